@@ -1,0 +1,17 @@
+# One non-recursive build: each folder lists its own files in a local.mk.
+AM_CPPFLAGS = -I$(srcdir) -DOPKIN_VERSION='"$(PACKAGE_VERSION)"' \
+	$(BPF_CFLAGS) $(DW_CFLAGS) $(ELF_CFLAGS) $(FMT_CFLAGS) $(NETTLE_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
+AM_CXXFLAGS = $(OPKIN_CXXFLAGS)
+AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+include libop/local.mk
+include daemon/local.mk
+include pp/local.mk
+include tests/local.mk

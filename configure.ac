@@ -1,0 +1,46 @@
+AC_PREREQ([2.69])
+AC_INIT([opkin], [0.1.0])
+AC_CONFIG_SRCDIR([libop/base/error.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects no-define tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CXX
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_LANG([C++])
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+
+CXX="$CXX -std=c++20"
+OPKIN_CXXFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers -pthread"
+AS_IF([test "$enable_werror" = yes], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Werror"])
+AS_IF([test "$enable_sanitizers" = yes],
+      [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_SUBST([OPKIN_CXXFLAGS])
+
+AC_ARG_VAR([BPF_CC], [clang, to compile the BPF program])
+AC_CHECK_PROGS([BPF_CC], [clang clang-19 clang-14])
+AS_IF([test -z "$BPF_CC"], [OPKIN_MISSING([clang])])
+
+OPKIN_LIBRARY([BPF], [libbpf >= 1.0], [libbpf-dev])
+OPKIN_LIBRARY([DW], [libdw], [libdw-dev])
+OPKIN_LIBRARY([ELF], [libelf], [libelf-dev])
+OPKIN_LIBRARY([FMT], [fmt >= 9], [libfmt-dev])
+OPKIN_LIBRARY([NETTLE], [nettle], [nettle-dev])
+OPKIN_LIBRARY([ZLIB], [zlib], [zlib1g-dev])
+OPKIN_LIBRARY([ZSTD], [libzstd], [libzstd-dev])
+OPKIN_HEADER([boost/filesystem/path.hpp], [libboost-filesystem-dev])
+OPKIN_HEADER([libiberty/ansidecl.h], [libiberty-dev])
+OPKIN_HEADER([linux/perf_event.h], [linux-libc-dev])
+OPKIN_HEADER([protozero/pbf_reader.hpp], [libprotozero-dev])
+OPKIN_HEADER([rapidjson/writer.h], [rapidjson-dev])
+OPKIN_LIBRARY([CPPUNIT], [cppunit], [libcppunit-dev])
+OPKIN_HEADER([rapidcheck.h], [librapidcheck-dev])
+OPKIN_REPORT_MISSING
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

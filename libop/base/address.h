@@ -1,0 +1,25 @@
+// The three kinds of address, as types that do not mix.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+namespace op {
+
+template <class Kind>
+struct Address {
+    std::uint64_t value = 0;
+
+    friend constexpr auto operator<=>(Address, Address) = default;
+    friend constexpr Address operator+(Address base, std::uint64_t bytes) { return {base.value + bytes}; }
+    friend constexpr std::uint64_t operator-(Address end, Address start) { return end.value - start.value; }
+};
+
+/// Where a byte lay in a running process or the kernel.
+using RuntimeAddress = Address<struct RuntimeAddressKind>;
+/// How far into its image a byte is. Sessions store these.
+using FileOffset = Address<struct FileOffsetKind>;
+/// The link-time address, which symbols and debug data use.
+using ElfAddress = Address<struct ElfAddressKind>;
+
+}  // namespace op

@@ -1,0 +1,30 @@
+// The exception for a command that cannot go on. It is printed once, by run_tool().
+#pragma once
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace op {
+
+class Error : public std::runtime_error {
+public:
+    /// `cause` is one line without a full stop. `cure` is whole sentences, and may have several lines.
+    explicit Error(const std::string& cause, std::string cure = {}, int error_number = 0);
+
+    [[nodiscard]] const std::string& cure() const { return cure_; }
+    /// The errno behind it, or 0.
+    [[nodiscard]] int error_number() const { return error_number_; }
+
+private:
+    std::string cure_;
+    int error_number_;
+};
+
+[[nodiscard]] std::string errno_text(int error_number);
+
+/// "ACTION: REASON", with the usual cure for that errno unless one is given.
+[[nodiscard]] Error os_error(std::string_view action, int error_number = errno, std::string cure = {});
+
+}  // namespace op

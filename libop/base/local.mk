@@ -1,0 +1,18 @@
+libop_libop_a_SOURCES += \
+	libop/base/address.h \
+	libop/base/clock.h \
+	libop/base/command_line.cpp \
+	libop/base/command_line.h \
+	libop/base/content_hash.cpp \
+	libop/base/content_hash.h \
+	libop/base/directory.cpp \
+	libop/base/directory.h \
+	libop/base/error.cpp \
+	libop/base/error.h \
+	libop/base/file_io.cpp \
+	libop/base/file_io.h \
+	libop/base/text.cpp \
+	libop/base/text.h \
+	libop/base/tool.cpp \
+	libop/base/tool.h \
+	libop/base/unique_fd.h

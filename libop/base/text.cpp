@@ -1,0 +1,189 @@
+#include "libop/base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+namespace op {
+namespace {
+
+constexpr std::string_view white_space = " \t\r\n\v\f";
+
+unsigned byte_at(std::string_view text, std::size_t index) {
+    return static_cast<unsigned char>(text[index]);
+}
+
+/// The length of the UTF-8 character that `text` starts with, or 0 if it is malformed.
+std::size_t character_length(std::string_view text) {
+    const unsigned lead = byte_at(text, 0);
+    if (lead < 0x80) {
+        return 1;
+    }
+    const std::size_t length = lead >= 0xf0 ? 4 : (lead >= 0xe0 ? 3 : 2);
+    if (lead < 0xc2 || lead > 0xf4 || text.size() < length) {
+        return 0;
+    }
+    unsigned code = lead & (0x7fU >> length);
+    for (std::size_t i = 1; i < length; ++i) {
+        if ((byte_at(text, i) & 0xc0U) != 0x80) {
+            return 0;
+        }
+        code = code << 6U | (byte_at(text, i) & 0x3fU);
+    }
+    const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
+    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return overlong || surrogate || code > 0x10ffff ? 0 : length;
+}
+
+bool is_control(std::string_view character) {
+    const unsigned lead = byte_at(character, 0);
+    return lead < 0x20 || lead == 0x7f || (lead == 0xc2 && byte_at(character, 1) < 0xa0);
+}
+
+std::string escape(std::string_view bytes, bool controls_too) {
+    std::string text;
+    text.reserve(bytes.size());
+    while (!bytes.empty()) {
+        const std::size_t length = character_length(bytes);
+        if (length == 0 || (controls_too && is_control(bytes))) {
+            text += fmt::format("\\x{:02x}", byte_at(bytes, 0));
+            bytes.remove_prefix(1);
+        } else {
+            text += bytes.substr(0, length);
+            bytes.remove_prefix(length);
+        }
+    }
+    return text;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+    std::vector<std::size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : from) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+            diagonal = row[i];
+            row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> fields;
+    for (std::size_t start = 0; !text.empty() && start <= text.size();) {
+        const std::size_t end = std::min(text.find(separator, start), text.size());
+        fields.push_back(text.substr(start, end - start));
+        start = end + 1;
+    }
+    return fields;
+}
+
+std::string_view take_word(std::string_view& text) {
+    const auto is_space = [](char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); };
+    const auto* start = std::find_if_not(text.begin(), text.end(), is_space);
+    const auto* end = std::find_if(start, text.end(), is_space);
+    text = {end, text.end()};
+    return {start, end};
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+    std::vector<std::string> items;
+    std::string item;
+    for (const std::string_view field : split(text, ',')) {
+        item += field;
+        if (item.ends_with('\\') && field.end() != text.end()) {
+            item.back() = ',';
+            continue;
+        }
+        if (!trim(item).empty()) {
+            items.emplace_back(trim(item));
+        }
+        item.clear();
+    }
+    return items;
+}
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+    std::string text;
+    for (const std::string& part : parts) {
+        text += &part == parts.data() ? "" : separator;
+        text += part;
+    }
+    return text;
+}
+
+std::string_view trim(std::string_view text) {
+    const std::size_t start = text.find_first_not_of(white_space);
+    if (start == std::string_view::npos) {
+        return {};
+    }
+    return text.substr(start, text.find_last_not_of(white_space) + 1 - start);
+}
+
+std::string to_lower(std::string_view text) {
+    std::string lower(text);
+    for (char& letter : lower) {
+        if (letter >= 'A' && letter <= 'Z') {
+            letter = static_cast<char>(letter - 'A' + 'a');
+        }
+    }
+    return lower;
+}
+
+std::string to_hex(std::string_view bytes) {
+    std::string hex;
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+        hex += fmt::format("{:02x}", byte_at(bytes, i));
+    }
+    return hex;
+}
+
+std::string_view base_name(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view text, int base) {
+    if ((base == 0 || base == 16) && (text.starts_with("0x") || text.starts_with("0X"))) {
+        text.remove_prefix(2);
+        base = 16;
+    } else if (base == 0) {
+        base = text.starts_with('0') ? 8 : 10;
+    }
+    std::uint64_t value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+    if (error != std::errc{} || end != text.end()) {
+        return std::nullopt;
+    }
+    return value;
+}
+
+std::string valid_utf8(std::string_view bytes) {
+    return escape(bytes, false);
+}
+
+std::string printable(std::string_view bytes) {
+    return escape(bytes, true);
+}
+
+std::optional<std::string> nearest_word(std::string_view typed, std::span<const std::string> candidates) {
+    std::optional<std::string> nearest;
+    std::size_t least = std::max<std::size_t>(2, typed.size() / 3) + 1;
+    for (const std::string& candidate : candidates) {
+        const std::size_t distance = typed.size() > 2 && candidate.starts_with(typed)
+                                         ? 1
+                                         : edit_distance(to_lower(typed), to_lower(candidate));
+        if (distance < least) {
+            least = distance;
+            nearest = candidate;
+        }
+    }
+    return nearest;
+}
+
+}  // namespace op

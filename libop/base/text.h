@@ -1,0 +1,43 @@
+// Small string helpers, and the escaping that keeps names from the profiled system harmless.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace op {
+
+/// Empty fields are kept; an empty text has no fields. The results point into `text`.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Removes and returns the first run of characters that are not white space.
+std::string_view take_word(std::string_view& text);
+
+/// A list as typed on a command line: split at commas and trimmed, with `\,` for a literal comma.
+[[nodiscard]] std::vector<std::string> split_list(std::string_view text);
+
+[[nodiscard]] std::string join(std::span<const std::string> parts, std::string_view separator);
+[[nodiscard]] std::string_view trim(std::string_view text);
+[[nodiscard]] std::string to_lower(std::string_view text);
+[[nodiscard]] std::string to_hex(std::string_view bytes);
+
+/// What follows the last slash.
+[[nodiscard]] std::string_view base_name(std::string_view path);
+
+/// Empty unless all of `text` is one number that fits. Base 0 takes `0x` for hex and `0` for octal.
+[[nodiscard]] std::optional<std::uint64_t> parse_number(std::string_view text, int base = 10);
+
+/// Bytes that are not UTF-8 become `\xNN`.
+[[nodiscard]] std::string valid_utf8(std::string_view bytes);
+
+/// As valid_utf8(), and control characters too: safe in a terminal and on one line.
+[[nodiscard]] std::string printable(std::string_view bytes);
+
+/// The candidate that `typed` is most likely a slip for, if any is near.
+[[nodiscard]] std::optional<std::string> nearest_word(std::string_view typed,
+                                                      std::span<const std::string> candidates);
+
+}  // namespace op

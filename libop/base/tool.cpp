@@ -1,0 +1,52 @@
+#include "libop/base/tool.h"
+
+#include "libop/base/text.h"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+namespace op {
+namespace {
+
+std::string& current_name() {
+    static std::string name = "opkin";
+    return name;
+}
+
+}  // namespace
+
+const std::string& tool_name() {
+    return current_name();
+}
+
+void notice(std::string_view message) {
+    std::string text;
+    for (const std::string_view line : split(message, '\n')) {
+        text += fmt::format("{}{}\n", text.empty() ? tool_name() + ": " : "  ", printable(line));
+    }
+    std::fputs(text.c_str(), stderr);
+}
+
+void report_error(const Error& error) {
+    const std::string cause = printable(error.what());
+    notice(error.cure().empty() ? cause : cause + "\n" + error.cure());
+}
+
+int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arguments&)) {
+    current_name() = name;
+    try {
+        const int status = body(Arguments(argv + (argc > 0 ? 1 : 0), argv + argc));
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+            throw os_error("cannot write to standard output");
+        }
+        return status;
+    } catch (const Error& error) {
+        report_error(error);
+    } catch (const std::exception& error) {
+        notice(error.what());
+    }
+    return 1;
+}
+
+}  // namespace op

@@ -1,0 +1,23 @@
+// What every command's main() shares: one place where errors and notices are printed.
+#pragma once
+
+#include "libop/base/error.h"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace op {
+
+using Arguments = std::vector<std::string>;  ///< Without the program's name.
+
+/// Runs `body` and returns its exit status, or prints what it threw and returns 1.
+int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arguments&));
+
+[[nodiscard]] const std::string& tool_name();
+
+/// "TOOL: MESSAGE" on standard error, with later lines indented and control bytes escaped.
+void notice(std::string_view message);
+void report_error(const Error& error);
+
+}  // namespace op

@@ -1,0 +1,2 @@
+libop_libop_a_SOURCES += \
+	libop/symbols/symbol.h
