@@ -1,0 +1,218 @@
+#include "libop/store/block.h"
+
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+
+#include <fmt/core.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <bit>
+#include <cstring>
+#include <memory>
+#include <optional>
+
+namespace op {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "headers are copied to and from disk as they are");
+
+constexpr std::string_view file_magic{"opkin\r\n\x1a", 8};
+constexpr std::uint32_t block_mark = 0x4b4c42f0;
+constexpr std::uint16_t flag_compressed = 1;
+constexpr std::uint16_t flag_skippable = 2;
+
+struct BlockHeader {
+    std::uint32_t mark;
+    BlockKind kind;
+    std::uint16_t flags;
+    std::uint32_t recording;
+    std::uint32_t length;
+    std::uint32_t payload_checksum;
+    std::uint32_t header_checksum;  ///< Apart, so that a damaged length is never acted on.
+};
+
+template <class T>
+std::string_view bytes_of(const T& value, std::size_t size = sizeof(T)) {
+    return {reinterpret_cast<const char*>(&value), size};
+}
+
+std::uint32_t checksum(std::string_view bytes) {
+    return static_cast<std::uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+std::uint32_t checksum_of(const BlockHeader& header) {
+    return checksum(bytes_of(header, offsetof(BlockHeader, header_checksum)));
+}
+
+std::string header_for(std::uint32_t version) {
+    std::string header(file_magic);
+    header += bytes_of(version);
+    header += bytes_of(checksum(header));
+    return header;
+}
+
+std::optional<std::string> compressed(std::string_view payload) {
+    constexpr std::size_t least_worth_trying = 128;
+    constexpr int level = 3;
+    if (payload.size() < least_worth_trying) {
+        return std::nullopt;
+    }
+    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
+                                                                                    ZSTD_freeCCtx};
+    std::string output(payload.size(), '\0');
+    const std::size_t size =
+        ZSTD_compressCCtx(context.get(), output.data(), output.size(), payload.data(), payload.size(), level);
+    if (ZSTD_isError(size) != 0) {
+        return std::nullopt;
+    }
+    output.resize(size);
+    return output;
+}
+
+bool decompress(std::string_view stored, std::string& output) {
+    const auto size = ZSTD_getFrameContentSize(stored.data(), stored.size());
+    if (size > max_payload_size) {  // Its error values are huge too.
+        return false;
+    }
+    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(),
+                                                                                    ZSTD_freeDCtx};
+    output.resize(size);
+    return ZSTD_decompressDCtx(context.get(), output.data(), output.size(), stored.data(), stored.size()) ==
+           size;
+}
+
+Error needs_newer_release(const std::string& cause) {
+    return Error(cause,
+                 fmt::format("A newer opkin wrote it. This one, {}, reads format version {}: upgrade it.",
+                             OPKIN_VERSION, format_version));
+}
+
+/// Reads a file in large pieces, without holding all of it.
+class BlockScanner {
+public:
+    BlockScanner(int fd, std::uint64_t length, std::string_view name)
+        : fd_(fd), length_(length), name_(name) {}
+
+    bool has_file_header() {
+        const std::string_view header = view(0, file_header_size);
+        if (header.size() < file_header_size) {
+            return false;
+        }
+        std::uint32_t version = 0;
+        std::memcpy(&version, &header[file_magic.size()], sizeof version);
+        if (header == header_for(version) && version > format_version) {
+            throw needs_newer_release(fmt::format("{} has format version {}", name_, version));
+        }
+        return header == header_for(version);
+    }
+
+    /// The intact block at `offset`, which is moved past it.
+    std::optional<Block> take_block(std::uint64_t& offset) {
+        BlockHeader header{};
+        const std::string_view bytes = view(offset, sizeof header);
+        if (bytes.size() < sizeof header) {
+            return std::nullopt;
+        }
+        std::memcpy(&header, bytes.data(), sizeof header);
+        if (header.mark != block_mark || header.header_checksum != checksum_of(header) ||
+            header.length > max_payload_size) {
+            return std::nullopt;
+        }
+        std::string_view payload = view(offset + sizeof header, header.length);
+        if (payload.size() < header.length || checksum(payload) != header.payload_checksum) {
+            return std::nullopt;
+        }
+        if ((header.flags & flag_compressed) != 0) {
+            if (!decompress(payload, expanded_)) {
+                return std::nullopt;
+            }
+            payload = expanded_;
+        }
+        offset += sizeof header + header.length;
+        return Block{header.kind, header.recording, payload, (header.flags & flag_skippable) != 0};
+    }
+
+private:
+    std::string_view view(std::uint64_t offset, std::size_t size) {
+        constexpr std::size_t piece = std::size_t{1} << 20U;
+        size = std::min(size, length_ - offset);
+        if (offset < buffer_offset_ || offset + size > buffer_offset_ + buffer_.size()) {
+            buffer_offset_ = offset;
+            buffer_ = read_at(fd_, offset, std::min(std::max(size, piece), length_ - offset));
+        }
+        return std::string_view(buffer_).substr(offset - buffer_offset_, size);
+    }
+
+    int fd_;
+    std::uint64_t length_;
+    std::string_view name_;
+    std::uint64_t buffer_offset_ = 0;
+    std::string buffer_;
+    std::string expanded_;
+};
+
+bool is_known(BlockKind kind) {
+    return kind >= BlockKind::recording && kind <= BlockKind::symbols;
+}
+
+}  // namespace
+
+std::string file_header() {
+    return header_for(format_version);
+}
+
+std::string encode_block(const Block& block) {
+    if (block.payload.size() > max_payload_size) {
+        throw Error(fmt::format("a block of {} bytes is over the limit of {}", block.payload.size(),
+                                max_payload_size));
+    }
+    const std::optional<std::string> smaller = compressed(block.payload);
+    const std::string_view stored = smaller ? *smaller : block.payload;
+    BlockHeader header{
+        .mark = block_mark,
+        .kind = block.kind,
+        .flags = static_cast<std::uint16_t>((smaller ? flag_compressed : 0) |
+                                            (block.skippable ? flag_skippable : 0)),
+        .recording = block.recording,
+        .length = static_cast<std::uint32_t>(stored.size()),
+        .payload_checksum = checksum(stored),
+    };
+    header.header_checksum = checksum_of(header);
+    return std::string(bytes_of(header)).append(stored);
+}
+
+std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view name,
+                                const std::function<bool(const Block&)>& visit) {
+    BlockScanner scanner(fd, length, name);
+    std::vector<Damage> damage;
+    std::uint64_t offset = file_header_size;
+    if (!scanner.has_file_header()) {
+        damage.push_back({.offset = 0, .reaches_end = true});
+    }
+    while (offset < length) {
+        const std::uint64_t start = offset;
+        const bool in_damage = !damage.empty() && damage.back().reaches_end;
+        const std::optional<Block> block = scanner.take_block(offset);
+        if (!block) {
+            if (!in_damage) {
+                damage.push_back({.offset = start, .reaches_end = true});
+            }
+            ++offset;
+            continue;
+        }
+        if (in_damage) {
+            damage.back().reaches_end = false;
+        }
+        if (!is_known(block->kind) && !block->skippable) {
+            throw needs_newer_release(fmt::format("{} has a block of unknown kind {} at offset {}", name,
+                                                  static_cast<unsigned>(block->kind), start));
+        }
+        if (is_known(block->kind) && !visit(*block)) {
+            damage.push_back({.offset = start});
+        }
+    }
+    return damage;
+}
+
+}  // namespace op

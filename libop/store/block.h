@@ -1,0 +1,53 @@
+// The framing that every file of a session shares: a header, then checksummed blocks.
+//
+// Each block begins with a mark, so that a reader finds the next one after damage. doc/format.md has
+// the byte layout.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace op {
+
+inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::size_t file_header_size = 16;
+inline constexpr std::size_t max_payload_size = std::size_t{16} << 20U;
+
+enum class BlockKind : std::uint16_t {
+    recording = 1,
+    warning = 2,
+    recording_end = 3,
+    journal = 4,
+    tables = 5,
+    window = 6,
+    samples = 7,
+    symbols = 8,
+};
+
+struct Block {
+    BlockKind kind{};
+    std::uint32_t recording = 0;  ///< Whose ids the payload uses. They count from 1.
+    std::string_view payload;
+    bool skippable = false;  ///< A reader that does not know the kind may pass it by.
+};
+
+[[nodiscard]] std::string file_header();
+
+/// Compressed, where that makes it smaller.
+[[nodiscard]] std::string encode_block(const Block& block);
+
+/// A stretch of a file that could not be read.
+struct Damage {
+    std::uint64_t offset = 0;
+    bool reaches_end = false;  ///< No intact block follows, as when a file is cut or still being written.
+};
+
+/// Hands every intact block in the first `length` bytes to `visit`, which returns false for a malformed
+/// payload. Throws if the file, called `name`, needs a newer release.
+[[nodiscard]] std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view name,
+                                              const std::function<bool(const Block&)>& visit);
+
+}  // namespace op

@@ -1,0 +1,223 @@
+// The field numbers here are the file format. Add new ones; never change or reuse one.
+#include "libop/store/entries.h"
+
+#include "libop/store/message.h"
+
+namespace op {
+
+template <class F>
+void fields(F& field, Separation& value) {
+    field(1, value.library);
+    field(2, value.kernel);
+    field(3, value.thread);
+    field(4, value.cpu);
+}
+
+template <class F>
+void fields(F& field, EventInfo& value) {
+    field(1, value.name);
+    field(2, value.description);
+    field(3, value.unit);
+    field(4, value.count);
+    field(5, value.unit_mask);
+    field(6, value.kernel);
+    field(7, value.user);
+}
+
+template <class F>
+void fields(F& field, Recording& value) {
+    field(1, value.version);
+    field(2, value.host);
+    field(3, value.boot_id);
+    field(4, value.kernel_release);
+    field(5, value.cpu_model);
+    field(6, value.cpu_khz);
+    field(7, value.cpu_count);
+    field(8, value.start_wall_time);
+    field(9, value.driver);
+    field(10, value.sample_source);
+    field(11, value.nmi);
+    field(12, value.task_source);
+    field(13, value.per_task);
+    field(14, value.scope);
+    field(15, value.target);
+    field(16, value.events);
+    field(17, value.separation);
+    field(18, value.stack_depth);
+}
+
+template <class F>
+void fields(F& field, Warning& value) {
+    field(1, value.code);
+    field(2, value.message);
+}
+
+template <class F>
+void fields(F& field, FileLength& value) {
+    field(1, value.name);
+    field(2, value.length);
+}
+
+template <class F>
+void fields(F& field, RecordingEnd& value) {
+    field(1, value.time);
+    field(2, value.files);
+}
+
+template <class F>
+void fields(F& field, TaskStart& value) {
+    field(1, value.id);
+    field(2, value.creator);
+    field(3, value.process);
+    field(4, value.kind);
+    field(5, value.pid);
+    field(6, value.tid);
+    field(7, value.time);
+    field(8, value.comm);
+    field(9, value.clone_flags);
+    field(10, value.system_call);
+    field(11, value.kernel_thread);
+    field(12, value.inferred);
+}
+
+template <class F>
+void fields(F& field, TaskRename& value) {
+    field(1, value.task);
+    field(2, value.time);
+    field(3, value.comm);
+}
+
+template <class F>
+void fields(F& field, TaskExec& value) {
+    field(1, value.task);
+    field(2, value.time);
+    field(3, value.comm);
+    field(4, value.executable);
+    field(5, value.command_line);
+    field(6, value.detached);
+}
+
+template <class F>
+void fields(F& field, TaskExit& value) {
+    field(1, value.task);
+    field(2, value.time);
+    field(3, value.wait_status);
+    field(4, value.inferred);
+}
+
+template <class F>
+void fields(F& field, JournalPage& value) {
+    field(1, value.starts);
+    field(2, value.renames);
+    field(3, value.execs);
+    field(4, value.exits);
+}
+
+template <class F>
+void fields(F& field, FileStamp& value) {
+    field(1, value.device);
+    field(2, value.inode);
+    field(3, value.size);
+    field(4, value.modified);
+    field(5, value.changed);
+}
+
+template <class F>
+void fields(F& field, ImageInfo& value) {
+    field(1, value.id);
+    field(2, value.kind);
+    field(3, value.path);
+    field(4, value.build_id);
+    field(5, value.stamp);
+    field(6, value.load_address);
+}
+
+template <class F>
+void fields(F& field, ImageContent& value) {
+    field(1, value.image);
+    field(2, value.hash);
+    field(3, value.kept);
+    field(4, value.symbols_hash);
+    field(5, value.problem);
+}
+
+template <class F>
+void fields(F& field, Context& value) {
+    field(1, value.id);
+    field(2, value.task);
+    field(3, value.executable);
+    field(4, value.comm);
+    field(5, value.cgroup);
+}
+
+template <class F>
+void fields(F& field, StackFrame& value) {
+    field(1, value.id);
+    field(2, value.caller);
+    field(3, value.image);
+    field(4, value.offset);
+    field(5, value.cut_reason);
+}
+
+template <class F>
+void fields(F& field, TablesPage& value) {
+    field(1, value.images);
+    field(2, value.contents);
+    field(3, value.contexts);
+    field(4, value.frames);
+}
+
+template <class F>
+void fields(F& field, NamedCount& value) {
+    field(1, value.name);
+    field(2, value.count);
+}
+
+template <class F>
+void fields(F& field, EventTotal& value) {
+    field(1, value.count);
+    field(2, value.running);
+}
+
+template <class F>
+void fields(F& field, CpuTime& value) {
+    field(1, value.user);
+    field(2, value.system);
+}
+
+template <class F>
+void fields(F& field, Window& value) {
+    field(1, value.start);
+    field(2, value.length);
+    field(3, value.start_wall_time);
+    field(4, value.sampling_time);
+    field(5, value.events);
+    field(6, value.charged);
+    field(7, value.counters);
+}
+
+template <class Entry>
+std::string encode_entry(const Entry& entry) {
+    return message::Encoder::encode(entry);
+}
+
+template <class Entry>
+std::optional<Entry> decode_entry(std::string_view payload) {
+    Entry entry;
+    return message::try_decode(payload, entry) ? std::optional(std::move(entry)) : std::nullopt;
+}
+
+template std::string encode_entry(const Recording&);
+template std::optional<Recording> decode_entry(std::string_view);
+template std::string encode_entry(const Warning&);
+template std::optional<Warning> decode_entry(std::string_view);
+template std::string encode_entry(const RecordingEnd&);
+template std::optional<RecordingEnd> decode_entry(std::string_view);
+template std::string encode_entry(const JournalPage&);
+template std::optional<JournalPage> decode_entry(std::string_view);
+template std::string encode_entry(const TablesPage&);
+template std::optional<TablesPage> decode_entry(std::string_view);
+template std::string encode_entry(const Window&);
+template std::optional<Window> decode_entry(std::string_view);
+
+}  // namespace op

@@ -1,0 +1,165 @@
+// Block payloads are Protocol Buffers messages, so that a later release can add fields.
+//
+// A stored type lists its fields once, in `template <class F> void fields(F& field, TYPE& value)`, as
+// calls of `field(NUMBER, value.MEMBER)`. That one list drives both directions.
+#pragma once
+
+#include "libop/base/address.h"
+
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+
+#include <concepts>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace op::message {
+
+template <class T>
+concept Number = std::integral<T> || std::is_enum_v<T>;
+
+class Encoder {
+public:
+    explicit Encoder(std::string& output) : writer_(output) {}
+
+    template <Number T>
+    void operator()(std::uint32_t tag, T value) {
+        if (value != T{}) {
+            writer_.add_uint64(tag, static_cast<std::uint64_t>(value));
+        }
+    }
+    template <class Kind>
+    void operator()(std::uint32_t tag, Address<Kind> address) {
+        (*this)(tag, address.value);
+    }
+    void operator()(std::uint32_t tag, const std::string& text) { writer_.add_bytes(tag, text); }
+    void operator()(std::uint32_t tag, const std::vector<std::uint64_t>& numbers) {
+        writer_.add_packed_uint64(tag, numbers.begin(), numbers.end());
+    }
+    template <class T>
+    void operator()(std::uint32_t tag, const std::vector<T>& items) {
+        for (const T& item : items) {
+            (*this)(tag, item);
+        }
+    }
+    template <class T>
+    void operator()(std::uint32_t tag, const std::optional<T>& value) {
+        if (!value) {
+            return;
+        }
+        if constexpr (Number<T>) {
+            writer_.add_uint64(tag, *value);
+        } else {
+            (*this)(tag, *value);
+        }
+    }
+    template <class T>
+        requires std::is_class_v<T>
+    void operator()(std::uint32_t tag, const T& nested) {
+        writer_.add_message(tag, encode(nested));
+    }
+
+    template <class T>
+    static std::string encode(const T& value) {
+        std::string output;
+        Encoder encoder(output);
+        fields(encoder, const_cast<T&>(value));  // NOLINT(*-const-cast): an Encoder only reads.
+        return output;
+    }
+
+private:
+    protozero::pbf_writer writer_;
+};
+
+class Decoder {
+public:
+    template <class T>
+    void operator()(std::uint32_t tag, T& value) {
+        if (tag == tag_) {
+            read(value);
+            taken_ = true;
+        }
+    }
+
+    /// Throws protozero::exception.
+    template <class T>
+    static void decode(std::string_view payload, T& value) {
+        Decoder decoder(payload);
+        while (decoder.reader_.next()) {
+            decoder.tag_ = decoder.reader_.tag();
+            decoder.taken_ = false;
+            fields(decoder, value);
+            if (!decoder.taken_) {
+                decoder.reader_.skip();
+            }
+        }
+    }
+
+private:
+    explicit Decoder(std::string_view payload) : reader_(payload.data(), payload.size()) {}
+
+    void expect(protozero::pbf_wire_type type) const {
+        if (reader_.wire_type() != type) {
+            throw protozero::unknown_pbf_wire_type_exception{};
+        }
+    }
+    std::string_view bytes() {
+        expect(protozero::pbf_wire_type::length_delimited);
+        const protozero::data_view view = reader_.get_view();
+        return {view.data(), view.size()};
+    }
+
+    template <Number T>
+    void read(T& value) {
+        expect(protozero::pbf_wire_type::varint);
+        value = static_cast<T>(reader_.get_uint64());
+    }
+    template <class Kind>
+    void read(Address<Kind>& address) {
+        read(address.value);
+    }
+    void read(std::string& text) { text = bytes(); }
+    void read(std::vector<std::uint64_t>& numbers) {
+        const std::string_view packed = bytes();
+        for (const char* next = packed.begin(); next != packed.end();) {
+            numbers.push_back(protozero::decode_varint(&next, packed.end()));
+        }
+    }
+    template <class T>
+    void read(std::vector<T>& items) {
+        // An empty item takes two bytes on disk and a hundred times that in memory.
+        constexpr std::size_t most_items = 1U << 20U;
+        if (items.size() == most_items) {
+            throw protozero::invalid_length_exception{};
+        }
+        read(items.emplace_back());
+    }
+    template <class T>
+    void read(std::optional<T>& value) {
+        read(value.emplace());
+    }
+    template <class T>
+        requires std::is_class_v<T>
+    void read(T& nested) {
+        decode(bytes(), nested);
+    }
+
+    protozero::pbf_reader reader_;
+    std::uint32_t tag_ = 0;
+    bool taken_ = false;
+};
+
+/// False if the payload is malformed.
+template <class T>
+[[nodiscard]] bool try_decode(std::string_view payload, T& value) {
+    try {
+        Decoder::decode(payload, value);
+        return true;
+    } catch (const protozero::exception&) {
+        return false;
+    }
+}
+
+}  // namespace op::message

@@ -1,0 +1,186 @@
+#include "libop/store/recording_merger.h"
+
+#include "libop/base/content_hash.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+std::uint32_t event_index(std::vector<EventInfo>& events, const EventInfo& event) {
+    auto found = std::ranges::find_if(events, [&](const EventInfo& other) {
+        return other.name == event.name && other.unit_mask == event.unit_mask;
+    });
+    if (found == events.end()) {
+        found = events.insert(found, event);
+    }
+    found->kernel |= event.kernel;
+    found->user |= event.user;
+    return static_cast<std::uint32_t>(found - events.begin());
+}
+
+std::string identity_of(const Image& image) {
+    if (image.content && !image.content->hash.empty()) {
+        return fmt::format("{} {}", image.content->hash, image.path);
+    }
+    const FileStamp& stamp = image.stamp;
+    return fmt::format("{}:{}:{}:{}:{}:{} {}", static_cast<int>(image.kind), stamp.device, stamp.inode,
+                       stamp.changed, image.load_address.value,
+                       image.content ? image.content->symbols_hash : "", image.path);
+}
+
+/// Hashes become file names, so a session from elsewhere must not be able to put a path there.
+bool is_well_formed(const ImageContent& content) {
+    return (content.hash.empty() || is_content_hash(content.hash)) &&
+           (content.symbols_hash.empty() || is_content_hash(content.symbols_hash));
+}
+
+int richness(const Image& image) {
+    return image.content ? (image.content->kept ? 2 : 0) + (image.content->symbols_hash.empty() ? 0 : 1) : -1;
+}
+
+}  // namespace
+
+RecordingMerger::RecordingMerger(Session& session, const Recording& recording)
+    : session_(&session), index_(static_cast<std::uint32_t>(session.recordings.size())) {
+    StoredRecording stored{recording};
+    for (const EventInfo& event : recording.events) {
+        stored.event_indexes.push_back(event_index(session.events, event));
+    }
+    stored.event_totals.resize(recording.events.size());
+    session.recordings.push_back(std::move(stored));
+}
+
+template <class Id>
+Id RecordingMerger::find(const std::unordered_map<Id, Id>& ids, Id stored) {
+    const auto found = ids.find(stored);
+    if (found != ids.end()) {
+        return found->second;
+    }
+    met_lost_entries_ |= stored != Id::none;
+    return Id::none;
+}
+
+void RecordingMerger::rename(TaskId task, Nanoseconds time, const std::string& comm) {
+    Nanoseconds& named_at = named_at_[task];
+    if (time >= named_at) {
+        named_at = time;
+        session_->tasks[task].last_comm = comm;
+    }
+}
+
+void RecordingMerger::add(const JournalPage& page) {
+    auto& tasks = session_->tasks;
+    for (const TaskStart& start : page.starts) {
+        const TaskId creator = find(tasks_, start.creator);
+        const TaskId process = start.process == start.id ? TaskId::none : find(tasks_, start.process);
+        const TaskId id = tasks.add({start, index_, start.comm});
+        tasks[id].id = id;
+        tasks[id].creator = creator;
+        tasks[id].process = process == TaskId::none ? id : process;
+        tasks_[start.id] = id;
+    }
+    for (TaskExec exec : page.execs) {
+        exec.task = find(tasks_, exec.task);
+        if (exec.task != TaskId::none) {
+            rename(exec.task, exec.time, exec.comm);
+            tasks[exec.task].execs.push_back(exec);
+        }
+    }
+    for (const TaskRename& change : page.renames) {
+        if (const TaskId task = find(tasks_, change.task); task != TaskId::none) {
+            rename(task, change.time, change.comm);
+        }
+    }
+    for (TaskExit exit : page.exits) {
+        exit.task = find(tasks_, exit.task);
+        if (exit.task != TaskId::none) {
+            tasks[exit.task].exit = exit;
+        }
+    }
+}
+
+void RecordingMerger::add(const TablesPage& page) {
+    for (const ImageInfo& image : page.images) {
+        waiting_images_[image.id] = Image{image};
+    }
+    for (const ImageContent& content : page.contents) {
+        const auto image = waiting_images_.find(content.image);
+        if (image != waiting_images_.end() && is_well_formed(content)) {
+            image->second.content = content;
+        }
+    }
+    for (const Context& stored : page.contexts) {
+        const ContextId id = session_->contexts.add(stored);
+        session_->contexts[id].id = id;
+        session_->contexts[id].task = find(tasks_, stored.task);
+        contexts_[stored.id] = id;
+    }
+    waiting_frames_.insert(waiting_frames_.end(), page.frames.begin(), page.frames.end());
+}
+
+void RecordingMerger::add(const Window& window) {
+    StoredRecording& recording = session_->recordings[index_];
+    recording.duration = std::max(recording.duration, window.start + window.length);
+    recording.sampling_time += window.sampling_time;
+    for (std::size_t i = 0; i < std::min(window.events.size(), recording.event_totals.size()); ++i) {
+        recording.event_totals[i].count += window.events[i].count;
+        recording.event_totals[i].running += window.events[i].running;
+    }
+    if (window.charged) {
+        const CpuTime before = recording.charged.value_or(CpuTime{});
+        recording.charged =
+            CpuTime{before.user + window.charged->user, before.system + window.charged->system};
+    }
+    for (const NamedCount& counter : window.counters) {
+        recording.counters[counter.name] += counter.count;
+    }
+}
+
+void RecordingMerger::add_images(ImageIndex& index, const std::string& store_path) {
+    for (auto& [stored_id, image] : std::exchange(waiting_images_, {})) {
+        const auto [entry, is_new] = index.try_emplace(identity_of(image));
+        if (is_new) {
+            entry->second = session_->images.add({});
+        }
+        image.id = images_[stored_id] = entry->second;
+        image.store_path = store_path;
+        if (image.content) {
+            image.content->image = image.id;
+        }
+        if (is_new || richness(image) > richness(session_->images[image.id])) {
+            session_->images[image.id] = image;
+        }
+    }
+    for (StackFrame& frame : std::exchange(waiting_frames_, {})) {
+        const StackId stored_id = frame.id;
+        frame.caller = find(stacks_, frame.caller);
+        frame.image = find(images_, frame.image);
+        frame.id = stacks_[stored_id] = static_cast<StackId>(session_->stacks.id_limit());
+        session_->stacks.add(std::move(frame));
+    }
+}
+
+bool RecordingMerger::translate(SampleBlock& block) {
+    const std::vector<std::uint32_t>& events = session_->recordings[index_].event_indexes;
+    if (block.event >= events.size()) {
+        return false;
+    }
+    block.event = events[block.event];
+    block.image = find(images_, block.image);
+    ContextId last_stored{};
+    ContextId last_found{};
+    for (SampleRow& row : block.rows) {
+        if (row.context != last_stored) {
+            last_stored = row.context;
+            last_found = find(contexts_, row.context);
+        }
+        row.context = last_found;
+        row.stack = row.stack == StackId::none ? row.stack : find(stacks_, row.stack);
+    }
+    return true;
+}
+
+}  // namespace op

@@ -1,0 +1,115 @@
+// Rows are stored as columns of small numbers, which is what makes sample files small. All arithmetic
+// wraps at 64 bits, so any values come back exactly.
+#include "libop/store/sample_block.h"
+
+#include "libop/store/message.h"
+
+#include <numeric>
+
+namespace op {
+namespace {
+
+using Column = std::vector<std::uint64_t>;
+
+struct Columns {
+    ImageId image{};
+    std::uint32_t event = 0;
+    Nanoseconds window_start = 0;
+    Nanoseconds window_length = 0;
+    std::uint64_t weight_unit = 0;     ///< Divides every weight.
+    std::uint64_t typical_weight = 0;  ///< Of one sample, in units.
+    Column samples;
+    Column contexts;  ///< This and the next three: the difference from the row before.
+    Column stacks;
+    Column cpus;
+    Column offsets;
+    Column weights;  ///< In units, less what the samples would typically weigh.
+};
+
+template <class F>
+void fields(F& field, Columns& value) {
+    field(1, value.image);
+    field(2, value.event);
+    field(3, value.window_start);
+    field(4, value.window_length);
+    field(5, value.weight_unit);
+    field(6, value.typical_weight);
+    field(7, value.samples);
+    field(8, value.contexts);
+    field(9, value.stacks);
+    field(10, value.cpus);
+    field(11, value.offsets);
+    field(12, value.weights);
+}
+
+std::uint64_t difference(std::uint64_t value, std::uint64_t base) {
+    return protozero::encode_zigzag64(static_cast<std::int64_t>(value - base));
+}
+
+/// Undoes difference(). Zeros at the end of a column are not stored.
+std::uint64_t restore(const Column& column, std::size_t row, std::uint64_t base) {
+    return row < column.size() ? base + static_cast<std::uint64_t>(protozero::decode_zigzag64(column[row]))
+                               : base;
+}
+
+void choose_weight_scale(const std::vector<SampleRow>& rows, Columns& columns) {
+    std::uint64_t samples = 0;
+    std::uint64_t weight = 0;
+    for (const SampleRow& row : rows) {
+        columns.weight_unit = std::gcd(columns.weight_unit, row.weight);
+        samples += row.samples;
+        weight += row.weight;
+    }
+    columns.weight_unit = std::max<std::uint64_t>(columns.weight_unit, 1);
+    columns.typical_weight = samples == 0 ? 0 : weight / columns.weight_unit / samples;
+}
+
+}  // namespace
+
+std::string encode_samples(const SampleBlock& block) {
+    Columns columns{block.image, block.event, block.window_start, block.window_length};
+    choose_weight_scale(block.rows, columns);
+    SampleRow last;
+    for (const SampleRow& row : block.rows) {
+        columns.samples.push_back(row.samples);
+        columns.contexts.push_back(difference(number_of(row.context), number_of(last.context)));
+        columns.stacks.push_back(difference(number_of(row.stack), number_of(last.stack)));
+        columns.cpus.push_back(difference(row.cpu, last.cpu));
+        columns.offsets.push_back(difference(row.offset.value, last.offset.value));
+        columns.weights.push_back(
+            difference(row.weight / columns.weight_unit, row.samples * columns.typical_weight));
+        last = row;
+    }
+    for (Column* column :
+         {&columns.contexts, &columns.stacks, &columns.cpus, &columns.offsets, &columns.weights}) {
+        while (!column->empty() && column->back() == 0) {
+            column->pop_back();
+        }
+    }
+    return message::Encoder::encode(columns);
+}
+
+bool decode_samples(std::string_view payload, SampleBlock& block) {
+    Columns columns;
+    if (!message::try_decode(payload, columns)) {
+        return false;
+    }
+    block.image = columns.image;
+    block.event = columns.event;
+    block.window_start = columns.window_start;
+    block.window_length = columns.window_length;
+    block.rows.resize(columns.samples.size());
+    SampleRow row;
+    for (std::size_t i = 0; i < block.rows.size(); ++i) {
+        row.samples = columns.samples[i];
+        row.context = static_cast<ContextId>(restore(columns.contexts, i, number_of(row.context)));
+        row.stack = static_cast<StackId>(restore(columns.stacks, i, number_of(row.stack)));
+        row.cpu = static_cast<std::uint32_t>(restore(columns.cpus, i, row.cpu));
+        row.offset.value = restore(columns.offsets, i, row.offset.value);
+        row.weight = restore(columns.weights, i, row.samples * columns.typical_weight) * columns.weight_unit;
+        block.rows[i] = row;
+    }
+    return true;
+}
+
+}  // namespace op

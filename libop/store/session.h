@@ -1,0 +1,58 @@
+// Everything in one or more sessions except the sample rows, as reports see it.
+#pragma once
+
+#include "libop/store/journal.h"
+#include "libop/store/recording.h"
+#include "libop/store/tables.h"
+#include "libop/store/window.h"
+
+#include <map>
+
+namespace op {
+
+/// A task's journal entries, put together.
+struct Task : TaskStart {
+    std::uint32_t recording = 0;  ///< An index into Session::recordings.
+    std::string last_comm = "[unknown]";
+    std::vector<TaskExec> execs;
+    std::optional<TaskExit> exit;
+};
+
+struct Image : ImageInfo {
+    /// Empty while the image is still being copied, or if the recorder was killed first.
+    std::optional<ImageContent> content;
+    std::string store_path;  ///< The image store that `content` refers to.
+};
+
+enum class RecordingState : std::uint8_t { finished, running, cut_short };
+
+struct StoredRecording : Recording {
+    RecordingState state = RecordingState::cut_short;
+    std::vector<std::uint32_t> event_indexes;  ///< Where each of its events is in Session::events.
+
+    // The sums of its windows.
+    Nanoseconds duration = 0;
+    Nanoseconds sampling_time = 0;
+    std::vector<EventTotal> event_totals;
+    std::optional<CpuTime> charged;
+    std::map<std::string, std::uint64_t> counters;
+};
+
+/// Every id in here is valid in its table. What was lost to damage is `none`, with a warning.
+struct Session {
+    std::vector<StoredRecording> recordings;
+    std::vector<EventInfo> events;  ///< Those of the same name and mask are one.
+    IdTable<TaskId, Task> tasks;    ///< In order of creation: a creator comes before what it made.
+    IdTable<ContextId, Context> contexts;
+    IdTable<ImageId, Image> images;  ///< Those of the same path and content are one.
+    IdTable<StackId, StackFrame> stacks;
+    std::vector<Warning> warnings;
+
+    /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.
+    [[nodiscard]] std::uint64_t counted(std::string_view prefix) const;
+
+    /// Adds it unless it is there already.
+    void warn(Warning warning);
+};
+
+}  // namespace op

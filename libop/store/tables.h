@@ -1,0 +1,69 @@
+// The shared tables that sample rows refer to: images, contexts and stacks.
+#pragma once
+
+#include "libop/base/address.h"
+#include "libop/base/file_stamp.h"
+#include "libop/store/ids.h"
+
+#include <string>
+#include <vector>
+
+namespace op {
+
+enum class ImageKind : std::uint8_t {
+    unknown = 0,    ///< No mapping covered the address. Offsets mean nothing.
+    file = 1,       ///< Offsets are into the file.
+    vdso = 2,       ///< Likewise; its bytes are kept as a file's are.
+    kernel = 3,     ///< The kernel, a module or a BPF program. Offsets count from `load_address`.
+    anonymous = 4,  ///< Offsets count from `load_address`.
+};
+
+struct ImageInfo {
+    ImageId id{};
+    ImageKind kind = ImageKind::unknown;
+    /// As its process saw it. Else a label: "[vdso]", "kallsyms", "[MODULE]", "anon (tgid:N range:A-B)".
+    std::string path = "[unknown]";
+    std::string build_id;  ///< Raw bytes.
+    FileStamp stamp;       ///< All zero unless the very file that was mapped was found.
+    RuntimeAddress load_address;
+};
+
+/// What came of keeping an image. It follows the ImageInfo, as copying takes time.
+struct ImageContent {
+    ImageId image{};
+    std::string hash;          ///< The image's identity. Empty if the right bytes could not be had.
+    bool kept = false;         ///< There is a copy in the image store.
+    std::string symbols_hash;  ///< A table in the image store: a debug file's, or by offset for other kinds.
+    std::string problem;       ///< Why there is no hash, copy or table, as a clause.
+};
+
+/// A task with its executable, name and cgroup. A change to any of them starts a new one.
+struct Context {
+    ContextId id{};
+    TaskId task{};
+    std::string executable;  ///< Empty for a kernel thread, or if unknown.
+    std::string comm = "[unknown]";
+    std::string cgroup;  ///< In the v2 tree. Empty if unknown.
+};
+
+/// One call site and those above it. A sample's own address is not part of its stack.
+struct StackFrame {
+    StackId id{};
+    StackId caller{};  ///< None at the outermost frame.
+    ImageId image{};
+    FileOffset offset;       ///< Within the calling instruction.
+    std::string cut_reason;  ///< If set, this is no frame but the mark of a walk that ended early.
+};
+
+struct TablesPage {
+    std::vector<ImageInfo> images;
+    std::vector<ImageContent> contents;
+    std::vector<Context> contexts;
+    std::vector<StackFrame> frames;
+
+    [[nodiscard]] std::size_t size() const {
+        return images.size() + contents.size() + contexts.size() + frames.size();
+    }
+};
+
+}  // namespace op

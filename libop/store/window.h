@@ -1,0 +1,46 @@
+// The accounts of one span of time: what ran, what the kernel charged, and what went astray.
+#pragma once
+
+#include "libop/base/clock.h"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace op {
+
+/// A counter's name is GROUP.REASON, so that a reader can total reasons that are newer than it is.
+namespace counter_group {
+inline constexpr std::string_view lost = "lost.";                  ///< Samples that are in no row.
+inline constexpr std::string_view throttled = "throttled.";        ///< Samples that were never taken.
+inline constexpr std::string_view unattributed = "unattributed.";  ///< Samples in rows, with a part unknown.
+inline constexpr std::string_view lost_records = "lost-records.";  ///< Task and mapping records.
+}  // namespace counter_group
+
+struct NamedCount {
+    std::string name;
+    std::uint64_t count = 0;
+};
+
+struct EventTotal {
+    std::uint64_t count = 0;  ///< Events counted, sampled or not.
+    Nanoseconds running = 0;
+};
+
+struct CpuTime {
+    Nanoseconds user = 0;
+    Nanoseconds system = 0;
+};
+
+struct Window {
+    Nanoseconds start = 0;
+    Nanoseconds length = 0;
+    Nanoseconds start_wall_time = 0;  ///< Read afresh for each window, as the wall clock can be stepped.
+    Nanoseconds sampling_time = 0;    ///< How much of it sampling was on.
+    std::vector<EventTotal> events;
+    std::optional<CpuTime> charged;  ///< By the kernel, to what was profiled.
+    std::vector<NamedCount> counters;
+};
+
+}  // namespace op
