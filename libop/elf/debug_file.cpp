@@ -1,0 +1,102 @@
+#include "libop/elf/debug_file.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/elf/byte_cursor.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <climits>
+
+namespace op {
+namespace {
+
+constexpr std::string_view debug_folder = "/usr/lib/debug";
+constexpr std::uint64_t largest_checksummed_file = std::uint64_t{4} << 30U;
+
+struct DebugLink {
+    std::string name;
+    std::uint64_t crc = 0;
+};
+
+std::optional<DebugLink> read_debug_link(const ElfFile& image) {
+    ByteCursor cursor(image.contents(image.find_section(".gnu_debuglink")));
+    const std::string_view name = cursor.string();
+    cursor.take(3 - name.size() % 4);
+    const std::uint64_t crc = cursor.number(4);
+    // A link is a bare name. One with a slash could steer a privileged reader anywhere.
+    if (cursor.failed() || name.empty() || name.size() > NAME_MAX || name != base_name(name)) {
+        return std::nullopt;
+    }
+    return DebugLink{std::string(name), crc};
+}
+
+bool has_crc(const ElfFile& file, std::uint64_t expected) {
+    if (!read_at(file.fd(), largest_checksummed_file, 1).empty()) {
+        return false;
+    }
+    uLong crc = 0;
+    for (std::uint64_t offset = 0; offset < largest_checksummed_file;) {
+        const std::string chunk = read_at(file.fd(), offset, 1U << 18U);
+        if (chunk.empty()) {
+            break;
+        }
+        crc = crc32_z(crc, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size());
+        offset += chunk.size();
+    }
+    return crc == expected;
+}
+
+bool matches(const ElfFile& candidate, const std::string& build_id, const std::optional<DebugLink>& link) {
+    const std::string candidate_id = candidate.build_id();
+    if (!build_id.empty() && !candidate_id.empty()) {
+        return candidate_id == build_id;
+    }
+    return link && has_crc(candidate, link->crc);
+}
+
+std::vector<std::string> candidate_paths(const DebugSearch& search, const std::string& build_id,
+                                         const std::optional<DebugLink>& link) {
+    std::vector<std::string> paths;
+    if (build_id.size() >= 2) {
+        const std::string hex = to_hex(build_id);
+        paths.push_back(
+            fmt::format("{}/.build-id/{}/{}.debug", debug_folder, hex.substr(0, 2), hex.substr(2)));
+    }
+    if (link && search.image_path.starts_with('/')) {
+        const std::string folder = search.image_path.substr(0, search.image_path.rfind('/'));
+        paths.push_back(fmt::format("{}/{}", folder, link->name));
+        paths.push_back(fmt::format("{}/.debug/{}", folder, link->name));
+        paths.push_back(fmt::format("{}{}/{}", debug_folder, folder, link->name));
+    }
+    return paths;
+}
+
+}  // namespace
+
+std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch& search) {
+    const std::string build_id = image.build_id();
+    const std::optional<DebugLink> link = read_debug_link(image);
+    // A link often has the image's own name, and the image matches itself. So a match is not enough:
+    // go on until one has DWARF, and settle for a symbol table only then.
+    std::unique_ptr<ElfFile> with_symbols_only;
+    for (const std::string& path : candidate_paths(search, build_id, link)) {
+        for (const std::string& root : search.roots) {
+            std::unique_ptr<ElfFile> candidate = ElfFile::open(root + path);
+            if (!candidate || !matches(*candidate, build_id, link)) {
+                continue;
+            }
+            if (candidate->has_dwarf()) {
+                return candidate;
+            }
+            if (!with_symbols_only && candidate->find_section_of_type(SHT_SYMTAB) != nullptr) {
+                with_symbols_only = std::move(candidate);
+            }
+        }
+    }
+    return with_symbols_only;
+}
+
+}  // namespace op

@@ -1,0 +1,23 @@
+// Finding the file that holds what was stripped from an image.
+#pragma once
+
+#include "libop/elf/elf_file.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace op {
+
+struct DebugSearch {
+    /// Where the image lay when it was recorded. The open file may be a kept copy somewhere else.
+    std::string image_path;
+    /// Each is tried as the root of the file system: "/proc/PID/root" reaches into a container.
+    std::vector<std::string> roots{"/"};
+};
+
+/// Looks by build ID, then by .gnu_debuglink. Null unless a file is found that has the image's build ID
+/// or, where either has none, the CRC that the link gives. The file is read, never mapped.
+[[nodiscard]] std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch& search);
+
+}  // namespace op

@@ -1,0 +1,89 @@
+// The parts of ElfFile that say which file it is.
+#include "libop/base/file_io.h"
+#include "libop/elf/byte_cursor.h"
+#include "libop/elf/elf_file.h"
+
+#include <elf.h>
+
+namespace op {
+namespace {
+
+constexpr std::uint64_t most_note_bytes = 1U << 20U;
+constexpr std::uint64_t longest_build_id = 256;
+
+struct NoteArea {
+    FileOffset offset;
+    std::uint64_t size = 0;
+    std::uint64_t alignment = 0;
+};
+
+/// Sections first: a separate debug file has its image's segment headers, whose offsets may be stale.
+std::vector<NoteArea> note_areas(const ElfFile& file) {
+    std::vector<NoteArea> areas;
+    for (const ElfSection& section : file.sections()) {
+        if (section.type == SHT_NOTE) {
+            areas.push_back({section.offset, section.size, section.alignment});
+        }
+    }
+    for (const ElfSegment& segment : file.segments()) {
+        if (segment.type == PT_NOTE) {
+            areas.push_back({segment.offset, segment.file_size, segment.alignment});
+        }
+    }
+    return areas;
+}
+
+std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
+    ByteCursor cursor(notes);
+    const auto skip_padding = [&] { cursor.take((cursor.rest().size() - notes.size()) % alignment); };
+    while (!cursor.empty()) {
+        const std::uint64_t owner_size = cursor.number(4);
+        const std::uint64_t value_size = cursor.number(4);
+        const std::uint64_t type = cursor.number(4);
+        const std::string_view owner = cursor.take(owner_size);
+        skip_padding();
+        const std::string_view value = cursor.take(value_size);
+        if (type == NT_GNU_BUILD_ID && owner == std::string_view(ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) &&
+            value.size() <= longest_build_id) {
+            return std::string(value);
+        }
+        skip_padding();
+    }
+    return {};
+}
+
+}  // namespace
+
+std::string ElfFile::build_id() const {
+    std::uint64_t allowance = most_note_bytes;
+    for (const NoteArea& area : note_areas(*this)) {
+        if (area.size > allowance) {
+            continue;
+        }
+        allowance -= area.size;
+        std::string id =
+            build_id_among(read_at(fd(), area.offset.value, area.size), area.alignment == 8 ? 8 : 4);
+        if (!id.empty()) {
+            return id;
+        }
+    }
+    return {};
+}
+
+std::string ElfFile::shared_object_name() const {
+    const ElfSection* dynamic = find_section_of_type(SHT_DYNAMIC);
+    if (dynamic == nullptr || dynamic->link >= sections_.size()) {
+        return {};
+    }
+    ByteCursor entries(contents(dynamic));
+    while (!entries.empty()) {
+        const std::uint64_t tag = entries.number(address_size_);
+        const std::uint64_t value = entries.number(address_size_);
+        if (tag == DT_SONAME) {
+            return std::string(string_in_table(contents(&sections_[dynamic->link]), value));
+        }
+    }
+    return {};
+}
+
+}  // namespace op

@@ -1,0 +1,118 @@
+#include "libop/elf/plt.h"
+
+#include "libop/elf/byte_cursor.h"
+#include "libop/elf/machine.h"
+#include "libop/elf/symbol_entries.h"
+
+#include <elf.h>
+
+#include <map>
+
+namespace op {
+namespace {
+
+struct Relocation {
+    ElfAddress slot;
+    std::uint32_t type = 0;
+    std::uint64_t symbol = 0;
+    std::optional<std::uint64_t> addend;  ///< Without one, the slot itself holds it.
+};
+
+std::vector<Relocation> read_relocations(const ElfFile& image, const ElfSection* section) {
+    const unsigned word = image.address_size();
+    std::vector<Relocation> relocations;
+    for (ByteCursor cursor(image.contents(section)); !cursor.empty();) {
+        Relocation relocation{.slot{cursor.number(word)}};
+        const std::uint64_t info = cursor.number(word);
+        relocation.type = static_cast<std::uint32_t>(word == 4 ? ELF32_R_TYPE(info) : ELF64_R_TYPE(info));
+        relocation.symbol = word == 4 ? ELF32_R_SYM(info) : ELF64_R_SYM(info);
+        if (section->type == SHT_RELA) {
+            relocation.addend = cursor.number(word);
+        }
+        if (!cursor.failed()) {
+            relocations.push_back(relocation);
+        }
+    }
+    return relocations;
+}
+
+/// The relocations that fill the slots which stubs jump through.
+class SlotRelocations {
+public:
+    explicit SlotRelocations(const ElfFile& image) {
+        for (const char* name : {".rela.dyn", ".rel.dyn", ".rela.iplt", ".rel.iplt"}) {
+            add(image, read_relocations(image, image.find_section(name)));
+        }
+        const ElfSection* lazy = image.find_section(".rela.plt");
+        lazy_ = read_relocations(image, lazy != nullptr ? lazy : image.find_section(".rel.plt"));
+        add(image, lazy_);
+    }
+
+    [[nodiscard]] const Relocation* find(const StubCode& code) const {
+        if (!code.slot) {
+            return code.relocation_index < lazy_.size() ? &lazy_[code.relocation_index] : nullptr;
+        }
+        const auto found = by_slot_.find(*code.slot);
+        return found == by_slot_.end() ? nullptr : &found->second;
+    }
+
+private:
+    void add(const ElfFile& image, const std::vector<Relocation>& relocations) {
+        for (const Relocation& relocation : relocations) {
+            if (slot_kind(image, relocation.type) != SlotKind::other) {
+                by_slot_.emplace(relocation.slot, relocation);
+            }
+        }
+    }
+
+    std::vector<Relocation> lazy_;
+    std::map<ElfAddress, Relocation> by_slot_;
+};
+
+ElfAddress resolver_of(const ElfFile& image, const Relocation& relocation) {
+    if (relocation.addend) {
+        return {*relocation.addend};
+    }
+    const std::string slot = image.bytes_at(relocation.slot, image.address_size());
+    return {ByteCursor(slot).number(image.address_size())};
+}
+
+void sort_and_trim(std::vector<PltStub>& stubs) {
+    std::ranges::sort(stubs, {}, &PltStub::range);
+    for (std::size_t next = 1; next < stubs.size(); ++next) {
+        ElfRange& range = stubs[next - 1].range;
+        range.size = std::min(range.size, stubs[next].range.start - range.start);
+    }
+}
+
+}  // namespace
+
+std::vector<PltStub> read_plt_stubs(const ElfFile& image) {
+    const SlotRelocations relocations(image);
+    const std::vector<SymbolEntry> symbols =
+        read_symbol_entries(image, image.find_section_of_type(SHT_DYNSYM));
+    std::vector<PltStub> stubs;
+    for (const char* name : {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"}) {
+        const ElfSection* section = image.find_section(name);
+        if (section == nullptr) {
+            continue;
+        }
+        for (const StubCode& code : decode_plt(image, *section)) {
+            const Relocation* relocation = relocations.find(code);
+            if (relocation == nullptr) {
+                // Where another stub may start, the one before has surely ended.
+                stubs.push_back({.range = code.range});
+            } else if (slot_kind(image, relocation->type) == SlotKind::resolver) {
+                stubs.push_back({.range = code.range, .resolver = resolver_of(image, *relocation)});
+            } else if (relocation->symbol < symbols.size()) {
+                stubs.push_back(
+                    {.range = code.range, .target = std::string(symbols[relocation->symbol].name)});
+            }
+        }
+    }
+    sort_and_trim(stubs);
+    std::erase_if(stubs, [](const PltStub& stub) { return stub.target.empty() && !stub.resolver; });
+    return stubs;
+}
+
+}  // namespace op

@@ -1,0 +1,58 @@
+#include "libop/elf/symbol_entries.h"
+
+#include "libop/elf/byte_cursor.h"
+
+#include <gelf.h>
+
+namespace op {
+namespace {
+
+constexpr int most_entries = 8 << 20;
+constexpr std::size_t longest_name = 65536;
+constexpr unsigned hidden_version_flag = 0x8000;
+
+void set_name(SymbolEntry& entry, std::string_view name) {
+    const std::size_t at = name.find('@');
+    entry.name = name.substr(0, at);
+    if (at != std::string_view::npos && !name.substr(at).starts_with("@@")) {
+        entry.old_version = true;
+    }
+}
+
+}  // namespace
+
+std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSection* table) {
+    if (file.contents(table).empty() || table->link >= file.sections().size()) {
+        return {};
+    }
+    Elf_Data* data = elf_getdata(elf_getscn(file.handle(), table->index), nullptr);
+    const std::string_view names = file.contents(&file.sections()[table->link]);
+    ByteCursor versions(table->type == SHT_DYNSYM ? file.contents(file.find_section_of_type(SHT_GNU_versym))
+                                                  : "");
+
+    // Names may share bytes. Without a bound, a small file could give a million symbols one huge name.
+    const std::size_t most_name_bytes = std::min<std::size_t>(names.size() * 8 + (16U << 20U), 1U << 30U);
+    std::size_t name_bytes = 0;
+
+    std::vector<SymbolEntry> entries;
+    entries.reserve(std::min<std::size_t>(data->d_size / sizeof(Elf64_Sym), most_entries));
+    GElf_Sym symbol{};
+    for (int index = 0;
+         index < most_entries && name_bytes < most_name_bytes && gelf_getsym(data, index, &symbol) != nullptr;
+         ++index) {
+        SymbolEntry entry{.start{symbol.st_value},
+                          .size = symbol.st_size,
+                          .section = symbol.st_shndx,
+                          .type = static_cast<std::uint8_t>(GELF_ST_TYPE(symbol.st_info)),
+                          .binding = static_cast<std::uint8_t>(GELF_ST_BIND(symbol.st_info)),
+                          .old_version = (versions.number(2) & hidden_version_flag) != 0};
+        const std::string_view name = string_in_table(names, symbol.st_name, longest_name);
+        const bool too_long = name.empty() && symbol.st_name < names.size() && names[symbol.st_name] != '\0';
+        name_bytes += too_long ? longest_name : name.size();
+        set_name(entry, name);
+        entries.push_back(entry);
+    }
+    return entries;
+}
+
+}  // namespace op

@@ -1,0 +1,129 @@
+#include "libop/elf/byte_cursor.h"
+#include "libop/elf/machine.h"
+
+#include <elf.h>
+
+namespace op {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr auto endbr64 = "\xf3\x0f\x1e\xfa"sv;
+constexpr auto endbr32 = "\xf3\x0f\x1e\xfb"sv;
+constexpr auto bnd_prefix = "\xf2"sv;
+constexpr auto move_to_r11d = "\x41\xbb"sv;
+constexpr auto move_to_ecx = "\xb9"sv;
+constexpr auto push_immediate = "\x68"sv;
+constexpr auto jump_through_memory = "\xff\x25"sv;  // Relative on x86-64, absolute on i386.
+constexpr auto jump_through_ebx = "\xff\xa3"sv;
+constexpr auto jump_near = "\xe9"sv;
+constexpr auto jump_short = "\xeb"sv;
+constexpr auto empty_frame64 = "\x55\x48\x89\xe5\x5d"sv;  // push %rbp; mov %rsp,%rbp; pop %rbp
+constexpr auto empty_frame32 = "\x55\x89\xe5\x5d"sv;
+
+constexpr std::uint64_t short_stub = 8;
+constexpr std::uint64_t long_stub = 16;
+
+bool is_x86(const ElfFile& image) {
+    return image.machine() == EM_X86_64 || image.machine() == EM_386;
+}
+
+bool skip_landing_pad(ByteCursor& code) {
+    return code.skip(endbr64) || code.skip(endbr32);
+}
+
+/// What position-independent i386 stubs expect in %ebx: _GLOBAL_OFFSET_TABLE_, which stripping removes.
+std::optional<ElfAddress> i386_table_base(const ElfFile& image) {
+    const bool by_mold =
+        image.contents(image.find_section(".comment")).find("mold ") != std::string_view::npos ||
+        image.contents(image.find_section(".plt")).starts_with("\xf3\x0f\x1e\xfb\x51"sv);
+    const ElfSection* table = by_mold ? nullptr : image.find_section(".got.plt");
+    if (table == nullptr) {
+        table = image.find_section(".got");
+    }
+    return table != nullptr ? std::optional(table->start) : std::nullopt;
+}
+
+class StubDecoder {
+public:
+    explicit StubDecoder(const ElfFile& image)
+        : is_i386_(image.machine() == EM_386),
+          table_base_(is_i386_ ? i386_table_base(image) : std::nullopt) {}
+
+    [[nodiscard]] std::optional<StubCode> decode(ElfAddress start, std::string_view bytes) const {
+        StubCode stub{.range{start, bytes.size()}};
+        ByteCursor code(bytes);
+        if (skip_landing_pad(code) && code.skip(push_immediate)) {
+            stub.relocation_index = code.number(4) / (is_i386_ ? sizeof(Elf32_Rel) : 1);
+            return code.failed() ? std::nullopt : std::optional(stub);
+        }
+        if (code.skip(is_i386_ ? move_to_ecx : move_to_r11d)) {  // mold passes the index in a register.
+            code.take(4);
+        }
+        code.skip(bnd_prefix);
+        if (code.skip(jump_through_memory)) {
+            const std::uint64_t operand = is_i386_ ? code.number(4) : code.signed_number(4);
+            const ElfAddress next_instruction = start + (bytes.size() - code.rest().size());
+            stub.slot = (is_i386_ ? ElfAddress{} : next_instruction) + operand;
+        } else if (table_base_ && code.skip(jump_through_ebx)) {
+            stub.slot = *table_base_ + code.signed_number(4);
+        }
+        return stub.slot && !code.failed() ? std::optional(stub) : std::nullopt;
+    }
+
+private:
+    bool is_i386_;
+    std::optional<ElfAddress> table_base_;
+};
+
+}  // namespace
+
+SlotKind slot_kind(const ElfFile& image, std::uint32_t relocation_type) {
+    static_assert(R_386_JMP_SLOT == R_X86_64_JUMP_SLOT && R_386_GLOB_DAT == R_X86_64_GLOB_DAT);
+    if (!is_x86(image)) {
+        return SlotKind::other;
+    }
+    if (relocation_type == R_X86_64_JUMP_SLOT || relocation_type == R_X86_64_GLOB_DAT) {
+        return SlotKind::symbol;
+    }
+    const std::uint32_t indirect = image.machine() == EM_386 ? R_386_IRELATIVE : R_X86_64_IRELATIVE;
+    return relocation_type == indirect ? SlotKind::resolver : SlotKind::other;
+}
+
+// Linkers differ in the size of the header and of the stubs, in their order, and in whether sh_entsize
+// tells the truth. All start a stub on a multiple of 8, so try each and believe only the instructions.
+std::vector<StubCode> decode_plt(const ElfFile& image, const ElfSection& section) {
+    if (!is_x86(image)) {
+        return {};
+    }
+    const StubDecoder decoder(image);
+    const std::string_view bytes = image.contents(&section);
+    std::vector<StubCode> stubs;
+    for (std::uint64_t offset = 0; offset < bytes.size(); offset += short_stub) {
+        if (const auto stub = decoder.decode(section.start + offset, bytes.substr(offset, long_stub))) {
+            stubs.push_back(*stub);
+        }
+    }
+    return stubs;
+}
+
+std::optional<ElfAddress> sole_jump_target(const ElfFile& image, ElfAddress start) {
+    if (!is_x86(image)) {
+        return std::nullopt;
+    }
+    const std::string bytes = image.bytes_at(start, long_stub);
+    ByteCursor code(bytes);
+    skip_landing_pad(code);
+    code.skip(image.machine() == EM_386 ? empty_frame32 : empty_frame64);
+    const bool is_near = code.skip(jump_near);
+    if (!is_near && !code.skip(jump_short)) {
+        return std::nullopt;
+    }
+    const std::uint64_t distance = code.signed_number(is_near ? 4 : 1);
+    if (code.failed()) {
+        return std::nullopt;
+    }
+    return start + (bytes.size() - code.rest().size()) + distance;
+}
+
+}  // namespace op

@@ -1,0 +1,79 @@
+#include "libop/symbols/elf_symbols.h"
+
+#include "libop/elf/symbol_entries.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace op {
+namespace {
+
+/// Untyped symbols that mark a place and name no function.
+bool is_marker(std::string_view name) {
+    return name.starts_with(".L") || name.starts_with('$') || name.starts_with("__start_") ||
+           name.starts_with("__stop_") || name.starts_with(".annobin");
+}
+
+bool names_code(const ElfFile& file, const SymbolEntry& entry) {
+    const bool may_be_function = entry.type == STT_FUNC || entry.type == STT_GNU_IFUNC ||
+                                 (entry.type == STT_NOTYPE && !is_marker(entry.name));
+    if (!may_be_function || entry.name.empty() || entry.section >= file.sections().size()) {
+        return false;
+    }
+    const ElfSection& section = file.sections()[entry.section];
+    return (section.flags & SHF_EXECINSTR) != 0 && covers(section, entry.start);
+}
+
+/// Lower is better. Underscores count before weakness because C libraries make the standard name a weak
+/// alias: `puts` is weak and `_IO_puts` is not.
+auto alias_rank(const SymbolEntry& entry) {
+    const std::string_view name = entry.name;
+    const bool is_local = entry.binding == STB_LOCAL;
+    const bool is_made_by_tools = name.starts_with("__GI_") || name.find('.') != std::string_view::npos;
+    // The short public name is the familiar one (`open`, `open64`). Among private ones the long name says
+    // more, and is the one that perf shows.
+    const auto length = static_cast<std::ptrdiff_t>(name.size());
+    return std::tuple(entry.type != STT_GNU_IFUNC, entry.type == STT_NOTYPE, is_local, is_made_by_tools,
+                      name.find_first_not_of('_'), entry.old_version, entry.binding == STB_WEAK,
+                      is_local ? -length : length, name);
+}
+
+Symbol merge_aliases(std::span<const SymbolEntry> aliases) {
+    const SymbolEntry& best = *std::ranges::min_element(aliases, {}, alias_rank);
+    Symbol symbol{best.start, best.size, std::string(best.name)};
+    if (symbol.size == 0) {
+        symbol.size = std::ranges::max_element(aliases, {}, &SymbolEntry::size)->size;
+    }
+    if (best.type == STT_GNU_IFUNC) {
+        symbol.name += resolver_suffix;
+    }
+    return symbol;
+}
+
+}  // namespace
+
+std::vector<Symbol> read_function_symbols(const ElfFile& file) {
+    std::vector<SymbolEntry> entries;
+    for (const std::uint32_t type : {std::uint32_t{SHT_SYMTAB}, std::uint32_t{SHT_DYNSYM}}) {
+        for (const SymbolEntry& entry : read_symbol_entries(file, file.find_section_of_type(type))) {
+            if (names_code(file, entry)) {
+                entries.push_back(entry);
+            }
+        }
+    }
+    std::ranges::stable_sort(entries, {}, &SymbolEntry::start);
+
+    std::vector<Symbol> symbols;
+    symbols.reserve(entries.size());
+    for (auto first = entries.begin(); first != entries.end();) {
+        const auto last = std::find_if(first, entries.end(),
+                                       [&](const SymbolEntry& entry) { return entry.start != first->start; });
+        symbols.push_back(merge_aliases({first, last}));
+        first = last;
+    }
+    return symbols;
+}
+
+}  // namespace op

@@ -1,0 +1,146 @@
+#include "libop/symbols/function_table.h"
+
+#include "libop/elf/eh_frame.h"
+#include "libop/elf/machine.h"
+#include "libop/elf/plt.h"
+#include "libop/symbols/elf_symbols.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <iterator>
+#include <map>
+
+namespace op {
+namespace {
+
+void append(std::vector<Symbol>& to, std::vector<Symbol> more) {
+    to.insert(to.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
+
+/// Sorted, one for each address. The debug file's name wins, as it was chosen among more aliases.
+std::vector<Symbol> merge_names(std::vector<Symbol> debug_symbols, std::vector<Symbol> image_symbols) {
+    if (debug_symbols.empty()) {
+        return image_symbols;
+    }
+    append(debug_symbols, std::move(image_symbols));
+    std::ranges::stable_sort(debug_symbols, {}, &Symbol::start);
+    const auto repeats = std::ranges::unique(debug_symbols, {}, &Symbol::start);
+    debug_symbols.erase(repeats.begin(), repeats.end());
+    return debug_symbols;
+}
+
+/// How far a symbol that gives no size may reach, before the next symbol is considered.
+std::uint64_t assumed_size(ElfAddress start, std::span<const ElfRange> frames, bool all_are_named) {
+    if (const ElfRange* frame = find_covering(frames, start)) {
+        return frame->size - (start - frame->start);
+    }
+    if (!all_are_named) {
+        // Any byte after its first may belong to a function whose name was stripped.
+        return 1;
+    }
+    const auto next_frame = std::ranges::upper_bound(frames, start, {}, &ElfRange::start);
+    return next_frame == frames.end() ? UINT64_MAX : next_frame->start - start;
+}
+
+/// Gives every function a size that stays within its section, and drops labels inside functions.
+void settle_sizes(std::vector<Symbol>& sorted, const ElfFile& image, std::span<const ElfRange> frames,
+                  bool all_are_named) {
+    const std::vector<ElfRange> code = image.code_ranges();
+    ElfRange last_sized;
+    for (Symbol& symbol : sorted) {
+        if (symbol.size != 0) {
+            last_sized = {symbol.start, symbol.size};
+        } else if (!covers(last_sized, symbol.start)) {
+            symbol.size = assumed_size(symbol.start, frames, all_are_named);
+        }
+        const auto* section = find_covering<ElfRange>(code, symbol.start);
+        symbol.size =
+            section == nullptr ? 0 : std::min(symbol.size, section->size - (symbol.start - section->start));
+    }
+    std::erase_if(sorted, [](const Symbol& symbol) { return symbol.size == 0; });
+}
+
+Symbol unnamed_function(const ElfRange& range) {
+    return {range.start, range.size, fmt::format("sub_{:x}", range.start.value)};
+}
+
+std::string_view stub_target(const PltStub& stub, std::span<const Symbol> named) {
+    if (!stub.resolver) {
+        return stub.target;
+    }
+    const Symbol* resolver = find_covering(named, *stub.resolver);
+    if (resolver == nullptr || resolver->start != *stub.resolver ||
+        !resolver->name.ends_with(resolver_suffix)) {
+        return {};
+    }
+    return std::string_view(resolver->name).substr(0, resolver->name.size() - resolver_suffix.size());
+}
+
+std::vector<Symbol> plt_symbols(const ElfFile& image, std::span<const Symbol> named) {
+    std::vector<Symbol> symbols;
+    for (const PltStub& stub : read_plt_stubs(image)) {
+        const std::string_view target = stub_target(stub, named);
+        symbols.push_back(target.empty()
+                              ? unnamed_function(stub.range)
+                              : Symbol{stub.range.start, stub.range.size, fmt::format("{}@plt", target)});
+    }
+    return symbols;
+}
+
+std::vector<Symbol> unnamed_functions(std::span<const ElfRange> frames, std::span<const Symbol> named) {
+    std::vector<Symbol> symbols;
+    for (const ElfRange& frame : frames) {
+        if (find_covering(named, frame.start) == nullptr) {
+            symbols.push_back(unnamed_function(frame));
+        }
+    }
+    return symbols;
+}
+
+bool is_vdso(const ElfFile& image) {
+    const std::string name = image.shared_object_name();
+    return name == "linux-vdso.so.1" || name == "linux-gate.so.1";
+}
+
+/// The vdso is stripped, and a compiler often leaves an entry point as one jump to the code that does the
+/// work. That code takes the entry point's name, unless two of them share it.
+void name_vdso_functions(const ElfFile& image, std::vector<Symbol>& named, std::vector<Symbol>& unnamed) {
+    constexpr std::string_view prefix = "__vdso_";
+    std::multimap<ElfAddress, std::string> jumps_to;
+    for (Symbol& symbol : named) {
+        if (symbol.name.starts_with(prefix)) {
+            symbol.name.erase(0, prefix.size());
+        }
+        if (const auto target = sole_jump_target(image, symbol.start)) {
+            jumps_to.emplace(*target, symbol.name);
+        }
+    }
+    for (Symbol& symbol : unnamed) {
+        if (jumps_to.count(symbol.start) == 1) {
+            symbol.name = jumps_to.find(symbol.start)->second;
+        }
+    }
+}
+
+}  // namespace
+
+SymbolTable build_function_table(const ElfFile& image, std::vector<Symbol> debug_symbols) {
+    const bool all_are_named = !debug_symbols.empty() || image.find_section_of_type(SHT_SYMTAB) != nullptr;
+    const std::vector<ElfRange> frames = read_frame_ranges(image);
+
+    std::vector<Symbol> named = merge_names(std::move(debug_symbols), read_function_symbols(image));
+    settle_sizes(named, image, frames, all_are_named);
+    std::vector<Symbol> unnamed = unnamed_functions(frames, named);
+    if (is_vdso(image)) {
+        name_vdso_functions(image, named, unnamed);
+    }
+
+    // In order of precedence, for those that start at one address.
+    std::vector<Symbol> functions = plt_symbols(image, named);
+    append(functions, std::move(named));
+    append(functions, std::move(unnamed));
+    return SymbolTable(std::move(functions));
+}
+
+}  // namespace op

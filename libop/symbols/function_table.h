@@ -1,0 +1,14 @@
+// Puts together all that is known of an image's functions: symbols, PLT stubs and unwind tables.
+#pragma once
+
+#include "libop/elf/elf_file.h"
+#include "libop/symbols/symbol_table.h"
+
+#include <vector>
+
+namespace op {
+
+/// `debug_symbols` is read_function_symbols() of the image's debug file, or empty.
+[[nodiscard]] SymbolTable build_function_table(const ElfFile& image, std::vector<Symbol> debug_symbols);
+
+}  // namespace op

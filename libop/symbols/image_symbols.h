@@ -1,0 +1,57 @@
+// What a report asks of one ELF image: the function and the source line at an address.
+#pragma once
+
+#include "libop/elf/debug_file.h"
+#include "libop/elf/elf_file.h"
+#include "libop/symbols/source_line.h"
+#include "libop/symbols/symbol_table.h"
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace op {
+
+class LineIndex;
+
+/// Nothing is read until it is asked for, so a report without lines opens no DWARF. Not synchronized.
+class ImageSymbols {
+public:
+    /// `image` is not null. `kept_debug_symbols` is what read_function_symbols() gave for the image's debug
+    /// file when it was recorded; with those, names do not depend on finding that file again.
+    ImageSymbols(std::unique_ptr<ElfFile> image, DebugSearch search,
+                 std::vector<Symbol> kept_debug_symbols = {});
+    ImageSymbols(ImageSymbols&& other) noexcept;
+    ImageSymbols& operator=(ImageSymbols&&) = delete;
+    ~ImageSymbols();
+
+    [[nodiscard]] const ElfFile& image() const { return *image_; }
+    [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
+
+    /// A function that has bounds but no name is called `sub_11a9`, after its address. Null if not even
+    /// the bounds are known. The pointer lasts as long as this object. Names are not unique: static
+    /// functions, the two halves of a PLT stub, and a vdso entry point and its body can share one.
+    [[nodiscard]] const Symbol* function_at(ElfAddress address);
+    [[nodiscard]] std::span<const Symbol> functions();
+
+    /// The line of the instruction at `address`, which for inlined code is in the inlined function.
+    [[nodiscard]] std::optional<SourceLine> line_at(ElfAddress address);
+    /// The line that opens `function`. Its first instruction may well belong to a later one.
+    [[nodiscard]] std::optional<SourceLine> entry_line(const Symbol& function);
+    [[nodiscard]] bool has_line_data();
+
+private:
+    const ElfFile* debug_file();
+    const SymbolTable& function_table();
+    LineIndex& line_index();
+
+    std::unique_ptr<ElfFile> image_;
+    DebugSearch search_;
+    std::vector<Symbol> kept_debug_symbols_;
+    bool searched_ = false;
+    std::unique_ptr<ElfFile> debug_file_;
+    std::optional<SymbolTable> functions_;
+    std::unique_ptr<LineIndex> lines_;  // Refers to one of the files, so it comes after them.
+};
+
+}  // namespace op

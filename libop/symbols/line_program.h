@@ -1,0 +1,52 @@
+// Decodes one compile unit's part of .debug_line, DWARF 2 to 5.
+//
+// libdw has a decoder, but it sorts the rows of all sequences into one list. A linker leaves the sequence
+// of a function that it discards at address 0, from where a long one reaches over real code; once sorted,
+// its rows cannot be told from the true ones. Here each sequence stays whole.
+#pragma once
+
+#include "libop/elf/elf_range.h"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace op {
+
+struct LineSections {
+    std::string_view line;          ///< .debug_line
+    std::string_view line_strings;  ///< .debug_line_str
+    std::string_view strings;       ///< .debug_str
+};
+
+struct LineRow {
+    ElfAddress address;
+    std::uint32_t line = 0;
+    std::uint32_t file : 31 = 0;  ///< An index into `files`, not checked.
+    std::uint32_t is_statement : 1 = 0;
+};
+
+/// Contiguous code.
+struct LineSequence {
+    ElfAddress start;
+    std::uint64_t size = 0;
+    std::vector<LineRow> rows;  ///< In order of address; the first is at `start`.
+};
+
+struct LineFile {
+    std::string_view folder;  ///< Empty or relative if it is or is under the compile directory.
+    std::string_view name;    ///< Empty if unknown.
+};
+
+/// Its strings point into the sections.
+struct LineProgram {
+    std::string_view compile_folder;  ///< From DWARF 5 on. Before that only the unit has it.
+    std::vector<LineFile> files;
+    std::vector<LineSequence> sequences;
+};
+
+/// Of a damaged program, gives the sequences that are complete before the damage.
+[[nodiscard]] LineProgram read_line_program(const LineSections& sections, std::uint64_t offset);
+
+}  // namespace op
