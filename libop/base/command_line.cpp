@@ -35,9 +35,6 @@ Error unknown_option(std::string_view typed, const std::vector<Option>& options)
     for (const Option& option : options) {
         names.push_back("--" + option.name);
     }
-    if (std::ranges::find(names, typed) != names.end()) {
-        return Error(fmt::format("the option {} takes no value", typed), see_help());
-    }
     const auto nearest = typed.starts_with("--") ? nearest_word(typed, names) : std::nullopt;
     return Error(fmt::format("unknown option {}", typed),
                  nearest ? fmt::format("Did you mean {}? {}", *nearest, see_help()) : see_help());
@@ -54,7 +51,8 @@ struct GetoptTables {
             const int rule = value_rule(entry);
             names.push_back(
                 {entry.name.c_str(), rule, nullptr, first_long_code + static_cast<int>(names.size())});
-            if (entry.letter != 0) {
+            // getopt returns '?' for an unknown letter too. Left out, ours comes back in optopt like those.
+            if (entry.letter != 0 && entry.letter != '?') {
                 letters += entry.letter;
                 letters.append(static_cast<std::size_t>(rule), ':');
             }
@@ -65,22 +63,21 @@ struct GetoptTables {
 
 /// The option that getopt_long's `code` stands for. `word` is the argument that it was reading.
 const Option& identify(int code, std::string_view word, const std::vector<Option>& options) {
-    const std::string typed = word.starts_with("--") ? std::string(option_as_typed(word))
-                                                     : std::string{'-', static_cast<char>(optopt)};
+    const auto letter = static_cast<char>(code == '?' || code == ':' ? optopt : code);
+    const std::string typed =
+        word.starts_with("--") ? std::string(option_as_typed(word)) : std::string{'-', letter};
+    // Matching what was typed, and not getopt's choice, is what refuses an abbreviation.
+    const auto found = std::ranges::find_if(options, [&](const Option& option) {
+        return typed == "--" + option.name || typed == std::string{'-', option.letter};
+    });
+    if (found == options.end()) {
+        throw unknown_option(typed, options);
+    }
     if (code == ':') {
         throw Error(fmt::format("the option {} needs a value", typed), see_help());
     }
-    if (code >= first_long_code) {
-        const Option& option = options[static_cast<std::size_t>(code - first_long_code)];
-        if (typed != "--" + option.name) {
-            throw unknown_option(typed, options);
-        }
-        return option;
-    }
-    // '?' is both a letter of ours and getopt's sign of an unknown option.
-    const auto found = std::ranges::find(options, static_cast<char>(code), &Option::letter);
-    if (found == options.end() || (code == '?' && word != "-?")) {
-        throw unknown_option(typed, options);
+    if (code == '?' && typed != "-?") {
+        throw Error(fmt::format("the option {} takes no value", typed), see_help());
     }
     return *found;
 }
@@ -150,7 +147,8 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
             operands.emplace_back(value);
             continue;
         }
-        if (code < first_long_code && value.starts_with('=')) {  // As in -e=cycles.
+        const bool attached = static_cast<std::size_t>(optind) == position + 1;
+        if (code < first_long_code && attached && value.starts_with('=')) {  // As in -e=cycles.
             value.remove_prefix(1);
         }
         identify(code, words[position], options).apply(std::string(value));

@@ -99,11 +99,13 @@ UniqueFd Directory::open_file(const std::string& name, int flags) const {
 }
 
 void Directory::replace_file(const std::string& name, std::string_view content) const {
-    const std::string draft = fmt::format(".{}.{}.tmp", name, gettid());
+    const std::string draft = fmt::format(".draft.{}.tmp", gettid());
     try {
         remove(draft);
         write_all(open_file(draft, O_WRONLY | O_CREAT | O_EXCL).get(), content, path_of(name));
-        rename(draft, name);
+        if (renameat(fd(), draft.c_str(), fd(), name.c_str()) != 0) {
+            fail("replace", name);
+        }
     } catch (const Error&) {
         unlinkat(fd(), draft.c_str(), 0);
         throw;

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -58,11 +59,14 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 }
 
 std::string read_at(int fd, std::uint64_t offset, std::size_t size) {
-    std::string bytes(size, '\0');
+    // `size` may come from a damaged header, so memory is taken only as the bytes turn up.
+    constexpr std::size_t first_step = std::size_t{1} << 20U;
+    std::string bytes;
     std::size_t done = 0;
     while (done < size) {
-        const ssize_t count =
-            TEMP_FAILURE_RETRY(pread(fd, &bytes[done], size - done, static_cast<off_t>(offset + done)));
+        bytes.resize(std::min(size, std::max(first_step, 2 * done)));
+        const ssize_t count = TEMP_FAILURE_RETRY(
+            pread(fd, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
         if (count <= 0) {
             break;
         }

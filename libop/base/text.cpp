@@ -173,11 +173,13 @@ std::string printable(std::string_view bytes) {
 
 std::optional<std::string> nearest_word(std::string_view typed, std::span<const std::string> candidates) {
     std::optional<std::string> nearest;
-    std::size_t least = std::max<std::size_t>(2, typed.size() / 3) + 1;
+    const std::string word = to_lower(typed);
+    // A word that has to be changed in every letter is no slip.
+    std::size_t least = std::min(std::max<std::size_t>(2, word.size() / 3) + 1, word.size());
     for (const std::string& candidate : candidates) {
-        const std::size_t distance = typed.size() > 2 && candidate.starts_with(typed)
-                                         ? 1
-                                         : edit_distance(to_lower(typed), to_lower(candidate));
+        const std::string lower = to_lower(candidate);
+        const bool abbreviates = word.size() > 2 && word != lower && lower.starts_with(word);
+        const std::size_t distance = abbreviates ? 1 : edit_distance(word, lower);
         if (distance < least) {
             least = distance;
             nearest = candidate;
