@@ -9,9 +9,14 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE bootstrap doc/testing.md
 
 include libop/local.mk
 include daemon/local.mk
 include pp/local.mk
 include tests/local.mk
+
+# For .ci/lint.
+.PHONY: print-compile-flags
+print-compile-flags: $(BUILT_SOURCES)
+	@printf '%s\n' -std=c++20 $(AM_CPPFLAGS) $(CPPFLAGS)

@@ -6,11 +6,16 @@ AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects no-define tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# No other check can run without these two.
+AS_IF([test -z "$CXX" && ! command -v g++ >/dev/null && ! command -v clang++ >/dev/null], [OPKIN_MISSING([g++])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [OPKIN_MISSING([pkg-config])])
+OPKIN_REPORT_MISSING
+
 AC_PROG_CXX
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_LANG([C++])
-PKG_PROG_PKG_CONFIG
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
@@ -19,7 +24,7 @@ CXX="$CXX -std=c++20"
 OPKIN_CXXFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers -pthread"
 AS_IF([test "$enable_werror" = yes], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Werror"])
 AS_IF([test "$enable_sanitizers" = yes],
-      [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
+      [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"])
 AC_SUBST([OPKIN_CXXFLAGS])
 
 AC_ARG_VAR([BPF_CC], [clang, to compile the BPF program])
@@ -38,9 +43,16 @@ OPKIN_HEADER([libiberty/ansidecl.h], [libiberty-dev])
 OPKIN_HEADER([linux/perf_event.h], [linux-libc-dev])
 OPKIN_HEADER([protozero/pbf_reader.hpp], [libprotozero-dev])
 OPKIN_HEADER([rapidjson/writer.h], [rapidjson-dev])
+OPKIN_REPORT_MISSING
+
+# Only `make check` needs the rest.
 OPKIN_LIBRARY([CPPUNIT], [cppunit], [libcppunit-dev])
 OPKIN_HEADER([rapidcheck.h], [librapidcheck-dev])
-OPKIN_REPORT_MISSING
+AC_ARG_VAR([PYTHON], [the Python 3 that has pytest, to run the tests])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin$PATH_SEPARATOR$PATH])
+OPKIN_PYTHON_MODULE([pytest], [python3-pytest])
+OPKIN_PYTHON_MODULE([pytest_timeout], [python3-pytest-timeout])
+OPKIN_REPORT_MISSING_FOR_TESTS
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,1 +1,41 @@
+# `make check` is one pytest run over the unit tests and the live tests. See doc/testing.md.
+include tests/live/local.mk
 include tests/unit/local.mk
+include tests/workloads/local.mk
+
+EXTRA_DIST += tests/conftest.py tests/pytest.ini tests/unit/test_cppunit.py
+CLEANFILES += test-summary
+
+# These may be set on make's command line.
+SCALE = 1
+SANITIZED_BUILD =
+PYTEST_FLAGS =
+
+# Optimizing the tests' own code would take longer than running them.
+$(eval tests/unit/%.o: CXXFLAGS += -O0)
+
+.PHONY: unit-tests check-long
+unit-tests: $(BUILT_SOURCES)
+	$(MAKE) $(AM_MAKEFLAGS) tests/unit/unit-tests
+
+if CAN_TEST
+check-local:
+	rm -rf staged
+	$(MAKE) $(AM_MAKEFLAGS) --silent install DESTDIR="$(abs_builddir)/staged"
+	"$(PYTHON)" -B -m pytest "$(srcdir)/tests" --bindir="staged$(bindir)" --scale=$(SCALE) \
+		--unit-tests=plain=tests/unit/unit-tests \
+		$(SANITIZED_BUILD:%=--unit-tests=sanitized=%/tests/unit/unit-tests) \
+		--summary-file=test-summary $(PYTEST_FLAGS)
+else
+check-local:
+	@echo "The tests need more packages. On Debian, run this and then configure again:" >&2
+	@echo "  apt-get install $(MISSING_FOR_TESTS)" >&2
+	@exit 1
+endif
+
+check-long:
+	$(MAKE) $(AM_MAKEFLAGS) check SCALE=10
+	$(MAKE) $(AM_MAKEFLAGS) distcheck SANITIZED_BUILD= DISTCHECK_CONFIGURE_FLAGS="CXX='$(CXX)'"
+
+clean-local:
+	rm -rf staged

@@ -1,4 +1,6 @@
+if CAN_TEST
 check_PROGRAMS += tests/unit/unit-tests
+endif
 tests_unit_unit_tests_SOURCES = tests/unit/main.cpp tests/unit/support.cpp tests/unit/support.h \
 	tests/unit/property.h
 tests_unit_unit_tests_LDADD = $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS) -lrapidcheck
@@ -6,6 +8,7 @@ UNIT_TESTED =
 
 include tests/unit/daemon/local.mk
 include tests/unit/libop/local.mk
+include tests/unit/libop/base/local.mk
 include tests/unit/libop/elf/local.mk
 include tests/unit/libop/symbols/local.mk
 include tests/unit/pp/local.mk

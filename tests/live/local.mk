@@ -1,0 +1,18 @@
+EXTRA_DIST += \
+	tests/live/__init__.py \
+	tests/live/conftest.py \
+	tests/live/support/__init__.py \
+	tests/live/support/cgroup.py \
+	tests/live/support/daemon.py \
+	tests/live/support/report.py \
+	tests/live/support/shell.py \
+	tests/live/support/workloads.py \
+	tests/live/test_bad_input.py \
+	tests/live/test_opannotate.py \
+	tests/live/test_opcontrol_actions.py \
+	tests/live/test_opcontrol_settings.py \
+	tests/live/test_operf.py \
+	tests/live/test_opreport.py \
+	tests/live/test_sampling.py \
+	tests/live/test_symbols.py \
+	tests/live/test_tasks.py

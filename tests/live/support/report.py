@@ -1,0 +1,54 @@
+"""Reads what opreport and opannotate print."""
+
+import collections
+import re
+
+import pytest
+
+
+class Report:
+    """The output of `opreport --format=json`. Every one is checked for adding up."""
+
+    def __init__(self, document, notices):
+        self.document = document
+        self.notices = notices
+        self.rows = document["rows"]
+        assert document["schema"] == 1
+        assert sum(row["samples"] for row in self.rows) == document["samples"]
+        assert sum(row["weight"] for row in self.rows) == sum(event["weight"] for event in document["events"])
+
+    def __getitem__(self, key):
+        return self.document[key]
+
+    def values(self, key):
+        return {row[key] for row in self.rows}
+
+    def shares(self, key):
+        """For each value of a column, its percentage of the weight."""
+        total = sum(row["weight"] for row in self.rows)
+        shares = collections.Counter()
+        for row in self.rows:
+            shares[row.get(key)] += 100 * row["weight"] / total
+        return shares
+
+    def assert_shares(self, key, expected, within=3):
+        shares = self.shares(key)
+        assert {name: shares[name] for name in expected} == pytest.approx(expected, abs=within), shares
+
+    def task(self, **fields):
+        """The one task of a --tree report that has these fields."""
+        matches = [task for task in self["tasks"] if fields.items() <= task.items()]
+        assert len(matches) == 1, f"{fields} matches {matches}"
+        return matches[0]
+
+    def made_by(self, creator):
+        return [task for task in self["tasks"] if task["creator"] == creator["id"]]
+
+
+AnnotatedLine = collections.namedtuple("AnnotatedLine", "samples percent text")
+
+
+def annotated_lines(output):
+    """The source lines in opannotate's output, which have OProfile's 15 columns and a colon in front."""
+    matches = re.findall(r"^(?: {15}|([ \d]{5}\d) ([ \d.e-]{7}) ):(.*)$", output, re.MULTILINE)
+    return [AnnotatedLine(int(samples or 0), float(percent or 0), text) for samples, percent, text in matches]

@@ -1,0 +1,43 @@
+"""Compiles the programs in tests/workloads, each once for each set of flags."""
+
+import functools
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+
+class Workloads:
+    def __init__(self, folder):
+        """Sources and programs go in `folder`, where any user can read them."""
+        self.folder = folder
+        self.sources = folder / "src"
+        self.sources.mkdir()
+        for source in (Path(__file__).parents[2] / "workloads").iterdir():
+            shutil.copyfile(source, self.sources / source.name)
+
+    @functools.cache
+    def build(self, source, *flags):
+        """The program's path. It is shared between tests: copy it before changing it."""
+        program = Path(tempfile.mkdtemp(dir=self.folder)) / Path(source).stem
+        program.parent.chmod(0o755)
+        if "-shared" in flags:
+            program = program.with_suffix(".so")
+        compiler = "g++" if source.endswith(".cpp") else "gcc"
+        subprocess.run([compiler, "-O1", "-g", "-pthread", "-o", program, self.sources / source, *flags],
+                       check=True)
+        return program
+
+    def busy_library(self):
+        return self.build("libbusy.c", "-shared", "-fPIC")
+
+    def idle_library(self):
+        return self.build("libidle.c", "-shared", "-fPIC", "-nostartfiles")
+
+    def library_user(self):
+        return self.build("libraries.c", "-Wl,--no-as-needed", self.busy_library(), self.idle_library())
+
+    def line_of(self, source, marker):
+        lines = (self.sources / source).read_text().splitlines()
+        (number,) = [number for number, line in enumerate(lines, 1) if marker in line]
+        return number
