@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <numeric>
 
@@ -21,7 +22,7 @@ std::size_t character_length(std::string_view text) {
     if (lead < 0x80) {
         return 1;
     }
-    const std::size_t length = lead >= 0xf0 ? 4 : (lead >= 0xe0 ? 3 : 2);
+    const auto length = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(lead)));
     if (lead < 0xc2 || lead > 0xf4 || text.size() < length) {
         return 0;
     }
@@ -86,7 +87,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::string_view take_word(std::string_view& text) {
     const auto is_space = [](char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); };
-    const auto* start = std::find_if_not(text.begin(), text.end(), is_space);
+    const auto* start = std::ranges::find_if_not(text, is_space);
     const auto* end = std::find_if(start, text.end(), is_space);
     text = {end, text.end()};
     return {start, end};
