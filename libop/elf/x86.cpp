@@ -18,6 +18,7 @@ constexpr auto jump_through_memory = "\xff\x25"sv;  // Relative on x86-64, absol
 constexpr auto jump_through_ebx = "\xff\xa3"sv;
 constexpr auto jump_near = "\xe9"sv;
 constexpr auto jump_short = "\xeb"sv;
+constexpr auto mold_header32 = "\xf3\x0f\x1e\xfb\x51"sv;  // endbr32; push %ecx
 constexpr auto empty_frame64 = "\x55\x48\x89\xe5\x5d"sv;  // push %rbp; mov %rsp,%rbp; pop %rbp
 constexpr auto empty_frame32 = "\x55\x89\xe5\x5d"sv;
 
@@ -33,10 +34,11 @@ bool skip_landing_pad(ByteCursor& code) {
 }
 
 /// What position-independent i386 stubs expect in %ebx: _GLOBAL_OFFSET_TABLE_, which stripping removes.
+/// mold puts it at .got, and the other linkers at .got.plt if there is one.
 std::optional<ElfAddress> i386_table_base(const ElfFile& image) {
     const bool by_mold =
-        image.contents(image.find_section(".comment")).find("mold ") != std::string_view::npos ||
-        image.contents(image.find_section(".plt")).starts_with("\xf3\x0f\x1e\xfb\x51"sv);
+        image.contents(image.find_section(".plt")).starts_with(mold_header32) ||
+        image.contents(image.find_section(".comment")).find("mold ") != std::string_view::npos;
     const ElfSection* table = by_mold ? nullptr : image.find_section(".got.plt");
     if (table == nullptr) {
         table = image.find_section(".got");

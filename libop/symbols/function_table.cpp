@@ -65,16 +65,21 @@ Symbol unnamed_function(const ElfRange& range) {
     return {range.start, range.size, fmt::format("sub_{:x}", range.start.value)};
 }
 
+std::string_view name_starting_at(ElfAddress address, std::span<const Symbol> named) {
+    const Symbol* symbol = find_covering(named, address);
+    return symbol != nullptr && symbol->start == address ? symbol->name : std::string_view{};
+}
+
 std::string_view stub_target(const PltStub& stub, std::span<const Symbol> named) {
     if (!stub.resolver) {
         return stub.target;
     }
-    const Symbol* resolver = find_covering(named, *stub.resolver);
-    if (resolver == nullptr || resolver->start != *stub.resolver ||
-        !resolver->name.ends_with(resolver_suffix)) {
-        return {};
+    const std::string_view resolver = name_starting_at(*stub.resolver, named);
+    if (resolver.ends_with(resolver_suffix)) {
+        return resolver.substr(0, resolver.size() - resolver_suffix.size());
     }
-    return std::string_view(resolver->name).substr(0, resolver->name.size() - resolver_suffix.size());
+    // When a program takes the function's address, lld moves its symbol from the resolver to the stub.
+    return name_starting_at(stub.range.start, named);
 }
 
 std::vector<Symbol> plt_symbols(const ElfFile& image, std::span<const Symbol> named) {

@@ -5,6 +5,8 @@
 
 #include <dwarf.h>
 
+#include <utility>
+
 namespace op {
 namespace {
 
@@ -155,7 +157,7 @@ private:
     void run_extended(ByteCursor instruction) {
         const unsigned opcode = instruction.byte();
         if (opcode == DW_LNE_set_address) {
-            row_.address = {instruction.number(instruction.rest().size())};
+            set_address({instruction.number(instruction.rest().size())});
         } else if (opcode == DW_LNE_end_sequence) {
             end_sequence();
             start_sequence();
@@ -195,6 +197,15 @@ private:
 
     void advance(std::uint64_t instructions) {
         row_.address.value += instructions * encoding_.instruction_size;
+    }
+
+    /// Rows that trail one function can have the address of the next. The assembler then sets that address
+    /// again, to restart gcc's view numbers. Such rows cover no code, and would pass for the opening line.
+    void set_address(ElfAddress address) {
+        while (!rows_.empty() && rows_.back().address == address) {
+            rows_.pop_back();
+        }
+        row_.address = address;
     }
 
     void start_sequence() {

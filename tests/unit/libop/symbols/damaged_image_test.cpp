@@ -1,0 +1,98 @@
+#include "libop/symbols/image_symbols.h"
+#include "tests/unit/libop/elf/workshop.h"
+#include "tests/unit/property.h"
+
+#include <elf.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+struct Region {
+    std::size_t start = 0;
+    std::size_t size = 0;
+};
+
+struct Specimen {
+    std::string bytes;
+    std::vector<Region> regions;  ///< Damage is aimed at these, since much of a small file is padding.
+    ElfAddress main;
+};
+
+template <class Number>
+Number pick_below(Number limit) {
+    return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<Number>(0, limit));
+}
+
+std::string damage(const Specimen& specimen) {
+    std::string bytes = specimen.bytes;
+    for (int left = pick_below(12); left >= 0; --left) {
+        const Region region = specimen.regions[pick_below(specimen.regions.size())];
+        const std::size_t start = region.start + pick_below(region.size);
+        const std::size_t size = std::min(std::size_t{1} << pick_below(4U), bytes.size() - start);
+        const int value = *rc::gen::element(0, 0xff, pick_below(256));
+        bytes.replace(start, size, size, static_cast<char>(value));
+    }
+    if (pick_below(8) == 0) {
+        bytes.resize(pick_below(bytes.size()));
+    }
+    return bytes;
+}
+
+void use_fully(ImageSymbols& symbols, ElfAddress address) {
+    const auto overlap = [](const Symbol& left, const Symbol& right) {
+        return right.start <= left.start || right.start - left.start < left.size;
+    };
+    RC_ASSERT(std::ranges::adjacent_find(symbols.functions(), overlap) == symbols.functions().end());
+    for (const Symbol& function : symbols.functions()) {
+        RC_ASSERT(symbols.function_at(function.start) == &function);
+        RC_ASSERT(!symbols.entry_line(function).has_value() || symbols.has_line_data());
+    }
+    RC_ASSERT(!symbols.line_at(address).has_value() || symbols.has_line_data());
+    RC_ASSERT(symbols.image().build_id().size() <= 256U);
+    RC_ASSERT(symbols.image().bytes_at(address, 16).size() <= 16U);
+}
+
+class DamagedImageTest : public CppUnit::TestFixture {
+    CPPUNIT_TEST_SUITE(DamagedImageTest);
+    CPPUNIT_TEST(mutated_and_cut_files_give_a_sound_table_or_none);
+    CPPUNIT_TEST_SUITE_END();
+
+    Specimen build(const std::string& command) {
+        shop_.run(command);
+        Specimen specimen{shop_.read("a"), {{0, sizeof(Elf64_Ehdr)}, {0, 512}}, shop_.address("a", "main")};
+        const auto file = shop_.open("a");
+        for (const ElfSection& section : file->sections()) {
+            if (section.type != SHT_NOBITS && section.size != 0) {
+                specimen.regions.push_back({section.offset.value, section.size});
+            }
+        }
+        const std::size_t header_bytes = file->sections().size() * (file->address_size() == 4 ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr));
+        specimen.regions.insert(specimen.regions.end(), 8, {specimen.bytes.size() - header_bytes, header_bytes});
+        return specimen;
+    }
+
+    void mutated_and_cut_files_give_a_sound_table_or_none() {
+        shop_.write("a.c", "#include <stdio.h>\nint hello(void) { return puts(\"\"); }\nint main(void) { return hello(); }");
+        const std::vector<Specimen> specimens{
+            build("gcc -g -O2 a.c -o a"), build("gcc -m32 -gdwarf-4 -gz a.c -o a"),
+            build("clang -gdwarf-5 -ffunction-sections -fuse-ld=lld a.c -o a"),
+            build("gcc -g a.c -o a; objcopy --only-keep-debug a b; objcopy -g --add-gnu-debuglink=b a")};
+        test::assert_property([&] {
+            for (const Specimen& specimen : specimens) {
+                const std::string path = shop_.write("damaged", damage(specimen));
+                if (auto file = ElfFile::open(path)) {
+                    ImageSymbols symbols(std::move(file), {path});
+                    use_fully(symbols, specimen.main);
+                }
+            }
+        });
+    }
+
+    test::Workshop shop_;
+};
+CPPUNIT_TEST_SUITE_REGISTRATION(DamagedImageTest);
+
+}  // namespace
+}  // namespace op
