@@ -9,7 +9,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE bootstrap doc/testing.md
+EXTRA_DIST = LICENSE bootstrap doc/symbols.md doc/testing.md
 
 include libop/local.mk
 include daemon/local.mk

@@ -13,8 +13,8 @@ std::string full_path(std::string_view compile_folder, const LineFile& file) {
         }
         path /= std::string(part);
     }
-    std::string normal = path.lexically_normal().string();
-    return normal.starts_with("./") ? normal.substr(2) : normal;
+    const std::string normal = path.lexically_normal().string();
+    return normal.substr(normal.starts_with("./") ? 2 : 0);
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 namespace op {
-namespace {
 
 class DebugFileTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(DebugFileTest);
@@ -71,5 +70,4 @@ class DebugFileTest : public CppUnit::TestFixture {
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(DebugFileTest);
 
-}  // namespace
 }  // namespace op

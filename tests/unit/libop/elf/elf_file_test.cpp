@@ -18,6 +18,8 @@ constexpr std::string_view marked_program = R"(
     int main(void) { return 0; }
 )";
 
+}  // namespace
+
 class ElfFileTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(ElfFileTest);
     CPPUNIT_TEST(offsets_convert_in_every_linkers_layout);
@@ -107,5 +109,4 @@ class ElfFileTest : public CppUnit::TestFixture {
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(ElfFileTest);
 
-}  // namespace
 }  // namespace op

@@ -54,6 +54,8 @@ void use_fully(ImageSymbols& symbols, ElfAddress address) {
     RC_ASSERT(symbols.image().bytes_at(address, 16).size() <= 16U);
 }
 
+}  // namespace
+
 class DamagedImageTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(DamagedImageTest);
     CPPUNIT_TEST(mutated_and_cut_files_give_a_sound_table_or_none);
@@ -94,5 +96,4 @@ class DamagedImageTest : public CppUnit::TestFixture {
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(DamagedImageTest);
 
-}  // namespace
 }  // namespace op

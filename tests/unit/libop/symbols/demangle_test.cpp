@@ -31,6 +31,8 @@ std::string doubling_type(std::size_t depth) {
     return type;
 }
 
+}  // namespace
+
 class DemangleTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(DemangleTest);
     CPPUNIT_TEST(cpp_names_keep_parameters_and_suffixes);
@@ -104,5 +106,4 @@ class DemangleTest : public CppUnit::TestFixture {
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(DemangleTest);
 
-}  // namespace
 }  // namespace op

@@ -32,6 +32,8 @@ std::string unnamed(ElfAddress address) {
     return fmt::format("sub_{:x}", address.value);
 }
 
+}  // namespace
+
 class FunctionNamesTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(FunctionNamesTest);
     CPPUNIT_TEST(aliases_resolve_to_the_public_name);
@@ -210,5 +212,4 @@ class FunctionNamesTest : public CppUnit::TestFixture {
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(FunctionNamesTest);
 
-}  // namespace
 }  // namespace op

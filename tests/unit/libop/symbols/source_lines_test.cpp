@@ -20,6 +20,8 @@ void work(void)
 }
 int main(void) { return 0; })";
 
+}  // namespace
+
 class SourceLinesTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(SourceLinesTest);
     CPPUNIT_TEST(lines_are_found_in_every_form_of_debug_data);
@@ -149,5 +151,4 @@ class SourceLinesTest : public CppUnit::TestFixture {
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(SourceLinesTest);
 
-}  // namespace
 }  // namespace op

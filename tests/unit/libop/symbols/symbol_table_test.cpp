@@ -12,6 +12,8 @@ std::string name_at(const SymbolTable& table, std::uint64_t address) {
     return symbol != nullptr ? symbol->name : "none";
 }
 
+}  // namespace
+
 class SymbolTableTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(SymbolTableTest);
     CPPUNIT_TEST(symbol_covers_its_bytes_and_no_more);
@@ -60,5 +62,4 @@ class SymbolTableTest : public CppUnit::TestFixture {
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(SymbolTableTest);
 
-}  // namespace
 }  // namespace op
