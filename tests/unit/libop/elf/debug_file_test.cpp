@@ -19,13 +19,15 @@ class DebugFileTest : public CppUnit::TestFixture {
         shop_.write("a.c", "int main(void) { return VALUE; }");
         shop_.run(fmt::format(
             "gcc -g -DVALUE=1 -Wl,--build-id={} a.c -o whole; objcopy --only-keep-debug whole program.debug;"
-            "gcc -g -DVALUE=1000+2 -O1 -Wl,--build-id={} a.c -o other; objcopy --only-keep-debug other other.debug;"
+            "gcc -g -DVALUE=1000+2 -O1 -Wl,--build-id={} a.c -o other; objcopy --only-keep-debug other "
+            "other.debug;"
             "objcopy --strip-all --add-gnu-debuglink=program.debug whole image",
             id, other_id));
     }
 
     std::unique_ptr<ElfFile> search() {
-        return find_debug_file(*shop_.open("image"), {"/opt/bin/program", {shop_ / "nothing", shop_ / "root"}});
+        return find_debug_file(*shop_.open("image"),
+                               {"/opt/bin/program", {shop_ / "nothing", shop_ / "root"}});
     }
 
     bool finds(const std::string& file, const std::string& place) {

@@ -55,7 +55,8 @@ class ElfFileTest : public CppUnit::TestFixture {
 
     void build_id_is_found_with_and_without_sections() {
         shop_.write("a.c", marked_program);
-        shop_.run("gcc a.c -Wl,--build-id=0x0123456789abcdef00 -o with; gcc a.c -Wl,--build-id=none -o without");
+        shop_.run(
+            "gcc a.c -Wl,--build-id=0x0123456789abcdef00 -o with; gcc a.c -Wl,--build-id=none -o without");
         CPPUNIT_ASSERT_EQUAL(std::string("0123456789abcdef00"), to_hex(shop_.open("with")->build_id()));
         CPPUNIT_ASSERT_EQUAL(std::string(), shop_.open("without")->build_id());
 

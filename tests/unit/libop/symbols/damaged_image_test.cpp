@@ -70,13 +70,17 @@ class DamagedImageTest : public CppUnit::TestFixture {
                 specimen.regions.push_back({section.offset.value, section.size});
             }
         }
-        const std::size_t header_bytes = file->sections().size() * (file->address_size() == 4 ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr));
-        specimen.regions.insert(specimen.regions.end(), 8, {specimen.bytes.size() - header_bytes, header_bytes});
+        const std::size_t header_bytes =
+            file->sections().size() * (file->address_size() == 4 ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr));
+        specimen.regions.insert(specimen.regions.end(), 8,
+                                {specimen.bytes.size() - header_bytes, header_bytes});
         return specimen;
     }
 
     void mutated_and_cut_files_give_a_sound_table_or_none() {
-        shop_.write("a.c", "#include <stdio.h>\nint hello(void) { return puts(\"\"); }\nint main(void) { return hello(); }");
+        shop_.write(
+            "a.c",
+            "#include <stdio.h>\nint hello(void) { return puts(\"\"); }\nint main(void) { return hello(); }");
         const std::vector<Specimen> specimens{
             build("gcc -g -O2 a.c -o a"), build("gcc -m32 -gdwarf-4 -gz a.c -o a"),
             build("clang -gdwarf-5 -ffunction-sections -fuse-ld=lld a.c -o a"),

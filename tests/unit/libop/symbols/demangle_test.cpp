@@ -59,19 +59,22 @@ class DemangleTest : public CppUnit::TestFixture {
     }
 
     void c_names_are_never_altered() {
-        for (const char* name : {"", "i", "f", "Ss", "main", "f.cold", "puts@plt", "_Z", "_Zebra", "_RC4_key", "_RInit",
-                                 "_GLOBAL__I_a", "a__b", "_ZGVbN2v_sin", "LazyCompile:*f <a,b>"}) {
+        for (const char* name : {"", "i", "f", "Ss", "main", "f.cold", "puts@plt", "_Z", "_Zebra", "_RC4_key",
+                                 "_RInit", "_GLOBAL__I_a", "a__b", "_ZGVbN2v_sin", "LazyCompile:*f <a,b>"}) {
             expect_unchanged(name);
         }
     }
 
     void smart_shortens_only_defaults() {
-        expect("f(std::string const&)", "_Z1fRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE", Demangle::smart);
+        expect("f(std::string const&)", "_Z1fRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE",
+               Demangle::smart);
         expect("f(std::map<int, long>)", "_Z1fSt3mapIilSt4lessIiESaISt4pairIKilEEE", Demangle::smart);
         expect("f(std::set<int, std::greater<int>>)", "_Z1fSt3setIiSt7greaterIiESaIiEE", Demangle::smart);
-        expect("f(std::vector<int>::const_iterator)", "_Z1fN9__gnu_cxx17__normal_iteratorIPKiSt6vectorIiSaIiEEEE", Demangle::smart);
-        for (const char* name : {"std::pair<int, std::allocator<int>>", "my::vector<int, std::allocator<int>>",
-                                 "std::map<int, std::less<int>>", "bool operator< <A>(A, B<(1)>(2)>)", "A<B>::operator<<(int)"}) {
+        expect("f(std::vector<int>::const_iterator)",
+               "_Z1fN9__gnu_cxx17__normal_iteratorIPKiSt6vectorIiSaIiEEEE", Demangle::smart);
+        for (const char* name : {"std::pair<int, std::allocator<int>>",
+                                 "my::vector<int, std::allocator<int>>", "std::map<int, std::less<int>>",
+                                 "bool operator< <A>(A, B<(1)>(2)>)", "A<B>::operator<<(int)"}) {
             CPPUNIT_ASSERT_EQUAL(std::string(name), shorten_standard_types(name));
         }
     }
@@ -92,7 +95,8 @@ class DemangleTest : public CppUnit::TestFixture {
 
     void shortening_any_text_keeps_its_other_characters() {
         test::assert_property([] {
-            const auto piece = rc::gen::element<std::string>("<", ">", "(", ")", ",", " ", "std::vector", "operator", "x");
+            const auto piece =
+                rc::gen::element<std::string>("<", ">", "(", ")", ",", " ", "std::vector", "operator", "x");
             std::string text;
             for (const std::string& next : *rc::gen::container<std::vector<std::string>>(piece)) {
                 text += next;

@@ -47,7 +47,8 @@ class FunctionNamesTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE_END();
 
     void load(const std::string& file, std::vector<Symbol> kept = {}) {
-        symbols_ = std::make_unique<ImageSymbols>(shop_.open(file), DebugSearch{shop_ / file}, std::move(kept));
+        symbols_ =
+            std::make_unique<ImageSymbols>(shop_.open(file), DebugSearch{shop_ / file}, std::move(kept));
     }
 
     std::string name_at(ElfAddress address) {
@@ -91,7 +92,8 @@ class FunctionNamesTest : public CppUnit::TestFixture {
 
     void build_secret(const std::string& flags) {
         shop_.write("a.c", program_with_a_secret);
-        shop_.run(fmt::format("gcc -fno-toplevel-reorder -rdynamic {} a.c -o whole; strip whole -o stripped", flags));
+        shop_.run(fmt::format("gcc -fno-toplevel-reorder -rdynamic {} a.c -o whole; strip whole -o stripped",
+                              flags));
     }
 
     void sizeless_symbols_end_where_the_next_function_starts() {
@@ -154,7 +156,8 @@ class FunctionNamesTest : public CppUnit::TestFixture {
 
     void build_callees() {
         shop_.write("a.c", program_with_an_ifunc);
-        shop_.write("l.c", "int first() { return 1; } int second() { return 2; } int pointed_at() { return 3; }");
+        shop_.write("l.c",
+                    "int first() { return 1; } int second() { return 2; } int pointed_at() { return 3; }");
         shop_.run("gcc -shared -fPIC l.c -o l-m64.so; gcc -m32 -shared -fPIC l.c -o l-m32.so");
     }
 
@@ -195,7 +198,9 @@ class FunctionNamesTest : public CppUnit::TestFixture {
             int __vdso_two(int x) { return shared(x); }
         )");
         const auto build = [&](const char* name) {
-            shop_.run(fmt::format("gcc -O2 -fno-ipa-icf -shared -fPIC -Wl,-soname,{} a.c -o whole; strip whole -o stripped", name));
+            shop_.run(fmt::format(
+                "gcc -O2 -fno-ipa-icf -shared -fPIC -Wl,-soname,{} a.c -o whole; strip whole -o stripped",
+                name));
             load("stripped");
         };
         build("linux-vdso.so.1");

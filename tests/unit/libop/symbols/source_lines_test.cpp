@@ -52,7 +52,9 @@ class SourceLinesTest : public CppUnit::TestFixture {
         return line ? fmt::format("{}:{}", line->file, line->line) : "none";
     }
 
-    std::string line_at(const std::string& symbol) { return text(symbols_->line_at(shop_.address("whole", symbol))); }
+    std::string line_at(const std::string& symbol) {
+        return text(symbols_->line_at(shop_.address("whole", symbol)));
+    }
 
     std::string entry_line(const std::string& symbol) {
         return text(symbols_->entry_line({.start = shop_.address("whole", symbol)}));
@@ -60,9 +62,9 @@ class SourceLinesTest : public CppUnit::TestFixture {
 
     void lines_are_found_in_every_form_of_debug_data() {
         for (const char* compiler :
-             {"gcc -gdwarf-2", "gcc -gdwarf-4", "gcc -gdwarf-5 -O2", "gcc -g -m32", "gcc -g -gz=zlib", "gcc -g -gz=zlib-gnu",
-              "gcc -g -O2 -flto -rdynamic", "gcc -g -gsplit-dwarf", "clang -gdwarf-4", "clang -gdwarf-5 -gdwarf64",
-              "clang -gdwarf-5 -O2 -ffunction-sections -fuse-ld=lld"}) {
+             {"gcc -gdwarf-2", "gcc -gdwarf-4", "gcc -gdwarf-5 -O2", "gcc -g -m32", "gcc -g -gz=zlib",
+              "gcc -g -gz=zlib-gnu", "gcc -g -O2 -flto -rdynamic", "gcc -g -gsplit-dwarf", "clang -gdwarf-4",
+              "clang -gdwarf-5 -gdwarf64", "clang -gdwarf-5 -O2 -ffunction-sections -fuse-ld=lld"}) {
             build(compiler);
             CPPUNIT_ASSERT_MESSAGE(compiler, symbols_->has_line_data());
             CPPUNIT_ASSERT_EQUAL_MESSAGE(compiler, place("include/mark.h", 2), line_at("in_header"));
@@ -117,7 +119,8 @@ class SourceLinesTest : public CppUnit::TestFixture {
 
     void discarded_function_lends_no_lines() {
         // Left at address 0, `unused` is long enough to lie over all the code that remains.
-        std::string program = "int main(void) { __asm__(\".fill 64,1,0x90\"); }\nvolatile int x; void unused(void) {\n";
+        std::string program =
+            "int main(void) { __asm__(\".fill 64,1,0x90\"); }\nvolatile int x; void unused(void) {\n";
         for (int line = 0; line < 2000; ++line) {
             program += "x += 3;\n";
         }

@@ -45,17 +45,21 @@ class SymbolTableTest : public CppUnit::TestFixture {
                 given.push_back({{start}, size % 16U, std::to_string(given.size())});
             }
             const SymbolTable table(given);
-            const auto overlap = [](const Symbol& left, const Symbol& right) { return left.start + left.size > right.start; };
+            const auto overlap = [](const Symbol& left, const Symbol& right) {
+                return left.start + left.size > right.start;
+            };
             RC_ASSERT(std::ranges::adjacent_find(table.symbols(), overlap) == table.symbols().end());
 
             for (std::uint64_t address = 0; address < 280; ++address) {
                 Symbol nearest;
                 for (const Symbol& symbol : given) {
-                    if (symbol.size != 0 && symbol.start.value <= address && (nearest.size == 0 || symbol.start > nearest.start)) {
+                    if (symbol.size != 0 && symbol.start.value <= address &&
+                        (nearest.size == 0 || symbol.start > nearest.start)) {
                         nearest = symbol;
                     }
                 }
-                RC_ASSERT(name_at(table, address) == (address < nearest.start.value + nearest.size ? nearest.name : "none"));
+                RC_ASSERT(name_at(table, address) ==
+                          (address < nearest.start.value + nearest.size ? nearest.name : "none"));
             }
         });
     }
