@@ -1,0 +1,23 @@
+// opannotate's command line.
+#pragma once
+
+#include "libop/base/tool.h"
+#include "pp/annotate/source_search.h"
+#include "pp/query/query.h"
+
+namespace op {
+
+struct AnnotateOptions {
+    Query query;
+    bool source = false;
+    std::string output_dir;  ///< Empty for standard output.
+    SourceSearch search;
+    std::vector<std::string> included_files;
+    std::vector<std::string> excluded_files;
+    double threshold = 0;
+};
+
+/// Empty if help or the version was printed.
+[[nodiscard]] std::optional<AnnotateOptions> parse_annotate_options(const Arguments& arguments);
+
+}  // namespace op

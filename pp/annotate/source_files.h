@@ -1,0 +1,30 @@
+// A profile's samples by source file and line.
+#pragma once
+
+#include "pp/annotate/source_search.h"
+#include "pp/query/profile.h"
+
+#include <map>
+
+namespace op {
+
+struct SourceMarks {
+    Counts counts;                           ///< Empty if the line itself has no samples.
+    std::map<FunctionId, Counts> functions;  ///< Those that open on it, with the code inlined into them.
+};
+
+struct SourceFile {
+    std::string recorded_path;
+    std::string path;  ///< Where it was found, or else as recorded.
+    Counts total;
+    std::map<std::uint32_t, SourceMarks> lines;
+    ImageId oldest_image{};  ///< Of those with code from it, and a known time.
+};
+
+/// Those with samples, costliest first.
+[[nodiscard]] std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch& search);
+
+/// Says on standard error how many samples have no line, and in which images. Throws if none has one.
+void check_line_data(const Profile& profile);
+
+}  // namespace op

@@ -1,0 +1,55 @@
+#include "pp/annotate/source_search.h"
+
+#include <boost/filesystem/operations.hpp>
+
+namespace op {
+namespace {
+
+namespace fs = boost::filesystem;
+
+/// What follows `base` in `path`, if `base` is a folder above it.
+std::optional<std::string> below(std::string_view base, const std::string& path) {
+    if (base.starts_with("./") && !path.starts_with("./")) {
+        base.remove_prefix(2);
+    }
+    const std::string prefix = std::string(base.substr(0, base.find_last_not_of('/') + 1)) + '/';
+    return path.starts_with(prefix) ? std::optional(path.substr(prefix.size())) : std::nullopt;
+}
+
+std::vector<fs::path> candidates(const std::string& recorded, const SourceSearch& search) {
+    std::vector<fs::path> paths;
+    const auto add_in_folders = [&](const fs::path& path) {
+        for (const std::string& folder : search.folders) {
+            paths.push_back(folder / path.relative_path());
+        }
+    };
+    for (const std::string& base : search.bases) {
+        if (const std::optional<std::string> rest = below(base, recorded)) {
+            add_in_folders(*rest);
+        }
+    }
+    const bool absolute = recorded.starts_with('/');
+    if (absolute) {
+        paths.emplace_back(recorded);
+    }
+    add_in_folders(recorded);
+    if (!absolute) {
+        paths.emplace_back(recorded);
+    }
+    return paths;
+}
+
+}  // namespace
+
+std::optional<std::string> find_source(const std::string& recorded, const SourceSearch& search) {
+    for (const fs::path& path : candidates(recorded, search)) {
+        boost::system::error_code error;
+        const fs::path real = fs::canonical(path, error);
+        if (!error && fs::is_regular_file(real, error)) {
+            return path.is_absolute() && path.string() == recorded ? recorded : real.string();
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace op

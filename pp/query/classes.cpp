@@ -1,0 +1,140 @@
+#include "pp/query/classes.h"
+
+#include "libop/base/tool.h"
+#include "pp/query/tally.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace op {
+namespace {
+
+/// Every row has a cell for every column, and a busy machine has tasks without number.
+constexpr std::size_t most_task_columns = 256;
+
+/// For each event, the one whose column it shares.
+std::vector<std::uint32_t> event_classes(const std::vector<EventInfo>& events, bool merge_masks) {
+    std::vector<std::uint32_t> classes(events.size());
+    std::iota(classes.begin(), classes.end(), 0);
+    for (std::size_t i = 0; merge_masks && i < events.size(); ++i) {
+        classes[i] = static_cast<std::uint32_t>(std::ranges::find(events, events[i].name, &EventInfo::name) -
+                                                events.begin());
+    }
+    return classes;
+}
+
+/// How many of each have samples.
+struct Variety {
+    std::size_t events = 0;
+    std::size_t processes = 0;
+    std::size_t threads = 0;
+    std::size_t cpus = 0;
+};
+
+Variety variety_of(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
+                   const std::vector<std::uint32_t>& event_class, const Grouping& candidates) {
+    FlatMap<std::uint32_t, bool> events;
+    FlatMap<TaskId, bool> processes;
+    FlatMap<TaskId, bool> threads;
+    FlatMap<std::uint32_t, bool> cpus;
+    for (const Entry& entry : entries) {
+        const Owner owner = coarsen(owners[entry.owner], candidates);
+        events[event_class[entry.column]] = true;
+        processes[owner.process] = true;
+        threads[owner.task] = true;
+        cpus[owner.cpu] = true;
+    }
+    return {events.size(), processes.size(), threads.size(), cpus.size()};
+}
+
+Axis choose_axis(const Variety& variety) {
+    const std::size_t tasks = variety.processes > 1 ? variety.processes : variety.threads;
+    const bool by_task = variety.events == 1 && tasks > 1 && tasks <= most_task_columns;
+    const bool by_cpu = variety.events == 1 && !by_task && variety.cpus > 1;
+    if (tasks > 1 && !by_task) {
+        notice(fmt::format("{}, so tasks are merged; --group-by=process or thread gives them rows",
+                           variety.events > 1 ? "the columns are events" : "there are too many for columns"));
+    } else if (variety.processes > 1 && variety.threads > variety.processes) {
+        notice("the columns are processes, so their threads are merged; --group-by=thread gives them rows");
+    }
+    if (variety.cpus > 1 && !by_cpu) {
+        notice(fmt::format("the columns are {}, so CPUs are merged; --group-by=cpu gives them rows",
+                           by_task ? "tasks" : "events"));
+    }
+    if (by_task) {
+        return variety.processes > 1 ? Axis::process : Axis::thread;
+    }
+    return by_cpu ? Axis::cpu : Axis::event;
+}
+
+/// In the order of the columns. The task keeps two users of one pid apart.
+struct ColumnKey {
+    std::uint32_t event = 0;
+    std::uint32_t number = 0;
+    TaskId task{};
+
+    friend auto operator<=>(const ColumnKey&, const ColumnKey&) = default;
+};
+
+ColumnKey column_key(std::uint32_t event, const Owner& owner, const Profile& profile) {
+    switch (profile.axis) {
+        case Axis::process:
+            return {event, profile.session.tasks[owner.process].pid, owner.process};
+        case Axis::thread:
+            return {event, profile.session.tasks[owner.task].tid, owner.task};
+        case Axis::cpu:
+            return {event, owner.cpu};
+        case Axis::event:
+            break;
+    }
+    return {event};
+}
+
+}  // namespace
+
+Grouping class_candidates(const Query& query, const Separation& separation) {
+    const bool tasks = query.classes && separation.thread && !query.group_by.process;
+    return {.process = tasks && !query.merge.processes,
+            .thread = tasks && !query.merge.threads,
+            .cpu = query.classes && separation.cpu && !query.merge.cpus && !query.group_by.cpu};
+}
+
+void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
+                     const Query& query, const Grouping& candidates, Profile& profile) {
+    const std::vector<std::uint32_t> event_class =
+        event_classes(profile.session.events, query.merge.unit_masks);
+    profile.axis = choose_axis(variety_of(entries, owners, event_class, candidates));
+    const auto key_of = [&](const Entry& entry) {
+        return column_key(event_class[entry.column], owners[entry.owner], profile);
+    };
+
+    FlatMap<ColumnKey, Count> totals;
+    for (const Entry& entry : entries) {
+        totals[key_of(entry)] += entry.count;
+    }
+    std::vector<std::pair<ColumnKey, Count>> in_order(totals.begin(), totals.end());
+    std::ranges::sort(in_order, {}, &std::pair<ColumnKey, Count>::first);
+    FlatMap<ColumnKey, std::uint32_t> positions;
+    for (const auto& [key, total] : in_order) {
+        positions[key] = static_cast<std::uint32_t>(profile.columns.size());
+        profile.columns.push_back({key.event, key.number, total});
+    }
+
+    OwnerIndex row_owner(profile.owners);
+    FlatMap<EntryKey, Count> sums;
+    for (const Entry& entry : entries) {
+        Owner owner = coarsen(owners[entry.owner], query.group_by);
+        if (owner.application == TextId::none) {
+            owner.application = profile.image_paths[profile.places[entry.place].image];
+        }
+        sums[{row_owner(owner), entry.place, positions[key_of(entry)]}] += entry.count;
+    }
+    profile.entries.reserve(sums.size());
+    for (const auto& [key, count] : sums) {
+        profile.entries.push_back({key, count});
+    }
+}
+
+}  // namespace op

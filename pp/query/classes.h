@@ -1,0 +1,16 @@
+// OProfile's classes: samples of different events, tasks or CPUs shown side by side, along one axis.
+#pragma once
+
+#include "pp/query/query.h"
+
+namespace op {
+
+/// What may become columns: whatever is separated, and neither merged nor already splitting rows.
+[[nodiscard]] Grouping class_candidates(const Query& query, const Separation& separation);
+
+/// Fills in the profile's axis, columns, owners and entries. `entries` have events for columns, and
+/// `owners`, which tell apart at least the candidates. Says on standard error what it had to merge.
+void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
+                     const Query& query, const Grouping& candidates, Profile& profile);
+
+}  // namespace op

@@ -1,0 +1,186 @@
+#include "pp/query/diagnosis.h"
+
+#include "libop/base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace op {
+namespace {
+
+/// "ring-full: 3, disk-full: 1"
+std::string loss_reasons(const Session& session) {
+    std::map<std::string, std::uint64_t> sums;
+    for (const StoredRecording& recording : session.recordings) {
+        for (const auto& [name, count] : recording.counters) {
+            if (name.starts_with(counter_group::lost) && count > 0) {
+                sums[name.substr(counter_group::lost.size())] += count;
+            }
+        }
+    }
+    std::vector<std::string> reasons;
+    reasons.reserve(sums.size());
+    for (const auto& [reason, count] : sums) {
+        reasons.push_back(fmt::format("{}: {}", reason, count));
+    }
+    return join(reasons, ", ");
+}
+
+Error no_samples(std::string_view reason, std::string cure) {
+    return Error(fmt::format("the session has no samples: {}", reason), std::move(cure));
+}
+
+double in_milliseconds(Nanoseconds time) {
+    return static_cast<double>(time) / millisecond;
+}
+
+/// For a recording that did sample for a while.
+Error explain_quiet(const StoredRecording& recording) {
+    const EventInfo event = recording.events.empty() ? EventInfo{} : recording.events.front();
+    if (event.unit == "events") {
+        return no_samples(fmt::format("{} happened too seldom to be sampled", event.name),
+                          "Record for longer, or give the event a lower count.");
+    }
+    // Each CPU counts towards a sample of its own, so a little more than a period can pass without one.
+    const Nanoseconds period = event.unit == "ns" && event.count > 0 ? event.count : millisecond;
+    const Nanoseconds too_little = 2 * period;
+    const CpuTime time = recording.charged.value_or(CpuTime{});
+    const Nanoseconds charged = time.user + time.system;
+    if (!event.kernel && time.system >= too_little && time.system > time.user) {
+        return no_samples(fmt::format("only user space was sampled, and {:.1f} of the {:.1f} ms of CPU time "
+                                      "went to the kernel",
+                                      in_milliseconds(time.system), in_milliseconds(charged)),
+                          "Record as root, with kernel sampling on, to see that time.");
+    }
+    if (recording.scope == Scope::cgroup && recording.sampling_time >= too_little && charged < too_little) {
+        return no_samples(fmt::format("the cgroup {} was idle", recording.target),
+                          "Record while it is busy, and check that the work runs in that cgroup.");
+    }
+    const Nanoseconds ran = recording.charged ? charged : recording.sampling_time;
+    const std::string cure = "Give it more work, or sample more often with --frequency=HZ.";
+    if (ran < too_little) {
+        return no_samples(fmt::format("what was profiled ran for only {:.1f} ms, too short for a sampling "
+                                      "period to pass",
+                                      in_milliseconds(ran)),
+                          cure);
+    }
+    return no_samples(fmt::format("in {:.1f} ms of sampling, no task ran{} for a whole sampling period",
+                                  in_milliseconds(recording.sampling_time),
+                                  event.kernel ? "" : " in user space, which alone was sampled,"),
+                      cure);
+}
+
+std::string filed_elsewhere(const Tally& tally) {
+    return fmt::format(
+        "{} samples that the program spent in libraries or the kernel are filed under those "
+        "images, and left out; add --separate=kernel to include them",
+        tally.samples_filed_elsewhere);
+}
+
+std::vector<std::string> sampled_paths(const Tally& tally, const Session& session) {
+    std::set<std::string> paths;
+    for (const Image& image : session.images) {
+        if (tally.sampled_images[number_of(image.id)]) {
+            paths.insert(image.path);
+        }
+    }
+    for (const Context& context : session.contexts) {
+        if (tally.sampled_contexts[number_of(context.id)] && !context.executable.empty()) {
+            paths.insert(context.executable);
+        }
+    }
+    return {paths.begin(), paths.end()};
+}
+
+std::string suggest_path(const std::string& name, const std::vector<std::string>& paths) {
+    std::vector<std::string> base_names;
+    base_names.reserve(paths.size());
+    for (const std::string& path : paths) {
+        base_names.emplace_back(base_name(path));
+    }
+    const std::string_view typed = base_name(name);
+    const auto nearest =
+        std::ranges::count(base_names, typed) > 0 ? std::string(typed) : nearest_word(typed, base_names);
+    if (!nearest) {
+        return {};
+    }
+    const auto position =
+        static_cast<std::size_t>(std::ranges::find(base_names, *nearest) - base_names.begin());
+    return fmt::format("Did you mean {}?\n", paths[position]);
+}
+
+}  // namespace
+
+Error explain_empty_session(const Session& session) {
+    if (const std::uint64_t lost = session.counted(counter_group::lost); lost > 0) {
+        return no_samples(fmt::format("all {} were lost ({})", lost, loss_reasons(session)),
+                          "Record again with a lower --frequency, and with room on the disk.");
+    }
+    const auto is_damage = [](const Warning& warning) {
+        return warning.code == "damaged" || warning.code == "missing-file";
+    };
+    if (std::ranges::any_of(session.warnings, is_damage)) {
+        return no_samples("its files are damaged or missing", "Restore it from a copy, or record it again.");
+    }
+    const StoredRecording& recording = session.recordings.back();
+    if (recording.state == RecordingState::running && recording.duration == 0) {
+        return no_samples("it is still being recorded, and none have been written yet",
+                          "Run 'opcontrol --dump' or wait a second, then try again.");
+    }
+    if (recording.state == RecordingState::cut_short && recording.duration == 0) {
+        return no_samples("the recorder was killed before it wrote any", "Record it again.");
+    }
+    if (recording.sampling_time == 0) {
+        return no_samples("sampling was never started", "Start it with 'opcontrol --start'.");
+    }
+    const Error quiet = explain_quiet(recording);
+    const bool running = recording.state == RecordingState::running;
+    return Error(
+        quiet.what(),
+        quiet.cure() + (running ? " It is still being recorded: 'opcontrol --dump' writes the latest." : ""));
+}
+
+Error explain_no_match(const Query& query, const Selection& selection, const Tally& tally,
+                       const Session& session) {
+    const Specification& specification = query.specification;
+    std::string filters = specification.text.empty() ? "" : fmt::format(" '{}'", specification.text);
+    const auto add_filter = [&](bool given, std::string_view option) {
+        filters += given ? fmt::format("{} {}", filters.empty() ? "" : " with", option) : "";
+    };
+    add_filter(!query.included_symbols.empty(), "--include-symbols");
+    add_filter(!query.excluded_symbols.empty(), "--exclude-symbols");
+    add_filter(query.exclude_dependent, "--exclude-dependent");
+
+    std::string cure;
+    const std::vector<std::string> paths = sampled_paths(tally, session);
+    for (const std::string& name : selection.unmatched_names()) {
+        cure += suggest_path(name, paths);
+    }
+    if (!specification.pids.empty() || !specification.tids.empty()) {
+        cure += "'opreport --group-by=thread' lists the processes and threads that were sampled.\n";
+    } else if (!specification.cpus.empty()) {
+        cure += "'opreport --group-by=cpu' lists the CPUs that were sampled.\n";
+    }
+    return Error(fmt::format("none of the session's {} samples matches{}", tally.samples_read, filters),
+                 cure + "'opreport -f' lists the images that were sampled, and 'opreport -l' the functions.");
+}
+
+void warn_of_missing_samples(const Selection& selection, const Tally& tally, Session& session) {
+    if (const std::uint64_t lost = session.counted(counter_group::lost); lost > 0) {
+        const double share = 100 * static_cast<double>(lost) / static_cast<double>(lost + tally.samples_read);
+        session.warn({"lost-samples", fmt::format("{} samples were lost, {:.3g}% of those taken ({})", lost,
+                                                  share, loss_reasons(session))});
+    }
+    if (tally.samples_filed_elsewhere > 0) {
+        session.warn({"filed-elsewhere", filed_elsewhere(tally)});
+    }
+    for (const std::string& name : selection.unmatched_names()) {
+        if (tally.samples_read > 0) {
+            session.warn({"unmatched-filter", fmt::format("no image in the session matches '{}'", name)});
+        }
+    }
+}
+
+}  // namespace op

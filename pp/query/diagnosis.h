@@ -1,0 +1,19 @@
+// Says why a report has fewer samples than its reader might expect, or none.
+#pragma once
+
+#include "libop/base/error.h"
+#include "pp/query/tally.h"
+
+namespace op {
+
+/// For a session that holds no samples at all.
+[[nodiscard]] Error explain_empty_session(const Session& session);
+
+/// For a query that kept none of a session's samples.
+[[nodiscard]] Error explain_no_match(const Query& query, const Selection& selection, const Tally& tally,
+                                     const Session& session);
+
+/// Adds a warning for each way in which samples are missing from the report.
+void warn_of_missing_samples(const Selection& selection, const Tally& tally, Session& session);
+
+}  // namespace op

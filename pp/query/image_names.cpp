@@ -1,0 +1,154 @@
+#include "pp/query/image_names.h"
+
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+#include "libop/store/image_store.h"
+
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+std::string problem_of(const Image& image, const std::string& otherwise) {
+    if (!image.content) {
+        return "the recorder has not kept it yet, or was stopped before it could";
+    }
+    return image.content->problem.empty() ? otherwise : image.content->problem;
+}
+
+void warn_of_no_names(Session& session, const Image& image, std::string_view reason) {
+    session.warn({"no-names", fmt::format("no function names for {}: {}", image.path, reason)});
+}
+
+bool has_recorded_content(int fd, const Image& image) {
+    return image.content && !image.content->hash.empty() && hash_file(fd) == image.content->hash;
+}
+
+/// On failure, says why in `reason`.
+UniqueFd open_kept_copy(const Image& image, std::string& reason) {
+    if (!image.content || !image.content->kept) {
+        reason = problem_of(image, "no copy was kept");
+        return {};
+    }
+    const std::string path = kept_image_path(image.store_path, image.content->hash);
+    UniqueFd copy = open_regular_file(path);
+    if (!copy) {
+        const int error_number = errno;
+        reason = fmt::format("its kept copy {} cannot be read ({})", path, errno_text(error_number));
+        return {};
+    }
+    // It was checked when it was stored. Hashing each again would take longer than the report.
+    if (stamp_of(copy.get()).value_or(FileStamp{}).size != image.stamp.size &&
+        !has_recorded_content(copy.get(), image)) {
+        reason = fmt::format("its kept copy {} is damaged", path);
+        return {};
+    }
+    return copy;
+}
+
+/// On failure, adds to `reason`.
+UniqueFd open_original(const Image& image, std::string& reason) {
+    if (!image.path.starts_with('/')) {
+        return {};
+    }
+    UniqueFd file = open_regular_file(image.path);
+    if (!file) {
+        const int error_number = errno;
+        reason += fmt::format(", and the file cannot be read ({})", errno_text(error_number));
+        return {};
+    }
+    if ((image.stamp != FileStamp{} && stamp_of(file.get()) == image.stamp) ||
+        has_recorded_content(file.get(), image)) {
+        return file;
+    }
+    reason += ", and the file there now is not known to be the one that ran";
+    return {};
+}
+
+std::optional<std::vector<Symbol>> kept_symbols(const Image& image) {
+    if (!image.content || image.content->symbols_hash.empty()) {
+        return std::vector<Symbol>{};
+    }
+    return load_kept_symbols(image.store_path, image.content->symbols_hash);
+}
+
+std::string table_is_gone(const Image& image) {
+    return fmt::format("its kept symbol table in {} is missing, unreadable or damaged", image.store_path);
+}
+
+Line to_line(const std::optional<SourceLine>& source, TextTable& files) {
+    return source && source->line != 0 ? Line{files.add(source->file), source->line} : Line{};
+}
+
+}  // namespace
+
+ImageNames::ImageNames(const Image& image, Session& session) {
+    if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
+        open_file(image, session);
+    } else if (image.kind == ImageKind::kernel || image.kind == ImageKind::anonymous) {
+        open_table(image, session);
+    }
+}
+
+void ImageNames::open_file(const Image& image, Session& session) {
+    std::string reason;
+    UniqueFd file = open_kept_copy(image, reason);
+    const auto access = file ? ElfFile::Access::mapped : ElfFile::Access::read;
+    if (!file) {
+        file = open_original(image, reason);
+    }
+    if (!file) {
+        warn_of_no_names(session, image, reason + "; any addresses shown are file offsets");
+        return;
+    }
+    std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(file), access);
+    if (!elf) {
+        warn_of_no_names(session, image, "it is not an ELF file");
+        return;
+    }
+    std::optional<std::vector<Symbol>> debug_symbols = kept_symbols(image);
+    if (!debug_symbols) {
+        session.warn({"no-names", fmt::format("some function names may be missing for {}: {}", image.path,
+                                              table_is_gone(image))});
+    }
+    elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path},
+                 std::move(debug_symbols).value_or(std::vector<Symbol>{}));
+}
+
+void ImageNames::open_table(const Image& image, Session& session) {
+    base_ = image.load_address.value;
+    std::optional<std::vector<Symbol>> symbols = kept_symbols(image);
+    if (!symbols) {
+        warn_of_no_names(session, image, table_is_gone(image));
+        return;
+    }
+    // Anonymous code usually has no names, and its label says as much.
+    const bool expected =
+        image.kind == ImageKind::kernel || (image.content && !image.content->problem.empty());
+    if (symbols->empty() && expected) {
+        warn_of_no_names(session, image, problem_of(image, "no symbols were kept"));
+    }
+    by_offset_ = SymbolTable(std::move(*symbols));
+}
+
+ImageNames::Code ImageNames::code_at(FileOffset offset) {
+    if (!elf_) {
+        return {base_ + offset.value, by_offset_.find(ElfAddress{offset.value})};
+    }
+    const std::optional<ElfAddress> address = elf_->address_of(offset);
+    return address ? Code{address->value, elf_->function_at(*address)} : Code{offset.value};
+}
+
+Line ImageNames::line_at(FileOffset offset, TextTable& files) {
+    if (!elf_) {
+        return {};
+    }
+    const std::optional<ElfAddress> address = elf_->address_of(offset);
+    return address ? to_line(elf_->line_at(*address), files) : Line{};
+}
+
+Line ImageNames::entry_line(const Symbol& function, TextTable& files) {
+    return elf_ ? to_line(elf_->entry_line(function), files) : Line{};
+}
+
+}  // namespace op

@@ -1,0 +1,38 @@
+// The one place that decides where an image's names come from.
+//
+// A path proves nothing: the file there may have been rebuilt or upgraded. Names come from what was kept
+// with the session, or from a file that is shown to be the one that ran. Otherwise there are none.
+#pragma once
+
+#include "libop/symbols/image_symbols.h"
+#include "pp/query/profile.h"
+
+namespace op {
+
+class ImageNames {
+public:
+    struct Code {
+        std::uint64_t address = 0;         ///< To show. Only the offset, if the file could not be had.
+        const Symbol* function = nullptr;  ///< Null if unknown.
+    };
+
+    /// Warns in `session` if names that the image should have cannot be had.
+    ImageNames(const Image& image, Session& session);
+
+    [[nodiscard]] Code code_at(FileOffset offset);
+    /// What to add to a function's start for the address to show.
+    [[nodiscard]] std::uint64_t base() const { return base_; }
+
+    [[nodiscard]] Line line_at(FileOffset offset, TextTable& files);
+    [[nodiscard]] Line entry_line(const Symbol& function, TextTable& files);
+
+private:
+    void open_file(const Image& image, Session& session);
+    void open_table(const Image& image, Session& session);
+
+    std::optional<ImageSymbols> elf_;
+    SymbolTable by_offset_;
+    std::uint64_t base_ = 0;
+};
+
+}  // namespace op

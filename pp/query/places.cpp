@@ -1,0 +1,142 @@
+#include "pp/query/places.h"
+
+#include "libop/base/text.h"
+#include "pp/query/image_names.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace op {
+namespace {
+
+/// --include-symbols and --exclude-symbols, by mangled or demangled name.
+class SymbolFilter {
+public:
+    explicit SymbolFilter(const Query& query)
+        : query_(&query), unseen_(query.included_symbols.begin(), query.included_symbols.end()) {
+        unseen_.insert(query.excluded_symbols.begin(), query.excluded_symbols.end());
+    }
+
+    bool keeps(const std::string& mangled, const std::string& shown) {
+        const auto is_in = [&](const std::vector<std::string>& names) {
+            return std::ranges::count(names, mangled) + std::ranges::count(names, shown) > 0;
+        };
+        unseen_.erase(mangled);
+        unseen_.erase(shown);
+        if (!query_->included_symbols.empty() && !shown.empty()) {
+            seen_.push_back(shown);
+        }
+        return (query_->included_symbols.empty() || is_in(query_->included_symbols)) &&
+               !is_in(query_->excluded_symbols);
+    }
+
+    /// A line for each name that was given and never met.
+    [[nodiscard]] std::vector<std::string> complaints() const {
+        std::vector<std::string> lines;
+        for (const std::string& name : unseen_) {
+            const std::optional<std::string> nearest = nearest_word(name, seen_);
+            lines.push_back(fmt::format("no sampled function is named '{}'{}", name,
+                                        nearest ? fmt::format("; the nearest is '{}'", *nearest) : ""));
+        }
+        return lines;
+    }
+
+private:
+    const Query* query_;
+    std::set<std::string> unseen_;
+    std::vector<std::string> seen_;
+};
+
+/// The places in one image. None stands for code that the filter drops.
+class ImagePlaces {
+public:
+    ImagePlaces(ImageId image, const Query& query, SymbolFilter& filter, Profile& profile)
+        : image_(image), query_(&query), filter_(&filter), profile_(&profile) {
+        if (query.depth != Depth::images) {
+            names_.emplace(profile.session.images[image], profile.session);
+        }
+    }
+
+    PlaceId at(FileOffset offset) {
+        std::optional<PlaceId>& place = by_offset_[offset];
+        if (!place) {
+            place = names_ ? locate(offset) : profile_->places.add({image_});
+        }
+        return *place;
+    }
+
+private:
+    PlaceId locate(FileOffset offset) {
+        const ImageNames::Code code = names_->code_at(offset);
+        std::optional<PlaceId>& whole = by_function_[{code.function != nullptr ? 1U : 0U, start_of(code)}];
+        if (!whole) {
+            whole = add_function(code);
+        }
+        if (*whole == PlaceId::none || query_->depth == Depth::functions) {
+            return *whole;
+        }
+        return profile_->places.add({image_, profile_->places[*whole].function, code.address,
+                                     query_->lines ? names_->line_at(offset, profile_->texts) : Line{}});
+    }
+
+    PlaceId add_function(const ImageNames::Code& code) {
+        Function function{.address = start_of(code)};
+        std::string mangled;
+        if (code.function != nullptr) {
+            mangled = code.function->name;
+            function.name = demangle(mangled, query_->demangling);
+        }
+        if (!filter_->keeps(mangled, function.name)) {
+            return PlaceId::none;
+        }
+        if (code.function != nullptr && query_->lines) {
+            function.entry = names_->entry_line(*code.function, profile_->texts);
+        }
+        const FunctionId id = profile_->functions.add(function);
+        return profile_->places.add({image_, id, function.address, function.entry});
+    }
+
+    [[nodiscard]] std::uint64_t start_of(const ImageNames::Code& code) const {
+        return names_->base() + (code.function != nullptr ? code.function->start.value : 0);
+    }
+
+    ImageId image_;
+    const Query* query_;
+    SymbolFilter* filter_;
+    Profile* profile_;
+    std::optional<ImageNames> names_;
+    FlatMap<FileOffset, std::optional<PlaceId>> by_offset_;
+    /// By whether it has a name, and its start.
+    FlatMap<std::array<std::uint64_t, 2>, std::optional<PlaceId>> by_function_;
+};
+
+}  // namespace
+
+std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& profile) {
+    SymbolFilter filter(query);
+    std::vector<Entry> entries;
+    for (std::uint32_t image = 0; image < tally.images.size(); ++image) {
+        const ImageTally counts = std::exchange(tally.images[image], {});
+        if (counts.size() == 0) {
+            continue;
+        }
+        ImagePlaces places(ImageId{image}, query, filter, profile);
+        FlatMap<EntryKey, Count> sums;
+        for (const auto& [key, count] : counts) {
+            if (const PlaceId place = places.at(key.offset); place != PlaceId::none) {
+                sums[{key.owner, place, key.event}] += count;
+            }
+        }
+        for (const auto& [key, count] : sums) {
+            entries.push_back({key, count});
+        }
+    }
+    for (std::string& complaint : filter.complaints()) {
+        profile.session.warn({"unmatched-filter", std::move(complaint)});
+    }
+    return entries;
+}
+
+}  // namespace op

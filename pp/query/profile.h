@@ -1,0 +1,119 @@
+// The answer to a query, which every report is drawn from: who ran what, and how much.
+#pragma once
+
+#include "libop/store/sample_block.h"
+#include "libop/store/session.h"
+#include "pp/query/text_table.h"
+
+namespace op {
+
+enum class OwnerId : std::uint32_t { none };
+enum class FunctionId : std::uint32_t { none };
+enum class PlaceId : std::uint32_t { none };
+
+struct Count {
+    std::uint64_t samples = 0;
+    std::uint64_t weight = 0;
+
+    Count& operator+=(const Count& other) {
+        samples += other.samples;
+        weight += other.weight;
+        return *this;
+    }
+};
+
+/// One for each of the profile's columns.
+using Counts = std::vector<Count>;
+
+/// Whose samples they are. What the query did not ask to tell apart is left at its default.
+struct Owner {
+    TextId application{};
+    TaskId process{};
+    TaskId task{};
+    TextId cgroup{};
+    std::uint32_t cpu = no_cpu;
+
+    friend auto operator<=>(const Owner&, const Owner&) = default;
+};
+
+struct Line {
+    TextId file{};  ///< None without line data.
+    std::uint32_t number = 0;
+};
+
+/// All the code of an image that has no name is one function.
+struct Function {
+    std::string name;  ///< Demangled as the query asked. Empty if unknown.
+    std::uint64_t address = 0;
+    Line entry;
+};
+
+/// Where samples landed: an image, a function or an address, by the query's depth.
+struct Place {
+    ImageId image{};
+    FunctionId function{};
+    std::uint64_t address = 0;  ///< Link-time; or as it ran, for the kernel and anonymous code.
+    Line line;
+};
+
+/// What tells columns apart.
+enum class Axis : std::uint8_t { event, process, thread, cpu };
+
+/// OProfile's class.
+struct Column {
+    std::uint32_t event = 0;   ///< An index into Session::events.
+    std::uint32_t number = 0;  ///< The pid, tid or CPU, on those axes.
+    Count total;
+};
+
+struct EntryKey {
+    OwnerId owner{};
+    PlaceId place{};
+    std::uint32_t column = 0;
+
+    friend bool operator==(const EntryKey&, const EntryKey&) = default;
+};
+
+struct Entry : EntryKey {
+    Count count;
+};
+
+struct Profile {
+    Session session;  ///< Its warnings include the query's.
+    TextTable texts;
+    IdTable<ImageId, TextId> image_paths;
+    IdTable<OwnerId, Owner> owners;
+    IdTable<FunctionId, Function> functions;
+    IdTable<PlaceId, Place> places;
+
+    Axis axis = Axis::event;
+    std::vector<Column> columns;  ///< Each has samples.
+    std::vector<Entry> entries;   ///< No two have the same owner, place and column.
+
+    IdTable<TaskId, std::string> process_names;  ///< By a process's first task.
+    std::vector<Count> task_counts;              ///< By task id, if the query asked for them.
+
+    [[nodiscard]] Counts column_totals() const;
+    [[nodiscard]] Count total() const;
+    /// The name of its thread, or of its process where threads are not told apart.
+    [[nodiscard]] const std::string& name_of(const Owner& owner) const;
+};
+
+/// By weight, from 0 to 100.
+[[nodiscard]] double percent(const Count& part, const Count& whole);
+
+/// Whether some column has at least `threshold` percent.
+[[nodiscard]] bool reaches(const Counts& counts, const Counts& totals, double threshold);
+
+/// By the first column, then by those after it.
+[[nodiscard]] std::strong_ordering compare_cost(const Counts& left, const Counts& right);
+
+void add_counts(Counts& sum, const Counts& more);
+
+/// By task id: the task counts of each task and of all that it made, directly or not.
+[[nodiscard]] std::vector<Count> subtree_counts(const Profile& profile);
+
+/// A process goes by its first task's last name, unless another of its threads took over by exec.
+[[nodiscard]] IdTable<TaskId, std::string> name_processes(const Session& session);
+
+}  // namespace op

@@ -1,0 +1,110 @@
+#include "pp/query/query.h"
+
+#include "libop/base/text.h"
+#include "libop/base/tool.h"
+#include "pp/query/classes.h"
+#include "pp/query/diagnosis.h"
+#include "pp/query/places.h"
+#include "pp/query/session_search.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+/// One filing for the whole report: whatever any of its recordings asked for.
+Separation separation_for(const Query& query, const Session& session) {
+    Separation separation;
+    for (const StoredRecording& recording : session.recordings) {
+        separation.library |= recording.separation.library;
+        separation.kernel |= recording.separation.kernel;
+        separation.thread |= recording.separation.thread;
+        separation.cpu |= recording.separation.cpu;
+    }
+    separation = query.separation.value_or(separation);
+    separation.library |= query.group_by.any();
+    separation.kernel |= query.group_by.any();
+    return separation;
+}
+
+void check_cpus_were_recorded(const Query& query, Session& session) {
+    const bool needed = query.group_by.cpu || !query.specification.cpus.empty();
+    const auto has_cpus = [](const StoredRecording& recording) { return recording.separation.cpu; };
+    if ((!needed && !query.separation.value_or(Separation{}).cpu) ||
+        std::ranges::all_of(session.recordings, has_cpus)) {
+        return;
+    }
+    const bool some = std::ranges::any_of(session.recordings, has_cpus);
+    if (needed && !some) {
+        throw Error("the session does not say which CPU each sample was taken on",
+                    "Record with 'opcontrol --separate=cpu' or 'operf --separate-cpu'.");
+    }
+    session.warn(
+        {"no-cpu", fmt::format("{} without 'opcontrol --separate=cpu' or 'operf --separate-cpu', so "
+                               "its samples have no CPU",
+                               some ? "part of the session was recorded" : "the session was recorded")});
+}
+
+/// All that the rows, the columns or the task counts may need.
+Grouping detail_for(const Query& query, const Grouping& candidates) {
+    return {.process = query.group_by.process || candidates.process,
+            .thread = query.group_by.thread || candidates.thread || query.count_tasks,
+            .cpu = query.group_by.cpu || candidates.cpu,
+            .cgroup = query.group_by.cgroup};
+}
+
+void add_image_paths(Profile& profile) {
+    profile.image_paths[ImageId::none] = profile.texts.add(profile.session.images[ImageId::none].path);
+    for (const Image& image : profile.session.images) {
+        profile.image_paths.add(profile.texts.add(image.path));
+    }
+}
+
+void count_tasks(const std::vector<Entry>& entries, const Tally& tally, Profile& profile) {
+    profile.task_counts.resize(profile.session.tasks.id_limit());
+    for (const Entry& entry : entries) {
+        profile.task_counts[number_of(tally.owners[entry.owner].task)] += entry.count;
+    }
+}
+
+}  // namespace
+
+Profile run_query(const Query& query) {
+    SessionReader reader(find_sessions(query.session_dir, query.specification));
+    check_cpus_were_recorded(query, reader.session());
+    const Separation separation = separation_for(query, reader.session());
+    const Grouping candidates = class_candidates(query, separation);
+
+    Profile profile;
+    const Selection selection(query, separation, reader.session(), profile.texts);
+    Tally tally = tally_samples(reader, selection, detail_for(query, candidates), query.depth, profile.texts);
+    profile.session = std::move(reader.session());
+    profile.process_names = name_processes(profile.session);
+    add_image_paths(profile);
+    warn_of_missing_samples(selection, tally, profile.session);
+
+    const std::vector<Entry> entries = place_samples(tally, query, profile);
+    if (tally.samples_read == 0 && !query.classes) {
+        const Error why = explain_empty_session(profile.session);
+        profile.session.warn({"no-samples", fmt::format("{}. {}", why.what(), why.cure())});
+    } else if (entries.empty()) {
+        print_warnings(profile);
+        throw tally.samples_read == 0 ? explain_empty_session(profile.session)
+                                      : explain_no_match(query, selection, tally, profile.session);
+    }
+    if (query.count_tasks) {
+        count_tasks(entries, tally, profile);
+    }
+    arrange_columns(entries, tally.owners, query, candidates, profile);
+    return profile;
+}
+
+void print_warnings(const Profile& profile) {
+    for (const Warning& warning : profile.session.warnings) {
+        notice("warning: " + printable(warning.message));
+    }
+}
+
+}  // namespace op

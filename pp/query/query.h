@@ -1,0 +1,56 @@
+// What a reporting tool asks of a session, and the one function that answers.
+#pragma once
+
+#include "libop/symbols/demangle.h"
+#include "pp/query/profile.h"
+#include "pp/query/specification.h"
+
+namespace op {
+
+/// How finely places are told apart.
+enum class Depth : std::uint8_t { images, functions, addresses };
+
+/// What splits rows, besides the application.
+struct Grouping {
+    bool process = false;
+    bool thread = false;  ///< Only with `process`.
+    bool cpu = false;
+    bool cgroup = false;
+
+    [[nodiscard]] bool any() const { return process || cpu || cgroup; }
+};
+
+/// What is summed, though the session's separation would keep it apart.
+struct Merging {
+    bool processes = false;  ///< Only with `threads`.
+    bool threads = false;
+    bool cpus = false;
+    bool unit_masks = false;
+    bool applications = false;  ///< Each image becomes its own application, after selection.
+};
+
+struct Query {
+    std::string session_dir;  ///< Empty for the default.
+    Specification specification;
+    std::optional<Separation> separation;  ///< In place of the recorded one.
+    bool exclude_dependent = false;
+    std::vector<std::string> included_symbols;
+    std::vector<std::string> excluded_symbols;
+
+    Depth depth = Depth::images;
+    bool lines = false;
+    Demangle demangling = Demangle::normal;
+    Grouping group_by;
+    Merging merge;
+    bool count_tasks = false;
+    /// For a format that people read: separation gives columns, and there must be samples.
+    bool classes = true;
+};
+
+/// Throws if there is no session or the query matches none of its samples.
+[[nodiscard]] Profile run_query(const Query& query);
+
+/// Puts the profile's warnings on standard error.
+void print_warnings(const Profile& profile);
+
+}  // namespace op

@@ -1,0 +1,96 @@
+#include "pp/query/query_options.h"
+
+#include "libop/base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace op {
+namespace {
+
+void add_merging(Merging& merge, std::string_view list) {
+    const std::vector<std::string> words{"cpu", "tid", "tgid", "unitmask", "lib", "library", "all"};
+    for (const std::size_t choice : choice_list("--merge", list, words)) {
+        const std::string& word = words[choice];
+        const bool all = word == "all";
+        merge.processes |= all || word == "tgid";
+        merge.threads |= merge.processes || word == "tid";
+        merge.cpus |= all || word == "cpu";
+        merge.unit_masks |= all || word == "unitmask";
+        merge.applications |= all || word.starts_with("lib");
+    }
+}
+
+Demangle parse_demangling(std::string_view word) {
+    constexpr std::array styles{Demangle::none, Demangle::normal, Demangle::smart};
+    return styles[choice_argument("--demangle", word, {"none", "normal", "smart"})];
+}
+
+}  // namespace
+
+void add_query_options(std::vector<Option>& options, Query& query) {
+    const std::vector<Option> shared{
+        {"include-symbols", 'i', "LIST", "only these functions", add_items(query.included_symbols)},
+        {"exclude-symbols", 'e', "LIST", "leave out these functions", add_items(query.excluded_symbols)},
+        {"exclude-dependent", 'x', "", "only each application's own image",
+         set_flag(query.exclude_dependent)},
+        {"separate", 0, "LIST", "file samples as if recorded so: none, lib, kernel, thread, cpu, all",
+         [&query](const std::string& list) { query.separation = parse_separation(list); }},
+        {"merge", 'm', "LIST", "sum over: cpu, tid, tgid, unitmask, lib, all",
+         [&query](const std::string& list) { add_merging(query.merge, list); }},
+        {"demangle", 'D', "MODE", "none, normal or smart",
+         [&query](const std::string& word) { query.demangling = parse_demangling(word); }},
+        {"session-dir", 0, "DIR", "default: ./oprofile_data if present, else /var/lib/oprofile",
+         set_text(query.session_dir)},
+    };
+    options.insert(options.end(), shared.begin(), shared.end());
+}
+
+Grouping parse_grouping(std::string_view list) {
+    const std::vector<std::string> words{"process", "thread", "cpu", "cgroup"};
+    Grouping grouping;
+    for (const std::size_t choice : choice_list("--group-by", list, words)) {
+        grouping.thread |= words[choice] == "thread";
+        grouping.process |= grouping.thread || words[choice] == "process";
+        grouping.cpu |= words[choice] == "cpu";
+        grouping.cgroup |= words[choice] == "cgroup";
+    }
+    return grouping;
+}
+
+double parse_threshold(std::string_view text) {
+    std::string_view digits = trim(text);
+    digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
+    double value = 0;
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+    const bool in_range = value >= 0 && value <= 100;
+    if (error != std::errc{} || end != digits.end() || !in_range) {
+        throw Error(fmt::format("'{}' is not a valid value for --threshold", text),
+                    "Give a percentage from 0 to 100, such as 0.5 or 15%.");
+    }
+    return value;
+}
+
+std::vector<std::size_t> choice_list(std::string_view option, std::string_view list,
+                                     const std::vector<std::string>& choices) {
+    std::vector<std::string> items = split_list(list);
+    items.resize(std::max<std::size_t>(items.size(), 1));
+    std::vector<std::size_t> positions;
+    positions.reserve(items.size());
+    for (const std::string& item : items) {
+        positions.push_back(choice_argument(option, item, choices));
+    }
+    return positions;
+}
+
+std::function<void(const std::string&)> add_items(std::vector<std::string>& items) {
+    return [&items](const std::string& list) {
+        const std::vector<std::string> more = split_list(list);
+        items.insert(items.end(), more.begin(), more.end());
+    };
+}
+
+}  // namespace op

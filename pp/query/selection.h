@@ -1,0 +1,60 @@
+// Decides which sample rows a query keeps, and which application each is filed under.
+//
+// Every name and task is judged once, beforehand, so that a row costs a few look-ups in arrays.
+#pragma once
+
+#include "pp/query/query.h"
+
+namespace op {
+
+class Selection {
+public:
+    enum class Verdict : std::uint8_t {
+        dropped,
+        kept,
+        filed_elsewhere,  ///< Dropped, but a named program ran it: more separation would keep it.
+    };
+
+    struct Filing {
+        Verdict verdict = Verdict::dropped;
+        TextId application{};  ///< None if the image is its own application.
+    };
+
+    /// Adds the session's paths to `paths`, which starts empty. Throws for a tag that cannot match.
+    Selection(const Query& query, const Separation& separation, const Session& session, TextTable& paths);
+
+    [[nodiscard]] bool keeps_event(std::uint32_t event) const { return events_[event]; }
+    [[nodiscard]] bool keeps_cpu(std::uint32_t cpu) const;
+    [[nodiscard]] Filing file(ContextId context, ImageId image) const;
+
+    /// The names in the specification that fit no path in the session.
+    [[nodiscard]] const std::vector<std::string>& unmatched_names() const { return unmatched_names_; }
+
+private:
+    struct ContextFacts {
+        bool kept = false;
+        TextId executable{};
+    };
+
+    struct ImageFacts {
+        TextId path{};
+        bool under_program = false;
+    };
+
+    /// By TextId. All are `otherwise` if there are no words.
+    std::vector<bool> match_paths(const std::vector<std::string>& words, const TextTable& paths,
+                                  bool otherwise);
+    [[nodiscard]] bool keeps_paths(TextId application, TextId image) const;
+
+    const Query* query_;
+    std::vector<bool> events_;
+    IdTable<ContextId, ContextFacts> contexts_;
+    IdTable<ImageId, ImageFacts> images_;
+    std::vector<bool> named_;
+    std::vector<bool> named_as_application_;
+    std::vector<bool> named_as_image_;
+    std::vector<bool> excluded_;
+    std::vector<std::string> unmatched_names_;
+};
+
+}  // namespace op

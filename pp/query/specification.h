@@ -1,0 +1,34 @@
+// The profile specification: the words after a reporting tool's options, which choose samples.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace op {
+
+/// A sample must match every list that is not empty, and one item of a list is enough.
+struct Specification {
+    std::vector<std::string> sessions;
+    std::vector<std::string> excluded_sessions;
+
+    std::vector<std::string> names;  ///< Of the application or the sampled image.
+    std::vector<std::string> applications;
+    std::vector<std::string> images;
+    std::vector<std::string> excluded_names;
+
+    std::vector<std::string> events;
+    std::vector<std::uint64_t> counts;
+    std::vector<std::uint64_t> unit_masks;
+
+    std::vector<std::uint64_t> pids;
+    std::vector<std::uint64_t> tids;
+    std::vector<std::uint64_t> cpus;
+
+    std::string text;  ///< As typed, for messages.
+};
+
+/// Throws on a tag with a missing or malformed value.
+[[nodiscard]] Specification parse_specification(const std::vector<std::string>& words);
+
+}  // namespace op

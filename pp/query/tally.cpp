@@ -1,0 +1,87 @@
+#include "pp/query/tally.h"
+
+namespace op {
+namespace {
+
+class Tallier {
+public:
+    Tallier(const Session& session, const Selection& selection, const Grouping& detail, Depth depth,
+            TextTable& texts)
+        : selection_(&selection), by_cpu_(detail.cpu), by_offset_(depth != Depth::images) {
+        tally_.images.resize(session.images.id_limit());
+        tally_.sampled_images.resize(session.images.id_limit());
+        tally_.sampled_contexts.resize(session.contexts.id_limit());
+        for (const Context& context : session.contexts) {
+            const Owner owner{.process = session.tasks[context.task].process,
+                              .task = context.task,
+                              .cgroup = detail.cgroup ? texts.add(context.cgroup) : TextId::none};
+            recent_.add({coarsen(owner, detail)});
+        }
+    }
+
+    void add(const SampleBlock& block) {
+        ImageTally& counts = tally_.images[number_of(block.image)];
+        tally_.sampled_images[number_of(block.image)] = true;
+        const bool event_kept = selection_->keeps_event(block.event);
+        for (const SampleRow& row : block.rows) {
+            tally_.samples_read += row.samples;
+            tally_.sampled_contexts[number_of(row.context)] = true;
+            if (!event_kept || row.samples == 0 || !selection_->keeps_cpu(row.cpu)) {
+                continue;
+            }
+            const auto [verdict, application] = selection_->file(row.context, block.image);
+            if (verdict == Selection::Verdict::kept) {
+                const FileOffset offset = by_offset_ ? row.offset : FileOffset{};
+                counts[{offset, owner_of(row, application), block.event}] += {row.samples, row.weight};
+            } else if (verdict == Selection::Verdict::filed_elsewhere) {
+                tally_.samples_filed_elsewhere += row.samples;
+            }
+        }
+    }
+
+    Tally finish() { return std::move(tally_); }
+
+private:
+    /// The owner of a context's last row, which its next row nearly always shares.
+    struct Recent {
+        Owner owner;
+        OwnerId id{};
+    };
+
+    OwnerId owner_of(const SampleRow& row, TextId application) {
+        auto& [owner, id] = recent_[row.context];
+        const std::uint32_t cpu = by_cpu_ ? row.cpu : no_cpu;
+        if (id == OwnerId::none || owner.application != application || owner.cpu != cpu) {
+            owner.application = application;
+            owner.cpu = cpu;
+            id = index_(owner);
+        }
+        return id;
+    }
+
+    const Selection* selection_;
+    bool by_cpu_;
+    bool by_offset_;
+    Tally tally_;
+    OwnerIndex index_{tally_.owners};
+    IdTable<ContextId, Recent> recent_;
+};
+
+}  // namespace
+
+Owner coarsen(const Owner& owner, const Grouping& detail) {
+    return {.application = owner.application,
+            .process = detail.process ? owner.process : TaskId::none,
+            .task = detail.thread ? owner.task : TaskId::none,
+            .cgroup = detail.cgroup ? owner.cgroup : TextId::none,
+            .cpu = detail.cpu ? owner.cpu : no_cpu};
+}
+
+Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail, Depth depth,
+                    TextTable& texts) {
+    Tallier tallier(reader.session(), selection, detail, depth, texts);
+    reader.read_samples([&](const SampleBlock& block, std::uint32_t) { tallier.add(block); });
+    return tallier.finish();
+}
+
+}  // namespace op

@@ -1,0 +1,56 @@
+// The one pass over a session's sample rows. It sums those that a query keeps by image and offset, so
+// that the slow work of naming is done once for each address and not for each row.
+#pragma once
+
+#include "libop/store/session_reader.h"
+#include "pp/query/flat_map.h"
+#include "pp/query/selection.h"
+
+namespace op {
+
+struct TallyKey {
+    FileOffset offset;  ///< 0 if the query goes no deeper than images.
+    OwnerId owner{};    ///< In Tally::owners.
+    std::uint32_t event = 0;
+
+    friend bool operator==(const TallyKey&, const TallyKey&) = default;
+};
+
+using ImageTally = FlatMap<TallyKey, Count>;
+
+struct Tally {
+    IdTable<OwnerId, Owner> owners;  ///< With no application where the image is its own.
+    std::vector<ImageTally> images;  ///< By ImageId.
+
+    std::uint64_t samples_read = 0;
+    std::uint64_t samples_filed_elsewhere = 0;
+    std::vector<bool> sampled_images;    ///< By ImageId, kept or not.
+    std::vector<bool> sampled_contexts;  ///< By ContextId, kept or not.
+};
+
+/// `detail` says what owners must tell apart. Cgroups are added to `texts`.
+[[nodiscard]] Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
+                                  Depth depth, TextTable& texts);
+
+/// `owner` without what `detail` does not tell apart.
+[[nodiscard]] Owner coarsen(const Owner& owner, const Grouping& detail);
+
+/// Gives equal owners one id.
+class OwnerIndex {
+public:
+    explicit OwnerIndex(IdTable<OwnerId, Owner>& owners) : owners_(&owners) {}
+
+    OwnerId operator()(const Owner& owner) {
+        OwnerId& id = ids_[owner];
+        if (id == OwnerId::none) {
+            id = owners_->add(owner);
+        }
+        return id;
+    }
+
+private:
+    IdTable<OwnerId, Owner>* owners_;
+    FlatMap<Owner, OwnerId> ids_;
+};
+
+}  // namespace op

@@ -1,0 +1,227 @@
+#include "pp/report/json_report.h"
+
+#include "libop/base/content_hash.h"
+#include "pp/report/json_writer.h"
+#include "pp/report/rows.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace op {
+namespace {
+
+template <class Value>
+std::optional<Value> null_unless(bool known, Value value) {
+    return known ? std::optional(std::move(value)) : std::nullopt;
+}
+
+std::optional<std::uint32_t> task_id(TaskId task) {
+    return null_unless(task != TaskId::none, number_of(task));
+}
+
+/// A value that a newer release stored may be beyond those known here.
+template <class Enum, std::size_t Size>
+std::string_view name_in(const std::array<std::string_view, Size>& names, Enum value) {
+    return static_cast<std::size_t>(value) < Size ? names[static_cast<std::size_t>(value)] : "unknown";
+}
+
+template <class Value>
+std::optional<Value> common_to_all(const Session& session, Value Recording::* field) {
+    const Value& first = session.recordings.front().*field;
+    const auto agrees = [&](const Recording& recording) { return recording.*field == first; };
+    return null_unless(std::ranges::all_of(session.recordings, agrees), first);
+}
+
+/// A sum that left out a recording would look complete, and be wrong.
+std::optional<Nanoseconds> charged_time(const Session& session) {
+    std::optional<Nanoseconds> sum;
+    for (const StoredRecording& recording : session.recordings) {
+        if (recording.charged) {
+            sum = sum.value_or(0) + recording.charged->user + recording.charged->system;
+        } else if (recording.sampling_time > 0) {
+            return std::nullopt;
+        }
+    }
+    return sum;
+}
+
+/// Without the content's hash, one made from all else that tells this image from others.
+std::string image_identity(const Image& image) {
+    if (image.content && !image.content->hash.empty()) {
+        return image.content->hash;
+    }
+    const FileStamp& stamp = image.stamp;
+    return "unhashed-" +
+           content_hash(fmt::format("{} {} {} {} {} {} {}", to_hex(image.build_id), stamp.device, stamp.inode,
+                                    stamp.changed, image.load_address.value,
+                                    image.content ? image.content->symbols_hash : "", image.path))
+               .substr(0, 32);
+}
+
+void write_recording(JsonWriter& json, const StoredRecording& recording) {
+    constexpr std::array<std::string_view, 4> scopes{"machine", "cgroup", "command", "processes"};
+    constexpr std::array<std::string_view, 3> states{"finished", "running", "cut-short"};
+    json.member("host", recording.host);
+    json.member("driver", recording.driver);
+    json.member("nmi", recording.nmi);
+    json.member("sample_source", recording.sample_source);
+    json.member("task_source", recording.task_source);
+    json.member("per_task", recording.per_task);
+    json.member("scope", name_in(scopes, recording.scope));
+    json.member("target", recording.target);
+    json.member("state", name_in(states, recording.state));
+    json.member("separation", separation_words(recording.separation));
+    json.member("version", recording.version);
+    json.member("kernel_release", recording.kernel_release);
+    json.member("cpu_model", recording.cpu_model);
+    json.member("cpu_count", recording.cpu_count);
+    json.member("start_time_ns", recording.start_wall_time);
+    json.member("duration_ns", recording.duration);
+    json.member("sampling_ns", recording.sampling_time);
+    json.object("counters", [&] {
+        for (const auto& [name, count] : recording.counters) {
+            json.member(name, count);
+        }
+    });
+}
+
+void write_event(JsonWriter& json, const Profile& profile, std::uint32_t index) {
+    const EventInfo& event = profile.session.events[index];
+    const auto column = std::ranges::find(profile.columns, index, &Column::event);
+    const Count total = column != profile.columns.end() ? column->total : Count{};
+    json.member("name", event.name);
+    json.member("unit", event.unit);
+    json.member("samples", total.samples);
+    json.member("weight", total.weight);
+    json.member("count", event.count);
+    json.member("unit_mask", event.unit_mask);
+    json.member("kernel", event.kernel);
+    json.member("user", event.user);
+}
+
+void write_overview(JsonWriter& json, const Profile& profile) {
+    const Session& session = profile.session;
+    json.member("schema", 1U);
+    json.member("driver", common_to_all(session, &Recording::driver));
+    json.member("nmi", common_to_all(session, &Recording::nmi));
+    json.member("samples", profile.total().samples);
+    json.member("lost", session.counted(counter_group::lost));
+    json.member("cpu_ns", charged_time(session));
+    json.array("recordings", [&] {
+        for (const StoredRecording& recording : session.recordings) {
+            json.object([&] { write_recording(json, recording); });
+        }
+    });
+    json.array("events", [&] {
+        for (std::uint32_t event = 0; event < session.events.size(); ++event) {
+            json.object([&] { write_event(json, profile, event); });
+        }
+    });
+    json.array("warnings", [&] {
+        for (const Warning& warning : session.warnings) {
+            json.object([&] {
+                json.member("code", warning.code);
+                json.member("message", warning.message);
+            });
+        }
+    });
+}
+
+void write_code(JsonWriter& json, const Profile& profile, const ReportOptions& options, const Place& place) {
+    if (options.query.depth != Depth::images) {
+        const std::string& name = profile.functions[place.function].name;
+        json.member("symbol", name.empty() ? "[unknown]" : std::string_view(name));
+    }
+    if (options.show_addresses) {
+        json.member("address", fmt::format("{:#x}", place.address));
+    }
+    if (options.show_lines) {
+        const bool known = place.line.file != TextId::none;
+        json.member("file", null_unless<std::string_view>(known, profile.texts[place.line.file]));
+        json.member("line", null_unless(known, place.line.number));
+    }
+}
+
+void write_group(JsonWriter& json, const Profile& profile, const Grouping& grouping, const Owner& owner) {
+    const auto& tasks = profile.session.tasks;
+    if (grouping.process) {
+        json.member("process", task_id(owner.process));
+        json.member("pid", null_unless(owner.process != TaskId::none, tasks[owner.process].pid));
+        json.member("comm", profile.name_of(owner));
+    }
+    if (grouping.thread) {
+        json.member("task", task_id(owner.task));
+        json.member("tid", null_unless(owner.task != TaskId::none, tasks[owner.task].tid));
+        json.member("process_comm", profile.process_names[owner.process]);
+    }
+    if (grouping.cpu) {
+        json.member("cpu", null_unless(owner.cpu != no_cpu, owner.cpu));
+    }
+    if (grouping.cgroup) {
+        json.member("cgroup",
+                    null_unless<std::string_view>(owner.cgroup != TextId::none, profile.texts[owner.cgroup]));
+    }
+}
+
+void write_rows(JsonWriter& json, const Profile& profile, const ReportOptions& options) {
+    const Session& session = profile.session;
+    std::vector<std::string> identities(session.images.id_limit());
+    for (const Row& row : flat_rows(profile, options.order)) {
+        const Place& place = profile.places[row.place];
+        const Owner& owner = profile.owners[row.owner];
+        std::string& identity = identities[number_of(place.image)];
+        if (identity.empty()) {
+            identity = image_identity(session.images[place.image]);
+        }
+        for (std::size_t i = 0; i < row.counts.size(); ++i) {
+            if (row.counts[i].samples == 0) {
+                continue;
+            }
+            json.object([&] {
+                json.member("event", session.events[profile.columns[i].event].name);
+                json.member("samples", row.counts[i].samples);
+                json.member("weight", row.counts[i].weight);
+                json.member("application", profile.texts[owner.application]);
+                json.member("image", session.images[place.image].path);
+                json.member("image_id", identity);
+                write_code(json, profile, options, place);
+                write_group(json, profile, options.query.group_by, owner);
+            });
+        }
+    }
+}
+
+void write_tasks(JsonWriter& json, const Profile& profile) {
+    const std::vector<Count> subtrees = subtree_counts(profile);
+    for (const Task& task : profile.session.tasks) {
+        json.object([&] {
+            json.member("id", number_of(task.id));
+            json.member("creator", task_id(task.creator));
+            json.member("process", number_of(task.process));
+            json.member("kind", task_kind_name(task.kind));
+            json.member("pid", task.pid);
+            json.member("tid", task.tid);
+            json.member("comm", task.last_comm);
+            json.member("samples", profile.task_counts[number_of(task.id)].samples);
+            json.member("subtree_samples", subtrees[number_of(task.id)].samples);
+        });
+    }
+}
+
+}  // namespace
+
+void write_json_report(const Profile& profile, const ReportOptions& options, Output& output) {
+    JsonWriter json(output);
+    json.object([&] {
+        write_overview(json, profile);
+        json.array("rows", [&] { write_rows(json, profile, options); });
+        if (options.tree) {
+            json.array("tasks", [&] { write_tasks(json, profile); });
+        }
+    });
+    output.write("\n");
+}
+
+}  // namespace op

@@ -1,0 +1,11 @@
+// opreport --format=json. Scripts rely on these keys: add to them freely, but never change one.
+#pragma once
+
+#include "pp/report/output.h"
+#include "pp/report/report_options.h"
+
+namespace op {
+
+void write_json_report(const Profile& profile, const ReportOptions& options, Output& output);
+
+}  // namespace op

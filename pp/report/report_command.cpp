@@ -1,0 +1,46 @@
+#include "pp/report/report_command.h"
+
+#include "pp/report/function_list.h"
+#include "pp/report/image_summary.h"
+#include "pp/report/json_report.h"
+#include "pp/report/text_parts.h"
+
+namespace op {
+namespace {
+
+void write_text_report(const Profile& profile, const ReportOptions& options, Output& output) {
+    if (!options.no_header) {
+        for (const std::string& line : header_lines(profile)) {
+            output.write_line(line);
+        }
+    }
+    if (options.query.depth == Depth::images) {
+        write_image_summary(profile, options, output);
+    } else {
+        write_function_list(profile, options, output);
+    }
+}
+
+}  // namespace
+
+int run_opreport(const Arguments& arguments) {
+    const std::optional<ReportOptions> options = parse_report_options(arguments);
+    if (!options) {
+        return 0;
+    }
+    const Profile profile = run_query(options->query);
+    print_warnings(profile);
+    Output output = Output::open(options->output_file);
+    switch (options->format) {
+        case Format::text:
+            write_text_report(profile, *options, output);
+            break;
+        case Format::json:
+            write_json_report(profile, *options, output);
+            break;
+    }
+    output.flush();
+    return 0;
+}
+
+}  // namespace op

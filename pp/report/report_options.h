@@ -1,0 +1,37 @@
+// opreport's command line.
+#pragma once
+
+#include "libop/base/tool.h"
+#include "pp/query/query.h"
+
+namespace op {
+
+enum class Format : std::uint8_t { text, json };
+
+/// In the order in which they break ties.
+enum class SortKey : std::uint8_t { sample, image, application, symbol, line, address };
+
+struct RowOrder {
+    std::vector<SortKey> keys;  ///< Those that were asked for.
+    bool reversed = false;
+};
+
+struct ReportOptions {
+    Query query;
+    Format format = Format::text;
+    std::string output_file;
+    RowOrder order;
+    double threshold = 0;
+    bool tree = false;
+    bool show_lines = false;
+    bool show_addresses = false;
+    bool accumulated = false;
+    bool global_percent = false;
+    bool long_names = false;
+    bool no_header = false;
+};
+
+/// Empty if help or the version was printed.
+[[nodiscard]] std::optional<ReportOptions> parse_report_options(const Arguments& arguments);
+
+}  // namespace op

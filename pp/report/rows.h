@@ -1,0 +1,27 @@
+// A profile's entries as sorted rows, with a cell for each column.
+#pragma once
+
+#include "pp/report/report_options.h"
+
+namespace op {
+
+struct Row {
+    OwnerId owner{};
+    PlaceId place{};  ///< For a row with parts, that of one of them.
+    Counts counts;
+    std::vector<Row> parts;
+};
+
+/// One for each owner and place.
+[[nodiscard]] std::vector<Row> flat_rows(const Profile& profile, const RowOrder& order);
+
+/// One for each owner. Its parts are its images.
+[[nodiscard]] std::vector<Row> owner_rows(const Profile& profile, const RowOrder& order);
+
+/// One for each owner and function. Its parts are its places, in order of address.
+[[nodiscard]] std::vector<Row> function_rows(const Profile& profile, const RowOrder& order);
+
+/// Whether the row's image is its application's own file.
+[[nodiscard]] bool is_in_own_image(const Profile& profile, const Row& row);
+
+}  // namespace op

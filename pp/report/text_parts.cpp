@@ -1,0 +1,87 @@
+#include "pp/report/text_parts.h"
+
+#include "libop/base/text.h"
+
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+/// Where the kernel chose the period, its mean.
+std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
+    Count total;
+    for (const Column& column : profile.columns) {
+        total += column.event == event ? column.total : Count{};
+    }
+    const std::uint64_t count = profile.session.events[event].count;
+    return count != 0 || total.samples == 0 ? count : total.weight / total.samples;
+}
+
+std::string counted_line(const Profile& profile, std::uint32_t index) {
+    const EventInfo& event = profile.session.events[index];
+    return fmt::format("Counted {} events ({}) with a unit mask of 0x{:02x} ({}) count {}",
+                       printable(event.name), printable(event.description), event.unit_mask,
+                       event.unit_mask == 0 ? "No unit mask" : "As requested", event_count(profile, index));
+}
+
+}  // namespace
+
+std::string format_percent(double percent) {
+    if (percent == 0) {
+        return "      0";
+    }
+    if (percent <= 0.001) {
+        return fmt::format("{:.1e}", percent);
+    }
+    return fmt::format("{:7.4f}", percent).substr(0, 7);
+}
+
+std::vector<std::string> header_lines(const Profile& profile) {
+    const Recording& recording = profile.session.recordings.front();
+    std::vector<std::string> lines{fmt::format("CPU: {}, speed {:g} MHz (estimated)",
+                                               printable(recording.cpu_model),
+                                               static_cast<double>(recording.cpu_khz) / 1000)};
+    for (const Column& column : profile.columns) {
+        if (profile.axis == Axis::event || &column == profile.columns.data()) {
+            lines.push_back(counted_line(profile, column.event));
+        }
+        if (profile.axis == Axis::process) {
+            lines.push_back(fmt::format("Processes with a thread group ID of {}", column.number));
+        } else if (profile.axis == Axis::thread) {
+            lines.push_back(fmt::format("Processes with a thread ID of {}", column.number));
+        } else if (profile.axis == Axis::cpu) {
+            lines.push_back("Samples on CPU " + cpu_label(column.number));
+        }
+    }
+    return lines;
+}
+
+std::string column_title(const Profile& profile, const Column& column) {
+    switch (profile.axis) {
+        case Axis::process:
+            return fmt::format("tgid:{}", column.number);
+        case Axis::thread:
+            return fmt::format("tid:{}", column.number);
+        case Axis::cpu:
+            return "cpu:" + cpu_label(column.number);
+        case Axis::event:
+            break;
+    }
+    return fmt::format("{}:{}", printable(profile.session.events[column.event].name),
+                       event_count(profile, column.event));
+}
+
+std::string cpu_label(std::uint32_t cpu) {
+    return cpu == no_cpu ? "all" : std::to_string(cpu);
+}
+
+std::string path_label(const std::string& path, bool in_full) {
+    return printable(in_full || path.starts_with('[') ? path : base_name(path));
+}
+
+std::string symbol_label(const Profile& profile, const Place& place) {
+    const std::string& name = profile.functions[place.function].name;
+    return printable(name.empty() ? profile.session.images[place.image].path : name);
+}
+
+}  // namespace op

@@ -1,0 +1,25 @@
+// The pieces that all of OProfile's text layouts share. Names come back safe for a terminal.
+#pragma once
+
+#include "pp/query/profile.h"
+
+namespace op {
+
+/// Always seven characters.
+[[nodiscard]] std::string format_percent(double percent);
+
+/// The CPU, the events and the classes. Other programs parse these lines.
+[[nodiscard]] std::vector<std::string> header_lines(const Profile& profile);
+
+/// Such as "cpu-clock:1000000" or "tid:4100".
+[[nodiscard]] std::string column_title(const Profile& profile, const Column& column);
+
+/// A CPU's number, or "all" where none was recorded.
+[[nodiscard]] std::string cpu_label(std::uint32_t cpu);
+
+[[nodiscard]] std::string path_label(const std::string& path, bool in_full);
+
+/// The function's name. Code without one goes by its image's path.
+[[nodiscard]] std::string symbol_label(const Profile& profile, const Place& place);
+
+}  // namespace op
