@@ -8,10 +8,12 @@ ARFLAGS = cr
 bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES =
+BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE bootstrap doc/symbols.md doc/testing.md
 
 include libop/local.mk
+include module/local.mk
 include daemon/local.mk
 include pp/local.mk
 include tests/local.mk

@@ -43,6 +43,7 @@ OPKIN_HEADER([libiberty/ansidecl.h], [libiberty-dev])
 OPKIN_HEADER([linux/perf_event.h], [linux-libc-dev])
 OPKIN_HEADER([protozero/pbf_reader.hpp], [libprotozero-dev])
 OPKIN_HEADER([rapidjson/writer.h], [rapidjson-dev])
+OPKIN_HEADER([tsl/robin_map.h], [robin-map-dev])
 OPKIN_REPORT_MISSING
 
 # Only `make check` needs the rest.

@@ -1,0 +1,16 @@
+noinst_LIBRARIES += daemon/libdaemon.a
+daemon_libdaemon_a_SOURCES =
+LIBDAEMON = daemon/libdaemon.a $(BPF_LIBS)
+
+include daemon/capture/local.mk
+include daemon/control/local.mk
+include daemon/session/local.mk
+include daemon/track/local.mk
+
+bin_PROGRAMS += daemon/opcontrol daemon/operf daemon/oprofiled
+daemon_opcontrol_SOURCES = daemon/opcontrol.cpp
+daemon_opcontrol_LDADD = $(LIBDAEMON) $(LIBOP)
+daemon_operf_SOURCES = daemon/operf.cpp
+daemon_operf_LDADD = $(LIBDAEMON) $(LIBOP)
+daemon_oprofiled_SOURCES = daemon/oprofiled.cpp
+daemon_oprofiled_LDADD = $(LIBDAEMON) $(LIBOP)

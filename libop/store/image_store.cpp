@@ -114,14 +114,18 @@ bool ImageStore::store_file(int fd, const std::string& hash) const {
     return false;
 }
 
-std::string ImageStore::store_symbols(std::span<const Symbol> symbols) const {
+std::string encode_symbols(std::span<const Symbol> symbols) {
     std::string content = file_header();
     while (!symbols.empty()) {
         content += encode_block({.kind = BlockKind::symbols, .payload = take_symbols(symbols)});
     }
-    std::string hash = content_hash(content);
+    return content;
+}
+
+std::string ImageStore::store_symbols(std::string_view table) const {
+    std::string hash = content_hash(table);
     if (!folder_.contains(symbols_file_name(hash))) {
-        folder_.replace_file(symbols_file_name(hash), content);
+        folder_.replace_file(symbols_file_name(hash), table);
     }
     return hash;
 }

@@ -19,12 +19,14 @@ public:
     /// Copies the file, whose content should have `hash`. False, with nothing stored, if it does not.
     [[nodiscard]] bool store_file(int fd, const std::string& hash) const;
 
-    /// Returns the table's hash.
-    [[nodiscard]] std::string store_symbols(std::span<const Symbol> symbols) const;
+    /// Takes what encode_symbols() gave, and returns its hash.
+    [[nodiscard]] std::string store_symbols(std::string_view table) const;
 
 private:
     Directory folder_;
 };
+
+[[nodiscard]] std::string encode_symbols(std::span<const Symbol> symbols);
 
 /// The hash of the file's whole content.
 [[nodiscard]] std::string hash_file(int fd);

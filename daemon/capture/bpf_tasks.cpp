@@ -1,0 +1,132 @@
+#include "daemon/capture/bpf_tasks.h"
+
+#include "daemon/capture/kernel_records.h"
+#include "libop/base/error.h"
+#include "module/bpf/task_events.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/stat.h>
+
+#include <array>
+
+namespace op {
+namespace {
+
+/// Built into the daemon, so that nothing need be found at run time.
+alignas(8) constexpr auto compiled_program = std::to_array<unsigned char>({
+#include "module/bpf/task_events.bytes"
+});
+
+template <auto destroy>
+struct Destroy {
+    void operator()(auto* object) const { destroy(object); }
+};
+
+template <class T>
+T* checked(T* result, std::string_view action) {
+    if (result == nullptr) {
+        throw os_error(action);
+    }
+    return result;
+}
+
+void check(int result, std::string_view action) {
+    if (result < 0) {
+        throw os_error(action, -result);
+    }
+}
+
+std::uint32_t own_pid_namespace() {
+    struct stat status{};
+    if (stat("/proc/self/ns/pid", &status) != 0) {
+        throw os_error("reading /proc/self/ns/pid");
+    }
+    return static_cast<std::uint32_t>(status.st_ino);
+}
+
+class BpfTasks : public RecordSource {
+public:
+    BpfTasks(const Target& target, bool command_lines, const Waker& waker) {
+        libbpf_set_print(nullptr);
+        object_.reset(checked(bpf_object__open_mem(compiled_program.data(), compiled_program.size(), nullptr),
+                              "opening the program"));
+        if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+            throw Error("the kernel has no BTF");
+        }
+        check(bpf_object__load(object_.get()), "loading the program");
+
+        const opkin_bpf_state state{
+            .pid_namespace = own_pid_namespace(),
+            .has_cgroup = target.cgroup_fd >= 0,
+            .only_cgroup = target.cgroup_fd >= 0 && target.scope == Scope::command,
+            .command_lines = command_lines,
+        };
+        state_map_ = map_fd("state");
+        check(bpf_map_update_elem(state_map_, &only_key, &state, BPF_ANY), "setting up the program");
+        if (target.cgroup_fd >= 0) {
+            check(bpf_map_update_elem(map_fd("cgroup"), &only_key, &target.cgroup_fd, BPF_ANY),
+                  "choosing the cgroup");
+        }
+        ring_.reset(
+            checked(ring_buffer__new(map_fd("records"), on_record, this, nullptr), "mapping its ring"));
+        waker.watch(map_fd("records"));
+        // Exits first, so that no task is seen to start without being seen to end.
+        for (const char* name : {"on_exit", "on_exec", "on_new_task"}) {
+            bpf_program* program = checked(bpf_object__find_program_by_name(object_.get(), name), name);
+            links_.emplace_back(checked(bpf_program__attach(program), "attaching to a tracepoint"));
+        }
+    }
+
+    void read(RecordBatch& batch) override {
+        batch_ = &batch;
+        bytes_read_ = 0;
+        ring_buffer__consume(ring_.get());
+        if (bytes_read_ > OPKIN_BPF_RING_SIZE / 2) {
+            audit(batch);
+        }
+    }
+
+    void audit(RecordBatch& batch) override {
+        opkin_bpf_state state{};
+        if (bpf_map_lookup_elem(state_map_, &only_key, &state) == 0 && state.dropped > dropped_) {
+            batch.counters.add(Counter::lost_task_records,
+                               state.dropped - std::exchange(dropped_, state.dropped));
+            batch.changes.push_back({last_before_full_, RecordsLost{record_clock_now()}});
+        }
+    }
+
+private:
+    static constexpr std::uint32_t only_key = 0;
+
+    int map_fd(const char* name) const { return bpf_object__find_map_fd_by_name(object_.get(), name); }
+
+    static int on_record(void* self, void* data, std::size_t size) {
+        auto& source = *static_cast<BpfTasks*>(self);
+        if (std::optional<Change> change = decode_task_record({static_cast<const char*>(data), size})) {
+            source.bytes_read_ += size;
+            if (source.bytes_read_ < OPKIN_BPF_RING_SIZE * 3 / 4) {
+                source.last_before_full_ = change->time;
+            }
+            source.batch_->changes.push_back(std::move(*change));
+        }
+        return 0;
+    }
+
+    std::unique_ptr<bpf_object, Destroy<bpf_object__close>> object_;
+    std::unique_ptr<ring_buffer, Destroy<ring_buffer__free>> ring_;
+    std::vector<std::unique_ptr<bpf_link, Destroy<bpf_link__destroy>>> links_;
+    int state_map_ = -1;
+    std::uint64_t dropped_ = 0;
+    RecordBatch* batch_ = nullptr;
+    std::size_t bytes_read_ = 0;
+    Nanoseconds last_before_full_ = 0;  ///< Nothing can have been dropped before this.
+};
+
+}  // namespace
+
+std::unique_ptr<RecordSource> open_bpf_tasks(const Target& target, bool command_lines, const Waker& waker) {
+    return std::make_unique<BpfTasks>(target, command_lines, waker);
+}
+
+}  // namespace op

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+namespace op {
+
+/// Reads the fields of a kernel record in turn. Past the end it gives zeros.
+class ByteCursor {
+public:
+    explicit ByteCursor(std::string_view bytes) : rest_(bytes) {}
+
+    template <class T>
+    T take() {
+        T value{};
+        if (rest_.size() >= sizeof value) {
+            std::memcpy(&value, rest_.data(), sizeof value);
+            rest_.remove_prefix(sizeof value);
+        } else {
+            rest_ = {};
+        }
+        return value;
+    }
+
+    std::string_view take_bytes(std::size_t size) {
+        const std::string_view bytes = rest_.substr(0, size);
+        rest_.remove_prefix(bytes.size());
+        return bytes;
+    }
+
+    /// What is left, up to the first NUL.
+    [[nodiscard]] std::string_view text() const { return rest_.substr(0, rest_.find('\0')); }
+
+private:
+    std::string_view rest_;
+};
+
+}  // namespace op

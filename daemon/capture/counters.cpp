@@ -1,0 +1,61 @@
+#include "daemon/capture/counters.h"
+
+namespace op {
+namespace {
+
+std::string_view stored_name(Counter counter) {
+    switch (counter) {
+        case Counter::lost_ring_full:
+            return "lost.ring-full";
+        case Counter::lost_backlog:
+            return "lost.backlog";
+        case Counter::lost_write_failed:
+            return "lost.write-failed";
+        case Counter::throttled_by_kernel:
+            return "throttled.rate-limit";
+        case Counter::unattributed_unmapped:
+            return "unattributed.unmapped";
+        case Counter::unattributed_kernel_code:
+            return "unattributed.kernel-code";
+        case Counter::unattributed_task_gone:
+            return "unattributed.task-gone";
+        case Counter::unattributed_other_namespace:
+            return "unattributed.other-namespace";
+        case Counter::unattributed_guest:
+            return "unattributed.guest";
+        case Counter::unattributed_records_lost:
+            return "unattributed.records-lost";
+        case Counter::lost_task_records:
+            return "lost-records.tasks";
+        case Counter::lost_mapping_records:
+            return "lost-records.mappings";
+        case Counter::inferred_reaped_task:
+            return "inferred.reaped-task";
+        case Counter::late_records:
+            return "late.records";
+        case Counter::count:
+            break;
+    }
+    return {};
+}
+
+}  // namespace
+
+Counters& Counters::operator+=(const Counters& other) {
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+        values_.at(i) += other.values_.at(i);
+    }
+    return *this;
+}
+
+std::vector<NamedCount> Counters::named() const {
+    std::vector<NamedCount> counts;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+        if (values_.at(i) != 0) {
+            counts.push_back({std::string(stored_name(static_cast<Counter>(i))), values_.at(i)});
+        }
+    }
+    return counts;
+}
+
+}  // namespace op

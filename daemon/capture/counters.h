@@ -1,0 +1,45 @@
+// Every way in which a sample or a record can go astray, each with its own count.
+#pragma once
+
+#include "libop/store/window.h"
+
+#include <array>
+
+namespace op {
+
+enum class Counter : std::uint8_t {
+    lost_ring_full,
+    lost_backlog,
+    lost_write_failed,
+    throttled_by_kernel,
+    unattributed_unmapped,
+    unattributed_kernel_code,
+    unattributed_task_gone,
+    unattributed_other_namespace,
+    unattributed_guest,
+    unattributed_records_lost,
+    lost_task_records,
+    lost_mapping_records,
+    inferred_reaped_task,
+    late_records,
+    count,
+};
+
+class Counters {
+public:
+    void add(Counter counter, std::uint64_t amount = 1) {
+        values_.at(static_cast<std::size_t>(counter)) += amount;
+    }
+    [[nodiscard]] std::uint64_t operator[](Counter counter) const {
+        return values_.at(static_cast<std::size_t>(counter));
+    }
+    Counters& operator+=(const Counters& other);
+
+    /// Those that are not zero, under the names that sessions store.
+    [[nodiscard]] std::vector<NamedCount> named() const;
+
+private:
+    std::array<std::uint64_t, static_cast<std::size_t>(Counter::count)> values_{};
+};
+
+}  // namespace op

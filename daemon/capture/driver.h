@@ -1,0 +1,40 @@
+// Chooses and opens the best way to record that the kernel allows.
+#pragma once
+
+#include "daemon/capture/record_source.h"
+#include "daemon/capture/target.h"
+#include "daemon/capture/waker.h"
+#include "libop/events/event_plan.h"
+
+namespace op {
+
+struct CaptureOptions {
+    std::vector<EventSpec> events;
+    std::uint32_t frequency = default_frequency;
+    bool command_lines = false;
+};
+
+struct DriverInfo {
+    std::string name;
+    std::string sample_source;
+    bool nmi = false;
+    std::string task_source;
+    std::vector<EventInfo> events;
+    std::vector<std::string> notices;  ///< For whoever starts the recording.
+    std::vector<Warning> warnings;     ///< For them, and for every report of it too.
+
+    /// Whether records have clone flags, exit statuses and the end of each exec.
+    [[nodiscard]] bool has_task_details() const { return task_source != "perf"; }
+};
+
+/// Tasks and mappings are reported from the start; sampling is off until asked for.
+struct Driver {
+    DriverInfo info;
+    std::unique_ptr<Sampler> sampler;
+    std::vector<std::unique_ptr<RecordSource>> change_sources;
+};
+
+/// `target` and `waker` must outlive the driver. Throws with the cause and the cure.
+[[nodiscard]] Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker);
+
+}  // namespace op

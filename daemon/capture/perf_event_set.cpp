@@ -1,0 +1,155 @@
+#include "daemon/capture/perf_event_set.h"
+
+#include "daemon/capture/online_cpus.h"
+#include "daemon/capture/perf_refusal.h"
+#include "libop/events/machine.h"
+
+#include <sys/ioctl.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+std::size_t page_size() {
+    return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+}  // namespace
+
+std::uint64_t PerfEventSet::Cpu::take_lost() {
+    const std::uint64_t lost = std::max(lost_by_records, lost_by_reading);
+    return lost - std::exchange(lost_reported, lost);
+}
+
+void PerfEventSet::Cpu::read_counts() {
+    total = {};
+    lost_by_reading = 0;
+    for (const UniqueFd& event : events) {
+        struct {
+            std::uint64_t count, running, lost;
+        } values{};
+        if (::read(event.get(), &values, sizeof values) > 0) {
+            total.count += values.count;
+            total.running += values.running;
+            lost_by_reading += values.lost;
+        }
+    }
+}
+
+PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, const Target& target,
+                           std::size_t ring_size, const Waker& waker)
+    : name_(std::move(name)),
+      attributes_(attributes),
+      target_(&target),
+      ring_size_(ring_size),
+      waker_(&waker) {
+    attributes_.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
+    attributes_.use_clockid = 1;
+    attributes_.clockid = CLOCK_MONOTONIC;
+    attributes_.sample_id_all = 1;
+    attributes_.inherit = target.per_task() ? 1 : 0;
+    if (attributes_.watermark == 0) {
+        attributes_.watermark = 1;
+        attributes_.wakeup_watermark = static_cast<std::uint32_t>(ring_size / 4);
+    }
+    for (const int cpu : online_cpus()) {
+        open_cpu(cpu);
+    }
+}
+
+UniqueFd PerfEventSet::open_event(int cpu, int tid) {
+    const bool by_cgroup = !target_->per_task() && target_->cgroup_fd >= 0;
+    while (true) {
+        UniqueFd event = open_perf_event(attributes_, by_cgroup ? target_->cgroup_fd : tid, cpu,
+                                         by_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+        const int reason = errno;
+        if (event || reason == ESRCH) {  // That task has exited.
+            return event;
+        }
+        if (reason == EINVAL && (attributes_.read_format & PERF_FORMAT_LOST) != 0) {  // Before Linux 6.0.
+            attributes_.read_format &= ~std::uint64_t{PERF_FORMAT_LOST};
+        } else if (reason == EINVAL && (attributes_.sample_type & PERF_SAMPLE_CGROUP) != 0) {
+            attributes_.sample_type &= ~std::uint64_t{PERF_SAMPLE_CGROUP};
+        } else {
+            throw perf_refusal(name_, cpu, *target_, reason);
+        }
+    }
+}
+
+void PerfEventSet::map_ring(Cpu& cpu, int fd) {
+    cpu.memory = MappedMemory(fd, page_size() + ring_size_);
+    if (!cpu.memory) {
+        throw RingRefused(
+            os_error("cannot map the ring of " + name_, errno,
+                     "Raise the limit on locked memory (ulimit -l) or kernel.perf_event_mlock_kb."));
+    }
+    auto* control = reinterpret_cast<perf_event_mmap_page*>(cpu.memory.bytes().data());
+    cpu.ring = {&control->data_head, &control->data_tail, {&cpu.memory.bytes()[page_size()], ring_size_}};
+}
+
+void PerfEventSet::open_cpu(int number) {
+    Cpu cpu{.incarnation = cpu_incarnation(number)};
+    for (const int tid : target_->per_task() ? target_->tids : std::vector{-1}) {
+        UniqueFd event = open_event(number, tid);
+        if (!event) {
+            continue;
+        }
+        if (cpu.events.empty()) {
+            map_ring(cpu, event.get());
+        } else if (ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, cpu.events.front().get()) != 0) {
+            throw os_error("cannot share a ring between threads");
+        }
+        waker_->watch(event.get());
+        cpu.events.push_back(std::move(event));
+    }
+    if (!cpu.events.empty()) {
+        cpus_[number] = std::move(cpu);
+    }
+}
+
+void PerfEventSet::set_enabled(bool on) {
+    attributes_.disabled = on ? 0 : 1;
+    for (const auto& [number, cpu] : cpus_) {
+        for (const UniqueFd& event : cpu.events) {
+            if (ioctl(event.get(), on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) != 0) {
+                throw os_error("cannot switch " + name_);
+            }
+        }
+    }
+}
+
+std::vector<int> PerfEventSet::follow_hotplug() {
+    if (target_->per_task()) {  // Those events belong to the task, and outlast a CPU's absence.
+        return {};
+    }
+    std::erase_if(cpus_, [this](const auto& entry) {
+        const bool gone = cpu_incarnation(entry.first) != entry.second.incarnation;
+        departed_.count += gone ? entry.second.total.count : 0;
+        departed_.running += gone ? entry.second.total.running : 0;
+        return gone;
+    });
+    std::vector<int> opened;
+    for (const int cpu : online_cpus()) {
+        try {
+            if (!cpus_.contains(cpu)) {
+                open_cpu(cpu);
+                opened.push_back(cpu);
+            }
+        } catch (const Error&) {  // It is on its way up or down; the next call tries again.
+            continue;
+        }
+    }
+    return opened;
+}
+
+EventTotal PerfEventSet::total() const {
+    EventTotal sum = departed_;
+    for (const auto& [number, cpu] : cpus_) {
+        sum.count += cpu.total.count;
+        sum.running += cpu.total.running;
+    }
+    return sum;
+}
+
+}  // namespace op

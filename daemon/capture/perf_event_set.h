@@ -1,0 +1,68 @@
+// One perf event, opened on every CPU for a target, with a ring for each CPU.
+#pragma once
+
+#include "daemon/capture/mapped_memory.h"
+#include "daemon/capture/ring_reader.h"
+#include "daemon/capture/target.h"
+#include "daemon/capture/waker.h"
+#include "libop/base/error.h"
+#include "libop/store/window.h"
+
+#include <linux/perf_event.h>
+
+#include <map>
+
+namespace op {
+
+/// Locked memory is short. Smaller rings may do.
+struct RingRefused : Error {
+    explicit RingRefused(const Error& error) : Error(error) {}
+};
+
+class PerfEventSet {
+public:
+    struct Cpu {
+        std::uint64_t incarnation = 0;
+        std::vector<UniqueFd> events;  ///< One, or one for each task.
+        MappedMemory memory;
+        RingReader<perf_event_header> ring;
+        std::uint64_t lost_by_records = 0;  ///< The owner adds what LOST records say.
+        std::uint64_t lost_by_reading = 0;  ///< The kernel's own count; it also has those not yet announced.
+        std::uint64_t lost_reported = 0;
+        EventTotal total;
+
+        /// Records lost since the last call.
+        std::uint64_t take_lost();
+        /// Brings `total` and `lost_by_reading` up to date.
+        void read_counts();
+    };
+
+    /// `name` is for errors. The reader is woken when a ring is a quarter full, unless
+    /// `attributes` has a watermark.
+    PerfEventSet(std::string name, const perf_event_attr& attributes, const Target& target,
+                 std::size_t ring_size, const Waker& waker);
+
+    void set_enabled(bool on);
+
+    /// Opens the event on CPUs that have come online, and drops the rings of those that have left: drain
+    /// them first. Returns the CPUs opened.
+    std::vector<int> follow_hotplug();
+
+    [[nodiscard]] std::map<int, Cpu>& cpus() { return cpus_; }
+    [[nodiscard]] EventTotal total() const;
+
+private:
+    void open_cpu(int number);
+    UniqueFd open_event(int cpu, int tid);
+    void map_ring(Cpu& cpu, int fd);
+
+    std::string name_;
+    perf_event_attr attributes_;
+    const Target* target_;
+    std::size_t ring_size_;
+    const Waker* waker_;
+    std::map<int, Cpu> cpus_;
+    EventTotal departed_;  ///< Of CPUs that went offline.
+};
+
+}  // namespace op

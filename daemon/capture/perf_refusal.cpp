@@ -1,0 +1,59 @@
+#include "daemon/capture/perf_refusal.h"
+
+#include "libop/events/machine.h"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+
+namespace op {
+namespace {
+
+std::string permission_cure(const Target& target, int error_number) {
+    const std::int64_t paranoid = kernel_setting("perf_event_paranoid").value_or(2);
+    const int needed = target.per_task() ? 2 : 0;
+    // Debian's level 3 gives way only to CAP_SYS_ADMIN.
+    const bool exempt = has_capability(CAP_SYS_ADMIN) || (paranoid <= 2 && has_capability(CAP_PERFMON));
+    if (paranoid > needed && !(exempt && error_number == EPERM)) {
+        return fmt::format(
+            "kernel.perf_event_paranoid is {0}; this needs {1} or lower, or {2}.\n"
+            "Run as root, or change the setting: sysctl kernel.perf_event_paranoid={1}{3}",
+            paranoid, needed, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON",
+            target.per_task() || paranoid > 2 ? "" : "\nWithout root, 'operf COMMAND' profiles one command.");
+    }
+    if (target.scope == Scope::processes && error_number == EACCES) {
+        return "The process is another user's, or setuid. Run as its owner or as root.";
+    }
+    return "A seccomp filter or a security module forbids perf_event_open.\n"
+           "In a container, add the capability: --cap-add PERFMON.";
+}
+
+std::string cure(const Target& target, int error_number) {
+    switch (error_number) {
+        case EACCES:
+        case EPERM:
+            return permission_cure(target, error_number);
+        case ENOSYS:
+            return "This kernel or sandbox has no perf events. Use a kernel built with CONFIG_PERF_EVENTS.";
+        case ENOENT:
+        case EOPNOTSUPP:
+        case ENODEV:
+            return "This machine cannot sample that event. '--event=cpu-clock' works everywhere.";
+        case EINVAL:
+        case E2BIG:
+            return "opkin needs Linux 5.8 or later, and an event that this CPU can sample.";
+        case EBUSY:
+            return "Another program has taken the counters. Stop it, or use '--event=cpu-clock'.";
+        default:
+            return {};
+    }
+}
+
+}  // namespace
+
+Error perf_refusal(std::string_view what, int cpu, const Target& target, int error_number) {
+    const std::string subject = target.scope == Scope::machine ? "all CPUs" : target.description;
+    return os_error(fmt::format("cannot sample {}: opening {} on CPU {}", subject, what, cpu), error_number,
+                    cure(target, error_number));
+}
+
+}  // namespace op

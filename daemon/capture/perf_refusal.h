@@ -1,0 +1,11 @@
+#pragma once
+
+#include "daemon/capture/target.h"
+#include "libop/base/error.h"
+
+namespace op {
+
+/// Why perf_event_open refused `what` on a CPU, with the setting behind it and the cure.
+[[nodiscard]] Error perf_refusal(std::string_view what, int cpu, const Target& target, int error_number);
+
+}  // namespace op

@@ -1,0 +1,166 @@
+#include "daemon/capture/perf_sampler.h"
+
+#include "daemon/capture/byte_cursor.h"
+#include "daemon/capture/cgroup_tree.h"
+
+#include <sys/ioctl.h>
+
+namespace op {
+namespace {
+
+bool is_redrawn(const PlannedEvent& event, const Target& target) {
+    // The ioctl does not reach the copies of an event that new tasks inherit.
+    return event.type->measures_time() && !target.per_task();
+}
+
+std::uint64_t first_period(const PlannedEvent& event, const Target& target) {
+    const bool ours_to_choose = event.type->measures_time() && event.frequency != 0;
+    return is_redrawn(event, target) || ours_to_choose ? unround_period(event.info.count) : event.info.count;
+}
+
+perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) {
+    perf_event_attr attributes{
+        .type = event.type->perf_type,
+        .config = event.type->perf_config,
+        .sample_period = first_period(event, target),
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+    };
+    // With a fixed period, asking for it makes the kernel sample every software event.
+    if (attributes.sample_period == 0) {
+        attributes.freq = 1;
+        attributes.sample_freq = event.frequency;
+        attributes.sample_type |= PERF_SAMPLE_PERIOD;
+    }
+    if (perf_uses_cgroup_v2()) {
+        attributes.sample_type |= PERF_SAMPLE_CGROUP;
+    }
+    attributes.disabled = 1;
+    attributes.enable_on_exec = target.per_task() && target.scope == Scope::command ? 1 : 0;
+    attributes.exclude_kernel = event.info.kernel ? 0 : 1;
+    attributes.exclude_user = event.info.user ? 0 : 1;
+    attributes.exclude_idle = event.type->needs_pmu() ? 0 : 1;  // Counters ignore or refuse it.
+    return attributes;
+}
+
+CpuMode mode_of(const perf_event_header& header) {
+    switch (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+        case PERF_RECORD_MISC_USER:
+            return CpuMode::user;
+        case PERF_RECORD_MISC_KERNEL:
+            return CpuMode::kernel;
+        default:
+            return CpuMode::guest;
+    }
+}
+
+/// Roughly how many samples a throttled spell cost.
+std::uint64_t samples_in(Nanoseconds spell, const PlannedEvent& event) {
+    if (event.frequency != 0) {
+        return spell * event.frequency / second;
+    }
+    return event.type->measures_time() ? spell / event.info.count : 0;
+}
+
+}  // namespace
+
+PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, const Target& target, std::size_t ring_size,
+                         const Waker& waker)
+    : starts_at_exec_(target.per_task() && target.scope == Scope::command) {
+    for (const PlannedEvent& plan : events) {
+        Event& event = events_.emplace_back(
+            Event{plan,
+                  first_period(plan, target),
+                  is_redrawn(plan, target),
+                  {plan.info.name, attributes_for(plan, target), target, ring_size, waker}});
+        for (const auto& [number, cpu] : event.set.cpus()) {
+            reset_cpu(event, number);
+        }
+    }
+}
+
+void PerfSampler::reset_cpu(Event& event, int cpu) {
+    CpuState& state = event.states[cpu] = {};
+    if (event.redrawn) {
+        state.draw.emplace(event.plan.info.count, std::random_device{}());
+    }
+}
+
+void PerfSampler::read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch) {
+    CpuState& state = event.states[sample.cpu];
+    cpu.ring.drain([&](const perf_event_header& header, std::string_view record) {
+        ByteCursor fields(record.substr(sizeof header));
+        if (header.type == PERF_RECORD_SAMPLE) {
+            sample.mode = mode_of(header);
+            sample.address = fields.take<RuntimeAddress>();
+            sample.task = fields.take<TaskRef>();
+            sample.time = fields.take<Nanoseconds>();
+            sample.weight = event.period == 0 ? fields.take<std::uint64_t>() : event.period;
+            sample.cgroup = fields.take<CgroupId>();
+            if (state.draw) {
+                sample.weight = state.draw->weigh(sample.time);
+            }
+            batch.samples.push_back(sample);
+        } else if (header.type == PERF_RECORD_LOST) {
+            fields.take<std::uint64_t>();
+            cpu.lost_by_records += fields.take<std::uint64_t>();
+        } else if (header.type == PERF_RECORD_THROTTLE) {
+            state.throttled_at = fields.take<Nanoseconds>();
+            batch.counters.add(Counter::throttled_by_kernel);
+        } else if (header.type == PERF_RECORD_UNTHROTTLE && state.throttled_at != 0) {
+            // A spell ends at the next tick that finds the event running, so cap it at the slowest tick.
+            const Nanoseconds spell = fields.take<Nanoseconds>() - std::exchange(state.throttled_at, 0);
+            batch.counters.add(Counter::throttled_by_kernel,
+                               samples_in(std::min(spell, 10 * millisecond), event.plan));
+        }
+    });
+    batch.counters.add(Counter::lost_ring_full, cpu.take_lost());
+
+    if (state.draw && state.draw->is_due(batch.read_at)) {
+        std::uint64_t period = state.draw->draw();
+        if (ioctl(cpu.events.front().get(), PERF_EVENT_IOC_PERIOD, &period) == 0) {
+            state.draw->took_effect(period, record_clock_now());
+        }
+    }
+}
+
+void PerfSampler::read(RecordBatch& batch) {
+    for (std::size_t index = 0; index < events_.size(); ++index) {
+        for (auto& [number, cpu] : events_[index].set.cpus()) {
+            const Sample common{.cpu = static_cast<std::uint16_t>(number),
+                                .event = static_cast<std::uint8_t>(index)};
+            read_cpu(events_[index], common, cpu, batch);
+        }
+    }
+}
+
+void PerfSampler::audit(RecordBatch& batch) {
+    for (Event& event : events_) {
+        for (auto& [number, cpu] : event.set.cpus()) {
+            cpu.read_counts();
+            batch.counters.add(Counter::lost_ring_full, cpu.take_lost());
+        }
+        for (const int cpu : event.set.follow_hotplug()) {
+            reset_cpu(event, cpu);
+        }
+    }
+}
+
+void PerfSampler::set_sampling(bool on) {
+    if (on && std::exchange(starts_at_exec_, false)) {
+        return;
+    }
+    for (Event& event : events_) {
+        event.set.set_enabled(on);
+    }
+}
+
+std::vector<EventTotal> PerfSampler::totals() const {
+    std::vector<EventTotal> totals;
+    totals.reserve(events_.size());
+    for (const Event& event : events_) {
+        totals.push_back(event.set.total());
+    }
+    return totals;
+}
+
+}  // namespace op

@@ -1,0 +1,43 @@
+// The perf driver's samples.
+#pragma once
+
+#include "daemon/capture/perf_event_set.h"
+#include "daemon/capture/period_draw.h"
+#include "daemon/capture/record_source.h"
+#include "libop/events/event_plan.h"
+
+namespace op {
+
+class PerfSampler : public Sampler {
+public:
+    /// Sampling is off at first.
+    PerfSampler(const std::vector<PlannedEvent>& events, const Target& target, std::size_t ring_size,
+                const Waker& waker);
+
+    void read(RecordBatch& batch) override;
+    void audit(RecordBatch& batch) override;
+    void set_sampling(bool on) override;
+    [[nodiscard]] std::vector<EventTotal> totals() const override;
+
+private:
+    struct CpuState {
+        std::optional<PeriodDraw> draw;
+        Nanoseconds throttled_at = 0;
+    };
+
+    struct Event {
+        PlannedEvent plan;
+        std::uint64_t period = 0;  ///< As opened. 0 if each sample carries its own.
+        bool redrawn = false;
+        PerfEventSet set;
+        std::map<int, CpuState> states;
+    };
+
+    static void reset_cpu(Event& event, int cpu);
+    static void read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch);
+
+    std::vector<Event> events_;
+    bool starts_at_exec_;
+};
+
+}  // namespace op

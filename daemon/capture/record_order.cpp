@@ -1,0 +1,41 @@
+#include "daemon/capture/record_order.h"
+
+#include <algorithm>
+
+namespace op {
+
+std::size_t RecordOrder::add(RecordBatch& batch) {
+    const auto is_late = [this](const auto& record) { return record.time < released_until_; };
+    const auto late =
+        std::ranges::count_if(batch.samples, is_late) + std::ranges::count_if(batch.changes, is_late);
+    samples_.insert(samples_.end(), batch.samples.begin(), batch.samples.end());
+    std::ranges::move(batch.changes, std::back_inserter(changes_));
+    batch.samples.clear();
+    batch.changes.clear();
+    return static_cast<std::size_t>(late);
+}
+
+void RecordOrder::sort() {
+    // Merge sorts, because the input is a few runs that are nearly in order already.
+    const auto by_time = [](const auto& left, const auto& right) { return left.time < right.time; };
+    if (!std::is_sorted(samples_.begin(), samples_.end(), by_time)) {
+        std::stable_sort(samples_.begin(), samples_.end(), by_time);
+    }
+    if (!std::is_sorted(changes_.begin(), changes_.end(), by_time)) {
+        std::stable_sort(changes_.begin(), changes_.end(), by_time);
+    }
+}
+
+std::span<const Sample> RecordOrder::take_before(Nanoseconds time, std::span<const Sample>& samples) {
+    const auto end = std::ranges::lower_bound(samples, time, {}, &Sample::time);
+    const std::span<const Sample> taken{samples.begin(), end};
+    samples = {end, samples.end()};
+    return taken;
+}
+
+void RecordOrder::keep_last(std::size_t samples, std::size_t changes) {
+    samples_.erase(samples_.begin(), samples_.end() - static_cast<std::ptrdiff_t>(samples));
+    changes_.erase(changes_.begin(), changes_.end() - static_cast<std::ptrdiff_t>(changes));
+}
+
+}  // namespace op

@@ -1,0 +1,31 @@
+// The parts that a driver is put together from. None of them is synchronized.
+#pragma once
+
+#include "daemon/capture/records.h"
+
+namespace op {
+
+class RecordSource {
+public:
+    RecordSource() = default;
+    RecordSource(const RecordSource&) = delete;
+    RecordSource& operator=(const RecordSource&) = delete;
+    virtual ~RecordSource() = default;
+
+    /// Moves what is in its rings to the end of `batch`.
+    virtual void read(RecordBatch& batch) = 0;
+
+    /// Slower chores, for about once a second: asking the kernel for losses, and noticing new CPUs.
+    virtual void audit(RecordBatch& batch) = 0;
+};
+
+class Sampler : public RecordSource {
+public:
+    /// When it returns, every CPU has obeyed.
+    virtual void set_sampling(bool on) = 0;
+
+    /// For each event, since it was opened and as of the last audit.
+    [[nodiscard]] virtual std::vector<EventTotal> totals() const = 0;
+};
+
+}  // namespace op

@@ -1,0 +1,111 @@
+#include "daemon/capture/ring_pump.h"
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+// What may pile up while the pipeline is busy: about 12 MB and 32 MB.
+constexpr std::size_t most_waiting_samples = std::size_t{1} << 18U;
+constexpr std::size_t most_waiting_changes = std::size_t{1} << 18U;
+
+/// Bounds the cost of a fork storm, in which every record asks for a wake-up.
+constexpr auto least_pause = std::chrono::milliseconds(1);
+
+/// Quick after a change, so that a new image is copied before its short-lived program is replaced.
+Nanoseconds patience(Nanoseconds since_change, bool had_samples) {
+    if (since_change < 60 * millisecond) {
+        return 15 * millisecond;
+    }
+    return had_samples ? 100 * millisecond : 500 * millisecond;
+}
+
+/// Moves what fits, and returns how many did not.
+template <class Record>
+std::size_t move_records(std::vector<Record>& from, std::vector<Record>& to, std::size_t limit) {
+    if (to.empty()) {
+        to.swap(from);
+        return 0;
+    }
+    const std::size_t count = std::min(from.size(), limit - std::min(limit, to.size()));
+    std::move(from.begin(), from.begin() + static_cast<std::ptrdiff_t>(count), std::back_inserter(to));
+    return from.size() - count;
+}
+
+}  // namespace
+
+RingPump::RingPump(const CaptureOptions& options, const Target& target)
+    : driver_(open_driver(options, target, rings_)),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+RingPump::~RingPump() {
+    thread_.request_stop();
+    rings_.ring();
+}
+
+void RingPump::run(const std::stop_token& stop) {
+    Nanoseconds last_change = 0;
+    while (!stop.stop_requested()) {
+        std::unique_lock lock(driver_mutex_);
+        read_rings();
+        last_change = fresh_.changes.empty() ? last_change : fresh_.read_at;
+        const Nanoseconds timeout = patience(fresh_.read_at - last_change, !fresh_.samples.empty());
+        const bool had_changes = !fresh_.changes.empty();
+        hand_over();
+        lock.unlock();
+        if (had_changes) {
+            std::this_thread::sleep_for(least_pause);
+        }
+        rings_.wait(timeout);
+    }
+}
+
+void RingPump::read_rings() {
+    // Samples first: whatever a sample depends on happened before it, and so is read in the same pass.
+    fresh_.read_at = record_clock_now();
+    driver_.sampler->read(fresh_);
+    for (const auto& source : driver_.change_sources) {
+        source->read(fresh_);
+    }
+}
+
+void RingPump::hand_over() {
+    const std::scoped_lock lock(backlog_mutex_);
+    backlog_.counters += fresh_.counters;
+    backlog_.counters.add(Counter::lost_backlog,
+                          move_records(fresh_.samples, backlog_.samples, most_waiting_samples));
+    if (const std::size_t lost = move_records(fresh_.changes, backlog_.changes, most_waiting_changes);
+        lost != 0) {
+        backlog_.counters.add(Counter::lost_task_records, lost);
+        backlog_.changes.push_back({backlog_.read_at, RecordsLost{record_clock_now()}});
+    }
+    backlog_.read_at = fresh_.read_at;
+    fresh_.clear();
+    ready_.ring();
+}
+
+void RingPump::take(RecordBatch& batch) {
+    batch.clear();
+    ready_.wait(0);
+    const std::scoped_lock lock(backlog_mutex_);
+    std::swap(batch, backlog_);
+    backlog_.read_at = batch.read_at;
+}
+
+void RingPump::set_sampling(bool on) {
+    const std::scoped_lock lock(driver_mutex_);
+    driver_.sampler->set_sampling(on);
+}
+
+std::vector<EventTotal> RingPump::audit() {
+    const std::scoped_lock lock(driver_mutex_);
+    read_rings();
+    driver_.sampler->audit(fresh_);
+    for (const auto& source : driver_.change_sources) {
+        source->audit(fresh_);
+    }
+    hand_over();
+    return driver_.sampler->totals();
+}
+
+}  // namespace op

@@ -1,0 +1,47 @@
+// The thread that does nothing but empty the kernel's rings, so that a slow disk or a large image
+// never makes them overflow.
+#pragma once
+
+#include "daemon/capture/driver.h"
+
+#include <mutex>
+#include <thread>
+
+namespace op {
+
+class RingPump {
+public:
+    RingPump(const CaptureOptions& options, const Target& target);
+    ~RingPump();
+    RingPump(const RingPump&) = delete;
+    RingPump& operator=(const RingPump&) = delete;
+
+    [[nodiscard]] const DriverInfo& info() const { return driver_.info; }
+
+    /// Readable when there is something to take, and at least twice a second.
+    [[nodiscard]] int ready_fd() const { return ready_.fd(); }
+
+    /// Trades `batch`, whose room is reused, for all that has been read since the last call.
+    void take(RecordBatch& batch);
+
+    void set_sampling(bool on);
+
+    /// Empties the rings on the caller's thread, audits the sources, and returns each event's total.
+    std::vector<EventTotal> audit();
+
+private:
+    void run(const std::stop_token& stop);
+    void read_rings();
+    void hand_over();
+
+    Waker rings_;
+    Waker ready_;
+    std::mutex driver_mutex_;
+    Driver driver_;
+    RecordBatch fresh_;  ///< Under driver_mutex_.
+    std::mutex backlog_mutex_;
+    RecordBatch backlog_;
+    std::jthread thread_;
+};
+
+}  // namespace op

@@ -1,0 +1,19 @@
+// operf's work: the recorder run in the foreground, for as long as its target lives.
+#pragma once
+
+#include "daemon/session/recorder.h"
+#include "libop/base/tool.h"
+#include "libop/store/layout.h"
+
+namespace op {
+
+struct ForegroundOptions {
+    RecorderOptions recorder;
+    std::string session_dir = layout::local_session_dir;
+    bool append = false;
+};
+
+/// Returns the command's exit status, as a shell would give it.
+int profile_command(const ForegroundOptions& options, const Arguments& command);
+
+}  // namespace op

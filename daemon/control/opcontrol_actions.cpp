@@ -1,0 +1,259 @@
+#include "daemon/control/opcontrol_actions.h"
+
+#include "daemon/capture/perf_refusal.h"
+#include "daemon/control/daemon_link.h"
+#include "daemon/control/service.h"
+#include "daemon/control/settings_store.h"
+#include "daemon/session/session_dir.h"
+#include "libop/base/text.h"
+#include "libop/events/machine.h"
+
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+EventPlan plan_for(const Settings& settings) {
+    return plan_events(settings.events, settings.frequency, probe_counters());
+}
+
+/// The events as they were given, with the counts that the frequency works out to.
+std::vector<EventSpec> events_to_show(const Settings& settings) {
+    std::vector<EventSpec> specs = settings.events;
+    try {
+        const EventPlan plan = plan_for(settings);
+        specs.resize(plan.events.size());
+        for (std::size_t i = 0; i < specs.size(); ++i) {
+            specs[i] = specs[i].count == 0 ? plan.events[i].spec() : specs[i];
+        }
+    } catch (const Error& error) {
+        report_error(error);
+    }
+    return specs;
+}
+
+/// Before anything is created, so that the error is about the real obstacle.
+void require_permission_to_sample() {
+    const perf_event_attr probe{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    const int cpu = std::max(sched_getcpu(), 0);
+    if (!open_perf_event(probe, -1, cpu)) {
+        throw perf_refusal("an event", cpu, {}, errno);
+    }
+}
+
+class Opcontrol {
+public:
+    explicit Opcontrol(const OpcontrolRequest& request)
+        : request_(&request),
+          store_(request.stores_settings()),
+          settings_(store_.in_force()),
+          deferred_(store_.deferred()) {
+        // Beside a named folder, the usual daemon matters only if that folder is what it is waiting to use.
+        const bool is_elsewhere = !request.stores_settings() && request.session_dir &&
+                                  !(deferred_ && deferred_->session_dir == request.session_dir);
+        if (!is_elsewhere) {
+            daemon_ = DaemonLink::find(settings_.session_dir);
+        }
+        if (!is_elsewhere && !daemon_ && deferred_) {
+            adopt_deferred_settings();
+            daemon_ = DaemonLink::find(settings_.session_dir);
+        }
+        const bool acts_on_files = request.action == Action::reset || request.action == Action::save;
+        if (request.session_dir && (!daemon_ || acts_on_files)) {
+            daemon_ = DaemonLink::find(*request.session_dir);
+        }
+    }
+
+    int run() {
+        switch (request_->action) {
+            case Action::none:
+                store_settings();
+                break;
+            case Action::start:
+            case Action::start_daemon:
+                return start();
+            case Action::stop:
+            case Action::shutdown:
+                stop();
+                break;
+            case Action::dump:
+                dump();
+                break;
+            case Action::reset:
+                reset();
+                break;
+            case Action::save:
+                save();
+                break;
+            case Action::status:
+                show_status();
+                break;
+        }
+        return 0;
+    }
+
+private:
+    [[nodiscard]] std::string session_dir() const {
+        return daemon_ ? daemon_->session_dir() : request_->session_dir.value_or(settings_.session_dir);
+    }
+
+    [[nodiscard]] bool has_current_session() const {
+        return access(
+                   fmt::format("{}/{}/{}", session_dir(), layout::sessions, layout::current_session).c_str(),
+                   F_OK) == 0 ||
+               errno == EACCES;
+    }
+
+    void adopt_deferred_settings() {
+        if (deferred_) {
+            settings_ = *std::exchange(deferred_, std::nullopt);
+            store_.put_in_force(settings_);
+        }
+    }
+
+    /// Checked, but not yet stored.
+    [[nodiscard]] Settings wanted_settings() const {
+        Settings wanted = deferred_.value_or(settings_);
+        wanted.session_dir = request_->session_dir.value_or(wanted.session_dir);
+        for (const auto& change : request_->changes) {
+            change(wanted);
+        }
+        std::ignore = plan_for(wanted);
+        std::ignore = format_settings(wanted);
+        return wanted;
+    }
+
+    void store_settings() {
+        const Settings wanted = wanted_settings();
+        if (!daemon_ || daemon_arguments(wanted) == daemon_arguments(settings_)) {
+            store_.put_in_force(wanted);
+            return;
+        }
+        store_.defer(wanted);
+        notice(
+            fmt::format("the daemon is running in {} with its earlier settings; the new ones apply after "
+                        "'opcontrol --shutdown'",
+                        daemon_->session_dir()));
+    }
+
+    int start() {
+        if (daemon_) {
+            store_settings();
+        } else if (!launch()) {
+            return 1;
+        }
+        if (daemon_ && request_->action == Action::start) {
+            daemon_->tell({verb::start});
+            fmt::print("Profiler running.\n");
+        }
+        return 0;
+    }
+
+    bool launch() {
+        const Settings wanted = wanted_settings();
+        if (wanted.events.empty()) {
+            fmt::print("Using default event: {}\n", format_event_spec(events_to_show(wanted).front()));
+        }
+        daemon_ = DaemonLink::launch(wanted);
+        if (daemon_) {  // Settings that do not work are not kept.
+            store_.put_in_force(wanted);
+            fmt::print("Daemon started.\n");
+        }
+        return daemon_.has_value();
+    }
+
+    void stop() {
+        if (!daemon_) {
+            std::fputs("Daemon not running\n", stderr);
+            return;
+        }
+        if (daemon_->is_sampling()) {
+            fmt::print("Stopping profiling.\n");
+        }
+        if (request_->action == Action::stop) {
+            daemon_->tell({daemon_->is_sampling() ? verb::stop : verb::dump});
+            return;
+        }
+        fmt::print("Killing daemon.\n");
+        daemon_->shut_down();
+        if (daemon_->session_dir() == settings_.session_dir) {
+            adopt_deferred_settings();
+        }
+    }
+
+    void dump() const {
+        if (!daemon_) {
+            throw Error(fmt::format("no daemon is running in {}", session_dir()),
+                        "Start one with 'opcontrol --start'. What an earlier one sampled is stored already.");
+        }
+        daemon_->tell({verb::dump});
+    }
+
+    void reset() const {
+        if (daemon_) {
+            daemon_->tell({verb::reset});
+            fmt::print("Signalling daemon... done\n");
+        } else if (has_current_session()) {
+            SessionDir(session_dir()).discard_current();
+        }
+    }
+
+    void save() const {
+        if (daemon_) {
+            daemon_->tell({verb::save, request_->save_name});
+            fmt::print("Signalling daemon... done\n");
+            return;
+        }
+        if (access(session_dir().c_str(), F_OK) == 0) {
+            const SessionDir folder(session_dir());
+            folder.check_save_name(request_->save_name);
+            if (folder.has_current()) {
+                folder.save_current(request_->save_name);
+                return;
+            }
+        }
+        notice(fmt::format("nothing to save: there is no current session in {}", session_dir()));
+    }
+
+    void show_status() const {
+        if (daemon_) {
+            fmt::print("Daemon {}: pid {}\n", daemon_->is_sampling() ? "running" : "paused", daemon_->pid());
+        } else {
+            fmt::print("Daemon not running\n");
+        }
+        fmt::print("Session-dir: {}\n", printable(session_dir()));
+        int index = 0;
+        for (const EventSpec& spec : events_to_show(settings_)) {
+            fmt::print("Event {}: {}\n", index++, printable(format_event_spec(spec)));
+        }
+        fmt::print("Separate options: {}\nvmlinux file: none\nImage filter: none\nCall-graph depth: 0\n",
+                   separation_words(settings_.separation));
+        if (settings_.frequency != default_frequency) {
+            fmt::print("Frequency: {} Hz\n", settings_.frequency);
+        }
+        if (!settings_.cgroup.empty()) {
+            fmt::print("Cgroup: {}\n", printable(settings_.cgroup));
+        }
+        fmt::print("{}", daemon_ ? daemon_->details() : "");
+        if (daemon_ && deferred_) {
+            notice("other settings are waiting, and apply after 'opcontrol --shutdown'");
+        }
+    }
+
+    const OpcontrolRequest* request_;
+    SettingsStore store_;
+    Settings settings_;
+    std::optional<Settings> deferred_;
+    std::optional<DaemonLink> daemon_;
+};
+
+}  // namespace
+
+int carry_out(const OpcontrolRequest& request) {
+    if (request.action == Action::start || request.action == Action::start_daemon) {
+        require_permission_to_sample();
+    }
+    return Opcontrol(request).run();
+}
+
+}  // namespace op

@@ -1,0 +1,138 @@
+#include "daemon/control/opcontrol_request.h"
+
+#include "daemon/capture/cgroup_tree.h"
+#include "daemon/session/session_dir.h"
+#include "libop/base/command_line.h"
+
+#include <boost/filesystem/operations.hpp>
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+std::string full_path(const std::string& path) {
+    if (path.empty()) {
+        throw Error("--session-dir is empty", "Give a folder, as in --session-dir=/var/lib/oprofile.");
+    }
+    std::string full;
+    for (const auto& part : boost::filesystem::absolute(path).relative_path()) {
+        full += part == "." ? "" : "/" + part.string();
+    }
+    return full.empty() ? "/" : full;
+}
+
+class RequestParser {
+public:
+    std::optional<OpcontrolRequest> parse(const Arguments& arguments) {
+        const Command command = describe();
+        if (arguments.empty()) {
+            std::fputs(help_text(command).c_str(), stderr);
+            return std::nullopt;
+        }
+        const std::optional<Arguments> operands = parse_command_line(command, arguments);
+        if (!operands) {
+            return std::nullopt;
+        }
+        if (!operands->empty()) {
+            throw Error(fmt::format("unexpected argument '{}'", operands->front()),
+                        "Actions start with two dashes, as in 'opcontrol --start'. To profile one command, "
+                        "use operf.");
+        }
+        if (!events_.empty()) {
+            request_.changes.emplace_back(
+                [events = events_](Settings& settings) { settings.events = events; });
+        }
+        if (!request_.stores_settings() && !request_.changes.empty()) {
+            throw Error(fmt::format("settings cannot be given with --{}", action_name_),
+                        "Give them alone, or with --start or --start-daemon.");
+        }
+        if (request_.action == Action::none && request_.changes.empty() && !request_.session_dir) {
+            throw Error("there is no setting and no action", "Add one; 'opcontrol --help' lists them.");
+        }
+        return request_;
+    }
+
+private:
+    Option action(const std::string& name, char letter, Action chosen, const std::string& help) {
+        return {name, letter, chosen == Action::save ? "NAME" : "", help,
+                [=, this](const std::string& value) {
+                    if (request_.action != Action::none && request_.action != chosen) {
+                        throw Error(fmt::format("--{} and --{} cannot be given together", action_name_, name),
+                                    "Give one action to a command.");
+                    }
+                    if (chosen == Action::save) {
+                        check_session_name(value);
+                    }
+                    request_.action = chosen;
+                    request_.save_name = value;
+                    action_name_ = name;
+                }};
+    }
+
+    /// `convert` checks the value at once, and its result is later stored in `member`.
+    template <class Value, class Convert>
+    std::function<void(const std::string&)> setting(Value Settings::* member, Convert convert) {
+        return [=, this](const std::string& text) {
+            request_.changes.emplace_back([member, value = static_cast<Value>(convert(text))](
+                                              Settings& settings) { settings.*member = value; });
+        };
+    }
+
+    Command describe() {
+        const auto frequency = [](const std::string& text) {
+            return number_argument("--frequency", text, 1, max_frequency);
+        };
+        const auto cgroup = [](const std::string& text) {
+            return text.empty() || text == "none" ? "" : open_cgroup(text).name;
+        };
+        return {
+            .synopsis = "[SETTING...] [ACTION]",
+            .summary = "Controls profiling of the whole machine. Settings are kept in ~/.oprofile/daemonrc.",
+            .options =
+                {
+                    action("start", 's', Action::start, "start sampling, and the daemon if need be"),
+                    action("start-daemon", 0, Action::start_daemon,
+                           "start the daemon, but do not sample yet"),
+                    action("dump", 'd', Action::dump, "wait until all samples so far can be reported"),
+                    action("stop", 't', Action::stop, "stop sampling; the daemon stays"),
+                    action("shutdown", 'h', Action::shutdown, "stop sampling and end the daemon"),
+                    action("reset", 0, Action::reset, "delete the current session's samples"),
+                    action("save", 0, Action::save, "keep the current session as NAME, and begin a new one"),
+                    action("status", 0, Action::status, "show the daemon's state and the settings"),
+                    {"event", 'e', "SPEC",
+                     "sample name[:count[:unitmask[:kernel[:user]]]], or 'default'; repeatable",
+                     [this](const std::string& list) { append_event_specs(list, events_); }},
+                    {"frequency", 0, "HZ",
+                     "samples a second on a busy CPU, for events without a count (default 1000)",
+                     setting(&Settings::frequency, frequency)},
+                    {"separate", 'p', "LIST", "none, lib, kernel, thread, cpu or all",
+                     setting(&Settings::separation, parse_separation)},
+                    {"cgroup", 0, "PATH", "sample only this cgroup and those below it; 'none' for all",
+                     setting(&Settings::cgroup, cgroup)},
+                    {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
+                     [this](const std::string& path) { request_.session_dir = full_path(path); }},
+                    {"no-vmlinux", 0, "", "accepted, never needed: kernel names come from kallsyms",
+                     [this](const std::string&) {
+                         request_.changes.emplace_back(
+                             [](Settings& settings) { settings.others["VMLINUX"] = "none"; });
+                     }},
+                    {"setup", 0, "", "accepted before settings, never needed", [](const std::string&) {}},
+                },
+            .examples = {"opcontrol --start; ./program; opcontrol --shutdown; opreport -l",
+                         "opcontrol --cgroup=/system.slice/nginx.service --frequency=4000 --start"},
+            .dash_h_is_help = false,
+        };
+    }
+
+    OpcontrolRequest request_;
+    std::string action_name_;
+    std::vector<EventSpec> events_;
+};
+
+}  // namespace
+
+std::optional<OpcontrolRequest> parse_opcontrol_request(const Arguments& arguments) {
+    return RequestParser().parse(arguments);
+}
+
+}  // namespace op

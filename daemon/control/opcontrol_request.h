@@ -1,0 +1,28 @@
+// opcontrol's command line: at most one action, and changes to the settings.
+#pragma once
+
+#include "daemon/control/settings.h"
+
+#include <functional>
+#include <optional>
+
+namespace op {
+
+enum class Action : std::uint8_t { none, start, start_daemon, stop, dump, shutdown, reset, save, status };
+
+struct OpcontrolRequest {
+    Action action = Action::none;
+    std::string save_name;
+    std::optional<std::string> session_dir;  ///< A full path.
+    std::vector<std::function<void(Settings&)>> changes;
+
+    /// Otherwise `session_dir` only says where the action is to happen.
+    [[nodiscard]] bool stores_settings() const {
+        return action == Action::none || action == Action::start || action == Action::start_daemon;
+    }
+};
+
+/// Nothing if it only asked for help or the version, which has been printed.
+[[nodiscard]] std::optional<OpcontrolRequest> parse_opcontrol_request(const Arguments& arguments);
+
+}  // namespace op

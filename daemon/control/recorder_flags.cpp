@@ -1,0 +1,29 @@
+#include "daemon/control/recorder_flags.h"
+
+namespace op {
+
+std::vector<Option> recorder_flags(RecorderOptions& options) {
+    const auto add_events = [&options](const std::string& list) {
+        append_event_specs(list, options.capture.events);
+    };
+    return {
+        {"events", 'e', "SPEC,...", "sample these: name[:count[:unitmask[:kernel[:user]]]]", add_events},
+        {"event", 0, "SPEC,...", "", add_events},
+        {"frequency", 0, "HZ", "samples a second on a busy CPU (default 1000)",
+         [&options](const std::string& value) {
+             options.capture.frequency =
+                 static_cast<std::uint32_t>(number_argument("--frequency", value, 1, max_frequency));
+         }},
+    };
+}
+
+void announce(const DriverInfo& driver) {
+    for (const std::string& text : driver.notices) {
+        notice(text);
+    }
+    for (const Warning& warning : driver.warnings) {
+        notice(warning.message);
+    }
+}
+
+}  // namespace op

@@ -1,0 +1,15 @@
+// The options that oprofiled and operf have in common.
+#pragma once
+
+#include "daemon/session/recorder.h"
+#include "libop/base/command_line.h"
+
+namespace op {
+
+/// They write to `options`.
+[[nodiscard]] std::vector<Option> recorder_flags(RecorderOptions& options);
+
+/// The driver's notices and warnings, on standard error.
+void announce(const DriverInfo& driver);
+
+}  // namespace op

@@ -1,0 +1,74 @@
+#include "daemon/control/settings_store.h"
+
+#include "libop/base/file_io.h"
+
+#include <pwd.h>
+#include <sys/file.h>
+
+#include <cstdlib>
+
+namespace op {
+namespace {
+
+constexpr const char* in_force_name = "daemonrc";
+constexpr const char* deferred_name = "daemonrc_new";
+
+std::string home_folder() {
+    const char* home = std::getenv("HOME");
+    if (home != nullptr && *home != '\0') {
+        return home;
+    }
+    const passwd* user = getpwuid(geteuid());
+    return user != nullptr ? user->pw_dir : "/root";
+}
+
+}  // namespace
+
+SettingsStore::SettingsStore(bool will_write) {
+    const std::string path = home_folder() + "/.oprofile";
+    if (will_write || access(path.c_str(), F_OK) == 0) {
+        folder_ = Directory::create(path);
+        TEMP_FAILURE_RETRY(flock(folder_->fd(), LOCK_EX));
+    }
+}
+
+std::optional<Settings> SettingsStore::load(const std::string& name) const {
+    if (!folder_ || !folder_->contains(name)) {
+        return std::nullopt;
+    }
+    constexpr std::size_t most_size = std::size_t{1} << 20U;
+    const std::string path = folder_->path_of(name);
+    const std::optional<std::string> text = read_file(path, most_size);
+    if (!text) {
+        const int reason = errno;
+        throw os_error("cannot read " + path, reason,
+                       reason == EFBIG ? "It may have 1 MiB at most. Remove it." : "");
+    }
+    return parse_settings(*text, path);
+}
+
+Settings SettingsStore::in_force() const {
+    return load(in_force_name).value_or(Settings{});
+}
+
+std::optional<Settings> SettingsStore::deferred() const {
+    return load(deferred_name);
+}
+
+void SettingsStore::put_in_force(const Settings& settings) const {
+    if (folder_) {
+        // A file that says the same already is left as its owner wrote it.
+        if (load(in_force_name) != settings) {
+            folder_->replace_file(in_force_name, format_settings(settings));
+        }
+        folder_->remove(deferred_name);
+    }
+}
+
+void SettingsStore::defer(const Settings& settings) const {
+    if (folder_) {
+        folder_->replace_file(deferred_name, format_settings(settings));
+    }
+}
+
+}  // namespace op

@@ -1,0 +1,28 @@
+// Signals as a descriptor, so that a recorder's one loop can wait for them with everything else.
+#pragma once
+
+#include "libop/base/unique_fd.h"
+
+#include <initializer_list>
+#include <optional>
+
+namespace op {
+
+struct Signal {
+    int number = 0;
+    bool from_terminal = false;  ///< Then the whole foreground process group has had it.
+};
+
+/// Make it before any thread is started, and after any child that should keep its own signals.
+class SignalQueue {
+public:
+    explicit SignalQueue(std::initializer_list<int> signals);
+
+    [[nodiscard]] int fd() const { return fd_.get(); }
+    [[nodiscard]] std::optional<Signal> take() const;
+
+private:
+    UniqueFd fd_;
+};
+
+}  // namespace op

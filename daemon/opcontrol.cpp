@@ -1,0 +1,10 @@
+#include "daemon/control/child_process.h"
+#include "daemon/control/opcontrol_actions.h"
+
+int main(int argc, char** argv) {
+    return op::run_tool("opcontrol", argc, argv, [](const op::Arguments& arguments) {
+        op::reserve_standard_descriptors();
+        const auto request = op::parse_opcontrol_request(arguments);
+        return request ? op::carry_out(*request) : 0;
+    });
+}

@@ -1,0 +1,52 @@
+#include "daemon/control/recorder_flags.h"
+#include "daemon/control/service.h"
+
+namespace op {
+namespace {
+
+Option separation_flag(const std::string& name, bool& flag) {
+    return {name, 0, "0|1", "as in opcontrol --separate", [name, &flag](const std::string& value) {
+                flag = number_argument("--" + name, value, 0, 1) == 1;
+            }};
+}
+
+int oprofiled(const Arguments& arguments) {
+    ServiceOptions options;
+    Separation& separation = options.recorder.separation;
+    Command command{
+        .synopsis = "[OPTION...]",
+        .summary =
+            "The profiling daemon, normally started by opcontrol.\n"
+            "SIGUSR1 starts sampling, SIGUSR2 stops it, SIGHUP reopens the session, and SIGTERM ends it.",
+        .options =
+            {
+                {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
+                 set_text(options.session_dir)},
+                {"cgroup", 0, "PATH", "sample only this cgroup and those below it", set_text(options.cgroup)},
+                {"start", 0, "", "sample at once", set_flag(options.start)},
+                {"foreground", 0, "", "do not detach, and log to standard error",
+                 set_flag(options.foreground)},
+                separation_flag("separate-lib", separation.library),
+                separation_flag("separate-kernel", separation.kernel),
+                separation_flag("separate-thread", separation.thread),
+                separation_flag("separate-cpu", separation.cpu),
+                {"no-vmlinux", 0, "", "accepted, never needed", [](const std::string&) {}},
+            },
+        .examples = {"oprofiled --foreground --start --session-dir=/var/lib/oprofile"},
+    };
+    std::ranges::move(recorder_flags(options.recorder), std::back_inserter(command.options));
+    const std::optional<Arguments> operands = parse_command_line(command, arguments);
+    if (operands && !operands->empty()) {
+        throw Error("unexpected argument '" + operands->front() + "'",
+                    "'oprofiled --help' lists the options.");
+    }
+    separation.library |= separation.kernel;
+    return operands ? run_service(options) : 0;
+}
+
+}  // namespace
+}  // namespace op
+
+int main(int argc, char** argv) {
+    return op::run_tool("oprofiled", argc, argv, op::oprofiled);
+}

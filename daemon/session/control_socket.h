@@ -1,0 +1,36 @@
+// How opcontrol talks to oprofiled: one request and one reply over SESSION-DIR/control.
+#pragma once
+
+#include "libop/base/directory.h"
+
+#include <functional>
+
+namespace op {
+
+struct ControlRequest {
+    std::string verb;
+    std::string argument;
+};
+
+class ControlServer {
+public:
+    /// The caller holds the folder's lock.
+    explicit ControlServer(const Directory& folder);
+    ~ControlServer();
+    ControlServer(const ControlServer&) = delete;
+    ControlServer& operator=(const ControlServer&) = delete;
+
+    [[nodiscard]] int fd() const { return socket_.get(); }
+
+    /// Answers one waiting client with what `handle` returns, or with the Error that it throws.
+    void serve(const std::function<std::string(const ControlRequest&)>& handle) const;
+
+private:
+    const Directory* folder_;
+    UniqueFd socket_;
+};
+
+/// Nothing if no daemon listens there. An Error in the daemon is thrown here.
+std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequest& request);
+
+}  // namespace op

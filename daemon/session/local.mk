@@ -1,0 +1,17 @@
+daemon_libdaemon_a_SOURCES += \
+	daemon/session/control_socket.cpp \
+	daemon/session/control_socket.h \
+	daemon/session/pipeline.cpp \
+	daemon/session/pipeline.h \
+	daemon/session/recorder.cpp \
+	daemon/session/recorder.h \
+	daemon/session/sample_counts.cpp \
+	daemon/session/sample_counts.h \
+	daemon/session/session_dir.cpp \
+	daemon/session/session_dir.h \
+	daemon/session/session_output.cpp \
+	daemon/session/session_output.h \
+	daemon/session/session_tables.cpp \
+	daemon/session/session_tables.h \
+	daemon/session/window_clock.cpp \
+	daemon/session/window_clock.h

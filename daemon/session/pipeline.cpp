@@ -1,0 +1,122 @@
+#include "daemon/session/pipeline.h"
+
+namespace op {
+
+Pipeline::Pipeline(PipelineOptions options, Surroundings surroundings)
+    : options_(std::move(options)),
+      surroundings_(std::move(surroundings)),
+      cgroups_(surroundings_.cgroup_tree),
+      tracker_(options_.tracker, [this](std::uint32_t pid) { return read_process(pid); }, cgroups_) {}
+
+std::optional<ProcessSnapshot> Pipeline::read_process(std::uint32_t pid) {
+    std::optional<ProcessSnapshot> snapshot = surroundings_.read_process(pid);
+    if (snapshot) {
+        for (CodeMapped& mapping : snapshot->mappings) {
+            images_.attach_image(mapping, snapshot->time);
+        }
+    }
+    return snapshot;
+}
+
+void Pipeline::adopt(const std::vector<std::uint32_t>& pids) {
+    std::vector<ProcessSnapshot> processes;
+    for (const std::uint32_t pid : pids) {
+        if (std::optional<ProcessSnapshot> snapshot = read_process(pid)) {
+            processes.push_back(std::move(*snapshot));
+        }
+    }
+    tracker_.adopt(std::move(processes));
+}
+
+void Pipeline::begin_recording(Nanoseconds origin) {
+    tables_.restart();
+    tracker_.begin_recording(origin);
+}
+
+void Pipeline::accept(RecordBatch& batch) {
+    // Files and cgroups may be gone by the time their records come up in order.
+    for (Change& change : batch.changes) {
+        if (auto* mapped = std::get_if<CodeMapped>(&change.what);
+            mapped != nullptr && mapped->task.tid != 0) {
+            images_.attach_image(*mapped, change.time);
+        } else if (const auto* exec = std::get_if<ExecFinished>(&change.what)) {
+            cgroups_.name_of(exec->cgroup);
+        }
+    }
+    counters_ += batch.counters;
+    counters_.add(Counter::late_records, order_.add(batch));
+}
+
+void Pipeline::advance(Nanoseconds until) {
+    order_.release(
+        until, [this](const Change& change, Upcoming upcoming) { tracker_.apply(change, upcoming); },
+        [this](std::span<const Sample> samples, Upcoming upcoming) {
+            for (const Sample& sample : samples) {
+                count(sample, upcoming);
+            }
+        });
+    advanced_to_ = until;
+}
+
+void Pipeline::count(const Sample& sample, Upcoming upcoming) {
+    const bool has_no_pid = sample.task.tid == 0;
+    if (has_no_pid && options_.sees_every_pid) {
+        return;
+    }
+    LiveTask* task = has_no_pid ? nullptr : tracker_.task_of(sample, upcoming);
+    if (task != nullptr && task->process->is_launcher) {
+        return;
+    }
+    SampleKey key{.event = sample.event, .cpu = options_.by_cpu ? sample.cpu : no_cpu};
+    std::optional<Counter> flaw = locate(sample, task, key);
+    if (task == nullptr) {
+        flaw = has_no_pid ? Counter::unattributed_other_namespace : Counter::unattributed_task_gone;
+    } else {
+        key.context = tables_.context_of(*task);
+        counters_.add(Counter::inferred_reaped_task, sample.task.tid == TaskRef::reaped ? 1 : 0);
+    }
+    if (flaw) {
+        counters_.add(*flaw);
+    }
+    counts_.add(key, sample.weight);
+}
+
+std::optional<Counter> Pipeline::locate(const Sample& sample, const LiveTask* task, SampleKey& key) {
+    if (sample.mode == CpuMode::guest) {
+        return Counter::unattributed_guest;
+    }
+    if (sample.mode == CpuMode::kernel) {
+        const ImageLocation location = surroundings_.kernel.locate(sample.address, sample.time);
+        key.image = tables_.id_of(*location.image);
+        key.offset = location.offset;
+        return location.known ? std::nullopt : std::optional(Counter::unattributed_kernel_code);
+    }
+    const Mapping* mapping = task != nullptr ? task->process->space->find(sample.address) : nullptr;
+    if (mapping == nullptr || sample.time < mapping->since) {
+        return tracker_.has_lost_records() ? Counter::unattributed_records_lost
+                                           : Counter::unattributed_unmapped;
+    }
+    key.image = tables_.id_of(mapping->image);
+    key.offset = mapping->offset_of(sample.address);
+    return std::nullopt;
+}
+
+Harvest Pipeline::harvest() {
+    Harvest harvest{tracker_.take_warnings(),
+                    tracker_.take_journal(),
+                    tables_.take_page(),
+                    {},
+                    std::exchange(counters_, {})};
+    for (SampleBlock& block : counts_.take_blocks()) {
+        std::string file_name = tables_.sample_file_of(block.image);
+        if (harvest.samples.empty() || harvest.samples.back().file_name != file_name) {
+            harvest.samples.push_back({std::move(file_name)});
+        }
+        harvest.samples.back().blocks.push_back(std::move(block));
+    }
+    tracker_.forget_exited(advanced_to_);
+    images_.tidy();
+    return harvest;
+}
+
+}  // namespace op

@@ -1,0 +1,79 @@
+// Records in, counts out: order, track, aggregate. It knows nothing of rings or of the disk.
+#pragma once
+
+#include "daemon/capture/record_order.h"
+#include "daemon/session/sample_counts.h"
+#include "daemon/session/session_tables.h"
+#include "daemon/track/image_catalog.h"
+#include "daemon/track/kernel_space.h"
+#include "daemon/track/task_tracker.h"
+
+namespace op {
+
+struct PipelineOptions {
+    TrackerOptions tracker;
+    bool by_cpu = false;
+    /// A task with no pid is the idle task, and not a stranger from another namespace.
+    bool sees_every_pid = true;
+};
+
+/// What the pipeline asks of the machine that the records come from.
+struct Surroundings {
+    std::function<std::optional<ProcessSnapshot>(std::uint32_t pid)> read_process;
+    std::optional<CgroupTree> cgroup_tree;
+    KernelSpace kernel;
+};
+
+struct SampleFileBlocks {
+    std::string file_name;
+    std::vector<SampleBlock> blocks;
+};
+
+/// All that has come out of the pipeline in one window.
+struct Harvest {
+    std::vector<Warning> warnings;
+    JournalPage journal;
+    TablesPage tables;
+    std::vector<SampleFileBlocks> samples;
+    Counters counters;
+};
+
+class Pipeline {
+public:
+    Pipeline(PipelineOptions options, Surroundings surroundings);
+    Pipeline(const Pipeline&) = delete;
+    Pipeline& operator=(const Pipeline&) = delete;
+
+    void adopt(const std::vector<std::uint32_t>& pids);
+    void begin_recording(Nanoseconds origin);
+
+    /// Takes the records out of `batch`, and takes hold of the files that they name.
+    void accept(RecordBatch& batch);
+
+    /// Counts all that was stamped up to `until`.
+    void advance(Nanoseconds until);
+
+    [[nodiscard]] std::vector<KeepRequest> take_images_to_keep() { return tables_.take_images_to_keep(); }
+    [[nodiscard]] Harvest harvest();
+
+    [[nodiscard]] TaskTracker& tracker() { return tracker_; }
+
+private:
+    std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
+    void count(const Sample& sample, Upcoming upcoming);
+    /// Fills in the key's image and offset. Returns why not, if it cannot.
+    std::optional<Counter> locate(const Sample& sample, const LiveTask* task, SampleKey& key);
+
+    PipelineOptions options_;
+    Surroundings surroundings_;
+    ImageCatalog images_;
+    CgroupNames cgroups_;
+    RecordOrder order_;
+    TaskTracker tracker_;
+    SessionTables tables_;
+    SampleCounts counts_;
+    Counters counters_;
+    Nanoseconds advanced_to_ = 0;
+};
+
+}  // namespace op

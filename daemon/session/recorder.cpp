@@ -1,0 +1,180 @@
+#include "daemon/session/recorder.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/events/machine.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+namespace op {
+namespace {
+
+/// How long a record may take to appear in its ring. It is microseconds, unless a hypervisor steps in.
+constexpr Nanoseconds hold_back = 20 * millisecond;
+constexpr Nanoseconds window_length = second;
+
+/// Each mapped file is held open, and rings overflow if the recorder has to queue for a CPU. Both are
+/// wishes: it works without them.
+std::future<KernelSpace> prepare_process() {
+    rlimit files{};
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    constexpr int niceness = -10;
+    setpriority(PRIO_PROCESS, 0, niceness);
+    return std::async(std::launch::async, KernelSpace::of_running_kernel);
+}
+
+bool is_in_first_pid_namespace() {
+    return read_link("/proc/self/ns/pid").value_or("pid:[4026531836]") == "pid:[4026531836]";
+}
+
+PipelineOptions pipeline_options(const RecorderOptions& options, const Target& target,
+                                 const DriverInfo& driver) {
+    return {
+        .tracker = {driver.has_task_details(), target.per_task(),
+                    target.scope == Scope::cgroup ? target.cgroup_name : ""},
+        .by_cpu = options.separation.cpu,
+        .sees_every_pid = is_in_first_pid_namespace(),
+    };
+}
+
+Recording describe_recording(const RecorderOptions& options, const Target& target, const DriverInfo& driver) {
+    utsname system{};
+    uname(&system);
+    const CpuDescription cpu = describe_cpu();
+    return {
+        .version = OPKIN_VERSION,
+        .host = system.nodename,
+        .boot_id = std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or(""))),
+        .kernel_release = system.release,
+        .cpu_model = cpu.model,
+        .cpu_khz = cpu.khz,
+        .cpu_count = static_cast<std::uint32_t>(sysconf(_SC_NPROCESSORS_ONLN)),
+        .driver = driver.name,
+        .sample_source = driver.sample_source,
+        .nmi = driver.nmi,
+        .task_source = driver.task_source,
+        .per_task = target.per_task(),
+        .scope = target.scope,
+        .target = target.description,
+        .events = driver.events,
+        .separation = options.separation,
+    };
+}
+
+}  // namespace
+
+Recorder::Recorder(RecorderOptions options, Target target, ImageStore images, CpuMeter cpu_meter)
+    : options_(std::move(options)),
+      target_(std::move(target)),
+      cpu_meter_(std::move(cpu_meter)),
+      kernel_(prepare_process()),
+      pump_(options_.capture, target_),
+      pipeline_(pipeline_options(options_, target_, driver()),
+                {read_process, find_cgroup_tree(), kernel_.get()}),
+      keeper_(std::move(images), options_.keep),
+      recording_(describe_recording(options_, target_, driver())) {
+    const bool sees_all = target_.scope == Scope::machine || target_.scope == Scope::cgroup;
+    pipeline_.adopt(sees_all ? list_processes() : target_.pids);
+    if (target_.scope == Scope::command) {
+        pipeline_.tracker().mark_launcher(target_.pids.front());
+    }
+    // A task that began during the scan is both in /proc and in the records. Settle that before any is
+    // described.
+    process(take_reading().time);
+}
+
+Reading Recorder::take_reading() {
+    return {record_clock_now(), wall_clock_now(), pump_.audit(), cpu_meter_()};
+}
+
+void Recorder::begin_recording() {
+    Reading first = take_reading();
+    recording_.start_wall_time = first.wall_time;
+    pipeline_.begin_recording(first.time);
+    windows_ = WindowClock(std::move(first));
+}
+
+void Recorder::write_to(Directory session) {
+    output_.emplace(std::move(session), recording_);
+    Harvest opening{.warnings = driver().warnings};
+    if (!proc_shows_our_pids()) {
+        opening.warnings.push_back({"foreign-proc",
+                                    "/proc is not mounted for the recorder's pid namespace, so "
+                                    "processes that were already running have no names"});
+    }
+    output_->write(std::move(opening), {});
+}
+
+RecordingTotals Recorder::end_recording() {
+    dump();
+    std::optional<SessionOutput> output = std::exchange(output_, std::nullopt);
+    if (!output) {
+        return {};
+    }
+    output->finish(windows_.elapsed());
+    return output->totals();
+}
+
+void Recorder::set_sampling(bool on) {
+    if (on == sampling_) {
+        return;
+    }
+    if (on) {
+        Reading reading = take_reading();
+        process(reading.time);
+        store_window(std::move(reading));
+    }
+    pump_.set_sampling(on);
+    if (!on) {
+        dump();
+    }
+    sampling_ = on;
+    pipeline_.tracker().set_profiling(on);
+}
+
+void Recorder::work() {
+    const bool window_is_over = record_clock_now() >= windows_.window_start() + window_length + hold_back;
+    if (!window_is_over) {
+        process(std::nullopt);
+        return;
+    }
+    Reading reading = take_reading();
+    reading.time -= hold_back;
+    reading.wall_time -= hold_back;
+    process(reading.time);
+    store_window(std::move(reading));
+}
+
+void Recorder::dump() {
+    Reading reading = take_reading();
+    // A shorter wait than usual: a straggler is still counted, only in the next window.
+    std::this_thread::sleep_for(std::chrono::nanoseconds(hold_back / 10));
+    pump_.audit();
+    process(reading.time);
+    keeper_.wait_until_idle();
+    store_window(std::move(reading));
+}
+
+void Recorder::process(std::optional<Nanoseconds> until) {
+    pump_.take(batch_);
+    pipeline_.accept(batch_);
+    pipeline_.advance(until.value_or(batch_.read_at - std::min(batch_.read_at, hold_back)));
+    for (KeepRequest& request : pipeline_.take_images_to_keep()) {
+        keeper_.add(std::move(request));
+    }
+}
+
+void Recorder::store_window(Reading reading) {
+    if (!output_) {
+        return;
+    }
+    Harvest harvest = pipeline_.harvest();
+    harvest.tables.contents = keeper_.take_results();
+    output_->write(std::move(harvest), windows_.cut(std::move(reading), sampling_));
+}
+
+}  // namespace op

@@ -1,0 +1,66 @@
+// A driver, the pipeline and a session, run together. oprofiled and operf are both loops around this.
+#pragma once
+
+#include "daemon/capture/cpu_meter.h"
+#include "daemon/capture/ring_pump.h"
+#include "daemon/session/session_output.h"
+#include "daemon/session/window_clock.h"
+
+#include <future>
+
+namespace op {
+
+struct RecorderOptions {
+    CaptureOptions capture;
+    Separation separation;
+    KeepOptions keep;
+};
+
+/// Not synchronized. It starts threads, so fork before making one.
+class Recorder {
+public:
+    /// Follows tasks from here on, but does not sample. Throws if the kernel will not have it.
+    Recorder(RecorderOptions options, Target target, ImageStore images, CpuMeter cpu_meter);
+
+    [[nodiscard]] const DriverInfo& driver() const { return pump_.info(); }
+
+    /// Starts a recording. Its session is given later, so that a run which fails to start replaces nothing.
+    void begin_recording();
+    void write_to(Directory session);
+    /// Stores all that has happened so far, and closes the recording.
+    RecordingTotals end_recording();
+
+    /// When it returns, every CPU has obeyed; and if sampling is now off, every sample is stored.
+    void set_sampling(bool on);
+    [[nodiscard]] bool is_sampling() const { return sampling_; }
+
+    /// Call work() whenever this is readable.
+    [[nodiscard]] int ready_fd() const { return pump_.ready_fd(); }
+    void work();
+
+    /// Returns when all that has happened so far can be read from the session, images included.
+    void dump();
+
+    [[nodiscard]] RecordingTotals totals() const { return output_ ? output_->totals() : RecordingTotals{}; }
+
+private:
+    [[nodiscard]] Reading take_reading();
+    /// Up to a time, or by default as far as is safe.
+    void process(std::optional<Nanoseconds> until);
+    void store_window(Reading reading);
+
+    RecorderOptions options_;
+    Target target_;
+    CpuMeter cpu_meter_;
+    std::future<KernelSpace> kernel_;  ///< Loaded while the driver opens, as both take a while.
+    RingPump pump_;
+    Pipeline pipeline_;
+    ImageKeeper keeper_;
+    RecordBatch batch_;
+    Recording recording_;
+    WindowClock windows_;
+    std::optional<SessionOutput> output_;
+    bool sampling_ = false;
+};
+
+}  // namespace op

@@ -1,0 +1,140 @@
+#include "daemon/session/session_dir.h"
+
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/store/layout.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+namespace op {
+namespace {
+
+constexpr const char* lock_name = "lock";
+
+int pid_in(int fd) {
+    return static_cast<int>(parse_number(trim(read_at(fd, 0, 32))).value_or(0));
+}
+
+UniqueFd open_lock(const Directory& folder) {
+    try {
+        return folder.open_file(lock_name, O_RDWR | O_CREAT);
+    } catch (const Error& error) {
+        if (error.error_number() != EACCES && error.error_number() != EROFS &&
+            error.error_number() != EPERM) {
+            throw;
+        }
+        throw os_error(fmt::format("cannot write to the folder {}", folder.path()), error.error_number(),
+                       "Choose a folder that you can write to, with --session-dir.");
+    }
+}
+
+}  // namespace
+
+RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder) {
+    struct stat status{};
+    // A holder removes the file as it leaves, and a lock on the removed file would guard nothing.
+    while (status.st_nlink == 0) {
+        file_ = open_lock(folder);
+        struct flock lock{.l_type = F_WRLCK};
+        if (fcntl(file_.get(), F_OFD_SETLK, &lock) != 0) {
+            if (errno != EAGAIN && errno != EACCES) {
+                throw os_error("cannot lock " + folder.path_of(lock_name));
+            }
+            throw Error(
+                fmt::format("{} is in use by another recorder, pid {}", folder.path(), pid_in(file_.get())),
+                "Wait for it to end, or choose another folder with --session-dir.");
+        }
+        if (fstat(file_.get(), &status) != 0) {
+            throw os_error("cannot read " + folder.path_of(lock_name));
+        }
+    }
+    was_stale_ = status.st_size != 0;
+    if (ftruncate(file_.get(), 0) != 0) {
+        throw os_error("cannot write " + folder.path_of(lock_name));
+    }
+    write_all(file_.get(), fmt::format("{}\n", getpid()), folder.path_of(lock_name));
+}
+
+RecorderLock::~RecorderLock() {
+    unlinkat(folder_->fd(), lock_name, 0);
+}
+
+std::optional<int> RecorderLock::holder(const Directory& folder) {
+    UniqueFd file;
+    try {
+        file = folder.open_file(lock_name, O_RDONLY);
+    } catch (const Error& error) {
+        if (error.error_number() != ENOENT) {
+            throw;
+        }
+    }
+    struct flock lock{.l_type = F_RDLCK};
+    const bool held = file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return held ? std::optional(pid_in(file.get())) : std::nullopt;
+}
+
+SessionDir::SessionDir(const std::string& path)
+    : folder_(Directory::create(path)), lock_(folder_), sessions_(folder_.make_folder(layout::sessions)) {}
+
+ImageStore SessionDir::image_store() const {
+    return ImageStore(folder_.make_folder(layout::images));
+}
+
+Directory SessionDir::current() const {
+    return sessions_.make_folder(layout::current_session);
+}
+
+bool SessionDir::has_current() const {
+    const std::optional<Directory> current = sessions_.find_folder(layout::current_session);
+    return current && !current->list().empty();
+}
+
+/// Renames first, so that no report ever sees half a session.
+void SessionDir::discard(const std::string& name) const {
+    const std::string doomed = ".discarded";
+    sessions_.remove(doomed);
+    if (sessions_.contains(name)) {
+        sessions_.rename(name, doomed);
+        sessions_.remove(doomed);
+    }
+}
+
+void SessionDir::discard_current() const {
+    discard(layout::current_session);
+}
+
+void SessionDir::make_current_previous() const {
+    if (has_current()) {
+        discard(layout::previous_session);
+        sessions_.rename(layout::current_session, layout::previous_session);
+    }
+}
+
+void check_session_name(const std::string& name) {
+    constexpr std::size_t most_length = 200;
+    if (name.empty() || name.size() > most_length || name.starts_with('.') ||
+        name.find('/') != std::string::npos) {
+        throw Error(
+            fmt::format("'{}' cannot be the name of a session", name),
+            fmt::format("Give a name of up to {} bytes with no directory part and no dot at its start.",
+                        most_length));
+    }
+}
+
+void SessionDir::check_save_name(const std::string& name) const {
+    check_session_name(name);
+    if (name == layout::current_session || sessions_.contains(name)) {
+        throw Error(fmt::format("the session {} already exists", sessions_.path_of(name)),
+                    "Choose another name, or remove that folder.");
+    }
+}
+
+void SessionDir::save_current(const std::string& name) const {
+    check_save_name(name);
+    sessions_.rename(layout::current_session, name);
+}
+
+}  // namespace op

@@ -1,0 +1,63 @@
+// SESSION-DIR as the recorder sees it: its lock, its sessions and its image store.
+#pragma once
+
+#include "libop/base/directory.h"
+#include "libop/store/image_store.h"
+
+namespace op {
+
+/// Marks a session directory as having a recorder. The kernel releases it however that one ends.
+class RecorderLock {
+public:
+    /// Throws if another recorder holds it, or the folder cannot be written.
+    explicit RecorderLock(const Directory& folder);
+    ~RecorderLock();
+    RecorderLock(const RecorderLock&) = delete;
+    RecorderLock& operator=(const RecorderLock&) = delete;
+
+    /// Whether the last holder was killed.
+    [[nodiscard]] bool was_stale() const { return was_stale_; }
+
+    /// The pid that holds the lock, if any does. 0 if it has not written its pid yet.
+    [[nodiscard]] static std::optional<int> holder(const Directory& folder);
+
+private:
+    const Directory* folder_;
+    UniqueFd file_;
+    bool was_stale_ = false;
+};
+
+/// Holds the lock, so only one exists for a folder at a time.
+class SessionDir {
+public:
+    /// Creates the folder if need be.
+    explicit SessionDir(const std::string& path);
+
+    [[nodiscard]] const Directory& folder() const { return folder_; }
+    [[nodiscard]] const Directory& sessions() const { return sessions_; }
+    [[nodiscard]] bool had_stale_lock() const { return lock_.was_stale(); }
+    [[nodiscard]] ImageStore image_store() const;
+
+    /// Created if need be.
+    [[nodiscard]] Directory current() const;
+    [[nodiscard]] bool has_current() const;
+
+    void discard_current() const;
+    void make_current_previous() const;
+
+    /// Throws if save_current() would.
+    void check_save_name(const std::string& name) const;
+    void save_current(const std::string& name) const;
+
+private:
+    void discard(const std::string& name) const;
+
+    Directory folder_;
+    RecorderLock lock_;
+    Directory sessions_;
+};
+
+/// Throws unless `name` could be a saved session's.
+void check_session_name(const std::string& name);
+
+}  // namespace op

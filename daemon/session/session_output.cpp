@@ -1,0 +1,86 @@
+#include "daemon/session/session_output.h"
+
+#include "libop/base/error.h"
+
+namespace op {
+namespace {
+
+std::uint64_t samples_in(const SampleFileBlocks& file) {
+    std::uint64_t samples = 0;
+    for (const SampleBlock& block : file.blocks) {
+        for (const SampleRow& row : block.rows) {
+            samples += row.samples;
+        }
+    }
+    return samples;
+}
+
+template <class Queue>
+void write_queue(SessionWriter& writer, Queue& queue) {
+    for (; !queue.empty(); queue.pop_front()) {
+        writer.write(queue.front());
+    }
+}
+
+}  // namespace
+
+void SessionOutput::hold(Harvest& harvest) {
+    constexpr std::size_t most_warnings = 64;
+    for (Warning& warning : harvest.warnings) {
+        if (warned_.size() < most_warnings && warned_.insert(warning.message).second) {
+            warnings_.push_back(std::move(warning));
+        }
+    }
+    if (harvest.journal.size() != 0) {
+        journal_.push_back(std::move(harvest.journal));
+    }
+    if (harvest.tables.size() != 0) {
+        tables_.push_back(std::move(harvest.tables));
+    }
+}
+
+void SessionOutput::write(Harvest harvest, const Window& window) {
+    hold(harvest);
+    totals_.write_error.clear();
+    const auto attempt = [this](const auto& action) {
+        try {
+            action();
+            return true;
+        } catch (const Error& error) {
+            totals_.write_error = error.what();
+            return false;
+        }
+    };
+    const bool described = attempt([this] { write_descriptions(); });
+    for (SampleFileBlocks& file : harvest.samples) {
+        for (SampleBlock& block : file.blocks) {
+            block.window_start = window.start;
+            block.window_length = window.length;
+        }
+        if (described && attempt([&] { writer_.write_samples(file.file_name, file.blocks); })) {
+            totals_.samples += samples_in(file);
+        } else {
+            harvest.counters.add(Counter::lost_write_failed, samples_in(file));
+        }
+    }
+    totals_.counters += harvest.counters;
+    if (std::vector<NamedCount> counters = harvest.counters.named();
+        window.sampling_time != 0 || !counters.empty()) {
+        windows_.emplace_back(window).counters = std::move(counters);
+    }
+    attempt([this] { write_queue(writer_, windows_); });
+}
+
+void SessionOutput::write_descriptions() {
+    write_queue(writer_, warnings_);
+    write_queue(writer_, journal_);
+    write_queue(writer_, tables_);
+}
+
+void SessionOutput::finish(Nanoseconds time) {
+    write_descriptions();
+    write_queue(writer_, windows_);
+    writer_.finish(time);
+}
+
+}  // namespace op

@@ -1,0 +1,67 @@
+#include "daemon/session/session_tables.h"
+
+#include "libop/base/file_io.h"
+#include "libop/elf/elf_file.h"
+#include "libop/store/session_writer.h"
+
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+std::string identity_of(const TrackedImage& image) {
+    const FileStamp& stamp = image.info.stamp;
+    return fmt::format("{} {} {} {} {} {} {} {} {}", stamp.device, stamp.inode, stamp.changed,
+                       image.head_hash, image.info.load_address.value,
+                       image.info.kind == ImageKind::vdso ? image.file.get() : 0,
+                       std::hash<std::string>{}(image.symbol_table), image.problem, image.info.path);
+}
+
+std::string build_id_of(const TrackedImage& image) {
+    const std::unique_ptr<ElfFile> elf =
+        image.file ? ElfFile::open(descriptor_path(image.file.get())) : nullptr;
+    constexpr std::size_t most_size = 64;
+    return elf ? elf->build_id().substr(0, most_size) : "";
+}
+
+}  // namespace
+
+void SessionTables::restart() {
+    const std::uint32_t next = recording_ + 1;
+    *this = {};
+    recording_ = next;
+}
+
+ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
+    const bool has_content = image->info.kind != ImageKind::anonymous;
+    ImageId anonymous_id{};
+    ImageId& id = has_content ? by_identity_[identity_of(*image)] : anonymous_id;
+    if (id == ImageId::none) {
+        id = static_cast<ImageId>(++last_image_);
+        ImageInfo& info = page_.images.emplace_back(image->info);
+        info.id = id;
+        info.build_id = build_id_of(*image);
+        if (has_content) {
+            sample_files_[id] = sample_file_name(info);
+            to_keep_.push_back({id, image});
+        }
+    }
+    image->described = {recording_, id};
+    return id;
+}
+
+ContextId SessionTables::describe(LiveTask& task) {
+    task.context = static_cast<ContextId>(++last_context_);
+    page_.contexts.push_back({task.context, task.start.id, task.process->executable, task.comm, task.cgroup});
+    return task.context;
+}
+
+std::string SessionTables::sample_file_of(ImageId image) const {
+    const auto found = sample_files_.find(image);
+    if (found != sample_files_.end()) {
+        return found->second;
+    }
+    return sample_file_name({.kind = image == ImageId::none ? ImageKind::unknown : ImageKind::anonymous});
+}
+
+}  // namespace op

@@ -1,0 +1,42 @@
+// Gives images and contexts their ids at their first sample, and collects their table entries.
+#pragma once
+
+#include "daemon/track/image_keeper.h"
+#include "daemon/track/live_task.h"
+
+#include <unordered_map>
+
+namespace op {
+
+class SessionTables {
+public:
+    /// Begins a recording: everything will be described afresh.
+    void restart();
+
+    ImageId id_of(const std::shared_ptr<TrackedImage>& image) {
+        return image->described.recording == recording_ ? image->described.id : describe(image);
+    }
+
+    ContextId context_of(LiveTask& task) {
+        return task.context != ContextId::none ? task.context : describe(task);
+    }
+
+    [[nodiscard]] std::string sample_file_of(ImageId image) const;
+    [[nodiscard]] TablesPage take_page() { return std::exchange(page_, {}); }
+    [[nodiscard]] std::vector<KeepRequest> take_images_to_keep() { return std::exchange(to_keep_, {}); }
+
+private:
+    ImageId describe(const std::shared_ptr<TrackedImage>& image);
+    ContextId describe(LiveTask& task);
+
+    std::uint32_t recording_ = 1;
+    std::uint32_t last_image_ = 0;
+    std::uint32_t last_context_ = 0;
+    /// A file that is mapped again and again, by one short process after another, is described once.
+    std::unordered_map<std::string, ImageId> by_identity_;
+    std::unordered_map<ImageId, std::string> sample_files_;
+    TablesPage page_;
+    std::vector<KeepRequest> to_keep_;
+};
+
+}  // namespace op

@@ -1,0 +1,111 @@
+#include "daemon/track/image_catalog.h"
+
+#include "daemon/track/mapped_file.h"
+#include "libop/base/file_io.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <climits>
+
+namespace op {
+namespace {
+
+constexpr const char* vdso_name = "[vdso]";
+
+/// Shared and huge anonymous memory have an inode, but no file that holds a program.
+bool is_anonymous(const CodeMapped& mapping) {
+    const std::string_view path = mapping.path;
+    return mapping.inode == 0 || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
+           path.starts_with("/SYSV");
+}
+
+std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping) {
+    auto image = std::make_shared<TrackedImage>();
+    image->info = {
+        .kind = ImageKind::anonymous,
+        .path = fmt::format("{} (tgid:{} range:{:#x}-{:#x})",
+                            mapping.path.starts_with('[') ? mapping.path : "anon", mapping.task.pid,
+                            mapping.start.value, mapping.end.value - 1),
+        .load_address = mapping.start,
+    };
+    return image;
+}
+
+std::string read_vdso(const CodeMapped& mapping, bool like_ours) {
+    constexpr std::size_t most_size = std::size_t{1} << 20U;
+    const std::size_t size = std::min(mapping.end - mapping.start, most_size);
+    if (const std::uint64_t ours = getauxval(AT_SYSINFO_EHDR); like_ours && ours != 0) {
+        if (std::string bytes = read_at(open_regular_file("/proc/self/mem").get(), ours, size);
+            !bytes.empty()) {
+            return bytes;
+        }
+    }
+    return read_at(open_regular_file(fmt::format("/proc/{}/mem", mapping.task.tid)).get(),
+                   mapping.start.value, size);
+}
+
+}  // namespace
+
+ImageCatalog::ImageCatalog() {
+    constexpr long reserve = 64;
+    highest_descriptor_ = static_cast<int>(std::min<long>(sysconf(_SC_OPEN_MAX) - reserve, INT_MAX));
+}
+
+void ImageCatalog::attach_image(CodeMapped& mapping, Nanoseconds time) {
+    if (is_anonymous(mapping)) {
+        mapping.image = mapping.path == vdso_name ? vdso_image(mapping) : anonymous_image(mapping);
+        mapping.offset = {};
+    } else {
+        mapping.image = file_image(mapping, time);
+    }
+}
+
+std::shared_ptr<TrackedImage> ImageCatalog::file_image(const CodeMapped& mapping, Nanoseconds time) {
+    const Nanoseconds age = record_clock_now() - time;
+    const Nanoseconds wall_time = wall_clock_now() - age;
+    const std::string path = plain_path(mapping.path);
+    std::weak_ptr<TrackedImage>& known = files_[{mapping.inode, mapping.device, path}];
+    if (auto image = known.lock(); image && serves_mapping(*image, wall_time)) {
+        return image;
+    }
+    auto image = std::make_shared<TrackedImage>();
+    image->info = {.kind = ImageKind::file, .path = path};
+    image->mapped_by = mapping.task.pid;
+    hold_mapped_file(mapping, wall_time, *image);
+    if (image->file.get() > highest_descriptor_) {
+        image->file.reset();
+        image->problem = "the recorder had run out of file descriptors (see ulimit -n)";
+    }
+    if (image->file) {
+        known = image;
+    }
+    return image;
+}
+
+std::shared_ptr<TrackedImage> ImageCatalog::vdso_image(const CodeMapped& mapping) {
+    const bool is_64_bit = mapping.start.value > UINT32_MAX;
+    std::shared_ptr<TrackedImage>& known = vdsos_[is_64_bit];
+    if (known && known->file) {
+        return known;
+    }
+    known = std::make_shared<TrackedImage>();
+    known->info = {.kind = ImageKind::vdso, .path = vdso_name};
+    const std::string bytes = read_vdso(mapping, is_64_bit == (sizeof(void*) == 8));
+    UniqueFd copy{memfd_create("vdso", MFD_CLOEXEC)};
+    if (bytes.starts_with(ELFMAG) && write(copy.get(), bytes.data(), bytes.size()) == std::ssize(bytes)) {
+        known->file = std::move(copy);
+    } else {
+        known->problem = "its process's memory could not be read";
+    }
+    return known;
+}
+
+void ImageCatalog::tidy() {
+    std::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
+}
+
+}  // namespace op

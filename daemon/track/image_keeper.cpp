@@ -1,0 +1,110 @@
+#include "daemon/track/image_keeper.h"
+
+#include "daemon/track/mapped_file.h"
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+#include "libop/elf/debug_file.h"
+#include "libop/symbols/elf_symbols.h"
+
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+constexpr std::uint64_t most_hashed_size = std::uint64_t{4} << 30U;
+constexpr const char* overwritten = "it was overwritten before it could be copied";
+
+/// A package upgrade replaces the debug file along with the image.
+std::string keep_debug_symbols(const ElfFile& elf, const TrackedImage& image, const ImageStore& store) {
+    if (elf.find_section(".symtab") != nullptr) {
+        return {};
+    }
+    const DebugSearch search{image.info.path, {"/", fmt::format("/proc/{}/root", image.mapped_by)}};
+    const std::unique_ptr<ElfFile> debug_file = find_debug_file(elf, search);
+    return debug_file ? store.store_symbols(encode_symbols(read_function_symbols(*debug_file))) : "";
+}
+
+void keep_file(const TrackedImage& image, const ImageStore& store, const KeepOptions& options,
+               ImageContent& content) {
+    const auto intact = [&] { return image.info.kind == ImageKind::vdso || is_unchanged(image); };
+    const std::unique_ptr<ElfFile> elf = ElfFile::open(descriptor_path(image.file.get()));
+    if (!elf) {  // It may be anybody's data, and has no names to give.
+        content.problem = intact() ? "it is not an ELF file" : overwritten;
+        return;
+    }
+    const std::uint64_t size = image.info.stamp.size;
+    const std::string hash = size <= most_hashed_size ? hash_file(image.file.get()) : "";
+    if (!intact()) {
+        content.problem = overwritten;
+        return;
+    }
+    content.hash = hash;
+    // The vdso is no file that a report could look for.
+    if (!options.copy && image.info.kind != ImageKind::vdso) {
+        content.problem = "it was recorded with --no-keep-images";
+        return;
+    }
+    if (size > options.most_size || hash.empty()) {
+        content.problem = fmt::format("it is over the {} MiB limit on kept images", options.most_size >> 20U);
+    } else if (store.store_file(image.file.get(), hash)) {
+        content.kept = true;
+    } else {
+        content.problem = overwritten;
+    }
+    content.symbols_hash = keep_debug_symbols(*elf, image, store);
+}
+
+}  // namespace
+
+ImageContent keep_image(const KeepRequest& request, const ImageStore& store, const KeepOptions& options) {
+    const TrackedImage& image = *request.image;
+    ImageContent content{.image = request.id, .problem = image.problem};
+    try {
+        if (image.file) {
+            keep_file(image, store, options, content);
+        } else if (!image.symbol_table.empty()) {
+            content.hash = content.symbols_hash = store.store_symbols(image.symbol_table);
+        }
+    } catch (const std::exception& error) {
+        content.problem = fmt::format("it could not be kept ({})", error.what());
+    }
+    return content;
+}
+
+ImageKeeper::ImageKeeper(ImageStore store, KeepOptions options)
+    : store_(std::move(store)),
+      options_(options),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void ImageKeeper::add(KeepRequest request) {
+    const std::scoped_lock lock(mutex_);
+    const std::uint64_t size = request.image->info.stamp.size + request.image->symbol_table.size();
+    by_size_.emplace(size, std::move(request));
+    changed_.notify_all();
+}
+
+void ImageKeeper::wait_until_idle() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return by_size_.empty() && !busy_; });
+}
+
+std::vector<ImageContent> ImageKeeper::take_results() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(results_, {});
+}
+
+void ImageKeeper::run(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (changed_.wait(lock, stop, [this] { return !by_size_.empty(); }) && !stop.stop_requested()) {
+        const KeepRequest request = std::move(by_size_.extract(by_size_.begin()).mapped());
+        busy_ = true;
+        lock.unlock();
+        ImageContent content = keep_image(request, store_, options_);
+        lock.lock();
+        results_.push_back(std::move(content));
+        busy_ = false;
+        changed_.notify_all();
+    }
+}
+
+}  // namespace op

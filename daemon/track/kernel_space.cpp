@@ -1,0 +1,96 @@
+#include "daemon/track/kernel_space.h"
+
+#include "daemon/capture/records.h"
+#include "daemon/track/kallsyms.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/store/image_store.h"
+
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+constexpr const char* kernel_name = "kallsyms";  // As in OProfile.
+
+/// Each module's name, size and address.
+std::string module_layout(std::string_view modules) {
+    std::string layout;
+    for (const std::string_view line : split(modules, '\n')) {
+        if (const std::vector<std::string_view> fields = split(line, ' '); fields.size() > 5) {
+            layout += fmt::format("{} {} {}\n", fields[0], fields[1], fields[5]);
+        }
+    }
+    return layout;
+}
+
+std::shared_ptr<TrackedImage> nameless_image(bool addresses_hidden) {
+    auto image = std::make_shared<TrackedImage>();
+    image->info = {.kind = ImageKind::kernel, .path = addresses_hidden ? kernel_name : "[kernel code]"};
+    if (addresses_hidden) {
+        image->problem =
+            "/proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2";
+    }
+    return image;
+}
+
+}  // namespace
+
+KernelSpace::KernelSpace(Reader read) : read_(std::move(read)) {
+    load(0);
+    nameless_ = nameless_image(core_ == nullptr);
+}
+
+KernelSpace KernelSpace::of_running_kernel() {
+    return KernelSpace(
+        [](std::string_view name) { return read_file(fmt::format("/proc/{}", name)).value_or(""); });
+}
+
+void KernelSpace::load(Nanoseconds since) {
+    const std::string modules = read_("modules");
+    modules_ = module_layout(modules);
+    AddressSpace space;
+    for (const KernelUnit& unit : parse_kallsyms(read_("kallsyms"), modules)) {
+        auto image = std::make_shared<TrackedImage>();
+        image->info = {.kind = ImageKind::kernel,
+                       .path = unit.module.empty() ? kernel_name : fmt::format("[{}]", unit.module),
+                       .load_address = unit.base};
+        image->symbol_table = encode_symbols(unit.symbols);
+        // Where another module lay, samples from before now cannot be told from that one's.
+        const Mapping* old = space_.find(unit.base);
+        const bool is_same =
+            old != nullptr && old->image->symbol_table == image->symbol_table && old->start == unit.base;
+        image = is_same ? old->image : image;
+        for (const KernelRange& range : unit.ranges) {
+            const bool replaces = !is_same && space_.find(range.start) != nullptr;
+            space.add(
+                {range.start, range.end, FileOffset{range.start - unit.base}, image, replaces ? since : 0});
+        }
+        core_ = unit.module.empty() ? image : core_;
+    }
+    space_ = std::move(space);
+}
+
+void KernelSpace::follow_modules(Nanoseconds time) {
+    constexpr Nanoseconds interval = 50 * millisecond;
+    if (core_ != nullptr && time >= checked_at_ + interval) {
+        checked_at_ = time;
+        if (module_layout(read_("modules")) != modules_) {
+            load(record_clock_now());
+        }
+    }
+}
+
+ImageLocation KernelSpace::locate(RuntimeAddress address, Nanoseconds time) {
+    const Mapping* mapping = space_.find(address);
+    if (mapping == nullptr || mapping->image != core_) {
+        follow_modules(time);
+        mapping = space_.find(address);
+    }
+    if (mapping == nullptr || time < mapping->since) {
+        return {&nameless_};
+    }
+    return {&mapping->image, mapping->offset_of(address), true};
+}
+
+}  // namespace op

@@ -1,0 +1,40 @@
+// The kernel's address space: the kernel itself and each module, as images with their symbol tables.
+#pragma once
+
+#include "daemon/track/address_space.h"
+#include "daemon/track/tracked_image.h"
+
+#include <functional>
+
+namespace op {
+
+struct ImageLocation {
+    const std::shared_ptr<TrackedImage>* image = nullptr;
+    FileOffset offset;
+    bool known = false;  ///< If not, the image stands for code that has no names.
+};
+
+class KernelSpace {
+public:
+    /// Gives the text of "kallsyms" or "modules".
+    using Reader = std::function<std::string(std::string_view name)>;
+
+    explicit KernelSpace(Reader read);
+    static KernelSpace of_running_kernel();
+
+    /// Valid until the next call.
+    [[nodiscard]] ImageLocation locate(RuntimeAddress address, Nanoseconds time);
+
+private:
+    void load(Nanoseconds since);
+    void follow_modules(Nanoseconds time);
+
+    Reader read_;
+    AddressSpace space_;
+    std::shared_ptr<TrackedImage> core_;
+    std::shared_ptr<TrackedImage> nameless_;
+    std::string modules_;  ///< As of the last load, without what changes in use.
+    Nanoseconds checked_at_ = 0;
+};
+
+}  // namespace op

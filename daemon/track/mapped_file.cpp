@@ -1,0 +1,107 @@
+#include "daemon/track/mapped_file.h"
+
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+
+#include <fmt/core.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/vfs.h>
+
+#include <array>
+
+namespace op {
+namespace {
+
+struct Candidate {
+    std::string path;
+    bool proves_mapped = false;  ///< It can be opened only while the process still has it mapped.
+};
+
+std::size_t head_hash_of(int fd) {
+    return std::hash<std::string>{}(read_at(fd, 0, 4096));
+}
+
+/// A time that is still to come is another machine's clock, or was set by hand, and proves nothing.
+bool is_since(Nanoseconds file_time, Nanoseconds wall_time) {
+    return file_time > wall_time && file_time <= wall_clock_now();
+}
+
+bool is_mapped_inode(int fd, const FileStamp& stamp, const CodeMapped& mapping) {
+    if (stamp.inode != mapping.inode) {
+        return false;
+    }
+    if (stamp.device != mapping.device) {
+        // These two give stat() another device than the one that mappings are reported with.
+        struct statfs system{};
+        return fstatfs(fd, &system) == 0 &&
+               (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+    }
+    long generation = 0;
+    return mapping.generation == 0 || ioctl(fd, FS_IOC_GETVERSION, &generation) != 0 ||
+           static_cast<std::uint32_t>(generation) == static_cast<std::uint32_t>(mapping.generation);
+}
+
+/// Empty if the file is the right one, else what is wrong with it.
+std::string objection_to(int fd, const FileStamp& stamp, const CodeMapped& mapping,
+                         Nanoseconds mapped_wall_time, bool proves_mapped) {
+    if (!is_mapped_inode(fd, stamp, mapping)) {
+        return "another file had taken its place before it could be opened";
+    }
+    // A rename or an unlink moves the change time too. That is harmless only while the file is in use.
+    if (is_since(stamp.modified, mapped_wall_time) ||
+        (!proves_mapped && is_since(stamp.changed, mapped_wall_time))) {
+        return "it had been changed before it could be opened";
+    }
+    return {};
+}
+
+}  // namespace
+
+std::string plain_path(std::string_view path) {
+    constexpr std::string_view mark = " (deleted)";
+    return std::string(path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path);
+}
+
+void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time, TrackedImage& image) {
+    const std::string task = fmt::format("/proc/{}", mapping.task.tid);
+    const std::array<Candidate, 4> candidates{{
+        {mapping.path},
+        {fmt::format("{}/map_files/{:x}-{:x}", task, mapping.start.value, mapping.end.value), true},
+        {task + "/exe", true},
+        {task + "/root" + mapping.path},
+    }};
+    for (const Candidate& candidate : candidates) {
+        UniqueFd file = open_regular_file(candidate.path);
+        const int reason = errno;
+        const FileStamp stamp = stamp_of(file.get()).value_or(FileStamp{});
+        const std::string objection =
+            file ? objection_to(file.get(), stamp, mapping, mapped_wall_time, candidate.proves_mapped)
+                 : "it could not be opened: " + errno_text(reason);
+        if (objection.empty()) {
+            image.head_hash = head_hash_of(file.get());
+            image.file = std::move(file);
+            image.info.stamp = stamp;
+            image.problem.clear();
+            return;
+        }
+        if (image.problem.empty()) {
+            image.problem = objection;
+        }
+    }
+}
+
+bool serves_mapping(const TrackedImage& image, Nanoseconds mapped_wall_time) {
+    return stamp_of(image.file.get()) == image.info.stamp &&
+           !is_since(image.info.stamp.changed, mapped_wall_time);
+}
+
+bool is_unchanged(const TrackedImage& image) {
+    const FileStamp& then = image.info.stamp;
+    const FileStamp now = stamp_of(image.file.get()).value_or(FileStamp{});
+    return now.size == then.size && now.modified == then.modified &&
+           (now.changed == then.changed || head_hash_of(image.file.get()) == image.head_hash);
+}
+
+}  // namespace op

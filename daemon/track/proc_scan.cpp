@@ -1,0 +1,132 @@
+#include "daemon/track/proc_scan.h"
+
+#include "daemon/capture/cgroup_tree.h"
+#include "daemon/track/mapped_file.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+
+#include <boost/filesystem/directory.hpp>
+#include <fmt/core.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+std::vector<std::uint32_t> numbered_entries(const std::string& folder) {
+    std::vector<std::uint32_t> numbers;
+    boost::system::error_code error;
+    for (boost::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+        if (const std::optional<std::uint64_t> number = parse_number(entry->path().filename().string())) {
+            numbers.push_back(static_cast<std::uint32_t>(*number));
+        }
+    }
+    return numbers;
+}
+
+std::pair<std::uint64_t, std::uint64_t> hex_pair(std::string_view text, char separator) {
+    const std::size_t middle = text.find(separator);
+    return {parse_number(text.substr(0, middle), 16).value_or(0),
+            parse_number(text.substr(middle + 1), 16).value_or(0)};
+}
+
+/// The newline is the one character that /proc/PID/maps escapes.
+std::string unescape_path(std::string_view text) {
+    std::string path(text.substr(std::min(text.find_first_not_of(' '), text.size())));
+    for (std::size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;) {
+        path.replace(at, 4, "\n");
+    }
+    return path;
+}
+
+}  // namespace
+
+bool proc_shows_our_pids() {
+    static const bool ours = [] {
+        // NSpid lists our pid in each namespace from that of /proc down to our own.
+        const std::string status = read_file("/proc/self/status").value_or("");
+        return status.find(fmt::format("\nNSpid:\t{}\n", getpid())) != std::string::npos ||
+               (status.find("\nNSpid:") == std::string::npos && !status.empty());
+    }();
+    return ours;
+}
+
+std::vector<std::uint32_t> list_processes() {
+    return numbered_entries("/proc");
+}
+
+std::vector<std::uint32_t> list_threads(std::uint32_t pid) {
+    return numbered_entries(fmt::format("/proc/{}/task", pid));
+}
+
+std::optional<TaskStat> parse_task_stat(std::string_view stat) {
+    // The name may hold spaces and brackets itself.
+    const std::size_t open = stat.find('(');
+    const std::size_t close = stat.rfind(") ");
+    if (open == std::string_view::npos || close == std::string_view::npos || close < open) {
+        return std::nullopt;
+    }
+    const std::vector<std::string_view> fields = split(stat.substr(close + 2), ' ');
+    if (fields.size() < 20) {
+        return std::nullopt;
+    }
+    constexpr std::uint64_t pf_kthread = 0x00200000;
+    return TaskStat{
+        .comm = std::string(stat.substr(open + 1, close - open - 1)),
+        .exited = fields[0] == "Z" || fields[0] == "X",
+        .kernel_thread = (parse_number(fields[6]).value_or(0) & pf_kthread) != 0,
+        .parent_pid = static_cast<std::uint32_t>(parse_number(fields[1]).value_or(0)),
+        .start_ticks = parse_number(fields[19]).value_or(0),
+    };
+}
+
+std::vector<CodeMapped> parse_maps(std::string_view maps, TaskRef task) {
+    std::vector<CodeMapped> mappings;
+    for (std::string_view line : split(maps, '\n')) {
+        const std::string_view range = take_word(line);
+        if (take_word(line).find('x') == std::string_view::npos) {
+            continue;
+        }
+        const auto [start, end] = hex_pair(range, '-');
+        CodeMapped mapped{task, {start}, {end}, {parse_number(take_word(line), 16).value_or(0)}};
+        const auto [major_number, minor_number] = hex_pair(take_word(line), ':');
+        mapped.device = makedev(static_cast<unsigned>(major_number), static_cast<unsigned>(minor_number));
+        mapped.inode = parse_number(take_word(line)).value_or(0);
+        mapped.path = unescape_path(line);
+        mappings.push_back(std::move(mapped));
+    }
+    return mappings;
+}
+
+std::optional<ProcessSnapshot> read_process(std::uint32_t pid) {
+    if (!proc_shows_our_pids()) {
+        return std::nullopt;
+    }
+    ProcessSnapshot process{.pid = pid};
+    for (const std::uint32_t tid : list_threads(pid)) {
+        const std::string folder = fmt::format("/proc/{}/task/{}", pid, tid);
+        const std::optional<TaskStat> stat = parse_task_stat(read_file(folder + "/stat").value_or(""));
+        if (stat && tid == pid) {
+            process.parent_pid = stat->parent_pid;
+            process.start_ticks = stat->start_ticks;
+            process.kernel_thread = stat->kernel_thread;
+        }
+        if (stat && (tid == pid || !stat->exited)) {
+            process.threads.push_back({tid, stat->comm, cgroup_of_task(folder), stat->exited});
+        }
+    }
+    // A leader that has exited shows no mappings, so ask a thread that lives.
+    const auto live = std::ranges::find(process.threads, false, &ThreadSnapshot::exited);
+    if (live == process.threads.end() || process.threads.front().tid != pid) {
+        return std::nullopt;
+    }
+    const std::string folder = fmt::format("/proc/{}", live->tid);
+    process.executable = plain_path(read_link(folder + "/exe").value_or(""));
+    process.mappings = parse_maps(read_file(folder + "/maps").value_or(""), {pid, live->tid});
+    process.time = record_clock_now();
+    return process;
+}
+
+}  // namespace op

@@ -1,0 +1,50 @@
+// What /proc says of a process whose beginning the recorder did not see.
+#pragma once
+
+#include "daemon/capture/records.h"
+
+#include <string_view>
+
+namespace op {
+
+struct ThreadSnapshot {
+    std::uint32_t tid = 0;
+    std::string comm;
+    std::string cgroup;
+    bool exited = false;  ///< A leader stays in /proc until its last thread has gone.
+};
+
+struct ProcessSnapshot {
+    std::uint32_t pid = 0;
+    std::uint32_t parent_pid = 0;
+    std::uint64_t start_ticks = 0;
+    bool kernel_thread = false;
+    std::string executable;
+    std::vector<ThreadSnapshot> threads;  ///< The leader first.
+    std::vector<CodeMapped> mappings;
+    Nanoseconds time = 0;  ///< Just after the mappings were read.
+};
+
+/// False if /proc is missing or shows another pid namespace, whose numbers mean other processes.
+[[nodiscard]] bool proc_shows_our_pids();
+
+[[nodiscard]] std::vector<std::uint32_t> list_processes();
+[[nodiscard]] std::vector<std::uint32_t> list_threads(std::uint32_t pid);
+
+/// Empty if it has no live thread.
+[[nodiscard]] std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
+
+/// The executable mappings in the text of /proc/PID/maps.
+[[nodiscard]] std::vector<CodeMapped> parse_maps(std::string_view maps, TaskRef task);
+
+struct TaskStat {
+    std::string comm;
+    bool exited = false;
+    bool kernel_thread = false;
+    std::uint32_t parent_pid = 0;
+    std::uint64_t start_ticks = 0;
+};
+
+[[nodiscard]] std::optional<TaskStat> parse_task_stat(std::string_view stat);
+
+}  // namespace op

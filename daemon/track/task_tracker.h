@@ -1,0 +1,89 @@
+// Follows tasks and their address spaces through the ordered stream of changes.
+#pragma once
+
+#include "daemon/capture/record_order.h"
+#include "daemon/track/cgroup_names.h"
+#include "daemon/track/proc_scan.h"
+#include "daemon/track/task_journal.h"
+#include "daemon/track/task_table.h"
+#include "libop/store/recording.h"
+
+#include <functional>
+
+namespace op {
+
+struct TrackerOptions {
+    bool has_task_details = false;  ///< See DriverInfo.
+    /// Events follow tasks. Then task records may be about strangers, and an exec can end the sampling.
+    bool per_task = false;
+    std::string cgroup;  ///< If set, only tasks within it are being profiled.
+};
+
+class TaskTracker {
+public:
+    /// Gives a process as it is now, with an image attached to each mapping.
+    using ProcessReader = std::function<std::optional<ProcessSnapshot>(std::uint32_t pid)>;
+
+    TaskTracker(TrackerOptions options, ProcessReader read_process, CgroupNames& cgroups);
+
+    /// Takes on processes that were already running. Call it once, after the driver has been opened.
+    void adopt(std::vector<ProcessSnapshot> processes);
+    void mark_launcher(std::uint32_t pid);
+
+    void apply(const Change& change, Upcoming upcoming);
+
+    /// The task that a sample belongs to, in the journal and with its mappings up to date; or null.
+    [[nodiscard]] LiveTask* task_of(const Sample& sample, Upcoming upcoming);
+
+    /// Whether records that are missing may be why a mapping is unknown.
+    [[nodiscard]] bool has_lost_records() const { return lost_until_ != 0; }
+
+    void begin_recording(Nanoseconds origin);
+    void set_profiling(bool on);
+    void forget_exited(Nanoseconds now) { tasks_.forget_exited(now); }
+
+    [[nodiscard]] JournalPage take_journal() { return journal_.take_page(); }
+    /// Warnings that have arisen since the last call.
+    [[nodiscard]] std::vector<Warning> take_warnings() { return std::exchange(warnings_, {}); }
+
+private:
+    void on(const RecordsLost& lost);
+    void on(const TaskCreated& created);
+    void on(const TaskRenamed& renamed);
+    void on(const ExecBegan& exec);
+    void on(const ExecFinished& exec);
+    void on(const TaskExited& exit);
+    void on(const TaskLeftPerf& left);
+    void on(const CodeMapped& mapped);
+
+    LiveTask& add_task(const TaskStart& start, std::shared_ptr<LiveProcess> process);
+    void end_task(LiveTask& task, TaskExit exit, std::optional<std::uint16_t> cpu = {});
+    void move_to_cgroup(LiveTask& task, CgroupId cgroup);
+    LiveTask& begin_exec(std::uint32_t pid, const std::string& comm);
+    void finish_exec(LiveTask& task);
+    void describe_profiled_tasks();
+
+    // task_recovery.cpp: for what the stream did not tell.
+    [[nodiscard]] LiveTask* find_live(TaskRef ref) const;
+    LiveTask* discover(TaskRef ref);
+    LiveTask& find_or_invent(TaskRef ref);
+    void add_snapshot(const ProcessSnapshot& snapshot, bool inferred);
+    void reread_mappings(LiveProcess& process);
+    void load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot);
+    [[nodiscard]] std::optional<ProcessSnapshot> read_as_of_now(std::uint32_t pid) const;
+
+    TrackerOptions options_;
+    ProcessReader read_process_;
+    CgroupNames* cgroups_;
+    TaskTable tasks_;
+    TaskJournal journal_;
+    std::vector<Warning> warnings_;
+    Nanoseconds adopted_at_ = 0;
+    Nanoseconds lost_until_ = 0;
+
+    // Where in the stream the record being handled lies.
+    Nanoseconds now_ = 0;
+    Upcoming upcoming_;
+};
+
+}  // namespace op

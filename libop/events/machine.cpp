@@ -1,0 +1,100 @@
+#include "libop/events/machine.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+
+#include <fmt/core.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <charconv>
+
+namespace op {
+namespace {
+
+/// Spins in user space, where even an unprivileged counter counts. Returns the CPU time spent.
+Nanoseconds spin(Nanoseconds length) {
+    const Nanoseconds start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    Nanoseconds now = start;
+    while (now < start + length) {
+        for (int i = 0; i < 100000; ++i) {
+            asm volatile("");
+        }
+        now = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    }
+    return now - start;
+}
+
+std::uint64_t measure_cycles_per_second() {
+    // Opened for sampling, as some counters can count but not interrupt.
+    perf_event_attr attributes{
+        .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .sample_period = 1U << 30U};
+    attributes.exclude_kernel = 1;
+    const UniqueFd counter = open_perf_event(attributes, 0, -1);
+    const auto read_counter = [&] {
+        std::uint64_t count = 0;
+        return read(counter.get(), &count, sizeof count) == sizeof count ? count : 0;
+    };
+    // The best of a few rounds, since a hypervisor may take the CPU or be slow to start the counter.
+    std::uint64_t best = 0;
+    for (int round = 0; counter && round < 4; ++round) {
+        const std::uint64_t before = read_counter();
+        const Nanoseconds elapsed = spin(millisecond);
+        best = std::max(best, (read_counter() - before) * second / elapsed);
+    }
+    constexpr std::uint64_t least_credible = 50'000'000;
+    return best >= least_credible ? best : 0;
+}
+
+}  // namespace
+
+UniqueFd open_perf_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags) {
+    attributes.size = sizeof attributes;
+    return UniqueFd{static_cast<int>(
+        syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC))};
+}
+
+std::optional<std::int64_t> kernel_setting(std::string_view name) {
+    const std::string text = read_file(fmt::format("/proc/sys/kernel/{}", name)).value_or("");
+    std::int64_t value = 0;
+    const bool parsed = std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc{};
+    return parsed ? std::optional(value) : std::nullopt;
+}
+
+bool has_capability(unsigned capability) {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    return syscall(SYS_capget, &header, sets.data()) == 0 &&
+           (sets.at(capability / 32).effective & (1U << (capability % 32))) != 0;
+}
+
+CpuDescription describe_cpu() {
+    CpuDescription cpu;
+    const UniqueFd file = open_regular_file("/proc/cpuinfo");
+    const std::string text = read_at(file.get(), 0, 2048);  // The first CPU is enough, and the rest are slow.
+    for (const std::string_view line : split(text, '\n')) {
+        const std::string_view key = trim(line.substr(0, line.find(':')));
+        const std::string_view value = trim(line.substr(line.find(':') + 1));
+        if (key == "model name") {
+            cpu.model = value;
+        } else if (key == "cpu MHz") {
+            double mhz = 0;
+            std::from_chars(value.begin(), value.end(), mhz);
+            cpu.khz = static_cast<std::uint64_t>(mhz * 1000);
+            break;
+        }
+    }
+    return cpu;
+}
+
+CounterAbilities probe_counters() {
+    CounterAbilities abilities{.cycles_per_second = measure_cycles_per_second(),
+                               .cpu_khz = describe_cpu().khz};
+    if (const auto rate = kernel_setting("perf_event_max_sample_rate"); rate && *rate > 0) {
+        abilities.max_sample_rate = static_cast<std::uint64_t>(*rate);
+    }
+    return abilities;
+}
+
+}  // namespace op

@@ -1,0 +1,33 @@
+// What the running kernel and CPU can do.
+#pragma once
+
+#include "libop/base/unique_fd.h"
+#include "libop/events/event_plan.h"
+
+#include <linux/perf_event.h>
+
+#include <optional>
+#include <string>
+
+namespace op {
+
+/// Empty on failure, with errno set.
+[[nodiscard]] UniqueFd open_perf_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags = 0);
+
+/// The value of /proc/sys/kernel/NAME.
+[[nodiscard]] std::optional<std::int64_t> kernel_setting(std::string_view name);
+
+/// Whether this process has a CAP_ constant in its effective set.
+[[nodiscard]] bool has_capability(unsigned capability);
+
+struct CpuDescription {
+    std::string model = "unknown";
+    std::uint64_t khz = 0;
+};
+
+[[nodiscard]] CpuDescription describe_cpu();
+
+/// Runs the cycle counter for a moment: some hypervisors offer one that never ticks.
+[[nodiscard]] CounterAbilities probe_counters();
+
+}  // namespace op

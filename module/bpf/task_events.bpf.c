@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/*
+ * Reports clone, fork, vfork, exec and exit to the perf driver.
+ *
+ * Perf's own records cannot tell vfork from fork and carry no exit status. The kernel types below
+ * list only the members in use; libbpf finds their real offsets when it loads the program.
+ */
+#include "module/bpf/task_events.h"
+#include "module/opkin_records.h"
+
+#include <linux/bpf.h>
+#include <linux/sched.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define MAX_PID_NAMESPACE_LEVEL 32
+#define PF_KTHREAD 0x00200000
+#define SIGNAL_GROUP_EXIT 0x00000004
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct ns_common {
+	unsigned int inum;
+};
+struct pid_namespace {
+	struct ns_common ns;
+};
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+struct kernfs_node {
+	__u64 id;
+};
+struct cgroup {
+	struct kernfs_node *kn;
+};
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+struct signal_struct {
+	unsigned int flags;
+	int group_exit_code;
+};
+struct mm_struct {
+	unsigned long arg_start;
+	unsigned long arg_end;
+};
+struct task_struct {
+	unsigned int flags;
+	int pid;
+	int exit_code;
+	char comm[OPKIN_COMM_SIZE];
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	struct mm_struct *mm;
+	struct signal_struct *signal;
+	struct css_set *cgroups;
+};
+struct pt_regs {
+	unsigned long orig_ax;
+};
+#pragma clang attribute pop
+
+/* Only the presence of this enumerator matters: the helper came with Linux 5.15. */
+enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe };
+
+struct exec_with_arguments {
+	struct opkin_exec exec;
+	char arguments[OPKIN_MAX_ARGUMENTS + 8];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, OPKIN_BPF_RING_SIZE);
+} records SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct opkin_bpf_state);
+} state SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} cgroup SEC(".maps");
+
+/* An exec record is too large for the stack. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct exec_with_arguments);
+} scratch SEC(".maps");
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+static __always_inline void *only_value(void *map)
+{
+	__u32 key = 0;
+
+	return bpf_map_lookup_elem(map, &key);
+}
+
+static __always_inline int in_cgroup(void)
+{
+	return bpf_current_task_under_cgroup(&cgroup, 0) == 1;
+}
+
+/* Null if the current task is not to be reported. */
+static __always_inline struct opkin_bpf_state *state_if_wanted(void)
+{
+	struct opkin_bpf_state *config = only_value(&state);
+
+	return config && (!config->only_cgroup || in_cgroup()) ? config : 0;
+}
+
+/* The task's id in a pid namespace, or 0 if it has none there. Global, so it is verified once. */
+__attribute__((noinline)) int id_in_namespace(__u64 task_address, __u32 namespace)
+{
+	struct pid *pid = BPF_CORE_READ((struct task_struct *)task_address, thread_pid);
+	unsigned int depth = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
+
+	for (unsigned int level = 0; level <= depth && level <= MAX_PID_NAMESPACE_LEVEL; level++) {
+		struct upid *id = (struct upid *)(numbers + level * bpf_core_type_size(struct upid));
+
+		if (BPF_CORE_READ(id, ns, ns.inum) == namespace)
+			return BPF_CORE_READ(id, nr);
+	}
+	return 0;
+}
+
+static __always_inline __u32 tid_of(struct task_struct *task, struct opkin_bpf_state *config)
+{
+	return id_in_namespace((__u64)task, config->pid_namespace);
+}
+
+static __always_inline __u32 pid_of(struct task_struct *task, struct opkin_bpf_state *config)
+{
+	return tid_of(BPF_CORE_READ(task, group_leader), config);
+}
+
+static __always_inline __u64 cgroup_of(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+}
+
+static __always_inline __s32 current_system_call(struct task_struct *current)
+{
+	struct pt_regs *registers = 0;
+
+	if (!bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe) ||
+	    !bpf_core_field_exists(registers->orig_ax) || (BPF_CORE_READ(current, flags) & PF_KTHREAD))
+		return OPKIN_NO_SYSTEM_CALL;
+	registers = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	return BPF_CORE_READ(registers, orig_ax);
+}
+
+static __always_inline void submit(struct opkin_header *header, __u16 type, __u32 size,
+				   struct opkin_bpf_state *config)
+{
+	/* The daemon reads this ring whenever it reads the others, so wake it only if it lags. */
+	int filling = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > OPKIN_BPF_RING_SIZE / 8;
+
+	header->type = type;
+	header->cpu = bpf_get_smp_processor_id();
+	header->size = size;
+	header->time = bpf_ktime_get_ns();
+	if (bpf_ringbuf_output(&records, header, size, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+		__sync_fetch_and_add(&config->dropped, 1);
+}
+
+SEC("raw_tp/task_newtask")
+int on_new_task(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
+	struct task_struct *task = (struct task_struct *)context->args[0];
+	struct opkin_bpf_state *config = state_if_wanted();
+	struct opkin_create record = { .clone_flags = context->args[1] };
+	__u16 type = OPKIN_RECORD_FORK;
+
+	if (!config)
+		return 0;
+	record.tid = tid_of(task, config);
+	if (!record.tid)
+		return 0;
+	record.pid = pid_of(task, config);
+	record.creator_pid = pid_of(current, config);
+	record.creator_tid = tid_of(current, config);
+	record.cgroup = cgroup_of(task);
+	record.system_call = current_system_call(current);
+	if (BPF_CORE_READ(task, flags) & PF_KTHREAD)
+		record.flags = OPKIN_CREATE_KERNEL_THREAD;
+	BPF_CORE_READ_STR_INTO(&record.comm, task, comm);
+	if (record.clone_flags & CLONE_VFORK)
+		type = OPKIN_RECORD_VFORK;
+	else if (record.clone_flags & CLONE_VM)
+		type = OPKIN_RECORD_CLONE;
+	submit(&record.header, type, sizeof(record), config);
+	return 0;
+}
+
+/* Only as far as arg_end: the environment, which follows, is never read. */
+static __always_inline __u32 copy_arguments(struct task_struct *task, char *arguments)
+{
+	unsigned long start = BPF_CORE_READ(task, mm, arg_start);
+	unsigned long size = BPF_CORE_READ(task, mm, arg_end) - start;
+
+	if (size > OPKIN_MAX_ARGUMENTS)
+		size = OPKIN_MAX_ARGUMENTS;
+	return bpf_probe_read_user(arguments, size, (void *)start) ? 0 : size;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *task = (struct task_struct *)context->args[0];
+	struct opkin_bpf_state *config = state_if_wanted();
+	struct exec_with_arguments *record = only_value(&scratch);
+	int old_global_tid = context->args[1];
+	int global_pid = BPF_CORE_READ(task, pid);
+	__u64 size = 0;
+
+	if (!config || !record)
+		return 0;
+	record->exec.pid = tid_of(task, config);
+	if (!record->exec.pid)
+		return 0;
+	if (old_global_tid == global_pid)
+		record->exec.old_tid = record->exec.pid;
+	else
+		record->exec.old_tid = record->exec.pid == (__u32)global_pid ? old_global_tid : 0;
+	record->exec.cgroup = cgroup_of(task);
+	bpf_get_current_comm(record->exec.comm, sizeof(record->exec.comm));
+	if (config->command_lines && (!config->has_cgroup || in_cgroup()))
+		size = copy_arguments(task, record->arguments);
+	record->exec.arguments_size = size;
+	size = (size + 7) & ~7ULL;
+	barrier_var(size);
+	if (size <= OPKIN_MAX_ARGUMENTS)
+		submit(&record->exec.header, OPKIN_RECORD_EXEC, sizeof(record->exec) + size, config);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *task = (struct task_struct *)context->args[0];
+	struct opkin_bpf_state *config = state_if_wanted();
+	struct opkin_exit record = {};
+
+	if (!config)
+		return 0;
+	record.tid = tid_of(task, config);
+	if (!record.tid)
+		return 0;
+	record.pid = pid_of(task, config);
+	if (BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT)
+		record.wait_status = BPF_CORE_READ(task, signal, group_exit_code);
+	else
+		record.wait_status = BPF_CORE_READ(task, exit_code);
+	submit(&record.header, OPKIN_RECORD_EXIT, sizeof(record), config);
+	return 0;
+}

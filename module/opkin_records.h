@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The records that opkin's kernel code writes and the daemon reads.
+ *
+ * Each is a multiple of 8 bytes and stands on its own after its task is gone. Times are
+ * CLOCK_MONOTONIC. Pids and tids are in the recorder's pid namespace. A reader goes by `size`, so
+ * it can pass over a type that it does not know.
+ */
+#ifndef OPKIN_RECORDS_H
+#define OPKIN_RECORDS_H
+
+#include <linux/types.h>
+
+#define OPKIN_COMM_SIZE 16
+#define OPKIN_MAX_ARGUMENTS 4096
+#define OPKIN_NO_SYSTEM_CALL (-1)
+
+enum opkin_record_type {
+	OPKIN_RECORD_CLONE = 1, /* struct opkin_create: CLONE_VM without CLONE_VFORK */
+	OPKIN_RECORD_FORK = 2,	/* struct opkin_create: neither flag */
+	OPKIN_RECORD_VFORK = 3, /* struct opkin_create: CLONE_VFORK */
+	OPKIN_RECORD_EXEC = 4,	/* struct opkin_exec */
+	OPKIN_RECORD_EXIT = 5,	/* struct opkin_exit */
+};
+
+struct opkin_header {
+	__u16 type;
+	__u16 cpu;
+	__u32 size; /* Of the whole record. */
+	__u64 time;
+};
+
+#define OPKIN_CREATE_KERNEL_THREAD 1U
+
+struct opkin_create {
+	struct opkin_header header;
+	__u32 creator_pid; /* Both 0 if the creator is outside the namespace. */
+	__u32 creator_tid;
+	__u32 pid;
+	__u32 tid;
+	__u64 clone_flags;
+	__u64 cgroup; /* The new task's, in the v2 tree. */
+	__s32 system_call;
+	__u32 flags;
+	char comm[OPKIN_COMM_SIZE];
+};
+
+/* Written when the new program is about to run. `arguments_size` bytes of its command line follow. */
+struct opkin_exec {
+	struct opkin_header header;
+	__u32 pid;
+	__u32 old_tid; /* 0 if it was not the leader and cannot be told in this namespace. */
+	__u64 cgroup;
+	char comm[OPKIN_COMM_SIZE];
+	__u32 arguments_size;
+	__u32 reserved;
+};
+
+struct opkin_exit {
+	struct opkin_header header;
+	__u32 pid;
+	__u32 tid;
+	__u32 wait_status;
+	__u32 reserved;
+};
+
+#endif
