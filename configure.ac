@@ -22,6 +22,10 @@ AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with A
 
 CXX="$CXX -std=c++20"
 OPKIN_CXXFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers -pthread"
+# When optimizing C++20, GCC 12 sees overlapping copies in std::string where there are none.
+AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#if __GNUC__ != 12
+#error
+#endif]])], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Wno-restrict"])
 AS_IF([test "$enable_werror" = yes], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Werror"])
 AS_IF([test "$enable_sanitizers" = yes],
       [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"])
