@@ -16,8 +16,8 @@ std::string problem_of(const Image& image, const std::string& otherwise) {
     return image.content->problem.empty() ? otherwise : image.content->problem;
 }
 
-void warn_of_no_names(Session& session, const Image& image, std::string_view reason) {
-    session.warn({"no-names", fmt::format("no function names for {}: {}", image.path, reason)});
+Warning no_names(const Image& image, std::string_view reason) {
+    return {"no-names", fmt::format("no function names for {}: {}", image.path, reason)};
 }
 
 bool has_recorded_content(int fd, const Image& image) {
@@ -82,15 +82,15 @@ Line to_line(const std::optional<SourceLine>& source, TextTable& files) {
 
 }  // namespace
 
-ImageNames::ImageNames(const Image& image, Session& session) {
+ImageNames::ImageNames(const Image& image) {
     if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
-        open_file(image, session);
+        open_file(image);
     } else if (image.kind == ImageKind::kernel || image.kind == ImageKind::anonymous) {
-        open_table(image, session);
+        open_table(image);
     }
 }
 
-void ImageNames::open_file(const Image& image, Session& session) {
+void ImageNames::open_file(const Image& image) {
     std::string reason;
     UniqueFd file = open_kept_copy(image, reason);
     const auto access = file ? ElfFile::Access::mapped : ElfFile::Access::read;
@@ -98,35 +98,35 @@ void ImageNames::open_file(const Image& image, Session& session) {
         file = open_original(image, reason);
     }
     if (!file) {
-        warn_of_no_names(session, image, reason + "; any addresses shown are file offsets");
+        warning_ = no_names(image, reason + "; any addresses shown are file offsets");
         return;
     }
     std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(file), access);
     if (!elf) {
-        warn_of_no_names(session, image, "it is not an ELF file");
+        warning_ = no_names(image, "it is not an ELF file");
         return;
     }
     std::optional<std::vector<Symbol>> debug_symbols = kept_symbols(image);
     if (!debug_symbols) {
-        session.warn({"no-names", fmt::format("some function names may be missing for {}: {}", image.path,
-                                              table_is_gone(image))});
+        warning_ = Warning{"no-names", fmt::format("some function names may be missing for {}: {}",
+                                                   image.path, table_is_gone(image))};
     }
     elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path},
                  std::move(debug_symbols).value_or(std::vector<Symbol>{}));
 }
 
-void ImageNames::open_table(const Image& image, Session& session) {
+void ImageNames::open_table(const Image& image) {
     base_ = image.load_address.value;
     std::optional<std::vector<Symbol>> symbols = kept_symbols(image);
     if (!symbols) {
-        warn_of_no_names(session, image, table_is_gone(image));
+        warning_ = no_names(image, table_is_gone(image));
         return;
     }
     // Anonymous code usually has no names, and its label says as much.
     const bool expected =
         image.kind == ImageKind::kernel || (image.content && !image.content->problem.empty());
     if (symbols->empty() && expected) {
-        warn_of_no_names(session, image, problem_of(image, "no symbols were kept"));
+        warning_ = no_names(image, problem_of(image, "no symbols were kept"));
     }
     by_offset_ = SymbolTable(std::move(*symbols));
 }

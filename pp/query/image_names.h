@@ -16,8 +16,10 @@ public:
         const Symbol* function = nullptr;  ///< Null if unknown.
     };
 
-    /// Warns in `session` if names that the image should have cannot be had.
-    ImageNames(const Image& image, Session& session);
+    explicit ImageNames(const Image& image);
+
+    /// Set if names that the image should have cannot be had.
+    [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
     [[nodiscard]] Code code_at(FileOffset offset);
     /// What to add to a function's start for the address to show.
@@ -27,12 +29,13 @@ public:
     [[nodiscard]] Line entry_line(const Symbol& function, TextTable& files);
 
 private:
-    void open_file(const Image& image, Session& session);
-    void open_table(const Image& image, Session& session);
+    void open_file(const Image& image);
+    void open_table(const Image& image);
 
     std::optional<ImageSymbols> elf_;
     SymbolTable by_offset_;
     std::uint64_t base_ = 0;
+    std::optional<Warning> warning_;
 };
 
 }  // namespace op

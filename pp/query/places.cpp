@@ -55,7 +55,7 @@ public:
     ImagePlaces(ImageId image, const Query& query, SymbolFilter& filter, Profile& profile)
         : image_(image), query_(&query), filter_(&filter), profile_(&profile) {
         if (query.depth != Depth::images) {
-            names_.emplace(profile.session.images[image], profile.session);
+            names_.emplace(profile.session.images[image]);
         }
     }
 
@@ -66,6 +66,8 @@ public:
         }
         return *place;
     }
+
+    [[nodiscard]] std::optional<Warning> warning() const { return names_ ? names_->warning() : std::nullopt; }
 
 private:
     PlaceId locate(FileOffset offset) {
@@ -117,6 +119,7 @@ private:
 std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& profile) {
     SymbolFilter filter(query);
     std::vector<Entry> entries;
+    std::vector<Warning> unreported;  // About images that the filter leaves out altogether.
     for (std::uint32_t image = 0; image < tally.images.size(); ++image) {
         const ImageTally counts = std::exchange(tally.images[image], {});
         if (counts.size() == 0) {
@@ -132,6 +135,14 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
         for (const auto& [key, count] : sums) {
             entries.push_back({key, count});
         }
+        if (const std::optional<Warning> warning = places.warning(); warning && sums.size() > 0) {
+            profile.session.warn(*warning);
+        } else if (warning) {
+            unreported.push_back(*warning);
+        }
+    }
+    if (entries.empty()) {  // The functions that were asked for may be among those without names.
+        std::ranges::for_each(unreported, [&](const Warning& warning) { profile.session.warn(warning); });
     }
     for (std::string& complaint : filter.complaints()) {
         profile.session.warn({"unmatched-filter", std::move(complaint)});

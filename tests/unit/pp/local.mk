@@ -1,0 +1,10 @@
+UNIT_TESTED += pp/libpp.a
+tests_unit_unit_tests_SOURCES += \
+	tests/unit/pp/annotate_test.cpp \
+	tests/unit/pp/empty_session_test.cpp \
+	tests/unit/pp/image_names_test.cpp \
+	tests/unit/pp/json_report_test.cpp \
+	tests/unit/pp/selection_test.cpp \
+	tests/unit/pp/sketch.cpp \
+	tests/unit/pp/sketch.h \
+	tests/unit/pp/text_layout_test.cpp
