@@ -55,7 +55,7 @@ public:
     ImagePlaces(ImageId image, const Query& query, SymbolFilter& filter, Profile& profile)
         : image_(image), query_(&query), filter_(&filter), profile_(&profile) {
         if (query.depth != Depth::images) {
-            names_.emplace(profile.session.images[image]);
+            names_ = std::make_unique<ImageNames>(profile.session.images[image]);
         }
     }
 
@@ -108,7 +108,7 @@ private:
     const Query* query_;
     SymbolFilter* filter_;
     Profile* profile_;
-    std::optional<ImageNames> names_;
+    std::unique_ptr<ImageNames> names_;  ///< Null if the query goes no deeper than images.
     FlatMap<FileOffset, std::optional<PlaceId>> by_offset_;
     /// By whether it has a name, and its start.
     FlatMap<std::array<std::uint64_t, 2>, std::optional<PlaceId>> by_function_;

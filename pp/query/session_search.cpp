@@ -120,6 +120,7 @@ std::vector<std::string> find_sessions(const std::string& session_dir, const Spe
         names.push_back(home.default_session);
     }
     std::vector<fs::path> passed_over;
+    passed_over.reserve(specification.excluded_sessions.size() + names.size());
     for (const std::string& name : specification.excluded_sessions) {
         passed_over.push_back(resolved(folder_of(home, name)));
     }

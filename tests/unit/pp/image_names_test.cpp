@@ -11,9 +11,9 @@ namespace {
 struct Rebuilt : Sketch {
     ContextId task = process(*this / "prog", 1);
 
-    void build(const std::string& function, const std::string& flags = "") {
+    void build(const std::string& function) {
         write("prog.c", fmt::format("void {}(void) {{}}\n", function));
-        run(fmt::format("cc -nostdlib -static -e {} {} prog.c -o prog", function, flags));
+        run(fmt::format("cc -nostdlib -static -e {} prog.c -o prog", function));
     }
 
     void record(const std::string& function, std::uint64_t samples, bool keep) {

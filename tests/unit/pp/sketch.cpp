@@ -8,7 +8,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <rapidjson/document.h>
+#include <rapidjson/reader.h>
 #include <sys/wait.h>
 
 #include <cstdio>
@@ -16,23 +16,44 @@
 namespace op::test {
 namespace {
 
-const rapidjson::Value& member(const rapidjson::Value& object, const std::string& key) {
-    const auto found = object.FindMember(key.c_str());
-    CPPUNIT_ASSERT_MESSAGE("no key " + key, found != object.MemberEnd());
-    return found->value;
-}
+using JsonObject = std::map<std::string, std::string>;
 
-std::string values_of(const rapidjson::Value& object, const std::string& keys) {
+/// Gathers the objects of each array, with their values as text. The report itself is under "".
+/// (rapidjson's own document class does not compile with newer compilers.)
+struct JsonObjects : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonObjects> {
+    std::map<std::string, std::vector<JsonObject>> by_key;
+    std::vector<std::string> open_keys;
+    std::string key;
+
+    bool Key(const char* text, rapidjson::SizeType size, bool) {
+        key.assign(text, size);
+        return true;
+    }
+    bool StartObject() {
+        open_keys.push_back(key);
+        by_key[key].emplace_back();
+        return true;
+    }
+    bool EndObject(rapidjson::SizeType) {
+        key = open_keys.back();
+        open_keys.pop_back();
+        return true;
+    }
+    bool StartArray() { return by_key[key].empty(); }
+    bool String(const char* text, rapidjson::SizeType size, bool) { return set({text, size}); }
+    bool Uint(unsigned number) { return Uint64(number); }
+    bool Uint64(std::uint64_t number) { return set(std::to_string(number)); }
+    bool Bool(bool value) { return set(value ? "true" : "false"); }
+    bool Null() { return set("null"); }
+
+    bool set(const std::string& value) { return by_key[open_keys.back()].back().emplace(key, value).second; }
+};
+
+std::string values_of(const JsonObject& object, const std::string& keys) {
     std::vector<std::string> texts;
     for (const std::string_view key : split(keys, ' ')) {
-        const rapidjson::Value& value = member(object, std::string(key));
-        if (value.IsString()) {
-            texts.emplace_back(value.GetString());
-        } else if (value.IsBool()) {
-            texts.emplace_back(value.GetBool() ? "true" : "false");
-        } else {
-            texts.push_back(value.IsNull() ? "null" : std::to_string(value.GetUint64()));
-        }
+        CPPUNIT_ASSERT_MESSAGE(fmt::format("no key {}", key), object.contains(std::string(key)));
+        texts.push_back(object.at(std::string(key)));
     }
     return join(texts, " ") + "\n";
 }
@@ -166,21 +187,19 @@ std::string Sketch::text(const std::string& words) const {
 }
 
 std::string Sketch::json(const std::string& words, const std::string& keys, const std::string& array) const {
-    rapidjson::Document report;
-    report.Parse<rapidjson::kParseValidateEncodingFlag>(
-        text(std::string(trim("--format=json " + words))).c_str());
-    CPPUNIT_ASSERT(!report.HasParseError());
+    const std::string report = text(std::string(trim("--format=json " + words)));
+    rapidjson::StringStream stream(report.c_str());
+    JsonObjects objects;
+    CPPUNIT_ASSERT_MESSAGE(
+        report, !rapidjson::Reader().Parse<rapidjson::kParseValidateEncodingFlag>(stream, objects).IsError());
     std::uint64_t samples = 0;
-    for (const rapidjson::Value& row : member(report, "rows").GetArray()) {
-        samples += member(row, "samples").GetUint64();
+    for (const JsonObject& row : objects.by_key.at("rows")) {
+        samples += std::stoull(row.at("samples"));
     }
-    CPPUNIT_ASSERT_EQUAL(member(report, "samples").GetUint64(), samples);
-    if (array.empty()) {
-        return values_of(report, keys);
-    }
+    assert_text(objects.by_key.at("").front().at("samples"), std::to_string(samples));
     std::string lines;
-    for (const rapidjson::Value& element : member(report, array).GetArray()) {
-        lines += values_of(element, keys);
+    for (const JsonObject& object : objects.by_key.at(array)) {
+        lines += values_of(object, keys);
     }
     return lines;
 }

@@ -51,7 +51,8 @@ public:
 
     /// The output of a report that must succeed.
     [[nodiscard]] std::string text(const std::string& words) const;
-    /// A line for each element of a JSON array, with the values of `keys`. Checks that the rows add up.
+    /// A line for each element of a JSON array, with the values of `keys`. An empty `array` is the report
+    /// itself. Checks that the rows add up.
     [[nodiscard]] std::string json(const std::string& words, const std::string& keys,
                                    const std::string& array = "rows") const;
     /// The errors of a report that must fail.
