@@ -98,8 +98,8 @@ class ImageNamesTest : public CppUnit::TestFixture {
         const std::vector<Symbol> symbols = read_function_symbols(*sketch.open("prog"));
         sketch.run("strip prog");
         sketch.add(sketch.task, sketch.file_image("prog"), offset + 1, 1);
-        sketch.tables.contents[0].symbols_hash =
-            ImageStore(Directory::open(sketch / "oprofile_data/images")).store_symbols(symbols);
+        sketch.tables.contents[0].symbols_hash = ImageStore(Directory::open(sketch / "oprofile_data/images"))
+                                                     .store_symbols(encode_symbols(symbols));
         sketch.save();
         assert_text(fmt::format("hidden {:#x}\n", address + 1), sketch.json("-d", "symbol address"));
         sketch.run("rm oprofile_data/images/*.symbols");

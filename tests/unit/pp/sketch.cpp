@@ -100,7 +100,7 @@ ImageId Sketch::table_image(const std::string& label, const std::vector<Symbol>&
     const ImageStore store(session_dir_.make_folder("images"));
     tables.images.push_back({.id = id, .kind = kind, .path = label, .load_address = load_address});
     tables.contents.push_back(
-        {.image = id, .symbols_hash = symbols.empty() ? "" : store.store_symbols(symbols)});
+        {.image = id, .symbols_hash = symbols.empty() ? "" : store.store_symbols(encode_symbols(symbols))});
     return id;
 }
 
