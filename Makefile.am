@@ -10,7 +10,7 @@ check_PROGRAMS =
 noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE bootstrap doc/reports.md doc/symbols.md doc/testing.md
+EXTRA_DIST = LICENSE README.md bootstrap doc
 
 include libop/local.mk
 include module/local.mk

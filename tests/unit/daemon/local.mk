@@ -1,0 +1,12 @@
+UNIT_TESTED += $(LIBDAEMON)
+tests_unit_unit_tests_SOURCES += \
+	tests/unit/daemon/capture/kernel_text_test.cpp \
+	tests/unit/daemon/capture/period_draw_test.cpp \
+	tests/unit/daemon/capture/ring_test.cpp \
+	tests/unit/daemon/control/settings_test.cpp \
+	tests/unit/daemon/session/pipeline_test.cpp \
+	tests/unit/daemon/session/scripted_pipeline.cpp \
+	tests/unit/daemon/session/scripted_pipeline.h \
+	tests/unit/daemon/track/address_space_test.cpp \
+	tests/unit/daemon/track/image_keeping_test.cpp \
+	tests/unit/daemon/track/kernel_space_test.cpp

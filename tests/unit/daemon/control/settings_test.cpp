@@ -1,0 +1,55 @@
+#include "daemon/control/settings.h"
+
+#include "tests/unit/property.h"
+
+namespace op {
+namespace {
+
+class SettingsTest : public CppUnit::TestFixture {
+    CPPUNIT_TEST_SUITE(SettingsTest);
+    CPPUNIT_TEST(an_edited_file_reads_as_a_clean_one);
+    CPPUNIT_TEST(any_folder_name_survives_being_stored);
+    CPPUNIT_TEST(a_bad_line_is_named_by_number);
+    CPPUNIT_TEST(shell_syntax_is_only_text);
+    CPPUNIT_TEST_SUITE_END();
+
+    void an_edited_file_reads_as_a_clean_one() {
+        const Settings expected{.session_dir = "/my data",
+                                .events = {{"cpu-clock", 250000}},
+                                .separation = {.thread = true},
+                                .frequency = 500,
+                                .others = {{"VMLINUX", "none"}}};
+        CPPUNIT_ASSERT(parse_settings(format_settings(expected), "rc") == expected);
+        CPPUNIT_ASSERT(parse_settings("\xef\xbb\xbf# Mine\r\n\r\n  SESSION_DIR = \"/my data\"  # big disk\r\n"
+                                      "export CHOSEN_EVENTS_0='cpu-clock:250000'\r\nseparate_thread=1\t\r\n"
+                                      "CGROUP= # none\r\nVMLINUX=none\r\nFREQUENCY=500",
+                                      "rc") == expected);
+    }
+
+    void any_folder_name_survives_being_stored() {
+        test::assert_property([](std::string name) {
+            std::erase_if(name,
+                          [](char letter) { return letter == '\n' || letter == '\r' || letter == '\0'; });
+            const Settings settings{.session_dir = "/" + name + " #'\" "};
+            RC_ASSERT(parse_settings(format_settings(settings), "rc").session_dir == settings.session_dir);
+        });
+    }
+
+    void a_bad_line_is_named_by_number() {
+        for (const std::string line :
+             {"nonsense", "FREQUENCY=fast", "CGROUP='open", "SESSION_DIR=~/here", "CHOSEN_EVENTS_0=a:b"}) {
+            test::assert_contains(
+                test::error_from([&] { std::ignore = parse_settings("# One\n\n" + line + "\n", "rc"); }),
+                "rc, line 3: ");
+        }
+    }
+
+    void shell_syntax_is_only_text() {
+        CPPUNIT_ASSERT_EQUAL(std::string("/$(reboot);`x`#1"),
+                             parse_settings("SESSION_DIR=/$(reboot);`x`#1", "rc").session_dir);
+    }
+};
+CPPUNIT_TEST_SUITE_REGISTRATION(SettingsTest);
+
+}  // namespace
+}  // namespace op

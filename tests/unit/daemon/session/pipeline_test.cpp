@@ -1,0 +1,220 @@
+#include "tests/unit/daemon/session/scripted_pipeline.h"
+#include "tests/unit/support.h"
+
+#include <sched.h>
+
+namespace op::test {
+namespace {
+
+using namespace std::string_literals;
+
+constexpr TaskRef shell{1, 1};
+constexpr TaskRef child{2, 2};
+
+class PipelineTest : public CppUnit::TestFixture {
+    CPPUNIT_TEST_SUITE(PipelineTest);
+    CPPUNIT_TEST(an_unsampled_thread_still_links_its_creator_to_its_child);
+    CPPUNIT_TEST(what_ran_before_an_exec_is_not_charged_to_the_new_program);
+    CPPUNIT_TEST(a_fork_copies_the_mappings_and_clone_vm_shares_them);
+    CPPUNIT_TEST(a_reused_pid_is_a_new_task);
+    CPPUNIT_TEST(a_thread_that_execs_continues_as_the_process);
+    CPPUNIT_TEST(threads_keep_their_names_after_the_leader_exits);
+    CPPUNIT_TEST(samples_after_an_exit_go_to_the_task_until_it_is_forgotten);
+    CPPUNIT_TEST(idle_samples_are_left_out_and_unmapped_ones_counted);
+    CPPUNIT_TEST(an_image_is_described_only_once_it_is_sampled);
+    CPPUNIT_TEST(without_bpf_threads_are_clones_and_processes_unknown);
+    CPPUNIT_TEST(a_setuid_exec_detaches_without_killing);
+    CPPUNIT_TEST(strangers_are_ignored_when_events_follow_tasks);
+    CPPUNIT_TEST(after_a_loss_old_mappings_are_not_trusted);
+    CPPUNIT_TEST(a_task_whose_creation_was_missed_comes_from_proc);
+    CPPUNIT_TEST(proc_is_not_believed_across_an_exec);
+    CPPUNIT_TEST(a_new_recording_describes_live_tasks_afresh);
+    CPPUNIT_TEST_SUITE_END();
+
+    ScriptedPipeline script_;
+
+    void an_unsampled_thread_still_links_its_creator_to_its_child() {
+        script_.create(shell, {1, 2}, thread_flags);
+        script_.create({1, 2}, {1, 3}, thread_flags);
+        script_.exit({1, 2});
+        script_.sample({1, 3});
+        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 clone by 1 in 1, exit 0\n3 clone by 2 in 1\n"s,
+                             script_.journal());
+        CPPUNIT_ASSERT_EQUAL("3 sh /bin/sh /bin/sh 1\n"s, script_.samples());
+    }
+
+    void what_ran_before_an_exec_is_not_charged_to_the_new_program() {
+        script_.create(shell, child, vfork_flags);
+        script_.sample(child);
+        script_.add(ExecBegan{2, "ls"});
+        script_.sample(child, kernel_address);
+        script_.map(child, "/bin/ls");
+        script_.add(ExecFinished{.pid = 2, .old_tid = 2});
+        script_.sample(child);
+        script_.sample(shell);
+        script_.exit(child, 256);
+        CPPUNIT_ASSERT_EQUAL(
+            "1 sh /bin/sh /bin/sh 1\n2 ls /bin/ls /bin/ls 1\n2 ls /bin/ls kallsyms 1\n2 sh /bin/sh /bin/sh 1\n"s,
+            script_.samples());
+        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 vfork by 1 in 2, exec ls, exit 256\n"s,
+                             script_.journal());
+    }
+
+    void a_fork_copies_the_mappings_and_clone_vm_shares_them() {
+        script_.create(shell, child, fork_flags);
+        script_.create(shell, {3, 3}, CLONE_VM);
+        script_.map(shell, "/lib/plugin");
+        script_.sample(child);
+        script_.sample({3, 3});
+        CPPUNIT_ASSERT_EQUAL("2 sh /bin/sh /bin/sh 1\n3 sh /bin/sh /lib/plugin 1\n"s, script_.samples());
+        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 fork by 1 in 2\n3 clone by 1 in 3\n"s,
+                             script_.journal());
+    }
+
+    void a_reused_pid_is_a_new_task() {
+        for (const char* program : {"/bin/first", "/bin/second"}) {
+            script_.create(shell, child, fork_flags);
+            script_.exec(2, program, 2);
+            script_.sample(child);
+            script_.exit(child);
+        }
+        CPPUNIT_ASSERT_EQUAL("2 first /bin/first /bin/first 1\n3 second /bin/second /bin/second 1\n"s,
+                             script_.samples());
+    }
+
+    void a_thread_that_execs_continues_as_the_process() {
+        script_.create(shell, {1, 2}, thread_flags);
+        script_.exit(shell);
+        script_.exec(1, "/bin/ls", 0);
+        script_.sample(shell);
+        script_.exit(shell, 9);
+        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1, exit 0\n2 clone by 1 in 1, exec ls, exit 9\n"s,
+                             script_.journal());
+        CPPUNIT_ASSERT_EQUAL("2 ls /bin/ls /bin/ls 1\n"s, script_.samples());
+    }
+
+    void threads_keep_their_names_after_the_leader_exits() {
+        script_.create(shell, {1, 2}, thread_flags);
+        script_.exit(shell);
+        script_.wait(60 * second);
+        script_.run();
+        script_.add(TaskRenamed{{1, 2}, "survivor"});
+        script_.sample({1, 2});
+        CPPUNIT_ASSERT_EQUAL("2 survivor /bin/sh /bin/sh 1\n"s, script_.samples());
+    }
+
+    void samples_after_an_exit_go_to_the_task_until_it_is_forgotten() {
+        script_.create(shell, child, fork_flags);
+        script_.exit(child);
+        script_.sample(child, kernel_address);
+        script_.sample({TaskRef::reaped, TaskRef::reaped}, kernel_address);
+        script_.wait(60 * second);
+        script_.run();
+        script_.sample(child, kernel_address);
+        CPPUNIT_ASSERT_EQUAL("0 [unknown]  kallsyms 1\n2 sh /bin/sh kallsyms 2\n"s, script_.samples());
+        CPPUNIT_ASSERT_EQUAL("unattributed.task-gone 1\ninferred.reaped-task 1\n"s, script_.counters());
+    }
+
+    void idle_samples_are_left_out_and_unmapped_ones_counted() {
+        script_.sample({0, 0}, kernel_address);
+        script_.sample(shell, code_address + 0x1000);
+        CPPUNIT_ASSERT_EQUAL("1 sh /bin/sh [unknown] 1\n"s, script_.samples());
+        CPPUNIT_ASSERT_EQUAL("unattributed.unmapped 1\n"s, script_.counters());
+    }
+
+    void an_image_is_described_only_once_it_is_sampled() {
+        script_.map(shell, "/lib/idle", 0x7000);
+        script_.sample(shell);
+        script_.run();
+        const Harvest& harvest = script_.harvests().back();
+        CPPUNIT_ASSERT(harvest.tables.images.size() == 1 && harvest.samples.size() == 1);
+        CPPUNIT_ASSERT(harvest.samples[0].file_name.starts_with("sh-"));
+    }
+
+    void without_bpf_threads_are_clones_and_processes_unknown() {
+        ScriptedPipeline script({.per_task = true});
+        script.add(TaskCreated{shell, {1, 5}});
+        script.add(TaskCreated{{1, 5}, child});
+        script.add(ExecBegan{2, "ls"});
+        script.map(child, "/bin/ls");
+        script.add(TaskLeftPerf{child});
+        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 clone by 1 in 1\n3 unknown by 2 in 3, exec ls, exit\n"s,
+                             script.journal());
+    }
+
+    void a_setuid_exec_detaches_without_killing() {
+        for (const bool per_task : {true, false}) {
+            ScriptedPipeline script({.per_task = per_task});
+            script.add(ExecBegan{1, "sudo"});
+            script.add(TaskLeftPerf{shell});
+            if (!per_task) {
+                script.map(shell, "/bin/sudo");
+            }
+            CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1, exec sudo"s + (per_task ? " detached\n" : "\n"),
+                                 script.journal());
+            CPPUNIT_ASSERT_EQUAL(per_task, !script.harvests().back().warnings.empty());
+        }
+    }
+
+    void strangers_are_ignored_when_events_follow_tasks() {
+        ScriptedPipeline script({.has_task_details = true, .per_task = true});
+        script.show_in_proc(7, 0, "/bin/stranger");
+        script.create({7, 7}, {8, 8}, fork_flags);
+        script.add(ExecFinished{.pid = 7, .old_tid = 7});
+        script.exit({7, 7});
+        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n"s, script.journal());
+    }
+
+    void after_a_loss_old_mappings_are_not_trusted() {
+        script_.create(shell, child, fork_flags);
+        script_.create(shell, {3, 3}, fork_flags);
+        script_.add(RecordsLost{script_.now() + millisecond});
+        script_.show_in_proc(2, 1, "/bin/other");  // Its exec was lost. Process 3 has gone.
+        script_.sample(shell);
+        script_.sample(child);
+        script_.wait(millisecond);
+        script_.sample(child);
+        script_.sample({3, 3});
+        CPPUNIT_ASSERT_EQUAL(
+            "1 sh /bin/sh /bin/sh 1\n2 sh /bin/other /bin/other 1\n2 sh /bin/other [unknown] 1\n3 sh /bin/sh [unknown] 1\n"s,
+            script_.samples());
+        CPPUNIT_ASSERT_EQUAL("unattributed.records-lost 2\n"s, script_.counters());
+    }
+
+    void a_task_whose_creation_was_missed_comes_from_proc() {
+        script_.show_in_proc(2, 1, "/bin/missed");
+        script_.sample(child);
+        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 unknown by 1 in 2 inferred\n"s, script_.journal());
+        CPPUNIT_ASSERT_EQUAL("2 missed /bin/missed /bin/missed 1\n"s, script_.samples());
+    }
+
+    void proc_is_not_believed_across_an_exec() {
+        script_.show_in_proc(2, 1, "/bin/later");
+        script_.sample(child);
+        script_.exec(2, "/bin/later", 2);
+        CPPUNIT_ASSERT_EQUAL("2 later  [unknown] 1\n"s, script_.samples());
+    }
+
+    void a_new_recording_describes_live_tasks_afresh() {
+        script_.create(shell, child, fork_flags);
+        script_.create(shell, {3, 3}, fork_flags);
+        script_.exit(child);
+        script_.sample({3, 3});
+        script_.run();
+        script_.wait(second);
+        script_.pipeline().begin_recording(script_.now());
+        script_.sample({3, 3});
+        script_.run();
+        const Harvest& harvest = script_.harvests().back();
+        CPPUNIT_ASSERT_EQUAL(std::size_t{2}, harvest.journal.starts.size());
+        const TaskStart& survivor = harvest.journal.starts[1];
+        CPPUNIT_ASSERT(survivor.kind == TaskKind::existing && survivor.pid == 3 &&
+                       survivor.creator == TaskId{1});
+        CPPUNIT_ASSERT(harvest.tables.images.size() == 1 &&
+                       harvest.tables.contexts.at(0).task == survivor.id);
+    }
+};
+CPPUNIT_TEST_SUITE_REGISTRATION(PipelineTest);
+
+}  // namespace
+}  // namespace op::test
