@@ -151,15 +151,16 @@ private:
 
     bool launch() {
         const Settings wanted = wanted_settings();
+        daemon_ = DaemonLink::launch(wanted);
+        if (!daemon_) {
+            return false;  // Settings that do not work are not kept.
+        }
+        store_.put_in_force(wanted);
         if (wanted.events.empty()) {
             fmt::print("Using default event: {}\n", format_event_spec(events_to_show(wanted).front()));
         }
-        daemon_ = DaemonLink::launch(wanted);
-        if (daemon_) {  // Settings that do not work are not kept.
-            store_.put_in_force(wanted);
-            fmt::print("Daemon started.\n");
-        }
-        return daemon_.has_value();
+        fmt::print("Daemon started.\n");
+        return true;
     }
 
     void stop() {

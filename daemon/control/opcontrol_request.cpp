@@ -47,7 +47,8 @@ public:
                         "Give them alone, or with --start or --start-daemon.");
         }
         if (request_.action == Action::none && request_.changes.empty() && !request_.session_dir) {
-            throw Error("there is no setting and no action", "Add one; 'opcontrol --help' lists them.");
+            throw Error("there is no setting and no action",
+                        "--setup alone does nothing. 'opcontrol --help' lists the settings and actions.");
         }
         return request_;
     }

@@ -30,6 +30,8 @@ std::shared_ptr<TrackedImage> nameless_image(bool addresses_hidden) {
     if (addresses_hidden) {
         image->problem =
             "/proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2";
+    } else {
+        image->problem = "it lies outside the kernel and its modules, as BPF programs and trampolines do";
     }
     return image;
 }
