@@ -3,7 +3,7 @@ include tests/live/local.mk
 include tests/unit/local.mk
 include tests/workloads/local.mk
 
-EXTRA_DIST += tests/conftest.py tests/pytest.ini tests/unit/test_cppunit.py
+EXTRA_DIST += tests/conftest.py tests/pytest.ini tests/test_file_lists.py tests/unit/test_cppunit.py
 CLEANFILES += test-summary
 
 # These may be set on make's command line.

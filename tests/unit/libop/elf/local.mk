@@ -1,1 +1,5 @@
-tests_unit_unit_tests_SOURCES += tests/unit/libop/elf/workshop.cpp tests/unit/libop/elf/workshop.h
+tests_unit_unit_tests_SOURCES += \
+	tests/unit/libop/elf/debug_file_test.cpp \
+	tests/unit/libop/elf/elf_file_test.cpp \
+	tests/unit/libop/elf/workshop.cpp \
+	tests/unit/libop/elf/workshop.h
