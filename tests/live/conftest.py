@@ -10,6 +10,7 @@ import pytest
 
 from .support.cgroup import Cgroup, cgroup_mount
 from .support.daemon import Daemon
+from .support.report import SCRATCH_PREFIX
 from .support.shell import Shell, perf_event_paranoid
 from .support.workloads import Workloads
 
@@ -18,7 +19,7 @@ from .support.workloads import Workloads
 def public_folder():
     """A scratch folder that every user can reach, which pytest's own and the build folder may not be."""
     usual_mask = os.umask(0o022)
-    with tempfile.TemporaryDirectory(prefix="opkin-test-", dir="/tmp") as folder:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir="/tmp") as folder:
         os.chmod(folder, 0o755)
         yield Path(folder).resolve()
     os.umask(usual_mask)

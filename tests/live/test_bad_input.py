@@ -56,12 +56,12 @@ def test_opcontrol_refuses_and_keeps_its_settings(daemon, arguments, named):
 
 
 def test_setup_needs_a_setting(daemon):
-    assert "--setup" in daemon.shell.refusal("opcontrol", "--setup")
+    assert "no setting" in daemon.shell.refusal("opcontrol", "--setup")
 
 
 def test_opcontrol_with_a_file_for_a_session_folder(daemon):
     daemon.session_dir.write_text("")
-    assert str(daemon.session_dir) in daemon.refusal("--start")
+    assert str(daemon.session_dir) in daemon.refusal("-e", "cpu-clock", "--start")
 
 
 @pytest.mark.parametrize("option, named", [

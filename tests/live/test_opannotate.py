@@ -34,7 +34,7 @@ def test_a_program_that_was_already_running_while_the_daemon_still_is(daemon, ba
 
 def test_a_program_under_operf_without_root(unprivileged_recorder, workloads, basic, unit):
     unprivileged_recorder.run("operf", basic, unit)
-    output = unprivileged_recorder.run("opannotate", "--source", basic).stdout
+    output = unprivileged_recorder.run("opannotate", "--source", f"lib-image:{basic}").stdout
     assert_loops_hold_the_samples(output)
     assert output.startswith("/* \n * Command line: ")
     assert f'/* \n * Total samples for file : "{workloads.sources}/basic.c"\n * \n' in output
@@ -42,7 +42,7 @@ def test_a_program_under_operf_without_root(unprivileged_recorder, workloads, ba
 
 def test_output_dir_keeps_the_sources_path_and_line_numbers(recorder, workloads, basic, unit):
     recorder.run("operf", basic, unit)
-    assert recorder.run("opannotate", "--source", "--output-dir=out", basic).stdout == ""
+    assert recorder.run("opannotate", "--source", "--output-dir=out", f"lib-image:{basic}").stdout == ""
     source = workloads.sources / "basic.c"
     output = (recorder.home / "out" / source.relative_to("/")).read_text()
     assert_loops_hold_the_samples(output)

@@ -129,7 +129,7 @@ def test_a_program_keeps_its_names_across_a_reset(daemon, basic, unit):
         daemon.control("--reset")
         finish(program)
     daemon.control("--dump")
-    daemon.report("-l", basic).assert_shares("symbol", {"hot75": 75, "hot25": 25})
+    daemon.report("-l", basic).assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
 
 
 def test_a_program_started_during_a_pause_is_known_afterwards(daemon, basic, unit):
@@ -139,7 +139,7 @@ def test_a_program_started_during_a_pause_is_known_afterwards(daemon, basic, uni
         daemon.control("--start")
         finish(program)
     daemon.control("--dump")
-    daemon.report("-l", basic).assert_shares("symbol", {"hot75": 75, "hot25": 25})
+    daemon.report("-l", basic).assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
 
 
 def test_save_refuses_a_taken_name_and_a_path(daemon, state, basic):

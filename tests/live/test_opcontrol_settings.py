@@ -1,5 +1,7 @@
 """opcontrol's settings: how they are kept, when they apply, and what they change."""
 
+import os
+
 import pytest
 
 
@@ -94,11 +96,14 @@ def test_separate_decides_whose_the_kernels_samples_are(daemon, workloads, separ
     daemon.report(program).assert_shares("image", {str(program): expected}, within=10)
 
 
-@pytest.mark.parametrize("separate, title", [("thread", "tid:"), ("cpu", "cpu:")])
-def test_separate_sets_the_default_columns(daemon, workloads, separate, title):
-    program = workloads.build("thread_chain.c")
-    daemon.record(program, settings=[f"--separate={separate}"])
-    assert title in daemon.shell.run("opreport", daemon.option, program).stdout
+@pytest.mark.parametrize("separate, title", [("thread", "tgid:"), ("cpu", "cpu:")])
+def test_separate_gives_each_class_a_column(daemon, basic, separate, title):
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    script = "; ".join(f"taskset --cpu-list {cpu} {basic} 25" for cpu in cpus)
+    daemon.record("/bin/sh", "-c", script, settings=[f"--separate={separate}"])
+    assert daemon.shell.run("opreport", daemon.option, basic).stdout.count(title) == 2
 
 
 @pytest.mark.parametrize("form", ["folder", "name"])
@@ -109,6 +114,6 @@ def test_cgroup_limits_what_is_sampled(cgroup, daemon, workloads, basic, unit, f
     cgroup.enter(daemon.shell).run(basic, unit)
     daemon.control("--shutdown")
     report = daemon.report("-l")
-    report.assert_shares("symbol", {"hot75": 75, "hot25": 25})
+    report.assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
     assert str(outsider) not in report.values("image")
     daemon.report("--group-by=cgroup").assert_shares("cgroup", {cgroup.name: 100}, within=1)

@@ -89,5 +89,5 @@ def test_a_second_operf_does_not_disturb_the_first(user, basic):
 
 def test_the_demo_gives_its_stated_answer(user, workloads):
     user.run("operf", workloads.build("demo.c"))
-    user.report("-l").assert_shares(
+    user.report("-l").assert_own_shares(
         "symbol", {"count_primes": 50, "count_collatz_steps": 30, "estimate_pi_millionths": 20})

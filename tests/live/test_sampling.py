@@ -14,7 +14,7 @@ BASIC_ANSWER = {"hot75": 75, "hot25": 25}
 
 def test_a_program_started_after_the_daemon(daemon, basic, unit):
     daemon.record(basic, unit)
-    daemon.report("-l", basic).assert_shares("symbol", BASIC_ANSWER)
+    daemon.report("-l", basic).assert_own_shares("symbol", BASIC_ANSWER)
 
 
 def test_a_program_that_was_already_running(daemon, basic, unit):
@@ -22,7 +22,7 @@ def test_a_program_that_was_already_running(daemon, basic, unit):
         daemon.control("--start")
         finish(program)
     daemon.control("--shutdown")
-    daemon.report("-l", basic).assert_shares("symbol", BASIC_ANSWER)
+    daemon.report("-l", basic).assert_own_shares("symbol", BASIC_ANSWER)
     assert daemon.report("--tree").task(tid=program.pid)["kind"] == "existing"
 
 
@@ -32,12 +32,12 @@ def test_a_library_that_was_already_mapped(daemon, workloads, unit):
         daemon.control("--separate=lib", "--start")
         finish(process)
     daemon.control("--shutdown")
-    daemon.report("-l", program).assert_shares("symbol", {"in_library": 75, "in_program": 25})
+    daemon.report("-l", program).assert_own_shares("symbol", {"in_library": 75, "in_program": 25})
 
 
 def test_a_program_under_operf_without_root(unprivileged_recorder, basic, unit):
     unprivileged_recorder.run("operf", basic, unit)
-    unprivileged_recorder.report("-l", basic).assert_shares("symbol", BASIC_ANSWER)
+    unprivileged_recorder.report("-l", basic).assert_own_shares("symbol", BASIC_ANSWER)
 
 
 def test_every_cpu_is_sampled_as_soon_as_start_returns(daemon, basic):
@@ -46,7 +46,7 @@ def test_every_cpu_is_sampled_as_soon_as_start_returns(daemon, basic):
     for cpu in cpus:
         daemon.shell.through("taskset", "--cpu-list", cpu).run(basic, 100)
     daemon.control("--shutdown")
-    rows = daemon.report("--group-by=cpu", basic).rows
+    rows = daemon.report("--group-by=cpu", f"lib-image:{basic}").rows
     assert {row["cpu"]: row["samples"] for row in rows} == pytest.approx(dict.fromkeys(cpus, 400), rel=0.2)
 
 

@@ -9,11 +9,11 @@ import pytest
 
 
 def assert_basics_names_and_lines(shell, workloads, program):
-    shell.report("-l", program).assert_shares("symbol", {"hot75": 75, "hot25": 25})
+    shell.report("-l", program).assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
     details = shell.report("-l", "-d", "-g", program)
-    details.assert_shares("file", {str(workloads.sources / "basic.c"): 100})
-    details.assert_shares("line", {workloads.line_of("basic.c", "The loop of hot75"): 75,
-                                   workloads.line_of("basic.c", "The loop of hot25"): 25})
+    details.assert_own_shares("file", {str(workloads.sources / "basic.c"): 100})
+    details.assert_own_shares("line", {workloads.line_of("basic.c", "The loop of hot75"): 75,
+                                       workloads.line_of("basic.c", "The loop of hot25"): 25})
 
 
 @pytest.mark.parametrize("flags", ["-fPIE -pie", "-fno-PIE -no-pie", "-static", "-O2", "-m32"])
@@ -39,7 +39,7 @@ def test_a_shared_library(recorder, workloads, unit):
     program, library = workloads.library_user(), workloads.busy_library()
     recorder.run("operf", program, unit)
     report = recorder.report("-l")
-    report.assert_shares("symbol", {"in_library": 75, "in_program": 25})
+    report.assert_own_shares("symbol", {"in_library": 75, "in_program": 25})
     (row,) = [row for row in report.rows if row["symbol"] == "in_library"]
     assert (row["image"], row["application"]) == (str(library), str(program))
 
@@ -47,7 +47,7 @@ def test_a_shared_library(recorder, workloads, unit):
 def test_cpp_names_are_demangled(recorder, workloads, unit):
     recorder.run("operf", workloads.build("cpp_names.cpp"), unit)
     names = ["shapes::Grid<int>::fill(double)", "shapes::area(double)", "shapes::area(double, char const*)"]
-    recorder.report("-l").assert_shares("symbol", dict.fromkeys(names, 100 / 3))
+    recorder.report("-l").assert_own_shares("symbol", dict.fromkeys(names, 100 / 3))
 
 
 @pytest.mark.parametrize("settings", [[], ["--no-vmlinux"]], ids=["default", "no-vmlinux"])

@@ -48,7 +48,7 @@ def test_threads_merge_into_processes_and_processes_into_an_application(record, 
     recording = record(server, unit / 2)
 
     symbols = recording.report("-l", server)
-    symbols.assert_shares("symbol", {"handle": 300 / 4.5, "parse": 100 / 4.5, "log_line": 50 / 4.5})
+    symbols.assert_own_shares("symbol", {"handle": 300 / 4.5, "parse": 100 / 4.5, "log_line": 50 / 4.5})
     assert [row["symbol"] for row in symbols.rows].count("handle") == 1
 
     processes = recording.report("--group-by=process", server)

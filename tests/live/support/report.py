@@ -5,6 +5,25 @@ import re
 
 import pytest
 
+SCRATCH_PREFIX = "opkin-test-"
+
+
+def weight_of(rows):
+    return sum(row["weight"] for row in rows)
+
+
+def shares_of(rows, key):
+    """For each value of a column, its percentage of the weight."""
+    total = weight_of(rows)
+    shares = collections.Counter()
+    for row in rows:
+        shares[row[key]] += 100 * row["weight"] / total
+    return shares
+
+
+def assert_near(shares, expected, within):
+    assert {name: shares[name] for name in expected} == pytest.approx(expected, abs=within), shares
+
 
 class Report:
     """The output of `opreport --format=json`. Every one is checked for adding up."""
@@ -15,7 +34,7 @@ class Report:
         self.rows = document["rows"]
         assert document["schema"] == 1
         assert sum(row["samples"] for row in self.rows) == document["samples"]
-        assert sum(row["weight"] for row in self.rows) == sum(event["weight"] for event in document["events"])
+        assert weight_of(self.rows) == sum(event["weight"] for event in document["events"])
 
     def __getitem__(self, key):
         return self.document[key]
@@ -24,16 +43,16 @@ class Report:
         return {row[key] for row in self.rows}
 
     def shares(self, key):
-        """For each value of a column, its percentage of the weight."""
-        total = sum(row["weight"] for row in self.rows)
-        shares = collections.Counter()
-        for row in self.rows:
-            shares[row.get(key)] += 100 * row["weight"] / total
-        return shares
+        return shares_of(self.rows, key)
 
     def assert_shares(self, key, expected, within=3):
-        shares = self.shares(key)
-        assert {name: shares[name] for name in expected} == pytest.approx(expected, abs=within), shares
+        assert_near(self.shares(key), expected, within)
+
+    def assert_own_shares(self, key, expected):
+        """Shares of the workload's own code. What it spends in the kernel grows with the machine's load."""
+        own = [row for row in self.rows if SCRATCH_PREFIX in row["image"]]
+        assert weight_of(own) > 0.85 * weight_of(self.rows), self.shares("image")
+        assert_near(shares_of(own, key), expected, within=3)
 
     def task(self, **fields):
         """The one task of a --tree report that has these fields."""

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -62,7 +63,7 @@ class Shell:
         """The message of a command that must fail with a cause and, indented below it, a cure."""
         result = self.run(*command, status=status)
         assert result.stdout == ""
-        assert f"{command[0]}: " in result.stderr
+        assert re.match(r"op\w+: ", result.stderr)
         assert "\n  " in result.stderr, f"no cure is given: {result.stderr}"
         return result.stderr
 
