@@ -21,4 +21,4 @@ include tests/local.mk
 # For .ci/lint.
 .PHONY: print-compile-flags
 print-compile-flags: $(BUILT_SOURCES)
-	@printf '%s\n' -std=c++20 $(AM_CPPFLAGS) $(CPPFLAGS)
+	@printf '%s\n' -std=c++20 $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)

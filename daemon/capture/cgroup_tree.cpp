@@ -9,6 +9,8 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include <algorithm>
+
 namespace op {
 namespace {
 
@@ -68,13 +70,10 @@ std::optional<CgroupTree> find_cgroup_tree() {
 
 bool perf_uses_cgroup_v2() {
     const std::string memberships = read_file("/proc/self/cgroup").value_or("");
-    for (const std::string_view line : split(memberships, '\n')) {
+    return std::ranges::none_of(split(memberships, '\n'), [](std::string_view line) {
         const std::vector<std::string_view> fields = split(line, ':');
-        if (fields.size() > 1 && fields[1].find("perf_event") != std::string_view::npos) {
-            return false;
-        }
-    }
-    return true;
+        return fields.size() > 1 && fields[1].find("perf_event") != std::string_view::npos;
+    });
 }
 
 std::string cgroup_of_task(const std::string& task_folder) {

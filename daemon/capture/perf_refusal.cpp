@@ -13,7 +13,7 @@ std::string permission_cure(const Target& target, int error_number) {
     const int needed = target.per_task() ? 2 : 0;
     // Debian's level 3 gives way only to CAP_SYS_ADMIN.
     const bool exempt = has_capability(CAP_SYS_ADMIN) || (paranoid <= 2 && has_capability(CAP_PERFMON));
-    if (paranoid > needed && !(exempt && error_number == EPERM)) {
+    if (paranoid > needed && (!exempt || error_number != EPERM)) {
         return fmt::format(
             "kernel.perf_event_paranoid is {0}; this needs {1} or lower, or {2}.\n"
             "Run as root, or change the setting: sysctl kernel.perf_event_paranoid={1}{3}",

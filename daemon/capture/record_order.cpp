@@ -17,12 +17,11 @@ std::size_t RecordOrder::add(RecordBatch& batch) {
 
 void RecordOrder::sort() {
     // Merge sorts, because the input is a few runs that are nearly in order already.
-    const auto by_time = [](const auto& left, const auto& right) { return left.time < right.time; };
-    if (!std::is_sorted(samples_.begin(), samples_.end(), by_time)) {
-        std::stable_sort(samples_.begin(), samples_.end(), by_time);
+    if (!std::ranges::is_sorted(samples_, {}, &Sample::time)) {
+        std::ranges::stable_sort(samples_, {}, &Sample::time);
     }
-    if (!std::is_sorted(changes_.begin(), changes_.end(), by_time)) {
-        std::stable_sort(changes_.begin(), changes_.end(), by_time);
+    if (!std::ranges::is_sorted(changes_, {}, &Change::time)) {
+        std::ranges::stable_sort(changes_, {}, &Change::time);
     }
 }
 

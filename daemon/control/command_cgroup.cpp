@@ -45,12 +45,13 @@ void dissolve(const std::string& folder, const std::string& heir) {
         for (std::size_t next = 0; next < subtree.size(); ++next) {
             std::ranges::move(child_cgroups(subtree[next]), std::back_inserter(subtree));
         }
-        for (auto cgroup = subtree.rbegin(); cgroup != subtree.rend(); ++cgroup) {
-            const std::string members = read_file(*cgroup + "/cgroup.procs").value_or("");
+        std::ranges::reverse(subtree);
+        for (const std::string& cgroup : subtree) {
+            const std::string members = read_file(cgroup + "/cgroup.procs").value_or("");
             for (const std::string_view pid : split(trim(members), '\n')) {
                 move_process(pid, heir);
             }
-            if ((rmdir(cgroup->c_str()) == 0 || errno != EBUSY) && *cgroup == folder) {
+            if ((rmdir(cgroup.c_str()) == 0 || errno != EBUSY) && cgroup == folder) {
                 return;
             }
         }
@@ -79,7 +80,7 @@ void dissolve_abandoned(const std::string& parent) {
 CommandCgroup::CommandCgroup(int pid) {
     const std::optional<CgroupTree> tree = find_cgroup_tree();
     parent_folder_ = tree ? tree->folder_of(cgroup_of_task("/proc/self")).value_or("") : "";
-    if (parent_folder_.empty()) {
+    if (!tree || parent_folder_.empty()) {
         throw Error("no cgroup v2 tree is mounted");
     }
     dissolve_abandoned(parent_folder_);

@@ -106,7 +106,8 @@ private:
 
     void adopt_deferred_settings() {
         if (deferred_) {
-            settings_ = *std::exchange(deferred_, std::nullopt);
+            settings_ = *deferred_;
+            deferred_.reset();
             store_.put_in_force(settings_);
         }
     }

@@ -34,14 +34,15 @@ void SessionTables::restart() {
 
 ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
     const bool has_content = image->info.kind != ImageKind::anonymous;
-    ImageId anonymous_id{};
-    ImageId& id = has_content ? by_identity_[identity_of(*image)] : anonymous_id;
+    const std::string identity = has_content ? identity_of(*image) : "";
+    ImageId id = has_content ? by_identity_[identity] : ImageId::none;
     if (id == ImageId::none) {
         id = static_cast<ImageId>(++last_image_);
         ImageInfo& info = page_.images.emplace_back(image->info);
         info.id = id;
         info.build_id = build_id_of(*image);
         if (has_content) {
+            by_identity_[identity] = id;
             sample_files_[id] = sample_file_name(info);
             to_keep_.push_back({id, image});
         }

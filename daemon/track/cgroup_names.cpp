@@ -19,7 +19,7 @@ const std::string& CgroupNames::name_of(CgroupId id) {
     if (names_.size() > most_remembered) {
         names_.clear();
     }
-    if (tree_ && id != 0) {
+    if (!tree_.mount_point.empty() && id != 0) {
         if (std::optional<std::string> name = find_by_handle(id)) {
             names_[id] = std::move(*name);
         } else {
@@ -38,12 +38,12 @@ std::optional<std::string> CgroupNames::find_by_handle(CgroupId id) const {
     handle->handle_type = kernfs_handle;
     std::memcpy(&storage[sizeof(file_handle)], &id, sizeof id);
 
-    const UniqueFd mount{open(tree_->mount_point.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    const UniqueFd mount{open(tree_.mount_point.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     const UniqueFd folder{open_by_handle_at(mount.get(), handle, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     if (!folder) {
         return errno == ESTALE ? std::optional<std::string>("") : std::nullopt;
     }
-    return tree_->name_of(read_link(descriptor_path(folder.get())).value_or("")).value_or("");
+    return tree_.name_of(read_link(descriptor_path(folder.get())).value_or("")).value_or("");
 }
 
 void CgroupNames::walk_tree() {
@@ -51,14 +51,13 @@ void CgroupNames::walk_tree() {
     const auto remember = [this](const std::string& folder) {
         struct stat status{};
         if (lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
-            names_[status.st_ino] =
-                tree_->name_of(folder).value_or("");  // A cgroup's id is its inode number.
+            names_[status.st_ino] = tree_.name_of(folder).value_or("");  // A cgroup's id is its inode number.
         }
     };
-    remember(tree_->mount_point);
+    remember(tree_.mount_point);
     boost::system::error_code error;
     const auto options = fs::directory_options::skip_permission_denied | fs::directory_options::pop_on_error;
-    for (fs::recursive_directory_iterator entry(tree_->mount_point, options, error), end; entry != end;
+    for (fs::recursive_directory_iterator entry(tree_.mount_point, options, error), end; entry != end;
          entry.increment(error)) {
         remember(entry->path().string());
     }

@@ -10,7 +10,7 @@ namespace op {
 
 class CgroupNames {
 public:
-    explicit CgroupNames(std::optional<CgroupTree> tree) : tree_(std::move(tree)) {}
+    explicit CgroupNames(const std::optional<CgroupTree>& tree) : tree_(tree.value_or(CgroupTree{})) {}
 
     /// Empty for a cgroup that was removed before it was first asked for. Valid until the next call.
     const std::string& name_of(CgroupId id);
@@ -19,7 +19,7 @@ private:
     [[nodiscard]] std::optional<std::string> find_by_handle(CgroupId id) const;
     void walk_tree();
 
-    std::optional<CgroupTree> tree_;
+    CgroupTree tree_;  ///< Its mount point is empty if there is none.
     std::unordered_map<CgroupId, std::string> names_;
 };
 

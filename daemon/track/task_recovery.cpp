@@ -116,7 +116,7 @@ LiveTask& TaskTracker::find_or_invent(TaskRef ref) {
                     joins ? leader->process : std::make_shared<LiveProcess>(LiveProcess{.pid = ref.pid}));
 }
 
-void TaskTracker::load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot) {
+void TaskTracker::load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot) const {
     AddressSpace space;
     for (const CodeMapped& read : snapshot.mappings) {
         // One that was there before records were lost, and still is, held in between too.

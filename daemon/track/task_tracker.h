@@ -69,7 +69,7 @@ private:
     LiveTask& find_or_invent(TaskRef ref);
     void add_snapshot(const ProcessSnapshot& snapshot, bool inferred);
     void reread_mappings(LiveProcess& process);
-    void load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot);
+    void load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot) const;
     [[nodiscard]] std::optional<ProcessSnapshot> read_as_of_now(std::uint32_t pid) const;
 
     TrackerOptions options_;

@@ -6,7 +6,7 @@
 namespace op {
 
 template <class F>
-void fields(F& field, Separation& value) {
+static void fields(F& field, Separation& value) {
     field(1, value.library);
     field(2, value.kernel);
     field(3, value.thread);
@@ -14,7 +14,7 @@ void fields(F& field, Separation& value) {
 }
 
 template <class F>
-void fields(F& field, EventInfo& value) {
+static void fields(F& field, EventInfo& value) {
     field(1, value.name);
     field(2, value.description);
     field(3, value.unit);
@@ -25,7 +25,7 @@ void fields(F& field, EventInfo& value) {
 }
 
 template <class F>
-void fields(F& field, Recording& value) {
+static void fields(F& field, Recording& value) {
     field(1, value.version);
     field(2, value.host);
     field(3, value.boot_id);
@@ -47,25 +47,25 @@ void fields(F& field, Recording& value) {
 }
 
 template <class F>
-void fields(F& field, Warning& value) {
+static void fields(F& field, Warning& value) {
     field(1, value.code);
     field(2, value.message);
 }
 
 template <class F>
-void fields(F& field, FileLength& value) {
+static void fields(F& field, FileLength& value) {
     field(1, value.name);
     field(2, value.length);
 }
 
 template <class F>
-void fields(F& field, RecordingEnd& value) {
+static void fields(F& field, RecordingEnd& value) {
     field(1, value.time);
     field(2, value.files);
 }
 
 template <class F>
-void fields(F& field, TaskStart& value) {
+static void fields(F& field, TaskStart& value) {
     field(1, value.id);
     field(2, value.creator);
     field(3, value.process);
@@ -81,14 +81,14 @@ void fields(F& field, TaskStart& value) {
 }
 
 template <class F>
-void fields(F& field, TaskRename& value) {
+static void fields(F& field, TaskRename& value) {
     field(1, value.task);
     field(2, value.time);
     field(3, value.comm);
 }
 
 template <class F>
-void fields(F& field, TaskExec& value) {
+static void fields(F& field, TaskExec& value) {
     field(1, value.task);
     field(2, value.time);
     field(3, value.comm);
@@ -98,7 +98,7 @@ void fields(F& field, TaskExec& value) {
 }
 
 template <class F>
-void fields(F& field, TaskExit& value) {
+static void fields(F& field, TaskExit& value) {
     field(1, value.task);
     field(2, value.time);
     field(3, value.wait_status);
@@ -106,7 +106,7 @@ void fields(F& field, TaskExit& value) {
 }
 
 template <class F>
-void fields(F& field, JournalPage& value) {
+static void fields(F& field, JournalPage& value) {
     field(1, value.starts);
     field(2, value.renames);
     field(3, value.execs);
@@ -114,7 +114,7 @@ void fields(F& field, JournalPage& value) {
 }
 
 template <class F>
-void fields(F& field, FileStamp& value) {
+static void fields(F& field, FileStamp& value) {
     field(1, value.device);
     field(2, value.inode);
     field(3, value.size);
@@ -123,7 +123,7 @@ void fields(F& field, FileStamp& value) {
 }
 
 template <class F>
-void fields(F& field, ImageInfo& value) {
+static void fields(F& field, ImageInfo& value) {
     field(1, value.id);
     field(2, value.kind);
     field(3, value.path);
@@ -133,7 +133,7 @@ void fields(F& field, ImageInfo& value) {
 }
 
 template <class F>
-void fields(F& field, ImageContent& value) {
+static void fields(F& field, ImageContent& value) {
     field(1, value.image);
     field(2, value.hash);
     field(3, value.kept);
@@ -142,7 +142,7 @@ void fields(F& field, ImageContent& value) {
 }
 
 template <class F>
-void fields(F& field, Context& value) {
+static void fields(F& field, Context& value) {
     field(1, value.id);
     field(2, value.task);
     field(3, value.executable);
@@ -151,7 +151,7 @@ void fields(F& field, Context& value) {
 }
 
 template <class F>
-void fields(F& field, StackFrame& value) {
+static void fields(F& field, StackFrame& value) {
     field(1, value.id);
     field(2, value.caller);
     field(3, value.image);
@@ -160,7 +160,7 @@ void fields(F& field, StackFrame& value) {
 }
 
 template <class F>
-void fields(F& field, TablesPage& value) {
+static void fields(F& field, TablesPage& value) {
     field(1, value.images);
     field(2, value.contents);
     field(3, value.contexts);
@@ -168,25 +168,25 @@ void fields(F& field, TablesPage& value) {
 }
 
 template <class F>
-void fields(F& field, NamedCount& value) {
+static void fields(F& field, NamedCount& value) {
     field(1, value.name);
     field(2, value.count);
 }
 
 template <class F>
-void fields(F& field, EventTotal& value) {
+static void fields(F& field, EventTotal& value) {
     field(1, value.count);
     field(2, value.running);
 }
 
 template <class F>
-void fields(F& field, CpuTime& value) {
+static void fields(F& field, CpuTime& value) {
     field(1, value.user);
     field(2, value.system);
 }
 
 template <class F>
-void fields(F& field, Window& value) {
+static void fields(F& field, Window& value) {
     field(1, value.start);
     field(2, value.length);
     field(3, value.start_wall_time);
