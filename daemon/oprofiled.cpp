@@ -12,7 +12,7 @@ Option separation_flag(const std::string& name, bool& flag) {
 
 int oprofiled(const Arguments& arguments) {
     ServiceOptions options;
-    Separation& separation = options.recorder.separation;
+    Separation& separation = options.settings.recorder.separation;
     Command command{
         .synopsis = "[OPTION...]",
         .summary =
@@ -21,8 +21,9 @@ int oprofiled(const Arguments& arguments) {
         .options =
             {
                 {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
-                 set_text(options.session_dir)},
-                {"cgroup", 0, "PATH", "sample only this cgroup and those below it", set_text(options.cgroup)},
+                 set_text(options.settings.session_dir)},
+                {"cgroup", 0, "PATH", "sample only this cgroup and those below it",
+                 set_text(options.settings.cgroup)},
                 {"start", 0, "", "sample at once", set_flag(options.start)},
                 {"foreground", 0, "", "do not detach, and log to standard error",
                  set_flag(options.foreground)},
@@ -34,7 +35,7 @@ int oprofiled(const Arguments& arguments) {
             },
         .examples = {"oprofiled --foreground --start --session-dir=/var/lib/oprofile"},
     };
-    std::ranges::move(recorder_flags(options.recorder), std::back_inserter(command.options));
+    std::ranges::move(recorder_flags(options.settings.recorder), std::back_inserter(command.options));
     const std::optional<Arguments> operands = parse_command_line(command, arguments);
     if (operands && !operands->empty()) {
         throw Error("unexpected argument '" + operands->front() + "'",

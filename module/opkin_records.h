@@ -62,6 +62,7 @@ struct opkin_exit {
 	__u32 tid;
 	__u32 wait_status;
 	__u32 reserved;
+	__u64 cgroup;
 };
 
 #endif

@@ -58,9 +58,8 @@ public:
 
         const opkin_bpf_state state{
             .pid_namespace = own_pid_namespace(),
-            .has_cgroup = target.cgroup_fd >= 0,
-            .only_cgroup = target.cgroup_fd >= 0 && target.scope == Scope::command,
             .command_lines = command_lines,
+            .has_cgroup = target.cgroup_fd >= 0,
         };
         state_map_ = map_fd("state");
         check(bpf_map_update_elem(state_map_, &only_key, &state, BPF_ANY), "setting up the program");

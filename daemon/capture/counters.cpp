@@ -7,6 +7,8 @@ std::string_view stored_name(Counter counter) {
     switch (counter) {
         case Counter::lost_ring_full:
             return "lost.ring-full";
+        case Counter::lost_by_kernel:
+            return "lost.in-kernel";
         case Counter::lost_backlog:
             return "lost.backlog";
         case Counter::lost_write_failed:
@@ -46,6 +48,14 @@ Counters& Counters::operator+=(const Counters& other) {
         values_.at(i) += other.values_.at(i);
     }
     return *this;
+}
+
+std::uint64_t Counters::total(std::string_view group) const {
+    std::uint64_t sum = 0;
+    for (const NamedCount& counter : named()) {
+        sum += counter.name.starts_with(group) ? counter.count : 0;
+    }
+    return sum;
 }
 
 std::vector<NamedCount> Counters::named() const {

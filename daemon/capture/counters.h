@@ -9,6 +9,7 @@ namespace op {
 
 enum class Counter : std::uint8_t {
     lost_ring_full,
+    lost_by_kernel,
     lost_backlog,
     lost_write_failed,
     throttled_by_kernel,
@@ -34,6 +35,9 @@ public:
         return values_.at(static_cast<std::size_t>(counter));
     }
     Counters& operator+=(const Counters& other);
+
+    /// The sum of those whose names start with a counter_group.
+    [[nodiscard]] std::uint64_t total(std::string_view group) const;
 
     /// Those that are not zero, under the names that sessions store.
     [[nodiscard]] std::vector<NamedCount> named() const;

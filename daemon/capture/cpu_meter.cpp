@@ -42,8 +42,8 @@ CpuMeter cpu_meter_for(const Target& target) {
             return parse_cgroup_cpu_time(read_file(path).value_or(""));
         };
     }
-    return [tick = second / static_cast<Nanoseconds>(sysconf(_SC_CLK_TCK))] {
-        return parse_machine_cpu_time(read_at(open_regular_file("/proc/stat").get(), 0, 256), tick);
+    return [] {
+        return parse_machine_cpu_time(read_at(open_regular_file("/proc/stat").get(), 0, 256), clock_tick());
     };
 }
 

@@ -1,18 +1,12 @@
 // Chooses and opens the best way to record that the kernel allows.
 #pragma once
 
+#include "daemon/capture/capture_options.h"
 #include "daemon/capture/record_source.h"
 #include "daemon/capture/target.h"
 #include "daemon/capture/waker.h"
-#include "libop/events/event_plan.h"
 
 namespace op {
-
-struct CaptureOptions {
-    std::vector<EventSpec> events;
-    std::uint32_t frequency = default_frequency;
-    bool command_lines = false;
-};
 
 struct DriverInfo {
     std::string name;

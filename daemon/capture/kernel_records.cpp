@@ -42,7 +42,8 @@ std::optional<Change> decode_task_record(std::string_view record) {
         }
         case OPKIN_RECORD_EXIT: {
             const auto exit = fields.take<opkin_exit>();
-            return Change{header.time, TaskExited{{exit.pid, exit.tid}, header.cpu, exit.wait_status}};
+            return Change{header.time,
+                          TaskExited{{exit.pid, exit.tid}, header.cpu, exit.wait_status, exit.cgroup}};
         }
         default:
             return std::nullopt;

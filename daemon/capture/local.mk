@@ -2,6 +2,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/bpf_tasks.cpp \
 	daemon/capture/bpf_tasks.h \
 	daemon/capture/byte_cursor.h \
+	daemon/capture/capture_options.h \
 	daemon/capture/cgroup_tree.cpp \
 	daemon/capture/cgroup_tree.h \
 	daemon/capture/counters.cpp \

@@ -87,7 +87,7 @@ void PerfSampler::reset_cpu(Event& event, int cpu) {
 
 void PerfSampler::read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch) {
     CpuState& state = event.states[sample.cpu];
-    cpu.ring.drain([&](const perf_event_header& header, std::string_view record) {
+    const std::size_t used = cpu.ring.drain([&](const perf_event_header& header, std::string_view record) {
         ByteCursor fields(record.substr(sizeof header));
         if (header.type == PERF_RECORD_SAMPLE) {
             sample.mode = mode_of(header);
@@ -113,7 +113,10 @@ void PerfSampler::read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, 
                                samples_in(std::min(spell, 10 * millisecond), event.plan));
         }
     });
-    batch.counters.add(Counter::lost_ring_full, cpu.take_lost());
+    if (used > cpu.ring.capacity() / 2) {
+        state.loss = Counter::lost_ring_full;
+    }
+    batch.counters.add(state.loss, cpu.take_lost());
 
     if (state.draw && state.draw->is_due(batch.read_at)) {
         std::uint64_t period = state.draw->draw();
@@ -137,7 +140,8 @@ void PerfSampler::audit(RecordBatch& batch) {
     for (Event& event : events_) {
         for (auto& [number, cpu] : event.set.cpus()) {
             cpu.read_counts();
-            batch.counters.add(Counter::lost_ring_full, cpu.take_lost());
+            batch.counters.add(std::exchange(event.states[number].loss, Counter::lost_by_kernel),
+                               cpu.take_lost());
         }
         for (const int cpu : event.set.follow_hotplug()) {
             reset_cpu(event, cpu);

@@ -23,6 +23,8 @@ private:
     struct CpuState {
         std::optional<PeriodDraw> draw;
         Nanoseconds throttled_at = 0;
+        /// What a loss is put down to. The kernel has other causes than a full ring, and does not name them.
+        Counter loss = Counter::lost_by_kernel;
     };
 
     struct Event {

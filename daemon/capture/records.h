@@ -76,6 +76,7 @@ struct TaskExited {
     TaskRef task;
     std::uint16_t cpu = 0;
     std::uint32_t wait_status = 0;
+    CgroupId cgroup = 0;
 };
 
 /// Perf's EXIT record. It comes at an exit, but also at the exec of a setuid or execute-only program.

@@ -32,11 +32,22 @@ bool is_other_program(int pid) {
 
 }  // namespace
 
-DaemonLink::DaemonLink(Directory folder, int pid, std::string_view status)
-    : folder_(std::move(folder)),
-      pid_(pid),
-      is_sampling_(status.starts_with("running")),
-      details_(status.substr(status.find('\n') + 1)) {}
+DaemonLink::DaemonLink(Directory folder, int pid, std::optional<std::string> status)
+    : folder_(std::move(folder)), pid_(pid), status_(std::move(status)) {}
+
+const std::string& DaemonLink::status() const {
+    if (!status_) {
+        throw Error(fmt::format("the daemon, pid {}, has not answered for 15 seconds", pid_),
+                    "It may be stopped, or stuck on a file system. 'opcontrol --shutdown' kills it.");
+    }
+    return *status_;
+}
+
+Settings DaemonLink::settings() const {
+    Settings settings = parse_settings(tell({verb::settings}), "the daemon's settings");
+    settings.session_dir = session_dir();
+    return settings;
+}
 
 std::optional<DaemonLink> DaemonLink::find(const std::string& session_dir) {
     if (access((session_dir + "/lock").c_str(), F_OK) != 0 && errno != EACCES) {
@@ -46,11 +57,14 @@ std::optional<DaemonLink> DaemonLink::find(const std::string& session_dir) {
     const Nanoseconds deadline = monotonic_now() + 4 * patience;
     for (std::optional<int> pid; (pid = RecorderLock::holder(folder));) {
         try {
-            if (const std::optional<std::string> status = ask_daemon(folder, {verb::status})) {
+            if (const std::optional<std::string> status = ask_daemon(folder, {verb::status}, patience)) {
                 return DaemonLink(std::move(folder),
                                   RecorderLock::holder(Directory::open(session_dir)).value_or(*pid), *status);
             }
         } catch (const Error& error) {
+            if (error.error_number() == EAGAIN) {
+                return DaemonLink(std::move(folder), *pid, std::nullopt);
+            }
             if (error.error_number() != ECONNRESET) {  // It was on its way out.
                 throw;
             }
@@ -78,35 +92,46 @@ std::optional<DaemonLink> DaemonLink::launch(const Settings& settings) {
     return find(settings.session_dir);
 }
 
-void DaemonLink::tell(const ControlRequest& request) const {
-    if (!ask_daemon(folder_, request)) {
+std::string DaemonLink::tell(const ControlRequest& request) const {
+    status();
+    constexpr Nanoseconds time_to_copy_images = 300 * second;
+    std::optional<std::string> reply = ask_daemon(folder_, request, time_to_copy_images);
+    if (!reply) {
         throw Error("the daemon has ended", fmt::format("See samples/oprofiled.log in {}.", folder_.path()));
     }
+    return std::move(*reply);
 }
 
 void DaemonLink::shut_down() const {
     // The pid in the lock means another process if the daemon is in another pid namespace.
     const UniqueFd process{is_other_program(pid_) ? -1 : static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))};
-    std::optional<Error> failure;
-    try {
-        tell({verb::shutdown});
-    } catch (const Error& error) {
-        failure = error;
-    }
-    const auto has_ended = [&] {
-        pollfd ended{process.get(), POLLIN};
-        return process ? poll(&ended, 1, 0) == 1 : RecorderLock::holder(folder_) != pid_;
-    };
-    for (const Nanoseconds deadline = monotonic_now() + patience; !has_ended();) {
-        if (monotonic_now() > deadline) {
-            syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0);
-            throw Error("the daemon did not end within 15 seconds, and was killed",
-                        "Its last samples may be missing.");
+    const auto ends_in_time = [&] {
+        for (const Nanoseconds deadline = monotonic_now() + patience; monotonic_now() < deadline;) {
+            pollfd ended{process.get(), POLLIN};
+            if (process ? poll(&ended, 1, 0) == 1 : RecorderLock::holder(folder_) != pid_) {
+                return true;
+            }
+            std::this_thread::sleep_for(poll_interval);
         }
-        std::this_thread::sleep_for(poll_interval);
+        return false;
+    };
+    std::exception_ptr failure;
+    try {
+        if (answers()) {
+            tell({verb::shutdown});
+        }
+    } catch (const Error&) {
+        failure = std::current_exception();
+    }
+    if (!answers() || !ends_in_time()) {
+        if (syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0) != 0 || !ends_in_time()) {
+            throw Error(fmt::format("the daemon, pid {}, does not end", pid_),
+                        "It may be stuck on a file system.");
+        }
+        notice("the daemon did not end within 15 seconds, and was killed; its last samples may be missing");
     }
     if (failure) {
-        throw Error(*failure);
+        std::rethrow_exception(failure);
     }
 }
 

@@ -16,22 +16,27 @@ public:
 
     [[nodiscard]] int pid() const { return pid_; }
     [[nodiscard]] const std::string& session_dir() const { return folder_.path(); }
-    [[nodiscard]] bool is_sampling() const { return is_sampling_; }
-    /// Lines for --status.
-    [[nodiscard]] const std::string& details() const { return details_; }
 
-    void tell(const ControlRequest& request) const;
+    /// False if it did not answer in time. Then all but shut_down() throw.
+    [[nodiscard]] bool answers() const { return status_.has_value(); }
+    [[nodiscard]] bool is_sampling() const { return status().starts_with("running"); }
+    /// Lines for --status.
+    [[nodiscard]] std::string details() const { return status().substr(status().find('\n') + 1); }
+    [[nodiscard]] Settings settings() const;
+
+    /// Returns its reply.
+    std::string tell(const ControlRequest& request) const;
 
     /// Returns when its process has ended.
     void shut_down() const;
 
 private:
-    DaemonLink(Directory folder, int pid, std::string_view status);
+    DaemonLink(Directory folder, int pid, std::optional<std::string> status);
+    const std::string& status() const;
 
     Directory folder_;
     int pid_;
-    bool is_sampling_;
-    std::string details_;
+    std::optional<std::string> status_;
 };
 
 }  // namespace op

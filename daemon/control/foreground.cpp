@@ -38,6 +38,17 @@ std::string give_cgroup(int pid, std::optional<CommandCgroup>& cgroup) {
     }
 }
 
+/// The cgroup misses a process that leaves it, and wait4() one that nobody waits for.
+CpuMeter command_cpu_meter(const Target& target, const ChildProcess& child) {
+    return [cgroup_meter = cpu_meter_for(target), &child] {
+        const CpuTime in_cgroup = cgroup_meter().value_or(CpuTime{});
+        const CpuTime reaped = child.cpu_time();
+        const Nanoseconds total = std::max(in_cgroup.user + in_cgroup.system, reaped.user + reaped.system);
+        const Nanoseconds user = std::min(total - in_cgroup.system, std::max(in_cgroup.user, reaped.user));
+        return std::optional(CpuTime{user, total - user});
+    };
+}
+
 void record_until_exit(Recorder& recorder, ChildProcess& child, const SignalQueue& signals) {
     std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
     while (!child.reap(false)) {
@@ -52,7 +63,7 @@ void record_until_exit(Recorder& recorder, ChildProcess& child, const SignalQueu
 }
 
 void report_ending(const std::string& program, int wait_status, const RecordingTotals& totals,
-                   const SessionDir& folder) {
+                   const std::vector<Warning>& announced, const SessionDir& folder) {
     if (WIFSIGNALED(wait_status)) {
         notice(fmt::format("{} was killed by signal {} ({})", program, WTERMSIG(wait_status),
                            strsignal(WTERMSIG(wait_status))));
@@ -60,11 +71,14 @@ void report_ending(const std::string& program, int wait_status, const RecordingT
     if (!totals.write_error.empty()) {
         notice(totals.write_error);
     }
-    const std::uint64_t lost = totals.counters[Counter::lost_ring_full] +
-                               totals.counters[Counter::lost_backlog] +
-                               totals.counters[Counter::lost_write_failed];
+    for (const Warning& warning : totals.warnings) {
+        if (std::ranges::find(announced, warning) == announced.end()) {
+            notice(warning.message);
+        }
+    }
     std::fputs("Profiling done.\n", stderr);
-    notice(fmt::format("{} samples in {}, {} lost", totals.samples, folder.folder().path(), lost));
+    notice(fmt::format("{} samples in {}, {} lost", totals.samples, folder.folder().path(),
+                       totals.counters.total(counter_group::lost)));
 }
 
 }  // namespace
@@ -73,8 +87,9 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     reserve_standard_descriptors();
     std::optional<CommandCgroup> cgroup;  // Outlives the child, which may never be released.
     ChildProcess child(command);
-    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD};
+    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
     const SessionDir folder(options.session_dir);
+    folder.check_access();
 
     Target target{.scope = Scope::command,
                   .description = command.front(),
@@ -86,9 +101,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     } else {
         target.tids = {child.pid()};
     }
-    Recorder recorder(
-        options.recorder, target, folder.image_store(),
-        cgroup ? cpu_meter_for(target) : [&child] { return std::optional(child.cpu_time()); });
+    Recorder recorder(options.recorder, target, folder.image_store(), command_cpu_meter(target, child));
     announce(recorder.driver());
     if (!cgroup) {
         notice(why_per_task + ", events are per task: one that runs for less than a period gets no sample");
@@ -112,7 +125,8 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
         recorder.write_to(folder.current());
         record_until_exit(recorder, child, signals);
         recorder.set_sampling(false);
-        report_ending(command.front(), child.wait_status(), recorder.end_recording(), folder);
+        report_ending(command.front(), child.wait_status(), recorder.end_recording(),
+                      recorder.driver().warnings, folder);
     } catch (const Error& error) {
         // The command has started, and a fault of ours is no reason to end it or to leave it behind.
         report_error(error);

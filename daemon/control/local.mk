@@ -9,6 +9,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/control/detach.h \
 	daemon/control/foreground.cpp \
 	daemon/control/foreground.h \
+	daemon/control/lasting_recorder.cpp \
+	daemon/control/lasting_recorder.h \
 	daemon/control/opcontrol_actions.cpp \
 	daemon/control/opcontrol_actions.h \
 	daemon/control/opcontrol_request.cpp \

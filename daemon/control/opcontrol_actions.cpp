@@ -14,12 +14,13 @@ namespace op {
 namespace {
 
 EventPlan plan_for(const Settings& settings) {
-    return plan_events(settings.events, settings.frequency, probe_counters());
+    return plan_events(settings.recorder.capture.events, settings.recorder.capture.frequency,
+                       probe_counters());
 }
 
 /// The events as they were given, with the counts that the frequency works out to.
 std::vector<EventSpec> events_to_show(const Settings& settings) {
-    std::vector<EventSpec> specs = settings.events;
+    std::vector<EventSpec> specs = settings.recorder.capture.events;
     try {
         const EventPlan plan = plan_for(settings);
         specs.resize(plan.events.size());
@@ -61,6 +62,10 @@ public:
         const bool acts_on_files = request.action == Action::reset || request.action == Action::save;
         if (request.session_dir && (!daemon_ || acts_on_files)) {
             daemon_ = DaemonLink::find(*request.session_dir);
+        }
+        if (daemon_ && request.session_dir && !request.stores_settings() &&
+            daemon_->session_dir() != request.session_dir) {
+            notice(fmt::format("the daemon is still recording into {}", daemon_->session_dir()));
         }
     }
 
@@ -126,7 +131,7 @@ private:
 
     void store_settings() {
         const Settings wanted = wanted_settings();
-        if (!daemon_ || daemon_arguments(wanted) == daemon_arguments(settings_)) {
+        if (!daemon_ || daemon_arguments(wanted) == daemon_arguments(daemon_->settings())) {
             store_.put_in_force(wanted);
             return;
         }
@@ -157,7 +162,7 @@ private:
             return false;  // Settings that do not work are not kept.
         }
         store_.put_in_force(wanted);
-        if (wanted.events.empty()) {
+        if (wanted.recorder.capture.events.empty()) {
             fmt::print("Using default event: {}\n", format_event_spec(events_to_show(wanted).front()));
         }
         fmt::print("Daemon started.\n");
@@ -169,7 +174,7 @@ private:
             std::fputs("Daemon not running\n", stderr);
             return;
         }
-        if (daemon_->is_sampling()) {
+        if (daemon_->answers() && daemon_->is_sampling()) {
             fmt::print("Stopping profiling.\n");
         }
         if (request_->action == Action::stop) {
@@ -218,6 +223,7 @@ private:
     }
 
     void show_status() const {
+        const Settings settings = daemon_ ? daemon_->settings() : settings_;
         if (daemon_) {
             fmt::print("Daemon {}: pid {}\n", daemon_->is_sampling() ? "running" : "paused", daemon_->pid());
         } else {
@@ -225,16 +231,16 @@ private:
         }
         fmt::print("Session-dir: {}\n", printable(session_dir()));
         int index = 0;
-        for (const EventSpec& spec : events_to_show(settings_)) {
+        for (const EventSpec& spec : events_to_show(settings)) {
             fmt::print("Event {}: {}\n", index++, printable(format_event_spec(spec)));
         }
         fmt::print("Separate options: {}\nvmlinux file: none\nImage filter: none\nCall-graph depth: 0\n",
-                   separation_words(settings_.separation));
-        if (settings_.frequency != default_frequency) {
-            fmt::print("Frequency: {} Hz\n", settings_.frequency);
+                   separation_words(settings.recorder.separation));
+        if (settings.recorder.capture.frequency != default_frequency) {
+            fmt::print("Frequency: {} Hz\n", settings.recorder.capture.frequency);
         }
-        if (!settings_.cgroup.empty()) {
-            fmt::print("Cgroup: {}\n", printable(settings_.cgroup));
+        if (!settings.cgroup.empty()) {
+            fmt::print("Cgroup: {}\n", printable(settings.cgroup));
         }
         fmt::print("{}", daemon_ ? daemon_->details() : "");
         if (daemon_ && deferred_) {

@@ -40,7 +40,7 @@ public:
         }
         if (!events_.empty()) {
             request_.changes.emplace_back(
-                [events = events_](Settings& settings) { settings.events = events; });
+                [events = events_](Settings& settings) { settings.recorder.capture.events = events; });
         }
         if (!request_.stores_settings() && !request_.changes.empty()) {
             throw Error(fmt::format("settings cannot be given with --{}", action_name_),
@@ -70,22 +70,16 @@ private:
                 }};
     }
 
-    /// `convert` checks the value at once, and its result is later stored in `member`.
-    template <class Value, class Convert>
-    std::function<void(const std::string&)> setting(Value Settings::* member, Convert convert) {
-        return [=, this](const std::string& text) {
-            request_.changes.emplace_back([member, value = static_cast<Value>(convert(text))](
-                                              Settings& settings) { settings.*member = value; });
+    /// `change` is tried at once, so that a bad value is refused before anything else happens.
+    std::function<void(const std::string&)> setting(void (*change)(Settings&, const std::string&)) {
+        return [=, this](const std::string& value) {
+            Settings trial;
+            change(trial, value);
+            request_.changes.emplace_back([=](Settings& settings) { change(settings, value); });
         };
     }
 
     Command describe() {
-        const auto frequency = [](const std::string& text) {
-            return number_argument("--frequency", text, 1, max_frequency);
-        };
-        const auto cgroup = [](const std::string& text) {
-            return text.empty() || text == "none" ? "" : open_cgroup(text).name;
-        };
         return {
             .synopsis = "[SETTING...] [ACTION]",
             .summary = "Controls profiling of the whole machine. Settings are kept in ~/.oprofile/daemonrc.",
@@ -105,18 +99,23 @@ private:
                      [this](const std::string& list) { append_event_specs(list, events_); }},
                     {"frequency", 0, "HZ",
                      "samples a second on a busy CPU, for events without a count (default 1000)",
-                     setting(&Settings::frequency, frequency)},
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.capture.frequency = frequency_argument("--frequency", text);
+                     })},
                     {"separate", 'p', "LIST", "none, lib, kernel, thread, cpu or all",
-                     setting(&Settings::separation, parse_separation)},
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.separation = parse_separation(text);
+                     })},
                     {"cgroup", 0, "PATH", "sample only this cgroup and those below it; 'none' for all",
-                     setting(&Settings::cgroup, cgroup)},
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.cgroup = text.empty() || text == "none" ? "" : open_cgroup(text).name;
+                     })},
                     {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
                      [this](const std::string& path) { request_.session_dir = full_path(path); }},
                     {"no-vmlinux", 0, "", "accepted, never needed: kernel names come from kallsyms",
-                     [this](const std::string&) {
-                         request_.changes.emplace_back(
-                             [](Settings& settings) { settings.others["VMLINUX"] = "none"; });
-                     }},
+                     setting([](Settings& settings, const std::string&) {
+                         settings.others["VMLINUX"] = "none";
+                     })},
                     {"setup", 0, "", "accepted before settings, never needed", [](const std::string&) {}},
                 },
             .examples = {"opcontrol --start; ./program; opcontrol --shutdown; opreport -l",

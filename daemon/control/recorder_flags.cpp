@@ -11,8 +11,7 @@ std::vector<Option> recorder_flags(RecorderOptions& options) {
         {"event", 0, "SPEC,...", "", add_events},
         {"frequency", 0, "HZ", "samples a second on a busy CPU (default 1000)",
          [&options](const std::string& value) {
-             options.capture.frequency =
-                 static_cast<std::uint32_t>(number_argument("--frequency", value, 1, max_frequency));
+             options.capture.frequency = frequency_argument("--frequency", value);
          }},
     };
 }

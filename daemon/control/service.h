@@ -1,8 +1,7 @@
 // oprofiled's work: the recorder run in the background, steered by opcontrol and by signals.
 #pragma once
 
-#include "daemon/session/recorder.h"
-#include "libop/store/layout.h"
+#include "daemon/control/settings.h"
 
 namespace op {
 
@@ -16,12 +15,12 @@ inline constexpr const char* save = "save";
 inline constexpr const char* shutdown = "shutdown";
 /// The reply is "running" or "paused" on a line, then lines for --status.
 inline constexpr const char* status = "status";
+/// The reply is the settings that the daemon runs with, as in daemonrc.
+inline constexpr const char* settings = "settings";
 }  // namespace verb
 
 struct ServiceOptions {
-    RecorderOptions recorder;
-    std::string session_dir = layout::system_session_dir;
-    std::string cgroup;
+    Settings settings;
     bool start = false;  ///< Sample at once, rather than wait to be told.
     bool foreground = false;
 };

@@ -91,10 +91,10 @@ public:
     Settings finish() {
         for (const auto& [index, spec] : events_) {
             if (index < event_count_) {
-                settings_.events.push_back(spec);
+                settings_.recorder.capture.events.push_back(spec);
             }
         }
-        settings_.separation.library |= settings_.separation.kernel;
+        settings_.recorder.separation.library |= settings_.recorder.separation.kernel;
         return settings_;
     }
 
@@ -102,14 +102,13 @@ private:
     void apply(const std::string& key, const std::string& value) {
         const auto* separation = std::ranges::find(separation_keys, key, &SeparationKey::key);
         if (separation != separation_keys.end()) {
-            settings_.separation.*separation->member =
+            settings_.recorder.separation.*separation->member =
                 !value.empty() && number_argument(key, value, 0, 1) == 1;
         } else if (key == "SESSION_DIR") {
             settings_.session_dir = value.empty() ? layout::system_session_dir : checked_folder(value);
         } else if (key == "FREQUENCY") {
-            settings_.frequency =
-                value.empty() ? default_frequency
-                              : static_cast<std::uint32_t>(number_argument(key, value, 1, max_frequency));
+            settings_.recorder.capture.frequency =
+                value.empty() ? default_frequency : frequency_argument(key, value);
         } else if (key == "CGROUP") {
             settings_.cgroup = value;
         } else if (key == "NR_CHOSEN") {
@@ -160,14 +159,16 @@ Settings parse_settings(std::string_view text, const std::string& file_name) {
 
 std::string format_settings(const Settings& settings) {
     std::string text = fmt::format("SESSION_DIR={}\n", quote(settings.session_dir));
-    for (std::size_t i = 0; i < settings.events.size(); ++i) {
-        text += fmt::format("{}{}={}\n", event_key_prefix, i, quote(format_event_spec(settings.events[i])));
+    for (std::size_t i = 0; i < settings.recorder.capture.events.size(); ++i) {
+        text += fmt::format("{}{}={}\n", event_key_prefix, i,
+                            quote(format_event_spec(settings.recorder.capture.events[i])));
     }
-    text += fmt::format("NR_CHOSEN={}\n", settings.events.size());
+    text += fmt::format("NR_CHOSEN={}\n", settings.recorder.capture.events.size());
     for (const SeparationKey& entry : separation_keys) {
-        text += fmt::format("{}={:d}\n", entry.key, settings.separation.*entry.member);
+        text += fmt::format("{}={:d}\n", entry.key, settings.recorder.separation.*entry.member);
     }
-    text += fmt::format("FREQUENCY={}\nCGROUP={}\n", settings.frequency, quote(settings.cgroup));
+    text +=
+        fmt::format("FREQUENCY={}\nCGROUP={}\n", settings.recorder.capture.frequency, quote(settings.cgroup));
     for (const auto& [key, value] : settings.others) {
         text += fmt::format("{}={}\n", key, quote(value));
     }
@@ -176,12 +177,12 @@ std::string format_settings(const Settings& settings) {
 
 Arguments daemon_arguments(const Settings& settings) {
     Arguments arguments{"--session-dir=" + settings.session_dir,
-                        fmt::format("--frequency={}", settings.frequency)};
-    for (const EventSpec& spec : settings.events) {
+                        fmt::format("--frequency={}", settings.recorder.capture.frequency)};
+    for (const EventSpec& spec : settings.recorder.capture.events) {
         arguments.push_back("--events=" + format_event_spec(spec));
     }
     for (const SeparationKey& entry : separation_keys) {
-        arguments.push_back(fmt::format("{}={:d}", entry.flag, settings.separation.*entry.member));
+        arguments.push_back(fmt::format("{}={:d}", entry.flag, settings.recorder.separation.*entry.member));
     }
     if (!settings.cgroup.empty()) {
         arguments.push_back("--cgroup=" + settings.cgroup);

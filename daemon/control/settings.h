@@ -1,8 +1,8 @@
 // opcontrol's settings, and their text in daemonrc.
 #pragma once
 
+#include "daemon/session/recorder_options.h"
 #include "libop/base/tool.h"
-#include "libop/events/event_plan.h"
 #include "libop/store/layout.h"
 
 #include <map>
@@ -11,9 +11,7 @@ namespace op {
 
 struct Settings {
     std::string session_dir = layout::system_session_dir;
-    std::vector<EventSpec> events;
-    Separation separation;
-    std::uint32_t frequency = default_frequency;
+    RecorderOptions recorder;
     std::string cgroup;
     std::map<std::string, std::string> others;  ///< Keys that this release does not use are kept as they are.
 

@@ -2,7 +2,9 @@
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
+#include "libop/base/file_stamp.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -65,10 +67,13 @@ ControlServer::ControlServer(const Directory& folder) : folder_(&folder), socket
         throw os_error("cannot listen on " + folder.path_of(socket_name), errno,
                        "Choose a --session-dir on a file system that can hold a socket.");
     }
+    file_.reset(openat(folder.fd(), socket_name, O_PATH | O_CLOEXEC));
 }
 
 ControlServer::~ControlServer() {
-    unlinkat(folder_->fd(), socket_name, 0);
+    if (!is_unlinked(file_.get())) {  // Else the name may be another daemon's by now.
+        unlinkat(folder_->fd(), socket_name, 0);
+    }
 }
 
 void ControlServer::serve(const std::function<std::string(const ControlRequest&)>& handle) const {
@@ -83,10 +88,10 @@ void ControlServer::serve(const std::function<std::string(const ControlRequest&)
     }
 }
 
-std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequest& request) {
+std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequest& request,
+                                      Nanoseconds patience) {
     const UniqueFd connection = new_socket();
-    constexpr time_t patience = 300;  // A dump waits for images to be copied.
-    limit_waiting(connection.get(), patience);
+    limit_waiting(connection.get(), static_cast<time_t>(patience / second));
     const sockaddr_un address = address_in(folder);
     if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
         if (errno == ENOENT || errno == ECONNREFUSED) {

@@ -1,6 +1,7 @@
 // How opcontrol talks to oprofiled: one request and one reply over SESSION-DIR/control.
 #pragma once
 
+#include "libop/base/clock.h"
 #include "libop/base/directory.h"
 
 #include <functional>
@@ -28,9 +29,12 @@ public:
 private:
     const Directory* folder_;
     UniqueFd socket_;
+    UniqueFd file_;
 };
 
-/// Nothing if no daemon listens there. An Error in the daemon is thrown here.
-std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequest& request);
+/// Nothing if no daemon listens there. An Error in the daemon is thrown here, and one with EAGAIN if it is
+/// too slow.
+std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequest& request,
+                                      Nanoseconds patience);
 
 }  // namespace op

@@ -5,6 +5,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/session/pipeline.h \
 	daemon/session/recorder.cpp \
 	daemon/session/recorder.h \
+	daemon/session/recorder_options.h \
 	daemon/session/sample_counts.cpp \
 	daemon/session/sample_counts.h \
 	daemon/session/session_dir.cpp \

@@ -29,6 +29,9 @@ void Pipeline::adopt(const std::vector<std::uint32_t>& pids) {
 }
 
 void Pipeline::begin_recording(Nanoseconds origin) {
+    for (const SampleBlock& block : counts_.take_blocks()) {
+        counters_.add(Counter::lost_write_failed, block.samples());
+    }
     tables_.restart();
     tracker_.begin_recording(origin);
 }

@@ -27,17 +27,18 @@ std::future<KernelSpace> prepare_process() {
     return std::async(std::launch::async, KernelSpace::of_running_kernel);
 }
 
-bool is_in_first_pid_namespace() {
-    return read_link("/proc/self/ns/pid").value_or("pid:[4026531836]") == "pid:[4026531836]";
+constexpr const char* first_pid_namespace = "pid:[4026531836]";
+
+std::string own_pid_namespace() {
+    return read_link("/proc/self/ns/pid").value_or(first_pid_namespace);
 }
 
 PipelineOptions pipeline_options(const RecorderOptions& options, const Target& target,
                                  const DriverInfo& driver) {
     return {
-        .tracker = {driver.has_task_details(), target.per_task(),
-                    target.scope == Scope::cgroup ? target.cgroup_name : ""},
+        .tracker = {driver.has_task_details(), target.per_task(), target.scope, target.cgroup_name},
         .by_cpu = options.separation.cpu,
-        .sees_every_pid = is_in_first_pid_namespace(),
+        .sees_every_pid = own_pid_namespace() == first_pid_namespace,
     };
 }
 
@@ -49,6 +50,7 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
         .version = OPKIN_VERSION,
         .host = system.nodename,
         .boot_id = std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or(""))),
+        .pid_namespace = own_pid_namespace(),
         .kernel_release = system.release,
         .cpu_model = cpu.model,
         .cpu_khz = cpu.khz,
@@ -87,6 +89,10 @@ Recorder::Recorder(RecorderOptions options, Target target, ImageStore images, Cp
     process(take_reading().time);
 }
 
+bool Recorder::has_session() const {
+    return output_ && !output_->was_removed() && !keeper_.store().was_removed();
+}
+
 Reading Recorder::take_reading() {
     return {record_clock_now(), wall_clock_now(), pump_.audit(), cpu_meter_()};
 }
@@ -94,13 +100,18 @@ Reading Recorder::take_reading() {
 void Recorder::begin_recording() {
     Reading first = take_reading();
     recording_.start_wall_time = first.wall_time;
+    // Left over only if the last recording had nowhere to go.
+    output_.reset();
+    keeper_.wait_until_idle();
+    std::ignore = keeper_.take_results();
     pipeline_.begin_recording(first.time);
     windows_ = WindowClock(std::move(first));
 }
 
-void Recorder::write_to(Directory session) {
+void Recorder::write_to(Directory session, const std::vector<Warning>& warnings) {
     output_.emplace(std::move(session), recording_);
     Harvest opening{.warnings = driver().warnings};
+    opening.warnings.insert(opening.warnings.end(), warnings.begin(), warnings.end());
     if (!proc_shows_our_pids()) {
         opening.warnings.push_back({"foreign-proc",
                                     "/proc is not mounted for the recorder's pid namespace, so "

@@ -3,18 +3,13 @@
 
 #include "daemon/capture/cpu_meter.h"
 #include "daemon/capture/ring_pump.h"
+#include "daemon/session/recorder_options.h"
 #include "daemon/session/session_output.h"
 #include "daemon/session/window_clock.h"
 
 #include <future>
 
 namespace op {
-
-struct RecorderOptions {
-    CaptureOptions capture;
-    Separation separation;
-    KeepOptions keep;
-};
 
 /// Not synchronized. It starts threads, so fork before making one.
 class Recorder {
@@ -26,13 +21,14 @@ public:
 
     /// Starts a recording. Its session is given later, so that a run which fails to start replaces nothing.
     void begin_recording();
-    void write_to(Directory session);
+    void write_to(Directory session, const std::vector<Warning>& warnings = {});
+    /// False before write_to(), and once someone has removed the session or the image store.
+    [[nodiscard]] bool has_session() const;
     /// Stores all that has happened so far, and closes the recording.
     RecordingTotals end_recording();
 
     /// When it returns, every CPU has obeyed; and if sampling is now off, every sample is stored.
     void set_sampling(bool on);
-    [[nodiscard]] bool is_sampling() const { return sampling_; }
 
     /// Call work() whenever this is readable.
     [[nodiscard]] int ready_fd() const { return pump_.ready_fd(); }
@@ -41,7 +37,7 @@ public:
     /// Returns when all that has happened so far can be read from the session, images included.
     void dump();
 
-    [[nodiscard]] RecordingTotals totals() const { return output_ ? output_->totals() : RecordingTotals{}; }
+    [[nodiscard]] std::string write_error() const { return output_ ? output_->totals().write_error : ""; }
 
 private:
     [[nodiscard]] Reading take_reading();

@@ -59,7 +59,9 @@ RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder) {
 }
 
 RecorderLock::~RecorderLock() {
-    unlinkat(folder_->fd(), lock_name, 0);
+    if (!was_removed()) {
+        unlinkat(folder_->fd(), lock_name, 0);
+    }
 }
 
 std::optional<int> RecorderLock::holder(const Directory& folder) {
@@ -76,29 +78,41 @@ std::optional<int> RecorderLock::holder(const Directory& folder) {
     return held ? std::optional(pid_in(file.get())) : std::nullopt;
 }
 
-SessionDir::SessionDir(const std::string& path)
-    : folder_(Directory::create(path)), lock_(folder_), sessions_(folder_.make_folder(layout::sessions)) {}
+SessionDir::SessionDir(const std::string& path) : folder_(Directory::create(path)), lock_(folder_) {}
+
+Directory SessionDir::sessions() const {
+    return folder_.make_folder(layout::sessions);
+}
+
+void SessionDir::check_access() const {
+    const Directory folder = sessions();
+    for (const char* name : {".", layout::current_session, layout::previous_session}) {
+        if (folder.find_folder(name) && faccessat(folder.fd(), name, W_OK, AT_EACCESS) != 0) {
+            throw os_error("cannot write to the folder " + folder.path_of(name));
+        }
+    }
+}
 
 ImageStore SessionDir::image_store() const {
     return ImageStore(folder_.make_folder(layout::images));
 }
 
 Directory SessionDir::current() const {
-    return sessions_.make_folder(layout::current_session);
+    return sessions().make_folder(layout::current_session);
 }
 
 bool SessionDir::has_current() const {
-    const std::optional<Directory> current = sessions_.find_folder(layout::current_session);
+    const std::optional<Directory> current = sessions().find_folder(layout::current_session);
     return current && !current->list().empty();
 }
 
 /// Renames first, so that no report ever sees half a session.
 void SessionDir::discard(const std::string& name) const {
     const std::string doomed = ".discarded";
-    sessions_.remove(doomed);
-    if (sessions_.contains(name)) {
-        sessions_.rename(name, doomed);
-        sessions_.remove(doomed);
+    sessions().remove(doomed);
+    if (sessions().contains(name)) {
+        sessions().rename(name, doomed);
+        sessions().remove(doomed);
     }
 }
 
@@ -109,7 +123,7 @@ void SessionDir::discard_current() const {
 void SessionDir::make_current_previous() const {
     if (has_current()) {
         discard(layout::previous_session);
-        sessions_.rename(layout::current_session, layout::previous_session);
+        sessions().rename(layout::current_session, layout::previous_session);
     }
 }
 
@@ -126,15 +140,15 @@ void check_session_name(const std::string& name) {
 
 void SessionDir::check_save_name(const std::string& name) const {
     check_session_name(name);
-    if (name == layout::current_session || sessions_.contains(name)) {
-        throw Error(fmt::format("the session {} already exists", sessions_.path_of(name)),
+    if (name == layout::current_session || sessions().contains(name)) {
+        throw Error(fmt::format("the session {} already exists", sessions().path_of(name)),
                     "Choose another name, or remove that folder.");
     }
 }
 
 void SessionDir::save_current(const std::string& name) const {
     check_save_name(name);
-    sessions_.rename(layout::current_session, name);
+    sessions().rename(layout::current_session, name);
 }
 
 }  // namespace op

@@ -18,6 +18,9 @@ public:
     /// Whether the last holder was killed.
     [[nodiscard]] bool was_stale() const { return was_stale_; }
 
+    /// Then another recorder can take the folder, or a new one of the same name.
+    [[nodiscard]] bool was_removed() const { return is_unlinked(file_.get()); }
+
     /// The pid that holds the lock, if any does. 0 if it has not written its pid yet.
     [[nodiscard]] static std::optional<int> holder(const Directory& folder);
 
@@ -34,13 +37,16 @@ public:
     explicit SessionDir(const std::string& path);
 
     [[nodiscard]] const Directory& folder() const { return folder_; }
-    [[nodiscard]] const Directory& sessions() const { return sessions_; }
-    [[nodiscard]] bool had_stale_lock() const { return lock_.was_stale(); }
+    [[nodiscard]] Directory sessions() const;
+    [[nodiscard]] const RecorderLock& lock() const { return lock_; }
     [[nodiscard]] ImageStore image_store() const;
 
     /// Created if need be.
     [[nodiscard]] Directory current() const;
     [[nodiscard]] bool has_current() const;
+
+    /// Throws if a folder that a recording would write in, or replace, is closed to us.
+    void check_access() const;
 
     void discard_current() const;
     void make_current_previous() const;
@@ -54,7 +60,6 @@ private:
 
     Directory folder_;
     RecorderLock lock_;
-    Directory sessions_;
 };
 
 /// Throws unless `name` could be a saved session's.

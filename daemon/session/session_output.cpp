@@ -8,9 +8,7 @@ namespace {
 std::uint64_t samples_in(const SampleFileBlocks& file) {
     std::uint64_t samples = 0;
     for (const SampleBlock& block : file.blocks) {
-        for (const SampleRow& row : block.rows) {
-            samples += row.samples;
-        }
+        samples += block.samples();
     }
     return samples;
 }
@@ -27,7 +25,9 @@ void write_queue(SessionWriter& writer, Queue& queue) {
 void SessionOutput::hold(Harvest& harvest) {
     constexpr std::size_t most_warnings = 64;
     for (Warning& warning : harvest.warnings) {
-        if (warned_.size() < most_warnings && warned_.insert(warning.message).second) {
+        if (totals_.warnings.size() < most_warnings &&
+            std::ranges::find(totals_.warnings, warning) == totals_.warnings.end()) {
+            totals_.warnings.push_back(warning);
             warnings_.push_back(std::move(warning));
         }
     }

@@ -5,7 +5,6 @@
 #include "libop/store/session_writer.h"
 
 #include <deque>
-#include <set>
 
 namespace op {
 
@@ -13,7 +12,8 @@ namespace op {
 struct RecordingTotals {
     std::uint64_t samples = 0;  ///< Stored.
     Counters counters;
-    std::string write_error;  ///< Empty unless the last write failed.
+    std::vector<Warning> warnings;  ///< Each message once.
+    std::string write_error;        ///< Empty unless the last write failed.
 };
 
 class SessionOutput {
@@ -28,13 +28,14 @@ public:
 
     [[nodiscard]] const RecordingTotals& totals() const { return totals_; }
 
+    [[nodiscard]] bool was_removed() const { return writer_.was_removed(); }
+
 private:
     void hold(Harvest& harvest);
     void write_descriptions();
 
     SessionWriter writer_;
     RecordingTotals totals_;
-    std::set<std::string> warned_;
 
     // Not yet on disk.
     std::deque<Warning> warnings_;

@@ -2,6 +2,7 @@
 // what later becomes of the files.
 #pragma once
 
+#include "daemon/track/keep_options.h"
 #include "daemon/track/tracked_image.h"
 #include "libop/store/image_store.h"
 
@@ -12,11 +13,6 @@
 #include <thread>
 
 namespace op {
-
-struct KeepOptions {
-    bool copy = true;  ///< If not, an image is only hashed, so that a report can recognise the file.
-    std::uint64_t most_size = std::uint64_t{256} << 20U;
-};
 
 struct KeepRequest {
     ImageId id{};
@@ -30,6 +26,8 @@ struct KeepRequest {
 class ImageKeeper {
 public:
     ImageKeeper(ImageStore store, KeepOptions options);
+
+    [[nodiscard]] const ImageStore& store() const { return store_; }
 
     void add(KeepRequest request);
     void wait_until_idle();

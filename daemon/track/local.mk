@@ -9,6 +9,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/image_keeper.h \
 	daemon/track/kallsyms.cpp \
 	daemon/track/kallsyms.h \
+	daemon/track/keep_options.h \
 	daemon/track/kernel_space.cpp \
 	daemon/track/kernel_space.h \
 	daemon/track/live_task.h \

@@ -110,11 +110,12 @@ std::optional<ProcessSnapshot> read_process(std::uint32_t pid) {
         const std::optional<TaskStat> stat = parse_task_stat(read_file(folder + "/stat").value_or(""));
         if (stat && tid == pid) {
             process.parent_pid = stat->parent_pid;
-            process.start_ticks = stat->start_ticks;
+
             process.kernel_thread = stat->kernel_thread;
         }
         if (stat && (tid == pid || !stat->exited)) {
-            process.threads.push_back({tid, stat->comm, cgroup_of_task(folder), stat->exited});
+            process.threads.push_back(
+                {tid, stat->comm, cgroup_of_task(folder), stat->start_ticks * clock_tick(), stat->exited});
         }
     }
     // A leader that has exited shows no mappings, so ask a thread that lives.

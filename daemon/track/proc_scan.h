@@ -11,13 +11,13 @@ struct ThreadSnapshot {
     std::uint32_t tid = 0;
     std::string comm;
     std::string cgroup;
-    bool exited = false;  ///< A leader stays in /proc until its last thread has gone.
+    Nanoseconds born = 0;  ///< On CLOCK_BOOTTIME.
+    bool exited = false;   ///< A leader stays in /proc until its last thread has gone.
 };
 
 struct ProcessSnapshot {
     std::uint32_t pid = 0;
     std::uint32_t parent_pid = 0;
-    std::uint64_t start_ticks = 0;
     bool kernel_thread = false;
     std::string executable;
     std::vector<ThreadSnapshot> threads;  ///< The leader first.

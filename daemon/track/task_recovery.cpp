@@ -16,7 +16,7 @@ LiveTask* TaskTracker::find_live(TaskRef ref) const {
 
 void TaskTracker::adopt(std::vector<ProcessSnapshot> processes) {
     std::ranges::sort(processes, {}, [](const ProcessSnapshot& process) {
-        return std::pair(process.start_ticks, process.pid);
+        return std::pair(process.threads.front().born, process.pid);
     });
     for (const ProcessSnapshot& process : processes) {
         add_snapshot(process, false);
@@ -52,7 +52,8 @@ void TaskTracker::add_snapshot(const ProcessSnapshot& snapshot, bool inferred) {
                                    .time = now_,
                                    .comm = thread.comm,
                                    .kernel_thread = snapshot.kernel_thread,
-                                   .inferred = inferred},
+                                   .inferred = inferred,
+                                   .born = thread.born},
                                   process);
         task.creator = tasks_.share(is_leader ? snapshot.parent_pid : snapshot.pid);
         task.cgroup = thread.cgroup;

@@ -47,7 +47,7 @@ TaskTracker::TaskTracker(TrackerOptions options, ProcessReader read_process, Cgr
     : options_(std::move(options)),
       read_process_(std::move(read_process)),
       cgroups_(&cgroups),
-      journal_(options_.cgroup) {}
+      journal_(options_.scope == Scope::cgroup ? options_.cgroup : "") {}
 
 void TaskTracker::mark_launcher(std::uint32_t pid) {
     find_or_invent({pid, pid}).process->is_launcher = true;
@@ -131,6 +131,22 @@ void TaskTracker::move_to_cgroup(LiveTask& task, CgroupId cgroup) {
         task.cgroup = name;
         task.context = ContextId::none;
     }
+    if (options_.scope == Scope::command && !options_.cgroup.empty() && !task.cgroup.empty() &&
+        !is_within_cgroup(task.cgroup, options_.cgroup)) {
+        warnings_.push_back(
+            {"left-cgroup", fmt::format("a process moved to the cgroup {}, and was not sampled there; "
+                                        "opcontrol samples every cgroup",
+                                        task.cgroup)});
+    }
+}
+
+/// BPF and the module report every task on the machine, even when only one family is being profiled.
+bool TaskTracker::is_stranger(const LiveTask* known, CgroupId cgroup) const {
+    if (known != nullptr || !options_.has_task_details || options_.scope == Scope::machine ||
+        options_.scope == Scope::cgroup) {
+        return false;
+    }
+    return options_.cgroup.empty() || !is_within_cgroup(cgroups_->name_of(cgroup), options_.cgroup);
 }
 
 void TaskTracker::on(const RecordsLost& lost) {
@@ -138,9 +154,8 @@ void TaskTracker::on(const RecordsLost& lost) {
 }
 
 void TaskTracker::on(const TaskCreated& created) {
-    const bool may_be_stranger = options_.per_task && options_.has_task_details;
     LiveTask* creator = find_live(created.creator);
-    if (created.task.tid == 0 || (creator == nullptr && may_be_stranger)) {
+    if (created.task.tid == 0 || is_stranger(creator, created.cgroup)) {
         return;
     }
     if (creator == nullptr && created.creator.tid != 0) {
@@ -245,7 +260,8 @@ void TaskTracker::on(const ExecFinished& exec) {
     LiveTask* task = find_live({exec.pid, exec.pid});
     if (task == nullptr || !task->process->exec_under_way) {  // Perf did not see it.
         const LiveTask* leader = tasks_.find(exec.pid);
-        if (options_.per_task && (leader == nullptr || leader->process->live_threads == 0)) {
+        if (is_stranger(leader != nullptr && leader->process->live_threads != 0 ? leader : nullptr,
+                        exec.cgroup)) {
             return;
         }
         task = &begin_exec(exec.pid, exec.comm);
@@ -260,6 +276,7 @@ void TaskTracker::on(const ExecFinished& exec) {
 
 void TaskTracker::on(const TaskExited& exit) {
     if (LiveTask* task = find_live(exit.task)) {
+        move_to_cgroup(*task, exit.cgroup);
         end_task(*task, {.wait_status = exit.wait_status}, exit.cpu);
     }
 }

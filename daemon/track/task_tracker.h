@@ -14,9 +14,9 @@ namespace op {
 
 struct TrackerOptions {
     bool has_task_details = false;  ///< See DriverInfo.
-    /// Events follow tasks. Then task records may be about strangers, and an exec can end the sampling.
-    bool per_task = false;
-    std::string cgroup;  ///< If set, only tasks within it are being profiled.
+    bool per_task = false;          ///< Events follow tasks, so an exec can end the sampling.
+    Scope scope = Scope::machine;
+    std::string cgroup;  ///< The one being sampled, if any.
 };
 
 class TaskTracker {
@@ -62,6 +62,7 @@ private:
     LiveTask& begin_exec(std::uint32_t pid, const std::string& comm);
     void finish_exec(LiveTask& task);
     void describe_profiled_tasks();
+    [[nodiscard]] bool is_stranger(const LiveTask* known, CgroupId cgroup) const;
 
     // task_recovery.cpp: for what the stream did not tell.
     [[nodiscard]] LiveTask* find_live(TaskRef ref) const;

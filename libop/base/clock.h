@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdint>
 #include <ctime>
 
@@ -25,6 +27,11 @@ inline Nanoseconds read_clock(clockid_t clock) {
 /// The clock that every driver stamps its records with.
 inline Nanoseconds monotonic_now() {
     return read_clock(CLOCK_MONOTONIC);
+}
+
+/// The unit of times in /proc.
+inline Nanoseconds clock_tick() {
+    return second / static_cast<Nanoseconds>(sysconf(_SC_CLK_TCK));
 }
 
 /// Since 1970.

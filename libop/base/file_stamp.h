@@ -30,4 +30,10 @@ inline std::optional<FileStamp> stamp_of(int fd) {
     return fstat(fd, &status) == 0 ? std::optional(stamp_of(status)) : std::nullopt;
 }
 
+/// Whether an open file or folder has been removed.
+inline bool is_unlinked(int fd) {
+    struct stat status{};
+    return fstat(fd, &status) != 0 || status.st_nlink == 0;
+}
+
 }  // namespace op

@@ -44,6 +44,7 @@ static void fields(F& field, Recording& value) {
     field(16, value.events);
     field(17, value.separation);
     field(18, value.stack_depth);
+    field(19, value.pid_namespace);
 }
 
 template <class F>
@@ -78,6 +79,7 @@ static void fields(F& field, TaskStart& value) {
     field(10, value.system_call);
     field(11, value.kernel_thread);
     field(12, value.inferred);
+    field(13, value.born);
 }
 
 template <class F>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libop/base/directory.h"
+#include "libop/base/file_stamp.h"
 #include "libop/symbols/symbol.h"
 
 #include <optional>
@@ -21,6 +22,8 @@ public:
 
     /// Takes what encode_symbols() gave, and returns its hash.
     [[nodiscard]] std::string store_symbols(std::string_view table) const;
+
+    [[nodiscard]] bool was_removed() const { return is_unlinked(folder_.fd()); }
 
 private:
     Directory folder_;

@@ -31,6 +31,7 @@ struct TaskStart {
     std::optional<std::uint32_t> system_call;
     bool kernel_thread = false;
     bool inferred = false;  ///< Its creation was missed; this comes from /proc.
+    Nanoseconds born = 0;   ///< On CLOCK_BOOTTIME, to 10 ms or so. Tells that two recordings mean one task.
 };
 
 struct TaskRename {

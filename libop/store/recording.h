@@ -28,6 +28,7 @@ struct Recording {
     std::string version;  ///< Of opkin.
     std::string host;
     std::string boot_id;
+    std::string pid_namespace;
     std::string kernel_release;
     std::string cpu_model;
     std::uint64_t cpu_khz = 0;

@@ -43,8 +43,8 @@ int richness(const Image& image) {
 
 }  // namespace
 
-RecordingMerger::RecordingMerger(Session& session, const Recording& recording)
-    : session_(&session), index_(static_cast<std::uint32_t>(session.recordings.size())) {
+RecordingMerger::RecordingMerger(Session& session, MergeIndex& shared, const Recording& recording)
+    : session_(&session), shared_(&shared), index_(static_cast<std::uint32_t>(session.recordings.size())) {
     StoredRecording stored{recording};
     for (const EventInfo& event : recording.events) {
         stored.event_indexes.push_back(event_index(session.events, event));
@@ -71,9 +71,28 @@ void RecordingMerger::rename(TaskId task, Nanoseconds time, const std::string& c
     }
 }
 
+TaskId RecordingMerger::find_in_other_recordings(const TaskStart& start) const {
+    constexpr Nanoseconds tolerance = 50 * millisecond;
+    const Recording& ours = session_->recordings[index_];
+    const auto [first, last] = shared_->lasting_tasks.equal_range(start.tid);
+    const auto found = std::find_if(first, last, [&](const auto& entry) {
+        const Task& task = session_->tasks[entry.second];
+        const Recording& theirs = session_->recordings[task.recording];
+        return task.recording != index_ && theirs.boot_id == ours.boot_id &&
+               theirs.pid_namespace == ours.pid_namespace && start.born != 0 && task.pid == start.pid &&
+               std::max(task.born, start.born) - std::min(task.born, start.born) < tolerance;
+    });
+    return found == last ? TaskId::none : found->second;
+}
+
 void RecordingMerger::add(const JournalPage& page) {
     auto& tasks = session_->tasks;
     for (const TaskStart& start : page.starts) {
+        if (const TaskId known = find_in_other_recordings(start); known != TaskId::none) {
+            tasks_[start.id] = known;
+            rename(known, start.time, start.comm);
+            continue;
+        }
         const TaskId creator = find(tasks_, start.creator);
         const TaskId process = start.process == start.id ? TaskId::none : find(tasks_, start.process);
         const TaskId id = tasks.add({start, index_, start.comm});
@@ -81,6 +100,7 @@ void RecordingMerger::add(const JournalPage& page) {
         tasks[id].creator = creator;
         tasks[id].process = process == TaskId::none ? id : process;
         tasks_[start.id] = id;
+        unoffered_tasks_.push_back(id);
     }
     for (TaskExec exec : page.execs) {
         exec.task = find(tasks_, exec.task);
@@ -139,9 +159,17 @@ void RecordingMerger::add(const Window& window) {
     }
 }
 
-void RecordingMerger::add_images(ImageIndex& index, const std::string& store_path) {
+void RecordingMerger::offer_lasting_tasks() {
+    for (const TaskId id : std::exchange(unoffered_tasks_, {})) {
+        if (const Task& task = session_->tasks[id]; !task.exit || task.kind == TaskKind::existing) {
+            shared_->lasting_tasks.emplace(task.tid, id);
+        }
+    }
+}
+
+void RecordingMerger::add_images(const std::string& store_path) {
     for (auto& [stored_id, image] : std::exchange(waiting_images_, {})) {
-        const auto [entry, is_new] = index.try_emplace(identity_of(image));
+        const auto [entry, is_new] = shared_->images.try_emplace(identity_of(image));
         if (is_new) {
             entry->second = session_->images.add({});
         }

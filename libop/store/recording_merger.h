@@ -8,20 +8,27 @@
 
 namespace op {
 
-/// Images by what makes two of them the same. Shared by the mergers of one Session.
-using ImageIndex = std::unordered_map<std::string, ImageId>;
+/// What the mergers of one Session share, to find what two recordings both describe.
+struct MergeIndex {
+    std::unordered_map<std::string, ImageId> images;
+    /// Tasks that outlived their recording, or were there before it, by tid.
+    std::unordered_multimap<std::uint32_t, TaskId> lasting_tasks;
+};
 
 /// Give it the journal, then the tables, then call add_images(), and only then translate samples.
 class RecordingMerger {
 public:
-    RecordingMerger(Session& session, const Recording& recording);
+    RecordingMerger(Session& session, MergeIndex& shared, const Recording& recording);
 
     void add(const JournalPage& page);
     void add(const TablesPage& page);
     void add(const Window& window);
 
     /// Images wait until here because their identity, the content, comes later in the tables.
-    void add_images(ImageIndex& index, const std::string& store_path);
+    void add_images(const std::string& store_path);
+
+    /// After a part of the journal: lets other recordings recognise the tasks that it added.
+    void offer_lasting_tasks();
 
     /// False if the block names an event that the recording does not have.
     [[nodiscard]] bool translate(SampleBlock& block);
@@ -35,13 +42,17 @@ private:
     Id find(const std::unordered_map<Id, Id>& ids, Id stored);
     void rename(TaskId task, Nanoseconds time, const std::string& comm);
 
+    [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
+
     Session* session_;
+    MergeIndex* shared_;
     std::uint32_t index_;
     std::unordered_map<TaskId, TaskId> tasks_;
     std::unordered_map<TaskId, Nanoseconds> named_at_;
     std::unordered_map<ContextId, ContextId> contexts_;
     std::unordered_map<ImageId, ImageId> images_;
     std::unordered_map<StackId, StackId> stacks_;
+    std::vector<TaskId> unoffered_tasks_;
     std::map<ImageId, Image> waiting_images_;
     std::vector<StackFrame> waiting_frames_;
     bool met_lost_entries_ = false;

@@ -66,6 +66,11 @@ void choose_weight_scale(const std::vector<SampleRow>& rows, Columns& columns) {
 
 }  // namespace
 
+std::uint64_t SampleBlock::samples() const {
+    return std::transform_reduce(rows.begin(), rows.end(), std::uint64_t{0}, std::plus{},
+                                 [](const SampleRow& row) { return row.samples; });
+}
+
 std::string encode_samples(const SampleBlock& block) {
     Columns columns{block.image, block.event, block.window_start, block.window_length};
     choose_weight_scale(block.rows, columns);

@@ -30,6 +30,8 @@ struct SampleBlock {
     Nanoseconds window_start = 0;
     Nanoseconds window_length = 0;
     std::vector<SampleRow> rows;  ///< Any order is valid; sorted rows take least room.
+
+    [[nodiscard]] std::uint64_t samples() const;
 };
 
 [[nodiscard]] std::string encode_samples(const SampleBlock& block);

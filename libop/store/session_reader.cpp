@@ -15,8 +15,8 @@ namespace op {
 
 class SessionReader::Folder {
 public:
-    Folder(Session& session, const std::string& path, ImageIndex& images)
-        : session_(&session), folder_(Directory::open(path)) {
+    Folder(Session& session, const std::string& path, MergeIndex& shared)
+        : session_(&session), shared_(&shared), folder_(Directory::open(path)) {
         if (!folder_.contains(layout::manifest)) {
             throw Error(fmt::format("{} is not a session: it has no manifest", path),
                         "Record one with 'operf COMMAND' or 'opcontrol --start'.");
@@ -32,13 +32,18 @@ public:
         running_ |= is_being_written();
         read_manifest();
         const std::vector<FileLength> tables = segments(layout::tables_prefix);
-        read_entries<JournalPage>(segments(layout::journal_prefix), BlockKind::journal);
+        for (const FileLength& segment : segments(layout::journal_prefix)) {
+            read_entries<JournalPage>({segment}, BlockKind::journal);
+            for (auto& [number, merger] : mergers_) {
+                merger.offer_lasting_tasks();
+            }
+        }
         read_entries<TablesPage>(tables, BlockKind::tables);
         read_entries<Window>(segments(layout::windows_prefix), BlockKind::window);
         const boost::filesystem::path store =
             boost::filesystem::weakly_canonical(path).parent_path().parent_path() / layout::images;
         for (auto& [number, merger] : mergers_) {
-            merger.add_images(images, store.string());
+            merger.add_images(store.string());
         }
     }
 
@@ -129,7 +134,7 @@ private:
     bool read_manifest_block(const Block& block) {
         if (block.kind == BlockKind::recording) {
             const auto recording = decode_entry<Recording>(block.payload);
-            return recording && mergers_.try_emplace(block.recording, *session_, *recording).second;
+            return recording && mergers_.try_emplace(block.recording, *session_, *shared_, *recording).second;
         }
         if (block.kind == BlockKind::warning) {
             const auto warning = decode_entry<Warning>(block.payload);
@@ -181,6 +186,7 @@ private:
     }
 
     Session* session_;
+    MergeIndex* shared_;  ///< Only while the constructor runs.
     Directory folder_;
     bool running_ = false;
     std::vector<FileLength> sample_files_;
@@ -188,9 +194,9 @@ private:
 };
 
 SessionReader::SessionReader(const std::vector<std::string>& folders) {
-    ImageIndex images;
+    MergeIndex shared;
     for (const std::string& path : folders) {
-        folders_.push_back(std::make_unique<Folder>(session_, path, images));
+        folders_.push_back(std::make_unique<Folder>(session_, path, shared));
     }
 }
 

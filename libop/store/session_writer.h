@@ -32,6 +32,8 @@ public:
     /// Without this, readers say that the recording was cut short.
     void finish(Nanoseconds time);
 
+    [[nodiscard]] bool was_removed() const { return is_unlinked(manifest_lock_.get()); }
+
 private:
     [[nodiscard]] std::string segment_name(std::string_view prefix) const;
     [[nodiscard]] std::string block(BlockKind kind, std::string_view payload) const;

@@ -115,14 +115,6 @@ static __always_inline int in_cgroup(void)
 	return bpf_current_task_under_cgroup(&cgroup, 0) == 1;
 }
 
-/* Null if the current task is not to be reported. */
-static __always_inline struct opkin_bpf_state *state_if_wanted(void)
-{
-	struct opkin_bpf_state *config = only_value(&state);
-
-	return config && (!config->only_cgroup || in_cgroup()) ? config : 0;
-}
-
 /* The task's id in a pid namespace, or 0 if it has none there. Global, so it is verified once. */
 __attribute__((noinline)) int id_in_namespace(__u64 task_address, __u32 namespace)
 {
@@ -184,7 +176,7 @@ int on_new_task(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
 	struct task_struct *task = (struct task_struct *)context->args[0];
-	struct opkin_bpf_state *config = state_if_wanted();
+	struct opkin_bpf_state *config = only_value(&state);
 	struct opkin_create record = { .clone_flags = context->args[1] };
 	__u16 type = OPKIN_RECORD_FORK;
 
@@ -224,7 +216,7 @@ SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *task = (struct task_struct *)context->args[0];
-	struct opkin_bpf_state *config = state_if_wanted();
+	struct opkin_bpf_state *config = only_value(&state);
 	struct exec_with_arguments *record = only_value(&scratch);
 	int old_global_tid = context->args[1];
 	int global_pid = BPF_CORE_READ(task, pid);
@@ -255,7 +247,7 @@ SEC("raw_tp/sched_process_exit")
 int on_exit(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *task = (struct task_struct *)context->args[0];
-	struct opkin_bpf_state *config = state_if_wanted();
+	struct opkin_bpf_state *config = only_value(&state);
 	struct opkin_exit record = {};
 
 	if (!config)
@@ -264,6 +256,7 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
 	if (!record.tid)
 		return 0;
 	record.pid = pid_of(task, config);
+	record.cgroup = cgroup_of(task);
 	if (BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT)
 		record.wait_status = BPF_CORE_READ(task, signal, group_exit_code);
 	else

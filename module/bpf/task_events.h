@@ -10,10 +10,9 @@
 /* The one value of the map `state`. The daemon sets it before it attaches the programs. */
 struct opkin_bpf_state {
 	__u32 pid_namespace; /* The inode number of the recorder's. */
-	__u8 has_cgroup;     /* The map `cgroup` holds one. Command lines are taken only inside it. */
-	__u8 only_cgroup;    /* Tasks outside it are not reported at all. */
 	__u8 command_lines;
-	__u8 reserved;
+	__u8 has_cgroup; /* The map `cgroup` holds one. Command lines are taken only inside it. */
+	__u16 reserved;
 	__u64 dropped; /* Records that found the ring full. */
 };
 

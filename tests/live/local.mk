@@ -8,6 +8,7 @@ EXTRA_DIST += \
 	tests/live/support/shell.py \
 	tests/live/support/workloads.py \
 	tests/live/test_bad_input.py \
+	tests/live/test_daemon_upkeep.py \
 	tests/live/test_opannotate.py \
 	tests/live/test_opcontrol_actions.py \
 	tests/live/test_opcontrol_settings.py \

@@ -15,9 +15,8 @@ class SettingsTest : public CppUnit::TestFixture {
 
     void an_edited_file_reads_as_a_clean_one() {
         const Settings expected{.session_dir = "/my data",
-                                .events = {{"cpu-clock", 250000}},
-                                .separation = {.thread = true},
-                                .frequency = 500,
+                                .recorder = {.capture = {.events = {{"cpu-clock", 250000}}, .frequency = 500},
+                                             .separation = {.thread = true}},
                                 .others = {{"VMLINUX", "none"}}};
         CPPUNIT_ASSERT(parse_settings(format_settings(expected), "rc") == expected);
         CPPUNIT_ASSERT(parse_settings("\xef\xbb\xbf# Mine\r\n\r\n  SESSION_DIR = \"/my data\"  # big disk\r\n"

@@ -157,7 +157,7 @@ class PipelineTest : public CppUnit::TestFixture {
     }
 
     void strangers_are_ignored_when_events_follow_tasks() {
-        ScriptedPipeline script({.has_task_details = true, .per_task = true});
+        ScriptedPipeline script({.has_task_details = true, .per_task = true, .scope = Scope::command});
         script.show_in_proc(7, 0, "/bin/stranger");
         script.create({7, 7}, {8, 8}, fork_flags);
         script.add(ExecFinished{.pid = 7, .old_tid = 7});

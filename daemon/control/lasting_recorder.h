@@ -1,0 +1,56 @@
+// The daemon's recorder, kept going for weeks while the things that it depends on come and go.
+//
+// People remove the session to start afresh, and a service's cgroup is made anew at each restart. Either
+// would otherwise leave a daemon that runs and records nothing.
+#pragma once
+
+#include "daemon/control/settings.h"
+#include "daemon/session/recorder.h"
+#include "daemon/session/session_dir.h"
+
+namespace op {
+
+class LastingRecorder {
+public:
+    /// Begins a recording in `current`, with sampling off. Throws if it cannot.
+    LastingRecorder(const Settings& settings, const SessionDir& folder);
+
+    /// -1 while there is no recorder.
+    [[nodiscard]] int ready_fd() const { return recorder_ ? recorder_->ready_fd() : -1; }
+
+    /// Call it when ready_fd() is readable, and at least every second. Repairs what has broken.
+    void work();
+
+    void set_sampling(bool on);
+    [[nodiscard]] bool is_sampling() const { return sampling_; }
+
+    /// Throws if samples are not reaching the disk.
+    void dump();
+
+    /// Closes the recording, lets `move` take it away, and carries on in a new one whatever happens.
+    void change_session(const std::function<void()>& move);
+    void finish();
+
+    [[nodiscard]] const DriverInfo& driver() const { return driver_; }
+
+    /// Empty while all is well.
+    [[nodiscard]] std::string problem() const;
+
+private:
+    void open_recorder();
+    void open_session(const std::vector<Warning>& warnings = {});
+    void close_session();
+    [[nodiscard]] bool cgroup_was_replaced() const;
+    void repair();
+
+    const Settings* settings_;
+    const SessionDir* folder_;
+    OpenCgroup cgroup_;
+    std::unique_ptr<Recorder> recorder_;
+    DriverInfo driver_;
+    bool sampling_ = false;
+    std::string problem_;
+    Nanoseconds next_check_ = 0;
+};
+
+}  // namespace op
