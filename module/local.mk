@@ -1,4 +1,4 @@
-EXTRA_DIST += module/.clang-format module/bpf/task_events.bpf.c module/bpf/task_events.h module/opkin_records.h
+EXTRA_DIST += module/.clang-format module/bpf/task_events.bpf.c module/bpf/task_events.h
 
 # The daemon includes the compiled BPF program as a list of bytes.
 BUILT_SOURCES += module/bpf/task_events.bytes
@@ -13,3 +13,34 @@ module/bpf/task_events.bytes: module/bpf/task_events.bpf.o
 	$(AM_V_GEN)od -An -v -tu1 module/bpf/task_events.bpf.o | sed 's/[0-9][0-9]*/&,/g' >$@
 
 daemon/capture/bpf_tasks.$(OBJEXT): module/bpf/task_events.bytes
+
+# opkin.ko is built only on request, by the kernel's own build system.
+MODULE_FILES = module/Kbuild module/config.c module/counters.c module/device.c module/hpet_comparator.c \
+	module/hpet_nmi.c module/hpet_source.c module/opkin.h module/opkin_device.h module/opkin_period.h \
+	module/opkin_records.h module/ring.c module/sample.c module/session.c module/tasks.c
+EXTRA_DIST += $(MODULE_FILES) module/dkms.conf
+CLEANFILES += module/*.ko module/*.o module/*.mod module/*.mod.c module/.*.cmd module/.*.o module/Module.symvers \
+	module/modules.order
+
+# These may be set on make's command line.
+KDIR = /lib/modules/$(shell uname -r)/build
+MODULE_FLAGS =
+
+.PHONY: module install-module clean-module-links
+module:
+	@test -e "$(KDIR)/Makefile" || { echo "There are no kernel headers in $(KDIR)." >&2; \
+		echo "  Run 'apt-get install linux-headers-$$(uname -r)', or give their folder as KDIR=." >&2; exit 1; }
+	@$(MKDIR_P) module
+	@for file in $(MODULE_FILES); do test -e $$file || ln -sf "$(abs_srcdir)/$$file" $$file; done
+	+MAKEFLAGS= $(MAKE) -C "$(KDIR)" M="$(abs_builddir)/module" $(MODULE_FLAGS) modules
+
+# It goes where the kernel that it was built for will look.
+install-module:
+	@test -e module/opkin.ko -a "$(origin KDIR)" = file || $(MAKE) $(AM_MAKEFLAGS) module
+	release=$$(tr '\0' '\n' <module/opkin.ko | sed -n 's/^vermagic=\([^ ]*\).*/\1/p') && \
+	root="$(DESTDIR)$(INSTALL_MOD_PATH)" && \
+	$(INSTALL_DATA) -D module/opkin.ko "$$root/lib/modules/$$release/updates/opkin.ko" && \
+	PATH="$$PATH:/sbin:/usr/sbin" depmod -b "$${root:-/}" "$$release"
+
+clean-module-links:
+	for file in $(MODULE_FILES); do test ! -L $$file || rm -f $$file; done

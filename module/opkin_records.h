@@ -16,11 +16,12 @@
 #define OPKIN_NO_SYSTEM_CALL (-1)
 
 enum opkin_record_type {
-	OPKIN_RECORD_CLONE = 1, /* struct opkin_create: CLONE_VM without CLONE_VFORK */
-	OPKIN_RECORD_FORK = 2,	/* struct opkin_create: neither flag */
-	OPKIN_RECORD_VFORK = 3, /* struct opkin_create: CLONE_VFORK */
-	OPKIN_RECORD_EXEC = 4,	/* struct opkin_exec */
-	OPKIN_RECORD_EXIT = 5,	/* struct opkin_exit */
+	OPKIN_RECORD_CLONE = 1,	 /* struct opkin_create: CLONE_VM without CLONE_VFORK */
+	OPKIN_RECORD_FORK = 2,	 /* struct opkin_create: neither flag */
+	OPKIN_RECORD_VFORK = 3,	 /* struct opkin_create: CLONE_VFORK */
+	OPKIN_RECORD_EXEC = 4,	 /* struct opkin_exec */
+	OPKIN_RECORD_EXIT = 5,	 /* struct opkin_exit */
+	OPKIN_RECORD_SAMPLE = 6, /* struct opkin_sample; only the module writes these */
 };
 
 struct opkin_header {
@@ -63,6 +64,41 @@ struct opkin_exit {
 	__u32 wait_status;
 	__u32 reserved;
 	__u64 cgroup;
+};
+
+/* The pid or tid of a task that has been reaped and is still on its way out. */
+#define OPKIN_REAPED 0xffffffffU
+
+#define OPKIN_MODE_USER 0
+#define OPKIN_MODE_KERNEL 1
+
+#define OPKIN_ABI_NONE 0 /* Not asked for, or the task has no user space. */
+#define OPKIN_ABI_32 1
+#define OPKIN_ABI_64 2
+
+#define OPKIN_SAMPLE_KERNEL_STACK_CUT 1U /* The walk did not reach the end of the kernel stack. */
+
+#define OPKIN_MAX_KERNEL_FRAMES 127
+/* In the order of x86-64's DWARF numbers: ax, dx, cx, bx, si, di, bp, sp, r8 to r15, ip. */
+#define OPKIN_USER_REGISTERS 17
+
+/*
+ * There follow `kernel_frames` return addresses, innermost first. Then, unless `user_abi` is
+ * OPKIN_ABI_NONE, the user registers and `stack_size` bytes from the user's stack pointer up.
+ */
+struct opkin_sample {
+	struct opkin_header header;
+	__u32 pid; /* Both 0 if the task is outside the namespace. The idle task is never sampled. */
+	__u32 tid;
+	__u64 address;
+	__u64 weight; /* The events that it stands for. */
+	__u64 cgroup;
+	__u8 event; /* An index into opkin_config's. */
+	__u8 mode;
+	__u8 user_abi;
+	__u8 flags;
+	__u16 kernel_frames;
+	__u16 stack_size;
 };
 
 #endif

@@ -37,5 +37,5 @@ check-long:
 	$(MAKE) $(AM_MAKEFLAGS) check SCALE=10
 	$(MAKE) $(AM_MAKEFLAGS) distcheck SANITIZED_BUILD= DISTCHECK_CONFIGURE_FLAGS="CXX='$(CXX)'"
 
-clean-local:
+clean-local: clean-module-links
 	rm -rf staged

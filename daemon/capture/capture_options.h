@@ -1,21 +1,39 @@
 // What a user can choose about capture.
 #pragma once
 
-#include "libop/base/command_line.h"
 #include "libop/events/event_plan.h"
 
 namespace op {
 
+enum class DriverChoice : std::uint8_t { automatic, module, perf };
+
+/// What interrupts the CPU for the event that measures time.
+enum class SourceChoice : std::uint8_t { automatic, pmu, hpet, timer };
+
 struct CaptureOptions {
     std::vector<EventSpec> events;
     std::uint32_t frequency = default_frequency;
+    DriverChoice driver = DriverChoice::automatic;
+    SourceChoice source = SourceChoice::automatic;
     bool command_lines = false;
+
+    /// Whether going on with the perf driver would be to ignore what was asked.
+    [[nodiscard]] bool needs_module() const {
+        return driver == DriverChoice::module || source == SourceChoice::hpet;
+    }
 
     friend bool operator==(const CaptureOptions&, const CaptureOptions&) = default;
 };
 
-inline std::uint32_t frequency_argument(std::string_view option, std::string_view value) {
-    return static_cast<std::uint32_t>(number_argument(option, value, 1, max_frequency));
-}
+// Each throws for a bad value, naming `option`.
+[[nodiscard]] std::uint32_t frequency_argument(std::string_view option, std::string_view value);
+[[nodiscard]] DriverChoice driver_argument(std::string_view option, std::string_view value);
+[[nodiscard]] SourceChoice source_argument(std::string_view option, std::string_view value);
+
+[[nodiscard]] std::string name_of(DriverChoice driver);
+[[nodiscard]] std::string name_of(SourceChoice source);
+
+/// The events that these options come to. Throws if they cannot be had, or contradict each other.
+[[nodiscard]] EventPlan plan_capture(const CaptureOptions& options, const CounterAbilities& machine);
 
 }  // namespace op

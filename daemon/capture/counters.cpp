@@ -15,6 +15,8 @@ std::string_view stored_name(Counter counter) {
             return "lost.write-failed";
         case Counter::throttled_by_kernel:
             return "throttled.rate-limit";
+        case Counter::missed_by_source:
+            return "throttled.missed-interrupts";
         case Counter::unattributed_unmapped:
             return "unattributed.unmapped";
         case Counter::unattributed_kernel_code:

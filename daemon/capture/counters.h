@@ -13,6 +13,7 @@ enum class Counter : std::uint8_t {
     lost_backlog,
     lost_write_failed,
     throttled_by_kernel,
+    missed_by_source,
     unattributed_unmapped,
     unattributed_kernel_code,
     unattributed_task_gone,

@@ -1,6 +1,8 @@
 #include "daemon/capture/driver.h"
 
 #include "daemon/capture/bpf_tasks.h"
+#include "daemon/capture/module_loader.h"
+#include "daemon/capture/module_sampler.h"
 #include "daemon/capture/perf_changes.h"
 #include "daemon/capture/perf_sampler.h"
 #include "libop/events/machine.h"
@@ -39,14 +41,12 @@ void keep_to_user_space(std::vector<PlannedEvent>& events, DriverInfo& info) {
     }
 }
 
-/// Locked memory is one budget for all rings, so all shrink together.
-std::unique_ptr<PerfChanges> open_rings(Driver& driver, const std::vector<PlannedEvent>& events,
-                                        const Target& target, const Waker& waker) {
+/// Locked memory is one budget for all rings, so all shrink together. `open` takes their size.
+template <class Open>
+std::unique_ptr<PerfChanges> with_largest_rings(Open open) {
     for (std::size_t size = most_ring_size;; size /= 2) {
         try {
-            driver.sampler.reset();
-            driver.sampler = std::make_unique<PerfSampler>(events, target, size, waker);
-            return std::make_unique<PerfChanges>(target, size, waker);
+            return open(size);
         } catch (const RingRefused&) {
             if (size <= least_ring_size) {
                 throw;
@@ -55,23 +55,60 @@ std::unique_ptr<PerfChanges> open_rings(Driver& driver, const std::vector<Planne
     }
 }
 
-}  // namespace
+void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpet, DriverInfo& info) {
+    info.nmi = true;
+    bool any_by_pmu = false;
+    bool any_by_clock = false;
+    for (const PlannedEvent& event : events) {
+        info.events.push_back(event.info);
+        any_by_pmu |= event.type->needs_pmu();
+        any_by_clock |= event.is_clock();
+        // Another software event comes just where it happens, with or without interrupts.
+        info.nmi &= !event.is_clock() || clock_by_hpet;
+    }
+    info.nmi &= any_by_pmu || any_by_clock;
+    if (any_by_clock) {
+        info.sample_source = clock_by_hpet ? "hpet" : "timer";
+    } else {
+        info.sample_source = any_by_pmu ? "pmu" : "software";
+    }
+}
 
-Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker) {
-    EventPlan plan = plan_events(options.events, options.frequency, probe_counters());
+Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, const Target& target,
+                          const Waker& waker) {
+    if (target.per_task()) {
+        throw Error("the module samples the machine or a cgroup, and cannot follow single tasks",
+                    "Profile a command as root on a machine with a cgroup v2 tree, or use --driver=perf.");
+    }
+    load_module();
+    Driver driver{{.name = "module", .task_source = "module", .notices = plan.notices}};
+    // No tracepoint reports mappings.
+    auto changes = with_largest_rings(
+        [&](std::size_t size) { return std::make_unique<PerfChanges>(target, size, waker); });
+    changes->leave_out_new_tasks();
+    driver.change_sources.push_back(std::move(changes));
+    auto sampler = std::make_unique<ModuleSampler>(options, plan.events, target, waker);
+    describe_sources(plan.events, sampler->uses_hpet(), driver.info);
+    if (!sampler->why_not_hpet().empty()) {
+        driver.info.notices.push_back("sampling by a timer, which is not an NMI: " + sampler->why_not_hpet());
+    }
+    driver.sampler = std::move(sampler);
+    return driver;
+}
+
+Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Target& target,
+                        const Waker& waker) {
     Driver driver{{.name = "perf", .task_source = "perf", .notices = plan.notices}};
     DriverInfo& info = driver.info;
     if (target.per_task() && !may_sample_kernel()) {
         keep_to_user_space(plan.events, info);
     }
-    for (const PlannedEvent& event : plan.events) {
-        info.events.push_back(event.info);
-    }
-    info.nmi =
-        std::ranges::all_of(plan.events, [](const PlannedEvent& event) { return event.type->needs_pmu(); });
-    info.sample_source = info.nmi ? "pmu" : "timer";
-
-    std::unique_ptr<PerfChanges> changes = open_rings(driver, plan.events, target, waker);
+    describe_sources(plan.events, false, info);
+    std::unique_ptr<PerfChanges> changes = with_largest_rings([&](std::size_t size) {
+        driver.sampler.reset();
+        driver.sampler = std::make_unique<PerfSampler>(plan.events, target, size, waker);
+        return std::make_unique<PerfChanges>(target, size, waker);
+    });
     try {
         driver.change_sources.push_back(open_bpf_tasks(target, options.command_lines, waker));
         changes->leave_out_new_tasks();
@@ -82,6 +119,26 @@ Driver open_driver(const CaptureOptions& options, const Target& target, const Wa
     }
     driver.change_sources.push_back(std::move(changes));
     return driver;
+}
+
+}  // namespace
+
+Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker) {
+    EventPlan plan = plan_capture(options, probe_counters());
+    if (options.needs_module()) {
+        return open_module_driver(options, plan, target, waker);
+    }
+    // Profiling one command is no reason to load a module and leave it behind.
+    const bool is_daemon = target.scope == Scope::machine || target.scope == Scope::cgroup;
+    if (options.driver == DriverChoice::automatic && !target.per_task() &&
+        (is_daemon || is_module_loaded())) {
+        try {
+            return open_module_driver(options, plan, target, waker);
+        } catch (const Error& error) {
+            plan.notices.push_back(fmt::format("using the perf driver: {}", error.what()));
+        }
+    }
+    return open_perf_driver(options, std::move(plan), target, waker);
 }
 
 }  // namespace op

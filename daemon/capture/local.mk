@@ -2,6 +2,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/bpf_tasks.cpp \
 	daemon/capture/bpf_tasks.h \
 	daemon/capture/byte_cursor.h \
+	daemon/capture/capture_options.cpp \
 	daemon/capture/capture_options.h \
 	daemon/capture/cgroup_tree.cpp \
 	daemon/capture/cgroup_tree.h \
@@ -14,6 +15,10 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/kernel_records.cpp \
 	daemon/capture/kernel_records.h \
 	daemon/capture/mapped_memory.h \
+	daemon/capture/module_loader.cpp \
+	daemon/capture/module_loader.h \
+	daemon/capture/module_sampler.cpp \
+	daemon/capture/module_sampler.h \
 	daemon/capture/online_cpus.cpp \
 	daemon/capture/online_cpus.h \
 	daemon/capture/perf_changes.cpp \

@@ -2,6 +2,7 @@
 
 #include "daemon/capture/byte_cursor.h"
 #include "daemon/capture/cgroup_tree.h"
+#include "module/opkin_period.h"
 
 #include <sys/ioctl.h>
 
@@ -15,7 +16,8 @@ bool is_redrawn(const PlannedEvent& event, const Target& target) {
 
 std::uint64_t first_period(const PlannedEvent& event, const Target& target) {
     const bool ours_to_choose = event.type->measures_time() && event.frequency != 0;
-    return is_redrawn(event, target) || ours_to_choose ? unround_period(event.info.count) : event.info.count;
+    return is_redrawn(event, target) || ours_to_choose ? opkin_unround_period(event.info.count)
+                                                       : event.info.count;
 }
 
 perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) {

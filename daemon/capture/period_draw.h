@@ -1,11 +1,4 @@
-// Varies an event's period, so that sampling cannot lock on to a program's own rhythm.
-//
-// A period 1% to 4% off the nominal one drifts through any cycle of about that length several times in
-// a hundred samples. Draws alternate above and below, which keeps the rate true even in a short run.
-//
-// A redraw throws away the part of a period that had run: half of one, on average. So there are at
-// least a hundred samples between redraws, however rarely the target runs, and the first sample after
-// one carries that half as extra weight.
+// One perf event's period on one CPU, varied as module/opkin_period.h explains.
 #pragma once
 
 #include "libop/base/clock.h"
@@ -14,12 +7,9 @@
 
 namespace op {
 
-/// For events that cannot be redrawn.
-[[nodiscard]] std::uint64_t unround_period(std::uint64_t nominal);
-
-/// For one event on one CPU.
 class PeriodDraw {
 public:
+    /// The event was opened with opkin_unround_period(nominal).
     PeriodDraw(std::uint64_t nominal, std::uint32_t seed);
 
     [[nodiscard]] bool is_due(Nanoseconds now) const;
@@ -34,7 +24,7 @@ public:
 private:
     std::uint64_t nominal_;
     std::minstd_rand random_;
-    std::uint64_t last_swing_ = 0;  ///< Of a draw above nominal that awaits its twin below.
+    std::int64_t swing_ = 0;
     std::uint64_t period_;
     std::uint64_t previous_period_;
     Nanoseconds changed_at_ = 0;

@@ -1,5 +1,7 @@
 #include "daemon/capture/ring_pump.h"
 
+#include "libop/base/file_io.h"
+
 #include <algorithm>
 
 namespace op {
@@ -36,6 +38,7 @@ std::size_t move_records(std::vector<Record>& from, std::vector<Record>& to, std
 
 RingPump::RingPump(const CaptureOptions& options, const Target& target)
     : driver_(open_driver(options, target, rings_)),
+      device_event_count_(open_regular_file("/sys/kernel/uevent_seqnum")),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 RingPump::~RingPump() {
@@ -48,6 +51,9 @@ void RingPump::run(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
         std::unique_lock lock(driver_mutex_);
         read_rings();
+        if (hardware_changed()) {
+            audit_sources();
+        }
         last_change = fresh_.changes.empty() ? last_change : fresh_.read_at;
         const Nanoseconds timeout = patience(fresh_.read_at - last_change, !fresh_.samples.empty());
         const bool had_changes = !fresh_.changes.empty();
@@ -66,6 +72,18 @@ void RingPump::read_rings() {
     driver_.sampler->read(fresh_);
     for (const auto& source : driver_.change_sources) {
         source->read(fresh_);
+    }
+}
+
+bool RingPump::hardware_changed() {
+    std::string count = read_at(device_event_count_.get(), 0, 32);
+    return std::exchange(last_device_event_, count) != count;
+}
+
+void RingPump::audit_sources() {
+    driver_.sampler->audit(fresh_);
+    for (const auto& source : driver_.change_sources) {
+        source->audit(fresh_);
     }
 }
 
@@ -100,10 +118,7 @@ void RingPump::set_sampling(bool on) {
 std::vector<EventTotal> RingPump::audit() {
     const std::scoped_lock lock(driver_mutex_);
     read_rings();
-    driver_.sampler->audit(fresh_);
-    for (const auto& source : driver_.change_sources) {
-        source->audit(fresh_);
-    }
+    audit_sources();
     hand_over();
     return driver_.sampler->totals();
 }

@@ -32,6 +32,8 @@ public:
 private:
     void run(const std::stop_token& stop);
     void read_rings();
+    [[nodiscard]] bool hardware_changed();
+    void audit_sources();
     void hand_over();
 
     Waker rings_;
@@ -41,6 +43,8 @@ private:
     RecordBatch fresh_;  ///< Under driver_mutex_.
     std::mutex backlog_mutex_;
     RecordBatch backlog_;
+    UniqueFd device_event_count_;  ///< It moves when a CPU comes online, which then needs its events.
+    std::string last_device_event_;
     std::jthread thread_;
 };
 

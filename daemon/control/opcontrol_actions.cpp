@@ -1,5 +1,6 @@
 #include "daemon/control/opcontrol_actions.h"
 
+#include "daemon/capture/module_loader.h"
 #include "daemon/capture/perf_refusal.h"
 #include "daemon/control/daemon_link.h"
 #include "daemon/control/service.h"
@@ -14,8 +15,7 @@ namespace op {
 namespace {
 
 EventPlan plan_for(const Settings& settings) {
-    return plan_events(settings.recorder.capture.events, settings.recorder.capture.frequency,
-                       probe_counters());
+    return plan_capture(settings.recorder.capture, probe_counters());
 }
 
 /// The events as they were given, with the counts that the frequency works out to.
@@ -80,6 +80,12 @@ public:
             case Action::stop:
             case Action::shutdown:
                 stop();
+                break;
+            case Action::init:
+                init();
+                break;
+            case Action::deinit:
+                deinit();
                 break;
             case Action::dump:
                 dump();
@@ -188,6 +194,31 @@ private:
         }
     }
 
+    void init() {
+        const CaptureOptions capture = wanted_settings().recorder.capture;
+        try {
+            if (capture.driver != DriverChoice::perf) {
+                load_module();
+            }
+        } catch (const Error& error) {
+            if (capture.needs_module()) {
+                throw;
+            }
+            notice(fmt::format("the perf driver will be used: {}", error.what()));
+        }
+        store_settings();
+    }
+
+    void deinit() {
+        if (daemon_) {
+            stop();
+        }
+        if (is_module_loaded()) {
+            unload_module();
+            fmt::print("Module unloaded.\n");
+        }
+    }
+
     void dump() const {
         if (!daemon_) {
             throw Error(fmt::format("no daemon is running in {}", session_dir()),
@@ -242,7 +273,12 @@ private:
         if (!settings.cgroup.empty()) {
             fmt::print("Cgroup: {}\n", printable(settings.cgroup));
         }
-        fmt::print("{}", daemon_ ? daemon_->details() : "");
+        const CaptureOptions& capture = settings.recorder.capture;
+        if (daemon_) {
+            fmt::print("{}", daemon_->details());
+        } else if (capture.driver != DriverChoice::automatic || capture.source != SourceChoice::automatic) {
+            fmt::print("Driver: {}, sampling by {}\n", name_of(capture.driver), name_of(capture.source));
+        }
         if (daemon_ && deferred_) {
             notice("other settings are waiting, and apply after 'opcontrol --shutdown'");
         }

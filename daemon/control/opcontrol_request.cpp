@@ -1,6 +1,7 @@
 #include "daemon/control/opcontrol_request.h"
 
 #include "daemon/capture/cgroup_tree.h"
+#include "daemon/control/recorder_flags.h"
 #include "daemon/session/session_dir.h"
 #include "libop/base/command_line.h"
 
@@ -94,6 +95,8 @@ private:
                     action("reset", 0, Action::reset, "delete the current session's samples"),
                     action("save", 0, Action::save, "keep the current session as NAME, and begin a new one"),
                     action("status", 0, Action::status, "show the daemon's state and the settings"),
+                    action("init", 0, Action::init, "load the kernel module, where that is possible"),
+                    action("deinit", 0, Action::deinit, "shut down, and unload the kernel module"),
                     {"event", 'e', "SPEC",
                      "sample name[:count[:unitmask[:kernel[:user]]]], or 'default'; repeatable",
                      [this](const std::string& list) { append_event_specs(list, events_); }},
@@ -109,6 +112,14 @@ private:
                     {"cgroup", 0, "PATH", "sample only this cgroup and those below it; 'none' for all",
                      setting([](Settings& settings, const std::string& text) {
                          settings.cgroup = text.empty() || text == "none" ? "" : open_cgroup(text).name;
+                     })},
+                    {"driver", 0, "NAME", driver_help,
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.capture.driver = driver_argument("--driver", text);
+                     })},
+                    {"nmi-source", 0, "NAME", source_help,
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.capture.source = source_argument("--nmi-source", text);
                      })},
                     {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
                      [this](const std::string& path) { request_.session_dir = full_path(path); }},

@@ -8,7 +8,19 @@
 
 namespace op {
 
-enum class Action : std::uint8_t { none, start, start_daemon, stop, dump, shutdown, reset, save, status };
+enum class Action : std::uint8_t {
+    none,
+    start,
+    start_daemon,
+    stop,
+    dump,
+    shutdown,
+    reset,
+    save,
+    status,
+    init,
+    deinit
+};
 
 struct OpcontrolRequest {
     Action action = Action::none;
@@ -18,7 +30,8 @@ struct OpcontrolRequest {
 
     /// Otherwise `session_dir` only says where the action is to happen.
     [[nodiscard]] bool stores_settings() const {
-        return action == Action::none || action == Action::start || action == Action::start_daemon;
+        return action == Action::none || action == Action::start || action == Action::start_daemon ||
+               action == Action::init;
     }
 };
 

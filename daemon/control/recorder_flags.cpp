@@ -13,6 +13,14 @@ std::vector<Option> recorder_flags(RecorderOptions& options) {
          [&options](const std::string& value) {
              options.capture.frequency = frequency_argument("--frequency", value);
          }},
+        {"driver", 0, "NAME", driver_help,
+         [&options](const std::string& value) {
+             options.capture.driver = driver_argument("--driver", value);
+         }},
+        {"nmi-source", 0, "NAME", source_help,
+         [&options](const std::string& value) {
+             options.capture.source = source_argument("--nmi-source", value);
+         }},
     };
 }
 

@@ -6,6 +6,9 @@
 
 namespace op {
 
+inline constexpr const char* driver_help = "auto, module or perf";
+inline constexpr const char* source_help = "what interrupts the CPU: auto, pmu, hpet or timer";
+
 /// They write to `options`.
 [[nodiscard]] std::vector<Option> recorder_flags(RecorderOptions& options);
 

@@ -109,6 +109,10 @@ private:
         } else if (key == "FREQUENCY") {
             settings_.recorder.capture.frequency =
                 value.empty() ? default_frequency : frequency_argument(key, value);
+        } else if (key == "DRIVER") {
+            settings_.recorder.capture.driver = driver_argument(key, value.empty() ? "auto" : value);
+        } else if (key == "NMI_SOURCE") {
+            settings_.recorder.capture.source = source_argument(key, value.empty() ? "auto" : value);
         } else if (key == "CGROUP") {
             settings_.cgroup = value;
         } else if (key == "NR_CHOSEN") {
@@ -169,6 +173,8 @@ std::string format_settings(const Settings& settings) {
     }
     text +=
         fmt::format("FREQUENCY={}\nCGROUP={}\n", settings.recorder.capture.frequency, quote(settings.cgroup));
+    text += fmt::format("DRIVER={}\nNMI_SOURCE={}\n", name_of(settings.recorder.capture.driver),
+                        name_of(settings.recorder.capture.source));
     for (const auto& [key, value] : settings.others) {
         text += fmt::format("{}={}\n", key, quote(value));
     }
@@ -184,6 +190,8 @@ Arguments daemon_arguments(const Settings& settings) {
     for (const SeparationKey& entry : separation_keys) {
         arguments.push_back(fmt::format("{}={:d}", entry.flag, settings.recorder.separation.*entry.member));
     }
+    arguments.push_back("--driver=" + name_of(settings.recorder.capture.driver));
+    arguments.push_back("--nmi-source=" + name_of(settings.recorder.capture.source));
     if (!settings.cgroup.empty()) {
         arguments.push_back("--cgroup=" + settings.cgroup);
     }

@@ -23,6 +23,7 @@ struct PlannedEvent {
     EventInfo info;               ///< Its count is 0 if the kernel is to find one that gives `frequency`.
     std::uint32_t frequency = 0;  ///< 0 if the user gave the count.
 
+    [[nodiscard]] bool is_clock() const { return type->unit == "ns"; }
     [[nodiscard]] EventSpec spec() const {
         return {info.name, info.count, info.unit_mask, info.kernel, info.user};
     }

@@ -88,6 +88,11 @@ CpuDescription describe_cpu() {
     return cpu;
 }
 
+bool is_under_hypervisor() {
+    return read_at(open_regular_file("/proc/cpuinfo").get(), 0, 4096).find(" hypervisor ") !=
+           std::string::npos;
+}
+
 CounterAbilities probe_counters() {
     CounterAbilities abilities{.cycles_per_second = measure_cycles_per_second(),
                                .cpu_khz = describe_cpu().khz};

@@ -27,6 +27,8 @@ struct CpuDescription {
 
 [[nodiscard]] CpuDescription describe_cpu();
 
+[[nodiscard]] bool is_under_hypervisor();
+
 /// Runs the cycle counter for a moment: some hypervisors offer one that never ticks.
 [[nodiscard]] CounterAbilities probe_counters();
 

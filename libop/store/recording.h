@@ -36,7 +36,7 @@ struct Recording {
     Nanoseconds start_wall_time = 0;  ///< The recording's other times count from here.
 
     std::string driver;         ///< "perf" or "module".
-    std::string sample_source;  ///< "pmu", "hpet" or "timer".
+    std::string sample_source;  ///< "pmu", "hpet", "timer" or "software".
     bool nmi = false;
     std::string task_source;  ///< "bpf", "module" or "perf".
     bool per_task = false;    ///< Events followed tasks rather than CPUs.

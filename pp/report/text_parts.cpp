@@ -17,11 +17,25 @@ std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
     return count != 0 || total.samples == 0 ? count : total.weight / total.samples;
 }
 
+/// "; module driver, hpet, NMI". OProfile's layout has no other place for it than the description.
+std::string how_sampled(const Session& session) {
+    std::vector<std::string> ways;
+    for (const Recording& recording : session.recordings) {
+        const std::string way = fmt::format("{} driver, {}, {}", recording.driver, recording.sample_source,
+                                            recording.nmi ? "NMI" : "not NMI");
+        if (!recording.driver.empty() && std::ranges::find(ways, way) == ways.end()) {
+            ways.push_back(way);
+        }
+    }
+    return ways.empty() ? "" : "; " + join(ways, "; ");
+}
+
 std::string counted_line(const Profile& profile, std::uint32_t index) {
     const EventInfo& event = profile.session.events[index];
     return fmt::format("Counted {} events ({}) with a unit mask of 0x{:02x} ({}) count {}",
-                       printable(event.name), printable(event.description), event.unit_mask,
-                       event.unit_mask == 0 ? "No unit mask" : "As requested", event_count(profile, index));
+                       printable(event.name), printable(event.description + how_sampled(profile.session)),
+                       event.unit_mask, event.unit_mask == 0 ? "No unit mask" : "As requested",
+                       event_count(profile, index));
 }
 
 }  // namespace

@@ -1,0 +1,74 @@
+#include "daemon/capture/capture_options.h"
+
+#include "libop/base/command_line.h"
+#include "libop/base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+std::vector<std::string> driver_names() {
+    return {"auto", "module", "perf"};
+}
+
+std::vector<std::string> source_names() {
+    return {"auto", "pmu", "hpet", "timer"};
+}
+
+}  // namespace
+
+std::uint32_t frequency_argument(std::string_view option, std::string_view value) {
+    return static_cast<std::uint32_t>(number_argument(option, value, 1, max_frequency));
+}
+
+DriverChoice driver_argument(std::string_view option, std::string_view value) {
+    return static_cast<DriverChoice>(choice_argument(option, value, driver_names()));
+}
+
+SourceChoice source_argument(std::string_view option, std::string_view value) {
+    return static_cast<SourceChoice>(choice_argument(option, value, source_names()));
+}
+
+std::string name_of(DriverChoice driver) {
+    return driver_names().at(static_cast<std::size_t>(driver));
+}
+
+std::string name_of(SourceChoice source) {
+    return source_names().at(static_cast<std::size_t>(source));
+}
+
+EventPlan plan_capture(const CaptureOptions& options, const CounterAbilities& machine) {
+    if (options.source == SourceChoice::hpet && options.driver == DriverChoice::perf) {
+        throw Error("only the module can sample by the HPET", "Use --driver=auto, or --nmi-source=auto.");
+    }
+    const bool wants_clock = options.source == SourceChoice::hpet || options.source == SourceChoice::timer;
+    std::vector<EventSpec> specs = options.events;
+    if (specs.empty()) {
+        specs.push_back({std::string(default_event_name)});
+    }
+    for (EventSpec& spec : specs) {
+        const bool is_default = to_lower(spec.name) == default_event_name;
+        if (options.source == SourceChoice::pmu && machine.cycles_per_second == 0 &&
+            (is_default || find_event_type(spec.name).needs_pmu())) {
+            throw Error("--nmi-source=pmu needs hardware counters, and this machine has no PMU",
+                        "Use --nmi-source=auto.");
+        }
+        spec.name = is_default && wants_clock ? "cpu-clock" : spec.name;
+    }
+    EventPlan plan = plan_events(std::move(specs), options.frequency, machine);
+    if (wants_clock && std::ranges::none_of(plan.events, &PlannedEvent::is_clock)) {
+        throw Error(fmt::format("--nmi-source={} samples the CPU clock, which is not among the events",
+                                name_of(options.source)),
+                    "Add --event=cpu-clock, or use --nmi-source=auto.");
+    }
+    if (options.source == SourceChoice::pmu && !plan.events.front().type->needs_pmu()) {
+        plan.notices.push_back(plan.events.front().info.name +
+                               " is a software event: its counter raises no NMI");
+    }
+    return plan;
+}
+
+}  // namespace op

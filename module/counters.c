@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/*
+ * Samples from the kernel's counter interface: a PMU's overflow NMI, the timer behind the CPU clock,
+ * or a software event. The same handler serves them all.
+ *
+ * Making a counter takes the CPU hotplug lock, and changing a period takes a mutex. So neither is
+ * done in a hotplug callback or in the handler, but by a worker.
+ */
+#include "opkin.h"
+
+#include <linux/perf_event.h>
+#include <linux/random.h>
+#include <linux/workqueue.h>
+
+#include "opkin_period.h"
+
+/* What the kernel sets an event's interrupt count to when it throttles it. */
+#define THROTTLED (~0ULL)
+
+struct counter {
+	struct perf_event *event;
+	s64 swing;
+	u64 period;	 /* The kernel goes on reporting the first period for a clock. */
+	atomic64_t owed; /* Weight for the next overflow, from what a redraw threw away. */
+	atomic_t overflows;
+};
+
+struct cpu_counters {
+	struct counter of[OPKIN_MAX_EVENTS];
+};
+
+static DEFINE_PER_CPU(struct cpu_counters, cpu_counters);
+static DEFINE_MUTEX(counters_lock);
+static struct cpumask changed_cpus;
+static struct opkin_totals departed;
+static bool is_open;
+static bool is_sampling;
+
+static void tend_counters(struct work_struct *work);
+static DECLARE_DELAYED_WORK(tending, tend_counters);
+
+static struct counter *counter_of(unsigned int cpu, unsigned int index)
+{
+	return &per_cpu(cpu_counters, cpu).of[index];
+}
+
+static void on_overflow(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *registers)
+{
+	unsigned int index = (unsigned long)event->overflow_handler_context;
+	struct counter *counter = counter_of(event->cpu, index);
+	u64 weight = event->attr.freq ? data->period : READ_ONCE(counter->period);
+
+	weight += atomic64_xchg(&counter->owed, 0);
+	atomic_inc(&counter->overflows);
+	if (!opkin_wants_sample(index, registers))
+		return;
+	opkin_record_sample(index, registers, weight);
+	if (event->hw.interrupts == THROTTLED)
+		opkin_count_missed(1);
+}
+
+static int create_counter(unsigned int cpu, unsigned int index)
+{
+	const struct opkin_event *wanted = &opkin_session.config.events[index];
+	struct counter *counter = counter_of(cpu, index);
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = wanted->perf_type,
+		.config = wanted->perf_config,
+		.sample_period = wanted->flags & OPKIN_EVENT_REDRAW ? opkin_unround_period(wanted->period)
+								    : wanted->period,
+		.freq = !!(wanted->flags & OPKIN_EVENT_FREQUENCY),
+		.exclude_kernel = !(wanted->flags & OPKIN_EVENT_KERNEL),
+		.exclude_user = !(wanted->flags & OPKIN_EVENT_USER),
+		.disabled = !is_sampling,
+	};
+	struct perf_event *event;
+
+	*counter = (struct counter){ .period = attributes.sample_period };
+	event = perf_event_create_kernel_counter(&attributes, cpu, NULL, on_overflow,
+						 (void *)(unsigned long)index);
+	if (IS_ERR(event))
+		return PTR_ERR(event);
+	counter->event = event;
+	return 0;
+}
+
+static void add_counts(struct opkin_totals *totals, unsigned int cpu)
+{
+	for (unsigned int index = 0; index < OPKIN_MAX_EVENTS; index++) {
+		struct perf_event *event = counter_of(cpu, index)->event;
+		u64 enabled, running;
+
+		if (event) {
+			totals->events[index].count += perf_event_read_value(event, &enabled, &running);
+			totals->events[index].running_ns += running;
+		}
+	}
+}
+
+static void release_counters(unsigned int cpu)
+{
+	add_counts(&departed, cpu);
+	for (unsigned int index = 0; index < OPKIN_MAX_EVENTS; index++) {
+		struct counter *counter = counter_of(cpu, index);
+
+		if (counter->event)
+			perf_event_release_kernel(counter->event);
+		counter->event = NULL;
+	}
+}
+
+/* A counter does not survive its CPU's going offline, so those of a changed CPU are made anew. */
+static int renew_counters(unsigned int cpu)
+{
+	release_counters(cpu);
+	for (unsigned int index = 0; index < opkin_session.config.event_count && cpu_online(cpu); index++) {
+		int error = opkin_session.config.events[index].source == OPKIN_SOURCE_COUNTER
+				    ? create_counter(cpu, index)
+				    : 0;
+
+		if (error && cpu_online(cpu))
+			return error;
+	}
+	return 0;
+}
+
+static void redraw_periods(unsigned int cpu)
+{
+	for (unsigned int index = 0; index < opkin_session.config.event_count; index++) {
+		const struct opkin_event *wanted = &opkin_session.config.events[index];
+		struct counter *counter = counter_of(cpu, index);
+		u64 period;
+
+		if (!counter->event || !(wanted->flags & OPKIN_EVENT_REDRAW) ||
+		    atomic_read(&counter->overflows) < OPKIN_REDRAW_SAMPLES)
+			continue;
+		counter->swing = opkin_next_swing(counter->swing, get_random_u32());
+		period = opkin_swung_period(wanted->period, counter->swing);
+		if (perf_event_period(counter->event, period))
+			continue;
+		atomic64_add(counter->period / 2, &counter->owed);
+		WRITE_ONCE(counter->period, period);
+		atomic_set(&counter->overflows, 0);
+	}
+}
+
+static void tend_counters(struct work_struct *work)
+{
+	unsigned int cpu;
+
+	mutex_lock(&counters_lock);
+	for_each_possible_cpu(cpu) {
+		if (is_open && cpumask_test_and_clear_cpu(cpu, &changed_cpus) && renew_counters(cpu)) {
+			pr_notice_once("CPU %u came online, and cannot be sampled yet\n", cpu);
+			cpumask_set_cpu(cpu, &changed_cpus);
+		}
+		if (is_sampling && cpu_online(cpu))
+			redraw_periods(cpu);
+	}
+	if (is_sampling)
+		schedule_delayed_work(&tending, msecs_to_jiffies(OPKIN_REDRAW_MILLISECONDS));
+	mutex_unlock(&counters_lock);
+}
+
+int opkin_counters_open(struct opkin_config *config)
+{
+	unsigned int cpu;
+	int error = 0;
+
+	mutex_lock(&counters_lock);
+	WRITE_ONCE(is_open, true);
+	for_each_possible_cpu(cpu) {
+		cpumask_clear_cpu(cpu, &changed_cpus);
+		error = renew_counters(cpu);
+		if (error) {
+			config->failed_source = OPKIN_SOURCE_COUNTER;
+			opkin_refuse(config, error, "the kernel would not make a counter on CPU %u", cpu);
+			break;
+		}
+	}
+	mutex_unlock(&counters_lock);
+	return error;
+}
+
+/* No hotplug callback can still be running. */
+void opkin_counters_close(void)
+{
+	unsigned int cpu;
+
+	mutex_lock(&counters_lock);
+	WRITE_ONCE(is_open, false);
+	is_sampling = false;
+	for_each_possible_cpu(cpu)
+		release_counters(cpu);
+	memset(&departed, 0, sizeof(departed));
+	mutex_unlock(&counters_lock);
+	cancel_delayed_work_sync(&tending);
+}
+
+void opkin_counters_set_sampling(bool on)
+{
+	unsigned int cpu;
+
+	mutex_lock(&counters_lock);
+	is_sampling = on;
+	for_each_possible_cpu(cpu) {
+		for (unsigned int index = 0; index < OPKIN_MAX_EVENTS; index++) {
+			struct perf_event *event = counter_of(cpu, index)->event;
+
+			if (event && on)
+				perf_event_enable(event);
+			else if (event)
+				perf_event_disable(event);
+		}
+	}
+	mutex_unlock(&counters_lock);
+	if (on)
+		schedule_delayed_work(&tending, 0);
+}
+
+void opkin_counters_cpu_changed(unsigned int cpu)
+{
+	cpumask_set_cpu(cpu, &changed_cpus);
+	smp_mb__after_atomic();
+	if (READ_ONCE(is_open))
+		mod_delayed_work(system_wq, &tending, 0);
+}
+
+void opkin_counters_totals(struct opkin_totals *totals)
+{
+	unsigned int cpu;
+
+	mutex_lock(&counters_lock);
+	*totals = departed;
+	for_each_possible_cpu(cpu)
+		add_counts(totals, cpu);
+	mutex_unlock(&counters_lock);
+}

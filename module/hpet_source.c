@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/*
+ * The HPET as a source of samples: when its comparator runs, with what period, and to which CPUs.
+ *
+ * One message reaches every CPU, even one that cannot take an NMI. So the comparator rests while a
+ * CPU starts or stops, and while the machine sleeps or reboots.
+ */
+#include "opkin.h"
+
+#include <asm/apic.h>
+#include <linux/delay.h>
+#include <linux/hrtimer.h>
+#include <linux/random.h>
+#include <linux/reboot.h>
+#include <linux/suspend.h>
+#include <linux/workqueue.h>
+
+#include "opkin_period.h"
+
+#define ALL_CPUS 0xff
+#define TRIAL_PERIOD NSEC_PER_MSEC
+#define TRIAL_NMIS 3
+#define TRIAL_TIMEOUT (2 * HZ)
+
+enum purpose { RESTING, TRIAL, SAMPLING };
+
+/* Hotplug callbacks take this, so nothing under it may wait for the hotplug lock. */
+static DEFINE_MUTEX(source_lock);
+static struct cpumask unsettled_cpus;
+static const struct opkin_event *event; /* Null unless one uses the HPET. */
+static enum purpose purpose;
+static bool machine_is_stopping;
+static bool is_armed;
+static s64 swing;
+static u64 period;
+static u64 owed;
+static u64 armed_at;
+static u64 cpu_time_sampled;
+
+static void redraw(struct work_struct *work);
+static DECLARE_DELAYED_WORK(redrawing, redraw);
+
+/* Negative if there is no safe one: a CPU that Linux has never started may crash on an NMI. */
+static int destination(void)
+{
+	unsigned int cpu;
+	u32 only_id;
+
+	for_each_present_cpu(cpu) {
+		if (cpu_online(cpu) || cpu_data(cpu).initialized)
+			continue;
+		only_id = per_cpu(x86_cpu_to_apicid, cpumask_first(cpu_online_mask));
+		return num_online_cpus() == 1 && only_id < ALL_CPUS ? (int)only_id : -ENODEV;
+	}
+	return ALL_CPUS;
+}
+
+static void announce(u64 first_expiry)
+{
+	opkin_nmi_expect(first_expiry, opkin_comparator_period(period), purpose == SAMPLING ? period : 0,
+			 owed);
+}
+
+static int arm(void)
+{
+	int apic_id = destination();
+	int error = apic_id < 0 ? apic_id : opkin_comparator_arm(period, apic_id, announce);
+
+	is_armed = !error;
+	armed_at = ktime_get_ns();
+	owed = 0;
+	return error;
+}
+
+static u64 cpu_time_since_armed(void)
+{
+	return is_armed && purpose == SAMPLING ? (ktime_get_ns() - armed_at) * num_online_cpus() : 0;
+}
+
+static void disarm(void)
+{
+	opkin_comparator_disarm();
+	opkin_nmi_expect_no_more();
+	cpu_time_sampled += cpu_time_since_armed();
+	is_armed = false;
+}
+
+static bool should_run(void)
+{
+	return event && purpose != RESTING && !machine_is_stopping && cpumask_empty(&unsettled_cpus);
+}
+
+/* Makes the comparator do what the state above asks for. */
+static int update(void)
+{
+	if (is_armed && !should_run()) {
+		disarm();
+		opkin_nmi_settle();
+	}
+	return !is_armed && should_run() ? arm() : 0;
+}
+
+static void schedule_redraw(void)
+{
+	u64 delay =
+		max_t(u64, OPKIN_REDRAW_MILLISECONDS * NSEC_PER_MSEC, OPKIN_REDRAW_SAMPLES * event->period);
+
+	schedule_delayed_work(&redrawing, nsecs_to_jiffies(delay));
+}
+
+/* Also for a fixed period: starting afresh keeps the timetable from drifting away from the HPET. */
+static void redraw(struct work_struct *work)
+{
+	mutex_lock(&source_lock);
+	if (event && purpose == SAMPLING) {
+		if (is_armed) {
+			disarm();
+			owed = period / 2;
+		}
+		if (event->flags & OPKIN_EVENT_REDRAW) {
+			swing = opkin_next_swing(swing, get_random_u32());
+			period = opkin_swung_period(event->period, swing);
+		}
+		if (update()) {
+			pr_notice_once("the HPET cannot be used for now, and samples are being missed\n");
+			preempt_disable();
+			opkin_count_missed(OPKIN_REDRAW_SAMPLES);
+			preempt_enable();
+		}
+		schedule_redraw();
+	}
+	mutex_unlock(&source_lock);
+}
+
+static int set_purpose(enum purpose wanted)
+{
+	int error = 0;
+
+	mutex_lock(&source_lock);
+	if (event && purpose != wanted) {
+		cpu_time_sampled += cpu_time_since_armed();
+		purpose = wanted;
+		period = wanted == TRIAL ? TRIAL_PERIOD : event->period;
+		if (wanted == SAMPLING && (event->flags & OPKIN_EVENT_REDRAW))
+			period = opkin_unround_period(period);
+		error = update();
+		if (error)
+			purpose = RESTING;
+		else if (wanted == SAMPLING)
+			schedule_redraw();
+	}
+	mutex_unlock(&source_lock);
+	return error;
+}
+
+static int on_power_change(struct notifier_block *notifier, unsigned long action, void *unused);
+
+static struct notifier_block sleep_notifier = { .notifier_call = on_power_change };
+static struct notifier_block reboot_notifier = { .notifier_call = on_power_change };
+
+static int on_power_change(struct notifier_block *notifier, unsigned long action, void *unused)
+{
+	bool wakes = action == PM_POST_SUSPEND || action == PM_POST_HIBERNATION || action == PM_POST_RESTORE;
+
+	mutex_lock(&source_lock);
+	machine_is_stopping = notifier == &reboot_notifier || !wakes;
+	update();
+	mutex_unlock(&source_lock);
+	return NOTIFY_OK;
+}
+
+static bool every_cpu_has_ticked(const u64 *counts_before)
+{
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu) {
+		if (opkin_nmi_count(cpu) - counts_before[cpu] < TRIAL_NMIS)
+			return false;
+	}
+	return true;
+}
+
+/* A hypervisor or an IOMMU can swallow the message without a word. */
+static int prove_it_ticks(struct opkin_config *config)
+{
+	u64 *counts_before = kcalloc(nr_cpu_ids, sizeof(*counts_before), GFP_KERNEL);
+	unsigned long deadline = jiffies + TRIAL_TIMEOUT;
+	unsigned int cpu;
+	bool ticks = false;
+	int error;
+
+	if (!counts_before)
+		return opkin_refuse(config, -ENOMEM, "memory is short");
+	for_each_possible_cpu(cpu)
+		counts_before[cpu] = opkin_nmi_count(cpu);
+	error = set_purpose(TRIAL);
+	while (!error && !ticks && time_before(jiffies, deadline)) {
+		msleep(1);
+		ticks = every_cpu_has_ticked(counts_before);
+	}
+	set_purpose(RESTING);
+	kfree(counts_before);
+	if (error == -ENODEV)
+		return opkin_refuse(config, error,
+				    "the HPET's NMI would also reach a CPU that was never started");
+	return ticks ? 0 : opkin_refuse(config, -ENODEV, "the HPET's NMI does not reach every CPU");
+}
+
+static int open_for_event(struct opkin_config *config, unsigned int index)
+{
+	int error;
+
+	if (hrtimer_resolution != 1)
+		return opkin_refuse(config, -ENODEV,
+				    "the kernel's clock is too coarse to tell the HPET's NMIs by");
+	error = opkin_comparator_take(config);
+	if (error)
+		return error;
+	error = opkin_nmi_open(index);
+	if (error)
+		return opkin_refuse(config, error, "the NMI handler cannot be registered");
+	register_pm_notifier(&sleep_notifier);
+	register_reboot_notifier(&reboot_notifier);
+	mutex_lock(&source_lock);
+	event = &opkin_session.config.events[index];
+	machine_is_stopping = false;
+	cpu_time_sampled = 0;
+	swing = 0;
+	mutex_unlock(&source_lock);
+	return prove_it_ticks(config);
+}
+
+int opkin_hpet_open(struct opkin_config *config)
+{
+	for (unsigned int index = 0; index < config->event_count; index++) {
+		int error =
+			config->events[index].source == OPKIN_SOURCE_HPET ? open_for_event(config, index) : 0;
+
+		if (error) {
+			config->failed_source = OPKIN_SOURCE_HPET;
+			return error;
+		}
+	}
+	return 0;
+}
+
+void opkin_hpet_close(void)
+{
+	set_purpose(RESTING);
+	cancel_delayed_work_sync(&redrawing);
+	if (event) {
+		unregister_reboot_notifier(&reboot_notifier);
+		unregister_pm_notifier(&sleep_notifier);
+	}
+	mutex_lock(&source_lock);
+	event = NULL;
+	mutex_unlock(&source_lock);
+	opkin_nmi_close();
+	opkin_comparator_give_back();
+}
+
+int opkin_hpet_set_sampling(bool on)
+{
+	return set_purpose(on ? SAMPLING : RESTING);
+}
+
+void opkin_hpet_hold_for_cpu(unsigned int cpu, bool hold)
+{
+	mutex_lock(&source_lock);
+	if (hold)
+		cpumask_set_cpu(cpu, &unsettled_cpus);
+	else
+		cpumask_clear_cpu(cpu, &unsettled_cpus);
+	update();
+	mutex_unlock(&source_lock);
+}
+
+void opkin_hpet_totals(struct opkin_totals *totals)
+{
+	mutex_lock(&source_lock);
+	if (event) {
+		unsigned int index = event - opkin_session.config.events;
+
+		totals->events[index].count = cpu_time_sampled + cpu_time_since_armed();
+		totals->events[index].running_ns = totals->events[index].count;
+	}
+	mutex_unlock(&source_lock);
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * What the parts of opkin.ko share.
+ *
+ * There is one recorder at a time, so each part keeps its state in statics between its open and
+ * its close. device.c serializes those calls, and start and stop.
+ */
+#ifndef OPKIN_H
+#define OPKIN_H
+
+#undef pr_fmt
+#define pr_fmt(format) "opkin: " format
+
+#include <linux/cgroup.h>
+#include <linux/fs.h>
+#include <linux/poll.h>
+#include <linux/sched.h>
+
+#include "opkin_device.h"
+#include "opkin_records.h"
+
+/* session.c. The members do not change while anything records. */
+struct opkin_session {
+	struct opkin_config config;
+	struct pid_namespace *pid_namespace;
+	struct cgroup *cgroup; /* Null for the whole machine. */
+};
+
+extern struct opkin_session opkin_session;
+
+int opkin_session_open(struct opkin_config *config);
+void opkin_session_close(void);
+int opkin_session_set_sampling(bool on);
+void opkin_session_totals(struct opkin_totals *totals);
+
+/* config.c */
+int opkin_check_config(struct opkin_config *config);
+/* Puts the reason in `config`, and returns `error`. */
+__printf(3, 4) int opkin_refuse(struct opkin_config *config, int error, const char *format, ...);
+
+/* ring.c */
+struct opkin_slot {
+	struct opkin_ring *ring;
+	void *record; /* User space can write here too, so nothing is ever read back. */
+	u64 position;
+	u32 size;
+};
+
+int opkin_ring_create(unsigned int cpu);
+void opkin_rings_destroy(void);
+int opkin_ring_map(struct vm_area_struct *area);
+void opkin_rings_poll_wait(struct file *file, poll_table *table);
+bool opkin_rings_have_records(void);
+void opkin_rings_status(struct opkin_status *status);
+/* For any context. If there is room, preemption is off until the commit; if not, the drop is counted. */
+bool opkin_ring_reserve(struct opkin_slot *slot, u32 size, bool is_sample);
+/* Writes the header. `used` may be less than was reserved. */
+void opkin_ring_commit(struct opkin_slot *slot, u16 type, u32 used);
+void opkin_count_missed(u64 samples);
+
+/* sample.c. For any context. */
+bool opkin_wants_sample(unsigned int event, struct pt_regs *registers);
+void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weight);
+
+/* tasks.c */
+int opkin_tasks_open(struct opkin_config *config);
+void opkin_tasks_close(void);
+u32 opkin_id_of(struct task_struct *task, enum pid_type type);
+u64 opkin_cgroup_of(struct task_struct *task);
+bool opkin_current_is_in_cgroup(void);
+
+/* counters.c */
+int opkin_counters_open(struct opkin_config *config);
+void opkin_counters_close(void);
+void opkin_counters_set_sampling(bool on);
+void opkin_counters_cpu_changed(unsigned int cpu);
+void opkin_counters_totals(struct opkin_totals *totals);
+
+/* hpet_source.c. These do nothing unless an event uses the HPET. */
+int opkin_hpet_open(struct opkin_config *config);
+void opkin_hpet_close(void);
+int opkin_hpet_set_sampling(bool on);
+void opkin_hpet_hold_for_cpu(unsigned int cpu, bool hold);
+void opkin_hpet_totals(struct opkin_totals *totals);
+
+/* hpet_comparator.c. Periods are in nanoseconds. */
+int opkin_comparator_take(struct opkin_config *config);
+void opkin_comparator_give_back(void);
+/* What `period` really comes to, in whole ticks. */
+u64 opkin_comparator_period(u64 period);
+/* Calls `announce`, with a time no later than the first expiry, just before it enables the comparator. */
+int opkin_comparator_arm(u64 period, u8 apic_id, void (*announce)(u64 first_expiry));
+void opkin_comparator_disarm(void);
+
+/* hpet_nmi.c */
+int opkin_nmi_open(unsigned int event);
+void opkin_nmi_close(void);
+/* Each expiry is a sample of `weight`, unless that is 0. The first weighs `owed` more. */
+void opkin_nmi_expect(u64 first_expiry, u64 period, u64 weight, u64 owed);
+void opkin_nmi_expect_no_more(void);
+/* Waits for NMIs that are on their way, and then claims no more. */
+void opkin_nmi_settle(void);
+u64 opkin_nmi_count(unsigned int cpu);
+
+#endif

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The interface of /dev/opkin.
+ *
+ * Open it, configure it once, map each CPU's ring, and start it. Task records flow from the moment
+ * it is configured; samples only between start and stop. Closing the device undoes everything.
+ *
+ * A later module keeps serving every earlier version. Reserved fields must be 0.
+ */
+#ifndef OPKIN_DEVICE_H
+#define OPKIN_DEVICE_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define OPKIN_INTERFACE_VERSION 1
+
+#define OPKIN_MAX_EVENTS 8
+#define OPKIN_MIN_RING_SIZE (64U << 10)
+#define OPKIN_MAX_RING_SIZE (16U << 20)
+#define OPKIN_MAX_STACK_SIZE 65528
+#define OPKIN_MIN_CLOCK_PERIOD 10000 /* In nanoseconds; also the least period that can be redrawn. */
+#define OPKIN_MAX_HPET_PERIOD 1000000000
+#define OPKIN_MAX_PERIOD (1ULL << 48)
+#define OPKIN_MAX_FREQUENCY 100000
+
+/* A counter of the kernel's perf interface. A hardware one overflows into an NMI; no other does. */
+#define OPKIN_SOURCE_COUNTER 1
+/* An HPET comparator, delivered as an NMI. For one event at most, whose period is in nanoseconds. */
+#define OPKIN_SOURCE_HPET 2
+
+#define OPKIN_EVENT_KERNEL (1U << 0) /* The modes to sample; at least one. */
+#define OPKIN_EVENT_USER (1U << 1)
+#define OPKIN_EVENT_REDRAW (1U << 2)	/* Vary the period at random. */
+#define OPKIN_EVENT_FREQUENCY (1U << 3) /* `period` is samples a second. Only for a counter. */
+
+struct opkin_event {
+	__u32 source;
+	__u32 flags;
+	__u64 period;
+	__u32 perf_type; /* Hardware, hardware cache, raw or software. This and the config are 0 for the HPET.
+			  */
+	__u32 reserved;
+	__u64 perf_config;
+};
+
+/* Sample only within `cgroup_fd`, and take command lines only there. All tasks are still reported. */
+#define OPKIN_CONFIG_CGROUP (1U << 0)
+#define OPKIN_CONFIG_COMMAND_LINES (1U << 1)
+#define OPKIN_CONFIG_KERNEL_STACK (1U << 2)
+#define OPKIN_CONFIG_USER_STACK (1U << 3) /* The user registers, and up to `stack_size` bytes. */
+
+struct opkin_config {
+	__u32 version; /* The one that the caller was written for. */
+	__u32 flags;
+	__u32 ring_size;  /* Bytes of records for each CPU: a power of two. */
+	__u32 stack_size; /* A multiple of 8, and at most a quarter of the ring. */
+	__s32 cgroup_fd;  /* A folder of the v2 tree. */
+	__u32 event_count;
+	struct opkin_event events[OPKIN_MAX_EVENTS];
+
+	/* Set by the module when it refuses. */
+	__u32 failed_source; /* The OPKIN_SOURCE_ that did not work, or 0 for any other cause. */
+	__u32 reserved;
+	char reason[128];
+};
+
+/*
+ * The first page of a ring; its records follow. Ring N lies at N * (page size + ring_size) in the
+ * device, and exists once CPU N has been online. Both positions count bytes and never wrap.
+ * The reader is woken each time a quarter of a ring has been written.
+ */
+struct opkin_ring_header {
+	__u64 head; /* Written by the module: records before it are complete. */
+	__u64 reserved[7];
+	__u64 tail; /* Written by the reader: records before it may be overwritten. */
+};
+
+/* Sums over all CPUs since the device was configured. */
+struct opkin_status {
+	__u64 dropped_samples; /* They may fill only three quarters of a ring. */
+	__u64 dropped_task_records;
+	__u64 missed_samples; /* Never taken: the kernel throttled a counter, or HPET NMIs ran together. */
+	__u32 cpu_limit;      /* One more than the highest possible CPU. */
+	__u32 ring_count;
+};
+
+struct opkin_totals {
+	struct {
+		__u64 count; /* On all CPUs, whatever they ran. */
+		__u64 running_ns;
+	} events[OPKIN_MAX_EVENTS];
+};
+
+#define OPKIN_IOCTL_TYPE 0xBC
+#define OPKIN_GET_VERSION _IOR(OPKIN_IOCTL_TYPE, 0, __u32) /* The newest that it serves. */
+#define OPKIN_CONFIGURE _IOWR(OPKIN_IOCTL_TYPE, 1, struct opkin_config)
+#define OPKIN_START _IO(OPKIN_IOCTL_TYPE, 2)
+#define OPKIN_STOP _IO(OPKIN_IOCTL_TYPE, 3)
+#define OPKIN_GET_STATUS _IOR(OPKIN_IOCTL_TYPE, 4, struct opkin_status)
+#define OPKIN_GET_TOTALS _IOR(OPKIN_IOCTL_TYPE, 5, struct opkin_totals)
+
+#endif

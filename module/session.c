@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+/* Sets the parts up for one recorder, follows CPUs as they come and go, and takes it all down again. */
+#include "opkin.h"
+
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/pid_namespace.h>
+
+struct opkin_session opkin_session;
+
+/* 0 until registered. */
+static int prepare_state;
+static int online_state;
+
+static int cpu_is_coming(unsigned int cpu)
+{
+	int error = opkin_ring_create(cpu);
+
+	if (!error)
+		opkin_hpet_hold_for_cpu(cpu, true);
+	return error;
+}
+
+static int cpu_has_come(unsigned int cpu)
+{
+	opkin_counters_cpu_changed(cpu);
+	opkin_hpet_hold_for_cpu(cpu, false);
+	return 0;
+}
+
+static int cpu_is_going(unsigned int cpu)
+{
+	opkin_hpet_hold_for_cpu(cpu, true);
+	return 0;
+}
+
+/* Also called if it failed to come. */
+static int cpu_has_gone(unsigned int cpu)
+{
+	opkin_counters_cpu_changed(cpu);
+	opkin_hpet_hold_for_cpu(cpu, false);
+	return 0;
+}
+
+static void stop_following_cpus(void)
+{
+	cpus_read_lock();
+	if (online_state)
+		cpuhp_remove_state_nocalls_cpuslocked(online_state);
+	if (prepare_state)
+		cpuhp_remove_state_nocalls_cpuslocked(prepare_state);
+	cpus_read_unlock();
+	online_state = 0;
+	prepare_state = 0;
+}
+
+/* Each pair is also called for the CPUs that are online now, which makes their rings. */
+static int follow_cpus(struct opkin_config *config)
+{
+	int state;
+
+	cpus_read_lock();
+	state = cpuhp_setup_state_cpuslocked(CPUHP_BP_PREPARE_DYN, "opkin:prepare", cpu_is_coming,
+					     cpu_has_gone);
+
+	if (state > 0) {
+		prepare_state = state;
+		state = cpuhp_setup_state_cpuslocked(CPUHP_AP_ONLINE_DYN, "opkin:online", cpu_has_come,
+						     cpu_is_going);
+	}
+	cpus_read_unlock();
+	if (state < 0)
+		return opkin_refuse(config, state, "the rings could not be made");
+	online_state = state;
+	return 0;
+}
+
+static int choose_cgroup(struct opkin_config *config)
+{
+	struct cgroup *cgroup;
+
+	if (!(config->flags & OPKIN_CONFIG_CGROUP))
+		return 0;
+	cgroup = cgroup_get_from_fd(config->cgroup_fd);
+	if (IS_ERR(cgroup))
+		return opkin_refuse(config, PTR_ERR(cgroup), "the descriptor is not a cgroup of the v2 tree");
+	opkin_session.cgroup = cgroup;
+	return 0;
+}
+
+int opkin_session_open(struct opkin_config *config)
+{
+	int error;
+
+	opkin_session.config = *config;
+	opkin_session.pid_namespace = get_pid_ns(task_active_pid_ns(current));
+	error = choose_cgroup(config);
+	error = error ?: follow_cpus(config);
+	error = error ?: opkin_counters_open(config);
+	error = error ?: opkin_hpet_open(config);
+	error = error ?: opkin_tasks_open(config);
+	if (error)
+		opkin_session_close();
+	return error;
+}
+
+/* Each close copes with a part that was never opened. */
+void opkin_session_close(void)
+{
+	/* In this order: the HPET needs the hotplug callbacks while it runs, and they would wake the
+	 * counters. */
+	opkin_hpet_close();
+	stop_following_cpus();
+	opkin_counters_close();
+	opkin_tasks_close();
+	opkin_rings_destroy();
+	if (opkin_session.cgroup)
+		cgroup_put(opkin_session.cgroup);
+	put_pid_ns(opkin_session.pid_namespace);
+	memset(&opkin_session, 0, sizeof(opkin_session));
+}
+
+int opkin_session_set_sampling(bool on)
+{
+	int error = opkin_hpet_set_sampling(on);
+
+	if (!error)
+		opkin_counters_set_sampling(on);
+	return error;
+}
+
+void opkin_session_totals(struct opkin_totals *totals)
+{
+	opkin_counters_totals(totals);
+	opkin_hpet_totals(totals);
+}
