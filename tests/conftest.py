@@ -1,6 +1,7 @@
 """What every kind of test shares: the options, the rules for skipping, and the closing line."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,11 @@ def pytest_addoption(parser):
                     help="a build of the CppUnit tests; may be repeated")
     group.addoption("--scale", type=int, default=1, help="multiplies counts and running times")
     group.addoption("--summary-file", type=Path, help="also write the closing line here")
+
+
+def pytest_configure():
+    # A shell ignores SIGINT in a job that it puts in the background, and our commands would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
