@@ -24,6 +24,8 @@ int oprofiled(const Arguments& arguments) {
                  set_text(options.settings.session_dir)},
                 {"cgroup", 0, "PATH", "sample only this cgroup and those below it",
                  set_text(options.settings.cgroup)},
+                {"cmdline", 0, "", "record command lines",
+                 set_flag(options.settings.recorder.capture.command_lines)},
                 {"start", 0, "", "sample at once", set_flag(options.start)},
                 {"foreground", 0, "", "do not detach, and log to standard error",
                  set_flag(options.foreground)},

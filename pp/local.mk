@@ -18,6 +18,8 @@ pp_libpp_a_SOURCES = \
 	pp/query/classes.h \
 	pp/query/diagnosis.cpp \
 	pp/query/diagnosis.h \
+	pp/query/family.cpp \
+	pp/query/family.h \
 	pp/query/flat_map.h \
 	pp/query/image_names.cpp \
 	pp/query/image_names.h \
@@ -39,6 +41,8 @@ pp_libpp_a_SOURCES = \
 	pp/query/specification.h \
 	pp/query/tally.cpp \
 	pp/query/tally.h \
+	pp/query/task_selection.cpp \
+	pp/query/task_selection.h \
 	pp/query/text_table.h \
 	pp/report/fields.cpp \
 	pp/report/fields.h \
@@ -57,8 +61,14 @@ pp_libpp_a_SOURCES = \
 	pp/report/report_options.h \
 	pp/report/rows.cpp \
 	pp/report/rows.h \
+	pp/report/stats_report.cpp \
+	pp/report/stats_report.h \
+	pp/report/task_tree.cpp \
+	pp/report/task_tree.h \
 	pp/report/text_parts.cpp \
-	pp/report/text_parts.h
+	pp/report/text_parts.h \
+	pp/report/tree_lines.cpp \
+	pp/report/tree_lines.h
 
 bin_PROGRAMS += pp/opreport pp/opannotate
 pp_opreport_SOURCES = pp/opreport.cpp

@@ -52,14 +52,6 @@ Counters& Counters::operator+=(const Counters& other) {
     return *this;
 }
 
-std::uint64_t Counters::total(std::string_view group) const {
-    std::uint64_t sum = 0;
-    for (const NamedCount& counter : named()) {
-        sum += counter.name.starts_with(group) ? counter.count : 0;
-    }
-    return sum;
-}
-
 std::vector<NamedCount> Counters::named() const {
     std::vector<NamedCount> counts;
     for (std::size_t i = 0; i < values_.size(); ++i) {

@@ -37,9 +37,6 @@ public:
     }
     Counters& operator+=(const Counters& other);
 
-    /// The sum of those whose names start with a counter_group.
-    [[nodiscard]] std::uint64_t total(std::string_view group) const;
-
     /// Those that are not zero, under the names that sessions store.
     [[nodiscard]] std::vector<NamedCount> named() const;
 

@@ -35,14 +35,14 @@ std::optional<CpuTime> parse_cgroup_cpu_time(std::string_view cpu_stat) {
 
 CpuMeter cpu_meter_for(const Target& target) {
     if (target.per_task()) {
-        return [] { return std::nullopt; };
+        return [](Nanoseconds) { return std::nullopt; };
     }
     if (target.cgroup_fd >= 0) {
-        return [path = descriptor_path(target.cgroup_fd) + "/cpu.stat"] {
+        return [path = descriptor_path(target.cgroup_fd) + "/cpu.stat"](Nanoseconds) {
             return parse_cgroup_cpu_time(read_file(path).value_or(""));
         };
     }
-    return [] {
+    return [](Nanoseconds) {
         return parse_machine_cpu_time(read_at(open_regular_file("/proc/stat").get(), 0, 256), clock_tick());
     };
 }

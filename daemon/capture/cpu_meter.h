@@ -8,8 +8,8 @@
 
 namespace op {
 
-/// Gives a running total, or nothing while it cannot tell.
-using CpuMeter = std::function<std::optional<CpuTime>()>;
+/// Gives a running total, or nothing while it cannot tell. It is told how long the first event has run.
+using CpuMeter = std::function<std::optional<CpuTime>(Nanoseconds running)>;
 
 /// For the machine or a cgroup. Tasks that are followed one by one need a meter from whoever reaps them.
 [[nodiscard]] CpuMeter cpu_meter_for(const Target& target);

@@ -96,6 +96,36 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     return driver;
 }
 
+/// A thread that starts meanwhile may inherit some of the events, all, or none. Opening more for it could
+/// count it twice, so the only way to be sure is to begin again.
+std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<PlannedEvent>& events,
+                                              const Target& target, const Waker& waker) {
+    for (int tries_left = 20;; --tries_left) {
+        std::vector<std::uint32_t> tids =
+            target.per_task() ? target.list_tasks() : std::vector<std::uint32_t>{};
+        std::ranges::sort(tids);
+        Target fixed = target;
+        if (target.per_task()) {
+            fixed.list_tasks = [tids] { return tids; };
+        }
+        std::unique_ptr<PerfChanges> changes = with_largest_rings([&](std::size_t size) {
+            driver.sampler.reset();
+            driver.sampler = std::make_unique<PerfSampler>(events, fixed, size, waker);
+            return std::make_unique<PerfChanges>(fixed, size, waker);
+        });
+        const auto was_listed = [&](std::uint32_t tid) { return std::ranges::binary_search(tids, tid); };
+        if (!target.per_task() || std::ranges::all_of(target.list_tasks(), was_listed)) {
+            return changes;
+        }
+        if (tries_left == 0) {
+            driver.info.warnings.push_back({"threads-missed",
+                                            "threads were starting all the while operf attached, and a few "
+                                            "of those may not be sampled"});
+            return changes;
+        }
+    }
+}
+
 Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Target& target,
                         const Waker& waker) {
     Driver driver{{.name = "perf", .task_source = "perf", .notices = plan.notices}};
@@ -104,11 +134,7 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
         keep_to_user_space(plan.events, info);
     }
     describe_sources(plan.events, false, info);
-    std::unique_ptr<PerfChanges> changes = with_largest_rings([&](std::size_t size) {
-        driver.sampler.reset();
-        driver.sampler = std::make_unique<PerfSampler>(plan.events, target, size, waker);
-        return std::make_unique<PerfChanges>(target, size, waker);
-    });
+    std::unique_ptr<PerfChanges> changes = open_perf_events(driver, plan.events, target, waker);
     try {
         driver.change_sources.push_back(open_bpf_tasks(target, options.command_lines, waker));
         changes->leave_out_new_tasks();

@@ -74,8 +74,7 @@ std::optional<Change> decode_perf_change(std::string_view record, int cpu) {
 }
 
 PerfChanges::PerfChanges(const Target& target, std::size_t ring_size, const Waker& waker)
-    : target_(widened(target)),
-      set_("the event for mappings", change_attributes(), target_, ring_size, waker) {}
+    : set_("the event for mappings", change_attributes(), widened(target), ring_size, waker) {}
 
 void PerfChanges::read(RecordBatch& batch) {
     for (auto& [number, cpu] : set_.cpus()) {

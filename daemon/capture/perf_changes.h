@@ -22,7 +22,6 @@ public:
     void audit(RecordBatch& batch) override;
 
 private:
-    Target target_;
     PerfEventSet set_;
     bool reports_new_tasks_ = true;
     Nanoseconds last_read_ = 0;

@@ -41,7 +41,8 @@ PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, 
                            std::size_t ring_size, const Waker& waker)
     : name_(std::move(name)),
       attributes_(attributes),
-      target_(&target),
+      target_(target),
+      tids_(target.per_task() ? target.list_tasks() : std::vector{UINT32_MAX}),
       ring_size_(ring_size),
       waker_(&waker) {
     attributes_.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
@@ -59,9 +60,9 @@ PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, 
 }
 
 UniqueFd PerfEventSet::open_event(int cpu, int tid) {
-    const bool by_cgroup = !target_->per_task() && target_->cgroup_fd >= 0;
+    const bool by_cgroup = !target_.per_task() && target_.cgroup_fd >= 0;
     while (true) {
-        UniqueFd event = open_perf_event(attributes_, by_cgroup ? target_->cgroup_fd : tid, cpu,
+        UniqueFd event = open_perf_event(attributes_, by_cgroup ? target_.cgroup_fd : tid, cpu,
                                          by_cgroup ? PERF_FLAG_PID_CGROUP : 0);
         const int reason = errno;
         if (event || reason == ESRCH) {  // That task has exited.
@@ -72,7 +73,7 @@ UniqueFd PerfEventSet::open_event(int cpu, int tid) {
         } else if (reason == EINVAL && (attributes_.sample_type & PERF_SAMPLE_CGROUP) != 0) {
             attributes_.sample_type &= ~std::uint64_t{PERF_SAMPLE_CGROUP};
         } else {
-            throw perf_refusal(name_, cpu, *target_, reason);
+            throw perf_refusal(name_, cpu, target_, reason);
         }
     }
 }
@@ -90,8 +91,8 @@ void PerfEventSet::map_ring(Cpu& cpu, int fd) {
 
 void PerfEventSet::open_cpu(int number) {
     Cpu cpu{.incarnation = cpu_incarnation(number)};
-    for (const int tid : target_->per_task() ? target_->tids : std::vector{-1}) {
-        UniqueFd event = open_event(number, tid);
+    for (const std::uint32_t tid : tids_) {
+        UniqueFd event = open_event(number, static_cast<int>(tid));
         if (!event) {
             continue;
         }
@@ -120,7 +121,7 @@ void PerfEventSet::set_enabled(bool on) {
 }
 
 std::vector<int> PerfEventSet::follow_hotplug() {
-    if (target_->per_task()) {  // Those events belong to the task, and outlast a CPU's absence.
+    if (target_.per_task()) {  // Those events belong to the task, and outlast a CPU's absence.
         return {};
     }
     std::erase_if(cpus_, [this](const auto& entry) {

@@ -58,7 +58,8 @@ private:
 
     std::string name_;
     perf_event_attr attributes_;
-    const Target* target_;
+    Target target_;
+    std::vector<std::uint32_t> tids_;  ///< Just -1, for every task, if the events are per CPU.
     std::size_t ring_size_;
     const Waker* waker_;
     std::map<int, Cpu> cpus_;

@@ -57,10 +57,16 @@ struct TaskRenamed {
     std::string comm;
 };
 
+struct LateCommandLine {
+    std::string text;
+    Nanoseconds read_at = 0;
+};
+
 /// The old program and its mappings are gone. The new one's mappings follow.
 struct ExecBegan {
     std::uint32_t pid = 0;
     std::string comm;
+    std::shared_ptr<LateCommandLine> command_line;  ///< From /proc, where no ExecFinished will bring it.
 };
 
 /// The new program is about to run. Only BPF and the module report this.
@@ -104,10 +110,16 @@ struct RecordsLost {
     Nanoseconds until = 0;
 };
 
+/// The tasks that /proc listed, from `since` until this change's time. It is taken after a loss.
+struct TaskCensus {
+    Nanoseconds since = 0;
+    std::vector<TaskRef> tasks;
+};
+
 struct Change {
     Nanoseconds time = 0;
     std::variant<RecordsLost, TaskCreated, TaskRenamed, ExecBegan, ExecFinished, TaskExited, TaskLeftPerf,
-                 CodeMapped>
+                 CodeMapped, TaskCensus>
         what;
 };
 

@@ -2,20 +2,21 @@
 
 #include "libop/store/recording.h"
 
+#include <functional>
 #include <vector>
 
 namespace op {
 
-/// What a driver is to sample. Events are per CPU unless `tids` names tasks for them to follow.
+/// What a driver is to sample. Events are per CPU unless `list_tasks` names tasks for them to follow.
 struct Target {
     Scope scope = Scope::machine;
     std::string description;
     int cgroup_fd = -1;       ///< Borrowed. Narrows per-CPU events to a cgroup and those below it.
     std::string cgroup_name;  ///< Its path within the v2 tree.
-    std::vector<int> tids;
+    std::function<std::vector<std::uint32_t>()> list_tasks;
     std::vector<std::uint32_t> pids;  ///< For a command or processes: those that exist when recording begins.
 
-    [[nodiscard]] bool per_task() const { return !tids.empty(); }
+    [[nodiscard]] bool per_task() const { return static_cast<bool>(list_tasks); }
 };
 
 }  // namespace op

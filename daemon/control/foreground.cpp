@@ -1,6 +1,8 @@
 #include "daemon/control/foreground.h"
 
+#include "daemon/control/attached_processes.h"
 #include "daemon/control/child_process.h"
+#include "daemon/control/closing_report.h"
 #include "daemon/control/command_cgroup.h"
 #include "daemon/control/recorder_flags.h"
 #include "daemon/control/signals.h"
@@ -17,31 +19,31 @@
 namespace op {
 namespace {
 
-bool may_sample_cpus() {
+bool can_open_event(int pid_or_cgroup, unsigned long flags) {
     const perf_event_attr probe{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-    return static_cast<bool>(open_perf_event(probe, -1, std::max(sched_getcpu(), 0)));
+    return static_cast<bool>(open_perf_event(probe, pid_or_cgroup, std::max(sched_getcpu(), 0), flags));
 }
 
 /// Returns why not, if the command cannot have a cgroup to be sampled in.
 std::string give_cgroup(int pid, std::optional<CommandCgroup>& cgroup) {
-    if (!may_sample_cpus()) {
+    if (!can_open_event(-1, 0)) {
         return "without root";
     }
     try {
-        if (!perf_uses_cgroup_v2()) {
-            throw Error("perf_event is tied to a cgroup v1 tree");
+        if (!can_open_event(cgroup.emplace(pid).cgroup().fd.get(), PERF_FLAG_PID_CGROUP)) {
+            throw Error("perf events cannot use the cgroup v2 tree");
         }
-        cgroup.emplace(pid);
         return {};
     } catch (const Error& error) {
+        cgroup.reset();
         return fmt::format("without a cgroup ({})", error.what());
     }
 }
 
 /// The cgroup misses a process that leaves it, and wait4() one that nobody waits for.
 CpuMeter command_cpu_meter(const Target& target, const ChildProcess& child) {
-    return [cgroup_meter = cpu_meter_for(target), &child] {
-        const CpuTime in_cgroup = cgroup_meter().value_or(CpuTime{});
+    return [cgroup_meter = cpu_meter_for(target), &child](Nanoseconds running) {
+        const CpuTime in_cgroup = cgroup_meter(running).value_or(CpuTime{});
         const CpuTime reaped = child.cpu_time();
         const Nanoseconds total = std::max(in_cgroup.user + in_cgroup.system, reaped.user + reaped.system);
         const Nanoseconds user = std::min(total - in_cgroup.system, std::max(in_cgroup.user, reaped.user));
@@ -62,23 +64,22 @@ void record_until_exit(Recorder& recorder, ChildProcess& child, const SignalQueu
     }
 }
 
-void report_ending(const std::string& program, int wait_status, const RecordingTotals& totals,
-                   const std::vector<Warning>& announced, const SessionDir& folder) {
-    if (WIFSIGNALED(wait_status)) {
-        notice(fmt::format("{} was killed by signal {} ({})", program, WTERMSIG(wait_status),
-                           strsignal(WTERMSIG(wait_status))));
+void start(Recorder& recorder) {
+    recorder.begin_recording();
+    recorder.set_sampling(true);
+    notice("Profiler started");
+}
+
+void open_session(Recorder& recorder, const SessionDir& folder, bool append) {
+    if (!append) {
+        folder.make_current_previous();
     }
-    if (!totals.write_error.empty()) {
-        notice(totals.write_error);
-    }
-    for (const Warning& warning : totals.warnings) {
-        if (std::ranges::find(announced, warning) == announced.end()) {
-            notice(warning.message);
-        }
-    }
-    std::fputs("Profiling done.\n", stderr);
-    notice(fmt::format("{} samples in {}, {} lost", totals.samples, folder.folder().path(),
-                       totals.counters.total(counter_group::lost)));
+    recorder.write_to(folder.current());
+}
+
+void finish(Recorder& recorder, const SessionDir& folder) {
+    recorder.set_sampling(false);
+    report_closing(recorder.end_recording(), recorder.driver().warnings, folder.folder().path());
 }
 
 }  // namespace
@@ -99,16 +100,15 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
         target.cgroup_fd = cgroup->cgroup().fd.get();
         target.cgroup_name = cgroup->cgroup().name;
     } else {
-        target.tids = {child.pid()};
+        target.list_tasks = [tids = target.pids] { return tids; };
     }
     Recorder recorder(options.recorder, target, folder.image_store(), command_cpu_meter(target, child));
     announce(recorder.driver());
     if (!cgroup) {
         notice(why_per_task + ", events are per task: one that runs for less than a period gets no sample");
     }
-    recorder.begin_recording();
-    recorder.set_sampling(true);
-    notice("Profiler started");
+    recorder.expect_command(command);
+    start(recorder);
 
     if (const int reason = child.release(); reason != 0) {
         child.reap(true);
@@ -119,14 +119,14 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
         return reason == ENOENT ? 127 : 126;
     }
     try {
-        if (!options.append) {
-            folder.make_current_previous();
-        }
-        recorder.write_to(folder.current());
+        open_session(recorder, folder, options.append);
         record_until_exit(recorder, child, signals);
-        recorder.set_sampling(false);
-        report_ending(command.front(), child.wait_status(), recorder.end_recording(),
-                      recorder.driver().warnings, folder);
+        if (const int status = child.wait_status(); WIFSIGNALED(status)) {
+            notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
+                               strsignal(WTERMSIG(status))));
+        }
+        recorder.note_exit_status(child.wait_status());
+        finish(recorder, folder);
     } catch (const Error& error) {
         // The command has started, and a fault of ours is no reason to end it or to leave it behind.
         report_error(error);
@@ -134,6 +134,27 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
         return std::max(child.exit_status(), 1);
     }
     return child.exit_status();
+}
+
+int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids) {
+    reserve_standard_descriptors();
+    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    AttachedProcesses processes(pids);
+    const SessionDir folder(options.session_dir);
+    folder.check_access();
+    Recorder recorder(options.recorder, processes.target(), folder.image_store(), processes.cpu_meter());
+    announce(recorder.driver());
+    start(recorder);
+    open_session(recorder, folder, options.append);
+    for (int process = processes.next_to_end(); process >= 0 && !signals.take();
+         process = processes.next_to_end()) {
+        std::array<pollfd, 3> waiting{
+            {{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {process, POLLIN}}};
+        poll(waiting.data(), waiting.size(), -1);
+        recorder.work();
+    }
+    finish(recorder, folder);
+    return 0;
 }
 
 }  // namespace op

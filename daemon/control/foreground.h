@@ -16,4 +16,7 @@ struct ForegroundOptions {
 /// Returns the command's exit status, as a shell would give it.
 int profile_command(const ForegroundOptions& options, const Arguments& command);
 
+/// Until the last of them has ended, or a signal comes.
+int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids);
+
 }  // namespace op

@@ -1,6 +1,10 @@
 daemon_libdaemon_a_SOURCES += \
+	daemon/control/attached_processes.cpp \
+	daemon/control/attached_processes.h \
 	daemon/control/child_process.cpp \
 	daemon/control/child_process.h \
+	daemon/control/closing_report.cpp \
+	daemon/control/closing_report.h \
 	daemon/control/command_cgroup.cpp \
 	daemon/control/command_cgroup.h \
 	daemon/control/daemon_link.cpp \

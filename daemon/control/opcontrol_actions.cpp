@@ -274,6 +274,9 @@ private:
             fmt::print("Cgroup: {}\n", printable(settings.cgroup));
         }
         const CaptureOptions& capture = settings.recorder.capture;
+        if (capture.command_lines) {
+            fmt::print("Command lines: recorded\n");
+        }
         if (daemon_) {
             fmt::print("{}", daemon_->details());
         } else if (capture.driver != DriverChoice::automatic || capture.source != SourceChoice::automatic) {

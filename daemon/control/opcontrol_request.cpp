@@ -121,6 +121,14 @@ private:
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.capture.source = source_argument("--nmi-source", text);
                      })},
+                    {"cmdline", 0, "", "record command lines, for opreport --tree",
+                     setting([](Settings& settings, const std::string&) {
+                         settings.recorder.capture.command_lines = true;
+                     })},
+                    {"no-cmdline", 0, "", "do not, which is the default: they can hold secrets",
+                     setting([](Settings& settings, const std::string&) {
+                         settings.recorder.capture.command_lines = false;
+                     })},
                     {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
                      [this](const std::string& path) { request_.session_dir = full_path(path); }},
                     {"no-vmlinux", 0, "", "accepted, never needed: kernel names come from kallsyms",

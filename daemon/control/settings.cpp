@@ -102,8 +102,7 @@ private:
     void apply(const std::string& key, const std::string& value) {
         const auto* separation = std::ranges::find(separation_keys, key, &SeparationKey::key);
         if (separation != separation_keys.end()) {
-            settings_.recorder.separation.*separation->member =
-                !value.empty() && number_argument(key, value, 0, 1) == 1;
+            settings_.recorder.separation.*separation->member = is_on(key, value);
         } else if (key == "SESSION_DIR") {
             settings_.session_dir = value.empty() ? layout::system_session_dir : checked_folder(value);
         } else if (key == "FREQUENCY") {
@@ -113,6 +112,8 @@ private:
             settings_.recorder.capture.driver = driver_argument(key, value.empty() ? "auto" : value);
         } else if (key == "NMI_SOURCE") {
             settings_.recorder.capture.source = source_argument(key, value.empty() ? "auto" : value);
+        } else if (key == "CMDLINE") {
+            settings_.recorder.capture.command_lines = is_on(key, value);
         } else if (key == "CGROUP") {
             settings_.cgroup = value;
         } else if (key == "NR_CHOSEN") {
@@ -123,6 +124,10 @@ private:
             events_[number_argument(key, key.substr(event_key_prefix.size()), 0, max_events - 1)] =
                 parse_event_spec(value);
         }
+    }
+
+    static bool is_on(const std::string& key, const std::string& value) {
+        return !value.empty() && number_argument(key, value, 0, 1) == 1;
     }
 
     static std::string checked_folder(const std::string& path) {
@@ -175,6 +180,7 @@ std::string format_settings(const Settings& settings) {
         fmt::format("FREQUENCY={}\nCGROUP={}\n", settings.recorder.capture.frequency, quote(settings.cgroup));
     text += fmt::format("DRIVER={}\nNMI_SOURCE={}\n", name_of(settings.recorder.capture.driver),
                         name_of(settings.recorder.capture.source));
+    text += fmt::format("CMDLINE={:d}\n", settings.recorder.capture.command_lines);
     for (const auto& [key, value] : settings.others) {
         text += fmt::format("{}={}\n", key, quote(value));
     }
@@ -192,6 +198,9 @@ Arguments daemon_arguments(const Settings& settings) {
     }
     arguments.push_back("--driver=" + name_of(settings.recorder.capture.driver));
     arguments.push_back("--nmi-source=" + name_of(settings.recorder.capture.source));
+    if (settings.recorder.capture.command_lines) {
+        arguments.emplace_back("--cmdline");
+    }
     if (!settings.cgroup.empty()) {
         arguments.push_back("--cgroup=" + settings.cgroup);
     }

@@ -15,7 +15,7 @@ SignalQueue::SignalQueue(std::initializer_list<int> signals) {
     for (const int number : signals) {
         sigaddset(&set, number);
     }
-    sigprocmask(SIG_BLOCK, &set, nullptr);
+    sigprocmask(SIG_BLOCK, &set, nullptr);  // A blocked signal is queued even if it is also ignored.
     fd_.reset(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!fd_) {
         throw os_error("cannot wait for signals");

@@ -14,6 +14,11 @@ std::optional<ProcessSnapshot> Pipeline::read_process(std::uint32_t pid) {
         for (CodeMapped& mapping : snapshot->mappings) {
             images_.attach_image(mapping, snapshot->time);
         }
+        const std::string& cgroup = options_.tracker.cgroup;
+        if (options_.command_lines &&
+            (cgroup.empty() || is_within_cgroup(snapshot->threads.front().cgroup, cgroup))) {
+            snapshot->command_line = read_command_line(pid);
+        }
     }
     return snapshot;
 }
@@ -36,6 +41,16 @@ void Pipeline::begin_recording(Nanoseconds origin) {
     tracker_.begin_recording(origin);
 }
 
+void Pipeline::take_census(RecordBatch& batch) {
+    // Not too often: it is slow, and records are being lost because the recorder is behind already.
+    if (needs_census_ && batch.read_at >= next_census_) {
+        TaskCensus census{record_clock_now(), surroundings_.list_tasks()};
+        batch.changes.push_back({record_clock_now(), std::move(census)});
+        needs_census_ = false;
+        next_census_ = batch.read_at + second / 2;
+    }
+}
+
 void Pipeline::accept(RecordBatch& batch) {
     // Files and cgroups may be gone by the time their records come up in order.
     for (Change& change : batch.changes) {
@@ -44,8 +59,14 @@ void Pipeline::accept(RecordBatch& batch) {
             images_.attach_image(*mapped, change.time);
         } else if (const auto* exec = std::get_if<ExecFinished>(&change.what)) {
             cgroups_.name_of(exec->cgroup);
+        } else if (auto* began = std::get_if<ExecBegan>(&change.what);
+                   began != nullptr && options_.command_lines && !options_.tracker.has_task_details) {
+            command_lines_.want(*began);
         }
+        needs_census_ |= std::holds_alternative<RecordsLost>(change.what);
     }
+    command_lines_.try_reading();
+    take_census(batch);
     counters_ += batch.counters;
     counters_.add(Counter::late_records, order_.add(batch));
 }

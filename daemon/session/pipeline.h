@@ -4,6 +4,7 @@
 #include "daemon/capture/record_order.h"
 #include "daemon/session/sample_counts.h"
 #include "daemon/session/session_tables.h"
+#include "daemon/track/command_line_reader.h"
 #include "daemon/track/image_catalog.h"
 #include "daemon/track/kernel_space.h"
 #include "daemon/track/task_tracker.h"
@@ -13,6 +14,7 @@ namespace op {
 struct PipelineOptions {
     TrackerOptions tracker;
     bool by_cpu = false;
+    bool command_lines = false;
     /// A task with no pid is the idle task, and not a stranger from another namespace.
     bool sees_every_pid = true;
 };
@@ -20,6 +22,7 @@ struct PipelineOptions {
 /// What the pipeline asks of the machine that the records come from.
 struct Surroundings {
     std::function<std::optional<ProcessSnapshot>(std::uint32_t pid)> read_process;
+    std::function<std::vector<TaskRef>()> list_tasks;
     std::optional<CgroupTree> cgroup_tree;
     KernelSpace kernel;
 };
@@ -60,6 +63,7 @@ public:
 
 private:
     std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
+    void take_census(RecordBatch& batch);
     void count(const Sample& sample, Upcoming upcoming);
     /// Fills in the key's image and offset. Returns why not, if it cannot.
     std::optional<Counter> locate(const Sample& sample, const LiveTask* task, SampleKey& key);
@@ -68,12 +72,15 @@ private:
     Surroundings surroundings_;
     ImageCatalog images_;
     CgroupNames cgroups_;
+    CommandLineReader command_lines_;
     RecordOrder order_;
     TaskTracker tracker_;
     SessionTables tables_;
     SampleCounts counts_;
     Counters counters_;
     Nanoseconds advanced_to_ = 0;
+    bool needs_census_ = false;
+    Nanoseconds next_census_ = 0;
 };
 
 }  // namespace op

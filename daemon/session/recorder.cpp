@@ -3,6 +3,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
+#include "module/opkin_records.h"
 
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -38,6 +39,7 @@ PipelineOptions pipeline_options(const RecorderOptions& options, const Target& t
     return {
         .tracker = {driver.has_task_details(), target.per_task(), target.scope, target.cgroup_name},
         .by_cpu = options.separation.cpu,
+        .command_lines = options.capture.command_lines,
         .sees_every_pid = own_pid_namespace() == first_pid_namespace,
     };
 }
@@ -76,17 +78,28 @@ Recorder::Recorder(RecorderOptions options, Target target, ImageStore images, Cp
       kernel_(prepare_process()),
       pump_(options_.capture, target_),
       pipeline_(pipeline_options(options_, target_, driver()),
-                {read_process, find_cgroup_tree(), kernel_.get()}),
+                {read_process, list_tasks, find_cgroup_tree(), kernel_.get()}),
       keeper_(std::move(images), options_.keep),
       recording_(describe_recording(options_, target_, driver())) {
     const bool sees_all = target_.scope == Scope::machine || target_.scope == Scope::cgroup;
     pipeline_.adopt(sees_all ? list_processes() : target_.pids);
-    if (target_.scope == Scope::command) {
-        pipeline_.tracker().mark_launcher(target_.pids.front());
-    }
+
     // A task that began during the scan is both in /proc and in the records. Settle that before any is
     // described.
     process(take_reading().time);
+}
+
+void Recorder::expect_command(const Arguments& command) {
+    std::string line;
+    for (const std::string& word : options_.capture.command_lines ? command : Arguments{}) {
+        line += word + '\0';
+    }
+    pipeline_.tracker().mark_launcher(target_.pids.front(), line.substr(0, OPKIN_MAX_ARGUMENTS));
+}
+
+void Recorder::note_exit_status(int wait_status) {
+    process(take_reading().time);
+    pipeline_.tracker().note_exit_status(target_.pids.front(), static_cast<std::uint32_t>(wait_status));
 }
 
 bool Recorder::has_session() const {
@@ -94,7 +107,9 @@ bool Recorder::has_session() const {
 }
 
 Reading Recorder::take_reading() {
-    return {record_clock_now(), wall_clock_now(), pump_.audit(), cpu_meter_()};
+    Reading reading{record_clock_now(), wall_clock_now(), pump_.audit()};
+    reading.charged = cpu_meter_(reading.events.front().running);
+    return reading;
 }
 
 void Recorder::begin_recording() {

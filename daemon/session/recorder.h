@@ -6,6 +6,7 @@
 #include "daemon/session/recorder_options.h"
 #include "daemon/session/session_output.h"
 #include "daemon/session/window_clock.h"
+#include "libop/base/tool.h"
 
 #include <future>
 
@@ -18,6 +19,10 @@ public:
     Recorder(RecorderOptions options, Target target, ImageStore images, CpuMeter cpu_meter);
 
     [[nodiscard]] const DriverInfo& driver() const { return pump_.info(); }
+
+    /// For a command: what the target's process is about to exec, and later how it ended.
+    void expect_command(const Arguments& command);
+    void note_exit_status(int wait_status);
 
     /// Starts a recording. Its session is given later, so that a run which fails to start replaces nothing.
     void begin_recording();

@@ -5,14 +5,6 @@
 namespace op {
 namespace {
 
-std::uint64_t samples_in(const SampleFileBlocks& file) {
-    std::uint64_t samples = 0;
-    for (const SampleBlock& block : file.blocks) {
-        samples += block.samples();
-    }
-    return samples;
-}
-
 template <class Queue>
 void write_queue(SessionWriter& writer, Queue& queue) {
     for (; !queue.empty(); queue.pop_front()) {
@@ -57,16 +49,16 @@ void SessionOutput::write(Harvest harvest, const Window& window) {
             block.window_start = window.start;
             block.window_length = window.length;
         }
-        if (described && attempt([&] { writer_.write_samples(file.file_name, file.blocks); })) {
-            totals_.samples += samples_in(file);
-        } else {
-            harvest.counters.add(Counter::lost_write_failed, samples_in(file));
+        const bool stored = described && attempt([&] { writer_.write_samples(file.file_name, file.blocks); });
+        for (const SampleBlock& block : file.blocks) {
+            stored ? totals_.recording.add(block)
+                   : harvest.counters.add(Counter::lost_write_failed, block.samples());
         }
     }
-    totals_.counters += harvest.counters;
     if (std::vector<NamedCount> counters = harvest.counters.named();
         window.sampling_time != 0 || !counters.empty()) {
         windows_.emplace_back(window).counters = std::move(counters);
+        totals_.recording.add(windows_.back());
     }
     attempt([this] { write_queue(writer_, windows_); });
 }

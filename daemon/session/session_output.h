@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/session/pipeline.h"
+#include "libop/store/session.h"
 #include "libop/store/session_writer.h"
 
 #include <deque>
@@ -10,15 +11,15 @@ namespace op {
 
 /// Of one recording so far.
 struct RecordingTotals {
-    std::uint64_t samples = 0;  ///< Stored.
-    Counters counters;
+    StoredRecording recording;
     std::vector<Warning> warnings;  ///< Each message once.
     std::string write_error;        ///< Empty unless the last write failed.
 };
 
 class SessionOutput {
 public:
-    SessionOutput(Directory folder, const Recording& recording) : writer_(std::move(folder), recording) {}
+    SessionOutput(Directory folder, const Recording& recording)
+        : writer_(std::move(folder), recording), totals_{StoredRecording(recording)} {}
 
     /// Never throws. Samples that cannot be stored are counted; all else is tried again next time.
     void write(Harvest harvest, const Window& window);

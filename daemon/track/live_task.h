@@ -9,11 +9,18 @@ namespace op {
 
 struct LiveTask;
 
+/// The record clock leaves out the time that the machine has slept.
+inline Nanoseconds boot_time_of(Nanoseconds record_time) {
+    return record_time + read_clock(CLOCK_BOOTTIME) - record_clock_now();
+}
+
 struct LiveProcess {
     std::uint32_t pid = 0;
     std::weak_ptr<LiveTask> leader;
     std::size_t live_threads = 0;
+    Nanoseconds born = 0;  ///< On CLOCK_BOOTTIME.
     std::string executable;
+    std::string command_line;  ///< Of its last exec, if those are being recorded.
     std::shared_ptr<AddressSpace> space = std::make_shared<AddressSpace>();  ///< Shared under CLONE_VM.
 
     /// The last time at which `space` was known to be whole. Empty if it has to be read from /proc.

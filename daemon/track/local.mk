@@ -3,6 +3,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/address_space.h \
 	daemon/track/cgroup_names.cpp \
 	daemon/track/cgroup_names.h \
+	daemon/track/command_line_reader.cpp \
+	daemon/track/command_line_reader.h \
 	daemon/track/image_catalog.cpp \
 	daemon/track/image_catalog.h \
 	daemon/track/image_keeper.cpp \

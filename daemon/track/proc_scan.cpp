@@ -61,6 +61,16 @@ std::vector<std::uint32_t> list_threads(std::uint32_t pid) {
     return numbered_entries(fmt::format("/proc/{}/task", pid));
 }
 
+std::vector<TaskRef> list_tasks() {
+    std::vector<TaskRef> tasks;
+    for (const std::uint32_t pid : proc_shows_our_pids() ? list_processes() : std::vector<std::uint32_t>{}) {
+        for (const std::uint32_t tid : list_threads(pid)) {
+            tasks.push_back({pid, tid});
+        }
+    }
+    return tasks;
+}
+
 std::optional<TaskStat> parse_task_stat(std::string_view stat) {
     // The name may hold spaces and brackets itself.
     const std::size_t open = stat.find('(');
@@ -79,6 +89,8 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
         .kernel_thread = (parse_number(fields[6]).value_or(0) & pf_kthread) != 0,
         .parent_pid = static_cast<std::uint32_t>(parse_number(fields[1]).value_or(0)),
         .start_ticks = parse_number(fields[19]).value_or(0),
+        .user_ticks = parse_number(fields[11]).value_or(0) + parse_number(fields[13]).value_or(0),
+        .system_ticks = parse_number(fields[12]).value_or(0) + parse_number(fields[14]).value_or(0),
     };
 }
 

@@ -20,6 +20,7 @@ struct ProcessSnapshot {
     std::uint32_t parent_pid = 0;
     bool kernel_thread = false;
     std::string executable;
+    std::string command_line;             ///< Not read here, as it may hold secrets.
     std::vector<ThreadSnapshot> threads;  ///< The leader first.
     std::vector<CodeMapped> mappings;
     Nanoseconds time = 0;  ///< Just after the mappings were read.
@@ -30,6 +31,9 @@ struct ProcessSnapshot {
 
 [[nodiscard]] std::vector<std::uint32_t> list_processes();
 [[nodiscard]] std::vector<std::uint32_t> list_threads(std::uint32_t pid);
+
+/// Every thread of every process.
+[[nodiscard]] std::vector<TaskRef> list_tasks();
 
 /// Empty if it has no live thread.
 [[nodiscard]] std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
@@ -43,6 +47,8 @@ struct TaskStat {
     bool kernel_thread = false;
     std::uint32_t parent_pid = 0;
     std::uint64_t start_ticks = 0;
+    std::uint64_t user_ticks = 0;  ///< Both with those of reaped children.
+    std::uint64_t system_ticks = 0;
 };
 
 [[nodiscard]] std::optional<TaskStat> parse_task_stat(std::string_view stat);

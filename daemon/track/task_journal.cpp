@@ -63,9 +63,10 @@ void TaskJournal::add_start(LiveTask& task) {
     start.tid = task.tid;
     start.time = since_origin(task.start.time);
     start.comm = task.comm;
-    // The record clock leaves out the time that the machine has slept.
-    start.born = task.start.born != 0 ? task.start.born
-                                      : task.start.time + read_clock(CLOCK_BOOTTIME) - record_clock_now();
+    start.born = task.start.born;
+    if (is_first && is_profiled(task)) {
+        start.command_line = process.command_line;
+    }
     page_.starts.push_back(std::move(start));
     if (task.exited) {
         add_exit(task, {.time = task.last_seen, .inferred = true});

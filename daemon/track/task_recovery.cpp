@@ -8,6 +8,16 @@
 #include <algorithm>
 
 namespace op {
+namespace {
+
+/// So that a parent is known before its children.
+void sort_by_birth(std::vector<ProcessSnapshot>& processes) {
+    std::ranges::sort(processes, {}, [](const ProcessSnapshot& process) {
+        return std::pair(process.threads.front().born, process.pid);
+    });
+}
+
+}  // namespace
 
 LiveTask* TaskTracker::find_live(TaskRef ref) const {
     LiveTask* task = tasks_.find(ref.tid);
@@ -15,9 +25,7 @@ LiveTask* TaskTracker::find_live(TaskRef ref) const {
 }
 
 void TaskTracker::adopt(std::vector<ProcessSnapshot> processes) {
-    std::ranges::sort(processes, {}, [](const ProcessSnapshot& process) {
-        return std::pair(process.threads.front().born, process.pid);
-    });
+    sort_by_birth(processes);
     for (const ProcessSnapshot& process : processes) {
         add_snapshot(process, false);
         adopted_at_ = std::max(adopted_at_, process.time);
@@ -32,6 +40,7 @@ void TaskTracker::add_snapshot(const ProcessSnapshot& snapshot, bool inferred) {
         is_known ? leader->process : std::make_shared<LiveProcess>(LiveProcess{.pid = snapshot.pid});
     if (!is_known) {
         process->executable = snapshot.executable;
+        process->command_line = snapshot.command_line;
         load_mappings(*process, snapshot);
     }
     const auto is_announced = [this](std::uint32_t tid) {
@@ -80,6 +89,7 @@ std::optional<ProcessSnapshot> TaskTracker::read_as_of_now(std::uint32_t pid) co
         if (exec != nullptr && exec->pid == pid) {
             snapshot->mappings.clear();
             snapshot->executable.clear();
+            snapshot->command_line.clear();
         } else if (mapped != nullptr && mapped->task.pid == pid) {
             std::erase_if(snapshot->mappings, [&](const CodeMapped& read) {
                 return read.start < mapped->end && mapped->start < read.end;
@@ -135,22 +145,72 @@ void TaskTracker::load_mappings(LiveProcess& process, const ProcessSnapshot& sna
     process.whole_at = snapshot.time;
 }
 
-void TaskTracker::reread_mappings(LiveProcess& process) {
+LiveTask* TaskTracker::reread(LiveTask& task) {
+    LiveProcess& process = *task.process;
     const std::optional<ProcessSnapshot> snapshot = read_as_of_now(process.pid);
     if (!snapshot || snapshot->mappings.empty()) {
         if (has_lost_records()) {
             process.space = std::make_shared<AddressSpace>();
         }
         process.whole_at = std::max(now_, lost_until_);
-        return;
+        return &task;
+    }
+    constexpr Nanoseconds clock_error = 50 * millisecond;
+    if (has_lost_records() && process.born != 0 &&
+        snapshot->threads.front().born > process.born + clock_error) {
+        const TaskRef ids{process.pid, task.tid};
+        for (LiveTask* thread : tasks_.live_threads_of(process)) {
+            end_task(*thread, {.inferred = true});
+        }
+        add_snapshot(*snapshot, true);
+        return find_live(ids);
     }
     load_mappings(process, *snapshot);
-    if (snapshot->executable != process.executable) {
-        process.executable = snapshot->executable;
-        for (LiveTask* task : tasks_.live_threads_of(process)) {
-            task->context = ContextId::none;
+    const bool is_new_program = snapshot->executable != process.executable;
+    process.executable = snapshot->executable;
+    for (const ThreadSnapshot& thread : snapshot->threads) {
+        on(TaskRenamed{{process.pid, thread.tid}, thread.comm});
+        if (LiveTask* live = find_live({process.pid, thread.tid}); live != nullptr && is_new_program) {
+            live->context = ContextId::none;
         }
     }
+    return &task;
+}
+
+void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
+    std::vector<ProcessSnapshot> missed;
+    std::uint32_t last_read = 0;
+    for (const TaskRef ref : census.tasks) {
+        if (tasks_.find(ref.tid) == nullptr && std::exchange(last_read, ref.pid) != ref.pid) {
+            if (std::optional<ProcessSnapshot> snapshot = read_as_of_now(ref.pid)) {
+                missed.push_back(std::move(*snapshot));
+            }
+        }
+    }
+    sort_by_birth(missed);
+    for (const ProcessSnapshot& snapshot : missed) {
+        const ThreadSnapshot& leader = snapshot.threads.front();
+        const bool is_new_child =
+            tasks_.find(snapshot.parent_pid) != nullptr && leader.born >= boot_time_of(adopted_at_);
+        const bool is_in_cgroup =
+            !options_.cgroup.empty() && is_within_cgroup(leader.cgroup, options_.cgroup);
+        if (is_new_child || is_in_cgroup || !is_stranger(tasks_.find(snapshot.pid), 0)) {
+            add_snapshot(snapshot, true);
+        }
+    }
+}
+
+void TaskTracker::on(const TaskCensus& census) {
+    std::vector<std::uint32_t> listed(census.tasks.size());
+    std::ranges::transform(census.tasks, listed.begin(), &TaskRef::tid);
+    std::ranges::sort(listed);
+    for (LiveTask* task : listed.empty() ? std::vector<LiveTask*>{} : tasks_.all()) {
+        if (!task->exited && task->start.time < census.since &&
+            !std::ranges::binary_search(listed, task->tid)) {
+            end_task(*task, {.inferred = true});
+        }
+    }
+    adopt_missed_processes(census);
 }
 
 }  // namespace op

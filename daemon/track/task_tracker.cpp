@@ -22,6 +22,18 @@ const Kind* next_change(Upcoming upcoming, Matches matches) {
     return nullptr;
 }
 
+/// Whether its pid stood for another program by the time that its command line was read.
+bool is_superseded(const ExecBegan& exec, Upcoming upcoming) {
+    return std::ranges::any_of(upcoming, [&](const Change& change) {
+        const auto* later = std::get_if<ExecBegan>(&change.what);
+        const auto* created = std::get_if<TaskCreated>(&change.what);
+
+        return change.time <= exec.command_line->read_at &&
+               ((later != nullptr && later->pid == exec.pid) ||
+                (created != nullptr && created->task.tid == exec.pid));
+    });
+}
+
 TaskKind kind_of(const TaskCreated& created) {
     if (created.clone_flags) {
         return classify_clone(*created.clone_flags);
@@ -49,8 +61,17 @@ TaskTracker::TaskTracker(TrackerOptions options, ProcessReader read_process, Cgr
       cgroups_(&cgroups),
       journal_(options_.scope == Scope::cgroup ? options_.cgroup : "") {}
 
-void TaskTracker::mark_launcher(std::uint32_t pid) {
-    find_or_invent({pid, pid}).process->is_launcher = true;
+void TaskTracker::mark_launcher(std::uint32_t pid, std::string command_line) {
+    LiveProcess& process = *find_or_invent({pid, pid}).process;
+    process.is_launcher = true;
+    process.command_line.clear();
+    launched_command_line_ = std::move(command_line);
+}
+
+void TaskTracker::note_exit_status(std::uint32_t pid, std::uint32_t wait_status) {
+    if (LiveTask* task = tasks_.find(pid); task != nullptr && !options_.has_task_details) {
+        journal_.add_exit(*task, {.time = task->exited ? task->last_seen : now_, .wait_status = wait_status});
+    }
 }
 
 void TaskTracker::begin_recording(Nanoseconds origin) {
@@ -91,13 +112,13 @@ LiveTask* TaskTracker::task_of(const Sample& sample, Upcoming upcoming) {
                (task->exited && sample.mode == CpuMode::user)) {
         task = discover(sample.task);
     }
+    if (task != nullptr && task->exited) {
+        task->last_seen = sample.time;
+    } else if (task != nullptr && (!task->process->whole_at || task->process->whole_at < lost_until_)) {
+        task = reread(*task);
+    }
     if (task == nullptr) {
         return nullptr;
-    }
-    if (task->exited) {
-        task->last_seen = sample.time;
-    } else if (const auto& whole_at = task->process->whole_at; !whole_at || *whole_at < lost_until_) {
-        reread_mappings(*task->process);
     }
     move_to_cgroup(*task, sample.cgroup);
     if (!task->in_journal()) {
@@ -110,7 +131,11 @@ LiveTask& TaskTracker::add_task(const TaskStart& start, std::shared_ptr<LiveProc
     if (LiveTask* earlier = tasks_.find(start.tid); earlier != nullptr && !earlier->exited) {
         end_task(*earlier, {.inferred = true});
     }
-    return tasks_.add(start, std::move(process));
+    LiveTask& task = tasks_.add(start, std::move(process));
+    if (start.tid == task.process->pid) {
+        task.process->born = start.born;
+    }
+    return task;
 }
 
 void TaskTracker::end_task(LiveTask& task, TaskExit exit, std::optional<std::uint16_t> cpu) {
@@ -142,8 +167,7 @@ void TaskTracker::move_to_cgroup(LiveTask& task, CgroupId cgroup) {
 
 /// BPF and the module report every task on the machine, even when only one family is being profiled.
 bool TaskTracker::is_stranger(const LiveTask* known, CgroupId cgroup) const {
-    if (known != nullptr || !options_.has_task_details || options_.scope == Scope::machine ||
-        options_.scope == Scope::cgroup) {
+    if (known != nullptr || options_.scope == Scope::machine || options_.scope == Scope::cgroup) {
         return false;
     }
     return options_.cgroup.empty() || !is_within_cgroup(cgroups_->name_of(cgroup), options_.cgroup);
@@ -155,7 +179,7 @@ void TaskTracker::on(const RecordsLost& lost) {
 
 void TaskTracker::on(const TaskCreated& created) {
     LiveTask* creator = find_live(created.creator);
-    if (created.task.tid == 0 || is_stranger(creator, created.cgroup)) {
+    if (created.task.tid == 0 || (options_.has_task_details && is_stranger(creator, created.cgroup))) {
         return;
     }
     if (creator == nullptr && created.creator.tid != 0) {
@@ -176,6 +200,7 @@ void TaskTracker::on(const TaskCreated& created) {
             .system_call = created.system_call,
             .kernel_thread = created.clone_flags ? created.kernel_thread
                                                  : creator != nullptr && creator->start.kernel_thread,
+            .born = boot_time_of(now_),
         },
         std::move(process));
     if (creator != nullptr) {
@@ -227,8 +252,11 @@ LiveTask& TaskTracker::begin_exec(std::uint32_t pid, const std::string& comm) {
     LiveProcess& process = *task.process;
     process.space = std::make_shared<AddressSpace>();
     process.executable.clear();
-    process.is_launcher = false;
+    process.command_line.clear();
     process.exec_under_way = TaskExec{.time = now_, .comm = comm};
+    if (std::exchange(process.is_launcher, false)) {
+        process.exec_under_way->command_line = launched_command_line_;
+    }
     return task;
 }
 
@@ -237,6 +265,7 @@ void TaskTracker::finish_exec(LiveTask& task) {
     if (process.exec_under_way) {
         process.exec_under_way->executable = process.executable;
         journal_.describe_if_profiled(task);
+        process.command_line = process.exec_under_way->command_line;
         journal_.add_exec(task, std::move(*process.exec_under_way));
         process.exec_under_way.reset();
     }
@@ -249,6 +278,10 @@ void TaskTracker::on(const ExecBegan& exec) {
     LiveProcess& process = *begin_exec(exec.pid, exec.comm).process;
     process.whole_at = now_;
     process.awaits_first_mapping = true;
+    if (exec.command_line && process.exec_under_way && process.exec_under_way->command_line.empty() &&
+        !exec.command_line->text.empty() && !is_superseded(exec, upcoming_)) {
+        process.exec_under_way->command_line = exec.command_line->text;
+    }
     // The kernel's work on the rest of the exec belongs to the new program already.
     if (const auto* first = next_change<CodeMapped>(
             upcoming_, [&](const auto& mapped) { return mapped.task.pid == exec.pid; })) {

@@ -28,7 +28,10 @@ public:
 
     /// Takes on processes that were already running. Call it once, after the driver has been opened.
     void adopt(std::vector<ProcessSnapshot> processes);
-    void mark_launcher(std::uint32_t pid);
+    /// That process is about to exec the command, whose line is given if those are being recorded.
+    void mark_launcher(std::uint32_t pid, std::string command_line);
+    /// From whoever reaped it, for a driver whose records have no exit status.
+    void note_exit_status(std::uint32_t pid, std::uint32_t wait_status);
 
     void apply(const Change& change, Upcoming upcoming);
 
@@ -55,6 +58,7 @@ private:
     void on(const TaskExited& exit);
     void on(const TaskLeftPerf& left);
     void on(const CodeMapped& mapped);
+    void on(const TaskCensus& census);
 
     LiveTask& add_task(const TaskStart& start, std::shared_ptr<LiveProcess> process);
     void end_task(LiveTask& task, TaskExit exit, std::optional<std::uint16_t> cpu = {});
@@ -69,7 +73,9 @@ private:
     LiveTask* discover(TaskRef ref);
     LiveTask& find_or_invent(TaskRef ref);
     void add_snapshot(const ProcessSnapshot& snapshot, bool inferred);
-    void reread_mappings(LiveProcess& process);
+    /// Returns the task that now has its ids: another, if they were reused while records were being lost.
+    LiveTask* reread(LiveTask& task);
+    void adopt_missed_processes(const TaskCensus& census);
     void load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot) const;
     [[nodiscard]] std::optional<ProcessSnapshot> read_as_of_now(std::uint32_t pid) const;
 
@@ -79,6 +85,7 @@ private:
     TaskTable tasks_;
     TaskJournal journal_;
     std::vector<Warning> warnings_;
+    std::string launched_command_line_;
     Nanoseconds adopted_at_ = 0;
     Nanoseconds lost_until_ = 0;
 

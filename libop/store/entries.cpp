@@ -80,6 +80,7 @@ static void fields(F& field, TaskStart& value) {
     field(11, value.kernel_thread);
     field(12, value.inferred);
     field(13, value.born);
+    field(14, value.command_line);
 }
 
 template <class F>

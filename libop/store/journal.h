@@ -32,6 +32,7 @@ struct TaskStart {
     bool kernel_thread = false;
     bool inferred = false;  ///< Its creation was missed; this comes from /proc.
     Nanoseconds born = 0;   ///< On CLOCK_BOOTTIME, to 10 ms or so. Tells that two recordings mean one task.
+    std::string command_line;  ///< Of a process that was found running. As in TaskExec.
 };
 
 struct TaskRename {

@@ -1,4 +1,6 @@
 libop_libop_a_SOURCES += \
+	libop/store/accounts.cpp \
+	libop/store/accounts.h \
 	libop/store/block.cpp \
 	libop/store/block.h \
 	libop/store/entries.cpp \

@@ -45,11 +45,11 @@ int richness(const Image& image) {
 
 RecordingMerger::RecordingMerger(Session& session, MergeIndex& shared, const Recording& recording)
     : session_(&session), shared_(&shared), index_(static_cast<std::uint32_t>(session.recordings.size())) {
-    StoredRecording stored{recording};
+    StoredRecording stored(recording);
     for (const EventInfo& event : recording.events) {
         stored.event_indexes.push_back(event_index(session.events, event));
     }
-    stored.event_totals.resize(recording.events.size());
+
     session.recordings.push_back(std::move(stored));
 }
 
@@ -142,21 +142,7 @@ void RecordingMerger::add(const TablesPage& page) {
 }
 
 void RecordingMerger::add(const Window& window) {
-    StoredRecording& recording = session_->recordings[index_];
-    recording.duration = std::max(recording.duration, window.start + window.length);
-    recording.sampling_time += window.sampling_time;
-    for (std::size_t i = 0; i < std::min(window.events.size(), recording.event_totals.size()); ++i) {
-        recording.event_totals[i].count += window.events[i].count;
-        recording.event_totals[i].running += window.events[i].running;
-    }
-    if (window.charged) {
-        const CpuTime before = recording.charged.value_or(CpuTime{});
-        recording.charged =
-            CpuTime{before.user + window.charged->user, before.system + window.charged->system};
-    }
-    for (const NamedCount& counter : window.counters) {
-        recording.counters[counter.name] += counter.count;
-    }
+    session_->recordings[index_].add(window);
 }
 
 void RecordingMerger::offer_lasting_tasks() {
@@ -196,6 +182,7 @@ bool RecordingMerger::translate(SampleBlock& block) {
     if (block.event >= events.size()) {
         return false;
     }
+    session_->recordings[index_].add(block);
     block.event = events[block.event];
     block.image = find(images_, block.image);
     ContextId last_stored{};

@@ -1,17 +1,40 @@
 #include "libop/store/session.h"
 
+#include "libop/store/accounts.h"
+
 #include <algorithm>
 
 namespace op {
 
-std::uint64_t Session::counted(std::string_view prefix) const {
-    std::uint64_t total = 0;
-    for (const StoredRecording& recording : recordings) {
-        for (const auto& [name, count] : recording.counters) {
-            total += name.starts_with(prefix) ? count : 0;
-        }
+StoredRecording::StoredRecording(const Recording& recording)
+    : Recording(recording), sampled(events.size()), event_totals(events.size()) {}
+
+void StoredRecording::add(const Window& window) {
+    duration = std::max(duration, window.start + window.length);
+    sampling_time += window.sampling_time;
+    for (std::size_t i = 0; i < std::min(window.events.size(), event_totals.size()); ++i) {
+        event_totals[i].count += window.events[i].count;
+        event_totals[i].running += window.events[i].running;
     }
-    return total;
+    if (window.charged) {
+        const CpuTime before = charged.value_or(CpuTime{});
+        charged = CpuTime{before.user + window.charged->user, before.system + window.charged->system};
+    }
+    for (const NamedCount& counter : window.counters) {
+        counters[counter.name] += counter.count;
+    }
+}
+
+void StoredRecording::add(const SampleBlock& block) {
+    EventSum& sum = sampled.at(block.event);
+    for (const SampleRow& row : block.rows) {
+        sum.samples += row.samples;
+        sum.weight += row.weight;
+    }
+}
+
+std::uint64_t Session::counted(std::string_view prefix) const {
+    return accounts_of(recordings).count(prefix);
 }
 
 void Session::warn(Warning warning) {

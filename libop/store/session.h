@@ -3,6 +3,7 @@
 
 #include "libop/store/journal.h"
 #include "libop/store/recording.h"
+#include "libop/store/sample_block.h"
 #include "libop/store/tables.h"
 #include "libop/store/window.h"
 
@@ -26,9 +27,23 @@ struct Image : ImageInfo {
 
 enum class RecordingState : std::uint8_t { finished, running, cut_short };
 
+struct EventSum {
+    std::uint64_t samples = 0;
+    std::uint64_t weight = 0;
+};
+
 struct StoredRecording : Recording {
+    StoredRecording() = default;
+    explicit StoredRecording(const Recording& recording);
+
+    void add(const Window& window);
+    /// Its event is the recording's own index.
+    void add(const SampleBlock& block);
+
     RecordingState state = RecordingState::cut_short;
     std::vector<std::uint32_t> event_indexes;  ///< Where each of its events is in Session::events.
+
+    std::vector<EventSum> sampled;  ///< For each of its events, once its samples have been read.
 
     // The sums of its windows.
     Nanoseconds duration = 0;

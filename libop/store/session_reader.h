@@ -24,6 +24,7 @@ public:
 
     /// Streams the rows that were there when the reader was made. Their ids and event index are the
     /// Session's, and `recording` indexes its recordings. Damage met on the way adds to its warnings.
+    /// Call it once.
     using SampleVisitor = std::function<void(const SampleBlock& block, std::uint32_t recording)>;
     void read_samples(const SampleVisitor& visit);
 

@@ -1,6 +1,7 @@
 #include "pp/query/diagnosis.h"
 
 #include "libop/base/text.h"
+#include "libop/store/accounts.h"
 
 #include <fmt/core.h>
 
@@ -10,22 +11,8 @@
 namespace op {
 namespace {
 
-/// "ring-full: 3, disk-full: 1"
 std::string loss_reasons(const Session& session) {
-    std::map<std::string, std::uint64_t> sums;
-    for (const StoredRecording& recording : session.recordings) {
-        for (const auto& [name, count] : recording.counters) {
-            if (name.starts_with(counter_group::lost) && count > 0) {
-                sums[name.substr(counter_group::lost.size())] += count;
-            }
-        }
-    }
-    std::vector<std::string> reasons;
-    reasons.reserve(sums.size());
-    for (const auto& [reason, count] : sums) {
-        reasons.push_back(fmt::format("{}: {}", reason, count));
-    }
-    return join(reasons, ", ");
+    return accounts_of(session.recordings).reasons(counter_group::lost);
 }
 
 Error no_samples(std::string_view reason, std::string cure) {
@@ -158,7 +145,11 @@ Error explain_no_match(const Query& query, const Selection& selection, const Tal
     for (const std::string& name : selection.unmatched_names()) {
         cure += suggest_path(name, paths);
     }
-    if (!specification.pids.empty() || !specification.tids.empty()) {
+    if (!specification.subtrees.empty()) {
+        cure += "'opreport --tree' lists the tasks and what each cost.\n";
+    } else if (!specification.cgroups.empty()) {
+        cure += "'opreport --group-by=cgroup' lists the cgroups that were sampled.\n";
+    } else if (!specification.pids.empty() || !specification.tids.empty() || !specification.comms.empty()) {
         cure += "'opreport --group-by=thread' lists the processes and threads that were sampled.\n";
     } else if (!specification.cpus.empty()) {
         cure += "'opreport --group-by=cpu' lists the CPUs that were sampled.\n";
@@ -172,6 +163,19 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
         const double share = 100 * static_cast<double>(lost) / static_cast<double>(lost + tally.samples_read);
         session.warn({"lost-samples", fmt::format("{} samples were lost, {:.3g}% of those taken ({})", lost,
                                                   share, loss_reasons(session))});
+    }
+    if (const Accounts accounts = accounts_of(session.recordings);
+        accounts.count(counter_group::lost_records) > 0) {
+        session.warn(
+            {"lost-records", fmt::format("the recorder fell behind and lost records ({}); some tasks are "
+                                         "missing or inferred, and {} samples are unattributed",
+                                         accounts.reasons(counter_group::lost_records),
+                                         accounts.count(counter_group::unattributed))});
+    }
+    for (const StoredRecording& recording : session.recordings) {
+        if (std::optional<Warning> warning = check_coverage(recording, session.warnings)) {
+            session.warn(std::move(*warning));
+        }
     }
     if (tally.samples_filed_elsewhere > 0) {
         session.warn({"filed-elsewhere", filed_elsewhere(tally)});

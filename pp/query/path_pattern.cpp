@@ -6,14 +6,10 @@
 #include <fnmatch.h>
 
 namespace op {
-namespace {
 
-/// The literal test is for names such as "[vdso]".
-bool fits(const std::string& word, const std::string& text) {
+bool fits_glob(const std::string& word, const std::string& text) {
     return word == text || fnmatch(word.c_str(), text.c_str(), 0) == 0;
 }
-
-}  // namespace
 
 PathPattern::PathPattern(std::string word) : word_(std::move(word)) {
     // Weakly, as the program may have been deleted since it was profiled.
@@ -24,11 +20,11 @@ PathPattern::PathPattern(std::string word) : word_(std::move(word)) {
 }
 
 bool PathPattern::matches(const std::string& path) const {
-    return !path.empty() && (path == real_path_ || fits(word_, path));
+    return !path.empty() && (path == real_path_ || fits_glob(word_, path));
 }
 
 bool PathPattern::matches_base_name(const std::string& path) const {
-    return word_.find('/') == std::string::npos && fits(word_, std::string(base_name(path)));
+    return word_.find('/') == std::string::npos && fits_glob(word_, std::string(base_name(path)));
 }
 
 }  // namespace op

@@ -5,6 +5,9 @@
 
 namespace op {
 
+/// As a glob whose `*` crosses `/`; or as it stands, for names such as "[vdso]".
+[[nodiscard]] bool fits_glob(const std::string& word, const std::string& text);
+
 class PathPattern {
 public:
     explicit PathPattern(std::string word);

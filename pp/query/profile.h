@@ -92,6 +92,7 @@ struct Profile {
 
     IdTable<TaskId, std::string> process_names;  ///< By a process's first task.
     std::vector<Count> task_counts;              ///< By task id, if the query asked for them.
+    std::vector<bool> chosen_tasks;  ///< Likewise: whether it has samples, or was selected without any.
 
     [[nodiscard]] Counts column_totals() const;
     [[nodiscard]] Count total() const;

@@ -62,10 +62,17 @@ void add_image_paths(Profile& profile) {
     }
 }
 
-void count_tasks(const std::vector<Entry>& entries, const Tally& tally, Profile& profile) {
+void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Query& query,
+                 const Selection& selection, Profile& profile) {
     profile.task_counts.resize(profile.session.tasks.id_limit());
     for (const Entry& entry : entries) {
         profile.task_counts[number_of(tally.owners[entry.owner].task)] += entry.count;
+    }
+    const bool by_task_alone = !query.specification.filters_samples() && query.included_symbols.empty();
+    profile.chosen_tasks.resize(profile.task_counts.size());
+    for (const Task& task : profile.session.tasks) {
+        profile.chosen_tasks[number_of(task.id)] = profile.task_counts[number_of(task.id)].samples != 0 ||
+                                                   (by_task_alone && selection.keeps_task(task.id));
     }
 }
 
@@ -86,17 +93,18 @@ Profile run_query(const Query& query) {
     warn_of_missing_samples(selection, tally, profile.session);
 
     const std::vector<Entry> entries = place_samples(tally, query, profile);
+    if (query.count_tasks) {
+        count_tasks(entries, tally, query, selection, profile);
+    }
     if (tally.samples_read == 0 && !query.classes) {
         const Error why = explain_empty_session(profile.session);
         profile.session.warn({"no-samples", fmt::format("{}. {}", why.what(), why.cure())});
-    } else if (entries.empty()) {
+    } else if (entries.empty() && std::ranges::count(profile.chosen_tasks, true) == 0) {
         print_warnings(profile);
         throw tally.samples_read == 0 ? explain_empty_session(profile.session)
                                       : explain_no_match(query, selection, tally, profile.session);
     }
-    if (query.count_tasks) {
-        count_tasks(entries, tally, profile);
-    }
+
     arrange_columns(entries, tally.owners, query, candidates, profile);
     return profile;
 }

@@ -43,6 +43,7 @@ struct Query {
     Grouping group_by;
     Merging merge;
     bool count_tasks = false;
+    bool one_event = false;  ///< For a format with room for only one: the first that is selected.
     /// For a format that people read: separation gives columns, and there must be samples.
     bool classes = true;
 };

@@ -2,6 +2,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
+#include "libop/base/tool.h"
 #include "pp/query/path_pattern.h"
 
 #include <fmt/core.h>
@@ -10,15 +11,6 @@
 
 namespace op {
 namespace {
-
-bool allows(const std::vector<std::uint64_t>& numbers, std::uint64_t number) {
-    return numbers.empty() || std::ranges::find(numbers, number) != numbers.end();
-}
-
-bool keeps_task(const Specification& specification, const Task& task) {
-    const bool took_the_pid = !task.execs.empty() && allows(specification.tids, task.pid);
-    return allows(specification.pids, task.pid) && (allows(specification.tids, task.tid) || took_the_pid);
-}
 
 std::vector<bool> match_events(const Specification& specification, const std::vector<EventInfo>& events) {
     std::vector<bool> kept;
@@ -42,11 +34,19 @@ std::vector<bool> match_events(const Specification& specification, const std::ve
 
 Selection::Selection(const Query& query, const Separation& separation, const Session& session,
                      TextTable& paths)
-    : query_(&query), events_(match_events(query.specification, session.events)) {
+    : query_(&query),
+      tasks_(query.specification, session),
+      events_(match_events(query.specification, session.events)) {
+    if (query.one_event && std::ranges::count(events_, true) > 1) {
+        const auto first = static_cast<std::size_t>(
+            std::ranges::distance(events_.begin(), std::ranges::find(events_, true)));
+        events_.assign(events_.size(), false);
+        events_[first] = true;
+        notice(fmt::format("showing {}; choose another event with event:NAME", session.events[first].name));
+    }
     const Specification& specification = query.specification;
     const auto context_facts = [&](const Context& context) {
-        return ContextFacts{keeps_task(specification, session.tasks[context.task]),
-                            paths.add(context.executable)};
+        return ContextFacts{tasks_.keeps(context), paths.add(context.executable)};
     };
     contexts_[ContextId::none] = context_facts(session.contexts[ContextId::none]);
     for (const Context& context : session.contexts) {

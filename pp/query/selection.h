@@ -4,6 +4,7 @@
 #pragma once
 
 #include "pp/query/query.h"
+#include "pp/query/task_selection.h"
 
 namespace op {
 
@@ -24,6 +25,7 @@ public:
     Selection(const Query& query, const Separation& separation, const Session& session, TextTable& paths);
 
     [[nodiscard]] bool keeps_event(std::uint32_t event) const { return events_[event]; }
+    [[nodiscard]] bool keeps_task(TaskId task) const { return tasks_.keeps(task); }
     [[nodiscard]] bool keeps_cpu(std::uint32_t cpu) const;
     [[nodiscard]] Filing file(ContextId context, ImageId image) const;
 
@@ -47,6 +49,7 @@ private:
     [[nodiscard]] bool keeps_paths(TextId application, TextId image) const;
 
     const Query* query_;
+    TaskSelection tasks_;
     std::vector<bool> events_;
     IdTable<ContextId, ContextFacts> contexts_;
     IdTable<ImageId, ImageFacts> images_;

@@ -29,6 +29,9 @@ constexpr std::array tags{
     Tag{.prefix = "unit-mask:", .numbers = &Specification::unit_masks, .takes_all = true},
     Tag{.prefix = "tgid:", .numbers = &Specification::pids, .takes_all = true},
     Tag{.prefix = "tid:", .numbers = &Specification::tids, .takes_all = true},
+    Tag{.prefix = "subtree:", .texts = &Specification::subtrees},
+    Tag{.prefix = "comm:", .texts = &Specification::comms},
+    Tag{.prefix = "cgroup:", .texts = &Specification::cgroups},
     Tag{.prefix = "cpu:", .numbers = &Specification::cpus, .takes_all = true},
 };
 

@@ -23,9 +23,18 @@ struct Specification {
 
     std::vector<std::uint64_t> pids;
     std::vector<std::uint64_t> tids;
+    std::vector<std::string> subtrees;  ///< Each a pid, a tid or a name.
+    std::vector<std::string> comms;
+    std::vector<std::string> cgroups;
     std::vector<std::uint64_t> cpus;
 
     std::string text;  ///< As typed, for messages.
+
+    /// Whether it looks at anything that only a sample has.
+    [[nodiscard]] bool filters_samples() const {
+        return !(names.empty() && applications.empty() && images.empty() && comms.empty() &&
+                 cgroups.empty() && cpus.empty());
+    }
 };
 
 /// Throws on a tag with a missing or malformed value.

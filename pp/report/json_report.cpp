@@ -1,6 +1,8 @@
 #include "pp/report/json_report.h"
 
 #include "libop/base/content_hash.h"
+#include "libop/store/accounts.h"
+#include "pp/query/family.h"
 #include "pp/report/json_writer.h"
 #include "pp/report/rows.h"
 
@@ -60,6 +62,15 @@ std::string image_identity(const Image& image) {
                .substr(0, 32);
 }
 
+void write_counters(JsonWriter& json, std::string_view key,
+                    const std::map<std::string, std::uint64_t>& counters) {
+    json.object(key, [&] {
+        for (const auto& [name, count] : counters) {
+            json.member(name, count);
+        }
+    });
+}
+
 void write_recording(JsonWriter& json, const StoredRecording& recording) {
     constexpr std::array<std::string_view, 4> scopes{"machine", "cgroup", "command", "processes"};
     constexpr std::array<std::string_view, 3> states{"finished", "running", "cut-short"};
@@ -80,11 +91,7 @@ void write_recording(JsonWriter& json, const StoredRecording& recording) {
     json.member("start_time_ns", recording.start_wall_time);
     json.member("duration_ns", recording.duration);
     json.member("sampling_ns", recording.sampling_time);
-    json.object("counters", [&] {
-        for (const auto& [name, count] : recording.counters) {
-            json.member(name, count);
-        }
-    });
+    write_counters(json, "counters", recording.counters);
 }
 
 void write_event(JsonWriter& json, const Profile& profile, std::uint32_t index) {
@@ -101,6 +108,18 @@ void write_event(JsonWriter& json, const Profile& profile, std::uint32_t index) 
     json.member("user", event.user);
 }
 
+void write_accounts(JsonWriter& json, const Accounts& accounts) {
+    json.member("taken", accounts.taken());
+    json.member("stored", accounts.stored);
+    json.member("lost", accounts.count(counter_group::lost));
+    json.member("throttled", accounts.count(counter_group::throttled));
+    json.member("unattributed", accounts.count(counter_group::unattributed));
+    write_counters(json, "reasons", accounts.counters);
+    json.member("charged_ns", null_unless(accounts.charged != 0, accounts.charged));
+    json.member("explained_ns", null_unless(accounts.charged != 0, accounts.explained));
+    json.member("explained_percent", accounts.explained_percent());
+}
+
 void write_overview(JsonWriter& json, const Profile& profile) {
     const Session& session = profile.session;
     json.member("schema", 1U);
@@ -109,6 +128,7 @@ void write_overview(JsonWriter& json, const Profile& profile) {
     json.member("samples", profile.total().samples);
     json.member("lost", session.counted(counter_group::lost));
     json.member("cpu_ns", charged_time(session));
+    json.object("accounting", [&] { write_accounts(json, accounts_of(session.recordings)); });
     json.array("recordings", [&] {
         for (const StoredRecording& recording : session.recordings) {
             json.object([&] { write_recording(json, recording); });
@@ -206,6 +226,19 @@ void write_tasks(JsonWriter& json, const Profile& profile) {
             json.member("comm", task.last_comm);
             json.member("samples", profile.task_counts[number_of(task.id)].samples);
             json.member("subtree_samples", subtrees[number_of(task.id)].samples);
+            json.member("weight", profile.task_counts[number_of(task.id)].weight);
+            json.member("subtree_weight", subtrees[number_of(task.id)].weight);
+            const std::string command_line = command_line_of(task);
+            json.member("cmdline", null_unless(!command_line.empty(), command_line));
+            const Fate fate = fate_of(task);
+            json.member("exited", fate.exited);
+            json.member("exit_status", fate.exit_status);
+            json.member("signal", fate.signal);
+            json.member("detached", fate.detached);
+            json.member("inferred", task.inferred || (task.exit && task.exit->inferred));
+            json.member("kernel_thread", task.kernel_thread);
+            json.member("clone_flags", task.clone_flags);
+            json.member("system_call", task.system_call);
         });
     }
 }

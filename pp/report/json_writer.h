@@ -42,7 +42,7 @@ public:
         object(fill);
     }
 
-    /// Text, an unsigned number or a bool; or an optional one, which is null if empty.
+    /// Text, an unsigned number, a finite double or a bool; or an optional one, which is null if empty.
     template <class Value>
     void member(std::string_view key, const Value& value) {
         write(key);
@@ -54,6 +54,8 @@ private:
         const std::string text = valid_utf8(bytes);
         writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
     }
+
+    void write(double number) { writer_.Double(number); }
 
     template <std::unsigned_integral Number>
     void write(Number number) {

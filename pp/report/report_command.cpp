@@ -3,6 +3,8 @@
 #include "pp/report/function_list.h"
 #include "pp/report/image_summary.h"
 #include "pp/report/json_report.h"
+#include "pp/report/stats_report.h"
+#include "pp/report/task_tree.h"
 #include "pp/report/text_parts.h"
 
 namespace op {
@@ -14,7 +16,14 @@ void write_text_report(const Profile& profile, const ReportOptions& options, Out
             output.write_line(line);
         }
     }
-    if (options.query.depth == Depth::images) {
+    if (options.tree || options.stats) {
+        if (options.tree) {
+            write_task_tree(profile, options, output);
+        }
+        if (options.stats) {
+            write_stats(profile.session, output);
+        }
+    } else if (options.query.depth == Depth::images) {
         write_image_summary(profile, options, output);
     } else {
         write_function_list(profile, options, output);

@@ -23,9 +23,10 @@ Command describe(ReportOptions& options) {
         .synopsis = "[OPTIONS] [PROFILE SPECIFICATION]",
         .summary =
             "Shows where the samples of a session fell. A specification is any of: PATH, GLOB, image:GLOBS,\n"
-            "lib-image:GLOBS, image-exclude:GLOBS, session:NAMES, event:NAMES, tgid:PIDS, tid:TIDS, "
-            "cpu:CPUS.",
+            "lib-image:GLOBS, image-exclude:GLOBS, session:NAMES, event:NAMES, tgid:PIDS, tid:TIDS,\n"
+            "comm:GLOBS, cgroup:GLOBS, subtree:PID-OR-NAME, cpu:CPUS.",
         .examples = {"opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
+                     "opreport --tree --threshold=1 subtree:make",
                      "opreport -l -d -g --format=json session:previous"}};
     command.options = {
         {"symbols", 'l', "", "a row for each function", deepen(Depth::functions)},
@@ -35,7 +36,8 @@ Command describe(ReportOptions& options) {
         {"accumulated", 'a', "", "show running totals", set_flag(options.accumulated)},
         {"group-by", 0, "LIST", "split rows by: process, thread, cpu, cgroup",
          [&query](const std::string& list) { query.group_by = parse_grouping(list); }},
-        {"tree", 0, "", "list every task and its creator (with --format=json)", set_flag(options.tree)},
+        {"tree", 0, "", "the family tree of processes, with costs", set_flag(options.tree)},
+        {"stats", 0, "", "account for every sample, and for the CPU time", set_flag(options.stats)},
         {"format", 0, "FORMAT", "text or json",
          [&options](const std::string& word) {
              options.format = static_cast<Format>(choice_argument("--format", word, {"text", "json"}));
@@ -65,10 +67,13 @@ void complete(ReportOptions& options) {
     }
     query.lines = options.show_lines || std::ranges::count(options.order.keys, SortKey::line) > 0;
     query.count_tasks = options.tree;
-    query.classes = options.format == Format::text;
-    if (options.tree && options.format == Format::text) {
-        throw Error("--tree has no text form",
-                    "Add --format=json, whose \"tasks\" list every task and its creator.");
+    query.one_event = options.tree && options.format == Format::text;
+    query.classes = options.format == Format::text && !options.tree && !options.stats;
+    if (query.one_event &&
+        (query.group_by.cpu || query.group_by.cgroup || options.show_lines || options.show_addresses)) {
+        throw Error("--tree has a line for each task, and cannot split it further",
+                    "Choose with cpu:N or cgroup:GLOB, or see one branch's functions with 'opreport -l "
+                    "subtree:PID'.");
     }
     if (options.format == Format::json && (options.threshold > 0 || options.accumulated)) {
         notice("--threshold and --accumulated affect only text: JSON has every row, and plain counts");

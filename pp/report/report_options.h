@@ -23,6 +23,7 @@ struct ReportOptions {
     RowOrder order;
     double threshold = 0;
     bool tree = false;
+    bool stats = false;
     bool show_lines = false;
     bool show_addresses = false;
     bool accumulated = false;

@@ -27,7 +27,7 @@ ScriptedPipeline::ScriptedPipeline(TrackerOptions options)
                                            }
                                            return snapshot;
                                        },
-                                       std::nullopt, tiny_kernel()}) {
+                                       [] { return std::vector<TaskRef>{}; }, std::nullopt, tiny_kernel()}) {
     show_in_proc(1, 0, "/bin/sh");
     pipeline_.adopt({1});
     pipeline_.begin_recording(now_);

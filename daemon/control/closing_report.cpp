@@ -1,0 +1,42 @@
+#include "daemon/control/closing_report.h"
+
+#include "libop/base/tool.h"
+#include "libop/store/accounts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace op {
+
+void report_closing(const RecordingTotals& totals, const std::vector<Warning>& announced,
+                    const std::string& session_dir) {
+    std::fputs("Profiling done.\n", stderr);
+    if (!totals.write_error.empty()) {
+        notice(totals.write_error);
+    }
+    for (const Warning& warning : totals.warnings) {
+        if (std::ranges::find(announced, warning) == announced.end()) {
+            notice("warning: " + warning.message);
+        }
+    }
+    if (const std::optional<Warning> warning = check_coverage(totals.recording, totals.warnings)) {
+        notice("warning: " + warning->message);
+    }
+    const Accounts accounts = accounts_of({&totals.recording, 1});
+    const auto part = [&](std::string_view group, std::string_view word) {
+        const std::uint64_t count = accounts.count(group);
+        return fmt::format("{} {}{}", count, word, count != 0 ? " (" + accounts.reasons(group) + ")" : "");
+    };
+    std::string line = fmt::format(
+        "{} samples taken, {}, {}, {}", accounts.taken(), part(counter_group::lost, "lost"),
+        part(counter_group::throttled, "throttled"), part(counter_group::unattributed, "unattributed"));
+    if (const std::optional<double> share = accounts.explained_percent()) {
+        line += fmt::format("; they explain {:.1f}% of {:.1f} ms of {} time", *share,
+                            static_cast<double>(accounts.charged) / millisecond,
+                            accounts.user_time_only ? "user" : "CPU");
+    }
+    notice(fmt::format("{}; stored in {}", line, session_dir));
+}
+
+}  // namespace op

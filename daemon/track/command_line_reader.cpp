@@ -1,0 +1,34 @@
+#include "daemon/track/command_line_reader.h"
+
+#include "daemon/track/proc_scan.h"
+#include "libop/base/file_io.h"
+#include "module/opkin_records.h"
+
+#include <fmt/core.h>
+
+namespace op {
+
+std::string read_command_line(std::uint32_t pid) {
+    if (!proc_shows_our_pids()) {
+        return {};
+    }
+    return read_at(open_regular_file(fmt::format("/proc/{}/cmdline", pid)).get(), 0, OPKIN_MAX_ARGUMENTS);
+}
+
+void CommandLineReader::want(ExecBegan& exec) {
+    exec.command_line = std::make_shared<LateCommandLine>();
+    wanted_.emplace_back(exec.pid, exec.command_line);
+}
+
+void CommandLineReader::try_reading() {
+    std::erase_if(wanted_, [](const auto& entry) {
+        const std::shared_ptr<LateCommandLine> result = entry.second.lock();
+        if (result) {
+            result->text = read_command_line(entry.first);
+            result->read_at = record_clock_now();
+        }
+        return !result || !result->text.empty();
+    });
+}
+
+}  // namespace op

@@ -1,0 +1,35 @@
+// Where every sample went, and how much of the CPU time that the kernel charged the samples explain.
+#pragma once
+
+#include "libop/store/session.h"
+
+#include <span>
+
+namespace op {
+
+struct Accounts {
+    std::uint64_t stored = 0;
+    std::map<std::string, std::uint64_t> counters;
+
+    /// Of the modes that were sampled, in those recordings whose events measure time. Both 0 if none does.
+    Nanoseconds charged = 0;
+    Nanoseconds explained = 0;
+    bool user_time_only = false;
+
+    /// The sum of the counters in a counter_group.
+    [[nodiscard]] std::uint64_t count(std::string_view group) const;
+    /// "ring-full: 3, backlog: 1"
+    [[nodiscard]] std::string reasons(std::string_view group) const;
+    [[nodiscard]] std::uint64_t taken() const { return stored + count(counter_group::lost); }
+    [[nodiscard]] std::optional<double> explained_percent() const;
+};
+
+/// The recordings' samples must have been read.
+[[nodiscard]] Accounts accounts_of(std::span<const StoredRecording> recordings);
+
+/// A warning with the likely cause and the cure, if the samples explain less than 90% and that is more
+/// than chance. `known` are the session's other warnings, which may hold the cause.
+[[nodiscard]] std::optional<Warning> check_coverage(const StoredRecording& recording,
+                                                    std::span<const Warning> known);
+
+}  // namespace op

@@ -1,0 +1,120 @@
+#include "pp/query/family.h"
+
+#include "libop/base/text.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+std::string quoted(std::string_view word) {
+    if (!word.empty() && word.find_first_of(" \t\n'\"\\$&|;<>()*?`") == std::string_view::npos) {
+        return std::string(word);
+    }
+    std::string text = "'";
+    for (const char letter : word) {
+        text += letter == '\'' ? std::string_view(R"('\'')") : std::string_view(&letter, 1);
+    }
+    return text + "'";
+}
+
+/// Of a process's threads, the last to end has the status that its parent is told.
+class ProcessEnd {
+public:
+    void add(const Task& task) {
+        const Fate fate = fate_of(task);
+        all_exited_ &= fate.exited;
+        detached_ |= fate.detached;
+        if (task.exit && task.exit->wait_status && task.exit->time >= time_) {
+            time_ = task.exit->time;
+            last_ = fate;
+        }
+    }
+
+    [[nodiscard]] Fate fate() const {
+        Fate fate = all_exited_ ? last_ : Fate{};
+        fate.exited = all_exited_;
+        fate.detached = detached_;
+        return fate;
+    }
+
+private:
+    bool all_exited_ = true;
+    bool detached_ = false;
+    Nanoseconds time_ = 0;
+    Fate last_;
+};
+
+}  // namespace
+
+Fate fate_of(const Task& task) {
+    Fate fate{.exited = task.exit.has_value(),
+              .detached = std::ranges::any_of(task.execs, &TaskExec::detached)};
+    if (task.exit && task.exit->wait_status) {
+        const auto status = static_cast<int>(*task.exit->wait_status);
+        if (WIFSIGNALED(status)) {
+            fate.signal = WTERMSIG(status);
+        } else {
+            fate.exit_status = WEXITSTATUS(status);
+        }
+    }
+    return fate;
+}
+
+std::string command_line_of(const Task& task) {
+    std::string_view raw = task.execs.empty() ? task.command_line : task.execs.back().command_line;
+    if (raw.empty()) {
+        return {};
+    }
+    const bool is_whole = raw.ends_with('\0');
+    std::vector<std::string_view> words = split(raw, '\0');
+    words.resize(words.size() - (is_whole ? 1 : 0));
+    std::string text;
+    for (const std::string_view word : words) {
+        text += (text.empty() ? "" : " ") + quoted(word);
+    }
+    return is_whole ? text : text + "...";
+}
+
+Family build_family(const Profile& profile, bool by_thread) {
+    const auto& tasks = profile.session.tasks;
+    const auto member_of = [&](TaskId task) { return number_of(by_thread ? task : tasks[task].process); };
+    Family family(tasks.id_limit());
+    std::vector<ProcessEnd> ends(family.size());
+    std::vector<bool> shown(family.size());
+    std::vector<Nanoseconds> latest_exec(family.size());
+    family[0].own = profile.task_counts[0];
+    for (const Task& task : tasks) {
+        const std::uint32_t index = member_of(task.id);
+        FamilyMember& member = family[index];
+        member.own += profile.task_counts[number_of(task.id)];
+        shown[index] = shown[index] || profile.chosen_tasks[number_of(task.id)];
+        ends[index].add(task);
+        const bool is_first = index == number_of(task.id);
+        if (is_first) {
+            member.task = &task;
+            member.name = by_thread ? task.last_comm : profile.process_names[task.id];
+        }
+        if (is_first || (!task.execs.empty() && task.execs.back().time >= latest_exec[index])) {
+            latest_exec[index] = task.execs.empty() ? 0 : task.execs.back().time;
+            member.command_line = command_line_of(task);
+        }
+    }
+    // A creator comes before what it made, so going backwards finishes each member before its parent.
+    for (auto index = static_cast<std::uint32_t>(family.size()); index-- > 0;) {
+        FamilyMember& member = family[index];
+        member.fate = ends[index].fate();
+        member.total += member.own;
+        std::ranges::reverse(member.children);
+        if (member.task != nullptr && (shown[index] || !member.children.empty())) {
+            FamilyMember& parent = family[member_of(member.task->creator)];
+            parent.total += member.total;
+            parent.children.push_back(TaskId{index});
+        }
+    }
+    return family;
+}
+
+}  // namespace op

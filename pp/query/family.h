@@ -1,0 +1,38 @@
+// The family tree with its costs: a member for each process, or for each task.
+#pragma once
+
+#include "pp/query/profile.h"
+
+namespace op {
+
+/// How a task or a process ended, as far as the journal knows.
+struct Fate {
+    bool exited = false;
+    bool detached = false;
+    std::optional<std::uint32_t> exit_status;
+    std::optional<std::uint32_t> signal;
+};
+
+[[nodiscard]] Fate fate_of(const Task& task);
+
+/// Its last one, as a shell would need it typed. Empty if none was recorded.
+[[nodiscard]] std::string command_line_of(const Task& task);
+
+struct FamilyMember {
+    const Task* task = nullptr;  ///< A process's first.
+    std::string name;
+    std::string command_line;
+    Fate fate;
+    Count own;
+    Count total;
+    std::vector<TaskId> children;  ///< In order of creation.
+};
+
+/// By task id. `none` is above the roots, and its own cost is that of samples whose task is unknown.
+/// A member that the query did not choose is left out, unless it is the ancestor of one that it did.
+using Family = std::vector<FamilyMember>;
+
+/// The query must have counted tasks.
+[[nodiscard]] Family build_family(const Profile& profile, bool by_thread);
+
+}  // namespace op

@@ -1,0 +1,42 @@
+#include "pp/report/stats_report.h"
+
+#include "libop/store/accounts.h"
+
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+std::string in_milliseconds(Nanoseconds time) {
+    return fmt::format("{:.1f}", static_cast<double>(time) / millisecond);
+}
+
+}  // namespace
+
+void write_stats(const Session& session, Output& output) {
+    const Accounts accounts = accounts_of(session.recordings);
+    const auto line = [&](std::string_view label, const auto& value, const std::string& remark = {}) {
+        output.write_line(fmt::format("{:<28}{:>12}{}{}", label, value, remark.empty() ? "" : "  ", remark));
+    };
+    const auto group = [&](std::string_view label, std::string_view name) {
+        line(label, accounts.count(name), accounts.reasons(name));
+    };
+    const std::uint64_t unattributed = accounts.count(counter_group::unattributed);
+    line("Samples taken", accounts.taken());
+    line("  attributed", accounts.stored - std::min(accounts.stored, unattributed));
+    group("  unattributed", counter_group::unattributed);
+    group("  lost", counter_group::lost);
+    group("Samples throttled", counter_group::throttled);
+    group("Other records lost", counter_group::lost_records);
+
+    if (const std::optional<double> share = accounts.explained_percent()) {
+        line(accounts.user_time_only ? "User time charged (ms)" : "CPU time charged (ms)",
+             in_milliseconds(accounts.charged));
+        line("  explained by the samples", in_milliseconds(accounts.explained),
+             fmt::format("{:.1f}%", *share));
+    } else {
+        output.write_line("No CPU time was charged, or no event measures time.");
+    }
+}
+
+}  // namespace op

@@ -1,0 +1,140 @@
+#include "pp/report/task_tree.h"
+
+#include "libop/base/text.h"
+#include "pp/report/text_parts.h"
+#include "pp/report/tree_lines.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+constexpr std::size_t most_indented_levels = 40;
+constexpr std::size_t short_command_line = 160;
+
+std::string status_of(const Fate& fate) {
+    if (fate.detached) {
+        return "detached";
+    }
+    if (fate.signal) {
+        return fmt::format("signal {}", *fate.signal);
+    }
+    if (fate.exit_status) {
+        return fmt::format("exit {}", *fate.exit_status);
+    }
+    return fate.exited ? "exited" : "running";
+}
+
+std::string common_status(const TreeLine& line) {
+    std::string first = status_of(line.members.front()->fate);
+    if (std::ranges::all_of(line.members,
+                            [&](const FamilyMember* member) { return status_of(member->fate) == first; })) {
+        return first;
+    }
+    const auto failed = std::ranges::count_if(line.members, [](const FamilyMember* member) {
+        return member->fate.signal || member->fate.exit_status.value_or(0) != 0;
+    });
+    return failed != 0 ? fmt::format("{} failed", failed) : "various";
+}
+
+std::string making_of(const TreeLine& line) {
+    const bool inferred =
+        std::ranges::any_of(line.members, [](const FamilyMember* member) { return member->task->inferred; });
+    return std::string(task_kind_name(line.members.front()->task->kind)) + (inferred ? "?" : "");
+}
+
+/// Drops folders, and then options, since a compiler's one file can be anywhere among fifty of those.
+std::string shortened(const std::string& command_line) {
+    if (command_line.size() <= short_command_line) {
+        return command_line;
+    }
+    std::string brief;
+    for (const bool keep_options : {true, false}) {
+        brief.clear();
+        for (const std::string_view word : split(command_line, ' ')) {
+            const bool is_option = word.starts_with('-') || word.starts_with("'-");
+            if (keep_options || !is_option) {
+                brief += fmt::format("{} ", is_option || base_name(word).empty() ? word : base_name(word));
+            } else if (!brief.ends_with("... ")) {
+                brief += "... ";
+            }
+        }
+        if (brief.size() <= short_command_line) {
+            return std::string(trim(brief));
+        }
+    }
+    return brief.substr(0, short_command_line) + "...";
+}
+
+std::string label_of(const TreeLine& line, bool in_full) {
+    const std::size_t count = line.members.size();
+    if (line.kind != TreeLine::Kind::members) {
+        return fmt::format("... {} more{}", count,
+                           line.kind == TreeLine::Kind::generations ? ", each below the last" : "");
+    }
+    const FamilyMember& first = *line.members.front();
+    const bool same_command = std::ranges::all_of(
+        line.members, [&](const FamilyMember* member) { return member->command_line == first.command_line; });
+    std::string label = count > 1 ? fmt::format("{} x {}", first.name, count)
+                                  : fmt::format("{} ({})", first.name, first.task->tid);
+    if (same_command && !first.command_line.empty()) {
+        label += ": " + (in_full ? first.command_line : shortened(first.command_line));
+    }
+    return printable(label);
+}
+
+/// Draws the branches to the left of each line.
+class Branches {
+public:
+    std::string before(const TreeLine& line) {
+        goes_on_.resize(line.depth + 1);
+        goes_on_[line.depth] = !line.is_last;
+        if (line.depth == 0) {
+            return {};
+        }
+        std::string text;
+        for (std::size_t level = 1; level < std::min(line.depth, most_indented_levels); ++level) {
+            text += goes_on_[level] ? "|  " : "   ";
+        }
+        text += line.depth > most_indented_levels ? fmt::format("[{}] ", line.depth) : "";
+        return text + (line.is_last ? "`- " : "|- ");
+    }
+
+private:
+    std::vector<bool> goes_on_;
+};
+
+std::string columns(const auto& total, std::string_view total_share, const auto& own,
+                    std::string_view own_share, std::string_view making, std::string_view status,
+                    std::string_view name) {
+    return fmt::format("{:>9} {:>7} {:>9} {:>7}  {:<9} {:<10} {}", total, total_share, own, own_share, making,
+                       status, name);
+}
+
+}  // namespace
+
+void write_task_tree(const Profile& profile, const ReportOptions& options, Output& output) {
+    const Family family = build_family(profile, options.query.group_by.thread);
+    const auto write = [&](const Count& total, const Count& own, std::string_view making,
+                           std::string_view status, const std::string& name) {
+        const Count& whole = family.front().total;
+        output.write_line(columns(total.samples, format_percent(percent(total, whole)), own.samples,
+                                  format_percent(percent(own, whole)), making, status, name));
+    };
+    if (!options.no_header) {
+        output.write_line(columns("total", "%", "self", "%", "made by", "status", "name"));
+    }
+    Branches branches;
+    for (const TreeLine& line : tree_lines(family, options.threshold)) {
+        const bool is_named = line.kind == TreeLine::Kind::members;
+        write(line.total, line.own, is_named ? making_of(line) : "", is_named ? common_status(line) : "",
+              branches.before(line) + label_of(line, options.long_names));
+    }
+    if (const Count& unknown = family.front().own; unknown.samples != 0) {
+        write(unknown, unknown, "", "", "[unknown]");
+    }
+}
+
+}  // namespace op
