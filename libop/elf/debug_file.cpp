@@ -57,16 +57,40 @@ bool matches(const ElfFile& candidate, const std::string& build_id, const std::o
     return link && has_crc(candidate, link->crc);
 }
 
+std::string folder_of(const std::string& path) {
+    return path.substr(0, path.rfind('/'));
+}
+
+std::vector<std::string> build_id_paths(std::string_view build_id) {
+    if (build_id.size() < 2) {
+        return {};
+    }
+    const std::string hex = to_hex(build_id);
+    return {fmt::format("{}/.build-id/{}/{}.debug", debug_folder, hex.substr(0, 2), hex.substr(2))};
+}
+
+std::vector<std::string> alternate_paths(const ElfFile& file, const DebugSearch& search,
+                                         std::string_view name, std::string_view build_id) {
+    std::vector<std::string> paths = build_id_paths(build_id);
+    if (name.starts_with('/')) {
+        paths.emplace_back(name);
+        return paths;
+    }
+    // The name is relative to the file that holds it, and a kept copy no longer lies where that did.
+    for (const std::string& holder :
+         {read_link(descriptor_path(file.fd())).value_or(""), search.image_path}) {
+        if (holder.starts_with('/')) {
+            paths.push_back(fmt::format("{}/{}", folder_of(holder), name));
+        }
+    }
+    return paths;
+}
+
 std::vector<std::string> candidate_paths(const DebugSearch& search, const std::string& build_id,
                                          const std::optional<DebugLink>& link) {
-    std::vector<std::string> paths;
-    if (build_id.size() >= 2) {
-        const std::string hex = to_hex(build_id);
-        paths.push_back(
-            fmt::format("{}/.build-id/{}/{}.debug", debug_folder, hex.substr(0, 2), hex.substr(2)));
-    }
+    std::vector<std::string> paths = build_id_paths(build_id);
     if (link && search.image_path.starts_with('/')) {
-        const std::string folder = search.image_path.substr(0, search.image_path.rfind('/'));
+        const std::string folder = folder_of(search.image_path);
         paths.push_back(fmt::format("{}/{}", folder, link->name));
         paths.push_back(fmt::format("{}/.debug/{}", folder, link->name));
         paths.push_back(fmt::format("{}{}/{}", debug_folder, folder, link->name));
@@ -97,6 +121,24 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch
         }
     }
     return with_symbols_only;
+}
+
+std::unique_ptr<ElfFile> find_alternate_file(const ElfFile& file, const DebugSearch& search) {
+    ByteCursor link(file.contents(file.find_section(".gnu_debugaltlink")));
+    const std::string_view name = link.string();
+    const std::string_view build_id = link.rest();
+    if (build_id.empty()) {
+        return nullptr;
+    }
+    for (const std::string& path : alternate_paths(file, search, name, build_id)) {
+        for (const std::string& root : search.roots) {
+            std::unique_ptr<ElfFile> candidate = ElfFile::open(root + path);
+            if (candidate && candidate->build_id() == build_id) {
+                return candidate;
+            }
+        }
+    }
+    return nullptr;
 }
 
 }  // namespace op

@@ -20,4 +20,8 @@ struct DebugSearch {
 /// or, where either has none, the CRC that the link gives. The file is read, never mapped.
 [[nodiscard]] std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch& search);
 
+/// The file into which dwz moved what `file` shares with others. Null unless one is found that has the
+/// build ID in .gnu_debugaltlink. `file` is the image of `search`, or its debug file.
+[[nodiscard]] std::unique_ptr<ElfFile> find_alternate_file(const ElfFile& file, const DebugSearch& search);
+
 }  // namespace op

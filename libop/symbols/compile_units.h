@@ -1,50 +1,44 @@
 // Which compile units claim an address, from the units' own ranges: clang writes no .debug_aranges.
 #pragma once
 
-#include "libop/elf/elf_file.h"
+#include "libop/symbols/dwarf_data.h"
+#include "libop/symbols/range_index.h"
 
-#include <memory>
-#include <string_view>
 #include <vector>
-
-struct Dwarf;
 
 namespace op {
 
 struct CompileUnit {
-    std::uint64_t die_offset = 0;   ///< In .debug_info.
-    std::uint64_t line_offset = 0;  ///< In .debug_line.
-    std::string_view folder;        ///< The compile directory; may be empty.
+    Dwarf_Die root{};
+    UnitFiles files;
 };
 
 class CompileUnits {
 public:
-    /// `file` must outlive this.
-    explicit CompileUnits(const ElfFile& file);
+    /// `dwarf` must outlive this. `code` is the file's code_ranges().
+    CompileUnits(DwarfData& dwarf, std::vector<ElfRange> code);
 
     /// Those that have both code and lines.
     [[nodiscard]] std::span<const CompileUnit> all() const { return units_; }
 
-    /// Positions in all(). There are several where the linker merged copies of a function.
-    [[nodiscard]] std::vector<std::size_t> covering(ElfAddress address) const;
+    /// Positions in all(). There are several where the linker merged copies of a function; it keeps the
+    /// first.
+    [[nodiscard]] std::vector<std::size_t> covering(ElfAddress address) const {
+        return ranges_.owners_of(address);
+    }
 
     /// False for the start of code that the linker discarded, which it sets to 0, 1 or -1.
     [[nodiscard]] bool is_linked(ElfAddress start) const;
 
+    /// Adds the linked code of `entry` to `index`. False if there is none.
+    bool add_ranges(Dwarf_Die& entry, std::size_t owner, RangeIndex& index);
+
 private:
-    struct UnitRange {
-        ElfAddress start;
-        ElfAddress end;
-        ElfAddress reach;  ///< The highest end of this range and all before it.
-        std::size_t unit = 0;
-    };
-
-    void read_units(const ElfFile& file);
-
-    std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_;
     std::vector<ElfRange> code_;
     std::vector<CompileUnit> units_;
-    std::vector<UnitRange> ranges_;
+    RangeIndex ranges_;
+    /// Entries may share a list of ranges, so a small file could describe any number.
+    std::size_t ranges_allowed_ = std::size_t{32} << 20U;
 };
 
 }  // namespace op

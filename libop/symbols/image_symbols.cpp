@@ -2,11 +2,23 @@
 
 #include "libop/symbols/elf_symbols.h"
 #include "libop/symbols/function_table.h"
+#include "libop/symbols/inline_index.h"
 #include "libop/symbols/line_index.h"
 
 #include <elf.h>
 
 namespace op {
+
+struct ImageSymbols::DebugData {
+    DebugData(const ElfFile& file, const DebugSearch& search)
+        : dwarf(file, search), units(dwarf, file.code_ranges()) {}
+
+    DwarfData dwarf;
+    CompileUnits units;
+    SourcePaths paths;
+    LineIndex lines{units, paths};
+    InlineIndex inlines{dwarf, units, paths};
+};
 
 ImageSymbols::ImageSymbols(std::unique_ptr<ElfFile> image, DebugSearch search,
                            std::vector<Symbol> kept_debug_symbols)
@@ -30,15 +42,23 @@ std::span<const Symbol> ImageSymbols::functions() {
 }
 
 std::optional<SourceLine> ImageSymbols::line_at(ElfAddress address) {
-    return line_index().line_at(address);
+    return debug_data().lines.line_at(address);
 }
 
 std::optional<SourceLine> ImageSymbols::entry_line(const Symbol& function) {
-    return line_index().entry_line(function.start);
+    return debug_data().lines.entry_line(function.start);
 }
 
 bool ImageSymbols::has_line_data() {
-    return !line_index().empty();
+    return !debug_data().units.all().empty();
+}
+
+std::vector<InlinedCall> ImageSymbols::inlines_at(ElfAddress address) {
+    return debug_data().inlines.calls_at(address);
+}
+
+std::optional<std::string> ImageSymbols::source_checksum(const std::string& file) {
+    return debug_data().paths.checksum(file);
 }
 
 const ElfFile* ImageSymbols::debug_file() {
@@ -62,12 +82,12 @@ const SymbolTable& ImageSymbols::function_table() {
     return *functions_;
 }
 
-LineIndex& ImageSymbols::line_index() {
-    if (!lines_) {
+ImageSymbols::DebugData& ImageSymbols::debug_data() {
+    if (!debug_data_) {
         const bool use_debug_file = !image_->has_dwarf() && debug_file() != nullptr;
-        lines_ = std::make_unique<LineIndex>(use_debug_file ? *debug_file_ : *image_);
+        debug_data_ = std::make_unique<DebugData>(use_debug_file ? *debug_file_ : *image_, search_);
     }
-    return *lines_;
+    return *debug_data_;
 }
 
 }  // namespace op

@@ -3,6 +3,7 @@
 
 #include "libop/elf/debug_file.h"
 #include "libop/elf/elf_file.h"
+#include "libop/symbols/inlined_call.h"
 #include "libop/symbols/source_line.h"
 #include "libop/symbols/symbol_table.h"
 
@@ -11,8 +12,6 @@
 #include <vector>
 
 namespace op {
-
-class LineIndex;
 
 /// Nothing is read until it is asked for, so a report without lines opens no DWARF. Not synchronized.
 class ImageSymbols {
@@ -40,10 +39,20 @@ public:
     [[nodiscard]] std::optional<SourceLine> entry_line(const Symbol& function);
     [[nodiscard]] bool has_line_data();
 
+    /// The calls that were inlined to give the instruction at `address`, innermost first: the last one's call
+    /// site is in function_at(). Empty if it is not in inlined code, or the chain cannot be had in full.
+    [[nodiscard]] std::vector<InlinedCall> inlines_at(ElfAddress address);
+
+    /// The MD5, as 16 raw bytes, of a source file that one of the functions above has returned. Empty unless
+    /// the compiler recorded it, as clang does in DWARF 5.
+    [[nodiscard]] std::optional<std::string> source_checksum(const std::string& file);
+
 private:
+    struct DebugData;
+
     const ElfFile* debug_file();
     const SymbolTable& function_table();
-    LineIndex& line_index();
+    DebugData& debug_data();
 
     std::unique_ptr<ElfFile> image_;
     DebugSearch search_;
@@ -51,7 +60,7 @@ private:
     bool searched_ = false;
     std::unique_ptr<ElfFile> debug_file_;
     std::optional<SymbolTable> functions_;
-    std::unique_ptr<LineIndex> lines_;  // Refers to one of the files, so it comes after them.
+    std::unique_ptr<DebugData> debug_data_;  // Refers to one of the files, so it comes after them.
 };
 
 }  // namespace op

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "libop/symbols/compile_units.h"
-#include "libop/symbols/line_program.h"
-#include "libop/symbols/source_line.h"
+#include "libop/symbols/source_paths.h"
 
 #include <optional>
 #include <vector>
@@ -12,10 +11,8 @@ namespace op {
 
 class LineIndex {
 public:
-    /// `file` must outlive this.
-    explicit LineIndex(const ElfFile& file);
-
-    [[nodiscard]] bool empty() const { return units_.all().empty(); }
+    /// Both must outlive this.
+    LineIndex(const CompileUnits& units, SourcePaths& paths);
 
     /// The line of the instruction at `address`.
     [[nodiscard]] std::optional<SourceLine> line_at(ElfAddress address);
@@ -23,23 +20,20 @@ public:
     [[nodiscard]] std::optional<SourceLine> entry_line(ElfAddress start);
 
 private:
-    struct UnitLines {
-        LineProgram program;             ///< With only the linked sequences, sorted.
-        std::vector<std::string> paths;  ///< For each file; empty until needed.
-    };
     /// The rows that share the address which is nearest at or below the one sought.
     struct Match {
-        UnitLines* unit = nullptr;
+        std::size_t unit = 0;
         std::span<const LineRow> rows;
     };
 
-    UnitLines& lines_of(std::size_t unit);
+    /// Only those that are linked, sorted.
+    std::span<const LineSequence> sequences_of(std::size_t unit);
     std::optional<Match> find(ElfAddress address);
-    static std::optional<SourceLine> source_of(UnitLines& unit, const LineRow& row);
+    std::optional<SourceLine> source_of(std::size_t unit, const LineRow& row);
 
-    CompileUnits units_;
-    LineSections sections_;
-    std::vector<std::unique_ptr<UnitLines>> lines_;  // By unit.
+    const CompileUnits* units_;
+    SourcePaths* paths_;
+    std::vector<std::optional<std::vector<LineSequence>>> sequences_;  // By unit.
 };
 
 }  // namespace op

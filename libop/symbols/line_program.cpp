@@ -39,6 +39,7 @@ void read_opcode_parameters(ByteCursor& header, Encoding& encoding) {
 struct PathEntry {
     std::string_view path;
     std::uint64_t folder_index = 0;
+    std::string_view md5;
 };
 
 /// Reads a field of a DWARF 5 folder or file entry, as a string or as a number.
@@ -62,8 +63,7 @@ PathEntry read_field(ByteCursor& header, std::uint64_t form, const Encoding& enc
         case DW_FORM_data8:
             return {.folder_index = header.number(8)};
         case DW_FORM_data16:
-            header.take(16);
-            return {};
+            return {.md5 = header.take(16)};
         case DW_FORM_block:
             header.take(header.uleb128());
             return {};
@@ -89,6 +89,8 @@ std::vector<PathEntry> read_described_entries(ByteCursor& header, const Encoding
                 entry.path = field.path;
             } else if (meaning == DW_LNCT_directory_index) {
                 entry.folder_index = field.folder_index;
+            } else if (meaning == DW_LNCT_MD5) {
+                entry.md5 = field.md5;
             }
         }
     }
@@ -109,21 +111,22 @@ std::vector<PathEntry> read_listed_entries(ByteCursor& header, bool are_files) {
     return entries;
 }
 
-void read_files(ByteCursor& header, const Encoding& encoding, const LineSections& sections,
-                LineProgram& program) {
+LineFiles read_files(ByteCursor& header, const Encoding& encoding, const LineSections& sections) {
+    LineFiles listed;
     const auto read_entries = [&](bool are_files) {
         return encoding.version >= 5 ? read_described_entries(header, encoding, sections)
                                      : read_listed_entries(header, are_files);
     };
     std::vector<PathEntry> folders = read_entries(false);
     if (!folders.empty()) {
-        program.compile_folder = std::exchange(folders[0].path, {});
+        listed.compile_folder = std::exchange(folders[0].path, {});
     }
     for (const PathEntry& file : read_entries(true)) {
         const bool has_folder = file.folder_index < folders.size();
-        program.files.push_back(has_folder ? LineFile{folders[file.folder_index].path, file.path}
-                                           : LineFile{});
+        listed.files.push_back(has_folder ? LineFile{folders[file.folder_index].path, file.path, file.md5}
+                                          : LineFile{});
     }
+    return listed;
 }
 
 /// The state machine of the DWARF standard's section 6.2, less the registers that no report shows.
@@ -228,9 +231,14 @@ private:
     std::vector<LineSequence> sequences_;
 };
 
-}  // namespace
+struct Program {
+    Encoding encoding;
+    LineFiles listed;
+    std::string_view code;
+};
 
-LineProgram read_line_program(const LineSections& sections, std::uint64_t offset) {
+/// Without files or code if the header is damaged.
+Program read_program(const LineSections& sections, std::uint64_t offset) {
     ByteCursor section(sections.line);
     section.take(offset);
     Encoding encoding;
@@ -249,13 +257,22 @@ LineProgram read_line_program(const LineSections& sections, std::uint64_t offset
     }
     ByteCursor header(unit.take(unit.number(encoding.offset_size)));
     read_opcode_parameters(header, encoding);
-    LineProgram program;
-    read_files(header, encoding, sections, program);
+    LineFiles listed = read_files(header, encoding, sections);
     if (header.failed() || encoding.line_range == 0) {
         return {};
     }
-    program.sequences = LineMachine(encoding, unit.rest()).run();
-    return program;
+    return {encoding, std::move(listed), unit.rest()};
+}
+
+}  // namespace
+
+LineFiles read_line_files(const LineSections& sections, std::uint64_t offset) {
+    return read_program(sections, offset).listed;
+}
+
+std::vector<LineSequence> read_line_sequences(const LineSections& sections, std::uint64_t offset) {
+    const Program program = read_program(sections, offset);
+    return LineMachine(program.encoding, program.code).run();
 }
 
 }  // namespace op

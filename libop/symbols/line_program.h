@@ -37,16 +37,19 @@ struct LineSequence {
 struct LineFile {
     std::string_view folder;  ///< Empty or relative if it is or is under the compile directory.
     std::string_view name;    ///< Empty if unknown.
+    std::string_view md5;     ///< Raw; empty if not recorded.
 };
 
 /// Its strings point into the sections.
-struct LineProgram {
+struct LineFiles {
     std::string_view compile_folder;  ///< From DWARF 5 on. Before that only the unit has it.
     std::vector<LineFile> files;
-    std::vector<LineSequence> sequences;
 };
 
+[[nodiscard]] LineFiles read_line_files(const LineSections& sections, std::uint64_t offset);
+
 /// Of a damaged program, gives the sequences that are complete before the damage.
-[[nodiscard]] LineProgram read_line_program(const LineSections& sections, std::uint64_t offset);
+[[nodiscard]] std::vector<LineSequence> read_line_sequences(const LineSections& sections,
+                                                            std::uint64_t offset);
 
 }  // namespace op

@@ -5,19 +5,29 @@ libop_libop_a_SOURCES += \
 	libop/symbols/compile_units.h \
 	libop/symbols/demangle.cpp \
 	libop/symbols/demangle.h \
+	libop/symbols/dwarf_data.cpp \
+	libop/symbols/dwarf_data.h \
 	libop/symbols/elf_symbols.cpp \
 	libop/symbols/elf_symbols.h \
+	libop/symbols/function_entries.cpp \
+	libop/symbols/function_entries.h \
 	libop/symbols/function_table.cpp \
 	libop/symbols/function_table.h \
 	libop/symbols/image_symbols.cpp \
 	libop/symbols/image_symbols.h \
+	libop/symbols/inline_index.cpp \
+	libop/symbols/inline_index.h \
+	libop/symbols/inlined_call.h \
 	libop/symbols/line_index.cpp \
 	libop/symbols/line_index.h \
 	libop/symbols/line_program.cpp \
 	libop/symbols/line_program.h \
+	libop/symbols/range_index.h \
 	libop/symbols/short_types.cpp \
 	libop/symbols/short_types.h \
 	libop/symbols/source_line.h \
+	libop/symbols/source_paths.cpp \
+	libop/symbols/source_paths.h \
 	libop/symbols/symbol.h \
 	libop/symbols/symbol_table.cpp \
 	libop/symbols/symbol_table.h
