@@ -82,7 +82,19 @@ Line to_line(const std::optional<SourceLine>& source, TextTable& files) {
 
 }  // namespace
 
-ImageNames::ImageNames(const Image& image) {
+std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address, bool inlined_at) {
+    std::optional<SourceLine> line = symbols.line_at(address);
+    if (inlined_at) {
+        for (InlinedCall& call : symbols.inlines_at(address)) {
+            if (call.call_site.line != 0) {
+                line = std::move(call.call_site);
+            }
+        }
+    }
+    return line;
+}
+
+ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inlined_at) {
     if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
         open_file(image);
     } else if (image.kind == ImageKind::kernel || image.kind == ImageKind::anonymous) {
@@ -144,7 +156,7 @@ Line ImageNames::line_at(FileOffset offset, TextTable& files) {
         return {};
     }
     const std::optional<ElfAddress> address = elf_->address_of(offset);
-    return address ? to_line(elf_->line_at(*address), files) : Line{};
+    return address ? to_line(charged_line(*elf_, *address, inlined_at_), files) : Line{};
 }
 
 Line ImageNames::entry_line(const Symbol& function, TextTable& files) {

@@ -9,6 +9,10 @@
 
 namespace op {
 
+/// With `inlined_at`, inlined code has the line that calls it in the outermost function.
+[[nodiscard]] std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address,
+                                                     bool inlined_at);
+
 class ImageNames {
 public:
     struct Code {
@@ -16,10 +20,13 @@ public:
         const Symbol* function = nullptr;  ///< Null if unknown.
     };
 
-    explicit ImageNames(const Image& image);
+    explicit ImageNames(const Image& image, bool inlined_at = false);
 
     /// Set if names that the image should have cannot be had.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
+
+    /// Null unless the image is an ELF file whose bytes could be had.
+    [[nodiscard]] ImageSymbols* elf() { return elf_ ? &*elf_ : nullptr; }
 
     [[nodiscard]] Code code_at(FileOffset offset);
     /// What to add to a function's start for the address to show.
@@ -32,6 +39,7 @@ private:
     void open_file(const Image& image);
     void open_table(const Image& image);
 
+    bool inlined_at_;
     std::optional<ImageSymbols> elf_;
     SymbolTable by_offset_;
     std::uint64_t base_ = 0;

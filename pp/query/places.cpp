@@ -55,7 +55,7 @@ public:
     ImagePlaces(ImageId image, const Query& query, SymbolFilter& filter, Profile& profile)
         : image_(image), query_(&query), filter_(&filter), profile_(&profile) {
         if (query.depth != Depth::images) {
-            names_ = std::make_unique<ImageNames>(profile.session.images[image]);
+            names_ = std::make_unique<ImageNames>(profile.session.images[image], query.inlined_at);
         }
     }
 
@@ -65,6 +65,13 @@ public:
             place = names_ ? locate(offset) : profile_->places.add({image_});
         }
         return *place;
+    }
+
+    void note_checksum(TextId file) {
+        if (file != TextId::none && !profile_->source_checksums.contains({image_, file})) {
+            profile_->source_checksums[{image_, file}] =
+                names_->elf()->source_checksum(profile_->texts[file]).value_or("");
+        }
     }
 
     [[nodiscard]] std::optional<Warning> warning() const { return names_ ? names_->warning() : std::nullopt; }
@@ -134,6 +141,7 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
         }
         for (const auto& [key, count] : sums) {
             entries.push_back({key, count});
+            places.note_checksum(profile.places[key.place].line.file);
         }
         if (const std::optional<Warning> warning = places.warning(); warning && sums.size() > 0) {
             profile.session.warn(*warning);

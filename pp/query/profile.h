@@ -5,6 +5,8 @@
 #include "libop/store/session.h"
 #include "pp/query/text_table.h"
 
+#include <map>
+
 namespace op {
 
 enum class OwnerId : std::uint32_t { none };
@@ -85,6 +87,8 @@ struct Profile {
     IdTable<OwnerId, Owner> owners;
     IdTable<FunctionId, Function> functions;
     IdTable<PlaceId, Place> places;
+    /// The MD5 that an image's debug data gives for the file of a place's line. Empty if it gives none.
+    std::map<std::pair<ImageId, TextId>, std::string> source_checksums;
 
     Axis axis = Axis::event;
     std::vector<Column> columns;  ///< Each has samples.

@@ -39,6 +39,7 @@ struct Query {
 
     Depth depth = Depth::images;
     bool lines = false;
+    bool inlined_at = false;  ///< Inlined code has the line that calls it in the outermost function.
     Demangle demangling = Demangle::normal;
     Grouping group_by;
     Merging merge;
