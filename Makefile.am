@@ -10,8 +10,8 @@ check_PROGRAMS =
 noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md bootstrap doc/architecture.md doc/format.md doc/module.md doc/recording.md doc/reports.md \
-	doc/symbols.md doc/testing.md
+EXTRA_DIST = LICENSE README.md bootstrap doc/accounting.md doc/architecture.md doc/format.md doc/module.md doc/recording.md doc/reports.md \
+	doc/symbols.md doc/tasks.md doc/testing.md
 
 include libop/local.mk
 include module/local.mk

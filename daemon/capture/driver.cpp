@@ -17,11 +17,6 @@ namespace {
 constexpr std::size_t most_ring_size = std::size_t{1} << 20U;
 constexpr std::size_t least_ring_size = std::size_t{16} << 10U;
 
-bool may_sample_kernel() {
-    const perf_event_attr probe{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-    return static_cast<bool>(open_perf_event(probe, 0, -1));
-}
-
 void keep_to_user_space(std::vector<PlannedEvent>& events, DriverInfo& info) {
     const std::string why =
         fmt::format("kernel.perf_event_paranoid is {}", kernel_setting("perf_event_paranoid").value_or(2));

@@ -19,18 +19,13 @@
 namespace op {
 namespace {
 
-bool can_open_event(int pid_or_cgroup, unsigned long flags) {
-    const perf_event_attr probe{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-    return static_cast<bool>(open_perf_event(probe, pid_or_cgroup, std::max(sched_getcpu(), 0), flags));
-}
-
 /// Returns why not, if the command cannot have a cgroup to be sampled in.
 std::string give_cgroup(int pid, std::optional<CommandCgroup>& cgroup) {
-    if (!can_open_event(-1, 0)) {
+    if (!may_sample_cpus()) {
         return "without root";
     }
     try {
-        if (!can_open_event(cgroup.emplace(pid).cgroup().fd.get(), PERF_FLAG_PID_CGROUP)) {
+        if (!may_sample_cgroup(cgroup.emplace(pid).cgroup().fd.get())) {
             throw Error("perf events cannot use the cgroup v2 tree");
         }
         return {};

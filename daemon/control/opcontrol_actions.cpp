@@ -35,10 +35,8 @@ std::vector<EventSpec> events_to_show(const Settings& settings) {
 
 /// Before anything is created, so that the error is about the real obstacle.
 void require_permission_to_sample() {
-    const perf_event_attr probe{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-    const int cpu = std::max(sched_getcpu(), 0);
-    if (!open_perf_event(probe, -1, cpu)) {
-        throw perf_refusal("an event", cpu, {}, errno);
+    if (!may_sample_cpus()) {
+        throw perf_refusal("an event", 0, {}, errno);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "daemon/track/kallsyms.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
+#include "libop/events/machine.h"
 #include "libop/store/image_store.h"
 
 #include <fmt/core.h>
@@ -44,8 +45,10 @@ KernelSpace::KernelSpace(Reader read) : read_(std::move(read)) {
 }
 
 KernelSpace KernelSpace::of_running_kernel() {
-    return KernelSpace(
-        [](std::string_view name) { return read_file(fmt::format("/proc/{}", name)).value_or(""); });
+    // Reading kallsyms takes a tenth of a second, which is wasted if the kernel cannot be sampled.
+    return KernelSpace([wanted = may_sample_kernel()](std::string_view name) {
+        return wanted ? read_file(fmt::format("/proc/{}", name)).value_or("") : "";
+    });
 }
 
 void KernelSpace::load(Nanoseconds since) {

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -47,7 +48,24 @@ std::uint64_t measure_cycles_per_second() {
     return best >= least_credible ? best : 0;
 }
 
+bool may_open_event(int pid, int cpu, unsigned long flags = 0) {
+    return static_cast<bool>(
+        open_perf_event({.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}, pid, cpu, flags));
+}
+
 }  // namespace
+
+bool may_sample_kernel() {
+    return may_open_event(0, -1);
+}
+
+bool may_sample_cpus() {
+    return may_open_event(-1, std::max(sched_getcpu(), 0));
+}
+
+bool may_sample_cgroup(int cgroup_fd) {
+    return may_open_event(cgroup_fd, std::max(sched_getcpu(), 0), PERF_FLAG_PID_CGROUP);
+}
 
 UniqueFd open_perf_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags) {
     attributes.size = sizeof attributes;

@@ -14,6 +14,11 @@ namespace op {
 /// Empty on failure, with errno set.
 [[nodiscard]] UniqueFd open_perf_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags = 0);
 
+// What the kernel allows this process. If not, errno says why.
+[[nodiscard]] bool may_sample_kernel();
+[[nodiscard]] bool may_sample_cpus();
+[[nodiscard]] bool may_sample_cgroup(int cgroup_fd);
+
 /// The value of /proc/sys/kernel/NAME.
 [[nodiscard]] std::optional<std::int64_t> kernel_setting(std::string_view name);
 

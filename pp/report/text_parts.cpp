@@ -25,7 +25,7 @@ std::string how_sampled(const Session& session) {
     for (const Recording& recording : session.recordings) {
         const std::string way = fmt::format("{} driver, {}, {}", recording.driver, recording.sample_source,
                                             recording.nmi ? "NMI" : "not NMI");
-        if (!recording.driver.empty() && std::ranges::find(ways, way) == ways.end()) {
+        if (!recording.sample_source.empty() && std::ranges::find(ways, way) == ways.end()) {
             ways.push_back(way);
         }
     }

@@ -10,6 +10,7 @@ using Members = std::vector<const FamilyMember*>;
 
 constexpr std::size_t least_to_collapse = 4;
 constexpr double outstanding_percent = 5;
+constexpr std::uint64_t outstanding_samples = 10;
 constexpr std::size_t generations_kept = 3;  ///< At each end of a long line of only children.
 constexpr std::size_t least_generations_elided = 6;
 
@@ -76,7 +77,7 @@ private:
 
     /// A costly one keeps its own line if that tells the reader something.
     [[nodiscard]] bool stands_out(const FamilyMember& member, const TreeLine& alike) const {
-        if (share(member.total) < outstanding_percent) {
+        if (share(member.total) < outstanding_percent || member.total.samples < outstanding_samples) {
             return false;
         }
         const auto same_command = [&](const FamilyMember* other) {

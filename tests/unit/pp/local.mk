@@ -1,5 +1,6 @@
 UNIT_TESTED += pp/libpp.a
 tests_unit_unit_tests_SOURCES += \
+	tests/unit/pp/accounting_test.cpp \
 	tests/unit/pp/annotate_test.cpp \
 	tests/unit/pp/empty_session_test.cpp \
 	tests/unit/pp/image_names_test.cpp \
@@ -7,4 +8,5 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/pp/selection_test.cpp \
 	tests/unit/pp/sketch.cpp \
 	tests/unit/pp/sketch.h \
+	tests/unit/pp/task_tree_test.cpp \
 	tests/unit/pp/text_layout_test.cpp

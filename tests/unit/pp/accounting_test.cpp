@@ -1,0 +1,94 @@
+#include "libop/store/accounts.h"
+#include "tests/unit/pp/sketch.h"
+
+namespace op::test {
+namespace {
+
+StoredRecording recording_with(std::uint64_t samples, CpuTime charged_ms) {
+    StoredRecording recording(
+        {.driver = "perf",
+         .scope = Scope::command,
+         .events = {
+             {.name = "cpu-clock", .unit = "ns", .count = millisecond, .kernel = true, .user = true}}});
+    recording.sampled[0] = {samples, samples * millisecond};
+    recording.charged = CpuTime{charged_ms.user * millisecond, charged_ms.system * millisecond};
+    return recording;
+}
+
+std::string warning_for(const StoredRecording& recording, const std::vector<Warning>& known = {}) {
+    return check_coverage(recording, known).value_or(Warning{}).message;
+}
+
+class AccountingTest : public CppUnit::TestFixture {
+    CPPUNIT_TEST_SUITE(AccountingTest);
+    CPPUNIT_TEST(the_warning_begins_below_ninety_percent);
+    CPPUNIT_TEST(only_what_can_be_judged_is);
+    CPPUNIT_TEST(the_likely_cause_is_named);
+    CPPUNIT_TEST(cycles_are_held_against_those_counted);
+    CPPUNIT_TEST(stats_add_up);
+    CPPUNIT_TEST_SUITE_END();
+
+    void the_warning_begins_below_ninety_percent() {
+        assert_text("", warning_for(recording_with(900, {600, 400})));
+        assert_contains(warning_for(recording_with(899, {600, 400})),
+                        "only 89.9% of the 1000 ms of CPU time");
+    }
+
+    void only_what_can_be_judged_is() {
+        assert_text("", warning_for(recording_with(0, {40, 9})));
+        StoredRecording user_only = recording_with(950, {1000, 5000});
+        user_only.events[0].kernel = false;
+        assert_text("", warning_for(user_only));
+        user_only.sampled[0].weight = 500 * millisecond;
+        assert_contains(warning_for(user_only), "50.0% of the 1000 ms of user time");
+        StoredRecording faults = recording_with(1, {1000, 0});
+        faults.events[0].unit = "events";
+        assert_text("", warning_for(faults));
+    }
+
+    void the_likely_cause_is_named() {
+        StoredRecording recording = recording_with(100, {1000, 0});
+        assert_contains(warning_for(recording), "interrupts off");
+        recording.per_task = true;
+        assert_contains(warning_for(recording), "too short");
+        assert_contains(warning_for(recording, {{"detached", ""}}), "setuid");
+        recording.counters["lost.backlog"] = 800;
+        assert_contains(warning_for(recording), "were lost");
+    }
+
+    void cycles_are_held_against_those_counted() {
+        StoredRecording recording = recording_with(250, {1000, 0});
+        recording.events[0].unit = "cycles";
+        recording.event_totals[0] = {1'000'000'000, second};
+        assert_contains(warning_for(recording), "only 25.0%");
+        recording.event_totals[0].count = 260'000'000;  // A slow CPU, fully sampled.
+        assert_text("", warning_for(recording));
+    }
+
+    void stats_add_up() {
+        Sketch sketch;
+        sketch.add(sketch.process("/bin/demo", 1), sketch.table_image("code", {}), 0, 500);
+        sketch.window.charged = CpuTime{800 * millisecond, 200 * millisecond};
+        sketch.window.counters = {{"lost.backlog", 300},
+                                  {"lost.ring-full", 200},
+                                  {"unattributed.unmapped", 4},
+                                  {"throttled.rate-limit", 7}};
+        sketch.save();
+        const Outcome outcome = sketch.opreport("--stats -n");
+        assert_text(
+            "Samples taken                       1000\n"
+            "  attributed                         496\n"
+            "  unattributed                         4  unmapped: 4\n"
+            "  lost                               500  backlog: 300, ring-full: 200\n"
+            "Samples throttled                      7  rate-limit: 7\n"
+            "Other records lost                     0\n"
+            "CPU time charged (ms)             1000.0\n"
+            "  explained by the samples         500.0  50.0%\n",
+            outcome.output);
+        assert_contains(outcome.errors, "explain only 50.0%");
+    }
+};
+CPPUNIT_TEST_SUITE_REGISTRATION(AccountingTest);
+
+}  // namespace
+}  // namespace op::test
