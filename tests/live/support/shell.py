@@ -35,7 +35,7 @@ class Shell:
 
     @contextlib.contextmanager
     def start(self, program, *arguments, env=None):
-        """Gives the running process. If it is still running at the end, it is killed with its children."""
+        """Gives the running process. Unless finish() has seen it end, it is killed with its children."""
         # An absolute path stands as it is. PATH leaves out bindir: the commands must find each other.
         command = [str(word) for word in (*self.wrapper, self.bindir / program, *arguments)]
         environment = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LC_ALL": "C", **(env or {})}
@@ -45,8 +45,10 @@ class Shell:
             try:
                 yield process
             finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGKILL)
+                # Open output means that finish() did not return: children may live on, even if it has died.
+                if not process.stdout.closed:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
 
     @contextlib.contextmanager
     def start_waiting(self, *command):
