@@ -66,7 +66,8 @@ def test_a_process_that_outlives_a_recording_is_one_process(daemon, basic, unit)
 
 
 def test_operf_warns_of_a_command_that_leaves_its_cgroup(shell, cgroup, basic):
-    result = shell.run("operf", "sh", "-c", f"{basic} 20; echo $$ >{cgroup.folder}/cgroup.procs; exec {basic} 100")
+    script = f"{basic} 20; echo $$ >{cgroup.folder}/cgroup.procs; exec {basic} 100"
+    result = shell.run("operf", "sh", "-c", script)
     assert f"moved to the cgroup {cgroup.name}" in result.stderr
     report = shell.report()
     assert "left-cgroup" in codes(report)
