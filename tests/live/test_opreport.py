@@ -1,5 +1,6 @@
 """opreport's filters, its JSON, and OProfile's text layouts."""
 
+import os
 import re
 
 import pytest
@@ -24,7 +25,10 @@ def table(recorder, *arguments):
 
 def test_json_has_the_keys_that_scripts_rely_on(recorder, program):
     report = recorder.report("-l")
-    assert (report["driver"], report["nmi"], report["lost"], report["warnings"]) == ("perf", False, 0, [])
+    assert (report["driver"], report["nmi"], report["lost"]) == ("perf", False, 0)
+    # Without root there is always something that could not be seen, such as the kernel.
+    assert (report["warnings"] == []) == (os.geteuid() == 0)
+    assert all({"code", "message"} <= warning.keys() for warning in report["warnings"])
     assert report["cpu_ns"] is None or report["cpu_ns"] == pytest.approx(400e6, rel=0.2)
     assert {"host", "driver", "nmi"} <= report["recordings"][0].keys()
     for row in report.rows:
