@@ -1,6 +1,7 @@
 # One non-recursive build: each folder lists its own files in a local.mk.
 AM_CPPFLAGS = -I$(srcdir) -DOPKIN_VERSION='"$(PACKAGE_VERSION)"' \
-	$(BPF_CFLAGS) $(DW_CFLAGS) $(ELF_CFLAGS) $(FMT_CFLAGS) $(NETTLE_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
+	$(BPF_CFLAGS) $(CAPSTONE_CFLAGS) $(DW_CFLAGS) $(ELF_CFLAGS) $(FMT_CFLAGS) $(NETTLE_CFLAGS) \
+	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 AM_CXXFLAGS = $(OPKIN_CXXFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
@@ -11,7 +12,7 @@ noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE README.md bootstrap doc/accounting.md doc/architecture.md doc/format.md doc/module.md doc/recording.md doc/reports.md \
-	doc/symbols.md doc/tasks.md doc/testing.md
+	doc/annotate.md doc/symbols.md doc/tasks.md doc/testing.md
 
 include libop/local.mk
 include module/local.mk

@@ -36,6 +36,7 @@ AC_CHECK_PROGS([BPF_CC], [clang clang-19 clang-14])
 AS_IF([test -z "$BPF_CC"], [OPKIN_MISSING([clang])])
 
 OPKIN_LIBRARY([BPF], [libbpf >= 1.0], [libbpf-dev])
+OPKIN_LIBRARY([CAPSTONE], [capstone >= 4], [libcapstone-dev])
 OPKIN_LIBRARY([DW], [libdw], [libdw-dev])
 OPKIN_LIBRARY([ELF], [libelf], [libelf-dev])
 OPKIN_LIBRARY([FMT], [fmt >= 9], [libfmt-dev])

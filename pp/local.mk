@@ -4,16 +4,39 @@ pp_libpp_a_SOURCES = \
 	pp/annotate/annotate_command.h \
 	pp/annotate/annotate_options.cpp \
 	pp/annotate/annotate_options.h \
+	pp/annotate/appearance.cpp \
+	pp/annotate/appearance.h \
+	pp/annotate/assembly_listing.cpp \
+	pp/annotate/assembly_listing.h \
+	pp/annotate/banner.cpp \
+	pp/annotate/banner.h \
+	pp/annotate/decoder.cpp \
+	pp/annotate/decoder.h \
+	pp/annotate/disassembly.cpp \
+	pp/annotate/disassembly.h \
+	pp/annotate/file_filter.h \
+	pp/annotate/function_listing.cpp \
+	pp/annotate/function_listing.h \
+	pp/annotate/instruction_length.cpp \
+	pp/annotate/instruction_length.h \
+	pp/annotate/layout.cpp \
+	pp/annotate/layout.h \
+	pp/annotate/omissions.cpp \
+	pp/annotate/omissions.h \
 	pp/annotate/output_tree.cpp \
 	pp/annotate/output_tree.h \
 	pp/annotate/source_files.cpp \
 	pp/annotate/source_files.h \
 	pp/annotate/source_listing.cpp \
 	pp/annotate/source_listing.h \
+	pp/annotate/source_reader.cpp \
+	pp/annotate/source_reader.h \
 	pp/annotate/source_search.cpp \
 	pp/annotate/source_search.h \
 	pp/annotate/source_text.cpp \
 	pp/annotate/source_text.h \
+	pp/annotate/target_names.cpp \
+	pp/annotate/target_names.h \
 	pp/query/classes.cpp \
 	pp/query/classes.h \
 	pp/query/diagnosis.cpp \
@@ -74,4 +97,4 @@ bin_PROGRAMS += pp/opreport pp/opannotate
 pp_opreport_SOURCES = pp/opreport.cpp
 pp_opreport_LDADD = pp/libpp.a $(LIBOP)
 pp_opannotate_SOURCES = pp/opannotate.cpp
-pp_opannotate_LDADD = pp/libpp.a $(LIBOP)
+pp_opannotate_LDADD = pp/libpp.a $(LIBOP) $(CAPSTONE_LIBS)

@@ -1,8 +1,10 @@
 #include "pp/annotate/annotate_command.h"
 
+#include "pp/annotate/assembly_listing.h"
+#include "pp/annotate/banner.h"
+#include "pp/annotate/file_filter.h"
 #include "pp/annotate/output_tree.h"
 #include "pp/annotate/source_listing.h"
-#include "pp/query/path_pattern.h"
 
 #include <fmt/core.h>
 
@@ -11,22 +13,14 @@
 namespace op {
 namespace {
 
-bool is_among(const std::vector<PathPattern>& patterns, const SourceFile& file) {
-    return std::ranges::any_of(patterns, [&](const PathPattern& pattern) {
-        return pattern.matches(file.path) || pattern.matches(file.recorded_path) ||
-               pattern.matches_base_name(file.path);
-    });
-}
-
 std::vector<SourceFile> choose_files(std::vector<SourceFile> files, const Profile& profile,
                                      const AnnotateOptions& options) {
     const Counts totals = profile.column_totals();
-    const std::vector<PathPattern> included(options.included_files.begin(), options.included_files.end());
-    const std::vector<PathPattern> excluded(options.excluded_files.begin(), options.excluded_files.end());
+    const FileFilter filter(options);
     const std::string costliest = fmt::format("The costliest is {}, with {:.1f}%.", files.front().path,
                                               percent(files.front().total[0], totals[0]));
     std::erase_if(files, [&](const SourceFile& file) {
-        return (!included.empty() && !is_among(included, file)) || is_among(excluded, file) ||
+        return !filter.keeps(file.recorded_path, file.path) ||
                !reaches(file.total, totals, options.threshold);
     });
     if (files.empty()) {
@@ -36,27 +30,61 @@ std::vector<SourceFile> choose_files(std::vector<SourceFile> files, const Profil
     return files;
 }
 
-void write_one_listing(const Profile& profile, const std::vector<SourceFile>& files,
-                       const std::string& heading) {
-    Output output;
-    output.write(heading);
+void write_one_listing(Layout layout, const std::vector<SourceFile>& files, const std::string& heading,
+                       Output& output) {
     for (const SourceFile& file : files) {
-        output.write(file_summary(profile, file));
-        output.flush();  // So that on a terminal a warning stands by its file.
-        write_annotated_lines(profile, file, output);
+        for (const auto& [number, marks] : file.lines) {
+            layout.note_line(marks.counts);
+        }
     }
-    output.flush();
+    output.write(heading);
+    std::size_t cold_files = 0;
+    Counts cold_total;
+    for (const SourceFile& file : files) {
+        if (layout.shows(file.total)) {
+            output.write(file_summary(layout, file));
+            output.flush();  // So that on a terminal a warning stands by its file.
+            output.write(annotated_lines(layout, file));
+        } else {
+            ++cold_files;
+            add_counts(cold_total, file.total);
+        }
+    }
+    output.write(layout.remainder(cold_files, "file", cold_total));
 }
 
 /// The comments go last, so that lines keep their numbers.
-void write_listings(const Profile& profile, const std::vector<SourceFile>& files, const std::string& heading,
+void write_listings(const Layout& layout, const std::vector<SourceFile>& files, const std::string& heading,
                     const OutputTree& tree) {
     for (const SourceFile& file : files) {
         Output output = tree.create(file.path);
-        write_annotated_lines(profile, file, output);
-        output.write(file_summary(profile, file));
+        output.write(annotated_lines(layout, file));
+        output.write(file_summary(layout, file));
         output.write(heading);
         output.flush();
+    }
+}
+
+void annotate_source(const Layout& layout, const AnnotateOptions& options, const std::string& heading,
+                     Output& output) {
+    check_line_data(layout.profile());
+    std::vector<SourceFile> files = source_files(layout.profile(), options.search);
+    std::vector<std::string> sources(files.size());
+    std::ranges::transform(files, sources.begin(), &SourceFile::path);
+    files = choose_files(std::move(files), layout.profile(), options);
+    if (options.output_dir.empty()) {
+        write_one_listing(layout, files, heading, output);
+    } else {
+        write_listings(layout, files, heading, OutputTree(options.output_dir, sources));
+    }
+}
+
+void annotate_assembly(const Layout& layout, const AnnotateOptions& options, const std::string& heading,
+                       Output& output) {
+    const std::vector<std::string> parts = assembly_listing(layout, options);
+    output.write(heading);
+    for (const std::string& part : parts) {
+        output.write(part);
     }
 }
 
@@ -69,19 +97,17 @@ int run_opannotate(const Arguments& arguments) {
     }
     const Profile profile = run_query(options->query);
     print_warnings(profile);
-    check_line_data(profile);
 
-    std::vector<SourceFile> files = source_files(profile, options->search);
-    std::vector<std::string> sources(files.size());
-    std::ranges::transform(files, sources.begin(), &SourceFile::path);
-    files = choose_files(std::move(files), profile, *options);
-
-    const std::string heading = banner(profile, *options, arguments);
-    if (options->output_dir.empty()) {
-        write_one_listing(profile, files, heading);
+    Output output;
+    const Layout layout(
+        profile, choose_appearance(options->appearance, options->output_dir.empty() && output.is_terminal()));
+    const std::string heading = banner(layout, *options, arguments);
+    if (options->assembly) {
+        annotate_assembly(layout, *options, heading, output);
     } else {
-        write_listings(profile, files, heading, OutputTree(options->output_dir, sources));
+        annotate_source(layout, *options, heading, output);
     }
+    output.flush();
     return 0;
 }
 

@@ -1,18 +1,98 @@
 #include "pp/annotate/annotate_options.h"
 
+#include "libop/base/text.h"
 #include "pp/query/query_options.h"
+
+#include <fmt/core.h>
 
 namespace op {
 namespace {
 
+/// Of objdump's parameters, only those that choose a syntax mean anything here.
+void apply_objdump_parameters(std::string_view text, Syntax& syntax) {
+    std::vector<std::string> ignored;
+    for (std::string_view word = take_word(text); !word.empty(); word = take_word(text)) {
+        std::string_view values;
+        if (word == "-M" || word == "--disassembler-options") {
+            values = take_word(text);
+        } else if (word.starts_with("-M")) {
+            values = word.substr(2);
+        } else if (word.starts_with("--disassembler-options=")) {
+            values = word.substr(word.find('=') + 1);
+        }
+        if (values.empty()) {
+            ignored.emplace_back(word);
+        }
+        for (const std::string_view value : split(values, ',')) {
+            if (value == "intel" || value == "att") {
+                syntax = value == "intel" ? Syntax::intel : Syntax::att;
+            } else {
+                ignored.push_back(fmt::format("-M {}", value));
+            }
+        }
+    }
+    if (!ignored.empty()) {
+        notice(
+            fmt::format("ignoring '{}' in --objdump-params: objdump is not used, and only '-M intel' and "
+                        "'-M att' have an effect",
+                        join(ignored, " ")));
+    }
+}
+
+void add_appearance_options(std::vector<Option>& options, AppearanceOptions& appearance) {
+    const auto set_context = [&appearance](const std::string& text) {
+        appearance.context = static_cast<unsigned>(number_argument("--context", text, 0, 1'000'000));
+        appearance.all = false;
+    };
+    const auto set_all = [&appearance](const std::string&) {
+        appearance.context.reset();
+        appearance.all = true;
+    };
+    const auto set_colour = [&appearance](const std::string& text) {
+        appearance.colour = static_cast<ColourChoice>(
+            choice_argument("--color", text.empty() ? "always" : text, {"auto", "always", "never"}));
+    };
+    options.push_back(
+        {"context", 0, "N", "only hot lines, with N on each side (on a terminal, 3)", set_context});
+    options.push_back({"all", 0, "", "whole files and functions, even on a terminal", set_all});
+    options.push_back({"color", 0, "[WHEN]", "heat colours: auto, always or never", set_colour});
+}
+
+void check(const AnnotateOptions& options) {
+    if (!options.source && !options.assembly) {
+        throw Error("nothing to annotate was chosen", "Add --source, --assembly or both.");
+    }
+    if (!options.search.bases.empty() && options.search.folders.empty()) {
+        throw Error("--base-dirs needs --search-dirs", "Say where the source is now: --search-dirs=DIR.");
+    }
+    if (!options.output_dir.empty() && (options.assembly || options.appearance.context ||
+                                        options.appearance.colour == ColourChoice::always)) {
+        throw Error(
+            "--output-dir takes whole, plain source files: no --assembly, --context or --color=always",
+            "Leave out --output-dir, and redirect the listing to a file.");
+    }
+}
+
 Command describe(AnnotateOptions& options) {
     Command command{
-        .synopsis = "--source [OPTIONS] [PROFILE SPECIFICATION]",
-        .summary = "Prints source files with the samples of each line. The specification is opreport's.",
-        .examples = {"opannotate --source ./server", "opannotate -s --threshold=5 --output-dir=annotated",
+        .synopsis = "--source|--assembly [OPTIONS] [PROFILE SPECIFICATION]",
+        .summary =
+            "Prints source or assembly with the samples of each line. The specification is opreport's.",
+        .examples = {"opannotate --source ./server", "opannotate -s -a --include-symbols=parse",
+                     "opannotate -s --threshold=5 --output-dir=annotated",
                      "opannotate -s --base-dirs=/build/server --search-dirs=$HOME/server"}};
     command.options = {
         {"source", 's', "", "annotate source files", set_flag(options.source)},
+        {"assembly", 'a', "", "annotate machine code; with --source, under its lines",
+         set_flag(options.assembly)},
+        {"inlined-at", 0, "", "charge inlined code to the line that calls it",
+         set_flag(options.query.inlined_at)},
+        {"syntax", 0, "NAME", "of assembly: att or intel",
+         [&options](const std::string& text) {
+             options.syntax = static_cast<Syntax>(choice_argument("--syntax", text, {"att", "intel"}));
+         }},
+        {"objdump-params", 0, "ARGS", "'-M intel' is --syntax=intel; others are ignored",
+         [&options](const std::string& text) { apply_objdump_parameters(text, options.syntax); }},
         {"output-dir", 'o', "DIR", "write each file there, under its full path",
          set_text(options.output_dir)},
         {"search-dirs", 'd', "LIST", "where else to look for source files",
@@ -21,9 +101,10 @@ Command describe(AnnotateOptions& options) {
          add_items(options.search.bases)},
         {"include-file", 0, "GLOBS", "only these source files", add_items(options.included_files)},
         {"exclude-file", 0, "GLOBS", "leave out these source files", add_items(options.excluded_files)},
-        {"threshold", 't', "PERCENT", "leave out files with a smaller share",
+        {"threshold", 't', "PERCENT", "leave out files, or functions of assembly, with less",
          [&options](const std::string& text) { options.threshold = parse_threshold(text); }},
     };
+    add_appearance_options(command.options, options.appearance);
     add_query_options(command.options, options.query);
     return command;
 }
@@ -31,17 +112,16 @@ Command describe(AnnotateOptions& options) {
 }  // namespace
 
 std::optional<AnnotateOptions> parse_annotate_options(const Arguments& arguments) {
-    AnnotateOptions options{.query{.depth = Depth::addresses, .lines = true, .merge{.applications = true}}};
+    AnnotateOptions options{.query{.depth = Depth::addresses, .merge{.applications = true}}};
     const std::optional<Arguments> words = parse_command_line(describe(options), arguments);
     if (!words) {
         return std::nullopt;
     }
-    if (!options.source) {
-        throw Error("nothing to annotate was chosen", "Add --source.");
-    }
-    if (!options.search.bases.empty() && options.search.folders.empty()) {
-        throw Error("--base-dirs needs --search-dirs", "Say where the source is now: --search-dirs=DIR.");
-    }
+    options.source = options.source || options.query.inlined_at;
+    check(options);
+    // An assembly listing looks up lines for itself, as it needs those of unsampled instructions too.
+    options.query.lines =
+        !options.assembly || !options.included_files.empty() || !options.excluded_files.empty();
     options.query.specification = parse_specification(*words);
     return options;
 }

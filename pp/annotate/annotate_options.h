@@ -2,6 +2,8 @@
 #pragma once
 
 #include "libop/base/tool.h"
+#include "pp/annotate/appearance.h"
+#include "pp/annotate/decoder.h"
 #include "pp/annotate/source_search.h"
 #include "pp/query/query.h"
 
@@ -10,6 +12,9 @@ namespace op {
 struct AnnotateOptions {
     Query query;
     bool source = false;
+    bool assembly = false;
+    Syntax syntax = Syntax::att;
+    AppearanceOptions appearance;
     std::string output_dir;  ///< Empty for standard output.
     SourceSearch search;
     std::vector<std::string> included_files;

@@ -1,7 +1,7 @@
 #include "pp/annotate/source_files.h"
 
-#include "libop/base/text.h"
-#include "libop/base/tool.h"
+#include "libop/base/error.h"
+#include "pp/annotate/omissions.h"
 
 #include <fmt/core.h>
 
@@ -44,25 +44,13 @@ private:
     std::map<std::string, SourceFile> by_path_;
 };
 
-void note_image(SourceFile& file, const Session& session, ImageId image) {
-    const Nanoseconds built = session.images[image].stamp.modified;
-    if (built != 0 &&
-        (file.oldest_image == ImageId::none || built < session.images[file.oldest_image].stamp.modified)) {
-        file.oldest_image = image;
+void note_use(SourceFile& file, const Profile& profile, const Place& place) {
+    const auto checksum = profile.source_checksums.find({place.image, place.line.file});
+    const SourceUse use{&profile.session.images[place.image],
+                        checksum != profile.source_checksums.end() ? checksum->second : ""};
+    if (std::ranges::find(file.uses, use) == file.uses.end()) {
+        file.uses.push_back(use);
     }
-}
-
-/// The costliest few, as "PATH (12), PATH (3) and 4 more".
-std::string list_images(const Profile& profile, const std::map<TextId, std::uint64_t>& samples) {
-    constexpr std::size_t most = 5;
-    std::vector<std::pair<TextId, std::uint64_t>> images(samples.begin(), samples.end());
-    std::ranges::stable_sort(images, std::greater{}, &std::pair<TextId, std::uint64_t>::second);
-    std::vector<std::string> names;
-    for (std::size_t i = 0; i < std::min(most, images.size()); ++i) {
-        names.push_back(fmt::format("{} ({})", printable(profile.texts[images[i].first]), images[i].second));
-    }
-    return join(names, ", ") +
-           (images.size() > most ? fmt::format(" and {} more", images.size() - most) : "");
 }
 
 }  // namespace
@@ -79,7 +67,7 @@ std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch&
             SourceFile& file = index[place.line.file];
             add_to(file.total);
             add_to(file.lines[place.line.number].counts);
-            note_image(file, profile.session, place.image);
+            note_use(file, profile, place);
         }
         if (const Line& opening = profile.functions[place.function].entry; opening.file != TextId::none) {
             add_to(index[opening.file].lines[opening.number].functions[place.function]);
@@ -93,27 +81,20 @@ std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch&
 }
 
 void check_line_data(const Profile& profile) {
-    std::map<TextId, std::uint64_t> by_image;
-    std::uint64_t without = 0;
+    Omissions without(profile);
     for (const Entry& entry : profile.entries) {
         if (const Place& place = profile.places[entry.place]; place.line.file == TextId::none) {
-            by_image[profile.image_paths[place.image]] += entry.count.samples;
-            without += entry.count.samples;
+            without.add(place.image, entry.count.samples);
         }
     }
-    const std::uint64_t all = profile.total().samples;
-    if (without == all) {
+    if (without.samples() == profile.total().samples) {
         throw Error(
-            fmt::format("no debug data gives a source line for any of the {} samples, which are in {}", all,
-                        list_images(profile, by_image)),
-            "Build with -g and record again, or install the debug package (NAME-dbgsym or NAME-dbg).");
+            fmt::format("no debug data gives a source line for any of the {} samples, which are in {}",
+                        without.samples(), without.images()),
+            "Build with -g and record again, or install the debug package (NAME-dbgsym or NAME-dbg).\n"
+            "--assembly needs no debug data.");
     }
-    if (without > 0) {
-        notice(
-            fmt::format("{} of the {} samples ({:.1f}%) have no line data and are not shown; they are in {}",
-                        without, all, 100 * static_cast<double>(without) / static_cast<double>(all),
-                        list_images(profile, by_image)));
-    }
+    without.announce("have no line data");
 }
 
 }  // namespace op

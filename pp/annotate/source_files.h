@@ -1,6 +1,7 @@
 // A profile's samples by source file and line.
 #pragma once
 
+#include "pp/annotate/source_reader.h"
 #include "pp/annotate/source_search.h"
 #include "pp/query/profile.h"
 
@@ -18,7 +19,7 @@ struct SourceFile {
     std::string path;  ///< Where it was found, or else as recorded.
     Counts total;
     std::map<std::uint32_t, SourceMarks> lines;
-    ImageId oldest_image{};  ///< Of those with code from it, and a known time.
+    std::vector<SourceUse> uses;
 };
 
 /// Those with samples, costliest first.

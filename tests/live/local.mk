@@ -10,6 +10,7 @@ EXTRA_DIST += \
 	tests/live/test_bad_input.py \
 	tests/live/test_daemon_upkeep.py \
 	tests/live/test_opannotate.py \
+	tests/live/test_opannotate_views.py \
 	tests/live/test_opcontrol_actions.py \
 	tests/live/test_opcontrol_settings.py \
 	tests/live/test_operf.py \

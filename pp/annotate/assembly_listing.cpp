@@ -1,0 +1,203 @@
+#include "pp/annotate/assembly_listing.h"
+
+#include "libop/base/text.h"
+#include "pp/annotate/file_filter.h"
+#include "pp/annotate/function_listing.h"
+#include "pp/annotate/omissions.h"
+#include "pp/query/image_names.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+/// The named functions of ELF images, costliest first. Other samples go in `omitted`.
+std::vector<SampledFunction> sampled_functions(const Profile& profile, Omissions& omitted) {
+    std::vector<SampledFunction> functions(profile.functions.id_limit());
+    for (const Entry& entry : profile.entries) {
+        const Place& place = profile.places[entry.place];
+        const ImageKind kind = profile.session.images[place.image].kind;
+        if ((kind != ImageKind::file && kind != ImageKind::vdso) ||
+            profile.functions[place.function].name.empty()) {
+            omitted.add(place.image, entry.count.samples);
+            continue;
+        }
+        SampledFunction& function = functions[number_of(place.function)];
+        function.id = place.function;
+        function.image = place.image;
+        for (Counts* counts : {&function.total, &function.addresses[ElfAddress{place.address}]}) {
+            counts->resize(profile.columns.size());
+            (*counts)[entry.column] += entry.count;
+        }
+    }
+    std::erase_if(functions, [](const SampledFunction& function) { return function.total.empty(); });
+    std::ranges::stable_sort(functions, [](const SampledFunction& left, const SampledFunction& right) {
+        return std::is_gt(compare_cost(left.total, right.total));
+    });
+    return functions;
+}
+
+void choose_functions(std::vector<SampledFunction>& functions, const Profile& profile,
+                      const AnnotateOptions& options) {
+    if (functions.empty()) {
+        return;
+    }
+    const Counts totals = profile.column_totals();
+    const FileFilter filter(options);
+    const std::string costliest =
+        fmt::format("The costliest is {}, with {:.1f}%.", profile.functions[functions.front().id].name,
+                    percent(functions.front().total[0], totals[0]));
+    std::erase_if(functions, [&](const SampledFunction& function) {
+        const std::string& file = profile.texts[profile.functions[function.id].entry.file];
+        return !reaches(function.total, totals, options.threshold) ||
+               !filter.keeps(file, find_source(file, options.search).value_or(file));
+    });
+    if (functions.empty()) {
+        throw Error(
+            "no function that can be disassembled passes --include-file, --exclude-file and --threshold",
+            costliest);
+    }
+}
+
+/// Removes the functions that the layout does not show, and returns the line that stands for them.
+std::string drop_cold(std::vector<SampledFunction>& functions, Layout& layout) {
+    for (const SampledFunction& function : functions) {
+        for (const auto& [address, counts] : function.addresses) {
+            layout.note_line(counts);
+        }
+    }
+    Counts total;
+    const std::size_t count = std::erase_if(functions, [&](const SampledFunction& function) {
+        if (!layout.shows(function.total)) {
+            add_counts(total, function.total);
+        }
+        return !layout.shows(function.total);
+    });
+    return layout.remainder(count, "function", total);
+}
+
+/// One name can stand for several ranges, as do the halves of a PLT stub. By start address.
+std::map<ElfAddress, SampledFunction> pieces_of(const SampledFunction& function, ImageSymbols& symbols) {
+    std::map<ElfAddress, SampledFunction> pieces;
+    for (const auto& [address, counts] : function.addresses) {
+        const Symbol* symbol = symbols.function_at(address);
+        SampledFunction& piece = pieces[symbol != nullptr ? symbol->start : address];
+        piece.id = function.id;
+        piece.image = function.image;
+        piece.addresses[address] = counts;
+        add_counts(piece.total, counts);
+    }
+    return pieces;
+}
+
+/// Empty unless the file has the bytes of every sampled address.
+std::string code_of(const SampledFunction& piece, ImageSymbols& symbols) {
+    const Symbol* symbol = symbols.function_at(piece.addresses.begin()->first);
+    if (symbol == nullptr) {
+        return {};
+    }
+    std::string code = symbols.image().bytes_at(symbol->start, symbol->size);
+    return piece.addresses.rbegin()->first - symbol->start < code.size() ? code : "";
+}
+
+std::string image_title(const Layout& layout, const Image& image, const ElfFile& file) {
+    if (layout.appearance().compact()) {
+        return {};
+    }
+    return layout.line({}) +
+           layout.line({fmt::format("{}:     file format elf{}-{}", printable(image.path),
+                                    8 * file.address_size(), file.machine() == EM_386 ? "i386" : "x86-64")});
+}
+
+/// Lists functions one image at a time, so that each is opened once.
+class Listings {
+public:
+    Listings(const Layout& layout, const AnnotateOptions& options, Omissions& omitted)
+        : layout_(&layout), options_(&options), omitted_(&omitted) {}
+
+    void add(ImageId id, const std::vector<const SampledFunction*>& functions) {
+        const Image& image = layout_->profile().session.images[id];
+        ImageNames names(image);
+        ImageSymbols* symbols = names.elf();
+        if (symbols == nullptr || !Decoder::supports(symbols->image())) {
+            std::ranges::for_each(functions, [&](const SampledFunction* function) { omit(*function); });
+            return;
+        }
+        titles_[id] = image_title(*layout_, image, symbols->image());
+        FunctionLister lister(*layout_, *options_, image, *symbols, reader_);
+        for (const SampledFunction* function : functions) {
+            for (const auto& [start, piece] : pieces_of(*function, *symbols)) {
+                if (const std::string code = code_of(piece, *symbols); code.empty()) {
+                    omit(piece);
+                } else {
+                    texts_[piece.id] += lister.list(piece, start, code);
+                }
+            }
+        }
+        undecoded_samples_ += lister.undecoded_samples();
+    }
+
+    /// In the order of `functions`.
+    std::vector<std::string> take(const std::vector<SampledFunction>& functions) {
+        const std::string space = layout_->appearance().compact() ? "" : layout_->line({});
+        std::vector<std::string> parts;
+        ImageId current{};
+        for (const SampledFunction& function : functions) {
+            if (std::string& text = texts_[function.id]; !text.empty()) {
+                parts.push_back(function.image == current ? space : titles_[function.image] + space);
+                parts.push_back(std::move(text));
+                current = function.image;
+            }
+        }
+        return parts;
+    }
+
+    [[nodiscard]] std::uint64_t undecoded_samples() const { return undecoded_samples_; }
+
+private:
+    void omit(const SampledFunction& function) { omitted_->add(function.image, samples_in(function.total)); }
+
+    const Layout* layout_;
+    const AnnotateOptions* options_;
+    Omissions* omitted_;
+    SourceReader reader_;
+    std::map<ImageId, std::string> titles_;
+    std::map<FunctionId, std::string> texts_;
+    std::uint64_t undecoded_samples_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> assembly_listing(Layout layout, const AnnotateOptions& options) {
+    Omissions omitted(layout.profile());
+    std::vector<SampledFunction> functions = sampled_functions(layout.profile(), omitted);
+    choose_functions(functions, layout.profile(), options);
+    const std::string remainder = drop_cold(functions, layout);
+
+    std::map<ImageId, std::vector<const SampledFunction*>> by_image;
+    for (const SampledFunction& function : functions) {
+        by_image[function.image].push_back(&function);
+    }
+    Listings listings(layout, options, omitted);
+    for (const auto& [image, members] : by_image) {
+        listings.add(image, members);
+    }
+    std::vector<std::string> parts = listings.take(functions);
+    if (parts.empty()) {
+        throw Error(
+            "there is no machine code to show for the samples in " + omitted.images(),
+            "A session has no bytes for the kernel and JIT code, and no bounds for code without a name.\n"
+            "opreport --details lists their sampled addresses.");
+    }
+    omitted.announce("have no machine code in the session, or lie in no known function,");
+    if (listings.undecoded_samples() > 0) {
+        notice(
+            fmt::format("{} samples are on instructions that could not be decoded, which are shown as .byte",
+                        listings.undecoded_samples()));
+    }
+    parts.push_back(remainder);
+    return parts;
+}
+
+}  // namespace op

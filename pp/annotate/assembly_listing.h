@@ -1,0 +1,12 @@
+// Chooses the functions to disassemble, and accounts for the samples that cannot be shown that way.
+#pragma once
+
+#include "pp/annotate/annotate_options.h"
+#include "pp/annotate/layout.h"
+
+namespace op {
+
+/// The listing in parts, costliest function first. Throws if there is nothing to show.
+[[nodiscard]] std::vector<std::string> assembly_listing(Layout layout, const AnnotateOptions& options);
+
+}  // namespace op

@@ -1,0 +1,159 @@
+#include "pp/annotate/decoder.h"
+
+#include "libop/base/error.h"
+#include "pp/annotate/instruction_length.h"
+
+#include <capstone.h>
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+namespace op {
+namespace {
+
+std::span<const cs_x86_op> operands_of(const cs_insn& found) {
+    return {found.detail->x86.operands, found.detail->x86.op_count};
+}
+
+bool is_in_group(const cs_insn& found, x86_insn_group group) {
+    return std::ranges::count(std::span(found.detail->groups, found.detail->groups_count), group) > 0;
+}
+
+/// Whether an AT&T mnemonic's size suffix says nothing that is not plain without it.
+bool size_is_evident(const cs_insn& found) {
+    switch (found.id) {
+        case X86_INS_CALL:
+        case X86_INS_JMP:
+        case X86_INS_RET:
+        case X86_INS_PUSH:
+        case X86_INS_POP:
+            return !std::string_view(found.mnemonic).ends_with('w');
+        case X86_INS_CRC32:
+            return false;
+        case X86_INS_RCL:
+        case X86_INS_RCR:
+        case X86_INS_ROL:
+        case X86_INS_ROR:
+        case X86_INS_SAL:
+        case X86_INS_SAR:
+        case X86_INS_SHL:
+        case X86_INS_SHR:  // A count in CL says nothing of the size.
+            return std::ranges::count(operands_of(found), X86_OP_MEM, &cs_x86_op::type) == 0;
+        default:
+            return std::ranges::any_of(operands_of(found), [](const cs_x86_op& operand) {
+                return operand.type == X86_OP_REG && operand.size <= 8;
+            });
+    }
+}
+
+/// Of AVX-512, Capstone 4 takes some index registers for the wrong kind, and swaps VPMOVM2's operands.
+bool is_misread_evex(const cs_insn& found) {
+    const std::string_view name = found.mnemonic;
+    const bool needs_vector_index =
+        name.find("gather") != std::string_view::npos || name.find("scatter") != std::string_view::npos;
+    const bool has_vector_index = std::ranges::any_of(operands_of(found), [](const cs_x86_op& operand) {
+        return operand.type == X86_OP_MEM && operand.mem.index >= X86_REG_XMM0 &&
+               operand.mem.index <= X86_REG_ZMM31;
+    });
+    return has_vector_index != needs_vector_index || name.starts_with("vpmovm2");
+}
+
+/// Capstone has an old assembler's name for MOVQ between a general and a vector register.
+bool is_wide_movd(const cs_insn& found) {
+    return std::string_view(found.mnemonic) == "movd" &&
+           std::ranges::all_of(operands_of(found),
+                               [](const cs_x86_op& operand) { return operand.size >= 8; });
+}
+
+std::string without_spaces_after_commas(std::string_view operands) {
+    std::string text;
+    for (const char letter : operands) {
+        if (letter != ' ' || !text.ends_with(',')) {
+            text += letter;
+        }
+    }
+    return text;
+}
+
+}  // namespace
+
+Instruction undecoded(ElfAddress address, std::string_view bytes) {
+    std::string text = ".byte  ";
+    for (const char byte : bytes) {
+        text += fmt::format("0x{:02x},", static_cast<unsigned char>(byte));
+    }
+    text.pop_back();
+    return {.address = address, .size = bytes.size(), .text = text, .decoded = false};
+}
+
+bool Decoder::supports(const ElfFile& image) {
+    return image.machine() == EM_X86_64 || image.machine() == EM_386;
+}
+
+Decoder::Decoder(const ElfFile& image, Syntax syntax)
+    : long_mode_(image.machine() == EM_X86_64), syntax_(syntax) {
+    if (cs_open(CS_ARCH_X86, long_mode_ ? CS_MODE_64 : CS_MODE_32, &handle_) == CS_ERR_OK &&
+        cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK &&
+        cs_option(handle_, CS_OPT_SYNTAX, syntax == Syntax::att ? CS_OPT_SYNTAX_ATT : CS_OPT_SYNTAX_INTEL) ==
+            CS_ERR_OK) {
+        found_ = cs_malloc(handle_);
+    }
+    if (found_ == nullptr) {
+        cs_close(&handle_);
+        throw Error("the Capstone library cannot disassemble x86 in this syntax",
+                    "Install a full build of it, such as Debian's libcapstone4.");
+    }
+}
+
+Decoder::~Decoder() {
+    cs_free(found_, 1);
+    cs_close(&handle_);
+}
+
+std::optional<Instruction> Decoder::decode(std::string_view code, ElfAddress address) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(code.data());
+    std::size_t size = code.size();
+    std::uint64_t next = address.value;
+    const bool known = cs_disasm_iter(handle_, &bytes, &size, &next, found_);
+    const std::optional<Encoding> encoding = regular_encoding(code, long_mode_);
+    if (encoding &&
+        (!known || found_->size != encoding->length || (encoding->evex && is_misread_evex(*found_)))) {
+        return undecoded(address, code.substr(0, encoding->length));
+    }
+    return known ? std::optional(describe()) : std::nullopt;
+}
+
+std::string Decoder::mnemonic() const {
+    if (is_wide_movd(*found_)) {
+        return "movq";
+    }
+    std::string text = found_->mnemonic;
+    const char* name = cs_insn_name(handle_, found_->id);
+    const std::string_view word = std::string_view(text).substr(text.rfind(' ') + 1);  // After any prefix.
+    if (syntax_ == Syntax::att && name != nullptr && word.substr(0, word.size() - 1) == name &&
+        word.find_last_of("bwlq") == word.size() - 1 && size_is_evident(*found_)) {
+        text.pop_back();
+    }
+    return text;
+}
+
+Instruction Decoder::describe() const {
+    Instruction instruction{.address{found_->address}, .size = found_->size};
+    for (const cs_x86_op& operand : operands_of(*found_)) {
+        if (operand.type == X86_OP_IMM && is_in_group(*found_, X86_GRP_BRANCH_RELATIVE)) {
+            const auto target = static_cast<std::uint64_t>(operand.imm);
+            instruction.target = ElfAddress{long_mode_ ? target : static_cast<std::uint32_t>(target)};
+        } else if (operand.type == X86_OP_MEM && operand.mem.base == X86_REG_RIP) {
+            instruction.reference =
+                instruction.address + instruction.size + static_cast<std::uint64_t>(operand.mem.disp);
+        }
+    }
+    const std::string operands = instruction.target ? "" : without_spaces_after_commas(found_->op_str);
+    instruction.text =
+        operands.empty() && !instruction.target ? mnemonic() : fmt::format("{:6} {}", mnemonic(), operands);
+    return instruction;
+}
+
+}  // namespace op

@@ -1,0 +1,120 @@
+#include "pp/annotate/function_listing.h"
+
+#include "libop/base/text.h"
+#include "pp/annotate/disassembly.h"
+#include "pp/annotate/source_text.h"
+#include "pp/query/image_names.h"
+
+#include <fmt/core.h>
+
+namespace op {
+
+std::uint64_t samples_in(const Counts& counts) {
+    std::uint64_t samples = 0;
+    for (const Count& count : counts) {
+        samples += count.samples;
+    }
+    return samples;
+}
+
+FunctionLister::FunctionLister(const Layout& layout, const AnnotateOptions& options, const Image& image,
+                               ImageSymbols& symbols, SourceReader& reader)
+    : layout_(&layout),
+      options_(&options),
+      image_(&image),
+      symbols_(&symbols),
+      reader_(&reader),
+      decoder_(symbols.image(), options.syntax),
+      targets_(symbols, options.query.demangling, layout) {}
+
+std::string FunctionLister::list(const SampledFunction& function, ElfAddress start, std::string_view code) {
+    std::vector<ListingLine> lines;
+    std::optional<SourceLine> current;
+    const auto move_to = [&](const std::optional<SourceLine>& source) {
+        if (source && source->line != 0 && source != current) {
+            lines.push_back(caption(*source));
+            current = source;
+        }
+    };
+    if (options_->source) {
+        move_to(symbols_->entry_line({start, code.size()}));
+    }
+    for (const Instruction& instruction :
+         disassemble(decoder_, code, start, anchors(function, {start, code.size()}))) {
+        if (options_->source) {
+            move_to(charged_line(*symbols_, instruction.address, options_->query.inlined_at));
+        }
+        lines.push_back({text_of(instruction, start)});
+        if (const auto found = function.addresses.find(instruction.address);
+            found != function.addresses.end()) {
+            lines.back().counts = found->second;
+            undecoded_samples_ += instruction.decoded ? 0 : samples_in(found->second);
+        }
+    }
+    return title(function, start) + layout_->lines(lines);
+}
+
+/// An instruction starts wherever a sample fell, and wherever the line table moves to another line.
+std::set<ElfAddress> FunctionLister::anchors(const SampledFunction& function, ElfRange range) {
+    std::set<ElfAddress> addresses;
+    for (const auto& [address, counts] : function.addresses) {
+        addresses.insert(address);
+    }
+    std::optional<SourceLine> previous = symbols_->line_at(range.start);
+    for (std::uint64_t offset = 1; previous && offset < range.size; ++offset) {
+        if (std::optional<SourceLine> line = symbols_->line_at(range.start + offset); line != previous) {
+            addresses.insert(range.start + offset);
+            previous = std::move(line);
+        }
+    }
+    return addresses;
+}
+
+std::string FunctionLister::title(const SampledFunction& function, ElfAddress start) const {
+    const Function& named = layout_->profile().functions[function.id];
+    if (layout_->appearance().compact()) {
+        return layout_->heading(function.total, named.name, "  in " + image_->path);
+    }
+    return fmt::format("{:0{}x} <{}>:{}\n", start.value, 2 * symbols_->image().address_size(),
+                       printable(named.name), layout_->function_total(function.id, function.total));
+}
+
+std::string FunctionLister::text_of(const Instruction& instruction, ElfAddress start) {
+    std::string text = fmt::format("{:8x}:\t{}", instruction.address.value, instruction.text);
+    if (instruction.target) {
+        text += targets_.describe(*instruction.target, start);
+    } else if (instruction.reference) {
+        text += "        # " + targets_.describe(*instruction.reference, start);
+    }
+    return text;
+}
+
+ListingLine FunctionLister::caption(const SourceLine& source) {
+    const std::vector<std::string>& lines = lines_of(source);
+    const std::string place = fmt::format("{}:{}", in_comment(base_name(source.file)), source.line);
+    if (source.line > lines.size()) {
+        return {.text = fmt::format("/* {} */", place), .role = ListingLine::Role::caption};
+    }
+    const std::string& text = lines[source.line - 1];
+    if (layout_->appearance().compact()) {
+        return {.text = fmt::format(" {}", trim(text)),
+                .role = ListingLine::Role::caption,
+                .remark = "  " + place};
+    }
+    return {.text = text, .role = ListingLine::Role::caption};
+}
+
+const std::vector<std::string>& FunctionLister::lines_of(const SourceLine& source) {
+    const auto [entry, is_new] = sources_.try_emplace(source.file);
+    if (is_new) {
+        const std::string path = find_source(source.file, options_->search).value_or(source.file);
+        const std::string text =
+            reader_->read(path, {{image_, symbols_->source_checksum(source.file).value_or("")}}).value_or("");
+        for (const std::string_view line : source_lines(text)) {
+            entry->second.push_back(harmless_source(line, layout_->appearance().terminal));
+        }
+    }
+    return entry->second;
+}
+
+}  // namespace op

@@ -1,0 +1,189 @@
+#include "pp/annotate/layout.h"
+
+#include "libop/base/text.h"
+#include "pp/report/text_parts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace op {
+namespace {
+
+constexpr double warm_percent = 0.5;
+constexpr double hot_percent = 5;
+
+bool is_caption(const ListingLine& line) {
+    return line.role == ListingLine::Role::caption;
+}
+
+/// Moves `at` back to the start of its UTF-8 character.
+std::size_t whole_character(std::string_view text, std::size_t at) {
+    while (at > 0 && (static_cast<unsigned char>(text[at]) & 0xc0U) == 0x80) {
+        --at;
+    }
+    return at;
+}
+
+}  // namespace
+
+std::string in_comment(std::string_view bytes) {
+    std::string text = printable(bytes);
+    for (std::size_t at = text.find("*/"); at != std::string::npos; at = text.find("*/", at)) {
+        text.insert(at + 1, "\\");
+    }
+    return text;
+}
+
+void Layout::note_line(const Counts& counts) {
+    hottest_ = std::max(hottest_, share(counts));
+}
+
+/// In the column where it is largest.
+double Layout::share(const Counts& counts) const {
+    double most = 0;
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+        most = std::max(most, percent(counts[i], profile_->columns[i].total));
+    }
+    return most;
+}
+
+bool Layout::is_hot(const Counts& counts) const {
+    // A flat profile, or a small part of one, has its hot lines too.
+    return !counts.empty() && share(counts) >= std::min(warm_percent, hottest_ / 10);
+}
+
+Ink Layout::heat(const Counts& counts) const {
+    if (share(counts) >= hot_percent) {
+        return Ink::hot;
+    }
+    return share(counts) >= warm_percent ? Ink::warm : Ink::cool;
+}
+
+std::string Layout::paint(Ink ink, std::string_view text) const {
+    // Only the terminal's own palette, which suits its background.
+    constexpr std::array codes{"", "2", "1", "36", "32", "33", "1;31"};
+    if (!appearance_.colour || ink == Ink::plain || text.empty()) {
+        return std::string(text);
+    }
+    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(ink)), text);
+}
+
+std::string Layout::cells(const Counts& counts) const {
+    std::string text;
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+        text += fmt::format("{:6} {}", counts[i].samples,
+                            format_percent(percent(counts[i], profile_->columns[i].total)));
+    }
+    return text;
+}
+
+std::string Layout::brief(const std::string& name) const {
+    constexpr std::size_t each_end = 30;
+    if (!appearance_.compact() || name.size() <= 2 * each_end + 3) {
+        return name;
+    }
+    return name.substr(0, whole_character(name, each_end)) + "..." +
+           name.substr(whole_character(name, name.size() - each_end));
+}
+
+std::string Layout::function_total(FunctionId function, const Counts& counts) const {
+    return fmt::format(" /* {} total: {} */", in_comment(brief(profile_->functions[function].name)),
+                       cells(counts));
+}
+
+std::string Layout::prefix(const Counts& counts, Ink ink) const {
+    constexpr std::size_t cell_width = 14;
+    const std::size_t columns = profile_->columns.size();
+    std::string text = counts.empty() ? std::string(columns * cell_width, ' ') : paint(ink, cells(counts));
+    text.append(2 * columns - 1, ' ');
+    return text;
+}
+
+std::string Layout::line(const ListingLine& line) const {
+    const Ink ink = heat(line.counts);
+    std::string text = prefix(line.counts, ink) + paint(Ink::faint, ":");
+    if (appearance_.compact() && line.number != 0) {
+        text += paint(Ink::faint, fmt::format("{:6}  ", line.number));  // Eight wide, to keep the tab stops.
+    }
+    const Ink code_ink = ink == Ink::cool ? Ink::plain : ink;
+    text += paint(is_caption(line) ? Ink::caption : code_ink, line.text);
+    return text + paint(Ink::faint, line.remark) + '\n';
+}
+
+std::vector<bool> Layout::choose(std::span<const ListingLine> lines, std::size_t context) const {
+    std::vector<std::size_t> code;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        if (!is_caption(lines[i])) {
+            code.push_back(i);
+        }
+    }
+    // Samples may be spread so thin that no line is hot. The costliest is still worth seeing.
+    const auto top =
+        std::ranges::max_element(code, {}, [&](std::size_t i) { return share(lines[i].counts); });
+    std::vector<bool> shown(lines.size());
+    std::size_t next = 0;
+    for (std::size_t at = 0; at < code.size(); ++at) {
+        const ListingLine& line = lines[code[at]];
+        if (line.role == ListingLine::Role::landmark) {
+            shown[code[at]] = true;
+        }
+        if (is_hot(line.counts) || code[at] == *top) {
+            next = std::max(next, at - std::min(at, context));
+            for (; next < std::min(code.size(), at + context + 1); ++next) {
+                shown[code[next]] = true;
+            }
+        }
+    }
+    return shown;
+}
+
+/// Carries the samples of what it hides, so that the lines still add up to the heading.
+std::string Layout::fold(std::span<const ListingLine> hidden, bool at_edge) const {
+    Counts sum;
+    for (const ListingLine& line : hidden) {
+        if (!line.counts.empty()) {
+            add_counts(sum, line.counts);
+        }
+    }
+    if (std::ranges::all_of(hidden, is_caption) || (at_edge && sum.empty())) {
+        return {};
+    }
+    return prefix(sum, Ink::faint) + paint(Ink::faint, ":     ...") + '\n';
+}
+
+std::string Layout::lines(std::span<const ListingLine> lines) const {
+    const std::vector<bool> shown =
+        appearance_.context ? choose(lines, *appearance_.context) : std::vector<bool>(lines.size(), true);
+    std::string text;
+    std::size_t done = 0;
+    const ListingLine* caption = nullptr;  // Waits for the first of its instructions that is shown.
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        if (shown[i]) {
+            text += fold(lines.subspan(done, i - done), done == 0);
+            text += caption != nullptr ? line(*std::exchange(caption, nullptr)) : "";
+            text += line(lines[i]);
+            done = i + 1;
+        } else if (is_caption(lines[i])) {
+            caption = &lines[i];
+        }
+    }
+    return text + fold(lines.subspan(done), true);
+}
+
+std::string Layout::heading(const Counts& total, std::string_view name, std::string_view remark) const {
+    return fmt::format("\n{} {}{}\n", prefix(total, Ink::heading), paint(Ink::heading, printable(name)),
+                       paint(Ink::faint, printable(remark)));
+}
+
+std::string Layout::remainder(std::size_t count, std::string_view noun, const Counts& total) const {
+    if (count == 0) {
+        return {};
+    }
+    return heading(total, fmt::format("{} colder {}{}", count, noun, count == 1 ? "" : "s"),
+                   "  (--all shows everything)");
+}
+
+}  // namespace op

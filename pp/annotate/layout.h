@@ -1,0 +1,73 @@
+// Sets lines of source or assembly behind their counts, colours them by heat, and folds the cold ones.
+#pragma once
+
+#include "pp/annotate/appearance.h"
+#include "pp/query/profile.h"
+
+#include <span>
+
+namespace op {
+
+/// Its texts are already safe to print.
+struct ListingLine {
+    enum class Role : std::uint8_t {
+        code,
+        landmark,  ///< Code that is never folded away.
+        caption,   ///< Source above its instructions. Shown if one of them is.
+    };
+
+    std::string text;
+    Counts counts;  ///< Empty without samples.
+    Role role = Role::code;
+    std::string remark;        ///< Follows the text.
+    std::uint32_t number = 0;  ///< For the compact layout. 0 for none.
+};
+
+enum class Ink : std::uint8_t { plain, faint, heading, caption, cool, warm, hot };
+
+/// A glob or a path could otherwise end the C comment that it stands in. Also makes it printable.
+[[nodiscard]] std::string in_comment(std::string_view bytes);
+
+class Layout {
+public:
+    Layout(const Profile& profile, const Appearance& appearance)
+        : profile_(&profile), appearance_(appearance) {}
+
+    [[nodiscard]] const Profile& profile() const { return *profile_; }
+    [[nodiscard]] const Appearance& appearance() const { return appearance_; }
+
+    /// What is hot depends on the hottest line, so each is made known before any is set.
+    void note_line(const Counts& counts);
+    /// Whether a file or function with this total is shown at all.
+    [[nodiscard]] bool shows(const Counts& total) const { return !appearance_.context || is_hot(total); }
+
+    [[nodiscard]] std::string paint(Ink ink, std::string_view text) const;
+    [[nodiscard]] std::string cells(const Counts& counts) const;
+    /// The compact layout leaves out the middle of a long name.
+    [[nodiscard]] std::string brief(const std::string& name) const;
+    /// " /* NAME total: COUNTS */"
+    [[nodiscard]] std::string function_total(FunctionId function, const Counts& counts) const;
+
+    // These return whole lines.
+    [[nodiscard]] std::string line(const ListingLine& line) const;
+    [[nodiscard]] std::string lines(std::span<const ListingLine> lines) const;
+    /// The compact layout's title for a file or function.
+    [[nodiscard]] std::string heading(const Counts& total, std::string_view name,
+                                      std::string_view remark = {}) const;
+    /// Stands for the files or functions that shows() turned down. Empty if there were none.
+    [[nodiscard]] std::string remainder(std::size_t count, std::string_view noun, const Counts& total) const;
+
+private:
+    [[nodiscard]] double share(const Counts& counts) const;
+    [[nodiscard]] bool is_hot(const Counts& counts) const;
+    [[nodiscard]] Ink heat(const Counts& counts) const;
+    [[nodiscard]] std::string prefix(const Counts& counts, Ink ink) const;
+    [[nodiscard]] std::vector<bool> choose(std::span<const ListingLine> lines, std::size_t context) const;
+    [[nodiscard]] std::string fold(std::span<const ListingLine> hidden, bool at_edge) const;
+
+    const Profile* profile_;
+    Appearance appearance_;
+    double hottest_ = 0;
+};
+
+}  // namespace op

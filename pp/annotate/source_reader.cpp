@@ -1,0 +1,70 @@
+#include "pp/annotate/source_reader.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/base/tool.h"
+#include "pp/annotate/source_text.h"
+
+#include <fmt/core.h>
+#include <nettle/md5.h>
+
+namespace op {
+namespace {
+
+std::string md5_of(std::string_view text) {
+    md5_ctx state{};
+    md5_init(&state);
+    md5_update(&state, text.size(), reinterpret_cast<const std::uint8_t*>(text.data()));
+    std::string digest(MD5_DIGEST_SIZE, '\0');
+    md5_digest(&state, digest.size(), reinterpret_cast<std::uint8_t*>(digest.data()));
+    return digest;
+}
+
+/// A checkout on another system may have changed the line endings, which moves no line.
+bool has_checksum(std::string_view text, const std::string& md5) {
+    if (md5_of(text) == md5) {
+        return true;
+    }
+    std::string with_lf;
+    std::string with_crlf;
+    for (const std::string_view line : source_lines(text)) {
+        with_lf.append(line).append("\n");
+        with_crlf.append(line).append("\r\n");
+    }
+    return md5_of(with_lf) == md5 || md5_of(with_crlf) == md5;
+}
+
+}  // namespace
+
+std::optional<std::string> SourceReader::read(const std::string& path, const std::vector<SourceUse>& uses) {
+    const UniqueFd fd = open_regular_file(path);
+    std::optional<std::string> text = fd ? read_all(fd.get()) : std::nullopt;
+    if (!text) {
+        const int reason = errno;
+        warn(path,
+             fmt::format(
+                 "cannot read {}, so its lines are not shown: {}{}", printable(path), errno_text(reason),
+                 reason == ENOENT ? "\nIf it has moved, give --base-dirs=OLD --search-dirs=NEW." : ""));
+        return std::nullopt;
+    }
+    const Nanoseconds modified = stamp_of(fd.get()).value_or(FileStamp{}).modified;
+    for (const auto& [image, md5] : uses) {
+        if (!md5.empty() && !has_checksum(*text, md5)) {
+            warn(path, fmt::format("{} does not match the checksum in the debug data of {}: it has changed "
+                                   "since it was compiled, so samples may be shown on the wrong lines",
+                                   printable(path), printable(image->path)));
+        } else if (md5.empty() && image->stamp.modified != 0 && modified > image->stamp.modified) {
+            warn(path, fmt::format("{} is newer than {}, so samples may be shown on the wrong lines",
+                                   printable(path), printable(image->path)));
+        }
+    }
+    return text;
+}
+
+void SourceReader::warn(const std::string& path, const std::string& message) {
+    if (warned_.insert(path).second) {
+        notice("warning: " + message);
+    }
+}
+
+}  // namespace op

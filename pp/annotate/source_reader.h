@@ -1,0 +1,33 @@
+// Reads source files, and warns of those that may not be what was compiled.
+#pragma once
+
+#include "libop/store/session.h"
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace op {
+
+/// An image with code from a source file.
+struct SourceUse {
+    const Image* image = nullptr;
+    std::string md5;  ///< Of the file as the compiler read it, in raw bytes. Empty if it recorded none.
+
+    friend bool operator==(const SourceUse&, const SourceUse&) = default;
+};
+
+/// Gives one warning at most for each file.
+class SourceReader {
+public:
+    [[nodiscard]] std::optional<std::string> read(const std::string& path,
+                                                  const std::vector<SourceUse>& uses);
+
+private:
+    void warn(const std::string& path, const std::string& message);
+
+    std::set<std::string> warned_;
+};
+
+}  // namespace op
