@@ -60,8 +60,11 @@ std::set<ElfAddress> FunctionLister::anchors(const SampledFunction& function, El
     for (const auto& [address, counts] : function.addresses) {
         addresses.insert(address);
     }
+    if (!symbols_->has_line_data()) {
+        return addresses;
+    }
     std::optional<SourceLine> previous = symbols_->line_at(range.start);
-    for (std::uint64_t offset = 1; previous && offset < range.size; ++offset) {
+    for (std::uint64_t offset = 1; offset < range.size; ++offset) {
         if (std::optional<SourceLine> line = symbols_->line_at(range.start + offset); line != previous) {
             addresses.insert(range.start + offset);
             previous = std::move(line);
