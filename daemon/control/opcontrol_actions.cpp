@@ -272,6 +272,10 @@ private:
             fmt::print("Cgroup: {}\n", printable(settings.cgroup));
         }
         const CaptureOptions& capture = settings.recorder.capture;
+        if (const KeepOptions& keep = settings.recorder.keep; keep != KeepOptions{}) {
+            fmt::print("Images kept: {}\n",
+                       keep.copy ? fmt::format("up to {} MiB each", keep.most_size >> 20U) : "none");
+        }
         if (capture.command_lines) {
             fmt::print("Command lines: recorded\n");
         }

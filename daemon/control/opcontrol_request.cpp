@@ -129,6 +129,17 @@ private:
                      setting([](Settings& settings, const std::string&) {
                          settings.recorder.capture.command_lines = false;
                      })},
+                    {"no-keep-images", 0, "", no_keep_help,
+                     setting([](Settings& settings, const std::string&) {
+                         settings.recorder.keep.copy = false;
+                     })},
+                    {"keep-images", 0, "", "copy each sampled image into the session, which is the default",
+                     setting(
+                         [](Settings& settings, const std::string&) { settings.recorder.keep.copy = true; })},
+                    {"max-image-size", 0, "MIB", image_size_help,
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.keep.most_size = image_size_argument("--max-image-size", text);
+                     })},
                     {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
                      [this](const std::string& path) { request_.session_dir = full_path(path); }},
                     {"no-vmlinux", 0, "", "accepted, never needed: kernel names come from kallsyms",

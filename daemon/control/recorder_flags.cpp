@@ -13,6 +13,13 @@ std::vector<Option> recorder_flags(RecorderOptions& options) {
          [&options](const std::string& value) {
              options.capture.frequency = frequency_argument("--frequency", value);
          }},
+        {"no-keep-images", 0, "", no_keep_help,
+         [&options](const std::string&) { options.keep.copy = false; }},
+        {"keep-images", 0, "", "", [&options](const std::string&) { options.keep.copy = true; }},
+        {"max-image-size", 0, "MIB", image_size_help,
+         [&options](const std::string& value) {
+             options.keep.most_size = image_size_argument("--max-image-size", value);
+         }},
         {"driver", 0, "NAME", driver_help,
          [&options](const std::string& value) {
              options.capture.driver = driver_argument("--driver", value);

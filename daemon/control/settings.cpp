@@ -114,6 +114,11 @@ private:
             settings_.recorder.capture.source = source_argument(key, value.empty() ? "auto" : value);
         } else if (key == "CMDLINE") {
             settings_.recorder.capture.command_lines = is_on(key, value);
+        } else if (key == "KEEP_IMAGES") {
+            settings_.recorder.keep.copy = value.empty() || is_on(key, value);
+        } else if (key == "MAX_IMAGE_SIZE") {
+            settings_.recorder.keep.most_size =
+                value.empty() ? KeepOptions{}.most_size : image_size_argument(key, value);
         } else if (key == "CGROUP") {
             settings_.cgroup = value;
         } else if (key == "NR_CHOSEN") {
@@ -181,6 +186,8 @@ std::string format_settings(const Settings& settings) {
     text += fmt::format("DRIVER={}\nNMI_SOURCE={}\n", name_of(settings.recorder.capture.driver),
                         name_of(settings.recorder.capture.source));
     text += fmt::format("CMDLINE={:d}\n", settings.recorder.capture.command_lines);
+    text += fmt::format("KEEP_IMAGES={:d}\nMAX_IMAGE_SIZE={}\n", settings.recorder.keep.copy,
+                        settings.recorder.keep.most_size >> 20U);
     for (const auto& [key, value] : settings.others) {
         text += fmt::format("{}={}\n", key, quote(value));
     }
@@ -201,6 +208,8 @@ Arguments daemon_arguments(const Settings& settings) {
     if (settings.recorder.capture.command_lines) {
         arguments.emplace_back("--cmdline");
     }
+    arguments.emplace_back(settings.recorder.keep.copy ? "--keep-images" : "--no-keep-images");
+    arguments.push_back(fmt::format("--max-image-size={}", settings.recorder.keep.most_size >> 20U));
     if (!settings.cgroup.empty()) {
         arguments.push_back("--cgroup=" + settings.cgroup);
     }

@@ -1,5 +1,7 @@
 #include "daemon/session/pipeline.h"
 
+#include "daemon/track/moved_code.h"
+
 namespace op {
 
 Pipeline::Pipeline(PipelineOptions options, Surroundings surroundings)
@@ -34,9 +36,11 @@ void Pipeline::adopt(const std::vector<std::uint32_t>& pids) {
 }
 
 void Pipeline::begin_recording(Nanoseconds origin) {
-    for (const SampleBlock& block : counts_.take_blocks()) {
+    TablesPage unused;
+    for (const SampleBlock& block : counts_.take_blocks(generated_.harvest(unused))) {
         counters_.add(Counter::lost_write_failed, block.samples());
     }
+    generated_.restart(origin);
     tables_.restart();
     tracker_.begin_recording(origin);
 }
@@ -52,6 +56,11 @@ void Pipeline::take_census(RecordBatch& batch) {
 }
 
 void Pipeline::accept(RecordBatch& batch) {
+    for (const Change& change : batch.changes) {
+        if (const auto* created = std::get_if<TaskCreated>(&change.what)) {
+            images_.note_creation(*created);
+        }
+    }
     // Files and cgroups may be gone by the time their records come up in order.
     for (Change& change : batch.changes) {
         if (auto* mapped = std::get_if<CodeMapped>(&change.what);
@@ -72,6 +81,7 @@ void Pipeline::accept(RecordBatch& batch) {
 }
 
 void Pipeline::advance(Nanoseconds until) {
+    generated_.read_files(false);
     order_.release(
         until, [this](const Change& change, Upcoming upcoming) { tracker_.apply(change, upcoming); },
         [this](std::span<const Sample> samples, Upcoming upcoming) {
@@ -92,7 +102,7 @@ void Pipeline::count(const Sample& sample, Upcoming upcoming) {
         return;
     }
     SampleKey key{.event = sample.event, .cpu = options_.by_cpu ? sample.cpu : no_cpu};
-    std::optional<Counter> flaw = locate(sample, task, key);
+    std::optional<Counter> flaw = locate(sample, task, upcoming, key);
     if (task == nullptr) {
         flaw = has_no_pid ? Counter::unattributed_other_namespace : Counter::unattributed_task_gone;
     } else {
@@ -105,7 +115,18 @@ void Pipeline::count(const Sample& sample, Upcoming upcoming) {
     counts_.add(key, sample.weight);
 }
 
-std::optional<Counter> Pipeline::locate(const Sample& sample, const LiveTask* task, SampleKey& key) {
+const Mapping* Pipeline::find_mapping(const Sample& sample, LiveProcess& process, Upcoming upcoming) {
+    const Mapping* mapping = find_true_mapping(*process.space, sample, upcoming);
+    if (mapping == nullptr && sample.time >= process.next_reread) {  // mremap leaves no record.
+        process.next_reread = sample.time + 200 * millisecond;
+        tracker_.add_unreported_mapping(process, sample.address);
+        mapping = process.space->find(sample.address);
+    }
+    return mapping;
+}
+
+std::optional<Counter> Pipeline::locate(const Sample& sample, LiveTask* task, Upcoming upcoming,
+                                        SampleKey& key) {
     if (sample.mode == CpuMode::guest) {
         return Counter::unattributed_guest;
     }
@@ -115,10 +136,15 @@ std::optional<Counter> Pipeline::locate(const Sample& sample, const LiveTask* ta
         key.offset = location.offset;
         return location.known ? std::nullopt : std::optional(Counter::unattributed_kernel_code);
     }
-    const Mapping* mapping = task != nullptr ? task->process->space->find(sample.address) : nullptr;
+    const Mapping* mapping = task != nullptr ? find_mapping(sample, *task->process, upcoming) : nullptr;
     if (mapping == nullptr || sample.time < mapping->since) {
         return tracker_.has_lost_records() ? Counter::unattributed_records_lost
                                            : Counter::unattributed_unmapped;
+    }
+    if (mapping->image->is_anonymous()) {
+        const CodeStreams::Claim claim = generated_.claim(*task->process, sample);
+        mapping = claim.mapping;
+        key.slice = claim.slice;
     }
     key.image = tables_.id_of(mapping->image);
     key.offset = mapping->offset_of(sample.address);
@@ -131,7 +157,7 @@ Harvest Pipeline::harvest() {
                     tables_.take_page(),
                     {},
                     std::exchange(counters_, {})};
-    for (SampleBlock& block : counts_.take_blocks()) {
+    for (SampleBlock& block : counts_.take_blocks(generated_.harvest(harvest.tables))) {
         std::string file_name = tables_.sample_file_of(block.image);
         if (harvest.samples.empty() || harvest.samples.back().file_name != file_name) {
             harvest.samples.push_back({std::move(file_name)});

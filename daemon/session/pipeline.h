@@ -66,7 +66,8 @@ private:
     void take_census(RecordBatch& batch);
     void count(const Sample& sample, Upcoming upcoming);
     /// Fills in the key's image and offset. Returns why not, if it cannot.
-    std::optional<Counter> locate(const Sample& sample, const LiveTask* task, SampleKey& key);
+    std::optional<Counter> locate(const Sample& sample, LiveTask* task, Upcoming upcoming, SampleKey& key);
+    const Mapping* find_mapping(const Sample& sample, LiveProcess& process, Upcoming upcoming);
 
     PipelineOptions options_;
     Surroundings surroundings_;
@@ -75,6 +76,7 @@ private:
     CommandLineReader command_lines_;
     RecordOrder order_;
     TaskTracker tracker_;
+    CodeStreams generated_;
     SessionTables tables_;
     SampleCounts counts_;
     Counters counters_;

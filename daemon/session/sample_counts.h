@@ -1,6 +1,7 @@
 // The counts of the window that is open.
 #pragma once
 
+#include "daemon/track/code_streams.h"
 #include "libop/store/sample_block.h"
 
 #include <tsl/robin_map.h>
@@ -10,6 +11,7 @@ namespace op {
 struct SampleKey {
     ImageId image{};
     std::uint32_t event = 0;
+    std::uint32_t slice = 0;  ///< See CodeStreams.
     ContextId context{};
     StackId stack{};
     std::uint32_t cpu = no_cpu;
@@ -26,8 +28,8 @@ public:
         count.weight += weight;
     }
 
-    /// Empties it. The blocks are sorted by image, and have no window yet.
-    [[nodiscard]] std::vector<SampleBlock> take_blocks();
+    /// Empties it. The blocks are sorted by image. Only those of a slice have their time yet.
+    [[nodiscard]] std::vector<SampleBlock> take_blocks(const std::vector<TimeSlice>& slices);
 
 private:
     struct Count {
@@ -42,7 +44,8 @@ private:
             hash = (hash ^ (hash >> 32U) ^ number_of(key.context) ^
                     (std::uint64_t{number_of(key.stack)} << 32U)) *
                    odd;
-            hash = (hash ^ (hash >> 32U) ^ key.cpu ^ (std::uint64_t{key.event} << 32U)) * odd;
+            hash = (hash ^ (hash >> 32U) ^ key.cpu ^ (std::uint64_t{key.event ^ (key.slice << 8U)} << 32U)) *
+                   odd;
             return hash ^ (hash >> 32U);
         }
     };

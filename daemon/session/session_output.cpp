@@ -46,8 +46,10 @@ void SessionOutput::write(Harvest harvest, const Window& window) {
     const bool described = attempt([this] { write_descriptions(); });
     for (SampleFileBlocks& file : harvest.samples) {
         for (SampleBlock& block : file.blocks) {
-            block.window_start = window.start;
-            block.window_length = window.length;
+            if (block.window_length == 0) {
+                block.window_start = window.start;
+                block.window_length = window.length;
+            }
         }
         const bool stored = described && attempt([&] { writer_.write_samples(file.file_name, file.blocks); });
         for (const SampleBlock& block : file.blocks) {

@@ -1,33 +1,21 @@
 #include "daemon/track/address_space.h"
 
-#include <algorithm>
+#include "daemon/track/tracked_image.h"
 
 namespace op {
 
 void AddressSpace::add(Mapping mapping) {
-    if (mapping.start >= mapping.end) {
-        return;
+    if (mapping.image->is_anonymous()) {
+        has_had_anonymous_code_ = true;
+        for (const Mapping& covered : mappings_.overlapping(mapping.start, mapping.end)) {
+            if (covered.image->file) {
+                displaced_.add(covered.part(mapping.start, mapping.end));
+            }
+        }
+    } else {
+        displaced_.erase(mapping.start, mapping.end);
     }
-    const auto first = std::ranges::upper_bound(mappings_, mapping.start, {}, &Mapping::end);
-    const auto last = std::ranges::lower_bound(mappings_, mapping.end, {}, &Mapping::start);
-    std::vector<Mapping> pieces;
-    if (first != last && first->start < mapping.start) {
-        pieces.emplace_back(*first).end = mapping.start;
-    }
-    const RuntimeAddress end = mapping.end;
-    pieces.push_back(std::move(mapping));
-    if (first != last && std::prev(last)->end > end) {
-        Mapping& rest = pieces.emplace_back(*std::prev(last));
-        rest.offset = rest.offset_of(end);
-        rest.start = end;
-    }
-    mappings_.insert(mappings_.erase(first, last), std::move_iterator(pieces.begin()),
-                     std::move_iterator(pieces.end()));
-}
-
-const Mapping* AddressSpace::find(RuntimeAddress address) const {
-    const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
-    return found != mappings_.end() && found->start <= address ? &*found : nullptr;
+    mappings_.add(std::move(mapping));
 }
 
 }  // namespace op

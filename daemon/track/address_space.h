@@ -1,43 +1,31 @@
-// Which image lies behind each executable address of a process, or of the kernel.
+// Which image lies behind each executable address of one process.
 //
 // The kernel reports new mappings but not munmap, so the only sign that a range was reused is a later
 // mapping landing on it. Add them in time order.
 #pragma once
 
-#include "libop/base/address.h"
-#include "libop/base/clock.h"
-
-#include <memory>
-#include <span>
-#include <vector>
+#include "daemon/track/mapping_set.h"
 
 namespace op {
-
-struct TrackedImage;
-
-struct Mapping {
-    RuntimeAddress start;
-    RuntimeAddress end;  ///< One past the last byte.
-    FileOffset offset;   ///< Where in the image the byte at `start` comes from.
-    std::shared_ptr<TrackedImage> image;
-    Nanoseconds since = 0;  ///< It says nothing about samples before this.
-
-    [[nodiscard]] FileOffset offset_of(RuntimeAddress address) const { return offset + (address - start); }
-};
 
 /// Copy it to give a forked child its parent's mappings.
 class AddressSpace {
 public:
-    /// Replaces whatever `mapping` covers, and keeps the parts on either side.
     void add(Mapping mapping);
 
-    /// Null for an unmapped address. Valid until the next add().
-    [[nodiscard]] const Mapping* find(RuntimeAddress address) const;
+    /// Null for an unmapped address. Valid until the next change.
+    [[nodiscard]] const Mapping* find(RuntimeAddress address) const { return mappings_.find(address); }
+    [[nodiscard]] std::span<const Mapping> mappings() const { return mappings_.all(); }
 
-    [[nodiscard]] std::span<const Mapping> mappings() const { return mappings_; }
+    /// Parts of files that anonymous memory has covered. It may hold a copy of them, as on huge pages.
+    [[nodiscard]] MappingSet& displaced() { return displaced_; }
+
+    [[nodiscard]] bool has_had_anonymous_code() const { return has_had_anonymous_code_; }
 
 private:
-    std::vector<Mapping> mappings_;  // Sorted; they never overlap.
+    MappingSet mappings_;
+    MappingSet displaced_;
+    bool has_had_anonymous_code_ = false;
 };
 
 }  // namespace op

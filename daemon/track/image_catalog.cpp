@@ -1,7 +1,9 @@
 #include "daemon/track/image_catalog.h"
 
+#include "daemon/track/jit_files.h"
 #include "daemon/track/mapped_file.h"
 #include "libop/base/file_io.h"
+#include "libop/store/generated_code.h"
 
 #include <elf.h>
 #include <fmt/core.h>
@@ -23,18 +25,6 @@ bool is_anonymous(const CodeMapped& mapping) {
            path.starts_with("/SYSV");
 }
 
-std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping) {
-    auto image = std::make_shared<TrackedImage>();
-    image->info = {
-        .kind = ImageKind::anonymous,
-        .path = fmt::format("{} (tgid:{} range:{:#x}-{:#x})",
-                            mapping.path.starts_with('[') ? mapping.path : "anon", mapping.task.pid,
-                            mapping.start.value, mapping.end.value - 1),
-        .load_address = mapping.start,
-    };
-    return image;
-}
-
 std::string read_vdso(const CodeMapped& mapping, bool like_ours) {
     constexpr std::size_t most_size = std::size_t{1} << 20U;
     const std::size_t size = std::min(mapping.end - mapping.start, most_size);
@@ -50,18 +40,65 @@ std::string read_vdso(const CodeMapped& mapping, bool like_ours) {
 
 }  // namespace
 
-ImageCatalog::ImageCatalog() {
+std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping, const std::string& name) {
+    auto image = std::make_shared<TrackedImage>();
+    image->anonymous_name = name;
+    image->info = {.kind = ImageKind::anonymous,
+                   .path = anonymous_label(name, mapping.task.pid, mapping.start, mapping.end),
+                   .stamp = {.size = mapping.end - mapping.start},
+                   .load_address = mapping.start};
+    return image;
+}
+
+ImageCatalog::ImageCatalog() : recent_creations_(4096) {
     constexpr long reserve = 64;
     highest_descriptor_ = static_cast<int>(std::min<long>(sysconf(_SC_OPEN_MAX) - reserve, INT_MAX));
 }
 
 void ImageCatalog::attach_image(CodeMapped& mapping, Nanoseconds time) {
-    if (is_anonymous(mapping)) {
-        mapping.image = mapping.path == vdso_name ? vdso_image(mapping) : anonymous_image(mapping);
+    std::string name = mapping.path.starts_with('[') ? mapping.path : "anon";
+    if (mapping.inode == 0 && mapping.path == vdso_name) {
+        mapping.image = vdso_image(mapping);
         mapping.offset = {};
-    } else {
-        mapping.image = file_image(mapping, time);
+        return;
     }
+    if (!is_anonymous(mapping)) {
+        mapping.image = file_image(mapping, time);
+        // Some runtimes keep their code in a memfd or a scratch file.
+        if (!mapping.image->file || mapping.image->is_elf || is_jitdump_path(mapping.path)) {
+            return;
+        }
+        name = mapping.image->info.path;
+    }
+    mapping.image = anonymous_image(mapping, name);
+    mapping.image->jit_home = name == "[vsyscall]" ? nullptr : jit_home_of(mapping.task.pid);
+    mapping.offset = {};
+}
+
+std::shared_ptr<const JitHome> ImageCatalog::jit_home_of(std::uint32_t pid) {
+    std::shared_ptr<const JitHome> home = jit_homes_[pid].lock();
+    if (!home) {
+        jit_homes_[pid] = home = find_jit_home(pid);
+    }
+    return home;
+}
+
+void ImageCatalog::note_creation(const TaskCreated& created) {
+    if (created.task.pid == created.task.tid) {
+        recent_creations_[created.task.pid % recent_creations_.size()] = {created.task.pid,
+                                                                          created.creator.pid};
+        jit_homes_.erase(created.task.pid);
+    }
+}
+
+std::vector<std::uint32_t> ImageCatalog::forebears_of(std::uint32_t pid) const {
+    constexpr std::size_t most = 4;
+    std::vector<std::uint32_t> forebears;
+    while (pid != 0 && forebears.size() < most &&
+           recent_creations_[pid % recent_creations_.size()].first == pid) {
+        pid = forebears.emplace_back(recent_creations_[pid % recent_creations_.size()].second);
+    }
+    return forebears;
 }
 
 std::shared_ptr<TrackedImage> ImageCatalog::file_image(const CodeMapped& mapping, Nanoseconds time) {
@@ -69,13 +106,13 @@ std::shared_ptr<TrackedImage> ImageCatalog::file_image(const CodeMapped& mapping
     const Nanoseconds wall_time = wall_clock_now() - age;
     const std::string path = plain_path(mapping.path);
     std::weak_ptr<TrackedImage>& known = files_[{mapping.inode, mapping.device, path}];
-    if (auto image = known.lock(); image && serves_mapping(*image, wall_time)) {
+    if (auto image = known.lock(); image && !is_jitdump_path(path) && serves_mapping(*image, wall_time)) {
         return image;
     }
     auto image = std::make_shared<TrackedImage>();
     image->info = {.kind = ImageKind::file, .path = path};
     image->mapped_by = mapping.task.pid;
-    hold_mapped_file(mapping, wall_time, *image);
+    hold_mapped_file(mapping, wall_time, forebears_of(mapping.task.pid), *image);
     if (image->file.get() > highest_descriptor_) {
         image->file.reset();
         image->problem = "the recorder had run out of file descriptors (see ulimit -n)";
@@ -105,6 +142,7 @@ std::shared_ptr<TrackedImage> ImageCatalog::vdso_image(const CodeMapped& mapping
 }
 
 void ImageCatalog::tidy() {
+    std::erase_if(jit_homes_, [](const auto& entry) { return entry.second.expired(); });
     std::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
 }
 

@@ -9,12 +9,18 @@
 
 namespace op {
 
+[[nodiscard]] std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping,
+                                                            const std::string& name = "anon");
+
 class ImageCatalog {
 public:
     ImageCatalog();
 
     /// Sets `mapping.image`, and makes its offset count within that image. `time` is the record's.
     void attach_image(CodeMapped& mapping, Nanoseconds time);
+
+    /// A file that a short-lived process mapped can often still be reached through its creator.
+    void note_creation(const TaskCreated& created);
 
     /// Drops the entries of files that nothing maps any more.
     void tidy();
@@ -23,9 +29,15 @@ private:
     std::shared_ptr<TrackedImage> file_image(const CodeMapped& mapping, Nanoseconds time);
     std::shared_ptr<TrackedImage> vdso_image(const CodeMapped& mapping);
 
+    std::shared_ptr<const JitHome> jit_home_of(std::uint32_t pid);
+    [[nodiscard]] std::vector<std::uint32_t> forebears_of(std::uint32_t pid) const;
+
     using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::string>;  // Inode, device, path.
     std::map<FileKey, std::weak_ptr<TrackedImage>> files_;
     std::map<bool, std::shared_ptr<TrackedImage>> vdsos_;  // By whether it is the 64-bit one.
+    std::map<std::uint32_t, std::weak_ptr<const JitHome>> jit_homes_;
+    std::vector<std::pair<std::uint32_t, std::uint32_t>>
+        recent_creations_;    // Pid and creator, by the pid's low bits.
     int highest_descriptor_;  ///< Those above it are left for writing the session.
 };
 

@@ -11,7 +11,6 @@
 namespace op {
 namespace {
 
-constexpr std::uint64_t most_hashed_size = std::uint64_t{4} << 30U;
 constexpr const char* overwritten = "it was overwritten before it could be copied";
 
 /// A package upgrade replaces the debug file along with the image.

@@ -1,8 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include "libop/base/command_line.h"
 
 namespace op {
+
+inline constexpr std::uint64_t most_hashed_size = std::uint64_t{4} << 30U;
 
 struct KeepOptions {
     bool copy = true;  ///< If not, an image is only hashed, so that a report can recognise the file.
@@ -10,5 +12,10 @@ struct KeepOptions {
 
     friend bool operator==(const KeepOptions&, const KeepOptions&) = default;
 };
+
+/// From MiB to bytes.
+inline std::uint64_t image_size_argument(std::string_view option, std::string_view value) {
+    return number_argument(option, value, 0, most_hashed_size >> 20U) << 20U;
+}
 
 }  // namespace op

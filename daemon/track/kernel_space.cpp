@@ -32,7 +32,8 @@ std::shared_ptr<TrackedImage> nameless_image(bool addresses_hidden) {
         image->problem =
             "/proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2";
     } else {
-        image->problem = "it lies outside the kernel and its modules, as BPF programs and trampolines do";
+        image->problem =
+            "it is a trampoline, or a module or BPF program that was unloaded before it could be read";
     }
     return image;
 }
@@ -54,7 +55,7 @@ KernelSpace KernelSpace::of_running_kernel() {
 void KernelSpace::load(Nanoseconds since) {
     const std::string modules = read_("modules");
     modules_ = module_layout(modules);
-    AddressSpace space;
+    MappingSet space;
     for (const KernelUnit& unit : parse_kallsyms(read_("kallsyms"), modules)) {
         auto image = std::make_shared<TrackedImage>();
         image->info = {.kind = ImageKind::kernel,
@@ -76,10 +77,11 @@ void KernelSpace::load(Nanoseconds since) {
     space_ = std::move(space);
 }
 
-void KernelSpace::follow_modules(Nanoseconds time) {
+void KernelSpace::follow_changes(Nanoseconds time) {
     constexpr Nanoseconds interval = 50 * millisecond;
     if (core_ != nullptr && time >= checked_at_ + interval) {
         checked_at_ = time;
+        bpf_programs_.refresh();
         if (module_layout(read_("modules")) != modules_) {
             load(record_clock_now());
         }
@@ -89,8 +91,9 @@ void KernelSpace::follow_modules(Nanoseconds time) {
 ImageLocation KernelSpace::locate(RuntimeAddress address, Nanoseconds time) {
     const Mapping* mapping = space_.find(address);
     if (mapping == nullptr || mapping->image != core_) {
-        follow_modules(time);
+        follow_changes(time);
         mapping = space_.find(address);
+        mapping = mapping != nullptr ? mapping : bpf_programs_.find(address);
     }
     if (mapping == nullptr || time < mapping->since) {
         return {&nameless_};

@@ -1,7 +1,8 @@
-// The kernel's address space: the kernel itself and each module, as images with their symbol tables.
+// The kernel's address space: the kernel itself, its modules and BPF programs, as images with their symbol
+// tables.
 #pragma once
 
-#include "daemon/track/address_space.h"
+#include "daemon/track/bpf_programs.h"
 #include "daemon/track/tracked_image.h"
 
 #include <functional>
@@ -27,10 +28,11 @@ public:
 
 private:
     void load(Nanoseconds since);
-    void follow_modules(Nanoseconds time);
+    void follow_changes(Nanoseconds time);
 
     Reader read_;
-    AddressSpace space_;
+    MappingSet space_;
+    BpfPrograms bpf_programs_;
     std::shared_ptr<TrackedImage> core_;
     std::shared_ptr<TrackedImage> nameless_;
     std::string modules_;  ///< As of the last load, without what changes in use.

@@ -25,6 +25,8 @@ struct LiveProcess {
 
     /// The last time at which `space` was known to be whole. Empty if it has to be read from /proc.
     std::optional<Nanoseconds> whole_at;
+    Nanoseconds program_began = 0;  ///< 0 if its exec was not seen.
+    Nanoseconds next_reread = 0;    ///< For a sample that no mapping covers.
     std::optional<TaskExec> exec_under_way;
     bool awaits_first_mapping = false;  ///< After an exec, that one is the executable.
     bool is_launcher = false;           ///< Still operf's own code, about to exec the command.

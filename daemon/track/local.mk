@@ -1,14 +1,24 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/track/address_space.cpp \
 	daemon/track/address_space.h \
+	daemon/track/bpf_programs.cpp \
+	daemon/track/bpf_programs.h \
 	daemon/track/cgroup_names.cpp \
 	daemon/track/cgroup_names.h \
+	daemon/track/code_streams.cpp \
+	daemon/track/code_streams.h \
 	daemon/track/command_line_reader.cpp \
 	daemon/track/command_line_reader.h \
 	daemon/track/image_catalog.cpp \
 	daemon/track/image_catalog.h \
 	daemon/track/image_keeper.cpp \
 	daemon/track/image_keeper.h \
+	daemon/track/jit_files.cpp \
+	daemon/track/jit_files.h \
+	daemon/track/jit_formats.cpp \
+	daemon/track/jit_formats.h \
+	daemon/track/jit_source.cpp \
+	daemon/track/jit_source.h \
 	daemon/track/kallsyms.cpp \
 	daemon/track/kallsyms.h \
 	daemon/track/keep_options.h \
@@ -17,6 +27,10 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/live_task.h \
 	daemon/track/mapped_file.cpp \
 	daemon/track/mapped_file.h \
+	daemon/track/mapping_set.cpp \
+	daemon/track/mapping_set.h \
+	daemon/track/moved_code.cpp \
+	daemon/track/moved_code.h \
 	daemon/track/proc_scan.cpp \
 	daemon/track/proc_scan.h \
 	daemon/track/task_journal.cpp \

@@ -1,15 +1,19 @@
 #include "daemon/track/mapped_file.h"
 
+#include "daemon/track/jit_files.h"
+#include "daemon/track/proc_scan.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 
+#include <elf.h>
 #include <fmt/core.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/vfs.h>
 
-#include <array>
+#include <algorithm>
+#include <tuple>
 
 namespace op {
 namespace {
@@ -49,10 +53,48 @@ std::string objection_to(int fd, const FileStamp& stamp, const CodeMapped& mappi
     if (!is_mapped_inode(fd, stamp, mapping)) {
         return "another file had taken its place before it could be opened";
     }
+    if (is_jitdump_path(mapping.path)) {  // It is meant to grow.
+        return {};
+    }
     // A rename or an unlink moves the change time too. That is harmless only while the file is in use.
     if (is_since(stamp.modified, mapped_wall_time) ||
         (!proves_mapped && is_since(stamp.changed, mapped_wall_time))) {
         return "it had been changed before it could be opened";
+    }
+    return {};
+}
+
+bool try_candidate(const Candidate& candidate, const CodeMapped& mapping, Nanoseconds mapped_wall_time,
+                   TrackedImage& image) {
+    UniqueFd file = open_regular_file(candidate.path);
+    const int reason = errno;
+    const FileStamp stamp = stamp_of(file.get()).value_or(FileStamp{});
+    const std::string objection =
+        file ? objection_to(file.get(), stamp, mapping, mapped_wall_time, candidate.proves_mapped)
+             : "it could not be opened: " + errno_text(reason);
+    if (!objection.empty()) {
+        image.problem = image.problem.empty() ? objection : image.problem;
+        return false;
+    }
+    image.head_hash = head_hash_of(file.get());
+    image.is_elf = read_at(file.get(), 0, SELFMAG) == ELFMAG;
+    image.file = std::move(file);
+    image.info.stamp = stamp;
+    image.problem.clear();
+    return true;
+}
+
+/// Where that process has a file without a name open, such as a memfd.
+std::string find_open_file(std::uint32_t pid, const CodeMapped& mapping) {
+    constexpr std::size_t most_tried = 1024;
+    const std::string folder = fmt::format("/proc/{}/fd", pid);
+    const std::vector<std::uint32_t> descriptors = numbered_entries(folder);
+    for (std::size_t i = 0; i < std::min(descriptors.size(), most_tried); ++i) {
+        std::string path = fmt::format("{}/{}", folder, descriptors[i]);
+        if (struct stat status{}; read_link(path) == mapping.path && stat(path.c_str(), &status) == 0 &&
+                                  status.st_ino == mapping.inode) {
+            return path;
+        }
     }
     return {};
 }
@@ -64,32 +106,22 @@ std::string plain_path(std::string_view path) {
     return std::string(path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path);
 }
 
-void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time, TrackedImage& image) {
+void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,
+                      const std::vector<std::uint32_t>& forebears, TrackedImage& image) {
+    const auto holds = [&](const Candidate& candidate) {
+        return try_candidate(candidate, mapping, mapped_wall_time, image);
+    };
+    const auto holds_through = [&](std::uint32_t pid) {
+        const bool is_deleted = plain_path(mapping.path) != mapping.path;
+        return holds({fmt::format("/proc/{}/root{}", pid, mapping.path)}) ||
+               (is_deleted && holds({find_open_file(pid, mapping)}));
+    };
     const std::string task = fmt::format("/proc/{}", mapping.task.tid);
-    const std::array<Candidate, 4> candidates{{
-        {mapping.path},
-        {fmt::format("{}/map_files/{:x}-{:x}", task, mapping.start.value, mapping.end.value), true},
-        {task + "/exe", true},
-        {task + "/root" + mapping.path},
-    }};
-    for (const Candidate& candidate : candidates) {
-        UniqueFd file = open_regular_file(candidate.path);
-        const int reason = errno;
-        const FileStamp stamp = stamp_of(file.get()).value_or(FileStamp{});
-        const std::string objection =
-            file ? objection_to(file.get(), stamp, mapping, mapped_wall_time, candidate.proves_mapped)
-                 : "it could not be opened: " + errno_text(reason);
-        if (objection.empty()) {
-            image.head_hash = head_hash_of(file.get());
-            image.file = std::move(file);
-            image.info.stamp = stamp;
-            image.problem.clear();
-            return;
-        }
-        if (image.problem.empty()) {
-            image.problem = objection;
-        }
-    }
+    std::ignore =
+        holds({mapping.path}) ||
+        holds({fmt::format("{}/map_files/{:x}-{:x}", task, mapping.start.value, mapping.end.value), true}) ||
+        holds({task + "/exe", true}) || holds_through(mapping.task.tid) ||
+        std::ranges::any_of(forebears, holds_through);
 }
 
 bool serves_mapping(const TrackedImage& image, Nanoseconds mapped_wall_time) {

@@ -10,8 +10,10 @@
 
 namespace op {
 
-/// Sets the image's file, stamp and head hash, or else its problem.
-void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time, TrackedImage& image);
+/// Sets the image's file, stamp and head hash, or else its problem. If the process has gone, the
+/// mount namespaces and open files of its `forebears` are tried.
+void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,
+                      const std::vector<std::uint32_t>& forebears, TrackedImage& image);
 
 /// Whether a file that is held for an earlier mapping of the same inode is right for this one too.
 [[nodiscard]] bool serves_mapping(const TrackedImage& image, Nanoseconds mapped_wall_time);

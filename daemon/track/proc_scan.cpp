@@ -14,18 +14,6 @@
 namespace op {
 namespace {
 
-std::vector<std::uint32_t> numbered_entries(const std::string& folder) {
-    std::vector<std::uint32_t> numbers;
-    boost::system::error_code error;
-    for (boost::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-         entry.increment(error)) {
-        if (const std::optional<std::uint64_t> number = parse_number(entry->path().filename().string())) {
-            numbers.push_back(static_cast<std::uint32_t>(*number));
-        }
-    }
-    return numbers;
-}
-
 std::pair<std::uint64_t, std::uint64_t> hex_pair(std::string_view text, char separator) {
     const std::size_t middle = text.find(separator);
     return {parse_number(text.substr(0, middle), 16).value_or(0),
@@ -42,6 +30,18 @@ std::string unescape_path(std::string_view text) {
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> numbered_entries(const std::string& folder) {
+    std::vector<std::uint32_t> numbers;
+    boost::system::error_code error;
+    for (boost::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+        if (const std::optional<std::uint64_t> number = parse_number(entry->path().filename().string())) {
+            numbers.push_back(static_cast<std::uint32_t>(*number));
+        }
+    }
+    return numbers;
+}
 
 bool proc_shows_our_pids() {
     static const bool ours = [] {
@@ -96,18 +96,27 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
 
 std::vector<CodeMapped> parse_maps(std::string_view maps, TaskRef task) {
     std::vector<CodeMapped> mappings;
+    CodeMapped previous;
     for (std::string_view line : split(maps, '\n')) {
         const std::string_view range = take_word(line);
-        if (take_word(line).find('x') == std::string_view::npos) {
-            continue;
-        }
+        const bool is_code = take_word(line).find('x') != std::string_view::npos;
         const auto [start, end] = hex_pair(range, '-');
         CodeMapped mapped{task, {start}, {end}, {parse_number(take_word(line), 16).value_or(0)}};
         const auto [major_number, minor_number] = hex_pair(take_word(line), ':');
         mapped.device = makedev(static_cast<unsigned>(major_number), static_cast<unsigned>(minor_number));
         mapped.inode = parse_number(take_word(line)).value_or(0);
         mapped.path = unescape_path(line);
-        mappings.push_back(std::move(mapped));
+        if (is_code && mapped.inode == 0 && mapped.path.empty() && previous.inode != 0 &&
+            previous.end == mapped.start) {
+            CodeMapped& beneath = mappings.emplace_back(previous);
+            beneath.offset = previous.offset + (previous.end - previous.start);
+            beneath.start = mapped.start;
+            beneath.end = mapped.end;
+        }
+        if (is_code) {
+            mappings.push_back(mapped);
+        }
+        previous = std::move(mapped);
     }
     return mappings;
 }

@@ -29,6 +29,8 @@ struct ProcessSnapshot {
 /// False if /proc is missing or shows another pid namespace, whose numbers mean other processes.
 [[nodiscard]] bool proc_shows_our_pids();
 
+/// The names in a folder that are numbers.
+[[nodiscard]] std::vector<std::uint32_t> numbered_entries(const std::string& folder);
 [[nodiscard]] std::vector<std::uint32_t> list_processes();
 [[nodiscard]] std::vector<std::uint32_t> list_threads(std::uint32_t pid);
 
@@ -38,7 +40,8 @@ struct ProcessSnapshot {
 /// Empty if it has no live thread.
 [[nodiscard]] std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
 
-/// The executable mappings in the text of /proc/PID/maps.
+/// The executable mappings in the text of /proc/PID/maps. Anonymous code right after a part of a
+/// file comes with the next part of that file beneath it, as it may be a copy of that.
 [[nodiscard]] std::vector<CodeMapped> parse_maps(std::string_view maps, TaskRef task);
 
 struct TaskStat {

@@ -177,6 +177,15 @@ LiveTask* TaskTracker::reread(LiveTask& task) {
     return &task;
 }
 
+void TaskTracker::add_unreported_mapping(LiveProcess& process, RuntimeAddress address) {
+    const ProcessSnapshot snapshot = read_as_of_now(process.pid).value_or(ProcessSnapshot{});
+    for (const CodeMapped& read : snapshot.mappings) {
+        if (read.start <= address && address < read.end && snapshot.executable == process.executable) {
+            process.space->add({read.start, read.end, read.offset, read.image, std::max(now_, lost_until_)});
+        }
+    }
+}
+
 void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
     std::vector<ProcessSnapshot> missed;
     std::uint32_t last_read = 0;

@@ -251,6 +251,7 @@ LiveTask& TaskTracker::begin_exec(std::uint32_t pid, const std::string& comm) {
     task.context = ContextId::none;
     LiveProcess& process = *task.process;
     process.space = std::make_shared<AddressSpace>();
+    process.program_began = now_;
     process.executable.clear();
     process.command_line.clear();
     process.exec_under_way = TaskExec{.time = now_, .comm = comm};

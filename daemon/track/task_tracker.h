@@ -38,6 +38,9 @@ public:
     /// The task that a sample belongs to, in the journal and with its mappings up to date; or null.
     [[nodiscard]] LiveTask* task_of(const Sample& sample, Upcoming upcoming);
 
+    /// For the sample just given to task_of(): takes from /proc the mapping at an address that has none.
+    void add_unreported_mapping(LiveProcess& process, RuntimeAddress address);
+
     /// Whether records that are missing may be why a mapping is unknown.
     [[nodiscard]] bool has_lost_records() const { return lost_until_ != 0; }
 

@@ -3,20 +3,29 @@
 #include "libop/base/unique_fd.h"
 #include "libop/store/tables.h"
 
+#include <memory>
 #include <string>
 
 namespace op {
+
+struct JitHome;
 
 /// An image that some address space maps. It lives, and holds its file open, as long as one does.
 ///
 /// Only `described` changes after it is made, so the keeper's thread may read the rest.
 struct TrackedImage {
     ImageInfo info;
-    UniqueFd file;                ///< The very file that was mapped.
+    UniqueFd file;  ///< The very file that was mapped.
+    bool is_elf = false;
     std::size_t head_hash = 0;    ///< Of its first page, which has the build ID.
     std::string symbol_table;     ///< Encoded for the image store; for code that has no file.
     std::string problem;          ///< Why there is neither, as a clause.
     std::uint32_t mapped_by = 0;  ///< A pid through which its debug file may be found.
+
+    std::string anonymous_name;               ///< Such as "anon" or "[heap]".
+    std::shared_ptr<const JitHome> jit_home;  ///< For anonymous memory.
+
+    [[nodiscard]] bool is_anonymous() const { return info.kind == ImageKind::anonymous; }
 
     /// Its id, if the recording with this serial number has described it.
     struct {

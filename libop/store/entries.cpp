@@ -133,6 +133,25 @@ static void fields(F& field, ImageInfo& value) {
     field(4, value.build_id);
     field(5, value.stamp);
     field(6, value.load_address);
+    field(7, value.code_stream);
+}
+
+template <class F>
+static void fields(F& field, CodeStream& value) {
+    field(1, value.id);
+    field(2, value.pid);
+    field(3, value.problem);
+}
+
+template <class F>
+static void fields(F& field, GeneratedFunction& value) {
+    field(1, value.stream);
+    field(2, value.start);
+    field(3, value.size);
+    field(4, value.name);
+    field(5, value.moved_from);
+    field(6, value.earliest);
+    field(7, value.latest);
 }
 
 template <class F>
@@ -168,6 +187,8 @@ static void fields(F& field, TablesPage& value) {
     field(2, value.contents);
     field(3, value.contexts);
     field(4, value.frames);
+    field(5, value.code_streams);
+    field(6, value.generated_functions);
 }
 
 template <class F>

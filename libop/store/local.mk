@@ -5,6 +5,8 @@ libop_libop_a_SOURCES += \
 	libop/store/block.h \
 	libop/store/entries.cpp \
 	libop/store/entries.h \
+	libop/store/generated_code.cpp \
+	libop/store/generated_code.h \
 	libop/store/ids.h \
 	libop/store/image_store.cpp \
 	libop/store/image_store.h \

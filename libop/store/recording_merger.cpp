@@ -138,6 +138,12 @@ void RecordingMerger::add(const TablesPage& page) {
         session_->contexts[id].task = find(tasks_, stored.task);
         contexts_[stored.id] = id;
     }
+    for (const CodeStream& stream : page.code_streams) {
+        streams_[stream.id].info = stream;
+    }
+    for (const GeneratedFunction& function : page.generated_functions) {
+        streams_[function.stream].history.add(function);
+    }
     waiting_frames_.insert(waiting_frames_.end(), page.frames.begin(), page.frames.end());
 }
 
@@ -153,7 +159,58 @@ void RecordingMerger::offer_lasting_tasks() {
     }
 }
 
+/// A runtime keeps its code in many ranges, and moves a function from one to another. They are one image.
+void RecordingMerger::add_generated_code(const std::string& store_path) {
+    std::map<std::uint32_t, std::vector<Image>> by_stream;
+    std::erase_if(waiting_images_, [&](const auto& entry) {
+        const auto stream = streams_.find(entry.second.code_stream);
+        const bool is_runtime = stream != streams_.end() &&
+                                (!stream->second.history.empty() || !stream->second.info.problem.empty());
+        if (is_runtime) {
+            by_stream[stream->first].push_back(entry.second);
+        }
+        return is_runtime;
+    });
+    const Recording& recording = session_->recordings[index_];
+    for (const auto& [id, ranges] : by_stream) {
+        Stream& stream = streams_[id];
+        ImageId& merged = shared_->images[fmt::format("generated {} {} {}", recording.boot_id,
+                                                      recording.pid_namespace, stream.info.pid)];
+        if (merged == ImageId::none) {
+            const auto [lowest, highest] = std::ranges::minmax_element(ranges, {}, &Image::load_address);
+            Image image{{.kind = ImageKind::anonymous,
+                         .path = anonymous_label("anon", stream.info.pid, lowest->load_address,
+                                                 highest->load_address + highest->stamp.size)}};
+            image.id = merged = static_cast<ImageId>(session_->images.id_limit());
+            image.store_path = store_path;
+            session_->images.add(std::move(image));
+        }
+        if (!stream.info.problem.empty()) {
+            session_->images[merged].content = ImageContent{.image = merged, .problem = stream.info.problem};
+        }
+        for (const Image& range : ranges) {
+            images_[range.id] = merged;
+            generated_ranges_[range.id] = {range.load_address, &stream.history};
+        }
+    }
+}
+
+void RecordingMerger::place_generated_code(SampleBlock& block) {
+    const auto range = generated_ranges_.find(block.image);
+    if (range == generated_ranges_.end()) {
+        return;
+    }
+    GeneratedPlaces& places = session_->images[images_[block.image]].generated;
+    for (SampleRow& row : block.rows) {
+        const RuntimeAddress address = range->second.start + row.offset.value;
+        row.offset = places.offset_of(
+            address, range->second.history->function_at(address, block.window_start,
+                                                        block.window_start + block.window_length));
+    }
+}
+
 void RecordingMerger::add_images(const std::string& store_path) {
+    add_generated_code(store_path);
     for (auto& [stored_id, image] : std::exchange(waiting_images_, {})) {
         const auto [entry, is_new] = shared_->images.try_emplace(identity_of(image));
         if (is_new) {
@@ -184,6 +241,7 @@ bool RecordingMerger::translate(SampleBlock& block) {
     }
     session_->recordings[index_].add(block);
     block.event = events[block.event];
+    place_generated_code(block);
     block.image = find(images_, block.image);
     ContextId last_stored{};
     ContextId last_found{};

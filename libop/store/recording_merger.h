@@ -44,6 +44,18 @@ private:
 
     [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
 
+    void add_generated_code(const std::string& store_path);
+    void place_generated_code(SampleBlock& block);
+
+    struct Stream {
+        CodeStream info;
+        CodeHistory history;
+    };
+    struct GeneratedRange {
+        RuntimeAddress start;
+        CodeHistory* history = nullptr;
+    };
+
     Session* session_;
     MergeIndex* shared_;
     std::uint32_t index_;
@@ -55,6 +67,8 @@ private:
     std::vector<TaskId> unoffered_tasks_;
     std::map<ImageId, Image> waiting_images_;
     std::vector<StackFrame> waiting_frames_;
+    std::map<std::uint32_t, Stream> streams_;
+    std::unordered_map<ImageId, GeneratedRange> generated_ranges_;  ///< By stored id.
     bool met_lost_entries_ = false;
 };
 

@@ -1,6 +1,7 @@
 // Everything in one or more sessions except the sample rows, as reports see it.
 #pragma once
 
+#include "libop/store/generated_code.h"
 #include "libop/store/journal.h"
 #include "libop/store/recording.h"
 #include "libop/store/sample_block.h"
@@ -23,6 +24,8 @@ struct Image : ImageInfo {
     /// Empty while the image is still being copied, or if the recorder was killed first.
     std::optional<ImageContent> content;
     std::string store_path;  ///< The image store that `content` refers to.
+    /// If not empty, this is all of a process's generated code, and its rows' offsets are these places.
+    GeneratedPlaces generated;
 };
 
 enum class RecordingState : std::uint8_t { finished, running, cut_short };

@@ -106,8 +106,9 @@ void SessionWriter::write(const JournalPage& page) {
 
 void SessionWriter::write(const TablesPage& page) {
     std::string blocks;
-    for (const std::string& payload : encode_page(page, &TablesPage::images, &TablesPage::contents,
-                                                  &TablesPage::contexts, &TablesPage::frames)) {
+    for (const std::string& payload :
+         encode_page(page, &TablesPage::images, &TablesPage::contents, &TablesPage::contexts,
+                     &TablesPage::frames, &TablesPage::code_streams, &TablesPage::generated_functions)) {
         blocks += block(BlockKind::tables, payload);
     }
     append(segment_name(layout::tables_prefix), blocks);

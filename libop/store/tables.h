@@ -24,8 +24,28 @@ struct ImageInfo {
     /// As its process saw it. Else a label: "[vdso]", "kallsyms", "[MODULE]", "anon (tgid:N range:A-B)".
     std::string path = "[unknown]";
     std::string build_id;  ///< Raw bytes.
-    FileStamp stamp;       ///< All zero unless the very file that was mapped was found.
+    FileStamp
+        stamp;  ///< Zero unless the very file that was mapped was found. Anonymous code has only a size.
     RuntimeAddress load_address;
+    std::uint32_t code_stream = 0;  ///< For anonymous code: whose names apply to it.
+};
+
+/// The generated code of one address space. A later entry replaces an earlier one of the same id.
+struct CodeStream {
+    std::uint32_t id = 0;
+    std::uint32_t pid = 0;
+    std::string problem;  ///< Why names are missing, as a clause.
+};
+
+/// What a runtime said of one piece of its code.
+struct GeneratedFunction {
+    std::uint32_t stream = 0;
+    RuntimeAddress start;
+    std::uint64_t size = 0;
+    std::string name;  ///< Empty if it is the function that was at `moved_from`.
+    RuntimeAddress moved_from;
+    Nanoseconds earliest = 0;  ///< It was put there at some time between these two.
+    Nanoseconds latest = 0;
 };
 
 /// What came of keeping an image. It follows the ImageInfo, as copying takes time.
@@ -60,9 +80,12 @@ struct TablesPage {
     std::vector<ImageContent> contents;
     std::vector<Context> contexts;
     std::vector<StackFrame> frames;
+    std::vector<CodeStream> code_streams;
+    std::vector<GeneratedFunction> generated_functions;
 
     [[nodiscard]] std::size_t size() const {
-        return images.size() + contents.size() + contexts.size() + frames.size();
+        return images.size() + contents.size() + contexts.size() + frames.size() + code_streams.size() +
+               generated_functions.size();
     }
 };
 

@@ -95,7 +95,13 @@ std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address
 }
 
 ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inlined_at) {
-    if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
+    if (!image.generated.empty()) {
+        generated_ = &image.generated;
+        if (image.content) {
+            warning_ = Warning{"no-names", fmt::format("function names are missing for {}: {}", image.path,
+                                                       image.content->problem)};
+        }
+    } else if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
         open_file(image);
     } else if (image.kind == ImageKind::kernel || image.kind == ImageKind::anonymous) {
         open_table(image);
@@ -144,6 +150,9 @@ void ImageNames::open_table(const Image& image) {
 }
 
 ImageNames::Code ImageNames::code_at(FileOffset offset) {
+    if (generated_ != nullptr) {
+        return {generated_->address_at(offset).value, generated_->function_at(offset)};
+    }
     if (!elf_) {
         return {base_ + offset.value, by_offset_.find(ElfAddress{offset.value})};
     }

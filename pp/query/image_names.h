@@ -41,6 +41,7 @@ private:
 
     bool inlined_at_;
     std::optional<ImageSymbols> elf_;
+    const GeneratedPlaces* generated_ = nullptr;
     SymbolTable by_offset_;
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;

@@ -28,10 +28,9 @@ class TaskTreeTest : public CppUnit::TestFixture {
 
     /// Each line's total, self, status and name.
     std::string tree(const std::string& words = {}) {
-        const std::string text = sketch_.text("--tree -n " + words);
+        const std::string text = sketch_.text(std::string(trim("--tree -n " + words)));
         std::string brief;
-        for (const std::string_view line :
-             split(trim(text).empty() ? "" : std::string_view(text).substr(0, text.size() - 1), '\n')) {
+        for (const std::string_view line : split(std::string_view(text).substr(0, text.size() - 1), '\n')) {
             for (const std::string_view field :
                  {line.substr(0, 9), line.substr(18, 9), line.substr(47, 10)}) {
                 brief += std::string(trim(field)) + " ";

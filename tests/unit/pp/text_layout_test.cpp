@@ -274,7 +274,7 @@ class TextLayoutTest : public CppUnit::TestFixture {
         assert_contains(sketch.refusal("--group-by="), "process, thread, cpu, cgroup");
         assert_contains(sketch.refusal("--sort=size"), "app-name");
         assert_contains(sketch.refusal("--merge=pid"), "tgid");
-        assert_contains(sketch.refusal("--tree"), "--format=json");
+        assert_contains(sketch.refusal("--tree --group-by=cgroup"), "cgroup:GLOB");
     }
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(TextLayoutTest);

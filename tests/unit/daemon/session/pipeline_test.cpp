@@ -176,7 +176,7 @@ class PipelineTest : public CppUnit::TestFixture {
         script_.sample(child);
         script_.sample({3, 3});
         CPPUNIT_ASSERT_EQUAL(
-            "1 sh /bin/sh /bin/sh 1\n2 sh /bin/other /bin/other 1\n2 sh /bin/other [unknown] 1\n3 sh /bin/sh [unknown] 1\n"s,
+            "1 sh /bin/sh /bin/sh 1\n2 other /bin/other /bin/other 1\n2 other /bin/other [unknown] 1\n3 sh /bin/sh [unknown] 1\n"s,
             script_.samples());
         CPPUNIT_ASSERT_EQUAL("unattributed.records-lost 2\n"s, script_.counters());
     }

@@ -101,7 +101,9 @@ class ImageKeepingTest : public CppUnit::TestFixture {
 
     void data_that_is_no_program_is_never_copied() {
         scratch_.write("program", "somebody's secrets");
-        assert_refused(hold(map_file()), "not an ELF file");
+        const std::shared_ptr<TrackedImage> image = hold(map_file());
+        CPPUNIT_ASSERT(image->is_anonymous() && !image->file);
+        assert_refused(image, "");
     }
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(ImageKeepingTest);

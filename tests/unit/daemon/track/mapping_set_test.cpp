@@ -1,4 +1,4 @@
-#include "daemon/track/address_space.h"
+#include "daemon/track/mapping_set.h"
 
 #include "tests/unit/property.h"
 
@@ -7,14 +7,14 @@
 namespace op {
 namespace {
 
-class AddressSpaceTest : public CppUnit::TestFixture {
-    CPPUNIT_TEST_SUITE(AddressSpaceTest);
+class MappingSetTest : public CppUnit::TestFixture {
+    CPPUNIT_TEST_SUITE(MappingSetTest);
     CPPUNIT_TEST(every_byte_has_the_last_mapping_laid_over_it);
     CPPUNIT_TEST_SUITE_END();
 
     void every_byte_has_the_last_mapping_laid_over_it() {
         test::assert_property([](const std::vector<std::pair<std::uint8_t, std::uint8_t>>& ranges) {
-            AddressSpace space;
+            MappingSet space;
             std::array<std::uint64_t, 256> offsets{};  // 0 where nothing is mapped.
             std::uint64_t offset = 0;
             for (const auto& [start, end] : ranges) {
@@ -32,7 +32,7 @@ class AddressSpaceTest : public CppUnit::TestFixture {
         });
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(AddressSpaceTest);
+CPPUNIT_TEST_SUITE_REGISTRATION(MappingSetTest);
 
 }  // namespace
 }  // namespace op

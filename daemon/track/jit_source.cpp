@@ -1,0 +1,139 @@
+#include "daemon/track/jit_source.h"
+
+#include "daemon/capture/records.h"
+#include "daemon/track/tracked_image.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+constexpr std::uint64_t most_map_size = std::uint64_t{64} << 20U;
+constexpr std::uint64_t most_dump_size = std::uint64_t{4} << 30U;
+constexpr std::size_t most_functions = 1'000'000;
+constexpr std::size_t map_piece = std::size_t{1} << 20U;
+constexpr std::size_t dump_piece = 10'000;  // Records.
+constexpr Nanoseconds file_time_error = 10 * millisecond;
+
+std::string_view advice_for(std::string_view file_name) {
+    if (file_name == "node" || file_name == "nodejs" || file_name.starts_with("libnode.so")) {
+        return "node wrote no map of its JIT code; run it with --perf-basic-prof, or --perf-prof";
+    }
+    if (file_name == "libjvm.so") {
+        return "java wrote no map of its JIT code; run it with -XX:+UnlockDiagnosticVMOptions "
+               "-XX:+DumpPerfMapAtExit, "
+               "or use 'jcmd PID Compiler.perfmap' before the recording ends";
+    }
+    return file_name == "libcoreclr.so"
+               ? ".NET wrote no map of its JIT code; run it with DOTNET_PerfMapEnabled=1"
+               : "";
+}
+
+/// When the file was last written, at the latest, on the record clock.
+Nanoseconds written_by(int fd) {
+    const Nanoseconds now = record_clock_now();
+    const Nanoseconds wall_time = wall_clock_now();
+    const Nanoseconds age =
+        wall_time - std::min(wall_time, stamp_of(fd).value_or(FileStamp{}).changed + file_time_error);
+    return now - std::min(now, age);
+}
+
+}  // namespace
+
+void JitSource::find_files(const AddressSpace* space) {
+    for (const Mapping& mapping :
+         space != nullptr && !dump_ ? space->mappings() : std::span<const Mapping>{}) {
+        const TrackedImage& image = *mapping.image;
+        advice_ = advice_.empty() ? advice_for(base_name(image.info.path)) : advice_;
+        // A forked child has its parent's dump mapped, which goes on to tell of the parent's code.
+        if (home_ && image.file && is_jitdump_path(image.info.path) && image.mapped_by == home_->pid) {
+            const std::string objection = objection_to_jit_file(image.file.get(), *home_);
+            dump_ = objection.empty() ? open_regular_file(descriptor_path(image.file.get())) : UniqueFd{};
+            problem_ = objection.empty() ? "" : fmt::format("{} {}", image.info.path, objection);
+        }
+    }
+    if (map_ && is_unlinked(map_.get()) && map_position_ >= stamp_of(map_.get()).value_or(FileStamp{}).size) {
+        map_.reset();  // It may have been replaced.
+    }
+    if (home_ && !has_file()) {
+        map_ = open_perf_map(*home_, problem_);
+        map_position_ = 0;
+        map_tail_.clear();
+        if (map_ && written_by(map_.get()) < began_) {
+            map_.reset();
+        }
+        problem_ = map_ ? "" : problem_;
+    }
+}
+
+void JitSource::date(std::span<GeneratedFunction> functions, int fd) {
+    const Nanoseconds latest = functions.empty() ? 0 : written_by(fd);
+    for (GeneratedFunction& function : functions) {
+        if (function.latest == 0 || function.latest > latest + second) {  // It has no time of our clock.
+            function.earliest = std::min(read_at_, latest);
+            function.latest = latest;
+        }
+    }
+}
+
+void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functions) {
+    if (read_at(map_.get(), map_position_ - map_tail_.size(), map_tail_.size()) != map_tail_) {
+        map_position_ = 0;
+    }
+    for (bool has_more = true; has_more && functions.size() < most_functions;) {
+        if (map_position_ >= most_map_size) {
+            problem_ = fmt::format("only the first {} MiB of its perf map were read", most_map_size >> 20U);
+            break;
+        }
+        std::string piece = read_at(map_.get(), map_position_, map_piece);
+        const std::size_t size = piece.size();
+        const bool is_full = size == map_piece;
+        piece += to_the_end && !is_full ? "\n" : "";
+        std::string_view rest = piece;
+        std::ranges::move(take_perf_map_lines(rest), std::back_inserter(functions));
+        map_position_ += is_full && rest.size() == size ? size : std::min(size, piece.size() - rest.size());
+        has_more = is_full;
+    }
+    constexpr std::uint64_t tail_size = 256;
+    const std::uint64_t kept = std::min(tail_size, map_position_);
+    map_tail_ = read_at(map_.get(), map_position_ - kept, kept);
+}
+
+void JitSource::read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions) {
+    const std::uint64_t size = stamp_of(dump_.get()).value_or(FileStamp{}).size;
+    std::size_t pieces_left = to_the_end ? 4 * most_functions / dump_piece : 1;
+    do {
+        std::ranges::move(dump_reader_.read(dump_.get(), std::min(size, most_dump_size), dump_piece),
+                          std::back_inserter(functions));
+    } while (dump_reader_.has_more() && --pieces_left != 0);
+    if (dump_reader_.is_damaged()) {
+        problem_ = "its jitdump file is damaged, and was read only up to there";
+    } else if (size > most_dump_size) {
+        problem_ = fmt::format("only the first {} GiB of its jitdump file were read", most_dump_size >> 30U);
+    }
+}
+
+std::vector<GeneratedFunction> JitSource::read(bool to_the_end) {
+    std::vector<GeneratedFunction> functions;
+    const Nanoseconds now = record_clock_now();
+    if (function_count_ >= most_functions) {
+        problem_ = fmt::format("only its first {} functions were read", most_functions);
+    } else if (has_file()) {
+        // The dump is the better of the two, as it has times.
+        dump_ ? read_dump(to_the_end, functions) : read_map(to_the_end, functions);
+        date(functions, dump_ ? dump_.get() : map_.get());
+        read_at_ = now;
+    }
+    function_count_ += functions.size();
+    return functions;
+}
+
+std::string JitSource::problem() const {
+    return problem_.empty() && function_count_ == 0 ? std::string(advice_) : problem_;
+}
+
+}  // namespace op

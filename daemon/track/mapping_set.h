@@ -1,0 +1,43 @@
+#pragma once
+
+#include "libop/base/address.h"
+#include "libop/base/clock.h"
+
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace op {
+
+struct TrackedImage;
+
+struct Mapping {
+    RuntimeAddress start;
+    RuntimeAddress end;  ///< One past the last byte.
+    FileOffset offset;   ///< Where in the image the byte at `start` comes from.
+    std::shared_ptr<TrackedImage> image;
+    Nanoseconds since = 0;                 ///< It says nothing about samples before this.
+    mutable Nanoseconds confirmed_at = 0;  ///< When the process was last seen still to have it.
+
+    [[nodiscard]] FileOffset offset_of(RuntimeAddress address) const { return offset + (address - start); }
+    /// What it has between those addresses.
+    [[nodiscard]] Mapping part(RuntimeAddress from, RuntimeAddress to) const;
+};
+
+/// Mappings that never overlap. Pointers and spans are valid until the next change.
+class MappingSet {
+public:
+    /// Replaces whatever `mapping` covers, and keeps the parts on either side.
+    void add(Mapping mapping);
+    void erase(RuntimeAddress start, RuntimeAddress end);
+
+    /// Null for an unmapped address.
+    [[nodiscard]] const Mapping* find(RuntimeAddress address) const;
+    [[nodiscard]] std::span<const Mapping> overlapping(RuntimeAddress start, RuntimeAddress end) const;
+    [[nodiscard]] std::span<const Mapping> all() const { return mappings_; }
+
+private:
+    std::vector<Mapping> mappings_;  // Sorted.
+};
+
+}  // namespace op

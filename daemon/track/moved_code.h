@@ -1,0 +1,15 @@
+// The two cases in which a process's records do not say whose code an address holds, and its memory must.
+//
+// A program may copy its own code onto anonymous huge pages: that is still its code. And mremap, which
+// the kernel does not report, may put generated code where a closed library lay: that is not the library.
+#pragma once
+
+#include "daemon/capture/record_order.h"
+#include "daemon/track/address_space.h"
+
+namespace op {
+
+/// Corrects `space` where the sample's address is concerned, and returns the mapping there, or null.
+[[nodiscard]] const Mapping* find_true_mapping(AddressSpace& space, const Sample& sample, Upcoming upcoming);
+
+}  // namespace op
