@@ -1,6 +1,6 @@
 # One non-recursive build: each folder lists its own files in a local.mk.
 AM_CPPFLAGS = -I$(srcdir) -DOPKIN_VERSION='"$(PACKAGE_VERSION)"' \
-	$(BPF_CFLAGS) $(CAPSTONE_CFLAGS) $(DW_CFLAGS) $(ELF_CFLAGS) $(FMT_CFLAGS) $(NETTLE_CFLAGS) \
+	$(BPF_CFLAGS) $(CAPSTONE_CFLAGS) $(DW_CFLAGS) $(ELF_CFLAGS) $(FMT_CFLAGS) $(LZMA_CFLAGS) $(NETTLE_CFLAGS) \
 	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 AM_CXXFLAGS = $(OPKIN_CXXFLAGS)
 AM_LDFLAGS = -Wl,--as-needed

@@ -1,7 +1,7 @@
 noinst_LIBRARIES += libop/libop.a
 libop_libop_a_SOURCES =
-LIBOP = libop/libop.a $(DW_LIBS) $(ELF_LIBS) $(FMT_LIBS) $(NETTLE_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) \
-	-lboost_filesystem -liberty
+LIBOP = libop/libop.a $(DW_LIBS) $(ELF_LIBS) $(FMT_LIBS) $(LZMA_LIBS) $(NETTLE_LIBS) $(ZLIB_LIBS) $(ZSTD_LIBS) \
+	-lboost_filesystem -ldl -liberty
 
 include libop/base/local.mk
 include libop/elf/local.mk

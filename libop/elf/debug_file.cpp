@@ -3,6 +3,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/elf/byte_cursor.h"
+#include "libop/elf/debuginfod.h"
 
 #include <elf.h>
 #include <fmt/core.h>
@@ -120,7 +121,8 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch
             }
         }
     }
-    return with_symbols_only;
+    std::unique_ptr<ElfFile> fetched = search.ask_servers ? fetch_debug_file(build_id) : nullptr;
+    return fetched ? std::move(fetched) : std::move(with_symbols_only);
 }
 
 std::unique_ptr<ElfFile> find_alternate_file(const ElfFile& file, const DebugSearch& search) {
@@ -138,7 +140,7 @@ std::unique_ptr<ElfFile> find_alternate_file(const ElfFile& file, const DebugSea
             }
         }
     }
-    return nullptr;
+    return search.ask_servers ? fetch_debug_file(build_id) : nullptr;
 }
 
 }  // namespace op

@@ -14,6 +14,8 @@ struct DebugSearch {
     std::string image_path;
     /// Each is tried as the root of the file system: "/proc/PID/root" reaches into a container.
     std::vector<std::string> roots{"/"};
+    /// Whether to ask the servers in DEBUGINFOD_URLS for what is not found here. Never in the recorder.
+    bool ask_servers = false;
 };
 
 /// Looks by build ID, then by .gnu_debuglink. Null unless a file is found that has the image's build ID

@@ -3,6 +3,7 @@
 #include "libop/base/file_io.h"
 
 #include <gelf.h>
+#include <zstd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -13,6 +14,7 @@ namespace {
 // A sparse file can claim any size at no cost to its owner, so its length is no bound on our memory.
 constexpr std::uint64_t largest_section = std::uint64_t{1} << 30U;
 constexpr std::size_t longest_section_name = 256;
+constexpr std::uint32_t zstd_compression = 2;  // ELFCOMPRESS_ZSTD, which older headers lack.
 
 /// libelf allocates for every header at once, and the escapes for counts past 16 bits allow billions.
 /// No linked program needs them.
@@ -35,10 +37,43 @@ bool has_usable_header(int fd) {
                                          : has_ordinary_counts<Elf64_Ehdr>(bytes);
 }
 
-bool decompress(Elf_Scn* section) {
+/// Does what libelf can do only from version 0.189 on, in such a way that libdw sees the result too.
+bool decompress_zstd(Elf_Scn* section, std::size_t header_size, std::string& plain) {
+    GElf_Shdr header{};
+    Elf_Data* data = elf_getdata(section, nullptr);
+    if (gelf_getshdr(section, &header) == nullptr || data == nullptr || data->d_size < header_size ||
+        ZSTD_decompress(plain.data(), plain.size(), static_cast<const char*>(data->d_buf) + header_size,
+                        data->d_size - header_size) != plain.size()) {
+        return false;
+    }
+    header.sh_flags &= ~std::uint64_t{SHF_COMPRESSED};
+    header.sh_size = plain.size();
+    if (gelf_update_shdr(section, &header) == 0) {
+        return false;
+    }
+    data->d_buf = plain.data();
+    data->d_size = plain.size();
+    data->d_type = ELF_T_BYTE;
+    return true;
+}
+
+bool decompress(Elf* elf, Elf_Scn* section, std::forward_list<std::string>& buffers) {
     GElf_Chdr header{};
-    return gelf_getchdr(section, &header) != nullptr && header.ch_size <= largest_section &&
-           elf_compress(section, 0, 0) >= 0;
+    if (gelf_getchdr(section, &header) == nullptr || header.ch_size > largest_section) {
+        return false;
+    }
+    if (elf_compress(section, 0, 0) >= 0) {
+        return true;
+    }
+    if (header.ch_type != zstd_compression) {
+        return false;
+    }
+    if (!decompress_zstd(section, gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT),
+                         buffers.emplace_front(header.ch_size, '\0'))) {
+        buffers.pop_front();
+        return false;
+    }
+    return true;
 }
 
 }  // namespace
@@ -187,7 +222,7 @@ std::string_view ElfFile::contents(const ElfSection* section) const {
     Elf_Scn* handle = elf_getscn(elf_, section->index);
     GElf_Shdr header{};
     if (gelf_getshdr(handle, &header) == nullptr ||
-        ((header.sh_flags & SHF_COMPRESSED) != 0 && !decompress(handle))) {
+        ((header.sh_flags & SHF_COMPRESSED) != 0 && !decompress(elf_, handle, decompressed_))) {
         return {};
     }
     if (section->name.starts_with(".zdebug")) {

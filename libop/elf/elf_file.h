@@ -9,6 +9,7 @@
 #include "libop/elf/elf_range.h"
 
 #include <cstdint>
+#include <forward_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -106,6 +107,7 @@ private:
     unsigned address_size_ = 0;
     std::vector<ElfSegment> segments_;
     std::vector<ElfSection> sections_;
+    mutable std::forward_list<std::string> decompressed_;  // What libelf could not decompress itself.
 };
 
 /// The string that starts at `offset` in a string table; empty if it does not end within `limit` bytes.

@@ -2,6 +2,7 @@
 
 #include "libop/elf/eh_frame.h"
 #include "libop/elf/machine.h"
+#include "libop/elf/mini_debug_info.h"
 #include "libop/elf/plt.h"
 #include "libop/symbols/elf_symbols.h"
 
@@ -18,16 +19,24 @@ void append(std::vector<Symbol>& to, std::vector<Symbol> more) {
     to.insert(to.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
 }
 
-/// Sorted, one for each address. The debug file's name wins, as it was chosen among more aliases.
-std::vector<Symbol> merge_names(std::vector<Symbol> debug_symbols, std::vector<Symbol> image_symbols) {
-    if (debug_symbols.empty()) {
-        return image_symbols;
+/// Sorted, one for each address.
+std::vector<Symbol> merge_names(std::vector<Symbol> preferred, std::vector<Symbol> others) {
+    if (preferred.empty()) {
+        return others;
     }
-    append(debug_symbols, std::move(image_symbols));
-    std::ranges::stable_sort(debug_symbols, {}, &Symbol::start);
-    const auto repeats = std::ranges::unique(debug_symbols, {}, &Symbol::start);
-    debug_symbols.erase(repeats.begin(), repeats.end());
-    return debug_symbols;
+    append(preferred, std::move(others));
+    std::ranges::stable_sort(preferred, {}, &Symbol::start);
+    const auto repeats = std::ranges::unique(preferred, {}, &Symbol::start);
+    preferred.erase(repeats.begin(), repeats.end());
+    return preferred;
+}
+
+/// A debug file's name wins, as it was chosen among more aliases. MiniDebugInfo's loses: it holds only the
+/// names that are not exported.
+std::vector<Symbol> named_functions(const ElfFile& image, std::vector<Symbol> debug_symbols) {
+    const std::unique_ptr<ElfFile> mini = debug_symbols.empty() ? open_mini_debug_info(image) : nullptr;
+    return mini ? merge_names(read_function_symbols(image), read_function_symbols(*mini))
+                : merge_names(std::move(debug_symbols), read_function_symbols(image));
 }
 
 /// How far a symbol that gives no size may reach, before the next symbol is considered.
@@ -134,7 +143,7 @@ SymbolTable build_function_table(const ElfFile& image, std::vector<Symbol> debug
     const bool all_are_named = !debug_symbols.empty() || image.find_section_of_type(SHT_SYMTAB) != nullptr;
     const std::vector<ElfRange> frames = read_frame_ranges(image);
 
-    std::vector<Symbol> named = merge_names(std::move(debug_symbols), read_function_symbols(image));
+    std::vector<Symbol> named = named_functions(image, std::move(debug_symbols));
     settle_sizes(named, image, frames, all_are_named);
     std::vector<Symbol> unnamed = unnamed_functions(frames, named);
     if (is_vdso(image)) {

@@ -1,11 +1,13 @@
 #include "pp/query/places.h"
 
 #include "libop/base/text.h"
+#include "libop/symbols/short_types.h"
 #include "pp/query/image_names.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace op {
@@ -49,6 +51,11 @@ private:
     std::vector<std::string> seen_;
 };
 
+/// Whether all code of this name is one function. Elsewhere two static functions can share a name.
+bool comes_in_pieces(const Image& image, std::string_view name) {
+    return image.kind == ImageKind::vdso || (image.kind == ImageKind::file && name.ends_with("@plt"));
+}
+
 /// The places in one image. None stands for code that the filter drops.
 class ImagePlaces {
 public:
@@ -79,29 +86,65 @@ public:
 private:
     PlaceId locate(FileOffset offset) {
         const ImageNames::Code code = names_->code_at(offset);
-        std::optional<PlaceId>& whole = by_function_[{code.function != nullptr ? 1U : 0U, start_of(code)}];
-        if (!whole) {
-            whole = add_function(code);
+        const std::optional<InlinedCall> call =
+            query_->inlines ? names_->innermost_inline_at(offset) : std::nullopt;
+        const PlaceId whole = call ? inlined_function(*call, code.address) : function_of(code);
+        if (whole == PlaceId::none || query_->depth == Depth::functions) {
+            return whole;
         }
-        if (*whole == PlaceId::none || query_->depth == Depth::functions) {
-            return *whole;
-        }
-        return profile_->places.add({image_, profile_->places[*whole].function, code.address,
+        return profile_->places.add({image_, profile_->places[whole].function, code.address,
                                      query_->lines ? names_->line_at(offset, profile_->texts) : Line{}});
     }
 
-    PlaceId add_function(const ImageNames::Code& code) {
+    PlaceId function_of(const ImageNames::Code& code) {
+        std::optional<PlaceId>& whole = by_function_[{code.function != nullptr ? 1U : 0U, start_of(code)}];
+        if (whole) {
+            return *whole;
+        }
         Function function{.address = start_of(code)};
-        std::string mangled;
-        if (code.function != nullptr) {
-            mangled = code.function->name;
-            function.name = demangle(mangled, query_->demangling);
+        if (code.function == nullptr) {
+            return whole.emplace(add_function("", function));
+        }
+        if (query_->lines) {
+            function.entry = names_->entry_line(*code.function, profile_->texts);
+        }
+        const std::string& name = code.function->name;
+        return whole.emplace(comes_in_pieces(profile_->session.images[image_], name)
+                                 ? add_piece(by_name_[name], name, function)
+                                 : add_function(name, function));
+    }
+
+    PlaceId inlined_function(const InlinedCall& call, std::uint64_t address) {
+        const SourceLine& source = call.declaration;
+        Function function{.address = address, .inlined = true};
+        if (query_->lines && source.line != 0) {
+            function.entry = {profile_->texts.add(source.file), source.line};
+        }
+        // Units can reach one header by different paths.
+        return add_piece(inlined_[{call.name, std::string(base_name(source.file)), source.line}], call.name,
+                         function);
+    }
+
+    PlaceId add_piece(std::optional<PlaceId>& whole, const std::string& mangled, const Function& piece) {
+        if (!whole) {
+            return whole.emplace(add_function(mangled, piece));
+        }
+        if (*whole != PlaceId::none) {
+            Place& place = profile_->places[*whole];
+            place.address = std::min(place.address, piece.address);
+            profile_->functions[place.function].address = place.address;
+        }
+        return *whole;
+    }
+
+    PlaceId add_function(const std::string& mangled, Function function) {
+        function.name = demangle(mangled, query_->demangling);
+        if (function.inlined && function.name == mangled && query_->demangling == Demangle::smart) {
+            function.name =
+                shorten_standard_types(mangled);  // It has no linkage name, and is as the compiler spelt it.
         }
         if (!filter_->keeps(mangled, function.name)) {
             return PlaceId::none;
-        }
-        if (code.function != nullptr && query_->lines) {
-            function.entry = names_->entry_line(*code.function, profile_->texts);
         }
         const FunctionId id = profile_->functions.add(function);
         return profile_->places.add({image_, id, function.address, function.entry});
@@ -119,6 +162,9 @@ private:
     FlatMap<FileOffset, std::optional<PlaceId>> by_offset_;
     /// By whether it has a name, and its start.
     FlatMap<std::array<std::uint64_t, 2>, std::optional<PlaceId>> by_function_;
+    std::map<std::string, std::optional<PlaceId>> by_name_;  // For functions that come in pieces.
+    /// By name, and the file and line of the definition.
+    std::map<std::tuple<std::string, std::string, unsigned>, std::optional<PlaceId>> inlined_;
 };
 
 }  // namespace

@@ -46,8 +46,10 @@ struct Line {
 /// All the code of an image that has no name is one function.
 struct Function {
     std::string name;  ///< Demangled as the query asked. Empty if unknown.
-    std::uint64_t address = 0;
+    std::uint64_t address =
+        0;  ///< Of one in several pieces, such as an inlined one, the lowest that was met.
     Line entry;
+    bool inlined = false;
 };
 
 /// Where samples landed: an image, a function or an address, by the query's depth.

@@ -40,6 +40,7 @@ struct Query {
     Depth depth = Depth::images;
     bool lines = false;
     bool inlined_at = false;  ///< Inlined code has the line that calls it in the outermost function.
+    bool inlines = false;     ///< Inlined code belongs to the function that it came from.
     Demangle demangling = Demangle::normal;
     Grouping group_by;
     Merging merge;

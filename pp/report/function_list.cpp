@@ -79,7 +79,7 @@ public:
         if (show_applications_) {
             line.add(label(owner.application), width::path);
         }
-        line.add(symbol_label(*profile_, place));
+        line.add(symbol_label(*profile_, place) + (function.inlined ? " (inlined)" : ""));
         return line.text();
     }
 

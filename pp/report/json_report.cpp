@@ -154,6 +154,9 @@ void write_code(JsonWriter& json, const Profile& profile, const ReportOptions& o
         const std::string& name = profile.functions[place.function].name;
         json.member("symbol", name.empty() ? "[unknown]" : std::string_view(name));
     }
+    if (options.query.inlines) {
+        json.member("inlined", profile.functions[place.function].inlined);
+    }
     if (options.show_addresses) {
         json.member("address", fmt::format("{:#x}", place.address));
     }

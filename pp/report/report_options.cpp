@@ -32,6 +32,7 @@ Command describe(ReportOptions& options) {
         {"symbols", 'l', "", "a row for each function", deepen(Depth::functions)},
         {"details", 'd', "", "and one for each sampled address", deepen(Depth::addresses)},
         {"debug-info", 'g', "", "show source files and lines", set_flag(options.show_lines)},
+        {"inlines", 0, "", "give inlined functions rows of their own", set_flag(query.inlines)},
         {"show-address", 'w', "", "show each function's address", set_flag(options.show_addresses)},
         {"accumulated", 'a', "", "show running totals", set_flag(options.accumulated)},
         {"group-by", 0, "LIST", "split rows by: process, thread, cpu, cgroup",
@@ -61,7 +62,7 @@ Command describe(ReportOptions& options) {
 void complete(ReportOptions& options) {
     Query& query = options.query;
     options.show_addresses |= query.depth == Depth::addresses;
-    if (options.show_lines || options.show_addresses || options.accumulated ||
+    if (options.show_lines || options.show_addresses || options.accumulated || query.inlines ||
         !query.included_symbols.empty() || !query.excluded_symbols.empty()) {
         query.depth = std::max(query.depth, Depth::functions);
     }
