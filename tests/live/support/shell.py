@@ -69,8 +69,8 @@ class Shell:
         assert "\n  " in result.stderr, f"no cure is given: {result.stderr}"
         return result.stderr
 
-    def report(self, *arguments):
-        result = self.run("opreport", "--format=json", *arguments)
+    def report(self, *arguments, env=None):
+        result = self.run("opreport", "--format=json", *arguments, env=env)
         return Report(json.loads(result.stdout), result.stderr)
 
 

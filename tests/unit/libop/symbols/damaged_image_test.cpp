@@ -9,6 +9,10 @@
 namespace op {
 namespace {
 
+constexpr std::string_view source = R"(int puts(const char*);
+static inline __attribute__((always_inline)) int hello(void) { return puts(""); }
+int main(void) { return hello() + 1; })";
+
 struct Region {
     std::size_t start = 0;
     std::size_t size = 0;
@@ -50,6 +54,12 @@ void use_fully(ImageSymbols& symbols, ElfAddress address) {
         RC_ASSERT(!symbols.entry_line(function).has_value() || symbols.has_line_data());
     }
     RC_ASSERT(!symbols.line_at(address).has_value() || symbols.has_line_data());
+    for (std::uint64_t offset = 0; offset < 16; ++offset) {
+        for (const InlinedCall& call : symbols.inlines_at(address + offset)) {
+            RC_ASSERT(!call.name.empty());
+            RC_ASSERT(symbols.source_checksum(call.call_site.file).value_or("").size() % 16 == 0U);
+        }
+    }
     RC_ASSERT(symbols.image().build_id().size() <= 256U);
     RC_ASSERT(symbols.image().bytes_at(address, 16).size() <= 16U);
 }
@@ -59,15 +69,19 @@ void use_fully(ImageSymbols& symbols, ElfAddress address) {
 class DamagedImageTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(DamagedImageTest);
     CPPUNIT_TEST(mutated_and_cut_files_give_a_sound_table_or_none);
+    CPPUNIT_TEST(mutated_and_cut_dwz_and_dwo_files_give_a_chain_or_none);
     CPPUNIT_TEST_SUITE_END();
 
-    Specimen build(const std::string& command) {
+    Specimen build(const std::string& command, const std::string& name = "a") {
         shop_.run(command);
-        Specimen specimen{shop_.read("a"), {{0, sizeof(Elf64_Ehdr)}, {0, 512}}, shop_.address("a", "main")};
-        const auto file = shop_.open("a");
+        Specimen specimen{shop_.read(name), {{0, sizeof(Elf64_Ehdr)}, {0, 512}}, shop_.address("a", "main")};
+        const auto file = shop_.open(name);
         for (const ElfSection& section : file->sections()) {
             if (section.type != SHT_NOBITS && section.size != 0) {
                 specimen.regions.push_back({section.offset.value, section.size});
+            }
+            if (section.name.starts_with(".debug_info") || section.name.starts_with(".debug_abbrev")) {
+                specimen.regions.insert(specimen.regions.end(), 6, {section.offset.value, section.size});
             }
         }
         const std::size_t header_bytes =
@@ -78,13 +92,14 @@ class DamagedImageTest : public CppUnit::TestFixture {
     }
 
     void mutated_and_cut_files_give_a_sound_table_or_none() {
-        shop_.write(
-            "a.c",
-            "#include <stdio.h>\nint hello(void) { return puts(\"\"); }\nint main(void) { return hello(); }");
+        shop_.write("a.c", source);
         const std::vector<Specimen> specimens{
-            build("gcc -g -O2 a.c -o a"), build("gcc -m32 -gdwarf-4 -gz a.c -o a"),
+            build("gcc -g -O2 a.c -o a"),
+            build("gcc -m32 -gdwarf-4 -gz a.c -o a"),
             build("clang -gdwarf-5 -ffunction-sections -fuse-ld=lld a.c -o a"),
-            build("gcc -g a.c -o a; objcopy --only-keep-debug a b; objcopy -g --add-gnu-debuglink=b a")};
+            build("gcc -g a.c -o a; objcopy --only-keep-debug a b; objcopy -g --add-gnu-debuglink=b a"),
+            build("gcc -g -O2 -flto a.c -o a; objcopy --compress-debug-sections=zstd a"),
+            build("gcc a.c -o b; xz <b >b.xz; objcopy --add-section .gnu_debugdata=b.xz b a")};
         test::assert_property([&] {
             for (const Specimen& specimen : specimens) {
                 const std::string path = shop_.write("damaged", damage(specimen));
@@ -92,6 +107,22 @@ class DamagedImageTest : public CppUnit::TestFixture {
                     ImageSymbols symbols(std::move(file), {path});
                     use_fully(symbols, specimen.main);
                 }
+            }
+        });
+    }
+
+    void mutated_and_cut_dwz_and_dwo_files_give_a_chain_or_none() {
+        shop_.write("a.c", source);
+        const Specimen dwz =
+            build("gcc -g -O2 a.c -o a; cp a with_dwz; dwz -m common -r with_dwz a", "common");
+        const Specimen dwo = build("gcc -g -O2 -gsplit-dwarf -c a.c; gcc a.o -o a", "a.dwo");
+        test::assert_property([&] {
+            shop_.write("common", damage(dwz));
+            shop_.write("a.dwo", damage(dwo));
+            for (const auto& [name, address] : {std::pair("with_dwz", dwz.main), std::pair("a", dwo.main)}) {
+                ImageSymbols symbols(shop_.open(name), {shop_ / name});
+                use_fully(symbols, address);
+                RC_ASSERT(symbols.line_at(address).has_value());
             }
         });
     }
