@@ -27,6 +27,27 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
     }
 }
 
+void replace_words(std::string& text, std::string_view from, std::string_view to) {
+    for (std::size_t at = text.find(from); at != npos; at = text.find(from, at + 1)) {
+        if ((at == 0 || !is_name_character(text[at - 1])) && !is_name_character(text[at + from.size()])) {
+            text.replace(at, from.size(), to);
+        }
+    }
+}
+
+/// In debug data gcc spells these in its own way.
+void respell_integers(std::string& name) {
+    replace_words(name, "long long unsigned int", "unsigned long long");
+    replace_words(name, "long unsigned int", "unsigned long");
+    replace_words(name, "short unsigned int", "unsigned short");
+    replace_words(name, "long int", "long");
+    replace_words(name, "short int", "short");
+}
+
+bool points_to_const(std::string_view pointer) {
+    return pointer.ends_with(" const*") || (pointer.starts_with("const ") && !pointer.ends_with("**"));
+}
+
 bool is_default_argument(const std::string& argument, const Arguments& all) {
     for (const char* helper : {"allocator", "char_traits", "less", "hash", "equal_to", "default_delete"}) {
         if (argument == fmt::format("std::{}<{}>", helper, all[0])) {
@@ -43,7 +64,34 @@ bool has_default_arguments(std::string_view name) {
     return name.starts_with("basic_") || std::ranges::find(containers, name) != containers.end();
 }
 
+/// The classes behind libstdc++'s maps and sets. They take a key, a value, and then policies.
+bool is_table_internal(std::string_view name) {
+    constexpr auto classes = std::to_array<std::string_view>(
+        {"_Rb_tree", "_Hashtable", "__detail::_Hashtable_base", "__detail::_Hash_code_base",
+         "__detail::_Map_base", "__detail::_Insert_base", "__detail::_Insert"});
+    return std::ranges::find(classes, name) != classes.end();
+}
+
+/// Whether a container that is declared with default arguments has this policy.
+bool is_usual_policy(const std::string& policy, const Arguments& all) {
+    constexpr auto fixed = std::to_array<std::string_view>(
+        {"std::__detail::_Select1st", "std::__detail::_Identity", "std::__detail::_Mod_range_hashing",
+         "std::__detail::_Default_ranged_hash", "std::__detail::_Prime_rehash_policy"});
+    const bool has_unique_keys =
+        policy.starts_with("std::__detail::_Hashtable_traits<") && policy.ends_with("true>");
+    const auto is_for_value = [&](const char* helper) {
+        return policy == fmt::format("std::{}<{}>", helper, all[1]);
+    };
+    return has_unique_keys || std::ranges::find(fixed, policy) != fixed.end() ||
+           is_default_argument(policy, all) || is_for_value("allocator") || is_for_value("_Select1st") ||
+           is_for_value("_Identity");
+}
+
 std::string spell_standard_template(std::string_view name, Arguments arguments) {
+    if (is_table_internal(name) && arguments.size() > 2) {
+        const auto is_usual = [&](const std::string& policy) { return is_usual_policy(policy, arguments); };
+        arguments.erase(std::remove_if(arguments.begin() + 2, arguments.end(), is_usual), arguments.end());
+    }
     if (has_default_arguments(name)) {
         const std::size_t required = name.ends_with("map") ? 2 : 1;
         while (arguments.size() > required && is_default_argument(arguments.back(), arguments)) {
@@ -64,7 +112,7 @@ std::string spell_template(std::string_view name, Arguments arguments) {
         return spell_standard_template(name.substr(standard.size()), std::move(arguments));
     }
     if (name == "__gnu_cxx::__normal_iterator" && arguments.size() == 2) {
-        return fmt::format("{}::{}iterator", arguments[1], arguments[0].ends_with(" const*") ? "const_" : "");
+        return fmt::format("{}::{}iterator", arguments[1], points_to_const(arguments[0]) ? "const_" : "");
     }
     return fmt::format("{}<{}>", name, join(arguments, ", "));
 }
@@ -104,6 +152,7 @@ std::string shorten_standard_types(std::string name) {
     replace_all(name, "std::__cxx11::", "std::");
     replace_all(name, "std::__1::", "std::");
     replace_all(name, "[abi:cxx11]", "");
+    respell_integers(name);
     // From the right, so that a template's arguments are short before it is looked at.
     for (std::size_t open = name.rfind('<'); open != npos && open > 0; open = name.rfind('<', open - 1)) {
         std::size_t start = open;

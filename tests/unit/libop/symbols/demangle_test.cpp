@@ -36,6 +36,8 @@ std::string doubling_type(std::size_t depth) {
 class DemangleTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(DemangleTest);
     CPPUNIT_TEST(cpp_names_keep_parameters_and_suffixes);
+    CPPUNIT_TEST(smart_drops_only_the_usual_policies_of_tables);
+    CPPUNIT_TEST(smart_reads_gccs_own_spelling);
     CPPUNIT_TEST(rust_names_of_both_schemes);
     CPPUNIT_TEST(c_names_are_never_altered);
     CPPUNIT_TEST(smart_shortens_only_defaults);
@@ -49,6 +51,28 @@ class DemangleTest : public CppUnit::TestFixture {
         expect("_ZNK1a1fEi", "_ZNK1a1fEi", Demangle::none);
         expect("f(int)@plt", "_Z1fi@plt");
         expect("f(int) [clone .isra.0] [clone .cold]", "_Z1fi.isra.0.cold");
+    }
+
+    void smart_drops_only_the_usual_policies_of_tables() {
+        CPPUNIT_ASSERT_EQUAL(
+            std::string("std::_Hashtable<int, int, Mine>::find"),
+            shorten_standard_types("std::_Hashtable<int, int, std::allocator<int>, std::__detail::_Identity, "
+                                   "std::equal_to<int>, Mine, "
+                                   "std::__detail::_Mod_range_hashing, std::__detail::_Default_ranged_hash, "
+                                   "std::__detail::_Prime_rehash_policy, "
+                                   "std::__detail::_Hashtable_traits<false, true, true> >::find"));
+        CPPUNIT_ASSERT_EQUAL(
+            std::string("std::_Rb_tree<int, int, std::greater<int>>"),
+            shorten_standard_types(
+                "std::_Rb_tree<int, int, std::_Identity<int>, std::greater<int>, std::allocator<int> >"));
+    }
+
+    void smart_reads_gccs_own_spelling() {
+        CPPUNIT_ASSERT_EQUAL(std::string("f<std::vector<unsigned long>::const_iterator>"),
+                             shorten_standard_types("f<__gnu_cxx::__normal_iterator<const long unsigned "
+                                                    "int*, std::vector<long unsigned int> > >"));
+        CPPUNIT_ASSERT_EQUAL(std::string("long integral<long>()"),
+                             shorten_standard_types("long integral<long int>()"));
     }
 
     void rust_names_of_both_schemes() {
