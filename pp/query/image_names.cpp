@@ -129,7 +129,7 @@ void ImageNames::open_file(const Image& image) {
         warning_ = Warning{"no-names", fmt::format("some function names may be missing for {}: {}",
                                                    image.path, table_is_gone(image))};
     }
-    elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path, .ask_servers = true},
+    elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path},
                  std::move(debug_symbols).value_or(std::vector<Symbol>{}));
 }
 
@@ -166,15 +166,6 @@ Line ImageNames::line_at(FileOffset offset, TextTable& files) {
     }
     const std::optional<ElfAddress> address = elf_->address_of(offset);
     return address ? to_line(charged_line(*elf_, *address, inlined_at_), files) : Line{};
-}
-
-std::optional<InlinedCall> ImageNames::innermost_inline_at(FileOffset offset) {
-    if (!elf_) {
-        return std::nullopt;
-    }
-    const std::optional<ElfAddress> address = elf_->address_of(offset);
-    std::vector<InlinedCall> calls = address ? elf_->inlines_at(*address) : std::vector<InlinedCall>{};
-    return calls.empty() ? std::nullopt : std::optional(std::move(calls.front()));
 }
 
 Line ImageNames::entry_line(const Symbol& function, TextTable& files) {

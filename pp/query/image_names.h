@@ -33,7 +33,6 @@ public:
     [[nodiscard]] std::uint64_t base() const { return base_; }
 
     [[nodiscard]] Line line_at(FileOffset offset, TextTable& files);
-    [[nodiscard]] std::optional<InlinedCall> innermost_inline_at(FileOffset offset);
     [[nodiscard]] Line entry_line(const Symbol& function, TextTable& files);
 
 private:

@@ -86,14 +86,20 @@ public:
 private:
     PlaceId locate(FileOffset offset) {
         const ImageNames::Code code = names_->code_at(offset);
-        const std::optional<InlinedCall> call =
-            query_->inlines ? names_->innermost_inline_at(offset) : std::nullopt;
+        const std::optional<InlinedCall> call = query_->inlines ? innermost_inline_at(offset) : std::nullopt;
         const PlaceId whole = call ? inlined_function(*call, code.address) : function_of(code);
         if (whole == PlaceId::none || query_->depth == Depth::functions) {
             return whole;
         }
         return profile_->places.add({image_, profile_->places[whole].function, code.address,
                                      query_->lines ? names_->line_at(offset, profile_->texts) : Line{}});
+    }
+
+    std::optional<InlinedCall> innermost_inline_at(FileOffset offset) {
+        ImageSymbols* elf = names_->elf();
+        const std::optional<ElfAddress> address = elf != nullptr ? elf->address_of(offset) : std::nullopt;
+        std::vector<InlinedCall> calls = address ? elf->inlines_at(*address) : std::vector<InlinedCall>{};
+        return calls.empty() ? std::nullopt : std::optional(std::move(calls.front()));
     }
 
     PlaceId function_of(const ImageNames::Code& code) {

@@ -3,6 +3,7 @@
 #include <cppunit/extensions/TestFactoryRegistry.h>
 #include <cppunit/ui/text/TestRunner.h>
 
+#include <cstdlib>
 #include <iostream>
 #include <memory>
 #include <string>
@@ -22,6 +23,7 @@ void list_tests(const CppUnit::Test& root) {
 }  // namespace
 
 int main(int argc, char** argv) {
+    unsetenv("DEBUGINFOD_URLS");  // No test may depend on the network.
     std::vector<std::string> names(argv + 1, argv + argc);
     std::unique_ptr<CppUnit::Test> all{CppUnit::TestFactoryRegistry::getRegistry().makeTest()};
     if (names == std::vector<std::string>{"--list"}) {
