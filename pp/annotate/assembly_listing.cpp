@@ -97,7 +97,7 @@ std::string code_of(const SampledFunction& piece, ImageSymbols& symbols) {
     if (symbol == nullptr) {
         return {};
     }
-    std::string code = symbols.image().bytes_at(symbol->start, symbol->size);
+    const std::string code = symbols.image().bytes_at(symbol->start, symbol->size);
     return piece.addresses.rbegin()->first - symbol->start < code.size() ? code : "";
 }
 
