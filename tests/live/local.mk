@@ -11,6 +11,8 @@ EXTRA_DIST += \
 	tests/live/test_daemon_upkeep.py \
 	tests/live/test_debug_forms.py \
 	tests/live/test_function_rows.py \
+	tests/live/test_jit.py \
+	tests/live/test_kept_images.py \
 	tests/live/test_opannotate.py \
 	tests/live/test_opannotate_views.py \
 	tests/live/test_opcontrol_actions.py \

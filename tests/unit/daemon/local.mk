@@ -8,5 +8,6 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/daemon/session/scripted_pipeline.cpp \
 	tests/unit/daemon/session/scripted_pipeline.h \
 	tests/unit/daemon/track/image_keeping_test.cpp \
+	tests/unit/daemon/track/jit_test.cpp \
 	tests/unit/daemon/track/kernel_space_test.cpp \
 	tests/unit/daemon/track/mapping_set_test.cpp

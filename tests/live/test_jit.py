@@ -1,0 +1,112 @@
+"""Names for generated code, from perf maps and jitdump files."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from .support.shell import finish
+
+
+@pytest.fixture(scope="session")
+def toy_jit(workloads):
+    return workloads.build("toy_jit.c")
+
+
+def record(shell, *command):
+    """The map is removed before the report, which must not need it."""
+    pid = shell.run("operf", *command).stdout.split()[0]
+    Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    return shell.report("-l")
+
+
+def assert_reuse_is_told_apart(report, most_unknown):
+    """Samples near the moment of reuse may be unknown, but never have the wrong name."""
+    shares = report.shares("symbol")
+    assert shares["first"] < 77 and shares["second"] < 27, shares
+    assert shares["first"] + shares["second"] > 95 - most_unknown, shares
+
+
+@pytest.mark.parametrize("mode, most_unknown", [("dump", 0), ("buffered-dump", 3), ("map", 20)])
+@pytest.mark.parametrize("who", ["recorder", "unprivileged_recorder"])
+def test_an_address_that_is_used_twice(request, who, toy_jit, unit, mode, most_unknown):
+    assert_reuse_is_told_apart(record(request.getfixturevalue(who), toy_jit, unit, mode), most_unknown)
+
+
+@pytest.mark.root
+def test_a_map_inside_other_namespaces_and_of_another_user(shell, toy_jit, unit):
+    script = (f"exec 3<$0 && mount -t tmpfs none /tmp && cat <&3 >/tmp/jit && chmod +x /tmp/jit && "
+              f"exec setpriv --reuid=65534 /tmp/jit {unit} map")
+    shell.run("operf", "unshare", "--mount", "--pid", "--fork", "sh", "-c", script, toy_jit)
+    assert_reuse_is_told_apart(shell.report("-l"), most_unknown=20)
+
+
+def plant_link(path, text, home):
+    (home / "target").write_text(text)
+    path.symlink_to(home / "target")
+
+
+def plant_hard_link(path, text, home):
+    (home / "target").write_text(text)
+    os.link(home / "target", path)
+
+
+def plant_fifo(path, text, home):
+    os.mkfifo(path)
+
+
+def plant_foreign(path, text, home):
+    path.write_text(text)
+    os.chown(path, 65534, -1)
+
+
+def plant_stale(path, text, home):
+    path.write_text(text)
+    os.utime(path, (1, 1))
+
+
+def plant_huge(path, text, home):
+    with path.open("w") as file:
+        file.seek(1 << 30)
+        file.write("\n" + text)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("plant, why", [
+    (plant_link, "symbolic link"), (plant_hard_link, "hard link"), (plant_fifo, "not a regular file"),
+    (plant_foreign, "belongs to user 65534"), (plant_stale, "older than the process"), (plant_huge, "64 MiB")])
+def test_a_map_that_must_not_be_read(shell, toy_jit, plant, why):
+    with shell.start("operf", toy_jit, 40, env={"WORKLOAD_WAITS": "1"}) as operf:
+        pid, address = operf.stdout.readline().split()
+        path = Path(f"/tmp/perf-{pid}.map")
+        path.unlink(missing_ok=True)
+        try:
+            plant(path, f"{address} 100 planted\n", shell.home)
+            finish(operf)
+        finally:
+            path.unlink()
+    report = shell.report("-l")
+    assert "planted" not in report.values("symbol")
+    assert why in report.notices
+
+
+NODE = ["node"]
+JAVA = ["java", "-XX:+UnlockDiagnosticVMOptions", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Jit::hot*"]
+
+
+@pytest.mark.parametrize("command, source", [
+    (NODE + ["--perf-basic-prof"], "jit.js"), (NODE + ["--perf-prof"], "jit.js"),
+    (JAVA + ["-XX:+DumpPerfMapAtExit"], "Jit.java")], ids=["node-map", "node-jitdump", "java"])
+def test_real_runtimes(recorder, workloads, unit, command, source):
+    shares = record(recorder, shutil.which(command[0]), *command[1:], workloads.sources / source, 8 * unit).shares("symbol")
+    hot_a, hot_b = (sum(share for name, share in shares.items() if part in name) for part in ("hotA", "hotB"))
+    assert hot_a + hot_b > 30
+    assert 100 * hot_a / (hot_a + hot_b) == pytest.approx(75, abs=5)
+
+
+@pytest.mark.parametrize("command, source, flag", [
+    (NODE, "jit.js", "--perf-basic-prof"), (JAVA, "Jit.java", "-XX:+DumpPerfMapAtExit")], ids=["node", "java"])
+def test_a_runtime_without_a_map_is_told_which_flag_to_pass(recorder, workloads, command, source, flag):
+    report = record(recorder, shutil.which(command[0]), *command[1:], workloads.sources / source, 300)
+    assert report.notices.count(flag) == 1

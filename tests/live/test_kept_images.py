@@ -1,0 +1,130 @@
+"""Names come from the very bytes that ran, whatever became of the file; or there are none."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from .support.shell import finish
+
+BASIC = {"hot75": 75, "hot25": 25}
+
+
+@pytest.fixture(params=["recorder", "unprivileged_recorder"])
+def user(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["sha1", "none"], ids=["build-id", "no-build-id"])
+def builds(request, workloads):
+    return [workloads.build("rebuilt.c", f"-DVERSION={version}", f"-Wl,--build-id={request.param}")
+            for version in (1, 2)]
+
+
+def names_in(report, image):
+    return {row["symbol"] for row in report.rows if row["image"].endswith(image)}
+
+
+@pytest.mark.parametrize("replace", ["cp {} app", "cp -p {} app", "rm app; cp {} app", "cp {} new; mv new app"])
+def test_two_builds_at_one_path_are_two_images(user, builds, unit, replace):
+    first, second = builds
+    user.run("operf", "sh", "-c", f"cp {first} app; ./app {3 * unit}; {replace.format(second)}; ./app {unit}; rm app")
+    report = user.report("-l", "app")
+    report.assert_own_shares("symbol", {"v1_hot": 75, "v2_hot": 25, "v2_cold": 0})
+    assert {row["symbol"]: row["image_id"] for row in report.rows if row["symbol"].endswith("_hot")} == {
+        "v1_hot": hashlib.sha256(first.read_bytes()).hexdigest(),
+        "v2_hot": hashlib.sha256(second.read_bytes()).hexdigest()}
+
+
+def test_a_program_replaced_before_the_daemon_started(daemon, builds, unit):
+    app = shutil.copy(builds[0], daemon.shell.home / "app")
+    with daemon.shell.start_waiting(app, unit) as process:
+        os.unlink(app)
+        shutil.copy(builds[1], app)
+        daemon.control("--start")
+        finish(process)
+    daemon.control("--shutdown")
+    daemon.report("-l", app).assert_own_shares("symbol", {"v1_hot": 100})
+
+
+@pytest.mark.parametrize("option", ["--no-keep-images", "--max-image-size=0"])
+def test_without_a_copy_only_the_same_file_gives_names(user, builds, unit, option):
+    user.run("operf", option, "sh", "-c", f"cp {builds[0]} app; ./app {unit}")
+    identity = hashlib.sha256(builds[0].read_bytes()).hexdigest()
+    assert not (user.home / "oprofile_data/images" / identity).exists()
+    assert "v1_hot" in names_in(user.report("-l", "app"), "/app")
+
+    shutil.copyfile(builds[1], user.home / "app")
+    report = user.report("-l", "app")
+    assert names_in(report, "/app") == {"[unknown]"}
+    assert f"no function names for {user.home}/app" in report.notices
+
+
+def test_a_debug_files_names_outlive_it(recorder, basic, unit):
+    app = shutil.copy(basic, recorder.home / "app")
+    for command in (["--only-keep-debug", app, "app.debug"], ["--strip-all", "--add-gnu-debuglink=app.debug", app]):
+        subprocess.run(["objcopy", *command], cwd=recorder.home, check=True)
+    recorder.run("operf", app, unit)
+    os.unlink(recorder.home / "app.debug")
+    recorder.report("-l", app).assert_own_shares("symbol", BASIC)
+
+
+def test_a_program_in_a_memfd(user, workloads, basic, unit):
+    user.run("operf", workloads.build("memfd_exec.c"), basic, unit)
+    user.report("-l", "lib-image:*memfd:program").assert_shares("symbol", BASIC)
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("mount", ["mount -t tmpfs none inside && cp $0 inside/app",
+                                   "mkdir low up work && cp $0 low/app && mount -t tmpfs none up && mkdir up/u up/w && "
+                                   "mount -t overlay -o lowerdir=low,upperdir=up/u,workdir=up/w none inside"],
+                         ids=["tmpfs", "overlay"])
+def test_a_program_in_another_mount_namespace(shell, builds, basic, unit, mount):
+    (shell.home / "inside").mkdir()
+    shutil.copy(builds[1], shell.home / "inside/app")
+    shell.run("operf", "unshare", "--mount", "sh", "-c", f"{mount} && exec inside/app {unit}", basic)
+    shell.report("-l", "app").assert_own_shares("symbol", BASIC)
+
+
+@pytest.mark.root
+def test_short_processes_in_another_mount_namespace(shell, builds):
+    script = "mount -t tmpfs none /mnt && cp $0 /mnt/app && for i in $(seq 300); do /mnt/app 0.5; done; sleep 0.5"
+    shell.run("operf", "unshare", "--mount", "sh", "-c", script, builds[0])
+    assert shell.report("-l", "lib-image:/mnt/app").shares("symbol")["v1_hot"] > 90
+
+
+@pytest.fixture
+def moved_code(workloads, unit):
+    library = workloads.build("moved_code.c", "-DLIBRARY", "-shared", "-fPIC")
+    return lambda mode: (workloads.build("moved_code.c"), 2 * unit, mode, library)
+
+
+def test_code_copied_onto_anonymous_pages_keeps_its_name(user, moved_code):
+    user.run("operf", *moved_code("copy"))
+    assert user.report("-l").shares("symbol")["in_library"] > 90
+
+
+def test_code_that_was_copied_before_the_daemon_started(daemon, moved_code):
+    with daemon.shell.start_waiting(*moved_code("copy")) as process:
+        daemon.control("--start")
+        finish(process)
+    daemon.control("--shutdown")
+    assert daemon.report("-l", f"tgid:{process.pid}").shares("symbol")["in_library"] > 90
+
+
+@pytest.mark.parametrize("mode", ["mmap", "mremap"])
+def test_generated_code_where_a_library_lay_is_not_the_library(user, moved_code, mode):
+    user.run("operf", *moved_code(mode))
+    report = user.report("-l")
+    assert 25 < report.shares("symbol")["in_library"] < 53
+    assert sum(share for image, share in report.shares("image").items() if image.startswith("anon ")) > 45
+
+
+@pytest.mark.root
+def test_a_bpf_program_has_its_name_after_it_is_unloaded(shell, workloads):
+    shell.run("operf", workloads.build("bpf_loop.c"), 500)
+    row = shell.report("-l").rows[0]
+    assert row["image"] == "[bpf:opkin_test_loop]"
+    assert row["symbol"].startswith("bpf_prog_") and row["symbol"].endswith("_opkin_test_loop")
