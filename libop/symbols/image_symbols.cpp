@@ -24,9 +24,7 @@ ImageSymbols::ImageSymbols(std::unique_ptr<ElfFile> image, DebugSearch search,
                            std::vector<Symbol> kept_debug_symbols)
     : image_(std::move(image)),
       search_(std::move(search)),
-      kept_debug_symbols_(std::move(kept_debug_symbols)) {
-    search_.ask_servers = true;  // This class serves reports. The recorder calls find_debug_file() itself.
-}
+      kept_debug_symbols_(std::move(kept_debug_symbols)) {}
 
 ImageSymbols::ImageSymbols(ImageSymbols&& other) noexcept = default;
 ImageSymbols::~ImageSymbols() = default;

@@ -129,7 +129,7 @@ void ImageNames::open_file(const Image& image) {
         warning_ = Warning{"no-names", fmt::format("some function names may be missing for {}: {}",
                                                    image.path, table_is_gone(image))};
     }
-    elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path},
+    elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path, .ask_servers = true},
                  std::move(debug_symbols).value_or(std::vector<Symbol>{}));
 }
 

@@ -103,7 +103,7 @@ private:
     }
 
     PlaceId function_of(const ImageNames::Code& code) {
-        std::optional<PlaceId>& whole = by_function_[{code.function != nullptr ? 1U : 0U, start_of(code)}];
+        std::optional<PlaceId>& whole = by_function_[reinterpret_cast<std::uintptr_t>(code.function)];
         if (whole) {
             return *whole;
         }
@@ -166,8 +166,8 @@ private:
     Profile* profile_;
     std::unique_ptr<ImageNames> names_;  ///< Null if the query goes no deeper than images.
     FlatMap<FileOffset, std::optional<PlaceId>> by_offset_;
-    /// By whether it has a name, and its start.
-    FlatMap<std::array<std::uint64_t, 2>, std::optional<PlaceId>> by_function_;
+    /// By the symbol itself, as generated code has had several functions at one address.
+    FlatMap<std::uintptr_t, std::optional<PlaceId>> by_function_;
     std::map<std::string, std::optional<PlaceId>> by_name_;  // For functions that come in pieces.
     /// By name, and the file and line of the definition.
     std::map<std::tuple<std::string, std::string, unsigned>, std::optional<PlaceId>> inlined_;
