@@ -22,5 +22,6 @@ include tests/local.mk
 
 # For .ci/lint.
 .PHONY: print-compile-flags
-print-compile-flags: $(BUILT_SOURCES)
+print-compile-flags:
+	@$(MAKE) $(AM_MAKEFLAGS) $(BUILT_SOURCES) >&2
 	@printf '%s\n' -std=c++20 $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)
