@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import random
 import shutil
 import subprocess
 
@@ -128,3 +129,35 @@ def test_a_bpf_program_has_its_name_after_it_is_unloaded(shell, workloads):
     row = shell.report("-l").rows[0]
     assert row["image"] == "[bpf:opkin_test_loop]"
     assert row["symbol"].startswith("bpf_prog_") and row["symbol"].endswith("_opkin_test_loop")
+
+
+@pytest.mark.root
+def test_hidden_kernel_addresses_give_one_row_and_the_reason(shell, workloads):
+    without_syslog = shell.through("setpriv", "--bounding-set=-syslog", "--inh-caps=-syslog")
+    if int(without_syslog.run("/usr/bin/tail", "-n1", "/proc/kallsyms").stdout.split()[0], 16) != 0:
+        pytest.skip("this kernel shows its addresses to everyone")
+    without_syslog.run("operf", workloads.build("in_kernel.c"), 200)
+    report = shell.report("-l", "-d", "lib-image:kallsyms")
+    assert [row["symbol"] for row in report.rows] == ["[unknown]"]
+    assert report["samples"] > 100
+    assert "kptr_restrict" in report.notices
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_program_whose_sections_are_damaged_still_has_all_its_samples(recorder, basic, seed):
+    """The loader needs none of what follows the last segment, where the symbols and debug data are."""
+    content = bytearray(basic.read_bytes())
+    start = content.index(b"GCC: (")
+    generator = random.Random(seed)
+    if seed == 0:
+        del content[(start + len(content)) // 2:]
+    for _ in range(100 * seed):
+        content[generator.randrange(start, len(content))] = generator.randrange(256)
+    app = recorder.home / "app"
+    app.write_bytes(content)
+    app.chmod(0o755)
+    recorder.run("operf", app, 50)
+    assert recorder.report("-l", "-d", "-g", "--inlines", app)["samples"] == pytest.approx(200, rel=0.2)
+    with recorder.start("opannotate", "--source", "--assembly", app) as annotate:
+        annotate.stdout.buffer.read()
+        assert annotate.wait() in (0, 1)
