@@ -35,6 +35,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/proc_scan.h \
 	daemon/track/task_journal.cpp \
 	daemon/track/task_journal.h \
+	daemon/track/task_memory.cpp \
+	daemon/track/task_memory.h \
 	daemon/track/task_recovery.cpp \
 	daemon/track/task_table.cpp \
 	daemon/track/task_table.h \

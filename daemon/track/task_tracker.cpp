@@ -41,11 +41,14 @@ TaskKind kind_of(const TaskCreated& created) {
     return created.task.pid == created.task.tid ? TaskKind::unknown : TaskKind::clone;
 }
 
-std::shared_ptr<LiveProcess> child_process(const TaskCreated& created, const LiveTask* creator) {
+std::shared_ptr<LiveProcess> child_process(const TaskCreated& created, const LiveTask* creator,
+                                           const TrackerOptions& options) {
     auto process = std::make_shared<LiveProcess>(LiveProcess{.pid = created.task.pid});
     if (creator != nullptr) {
         const LiveProcess& parent = *creator->process;
-        const bool shares_memory = (created.clone_flags.value_or(0) & CLONE_VM) != 0;
+        const bool shares_memory = created.clone_flags
+                                       ? (*created.clone_flags & CLONE_VM) != 0
+                                       : options.shares_memory(created.creator.tid, created.task.pid);
         process->space = shares_memory ? parent.space : std::make_shared<AddressSpace>(*parent.space);
         process->executable = parent.executable;
         process->whole_at = parent.whole_at;
@@ -186,7 +189,8 @@ void TaskTracker::on(const TaskCreated& created) {
         creator = &find_or_invent(created.creator);
     }
     const bool is_thread = created.task.pid != created.task.tid && creator != nullptr;
-    std::shared_ptr<LiveProcess> process = is_thread ? creator->process : child_process(created, creator);
+    std::shared_ptr<LiveProcess> process =
+        is_thread ? creator->process : child_process(created, creator, options_);
     if (!is_thread && now_ < adopted_at_) {
         process->whole_at.reset();  // What it inherits here may have been read after its parent's exec.
     }

@@ -5,6 +5,7 @@
 #include "daemon/track/cgroup_names.h"
 #include "daemon/track/proc_scan.h"
 #include "daemon/track/task_journal.h"
+#include "daemon/track/task_memory.h"
 #include "daemon/track/task_table.h"
 #include "libop/store/recording.h"
 
@@ -17,6 +18,7 @@ struct TrackerOptions {
     bool per_task = false;          ///< Events follow tasks, so an exec can end the sampling.
     Scope scope = Scope::machine;
     std::string cgroup;  ///< The one being sampled, if any.
+    bool (*shares_memory)(std::uint32_t creator_tid, std::uint32_t child_pid) = kernel_shows_shared_memory;
 };
 
 class TaskTracker {

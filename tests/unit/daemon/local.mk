@@ -10,4 +10,5 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/daemon/track/image_keeping_test.cpp \
 	tests/unit/daemon/track/jit_test.cpp \
 	tests/unit/daemon/track/kernel_space_test.cpp \
-	tests/unit/daemon/track/mapping_set_test.cpp
+	tests/unit/daemon/track/mapping_set_test.cpp \
+	tests/unit/daemon/track/task_memory_test.cpp
