@@ -24,6 +24,11 @@ void report_closing(const RecordingTotals& totals, const std::vector<Warning>& a
         notice("warning: " + warning->message);
     }
     const Accounts accounts = accounts_of({&totals.recording, 1});
+    if (accounts.count(counter_group::lost_records) != 0) {
+        notice(fmt::format(
+            "warning: the recorder fell behind and lost records ({}); some tasks are missing or inferred",
+            accounts.reasons(counter_group::lost_records)));
+    }
     const auto part = [&](std::string_view group, std::string_view word) {
         const std::uint64_t count = accounts.count(group);
         return fmt::format("{} {}{}", count, word, count != 0 ? " (" + accounts.reasons(group) + ")" : "");
