@@ -1,5 +1,6 @@
 """The fixtures of the live tests, which run the installed commands against the real kernel."""
 
+import functools
 import os
 import pwd
 import shutil
@@ -10,6 +11,7 @@ import pytest
 
 from .support.cgroup import Cgroup, cgroup_mount
 from .support.daemon import Daemon
+from .support.recording import EVERY_WAY
 from .support.report import SCRATCH_PREFIX
 from .support.shell import Shell, perf_event_paranoid
 from .support.workloads import Workloads
@@ -85,6 +87,18 @@ def recorder(shell):
     if os.geteuid() != 0 and perf_event_paranoid() > 2:
         pytest.skip("needs root, or kernel.perf_event_paranoid at 2 or lower")
     return shell
+
+
+@pytest.fixture(params=["recorder", "unprivileged_recorder"])
+def user(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=EVERY_WAY)
+def record(request):
+    """A function that records a command and returns a Recording."""
+    function, fixture, has_bpf = request.param
+    return functools.partial(function, request.getfixturevalue(fixture), has_bpf)
 
 
 @pytest.fixture

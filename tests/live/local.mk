@@ -4,10 +4,15 @@ EXTRA_DIST += \
 	tests/live/support/__init__.py \
 	tests/live/support/cgroup.py \
 	tests/live/support/daemon.py \
+	tests/live/support/recording.py \
 	tests/live/support/report.py \
 	tests/live/support/shell.py \
+	tests/live/support/tree.py \
 	tests/live/support/workloads.py \
+	tests/live/test_accounting.py \
+	tests/live/test_attach.py \
 	tests/live/test_bad_input.py \
+	tests/live/test_command_lines.py \
 	tests/live/test_daemon_upkeep.py \
 	tests/live/test_debug_forms.py \
 	tests/live/test_function_rows.py \
@@ -19,6 +24,9 @@ EXTRA_DIST += \
 	tests/live/test_opcontrol_settings.py \
 	tests/live/test_operf.py \
 	tests/live/test_opreport.py \
+	tests/live/test_random_trees.py \
 	tests/live/test_sampling.py \
 	tests/live/test_symbols.py \
-	tests/live/test_tasks.py
+	tests/live/test_task_lives.py \
+	tests/live/test_tasks.py \
+	tests/live/test_tree_report.py

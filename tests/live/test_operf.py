@@ -8,11 +8,6 @@ import pytest
 from .support.shell import finish
 
 
-@pytest.fixture(params=["recorder", "unprivileged_recorder"])
-def user(request):
-    return request.getfixturevalue(request.param)
-
-
 def test_input_and_output_are_the_commands_own(user):
     result = user.run("operf", "sh", "-c", "cat; echo complaint >&2", stdin="one\ntwo")
     assert result.stdout == "one\ntwo"

@@ -1,39 +1,6 @@
 """Which task made which, and how reports merge and split them, under each way of recording."""
 
-import collections
-import functools
-
 import pytest
-
-from .support.shell import perf_event_paranoid
-
-Recording = collections.namedtuple("Recording", "report notices sees_clone_flags")
-
-
-def record_with_operf(shell, sees_clone_flags, *command):
-    return Recording(shell.report, shell.run("operf", *command).stderr, sees_clone_flags)
-
-
-def record_with_daemon(daemon, has_bpf, *command):
-    if not has_bpf and perf_event_paranoid() > 2:
-        pytest.skip("with kernel.perf_event_paranoid above 2, CAP_PERFMON is not enough")
-    starter = daemon.shell if has_bpf else daemon.shell.through("setpriv", "--bounding-set=-bpf,-sys_admin")
-    notices = starter.run("opcontrol", daemon.option, "--start").stderr
-    daemon.shell.run(*command)
-    daemon.control("--shutdown")
-    return Recording(daemon.report, notices, has_bpf)
-
-
-@pytest.fixture(params=[
-    pytest.param((record_with_daemon, "daemon", True), id="opcontrol"),
-    pytest.param((record_with_daemon, "daemon", False), id="opcontrol-without-bpf"),
-    pytest.param((record_with_operf, "shell", True), id="operf", marks=pytest.mark.root),
-    pytest.param((record_with_operf, "unprivileged_recorder", False), id="operf-unprivileged"),
-])
-def record(request):
-    """A function that records a command and returns a Recording."""
-    function, fixture, has_bpf = request.param
-    return functools.partial(function, request.getfixturevalue(fixture), has_bpf)
 
 
 def sampled_task(recording, program, comm):

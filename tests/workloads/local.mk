@@ -1,26 +1,40 @@
 EXTRA_DIST += \
 	tests/workloads/Jit.java \
+	tests/workloads/aliasing.c \
 	tests/workloads/basic.c \
 	tests/workloads/bpf_loop.c \
 	tests/workloads/burn.h \
 	tests/workloads/cpp_names.cpp \
 	tests/workloads/demo.c \
+	tests/workloads/dl_same_addr.c \
+	tests/workloads/exec_nonleader.c \
 	tests/workloads/generated.h \
+	tests/workloads/growing.c \
 	tests/workloads/in_kernel.c \
 	tests/workloads/inline_callers.cpp \
 	tests/workloads/inlines.cpp \
+	tests/workloads/io_uring.c \
 	tests/workloads/jit.js \
 	tests/workloads/libbusy.c \
 	tests/workloads/libidle.c \
 	tests/workloads/libraries.c \
 	tests/workloads/libtiny.c \
+	tests/workloads/main_exits.c \
+	tests/workloads/make_tree.mk \
+	tests/workloads/many_procs.c \
+	tests/workloads/many_threads.c \
 	tests/workloads/memfd_exec.c \
 	tests/workloads/moved_code.c \
+	tests/workloads/pid_reuse.c \
 	tests/workloads/plt.c \
+	tests/workloads/random_tree.c \
 	tests/workloads/rebuilt.c \
+	tests/workloads/renames.c \
 	tests/workloads/server.c \
+	tests/workloads/shared_memory.c \
 	tests/workloads/spawn_kinds.c \
 	tests/workloads/stripped.c \
+	tests/workloads/task_storm.c \
 	tests/workloads/thread_chain.c \
 	tests/workloads/toy_jit.c \
 	tests/workloads/vdso.c \

@@ -31,6 +31,9 @@ class Cgroup:
     def children(self):
         return [entry.name for entry in self.folder.iterdir() if entry.is_dir()]
 
+    def members(self):
+        return [int(pid) for pid in (self.folder / "cgroup.procs").read_text().split()]
+
     def remove(self):
         for folder, _, _ in os.walk(self.folder, topdown=False):
             os.rmdir(folder)

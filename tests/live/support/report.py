@@ -42,6 +42,11 @@ class Report:
     def values(self, key):
         return {row[key] for row in self.rows}
 
+    def warnings(self):
+        """Messages by code, apart from those that every recording without root has."""
+        return {warning["code"]: warning["message"] for warning in self["warnings"]
+                if warning["code"] not in ("no-bpf", "user-space-only")}
+
     def shares(self, key):
         return shares_of(self.rows, key)
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from .report import Report
 
+ON_ONE_CPU = ["/usr/bin/taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+
 
 def perf_event_paranoid():
     return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
@@ -72,6 +74,12 @@ class Shell:
     def report(self, *arguments, env=None):
         result = self.run("opreport", "--format=json", *arguments, env=env)
         return Report(json.loads(result.stdout), result.stderr)
+
+
+def go_on_until_ready(process):
+    """Lets a workload go from one wait_if_asked() to the next."""
+    print(file=process.stdin, flush=True)
+    assert process.stdout.readline() == "ready\n"
 
 
 def finish(process, status=0, stdin=""):

@@ -1,0 +1,111 @@
+"""Command lines can hold secrets: they are stored only where that is wanted, and the environment never."""
+
+import ctypes
+import secrets
+import struct
+
+import pytest
+
+from .support.recording import attached
+from .support.shell import finish
+
+BLOCK_HEADER = struct.Struct("<IHHIIII")
+COMPRESSED = 1
+LARGEST_PAYLOAD = 16 << 20
+
+
+@pytest.fixture
+def secret():
+    return secrets.token_hex(12)
+
+
+def expanded(file):
+    """A file's bytes, and then the payload of each compressed block. See doc/format.md."""
+    data = file.read_bytes()
+    yield data
+    offset = 16 if data.startswith(b"opkin\r\n\x1a") else len(data)
+    while offset < len(data):
+        _, _, flags, _, size, _, _ = BLOCK_HEADER.unpack_from(data, offset)
+        offset += BLOCK_HEADER.size + size
+        if flags & COMPRESSED:
+            yield decompress(data[offset - size:offset])
+
+
+def decompress(frame):
+    zstd = ctypes.CDLL("libzstd.so.1")
+    buffer = ctypes.create_string_buffer(LARGEST_PAYLOAD)
+    size = zstd.ZSTD_decompress(buffer, ctypes.c_size_t(len(buffer)), frame, ctypes.c_size_t(len(frame)))
+    assert size > 0
+    return buffer[:size]
+
+
+def is_stored(text, folder):
+    files = [file for file in folder.rglob("*") if file.is_file()]
+    assert files
+    return any(text.encode() in data for file in files for data in expanded(file))
+
+
+def command_lines(session, comm):
+    return [task["cmdline"] for task in session.report("--tree")["tasks"] if task["comm"] == comm]
+
+
+def test_operf_stores_command_lines_but_not_the_environment(user, basic, secret):
+    token = secret[::-1]
+    user.run("operf", "sh", "-c", f"{basic} 25 {secret}; exit", env={"TOKEN": token})
+    assert command_lines(user, "basic") == [f"{basic} 25 {secret}"]
+    assert command_lines(user, "sh")[0].startswith("sh -c ")
+    assert is_stored(secret, user.home / "oprofile_data")  # Which shows that a search can find it.
+    assert not is_stored(token, user.home / "oprofile_data")
+
+
+def test_operf_stores_none_when_told_not_to(user, basic, secret):
+    user.run("operf", "--no-cmdline", "sh", "-c", f"{basic} 25 {secret}; exit")
+    assert command_lines(user, "basic") == command_lines(user, "sh") == [None]
+    assert not is_stored(secret, user.home)
+
+
+@pytest.mark.root
+def test_the_shortest_process_has_its_command_line(shell, scale):
+    count = 200 * scale
+    shell.run("operf", "sh", "-c", f"seq {count} | xargs -P4 -n1 /bin/true")
+    assert sorted(command_lines(shell, "true")) == sorted(f"/bin/true {n + 1}" for n in range(count))
+
+
+def test_a_long_command_line_keeps_its_start(user, basic, secret):
+    user.run("operf", basic, 25, secret, "x" * 100000)
+    assert command_lines(user, "basic")[0].startswith(f"{basic} 25 {secret} xxx")
+
+
+@pytest.mark.parametrize("options, is_wanted", [([], False), (["--cmdline"], True)])
+def test_attaching_stores_them_only_when_asked(user, basic, secret, options, is_wanted):
+    with user.start_waiting(basic, 25, secret) as process:
+        with attached(user, *options, "--pid", process.pid) as operf:
+            finish(process)
+            finish(operf)
+    assert command_lines(user, "basic") == [f"{basic} 25 {secret}" if is_wanted else None]
+    assert is_stored(secret, user.home) == is_wanted
+
+
+@pytest.mark.parametrize("settings, is_wanted", [
+    ([], False), (["--cmdline"], True), (["--cmdline", "--no-cmdline"], False)])
+def test_the_daemon_stores_them_only_when_asked(cgroup, daemon, basic, secret, settings, is_wanted):
+    early, late, outside, token = (f"{secret}-{word}" for word in ("early", "late", "outside", "token"))
+    for setting in settings:
+        daemon.control(f"--cgroup={cgroup.name}", setting)
+    with cgroup.enter(daemon.shell).start_waiting(basic, 5, early) as process:
+        daemon.control(f"--cgroup={cgroup.name}", "--start")
+        finish(process)
+    cgroup.enter(daemon.shell).run(basic, 5, late, env={"TOKEN": token})
+    daemon.shell.run(basic, 5, outside)
+    daemon.control("--shutdown")
+    assert command_lines(daemon, "basic") == [
+        f"{basic} 5 {word}" if is_wanted else None for word in (early, late)]
+    assert [is_stored(word, daemon.session_dir) for word in (early, late, outside, token)] == [
+        is_wanted, is_wanted, False, False]
+
+
+def test_a_recording_of_the_machine_has_none_by_default(daemon, basic, secret):
+    with daemon.shell.start_waiting(basic, 0, secret):
+        daemon.record(basic, 5, secret)
+    assert not any(task["cmdline"] for task in daemon.report("--tree")["tasks"])
+    assert not is_stored(secret, daemon.session_dir)
