@@ -37,6 +37,10 @@ CodeStreams::Claim CodeStreams::claim(LiveProcess& process, const Sample& sample
     if (mapping->image->info.code_stream !=
         stream.id) {  // It may be shared with the process that forked this one.
         Mapping own = *mapping;
+        // What a parent put there has no name here, and must not take that of the child's next function.
+        if (own.image->mapped_by != stream.pid) {
+            functions_.push_back({.stream = stream.id, .start = own.start, .size = own.end - own.start});
+        }
         own.image =
             anonymous_image({{stream.pid, stream.pid}, own.start, own.end}, mapping->image->anonymous_name);
         own.image->info.code_stream = stream.id;

@@ -43,6 +43,7 @@ std::string read_vdso(const CodeMapped& mapping, bool like_ours) {
 std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping, const std::string& name) {
     auto image = std::make_shared<TrackedImage>();
     image->anonymous_name = name;
+    image->mapped_by = mapping.task.pid;
     image->info = {.kind = ImageKind::anonymous,
                    .path = anonymous_label(name, mapping.task.pid, mapping.start, mapping.end),
                    .stamp = {.size = mapping.end - mapping.start},

@@ -59,6 +59,10 @@ void JitSource::find_files(const AddressSpace* space) {
     if (map_ && is_unlinked(map_.get()) && map_position_ >= stamp_of(map_.get()).value_or(FileStamp{}).size) {
         map_.reset();  // It may have been replaced.
     }
+    if (home_ && !has_file() && home_->user == 0) {  // It may have given up root since.
+        const std::shared_ptr<const JitHome> current = space != nullptr ? find_jit_home(home_->pid) : nullptr;
+        home_ = current ? current : home_;
+    }
     if (home_ && !has_file()) {
         map_ = open_perf_map(*home_, problem_);
         map_position_ = 0;
@@ -81,7 +85,13 @@ void JitSource::date(std::span<GeneratedFunction> functions, int fd) {
 }
 
 void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functions) {
-    if (read_at(map_.get(), map_position_ - map_tail_.size(), map_tail_.size()) != map_tail_) {
+    const FileStamp now = stamp_of(map_.get()).value_or(FileStamp{});
+    const FileStamp before = std::exchange(map_stamp_, now);
+    if (now == before && map_position_ >= now.size) {
+        return;
+    }
+    if ((now.modified != before.modified && now.size <= before.size) ||
+        read_at(map_.get(), map_position_ - map_tail_.size(), map_tail_.size()) != map_tail_) {
         map_position_ = 0;
     }
     for (bool has_more = true; has_more && functions.size() < most_functions;) {
@@ -98,7 +108,8 @@ void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functi
         map_position_ += is_full && rest.size() == size ? size : std::min(size, piece.size() - rest.size());
         has_more = is_full;
     }
-    constexpr std::uint64_t tail_size = 256;
+
+    constexpr std::uint64_t tail_size = 65536;
     const std::uint64_t kept = std::min(tail_size, map_position_);
     map_tail_ = read_at(map_.get(), map_position_ - kept, kept);
 }
@@ -133,7 +144,10 @@ std::vector<GeneratedFunction> JitSource::read(bool to_the_end) {
 }
 
 std::string JitSource::problem() const {
-    return problem_.empty() && function_count_ == 0 ? std::string(advice_) : problem_;
+    if (!problem_.empty() || function_count_ != 0) {
+        return problem_;
+    }
+    return map_position_ != 0 ? "no line of its perf map has the form START SIZE NAME" : std::string(advice_);
 }
 
 }  // namespace op

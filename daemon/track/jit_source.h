@@ -36,6 +36,7 @@ private:
     UniqueFd map_;
     std::uint64_t map_position_ = 0;
     std::string map_tail_;  ///< The bytes before that position. If they change, the file was written anew.
+    FileStamp map_stamp_;
     UniqueFd dump_;
     JitdumpReader dump_reader_;
     std::size_t function_count_ = 0;

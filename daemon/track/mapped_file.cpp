@@ -20,7 +20,7 @@ namespace {
 
 struct Candidate {
     std::string path;
-    bool proves_mapped = false;  ///< It can be opened only while the process still has it mapped.
+    bool is_running = false;  ///< The process's executable, which the kernel lets nobody write to.
 };
 
 std::size_t head_hash_of(int fd) {
@@ -49,16 +49,16 @@ bool is_mapped_inode(int fd, const FileStamp& stamp, const CodeMapped& mapping) 
 
 /// Empty if the file is the right one, else what is wrong with it.
 std::string objection_to(int fd, const FileStamp& stamp, const CodeMapped& mapping,
-                         Nanoseconds mapped_wall_time, bool proves_mapped) {
+                         Nanoseconds mapped_wall_time, bool is_running) {
     if (!is_mapped_inode(fd, stamp, mapping)) {
         return "another file had taken its place before it could be opened";
     }
     if (is_jitdump_path(mapping.path)) {  // It is meant to grow.
         return {};
     }
-    // A rename or an unlink moves the change time too. That is harmless only while the file is in use.
+    // A rename or an unlink moves the change time too. But so does `cp -p`, which moves no other.
     if (is_since(stamp.modified, mapped_wall_time) ||
-        (!proves_mapped && is_since(stamp.changed, mapped_wall_time))) {
+        (!is_running && !is_unlinked(fd) && is_since(stamp.changed, mapped_wall_time))) {
         return "it had been changed before it could be opened";
     }
     return {};
@@ -70,7 +70,7 @@ bool try_candidate(const Candidate& candidate, const CodeMapped& mapping, Nanose
     const int reason = errno;
     const FileStamp stamp = stamp_of(file.get()).value_or(FileStamp{});
     const std::string objection =
-        file ? objection_to(file.get(), stamp, mapping, mapped_wall_time, candidate.proves_mapped)
+        file ? objection_to(file.get(), stamp, mapping, mapped_wall_time, candidate.is_running)
              : "it could not be opened: " + errno_text(reason);
     if (!objection.empty()) {
         image.problem = image.problem.empty() ? objection : image.problem;
@@ -119,7 +119,7 @@ void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,
     const std::string task = fmt::format("/proc/{}", mapping.task.tid);
     std::ignore =
         holds({mapping.path}) ||
-        holds({fmt::format("{}/map_files/{:x}-{:x}", task, mapping.start.value, mapping.end.value), true}) ||
+        holds({fmt::format("{}/map_files/{:x}-{:x}", task, mapping.start.value, mapping.end.value)}) ||
         holds({task + "/exe", true}) || holds_through(mapping.task.tid) ||
         std::ranges::any_of(forebears, holds_through);
 }
@@ -127,6 +127,18 @@ void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,
 bool serves_mapping(const TrackedImage& image, Nanoseconds mapped_wall_time) {
     return stamp_of(image.file.get()) == image.info.stamp &&
            !is_since(image.info.stamp.changed, mapped_wall_time);
+}
+
+std::shared_ptr<TrackedImage> image_as_rewritten(const TrackedImage& image) {
+    auto rewritten = std::make_shared<TrackedImage>();
+    rewritten->file = open_regular_file(descriptor_path(image.file.get()));
+    rewritten->info = {.kind = ImageKind::file,
+                       .path = image.info.path,
+                       .stamp = stamp_of(rewritten->file.get()).value_or(FileStamp{})};
+    rewritten->head_hash = head_hash_of(rewritten->file.get());
+    rewritten->mapped_by = image.mapped_by;
+    rewritten->problem = rewritten->file ? "" : "it was overwritten while it was mapped";
+    return rewritten;
 }
 
 bool is_unchanged(const TrackedImage& image) {

@@ -21,6 +21,9 @@ void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,
 /// Whether the held file still has the bytes that it had when it was taken hold of.
 [[nodiscard]] bool is_unchanged(const TrackedImage& image);
 
+/// The image that a held file is now, after it was overwritten in place.
+[[nodiscard]] std::shared_ptr<TrackedImage> image_as_rewritten(const TrackedImage& image);
+
 /// Without the " (deleted)" that the kernel adds.
 [[nodiscard]] std::string plain_path(std::string_view path);
 

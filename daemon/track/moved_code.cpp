@@ -1,6 +1,7 @@
 #include "daemon/track/moved_code.h"
 
 #include "daemon/track/image_catalog.h"
+#include "daemon/track/mapped_file.h"
 #include "daemon/track/proc_scan.h"
 #include "libop/base/file_io.h"
 
@@ -82,22 +83,48 @@ bool was_replaced(const Mapping& mapping, const Sample& sample) {
     return compare_page(open_memory(sample).get(), mapping, page_of(sample.address)) == Likeness::different;
 }
 
+void follow_rewrite(AddressSpace& space, const Mapping& mapping, const Sample& sample) {
+    constexpr Nanoseconds file_time_error = 10 * millisecond;
+    Mapping rewritten{mapping.start, mapping.end, mapping.offset, image_as_rewritten(*mapping.image)};
+    const Nanoseconds changed = rewritten.image->info.stamp.changed - (wall_clock_now() - record_clock_now());
+    if (sample.time < changed && changed <= record_clock_now()) {
+        mapping.confirmed_at = changed - 1;
+        return;
+    }
+    // A copy of the old code on anonymous pages is not touched by it.
+    if (compare_page(open_memory(sample).get(), rewritten, page_of(sample.address)) != Likeness::different ||
+        !space.has_had_anonymous_code()) {
+        rewritten.since = std::min(changed + file_time_error, record_clock_now());
+        space.add(std::move(rewritten));
+    }
+}
+
+/// Once for all the samples that are waiting.
+void confirm(AddressSpace& space, const Mapping& mapping, const Sample& sample, Upcoming upcoming) {
+    mapping.confirmed_at = record_clock_now();
+    if (!is_unchanged(*mapping.image)) {
+        follow_rewrite(space, mapping, sample);
+    } else if (space.has_had_anonymous_code() && was_replaced(mapping, sample) &&
+               !is_about_to_change(sample, upcoming)) {
+        const CodeMapped anonymous{sample.task, mapping.start, mapping.end};
+        space.add({anonymous.start, anonymous.end, {}, anonymous_image(anonymous)});
+    }
+}
+
 }  // namespace
 
 const Mapping* find_true_mapping(AddressSpace& space, const Sample& sample, Upcoming upcoming) {
     const Mapping* mapping = space.find(sample.address);
-    if (mapping == nullptr || !space.has_had_anonymous_code()) {
-        return mapping;
+    if (mapping == nullptr) {
+        return nullptr;
     }
     if (const Mapping* displaced = space.displaced().find(sample.address)) {
         restore_copied_pages(space, *displaced, sample);
-    } else if (mapping->image->info.kind == ImageKind::file && mapping->image->file &&
-               mapping->confirmed_at < sample.time) {
-        mapping->confirmed_at = record_clock_now();
-        if (was_replaced(*mapping, sample) && !is_about_to_change(sample, upcoming)) {
-            const CodeMapped anonymous{sample.task, mapping->start, mapping->end};
-            space.add({anonymous.start, anonymous.end, {}, anonymous_image(anonymous)});
-        }
+    } else if (mapping->confirmed_at < sample.time && mapping->image->info.kind == ImageKind::file &&
+               mapping->image->file) {
+        confirm(space, *mapping, sample, upcoming);
+    } else {
+        return mapping;
     }
     return space.find(sample.address);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 namespace op {
 
@@ -46,7 +47,9 @@ const std::vector<std::size_t>& CodeHistory::all_at(RuntimeAddress address) {
                 entry->second.push_back(by_start_[position]);
             }
         }
-        std::ranges::sort(entry->second);
+        std::ranges::sort(entry->second, {}, [this](std::size_t index) {
+            return std::tuple(functions_[index].latest, !functions_[index].name.empty(), index);
+        });
     }
     return entry->second;
 }

@@ -125,7 +125,9 @@ void ImageNames::open_file(const Image& image) {
         return;
     }
     std::optional<std::vector<Symbol>> debug_symbols = kept_symbols(image);
-    if (!debug_symbols) {
+    if (elf->sections().empty() && (!debug_symbols || debug_symbols->empty())) {
+        warning_ = no_names(image, "it has no section headers, or is cut short or damaged");
+    } else if (!debug_symbols) {
         warning_ = Warning{"no-names", fmt::format("some function names may be missing for {}: {}",
                                                    image.path, table_is_gone(image))};
     }

@@ -173,6 +173,26 @@ private:
     std::map<std::tuple<std::string, std::string, unsigned>, std::optional<PlaceId>> inlined_;
 };
 
+std::optional<Warning> check_generated_names(const Image& image, const ImageTally& counts) {
+    if (image.generated.empty() || image.content) {
+        return std::nullopt;
+    }
+    std::uint64_t all = 0;
+    std::uint64_t nameless = 0;
+    for (const auto& [key, count] : counts) {
+        all += count.samples;
+        nameless += image.generated.function_at(key.offset) == nullptr ? count.samples : 0;
+    }
+    if (nameless * 20 < all) {
+        return std::nullopt;
+    }
+    return Warning{
+        "no-names",
+        fmt::format("{} of the {} samples in {} have no name: the runtime gave none, the code came from "
+                    "a parent process, or two functions had the address at about that time",
+                    nameless, all, image.path)};
+}
+
 }  // namespace
 
 std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& profile) {
@@ -195,7 +215,11 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
             entries.push_back({key, count});
             places.note_checksum(profile.places[key.place].line.file);
         }
-        if (const std::optional<Warning> warning = places.warning(); warning && sums.size() > 0) {
+        std::optional<Warning> warning = places.warning();
+        if (!warning && query.depth != Depth::images) {
+            warning = check_generated_names(profile.session.images[ImageId{image}], counts);
+        }
+        if (warning && sums.size() > 0) {
             profile.session.warn(*warning);
         } else if (warning) {
             unreported.push_back(*warning);

@@ -28,10 +28,17 @@ def assert_reuse_is_told_apart(report, most_unknown):
     assert shares["first"] + shares["second"] > 95 - most_unknown, shares
 
 
-@pytest.mark.parametrize("mode, most_unknown", [("dump", 0), ("buffered-dump", 3), ("map", 20)])
+@pytest.mark.parametrize("mode, most_unknown", [("dump", 0), ("buffered-dump", 3), ("map", 20),
+                                                ("rewritten-map", 20)])
 @pytest.mark.parametrize("who", ["recorder", "unprivileged_recorder"])
 def test_an_address_that_is_used_twice(request, who, toy_jit, unit, mode, most_unknown):
     assert_reuse_is_told_apart(record(request.getfixturevalue(who), toy_jit, unit, mode), most_unknown)
+
+
+def test_inherited_code_does_not_take_a_later_name(recorder, toy_jit, unit):
+    report = record(recorder, toy_jit, unit, "forked-map")
+    assert 15 < report.shares("symbol")["second"] < 27
+    assert "came from a parent process" in report.notices
 
 
 @pytest.mark.root

@@ -96,6 +96,16 @@ def test_short_processes_in_another_mount_namespace(shell, builds):
     assert shell.report("-l", "lib-image:/mnt/app").shares("symbol")["v1_hot"] > 90
 
 
+@pytest.mark.parametrize("change, names", [("cp {second} lib.so", {"v1_hot": 50, "v2_hot": 50}),
+                                           ("touch lib.so", {"v1_hot": 100})])
+def test_a_library_changed_while_it_is_mapped(user, workloads, unit, change, names):
+    first, second = (workloads.build("overwritten.c", f"-DNAME=v{version}_hot", "-shared", "-fPIC", "-nostdlib")
+                     for version in (1, 2))
+    script = f"cp {first} lib.so; exec $0 {2 * unit} ./lib.so '{change.format(second=second)}'"
+    user.run("operf", "sh", "-c", script, workloads.build("overwritten.c"))
+    user.report("-l", "lib-image:lib.so").assert_shares("symbol", names)
+
+
 @pytest.fixture
 def moved_code(workloads, unit):
     library = workloads.build("moved_code.c", "-DLIBRARY", "-shared", "-fPIC")
@@ -157,7 +167,9 @@ def test_a_program_whose_sections_are_damaged_still_has_all_its_samples(recorder
     app.write_bytes(content)
     app.chmod(0o755)
     recorder.run("operf", app, 50)
-    assert recorder.report("-l", "-d", "-g", "--inlines", app)["samples"] == pytest.approx(200, rel=0.2)
+    report = recorder.report("-l", "-d", "-g", "--inlines", app)
+    assert report["samples"] == pytest.approx(200, rel=0.2)
+    assert seed != 0 or "cut short" in report.notices
     with recorder.start("opannotate", "--source", "--assembly", app) as annotate:
         annotate.stdout.buffer.read()
         assert annotate.wait() in (0, 1)

@@ -28,6 +28,7 @@ EXTRA_DIST += \
 	tests/workloads/pid_reuse.c \
 	tests/workloads/plt.c \
 	tests/workloads/random_tree.c \
+	tests/workloads/overwritten.c \
 	tests/workloads/rebuilt.c \
 	tests/workloads/renames.c \
 	tests/workloads/server.c \

@@ -1,8 +1,10 @@
-// Usage: toy_jit UNIT map|dump|buffered-dump
+// Usage: toy_jit UNIT map|dump|buffered-dump|rewritten-map|forked-map
 // Right answer: generated code called "first" takes 3 units, and then "second", at the same address, 1.
+// With forked-map a child does that, and "first", which it inherits, has no name.
 #include "generated.h"
 
 #include <stdint.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static uint64_t now(void) {
@@ -52,17 +54,24 @@ static void write_load_record(FILE* file, void* code, const char* name) {
 
 int main(int argc, char** argv) {
     const char* mode = argc > 2 ? argv[2] : "none";
-    const int has_map = strcmp(mode, "map") == 0;
-    FILE* file = has_map ? open_map() : strstr(mode, "dump") != NULL ? open_dump() : fopen("/dev/null", "w");
+    const int has_map = strstr(mode, "map") != NULL;
+    const int is_forked = strcmp(mode, "forked-map") == 0;
     void* code = generate_loop(NULL, 4096);
+    if (is_forked && fork() != 0) {
+        return wait(NULL) < 0;
+    }
+    FILE* file = has_map ? open_map() : strstr(mode, "dump") != NULL ? open_dump() : fopen("/dev/null", "w");
     printf("%d %lx\n", getpid(), (uintptr_t)code);
     fflush(stdout);
     wait_if_asked();
     for (int turn = 0; turn < 2; turn++) {
         const char* name = turn == 0 ? "first" : "second";
-        if (has_map) {
+        if (strcmp(mode, "rewritten-map") == 0) {
+            rewind(file);
+            fprintf(file, "%lx %zx %-6s\n%070000d 1 padding\n", (uintptr_t)code, sizeof loop_code, name, 1);
+        } else if (has_map && !(is_forked && turn == 0)) {
             fprintf(file, "%lx %zx %s\n", (uintptr_t)code, sizeof loop_code, name);
-        } else {
+        } else if (!has_map) {
             write_load_record(file, code, name);
         }
         if (strcmp(mode, "buffered-dump") != 0) {
