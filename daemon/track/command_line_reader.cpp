@@ -12,7 +12,13 @@ std::string read_command_line(std::uint32_t pid) {
     if (!proc_shows_our_pids()) {
         return {};
     }
-    return read_at(open_regular_file(fmt::format("/proc/{}/cmdline", pid)).get(), 0, OPKIN_MAX_ARGUMENTS);
+    std::string text =
+        read_at(open_regular_file(fmt::format("/proc/{}/cmdline", pid)).get(), 0, OPKIN_MAX_ARGUMENTS);
+    // If a program has written over the end of its arguments, the kernel reads on into its environment.
+    const std::optional<TaskStat> stat =
+        parse_task_stat(read_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
+    text.resize(std::min(text.size(), stat ? stat->arguments_size : 0));
+    return text;
 }
 
 void CommandLineReader::want(ExecBegan& exec) {

@@ -83,6 +83,9 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
         return std::nullopt;
     }
     constexpr std::uint64_t pf_kthread = 0x00200000;
+    const auto address = [&](std::size_t index) {
+        return index < fields.size() ? parse_number(fields[index]).value_or(0) : 0;
+    };
     return TaskStat{
         .comm = std::string(stat.substr(open + 1, close - open - 1)),
         .exited = fields[0] == "Z" || fields[0] == "X",
@@ -91,6 +94,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
         .start_ticks = parse_number(fields[19]).value_or(0),
         .user_ticks = parse_number(fields[11]).value_or(0) + parse_number(fields[13]).value_or(0),
         .system_ticks = parse_number(fields[12]).value_or(0) + parse_number(fields[14]).value_or(0),
+        .arguments_size = address(46) - std::min(address(45), address(46)),
     };
 }
 

@@ -52,6 +52,7 @@ struct TaskStat {
     std::uint64_t start_ticks = 0;
     std::uint64_t user_ticks = 0;  ///< Both with those of reaped children.
     std::uint64_t system_ticks = 0;
+    std::size_t arguments_size = 0;  ///< 0 if the kernel will not say.
 };
 
 [[nodiscard]] std::optional<TaskStat> parse_task_stat(std::string_view stat);

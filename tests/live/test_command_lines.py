@@ -76,6 +76,16 @@ def test_a_long_command_line_keeps_its_start(user, basic, secret):
     assert command_lines(user, "basic")[0].startswith(f"{basic} 25 {secret} xxx")
 
 
+def test_a_title_written_over_the_arguments_does_not_bring_in_the_environment(user, workloads, secret):
+    """/proc/PID/cmdline reads on into the environment if the last argument has lost its terminator."""
+    with user.through("env", f"TOKEN={secret}").start_waiting(workloads.build("retitle.c")) as process:
+        with attached(user, "--cmdline", "--pid", process.pid) as operf:
+            finish(process)
+            finish(operf)
+    assert command_lines(user, "retitle")[0].lstrip("'").startswith("title")
+    assert not is_stored(secret, user.home)
+
+
 @pytest.mark.parametrize("options, is_wanted", [([], False), (["--cmdline"], True)])
 def test_attaching_stores_them_only_when_asked(user, basic, secret, options, is_wanted):
     with user.start_waiting(basic, 25, secret) as process:

@@ -31,6 +31,7 @@ EXTRA_DIST += \
 	tests/workloads/overwritten.c \
 	tests/workloads/rebuilt.c \
 	tests/workloads/renames.c \
+	tests/workloads/retitle.c \
 	tests/workloads/server.c \
 	tests/workloads/shared_memory.c \
 	tests/workloads/spawn_kinds.c \
