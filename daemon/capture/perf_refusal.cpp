@@ -28,6 +28,11 @@ std::string permission_cure(const Target& target, int error_number) {
 }
 
 std::string cure(const Target& target, int error_number) {
+    if (error_number == ENOENT && target.cgroup_fd >= 0 && !may_sample_cgroup(target.cgroup_fd)) {
+        return "Perf events do not know that cgroup. If no controller was ever enabled in its tree, enable "
+               "one:\n"
+               "echo +pids > cgroup.subtree_control, in the tree's top folder.";
+    }
     switch (error_number) {
         case EACCES:
         case EPERM:
