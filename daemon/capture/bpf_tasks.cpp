@@ -58,8 +58,8 @@ public:
 
         const opkin_bpf_state state{
             .pid_namespace = own_pid_namespace(),
-            .command_lines = command_lines,
-            .has_cgroup = target.cgroup_fd >= 0,
+            .command_lines = static_cast<std::uint8_t>(command_lines),
+            .has_cgroup = static_cast<std::uint8_t>(target.cgroup_fd >= 0),
         };
         state_map_ = map_fd("state");
         check(bpf_map_update_elem(state_map_, &only_key, &state, BPF_ANY), "setting up the program");

@@ -76,7 +76,7 @@ void RingPump::read_rings() {
 }
 
 bool RingPump::hardware_changed() {
-    std::string count = read_at(device_event_count_.get(), 0, 32);
+    const std::string count = read_at(device_event_count_.get(), 0, 32);
     return std::exchange(last_device_event_, count) != count;
 }
 

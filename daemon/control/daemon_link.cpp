@@ -59,7 +59,7 @@ std::optional<DaemonLink> DaemonLink::find(const std::string& session_dir) {
         try {
             if (const std::optional<std::string> status = ask_daemon(folder, {verb::status}, patience)) {
                 return DaemonLink(std::move(folder),
-                                  RecorderLock::holder(Directory::open(session_dir)).value_or(*pid), *status);
+                                  RecorderLock::holder(Directory::open(session_dir)).value_or(*pid), status);
             }
         } catch (const Error& error) {
             if (error.error_number() == EAGAIN) {

@@ -56,7 +56,8 @@ std::vector<std::string> function_names(const ProgramCode& code) {
         const btf_type* type =
             types && i < code.types.size() ? btf__type_by_id(types.get(), code.types[i].type_id) : nullptr;
         const char* name = type != nullptr ? btf__name_by_offset(types.get(), type->name_off) : nullptr;
-        names.emplace_back(name != nullptr ? name : (i == 0 ? code.info.name : fmt::format("F{}", i)));
+        const std::string plain_name = i == 0 ? code.info.name : fmt::format("F{}", i);
+        names.emplace_back(name != nullptr ? name : plain_name);
     }
     return names;
 }
