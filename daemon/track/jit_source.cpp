@@ -44,9 +44,8 @@ Nanoseconds written_by(int fd) {
 
 }  // namespace
 
-void JitSource::find_files(const AddressSpace* space) {
-    for (const Mapping& mapping :
-         space != nullptr && !dump_ ? space->mappings() : std::span<const Mapping>{}) {
+void JitSource::look_at_mappings(const AddressSpace& space) {
+    for (const Mapping& mapping : space.mappings()) {
         const TrackedImage& image = *mapping.image;
         advice_ = advice_.empty() ? advice_for(base_name(image.info.path)) : advice_;
         // A forked child has its parent's dump mapped, which goes on to tell of the parent's code.
@@ -55,6 +54,12 @@ void JitSource::find_files(const AddressSpace* space) {
             dump_ = objection.empty() ? open_regular_file(descriptor_path(image.file.get())) : UniqueFd{};
             problem_ = objection.empty() ? "" : fmt::format("{} {}", image.info.path, objection);
         }
+    }
+}
+
+void JitSource::find_files(const AddressSpace* space) {
+    if (space != nullptr && !dump_) {
+        look_at_mappings(*space);
     }
     if (map_ && is_unlinked(map_.get()) && map_position_ >= stamp_of(map_.get()).value_or(FileStamp{}).size) {
         map_.reset();  // It may have been replaced.
@@ -74,7 +79,7 @@ void JitSource::find_files(const AddressSpace* space) {
     }
 }
 
-void JitSource::date(std::span<GeneratedFunction> functions, int fd) {
+void JitSource::date(std::span<GeneratedFunction> functions, int fd) const {
     const Nanoseconds latest = functions.empty() ? 0 : written_by(fd);
     for (GeneratedFunction& function : functions) {
         if (function.latest == 0 || function.latest > latest + second) {  // It has no time of our clock.

@@ -27,9 +27,10 @@ public:
     [[nodiscard]] std::string problem() const;
 
 private:
+    void look_at_mappings(const AddressSpace& space);
     void read_map(bool to_the_end, std::vector<GeneratedFunction>& functions);
     void read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions);
-    void date(std::span<GeneratedFunction> functions, int fd);
+    void date(std::span<GeneratedFunction> functions, int fd) const;
 
     std::shared_ptr<const JitHome> home_;
     Nanoseconds began_;

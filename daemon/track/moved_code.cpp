@@ -57,8 +57,8 @@ bool is_about_to_change(const Sample& sample, Upcoming upcoming) {
 }
 
 /// Gives the file back every page that holds its bytes. All at once, as the process may soon be gone.
-void restore_copied_pages(AddressSpace& space, const Mapping displaced,
-                          const Sample& sample) {  // NOLINT(performance-*): `space` changes.
+void restore_copied_pages(AddressSpace& space, const Sample& sample) {
+    const Mapping displaced = *space.displaced().find(sample.address);  // A copy, as `space` changes.
     const UniqueFd memory = open_memory(sample);
     const RuntimeAddress sampled = page_of(sample.address);
     if (compare_page(memory.get(), displaced, sampled) != Likeness::same) {
@@ -118,8 +118,8 @@ const Mapping* find_true_mapping(AddressSpace& space, const Sample& sample, Upco
     if (mapping == nullptr) {
         return nullptr;
     }
-    if (const Mapping* displaced = space.displaced().find(sample.address)) {
-        restore_copied_pages(space, *displaced, sample);
+    if (space.displaced().find(sample.address) != nullptr) {
+        restore_copied_pages(space, sample);
     } else if (mapping->confirmed_at < sample.time && mapping->image->info.kind == ImageKind::file &&
                mapping->image->file) {
         confirm(space, *mapping, sample, upcoming);
