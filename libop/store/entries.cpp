@@ -5,6 +5,7 @@
 
 namespace op {
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): these are found by argument, in the namespace of their types.
 template <class F>
 static void fields(F& field, Separation& value) {
     field(1, value.library);
@@ -219,6 +220,8 @@ static void fields(F& field, Window& value) {
     field(6, value.charged);
     field(7, value.counters);
 }
+
+// NOLINTEND(misc-use-anonymous-namespace)
 
 template <class Entry>
 std::string encode_entry(const Entry& entry) {
