@@ -32,12 +32,12 @@ def test_a_stripped_function_is_one_row_named_for_its_address(recorder, workload
 @pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-fcf-protection -Wl,-z,ibtplt", "-fuse-ld=mold"])
 def test_plt_stubs_are_named_for_their_targets(recorder, workloads, unit, flags):
     program = workloads.build("plt.c", workloads.build("libtiny.c", "-shared", "-fPIC"), *flags.split())
-    # LD_BIND_NOT sends every call through the lazy half of its stub too, and leaves the stubs little time.
+    # LD_BIND_NOT sends every call through the lazy half of its stub too.
     settings = ["LD_BIND_NOT=1"] if "ibtplt" in flags else []
     recorder.run("operf", "--events=cpu-clock:100000", "/usr/bin/env", *settings, program, unit)
     names = [row["symbol"] for row in rows_in(recorder.report("-l"), program)]
     assert len(names) == len(set(names))
-    assert {"tiny@plt", "strlen@plt"} & set(names)
+    assert {"tiny@plt", "strlen@plt"} <= set(names)
     assert not {"_init", "cold_before@plt", "cold_after@plt"} & set(names)
 
 
