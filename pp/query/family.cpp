@@ -64,7 +64,7 @@ Fate fate_of(const Task& task) {
 }
 
 std::string command_line_of(const Task& task) {
-    std::string_view raw = task.execs.empty() ? task.command_line : task.execs.back().command_line;
+    const std::string_view raw = task.execs.empty() ? task.command_line : task.execs.back().command_line;
     if (raw.empty()) {
         return {};
     }

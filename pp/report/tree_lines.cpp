@@ -36,7 +36,8 @@ public:
                 sibling.depth = depth;
                 sibling.is_last = &sibling == &siblings.back();
             }
-            std::move(siblings.rbegin(), siblings.rend(), std::back_inserter(waiting));
+            std::ranges::reverse(siblings);
+            std::ranges::move(siblings, std::back_inserter(waiting));
         };
         queue(lines_below(Members{family_->data()}), 0);
         while (!waiting.empty()) {
