@@ -33,9 +33,8 @@ void TaskTracker::adopt(std::vector<ProcessSnapshot> processes) {
 }
 
 void TaskTracker::add_snapshot(const ProcessSnapshot& snapshot, bool inferred) {
-    const LiveTask* leader = tasks_.find(snapshot.pid);
-    const bool is_known =
-        leader != nullptr && leader->process->pid == snapshot.pid && leader->process->live_threads != 0;
+    const LiveTask* leader = tasks_.find_process(snapshot.pid);
+    const bool is_known = leader != nullptr;
     const auto process =
         is_known ? leader->process : std::make_shared<LiveProcess>(LiveProcess{.pid = snapshot.pid});
     if (!is_known) {
@@ -115,10 +114,9 @@ LiveTask& TaskTracker::find_or_invent(TaskRef ref) {
     if (task != nullptr) {
         return *task;
     }
-    const LiveTask* leader = tasks_.find(ref.pid);
+    const LiveTask* leader = tasks_.find_process(ref.pid);
     const bool is_thread = ref.tid != ref.pid;
-    const bool joins = is_thread && leader != nullptr && leader->process->pid == ref.pid &&
-                       leader->process->live_threads != 0;
+    const bool joins = is_thread && leader != nullptr;
     return add_task({.kind = is_thread ? TaskKind::clone : TaskKind::unknown,
                      .tid = ref.tid,
                      .time = now_,
@@ -200,10 +198,10 @@ void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
     for (const ProcessSnapshot& snapshot : missed) {
         const ThreadSnapshot& leader = snapshot.threads.front();
         const bool is_new_child =
-            tasks_.find(snapshot.parent_pid) != nullptr && leader.born >= boot_time_of(adopted_at_);
+            tasks_.find_process(snapshot.parent_pid) != nullptr && leader.born >= boot_time_of(adopted_at_);
         const bool is_in_cgroup =
             !options_.cgroup.empty() && is_within_cgroup(leader.cgroup, options_.cgroup);
-        if (is_new_child || is_in_cgroup || !is_stranger(tasks_.find(snapshot.pid), 0)) {
+        if (is_new_child || is_in_cgroup || !is_stranger(tasks_.find_process(snapshot.pid), 0)) {
             add_snapshot(snapshot, true);
         }
     }

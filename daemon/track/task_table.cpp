@@ -10,6 +10,12 @@ constexpr Nanoseconds linger = 2 * second;
 
 }  // namespace
 
+const LiveTask* TaskTable::find_process(std::uint32_t pid) const {
+    const LiveTask* leader = find(pid);
+    return leader != nullptr && leader->process->pid == pid && leader->process->live_threads != 0 ? leader
+                                                                                                  : nullptr;
+}
+
 std::shared_ptr<LiveTask> TaskTable::share(std::uint32_t tid) const {
     const auto found = by_tid_.find(tid);
     return found == by_tid_.end() ? nullptr : found->second;

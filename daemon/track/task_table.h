@@ -18,6 +18,8 @@ public:
         const auto found = by_tid_.find(tid);
         return found == by_tid_.end() ? nullptr : found->second.get();
     }
+    /// The leader of the running process with that pid, or null. The leader itself may have exited.
+    [[nodiscard]] const LiveTask* find_process(std::uint32_t pid) const;
     [[nodiscard]] std::shared_ptr<LiveTask> share(std::uint32_t tid) const;
 
     /// Takes the place of any earlier task with its tid. A process's first task is its leader.

@@ -183,6 +183,10 @@ void TaskTracker::on(const RecordsLost& lost) {
 void TaskTracker::on(const TaskCreated& created) {
     LiveTask* creator = find_live(created.creator);
     if (created.task.tid == 0 || (options_.has_task_details && is_stranger(creator, created.cgroup))) {
+        // If one of ours had that tid, its exit was lost, and the stranger must not pass for it.
+        if (LiveTask* earlier = tasks_.find(created.task.tid); earlier != nullptr && !earlier->exited) {
+            end_task(*earlier, {.inferred = true});
+        }
         return;
     }
     if (creator == nullptr && created.creator.tid != 0) {
@@ -297,9 +301,7 @@ void TaskTracker::on(const ExecBegan& exec) {
 void TaskTracker::on(const ExecFinished& exec) {
     LiveTask* task = find_live({exec.pid, exec.pid});
     if (task == nullptr || !task->process->exec_under_way) {  // Perf did not see it.
-        const LiveTask* leader = tasks_.find(exec.pid);
-        if (is_stranger(leader != nullptr && leader->process->live_threads != 0 ? leader : nullptr,
-                        exec.cgroup)) {
+        if (is_stranger(tasks_.find_process(exec.pid), exec.cgroup)) {
             return;
         }
         task = &begin_exec(exec.pid, exec.comm);

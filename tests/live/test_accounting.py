@@ -19,8 +19,9 @@ def accounting_of(report):
     accounting = report["accounting"]
     assert accounting["taken"] == accounting["stored"] + accounting["lost"]
     assert (accounting["stored"], accounting["lost"]) == (report["samples"], report["lost"])
-    assert sum(accounting["reasons"].values()) == sum(
-        accounting[key] for key in ("lost", "throttled", "unattributed"))
+    for group in ("lost", "throttled", "unattributed"):
+        assert accounting[group] == sum(count for reason, count in accounting["reasons"].items()
+                                        if reason.startswith(f"{group}."))
     return accounting
 
 

@@ -163,6 +163,18 @@ class PipelineTest : public CppUnit::TestFixture {
         script.add(ExecFinished{.pid = 7, .old_tid = 7});
         script.exit({7, 7});
         CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n"s, script.journal());
+
+        // Strangers that get the tid of a thread which has just exited, and of a child whose exit was lost.
+        script.create(shell, {1, 20}, thread_flags);
+        script.exit({1, 20});
+        script.create(shell, {21, 21}, fork_flags);
+        for (const std::uint32_t pid : {20U, 21U}) {
+            script.create({9, 9}, {pid, pid}, fork_flags);
+            script.add(ExecFinished{.pid = pid, .old_tid = pid, .comm = "stranger"});
+        }
+        CPPUNIT_ASSERT_EQUAL(
+            "1 existing by 0 in 1\n2 clone by 1 in 1, exit 0\n3 fork by 1 in 3, exit inferred\n"s,
+            script.journal());
     }
 
     void after_a_loss_old_mappings_are_not_trusted() {
