@@ -1,7 +1,6 @@
 """Names for generated code, from perf maps and jitdump files."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -82,7 +81,8 @@ def plant_huge(path, text, home):
 @pytest.mark.root
 @pytest.mark.parametrize("plant, why", [
     (plant_link, "symbolic link"), (plant_hard_link, "hard link"), (plant_fifo, "not a regular file"),
-    (plant_foreign, "belongs to user 65534"), (plant_stale, "older than the process"), (plant_huge, "64 MiB")])
+    (plant_foreign, "belongs to user 65534"), (plant_stale, "older than the process"),
+    (plant_huge, "64 MiB")])
 def test_a_map_that_must_not_be_read(shell, toy_jit, plant, why):
     with shell.start("operf", toy_jit, 40, env={"WORKLOAD_WAITS": "1"}) as operf:
         pid, address = operf.stdout.readline().split()
@@ -99,21 +99,24 @@ def test_a_map_that_must_not_be_read(shell, toy_jit, plant, why):
 
 
 NODE = ["node"]
-JAVA = ["java", "-XX:+UnlockDiagnosticVMOptions", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Jit::hot*"]
+JAVA = ["java", "-XX:+UnlockDiagnosticVMOptions", "-XX:CompileCommand=quiet",
+        "-XX:CompileCommand=dontinline,Jit::hot*"]
 
 
 @pytest.mark.parametrize("command, source", [
     (NODE + ["--perf-basic-prof"], "jit.js"), (NODE + ["--perf-prof"], "jit.js"),
     (JAVA + ["-XX:+DumpPerfMapAtExit"], "Jit.java")], ids=["node-map", "node-jitdump", "java"])
 def test_real_runtimes(recorder, workloads, unit, command, source):
-    shares = record(recorder, shutil.which(command[0]), *command[1:], workloads.sources / source, 8 * unit).shares("symbol")
+    report = record(recorder, *command, workloads.sources / source, 8 * unit)
+    shares = report.shares("symbol")
     hot_a, hot_b = (sum(share for name, share in shares.items() if part in name) for part in ("hotA", "hotB"))
     assert hot_a + hot_b > 30
     assert 100 * hot_a / (hot_a + hot_b) == pytest.approx(75, abs=5)
 
 
 @pytest.mark.parametrize("command, source, flag", [
-    (NODE, "jit.js", "--perf-basic-prof"), (JAVA, "Jit.java", "-XX:+DumpPerfMapAtExit")], ids=["node", "java"])
+    (NODE, "jit.js", "--perf-basic-prof"), (JAVA, "Jit.java", "-XX:+DumpPerfMapAtExit")],
+    ids=["node", "java"])
 def test_a_runtime_without_a_map_is_told_which_flag_to_pass(recorder, workloads, command, source, flag):
-    report = record(recorder, shutil.which(command[0]), *command[1:], workloads.sources / source, 300)
+    report = record(recorder, *command, workloads.sources / source, 300)
     assert report.notices.count(flag) == 1

@@ -28,10 +28,12 @@ def names_in(report, image):
     return {row["symbol"] for row in report.rows if row["image"].endswith(image)}
 
 
-@pytest.mark.parametrize("replace", ["cp {} app", "cp -p {} app", "rm app; cp {} app", "cp {} new; mv new app"])
+@pytest.mark.parametrize("replace",
+                         ["cp {} app", "cp -p {} app", "rm app; cp {} app", "cp {} new; mv new app"])
 def test_two_builds_at_one_path_are_two_images(user, builds, unit, replace):
     first, second = builds
-    user.run("operf", "sh", "-c", f"cp {first} app; ./app {3 * unit}; {replace.format(second)}; ./app {unit}; rm app")
+    script = f"cp {first} app; ./app {3 * unit}; {replace.format(second)}; ./app {unit}; rm app"
+    user.run("operf", "sh", "-c", script)
     report = user.report("-l", "app")
     report.assert_own_shares("symbol", {"v1_hot": 75, "v2_hot": 25, "v2_cold": 0})
     assert {row["symbol"]: row["image_id"] for row in report.rows if row["symbol"].endswith("_hot")} == {
@@ -65,7 +67,8 @@ def test_without_a_copy_only_the_same_file_gives_names(user, builds, unit, optio
 
 def test_a_debug_files_names_outlive_it(recorder, basic, unit):
     app = shutil.copy(basic, recorder.home / "app")
-    for command in (["--only-keep-debug", app, "app.debug"], ["--strip-all", "--add-gnu-debuglink=app.debug", app]):
+    for command in (["--only-keep-debug", app, "app.debug"],
+                    ["--strip-all", "--add-gnu-debuglink=app.debug", app]):
         subprocess.run(["objcopy", *command], cwd=recorder.home, check=True)
     recorder.run("operf", app, unit)
     os.unlink(recorder.home / "app.debug")
@@ -78,10 +81,10 @@ def test_a_program_in_a_memfd(user, workloads, basic, unit):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("mount", ["mount -t tmpfs none inside && cp $0 inside/app",
-                                   "mkdir low up work && cp $0 low/app && mount -t tmpfs none up && mkdir up/u up/w && "
-                                   "mount -t overlay -o lowerdir=low,upperdir=up/u,workdir=up/w none inside"],
-                         ids=["tmpfs", "overlay"])
+@pytest.mark.parametrize("mount", [
+    "mount -t tmpfs none inside && cp $0 inside/app",
+    "mkdir low up && cp $0 low/app && mount -t tmpfs none up && mkdir up/u up/w && "
+    "mount -t overlay -o lowerdir=low,upperdir=up/u,workdir=up/w none inside"], ids=["tmpfs", "overlay"])
 def test_a_program_in_another_mount_namespace(shell, builds, basic, unit, mount):
     (shell.home / "inside").mkdir()
     shutil.copy(builds[1], shell.home / "inside/app")
@@ -91,7 +94,8 @@ def test_a_program_in_another_mount_namespace(shell, builds, basic, unit, mount)
 
 @pytest.mark.root
 def test_short_processes_in_another_mount_namespace(shell, builds):
-    script = "mount -t tmpfs none /mnt && cp $0 /mnt/app && for i in $(seq 300); do /mnt/app 0.5; done; sleep 0.5"
+    script = ("mount -t tmpfs none /mnt && cp $0 /mnt/app && "
+              "for i in $(seq 300); do /mnt/app 0.5; done; sleep 0.5")
     shell.run("operf", "unshare", "--mount", "sh", "-c", script, builds[0])
     assert shell.report("-l", "lib-image:/mnt/app").shares("symbol")["v1_hot"] > 90
 
@@ -99,8 +103,8 @@ def test_short_processes_in_another_mount_namespace(shell, builds):
 @pytest.mark.parametrize("change, names", [("cp {second} lib.so", {"v1_hot": 50, "v2_hot": 50}),
                                            ("touch lib.so", {"v1_hot": 100})])
 def test_a_library_changed_while_it_is_mapped(user, workloads, unit, change, names):
-    first, second = (workloads.build("overwritten.c", f"-DNAME=v{version}_hot", "-shared", "-fPIC", "-nostdlib")
-                     for version in (1, 2))
+    first, second = (workloads.build("overwritten.c", f"-DNAME={name}", "-shared", "-fPIC", "-nostdlib")
+                     for name in ("v1_hot", "v2_hot"))
     script = f"cp {first} lib.so; exec $0 {2 * unit} ./lib.so '{change.format(second=second)}'"
     user.run("operf", "sh", "-c", script, workloads.build("overwritten.c"))
     user.report("-l", "lib-image:lib.so").assert_shares("symbol", names)
