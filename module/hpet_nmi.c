@@ -18,8 +18,11 @@
 #include <linux/smp.h>
 #include <linux/timekeeping.h>
 
-/* One NMI being handled, one latched, and one on its way. */
-#define MOST_CLAIMS 3
+/*
+ * One NMI being handled, one latched, one on its way, and one whose expiry is still to come: the
+ * timetable errs on the early side, so it may count that one as due already.
+ */
+#define MOST_CLAIMS 4
 #define SETTLE_MILLISECONDS 20
 
 struct timetable {
