@@ -19,7 +19,11 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
+#include <linux/version.h>
 #include <linux/vmalloc.h>
+
+/* No pages lie beyond a ring, and other programs' stacks do not belong in a core file. */
+#define RING_MAPPING_FLAGS (VM_DONTEXPAND | VM_DONTDUMP)
 
 struct opkin_ring {
 	local64_t claimed;
@@ -121,6 +125,11 @@ int opkin_ring_map(struct vm_area_struct *area)
 		return -EINVAL;
 	if (!ring)
 		return -ENXIO;
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+	vm_flags_set(area, RING_MAPPING_FLAGS);
+#else
+	area->vm_flags |= RING_MAPPING_FLAGS;
+#endif
 	for (unsigned long i = 0; i < page_count; i++) {
 		int error = vm_insert_page(area, area->vm_start + i * PAGE_SIZE, ring->pages[i]);
 
