@@ -1,6 +1,7 @@
 """Each mistake gets a message that names the cause and the cure, and a non-zero exit."""
 
 import os
+import re
 
 import pytest
 
@@ -25,6 +26,21 @@ def test_opcontrol_alone_prints_its_usage(unprivileged):
 def test_opcontrol_without_root_points_to_operf(unprivileged):
     message = unprivileged.refusal("opcontrol", "--session-dir=session", "--start")
     assert "root" in message and "operf" in message
+
+
+def test_a_module_that_cannot_load_stops_only_those_who_insist(daemon):
+    if os.path.exists("/sys/module/opkin"):
+        pytest.skip("the module is already loaded")
+    # Where the kernel has modules at all, this hides them from modprobe.
+    shell = daemon.shell.through("env", f"MODPROBE_OPTIONS=--dirname={daemon.shell.home}")
+    refusal = shell.refusal("opcontrol", daemon.option, "--driver=module", "--start")
+    reason = re.search("the module cannot be loaded: .+", refusal)[0]
+    assert daemon.processes() == []
+
+    notices = shell.run("opcontrol", daemon.option, "--start").stderr
+    (line,) = [line for line in notices.splitlines() if "module" in line]
+    assert line.endswith(f"using the perf driver: {reason}")
+    assert any(line.startswith("Driver: perf") for line in daemon.status())
 
 
 def test_root_without_capabilities_is_told_the_setting(daemon):
