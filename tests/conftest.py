@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("live.support")
+pytest.register_assert_rewrite("guest.support", "live.support")
 
 
 def pytest_addoption(parser):
     group = parser.getgroup("opkin")
     group.addoption("--bindir", type=Path, help="where the commands under test are installed")
+    group.addoption("--builddir", type=Path, help="the build folder, in which to make the kernel module")
     group.addoption("--unit-tests", action="append", default=[], metavar="LABEL=PROGRAM",
                     help="a build of the CppUnit tests; may be repeated")
     group.addoption("--scale", type=int, default=1, help="multiplies counts and running times")

@@ -1,4 +1,5 @@
-# `make check` is one pytest run over the unit tests and the live tests. See doc/testing.md.
+# `make check` is one pytest run over the unit, live and guest tests. See doc/testing.md.
+include tests/guest/local.mk
 include tests/live/local.mk
 include tests/unit/local.mk
 include tests/workloads/local.mk
@@ -22,7 +23,7 @@ if CAN_TEST
 check-local:
 	rm -rf staged
 	$(MAKE) $(AM_MAKEFLAGS) --silent install DESTDIR="$(abs_builddir)/staged"
-	"$(PYTHON)" -B -m pytest "$(srcdir)/tests" --bindir="staged$(bindir)" --scale=$(SCALE) \
+	"$(PYTHON)" -B -m pytest "$(srcdir)/tests" --bindir="staged$(bindir)" --builddir=. --scale=$(SCALE) \
 		--unit-tests=plain=tests/unit/unit-tests \
 		$(SANITIZED_BUILD:%=--unit-tests=sanitized=%/tests/unit/unit-tests) \
 		--summary-file=test-summary $(PYTEST_FLAGS)
@@ -38,4 +39,4 @@ check-long:
 	$(MAKE) $(AM_MAKEFLAGS) distcheck SANITIZED_BUILD= DISTCHECK_CONFIGURE_FLAGS="CXX='$(CXX)'"
 
 clean-local: clean-module-links
-	rm -rf staged
+	rm -rf guest-logs staged

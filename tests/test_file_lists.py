@@ -11,5 +11,5 @@ def test_every_source_file_is_listed():
     lists = [TOP / "Makefile.am", *(file for file in files if file.name == "local.mk")]
     listed = {word for file in lists for word in file.read_text().split()}
     sources = {str(file.relative_to(TOP)) for file in files
-               if file.suffix in (".c", ".cpp", ".h", ".md", ".mk", ".py")}
+               if file.suffix in (".c", ".cpp", ".h", ".md", ".mk", ".py") and file.name != "opkin.mod.c"}
     assert sorted(sources - listed) == []

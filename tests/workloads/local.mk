@@ -7,7 +7,9 @@ EXTRA_DIST += \
 	tests/workloads/cpp_names.cpp \
 	tests/workloads/demo.c \
 	tests/workloads/dl_same_addr.c \
+	tests/workloads/exec_from_thread.c \
 	tests/workloads/exec_nonleader.c \
+	tests/workloads/forks.c \
 	tests/workloads/generated.h \
 	tests/workloads/growing.c \
 	tests/workloads/in_kernel.c \
@@ -25,6 +27,7 @@ EXTRA_DIST += \
 	tests/workloads/many_threads.c \
 	tests/workloads/memfd_exec.c \
 	tests/workloads/moved_code.c \
+	tests/workloads/page_faults.c \
 	tests/workloads/pid_reuse.c \
 	tests/workloads/plt.c \
 	tests/workloads/random_tree.c \

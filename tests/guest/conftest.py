@@ -1,0 +1,128 @@
+"""The fixtures of the guest tests, which run the installed commands and the module under QEMU."""
+
+import collections
+import contextlib
+import shutil
+import tempfile
+import types
+from pathlib import Path
+
+import pytest
+
+from live.support.report import SCRATCH_PREFIX
+from live.support.workloads import Workloads
+
+from .support.device import Device
+from .support.guests import Guests
+from .support.initramfs import HOST_PROGRAMS, Initramfs, find_program
+from .support.kernel import SERIES, Kernel
+from .support.machine import USUAL
+from .support.shell import GuestDaemon
+
+HERE = Path(__file__).parent
+TOP = HERE.parents[1]
+WORKLOADS = ["basic", "exec_from_thread", "page_faults", "spawn_kinds", "thread_chain"]
+
+Installation = collections.namedtuple("Installation", "root build_output helper")
+
+
+@pytest.fixture(scope="session", params=SERIES)
+def kernel(request):
+    kernel = Kernel(request.param)
+    if not kernel.is_unpacked():
+        pytest.skip(f"Linux {kernel.series} is not in {kernel.folder}: run ./bootstrap kernels")
+    if missing := [package for program, package in HOST_PROGRAMS.items() if not find_program(program)]:
+        pytest.skip(f"needs the packages {' '.join(missing)}")
+    return kernel
+
+
+@pytest.fixture(scope="session")
+def builddir(pytestconfig):
+    folder = pytestconfig.getoption("builddir")
+    assert folder, "give --builddir, or run the tests with make check"
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def logs(builddir):
+    shutil.rmtree(builddir / "guest-logs", ignore_errors=True)
+    (builddir / "guest-logs").mkdir()
+    return builddir / "guest-logs"
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir="/tmp") as folder:
+        yield Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def workloads(scratch):
+    return Workloads(scratch)
+
+
+@pytest.fixture(scope="session")
+def programs(workloads):
+    """The path of each program, which is the same in every guest."""
+    paths = {name: workloads.build(f"{name}.c") for name in WORKLOADS}
+    # Under emulation these start and fork much faster without shared libraries.
+    paths["forks"] = workloads.build("forks.c", "-static")
+    for source in HERE.glob("programs/*.c"):
+        paths[source.stem] = workloads.build(str(source), "-static", f"-I{TOP}", "-Wall", "-Werror")
+    return types.SimpleNamespace(**paths)
+
+
+@pytest.fixture(scope="session")
+def basic_rounds(programs, scale):
+    """A command that runs basic.c several times. Fewer samples arrive while the host is busy, and this way
+    a change in its load falls on both functions alike."""
+    return ["/bin/sh", "-c", f"for round in $(seq {6 * scale}); do {programs.basic} 100; done"]
+
+
+@pytest.fixture(scope="session")
+def installation(kernel, builddir, scratch):
+    root = scratch / f"root-{kernel.series}"
+    return Installation(root, kernel.install_opkin(builddir, root),
+                        kernel.build_helper(scratch / f"helper-{kernel.series}"))
+
+
+@pytest.fixture(scope="session")
+def guests(request, kernel, installation, programs, workloads, logs):
+    initramfs = Initramfs(installation.root)
+    initramfs.add_commands(request.config.getoption("bindir"))
+    initramfs.add_file(installation.helper, "/helper.ko")
+    initramfs.add_file(workloads.sources / "basic.c")
+    for program in vars(programs).values():
+        initramfs.add_program(program)
+    archive = initramfs.pack(installation.root.with_name("initramfs.cpio"))
+    with contextlib.closing(Guests(kernel, archive, logs, request.session)) as guests:
+        yield guests
+
+
+@pytest.fixture
+def hardware():
+    """A test that needs another machine is parametrized on this."""
+    return USUAL
+
+
+@pytest.fixture
+def guest(guests, hardware):
+    with guests.lend(hardware) as shell:
+        yield shell
+
+
+@pytest.fixture
+def daemon(guest):
+    return GuestDaemon(guest)
+
+
+@pytest.fixture
+def device(guest, programs):
+    guest.run("/sbin/modprobe", "opkin")
+    return Device(guest, programs.recorder)
+
+
+@pytest.fixture
+def helper(guest):
+    """Loads helper_module/helper.c."""
+    guest.script("insmod /helper.ko")

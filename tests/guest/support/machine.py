@@ -1,0 +1,107 @@
+"""A QEMU guest that runs scripts, and whose kernel is watched for signs of trouble."""
+
+import dataclasses
+import re
+import socket
+import subprocess
+import zlib
+
+import pytest
+
+# The last two only save time.
+KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 slub_debug=FZPU cryptomgr.notests mitigations=off"
+
+# Seconds. It only ends a hang.
+PATIENCE = 240
+
+GZIP_FORMAT = 16 + zlib.MAX_WBITS
+
+TROUBLE = re.compile(
+    r"Oops|BUG|WARNING|Call Trace|Kernel panic|general protection|Redzone|Poison|detected stall|LOCKUP|"
+    r"blocked for more than|NMI received for unknown reason|Dazed and confused|nobody cared")
+
+
+@dataclasses.dataclass(frozen=True)
+class Hardware:
+    cpus: int = 2
+    hpet: bool = True
+    hpet_msi: bool = True
+    kernel_options: str = "tsc=reliable"  # Or with two CPUs the kernel reads the time from the HPET, slowly.
+
+    def qemu_options(self):
+        return ["-accel", "tcg,thread=single",  # With a thread for each CPU, patching kernel code crashes.
+                "-machine", "q35", "-cpu", "max,la57=off", "-smp", str(self.cpus), "-m", "512",
+                "-global", f"hpet.msi={'on' if self.hpet_msi else 'off'}",
+                *([] if self.hpet else ["-no-hpet"])]
+
+
+USUAL = Hardware()
+# For measuring. Two CPUs take turns on one thread, so each one's clock runs on while it stands still.
+ONE_CPU = Hardware(cpus=1)
+
+on_one_cpu = pytest.mark.parametrize("hardware", [ONE_CPU], ids=["one-cpu"])
+
+
+class Machine:
+    def __init__(self, kernel, initramfs, hardware, console):
+        """`console` is the file that the kernel's messages go to."""
+        self.console = console
+        self.console_seen = 0
+        self.has_booted = False
+        self.port, far_end = socket.socketpair()
+        self.port.settimeout(PATIENCE)
+        self.answers = self.port.makefile("rb")
+        console.write_bytes(b"")
+        with far_end, console.open("ab") as log:
+            self.qemu = subprocess.Popen(
+                ["setpriv", "--pdeathsig=KILL", "qemu-system-x86_64", *hardware.qemu_options(),
+                 "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
+                 "-chardev", f"socket,id=port,fd={far_end.fileno()}", "-serial", "chardev:port",
+                 "-kernel", kernel.image, "-initrd", initramfs,
+                 "-append", f"{KERNEL_OPTIONS} {hardware.kernel_options}"],
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[far_end.fileno()])
+
+    def wait_until_booted(self):
+        if not self.has_booted:
+            assert self._receive(self.answers.readline) == b"ready\n"
+            self.has_booted = True
+
+    def execute(self, script):
+        """Gives the exit status, standard output and standard error."""
+        self.port.sendall(script.replace("\\", "\\\\").replace("\n", "\\n").encode() + b"\n")
+        return int(self._receive(self.answers.readline)), self._receive_output(), self._receive_output()
+
+    def _receive_output(self):
+        stream = zlib.decompressobj(wbits=GZIP_FORMAT)
+        output = bytearray()
+        while not stream.eof:
+            output += stream.decompress(self._receive(self.answers.read, 1))
+        return output.decode()
+
+    def _receive(self, read, *arguments):
+        try:
+            if data := read(*arguments):
+                return data
+            fate = "died"
+        except TimeoutError:
+            fate = "hangs"
+        self.qemu.kill()
+        raise AssertionError(f"the guest {fate}. From {self.console}:\n{self.new_messages()}")
+
+    def new_messages(self):
+        """What the kernel has said since the last call. It prints each message before it goes on."""
+        text = self.console.read_text(errors="replace")
+        news, self.console_seen = text[self.console_seen:], len(text)
+        return news
+
+    def assert_no_trouble(self):
+        messages = self.new_messages()
+        print(messages, end="")
+        if TROUBLE.search(messages):
+            raise AssertionError(f"the guest's kernel is in trouble. From {self.console}:\n{messages}")
+
+    def close(self):
+        self.qemu.kill()
+        self.qemu.wait()
+        self.answers.close()
+        self.port.close()
