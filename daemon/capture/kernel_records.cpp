@@ -1,6 +1,6 @@
 #include "daemon/capture/kernel_records.h"
 
-#include "daemon/capture/byte_cursor.h"
+#include "daemon/capture/record_cursor.h"
 #include "module/opkin_records.h"
 
 namespace op {
@@ -28,8 +28,8 @@ TaskCreated decode(const opkin_create& record) {
 }  // namespace
 
 std::optional<Change> decode_task_record(std::string_view record) {
-    const auto header = ByteCursor(record).take<opkin_header>();
-    ByteCursor fields(record);
+    const auto header = RecordCursor(record).take<opkin_header>();
+    RecordCursor fields(record);
     switch (header.type) {
         case OPKIN_RECORD_CLONE:
         case OPKIN_RECORD_FORK:

@@ -1,7 +1,6 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/capture/bpf_tasks.cpp \
 	daemon/capture/bpf_tasks.h \
-	daemon/capture/byte_cursor.h \
 	daemon/capture/capture_options.cpp \
 	daemon/capture/capture_options.h \
 	daemon/capture/cgroup_tree.cpp \
@@ -31,6 +30,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/perf_sampler.h \
 	daemon/capture/period_draw.cpp \
 	daemon/capture/period_draw.h \
+	daemon/capture/record_cursor.h \
 	daemon/capture/record_order.cpp \
 	daemon/capture/record_order.h \
 	daemon/capture/record_source.h \

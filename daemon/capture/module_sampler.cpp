@@ -1,7 +1,7 @@
 #include "daemon/capture/module_sampler.h"
 
-#include "daemon/capture/byte_cursor.h"
 #include "daemon/capture/kernel_records.h"
+#include "daemon/capture/record_cursor.h"
 #include "libop/base/error.h"
 #include "libop/events/machine.h"
 
@@ -62,7 +62,7 @@ opkin_config describe(const CaptureOptions& options, const std::vector<PlannedEv
 }
 
 Sample decode_sample(std::string_view record) {
-    const auto fields = ByteCursor(record).take<opkin_sample>();
+    const auto fields = RecordCursor(record).take<opkin_sample>();
     return {
         .time = fields.header.time,
         .address = {fields.address},
@@ -100,7 +100,7 @@ void ModuleSampler::configure(const CaptureOptions& options, const std::vector<P
             return;
         }
         const int error_number = errno;
-        const std::string reason(ByteCursor({config.reason, sizeof config.reason}).text());
+        const std::string reason(RecordCursor({config.reason, sizeof config.reason}).text());
         if (config.failed_source != OPKIN_SOURCE_HPET) {
             throw os_error(
                 "the module refused: " + reason, error_number,

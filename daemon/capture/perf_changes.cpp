@@ -1,6 +1,6 @@
 #include "daemon/capture/perf_changes.h"
 
-#include "daemon/capture/byte_cursor.h"
+#include "daemon/capture/record_cursor.h"
 
 #include <sys/sysmacros.h>
 
@@ -28,7 +28,7 @@ Target widened(const Target& target) {
     return target.scope == Scope::cgroup ? Target{} : target;
 }
 
-CodeMapped decode_mapping(ByteCursor fields) {
+CodeMapped decode_mapping(RecordCursor fields) {
     CodeMapped mapped{.task = fields.take<TaskRef>(), .start = fields.take<RuntimeAddress>()};
     mapped.end = mapped.start + fields.take<std::uint64_t>();
     mapped.offset = fields.take<FileOffset>();
@@ -47,8 +47,8 @@ std::optional<Change> decode_perf_change(std::string_view record, int cpu) {
     if (record.size() < sizeof(perf_event_header) + sizeof(Nanoseconds)) {
         return std::nullopt;
     }
-    const auto time = ByteCursor(record.substr(record.size() - sizeof(Nanoseconds))).take<Nanoseconds>();
-    ByteCursor fields(record.substr(0, record.size() - sizeof(Nanoseconds)));
+    const auto time = RecordCursor(record.substr(record.size() - sizeof(Nanoseconds))).take<Nanoseconds>();
+    RecordCursor fields(record.substr(0, record.size() - sizeof(Nanoseconds)));
     const auto header = fields.take<perf_event_header>();
     if (header.type == PERF_RECORD_MMAP2) {
         return Change{time, decode_mapping(fields)};
@@ -84,7 +84,7 @@ void PerfChanges::read(RecordBatch& batch) {
                                                     std::string_view record) {
             if (header.type == PERF_RECORD_LOST) {
                 cpu.lost_by_records +=
-                    ByteCursor(record.substr(sizeof header + sizeof(std::uint64_t))).take<std::uint64_t>();
+                    RecordCursor(record.substr(sizeof header + sizeof(std::uint64_t))).take<std::uint64_t>();
             } else if (std::optional<Change> change = decode_perf_change(record, number)) {
                 last_record = change->time;
                 if (reports_new_tasks_ || header.type != PERF_RECORD_FORK) {

@@ -1,7 +1,7 @@
 #include "daemon/capture/perf_sampler.h"
 
-#include "daemon/capture/byte_cursor.h"
 #include "daemon/capture/cgroup_tree.h"
+#include "daemon/capture/record_cursor.h"
 #include "module/opkin_period.h"
 
 #include <sys/ioctl.h>
@@ -90,7 +90,7 @@ void PerfSampler::reset_cpu(Event& event, int cpu) {
 void PerfSampler::read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch) {
     CpuState& state = event.states[sample.cpu];
     const std::size_t used = cpu.ring.drain([&](const perf_event_header& header, std::string_view record) {
-        ByteCursor fields(record.substr(sizeof header));
+        RecordCursor fields(record.substr(sizeof header));
         if (header.type == PERF_RECORD_SAMPLE) {
             sample.mode = mode_of(header);
             sample.address = fields.take<RuntimeAddress>();

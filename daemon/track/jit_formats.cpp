@@ -1,6 +1,6 @@
 #include "daemon/track/jit_formats.h"
 
-#include "daemon/capture/byte_cursor.h"
+#include "daemon/capture/record_cursor.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
@@ -28,7 +28,7 @@ bool is_plausible(const GeneratedFunction& function) {
            function.start + function.size > function.start;
 }
 
-GeneratedFunction decode(std::uint32_t type, ByteCursor fields) {
+GeneratedFunction decode(std::uint32_t type, RecordCursor fields) {
     GeneratedFunction function;
     fields.take<std::uint64_t>();  // The pid and the tid.
     fields.take<std::uint64_t>();  // An address that is the same as the code's in every runtime.
@@ -65,7 +65,7 @@ std::vector<GeneratedFunction> take_perf_map_lines(std::string_view& text) {
 bool JitdumpReader::read_header(int fd) {
     const std::string bytes = read_at(fd, 0, sizeof(FileHeader));
     if (bytes.size() == sizeof(FileHeader)) {
-        const auto header = ByteCursor(bytes).take<FileHeader>();
+        const auto header = RecordCursor(bytes).take<FileHeader>();
         is_damaged_ = header.magic != jitdump_magic || header.size < sizeof header;
         has_other_clock_ = (header.flags & flag_other_clock) != 0;
         position_ = header.size;
@@ -84,7 +84,7 @@ std::vector<GeneratedFunction> JitdumpReader::read(int fd, std::uint64_t file_si
     for (std::size_t count = 0; !is_damaged_ && position_ + sizeof(RecordHeader) <= file_size; ++count) {
         has_more_ = count == most;
         const std::string bytes = read_at(fd, position_, front_size);
-        const auto header = ByteCursor(bytes).take<RecordHeader>();
+        const auto header = RecordCursor(bytes).take<RecordHeader>();
         // A runtime that writes through a mapping leaves zeros after its last record.
         is_damaged_ = header.size != 0 && header.size < sizeof header;
         if (has_more_ || header.size < sizeof header || header.size > file_size - position_) {
@@ -94,7 +94,7 @@ std::vector<GeneratedFunction> JitdumpReader::read(int fd, std::uint64_t file_si
         if (header.type == code_load || header.type == code_move) {
             GeneratedFunction function = decode(
                 header.type,
-                ByteCursor(std::string_view(bytes).substr(sizeof header, header.size - sizeof header)));
+                RecordCursor(std::string_view(bytes).substr(sizeof header, header.size - sizeof header)));
             function.earliest = function.latest = has_other_clock_ ? 0 : header.time;
             if (is_plausible(function)) {
                 functions.push_back(std::move(function));

@@ -7,9 +7,9 @@
 namespace op {
 
 /// Reads the fields of a kernel record in turn. Past the end it gives zeros.
-class ByteCursor {
+class RecordCursor {
 public:
-    explicit ByteCursor(std::string_view bytes) : rest_(bytes) {}
+    explicit RecordCursor(std::string_view bytes) : rest_(bytes) {}
 
     template <class T>
     T take() {
