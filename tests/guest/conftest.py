@@ -21,7 +21,7 @@ from .support.shell import GuestDaemon
 
 HERE = Path(__file__).parent
 TOP = HERE.parents[1]
-WORKLOADS = ["basic", "exec_from_thread", "page_faults", "spawn_kinds", "thread_chain"]
+WORKLOADS = ["exec_from_thread", "page_faults", "spawn_kinds", "thread_chain"]
 
 Installation = collections.namedtuple("Installation", "root build_output helper")
 
@@ -65,6 +65,8 @@ def workloads(scratch):
 def programs(workloads):
     """The path of each program, which is the same in every guest."""
     paths = {name: workloads.build(f"{name}.c") for name in WORKLOADS}
+    # Emulated spins are slow: with the usual number, each function would overrun its time by milliseconds.
+    paths["basic"] = workloads.build("basic.c", "-DSPINS=120000")
     # Under emulation these start and fork much faster without shared libraries.
     paths["forks"] = workloads.build("forks.c", "-static")
     for source in HERE.glob("programs/*.c"):
@@ -74,9 +76,9 @@ def programs(workloads):
 
 @pytest.fixture(scope="session")
 def basic_rounds(programs, scale):
-    """A command that runs basic.c several times. Fewer samples arrive while the host is busy, and this way
+    """A command that runs basic.c many times. Fewer samples arrive while the host is busy, and this way
     a change in its load falls on both functions alike."""
-    return ["/bin/sh", "-c", f"for round in $(seq {6 * scale}); do {programs.basic} 100; done"]
+    return ["/bin/sh", "-c", f"for round in $(seq {24 * scale}); do {programs.basic} 40; done"]
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,10 @@
 #define NO_TAIL_CALL() __asm__ volatile("")
 
 // Enough that reading the clock, which is a system call, takes a negligible share.
-enum { spins_between_clock_reads = 400000 };
+#ifndef SPINS
+#define SPINS 400000
+#endif
+enum { spins_between_clock_reads = SPINS };
 
 static inline double thread_cpu_ms(void) {
     struct timespec now;
