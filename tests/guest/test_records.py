@@ -114,7 +114,7 @@ def test_stacks_and_registers(guest, device, helper, installation, programs, sou
 
     for sample in in_user:
         assert (sample["mode"], sample["kernel_stack"]) == (0, [])
-        assert_user_state(sample, stack_pointer, user_loop, set(range(16)) - {2, 7})
+        assert_user_state(sample, stack_pointer, user_loop, set(range(16)) - {7})
     for sample in in_kernel:
         assert (sample["mode"], sample["flags"]) == (1, 0)
         callers = [name_of(address - 1) for address in sample["kernel_stack"]]

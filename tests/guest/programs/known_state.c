@@ -1,9 +1,12 @@
 // Spends a while in the helper module's `spin` and then in user space, with known registers and stack.
 //
-// Right answer: register N, by its DWARF number, holds 1000 + N, except for cx, sp and those that the
+// Right answer: register N, by its DWARF number, holds 1000 + N, except for sp and those that the
 // system call uses while it runs. The stack has 10,240 bytes left, which are the 64-bit numbers from 0 up.
 // It prints the stack pointer, the address after the system call, and that of its own loop.
 #include "client.h"
+
+#include <signal.h>
+#include <sys/time.h>
 
 enum { stack_words = 1280 };
 
@@ -19,9 +22,20 @@ __asm__(
     "mov $1, %rax; syscall\n"  // write
     "after_system_call:\n"
     "mov $1000, %rax; mov $1001, %rdx; mov $1004, %rsi; mov $1005, %rdi; mov $1011, %r11\n"
-    "mov $400000000, %rcx\n"
-    "user_loop: loop user_loop\n"
-    "mov $231, %rax; xor %rdi, %rdi; syscall\n");  // exit_group
+    "mov $1002, %rcx\n"
+    "user_loop: jmp user_loop\n");
+
+static void end(int signal_number) {
+    _exit(0);
+}
+
+// The loop has no register to count in, and the handler must not touch its stack.
+static void end_after_user_time(long microseconds) {
+    static char stack[65536];
+    MUST(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL));
+    MUST(sigaction(SIGVTALRM, &(struct sigaction){.sa_handler = end, .sa_flags = SA_ONSTACK}, NULL));
+    MUST(setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = microseconds}, NULL));
+}
 
 int main(void) {
     char* pages =
@@ -33,5 +47,6 @@ int main(void) {
     }
     printf("%p %p %p\n", (void*)stack, after_system_call, user_loop);
     fflush(stdout);
+    end_after_user_time(500000);
     run_on(stack, MUST(open("/proc/helper/spin", O_WRONLY)), "800", 3);
 }
