@@ -180,6 +180,7 @@ static void fields(F& field, StackFrame& value) {
     field(3, value.image);
     field(4, value.offset);
     field(5, value.cut_reason);
+    field(6, value.is_signal_frame);
 }
 
 template <class F>

@@ -62,8 +62,8 @@ struct Session {
     std::vector<EventInfo> events;  ///< Those of the same name and mask are one.
     IdTable<TaskId, Task> tasks;    ///< In order of creation: a creator comes before what it made.
     IdTable<ContextId, Context> contexts;
-    IdTable<ImageId, Image> images;  ///< Those of the same path and content are one.
-    IdTable<StackId, StackFrame> stacks;
+    IdTable<ImageId, Image> images;       ///< Those of the same path and content are one.
+    IdTable<StackId, StackFrame> stacks;  ///< Callers come first. It grows while samples are read.
     std::vector<Warning> warnings;
 
     /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.

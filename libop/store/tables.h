@@ -71,8 +71,9 @@ struct StackFrame {
     StackId id{};
     StackId caller{};  ///< None at the outermost frame.
     ImageId image{};
-    FileOffset offset;       ///< Within the calling instruction.
-    std::string cut_reason;  ///< If set, this is no frame but the mark of a walk that ended early.
+    FileOffset offset;             ///< Within the calling instruction, or the one that was interrupted.
+    std::string cut_reason;        ///< If set, this is no frame but the mark of a walk that ended early.
+    bool is_signal_frame = false;  ///< The code that a signal's handler returns to.
 };
 
 struct TablesPage {

@@ -16,6 +16,7 @@ inline constexpr std::string_view lost = "lost.";                  ///< Samples 
 inline constexpr std::string_view throttled = "throttled.";        ///< Samples that were never taken.
 inline constexpr std::string_view unattributed = "unattributed.";  ///< Samples in rows, with a part unknown.
 inline constexpr std::string_view lost_records = "lost-records.";  ///< Task and mapping records.
+inline constexpr std::string_view truncated = "truncated.";        ///< Stacks not walked to their end.
 }  // namespace counter_group
 
 struct NamedCount {
