@@ -10,12 +10,17 @@ enum class DriverChoice : std::uint8_t { automatic, module, perf };
 /// What interrupts the CPU for the event that measures time.
 enum class SourceChoice : std::uint8_t { automatic, pmu, hpet, timer };
 
+inline constexpr std::uint32_t whole_stacks = UINT32_MAX;  ///< As a depth.
+inline constexpr std::uint32_t default_stack_size = 32 * 1024;
+
 struct CaptureOptions {
     std::vector<EventSpec> events;
     std::uint32_t frequency = default_frequency;
     DriverChoice driver = DriverChoice::automatic;
     SourceChoice source = SourceChoice::automatic;
     bool command_lines = false;
+    std::uint32_t stack_depth = 0;  ///< Frames to keep, the sampled one included. 0 for no stacks.
+    std::uint32_t stack_size = default_stack_size;
 
     /// Whether going on with the perf driver would be to ignore what was asked.
     [[nodiscard]] bool needs_module() const {

@@ -37,6 +37,36 @@ std::string_view stored_name(Counter counter) {
             return "inferred.reaped-task";
         case Counter::late_records:
             return "late.records";
+        case Counter::lost_stack_backlog:
+            return "lost.stack-backlog";
+        case Counter::stacks_whole:
+            return "stacks.whole";
+        case Counter::stacks_by_frame_pointer:
+            return "stacks.by-frame-pointer";
+        case Counter::stacks_shortened:
+            return "stacks.shortened";
+        case Counter::truncated_depth:
+            return "truncated.depth";
+        case Counter::truncated_window:
+            return "truncated.window";
+        case Counter::truncated_shortened:
+            return "truncated.shortened";
+        case Counter::truncated_unreadable_stack:
+            return "truncated.unreadable-stack";
+        case Counter::truncated_no_unwind_data:
+            return "truncated.no-unwind-data";
+        case Counter::truncated_bad_frame:
+            return "truncated.bad-frame";
+        case Counter::truncated_unmapped:
+            return "truncated.unmapped";
+        case Counter::truncated_image_unavailable:
+            return "truncated.image-unavailable";
+        case Counter::truncated_other_stack:
+            return "truncated.other-stack";
+        case Counter::truncated_exec_or_exit:
+            return "truncated.exec-or-exit";
+        case Counter::truncated_kernel:
+            return "truncated.kernel";
         case Counter::count:
             break;
     }

@@ -39,6 +39,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/ring_pump.cpp \
 	daemon/capture/ring_pump.h \
 	daemon/capture/ring_reader.h \
+	daemon/capture/stack_copy.h \
 	daemon/capture/target.h \
 	daemon/capture/waker.cpp \
 	daemon/capture/waker.h

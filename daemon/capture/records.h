@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/capture/counters.h"
+#include "daemon/capture/stack_copy.h"
 #include "libop/base/address.h"
 #include "libop/base/clock.h"
 
@@ -40,6 +41,7 @@ struct Sample {
     std::uint16_t cpu = 0;
     std::uint8_t event = 0;
     CpuMode mode = CpuMode::user;
+    const StackCopy* stack = nullptr;  ///< If stacks are recorded. Valid until the sample is counted.
 };
 
 struct TaskCreated {
