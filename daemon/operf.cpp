@@ -15,6 +15,8 @@ int operf(const Arguments& arguments) {
         }
     };
     std::optional<bool> command_lines;
+    CaptureOptions& capture = options.recorder.capture;
+    bool has_stack_size = false;
     Command command{
         .synopsis = "[OPTION...] COMMAND [ARGUMENT...]\n       operf [OPTION...] --pid PID,...",
         .summary = "Profiles a command and all that it starts, and exits with the command's status.",
@@ -23,6 +25,9 @@ int operf(const Arguments& arguments) {
                 {"session-dir", 'd', "DIR", "where sessions are kept (default ./oprofile_data)",
                  set_text(options.session_dir)},
                 {"pid", 'p', "PID,...", "attach to running processes, until they end or SIGINT", add_pids},
+                {"callgraph", 'g', "", "record whole call stacks; frame pointers are not needed",
+                 [&](const std::string&) { capture.stack_depth = whole_stacks; }},
+                stack_size_flag(capture, has_stack_size),
                 {"cmdline", 0, "", "record command lines (the default for a COMMAND)",
                  [&](const std::string&) { command_lines = true; }},
                 {"no-cmdline", 0, "", "do not: they can hold secrets",
@@ -33,7 +38,7 @@ int operf(const Arguments& arguments) {
                  set_flag(separation.thread)},
                 {"separate-cpu", 'c', "", "store the CPU of each sample", set_flag(separation.cpu)},
             },
-        .examples = {"operf ./program --its-option; opreport -l",
+        .examples = {"operf ./program --its-option; opreport -l", "operf -g ./program; opreport --call-tree",
                      "operf --frequency=4000 -d /tmp/build-profile make -j8"},
         .options_end_at_operand = true,
     };
@@ -46,7 +51,8 @@ int operf(const Arguments& arguments) {
         throw Error(pids.empty() ? "there is no command to profile" : "both a command and --pid were given",
                     "Give one of them, as in 'operf ./program' or 'operf --pid 4100'.");
     }
-    options.recorder.capture.command_lines = command_lines.value_or(pids.empty());
+    check_stack_size(capture, has_stack_size, "-g");
+    capture.command_lines = command_lines.value_or(pids.empty());
     return pids.empty() ? profile_command(options, *operands) : profile_processes(options, pids);
 }
 

@@ -13,6 +13,8 @@ Option separation_flag(const std::string& name, bool& flag) {
 int oprofiled(const Arguments& arguments) {
     ServiceOptions options;
     Separation& separation = options.settings.recorder.separation;
+    CaptureOptions& capture = options.settings.recorder.capture;
+    bool has_stack_size = false;
     Command command{
         .synopsis = "[OPTION...]",
         .summary =
@@ -24,8 +26,12 @@ int oprofiled(const Arguments& arguments) {
                  set_text(options.settings.session_dir)},
                 {"cgroup", 0, "PATH", "sample only this cgroup and those below it",
                  set_text(options.settings.cgroup)},
-                {"cmdline", 0, "", "record command lines",
-                 set_flag(options.settings.recorder.capture.command_lines)},
+                {"cmdline", 0, "", "record command lines", set_flag(capture.command_lines)},
+                {"callgraph", 0, "N", depth_help,
+                 [&](const std::string& value) {
+                     capture.stack_depth = depth_argument("--callgraph", value);
+                 }},
+                stack_size_flag(capture, has_stack_size),
                 {"start", 0, "", "sample at once", set_flag(options.start)},
                 {"foreground", 0, "", "do not detach, and log to standard error",
                  set_flag(options.foreground)},
@@ -43,8 +49,12 @@ int oprofiled(const Arguments& arguments) {
         throw Error("unexpected argument '" + operands->front() + "'",
                     "'oprofiled --help' lists the options.");
     }
+    if (!operands) {
+        return 0;
+    }
+    check_stack_size(capture, has_stack_size, "--callgraph=N");
     separation.library |= separation.kernel;
-    return operands ? run_service(options) : 0;
+    return run_service(options);
 }
 
 }  // namespace

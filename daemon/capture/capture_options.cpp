@@ -24,6 +24,28 @@ std::uint32_t frequency_argument(std::string_view option, std::string_view value
     return static_cast<std::uint32_t>(number_argument(option, value, 1, max_frequency));
 }
 
+std::uint32_t depth_argument(std::string_view option, std::string_view value) {
+    return static_cast<std::uint32_t>(number_argument(option, value, 0, UINT16_MAX));
+}
+
+std::uint32_t stack_size_argument(std::string_view option, std::string_view value) {
+    constexpr std::uint64_t word = 8;
+    const std::string_view text = trim(value);
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const std::string unit = to_lower(trim(text.substr(digits)));
+    const bool in_kib = unit == "k" || unit == "kb" || unit == "kib";
+    const std::uint64_t number = parse_number(text.substr(0, digits)).value_or(0);
+    const std::uint64_t size = std::min<std::uint64_t>(number, UINT32_MAX) * (in_kib ? 1024 : 1);
+    if (!(in_kib || unit.empty() || unit == "b") || size < word || size > max_stack_size) {
+        throw Error(
+            fmt::format("'{}' is not a valid value for {}", value, option),
+            fmt::format("Give a size from {} to {} bytes, as in 8192 or 16k. No more fits in one of the "
+                        "kernel's records.",
+                        word, max_stack_size));
+    }
+    return static_cast<std::uint32_t>((size + word - 1) / word * word);
+}
+
 DriverChoice driver_argument(std::string_view option, std::string_view value) {
     return static_cast<DriverChoice>(choice_argument(option, value, driver_names()));
 }

@@ -12,6 +12,8 @@ enum class SourceChoice : std::uint8_t { automatic, pmu, hpet, timer };
 
 inline constexpr std::uint32_t whole_stacks = UINT32_MAX;  ///< As a depth.
 inline constexpr std::uint32_t default_stack_size = 32 * 1024;
+/// A perf record is under 64 KiB, and has the registers, the kernel's frames and the cgroup in it too.
+inline constexpr std::uint32_t max_stack_size = 64000;
 
 struct CaptureOptions {
     std::vector<EventSpec> events;
@@ -21,6 +23,9 @@ struct CaptureOptions {
     bool command_lines = false;
     std::uint32_t stack_depth = 0;  ///< Frames to keep, the sampled one included. 0 for no stacks.
     std::uint32_t stack_size = default_stack_size;
+
+    /// Bytes of the user's stack to copy at each sample. 0 for no stacks.
+    [[nodiscard]] std::uint32_t stack_window() const { return stack_depth == 0 ? 0 : stack_size; }
 
     /// Whether going on with the perf driver would be to ignore what was asked.
     [[nodiscard]] bool needs_module() const {
@@ -32,6 +37,9 @@ struct CaptureOptions {
 
 // Each throws for a bad value, naming `option`.
 [[nodiscard]] std::uint32_t frequency_argument(std::string_view option, std::string_view value);
+[[nodiscard]] std::uint32_t depth_argument(std::string_view option, std::string_view value);
+/// Bytes, or KiB as in 16k. Rounded up to a multiple of 8.
+[[nodiscard]] std::uint32_t stack_size_argument(std::string_view option, std::string_view value);
 [[nodiscard]] DriverChoice driver_argument(std::string_view option, std::string_view value);
 [[nodiscard]] SourceChoice source_argument(std::string_view option, std::string_view value);
 

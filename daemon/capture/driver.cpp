@@ -36,17 +36,48 @@ void keep_to_user_space(std::vector<PlannedEvent>& events, DriverInfo& info) {
     }
 }
 
-/// Locked memory is one budget for all rings, so all shrink together. `open` takes their size.
+struct RingSizes {
+    std::size_t samples = 0;
+    std::size_t changes = 0;
+};
+
+/// Best first. Locked memory is one budget for all rings, so all shrink together.
+std::vector<RingSizes> plain_ring_sizes() {
+    std::vector<RingSizes> choices;
+    for (std::size_t size = most_ring_size; size >= least_ring_size; size /= 2) {
+        choices.push_back({size, size});
+    }
+    return choices;
+}
+
+/// Stacks fill a ring far faster than changes do, so they get most of what can be had.
+std::vector<RingSizes> ring_sizes_for_stacks(const StackFlow& flow, std::size_t events) {
+    std::vector<RingSizes> choices{{flow.ring_size(events), most_ring_size}};
+    for (std::size_t size = flow.ring_size(events); size >= flow.least_ring_size(); size /= 2) {
+        choices.push_back({size, std::clamp(size / 2, least_ring_size, most_ring_size / 4)});
+    }
+    return choices;
+}
+
 template <class Open>
-std::unique_ptr<PerfChanges> with_largest_rings(Open open) {
-    for (std::size_t size = most_ring_size;; size /= 2) {
+std::unique_ptr<PerfChanges> with_largest_rings(std::span<const RingSizes> choices, Open open) {
+    for (;; choices = choices.subspan(1)) {
         try {
-            return open(size);
+            return open(choices.front());
         } catch (const RingRefused&) {
-            if (size <= least_ring_size) {
+            if (choices.size() == 1) {
                 throw;
             }
         }
+    }
+}
+
+void tell_of_small_rings(const StackFlow& flow, std::size_t ring_size, DriverInfo& info) {
+    if (flow.time_to_fill(ring_size) < 10 * millisecond) {
+        info.notices.push_back(
+            fmt::format("locked memory allows a ring of only {} stacks for each CPU, so samples may be lost; "
+                        "raise 'ulimit -l', or lower --stack-size or --frequency",
+                        ring_size / flow.window));
     }
 }
 
@@ -78,8 +109,9 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     load_module();
     Driver driver{{.name = "module", .task_source = "module", .notices = plan.notices}};
     // No tracepoint reports mappings.
-    auto changes = with_largest_rings(
-        [&](std::size_t size) { return std::make_unique<PerfChanges>(target, size, waker); });
+    auto changes = with_largest_rings(plain_ring_sizes(), [&](RingSizes sizes) {
+        return std::make_unique<PerfChanges>(target, sizes.changes, waker);
+    });
     changes->leave_out_new_tasks();
     driver.change_sources.push_back(std::move(changes));
     auto sampler = std::make_unique<ModuleSampler>(options, plan.events, target, waker);
@@ -94,7 +126,11 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
 /// A thread that starts meanwhile may inherit some of the events, all, or none. Opening more for it could
 /// count it twice, so the only way to be sure is to begin again.
 std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<PlannedEvent>& events,
-                                              const Target& target, const Waker& waker) {
+                                              std::uint32_t stack_window, const Target& target,
+                                              const Waker& waker) {
+    const StackFlow flow = StackFlow::of(events, stack_window);
+    const std::vector<RingSizes> choices =
+        stack_window == 0 ? plain_ring_sizes() : ring_sizes_for_stacks(flow, events.size());
     for (int tries_left = 20;; --tries_left) {
         std::vector<std::uint32_t> tids =
             target.per_task() ? target.list_tasks() : std::vector<std::uint32_t>{};
@@ -103,21 +139,27 @@ std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<
         if (target.per_task()) {
             fixed.list_tasks = [tids] { return tids; };
         }
-        std::unique_ptr<PerfChanges> changes = with_largest_rings([&](std::size_t size) {
+        std::size_t ring_size = 0;
+        std::unique_ptr<PerfChanges> changes = with_largest_rings(choices, [&](RingSizes sizes) {
+            ring_size = sizes.samples;
             driver.sampler.reset();
-            driver.sampler = std::make_unique<PerfSampler>(events, fixed, size, waker);
-            return std::make_unique<PerfChanges>(fixed, size, waker);
+            driver.sampler = std::make_unique<PerfSampler>(events, stack_window, fixed, sizes.samples, waker);
+            return std::make_unique<PerfChanges>(fixed, sizes.changes, waker);
         });
         const auto was_listed = [&](std::uint32_t tid) { return std::ranges::binary_search(tids, tid); };
-        if (!target.per_task() || std::ranges::all_of(target.list_tasks(), was_listed)) {
-            return changes;
+        const bool has_all = !target.per_task() || std::ranges::all_of(target.list_tasks(), was_listed);
+        if (!has_all && tries_left > 0) {
+            continue;
         }
-        if (tries_left == 0) {
+        if (!has_all) {
             driver.info.warnings.push_back({"threads-missed",
                                             "threads were starting all the while operf attached, and a few "
                                             "of those may not be sampled"});
-            return changes;
         }
+        if (stack_window != 0 && ring_size < choices.front().samples) {
+            tell_of_small_rings(flow, ring_size, driver.info);
+        }
+        return changes;
     }
 }
 
@@ -129,7 +171,8 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
         keep_to_user_space(plan.events, info);
     }
     describe_sources(plan.events, false, info);
-    std::unique_ptr<PerfChanges> changes = open_perf_events(driver, plan.events, target, waker);
+    std::unique_ptr<PerfChanges> changes =
+        open_perf_events(driver, plan.events, options.stack_window(), target, waker);
     try {
         driver.change_sources.push_back(open_bpf_tasks(target, options.command_lines, waker));
         changes->leave_out_new_tasks();

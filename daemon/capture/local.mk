@@ -40,6 +40,10 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/ring_pump.h \
 	daemon/capture/ring_reader.h \
 	daemon/capture/stack_copy.h \
+	daemon/capture/stack_records.cpp \
+	daemon/capture/stack_records.h \
+	daemon/capture/stack_store.cpp \
+	daemon/capture/stack_store.h \
 	daemon/capture/target.h \
 	daemon/capture/waker.cpp \
 	daemon/capture/waker.h

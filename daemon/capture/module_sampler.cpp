@@ -1,7 +1,7 @@
 #include "daemon/capture/module_sampler.h"
 
 #include "daemon/capture/kernel_records.h"
-#include "daemon/capture/record_cursor.h"
+#include "daemon/capture/stack_records.h"
 #include "libop/base/error.h"
 #include "libop/events/machine.h"
 
@@ -13,7 +13,7 @@
 namespace op {
 namespace {
 
-constexpr std::uint32_t ring_size = 1U << 20U;
+constexpr std::size_t plain_ring_size = std::size_t{1} << 20U;
 
 UniqueFd open_device() {
     UniqueFd device{open("/dev/opkin", O_RDWR | O_CLOEXEC)};
@@ -46,12 +46,14 @@ opkin_event describe(const PlannedEvent& event, bool clock_by_hpet) {
 }
 
 opkin_config describe(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
-                      const Target& target, bool clock_by_hpet) {
+                      const Target& target, bool clock_by_hpet, std::size_t ring_size) {
     opkin_config config{
         .version = OPKIN_INTERFACE_VERSION,
         .flags = (target.cgroup_fd >= 0 ? OPKIN_CONFIG_CGROUP : 0) |
-                 (options.command_lines ? OPKIN_CONFIG_COMMAND_LINES : 0),
-        .ring_size = ring_size,
+                 (options.command_lines ? OPKIN_CONFIG_COMMAND_LINES : 0) |
+                 (options.stack_depth != 0 ? OPKIN_CONFIG_KERNEL_STACK | OPKIN_CONFIG_USER_STACK : 0),
+        .ring_size = static_cast<std::uint32_t>(ring_size),
+        .stack_size = options.stack_window(),
         .cgroup_fd = target.cgroup_fd,
     };
     static_assert(max_events <= OPKIN_MAX_EVENTS);
@@ -79,7 +81,11 @@ Sample decode_sample(std::string_view record) {
 
 ModuleSampler::ModuleSampler(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
                              const Target& target, const Waker& waker)
-    : device_(open_device()), totals_(events.size()) {
+    : device_(open_device()),
+      stack_window_(options.stack_window()),
+      ring_size_(stack_window_ == 0 ? plain_ring_size : StackFlow::of(events, stack_window_).ring_size()),
+      stacks_(StackFlow::of(events, stack_window_).budget()),
+      totals_(events.size()) {
     configure(options, events, target);
     if (const int reason = map_new_rings(read_status()); reason != 0) {
         throw os_error("cannot map the module's rings", reason);
@@ -95,11 +101,15 @@ void ModuleSampler::configure(const CaptureOptions& options, const std::vector<P
     uses_hpet_ = clock != events.end() && (options.source == SourceChoice::hpet ||
                                            (is_default && clock->info.count <= OPKIN_MAX_HPET_PERIOD));
     while (true) {
-        opkin_config config = describe(options, events, target, uses_hpet_);
+        opkin_config config = describe(options, events, target, uses_hpet_, ring_size_);
         if (ioctl(device_.get(), OPKIN_CONFIGURE, &config) == 0) {
             return;
         }
         const int error_number = errno;
+        if (error_number == ENOMEM && ring_size_ > plain_ring_size) {
+            ring_size_ /= 2;
+            continue;
+        }
         const std::string reason(RecordCursor({config.reason, sizeof config.reason}).text());
         if (config.failed_source != OPKIN_SOURCE_HPET) {
             throw os_error(
@@ -127,17 +137,27 @@ int ModuleSampler::map_new_rings(const opkin_status& status) {
         if (rings_.contains(cpu)) {
             continue;
         }
-        MappedMemory memory(device_.get(), page_size + ring_size,
-                            static_cast<off_t>(cpu * (page_size + ring_size)));
+        MappedMemory memory(device_.get(), page_size + ring_size_,
+                            static_cast<off_t>(cpu * (page_size + ring_size_)));
         if (memory) {
             auto* header = reinterpret_cast<opkin_ring_header*>(memory.bytes().data());
-            const std::string_view data{&memory.bytes()[page_size], ring_size};
+            const std::string_view data{&memory.bytes()[page_size], ring_size_};
             rings_[cpu] = {std::move(memory), {&header->head, &header->tail, data}};
         } else if (errno != ENXIO) {
             return errno;
         }
     }
     return 0;
+}
+
+void ModuleSampler::read_sample(std::string_view record, RecordBatch& batch) {
+    if (stack_window_ == 0) {
+        batch.samples.push_back(decode_sample(record));
+    } else if (const std::optional<StackInRing> stack = decode_module_stack(record, stack_window_)) {
+        stacks_.add(decode_sample(record), *stack, batch);
+    } else {
+        batch.counters.add(Counter::lost_by_kernel);
+    }
 }
 
 void ModuleSampler::read(RecordBatch& batch) {
@@ -148,12 +168,12 @@ void ModuleSampler::read(RecordBatch& batch) {
         const std::size_t used = ring.reader.drain([&](const opkin_header& header, std::string_view record) {
             last_time = header.time;
             if (header.type == OPKIN_RECORD_SAMPLE) {
-                batch.samples.push_back(decode_sample(record));
+                read_sample(record, batch);
             } else if (std::optional<Change> change = decode_task_record(record)) {
                 batch.changes.push_back(std::move(*change));
             }
         });
-        first_full = used > ring_size / 2 ? std::min(first_full, last_time) : first_full;
+        first_full = used > ring_size_ / 2 ? std::min(first_full, last_time) : first_full;
     }
     const opkin_status status = read_status();
     batch.counters.add(Counter::lost_ring_full, status.dropped_samples - reported_.dropped_samples);

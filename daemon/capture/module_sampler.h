@@ -5,6 +5,7 @@
 #include "daemon/capture/mapped_memory.h"
 #include "daemon/capture/record_source.h"
 #include "daemon/capture/ring_reader.h"
+#include "daemon/capture/stack_store.h"
 #include "daemon/capture/target.h"
 #include "daemon/capture/waker.h"
 #include "module/opkin_device.h"
@@ -37,11 +38,15 @@ private:
 
     void configure(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
                    const Target& target);
+    void read_sample(std::string_view record, RecordBatch& batch);
     [[nodiscard]] opkin_status read_status() const;
     /// Returns the errno of a ring that exists and could not be mapped, or 0.
     int map_new_rings(const opkin_status& status);
 
     UniqueFd device_;
+    std::uint32_t stack_window_;
+    std::size_t ring_size_;
+    StackStore stacks_;
     bool uses_hpet_ = false;
     std::string why_not_hpet_;
     std::map<std::uint32_t, Ring> rings_;

@@ -65,15 +65,24 @@ std::uint64_t samples_in(Nanoseconds spell, const PlannedEvent& event) {
 
 }  // namespace
 
-PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, const Target& target, std::size_t ring_size,
-                         const Waker& waker)
-    : starts_at_exec_(target.per_task() && target.scope == Scope::command) {
+PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t stack_window,
+                         const Target& target, std::size_t ring_size, const Waker& waker)
+    : stacks_(StackFlow::of(events, stack_window).budget()),
+      starts_at_exec_(target.per_task() && target.scope == Scope::command) {
     for (const PlannedEvent& plan : events) {
-        Event& event = events_.emplace_back(
-            Event{plan,
-                  first_period(plan, target),
-                  is_redrawn(plan, target),
-                  {plan.info.name, attributes_for(plan, target), target, ring_size, waker}});
+        perf_event_attr attributes = attributes_for(plan, target);
+        std::optional<PerfStackLayout> stack_layout;
+        if (stack_window != 0) {
+            stack_layout.emplace(PerfStackLayout::of(plan, stack_window)).ask_in(attributes);
+            // Early, as the ring may hold only a few milliseconds of these.
+            attributes.watermark = 1;
+            attributes.wakeup_watermark = static_cast<std::uint32_t>(ring_size / 8);
+        }
+        Event& event = events_.emplace_back(Event{plan,
+                                                  first_period(plan, target),
+                                                  is_redrawn(plan, target),
+                                                  stack_layout,
+                                                  {plan.info.name, attributes, target, ring_size, waker}});
         for (const auto& [number, cpu] : event.set.cpus()) {
             reset_cpu(event, number);
         }
@@ -87,21 +96,33 @@ void PerfSampler::reset_cpu(Event& event, int cpu) {
     }
 }
 
+void PerfSampler::read_sample(const Event& event, CpuState& state, Sample sample, RecordCursor fields,
+                              RecordBatch& batch) {
+    sample.address = fields.take<RuntimeAddress>();
+    sample.task = fields.take<TaskRef>();
+    sample.time = fields.take<Nanoseconds>();
+    sample.weight = event.period == 0 ? fields.take<std::uint64_t>() : event.period;
+    if (state.draw) {
+        sample.weight = state.draw->weigh(sample.time);
+    }
+    if (!event.stack_layout) {
+        sample.cgroup = fields.take<CgroupId>();
+        batch.samples.push_back(sample);
+    } else if (const std::optional<StackInRing> stack = event.stack_layout->take(fields, sample.address)) {
+        sample.cgroup = fields.take<CgroupId>();
+        stacks_.add(sample, *stack, batch);
+    } else {
+        batch.counters.add(Counter::lost_by_kernel);
+    }
+}
+
 void PerfSampler::read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch) {
     CpuState& state = event.states[sample.cpu];
     const std::size_t used = cpu.ring.drain([&](const perf_event_header& header, std::string_view record) {
         RecordCursor fields(record.substr(sizeof header));
         if (header.type == PERF_RECORD_SAMPLE) {
             sample.mode = mode_of(header);
-            sample.address = fields.take<RuntimeAddress>();
-            sample.task = fields.take<TaskRef>();
-            sample.time = fields.take<Nanoseconds>();
-            sample.weight = event.period == 0 ? fields.take<std::uint64_t>() : event.period;
-            sample.cgroup = fields.take<CgroupId>();
-            if (state.draw) {
-                sample.weight = state.draw->weigh(sample.time);
-            }
-            batch.samples.push_back(sample);
+            read_sample(event, state, sample, fields, batch);
         } else if (header.type == PERF_RECORD_LOST) {
             fields.take<std::uint64_t>();
             cpu.lost_by_records += fields.take<std::uint64_t>();

@@ -4,15 +4,16 @@
 #include "daemon/capture/perf_event_set.h"
 #include "daemon/capture/period_draw.h"
 #include "daemon/capture/record_source.h"
+#include "daemon/capture/stack_records.h"
 #include "libop/events/event_plan.h"
 
 namespace op {
 
 class PerfSampler : public Sampler {
 public:
-    /// Sampling is off at first.
-    PerfSampler(const std::vector<PlannedEvent>& events, const Target& target, std::size_t ring_size,
-                const Waker& waker);
+    /// Sampling is off at first. `stack_window` is 0 for no stacks.
+    PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t stack_window, const Target& target,
+                std::size_t ring_size, const Waker& waker);
 
     void read(RecordBatch& batch) override;
     void audit(RecordBatch& batch) override;
@@ -31,14 +32,18 @@ private:
         PlannedEvent plan;
         std::uint64_t period = 0;  ///< As opened. 0 if each sample carries its own.
         bool redrawn = false;
+        std::optional<PerfStackLayout> stack_layout;
         PerfEventSet set;
         std::map<int, CpuState> states;
     };
 
     static void reset_cpu(Event& event, int cpu);
-    static void read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch);
+    void read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch);
+    void read_sample(const Event& event, CpuState& state, Sample sample, RecordCursor fields,
+                     RecordBatch& batch);
 
     std::vector<Event> events_;
+    StackStore stacks_;
     bool starts_at_exec_;
 };
 

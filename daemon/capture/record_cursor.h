@@ -19,6 +19,7 @@ public:
             rest_.remove_prefix(sizeof value);
         } else {
             rest_ = {};
+            overran_ = true;
         }
         return value;
     }
@@ -26,14 +27,19 @@ public:
     std::string_view take_bytes(std::size_t size) {
         const std::string_view bytes = rest_.substr(0, size);
         rest_.remove_prefix(bytes.size());
+        overran_ |= bytes.size() < size;
         return bytes;
     }
 
     /// What is left, up to the first NUL.
     [[nodiscard]] std::string_view text() const { return rest_.substr(0, rest_.find('\0')); }
 
+    /// Whether more was taken than there was.
+    [[nodiscard]] bool overran() const { return overran_; }
+
 private:
     std::string_view rest_;
+    bool overran_ = false;
 };
 
 }  // namespace op

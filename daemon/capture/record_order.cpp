@@ -10,6 +10,8 @@ std::size_t RecordOrder::add(RecordBatch& batch) {
         std::ranges::count_if(batch.samples, is_late) + std::ranges::count_if(batch.changes, is_late);
     samples_.insert(samples_.end(), batch.samples.begin(), batch.samples.end());
     std::ranges::move(batch.changes, std::back_inserter(changes_));
+    std::ranges::move(batch.stacks, std::back_inserter(stacks_));
+    batch.stacks.clear();
     batch.samples.clear();
     batch.changes.clear();
     return static_cast<std::size_t>(late);
@@ -35,6 +37,10 @@ std::span<const Sample> RecordOrder::take_before(Nanoseconds time, std::span<con
 void RecordOrder::keep_last(std::size_t samples, std::size_t changes) {
     samples_.erase(samples_.begin(), samples_.end() - static_cast<std::ptrdiff_t>(samples));
     changes_.erase(changes_.begin(), changes_.end() - static_cast<std::ptrdiff_t>(changes));
+}
+
+void RecordOrder::drop_stacks(Nanoseconds until) {
+    std::erase_if(stacks_, [until](const StackHold& hold) { return hold.newest <= until; });
 }
 
 }  // namespace op

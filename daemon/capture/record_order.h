@@ -19,7 +19,8 @@ public:
     std::size_t add(RecordBatch& batch);
 
     /// Calls `on_change(change, upcoming)` and `on_samples(samples, upcoming)` for all up to `until`,
-    /// oldest first. At equal times changes come first, in the order they were added.
+    /// oldest first. At equal times changes come first, in the order they were added. A sample's stack
+    /// is gone when this returns.
     template <class OnChange, class OnSamples>
     void release(Nanoseconds until, OnChange&& on_change, OnSamples&& on_samples) {
         sort();
@@ -33,6 +34,7 @@ public:
         }
         on_samples(take_before(until + 1, samples), changes);
         keep_last(samples.size(), changes.size());
+        drop_stacks(until);
         released_until_ = std::max(released_until_, until);
     }
 
@@ -40,9 +42,11 @@ private:
     void sort();
     static std::span<const Sample> take_before(Nanoseconds time, std::span<const Sample>& samples);
     void keep_last(std::size_t samples, std::size_t changes);
+    void drop_stacks(Nanoseconds until);
 
     std::vector<Sample> samples_;
     std::vector<Change> changes_;
+    std::vector<StackHold> stacks_;
     Nanoseconds released_until_ = 0;
 };
 

@@ -28,4 +28,11 @@ Nanoseconds record_clock_now() {
     return monotonic_now() - offset;
 }
 
+void RecordBatch::hold(const std::shared_ptr<const StackChunk>& chunk, Nanoseconds time) {
+    if (stacks.empty() || stacks.back().chunk != chunk) {
+        stacks.push_back({chunk});
+    }
+    stacks.back().newest = std::max(stacks.back().newest, time);
+}
+
 }  // namespace op

@@ -14,6 +14,7 @@
 
 namespace op {
 
+struct StackChunk;
 struct TrackedImage;
 
 /// The clock that records are stamped with. It is monotonic_now() outside a time namespace.
@@ -125,17 +126,28 @@ struct Change {
         what;
 };
 
+/// Keeps the stacks of some samples alive.
+struct StackHold {
+    std::shared_ptr<const StackChunk> chunk;
+    Nanoseconds newest = 0;  ///< The time of the last of those samples.
+};
+
 /// Neither list is in time order.
 struct RecordBatch {
     std::vector<Sample> samples;
     std::vector<Change> changes;
     Counters counters;
     Nanoseconds read_at = 0;  ///< Every ring was emptied after this time.
+    std::vector<StackHold> stacks;
+
+    /// For a sample of this time whose stack is in `chunk`.
+    void hold(const std::shared_ptr<const StackChunk>& chunk, Nanoseconds time);
 
     /// Keeps the room.
     void clear() {
         samples.clear();
         changes.clear();
+        stacks.clear();
         counters = {};
     }
 };

@@ -92,6 +92,9 @@ void RingPump::hand_over() {
     backlog_.counters += fresh_.counters;
     backlog_.counters.add(Counter::lost_backlog,
                           move_records(fresh_.samples, backlog_.samples, most_waiting_samples));
+    for (const StackHold& hold : fresh_.stacks) {
+        backlog_.hold(hold.chunk, hold.newest);
+    }
     if (const std::size_t lost = move_records(fresh_.changes, backlog_.changes, most_waiting_changes);
         lost != 0) {
         backlog_.counters.add(Counter::lost_task_records, lost);

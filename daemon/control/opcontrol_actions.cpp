@@ -68,6 +68,9 @@ public:
     }
 
     int run() {
+        if (request_->has_stack_size && wanted_settings().recorder.capture.stack_depth == 0) {
+            notice("--stack-size has no effect until stacks are recorded, with --callgraph=N");
+        }
         switch (request_->action) {
             case Action::none:
                 store_settings();
@@ -263,15 +266,18 @@ private:
         for (const EventSpec& spec : events_to_show(settings)) {
             fmt::print("Event {}: {}\n", index++, printable(format_event_spec(spec)));
         }
-        fmt::print("Separate options: {}\nvmlinux file: none\nImage filter: none\nCall-graph depth: 0\n",
-                   separation_words(settings.recorder.separation));
+        const CaptureOptions& capture = settings.recorder.capture;
+        fmt::print("Separate options: {}\nvmlinux file: none\nImage filter: none\nCall-graph depth: {}\n",
+                   separation_words(settings.recorder.separation), capture.stack_depth);
+        if (capture.stack_depth != 0 && capture.stack_size != default_stack_size) {
+            fmt::print("Stack size: {} bytes\n", capture.stack_size);
+        }
         if (settings.recorder.capture.frequency != default_frequency) {
             fmt::print("Frequency: {} Hz\n", settings.recorder.capture.frequency);
         }
         if (!settings.cgroup.empty()) {
             fmt::print("Cgroup: {}\n", printable(settings.cgroup));
         }
-        const CaptureOptions& capture = settings.recorder.capture;
         if (const KeepOptions& keep = settings.recorder.keep; keep != KeepOptions{}) {
             fmt::print("Images kept: {}\n",
                        keep.copy ? fmt::format("up to {} MiB each", keep.most_size >> 20U) : "none");

@@ -80,6 +80,13 @@ private:
         };
     }
 
+    void set_stack_size(const std::string& text) {
+        request_.changes.emplace_back([size = stack_size_argument("--stack-size", text)](Settings& settings) {
+            settings.recorder.capture.stack_size = size;
+        });
+        request_.has_stack_size = true;
+    }
+
     Command describe() {
         return {
             .synopsis = "[SETTING...] [ACTION]",
@@ -109,6 +116,12 @@ private:
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.separation = parse_separation(text);
                      })},
+                    {"callgraph", 'c', "N", depth_help,
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.capture.stack_depth = depth_argument("--callgraph", text);
+                     })},
+                    {"stack-size", 0, "BYTES", stack_size_help,
+                     [this](const std::string& text) { set_stack_size(text); }},
                     {"cgroup", 0, "PATH", "sample only this cgroup and those below it; 'none' for all",
                      setting([](Settings& settings, const std::string& text) {
                          settings.cgroup = text.empty() || text == "none" ? "" : open_cgroup(text).name;

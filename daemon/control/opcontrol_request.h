@@ -24,6 +24,7 @@ enum class Action : std::uint8_t {
 
 struct OpcontrolRequest {
     Action action = Action::none;
+    bool has_stack_size = false;
     std::string save_name;
     std::optional<std::string> session_dir;  ///< A full path.
     std::vector<std::function<void(Settings&)>> changes;

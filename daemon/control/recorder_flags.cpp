@@ -31,6 +31,20 @@ std::vector<Option> recorder_flags(RecorderOptions& options) {
     };
 }
 
+Option stack_size_flag(CaptureOptions& options, bool& given) {
+    return {"stack-size", 0, "BYTES", stack_size_help, [&options, &given](const std::string& value) {
+                options.stack_size = stack_size_argument("--stack-size", value);
+                given = true;
+            }};
+}
+
+void check_stack_size(const CaptureOptions& options, bool given, const std::string& stacks_flag) {
+    if (given && options.stack_depth == 0) {
+        throw Error("--stack-size was given, but no stacks are being recorded",
+                    "Add " + stacks_flag + ", or leave out --stack-size.");
+    }
+}
+
 void announce(const DriverInfo& driver) {
     for (const std::string& text : driver.notices) {
         notice(text);

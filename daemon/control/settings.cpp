@@ -108,6 +108,11 @@ private:
         } else if (key == "FREQUENCY") {
             settings_.recorder.capture.frequency =
                 value.empty() ? default_frequency : frequency_argument(key, value);
+        } else if (key == "CALLGRAPH") {
+            settings_.recorder.capture.stack_depth = value.empty() ? 0 : depth_argument(key, value);
+        } else if (key == "STACK_SIZE") {
+            settings_.recorder.capture.stack_size =
+                value.empty() ? default_stack_size : stack_size_argument(key, value);
         } else if (key == "DRIVER") {
             settings_.recorder.capture.driver = driver_argument(key, value.empty() ? "auto" : value);
         } else if (key == "NMI_SOURCE") {
@@ -185,6 +190,8 @@ std::string format_settings(const Settings& settings) {
         fmt::format("FREQUENCY={}\nCGROUP={}\n", settings.recorder.capture.frequency, quote(settings.cgroup));
     text += fmt::format("DRIVER={}\nNMI_SOURCE={}\n", name_of(settings.recorder.capture.driver),
                         name_of(settings.recorder.capture.source));
+    text += fmt::format("CALLGRAPH={}\nSTACK_SIZE={}\n", settings.recorder.capture.stack_depth,
+                        settings.recorder.capture.stack_size);
     text += fmt::format("CMDLINE={:d}\n", settings.recorder.capture.command_lines);
     text += fmt::format("KEEP_IMAGES={:d}\nMAX_IMAGE_SIZE={}\n", settings.recorder.keep.copy,
                         settings.recorder.keep.most_size >> 20U);
@@ -205,6 +212,10 @@ Arguments daemon_arguments(const Settings& settings) {
     }
     arguments.push_back("--driver=" + name_of(settings.recorder.capture.driver));
     arguments.push_back("--nmi-source=" + name_of(settings.recorder.capture.source));
+    if (settings.recorder.capture.stack_depth != 0) {
+        arguments.push_back(fmt::format("--callgraph={}", settings.recorder.capture.stack_depth));
+        arguments.push_back(fmt::format("--stack-size={}", settings.recorder.capture.stack_size));
+    }
     if (settings.recorder.capture.command_lines) {
         arguments.emplace_back("--cmdline");
     }

@@ -66,6 +66,7 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
         .target = target.description,
         .events = driver.events,
         .separation = options.separation,
+        .stack_depth = options.capture.stack_depth,
     };
 }
 
