@@ -100,25 +100,14 @@ public:
 
 private:
     void apply(const std::string& key, const std::string& value) {
+        if (apply_to_capture(key, value, settings_.recorder.capture)) {
+            return;
+        }
         const auto* separation = std::ranges::find(separation_keys, key, &SeparationKey::key);
         if (separation != separation_keys.end()) {
             settings_.recorder.separation.*separation->member = is_on(key, value);
         } else if (key == "SESSION_DIR") {
             settings_.session_dir = value.empty() ? layout::system_session_dir : checked_folder(value);
-        } else if (key == "FREQUENCY") {
-            settings_.recorder.capture.frequency =
-                value.empty() ? default_frequency : frequency_argument(key, value);
-        } else if (key == "CALLGRAPH") {
-            settings_.recorder.capture.stack_depth = value.empty() ? 0 : depth_argument(key, value);
-        } else if (key == "STACK_SIZE") {
-            settings_.recorder.capture.stack_size =
-                value.empty() ? default_stack_size : stack_size_argument(key, value);
-        } else if (key == "DRIVER") {
-            settings_.recorder.capture.driver = driver_argument(key, value.empty() ? "auto" : value);
-        } else if (key == "NMI_SOURCE") {
-            settings_.recorder.capture.source = source_argument(key, value.empty() ? "auto" : value);
-        } else if (key == "CMDLINE") {
-            settings_.recorder.capture.command_lines = is_on(key, value);
         } else if (key == "KEEP_IMAGES") {
             settings_.recorder.keep.copy = value.empty() || is_on(key, value);
         } else if (key == "MAX_IMAGE_SIZE") {
@@ -134,6 +123,26 @@ private:
             events_[number_argument(key, key.substr(event_key_prefix.size()), 0, max_events - 1)] =
                 parse_event_spec(value);
         }
+    }
+
+    /// False for a key of another kind.
+    static bool apply_to_capture(const std::string& key, const std::string& value, CaptureOptions& capture) {
+        if (key == "FREQUENCY") {
+            capture.frequency = value.empty() ? default_frequency : frequency_argument(key, value);
+        } else if (key == "CALLGRAPH") {
+            capture.stack_depth = value.empty() ? 0 : depth_argument(key, value);
+        } else if (key == "STACK_SIZE") {
+            capture.stack_size = value.empty() ? default_stack_size : stack_size_argument(key, value);
+        } else if (key == "DRIVER") {
+            capture.driver = driver_argument(key, value.empty() ? "auto" : value);
+        } else if (key == "NMI_SOURCE") {
+            capture.source = source_argument(key, value.empty() ? "auto" : value);
+        } else if (key == "CMDLINE") {
+            capture.command_lines = is_on(key, value);
+        } else {
+            return false;
+        }
+        return true;
     }
 
     static bool is_on(const std::string& key, const std::string& value) {

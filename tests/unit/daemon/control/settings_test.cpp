@@ -15,14 +15,18 @@ class SettingsTest : public CppUnit::TestFixture {
 
     void an_edited_file_reads_as_a_clean_one() {
         const Settings expected{.session_dir = "/my data",
-                                .recorder = {.capture = {.events = {{"cpu-clock", 250000}}, .frequency = 500},
+                                .recorder = {.capture = {.events = {{"cpu-clock", 250000}},
+                                                         .frequency = 500,
+                                                         .stack_depth = 16,
+                                                         .stack_size = 8192},
                                              .separation = {.thread = true}},
                                 .others = {{"VMLINUX", "none"}}};
         CPPUNIT_ASSERT(parse_settings(format_settings(expected), "rc") == expected);
-        CPPUNIT_ASSERT(parse_settings("\xef\xbb\xbf# Mine\r\n\r\n  SESSION_DIR = \"/my data\"  # big disk\r\n"
-                                      "export CHOSEN_EVENTS_0='cpu-clock:250000'\r\nseparate_thread=1\t\r\n"
-                                      "CGROUP= # none\r\nVMLINUX=none\r\nFREQUENCY=500",
-                                      "rc") == expected);
+        CPPUNIT_ASSERT(
+            parse_settings("\xef\xbb\xbf# Mine\r\n\r\n  SESSION_DIR = \"/my data\"  # big disk\r\n"
+                           "export CHOSEN_EVENTS_0='cpu-clock:250000'\r\nseparate_thread=1\t\r\n"
+                           "CGROUP= # none\r\nVMLINUX=none\r\nCALLGRAPH=16\r\nSTACK_SIZE=8k\r\nFREQUENCY=500",
+                           "rc") == expected);
     }
 
     void any_folder_name_survives_being_stored() {
