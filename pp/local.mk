@@ -1,5 +1,6 @@
-noinst_LIBRARIES += pp/libpp.a
-pp_libpp_a_SOURCES = \
+# Apart, so that a linker cannot take a template instance from it and make opreport need Capstone.
+noinst_LIBRARIES += pp/libannotate.a
+pp_libannotate_a_SOURCES = \
 	pp/annotate/annotate_command.cpp \
 	pp/annotate/annotate_command.h \
 	pp/annotate/annotate_options.cpp \
@@ -36,7 +37,10 @@ pp_libpp_a_SOURCES = \
 	pp/annotate/source_text.cpp \
 	pp/annotate/source_text.h \
 	pp/annotate/target_names.cpp \
-	pp/annotate/target_names.h \
+	pp/annotate/target_names.h
+
+noinst_LIBRARIES += pp/libpp.a
+pp_libpp_a_SOURCES = \
 	pp/query/classes.cpp \
 	pp/query/classes.h \
 	pp/query/diagnosis.cpp \
@@ -62,15 +66,21 @@ pp_libpp_a_SOURCES = \
 	pp/query/session_search.h \
 	pp/query/specification.cpp \
 	pp/query/specification.h \
+	pp/query/stacks.cpp \
+	pp/query/stacks.h \
 	pp/query/tally.cpp \
 	pp/query/tally.h \
 	pp/query/task_selection.cpp \
 	pp/query/task_selection.h \
 	pp/query/text_table.h \
+	pp/report/call_tree.cpp \
+	pp/report/call_tree.h \
 	pp/report/fields.cpp \
 	pp/report/fields.h \
 	pp/report/function_list.cpp \
 	pp/report/function_list.h \
+	pp/report/function_tree.cpp \
+	pp/report/function_tree.h \
 	pp/report/image_summary.cpp \
 	pp/report/image_summary.h \
 	pp/report/json_report.cpp \
@@ -97,4 +107,4 @@ bin_PROGRAMS += pp/opreport pp/opannotate
 pp_opreport_SOURCES = pp/opreport.cpp
 pp_opreport_LDADD = pp/libpp.a $(LIBOP)
 pp_opannotate_SOURCES = pp/opannotate.cpp
-pp_opannotate_LDADD = pp/libpp.a $(LIBOP) $(CAPSTONE_LIBS)
+pp_opannotate_LDADD = pp/libannotate.a pp/libpp.a $(LIBOP) $(CAPSTONE_LIBS)

@@ -67,6 +67,21 @@ Id RecordingMerger::find(const std::unordered_map<Id, Id>& ids, Id stored) {
     return Id::none;
 }
 
+// Frames that were lost become the mark of a cut, or the rest would pass for a whole stack.
+StackId RecordingMerger::find_stack(StackId stored) {
+    if (stored == StackId::none) {
+        return stored;
+    }
+    if (const StackId found = find(stacks_, stored); found != StackId::none) {
+        return found;
+    }
+    if (lost_stack_ == StackId::none) {
+        lost_stack_ = static_cast<StackId>(session_->stacks.id_limit());
+        session_->stacks.add({.id = lost_stack_, .cut_reason = "damaged"});
+    }
+    return lost_stack_;
+}
+
 void RecordingMerger::rename(TaskId task, Nanoseconds time, const std::string& comm) {
     Nanoseconds& named_at = named_at_[task];
     if (time >= named_at) {
@@ -231,7 +246,7 @@ void RecordingMerger::add_images(const std::string& store_path) {
     }
     for (StackFrame& frame : std::exchange(waiting_frames_, {})) {
         const StackId stored_id = frame.id;
-        frame.caller = find(stacks_, frame.caller);
+        frame.caller = find_stack(frame.caller);
         frame.image = find(images_, frame.image);
         frame.id = stacks_[stored_id] = static_cast<StackId>(session_->stacks.id_limit());
         session_->stacks.add(std::move(frame));
@@ -255,7 +270,7 @@ bool RecordingMerger::translate(SampleBlock& block) {
             last_found = find(contexts_, row.context);
         }
         row.context = last_found;
-        row.stack = row.stack == StackId::none ? row.stack : find(stacks_, row.stack);
+        row.stack = find_stack(row.stack);
     }
     return true;
 }

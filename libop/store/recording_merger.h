@@ -40,6 +40,7 @@ public:
 private:
     template <class Id>
     Id find(const std::unordered_map<Id, Id>& ids, Id stored);
+    StackId find_stack(StackId stored);
     void rename(TaskId task, Nanoseconds time, const std::string& comm);
 
     [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
@@ -64,6 +65,7 @@ private:
     std::unordered_map<ContextId, ContextId> contexts_;
     std::unordered_map<ImageId, ImageId> images_;
     std::unordered_map<StackId, StackId> stacks_;
+    StackId lost_stack_{};
     std::vector<TaskId> unoffered_tasks_;
     std::map<ImageId, Image> waiting_images_;
     std::vector<StackFrame> waiting_frames_;

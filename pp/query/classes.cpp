@@ -106,7 +106,7 @@ void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, O
     const std::vector<std::uint32_t> event_class =
         event_classes(profile.session.events, query.merge.unit_masks);
     profile.axis = choose_axis(variety_of(entries, owners, event_class, candidates));
-    const auto key_of = [&](const Entry& entry) {
+    const auto key_of = [&](const auto& entry) {
         return column_key(event_class[entry.column], owners[entry.owner], profile);
     };
 
@@ -134,6 +134,15 @@ void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, O
     profile.entries.reserve(sums.size());
     for (const auto& [key, count] : sums) {
         profile.entries.push_back({key, count});
+    }
+
+    FlatMap<StackKey, Count> stack_sums;
+    for (const StackEntry& stack : std::exchange(profile.stacks, {})) {
+        const OwnerId owner = row_owner(coarsen(owners[stack.owner], query.group_by));
+        stack_sums[{owner, stack.comm, stack.innermost, positions[key_of(stack)]}] += stack.count;
+    }
+    for (const auto& [key, count] : stack_sums) {
+        profile.stacks.push_back({key, count});
     }
 }
 

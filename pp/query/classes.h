@@ -9,7 +9,8 @@ namespace op {
 [[nodiscard]] Grouping class_candidates(const Query& query, const Separation& separation);
 
 /// Fills in the profile's axis, columns, owners and entries. `entries` have events for columns, and
-/// `owners`, which tell apart at least the candidates. Says on standard error what it had to merge.
+/// `owners`, which tell apart at least the candidates. So have the profile's stacks, until this converts
+/// them. Says on standard error what it had to merge.
 void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
                      const Query& query, const Grouping& candidates, Profile& profile);
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace op {
@@ -21,7 +22,8 @@ public:
         unseen_.insert(query.excluded_symbols.begin(), query.excluded_symbols.end());
     }
 
-    bool keeps(const std::string& mangled, const std::string& shown) {
+    void judge(const std::string& mangled, Function& function) {
+        const std::string& shown = function.name;
         const auto is_in = [&](const std::vector<std::string>& names) {
             return std::ranges::count(names, mangled) + std::ranges::count(names, shown) > 0;
         };
@@ -30,19 +32,18 @@ public:
         if (!query_->included_symbols.empty() && !shown.empty()) {
             seen_.push_back(shown);
         }
-        return (query_->included_symbols.empty() || is_in(query_->included_symbols)) &&
-               !is_in(query_->excluded_symbols);
+        function.included = query_->included_symbols.empty() || is_in(query_->included_symbols);
+        function.excluded = is_in(query_->excluded_symbols);
     }
 
-    /// A line for each name that was given and never met.
-    [[nodiscard]] std::vector<std::string> complaints() const {
-        std::vector<std::string> lines;
+    /// Of each name that was given and never met.
+    void warn(Session& session) const {
         for (const std::string& name : unseen_) {
             const std::optional<std::string> nearest = nearest_word(name, seen_);
-            lines.push_back(fmt::format("no sampled function is named '{}'{}", name,
-                                        nearest ? fmt::format("; the nearest is '{}'", *nearest) : ""));
+            session.warn({"unmatched-filter",
+                          fmt::format("no sampled function is named '{}'{}", name,
+                                      nearest ? fmt::format("; the nearest is '{}'", *nearest) : "")});
         }
-        return lines;
     }
 
 private:
@@ -54,6 +55,26 @@ private:
 /// Whether all code of this name is one function. Elsewhere two static functions can share a name.
 bool comes_in_pieces(const Image& image, std::string_view name) {
     return image.kind == ImageKind::vdso || (image.kind == ImageKind::file && name.ends_with("@plt"));
+}
+
+std::optional<Warning> check_generated_names(const Image& image, const ImageTally& counts) {
+    if (image.generated.empty() || image.content) {
+        return std::nullopt;
+    }
+    std::uint64_t all = 0;
+    std::uint64_t nameless = 0;
+    for (const auto& [key, count] : counts) {
+        all += count.samples;
+        nameless += image.generated.function_at(key.offset) == nullptr ? count.samples : 0;
+    }
+    if (nameless * 20 < all) {
+        return std::nullopt;
+    }
+    return Warning{
+        "no-names",
+        fmt::format("{} of the {} samples in {} have no name: the runtime gave none, the code came from "
+                    "a parent process, or two functions had the address at about that time",
+                    nameless, all, image.path)};
 }
 
 /// The places in one image. None stands for code that the filter drops.
@@ -81,13 +102,50 @@ public:
         }
     }
 
-    [[nodiscard]] std::optional<Warning> warning() const { return names_ ? names_->warning() : std::nullopt; }
+    NamedSite name(const Site& site) {
+        if (site.kind == Site::Kind::code) {
+            return {at(site.offset), frames_at(site.offset)};
+        }
+        const std::string label = site.kind == Site::Kind::truncation ? "[truncated]" : "<signal frame>";
+        const PlaceId mark = add_function(label, {.is_mark = true});
+        return {mark, {profile_->frames.add({mark})}};
+    }
+
+    [[nodiscard]] std::optional<Warning> warning(const ImageTally& counts) const {
+        if (!names_) {
+            return std::nullopt;
+        }
+        return names_->warning() ? names_->warning()
+                                 : check_generated_names(profile_->session.images[image_], counts);
+    }
 
 private:
+    std::vector<FrameId> frames_at(FileOffset offset) {
+        const ImageNames::Code code = names_->code_at(offset);
+        const std::vector<InlinedCall> calls =
+            query_->stacks == Stacks::with_inlined_frames ? inlines_at(offset) : std::vector<InlinedCall>{};
+        std::vector<FrameId> frames;
+        PlaceId function = function_of(code);
+        for (const InlinedCall& call : std::views::reverse(calls)) {
+            frames.push_back(profile_->frames.add({function, code.address, line_of(call.call_site)}));
+            function = inlined_function(call, code.address);
+        }
+        const Line line = query_->lines ? names_->line_at(offset, profile_->texts) : Line{};
+        frames.push_back(profile_->frames.add({function, code.address, line}));
+        return frames;
+    }
+
+    Line line_of(const SourceLine& source) {
+        return query_->lines && source.line != 0 ? Line{profile_->texts.add(source.file), source.line}
+                                                 : Line{};
+    }
+
     PlaceId locate(FileOffset offset) {
         const ImageNames::Code code = names_->code_at(offset);
-        const std::optional<InlinedCall> call = query_->inlines ? innermost_inline_at(offset) : std::nullopt;
-        const PlaceId whole = call ? inlined_function(*call, code.address) : function_of(code);
+        const std::vector<InlinedCall> calls =
+            query_->inlines ? inlines_at(offset) : std::vector<InlinedCall>{};
+        const PlaceId whole =
+            calls.empty() ? function_of(code) : inlined_function(calls.front(), code.address);
         if (whole == PlaceId::none || query_->depth == Depth::functions) {
             return whole;
         }
@@ -95,11 +153,11 @@ private:
                                      query_->lines ? names_->line_at(offset, profile_->texts) : Line{}});
     }
 
-    std::optional<InlinedCall> innermost_inline_at(FileOffset offset) {
+    /// Innermost first.
+    std::vector<InlinedCall> inlines_at(FileOffset offset) {
         ImageSymbols* elf = names_->elf();
         const std::optional<ElfAddress> address = elf != nullptr ? elf->address_of(offset) : std::nullopt;
-        std::vector<InlinedCall> calls = address ? elf->inlines_at(*address) : std::vector<InlinedCall>{};
-        return calls.empty() ? std::nullopt : std::optional(std::move(calls.front()));
+        return address ? elf->inlines_at(*address) : std::vector<InlinedCall>{};
     }
 
     PlaceId function_of(const ImageNames::Code& code) {
@@ -122,10 +180,7 @@ private:
 
     PlaceId inlined_function(const InlinedCall& call, std::uint64_t address) {
         const SourceLine& source = call.declaration;
-        Function function{.address = address, .inlined = true};
-        if (query_->lines && source.line != 0) {
-            function.entry = {profile_->texts.add(source.file), source.line};
-        }
+        const Function function{.address = address, .entry = line_of(source), .inlined = true};
         // Units can reach one header by different paths.
         return add_piece(inlined_[{call.name, std::string(base_name(source.file)), source.line}], call.name,
                          function);
@@ -149,7 +204,8 @@ private:
             function.name =
                 shorten_standard_types(mangled);  // It has no linkage name, and is as the compiler spelt it.
         }
-        if (!filter_->keeps(mangled, function.name)) {
+        filter_->judge(mangled, function);
+        if (!function.passes_filters() && query_->stacks == Stacks::none) {
             return PlaceId::none;
         }
         const FunctionId id = profile_->functions.add(function);
@@ -173,26 +229,6 @@ private:
     std::map<std::tuple<std::string, std::string, unsigned>, std::optional<PlaceId>> inlined_;
 };
 
-std::optional<Warning> check_generated_names(const Image& image, const ImageTally& counts) {
-    if (image.generated.empty() || image.content) {
-        return std::nullopt;
-    }
-    std::uint64_t all = 0;
-    std::uint64_t nameless = 0;
-    for (const auto& [key, count] : counts) {
-        all += count.samples;
-        nameless += image.generated.function_at(key.offset) == nullptr ? count.samples : 0;
-    }
-    if (nameless * 20 < all) {
-        return std::nullopt;
-    }
-    return Warning{
-        "no-names",
-        fmt::format("{} of the {} samples in {} have no name: the runtime gave none, the code came from "
-                    "a parent process, or two functions had the address at about that time",
-                    nameless, all, image.path)};
-}
-
 }  // namespace
 
 std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& profile) {
@@ -215,10 +251,7 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
             entries.push_back({key, count});
             places.note_checksum(profile.places[key.place].line.file);
         }
-        std::optional<Warning> warning = places.warning();
-        if (!warning && query.depth != Depth::images) {
-            warning = check_generated_names(profile.session.images[ImageId{image}], counts);
-        }
+        const std::optional<Warning> warning = places.warning(counts);
         if (warning && sums.size() > 0) {
             profile.session.warn(*warning);
         } else if (warning) {
@@ -228,10 +261,29 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
     if (entries.empty()) {  // The functions that were asked for may be among those without names.
         std::ranges::for_each(unreported, [&](const Warning& warning) { profile.session.warn(warning); });
     }
-    for (std::string& complaint : filter.complaints()) {
-        profile.session.warn({"unmatched-filter", std::move(complaint)});
-    }
+    filter.warn(profile.session);
     return entries;
+}
+
+std::vector<NamedSite> name_sites(const std::vector<Site>& sites, const Tally& tally, const Query& query,
+                                  Profile& profile) {
+    std::map<ImageId, std::vector<std::size_t>> by_image;
+    for (std::size_t i = 0; i < sites.size(); ++i) {
+        by_image[sites[i].image].push_back(i);
+    }
+    SymbolFilter filter(query);
+    std::vector<NamedSite> named(sites.size());
+    for (const auto& [image, positions] : by_image) {
+        ImagePlaces places(image, query, filter, profile);
+        for (const std::size_t i : positions) {
+            named[i] = places.name(sites[i]);
+        }
+        if (const std::optional<Warning> warning = places.warning(tally.images[number_of(image)])) {
+            profile.session.warn(*warning);
+        }
+    }
+    filter.warn(profile.session);
+    return named;
 }
 
 }  // namespace op

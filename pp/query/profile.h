@@ -12,6 +12,8 @@ namespace op {
 enum class OwnerId : std::uint32_t { none };
 enum class FunctionId : std::uint32_t { none };
 enum class PlaceId : std::uint32_t { none };
+enum class FrameId : std::uint32_t { none };
+enum class CallId : std::uint32_t { none };
 
 struct Count {
     std::uint64_t samples = 0;
@@ -50,6 +52,12 @@ struct Function {
         0;  ///< Of one in several pieces, such as an inlined one, the lowest that was met.
     Line entry;
     bool inlined = false;
+    bool is_mark = false;  ///< No code, but `[truncated]` or `<signal frame>` in a stack.
+    // What the symbol filters say of it. Only stacks have functions that fail them.
+    bool included = true;
+    bool excluded = false;
+
+    [[nodiscard]] bool passes_filters() const { return included && !excluded; }
 };
 
 /// Where samples landed: an image, a function or an address, by the query's depth.
@@ -82,6 +90,34 @@ struct Entry : EntryKey {
     Count count;
 };
 
+/// Where one function of a stack had got to. Inlined functions share an address with their host.
+struct Frame {
+    PlaceId function{};  ///< The place of the function as a whole.
+    std::uint64_t address = 0;
+    Line line;  ///< If the query asked for lines.
+};
+
+/// A node in the prefix tree of all stacks.
+struct Call {
+    CallId caller{};  ///< None at a root.
+    FrameId frame{};
+
+    friend bool operator==(const Call&, const Call&) = default;
+};
+
+struct StackKey {
+    OwnerId owner{};  ///< Its application is the program that ran, or none if those are merged.
+    TextId comm{};    ///< The thread's name at the time.
+    CallId innermost{};
+    std::uint32_t column = 0;
+
+    friend bool operator==(const StackKey&, const StackKey&) = default;
+};
+
+struct StackEntry : StackKey {
+    Count count;
+};
+
 struct Profile {
     Session session;  ///< Its warnings include the query's.
     TextTable texts;
@@ -95,6 +131,11 @@ struct Profile {
     Axis axis = Axis::event;
     std::vector<Column> columns;  ///< Each has samples.
     std::vector<Entry> entries;   ///< No two have the same owner, place and column.
+
+    // If the query asked for stacks.
+    IdTable<FrameId, Frame> frames;
+    IdTable<CallId, Call> calls;     ///< Callers come first. Symbol filters can leave some unused.
+    std::vector<StackEntry> stacks;  ///< The same samples as `entries`. No two have the same key.
 
     IdTable<TaskId, std::string> process_names;  ///< By a process's first task.
     std::vector<Count> task_counts;              ///< By task id, if the query asked for them.

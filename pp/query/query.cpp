@@ -6,6 +6,7 @@
 #include "pp/query/diagnosis.h"
 #include "pp/query/places.h"
 #include "pp/query/session_search.h"
+#include "pp/query/stacks.h"
 
 #include <fmt/core.h>
 
@@ -23,6 +24,9 @@ Separation separation_for(const Query& query, const Session& session) {
         separation.thread |= recording.separation.thread;
         separation.cpu |= recording.separation.cpu;
     }
+    // A function's total takes in what it called in libraries and the kernel.
+    separation.library |= query.stacks != Stacks::none;
+    separation.kernel |= query.stacks != Stacks::none;
     separation = query.separation.value_or(separation);
     separation.library |= query.group_by.any();
     separation.kernel |= query.group_by.any();
@@ -86,13 +90,14 @@ Profile run_query(const Query& query) {
 
     Profile profile;
     const Selection selection(query, separation, reader.session(), profile.texts);
-    Tally tally = tally_samples(reader, selection, detail_for(query, candidates), query.depth, profile.texts);
+    Tally tally = tally_samples(reader, selection, detail_for(query, candidates), query, profile.texts);
     profile.session = std::move(reader.session());
     profile.process_names = name_processes(profile.session);
     add_image_paths(profile);
     warn_of_missing_samples(selection, tally, profile.session);
 
-    const std::vector<Entry> entries = place_samples(tally, query, profile);
+    const std::vector<Entry> entries = query.stacks == Stacks::none ? place_samples(tally, query, profile)
+                                                                    : place_stacks(tally, query, profile);
     if (query.count_tasks) {
         count_tasks(entries, tally, query, selection, profile);
     }

@@ -10,6 +10,8 @@ namespace op {
 /// How finely places are told apart.
 enum class Depth : std::uint8_t { images, functions, addresses };
 
+enum class Stacks : std::uint8_t { none, real_frames, with_inlined_frames };
+
 /// What splits rows, besides the application.
 struct Grouping {
     bool process = false;
@@ -41,6 +43,8 @@ struct Query {
     bool lines = false;
     bool inlined_at = false;  ///< Inlined code has the line that calls it in the outermost function.
     bool inlines = false;     ///< Inlined code belongs to the function that it came from.
+    /// Needs a depth of functions or more. With stacks, an included symbol keeps all samples beneath it.
+    Stacks stacks = Stacks::none;
     Demangle demangling = Demangle::normal;
     Grouping group_by;
     Merging merge;

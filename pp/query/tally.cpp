@@ -5,9 +5,12 @@ namespace {
 
 class Tallier {
 public:
-    Tallier(const Session& session, const Selection& selection, const Grouping& detail, Depth depth,
+    Tallier(const Session& session, const Selection& selection, const Grouping& detail, const Query& query,
             TextTable& texts)
-        : selection_(&selection), by_cpu_(detail.cpu), by_offset_(depth != Depth::images) {
+        : selection_(&selection),
+          by_cpu_(detail.cpu),
+          by_offset_(query.depth != Depth::images),
+          by_stack_(query.stacks != Stacks::none) {
         tally_.images.resize(session.images.id_limit());
         tally_.sampled_images.resize(session.images.id_limit());
         tally_.sampled_contexts.resize(session.contexts.id_limit());
@@ -19,7 +22,7 @@ public:
         }
     }
 
-    void add(const SampleBlock& block) {
+    void add(const SampleBlock& block, std::uint32_t recording) {
         ImageTally& counts = tally_.images[number_of(block.image)];
         tally_.sampled_images[number_of(block.image)] = true;
         const bool event_kept = selection_->keeps_event(block.event);
@@ -32,7 +35,13 @@ public:
             const auto [verdict, application] = selection_->file(row.context, block.image);
             if (verdict == Selection::Verdict::kept) {
                 const FileOffset offset = by_offset_ ? row.offset : FileOffset{};
-                counts[{offset, owner_of(row, application), block.event}] += {row.samples, row.weight};
+                const OwnerId owner = owner_of(row, application);
+                const Count count{row.samples, row.weight};
+                counts[{offset, owner, block.event}] += count;
+                if (by_stack_) {
+                    tally_.stacks[{offset, block.image, row.stack, row.context, owner, block.event,
+                                   recording}] += count;
+                }
             } else if (verdict == Selection::Verdict::filed_elsewhere) {
                 tally_.samples_filed_elsewhere += row.samples;
             }
@@ -62,6 +71,7 @@ private:
     const Selection* selection_;
     bool by_cpu_;
     bool by_offset_;
+    bool by_stack_;
     Tally tally_;
     OwnerIndex index_{tally_.owners};
     IdTable<ContextId, Recent> recent_;
@@ -77,10 +87,11 @@ Owner coarsen(const Owner& owner, const Grouping& detail) {
             .cpu = detail.cpu ? owner.cpu : no_cpu};
 }
 
-Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail, Depth depth,
-                    TextTable& texts) {
-    Tallier tallier(reader.session(), selection, detail, depth, texts);
-    reader.read_samples([&](const SampleBlock& block, std::uint32_t) { tallier.add(block); });
+Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
+                    const Query& query, TextTable& texts) {
+    Tallier tallier(reader.session(), selection, detail, query, texts);
+    reader.read_samples(
+        [&](const SampleBlock& block, std::uint32_t recording) { tallier.add(block, recording); });
     return tallier.finish();
 }
 

@@ -18,9 +18,22 @@ struct TallyKey {
 
 using ImageTally = FlatMap<TallyKey, Count>;
 
+struct StackTallyKey {
+    FileOffset offset;
+    ImageId image{};
+    StackId callers{};
+    ContextId context{};
+    OwnerId owner{};
+    std::uint32_t event = 0;
+    std::uint32_t recording = 0;
+
+    friend bool operator==(const StackTallyKey&, const StackTallyKey&) = default;
+};
+
 struct Tally {
-    IdTable<OwnerId, Owner> owners;  ///< With no application where the image is its own.
-    std::vector<ImageTally> images;  ///< By ImageId.
+    IdTable<OwnerId, Owner> owners;        ///< With no application where the image is its own.
+    std::vector<ImageTally> images;        ///< By ImageId.
+    FlatMap<StackTallyKey, Count> stacks;  ///< The same samples, if the query asks for stacks.
 
     std::uint64_t samples_read = 0;
     std::uint64_t samples_filed_elsewhere = 0;
@@ -30,7 +43,7 @@ struct Tally {
 
 /// `detail` says what owners must tell apart. Cgroups are added to `texts`.
 [[nodiscard]] Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
-                                  Depth depth, TextTable& texts);
+                                  const Query& query, TextTable& texts);
 
 /// `owner` without what `detail` does not tell apart.
 [[nodiscard]] Owner coarsen(const Owner& owner, const Grouping& detail);

@@ -21,23 +21,33 @@ constexpr std::size_t line = 28;
 constexpr std::size_t path = 25;
 }  // namespace width
 
+template <class Rows>
+bool has_several_applications(const Profile& profile, const Rows& rows) {
+    return std::ranges::any_of(rows, [&](const auto& row) {
+        return profile.owners[row.owner].application != profile.owners[rows.front().owner].application;
+    });
+}
+
 class FunctionList {
 public:
     /// As in OProfile, `rows` decide which fields there are.
-    FunctionList(const Profile& profile, const ReportOptions& options, const std::vector<Row>& rows)
-        : profile_(&profile), options_(&options), groups_(group_fields(profile, options.query.group_by)) {
+    FunctionList(const Profile& profile, const ReportOptions& options, const std::vector<Row>& rows,
+                 bool show_applications)
+        : profile_(&profile),
+          options_(&options),
+          groups_(group_fields(profile, options.query.group_by)),
+          show_applications_(show_applications) {
         for (const Row& row : rows) {
-            show_images_ |= !is_in_own_image(profile, row);
-            if (profile.places[row.parts.back().place].address > UINT32_MAX) {
+            const Place& last = profile.places[row.parts.empty() ? row.place : row.parts.back().place];
+            show_images_ |= !is_in_own_image(profile, row) && !profile.functions[last.function].is_mark;
+            if (last.address > UINT32_MAX) {
                 address_digits_ = 16;
             }
         }
-        show_applications_ = std::ranges::any_of(profile.owners, [&](const Owner& owner) {
-            return owner.application != profile.owners.begin()->application;
-        });
     }
 
-    [[nodiscard]] std::string titles() const {
+    /// Each class has a cell for each of `counts`.
+    [[nodiscard]] std::string titles(const std::vector<std::string_view>& counts = {"samples"}) const {
         FieldLine line;
         const auto add = [&](bool shown, std::string_view title, std::size_t field_width) {
             if (shown) {
@@ -45,8 +55,8 @@ public:
             }
         };
         add(options_->show_addresses, "vma", width::address);
-        for (std::size_t i = 0; i < profile_->columns.size(); ++i) {
-            line.add("samples", width::samples);
+        for (std::size_t i = 0; i < profile_->columns.size() * counts.size(); ++i) {
+            line.add(counts[i % counts.size()], width::samples);
             add(options_->accumulated, "cum. samples", width::running_samples);
             line.add("%", width::percent);
             add(options_->accumulated, "cum. %", width::running_percent);
@@ -128,9 +138,60 @@ private:
     const ReportOptions* options_;
     std::vector<GroupField> groups_;
     bool show_images_ = false;
-    bool show_applications_ = false;
+    bool show_applications_;
     int address_digits_ = 8;
 };
+
+/// For each class, one of `left` and then one of `right`.
+Counts interleave(const Counts& left, const Counts& right) {
+    Counts cells;
+    for (std::size_t i = 0; i < left.size(); ++i) {
+        cells.insert(cells.end(), {left[i], right[i]});
+    }
+    return cells;
+}
+
+/// A caller or a callee, with the samples of its arc.
+struct Neighbour : Row {
+    bool is_self = false;
+};
+
+struct FunctionBlock {
+    const Row* function = nullptr;
+    std::vector<Neighbour> callers;
+    std::vector<Neighbour> callees;
+};
+
+std::vector<FunctionBlock> blocks_of(const CallGraph& graph) {
+    std::vector<FunctionBlock> blocks;
+    blocks.reserve(graph.functions.size());
+    for (const Row& function : graph.functions) {
+        blocks.push_back({&function, {}, {{function, true}}});
+    }
+    for (const Arc& arc : graph.arcs) {
+        const Row& caller = graph.functions[arc.caller];
+        const Row& callee = graph.functions[arc.callee];
+        blocks[arc.callee].callers.push_back({{caller.owner, caller.place, arc.counts}});
+        blocks[arc.caller].callees.push_back({{callee.owner, callee.place, arc.counts}});
+    }
+    return blocks;
+}
+
+/// Without `totals`, shares are within the group.
+void write_neighbours(const std::vector<Neighbour>& group, const FunctionList& list, const Counts* totals,
+                      Output& output) {
+    Counts sum;
+    for (const Neighbour& neighbour : group) {
+        add_counts(sum, neighbour.counts);
+    }
+    Counts running;
+    for (const Neighbour& neighbour : group) {
+        add_counts(running, neighbour.counts);
+        output.write_line(
+            fmt::format("  {}{}", list.function_line(neighbour, running, totals != nullptr ? *totals : sum),
+                        neighbour.is_self ? " [self]" : ""));
+    }
+}
 
 }  // namespace
 
@@ -138,7 +199,7 @@ void write_function_list(const Profile& profile, const ReportOptions& options, O
     const Counts totals = profile.column_totals();
     std::vector<Row> rows = function_rows(profile, options.order);
     std::erase_if(rows, [&](const Row& row) { return !reaches(row.counts, totals, options.threshold); });
-    const FunctionList list(profile, options, rows);
+    const FunctionList list(profile, options, rows, has_several_applications(profile, profile.entries));
     if (!options.no_header) {
         output.write_line(list.titles());
     }
@@ -155,6 +216,57 @@ void write_function_list(const Profile& profile, const ReportOptions& options, O
             output.write_line(
                 list.detail_line(part, running_in_details, options.global_percent ? totals : row.counts));
         }
+    }
+}
+
+void write_inclusive_list(const Profile& profile, const ReportOptions& options, Output& output) {
+    const Counts totals = profile.column_totals();
+    std::vector<Row> rows;
+    for (const InclusiveRow& row : inclusive_rows(profile, options.order)) {
+        if (reaches(row.counts, totals, options.threshold)) {
+            rows.push_back({row.owner, row.place, interleave(row.self, row.counts)});
+        }
+    }
+    const FunctionList list(profile, options, rows, has_several_applications(profile, profile.stacks));
+    if (!options.no_header) {
+        output.write_line(list.titles({"self", "total"}));
+    }
+    const Counts cell_totals = interleave(totals, totals);
+    for (const Row& row : rows) {
+        output.write_line(list.function_line(row, {}, cell_totals));
+    }
+}
+
+void write_call_graph(const CallGraph& graph, const Profile& profile, const ReportOptions& options,
+                      Output& output) {
+    const Counts totals = profile.column_totals();
+    std::vector<FunctionBlock> blocks = blocks_of(graph);
+    std::erase_if(blocks, [&](const FunctionBlock& block) {
+        const Function& function = profile.functions[profile.places[block.function->place].function];
+        return !function.passes_filters() || !reaches(block.function->counts, totals, options.threshold);
+    });
+    const RowComparison as_asked(profile, options.order);
+    std::ranges::sort(blocks, std::cref(as_asked),
+                      [](const FunctionBlock& block) -> const Row& { return *block.function; });
+
+    const FunctionList list(profile, options, graph.functions,
+                            has_several_applications(profile, graph.functions));
+    const std::string rule(79, '-');
+    if (!options.no_header) {
+        output.write_line(list.titles());
+    }
+    output.write_line(rule);
+    const RowComparison largest_first(profile, {});
+    const Counts* arc_totals = options.global_percent ? &totals : nullptr;
+    Counts running;
+    for (FunctionBlock& block : blocks) {
+        std::sort(block.callers.rbegin(), block.callers.rend(), std::cref(largest_first));
+        std::ranges::sort(block.callees, std::cref(largest_first));
+        add_counts(running, block.function->counts);
+        write_neighbours(block.callers, list, arc_totals, output);
+        output.write_line(list.function_line(*block.function, running, totals));
+        write_neighbours(block.callees, list, arc_totals, output);
+        output.write_line(rule);
     }
 }
 

@@ -1,11 +1,18 @@
-// opreport --symbols and --details: a row for each function, and beneath it one for each address.
+// The tables with a row for each function: opreport --symbols, --details, --inclusive and --callgraph.
 #pragma once
 
+#include "pp/report/function_tree.h"
 #include "pp/report/output.h"
 #include "pp/report/report_options.h"
 
 namespace op {
 
 void write_function_list(const Profile& profile, const ReportOptions& options, Output& output);
+
+void write_inclusive_list(const Profile& profile, const ReportOptions& options, Output& output);
+
+/// Takes nothing from the profile's stacks or entries.
+void write_call_graph(const CallGraph& graph, const Profile& profile, const ReportOptions& options,
+                      Output& output);
 
 }  // namespace op

@@ -3,8 +3,9 @@
 #include "libop/base/content_hash.h"
 #include "libop/store/accounts.h"
 #include "pp/query/family.h"
+#include "pp/report/function_tree.h"
 #include "pp/report/json_writer.h"
-#include "pp/report/rows.h"
+#include "pp/report/text_parts.h"
 
 #include <fmt/core.h>
 
@@ -151,11 +152,7 @@ void write_overview(JsonWriter& json, const Profile& profile) {
 
 void write_code(JsonWriter& json, const Profile& profile, const ReportOptions& options, const Place& place) {
     if (options.query.depth != Depth::images) {
-        const std::string& name = profile.functions[place.function].name;
-        json.member("symbol", name.empty() ? "[unknown]" : std::string_view(name));
-    }
-    if (options.query.inlines) {
-        json.member("inlined", profile.functions[place.function].inlined);
+        json.member("symbol", symbol_name(profile, place));
     }
     if (options.show_addresses) {
         json.member("address", fmt::format("{:#x}", place.address));
@@ -188,33 +185,117 @@ void write_group(JsonWriter& json, const Profile& profile, const Grouping& group
     }
 }
 
-void write_rows(JsonWriter& json, const Profile& profile, const ReportOptions& options) {
-    const Session& session = profile.session;
-    std::vector<std::string> identities(session.images.id_limit());
-    for (const Row& row : flat_rows(profile, options.order)) {
-        const Place& place = profile.places[row.place];
-        const Owner& owner = profile.owners[row.owner];
-        std::string& identity = identities[number_of(place.image)];
-        if (identity.empty()) {
-            identity = image_identity(session.images[place.image]);
-        }
-        for (std::size_t i = 0; i < row.counts.size(); ++i) {
-            if (row.counts[i].samples == 0) {
-                continue;
-            }
-            json.object([&] {
-                json.member("event", session.events[profile.columns[i].event].name);
-                json.member("samples", row.counts[i].samples);
-                json.member("weight", row.counts[i].weight);
-                json.member("application", profile.texts[owner.application]);
-                json.member("image", session.images[place.image].path);
-                json.member("image_id", identity);
-                write_code(json, profile, options, place);
-                write_group(json, profile, options.query.group_by, owner);
+/// Writes the elements of the arrays that give samples by function.
+class RowWriter {
+public:
+    RowWriter(JsonWriter& json, const Profile& profile, const ReportOptions& options)
+        : json_(&json),
+          profile_(&profile),
+          options_(&options),
+          identities_(profile.session.images.id_limit()) {}
+
+    void write_samples() {
+        for (const Row& row : flat_rows(*profile_, options_->order)) {
+            for_each_event(row.counts, [&](std::size_t column) {
+                write_count("", row.counts[column]);
+                write_owner(row.owner);
+                write_place(row.place, options_->query.inlines);
             });
         }
     }
-}
+
+    void write_arcs() {
+        const CallGraph graph = call_graph_of(*profile_);
+        for (const Arc& arc : graph.arcs) {
+            for_each_event(arc.counts, [&](std::size_t column) {
+                write_count("", arc.counts[column]);
+                write_owner(graph.functions[arc.callee].owner);
+                json_->object("caller", [&] { write_place(graph.functions[arc.caller].place, false); });
+                json_->object("callee", [&] { write_place(graph.functions[arc.callee].place, false); });
+            });
+        }
+    }
+
+    void write_inclusive() {
+        for (const InclusiveRow& row : inclusive_rows(*profile_, options_->order)) {
+            for_each_event(row.counts, [&](std::size_t column) {
+                write_count("self_", row.self[column]);
+                write_count("total_", row.counts[column]);
+                write_owner(row.owner);
+                write_place(row.place, true);
+            });
+        }
+    }
+
+    void write_call_tree() {
+        const FunctionTree tree = call_tree_of(*profile_, options_->bottom_up);
+        for (std::uint32_t id = 0; id < tree.size(); ++id) {
+            const FunctionNode& node = tree[id];
+            if (!node.is_function()) {
+                continue;
+            }
+            json_->object([&] {
+                json_->member("id", id);
+                json_->member("parent", null_unless(tree[node.parent].is_function(), node.parent));
+                write_event_name(node.column);
+                write_count("self_", node.self);
+                write_count("total_", node.total);
+                write_owner(node.owner);
+                write_place(node.place, true);
+            });
+        }
+    }
+
+private:
+    /// An object for each event that has samples, which `fill` completes.
+    template <class Fill>
+    void for_each_event(const Counts& counts, Fill fill) {
+        for (std::size_t column = 0; column < counts.size(); ++column) {
+            if (counts[column].samples != 0) {
+                json_->object([&] {
+                    write_event_name(column);
+                    fill(column);
+                });
+            }
+        }
+    }
+
+    void write_event_name(std::size_t column) {
+        json_->member("event", profile_->session.events[profile_->columns[column].event].name);
+    }
+
+    void write_count(const std::string& prefix, const Count& count) {
+        json_->member(prefix + "samples", count.samples);
+        json_->member(prefix + "weight", count.weight);
+    }
+
+    void write_owner(OwnerId id) {
+        const Owner& owner = profile_->owners[id];
+        json_->member("application", null_unless<std::string_view>(owner.application != TextId::none,
+                                                                   profile_->texts[owner.application]));
+        write_group(*json_, *profile_, options_->query.group_by, owner);
+    }
+
+    void write_place(PlaceId id, bool may_be_inlined) {
+        const Place& place = profile_->places[id];
+        const Image& image = profile_->session.images[place.image];
+        std::string& identity = identities_[number_of(place.image)];
+        if (identity.empty()) {
+            identity = image_identity(image);
+        }
+        json_->member("image", image.path);
+        json_->member("image_id", identity);
+        write_code(*json_, *profile_, *options_, place);
+        if (may_be_inlined) {
+            json_->member("inlined", profile_->functions[place.function].inlined);
+        }
+    }
+
+    JsonWriter* json_;
+    const Profile* profile_;
+    const ReportOptions* options_;
+    std::vector<std::string> identities_;  ///< By image.
+};
 
 void write_tasks(JsonWriter& json, const Profile& profile) {
     const std::vector<Count> subtrees = subtree_counts(profile);
@@ -252,7 +333,18 @@ void write_json_report(const Profile& profile, const ReportOptions& options, Out
     JsonWriter json(output);
     json.object([&] {
         write_overview(json, profile);
-        json.array("rows", [&] { write_rows(json, profile, options); });
+        RowWriter rows(json, profile, options);
+        json.array("rows", [&] { rows.write_samples(); });
+        if (options.call_graph) {
+            json.array("arcs", [&] { rows.write_arcs(); });
+        }
+        if (options.inclusive) {
+            json.array("inclusive", [&] { rows.write_inclusive(); });
+        }
+        if (options.call_tree) {
+            json.member("bottom_up", options.bottom_up);
+            json.array("call_tree", [&] { rows.write_call_tree(); });
+        }
         if (options.tree) {
             json.array("tasks", [&] { write_tasks(json, profile); });
         }

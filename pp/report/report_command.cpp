@@ -1,5 +1,6 @@
 #include "pp/report/report_command.h"
 
+#include "pp/report/call_tree.h"
 #include "pp/report/function_list.h"
 #include "pp/report/image_summary.h"
 #include "pp/report/json_report.h"
@@ -23,6 +24,12 @@ void write_text_report(const Profile& profile, const ReportOptions& options, Out
         if (options.stats) {
             write_stats(profile.session, output);
         }
+    } else if (options.call_graph) {
+        write_call_graph(call_graph_of(profile), profile, options, output);
+    } else if (options.inclusive) {
+        write_inclusive_list(profile, options, output);
+    } else if (options.call_tree) {
+        write_call_tree(profile, options, output);
     } else if (options.query.depth == Depth::images) {
         write_image_summary(profile, options, output);
     } else {
@@ -43,6 +50,9 @@ int run_opreport(const Arguments& arguments) {
     switch (options->format) {
         case Format::text:
             write_text_report(profile, *options, output);
+            break;
+        case Format::folded:
+            write_folded_stacks(profile, options->query.group_by, output);
             break;
         case Format::json:
             write_json_report(profile, *options, output);

@@ -6,7 +6,7 @@
 
 namespace op {
 
-enum class Format : std::uint8_t { text, json };
+enum class Format : std::uint8_t { text, json, folded };
 
 /// In the order in which they break ties.
 enum class SortKey : std::uint8_t { sample, image, application, symbol, line, address };
@@ -22,6 +22,11 @@ struct ReportOptions {
     std::string output_file;
     RowOrder order;
     double threshold = 0;
+    bool has_threshold = false;
+    bool call_graph = false;
+    bool inclusive = false;
+    bool call_tree = false;
+    bool bottom_up = false;
     bool tree = false;
     bool stats = false;
     bool show_lines = false;

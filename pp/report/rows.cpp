@@ -55,7 +55,6 @@ std::vector<Row> nest(const Profile& profile, bool by_function) {
     return rows.take();
 }
 
-/// `by_place` is false for rows that span images, where the application stands in for the image.
 std::strong_ordering compare(const Profile& profile, SortKey key, bool by_place, const Row& left,
                              const Row& right) {
     const auto by = [&](auto value_of) { return value_of(left) <=> value_of(right); };
@@ -89,24 +88,27 @@ std::strong_ordering compare(const Profile& profile, SortKey key, bool by_place,
 }
 
 void sort_rows(std::vector<Row>& rows, const Profile& profile, const RowOrder& order, bool by_place) {
-    std::vector<SortKey> keys = order.keys;
-    keys.insert(keys.end(), {SortKey::sample, SortKey::image, SortKey::application, SortKey::symbol,
-                             SortKey::line, SortKey::address});
-    std::ranges::sort(rows, [&](const Row& left, const Row& right) {
-        for (const SortKey key : keys) {
-            if (const auto result = compare(profile, key, by_place, left, right); std::is_neq(result)) {
-                return std::is_lt(result);
-            }
-        }
-        return std::tie(profile.owners[left.owner], left.place) <
-               std::tie(profile.owners[right.owner], right.place);
-    });
-    if (order.reversed) {
-        std::ranges::reverse(rows);
-    }
+    const RowComparison comparison(profile, order, by_place);
+    std::ranges::sort(rows, std::cref(comparison));
 }
 
 }  // namespace
+
+RowComparison::RowComparison(const Profile& profile, const RowOrder& order, bool by_place)
+    : profile_(&profile), keys_(order.keys), reversed_(order.reversed), by_place_(by_place) {
+    keys_.insert(keys_.end(), {SortKey::sample, SortKey::image, SortKey::application, SortKey::symbol,
+                               SortKey::line, SortKey::address});
+}
+
+bool RowComparison::precedes(const Row& one, const Row& other) const {
+    for (const SortKey key : keys_) {
+        if (const auto result = compare(*profile_, key, by_place_, one, other); std::is_neq(result)) {
+            return std::is_lt(result);
+        }
+    }
+    return std::tie(profile_->owners[one.owner], one.place) <
+           std::tie(profile_->owners[other.owner], other.place);
+}
 
 std::vector<Row> flat_rows(const Profile& profile, const RowOrder& order) {
     std::vector<Row> rows = rows_by_place(profile);

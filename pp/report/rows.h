@@ -12,6 +12,25 @@ struct Row {
     std::vector<Row> parts;
 };
 
+/// Whether one row comes before another.
+class RowComparison {
+public:
+    /// `by_place` is false for rows that span images, where the application stands in for the image.
+    RowComparison(const Profile& profile, const RowOrder& order, bool by_place = true);
+
+    bool operator()(const Row& left, const Row& right) const {
+        return reversed_ ? precedes(right, left) : precedes(left, right);
+    }
+
+private:
+    [[nodiscard]] bool precedes(const Row& one, const Row& other) const;
+
+    const Profile* profile_;
+    std::vector<SortKey> keys_;
+    bool reversed_;
+    bool by_place_;
+};
+
 /// One for each owner and place.
 [[nodiscard]] std::vector<Row> flat_rows(const Profile& profile, const RowOrder& order);
 

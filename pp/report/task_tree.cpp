@@ -11,7 +11,6 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_indented_levels = 40;
 constexpr std::size_t short_command_line = 160;
 
 std::string status_of(const Fate& fate) {
@@ -85,27 +84,6 @@ std::string label_of(const TreeLine& line, bool in_full) {
     return printable(label);
 }
 
-/// Draws the branches to the left of each line.
-class Branches {
-public:
-    std::string before(const TreeLine& line) {
-        goes_on_.resize(line.depth + 1);
-        goes_on_[line.depth] = !line.is_last;
-        if (line.depth == 0) {
-            return {};
-        }
-        std::string text;
-        for (std::size_t level = 1; level < std::min(line.depth, most_indented_levels); ++level) {
-            text += goes_on_[level] ? "|  " : "   ";
-        }
-        text += line.depth > most_indented_levels ? fmt::format("[{}] ", line.depth) : "";
-        return text + (line.is_last ? "`- " : "|- ");
-    }
-
-private:
-    std::vector<bool> goes_on_;
-};
-
 std::string columns(const auto& total, std::string_view total_share, const auto& own,
                     std::string_view own_share, std::string_view making, std::string_view status,
                     std::string_view name) {
@@ -130,7 +108,7 @@ void write_task_tree(const Profile& profile, const ReportOptions& options, Outpu
     for (const TreeLine& line : tree_lines(family, options.threshold)) {
         const bool is_named = line.kind == TreeLine::Kind::members;
         write(line.total, line.own, is_named ? making_of(line) : "", is_named ? common_status(line) : "",
-              branches.before(line) + label_of(line, options.long_names));
+              branches.before(line.depth, line.is_last) + label_of(line, options.long_names));
     }
     if (const Count& unknown = family.front().own; unknown.samples != 0) {
         write(unknown, unknown, "", "", "[unknown]");

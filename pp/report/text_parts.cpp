@@ -9,6 +9,8 @@
 namespace op {
 namespace {
 
+constexpr std::size_t most_indented_levels = 40;
+
 /// Where the kernel chose the period, its mean.
 std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
     Count total;
@@ -98,6 +100,29 @@ std::string path_label(const std::string& path, bool in_full) {
 std::string symbol_label(const Profile& profile, const Place& place) {
     const std::string& name = profile.functions[place.function].name;
     return printable(name.empty() ? profile.session.images[place.image].path : name);
+}
+
+std::string_view symbol_name(const Profile& profile, const Place& place) {
+    const std::string& name = profile.functions[place.function].name;
+    return name.empty() ? "[unknown]" : std::string_view(name);
+}
+
+std::string Branches::before(std::size_t depth, bool is_last) {
+    goes_on_.resize(depth + 1);
+    goes_on_[depth] = !is_last;
+    return depth == 0 ? "" : margin(depth) + (is_last ? "`- " : "|- ");
+}
+
+std::string Branches::beneath(std::size_t depth) const {
+    return margin(depth) + (goes_on_[depth] ? "|  " : "   ");
+}
+
+std::string Branches::margin(std::size_t depth) const {
+    std::string text;
+    for (std::size_t level = 1; level < std::min(depth, most_indented_levels); ++level) {
+        text += goes_on_[level] ? "|  " : "   ";
+    }
+    return depth > most_indented_levels ? fmt::format("{}[{}] ", text, depth) : text;
 }
 
 }  // namespace op

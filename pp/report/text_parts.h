@@ -22,4 +22,20 @@ namespace op {
 /// The function's name. Code without one goes by its image's path.
 [[nodiscard]] std::string symbol_label(const Profile& profile, const Place& place);
 
+/// The function's name, or "[unknown]". It is not yet safe for a terminal.
+[[nodiscard]] std::string_view symbol_name(const Profile& profile, const Place& place);
+
+/// Draws the branches to the left of each line of a tree, from the top down.
+class Branches {
+public:
+    [[nodiscard]] std::string before(std::size_t depth, bool is_last);
+    /// For a line that goes straight beneath the last one of this depth.
+    [[nodiscard]] std::string beneath(std::size_t depth) const;
+
+private:
+    [[nodiscard]] std::string margin(std::size_t depth) const;
+
+    std::vector<bool> goes_on_;
+};
+
 }  // namespace op

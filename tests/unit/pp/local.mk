@@ -1,4 +1,4 @@
-UNIT_TESTED += pp/libpp.a $(CAPSTONE_LIBS)
+UNIT_TESTED += pp/libannotate.a pp/libpp.a $(CAPSTONE_LIBS)
 tests_unit_unit_tests_SOURCES += \
 	tests/unit/pp/accounting_test.cpp \
 	tests/unit/pp/annotate_test.cpp \
@@ -9,5 +9,6 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/pp/selection_test.cpp \
 	tests/unit/pp/sketch.cpp \
 	tests/unit/pp/sketch.h \
+	tests/unit/pp/stack_reports_test.cpp \
 	tests/unit/pp/task_tree_test.cpp \
 	tests/unit/pp/text_layout_test.cpp
