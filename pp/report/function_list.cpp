@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace op {
 namespace {
@@ -260,7 +261,7 @@ void write_call_graph(const CallGraph& graph, const Profile& profile, const Repo
     const Counts* arc_totals = options.global_percent ? &totals : nullptr;
     Counts running;
     for (FunctionBlock& block : blocks) {
-        std::sort(block.callers.rbegin(), block.callers.rend(), std::cref(largest_first));
+        std::ranges::sort(std::views::reverse(block.callers), std::cref(largest_first));
         std::ranges::sort(block.callees, std::cref(largest_first));
         add_counts(running, block.function->counts);
         write_neighbours(block.callers, list, arc_totals, output);
