@@ -67,6 +67,7 @@ def programs(workloads):
     paths = {name: workloads.build(f"{name}.c") for name in WORKLOADS}
     # Emulated spins are slow: with the usual number, each function would overrun its time by milliseconds.
     paths["basic"] = workloads.build("basic.c", "-DSPINS=120000")
+    paths["frameless_basic"] = workloads.build("basic.c", "-DSPINS=120000", "-O2", "-fomit-frame-pointer")
     # Under emulation these start and fork much faster without shared libraries.
     paths["forks"] = workloads.build("forks.c", "-static")
     for source in HERE.glob("programs/*.c"):

@@ -23,4 +23,5 @@ EXTRA_DIST += \
 	tests/guest/test_loading.py \
 	tests/guest/test_recording.py \
 	tests/guest/test_records.py \
-	tests/guest/test_robustness.py
+	tests/guest/test_robustness.py \
+	tests/guest/test_stacks.py
