@@ -27,6 +27,7 @@ EXTRA_DIST += \
 	tests/live/test_random_trees.py \
 	tests/live/test_sampling.py \
 	tests/live/test_stack_options.py \
+	tests/live/test_stack_reports.py \
 	tests/live/test_symbols.py \
 	tests/live/test_task_lives.py \
 	tests/live/test_tasks.py \
