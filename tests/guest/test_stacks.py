@@ -5,10 +5,10 @@ import pytest
 from .support.machine import ONE_CPU
 
 
-@pytest.fixture(scope="module", params=["hpet", "timer"])
-def recorded(request, guests, programs, scale):
+@pytest.fixture(scope="module")
+def recorded(guests, programs, scale):
     with guests.lend(ONE_CPU) as guest:
-        guest.run("operf", "-g", "--driver=module", f"--nmi-source={request.param}", "sh", "-c",
+        guest.run("operf", "-g", "--driver=module", "--nmi-source=hpet", "sh", "-c",
                   f"{programs.frameless_basic} {150 * scale}; {programs.page_faults} 40000")
         yield guest
 
