@@ -1,11 +1,12 @@
 noinst_LIBRARIES += daemon/libdaemon.a
 daemon_libdaemon_a_SOURCES =
-LIBDAEMON = daemon/libdaemon.a $(BPF_LIBS)
+LIBDAEMON = daemon/libdaemon.a $(BPF_LIBS) $(CAPSTONE_LIBS)
 
 include daemon/capture/local.mk
 include daemon/control/local.mk
 include daemon/session/local.mk
 include daemon/track/local.mk
+include daemon/unwind/local.mk
 
 bin_PROGRAMS += daemon/opcontrol daemon/operf daemon/oprofiled
 daemon_opcontrol_SOURCES = daemon/opcontrol.cpp

@@ -1,7 +1,6 @@
 #include "daemon/capture/counters.h"
 
 namespace op {
-namespace {
 
 std::string_view stored_name(Counter counter) {
     switch (counter) {
@@ -41,8 +40,8 @@ std::string_view stored_name(Counter counter) {
             return "lost.stack-backlog";
         case Counter::stacks_whole:
             return "stacks.whole";
-        case Counter::stacks_by_frame_pointer:
-            return "stacks.by-frame-pointer";
+        case Counter::stacks_guessed:
+            return "stacks.without-tables";
         case Counter::stacks_shortened:
             return "stacks.shortened";
         case Counter::truncated_depth:
@@ -72,8 +71,6 @@ std::string_view stored_name(Counter counter) {
     }
     return {};
 }
-
-}  // namespace
 
 Counters& Counters::operator+=(const Counters& other) {
     for (std::size_t i = 0; i < values_.size(); ++i) {

@@ -26,7 +26,7 @@ enum class Counter : std::uint8_t {
     late_records,
     lost_stack_backlog,
     stacks_whole,
-    stacks_by_frame_pointer,
+    stacks_guessed,
     stacks_shortened,
     truncated_depth,
     truncated_window,
@@ -41,6 +41,9 @@ enum class Counter : std::uint8_t {
     truncated_kernel,
     count,
 };
+
+/// As sessions store it.
+[[nodiscard]] std::string_view stored_name(Counter counter);
 
 class Counters {
 public:

@@ -41,6 +41,10 @@ void report_closing(const RecordingTotals& totals, const std::vector<Warning>& a
                             static_cast<double>(accounts.charged) / millisecond,
                             accounts.user_time_only ? "user" : "CPU");
     }
+    if (const std::optional<double> share = accounts.whole_stacks_percent()) {
+        line += fmt::format("; {:.1f}% of stacks are whole, {}", *share,
+                            part(counter_group::truncated, "truncated"));
+    }
     notice(fmt::format("{}; stored in {}", line, session_dir));
 }
 

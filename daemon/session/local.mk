@@ -14,5 +14,9 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/session/session_output.h \
 	daemon/session/session_tables.cpp \
 	daemon/session/session_tables.h \
+	daemon/session/stack_recorder.cpp \
+	daemon/session/stack_recorder.h \
+	daemon/session/stack_table.cpp \
+	daemon/session/stack_table.h \
 	daemon/session/window_clock.cpp \
 	daemon/session/window_clock.h

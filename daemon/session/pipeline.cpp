@@ -3,12 +3,59 @@
 #include "daemon/track/moved_code.h"
 
 namespace op {
+namespace {
+
+/// Whether the task's memory is gone, or the record that says so is about to come.
+bool is_leaving_program(const Sample& sample, const LiveTask& task, Upcoming upcoming) {
+    constexpr Nanoseconds slowest_teardown = 50 * millisecond;
+    for (const Change& change : upcoming) {
+        if (task.exited || change.time > sample.time + slowest_teardown) {
+            break;
+        }
+        const auto* exec = std::get_if<ExecBegan>(&change.what);
+        const auto* exit = std::get_if<TaskExited>(&change.what);
+        if ((exec != nullptr && exec->pid == sample.task.pid) ||
+            (exit != nullptr && exit->task.tid == sample.task.tid)) {
+            return true;
+        }
+    }
+    return task.exited;
+}
+
+}  // namespace
+
+/// Finds a caller's code by the same rules as the sampled code.
+class Pipeline::ProcessCode : public CodeMap {
+public:
+    ProcessCode(Pipeline& pipeline, const Sample& sample, LiveTask& task, Upcoming upcoming, SampleKey& key)
+        : pipeline_(&pipeline), sample_(sample), task_(&task), upcoming_(upcoming), key_(&key) {}
+
+    std::optional<Range> find(RuntimeAddress address) override {
+        sample_.address = address;
+        const Mapping* mapping = pipeline_->find_mapping(sample_, *task_->process, upcoming_, *key_);
+        if (mapping == nullptr) {
+            return std::nullopt;
+        }
+        return Range{*mapping, pipeline_->tables_.id_of(mapping->image)};
+    }
+
+    bool is_being_replaced() override { return is_leaving_program(sample_, *task_, upcoming_); }
+
+private:
+    Pipeline* pipeline_;
+    Sample sample_;
+    LiveTask* task_;
+    Upcoming upcoming_;
+    SampleKey* key_;
+};
 
 Pipeline::Pipeline(PipelineOptions options, Surroundings surroundings)
     : options_(std::move(options)),
       surroundings_(std::move(surroundings)),
       cgroups_(surroundings_.cgroup_tree),
-      tracker_(options_.tracker, [this](std::uint32_t pid) { return read_process(pid); }, cgroups_) {}
+      tracker_(
+          options_.tracker, [this](std::uint32_t pid) { return read_process(pid); }, cgroups_),
+      stacks_(options_.stack_depth, surroundings_.kernel, tables_) {}
 
 std::optional<ProcessSnapshot> Pipeline::read_process(std::uint32_t pid) {
     std::optional<ProcessSnapshot> snapshot = surroundings_.read_process(pid);
@@ -42,6 +89,7 @@ void Pipeline::begin_recording(Nanoseconds origin) {
     }
     generated_.restart(origin);
     tables_.restart();
+    stacks_.restart();
     tracker_.begin_recording(origin);
 }
 
@@ -112,15 +160,36 @@ void Pipeline::count(const Sample& sample, Upcoming upcoming) {
     if (flaw) {
         counters_.add(*flaw);
     }
+    if (options_.stack_depth != 0) {
+        add_stack(sample, task, upcoming, key);
+    }
     counts_.add(key, sample.weight);
 }
 
-const Mapping* Pipeline::find_mapping(const Sample& sample, LiveProcess& process, Upcoming upcoming) {
+void Pipeline::add_stack(const Sample& sample, LiveTask* task, Upcoming upcoming, SampleKey& key) {
+    if (task == nullptr) {
+        key.stack = stacks_.record(sample, {}, counters_);
+        return;
+    }
+    ProcessCode code(*this, sample, *task, upcoming, key);
+    key.stack = stacks_.record(sample, {&code, task->process->exec_under_way.has_value()}, counters_);
+}
+
+const Mapping* Pipeline::find_mapping(const Sample& sample, LiveProcess& process, Upcoming upcoming,
+                                      SampleKey& key) {
     const Mapping* mapping = find_true_mapping(*process.space, sample, upcoming);
     if (mapping == nullptr && sample.time >= process.next_reread) {  // mremap leaves no record.
         process.next_reread = sample.time + 200 * millisecond;
         tracker_.add_unreported_mapping(process, sample.address);
         mapping = process.space->find(sample.address);
+    }
+    if (mapping == nullptr || sample.time < mapping->since) {
+        return nullptr;
+    }
+    if (mapping->image->is_anonymous()) {
+        const CodeStreams::Claim claim = generated_.claim(process, sample);
+        mapping = claim.mapping;
+        key.slice = claim.slice;
     }
     return mapping;
 }
@@ -136,15 +205,10 @@ std::optional<Counter> Pipeline::locate(const Sample& sample, LiveTask* task, Up
         key.offset = location.offset;
         return location.known ? std::nullopt : std::optional(Counter::unattributed_kernel_code);
     }
-    const Mapping* mapping = task != nullptr ? find_mapping(sample, *task->process, upcoming) : nullptr;
-    if (mapping == nullptr || sample.time < mapping->since) {
+    const Mapping* mapping = task != nullptr ? find_mapping(sample, *task->process, upcoming, key) : nullptr;
+    if (mapping == nullptr) {
         return tracker_.has_lost_records() ? Counter::unattributed_records_lost
                                            : Counter::unattributed_unmapped;
-    }
-    if (mapping->image->is_anonymous()) {
-        const CodeStreams::Claim claim = generated_.claim(*task->process, sample);
-        mapping = claim.mapping;
-        key.slice = claim.slice;
     }
     key.image = tables_.id_of(mapping->image);
     key.offset = mapping->offset_of(sample.address);
@@ -157,6 +221,7 @@ Harvest Pipeline::harvest() {
                     tables_.take_page(),
                     {},
                     std::exchange(counters_, {})};
+    harvest.tables.frames = stacks_.take_frames();
     for (SampleBlock& block : counts_.take_blocks(generated_.harvest(harvest.tables))) {
         std::string file_name = tables_.sample_file_of(block.image);
         if (harvest.samples.empty() || harvest.samples.back().file_name != file_name) {

@@ -1,9 +1,10 @@
-// Records in, counts out: order, track, aggregate. It knows nothing of rings or of the disk.
+// Records in, counts out: order, track, unwind, aggregate. It knows nothing of rings or of the disk.
 #pragma once
 
 #include "daemon/capture/record_order.h"
 #include "daemon/session/sample_counts.h"
 #include "daemon/session/session_tables.h"
+#include "daemon/session/stack_recorder.h"
 #include "daemon/track/command_line_reader.h"
 #include "daemon/track/image_catalog.h"
 #include "daemon/track/kernel_space.h"
@@ -17,6 +18,7 @@ struct PipelineOptions {
     bool command_lines = false;
     /// A task with no pid is the idle task, and not a stranger from another namespace.
     bool sees_every_pid = true;
+    std::uint32_t stack_depth = 0;
 };
 
 /// What the pipeline asks of the machine that the records come from.
@@ -62,12 +64,17 @@ public:
     [[nodiscard]] TaskTracker& tracker() { return tracker_; }
 
 private:
+    class ProcessCode;
+
     std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
     void take_census(RecordBatch& batch);
     void count(const Sample& sample, Upcoming upcoming);
     /// Fills in the key's image and offset. Returns why not, if it cannot.
     std::optional<Counter> locate(const Sample& sample, LiveTask* task, Upcoming upcoming, SampleKey& key);
-    const Mapping* find_mapping(const Sample& sample, LiveProcess& process, Upcoming upcoming);
+    /// Null if unknown. For generated code it sets the key's slice.
+    const Mapping* find_mapping(const Sample& sample, LiveProcess& process, Upcoming upcoming,
+                                SampleKey& key);
+    void add_stack(const Sample& sample, LiveTask* task, Upcoming upcoming, SampleKey& key);
 
     PipelineOptions options_;
     Surroundings surroundings_;
@@ -78,6 +85,7 @@ private:
     TaskTracker tracker_;
     CodeStreams generated_;
     SessionTables tables_;
+    StackRecorder stacks_;
     SampleCounts counts_;
     Counters counters_;
     Nanoseconds advanced_to_ = 0;

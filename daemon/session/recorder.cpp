@@ -41,6 +41,7 @@ PipelineOptions pipeline_options(const RecorderOptions& options, const Target& t
         .by_cpu = options.separation.cpu,
         .command_lines = options.capture.command_lines,
         .sees_every_pid = own_pid_namespace() == first_pid_namespace,
+        .stack_depth = options.capture.stack_depth,
     };
 }
 

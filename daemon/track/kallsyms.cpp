@@ -92,6 +92,9 @@ void add_function(KernelUnit& unit, const Line& line, RuntimeAddress end) {
         unit.ranges.push_back({start, end});
     }
     unit.ranges.back().end = end;
+    if (line.name.starts_with("ret_from_fork")) {
+        unit.task_starts.push_back({start, end});
+    }
     unit.symbols.push_back({ElfAddress{start - unit.base}, end - start, std::string(line.name)});
 }
 
@@ -115,6 +118,13 @@ std::vector<KernelUnit> parse_kallsyms(std::string_view kallsyms, std::string_vi
         if (best.is_code() && end > best.address && !(past_kernel_code && best.module.empty())) {
             add_function(by_module[best.module], best, RuntimeAddress{end});
         }
+    }
+    if (const auto core = by_module.find(""); core != by_module.end()) {
+        const auto address_of = [&](std::string_view name) {
+            const auto line = std::ranges::find(lines, name, &Line::name);
+            return RuntimeAddress{line == lines.end() ? 0 : line->address};
+        };
+        core->second.traps = {address_of("__entry_text_start"), address_of("__entry_text_end")};
     }
     std::vector<KernelUnit> units;
     units.reserve(by_module.size());

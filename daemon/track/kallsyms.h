@@ -19,6 +19,8 @@ struct KernelUnit {
     RuntimeAddress base;
     std::vector<KernelRange> ranges;
     std::vector<Symbol> symbols;  ///< Their addresses count from `base`.
+    KernelRange traps;            ///< Where system calls and interrupts enter the kernel.
+    std::vector<KernelRange> task_starts;
 };
 
 /// `modules` is the text of /proc/modules, which bounds each module's last function. Code that is in no

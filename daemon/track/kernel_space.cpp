@@ -1,13 +1,14 @@
 #include "daemon/track/kernel_space.h"
 
 #include "daemon/capture/records.h"
-#include "daemon/track/kallsyms.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
 #include "libop/store/image_store.h"
 
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace op {
 namespace {
@@ -72,7 +73,11 @@ void KernelSpace::load(Nanoseconds since) {
             space.add(
                 {range.start, range.end, FileOffset{range.start - unit.base}, image, replaces ? since : 0});
         }
-        core_ = unit.module.empty() ? image : core_;
+        if (unit.module.empty()) {
+            core_ = image;
+            traps_ = unit.traps;
+            task_starts_ = unit.task_starts;
+        }
     }
     space_ = std::move(space);
 }
@@ -86,6 +91,19 @@ void KernelSpace::follow_changes(Nanoseconds time) {
             load(record_clock_now());
         }
     }
+}
+
+KernelEntry KernelSpace::entry_at(RuntimeAddress address) const {
+    const auto has_it = [&](const KernelRange& range) {
+        return address >= range.start && address < range.end;
+    };
+    if (traps_.end.value == 0) {
+        return KernelEntry::unknown;
+    }
+    if (std::ranges::any_of(task_starts_, has_it)) {
+        return KernelEntry::task_start;
+    }
+    return has_it(traps_) ? KernelEntry::trap : KernelEntry::none;
 }
 
 ImageLocation KernelSpace::locate(RuntimeAddress address, Nanoseconds time) {

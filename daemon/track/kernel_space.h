@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/track/bpf_programs.h"
+#include "daemon/track/kallsyms.h"
 #include "daemon/track/tracked_image.h"
 
 #include <functional>
@@ -15,6 +16,9 @@ struct ImageLocation {
     bool known = false;  ///< If not, the image stands for code that has no names.
 };
 
+/// The code at which a kernel stack can begin.
+enum class KernelEntry : std::uint8_t { none, trap, task_start, unknown };
+
 class KernelSpace {
 public:
     /// Gives the text of "kallsyms" or "modules".
@@ -26,6 +30,9 @@ public:
     /// Valid until the next call.
     [[nodiscard]] ImageLocation locate(RuntimeAddress address, Nanoseconds time);
 
+    /// Unknown if the kernel's symbols do not tell.
+    [[nodiscard]] KernelEntry entry_at(RuntimeAddress address) const;
+
 private:
     void load(Nanoseconds since);
     void follow_changes(Nanoseconds time);
@@ -35,6 +42,8 @@ private:
     BpfPrograms bpf_programs_;
     std::shared_ptr<TrackedImage> core_;
     std::shared_ptr<TrackedImage> nameless_;
+    KernelRange traps_;
+    std::vector<KernelRange> task_starts_;
     std::string modules_;  ///< As of the last load, without what changes in use.
     Nanoseconds checked_at_ = 0;
 };

@@ -1,19 +1,20 @@
 #include "libop/elf/eh_frame.h"
 
-#include "libop/elf/byte_cursor.h"
-
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-
-#include <unordered_map>
 
 namespace op {
 namespace {
 
 constexpr unsigned format_mask = 0x0f;
+constexpr std::size_t largest_table = std::size_t{256} << 20U;
 
 std::string_view bytes_of(const std::uint8_t* start, std::size_t size) {
     return {reinterpret_cast<const char*>(start), size};
+}
+
+std::string_view bytes_between(const std::uint8_t* start, const std::uint8_t* end) {
+    return end > start ? bytes_of(start, static_cast<std::size_t>(end - start)) : std::string_view{};
 }
 
 std::uint64_t read_encoded(ByteCursor& cursor, unsigned encoding, unsigned address_size) {
@@ -60,55 +61,116 @@ unsigned address_encoding(const Dwarf_CIE& common, unsigned address_size) {
     return DW_EH_PE_absptr;
 }
 
-/// `place` is where the entry's first field is loaded.
-std::optional<ElfRange> range_of(const Dwarf_FDE& entry, ElfAddress place, unsigned encoding,
-                                 unsigned address_size) {
+FrameCommon common_of(const Dwarf_CIE& entry, unsigned address_size) {
+    const std::string_view letters = entry.augmentation;
+    return {.code_alignment = entry.code_alignment_factor,
+            .data_alignment = entry.data_alignment_factor,
+            .return_address_column = entry.return_address_register,
+            .address_encoding = address_encoding(entry, address_size),
+            .has_augmentation_data = letters.starts_with('z'),
+            .is_signal_frame = letters.find('S') != std::string_view::npos,
+            .instructions = bytes_between(entry.initial_instructions, entry.initial_instructions_end)};
+}
+
+/// `place` is where the cursor's first byte is loaded.
+std::optional<ElfAddress> read_address(ByteCursor& cursor, ElfAddress place, unsigned encoding,
+                                       unsigned address_size) {
     const unsigned base = encoding & ~format_mask;
-    if ((base != DW_EH_PE_absptr && base != DW_EH_PE_pcrel) || entry.end < entry.start) {
-        return std::nullopt;
-    }
-    ByteCursor cursor(bytes_of(entry.start, static_cast<std::size_t>(entry.end - entry.start)));
-    ElfAddress start =
+    ElfAddress address =
         (base == DW_EH_PE_pcrel ? place : ElfAddress{}) + read_encoded(cursor, encoding, address_size);
-    const std::uint64_t size = read_encoded(cursor, encoding, address_size);
     if (address_size == 4) {
-        start.value &= UINT32_MAX;
+        address.value &= UINT32_MAX;
     }
-    if (cursor.failed() || size == 0) {
+    const bool is_known = base == DW_EH_PE_absptr || base == DW_EH_PE_pcrel;
+    return is_known && !cursor.failed() ? std::optional(address) : std::nullopt;
+}
+
+/// For a file whose section headers were removed.
+std::optional<ElfAddress> eh_frame_by_segment(const ElfFile& file) {
+    const auto segment =
+        std::ranges::find(file.segments(), std::uint32_t{PT_GNU_EH_FRAME}, &ElfSegment::type);
+    if (segment == file.segments().end()) {
         return std::nullopt;
     }
-    return ElfRange{start, size};
+    const std::string header = file.bytes_at(segment->start, 16);
+    ByteCursor cursor(header);
+    const unsigned version = cursor.byte();
+    const unsigned encoding = cursor.byte();
+    cursor.take(2);
+    return version == 1 ? read_address(cursor, segment->start + 4, encoding, file.address_size())
+                        : std::nullopt;
 }
 
 }  // namespace
 
-std::vector<ElfRange> read_frame_ranges(const ElfFile& image) {
-    const ElfSection* section = image.find_section(".eh_frame");
-    if (image.contents(section).empty()) {
-        return {};
+FrameTable::FrameTable(const ElfFile& file, Kind kind) {
+    ElfAddress loaded_at;
+    const ElfSection* section =
+        kind == Kind::eh_frame ? file.find_section(".eh_frame") : file.find_debug_section(".debug_frame");
+    if (section != nullptr && section->size <= largest_table) {
+        loaded_at = section->start;
+        bytes_ = kind == Kind::eh_frame ? file.bytes_at(loaded_at, section->size)
+                                        : std::string(file.contents(section).substr(0, largest_table));
+    } else if (const auto address = eh_frame_by_segment(file);
+               address && section == nullptr && kind == Kind::eh_frame) {
+        loaded_at = *address;
+        bytes_ = file.bytes_at(loaded_at, largest_table);
     }
-    Elf_Data* data = elf_getdata(elf_getscn(image.handle(), section->index), nullptr);
-    const auto* identity = reinterpret_cast<const unsigned char*>(elf_getident(image.handle(), nullptr));
-    const std::vector<ElfRange> code = image.code_ranges();
+    index_entries(file, kind, loaded_at);
+    std::ranges::stable_sort(index_, {}, &Indexed::start);
+    index_.shrink_to_fit();
+}
 
-    std::vector<ElfRange> ranges;
-    std::unordered_map<Dwarf_Off, unsigned> encodings;
+void FrameTable::index_entries(const ElfFile& file, Kind kind, ElfAddress loaded_at) {
+    Elf_Data data{.d_buf = bytes_.data(), .d_type = ELF_T_BYTE, .d_size = bytes_.size()};
+    const auto* identity = reinterpret_cast<const unsigned char*>(elf_getident(file.handle(), nullptr));
+    const std::vector<ElfRange> code = file.code_ranges();
+    const auto position_of = [&](const ByteCursor& cursor) {
+        return static_cast<std::uint32_t>(cursor.rest().data() - bytes_.data());
+    };
     Dwarf_CFI_Entry entry{};
     for (Dwarf_Off offset = 0, next = 0;
-         dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0 && next > offset; offset = next) {
+         dwarf_next_cfi(identity, &data, kind == Kind::eh_frame, offset, &next, &entry) == 0 && next > offset;
+         offset = next) {
         if (dwarf_cfi_cie_p(&entry)) {
-            encodings[offset] = address_encoding(entry.cie, image.address_size());
-        } else if (const auto encoding = encodings.find(entry.fde.CIE_pointer); encoding != encodings.end()) {
-            const auto position = entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf);
-            const ElfAddress place = section->start + static_cast<std::uint64_t>(position);
-            const auto range = range_of(entry.fde, place, encoding->second, image.address_size());
-            if (range && find_covering<ElfRange>(code, range->start) != nullptr) {
-                ranges.push_back(*range);
-            }
+            commons_[offset] = common_of(entry.cie, file.address_size());
+            continue;
+        }
+        const auto common = commons_.find(entry.fde.CIE_pointer);
+        if (common == commons_.end() || entry.fde.end <= entry.fde.start) {
+            continue;
+        }
+        const unsigned encoding = common->second.address_encoding;
+        ByteCursor cursor(bytes_between(entry.fde.start, entry.fde.end));
+        const auto start =
+            read_address(cursor, loaded_at + position_of(cursor), encoding, file.address_size());
+        const std::uint64_t size = read_encoded(cursor, encoding, file.address_size());
+        if (start && !cursor.failed() && size != 0 && find_covering<ElfRange>(code, *start) != nullptr) {
+            index_.push_back({{*start, size},
+                              position_of(cursor),
+                              static_cast<std::uint32_t>(cursor.rest().size()),
+                              &common->second});
         }
     }
-    std::ranges::stable_sort(ranges, {}, &ElfRange::start);
-    return ranges;
+}
+
+std::optional<FrameEntry> FrameTable::find(ElfAddress address) const {
+    const auto* found = find_covering<Indexed>(index_, address);
+    if (found == nullptr) {
+        return std::nullopt;
+    }
+    ByteCursor cursor(std::string_view(bytes_).substr(found->position, found->length));
+    if (found->common->has_augmentation_data) {
+        cursor.take(cursor.uleb128());
+    }
+    if (cursor.failed()) {
+        return std::nullopt;
+    }
+    return FrameEntry{{found->start, found->size}, found->common, cursor.rest()};
+}
+
+std::vector<ElfRange> read_frame_ranges(const ElfFile& image) {
+    return FrameTable(image, FrameTable::Kind::eh_frame).ranges();
 }
 
 }  // namespace op

@@ -1,11 +1,62 @@
-// Function bounds from the unwind tables, which stripping leaves in place.
+// An image's unwind tables, split into their entries. Stripping leaves .eh_frame in place, so it also
+// gives function bounds.
 #pragma once
 
+#include "libop/elf/byte_cursor.h"
 #include "libop/elf/elf_file.h"
 
+#include <unordered_map>
 #include <vector>
 
 namespace op {
+
+/// What the entries of one CIE share.
+struct FrameCommon {
+    std::uint64_t code_alignment = 0;
+    std::int64_t data_alignment = 0;
+    std::uint64_t return_address_column = 0;
+    unsigned address_encoding = 0;
+    bool has_augmentation_data = false;
+    bool is_signal_frame = false;
+    std::string_view instructions;
+};
+
+/// One FDE. Valid as long as its table.
+struct FrameEntry {
+    ElfRange range;
+    const FrameCommon* common = nullptr;
+    std::string_view instructions;
+};
+
+/// Holds a copy of the section, so it outlives the file.
+class FrameTable {
+public:
+    enum class Kind : std::uint8_t { eh_frame, debug_frame };
+
+    /// Empty if `file` has no such table. Entries for code that it does not have are left out.
+    FrameTable(const ElfFile& file, Kind kind);
+    FrameTable(const FrameTable&) = delete;
+    FrameTable& operator=(const FrameTable&) = delete;
+    ~FrameTable() = default;
+
+    [[nodiscard]] std::optional<FrameEntry> find(ElfAddress address) const;
+    /// Sorted.
+    [[nodiscard]] std::vector<ElfRange> ranges() const { return {index_.begin(), index_.end()}; }
+    [[nodiscard]] std::size_t bytes_held() const { return bytes_.size() + index_.size() * sizeof(Indexed); }
+
+private:
+    struct Indexed : ElfRange {
+        std::uint32_t position = 0;  ///< Of what follows its range.
+        std::uint32_t length = 0;
+        const FrameCommon* common = nullptr;
+    };
+
+    void index_entries(const ElfFile& file, Kind kind, ElfAddress loaded_at);
+
+    std::string bytes_;
+    std::unordered_map<std::uint64_t, FrameCommon> commons_;
+    std::vector<Indexed> index_;
+};
 
 /// The code that each entry of .eh_frame describes, sorted.
 [[nodiscard]] std::vector<ElfRange> read_frame_ranges(const ElfFile& image);

@@ -100,6 +100,7 @@ std::unique_ptr<ElfFile> ElfFile::open(UniqueFd fd, Access access) {
     }
     file->machine_ = header.e_machine;
     file->address_size_ = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+    file->entry_ = {header.e_entry};
     file->read_segments();
     file->read_sections();
     return file;

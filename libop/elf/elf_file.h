@@ -65,6 +65,8 @@ public:
     /// 4 or 8.
     [[nodiscard]] unsigned address_size() const { return address_size_; }
 
+    [[nodiscard]] ElfAddress entry() const { return entry_; }
+
     /// Raw bytes; empty if it has none.
     [[nodiscard]] std::string build_id() const;
     /// DT_SONAME; empty if it has none.
@@ -105,6 +107,7 @@ private:
     Elf* elf_;
     unsigned machine_ = 0;
     unsigned address_size_ = 0;
+    ElfAddress entry_;
     std::vector<ElfSegment> segments_;
     std::vector<ElfSection> sections_;
     mutable std::forward_list<std::string> decompressed_;  // What libelf could not decompress itself.

@@ -133,6 +133,11 @@ std::optional<double> Accounts::explained_percent() const {
     return charged == 0 ? std::nullopt : std::optional(100 * real(explained) / real(charged));
 }
 
+std::optional<double> Accounts::whole_stacks_percent() const {
+    const double all = real(whole_stacks()) + real(count(counter_group::truncated));
+    return all == 0 ? std::nullopt : std::optional(100 * real(whole_stacks()) / all);
+}
+
 Accounts accounts_of(std::span<const StoredRecording> recordings) {
     Accounts accounts;
     for (const StoredRecording& recording : recordings) {

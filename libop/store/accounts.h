@@ -22,6 +22,10 @@ struct Accounts {
     [[nodiscard]] std::string reasons(std::string_view group) const;
     [[nodiscard]] std::uint64_t taken() const { return stored + count(counter_group::lost); }
     [[nodiscard]] std::optional<double> explained_percent() const;
+
+    [[nodiscard]] std::uint64_t whole_stacks() const { return count("stacks.whole"); }
+    /// Empty if no stack was recorded.
+    [[nodiscard]] std::optional<double> whole_stacks_percent() const;
 };
 
 /// The recordings' samples must have been read.

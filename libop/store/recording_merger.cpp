@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace op {
 namespace {
@@ -65,21 +66,6 @@ Id RecordingMerger::find(const std::unordered_map<Id, Id>& ids, Id stored) {
     }
     met_lost_entries_ |= stored != Id::none;
     return Id::none;
-}
-
-// Frames that were lost become the mark of a cut, or the rest would pass for a whole stack.
-StackId RecordingMerger::find_stack(StackId stored) {
-    if (stored == StackId::none) {
-        return stored;
-    }
-    if (const StackId found = find(stacks_, stored); found != StackId::none) {
-        return found;
-    }
-    if (lost_stack_ == StackId::none) {
-        lost_stack_ = static_cast<StackId>(session_->stacks.id_limit());
-        session_->stacks.add({.id = lost_stack_, .cut_reason = "damaged"});
-    }
-    return lost_stack_;
 }
 
 void RecordingMerger::rename(TaskId task, Nanoseconds time, const std::string& comm) {
@@ -214,18 +200,52 @@ void RecordingMerger::add_generated_code(const std::string& store_path) {
     }
 }
 
-void RecordingMerger::place_generated_code(SampleBlock& block) {
-    const auto range = generated_ranges_.find(block.image);
+FileOffset RecordingMerger::place_generated_code(ImageId image, FileOffset offset, const SampleBlock& block) {
+    const auto range = generated_ranges_.find(image);
     if (range == generated_ranges_.end()) {
-        return;
+        return offset;
     }
-    GeneratedPlaces& places = session_->images[images_[block.image]].generated;
-    for (SampleRow& row : block.rows) {
-        const RuntimeAddress address = range->second.start + row.offset.value;
-        row.offset = places.offset_of(
-            address, range->second.history->function_at(address, block.window_start,
-                                                        block.window_start + block.window_length));
+    const RuntimeAddress address = range->second.start + offset.value;
+    return session_->images[images_[image]].generated.offset_of(
+        address, range->second.history->function_at(address, block.window_start,
+                                                    block.window_start + block.window_length));
+}
+
+StackId RecordingMerger::add_frame(StackFrame frame) {
+    frame.id = static_cast<StackId>(session_->stacks.id_limit());
+    return session_->stacks.add(std::move(frame));
+}
+
+/// No stack at all would pass for a whole one.
+StackId RecordingMerger::find_stack(StackId stored) {
+    const StackId found = stored == StackId::none ? stored : find(stacks_, stored);
+    if (found != StackId::none || stored == StackId::none) {
+        return found;
     }
+    if (lost_mark_ == StackId::none) {
+        lost_mark_ = add_frame({.cut_reason = "damaged"});
+    }
+    return lost_mark_;
+}
+
+StackId RecordingMerger::find_timed_stack(StackId stored, const SampleBlock& block) {
+    std::vector<StackFrame> unplaced;
+    for (auto frame = timed_frames_.find(stored);
+         frame != timed_frames_.end() && !timed_in_block_.contains(stored);
+         frame = timed_frames_.find(stored)) {
+        stored = unplaced.emplace_back(frame->second).caller;
+    }
+    const auto known = timed_in_block_.find(stored);
+    StackId id = known != timed_in_block_.end() ? known->second : find_stack(stored);
+    for (StackFrame& frame : std::views::reverse(unplaced)) {
+        frame.offset = place_generated_code(frame.image, frame.offset, block);
+        frame.image = find(images_, frame.image);
+        frame.caller = id;
+        StackId& placed = placed_frames_[{frame.caller, frame.image, frame.offset}];
+        placed = placed != StackId::none ? placed : add_frame(frame);
+        id = timed_in_block_[frame.id] = placed;
+    }
+    return id;
 }
 
 void RecordingMerger::add_images(const std::string& store_path) {
@@ -246,10 +266,15 @@ void RecordingMerger::add_images(const std::string& store_path) {
     }
     for (StackFrame& frame : std::exchange(waiting_frames_, {})) {
         const StackId stored_id = frame.id;
+        // A caller comes first, so a damaged file cannot make a loop.
+        if (frame.caller < stored_id &&
+            (generated_ranges_.contains(frame.image) || timed_frames_.contains(frame.caller))) {
+            timed_frames_[stored_id] = std::move(frame);
+            continue;
+        }
         frame.caller = find_stack(frame.caller);
         frame.image = find(images_, frame.image);
-        frame.id = stacks_[stored_id] = static_cast<StackId>(session_->stacks.id_limit());
-        session_->stacks.add(std::move(frame));
+        stacks_[stored_id] = add_frame(std::move(frame));
     }
 }
 
@@ -260,7 +285,12 @@ bool RecordingMerger::translate(SampleBlock& block) {
     }
     session_->recordings[index_].add(block);
     block.event = events[block.event];
-    place_generated_code(block);
+    if (generated_ranges_.contains(block.image)) {
+        for (SampleRow& row : block.rows) {
+            row.offset = place_generated_code(block.image, row.offset, block);
+        }
+    }
+    timed_in_block_ = {};
     block.image = find(images_, block.image);
     ContextId last_stored{};
     ContextId last_found{};
@@ -270,7 +300,7 @@ bool RecordingMerger::translate(SampleBlock& block) {
             last_found = find(contexts_, row.context);
         }
         row.context = last_found;
-        row.stack = find_stack(row.stack);
+        row.stack = timed_frames_.empty() ? find_stack(row.stack) : find_timed_stack(row.stack, block);
     }
     return true;
 }

@@ -40,13 +40,18 @@ public:
 private:
     template <class Id>
     Id find(const std::unordered_map<Id, Id>& ids, Id stored);
-    StackId find_stack(StackId stored);
     void rename(TaskId task, Nanoseconds time, const std::string& comm);
 
     [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
 
     void add_generated_code(const std::string& store_path);
-    void place_generated_code(SampleBlock& block);
+    /// `image` is a stored id. Offsets into other images stay as they are.
+    FileOffset place_generated_code(ImageId image, FileOffset offset, const SampleBlock& block);
+
+    StackId add_frame(StackFrame frame);
+    StackId find_stack(StackId stored);
+    /// For a stack with generated code in it, whose functions depend on the block's time.
+    StackId find_timed_stack(StackId stored, const SampleBlock& block);
 
     struct Stream {
         CodeStream info;
@@ -65,7 +70,10 @@ private:
     std::unordered_map<ContextId, ContextId> contexts_;
     std::unordered_map<ImageId, ImageId> images_;
     std::unordered_map<StackId, StackId> stacks_;
-    StackId lost_stack_{};
+    std::unordered_map<StackId, StackFrame> timed_frames_;  ///< As stored.
+    std::unordered_map<StackId, StackId> timed_in_block_;
+    std::map<std::tuple<StackId, ImageId, FileOffset>, StackId> placed_frames_;
+    StackId lost_mark_{};
     std::vector<TaskId> unoffered_tasks_;
     std::map<ImageId, Image> waiting_images_;
     std::vector<StackFrame> waiting_frames_;

@@ -28,6 +28,12 @@ void write_stats(const Session& session, Output& output) {
     group("  lost", counter_group::lost);
     group("Samples throttled", counter_group::throttled);
     group("Other records lost", counter_group::lost_records);
+    if (const std::optional<double> share = accounts.whole_stacks_percent()) {
+        line("Stacks whole", accounts.whole_stacks(), fmt::format("{:.1f}%", *share));
+        line("  partly without tables", accounts.count("stacks.without-tables"));
+        group("Stacks truncated", counter_group::truncated);
+        line("Stacks shortened", accounts.count("stacks.shortened"));
+    }
 
     if (const std::optional<double> share = accounts.explained_percent()) {
         line(accounts.user_time_only ? "User time charged (ms)" : "CPU time charged (ms)",

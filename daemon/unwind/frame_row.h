@@ -1,0 +1,38 @@
+// How to get a caller's registers at one address: a row of DWARF's call frame table.
+#pragma once
+
+#include "daemon/unwind/x86.h"
+#include "libop/elf/eh_frame.h"
+
+namespace op {
+
+inline constexpr std::size_t register_count = std::tuple_size_v<UserRegisters>;
+
+struct RegisterRule {
+    enum class Kind : std::uint8_t {
+        same,
+        undefined,
+        saved_at_offset,  ///< From the CFA, which is the stack pointer before the call.
+        is_offset,
+        from_register,  ///< It is `base` plus `offset`.
+        saved_at_expression,
+        is_expression,
+    };
+
+    Kind kind = Kind::same;
+    x86::Register base = 0;
+    std::int64_t offset = 0;
+    std::string expression;
+};
+
+struct FrameRow {
+    RegisterRule cfa;
+    std::array<RegisterRule, register_count> registers;  ///< The return address is the program counter.
+    bool is_signal_frame = false;
+    bool needs_aligned_cfa = false;  ///< A guess, which is wrong if it gives a CFA that no call could have.
+};
+
+/// Empty if the instructions are damaged. `word` is the size of an address.
+[[nodiscard]] std::optional<FrameRow> row_at(const FrameEntry& entry, ElfAddress address, unsigned word);
+
+}  // namespace op

@@ -1,0 +1,273 @@
+#include "daemon/unwind/unwinder.h"
+
+#include "daemon/unwind/dwarf_expression.h"
+
+#include <bit>
+
+namespace op {
+namespace {
+
+using x86::program_counter;
+using x86::stack_pointer;
+
+/// More than any window holds. Only signal frames that lead to each other get this far.
+constexpr std::size_t longest_walk = 20'000;
+
+using Failure = std::optional<Counter>;
+
+const FrameRule& frame_pointer_rule(unsigned word) {
+    const auto compile = [](unsigned size) {
+        FrameRule rule = compact_rule(x86::frame_pointer_row(size), size).value_or(FrameRule{});
+        rule.is_guess = true;
+        return rule;
+    };
+    static const std::array rules{compile(4), compile(8)};
+    return rules.at(word / 8);
+}
+
+class Walk {
+public:
+    Walk(const WalkRequest& request, CodeMap& code, RuleCache& rules, InterruptedStacks& interrupted)
+        : request_(&request),
+          code_(&code),
+          rules_(&rules),
+          interrupted_(&interrupted),
+          registers_(request.stack.registers),
+          memory_{0, request.stack.user_bytes, request.stack.abi == UserAbi::bits32 ? 4U : 8U} {
+        for (std::uint64_t& value : registers_) {
+            value = memory_.wrapped(value);
+        }
+        memory_.start = registers_[stack_pointer];
+        if (request.in_kernel && x86::made_system_call(request.stack)) {
+            arrival_ = Arrival::system_call;
+        }
+    }
+
+    WalkEnd run(std::vector<WalkedFrame>& frames) {
+        const Failure cut = add_frames(frames);
+        if (!met_signal_frame_ && !cut) {
+            interrupted_->forget(request_->tid);
+        }
+        return {cut, guessed_};
+    }
+
+private:
+    Failure add_frames(std::vector<WalkedFrame>& frames) {
+        for (bool was_guess = false; frames.size() < longest_walk;) {
+            const RuntimeAddress address{registers_[program_counter]};
+            const CodeMap::Range* range = range_at(address);
+            if (range == nullptr) {
+                return was_guess ? Counter::truncated_no_unwind_data : Counter::truncated_unmapped;
+            }
+            const bool is_generated = range->mapping.image->is_anonymous();
+            const FileOffset offset = range->mapping.offset_of(address);
+            FrameRule rule = is_generated ? FrameRule{} : rule_in(*range, address, arrival_);
+            if (was_guess && !is_generated && rule.call_before == x86::CallKind::none &&
+                !rule.is_signal_frame) {
+                return Counter::truncated_no_unwind_data;
+            }
+            if (frames.size() >= request_->most_frames) {
+                return Counter::truncated_depth;
+            }
+            // A handler returns to the very start of its signal frame's code.
+            const bool is_exact =
+                arrival_ == Arrival::interrupted || (rule.is_signal_frame && arrival_ == Arrival::call);
+            frames.push_back(
+                {range->id, rule.is_signal_frame, {offset.value - (is_exact || offset.value == 0 ? 0 : 1)}});
+
+            rule = is_generated ? rule_for_generated_code() : rule;
+            if (rule.kind == FrameRule::Kind::outermost) {
+                return std::nullopt;
+            }
+            if (const Failure failure = step(rule)) {
+                return failure;
+            }
+            was_guess = rule.is_guess;
+            guessed_ |= was_guess;
+            if (registers_[program_counter] == 0 && arrival_ == Arrival::call) {
+                return was_guess ? Failure(Counter::truncated_no_unwind_data) : std::nullopt;
+            }
+        }
+        return Counter::truncated_bad_frame;
+    }
+
+    /// Valid until the next call.
+    const CodeMap::Range* range_at(RuntimeAddress address) {
+        for (const CodeMap::Range& range : recent_) {
+            if (address >= range.mapping.start && address < range.mapping.end) {
+                return &range;
+            }
+        }
+        std::optional<CodeMap::Range> found = code_->find(address);
+        return found ? &(recent_.at(next_recent_++ % recent_.size()) = std::move(*found)) : nullptr;
+    }
+
+    FrameRule rule_in(const CodeMap::Range& range, RuntimeAddress address, Arrival arrival) {
+        return rules_->rule_at(range.id, *range.mapping.image, range.mapping.offset_of(address), arrival);
+    }
+
+    /// What the word in a slot of the stack returns to, if that is a file's code.
+    x86::CallKind call_returned_to(std::uint64_t slot) {
+        const RuntimeAddress address{memory_.read(slot).value_or(0)};
+        const CodeMap::Range* range = address.value != 0 ? range_at(address) : nullptr;
+        return range == nullptr || range->mapping.image->is_anonymous()
+                   ? x86::CallKind::none
+                   : rule_in(*range, address, Arrival::call).call_before;
+    }
+
+    /// Frame pointers, unless it is a leaf that a file's code called, and has made no frame.
+    FrameRule rule_for_generated_code() {
+        FrameRule rule = frame_pointer_rule(memory_.word);
+        const std::uint64_t by_frame_pointer = registers_[x86::frame_pointer] + memory_.word;
+        if (arrival_ != Arrival::call &&
+            call_returned_to(registers_[stack_pointer]) == x86::CallKind::indirect) {
+            const RuntimeAddress other{memory_.read(by_frame_pointer).value_or(0)};
+            const CodeMap::Range* range = other.value != 0 ? range_at(other) : nullptr;
+            if (range == nullptr || !range->mapping.image->is_anonymous()) {
+                rule.cfa_register = stack_pointer;
+                rule.cfa_offset = static_cast<std::int32_t>(memory_.word);
+                rule.saved_mask = 0;
+            }
+        }
+        return rule;
+    }
+
+    [[nodiscard]] Counter failure_to_read(std::uint64_t address, bool is_guess) const {
+        // No window is this large, so the address is not on the stack at all.
+        constexpr std::uint64_t farthest = std::uint64_t{8} << 20U;
+        if (address - memory_.start > farthest) {
+            return is_guess ? Counter::truncated_no_unwind_data : Counter::truncated_bad_frame;
+        }
+        if (request_->stack.shortened) {
+            return Counter::truncated_shortened;
+        }
+        return request_->stack.fills_window ? Counter::truncated_window : Counter::truncated_unreadable_stack;
+    }
+
+    Failure step(const FrameRule& rule) {
+        switch (rule.kind) {
+            case FrameRule::Kind::offsets:
+                return step_by_offsets(rule);
+            case FrameRule::Kind::row:
+                return step_by_row(rules_->row_of(rule));
+            case FrameRule::Kind::no_image:
+                return Counter::truncated_image_unavailable;
+            default:
+                return Counter::truncated_no_unwind_data;
+        }
+    }
+
+    Failure step_by_offsets(const FrameRule& rule) {
+        const std::uint64_t cfa = memory_.wrapped(registers_[rule.cfa_register] +
+                                                  static_cast<std::uint64_t>(std::int64_t{rule.cfa_offset}));
+        const std::uint64_t return_slot = cfa - memory_.word;
+        if (cfa <= registers_[stack_pointer] || (rule.needs_aligned_cfa && cfa % x86::call_alignment != 0)) {
+            return rule.is_guess ? Counter::truncated_no_unwind_data : Counter::truncated_bad_frame;
+        }
+        if (!memory_.holds(return_slot)) {
+            return failure_to_read(return_slot, rule.is_guess);
+        }
+        for (unsigned mask = rule.saved_mask; mask != 0; mask &= mask - 1) {
+            const auto index = static_cast<std::size_t>(std::countr_zero(mask));
+            const std::uint64_t slot = cfa - std::uint64_t{rule.saved_at[index]} * memory_.word;
+            // In an epilogue, tables go on naming slots that have been popped.
+            if (slot >= registers_[stack_pointer] && memory_.holds(slot)) {
+                registers_[x86::preserved[index]] = memory_.word_at(slot);
+            }
+        }
+        registers_[program_counter] = memory_.word_at(return_slot);
+        registers_[stack_pointer] = cfa;
+        arrival_ = Arrival::call;
+        return std::nullopt;
+    }
+
+    struct Recovered : ExpressionResult {
+        std::uint64_t slot = 0;
+    };
+
+    [[nodiscard]] Recovered recover(const RegisterRule& rule, std::optional<std::uint64_t> cfa) const {
+        const auto offset = static_cast<std::uint64_t>(rule.offset);
+        ExpressionResult result;
+        switch (rule.kind) {
+            case RegisterRule::Kind::from_register:
+                return {{memory_.wrapped(registers_.at(rule.base) + offset)}};
+            case RegisterRule::Kind::is_offset:
+                return {{memory_.wrapped(cfa.value_or(0) + offset)}};
+            case RegisterRule::Kind::is_expression:
+                return {evaluate_expression(rule.expression, registers_, memory_, cfa)};
+            case RegisterRule::Kind::saved_at_offset:
+                result.value = memory_.wrapped(cfa.value_or(0) + offset);
+                break;
+            case RegisterRule::Kind::saved_at_expression:
+                result = evaluate_expression(rule.expression, registers_, memory_, cfa);
+                break;
+            default:
+                break;
+        }
+        return result.value ? Recovered{{memory_.read(*result.value), result.value}, *result.value}
+                            : Recovered{result};
+    }
+
+    [[nodiscard]] Counter failure_of(const ExpressionResult& result) const {
+        return result.unreadable ? failure_to_read(*result.unreadable, false) : Counter::truncated_bad_frame;
+    }
+
+    Failure step_by_row(const FrameRow& row) {
+        const Recovered cfa = recover(row.cfa, std::nullopt);
+        if (!cfa.value) {
+            return failure_of(cfa);
+        }
+        const Recovered counter = recover(row.registers[program_counter], cfa.value);
+        if (!counter.value) {
+            return failure_of(counter);
+        }
+        UserRegisters caller = registers_;
+        caller[stack_pointer] = *cfa.value;
+        for (std::size_t name = 0; name < register_count; ++name) {
+            caller.at(name) = recover(row.registers.at(name), cfa.value).value.value_or(caller.at(name));
+        }
+        // Only the innermost function can have its return address in a register, as vfork does.
+        const std::uint64_t least = registers_[stack_pointer] + (arrival_ == Arrival::call ? 1 : 0);
+        if (!row.is_signal_frame && caller[stack_pointer] < least) {
+            return Counter::truncated_bad_frame;
+        }
+        registers_ = caller;
+        arrival_ = row.is_signal_frame ? Arrival::interrupted : Arrival::call;
+        return row.is_signal_frame ? leave_handler(counter.slot) : std::nullopt;
+    }
+
+    Failure leave_handler(std::uint64_t counter_slot) {
+        met_signal_frame_ = true;
+        if (memory_.holds(registers_[stack_pointer])) {
+            return std::nullopt;
+        }
+        const std::optional<StackMemory> other =
+            interrupted_->find(request_->tid, memory_, counter_slot, registers_);
+        if (!other) {
+            return Counter::truncated_other_stack;
+        }
+        memory_ = *other;
+        return std::nullopt;
+    }
+
+    const WalkRequest* request_;
+    CodeMap* code_;
+    RuleCache* rules_;
+    InterruptedStacks* interrupted_;
+    UserRegisters registers_;
+    StackMemory memory_;
+    Arrival arrival_ = Arrival::interrupted;
+    bool guessed_ = false;
+    bool met_signal_frame_ = false;
+    std::array<CodeMap::Range, 4> recent_;
+    std::size_t next_recent_ = 0;
+};
+
+}  // namespace
+
+WalkEnd Unwinder::walk(const WalkRequest& request, CodeMap& code, std::vector<WalkedFrame>& frames) {
+    rules_.trim();
+    return Walk(request, code, rules_, interrupted_).run(frames);
+}
+
+}  // namespace op

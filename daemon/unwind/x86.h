@@ -1,0 +1,61 @@
+// All that unwinding must know of x86-64 and i386.
+#pragma once
+
+#include "daemon/capture/stack_copy.h"
+#include "libop/elf/elf_file.h"
+
+#include <optional>
+
+namespace op {
+
+struct FrameRow;
+
+namespace x86 {
+
+/// An index into UserRegisters.
+using Register = std::uint8_t;
+inline constexpr Register frame_pointer = 6;
+inline constexpr Register stack_pointer = 7;
+inline constexpr Register program_counter = 16;
+
+/// What a function may have to save for its caller, in either ABI.
+inline constexpr std::array<Register, 8> preserved{frame_pointer, 3, 12, 13, 14, 15, 4, 5};
+
+/// Both ABIs keep the stack pointer a multiple of this at a call.
+inline constexpr std::uint64_t call_alignment = 16;
+
+/// Empty for one that is not sampled, such as a vector register. `word` is the size of an address.
+[[nodiscard]] std::optional<Register> register_of(std::uint64_t dwarf_number, unsigned word);
+
+/// Whether the registers of a task in the kernel show that it got there by a system call.
+[[nodiscard]] bool made_system_call(const StackCopy& stack);
+
+/// Where a signal frame has its parts.
+struct SignalContext {
+    std::uint64_t registers = 0;
+    std::uint64_t mask = 0;  ///< Of the signals that were blocked before. It comes after the registers.
+};
+
+[[nodiscard]] constexpr SignalContext signal_context(std::uint64_t counter_slot, unsigned word) {
+    return word == 8 ? SignalContext{counter_slot - 128, counter_slot + 40}
+                     : SignalContext{counter_slot - 56, counter_slot + 24};
+}
+
+enum class CallKind : std::uint8_t { none, direct, indirect };
+
+/// What the bytes that end at `address` could be.
+[[nodiscard]] CallKind call_before(const ElfFile& image, ElfAddress address);
+
+/// For code that has no unwind table: follows the instructions from `address` to a return, and notes what
+/// they do to the stack. `after_call` if the address is one that a callee returns to.
+[[nodiscard]] std::optional<FrameRow> row_from_code(const ElfFile& image, ElfAddress address,
+                                                    bool after_call);
+
+/// The row for a function that has pushed the frame pointer and pointed it there.
+[[nodiscard]] FrameRow frame_pointer_row(unsigned word);
+
+/// The row for a function that has not touched the stack.
+[[nodiscard]] FrameRow entry_row(unsigned word);
+
+}  // namespace x86
+}  // namespace op
