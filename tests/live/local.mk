@@ -7,6 +7,7 @@ EXTRA_DIST += \
 	tests/live/support/recording.py \
 	tests/live/support/report.py \
 	tests/live/support/shell.py \
+	tests/live/support/stacks.py \
 	tests/live/support/tree.py \
 	tests/live/support/workloads.py \
 	tests/live/test_accounting.py \
@@ -31,4 +32,9 @@ EXTRA_DIST += \
 	tests/live/test_symbols.py \
 	tests/live/test_task_lives.py \
 	tests/live/test_tasks.py \
-	tests/live/test_tree_report.py
+	tests/live/test_tree_report.py \
+	tests/live/test_unwinding.py
+
+check_PROGRAMS += tests/live/compare-unwinders
+tests_live_compare_unwinders_SOURCES = tests/live/compare_unwinders.cpp
+tests_live_compare_unwinders_LDADD = $(LIBDAEMON) $(LIBOP)

@@ -34,10 +34,13 @@ EXTRA_DIST += \
 	tests/workloads/random_tree.c \
 	tests/workloads/overwritten.c \
 	tests/workloads/rebuilt.c \
+	tests/workloads/recursion.c \
 	tests/workloads/renames.c \
 	tests/workloads/retitle.c \
 	tests/workloads/server.c \
 	tests/workloads/shared_memory.c \
+	tests/workloads/short_calls.c \
+	tests/workloads/signal_frames.c \
 	tests/workloads/spawn_kinds.c \
 	tests/workloads/stripped.c \
 	tests/workloads/task_storm.c \

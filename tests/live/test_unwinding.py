@@ -1,0 +1,161 @@
+"""Stacks are right, or are marked as truncated, whatever the code and however it was linked."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from .support.shell import wait_until
+from .support.stacks import TRUNCATED, folded, through, whole
+
+BARE = ("-O2", "-fomit-frame-pointer")
+NO_TABLES = ("-O2", "-g0", "-fno-asynchronous-unwind-tables")
+BUILDS = {
+    "pie": BARE,
+    "static": (*BARE, "-static"),
+    "lld": (*BARE, "-fuse-ld=lld"),
+    "32-bit": (*BARE, "-m32"),
+    "debug-frame": (*BARE, "-fno-asynchronous-unwind-tables"),
+    "frame-pointers": (*NO_TABLES, "-fno-omit-frame-pointer"),
+    "nothing": NO_TABLES,
+}
+BUSY_PYTHON = """
+import ast, json, re, zlib
+text = open(ast.__file__).read()
+print("ready", flush=True)
+while True:
+    zlib.compress(json.dumps(sorted(re.findall("[a-z]+", ast.dump(ast.parse(text))))).encode())
+"""
+
+
+def record(shell, *command):
+    shell.run("operf", "-g", *command)
+    return folded(shell)
+
+
+def reasons(shell):
+    return shell.report()["accounting"]["reasons"]
+
+
+def assert_always_through(stacks, *calls, least=100):
+    """Every sample in the last of them has the others as callers, and is whole."""
+    assert through(whole(stacks), *calls) == through(stacks, calls[-1]) >= least, stacks
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_every_kind_of_program(recorder, workloads, unit, build):
+    stacks = record(recorder, workloads.build("basic.c", *BUILDS[build]), unit / 3)
+    assert_always_through(stacks, "main", "outer", "hot75")
+    assert {stack[1] for stack in stacks if "hot75" in stack} == {"_start"}
+    assert (reasons(recorder).get("stacks.without-tables", 0) > 100) == ("-g0" in BUILDS[build])
+
+
+def test_without_root(unprivileged_recorder, workloads, unit):
+    stacks = record(unprivileged_recorder, workloads.build("basic.c", *BARE), unit / 3)
+    assert_always_through(stacks, "main", "outer", "hot75")
+
+
+@pytest.mark.parametrize("build", ["pie", "static", "lld", "32-bit", "frame-pointers"])
+def test_prologues_epilogues_and_stubs(recorder, workloads, unit, build):
+    stacks = record(recorder, "--frequency=4000", workloads.build("short_calls.c", *BUILDS[build]), unit / 2)
+    callers = ("small", "aligned", "variable")
+    for function in callers:
+        assert through(whole(stacks), "main", "loop", function) == through(whole(stacks), function) > 0
+    assert sum(through(stacks, caller, "tiny") for caller in callers) == through(stacks, "tiny") > 0
+    if "-g0" not in BUILDS[build]:
+        cut = {stack for stack in stacks if TRUNCATED in stack and {*callers, "tiny"} & set(stack)}
+        stubs = {stack for stack in stacks if stack[-1].endswith("@plt") and "strlen" in stack[-1]}
+        assert not cut and all(stack[-2] == "small" for stack in stubs)
+
+
+@pytest.mark.parametrize("arguments", [(), ("on-another-stack",)], ids=["same-stack", "sigaltstack"])
+@pytest.mark.parametrize("build", ["pie", "static", "32-bit"])
+def test_signal_frames(recorder, workloads, unit, build, arguments):
+    stacks = record(recorder, workloads.build("signal_frames.c", *BUILDS[build]), unit, *arguments)
+    assert_always_through(stacks, "main", "interrupted", "<signal frame>", "handler", "in_handler")
+
+
+@pytest.mark.parametrize("build", ["pie", "32-bit"])
+def test_the_vdso(recorder, workloads, unit, build):
+    record(recorder, workloads.build("vdso.c", *BUILDS[build]), unit / 2)
+    in_vdso = folded(recorder, "lib-image:*vdso*")
+    assert through(whole(in_vdso), "main", "poll_clock") == in_vdso.total() > 100, in_vdso
+
+
+def test_deep_recursion_is_whole_or_marked(recorder, workloads, unit):
+    program = workloads.build("recursion.c", *BARE)
+    assert_always_through(record(recorder, program, unit, 300), "main", *["descend"] * 300, "leaf")
+
+    stacks = record(recorder, "--stack-size=8k", program, unit, 300)
+    assert through(stacks, TRUNCATED, "descend") >= through(stacks, "leaf") > 100
+    assert reasons(recorder)["truncated.window"] >= through(stacks, "leaf")
+    assert re.search(r"^Stacks truncated +\d+ .*window: \d+", recorder.run("opreport", "--stats").stdout, re.M)
+
+
+def test_the_counters_cover_every_sample(recorder, workloads):
+    stacks = record(recorder, "sh", "-c", "for turn in $(seq 200); do $0 0.5; done", workloads.build("basic.c", *BARE))
+    accounting = recorder.report()["accounting"]
+    assert accounting["whole_stacks"] == whole(stacks).total()
+    assert accounting["whole_stacks"] + accounting["truncated_stacks"] == stacks.total()
+    # Each of those processes had gone before its samples were read.
+    assert_always_through(stacks, "main", "outer", "hot75")
+
+
+def test_a_depth_keeps_the_innermost_frames(daemon, cgroup, workloads, unit):
+    daemon.control(f"--cgroup={cgroup.name}", "--callgraph=2", "--start")
+    cgroup.enter(daemon.shell).run(workloads.build("basic.c", *BARE), unit / 3)
+    daemon.control("--shutdown")
+    stacks = folded(daemon.shell, daemon.option)
+    assert stacks["basic", TRUNCATED, "outer", "hot75"] > 100
+    assert {stack for stack in stacks if stack[-1] == "hot75"} == {("basic", TRUNCATED, "outer", "hot75")}
+
+
+@pytest.mark.root
+def test_kernel_frames_follow_the_users(shell, workloads, unit):
+    stacks = record(shell, workloads.build("in_kernel.c", *BARE, "-fno-inline"), unit / 2)
+    reading = {stack: count for stack, count in stacks.items() if "vfs_read" in stack and "main" in stack}
+    assert sum(reading.values()) > 0.5 * stacks.total(), stacks
+    for stack in reading:
+        assert stack[1] == "_start" and stack.index("read_random_bytes") < stack.index("do_syscall_64")
+
+
+def test_generated_code_keeps_its_caller(recorder, workloads, unit):
+    stacks = record(recorder, workloads.build("toy_jit.c", "-O0"), unit / 2, "dump")
+    assert_always_through(stacks, "main", "run_loop", "first")
+
+
+def test_callers_in_generated_code_have_names(recorder):
+    script = ("function inner(n) { let s = 0; for (let i = 0; i < n; i++) s = (s * 31 + i) | 0; return s; }"
+              "function outer() { let s = 0; for (let i = 0; i < 1000; i++) s += inner(1000); return s; }"
+              "console.log(process.pid); while (process.cpuUsage().user < 1e6) outer();")
+    pid = recorder.run("operf", "-g", "node", "--perf-basic-prof", "--no-turbo-inlining", "-e", script).stdout
+    Path(f"/tmp/perf-{pid.strip()}.map").unlink()
+    inner = {stack: count for stack, count in folded(recorder).items() if "inner " in stack[-1]}
+    called = sum(count for stack, count in whole(inner).items() if "outer " in stack[-2])
+    assert called > 0.9 * sum(inner.values()) > 200, inner
+
+
+@pytest.mark.parametrize("program", ["python", "xz", "pie", "static", "32-bit"])
+def test_agreement_with_libdw(recorder, pytestconfig, workloads, scale, program):
+    if program == "python":
+        command = [sys.executable, "-c", BUSY_PYTHON]
+    elif program == "xz":
+        command = ["/bin/sh", "-c", "echo ready; exec xz </dev/urandom >/dev/null"]
+    else:
+        command = [workloads.build("short_calls.c", *BUILDS[program]), 1e6]
+    with recorder.start_waiting(*command) as process:
+        print(file=process.stdin, flush=True)
+        wait_until_busy(process.pid)
+        tool = pytestconfig.getoption("builddir") / "tests/live/compare-unwinders"
+        result = json.loads(subprocess.check_output([tool, str(process.pid), str(2000 * scale)]))
+    print(result)
+    assert result["different"] == 0
+    assert result["same"] > 1500 * scale and result["frames"] > 4 * result["same"]
+
+
+def wait_until_busy(pid):
+    """By then it has loaded its libraries."""
+    wait_until(lambda: int(Path(f"/proc/{pid}/stat").read_text().split()[13]) > 10, "it is busy")
