@@ -135,7 +135,7 @@ std::optional<double> Accounts::explained_percent() const {
 
 std::optional<double> Accounts::whole_stacks_percent() const {
     const double all = real(whole_stacks()) + real(count(counter_group::truncated));
-    return all == 0 ? std::nullopt : std::optional(100 * real(whole_stacks()) / all);
+    return all == 0 ? std::nullopt : std::optional(std::floor(1000 * real(whole_stacks()) / all) / 10);
 }
 
 Accounts accounts_of(std::span<const StoredRecording> recordings) {

@@ -24,7 +24,7 @@ struct Accounts {
     [[nodiscard]] std::optional<double> explained_percent() const;
 
     [[nodiscard]] std::uint64_t whole_stacks() const { return count("stacks.whole"); }
-    /// Empty if no stack was recorded.
+    /// In tenths, rounded down, so that only all are 100. Empty if no stack was recorded.
     [[nodiscard]] std::optional<double> whole_stacks_percent() const;
 };
 

@@ -5,10 +5,10 @@ import pytest
 from .support.machine import ONE_CPU
 
 
-@pytest.fixture(scope="module")
-def recorded(guests, programs, scale):
+@pytest.fixture(scope="module", params=["hpet", "timer"])
+def recorded(request, guests, programs, scale):
     with guests.lend(ONE_CPU) as guest:
-        guest.run("operf", "-g", "--driver=module", "--nmi-source=hpet", "sh", "-c",
+        guest.run("operf", "-g", "--driver=module", f"--nmi-source={request.param}", "sh", "-c",
                   f"{programs.frameless_basic} {150 * scale}; {programs.page_faults} 40000")
         yield guest
 
@@ -17,3 +17,19 @@ def test_samples_with_stacks_are_all_stored(recorded):
     report = recorded.report("-l")
     assert (report["driver"], report["lost"]) == ("module", 0)
     assert {"hot75", "hot25"} <= report.values("symbol")
+
+
+def samples_through(guest, *parts):
+    lines = guest.run("opreport", "--format=folded").stdout.splitlines()
+    return sum(int(line.split()[-1]) for line in lines if all(part in line for part in parts))
+
+
+def test_user_stacks_are_whole(recorded):
+    whole = samples_through(recorded, "basic;_start;", ";main;outer;hot75")
+    assert whole > 50
+    assert whole >= 0.95 * samples_through(recorded, ";hot75")
+
+
+def test_the_kernels_frames_are_joined_to_the_users(recorded):
+    assert samples_through(recorded, "page_faults;_start;", ";main;touch_pages;asm_exc_page_fault;",
+                           ";handle_mm_fault") > 5

@@ -80,7 +80,8 @@ private:
 
     static bool read_memory(Dwfl*, Dwarf_Addr address, Dwarf_Word* result, void* argument) {
         const auto& self = *static_cast<LibdwUnwinder*>(argument);
-        const StackMemory memory{self.stack_->registers[x86::stack_pointer], self.stack_->user_bytes, self.word()};
+        const StackMemory memory{self.stack_->registers[x86::stack_pointer], self.stack_->user_bytes,
+                                 self.word()};
         *result = memory.read(address).value_or(0);
         return memory.holds(address);
     }
@@ -88,17 +89,19 @@ private:
     static bool set_registers(Dwfl_Thread* thread, void* argument) {
         const auto& self = *static_cast<LibdwUnwinder*>(argument);
         const UserRegisters& all = self.stack_->registers;
-        const Addresses values = self.word() == 8
-                                     ? Addresses(all.begin(), all.end())
-                                     : Addresses{all[0], all[2], all[1], all[3], all[7], all[6], all[4], all[5], all[16]};
+        const Addresses values = self.word() == 8 ? Addresses(all.begin(), all.end())
+                                                  : Addresses{all[0], all[2], all[1], all[3], all[7],
+                                                              all[6], all[4], all[5], all[16]};
         return dwfl_thread_state_registers(thread, 0, static_cast<unsigned>(values.size()), values.data());
     }
 
-    static int no_debug_file(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word, char**) {
+    static int no_debug_file(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*,
+                             GElf_Word, char**) {
         return -1;
     }
 
-    static constexpr Dwfl_Callbacks finders{.find_elf = dwfl_linux_proc_find_elf, .find_debuginfo = no_debug_file};
+    static constexpr Dwfl_Callbacks finders{.find_elf = dwfl_linux_proc_find_elf,
+                                            .find_debuginfo = no_debug_file};
     static constexpr Dwfl_Thread_Callbacks thread_callbacks{
         .next_thread = next_thread, .memory_read = read_memory, .set_initial_registers = set_registers};
 
@@ -108,8 +111,9 @@ private:
 };
 
 void compare(std::uint32_t pid, std::size_t wanted) {
-    RingPump pump({.frequency = 4000, .driver = DriverChoice::perf, .stack_depth = whole_stacks},
-                  {.scope = Scope::processes, .list_tasks = [pid] { return std::vector{pid}; }, .pids = {pid}});
+    RingPump pump(
+        {.frequency = 4000, .driver = DriverChoice::perf, .stack_depth = whole_stacks},
+        {.scope = Scope::processes, .list_tasks = [pid] { return std::vector{pid}; }, .pids = {pid}});
     RunningCode code(pid);
     Unwinder ours;
     LibdwUnwinder theirs(static_cast<int>(pid));
@@ -121,20 +125,24 @@ void compare(std::uint32_t pid, std::size_t wanted) {
     for (RecordBatch batch; compared < wanted; batch.clear()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
         pump.take(batch);
-        for (const Sample& sample : std::span(batch.samples).first(std::min(batch.samples.size(), wanted - compared))) {
+        for (const Sample& sample :
+             std::span(batch.samples).first(std::min(batch.samples.size(), wanted - compared))) {
             std::vector<WalkedFrame> frames;
             const WalkEnd end = ours.walk({*sample.stack, pid}, code, frames);
             Addresses found(frames.size());
-            std::ranges::transform(frames, found.begin(), [&](const WalkedFrame& frame) { return code.address_of(frame); });
+            std::ranges::transform(frames, found.begin(),
+                                   [&](const WalkedFrame& frame) { return code.address_of(frame); });
             const Addresses expected = theirs.walk(*sample.stack);
             ++compared;
             if (found == expected) {
                 ++same;
                 frames_in_same += found.size();
-            } else if (!end.cut && (end.guessed || std::ranges::mismatch(expected, found).in1 == expected.end())) {
+            } else if (!end.cut &&
+                       (end.guessed || std::ranges::mismatch(expected, found).in1 == expected.end())) {
                 ++longer;  // Libdw gives up in epilogues, and takes frame pointers on trust.
             } else {
-                fmt::print(stderr, "ours:  {:x}\nlibdw: {:x}\n", fmt::join(found, " "), fmt::join(expected, " "));
+                fmt::print(stderr, "ours:  {:x}\nlibdw: {:x}\n", fmt::join(found, " "),
+                           fmt::join(expected, " "));
             }
         }
     }

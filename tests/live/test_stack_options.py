@@ -72,3 +72,7 @@ def test_nothing_is_lost_at_4_khz_on_two_cpus(shell, deep_threads, unit):
     report = shell.report()
     assert losses(report) == {}
     assert report["samples"] > 0.9 * 4 * 2 * 4 * 1.5 * unit
+    # Not all: a recorder that is held up shortens stacks, which is its way of losing none.
+    lines = shell.run("opreport", "--format=folded").stdout.splitlines()
+    whole = sum(int(line.split()[-1]) for line in lines if ";run" + ";descend" * 24 + ";at_bottom" in line)
+    assert whole > 0.5 * report["samples"]

@@ -1,12 +1,42 @@
-"""The reports of call stacks, on real recordings."""
+"""The four reports of call stacks agree with each other and with the program, on a real recording."""
+
+import re
+
+from .support.stacks import folded, through
+
+RULE = "-" * 79 + "\n"
 
 
-def folded(shell):
-    """Samples by stack."""
-    lines = [line.rsplit(" ", 1) for line in shell.run("opreport", "--format=folded").stdout.splitlines()]
-    stacks = {tuple(stack.split(";")): int(count) for stack, count in lines}
-    assert len(stacks) == len(lines)
-    return stacks
+def test_all_reports_show_the_same_stacks(recorder, workloads, unit):
+    recorder.run("operf", "-g", workloads.build("basic.c", "-O2", "-fomit-frame-pointer"), unit)
+    stacks = folded(recorder)
+    samples = sum(stacks.values())
+    hot = through(stacks, "main", "outer", "hot75")
+    assert 0.65 < hot / samples < 0.85
+
+    report = recorder.report("-c", "--inclusive", "--call-tree")
+    assert sum(row["samples"] for row in report.rows) == samples
+    totals = {row["symbol"]: row["total_samples"] for row in report["inclusive"]}
+    assert totals["main"] == through(stacks, "main")
+    assert sum(node["self_samples"] for node in report["call_tree"]) == samples
+
+    blocks = recorder.run("opreport", "-cgf").stdout.split(RULE)
+    assert re.search(rf"^  {through(stacks, 'outer', 'hot75')} .*basic\.c:\d+ .* outer\n\d+ .* hot75$",
+                     blocks[1], re.MULTILINE)
+
+    tree = recorder.run("opreport", "--call-tree", "-n", "-t", "5").stdout
+    assert sum(int(line.split()[2]) for line in tree.splitlines()) == samples
+    assert re.findall(r" (main|outer|hot\d+)$", tree, re.MULTILINE) == ["main", "outer", "hot75", "hot25"]
+    callers = recorder.run("opreport", "--bottom-up", "-t", "50").stdout
+    assert re.findall(r" (main|outer|hot\d+)$", callers, re.MULTILINE) == ["hot75", "outer", "main"]
+
+
+def test_inlined_functions_are_frames(recorder, workloads):
+    recorder.run("operf", "-g", workloads.build("inlines.cpp", "-O2"), 1)
+    mix = "unsigned long mix<unsigned long>(unsigned long)"
+    assert through(folded(recorder), "main", "run(unsigned long)", mix) > 0
+    assert f"{mix} (inlined)\n" in recorder.run("opreport", "--inclusive").stdout
+    assert mix not in recorder.run("opreport", "-c").stdout
 
 
 def test_a_session_without_stacks_says_how_to_record_them(recorder, basic, unit):

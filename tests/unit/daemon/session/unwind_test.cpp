@@ -10,8 +10,10 @@ using namespace std::string_view_literals;
 using Kind = RegisterRule::Kind;
 
 /// As GCC writes it: the CFA is rsp+8, and the return address lies below it.
-constexpr FrameCommon usual_common{
-    .code_alignment = 1, .data_alignment = -8, .return_address_column = 16, .instructions = "\x0c\x07\x08\x90\x01"};
+constexpr FrameCommon usual_common{.code_alignment = 1,
+                                   .data_alignment = -8,
+                                   .return_address_column = 16,
+                                   .instructions = "\x0c\x07\x08\x90\x01"};
 
 std::optional<FrameRow> row_of(std::string_view instructions, std::uint64_t offset) {
     return row_at({{{0x1000}, 0x100}, &usual_common, instructions}, ElfAddress{0x1000 + offset}, 8);
@@ -82,7 +84,8 @@ class UnwindTest : public CppUnit::TestFixture {
             UserRegisters registers{};
             registers[x86::stack_pointer] = 1000;
             registers[x86::program_counter] = address;
-            return evaluate_expression("\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22"sv, registers, {}, {}).value;
+            return evaluate_expression("\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22"sv, registers, {}, {})
+                .value;
         };
         CPPUNIT_ASSERT(cfa_at(0x102a) == 1008);
         CPPUNIT_ASSERT(cfa_at(0x102b) == 1016);
@@ -100,7 +103,8 @@ class UnwindTest : public CppUnit::TestFixture {
         assert_property([](const std::string& bytes, std::uint8_t offset) {
             std::ignore = evaluate_expression(bytes, {}, {}, 1);
             const std::optional<FrameRow> row = row_of(bytes, offset);
-            if (const std::optional<FrameRule> rule = row ? compact_rule(*row, 8) : std::nullopt; rule && row) {
+            if (const std::optional<FrameRule> rule = row ? compact_rule(*row, 8) : std::nullopt;
+                rule && row) {
                 RC_ASSERT(rule->cfa_offset == row->cfa.offset);
             }
         });
