@@ -110,9 +110,14 @@ FrameRule RuleCache::rule_from(ImageTables& tables, FileOffset offset, Arrival a
         return {};
     }
     const ElfAddress address = *within + back;
-    const std::optional<FrameEntry> entry = tables.find(*within);
-    std::optional<FrameRow> row = entry ? row_at(*entry, *within, file.address_size())
-                                        : x86::row_from_code(file, address, arrival == Arrival::call);
+    std::optional<FrameEntry> entry = tables.find(*within);
+    // A handler returns to the very start of its signal frame's code, and not every table allows for that.
+    const std::optional<FrameEntry> own = arrival == Arrival::call ? tables.find(address) : std::nullopt;
+    const bool starts_signal_code = own && own->common->is_signal_frame && own->range.start == address;
+    entry = starts_signal_code ? own : entry;
+    std::optional<FrameRow> row =
+        entry ? row_at(*entry, starts_signal_code ? address : *within, file.address_size())
+              : x86::row_from_code(file, address, arrival == Arrival::call);
     FrameRule rule;
     if (row) {
         const std::optional<FrameRule> compact = compact_rule(*row, file.address_size());

@@ -256,9 +256,15 @@ bool stops(const cs_insn& instruction) {
     return instruction.id == X86_INS_HLT || instruction.id == X86_INS_UD2 || instruction.id == X86_INS_INT3;
 }
 
-std::optional<FrameRow> search_for_return(InstructionReader& reader, CodePath first) {
+struct Search {
+    std::optional<FrameRow> row;
+    bool met_return = false;  ///< Though the stack pointer may have been lost on the way.
+};
+
+Search search_for_return(InstructionReader& reader, CodePath first) {
     constexpr std::size_t most_instructions = 600;
     std::set<ElfAddress> seen;
+    bool met_return = false;
     std::deque<CodePath> paths{std::move(first)};
     while (!paths.empty() && seen.size() < most_instructions) {
         CodePath path = std::move(paths.front());
@@ -273,8 +279,9 @@ std::optional<FrameRow> search_for_return(InstructionReader& reader, CodePath fi
             // The PLT's first entry hands the dynamic linker two words.
             path.drop_words(path.pushed_memory ? 2 : 0);
             if (std::optional<FrameRow> row = path.row()) {
-                return row;
+                return {row, true};
             }
+            met_return = true;
         } else if (instruction->id == X86_INS_CALL) {
             const bool reads_its_address =
                 operand.type == X86_OP_IMM && static_cast<std::uint64_t>(operand.imm) == path.next.value;
@@ -292,7 +299,7 @@ std::optional<FrameRow> search_for_return(InstructionReader& reader, CodePath fi
             }
         }
     }
-    return std::nullopt;
+    return {std::nullopt, met_return};
 }
 
 /// The dynamic linker's has no unwind table.
@@ -386,11 +393,11 @@ std::optional<FrameRow> row_from_code(const ElfFile& image, ElfAddress address, 
     }
     const unsigned word = image.address_size();
     InstructionReader reader(image);
-    std::optional<FrameRow> row = search_for_return(reader, CodePath(address, word, after_call));
+    auto [row, met_return] = search_for_return(reader, CodePath(address, word, after_call));
     if (!row && is_start_up_code(reader, image.entry(), address)) {
         row = entry_row(word);
         row->registers[program_counter].kind = RegisterRule::Kind::undefined;
-    } else if ((!row || row->needs_aligned_cfa) && follows_prologue(image, address)) {
+    } else if ((row ? row->needs_aligned_cfa : !met_return) && follows_prologue(image, address)) {
         row = frame_pointer_row(word);
     }
     return row;

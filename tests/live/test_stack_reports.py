@@ -31,10 +31,10 @@ def test_all_reports_show_the_same_stacks(recorder, workloads, unit):
     assert re.findall(r" (main|outer|hot\d+)$", callers, re.MULTILINE) == ["hot75", "outer", "main"]
 
 
-def test_inlined_functions_are_frames(recorder, workloads):
-    recorder.run("operf", "-g", workloads.build("inlines.cpp", "-O2"), 1)
+def test_inlined_functions_are_frames(recorder, workloads, unit):
+    recorder.run("operf", "-g", workloads.build("inlines.cpp", "-O2"), unit / 4)
     mix = "unsigned long mix<unsigned long>(unsigned long)"
-    assert through(folded(recorder), "main", "run(unsigned long)", mix) > 0
+    assert through(folded(recorder), "main", "run(double)", "scramble()", mix) > 0
     assert f"{mix} (inlined)\n" in recorder.run("opreport", "--inclusive").stdout
     assert mix not in recorder.run("opreport", "-c").stdout
 

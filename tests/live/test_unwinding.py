@@ -116,10 +116,11 @@ def test_a_depth_keeps_the_innermost_frames(daemon, cgroup, workloads, unit):
 @pytest.mark.root
 def test_kernel_frames_follow_the_users(shell, workloads, unit):
     stacks = record(shell, workloads.build("in_kernel.c", *BARE, "-fno-inline"), unit / 2)
-    reading = {stack: count for stack, count in stacks.items() if "vfs_read" in stack and "main" in stack}
+    reading = {stack: count for stack, count in stacks.items()
+               if {"read_random_bytes", "read", "vfs_read"} <= set(stack)}
     assert sum(reading.values()) > 0.5 * stacks.total(), stacks
     for stack in reading:
-        assert stack[1] == "_start" and stack.index("read_random_bytes") < stack.index("do_syscall_64")
+        assert stack[1] == "_start" and stack[stack.index("read") + 1].startswith("entry_SYSCALL_64")
 
 
 def test_generated_code_keeps_its_caller(recorder, workloads, unit):
