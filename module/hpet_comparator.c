@@ -153,7 +153,7 @@ u64 opkin_comparator_period(u64 nanoseconds)
 	return (u64)ticks_in(nanoseconds) * tick_femtoseconds / FEMTOSECONDS_IN_NANOSECOND;
 }
 
-int opkin_comparator_arm(u64 nanoseconds, u8 apic_id, void (*announce)(u64 first_expiry))
+int opkin_comparator_arm(u64 nanoseconds, u8 apic_id, void (*announce)(struct opkin_expiry first))
 {
 	u32 period = ticks_in(nanoseconds);
 
@@ -171,12 +171,19 @@ int opkin_comparator_arm(u64 nanoseconds, u8 apic_id, void (*announce)(u64 first
 		udelay(1);
 		writel(period, comparator + VALUE);
 		if ((s32)(first - readl(block + MAIN_COUNTER)) > 0) {
-			announce(now + opkin_comparator_period(lead));
+			announce((struct opkin_expiry){ now + opkin_comparator_period(lead), first });
 			writel(our_config | ENABLED, comparator + CONFIG);
 			return 0;
 		}
 	}
 	return -ETIMEDOUT;
+}
+
+u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period)
+{
+	s32 since_first = readl(block + MAIN_COUNTER) - first.tick;
+
+	return since_first < 0 ? 0 : 1 + since_first / ticks_in(period);
 }
 
 void opkin_comparator_disarm(void)

@@ -27,7 +27,7 @@
 
 struct timetable {
 	u64 earlier_expiries;
-	u64 first_expiry;
+	struct opkin_expiry first;
 	u64 period; /* 0 while the comparator is disarmed. */
 	u64 weight; /* 0 if these NMIs are not to be samples. */
 	u64 owed;   /* More weight for the first. */
@@ -44,13 +44,20 @@ static DEFINE_PER_CPU(u64, nmi_count);
 
 static u64 expiries_by(const struct timetable *timetable, u64 now)
 {
-	s64 since_first = now - timetable->first_expiry;
+	s64 since_first = now - timetable->first.time;
 
 	if (!timetable->period)
 		return timetable->earlier_expiries;
 	/* Our clock may run a little slower than the HPET. */
 	since_first += (since_first + (s64)timetable->period) / 256 + 2 * NSEC_PER_USEC;
 	return timetable->earlier_expiries + (since_first < 0 ? 0 : 1 + since_first / timetable->period);
+}
+
+/* For when the kernel's clock is much slower, as after a calibration on a busy hypervisor. */
+static u64 expiries_by_hpet(const struct timetable *timetable)
+{
+	return timetable->earlier_expiries +
+	       (timetable->period ? opkin_comparator_expiries(timetable->first, timetable->period) : 0);
 }
 
 static void publish(const struct timetable *timetable)
@@ -75,6 +82,8 @@ static int on_nmi(unsigned int type, struct pt_regs *registers)
 	} while (sequence != raw_read_seqcount_latch(&timetable_latch));
 
 	due = expiries_by(&timetable, ktime_get_mono_fast_ns());
+	if (claimed >= due)
+		due = expiries_by_hpet(&timetable);
 	if (claimed >= due)
 		return NMI_DONE;
 	missed = due - claimed > MOST_CLAIMS ? due - claimed - MOST_CLAIMS : 0;
@@ -108,9 +117,9 @@ void opkin_nmi_close(void)
 	is_registered = false;
 }
 
-void opkin_nmi_expect(u64 first_expiry, u64 period, u64 weight, u64 owed)
+void opkin_nmi_expect(struct opkin_expiry first, u64 period, u64 weight, u64 owed)
 {
-	struct timetable next = { timetables[0].earlier_expiries, first_expiry, period, weight, owed };
+	struct timetable next = { timetables[0].earlier_expiries, first, period, weight, owed };
 
 	publish(&next);
 }
@@ -119,7 +128,7 @@ void opkin_nmi_expect_no_more(void)
 {
 	struct timetable next = timetables[0];
 
-	next.earlier_expiries = expiries_by(&next, ktime_get_mono_fast_ns());
+	next.earlier_expiries = max(expiries_by(&next, ktime_get_mono_fast_ns()), expiries_by_hpet(&next));
 	next.period = 0;
 	next.owed = 0;
 	publish(&next);

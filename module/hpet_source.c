@@ -55,10 +55,9 @@ static int destination(void)
 	return ALL_CPUS;
 }
 
-static void announce(u64 first_expiry)
+static void announce(struct opkin_expiry first)
 {
-	opkin_nmi_expect(first_expiry, opkin_comparator_period(period), purpose == SAMPLING ? period : 0,
-			 owed);
+	opkin_nmi_expect(first, opkin_comparator_period(period), purpose == SAMPLING ? period : 0, owed);
 }
 
 static int arm(void)

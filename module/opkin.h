@@ -88,15 +88,21 @@ int opkin_comparator_take(struct opkin_config *config);
 void opkin_comparator_give_back(void);
 /* What `period` really comes to, in whole ticks. */
 u64 opkin_comparator_period(u64 period);
-/* Calls `announce`, with a time no later than the first expiry, just before it enables the comparator. */
-int opkin_comparator_arm(u64 period, u8 apic_id, void (*announce)(u64 first_expiry));
+struct opkin_expiry {
+	u64 time; /* By the kernel's clock, and no later than the true one. */
+	u32 tick; /* By the HPET's. */
+};
+/* Calls `announce`, with the first expiry, just before it enables the comparator. */
+int opkin_comparator_arm(u64 period, u8 apic_id, void (*announce)(struct opkin_expiry first));
+/* How many have passed, by the HPET's own counter. It is slow to read, but safe in an NMI. */
+u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period);
 void opkin_comparator_disarm(void);
 
 /* hpet_nmi.c */
 int opkin_nmi_open(unsigned int event);
 void opkin_nmi_close(void);
 /* Each expiry is a sample of `weight`, unless that is 0. The first weighs `owed` more. */
-void opkin_nmi_expect(u64 first_expiry, u64 period, u64 weight, u64 owed);
+void opkin_nmi_expect(struct opkin_expiry first, u64 period, u64 weight, u64 owed);
 void opkin_nmi_expect_no_more(void);
 /* Waits for NMIs that are on their way, and then claims no more. */
 void opkin_nmi_settle(void);

@@ -8,6 +8,7 @@ EXTRA_DIST += \
 	tests/guest/programs/known_state.c \
 	tests/guest/programs/misuse.c \
 	tests/guest/programs/recorder.c \
+	tests/guest/programs/tsc_rate.c \
 	tests/guest/programs/use_hpet.c \
 	tests/guest/support/__init__.py \
 	tests/guest/support/device.py \

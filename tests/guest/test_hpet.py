@@ -45,6 +45,12 @@ def test_no_more_nmis_are_claimed_than_the_hpet_sent(guest, device, helper, prog
     assert "NMI received for unknown reason" in guest.machine.new_messages()
 
 
+@pytest.mark.parametrize("hardware", [Hardware(cpus=1, clock_speed=0.5)], ids=["slow-clock"])
+def test_every_nmi_is_claimed_though_the_kernels_clock_is_slow(guest, device, programs):
+    assert len(samples_of(device, programs, hpet())) > 50
+    guest.machine.assert_no_trouble()
+
+
 @pytest.mark.parametrize("hardware, reason", [
     (Hardware(cpus=1, hpet=False), "the firmware describes no HPET"),
     (Hardware(cpus=1, hpet_msi=False), "no spare HPET comparator can send periodic messages"),

@@ -1,10 +1,13 @@
 """A QEMU guest that runs scripts, and whose kernel is watched for signs of trouble."""
 
 import dataclasses
+import functools
 import re
 import socket
 import subprocess
+import tempfile
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -21,11 +24,20 @@ TROUBLE = re.compile(
     r"blocked for more than|NMI received for unknown reason|Dazed and confused|nobody cared")
 
 
+@functools.cache
+def tsc_khz():
+    """The guest's TSC is the host's. On a busy host its kernel would measure the rate far off."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["gcc", "-o", f"{folder}/rate", Path(__file__).parents[1] / "programs/tsc_rate.c"], check=True)
+        return int(subprocess.check_output([f"{folder}/rate"]))
+
+
 @dataclasses.dataclass(frozen=True)
 class Hardware:
     cpus: int = 2
     hpet: bool = True
     hpet_msi: bool = True
+    clock_speed: float = 1
     kernel_options: str = "tsc=reliable"  # Or with two CPUs the kernel reads the time from the HPET, slowly.
 
     def qemu_options(self):
@@ -58,7 +70,8 @@ class Machine:
                  "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
                  "-chardev", f"socket,id=port,fd={far_end.fileno()}", "-serial", "chardev:port",
                  "-kernel", kernel.image, "-initrd", initramfs,
-                 "-append", f"{KERNEL_OPTIONS} {hardware.kernel_options}"],
+                 "-append", f"{KERNEL_OPTIONS} {hardware.kernel_options} "
+                            f"tsc_early_khz={round(tsc_khz() / hardware.clock_speed)}"],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[far_end.fileno()])
 
     def wait_until_booted(self):
