@@ -101,7 +101,9 @@ pp_libpp_a_SOURCES = \
 	pp/report/text_parts.cpp \
 	pp/report/text_parts.h \
 	pp/report/tree_lines.cpp \
-	pp/report/tree_lines.h
+	pp/report/tree_lines.h \
+	pp/report/xml_writer.cpp \
+	pp/report/xml_writer.h
 
 bin_PROGRAMS += pp/opreport pp/opannotate
 pp_opreport_SOURCES = pp/opreport.cpp

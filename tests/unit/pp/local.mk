@@ -11,4 +11,5 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/pp/sketch.h \
 	tests/unit/pp/stack_reports_test.cpp \
 	tests/unit/pp/task_tree_test.cpp \
-	tests/unit/pp/text_layout_test.cpp
+	tests/unit/pp/text_layout_test.cpp \
+	tests/unit/pp/xml_test.cpp
