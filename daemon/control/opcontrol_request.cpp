@@ -3,7 +3,7 @@
 #include "daemon/capture/cgroup_tree.h"
 #include "daemon/control/recorder_flags.h"
 #include "daemon/session/session_dir.h"
-#include "libop/base/command_line.h"
+#include "libop/base/command_manual.h"
 
 #include <boost/filesystem/operations.hpp>
 #include <fmt/core.h>
@@ -30,14 +30,8 @@ public:
             std::fputs(help_text(command).c_str(), stderr);
             return std::nullopt;
         }
-        const std::optional<Arguments> operands = parse_command_line(command, arguments);
-        if (!operands) {
+        if (!parse_command_line(command, arguments)) {
             return std::nullopt;
-        }
-        if (!operands->empty()) {
-            throw Error(fmt::format("unexpected argument '{}'", operands->front()),
-                        "Actions start with two dashes, as in 'opcontrol --start'. To profile one command, "
-                        "use operf.");
         }
         if (!events_.empty()) {
             request_.changes.emplace_back(
@@ -112,10 +106,14 @@ private:
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.capture.frequency = frequency_argument("--frequency", text);
                      })},
-                    {"separate", 'p', "LIST", "none, lib, kernel, thread, cpu or all",
+                    {"separate",
+                     'p',
+                     "LIST",
+                     "none, lib, kernel, thread, cpu or all",
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.separation = parse_separation(text);
-                     })},
+                     }),
+                     {"none", "lib", "kernel", "thread", "cpu", "all"}},
                     {"callgraph", 'c', "N", depth_help,
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.capture.stack_depth = depth_argument("--callgraph", text);
@@ -126,10 +124,14 @@ private:
                      setting([](Settings& settings, const std::string& text) {
                          settings.cgroup = text.empty() || text == "none" ? "" : open_cgroup(text).name;
                      })},
-                    {"driver", 0, "NAME", driver_help,
+                    {"driver",
+                     0,
+                     "NAME",
+                     driver_help,
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.capture.driver = driver_argument("--driver", text);
-                     })},
+                     }),
+                     {"auto", "module", "perf"}},
                     {"nmi-source", 0, "NAME", source_help,
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.capture.source = source_argument("--nmi-source", text);
@@ -163,7 +165,8 @@ private:
                 },
             .examples = {"opcontrol --start; ./program; opcontrol --shutdown; opreport -l",
                          "opcontrol --cgroup=/system.slice/nginx.service --frequency=4000 --start"},
-            .dash_h_is_help = false,
+            .takes_operands = false,
+            .letters_bundle = false,
         };
     }
 

@@ -1,5 +1,6 @@
 #include "libop/base/command_line.h"
 
+#include "libop/base/command_manual.h"
 #include "libop/base/text.h"
 
 #include <fmt/core.h>
@@ -17,7 +18,7 @@ int value_rule(const Option& option) {
     if (option.value_name.empty()) {
         return no_argument;
     }
-    return option.value_name.starts_with('[') ? optional_argument : required_argument;
+    return option.needs_value() ? required_argument : optional_argument;
 }
 
 std::string see_help() {
@@ -29,15 +30,23 @@ std::string_view option_as_typed(std::string_view word) {
     return word.substr(0, word.find('='));
 }
 
-Error unknown_option(std::string_view typed, const std::vector<Option>& options) {
+/// `word` is the argument that `typed` is a part of. It may be a long option that lacks a dash.
+Error unknown_option(std::string_view typed, std::string_view word, const std::vector<Option>& options) {
     std::vector<std::string> names;
-    names.reserve(options.size());
     for (const Option& option : options) {
-        names.push_back("--" + option.name);
+        if (!option.help.empty()) {
+            names.push_back(option.name);
+        }
     }
-    const auto nearest = typed.starts_with("--") ? nearest_word(typed, names) : std::nullopt;
+    const std::string_view name =
+        option_as_typed(word.substr(std::min(word.find_first_not_of('-'), word.size())));
+    const auto nearest = word.starts_with("--") || name.size() > 3 ? nearest_word(name, names) : std::nullopt;
     return Error(fmt::format("unknown option {}", typed),
-                 nearest ? fmt::format("Did you mean {}? {}", *nearest, see_help()) : see_help());
+                 nearest ? fmt::format("Did you mean --{}? {}", *nearest, see_help()) : see_help());
+}
+
+Error unexpected_operand(const std::string& word, const std::vector<Option>& options) {
+    return Error(fmt::format("unexpected argument '{}'", word), unknown_option(word, word, options).cure());
 }
 
 /// The option table in the two forms that getopt_long takes.
@@ -71,7 +80,7 @@ const Option& identify(int code, std::string_view word, const std::vector<Option
         return typed == "--" + option.name || typed == std::string{'-', option.letter};
     });
     if (found == options.end()) {
-        throw unknown_option(typed, options);
+        throw unknown_option(typed, word, options);
     }
     if (code == ':') {
         throw Error(fmt::format("the option {} needs a value", typed), see_help());
@@ -82,46 +91,44 @@ const Option& identify(int code, std::string_view word, const std::vector<Option
     return *found;
 }
 
-std::string option_heading(const Option& option) {
-    std::string heading = option.letter != 0 ? fmt::format("-{}, --", option.letter) : "    --";
-    heading += option.name;
-    if (value_rule(option) == optional_argument) {
-        heading += "[=" + option.value_name.substr(1);
-    } else if (value_rule(option) == required_argument) {
-        heading += "=" + option.value_name;
+/// The command's options, and those that put something to print in `answer`.
+std::vector<Option> answering_options(const Command& command, std::string& answer) {
+    std::vector<Option> options = options_of(command);
+    for (Option& option : std::span(options).subspan(command.options.size())) {
+        option.apply = [&command, &answer, name = option.name](const std::string&) {
+            if (name == "version") {
+                answer = fmt::format("{}: opkin {}\n", tool_name(), OPKIN_VERSION);
+            } else {
+                answer = name == "help" ? help_text(command) : usage_text(command);
+            }
+        };
     }
-    return heading;
+    options.push_back({"print-man-page", 0, "COMMANDS", "", [&](const std::string& commands) {
+                           const std::vector<std::string_view> names = split(commands, ' ');
+                           answer = man_page(command, {names.begin(), names.end()});
+                       }});
+    options.push_back(
+        {"print-completion", 0, "", "", [&](const std::string&) { answer = bash_completion(command); }});
+    return options;
 }
 
 }  // namespace
 
-std::string help_text(const Command& command) {
-    std::string text =
-        fmt::format("Usage: {} {}\n{}\n\nOptions:\n", tool_name(), command.synopsis, command.summary);
-    for (const Option& option : command.options) {
-        if (!option.help.empty()) {
-            text += fmt::format("  {:<30} {}\n", option_heading(option), option.help);
-        }
-    }
-    text +=
-        fmt::format("  {:<30} show this help\n  {:<30} show the version\n", "-?, --help", "-v, --version");
-    text += command.examples.empty() ? "" : "\nExamples:\n";
-    for (const std::string& example : command.examples) {
-        text += fmt::format("  {}\n", example);
-    }
-    return text;
+std::vector<Option> options_of(const Command& command) {
+    const auto if_free = [&](char letter) {
+        return std::ranges::count(command.options, letter, &Option::letter) == 0 ? letter : '\0';
+    };
+    std::vector<Option> options = command.options;
+    options.push_back({"help", '?', "", "show the options, and examples"});
+    options.push_back({"help", if_free('h')});
+    options.push_back({"usage", if_free('u'), "", "show the options in brief"});
+    options.push_back({"version", if_free('v'), "", "show the version"});
+    return options;
 }
 
 std::optional<Arguments> parse_command_line(const Command& command, const Arguments& arguments) {
     std::string answer;
-    const auto help = [&](const std::string&) { answer = help_text(command); };
-    const auto version = [&](const std::string&) {
-        answer = fmt::format("{}: opkin {}\n", tool_name(), OPKIN_VERSION);
-    };
-    std::vector<Option> options = command.options;
-    options.push_back({"help", '?', "", "", help});
-    options.push_back({"usage", command.dash_h_is_help ? 'h' : '\0', "", "", help});
-    options.push_back({"version", 'v', "", "", version});
+    const std::vector<Option> options = answering_options(command, answer);
     const GetoptTables tables(options, command.options_end_at_operand);
 
     Arguments words = arguments;
@@ -140,7 +147,7 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
                                      tables.names.data(), nullptr);
         if (code == -1) {
             operands.insert(operands.end(), words.begin() + optind, words.end());
-            return operands;
+            break;
         }
         std::string_view value = optarg != nullptr ? optarg : "";
         if (code == operand_code) {
@@ -151,10 +158,27 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
         if (code < first_long_code && attached && value.starts_with('=')) {  // As in -e=cycles.
             value.remove_prefix(1);
         }
-        identify(code, words[position], options).apply(std::string(value));
+        const std::string_view typed = option_as_typed(words[position]);
+        if (!command.letters_bundle && !typed.starts_with("--") && typed.size() > 2) {
+            throw unknown_option(typed, typed, options);
+        }
+        const Option& option = identify(code, words[position], options);
+        if (const char* next = argv[static_cast<std::size_t>(optind)];
+            !command.takes_operands && value_rule(option) == optional_argument && optarg == nullptr &&
+            next != nullptr && *next != '-') {
+            value = next;
+            ++optind;
+        }
+        option.apply(std::string(value));
     }
-    fmt::print("{}", answer);
-    return std::nullopt;
+    if (!answer.empty()) {
+        fmt::print("{}", answer);
+        return std::nullopt;
+    }
+    if (!command.takes_operands && !operands.empty()) {
+        throw unexpected_operand(operands.front(), options);
+    }
+    return operands;
 }
 
 std::function<void(const std::string&)> set_flag(bool& flag) {
@@ -179,8 +203,10 @@ std::size_t choice_argument(std::string_view option, std::string_view value,
                             const std::vector<std::string>& choices) {
     const auto found = std::ranges::find(choices, to_lower(trim(value)));
     if (found == choices.end()) {
+        const std::optional<std::string> nearest = nearest_word(trim(value), choices);
         throw Error(fmt::format("'{}' is not a valid value for {}", value, option),
-                    fmt::format("Choose from: {}.", join(choices, ", ")));
+                    fmt::format("Choose from: {}.{}", join(choices, ", "),
+                                nearest ? " Did you mean " + *nearest + "?" : ""));
     }
     return static_cast<std::size_t>(found - choices.begin());
 }

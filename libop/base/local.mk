@@ -3,6 +3,8 @@ libop_libop_a_SOURCES += \
 	libop/base/clock.h \
 	libop/base/command_line.cpp \
 	libop/base/command_line.h \
+	libop/base/command_manual.cpp \
+	libop/base/command_manual.h \
 	libop/base/content_hash.cpp \
 	libop/base/content_hash.h \
 	libop/base/directory.cpp \

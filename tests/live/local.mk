@@ -19,6 +19,7 @@ EXTRA_DIST += \
 	tests/live/test_function_rows.py \
 	tests/live/test_jit.py \
 	tests/live/test_kept_images.py \
+	tests/live/test_manuals.py \
 	tests/live/test_opannotate.py \
 	tests/live/test_opannotate_views.py \
 	tests/live/test_opcontrol_actions.py \

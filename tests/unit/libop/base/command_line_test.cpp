@@ -1,5 +1,6 @@
 #include "libop/base/command_line.h"
 
+#include "libop/base/command_manual.h"
 #include "libop/base/text.h"
 #include "tests/unit/support.h"
 
@@ -14,7 +15,7 @@ using test::error_from;
 std::string parse(const Arguments& arguments, bool options_end_at_operand = false) {
     std::string applied;
     const auto option = [&](const std::string& name, char letter, const std::string& value_name) {
-        return Option{name, letter, value_name, "",
+        return Option{name, letter, value_name, "shown",
                       [&applied, name](const std::string& value) { applied += name + "(" + value + ") "; }};
     };
     const Command command{.options = {option("symbols", 'l', ""), option("details", 'd', ""),
@@ -36,6 +37,9 @@ class CommandLineTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(letters_bundle_and_mix_with_operands);
     CPPUNIT_TEST(another_commands_options_are_left_alone);
     CPPUNIT_TEST(help_and_version_end_the_parse);
+    CPPUNIT_TEST(a_commands_own_letter_wins_over_a_standard_one);
+    CPPUNIT_TEST(a_command_may_forbid_bundles_and_operands);
+    CPPUNIT_TEST(a_man_page_takes_no_text_for_a_request);
     CPPUNIT_TEST(an_abbreviation_is_refused_with_a_suggestion);
     CPPUNIT_TEST(a_misused_option_is_named);
     CPPUNIT_TEST(help_shows_each_form_of_option);
@@ -70,12 +74,43 @@ class CommandLineTest : public CppUnit::TestFixture {
     }
 
     void help_and_version_end_the_parse() {
-        for (const char* word : {"--help", "-?", "-l?", "-h", "--usage", "--version", "-v"}) {
+        for (const char* word : {"--help", "-?", "-l?", "-h", "--usage", "-u", "--version", "-v"}) {
             CPPUNIT_ASSERT_EQUAL_MESSAGE(word, "answered"s, parse({word, "--no-such-option"}));
         }
-        const Command without_dash_h{.dash_h_is_help = false};
-        assert_contains(error_from([&] { (void)parse_command_line(without_dash_h, {"-h"}); }),
-                        "unknown option -h");
+    }
+
+    void a_commands_own_letter_wins_over_a_standard_one() {
+        for (const char letter : {'h', 'u', 'v'}) {
+            bool given = false;
+            const Command command{.options = {{"own", letter, "", "", set_flag(given)}}};
+            CPPUNIT_ASSERT(parse_command_line(command, {{'-', letter}}) && given);
+        }
+    }
+
+    void a_command_may_forbid_bundles_and_operands() {
+        std::string topics;
+        bool started = false;
+        const Command command{.options = {{"start", 's', "", "begin", set_flag(started)},
+                                          {"verbose", 'V', "[LIST]", "", set_text(topics)}},
+                              .takes_operands = false,
+                              .letters_bundle = false};
+        const auto refusal = [&](const std::string& word) {
+            return error_from([&] { (void)parse_command_line(command, {word}); });
+        };
+        assert_contains(refusal("-sV"), "unknown option -sV");
+        assert_contains(refusal("-start"), "unknown option -start\nDid you mean --start?");
+        assert_contains(refusal("start"), "unexpected argument 'start'\nDid you mean --start?");
+        CPPUNIT_ASSERT(!started);
+        CPPUNIT_ASSERT(parse_command_line(command, {"-V", "misc", "-s"}) && topics == "misc" && started);
+        CPPUNIT_ASSERT(parse_command_line(command, {"--verbose", "-s"}) && topics.empty());
+        CPPUNIT_ASSERT(parse_command_line(command, {"-V=arcs"}) && topics == "arcs");
+    }
+
+    void a_man_page_takes_no_text_for_a_request() {
+        const std::string page =
+            man_page({.summary = "Does a\nthing. And more.", .examples = {"./a -b 'c\\d'"}}, {});
+        assert_contains(page, " \\- does a thing\n");
+        assert_contains(page, R"(\&./a \-b \(aqc\ed\(aq)");
     }
 
     void an_abbreviation_is_refused_with_a_suggestion() {
@@ -116,6 +151,8 @@ class CommandLineTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::size_t{1}, choice_argument("--format", "JSON", {"text", "json"}));
         assert_contains(error_from([] { (void)choice_argument("--format", "pdf", {"text", "json"}); }),
                         "'pdf' is not a valid value for --format\nChoose from: text, json.");
+        assert_contains(error_from([] { (void)choice_argument("--format", "jsno", {"text", "json"}); }),
+                        "Did you mean json?");
     }
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(CommandLineTest);
