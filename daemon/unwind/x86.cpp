@@ -256,15 +256,9 @@ bool stops(const cs_insn& instruction) {
     return instruction.id == X86_INS_HLT || instruction.id == X86_INS_UD2 || instruction.id == X86_INS_INT3;
 }
 
-struct Search {
-    std::optional<FrameRow> row;
-    bool met_return = false;  ///< Though the stack pointer may have been lost on the way.
-};
-
-Search search_for_return(InstructionReader& reader, CodePath first) {
+std::optional<FrameRow> search_for_return(InstructionReader& reader, CodePath first) {
     constexpr std::size_t most_instructions = 600;
     std::set<ElfAddress> seen;
-    bool met_return = false;
     std::deque<CodePath> paths{std::move(first)};
     while (!paths.empty() && seen.size() < most_instructions) {
         CodePath path = std::move(paths.front());
@@ -279,9 +273,8 @@ Search search_for_return(InstructionReader& reader, CodePath first) {
             // The PLT's first entry hands the dynamic linker two words.
             path.drop_words(path.pushed_memory ? 2 : 0);
             if (std::optional<FrameRow> row = path.row()) {
-                return {row, true};
+                return row;
             }
-            met_return = true;
         } else if (instruction->id == X86_INS_CALL) {
             const bool reads_its_address =
                 operand.type == X86_OP_IMM && static_cast<std::uint64_t>(operand.imm) == path.next.value;
@@ -299,7 +292,7 @@ Search search_for_return(InstructionReader& reader, CodePath first) {
             }
         }
     }
-    return {std::nullopt, met_return};
+    return std::nullopt;
 }
 
 /// The dynamic linker's has no unwind table.
@@ -336,12 +329,28 @@ std::optional<FrameRow> signal_return_row(const ElfFile& image, ElfAddress addre
     return row;
 }
 
-/// For a function that never returns: whether a frame pointer was set up since the last that did.
+/// A prologue that realigns the stack first pushes a copy of the return address: `push -WORD(%register)`.
+/// Its frame pointer leads to the caller, but not to the caller's stack.
+bool copies_return_address(std::string_view code, unsigned word) {
+    for (std::size_t at = code.find('\xff'); at < code.size() - 2; at = code.find('\xff', at + 1)) {
+        if ((code[at + 1] & 0xf8) == 0x70 && code[at + 2] == -static_cast<int>(word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// For a function with no plain return: whether a frame pointer was set up since the last that had one.
 bool follows_prologue(const ElfFile& image, ElfAddress address) {
     const std::string before = bytes_before(image, address, 2048);
     const std::size_t prologue = before.rfind(image.address_size() == 8 ? "\x48\x89\xe5" : "\x89\xe5");
-    return prologue != std::string::npos && before.find("\x5d\xc3", prologue) == std::string::npos &&
-           before.find("\xc9\xc3", prologue) == std::string::npos;
+    if (prologue == std::string::npos) {
+        return false;
+    }
+    const std::size_t lead_in = std::min<std::size_t>(prologue, 24);
+    return before.find("\x5d\xc3", prologue) == std::string::npos &&
+           before.find("\xc9\xc3", prologue) == std::string::npos &&
+           !copies_return_address(before.substr(prologue - lead_in, lead_in + 2), image.address_size());
 }
 
 /// Of a call through a register or memory, from its ModRM byte and the one after.
@@ -393,11 +402,11 @@ std::optional<FrameRow> row_from_code(const ElfFile& image, ElfAddress address, 
     }
     const unsigned word = image.address_size();
     InstructionReader reader(image);
-    auto [row, met_return] = search_for_return(reader, CodePath(address, word, after_call));
+    std::optional<FrameRow> row = search_for_return(reader, CodePath(address, word, after_call));
     if (!row && is_start_up_code(reader, image.entry(), address)) {
         row = entry_row(word);
         row->registers[program_counter].kind = RegisterRule::Kind::undefined;
-    } else if ((row ? row->needs_aligned_cfa : !met_return) && follows_prologue(image, address)) {
+    } else if ((!row || row->needs_aligned_cfa) && follows_prologue(image, address)) {
         row = frame_pointer_row(word);
     }
     return row;
