@@ -41,8 +41,14 @@ pp_libannotate_a_SOURCES = \
 
 noinst_LIBRARIES += pp/libpp.a
 pp_libpp_a_SOURCES = \
+	pp/export/gmon_file.cpp \
+	pp/export/gmon_file.h \
+	pp/export/gprof_command.cpp \
+	pp/export/gprof_command.h \
 	pp/query/classes.cpp \
 	pp/query/classes.h \
+	pp/query/comparison.cpp \
+	pp/query/comparison.h \
 	pp/query/diagnosis.cpp \
 	pp/query/diagnosis.h \
 	pp/query/family.cpp \
@@ -68,6 +74,8 @@ pp_libpp_a_SOURCES = \
 	pp/query/specification.h \
 	pp/query/stacks.cpp \
 	pp/query/stacks.h \
+	pp/query/symbol_pattern.cpp \
+	pp/query/symbol_pattern.h \
 	pp/query/tally.cpp \
 	pp/query/tally.h \
 	pp/query/task_selection.cpp \
@@ -98,10 +106,14 @@ pp_libpp_a_SOURCES = \
 	pp/report/stats_report.h \
 	pp/report/task_tree.cpp \
 	pp/report/task_tree.h \
+	pp/report/terminal.cpp \
+	pp/report/terminal.h \
 	pp/report/text_parts.cpp \
 	pp/report/text_parts.h \
 	pp/report/tree_lines.cpp \
 	pp/report/tree_lines.h \
+	pp/report/xml_report.cpp \
+	pp/report/xml_report.h \
 	pp/report/xml_writer.cpp \
 	pp/report/xml_writer.h
 
@@ -110,3 +122,7 @@ pp_opreport_SOURCES = pp/opreport.cpp
 pp_opreport_LDADD = pp/libpp.a $(LIBOP)
 pp_opannotate_SOURCES = pp/opannotate.cpp
 pp_opannotate_LDADD = pp/libannotate.a pp/libpp.a $(LIBOP) $(CAPSTONE_LIBS)
+
+bin_PROGRAMS += pp/opgprof
+pp_opgprof_SOURCES = pp/opgprof.cpp
+pp_opgprof_LDADD = pp/libpp.a $(LIBOP)

@@ -16,13 +16,14 @@ namespace {
 std::vector<SourceFile> choose_files(std::vector<SourceFile> files, const Profile& profile,
                                      const AnnotateOptions& options) {
     const Counts totals = profile.column_totals();
-    const FileFilter filter(options);
+    FileFilter filter(options);
     const std::string costliest = fmt::format("The costliest is {}, with {:.1f}%.", files.front().path,
                                               percent(files.front().total[0], totals[0]));
     std::erase_if(files, [&](const SourceFile& file) {
         return !filter.keeps(file.recorded_path, file.path) ||
                !reaches(file.total, totals, options.threshold);
     });
+    filter.warn();
     if (files.empty()) {
         throw Error("no sampled source file passes --include-file, --exclude-file and --threshold",
                     costliest);

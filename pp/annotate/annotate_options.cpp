@@ -122,6 +122,11 @@ std::optional<AnnotateOptions> parse_annotate_options(const Arguments& arguments
     // An assembly listing looks up lines for itself, as it needs those of unsampled instructions too.
     options.query.lines =
         !options.assembly || !options.included_files.empty() || !options.excluded_files.empty();
+    if (!options.assembly) {
+        ignore_in("a listing without --assembly", {{options.syntax != Syntax::att, "Intel syntax"}});
+    } else if (!options.source && !options.query.lines) {
+        ignore_in("a listing without --source", {{!options.search.folders.empty(), "--search-dirs"}});
+    }
     options.query.specification = parse_specification(*words);
     return options;
 }

@@ -44,15 +44,16 @@ void choose_functions(std::vector<SampledFunction>& functions, const Profile& pr
         return;
     }
     const Counts totals = profile.column_totals();
-    const FileFilter filter(options);
+    FileFilter filter(options);
     const std::string costliest =
         fmt::format("The costliest is {}, with {:.1f}%.", profile.functions[functions.front().id].name,
                     percent(functions.front().total[0], totals[0]));
     std::erase_if(functions, [&](const SampledFunction& function) {
         const std::string& file = profile.texts[profile.functions[function.id].entry.file];
-        return !reaches(function.total, totals, options.threshold) ||
-               !filter.keeps(file, find_source(file, options.search).value_or(file));
+        return !filter.keeps(file, find_source(file, options.search).value_or(file)) ||
+               !reaches(function.total, totals, options.threshold);
     });
+    filter.warn();
     if (functions.empty()) {
         throw Error(
             "no function that can be disassembled passes --include-file, --exclude-file and --threshold",

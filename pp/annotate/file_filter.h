@@ -4,7 +4,7 @@
 #include "pp/annotate/annotate_options.h"
 #include "pp/query/path_pattern.h"
 
-#include <algorithm>
+#include <set>
 
 namespace op {
 
@@ -14,17 +14,36 @@ public:
         : included_(options.included_files.begin(), options.included_files.end()),
           excluded_(options.excluded_files.begin(), options.excluded_files.end()) {}
 
-    [[nodiscard]] bool keeps(const std::string& recorded, const std::string& found) const {
-        const auto matches = [&](const PathPattern& pattern) {
-            return pattern.matches(found) || pattern.matches(recorded) || pattern.matches_base_name(found);
+    [[nodiscard]] bool keeps(const std::string& recorded, const std::string& found) {
+        const auto is_in = [&](const std::vector<PathPattern>& patterns) {
+            bool any = false;
+            for (const PathPattern& pattern : patterns) {
+                if (pattern.matches(found) || pattern.matches(recorded) || pattern.matches_base_name(found)) {
+                    matched_.insert(pattern.word());
+                    any = true;
+                }
+            }
+            return any;
         };
-        return (included_.empty() || std::ranges::any_of(included_, matches)) &&
-               std::ranges::none_of(excluded_, matches);
+        const bool excluded = is_in(excluded_);
+        return (included_.empty() || is_in(included_)) && !excluded;
+    }
+
+    /// Of each glob that fitted none of the files that keeps() was asked about.
+    void warn() const {
+        for (const auto* patterns : {&included_, &excluded_}) {
+            for (const PathPattern& pattern : *patterns) {
+                if (!matched_.contains(pattern.word())) {
+                    notice("warning: no sampled source file matches '" + pattern.word() + "'");
+                }
+            }
+        }
     }
 
 private:
     std::vector<PathPattern> included_;
     std::vector<PathPattern> excluded_;
+    std::set<std::string> matched_;
 };
 
 }  // namespace op

@@ -14,13 +14,23 @@ namespace {
 /// Every row has a cell for every column, and a busy machine has tasks without number.
 constexpr std::size_t most_task_columns = 256;
 
-/// For each event, the one whose column it shares.
-std::vector<std::uint32_t> event_classes(const std::vector<EventInfo>& events, bool merge_masks) {
+/// For each event that has samples, the one whose column it shares.
+std::vector<std::uint32_t> event_classes(const std::vector<EventInfo>& events,
+                                         const std::vector<Entry>& entries, bool merge_masks) {
     std::vector<std::uint32_t> classes(events.size());
     std::iota(classes.begin(), classes.end(), 0);
-    for (std::size_t i = 0; merge_masks && i < events.size(); ++i) {
-        classes[i] = static_cast<std::uint32_t>(std::ranges::find(events, events[i].name, &EventInfo::name) -
-                                                events.begin());
+    if (!merge_masks) {
+        return classes;
+    }
+    std::vector<bool> sampled(events.size());
+    for (const Entry& entry : entries) {
+        sampled[entry.column] = true;
+    }
+    std::map<std::string, std::uint32_t> first_of_name;
+    for (std::uint32_t i = 0; i < events.size(); ++i) {
+        if (sampled[i]) {
+            classes[i] = first_of_name.try_emplace(events[i].name, i).first->second;
+        }
     }
     return classes;
 }
@@ -104,8 +114,15 @@ Grouping class_candidates(const Query& query, const Separation& separation) {
 void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
                      const Query& query, const Grouping& candidates, Profile& profile) {
     const std::vector<std::uint32_t> event_class =
-        event_classes(profile.session.events, query.merge.unit_masks);
-    profile.axis = choose_axis(variety_of(entries, owners, event_class, candidates));
+        event_classes(profile.session.events, entries, query.merge.unit_masks);
+    Grouping row_detail = query.group_by;
+    if (query.nested_classes) {
+        row_detail.process |= candidates.process;
+        row_detail.thread |= candidates.thread;
+        row_detail.cpu |= candidates.cpu;
+    } else {
+        profile.axis = choose_axis(variety_of(entries, owners, event_class, candidates));
+    }
     const auto key_of = [&](const auto& entry) {
         return column_key(event_class[entry.column], owners[entry.owner], profile);
     };
@@ -119,13 +136,14 @@ void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, O
     FlatMap<ColumnKey, std::uint32_t> positions;
     for (const auto& [key, total] : in_order) {
         positions[key] = static_cast<std::uint32_t>(profile.columns.size());
-        profile.columns.push_back({key.event, key.number, total});
+        profile.columns.push_back(
+            {key.event, key.number, total, key.task, std::ranges::count(event_class, key.event) > 1});
     }
 
     OwnerIndex row_owner(profile.owners);
     FlatMap<EntryKey, Count> sums;
     for (const Entry& entry : entries) {
-        Owner owner = coarsen(owners[entry.owner], query.group_by);
+        Owner owner = coarsen(owners[entry.owner], row_detail);
         if (owner.application == TextId::none) {
             owner.application = profile.image_paths[profile.places[entry.place].image];
         }
@@ -138,11 +156,26 @@ void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, O
 
     FlatMap<StackKey, Count> stack_sums;
     for (const StackEntry& stack : std::exchange(profile.stacks, {})) {
-        const OwnerId owner = row_owner(coarsen(owners[stack.owner], query.group_by));
+        const OwnerId owner = row_owner(coarsen(owners[stack.owner], row_detail));
         stack_sums[{owner, stack.comm, stack.innermost, positions[key_of(stack)]}] += stack.count;
     }
     for (const auto& [key, count] : stack_sums) {
         profile.stacks.push_back({key, count});
+    }
+}
+
+void merge_columns(Profile& profile) {
+    if (std::exchange(profile.axis, Axis::event) == Axis::event) {
+        return;
+    }
+    const Column& first = profile.columns.front();
+    profile.columns = {{.event = first.event, .total = profile.total(), .merges_masks = first.merges_masks}};
+    FlatMap<EntryKey, Count> sums;
+    for (const Entry& entry : std::exchange(profile.entries, {})) {
+        sums[{entry.owner, entry.place}] += entry.count;
+    }
+    for (const auto& [key, count] : sums) {
+        profile.entries.push_back({key, count});
     }
 }
 

@@ -14,4 +14,7 @@ namespace op {
 void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
                      const Query& query, const Grouping& candidates, Profile& profile);
 
+/// Sums columns of tasks or CPUs into one. For a profile without stacks.
+void merge_columns(Profile& profile);
+
 }  // namespace op

@@ -185,6 +185,9 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
             session.warn({"unmatched-filter", fmt::format("no image in the session matches '{}'", name)});
         }
     }
+    for (const std::string& item : selection.unmatched_items()) {
+        session.warn({"unmatched-filter", fmt::format("nothing in the session matches '{}'", item)});
+    }
 }
 
 }  // namespace op

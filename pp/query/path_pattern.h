@@ -12,6 +12,8 @@ class PathPattern {
 public:
     explicit PathPattern(std::string word);
 
+    [[nodiscard]] const std::string& word() const { return word_; }
+
     /// As it stands, as the real path of the file that it names, or as a glob whose `*` crosses `/`.
     [[nodiscard]] bool matches(const std::string& path) const;
 

@@ -3,10 +3,12 @@
 #include "libop/base/text.h"
 #include "libop/symbols/short_types.h"
 #include "pp/query/image_names.h"
+#include "pp/query/symbol_pattern.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <ranges>
 #include <set>
@@ -14,41 +16,57 @@
 namespace op {
 namespace {
 
-/// --include-symbols and --exclude-symbols, by mangled or demangled name.
+/// --include-symbols and --exclude-symbols.
 class SymbolFilter {
 public:
     explicit SymbolFilter(const Query& query)
-        : query_(&query), unseen_(query.included_symbols.begin(), query.included_symbols.end()) {
-        unseen_.insert(query.excluded_symbols.begin(), query.excluded_symbols.end());
-    }
+        : included_(query.included_symbols.begin(), query.included_symbols.end()),
+          excluded_(query.excluded_symbols.begin(), query.excluded_symbols.end()) {}
 
-    void judge(const std::string& mangled, Function& function) {
-        const std::string& shown = function.name;
-        const auto is_in = [&](const std::vector<std::string>& names) {
-            return std::ranges::count(names, mangled) + std::ranges::count(names, shown) > 0;
-        };
-        unseen_.erase(mangled);
-        unseen_.erase(shown);
-        if (!query_->included_symbols.empty() && !shown.empty()) {
-            seen_.push_back(shown);
+    void judge(const std::string& mangled, const Image& image, Function& function) {
+        if (included_.empty() && excluded_.empty()) {
+            return;
         }
-        function.included = query_->included_symbols.empty() || is_in(query_->included_symbols);
-        function.excluded = is_in(query_->excluded_symbols);
+        const std::array names{mangled, function.name, demangle(mangled, Demangle::normal)};
+        const auto is_in = [&](const std::vector<SymbolPattern>& patterns) {
+            bool found = false;
+            for (const SymbolPattern& pattern : patterns) {
+                if (mangled.empty() ? pattern.matches_nameless(image.path) : pattern.matches(names)) {
+                    matched_.insert(pattern.word());
+                    found = true;
+                }
+            }
+            return found;
+        };
+        if (!mangled.empty()) {
+            seen_.push_back(function.name);
+        }
+        function.included = included_.empty() || is_in(included_);
+        function.excluded = is_in(excluded_);
     }
 
     /// Of each name that was given and never met.
     void warn(Session& session) const {
-        for (const std::string& name : unseen_) {
-            const std::optional<std::string> nearest = nearest_word(name, seen_);
-            session.warn({"unmatched-filter",
-                          fmt::format("no sampled function is named '{}'{}", name,
-                                      nearest ? fmt::format("; the nearest is '{}'", *nearest) : "")});
+        for (const auto* patterns : {&included_, &excluded_}) {
+            for (const SymbolPattern& pattern : *patterns) {
+                if (!matched_.contains(pattern.word())) {
+                    session.warn(unmatched(pattern.word()));
+                }
+            }
         }
     }
 
 private:
-    const Query* query_;
-    std::set<std::string> unseen_;
+    [[nodiscard]] Warning unmatched(const std::string& name) const {
+        const std::optional<std::string> nearest = nearest_word(name, seen_);
+        return {"unmatched-filter",
+                fmt::format("no sampled function is named '{}'{}", name,
+                            nearest ? fmt::format("; the nearest is '{}'", *nearest) : "")};
+    }
+
+    std::vector<SymbolPattern> included_;
+    std::vector<SymbolPattern> excluded_;
+    std::set<std::string> matched_;
     std::vector<std::string> seen_;
 };
 
@@ -204,7 +222,7 @@ private:
             function.name =
                 shorten_standard_types(mangled);  // It has no linkage name, and is as the compiler spelt it.
         }
-        filter_->judge(mangled, function);
+        filter_->judge(mangled, profile_->session.images[image_], function);
         if (!function.passes_filters() && query_->stacks == Stacks::none) {
             return PlaceId::none;
         }

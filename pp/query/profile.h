@@ -76,6 +76,8 @@ struct Column {
     std::uint32_t event = 0;   ///< An index into Session::events.
     std::uint32_t number = 0;  ///< The pid, tid or CPU, on those axes.
     Count total;
+    TaskId task{};              ///< On the axes of tasks.
+    bool merges_masks = false;  ///< It sums several unit masks of its event.
 };
 
 struct EntryKey {
@@ -119,7 +121,8 @@ struct StackEntry : StackKey {
 };
 
 struct Profile {
-    Session session;  ///< Its warnings include the query's.
+    Session session;        ///< Its warnings include the query's.
+    Separation separation;  ///< How its samples were filed.
     TextTable texts;
     IdTable<ImageId, TextId> image_paths;
     IdTable<OwnerId, Owner> owners;

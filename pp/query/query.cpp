@@ -66,6 +66,22 @@ void add_image_paths(Profile& profile) {
     }
 }
 
+/// An event's count is that of the recordings that were selected, or 0 if they differ.
+void settle_counts(const Selection& selection, Session& session) {
+    std::vector<bool> met(session.events.size());
+    for (std::uint32_t number = 0; number < session.recordings.size(); ++number) {
+        const StoredRecording& recording = session.recordings[number];
+        for (std::size_t i = 0; i < recording.events.size(); ++i) {
+            const std::uint32_t event = recording.event_indexes[i];
+            if (selection.keeps_event(number, event)) {
+                std::uint64_t& count = session.events[event].count;
+                count = !met[event] || count == recording.events[i].count ? recording.events[i].count : 0;
+                met[event] = true;
+            }
+        }
+    }
+}
+
 void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Query& query,
                  const Selection& selection, Profile& profile) {
     profile.task_counts.resize(profile.session.tasks.id_limit());
@@ -93,7 +109,9 @@ Profile run_query(const Query& query) {
     Tally tally = tally_samples(reader, selection, detail_for(query, candidates), query, profile.texts);
     profile.session = std::move(reader.session());
     profile.process_names = name_processes(profile.session);
+    profile.separation = separation;
     add_image_paths(profile);
+    settle_counts(selection, profile.session);
     warn_of_missing_samples(selection, tally, profile.session);
 
     const std::vector<Entry> entries = query.stacks == Stacks::none ? place_samples(tally, query, profile)

@@ -28,7 +28,8 @@ struct Merging {
     bool threads = false;
     bool cpus = false;
     bool unit_masks = false;
-    bool applications = false;  ///< Each image becomes its own application, after selection.
+    bool applications = false;       ///< Each image becomes its own application, after selection.
+    std::vector<std::string> words;  ///< As they were given.
 };
 
 struct Query {
@@ -52,6 +53,8 @@ struct Query {
     bool one_event = false;  ///< For a format with room for only one: the first that is selected.
     /// For a format that people read: separation gives columns, and there must be samples.
     bool classes = true;
+    /// With `classes`, for a format that nests: separated tasks and CPUs stay in the owners instead.
+    bool nested_classes = false;
 };
 
 /// Throws if there is no session or the query matches none of its samples.

@@ -1,6 +1,7 @@
 #include "pp/query/query_options.h"
 
 #include "libop/base/text.h"
+#include "pp/query/symbol_pattern.h"
 
 #include <fmt/core.h>
 
@@ -15,6 +16,7 @@ void add_merging(Merging& merge, std::string_view list) {
     const std::vector<std::string> words{"cpu", "tid", "tgid", "unitmask", "lib", "library", "all"};
     for (const std::size_t choice : choice_list("--merge", list, words)) {
         const std::string& word = words[choice];
+        merge.words.push_back(word);
         const bool all = word == "all";
         merge.processes |= all || word == "tgid";
         merge.threads |= merge.processes || word == "tid";
@@ -29,12 +31,26 @@ Demangle parse_demangling(std::string_view word) {
     return styles[choice_argument("--demangle", word, {"none", "normal", "smart"})];
 }
 
+std::function<void(const std::string&)> add_symbols(std::vector<std::string>& names) {
+    return [&names](const std::string& list) {
+        std::ranges::copy(split_symbol_list(list), std::back_inserter(names));
+    };
+}
+
+void excuse_verbosity(const std::string& list) {
+    (void)choice_list("--verbose", list, {"all", "debug", "bfd", "level1", "sfile", "stats", "xml"});
+    notice(
+        "--verbose has no effect: there is no debug output, and 'opreport --stats' accounts for every "
+        "sample");
+}
+
 }  // namespace
 
 void add_query_options(std::vector<Option>& options, Query& query) {
     const std::vector<Option> shared{
-        {"include-symbols", 'i', "LIST", "only these functions", add_items(query.included_symbols)},
-        {"exclude-symbols", 'e', "LIST", "leave out these functions", add_items(query.excluded_symbols)},
+        {"include-symbols", 'i', "LIST", "only these functions: names or globs",
+         add_symbols(query.included_symbols)},
+        {"exclude-symbols", 'e', "LIST", "leave out these functions", add_symbols(query.excluded_symbols)},
         {"exclude-dependent", 'x', "", "only each application's own image",
          set_flag(query.exclude_dependent)},
         {"separate", 0, "LIST", "file samples as if recorded so: none, lib, kernel, thread, cpu, all",
@@ -45,6 +61,7 @@ void add_query_options(std::vector<Option>& options, Query& query) {
          [&query](const std::string& word) { query.demangling = parse_demangling(word); }},
         {"session-dir", 0, "DIR", "default: ./oprofile_data if present, else /var/lib/oprofile",
          set_text(query.session_dir)},
+        {"verbose", 'V', "LIST", "accepted for old scripts; there is no debug output", excuse_verbosity},
     };
     options.insert(options.end(), shared.begin(), shared.end());
 }
@@ -84,6 +101,22 @@ std::vector<std::size_t> choice_list(std::string_view option, std::string_view l
         positions.push_back(choice_argument(option, item, choices));
     }
     return positions;
+}
+
+void refuse_with(std::string_view report, const std::vector<GivenOption>& others, const std::string& cure) {
+    for (const auto& [given, name] : others) {
+        if (given && name != report) {
+            throw Error(fmt::format("{} cannot be combined with {}", report, name), cure);
+        }
+    }
+}
+
+void ignore_in(std::string_view report, const std::vector<GivenOption>& others) {
+    for (const auto& [given, name] : others) {
+        if (given) {
+            notice(fmt::format("{} has no effect on {}", name, report));
+        }
+    }
 }
 
 std::function<void(const std::string&)> add_items(std::vector<std::string>& items) {

@@ -8,26 +8,99 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace op {
 namespace {
 
-std::vector<bool> match_events(const Specification& specification, const std::vector<EventInfo>& events) {
-    std::vector<bool> kept;
-    std::vector<std::string> recorded;
-    for (const EventInfo& event : events) {
-        const auto is_it = [&](const std::string& name) { return to_lower(name) == to_lower(event.name); };
-        kept.push_back((specification.events.empty() || std::ranges::any_of(specification.events, is_it)) &&
-                       allows(specification.counts, event.count) &&
-                       allows(specification.unit_masks, event.unit_mask));
-        recorded.push_back(
-            fmt::format("event:{} count:{} unit-mask:{}", event.name, event.count, event.unit_mask));
+bool fits(const Specification& specification, const EventInfo& event) {
+    const auto is_it = [&](const std::string& name) { return to_lower(name) == to_lower(event.name); };
+    return (specification.events.empty() || std::ranges::any_of(specification.events, is_it)) &&
+           allows(specification.counts, event.count) && allows(specification.unit_masks, event.unit_mask);
+}
+
+bool fits_some_event(const Specification& specification, const Session& session) {
+    return std::ranges::any_of(session.recordings, [&](const Recording& recording) {
+        return std::ranges::any_of(recording.events,
+                                   [&](const EventInfo& event) { return fits(specification, event); });
+    });
+}
+
+Error no_such_event(const Specification& specification, const Session& session) {
+    std::set<std::string> recorded;
+    for (const Recording& recording : session.recordings) {
+        for (const EventInfo& event : recording.events) {
+            recorded.insert(
+                fmt::format("event:{} count:{} unit-mask:{}", event.name, event.count, event.unit_mask));
+        }
     }
-    if (!kept.empty() && std::ranges::count(kept, true) == 0) {
-        throw Error(fmt::format("no recorded event matches '{}'", specification.text),
-                    fmt::format("The session has: {}.", join(recorded, "; ")));
+    return Error(
+        fmt::format("no recorded event matches '{}'", specification.text),
+        fmt::format("The session has: {}.", join(std::vector(recorded.begin(), recorded.end()), "; ")));
+}
+
+/// By recording, and then by the session's event: one event can have had a different count in each.
+std::vector<std::vector<bool>> match_events(const Query& query, const Session& session) {
+    if (!session.events.empty() && !fits_some_event(query.specification, session)) {
+        throw no_such_event(query.specification, session);
+    }
+    std::vector<std::vector<bool>> kept;
+    std::optional<std::uint32_t> first;
+    bool passed_over = false;
+    for (const StoredRecording& recording : session.recordings) {
+        std::vector<bool>& events = kept.emplace_back(session.events.size());
+        for (std::size_t i = 0; i < recording.events.size(); ++i) {
+            if (fits(query.specification, recording.events[i])) {
+                const std::uint32_t event = recording.event_indexes[i];
+                first = first.value_or(event);
+                events[event] = !query.one_event || event == first;
+                passed_over |= !events[event];
+            }
+        }
+    }
+    if (passed_over) {
+        notice(fmt::format("showing {}; choose another event with event:NAME",
+                           session.events[first.value_or(0)].name));
     }
     return kept;
+}
+
+bool fits_some_task(const Specification& specification, const Session& session) {
+    const TaskSelection tasks(specification, session);
+    return std::ranges::any_of(session.contexts,
+                               [&](const Context& context) { return tasks.keeps(context); }) ||
+           (!specification.filters_samples() &&
+            std::ranges::any_of(session.tasks, [&](const Task& task) { return tasks.keeps(task.id); }));
+}
+
+bool fits_some_cpu(const Specification& specification, const Session& session) {
+    return std::ranges::any_of(session.recordings, [&](const Recording& recording) {
+        return specification.cpus.front() < recording.cpu_count || recording.cpu_count == 0;
+    });
+}
+
+/// An item that is alone in its list needs no mention: without it there is no report.
+std::vector<std::string> find_unmatched_items(const Specification& specification, const Session& session) {
+    std::vector<std::string> unmatched;
+    const auto check = [&](std::string_view tag, auto list, auto fits_something) {
+        for (const auto& item : specification.*list) {
+            Specification alone;
+            (alone.*list).push_back(item);
+            if ((specification.*list).size() > 1 && !fits_something(alone, session)) {
+                unmatched.push_back(fmt::format("{}:{}", tag, item));
+            }
+        }
+    };
+    check("event", &Specification::events, fits_some_event);
+    check("count", &Specification::counts, fits_some_event);
+    check("unit-mask", &Specification::unit_masks, fits_some_event);
+    check("tgid", &Specification::pids, fits_some_task);
+    check("tid", &Specification::tids, fits_some_task);
+    check("subtree", &Specification::subtrees, fits_some_task);
+    check("comm", &Specification::comms, fits_some_task);
+    check("cgroup", &Specification::cgroups, fits_some_task);
+    check("cpu", &Specification::cpus, fits_some_cpu);
+    return unmatched;
 }
 
 }  // namespace
@@ -36,14 +109,8 @@ Selection::Selection(const Query& query, const Separation& separation, const Ses
                      TextTable& paths)
     : query_(&query),
       tasks_(query.specification, session),
-      events_(match_events(query.specification, session.events)) {
-    if (query.one_event && std::ranges::count(events_, true) > 1) {
-        const auto first = static_cast<std::size_t>(
-            std::ranges::distance(events_.begin(), std::ranges::find(events_, true)));
-        events_.assign(events_.size(), false);
-        events_[first] = true;
-        notice(fmt::format("showing {}; choose another event with event:NAME", session.events[first].name));
-    }
+      events_(match_events(query, session)),
+      unmatched_items_(find_unmatched_items(query.specification, session)) {
     const Specification& specification = query.specification;
     const auto context_facts = [&](const Context& context) {
         return ContextFacts{tasks_.keeps(context), paths.add(context.executable)};

@@ -24,13 +24,17 @@ public:
     /// Adds the session's paths to `paths`, which starts empty. Throws for a tag that cannot match.
     Selection(const Query& query, const Separation& separation, const Session& session, TextTable& paths);
 
-    [[nodiscard]] bool keeps_event(std::uint32_t event) const { return events_[event]; }
+    [[nodiscard]] bool keeps_event(std::uint32_t recording, std::uint32_t event) const {
+        return events_[recording][event];
+    }
     [[nodiscard]] bool keeps_task(TaskId task) const { return tasks_.keeps(task); }
     [[nodiscard]] bool keeps_cpu(std::uint32_t cpu) const;
     [[nodiscard]] Filing file(ContextId context, ImageId image) const;
 
     /// The names in the specification that fit no path in the session.
     [[nodiscard]] const std::vector<std::string>& unmatched_names() const { return unmatched_names_; }
+    /// Likewise for the items of its other lists, each as "tag:item".
+    [[nodiscard]] const std::vector<std::string>& unmatched_items() const { return unmatched_items_; }
 
 private:
     struct ContextFacts {
@@ -50,7 +54,7 @@ private:
 
     const Query* query_;
     TaskSelection tasks_;
-    std::vector<bool> events_;
+    std::vector<std::vector<bool>> events_;
     IdTable<ContextId, ContextFacts> contexts_;
     IdTable<ImageId, ImageFacts> images_;
     std::vector<bool> named_;
@@ -58,6 +62,7 @@ private:
     std::vector<bool> named_as_image_;
     std::vector<bool> excluded_;
     std::vector<std::string> unmatched_names_;
+    std::vector<std::string> unmatched_items_;
 };
 
 }  // namespace op

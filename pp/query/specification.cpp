@@ -61,8 +61,29 @@ void add_tagged(Specification& specification, const Tag& tag, std::string_view w
     }
 }
 
+bool is_brace(const std::string& word) {
+    return word == "{" || word == "}" || word == "{}";
+}
+
+bool opens_with_stuck_brace(std::string_view word) {
+    return word.starts_with('{') && (word.starts_with("{./") || word.starts_with("{/") ||
+                                     std::ranges::any_of(tags, [&](const Tag& tag) {
+                                         return word.substr(1).starts_with(tag.prefix);
+                                     }));
+}
+
+Error bad_braces(const std::string& cause) {
+    return Error(cause,
+                 "Write COMMON { OLD } { NEW }, with each brace a word of its own: "
+                 "opreport -l { session:previous } { }");
+}
+
 void add_name(Specification& specification, const std::string& word) {
-    if (word == "{" || word == "}" || word == "{}" || word.starts_with("archive:")) {
+    if (is_brace(word)) {
+        throw Error("braces ask for a differential report, which only opreport makes",
+                    "Choose one profile, as with session:NAME.");
+    }
+    if (word.starts_with("archive:")) {
         throw Error(fmt::format("'{}' is not supported in a profile specification", word),
                     "Choose one session with session:NAME or --session-dir=DIR.");
     }
@@ -86,6 +107,39 @@ Specification parse_specification(const std::vector<std::string>& words) {
         }
     }
     return specification;
+}
+
+std::optional<SpecificationPair> parse_braces(const std::vector<std::string>& words) {
+    std::vector<std::string> common;
+    std::vector<std::vector<std::string>> sides;
+    bool open = false;
+    for (const std::string& word : words) {
+        if (opens_with_stuck_brace(word)) {
+            throw bad_braces(fmt::format("'{}' needs a space after its brace", word));
+        }
+        if (!is_brace(word)) {
+            (open ? sides.back() : common).push_back(word);
+            continue;
+        }
+        if (open != (word == "}")) {
+            throw bad_braces(open ? "a '{' comes before the last one was closed" : "a '}' has no '{'");
+        }
+        open = word == "{";
+        sides.resize(sides.size() + (word == "}" ? 0 : 1));
+    }
+    if (sides.empty()) {
+        return std::nullopt;
+    }
+    if (open || sides.size() != 2) {
+        throw bad_braces(open ? "a '{' has no '}'" : "a differential report needs two pairs of braces");
+    }
+    if (sides.front().empty()) {
+        throw bad_braces("the first pair of braces, for the old profile, is empty");
+    }
+    for (std::vector<std::string>& side : sides) {
+        side.insert(side.begin(), common.begin(), common.end());
+    }
+    return SpecificationPair{parse_specification(sides.front()), parse_specification(sides.back())};
 }
 
 }  // namespace op

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,5 +40,14 @@ struct Specification {
 
 /// Throws on a tag with a missing or malformed value.
 [[nodiscard]] Specification parse_specification(const std::vector<std::string>& words);
+
+/// `COMMON { OLD } { NEW }`, with the common words joined to each side.
+struct SpecificationPair {
+    Specification before;
+    Specification after;
+};
+
+/// Empty if there are no braces. Throws if they are not two pairs.
+[[nodiscard]] std::optional<SpecificationPair> parse_braces(const std::vector<std::string>& words);
 
 }  // namespace op

@@ -25,7 +25,7 @@ public:
     void add(const SampleBlock& block, std::uint32_t recording) {
         ImageTally& counts = tally_.images[number_of(block.image)];
         tally_.sampled_images[number_of(block.image)] = true;
-        const bool event_kept = selection_->keeps_event(block.event);
+        const bool event_kept = selection_->keeps_event(recording, block.event);
         for (const SampleRow& row : block.rows) {
             tally_.samples_read += row.samples;
             tally_.sampled_contexts[number_of(row.context)] = true;

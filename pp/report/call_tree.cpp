@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "pp/report/fields.h"
 #include "pp/report/function_tree.h"
+#include "pp/report/terminal.h"
 #include "pp/report/text_parts.h"
 
 #include <fmt/core.h>
@@ -120,8 +121,9 @@ private:
             ++length;
             self += tree_[next].self;
         }
-        write_line(node.total, self,
-                   margin + (node.is_function() ? function_label(node, length) : heading_label(node)));
+        write_line(
+            node.total, self,
+            margin + (node.is_function() ? function_label(node, length, margin) : heading_label(node)));
         return last;
     }
 
@@ -156,11 +158,23 @@ private:
         return label;
     }
 
-    [[nodiscard]] std::string function_label(const FunctionNode& node, std::size_t repeats) const {
+    [[nodiscard]] std::string function_label(const FunctionNode& node, std::size_t repeats,
+                                             const std::string& margin) const {
+        constexpr std::size_t least_room = 28;
+        const std::string name = printable(symbol_name(*profile_, profile_->places[node.place]));
+        const std::string remarks = remarks_on(node, repeats);
+        if (!screen_width_ || options_->long_names) {
+            return name + remarks;
+        }
+        const std::size_t taken =
+            cells("", "").size() * (options_->bottom_up ? 1 : 2) + 1 + margin.size() + display_width(remarks);
+        return shorten_symbol(name, std::max(*screen_width_, taken + least_room) - taken) + remarks;
+    }
+
+    [[nodiscard]] std::string remarks_on(const FunctionNode& node, std::size_t repeats) const {
         const Place& place = profile_->places[node.place];
         const Function& function = profile_->functions[place.function];
-        std::string label = printable(symbol_name(*profile_, place));
-        label += function.inlined ? " (inlined)" : "";
+        std::string label = function.inlined ? " (inlined)" : "";
         label += repeats > 1 ? fmt::format(" x {}", repeats) : "";
         if (function.is_mark) {
             return label;
@@ -180,6 +194,7 @@ private:
     const Profile* profile_;
     const ReportOptions* options_;
     Output* output_;
+    std::optional<std::size_t> screen_width_ = output_->screen_width();
     FunctionTree tree_;
     std::vector<GroupField> groups_;
     RowComparison comparison_;

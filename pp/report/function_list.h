@@ -1,6 +1,8 @@
-// The tables with a row for each function: opreport --symbols, --details, --inclusive and --callgraph.
+// The tables with a row for each function: opreport --symbols, --details, --inclusive, --callgraph
+// and the differential report.
 #pragma once
 
+#include "pp/query/comparison.h"
 #include "pp/report/function_tree.h"
 #include "pp/report/output.h"
 #include "pp/report/report_options.h"
@@ -8,6 +10,8 @@
 namespace op {
 
 void write_function_list(const Profile& profile, const ReportOptions& options, Output& output);
+
+void write_differences(const Comparison& comparison, const ReportOptions& options, Output& output);
 
 void write_inclusive_list(const Profile& profile, const ReportOptions& options, Output& output);
 

@@ -47,7 +47,7 @@ void write_image_summary(const Profile& profile, const ReportOptions& options, O
             continue;
         }
         const Owner& owner = profile.owners[row.owner];
-        FieldLine line(cells(row.counts, totals));
+        FieldLine line{cells(row.counts, totals)};
         for (const GroupField& field : groups) {
             line.add(field.text(owner), field.width);
         }

@@ -2,6 +2,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
+#include "pp/report/terminal.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -47,6 +48,10 @@ void Output::flush() {
 
 bool Output::is_terminal() const {
     return isatty(fd()) != 0;
+}
+
+std::optional<std::size_t> Output::screen_width() const {
+    return is_terminal() ? std::optional(terminal_width(fd())) : std::nullopt;
 }
 
 }  // namespace op

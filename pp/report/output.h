@@ -3,6 +3,7 @@
 
 #include "libop/base/unique_fd.h"
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,8 @@ public:
     void flush();
 
     [[nodiscard]] bool is_terminal() const;
+    /// How wide its lines may be. Empty unless it is a terminal.
+    [[nodiscard]] std::optional<std::size_t> screen_width() const;
 
 private:
     [[nodiscard]] int fd() const { return file_ ? file_.get() : STDOUT_FILENO; }

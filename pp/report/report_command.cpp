@@ -7,16 +7,29 @@
 #include "pp/report/stats_report.h"
 #include "pp/report/task_tree.h"
 #include "pp/report/text_parts.h"
+#include "pp/report/xml_report.h"
 
 namespace op {
 namespace {
 
-void write_text_report(const Profile& profile, const ReportOptions& options, Output& output) {
+void write_header(const Profile& profile, const ReportOptions& options, Output& output) {
     if (!options.no_header) {
         for (const std::string& line : header_lines(profile)) {
             output.write_line(line);
         }
     }
+}
+
+void report_differences(const ReportOptions& options, const Specification& old_specification) {
+    const Comparison comparison = compare_profiles(options.query, old_specification);
+    Output output = Output::open(options.output_file);
+    write_header(comparison.after, options, output);
+    write_differences(comparison, options, output);
+    output.flush();
+}
+
+void write_text_report(const Profile& profile, const ReportOptions& options, Output& output) {
+    write_header(profile, options, output);
     if (options.tree || options.stats) {
         if (options.tree) {
             write_task_tree(profile, options, output);
@@ -44,6 +57,10 @@ int run_opreport(const Arguments& arguments) {
     if (!options) {
         return 0;
     }
+    if (options->old_specification) {
+        report_differences(*options, *options->old_specification);
+        return 0;
+    }
     const Profile profile = run_query(options->query);
     print_warnings(profile);
     Output output = Output::open(options->output_file);
@@ -53,6 +70,9 @@ int run_opreport(const Arguments& arguments) {
             break;
         case Format::folded:
             write_folded_stacks(profile, options->query.group_by, output);
+            break;
+        case Format::xml:
+            write_xml_report(profile, *options, output);
             break;
         case Format::json:
             write_json_report(profile, *options, output);

@@ -16,6 +16,13 @@ void add_sort_keys(RowOrder& order, std::string_view list) {
     }
 }
 
+void set_format(ReportOptions& options, Format format) {
+    if (options.format != Format::text && options.format != format) {
+        throw Error("two formats were asked for", "Give only one of --xml and --format.");
+    }
+    options.format = format;
+}
+
 Command describe(ReportOptions& options) {
     Query& query = options.query;
     const auto deepen = [&query](Depth depth) {
@@ -25,11 +32,13 @@ Command describe(ReportOptions& options) {
         .synopsis = "[OPTIONS] [PROFILE SPECIFICATION]",
         .summary =
             "Shows where the samples of a session fell. A specification is any of: PATH, GLOB, image:GLOBS,\n"
-            "lib-image:GLOBS, image-exclude:GLOBS, session:NAMES, event:NAMES, tgid:PIDS, tid:TIDS,\n"
-            "comm:GLOBS, cgroup:GLOBS, subtree:PID-OR-NAME, cpu:CPUS.",
+            "lib-image:GLOBS, image-exclude:GLOBS, session:NAMES, session-exclude:NAMES, event:NAMES,\n"
+            "count:NUMBERS, unit-mask:NUMBERS, tgid:PIDS, tid:TIDS, comm:GLOBS, cgroup:GLOBS,\n"
+            "subtree:PID-OR-NAME, cpu:CPUS. COMMON { OLD } { NEW } compares two profiles.",
         .examples = {"opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
                      "opreport --tree --threshold=1 subtree:make", "opreport --call-tree --threshold=2",
-                     "opreport -l -d -g --format=json session:previous"}};
+                     "opreport -l -d -g --format=json session:previous",
+                     "opreport -l { session:previous } { }"}};
     command.options = {
         {"symbols", 'l', "", "a row for each function", deepen(Depth::functions)},
         {"details", 'd', "", "and one for each sampled address", deepen(Depth::addresses)},
@@ -47,11 +56,13 @@ Command describe(ReportOptions& options) {
          set_flag(options.bottom_up)},
         {"tree", 0, "", "the family tree of processes, with costs", set_flag(options.tree)},
         {"stats", 0, "", "account for every sample, and for the CPU time", set_flag(options.stats)},
-        {"format", 0, "FORMAT", "text, json, or folded stacks for flame graphs",
+        {"format", 0, "FORMAT", "text, json, xml, or folded stacks for flame graphs",
          [&options](const std::string& word) {
-             options.format =
-                 static_cast<Format>(choice_argument("--format", word, {"text", "json", "folded"}));
+             set_format(options, static_cast<Format>(
+                                     choice_argument("--format", word, {"text", "json", "folded", "xml"})));
          }},
+        {"xml", 'X', "", "the same as --format=xml",
+         [&options](const std::string&) { set_format(options, Format::xml); }},
         {"output-file", 'o', "FILE", "write the report there", set_text(options.output_file)},
         {"threshold", 't', "PERCENT", "hide smaller rows",
          [&options](const std::string& text) {
@@ -63,21 +74,12 @@ Command describe(ReportOptions& options) {
         {"reverse-sort", 'r', "", "reverse the order", set_flag(options.order.reversed)},
         {"global-percent", '%', "", "nested rows as shares of the grand total",
          set_flag(options.global_percent)},
-        {"long-filenames", 'f', "", "show full paths", set_flag(options.long_names)},
+        {"long-filenames", 'f', "", "show full paths, and never shorten a name",
+         set_flag(options.long_names)},
         {"no-header", 'n', "", "leave out the header and the titles", set_flag(options.no_header)},
     };
     add_query_options(command.options, query);
     return command;
-}
-
-using GivenOption = std::pair<bool, std::string_view>;
-
-void refuse_with(std::string_view report, const std::vector<GivenOption>& others, const std::string& cure) {
-    for (const auto& [given, name] : others) {
-        if (given && name != report) {
-            throw Error(fmt::format("{} cannot be combined with {}", report, name), cure);
-        }
-    }
 }
 
 void check_stack_options(const ReportOptions& options) {
@@ -130,13 +132,85 @@ void ask_for_stacks(ReportOptions& options) {
     }
 }
 
+/// The reports that only text and JSON have.
+std::vector<GivenOption> other_reports(const ReportOptions& options) {
+    return {{options.inclusive, "--inclusive"},
+            {options.bottom_up, "--bottom-up"},
+            {options.call_tree, "--call-tree"},
+            {options.tree, "--tree"},
+            {options.stats, "--stats"}};
+}
+
+void check_xml_options(const ReportOptions& options) {
+    const std::string cure = "OProfile's XML has no place for that. Use --format=json.";
+    refuse_with("--xml", other_reports(options), cure);
+    refuse_with("--xml", {{options.query.group_by.cgroup, "--group-by=cgroup"}}, cure);
+}
+
+void check_differential_options(const ReportOptions& options) {
+    std::vector<GivenOption> others = other_reports(options);
+    others.insert(others.end(), {{options.query.depth == Depth::addresses, "--details"},
+                                 {options.call_graph, "--callgraph"},
+                                 {options.query.group_by.any(), "--group-by"},
+                                 {options.format == Format::xml, "--xml"},
+                                 {options.format != Format::text, "--format"}});
+    refuse_with("a differential report", others,
+                "It is a table of functions, in text. Leave that option out.");
+}
+
+bool sorts_by_function(const RowOrder& order) {
+    return std::ranges::any_of(order.keys, [](SortKey key) { return key >= SortKey::symbol; });
+}
+
+/// An option that does no harm is not an error, but neither is it passed over in silence.
+void mention_idle_options(const ReportOptions& options) {
+    const Query& query = options.query;
+    const GivenOption sort{!options.order.keys.empty(), "--sort"};
+    const GivenOption reverse{options.order.reversed, "--reverse-sort"};
+    const GivenOption accumulated{options.accumulated, "--accumulated"};
+    const GivenOption global{options.global_percent, "--global-percent"};
+    const GivenOption no_header{options.no_header, "--no-header"};
+    const GivenOption threshold{options.threshold > 0, "--threshold"};
+    if (options.format == Format::xml) {
+        ignore_in("XML", {sort, reverse, accumulated, global, no_header});
+    } else if (options.format == Format::json) {
+        ignore_in("JSON, which has every row and plain counts", {threshold, accumulated, global, no_header});
+    } else if (options.format == Format::folded) {
+        ignore_in("folded stacks", {global});
+    } else if (options.tree || options.stats) {
+        ignore_in(options.tree ? "--tree" : "--stats",
+                  {sort,
+                   reverse,
+                   accumulated,
+                   global,
+                   {query.depth == Depth::functions && query.included_symbols.empty() &&
+                        query.excluded_symbols.empty(),
+                    "--symbols"},
+                   {query.depth == Depth::addresses, "--details"},
+                   {threshold.first && !options.tree, threshold.second},
+                   {query.group_by.any() && !options.tree, "--group-by"}});
+    } else if (query.depth == Depth::images) {
+        ignore_in("the summary of images; add --symbols",
+                  {{sorts_by_function(options.order), "--sort by symbol, debug or vma"}});
+    } else if (query.depth == Depth::functions && !options.call_graph) {
+        ignore_in("this report, whose shares are of the grand total already", {global});
+    }
+}
+
 /// Makes the query ask for all that the options need.
 void complete(ReportOptions& options) {
     Query& query = options.query;
+    if (options.old_specification) {
+        check_differential_options(options);
+    } else if (options.format == Format::xml) {
+        check_xml_options(options);
+    }
     ask_for_stacks(options);
+    query.nested_classes = options.format == Format::xml;
     options.show_addresses |= query.depth == Depth::addresses;
     if (options.show_lines || options.show_addresses || options.accumulated || query.inlines ||
-        !query.included_symbols.empty() || !query.excluded_symbols.empty()) {
+        query.nested_classes || options.old_specification || !query.included_symbols.empty() ||
+        !query.excluded_symbols.empty()) {
         query.depth = std::max(query.depth, Depth::functions);
     }
     query.lines = options.show_lines || std::ranges::count(options.order.keys, SortKey::line) > 0;
@@ -150,21 +224,24 @@ void complete(ReportOptions& options) {
                     "Choose with cpu:N or cgroup:GLOB, or see one branch's functions with 'opreport -l "
                     "subtree:PID'.");
     }
-    if (options.format == Format::json && (options.threshold > 0 || options.accumulated)) {
-        notice("--threshold and --accumulated affect only text: JSON has every row, and plain counts");
-    }
 }
 
 }  // namespace
 
 std::optional<ReportOptions> parse_report_options(const Arguments& arguments) {
-    ReportOptions options;
+    ReportOptions options{.arguments = arguments};
     const std::optional<Arguments> words = parse_command_line(describe(options), arguments);
     if (!words) {
         return std::nullopt;
     }
-    options.query.specification = parse_specification(*words);
+    if (std::optional<SpecificationPair> pair = parse_braces(*words)) {
+        options.old_specification = std::move(pair->before);
+        options.query.specification = std::move(pair->after);
+    } else {
+        options.query.specification = parse_specification(*words);
+    }
     complete(options);
+    mention_idle_options(options);
     return options;
 }
 

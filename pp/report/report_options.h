@@ -6,7 +6,7 @@
 
 namespace op {
 
-enum class Format : std::uint8_t { text, json, folded };
+enum class Format : std::uint8_t { text, json, folded, xml };
 
 /// In the order in which they break ties.
 enum class SortKey : std::uint8_t { sample, image, application, symbol, line, address };
@@ -17,7 +17,9 @@ struct RowOrder {
 };
 
 struct ReportOptions {
+    Arguments arguments;  ///< As typed.
     Query query;
+    std::optional<Specification> old_specification;  ///< For a differential report.
     Format format = Format::text;
     std::string output_file;
     RowOrder order;

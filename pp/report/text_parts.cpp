@@ -11,16 +11,6 @@ namespace {
 
 constexpr std::size_t most_indented_levels = 40;
 
-/// Where the kernel chose the period, its mean.
-std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
-    Count total;
-    for (const Column& column : profile.columns) {
-        total += column.event == event ? column.total : Count{};
-    }
-    const std::uint64_t count = profile.session.events[event].count;
-    return count != 0 || total.samples == 0 ? count : total.weight / total.samples;
-}
-
 /// "; module driver, hpet, NMI". OProfile's layout has no other place for it than the description.
 std::string how_sampled(const Session& session) {
     std::vector<std::string> ways;
@@ -34,15 +24,39 @@ std::string how_sampled(const Session& session) {
     return ways.empty() ? "" : "; " + join(ways, "; ");
 }
 
-std::string counted_line(const Profile& profile, std::uint32_t index) {
-    const EventInfo& event = profile.session.events[index];
+std::string_view mask_description(const EventInfo& event, const Column& column) {
+    if (column.merges_masks) {
+        return "Merged with other masks";
+    }
+    return event.unit_mask == 0 ? "No unit mask" : "As requested";
+}
+
+std::string counted_line(const Profile& profile, const Column& column) {
+    const EventInfo& event = profile.session.events[column.event];
+    if (is_timer_mode(event)) {
+        return "Profiling through timer interrupt";
+    }
     return fmt::format("Counted {} events ({}) with a unit mask of 0x{:02x} ({}) count {}",
                        printable(event.name), printable(event.description + how_sampled(profile.session)),
-                       event.unit_mask, event.unit_mask == 0 ? "No unit mask" : "As requested",
-                       event_count(profile, index));
+                       event.unit_mask, mask_description(event, column), event_count(profile, column.event));
 }
 
 }  // namespace
+
+bool is_timer_mode(const EventInfo& event) {
+    return event.name == "TIMER" && event.count == 0;
+}
+
+std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
+    Count total;
+    for (const Column& column : profile.columns) {
+        total += column.event == event ? column.total : Count{};
+    }
+    const std::uint64_t count = profile.session.events[event].count;
+    return count != 0 || is_timer_mode(profile.session.events[event]) || total.samples == 0
+               ? count
+               : total.weight / total.samples;
+}
 
 std::string format_percent(double percent) {
     if (percent == 0) {
@@ -61,7 +75,7 @@ std::vector<std::string> header_lines(const Profile& profile) {
                                                static_cast<double>(recording.cpu_khz) / 1000)};
     for (const Column& column : profile.columns) {
         if (profile.axis == Axis::event || &column == profile.columns.data()) {
-            lines.push_back(counted_line(profile, column.event));
+            lines.push_back(counted_line(profile, column));
         }
         if (profile.axis == Axis::process) {
             lines.push_back(fmt::format("Processes with a thread group ID of {}", column.number));
@@ -87,6 +101,20 @@ std::string column_title(const Profile& profile, const Column& column) {
     }
     return fmt::format("{}:{}", printable(profile.session.events[column.event].name),
                        event_count(profile, column.event));
+}
+
+std::string class_label(const Profile& profile, const Column& column) {
+    if (profile.axis == Axis::cpu) {
+        return column_title(profile, column);
+    }
+    if (profile.axis != Axis::event) {
+        const Owner owner{.process = column.task,
+                          .task = profile.axis == Axis::thread ? column.task : TaskId::none};
+        return fmt::format("{}:{}", printable(profile.name_of(owner)), column.number);
+    }
+    const EventInfo& event = profile.session.events[column.event];
+    return printable(event.name) +
+           (event.unit_mask != 0 && !column.merges_masks ? fmt::format(":{:#x}", event.unit_mask) : "");
 }
 
 std::string cpu_label(std::uint32_t cpu) {

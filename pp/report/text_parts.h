@@ -5,6 +5,12 @@
 
 namespace op {
 
+/// What OProfile recorded on a machine without counters.
+[[nodiscard]] bool is_timer_mode(const EventInfo& event);
+
+/// Its period. Where the kernel chose that, or recordings differ in it, the mean.
+[[nodiscard]] std::uint64_t event_count(const Profile& profile, std::uint32_t event);
+
 /// Always seven characters.
 [[nodiscard]] std::string format_percent(double percent);
 
@@ -13,6 +19,9 @@ namespace op {
 
 /// Such as "cpu-clock:1000000" or "tid:4100".
 [[nodiscard]] std::string column_title(const Profile& profile, const Column& column);
+
+/// For people, such as "cpu-clock" or "worker:4100".
+[[nodiscard]] std::string class_label(const Profile& profile, const Column& column);
 
 /// A CPU's number, or "all" where none was recorded.
 [[nodiscard]] std::string cpu_label(std::uint32_t cpu);

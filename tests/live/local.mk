@@ -8,12 +8,14 @@ EXTRA_DIST += \
 	tests/live/support/report.py \
 	tests/live/support/shell.py \
 	tests/live/support/stacks.py \
+	tests/live/support/terminal.py \
 	tests/live/support/tree.py \
 	tests/live/support/workloads.py \
 	tests/live/test_accounting.py \
 	tests/live/test_attach.py \
 	tests/live/test_bad_input.py \
 	tests/live/test_command_lines.py \
+	tests/live/test_consumers.py \
 	tests/live/test_daemon_upkeep.py \
 	tests/live/test_debug_forms.py \
 	tests/live/test_function_rows.py \

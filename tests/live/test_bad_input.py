@@ -7,7 +7,7 @@ import pytest
 
 from .support.shell import perf_event_paranoid
 
-COMMANDS = ["opcontrol", "oprofiled", "operf", "opreport", "opannotate"]
+COMMANDS = ["opcontrol", "oprofiled", "operf", "opreport", "opannotate", "opgprof"]
 READERS = [["opreport"], ["opannotate", "--source"]]
 
 

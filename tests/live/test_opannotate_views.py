@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from .support import terminal
 from .support.report import annotated_lines
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -108,19 +109,7 @@ def test_a_checksum_outranks_the_time(recorder, workloads, options):
 
 
 def on_terminal(shell, *arguments, **variables):
-    """What the user sees of standard output."""
-    reader, terminal = os.openpty()
-    with subprocess.Popen([shell.bindir / "opannotate", *arguments], cwd=shell.home, stdout=terminal,
-                          env={"TERM": "xterm", **variables}) as process, open(reader, "rb", 0) as screen:
-        os.close(terminal)
-        seen = b""
-        try:
-            while chunk := screen.read(65536):
-                seen += chunk
-        except OSError:  # How a terminal says that its last writer has gone.
-            pass
-    assert process.returncode == 0
-    return seen.decode().replace("\r\n", "\n")
+    return terminal.on_terminal(shell, "opannotate", *arguments, **variables)
 
 
 def test_a_terminal_gets_hot_regions_in_colour(recorder, workloads, basic):

@@ -2,8 +2,11 @@
 
 import os
 import re
+import shutil
 
 import pytest
+
+from .support.terminal import on_terminal
 
 PERCENT = r"[ \d]{2}\.\d{4}|100\.000"
 
@@ -101,3 +104,28 @@ def test_an_odd_file_name_stays_text(recorder, basic):
     recorder.run("operf", odd, 25)
     assert str(odd) in recorder.report().values("image")
     assert r'a "b"\\x1b[2J\x0a' in recorder.run("opreport").stdout
+
+
+def test_a_terminal_gets_aligned_columns_and_names_that_fit(recorder, workloads, unit):
+    program = recorder.home / ("long-name-" * 8)
+    shutil.copy(workloads.build("cpp_names.cpp"), program)
+    recorder.run("operf", "-g", program, unit / 10)
+    for options in (["-lg"], ["-c"], ["--inclusive"]):
+        lines = on_terminal(recorder, "opreport", *options, columns=100).splitlines()[2:]
+        assert len(lines) == len(table(recorder, *options))
+        assert max(map(len, lines)) <= 100 < max(map(len, table(recorder, *options)))
+        start = lines[0].index("symbol name")
+        assert all(re.match(r"  (  )?\S", line[start - 2:]) for line in lines if not line.startswith("--"))
+    assert str(program) in on_terminal(recorder, "opreport", "-cf", columns=100)
+    assert program.name in on_terminal(recorder, "opreport", "-c", columns=100, COLUMNS="5000")
+
+
+def test_two_runs_are_compared_though_their_periods_differ(recorder, basic, unit):
+    recorder.run("operf", "-e", "cpu-clock:500000", basic, unit / 5)
+    recorder.run("operf", "-e", "cpu-clock:1000000", basic, unit / 5)
+    old, new = (recorder.report("-l", *words).shares("symbol") for words in (["session:previous"], []))
+    lines = table(recorder, "-l", "{", "session:previous", "}", "{", "}")
+    assert lines[0].startswith("samples  %        diff %    ")
+    changes = {line.split()[-1]: line.split()[2] for line in lines[1:]}
+    for symbol in ("hot75", "hot25"):
+        assert float(changes[symbol]) == pytest.approx(100 * (new[symbol] / old[symbol] - 1), abs=0.001)

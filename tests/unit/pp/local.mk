@@ -2,6 +2,7 @@ UNIT_TESTED += pp/libannotate.a pp/libpp.a $(CAPSTONE_LIBS)
 tests_unit_unit_tests_SOURCES += \
 	tests/unit/pp/accounting_test.cpp \
 	tests/unit/pp/annotate_test.cpp \
+	tests/unit/pp/comparison_test.cpp \
 	tests/unit/pp/disassembly_test.cpp \
 	tests/unit/pp/empty_session_test.cpp \
 	tests/unit/pp/image_names_test.cpp \

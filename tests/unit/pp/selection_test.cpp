@@ -1,3 +1,4 @@
+#include "pp/query/symbol_pattern.h"
 #include "tests/unit/pp/sketch.h"
 
 namespace op::test {
@@ -35,6 +36,9 @@ class SelectionTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(different_tags_must_all_match);
     CPPUNIT_TEST(a_file_here_wins_over_a_base_name_elsewhere);
     CPPUNIT_TEST(symbols_are_chosen_by_either_form_of_name);
+    CPPUNIT_TEST(symbols_are_chosen_by_glob_or_without_parameters);
+    CPPUNIT_TEST(a_pasted_signature_means_only_that_function);
+    CPPUNIT_TEST(each_item_that_matches_nothing_is_named);
     CPPUNIT_TEST(a_filter_that_matches_nothing_suggests_what_would);
     CPPUNIT_TEST(a_malformed_specification_is_refused);
     CPPUNIT_TEST(cpus_can_be_asked_for_only_if_recorded);
@@ -105,6 +109,39 @@ class SelectionTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(72, machine.total("-i serve(int) -i ext4_sync server"));
         CPPUNIT_ASSERT_EQUAL(116, machine.total("-e ext4_sync"));
         assert_text("32       100.000  idle\n", machine.text("-n -i idle"));
+    }
+
+    void symbols_are_chosen_by_glob_or_without_parameters() {
+        const Machine machine;
+        CPPUNIT_ASSERT_EQUAL(73, machine.total("-i s?rve*,ext4_*"));
+        CPPUNIT_ASSERT_EQUAL(64, machine.total("-i serve"));
+        CPPUNIT_ASSERT_EQUAL(64, machine.total("-D none -i serve(int)"));
+        CPPUNIT_ASSERT_EQUAL(41, machine.total("-e _Z*,[lm]emcpy"));
+    }
+
+    void a_pasted_signature_means_only_that_function() {
+        const auto fits = [](const std::string& word, const std::string& name) {
+            return SymbolPattern(word).matches({&name, 1});
+        };
+        CPPUNIT_ASSERT(fits("*::f(char*)", "a::f(char*)"));
+        CPPUNIT_ASSERT(fits("f(int, *)", "f(int, char)"));
+        CPPUNIT_ASSERT(fits("v<*>::operator[]", "v<int>::operator[](long) const"));
+        CPPUNIT_ASSERT(fits("a::operator()", "a::operator()(int)"));
+        CPPUNIT_ASSERT(!fits("f(char*)", "f(char**)"));
+        CPPUNIT_ASSERT(!fits("f(char*)", "f(char, int)"));
+        CPPUNIT_ASSERT(!fits("a::operator*(int)", "a::operator+(int)"));
+        CPPUNIT_ASSERT(!fits("f[abi:cxx11]()", "fa()"));
+        CPPUNIT_ASSERT(!fits("[unknown]", "k"));
+        const std::vector<std::string> names{"f(int, m<a, b>)", "operator<(a, b)", "operator,", "g"};
+        CPPUNIT_ASSERT(names == split_symbol_list(R"(f(int, m<a\, b>),operator<(a, b),operator\,,g)"));
+    }
+
+    void each_item_that_matches_nothing_is_named() {
+        assert_text(
+            "nothing in the session matches 'event:cycles'\nnothing in the session matches 'tgid:7'\n"
+            "nothing in the session matches 'comm:x,y'\nno sampled function is named 'zzz*'\n",
+            Machine().json(R"(-e zzz* event:cycles,cpu-clock tgid:100,7 comm:worker,x\,y)", "message",
+                           "warnings"));
     }
 
     void a_filter_that_matches_nothing_suggests_what_would() {

@@ -1,3 +1,5 @@
+#include "pp/export/gmon_file.h"
+#include "pp/report/terminal.h"
 #include "pp/report/text_parts.h"
 #include "tests/unit/pp/sketch.h"
 
@@ -47,6 +49,12 @@ class TextLayoutTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(an_output_file_is_replaced_only_by_a_report);
     CPPUNIT_TEST(a_closed_pipe_is_quiet_and_a_full_disk_is_not);
     CPPUNIT_TEST(a_bad_option_value_lists_the_good_ones);
+    CPPUNIT_TEST(an_option_without_effect_is_mentioned);
+    CPPUNIT_TEST(unit_masks_are_columns_until_merged);
+    CPPUNIT_TEST(timer_mode_has_its_own_header);
+    CPPUNIT_TEST(a_terminal_gets_aligned_and_labelled_columns);
+    CPPUNIT_TEST(a_long_name_loses_its_innermost_parts_first);
+    CPPUNIT_TEST(gprof_adds_up_a_count_too_large_for_one_bin);
     CPPUNIT_TEST_SUITE_END();
 
     void a_percentage_is_always_seven_characters() {
@@ -275,6 +283,81 @@ class TextLayoutTest : public CppUnit::TestFixture {
         assert_contains(sketch.refusal("--sort=size"), "app-name");
         assert_contains(sketch.refusal("--merge=pid"), "tgid");
         assert_contains(sketch.refusal("--tree --group-by=cgroup"), "cgroup:GLOB");
+    }
+
+    void an_option_without_effect_is_mentioned() {
+        Demo demo;
+        demo.save();
+        for (const char* words : {"-V all", "-l%", "-s vma", "-Xa", "-X -s symbol", "--format=json -t 1",
+                                  "--tree -r", "--stats -l"}) {
+            const Outcome outcome = demo.opreport(words);
+            CPPUNIT_ASSERT_EQUAL(0, outcome.status);
+            assert_contains(outcome.errors, "has no effect");
+        }
+        assert_text("", demo.opreport("--session-dir=. -Xdgf").errors);
+        assert_contains(demo.refusal("-X --format=json"), "two formats");
+        assert_contains(demo.refusal("-X --tree"), "cannot be combined");
+    }
+
+    void unit_masks_are_columns_until_merged() {
+        Sketch sketch;
+        sketch.recording.events = {{"L2", "Lines", "events", 10, 1}, {"L2", "Lines", "events", 10, 2}};
+        const ContextId task = sketch.process("/bin/a", 1);
+        const ImageId image = sketch.table_image("/bin/a", {});
+        sketch.add(image, {.context = task, .samples = 1});
+        sketch.add(image, {.context = task, .samples = 2}, 1);
+        sketch.save();
+        assert_text("        1 100.000         2 100.000 a\n", sketch.text("-n"));
+        assert_text("        3 100.000 a\n", sketch.text("-n -m unitmask"));
+        assert_contains(sketch.text("-m unitmask"), "0x01 (Merged with other masks)");
+        assert_contains(sketch.text("-m unitmask unit-mask:2"), "0x02 (As requested)");
+    }
+
+    void timer_mode_has_its_own_header() {
+        Sketch sketch;
+        sketch.recording.events = {{"TIMER", "", "events"}};
+        sketch.add(sketch.table_image("/bin/a", {}),
+                   {.context = sketch.process("/bin/a", 1), .samples = 2, .weight = 2});
+        sketch.save();
+        assert_contains(sketch.text(""),
+                        "(estimated)\nProfiling through timer interrupt\n          TIMER:0|\n");
+        assert_contains(sketch.text("-X"), "<timersetup ");
+    }
+
+    void a_terminal_gets_aligned_and_labelled_columns() {
+        Demo demo;
+        demo.recording.separation.thread = true;
+        demo.save();
+        const UniqueFd screen{posix_openpt(O_RDWR | O_NOCTTY)};
+        CPPUNIT_ASSERT_EQUAL(0, unlockpt(screen.get()));
+        assert_text("", demo.text(std::string("-d -t 50 -o ") + ptsname(screen.get())));
+        std::string seen;
+        for (char byte = 0; read(screen.get(), &byte, 1) == 1;) {
+            seen += byte == '\r' ? "" : std::string(1, byte);
+        }
+        assert_contains(seen,
+                        "vma         demo:100        %  worker:101        %  symbol name\n"
+                        "00001200          45  100.000          15  27.2727  heavy\n"
+                        "  00001210         0        0          15  100.000\n"
+                        "  00001220        45  100.000           0        0\n");
+    }
+
+    void a_long_name_loses_its_innermost_parts_first() {
+        const std::string name = "map<pair<long, char>, int>::operator<(const_iterator) const";
+        assert_text(name, shorten_symbol(name, name.size()));
+        assert_text("map<pair<...>, int>::operator<(const_iterator) const", shorten_symbol(name, 55));
+        assert_text("map<...>::operator<(...) const", shorten_symbol(name, 40));
+        assert_text("map...onst", shorten_symbol(name, 10));
+        assert_text("一...六", shorten("一二三四五六", 9));
+        CPPUNIT_ASSERT_EQUAL(std::size_t{4}, display_width("一e\u0301é"));
+    }
+
+    void gprof_adds_up_a_count_too_large_for_one_bin() {
+        Workshop workshop;
+        workshop.run("echo 'int main() { return 0; }' | gcc -xc -o program -");
+        const GmonProfile profile{.samples{{workshop.address("program", "main") + 2, 200'000}}};
+        workshop.write("gmon.out", encode_gmon(profile));
+        assert_contains(workshop.run("gprof -bp program"), "200000.00 200000.00");
     }
 };
 CPPUNIT_TEST_SUITE_REGISTRATION(TextLayoutTest);

@@ -1,0 +1,5 @@
+#include "pp/export/gprof_command.h"
+
+int main(int argc, char** argv) {
+    return op::run_tool("opgprof", argc, argv, op::run_opgprof);
+}
