@@ -1,6 +1,9 @@
 #include "daemon/control/foreground.h"
 #include "daemon/control/recorder_flags.h"
+#include "daemon/track/vmlinux.h"
 #include "libop/base/text.h"
+
+#include <algorithm>
 
 namespace op {
 namespace {
@@ -17,14 +20,19 @@ int operf(const Arguments& arguments) {
     std::optional<bool> command_lines;
     CaptureOptions& capture = options.recorder.capture;
     bool has_stack_size = false;
+    bool system_wide = false;
     Command command{
-        .synopsis = "[OPTION...] COMMAND [ARGUMENT...]\n       operf [OPTION...] --pid PID,...",
+        .synopsis =
+            "[OPTION...] COMMAND [ARGUMENT...]\n       operf [OPTION...] --pid PID,...\n       operf "
+            "[OPTION...] --system-wide",
         .summary = "Profiles a command and all that it starts, and exits with the command's status.",
         .options =
             {
                 {"session-dir", 'd', "DIR", "where sessions are kept (default ./oprofile_data)",
                  set_text(options.session_dir)},
                 {"pid", 'p', "PID,...", "attach to running processes, until they end or SIGINT", add_pids},
+                {"system-wide", 's', "", "sample the whole machine until SIGINT; needs root",
+                 set_flag(system_wide)},
                 {"callgraph", 'g', "", "record whole call stacks; frame pointers are not needed",
                  [&](const std::string&) { capture.stack_depth = whole_stacks; }},
                 stack_size_flag(capture, has_stack_size),
@@ -37,23 +45,48 @@ int operf(const Arguments& arguments) {
                 {"separate-thread", 't', "", "have reports show a column for each thread",
                  set_flag(separation.thread)},
                 {"separate-cpu", 'c', "", "store the CPU of each sample", set_flag(separation.cpu)},
+                {"vmlinux", 'k', "FILE", vmlinux_help,
+                 [&](const std::string& path) {
+                     options.recorder.vmlinux = path_argument("--vmlinux", path);
+                     require_elf_kernel(options.recorder.vmlinux);
+                 }},
+                {"lazy-conversion", 'l', "", "accepted for old scripts; has no effect",
+                 [](const std::string&) {
+                     notice(
+                         "--lazy-conversion has no effect: samples are stored as they come, and never "
+                         "converted");
+                 }},
+                operf_verbose_flag(options.recorder.log_topics),
             },
         .examples = {"operf ./program --its-option; opreport -l", "operf -g ./program; opreport --call-tree",
                      "operf --frequency=4000 -d /tmp/build-profile make -j8"},
         .options_end_at_operand = true,
+        .manual = {{"EXIT STATUS",
+                    "That of the command: 128 plus the number of a signal that killed it, 127 if it was not "
+                    "found, and 126 if it could not be run. With --pid or --system-wide it is 0. It is 1 if "
+                    "the recording fails."},
+                   {"FILES",
+                    "The session is samples/current in the session directory. The one before it becomes "
+                    "samples/previous."}},
     };
     std::ranges::move(recorder_flags(options.recorder), std::back_inserter(command.options));
     const std::optional<Arguments> operands = parse_command_line(command, arguments);
     if (!operands) {
         return 0;
     }
-    if (operands->empty() == pids.empty()) {
-        throw Error(pids.empty() ? "there is no command to profile" : "both a command and --pid were given",
-                    "Give one of them, as in 'operf ./program' or 'operf --pid 4100'.");
+    const bool has_command = !operands->empty();
+    if (const auto targets = std::ranges::count(std::array{has_command, !pids.empty(), system_wide}, true);
+        targets != 1) {
+        throw Error(targets == 0 ? "there is no command to profile"
+                                 : "only one of a command, --pid and --system-wide can be given",
+                    "Write it as 'operf ./program', 'operf --pid 4100' or 'operf --system-wide'.");
     }
     check_stack_size(capture, has_stack_size, "-g");
-    capture.command_lines = command_lines.value_or(pids.empty());
-    return pids.empty() ? profile_command(options, *operands) : profile_processes(options, pids);
+    capture.command_lines = command_lines.value_or(has_command);
+    if (system_wide) {
+        return profile_machine(options);
+    }
+    return has_command ? profile_command(options, *operands) : profile_processes(options, pids);
 }
 
 }  // namespace

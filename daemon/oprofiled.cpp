@@ -1,6 +1,8 @@
 #include "daemon/control/recorder_flags.h"
 #include "daemon/control/service.h"
 
+#include <algorithm>
+
 namespace op {
 namespace {
 
@@ -13,7 +15,8 @@ Option separation_flag(const std::string& name, bool& flag) {
 int oprofiled(const Arguments& arguments) {
     ServiceOptions options;
     Separation& separation = options.settings.recorder.separation;
-    CaptureOptions& capture = options.settings.recorder.capture;
+    RecorderOptions& recorder = options.settings.recorder;
+    CaptureOptions& capture = recorder.capture;
     bool has_stack_size = false;
     Command command{
         .synopsis = "[OPTION...]",
@@ -39,17 +42,30 @@ int oprofiled(const Arguments& arguments) {
                 separation_flag("separate-kernel", separation.kernel),
                 separation_flag("separate-thread", separation.thread),
                 separation_flag("separate-cpu", separation.cpu),
-                {"no-vmlinux", 0, "", "accepted, never needed", [](const std::string&) {}},
+                {"vmlinux", 'k', "FILE", vmlinux_help,
+                 [&](const std::string& path) { recorder.vmlinux = path_argument("--vmlinux", path); }},
+                {"no-vmlinux", 0, "", no_vmlinux_help, [&](const std::string&) { recorder.vmlinux.clear(); }},
+                idle_flag(*std::ranges::find(idle_settings, "kernel-range", &IdleSetting::flag)),
+                {"image", 0, "FILE,...", image_help,
+                 [&](const std::string& list) { recorder.images = image_list_argument(list); }},
+                {"buffer-size", 0, "N", backlog_help,
+                 [&](const std::string& value) {
+                     capture.backlog_samples = buffer_size_argument("--buffer-size", value);
+                 }},
+                {"cpu-buffer-size", 0, "N", ring_help,
+                 [&](const std::string& value) {
+                     capture.ring_samples = buffer_size_argument("--cpu-buffer-size", value);
+                 }},
+                daemon_verbose_flag(recorder.log_topics),
             },
         .examples = {"oprofiled --foreground --start --session-dir=/var/lib/oprofile"},
+        .takes_operands = false,
+        .manual = {{"FILES",
+                    "In the session directory, lock holds the daemon's pid, and samples/oprofiled.log its "
+                    "messages."}},
     };
     std::ranges::move(recorder_flags(options.settings.recorder), std::back_inserter(command.options));
-    const std::optional<Arguments> operands = parse_command_line(command, arguments);
-    if (operands && !operands->empty()) {
-        throw Error("unexpected argument '" + operands->front() + "'",
-                    "'oprofiled --help' lists the options.");
-    }
-    if (!operands) {
+    if (!parse_command_line(command, arguments)) {
         return 0;
     }
     check_stack_size(capture, has_stack_size, "--callgraph=N");

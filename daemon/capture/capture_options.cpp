@@ -2,13 +2,19 @@
 
 #include "libop/base/command_line.h"
 #include "libop/base/text.h"
+#include "module/opkin_device.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace op {
 namespace {
+
+constexpr std::size_t most_sample_size = 64;  ///< Without a stack.
+
+}  // namespace
 
 std::vector<std::string> driver_names() {
     return {"auto", "module", "perf"};
@@ -18,7 +24,20 @@ std::vector<std::string> source_names() {
     return {"auto", "pmu", "hpet", "timer"};
 }
 
-}  // namespace
+std::size_t CaptureOptions::ring_size() const {
+    // The module gives a stack a quarter of a ring at most.
+    const std::size_t least = std::max<std::size_t>(OPKIN_MIN_RING_SIZE, std::size_t{4} * stack_window());
+    const std::size_t wanted = ring_samples * (most_sample_size + stack_window());
+    return wanted == 0 ? 0 : std::bit_ceil(std::clamp<std::size_t>(wanted, least, OPKIN_MAX_RING_SIZE));
+}
+
+std::size_t CaptureOptions::samples_in_ring(std::size_t size) const {
+    return size / (most_sample_size + stack_window());
+}
+
+std::uint32_t buffer_size_argument(std::string_view option, std::string_view value) {
+    return static_cast<std::uint32_t>(number_argument(option, value, 0, INT32_MAX));
+}
 
 std::uint32_t frequency_argument(std::string_view option, std::string_view value) {
     return static_cast<std::uint32_t>(number_argument(option, value, 1, max_frequency));

@@ -23,6 +23,13 @@ struct CaptureOptions {
     bool command_lines = false;
     std::uint32_t stack_depth = 0;  ///< Frames to keep, the sampled one included. 0 for no stacks.
     std::uint32_t stack_size = default_stack_size;
+    std::uint32_t ring_samples = 0;     ///< Room in each CPU's ring. 0 leaves it to the driver.
+    std::uint32_t backlog_samples = 0;  ///< Room between the rings and the pipeline. Likewise.
+
+    /// The bytes that `ring_samples` comes to, within what both drivers can do. 0 if it is 0.
+    [[nodiscard]] std::size_t ring_size() const;
+    /// About how many samples a ring of that many bytes holds.
+    [[nodiscard]] std::size_t samples_in_ring(std::size_t size) const;
 
     /// Bytes of the user's stack to copy at each sample. 0 for no stacks.
     [[nodiscard]] std::uint32_t stack_window() const { return stack_depth == 0 ? 0 : stack_size; }
@@ -35,9 +42,13 @@ struct CaptureOptions {
     friend bool operator==(const CaptureOptions&, const CaptureOptions&) = default;
 };
 
+[[nodiscard]] std::vector<std::string> driver_names();
+[[nodiscard]] std::vector<std::string> source_names();
+
 // Each throws for a bad value, naming `option`.
 [[nodiscard]] std::uint32_t frequency_argument(std::string_view option, std::string_view value);
 [[nodiscard]] std::uint32_t depth_argument(std::string_view option, std::string_view value);
+[[nodiscard]] std::uint32_t buffer_size_argument(std::string_view option, std::string_view value);
 /// Bytes, or KiB as in 16k. Rounded up to a multiple of 8.
 [[nodiscard]] std::uint32_t stack_size_argument(std::string_view option, std::string_view value);
 [[nodiscard]] DriverChoice driver_argument(std::string_view option, std::string_view value);

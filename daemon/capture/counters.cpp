@@ -36,6 +36,10 @@ std::string_view stored_name(Counter counter) {
             return "inferred.reaped-task";
         case Counter::late_records:
             return "late.records";
+        case Counter::filtered_samples:
+            return "filtered.samples";
+        case Counter::filtered_weight:
+            return "filtered.weight";
         case Counter::lost_stack_backlog:
             return "lost.stack-backlog";
         case Counter::stacks_whole:

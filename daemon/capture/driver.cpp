@@ -59,6 +59,26 @@ std::vector<RingSizes> ring_sizes_for_stacks(const StackFlow& flow, std::size_t 
     return choices;
 }
 
+/// Puts the size that the user asked for in place of the best.
+std::vector<RingSizes> starting_from(std::size_t size, std::vector<RingSizes> choices) {
+    if (size == 0) {
+        return choices;
+    }
+    const std::size_t for_changes = choices.front().changes;
+    std::erase_if(choices, [size](RingSizes sizes) { return sizes.samples > size; });
+    choices.insert(choices.begin(), {size, for_changes});
+    return choices;
+}
+
+void tell_if_less_than_asked(const CaptureOptions& options, std::size_t ring_size, DriverInfo& info) {
+    if (options.samples_in_ring(ring_size) < options.ring_samples) {
+        info.notices.push_back(
+            fmt::format("--cpu-buffer-size is cut to {} samples: {}", options.samples_in_ring(ring_size),
+                        ring_size < options.ring_size() ? "the kernel would lock no more memory"
+                                                        : "a ring has 16 MiB at most"));
+    }
+}
+
 template <class Open>
 std::unique_ptr<PerfChanges> with_largest_rings(std::span<const RingSizes> choices, Open open) {
     for (;; choices = choices.subspan(1)) {
@@ -116,6 +136,7 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     driver.change_sources.push_back(std::move(changes));
     auto sampler = std::make_unique<ModuleSampler>(options, plan.events, target, waker);
     describe_sources(plan.events, sampler->uses_hpet(), driver.info);
+    tell_if_less_than_asked(options, sampler->ring_size(), driver.info);
     if (!sampler->why_not_hpet().empty()) {
         driver.info.notices.push_back("sampling by a timer, which is not an NMI: " + sampler->why_not_hpet());
     }
@@ -126,11 +147,13 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
 /// A thread that starts meanwhile may inherit some of the events, all, or none. Opening more for it could
 /// count it twice, so the only way to be sure is to begin again.
 std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<PlannedEvent>& events,
-                                              std::uint32_t stack_window, const Target& target,
+                                              const CaptureOptions& options, const Target& target,
                                               const Waker& waker) {
+    const std::uint32_t stack_window = options.stack_window();
     const StackFlow flow = StackFlow::of(events, stack_window);
     const std::vector<RingSizes> choices =
-        stack_window == 0 ? plain_ring_sizes() : ring_sizes_for_stacks(flow, events.size());
+        starting_from(options.ring_size(),
+                      stack_window == 0 ? plain_ring_sizes() : ring_sizes_for_stacks(flow, events.size()));
     for (int tries_left = 20;; --tries_left) {
         std::vector<std::uint32_t> tids =
             target.per_task() ? target.list_tasks() : std::vector<std::uint32_t>{};
@@ -159,6 +182,7 @@ std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<
         if (stack_window != 0 && ring_size < choices.front().samples) {
             tell_of_small_rings(flow, ring_size, driver.info);
         }
+        tell_if_less_than_asked(options, ring_size, driver.info);
         return changes;
     }
 }
@@ -171,8 +195,7 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
         keep_to_user_space(plan.events, info);
     }
     describe_sources(plan.events, false, info);
-    std::unique_ptr<PerfChanges> changes =
-        open_perf_events(driver, plan.events, options.stack_window(), target, waker);
+    std::unique_ptr<PerfChanges> changes = open_perf_events(driver, plan.events, options, target, waker);
     try {
         driver.change_sources.push_back(open_bpf_tasks(target, options.command_lines, waker));
         changes->leave_out_new_tasks();

@@ -86,6 +86,7 @@ ModuleSampler::ModuleSampler(const CaptureOptions& options, const std::vector<Pl
       ring_size_(stack_window_ == 0 ? plain_ring_size : StackFlow::of(events, stack_window_).ring_size()),
       stacks_(StackFlow::of(events, stack_window_).budget()),
       totals_(events.size()) {
+    ring_size_ = options.ring_samples != 0 ? options.ring_size() : ring_size_;
     configure(options, events, target);
     if (const int reason = map_new_rings(read_status()); reason != 0) {
         throw os_error("cannot map the module's rings", reason);

@@ -21,6 +21,7 @@ public:
     ModuleSampler(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
                   const Target& target, const Waker& waker);
 
+    [[nodiscard]] std::size_t ring_size() const { return ring_size_; }
     [[nodiscard]] bool uses_hpet() const { return uses_hpet_; }
     /// Empty unless the HPET was tried by default, and did not work.
     [[nodiscard]] const std::string& why_not_hpet() const { return why_not_hpet_; }

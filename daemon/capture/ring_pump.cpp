@@ -8,7 +8,7 @@ namespace op {
 namespace {
 
 // What may pile up while the pipeline is busy: about 12 MB and 32 MB.
-constexpr std::size_t most_waiting_samples = std::size_t{1} << 18U;
+constexpr std::size_t default_waiting_samples = std::size_t{1} << 18U;
 constexpr std::size_t most_waiting_changes = std::size_t{1} << 18U;
 
 /// Bounds the cost of a fork storm, in which every record asks for a wake-up.
@@ -37,7 +37,8 @@ std::size_t move_records(std::vector<Record>& from, std::vector<Record>& to, std
 }  // namespace
 
 RingPump::RingPump(const CaptureOptions& options, const Target& target)
-    : driver_(open_driver(options, target, rings_)),
+    : most_waiting_samples_(options.backlog_samples != 0 ? options.backlog_samples : default_waiting_samples),
+      driver_(open_driver(options, target, rings_)),
       device_event_count_(open_regular_file("/sys/kernel/uevent_seqnum")),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -91,7 +92,7 @@ void RingPump::hand_over() {
     const std::scoped_lock lock(backlog_mutex_);
     backlog_.counters += fresh_.counters;
     backlog_.counters.add(Counter::lost_backlog,
-                          move_records(fresh_.samples, backlog_.samples, most_waiting_samples));
+                          move_records(fresh_.samples, backlog_.samples, most_waiting_samples_));
     for (const StackHold& hold : fresh_.stacks) {
         backlog_.hold(hold.chunk, hold.newest);
     }

@@ -36,6 +36,7 @@ private:
     void audit_sources();
     void hand_over();
 
+    std::size_t most_waiting_samples_;
     Waker rings_;
     Waker ready_;
     std::mutex driver_mutex_;

@@ -19,18 +19,17 @@ namespace {
 constexpr auto poll_interval = std::chrono::milliseconds(10);
 constexpr Nanoseconds patience = 15 * second;
 
-/// The one beside this program, so that any prefix works and PATH does not matter.
-std::string daemon_program() {
-    const std::string self = read_link("/proc/self/exe").value_or("");
-    return self.substr(0, self.size() - base_name(self).size()) + "oprofiled";
-}
-
 bool is_other_program(int pid) {
     const std::string name = read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
     return !name.empty() && trim(name) != "oprofiled" && trim(name) != "opcontrol";
 }
 
 }  // namespace
+
+std::string program_beside(const std::string& name) {
+    const std::string self = read_link("/proc/self/exe").value_or("");
+    return self.substr(0, self.size() - base_name(self).size()) + name;
+}
 
 DaemonLink::DaemonLink(Directory folder, int pid, std::optional<std::string> status)
     : folder_(std::move(folder)), pid_(pid), status_(std::move(status)) {}
@@ -79,7 +78,7 @@ std::optional<DaemonLink> DaemonLink::find(const std::string& session_dir) {
 
 std::optional<DaemonLink> DaemonLink::launch(const Settings& settings) {
     Arguments command = daemon_arguments(settings);
-    command.insert(command.begin(), daemon_program());
+    command.insert(command.begin(), program_beside("oprofiled"));
     std::ignore = std::fflush(stdout);
     ChildProcess starter(command);
     const int reason = starter.release();

@@ -6,6 +6,9 @@
 
 namespace op {
 
+/// The path of another of our commands, so that any prefix works and PATH does not matter.
+[[nodiscard]] std::string program_beside(const std::string& name);
+
 class DaemonLink {
 public:
     /// Nothing if no daemon records into that folder. Waits for one that is starting or ending.

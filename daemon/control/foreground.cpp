@@ -1,5 +1,6 @@
 #include "daemon/control/foreground.h"
 
+#include "daemon/capture/perf_refusal.h"
 #include "daemon/control/attached_processes.h"
 #include "daemon/control/child_process.h"
 #include "daemon/control/closing_report.h"
@@ -145,6 +146,29 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
          process = processes.next_to_end()) {
         std::array<pollfd, 3> waiting{
             {{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {process, POLLIN}}};
+        poll(waiting.data(), waiting.size(), -1);
+        recorder.work();
+    }
+    finish(recorder, folder);
+    return 0;
+}
+
+int profile_machine(const ForegroundOptions& options) {
+    reserve_standard_descriptors();
+    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    const Target target;
+    if (!may_sample_cpus()) {
+        throw perf_refusal("an event", 0, target, errno);
+    }
+    const SessionDir folder(options.session_dir);
+    folder.check_access();
+    Recorder recorder(options.recorder, target, folder.image_store(), cpu_meter_for(target));
+    announce(recorder.driver());
+    notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
+    start(recorder);
+    open_session(recorder, folder, options.append);
+    while (!signals.take()) {
+        std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
         poll(waiting.data(), waiting.size(), -1);
         recorder.work();
     }

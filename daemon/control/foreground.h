@@ -19,4 +19,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command);
 /// Until the last of them has ended, or a signal comes.
 int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids);
 
+/// Until a signal comes.
+int profile_machine(const ForegroundOptions& options);
+
 }  // namespace op

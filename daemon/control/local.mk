@@ -9,6 +9,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/control/command_cgroup.h \
 	daemon/control/daemon_link.cpp \
 	daemon/control/daemon_link.h \
+	daemon/control/daemonrc_text.cpp \
+	daemon/control/daemonrc_text.h \
 	daemon/control/detach.cpp \
 	daemon/control/detach.h \
 	daemon/control/foreground.cpp \
@@ -25,6 +27,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/control/service.h \
 	daemon/control/settings.cpp \
 	daemon/control/settings.h \
+	daemon/control/settings_report.cpp \
+	daemon/control/settings_report.h \
 	daemon/control/settings_store.cpp \
 	daemon/control/settings_store.h \
 	daemon/control/signals.cpp \

@@ -4,39 +4,68 @@
 #include "daemon/capture/perf_refusal.h"
 #include "daemon/control/daemon_link.h"
 #include "daemon/control/service.h"
+#include "daemon/control/settings_report.h"
 #include "daemon/control/settings_store.h"
 #include "daemon/session/session_dir.h"
-#include "libop/base/text.h"
 #include "libop/events/machine.h"
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <thread>
+
 namespace op {
 namespace {
 
-EventPlan plan_for(const Settings& settings) {
-    return plan_capture(settings.recorder.capture, probe_counters());
-}
-
-/// The events as they were given, with the counts that the frequency works out to.
-std::vector<EventSpec> events_to_show(const Settings& settings) {
-    std::vector<EventSpec> specs = settings.recorder.capture.events;
-    try {
-        const EventPlan plan = plan_for(settings);
-        specs.resize(plan.events.size());
-        for (std::size_t i = 0; i < specs.size(); ++i) {
-            specs[i] = specs[i].count == 0 ? plan.events[i].spec() : specs[i];
-        }
-    } catch (const Error& error) {
-        report_error(error);
-    }
-    return specs;
-}
-
 /// Before anything is created, so that the error is about the real obstacle.
-void require_permission_to_sample() {
-    if (!may_sample_cpus()) {
+void require_permission(const OpcontrolRequest& request) {
+    if (may_sample_cpus()) {
+        return;
+    }
+    if (request.starts()) {
         throw perf_refusal("an event", 0, {}, errno);
+    }
+    // Anyone's operf makes a folder in which these two are of use.
+    const bool acts_on_named_folder =
+        request.session_dir && (request.action == Action::reset || request.action == Action::save);
+    if (geteuid() != 0 && request.action != Action::dump && !acts_on_named_folder) {
+        throw Error("without root, only --dump and --list-events work",
+                    "Use sudo, or profile a command of your own with 'operf COMMAND'.");
+    }
+}
+
+Error no_daemon_in(const std::string& session_dir) {
+    return Error(fmt::format("no daemon is running in {}", session_dir),
+                 "Start one with 'opcontrol --start'. What an earlier one sampled is stored already.");
+}
+
+/// --dump, for a user whom the daemon will not hear. False if this user may ask it.
+bool await_other_users_daemon(const std::string& session_dir) {
+    if (access((session_dir + "/lock").c_str(), R_OK) == 0 || errno != EACCES ||
+        access(session_dir.c_str(), X_OK) != 0) {
+        return false;
+    }
+    if (!RecorderLock::appears_held(session_dir)) {
+        throw no_daemon_in(session_dir);
+    }
+    std::this_thread::sleep_for(std::chrono::seconds(2));  // It stores its samples every second unasked.
+    return true;
+}
+
+[[noreturn]] void become_ophelp() {
+    std::string program = program_beside("ophelp");
+    const std::array<char*, 2> argv{program.data(), nullptr};
+    execv(program.c_str(), argv.data());
+    const int reason = errno;
+    throw os_error("cannot run " + program, reason, "Install opkin whole: ophelp belongs beside opcontrol.");
+}
+
+void tell_of_earlier_samples(const std::string& session_dir) {
+    const std::string path = fmt::format("{}/{}/{}", session_dir, layout::sessions, layout::current_session);
+    const auto holds_samples = [](const std::string& name) { return name.ends_with(layout::samples_suffix); };
+    if (access(path.c_str(), R_OK) == 0 && std::ranges::any_of(Directory::open(path).list(), holds_samples)) {
+        notice(fmt::format(
+            "{} has earlier samples, and new ones add to them; --reset or --save=NAME begins afresh", path));
     }
 }
 
@@ -100,6 +129,8 @@ public:
             case Action::status:
                 show_status();
                 break;
+            case Action::list_events:
+                become_ophelp();
         }
         return 0;
     }
@@ -114,6 +145,14 @@ private:
                    fmt::format("{}/{}/{}", session_dir(), layout::sessions, layout::current_session).c_str(),
                    F_OK) == 0 ||
                errno == EACCES;
+    }
+
+    /// The daemon's, if there is one to ask.
+    [[nodiscard]] Settings active_settings() const {
+        Settings settings = daemon_ && daemon_->answers() ? daemon_->settings() : settings_;
+        settings.session_dir = session_dir();
+        settings.others = settings_.others;
+        return settings;
     }
 
     void adopt_deferred_settings() {
@@ -131,7 +170,7 @@ private:
         for (const auto& change : request_->changes) {
             change(wanted);
         }
-        std::ignore = plan_for(wanted);
+        std::ignore = plan_capture(wanted.recorder.capture, probe_counters());
         std::ignore = format_settings(wanted);
         return wanted;
     }
@@ -152,9 +191,16 @@ private:
     int start() {
         if (daemon_) {
             store_settings();
+            if (!request_->log_topics.empty()) {
+                notice(
+                    "--verbose has no effect on a daemon that is running; give it after 'opcontrol "
+                    "--shutdown'");
+            }
         } else if (!launch()) {
             return 1;
         }
+        announce_settings(active_settings());
+        tell_of_earlier_samples(session_dir());
         if (daemon_ && request_->action == Action::start) {
             daemon_->tell({verb::start});
             fmt::print("Profiler running.\n");
@@ -164,11 +210,18 @@ private:
 
     bool launch() {
         const Settings wanted = wanted_settings();
-        daemon_ = DaemonLink::launch(wanted);
+        Settings with_topics = wanted;  // Those are not stored.
+        with_topics.recorder.log_topics = request_->log_topics;
+        daemon_ = DaemonLink::launch(with_topics);
         if (!daemon_) {
             return false;  // Settings that do not work are not kept.
         }
         store_.put_in_force(wanted);
+        settings_ = wanted;
+        if (!request_->log_topics.empty()) {
+            notice(
+                fmt::format("the daemon logs to {}/{}/oprofiled.log", wanted.session_dir, layout::sessions));
+        }
         if (wanted.recorder.capture.events.empty()) {
             fmt::print("Using default event: {}\n", format_event_spec(events_to_show(wanted).front()));
         }
@@ -222,8 +275,7 @@ private:
 
     void dump() const {
         if (!daemon_) {
-            throw Error(fmt::format("no daemon is running in {}", session_dir()),
-                        "Start one with 'opcontrol --start'. What an earlier one sampled is stored already.");
+            throw no_daemon_in(session_dir());
         }
         daemon_->tell({verb::dump});
     }
@@ -255,41 +307,19 @@ private:
     }
 
     void show_status() const {
-        const Settings settings = daemon_ ? daemon_->settings() : settings_;
-        if (daemon_) {
+        const Settings settings = active_settings();
+        const bool answers = daemon_ && daemon_->answers();
+        if (answers) {
             fmt::print("Daemon {}: pid {}\n", daemon_->is_sampling() ? "running" : "paused", daemon_->pid());
+        } else if (daemon_) {
+            fmt::print("Daemon not answering: pid {}\n", daemon_->pid());
         } else {
             fmt::print("Daemon not running\n");
         }
-        fmt::print("Session-dir: {}\n", printable(session_dir()));
-        int index = 0;
-        for (const EventSpec& spec : events_to_show(settings)) {
-            fmt::print("Event {}: {}\n", index++, printable(format_event_spec(spec)));
+        for (const std::string& line : status_lines(settings)) {
+            fmt::print("{}\n", line);
         }
-        const CaptureOptions& capture = settings.recorder.capture;
-        fmt::print("Separate options: {}\nvmlinux file: none\nImage filter: none\nCall-graph depth: {}\n",
-                   separation_words(settings.recorder.separation), capture.stack_depth);
-        if (capture.stack_depth != 0 && capture.stack_size != default_stack_size) {
-            fmt::print("Stack size: {} bytes\n", capture.stack_size);
-        }
-        if (settings.recorder.capture.frequency != default_frequency) {
-            fmt::print("Frequency: {} Hz\n", settings.recorder.capture.frequency);
-        }
-        if (!settings.cgroup.empty()) {
-            fmt::print("Cgroup: {}\n", printable(settings.cgroup));
-        }
-        if (const KeepOptions& keep = settings.recorder.keep; keep != KeepOptions{}) {
-            fmt::print("Images kept: {}\n",
-                       keep.copy ? fmt::format("up to {} MiB each", keep.most_size >> 20U) : "none");
-        }
-        if (capture.command_lines) {
-            fmt::print("Command lines: recorded\n");
-        }
-        if (daemon_) {
-            fmt::print("{}", daemon_->details());
-        } else if (capture.driver != DriverChoice::automatic || capture.source != SourceChoice::automatic) {
-            fmt::print("Driver: {}, sampling by {}\n", name_of(capture.driver), name_of(capture.source));
-        }
+        fmt::print("{}", answers ? daemon_->details() : chosen_driver_line(settings.recorder.capture));
         if (daemon_ && deferred_) {
             notice("other settings are waiting, and apply after 'opcontrol --shutdown'");
         }
@@ -305,8 +335,14 @@ private:
 }  // namespace
 
 int carry_out(const OpcontrolRequest& request) {
-    if (request.action == Action::start || request.action == Action::start_daemon) {
-        require_permission_to_sample();
+    if (request.action == Action::list_events) {
+        become_ophelp();
+    }
+    require_permission(request);
+    if (request.action == Action::dump && geteuid() != 0 &&
+        await_other_users_daemon(request.session_dir ? *request.session_dir
+                                                     : SettingsStore(false).in_force().session_dir)) {
+        return 0;
     }
     return Opcontrol(request).run();
 }

@@ -3,29 +3,50 @@
 #include "daemon/capture/cgroup_tree.h"
 #include "daemon/control/recorder_flags.h"
 #include "daemon/session/session_dir.h"
+#include "daemon/track/vmlinux.h"
 #include "libop/base/command_manual.h"
 
-#include <boost/filesystem/operations.hpp>
 #include <fmt/core.h>
 
 namespace op {
 namespace {
 
-std::string full_path(const std::string& path) {
-    if (path.empty()) {
-        throw Error("--session-dir is empty", "Give a folder, as in --session-dir=/var/lib/oprofile.");
+/// A filter that can match nothing would cost a whole run to discover.
+void check_images_exist(const std::vector<std::string>& images) {
+    for (const std::string& image : images) {
+        if (is_kernel_label(image) || access(image.c_str(), F_OK) == 0) {
+            continue;
+        }
+        if (image.find_first_of("*?") != std::string::npos) {
+            throw Error(fmt::format("--image takes no globs, as in '{}'", image),
+                        "List the paths, or record everything and give the glob to opreport.");
+        }
+        notice(fmt::format("--image: there is no {} yet; PATH is not searched", image));
     }
-    std::string full;
-    for (const auto& part : boost::filesystem::absolute(path).relative_path()) {
-        full += part == "." ? "" : "/" + part.string();
-    }
-    return full.empty() ? "/" : full;
+}
+
+std::vector<ManualSection> manual_sections() {
+    return {
+        {"SETTINGS",
+         "A command has at most one action. Settings go alone, or with --init, --start or --start-daemon. "
+         "They add "
+         "up from command to command, and outlive --reset, --shutdown and a reboot. While a daemon runs, "
+         "changes "
+         "wait until it has been shut down.\n\n"
+         "Samples add up too, until --reset or --save. Without root, only --dump and --list-events work; use "
+         "operf."},
+        {"EXIT STATUS",
+         "0, or 1 after an error. With no daemon, --dump is an error; --stop and --shutdown are not."},
+        {"FILES",
+         "~/.oprofile/daemonrc holds the settings as KEY=value lines, and daemonrc_new beside it those that "
+         "wait. Nothing in them is expanded or run."}};
 }
 
 class RequestParser {
 public:
     std::optional<OpcontrolRequest> parse(const Arguments& arguments) {
-        const Command command = describe();
+        Command command = describe();
+        add_idle_settings(command.options);
         if (arguments.empty()) {
             std::fputs(help_text(command).c_str(), stderr);
             return std::nullopt;
@@ -41,9 +62,16 @@ public:
             throw Error(fmt::format("settings cannot be given with --{}", action_name_),
                         "Give them alone, or with --start or --start-daemon.");
         }
+        if (!request_.log_topics.empty() && !request_.starts()) {
+            throw Error("--verbose is for a daemon that is being started",
+                        "Give it with --start or --start-daemon.");
+        }
         if (request_.action == Action::none && request_.changes.empty() && !request_.session_dir) {
             throw Error("there is no setting and no action",
                         "--setup alone does nothing. 'opcontrol --help' lists the settings and actions.");
+        }
+        if (!vmlinux_.empty() && !request_.starts()) {  // A daemon says so as it starts.
+            tell_of_wrong_vmlinux();
         }
         return request_;
     }
@@ -81,6 +109,43 @@ private:
         request_.has_stack_size = true;
     }
 
+    void set_vmlinux(const std::string& text) {
+        const std::string path = path_argument("--vmlinux", text);
+        require_elf_kernel(path);
+        request_.changes.emplace_back([path](Settings& settings) { settings.recorder.vmlinux = path; });
+        vmlinux_ = path;
+    }
+
+    /// It is stored all the same: the machine may be about to boot that kernel.
+    void tell_of_wrong_vmlinux() const {
+        try {
+            require_running_kernel(vmlinux_, running_kernel_build_id());
+        } catch (const Error& error) {
+            notice(vmlinux_is_not_used(error.what()));
+        }
+    }
+
+    void set_images(const std::string& list) {
+        const std::vector<std::string> images = image_list_argument(list);
+        check_images_exist(images);
+        request_.changes.emplace_back([images](Settings& settings) { settings.recorder.images = images; });
+    }
+
+    void add_idle_settings(std::vector<Option>& options) {
+        for (const IdleSetting& idle : idle_settings) {
+            Option& option = options.emplace_back(idle_flag(idle));
+            option.apply = [this, tell = option.apply,
+                            key = std::string(idle.key)](const std::string& value) {
+                tell(value);
+                request_.changes.emplace_back([key, value](Settings& settings) {
+                    if (!key.empty()) {
+                        settings.others[key] = value;
+                    }
+                });
+            };
+        }
+    }
+
     Command describe() {
         return {
             .synopsis = "[SETTING...] [ACTION]",
@@ -98,6 +163,8 @@ private:
                     action("status", 0, Action::status, "show the daemon's state and the settings"),
                     action("init", 0, Action::init, "load the kernel module, where that is possible"),
                     action("deinit", 0, Action::deinit, "shut down, and unload the kernel module"),
+                    action("list-events", 'l', Action::list_events, "list the events, as ophelp does"),
+                    daemon_verbose_flag(request_.log_topics),
                     {"event", 'e', "SPEC",
                      "sample name[:count[:unitmask[:kernel[:user]]]], or 'default'; repeatable",
                      [this](const std::string& list) { append_event_specs(list, events_); }},
@@ -124,18 +191,16 @@ private:
                      setting([](Settings& settings, const std::string& text) {
                          settings.cgroup = text.empty() || text == "none" ? "" : open_cgroup(text).name;
                      })},
-                    {"driver",
-                     0,
-                     "NAME",
-                     driver_help,
+                    {"driver", 0, "NAME", driver_help,
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.capture.driver = driver_argument("--driver", text);
                      }),
-                     {"auto", "module", "perf"}},
+                     driver_names()},
                     {"nmi-source", 0, "NAME", source_help,
                      setting([](Settings& settings, const std::string& text) {
                          settings.recorder.capture.source = source_argument("--nmi-source", text);
-                     })},
+                     }),
+                     source_names()},
                     {"cmdline", 0, "", "record command lines, for opreport --tree",
                      setting([](Settings& settings, const std::string&) {
                          settings.recorder.capture.command_lines = true;
@@ -156,10 +221,25 @@ private:
                          settings.recorder.keep.most_size = image_size_argument("--max-image-size", text);
                      })},
                     {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
-                     [this](const std::string& path) { request_.session_dir = full_path(path); }},
-                    {"no-vmlinux", 0, "", "accepted, never needed: kernel names come from kallsyms",
-                     setting([](Settings& settings, const std::string&) {
-                         settings.others["VMLINUX"] = "none";
+                     [this](const std::string& path) {
+                         request_.session_dir = path_argument("--session-dir", path);
+                     }},
+                    {"image", 'i', "FILE,...", image_help,
+                     [this](const std::string& list) { set_images(list); }},
+                    {"vmlinux", 0, "FILE", vmlinux_help,
+                     [this](const std::string& path) { set_vmlinux(path); }},
+                    {"no-vmlinux", 0, "", no_vmlinux_help,
+                     setting(
+                         [](Settings& settings, const std::string&) { settings.recorder.vmlinux.clear(); })},
+                    {"buffer-size", 0, "N", backlog_help,
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.capture.backlog_samples =
+                             buffer_size_argument("--buffer-size", text);
+                     })},
+                    {"cpu-buffer-size", 0, "N", ring_help,
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.capture.ring_samples =
+                             buffer_size_argument("--cpu-buffer-size", text);
                      })},
                     {"setup", 0, "", "accepted before settings, never needed", [](const std::string&) {}},
                 },
@@ -167,11 +247,13 @@ private:
                          "opcontrol --cgroup=/system.slice/nginx.service --frequency=4000 --start"},
             .takes_operands = false,
             .letters_bundle = false,
+            .manual = manual_sections(),
         };
     }
 
     OpcontrolRequest request_;
     std::string action_name_;
+    std::string vmlinux_;
     std::vector<EventSpec> events_;
 };
 

@@ -19,7 +19,8 @@ enum class Action : std::uint8_t {
     save,
     status,
     init,
-    deinit
+    deinit,
+    list_events
 };
 
 struct OpcontrolRequest {
@@ -27,12 +28,14 @@ struct OpcontrolRequest {
     bool has_stack_size = false;
     std::string save_name;
     std::optional<std::string> session_dir;  ///< A full path.
+    std::vector<std::string> log_topics;
     std::vector<std::function<void(Settings&)>> changes;
+
+    [[nodiscard]] bool starts() const { return action == Action::start || action == Action::start_daemon; }
 
     /// Otherwise `session_dir` only says where the action is to happen.
     [[nodiscard]] bool stores_settings() const {
-        return action == Action::none || action == Action::start || action == Action::start_daemon ||
-               action == Action::init;
+        return action == Action::none || starts() || action == Action::init;
     }
 };
 

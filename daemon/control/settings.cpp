@@ -1,5 +1,7 @@
 #include "daemon/control/settings.h"
 
+#include "daemon/control/daemonrc_text.h"
+#include "daemon/track/kernel_space.h"
 #include "libop/base/command_line.h"
 #include "libop/base/text.h"
 
@@ -26,68 +28,8 @@ constexpr std::array<SeparationKey, 4> separation_keys{{
     {"SEPARATE_CPU", "--separate-cpu", &Separation::cpu},
 }};
 
-/// Takes away quotes and a comment. Nothing is expanded or run.
-std::string unquote(std::string_view text) {
-    std::string value;
-    std::size_t firm_size = 0;  // Without the blanks at its end that were not quoted.
-    while (!text.empty()) {
-        const char letter = text.front();
-        if (letter == '#' && (value.empty() || firm_size < value.size())) {
-            break;
-        }
-        if (letter == '"' || letter == '\'') {
-            const std::size_t close = text.find(letter, 1);
-            if (close == std::string_view::npos) {
-                throw Error("a quote is not closed");
-            }
-            value += text.substr(1, close - 1);
-            text.remove_prefix(close);
-        } else {
-            value += letter;
-        }
-        firm_size = letter == ' ' || letter == '\t' ? firm_size : value.size();
-        text.remove_prefix(1);
-    }
-    return value.substr(0, firm_size);
-}
-
-std::string quote(const std::string& value) {
-    if (value.find_first_of("\r\n") != std::string::npos) {
-        throw Error(fmt::format("the setting '{}' has a line break in it", value),
-                    "Choose a name without one.");
-    }
-    const auto is_plain = [](char letter) {
-        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-               std::string_view("-_:,./").find(letter) != std::string_view::npos;
-    };
-    if (std::ranges::all_of(value, is_plain)) {
-        return value;
-    }
-    std::string quoted = "'";
-    for (const char letter : value) {
-        quoted += letter == '\'' ? std::string(R"('"'"')") : std::string(1, letter);
-    }
-    return quoted + "'";
-}
-
 class SettingsParser {
 public:
-    void read_line(std::string_view line) {
-        line = trim(line);
-        if (line.empty() || line.starts_with('#')) {
-            return;
-        }
-        line.remove_prefix(line.starts_with("export ") ? 7 : 0);
-        const std::size_t equals = line.find('=');
-        std::string key(trim(line.substr(0, equals)));
-        std::ranges::transform(key, key.begin(), [](unsigned char letter) { return std::toupper(letter); });
-        if (equals == std::string_view::npos || key.empty() ||
-            key.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != std::string::npos) {
-            throw Error("it is not of the form KEY=value");
-        }
-        apply(key, unquote(trim(line.substr(equals + 1))));
-    }
-
     Settings finish() {
         for (const auto& [index, spec] : events_) {
             if (index < event_count_) {
@@ -98,7 +40,6 @@ public:
         return settings_;
     }
 
-private:
     void apply(const std::string& key, const std::string& value) {
         if (apply_to_capture(key, value, settings_.recorder.capture)) {
             return;
@@ -107,14 +48,18 @@ private:
         if (separation != separation_keys.end()) {
             settings_.recorder.separation.*separation->member = is_on(key, value);
         } else if (key == "SESSION_DIR") {
-            settings_.session_dir = value.empty() ? layout::system_session_dir : checked_folder(value);
+            settings_.session_dir = value.empty() ? layout::system_session_dir : checked_path(value);
         } else if (key == "KEEP_IMAGES") {
             settings_.recorder.keep.copy = value.empty() || is_on(key, value);
         } else if (key == "MAX_IMAGE_SIZE") {
             settings_.recorder.keep.most_size =
                 value.empty() ? KeepOptions{}.most_size : image_size_argument(key, value);
+        } else if (key == "VMLINUX") {
+            settings_.recorder.vmlinux = is_unset(value) ? "" : checked_path(value);
+        } else if (key == "IMAGE_FILTER") {
+            settings_.recorder.images = checked_images(value);
         } else if (key == "CGROUP") {
-            settings_.cgroup = value;
+            settings_.cgroup = is_unset(value) ? "" : value;
         } else if (key == "NR_CHOSEN") {
             event_count_ = value.empty() ? 0 : number_argument(key, value, 0, max_events);
         } else if (!key.starts_with(event_key_prefix)) {
@@ -125,6 +70,7 @@ private:
         }
     }
 
+private:
     /// False for a key of another kind.
     static bool apply_to_capture(const std::string& key, const std::string& value, CaptureOptions& capture) {
         if (key == "FREQUENCY") {
@@ -137,6 +83,10 @@ private:
             capture.driver = driver_argument(key, value.empty() ? "auto" : value);
         } else if (key == "NMI_SOURCE") {
             capture.source = source_argument(key, value.empty() ? "auto" : value);
+        } else if (key == "BUF_SIZE") {
+            capture.backlog_samples = buffer_size_argument(key, value.empty() ? "0" : value);
+        } else if (key == "CPU_BUF_SIZE") {
+            capture.ring_samples = buffer_size_argument(key, value.empty() ? "0" : value);
         } else if (key == "CMDLINE") {
             capture.command_lines = is_on(key, value);
         } else {
@@ -146,15 +96,24 @@ private:
     }
 
     static bool is_on(const std::string& key, const std::string& value) {
-        return !value.empty() && number_argument(key, value, 0, 1) == 1;
+        return !value.empty() &&
+               choice_argument(key, value, {"0", "1", "no", "yes", "false", "true", "off", "on"}) % 2 == 1;
     }
 
-    static std::string checked_folder(const std::string& path) {
+    static std::string checked_path(const std::string& path) {
         if (!path.starts_with('/')) {
             throw Error(fmt::format("'{}' is not a full path", path),
                         "Start it with a slash; ~ and $NAME are not expanded.");
         }
         return path;
+    }
+
+    static std::vector<std::string> checked_images(const std::string& list) {
+        std::vector<std::string> images = split_list(is_unset(list) || list == "all" ? "" : list);
+        for (std::string& image : images) {
+            image = is_kernel_label(image) ? image : checked_path(image);
+        }
+        return images;
     }
 
     Settings settings_;
@@ -164,48 +123,68 @@ private:
 
 }  // namespace
 
-Settings parse_settings(std::string_view text, const std::string& file_name) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-    if (text.find('\0') != std::string_view::npos) {
-        throw Error(fmt::format("{} is not plain text; it may be UTF-16", file_name),
-                    "Save it as UTF-8, or remove it.");
-    }
-    SettingsParser parser;
-    int number = 0;
-    for (const std::string_view line : split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n')) {
-        ++number;
-        try {
-            parser.read_line(line);
-        } catch (const Error& error) {
-            throw Error(fmt::format("{}, line {}: {}", file_name, number, error.what()),
-                        error.cure().empty() ? "Correct that line, or remove it." : error.cure());
+bool is_unset(std::string_view value) {
+    return value.empty() || value == "0" || to_lower(value) == "none";
+}
+
+std::vector<std::string> known_keys() {
+    std::vector<std::string> keys{std::string(event_key_prefix) + "0"};
+    read_assignments(format_settings({}), "",
+                     [&](const std::string& key, const std::string&) { keys.push_back(key); });
+    return keys;
+}
+
+bool is_kernel_label(std::string_view name) {
+    return name == kernel_image_name || (name.starts_with('[') && name.ends_with(']'));
+}
+
+std::string format_image_list(const std::vector<std::string>& images) {
+    std::string list;
+    for (const std::string& image : images) {
+        list += list.empty() ? "" : ",";
+        for (const char letter : image) {
+            list += letter == ',' ? "\\," : std::string(1, letter);
         }
     }
+    return list;
+}
+
+Settings parse_settings(std::string_view text, const std::string& file_name) {
+    SettingsParser parser;
+    read_assignments(text, file_name, std::bind_front(&SettingsParser::apply, &parser));
     return parser.finish();
 }
 
 std::string format_settings(const Settings& settings) {
-    std::string text = fmt::format("SESSION_DIR={}\n", quote(settings.session_dir));
-    for (std::size_t i = 0; i < settings.recorder.capture.events.size(); ++i) {
-        text += fmt::format("{}{}={}\n", event_key_prefix, i,
-                            quote(format_event_spec(settings.recorder.capture.events[i])));
+    const RecorderOptions& recorder = settings.recorder;
+    const CaptureOptions& capture = recorder.capture;
+    std::string text;
+    const auto add = [&text](std::string_view key, const auto& value) {
+        text += format_assignment(key, fmt::format("{}", value));
+    };
+    add("SESSION_DIR", settings.session_dir);
+    for (std::size_t i = 0; i < capture.events.size(); ++i) {
+        add(fmt::format("{}{}", event_key_prefix, i), format_event_spec(capture.events[i]));
     }
-    text += fmt::format("NR_CHOSEN={}\n", settings.recorder.capture.events.size());
+    add("NR_CHOSEN", capture.events.size());
     for (const SeparationKey& entry : separation_keys) {
-        text += fmt::format("{}={:d}\n", entry.key, settings.recorder.separation.*entry.member);
+        add(entry.key, recorder.separation.*entry.member ? 1 : 0);
     }
-    text +=
-        fmt::format("FREQUENCY={}\nCGROUP={}\n", settings.recorder.capture.frequency, quote(settings.cgroup));
-    text += fmt::format("DRIVER={}\nNMI_SOURCE={}\n", name_of(settings.recorder.capture.driver),
-                        name_of(settings.recorder.capture.source));
-    text += fmt::format("CALLGRAPH={}\nSTACK_SIZE={}\n", settings.recorder.capture.stack_depth,
-                        settings.recorder.capture.stack_size);
-    text += fmt::format("CMDLINE={:d}\n", settings.recorder.capture.command_lines);
-    text += fmt::format("KEEP_IMAGES={:d}\nMAX_IMAGE_SIZE={}\n", settings.recorder.keep.copy,
-                        settings.recorder.keep.most_size >> 20U);
+    add("VMLINUX", recorder.vmlinux.empty() ? "none" : recorder.vmlinux);
+    add("IMAGE_FILTER", format_image_list(recorder.images));
+    add("BUF_SIZE", capture.backlog_samples);
+    add("CPU_BUF_SIZE", capture.ring_samples);
+    add("CALLGRAPH", capture.stack_depth);
+    add("STACK_SIZE", capture.stack_size);
+    add("FREQUENCY", capture.frequency);
+    add("CGROUP", settings.cgroup);
+    add("DRIVER", name_of(capture.driver));
+    add("NMI_SOURCE", name_of(capture.source));
+    add("CMDLINE", capture.command_lines ? 1 : 0);
+    add("KEEP_IMAGES", recorder.keep.copy ? 1 : 0);
+    add("MAX_IMAGE_SIZE", recorder.keep.most_size >> 20U);
     for (const auto& [key, value] : settings.others) {
-        text += fmt::format("{}={}\n", key, quote(value));
+        add(key, value);
     }
     return text;
 }
@@ -232,6 +211,16 @@ Arguments daemon_arguments(const Settings& settings) {
     arguments.push_back(fmt::format("--max-image-size={}", settings.recorder.keep.most_size >> 20U));
     if (!settings.cgroup.empty()) {
         arguments.push_back("--cgroup=" + settings.cgroup);
+    }
+    arguments.push_back(settings.recorder.vmlinux.empty() ? "--no-vmlinux"
+                                                          : "--vmlinux=" + settings.recorder.vmlinux);
+    if (!settings.recorder.images.empty()) {
+        arguments.push_back("--image=" + format_image_list(settings.recorder.images));
+    }
+    arguments.push_back(fmt::format("--buffer-size={}", settings.recorder.capture.backlog_samples));
+    arguments.push_back(fmt::format("--cpu-buffer-size={}", settings.recorder.capture.ring_samples));
+    if (!settings.recorder.log_topics.empty()) {
+        arguments.push_back("--verbose=" + join(settings.recorder.log_topics, ","));
     }
     return arguments;
 }

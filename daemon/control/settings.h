@@ -5,6 +5,7 @@
 #include "libop/base/tool.h"
 #include "libop/store/layout.h"
 
+#include <array>
 #include <map>
 
 namespace op {
@@ -17,6 +18,33 @@ struct Settings {
 
     friend bool operator==(const Settings&, const Settings&) = default;
 };
+
+/// A setting of OProfile's that has lost its meaning.
+struct IdleSetting {
+    std::string_view flag;
+    std::string_view value_name;
+    std::string_view key;  ///< Empty if it is not stored.
+    std::string_view reason;
+};
+
+inline constexpr std::array<IdleSetting, 5> idle_settings{{
+    {"kernel-range", "START,END", "KERNEL_RANGE", "the kernel's addresses are read from /proc/kallsyms"},
+    {"buffer-watershed", "N", "BUF_WATERSHED", "the daemon is woken when a CPU's buffer is a quarter full"},
+    {"xen", "FILE", "XENIMAGE", "the Xen hypervisor cannot be sampled"},
+    {"active-domains", "LIST", "", "other Xen domains cannot be sampled"},
+    {"s390hwsampbufsize", "N", "S390_HW_SAMPLER_BUFSIZE", "there is no s390 hardware sampler here"},
+}};
+
+/// Whether a value in daemonrc is one of OProfile's ways to give none.
+[[nodiscard]] bool is_unset(std::string_view value);
+
+[[nodiscard]] std::vector<std::string> known_keys();
+
+/// Whether an entry of the image filter stands for kernel code, as "kallsyms" and "[ext4]" do.
+[[nodiscard]] bool is_kernel_label(std::string_view name);
+
+/// As --image takes it.
+[[nodiscard]] std::string format_image_list(const std::vector<std::string>& images);
 
 /// Reads `KEY=value` lines as people edit them. Throws for a bad line, naming it by number in `file_name`.
 [[nodiscard]] Settings parse_settings(std::string_view text, const std::string& file_name);

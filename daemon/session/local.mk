@@ -18,5 +18,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/session/stack_recorder.h \
 	daemon/session/stack_table.cpp \
 	daemon/session/stack_table.h \
+	daemon/session/verbose_log.cpp \
+	daemon/session/verbose_log.h \
 	daemon/session/window_clock.cpp \
 	daemon/session/window_clock.h

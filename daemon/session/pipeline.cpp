@@ -140,6 +140,20 @@ void Pipeline::advance(Nanoseconds until) {
     advanced_to_ = until;
 }
 
+bool Pipeline::passes_filter(const Sample& sample, LiveTask* task, Upcoming upcoming) {
+    const std::set<std::string>& paths = options_.images;
+    if (paths.empty() || (task != nullptr && paths.contains(task->process->executable))) {
+        return true;
+    }
+    if (sample.mode == CpuMode::kernel) {
+        return paths.contains((*surroundings_.kernel.locate(sample.address, sample.time).image)->info.path);
+    }
+    const Mapping* mapping = task != nullptr && sample.mode == CpuMode::user
+                                 ? find_true_mapping(*task->process->space, sample, upcoming)
+                                 : nullptr;
+    return mapping != nullptr && paths.contains(mapping->image->info.path);
+}
+
 void Pipeline::count(const Sample& sample, Upcoming upcoming) {
     const bool has_no_pid = sample.task.tid == 0;
     if (has_no_pid && options_.sees_every_pid) {
@@ -147,6 +161,11 @@ void Pipeline::count(const Sample& sample, Upcoming upcoming) {
     }
     LiveTask* task = has_no_pid ? nullptr : tracker_.task_of(sample, upcoming);
     if (task != nullptr && task->process->is_launcher) {
+        return;
+    }
+    if (!passes_filter(sample, task, upcoming)) {
+        counters_.add(Counter::filtered_samples);
+        counters_.add(Counter::filtered_weight, sample.event == options_.timing_event ? sample.weight : 0);
         return;
     }
     SampleKey key{.event = sample.event, .cpu = options_.by_cpu ? sample.cpu : no_cpu};

@@ -10,6 +10,8 @@
 #include "daemon/track/kernel_space.h"
 #include "daemon/track/task_tracker.h"
 
+#include <set>
+
 namespace op {
 
 struct PipelineOptions {
@@ -19,6 +21,9 @@ struct PipelineOptions {
     /// A task with no pid is the idle task, and not a stranger from another namespace.
     bool sees_every_pid = true;
     std::uint32_t stack_depth = 0;
+    /// If there are any, a sample is stored only if its image or its application has one of these paths.
+    std::set<std::string> images;
+    std::size_t timing_event = 0;  ///< The event whose weights are held against CPU time.
 };
 
 /// What the pipeline asks of the machine that the records come from.
@@ -68,6 +73,7 @@ private:
 
     std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
     void take_census(RecordBatch& batch);
+    [[nodiscard]] bool passes_filter(const Sample& sample, LiveTask* task, Upcoming upcoming);
     void count(const Sample& sample, Upcoming upcoming);
     /// Fills in the key's image and offset. Returns why not, if it cannot.
     std::optional<Counter> locate(const Sample& sample, LiveTask* task, Upcoming upcoming, SampleKey& key);

@@ -3,8 +3,10 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
+#include "libop/store/accounts.h"
 #include "module/opkin_records.h"
 
+#include <boost/filesystem/operations.hpp>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
@@ -15,9 +17,27 @@ namespace {
 constexpr Nanoseconds hold_back = 20 * millisecond;
 constexpr Nanoseconds window_length = second;
 
+/// As the kernel reports a mapped file. A file that is not there yet may still lie behind a link.
+std::string real_path(const std::string& path) {
+    boost::system::error_code error;
+    const boost::filesystem::path real = boost::filesystem::weakly_canonical(path, error);
+    return error || !path.starts_with('/') ? path : real.string();
+}
+
+std::set<std::string> filter_paths(const RecorderOptions& options) {
+    std::set<std::string> paths;
+    std::ranges::transform(options.images, std::inserter(paths, paths.end()), real_path);
+    // The kernel has one name or the other, as its file is used or not.
+    if (const std::string vmlinux = real_path(options.vmlinux);
+        !vmlinux.empty() && (paths.contains(vmlinux) || paths.contains(kernel_image_name))) {
+        paths.insert({vmlinux, kernel_image_name});
+    }
+    return paths;
+}
+
 /// Each mapped file is held open, and rings overflow if the recorder has to queue for a CPU. Both are
 /// wishes: it works without them.
-std::future<KernelSpace> prepare_process() {
+std::future<KernelSpace> prepare_process(const std::string& vmlinux) {
     rlimit files{};
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max;
@@ -25,7 +45,7 @@ std::future<KernelSpace> prepare_process() {
     }
     constexpr int niceness = -10;
     setpriority(PRIO_PROCESS, 0, niceness);
-    return std::async(std::launch::async, KernelSpace::of_running_kernel);
+    return std::async(std::launch::async, KernelSpace::of_running_kernel, real_path(vmlinux));
 }
 
 constexpr const char* first_pid_namespace = "pid:[4026531836]";
@@ -42,6 +62,8 @@ PipelineOptions pipeline_options(const RecorderOptions& options, const Target& t
         .command_lines = options.capture.command_lines,
         .sees_every_pid = own_pid_namespace() == first_pid_namespace,
         .stack_depth = options.capture.stack_depth,
+        .images = filter_paths(options),
+        .timing_event = timing_event(driver.events),
     };
 }
 
@@ -77,18 +99,29 @@ Recorder::Recorder(RecorderOptions options, Target target, ImageStore images, Cp
     : options_(std::move(options)),
       target_(std::move(target)),
       cpu_meter_(std::move(cpu_meter)),
-      kernel_(prepare_process()),
+      kernel_(prepare_process(options_.vmlinux)),
       pump_(options_.capture, target_),
+      driver_(pump_.info()),
+      log_(options_.log_topics),
       pipeline_(pipeline_options(options_, target_, driver()),
-                {read_process, list_tasks, find_cgroup_tree(), kernel_.get()}),
+                {read_process, list_tasks, find_cgroup_tree(), take_kernel()}),
       keeper_(std::move(images), options_.keep),
       recording_(describe_recording(options_, target_, driver())) {
+    log_.tell_of(driver_);
     const bool sees_all = target_.scope == Scope::machine || target_.scope == Scope::cgroup;
     pipeline_.adopt(sees_all ? list_processes() : target_.pids);
 
     // A task that began during the scan is both in /proc and in the records. Settle that before any is
     // described.
     process(take_reading().time);
+}
+
+KernelSpace Recorder::take_kernel() {
+    KernelSpace kernel = kernel_.get();
+    if (!kernel.vmlinux_problem().empty()) {
+        driver_.warnings.push_back({"vmlinux-not-used", kernel.vmlinux_problem()});
+    }
+    return kernel;
 }
 
 void Recorder::expect_command(const Arguments& command) {
@@ -202,6 +235,7 @@ void Recorder::store_window(Reading reading) {
     }
     Harvest harvest = pipeline_.harvest();
     harvest.tables.contents = keeper_.take_results();
+    log_.tell_of(harvest);
     output_->write(std::move(harvest), windows_.cut(std::move(reading), sampling_));
 }
 

@@ -5,6 +5,7 @@
 #include "daemon/capture/ring_pump.h"
 #include "daemon/session/recorder_options.h"
 #include "daemon/session/session_output.h"
+#include "daemon/session/verbose_log.h"
 #include "daemon/session/window_clock.h"
 #include "libop/base/tool.h"
 
@@ -18,7 +19,7 @@ public:
     /// Follows tasks from here on, but does not sample. Throws if the kernel will not have it.
     Recorder(RecorderOptions options, Target target, ImageStore images, CpuMeter cpu_meter);
 
-    [[nodiscard]] const DriverInfo& driver() const { return pump_.info(); }
+    [[nodiscard]] const DriverInfo& driver() const { return driver_; }
 
     /// For a command: what the target's process is about to exec, and later how it ended.
     void expect_command(const Arguments& command);
@@ -45,6 +46,7 @@ public:
     [[nodiscard]] std::string write_error() const { return output_ ? output_->totals().write_error : ""; }
 
 private:
+    [[nodiscard]] KernelSpace take_kernel();
     [[nodiscard]] Reading take_reading();
     /// Up to a time, or by default as far as is safe.
     void process(std::optional<Nanoseconds> until);
@@ -55,6 +57,8 @@ private:
     CpuMeter cpu_meter_;
     std::future<KernelSpace> kernel_;  ///< Loaded while the driver opens, as both take a while.
     RingPump pump_;
+    DriverInfo driver_;
+    VerboseLog log_;
     Pipeline pipeline_;
     ImageKeeper keeper_;
     RecordBatch batch_;

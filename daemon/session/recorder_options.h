@@ -10,6 +10,9 @@ struct RecorderOptions {
     CaptureOptions capture;
     Separation separation;
     KeepOptions keep;
+    std::string vmlinux;              ///< A full path, or empty.
+    std::vector<std::string> images;  ///< The filter: full paths, or labels of kernel code. Empty for all.
+    std::vector<std::string> log_topics;
 
     friend bool operator==(const RecorderOptions&, const RecorderOptions&) = default;
 };

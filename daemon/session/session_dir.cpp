@@ -3,11 +3,14 @@
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
+#include "libop/base/tool.h"
 #include "libop/store/layout.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+
+#include <algorithm>
 
 namespace op {
 namespace {
@@ -29,6 +32,13 @@ UniqueFd open_lock(const Directory& folder) {
         throw os_error(fmt::format("cannot write to the folder {}", folder.path()), error.error_number(),
                        "Choose a folder that you can write to, with --session-dir.");
     }
+}
+
+bool is_oprofiles(const Directory& sessions, const std::string& name) {
+    const auto holds = [&](std::string_view entry) {
+        return faccessat(sessions.fd(), fmt::format("{}/{}", name, entry).c_str(), F_OK, AT_EACCESS) == 0;
+    };
+    return holds("{root}") || holds("{kern}");
 }
 
 }  // namespace
@@ -78,6 +88,19 @@ std::optional<int> RecorderLock::holder(const Directory& folder) {
     return held ? std::optional(pid_in(file.get())) : std::nullopt;
 }
 
+bool RecorderLock::appears_held(const std::string& folder_path) {
+    struct stat status{};
+    if (stat(fmt::format("{}/{}", folder_path, lock_name).c_str(), &status) != 0) {
+        return false;
+    }
+    // By inode alone: on btrfs and overlayfs, the device there is not the one that stat() gives.
+    const std::string inode = fmt::format(":{} 0 EOF", status.st_ino);
+    const std::string locks = read_file("/proc/locks").value_or("");
+    return std::ranges::any_of(split(locks, '\n'), [&](std::string_view line) {
+        return line.ends_with(inode) && line.find("OFDLCK") != std::string_view::npos;
+    });
+}
+
 SessionDir::SessionDir(const std::string& path) : folder_(Directory::create(path)), lock_(folder_) {}
 
 Directory SessionDir::sessions() const {
@@ -87,7 +110,8 @@ Directory SessionDir::sessions() const {
 void SessionDir::check_access() const {
     const Directory folder = sessions();
     for (const char* name : {".", layout::current_session, layout::previous_session}) {
-        if (folder.find_folder(name) && faccessat(folder.fd(), name, W_OK, AT_EACCESS) != 0) {
+        if (folder.find_folder(name) && !is_oprofiles(folder, name) &&
+            faccessat(folder.fd(), name, W_OK, AT_EACCESS) != 0) {
             throw os_error("cannot write to the folder " + folder.path_of(name));
         }
     }
@@ -97,7 +121,22 @@ ImageStore SessionDir::image_store() const {
     return ImageStore(folder_.make_folder(layout::images));
 }
 
+void SessionDir::set_aside_if_oprofiles(const std::string& name) const {
+    const Directory folder = sessions();
+    if (!is_oprofiles(folder, name)) {
+        return;
+    }
+    std::string new_name = "oprofile-" + name;
+    for (int number = 2; folder.contains(new_name); ++number) {
+        new_name = fmt::format("oprofile-{}-{}", name, number);
+    }
+    folder.rename(name, new_name);
+    notice(fmt::format("{0} was recorded by OProfile, and is kept as {1}; report on it with session:{1}",
+                       folder.path_of(name), new_name));
+}
+
 Directory SessionDir::current() const {
+    set_aside_if_oprofiles(layout::current_session);
     return sessions().make_folder(layout::current_session);
 }
 
@@ -108,6 +147,7 @@ bool SessionDir::has_current() const {
 
 /// Renames first, so that no report ever sees half a session.
 void SessionDir::discard(const std::string& name) const {
+    set_aside_if_oprofiles(name);
     const std::string doomed = ".discarded";
     sessions().remove(doomed);
     if (sessions().contains(name)) {
@@ -121,6 +161,7 @@ void SessionDir::discard_current() const {
 }
 
 void SessionDir::make_current_previous() const {
+    set_aside_if_oprofiles(layout::current_session);
     if (has_current()) {
         discard(layout::previous_session);
         sessions().rename(layout::current_session, layout::previous_session);
@@ -149,6 +190,9 @@ void SessionDir::check_save_name(const std::string& name) const {
 void SessionDir::save_current(const std::string& name) const {
     check_save_name(name);
     sessions().rename(layout::current_session, name);
+    if (is_oprofiles(sessions(), name)) {
+        notice(fmt::format("that session was recorded by OProfile; report on it with session:{}", name));
+    }
 }
 
 }  // namespace op

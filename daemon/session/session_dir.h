@@ -24,13 +24,17 @@ public:
     /// The pid that holds the lock, if any does. 0 if it has not written its pid yet.
     [[nodiscard]] static std::optional<int> holder(const Directory& folder);
 
+    /// For a user who may not open the lock: whether the kernel lists it as held.
+    [[nodiscard]] static bool appears_held(const std::string& folder_path);
+
 private:
     const Directory* folder_;
     UniqueFd file_;
     bool was_stale_ = false;
 };
 
-/// Holds the lock, so only one exists for a folder at a time.
+/// Holds the lock, so only one exists for a folder at a time. A session that OProfile wrote is never added
+/// to or deleted: it is renamed, with a notice.
 class SessionDir {
 public:
     /// Creates the folder if need be.
@@ -56,6 +60,7 @@ public:
     void save_current(const std::string& name) const;
 
 private:
+    void set_aside_if_oprofiles(const std::string& name) const;
     void discard(const std::string& name) const;
 
     Directory folder_;

@@ -50,7 +50,9 @@ void keep_file(const TrackedImage& image, const ImageStore& store, const KeepOpt
     } else {
         content.problem = overwritten;
     }
-    content.symbols_hash = keep_debug_symbols(*elf, image, store);
+    if (image.symbol_table.empty()) {
+        content.symbols_hash = keep_debug_symbols(*elf, image, store);
+    }
 }
 
 }  // namespace
@@ -59,10 +61,11 @@ ImageContent keep_image(const KeepRequest& request, const ImageStore& store, con
     const TrackedImage& image = *request.image;
     ImageContent content{.image = request.id, .problem = image.problem};
     try {
+        if (!image.symbol_table.empty()) {
+            content.hash = content.symbols_hash = store.store_symbols(image.symbol_table);
+        }
         if (image.file) {
             keep_file(image, store, options, content);
-        } else if (!image.symbol_table.empty()) {
-            content.hash = content.symbols_hash = store.store_symbols(image.symbol_table);
         }
     } catch (const std::exception& error) {
         content.problem = fmt::format("it could not be kept ({})", error.what());

@@ -1,6 +1,8 @@
 #include "daemon/track/kernel_space.h"
 
 #include "daemon/capture/records.h"
+#include "daemon/track/vmlinux.h"
+#include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
@@ -12,8 +14,6 @@
 
 namespace op {
 namespace {
-
-constexpr const char* kernel_name = "kallsyms";  // As in OProfile.
 
 /// Each module's name, size and address.
 std::string module_layout(std::string_view modules) {
@@ -28,7 +28,7 @@ std::string module_layout(std::string_view modules) {
 
 std::shared_ptr<TrackedImage> nameless_image(bool addresses_hidden) {
     auto image = std::make_shared<TrackedImage>();
-    image->info = {.kind = ImageKind::kernel, .path = addresses_hidden ? kernel_name : "[kernel code]"};
+    image->info = {.kind = ImageKind::kernel, .path = addresses_hidden ? kernel_image_name : "[kernel code]"};
     if (addresses_hidden) {
         image->problem =
             "/proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2";
@@ -41,16 +41,38 @@ std::shared_ptr<TrackedImage> nameless_image(bool addresses_hidden) {
 
 }  // namespace
 
-KernelSpace::KernelSpace(Reader read) : read_(std::move(read)) {
+KernelSpace::KernelSpace(Reader read, std::string vmlinux)
+    : read_(std::move(read)), vmlinux_(std::move(vmlinux)) {
     load(0);
     nameless_ = nameless_image(core_ == nullptr);
+    if (core_ == nullptr && !vmlinux_.empty()) {
+        vmlinux_problem_ = "--vmlinux is not used: the kernel's addresses are hidden from this user";
+    }
 }
 
-KernelSpace KernelSpace::of_running_kernel() {
+KernelSpace KernelSpace::of_running_kernel(const std::string& vmlinux) {
     // Reading kallsyms takes a tenth of a second, which is wasted if the kernel cannot be sampled.
-    return KernelSpace([wanted = may_sample_kernel()](std::string_view name) {
-        return wanted ? read_file(fmt::format("/proc/{}", name)).value_or("") : "";
-    });
+    return KernelSpace(
+        [wanted = may_sample_kernel()](std::string_view name) {
+            return wanted ? read_file(fmt::format("/proc/{}", name)).value_or("") : "";
+        },
+        vmlinux);
+}
+
+std::shared_ptr<TrackedImage> KernelSpace::image_of(const KernelUnit& unit) {
+    if (unit.module.empty() && !vmlinux_.empty() && vmlinux_problem_.empty()) {
+        try {
+            return core_ != nullptr ? core_ : vmlinux_image(vmlinux_, running_kernel_build_id(), unit);
+        } catch (const Error& error) {
+            vmlinux_problem_ = vmlinux_is_not_used(error.what());
+        }
+    }
+    auto image = std::make_shared<TrackedImage>();
+    image->info = {.kind = ImageKind::kernel,
+                   .path = unit.module.empty() ? kernel_image_name : fmt::format("[{}]", unit.module),
+                   .load_address = unit.base};
+    image->symbol_table = encode_symbols(unit.symbols);
+    return image;
 }
 
 void KernelSpace::load(Nanoseconds since) {
@@ -58,11 +80,7 @@ void KernelSpace::load(Nanoseconds since) {
     modules_ = module_layout(modules);
     MappingSet space;
     for (const KernelUnit& unit : parse_kallsyms(read_("kallsyms"), modules)) {
-        auto image = std::make_shared<TrackedImage>();
-        image->info = {.kind = ImageKind::kernel,
-                       .path = unit.module.empty() ? kernel_name : fmt::format("[{}]", unit.module),
-                       .load_address = unit.base};
-        image->symbol_table = encode_symbols(unit.symbols);
+        std::shared_ptr<TrackedImage> image = image_of(unit);
         // Where another module lay, samples from before now cannot be told from that one's.
         const Mapping* old = space_.find(unit.base);
         const bool is_same =
@@ -70,8 +88,8 @@ void KernelSpace::load(Nanoseconds since) {
         image = is_same ? old->image : image;
         for (const KernelRange& range : unit.ranges) {
             const bool replaces = !is_same && space_.find(range.start) != nullptr;
-            space.add(
-                {range.start, range.end, FileOffset{range.start - unit.base}, image, replaces ? since : 0});
+            space.add({range.start, range.end, FileOffset{range.start - image->info.load_address}, image,
+                       replaces ? since : 0});
         }
         if (unit.module.empty()) {
             core_ = image;

@@ -10,6 +10,8 @@
 
 namespace op {
 
+inline constexpr const char* kernel_image_name = "kallsyms";  ///< As in OProfile.
+
 struct ImageLocation {
     const std::shared_ptr<TrackedImage>* image = nullptr;
     FileOffset offset;
@@ -24,8 +26,12 @@ public:
     /// Gives the text of "kallsyms" or "modules".
     using Reader = std::function<std::string(std::string_view name)>;
 
-    explicit KernelSpace(Reader read);
-    static KernelSpace of_running_kernel();
+    /// `vmlinux` names the kernel's ELF file, if it is to be used.
+    explicit KernelSpace(Reader read, std::string vmlinux = {});
+    static KernelSpace of_running_kernel(const std::string& vmlinux);
+
+    /// Empty unless that file was named and cannot be used.
+    [[nodiscard]] const std::string& vmlinux_problem() const { return vmlinux_problem_; }
 
     /// Valid until the next call.
     [[nodiscard]] ImageLocation locate(RuntimeAddress address, Nanoseconds time);
@@ -35,9 +41,12 @@ public:
 
 private:
     void load(Nanoseconds since);
+    std::shared_ptr<TrackedImage> image_of(const KernelUnit& unit);
     void follow_changes(Nanoseconds time);
 
     Reader read_;
+    std::string vmlinux_;
+    std::string vmlinux_problem_;
     MappingSet space_;
     BpfPrograms bpf_programs_;
     std::shared_ptr<TrackedImage> core_;

@@ -42,4 +42,6 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/task_table.h \
 	daemon/track/task_tracker.cpp \
 	daemon/track/task_tracker.h \
-	daemon/track/tracked_image.h
+	daemon/track/tracked_image.h \
+	daemon/track/vmlinux.cpp \
+	daemon/track/vmlinux.h

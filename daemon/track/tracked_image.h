@@ -17,9 +17,9 @@ struct TrackedImage {
     ImageInfo info;
     UniqueFd file;  ///< The very file that was mapped.
     bool is_elf = false;
-    std::size_t head_hash = 0;    ///< Of its first page, which has the build ID.
-    std::string symbol_table;     ///< Encoded for the image store; for code that has no file.
-    std::string problem;          ///< Why there is neither, as a clause.
+    std::size_t head_hash = 0;  ///< Of its first page, which has the build ID.
+    std::string symbol_table;   ///< Encoded for the image store; for kernel code, and code that has no file.
+    std::string problem;        ///< Why there is neither, as a clause.
     std::uint32_t mapped_by = 0;  ///< A pid through which its debug file may be found.
 
     std::string anonymous_name;               ///< Such as "anon" or "[heap]".

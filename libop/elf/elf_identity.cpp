@@ -1,5 +1,6 @@
 // The parts of ElfFile that say which file it is.
 #include "libop/base/file_io.h"
+#include "libop/elf/build_id.h"
 #include "libop/elf/byte_cursor.h"
 #include "libop/elf/elf_file.h"
 
@@ -33,6 +34,8 @@ std::vector<NoteArea> note_areas(const ElfFile& file) {
     return areas;
 }
 
+}  // namespace
+
 std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
     ByteCursor cursor(notes);
     const auto skip_padding = [&] { cursor.take((cursor.rest().size() - notes.size()) % alignment); };
@@ -51,8 +54,6 @@ std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
     }
     return {};
 }
-
-}  // namespace
 
 std::string ElfFile::build_id() const {
     std::uint64_t allowance = most_note_bytes;

@@ -1,4 +1,5 @@
 libop_libop_a_SOURCES += \
+	libop/elf/build_id.h \
 	libop/elf/byte_cursor.h \
 	libop/elf/debug_file.cpp \
 	libop/elf/debug_file.h \

@@ -33,9 +33,15 @@ std::uint64_t count_in(const StoredRecording& recording, std::string_view group)
     return Accounts{.counters = recording.counters}.count(group);
 }
 
+/// What --image left out explains CPU time as well as what was stored.
+EventSum taken_of(const StoredRecording& recording, std::size_t event) {
+    return {recording.sampled[event].samples + count_in(recording, "filtered.samples"),
+            recording.sampled[event].weight + count_in(recording, "filtered.weight")};
+}
+
 /// A CPU's speed varies, so cycles are held against those that were counted, not against a clock rate.
 double share_explained_by_cycles(const StoredRecording& recording, std::size_t event, double all_charged) {
-    const EventSum& sampled = recording.sampled[event];
+    const EventSum sampled = taken_of(recording, event);
     const EventTotal& total = recording.event_totals[event];
     if (recording.scope != Scope::machine && recording.driver == "perf" && total.count != 0) {
         return real(sampled.weight) / real(total.count) * std::min(1.0, real(total.running) / all_charged);
@@ -47,19 +53,16 @@ double share_explained_by_cycles(const StoredRecording& recording, std::size_t e
 }
 
 std::optional<Coverage> coverage_of(const StoredRecording& recording) {
-    auto event = std::ranges::find(recording.events, "ns", &EventInfo::unit);
-    if (event == recording.events.end()) {
-        event = std::ranges::find(recording.events, "cycles", &EventInfo::unit);
-    }
-    if (event == recording.events.end() || !recording.charged) {
+    const std::size_t index = timing_event(recording.events);
+    if (index == recording.events.size() || !recording.charged) {
         return std::nullopt;
     }
-    const auto index = static_cast<std::size_t>(event - recording.events.begin());
+    const EventInfo* event = &recording.events[index];
     const double all = real(recording.charged->user + recording.charged->system);
     Coverage coverage{
         .charged = real((event->user ? recording.charged->user : 0) +
                         (event->kernel ? recording.charged->system : 0)),
-        .explained = real(recording.sampled[index].weight),
+        .explained = real(taken_of(recording, index).weight),
         .period = real(event->count),
         .user_time_only = !event->kernel,
     };
@@ -136,6 +139,14 @@ std::optional<double> Accounts::explained_percent() const {
 std::optional<double> Accounts::whole_stacks_percent() const {
     const double all = real(whole_stacks()) + real(count(counter_group::truncated));
     return all == 0 ? std::nullopt : std::optional(std::floor(1000 * real(whole_stacks()) / all) / 10);
+}
+
+std::size_t timing_event(std::span<const EventInfo> events) {
+    auto event = std::ranges::find(events, "ns", &EventInfo::unit);
+    if (event == events.end()) {
+        event = std::ranges::find(events, "cycles", &EventInfo::unit);
+    }
+    return static_cast<std::size_t>(event - events.begin());
 }
 
 Accounts accounts_of(std::span<const StoredRecording> recordings) {

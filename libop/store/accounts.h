@@ -20,13 +20,18 @@ struct Accounts {
     [[nodiscard]] std::uint64_t count(std::string_view group) const;
     /// "ring-full: 3, backlog: 1"
     [[nodiscard]] std::string reasons(std::string_view group) const;
-    [[nodiscard]] std::uint64_t taken() const { return stored + count(counter_group::lost); }
+    /// Samples that the recorder's --image left out.
+    [[nodiscard]] std::uint64_t filtered() const { return count("filtered.samples"); }
+    [[nodiscard]] std::uint64_t taken() const { return stored + filtered() + count(counter_group::lost); }
     [[nodiscard]] std::optional<double> explained_percent() const;
 
     [[nodiscard]] std::uint64_t whole_stacks() const { return count("stacks.whole"); }
     /// In tenths, rounded down, so that only all are 100. Empty if no stack was recorded.
     [[nodiscard]] std::optional<double> whole_stacks_percent() const;
 };
+
+/// The index of the event that is held against CPU time, or the number of events if none measures it.
+[[nodiscard]] std::size_t timing_event(std::span<const EventInfo> events);
 
 /// The recordings' samples must have been read.
 [[nodiscard]] Accounts accounts_of(std::span<const StoredRecording> recordings);

@@ -17,8 +17,9 @@ std::vector<SampledFunction> sampled_functions(const Profile& profile, Omissions
     std::vector<SampledFunction> functions(profile.functions.id_limit());
     for (const Entry& entry : profile.entries) {
         const Place& place = profile.places[entry.place];
-        const ImageKind kind = profile.session.images[place.image].kind;
-        if ((kind != ImageKind::file && kind != ImageKind::vdso) ||
+        const Image& image = profile.session.images[place.image];
+        const bool is_vmlinux = image.kind == ImageKind::kernel && !image.build_id.empty();
+        if ((image.kind != ImageKind::file && image.kind != ImageKind::vdso && !is_vmlinux) ||
             profile.functions[place.function].name.empty()) {
             omitted.add(place.image, entry.count.samples);
             continue;
@@ -186,10 +187,10 @@ std::vector<std::string> assembly_listing(Layout layout, const AnnotateOptions& 
     }
     std::vector<std::string> parts = listings.take(functions);
     if (parts.empty()) {
-        throw Error(
-            "there is no machine code to show for the samples in " + omitted.images(),
-            "A session has no bytes for the kernel and JIT code, and no bounds for code without a name.\n"
-            "opreport --details lists their sampled addresses.");
+        throw Error("there is no machine code to show for the samples in " + omitted.images(),
+                    "A session has no bytes for JIT code or, without --vmlinux, for the kernel, and no "
+                    "bounds for code without a name.\n"
+                    "opreport --details lists their sampled addresses.");
     }
     omitted.announce("have no machine code in the session, or lie in no known function,");
     if (listings.undecoded_samples() > 0) {

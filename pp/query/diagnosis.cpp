@@ -101,6 +101,10 @@ std::string suggest_path(const std::string& name, const std::vector<std::string>
 }  // namespace
 
 Error explain_empty_session(const Session& session) {
+    if (const std::uint64_t filtered = accounts_of(session.recordings).filtered(); filtered > 0) {
+        return no_samples(fmt::format("{} were taken, but the recorder's --image left them out", filtered),
+                          "'opcontrol --status' shows the filter, and 'opcontrol --image=all' clears it.");
+    }
     if (const std::uint64_t lost = session.counted(counter_group::lost); lost > 0) {
         return no_samples(fmt::format("all {} were lost ({})", lost, loss_reasons(session)),
                           "Record again with a lower --frequency, and with room on the disk.");
@@ -171,6 +175,11 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
                                          "missing or inferred, and {} samples are unattributed",
                                          accounts.reasons(counter_group::lost_records),
                                          accounts.count(counter_group::unattributed))});
+    }
+    if (const std::uint64_t filtered = accounts_of(session.recordings).filtered(); filtered > 0) {
+        session.warn(
+            {"filtered",
+             fmt::format("{} samples of other images were left out by the recorder's --image", filtered)});
     }
     for (const StoredRecording& recording : session.recordings) {
         if (std::optional<Warning> warning = check_coverage(recording, session.warnings)) {

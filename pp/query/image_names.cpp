@@ -103,6 +103,8 @@ ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inline
         }
     } else if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
         open_file(image);
+    } else if (image.kind == ImageKind::kernel && !image.build_id.empty()) {
+        open_vmlinux(image);
     } else if (image.kind == ImageKind::kernel || image.kind == ImageKind::anonymous) {
         open_table(image);
     }
@@ -133,6 +135,20 @@ void ImageNames::open_file(const Image& image) {
     }
     elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path, .ask_servers = true},
                  std::move(debug_symbols).value_or(std::vector<Symbol>{}));
+}
+
+void ImageNames::open_vmlinux(const Image& image) {
+    std::string reason;
+    UniqueFd file = open_kept_copy(image, reason);
+    file = file ? std::move(file) : open_original(image, reason);
+    if (std::unique_ptr<ElfFile> elf = file ? ElfFile::open(std::move(file)) : nullptr) {
+        elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path, .ask_servers = true});
+        return;
+    }
+    warning_ = Warning{
+        "no-lines",
+        fmt::format("no source lines for {}, and its names are those of kallsyms: {}", image.path, reason)};
+    open_table(image);
 }
 
 void ImageNames::open_table(const Image& image) {

@@ -37,6 +37,7 @@ public:
 
 private:
     void open_file(const Image& image);
+    void open_vmlinux(const Image& image);
     void open_table(const Image& image);
 
     bool inlined_at_;

@@ -112,6 +112,7 @@ void write_event(JsonWriter& json, const Profile& profile, std::uint32_t index) 
 void write_accounts(JsonWriter& json, const Accounts& accounts) {
     json.member("taken", accounts.taken());
     json.member("stored", accounts.stored);
+    json.member("filtered", accounts.filtered());
     json.member("lost", accounts.count(counter_group::lost));
     json.member("throttled", accounts.count(counter_group::throttled));
     json.member("unattributed", accounts.count(counter_group::unattributed));

@@ -25,6 +25,9 @@ void write_stats(const Session& session, Output& output) {
     line("Samples taken", accounts.taken());
     line("  attributed", accounts.stored - std::min(accounts.stored, unattributed));
     group("  unattributed", counter_group::unattributed);
+    if (accounts.filtered() != 0) {
+        line("  left out by --image", accounts.filtered());
+    }
     group("  lost", counter_group::lost);
     group("Samples throttled", counter_group::throttled);
     group("Other records lost", counter_group::lost_records);

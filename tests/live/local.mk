@@ -25,6 +25,7 @@ EXTRA_DIST += \
 	tests/live/test_opannotate.py \
 	tests/live/test_opannotate_views.py \
 	tests/live/test_opcontrol_actions.py \
+	tests/live/test_opcontrol_scripts.py \
 	tests/live/test_opcontrol_settings.py \
 	tests/live/test_operf.py \
 	tests/live/test_opreport.py \
@@ -36,7 +37,8 @@ EXTRA_DIST += \
 	tests/live/test_task_lives.py \
 	tests/live/test_tasks.py \
 	tests/live/test_tree_report.py \
-	tests/live/test_unwinding.py
+	tests/live/test_unwinding.py \
+	tests/live/test_vmlinux.py
 
 check_PROGRAMS += tests/live/compare-unwinders
 tests_live_compare_unwinders_SOURCES = tests/live/compare_unwinders.cpp

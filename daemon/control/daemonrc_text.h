@@ -1,0 +1,18 @@
+// The syntax of daemonrc. A shell once read it, and people edit it, but nothing in it is expanded or run.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace op {
+
+/// Calls `apply` for each KEY=value line, with the key in capitals. Throws for a bad line, or for one at
+/// which `apply` throws, naming it by number in `file_name`.
+void read_assignments(std::string_view bytes, const std::string& file_name,
+                      const std::function<void(const std::string& key, const std::string& value)>& apply);
+
+/// Throws for a value that a line cannot hold.
+[[nodiscard]] std::string format_assignment(std::string_view key, const std::string& value);
+
+}  // namespace op

@@ -1,0 +1,20 @@
+// The settings as opcontrol tells of them, for --status and at a start.
+#pragma once
+
+#include "daemon/control/settings.h"
+
+namespace op {
+
+/// The events as they were given, with the counts that the frequency works out to.
+[[nodiscard]] std::vector<EventSpec> events_to_show(const Settings& settings);
+
+/// OProfile's lines, then one for each other setting that is not at its default. The driver is left out.
+[[nodiscard]] std::vector<std::string> status_lines(const Settings& settings);
+
+/// Empty if the choice is left to opkin.
+[[nodiscard]] std::string chosen_driver_line(const CaptureOptions& capture);
+
+/// Settings outlive the command that made them, so a start names those that are not the defaults.
+void announce_settings(const Settings& settings);
+
+}  // namespace op

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace op {
+
+/// The build ID among raw ELF notes, such as those of /sys/kernel/notes. Empty if there is none.
+[[nodiscard]] std::string build_id_among(std::string_view notes, std::uint64_t alignment = 4);
+
+}  // namespace op
