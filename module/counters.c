@@ -59,6 +59,23 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 		opkin_count_missed(1);
 }
 
+/*
+ * A CPU's context that was given only cgroup events is inactive until its next cgroup switch. A counter that
+ * is enabled before then never runs on Linux 6.12, where that switch schedules only the PMUs of cgroup
+ * events. Adding any enabled event makes the context active, for as long as it holds ours.
+ */
+static int activate_context(unsigned int cpu)
+{
+	struct perf_event_attr attributes = {
+		.size = sizeof(attributes),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+	};
+	struct perf_event *event = perf_event_create_kernel_counter(&attributes, cpu, NULL, NULL, NULL);
+
+	return IS_ERR(event) ? PTR_ERR(event) : perf_event_release_kernel(event);
+}
+
 static int create_counter(unsigned int cpu, unsigned int index)
 {
 	const struct opkin_event *wanted = &opkin_session.config.events[index];
@@ -82,7 +99,7 @@ static int create_counter(unsigned int cpu, unsigned int index)
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 	counter->event = event;
-	return 0;
+	return is_sampling ? 0 : activate_context(cpu);
 }
 
 static void add_counts(struct opkin_totals *totals, unsigned int cpu)
