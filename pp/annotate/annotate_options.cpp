@@ -55,7 +55,12 @@ void add_appearance_options(std::vector<Option>& options, AppearanceOptions& app
     options.push_back(
         {"context", 0, "N", "only hot lines, with N on each side (on a terminal, 3)", set_context});
     options.push_back({"all", 0, "", "whole files and functions, even on a terminal", set_all});
-    options.push_back({"color", 0, "[WHEN]", "heat colours: auto, always or never", set_colour});
+    options.push_back({"color",
+                       0,
+                       "[WHEN]",
+                       "heat colours: auto, always or never",
+                       set_colour,
+                       {"auto", "always", "never"}});
 }
 
 void check(const AnnotateOptions& options) {
@@ -87,11 +92,9 @@ Command describe(AnnotateOptions& options) {
          set_flag(options.assembly)},
         {"inlined-at", 0, "", "charge inlined code to the line that calls it",
          set_flag(options.query.inlined_at)},
-        {"syntax", 0, "NAME", "of assembly: att or intel",
-         [&options](const std::string& text) {
-             options.syntax = static_cast<Syntax>(choice_argument("--syntax", text, {"att", "intel"}));
-         }},
-        {"objdump-params", 0, "ARGS", "'-M intel' is --syntax=intel; others are ignored",
+        one_of({"syntax", 0, "NAME", "of assembly: att or intel"}, {"att", "intel"},
+               [&options](std::size_t choice) { options.syntax = static_cast<Syntax>(choice); }),
+        {"objdump-params", 0, "ARGS", "'-M intel' is --syntax=intel; others get a notice",
          [&options](const std::string& text) { apply_objdump_parameters(text, options.syntax); }},
         {"output-dir", 'o', "DIR", "write each file there, under its full path",
          set_text(options.output_dir)},

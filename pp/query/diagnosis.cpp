@@ -194,6 +194,9 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
             session.warn({"unmatched-filter", fmt::format("no image in the session matches '{}'", name)});
         }
     }
+    for (const std::uint64_t cpu : tally.idle_cpus) {
+        session.warn({"unmatched-filter", fmt::format("no sample was taken on CPU {}", cpu)});
+    }
     for (const std::string& item : selection.unmatched_items()) {
         session.warn({"unmatched-filter", fmt::format("nothing in the session matches '{}'", item)});
     }

@@ -6,29 +6,32 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 namespace op {
 namespace {
 
-void add_merging(Merging& merge, std::string_view list) {
-    const std::vector<std::string> words{"cpu", "tid", "tgid", "unitmask", "lib", "library", "all"};
-    for (const std::size_t choice : choice_list("--merge", list, words)) {
-        const std::string& word = words[choice];
-        merge.words.push_back(word);
-        const bool all = word == "all";
-        merge.processes |= all || word == "tgid";
-        merge.threads |= merge.processes || word == "tid";
-        merge.cpus |= all || word == "cpu";
-        merge.unit_masks |= all || word == "unitmask";
-        merge.applications |= all || word.starts_with("lib");
-    }
+void add_merging(Merging& merge, const std::string& word) {
+    merge.words.push_back(word);
+    const bool all = word == "all";
+    merge.processes |= all || word == "tgid";
+    merge.threads |= merge.processes || word == "tid";
+    merge.cpus |= all || word == "cpu";
+    merge.unit_masks |= all || word == "unitmask";
+    merge.applications |= all || word.starts_with("lib");
 }
 
-Demangle parse_demangling(std::string_view word) {
-    constexpr std::array styles{Demangle::none, Demangle::normal, Demangle::smart};
-    return styles[choice_argument("--demangle", word, {"none", "normal", "smart"})];
+/// choice_argument() for each item of a list, which cannot be empty.
+std::vector<std::size_t> choice_list(std::string_view option, std::string_view list,
+                                     const std::vector<std::string>& choices) {
+    std::vector<std::string> items = split_list(list);
+    items.resize(std::max<std::size_t>(items.size(), 1));
+    std::vector<std::size_t> positions;
+    positions.reserve(items.size());
+    for (const std::string& item : items) {
+        positions.push_back(choice_argument(option, item, choices));
+    }
+    return positions;
 }
 
 std::function<void(const std::string&)> add_symbols(std::vector<std::string>& names) {
@@ -53,12 +56,17 @@ void add_query_options(std::vector<Option>& options, Query& query) {
         {"exclude-symbols", 'e', "LIST", "leave out these functions", add_symbols(query.excluded_symbols)},
         {"exclude-dependent", 'x', "", "only each application's own image",
          set_flag(query.exclude_dependent)},
-        {"separate", 0, "LIST", "file samples as if recorded so: none, lib, kernel, thread, cpu, all",
-         [&query](const std::string& list) { query.separation = parse_separation(list); }},
-        {"merge", 'm', "LIST", "sum over: cpu, tid, tgid, unitmask, lib, all",
-         [&query](const std::string& list) { add_merging(query.merge, list); }},
-        {"demangle", 'D', "MODE", "none, normal or smart",
-         [&query](const std::string& word) { query.demangling = parse_demangling(word); }},
+        {"separate",
+         0,
+         "LIST",
+         "file samples as if recorded so: none, lib, kernel, thread, cpu, all",
+         [&query](const std::string& list) { query.separation = parse_separation(list); },
+         {"none", "lib", "kernel", "thread", "cpu", "all"}},
+        some_of({"merge", 'm', "LIST", "sum over: cpu, tid, tgid, unitmask, lib, all"},
+                {"cpu", "tid", "tgid", "unitmask", "lib", "library", "all"},
+                [&query](std::size_t, const std::string& word) { add_merging(query.merge, word); }),
+        one_of({"demangle", 'D', "MODE", "none, normal or smart"}, {"none", "normal", "smart"},
+               [&query](std::size_t choice) { query.demangling = static_cast<Demangle>(choice); }),
         {"session-dir", 0, "DIR", "default: ./oprofile_data if present, else /var/lib/oprofile",
          set_text(query.session_dir)},
         {"verbose", 'V', "LIST", "accepted for old scripts; there is no debug output", excuse_verbosity},
@@ -66,16 +74,24 @@ void add_query_options(std::vector<Option>& options, Query& query) {
     options.insert(options.end(), shared.begin(), shared.end());
 }
 
-Grouping parse_grouping(std::string_view list) {
-    const std::vector<std::string> words{"process", "thread", "cpu", "cgroup"};
-    Grouping grouping;
-    for (const std::size_t choice : choice_list("--group-by", list, words)) {
-        grouping.thread |= words[choice] == "thread";
-        grouping.process |= grouping.thread || words[choice] == "process";
-        grouping.cpu |= words[choice] == "cpu";
-        grouping.cgroup |= words[choice] == "cgroup";
-    }
-    return grouping;
+Option one_of(Option option, std::vector<std::string> choices,
+              const std::function<void(std::size_t)>& choose) {
+    option.choices = std::move(choices);
+    option.apply = [name = "--" + option.name, words = option.choices, choose](const std::string& word) {
+        choose(choice_argument(name, word, words));
+    };
+    return option;
+}
+
+Option some_of(Option option, std::vector<std::string> choices,
+               const std::function<void(std::size_t, const std::string&)>& choose) {
+    option.choices = std::move(choices);
+    option.apply = [name = "--" + option.name, words = option.choices, choose](const std::string& list) {
+        for (const std::size_t choice : choice_list(name, list, words)) {
+            choose(choice, words[choice]);
+        }
+    };
+    return option;
 }
 
 double parse_threshold(std::string_view text) {
@@ -89,18 +105,6 @@ double parse_threshold(std::string_view text) {
                     "Give a percentage from 0 to 100, such as 0.5 or 15%.");
     }
     return value;
-}
-
-std::vector<std::size_t> choice_list(std::string_view option, std::string_view list,
-                                     const std::vector<std::string>& choices) {
-    std::vector<std::string> items = split_list(list);
-    items.resize(std::max<std::size_t>(items.size(), 1));
-    std::vector<std::size_t> positions;
-    positions.reserve(items.size());
-    for (const std::string& item : items) {
-        positions.push_back(choice_argument(option, item, choices));
-    }
-    return positions;
 }
 
 void refuse_with(std::string_view report, const std::vector<GivenOption>& others, const std::string& cure) {

@@ -9,14 +9,16 @@ namespace op {
 /// Appends options that fill in `query`.
 void add_query_options(std::vector<Option>& options, Query& query);
 
-[[nodiscard]] Grouping parse_grouping(std::string_view list);
-
 /// From "15" or "15%".
 [[nodiscard]] double parse_threshold(std::string_view text);
 
-/// choice_argument() for each item of a list, which cannot be empty.
-[[nodiscard]] std::vector<std::size_t> choice_list(std::string_view option, std::string_view list,
-                                                   const std::vector<std::string>& choices);
+/// `option`, made to take one of `choices` and to offer them for completion. `choose` gets its position.
+[[nodiscard]] Option one_of(Option option, std::vector<std::string> choices,
+                            const std::function<void(std::size_t)>& choose);
+
+/// Likewise for a list, which cannot be empty. `choose` gets the position and the word of each item.
+[[nodiscard]] Option some_of(Option option, std::vector<std::string> choices,
+                             const std::function<void(std::size_t, const std::string&)>& choose);
 
 /// Whether an option was given, and its name.
 using GivenOption = std::pair<bool, std::string_view>;

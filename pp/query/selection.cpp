@@ -73,12 +73,6 @@ bool fits_some_task(const Specification& specification, const Session& session) 
             std::ranges::any_of(session.tasks, [&](const Task& task) { return tasks.keeps(task.id); }));
 }
 
-bool fits_some_cpu(const Specification& specification, const Session& session) {
-    return std::ranges::any_of(session.recordings, [&](const Recording& recording) {
-        return specification.cpus.front() < recording.cpu_count || recording.cpu_count == 0;
-    });
-}
-
 /// An item that is alone in its list needs no mention: without it there is no report.
 std::vector<std::string> find_unmatched_items(const Specification& specification, const Session& session) {
     std::vector<std::string> unmatched;
@@ -99,7 +93,6 @@ std::vector<std::string> find_unmatched_items(const Specification& specification
     check("subtree", &Specification::subtrees, fits_some_task);
     check("comm", &Specification::comms, fits_some_task);
     check("cgroup", &Specification::cgroups, fits_some_task);
-    check("cpu", &Specification::cpus, fits_some_cpu);
     return unmatched;
 }
 

@@ -33,7 +33,7 @@ public:
 
     /// The names in the specification that fit no path in the session.
     [[nodiscard]] const std::vector<std::string>& unmatched_names() const { return unmatched_names_; }
-    /// Likewise for the items of its other lists, each as "tag:item".
+    /// Likewise for the items of its lists of events and tasks, each as "tag:item".
     [[nodiscard]] const std::vector<std::string>& unmatched_items() const { return unmatched_items_; }
 
 private:

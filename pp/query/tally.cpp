@@ -11,6 +11,7 @@ public:
           by_cpu_(detail.cpu),
           by_offset_(query.depth != Depth::images),
           by_stack_(query.stacks != Stacks::none) {
+        tally_.idle_cpus = query.specification.cpus;
         tally_.images.resize(session.images.id_limit());
         tally_.sampled_images.resize(session.images.id_limit());
         tally_.sampled_contexts.resize(session.contexts.id_limit());
@@ -29,6 +30,7 @@ public:
         for (const SampleRow& row : block.rows) {
             tally_.samples_read += row.samples;
             tally_.sampled_contexts[number_of(row.context)] = true;
+            std::erase(tally_.idle_cpus, row.cpu);
             if (!event_kept || row.samples == 0 || !selection_->keeps_cpu(row.cpu)) {
                 continue;
             }

@@ -37,8 +37,9 @@ struct Tally {
 
     std::uint64_t samples_read = 0;
     std::uint64_t samples_filed_elsewhere = 0;
-    std::vector<bool> sampled_images;    ///< By ImageId, kept or not.
-    std::vector<bool> sampled_contexts;  ///< By ContextId, kept or not.
+    std::vector<bool> sampled_images;      ///< By ImageId, kept or not.
+    std::vector<std::uint64_t> idle_cpus;  ///< Those that the specification names, and no row has.
+    std::vector<bool> sampled_contexts;    ///< By ContextId, kept or not.
 };
 
 /// `detail` says what owners must tell apart. Cgroups are added to `texts`.

@@ -9,11 +9,11 @@
 namespace op {
 namespace {
 
-void add_sort_keys(RowOrder& order, std::string_view list) {
-    for (const std::size_t key :
-         choice_list("--sort", list, {"sample", "image", "app-name", "symbol", "debug", "vma"})) {
-        order.keys.push_back(static_cast<SortKey>(key));
-    }
+void add_grouping(Grouping& grouping, const std::string& word) {
+    grouping.thread |= word == "thread";
+    grouping.process |= grouping.thread || word == "process";
+    grouping.cpu |= word == "cpu";
+    grouping.cgroup |= word == "cgroup";
 }
 
 void set_format(ReportOptions& options, Format format) {
@@ -46,8 +46,9 @@ Command describe(ReportOptions& options) {
         {"inlines", 0, "", "give inlined functions rows of their own", set_flag(query.inlines)},
         {"show-address", 'w', "", "show each function's address", set_flag(options.show_addresses)},
         {"accumulated", 'a', "", "show running totals", set_flag(options.accumulated)},
-        {"group-by", 0, "LIST", "split rows by: process, thread, cpu, cgroup",
-         [&query](const std::string& list) { query.group_by = parse_grouping(list); }},
+        some_of({"group-by", 0, "LIST", "split rows by: process, thread, cpu, cgroup"},
+                {"process", "thread", "cpu", "cgroup"},
+                [&query](std::size_t, const std::string& word) { add_grouping(query.group_by, word); }),
         {"callgraph", 'c', "", "each function's callers and callees", set_flag(options.call_graph)},
         {"inclusive", 0, "", "each function's own cost, and its total with all it called",
          set_flag(options.inclusive)},
@@ -56,11 +57,9 @@ Command describe(ReportOptions& options) {
          set_flag(options.bottom_up)},
         {"tree", 0, "", "the family tree of processes, with costs", set_flag(options.tree)},
         {"stats", 0, "", "account for every sample, and for the CPU time", set_flag(options.stats)},
-        {"format", 0, "FORMAT", "text, json, xml, or folded stacks for flame graphs",
-         [&options](const std::string& word) {
-             set_format(options, static_cast<Format>(
-                                     choice_argument("--format", word, {"text", "json", "folded", "xml"})));
-         }},
+        one_of({"format", 0, "FORMAT", "text, json, xml, or folded stacks for flame graphs"},
+               {"text", "json", "folded", "xml"},
+               [&options](std::size_t choice) { set_format(options, static_cast<Format>(choice)); }),
         {"xml", 'X', "", "the same as --format=xml",
          [&options](const std::string&) { set_format(options, Format::xml); }},
         {"output-file", 'o', "FILE", "write the report there", set_text(options.output_file)},
@@ -69,8 +68,11 @@ Command describe(ReportOptions& options) {
              options.threshold = parse_threshold(text);
              options.has_threshold = true;
          }},
-        {"sort", 's', "LIST", "by: sample, image, app-name, symbol, debug, vma",
-         [&options](const std::string& list) { add_sort_keys(options.order, list); }},
+        some_of({"sort", 's', "LIST", "by: sample, image, app-name, symbol, debug, vma"},
+                {"sample", "image", "app-name", "symbol", "debug", "vma"},
+                [&options](std::size_t key, const std::string&) {
+                    options.order.keys.push_back(static_cast<SortKey>(key));
+                }),
         {"reverse-sort", 'r', "", "reverse the order", set_flag(options.order.reversed)},
         {"global-percent", '%', "", "nested rows as shares of the grand total",
          set_flag(options.global_percent)},
@@ -178,15 +180,14 @@ void mention_idle_options(const ReportOptions& options) {
     } else if (options.format == Format::folded) {
         ignore_in("folded stacks", {global});
     } else if (options.tree || options.stats) {
+        const bool filters = !query.included_symbols.empty() || !query.excluded_symbols.empty();
         ignore_in(options.tree ? "--tree" : "--stats",
                   {sort,
                    reverse,
-                   accumulated,
                    global,
-                   {query.depth == Depth::functions && query.included_symbols.empty() &&
-                        query.excluded_symbols.empty(),
-                    "--symbols"},
-                   {query.depth == Depth::addresses, "--details"},
+                   {query.depth != Depth::images &&
+                        (!filters || options.accumulated || options.show_addresses || options.show_lines),
+                    "an option for tables of functions, such as --symbols,"},
                    {threshold.first && !options.tree, threshold.second},
                    {query.group_by.any() && !options.tree, "--group-by"}});
     } else if (query.depth == Depth::images) {

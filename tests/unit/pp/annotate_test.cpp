@@ -157,6 +157,9 @@ class AnnotateTest : public CppUnit::TestFixture {
         const Outcome none = sketch.opannotate("-s --include-file=*.cpp");
         CPPUNIT_ASSERT_EQUAL(1, none.status);
         assert_contains(none.errors, "main.c, with 75.0%");
+        assert_contains(sketch.opannotate("-s --exclude-file=mix.h,max.h").errors,
+                        "no sampled source file matches 'max.h'");
+        assert_lacks(sketch.opannotate("-s --include-file=*.c,main.*").errors, "matches");
     }
 
     void a_moved_source_is_found_where_the_user_says() {

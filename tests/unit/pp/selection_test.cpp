@@ -173,6 +173,7 @@ class SelectionTest : public CppUnit::TestFixture {
         assert_text("4 null\n3 1\n", machine.json("--group-by=cpu sh", "samples cpu"));
         assert_text("no-cpu\n", machine.json("--group-by=cpu", "code", "warnings"));
         CPPUNIT_ASSERT_EQUAL(3, machine.total("cpu:1"));
+        assert_contains(machine.opreport("cpu:0,1").errors, "no sample was taken on CPU 0");
     }
 
     void sessions_are_summed_once_each() {
