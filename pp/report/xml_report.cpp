@@ -53,21 +53,17 @@ struct XmlProgram {
     std::map<TaskId, XmlThread> threads;
 };
 
-const ClassCounts& counts_of(const ClassCounts& counts) {
-    return counts;
-}
-
-template <class Part>
-const ClassCounts& counts_of(const Part& part) {
-    return part.counts;
-}
-
 Counts by_column(const ClassCounts& counts, const Profile& profile) {
     Counts sums(profile.columns.size());
     for (const auto& [which, count] : counts) {
         sums[which.column] += count;
     }
     return sums;
+}
+
+template <class Part>
+Counts by_column(const Part& part, const Profile& profile) {
+    return by_column(part.counts, profile);
 }
 
 class XmlNesting {
@@ -189,7 +185,7 @@ private:
         std::vector<Costed> costed;
         costed.reserve(parts.size());
         for (const auto& part : parts) {
-            costed.emplace_back(by_column(counts_of(part.second), *profile_), &part);
+            costed.emplace_back(by_column(part.second, *profile_), &part);
         }
         std::ranges::stable_sort(costed, [](const Costed& left, const Costed& right) {
             return std::is_gt(compare_cost(left.first, right.first));

@@ -59,6 +59,26 @@ def test_gprof_gets_the_histogram_and_no_invented_arcs(recorder, workloads, flag
     assert flat_profile(recorder, program, "hot.out")[0] == {"hot75": samples["hot75"]}
 
 
+def test_gprof_keeps_a_last_byte_apart_from_a_function_at_the_next_odd_address(recorder):
+    """`touch` ends in a one-byte instruction at an even address, which faults on each new page."""
+    (recorder.home / "odd.c").write_text(r"""
+        #include <sys/mman.h>
+        void touch(char* page);
+        __asm__(".text; .balign 16; .type touch, @function; touch: nop; nop; stosb; .size touch, 3;"
+                ".type after, @function; after: ret; .size after, 1");
+        int main(void) {
+            for (int i = 0; i < 50; i++) {
+                touch(mmap(0, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+            }
+        }""")
+    recorder.run("/usr/bin/gcc", "-o", "odd", "odd.c")
+    recorder.run("operf", "-e", "page-faults:1", "./odd")
+    recorder.run("opgprof", "odd")
+    samples = flat_profile(recorder, "odd")[0]
+    assert samples["touch"] == 50
+    assert "after" not in samples
+
+
 def test_gprof_gets_the_arcs_of_recorded_stacks(recorder, basic):
     recorder.run("operf", "-g", basic, 50)
     recorder.run("opgprof", basic)
