@@ -2,6 +2,7 @@
 
 #include "libop/base/command_line.h"
 #include "libop/base/text.h"
+#include "libop/events/event_catalog.h"
 #include "module/opkin_device.h"
 
 #include <fmt/core.h>
@@ -92,20 +93,21 @@ EventPlan plan_capture(const CaptureOptions& options, const CounterAbilities& ma
     }
     for (EventSpec& spec : specs) {
         const bool is_default = to_lower(spec.name) == default_event_name;
-        if (options.source == SourceChoice::pmu && machine.cycles_per_second == 0 &&
-            (is_default || find_event_type(spec.name).needs_pmu())) {
+        std::vector<std::string> unused;
+        if (options.source == SourceChoice::pmu && !machine.has_pmu() &&
+            (is_default || find_event(spec, machine, unused).needs_pmu())) {
             throw Error("--nmi-source=pmu needs hardware counters, and this machine has no PMU",
                         "Use --nmi-source=auto.");
         }
         spec.name = is_default && wants_clock ? "cpu-clock" : spec.name;
     }
-    EventPlan plan = plan_events(std::move(specs), options.frequency, machine);
+    EventPlan plan = plan_events(std::move(specs), options.frequency, machine, options.stack_depth != 0);
     if (wants_clock && std::ranges::none_of(plan.events, &PlannedEvent::is_clock)) {
         throw Error(fmt::format("--nmi-source={} samples the CPU clock, which is not among the events",
                                 name_of(options.source)),
                     "Add --event=cpu-clock, or use --nmi-source=auto.");
     }
-    if (options.source == SourceChoice::pmu && !plan.events.front().type->needs_pmu()) {
+    if (options.source == SourceChoice::pmu && !plan.events.front().type.needs_pmu()) {
         plan.notices.push_back(plan.events.front().info.name +
                                " is a software event: its counter raises no NMI");
     }

@@ -23,7 +23,7 @@ void keep_to_user_space(std::vector<PlannedEvent>& events, DriverInfo& info) {
     const std::string cure = "Run as root, or change the setting: sysctl kernel.perf_event_paranoid=1";
     bool narrowed = false;
     for (PlannedEvent& event : events) {
-        if (!event.info.user || event.type->name == "context-switches") {
+        if (!event.info.user || event.type.is_kernel_only()) {
             throw Error(fmt::format("no permission to sample {} in the kernel: {}", event.info.name, why),
                         cure);
         }
@@ -107,7 +107,7 @@ void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpe
     bool any_by_clock = false;
     for (const PlannedEvent& event : events) {
         info.events.push_back(event.info);
-        any_by_pmu |= event.type->needs_pmu();
+        any_by_pmu |= event.type.needs_pmu();
         any_by_clock |= event.is_clock();
         // Another software event comes just where it happens, with or without interrupts.
         info.nmi &= !event.is_clock() || clock_by_hpet;
@@ -126,6 +126,7 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
         throw Error("the module samples the machine or a cgroup, and cannot follow single tasks",
                     "Profile a command as root on a machine with a cgroup v2 tree, or use --driver=perf.");
     }
+    std::ranges::for_each(plan.events, check_module_can_sample);
     load_module();
     Driver driver{{.name = "module", .task_source = "module", .notices = plan.notices}};
     // No tracepoint reports mappings.

@@ -31,17 +31,20 @@ UniqueFd open_device() {
 
 opkin_event describe(const PlannedEvent& event, bool clock_by_hpet) {
     const bool by_hpet = clock_by_hpet && event.is_clock();
+    // Given a CPU and a generic event that names no kind of core, the kernel finds that CPU's PMU itself.
+    const PerfCode& code = event.type.codes.front();
+    const std::uint64_t config = code.kind.empty() ? code.config : code.config & UINT32_MAX;
     const std::uint32_t period_flags = event.info.count == 0 ? OPKIN_EVENT_FREQUENCY : 0;
     return {
         .source = by_hpet ? std::uint32_t{OPKIN_SOURCE_HPET} : std::uint32_t{OPKIN_SOURCE_COUNTER},
         .flags =
             (event.info.kernel ? OPKIN_EVENT_KERNEL : 0) | (event.info.user ? OPKIN_EVENT_USER : 0) |
             period_flags |
-            (event.type->measures_time() && event.info.count >= OPKIN_MIN_CLOCK_PERIOD ? OPKIN_EVENT_REDRAW
+            (event.type.measures_time() && event.info.count >= OPKIN_MIN_CLOCK_PERIOD ? OPKIN_EVENT_REDRAW
                                                                                        : 0),
         .period = event.info.count == 0 ? event.frequency : event.info.count,
-        .perf_type = by_hpet ? 0 : event.type->perf_type,
-        .perf_config = by_hpet ? 0 : event.type->perf_config,
+        .perf_type = by_hpet ? 0 : code.type,
+        .perf_config = by_hpet ? 0 : config,
     };
 }
 
@@ -78,6 +81,18 @@ Sample decode_sample(std::string_view record) {
 }
 
 }  // namespace
+
+void check_module_can_sample(const PlannedEvent& event) {
+    const PerfCode& code = event.type.codes.front();
+    const bool is_generic = code.type == PERF_TYPE_HARDWARE || code.type == PERF_TYPE_HW_CACHE;
+    if (!code.kind.empty() && (!is_generic || event.type.codes.size() < read_core_kinds().size())) {
+        throw Error("the module cannot give each kind of core its own code for " + event.info.name,
+                    "Use --driver=perf.");
+    }
+    if (code.config1 != 0) {
+        throw Error("the module cannot set the extra register of " + event.info.name, "Use --driver=perf.");
+    }
+}
 
 ModuleSampler::ModuleSampler(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
                              const Target& target, const Waker& waker)

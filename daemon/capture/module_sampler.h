@@ -15,6 +15,9 @@
 
 namespace op {
 
+/// Throws for an event that only the perf driver can express.
+void check_module_can_sample(const PlannedEvent& event);
+
 class ModuleSampler : public Sampler {
 public:
     /// The module is loaded. Throws if it is busy, or refuses what was asked.

@@ -1,13 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 namespace op {
-
-/// From the kernel's form, such as "0-3,8".
-[[nodiscard]] std::vector<int> parse_cpu_list(std::string_view list);
 
 [[nodiscard]] std::vector<int> online_cpus();
 

@@ -38,9 +38,10 @@ void PerfEventSet::Cpu::read_counts() {
 }
 
 PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, const Target& target,
-                           std::size_t ring_size, const Waker& waker)
+                           std::size_t ring_size, const Waker& waker, std::vector<PerfCode> codes)
     : name_(std::move(name)),
       attributes_(attributes),
+      codes_(std::move(codes)),
       target_(target),
       tids_(target.per_task() ? target.list_tasks() : std::vector{UINT32_MAX}),
       ring_size_(ring_size),
@@ -54,9 +55,15 @@ PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, 
         attributes_.watermark = 1;
         attributes_.wakeup_watermark = static_cast<std::uint32_t>(ring_size / 4);
     }
+    const std::vector<CoreKind> kinds = kinds_now();
     for (const int cpu : online_cpus()) {
-        open_cpu(cpu);
+        open_cpu(cpu, kinds);
     }
+}
+
+std::vector<CoreKind> PerfEventSet::kinds_now() const {
+    // The kernel tells a CPU's kind only while it is online.
+    return codes_.empty() || codes_.front().kind.empty() ? std::vector<CoreKind>{} : read_core_kinds();
 }
 
 UniqueFd PerfEventSet::open_event(int cpu, int tid) {
@@ -89,7 +96,12 @@ void PerfEventSet::map_ring(Cpu& cpu, int fd) {
     cpu.ring = {&control->data_head, &control->data_tail, {&cpu.memory.bytes()[page_size()], ring_size_}};
 }
 
-void PerfEventSet::open_cpu(int number) {
+bool PerfEventSet::open_cpu(int number, std::span<const CoreKind> kinds) {
+    if (const PerfCode* code = code_on_cpu(codes_, number, kinds)) {
+        select_event(attributes_, *code);
+    } else if (!codes_.empty()) {
+        return false;
+    }
     Cpu cpu{.incarnation = cpu_incarnation(number)};
     for (const std::uint32_t tid : tids_) {
         UniqueFd event = open_event(number, static_cast<int>(tid));
@@ -107,6 +119,7 @@ void PerfEventSet::open_cpu(int number) {
     if (!cpu.events.empty()) {
         cpus_[number] = std::move(cpu);
     }
+    return cpus_.contains(number);
 }
 
 void PerfEventSet::set_enabled(bool on) {
@@ -131,10 +144,10 @@ std::vector<int> PerfEventSet::follow_hotplug() {
         return gone;
     });
     std::vector<int> opened;
+    const std::vector<CoreKind> kinds = kinds_now();
     for (const int cpu : online_cpus()) {
         try {
-            if (!cpus_.contains(cpu)) {
-                open_cpu(cpu);
+            if (!cpus_.contains(cpu) && open_cpu(cpu, kinds)) {
                 opened.push_back(cpu);
             }
         } catch (const Error&) {  // It is on its way up or down; the next call tries again.

@@ -6,6 +6,7 @@
 #include "daemon/capture/target.h"
 #include "daemon/capture/waker.h"
 #include "libop/base/error.h"
+#include "libop/events/core_kinds.h"
 #include "libop/store/window.h"
 
 #include <linux/perf_event.h>
@@ -38,9 +39,9 @@ public:
     };
 
     /// `name` is for errors. The reader is woken when a ring is a quarter full, unless
-    /// `attributes` has a watermark.
+    /// `attributes` has a watermark. `codes`, if given, select the event on each CPU.
     PerfEventSet(std::string name, const perf_event_attr& attributes, const Target& target,
-                 std::size_t ring_size, const Waker& waker);
+                 std::size_t ring_size, const Waker& waker, std::vector<PerfCode> codes = {});
 
     void set_enabled(bool on);
 
@@ -52,12 +53,15 @@ public:
     [[nodiscard]] EventTotal total() const;
 
 private:
-    void open_cpu(int number);
+    /// False if there is nothing to open there.
+    bool open_cpu(int number, std::span<const CoreKind> kinds);
+    [[nodiscard]] std::vector<CoreKind> kinds_now() const;
     UniqueFd open_event(int cpu, int tid);
     void map_ring(Cpu& cpu, int fd);
 
     std::string name_;
     perf_event_attr attributes_;
+    std::vector<PerfCode> codes_;
     Target target_;
     std::vector<std::uint32_t> tids_;  ///< Just -1, for every task, if the events are per CPU.
     std::size_t ring_size_;

@@ -11,19 +11,17 @@ namespace {
 
 bool is_redrawn(const PlannedEvent& event, const Target& target) {
     // The ioctl does not reach the copies of an event that new tasks inherit.
-    return event.type->measures_time() && !target.per_task();
+    return event.type.measures_time() && !target.per_task();
 }
 
 std::uint64_t first_period(const PlannedEvent& event, const Target& target) {
-    const bool ours_to_choose = event.type->measures_time() && event.frequency != 0;
+    const bool ours_to_choose = event.type.measures_time() && event.frequency != 0;
     return is_redrawn(event, target) || ours_to_choose ? opkin_unround_period(event.info.count)
                                                        : event.info.count;
 }
 
 perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) {
     perf_event_attr attributes{
-        .type = event.type->perf_type,
-        .config = event.type->perf_config,
         .sample_period = first_period(event, target),
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
     };
@@ -40,7 +38,7 @@ perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) 
     attributes.enable_on_exec = target.per_task() && target.scope == Scope::command ? 1 : 0;
     attributes.exclude_kernel = event.info.kernel ? 0 : 1;
     attributes.exclude_user = event.info.user ? 0 : 1;
-    attributes.exclude_idle = event.type->needs_pmu() ? 0 : 1;  // Counters ignore or refuse it.
+    attributes.exclude_idle = event.type.needs_pmu() ? 0 : 1;  // Counters ignore or refuse it.
     return attributes;
 }
 
@@ -60,7 +58,7 @@ std::uint64_t samples_in(Nanoseconds spell, const PlannedEvent& event) {
     if (event.frequency != 0) {
         return spell * event.frequency / second;
     }
-    return event.type->measures_time() ? spell / event.info.count : 0;
+    return event.type.measures_time() ? spell / event.info.count : 0;
 }
 
 }  // namespace
@@ -82,7 +80,7 @@ PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t 
                                                   first_period(plan, target),
                                                   is_redrawn(plan, target),
                                                   stack_layout,
-                                                  {plan.info.name, attributes, target, ring_size, waker}});
+                                                  {plan.info.name, attributes, target, ring_size, waker, plan.type.codes}});
         for (const auto& [number, cpu] : event.set.cpus()) {
             reset_cpu(event, number);
         }

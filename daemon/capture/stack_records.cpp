@@ -53,7 +53,7 @@ std::uint64_t likely_rate(const PlannedEvent& event) {
     }
     constexpr std::uint64_t fast_cpu_hertz = 4 * second;
     constexpr std::uint64_t guess_for_other_events = 4000;
-    if (!event.type->measures_time()) {
+    if (!event.type.measures_time()) {
         return guess_for_other_events;
     }
     return (event.is_clock() ? second : fast_cpu_hertz) / event.info.count + 1;

@@ -1,30 +1,21 @@
-// The events that have a name on every machine, and the names that old scripts know them by.
+// Finds an event by any of its names: a portable one, OProfile's, the CPU's own, or a raw code.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string_view>
+#include "libop/events/event_spec.h"
+#include "libop/events/event_type.h"
 
 namespace op {
 
-struct EventType {
-    std::string_view name;
-    std::string_view description;
-    std::string_view unit;
-    std::uint32_t perf_type = 0;
-    std::uint64_t perf_config = 0;
-    std::uint64_t least_count = 1;
-    std::uint64_t implied_mask = 0;  ///< The one unit mask besides 0 that selects this same event.
-    std::string_view aliases;        ///< Lower case, with spaces between.
+/// In any letter case. Adds to `notices` wherever the result is not just what was asked. Throws for an unknown
+/// name, a mask that cannot be honoured, or a hardware event that `machine` lacks; but cycles are found
+/// without a PMU too, as the clock can stand in for them.
+[[nodiscard]] EventType find_event(const EventSpec& spec, const CounterAbilities& machine,
+                                   std::vector<std::string>& notices);
 
-    [[nodiscard]] bool needs_pmu() const;
-    /// Whether it advances whenever a task runs, so that its samples stand for CPU time.
-    [[nodiscard]] bool measures_time() const { return unit != "events"; }
-};
+/// Every name that works on `machine`: the portable ones, then OProfile's, then the CPU's own.
+[[nodiscard]] std::vector<ListedEvent> list_events(const CounterAbilities& machine);
 
-[[nodiscard]] std::span<const EventType> event_types();
-
-/// By name or alias, in any letter case. Throws, with a suggestion, if there is none.
-[[nodiscard]] const EventType& find_event_type(std::string_view name);
+/// That list as ophelp prints it, under a heading that names the CPU.
+[[nodiscard]] std::string event_list_text(const CounterAbilities& machine, std::string_view cpu_name);
 
 }  // namespace op

@@ -2,6 +2,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
+#include "libop/events/event_catalog.h"
 
 #include <fmt/core.h>
 
@@ -12,40 +13,59 @@ namespace {
 
 /// A timer interrupt costs far more than a counter's, most of all in the VMs that lack a PMU.
 constexpr Nanoseconds least_substitute_period = 100 * microsecond;
+/// What a stack makes a hardware event's sample cost, as OProfile reckons it.
+constexpr std::uint64_t stack_cost = 15;
 
-void check_spec(const EventSpec& spec, const EventType& type, const CounterAbilities& machine) {
-    if (spec.unit_mask != 0 && spec.unit_mask != type.implied_mask) {
-        throw Error(fmt::format("the event {} has no unit mask {:#x}", spec.name, spec.unit_mask),
-                    "Leave the mask out, or give 0.");
+std::vector<EventSpec> with_defaults(std::vector<EventSpec> specs, std::size_t most,
+                                     const CounterAbilities& machine) {
+    if (specs.size() > most) {
+        throw Error(fmt::format("{} events were given", specs.size()), fmt::format("Give at most {}.", most));
     }
-    if (spec.count != 0 && spec.count < type.least_count) {
-        throw Error(
-            fmt::format("a count of {} is too low for {}", spec.count, spec.name),
-            fmt::format("Give {} or more, or leave the count out and use --frequency.", type.least_count));
+    if (specs.empty()) {
+        specs.push_back({std::string(default_event_name)});
     }
-    if (type.needs_pmu() && !type.measures_time() && machine.cycles_per_second == 0) {
-        throw Error(
-            fmt::format("the event {} needs hardware counters, and this machine has no PMU", spec.name),
-            "Use cpu-clock, page-faults or context-switches. In a VM, the hypervisor can pass the PMU "
-            "through.");
+    for (EventSpec& spec : specs) {
+        if (to_lower(spec.name) == default_event_name) {
+            spec.name = machine.has_pmu() ? "cycles" : "cpu-clock";
+        }
+    }
+    return specs;
+}
+
+void check_count(const EventSpec& spec, const EventType& type, bool with_stacks) {
+    const bool is_dearer = with_stacks && type.needs_pmu();
+    const std::uint64_t least = type.least_count * (is_dearer ? stack_cost : 1);
+    if (spec.count != 0 && spec.count < least) {
+        throw Error(fmt::format("a count of {} is too low for {}{}", spec.count, spec.name,
+                                is_dearer ? " with call stacks" : ""),
+                    fmt::format("Give {} or more, or leave the count out and use --frequency.", least));
     }
 }
 
-/// The same request in terms of the CPU clock.
-EventSpec as_clock(EventSpec spec, const CounterAbilities& machine, std::vector<std::string>& notices) {
+Nanoseconds clock_period_for(std::uint64_t cycles, const CounterAbilities& machine) {
     constexpr std::uint64_t assumed_khz = 2'500'000;
-    std::string rate;
-    if (spec.count != 0) {
-        const std::uint64_t khz = machine.cpu_khz != 0 ? machine.cpu_khz : assumed_khz;
-        spec.count = std::max(
-            {spec.count * millisecond / khz, least_substitute_period, 2 * second / machine.max_sample_rate});
-        rate = fmt::format(", every {} ns", spec.count);
+    const std::uint64_t khz = machine.cpu_khz != 0 ? machine.cpu_khz : assumed_khz;
+    return std::max({cycles * millisecond / khz, least_substitute_period, 2 * second / machine.max_sample_rate});
+}
+
+PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const CounterAbilities& machine,
+                      std::vector<std::string>& notices) {
+    PlannedEvent event{find_event(spec, machine, notices)};
+    check_count(spec, event.type, with_stacks);
+    if (event.type.is_kernel_only() && !spec.kernel) {
+        throw Error(fmt::format("{} happen only in the kernel, which the event leaves out", spec.name),
+                    "Set its kernel field to 1.");
     }
-    notices.push_back(
-        fmt::format("this machine has no PMU, so the CPU clock stands in for {}{}", spec.name, rate));
-    spec.name = "cpu-clock";
-    spec.unit_mask = 0;
-    return spec;
+    std::uint64_t count = spec.count;
+    if (event.type.needs_pmu() && !machine.has_pmu()) {
+        event = {.type = find_event({"cpu-clock"}, machine, notices), .is_stand_in = true};
+        count = count != 0 ? clock_period_for(count, machine) : 0;
+        notices.push_back(fmt::format("this machine has no PMU, so the CPU clock stands in for {}{}", spec.name,
+                                      count != 0 ? fmt::format(", every {} ns", count) : ""));
+    }
+    const EventType& type = event.type;
+    event.info = {type.name, type.description, type.unit, count, type.unit_mask, spec.kernel, spec.user};
+    return event;
 }
 
 std::uint64_t count_for(const EventType& type, std::uint32_t frequency, const CounterAbilities& machine) {
@@ -62,40 +82,39 @@ std::uint64_t count_for(const EventType& type, std::uint32_t frequency, const Co
 
 }  // namespace
 
-EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency,
-                      const CounterAbilities& machine) {
-    if (specs.empty()) {
-        specs.push_back({std::string(default_event_name)});
-    }
-    if (specs.size() > max_events) {
-        throw Error(fmt::format("{} events were given", specs.size()),
-                    fmt::format("Give at most {}.", max_events));
-    }
-    const bool has_pmu = machine.cycles_per_second != 0;
+EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency, const CounterAbilities& machine,
+                      bool with_stacks) {
     EventPlan plan;
-    for (EventSpec& spec : specs) {
-        if (to_lower(spec.name) == default_event_name) {
-            spec.name = has_pmu ? "cycles" : "cpu-clock";
+    for (const EventSpec& spec : with_defaults(std::move(specs), max_events, machine)) {
+        PlannedEvent event = plan_one(spec, with_stacks, machine, plan.notices);
+        for (const PlannedEvent& earlier : plan.events) {
+            if (earlier.type.codes == event.type.codes) {
+                throw Error(fmt::format("the event {} would be sampled twice", earlier.info.name),
+                            "Give each event once.");
+            }
         }
-        const EventType* type = &find_event_type(spec.name);
-        check_spec(spec, *type, machine);
-        if (type->needs_pmu() && !has_pmu) {
-            spec = as_clock(spec, machine, plan.notices);
-            type = &find_event_type(spec.name);
+        if (event.info.count == 0) {
+            event.info.count = count_for(event.type, frequency, machine);
+            event.frequency = frequency;
         }
-        if (std::ranges::find(plan.events, type, &PlannedEvent::type) != plan.events.end()) {
-            throw Error(fmt::format("the event {} would be sampled twice", type->name),
-                        "Give each event once.");
+        plan.events.push_back(std::move(event));
+    }
+    return plan;
+}
+
+EventPlan plan_counting(std::vector<EventSpec> specs, const CounterAbilities& machine) {
+    EventPlan plan;
+    for (const EventSpec& spec : with_defaults(std::move(specs), max_counted_events, machine)) {
+        PlannedEvent& event = plan.events.emplace_back(plan_one(spec, false, machine, plan.notices));
+        if (event.is_stand_in) {
+            plan.notices.back() += spec.kernel && spec.user
+                                       ? ", in nanoseconds"
+                                       : ", in nanoseconds of the kernel and user space together";
+            event.info.kernel = event.info.user = true;
+        } else if (event.is_clock() && !(spec.kernel && spec.user)) {
+            throw Error(fmt::format("{} cannot count the kernel and user space apart", spec.name),
+                        "Leave out its kernel and user fields, or sample it with operf.");
         }
-        // An alias stays as typed, because scripts look for it in reports.
-        const std::string name = to_lower(spec.name) == type->name ? std::string(type->name) : spec.name;
-        plan.events.push_back({
-            .type = type,
-            .info = {name, std::string(type->description), std::string(type->unit),
-                     spec.count != 0 ? spec.count : count_for(*type, frequency, machine), spec.unit_mask,
-                     spec.kernel, spec.user},
-            .frequency = spec.count != 0 ? 0 : frequency,
-        });
     }
     return plan;
 }

@@ -14,6 +14,10 @@ struct EventSpec {
     std::uint64_t unit_mask = 0;
     bool kernel = true;
     bool user = true;
+    std::string mask_name;  ///< In place of `unit_mask`. Several are joined by plus signs.
+
+    /// The mask 0 is the same as none: the event's default.
+    [[nodiscard]] bool has_mask() const { return unit_mask != 0 || !mask_name.empty(); }
 
     friend bool operator==(const EventSpec&, const EventSpec&) = default;
 };
@@ -23,8 +27,14 @@ inline constexpr std::string_view default_event_name = "default";
 /// Checks the form, not whether the event exists. Throws if it is malformed.
 [[nodiscard]] EventSpec parse_event_spec(std::string_view text);
 
+/// The same for ocount's form, which has no count.
+[[nodiscard]] EventSpec parse_counted_event_spec(std::string_view text);
+
 /// Adds those of a comma-separated list to `specs`.
 void append_event_specs(std::string_view list, std::vector<EventSpec>& specs);
+
+/// Its name, or its number in hex.
+[[nodiscard]] std::string mask_as_text(const EventSpec& spec);
 
 /// With all five fields.
 [[nodiscard]] std::string format_event_spec(const EventSpec& spec);

@@ -27,19 +27,42 @@ Nanoseconds spin(Nanoseconds length) {
     return now - start;
 }
 
-std::uint64_t measure_cycles_per_second() {
-    // Opened for sampling, as some counters can count but not interrupt.
-    perf_event_attr attributes{
-        .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .sample_period = 1U << 30U};
+/// On this thread, in user space.
+UniqueFd open_own_counter(const PerfCode& code, CounterUse use, bool enabled) {
+    perf_event_attr attributes{.sample_period = use == CounterUse::sampling ? 1U << 30U : 0};
+    select_event(attributes, code);
     attributes.exclude_kernel = 1;
-    const UniqueFd counter = open_perf_event(attributes, 0, -1);
+    attributes.disabled = enabled ? 0 : 1;
+    return open_perf_event(attributes, 0, -1);
+}
+
+bool is_forbidden(int error_number) {
+    return error_number == EACCES || error_number == EPERM;
+}
+
+std::uint64_t measure_cycles_per_second(const CounterAbilities& machine, CounterUse use) {
+    std::vector<UniqueFd> counters;
+    for (const PerfCode& code : codes_for_kinds({PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES}, machine.kinds)) {
+        if (UniqueFd counter = open_own_counter(code, use, true)) {
+            counters.push_back(std::move(counter));
+        } else if (is_forbidden(errno)) {
+            // Go by what the kernel lists, so that the error to come is about permission and not the PMU.
+            const std::string usual_pmu = fmt::format("{}/cpu", event_sources_folder);
+            const bool has_pmu = !machine.kinds.empty() || access(usual_pmu.c_str(), F_OK) == 0;
+            return has_pmu ? std::max(machine.cpu_khz * 1000, second) : 0;
+        }
+    }
     const auto read_counter = [&] {
-        std::uint64_t count = 0;
-        return read(counter.get(), &count, sizeof count) == sizeof count ? count : 0;
+        std::uint64_t sum = 0;
+        for (const UniqueFd& counter : counters) {
+            std::uint64_t count = 0;
+            sum += read(counter.get(), &count, sizeof count) == sizeof count ? count : 0;
+        }
+        return sum;
     };
     // The best of a few rounds, since a hypervisor may take the CPU or be slow to start the counter.
     std::uint64_t best = 0;
-    for (int round = 0; counter && round < 4; ++round) {
+    for (int round = 0; !counters.empty() && round < 4; ++round) {
         const std::uint64_t before = read_counter();
         const Nanoseconds elapsed = spin(millisecond);
         best = std::max(best, (read_counter() - before) * second / elapsed);
@@ -73,6 +96,12 @@ UniqueFd open_perf_event(perf_event_attr attributes, int pid, int cpu, unsigned 
         syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC))};
 }
 
+void select_event(perf_event_attr& attributes, const PerfCode& code) {
+    attributes.type = code.type;
+    attributes.config = code.config;
+    attributes.config1 = code.config1;
+}
+
 std::optional<std::int64_t> kernel_setting(std::string_view name) {
     const std::string text = read_file(fmt::format("/proc/sys/kernel/{}", name)).value_or("");
     std::int64_t value = 0;
@@ -96,6 +125,8 @@ CpuDescription describe_cpu() {
         const std::string_view value = trim(line.substr(line.find(':') + 1));
         if (key == "model name") {
             cpu.model = value;
+        } else if (key == "vendor_id") {
+            cpu.is_amd = value == "AuthenticAMD" || value == "HygonGenuine";
         } else if (key == "cpu MHz") {
             double mhz = 0;
             std::from_chars(value.begin(), value.end(), mhz);
@@ -111,9 +142,14 @@ bool is_under_hypervisor() {
            std::string::npos;
 }
 
-CounterAbilities probe_counters() {
-    CounterAbilities abilities{.cycles_per_second = measure_cycles_per_second(),
-                               .cpu_khz = describe_cpu().khz};
+CounterAbilities probe_counters(CounterUse use) {
+    const CpuDescription cpu = describe_cpu();
+    CounterAbilities abilities{.cpu_khz = cpu.khz, .kinds = read_core_kinds(), .is_amd = cpu.is_amd};
+    abilities.cycles_per_second = measure_cycles_per_second(abilities, use);
+    abilities.knows = [use](const PerfCode& code) {
+        // Any other refusal is not about the event, and is explained when it is opened in earnest.
+        return open_own_counter(code, use, false) || (errno != ENOENT && errno != EINVAL && errno != EOPNOTSUPP);
+    };
     if (const auto rate = kernel_setting("perf_event_max_sample_rate"); rate && *rate > 0) {
         abilities.max_sample_rate = static_cast<std::uint64_t>(*rate);
     }

@@ -14,6 +14,8 @@ namespace op {
 /// Empty on failure, with errno set.
 [[nodiscard]] UniqueFd open_perf_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags = 0);
 
+void select_event(perf_event_attr& attributes, const PerfCode& code);
+
 // What the kernel allows this process. If not, errno says why.
 [[nodiscard]] bool may_sample_kernel();
 [[nodiscard]] bool may_sample_cpus();
@@ -28,13 +30,16 @@ namespace op {
 struct CpuDescription {
     std::string model = "unknown";
     std::uint64_t khz = 0;
+    bool is_amd = false;
 };
 
 [[nodiscard]] CpuDescription describe_cpu();
 
 [[nodiscard]] bool is_under_hypervisor();
 
-/// Runs the cycle counter for a moment: some hypervisors offer one that never ticks.
-[[nodiscard]] CounterAbilities probe_counters();
+enum class CounterUse : std::uint8_t { sampling, counting };
+
+/// Runs the cycle counter for a moment: some hypervisors offer one that never ticks, or cannot interrupt.
+[[nodiscard]] CounterAbilities probe_counters(CounterUse use = CounterUse::sampling);
 
 }  // namespace op

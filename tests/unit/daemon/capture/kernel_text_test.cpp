@@ -1,7 +1,7 @@
 // The text files in which the kernel describes the machine.
 #include "daemon/capture/cgroup_tree.h"
 #include "daemon/capture/cpu_meter.h"
-#include "daemon/capture/online_cpus.h"
+#include "libop/events/core_kinds.h"
 #include "daemon/track/proc_scan.h"
 #include "tests/unit/support.h"
 

@@ -5,8 +5,8 @@
 namespace op {
 namespace {
 
-constexpr CounterAbilities with_pmu{.cycles_per_second = 3'000'000'000, .cpu_khz = 2'000'000};
-constexpr CounterAbilities without_pmu{.cpu_khz = 2'000'000};
+const CounterAbilities with_pmu{.cycles_per_second = 3'000'000'000, .cpu_khz = 2'000'000};
+const CounterAbilities without_pmu{.cpu_khz = 2'000'000};
 
 std::string planned(std::string_view list, const CounterAbilities& machine, std::uint32_t frequency = 1000) {
     std::vector<EventSpec> specs;

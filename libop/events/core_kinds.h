@@ -1,0 +1,43 @@
+// A hybrid CPU has a PMU for each kind of core, and an event opened on one counts nothing on the others.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace op {
+
+inline constexpr std::string_view event_sources_folder = "/sys/bus/event_source/devices";
+
+struct CoreKind {
+    std::string name;  ///< The kernel's, such as "cpu_atom".
+    std::uint32_t perf_type = 0;
+    std::vector<int> cpus;  ///< Those that are online.
+};
+
+/// What selects an event in perf_event_attr.
+struct PerfCode {
+    std::uint32_t type = 0;
+    std::uint64_t config = 0;
+    std::uint64_t config1 = 0;
+    std::string kind;  ///< The kind of core that it is for. Empty for every CPU.
+
+    friend bool operator==(const PerfCode&, const PerfCode&) = default;
+};
+
+/// From the kernel's form, such as "0-3,8".
+[[nodiscard]] std::vector<int> parse_cpu_list(std::string_view list);
+
+/// Empty unless there are several.
+[[nodiscard]] std::vector<CoreKind> read_core_kinds(std::string_view folder = event_sources_folder);
+
+/// A hardware event's code for each of `kinds`; or just `code`, if there are none or the event is software.
+[[nodiscard]] std::vector<PerfCode> codes_for_kinds(const PerfCode& code, std::span<const CoreKind> kinds);
+
+/// Null if that CPU's kind of core lacks the event.
+[[nodiscard]] const PerfCode* code_on_cpu(std::span<const PerfCode> codes, int cpu,
+                                          std::span<const CoreKind> kinds);
+
+}  // namespace op

@@ -1,0 +1,291 @@
+#include "libop/events/native_events.h"
+
+#include "libop/base/error.h"
+#include "libop/base/text.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <perfmon/pfmlib_perf_event.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace op {
+namespace {
+
+constexpr std::uint64_t byte_mask = 0xff;
+
+/// The unit mask, and above it the edge, invert and threshold bits that some named masks set.
+std::uint64_t mask_in(const PerfCode& code) {
+    return (code.config >> 8U) & 0xffffffU;
+}
+
+bool same_name(std::string_view left, std::string_view right) {
+    return left.size() == right.size() && to_lower(left) == to_lower(right);
+}
+
+struct NativeEvent {
+    std::string pmu;
+    pfm_event_info_t info{};
+};
+
+Error no_such_mask(const EventSpec& spec, const std::vector<UnitMask>& masks) {
+    std::vector<std::string> names;
+    std::vector<std::string> choices;
+    for (const UnitMask& mask : masks) {
+        names.push_back(mask.name);
+        choices.push_back(fmt::format("{} ({:#x})", mask.name, mask.value));
+    }
+    const std::optional<std::string> nearest = nearest_word(spec.mask_name, names);
+    return Error(fmt::format("the event {} has no unit mask {} on this CPU", spec.name, mask_as_text(spec)),
+                 masks.empty() ? "Leave the mask out, or give 0."
+                               : fmt::format("{}Its masks are: {}.",
+                                             nearest ? fmt::format("Did you mean {}? ", *nearest) : "",
+                                             join(choices, ", ")));
+}
+
+/// The mask of `spec` in libpfm4's syntax: empty for the default, and nothing if the event lacks it.
+std::optional<std::string> spell_mask(const EventSpec& spec, const std::vector<UnitMask>& masks) {
+    std::string text;
+    for (const std::string_view part : split(spec.mask_name, '+')) {
+        if (std::ranges::none_of(masks, [&](const UnitMask& mask) { return same_name(mask.name, part); })) {
+            return std::nullopt;
+        }
+        text += fmt::format(":{}", part);
+    }
+    if (!text.empty() || spec.unit_mask == 0) {
+        return text;
+    }
+    std::uint64_t defined_bits = 0;
+    for (const UnitMask& mask : masks) {
+        if (mask.value == spec.unit_mask) {
+            return ":" + mask.name;
+        }
+        defined_bits |= mask.value & byte_mask;
+    }
+    return (spec.unit_mask & ~defined_bits) == 0 ? std::optional(fmt::format(":{:#x}", spec.unit_mask))
+                                                 : std::nullopt;
+}
+
+}  // namespace
+
+class NativeEvents::Tables {
+public:
+    explicit Tables(const std::string& model) : library_(dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL)) {
+        if (!library_) {
+            return;
+        }
+        if (!model.empty()) {  // The library has no other way to be told.
+            setenv("LIBPFM_FORCE_PMU", model.c_str(), 1);
+        }
+        if (function<decltype(pfm_initialize)>("pfm_initialize")() == PFM_SUCCESS) {
+            read_pmus();
+        }
+        if (!model.empty()) {
+            unsetenv("LIBPFM_FORCE_PMU");
+        }
+    }
+
+    [[nodiscard]] bool is_loaded() const { return library_ != nullptr; }
+
+    /// `mask` is empty, or starts with a colon.
+    [[nodiscard]] std::optional<PerfCode> encode(const NativeEvent& event, std::string_view mask) const {
+        perf_event_attr attributes{};
+        pfm_perf_encode_arg_t argument{.attr = &attributes, .size = sizeof argument};
+        const std::string text = fmt::format("{}::{}{}", event.pmu, event.info.name, mask);
+        const int status = function<decltype(pfm_get_os_event_encoding)>("pfm_get_os_event_encoding")(
+            text.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+        // A few entries come out as 0, which selects no event.
+        if (status != PFM_SUCCESS || attributes.config == 0) {
+            return std::nullopt;
+        }
+        return PerfCode{attributes.type, attributes.config, attributes.config1};
+    }
+
+    [[nodiscard]] std::vector<UnitMask> masks_of(const NativeEvent& event) const {
+        std::vector<UnitMask> masks;
+        for (int index = 0; index < event.info.nattrs; ++index) {
+            pfm_event_attr_info_t mask{.size = sizeof mask};
+            if (function<decltype(pfm_get_event_attr_info)>("pfm_get_event_attr_info")(
+                    event.info.idx, index, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+                mask.type != PFM_ATTR_UMASK) {
+                continue;
+            }
+            if (const std::optional<PerfCode> code = encode(event, fmt::format(":{}", mask.name))) {
+                masks.push_back({mask.name, mask_in(*code), mask.desc != nullptr ? mask.desc : ""});
+            }
+        }
+        return masks;
+    }
+
+    /// What no mask stands for: the default of the library, else the mask 0, else the first.
+    [[nodiscard]] std::string default_mask(const NativeEvent& event, const std::vector<UnitMask>& masks) const {
+        if (masks.empty() || encode(event, "")) {
+            return {};
+        }
+        const auto zero = std::ranges::find(masks, 0U, &UnitMask::value);
+        return ":" + (zero != masks.end() ? *zero : masks.front()).name;
+    }
+
+    [[nodiscard]] std::optional<EventType> select(const NativeEvent& event, const EventSpec& spec,
+                                                  std::vector<std::string>& notices) const {
+        const std::vector<UnitMask> masks = masks_of(event);
+        std::optional<std::string> mask = spell_mask(spec, masks);
+        if (mask && mask->empty()) {
+            mask = default_mask(event, masks);
+            if (!mask->empty()) {
+                notices.push_back(
+                    fmt::format("{} needs a unit mask, so {} is used", spec.name, mask->substr(1)));
+            }
+        }
+        const std::optional<PerfCode> code = encode(event, mask.value_or(""));
+        // An event without masks may have one built into its code. A number cannot choose among masks that
+        // are kept in another register.
+        const bool is_number = spec.mask_name.empty() && spec.unit_mask != 0;
+        if (!code || (is_number ? mask_in(*code) != spec.unit_mask || code->config1 != 0 : !mask)) {
+            return std::nullopt;
+        }
+        EventType type{.name = event.info.name,
+                       .description = event.info.desc,
+                       .codes = {*code},
+                       .unit_mask = masks.empty() ? spec.unit_mask : mask_in(*code)};
+        if (code->config1 != 0 && !spec.mask_name.empty()) {  // Reports tell events apart by name and number.
+            type.name += "." + spec.mask_name;
+        }
+        return type;
+    }
+
+    std::vector<NativeEvent> events;
+    std::vector<std::string> models;
+    std::string description;
+
+private:
+    struct Unload {
+        void operator()(void* library) const { dlclose(library); }
+    };
+
+    template <class Function>
+    Function* function(const char* name) const {
+        return reinterpret_cast<Function*>(dlsym(library_.get(), name));
+    }
+
+    void read_pmus() {
+        constexpr int most_pmus = 4096;  // The library may be newer than its header, and know more.
+        std::vector<pfm_pmu_info_t> present;
+        for (int number = 0; number < most_pmus; ++number) {
+            pfm_pmu_info_t pmu{.size = sizeof pmu};
+            // The Pentium 4 lays out its codes like no other.
+            if (function<int(int, pfm_pmu_info_t*)>("pfm_get_pmu_info")(number, &pmu) != PFM_SUCCESS ||
+                pmu.type != PFM_PMU_TYPE_CORE || std::string_view(pmu.name).starts_with("netburst")) {
+                continue;
+            }
+            models.emplace_back(pmu.name);
+            if (pmu.is_present != 0) {
+                present.push_back(pmu);
+            }
+        }
+        // Intel's architectural events come after the model's.
+        std::ranges::stable_partition(present,
+                                      [](const auto& pmu) { return pmu.pmu != PFM_PMU_INTEL_X86_ARCH; });
+        for (const pfm_pmu_info_t& pmu : present) {
+            description = description.empty() ? pmu.desc : description;
+            for (int index = pmu.first_event; index != -1;
+                 index = function<decltype(pfm_get_event_next)>("pfm_get_event_next")(index)) {
+                NativeEvent event{pmu.name, {.size = sizeof event.info}};
+                if (function<decltype(pfm_get_event_info)>("pfm_get_event_info")(index, PFM_OS_NONE,
+                                                                                 &event.info) == PFM_SUCCESS) {
+                    events.push_back(std::move(event));
+                }
+            }
+        }
+    }
+
+    std::unique_ptr<void, Unload> library_;
+};
+
+NativeEvents::NativeEvents(const CounterAbilities& machine)
+    : tables_(std::make_unique<Tables>(machine.model)), machine_(&machine) {}
+
+NativeEvents::~NativeEvents() = default;
+
+std::optional<EventType> NativeEvents::find(const EventSpec& spec, std::vector<std::string>& notices) const {
+    std::optional<EventType> found;
+    const NativeEvent* without_mask = nullptr;
+    for (const NativeEvent& event : tables_->events) {
+        if (!same_name(event.info.name, spec.name)) {
+            continue;
+        }
+        std::optional<EventType> type = tables_->select(event, spec, notices);
+        if (!type) {
+            without_mask = without_mask != nullptr ? without_mask : &event;
+            continue;
+        }
+        // On a hybrid CPU each kind of core has a table, whose codes carry that kind's type.
+        PerfCode& code = type->codes.front();
+        const auto kind = std::ranges::find(machine_->kinds, code.type, &CoreKind::perf_type);
+        code.kind = kind != machine_->kinds.end() ? kind->name : "";
+        if (!found) {
+            found = std::move(type);
+        } else if (std::ranges::count(found->codes, code.type, &PerfCode::type) == 0) {
+            found->codes.push_back(code);
+        }
+    }
+    if (!found && without_mask != nullptr) {
+        throw no_such_mask(spec, tables_->masks_of(*without_mask));
+    }
+    return found;
+}
+
+std::optional<std::uint64_t> NativeEvents::number_of(std::string_view name) const {
+    for (const NativeEvent& event : tables_->events) {
+        if (same_name(event.info.name, name)) {
+            // Intel's tables put a fixed mask above the number. AMD's numbers have twelve bits.
+            return event.pmu.starts_with("amd") ? event.info.code : event.info.code & byte_mask;
+        }
+    }
+    return std::nullopt;
+}
+
+std::vector<std::string> NativeEvents::names() const {
+    std::vector<std::string> names;
+    names.reserve(tables_->events.size());
+    for (const NativeEvent& event : tables_->events) {
+        names.emplace_back(event.info.name);
+    }
+    return names;
+}
+
+std::vector<ListedEvent> NativeEvents::list() const {
+    std::vector<ListedEvent> listed;
+    for (const NativeEvent& event : tables_->events) {
+        std::vector<UnitMask> masks = tables_->masks_of(event);
+        const std::optional<PerfCode> code = tables_->encode(event, tables_->default_mask(event, masks));
+        if (code && (!machine_->knows || machine_->knows(*code)) &&
+            std::ranges::count(listed, event.info.name, &ListedEvent::name) == 0) {
+            listed.push_back({.name = event.info.name,
+                              .description = event.info.desc,
+                              .default_mask = masks.empty() ? 0 : mask_in(*code),
+                              .masks = std::move(masks)});
+        }
+    }
+    return listed;
+}
+
+std::string NativeEvents::model_description() const {
+    return tables_->description;
+}
+
+std::string NativeEvents::why_none() const {
+    if (!tables_->is_loaded()) {
+        return "The CPU's own events need the library libpfm4, which is not installed.";
+    }
+    return tables_->events.empty()
+               ? "This release of libpfm4 does not know the CPU's own events: give their codes, as in r00c0."
+               : "";
+}
+
+std::vector<std::string> NativeEvents::known_models() const {
+    return tables_->models;
+}
+
+}  // namespace op

@@ -1,0 +1,47 @@
+// Each CPU model's own events, from the tables of libpfm4.
+//
+// The library is loaded only when one is asked for: just linking it would relocate megabytes of tables at
+// the start of every command.
+#pragma once
+
+#include "libop/events/event_spec.h"
+#include "libop/events/event_type.h"
+
+#include <memory>
+#include <optional>
+
+namespace op {
+
+/// Only one may exist at a time.
+class NativeEvents {
+public:
+    /// `machine` must outlive it. It has no events if libpfm4 is missing or does not know the CPU.
+    explicit NativeEvents(const CounterAbilities& machine);
+    ~NativeEvents();
+    NativeEvents(const NativeEvents&) = delete;
+    NativeEvents& operator=(const NativeEvents&) = delete;
+
+    /// Empty if the CPU has no event of that name. Throws if the event has no such mask.
+    [[nodiscard]] std::optional<EventType> find(const EventSpec& spec, std::vector<std::string>& notices) const;
+
+    /// The event's number in the CPU's manual.
+    [[nodiscard]] std::optional<std::uint64_t> number_of(std::string_view name) const;
+
+    [[nodiscard]] std::vector<std::string> names() const;
+    /// Those that the kernel knows.
+    [[nodiscard]] std::vector<ListedEvent> list() const;
+
+    /// The model's name in words. Empty if there are no events.
+    [[nodiscard]] std::string model_description() const;
+    /// A sentence, or nothing if there are events.
+    [[nodiscard]] std::string why_none() const;
+    /// Every value that CounterAbilities::model can have.
+    [[nodiscard]] std::vector<std::string> known_models() const;
+
+private:
+    class Tables;
+    std::unique_ptr<Tables> tables_;
+    const CounterAbilities* machine_;
+};
+
+}  // namespace op
