@@ -18,6 +18,7 @@ include libop/local.mk
 include module/local.mk
 include daemon/local.mk
 include pp/local.mk
+include pp/help/local.mk
 include doc/local.mk
 include tests/local.mk
 

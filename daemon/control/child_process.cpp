@@ -90,4 +90,12 @@ int ChildProcess::exit_status() const {
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+int report_failed_exec(ChildProcess& child, const std::string& program, int reason) {
+    child.reap(true);
+    report_error(os_error("cannot run " + program, reason,
+                          reason == ENOENT ? "Check its name and PATH; write ./NAME for a program in this folder."
+                                           : "Check that it is a program, and that you may execute it."));
+    return reason == ENOENT ? 127 : 126;
+}
+
 }  // namespace op

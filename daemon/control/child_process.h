@@ -42,4 +42,7 @@ private:
     CpuTime cpu_time_;
 };
 
+/// Reaps a child whose release() gave `reason`, says why, and returns the status that a shell would.
+int report_failed_exec(ChildProcess& child, const std::string& program, int reason);
+
 }  // namespace op

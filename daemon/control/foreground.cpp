@@ -107,12 +107,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     start(recorder);
 
     if (const int reason = child.release(); reason != 0) {
-        child.reap(true);
-        report_error(os_error("cannot run " + command.front(), reason,
-                              reason == ENOENT
-                                  ? "Check its name and PATH; write ./NAME for a program in this folder."
-                                  : "Check that it is a program, and that you may execute it."));
-        return reason == ENOENT ? 127 : 126;
+        return report_failed_exec(child, command.front(), reason);
     }
     try {
         open_session(recorder, folder, options.append);

@@ -38,11 +38,7 @@ std::set<std::string> filter_paths(const RecorderOptions& options) {
 /// Each mapped file is held open, and rings overflow if the recorder has to queue for a CPU. Both are
 /// wishes: it works without them.
 std::future<KernelSpace> prepare_process(const std::string& vmlinux) {
-    rlimit files{};
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    raise_open_file_limit();
     constexpr int niceness = -10;
     setpriority(PRIO_PROCESS, 0, niceness);
     return std::async(std::launch::async, KernelSpace::of_running_kernel, real_path(vmlinux));

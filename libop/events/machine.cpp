@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -78,6 +79,10 @@ bool may_open_event(int pid, int cpu, unsigned long flags = 0) {
 
 }  // namespace
 
+bool may_count_user_space() {
+    return static_cast<bool>(open_own_counter({PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY}, CounterUse::counting, false));
+}
+
 bool may_sample_kernel() {
     return may_open_event(0, -1);
 }
@@ -100,6 +105,14 @@ void select_event(perf_event_attr& attributes, const PerfCode& code) {
     attributes.type = code.type;
     attributes.config = code.config;
     attributes.config1 = code.config1;
+}
+
+void raise_open_file_limit() {
+    rlimit files{};
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
 }
 
 std::optional<std::int64_t> kernel_setting(std::string_view name) {

@@ -17,9 +17,13 @@ namespace op {
 void select_event(perf_event_attr& attributes, const PerfCode& code);
 
 // What the kernel allows this process. If not, errno says why.
+[[nodiscard]] bool may_count_user_space();
 [[nodiscard]] bool may_sample_kernel();
 [[nodiscard]] bool may_sample_cpus();
 [[nodiscard]] bool may_sample_cgroup(int cgroup_fd);
+
+/// As far as it will go: there is a descriptor for each event on each task or CPU.
+void raise_open_file_limit();
 
 /// The value of /proc/sys/kernel/NAME.
 [[nodiscard]] std::optional<std::int64_t> kernel_setting(std::string_view name);

@@ -1,0 +1,367 @@
+#include "daemon/count/count_run.h"
+
+#include "daemon/capture/online_cpus.h"
+#include "daemon/capture/perf_refusal.h"
+#include "daemon/control/attached_processes.h"
+#include "daemon/control/child_process.h"
+#include "daemon/control/signals.h"
+#include "daemon/count/count_report.h"
+#include "daemon/track/proc_scan.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/events/machine.h"
+
+#include <boost/filesystem/operations.hpp>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <map>
+
+namespace op {
+namespace {
+
+/// EVENT[:mask[:k:u]], with as much as was typed.
+std::string label_for(std::string_view typed, const PlannedEvent& event) {
+    const std::vector<std::string_view> fields = split(typed, ':');
+    std::string label = event.info.name;
+    if (fields.size() > 1 && !event.is_stand_in) {
+        label += fmt::format(":{}", trim(fields[1]).empty() ? "0" : trim(fields[1]));
+        label += fields.size() > 2 ? fmt::format(":{:d}:{:d}", event.info.kernel, event.info.user) : "";
+    }
+    return label;
+}
+
+void keep_to_user_space(EventPlan& plan, const Target& target) {
+    if (!may_count_user_space()) {
+        throw count_refusal("events", target, errno);
+    }
+    const std::string why =
+        fmt::format("kernel.perf_event_paranoid is {}", kernel_setting("perf_event_paranoid").value_or(2));
+    std::vector<std::string> narrowed;
+    for (PlannedEvent& event : plan.events) {
+        if (!event.info.user || event.type.is_kernel_only()) {
+            throw Error(fmt::format("no permission to count {} in the kernel: {}", event.info.name, why),
+                        "Run as root, or change the setting: sysctl kernel.perf_event_paranoid=1");
+        }
+        if (std::exchange(event.info.kernel, false) && !event.is_clock()) {  // A clock counts on regardless.
+            narrowed.push_back(event.info.name);
+        }
+    }
+    if (!narrowed.empty()) {
+        plan.notices.push_back(
+            fmt::format("only user space is counted for {}, as {}; run as root to count the kernel too",
+                        join(narrowed, ", "), why));
+    }
+}
+
+/// What waiting for a target's end needs to know.
+struct Lifetime {
+    std::function<bool()> has_ended = [] { return false; };
+    std::function<int()> fd = [] { return -1; };  ///< Readable when `has_ended` may have changed.
+    Nanoseconds look_every = 0;                   ///< For a target that has no such descriptor or signal.
+    /// Returns whether to go on.
+    std::function<bool(const Signal&)> on_signal = [](const Signal&) { return false; };
+};
+
+class CountRun {
+public:
+    CountRun(const CountOptions& options, Target target) : options_(options), target_(std::move(target)) {
+        std::vector<EventSpec> specs;
+        std::ranges::transform(options.events, std::back_inserter(specs), parse_counted_event_spec);
+        plan_ = plan_counting(specs, probe_counters(CounterUse::counting));
+        if (target_.per_task() && !may_sample_kernel()) {
+            keep_to_user_space(plan_, target_);
+        }
+        layout_ = {.subject = target_.description, .brief = options.brief};
+        if (options.separate) {
+            layout_.separated_by = target_.per_task() ? "Thread" : "CPU";
+        }
+        for (std::size_t index = 0; index < plan_.events.size(); ++index) {
+            layout_.labels.push_back(label_for(specs.empty() ? "" : options.events[index], plan_.events[index]));
+        }
+        raise_open_file_limit();
+    }
+
+    EventCounters& open(const std::vector<std::uint32_t>& numbers, bool inherit) {
+        std::vector<CountedSubject> subjects(numbers.size());
+        for (std::size_t index = 0; index < numbers.size(); ++index) {
+            (target_.per_task() ? subjects[index].tid : subjects[index].cpu) = static_cast<int>(numbers[index]);
+        }
+        return counters_.emplace(plan_.events, subjects, target_, inherit);
+    }
+
+    /// Only now that nothing else can fail is an earlier output file emptied.
+    void start() {
+        if (!options_.output_file.empty()) {
+            file_.reset(::open(options_.output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+            if (!file_) {
+                throw os_error("cannot write to " + options_.output_file);
+            }
+        }
+        std::ranges::for_each(plan_.notices, notice);
+        if (options_.verbose) {
+            describe_events();
+        }
+        if (target_.scope != Scope::command) {
+            counters().start();
+        }
+        started_ = monotonic_now();
+    }
+
+    void count(const SignalQueue& signals, const Lifetime& lifetime) {
+        std::uint64_t rounds = 0;
+        Nanoseconds due = started_ + options_.interval;
+        for (bool goes_on = true; goes_on && !lifetime.has_ended();) {
+            const Nanoseconds now = monotonic_now();
+            if (options_.interval != 0 && now >= due) {
+                print();
+                if (++rounds == options_.rounds) {
+                    return;
+                }
+                // After a stop or a slow reader, intervals that have passed are not made up for.
+                due += ((now - due) / options_.interval + 1) * options_.interval;
+                continue;
+            }
+            Nanoseconds wait = options_.interval != 0 ? due - now : 3600 * second;
+            wait = lifetime.look_every != 0 ? std::min(wait, lifetime.look_every) : wait;
+            const timespec timeout{static_cast<time_t>(wait / second), static_cast<long>(wait % second)};
+            std::array<pollfd, 2> waiting{{{signals.fd(), POLLIN}, {lifetime.fd(), POLLIN}}};
+            if (!lifetime.has_ended()) {  // Asking for the descriptor may have found that it has.
+                ppoll(waiting.data(), waiting.size(), &timeout, nullptr);
+            }
+            while (const std::optional<Signal> signal = signals.take()) {
+                goes_on &= lifetime.on_signal(*signal);
+            }
+        }
+        print();
+    }
+
+private:
+    EventCounters& counters() { return counters_.value(); }  // NOLINT(bugprone-unchecked-optional-access)
+
+    void describe_events() const {
+        for (const PlannedEvent& event : plan_.events) {
+            for (const PerfCode& code : event.type.codes) {
+                notice(fmt::format("{}: type {}, config {:#x}, config1 {:#x}, kernel {:d}, user {:d}{}",
+                                   event.info.name, code.type, code.config, code.config1, event.info.kernel,
+                                   event.info.user, code.kind.empty() ? "" : ", on " + code.kind));
+            }
+        }
+    }
+
+    void print() {
+        const Nanoseconds duration = monotonic_now() - started_;
+        const std::vector<SubjectCounts> counts = counters().take();
+        const std::vector<CounterReading> sums = summed(counts);
+        for (std::size_t index = 0; index < sums.size(); ++index) {
+            const std::string& label = layout_.labels[index];
+            if (sums[index].enabled != 0 && sums[index].running == 0) {
+                notice(label + " never got a counter, so its 0 says nothing; count fewer events, or for longer");
+            }
+            if (options_.verbose) {
+                notice(fmt::format("{}: enabled for {} ns, counted for {} ns", label, sums[index].enabled,
+                                   sums[index].running));
+            }
+        }
+        const auto end = options_.interval != 0 ? std::optional(wall_clock_now()) : std::nullopt;
+        write_all(file_ ? file_.get() : STDOUT_FILENO, format_counts(layout_, counts, duration, end),
+                  file_ ? options_.output_file : "standard output");
+    }
+
+    const CountOptions& options_;
+    Target target_;
+    EventPlan plan_;
+    CountLayout layout_;
+    std::optional<EventCounters> counters_;
+    UniqueFd file_;
+    Nanoseconds started_ = 0;
+};
+
+Target tasks_target(Scope scope, std::string description, const std::vector<std::uint32_t>& tids) {
+    return {.scope = scope, .description = std::move(description), .list_tasks = [tids] { return tids; }};
+}
+
+std::string described(std::string_view one, std::string_view many, const std::vector<std::uint32_t>& numbers) {
+    return fmt::format("{} {}", numbers.size() == 1 ? one : many, fmt::join(numbers, ","));
+}
+
+/// The full path of what execvp() would run, or `name` if there is none.
+std::string program_path(const std::string& name) {
+    std::string found = name;
+    if (name.find('/') == std::string::npos) {
+        const char* path = getenv("PATH");
+        boost::system::error_code ignored;
+        for (const std::string_view folder : split(path != nullptr ? path : "/bin:/usr/bin", ':')) {
+            found = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
+            if (access(found.c_str(), X_OK) == 0 && boost::filesystem::is_regular_file(found, ignored)) {
+                break;
+            }
+        }
+    }
+    boost::system::error_code error;
+    const boost::filesystem::path real = boost::filesystem::canonical(found, error);
+    return error ? name : real.string();
+}
+
+void warn_if_it_gains_rights(const std::string& program) {
+    struct stat status{};
+    if (stat(program.c_str(), &status) == 0 && (((status.st_mode & S_ISUID) != 0 && status.st_uid != geteuid()) ||
+                                                ((status.st_mode & S_ISGID) != 0 && status.st_gid != getegid()))) {
+        notice(program + " is setuid or setgid, and the kernel stops counting a task that gains rights; run "
+                         "ocount as the program's owner and group");
+    }
+}
+
+/// When it started, which tells it from a later thread with its number. Nothing if it has ended.
+std::optional<std::uint64_t> start_of_thread(std::uint32_t tid) {
+    const auto stat = parse_task_stat(read_file(fmt::format("/proc/{0}/task/{0}/stat", tid)).value_or(""));
+    return stat && !stat->exited ? std::optional(stat->start_ticks) : std::nullopt;
+}
+
+SignalQueue stop_signals() {
+    reserve_standard_descriptors();
+    return SignalQueue{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+}
+
+void count_until_stopped(CountRun& run, const CountOptions& options, const SignalQueue& signals,
+                         const Lifetime& lifetime) {
+    run.start();
+    if (options.rounds == 0) {
+        notice("counting; SIGINT (Ctrl-C) ends it");
+    }
+    run.count(signals, lifetime);
+}
+
+}  // namespace
+
+int count_command(const CountOptions& options, const Arguments& command) {
+    reserve_standard_descriptors();
+    ChildProcess child(command);
+    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+    const std::vector pids{static_cast<std::uint32_t>(child.pid())};
+    const std::string program = program_path(command.front());
+    CountRun run(options, tasks_target(Scope::command, program, pids));
+    run.open(pids, true);
+    warn_if_it_gains_rights(program);
+    run.start();
+    if (const int reason = child.release(); reason != 0) {
+        return report_failed_exec(child, command.front(), reason);
+    }
+    try {
+        run.count(signals, {.has_ended = [&] { return child.reap(false); }, .on_signal = [&](const Signal& signal) {
+                                if (signal.number != SIGCHLD && !signal.from_terminal && !child.reap(false)) {
+                                    kill(child.pid(), signal.number);
+                                }
+                                return true;
+                            }});
+    } catch (const Error& error) {
+        report_error(error);
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, nullptr);  // Nothing passes signals on any more.
+        child.reap(true);
+        return std::max(child.exit_status(), 1);
+    }
+    if (!child.reap(false)) {
+        notice(fmt::format("the intervals are over; {} runs on as pid {}", command.front(), child.pid()));
+    } else if (child.exit_status() != 0) {
+        notice(WIFSIGNALED(child.wait_status())
+                   ? fmt::format("{} was killed by signal {}", command.front(), WTERMSIG(child.wait_status()))
+                   : fmt::format("{} exited with status {}", command.front(), child.exit_status()));
+    }
+    return child.exit_status();
+}
+
+void count_processes(const CountOptions& options, const std::vector<std::uint32_t>& pids) {
+    const SignalQueue signals = stop_signals();
+    for (const std::uint32_t pid : pids) {
+        const std::optional<std::string> status = read_file(fmt::format("/proc/{}/status", pid));
+        if (status && status->find(fmt::format("\nTgid:\t{}\n", pid)) == std::string::npos) {
+            throw Error(fmt::format("{} is a thread, not a process", pid), "Give it to --thread-list.");
+        }
+    }
+    AttachedProcesses processes(pids);
+    Target target = processes.target();
+    target.description = described("process", "processes", pids);
+    CountRun run(options, target);
+    // A thread that starts meanwhile may inherit some counters, all or none, so the only cure is to begin again.
+    bool has_all = false;
+    for (int tries = 0; !has_all && tries < 20; ++tries) {
+        std::vector<std::uint32_t> tids = target.list_tasks();
+        std::ranges::sort(tids);
+        const EventCounters& counters = run.open(tids, true);
+        if (std::ranges::none_of(tids, [&](std::uint32_t tid) { return counters.has(static_cast<int>(tid)); })) {
+            throw Error(target.description + " ended before counting could begin",
+                        "Have ocount start it: ocount COMMAND.");
+        }
+        has_all = std::ranges::all_of(target.list_tasks(),
+                                      [&](std::uint32_t tid) { return std::ranges::binary_search(tids, tid); });
+    }
+    if (!has_all) {
+        notice("threads were starting all the while ocount attached, and a few of those may not be counted");
+    }
+    count_until_stopped(run, options, signals,
+                        {.has_ended = [&] { return processes.next_to_end() < 0; },
+                         .fd = [&] { return processes.next_to_end(); }});
+}
+
+void count_threads(const CountOptions& options, const std::vector<std::uint32_t>& tids) {
+    const SignalQueue signals = stop_signals();
+    if (!proc_shows_our_pids()) {
+        throw Error("/proc is not mounted for this pid namespace, so threads cannot be watched",
+                    "Mount it: mount -t proc proc /proc.");
+    }
+    CountRun run(options, tasks_target(Scope::processes, described("thread", "threads", tids), tids));
+    const EventCounters& counters = run.open(tids, false);
+    std::map<std::uint32_t, std::optional<std::uint64_t>> living;
+    for (const std::uint32_t tid : tids) {
+        if (!counters.has(static_cast<int>(tid))) {
+            throw os_error(fmt::format("cannot attach to thread {}", tid), ESRCH,
+                           "Give the id of a running thread, as listed in /proc/PID/task.");
+        }
+        living[tid] = start_of_thread(tid);
+    }
+    const auto have_ended = [&living] {
+        while (!living.empty() &&
+               (!living.begin()->second || start_of_thread(living.begin()->first) != living.begin()->second)) {
+            living.erase(living.begin());
+        }
+        return living.empty();
+    };
+    count_until_stopped(run, options, signals, {.has_ended = have_ended, .look_every = 50 * millisecond});
+}
+
+void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& cpus) {
+    const SignalQueue signals = stop_signals();
+    const std::vector<int> online = online_cpus();
+    for (const std::uint32_t cpu : cpus) {
+        if (std::ranges::count(online, static_cast<int>(cpu)) == 0) {
+            throw Error(fmt::format("CPU {} is not online", cpu),
+                        fmt::format("Choose from: {}.", fmt::join(online, ",")));
+        }
+    }
+    const auto chosen = [&cpus] {
+        const std::vector<int> now = online_cpus();
+        return cpus.empty() ? std::vector<std::uint32_t>(now.begin(), now.end()) : cpus;
+    };
+    const auto incarnations = [&chosen] {
+        std::vector<std::uint64_t> numbers;
+        std::ranges::transform(chosen(), std::back_inserter(numbers), cpu_incarnation);
+        return numbers;
+    };
+    const std::vector<std::uint64_t> before = incarnations();
+    CountRun run(options, {.description = cpus.empty() ? "the whole system" : described("CPU", "CPUs", cpus)});
+    run.open(chosen(), false);
+    count_until_stopped(run, options, signals, {});
+    if (incarnations() != before) {
+        notice("CPUs went offline or came online meanwhile, and were not counted from then on");
+    }
+}
+
+}  // namespace op

@@ -1,0 +1,5 @@
+#include "pp/help/help_command.h"
+
+int main(int argc, char** argv) {
+    return op::run_tool("ophelp", argc, argv, op::run_ophelp);
+}
