@@ -48,9 +48,9 @@ void set_interval(CountOptions& options, const std::string& value) {
         notice(fmt::format("intervals come in steps of {} ms, so each will be {} ms", step, length));
     }
     options.interval = length * millisecond;
-    options.rounds = colon == std::string::npos ? 0
-                                                : number_argument("the number of intervals",
-                                                                  value.substr(colon + 1), 1, INT32_MAX);
+    options.rounds = colon == std::string::npos
+                         ? 0
+                         : number_argument("the number of intervals", value.substr(colon + 1), 1, INT32_MAX);
 }
 
 int ocount(const Arguments& arguments) {
@@ -74,8 +74,9 @@ int ocount(const Arguments& arguments) {
         options.output_file = path;
     };
     const Command command{
-        .synopsis = "[OPTION...] COMMAND [ARGUMENT...]\n"
-                    "       ocount [OPTION...] -p PID,... | -r TID,... | -C CPU,... | -s",
+        .synopsis =
+            "[OPTION...] COMMAND [ARGUMENT...]\n"
+            "       ocount [OPTION...] -p PID,... | -r TID,... | -C CPU,... | -s",
         .summary = "Counts events for a command, processes, threads, CPUs or the whole machine.",
         .options =
             {
@@ -83,7 +84,8 @@ int ocount(const Arguments& arguments) {
                 {"event", 0, "SPEC,...", "", add_events},
                 {"process-list", 'p', "PID,...", "running processes, and all that they start",
                  add_ids(pids, "--process-list")},
-                {"thread-list", 'r', "TID,...", "running threads, and only those", add_ids(tids, "--thread-list")},
+                {"thread-list", 'r', "TID,...", "running threads, and only those",
+                 add_ids(tids, "--thread-list")},
                 {"cpu-list", 'C', "CPU,...", "all that runs on these CPUs, as in 2,4-7",
                  [&cpus](const std::string& list) { add_cpus(cpus, list); }},
                 {"system-wide", 's', "", "all that runs on any CPU", set_flag(system_wide)},
@@ -91,7 +93,8 @@ int ocount(const Arguments& arguments) {
                 {"separate-cpu", 'c', "", "with -s or -C: counts for each CPU", set_flag(by_cpu)},
                 {"time-interval", 'i', "MS[:N]", "print each MS milliseconds' counts, and end after N",
                  [&options](const std::string& value) { set_interval(options, value); }},
-                {"brief-format", 'b', "", "lines of [cpu or tid,]event,count,percent", set_flag(options.brief)},
+                {"brief-format", 'b', "", "lines of [cpu or tid,]event,count,percent",
+                 set_flag(options.brief)},
                 {"output-file", 'f', "FILE", "write the counts there, not to standard output", set_file},
                 {"verbose", 'V', "", "show each event's code and times on standard error",
                  set_flag(options.verbose)},

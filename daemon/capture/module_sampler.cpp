@@ -41,7 +41,7 @@ opkin_event describe(const PlannedEvent& event, bool clock_by_hpet) {
             (event.info.kernel ? OPKIN_EVENT_KERNEL : 0) | (event.info.user ? OPKIN_EVENT_USER : 0) |
             period_flags |
             (event.type.measures_time() && event.info.count >= OPKIN_MIN_CLOCK_PERIOD ? OPKIN_EVENT_REDRAW
-                                                                                       : 0),
+                                                                                      : 0),
         .period = event.info.count == 0 ? event.frequency : event.info.count,
         .perf_type = by_hpet ? 0 : code.type,
         .perf_config = by_hpet ? 0 : config,

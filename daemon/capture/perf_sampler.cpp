@@ -76,11 +76,12 @@ PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t 
             attributes.watermark = 1;
             attributes.wakeup_watermark = static_cast<std::uint32_t>(ring_size / 8);
         }
-        Event& event = events_.emplace_back(Event{plan,
-                                                  first_period(plan, target),
-                                                  is_redrawn(plan, target),
-                                                  stack_layout,
-                                                  {plan.info.name, attributes, target, ring_size, waker, plan.type.codes}});
+        Event& event = events_.emplace_back(
+            Event{plan,
+                  first_period(plan, target),
+                  is_redrawn(plan, target),
+                  stack_layout,
+                  {plan.info.name, attributes, target, ring_size, waker, plan.type.codes}});
         for (const auto& [number, cpu] : event.set.cpus()) {
             reset_cpu(event, number);
         }

@@ -93,8 +93,9 @@ int ChildProcess::exit_status() const {
 int report_failed_exec(ChildProcess& child, const std::string& program, int reason) {
     child.reap(true);
     report_error(os_error("cannot run " + program, reason,
-                          reason == ENOENT ? "Check its name and PATH; write ./NAME for a program in this folder."
-                                           : "Check that it is a program, and that you may execute it."));
+                          reason == ENOENT
+                              ? "Check its name and PATH; write ./NAME for a program in this folder."
+                              : "Check that it is a program, and that you may execute it."));
     return reason == ENOENT ? 127 : 126;
 }
 

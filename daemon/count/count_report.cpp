@@ -19,8 +19,9 @@ std::string with_commas(std::uint64_t number) {
 
 /// A task that never ran has missed nothing.
 std::string percent_counted(const CounterReading& reading) {
-    const auto share =
-        reading.enabled == 0 ? 1 : static_cast<double>(reading.running) / static_cast<double>(reading.enabled);
+    const auto share = reading.enabled == 0
+                           ? 1
+                           : static_cast<double>(reading.running) / static_cast<double>(reading.enabled);
     return fmt::format("{:.2f}", 100 * share);
 }
 
@@ -34,9 +35,9 @@ std::string brief_form(const CountLayout& layout, const std::vector<SubjectCount
     std::string text = wall_time ? fmt::format("\ntimestamp,{}\n", in_tenths(*wall_time)) : "\n";
     for (const SubjectCounts& row : rows) {
         for (std::size_t event = 0; event < row.events.size(); ++event) {
-            text += fmt::format("{}{},{},{}\n", layout.separated_by.empty() ? "" : fmt::format("{},", row.number),
-                                layout.labels[event], row.events[event].count,
-                                percent_counted(row.events[event]));
+            text += fmt::format(
+                "{}{},{},{}\n", layout.separated_by.empty() ? "" : fmt::format("{},", row.number),
+                layout.labels[event], row.events[event].count, percent_counted(row.events[event]));
         }
     }
     return text;
@@ -51,8 +52,8 @@ std::string long_form(const CountLayout& layout, const std::vector<SubjectCounts
     const auto line = [&](std::string_view number, std::string_view event, std::string_view count,
                           std::string_view percent) {
         return fmt::format("\t{}{:<{}}    {:<24} {}\n",
-                           layout.separated_by.empty() ? "" : fmt::format("{:<12}", number), event, width, count,
-                           percent);
+                           layout.separated_by.empty() ? "" : fmt::format("{:<12}", number), event, width,
+                           count, percent);
     };
     std::string table = line(layout.separated_by, "Event", "Count", "% time counted");
     bool is_scaled = false;
@@ -60,15 +61,15 @@ std::string long_form(const CountLayout& layout, const std::vector<SubjectCounts
         for (std::size_t event = 0; event < row.events.size(); ++event) {
             const std::string percent = percent_counted(row.events[event]);
             is_scaled |= percent != "100.00";
-            table += line(std::to_string(row.number), layout.labels[event], with_commas(row.events[event].count),
-                          percent);
+            table += line(std::to_string(row.number), layout.labels[event],
+                          with_commas(row.events[event].count), percent);
         }
     }
-    const std::string time =
-        wall_time ? "Current time (seconds since epoch): " + in_tenths(*wall_time)
-                  : fmt::format("Events were actively counted for {}.",
-                                duration < second ? fmt::format("{} nanoseconds", duration)
-                                                  : in_tenths(duration) + " seconds");
+    const std::string time = wall_time
+                                 ? "Current time (seconds since epoch): " + in_tenths(*wall_time)
+                                 : fmt::format("Events were actively counted for {}.",
+                                               duration < second ? fmt::format("{} nanoseconds", duration)
+                                                                 : in_tenths(duration) + " seconds");
     return fmt::format("\n{}\nEvent counts ({}) for {}:\n{}", time, is_scaled ? "scaled" : "actual",
                        printable(layout.subject), table);
 }

@@ -83,7 +83,8 @@ public:
             layout_.separated_by = target_.per_task() ? "Thread" : "CPU";
         }
         for (std::size_t index = 0; index < plan_.events.size(); ++index) {
-            layout_.labels.push_back(label_for(specs.empty() ? "" : options.events[index], plan_.events[index]));
+            layout_.labels.push_back(
+                label_for(specs.empty() ? "" : options.events[index], plan_.events[index]));
         }
         raise_open_file_limit();
     }
@@ -91,7 +92,8 @@ public:
     EventCounters& open(const std::vector<std::uint32_t>& numbers, bool inherit) {
         std::vector<CountedSubject> subjects(numbers.size());
         for (std::size_t index = 0; index < numbers.size(); ++index) {
-            (target_.per_task() ? subjects[index].tid : subjects[index].cpu) = static_cast<int>(numbers[index]);
+            (target_.per_task() ? subjects[index].tid : subjects[index].cpu) =
+                static_cast<int>(numbers[index]);
         }
         return counters_.emplace(plan_.events, subjects, target_, inherit);
     }
@@ -162,7 +164,8 @@ private:
         for (std::size_t index = 0; index < sums.size(); ++index) {
             const std::string& label = layout_.labels[index];
             if (sums[index].enabled != 0 && sums[index].running == 0) {
-                notice(label + " never got a counter, so its 0 says nothing; count fewer events, or for longer");
+                notice(label +
+                       " never got a counter, so its 0 says nothing; count fewer events, or for longer");
             }
             if (options_.verbose) {
                 notice(fmt::format("{}: enabled for {} ns, counted for {} ns", label, sums[index].enabled,
@@ -187,7 +190,8 @@ Target tasks_target(Scope scope, std::string description, const std::vector<std:
     return {.scope = scope, .description = std::move(description), .list_tasks = [tids] { return tids; }};
 }
 
-std::string described(std::string_view one, std::string_view many, const std::vector<std::uint32_t>& numbers) {
+std::string described(std::string_view one, std::string_view many,
+                      const std::vector<std::uint32_t>& numbers) {
     return fmt::format("{} {}", numbers.size() == 1 ? one : many, fmt::join(numbers, ","));
 }
 
@@ -211,10 +215,12 @@ std::string program_path(const std::string& name) {
 
 void warn_if_it_gains_rights(const std::string& program) {
     struct stat status{};
-    if (stat(program.c_str(), &status) == 0 && (((status.st_mode & S_ISUID) != 0 && status.st_uid != geteuid()) ||
-                                                ((status.st_mode & S_ISGID) != 0 && status.st_gid != getegid()))) {
-        notice(program + " is setuid or setgid, and the kernel stops counting a task that gains rights; run "
-                         "ocount as the program's owner and group");
+    if (stat(program.c_str(), &status) == 0 &&
+        (((status.st_mode & S_ISUID) != 0 && status.st_uid != geteuid()) ||
+         ((status.st_mode & S_ISGID) != 0 && status.st_gid != getegid()))) {
+        notice(program +
+               " is setuid or setgid, and the kernel stops counting a task that gains rights; run "
+               "ocount as the program's owner and group");
     }
 }
 
@@ -254,12 +260,15 @@ int count_command(const CountOptions& options, const Arguments& command) {
         return report_failed_exec(child, command.front(), reason);
     }
     try {
-        run.count(signals, {.has_ended = [&] { return child.reap(false); }, .on_signal = [&](const Signal& signal) {
-                                if (signal.number != SIGCHLD && !signal.from_terminal && !child.reap(false)) {
-                                    kill(child.pid(), signal.number);
-                                }
-                                return true;
-                            }});
+        run.count(signals,
+                  {.has_ended = [&] { return child.reap(false); },
+                   .on_signal =
+                       [&](const Signal& signal) {
+                           if (signal.number != SIGCHLD && !signal.from_terminal && !child.reap(false)) {
+                               kill(child.pid(), signal.number);
+                           }
+                           return true;
+                       }});
     } catch (const Error& error) {
         report_error(error);
         sigset_t none;
@@ -290,18 +299,20 @@ void count_processes(const CountOptions& options, const std::vector<std::uint32_
     Target target = processes.target();
     target.description = described("process", "processes", pids);
     CountRun run(options, target);
-    // A thread that starts meanwhile may inherit some counters, all or none, so the only cure is to begin again.
+    // A thread that starts meanwhile may inherit some counters, all or none, so the only cure is to begin
+    // again.
     bool has_all = false;
     for (int tries = 0; !has_all && tries < 20; ++tries) {
         std::vector<std::uint32_t> tids = target.list_tasks();
         std::ranges::sort(tids);
         const EventCounters& counters = run.open(tids, true);
-        if (std::ranges::none_of(tids, [&](std::uint32_t tid) { return counters.has(static_cast<int>(tid)); })) {
+        if (std::ranges::none_of(tids,
+                                 [&](std::uint32_t tid) { return counters.has(static_cast<int>(tid)); })) {
             throw Error(target.description + " ended before counting could begin",
                         "Have ocount start it: ocount COMMAND.");
         }
-        has_all = std::ranges::all_of(target.list_tasks(),
-                                      [&](std::uint32_t tid) { return std::ranges::binary_search(tids, tid); });
+        has_all = std::ranges::all_of(
+            target.list_tasks(), [&](std::uint32_t tid) { return std::ranges::binary_search(tids, tid); });
     }
     if (!has_all) {
         notice("threads were starting all the while ocount attached, and a few of those may not be counted");
@@ -328,8 +339,8 @@ void count_threads(const CountOptions& options, const std::vector<std::uint32_t>
         living[tid] = start_of_thread(tid);
     }
     const auto have_ended = [&living] {
-        while (!living.empty() &&
-               (!living.begin()->second || start_of_thread(living.begin()->first) != living.begin()->second)) {
+        while (!living.empty() && (!living.begin()->second ||
+                                   start_of_thread(living.begin()->first) != living.begin()->second)) {
             living.erase(living.begin());
         }
         return living.empty();
@@ -356,7 +367,8 @@ void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& c
         return numbers;
     };
     const std::vector<std::uint64_t> before = incarnations();
-    CountRun run(options, {.description = cpus.empty() ? "the whole system" : described("CPU", "CPUs", cpus)});
+    CountRun run(options,
+                 {.description = cpus.empty() ? "the whole system" : described("CPU", "CPUs", cpus)});
     run.open(chosen(), false);
     count_until_stopped(run, options, signals, {});
     if (incarnations() != before) {

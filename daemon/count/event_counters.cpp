@@ -22,7 +22,8 @@ public:
     /// False if the task has gone.
     bool open(const PerfCode& code, const EventInfo& event, CountedSubject subject,
               std::vector<UniqueFd>& counters) const {
-        perf_event_attr attributes{.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING};
+        perf_event_attr attributes{.read_format =
+                                       PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING};
         select_event(attributes, code);
         attributes.disabled = 1;
         attributes.inherit = inherit_ ? 1 : 0;
@@ -116,13 +117,14 @@ CounterReading scaled(CounterReading reading) {
 CounterReading across_kinds(std::span<const CounterReading> readings) {
     CounterReading sum;
     for (const CounterReading& reading : readings) {
-        sum = {sum.count + reading.count, std::max(sum.enabled, reading.enabled), sum.running + reading.running};
+        sum = {sum.count + reading.count, std::max(sum.enabled, reading.enabled),
+               sum.running + reading.running};
     }
     return sum;
 }
 
-EventCounters::EventCounters(const std::vector<PlannedEvent>& events, std::span<const CountedSubject> subjects,
-                             const Target& target, bool inherit) {
+EventCounters::EventCounters(const std::vector<PlannedEvent>& events,
+                             std::span<const CountedSubject> subjects, const Target& target, bool inherit) {
     const CounterOpener opener(target, inherit);
     for (const CountedSubject& subject : subjects) {
         Watched watched{subject};
@@ -138,7 +140,8 @@ EventCounters::EventCounters(const std::vector<PlannedEvent>& events, std::span<
 }
 
 bool EventCounters::has(int number) const {
-    return std::ranges::any_of(watched_, [number](const Watched& each) { return each.subject.number() == number; });
+    return std::ranges::any_of(watched_,
+                               [number](const Watched& each) { return each.subject.number() == number; });
 }
 
 void EventCounters::start() {

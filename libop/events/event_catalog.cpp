@@ -30,7 +30,8 @@ std::vector<ClassicEvent> find_classic(std::string_view name) {
     return meanings;
 }
 
-/// As perf writes it: r and hex digits. One must be 0 to 9, so that a word such as "ref" is not taken for one.
+/// As perf writes it: r and hex digits. One must be 0 to 9, so that a word such as "ref" is not taken for
+/// one.
 std::optional<std::uint64_t> parse_raw_code(std::string_view name) {
     const std::string text = to_lower(name);
     if (!text.starts_with('r') || text.find_first_of("0123456789") == std::string::npos) {
@@ -164,8 +165,8 @@ private:
                 EventType type = from_portable(*find_portable(meaning.portable));
                 type.unit_mask = spec.has_mask() ? meaning.mask : 0;
                 if (machine_.is_amd && meaning.name.starts_with("LLC_")) {
-                    notices.push_back(
-                        fmt::format("on an AMD CPU, {} counts at the level 2 cache, not the last", spec.name));
+                    notices.push_back(fmt::format(
+                        "on an AMD CPU, {} counts at the level 2 cache, not the last", spec.name));
                 }
                 return type;
             }
@@ -209,21 +210,25 @@ private:
         throw not_on_this_cpu(spec);
     }
 
-    EventType from_raw_code(const EventSpec& spec, std::uint64_t code, std::vector<std::string>& notices) const {
+    EventType from_raw_code(const EventSpec& spec, std::uint64_t code,
+                            std::vector<std::string>& notices) const {
         if (!spec.mask_name.empty() || spec.unit_mask > 0xff || (spec.has_mask() && (code & 0xff00U) != 0)) {
-            throw Error(fmt::format("the unit mask {} does not fit the raw event {}", mask_as_text(spec), spec.name),
-                        "A mask is bits 8 to 15 of the code. Give it once, as a number up to 0xff.");
+            throw Error(
+                fmt::format("the unit mask {} does not fit the raw event {}", mask_as_text(spec), spec.name),
+                "A mask is bits 8 to 15 of the code. Give it once, as a number up to 0xff.");
         }
         // The kernel would drop these two bits without a word.
         if (const std::uint64_t modes = (code >> 16U) & 3U; modes == 1 || modes == 2) {
-            throw Error(fmt::format("the raw event {} chooses user space or the kernel by its bits", spec.name),
-                        "Clear bits 16 and 17, and use the event's kernel and user fields.");
+            throw Error(
+                fmt::format("the raw event {} chooses user space or the kernel by its bits", spec.name),
+                "Clear bits 16 and 17, and use the event's kernel and user fields.");
         }
         code |= spec.unit_mask << 8U;
         if (!machine_.kinds.empty()) {
-            notices.push_back(fmt::format("a raw code may mean another event on each kind of core; {}/{} is for "
-                                          "one kind alone",
-                                          machine_.kinds.front().name, spec.name));
+            notices.push_back(
+                fmt::format("a raw code may mean another event on each kind of core; {}/{} is for "
+                            "one kind alone",
+                            machine_.kinds.front().name, spec.name));
         }
         return {.name = to_lower(spec.name),
                 .description = fmt::format("Raw event {:#x}", code),
@@ -241,8 +246,8 @@ private:
         }
         std::ranges::move(native().names(), std::back_inserter(names));
         const std::optional<std::string> nearest = nearest_word(spec.name, names);
-        const std::string why = machine_.has_pmu() ? native().why_none()
-                                                   : "It has no PMU, and so none of any CPU's own events.";
+        const std::string why =
+            machine_.has_pmu() ? native().why_none() : "It has no PMU, and so none of any CPU's own events.";
         return Error(fmt::format("unknown event '{}'", spec.name),
                      fmt::format("{}'ophelp' lists the events of this machine.{}{}",
                                  nearest ? fmt::format("Did you mean {}? ", *nearest) : "",
@@ -284,7 +289,8 @@ bool EventType::is_kernel_only() const {
                             codes.front().config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
-EventType find_event(const EventSpec& spec, const CounterAbilities& machine, std::vector<std::string>& notices) {
+EventType find_event(const EventSpec& spec, const CounterAbilities& machine,
+                     std::vector<std::string>& notices) {
     EventType type = EventFinder(machine).find(spec, notices);
     // A name stays as typed, because scripts look for it in reports.
     const std::string typed = to_lower(spec.name);

@@ -18,7 +18,8 @@ struct PortableEvent {
     std::string_view other_name;
 };
 
-/// What one of OProfile's names means with a certain mask. A name's first entry is also for no mask, and for 0.
+/// What one of OProfile's names means with a certain mask. A name's first entry is also for no mask, and for
+/// 0.
 struct ClassicEvent {
     std::string_view name;
     std::string_view portable;  ///< Empty if the kernel has no such event.

@@ -45,7 +45,8 @@ void check_count(const EventSpec& spec, const EventType& type, bool with_stacks)
 Nanoseconds clock_period_for(std::uint64_t cycles, const CounterAbilities& machine) {
     constexpr std::uint64_t assumed_khz = 2'500'000;
     const std::uint64_t khz = machine.cpu_khz != 0 ? machine.cpu_khz : assumed_khz;
-    return std::max({cycles * millisecond / khz, least_substitute_period, 2 * second / machine.max_sample_rate});
+    return std::max(
+        {cycles * millisecond / khz, least_substitute_period, 2 * second / machine.max_sample_rate});
 }
 
 PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const CounterAbilities& machine,
@@ -60,8 +61,8 @@ PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const CounterAbil
     if (event.type.needs_pmu() && !machine.has_pmu()) {
         event = {.type = find_event({"cpu-clock"}, machine, notices), .is_stand_in = true};
         count = count != 0 ? clock_period_for(count, machine) : 0;
-        notices.push_back(fmt::format("this machine has no PMU, so the CPU clock stands in for {}{}", spec.name,
-                                      count != 0 ? fmt::format(", every {} ns", count) : ""));
+        notices.push_back(fmt::format("this machine has no PMU, so the CPU clock stands in for {}{}",
+                                      spec.name, count != 0 ? fmt::format(", every {} ns", count) : ""));
     }
     const EventType& type = event.type;
     event.info = {type.name, type.description, type.unit, count, type.unit_mask, spec.kernel, spec.user};

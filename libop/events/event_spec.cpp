@@ -21,8 +21,9 @@ EventSpec parse_fields(std::string_view text, bool has_count) {
     const auto malformed = [&](std::string_view why) {
         return Error(
             fmt::format("the event '{}' is malformed: {}", text, why),
-            has_count ? "Write it as name[:count[:unitmask[:kernel[:user]]]], such as cpu-clock:250000:0:0:1."
-                      : "Write it as name[:unitmask[:kernel[:user]]], without a count, such as page-faults:0:0:1.");
+            has_count
+                ? "Write it as name[:count[:unitmask[:kernel[:user]]]], such as cpu-clock:250000:0:0:1."
+                : "Write it as name[:unitmask[:kernel[:user]]], without a count, such as page-faults:0:0:1.");
     };
     std::vector<std::string_view> fields = split(text, ':');
     std::ranges::transform(fields, fields.begin(), trim);
@@ -38,7 +39,8 @@ EventSpec parse_fields(std::string_view text, bool has_count) {
     fields.resize(5);
     const auto number = [&](std::size_t index, std::string_view what, std::uint64_t absent,
                             std::uint64_t most) {
-        const std::optional<std::uint64_t> value = fields[index].empty() ? absent : parse_number(fields[index], 0);
+        const std::optional<std::uint64_t> value =
+            fields[index].empty() ? absent : parse_number(fields[index], 0);
         if (!value || *value > most) {
             throw malformed(fmt::format("its {} is not a number from 0 to {}", what, most));
         }
@@ -85,7 +87,9 @@ std::string mask_as_text(const EventSpec& spec) {
 }
 
 std::string format_event_spec(const EventSpec& spec) {
-    return fmt::format("{}:{}:{}:{:d}:{:d}", spec.name, spec.count, spec.mask_name.empty() ? std::to_string(spec.unit_mask) : spec.mask_name, spec.kernel, spec.user);
+    return fmt::format("{}:{}:{}:{:d}:{:d}", spec.name, spec.count,
+                       spec.mask_name.empty() ? std::to_string(spec.unit_mask) : spec.mask_name, spec.kernel,
+                       spec.user);
 }
 
 }  // namespace op

@@ -43,7 +43,8 @@ bool is_forbidden(int error_number) {
 
 std::uint64_t measure_cycles_per_second(const CounterAbilities& machine, CounterUse use) {
     std::vector<UniqueFd> counters;
-    for (const PerfCode& code : codes_for_kinds({PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES}, machine.kinds)) {
+    for (const PerfCode& code :
+         codes_for_kinds({PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES}, machine.kinds)) {
         if (UniqueFd counter = open_own_counter(code, use, true)) {
             counters.push_back(std::move(counter));
         } else if (is_forbidden(errno)) {
@@ -80,7 +81,8 @@ bool may_open_event(int pid, int cpu, unsigned long flags = 0) {
 }  // namespace
 
 bool may_count_user_space() {
-    return static_cast<bool>(open_own_counter({PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY}, CounterUse::counting, false));
+    return static_cast<bool>(
+        open_own_counter({PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY}, CounterUse::counting, false));
 }
 
 bool may_sample_kernel() {
@@ -161,7 +163,8 @@ CounterAbilities probe_counters(CounterUse use) {
     abilities.cycles_per_second = measure_cycles_per_second(abilities, use);
     abilities.knows = [use](const PerfCode& code) {
         // Any other refusal is not about the event, and is explained when it is opened in earnest.
-        return open_own_counter(code, use, false) || (errno != ENOENT && errno != EINVAL && errno != EOPNOTSUPP);
+        return open_own_counter(code, use, false) ||
+               (errno != ENOENT && errno != EINVAL && errno != EOPNOTSUPP);
     };
     if (const auto rate = kernel_setting("perf_event_max_sample_rate"); rate && *rate > 0) {
         abilities.max_sample_rate = static_cast<std::uint64_t>(*rate);

@@ -119,7 +119,8 @@ public:
     }
 
     /// What no mask stands for: the default of the library, else the mask 0, else the first.
-    [[nodiscard]] std::string default_mask(const NativeEvent& event, const std::vector<UnitMask>& masks) const {
+    [[nodiscard]] std::string default_mask(const NativeEvent& event,
+                                           const std::vector<UnitMask>& masks) const {
         if (masks.empty() || encode(event, "")) {
             return {};
         }
@@ -192,8 +193,8 @@ private:
             for (int index = pmu.first_event; index != -1;
                  index = function<decltype(pfm_get_event_next)>("pfm_get_event_next")(index)) {
                 NativeEvent event{pmu.name, {.size = sizeof event.info}};
-                if (function<decltype(pfm_get_event_info)>("pfm_get_event_info")(index, PFM_OS_NONE,
-                                                                                 &event.info) == PFM_SUCCESS) {
+                if (function<decltype(pfm_get_event_info)>("pfm_get_event_info")(
+                        index, PFM_OS_NONE, &event.info) == PFM_SUCCESS) {
                     events.push_back(std::move(event));
                 }
             }

@@ -22,7 +22,8 @@ public:
     NativeEvents& operator=(const NativeEvents&) = delete;
 
     /// Empty if the CPU has no event of that name. Throws if the event has no such mask.
-    [[nodiscard]] std::optional<EventType> find(const EventSpec& spec, std::vector<std::string>& notices) const;
+    [[nodiscard]] std::optional<EventType> find(const EventSpec& spec,
+                                                std::vector<std::string>& notices) const;
 
     /// The event's number in the CPU's manual.
     [[nodiscard]] std::optional<std::uint64_t> number_of(std::string_view name) const;

@@ -74,9 +74,10 @@ HelpMachine machine_of_type(const std::string& typed) {
         choices.emplace_back("timer");
         std::ranges::sort(choices);
         const std::optional<std::string> nearest = nearest_word(model, choices);
-        throw Error(fmt::format("unknown CPU type '{}'", typed),
-                    fmt::format("{}The types are: {}.", nearest ? fmt::format("Did you mean {}? ", *nearest) : "",
-                                join(choices, ", ")));
+        throw Error(
+            fmt::format("unknown CPU type '{}'", typed),
+            fmt::format("{}The types are: {}.", nearest ? fmt::format("Did you mean {}? ", *nearest) : "",
+                        join(choices, ", ")));
     }
     constexpr std::uint64_t nominal_hertz = 2'500'000'000;
     const CounterAbilities counters{
@@ -122,7 +123,8 @@ void write_xml(const HelpMachine& machine, Output& output) {
     });
 }
 
-EventPlan plan_and_tell(const std::vector<EventSpec>& specs, const HelpMachine& machine, bool with_stacks = false) {
+EventPlan plan_and_tell(const std::vector<EventSpec>& specs, const HelpMachine& machine,
+                        bool with_stacks = false) {
     EventPlan plan = plan_events(specs, default_frequency, machine.counters, with_stacks);
     std::ranges::for_each(plan.notices, notice);
     return plan;
@@ -157,7 +159,8 @@ std::uint64_t number_asked(const HelpRequest& request, const HelpMachine& machin
     if (!is_generic) {  // AMD has four more bits of the number above the 32nd.
         return (code.config & 0xffU) | ((code.config >> 24U) & 0xf00U);
     }
-    const auto own = event.type.needs_pmu() ? NativeEvents(machine.counters).number_of(spec.name) : std::nullopt;
+    const auto own =
+        event.type.needs_pmu() ? NativeEvents(machine.counters).number_of(spec.name) : std::nullopt;
     return own.value_or(code.config & UINT32_MAX);
 }
 
@@ -216,7 +219,8 @@ std::optional<HelpRequest> parse_request(const Arguments& arguments) {
                  [&request](const std::string& depth) {
                      request.stack_depth = number_argument("--callgraph", depth, 0, UINT16_MAX);
                  }},
-                {"ignore-count", 'i', "", "with -e: do not check their counts", set_flag(request.ignore_count)},
+                {"ignore-count", 'i', "", "with -e: do not check their counts",
+                 set_flag(request.ignore_count)},
                 action(HelpAction::unit_mask, "unit-mask", 'u', "[SPEC]", "print an event's unit mask"),
                 action(HelpAction::extra_mask, "extra-mask", 'E', "[SPEC]",
                        "print the edge, invert and threshold bits that its mask sets"),

@@ -3,6 +3,7 @@ EXTRA_DIST += \
 	tests/live/conftest.py \
 	tests/live/support/__init__.py \
 	tests/live/support/cgroup.py \
+	tests/live/support/counts.py \
 	tests/live/support/daemon.py \
 	tests/live/support/recording.py \
 	tests/live/support/report.py \
@@ -19,15 +20,18 @@ EXTRA_DIST += \
 	tests/live/test_daemon_upkeep.py \
 	tests/live/test_debug_forms.py \
 	tests/live/test_function_rows.py \
+	tests/live/test_hardware_events.py \
 	tests/live/test_jit.py \
 	tests/live/test_kept_images.py \
 	tests/live/test_manuals.py \
+	tests/live/test_ocount.py \
 	tests/live/test_opannotate.py \
 	tests/live/test_opannotate_views.py \
 	tests/live/test_opcontrol_actions.py \
 	tests/live/test_opcontrol_scripts.py \
 	tests/live/test_opcontrol_settings.py \
 	tests/live/test_operf.py \
+	tests/live/test_ophelp.py \
 	tests/live/test_opreport.py \
 	tests/live/test_random_trees.py \
 	tests/live/test_sampling.py \

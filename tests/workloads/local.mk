@@ -10,6 +10,7 @@ EXTRA_DIST += \
 	tests/workloads/dl_same_addr.c \
 	tests/workloads/exec_from_thread.c \
 	tests/workloads/exec_nonleader.c \
+	tests/workloads/faulting_tasks.c \
 	tests/workloads/forks.c \
 	tests/workloads/generated.h \
 	tests/workloads/growing.c \
@@ -19,6 +20,7 @@ EXTRA_DIST += \
 	tests/workloads/io_uring.c \
 	tests/workloads/jit.js \
 	tests/workloads/libbusy.c \
+	tests/workloads/libfake_pmu.c \
 	tests/workloads/libidle.c \
 	tests/workloads/libraries.c \
 	tests/workloads/libtiny.c \

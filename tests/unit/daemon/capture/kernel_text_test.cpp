@@ -1,8 +1,8 @@
 // The text files in which the kernel describes the machine.
 #include "daemon/capture/cgroup_tree.h"
 #include "daemon/capture/cpu_meter.h"
-#include "libop/events/core_kinds.h"
 #include "daemon/track/proc_scan.h"
+#include "libop/events/core_kinds.h"
 #include "tests/unit/support.h"
 
 namespace op {
