@@ -56,6 +56,14 @@ constexpr auto classic_cpu_types = std::to_array<std::pair<std::string_view, std
     {"x86-64/hammer", "amd64_k8_revg"},
 });
 
+std::vector<std::string> cpu_type_names() {
+    std::vector<std::string> names{"timer"};
+    for (const auto& [classic, own] : classic_cpu_types) {
+        names.emplace_back(classic);
+    }
+    return names;
+}
+
 HelpMachine machine_of_type(const std::string& typed) {
     std::string model = to_lower(trim(typed));
     if (model == "timer") {
@@ -68,11 +76,9 @@ HelpMachine machine_of_type(const std::string& typed) {
     }
     for (const auto& [classic, own] : classic_cpu_types) {
         model = model == classic ? own : model;
-        choices.emplace_back(classic);
     }
     if (std::ranges::count(choices, model) == 0) {
-        choices.emplace_back("timer");
-        std::ranges::sort(choices);
+        std::ranges::move(cpu_type_names(), std::inserter(choices, choices.begin()));
         const std::optional<std::string> nearest = nearest_word(model, choices);
         throw Error(
             fmt::format("unknown CPU type '{}'", typed),
@@ -209,7 +215,7 @@ std::optional<HelpRequest> parse_request(const Arguments& arguments) {
             {
                 action(HelpAction::xml, "xml", 'X', "", "list them as XML"),
                 {"cpu-type", 'c', "TYPE", "answer for another CPU, such as i386/core_2, skl or timer",
-                 [&request](const std::string& type) { request.cpu_type = type; }},
+                 [&request](const std::string& type) { request.cpu_type = type; }, cpu_type_names()},
                 action(HelpAction::cpu_type, "get-cpu-type", 'r', "", "print the CPU's name"),
                 action(HelpAction::default_event, "get-default-event", 'd', "",
                        "print the default event, with all five fields"),
@@ -227,6 +233,12 @@ std::optional<HelpRequest> parse_request(const Arguments& arguments) {
             },
         .examples = {"ophelp", "ophelp --check-events cpu-clock:250000 page-faults",
                      "ophelp --cpu-type=i386/skylake --unit-mask L2_RQSTS:100000:miss"},
+        .manual = {{"Events",
+                    "An event is name[:count[:unitmask[:kernel[:user]]]], in any letter case. The name is a "
+                    "portable one, OProfile's, the CPU's own, or a raw code such as r00c0. The mask is a number "
+                    "or a name.\n\n"
+                    "Without a PMU, the CPU clock stands in for cycles, and other hardware events are refused. On "
+                    "a hybrid CPU every kind of core is covered, unless one is named, as in cpu_atom/cycles."}},
     };
     const std::optional<Arguments> operands = parse_command_line(command, arguments);
     if (!operands) {
