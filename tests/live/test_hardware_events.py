@@ -101,10 +101,15 @@ def test_each_kind_of_core_is_sampled(hybrid, shell, basic, cpus, event, sampled
 
 
 @pytest.mark.root
-def test_time_without_a_counter_is_made_up_for(shell, workloads, basic, cpus):
+def test_time_without_a_counter_is_made_up_for(shell, workloads, cpus):
     """With only the first PMU listed, time on the second CPU is like time that another event had the counter."""
     plain = with_fake_pmu(shell, workloads, cpus, {"cpu": 4})
-    command = on_each(cpus, f"{basic} 25", f"{basic} 75")
+    command = ["/usr/bin/python3", "-c", f"""
+import os, time
+for cpu, until in ({cpus[1]}, 0.3), ({cpus[0]}, 0.4):
+    os.sched_setaffinity(0, [cpu])
+    while time.process_time() < until:
+        pass"""]
     rows = brief_rows(plain.run("ocount", "-b", "-e", "cycles,cpu-clock", *command).stdout)
     assert rows["cycles"][0] == pytest.approx(rows["cpu-clock"][0], rel=0.05)
     assert 5 < rows["cycles"][1] < 60

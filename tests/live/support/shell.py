@@ -67,7 +67,7 @@ class Shell:
         """The message of a command that must fail with a cause and, indented below it, a cure."""
         result = self.run(*command, status=status)
         assert result.stdout == ""
-        assert re.match(r"op\w+: ", result.stderr)
+        assert re.match(r"o(p\w+|count): ", result.stderr)
         assert "\n  " in result.stderr, f"no cure is given: {result.stderr}"
         return result.stderr
 

@@ -84,9 +84,10 @@ class EventCatalogTest : public CppUnit::TestFixture {
                                        {"BR_MISS_PRED_RETIRED", "0/5"},
                                        {"RETIRED_MISPREDICTED_BRANCH_INSTRUCTIONS", "0/5"},
                                        {"BR_MIS_PRED", "0/5"}});
-            for (const char* event : {"L2_RQSTS", "L2_LINES_IN", "L2_CACHE_MISS", "DATA_CACHE_ACCESSES",
-                                      "DATA_CACHE_MISSES", "INSTRUCTION_CACHE_MISSES", "L1_DTLB_AND_L2_DTLB_MISS",
-                                      "DTLB_MISSES", "DTLB_LOAD_MISSES", "L1D_CACHE", "L1D_CACHE_REFILL"}) {
+            for (const char* event :
+                 {"L2_RQSTS", "L2_LINES_IN", "L2_CACHE_MISS", "DATA_CACHE_ACCESSES", "DATA_CACHE_MISSES",
+                  "INSTRUCTION_CACHE_MISSES", "L1_DTLB_AND_L2_DTLB_MISS", "DTLB_MISSES", "DTLB_LOAD_MISSES",
+                  "L1D_CACHE", "L1D_CACHE_REFILL"}) {
                 CPPUNIT_ASSERT(!found(event, model(name)).empty());
                 assert_refused({}, {{event, "no PMU"}});
             }
@@ -115,7 +116,8 @@ class EventCatalogTest : public CppUnit::TestFixture {
             {{"L2_CACHE_MISS", "4/3f24 this CPU has no L2_CACHE_MISS, so L2_RQSTS.MISS stands in for it"},
              {"L1D_CACHE_REFILL",
               "3/10000 this CPU has no L1D_CACHE_REFILL, so L1-dcache-load-misses stands in for it"},
-             {"DTLB_LOAD_MISSES", "4/108 DTLB_LOAD_MISSES needs a unit mask, so MISS_CAUSES_A_WALK is used"}});
+             {"DTLB_LOAD_MISSES",
+              "4/108 DTLB_LOAD_MISSES needs a unit mask, so MISS_CAUSES_A_WALK is used"}});
         test::assert_contains(found("LLC_MISSES", model("amd64_fam19h_zen3")), "level 2");
         test::assert_contains(found("L2_CACHE_MISS", model("amd64_fam19h_zen3")), "4/964 this CPU has no");
     }
@@ -129,14 +131,15 @@ class EventCatalogTest : public CppUnit::TestFixture {
                                       {"L2_RQSTS:0x100", "no unit mask 0x100"},
                                       {"L2_RQSTS:i", "no unit mask i"},
                                       {"OFFCORE_RESPONSE_0:1", "no unit mask 0x1"}});
-        assert_refused(model("amd64_fam10h_barcelona"),
-                       {{"L2_CACHE_MISS:0x80", "no unit mask 0x80"}, {"DATA_CACHE_MISSES:1", "no unit mask 0x1"}});
+        assert_refused(model("amd64_fam10h_barcelona"), {{"L2_CACHE_MISS:0x80", "no unit mask 0x80"},
+                                                         {"DATA_CACHE_MISSES:1", "no unit mask 0x1"}});
         assert_refused({}, {{"CPU_CLK_UNHALTED:1", "no PMU"}, {"CPU_CLK_UNHALTED:2", "no unit mask 0x2"}});
     }
 
     void raw_codes() {
         assert_found(model("skl"), {{"r00c0", "4/c0"}, {"R0x412E", "4/412e"}, {"r2e:0x41", "4/412e"}});
-        assert_refused(model("skl"), {{"r412e:1", "does not fit"}, {"r100c0", "bits 16 and 17"}, {"ref", "unknown"}});
+        assert_refused(model("skl"),
+                       {{"r412e:1", "does not fit"}, {"r100c0", "bits 16 and 17"}, {"ref", "unknown"}});
         assert_refused({}, {{"r00c0", "no PMU"}});
     }
 
@@ -145,13 +148,16 @@ class EventCatalogTest : public CppUnit::TestFixture {
         const std::vector<ListedEvent> events = list_events(machine);
         CPPUNIT_ASSERT(events.size() > 100);
         for (const ListedEvent& event : events) {
-            CPPUNIT_ASSERT_EQUAL_MESSAGE(event.name, found(event.name, machine).substr(0, 6),
-                                         found(fmt::format("{}:{}", event.name, event.default_mask), machine).substr(0, 6));
+            CPPUNIT_ASSERT_EQUAL_MESSAGE(
+                event.name, found(event.name, machine).substr(0, 6),
+                found(fmt::format("{}:{}", event.name, event.default_mask), machine).substr(0, 6));
             for (const UnitMask& mask : event.masks) {
                 std::vector<std::string> notices;
-                const EventSpec spec{
-                    .name = event.name, .unit_mask = mask.name.empty() ? mask.value : 0, .mask_name = mask.name};
-                CPPUNIT_ASSERT_EQUAL_MESSAGE(event.name, mask.value, find_event(spec, machine, notices).unit_mask);
+                const EventSpec spec{.name = event.name,
+                                     .unit_mask = mask.name.empty() ? mask.value : 0,
+                                     .mask_name = mask.name};
+                CPPUNIT_ASSERT_EQUAL_MESSAGE(event.name, mask.value,
+                                             find_event(spec, machine, notices).unit_mask);
             }
         }
     }
@@ -159,11 +165,12 @@ class EventCatalogTest : public CppUnit::TestFixture {
     void each_kind_of_core_gets_its_own_code() {
         CounterAbilities machine = model("skl");
         machine.kinds = alder_lake();
-        assert_found(machine, {{"cycles", "0/400000000 0/a00000000"},
-                               {"dTLB-load-misses", "3/400010003 3/a00010003"},
-                               {"cpu_atom/instructions/", "0/a00000001"},
-                               {"page-faults", "1/2"},
-                               {"L2_RQSTS", "4/ff24 L2_RQSTS is counted only on cpu_core cores: the others lack it"}});
+        assert_found(machine,
+                     {{"cycles", "0/400000000 0/a00000000"},
+                      {"dTLB-load-misses", "3/400010003 3/a00010003"},
+                      {"cpu_atom/instructions/", "0/a00000001"},
+                      {"page-faults", "1/2"},
+                      {"L2_RQSTS", "4/ff24 L2_RQSTS is counted only on cpu_core cores: the others lack it"}});
         test::assert_contains(found("r1a", machine), "4/1a 10/1a a raw code may mean");
         assert_refused(machine, {{"cpu_big/cycles", "cpu_core, cpu_atom"},
                                  {"cpu_atom/L2_RQSTS", "cannot count"},
