@@ -24,13 +24,12 @@ UniqueFd open_process(std::uint32_t pid) {
     if (process && !has_ended(process)) {
         return process;
     }
-    if (!process && access(fmt::format("/proc/{}", pid).c_str(), F_OK) == 0 &&
-        (errno == EINVAL || errno == ENOENT)) {
+    const int reason = process ? ESRCH : errno;
+    if ((reason == EINVAL || reason == ENOENT) && access(fmt::format("/proc/{}", pid).c_str(), F_OK) == 0) {
         throw Error(fmt::format("{} is a thread, not a process", pid),
                     fmt::format("Give the Tgid from /proc/{0}/status, and report with tid:{0}.", pid));
     }
-    throw os_error(fmt::format("cannot attach to pid {}", pid), process ? ESRCH : errno,
-                   "Give the pid of a running process.");
+    throw os_error(fmt::format("cannot attach to pid {}", pid), reason, "Give the pid of a running process.");
 }
 
 /// The kernel's split of their time and their reaped children's. Nothing for those that have gone.

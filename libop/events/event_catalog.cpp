@@ -163,7 +163,7 @@ private:
                     : std::ranges::count(split(meaning.mask_names, ' '), to_lower(spec.mask_name)) != 0;
             if (matches) {
                 EventType type = from_portable(*find_portable(meaning.portable));
-                type.unit_mask = spec.has_mask() ? meaning.mask : 0;
+                type.unit_mask = meaning.mask;
                 if (machine_.is_amd && meaning.name.starts_with("LLC_")) {
                     notices.push_back(fmt::format(
                         "on an AMD CPU, {} counts at the level 2 cache, not the last", spec.name));

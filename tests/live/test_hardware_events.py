@@ -53,7 +53,8 @@ def with_fake_pmu(shell, workloads, cpus, kinds):
         (sources / name / "type").write_text(f"{perf_type}\n")
         (sources / name / "cpus").write_text(f"{cpu}\n")
     library = workloads.build("libfake_pmu.c", "-shared", "-fPIC")
-    return shell.through("unshare", "--mount", "sh", "-c", f'mount --bind {sources} {SOURCES} && exec "$@"', "sh",
+    return shell.through("unshare", "--mount",
+                         "sh", "-c", f'mount --bind {sources} {SOURCES} && exec "$@"', "sh",
                          "taskset", "-c", cpus[-1] if len(kinds) > 1 else cpus[0],
                          "env", f"LD_PRELOAD={library}", f"CORE_CPU={cpus[0]}", f"ATOM_CPU={cpus[1]}",
                          "LIBPFM_FORCE_PMU=skl")
@@ -72,9 +73,9 @@ def on_each(cpus, *commands):
 @pytest.mark.root
 def test_each_kind_of_core_is_counted_once(hybrid, workloads, cpus):
     program = workloads.build("page_faults.c")
-    result = hybrid.run("ocount", "-b", "-e", "instructions,r00c0,cpu_atom/instructions/,dTLB-load-misses,L2_RQSTS",
-                        *on_each(cpus, f"{program} {FAULTS}", f"{program} {2 * FAULTS}"))
     units = {"instructions": 3, "r00c0": 3, "cpu_atom/instructions/": 2, "dTLB-load-misses": 1, "L2_RQSTS": 1}
+    result = hybrid.run("ocount", "-b", "-e", ",".join(units),
+                        *on_each(cpus, f"{program} {FAULTS}", f"{program} {2 * FAULTS}"))
     assert {event: count / FAULTS for event, (count, _) in brief_rows(result.stdout).items()} == \
         pytest.approx(units, abs=0.1)
     assert "dTLB-load-misses is counted only on cpu_core" in result.stderr
@@ -102,7 +103,7 @@ def test_each_kind_of_core_is_sampled(hybrid, shell, basic, cpus, event, sampled
 
 @pytest.mark.root
 def test_time_without_a_counter_is_made_up_for(shell, workloads, cpus):
-    """With only the first PMU listed, time on the second CPU is like time that another event had the counter."""
+    """With only the first PMU listed, time on the second CPU is like time without a counter."""
     plain = with_fake_pmu(shell, workloads, cpus, {"cpu": 4})
     command = ["/usr/bin/python3", "-c", f"""
 import os, time

@@ -3,6 +3,8 @@
 import os
 import re
 import signal
+import time
+from pathlib import Path
 
 import pytest
 
@@ -39,7 +41,8 @@ def count_waiting(user, faulting, options):
 
 
 def test_a_command_is_counted_with_its_threads_and_children(user, faulting):
-    counts = brief_counts(user.run("ocount", "-b", "-e", "PAGE-FAULTS,minor-faults:0:0:1", faulting, UNIT).stdout)
+    output = user.run("ocount", "-b", "-e", "PAGE-FAULTS,minor-faults:0:0:1", faulting, UNIT).stdout
+    counts = brief_counts(output)
     assert counts == {"page-faults": about(7 * UNIT), "minor-faults:0:0:1": about(7 * UNIT)}
 
 
@@ -93,6 +96,23 @@ def test_cpus_are_counted_until_a_signal(shell, faulting, whole):
     assert counts[cpu, "page-faults"] >= 7 * UNIT
 
 
+@pytest.mark.root
+def test_the_clock_of_a_cpu_leaves_out_idle_time(shell):
+    def idle_seconds():
+        words = Path("/proc/stat").read_text().split()
+        return (int(words[4]) + int(words[5])) / os.sysconf("SC_CLK_TCK")
+
+    start = time.monotonic()
+    with shell.start("ocount", "-b", "-s", "-e", "cpu-clock") as ocount:
+        wait_for_counting(ocount)
+        idle = idle_seconds()
+        time.sleep(0.5)
+        idle = idle_seconds() - idle
+        ocount.send_signal(signal.SIGINT)
+        busy = brief_counts(finish(ocount).stdout)["cpu-clock"] / 1e9
+    assert busy + idle <= (time.monotonic() - start + 0.04) * os.cpu_count()
+
+
 def test_intervals_add_up_to_the_whole(user, faulting):
     script = f"{faulting} {UNIT}; sleep 0.5; {faulting} {UNIT}"
     output = user.run("ocount", *FAULTS, "-i", "100", "sh", "-c", script).stdout
@@ -107,15 +127,17 @@ def test_a_number_of_intervals_ends_it(user, faulting):
         result = user.run("ocount", "-e", "page-faults", "-i", "120:3", "-t", "-r", program.pid)
     assert "each will be 100 ms" in result.stderr
     assert result.stdout.count("\nCurrent time (seconds since epoch): ") == 3
-    assert len(re.findall(rf"\tThread +Event .*\n\t{program.pid} +page-faults +\d+ +100.00\n", result.stdout)) == 3
+    table = rf"\tThread +Event .*\n\t{program.pid} +page-faults +\d+ +100.00\n"
+    assert len(re.findall(table, result.stdout)) == 3
 
 
 def test_the_command_keeps_its_output_and_status(user):
-    result = user.run("ocount", *FAULTS, "-V", "-f", "counts", "sh", "-c", "cat; exit 3", stdin="in", status=3)
+    result = user.run("ocount", *FAULTS, "-V", "-f", "counts", "sh", "-c", "cat; exit 3",
+                      stdin="in", status=3)
     assert result.stdout == "in"
     assert "exited with status 3" in result.stderr and "page-faults: type 1, config 0x2" in result.stderr
     assert brief_counts((user.home / "counts").read_text())["page-faults"] > 0
-    assert "cannot run no-such-program" in user.refusal("ocount", "-e", "cpu-clock", "no-such-program", status=127)
+    assert "cannot run missing" in user.refusal("ocount", "-e", "cpu-clock", "missing", status=127)
 
 
 def test_a_signal_goes_to_the_command_and_counts_are_still_given(user, faulting):

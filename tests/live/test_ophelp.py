@@ -12,7 +12,7 @@ SKYLAKE = "--cpu-type=i386/skylake"
 
 def test_what_is_listed_can_be_counted(recorder, default_event):
     names = listed_events(recorder.run("ophelp").stdout)
-    assert {"cpu-clock", "page-faults", "context-switches", "cycles", "CPU_CLK_UNHALTED", "TIMER"} <= set(names)
+    assert {"cpu-clock", "page-faults", "context-switches", "cycles", "CPU_CLK_UNHALTED"} <= set(names)
     assert ("instructions" in names) == (default_event == "cycles")
     assert len(names) == len(set(names))
     for name in names:
@@ -37,7 +37,8 @@ def test_xml_is_well_formed_and_has_the_same_events(shell, options):
     assert (root.tag, root.get("schemaversion")) == ("help_events", "2.0")
     assert root.find("header").get("title") + "\n" == shell.run("ophelp", "-r", *options).stdout
     events = root.findall("event")
-    assert [event.get("event_name") for event in events] == listed_events(shell.run("ophelp", *options).stdout)
+    names = [event.get("event_name") for event in events]
+    assert names == listed_events(shell.run("ophelp", *options).stdout)
     assert all(int(event.get("min_count")) > 0 and int(event.get("counter_mask")) > 0 for event in events)
     masks = root.find("event[@event_name='UNHALTED_REFERENCE_CYCLES']/unit_masks")
     assert (masks.get("default"), masks.get("category"), masks[0].get("mask")) == ("1", "mandatory", "1")

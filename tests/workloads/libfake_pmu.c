@@ -24,7 +24,8 @@ long syscall(long number, ...) {
     va_end(list);
 
     struct perf_event_attr event;
-    if (number == SYS_perf_event_open && ((struct perf_event_attr*)arguments[0])->type != PERF_TYPE_SOFTWARE) {
+    if (number == SYS_perf_event_open &&
+        ((struct perf_event_attr*)arguments[0])->type != PERF_TYPE_SOFTWARE) {
         event = *(struct perf_event_attr*)arguments[0];
         const int is_generic = event.type == PERF_TYPE_HARDWARE || event.type == PERF_TYPE_HW_CACHE;
         const int is_atom = (is_generic ? event.config >> 32 : event.type) == atom_type;

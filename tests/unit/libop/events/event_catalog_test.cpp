@@ -148,11 +148,13 @@ class EventCatalogTest : public CppUnit::TestFixture {
         const std::vector<ListedEvent> events = list_events(machine);
         CPPUNIT_ASSERT(events.size() > 100);
         for (const ListedEvent& event : events) {
-            CPPUNIT_ASSERT_EQUAL_MESSAGE(
-                event.name, found(event.name, machine).substr(0, 6),
-                found(fmt::format("{}:{}", event.name, event.default_mask), machine).substr(0, 6));
+            std::vector<std::string> notices;
+            const EventType plain = find_event({event.name}, machine, notices);
+            const EventSpec with_default{.name = event.name, .unit_mask = event.default_mask};
+            CPPUNIT_ASSERT_EQUAL_MESSAGE(event.name, event.default_mask, plain.unit_mask);
+            CPPUNIT_ASSERT_MESSAGE(event.name,
+                                   plain.codes == find_event(with_default, machine, notices).codes);
             for (const UnitMask& mask : event.masks) {
-                std::vector<std::string> notices;
                 const EventSpec spec{.name = event.name,
                                      .unit_mask = mask.name.empty() ? mask.value : 0,
                                      .mask_name = mask.name};

@@ -23,6 +23,7 @@ class EventPlanTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(the_default_is_cycles_only_with_a_pmu);
     CPPUNIT_TEST(a_count_wins_over_the_frequency);
     CPPUNIT_TEST(cycles_fall_back_to_the_clock_at_a_safe_rate);
+    CPPUNIT_TEST(a_named_mask_survives_being_stored);
     CPPUNIT_TEST(refusals_name_the_cause);
     CPPUNIT_TEST_SUITE_END();
 
@@ -45,6 +46,12 @@ class EventPlanTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::string("cpu-clock:100000:0:1:1"), planned("cycles:6000", without_pmu));
     }
 
+    void a_named_mask_survives_being_stored() {
+        const EventSpec spec = parse_event_spec("l2_rqsts:0x1000: Miss+PF_HIT :0");
+        CPPUNIT_ASSERT_EQUAL(std::string("l2_rqsts:4096:Miss+PF_HIT:0:1"), format_event_spec(spec));
+        CPPUNIT_ASSERT(spec == parse_event_spec(format_event_spec(spec)));
+    }
+
     void refusals_name_the_cause() {
         for (const auto& [list, cause] : std::initializer_list<std::pair<std::string_view, std::string_view>>{
                  {"cpu-clok", "Did you mean cpu-clock?"},
@@ -55,6 +62,8 @@ class EventPlanTest : public CppUnit::TestFixture {
                  {"cpu-clock:0:0:0:0", "leaves out both"},
                  {"cpu-clock:0:0:1:1:1", "more than five"},
                  {"cycles,timer", "twice"},
+                 {"cs:1:0:0:1", "only in the kernel"},
+                 {"cpu-clock:0:-1", "its unit mask is not a number"},
                  {"", "no name"},
              }) {
             test::assert_contains(test::error_from([list = list] { planned(list, without_pmu); }), cause);
