@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,8 @@ from .support.shell import finish, perf_event_paranoid, wait_until
 CLASSIC_SCRIPT = (
     "opcontrol --init; opcontrol --no-vmlinux; "
     "opcontrol --setup --event=CPU_CLK_UNHALTED:100000:0:1:1 --separate=lib,thread; opcontrol --reset; "
-    "opcontrol --start; ./prog; opcontrol --dump; opreport -l ./prog; opcontrol --shutdown; opcontrol --deinit")
+    "opcontrol --start; ./prog; opcontrol --dump; opreport -l ./prog; opcontrol --shutdown; "
+    "opcontrol --deinit")
 
 
 def write_daemonrc(daemon, text):
@@ -73,8 +73,9 @@ def test_an_option_without_meaning_gets_one_line(daemon, option):
 
 
 @pytest.mark.parametrize("arguments, named", [
-    (["--kernel-range=5,1"], "--kernel-range"), (["--buffer-size=lots"], "lots"), (["--image=/bin/*"], "glob"),
-    (["--verbose"], "--start"), (["--start", "-V", "sfiel"], "Did you mean sfile?"), (["-sd"], "-sd"),
+    (["--kernel-range=5,1"], "--kernel-range"), (["--buffer-size=lots"], "lots"),
+    (["--image=/bin/*"], "glob"), (["-sd"], "-sd"),
+    (["--verbose"], "--start"), (["--start", "-V", "sfiel"], "Did you mean sfile?"),
     (["-shutdown"], "Did you mean --shutdown?"), (["--list-events", "--start"], "together"),
 ])
 def test_refusals(daemon, arguments, named):
@@ -114,7 +115,8 @@ def test_what_the_image_filter_leaves_out_is_counted(cgroup, daemon, workloads, 
     assert accounts["filtered"] > 320
     assert accounts["taken"] == report["samples"] + accounts["filtered"] + accounts["lost"]
     assert accounts["explained_percent"] == pytest.approx(100, abs=10)
-    assert f"{accounts['filtered']} samples" in {w["code"]: w["message"] for w in report["warnings"]}["filtered"]
+    warnings = {warning["code"]: warning["message"] for warning in report["warnings"]}
+    assert warnings["filtered"].startswith(f"{accounts['filtered']} samples")
     daemon.control("--image=all")
     assert "Image filter: none" in daemon.status()
 
@@ -124,7 +126,8 @@ def test_an_image_that_is_not_there_gets_a_notice(daemon):
 
 
 @pytest.mark.parametrize("words, topics", [
-    (["--verbose"], {"sfile", "arcs", "samples", "module", "misc"}), (["-V", "sfile,ext"], {"sfile"}), ([], set()),
+    (["--verbose"], {"sfile", "arcs", "samples", "module", "misc"}),
+    (["-V", "sfile,ext"], {"sfile"}), ([], set()),
 ])
 def test_the_daemon_logs_the_topics_asked_for(cgroup, daemon, workloads, words, topics):
     daemon.control("-c", "4", "--frequency=100", f"--cgroup={cgroup.name}", *words, "--start")
@@ -137,11 +140,18 @@ def test_the_daemon_logs_the_topics_asked_for(cgroup, daemon, workloads, words, 
 def test_oprofiled_takes_oprofiles_arguments(daemon, basic):
     result = daemon.shell.run("oprofiled", daemon.option, "--separate-lib=1", "--separate-kernel=0",
                               "--separate-thread=0", "--separate-cpu=0", "--events=cpu-clock:1000000",
-                              "--no-vmlinux", "--kernel-range=1000,2000", f"--image={basic}", "--verbose=misc")
+                              "--no-vmlinux", "--kernel-range=1000,2000", f"--image={basic}",
+                              "--verbose=misc")
     assert "--kernel-range has no effect" in result.stderr
     daemon.record(basic, 50)
     assert str(basic) in daemon.report().values("application")
     assert daemon.report()["accounting"]["filtered"] > 0
+
+
+@pytest.mark.parametrize("option", ["--list-events", "-l"])
+def test_anyone_may_list_the_events(unprivileged, option):
+    listing = unprivileged.run("opcontrol", option).stdout
+    assert "cpu-clock" in listing and listing == unprivileged.run("ophelp").stdout
 
 
 def test_what_a_user_without_root_may_do(daemon, unprivileged, basic):

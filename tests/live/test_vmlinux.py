@@ -21,7 +21,8 @@ def running_build_id():
 def functions():
     """Each function of the running kernel: its distance from the first, and its names."""
     lines = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
-    start, end = (next(int(line[0], 16) for line in lines if line[2] == name) for name in ("_stext", "_etext"))
+    addresses = {line[2]: int(line[0], 16) for line in lines}
+    start, end = addresses["_stext"], addresses["_etext"]
     names = {end - start: []}
     for address, _, name, *_ in lines:
         if start <= int(address, 16) < end:
