@@ -3,6 +3,7 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
+#include "libop/events/event_names.h"
 #include "pp/query/path_pattern.h"
 
 #include <fmt/core.h>
@@ -13,16 +14,47 @@
 namespace op {
 namespace {
 
-bool fits(const Specification& specification, const EventInfo& event) {
-    const auto is_it = [&](const std::string& name) { return to_lower(name) == to_lower(event.name); };
+/// The portable name of what an event's name means, or else that name in lower case.
+std::string meaning_of(const std::string& name) {
+    std::string lower = to_lower(name);
+    for (const ClassicEvent& event : classic_events()) {
+        if (to_lower(event.name) == lower) {
+            return event.is_exact && !event.portable.empty() ? std::string(event.portable) : lower;
+        }
+    }
+    for (const PortableEvent& event : portable_events()) {
+        if (event.other_name == lower) {
+            return std::string(event.name);
+        }
+    }
+    return lower;
+}
+
+/// The session's name for an event: that name, another for the same, or the clock that stood in for cycles.
+std::string recorded_name(const std::string& name, const Session& session) {
+    const std::string meaning = meaning_of(name);
+    const auto find = [&](const std::string& wanted, auto form_of) {
+        return std::ranges::find(session.events, wanted,
+                                 [&](const EventInfo& event) { return form_of(event.name); });
+    };
+    auto found = find(to_lower(name), to_lower);
+    found = found != session.events.end() ? found : find(meaning, meaning_of);
+    found = found != session.events.end() || meaning != "cycles" ? found : find("cpu-clock", meaning_of);
+    return found != session.events.end() ? found->name : name;
+}
+
+bool fits(const Specification& specification, const EventInfo& event, const Session& session) {
+    const auto is_it = [&](const std::string& name) {
+        return to_lower(recorded_name(name, session)) == to_lower(event.name);
+    };
     return (specification.events.empty() || std::ranges::any_of(specification.events, is_it)) &&
            allows(specification.counts, event.count) && allows(specification.unit_masks, event.unit_mask);
 }
 
 bool fits_some_event(const Specification& specification, const Session& session) {
     return std::ranges::any_of(session.recordings, [&](const Recording& recording) {
-        return std::ranges::any_of(recording.events,
-                                   [&](const EventInfo& event) { return fits(specification, event); });
+        return std::ranges::any_of(
+            recording.events, [&](const EventInfo& event) { return fits(specification, event, session); });
     });
 }
 
@@ -44,13 +76,18 @@ std::vector<std::vector<bool>> match_events(const Query& query, const Session& s
     if (!session.events.empty() && !fits_some_event(query.specification, session)) {
         throw no_such_event(query.specification, session);
     }
+    for (const std::string& name : query.specification.events) {
+        if (const std::string recorded = recorded_name(name, session); to_lower(recorded) != to_lower(name)) {
+            notice(fmt::format("the session has no {}; showing {} in its place", name, recorded));
+        }
+    }
     std::vector<std::vector<bool>> kept;
     std::optional<std::uint32_t> first;
     bool passed_over = false;
     for (const StoredRecording& recording : session.recordings) {
         std::vector<bool>& events = kept.emplace_back(session.events.size());
         for (std::size_t i = 0; i < recording.events.size(); ++i) {
-            if (fits(query.specification, recording.events[i])) {
+            if (fits(query.specification, recording.events[i], session)) {
                 const std::uint32_t event = recording.event_indexes[i];
                 first = first.value_or(event);
                 events[event] = !query.one_event || event == first;

@@ -39,6 +39,7 @@ class SelectionTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(symbols_are_chosen_by_glob_or_without_parameters);
     CPPUNIT_TEST(a_pasted_signature_means_only_that_function);
     CPPUNIT_TEST(each_item_that_matches_nothing_is_named);
+    CPPUNIT_TEST(an_event_is_found_by_the_name_that_a_script_recorded_with);
     CPPUNIT_TEST(a_filter_that_matches_nothing_suggests_what_would);
     CPPUNIT_TEST(a_malformed_specification_is_refused);
     CPPUNIT_TEST(cpus_can_be_asked_for_only_if_recorded);
@@ -138,10 +139,21 @@ class SelectionTest : public CppUnit::TestFixture {
 
     void each_item_that_matches_nothing_is_named() {
         assert_text(
-            "nothing in the session matches 'event:cycles'\nnothing in the session matches 'tgid:7'\n"
+            "nothing in the session matches 'event:branches'\nnothing in the session matches 'tgid:7'\n"
             "nothing in the session matches 'comm:x,y'\nno sampled function is named 'zzz*'\n",
-            Machine().json(R"(-e zzz* event:cycles,cpu-clock tgid:100,7 comm:worker,x\,y)", "message",
+            Machine().json(R"(-e zzz* event:branches,cpu-clock tgid:100,7 comm:worker,x\,y)", "message",
                            "warnings"));
+    }
+
+    void an_event_is_found_by_the_name_that_a_script_recorded_with() {
+        Machine machine;
+        CPPUNIT_ASSERT_EQUAL(125, machine.total("event:CPU_CLK_UNHALTED"));
+        assert_contains(machine.opreport("event:cycles").errors, "showing cpu-clock in its place");
+        machine.recording.events.push_back({"CPU_CLK_UNHALTED", "Cycles", "cycles", 1000});
+        machine.add(machine.program, {.context = machine.server, .samples = 3}, 1);
+        machine.save();
+        CPPUNIT_ASSERT_EQUAL(3, machine.total("event:cycles"));
+        assert_lacks(machine.opreport("event:cpu_clk_unhalted").errors, "in its place");
     }
 
     void a_filter_that_matches_nothing_suggests_what_would() {
@@ -150,7 +162,7 @@ class SelectionTest : public CppUnit::TestFixture {
         assert_contains(machine.refusal("--format=json /opt/sh"), "Did you mean /bin/sh?");
         assert_contains(machine.refusal("-i memcopy"), "the nearest is 'memcpy'");
         assert_contains(machine.refusal("tgid:7"), "--group-by=thread");
-        assert_contains(machine.refusal("event:cycles"), "event:cpu-clock");
+        assert_contains(machine.refusal("event:branches"), "event:cpu-clock");
         assert_text("no image in the session matches 'nginx'\n",
                     machine.json("server nginx", "message", "warnings"));
     }
