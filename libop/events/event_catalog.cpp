@@ -247,7 +247,7 @@ private:
         std::ranges::move(native().names(), std::back_inserter(names));
         const std::optional<std::string> nearest = nearest_word(spec.name, names);
         const std::string why =
-            machine_.has_pmu() ? native().why_none() : "It has no PMU, and so none of any CPU's own events.";
+            machine_.has_pmu() ? native().why_none() : "Without a PMU, the CPU's own are not among them.";
         return Error(fmt::format("unknown event '{}'", spec.name),
                      fmt::format("{}'ophelp' lists the events of this machine.{}{}",
                                  nearest ? fmt::format("Did you mean {}? ", *nearest) : "",

@@ -69,6 +69,19 @@ PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const CounterAbil
     return event;
 }
 
+PlannedEvent plan_counted(const EventSpec& spec, const CounterAbilities& machine,
+                          std::vector<std::string>& notices) {
+    try {
+        return plan_one(spec, false, machine, notices);
+    } catch (const Error& error) {
+        if (spec.unit_mask < least_hardware_count) {
+            throw;
+        }
+        throw Error(error.what(),
+                    "An event to be counted takes no count: its second field is the mask.\n" + error.cure());
+    }
+}
+
 std::uint64_t count_for(const EventType& type, std::uint32_t frequency, const CounterAbilities& machine) {
     if (frequency > machine.max_sample_rate) {
         throw Error(fmt::format("cannot sample at {} Hz: kernel.perf_event_max_sample_rate is {}", frequency,
@@ -106,7 +119,7 @@ EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency, con
 EventPlan plan_counting(std::vector<EventSpec> specs, const CounterAbilities& machine) {
     EventPlan plan;
     for (const EventSpec& spec : with_defaults(std::move(specs), max_counted_events, machine)) {
-        PlannedEvent& event = plan.events.emplace_back(plan_one(spec, false, machine, plan.notices));
+        PlannedEvent& event = plan.events.emplace_back(plan_counted(spec, machine, plan.notices));
         if (event.is_stand_in) {
             plan.notices.back() += spec.kernel && spec.user
                                        ? ", in nanoseconds"

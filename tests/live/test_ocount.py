@@ -160,6 +160,7 @@ def test_a_signal_goes_to_the_command_and_counts_are_still_given(user, faulting)
     ("-i 100:0 touch ran", "number of intervals"),
     ("-e page-fault touch ran", "Did you mean page-faults?"),
     ("-e CPU_CLK_UNHALTED:100000:0:1:1 touch ran", "without a count"),
+    ("-e CPU_CLK_UNHALTED:100000 touch ran", "takes no count"),
     ("-e cpu-clock:0:0:1 touch ran", "apart"),
     ("-f missing/counts touch ran", "cannot write to missing/counts"),
 ])
