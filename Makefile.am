@@ -12,7 +12,7 @@ noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE README.md bootstrap doc/accounting.md doc/architecture.md doc/format.md doc/images.md doc/module.md doc/recording.md doc/reports.md \
-	doc/annotate.md doc/events.md doc/stacks.md doc/symbols.md doc/tasks.md doc/testing.md
+	doc/annotate.md doc/archives.md doc/events.md doc/stacks.md doc/symbols.md doc/tasks.md doc/testing.md
 
 include libop/local.mk
 include module/local.mk

@@ -126,3 +126,16 @@ pp_opannotate_LDADD = pp/libannotate.a pp/libpp.a $(LIBOP) $(CAPSTONE_LIBS)
 bin_PROGRAMS += pp/opgprof
 pp_opgprof_SOURCES = pp/opgprof.cpp
 pp_opgprof_LDADD = pp/libpp.a $(LIBOP)
+
+bin_PROGRAMS += pp/oparchive pp/opimport
+pp_oparchive_SOURCES = \
+	pp/annotate/source_search.cpp \
+	pp/archive/archive_command.cpp \
+	pp/archive/archive_command.h \
+	pp/archive/archive_tree.cpp \
+	pp/archive/archive_tree.h \
+	pp/archive/draft_session.h \
+	pp/oparchive.cpp
+pp_oparchive_LDADD = pp/libpp.a $(LIBOP)
+pp_opimport_SOURCES = pp/archive/import_command.cpp pp/archive/import_command.h pp/opimport.cpp
+pp_opimport_LDADD = pp/libpp.a $(LIBOP)

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/track/bpf_programs.h"
-#include "daemon/track/kallsyms.h"
 #include "daemon/track/tracked_image.h"
+#include "libop/symbols/kallsyms.h"
 
 #include <functional>
 

@@ -19,8 +19,6 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/jit_formats.h \
 	daemon/track/jit_source.cpp \
 	daemon/track/jit_source.h \
-	daemon/track/kallsyms.cpp \
-	daemon/track/kallsyms.h \
 	daemon/track/keep_options.h \
 	daemon/track/kernel_space.cpp \
 	daemon/track/kernel_space.h \

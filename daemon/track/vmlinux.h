@@ -1,8 +1,8 @@
 // The kernel's own ELF file, which has the source lines and the code that /proc/kallsyms lacks.
 #pragma once
 
-#include "daemon/track/kallsyms.h"
 #include "daemon/track/tracked_image.h"
+#include "libop/symbols/kallsyms.h"
 
 namespace op {
 

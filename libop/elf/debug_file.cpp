@@ -125,6 +125,14 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch
     return fetched ? std::move(fetched) : std::move(with_symbols_only);
 }
 
+std::vector<std::string> debug_file_homes(const ElfFile& image, const std::string& image_path) {
+    std::vector<std::string> paths = build_id_paths(image.build_id());
+    if (const std::optional<DebugLink> link = read_debug_link(image); link && image_path.starts_with('/')) {
+        paths.insert(paths.begin(), fmt::format("{}/.debug/{}", folder_of(image_path), link->name));
+    }
+    return paths;
+}
+
 std::unique_ptr<ElfFile> find_alternate_file(const ElfFile& file, const DebugSearch& search) {
     ByteCursor link(file.contents(file.find_section(".gnu_debugaltlink")));
     const std::string_view name = link.string();

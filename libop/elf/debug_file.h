@@ -22,6 +22,9 @@ struct DebugSearch {
 /// or, where either has none, the CRC that the link gives. The file is read, never mapped.
 [[nodiscard]] std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch& search);
 
+/// Paths at which the search finds the debug file of an image at `image_path`, nearest to the image first.
+[[nodiscard]] std::vector<std::string> debug_file_homes(const ElfFile& image, const std::string& image_path);
+
 /// The file into which dwz moved what `file` shares with others. Null unless one is found that has the
 /// build ID in .gnu_debugaltlink. `file` is the image of `search`, or its debug file.
 [[nodiscard]] std::unique_ptr<ElfFile> find_alternate_file(const ElfFile& file, const DebugSearch& search);

@@ -54,7 +54,8 @@ double share_explained_by_cycles(const StoredRecording& recording, std::size_t e
 
 std::optional<Coverage> coverage_of(const StoredRecording& recording) {
     const std::size_t index = timing_event(recording.events);
-    if (index == recording.events.size() || !recording.charged) {
+    if (index == recording.events.size() || !recording.charged ||
+        count_in(recording, counter_group::left_out) != 0) {
         return std::nullopt;
     }
     const EventInfo* event = &recording.events[index];

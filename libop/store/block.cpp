@@ -153,7 +153,7 @@ private:
 };
 
 bool is_known(BlockKind kind) {
-    return kind >= BlockKind::recording && kind <= BlockKind::symbols;
+    return kind >= BlockKind::recording && kind <= BlockKind::arcs;
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ enum class BlockKind : std::uint16_t {
     window = 6,
     samples = 7,
     symbols = 8,
+    arcs = 9,
 };
 
 struct Block {

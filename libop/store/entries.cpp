@@ -46,6 +46,7 @@ static void fields(F& field, Recording& value) {
     field(17, value.separation);
     field(18, value.stack_depth);
     field(19, value.pid_namespace);
+    field(20, value.has_arcs);
 }
 
 template <class F>
@@ -135,6 +136,7 @@ static void fields(F& field, ImageInfo& value) {
     field(5, value.stamp);
     field(6, value.load_address);
     field(7, value.code_stream);
+    field(8, value.known_by_time);
 }
 
 template <class F>

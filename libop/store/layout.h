@@ -13,6 +13,10 @@ inline constexpr const char* images = "images";
 inline constexpr const char* current_session = "current";
 inline constexpr const char* previous_session = "previous";
 
+inline constexpr const char* oprofile_abi = "abi";
+/// Below an archive's top.
+inline constexpr const char* archived_modules = "lib/modules";
+
 inline constexpr const char* manifest = "manifest";
 inline constexpr std::string_view journal_prefix = "journal";
 inline constexpr std::string_view tables_prefix = "tables";

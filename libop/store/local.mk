@@ -8,12 +8,18 @@ libop_libop_a_SOURCES += \
 	libop/store/generated_code.cpp \
 	libop/store/generated_code.h \
 	libop/store/ids.h \
+	libop/store/image_search.cpp \
+	libop/store/image_search.h \
 	libop/store/image_store.cpp \
 	libop/store/image_store.h \
 	libop/store/journal.cpp \
 	libop/store/journal.h \
 	libop/store/layout.h \
 	libop/store/message.h \
+	libop/store/oprofile_file.cpp \
+	libop/store/oprofile_file.h \
+	libop/store/oprofile_session.cpp \
+	libop/store/oprofile_session.h \
 	libop/store/recording.h \
 	libop/store/recording_merger.cpp \
 	libop/store/recording_merger.h \

@@ -35,7 +35,7 @@ struct Recording {
     std::uint32_t cpu_count = 0;
     Nanoseconds start_wall_time = 0;  ///< The recording's other times count from here.
 
-    std::string driver;         ///< "perf" or "module".
+    std::string driver;         ///< "perf", "module" or "oprofile".
     std::string sample_source;  ///< "pmu", "hpet", "timer" or "software".
     bool nmi = false;
     std::string task_source;  ///< "bpf", "module" or "perf".
@@ -45,6 +45,7 @@ struct Recording {
     std::vector<EventInfo> events;
     Separation separation;
     std::uint32_t stack_depth = 0;  ///< 0 if no stacks were recorded.
+    bool has_arcs = false;          ///< It has OProfile's pairs of caller and callee in place of stacks.
 };
 
 /// Something that a reader of the profile must know.

@@ -10,10 +10,16 @@
 namespace op {
 namespace {
 
-std::uint32_t event_index(std::vector<EventInfo>& events, const EventInfo& event) {
-    auto found = std::ranges::find_if(events, [&](const EventInfo& other) {
-        return other.name == event.name && other.unit_mask == event.unit_mask;
-    });
+/// Events that one recording kept apart, by their counts, stay apart: it has those in `taken` already.
+std::uint32_t event_index(std::vector<EventInfo>& events, const EventInfo& event,
+                          const std::vector<std::uint32_t>& taken) {
+    const auto fits = [&](const EventInfo& other) {
+        return other.name == event.name && other.unit_mask == event.unit_mask &&
+               (other.count == event.count || std::ranges::count(taken, &other - events.data()) == 0);
+    };
+    auto found = std::ranges::find_if(
+        events, [&](const EventInfo& other) { return fits(other) && other.count == event.count; });
+    found = found != events.end() ? found : std::ranges::find_if(events, fits);
     if (found == events.end()) {
         found = events.insert(found, event);
     }
@@ -25,6 +31,10 @@ std::uint32_t event_index(std::vector<EventInfo>& events, const EventInfo& event
 std::string identity_of(const Image& image) {
     if (image.content && !image.content->hash.empty()) {
         return fmt::format("{} {}", image.content->hash, image.path);
+    }
+    if (image.known_by_time) {
+        return fmt::format("time {}:{}:{} {}", static_cast<int>(image.kind), *image.known_by_time,
+                           image.content ? image.content->symbols_hash : "", image.path);
     }
     // Nothing can be told of files that were lost, so those of one path need only one row.
     constexpr std::uint64_t too_large_to_hash = std::uint64_t{4} << 30U;
@@ -52,7 +62,7 @@ RecordingMerger::RecordingMerger(Session& session, MergeIndex& shared, const Rec
     : session_(&session), shared_(&shared), index_(static_cast<std::uint32_t>(session.recordings.size())) {
     StoredRecording stored(recording);
     for (const EventInfo& event : recording.events) {
-        stored.event_indexes.push_back(event_index(session.events, event));
+        stored.event_indexes.push_back(event_index(session.events, event, stored.event_indexes));
     }
 
     session.recordings.push_back(std::move(stored));
@@ -283,7 +293,9 @@ bool RecordingMerger::translate(SampleBlock& block) {
     if (block.event >= events.size()) {
         return false;
     }
-    session_->recordings[index_].add(block);
+    if (!block.arcs) {
+        session_->recordings[index_].add(block);
+    }
     block.event = events[block.event];
     if (generated_ranges_.contains(block.image)) {
         for (SampleRow& row : block.rows) {

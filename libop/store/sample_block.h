@@ -30,6 +30,8 @@ struct SampleBlock {
     Nanoseconds window_start = 0;
     Nanoseconds window_length = 0;
     std::vector<SampleRow> rows;  ///< Any order is valid; sorted rows take least room.
+    /// The rows are not samples but calls into the image: each has a stack of one frame, its caller.
+    bool arcs = false;
 
     [[nodiscard]] std::uint64_t samples() const;
 };

@@ -9,6 +9,7 @@
 #include "libop/store/window.h"
 
 #include <map>
+#include <memory>
 
 namespace op {
 
@@ -20,12 +21,15 @@ struct Task : TaskStart {
     std::optional<TaskExit> exit;
 };
 
+struct ImageSearch;
+
 struct Image : ImageInfo {
     /// Empty while the image is still being copied, or if the recorder was killed first.
     std::optional<ImageContent> content;
     std::string store_path;  ///< The image store that `content` refers to.
     /// If not empty, this is all of a process's generated code, and its rows' offsets are these places.
     GeneratedPlaces generated;
+    std::shared_ptr<const ImageSearch> search;  ///< Where else its file may be. Can be null.
 };
 
 enum class RecordingState : std::uint8_t { finished, running, cut_short };

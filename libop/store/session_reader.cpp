@@ -2,9 +2,13 @@
 
 #include "libop/base/directory.h"
 #include "libop/base/error.h"
+#include "libop/base/file_io.h"
 #include "libop/store/block.h"
 #include "libop/store/entries.h"
+#include "libop/store/image_search.h"
 #include "libop/store/layout.h"
+#include "libop/store/oprofile_file.h"
+#include "libop/store/oprofile_session.h"
 #include "libop/store/recording_merger.h"
 
 #include <boost/filesystem/operations.hpp>
@@ -15,7 +19,61 @@ namespace op {
 
 class SessionReader::Folder {
 public:
-    Folder(Session& session, const std::string& path, MergeIndex& shared)
+    Folder() = default;
+    Folder(const Folder&) = delete;
+    Folder& operator=(const Folder&) = delete;
+    virtual ~Folder() = default;
+
+    virtual void read_samples(const SampleVisitor& visit) = 0;
+    virtual void copy(const RowFilter& keeps, const FileVisitor& visit) = 0;
+};
+
+class SessionReader::OProfileFolder : public Folder {
+public:
+    OProfileFolder(Session& session, const std::string& path, MergeIndex& shared)
+        : path_(path), stored_(read_oprofile_session(path)), merger_(session, shared, stored_.recording) {
+        session.recordings.back().state = RecordingState::finished;
+        merger_.add(stored_.journal);
+        merger_.add(stored_.tables);
+        merger_.add(stored_.window);
+        merger_.add_images("");
+        std::ranges::for_each(stored_.warnings, [&](const Warning& warning) { session.warn(warning); });
+    }
+
+    void read_samples(const SampleVisitor& visit) override {
+        for (auto& [name, block] : stored_.files) {
+            if (!block.rows.empty() && merger_.translate(block)) {
+                visit(block, merger_.index());
+            }
+        }
+    }
+
+    /// A file's rows differ only in their addresses, so it is copied whole or not at all.
+    void copy(const RowFilter& keeps, const FileVisitor& visit) override {
+        for (OProfileSession::File& file : stored_.files) {
+            const auto is_kept = [&](const SampleRow& row) {
+                return keeps(file.block, row, merger_.index());
+            };
+            if (!file.block.rows.empty() &&
+                (!merger_.translate(file.block) || std::ranges::count_if(file.block.rows, is_kept) == 0)) {
+                continue;
+            }
+            // One that cannot be read has had its warning.
+            if (const auto content = op::read_file(path_ + "/" + file.name, largest_oprofile_file)) {
+                visit(file.name, *content);
+            }
+        }
+    }
+
+private:
+    std::string path_;
+    OProfileSession stored_;
+    RecordingMerger merger_;
+};
+
+class SessionReader::OwnFolder : public Folder {
+public:
+    OwnFolder(Session& session, const std::string& path, MergeIndex& shared)
         : session_(&session), shared_(&shared), folder_(Directory::open(path)) {
         if (!folder_.contains(layout::manifest)) {
             throw Error(fmt::format("{} is not a session: it has no manifest", path),
@@ -31,15 +89,17 @@ public:
         }
         running_ |= is_being_written();
         read_manifest();
-        const std::vector<FileLength> tables = segments(layout::tables_prefix);
-        for (const FileLength& segment : segments(layout::journal_prefix)) {
+        tables_ = segments(layout::tables_prefix);
+        journal_ = segments(layout::journal_prefix);
+        windows_ = segments(layout::windows_prefix);
+        for (const FileLength& segment : journal_) {
             read_entries<JournalPage>({segment}, BlockKind::journal);
             for (auto& [number, merger] : mergers_) {
                 merger.offer_lasting_tasks();
             }
         }
-        read_entries<TablesPage>(tables, BlockKind::tables);
-        read_entries<Window>(segments(layout::windows_prefix), BlockKind::window);
+        read_entries<TablesPage>(tables_, BlockKind::tables);
+        read_entries<Window>(windows_, BlockKind::window);
         const boost::filesystem::path store =
             boost::filesystem::weakly_canonical(path).parent_path().parent_path() / layout::images;
         for (auto& [number, merger] : mergers_) {
@@ -47,16 +107,14 @@ public:
         }
     }
 
-    void read_samples(const SampleVisitor& visit) {
+    void read_samples(const SampleVisitor& visit) override {
         SampleBlock samples;
         for (const FileLength& file : sample_files_) {
             read_file(file, [&](const Block& block) {
-                RecordingMerger* merger = merger_of(block);
-                if (merger == nullptr || block.kind != BlockKind::samples ||
-                    !decode_samples(block.payload, samples) || !merger->translate(samples)) {
+                if (!decode_rows(block, samples) || !merger_of(block)->translate(samples)) {
                     return false;
                 }
-                visit(samples, merger->index());
+                visit(samples, merger_of(block)->index());
                 return true;
             });
         }
@@ -69,7 +127,99 @@ public:
         }
     }
 
+    /// Block by block, so that a copy of a session that is being written ends cleanly.
+    void copy(const RowFilter& keeps, const FileVisitor& visit) override {
+        RecordingEnd end;
+        const auto finish = [&](const std::string& name, const std::string& blocks) {
+            if (!blocks.empty()) {
+                visit(name, file_header() + blocks);
+                end.files.push_back({name, file_header_size + blocks.size()});
+            }
+        };
+        std::map<std::uint32_t, std::uint64_t> left_out;
+        for (const FileLength& file : sample_files_) {
+            finish(file.name, kept_rows(file, keeps, left_out));
+        }
+        for (const std::vector<FileLength>* files : {&journal_, &tables_}) {
+            for (const FileLength& file : *files) {
+                finish(file.name, intact_blocks(file));
+            }
+        }
+        std::string windows;
+        for (const FileLength& file : windows_) {
+            windows += intact_blocks(file);
+        }
+        for (const auto& [recording, samples] : left_out) {
+            const Window note{.counters{{fmt::format("{}archive", counter_group::left_out), samples}}};
+            windows += encode_block({BlockKind::window, recording, encode_entry(note)});
+        }
+        finish(fmt::format("{}.{:06}", layout::windows_prefix, mergers_.begin()->first), windows);
+        visit(layout::manifest, file_header() + manifest_of_copy(end));
+    }
+
 private:
+    bool decode_rows(const Block& block, SampleBlock& rows) {
+        rows.arcs = block.kind == BlockKind::arcs;
+        return merger_of(block) != nullptr && (rows.arcs || block.kind == BlockKind::samples) &&
+               decode_samples(block.payload, rows);
+    }
+
+    std::string kept_rows(const FileLength& file, const RowFilter& keeps,
+                          std::map<std::uint32_t, std::uint64_t>& left_out) {
+        std::string blocks;
+        read_file(file, [&](const Block& block) {
+            SampleBlock translated;
+            if (!decode_rows(block, translated)) {
+                return false;
+            }
+            SampleBlock kept = translated;
+            if (!merger_of(block)->translate(translated)) {
+                return false;
+            }
+            const std::vector<SampleRow> stored = std::exchange(kept.rows, {});
+            for (std::size_t i = 0; i < stored.size(); ++i) {
+                if (keeps(translated, translated.rows[i], merger_of(block)->index())) {
+                    kept.rows.push_back(stored[i]);
+                } else if (!kept.arcs) {
+                    left_out[block.recording] += stored[i].samples;
+                }
+            }
+            blocks +=
+                kept.rows.empty() ? "" : encode_block({block.kind, block.recording, encode_samples(kept)});
+            return true;
+        });
+        return blocks;
+    }
+
+    /// Without the ends of recordings, whose lengths a copy does not have.
+    std::string intact_blocks(const FileLength& file) {
+        std::string blocks;
+        read_file(file, [&](const Block& block) {
+            blocks += block.kind == BlockKind::recording_end ? "" : encode_block(block);
+            return true;
+        });
+        return blocks;
+    }
+
+    std::string manifest_of_copy(const RecordingEnd& end) {
+        std::string blocks = intact_blocks({layout::manifest, manifest_length_});
+        for (const Warning& warning : session_->warnings) {
+            // The copy is whole, and must still say what it lacks.
+            if ((warning.code == "damaged" || warning.code == "missing-file") &&
+                warning.message.starts_with(folder_.path_of(""))) {
+                blocks += encode_block({BlockKind::warning, mergers_.begin()->first, encode_entry(warning)});
+            }
+        }
+        for (const auto& [number, merger] : mergers_) {
+            const StoredRecording& recording = session_->recordings[merger.index()];
+            if (recording.state != RecordingState::cut_short) {
+                blocks += encode_block({BlockKind::recording_end, number,
+                                        encode_entry(RecordingEnd{recording.duration, end.files})});
+            }
+        }
+        return blocks;
+    }
+
     [[nodiscard]] bool is_being_written() const {
         struct flock lock{.l_type = F_RDLCK};
         return fcntl(folder_.open_file(layout::manifest, O_RDONLY).get(), F_OFD_GETLK, &lock) == 0 &&
@@ -164,7 +314,8 @@ private:
     }
 
     void read_manifest() {
-        read_file({layout::manifest, length_of(layout::manifest)},
+        manifest_length_ = length_of(layout::manifest);
+        read_file({layout::manifest, manifest_length_},
                   [this](const Block& block) { return read_manifest_block(block); });
         if (mergers_.empty()) {
             throw Error(fmt::format("{} is damaged at offset 0: it describes no recording",
@@ -189,23 +340,49 @@ private:
     MergeIndex* shared_;  ///< Only while the constructor runs.
     Directory folder_;
     bool running_ = false;
+    std::uint64_t manifest_length_ = 0;
     std::vector<FileLength> sample_files_;
+    std::vector<FileLength> journal_;
+    std::vector<FileLength> tables_;
+    std::vector<FileLength> windows_;
     std::map<std::uint32_t, RecordingMerger> mergers_;
 };
 
-SessionReader::SessionReader(const std::vector<std::string>& folders) {
+SessionReader::SessionReader(const std::vector<std::string>& folders,
+                             const std::shared_ptr<const ImageSearch>& search) {
     MergeIndex shared;
     for (const std::string& path : folders) {
-        folders_.push_back(std::make_unique<Folder>(session_, path, shared));
+        if (is_oprofile_session(path)) {
+            folders_.push_back(std::make_unique<OProfileFolder>(session_, path, shared));
+        } else {
+            folders_.push_back(std::make_unique<OwnFolder>(session_, path, shared));
+        }
+    }
+    for (const Image& image : session_.images) {
+        session_.images[image.id].search = search;
+    }
+    if (search && search->trust_binaries &&
+        std::ranges::count(session_.recordings, oprofile_driver, &Recording::driver) == 0) {
+        session_.warn({"unused-option",
+                       "--trust-binaries applies only to OProfile's sessions; here, a binary "
+                       "must have the content that was recorded"});
     }
 }
 
 SessionReader::~SessionReader() = default;
 
-void SessionReader::read_samples(const SampleVisitor& visit) {
+void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs) {
     for (const auto& folder : folders_) {
-        folder->read_samples(visit);
+        folder->read_samples([&](const SampleBlock& block, std::uint32_t recording) {
+            if (const SampleVisitor& visitor = block.arcs ? visit_arcs : visit) {
+                visitor(block, recording);
+            }
+        });
     }
+}
+
+void SessionReader::copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit) {
+    folders_.at(index)->copy(keeps, visit);
 }
 
 }  // namespace op

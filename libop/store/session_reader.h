@@ -1,4 +1,4 @@
-// Reads sessions, finished or still being written, damaged or whole.
+// Reads sessions, ours or OProfile's, finished or still being written, damaged or whole.
 #pragma once
 
 #include "libop/store/sample_block.h"
@@ -15,7 +15,8 @@ class SessionReader {
 public:
     /// Reads all but the sample rows of each `SESSION-DIR/samples/NAME`. Several are summed. Throws for
     /// a folder that is no session, cannot be read, or needs a newer release.
-    explicit SessionReader(const std::vector<std::string>& folders);
+    explicit SessionReader(const std::vector<std::string>& folders,
+                           const std::shared_ptr<const ImageSearch>& search = {});
     ~SessionReader();
     SessionReader(const SessionReader&) = delete;
     SessionReader& operator=(const SessionReader&) = delete;
@@ -26,10 +27,19 @@ public:
     /// Session's, and `recording` indexes its recordings. Damage met on the way adds to its warnings.
     /// Call it once.
     using SampleVisitor = std::function<void(const SampleBlock& block, std::uint32_t recording)>;
-    void read_samples(const SampleVisitor& visit);
+    void read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs = {});
+
+    /// In place of read_samples(): gives the files of a copy of one folder, which has only the rows that
+    /// `keeps` chooses. That sees every row, arcs too, with the Session's ids.
+    using RowFilter =
+        std::function<bool(const SampleBlock& block, const SampleRow& row, std::uint32_t recording)>;
+    using FileVisitor = std::function<void(const std::string& name, std::string_view content)>;
+    void copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit);
 
 private:
     class Folder;
+    class OwnFolder;
+    class OProfileFolder;
 
     Session session_;
     std::vector<std::unique_ptr<Folder>> folders_;

@@ -124,7 +124,7 @@ void SessionWriter::write_samples(const std::string& file_name, std::span<const 
         in_parts(whole.rows, rows_per_block, [&](std::vector<SampleRow> rows) {
             const SampleBlock part{whole.image, whole.event, whole.window_start, whole.window_length,
                                    std::move(rows)};
-            encoded += block(BlockKind::samples, encode_samples(part));
+            encoded += block(whole.arcs ? BlockKind::arcs : BlockKind::samples, encode_samples(part));
         });
     }
     if (!encoded.empty()) {

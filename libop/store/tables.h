@@ -5,6 +5,7 @@
 #include "libop/base/file_stamp.h"
 #include "libop/store/ids.h"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct ImageInfo {
         stamp;  ///< Zero unless the very file that was mapped was found. Anonymous code has only a size.
     RuntimeAddress load_address;
     std::uint32_t code_stream = 0;  ///< For anonymous code: whose names apply to it.
+    /// OProfile knew only a file's time of modification: in seconds, or 0 if not even that.
+    std::optional<std::uint64_t> known_by_time;
 };
 
 /// The generated code of one address space. A later entry replaces an earlier one of the same id.

@@ -17,6 +17,7 @@ inline constexpr std::string_view throttled = "throttled.";        ///< Samples 
 inline constexpr std::string_view unattributed = "unattributed.";  ///< Samples in rows, with a part unknown.
 inline constexpr std::string_view lost_records = "lost-records.";  ///< Task and mapping records.
 inline constexpr std::string_view truncated = "truncated.";        ///< Stacks not walked to their end.
+inline constexpr std::string_view left_out = "left-out.";          ///< Samples that a copy was made without.
 }  // namespace counter_group
 
 struct NamedCount {

@@ -138,14 +138,33 @@ std::optional<std::uint64_t> DwarfData::number(Dwarf_Die& entry, unsigned attrib
     return value;
 }
 
+std::string_view DwarfData::split_name(Dwarf_Die& unit) {
+    return text(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
+}
+
+std::vector<DwarfData::SplitFile> DwarfData::split_files() {
+    std::vector<SplitFile> files;
+    Dwarf_CU* next = nullptr;
+    Dwarf_Die unit{};
+    while (dwarf_get_units(handle(), next, &next, nullptr, nullptr, &unit, nullptr) == 0) {
+        const std::optional<Dwarf_Die> full = unit.addr != nullptr ? full_unit(unit) : std::nullopt;
+        if (full && full->cu != unit.cu) {
+            const std::string name(split_name(unit));
+            const std::string beside = path_from(folder_, name);
+            const std::string as_compiled = path_from(path_from(folder_, text(unit, DW_AT_comp_dir)), name);
+            files.push_back({name, open_regular_file(beside) ? beside : as_compiled});
+        }
+    }
+    return files;
+}
+
 std::optional<Dwarf_Die> DwarfData::full_unit(Dwarf_Die& unit) {
     std::uint8_t type = 0;
     if (dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr) != 0 ||
         type != DW_UT_skeleton) {
         return unit;
     }
-    const std::string_view name =
-        text(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
+    const std::string_view name = split_name(unit);
     const std::string_view compile_folder = text(unit, DW_AT_comp_dir);
     if (name.empty() || (compile_folder.empty() && dwarf_hasattr(&unit, DW_AT_comp_dir) != 0)) {
         return std::nullopt;

@@ -37,6 +37,13 @@ public:
     /// The root of the unit's entries: itself, or for a skeleton that of the .dwo file with its id.
     [[nodiscard]] std::optional<Dwarf_Die> full_unit(Dwarf_Die& unit);
 
+    struct SplitFile {
+        std::string name;  ///< As the skeleton has it.
+        std::string path;
+    };
+    /// The .dwo files that were found, each with its unit's id.
+    [[nodiscard]] std::vector<SplitFile> split_files();
+
     /// The list that the file numbers in `entry` refer to.
     [[nodiscard]] std::optional<UnitFiles> files_of(const Dwarf_Die& entry);
 
@@ -49,6 +56,7 @@ private:
         LineSections lines;
     };
 
+    [[nodiscard]] std::string_view split_name(Dwarf_Die& unit);
     [[nodiscard]] bool can_read(const Dwarf_Attribute& attribute) const;
     const std::vector<std::string_view>& string_sections(Dwarf* dwarf);
 

@@ -52,13 +52,12 @@ Symbol merge_aliases(std::span<const SymbolEntry> aliases) {
     return symbol;
 }
 
-}  // namespace
-
-std::vector<Symbol> read_function_symbols(const ElfFile& file) {
+/// Of one section, or of all if that is null.
+std::vector<Symbol> read_functions(const ElfFile& file, const ElfSection* section) {
     std::vector<SymbolEntry> entries;
     for (const std::uint32_t type : {std::uint32_t{SHT_SYMTAB}, std::uint32_t{SHT_DYNSYM}}) {
         for (const SymbolEntry& entry : read_symbol_entries(file, file.find_section_of_type(type))) {
-            if (names_code(file, entry)) {
+            if (names_code(file, entry) && (section == nullptr || entry.section == section->index)) {
                 entries.push_back(entry);
             }
         }
@@ -74,6 +73,17 @@ std::vector<Symbol> read_function_symbols(const ElfFile& file) {
         first = last;
     }
     return symbols;
+}
+
+}  // namespace
+
+std::vector<Symbol> read_function_symbols(const ElfFile& file) {
+    return read_functions(file, nullptr);
+}
+
+std::vector<Symbol> read_module_functions(const ElfFile& module) {
+    const ElfSection* text = module.find_section(".text");
+    return text == nullptr ? std::vector<Symbol>{} : read_functions(module, text);
 }
 
 }  // namespace op

@@ -19,4 +19,7 @@ inline constexpr std::string_view resolver_suffix = ".resolver";
 /// tables, which a debug file lacks, and ImageSymbols works it out.
 [[nodiscard]] std::vector<Symbol> read_function_symbols(const ElfFile& file);
 
+/// The functions in a kernel module's .text, by their distance from its start.
+[[nodiscard]] std::vector<Symbol> read_module_functions(const ElfFile& module);
+
 }  // namespace op

@@ -18,6 +18,8 @@ libop_libop_a_SOURCES += \
 	libop/symbols/inline_index.cpp \
 	libop/symbols/inline_index.h \
 	libop/symbols/inlined_call.h \
+	libop/symbols/kallsyms.cpp \
+	libop/symbols/kallsyms.h \
 	libop/symbols/line_index.cpp \
 	libop/symbols/line_index.h \
 	libop/symbols/line_program.cpp \

@@ -70,8 +70,10 @@ void annotate_source(const Layout& layout, const AnnotateOptions& options, const
                      Output& output) {
     check_line_data(layout.profile());
     std::vector<SourceFile> files = source_files(layout.profile(), options.search);
-    std::vector<std::string> sources(files.size());
-    std::ranges::transform(files, sources.begin(), &SourceFile::path);
+    std::vector<std::string> sources;
+    for (const SourceFile& file : files) {
+        sources.insert(sources.end(), {file.path, rooted_source(*file.uses.front().image, file.path)});
+    }
     files = choose_files(std::move(files), layout.profile(), options);
     if (options.output_dir.empty()) {
         write_one_listing(layout, files, heading, output);

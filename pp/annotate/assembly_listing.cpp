@@ -17,9 +17,7 @@ std::vector<SampledFunction> sampled_functions(const Profile& profile, Omissions
     std::vector<SampledFunction> functions(profile.functions.id_limit());
     for (const Entry& entry : profile.entries) {
         const Place& place = profile.places[entry.place];
-        const Image& image = profile.session.images[place.image];
-        const bool is_vmlinux = image.kind == ImageKind::kernel && !image.build_id.empty();
-        if ((image.kind != ImageKind::file && image.kind != ImageKind::vdso && !is_vmlinux) ||
+        if (!has_file(profile.session.images[place.image]) ||
             profile.functions[place.function].name.empty()) {
             omitted.add(place.image, entry.count.samples);
             continue;

@@ -3,6 +3,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
+#include "libop/store/image_search.h"
 #include "pp/annotate/source_text.h"
 
 #include <fmt/core.h>
@@ -37,7 +38,7 @@ bool has_checksum(std::string_view text, const std::string& md5) {
 }  // namespace
 
 std::optional<std::string> SourceReader::read(const std::string& path, const std::vector<SourceUse>& uses) {
-    const UniqueFd fd = open_regular_file(path);
+    const UniqueFd fd = open_regular_file(uses.empty() ? path : rooted_source(*uses.front().image, path));
     std::optional<std::string> text = fd ? read_all(fd.get()) : std::nullopt;
     if (!text) {
         const int reason = errno;

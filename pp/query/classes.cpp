@@ -162,6 +162,16 @@ void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, O
     for (const auto& [key, count] : stack_sums) {
         profile.stacks.push_back({key, count});
     }
+
+    for (ArcEntry arc : std::exchange(profile.arcs, {})) {
+        if (totals[key_of(arc.callee)].samples == 0) {  // There is no column for it.
+            continue;
+        }
+        for (EntryKey* end : {&arc.caller, &arc.callee}) {
+            *end = {row_owner(coarsen(owners[end->owner], row_detail)), end->place, positions[key_of(*end)]};
+        }
+        profile.arcs.push_back(arc);
+    }
 }
 
 void merge_columns(Profile& profile) {

@@ -2,6 +2,7 @@
 
 #include "libop/base/text.h"
 #include "libop/store/accounts.h"
+#include "libop/store/oprofile_session.h"
 
 #include <fmt/core.h>
 
@@ -116,6 +117,9 @@ Error explain_empty_session(const Session& session) {
         return no_samples("its files are damaged or missing", "Restore it from a copy, or record it again.");
     }
     const StoredRecording& recording = session.recordings.back();
+    if (recording.driver == oprofile_driver) {
+        return no_samples("OProfile wrote none", "Record it again, for longer.");
+    }
     if (recording.state == RecordingState::running && recording.duration == 0) {
         return no_samples("it is still being recorded, and none have been written yet",
                           "Run 'opcontrol --dump' or wait a second, then try again.");
@@ -185,6 +189,9 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
         if (std::optional<Warning> warning = check_coverage(recording, session.warnings)) {
             session.warn(std::move(*warning));
         }
+    }
+    if (const std::uint64_t absent = session.counted(counter_group::left_out); absent > 0) {
+        session.warn({"left-out", fmt::format("{} other samples were left out of this archive", absent)});
     }
     if (tally.samples_filed_elsewhere > 0) {
         session.warn({"filed-elsewhere", filed_elsewhere(tally)});

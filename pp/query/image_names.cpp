@@ -1,68 +1,17 @@
 #include "pp/query/image_names.h"
 
-#include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/store/image_store.h"
+#include "libop/symbols/elf_symbols.h"
+#include "libop/symbols/kallsyms.h"
 
 #include <fmt/core.h>
 
 namespace op {
 namespace {
 
-std::string problem_of(const Image& image, const std::string& otherwise) {
-    if (!image.content) {
-        return "the recorder has not kept it yet, or was stopped before it could";
-    }
-    return image.content->problem.empty() ? otherwise : image.content->problem;
-}
-
 Warning no_names(const Image& image, std::string_view reason) {
     return {"no-names", fmt::format("no function names for {}: {}", image.path, reason)};
-}
-
-bool has_recorded_content(int fd, const Image& image) {
-    return image.content && !image.content->hash.empty() && hash_file(fd) == image.content->hash;
-}
-
-/// On failure, says why in `reason`.
-UniqueFd open_kept_copy(const Image& image, std::string& reason) {
-    if (!image.content || !image.content->kept) {
-        reason = problem_of(image, "no copy was kept");
-        return {};
-    }
-    const std::string path = kept_image_path(image.store_path, image.content->hash);
-    UniqueFd copy = open_regular_file(path);
-    if (!copy) {
-        const int error_number = errno;
-        reason = fmt::format("its kept copy {} cannot be read ({})", path, errno_text(error_number));
-        return {};
-    }
-    // It was checked when it was stored. Hashing each again would take longer than the report.
-    if (stamp_of(copy.get()).value_or(FileStamp{}).size != image.stamp.size &&
-        !has_recorded_content(copy.get(), image)) {
-        reason = fmt::format("its kept copy {} is damaged", path);
-        return {};
-    }
-    return copy;
-}
-
-/// On failure, adds to `reason`.
-UniqueFd open_original(const Image& image, std::string& reason) {
-    if (!image.path.starts_with('/')) {
-        return {};
-    }
-    UniqueFd file = open_regular_file(image.path);
-    if (!file) {
-        const int error_number = errno;
-        reason += fmt::format(", and the file cannot be read ({})", errno_text(error_number));
-        return {};
-    }
-    if ((image.stamp != FileStamp{} && stamp_of(file.get()) == image.stamp) ||
-        has_recorded_content(file.get(), image)) {
-        return file;
-    }
-    reason += ", and the file there now is not known to be the one that ran";
-    return {};
 }
 
 std::optional<std::vector<Symbol>> kept_symbols(const Image& image) {
@@ -101,30 +50,46 @@ ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inline
             warning_ = Warning{"no-names", fmt::format("function names are missing for {}: {}", image.path,
                                                        image.content->problem)};
         }
-    } else if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
-        open_file(image);
     } else if (image.kind == ImageKind::kernel && !image.build_id.empty()) {
         open_vmlinux(image);
+    } else if (has_file(image)) {
+        open_file(image);
     } else if (image.kind == ImageKind::kernel || image.kind == ImageKind::anonymous) {
         open_table(image);
     }
 }
 
 void ImageNames::open_file(const Image& image) {
-    std::string reason;
-    UniqueFd file = open_kept_copy(image, reason);
-    const auto access = file ? ElfFile::Access::mapped : ElfFile::Access::read;
-    if (!file) {
-        file = open_original(image, reason);
-    }
-    if (!file) {
-        warning_ = no_names(image, reason + "; any addresses shown are file offsets");
+    FoundImage found = find_image(image);
+    if (!found.file) {
+        warning_ = no_names(image, found.problem + "; any addresses shown are file offsets");
         return;
     }
-    std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(file), access);
+    if (!found.problem.empty()) {
+        warning_ = Warning{"trusted-binary",
+                           fmt::format("function names may be wrong for {}: {}", image.path, found.problem)};
+    }
+    if (image.kind == ImageKind::kernel && image.path == "kallsyms") {
+        open_kallsyms(image, found.file.get());
+        return;
+    }
+    std::unique_ptr<ElfFile> elf = ElfFile::open(
+        std::move(found.file), found.is_kept_copy ? ElfFile::Access::mapped : ElfFile::Access::read);
     if (!elf) {
         warning_ = no_names(image, "it is not an ELF file");
         return;
+    }
+    if (image.kind == ImageKind::kernel) {
+        const ElfSection* text = elf->find_section(".text");
+        if (text == nullptr) {
+            warning_ = no_names(image, "it has no .text section");
+            return;
+        }
+        if (elf->segments().empty()) {
+            by_offset_ = SymbolTable(read_module_functions(*elf));
+            return;
+        }
+        kernel_text_ = text->start;
     }
     std::optional<std::vector<Symbol>> debug_symbols = kept_symbols(image);
     if (elf->sections().empty() && (!debug_symbols || debug_symbols->empty())) {
@@ -133,22 +98,30 @@ void ImageNames::open_file(const Image& image) {
         warning_ = Warning{"no-names", fmt::format("some function names may be missing for {}: {}",
                                                    image.path, table_is_gone(image))};
     }
-    elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path, .ask_servers = true},
+    elf_.emplace(std::move(elf), std::move(found.debug_search),
                  std::move(debug_symbols).value_or(std::vector<Symbol>{}));
 }
 
 void ImageNames::open_vmlinux(const Image& image) {
-    std::string reason;
-    UniqueFd file = open_kept_copy(image, reason);
-    file = file ? std::move(file) : open_original(image, reason);
-    if (std::unique_ptr<ElfFile> elf = file ? ElfFile::open(std::move(file)) : nullptr) {
-        elf_.emplace(std::move(elf), DebugSearch{.image_path = image.path, .ask_servers = true});
+    FoundImage found = find_image(image);
+    if (std::unique_ptr<ElfFile> elf = found.file ? ElfFile::open(std::move(found.file)) : nullptr) {
+        elf_.emplace(std::move(elf), std::move(found.debug_search));
         return;
     }
-    warning_ = Warning{
-        "no-lines",
-        fmt::format("no source lines for {}, and its names are those of kallsyms: {}", image.path, reason)};
+    warning_ =
+        Warning{"no-lines", fmt::format("no source lines for {}, and its names are those of kallsyms: {}",
+                                        image.path, found.problem)};
     open_table(image);
+}
+
+void ImageNames::open_kallsyms(const Image& image, int fd) {
+    std::vector<KernelUnit> units = parse_kallsyms(read_all(fd).value_or(""), "");
+    if (units.empty() || !units.front().module.empty()) {
+        warning_ = no_names(image, "the addresses in kallsyms are hidden, or it is damaged");
+        return;
+    }
+    base_ = units.front().base.value;
+    by_offset_ = SymbolTable(std::move(units.front().symbols));
 }
 
 void ImageNames::open_table(const Image& image) {
@@ -162,9 +135,17 @@ void ImageNames::open_table(const Image& image) {
     const bool expected =
         image.kind == ImageKind::kernel || (image.content && !image.content->problem.empty());
     if (symbols->empty() && expected) {
-        warning_ = no_names(image, problem_of(image, "no symbols were kept"));
+        warning_ = no_names(image, image.known_by_time ? "OProfile recorded the kernel without its image"
+                                                       : problem_of(image, "no symbols were kept"));
     }
     by_offset_ = SymbolTable(std::move(*symbols));
+}
+
+std::optional<ElfAddress> ImageNames::address_of(FileOffset offset) const {
+    if (!elf_) {
+        return std::nullopt;
+    }
+    return kernel_text_ ? *kernel_text_ + offset.value : elf_->address_of(offset);
 }
 
 ImageNames::Code ImageNames::code_at(FileOffset offset) {
@@ -174,15 +155,12 @@ ImageNames::Code ImageNames::code_at(FileOffset offset) {
     if (!elf_) {
         return {base_ + offset.value, by_offset_.find(ElfAddress{offset.value})};
     }
-    const std::optional<ElfAddress> address = elf_->address_of(offset);
+    const std::optional<ElfAddress> address = address_of(offset);
     return address ? Code{address->value, elf_->function_at(*address)} : Code{offset.value};
 }
 
 Line ImageNames::line_at(FileOffset offset, TextTable& files) {
-    if (!elf_) {
-        return {};
-    }
-    const std::optional<ElfAddress> address = elf_->address_of(offset);
+    const std::optional<ElfAddress> address = address_of(offset);
     return address ? to_line(charged_line(*elf_, *address, inlined_at_), files) : Line{};
 }
 

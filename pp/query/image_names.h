@@ -1,9 +1,10 @@
 // The one place that decides where an image's names come from.
 //
-// A path proves nothing: the file there may have been rebuilt or upgraded. Names come from what was kept
-// with the session, or from a file that is shown to be the one that ran. Otherwise there are none.
+// They come from what was kept with the session, or from a file that is shown to be the one that ran.
+// Otherwise there are none.
 #pragma once
 
+#include "libop/store/image_search.h"
 #include "libop/symbols/image_symbols.h"
 #include "pp/query/profile.h"
 
@@ -22,12 +23,17 @@ public:
 
     explicit ImageNames(const Image& image, bool inlined_at = false);
 
-    /// Set if names that the image should have cannot be had.
+    /// Set if names that the image should have cannot be had, or may be wrong.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
     /// Null unless the image is an ELF file whose bytes could be had.
     [[nodiscard]] ImageSymbols* elf() { return elf_ ? &*elf_ : nullptr; }
 
+    /// The functions of an image that has no elf(), by offset.
+    [[nodiscard]] const SymbolTable& table() const { return by_offset_; }
+
+    /// In elf(), if there is one.
+    [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
     [[nodiscard]] Code code_at(FileOffset offset);
     /// What to add to a function's start for the address to show.
     [[nodiscard]] std::uint64_t base() const { return base_; }
@@ -38,10 +44,12 @@ public:
 private:
     void open_file(const Image& image);
     void open_vmlinux(const Image& image);
+    void open_kallsyms(const Image& image, int fd);
     void open_table(const Image& image);
 
     bool inlined_at_;
     std::optional<ImageSymbols> elf_;
+    std::optional<ElfAddress> kernel_text_;  ///< Where offsets count from, if `elf_` is a vmlinux.
     const GeneratedPlaces* generated_ = nullptr;
     SymbolTable by_offset_;
     std::uint64_t base_ = 0;

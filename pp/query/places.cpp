@@ -173,9 +173,8 @@ private:
 
     /// Innermost first.
     std::vector<InlinedCall> inlines_at(FileOffset offset) {
-        ImageSymbols* elf = names_->elf();
-        const std::optional<ElfAddress> address = elf != nullptr ? elf->address_of(offset) : std::nullopt;
-        return address ? elf->inlines_at(*address) : std::vector<InlinedCall>{};
+        const std::optional<ElfAddress> address = names_->address_of(offset);
+        return address ? names_->elf()->inlines_at(*address) : std::vector<InlinedCall>{};
     }
 
     PlaceId function_of(const ImageNames::Code& code) {

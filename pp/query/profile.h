@@ -120,6 +120,13 @@ struct StackEntry : StackKey {
     Count count;
 };
 
+/// One of OProfile's pairs. It says nothing of the stacks that it was in.
+struct ArcEntry {
+    EntryKey caller;  ///< The place is that of a whole function.
+    EntryKey callee;  ///< In the same column.
+    Count count;
+};
+
 struct Profile {
     Session session;        ///< Its warnings include the query's.
     Separation separation;  ///< How its samples were filed.
@@ -139,6 +146,7 @@ struct Profile {
     IdTable<FrameId, Frame> frames;
     IdTable<CallId, Call> calls;     ///< Callers come first. Symbol filters can leave some unused.
     std::vector<StackEntry> stacks;  ///< The same samples as `entries`. No two have the same key.
+    std::vector<ArcEntry> arcs;  ///< Only with real frames. Their samples are in `stacks`, as lone frames.
 
     IdTable<TaskId, std::string> process_names;  ///< By a process's first task.
     std::vector<Count> task_counts;              ///< By task id, if the query asked for them.

@@ -99,7 +99,7 @@ void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Qu
 }  // namespace
 
 Profile run_query(const Query& query) {
-    SessionReader reader(find_sessions(query.session_dir, query.specification));
+    SessionReader reader(find_sessions(query.session_dir, query.specification), image_search_of(query));
     check_cpus_were_recorded(query, reader.session());
     const Separation separation = separation_for(query, reader.session());
     const Grouping candidates = class_candidates(query, separation);

@@ -1,6 +1,7 @@
 // What a reporting tool asks of a session, and the one function that answers.
 #pragma once
 
+#include "libop/store/image_search.h"
 #include "libop/symbols/demangle.h"
 #include "pp/query/profile.h"
 #include "pp/query/specification.h"
@@ -35,6 +36,7 @@ struct Merging {
 struct Query {
     std::string session_dir;  ///< Empty for the default.
     Specification specification;
+    ImageSearch image_search;
     std::optional<Separation> separation;  ///< In place of the recorded one.
     bool exclude_dependent = false;
     std::vector<std::string> included_symbols;

@@ -1,6 +1,7 @@
 #include "pp/query/query_options.h"
 
 #include "libop/base/text.h"
+#include "pp/query/session_search.h"
 #include "pp/query/symbol_pattern.h"
 
 #include <fmt/core.h>
@@ -72,6 +73,7 @@ void add_query_options(std::vector<Option>& options, Query& query) {
         {"verbose", 'V', "LIST", "accepted for old scripts; there is no debug output", excuse_verbosity},
     };
     options.insert(options.end(), shared.begin(), shared.end());
+    add_image_search_options(options, query.image_search);
 }
 
 Option one_of(Option option, std::vector<std::string> choices,

@@ -3,6 +3,8 @@
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "libop/store/layout.h"
+#include "libop/store/oprofile_session.h"
+#include "pp/query/query_options.h"
 
 #include <boost/filesystem/directory.hpp>
 #include <boost/filesystem/operations.hpp>
@@ -33,7 +35,7 @@ bool is_present(const fs::path& path) {
 }
 
 bool is_session(const fs::path& folder) {
-    return is_present(folder / layout::manifest);
+    return is_present(folder / layout::manifest) || is_oprofile_session(folder.string());
 }
 
 fs::path resolved(const fs::path& path) {
@@ -89,7 +91,7 @@ std::vector<std::string> sessions_in(const fs::path& samples) {
 
 void require_session(const fs::path& folder, const SessionHome& home, bool defaulted) {
     const int reason = check_access(folder / layout::manifest, R_OK);
-    if (reason == 0) {
+    if (reason == 0 || is_oprofile_session(folder.string())) {
         return;
     }
     if (reason != ENOENT && reason != ENOTDIR) {
@@ -111,10 +113,98 @@ void require_session(const fs::path& folder, const SessionHome& home, bool defau
                     "or say where it is with --session-dir=DIR.");
 }
 
+void require_folder(const std::string& path, std::string_view role) {
+    if (const int reason = check_access(path + "/", X_OK); reason != 0 || path.empty()) {
+        throw os_error(fmt::format("cannot open the folder '{}', given as {}", path, role),
+                       path.empty() ? ENOENT : reason, "Name a folder that exists, and that you can read.");
+    }
+}
+
+/// OProfile's later releases leave the session directory at its original path.
+fs::path session_dir_in(const std::string& archive, const std::string& session_dir) {
+    const auto has_sessions = [](const fs::path& folder) { return is_present(folder / layout::sessions); };
+    if (!session_dir.empty()) {
+        fs::path named = path_under(archive, resolved(fs::absolute(session_dir)).string());
+        if (has_sessions(named)) {
+            return named;
+        }
+    }
+    std::vector<std::string> found{path_under(archive, layout::system_session_dir)};
+    if (!has_sessions(found.front())) {
+        found.clear();
+        boost::system::error_code error;
+        for (fs::recursive_directory_iterator
+                 entry(archive, fs::directory_options::skip_permission_denied, error),
+             end;
+             !error && entry != end; entry.increment(error)) {
+            if (entry->path().filename() == layout::sessions && !sessions_in(entry->path()).empty()) {
+                found.push_back(entry->path().parent_path().string());
+                entry.disable_recursion_pending();
+            }
+        }
+    }
+    if (found.empty()) {
+        throw Error(fmt::format("{} is not an archive: there is no session in it", archive),
+                    "Make one with 'oparchive --output-directory=DIR'.");
+    }
+    if (found.size() > 1) {
+        throw Error(fmt::format("{} has several session directories: {}", archive, join(found, ", ")),
+                    "Choose one with --session-dir, by its path within the archive.");
+    }
+    if (!session_dir.empty()) {
+        notice(fmt::format("the archive has no {}; using {}", session_dir, found.front()));
+    }
+    return found.front();
+}
+
+SessionHome home_of(const std::string& session_dir, const std::string& archive) {
+    if (archive.empty()) {
+        return session_dir.empty() ? default_home() : home_in(session_dir);
+    }
+    require_folder(archive, "archive:");
+    SessionHome home{session_dir_in(archive, session_dir) / layout::sessions};
+    if (const std::vector<std::string> names = sessions_in(home.samples); names.size() == 1) {
+        home.default_session = names.front();
+    }
+    return home;
+}
+
 }  // namespace
 
+std::shared_ptr<const ImageSearch> image_search_of(const Query& query) {
+    ImageSearch search = query.image_search;
+    for (const std::string& root : search.roots) {
+        require_folder(root, "--root");
+    }
+    if (const std::string& archive = query.specification.archive; !archive.empty()) {
+        search.roots.insert(search.roots.begin(), archive);
+        search.folders.push_back(path_under(archive, layout::archived_modules));
+    }
+    for (const std::string& folder : query.image_search.folders) {
+        bool found = is_present(folder);
+        for (const std::string& root : search.roots) {
+            found |= is_present(search.folders.emplace_back(path_under(root, folder)));
+        }
+        if (!found) {
+            notice(fmt::format("warning: there is no {}, which --image-path names", folder));
+        }
+    }
+    return std::make_shared<ImageSearch>(std::move(search));
+}
+
+void add_image_search_options(std::vector<Option>& options, ImageSearch& search) {
+    options.push_back({"root", 'R', "DIR", "look for binaries, debug files and sources below DIR",
+                       [&search](const std::string& folder) { search.roots = {folder}; }});
+    options.push_back({"image-path", 'p', "DIRS",
+                       "search these for binaries that have moved, and for modules",
+                       add_items(search.folders)});
+    options.push_back({"trust-binaries", 0, "", "in OProfile's sessions, use a binary whatever its time",
+                       set_flag(search.trust_binaries)});
+}
+
 std::vector<std::string> find_sessions(const std::string& session_dir, const Specification& specification) {
-    const SessionHome home = session_dir.empty() ? default_home() : home_in(session_dir);
+    const SessionHome home = home_of(session_dir, specification.archive);
+    const bool defaulted = session_dir.empty() && specification.archive.empty();
     std::vector<std::string> names = specification.sessions;
     if (names.empty()) {
         names.push_back(home.default_session);
@@ -128,7 +218,7 @@ std::vector<std::string> find_sessions(const std::string& session_dir, const Spe
     for (const std::string& name : names) {
         const fs::path folder = folder_of(home, name);
         if (std::ranges::find(passed_over, resolved(folder)) == passed_over.end()) {
-            require_session(folder, home, session_dir.empty());
+            require_session(folder, home, defaulted);
             folders.push_back(folder.string());
             passed_over.push_back(resolved(folder));  // Naming one twice must not count it twice.
         }
@@ -136,7 +226,7 @@ std::vector<std::string> find_sessions(const std::string& session_dir, const Spe
     if (folders.empty()) {
         throw Error("session-exclude: leaves no session to report on", "Name others with session:NAME.");
     }
-    if (session_dir.empty() && !std::ranges::all_of(names, is_path)) {
+    if (defaulted && !std::ranges::all_of(names, is_path)) {
         notice(fmt::format("using the session directory {}", home.samples.parent_path().string()));
     }
     return folders;

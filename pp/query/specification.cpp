@@ -61,15 +61,22 @@ void add_tagged(Specification& specification, const Tag& tag, std::string_view w
     }
 }
 
+void set_archive(Specification& specification, const std::string& folder) {
+    if (folder.empty() || !specification.archive.empty()) {
+        throw Error("archive: takes one folder", "Give it once, after the colon, with no space.");
+    }
+    specification.archive = folder;
+}
+
 bool is_brace(const std::string& word) {
     return word == "{" || word == "}" || word == "{}";
 }
 
 bool opens_with_stuck_brace(std::string_view word) {
-    return word.starts_with('{') && (word.starts_with("{./") || word.starts_with("{/") ||
-                                     std::ranges::any_of(tags, [&](const Tag& tag) {
-                                         return word.substr(1).starts_with(tag.prefix);
-                                     }));
+    return word.starts_with('{') &&
+           (word.starts_with("{./") || word.starts_with("{/") || word.starts_with("{archive:") ||
+            std::ranges::any_of(tags,
+                                [&](const Tag& tag) { return word.substr(1).starts_with(tag.prefix); }));
 }
 
 Error bad_braces(const std::string& cause) {
@@ -82,10 +89,6 @@ void add_name(Specification& specification, const std::string& word) {
     if (is_brace(word)) {
         throw Error("braces ask for a differential report, which only opreport makes",
                     "Choose one profile, as with session:NAME.");
-    }
-    if (word.starts_with("archive:")) {
-        throw Error(fmt::format("'{}' is not supported in a profile specification", word),
-                    "Choose one session with session:NAME or --session-dir=DIR.");
     }
     if (word.empty()) {
         throw Error("an empty word is not a profile specification", "Give an image's path, or leave it out.");
@@ -102,6 +105,8 @@ Specification parse_specification(const std::vector<std::string>& words) {
             std::ranges::find_if(tags, [&](const Tag& known) { return word.starts_with(known.prefix); });
         if (tag != tags.end()) {
             add_tagged(specification, *tag, word);
+        } else if (word.starts_with("archive:")) {
+            set_archive(specification, word.substr(word.find(':') + 1));
         } else {
             add_name(specification, word);
         }

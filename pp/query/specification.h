@@ -10,6 +10,7 @@ namespace op {
 
 /// A sample must match every list that is not empty, and one item of a list is enough.
 struct Specification {
+    std::string archive;  ///< The folder that oparchive wrote, if the sessions are in one.
     std::vector<std::string> sessions;
     std::vector<std::string> excluded_sessions;
 

@@ -43,7 +43,7 @@ public:
             }
             const Path path =
                 extend(needs_mark(key) ? extend({}, truncation) : callers[number_of(key.callers)], site);
-            if (path.included) {
+            if (path.included || uses_arcs(key)) {
                 sums[{key.owner, named(site).place, key.event}] += count;
                 const TextId comm = profile_->texts.add(profile_->session.contexts[key.context].comm);
                 profile_->stacks.push_back({{owner_of(key, path), comm, path.innermost, key.event}, count});
@@ -53,6 +53,7 @@ public:
         for (const auto& [key, count] : sums) {
             entries.push_back({key, count});
         }
+        add_arcs();
         warn_of_missing_stacks();
         return entries;
     }
@@ -65,8 +66,14 @@ private:
         bool included = false;  ///< It holds a function that the query includes.
     };
 
+    /// Pairs make a call graph, but never a stack. Nor can they tell which samples lay beneath a function.
+    [[nodiscard]] bool uses_arcs(const StackTallyKey& key) const {
+        return query_->stacks == Stacks::real_frames && profile_->session.recordings[key.recording].has_arcs;
+    }
+
     [[nodiscard]] bool lacks_stack(const StackTallyKey& key) const {
-        return key.callers == StackId::none && !has_stacks(profile_->session.recordings[key.recording]);
+        return key.callers == StackId::none && !uses_arcs(key) &&
+               !has_stacks(profile_->session.recordings[key.recording]);
     }
 
     /// Beside real stacks, a lone frame would pass for a whole one.
@@ -100,7 +107,32 @@ private:
                 note(site_of(stored[id]));
             }
         }
+        for (const auto& [key, count] : tally_->arcs) {
+            note({key.offset, key.image});
+            note(site_of(stored[key.callers]));
+        }
         return used;
+    }
+
+    void add_arcs() {
+        for (const auto& [key, count] : tally_->arcs) {
+            const Site callee{key.offset, key.image};
+            if (!is_excluded(named(callee))) {
+                profile_->arcs.push_back({arc_end(key, site_of(profile_->session.stacks[key.callers])),
+                                          arc_end(key, callee), count});
+            }
+        }
+    }
+
+    /// It must have the owner of the samples in it, which OProfile may have filed under the image itself.
+    EntryKey arc_end(const StackTallyKey& key, const Site& site) {
+        const Separation& recorded = profile_->session.recordings[key.recording].separation;
+        const bool is_kernel = profile_->session.images[site.image].kind == ImageKind::kernel;
+        Owner owner = tally_->owners[owner_of(key, {})];
+        if (!query_->merge.applications && !(is_kernel ? recorded.kernel : recorded.library)) {
+            owner.application = profile_->image_paths[site.image];
+        }
+        return {owners_(owner), profile_->frames[named(site).frames.front()].function, key.event};
     }
 
     /// By StackId.
@@ -152,6 +184,13 @@ private:
 
     void warn_of_missing_stacks() {
         if (samples_without_stacks_ == 0) {
+            return;
+        }
+        if (!some_have_stacks_ && std::ranges::any_of(profile_->session.recordings, &Recording::has_arcs)) {
+            profile_->session.warn(
+                {"no-stacks",
+                 "OProfile recorded only pairs of caller and callee, not call stacks, so no "
+                 "callers are shown; 'opreport --callgraph' shows the pairs"});
             return;
         }
         const std::string what =

@@ -50,6 +50,18 @@ public:
         }
     }
 
+    /// An arc is kept if a sample in its callee would be.
+    void add_arcs(const SampleBlock& block, std::uint32_t recording) {
+        for (const SampleRow& row : block.rows) {
+            const auto [verdict, application] = selection_->file(row.context, block.image);
+            if (selection_->keeps_event(recording, block.event) && selection_->keeps_cpu(row.cpu) &&
+                verdict == Selection::Verdict::kept) {
+                tally_.arcs[{row.offset, block.image, row.stack, row.context, owner_of(row, application),
+                             block.event, recording}] += {row.samples, row.weight};
+            }
+        }
+    }
+
     Tally finish() { return std::move(tally_); }
 
 private:
@@ -93,7 +105,12 @@ Tally tally_samples(SessionReader& reader, const Selection& selection, const Gro
                     const Query& query, TextTable& texts) {
     Tallier tallier(reader.session(), selection, detail, query, texts);
     reader.read_samples(
-        [&](const SampleBlock& block, std::uint32_t recording) { tallier.add(block, recording); });
+        [&](const SampleBlock& block, std::uint32_t recording) { tallier.add(block, recording); },
+        [&](const SampleBlock& block, std::uint32_t recording) {
+            if (query.stacks == Stacks::real_frames) {
+                tallier.add_arcs(block, recording);
+            }
+        });
     return tallier.finish();
 }
 

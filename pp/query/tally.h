@@ -34,6 +34,7 @@ struct Tally {
     IdTable<OwnerId, Owner> owners;        ///< With no application where the image is its own.
     std::vector<ImageTally> images;        ///< By ImageId.
     FlatMap<StackTallyKey, Count> stacks;  ///< The same samples, if the query asks for stacks.
+    FlatMap<StackTallyKey, Count> arcs;    ///< OProfile's pairs, if it asks for real frames.
 
     std::uint64_t samples_read = 0;
     std::uint64_t samples_filed_elsewhere = 0;

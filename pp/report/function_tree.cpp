@@ -93,18 +93,24 @@ void visit_outermost(const FunctionTree& tree, const std::vector<std::uint32_t>&
 struct TreeFunctions {
     std::vector<Row> rows;              ///< With their own samples.
     std::vector<std::uint32_t> labels;  ///< By node: its position in `rows`.
+    Numbering numbering;
+
+    /// Adds a row if need be.
+    std::uint32_t label_of(OwnerId owner, PlaceId place, const Profile& profile) {
+        const std::uint32_t label = numbering({number_of(owner), number_of(place)});
+        if (label == rows.size()) {
+            rows.push_back({owner, place, Counts(profile.columns.size())});
+        }
+        return label;
+    }
 };
 
 TreeFunctions functions_in(const FunctionTree& tree, const Profile& profile) {
     TreeFunctions functions;
-    Numbering numbering;
     for (const FunctionNode& node : tree) {
         const std::uint32_t label =
-            node.is_function() ? numbering({number_of(node.owner), number_of(node.place)}) : no_label;
+            node.is_function() ? functions.label_of(node.owner, node.place, profile) : no_label;
         functions.labels.push_back(label);
-        if (label == functions.rows.size()) {
-            functions.rows.push_back({node.owner, node.place, Counts(profile.columns.size())});
-        }
         if (label != no_label) {
             functions.rows[label].counts[node.column] += node.self;
         }
@@ -186,22 +192,34 @@ std::vector<InclusiveRow> inclusive_rows(const Profile& profile, const RowOrder&
 CallGraph call_graph_of(const Profile& profile) {
     const FunctionTree tree = top_down_tree(profile, {.inlined_frames = false});
     TreeFunctions functions = functions_in(tree, profile);
-    CallGraph graph{std::move(functions.rows)};
+    CallGraph graph;
     Numbering numbering;
+    const auto arc_between = [&](std::uint32_t caller, std::uint32_t callee) {
+        const std::uint32_t label = numbering({caller, callee});
+        if (label == graph.arcs.size()) {
+            graph.arcs.push_back({caller, callee, Counts(profile.columns.size())});
+        }
+        return label;
+    };
     std::vector<std::uint32_t> labels(tree.size(), no_label);
     for (std::size_t id = 1; id < tree.size(); ++id) {
         const std::uint32_t caller = functions.labels[tree[id].parent];
         if (caller == no_label) {
             continue;
         }
-        labels[id] = numbering({caller, functions.labels[id]});
-        if (labels[id] == graph.arcs.size()) {
-            graph.arcs.push_back({caller, functions.labels[id], Counts(profile.columns.size())});
-        }
+        labels[id] = arc_between(caller, functions.labels[id]);
     }
     visit_outermost(tree, labels, [&](const FunctionNode& node, std::uint32_t label) {
         graph.arcs[label].counts[node.column] += node.total;
     });
+    const auto function_at = [&](const EntryKey& end) {
+        return functions.label_of(end.owner, end.place, profile);
+    };
+    for (const ArcEntry& arc : profile.arcs) {
+        graph.arcs[arc_between(function_at(arc.caller), function_at(arc.callee))].counts[arc.callee.column] +=
+            arc.count;
+    }
+    graph.functions = std::move(functions.rows);
     return graph;
 }
 

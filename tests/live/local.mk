@@ -1,10 +1,12 @@
 EXTRA_DIST += \
+	tests/data/oprofile-session.tar.gz \
 	tests/live/__init__.py \
 	tests/live/conftest.py \
 	tests/live/support/__init__.py \
 	tests/live/support/cgroup.py \
 	tests/live/support/counts.py \
 	tests/live/support/daemon.py \
+	tests/live/support/oprofile.py \
 	tests/live/support/recording.py \
 	tests/live/support/report.py \
 	tests/live/support/shell.py \
@@ -13,6 +15,7 @@ EXTRA_DIST += \
 	tests/live/support/tree.py \
 	tests/live/support/workloads.py \
 	tests/live/test_accounting.py \
+	tests/live/test_archives.py \
 	tests/live/test_attach.py \
 	tests/live/test_bad_input.py \
 	tests/live/test_command_lines.py \
@@ -33,6 +36,7 @@ EXTRA_DIST += \
 	tests/live/test_operf.py \
 	tests/live/test_ophelp.py \
 	tests/live/test_opreport.py \
+	tests/live/test_oprofile_sessions.py \
 	tests/live/test_random_trees.py \
 	tests/live/test_sampling.py \
 	tests/live/test_stack_options.py \

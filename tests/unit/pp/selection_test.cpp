@@ -171,7 +171,7 @@ class SelectionTest : public CppUnit::TestFixture {
         const Machine machine;
         assert_contains(machine.refusal("tid:main"), "'main' in tid:main is not a number");
         assert_contains(machine.refusal("image:"), "image: needs a value");
-        assert_contains(machine.refusal("archive:/tmp"), "not supported");
+        assert_contains(machine.refusal("archive:"), "archive: takes one folder");
     }
 
     void cpus_can_be_asked_for_only_if_recorded() {

@@ -1,7 +1,7 @@
 #include "daemon/track/kernel_space.h"
 
 #include "daemon/capture/records.h"
-#include "daemon/track/kallsyms.h"
+#include "libop/symbols/kallsyms.h"
 #include "tests/unit/support.h"
 
 #include <fmt/core.h>

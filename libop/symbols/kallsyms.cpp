@@ -1,4 +1,4 @@
-#include "daemon/track/kallsyms.h"
+#include "libop/symbols/kallsyms.h"
 
 #include "libop/base/text.h"
 

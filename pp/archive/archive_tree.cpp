@@ -1,0 +1,93 @@
+#include "pp/archive/archive_tree.h"
+
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+#include "libop/store/image_search.h"
+#include "libop/store/image_store.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <span>
+
+namespace op {
+namespace {
+
+Directory descend(const Directory& top, std::span<const std::string> steps) {
+    Directory folder = top.duplicate();
+    for (const std::string& step : steps) {
+        folder = folder.make_folder(step);
+    }
+    return folder;
+}
+
+/// The folder of a file, and its name.
+std::pair<Directory, std::string> place_of(const Directory& top, std::string_view path) {
+    const std::vector<std::string> steps = steps_from_root(path);
+    if (steps.empty()) {
+        throw os_error("cannot write " + top.path(), EISDIR);
+    }
+    return {descend(top, std::span(steps).first(steps.size() - 1)), steps.back()};
+}
+
+/// To the end, whatever size it claims, as files in /proc claim none.
+void copy_bytes(int from, int to, const std::string& name) {
+    std::uint64_t offset = 0;
+    for (std::string piece; !(piece = read_at(from, offset, std::size_t{1} << 20U)).empty();
+         offset += piece.size()) {
+        write_all(to, piece, name);
+    }
+    struct stat status{};
+    if (fstat(from, &status) != 0 || offset < stamp_of(status).size) {
+        throw Error("the original of " + name + " cannot be read to its end",
+                    "Check its disk, and try again.");
+    }
+    const std::array times{status.st_atim, status.st_mtim};
+    if (futimens(to, times.data()) != 0) {
+        const int reason = errno;
+        throw os_error("cannot set the time of " + name, reason);
+    }
+}
+
+bool copy_into(const Directory& folder, const std::string& name, int fd) {
+    if (folder.contains(name)) {
+        struct stat status{};
+        return fstatat(folder.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+               S_ISREG(status.st_mode) && hash_file(folder.open_file(name, O_RDONLY).get()) == hash_file(fd);
+    }
+    const UniqueFd copy = folder.open_file(name, O_WRONLY | O_CREAT | O_EXCL);
+    try {
+        copy_bytes(fd, copy.get(), folder.path_of(name));
+    } catch (const Error&) {
+        folder.remove(name);
+        throw;
+    }
+    return true;
+}
+
+}  // namespace
+
+Directory make_folders(const Directory& top, std::string_view path) {
+    return descend(top, steps_from_root(path));
+}
+
+void write_below(const Directory& top, std::string_view path, std::string_view content) {
+    const auto [folder, name] = place_of(top, path);
+    write_all(folder.open_file(name, O_WRONLY | O_CREAT | O_EXCL).get(), content, folder.path_of(name));
+}
+
+bool copy_below(const Directory& top, std::string_view path, int fd) {
+    try {
+        const auto [folder, name] = place_of(top, path);
+        return copy_into(folder, name, fd);
+    } catch (const Error& error) {
+        const int reason = error.error_number();
+        if (reason != ENOTDIR && reason != EISDIR && reason != ELOOP && reason != ENAMETOOLONG) {
+            throw;
+        }
+        return false;
+    }
+}
+
+}  // namespace op

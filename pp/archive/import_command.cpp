@@ -1,0 +1,273 @@
+#include "pp/archive/import_command.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/store/image_store.h"
+#include "libop/store/layout.h"
+#include "libop/store/oprofile_file.h"
+#include "libop/store/oprofile_session.h"
+#include "libop/store/session_writer.h"
+#include "libop/symbols/elf_symbols.h"
+#include "pp/archive/draft_session.h"
+#include "pp/query/image_names.h"
+#include "pp/query/session_search.h"
+#include "pp/report/output.h"
+
+#include <boost/filesystem/operations.hpp>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+namespace fs = boost::filesystem;
+
+struct ImportOptions {
+    Query query;
+    std::string output;
+    std::string name;
+    std::string abi_file;
+    bool force = false;
+    bool verbose = false;
+};
+
+Command describe(ImportOptions& options) {
+    Command command{
+        .synopsis = "[OPTIONS] [SOURCE] [session:NAME] [archive:DIR]",
+        .summary =
+            "Converts a session that OProfile wrote, and keeps copies of its binaries. Both the source\n"
+            "and the destination are --session-dir, unless SOURCE or --output says otherwise. If SOURCE\n"
+            "is one sample file, --output is that file in the layout of x86-64.",
+        .examples = {"opimport --session-dir=new old/oprofile_data",
+                     "opimport --root=sysroot session:previous",
+                     "opimport -a board/abi -o converted SAMPLE-FILE"}};
+    command.options = {
+        {"session-dir", 0, "DIR", "default: ./oprofile_data", set_text(options.query.session_dir)},
+        {"output", 'o', "PATH", "the session directory, or the sample file, to write",
+         set_text(options.output)},
+        {"name", 0, "NAME", "of the new session; default: that of the old one", set_text(options.name)},
+        {"abi", 'a', "FILE", "the recording machine's abi file, if it is not with the session",
+         set_text(options.abi_file)},
+        {"force", 'f', "", "not needed: files are converted even if their layout is this machine's",
+         set_flag(options.force)},
+        {"verbose", 'V', "", "say what each file holds", set_flag(options.verbose)},
+    };
+    add_image_search_options(command.options, options.query.image_search);
+    return command;
+}
+
+std::optional<OProfileAbi> given_abi(const ImportOptions& options) {
+    if (options.abi_file.empty()) {
+        return std::nullopt;
+    }
+    const std::string cure = "Give --abi the file 'abi' from the recording machine's session directory.";
+    const std::optional<std::string> text = read_file(options.abi_file, std::size_t{1} << 16U);
+    if (!text) {
+        const int reason = errno;
+        throw os_error("cannot read " + options.abi_file, reason, cure);
+    }
+    const std::optional<OProfileAbi> abi = parse_oprofile_abi(*text);
+    if (!abi) {
+        throw Error(options.abi_file + " does not describe a layout of sample files", cure);
+    }
+    return abi;
+}
+
+/// What OProfile's opimport does.
+void convert_file(const std::string& source, const ImportOptions& options) {
+    const Query& query = options.query;
+    const ImageSearch& search = query.image_search;
+    if (options.output.empty() || !query.session_dir.empty() || !options.name.empty() ||
+        search.trust_binaries || !search.roots.empty() || !search.folders.empty() ||
+        !query.specification.sessions.empty()) {
+        throw Error(
+            source + " is one file, which takes --output, and besides only --abi, --force and --verbose",
+            "To convert a whole session, give its folder instead.");
+    }
+    const std::optional<std::string> bytes = read_file(source, largest_oprofile_file);
+    if (!bytes) {
+        const int reason = errno;
+        throw os_error("cannot read " + source, reason);
+    }
+    const OProfileFile file = parse_oprofile_file(*bytes, given_abi(options));
+    if (!file.problem.empty()) {
+        throw Error(fmt::format("{} {}", source, file.problem),
+                    "Nothing was written. If it comes from another kind of machine, give --abi=FILE.");
+    }
+    Output output = Output::open(options.output);
+    output.write(encode_oprofile_file(file));
+    output.flush();
+    if (options.verbose) {
+        notice(fmt::format("{}: format {:#x}, {} entries", source, file.version, file.counts.size()));
+    }
+}
+
+/// An image that cannot be had stays known by its time, so that a report can still find it.
+class ImageImporter {
+public:
+    ImageImporter(const Directory& destination, std::shared_ptr<const ImageSearch> search)
+        : store_(destination.make_folder(layout::images)), search_(std::move(search)) {}
+
+    bool keep(ImageInfo& info, OProfileSession& session) const {
+        Image image{info};
+        image.search = search_;
+        ImageNames names(image);
+        ImageContent content{.image = info.id};
+        if (names.elf() != nullptr) {
+            keep_file(image, names.elf()->image(), content);
+            info.stamp.size = stamp_of(names.elf()->image().fd()).value_or(FileStamp{}).size;
+        } else if (!names.table().symbols().empty()) {
+            content.symbols_hash = store_.store_symbols(encode_symbols(names.table().symbols()));
+            info.load_address = {names.base()};
+        } else {
+            if (names.warning()) {
+                notice("warning: " + printable(names.warning()->message));
+            }
+            return false;
+        }
+        if (names.warning()) {
+            session.warnings.push_back(*names.warning());
+        }
+        session.tables.contents.push_back(content);
+        return true;
+    }
+
+private:
+    void keep_file(const Image& image, const ElfFile& elf, ImageContent& content) const {
+        content.hash = hash_file(elf.fd());
+        content.kept = store_.store_file(elf.fd(), content.hash);
+        if (!content.kept) {
+            throw Error(image.path + " changed while it was being copied", "Run opimport again.");
+        }
+        if (elf.find_section(".symtab") != nullptr) {
+            return;
+        }
+        if (const auto debug_file = find_debug_file(elf, find_image(image).debug_search)) {
+            content.symbols_hash = store_.store_symbols(encode_symbols(read_function_symbols(*debug_file)));
+        }
+    }
+
+    ImageStore store_;
+    std::shared_ptr<const ImageSearch> search_;
+};
+
+/// Returns the number of samples.
+std::uint64_t write_session(const OProfileSession& session, Directory folder, bool verbose) {
+    SessionWriter writer(std::move(folder), session.recording);
+    for (const Warning& warning : session.warnings) {
+        notice("warning: " + printable(warning.message));
+        writer.write(warning);
+    }
+    writer.write(session.journal);
+    writer.write(session.tables);
+    writer.write(session.window);
+    std::uint64_t samples = 0;
+    for (const auto& [name, block] : session.files) {
+        if (block.rows.empty()) {
+            continue;
+        }
+        writer.write_samples(sample_file_name(session.tables.images[number_of(block.image) - 1]),
+                             {&block, 1});
+        samples += block.arcs ? 0 : block.samples();
+        if (verbose) {
+            notice(
+                fmt::format("{}: {} {}", printable(name), block.samples(), block.arcs ? "arcs" : "samples"));
+        }
+    }
+    writer.finish(0);
+    return samples;
+}
+
+void refuse_while_recording(const Directory& destination) {
+    struct flock lock{.l_type = F_RDLCK};
+    const UniqueFd file = open_regular_file(destination.path_of("lock"));
+    if (file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK) {
+        throw Error(destination.path() + " is in use by a recorder",
+                    "Wait for it to end, or choose another folder.");
+    }
+}
+
+void convert_session(const std::string& source, const std::string& destination_path,
+                     const ImportOptions& options) {
+    if (!is_oprofile_session(source)) {
+        throw Error(source + " is already in opkin's format", "To copy it, use oparchive.");
+    }
+    const std::string name = options.name.empty() ? fs::canonical(source).filename().string() : options.name;
+    if (name != base_name(name) || name.starts_with('.')) {
+        throw Error(fmt::format("'{}' cannot be a session's name", name),
+                    "Give --name one without a slash or a leading dot.");
+    }
+    const std::shared_ptr<const ImageSearch> search = image_search_of(options.query);
+    OProfileSession session = read_oprofile_session(source, given_abi(options));
+
+    const Directory destination = Directory::create(destination_path);
+    refuse_while_recording(destination);
+    const Directory sessions = destination.make_folder(layout::sessions);
+    boost::system::error_code ignored;
+    const bool in_place = fs::equivalent(source, sessions.path_of(name), ignored);
+    const std::string needed = in_place ? name + ".oprofile" : name;
+    if (sessions.contains(needed)) {
+        throw Error(sessions.path_of(needed) + " exists already",
+                    "Choose another name with --name, or remove it.");
+    }
+    const ImageImporter importer(destination, search);
+    const auto kept = std::ranges::count_if(session.tables.images,
+                                            [&](ImageInfo& image) { return importer.keep(image, session); });
+    const DraftSession draft(sessions.duplicate());
+    const std::uint64_t samples = write_session(session, draft.folder(), options.verbose);
+    if (in_place) {
+        sessions.rename(name, needed);
+        notice("the original is now " + sessions.path_of(needed));
+    }
+    draft.publish(name);
+    notice(fmt::format("wrote {} samples to {}, and kept {} of its {} images", samples,
+                       sessions.path_of(name), kept, session.tables.images.size()));
+}
+
+}  // namespace
+
+int run_opimport(const Arguments& arguments) {
+    ImportOptions options;
+    const std::optional<Arguments> words = parse_command_line(describe(options), arguments);
+    if (!words) {
+        return 0;
+    }
+    Arguments tags;
+    Arguments sources;
+    for (const std::string& word : *words) {
+        (word.starts_with("session:") || word.starts_with("archive:") ? tags : sources).push_back(word);
+    }
+    const Specification& specification = options.query.specification = parse_specification(tags);
+    if (sources.size() > 1 || specification.sessions.size() > 1) {
+        throw Error("only one whole session can be converted at a time", "Run opimport once for each.");
+    }
+    if (options.force) {
+        notice("--force is not needed: files are always converted, and a session is never replaced");
+    }
+    if (!sources.empty() && open_regular_file(sources.front())) {
+        convert_file(sources.front(), options);
+        return 0;
+    }
+    const std::string& session_dir = options.query.session_dir;
+    if (!sources.empty() && !session_dir.empty() && !options.output.empty()) {
+        throw Error("both --session-dir and --output name the destination", "Leave out one of them.");
+    }
+    const bool source_is_named = !sources.empty() || !specification.archive.empty();
+    const std::string source =
+        find_sessions(sources.empty() ? (source_is_named ? "" : session_dir) : sources.front(), specification)
+            .front();
+    std::string destination = options.output;
+    if (destination.empty() && source_is_named) {
+        destination = session_dir.empty() ? layout::local_session_dir : session_dir;
+    } else if (destination.empty()) {
+        const fs::path sessions = fs::canonical(source).parent_path();
+        if (sessions.filename() != layout::sessions) {
+            throw Error(source + " is not in a session directory", "Say where to write with --output=DIR.");
+        }
+        destination = sessions.parent_path().string();
+    }
+    convert_session(source, destination, options);
+    return 0;
+}
+
+}  // namespace op

@@ -1,0 +1,5 @@
+#include "pp/archive/import_command.h"
+
+int main(int argc, char** argv) {
+    return op::run_tool("opimport", argc, argv, op::run_opimport);
+}
