@@ -34,7 +34,7 @@ Command describe(ReportOptions& options) {
             "Shows where the samples of a session fell. A specification is any of: PATH, GLOB, image:GLOBS,\n"
             "lib-image:GLOBS, image-exclude:GLOBS, session:NAMES, session-exclude:NAMES, event:NAMES,\n"
             "count:NUMBERS, unit-mask:NUMBERS, tgid:PIDS, tid:TIDS, comm:GLOBS, cgroup:GLOBS,\n"
-            "subtree:PID-OR-NAME, cpu:CPUS. COMMON { OLD } { NEW } compares two profiles.",
+            "subtree:PID-OR-NAME, cpu:CPUS, archive:DIR. COMMON { OLD } { NEW } compares two profiles.",
         .examples = {"opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
                      "opreport --tree --threshold=1 subtree:make", "opreport --call-tree --threshold=2",
                      "opreport -l -d -g --format=json session:previous",
