@@ -37,6 +37,7 @@ EXTRA_DIST += \
 	tests/live/test_ophelp.py \
 	tests/live/test_opreport.py \
 	tests/live/test_oprofile_sessions.py \
+	tests/live/test_oprofile_folders.py \
 	tests/live/test_random_trees.py \
 	tests/live/test_sampling.py \
 	tests/live/test_stack_options.py \
