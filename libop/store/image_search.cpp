@@ -22,8 +22,13 @@ const ImageSearch& search_of(const Image& image) {
     return image.search ? *image.search : nowhere_else;
 }
 
+/// Empty if the session has none.
+std::string hash_of(const Image& image) {
+    return image.content ? image.content->hash : "";
+}
+
 bool has_hash(const Image& image) {
-    return image.content && !image.content->hash.empty();
+    return !hash_of(image).empty();
 }
 
 /// To the kernel, `-` and `_` in a module's name are the same.
@@ -104,7 +109,7 @@ std::string doubt_about(int fd, const std::string& path, const Image& image) {
                                  time_text(stamp.modified / second), time_text(*image.known_by_time));
     }
     if ((image.stamp != FileStamp{} && stamp == image.stamp) ||
-        (has_hash(image) && hash_file(fd) == image.content->hash)) {
+        (has_hash(image) && hash_file(fd) == hash_of(image))) {
         return {};
     }
     return fmt::format("{} is not known to be the one that ran",
@@ -113,10 +118,10 @@ std::string doubt_about(int fd, const std::string& path, const Image& image) {
 
 /// An archive can hold a copy that the recorder did not keep.
 FoundImage open_kept_copy(const Image& image) {
-    const std::string path = has_hash(image) ? kept_image_path(image.store_path, image.content->hash) : "";
+    const std::string path = has_hash(image) ? kept_image_path(image.store_path, hash_of(image)) : "";
     UniqueFd copy = open_regular_file(path);
     const int error_number = errno;
-    if (!copy && (!has_hash(image) || !image.content->kept)) {
+    if (!copy && (!image.content || !image.content->kept)) {
         return {.problem = image.known_by_time ? "" : problem_of(image, "no copy was kept")};
     }
     if (!copy) {
@@ -125,7 +130,7 @@ FoundImage open_kept_copy(const Image& image) {
     }
     // It was checked when it was stored. Hashing each again would take longer than the report.
     if (stamp_of(copy.get()).value_or(FileStamp{}).size != image.stamp.size &&
-        hash_file(copy.get()) != image.content->hash) {
+        hash_file(copy.get()) != hash_of(image)) {
         return {.problem = fmt::format("its kept copy {} is damaged", path)};
     }
     return {std::move(copy), path, true};

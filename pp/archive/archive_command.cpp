@@ -176,12 +176,12 @@ public:
         const std::string name = source.filename().string();
         std::optional<Directory> draft;
         if (top_) {
-            Directory sessions = make_folders(*top_, in_session_dir(layout::sessions));
+            const Directory sessions = make_folders(*top_, in_session_dir(layout::sessions));
             if (sessions.contains(name) || drafts_.contains(name)) {
                 throw Error(fmt::format("{} would hold two sessions called {}", options_->output, name),
                             "Give --output-directory a new folder for each.");
             }
-            draft = drafts_.try_emplace(name, std::move(sessions)).first->second.folder();
+            draft = drafts_.try_emplace(name, sessions.duplicate()).first->second.folder();
         }
         reader.copy_folder(index, std::bind_front(&RowChooser::keeps, &chooser),
                            [&](const std::string& file, std::string_view content) {

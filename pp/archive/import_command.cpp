@@ -112,6 +112,7 @@ public:
         Image image{info};
         image.search = search_;
         ImageNames names(image);
+        const std::optional<Warning> warning = names.warning();
         ImageContent content{.image = info.id};
         if (names.elf() != nullptr) {
             keep_file(image, names.elf()->image(), content);
@@ -120,13 +121,13 @@ public:
             content.symbols_hash = store_.store_symbols(encode_symbols(names.table().symbols()));
             info.load_address = {names.base()};
         } else {
-            if (names.warning()) {
-                notice("warning: " + printable(names.warning()->message));
+            if (warning) {
+                notice("warning: " + printable(warning->message));
             }
             return false;
         }
-        if (names.warning()) {
-            session.warnings.push_back(*names.warning());
+        if (warning) {
+            session.warnings.push_back(*warning);
         }
         session.tables.contents.push_back(content);
         return true;
@@ -253,9 +254,10 @@ int run_opimport(const Arguments& arguments) {
         throw Error("both --session-dir and --output name the destination", "Leave out one of them.");
     }
     const bool source_is_named = !sources.empty() || !specification.archive.empty();
-    const std::string source =
-        find_sessions(sources.empty() ? (source_is_named ? "" : session_dir) : sources.front(), specification)
-            .front();
+    if (sources.empty()) {
+        sources.push_back(source_is_named ? "" : session_dir);
+    }
+    const std::string source = find_sessions(sources.front(), specification).front();
     std::string destination = options.output;
     if (destination.empty() && source_is_named) {
         destination = session_dir.empty() ? layout::local_session_dir : session_dir;

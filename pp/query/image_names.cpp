@@ -161,7 +161,7 @@ ImageNames::Code ImageNames::code_at(FileOffset offset) {
 
 Line ImageNames::line_at(FileOffset offset, TextTable& files) {
     const std::optional<ElfAddress> address = address_of(offset);
-    return address ? to_line(charged_line(*elf_, *address, inlined_at_), files) : Line{};
+    return elf_ && address ? to_line(charged_line(*elf_, *address, inlined_at_), files) : Line{};
 }
 
 Line ImageNames::entry_line(const Symbol& function, TextTable& files) {
