@@ -5,6 +5,8 @@ AM_CPPFLAGS = -I$(srcdir) -DOPKIN_VERSION='"$(PACKAGE_VERSION)"' \
 AM_CXXFLAGS = $(OPKIN_CXXFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
+# Turns its input into the initializer of an array.
+AS_BYTES = od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
 
 bin_PROGRAMS =
 check_PROGRAMS =

@@ -30,12 +30,6 @@ pp_libannotate_a_SOURCES = \
 	pp/annotate/source_files.h \
 	pp/annotate/source_listing.cpp \
 	pp/annotate/source_listing.h \
-	pp/annotate/source_reader.cpp \
-	pp/annotate/source_reader.h \
-	pp/annotate/source_search.cpp \
-	pp/annotate/source_search.h \
-	pp/annotate/source_text.cpp \
-	pp/annotate/source_text.h \
 	pp/annotate/target_names.cpp \
 	pp/annotate/target_names.h
 
@@ -45,6 +39,12 @@ pp_libpp_a_SOURCES = \
 	pp/export/gmon_file.h \
 	pp/export/gprof_command.cpp \
 	pp/export/gprof_command.h \
+	pp/export/html_page.cpp \
+	pp/export/html_page.h \
+	pp/export/page_sources.cpp \
+	pp/export/page_sources.h \
+	pp/export/page_stacks.cpp \
+	pp/export/page_stacks.h \
 	pp/query/classes.cpp \
 	pp/query/classes.h \
 	pp/query/comparison.cpp \
@@ -81,6 +81,8 @@ pp_libpp_a_SOURCES = \
 	pp/query/task_selection.cpp \
 	pp/query/task_selection.h \
 	pp/query/text_table.h \
+	pp/query/timeline.cpp \
+	pp/query/timeline.h \
 	pp/report/call_tree.cpp \
 	pp/report/call_tree.h \
 	pp/report/fields.cpp \
@@ -115,7 +117,13 @@ pp_libpp_a_SOURCES = \
 	pp/report/xml_report.cpp \
 	pp/report/xml_report.h \
 	pp/report/xml_writer.cpp \
-	pp/report/xml_writer.h
+	pp/report/xml_writer.h \
+	pp/source/source_reader.cpp \
+	pp/source/source_reader.h \
+	pp/source/source_search.cpp \
+	pp/source/source_search.h \
+	pp/source/source_text.cpp \
+	pp/source/source_text.h
 
 bin_PROGRAMS += pp/opreport pp/opannotate
 pp_opreport_SOURCES = pp/opreport.cpp
@@ -129,7 +137,6 @@ pp_opgprof_LDADD = pp/libpp.a $(LIBOP)
 
 bin_PROGRAMS += pp/oparchive pp/opimport
 pp_oparchive_SOURCES = \
-	pp/annotate/source_search.cpp \
 	pp/archive/archive_command.cpp \
 	pp/archive/archive_command.h \
 	pp/archive/archive_tree.cpp \
@@ -139,3 +146,27 @@ pp_oparchive_SOURCES = \
 pp_oparchive_LDADD = pp/libpp.a $(LIBOP)
 pp_opimport_SOURCES = pp/archive/import_command.cpp pp/archive/import_command.h pp/opimport.cpp
 pp_opimport_LDADD = pp/libpp.a $(LIBOP)
+
+# The HTML report's viewer goes into opreport as one list of bytes. Its scripts share a scope, in this order.
+PAGE_SCRIPT_FILES = \
+	pp/export/page/profile.js \
+	pp/export/page/parts.js \
+	pp/export/page/row_list.js \
+	pp/export/page/flame_tree.js \
+	pp/export/page/flame_pane.js \
+	pp/export/page/family_pane.js \
+	pp/export/page/function_pane.js \
+	pp/export/page/source_pane.js \
+	pp/export/page/activity_pane.js \
+	pp/export/page/page.js
+PAGE_FILES = pp/export/page/page.html pp/export/page/page.css $(PAGE_SCRIPT_FILES)
+EXTRA_DIST += $(PAGE_FILES)
+BUILT_SOURCES += pp/export/page.bytes
+CLEANFILES += pp/export/page.bytes
+
+pp/export/page.bytes: $(PAGE_FILES)
+	@$(MKDIR_P) pp/export
+	$(AM_V_GEN)(cd $(srcdir) && sed -e '/^@STYLE@$$/r pp/export/page/page.css' \
+		$(PAGE_SCRIPT_FILES:%=-e '/^@SCRIPT@$$/r %') -e '/^@[A-Z]*@$$/d' pp/export/page/page.html) | $(AS_BYTES) >$@
+
+pp/export/html_page.$(OBJEXT): pp/export/page.bytes

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 TOP = Path(__file__).parents[1]
+SOURCE_SUFFIXES = (".c", ".cpp", ".css", ".h", ".html", ".js", ".md", ".mk", ".py")
 
 
 def test_every_source_file_is_listed():
@@ -11,5 +12,5 @@ def test_every_source_file_is_listed():
     lists = [TOP / "Makefile.am", *(file for file in files if file.name == "local.mk")]
     listed = {word for file in lists for word in file.read_text().split()}
     sources = {str(file.relative_to(TOP)) for file in files
-               if file.suffix in (".c", ".cpp", ".h", ".md", ".mk", ".py") and file.name != "opkin.mod.c"}
+               if file.suffix in SOURCE_SUFFIXES and file.name != "opkin.mod.c"}
     assert sorted(sources - listed) == []

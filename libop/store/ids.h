@@ -35,6 +35,9 @@ public:
     /// One more than the highest id.
     [[nodiscard]] std::size_t id_limit() const { return values_.size(); }
 
+    /// All entries, from `none` on.
+    [[nodiscard]] const std::vector<Value>& with_none() const { return values_; }
+
     /// The real entries, in order of id.
     [[nodiscard]] auto begin() const { return values_.begin() + 1; }
     [[nodiscard]] auto end() const { return values_.end(); }

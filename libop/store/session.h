@@ -39,6 +39,12 @@ struct EventSum {
     std::uint64_t weight = 0;
 };
 
+struct WindowSpan {
+    Nanoseconds start = 0;
+    Nanoseconds length = 0;
+    Nanoseconds start_wall_time = 0;
+};
+
 struct StoredRecording : Recording {
     StoredRecording() = default;
     explicit StoredRecording(const Recording& recording);
@@ -51,6 +57,8 @@ struct StoredRecording : Recording {
     std::vector<std::uint32_t> event_indexes;  ///< Where each of its events is in Session::events.
 
     std::vector<EventSum> sampled;  ///< For each of its events, once its samples have been read.
+
+    std::vector<WindowSpan> windows;
 
     // The sums of its windows.
     Nanoseconds duration = 0;

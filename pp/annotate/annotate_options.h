@@ -4,8 +4,8 @@
 #include "libop/base/tool.h"
 #include "pp/annotate/appearance.h"
 #include "pp/annotate/decoder.h"
-#include "pp/annotate/source_search.h"
 #include "pp/query/query.h"
+#include "pp/source/source_search.h"
 
 namespace op {
 

@@ -2,8 +2,8 @@
 
 #include "libop/base/text.h"
 #include "pp/annotate/disassembly.h"
-#include "pp/annotate/source_text.h"
 #include "pp/query/image_names.h"
+#include "pp/source/source_text.h"
 
 #include <fmt/core.h>
 

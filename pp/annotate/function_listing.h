@@ -3,8 +3,8 @@
 
 #include "pp/annotate/annotate_options.h"
 #include "pp/annotate/layout.h"
-#include "pp/annotate/source_reader.h"
 #include "pp/annotate/target_names.h"
+#include "pp/source/source_reader.h"
 
 #include <map>
 

@@ -45,9 +45,7 @@ private:
 };
 
 void note_use(SourceFile& file, const Profile& profile, const Place& place) {
-    const auto checksum = profile.source_checksums.find({place.image, place.line.file});
-    const SourceUse use{&profile.session.images[place.image],
-                        checksum != profile.source_checksums.end() ? checksum->second : ""};
+    const SourceUse use = source_use(profile, place.image, place.line.file);
     if (std::ranges::find(file.uses, use) == file.uses.end()) {
         file.uses.push_back(use);
     }

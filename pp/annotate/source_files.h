@@ -1,9 +1,9 @@
 // A profile's samples by source file and line.
 #pragma once
 
-#include "pp/annotate/source_reader.h"
-#include "pp/annotate/source_search.h"
 #include "pp/query/profile.h"
+#include "pp/source/source_reader.h"
+#include "pp/source/source_search.h"
 
 #include <map>
 

@@ -2,7 +2,7 @@
 
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
-#include "pp/annotate/source_text.h"
+#include "pp/source/source_text.h"
 
 #include <fmt/core.h>
 

@@ -7,7 +7,6 @@
 #include "libop/store/oprofile_session.h"
 #include "libop/store/session_reader.h"
 #include "libop/symbols/dwarf_data.h"
-#include "pp/annotate/source_search.h"
 #include "pp/archive/archive_tree.h"
 #include "pp/archive/draft_session.h"
 #include "pp/query/image_names.h"
@@ -15,6 +14,7 @@
 #include "pp/query/selection.h"
 #include "pp/query/session_search.h"
 #include "pp/report/output.h"
+#include "pp/source/source_search.h"
 
 #include <boost/filesystem/operations.hpp>
 #include <fmt/core.h>

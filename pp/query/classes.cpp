@@ -154,10 +154,12 @@ void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, O
         profile.entries.push_back({key, count});
     }
 
+    Grouping stack_detail = row_detail;
+    stack_detail.thread |= query.stacks_by_task_and_time;
     FlatMap<StackKey, Count> stack_sums;
     for (const StackEntry& stack : std::exchange(profile.stacks, {})) {
-        const OwnerId owner = row_owner(coarsen(owners[stack.owner], row_detail));
-        stack_sums[{owner, stack.comm, stack.innermost, positions[key_of(stack)]}] += stack.count;
+        const OwnerId owner = row_owner(coarsen(owners[stack.owner], stack_detail));
+        stack_sums[{owner, stack.comm, stack.innermost, positions[key_of(stack)], stack.slot}] += stack.count;
     }
     for (const auto& [key, count] : stack_sums) {
         profile.stacks.push_back({key, count});

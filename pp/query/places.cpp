@@ -294,6 +294,9 @@ std::vector<NamedSite> name_sites(const std::vector<Site>& sites, const Tally& t
         ImagePlaces places(image, query, filter, profile);
         for (const std::size_t i : positions) {
             named[i] = places.name(sites[i]);
+            for (const FrameId frame : named[i].frames) {
+                places.note_checksum(profile.frames[frame].line.file);
+            }
         }
         if (const std::optional<Warning> warning = places.warning(tally.images[number_of(image)])) {
             profile.session.warn(*warning);

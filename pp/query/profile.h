@@ -4,6 +4,7 @@
 #include "libop/store/sample_block.h"
 #include "libop/store/session.h"
 #include "pp/query/text_table.h"
+#include "pp/query/timeline.h"
 
 #include <map>
 
@@ -112,6 +113,7 @@ struct StackKey {
     TextId comm{};    ///< The thread's name at the time.
     CallId innermost{};
     std::uint32_t column = 0;
+    std::uint32_t slot = 0;  ///< In Profile::slots, if the query asked for times.
 
     friend bool operator==(const StackKey&, const StackKey&) = default;
 };
@@ -146,6 +148,7 @@ struct Profile {
     IdTable<FrameId, Frame> frames;
     IdTable<CallId, Call> calls;     ///< Callers come first. Symbol filters can leave some unused.
     std::vector<StackEntry> stacks;  ///< The same samples as `entries`. No two have the same key.
+    std::vector<TimeSlot> slots;
     std::vector<ArcEntry> arcs;  ///< Only with real frames. Their samples are in `stacks`, as lone frames.
 
     IdTable<TaskId, std::string> process_names;  ///< By a process's first task.

@@ -52,6 +52,8 @@ struct Query {
     Grouping group_by;
     Merging merge;
     bool count_tasks = false;
+    /// Stacks keep their task and their slot of time, whatever the grouping. Needs `count_tasks`.
+    bool stacks_by_task_and_time = false;
     bool one_event = false;  ///< For a format with room for only one: the first that is selected.
     /// For a format that people read: separation gives columns, and there must be samples.
     bool classes = true;

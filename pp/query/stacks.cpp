@@ -46,13 +46,16 @@ public:
             if (path.included || uses_arcs(key)) {
                 sums[{key.owner, named(site).place, key.event}] += count;
                 const TextId comm = profile_->texts.add(profile_->session.contexts[key.context].comm);
-                profile_->stacks.push_back({{owner_of(key, path), comm, path.innermost, key.event}, count});
+                profile_->stacks.push_back({{owner_of(key, path), comm, path.innermost, key.event,
+                                             static_cast<std::uint32_t>(key.slot)},
+                                            count});
             }
         }
         std::vector<Entry> entries;
         for (const auto& [key, count] : sums) {
             entries.push_back({key, count});
         }
+        profile_->slots = tally_->timeline.slots();
         add_arcs();
         warn_of_missing_stacks();
         return entries;

@@ -3,6 +3,8 @@
 namespace op {
 namespace {
 
+constexpr std::size_t most_slots = 120;
+
 class Tallier {
 public:
     Tallier(const Session& session, const Selection& selection, const Grouping& detail, const Query& query,
@@ -12,6 +14,9 @@ public:
           by_offset_(query.depth != Depth::images),
           by_stack_(query.stacks != Stacks::none) {
         tally_.idle_cpus = query.specification.cpus;
+        if (query.stacks_by_task_and_time) {
+            tally_.timeline = Timeline(session, most_slots);
+        }
         tally_.images.resize(session.images.id_limit());
         tally_.sampled_images.resize(session.images.id_limit());
         tally_.sampled_contexts.resize(session.contexts.id_limit());
@@ -26,6 +31,7 @@ public:
     void add(const SampleBlock& block, std::uint32_t recording) {
         ImageTally& counts = tally_.images[number_of(block.image)];
         tally_.sampled_images[number_of(block.image)] = true;
+        const std::uint32_t slot = tally_.timeline.slot_of(recording, block.window_start);
         const bool event_kept = selection_->keeps_event(recording, block.event);
         for (const SampleRow& row : block.rows) {
             tally_.samples_read += row.samples;
@@ -41,8 +47,8 @@ public:
                 const Count count{row.samples, row.weight};
                 counts[{offset, owner, block.event}] += count;
                 if (by_stack_) {
-                    tally_.stacks[{offset, block.image, row.stack, row.context, owner, block.event,
-                                   recording}] += count;
+                    tally_.stacks[{offset, block.image, row.stack, row.context, owner, block.event, recording,
+                                   slot}] += count;
                 }
             } else if (verdict == Selection::Verdict::filed_elsewhere) {
                 tally_.samples_filed_elsewhere += row.samples;

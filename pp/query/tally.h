@@ -26,6 +26,7 @@ struct StackTallyKey {
     OwnerId owner{};
     std::uint32_t event = 0;
     std::uint32_t recording = 0;
+    std::uint64_t slot = 0;  ///< Wide, as a key can have no padding.
 
     friend bool operator==(const StackTallyKey&, const StackTallyKey&) = default;
 };
@@ -35,6 +36,8 @@ struct Tally {
     std::vector<ImageTally> images;        ///< By ImageId.
     FlatMap<StackTallyKey, Count> stacks;  ///< The same samples, if the query asks for stacks.
     FlatMap<StackTallyKey, Count> arcs;    ///< OProfile's pairs, if it asks for real frames.
+
+    Timeline timeline;  ///< Empty unless the query asks for times.
 
     std::uint64_t samples_read = 0;
     std::uint64_t samples_filed_elsewhere = 0;

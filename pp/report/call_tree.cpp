@@ -211,15 +211,10 @@ std::string folded_frame(std::string_view name) {
     return frame;
 }
 
-/// "COMM", or as much of "CGROUP;cpu N;COMM-PID/TID" as the grouping asks for.
 std::string folded_heading(const Profile& profile, const Grouping& grouping, const FunctionNode& heading) {
-    const Owner& owner = profile.owners[heading.owner];
-    std::string text = grouping.cgroup ? folded_frame(profile.texts[owner.cgroup]) + ";" : "";
-    text += grouping.cpu ? fmt::format("cpu {};", cpu_label(owner.cpu)) : "";
-    text += folded_frame(grouping.process ? profile.name_of(owner) : profile.texts[heading.comm]);
-    text += grouping.process ? fmt::format("-{}", profile.session.tasks[owner.process].pid) : "";
-    text += grouping.thread ? fmt::format("/{}", profile.session.tasks[owner.task].tid) : "";
-    return text;
+    std::vector<std::string> names = stack_heading(profile, grouping, heading.owner, heading.comm);
+    std::ranges::transform(names, names.begin(), folded_frame);
+    return join(names, ";");
 }
 
 }  // namespace

@@ -14,7 +14,11 @@ namespace op {
 
 class JsonWriter {
 public:
-    explicit JsonWriter(Output& output) : output_(&output) {}
+    /// Within a page's script element, no text may begin a tag or a comment.
+    enum class Setting : std::uint8_t { file, html };
+
+    explicit JsonWriter(Output& output, Setting setting = Setting::file)
+        : output_(&output), setting_(setting) {}
 
     /// An object whose members `fill` writes: the whole document, or an element of an array.
     template <class Fill>
@@ -22,8 +26,7 @@ public:
         writer_.StartObject();
         fill();
         writer_.EndObject();
-        output_->write({buffer_.GetString(), buffer_.GetSize()});
-        buffer_.Clear();
+        flush();
     }
 
     /// A member that is an array, whose elements `fill` writes.
@@ -49,7 +52,25 @@ public:
         write(value);
     }
 
+    /// The same, in an array.
+    template <class Value>
+    void element(const Value& value) {
+        write(value);
+    }
+
 private:
+    void flush() {
+        std::string_view text(buffer_.GetString(), buffer_.GetSize());
+        for (std::size_t angle = 0;
+             setting_ == Setting::html && (angle = text.find('<')) != std::string_view::npos;) {
+            output_->write(text.substr(0, angle));
+            output_->write("\\u003c");
+            text.remove_prefix(angle + 1);
+        }
+        output_->write(text);
+        buffer_.Clear();
+    }
+
     void write(std::string_view bytes) {
         const std::string text = valid_utf8(bytes);
         writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
@@ -76,6 +97,7 @@ private:
     }
 
     Output* output_;
+    Setting setting_;
     rapidjson::StringBuffer buffer_;
     rapidjson::Writer<rapidjson::StringBuffer> writer_{buffer_};
 };

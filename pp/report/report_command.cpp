@@ -1,5 +1,7 @@
 #include "pp/report/report_command.h"
 
+#include "libop/base/text.h"
+#include "pp/export/html_page.h"
 #include "pp/report/call_tree.h"
 #include "pp/report/function_list.h"
 #include "pp/report/image_summary.h"
@@ -35,7 +37,7 @@ void write_text_report(const Profile& profile, const ReportOptions& options, Out
             write_task_tree(profile, options, output);
         }
         if (options.stats) {
-            write_stats(profile.session, output);
+            output.write_line(join(stats_lines(profile.session), "\n"));
         }
     } else if (options.call_graph) {
         write_call_graph(call_graph_of(profile), profile, options, output);
@@ -70,6 +72,9 @@ int run_opreport(const Arguments& arguments) {
             break;
         case Format::folded:
             write_folded_stacks(profile, options->query.group_by, output);
+            break;
+        case Format::html:
+            write_html_page(profile, *options, output);
             break;
         case Format::xml:
             write_xml_report(profile, *options, output);

@@ -37,6 +37,7 @@ Command describe(ReportOptions& options) {
             "subtree:PID-OR-NAME, cpu:CPUS, archive:DIR. COMMON { OLD } { NEW } compares two profiles.",
         .examples = {"opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
                      "opreport --tree --threshold=1 subtree:make", "opreport --call-tree --threshold=2",
+                     "opreport --format=html -o profile.html",
                      "opreport -l -d -g --format=json session:previous",
                      "opreport -l { session:previous } { }"}};
     command.options = {
@@ -57,8 +58,8 @@ Command describe(ReportOptions& options) {
          set_flag(options.bottom_up)},
         {"tree", 0, "", "the family tree of processes, with costs", set_flag(options.tree)},
         {"stats", 0, "", "account for every sample, and for the CPU time", set_flag(options.stats)},
-        one_of({"format", 0, "FORMAT", "text, json, xml, or folded stacks for flame graphs"},
-               {"text", "json", "folded", "xml"},
+        one_of({"format", 0, "FORMAT", "text, json, xml, folded, or html for a page to explore"},
+               {"text", "json", "folded", "xml", "html"},
                [&options](std::size_t choice) { set_format(options, static_cast<Format>(choice)); }),
         {"xml", 'X', "", "the same as --format=xml",
          [&options](const std::string&) { set_format(options, Format::xml); }},
@@ -79,6 +80,12 @@ Command describe(ReportOptions& options) {
         {"long-filenames", 'f', "", "show full paths, and never shorten a name",
          set_flag(options.long_names)},
         {"no-header", 'n', "", "leave out the header and the titles", set_flag(options.no_header)},
+        {"cmdline", 0, "", "put command lines in an export", set_flag(options.command_lines)},
+        {"no-source", 0, "", "put no source text in the HTML page", set_flag(options.no_source)},
+        {"search-dirs", 0, "LIST", "where else to look for the page's source files",
+         add_items(options.sources.folders)},
+        {"base-dirs", 0, "LIST", "prefixes to strip from their recorded paths first",
+         add_items(options.sources.bases)},
     };
     add_query_options(command.options, query);
     return command;
@@ -198,6 +205,26 @@ void mention_idle_options(const ReportOptions& options) {
     }
 }
 
+/// The page has every view, and its reader chooses among them.
+void complete_for_page(ReportOptions& options) {
+    Query& query = options.query;
+    std::vector<GivenOption> idle = other_reports(options);
+    idle.insert(idle.end(), {{options.call_graph, "--callgraph"},
+                             {query.depth == Depth::addresses, "--details"},
+                             {options.show_addresses, "--show-address"},
+                             {options.accumulated, "--accumulated"},
+                             {options.threshold > 0, "--threshold"},
+                             {!options.order.keys.empty(), "--sort"},
+                             {options.order.reversed, "--reverse-sort"},
+                             {options.global_percent, "--global-percent"},
+                             {options.no_header, "--no-header"}});
+    ignore_in("the HTML page, which has controls of its own", idle);
+    query.stacks = Stacks::with_inlined_frames;
+    query.depth = Depth::functions;
+    query.lines = query.count_tasks = query.stacks_by_task_and_time = true;
+    query.classes = false;
+}
+
 /// Makes the query ask for all that the options need.
 void complete(ReportOptions& options) {
     Query& query = options.query;
@@ -241,8 +268,17 @@ std::optional<ReportOptions> parse_report_options(const Arguments& arguments) {
     } else {
         options.query.specification = parse_specification(*words);
     }
+    if (!options.sources.bases.empty() && options.sources.folders.empty()) {
+        throw Error("--base-dirs needs --search-dirs", "Say where the source is now: --search-dirs=DIR.");
+    }
+    if (options.format == Format::html && !options.old_specification) {
+        complete_for_page(options);
+        return options;
+    }
     complete(options);
     mention_idle_options(options);
+    ignore_in("any format but html",
+              {{options.no_source, "--no-source"}, {!options.sources.folders.empty(), "--search-dirs"}});
     return options;
 }
 

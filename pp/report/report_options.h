@@ -3,10 +3,11 @@
 
 #include "libop/base/tool.h"
 #include "pp/query/query.h"
+#include "pp/source/source_search.h"
 
 namespace op {
 
-enum class Format : std::uint8_t { text, json, folded, xml };
+enum class Format : std::uint8_t { text, json, folded, xml, html };
 
 /// In the order in which they break ties.
 enum class SortKey : std::uint8_t { sample, image, application, symbol, line, address };
@@ -37,6 +38,9 @@ struct ReportOptions {
     bool global_percent = false;
     bool long_names = false;
     bool no_header = false;
+    bool command_lines = false;  ///< In exports, which are often passed on.
+    bool no_source = false;
+    SourceSearch sources;
 };
 
 /// Empty if help or the version was printed.

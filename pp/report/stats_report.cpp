@@ -13,10 +13,11 @@ std::string in_milliseconds(Nanoseconds time) {
 
 }  // namespace
 
-void write_stats(const Session& session, Output& output) {
+std::vector<std::string> stats_lines(const Session& session) {
+    std::vector<std::string> lines;
     const Accounts accounts = accounts_of(session.recordings);
     const auto line = [&](std::string_view label, const auto& value, const std::string& remark = {}) {
-        output.write_line(fmt::format("{:<28}{:>12}{}{}", label, value, remark.empty() ? "" : "  ", remark));
+        lines.emplace_back(fmt::format("{:<28}{:>12}{}{}", label, value, remark.empty() ? "" : "  ", remark));
     };
     const auto group = [&](std::string_view label, std::string_view name) {
         line(label, accounts.count(name), accounts.reasons(name));
@@ -44,8 +45,9 @@ void write_stats(const Session& session, Output& output) {
         line("  explained by the samples", in_milliseconds(accounts.explained),
              fmt::format("{:.1f}%", *share));
     } else {
-        output.write_line("No CPU time was charged, or no event measures time.");
+        lines.emplace_back("No CPU time was charged, or no event measures time.");
     }
+    return lines;
 }
 
 }  // namespace op

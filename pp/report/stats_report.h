@@ -2,10 +2,9 @@
 #pragma once
 
 #include "libop/store/session.h"
-#include "pp/report/output.h"
 
 namespace op {
 
-void write_stats(const Session& session, Output& output);
+[[nodiscard]] std::vector<std::string> stats_lines(const Session& session);
 
 }  // namespace op

@@ -135,6 +135,25 @@ std::string_view symbol_name(const Profile& profile, const Place& place) {
     return name.empty() ? "[unknown]" : std::string_view(name);
 }
 
+std::vector<std::string> stack_heading(const Profile& profile, const Grouping& grouping, OwnerId id,
+                                       TextId comm) {
+    const Owner& owner = profile.owners[id];
+    const auto known = [](const std::string& name) { return name.empty() ? "[unknown]" : name; };
+    std::vector<std::string> names;
+    if (grouping.cgroup) {
+        names.push_back(known(profile.texts[owner.cgroup]));
+    }
+    if (grouping.cpu) {
+        names.push_back("cpu " + cpu_label(owner.cpu));
+    }
+    const Owner grouped{.process = owner.process, .task = grouping.thread ? owner.task : TaskId::none};
+    std::string task = known(grouping.process ? profile.name_of(grouped) : profile.texts[comm]);
+    task += grouping.process ? fmt::format("-{}", profile.session.tasks[owner.process].pid) : "";
+    task += grouping.thread ? fmt::format("/{}", profile.session.tasks[owner.task].tid) : "";
+    names.push_back(std::move(task));
+    return names;
+}
+
 std::string Branches::before(std::size_t depth, bool is_last) {
     goes_on_.resize(depth + 1);
     goes_on_[depth] = !is_last;

@@ -1,7 +1,7 @@
 // The pieces that all of OProfile's text layouts share. Names come back safe for a terminal.
 #pragma once
 
-#include "pp/query/profile.h"
+#include "pp/query/query.h"
 
 namespace op {
 
@@ -33,6 +33,11 @@ namespace op {
 
 /// The function's name, or "[unknown]". It is not yet safe for a terminal.
 [[nodiscard]] std::string_view symbol_name(const Profile& profile, const Place& place);
+
+/// What stands above a stack's frames: "COMM", or as much of "CGROUP", "cpu N" and "COMM-PID/TID" as the
+/// grouping asks for. They are not yet safe for a terminal.
+[[nodiscard]] std::vector<std::string> stack_heading(const Profile& profile, const Grouping& grouping,
+                                                     OwnerId id, TextId comm);
 
 /// Draws the branches to the left of each line of a tree, from the top down.
 class Branches {

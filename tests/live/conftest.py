@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from .support.browser import start_browser
 from .support.cgroup import Cgroup, cgroup_mount
 from .support.daemon import Daemon
 from .support.recording import EVERY_WAY
@@ -118,3 +119,9 @@ def cgroup():
     cgroup = Cgroup()
     yield cgroup
     cgroup.remove()
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with start_browser(tmp_path_factory.mktemp("browser")) as browser:
+        yield browser

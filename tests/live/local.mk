@@ -3,6 +3,7 @@ EXTRA_DIST += \
 	tests/live/__init__.py \
 	tests/live/conftest.py \
 	tests/live/support/__init__.py \
+	tests/live/support/browser.py \
 	tests/live/support/cgroup.py \
 	tests/live/support/counts.py \
 	tests/live/support/daemon.py \
@@ -24,6 +25,7 @@ EXTRA_DIST += \
 	tests/live/test_debug_forms.py \
 	tests/live/test_function_rows.py \
 	tests/live/test_hardware_events.py \
+	tests/live/test_html_page.py \
 	tests/live/test_jit.py \
 	tests/live/test_kept_images.py \
 	tests/live/test_manuals.py \

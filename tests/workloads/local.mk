@@ -27,14 +27,16 @@ EXTRA_DIST += \
 	tests/workloads/main_exits.c \
 	tests/workloads/make_tree.mk \
 	tests/workloads/many_procs.c \
+	tests/workloads/many_stacks.c \
 	tests/workloads/many_threads.c \
 	tests/workloads/memfd_exec.c \
 	tests/workloads/moved_code.c \
+	tests/workloads/odd_names.c \
+	tests/workloads/overwritten.c \
 	tests/workloads/page_faults.c \
 	tests/workloads/pid_reuse.c \
 	tests/workloads/plt.c \
 	tests/workloads/random_tree.c \
-	tests/workloads/overwritten.c \
 	tests/workloads/rebuilt.c \
 	tests/workloads/recursion.c \
 	tests/workloads/renames.c \

@@ -1,7 +1,7 @@
 // Reads source files, and warns of those that may not be what was compiled.
 #pragma once
 
-#include "libop/store/session.h"
+#include "pp/query/profile.h"
 
 #include <optional>
 #include <set>
@@ -18,6 +18,15 @@ struct SourceUse {
     friend bool operator==(const SourceUse&, const SourceUse&) = default;
 };
 
+[[nodiscard]] SourceUse source_use(const Profile& profile, ImageId image, TextId file);
+
+struct SourceContent {
+    std::optional<std::string> text;
+    std::string problem;  ///< Why there is no text, or why its lines may be the wrong ones.
+};
+
+[[nodiscard]] SourceContent read_source(const std::string& path, const std::vector<SourceUse>& uses);
+
 /// Gives one warning at most for each file.
 class SourceReader {
 public:
@@ -25,8 +34,6 @@ public:
                                                   const std::vector<SourceUse>& uses);
 
 private:
-    void warn(const std::string& path, const std::string& message);
-
     std::set<std::string> warned_;
 };
 

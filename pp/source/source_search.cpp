@@ -1,4 +1,4 @@
-#include "pp/annotate/source_search.h"
+#include "pp/source/source_search.h"
 
 #include <boost/filesystem/operations.hpp>
 

@@ -1,4 +1,4 @@
-#include "pp/annotate/source_text.h"
+#include "pp/source/source_text.h"
 
 #include "libop/base/text.h"
 

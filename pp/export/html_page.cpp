@@ -1,0 +1,273 @@
+#include "pp/export/html_page.h"
+
+#include "libop/base/text.h"
+#include "pp/export/page_sources.h"
+#include "pp/query/family.h"
+#include "pp/report/json_writer.h"
+#include "pp/report/stats_report.h"
+#include "pp/report/text_parts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+namespace op {
+namespace {
+
+constexpr auto page_bytes = std::to_array<unsigned char>({
+#include "pp/export/page.bytes"
+});
+constexpr std::string_view place_of_profile = "@PROFILE@";
+
+std::string title_of(const Session& session) {
+    std::vector<std::string> names;
+    for (const StoredRecording& recording : session.recordings) {
+        const std::string name = recording.scope == Scope::command ? std::string(base_name(recording.target))
+                                 : recording.target.empty()        ? recording.host
+                                                                   : recording.target;
+        if (!name.empty() && std::ranges::count(names, name) == 0) {
+            names.push_back(name);
+        }
+    }
+    return names.empty() ? "profile" : join(names, ", ");
+}
+
+std::vector<std::string> describe_recordings(const Profile& profile) {
+    std::vector<std::string> lines = header_lines(profile);
+    for (const StoredRecording& recording : profile.session.recordings) {
+        if (!recording.host.empty()) {
+            lines.push_back(fmt::format("Recorded on {} (Linux {}) for {:.1f} s, by the {} driver{}",
+                                        recording.host, recording.kernel_release,
+                                        static_cast<double>(recording.duration) / second, recording.driver,
+                                        recording.nmi ? " in NMI context" : ""));
+        }
+    }
+    return lines;
+}
+
+std::string remark_on(const Task& task, bool with_command_line) {
+    const Fate fate = fate_of(task);
+    std::string remark = fate.exited ? "exited" : "still running at the end";
+    if (fate.signal) {
+        remark = fmt::format("killed by signal {}", *fate.signal);
+    } else if (fate.exit_status) {
+        remark += fmt::format(" with status {}", *fate.exit_status);
+    }
+    remark += fate.detached ? "; not sampled after its exec" : "";
+    const std::string command_line = with_command_line ? command_line_of(task) : "";
+    return command_line.empty() ? remark : remark + ": " + command_line;
+}
+
+/// Writes `ProfileData` of page/profile.js.
+class PageDataWriter {
+public:
+    PageDataWriter(const Profile& profile, const ReportOptions& options, Output& output)
+        : profile_(&profile),
+          options_(&options),
+          page_(page_stacks_of(profile, options.query.group_by)),
+          sources_(page_sources_of(profile, page_, options.no_source ? nullptr : &options.sources)),
+          json_(output, JsonWriter::Setting::html) {
+        for (const PageSource& source : sources_) {
+            file_numbers_.emplace(source.recorded_path, file_numbers_.size());
+        }
+    }
+
+    void write() {
+        json_.object([&] {
+            write_overview();
+            write_images();
+            write_files();
+            write_code();
+            write_tasks();
+            write_stacks();
+        });
+    }
+
+private:
+    template <class Range, class Field>
+    void column(std::string_view key, const Range& range, Field field) {
+        json_.array(key, [&] {
+            for (const auto& item : range) {
+                element(std::invoke(field, item));
+            }
+        });
+    }
+
+    template <class Value>
+    void element(const Value& value) {
+        if constexpr (std::is_enum_v<Value>) {
+            json_.element(number_of(value));
+        } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
+            json_.element(printable(value));
+        } else {
+            json_.element(value);
+        }
+    }
+
+    void write_overview() {
+        const Session& session = profile_->session;
+        json_.member("title", printable(title_of(session)));
+        column("recordings", describe_recordings(*profile_), std::identity());
+        column("warnings", session.warnings, &Warning::message);
+        json_.member("accounts", join(stats_lines(session), "\n"));
+        json_.array("events", [&] {
+            for (const Column& column : profile_->columns) {
+                json_.object([&] {
+                    json_.member("name", printable(session.events[column.event].name));
+                    json_.member("unit", printable(session.events[column.event].unit));
+                });
+            }
+        });
+    }
+
+    void write_images() {
+        const Session& session = profile_->session;
+        std::set<std::string_view> programs;
+        for (const Context& context : session.contexts) {
+            programs.insert(context.executable);
+        }
+        std::vector<bool> used(session.images.id_limit());
+        for (const PageFunction& function : page_.functions) {
+            used[number_of(function.image)] = true;
+        }
+        json_.array("images", [&] {
+            for (std::uint32_t id = 0; id < used.size(); ++id) {
+                // What the selection left out is none of a reader's business.
+                const Image& image = session.images[used[id] ? ImageId{id} : ImageId::none];
+                json_.object([&] {
+                    json_.member("path", printable(image.path));
+                    json_.member("kind", programs.contains(image.path) ? "program" : kind_of(image));
+                });
+            }
+        });
+    }
+
+    static std::string_view kind_of(const Image& image) {
+        switch (image.kind) {
+            case ImageKind::file:
+            case ImageKind::vdso:
+                return "library";
+            case ImageKind::kernel:
+                return "kernel";
+            case ImageKind::anonymous:
+                return "generated";
+            default:
+                return "unknown";
+        }
+    }
+
+    void write_files() {
+        const auto write_file = [&](const PageSource& source) {
+            json_.member("path", printable(profile_->texts[source.recorded_path]));
+            json_.member("problem", source.problem);
+            column("numbers", source.lines, [](const auto& line) { return line.first; });
+            json_.array("lines", [&] {
+                for (const auto& [number, text] : source.lines) {
+                    json_.element(text);
+                }
+            });
+        };
+        json_.array("files", [&] {
+            json_.object([&] { write_file({}); });
+            for (const PageSource& source : sources_) {
+                json_.object([&] { write_file(source); });
+            }
+        });
+    }
+
+    void write_code() {
+        const auto& functions = page_.functions.with_none();
+        json_.object("functions", [&] {
+            column("name", functions, &PageFunction::name);
+            column("image", functions, &PageFunction::image);
+            column("file", functions, [&](const PageFunction& one) { return file_numbers_[one.entry.file]; });
+            column("line", functions, [](const PageFunction& one) { return one.entry.number; });
+            column("role", functions, &PageFunction::role);
+        });
+        const auto& frames = page_.frames.with_none();
+        json_.object("frames", [&] {
+            column("function", frames, &PageFrame::function);
+            column("file", frames, [&](const PageFrame& frame) { return file_numbers_[frame.line.file]; });
+            column("line", frames, [](const PageFrame& frame) { return frame.line.number; });
+        });
+        json_.object("calls", [&] {
+            column("caller", page_.calls.with_none(), &Call::caller);
+            column("frame", page_.calls.with_none(), &Call::frame);
+        });
+    }
+
+    /// Those that the query chose, and their ancestors.
+    void write_tasks() {
+        const auto& all = profile_->session.tasks;
+        std::vector<bool> kept = profile_->chosen_tasks;
+        for (auto id = static_cast<std::uint32_t>(kept.size()); id-- > 0;) {
+            if (kept[id]) {
+                kept[number_of(all[TaskId{id}].creator)] = true;
+                kept[number_of(all[TaskId{id}].process)] = true;
+            }
+        }
+        std::vector<const Task*> tasks{&all[TaskId::none]};
+        task_numbers_.resize(kept.size());
+        for (const Task& task : all) {
+            if (kept[number_of(task.id)]) {
+                task_numbers_[number_of(task.id)] = tasks.size();
+                tasks.push_back(&task);
+            }
+        }
+        json_.object("tasks", [&] {
+            column("creator", tasks,
+                   [&](const Task* task) { return task_numbers_[number_of(task->creator)]; });
+            column("process", tasks,
+                   [&](const Task* task) { return task_numbers_[number_of(task->process)]; });
+            column("kind", tasks, [](const Task* task) { return task_kind_name(task->kind); });
+            column("tid", tasks, &Task::tid);
+            column("name", tasks, [&](const Task* task) {
+                return task->id == task->process ? profile_->process_names[task->id] : task->last_comm;
+            });
+            column("remark", tasks,
+                   [&](const Task* task) { return remark_on(*task, options_->command_lines); });
+        });
+    }
+
+    void write_stacks() {
+        const auto in_milliseconds = [](Nanoseconds time) { return static_cast<double>(time) / millisecond; };
+        json_.object("slots", [&] {
+            column("start", profile_->slots,
+                   [&](const TimeSlot& slot) { return in_milliseconds(slot.start_wall_time); });
+            column("length", profile_->slots,
+                   [&](const TimeSlot& slot) { return in_milliseconds(slot.length); });
+        });
+        using Stack = std::pair<PageStackKey, Count>;
+        json_.object("stacks", [&] {
+            column("call", page_.stacks, [](const Stack& stack) { return stack.first.innermost; });
+            column("task", page_.stacks,
+                   [&](const Stack& stack) { return task_numbers_[number_of(stack.first.task)]; });
+            column("slot", page_.stacks, [](const Stack& stack) { return stack.first.slot; });
+            column("event", page_.stacks, [](const Stack& stack) { return stack.first.column; });
+            column("samples", page_.stacks, [](const Stack& stack) { return stack.second.samples; });
+            column("weight", page_.stacks, [](const Stack& stack) { return stack.second.weight; });
+        });
+    }
+
+    const Profile* profile_;
+    const ReportOptions* options_;
+    PageStacks page_;
+    std::vector<PageSource> sources_;
+    JsonWriter json_;
+    std::map<TextId, std::size_t> file_numbers_{{TextId::none, 0}};
+    std::vector<std::size_t> task_numbers_;  ///< By the session's id.
+};
+
+}  // namespace
+
+void write_html_page(const Profile& profile, const ReportOptions& options, Output& output) {
+    const std::string_view page(reinterpret_cast<const char*>(page_bytes.data()), page_bytes.size());
+    const std::size_t gap = page.find(place_of_profile);
+    output.write(page.substr(0, gap));
+    PageDataWriter(profile, options, output).write();
+    output.write(page.substr(gap + place_of_profile.size()));
+}
+
+}  // namespace op

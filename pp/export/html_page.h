@@ -1,0 +1,12 @@
+// opreport --format=html: the viewer in page/, with a profile inside.
+#pragma once
+
+#include "pp/report/output.h"
+#include "pp/report/report_options.h"
+
+namespace op {
+
+/// The query must have asked for stacks, lines, time slots, and the tasks in owners.
+void write_html_page(const Profile& profile, const ReportOptions& options, Output& output);
+
+}  // namespace op

@@ -1,0 +1,124 @@
+#include "pp/export/page_stacks.h"
+
+#include "pp/query/flat_map.h"
+#include "pp/report/text_parts.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace op {
+namespace {
+
+class PageStackBuilder {
+public:
+    PageStackBuilder(const Profile& profile, const Grouping& grouping)
+        : profile_(&profile),
+          grouping_(grouping),
+          has_stacks_(std::ranges::any_of(profile.session.recordings, &Recording::stack_depth)),
+          functions_(profile.places.id_limit()) {}
+
+    PageStacks build() {
+        FlatMap<PageStackKey, Count> sums;
+        for (const StackEntry& stack : profile_->stacks) {
+            const CallId innermost = beneath(heading_of(stack), stack.innermost);
+            sums[{innermost, profile_->owners[stack.owner].task, stack.slot, stack.column}] += stack.count;
+        }
+        page_.stacks.assign(sums.begin(), sums.end());
+        return std::move(page_);
+    }
+
+private:
+    struct HeadingKey {
+        OwnerId owner{};
+        TextId comm{};
+
+        friend bool operator==(const HeadingKey&, const HeadingKey&) = default;
+    };
+
+    struct CopyKey {
+        CallId heading{};
+        CallId original{};
+
+        friend bool operator==(const CopyKey&, const CopyKey&) = default;
+    };
+
+    CallId heading_of(const StackEntry& stack) {
+        CallId& heading = headings_[{stack.owner, stack.comm}];
+        if (heading == CallId::none) {
+            for (const std::string& name : stack_heading(*profile_, grouping_, stack.owner, stack.comm)) {
+                heading = add_heading(heading, name);
+            }
+        }
+        return heading;
+    }
+
+    CallId add_heading(CallId parent, const std::string& name) {
+        FunctionId& function = heading_names_[name];
+        if (function == FunctionId::none) {
+            function = page_.functions.add({name});
+        }
+        return add_call(parent, {function});
+    }
+
+    /// Copies one of the profile's calls, and those of its callers that are not yet there.
+    CallId beneath(CallId heading, CallId original) {
+        std::vector<CallId> missing;
+        for (; original != CallId::none && copies_[{heading, original}] == CallId::none;
+             original = profile_->calls[original].caller) {
+            missing.push_back(original);
+        }
+        CallId copy = original == CallId::none ? heading : copies_[{heading, original}];
+        for (const CallId id : std::views::reverse(missing)) {
+            const Frame& frame = profile_->frames[profile_->calls[id].frame];
+            if (copy == heading && !has_stacks_) {
+                const Image& image = profile_->session.images[profile_->places[frame.function].image];
+                copy = add_heading(copy, path_label(image.path, false));
+            }
+            copy = copies_[{heading, id}] = add_call(copy, {function_at(frame.function), frame.line});
+        }
+        return copy;
+    }
+
+    FunctionId function_at(PlaceId id) {
+        FunctionId& known = functions_[number_of(id)];
+        if (known == FunctionId::none) {
+            const Place& place = profile_->places[id];
+            const Function& function = profile_->functions[place.function];
+            const PageRole code = function.inlined ? PageRole::inlined : PageRole::code;
+            known = page_.functions.add({std::string(symbol_name(*profile_, place)), place.image,
+                                         function.entry, function.is_mark ? PageRole::mark : code});
+        }
+        return known;
+    }
+
+    CallId add_call(CallId caller, const PageFrame& frame) {
+        FrameId& frame_id = frames_[frame];
+        if (frame_id == FrameId::none) {
+            frame_id = page_.frames.add(frame);
+        }
+        CallId& call = calls_[{caller, frame_id}];
+        if (call == CallId::none) {
+            call = page_.calls.add({caller, frame_id});
+        }
+        return call;
+    }
+
+    const Profile* profile_;
+    Grouping grouping_;
+    bool has_stacks_;
+    PageStacks page_;
+    std::vector<FunctionId> functions_;  ///< By the profile's place.
+    std::map<std::string, FunctionId> heading_names_;
+    FlatMap<HeadingKey, CallId> headings_;
+    FlatMap<CopyKey, CallId> copies_;
+    FlatMap<PageFrame, FrameId> frames_;
+    FlatMap<Call, CallId> calls_;
+};
+
+}  // namespace
+
+PageStacks page_stacks_of(const Profile& profile, const Grouping& grouping) {
+    return PageStackBuilder(profile, grouping).build();
+}
+
+}  // namespace op

@@ -1,0 +1,81 @@
+#include "pp/source/source_reader.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/base/tool.h"
+#include "libop/store/image_search.h"
+#include "pp/source/source_text.h"
+
+#include <fmt/core.h>
+#include <nettle/md5.h>
+
+namespace op {
+namespace {
+
+std::string md5_of(std::string_view text) {
+    md5_ctx state{};
+    md5_init(&state);
+    md5_update(&state, text.size(), reinterpret_cast<const std::uint8_t*>(text.data()));
+    std::string digest(MD5_DIGEST_SIZE, '\0');
+    md5_digest(&state, digest.size(), reinterpret_cast<std::uint8_t*>(digest.data()));
+    return digest;
+}
+
+/// A checkout on another system may have changed the line endings, which moves no line.
+bool has_checksum(std::string_view text, const std::string& md5) {
+    if (md5_of(text) == md5) {
+        return true;
+    }
+    std::string with_lf;
+    std::string with_crlf;
+    for (const std::string_view line : source_lines(text)) {
+        with_lf.append(line).append("\n");
+        with_crlf.append(line).append("\r\n");
+    }
+    return md5_of(with_lf) == md5 || md5_of(with_crlf) == md5;
+}
+
+}  // namespace
+
+SourceUse source_use(const Profile& profile, ImageId image, TextId file) {
+    const auto checksum = profile.source_checksums.find({image, file});
+    return {&profile.session.images[image],
+            checksum != profile.source_checksums.end() ? checksum->second : ""};
+}
+
+SourceContent read_source(const std::string& path, const std::vector<SourceUse>& uses) {
+    const UniqueFd fd = open_regular_file(uses.empty() ? path : rooted_source(*uses.front().image, path));
+    std::optional<std::string> text = fd ? read_all(fd.get()) : std::nullopt;
+    if (!text) {
+        const int reason = errno;
+        return {std::nullopt,
+                fmt::format(
+                    "cannot read {}, so its lines are not shown: {}{}", printable(path), errno_text(reason),
+                    reason == ENOENT ? "\nIf it has moved, give --base-dirs=OLD --search-dirs=NEW." : "")};
+    }
+    const Nanoseconds modified = stamp_of(fd.get()).value_or(FileStamp{}).modified;
+    for (const auto& [image, md5] : uses) {
+        if (!md5.empty() && !has_checksum(*text, md5)) {
+            return {std::move(text),
+                    fmt::format("{} does not match the checksum in the debug data of {}: it has changed "
+                                "since it was compiled, so samples may be shown on the wrong lines",
+                                printable(path), printable(image->path))};
+        }
+        if (md5.empty() && image->stamp.modified != 0 && modified > image->stamp.modified) {
+            return {std::move(text),
+                    fmt::format("{} is newer than {}, so samples may be shown on the wrong lines",
+                                printable(path), printable(image->path))};
+        }
+    }
+    return {std::move(text)};
+}
+
+std::optional<std::string> SourceReader::read(const std::string& path, const std::vector<SourceUse>& uses) {
+    SourceContent content = read_source(path, uses);
+    if (!content.problem.empty() && warned_.insert(path).second) {
+        notice("warning: " + content.problem);
+    }
+    return std::move(content.text);
+}
+
+}  // namespace op

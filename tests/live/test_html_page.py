@@ -1,0 +1,232 @@
+"""The HTML report, in a real browser. Its numbers are held against those of the other reports."""
+
+import collections
+import re
+
+import pytest
+
+from .support.browser import Page, samples_in
+from .support.stacks import folded, through
+
+
+@pytest.fixture
+def open_page(recorder, browser):
+    def open_page(*arguments):
+        recorder.run("opreport", "--format=html", "-o", "page.html", *arguments)
+        return Page(browser, recorder.home / "page.html")
+    return open_page
+
+
+def number(cell):
+    return int(cell.split()[0].replace(",", "")) if cell else 0
+
+
+def functions_shown(page):
+    """Self and total samples by name, in the table's order."""
+    return {name: (number(own), number(total)) for own, total, name, _ in page.rows("function-list")}
+
+
+def functions_reported(shell, *arguments):
+    rows = shell.report("--inclusive", "--merge=lib", *arguments)["inclusive"]
+    return {row["symbol"]: (row["self_samples"], row["total_samples"]) for row in rows}
+
+
+def assert_same_costs(shown, reported, *names):
+    assert {name: shown[name] for name in names} == {name: reported[name] for name in names}
+
+
+def at_frame(page, depth, across):
+    return page.pointing_at("#flame-boxes", across, 20 * depth + 10)
+
+
+def test_a_process_a_zoom_a_search_and_source(recorder, workloads, basic, unit, open_page):
+    recorder.run("operf", "-g", "sh", "-c", f"{basic} {unit}; {workloads.build('recursion.c')} {unit} 5; true")
+    everything = recorder.report("--tree")
+    page = open_page()
+    assert samples_in(page.text("#totals")) == everything["samples"]
+    assert list(functions_shown(page))[0] == "hot75"
+    assert not page.one("#source").is_displayed()
+
+    pid = everything.task(comm="basic")["pid"]
+    page.click_row("family-list", f"basic {pid}")
+    total = recorder.report(f"tgid:{pid}")["samples"]
+    assert samples_in(page.text("#totals")) == total < everything["samples"]
+    assert "leaf" not in functions_shown(page)
+    assert_same_costs(functions_shown(page), functions_reported(recorder, f"tgid:{pid}"), "hot75", "hot25")
+
+    stacks = folded(recorder, f"tgid:{pid}")
+    depth = next(stack.index("hot75") for stack in stacks if stack[-2:] == ("outer", "hot75")) + 1
+    at_frame(page, depth, 0.85).perform()
+    assert page.text("#tip .name") == "hot25"
+    at_frame(page, depth, 0.85).click().perform()
+    assert samples_in(page.text("#flame-status")) == through(stacks, "outer", "hot25")
+    at_frame(page, depth, 0.05).perform()
+    assert page.text("#tip .name") == "hot25"
+    page.one("#reset-zoom").click()
+    at_frame(page, depth, 0.05).perform()
+    assert page.text("#tip .name") == "hot75"
+
+    page.one("#search").send_keys("HOT")
+    assert list(functions_shown(page))[:2] == ["hot75", "hot25"]
+    page.one("#search").send_keys("7")
+    assert list(functions_shown(page)) == ["hot75"]
+    assert samples_in(page.text("#matches")) == through(stacks, "hot75")
+
+    page.click_row("function-list", "hot75")
+    assert page.text("#source-title") == "hot75"
+    line = workloads.line_of("basic.c", "The loop of hot75")
+    expected = sum(row["samples"] for row in recorder.report("-l", "-d", "-g", basic).rows
+                   if (row["symbol"], row["line"]) == ("hot75", line))
+    ((own, _, shown_line, _),) = [row for row in page.rows("source-list") if "The loop of hot75" in row[-1]]
+    assert (number(own), int(shown_line)) == (expected, line)
+    assert expected > 0.6 * total
+
+    page.one("#filters button").click()
+    assert samples_in(page.text("#totals")) == everything["samples"]
+
+
+def test_all_of_it_by_keyboard(recorder, workloads, unit, open_page):
+    recorder.run("operf", "-g", workloads.build("recursion.c"), unit, 5)
+    stacks = folded(recorder)
+    page = open_page()
+    page.press(*["DOWN"] * (next(stack for stack in stacks if "leaf" in stack).index("descend") + 1), "ENTER")
+    assert page.text("#flame-status .name") == page.text("#source-title") == "descend"
+    # Recursion counts once.
+    assert samples_in(page.text("#flame-status")) == functions_shown(page)["descend"][1] == through(stacks, "descend")
+
+    page.press("b", "DOWN", "DOWN")
+    assert page.text("#flame-status .name") == "descend"
+    assert samples_in(page.text("#flame-status")) == sum(n for s, n in stacks.items() if s[-2:] == ("descend", "leaf"))
+    page.press("m", "DOWN")
+    assert page.text("#flame-status .name") == "main"
+    assert samples_in(page.text("#flame-status")) == through(stacks, "main", "descend")
+
+    page.press("/", "/^(leaf|main)$/", "ENTER", "DOWN", "ENTER")
+    assert list(functions_shown(page)) == ["leaf", "main"]
+    assert page.text("#source-title") == "main"
+    page.press("ESCAPE")
+    assert not page.one("#source").is_displayed()
+
+    page.press("a")
+    assert page.text("#accounts").split() == recorder.run("opreport", "--stats", "-n").stdout.split()
+    page.press("ESCAPE")
+    light = page.one("body").value_of_css_property("background-color")
+    page.press("t")
+    assert page.one("body").value_of_css_property("background-color") != light
+
+    page.one("#family-list").send_keys("")
+    page.press("DOWN", "ENTER")
+    assert page.text("#filters").startswith("recursion ")
+
+
+@pytest.mark.root
+def test_the_family_tells_kinds_apart_and_filters_by_subtree(recorder, workloads, unit, open_page):
+    spawn, chain = workloads.build("spawn_kinds.c"), workloads.build("thread_chain.c")
+    recorder.run("operf", "sh", "-c", f"{spawn} {unit / 2}; {chain} {unit / 2}; true")
+    tree = recorder.report("--tree")
+    page = open_page()
+    rows = {int(name.split()[-1]): (name, total) for name, _, total in page.rows("family-list")[1:]}
+    busy = [task for task in tree["tasks"] if task["subtree_samples"] > 0.05 * tree["samples"] and task["creator"]]
+    assert collections.Counter(task["kind"] for task in busy).keys() == {"clone", "fork", "vfork"}
+    for task in busy:
+        name, total = rows[task["tid"]]
+        assert name.lstrip("▾▸") == f"{task['kind']}{task['comm']} {task['tid']}"
+        assert float(total[:-1]) == pytest.approx(100 * task["subtree_weight"] / tree["events"][0]["weight"], abs=0.06)
+
+    parent = next(task for task in busy if task["comm"] == "spawn_kinds")
+    page.click_row("family-list", f" {parent['tid']}")
+    assert samples_in(page.text("#totals")) == parent["subtree_samples"]
+    page.one("#with-children").click()
+    assert samples_in(page.text("#totals")) == parent["samples"]
+
+    link = tree.task(comm="B")
+    page.one("#with-children").click()
+    page.click_row("family-list", f"B {link['tid']}")
+    assert samples_in(page.text("#totals")) == link["subtree_samples"]
+
+
+def test_without_stacks_functions_are_under_their_images(recorder, basic, unit, open_page):
+    recorder.run("operf", basic, unit)
+    page = open_page()
+    page.press("DOWN", "DOWN", "DOWN")
+    assert page.text("#flame-status .name") == "hot75"
+    assert samples_in(page.text("#flame-status")) == functions_reported(recorder)["hot75"][1]
+    assert "no call stacks" in page.text("#warning")
+
+    page.one("#sort-name").click()
+    names = [name for name in functions_shown(page) if name.isalnum()]
+    assert names == sorted(names, key=str.lower)
+    page.one("#sort-self").click()
+    page.one("#sort-self").click()
+    assert list(functions_shown(page))[0] not in ("hot75", "hot25")
+
+
+def test_a_span_of_time_filters_the_rest(recorder, basic, open_page):
+    recorder.run("operf", "-g", basic, 1200)  # hot25 starts after 3.6 s of CPU time, three windows at least.
+    page = open_page()
+    total = samples_in(page.text("#totals"))
+    page.one("#activity-bars").send_keys("")
+    page.press("ENTER")
+    first = samples_in(page.text("#totals"))
+    assert 0 < first == samples_in(page.text("#activity-status")) < total / 2
+    assert "hot25" not in functions_shown(page)
+
+    page.pointing_at("#activity-bars", 0.995, 10).click_and_hold().perform()
+    page.pointing_at("#activity-bars", 0.005, 10).release().perform()
+    assert samples_in(page.text("#totals")) >= total - 20  # The last window can be narrower than the pointer's aim.
+    assert re.fullmatch(r"[\d:]{8} to [\d:]{8} ✕", page.text("#filters"))
+
+
+def test_selectors_leave_the_rest_out_of_the_file(recorder, workloads, basic, unit, open_page):
+    recorder.run("operf", "-g", "sh", "-c", f"{basic} {unit / 4} s3cret; {workloads.build('recursion.c')} 50 2; true")
+    page = open_page("comm:basic", "-i", "hot25")
+    assert samples_in(page.text("#totals")) == folded(recorder, "comm:basic", "-i", "hot25").total()
+    text = (recorder.home / "page.html").read_text()
+    assert "The loop of hot25" in text
+    assert not re.search("s3cret|descend\"|/recursion", text)
+
+    page = open_page("--no-source")
+    page.click_row("function-list", "hot75")
+    assert "--no-source" in page.text("#source-list")
+    assert "The loop of" not in (recorder.home / "page.html").read_text()
+
+
+@pytest.mark.root
+def test_command_lines_are_there_on_request(recorder, basic, open_page):
+    recorder.run("operf", "sh", "-c", f"{basic} 20 s3cret; true")
+    page = open_page("--cmdline")
+    assert page.all("#family-list .rows .name")[-1].get_attribute("title").endswith("basic 20 s3cret")
+
+
+def test_changed_source_is_said_to_be_so(recorder, workloads, open_page):
+    source = recorder.home / "basic.c"
+    source.write_text((workloads.sources / "basic.c").read_text())
+    recorder.run("/usr/bin/gcc", "-g", "-I", workloads.sources, source, "-o", "basic")
+    recorder.run("operf", "./basic", 30)
+    source.write_text("\n" + source.read_text())
+    page = open_page()
+    page.click_row("function-list", "hot75")
+    assert "may be shown on the wrong lines" in page.one("#source-list").get_attribute("textContent")
+
+
+def test_odd_names_stay_text(recorder, workloads, open_page):
+    recorder.run("operf", "-g", workloads.build("odd_names.c"), 40)
+    page = open_page()
+    tasks = "\n".join(name for name, _, _ in page.rows("family-list"))
+    for name in ("</script><b>", "<!--<script>", r"new\x0aline", r"bad\xff\xfe", 'café "q"', r"\x1b[31mred"):
+        assert name in tasks
+    page.click_row("function-list", "=odd<i>;,'&name")
+    assert '</script><b id="injected"> & ]]> The marked line.' in page.one("#source-list").get_attribute("textContent")
+    assert page.all("b, i, #injected") == []
+
+
+def test_many_distinct_stacks(recorder, workloads, scale, open_page):
+    recorder.run("operf", "-g", "--frequency=5000", "--stack-size=2048", workloads.build("many_stacks.c"), 2500 * scale)
+    stacks = folded(recorder)
+    assert len(stacks) > 5000 * scale
+    page = open_page()
+    assert_same_costs(functions_shown(page), functions_reported(recorder), "leaf")
+    page.one("#search").send_keys("/step[0-3]/")
+    steps = {f"step{number}" for number in range(4)}
+    assert functions_shown(page) == {name: costs for name, costs in functions_reported(recorder).items() if name in steps}
+    assert samples_in(page.text("#matches")) == sum(count for stack, count in stacks.items() if steps & set(stack))
