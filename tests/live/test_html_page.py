@@ -40,7 +40,8 @@ def at_frame(page, depth, across):
 
 
 def test_a_process_a_zoom_a_search_and_source(recorder, workloads, basic, unit, open_page):
-    recorder.run("operf", "-g", "sh", "-c", f"{basic} {unit}; {workloads.build('recursion.c')} {unit} 5; true")
+    other = workloads.build("recursion.c")
+    recorder.run("operf", "-g", "sh", "-c", f"{basic} {unit}; {other} {unit} 5; true")
     everything = recorder.report("--tree")
     page = open_page()
     assert samples_in(page.text("#totals")) == everything["samples"]
@@ -92,11 +93,13 @@ def test_all_of_it_by_keyboard(recorder, workloads, unit, open_page):
     page.press(*["DOWN"] * (next(stack for stack in stacks if "leaf" in stack).index("descend") + 1), "ENTER")
     assert page.text("#flame-status .name") == page.text("#source-title") == "descend"
     # Recursion counts once.
-    assert samples_in(page.text("#flame-status")) == functions_shown(page)["descend"][1] == through(stacks, "descend")
+    assert samples_in(page.text("#flame-status")) == through(stacks, "descend")
+    assert functions_shown(page)["descend"][1] == through(stacks, "descend")
 
     page.press("b", "DOWN", "DOWN")
     assert page.text("#flame-status .name") == "descend"
-    assert samples_in(page.text("#flame-status")) == sum(n for s, n in stacks.items() if s[-2:] == ("descend", "leaf"))
+    in_leaf = sum(count for stack, count in stacks.items() if stack[-2:] == ("descend", "leaf"))
+    assert samples_in(page.text("#flame-status")) == in_leaf
     page.press("m", "DOWN")
     assert page.text("#flame-status .name") == "main"
     assert samples_in(page.text("#flame-status")) == through(stacks, "main", "descend")
@@ -126,12 +129,14 @@ def test_the_family_tells_kinds_apart_and_filters_by_subtree(recorder, workloads
     tree = recorder.report("--tree")
     page = open_page()
     rows = {int(name.split()[-1]): (name, total) for name, _, total in page.rows("family-list")[1:]}
-    busy = [task for task in tree["tasks"] if task["subtree_samples"] > 0.05 * tree["samples"] and task["creator"]]
+    busy = [task for task in tree["tasks"]
+            if task["subtree_samples"] > 0.05 * tree["samples"] and task["creator"]]
     assert collections.Counter(task["kind"] for task in busy).keys() == {"clone", "fork", "vfork"}
     for task in busy:
         name, total = rows[task["tid"]]
         assert name.lstrip("▾▸") == f"{task['kind']}{task['comm']} {task['tid']}"
-        assert float(total[:-1]) == pytest.approx(100 * task["subtree_weight"] / tree["events"][0]["weight"], abs=0.06)
+        share = 100 * task["subtree_weight"] / tree["events"][0]["weight"]
+        assert float(total[:-1]) == pytest.approx(share, abs=0.06)
 
     parent = next(task for task in busy if task["comm"] == "spawn_kinds")
     page.click_row("family-list", f" {parent['tid']}")
@@ -153,12 +158,11 @@ def test_without_stacks_functions_are_under_their_images(recorder, basic, unit, 
     assert samples_in(page.text("#flame-status")) == functions_reported(recorder)["hot75"][1]
     assert "no call stacks" in page.text("#warning")
 
-    page.one("#sort-name").click()
-    names = [name for name in functions_shown(page) if name.isalnum()]
-    assert names == sorted(names, key=str.lower)
-    page.one("#sort-self").click()
-    page.one("#sort-self").click()
-    assert list(functions_shown(page))[0] not in ("hot75", "hot25")
+    page.one("#search").send_keys("/^hot..$/")
+    for title, first in [("name", "hot25"), ("name", "hot75"), ("self", "hot75"), ("self", "hot25"),
+                         ("total", "hot75")]:
+        page.one(f"#sort-{title}").click()
+        assert list(functions_shown(page))[0] == first
 
 
 def test_a_span_of_time_filters_the_rest(recorder, basic, open_page):
@@ -171,14 +175,16 @@ def test_a_span_of_time_filters_the_rest(recorder, basic, open_page):
     assert 0 < first == samples_in(page.text("#activity-status")) < total / 2
     assert "hot25" not in functions_shown(page)
 
-    page.pointing_at("#activity-bars", 0.995, 10).click_and_hold().perform()
-    page.pointing_at("#activity-bars", 0.005, 10).release().perform()
-    assert samples_in(page.text("#totals")) >= total - 20  # The last window can be narrower than the pointer's aim.
+    beyond_the_end = page.one("#activity-bars").size["width"] + 2
+    held = page.pointing_at("#activity-bars", 0.002, 10).click_and_hold()
+    held.move_by_offset(beyond_the_end, 0).release().perform()
+    assert samples_in(page.text("#totals")) == total
     assert re.fullmatch(r"[\d:]{8} to [\d:]{8} ✕", page.text("#filters"))
 
 
 def test_selectors_leave_the_rest_out_of_the_file(recorder, workloads, basic, unit, open_page):
-    recorder.run("operf", "-g", "sh", "-c", f"{basic} {unit / 4} s3cret; {workloads.build('recursion.c')} 50 2; true")
+    other = workloads.build("recursion.c")
+    recorder.run("operf", "-g", "sh", "-c", f"{basic} {unit / 4} s3cret; {other} 50 2; true")
     page = open_page("comm:basic", "-i", "hot25")
     assert samples_in(page.text("#totals")) == folded(recorder, "comm:basic", "-i", "hot25").total()
     text = (recorder.home / "page.html").read_text()
@@ -187,7 +193,7 @@ def test_selectors_leave_the_rest_out_of_the_file(recorder, workloads, basic, un
 
     page = open_page("--no-source")
     page.click_row("function-list", "hot75")
-    assert "--no-source" in page.text("#source-list")
+    assert "--no-source" in page.text("#source-problem")
     assert "The loop of" not in (recorder.home / "page.html").read_text()
 
 
@@ -206,7 +212,7 @@ def test_changed_source_is_said_to_be_so(recorder, workloads, open_page):
     source.write_text("\n" + source.read_text())
     page = open_page()
     page.click_row("function-list", "hot75")
-    assert "may be shown on the wrong lines" in page.one("#source-list").get_attribute("textContent")
+    assert "may be shown on the wrong lines" in page.text("#source-problem")
 
 
 def test_odd_names_stay_text(recorder, workloads, open_page):
@@ -216,17 +222,21 @@ def test_odd_names_stay_text(recorder, workloads, open_page):
     for name in ("</script><b>", "<!--<script>", r"new\x0aline", r"bad\xff\xfe", 'café "q"', r"\x1b[31mred"):
         assert name in tasks
     page.click_row("function-list", "=odd<i>;,'&name")
-    assert '</script><b id="injected"> & ]]> The marked line.' in page.one("#source-list").get_attribute("textContent")
+    source = page.one("#source-list").get_attribute("textContent")
+    assert '</script><b id="injected"> & ]]> The marked line.' in source
     assert page.all("b, i, #injected") == []
 
 
 def test_many_distinct_stacks(recorder, workloads, scale, open_page):
-    recorder.run("operf", "-g", "--frequency=5000", "--stack-size=2048", workloads.build("many_stacks.c"), 2500 * scale)
+    program = workloads.build("many_stacks.c")
+    recorder.run("operf", "-g", "--frequency=5000", "--stack-size=2048", program, 2500 * scale)
     stacks = folded(recorder)
     assert len(stacks) > 5000 * scale
     page = open_page()
     assert_same_costs(functions_shown(page), functions_reported(recorder), "leaf")
     page.one("#search").send_keys("/step[0-3]/")
     steps = {f"step{number}" for number in range(4)}
-    assert functions_shown(page) == {name: costs for name, costs in functions_reported(recorder).items() if name in steps}
-    assert samples_in(page.text("#matches")) == sum(count for stack, count in stacks.items() if steps & set(stack))
+    assert functions_shown(page).keys() == steps
+    assert_same_costs(functions_shown(page), functions_reported(recorder), *steps)
+    through_any = sum(count for stack, count in stacks.items() if steps & set(stack))
+    assert samples_in(page.text("#matches")) == through_any

@@ -92,11 +92,13 @@ def test_deep_recursion_is_whole_or_marked(recorder, workloads, unit):
     stacks = record(recorder, "--stack-size=8k", program, unit, 300)
     assert through(stacks, TRUNCATED, "descend") >= through(stacks, "leaf") > 100
     assert reasons(recorder)["truncated.window"] >= through(stacks, "leaf")
-    assert re.search(r"^Stacks truncated +\d+ .*window: \d+", recorder.run("opreport", "--stats").stdout, re.M)
+    stats = recorder.run("opreport", "--stats").stdout
+    assert re.search(r"^Stacks truncated +\d+ .*window: \d+", stats, re.M)
 
 
 def test_the_counters_cover_every_sample(recorder, workloads):
-    stacks = record(recorder, "sh", "-c", "for turn in $(seq 200); do $0 0.5; done", workloads.build("basic.c", *BARE))
+    program = workloads.build("basic.c", *BARE)
+    stacks = record(recorder, "sh", "-c", "for turn in $(seq 200); do $0 0.5; done", program)
     accounting = recorder.report()["accounting"]
     assert accounting["whole_stacks"] == whole(stacks).total()
     assert accounting["whole_stacks"] + accounting["truncated_stacks"] == stacks.total()

@@ -55,9 +55,11 @@ class Box {
     const { callees, functionOf, data } = sums.profile;
     /** @type {Map<number, Box>} */
     const children = new Map();
+    /** @type {Box | undefined} */
+    let child;
     const add = (/** @type {number} */ call, /** @type {number} */ origin) => {
       if (call === 0 || counts.samples[origin] === 0) return;
-      let child = children.get(functionOf[call]);
+      if (child?.id !== functionOf[call]) child = children.get(functionOf[call]);
       if (!child) {
         child = new Box(this.direction, this, functionOf[call]);
         children.set(child.id, child);

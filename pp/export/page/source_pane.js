@@ -4,7 +4,7 @@
  * @typedef {object} SourceRow A line of code; or without a number, a note.
  * @property {string} text
  * @property {number} [number]
- * @property {Counts} [costs] Its own at 0, and with what it calls at 1.
+ * @property {Count[]} [costs] Its own, and with what it calls.
  */
 
 class SourcePane {
@@ -37,35 +37,39 @@ class SourcePane {
     this.rows = files.flatMap(([file, costs]) =>
       file === 0 ? this.rowsWithoutLines(costs) : this.rowsOf(file, costs),
     );
+    const problems = files.map(([file]) => profile.data.files[file].problem).filter(Boolean);
+    byId("source-problem").textContent = [...new Set(problems)].join(" ");
     if (files.length === 0) this.rows = [{ text: "It has no samples in the picked tasks and time." }];
     this.list.show(this.rows.length);
   }
 
   showHottestLine() {
-    const weight = (/** @type {SourceRow} */ row) => row.costs?.weight[1] ?? 0;
+    const weight = (/** @type {SourceRow} */ row) => row.costs?.[1].weight ?? 0;
     const hottest = this.rows.reduce((best, row, index) => (weight(row) > weight(this.rows[best]) ? index : best), 0);
     this.list.element.scrollTo(0, 0);
     this.list.moveTo(hottest, Math.floor(this.list.rowsInView() / 3));
   }
 
-  /** @returns {Map<number, Map<number, Counts>>} By file, then by line. */
+  /** @returns {Map<number, Map<number, Count[]>>} By file, then by line. */
   costsByFile() {
     const { picked, profile, sums } = this.page;
     const { calls, frames } = profile.data;
+    const [own, total] = [new Counts(frames.line.length), new Counts(frames.line.length)];
+    for (let call = 1; call < profile.functionOf.length; call++) {
+      if (profile.functionOf[call] !== picked) continue;
+      own.add(calls.frame[call], sums.callSelf, call);
+      if (profile.outermostOfFrame[call]) total.add(calls.frame[call], sums.callTotal, call);
+    }
     const files = new Map();
-    profile.functionOf.forEach((id, call) => {
-      if (id !== picked || sums.callTotal.samples[call] === 0) return;
-      const [file, line] = [frames.file[calls.frame[call]], frames.line[calls.frame[call]]];
-      const lines = files.get(file) ?? new Map();
-      const costs = lines.get(line) ?? new Counts(2);
-      files.set(file, lines.set(line, costs));
-      costs.add(0, sums.callSelf, call);
-      if (profile.outermostOfFrame[call]) costs.add(1, sums.callTotal, call);
+    total.samples.forEach((samples, frame) => {
+      if (samples === 0) return;
+      const lines = files.get(frames.file[frame]) ?? new Map();
+      files.set(frames.file[frame], lines.set(frames.line[frame], [own.at(frame), total.at(frame)]));
     });
     return files;
   }
 
-  /** @param {Map<number, Counts>} costs @returns {SourceRow[]} */
+  /** @param {Map<number, Count[]>} costs @returns {SourceRow[]} */
   rowsWithoutLines(costs) {
     const image = baseName(this.page.profile.imageOf(this.page.picked).path);
     return [
@@ -76,10 +80,10 @@ class SourcePane {
     ];
   }
 
-  /** The function's stretch of the file, as far as the page holds it. @param {number} id @param {Map<number, Counts>} costs */
+  /** The function's stretch of the file, as far as the page holds it. @param {number} id @param {Map<number, Count[]>} costs */
   rowsOf(id, costs) {
     const { files, functions } = this.page.profile.data;
-    const { path, problem, numbers, lines } = files[id];
+    const { path, numbers, lines } = files[id];
     const anchors = [
       ...costs.keys(),
       ...(functions.file[this.page.picked] === id ? [functions.line[this.page.picked]] : []),
@@ -89,7 +93,7 @@ class SourcePane {
     numbers.forEach((number, index) => number >= first && number <= last && texts.set(number, lines[index]));
 
     /** @type {SourceRow[]} */
-    const rows = [path, problem].filter(Boolean).map((text) => ({ text }));
+    const rows = [{ text: path }];
     for (const [number, text] of [...texts].sort(([left], [right]) => left - right)) {
       const previous = rows[rows.length - 1].number;
       if (previous !== undefined && previous + 1 < number && numbers.length > 0) rows.push({ text: "…" });
@@ -102,9 +106,11 @@ class SourcePane {
   makeRow({ text, number, costs }) {
     const { sums, picked } = this.page;
     const cells = [0, 1].map((kind) =>
-      costs ? costCell(costs.at(kind), sums, sums.functionTotal.at(picked)) : span("cost"),
+      costs ? costCell(costs[kind], sums, sums.functionTotal.at(picked)) : span("cost"),
     );
     if (number === undefined) return make("div", "row", ...(costs ? cells : []), span("note", text));
-    return make("div", "row", ...cells, span("line", String(number)), span("text", text));
+    const row = make("div", "row", ...cells, span("line", String(number)), span("text", text));
+    row.style.setProperty("--fill", cells[1].style.getPropertyValue("--fill"));
+    return row;
   }
 }

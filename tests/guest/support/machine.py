@@ -28,7 +28,8 @@ TROUBLE = re.compile(
 def tsc_khz():
     """The guest's TSC is the host's. On a busy host its kernel would measure the rate far off."""
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["gcc", "-o", f"{folder}/rate", Path(__file__).parents[1] / "programs/tsc_rate.c"], check=True)
+        source = Path(__file__).parents[1] / "programs/tsc_rate.c"
+        subprocess.run(["gcc", "-o", f"{folder}/rate", source], check=True)
         return int(subprocess.check_output([f"{folder}/rate"]))
 
 

@@ -16,9 +16,10 @@ def start_browser(folder):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-                 "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1400,900",
-                 "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={folder}"):
+    for flag in ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+                 "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
+                 "--window-size=1400,900", "--host-resolver-rules=MAP * ~NOTFOUND",
+                 f"--user-data-dir={folder}"):
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")  # It does not start as root otherwise.
@@ -32,7 +33,7 @@ def samples_in(text):
 
 
 class Page:
-    """A file that is open in the browser. A script's error, or an attempt to load anything, fails the next read."""
+    """An open file. A script's error, or an attempt to load anything, fails the next read."""
 
     def __init__(self, browser, path):
         self.browser = browser
@@ -62,15 +63,18 @@ class Page:
         """Actions that begin at a share of the element's width, and `y` pixels below its top."""
         element = self.one(selector)
         width, height = element.size["width"], element.size["height"]
-        return self.actions().move_to_element_with_offset(element, round((across - 0.5) * width), y - height // 2)
+        x = round((across - 0.5) * width)
+        return self.actions().move_to_element_with_offset(element, x, y - height // 2)
 
     def rows(self, list_id):
         """The rows in view, each as the texts of its cells."""
         self.all(f"#{list_id}")
         return self.browser.execute_script(
-            "return [...document.querySelectorAll(arguments[0])].map(row => [...row.children].map(c => c.textContent))",
+            "return [...document.querySelectorAll(arguments[0])]"
+            ".map(row => [...row.children].map(c => c.textContent))",
             f"#{list_id} .rows .row")
 
     def click_row(self, list_id, text):
-        (index,) = [index for index, cells in enumerate(self.rows(list_id)) if any(text in cell for cell in cells)]
+        rows = self.rows(list_id)
+        (index,) = [index for index, cells in enumerate(rows) if any(text in cell for cell in cells)]
         self.all(f"#{list_id} .rows .row")[index].click()
