@@ -35,6 +35,10 @@ pp_libannotate_a_SOURCES = \
 
 noinst_LIBRARIES += pp/libpp.a
 pp_libpp_a_SOURCES = \
+	pp/export/export_parts.cpp \
+	pp/export/export_parts.h \
+	pp/export/flame_graph.cpp \
+	pp/export/flame_graph.h \
 	pp/export/gmon_file.cpp \
 	pp/export/gmon_file.h \
 	pp/export/gprof_command.cpp \
@@ -45,6 +49,8 @@ pp_libpp_a_SOURCES = \
 	pp/export/page_sources.h \
 	pp/export/page_stacks.cpp \
 	pp/export/page_stacks.h \
+	pp/export/svg_report.cpp \
+	pp/export/svg_report.h \
 	pp/query/classes.cpp \
 	pp/query/classes.h \
 	pp/query/comparison.cpp \
@@ -87,6 +93,10 @@ pp_libpp_a_SOURCES = \
 	pp/report/call_tree.h \
 	pp/report/fields.cpp \
 	pp/report/fields.h \
+	pp/report/format_rules.cpp \
+	pp/report/format_rules.h \
+	pp/report/formats.cpp \
+	pp/report/formats.h \
 	pp/report/function_list.cpp \
 	pp/report/function_list.h \
 	pp/report/function_tree.cpp \
@@ -170,3 +180,13 @@ pp/export/page.bytes: $(PAGE_FILES)
 		$(PAGE_SCRIPT_FILES:%=-e '/^@SCRIPT@$$/r %') -e '/^@[A-Z]*@$$/d' pp/export/page/page.html) | $(AS_BYTES) >$@
 
 pp/export/html_page.$(OBJEXT): pp/export/page.bytes
+
+EXTRA_DIST += pp/export/flame/flame.js
+BUILT_SOURCES += pp/export/flame.bytes
+CLEANFILES += pp/export/flame.bytes
+
+pp/export/flame.bytes: pp/export/flame/flame.js
+	@$(MKDIR_P) pp/export
+	$(AM_V_GEN)cat $(srcdir)/pp/export/flame/flame.js | $(AS_BYTES) >$@
+
+pp/export/flame_graph.$(OBJEXT): pp/export/flame.bytes

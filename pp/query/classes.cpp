@@ -105,10 +105,13 @@ ColumnKey column_key(std::uint32_t event, const Owner& owner, const Profile& pro
 }  // namespace
 
 Grouping class_candidates(const Query& query, const Separation& separation) {
-    const bool tasks = query.classes && separation.thread && !query.group_by.process;
+    if (!query.classes || !query.task_columns) {
+        return {};
+    }
+    const bool tasks = separation.thread && !query.group_by.process;
     return {.process = tasks && !query.merge.processes,
             .thread = tasks && !query.merge.threads,
-            .cpu = query.classes && separation.cpu && !query.merge.cpus && !query.group_by.cpu};
+            .cpu = separation.cpu && !query.merge.cpus && !query.group_by.cpu};
 }
 
 void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
@@ -154,7 +157,7 @@ void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, O
         profile.entries.push_back({key, count});
     }
 
-    Grouping stack_detail = row_detail;
+    Grouping stack_detail = row_detail | query.stack_detail;
     stack_detail.thread |= query.stacks_by_task_and_time;
     FlatMap<StackKey, Count> stack_sums;
     for (const StackEntry& stack : std::exchange(profile.stacks, {})) {

@@ -78,13 +78,27 @@ std::string command_line_of(const Task& task) {
     return is_whole ? text : text + "...";
 }
 
+std::vector<std::string> last_command_lines(const Session& session, bool by_thread) {
+    std::vector<std::string> lines(session.tasks.id_limit());
+    std::vector<Nanoseconds> latest_exec(lines.size());
+    for (const Task& task : session.tasks) {
+        const std::uint32_t index = number_of(by_thread ? task.id : task.process);
+        if (index == number_of(task.id) ||
+            (!task.execs.empty() && task.execs.back().time >= latest_exec[index])) {
+            latest_exec[index] = task.execs.empty() ? 0 : task.execs.back().time;
+            lines[index] = command_line_of(task);
+        }
+    }
+    return lines;
+}
+
 Family build_family(const Profile& profile, bool by_thread) {
     const auto& tasks = profile.session.tasks;
     const auto member_of = [&](TaskId task) { return number_of(by_thread ? task : tasks[task].process); };
     Family family(tasks.id_limit());
     std::vector<ProcessEnd> ends(family.size());
     std::vector<bool> shown(family.size());
-    std::vector<Nanoseconds> latest_exec(family.size());
+    std::vector<std::string> command_lines = last_command_lines(profile.session, by_thread);
     family[0].own = profile.task_counts[0];
     for (const Task& task : tasks) {
         const std::uint32_t index = member_of(task.id);
@@ -92,14 +106,10 @@ Family build_family(const Profile& profile, bool by_thread) {
         member.own += profile.task_counts[number_of(task.id)];
         shown[index] = shown[index] || profile.chosen_tasks[number_of(task.id)];
         ends[index].add(task);
-        const bool is_first = index == number_of(task.id);
-        if (is_first) {
+        if (index == number_of(task.id)) {
             member.task = &task;
             member.name = by_thread ? task.last_comm : profile.process_names[task.id];
-        }
-        if (is_first || (!task.execs.empty() && task.execs.back().time >= latest_exec[index])) {
-            latest_exec[index] = task.execs.empty() ? 0 : task.execs.back().time;
-            member.command_line = command_line_of(task);
+            member.command_line = std::move(command_lines[index]);
         }
     }
     // A creator comes before what it made, so going backwards finishes each member before its parent.

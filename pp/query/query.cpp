@@ -53,10 +53,7 @@ void check_cpus_were_recorded(const Query& query, Session& session) {
 
 /// All that the rows, the columns or the task counts may need.
 Grouping detail_for(const Query& query, const Grouping& candidates) {
-    return {.process = query.group_by.process || candidates.process,
-            .thread = query.group_by.thread || candidates.thread || query.count_tasks,
-            .cpu = query.group_by.cpu || candidates.cpu,
-            .cgroup = query.group_by.cgroup};
+    return query.group_by | query.stack_detail | candidates | Grouping{.thread = query.count_tasks};
 }
 
 void add_image_paths(Profile& profile) {

@@ -21,6 +21,11 @@ struct Grouping {
     bool cgroup = false;
 
     [[nodiscard]] bool any() const { return process || cpu || cgroup; }
+
+    friend Grouping operator|(const Grouping& one, const Grouping& other) {
+        return {one.process || other.process, one.thread || other.thread, one.cpu || other.cpu,
+                one.cgroup || other.cgroup};
+    }
 };
 
 /// What is summed, though the session's separation would keep it apart.
@@ -54,9 +59,11 @@ struct Query {
     bool count_tasks = false;
     /// Stacks keep their task and their slot of time, whatever the grouping. Needs `count_tasks`.
     bool stacks_by_task_and_time = false;
+    Grouping stack_detail;   ///< What the owners of stacks tell apart besides `group_by`.
     bool one_event = false;  ///< For a format with room for only one: the first that is selected.
     /// For a format that people read: separation gives columns, and there must be samples.
     bool classes = true;
+    bool task_columns = true;  ///< Without it, only events are columns, whatever the separation.
     /// With `classes`, for a format that nests: separated tasks and CPUs stay in the owners instead.
     bool nested_classes = false;
 };

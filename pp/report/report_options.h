@@ -7,7 +7,7 @@
 
 namespace op {
 
-enum class Format : std::uint8_t { text, json, folded, xml, html };
+enum class Format : std::uint8_t { text, json, folded, xml, html, svg, pprof, speedscope, callgrind, csv };
 
 /// In the order in which they break ties.
 enum class SortKey : std::uint8_t { sample, image, application, symbol, line, address };

@@ -1,0 +1,48 @@
+#include "pp/export/export_parts.h"
+
+#include "libop/base/text.h"
+#include "pp/query/family.h"
+#include "pp/report/text_parts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace op {
+
+std::string profile_title(const Session& session) {
+    std::vector<std::string> names;
+    for (const StoredRecording& recording : session.recordings) {
+        std::string name(recording.scope == Scope::command ? base_name(recording.target) : recording.target);
+        name = name.empty() ? recording.host : name;
+        if (!name.empty() && std::ranges::find(names, name) == names.end()) {
+            names.push_back(std::move(name));
+        }
+    }
+    return names.empty() ? "profile" : join(names, ", ");
+}
+
+std::vector<std::string> profile_remarks(const Profile& profile) {
+    std::vector<std::string> remarks = header_lines(profile);
+    for (const Warning& warning : profile.session.warnings) {
+        remarks.push_back("Warning: " + warning.message);
+    }
+    return remarks;
+}
+
+std::string event_label(const Profile& profile, const Column& column) {
+    const EventInfo& event = profile.session.events[column.event];
+    return event.unit_mask == 0 || column.merges_masks ? event.name
+                                                       : fmt::format("{}:{:#x}", event.name, event.unit_mask);
+}
+
+ExportedCommandLines::ExportedCommandLines(const Profile& profile, const ReportOptions& options)
+    : session_(&profile.session),
+      by_process_(options.command_lines ? last_command_lines(profile.session, false)
+                                        : std::vector<std::string>(profile.session.tasks.id_limit())) {}
+
+const std::string& ExportedCommandLines::of(TaskId task) const {
+    return by_process_[number_of(session_->tasks[task].process)];
+}
+
+}  // namespace op

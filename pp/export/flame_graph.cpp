@@ -1,0 +1,223 @@
+#include "pp/export/flame_graph.h"
+
+#include "libop/base/text.h"
+#include "pp/report/terminal.h"
+#include "pp/report/xml_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <tuple>
+
+namespace op {
+namespace {
+
+constexpr auto script_bytes = std::to_array<unsigned char>({
+#include "pp/export/flame.bytes"
+});
+
+// In pixels. flame/flame.js lays boxes out again with the same measures.
+constexpr double picture_width = 1200;
+constexpr double margin = 12;
+constexpr double row_height = 18;
+constexpr double letter_width = 6.65;
+constexpr double padding = 4;
+constexpr double full_width = picture_width - 2 * margin;
+
+constexpr std::string_view style = R"(<style>
+text { font: 11px "DejaVu Sans Mono", Menlo, Consolas, monospace; fill: #161a23; white-space: pre; }
+#title { font-size: 16px; font-weight: bold; }
+.note, .legend { fill: #5f697a; }
+.box:hover rect { stroke: #1c2230; }
+.live .box { cursor: pointer; }
+.above { opacity: 0.55; }
+.searching .box:not(.match) rect { fill: #eceef2; }
+</style>)";
+
+struct PlacedBox {
+    const FlameBox* box = nullptr;
+    double start = 0;  ///< The weight to its left.
+    std::size_t depth = 0;
+    bool is_rest = false;
+};
+
+class FlameLayout {
+public:
+    explicit FlameLayout(const FlameGraph& graph) : graph_(&graph), children_(graph.boxes.size()) {
+        if (graph.boxes.empty() || graph.boxes.front().weight <= 0) {
+            return;
+        }
+        whole_ = graph.boxes.front().weight;
+        for (std::size_t id = 1; id < graph.boxes.size(); ++id) {
+            children_[graph.boxes[id].parent].push_back(&graph.boxes[id]);
+        }
+        rests_.reserve(graph.boxes.size());  // They are pointed to.
+        placed_.push_back({graph.boxes.data()});
+        for (std::size_t next = 0; next < placed_.size(); ++next) {
+            if (const PlacedBox parent = placed_[next]; !parent.is_rest) {
+                place_children(parent);
+            }
+        }
+    }
+
+    /// Row by row.
+    [[nodiscard]] const std::vector<PlacedBox>& boxes() const { return placed_; }
+    [[nodiscard]] double share(double weight) const { return weight / whole_; }
+
+private:
+    void place_children(const PlacedBox& parent) {
+        auto& children = children_[static_cast<std::size_t>(parent.box - graph_->boxes.data())];
+        std::ranges::stable_sort(children, [](const FlameBox* one, const FlameBox* other) {
+            return std::tie(other->weight, one->name) < std::tie(one->weight, other->name);
+        });
+        const double least = std::max(graph_->threshold, narrowest_flame_box);
+        double start = parent.start;
+        double rest = 0;
+        std::size_t hidden = 0;
+        for (const FlameBox* child : children) {
+            if (100 * child->weight / whole_ >= least) {
+                placed_.push_back({child, start, parent.depth + 1});
+                start += child->weight;
+            } else {
+                rest += child->weight;
+                ++hidden;
+            }
+        }
+        // A mere gap would pass for the parent's own cost.
+        if (100 * share(rest) >= narrowest_flame_box) {
+            rests_.push_back({.name = fmt::format("{} below {:g}%", hidden, least),
+                              .weight = rest,
+                              .colour = "#e3e6eb",
+                              .tooltip = {fmt::format("{:.2f}% together", 100 * share(rest))}});
+            placed_.push_back({&rests_.back(), start, parent.depth + 1, true});
+        }
+    }
+
+    const FlameGraph* graph_;
+    double whole_ = 1;
+    std::vector<std::vector<const FlameBox*>> children_;
+    std::vector<FlameBox> rests_;
+    std::vector<PlacedBox> placed_;
+};
+
+std::size_t letters_in(double width) {
+    return static_cast<std::size_t>(std::max(0.0, width / letter_width));
+}
+
+std::string text_element(std::string_view attribute, double x, double y, std::string_view text) {
+    return fmt::format(R"(<text {} x="{:g}" y="{:g}">{}</text>)", attribute, x, y, xml_escaped(text)) + "\n";
+}
+
+/// A narrow box has no room for both ends of a name, so it keeps the start.
+std::string cut_symbol(const std::string& name, std::size_t room) {
+    constexpr std::size_t room_for_both_ends = 32;
+    std::string text = shorten_symbol(name, std::max(room, room_for_both_ends));
+    if (display_width(text) <= room) {
+        return text;
+    }
+    while (display_width(text) >= room) {
+        while ((static_cast<unsigned char>(text.back()) & 0xc0U) == 0x80) {  // The tail of a character.
+            text.pop_back();
+        }
+        text.pop_back();
+    }
+    return text + "\u2026";
+}
+
+/// Broken at spaces to the width of the picture.
+std::vector<std::string> wrapped(const std::string& note) {
+    const std::string text = printable(note);
+    const std::size_t room = letters_in(full_width);
+    std::vector<std::string> lines;
+    for (const std::string_view word : split(text, ' ')) {
+        if (lines.empty() || display_width(lines.back()) + 1 + display_width(word) > room) {
+            lines.push_back(shorten(word, room));
+        } else {
+            lines.back().append(" ").append(word);
+        }
+    }
+    return lines;
+}
+
+/// Adds its height to `y`.
+std::string heading_of(const FlameGraph& graph, double& y) {
+    constexpr std::size_t title_room = 76;  // The script's controls are to its right.
+    y += 28;
+    std::string text = text_element(R"(id="title")", margin, y, shorten(printable(graph.title), title_room));
+    y += 4;
+    for (const std::string& note : graph.notes) {
+        for (const std::string& line : wrapped(note)) {
+            y += 15;
+            text += text_element(R"(class="note")", margin, y, line);
+        }
+    }
+    y += graph.legend.empty() ? 0 : 20;
+    double x = margin;
+    for (const LegendEntry& entry : graph.legend) {
+        text += fmt::format(R"(<rect x="{:g}" y="{:g}" width="11" height="11" rx="2" fill="{}"/>)", x, y - 9,
+                            xml_escaped(entry.colour));
+        text += text_element(R"(class="legend")", x + 16, y, entry.text);
+        x += 34 + letter_width * static_cast<double>(display_width(printable(entry.text)));
+    }
+    y += 10;
+    return text;
+}
+
+void write_box(const PlacedBox& placed, const FlameLayout& layout, double top, Output& output) {
+    const FlameBox& box = *placed.box;
+    const double x = margin + full_width * layout.share(placed.start);
+    const double y = top + row_height * static_cast<double>(placed.depth);
+    const double width = full_width * layout.share(box.weight);
+    std::string tooltip = xml_escaped(box.name);
+    for (const std::string& line : box.tooltip) {
+        tooltip += "\n" + xml_escaped(line);
+    }
+    output.write(fmt::format(R"(<g class="box{}" data-span="{:.9g} {:.9g} {}"><title>{}</title>)",
+                             placed.is_rest ? " rest" : "", layout.share(placed.start),
+                             layout.share(box.weight), placed.depth, tooltip));
+    output.write(fmt::format(R"(<rect x="{:.2f}" y="{}" width="{:.2f}" height="17" rx="2" fill="{}"/>)", x, y,
+                             width - std::min(1.0, width / 4), xml_escaped(box.colour)));
+    if (const std::size_t room = letters_in(width - 2 * padding); room >= 3) {
+        output.write(fmt::format(R"(<text x="{:.2f}" y="{}">{}</text>)", x + padding, y + 12.5,
+                                 xml_escaped(cut_symbol(printable(box.name), room))));
+    }
+    output.write_line("</g>");
+}
+
+}  // namespace
+
+std::string hsl_colour(double hue, double saturation, double lightness) {
+    const double light = lightness / 100;
+    const double reach = saturation / 100 * std::min(light, 1 - light);
+    std::string colour = "#";
+    for (const double shift : {0, 8, 4}) {
+        const double sector = std::fmod(shift + 12 + hue / 30, 12);
+        const double level = light - reach * std::clamp(std::min(sector - 3, 9 - sector), -1.0, 1.0);
+        colour += fmt::format("{:02x}", std::lround(255 * level));
+    }
+    return colour;
+}
+
+void write_flame_graph(const FlameGraph& graph, Output& output) {
+    const FlameLayout layout(graph);
+    double top = 0;
+    const std::string heading = heading_of(graph, top);
+    const std::size_t rows = layout.boxes().empty() ? 0 : layout.boxes().back().depth + 1;
+    output.write_line(R"(<?xml version="1.0" encoding="UTF-8"?>)");
+    output.write_line(fmt::format(
+        R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" aria-labelledby="title">)",
+        picture_width, top + row_height * static_cast<double>(rows) + margin));
+    output.write_line(style);
+    output.write_line(R"(<rect width="100%" height="100%" fill="#fff"/>)");
+    output.write(heading);
+    for (const PlacedBox& placed : layout.boxes()) {
+        write_box(placed, layout, top, output);
+    }
+    output.write_line("<script><![CDATA[");
+    output.write({reinterpret_cast<const char*>(script_bytes.data()), script_bytes.size()});
+    output.write_line("]]></script>\n</svg>");
+}
+
+}  // namespace op

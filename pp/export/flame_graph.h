@@ -1,0 +1,42 @@
+// Draws a tree of weighted boxes as an SVG file. It knows nothing of profiles.
+#pragma once
+
+#include "pp/report/output.h"
+
+#include <cstdint>
+#include <vector>
+
+namespace op {
+
+/// A box with less than this share of the whole, in percent, is too narrow to be drawn.
+constexpr double narrowest_flame_box = 0.02;
+
+/// Its texts, like those of the graph, may hold any bytes.
+struct FlameBox {
+    std::uint32_t parent = 0;  ///< A position in FlameGraph::boxes, before its own.
+    std::string name;
+    double weight = 0;  ///< At least the sum of its children's.
+    std::string colour;
+    std::vector<std::string> tooltip;  ///< The lines beneath the name.
+};
+
+struct LegendEntry {
+    std::string colour;
+    std::string text;
+};
+
+struct FlameGraph {
+    std::string title;
+    std::vector<std::string> notes;  ///< Beneath the title.
+    std::vector<LegendEntry> legend;
+    std::vector<FlameBox> boxes;  ///< The first is the root, which has the whole width.
+    double threshold = 0;         ///< In percent. Smaller siblings share one grey box.
+};
+
+/// "#rrggbb", from degrees and two percentages. Boxes have dark text, so they need a lightness of 60 or more.
+[[nodiscard]] std::string hsl_colour(double hue, double saturation, double lightness);
+
+/// The root is at the top, and the heaviest of siblings on the left.
+void write_flame_graph(const FlameGraph& graph, Output& output);
+
+}  // namespace op

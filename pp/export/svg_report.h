@@ -1,0 +1,12 @@
+// opreport --format=svg: a profile's stacks as a flame graph.
+#pragma once
+
+#include "pp/report/output.h"
+#include "pp/report/report_options.h"
+
+namespace op {
+
+/// The profile must have stacks, and one column.
+void write_svg_report(const Profile& profile, const ReportOptions& options, Output& output);
+
+}  // namespace op

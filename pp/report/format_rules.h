@@ -1,0 +1,17 @@
+// The `prepare` functions of the formats in formats.h.
+#pragma once
+
+#include "pp/report/report_options.h"
+
+namespace op {
+
+/// For text, JSON, XML and folded stacks, where the options choose the report.
+void prepare_report(ReportOptions& options);
+
+void prepare_page(ReportOptions& options);
+void prepare_svg(ReportOptions& options);
+
+/// In place of the format's own, for COMMON { OLD } { NEW }.
+void prepare_differential_report(ReportOptions& options);
+
+}  // namespace op
