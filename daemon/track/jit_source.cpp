@@ -1,6 +1,7 @@
 #include "daemon/track/jit_source.h"
 
 #include "daemon/capture/records.h"
+#include "daemon/track/mapped_file.h"
 #include "daemon/track/tracked_image.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
@@ -17,7 +18,6 @@ constexpr std::uint64_t most_dump_size = std::uint64_t{4} << 30U;
 constexpr std::size_t most_functions = 1'000'000;
 constexpr std::size_t map_piece = std::size_t{1} << 20U;
 constexpr std::size_t dump_piece = 10'000;  // Records.
-constexpr Nanoseconds file_time_error = 10 * millisecond;
 
 std::string_view advice_for(std::string_view file_name) {
     if (file_name == "node" || file_name == "nodejs" || file_name.starts_with("libnode.so")) {

@@ -4,8 +4,6 @@
 
 namespace op {
 
-inline constexpr std::uint64_t most_hashed_size = std::uint64_t{4} << 30U;
-
 struct KeepOptions {
     bool copy = true;  ///< If not, an image is only hashed, so that a report can recognise the file.
     std::uint64_t most_size = std::uint64_t{256} << 20U;

@@ -10,6 +10,9 @@
 
 namespace op {
 
+/// A file's times are taken from the last tick, and so can be this much too early.
+inline constexpr Nanoseconds file_time_error = 10 * millisecond;
+
 /// Sets the image's file, stamp and head hash, or else its problem. If the process has gone, the
 /// mount namespaces and open files of its `forebears` are tried.
 void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,

@@ -84,7 +84,6 @@ bool was_replaced(const Mapping& mapping, const Sample& sample) {
 }
 
 void follow_rewrite(AddressSpace& space, const Mapping& mapping, const Sample& sample) {
-    constexpr Nanoseconds file_time_error = 10 * millisecond;
     Mapping rewritten{mapping.start, mapping.end, mapping.offset, image_as_rewritten(*mapping.image)};
     const Nanoseconds changed = rewritten.image->info.stamp.changed - (wall_clock_now() - record_clock_now());
     if (sample.time < changed && changed <= record_clock_now()) {

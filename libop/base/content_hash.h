@@ -3,10 +3,14 @@
 
 #include <nettle/sha2.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace op {
+
+/// A larger image gets no hash.
+inline constexpr std::uint64_t most_hashed_size = std::uint64_t{4} << 30U;
 
 class ContentHasher {
 public:

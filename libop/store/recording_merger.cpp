@@ -37,9 +37,8 @@ std::string identity_of(const Image& image) {
                            image.content ? image.content->symbols_hash : "", image.path);
     }
     // Nothing can be told of files that were lost, so those of one path need only one row.
-    constexpr std::uint64_t too_large_to_hash = std::uint64_t{4} << 30U;
     const bool is_lost =
-        image.kind == ImageKind::file && image.content && image.stamp.size <= too_large_to_hash;
+        image.kind == ImageKind::file && image.content && image.stamp.size <= most_hashed_size;
     const FileStamp stamp = is_lost ? FileStamp{} : image.stamp;
     return fmt::format("{}:{}:{}:{}:{}:{} {}", static_cast<int>(image.kind), stamp.device, stamp.inode,
                        stamp.changed, image.load_address.value,

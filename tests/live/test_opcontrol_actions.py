@@ -123,20 +123,13 @@ def test_save(daemon, state, basic):
     assert_samples(daemon, basic, 400, "session:first")
 
 
-def test_a_program_keeps_its_names_across_a_reset(daemon, basic, unit):
-    daemon.control("--start")
+@pytest.mark.parametrize("before, after", [(["--start"], "--reset"), (["--start", "--stop"], "--start")],
+                         ids=["reset", "pause"])
+def test_a_program_from_before_a_reset_or_during_a_pause_has_names(daemon, basic, unit, before, after):
+    for action in before:
+        daemon.control(action)
     with daemon.shell.start_waiting(basic, unit) as program:
-        daemon.control("--reset")
-        finish(program)
-    daemon.control("--dump")
-    daemon.report("-l", basic).assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
-
-
-def test_a_program_started_during_a_pause_is_known_afterwards(daemon, basic, unit):
-    daemon.control("--start")
-    daemon.control("--stop")
-    with daemon.shell.start_waiting(basic, unit) as program:
-        daemon.control("--start")
+        daemon.control(after)
         finish(program)
     daemon.control("--dump")
     daemon.report("-l", basic).assert_own_shares("symbol", {"hot75": 75, "hot25": 25})

@@ -1,5 +1,5 @@
-// Right answer: main > twelve calls, each to one of step0 to step7 at random, > leaf takes 1 unit. Nearly every
-// sample has a stack of its own.
+// Right answer: main > twelve calls, each to one of step0 to step7 at random, > leaf takes 1 unit. Nearly
+// every sample has a stack of its own.
 #include "burn.h"
 
 typedef void Step(unsigned long path, int depth);
@@ -10,10 +10,10 @@ static KEEP void leaf(void) {
     }
 }
 
-#define STEP(number)                                            \
+#define STEP(number)                                               \
     static KEEP void step##number(unsigned long path, int depth) { \
         depth > 1 ? steps[path % 8](path / 8, depth - 1) : leaf(); \
-        NO_TAIL_CALL();                                         \
+        NO_TAIL_CALL();                                            \
     }
 STEP(0)
 STEP(1)

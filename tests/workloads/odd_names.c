@@ -1,12 +1,13 @@
-// Right answer: a thread of each name below takes 1 unit in the function with the odd name. Every output keeps
-// these names, and the marked line, as text.
+// Right answer: a thread of each name below takes 1 unit in the function with the odd name. Every output
+// keeps these names, and the marked line, as text.
 #include "burn.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
 
-static const char* const names[] = {"a b 12/34",     "new\nline",   "semi;colon", "bad\xff\xfe", "caf\xc3\xa9 \"q\"",
-                                    "</script><b>", "\x1b[31mred", "=1+1,'x'",   "<!--<script>", "]]>&amp;"};
+static const char* const names[] = {"a b 12/34",         "new\nline",    "semi;colon",  "bad\xff\xfe",
+                                    "caf\xc3\xa9 \"q\"", "</script><b>", "\x1b[31mred", "=1+1,'x'",
+                                    "<!--<script>",      "]]>&amp;"};
 static double unit;
 
 KEEP void work(void) __asm__("\"=odd<i>;,'&name\"");
