@@ -1,6 +1,7 @@
 #pragma once
 
 #include "libop/base/command_line.h"
+#include "libop/base/content_hash.h"
 
 namespace op {
 
