@@ -5,8 +5,8 @@ AM_CPPFLAGS = -I$(srcdir) -DOPKIN_VERSION='"$(PACKAGE_VERSION)"' \
 AM_CXXFLAGS = $(OPKIN_CXXFLAGS)
 AM_LDFLAGS = -Wl,--as-needed
 ARFLAGS = cr
-# Turns its input into the initializer of an array.
-AS_BYTES = od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
+# Turns its input into a string literal.
+AS_TEXT = od -An -v -to1 | sed 's/ /\\/g; s/.*/"&"/'
 
 bin_PROGRAMS =
 check_PROGRAMS =

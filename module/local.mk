@@ -10,7 +10,7 @@ module/bpf/task_events.bpf.o: module/bpf/task_events.bpf.c module/bpf/task_event
 		-idirafter /usr/include/$$($(CXX) -print-multiarch) -c $(srcdir)/module/bpf/task_events.bpf.c -o $@
 
 module/bpf/task_events.bytes: module/bpf/task_events.bpf.o
-	$(AM_V_GEN)cat module/bpf/task_events.bpf.o | $(AS_BYTES) >$@
+	$(AM_V_GEN)od -An -v -tu1 module/bpf/task_events.bpf.o | sed 's/[0-9][0-9]*/&,/g' >$@
 
 daemon/capture/bpf_tasks.$(OBJEXT): module/bpf/task_events.bytes
 

@@ -157,7 +157,7 @@ pp_oparchive_LDADD = pp/libpp.a $(LIBOP)
 pp_opimport_SOURCES = pp/archive/import_command.cpp pp/archive/import_command.h pp/opimport.cpp
 pp_opimport_LDADD = pp/libpp.a $(LIBOP)
 
-# The HTML report's viewer goes into opreport as one list of bytes. Its scripts share a scope, in this order.
+# The HTML report's viewer goes into opreport as one text. Its scripts share a scope, in this order.
 PAGE_SCRIPT_FILES = \
 	pp/export/page/profile.js \
 	pp/export/page/parts.js \
@@ -171,22 +171,22 @@ PAGE_SCRIPT_FILES = \
 	pp/export/page/page.js
 PAGE_FILES = pp/export/page/page.html pp/export/page/page.css $(PAGE_SCRIPT_FILES)
 EXTRA_DIST += $(PAGE_FILES)
-BUILT_SOURCES += pp/export/page.bytes
-CLEANFILES += pp/export/page.bytes
+BUILT_SOURCES += pp/export/page.text
+CLEANFILES += pp/export/page.text
 
-pp/export/page.bytes: $(PAGE_FILES)
+pp/export/page.text: $(PAGE_FILES)
 	@$(MKDIR_P) pp/export
 	$(AM_V_GEN)(cd $(srcdir) && sed -e '/^@STYLE@$$/r pp/export/page/page.css' \
-		$(PAGE_SCRIPT_FILES:%=-e '/^@SCRIPT@$$/r %') -e '/^@[A-Z]*@$$/d' pp/export/page/page.html) | $(AS_BYTES) >$@
+		$(PAGE_SCRIPT_FILES:%=-e '/^@SCRIPT@$$/r %') -e '/^@[A-Z]*@$$/d' pp/export/page/page.html) | $(AS_TEXT) >$@
 
-pp/export/html_page.$(OBJEXT): pp/export/page.bytes
+pp/export/html_page.$(OBJEXT): pp/export/page.text
 
 EXTRA_DIST += pp/export/flame/flame.js
-BUILT_SOURCES += pp/export/flame.bytes
-CLEANFILES += pp/export/flame.bytes
+BUILT_SOURCES += pp/export/flame.text
+CLEANFILES += pp/export/flame.text
 
-pp/export/flame.bytes: pp/export/flame/flame.js
+pp/export/flame.text: pp/export/flame/flame.js
 	@$(MKDIR_P) pp/export
-	$(AM_V_GEN)cat $(srcdir)/pp/export/flame/flame.js | $(AS_BYTES) >$@
+	$(AM_V_GEN)cat $(srcdir)/pp/export/flame/flame.js | $(AS_TEXT) >$@
 
-pp/export/flame_graph.$(OBJEXT): pp/export/flame.bytes
+pp/export/flame_graph.$(OBJEXT): pp/export/flame.text

@@ -30,7 +30,7 @@ std::string read_while_in_handler(std::uint32_t tid, const StackMemory& handler,
         return {};
     }
     const UniqueFd memory = open_regular_file(fmt::format("/proc/{}/mem", tid));
-    std::string bytes = read_at(memory.get(), stack_pointer, copy_size);
+    const std::string bytes = read_at(memory.get(), stack_pointer, copy_size);
 
     // The proof comes after the copy. A handler runs with its signal blocked, and a later one would have
     // written its own registers over these.

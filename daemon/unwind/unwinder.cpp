@@ -69,11 +69,7 @@ private:
             if (frames.size() >= request_->most_frames) {
                 return Counter::truncated_depth;
             }
-            // A handler returns to the very start of its signal frame's code.
-            const bool is_exact =
-                arrival_ == Arrival::interrupted || (rule.is_signal_frame && arrival_ == Arrival::call);
-            frames.push_back(
-                {range->id, rule.is_signal_frame, {offset.value - (is_exact || offset.value == 0 ? 0 : 1)}});
+            frames.push_back({range->id, rule.is_signal_frame, site_of(offset, rule)});
 
             rule = is_generated ? rule_for_generated_code() : rule;
             if (rule.kind == FrameRule::Kind::outermost) {
@@ -89,6 +85,14 @@ private:
             }
         }
         return Counter::truncated_bad_frame;
+    }
+
+    /// A return address lies past its call. But a handler returns to the very start of its signal frame's
+    /// code.
+    [[nodiscard]] FileOffset site_of(FileOffset offset, const FrameRule& rule) const {
+        const bool is_exact =
+            arrival_ == Arrival::interrupted || (rule.is_signal_frame && arrival_ == Arrival::call);
+        return {offset.value - (is_exact || offset.value == 0 ? 0 : 1)};
     }
 
     /// Valid until the next call.

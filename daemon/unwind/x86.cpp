@@ -127,7 +127,13 @@ public:
     CodePath(ElfAddress start, unsigned word, bool after_call)
         : next(start), word_(word), stack_at_call_(after_call ? stack_ : std::nullopt) {}
 
-    void note_call() { stack_at_call_ = stack_; }
+    void note_call(const cs_x86_op& target) {
+        stack_at_call_ = stack_;
+        const bool reads_its_address =
+            target.type == X86_OP_IMM && static_cast<std::uint64_t>(target.imm) == next.value;
+        drop_words(reads_its_address ? -1 : 0);
+    }
+
     void drop_words(std::int64_t count) { stack_ = stack_ + count * word_; }
 
     void apply(const cs_insn& instruction, const InstructionReader& reader) {
@@ -276,10 +282,7 @@ std::optional<FrameRow> search_for_return(InstructionReader& reader, CodePath fi
                 return row;
             }
         } else if (instruction->id == X86_INS_CALL) {
-            const bool reads_its_address =
-                operand.type == X86_OP_IMM && static_cast<std::uint64_t>(operand.imm) == path.next.value;
-            path.note_call();
-            path.drop_words(reads_its_address ? -1 : 0);
+            path.note_call(operand);
             paths.push_back(std::move(path));  // Last, as a call may not return.
         } else if (!reader.is_in(X86_GRP_JUMP)) {
             path.apply(*instruction, reader);

@@ -7,16 +7,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <tuple>
 
 namespace op {
 namespace {
 
-constexpr auto script_bytes = std::to_array<unsigned char>({
-#include "pp/export/flame.bytes"
-});
+using namespace std::string_view_literals;
+
+constexpr std::string_view script =
+#include "pp/export/flame.text"
+    ""sv;
 
 // In pixels. flame/flame.js lays boxes out again with the same measures.
 constexpr double picture_width = 1200;
@@ -216,7 +217,7 @@ void write_flame_graph(const FlameGraph& graph, Output& output) {
         write_box(placed, layout, top, output);
     }
     output.write_line("<script><![CDATA[");
-    output.write({reinterpret_cast<const char*>(script_bytes.data()), script_bytes.size()});
+    output.write(script);
     output.write_line("]]></script>\n</svg>");
 }
 

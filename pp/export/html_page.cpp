@@ -10,23 +10,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 namespace op {
 namespace {
 
-constexpr auto page_bytes = std::to_array<unsigned char>({
-#include "pp/export/page.bytes"
-});
+using namespace std::string_view_literals;
+
+constexpr std::string_view page =
+#include "pp/export/page.text"
+    ""sv;
 constexpr std::string_view place_of_profile = "@PROFILE@";
 
 std::string title_of(const Session& session) {
     std::vector<std::string> names;
     for (const StoredRecording& recording : session.recordings) {
-        const std::string name = recording.scope == Scope::command ? std::string(base_name(recording.target))
-                                 : recording.target.empty()        ? recording.host
-                                                                   : recording.target;
+        const std::string& target = recording.target.empty() ? recording.host : recording.target;
+        const std::string name = recording.scope == Scope::command ? std::string(base_name(target)) : target;
         if (!name.empty() && std::ranges::count(names, name) == 0) {
             names.push_back(name);
         }
@@ -263,7 +263,6 @@ private:
 }  // namespace
 
 void write_html_page(const Profile& profile, const ReportOptions& options, Output& output) {
-    const std::string_view page(reinterpret_cast<const char*>(page_bytes.data()), page_bytes.size());
     const std::size_t gap = page.find(place_of_profile);
     output.write(page.substr(0, gap));
     PageDataWriter(profile, options, output).write();

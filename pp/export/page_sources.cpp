@@ -76,6 +76,7 @@ std::vector<PageSource> page_sources_of(const Profile& profile, const PageStacks
             continue;
         }
         std::vector<SourceUse> uses;
+        uses.reserve(needs.images.size());
         for (const ImageId image : needs.images) {
             uses.push_back(source_use(profile, image, file));
         }
