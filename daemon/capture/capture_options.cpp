@@ -107,6 +107,11 @@ EventPlan plan_capture(const CaptureOptions& options, const CounterAbilities& ma
                                 name_of(options.source)),
                     "Add --event=cpu-clock, or use --nmi-source=auto.");
     }
+    if (options.frequency != default_frequency &&
+        std::ranges::all_of(options.events, [](const EventSpec& spec) { return spec.count != 0; }) &&
+        !options.events.empty()) {
+        plan.notices.emplace_back("--frequency has no effect: every event has a count");
+    }
     if (options.source == SourceChoice::pmu && !plan.events.front().type.needs_pmu()) {
         plan.notices.push_back(plan.events.front().info.name +
                                " is a software event: its counter raises no NMI");

@@ -8,6 +8,9 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <optional>
+#include <set>
 
 namespace op {
 namespace {
@@ -98,8 +101,8 @@ std::string_view take_piece(std::string_view& text) {
     return piece;
 }
 
-/// Without quotes, the blanks around it, a closing semicolon and a comment.
-std::string value_in(std::string_view text) {
+/// Without quotes and the blanks around it. Leaves a closing semicolon and a comment in `text`.
+std::string take_value(std::string_view& text) {
     std::string value;
     while (true) {
         const std::string_view before = text;
@@ -108,11 +111,34 @@ std::string value_in(std::string_view text) {
         std::string_view rest = text.substr(text.starts_with(';') ? 1 : 0);
         skip_blanks(rest);
         if (rest.empty() || (rest.starts_with('#') && (value.empty() || rest.size() < before.size()))) {
+            text = before;
             return value;
         }
         value += value.empty() ? "" : blanks;
         value += take_piece(text);
     }
+}
+
+struct Assignment {
+    std::string key;
+    std::string value;
+    std::string_view rest;  ///< What follows the value.
+};
+
+/// Nothing for an empty line or a comment.
+std::optional<Assignment> assignment_in(std::string_view line) {
+    skip_blanks(line);
+    if (line.empty() || line.starts_with('#')) {
+        return std::nullopt;
+    }
+    std::string key = take_key(line);
+    key = key == "EXPORT" ? take_key(line) : key;
+    if (key.empty() || !line.starts_with('=')) {
+        throw Error("it is not of the form KEY=value");
+    }
+    line.remove_prefix(1);
+    std::string value = take_value(line);
+    return Assignment{std::move(key), std::move(value), line};
 }
 
 }  // namespace
@@ -125,23 +151,40 @@ void read_assignments(std::string_view bytes, const std::string& file_name,
     }
     std::string_view text = whole;
     for (int number = 1; !text.empty(); ++number) {
-        std::string_view line = take_line(text);
-        skip_blanks(line);
-        if (line.empty() || line.starts_with('#')) {
-            continue;
-        }
         try {
-            std::string key = take_key(line);
-            key = key == "EXPORT" ? take_key(line) : key;
-            if (key.empty() || !line.starts_with('=')) {
-                throw Error("it is not of the form KEY=value");
+            if (const std::optional<Assignment> assignment = assignment_in(take_line(text))) {
+                apply(assignment->key, assignment->value);
             }
-            apply(key, value_in(line.substr(1)));
         } catch (const Error& error) {
             throw Error(fmt::format("{}, line {}: {}", file_name, number, error.what()),
                         error.cure().empty() ? "Correct that line, or remove it." : error.cure());
         }
     }
+}
+
+std::string update_assignments(std::string_view bytes, std::string_view wanted) {
+    std::map<std::string, std::string> values;
+    read_assignments(wanted, "",
+                     [&](const std::string& key, const std::string& value) { values[key] = value; });
+    const std::string whole = as_utf8(bytes);
+    std::string updated;
+    std::set<std::string> written;
+    for (std::string_view text = whole; !text.empty();) {
+        const std::string_view line = take_line(text);
+        const std::optional<Assignment> old = assignment_in(line);
+        const auto found = old ? values.find(old->key) : values.end();
+        if (!old || (found != values.end() && found->second == old->value)) {
+            updated += fmt::format("{}\n", line);
+        } else if (found != values.end()) {
+            updated += fmt::format("{}{}{}\n", trim(format_assignment(old->key, found->second)),
+                                   old->rest.starts_with('#') ? " " : "", old->rest);
+        }
+        written.insert(old ? old->key : "");
+    }
+    read_assignments(wanted, "", [&](const std::string& key, const std::string& value) {
+        updated += written.contains(key) ? "" : format_assignment(key, value);
+    });
+    return updated;
 }
 
 std::string format_assignment(std::string_view key, const std::string& value) {

@@ -12,6 +12,10 @@ namespace op {
 void read_assignments(std::string_view bytes, const std::string& file_name,
                       const std::function<void(const std::string& key, const std::string& value)>& apply);
 
+/// Makes `bytes`, a file that reads without error, say what `wanted` says. Its comments and order stay, as do
+/// the lines whose value does not change.
+[[nodiscard]] std::string update_assignments(std::string_view bytes, std::string_view wanted);
+
 /// Throws for a value that a line cannot hold.
 [[nodiscard]] std::string format_assignment(std::string_view key, const std::string& value);
 

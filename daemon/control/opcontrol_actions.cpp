@@ -170,7 +170,7 @@ private:
         for (const auto& change : request_->changes) {
             change(wanted);
         }
-        std::ignore = plan_capture(wanted.recorder.capture, probe_counters());
+        store_.check(wanted);
         std::ignore = format_settings(wanted);
         return wanted;
     }
@@ -309,6 +309,11 @@ private:
     void show_status() const {
         const Settings settings = active_settings();
         const bool answers = daemon_ && daemon_->answers();
+        try {
+            store_.check(settings);
+        } catch (const Error& error) {
+            report_error(error);
+        }
         if (answers) {
             fmt::print("Daemon {}: pid {}\n", daemon_->is_sampling() ? "running" : "paused", daemon_->pid());
         } else if (daemon_) {

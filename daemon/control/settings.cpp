@@ -4,6 +4,7 @@
 #include "daemon/track/kernel_space.h"
 #include "libop/base/command_line.h"
 #include "libop/base/text.h"
+#include "libop/events/machine.h"
 
 #include <fmt/core.h>
 
@@ -153,6 +154,18 @@ Settings parse_settings(std::string_view text, const std::string& file_name) {
     SettingsParser parser;
     read_assignments(text, file_name, std::bind_front(&SettingsParser::apply, &parser));
     return parser.finish();
+}
+
+void check_event_lines(std::string_view text, const std::string& file_name,
+                       const std::vector<EventSpec>& events) {
+    read_assignments(text, file_name, [&](const std::string& key, const std::string& value) {
+        if (!key.starts_with(event_key_prefix) || value.empty()) {
+            return;
+        }
+        if (const EventSpec spec = parse_event_spec(value); std::ranges::count(events, spec) != 0) {
+            std::ignore = plan_events({spec}, default_frequency, probe_counters());
+        }
+    });
 }
 
 std::string format_settings(const Settings& settings) {

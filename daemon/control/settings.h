@@ -49,6 +49,10 @@ inline constexpr std::array<IdleSetting, 5> idle_settings{{
 /// Reads `KEY=value` lines as people edit them. Throws for a bad line, naming it by number in `file_name`.
 [[nodiscard]] Settings parse_settings(std::string_view text, const std::string& file_name);
 
+/// Throws, naming the line, if the text gives one of `events` and this machine cannot sample that.
+void check_event_lines(std::string_view text, const std::string& file_name,
+                       const std::vector<EventSpec>& events);
+
 /// Throws for a value that a line cannot hold.
 [[nodiscard]] std::string format_settings(const Settings& settings);
 

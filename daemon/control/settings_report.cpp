@@ -59,8 +59,8 @@ std::vector<EventSpec> events_to_show(const Settings& settings) {
         for (std::size_t i = 0; i < specs.size(); ++i) {
             specs[i] = specs[i].count == 0 ? plan.events[i].spec() : specs[i];
         }
-    } catch (const Error& error) {
-        report_error(error);
+    } catch (const Error&) {
+        return specs;  // Checking the settings tells why.
     }
     return specs;
 }

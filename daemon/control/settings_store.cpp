@@ -1,6 +1,8 @@
 #include "daemon/control/settings_store.h"
 
+#include "daemon/control/daemonrc_text.h"
 #include "libop/base/file_io.h"
+#include "libop/events/machine.h"
 
 #include <pwd.h>
 #include <sys/file.h>
@@ -32,19 +34,38 @@ SettingsStore::SettingsStore(bool will_write) {
     }
 }
 
-std::optional<Settings> SettingsStore::load(const std::string& name) const {
+std::optional<std::string> SettingsStore::read(const std::string& name) const {
     if (!folder_ || !folder_->contains(name)) {
         return std::nullopt;
     }
     constexpr std::size_t most_size = std::size_t{1} << 20U;
     const std::string path = folder_->path_of(name);
-    const std::optional<std::string> text = read_file(path, most_size);
+    std::optional<std::string> text = read_file(path, most_size);
     if (!text) {
         const int reason = errno;
         throw os_error("cannot read " + path, reason,
                        reason == EFBIG ? "It may have 1 MiB at most. Remove it." : "");
     }
-    return parse_settings(*text, path);
+    return text;
+}
+
+std::optional<Settings> SettingsStore::load(const std::string& name) const {
+    const std::optional<std::string> text = read(name);
+    return folder_ && text ? std::optional(parse_settings(*text, folder_->path_of(name))) : std::nullopt;
+}
+
+void SettingsStore::check(const Settings& settings) const {
+    const CaptureOptions& capture = settings.recorder.capture;
+    try {
+        std::ignore = plan_capture(capture, probe_counters());
+    } catch (const Error&) {
+        for (const char* name : {deferred_name, in_force_name}) {
+            if (const std::optional<std::string> text = read(name); folder_ && text) {
+                check_event_lines(*text, folder_->path_of(name), capture.events);
+            }
+        }
+        throw;
+    }
 }
 
 Settings SettingsStore::in_force() const {
@@ -59,7 +80,8 @@ void SettingsStore::put_in_force(const Settings& settings) const {
     if (folder_) {
         // A file that says the same already is left as its owner wrote it.
         if (load(in_force_name) != settings) {
-            folder_->replace_file(in_force_name, format_settings(settings));
+            folder_->replace_file(in_force_name, update_assignments(read(in_force_name).value_or(""),
+                                                                    format_settings(settings)));
         }
         folder_->remove(deferred_name);
     }

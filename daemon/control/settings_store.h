@@ -15,11 +15,16 @@ public:
     [[nodiscard]] Settings in_force() const;
     [[nodiscard]] std::optional<Settings> deferred() const;
 
+    /// Throws if this machine cannot sample as `settings` say, naming the line of a stored event that is at
+    /// fault.
+    void check(const Settings& settings) const;
+
     /// Drops any that were deferred.
     void put_in_force(const Settings& settings) const;
     void defer(const Settings& settings) const;
 
 private:
+    [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
     [[nodiscard]] std::optional<Settings> load(const std::string& name) const;
 
     std::optional<Directory> folder_;

@@ -52,6 +52,30 @@ def test_start_tells_of_stored_settings_and_earlier_samples(daemon, basic):
     assert "earlier samples" not in daemon.control("--start").stderr
 
 
+def test_a_stored_event_that_cannot_be_sampled_is_named_by_its_line(daemon):
+    write_daemonrc(daemon, "# Mine\nCHOSEN_EVENTS_0=cpu-clock\nCHOSEN_EVENTS_1=page-fault:100\n")
+    for message in (daemon.refusal("--start"), daemon.control("--status").stderr):
+        assert message.count("unknown event") == 1
+        assert "daemonrc, line 3: unknown event 'page-fault'\n  Did you mean page-faults?" in message
+    assert "daemonrc" not in daemon.refusal("--event=cycle")
+    daemon.control("--event=page-faults:100")
+
+
+def test_changing_a_setting_keeps_the_rest_of_daemonrc(daemon):
+    write_daemonrc(daemon, "# Mine\r\n\r\nexport callgraph = 4  # deep\nFREQUENCY='500' # slow\n"
+                           "CHOSEN_EVENTS_0=cpu-clock\nCHOSEN_EVENTS_1=page-faults\n#CMDLINE=1")
+    daemon.control("--callgraph=8", "--event=page-faults:9")
+    assert (daemon.shell.home / ".oprofile/daemonrc").read_text().startswith(
+        "# Mine\n\nCALLGRAPH=8  # deep\nFREQUENCY='500' # slow\nCHOSEN_EVENTS_0=page-faults:9:0:1:1\n"
+        f"#CMDLINE=1\nSESSION_DIR={daemon.session_dir}\nNR_CHOSEN=1\n")
+
+
+@pytest.mark.parametrize("events, is_idle", [("cpu-clock:500000", True), ("page-faults:9,cpu-clock", False)])
+def test_a_frequency_that_no_event_takes_gets_a_notice(recorder, events, is_idle):
+    text = recorder.run("operf", "--frequency=10", "-e", events, "true").stderr
+    assert ("--frequency has no effect" in text) == is_idle
+
+
 def test_a_daemonrc_is_never_run(daemon):
     write_daemonrc(daemon, "A=$(touch ran)\nB=`touch ran`; touch ran\n")
     daemon.control("--start-daemon")
