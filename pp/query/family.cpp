@@ -1,6 +1,7 @@
 #include "pp/query/family.h"
 
 #include "libop/base/text.h"
+#include "libop/store/oprofile_session.h"
 
 #include <sys/wait.h>
 
@@ -116,6 +117,8 @@ Family build_family(const Profile& profile, bool by_thread) {
     for (auto index = static_cast<std::uint32_t>(family.size()); index-- > 0;) {
         FamilyMember& member = family[index];
         member.fate = ends[index].fate();
+        member.fate.is_known = member.task == nullptr ||
+                               profile.session.recordings[member.task->recording].driver != oprofile_driver;
         member.total += member.own;
         std::ranges::reverse(member.children);
         if (member.task != nullptr && (shown[index] || !member.children.empty())) {

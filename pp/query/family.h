@@ -9,6 +9,7 @@ namespace op {
 struct Fate {
     bool exited = false;
     bool detached = false;
+    bool is_known = true;  ///< OProfile recorded no exits.
     std::optional<std::uint32_t> exit_status;
     std::optional<std::uint32_t> signal;
 };

@@ -14,6 +14,9 @@ namespace {
 constexpr std::size_t short_command_line = 160;
 
 std::string status_of(const Fate& fate) {
+    if (!fate.is_known) {
+        return "unknown";
+    }
     if (fate.detached) {
         return "detached";
     }

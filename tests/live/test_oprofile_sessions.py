@@ -79,6 +79,7 @@ def test_gprof_gets_the_arcs_within_the_program(shell, demo):
 
 
 def test_threads_are_told_apart(shell, demo):
+    assert "unknown   unknown    demo (16780)" in shell.run("opreport", "--tree", *demo.options).stdout
     report = shell.report("--group-by=thread", "--tree", *demo.options)
     assert counts_by(report, "tid").keys() == {16780, 16783, 16784}
     assert report.task(tid=16784)["process"] == report.task(tid=16780)["id"]
