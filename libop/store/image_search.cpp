@@ -3,6 +3,7 @@
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
+#include "libop/base/tool.h"
 #include "libop/store/image_store.h"
 
 #include <boost/filesystem/directory.hpp>
@@ -213,6 +214,19 @@ FoundImage find_image(const Image& image) {
         found.debug_search.image_path = found.path;
     }
     return found;
+}
+
+std::string path_for_other_programs(const Image& image) {
+    const FoundImage found = find_image(image);
+    const UniqueFd at_path = open_regular_file(image.path);
+    if (!found.file || (at_path && hash_file(at_path.get()) == hash_file(found.file.get()))) {
+        return image.path;
+    }
+    if (at_path) {
+        notice(fmt::format("warning: {} is no longer the file that ran, and would give wrong names; use {}",
+                           image.path, found.path));
+    }
+    return found.path;
 }
 
 std::string problem_of(const Image& image, const std::string& otherwise) {

@@ -35,6 +35,10 @@ struct FoundImage {
 
 [[nodiscard]] FoundImage find_image(const Image& image);
 
+/// The file to give a program that checks nothing, such as gprof: the recorded path while that has the bytes
+/// that ran, and otherwise the copy that was found. Warns if another file has taken the path.
+[[nodiscard]] std::string path_for_other_programs(const Image& image);
+
 /// Why the recorder kept nothing, or `otherwise` if it gave no reason.
 [[nodiscard]] std::string problem_of(const Image& image, const std::string& otherwise);
 

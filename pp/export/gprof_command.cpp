@@ -62,7 +62,7 @@ std::set<ImageId> candidate_images(const Profile& profile, const Specification& 
     if (specification.names.empty()) {
         return programs.empty() && specification.applications.empty() ? all : programs;
     }
-    const std::vector<PathPattern> patterns(specification.names.begin(), specification.names.end());
+    const std::vector<PathPattern> patterns = path_patterns(specification.names, profile.session);
     std::erase_if(all, [&](ImageId image) {
         const std::string& path = profile.session.images[image].path;
         return std::ranges::none_of(patterns, [&](const PathPattern& pattern) {
@@ -190,7 +190,8 @@ int run_opgprof(const Arguments& arguments) {
     output.write(encode_gmon(gmon));
     output.flush();
     notice(fmt::format("wrote the profile of {}; read it with: gprof{} {} {}", path,
-                       gmon.arcs.empty() ? " -p" : "", path, options.output_file));
+                       gmon.arcs.empty() ? " -p" : "", path_for_other_programs(profile.session.images[image]),
+                       options.output_file));
     return 0;
 }
 

@@ -1,30 +1,61 @@
 #include "pp/query/path_pattern.h"
 
 #include "libop/base/text.h"
+#include "libop/store/image_search.h"
 
 #include <boost/filesystem/operations.hpp>
 #include <fnmatch.h>
 
+#include <algorithm>
+
 namespace op {
+namespace {
+
+/// Weakly, as the program may have been deleted since it was profiled.
+std::string real_path(const std::string& path) {
+    boost::system::error_code ignored;
+    const boost::filesystem::path here = boost::filesystem::current_path(ignored);
+    return boost::filesystem::weakly_canonical(boost::filesystem::absolute(path, here), ignored).string();
+}
+
+}  // namespace
 
 bool fits_glob(const std::string& word, const std::string& text) {
     return word == text || fnmatch(word.c_str(), text.c_str(), 0) == 0;
 }
 
-PathPattern::PathPattern(std::string word) : word_(std::move(word)) {
-    // Weakly, as the program may have been deleted since it was profiled.
-    boost::system::error_code ignored;
-    const boost::filesystem::path here = boost::filesystem::current_path(ignored);
-    real_path_ =
-        boost::filesystem::weakly_canonical(boost::filesystem::absolute(word_, here), ignored).string();
+PathPattern::PathPattern(std::string word, const std::vector<std::string>& roots) : word_(std::move(word)) {
+    const std::string path = real_path(word_);
+    real_paths_.push_back(path);
+    for (const std::string& root : roots) {
+        if (const std::string folder = real_path(root + "/."); path.starts_with(folder + "/")) {
+            real_paths_.push_back(path.substr(folder.size()));
+        }
+    }
 }
 
 bool PathPattern::matches(const std::string& path) const {
-    return !path.empty() && (path == real_path_ || fits_glob(word_, path));
+    return !path.empty() && (std::ranges::count(real_paths_, path) != 0 || fits_glob(word_, path));
 }
 
 bool PathPattern::matches_base_name(const std::string& path) const {
     return word_.find('/') == std::string::npos && fits_glob(word_, std::string(base_name(path)));
+}
+
+std::vector<PathPattern> path_patterns(const std::vector<std::string>& words, const Session& session) {
+    std::vector<std::string> roots;
+    for (const Image& image : session.images) {
+        if (image.search) {  // All share one.
+            roots = image.search->roots;
+            break;
+        }
+    }
+    std::vector<PathPattern> patterns;
+    patterns.reserve(words.size());
+    for (const std::string& word : words) {
+        patterns.emplace_back(word, roots);
+    }
+    return patterns;
 }
 
 }  // namespace op

@@ -2,15 +2,19 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace op {
+
+struct Session;
 
 /// As a glob whose `*` crosses `/`; or as it stands, for names such as "[vdso]".
 [[nodiscard]] bool fits_glob(const std::string& word, const std::string& text);
 
 class PathPattern {
 public:
-    explicit PathPattern(std::string word);
+    /// A file below one of `roots` stands for its path from there, too.
+    explicit PathPattern(std::string word, const std::vector<std::string>& roots = {});
 
     [[nodiscard]] const std::string& word() const { return word_; }
 
@@ -22,7 +26,11 @@ public:
 
 private:
     std::string word_;
-    std::string real_path_;
+    std::vector<std::string> real_paths_;
 };
+
+/// With the roots that the session's images are looked for under.
+[[nodiscard]] std::vector<PathPattern> path_patterns(const std::vector<std::string>& words,
+                                                     const Session& session);
 
 }  // namespace op

@@ -4,7 +4,6 @@
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "libop/events/event_names.h"
-#include "pp/query/path_pattern.h"
 
 #include <fmt/core.h>
 
@@ -157,17 +156,16 @@ Selection::Selection(const Query& query, const Separation& separation, const Ses
     for (const Image& image : session.images) {
         images_.add(image_facts(image));
     }
-    named_ = match_paths(specification.names, paths, true);
-    named_as_application_ = match_paths(specification.applications, paths, true);
-    named_as_image_ = match_paths(specification.images, paths, true);
-    excluded_ = match_paths(specification.excluded_names, paths, false);
+    named_ = match_paths(path_patterns(specification.names, session), paths, true);
+    named_as_application_ = match_paths(path_patterns(specification.applications, session), paths, true);
+    named_as_image_ = match_paths(path_patterns(specification.images, session), paths, true);
+    excluded_ = match_paths(path_patterns(specification.excluded_names, session), paths, false);
 }
 
-std::vector<bool> Selection::match_paths(const std::vector<std::string>& words, const TextTable& paths,
+std::vector<bool> Selection::match_paths(const std::vector<PathPattern>& patterns, const TextTable& paths,
                                          bool otherwise) {
-    std::vector<bool> matched(paths.id_limit(), words.empty() && otherwise);
-    for (const std::string& word : words) {
-        const PathPattern pattern(word);
+    std::vector<bool> matched(paths.id_limit(), patterns.empty() && otherwise);
+    for (const PathPattern& pattern : patterns) {
         const auto mark = [&](auto test) {
             bool found = false;
             for (std::uint32_t id = 1; id < matched.size(); ++id) {
@@ -178,7 +176,7 @@ std::vector<bool> Selection::match_paths(const std::vector<std::string>& words, 
             return found;
         };
         if (!mark(&PathPattern::matches) && !mark(&PathPattern::matches_base_name)) {
-            unmatched_names_.push_back(word);
+            unmatched_names_.push_back(pattern.word());
         }
     }
     return matched;

@@ -3,6 +3,7 @@
 // Every name and task is judged once, beforehand, so that a row costs a few look-ups in arrays.
 #pragma once
 
+#include "pp/query/path_pattern.h"
 #include "pp/query/query.h"
 #include "pp/query/task_selection.h"
 
@@ -47,8 +48,8 @@ private:
         bool under_program = false;
     };
 
-    /// By TextId. All are `otherwise` if there are no words.
-    std::vector<bool> match_paths(const std::vector<std::string>& words, const TextTable& paths,
+    /// By TextId. All are `otherwise` if there are no patterns.
+    std::vector<bool> match_paths(const std::vector<PathPattern>& patterns, const TextTable& paths,
                                   bool otherwise);
     [[nodiscard]] bool keeps_paths(TextId application, TextId image) const;
 

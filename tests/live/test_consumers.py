@@ -89,6 +89,22 @@ def test_gprof_gets_the_arcs_of_recorded_stacks(recorder, basic):
     assert "main" not in calls  # Its caller is in libc.
 
 
+def test_opgprof_names_the_file_that_ran(recorder, workloads):
+    def advice():
+        text = recorder.run("opgprof").stderr
+        return re.search(r"gprof -p (\S+) gmon.out", text)[1], "wrong names" in text
+    program = shutil.copy(workloads.build("rebuilt.c", "-DVERSION=1"), recorder.home / "program")
+    recorder.run("operf", program, 100)
+    assert advice() == (str(program), False)
+    program.unlink()
+    shutil.copy(workloads.build("rebuilt.c", "-DVERSION=2"), program)
+    copy, warned = advice()
+    samples = flat_profile(recorder, copy)[0]
+    assert warned and max(samples, key=samples.get) == "v1_hot"
+    program.unlink()
+    assert advice() == (copy, False)
+
+
 def test_opgprof_writes_one_image(recorder, workloads, basic):
     library = workloads.busy_library()
     recorder.run("operf", "-g", "sh", "-c", f"{workloads.library_user()}; {basic} 10")
