@@ -33,6 +33,12 @@ public:
     /// False if the block names an event that the recording does not have.
     [[nodiscard]] bool translate(SampleBlock& block);
 
+    /// The session's id for a task of this recording.
+    [[nodiscard]] TaskId task(TaskId stored) const {
+        const auto found = tasks_.find(stored);
+        return found != tasks_.end() ? found->second : TaskId::none;
+    }
+
     [[nodiscard]] std::uint32_t index() const { return index_; }
     /// Whether anything referred to an entry that is not there.
     [[nodiscard]] bool met_lost_entries() const { return met_lost_entries_; }

@@ -15,6 +15,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <set>
+
 namespace op {
 
 class SessionReader::Folder {
@@ -137,13 +139,24 @@ public:
             }
         };
         std::map<std::uint32_t, std::uint64_t> left_out;
-        for (const FileLength& file : sample_files_) {
-            finish(file.name, kept_rows(file, keeps, left_out));
-        }
-        for (const std::vector<FileLength>* files : {&journal_, &tables_}) {
-            for (const FileLength& file : *files) {
-                finish(file.name, intact_blocks(file));
+        std::set<TaskId> chosen;
+        const auto keeps_and_notes = [&](const SampleBlock& block, const SampleRow& row,
+                                         std::uint32_t recording) {
+            const bool is_kept = keeps(block, row, recording);
+            if (is_kept) {
+                chosen.insert(process_of(session_->contexts[row.context].task));
             }
+            return is_kept;
+        };
+        for (const FileLength& file : sample_files_) {
+            finish(file.name, kept_rows(file, keeps_and_notes, left_out));
+        }
+        for (const FileLength& file : journal_) {
+            finish(file.name,
+                   left_out.empty() ? intact_blocks(file) : journal_with_command_lines_of(chosen, file));
+        }
+        for (const FileLength& file : tables_) {
+            finish(file.name, intact_blocks(file));
         }
         std::string windows;
         for (const FileLength& file : windows_) {
@@ -186,6 +199,35 @@ private:
             }
             blocks +=
                 kept.rows.empty() ? "" : encode_block({block.kind, block.recording, encode_samples(kept)});
+            return true;
+        });
+        return blocks;
+    }
+
+    [[nodiscard]] TaskId process_of(TaskId task) const { return session_->tasks[task].process; }
+
+    std::string journal_with_command_lines_of(const std::set<TaskId>& processes, const FileLength& file) {
+        std::string blocks;
+        read_file(file, [&](const Block& block) {
+            const RecordingMerger* merger = merger_of(block);
+            std::optional<JournalPage> page =
+                block.kind == BlockKind::journal ? decode_entry<JournalPage>(block.payload) : std::nullopt;
+            if (merger == nullptr || !page) {
+                return true;  // Reading the session has warned of it.
+            }
+            const auto clear_unless_chosen = [&](TaskId stored, std::string& command_line) {
+                const TaskId process = process_of(merger->task(stored));
+                if (process == TaskId::none || !processes.contains(process)) {
+                    command_line.clear();
+                }
+            };
+            for (TaskStart& start : page->starts) {
+                clear_unless_chosen(start.id, start.command_line);
+            }
+            for (TaskExec& exec : page->execs) {
+                clear_unless_chosen(exec.task, exec.command_line);
+            }
+            blocks += encode_block({block.kind, block.recording, encode_entry(*page)});
             return true;
         });
         return blocks;

@@ -30,7 +30,8 @@ public:
     void read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs = {});
 
     /// In place of read_samples(): gives the files of a copy of one folder, which has only the rows that
-    /// `keeps` chooses. That sees every row, arcs too, with the Session's ids.
+    /// `keeps` chooses. That sees every row, arcs too, with the Session's ids. If it leaves samples out,
+    /// only the processes of the chosen ones keep their command lines.
     using RowFilter =
         std::function<bool(const SampleBlock& block, const SampleRow& row, std::uint32_t recording)>;
     using FileVisitor = std::function<void(const std::string& name, std::string_view content)>;

@@ -97,6 +97,7 @@ public:
         if (!block.arcs) {
             sampled.insert(row.offset);
         }
+        lacks_callers_ |= query_->exclude_dependent && row.stack != StackId::none;
         for (StackId id = row.stack;
              !query_->exclude_dependent && id != StackId::none && frames_.insert(id).second;
              id = session_->stacks[id].caller) {
@@ -107,6 +108,7 @@ public:
 
     [[nodiscard]] std::uint64_t kept() const { return kept_; }
     [[nodiscard]] std::uint64_t left_out() const { return left_out_; }
+    [[nodiscard]] bool lacks_callers() const { return lacks_callers_; }
     /// With the offsets that were sampled.
     [[nodiscard]] const std::map<ImageId, std::set<FileOffset>>& images() const { return images_; }
     [[nodiscard]] const Selection& selection() const { return selection_; }
@@ -129,6 +131,7 @@ private:
     std::set<StackId> frames_;
     std::uint64_t kept_ = 0;
     std::uint64_t left_out_ = 0;
+    bool lacks_callers_ = false;
 };
 
 /// Every file that a listing of the sampled functions can show, as the compiler named it.
@@ -366,6 +369,9 @@ int run_oparchive(const Arguments& arguments) {
     }
     for (const std::string& item : chooser.selection().unmatched_items()) {
         warn(fmt::format("nothing in the session matches '{}'", item));
+    }
+    if (chooser.lacks_callers()) {
+        warn("with --exclude-dependent, the archive has no names for callers in libraries or the kernel");
     }
     for (const auto& [id, sampled] : chooser.images()) {
         archiver.add_image(session.images[id], sampled);

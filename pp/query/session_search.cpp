@@ -122,7 +122,10 @@ void require_folder(const std::string& path, std::string_view role) {
 
 /// OProfile's later releases leave the session directory at its original path.
 fs::path session_dir_in(const std::string& archive, const std::string& session_dir) {
-    const auto has_sessions = [](const fs::path& folder) { return is_present(folder / layout::sessions); };
+    const auto has_sessions = [](const fs::path& folder) {
+        return is_present(folder / layout::sessions) ||
+               check_access(folder / layout::sessions, F_OK) == EACCES;
+    };
     if (!session_dir.empty()) {
         fs::path named = path_under(archive, resolved(fs::absolute(session_dir)).string());
         if (has_sessions(named)) {

@@ -179,6 +179,49 @@ def test_only_the_chosen_samples_are_copied(recorder, workloads, basic):
     assert not (recorder.home / "copy" / other.relative_to("/")).exists()
 
 
+def test_only_the_chosen_processes_keep_their_command_lines(recorder, workloads, basic):
+    def command_lines(*where):
+        return {task["cmdline"] for task in recorder.report("--tree", *where)["tasks"] if task["cmdline"]}
+    recorder.run("operf", "/bin/sh", "-c", f"{basic} 20; {workloads.build('inlines.cpp')} 50 secret; true")
+    recorder.run("oparchive", "-o", "part", basic)
+    recorder.run("oparchive", "-o", "whole")
+    assert command_lines("archive:part") == {f"{basic} 20"}
+    assert command_lines("archive:whole") == command_lines() and len(command_lines()) == 3
+
+
+def test_excluding_libraries_warns_of_nameless_callers(recorder, basic):
+    recorder.run("operf", "-g", basic, 10)
+    assert "no names for callers" in recorder.run("oparchive", "-x", "-o", "own").stderr
+    assert "callers" not in recorder.run("oparchive", "-o", "all").stderr
+
+
+def test_sources_that_have_moved(recorder, workloads):
+    program = build(recorder, workloads)
+    recorder.run("operf", program, 30)
+    before = without_what_may_differ(recorder.run("opannotate", "-s", f"lib-image:{program}").stdout)
+    moved = program.parent.rename(recorder.home / "moved")
+    recorder.run("oparchive", "-s", "-b", program.parent, "-d", "moved", "-o", "copy")
+    shutil.rmtree(moved)
+    after = recorder.run("opannotate", "-s", "archive:copy", f"lib-image:{program}").stdout
+    assert "#include" in before and without_what_may_differ(after) == before
+
+
+def test_a_program_is_chosen_by_its_path_below_a_root_or_an_archive(shell, demo):
+    assert symbols(shell, "root/home/user/demo/libwork.so", *demo.options) == {"lib_sum": 37}
+    assert symbols(shell, "archive:root/", "image:root/home/user/demo/demo") == DEMO_COUNTS
+    assert "gprof root/home/user/demo/demo gmon.out" in shell.run(
+        "opgprof", "archive:root", demo.folder / "demo").stderr
+    assert "matches" in shell.refusal("opreport", demo.options[0], demo.folder / "demo")
+
+
+@pytest.mark.root
+def test_another_users_archive_is_called_private(unprivileged, shell, demo):
+    copy = unprivileged.home / "copy"
+    shell.run("oparchive", "-o", copy, *demo.options)
+    copy.chmod(0o755)
+    assert "private to the user" in unprivileged.refusal("opreport", "archive:copy")
+
+
 def test_an_archive_of_a_running_recording_is_complete(recorder, basic):
     recorder.run("operf", basic, 20)
     with recorder.start("operf", "--append", "/bin/sh", "-c", "echo ready; read line") as operf:

@@ -84,6 +84,17 @@ def test_the_running_kernels_file_gives_names_and_lines(shell, in_kernel, vmlinu
         assert samples == sum(count for line, count in by_line.items() if name in functions[line - 1][1])
 
 
+def test_an_archive_has_the_kernels_file(shell, in_kernel, vmlinux):
+    own = shutil.copy(vmlinux, shell.home)
+    shell.run("operf", "-k", "vmlinux", in_kernel)
+    before = samples_by(shell.report("-d", "-g"), "line", own)
+    shell.run("oparchive", "-o", "copy")
+    os.remove(own)
+    shutil.rmtree(shell.home / "oprofile_data")
+    assert None not in before
+    assert samples_by(shell.report("-d", "-g", "archive:copy"), "line", own) == before
+
+
 def test_opcontrol_keeps_the_file_with_the_session(daemon, in_kernel, vmlinux):
     own = shutil.copy(vmlinux, daemon.shell.home)
     assert daemon.control("--vmlinux", "vmlinux", "--image=vmlinux").stderr == ""
