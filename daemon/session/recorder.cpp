@@ -1,12 +1,12 @@
 #include "daemon/session/recorder.h"
 
 #include "libop/base/file_io.h"
+#include "libop/base/real_path.h"
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
 #include "libop/store/accounts.h"
 #include "module/opkin_records.h"
 
-#include <boost/filesystem/operations.hpp>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
@@ -17,18 +17,16 @@ namespace {
 constexpr Nanoseconds hold_back = 20 * millisecond;
 constexpr Nanoseconds window_length = second;
 
-/// As the kernel reports a mapped file. A file that is not there yet may still lie behind a link.
-std::string real_path(const std::string& path) {
-    boost::system::error_code error;
-    const boost::filesystem::path real = boost::filesystem::weakly_canonical(path, error);
-    return error || !path.starts_with('/') ? path : real.string();
+/// The kernel and its modules go by names, which are no paths.
+std::string image_name(const std::string& given) {
+    return given.starts_with('/') ? real_path(given) : given;
 }
 
 std::set<std::string> filter_paths(const RecorderOptions& options) {
     std::set<std::string> paths;
-    std::ranges::transform(options.images, std::inserter(paths, paths.end()), real_path);
+    std::ranges::transform(options.images, std::inserter(paths, paths.end()), image_name);
     // The kernel has one name or the other, as its file is used or not.
-    if (const std::string vmlinux = real_path(options.vmlinux);
+    if (const std::string vmlinux = image_name(options.vmlinux);
         !vmlinux.empty() && (paths.contains(vmlinux) || paths.contains(kernel_image_name))) {
         paths.insert({vmlinux, kernel_image_name});
     }
@@ -41,7 +39,7 @@ std::future<KernelSpace> prepare_process(const std::string& vmlinux) {
     raise_open_file_limit();
     constexpr int niceness = -10;
     setpriority(PRIO_PROCESS, 0, niceness);
-    return std::async(std::launch::async, KernelSpace::of_running_kernel, real_path(vmlinux));
+    return std::async(std::launch::async, KernelSpace::of_running_kernel, image_name(vmlinux));
 }
 
 constexpr const char* first_pid_namespace = "pid:[4026531836]";

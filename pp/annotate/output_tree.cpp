@@ -1,9 +1,9 @@
 #include "pp/annotate/output_tree.h"
 
 #include "libop/base/error.h"
+#include "libop/base/real_path.h"
 #include "libop/base/text.h"
 
-#include <boost/filesystem/operations.hpp>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -33,13 +33,6 @@ std::optional<FileIdentity> identity_of(const std::string& path) {
     struct stat status{};
     return stat(path.c_str(), &status) == 0 ? std::optional(FileIdentity{status.st_dev, status.st_ino})
                                             : std::nullopt;
-}
-
-std::string real_path(const std::string& path) {
-    boost::system::error_code error;
-    const boost::filesystem::path real =
-        boost::filesystem::weakly_canonical(boost::filesystem::absolute(path), error);
-    return error ? path : real.string();
 }
 
 }  // namespace

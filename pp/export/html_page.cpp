@@ -47,8 +47,11 @@ std::vector<std::string> describe_recordings(const Profile& profile) {
     return lines;
 }
 
-std::string remark_on(const Task& task, bool with_command_line) {
-    const Fate fate = fate_of(task);
+std::string remark_on(const FamilyMember& member, bool with_command_line) {
+    const Fate& fate = member.fate;
+    if (!fate.is_known) {
+        return {};
+    }
     std::string remark = fate.exited ? "exited" : "still running at the end";
     if (fate.signal) {
         remark = fmt::format("killed by signal {}", *fate.signal);
@@ -56,8 +59,7 @@ std::string remark_on(const Task& task, bool with_command_line) {
         remark += fmt::format(" with status {}", *fate.exit_status);
     }
     remark += fate.detached ? "; not sampled after its exec" : "";
-    const std::string command_line = with_command_line ? command_line_of(task) : "";
-    return command_line.empty() ? remark : remark + ": " + command_line;
+    return with_command_line && !member.command_line.empty() ? remark + ": " + member.command_line : remark;
 }
 
 /// Writes `ProfileData` of page/profile.js.
@@ -216,6 +218,7 @@ private:
                 tasks.push_back(&task);
             }
         }
+        const Family family = build_family(*profile_, true);
         json_.object("tasks", [&] {
             column("creator", tasks,
                    [&](const Task* task) { return task_numbers_[number_of(task->creator)]; });
@@ -226,8 +229,9 @@ private:
             column("name", tasks, [&](const Task* task) {
                 return task->id == task->process ? profile_->process_names[task->id] : task->last_comm;
             });
-            column("remark", tasks,
-                   [&](const Task* task) { return remark_on(*task, options_->command_lines); });
+            column("remark", tasks, [&](const Task* task) {
+                return remark_on(family[number_of(task->id)], options_->command_lines);
+            });
         });
     }
 

@@ -1,24 +1,14 @@
 #include "pp/query/path_pattern.h"
 
+#include "libop/base/real_path.h"
 #include "libop/base/text.h"
 #include "libop/store/image_search.h"
 
-#include <boost/filesystem/operations.hpp>
 #include <fnmatch.h>
 
 #include <algorithm>
 
 namespace op {
-namespace {
-
-/// Weakly, as the program may have been deleted since it was profiled.
-std::string real_path(const std::string& path) {
-    boost::system::error_code ignored;
-    const boost::filesystem::path here = boost::filesystem::current_path(ignored);
-    return boost::filesystem::weakly_canonical(boost::filesystem::absolute(path, here), ignored).string();
-}
-
-}  // namespace
 
 bool fits_glob(const std::string& word, const std::string& text) {
     return word == text || fnmatch(word.c_str(), text.c_str(), 0) == 0;

@@ -12,11 +12,15 @@ namespace {
 constexpr std::size_t most_indented_levels = 40;
 
 /// "; module driver, hpet, NMI". OProfile's layout has no other place for it than the description.
-std::string how_sampled(const Session& session) {
+std::string how_sampled(const Session& session, const EventInfo& event) {
     std::vector<std::string> ways;
     for (const Recording& recording : session.recordings) {
-        const std::string way = fmt::format("{} driver, {}, {}", recording.driver, recording.sample_source,
-                                            recording.nmi ? "NMI" : "not NMI");
+        // Where a recording has the clock, its source says nothing of its other events.
+        const bool is_known =
+            event.unit == "ns" || std::ranges::count(recording.events, "ns", &EventInfo::unit) == 0;
+        const std::string source =
+            fmt::format(", {}, {}", recording.sample_source, recording.nmi ? "NMI" : "not NMI");
+        const std::string way = recording.driver + " driver" + (is_known ? source : "");
         if (!recording.sample_source.empty() && std::ranges::find(ways, way) == ways.end()) {
             ways.push_back(way);
         }
@@ -37,8 +41,9 @@ std::string counted_line(const Profile& profile, const Column& column) {
         return "Profiling through timer interrupt";
     }
     return fmt::format("Counted {} events ({}) with a unit mask of 0x{:02x} ({}) count {}",
-                       printable(event.name), printable(event.description + how_sampled(profile.session)),
-                       event.unit_mask, mask_description(event, column), event_count(profile, column.event));
+                       printable(event.name),
+                       printable(event.description + how_sampled(profile.session, event)), event.unit_mask,
+                       mask_description(event, column), event_count(profile, column.event));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from .support.browser import Page, samples_in
+from .support.oprofile import Demo
 from .support.stacks import folded, through
 
 
@@ -240,3 +241,19 @@ def test_many_distinct_stacks(recorder, workloads, scale, open_page):
     assert_same_costs(functions_shown(page), functions_reported(recorder), *steps)
     through_any = sum(count for stack, count in stacks.items() if steps & set(stack))
     assert samples_in(page.text("#matches")) == through_any
+
+
+def test_a_session_of_oprofiles(recorder, open_page):
+    demo = Demo(recorder.home / "root")
+    page = open_page(*demo.options)
+    assert samples_in(page.text("#totals")) == recorder.report(*demo.options)["samples"]
+    assert list(functions_shown(page))[0] == "heavy"
+    assert "still running" not in page.browser.page_source
+
+
+def test_each_event_has_its_own_numbers(recorder, workloads, open_page):
+    recorder.run("operf", "-e", "cpu-clock,page-faults:10", workloads.build("page_faults.c"), 20000)
+    page = open_page()
+    for option, event in zip(page.all("#event option"), recorder.report()["events"], strict=True):
+        option.click()
+        assert (option.text, samples_in(page.text("#totals"))) == (event["name"], event["samples"])

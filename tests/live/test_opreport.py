@@ -129,3 +129,9 @@ def test_two_runs_are_compared_though_their_periods_differ(recorder, basic, unit
     changes = {line.split()[-1]: line.split()[2] for line in lines[1:]}
     for symbol in ("hot75", "hot25"):
         assert float(changes[symbol]) == pytest.approx(100 * (new[symbol] / old[symbol] - 1), abs=0.001)
+
+
+def test_the_clocks_source_is_not_claimed_for_another_event(recorder, basic):
+    recorder.run("operf", "-e", "cpu-clock,page-faults:1", basic, 10)
+    _, clock, faults, *_ = recorder.run("opreport").stdout.splitlines()
+    assert "NMI" in clock and "NMI" not in faults and "driver" in faults
