@@ -35,6 +35,18 @@ pp_libannotate_a_SOURCES = \
 
 noinst_LIBRARIES += pp/libpp.a
 pp_libpp_a_SOURCES = \
+	pp/diff/comparability.cpp \
+	pp/diff/comparability.h \
+	pp/diff/diff_flames.cpp \
+	pp/diff/diff_flames.h \
+	pp/diff/diff_options.cpp \
+	pp/diff/diff_options.h \
+	pp/diff/diff_report.cpp \
+	pp/diff/diff_report.h \
+	pp/diff/difference.cpp \
+	pp/diff/difference.h \
+	pp/diff/noise.cpp \
+	pp/diff/noise.h \
 	pp/export/export_parts.cpp \
 	pp/export/export_parts.h \
 	pp/export/flame_graph.cpp \
@@ -62,6 +74,8 @@ pp_libpp_a_SOURCES = \
 	pp/query/flat_map.h \
 	pp/query/image_names.cpp \
 	pp/query/image_names.h \
+	pp/query/matching.cpp \
+	pp/query/matching.h \
 	pp/query/path_pattern.cpp \
 	pp/query/path_pattern.h \
 	pp/query/places.cpp \

@@ -14,6 +14,8 @@ libop_libop_a_SOURCES += \
 	libop/base/file_io.cpp \
 	libop/base/file_io.h \
 	libop/base/file_stamp.h \
+	libop/base/progress.cpp \
+	libop/base/progress.h \
 	libop/base/real_path.h \
 	libop/base/text.cpp \
 	libop/base/text.h \

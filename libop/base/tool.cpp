@@ -1,5 +1,6 @@
 #include "libop/base/tool.h"
 
+#include "libop/base/progress.h"
 #include "libop/base/text.h"
 
 #include <fmt/core.h>
@@ -25,7 +26,7 @@ void notice(std::string_view message) {
     for (const std::string_view line : split(message, '\n')) {
         text += fmt::format("{}{}\n", text.empty() ? tool_name() + ": " : "  ", printable(line));
     }
-    std::fputs(text.c_str(), stderr);
+    Progress::print_above(text);
 }
 
 void report_error(const Error& error) {

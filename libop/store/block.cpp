@@ -2,6 +2,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
+#include "libop/base/progress.h"
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -183,7 +184,7 @@ std::string encode_block(const Block& block) {
 }
 
 std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view name,
-                                const std::function<bool(const Block&)>& visit) {
+                                const std::function<bool(const Block&)>& visit, Progress* progress) {
     BlockScanner scanner(fd, length, name);
     std::vector<Damage> damage;
     std::uint64_t offset = file_header_size;
@@ -194,6 +195,9 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
         const std::uint64_t start = offset;
         const bool in_damage = !damage.empty() && damage.back().reaches_end;
         const std::optional<Block> block = scanner.take_block(offset);
+        if (progress != nullptr) {
+            progress->advance(offset - start);
+        }
         if (!block) {
             if (!in_damage) {
                 damage.push_back({.offset = start, .reaches_end = true});

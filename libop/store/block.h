@@ -12,6 +12,8 @@
 
 namespace op {
 
+class Progress;
+
 inline constexpr std::uint32_t format_version = 1;
 inline constexpr std::size_t file_header_size = 16;
 inline constexpr std::size_t max_payload_size = std::size_t{16} << 20U;
@@ -47,8 +49,9 @@ struct Damage {
 };
 
 /// Hands every intact block in the first `length` bytes to `visit`, which returns false for a malformed
-/// payload. Throws if the file, called `name`, needs a newer release.
+/// payload. Throws if the file, called `name`, needs a newer release. `progress` advances by the bytes read.
 [[nodiscard]] std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view name,
-                                              const std::function<bool(const Block&)>& visit);
+                                              const std::function<bool(const Block&)>& visit,
+                                              Progress* progress = nullptr);
 
 }  // namespace op

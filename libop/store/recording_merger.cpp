@@ -28,9 +28,10 @@ std::uint32_t event_index(std::vector<EventInfo>& events, const EventInfo& event
     return static_cast<std::uint32_t>(found - events.begin());
 }
 
-std::string identity_of(const Image& image) {
+std::string identity_of(const Image& image, bool joins_copies) {
     if (image.content && !image.content->hash.empty()) {
-        return fmt::format("{} {}", image.content->hash, image.path);
+        return fmt::format("{} {}", image.content->hash,
+                           joins_copies && image.kind == ImageKind::file ? "" : image.path);
     }
     if (image.known_by_time) {
         return fmt::format("time {}:{}:{} {}", static_cast<int>(image.kind), *image.known_by_time,
@@ -257,21 +258,44 @@ StackId RecordingMerger::find_timed_stack(StackId stored, const SampleBlock& blo
     return id;
 }
 
+void RecordingMerger::add_image(ImageId stored, Image image) {
+    const auto [entry, is_new] = shared_->images.try_emplace(identity_of(image, shared_->joins_copies));
+    if (is_new) {
+        entry->second = session_->images.add({});
+    }
+    image.id = images_[stored] = entry->second;
+    if (image.content) {
+        image.content->image = image.id;
+    }
+    Image& known = session_->images[image.id];
+    if (!is_new && image.path != known.path) {
+        shared_->other_paths[known.path].insert(std::exchange(image.path, known.path));
+    }
+    if (is_new || richness(image) > richness(known)) {
+        known = std::move(image);
+    }
+}
+
+void RecordingMerger::rename_programs(const std::map<std::string, std::set<std::string>>& paths) {
+    for (const auto& [stored, id] : contexts_) {
+        std::string& program = session_->contexts[id].executable;
+        // If several builds ran from one path, nothing says which of them a context had.
+        if (const auto found = paths.find(program); found != paths.end() && found->second.size() == 1) {
+            program = *found->second.begin();
+        }
+    }
+}
+
 void RecordingMerger::add_images(const std::string& store_path) {
     add_generated_code(store_path);
+    std::map<std::string, std::set<std::string>> paths;
     for (auto& [stored_id, image] : std::exchange(waiting_images_, {})) {
-        const auto [entry, is_new] = shared_->images.try_emplace(identity_of(image));
-        if (is_new) {
-            entry->second = session_->images.add({});
-        }
-        image.id = images_[stored_id] = entry->second;
         image.store_path = store_path;
-        if (image.content) {
-            image.content->image = image.id;
-        }
-        if (is_new || richness(image) > richness(session_->images[image.id])) {
-            session_->images[image.id] = image;
-        }
+        add_image(stored_id, image);
+        paths[image.path].insert(session_->images[images_[stored_id]].path);
+    }
+    if (shared_->joins_copies) {
+        rename_programs(paths);
     }
     for (StackFrame& frame : std::exchange(waiting_frames_, {})) {
         const StackId stored_id = frame.id;

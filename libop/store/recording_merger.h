@@ -4,6 +4,7 @@
 #include "libop/store/sample_block.h"
 #include "libop/store/session.h"
 
+#include <set>
 #include <unordered_map>
 
 namespace op {
@@ -13,6 +14,8 @@ struct MergeIndex {
     std::unordered_map<std::string, ImageId> images;
     /// Tasks that outlived their recording, or were there before it, by tid.
     std::unordered_multimap<std::uint32_t, TaskId> lasting_tasks;
+    bool joins_copies = false;  ///< As SessionReader::Copies says.
+    std::map<std::string, std::set<std::string>> other_paths;
 };
 
 /// Give it the journal, then the tables, then call add_images(), and only then translate samples.
@@ -50,6 +53,9 @@ private:
 
     [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
 
+    void add_image(ImageId stored, Image image);
+    /// Calls each program by the path that its image goes by. `paths` has those for each stored path.
+    void rename_programs(const std::map<std::string, std::set<std::string>>& paths);
     void add_generated_code(const std::string& store_path);
     /// `image` is a stored id. Offsets into other images stay as they are.
     FileOffset place_generated_code(ImageId image, FileOffset offset, const SampleBlock& block);

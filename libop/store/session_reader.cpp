@@ -3,6 +3,7 @@
 #include "libop/base/directory.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
+#include "libop/base/progress.h"
 #include "libop/store/block.h"
 #include "libop/store/entries.h"
 #include "libop/store/image_search.h"
@@ -43,7 +44,9 @@ public:
     }
 
     void read_samples(const SampleVisitor& visit) override {
+        Progress progress("reading samples", stored_.files.size());
         for (auto& [name, block] : stored_.files) {
+            progress.advance();
             if (!block.rows.empty() && merger_.translate(block)) {
                 visit(block, merger_.index());
             }
@@ -52,7 +55,9 @@ public:
 
     /// A file's rows differ only in their addresses, so it is copied whole or not at all.
     void copy(const RowFilter& keeps, const FileVisitor& visit) override {
+        Progress progress("copying samples", stored_.files.size());
         for (OProfileSession::File& file : stored_.files) {
+            progress.advance();
             const auto is_kept = [&](const SampleRow& row) {
                 return keeps(file.block, row, merger_.index());
             };
@@ -111,14 +116,18 @@ public:
 
     void read_samples(const SampleVisitor& visit) override {
         SampleBlock samples;
+        Progress progress("reading samples", sample_bytes());
         for (const FileLength& file : sample_files_) {
-            read_file(file, [&](const Block& block) {
-                if (!decode_rows(block, samples) || !merger_of(block)->translate(samples)) {
-                    return false;
-                }
-                visit(samples, merger_of(block)->index());
-                return true;
-            });
+            read_file(
+                file,
+                [&](const Block& block) {
+                    if (!decode_rows(block, samples) || !merger_of(block)->translate(samples)) {
+                        return false;
+                    }
+                    visit(samples, merger_of(block)->index());
+                    return true;
+                },
+                &progress);
         }
         for (const auto& [number, merger] : mergers_) {
             if (merger.met_lost_entries()) {
@@ -148,8 +157,10 @@ public:
             }
             return is_kept;
         };
+        Progress progress("copying samples", sample_bytes());
         for (const FileLength& file : sample_files_) {
             finish(file.name, kept_rows(file, keeps_and_notes, left_out));
+            progress.advance(file.length);
         }
         for (const FileLength& file : journal_) {
             finish(file.name,
@@ -171,6 +182,14 @@ public:
     }
 
 private:
+    [[nodiscard]] std::uint64_t sample_bytes() const {
+        std::uint64_t bytes = 0;
+        for (const FileLength& file : sample_files_) {
+            bytes += file.length;
+        }
+        return bytes;
+    }
+
     bool decode_rows(const Block& block, SampleBlock& rows) {
         rows.arcs = block.kind == BlockKind::arcs;
         return merger_of(block) != nullptr && (rows.arcs || block.kind == BlockKind::samples) &&
@@ -289,14 +308,15 @@ private:
         return found == mergers_.end() ? nullptr : &found->second;
     }
 
-    void read_file(const FileLength& file, const std::function<bool(const Block&)>& visit) {
+    void read_file(const FileLength& file, const std::function<bool(const Block&)>& visit,
+                   Progress* progress = nullptr) {
         const std::string path = folder_.path_of(file.name);
         if (running_ && !folder_.contains(file.name)) {
             throw Error(fmt::format("{} was reset while it was being read", folder_.path()),
                         "Run the report again.");
         }
         std::vector<Damage> damage =
-            read_blocks(folder_.open_file(file.name, O_RDONLY).get(), file.length, path, visit);
+            read_blocks(folder_.open_file(file.name, O_RDONLY).get(), file.length, path, visit, progress);
         if (running_ && !damage.empty() && damage.back().reaches_end) {
             damage.pop_back();
         }
@@ -391,8 +411,9 @@ private:
 };
 
 SessionReader::SessionReader(const std::vector<std::string>& folders,
-                             const std::shared_ptr<const ImageSearch>& search) {
-    MergeIndex shared;
+                             const std::shared_ptr<const ImageSearch>& search, Copies copies) {
+    const Progress progress("opening the session");
+    MergeIndex shared{.joins_copies = copies == Copies::joined};
     for (const std::string& path : folders) {
         if (is_oprofile_session(path)) {
             folders_.push_back(std::make_unique<OProfileFolder>(session_, path, shared));
@@ -400,6 +421,7 @@ SessionReader::SessionReader(const std::vector<std::string>& folders,
             folders_.push_back(std::make_unique<OwnFolder>(session_, path, shared));
         }
     }
+    other_paths_ = std::move(shared.other_paths);
     for (const Image& image : session_.images) {
         session_.images[image.id].search = search;
     }

@@ -6,22 +6,31 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace op {
 
+/// By the path that an image goes by: the others that its content had.
+using OtherPaths = std::map<std::string, std::set<std::string>>;
+
 class SessionReader {
 public:
+    /// Whether files of one content under several paths are one image, which goes by the first of them.
+    enum class Copies : std::uint8_t { apart, joined };
+
     /// Reads all but the sample rows of each `SESSION-DIR/samples/NAME`. Several are summed. Throws for
     /// a folder that is no session, cannot be read, or needs a newer release.
     explicit SessionReader(const std::vector<std::string>& folders,
-                           const std::shared_ptr<const ImageSearch>& search = {});
+                           const std::shared_ptr<const ImageSearch>& search = {},
+                           Copies copies = Copies::apart);
     ~SessionReader();
     SessionReader(const SessionReader&) = delete;
     SessionReader& operator=(const SessionReader&) = delete;
 
     [[nodiscard]] Session& session() { return session_; }
+    [[nodiscard]] const OtherPaths& other_paths() const { return other_paths_; }
 
     /// Streams the rows that were there when the reader was made. Their ids and event index are the
     /// Session's, and `recording` indexes its recordings. Damage met on the way adds to its warnings.
@@ -43,6 +52,7 @@ private:
     class OProfileFolder;
 
     Session session_;
+    OtherPaths other_paths_;
     std::vector<std::unique_ptr<Folder>> folders_;
 };
 

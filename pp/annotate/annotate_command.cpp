@@ -1,5 +1,6 @@
 #include "pp/annotate/annotate_command.h"
 
+#include "libop/base/progress.h"
 #include "pp/annotate/assembly_listing.h"
 #include "pp/annotate/banner.h"
 #include "pp/annotate/file_filter.h"
@@ -98,6 +99,7 @@ int run_opannotate(const Arguments& arguments) {
     if (!options) {
         return 0;
     }
+    const Progress progress("annotating");
     const Profile profile = run_query(options->query);
     print_warnings(profile);
 

@@ -1,6 +1,7 @@
 #include "pp/archive/archive_command.h"
 
 #include "libop/base/file_io.h"
+#include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/store/image_store.h"
 #include "libop/store/layout.h"
@@ -349,7 +350,10 @@ int run_oparchive(const Arguments& arguments) {
     check(options);
     Query& query = options.query;
     query.specification = parse_specification(*words);
-    const std::vector<std::string> folders = find_sessions(query.session_dir, query.specification);
+    const auto [folders, warnings] = find_sessions(query.session_dir, query.specification);
+    for (const Warning& warning : warnings) {
+        warn(warning.message);
+    }
     SessionReader reader(folders, image_search_of(query));
     const Session& session = reader.session();
     RowChooser chooser(query, session);
@@ -373,8 +377,10 @@ int run_oparchive(const Arguments& arguments) {
     if (chooser.lacks_callers()) {
         warn("with --exclude-dependent, the archive has no names for callers in libraries or the kernel");
     }
+    Progress progress("copying images", chooser.images().size());
     for (const auto& [id, sampled] : chooser.images()) {
         archiver.add_image(session.images[id], sampled);
+        progress.advance();
     }
     archiver.finish();
     if (!options.list_only) {

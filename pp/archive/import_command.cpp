@@ -1,6 +1,7 @@
 #include "pp/archive/import_command.h"
 
 #include "libop/base/file_io.h"
+#include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/store/image_store.h"
 #include "libop/store/layout.h"
@@ -163,7 +164,9 @@ std::uint64_t write_session(const OProfileSession& session, Directory folder, bo
     writer.write(session.tables);
     writer.write(session.window);
     std::uint64_t samples = 0;
+    Progress progress("writing samples", session.files.size());
     for (const auto& [name, block] : session.files) {
+        progress.advance();
         if (block.rows.empty()) {
             continue;
         }
@@ -199,6 +202,7 @@ void convert_session(const std::string& source, const std::string& destination_p
                     "Give --name one without a slash or a leading dot.");
     }
     const std::shared_ptr<const ImageSearch> search = image_search_of(options.query);
+    const Progress reading("reading samples");
     OProfileSession session = read_oprofile_session(source, given_abi(options));
 
     const Directory destination = Directory::create(destination_path);
@@ -212,8 +216,12 @@ void convert_session(const std::string& source, const std::string& destination_p
                     "Choose another name with --name, or remove it.");
     }
     const ImageImporter importer(destination, search);
-    const auto kept = std::ranges::count_if(session.tables.images,
-                                            [&](ImageInfo& image) { return importer.keep(image, session); });
+    Progress copying("copying images", session.tables.images.size());
+    std::size_t kept = 0;
+    for (ImageInfo& image : session.tables.images) {
+        kept += importer.keep(image, session) ? 1 : 0;
+        copying.advance();
+    }
     const DraftSession draft(sessions.duplicate());
     const std::uint64_t samples = write_session(session, draft.folder(), options.verbose);
     if (in_place) {
@@ -257,7 +265,7 @@ int run_opimport(const Arguments& arguments) {
     if (sources.empty()) {
         sources.push_back(source_is_named ? "" : session_dir);
     }
-    const std::string source = find_sessions(sources.front(), specification).front();
+    const std::string source = find_sessions(sources.front(), specification).folders.front();
     std::string destination = options.output;
     if (destination.empty() && source_is_named) {
         destination = session_dir.empty() ? layout::local_session_dir : session_dir;

@@ -1,5 +1,6 @@
 #include "pp/export/gprof_command.h"
 
+#include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "pp/export/gmon_file.h"
 #include "pp/query/image_names.h"
@@ -170,6 +171,7 @@ int run_opgprof(const Arguments& arguments) {
         return 0;
     }
     options.query.specification = parse_specification(*words);
+    const Progress progress("writing the profile");
     Profile profile = run_query(options.query);
     std::erase_if(profile.session.warnings,
                   [](const Warning& warning) { return warning.code == "no-stacks"; });

@@ -3,12 +3,12 @@
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "pp/query/classes.h"
+#include "pp/query/matching.h"
 #include "pp/query/tally.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 
 namespace op {
@@ -71,66 +71,6 @@ void align_columns(Profile& before, Profile& after) {
     }
 }
 
-/// The label of anonymous code goes on to name its process, which is another in each run.
-std::string lasting_name(const std::string& path) {
-    return std::string(base_name(std::string_view(path).substr(0, path.find(" (tgid:"))));
-}
-
-/// Decides which images and applications are the same on both sides, though they may have moved.
-class ImageMatcher {
-public:
-    ImageMatcher(const Profile& before, const Profile& after) {
-        const std::set<std::string> old_programs = survey(before);
-        const std::set<std::string> new_programs = survey(after);
-        if (old_programs.size() == 1 && new_programs.size() == 1) {
-            sole_programs_ = {*old_programs.begin(), *new_programs.begin()};
-        }
-    }
-
-    [[nodiscard]] std::string key(const std::string& path) const {
-        if (sole_programs_.contains(path)) {
-            return {};
-        }
-        const std::string name = lasting_name(path);
-        return ambiguous_.contains(name) ? path : name;
-    }
-
-private:
-    /// Returns the applications.
-    std::set<std::string> survey(const Profile& profile) {
-        std::set<std::string> applications;
-        std::set<TextId> paths;
-        for (const Entry& entry : profile.entries) {
-            applications.insert(profile.texts[profile.owners[entry.owner].application]);
-            paths.insert({profile.owners[entry.owner].application,
-                          profile.image_paths[profile.places[entry.place].image]});
-        }
-        std::set<std::string> names;
-        for (const TextId id : paths) {
-            const std::string& path = profile.texts[id];
-            if (path.starts_with('/') && !names.insert(lasting_name(path)).second) {
-                ambiguous_.insert(lasting_name(path));
-            }
-        }
-        return applications;
-    }
-
-    std::set<std::string> ambiguous_;      ///< Base names that several files have on one side.
-    std::set<std::string> sole_programs_;  ///< If each side has one, they match whatever their names.
-};
-
-using FunctionKey = std::tuple<std::string, std::string, std::string, bool>;
-
-FunctionKey key_of(const Profile& profile, const Entry& entry, const ImageMatcher& images) {
-    const Place& place = profile.places[entry.place];
-    const Image& image = profile.session.images[place.image];
-    const Function& function = profile.functions[place.function];
-    // A name that was made from an address means nothing in another build.
-    const bool made_up = function.name == fmt::format("sub_{:x}", function.address) && image.content;
-    return {made_up ? function.name + image.content->hash : function.name, images.key(image.path),
-            images.key(profile.texts[profile.owners[entry.owner].application]), function.inlined};
-}
-
 /// Copies what describes a function of one profile into the tables of another.
 class FunctionImporter {
 public:
@@ -164,38 +104,111 @@ private:
     FlatMap<ImageId, ImageId> images_;
 };
 
-std::vector<MatchedFunction> match_functions(const Profile& before, Profile& after) {
-    const ImageMatcher images(before, after);
-    const Counts none(after.columns.size());
-    std::vector<MatchedFunction> functions;
-    std::map<FunctionKey, std::size_t> positions;
-    for (const Entry& entry : after.entries) {
-        const auto [found, added] = positions.try_emplace(key_of(after, entry, images), functions.size());
-        if (added) {
-            functions.push_back({entry.owner, entry.place, none, none});
+/// Gives the places of both profiles that hold one function the same place in the new one.
+class PlaceMatcher {
+public:
+    PlaceMatcher(const Profile& before, Profile& after, InlinedCode inlined)
+        : images_(before, after), importer_(before, after), after_(&after), inlined_(inlined) {}
+
+    OwnerId owner(const Profile& profile, OwnerId id) {
+        OwnerId& shared = owners_[images_.key(profile.texts[profile.owners[id].application])];
+        if (shared == OwnerId::none) {
+            shared = &profile == after_ ? id : importer_.owner(id);
         }
-        functions[found->second].after[entry.column] += entry.count;
+        return shared;
     }
-    FunctionImporter importer(before, after);
-    for (const Entry& entry : before.entries) {
-        const auto [found, added] = positions.try_emplace(key_of(before, entry, images), functions.size());
-        if (added) {
-            functions.push_back({importer.owner(entry.owner), importer.place(entry.place), none, none});
+
+    PlaceId place(const Profile& profile, PlaceId id) {
+        const Image& image = profile.session.images[profile.places[id].image];
+        const Function& function = profile.functions[profile.places[id].function];
+        // A name that was made from an address means nothing in another build.
+        const bool is_pooled = is_nameless(function) && !images_.is_identical(image.path);
+        const std::string name = is_pooled ? "" : lasting_function_name(function.name, image.kind);
+        if (is_pooled && !function.name.empty()) {
+            pooled_.emplace(images_.key(image.path), image.path);
         }
-        functions[found->second].before[entry.column] += entry.count;
+        PlaceId& shared =
+            places_[{name, images_.key(image.path), function.inlined && inlined_ == InlinedCode::apart}];
+        if (shared == PlaceId::none) {
+            Place place = after_->places[&profile == after_ ? id : importer_.place(id)];
+            Function renamed = after_->functions[place.function];
+            renamed.name = name;
+            place.function = after_->functions.add(renamed);
+            shared = after_->places.add(place);
+        }
+        return shared;
     }
-    return functions;
+
+    /// The images whose functions without names were summed, by their keys.
+    [[nodiscard]] const std::map<std::string, std::string>& pooled() const { return pooled_; }
+
+private:
+    ImageMatcher images_;
+    FunctionImporter importer_;
+    Profile* after_;
+    InlinedCode inlined_;
+    std::map<std::string, OwnerId> owners_;
+    std::map<std::tuple<std::string, std::string, bool>, PlaceId> places_;
+    std::map<std::string, std::string> pooled_;
+};
+
+Counterparts find_counterparts(const Profile& profile, PlaceMatcher& matcher) {
+    Counterparts found{std::vector<OwnerId>(profile.owners.id_limit()),
+                       std::vector<PlaceId>(profile.places.id_limit())};
+    for (std::uint32_t id = 1; id < found.owners.size(); ++id) {
+        found.owners[id] = matcher.owner(profile, OwnerId{id});
+    }
+    for (std::uint32_t id = 1; id < found.places.size(); ++id) {
+        found.places[id] = matcher.place(profile, PlaceId{id});
+    }
+    return found;
 }
 
 }  // namespace
 
-Comparison compare_profiles(Query query, const Specification& old_specification) {
+Comparison run_both_sides(Query query, const Specification& old_specification) {
     query.merge.processes = query.merge.threads = true;
     Query old_query = query;
     old_query.specification = old_specification;
-    Comparison comparison{run_side(old_query, "old"), run_side(query, "new")};
+    return {run_side(old_query, "old"), run_side(query, "new")};
+}
+
+void match_functions(Comparison& comparison, InlinedCode inlined) {
+    PlaceMatcher matcher(comparison.before, comparison.after, inlined);
+    comparison.of_new = find_counterparts(comparison.after, matcher);
+    comparison.of_old = find_counterparts(comparison.before, matcher);
+    for (const auto& [key, path] : matcher.pooled()) {
+        comparison.warn({"nameless-code", fmt::format("{} was rebuilt, so its functions without names cannot "
+                                                      "be matched, and are summed in one row",
+                                                      path)});
+    }
+
+    const Counts none(comparison.after.columns.size());
+    FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
+    const auto add = [&](const Profile& profile, const Counterparts& shared, Counts MatchedFunction::* side) {
+        for (const Entry& entry : profile.entries) {
+            const EntryKey key{shared.owners[number_of(entry.owner)], shared.places[number_of(entry.place)]};
+            std::size_t& position = positions[key];
+            if (position == 0) {
+                comparison.functions.push_back({key.owner, key.place, none, none});
+                position = comparison.functions.size();
+            }
+            (comparison.functions[position - 1].*side)[entry.column] += entry.count;
+        }
+    };
+    add(comparison.after, comparison.of_new, &MatchedFunction::after);
+    add(comparison.before, comparison.of_old, &MatchedFunction::before);
+}
+
+void Comparison::warn(Warning warning) {
+    notice("warning: " + printable(warning.message));
+    warnings.push_back(std::move(warning));
+}
+
+Comparison compare_profiles(const Query& query, const Specification& old_specification) {
+    Comparison comparison = run_both_sides(query, old_specification);
     align_columns(comparison.before, comparison.after);
-    comparison.functions = match_functions(comparison.before, comparison.after);
+    match_functions(comparison, InlinedCode::apart);
     return comparison;
 }
 

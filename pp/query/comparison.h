@@ -14,15 +14,36 @@ struct MatchedFunction {
     Counts after;
 };
 
+/// By the ids of one side: the owner or the place in the new profile that stands for it and all it matches.
+struct Counterparts {
+    std::vector<OwnerId> owners;
+    std::vector<PlaceId> places;
+};
+
 struct Comparison {
-    Profile before;  ///< Only its session and its columns are still of use.
+    Profile before;
     Profile after;
     std::vector<MatchedFunction> functions;  ///< Those of one name in one image are summed.
+    Counterparts of_old;
+    Counterparts of_new;
+    std::vector<Warning> warnings;  ///< About the two together.
+
+    /// Prints it too.
+    void warn(Warning warning);
 };
 
 /// Runs `query` as it is for the new profile, and with `old_specification` for the old one. Prints the
-/// warnings of both. The query must be of functions, without groups or stacks. Tasks are merged, since
-/// their numbers mean nothing in another run. Throws unless both have samples of the same events.
-[[nodiscard]] Comparison compare_profiles(Query query, const Specification& old_specification);
+/// warnings of both. The query must be of functions, without groups. Tasks are merged, since their numbers
+/// mean nothing in another run.
+[[nodiscard]] Comparison run_both_sides(Query query, const Specification& old_specification);
+
+/// Whether the inlined code of a function is matched with the calls that were not inlined.
+enum class InlinedCode : std::uint8_t { apart, with_calls };
+
+/// Fills in the rest. The two profiles must have the same columns.
+void match_functions(Comparison& comparison, InlinedCode inlined);
+
+/// Both of those steps. Throws unless the profiles have samples of the same events.
+[[nodiscard]] Comparison compare_profiles(const Query& query, const Specification& old_specification);
 
 }  // namespace op

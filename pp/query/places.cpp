@@ -1,5 +1,6 @@
 #include "pp/query/places.h"
 
+#include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/symbols/short_types.h"
 #include "pp/query/image_names.h"
@@ -252,6 +253,11 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
     SymbolFilter filter(query);
     std::vector<Entry> entries;
     std::vector<Warning> unreported;  // About images that the filter leaves out altogether.
+    std::size_t all_offsets = 0;
+    for (const ImageTally& counts : tally.images) {
+        all_offsets += counts.size();
+    }
+    Progress progress("naming images", all_offsets);
     for (std::uint32_t image = 0; image < tally.images.size(); ++image) {
         const ImageTally counts = std::exchange(tally.images[image], {});
         if (counts.size() == 0) {
@@ -260,6 +266,7 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
         ImagePlaces places(ImageId{image}, query, filter, profile);
         FlatMap<EntryKey, Count> sums;
         for (const auto& [key, count] : counts) {
+            progress.advance();
             if (const PlaceId place = places.at(key.offset); place != PlaceId::none) {
                 sums[{key.owner, place, key.event}] += count;
             }
@@ -290,10 +297,12 @@ std::vector<NamedSite> name_sites(const std::vector<Site>& sites, const Tally& t
     }
     SymbolFilter filter(query);
     std::vector<NamedSite> named(sites.size());
+    Progress progress("naming images", sites.size());
     for (const auto& [image, positions] : by_image) {
         ImagePlaces places(image, query, filter, profile);
         for (const std::size_t i : positions) {
             named[i] = places.name(sites[i]);
+            progress.advance();
             for (const FrameId frame : named[i].frames) {
                 places.note_checksum(profile.frames[frame].line.file);
             }

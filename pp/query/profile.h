@@ -19,10 +19,12 @@ enum class CallId : std::uint32_t { none };
 struct Count {
     std::uint64_t samples = 0;
     std::uint64_t weight = 0;
+    double squares = 0;  ///< The sum of each sample's weight squared, which is the variance of `weight`.
 
     Count& operator+=(const Count& other) {
         samples += other.samples;
         weight += other.weight;
+        squares += other.squares;
         return *this;
     }
 };

@@ -1,5 +1,6 @@
 #include "pp/query/query.h"
 
+#include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "pp/query/classes.h"
@@ -96,13 +97,19 @@ void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Qu
 }  // namespace
 
 Profile run_query(const Query& query) {
-    SessionReader reader(find_sessions(query.session_dir, query.specification), image_search_of(query));
+    const Progress progress("adding up");
+    const FoundSessions found = find_sessions(query.session_dir, query.specification);
+    // Within one session, copies of a file were run under several names on purpose.
+    SessionReader reader(
+        found.folders, image_search_of(query),
+        found.folders.size() > 1 ? SessionReader::Copies::joined : SessionReader::Copies::apart);
+    std::ranges::for_each(found.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
     check_cpus_were_recorded(query, reader.session());
     const Separation separation = separation_for(query, reader.session());
     const Grouping candidates = class_candidates(query, separation);
 
     Profile profile;
-    const Selection selection(query, separation, reader.session(), profile.texts);
+    const Selection selection(query, separation, reader.session(), profile.texts, reader.other_paths());
     Tally tally = tally_samples(reader, selection, detail_for(query, candidates), query, profile.texts);
     profile.session = std::move(reader.session());
     profile.process_names = name_processes(profile.session);

@@ -96,17 +96,21 @@ Option some_of(Option option, std::vector<std::string> choices,
     return option;
 }
 
-double parse_threshold(std::string_view text) {
+double parse_percent(std::string_view option, std::string_view text, double most) {
     std::string_view digits = trim(text);
     digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
     double value = 0;
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-    const bool in_range = value >= 0 && value <= 100;
+    const bool in_range = value >= 0 && value <= most;
     if (error != std::errc{} || end != digits.end() || !in_range) {
-        throw Error(fmt::format("'{}' is not a valid value for --threshold", text),
-                    "Give a percentage from 0 to 100, such as 0.5 or 15%.");
+        throw Error(fmt::format("'{}' is not a valid value for {}", text, option),
+                    fmt::format("Give a percentage from 0 to {}, such as 0.5 or 15%.", most));
     }
     return value;
+}
+
+double parse_threshold(std::string_view text) {
+    return parse_percent("--threshold", text, 100);
 }
 
 void refuse_with(std::string_view report, const std::vector<GivenOption>& others, const std::string& cure) {

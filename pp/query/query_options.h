@@ -10,6 +10,7 @@ namespace op {
 void add_query_options(std::vector<Option>& options, Query& query);
 
 /// From "15" or "15%".
+[[nodiscard]] double parse_percent(std::string_view option, std::string_view text, double most);
 [[nodiscard]] double parse_threshold(std::string_view text);
 
 /// `option`, made to take one of `choices` and to offer them for completion. `choose` gets its position.

@@ -135,8 +135,9 @@ std::vector<std::string> find_unmatched_items(const Specification& specification
 }  // namespace
 
 Selection::Selection(const Query& query, const Separation& separation, const Session& session,
-                     TextTable& paths)
+                     TextTable& paths, OtherPaths other_paths)
     : query_(&query),
+      other_paths_(std::move(other_paths)),
       tasks_(query.specification, session),
       events_(match_events(query, session)),
       unmatched_items_(find_unmatched_items(query.specification, session)) {
@@ -167,9 +168,12 @@ std::vector<bool> Selection::match_paths(const std::vector<PathPattern>& pattern
     std::vector<bool> matched(paths.id_limit(), patterns.empty() && otherwise);
     for (const PathPattern& pattern : patterns) {
         const auto mark = [&](auto test) {
+            const auto fits_pattern = [&](const std::string& path) { return (pattern.*test)(path); };
             bool found = false;
             for (std::uint32_t id = 1; id < matched.size(); ++id) {
-                if ((pattern.*test)(paths[TextId{id}])) {
+                const auto others = other_paths_.find(paths[TextId{id}]);
+                if (fits_pattern(paths[TextId{id}]) ||
+                    (others != other_paths_.end() && std::ranges::any_of(others->second, fits_pattern))) {
                     matched[id] = found = true;
                 }
             }

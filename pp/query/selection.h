@@ -3,6 +3,7 @@
 // Every name and task is judged once, beforehand, so that a row costs a few look-ups in arrays.
 #pragma once
 
+#include "libop/store/session_reader.h"
 #include "pp/query/path_pattern.h"
 #include "pp/query/query.h"
 #include "pp/query/task_selection.h"
@@ -23,7 +24,8 @@ public:
     };
 
     /// Adds the session's paths to `paths`, which starts empty. Throws for a tag that cannot match.
-    Selection(const Query& query, const Separation& separation, const Session& session, TextTable& paths);
+    Selection(const Query& query, const Separation& separation, const Session& session, TextTable& paths,
+              OtherPaths other_paths = {});
 
     [[nodiscard]] bool keeps_event(std::uint32_t recording, std::uint32_t event) const {
         return events_[recording][event];
@@ -54,6 +56,7 @@ private:
     [[nodiscard]] bool keeps_paths(TextId application, TextId image) const;
 
     const Query* query_;
+    OtherPaths other_paths_;  ///< An image can be chosen by any of its paths.
     TaskSelection tasks_;
     std::vector<std::vector<bool>> events_;
     IdTable<ContextId, ContextFacts> contexts_;

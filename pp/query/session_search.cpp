@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 namespace op {
 namespace {
@@ -24,6 +25,14 @@ struct SessionHome {
     fs::path samples;
     std::string default_session = layout::current_session;
 };
+
+/// A comparison looks for sessions twice.
+void notice_once(const std::string& message) {
+    static std::set<std::string> given;
+    if (given.insert(message).second) {
+        notice(message);
+    }
+}
 
 /// 0, or an errno.
 int check_access(const fs::path& path, int mode) {
@@ -155,7 +164,7 @@ fs::path session_dir_in(const std::string& archive, const std::string& session_d
                     "Choose one with --session-dir, by its path within the archive.");
     }
     if (!session_dir.empty()) {
-        notice(fmt::format("the archive has no {}; using {}", session_dir, found.front()));
+        notice_once(fmt::format("the archive has no {}; using {}", session_dir, found.front()));
     }
     return found.front();
 }
@@ -189,7 +198,7 @@ std::shared_ptr<const ImageSearch> image_search_of(const Query& query) {
             found |= is_present(search.folders.emplace_back(path_under(root, folder)));
         }
         if (!found) {
-            notice(fmt::format("warning: there is no {}, which --image-path names", folder));
+            notice_once(fmt::format("warning: there is no {}, which --image-path names", folder));
         }
     }
     return std::make_shared<ImageSearch>(std::move(search));
@@ -205,34 +214,56 @@ void add_image_search_options(std::vector<Option>& options, ImageSearch& search)
                        set_flag(search.trust_binaries)});
 }
 
-std::vector<std::string> find_sessions(const std::string& session_dir, const Specification& specification) {
+FoundSessions find_sessions(const std::string& session_dir, const Specification& specification) {
     const SessionHome home = home_of(session_dir, specification.archive);
     const bool defaulted = session_dir.empty() && specification.archive.empty();
     std::vector<std::string> names = specification.sessions;
     if (names.empty()) {
         names.push_back(home.default_session);
     }
+    FoundSessions found;
     std::vector<fs::path> passed_over;
     passed_over.reserve(specification.excluded_sessions.size() + names.size());
-    for (const std::string& name : specification.excluded_sessions) {
-        passed_over.push_back(resolved(folder_of(home, name)));
+    for (const std::string& excluded : specification.excluded_sessions) {
+        passed_over.push_back(resolved(folder_of(home, excluded)));
+        const auto is_it = [&](const std::string& name) {
+            return resolved(folder_of(home, name)) == passed_over.back();
+        };
+        if (std::ranges::none_of(names, is_it)) {
+            found.warnings.push_back(
+                {"unmatched-filter",
+                 fmt::format("'session-exclude:{}' matches none of the chosen sessions: {}", excluded,
+                             join(names, ", "))});
+        }
     }
-    std::vector<std::string> folders;
     for (const std::string& name : names) {
         const fs::path folder = folder_of(home, name);
         if (std::ranges::find(passed_over, resolved(folder)) == passed_over.end()) {
             require_session(folder, home, defaulted);
-            folders.push_back(folder.string());
+            found.folders.push_back(folder.string());
             passed_over.push_back(resolved(folder));  // Naming one twice must not count it twice.
         }
     }
-    if (folders.empty()) {
+    if (found.folders.empty()) {
         throw Error("session-exclude: leaves no session to report on", "Name others with session:NAME.");
     }
     if (defaulted && !std::ranges::all_of(names, is_path)) {
-        notice(fmt::format("using the session directory {}", home.samples.parent_path().string()));
+        notice_once(fmt::format("using the session directory {}", home.samples.parent_path().string()));
     }
-    return folders;
+    return found;
+}
+
+std::vector<std::string> sessions_meant_by(const std::string& word, const std::string& session_dir,
+                                           const std::string& archive) {
+    const SessionHome home = home_of(session_dir, archive);
+    std::vector<std::string> items =
+        is_present(word) || is_present(home.samples / word) ? std::vector{word} : split_list(word);
+    for (std::string& item : items) {
+        const bool is_name =
+            item.find('/') == std::string::npos && (is_present(home.samples / item) || !is_present(item));
+        item.insert(0, is_name || is_path(item) ? "" : "./");
+    }
+    return items;
 }
 
 }  // namespace op

@@ -6,10 +6,19 @@
 
 namespace op {
 
+struct FoundSessions {
+    std::vector<std::string> folders;
+    std::vector<Warning> warnings;
+};
+
 /// An empty `session_dir` means the default, which is announced on standard error. Throws, saying what
 /// there is instead, unless each session is there to be read.
-[[nodiscard]] std::vector<std::string> find_sessions(const std::string& session_dir,
-                                                     const Specification& specification);
+[[nodiscard]] FoundSessions find_sessions(const std::string& session_dir, const Specification& specification);
+
+/// The items for `session:` that a word stands for: a session's name, else a folder, else a list of those.
+[[nodiscard]] std::vector<std::string> sessions_meant_by(const std::string& word,
+                                                         const std::string& session_dir,
+                                                         const std::string& archive);
 
 /// From the query's options and its archive. Throws for a root that is not there.
 [[nodiscard]] std::shared_ptr<const ImageSearch> image_search_of(const Query& query);

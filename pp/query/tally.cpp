@@ -44,7 +44,9 @@ public:
             if (verdict == Selection::Verdict::kept) {
                 const FileOffset offset = by_offset_ ? row.offset : FileOffset{};
                 const OwnerId owner = owner_of(row, application);
-                const Count count{row.samples, row.weight};
+                const auto weight = static_cast<double>(row.weight);
+                const Count count{row.samples, row.weight,
+                                  weight * weight / static_cast<double>(row.samples)};
                 counts[{offset, owner, block.event}] += count;
                 if (by_stack_) {
                     tally_.stacks[{offset, block.image, row.stack, row.context, owner, block.event, recording,

@@ -2,6 +2,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
+#include "libop/base/progress.h"
 #include "pp/report/terminal.h"
 
 #include <fcntl.h>
@@ -42,6 +43,9 @@ void Output::write_line(std::string_view text) {
 }
 
 void Output::flush() {
+    if (!file_ || is_terminal()) {
+        Progress::stop_showing();
+    }
     write_all(fd(), buffer_, name_);
     buffer_.clear();
 }

@@ -1,5 +1,7 @@
 #include "pp/report/report_command.h"
 
+#include "libop/base/progress.h"
+#include "pp/diff/diff_report.h"
 #include "pp/report/formats.h"
 #include "pp/report/function_list.h"
 
@@ -22,6 +24,10 @@ int run_opreport(const Arguments& arguments) {
     const std::optional<ReportOptions> options = parse_report_options(arguments);
     if (!options) {
         return 0;
+    }
+    const Progress progress("writing the report");
+    if (options->old_specification && options->diff.wanted) {
+        return report_diff(*options, *options->old_specification);
     }
     if (options->old_specification) {
         report_differences(*options, *options->old_specification);

@@ -49,6 +49,7 @@ Command describe(ReportOptions& options) {
                      "opreport --tree --threshold=1 subtree:make", "opreport --call-tree --threshold=2",
                      "opreport --format=html -o profile.html", "opreport --format=svg -o flames.svg",
                      "opreport -l -d -g --format=json session:previous",
+                     "opreport --diff previous current --fail-above=2",
                      "opreport -l { session:previous } { }"}};
     command.options = {
         {"symbols", 'l', "", "a row for each function", deepen(Depth::functions)},
@@ -95,6 +96,7 @@ Command describe(ReportOptions& options) {
         {"base-dirs", 0, "LIST", "prefixes to strip from their recorded paths first",
          add_items(options.sources.bases)},
     };
+    add_diff_options(command.options, options.diff);
     add_query_options(command.options, query);
     return command;
 }
@@ -106,6 +108,10 @@ std::optional<ReportOptions> parse_report_options(const Arguments& arguments) {
     const std::optional<Arguments> words = parse_command_line(describe(options), arguments);
     if (!words) {
         return std::nullopt;
+    }
+    if (options.diff.any()) {
+        prepare_diff(options, *words);
+        return options;
     }
     if (std::optional<SpecificationPair> pair = parse_braces(*words)) {
         options.old_specification = std::move(pair->before);

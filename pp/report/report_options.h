@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libop/base/tool.h"
+#include "pp/diff/diff_options.h"
 #include "pp/query/query.h"
 #include "pp/source/source_search.h"
 
@@ -21,6 +22,7 @@ struct ReportOptions {
     Arguments arguments;  ///< As typed.
     Query query;
     std::optional<Specification> old_specification;  ///< For a differential report.
+    DiffOptions diff;
     Format format = Format::text;
     std::string output_file;
     RowOrder order;

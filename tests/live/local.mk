@@ -20,6 +20,7 @@ EXTRA_DIST += \
 	tests/live/test_attach.py \
 	tests/live/test_bad_input.py \
 	tests/live/test_command_lines.py \
+	tests/live/test_comparing.py \
 	tests/live/test_consumers.py \
 	tests/live/test_daemon_upkeep.py \
 	tests/live/test_debug_forms.py \
@@ -40,6 +41,7 @@ EXTRA_DIST += \
 	tests/live/test_opreport.py \
 	tests/live/test_oprofile_sessions.py \
 	tests/live/test_oprofile_folders.py \
+	tests/live/test_progress.py \
 	tests/live/test_random_trees.py \
 	tests/live/test_sampling.py \
 	tests/live/test_stack_options.py \

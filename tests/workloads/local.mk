@@ -23,6 +23,7 @@ EXTRA_DIST += \
 	tests/workloads/libfake_pmu.c \
 	tests/workloads/libidle.c \
 	tests/workloads/libraries.c \
+	tests/workloads/libslow_files.c \
 	tests/workloads/libtiny.c \
 	tests/workloads/main_exits.c \
 	tests/workloads/make_tree.mk \
@@ -50,5 +51,6 @@ EXTRA_DIST += \
 	tests/workloads/task_storm.c \
 	tests/workloads/thread_chain.c \
 	tests/workloads/toy_jit.c \
+	tests/workloads/two_speeds.c \
 	tests/workloads/vdso.c \
 	tests/workloads/vdso_calls.c

@@ -3,10 +3,12 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/pp/accounting_test.cpp \
 	tests/unit/pp/annotate_test.cpp \
 	tests/unit/pp/comparison_test.cpp \
+	tests/unit/pp/diff_test.cpp \
 	tests/unit/pp/disassembly_test.cpp \
 	tests/unit/pp/empty_session_test.cpp \
 	tests/unit/pp/image_names_test.cpp \
 	tests/unit/pp/json_report_test.cpp \
+	tests/unit/pp/noise_test.cpp \
 	tests/unit/pp/selection_test.cpp \
 	tests/unit/pp/sketch.cpp \
 	tests/unit/pp/sketch.h \

@@ -1,0 +1,38 @@
+// Tells a person at a terminal what a slow command is doing.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+namespace op {
+
+/// One stage of a command's work, which lasts as long as the object. Once a second has passed since the
+/// first stage began, the innermost is shown on standard error, if that is a terminal. The line is erased
+/// when the stage ends. Make stages on one thread only.
+class Progress {
+public:
+    /// `activity` is a literal, such as "reading samples". With a `total`, the share that is done is shown.
+    explicit Progress(std::string_view activity, std::uint64_t total = 0);
+    ~Progress();
+    Progress(const Progress&) = delete;
+    Progress& operator=(const Progress&) = delete;
+
+    void advance(std::uint64_t amount = 1) { done_.fetch_add(amount, std::memory_order_relaxed); }
+
+    /// Writes whole lines to standard error, clear of the line of progress.
+    static void print_above(std::string_view lines);
+
+    /// For good. Call it before writing to standard output, which may reach the same screen through a pipe.
+    static void stop_showing();
+
+private:
+    class Display;
+
+    std::string_view activity_;
+    std::uint64_t total_;
+    std::atomic<std::uint64_t> done_ = 0;
+    const Progress* outer_ = nullptr;
+};
+
+}  // namespace op

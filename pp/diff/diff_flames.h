@@ -1,0 +1,13 @@
+// The differential flame graph.
+#pragma once
+
+#include "pp/diff/difference.h"
+#include "pp/report/output.h"
+
+namespace op {
+
+/// Each stack is as wide as it was at its costliest, so code that vanished has a box too. The profiles must
+/// have been asked for stacks.
+void write_diff_flames(const Difference& difference, const ReportOptions& options, Output& output);
+
+}  // namespace op

@@ -1,0 +1,11 @@
+// opreport --diff.
+#pragma once
+
+#include "pp/report/report_options.h"
+
+namespace op {
+
+/// Writes the report in the format that was asked for, and returns the exit status.
+[[nodiscard]] int report_diff(const ReportOptions& options, const Specification& old_specification);
+
+}  // namespace op

@@ -1,0 +1,108 @@
+"""opreport --diff, and sums of sessions from several hosts."""
+
+import json
+import os
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+from .support.browser import Page
+
+ODD_NAME = "=odd<i>;,'&name"
+
+
+def record(shell, folder, *command):
+    (shell.home / folder).mkdir()
+    shell.run("operf", f"--session-dir={folder}", *command)
+
+
+def diff(shell, *arguments, status=0):
+    return json.loads(shell.run("opreport", "--format=json", "--diff", *arguments, status=status).stdout)
+
+
+def flagged(report):
+    """Of the workload's own functions. Its time in the kernel depends on the machine's load."""
+    return {row["symbol"]: row["verdict"] for row in report["rows"]
+            if row["significant"] and row["image"] != "kallsyms"}
+
+
+@pytest.fixture
+def two_builds(recorder, workloads, scale):
+    """The session directories `old` and `new`, of programs with different names, at different rates."""
+    faster = shutil.copy(workloads.build("two_speeds.c", "-DFASTER"), recorder.home / "renamed")
+    record(recorder, "old", "-g", workloads.build("two_speeds.c"), 100 * scale)
+    record(recorder, "new", "-g", "--frequency=2500", faster, 100 * scale)
+    return recorder
+
+
+def test_only_real_changes_are_flagged(two_builds):
+    report = diff(two_builds, "old", "new", "--fail-above=1")
+    assert flagged(report) == {"changed": "shrank", "dropped": "shrank"}
+    rows = {row["symbol"]: row for row in report["rows"]}
+    assert rows["changed"]["change_percent"] == pytest.approx(-75, abs=5)
+    assert rows["same"]["change_percent"] == pytest.approx(0, abs=15)
+    assert sum(row["change"] for row in report["rows"]) == pytest.approx(report["total"]["change"])
+
+    # The other way, changed() grows by 3 units and dropped() by 1, of a total of 3.
+    report = diff(two_builds, "new/samples/current", "old", "--fail-above=60", status=3)
+    assert [row["symbol"] for row in report["rows"] if row["exceeds_limit"]] == ["changed"]
+    diff(two_builds, "new", "old", "--fail-above=150")
+
+
+def test_two_runs_of_one_program_flag_nothing(recorder, basic, unit):
+    for _ in range(2):
+        recorder.run("operf", basic, unit)
+    assert flagged(diff(recorder, "previous", "current")) == {}
+
+
+def test_the_flame_graph_shows_what_shrank_and_what_vanished(two_builds, browser):
+    two_builds.run("opreport", "--diff", "old", "new", "--format=svg", "-o", "diff.svg")
+    boxes = {}
+    for box in Page(browser, two_builds.home / "diff.svg").all(".box"):
+        title, rect = (box.find_element("css selector", tag) for tag in ("title", "rect"))
+        name = title.get_property("textContent").split("\n")[0]
+        red, _, blue = bytes.fromhex(rect.get_attribute("fill")[1:])
+        boxes[name.split()[0]] = (name, float(rect.get_attribute("width")), blue - red > 50)
+    assert [boxes[name][::2] for name in ("dropped", "same")] == [("dropped (gone)", True), ("same", False)]
+    assert boxes["changed"][2]
+    assert [7 * boxes[name][1] / boxes["main"][1] for name in ("changed", "same", "dropped")] == \
+        pytest.approx([4, 2, 1], abs=0.4)
+
+
+def test_odd_names_stay_text(recorder, workloads):
+    program = shutil.copy(workloads.build("odd_names.c"), recorder.home / "<\x1b[31m\n]]>")
+    old, new = "a,<b>\x1b", 'new"\n'
+    record(recorder, old, program, 2)
+    record(recorder, new, program, 20)
+    report = diff(recorder, old, new)
+    assert (report["old"]["name"], report["new"]["name"], flagged(report)) == (old, new, {ODD_NAME: "grew"})
+    text = recorder.run("opreport", "--diff", old, new, "--fail-above=1", status=3)
+    assert ODD_NAME in text.stdout and "<\\x1b[31m\\x0a]]>" in text.stdout
+    assert "\x1b" not in text.stdout + text.stderr
+    picture = ElementTree.fromstring(recorder.run("opreport", "--diff", old, new, "--format=svg").stdout)
+    assert any(title.text.startswith(ODD_NAME) for title in picture.iterfind(".//{*}title"))
+
+
+def test_sessions_of_two_hosts_are_summed_by_the_content_of_their_images(recorder, workloads):
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    first, second = (workloads.build("rebuilt.c", f"-DVERSION={version}") for version in (1, 2))
+    here, there = recorder.home / "here", recorder.home / "there"
+    elsewhere = recorder.through("unshare", "--uts", "sh", "-c", 'hostname elsewhere && exec "$@"', "sh")
+    record(recorder, "a", shutil.copy(first, here), 100)
+    record(elsewhere, "b", shutil.copy(first, there), 100)
+    record(elsewhere, "c", shutil.copy(second, here), 100)
+
+    def own_rows(*words):
+        report = recorder.report("-l", "-i", "v?_hot", *words)
+        return [(row["application"], row["image"], row["symbol"], row["samples"]) for row in report.rows]
+
+    a, b, c = (own_rows(f"session:./{name}")[0][3] for name in "abc")
+    joined = (str(here), str(here), "v1_hot", a + b)
+    assert own_rows("session:./a,./b,./c") == [joined, (str(here), str(here), "v2_hot", c)]
+    assert own_rows("session:./a,./b", there) == [joined]
+    report = recorder.report("session:./a,./b,./c")
+    hosts = [recording["host"] for recording in report["recordings"]]
+    assert hosts == [os.uname().nodename, "elsewhere", "elsewhere"]
+    assert len({row["image_id"] for row in report.rows if row["image"] == str(here)}) == 2
