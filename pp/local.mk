@@ -47,6 +47,10 @@ pp_libpp_a_SOURCES = \
 	pp/diff/difference.h \
 	pp/diff/noise.cpp \
 	pp/diff/noise.h \
+	pp/export/callgrind_file.cpp \
+	pp/export/callgrind_file.h \
+	pp/export/csv_report.cpp \
+	pp/export/csv_report.h \
 	pp/export/export_parts.cpp \
 	pp/export/export_parts.h \
 	pp/export/flame_graph.cpp \
@@ -61,6 +65,10 @@ pp_libpp_a_SOURCES = \
 	pp/export/page_sources.h \
 	pp/export/page_stacks.cpp \
 	pp/export/page_stacks.h \
+	pp/export/pprof_file.cpp \
+	pp/export/pprof_file.h \
+	pp/export/speedscope_file.cpp \
+	pp/export/speedscope_file.h \
 	pp/export/svg_report.cpp \
 	pp/export/svg_report.h \
 	pp/query/classes.cpp \

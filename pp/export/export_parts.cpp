@@ -36,13 +36,23 @@ std::string event_label(const Profile& profile, const Column& column) {
                                                        : fmt::format("{}:{:#x}", event.name, event.unit_mask);
 }
 
+std::string exported_name(const Profile& profile, PlaceId id) {
+    const Place& place = profile.places[id];
+    const std::string& name = profile.functions[place.function].name;
+    if (!name.empty() || profile.session.images[place.image].kind == ImageKind::unknown) {
+        return std::string(symbol_name(profile, place));
+    }
+    return "[unknown] in " + path_label(profile.session.images[place.image].path, false);
+}
+
 ExportedCommandLines::ExportedCommandLines(const Profile& profile, const ReportOptions& options)
     : session_(&profile.session),
       by_process_(options.command_lines ? last_command_lines(profile.session, false)
                                         : std::vector<std::string>(profile.session.tasks.id_limit())) {}
 
-const std::string& ExportedCommandLines::of(TaskId task) const {
-    return by_process_[number_of(session_->tasks[task].process)];
+const std::string& ExportedCommandLines::of(const Owner& owner) const {
+    return by_process_[number_of(owner.task != TaskId::none ? session_->tasks[owner.task].process
+                                                            : owner.process)];
 }
 
 }  // namespace op

@@ -14,13 +14,16 @@ namespace op {
 /// Such as "cpu-clock", with its unit mask if it has one. No two of a profile's events have the same.
 [[nodiscard]] std::string event_label(const Profile& profile, const Column& column);
 
+/// A function's name. Viewers sum by name, so code without one has its image's too.
+[[nodiscard]] std::string exported_name(const Profile& profile, PlaceId id);
+
 /// Empty texts unless --cmdline was given.
 class ExportedCommandLines {
 public:
     ExportedCommandLines(const Profile& profile, const ReportOptions& options);
 
-    /// That of the task's process.
-    [[nodiscard]] const std::string& of(TaskId task) const;
+    /// That of its process, which it may know by a task alone.
+    [[nodiscard]] const std::string& of(const Owner& owner) const;
 
 private:
     const Session* session_;

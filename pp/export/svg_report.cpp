@@ -125,7 +125,7 @@ private:
     }
 
     void add_stack(const PageStackKey& key, const Count& count) {
-        const std::string& command = commands_.of(key.task);
+        const std::string& command = commands_.of({.task = key.task});
         std::uint32_t node = 0;
         nodes_[node].total += count;
         for (const FunctionId function : functions_of(key.innermost)) {

@@ -3,9 +3,14 @@
 #include "pp/query/query_options.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace op {
 namespace {
+
+bool has_rows_of_text(const ReportOptions& options) {
+    return options.format == Format::text || options.format == Format::csv;
+}
 
 void check_stack_options(const ReportOptions& options) {
     const bool folded = options.format == Format::folded;
@@ -51,7 +56,7 @@ void ask_for_stacks(ReportOptions& options) {
     }
     check_stack_options(options);
     query.depth = Depth::functions;
-    if (folded || (options.call_tree && options.format == Format::text)) {  // They have room for one class.
+    if (folded || (options.call_tree && has_rows_of_text(options))) {  // They have room for one class.
         query.one_event = true;
         query.merge.processes = query.merge.threads = query.merge.cpus = true;
     }
@@ -101,7 +106,7 @@ void mention_idle_options(const ReportOptions& options) {
     } else if (options.format == Format::json) {
         ignore_in("JSON, which has every row and plain counts", {threshold, accumulated, global, no_header});
     } else if (options.format == Format::folded) {
-        ignore_in("folded stacks", {global});
+        ignore_in("folded stacks", {global, no_header, {options.long_names, "--long-filenames"}});
     } else if (options.tree || options.stats) {
         const bool filters = !query.included_symbols.empty() || !query.excluded_symbols.empty();
         ignore_in(options.tree ? "--tree" : "--stats",
@@ -137,7 +142,7 @@ void complete(ReportOptions& options) {
     }
     query.lines = options.show_lines || std::ranges::count(options.order.keys, SortKey::line) > 0;
     query.count_tasks = options.tree;
-    const bool draws_tasks = options.tree && options.format == Format::text;
+    const bool draws_tasks = options.tree && has_rows_of_text(options);
     query.one_event |= draws_tasks;
     query.classes = options.format != Format::json && !options.tree && !options.stats;
     if (draws_tasks &&
@@ -180,7 +185,6 @@ void ask_for_exported_stacks(ReportOptions& options) {
     query.stacks = Stacks::with_inlined_frames;
     query.depth = Depth::functions;
     query.task_columns = false;
-    query.stack_detail.thread |= options.command_lines;
 }
 
 }  // namespace
@@ -214,6 +218,37 @@ void prepare_svg(ReportOptions& options) {
     ask_for_exported_stacks(options);
     options.query.lines = options.show_lines;
     options.query.one_event = true;
+    options.query.stack_detail.thread = options.command_lines;
+}
+
+void prepare_for_viewer(ReportOptions& options) {
+    obey_only(options, "a file for a viewer, which has controls of its own",
+              {"--debug-info", "--long-filenames"});
+    ask_for_exported_stacks(options);
+    options.query.lines = true;
+    options.query.stack_detail.process = options.command_lines;
+}
+
+void prepare_pprof(ReportOptions& options) {
+    prepare_for_viewer(options);
+    const Merging& merge = options.query.merge;
+    options.query.stack_detail = {.process = !merge.processes || options.command_lines,
+                                  .thread = !merge.threads,
+                                  .cpu = !merge.cpus,
+                                  .cgroup = true};
+}
+
+void prepare_csv(ReportOptions& options) {
+    refuse_with("--format=csv", {{options.stats, "--stats"}},
+                "The accounts are no table. Use --format=json.");
+    complete(options);
+    ignore_in("CSV, whose shares are all of the grand total",
+              {{std::exchange(options.global_percent, false), "--global-percent"}});
+    ignore_in("the CSV of --callgraph", {{options.call_graph && options.accumulated, "--accumulated"}});
+    ignore_in("CSV without a row for each process; add --group-by=process",
+              {{options.command_lines && !options.tree && !options.query.group_by.process, "--cmdline"}});
+    mention_idle_options(options);
+    mention_page_options(options);
 }
 
 }  // namespace op

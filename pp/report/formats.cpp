@@ -1,7 +1,11 @@
 #include "pp/report/formats.h"
 
 #include "libop/base/text.h"
+#include "pp/export/callgrind_file.h"
+#include "pp/export/csv_report.h"
 #include "pp/export/html_page.h"
+#include "pp/export/pprof_file.h"
+#include "pp/export/speedscope_file.h"
 #include "pp/export/svg_report.h"
 #include "pp/report/call_tree.h"
 #include "pp/report/format_rules.h"
@@ -52,6 +56,10 @@ constexpr auto formats = std::to_array<FormatInfo>({
     {Format::folded, "folded", prepare_report, write_folded_report},
     {Format::html, "html", prepare_page, write_html_page},
     {Format::svg, "svg", prepare_svg, write_svg_report},
+    {Format::pprof, "pprof", prepare_pprof, write_pprof_file, true},
+    {Format::speedscope, "speedscope", prepare_for_viewer, write_speedscope_file},
+    {Format::callgrind, "callgrind", prepare_for_viewer, write_callgrind_file},
+    {Format::csv, "csv", prepare_csv, write_csv_report},
 });
 
 }  // namespace

@@ -38,6 +38,15 @@ public:
         writer_.EndArray();
     }
 
+    /// An array within an array.
+    template <class Fill>
+    void array(Fill fill) {
+        writer_.StartArray();
+        fill();
+        writer_.EndArray();
+        flush();
+    }
+
     /// A member that is an object.
     template <class Fill>
     void object(std::string_view key, Fill fill) {

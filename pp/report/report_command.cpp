@@ -18,6 +18,13 @@ void report_differences(const ReportOptions& options, const Specification& old_s
     output.flush();
 }
 
+void keep_binary_off_terminal(const FormatInfo& format, const Output& output) {
+    if (format.is_binary && output.is_terminal()) {
+        throw Error(fmt::format("--format={} is binary, and the output is a terminal", format.name),
+                    "Name a file with -o FILE, or send it down a pipe.");
+    }
+}
+
 }  // namespace
 
 int run_opreport(const Arguments& arguments) {
@@ -33,14 +40,14 @@ int run_opreport(const Arguments& arguments) {
         report_differences(*options, *options->old_specification);
         return 0;
     }
+    const FormatInfo& format = format_info(options->format);
+    if (options->output_file.empty()) {  // Before the wait. A file is not emptied until there is a profile.
+        keep_binary_off_terminal(format, Output());
+    }
     const Profile profile = run_query(options->query);
     print_warnings(profile);
     Output output = Output::open(options->output_file);
-    const FormatInfo& format = format_info(options->format);
-    if (format.is_binary && output.is_terminal()) {
-        throw Error(fmt::format("--format={} is binary, and the output is a terminal", format.name),
-                    "Name a file with -o FILE, or send it down a pipe.");
-    }
+    keep_binary_off_terminal(format, output);
     format.write(profile, *options, output);
     output.flush();
     return 0;

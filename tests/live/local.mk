@@ -7,6 +7,7 @@ EXTRA_DIST += \
 	tests/live/support/cgroup.py \
 	tests/live/support/counts.py \
 	tests/live/support/daemon.py \
+	tests/live/support/exports.py \
 	tests/live/support/oprofile.py \
 	tests/live/support/recording.py \
 	tests/live/support/report.py \
@@ -24,6 +25,7 @@ EXTRA_DIST += \
 	tests/live/test_consumers.py \
 	tests/live/test_daemon_upkeep.py \
 	tests/live/test_debug_forms.py \
+	tests/live/test_exports.py \
 	tests/live/test_function_rows.py \
 	tests/live/test_hardware_events.py \
 	tests/live/test_html_page.py \
@@ -40,6 +42,7 @@ EXTRA_DIST += \
 	tests/live/test_ophelp.py \
 	tests/live/test_opreport.py \
 	tests/live/test_oprofile_sessions.py \
+	tests/live/test_output_safety.py \
 	tests/live/test_oprofile_folders.py \
 	tests/live/test_progress.py \
 	tests/live/test_random_trees.py \

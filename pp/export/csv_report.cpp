@@ -1,0 +1,336 @@
+#include "pp/export/csv_report.h"
+
+#include "libop/base/text.h"
+#include "pp/export/export_parts.h"
+#include "pp/query/family.h"
+#include "pp/report/fields.h"
+#include "pp/report/function_tree.h"
+#include "pp/report/text_parts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace op {
+namespace {
+
+/// A spreadsheet would run a field that starts like a formula, so that gets an apostrophe. So does one that
+/// starts with an apostrophe, which lets a program undo it.
+std::string csv_field(std::string_view bytes) {
+    std::string text = printable(bytes);
+    if (const std::size_t first = text.find_first_not_of(' ');
+        first != std::string::npos && text.find_first_of("=+-@'") == first) {
+        text.insert(0, "'");
+    }
+    if (text.find_first_of(",;\"") == std::string::npos) {
+        return text;
+    }
+    std::string quoted = "\"";
+    for (const char letter : text) {
+        quoted.append(letter == '"' ? 2 : 1, letter);
+    }
+    return quoted + "\"";
+}
+
+class CsvWriter {
+public:
+    CsvWriter(const Profile& profile, const ReportOptions& options, Output& output)
+        : profile_(&profile),
+          options_(&options),
+          output_(&output),
+          commands_(profile, options),
+          groups_(group_fields(profile, options.query.group_by)),
+          totals_(profile.column_totals()),
+          as_asked_(profile, options.order) {}
+
+    void write() {
+        if (options_->tree) {
+            write_tasks();
+        } else if (options_->call_graph) {
+            write_call_graph();
+        } else if (options_->inclusive) {
+            write_inclusive();
+        } else if (options_->call_tree) {
+            write_call_tree();
+        } else {
+            write_table();
+        }
+    }
+
+private:
+    /// Runs `fill`, which adds the cells of a row, and writes their titles.
+    void write_titles(const auto& fill) {
+        if (!options_->no_header) {
+            in_titles_ = true;
+            write_row(fill);
+            in_titles_ = false;
+        }
+    }
+
+    void write_row(const auto& fill) {
+        cells_.clear();
+        fill();
+        output_->write(join(cells_, ",") + "\r\n");
+    }
+
+    void add(std::string_view title, std::string_view text) {
+        cells_.push_back(csv_field(in_titles_ ? title : text));
+    }
+    void add(std::string_view title, std::uint64_t number) { add(title, std::to_string(number)); }
+    void add(std::string_view title, const std::optional<std::uint32_t>& number) {
+        add(title, number ? std::to_string(*number) : std::string());
+    }
+
+    void add_path(std::string_view title, TextId path) {
+        add(title, path_label(profile_->texts[path], options_->long_names));
+    }
+
+    void add_count(const std::string& prefix, const Count& count, const Count& whole) {
+        add(prefix + "samples", count.samples);
+        add(prefix + "percent", fmt::format("{:.4f}", percent(count, whole)));
+        add(prefix + "weight", count.weight);
+    }
+
+    void add_counts_of(const std::string& prefix, const Counts& counts) {
+        for (std::size_t i = 0; i < totals_.size(); ++i) {
+            const Column& column = profile_->columns[i];
+            std::string title;
+            if (in_titles_ && totals_.size() > 1) {
+                title = (profile_->axis == Axis::event ? event_label(*profile_, column)
+                                                       : column_title(*profile_, column)) +
+                        " ";
+            }
+            add_count(title + prefix, i < counts.size() ? counts[i] : Count{}, totals_[i]);
+        }
+    }
+
+    void add_owner(OwnerId id) {
+        const Owner& owner = profile_->owners[id];
+        for (const GroupField& field : groups_) {
+            const bool is_unknown = field.title.ends_with("id") && owner.process == TaskId::none;
+            add(field.title, is_unknown ? "" : field.text(owner));
+        }
+        if (options_->command_lines && options_->query.group_by.process) {
+            add("cmdline", commands_.of(owner));
+        }
+        add_path("application", owner.application);
+    }
+
+    /// The cells are empty for no place.
+    void add_place(PlaceId id, const std::string& prefix = {}) {
+        const Query& query = options_->query;
+        const Place& place = profile_->places[id];
+        const Function& function = profile_->functions[place.function];
+        const bool is_code = id != PlaceId::none && !function.is_mark;
+        add_path(prefix + "image", is_code ? profile_->image_paths[place.image] : TextId::none);
+        if (query.depth == Depth::images) {
+            return;
+        }
+        add(prefix + "symbol", id == PlaceId::none ? "" : symbol_name(*profile_, place));
+        if (query.inlines || query.stacks == Stacks::with_inlined_frames) {
+            add(prefix + "inlined", function.inlined ? "true" : "false");
+        }
+        if (options_->show_addresses) {
+            add(prefix + "address", is_code ? fmt::format("{:#x}", place.address) : "");
+        }
+        if (options_->show_lines) {
+            add_path(prefix + "file", place.line.file);
+            add(prefix + "line", place.line.file == TextId::none ? "" : std::to_string(place.line.number));
+        }
+    }
+
+    /// A row for each of the innermost rows of the text. The threshold goes by the outer ones, as there.
+    void write_table() {
+        Counts running;
+        const auto fill = [&](const Row& row) {
+            add_counts_of("", row.counts);
+            if (options_->accumulated) {
+                add_counts_of("cumulative_", running);
+            }
+            add_owner(row.owner);
+            add_place(row.place);
+        };
+        write_titles([&] { fill({}); });
+        const auto outer_rows = options_->query.depth == Depth::images ? owner_rows : function_rows;
+        for (const Row& outer : outer_rows(*profile_, options_->order)) {
+            if (!reaches(outer.counts, totals_, options_->threshold)) {
+                continue;
+            }
+            for (const Row& row : outer.parts) {
+                add_counts(running, row.counts);
+                write_row([&] { fill(row); });
+            }
+        }
+    }
+
+    void write_inclusive() {
+        const auto fill = [&](const InclusiveRow& row) {
+            add_counts_of("self_", row.self);
+            add_counts_of("total_", row.counts);
+            add_owner(row.owner);
+            add_place(row.place);
+        };
+        write_titles([&] { fill({}); });
+        for (const InclusiveRow& row : inclusive_rows(*profile_, options_->order)) {
+            if (reaches(row.counts, totals_, options_->threshold)) {
+                write_row([&] { fill(row); });
+            }
+        }
+    }
+
+    void write_call_graph() {
+        struct Block : Row {
+            std::vector<Row> callers;
+            std::vector<Row> callees;
+        };
+        const CallGraph graph = call_graph_of(*profile_);
+        std::vector<Block> blocks;
+        std::ranges::transform(graph.functions, std::back_inserter(blocks),
+                               [](const Row& row) { return Block{row}; });
+        for (const Arc& arc : graph.arcs) {
+            Block& caller = blocks[arc.caller];
+            Block& callee = blocks[arc.callee];
+            callee.callers.push_back({caller.owner, caller.place, arc.counts});
+            caller.callees.push_back({callee.owner, callee.place, arc.counts});
+        }
+        std::ranges::sort(blocks, std::cref(as_asked_));
+
+        const auto fill = [&](const Row& function, std::string_view relation, const Counts& counts,
+                              PlaceId other) {
+            add_counts_of("", counts);
+            add_owner(function.owner);
+            add_place(function.place);
+            add("relation", relation);
+            add_place(other, "other_");
+        };
+        const RowComparison largest_first(*profile_, {});
+        const auto write_arcs = [&](const Row& function, std::string_view relation,
+                                    std::vector<Row>& others) {
+            std::ranges::sort(others, std::cref(largest_first));
+            for (const Row& other : others) {
+                write_row([&] { fill(function, relation, other.counts, other.place); });
+            }
+        };
+        write_titles([&] { fill({}, {}, {}, {}); });
+        for (Block& block : blocks) {
+            if (profile_->functions[profile_->places[block.place].function].passes_filters() &&
+                reaches(block.counts, totals_, options_->threshold)) {
+                write_arcs(block, "caller", block.callers);
+                write_row([&] { fill(block, "self", block.counts, {}); });
+                write_arcs(block, "callee", block.callees);
+            }
+        }
+    }
+
+    /// Where a row hangs in a tree whose rows are numbered from 1.
+    struct Position {
+        std::uint32_t node = 0;
+        std::uint64_t parent = 0;
+        std::uint64_t depth = 0;
+    };
+
+    /// Depth first from the children of node 0, which `children_of` gives in order. `fill` adds a node's
+    /// cells.
+    void write_tree(const auto& children_of, const auto& fill) {
+        std::uint64_t id = 0;
+        const auto fill_all = [&](const Position& position) {
+            add("id", id);
+            add("parent", position.parent == 0 ? "" : std::to_string(position.parent));
+            add("depth", position.depth);
+            fill(position.node);
+        };
+        write_titles([&] { fill_all({}); });
+        std::vector<Position> waiting;
+        const auto queue_children = [&](std::uint32_t node, std::uint64_t depth) {
+            const std::vector<std::uint32_t> children = children_of(node);
+            for (const std::uint32_t child : std::views::reverse(children)) {
+                waiting.push_back({child, id, depth});
+            }
+        };
+        queue_children(0, 0);
+        while (!waiting.empty()) {
+            const Position position = waiting.back();
+            waiting.pop_back();
+            ++id;
+            write_row([&] { fill_all(position); });
+            if (position.node != 0) {
+                queue_children(position.node, position.depth + 1);
+            }
+        }
+    }
+
+    void write_call_tree() {
+        const FunctionTree tree = call_tree_of(*profile_, options_->bottom_up);
+        const Count& whole = tree.front().total;
+        const auto children_of = [&](std::uint32_t parent) {
+            std::vector<std::uint32_t> children;
+            for (std::uint32_t id = tree[parent].first_child; id != 0; id = tree[id].next_sibling) {
+                if (percent(tree[id].total, whole) >= options_->threshold) {
+                    children.push_back(id);
+                }
+            }
+            std::ranges::sort(children, std::cref(as_asked_), [&](std::uint32_t id) {
+                return Row{tree[id].owner, tree[id].place, {tree[id].total}};
+            });
+            return children;
+        };
+        write_tree(children_of, [&](std::uint32_t id) {
+            add_count("self_", tree[id].self, whole);
+            add_count("total_", tree[id].total, whole);
+            add_owner(tree[id].owner);
+            add_place(tree[id].place);
+        });
+    }
+
+    void write_tasks() {
+        const Family family = build_family(*profile_, options_->query.group_by.thread);
+        const Count& whole = family.front().total;
+        const auto children_of = [&](std::uint32_t parent) {
+            std::vector<std::uint32_t> children;
+            for (const TaskId child : family[parent].children) {
+                if (percent(family[number_of(child)].total, whole) >= options_->threshold) {
+                    children.push_back(number_of(child));
+                }
+            }
+            if (parent == 0 && family.front().own.samples != 0) {  // A row for the samples of unknown tasks.
+                children.push_back(0);
+            }
+            return children;
+        };
+        write_tree(children_of, [&](std::uint32_t id) {
+            const FamilyMember& member = family[id];
+            const Task* task = member.task;
+            add_count("self_", member.own, whole);
+            add_count("total_", task != nullptr ? member.total : member.own, whole);
+            add("pid", task != nullptr ? std::to_string(task->pid) : "");
+            add("tid", task != nullptr ? std::to_string(task->tid) : "");
+            add("comm", task != nullptr ? member.name : "[unknown]");
+            add("kind", task != nullptr ? task_kind_name(task->kind) : "");
+            add("exited", member.fate.exited ? "true" : "false");
+            add("exit_status", member.fate.exit_status);
+            add("signal", member.fate.signal);
+            if (options_->command_lines) {
+                add("cmdline", member.command_line);
+            }
+        });
+    }
+
+    const Profile* profile_;
+    const ReportOptions* options_;
+    Output* output_;
+    ExportedCommandLines commands_;
+    std::vector<GroupField> groups_;
+    Counts totals_;
+    RowComparison as_asked_;
+    std::vector<std::string> cells_;
+    bool in_titles_ = false;
+};
+
+}  // namespace
+
+void write_csv_report(const Profile& profile, const ReportOptions& options, Output& output) {
+    CsvWriter(profile, options, output).write();
+}
+
+}  // namespace op

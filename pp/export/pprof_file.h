@@ -1,0 +1,13 @@
+// opreport --format=pprof: pprof's profile.proto, compressed with gzip.
+#pragma once
+
+#include "pp/report/output.h"
+#include "pp/report/report_options.h"
+
+namespace op {
+
+/// The profile must have stacks with lines, and events for columns. What its owners tell apart becomes
+/// labels.
+void write_pprof_file(const Profile& profile, const ReportOptions& options, Output& output);
+
+}  // namespace op

@@ -1,0 +1,194 @@
+#include "pp/export/speedscope_file.h"
+
+#include "pp/export/export_parts.h"
+#include "pp/report/function_tree.h"
+#include "pp/report/json_writer.h"
+#include "pp/report/text_parts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+class SpeedscopeWriter {
+public:
+    SpeedscopeWriter(const Profile& profile, const ReportOptions& options, Output& output)
+        : profile_(&profile),
+          query_(&options.query),
+          commands_(profile, options),
+          tree_(top_down_tree(profile, {.by_comm = true})),
+          json_(output),
+          frame_of_place_(profile.places.id_limit()) {}
+
+    void write() {
+        json_.object([&] {
+            json_.member("$schema", "https://www.speedscope.app/file-format-schema.json");
+            json_.member("exporter", "opkin");
+            json_.member("name", printable(profile_title(profile_->session)));
+            json_.array("profiles", [&] {
+                for (const Group& group : groups()) {
+                    json_.object([&] { write_profile(group); });
+                }
+            });
+            json_.object("shared", [&] {
+                json_.array("frames", [&] {
+                    for (const SharedFrame& frame : frames_) {
+                        json_.object([&] { write_frame(frame); });
+                    }
+                });
+            });
+        });
+    }
+
+private:
+    struct SharedFrame {
+        std::string name;
+        TextId file{};
+        std::uint32_t line = 0;
+    };
+
+    struct Root {
+        std::uint32_t node = 0;
+        std::vector<std::size_t> frames;  ///< Those above its functions.
+    };
+
+    struct Group {
+        std::uint32_t column = 0;
+        std::string name;
+        Count total;
+        std::vector<Root> roots;
+    };
+
+    /// By event, and then costliest first, since the viewer opens on the first.
+    std::vector<Group> groups() {
+        std::map<std::pair<std::uint32_t, Owner>, Group> by_key;
+        for (std::uint32_t id = tree_.front().first_child; id != 0; id = tree_[id].next_sibling) {
+            const FunctionNode& heading = tree_[id];
+            std::vector<std::string> names =
+                stack_heading(*profile_, query_->group_by, heading.owner, heading.comm);
+            Root root{id};
+            if (!query_->group_by
+                     .process) {  // The last is the thread's name, which is no part of the group's.
+                if (!query_->merge.applications) {
+                    root.frames.push_back(heading_frame(names.back()));
+                }
+                names.pop_back();
+            }
+            Owner owner = profile_->owners[heading.owner];
+            if (const std::string& command = commands_.of(owner); !command.empty()) {
+                root.frames.push_back(heading_frame("$ " + command));
+            }
+            owner.application = TextId::none;
+            owner.process = query_->group_by.process ? owner.process : TaskId::none;
+            Group& group = by_key[{heading.column, owner}];
+            group.column = heading.column;
+            group.name = join(names, ", ");
+            group.total += heading.total;
+            group.roots.push_back(std::move(root));
+        }
+        std::vector<Group> groups;
+        groups.reserve(by_key.size());
+        for (auto& [key, group] : by_key) {
+            groups.push_back(std::move(group));
+        }
+        std::ranges::stable_sort(groups, [](const Group& one, const Group& other) {
+            return std::pair(one.column, other.total.weight) < std::pair(other.column, one.total.weight);
+        });
+        return groups;
+    }
+
+    void write_profile(const Group& group) {
+        const Column& column = profile_->columns[group.column];
+        json_.member("type", "sampled");
+        json_.member("name",
+                     printable(fmt::format("{}: {} samples of {}",
+                                           group.name.empty() ? profile_title(profile_->session) : group.name,
+                                           group.total.samples, event_label(*profile_, column))));
+        json_.member("unit", profile_->session.events[column.event].unit == "ns" ? "nanoseconds" : "none");
+        json_.member("startValue", 0U);
+        json_.member("endValue", group.total.weight);
+        std::vector<std::uint64_t> weights;
+        json_.array("samples", [&] {
+            for (const Root& root : group.roots) {
+                write_stacks(root, weights);
+            }
+        });
+        json_.array("weights", [&] { write_numbers(weights); });
+    }
+
+    /// Depth first, so that the viewer's "Time Order", which has no times to go by, is a flame graph too.
+    void write_stacks(const Root& root, std::vector<std::uint64_t>& weights) {
+        std::vector<std::size_t> stack = root.frames;
+        for (std::uint32_t id = tree_[root.node].first_child; id != 0;) {
+            stack.push_back(function_frame(tree_[id].place));
+            if (tree_[id].self.samples != 0) {
+                json_.array([&] { write_numbers(stack); });
+                weights.push_back(tree_[id].self.weight);
+            }
+            std::uint32_t next = tree_[id].first_child;
+            for (; next == 0 && id != root.node; id = tree_[id].parent) {
+                stack.pop_back();
+                next = tree_[id].next_sibling;
+            }
+            id = next;
+        }
+    }
+
+    void write_numbers(const auto& numbers) {
+        for (const auto number : numbers) {
+            json_.element(number);
+        }
+    }
+
+    void write_frame(const SharedFrame& frame) {
+        json_.member("name", printable(frame.name));
+        if (frame.file != TextId::none) {
+            json_.member("file", printable(profile_->texts[frame.file]));
+        }
+        if (frame.line != 0) {
+            json_.member("line", frame.line);
+        }
+    }
+
+    std::size_t heading_frame(const std::string& name) {
+        const auto [found, is_new] = frame_of_heading_.try_emplace(name, frames_.size());
+        if (is_new) {
+            frames_.push_back({name});
+        }
+        return found->second;
+    }
+
+    std::size_t function_frame(PlaceId id) {
+        std::size_t& successor = frame_of_place_[number_of(id)];
+        if (successor == 0) {
+            const Place& place = profile_->places[id];
+            const Function& function = profile_->functions[place.function];
+            const TextId image = function.is_mark ? TextId::none : profile_->image_paths[place.image];
+            frames_.push_back({exported_name(*profile_, id) + (function.inlined ? " (inlined)" : ""),
+                               function.entry.file != TextId::none ? function.entry.file : image,
+                               function.entry.number});
+            successor = frames_.size();
+        }
+        return successor - 1;
+    }
+
+    const Profile* profile_;
+    const Query* query_;
+    ExportedCommandLines commands_;
+    FunctionTree tree_;
+    JsonWriter json_;
+    std::vector<SharedFrame> frames_;
+    std::vector<std::size_t> frame_of_place_;  ///< One more than a position in `frames_`.
+    std::map<std::string, std::size_t> frame_of_heading_;
+};
+
+}  // namespace
+
+void write_speedscope_file(const Profile& profile, const ReportOptions& options, Output& output) {
+    SpeedscopeWriter(profile, options, output).write();
+    output.write("\n");
+}
+
+}  // namespace op
