@@ -4,8 +4,13 @@
 #include "libop/base/text.h"
 
 #include <fmt/core.h>
+#include <poll.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
+#include <system_error>
+#include <tuple>
 
 namespace op {
 namespace {
@@ -13,6 +18,15 @@ namespace {
 std::string& current_name() {
     static std::string name = "opkin";
     return name;
+}
+
+/// The caller may have left SIGPIPE ignored, which must not turn `| head` into an error message.
+void end_if_reader_has_gone(int error_number) {
+    pollfd output{.fd = STDOUT_FILENO};
+    if (error_number == EPIPE && poll(&output, 1, 0) > 0) {
+        std::ignore = std::signal(SIGPIPE, SIG_DFL);
+        std::ignore = std::raise(SIGPIPE);
+    }
 }
 
 }  // namespace
@@ -43,7 +57,11 @@ int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arg
         }
         return status;
     } catch (const Error& error) {
+        end_if_reader_has_gone(error.error_number());
         report_error(error);
+    } catch (const std::system_error& error) {
+        end_if_reader_has_gone(error.code().value());
+        notice(error.what());
     } catch (const std::exception& error) {
         notice(error.what());
     }
