@@ -34,9 +34,7 @@ enum class SampleField : protozero::pbf_tag_type { location_id = 1, value = 2, l
 enum class LabelField : protozero::pbf_tag_type { key = 1, str = 2, num = 3, num_unit = 4 };
 enum class MappingField : protozero::pbf_tag_type {
     id = 1,
-    memory_start = 2,
     memory_limit = 3,
-    file_offset = 4,
     filename = 5,
     build_id = 6,
     has_functions = 7,
@@ -122,14 +120,6 @@ public:
     }
 
 private:
-    /// The part of an image whose addresses lie at one distance from their file offsets.
-    struct PprofMapping {
-        std::uint64_t id = 0;
-        std::uint64_t lowest = UINT64_MAX;
-        std::uint64_t highest = 0;
-        bool has_lines = false;
-    };
-
     std::uint64_t text(std::string_view bytes) { return number_of(strings_.add(bytes)); }
 
     void write_value_type(ProfileField field, std::string_view type, std::string_view unit) {
@@ -293,19 +283,10 @@ private:
         return function_count_;
     }
 
-    [[nodiscard]] bool has_file(ImageId image) const {
-        const ImageKind kind = profile_->session.images[image].kind;
-        return kind == ImageKind::file || kind == ImageKind::vdso;
-    }
-
     std::uint64_t mapping_id(const Frame& frame) {
         const ImageId image = profile_->places[frame.function].image;
-        PprofMapping& mapping = mappings_[{image, has_file(image) ? frame.address - frame.offset.value : 0}];
-        mapping.id = mapping.id != 0 ? mapping.id : mappings_.size();
-        mapping.lowest = std::min(mapping.lowest, frame.address);
-        mapping.highest = std::max(mapping.highest, frame.address);
-        mapping.has_lines |= frame.line.file != TextId::none;
-        return mapping.id;
+        has_lines_[image] |= frame.line.file != TextId::none;
+        return number_of(image) + 1;
     }
 
     /// pprof takes the first for the program, so applications come first, and the costliest of them.
@@ -314,26 +295,23 @@ private:
         for (const Entry& entry : profile_->entries) {
             costs[profile_->owners[entry.owner].application] += entry.count.samples;
         }
-        using Keyed = std::pair<std::pair<ImageId, std::uint64_t>, PprofMapping>;
-        std::vector<Keyed> in_order(mappings_.begin(), mappings_.end());
-        std::ranges::stable_sort(in_order, std::greater(), [&](const Keyed& one) {
-            return std::pair(has_file(one.first.first), costs[profile_->image_paths[one.first.first]]);
+        std::vector<std::pair<ImageId, bool>> in_order(has_lines_.begin(), has_lines_.end());
+        std::ranges::stable_sort(in_order, std::greater(), [&](const std::pair<ImageId, bool>& one) {
+            return std::pair(profile_->session.images[one.first].kind == ImageKind::file,
+                             costs[profile_->image_paths[one.first]]);
         });
-        for (const auto& [key, mapping] : in_order) {
-            write_mapping(key.first, key.second, mapping);
+        for (const auto& [image, has_lines] : in_order) {
+            write_mapping(image, has_lines ? 1 : 0);
         }
     }
 
-    void write_mapping(ImageId id, std::uint64_t distance, const PprofMapping& mapping) {
+    void write_mapping(ImageId id, std::uint64_t has_lines) {
         const Image& image = profile_->session.images[id];
-        const std::uint64_t has_lines = mapping.has_lines ? 1 : 0;
+        // A mapping of the whole address space tells pprof that the addresses are link-time ones.
         // With has_functions, pprof takes no names from whatever file now lies at that path.
         add_numbers<MappingField>(file_, ProfileField::mapping,
-                                  {{MappingField::id, mapping.id},
-                                   {MappingField::memory_start, mapping.lowest},
-                                   {MappingField::memory_limit, mapping.highest + 1},
-                                   {MappingField::file_offset, has_file(id) ? mapping.lowest - distance : 0},
-                                   {MappingField::filename, text(image.path)},
+                                  {{MappingField::id, number_of(id) + 1}, {MappingField::memory_limit, UINT64_MAX},
+{MappingField::filename, text(image.path)},
                                    {MappingField::build_id, text(to_hex(image.build_id))},
                                    {MappingField::has_functions, 1},
                                    {MappingField::has_filenames, has_lines},
@@ -351,7 +329,7 @@ private:
     std::vector<std::map<TextId, std::uint64_t>> functions_;  ///< By place, and then by file.
     std::vector<std::uint64_t> locations_;                    ///< By their innermost frame.
     std::map<std::string, std::uint64_t> headings_;
-    std::map<std::pair<ImageId, std::uint64_t>, PprofMapping> mappings_;
+    std::map<ImageId, bool> has_lines_;  ///< For each image that has a location.
     std::uint64_t function_count_ = 0;
     std::uint64_t location_count_ = 0;
 };

@@ -146,11 +146,11 @@ private:
         std::vector<FrameId> frames;
         PlaceId function = function_of(code);
         for (const InlinedCall& call : std::views::reverse(calls)) {
-            frames.push_back(profile_->frames.add({function, code.address, line_of(call.call_site), offset}));
+            frames.push_back(profile_->frames.add({function, code.address, line_of(call.call_site)}));
             function = inlined_function(call, code.address);
         }
         const Line line = query_->lines ? names_->line_at(offset, profile_->texts) : Line{};
-        frames.push_back(profile_->frames.add({function, code.address, line, offset}));
+        frames.push_back(profile_->frames.add({function, code.address, line}));
         return frames;
     }
 

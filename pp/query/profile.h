@@ -100,7 +100,6 @@ struct Frame {
     PlaceId function{};  ///< The place of the function as a whole.
     std::uint64_t address = 0;
     Line line;  ///< If the query asked for lines.
-    FileOffset offset;
 };
 
 /// A node in the prefix tree of all stacks.

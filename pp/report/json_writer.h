@@ -68,13 +68,16 @@ public:
     }
 
 private:
+    /// JSON allows DEL and the controls up to U+009F as they are, but a terminal would obey them.
     void flush() {
         std::string_view text(buffer_.GetString(), buffer_.GetSize());
-        for (std::size_t angle = 0;
-             setting_ == Setting::html && (angle = text.find('<')) != std::string_view::npos;) {
-            output_->write(text.substr(0, angle));
-            output_->write("\\u003c");
-            text.remove_prefix(angle + 1);
+        const std::string_view starts = setting_ == Setting::html ? "\x7f\xc2<" : "\x7f\xc2";
+        for (std::size_t at = 0; (at = text.find_first_of(starts)) != std::string_view::npos;) {
+            const std::string_view letter = text.substr(at, text[at] == '\xc2' ? 2 : 1);
+            const bool is_harmless = static_cast<unsigned char>(letter.back()) >= 0xa0;
+            output_->write(text.substr(0, at));
+            output_->write(is_harmless ? std::string(letter) : "\\u00" + to_hex(letter.substr(letter.size() - 1)));
+            text.remove_prefix(at + letter.size());
         }
         output_->write(text);
         buffer_.Clear();

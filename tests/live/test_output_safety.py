@@ -64,7 +64,7 @@ def test_exports_keep_odd_names(odd):
     path = export(odd, "pprof", "--cmdline")
     labels = pprof_labels(odd, path)
     assert labels["thread"].keys() >= THREADS
-    assert NAME in labels["process"]
+    assert NAME.removesuffix(r"\xff") in labels["process"]  # The kernel keeps 15 bytes.
     assert pprof_costs(odd, path)[1][FUNCTION][0] == own
     assert not CONTROLS.search(pprof(odd, path, "-raw"))
 
