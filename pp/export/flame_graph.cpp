@@ -56,8 +56,8 @@ public:
         }
         rests_.reserve(graph.boxes.size());  // They are pointed to.
         placed_.push_back({graph.boxes.data()});
-        for (std::size_t next = 0; next < placed_.size(); ++next) {
-            if (const PlacedBox parent = placed_[next]; !parent.is_rest) {
+        for (std::size_t next = 0; next < placed_.size();) {  // It grows meanwhile.
+            if (const PlacedBox parent = placed_[next++]; !parent.is_rest) {
                 place_children(parent);
             }
         }

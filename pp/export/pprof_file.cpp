@@ -310,8 +310,9 @@ private:
         // A mapping of the whole address space tells pprof that the addresses are link-time ones.
         // With has_functions, pprof takes no names from whatever file now lies at that path.
         add_numbers<MappingField>(file_, ProfileField::mapping,
-                                  {{MappingField::id, number_of(id) + 1}, {MappingField::memory_limit, UINT64_MAX},
-{MappingField::filename, text(image.path)},
+                                  {{MappingField::id, number_of(id) + 1},
+                                   {MappingField::memory_limit, UINT64_MAX},
+                                   {MappingField::filename, text(image.path)},
                                    {MappingField::build_id, text(to_hex(image.build_id))},
                                    {MappingField::has_functions, 1},
                                    {MappingField::has_filenames, has_lines},

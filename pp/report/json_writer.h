@@ -76,7 +76,8 @@ private:
             const std::string_view letter = text.substr(at, text[at] == '\xc2' ? 2 : 1);
             const bool is_harmless = static_cast<unsigned char>(letter.back()) >= 0xa0;
             output_->write(text.substr(0, at));
-            output_->write(is_harmless ? std::string(letter) : "\\u00" + to_hex(letter.substr(letter.size() - 1)));
+            output_->write(is_harmless ? std::string(letter)
+                                       : "\\u00" + to_hex(letter.substr(letter.size() - 1)));
             text.remove_prefix(at + letter.size());
         }
         output_->write(text);

@@ -78,7 +78,7 @@ def test_pprof_finds_the_build_the_lines_and_the_code(recorder, workloads, flags
     _, lines = pprof_costs(recorder, path, "-lines")
     assert lines[f"hot75 {hottest['file']}:{hottest['line']}"][0] == sum(
         row["samples"] for row in rows if row["line"] == hottest["line"])
-    code = pprof(recorder, path, "-disasm=^hot75$", "-sample_index=samples")
+    code = pprof(recorder, path, "-disasm=hot75", "-sample_index=samples")
     assert re.search(rf"^ +{hottest['samples']} +\d+ +{hottest['address'][2:]}: ", code, re.MULTILINE)
 
 
