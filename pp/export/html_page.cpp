@@ -1,6 +1,7 @@
 #include "pp/export/html_page.h"
 
 #include "libop/base/text.h"
+#include "pp/export/export_parts.h"
 #include "pp/export/page_sources.h"
 #include "pp/query/family.h"
 #include "pp/report/json_writer.h"
@@ -9,8 +10,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <set>
+#include <functional>
 
 namespace op {
 namespace {
@@ -21,18 +21,6 @@ constexpr std::string_view page =
 #include "pp/export/page.text"
     ""sv;
 constexpr std::string_view place_of_profile = "@PROFILE@";
-
-std::string title_of(const Session& session) {
-    std::vector<std::string> names;
-    for (const StoredRecording& recording : session.recordings) {
-        const std::string& target = recording.target.empty() ? recording.host : recording.target;
-        const std::string name = recording.scope == Scope::command ? std::string(base_name(target)) : target;
-        if (!name.empty() && std::ranges::count(names, name) == 0) {
-            names.push_back(name);
-        }
-    }
-    return names.empty() ? "profile" : join(names, ", ");
-}
 
 std::vector<std::string> describe_recordings(const Profile& profile) {
     std::vector<std::string> lines = header_lines(profile);
@@ -110,14 +98,14 @@ private:
 
     void write_overview() {
         const Session& session = profile_->session;
-        json_.member("title", printable(title_of(session)));
+        json_.member("title", printable(profile_title(session)));
         column("recordings", describe_recordings(*profile_), std::identity());
         column("warnings", session.warnings, &Warning::message);
         json_.member("accounts", join(stats_lines(session), "\n"));
         json_.array("events", [&] {
             for (const Column& column : profile_->columns) {
                 json_.object([&] {
-                    json_.member("name", printable(session.events[column.event].name));
+                    json_.member("name", printable(event_label(*profile_, column)));
                     json_.member("unit", printable(session.events[column.event].unit));
                 });
             }
@@ -126,10 +114,7 @@ private:
 
     void write_images() {
         const Session& session = profile_->session;
-        std::set<std::string_view> programs;
-        for (const Context& context : session.contexts) {
-            programs.insert(context.executable);
-        }
+        const std::vector<std::string_view> kinds = code_kinds_of(session);
         std::vector<bool> used(session.images.id_limit());
         for (const PageFunction& function : page_.functions) {
             used[number_of(function.image)] = true;
@@ -137,27 +122,13 @@ private:
         json_.array("images", [&] {
             for (std::uint32_t id = 0; id < used.size(); ++id) {
                 // What the selection left out is none of a reader's business.
-                const Image& image = session.images[used[id] ? ImageId{id} : ImageId::none];
+                const std::uint32_t shown = used[id] ? id : 0;
                 json_.object([&] {
-                    json_.member("path", printable(image.path));
-                    json_.member("kind", programs.contains(image.path) ? "program" : kind_of(image));
+                    json_.member("path", printable(session.images[ImageId{shown}].path));
+                    json_.member("kind", kinds[shown]);
                 });
             }
         });
-    }
-
-    static std::string_view kind_of(const Image& image) {
-        switch (image.kind) {
-            case ImageKind::file:
-            case ImageKind::vdso:
-                return "library";
-            case ImageKind::kernel:
-                return "kernel";
-            case ImageKind::anonymous:
-                return "generated";
-            default:
-                return "unknown";
-        }
     }
 
     void write_files() {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace op {
 namespace {
@@ -116,6 +117,24 @@ private:
 };
 
 }  // namespace
+
+std::vector<std::string_view> code_kinds_of(const Session& session) {
+    std::set<std::string_view> programs;
+    for (const Context& context : session.contexts) {
+        programs.insert(context.executable);
+    }
+    std::vector<std::string_view> kinds;
+    for (const Image& image : session.images.with_none()) {
+        if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
+            kinds.emplace_back(programs.contains(image.path) ? "program" : "library");
+        } else if (image.kind == ImageKind::kernel) {
+            kinds.emplace_back("kernel");
+        } else {
+            kinds.emplace_back(image.kind == ImageKind::anonymous ? "generated" : "unknown");
+        }
+    }
+    return kinds;
+}
 
 PageStacks page_stacks_of(const Profile& profile, const Grouping& grouping) {
     return PageStackBuilder(profile, grouping).build();

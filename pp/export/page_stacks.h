@@ -8,6 +8,10 @@ namespace op {
 /// The numbers are those of `Role` in page/profile.js.
 enum class PageRole : std::uint8_t { code, inlined, mark, heading };
 
+/// Where code lies, which gives it its colour: "program", "library", "kernel", "generated" or "unknown".
+/// By image id.
+[[nodiscard]] std::vector<std::string_view> code_kinds_of(const Session& session);
+
 struct PageFunction {
     std::string name;
     ImageId image{};

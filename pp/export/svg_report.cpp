@@ -24,11 +24,7 @@ struct CodeKind {
 
 // The colours are those of Palette in page/parts.js.
 constexpr std::array<CodeKind, 4> code_kinds{
-    {{"program", 30}, {"library", 205}, {"kernel", 140}, {"generated code", 280}}};
-constexpr const CodeKind& program = code_kinds[0];
-constexpr const CodeKind& library = code_kinds[1];
-constexpr const CodeKind& kernel = code_kinds[2];
-constexpr const CodeKind& generated = code_kinds[3];
+    {{"program", 30}, {"library", 205}, {"kernel", 140}, {"generated", 280}}};
 
 /// Grey for no kind. `variation` is from -1 to 1.
 std::string colour_of(const CodeKind* kind, double variation) {
@@ -60,11 +56,8 @@ public:
           options_(&options),
           stacks_(page_stacks_of(profile, options.query.group_by)),
           commands_(profile, options),
-          event_(&profile.session.events[profile.columns.front().event]) {
-        for (const Context& context : profile.session.contexts) {
-            programs_.insert(context.executable);
-        }
-    }
+          event_(&profile.session.events[profile.columns.front().event]),
+          image_kinds_(code_kinds_of(profile.session)) {}
 
     FlameGraph build() {
         for (const auto& [key, count] : stacks_.stacks) {
@@ -169,7 +162,7 @@ private:
         const PageFunction& function = stacks_.functions[node.function];
         const bool is_code = function.role == PageRole::code || function.role == PageRole::inlined;
         const Image& image = profile_->session.images[function.image];
-        const CodeKind* kind = is_code ? kind_of(image) : nullptr;
+        const CodeKind* kind = is_code ? kind_of(function.image) : nullptr;
         kinds_.insert(kind);
         FlameBox box{.name = function.name, .colour = colour_of(kind, variation_of(function.name))};
         box.tooltip.push_back(
@@ -203,14 +196,9 @@ private:
         }
     }
 
-    [[nodiscard]] const CodeKind* kind_of(const Image& image) const {
-        if (image.kind == ImageKind::file || image.kind == ImageKind::vdso) {
-            return programs_.contains(image.path) ? &program : &library;
-        }
-        if (image.kind == ImageKind::kernel) {
-            return &kernel;
-        }
-        return image.kind == ImageKind::anonymous ? &generated : nullptr;
+    [[nodiscard]] const CodeKind* kind_of(ImageId image) const {
+        const auto* kind = std::ranges::find(code_kinds, image_kinds_[number_of(image)], &CodeKind::name);
+        return kind == code_kinds.end() ? nullptr : kind;
     }
 
     [[nodiscard]] std::string cost_text(const Count& count) const {
@@ -223,7 +211,7 @@ private:
     PageStacks stacks_;
     ExportedCommandLines commands_;
     const EventInfo* event_;
-    std::set<std::string_view> programs_;
+    std::vector<std::string_view> image_kinds_;
     std::set<const CodeKind*> kinds_;  ///< Those of the boxes.
     std::vector<Node> nodes_ = std::vector<Node>(1);
     FlatMap<NodeKey, std::uint32_t> children_;
