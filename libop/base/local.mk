@@ -17,6 +17,7 @@ libop_libop_a_SOURCES += \
 	libop/base/progress.cpp \
 	libop/base/progress.h \
 	libop/base/real_path.h \
+	libop/base/shell_word.h \
 	libop/base/text.cpp \
 	libop/base/text.h \
 	libop/base/tool.cpp \

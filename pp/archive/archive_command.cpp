@@ -2,6 +2,7 @@
 
 #include "libop/base/file_io.h"
 #include "libop/base/progress.h"
+#include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 #include "libop/store/image_store.h"
 #include "libop/store/layout.h"
@@ -384,8 +385,8 @@ int run_oparchive(const Arguments& arguments) {
     }
     archiver.finish();
     if (!options.list_only) {
-        notice(fmt::format("wrote {} samples; read them with 'opreport archive:{}'", chooser.kept(),
-                           options.output));
+        notice(fmt::format("wrote {} samples; read them with: opreport archive:{}", chooser.kept(),
+                           shell_word(options.output)));
     }
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "pp/export/gprof_command.h"
 
 #include "libop/base/progress.h"
+#include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 #include "pp/export/gmon_file.h"
 #include "pp/query/image_names.h"
@@ -173,13 +174,18 @@ int run_opgprof(const Arguments& arguments) {
     options.query.specification = parse_specification(*words);
     const Progress progress("writing the profile");
     Profile profile = run_query(options.query);
+    // Stacks are optional, and only the names of the image that is written matter.
+    const std::set<std::string> beside_the_point{"no-stacks", "no-names", "no-lines", "trusted-binary"};
     std::erase_if(profile.session.warnings,
-                  [](const Warning& warning) { return warning.code == "no-stacks"; });
+                  [&](const Warning& warning) { return beside_the_point.contains(warning.code); });
     print_warnings(profile);
 
     const ImageId image = choose_image(profile, options.query.specification);
     const std::string& path = profile.session.images[image].path;
     ImageNames names(profile.session.images[image]);
+    if (const std::optional<Warning>& warning = names.warning()) {
+        notice("warning: " + printable(warning->message));
+    }
     if (names.elf() == nullptr) {
         throw Error(fmt::format("gprof needs an ELF file, and the session has none for {}", path),
                     "Name a program or a library. 'opreport -l' shows the kernel and generated code.");
@@ -191,9 +197,10 @@ int run_opgprof(const Arguments& arguments) {
     Output output = Output::open(options.output_file);
     output.write(encode_gmon(gmon));
     output.flush();
-    notice(fmt::format("wrote the profile of {}; read it with: gprof{} {} {}", path,
-                       gmon.arcs.empty() ? " -p" : "", path_for_other_programs(profile.session.images[image]),
-                       options.output_file));
+    notice(fmt::format("wrote the profile of {}; read it with: gprof{} {} {}", printable(path),
+                       gmon.arcs.empty() ? " -p" : "",
+                       shell_word(path_for_other_programs(profile.session.images[image])),
+                       shell_word(options.output_file)));
     return 0;
 }
 

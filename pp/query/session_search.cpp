@@ -1,5 +1,6 @@
 #include "pp/query/session_search.h"
 
+#include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "libop/store/layout.h"
@@ -98,7 +99,9 @@ std::vector<std::string> sessions_in(const fs::path& samples) {
     return names;
 }
 
-void require_session(const fs::path& folder, const SessionHome& home, bool defaulted) {
+/// `typed` is the folder that the user gave, if any.
+void require_session(const fs::path& folder, const SessionHome& home, const std::string& typed,
+                     bool defaulted) {
     const int reason = check_access(folder / layout::manifest, R_OK);
     if (reason == 0 || is_oprofile_session(folder.string())) {
         return;
@@ -109,6 +112,12 @@ void require_session(const fs::path& folder, const SessionHome& home, bool defau
                                           "Run the report as that user, or with sudo."
                                         : "");
     }
+    const std::string cause = fmt::format("no session in {}", folder.string());
+    if (!typed.empty() &&
+        is_present(fs::path(path_under(typed, layout::system_session_dir)) / layout::sessions)) {
+        throw Error(cause,
+                    fmt::format("That folder is an archive. Name it as archive:{}", shell_word(typed)));
+    }
     std::string cure;
     if (const std::vector<std::string> others = sessions_in(home.samples); !others.empty()) {
         cure = fmt::format("The sessions in {} are: {}. Choose one with session:NAME.\n",
@@ -116,10 +125,9 @@ void require_session(const fs::path& folder, const SessionHome& home, bool defau
     } else if (defaulted && !is_present(layout::local_session_dir)) {
         cure = fmt::format("There is no ./{} either.\n", layout::local_session_dir);
     }
-    throw Error(fmt::format("no session in {}", folder.string()),
-                cure +
-                    "Record one with 'operf COMMAND' or 'opcontrol --start', "
-                    "or say where it is with --session-dir=DIR.");
+    throw Error(cause, cure +
+                           "Record one with 'operf COMMAND' or 'opcontrol --start', "
+                           "or say where it is with --session-dir=DIR.");
 }
 
 void require_folder(const std::string& path, std::string_view role) {
@@ -239,7 +247,7 @@ FoundSessions find_sessions(const std::string& session_dir, const Specification&
     for (const std::string& name : names) {
         const fs::path folder = folder_of(home, name);
         if (std::ranges::find(passed_over, resolved(folder)) == passed_over.end()) {
-            require_session(folder, home, defaulted);
+            require_session(folder, home, is_path(name) ? name : session_dir, defaulted && !is_path(name));
             found.folders.push_back(folder.string());
             passed_over.push_back(resolved(folder));  // Naming one twice must not count it twice.
         }

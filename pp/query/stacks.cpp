@@ -35,6 +35,10 @@ public:
         const std::vector<bool> used = find_sites();
         named_ = name_sites(sites_, *tally_, *query_, *profile_);
         const std::vector<Path> callers = add_callers(used);
+        const bool some_included = std::ranges::any_of(named_, [&](const NamedSite& site) {
+            return std::ranges::any_of(site.frames,
+                                       [&](FrameId frame) { return function_of(frame).included; });
+        });
         FlatMap<EntryKey, Count> sums;
         for (const auto& [key, count] : tally_->stacks) {
             const Site site{key.offset, key.image};
@@ -43,7 +47,7 @@ public:
             }
             const Path path =
                 extend(needs_mark(key) ? extend({}, truncation) : callers[number_of(key.callers)], site);
-            if (path.included || uses_arcs(key)) {
+            if (path.included || (some_included && uses_arcs(key))) {
                 sums[{key.owner, named(site).place, key.event}] += count;
                 const TextId comm = profile_->texts.add(profile_->session.contexts[key.context].comm);
                 profile_->stacks.push_back({{owner_of(key, path), comm, path.innermost, key.event,

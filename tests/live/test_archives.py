@@ -45,6 +45,23 @@ def test_importing_in_place_keeps_the_original_and_replaces_nothing(shell, demo)
     assert sorted(os.listdir(demo.session_dir / "samples")) == ["current", "current.oprofile"]
 
 
+@pytest.mark.parametrize("name", ["plain", "two words; $HOME", "it's\n\\n\x1b\udcff"])
+def test_suggested_commands_can_be_pasted(shell, name):
+    def paste(*command):
+        advice = shell.run(*command).stderr.splitlines()[-1].partition(" with: ")[2]
+        return shell.run("/bin/bash", "-c", advice, env={"PATH": f"{shell.bindir}:/usr/bin"}).stdout
+    demo = Demo(shell.home / "the root")
+    assert "libwork.so" in paste("oparchive", "-o", name, *demo.options)
+    assert "159.00" in paste("opgprof", "-o", f"{name}.out", "/home/user/demo/demo", *demo.options)
+
+
+def test_an_archive_given_as_a_session_is_recognised(shell, demo):
+    shell.run("oparchive", "-o", "my copy", *demo.options)
+    assert "Name it as archive:'my copy'" in shell.refusal("opreport", "--session-dir=my copy")
+    assert "Name it as archive:'./my copy'" in shell.refusal("opreport", "--diff", "my copy", "my copy")
+    assert "archive" not in shell.refusal("opreport", "--session-dir=root").split("\n", 1)[1]
+
+
 def test_a_binary_of_another_time_is_imported_only_on_trust(shell, demo):
     os.utime(demo.folder / "demo", (1, 1))
     assert "--trust-binaries" in shell.run("opimport", "-o", "wary", *demo.options).stderr

@@ -99,6 +99,19 @@ def test_the_callers_of_one_function(shell, demo):
         ("84", "libc.so.6"), ("0", "demo"), ("84", "demo"), ("0", "demo")]
 
 
+def test_the_callers_of_no_function_are_refused(shell, demo):
+    assert "none of the session's 216 samples matches --include-symbols" in shell.refusal(
+        "opreport", "-c", "-i", "nosuch", *demo.options)
+
+
+def test_opgprof_warns_only_of_the_names_that_it_writes(shell, demo):
+    command = ["opgprof", "/home/user/demo/demo", *demo.options]
+    assert "warning" not in shell.run(*command).stderr  # libc is missing.
+    os.utime(demo.folder / "demo", (1, 1))
+    assert "no function names for /home/user/demo/demo" in shell.refusal(*command)
+    assert shell.run(*command, "--trust-binaries").stderr.count("function names may be wrong") == 1
+
+
 def test_a_binary_of_another_time_gives_no_names_unless_trusted(shell, demo):
     os.utime(demo.folder / "demo", (86400, 86400))
     report = shell.report("-l", *demo.options)
