@@ -2,6 +2,7 @@
 
 import collections
 import re
+import shutil
 
 import pytest
 
@@ -243,12 +244,39 @@ def test_many_distinct_stacks(recorder, workloads, scale, open_page):
     assert samples_in(page.text("#matches")) == through_any
 
 
-def test_a_session_of_oprofiles(recorder, open_page):
+def test_a_session_of_oprofiles(recorder, basic, open_page):
     demo = Demo(recorder.home / "root")
     page = open_page(*demo.options)
     assert samples_in(page.text("#totals")) == recorder.report(*demo.options)["samples"]
     assert list(functions_shown(page))[0] == "heavy"
     assert "still running" not in page.browser.page_source
+    assert not page.one("#activity").is_displayed()  # It has no times.
+
+    recorder.run("operf", "-e", "cpu-clock", basic, 20)
+    page = open_page(f"session:{demo.session_dir},./oprofile_data", demo.options[1])
+    for option in page.all("#event option"):
+        option.click()
+        assert re.search(r"Peak \d", page.text("#activity"))
+        assert "1970" not in page.text("#activity")
+
+
+def test_a_narrow_window_keeps_names_ids_and_buttons(recorder, basic, open_page):
+    def is_whole(element):
+        return page.browser.execute_script(
+            "const [inner, outer] = [arguments[0], arguments[0].closest('.name, .bar')]"
+            "  .map(element => element.getBoundingClientRect());"
+            "return inner.width > 0 && inner.right <= outer.right + 1", element)
+    program = shutil.copy(basic, recorder.home / "a_rather_long_name")
+    recorder.run("operf", program, 20)
+    page = open_page()
+    size = page.browser.get_window_size()
+    page.browser.set_window_size(500, 900)
+    try:
+        assert page.all("#function-list .rows .name")[0].size["width"] > 100
+        assert is_whole(page.one("#family-list .name .faint"))
+        assert is_whole(page.one("#reset-zoom"))
+    finally:
+        page.browser.set_window_size(size["width"], size["height"])
 
 
 def test_each_event_has_its_own_numbers(recorder, workloads, open_page):

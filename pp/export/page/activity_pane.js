@@ -16,13 +16,17 @@ class ActivityPane {
     const whole = this.slots.length.reduce((sum, length) => sum + length, 0);
     this.slots.length.forEach((length, slot) => this.edges.push(this.edges[slot] + length / whole));
 
-    const last = this.slots.start.length - 1;
-    byId("activity").hidden = last < 0;
-    if (last < 0) return;
-    byId("activity-start").textContent = ActivityPane.timeText(this.slots.start[0], true);
+    // OProfile's recordings have no times, and so slots of no length.
+    const timed = this.slots.length.flatMap((length, slot) => (length > 0 ? [slot] : []));
+    this.firstSlot = timed[0] ?? 0;
+    this.lastSlot = timed.at(-1) ?? 0;
+    byId("activity").hidden = timed.length === 0;
+    if (timed.length === 0) return;
+    this.anchor = this.cursor = this.firstSlot;
+    byId("activity-start").textContent = ActivityPane.timeText(this.slots.start[this.firstSlot], true);
     byId("activity-end").textContent = ActivityPane.timeText(
-      this.endOf(last),
-      this.endOf(last) - this.slots.start[0] > 3600e3,
+      this.endOf(this.lastSlot),
+      this.endOf(this.lastSlot) - this.slots.start[this.firstSlot] > 3600e3,
     );
     this.listenToPointer();
     onKeys(this.canvas, {
@@ -66,7 +70,7 @@ class ActivityPane {
 
   /** @param {number} slot @param {boolean} extending */
   mark(slot, extending) {
-    this.cursor = clamp(slot, 0, this.slots.start.length - 1);
+    this.cursor = clamp(slot, this.firstSlot, this.lastSlot);
     if (!extending) this.anchor = this.cursor;
     this.paint();
   }
@@ -78,7 +82,7 @@ class ActivityPane {
 
   markedText() {
     const [first, last] = this.marked();
-    const withDate = this.endOf(this.slots.start.length - 1) - this.slots.start[0] > 86400e3;
+    const withDate = this.endOf(this.lastSlot) - this.slots.start[this.firstSlot] > 86400e3;
     return `${ActivityPane.timeText(this.slots.start[first], withDate)} to ${ActivityPane.timeText(this.endOf(last), withDate)}`;
   }
 
@@ -93,7 +97,7 @@ class ActivityPane {
     const pen = blankCanvas(this.canvas, height);
     const width = this.canvas.clientWidth;
     const rates = (/** @type {Counts} */ counts) =>
-      this.slots.length.map((length, slot) => counts.weight[slot] / length);
+      this.slots.length.map((length, slot) => (length > 0 ? counts.weight[slot] / length : 0));
     const [ofAll, ofPicked] = [rates(sums.slotsOfAllTasks), rates(sums.slots)];
     const peak = Math.max(...ofAll) || 1;
     const fill = (/** @type {number} */ slot, /** @type {number} */ rate, /** @type {string} */ colour) => {

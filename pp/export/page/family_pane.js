@@ -109,7 +109,7 @@ class FamilyPane {
     if (task !== 0) {
       const twist = hasChildren ? span("twist", this.unfolded[task] ? "▾" : "▸") : span("no-twist");
       const badge = kind[task] === "existing" ? "" : span(`kind ${kind[task]}`, kind[task]);
-      label.replaceChildren(twist, badge, span("", name[task]), " ", span("faint", String(tid[task])));
+      label.replaceChildren(twist, badge, span("comm", name[task]), span("faint", ` ${tid[task]}`));
       // Deep levels are indented less, or a long chain would leave no room for names.
       label.style.paddingLeft = `${Math.round(110 * (1 - 0.91 ** depth))}px`;
     }

@@ -38,7 +38,7 @@ class SourcePane {
       file === 0 ? this.rowsWithoutLines(costs) : this.rowsOf(file, costs),
     );
     const problems = files.map(([file]) => profile.data.files[file].problem).filter(Boolean);
-    byId("source-problem").textContent = [...new Set(problems)].join(" ");
+    byId("source-problem").textContent = [...new Set(problems)].join("\n");
     if (files.length === 0) this.rows = [{ text: "It has no samples in the picked tasks and time." }];
     this.list.show(this.rows.length);
   }
