@@ -64,8 +64,9 @@ Axis choose_axis(const Variety& variety) {
     const bool by_task = variety.events == 1 && tasks > 1 && tasks <= most_task_columns;
     const bool by_cpu = variety.events == 1 && !by_task && variety.cpus > 1;
     if (tasks > 1 && !by_task) {
-        notice(fmt::format("{}, so tasks are merged; 'opreport --group-by=thread' gives them rows",
-                           variety.events > 1 ? "the columns are events" : "there are too many for columns"));
+        notice(
+            fmt::format("{}, so tasks are merged; 'opreport --group-by=process' or '=thread' gives them rows",
+                        variety.events > 1 ? "the columns are events" : "there are too many for columns"));
     } else if (variety.processes > 1 && variety.threads > variety.processes) {
         notice(
             "the columns are processes, so their threads are merged; 'opreport --group-by=thread' gives them "

@@ -1,5 +1,6 @@
 """Sampling is fair to short and to rhythmic work, and the samples are held against the CPU time charged."""
 
+import math
 import os
 import re
 import signal
@@ -84,7 +85,10 @@ def test_per_cpu_periods_vary_and_each_sample_weighs_its_own(cgroup, shell, basi
     cgroup.enter(shell).run("operf", "-e", "cpu-clock", basic, unit)
     report = shell.report("-l", "-d")
     periods = {row["weight"] / row["samples"] for row in report.rows}
-    assert len(periods) > 1 and all(period == pytest.approx(1e6, rel=0.1) for period in periods)
+    assert len(periods) > 1 and min(periods) > 0.95e6
+    # Only the first sample after a redraw, one in a hundred at most, weighs half a period more.
+    excesses = [row["weight"] - 1.05e6 * row["samples"] for row in report.rows]
+    assert sum(math.ceil(excess / 0.525e6) for excess in excesses if excess > 0) <= report["samples"] / 100
     assert weight_of(report.rows) == pytest.approx(report["cpu_ns"], rel=0.05)
 
 
