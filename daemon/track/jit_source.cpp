@@ -66,7 +66,7 @@ void JitSource::find_files(const AddressSpace* space) {
     }
     if (home_ && !has_file() && home_->user == 0) {  // It may have given up root since.
         const std::shared_ptr<const JitHome> current = space != nullptr ? find_jit_home(home_->pid) : nullptr;
-        home_ = current ? current : home_;
+        home_ = current && current->tmp ? current : home_;  // An exiting process has no root folder.
     }
     if (home_ && !has_file()) {
         map_ = open_perf_map(*home_, problem_);

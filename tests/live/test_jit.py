@@ -34,6 +34,10 @@ def test_an_address_that_is_used_twice(request, who, toy_jit, unit, mode, most_u
     assert_reuse_is_told_apart(record(request.getfixturevalue(who), toy_jit, unit, mode), most_unknown)
 
 
+def test_a_map_that_is_written_as_the_process_ends(recorder, workloads, unit):
+    assert record(recorder, workloads.build("late_map.c"), unit).shares("symbol")["late"] > 80
+
+
 def test_inherited_code_does_not_take_a_later_name(recorder, toy_jit, unit):
     report = record(recorder, toy_jit, unit, "forked-map")
     assert 15 < report.shares("symbol")["second"] < 27

@@ -19,6 +19,7 @@ EXTRA_DIST += \
 	tests/workloads/inlines.cpp \
 	tests/workloads/io_uring.c \
 	tests/workloads/jit.js \
+	tests/workloads/late_map.c \
 	tests/workloads/libbusy.c \
 	tests/workloads/libfake_pmu.c \
 	tests/workloads/libidle.c \
