@@ -67,9 +67,7 @@ void check(const AnnotateOptions& options) {
     if (!options.source && !options.assembly) {
         throw Error("nothing to annotate was chosen", "Add --source, --assembly or both.");
     }
-    if (!options.search.bases.empty() && options.search.folders.empty()) {
-        throw Error("--base-dirs needs --search-dirs", "Say where the source is now: --search-dirs=DIR.");
-    }
+    check_source_search(options.search);
     if (!options.output_dir.empty() && (options.assembly || options.appearance.context ||
                                         options.appearance.colour == ColourChoice::always)) {
         throw Error(

@@ -119,9 +119,7 @@ std::optional<ReportOptions> parse_report_options(const Arguments& arguments) {
     } else {
         options.query.specification = parse_specification(*words);
     }
-    if (!options.sources.bases.empty() && options.sources.folders.empty()) {
-        throw Error("--base-dirs needs --search-dirs", "Say where the source is now: --search-dirs=DIR.");
-    }
+    check_source_search(options.sources);
     if (options.old_specification) {
         prepare_differential_report(options);
     } else {

@@ -1,5 +1,7 @@
 #include "pp/source/source_search.h"
 
+#include "libop/base/error.h"
+
 #include <boost/filesystem/operations.hpp>
 
 namespace op {
@@ -40,6 +42,12 @@ std::vector<fs::path> candidates(const std::string& recorded, const SourceSearch
 }
 
 }  // namespace
+
+void check_source_search(const SourceSearch& search) {
+    if (!search.bases.empty() && search.folders.empty()) {
+        throw Error("--base-dirs needs --search-dirs", "Say where the source is now: --search-dirs=DIR.");
+    }
+}
 
 std::optional<std::string> find_source(const std::string& recorded, const SourceSearch& search) {
     for (const fs::path& path : candidates(recorded, search)) {
