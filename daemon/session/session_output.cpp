@@ -44,6 +44,7 @@ void SessionOutput::write(Harvest harvest, const Window& window) {
         }
     };
     const bool described = attempt([this] { write_descriptions(); });
+    std::uint64_t stored_samples = 0;
     for (SampleFileBlocks& file : harvest.samples) {
         for (SampleBlock& block : file.blocks) {
             if (block.window_length == 0) {
@@ -55,11 +56,13 @@ void SessionOutput::write(Harvest harvest, const Window& window) {
         for (const SampleBlock& block : file.blocks) {
             stored ? totals_.recording.add(block)
                    : harvest.counters.add(Counter::lost_write_failed, block.samples());
+            stored_samples += stored ? block.samples() : 0;
         }
     }
     if (std::vector<NamedCount> counters = harvest.counters.named();
-        window.sampling_time != 0 || !counters.empty()) {
+        window.sampling_time != 0 || !counters.empty() || stored_samples != 0) {
         windows_.emplace_back(window).counters = std::move(counters);
+        windows_.back().stored_samples = stored_samples;
         totals_.recording.add(windows_.back());
     }
     attempt([this] { write_queue(writer_, windows_); });

@@ -130,8 +130,14 @@ public:
             }
             payload = expanded_;
         }
-        offset += sizeof header + header.length;
-        return Block{header.kind, header.recording, payload, (header.flags & flag_skippable) != 0};
+        const Block block{.kind = header.kind,
+                          .recording = header.recording,
+                          .payload = payload,
+                          .skippable = (header.flags & flag_skippable) != 0,
+                          .stored_size = sizeof header + header.length,
+                          .offset = offset};
+        offset += block.stored_size;
+        return block;
     }
 
 private:

@@ -35,6 +35,10 @@ struct Block {
     std::uint32_t recording = 0;  ///< Whose ids the payload uses. They count from 1.
     std::string_view payload;
     bool skippable = false;  ///< A reader that does not know the kind may pass it by.
+
+    // Set by read_blocks().
+    std::uint64_t stored_size = 0;  ///< In the file, with its header.
+    std::uint64_t offset = 0;
 };
 
 [[nodiscard]] std::string file_header();
@@ -46,6 +50,9 @@ struct Block {
 struct Damage {
     std::uint64_t offset = 0;
     bool reaches_end = false;  ///< No intact block follows, as when a file is cut or still being written.
+    /// It is the start of one block, or of the file, as a write that was not finished leaves it.
+    bool is_torn = false;
+    std::uint32_t recording = 0;  ///< Of the block that starts there, if its header is whole.
 };
 
 /// Hands every intact block in the first `length` bytes to `visit`, which returns false for a malformed

@@ -83,6 +83,7 @@ static void fields(F& field, TaskStart& value) {
     field(12, value.inferred);
     field(13, value.born);
     field(14, value.command_line);
+    field(15, value.folded);
 }
 
 template <class F>
@@ -222,6 +223,7 @@ static void fields(F& field, Window& value) {
     field(5, value.events);
     field(6, value.charged);
     field(7, value.counters);
+    field(8, value.stored_samples);
 }
 
 // NOLINTEND(misc-use-anonymous-namespace)

@@ -25,6 +25,7 @@ struct FoundImage {
     bool is_kept_copy = false;
     std::string problem;  ///< As a clause: why there is no file, or why this one may be the wrong one.
     DebugSearch debug_search;
+    std::string damage;  ///< Set if the kept copy is damaged, even where another file took its place.
 };
 
 /// Whether its names come from a file, and not from a table in the session.

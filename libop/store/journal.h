@@ -33,6 +33,8 @@ struct TaskStart {
     bool inferred = false;  ///< Its creation was missed; this comes from /proc.
     Nanoseconds born = 0;   ///< On CLOCK_BOOTTIME, to 10 ms or so. Tells that two recordings mean one task.
     std::string command_line;  ///< Of a process that was found running. As in TaskExec.
+    /// If not 0, this stands for that many dead sibling tasks, and its pid and tid are 0.
+    std::uint32_t folded = 0;
 };
 
 struct TaskRename {

@@ -19,6 +19,7 @@ struct Task : TaskStart {
     std::string last_comm = "[unknown]";
     std::vector<TaskExec> execs;
     std::optional<TaskExit> exit;
+    bool lived_in_span = true;  ///< False only if the session was read for a span of time.
 };
 
 struct ImageSearch;
@@ -43,6 +44,25 @@ struct WindowSpan {
     Nanoseconds start = 0;
     Nanoseconds length = 0;
     Nanoseconds start_wall_time = 0;
+};
+
+/// On the wall clock, up to but not including `to`.
+struct WallSpan {
+    Nanoseconds from = 0;
+    Nanoseconds to = 0;
+};
+
+/// The whole windows that stand for a span that was asked for.
+struct UsedSpan : WallSpan {
+    std::uint64_t windows = 0;
+    Nanoseconds recorded = 0;  ///< The sum of their lengths.
+};
+
+/// What --max-size and --max-age have dropped.
+struct PrunedPart {
+    std::uint64_t samples = 0;
+    std::uint64_t windows = 0;
+    Nanoseconds until = 0;  ///< On the wall clock.
 };
 
 struct StoredRecording : Recording {
@@ -77,6 +97,9 @@ struct Session {
     IdTable<ImageId, Image> images;       ///< Those of the same path and content are one.
     IdTable<StackId, StackFrame> stacks;  ///< Callers come first. It grows while samples are read.
     std::vector<Warning> warnings;
+    /// If it was read for a span of time. Then it has only the recordings and windows of that span.
+    std::optional<UsedSpan> span;
+    PrunedPart pruned;  ///< Nothing, if the span starts later.
 
     /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.
     [[nodiscard]] std::uint64_t counted(std::string_view prefix) const;

@@ -18,6 +18,11 @@ inline constexpr std::string_view unattributed = "unattributed.";  ///< Samples 
 inline constexpr std::string_view lost_records = "lost-records.";  ///< Task and mapping records.
 inline constexpr std::string_view truncated = "truncated.";        ///< Stacks not walked to their end.
 inline constexpr std::string_view left_out = "left-out.";          ///< Samples that a copy was made without.
+/// What --max-size and --max-age dropped: `samples` and `windows`. They are in a window of no length, whose
+/// start_wall_time is when the dropped part ended.
+inline constexpr std::string_view pruned = "pruned.";
+/// Samples that were stored, and are no longer in the files. Only a reader counts these.
+inline constexpr std::string_view missing = "missing.";
 }  // namespace counter_group
 
 struct NamedCount {
@@ -43,6 +48,8 @@ struct Window {
     std::vector<EventTotal> events;
     std::optional<CpuTime> charged;  ///< By the kernel, to what was profiled.
     std::vector<NamedCount> counters;
+    /// In the rows that were written for it, so that a reader notices whole blocks that are gone.
+    std::optional<std::uint64_t> stored_samples;
 };
 
 }  // namespace op

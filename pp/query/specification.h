@@ -29,6 +29,7 @@ struct Specification {
     std::vector<std::string> comms;
     std::vector<std::string> cgroups;
     std::vector<std::uint64_t> cpus;
+    std::vector<std::string> times;  ///< Each a span, as typed.
 
     std::string text;  ///< As typed, for messages.
 
