@@ -1,5 +1,8 @@
+#include "daemon/capture/watchdog_link.h"
 #include "daemon/control/foreground.h"
 #include "daemon/control/recorder_flags.h"
+#include "daemon/control/stale_cgroups.h"
+#include "daemon/control/watchdog.h"
 #include "daemon/track/vmlinux.h"
 #include "libop/base/text.h"
 
@@ -83,6 +86,10 @@ int operf(const Arguments& arguments) {
     }
     check_stack_size(capture, has_stack_size, "-g");
     capture.command_lines = command_lines.value_or(has_command);
+    if (capture.is_lossless() && !has_command) {
+        require_pausable(system_wide ? Scope::machine : Scope::processes);
+    }
+    clear_stale_cgroups();
     if (system_wide) {
         return profile_machine(options);
     }
@@ -93,5 +100,5 @@ int operf(const Arguments& arguments) {
 }  // namespace op
 
 int main(int argc, char** argv) {
-    return op::run_tool("operf", argc, argv, op::operf);
+    return op::run_recorder("operf", argc, argv, op::operf);
 }

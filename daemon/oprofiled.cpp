@@ -1,5 +1,6 @@
 #include "daemon/control/recorder_flags.h"
 #include "daemon/control/service.h"
+#include "daemon/control/watchdog.h"
 
 #include <algorithm>
 
@@ -77,5 +78,5 @@ int oprofiled(const Arguments& arguments) {
 }  // namespace op
 
 int main(int argc, char** argv) {
-    return op::run_tool("oprofiled", argc, argv, op::oprofiled);
+    return op::run_recorder("oprofiled", argc, argv, op::oprofiled);
 }

@@ -25,6 +25,10 @@ std::vector<std::string> source_names() {
     return {"auto", "pmu", "hpet", "timer"};
 }
 
+std::vector<std::string> overflow_names() {
+    return {"drop", "block"};
+}
+
 std::size_t CaptureOptions::ring_size() const {
     // The module gives a stack a quarter of a ring at most.
     const std::size_t least = std::max<std::size_t>(OPKIN_MIN_RING_SIZE, std::size_t{4} * stack_window());
@@ -74,12 +78,20 @@ SourceChoice source_argument(std::string_view option, std::string_view value) {
     return static_cast<SourceChoice>(choice_argument(option, value, source_names()));
 }
 
+OverflowChoice overflow_argument(std::string_view option, std::string_view value) {
+    return static_cast<OverflowChoice>(choice_argument(option, value, overflow_names()));
+}
+
 std::string name_of(DriverChoice driver) {
     return driver_names().at(static_cast<std::size_t>(driver));
 }
 
 std::string name_of(SourceChoice source) {
     return source_names().at(static_cast<std::size_t>(source));
+}
+
+std::string name_of(OverflowChoice choice) {
+    return overflow_names().at(static_cast<std::size_t>(choice));
 }
 
 EventPlan plan_capture(const CaptureOptions& options, const CounterAbilities& machine) {

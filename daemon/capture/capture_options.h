@@ -10,6 +10,9 @@ enum class DriverChoice : std::uint8_t { automatic, module, perf };
 /// What interrupts the CPU for the event that measures time.
 enum class SourceChoice : std::uint8_t { automatic, pmu, hpet, timer };
 
+/// What gives way when the recorder falls behind: samples, or the profiled tasks.
+enum class OverflowChoice : std::uint8_t { drop, block };
+
 inline constexpr std::uint32_t whole_stacks = UINT32_MAX;  ///< As a depth.
 inline constexpr std::uint32_t default_stack_size = 32 * 1024;
 /// A perf record is under 64 KiB, and has the registers, the kernel's frames and the cgroup in it too.
@@ -20,6 +23,7 @@ struct CaptureOptions {
     std::uint32_t frequency = default_frequency;
     DriverChoice driver = DriverChoice::automatic;
     SourceChoice source = SourceChoice::automatic;
+    OverflowChoice on_overflow = OverflowChoice::drop;
     bool command_lines = false;
     std::uint32_t stack_depth = 0;  ///< Frames to keep, the sampled one included. 0 for no stacks.
     std::uint32_t stack_size = default_stack_size;
@@ -34,6 +38,8 @@ struct CaptureOptions {
     /// Bytes of the user's stack to copy at each sample. 0 for no stacks.
     [[nodiscard]] std::uint32_t stack_window() const { return stack_depth == 0 ? 0 : stack_size; }
 
+    [[nodiscard]] bool is_lossless() const { return on_overflow == OverflowChoice::block; }
+
     /// Whether going on with the perf driver would be to ignore what was asked.
     [[nodiscard]] bool needs_module() const {
         return driver == DriverChoice::module || source == SourceChoice::hpet;
@@ -44,6 +50,7 @@ struct CaptureOptions {
 
 [[nodiscard]] std::vector<std::string> driver_names();
 [[nodiscard]] std::vector<std::string> source_names();
+[[nodiscard]] std::vector<std::string> overflow_names();
 
 // Each throws for a bad value, naming `option`.
 [[nodiscard]] std::uint32_t frequency_argument(std::string_view option, std::string_view value);
@@ -53,9 +60,11 @@ struct CaptureOptions {
 [[nodiscard]] std::uint32_t stack_size_argument(std::string_view option, std::string_view value);
 [[nodiscard]] DriverChoice driver_argument(std::string_view option, std::string_view value);
 [[nodiscard]] SourceChoice source_argument(std::string_view option, std::string_view value);
+[[nodiscard]] OverflowChoice overflow_argument(std::string_view option, std::string_view value);
 
 [[nodiscard]] std::string name_of(DriverChoice driver);
 [[nodiscard]] std::string name_of(SourceChoice source);
+[[nodiscard]] std::string name_of(OverflowChoice choice);
 
 /// The events that these options come to. Throws if they cannot be had, or contradict each other.
 [[nodiscard]] EventPlan plan_capture(const CaptureOptions& options, const CounterAbilities& machine);

@@ -36,6 +36,10 @@ std::string_view stored_name(Counter counter) {
             return "inferred.reaped-task";
         case Counter::late_records:
             return "late.records";
+        case Counter::paused_time:
+            return "paused.ns";
+        case Counter::pauses:
+            return "paused.times";
         case Counter::filtered_samples:
             return "filtered.samples";
         case Counter::filtered_weight:

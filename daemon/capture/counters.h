@@ -24,6 +24,8 @@ enum class Counter : std::uint8_t {
     lost_mapping_records,
     inferred_reaped_task,
     late_records,
+    paused_time,
+    pauses,
     filtered_samples,
     filtered_weight,
     lost_stack_backlog,

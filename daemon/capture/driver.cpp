@@ -59,6 +59,16 @@ std::vector<RingSizes> ring_sizes_for_stacks(const StackFlow& flow, std::size_t 
     return choices;
 }
 
+/// Where nothing may be lost, larger rings are tried first.
+std::vector<RingSizes> with_room_to_pause(const CaptureOptions& options, std::span<const PlannedEvent> events,
+                                          std::vector<RingSizes> choices) {
+    if (options.is_lossless()) {
+        const LosslessRings rings = LosslessRings::of(events, options.stack_window());
+        choices.insert(choices.begin(), {rings.samples, rings.changes});
+    }
+    return choices;
+}
+
 /// Puts the size that the user asked for in place of the best.
 std::vector<RingSizes> starting_from(std::size_t size, std::vector<RingSizes> choices) {
     if (size == 0) {
@@ -130,9 +140,9 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     load_module();
     Driver driver{{.name = "module", .task_source = "module", .notices = plan.notices}};
     // No tracepoint reports mappings.
-    auto changes = with_largest_rings(plain_ring_sizes(), [&](RingSizes sizes) {
-        return std::make_unique<PerfChanges>(target, sizes.changes, waker);
-    });
+    auto changes = with_largest_rings(
+        with_room_to_pause(options, plan.events, plain_ring_sizes()),
+        [&](RingSizes sizes) { return std::make_unique<PerfChanges>(target, sizes.changes, waker); });
     changes->leave_out_new_tasks();
     driver.change_sources.push_back(std::move(changes));
     auto sampler = std::make_unique<ModuleSampler>(options, plan.events, target, waker);
@@ -141,6 +151,7 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     if (!sampler->why_not_hpet().empty()) {
         driver.info.notices.push_back("sampling by a timer, which is not an NMI: " + sampler->why_not_hpet());
     }
+    driver.room = RingRoom::of(plan.events, options.stack_window(), sampler->ring_size());
     driver.sampler = std::move(sampler);
     return driver;
 }
@@ -154,7 +165,9 @@ std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<
     const StackFlow flow = StackFlow::of(events, stack_window);
     const std::vector<RingSizes> choices =
         starting_from(options.ring_size(),
-                      stack_window == 0 ? plain_ring_sizes() : ring_sizes_for_stacks(flow, events.size()));
+                      with_room_to_pause(options, events,
+                                         stack_window == 0 ? plain_ring_sizes()
+                                                           : ring_sizes_for_stacks(flow, events.size())));
     for (int tries_left = 20;; --tries_left) {
         std::vector<std::uint32_t> tids =
             target.per_task() ? target.list_tasks() : std::vector<std::uint32_t>{};
@@ -184,6 +197,7 @@ std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<
             tell_of_small_rings(flow, ring_size, driver.info);
         }
         tell_if_less_than_asked(options, ring_size, driver.info);
+        driver.room = RingRoom::of(events, stack_window, ring_size);
         return changes;
     }
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/capture/capture_options.h"
 #include "daemon/capture/record_source.h"
+#include "daemon/capture/ring_room.h"
 #include "daemon/capture/target.h"
 #include "daemon/capture/waker.h"
 
@@ -26,6 +27,7 @@ struct Driver {
     DriverInfo info;
     std::unique_ptr<Sampler> sampler;
     std::vector<std::unique_ptr<RecordSource>> change_sources;
+    RingRoom room;
 };
 
 /// `target` and `waker` must outlive the driver. Throws with the cause and the cure.

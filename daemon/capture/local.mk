@@ -3,6 +3,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/bpf_tasks.h \
 	daemon/capture/capture_options.cpp \
 	daemon/capture/capture_options.h \
+	daemon/capture/cgroup_freezer.cpp \
+	daemon/capture/cgroup_freezer.h \
 	daemon/capture/cgroup_tree.cpp \
 	daemon/capture/cgroup_tree.h \
 	daemon/capture/counters.cpp \
@@ -20,6 +22,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/module_sampler.h \
 	daemon/capture/online_cpus.cpp \
 	daemon/capture/online_cpus.h \
+	daemon/capture/overflow_brake.cpp \
+	daemon/capture/overflow_brake.h \
 	daemon/capture/perf_changes.cpp \
 	daemon/capture/perf_changes.h \
 	daemon/capture/perf_event_set.cpp \
@@ -39,6 +43,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/ring_pump.cpp \
 	daemon/capture/ring_pump.h \
 	daemon/capture/ring_reader.h \
+	daemon/capture/ring_room.cpp \
+	daemon/capture/ring_room.h \
 	daemon/capture/stack_copy.h \
 	daemon/capture/stack_records.cpp \
 	daemon/capture/stack_records.h \
@@ -46,4 +52,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/stack_store.h \
 	daemon/capture/target.h \
 	daemon/capture/waker.cpp \
-	daemon/capture/waker.h
+	daemon/capture/waker.h \
+	daemon/capture/watchdog_board.h \
+	daemon/capture/watchdog_link.cpp \
+	daemon/capture/watchdog_link.h

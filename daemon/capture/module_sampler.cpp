@@ -1,6 +1,7 @@
 #include "daemon/capture/module_sampler.h"
 
 #include "daemon/capture/kernel_records.h"
+#include "daemon/capture/ring_room.h"
 #include "daemon/capture/stack_records.h"
 #include "libop/base/error.h"
 #include "libop/events/machine.h"
@@ -101,6 +102,10 @@ ModuleSampler::ModuleSampler(const CaptureOptions& options, const std::vector<Pl
       ring_size_(stack_window_ == 0 ? plain_ring_size : StackFlow::of(events, stack_window_).ring_size()),
       stacks_(StackFlow::of(events, stack_window_).budget()),
       totals_(events.size()) {
+    if (options.is_lossless()) {
+        ring_size_ =
+            std::min<std::size_t>(LosslessRings::of(events, stack_window_).samples, OPKIN_MAX_RING_SIZE);
+    }
     ring_size_ = options.ring_samples != 0 ? options.ring_size() : ring_size_;
     configure(options, events, target);
     if (const int reason = map_new_rings(read_status()); reason != 0) {

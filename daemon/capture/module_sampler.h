@@ -33,6 +33,7 @@ public:
     void audit(RecordBatch& batch) override;
     void set_sampling(bool on) override;
     [[nodiscard]] std::vector<EventTotal> totals() const override { return totals_; }
+    [[nodiscard]] StackStore& stack_store() override { return stacks_; }
 
 private:
     struct Ring {

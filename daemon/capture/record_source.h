@@ -5,6 +5,8 @@
 
 namespace op {
 
+class StackStore;
+
 class RecordSource {
 public:
     RecordSource() = default;
@@ -26,6 +28,8 @@ public:
 
     /// For each event, since it was opened and as of the last audit.
     [[nodiscard]] virtual std::vector<EventTotal> totals() const = 0;
+
+    [[nodiscard]] virtual StackStore& stack_store() = 0;
 };
 
 }  // namespace op

@@ -1,5 +1,6 @@
 #include "daemon/capture/ring_pump.h"
 
+#include "daemon/capture/overflow_brake.h"
 #include "libop/base/file_io.h"
 
 #include <algorithm>
@@ -9,7 +10,7 @@ namespace {
 
 // What may pile up while the pipeline is busy: about 12 MB and 32 MB.
 constexpr std::size_t default_waiting_samples = std::size_t{1} << 18U;
-constexpr std::size_t most_waiting_changes = std::size_t{1} << 18U;
+constexpr std::size_t default_waiting_changes = std::size_t{1} << 18U;
 
 /// Bounds the cost of a fork storm, in which every record asks for a wake-up.
 constexpr auto least_pause = std::chrono::milliseconds(1);
@@ -38,11 +39,20 @@ std::size_t move_records(std::vector<Record>& from, std::vector<Record>& to, std
 
 RingPump::RingPump(const CaptureOptions& options, const Target& target)
     : most_waiting_samples_(options.backlog_samples != 0 ? options.backlog_samples : default_waiting_samples),
+      most_waiting_changes_(default_waiting_changes),
+      brake_(options.is_lossless() ? std::make_unique<OverflowBrake>(target) : nullptr),
       driver_(open_driver(options, target, rings_)),
-      device_event_count_(open_regular_file("/sys/kernel/uevent_seqnum")),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+      device_event_count_(open_regular_file("/sys/kernel/uevent_seqnum")) {
+    if (brake_) {
+        brake_->fit_to(driver_, most_waiting_samples_, most_waiting_changes_ / 4);
+        most_waiting_samples_ += brake_->samples_in_flight();
+        most_waiting_changes_ *= 2;
+    }
+    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+}
 
 RingPump::~RingPump() {
+    stop_pausing();
     thread_.request_stop();
     rings_.ring();
 }
@@ -56,7 +66,8 @@ void RingPump::run(const std::stop_token& stop) {
             audit_sources();
         }
         last_change = fresh_.changes.empty() ? last_change : fresh_.read_at;
-        const Nanoseconds timeout = patience(fresh_.read_at - last_change, !fresh_.samples.empty());
+        const Nanoseconds usual = patience(fresh_.read_at - last_change, !fresh_.samples.empty());
+        const Nanoseconds timeout = brake_ ? std::min(usual, brake_->beat()) : usual;
         const bool had_changes = !fresh_.changes.empty();
         hand_over();
         lock.unlock();
@@ -69,6 +80,7 @@ void RingPump::run(const std::stop_token& stop) {
 
 void RingPump::read_rings() {
     // Samples first: whatever a sample depends on happened before it, and so is read in the same pass.
+    pass_began_ = monotonic_now();
     fresh_.read_at = record_clock_now();
     driver_.sampler->read(fresh_);
     for (const auto& source : driver_.change_sources) {
@@ -90,13 +102,22 @@ void RingPump::audit_sources() {
 
 void RingPump::hand_over() {
     const std::scoped_lock lock(backlog_mutex_);
+    if (brake_) {
+        // A caller may first wait for its command to start, which a pause would prevent for ever.
+        const bool is_aging = is_being_taken_ && !backlog_.samples.empty();
+        const Nanoseconds oldest =
+            is_aging ? std::min(backlog_.samples.front().time, fresh_.read_at) : fresh_.read_at;
+        brake_->note_pass(pass_began_,
+                          {backlog_.samples.size(), backlog_.changes.size(), fresh_.read_at - oldest},
+                          fresh_.counters);
+    }
     backlog_.counters += fresh_.counters;
     backlog_.counters.add(Counter::lost_backlog,
                           move_records(fresh_.samples, backlog_.samples, most_waiting_samples_));
     for (const StackHold& hold : fresh_.stacks) {
         backlog_.hold(hold.chunk, hold.newest);
     }
-    if (const std::size_t lost = move_records(fresh_.changes, backlog_.changes, most_waiting_changes);
+    if (const std::size_t lost = move_records(fresh_.changes, backlog_.changes, most_waiting_changes_);
         lost != 0) {
         backlog_.counters.add(Counter::lost_task_records, lost);
         backlog_.changes.push_back({backlog_.read_at, RecordsLost{record_clock_now()}});
@@ -112,11 +133,25 @@ void RingPump::take(RecordBatch& batch) {
     const std::scoped_lock lock(backlog_mutex_);
     std::swap(batch, backlog_);
     backlog_.read_at = batch.read_at;
+    is_being_taken_ = true;
 }
 
 void RingPump::set_sampling(bool on) {
     const std::scoped_lock lock(driver_mutex_);
     driver_.sampler->set_sampling(on);
+    if (brake_) {
+        brake_->set_engaged(on);
+        rings_.ring();  // The thread may be in a wait that is too long now.
+    }
+    const std::scoped_lock backlog_lock(backlog_mutex_);
+    is_being_taken_ = false;
+}
+
+void RingPump::stop_pausing() {
+    const std::scoped_lock lock(driver_mutex_);
+    if (brake_) {
+        brake_->set_engaged(false);
+    }
 }
 
 std::vector<EventTotal> RingPump::audit() {

@@ -9,6 +9,8 @@
 
 namespace op {
 
+class OverflowBrake;
+
 class RingPump {
 public:
     RingPump(const CaptureOptions& options, const Target& target);
@@ -24,7 +26,10 @@ public:
     /// Trades `batch`, whose room is reused, for all that has been read since the last call.
     void take(RecordBatch& batch);
 
+    /// With --on-overflow=block, the tasks are paused only while it is on.
     void set_sampling(bool on);
+    /// For a caller that will take no more, and must not keep the tasks waiting for it.
+    void stop_pausing();
 
     /// Empties the rings on the caller's thread, audits the sources, and returns each event's total.
     std::vector<EventTotal> audit();
@@ -37,13 +42,17 @@ private:
     void hand_over();
 
     std::size_t most_waiting_samples_;
+    std::size_t most_waiting_changes_;
+    std::unique_ptr<OverflowBrake> brake_;  ///< Under driver_mutex_. Null where samples are dropped instead.
     Waker rings_;
     Waker ready_;
     std::mutex driver_mutex_;
     Driver driver_;
-    RecordBatch fresh_;  ///< Under driver_mutex_.
+    RecordBatch fresh_;           ///< Under driver_mutex_.
+    Nanoseconds pass_began_ = 0;  ///< Likewise.
     std::mutex backlog_mutex_;
     RecordBatch backlog_;
+    bool is_being_taken_ = false;  ///< Since sampling began. Under backlog_mutex_.
     UniqueFd device_event_count_;  ///< It moves when a CPU comes online, which then needs its events.
     std::string last_device_event_;
     std::jthread thread_;

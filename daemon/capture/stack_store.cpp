@@ -33,8 +33,13 @@ struct StackStore::Pool {
     }
 };
 
-StackStore::StackStore(std::size_t budget)
-    : most_chunks_(budget / chunk_size), pool_(std::make_shared<Pool>()) {
+StackStore::StackStore(std::size_t budget) : pool_(std::make_shared<Pool>()) {
+    set_budget(budget);
+}
+
+void StackStore::set_budget(std::size_t budget) {
+    const std::scoped_lock lock(pool_->mutex);
+    most_chunks_ = budget / chunk_size;
     pool_->spare.reserve(most_chunks_);
 }
 

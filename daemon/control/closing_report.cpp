@@ -9,8 +9,14 @@
 
 namespace op {
 
+std::string describe_pauses(const RecordingTotals& totals) {
+    const Accounts accounts = accounts_of({&totals.recording, 1});
+    return fmt::format("{:.1f} ms in {} pause{}", static_cast<double>(accounts.time_paused()) / millisecond,
+                       accounts.pauses(), accounts.pauses() == 1 ? "" : "s");
+}
+
 void report_closing(const RecordingTotals& totals, const std::vector<Warning>& announced,
-                    const std::string& session_dir) {
+                    const std::string& session_dir, bool is_lossless) {
     std::fputs("Profiling done.\n", stderr);
     if (!totals.write_error.empty()) {
         notice(totals.write_error);
@@ -44,6 +50,9 @@ void report_closing(const RecordingTotals& totals, const std::vector<Warning>& a
     if (const std::optional<double> share = accounts.whole_stacks_percent()) {
         line += fmt::format("; {:.1f}% of stacks are whole, {}", *share,
                             part(counter_group::truncated, "truncated"));
+    }
+    if (is_lossless) {
+        line += "; paused for " + describe_pauses(totals);
     }
     notice(fmt::format("{}; stored in {}", line, session_dir));
 }

@@ -4,13 +4,13 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
-#include <boost/filesystem/directory.hpp>
-#include <boost/filesystem/operations.hpp>
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <random>
 #include <thread>
 
@@ -19,17 +19,23 @@ namespace {
 
 constexpr std::string_view name_prefix = "opkin-operf-";
 
-std::vector<std::string> child_cgroups(const std::string& folder) {
-    std::vector<std::string> children;
-    boost::system::error_code error;
-    for (boost::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-         entry.increment(error)) {
-        if (boost::system::error_code ignored;
-            boost::filesystem::is_directory(entry->symlink_status(ignored))) {
-            children.push_back(entry->path().string());
+/// Without a call to the kernel for each of a cgroup's many files: every start looks through the whole tree.
+void add_children(std::string folder, std::vector<std::string>& folders) {
+    struct stat status{};
+    if (stat(folder.c_str(), &status) != 0 || status.st_nlink == 2) {
+        return;
+    }
+    folder += '/';
+    DIR* listing = opendir(folder.c_str());
+    if (listing == nullptr) {
+        return;
+    }
+    while (const dirent* entry = readdir(listing)) {
+        if (const std::string name = entry->d_name; entry->d_type == DT_DIR && name != "." && name != "..") {
+            folders.push_back(folder + name);
         }
     }
-    return children;
+    closedir(listing);
 }
 
 bool move_process(std::string_view pid, const std::string& folder) {
@@ -37,20 +43,24 @@ bool move_process(std::string_view pid, const std::string& folder) {
     return members && write(members.get(), pid.data(), pid.size()) >= 0;
 }
 
+/// False if one of them cannot be moved.
+bool move_members(const std::string& folder, const std::string& heir) {
+    const std::string members = read_file(folder + "/cgroup.procs").value_or("");
+    bool moved_all = true;
+    for (const std::string_view pid : split(trim(members), '\n')) {
+        // A process of another pid namespace is listed as 0, which when written means the writer.
+        moved_all &= pid != "0" && (move_process(pid, heir) || errno == ESRCH);
+    }
+    return moved_all;
+}
+
 /// Removes a cgroup and any that the command made below it. It takes rounds, as tasks may still fork.
 void dissolve(const std::string& folder, const std::string& heir) {
     constexpr int most_rounds = 400;
-    for (int round = 0; round < most_rounds; ++round) {
-        std::vector<std::string> subtree{folder};
-        for (std::size_t next = 0; next < subtree.size(); ++next) {
-            std::ranges::move(child_cgroups(subtree[next]), std::back_inserter(subtree));
-        }
-        std::ranges::reverse(subtree);
-        for (const std::string& cgroup : subtree) {
-            const std::string members = read_file(cgroup + "/cgroup.procs").value_or("");
-            for (const std::string_view pid : split(trim(members), '\n')) {
-                move_process(pid, heir);
-            }
+    constexpr int most_failures = 8;
+    for (int round = 0, failures = 0; round < most_rounds && failures < most_failures; ++round) {
+        for (const std::string& cgroup : cgroups_deepest_first(folder)) {
+            failures += move_members(cgroup, heir) ? 0 : 1;
             if ((rmdir(cgroup.c_str()) == 0 || errno != EBUSY) && cgroup == folder) {
                 return;
             }
@@ -64,18 +74,35 @@ UniqueFd lock_folder(const std::string& folder, int operation) {
     return fd && flock(fd.get(), operation) == 0 ? std::move(fd) : UniqueFd{};
 }
 
-/// A live operf holds a lock on its cgroup, so one that can be locked was left by an operf that was killed.
-void dissolve_abandoned(const std::string& parent) {
-    for (const std::string& folder : child_cgroups(parent)) {
-        if (base_name(folder).starts_with(name_prefix)) {
-            if (const UniqueFd lock = lock_folder(folder, LOCK_EX | LOCK_NB)) {
-                dissolve(folder, parent);
-            }
-        }
-    }
+bool is_operfs(const std::string& folder) {
+    return base_name(folder).starts_with(name_prefix);
 }
 
 }  // namespace
+
+std::vector<std::string> cgroups_deepest_first(const std::string& folder) {
+    std::vector<std::string> subtree{folder};
+    for (std::size_t next = 0; next < subtree.size(); ++next) {
+        add_children(subtree[next], subtree);
+    }
+    std::ranges::reverse(subtree);
+    return subtree;
+}
+
+bool CommandCgroup::remove_if_abandoned(const std::string& folder) {
+    if (!is_operfs(folder)) {
+        return true;
+    }
+    // A live operf holds a lock on its cgroup. The command may have started one of its own.
+    std::vector<UniqueFd> locks;
+    for (const std::string& cgroup : cgroups_deepest_first(folder)) {
+        if (is_operfs(cgroup) && !locks.emplace_back(lock_folder(cgroup, LOCK_EX | LOCK_NB))) {
+            return access(folder.c_str(), F_OK) != 0;
+        }
+    }
+    dissolve(folder, folder.substr(0, folder.rfind('/')));
+    return true;
+}
 
 CommandCgroup::CommandCgroup(int pid) {
     const std::optional<CgroupTree> tree = find_cgroup_tree();
@@ -83,7 +110,6 @@ CommandCgroup::CommandCgroup(int pid) {
     if (!tree || parent_folder_.empty()) {
         throw Error("no cgroup v2 tree is mounted");
     }
-    dissolve_abandoned(parent_folder_);
     // Another operf may take ours for abandoned in the moment before it is locked.
     for (int attempt = 0; !cgroup_.fd || access(folder_.c_str(), F_OK) != 0; ++attempt) {
         folder_ = fmt::format("{}/{}{:08x}", parent_folder_, name_prefix, std::random_device{}());

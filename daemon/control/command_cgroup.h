@@ -5,7 +5,12 @@
 
 #include "daemon/capture/cgroup_tree.h"
 
+#include <vector>
+
 namespace op {
+
+/// The folders of a cgroup and of all below it.
+[[nodiscard]] std::vector<std::string> cgroups_deepest_first(const std::string& folder);
 
 class CommandCgroup {
 public:
@@ -17,6 +22,10 @@ public:
     CommandCgroup& operator=(const CommandCgroup&) = delete;
 
     [[nodiscard]] const OpenCgroup& cgroup() const { return cgroup_; }
+
+    /// If `folder` was made by an operf that has been killed, does what that one could not. Returns false if
+    /// it is an operf's and still in use.
+    static bool remove_if_abandoned(const std::string& folder);
 
 private:
     std::string parent_folder_;

@@ -73,9 +73,9 @@ void open_session(Recorder& recorder, const SessionDir& folder, bool append) {
     recorder.write_to(folder.current());
 }
 
-void finish(Recorder& recorder, const SessionDir& folder) {
+void finish(Recorder& recorder, const SessionDir& folder, bool is_lossless = false) {
     recorder.set_sampling(false);
-    report_closing(recorder.end_recording(), recorder.driver().warnings, folder.folder().path());
+    report_closing(recorder.end_recording(), recorder.driver().warnings, folder.folder().path(), is_lossless);
 }
 
 }  // namespace
@@ -95,6 +95,9 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     if (cgroup) {
         target.cgroup_fd = cgroup->cgroup().fd.get();
         target.cgroup_name = cgroup->cgroup().name;
+    } else if (options.recorder.capture.is_lossless()) {
+        throw Error("--on-overflow=block cannot pause the command " + why_per_task,
+                    "Run as root with a writable cgroup v2 tree, or use --on-overflow=drop.");
     } else {
         target.list_tasks = [tids = target.pids] { return tids; };
     }
@@ -117,9 +120,10 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
                                strsignal(WTERMSIG(status))));
         }
         recorder.note_exit_status(child.wait_status());
-        finish(recorder, folder);
+        finish(recorder, folder, options.recorder.capture.is_lossless());
     } catch (const Error& error) {
         // The command has started, and a fault of ours is no reason to end it or to leave it behind.
+        recorder.stop_pausing();
         report_error(error);
         child.reap(true);
         return std::max(child.exit_status(), 1);

@@ -33,6 +33,9 @@ public:
 
     [[nodiscard]] const DriverInfo& driver() const { return driver_; }
 
+    /// Null while there is no recording.
+    [[nodiscard]] const RecordingTotals* totals() const { return recorder_ ? recorder_->totals() : nullptr; }
+
     /// Empty while all is well.
     [[nodiscard]] std::string problem() const;
 

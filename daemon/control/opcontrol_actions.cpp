@@ -6,6 +6,7 @@
 #include "daemon/control/service.h"
 #include "daemon/control/settings_report.h"
 #include "daemon/control/settings_store.h"
+#include "daemon/control/stale_cgroups.h"
 #include "daemon/session/session_dir.h"
 #include "libop/events/machine.h"
 
@@ -177,6 +178,9 @@ private:
 
     void store_settings() {
         const Settings wanted = wanted_settings();
+        if (wanted.recorder.capture.is_lossless() && wanted.cgroup.empty()) {
+            notice("--on-overflow=block cannot pause the whole machine: a start will need a --cgroup");
+        }
         if (!daemon_ || daemon_arguments(wanted) == daemon_arguments(daemon_->settings())) {
             store_.put_in_force(wanted);
             return;
@@ -232,6 +236,7 @@ private:
     void stop() {
         if (!daemon_) {
             std::fputs("Daemon not running\n", stderr);
+            clear_stale_cgroups();
             return;
         }
         if (daemon_->answers() && daemon_->is_sampling()) {
@@ -243,6 +248,7 @@ private:
         }
         fmt::print("Killing daemon.\n");
         daemon_->shut_down();
+        clear_stale_cgroups();
         if (daemon_->session_dir() == settings_.session_dir) {
             adopt_deferred_settings();
         }

@@ -201,6 +201,11 @@ private:
                          settings.recorder.capture.source = source_argument("--nmi-source", text);
                      }),
                      source_names()},
+                    {"on-overflow", 0, "WHAT", overflow_help,
+                     setting([](Settings& settings, const std::string& text) {
+                         settings.recorder.capture.on_overflow = overflow_argument("--on-overflow", text);
+                     }),
+                     overflow_names()},
                     {"cmdline", 0, "", "record command lines, for opreport --tree",
                      setting([](Settings& settings, const std::string&) {
                          settings.recorder.capture.command_lines = true;

@@ -113,6 +113,11 @@ std::vector<Option> recorder_flags(RecorderOptions& options) {
              options.capture.source = source_argument("--nmi-source", value);
          },
          source_names()},
+        {"on-overflow", 0, "WHAT", overflow_help,
+         [&options](const std::string& value) {
+             options.capture.on_overflow = overflow_argument("--on-overflow", value);
+         },
+         overflow_names()},
     };
 }
 

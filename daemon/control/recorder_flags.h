@@ -9,6 +9,8 @@ namespace op {
 
 inline constexpr const char* driver_help = "auto, module or perf";
 inline constexpr const char* source_help = "what interrupts the CPU: auto, pmu, hpet or timer";
+inline constexpr const char* overflow_help =
+    "when behind: drop samples (default), or block the profiled tasks";
 inline constexpr const char* no_keep_help = "copy no image; names then need the same files at report time";
 inline constexpr const char* image_size_help = "copy no image larger than this (default 256)";
 inline constexpr const char* depth_help = "record call stacks, keeping the innermost N frames; 0 is off";

@@ -1,10 +1,13 @@
 #include "daemon/control/service.h"
 
+#include "daemon/capture/watchdog_link.h"
 #include "daemon/control/child_process.h"
+#include "daemon/control/closing_report.h"
 #include "daemon/control/detach.h"
 #include "daemon/control/lasting_recorder.h"
 #include "daemon/control/recorder_flags.h"
 #include "daemon/control/signals.h"
+#include "daemon/control/stale_cgroups.h"
 #include "daemon/session/control_socket.h"
 #include "libop/base/text.h"
 
@@ -116,6 +119,10 @@ private:
             fmt::format("{}\nDriver: {}, sampling by {} ({}), tasks from {}\n",
                         recorder_.is_sampling() ? "running" : "paused", driver.name, driver.sample_source,
                         driver.nmi ? "NMI" : "not NMI", driver.task_source);
+        if (const RecordingTotals* totals = recorder_.totals();
+            totals != nullptr && settings_.recorder.capture.is_lossless()) {
+            text += fmt::format("Tasks paused: {}\n", describe_pauses(*totals));
+        }
         if (!recorder_.problem().empty()) {
             text += fmt::format("Not storing samples: {}\n", printable(recorder_.problem()));
         }
@@ -142,6 +149,10 @@ private:
 
 int run_service(const ServiceOptions& options) {
     reserve_standard_descriptors();
+    if (options.settings.recorder.capture.is_lossless()) {
+        require_pausable(options.settings.cgroup.empty() ? Scope::machine : Scope::cgroup);
+    }
+    clear_stale_cgroups();
     std::optional<Detachment> detachment;
     if (!options.foreground) {
         detachment.emplace();

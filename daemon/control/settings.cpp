@@ -84,6 +84,8 @@ private:
             capture.driver = driver_argument(key, value.empty() ? "auto" : value);
         } else if (key == "NMI_SOURCE") {
             capture.source = source_argument(key, value.empty() ? "auto" : value);
+        } else if (key == "ON_OVERFLOW") {
+            capture.on_overflow = overflow_argument(key, value.empty() ? "drop" : value);
         } else if (key == "BUF_SIZE") {
             capture.backlog_samples = buffer_size_argument(key, value.empty() ? "0" : value);
         } else if (key == "CPU_BUF_SIZE") {
@@ -193,6 +195,7 @@ std::string format_settings(const Settings& settings) {
     add("CGROUP", settings.cgroup);
     add("DRIVER", name_of(capture.driver));
     add("NMI_SOURCE", name_of(capture.source));
+    add("ON_OVERFLOW", name_of(capture.on_overflow));
     add("CMDLINE", capture.command_lines ? 1 : 0);
     add("KEEP_IMAGES", recorder.keep.copy ? 1 : 0);
     add("MAX_IMAGE_SIZE", recorder.keep.most_size >> 20U);
@@ -216,6 +219,9 @@ Arguments daemon_arguments(const Settings& settings) {
     if (settings.recorder.capture.stack_depth != 0) {
         arguments.push_back(fmt::format("--callgraph={}", settings.recorder.capture.stack_depth));
         arguments.push_back(fmt::format("--stack-size={}", settings.recorder.capture.stack_size));
+    }
+    if (settings.recorder.capture.is_lossless()) {
+        arguments.emplace_back("--on-overflow=block");
     }
     if (settings.recorder.capture.command_lines) {
         arguments.emplace_back("--cmdline");

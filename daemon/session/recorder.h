@@ -35,6 +35,8 @@ public:
 
     /// When it returns, every CPU has obeyed; and if sampling is now off, every sample is stored.
     void set_sampling(bool on);
+    /// For a caller that gives up on work(): --on-overflow=block would keep the tasks waiting for it.
+    void stop_pausing() { pump_.stop_pausing(); }
 
     /// Call work() whenever this is readable.
     [[nodiscard]] int ready_fd() const { return pump_.ready_fd(); }
@@ -43,6 +45,8 @@ public:
     /// Returns when all that has happened so far can be read from the session, images included.
     void dump();
 
+    /// Of the open recording, as of its last window.
+    [[nodiscard]] const RecordingTotals* totals() const { return output_ ? &output_->totals() : nullptr; }
     [[nodiscard]] std::string write_error() const { return output_ ? output_->totals().write_error : ""; }
 
 private:

@@ -25,6 +25,10 @@ struct Accounts {
     [[nodiscard]] std::uint64_t taken() const { return stored + filtered() + count(counter_group::lost); }
     [[nodiscard]] std::optional<double> explained_percent() const;
 
+    /// How long --on-overflow=block kept the tasks frozen, and how often.
+    [[nodiscard]] Nanoseconds time_paused() const { return count("paused.ns"); }
+    [[nodiscard]] std::uint64_t pauses() const { return count("paused.times"); }
+
     [[nodiscard]] std::uint64_t whole_stacks() const { return count("stacks.whole"); }
     /// In tenths, rounded down, so that only all are 100. Empty if no stack was recorded.
     [[nodiscard]] std::optional<double> whole_stacks_percent() const;

@@ -120,6 +120,8 @@ void write_accounts(JsonWriter& json, const Accounts& accounts) {
     json.member("charged_ns", null_unless(accounts.charged != 0, accounts.charged));
     json.member("explained_ns", null_unless(accounts.charged != 0, accounts.explained));
     json.member("explained_percent", accounts.explained_percent());
+    json.member("paused_ns", accounts.time_paused());
+    json.member("pauses", accounts.pauses());
     json.member("whole_stacks", accounts.whole_stacks());
     json.member("truncated_stacks", accounts.count(counter_group::truncated));
     json.member("whole_stacks_percent", accounts.whole_stacks_percent());

@@ -32,6 +32,10 @@ std::vector<std::string> stats_lines(const Session& session) {
     group("  lost", counter_group::lost);
     group("Samples throttled", counter_group::throttled);
     group("Other records lost", counter_group::lost_records);
+    if (accounts.time_paused() != 0) {
+        line("Time paused (ms)", in_milliseconds(accounts.time_paused()),
+             fmt::format("pauses: {}", accounts.pauses()));
+    }
     if (const std::optional<double> share = accounts.whole_stacks_percent()) {
         line("Stacks whole", accounts.whole_stacks(), fmt::format("{:.1f}%", *share));
         line("  partly without tables", accounts.count("stacks.without-tables"));

@@ -8,6 +8,7 @@ EXTRA_DIST += \
 	tests/live/support/counts.py \
 	tests/live/support/daemon.py \
 	tests/live/support/exports.py \
+	tests/live/support/freezer.py \
 	tests/live/support/oprofile.py \
 	tests/live/support/recording.py \
 	tests/live/support/report.py \
@@ -31,6 +32,7 @@ EXTRA_DIST += \
 	tests/live/test_html_page.py \
 	tests/live/test_jit.py \
 	tests/live/test_kept_images.py \
+	tests/live/test_lossless.py \
 	tests/live/test_manuals.py \
 	tests/live/test_ocount.py \
 	tests/live/test_opannotate.py \

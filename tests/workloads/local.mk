@@ -5,6 +5,7 @@ EXTRA_DIST += \
 	tests/workloads/bpf_loop.c \
 	tests/workloads/burn.h \
 	tests/workloads/cpp_names.cpp \
+	tests/workloads/debugger.c \
 	tests/workloads/deep_threads.c \
 	tests/workloads/demo.c \
 	tests/workloads/dl_same_addr.c \

@@ -1,0 +1,13 @@
+// The process that freezes and thaws a cgroup for a recorder, and outlives it to leave the tasks running.
+#pragma once
+
+#include "libop/base/tool.h"
+
+#include <string_view>
+
+namespace op {
+
+/// run_tool() for a recorder, whose program is also its watchdog's.
+int run_recorder(std::string_view name, int argc, char** argv, int (*body)(const Arguments&));
+
+}  // namespace op
