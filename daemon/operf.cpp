@@ -3,6 +3,7 @@
 #include "daemon/control/recorder_flags.h"
 #include "daemon/control/stale_cgroups.h"
 #include "daemon/control/watchdog.h"
+#include "daemon/session/sharing.h"
 #include "daemon/track/vmlinux.h"
 #include "libop/base/text.h"
 
@@ -33,6 +34,7 @@ int operf(const Arguments& arguments) {
             {
                 {"session-dir", 'd', "DIR", "where sessions are kept (default ./oprofile_data)",
                  set_text(options.session_dir)},
+                group_flag(options.group),
                 {"pid", 'p', "PID,...", "attach to running processes, until they end or SIGINT", add_pids},
                 {"system-wide", 's', "", "sample the whole machine until SIGINT; needs root",
                  set_flag(system_wide)},

@@ -1,6 +1,7 @@
 #include "daemon/control/recorder_flags.h"
 #include "daemon/control/service.h"
 #include "daemon/control/watchdog.h"
+#include "daemon/session/sharing.h"
 
 #include <algorithm>
 
@@ -28,6 +29,7 @@ int oprofiled(const Arguments& arguments) {
             {
                 {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
                  set_text(options.settings.session_dir)},
+                group_flag(options.settings.group),
                 {"cgroup", 0, "PATH", "sample only this cgroup and those below it",
                  set_text(options.settings.cgroup)},
                 {"cmdline", 0, "", "record command lines", set_flag(capture.command_lines)},

@@ -85,7 +85,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     std::optional<CommandCgroup> cgroup;  // Outlives the child, which may never be released.
     ChildProcess child(command);
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
-    const SessionDir folder(options.session_dir);
+    const SessionDir folder(options.session_dir, options.group, true);
     folder.check_access();
 
     Target target{.scope = Scope::command,
@@ -135,7 +135,7 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
     reserve_standard_descriptors();
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     AttachedProcesses processes(pids);
-    const SessionDir folder(options.session_dir);
+    const SessionDir folder(options.session_dir, options.group, true);
     folder.check_access();
     Recorder recorder(options.recorder, processes.target(), folder.image_store(), processes.cpu_meter());
     announce(recorder.driver());
@@ -159,7 +159,7 @@ int profile_machine(const ForegroundOptions& options) {
     if (!may_sample_cpus()) {
         throw perf_refusal("an event", 0, target, errno);
     }
-    const SessionDir folder(options.session_dir);
+    const SessionDir folder(options.session_dir, options.group, true);
     folder.check_access();
     Recorder recorder(options.recorder, target, folder.image_store(), cpu_meter_for(target));
     announce(recorder.driver());

@@ -10,6 +10,7 @@ namespace op {
 struct ForegroundOptions {
     RecorderOptions recorder;
     std::string session_dir = layout::local_session_dir;
+    std::string group;  ///< May read the session. Empty for none.
     bool append = false;
 };
 

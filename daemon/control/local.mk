@@ -21,6 +21,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/control/opcontrol_actions.h \
 	daemon/control/opcontrol_request.cpp \
 	daemon/control/opcontrol_request.h \
+	daemon/control/opcontrol_rights.cpp \
+	daemon/control/opcontrol_rights.h \
 	daemon/control/recorder_flags.cpp \
 	daemon/control/recorder_flags.h \
 	daemon/control/service.cpp \

@@ -1,8 +1,8 @@
 #include "daemon/control/opcontrol_actions.h"
 
 #include "daemon/capture/module_loader.h"
-#include "daemon/capture/perf_refusal.h"
 #include "daemon/control/daemon_link.h"
+#include "daemon/control/opcontrol_rights.h"
 #include "daemon/control/service.h"
 #include "daemon/control/settings_report.h"
 #include "daemon/control/settings_store.h"
@@ -18,23 +18,6 @@
 namespace op {
 namespace {
 
-/// Before anything is created, so that the error is about the real obstacle.
-void require_permission(const OpcontrolRequest& request) {
-    if (may_sample_cpus()) {
-        return;
-    }
-    if (request.starts()) {
-        throw perf_refusal("an event", 0, {}, errno);
-    }
-    // Anyone's operf makes a folder in which these two are of use.
-    const bool acts_on_named_folder =
-        request.session_dir && (request.action == Action::reset || request.action == Action::save);
-    if (geteuid() != 0 && request.action != Action::dump && !acts_on_named_folder) {
-        throw Error("without root, only --dump and --list-events work",
-                    "Use sudo, or profile a command of your own with 'operf COMMAND'.");
-    }
-}
-
 Error no_daemon_in(const std::string& session_dir) {
     return Error(fmt::format("no daemon is running in {}", session_dir),
                  "Start one with 'opcontrol --start'. What an earlier one sampled is stored already.");
@@ -43,7 +26,7 @@ Error no_daemon_in(const std::string& session_dir) {
 /// --dump, for a user whom the daemon will not hear. False if this user may ask it.
 bool await_other_users_daemon(const std::string& session_dir) {
     if (access((session_dir + "/lock").c_str(), R_OK) == 0 || errno != EACCES ||
-        access(session_dir.c_str(), X_OK) != 0) {
+        access(session_dir.c_str(), F_OK) != 0) {
         return false;
     }
     if (!RecorderLock::appears_held(session_dir)) {
@@ -292,6 +275,8 @@ private:
             fmt::print("Signalling daemon... done\n");
         } else if (has_current_session()) {
             SessionDir(session_dir()).discard_current();
+        } else {
+            check_for_writing(session_dir());
         }
     }
 
@@ -301,6 +286,7 @@ private:
             fmt::print("Signalling daemon... done\n");
             return;
         }
+        check_for_writing(session_dir());
         if (access(session_dir().c_str(), F_OK) == 0) {
             const SessionDir folder(session_dir());
             folder.check_save_name(request_->save_name);

@@ -3,6 +3,7 @@
 #include "daemon/capture/cgroup_tree.h"
 #include "daemon/control/recorder_flags.h"
 #include "daemon/session/session_dir.h"
+#include "daemon/session/sharing.h"
 #include "daemon/track/vmlinux.h"
 #include "libop/base/command_manual.h"
 
@@ -33,8 +34,9 @@ std::vector<ManualSection> manual_sections() {
          "up from command to command, and outlive --reset, --shutdown and a reboot. While a daemon runs, "
          "changes "
          "wait until it has been shut down.\n\n"
-         "Samples add up too, until --reset or --save. Without root, only --dump and --list-events work; use "
-         "operf."},
+         "Samples add up too, until --reset or --save. Without root or CAP_PERFMON, only --dump and "
+         "--list-events work, "
+         "and --status for the group that --group names; use operf."},
         {"EXIT STATUS",
          "0, or 1 after an error. With no daemon, --dump is an error; --stop and --shutdown are not."},
         {"FILES",
@@ -229,6 +231,9 @@ private:
                      [this](const std::string& path) {
                          request_.session_dir = path_argument("--session-dir", path);
                      }},
+                    {"group", 0, "NAME", group_help, setting([](Settings& settings, const std::string& text) {
+                         settings.group = group_argument(text);
+                     })},
                     {"image", 'i', "FILE,...", image_help,
                      [this](const std::string& list) { set_images(list); }},
                     {"vmlinux", 0, "FILE", vmlinux_help,

@@ -32,7 +32,7 @@ class Service {
 public:
     explicit Service(const ServiceOptions& options)
         : settings_(options.settings),
-          folder_(settings_.session_dir),
+          folder_(settings_.session_dir, settings_.group, false),
           recorder_(settings_, folder_),
           control_(folder_.folder()) {
         if (folder_.lock().was_stale()) {
@@ -63,13 +63,21 @@ public:
                 obey_signal();
             }
             if (waiting[2].revents != 0 && !done_) {
-                control_.serve([this](const ControlRequest& request) { return obey(request); });
+                control_.serve([this](const ControlRequest& request) { return answer(request); });
             }
         }
         log("stopped");
     }
 
 private:
+    std::string answer(const ControlRequest& request) {
+        if (!request.may_control && request.verb != verb::status && request.verb != verb::settings) {
+            throw Error("only root and the daemon's own user can control it",
+                        "Its group may read the sessions and use --status. For anything else, use sudo.");
+        }
+        return obey(request);
+    }
+
     std::string obey(const ControlRequest& request) {
         if (request.verb == verb::status) {
             return status();

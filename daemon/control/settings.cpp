@@ -61,6 +61,8 @@ public:
             settings_.recorder.images = checked_images(value);
         } else if (key == "CGROUP") {
             settings_.cgroup = is_unset(value) ? "" : value;
+        } else if (key == "GROUP") {
+            settings_.group = to_lower(value) == "none" ? "" : value;
         } else if (key == "NR_CHOSEN") {
             event_count_ = value.empty() ? 0 : number_argument(key, value, 0, max_events);
         } else if (!key.starts_with(event_key_prefix)) {
@@ -193,6 +195,7 @@ std::string format_settings(const Settings& settings) {
     add("STACK_SIZE", capture.stack_size);
     add("FREQUENCY", capture.frequency);
     add("CGROUP", settings.cgroup);
+    add("GROUP", settings.group);
     add("DRIVER", name_of(capture.driver));
     add("NMI_SOURCE", name_of(capture.source));
     add("ON_OVERFLOW", name_of(capture.on_overflow));
@@ -230,6 +233,9 @@ Arguments daemon_arguments(const Settings& settings) {
     arguments.push_back(fmt::format("--max-image-size={}", settings.recorder.keep.most_size >> 20U));
     if (!settings.cgroup.empty()) {
         arguments.push_back("--cgroup=" + settings.cgroup);
+    }
+    if (!settings.group.empty()) {
+        arguments.push_back("--group=" + settings.group);
     }
     arguments.push_back(settings.recorder.vmlinux.empty() ? "--no-vmlinux"
                                                           : "--vmlinux=" + settings.recorder.vmlinux);

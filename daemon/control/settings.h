@@ -14,6 +14,7 @@ struct Settings {
     std::string session_dir = layout::system_session_dir;
     RecorderOptions recorder;
     std::string cgroup;
+    std::string group;                          ///< May read the sessions. Empty for none.
     std::map<std::string, std::string> others;  ///< Keys that this release does not use are kept as they are.
 
     friend bool operator==(const Settings&, const Settings&) = default;

@@ -33,6 +33,7 @@ std::vector<std::string> option_lines(const Settings& settings) {
     add_if(capture.frequency != default_frequency, fmt::format("Frequency: {} Hz", capture.frequency));
     add_if(!settings.cgroup.empty(), "Cgroup: " + printable(settings.cgroup));
     add_if(capture.is_lossless(), "On overflow: block");
+    add_if(!settings.group.empty(), "Readable by group: " + printable(settings.group));
     add_if(recorder.keep != KeepOptions{},
            recorder.keep.copy ? fmt::format("Images kept: up to {} MiB each", recorder.keep.most_size >> 20U)
                               : "Images kept: none");

@@ -6,9 +6,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+
+#include <algorithm>
 
 namespace op {
 namespace {
@@ -16,16 +19,40 @@ namespace {
 constexpr const char* socket_name = "control";
 constexpr char separator = '\0';
 
-/// Through the descriptor, as a socket's path may have only 107 bytes.
-sockaddr_un address_in(const Directory& folder) {
+/// Paths lead through a descriptor, as a socket's may have only 107 bytes.
+sockaddr_un address_of(const std::string& path) {
     sockaddr_un address{.sun_family = AF_UNIX};
-    fmt::format_to_n(address.sun_path, sizeof address.sun_path - 1, "{}/{}", descriptor_path(folder.fd()),
-                     socket_name);
+    path.copy(address.sun_path, sizeof address.sun_path - 1);
     return address;
 }
 
-UniqueFd new_socket() {
-    return UniqueFd{socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)};
+UniqueFd new_socket(int flags = 0) {
+    return UniqueFd{socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0)};
+}
+
+/// A link of either kind could lead to another program's socket, and counts as none.
+UniqueFd open_socket_file(const Directory& folder) {
+    UniqueFd file{openat(folder.fd(), socket_name, O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+    if (struct stat status{};
+        file && (fstat(file.get(), &status) != 0 || !S_ISSOCK(status.st_mode) || status.st_nlink != 1)) {
+        file.reset();
+        errno = ENOENT;
+    }
+    return file;
+}
+
+/// It stays the daemon's own even in another user's folder. To connect takes the right to write.
+bool share_socket_file(int file, const FileAccess& access) {
+    const std::string path = descriptor_path(file);
+    return (!access.shared || chown(path.c_str(), FileAccess::same_owner, access.group) == 0) &&
+           chmod(path.c_str(), S_IRUSR | S_IWUSR | (access.shared ? S_IRGRP | S_IWGRP : 0)) == 0;
+}
+
+std::optional<ucred> peer_of(int connection) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? std::optional(peer)
+                                                                              : std::nullopt;
 }
 
 void limit_waiting(int fd, time_t seconds) {
@@ -55,19 +82,42 @@ std::optional<Message> receive_message(int fd) {
                     : std::nullopt;
 }
 
+/// Empty if no daemon listens there.
+UniqueFd connect_to_daemon(const Directory& folder, Nanoseconds patience) {
+    UniqueFd connection = new_socket();
+    limit_waiting(connection.get(), static_cast<time_t>(patience / second));
+    if (const UniqueFd file = open_socket_file(folder)) {
+        const sockaddr_un address = address_of(descriptor_path(file.get()));
+        if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
+            return connection;
+        }
+    }
+    const int reason = errno;
+    if (reason == ENOENT || reason == ECONNREFUSED) {
+        return {};
+    }
+    throw os_error("cannot reach the daemon at " + folder.path_of(socket_name), reason,
+                   "Run as root. The daemon stores its samples every second without being asked.");
+}
+
 }  // namespace
 
-ControlServer::ControlServer(const Directory& folder) : folder_(&folder), socket_(new_socket()) {
+ControlServer::ControlServer(const Directory& folder)
+    : folder_(&folder), socket_(new_socket(SOCK_NONBLOCK)), waiting_(epoll_create1(EPOLL_CLOEXEC)) {
     folder.remove(socket_name);
-    const sockaddr_un address = address_in(folder);
+    const sockaddr_un address = address_of(fmt::format("{}/{}", descriptor_path(folder.fd()), socket_name));
     // bind() gives the file the socket's own mode.
-    if (fchmod(fd(), S_IRUSR | S_IWUSR) != 0 ||
-        bind(fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-        listen(fd(), SOMAXCONN) != 0) {
-        throw os_error("cannot listen on " + folder.path_of(socket_name), errno,
-                       "Choose a --session-dir on a file system that can hold a socket.");
+    if (waiting_ && fchmod(socket_.get(), S_IRUSR | S_IWUSR) == 0 &&
+        bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
+        file_ = open_socket_file(folder);
     }
-    file_.reset(openat(folder.fd(), socket_name, O_PATH | O_CLOEXEC));
+    if (!file_ || !share_socket_file(file_.get(), folder.access()) || listen(socket_.get(), SOMAXCONN) != 0 ||
+        !watch(socket_.get())) {
+        const int reason = errno;
+        throw os_error(
+            "cannot listen on " + folder.path_of(socket_name), reason,
+            reason == EMFILE ? "" : "Choose a --session-dir on a file system that can hold a socket.");
+    }
 }
 
 ControlServer::~ControlServer() {
@@ -76,29 +126,60 @@ ControlServer::~ControlServer() {
     }
 }
 
-void ControlServer::serve(const std::function<std::string(const ControlRequest&)>& handle) const {
-    const UniqueFd client{accept4(fd(), nullptr, nullptr, SOCK_CLOEXEC)};
-    limit_waiting(client.get(), 1);
-    if (const std::optional<Message> request = receive_message(client.get())) {
+bool ControlServer::watch(int fd) const {
+    epoll_event event{.events = EPOLLIN, .data = {.fd = fd}};
+    return epoll_ctl(waiting_.get(), EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+void ControlServer::accept_client() {
+    Client client{UniqueFd{accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}};
+    const std::optional<ucred> peer = peer_of(client.connection.get());
+    if (!peer || !watch(client.connection.get())) {
+        return;
+    }
+    client.may_control = peer->uid == 0 || peer->uid == geteuid();
+    // Readers make room only among themselves, so that no number of them keeps the owner out.
+    constexpr std::ptrdiff_t most_of_a_kind = 32;
+    if (std::ranges::count(clients_, client.may_control, &Client::may_control) >= most_of_a_kind) {
+        clients_.erase(std::ranges::find(clients_, client.may_control, &Client::may_control));
+    }
+    clients_.push_back(std::move(client));
+}
+
+void ControlServer::serve(const std::function<std::string(const ControlRequest&)>& handle) {
+    epoll_event event{};
+    if (epoll_wait(waiting_.get(), &event, 1, 0) != 1) {
+        return;
+    }
+    const auto ready = std::ranges::find(clients_, int{event.data.fd},
+                                         [](const Client& client) { return client.connection.get(); });
+    if (ready == clients_.end()) {
+        accept_client();
+        return;
+    }
+    const Client client = std::move(*ready);
+    clients_.erase(ready);
+    const int connection = client.connection.get();
+    epoll_ctl(waiting_.get(), EPOLL_CTL_DEL, connection, nullptr);
+    if (const std::optional<Message> request = receive_message(connection)) {
         try {
-            send_message(client.get(), "ok", handle({request->first, request->second}));
+            send_message(connection, "ok", handle({request->first, request->second, client.may_control}));
         } catch (const Error& error) {
-            send_message(client.get(), "error", fmt::format("{}{}{}", error.what(), separator, error.cure()));
+            send_message(connection, "error", fmt::format("{}{}{}", error.what(), separator, error.cure()));
         }
     }
 }
 
+std::optional<int> listening_daemon(const Directory& folder) {
+    const std::optional<ucred> peer = peer_of(connect_to_daemon(folder, 15 * second).get());
+    return peer ? std::optional(peer->pid) : std::nullopt;
+}
+
 std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequest& request,
                                       Nanoseconds patience) {
-    const UniqueFd connection = new_socket();
-    limit_waiting(connection.get(), static_cast<time_t>(patience / second));
-    const sockaddr_un address = address_in(folder);
-    if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-        if (errno == ENOENT || errno == ECONNREFUSED) {
-            return std::nullopt;
-        }
-        throw os_error("cannot reach the daemon at " + folder.path_of(socket_name), errno,
-                       "Run as root. The daemon stores its samples every second without being asked.");
+    const UniqueFd connection = connect_to_daemon(folder, patience);
+    if (!connection) {
+        return std::nullopt;
     }
     send_message(connection.get(), request.verb, request.argument);
     const std::optional<Message> reply = receive_message(connection.get());

@@ -14,6 +14,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/session/session_output.h \
 	daemon/session/session_tables.cpp \
 	daemon/session/session_tables.h \
+	daemon/session/sharing.cpp \
+	daemon/session/sharing.h \
 	daemon/session/stack_recorder.cpp \
 	daemon/session/stack_recorder.h \
 	daemon/session/stack_table.cpp \

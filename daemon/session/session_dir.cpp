@@ -1,5 +1,7 @@
 #include "daemon/session/session_dir.h"
 
+#include "daemon/session/control_socket.h"
+#include "daemon/session/sharing.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
@@ -21,10 +23,16 @@ int pid_in(int fd) {
     return static_cast<int>(parse_number(trim(read_at(fd, 0, 32))).value_or(0));
 }
 
-UniqueFd open_lock(const Directory& folder) {
+UniqueFd open_lock(const Directory& folder, int tries_left = 3) {
     try {
-        return folder.open_file(lock_name, O_RDWR | O_CREAT);
+        // Whoever can read it can lock it, and so keep a recorder from starting.
+        Directory unshared = folder.duplicate();
+        unshared.set_access({folder.access().owner});
+        return unshared.open_file(lock_name, O_RDWR | O_CREAT);
     } catch (const Error& error) {
+        if (error.error_number() == EMLINK && tries_left > 0) {  // So it seems just as its holder removes it.
+            return open_lock(folder, tries_left - 1);
+        }
         if (error.error_number() != EACCES && error.error_number() != EROFS &&
             error.error_number() != EPERM) {
             throw;
@@ -43,7 +51,7 @@ bool is_oprofiles(const Directory& sessions, const std::string& name) {
 
 }  // namespace
 
-RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder) {
+RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder), marked_(folder.duplicate()) {
     struct stat status{};
     // A holder removes the file as it leaves, and a lock on the removed file would guard nothing.
     while (status.st_nlink == 0) {
@@ -66,6 +74,8 @@ RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder) {
         throw os_error("cannot write " + folder.path_of(lock_name));
     }
     write_all(file_.get(), fmt::format("{}\n", getpid()), folder.path_of(lock_name));
+    struct flock mark{.l_type = F_RDLCK};
+    fcntl(marked_.fd(), F_OFD_SETLK, &mark);
 }
 
 RecorderLock::~RecorderLock() {
@@ -79,6 +89,9 @@ std::optional<int> RecorderLock::holder(const Directory& folder) {
     try {
         file = folder.open_file(lock_name, O_RDONLY);
     } catch (const Error& error) {
+        if (error.error_number() == EACCES) {
+            return listening_daemon(folder);
+        }
         if (error.error_number() != ENOENT) {
             throw;
         }
@@ -90,7 +103,7 @@ std::optional<int> RecorderLock::holder(const Directory& folder) {
 
 bool RecorderLock::appears_held(const std::string& folder_path) {
     struct stat status{};
-    if (stat(fmt::format("{}/{}", folder_path, lock_name).c_str(), &status) != 0) {
+    if (stat(folder_path.c_str(), &status) != 0) {
         return false;
     }
     // By inode alone: on btrfs and overlayfs, the device there is not the one that stat() gives.
@@ -101,7 +114,12 @@ bool RecorderLock::appears_held(const std::string& folder_path) {
     });
 }
 
-SessionDir::SessionDir(const std::string& path) : folder_(Directory::create(path)), lock_(folder_) {}
+SessionDir::SessionDir(const std::string& path) : folder_(open_for_writing(path)), lock_(folder_) {}
+
+SessionDir::SessionDir(const std::string& path, const std::string& group, bool for_sudo_caller)
+    : folder_(open_for_writing(path, {group_to_share_with(group), for_sudo_caller})), lock_(folder_) {
+    settle_access(folder_);
+}
 
 Directory SessionDir::sessions() const {
     return folder_.make_folder(layout::sessions);
@@ -137,6 +155,7 @@ void SessionDir::set_aside_if_oprofiles(const std::string& name) const {
 
 Directory SessionDir::current() const {
     set_aside_if_oprofiles(layout::current_session);
+    sessions().adopt(layout::current_session);
     return sessions().make_folder(layout::current_session);
 }
 

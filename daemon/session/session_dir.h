@@ -1,7 +1,7 @@
 // SESSION-DIR as the recorder sees it: its lock, its sessions and its image store.
 #pragma once
 
-#include "libop/base/directory.h"
+#include "libop/base/open_for_writing.h"
 #include "libop/store/image_store.h"
 
 namespace op {
@@ -21,15 +21,17 @@ public:
     /// Then another recorder can take the folder, or a new one of the same name.
     [[nodiscard]] bool was_removed() const { return is_unlinked(file_.get()); }
 
-    /// The pid that holds the lock, if any does. 0 if it has not written its pid yet.
+    /// The pid that holds the lock, if any does. 0 if it has not written its pid yet. For a member of the
+    /// group, who may not open the lock, it is the daemon's.
     [[nodiscard]] static std::optional<int> holder(const Directory& folder);
 
-    /// For a user who may not open the lock: whether the kernel lists it as held.
+    /// For a user who may not look inside the folder: whether the kernel lists it as held.
     [[nodiscard]] static bool appears_held(const std::string& folder_path);
 
 private:
     const Directory* folder_;
     UniqueFd file_;
+    Directory marked_;  ///< Has a lock of its own, for appears_held().
     bool was_stale_ = false;
 };
 
@@ -37,8 +39,10 @@ private:
 /// to or deleted: it is renamed, with a notice.
 class SessionDir {
 public:
-    /// Creates the folder if need be.
+    /// Creates the folder if need be, and leaves it shared as it is. Throws as open_for_writing() does.
     explicit SessionDir(const std::string& path);
+    /// For a recording, which `group` may read unless that is empty. No other group can read here afterwards.
+    SessionDir(const std::string& path, const std::string& group, bool for_sudo_caller);
 
     [[nodiscard]] const Directory& folder() const { return folder_; }
     [[nodiscard]] Directory sessions() const;

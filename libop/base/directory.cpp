@@ -17,9 +17,18 @@ namespace {
 
 constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
+/// By its name as well, or a link that is removed just after the open would pass.
+bool has_other_names(int folder, const std::string& name, const struct stat& opened) {
+    struct stat named{};
+    return opened.st_nlink > 1 ||
+           (opened.st_nlink == 1 && (fstatat(folder, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) != 0 ||
+                                     named.st_ino != opened.st_ino || named.st_nlink > 1));
+}
+
 }  // namespace
 
-Directory::Directory(UniqueFd fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {}
+Directory::Directory(UniqueFd fd, std::string path, std::optional<FileAccess> access)
+    : fd_(std::move(fd)), path_(std::move(path)), access_(access) {}
 
 Directory Directory::open(const std::string& path) {
     UniqueFd fd{::open(path.c_str(), folder_flags)};
@@ -61,13 +70,13 @@ Directory Directory::duplicate() const {
     if (!copy) {
         fail("open", ".");
     }
-    return {std::move(copy), path_};
+    return {std::move(copy), path_, access_};
 }
 
 std::optional<Directory> Directory::find_folder(const std::string& name) const {
     UniqueFd folder{openat(fd(), name.c_str(), folder_flags | O_NOFOLLOW)};
     if (folder) {
-        return Directory{std::move(folder), path_of(name)};
+        return Directory{std::move(folder), path_of(name), access_};
     }
     if (errno != ENOENT) {
         fail("open the folder", name);
@@ -76,24 +85,64 @@ std::optional<Directory> Directory::find_folder(const std::string& name) const {
 }
 
 Directory Directory::make_folder(const std::string& name) const {
-    if (mkdirat(fd(), name.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+    const bool made = mkdirat(fd(), name.c_str(), S_IRWXU) == 0;
+    if (!made && errno != EEXIST) {
         fail("create the folder", name);
     }
     std::optional<Directory> folder = find_folder(name);
     if (!folder) {
         fail("open the folder", name);
     }
+    if (made && access_) {
+        access_->apply(folder->fd(), S_IRWXU);
+    }
     return std::move(*folder);
 }
 
-UniqueFd Directory::open_file(const std::string& name, int flags) const {
-    UniqueFd file{openat(fd(), name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK, S_IRUSR | S_IWUSR)};
+void Directory::adopt(const std::string& name) const {
     struct stat status{};
-    if (!file || fstat(file.get(), &status) != 0) {
-        fail((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", name);
+    if (!access_ || fstatat(fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !(S_ISDIR(status.st_mode) || (S_ISREG(status.st_mode) && !access_->holds_for(status)))) {
+        return;
+    }
+    UniqueFd entry{openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+    if (!entry || fstat(entry.get(), &status) != 0) {
+        return;
+    }
+    if (S_ISDIR(status.st_mode)) {
+        const Directory folder(std::move(entry), path_of(name), access_);
+        access_->apply(folder.fd());
+        for (const std::string& inner : folder.list()) {
+            folder.adopt(inner);
+        }
+    } else if (S_ISREG(status.st_mode) && !has_other_names(fd(), name, status)) {
+        access_->apply(entry.get());
+    }
+}
+
+UniqueFd Directory::open_file(const std::string& name, int flags) const {
+    constexpr mode_t mode = S_IRUSR | S_IWUSR;
+    const bool writes = (flags & O_ACCMODE) != O_RDONLY;
+    // Nothing is cut before it is known what the name leads to.
+    UniqueFd file{openat(fd(), name.c_str(),
+                         (flags & ~O_TRUNC) | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, mode)};
+    struct stat status{};
+    // ENXIO is a FIFO that nobody reads, or a socket.
+    if (file ? fstat(file.get(), &status) != 0 : errno != ENXIO) {
+        fail(writes ? "write" : "read", name);
     }
     if (!S_ISREG(status.st_mode)) {
         throw Error(fmt::format("{} is not a regular file", path_of(name)), "Move it out of the way.");
+    }
+    if (writes && access_) {
+        if (geteuid() == 0 && (flags & O_EXCL) == 0 && has_other_names(fd(), name, status)) {
+            throw Error(fmt::format("will not write as root to {}: it is a hard link", path_of(name)),
+                        "Remove it, or put a copy in its place.", EMLINK);
+        }
+        access_->apply(file.get(), mode);
+    }
+    if ((flags & O_TRUNC) != 0 && ftruncate(file.get(), 0) != 0) {
+        fail("write", name);
     }
     return file;
 }

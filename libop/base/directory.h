@@ -4,6 +4,7 @@
 // the descriptor, and following no link below it, keeps every write inside.
 #pragma once
 
+#include "libop/base/file_access.h"
 #include "libop/base/unique_fd.h"
 
 #include <optional>
@@ -13,9 +14,11 @@
 
 namespace op {
 
-/// Names are single path components. What it creates is private to the owner. Failures throw.
+/// Names are single path components. What it creates is private to the owner, unless set_access() says more.
+/// Failures throw. A session directory that is to be written comes from open_for_writing().
 class Directory {
 public:
+    Directory(UniqueFd fd, std::string path, std::optional<FileAccess> access = {});
     static Directory open(const std::string& path);
     /// Creates it, and those above it, if need be.
     static Directory create(const std::string& path);
@@ -25,13 +28,20 @@ public:
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] std::string path_of(std::string_view name) const;
 
+    /// For all that is created or written through it, and through the folders got from it.
+    void set_access(const FileAccess& access) { access_ = access; }
+    [[nodiscard]] FileAccess access() const { return access_.value_or(FileAccess{}); }
+    /// Gives an entry that access, with all that is in it. Passes over links of both kinds, and what it may
+    /// not change.
+    void adopt(const std::string& name) const;
+
     [[nodiscard]] Directory duplicate() const;
     /// Empty if there is no such entry.
     [[nodiscard]] std::optional<Directory> find_folder(const std::string& name) const;
     /// Creates it if need be.
     [[nodiscard]] Directory make_folder(const std::string& name) const;
 
-    /// A regular file, with the flags of open(2).
+    /// A regular file, with the flags of open(2). Root writes to none that has a second name.
     [[nodiscard]] UniqueFd open_file(const std::string& name, int flags) const;
     /// Readers see the old content or the new, never a part.
     void replace_file(const std::string& name, std::string_view content) const;
@@ -44,11 +54,11 @@ public:
     void remove(const std::string& name) const;
 
 private:
-    Directory(UniqueFd fd, std::string path);
     [[noreturn]] void fail(std::string_view verb, std::string_view name) const;
 
     UniqueFd fd_;
     std::string path_;
+    std::optional<FileAccess> access_;
 };
 
 }  // namespace op

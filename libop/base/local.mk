@@ -11,9 +11,13 @@ libop_libop_a_SOURCES += \
 	libop/base/directory.h \
 	libop/base/error.cpp \
 	libop/base/error.h \
+	libop/base/file_access.cpp \
+	libop/base/file_access.h \
 	libop/base/file_io.cpp \
 	libop/base/file_io.h \
 	libop/base/file_stamp.h \
+	libop/base/open_for_writing.cpp \
+	libop/base/open_for_writing.h \
 	libop/base/progress.cpp \
 	libop/base/progress.h \
 	libop/base/real_path.h \
@@ -22,4 +26,6 @@ libop_libop_a_SOURCES += \
 	libop/base/text.h \
 	libop/base/tool.cpp \
 	libop/base/tool.h \
-	libop/base/unique_fd.h
+	libop/base/unique_fd.h \
+	libop/base/users.cpp \
+	libop/base/users.h

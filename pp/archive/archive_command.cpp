@@ -1,6 +1,7 @@
 #include "pp/archive/archive_command.h"
 
 #include "libop/base/file_io.h"
+#include "libop/base/open_for_writing.h"
 #include "libop/base/progress.h"
 #include "libop/base/shell_word.h"
 #include "libop/base/text.h"
@@ -171,7 +172,7 @@ class Archiver {
 public:
     explicit Archiver(const ArchiveOptions& options) : options_(&options) {
         if (!options.list_only) {
-            top_ = Directory::create(options.output);
+            top_ = open_for_writing(options.output);
         }
     }
 

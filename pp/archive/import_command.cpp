@@ -1,6 +1,7 @@
 #include "pp/archive/import_command.h"
 
 #include "libop/base/file_io.h"
+#include "libop/base/open_for_writing.h"
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/store/image_store.h"
@@ -205,7 +206,7 @@ void convert_session(const std::string& source, const std::string& destination_p
     const Progress reading("reading samples");
     OProfileSession session = read_oprofile_session(source, given_abi(options));
 
-    const Directory destination = Directory::create(destination_path);
+    const Directory destination = open_for_writing(destination_path);
     refuse_while_recording(destination);
     const Directory sessions = destination.make_folder(layout::sessions);
     boost::system::error_code ignored;
@@ -270,7 +271,12 @@ int run_opimport(const Arguments& arguments) {
     if (destination.empty() && source_is_named) {
         destination = session_dir.empty() ? layout::local_session_dir : session_dir;
     } else if (destination.empty()) {
-        const fs::path sessions = fs::canonical(source).parent_path();
+        // As it was typed if that will do, so that root sees a link on the way for what it is.
+        const fs::path typed =
+            fs::path(session_dir.empty() ? layout::local_session_dir : session_dir) / layout::sessions;
+        const fs::path found = fs::canonical(source).parent_path();
+        boost::system::error_code ignored;
+        const fs::path sessions = fs::equivalent(typed, found, ignored) ? typed : found;
         if (sessions.filename() != layout::sessions) {
             throw Error(source + " is not in a session directory", "Say where to write with --output=DIR.");
         }

@@ -108,9 +108,10 @@ void require_session(const fs::path& folder, const SessionHome& home, const std:
     }
     if (reason != ENOENT && reason != ENOTDIR) {
         throw os_error(fmt::format("cannot read the session {}", folder.string()), reason,
-                       reason == EACCES ? "A session is private to the user who recorded it. "
-                                          "Run the report as that user, or with sudo."
-                                        : "");
+                       reason == EACCES
+                           ? "A session is private to the user who recorded it. "
+                             "Run the report as that user or with sudo, or record with --group=NAME."
+                           : "");
     }
     const std::string cause = fmt::format("no session in {}", folder.string());
     if (!typed.empty() &&

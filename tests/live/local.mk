@@ -16,6 +16,7 @@ EXTRA_DIST += \
 	tests/live/support/stacks.py \
 	tests/live/support/terminal.py \
 	tests/live/support/tree.py \
+	tests/live/support/users.py \
 	tests/live/support/workloads.py \
 	tests/live/test_accounting.py \
 	tests/live/test_archives.py \
@@ -49,6 +50,7 @@ EXTRA_DIST += \
 	tests/live/test_progress.py \
 	tests/live/test_random_trees.py \
 	tests/live/test_sampling.py \
+	tests/live/test_sharing.py \
 	tests/live/test_stack_options.py \
 	tests/live/test_stack_reports.py \
 	tests/live/test_symbols.py \
@@ -56,7 +58,8 @@ EXTRA_DIST += \
 	tests/live/test_tasks.py \
 	tests/live/test_tree_report.py \
 	tests/live/test_unwinding.py \
-	tests/live/test_vmlinux.py
+	tests/live/test_vmlinux.py \
+	tests/live/test_writing_as_root.py
 
 check_PROGRAMS += tests/live/compare-unwinders
 tests_live_compare_unwinders_SOURCES = tests/live/compare_unwinders.cpp
