@@ -2,6 +2,7 @@
 include tests/guest/local.mk
 include tests/live/local.mk
 include tests/unit/local.mk
+include tests/fuzz/local.mk
 include tests/workloads/local.mk
 
 EXTRA_DIST += tests/conftest.py tests/pytest.ini tests/test_file_lists.py tests/unit/test_cppunit.py
@@ -14,7 +15,7 @@ SANITIZED_BUILD =
 PYTEST_FLAGS =
 
 # Optimizing the tests' own code would take longer than running them.
-$(eval tests/unit/%.o: CXXFLAGS += -O0)
+$(eval tests/unit/%.o tests/fuzz/%.o: CXXFLAGS += -O0)
 
 .PHONY: unit-tests check-long
 unit-tests: $(BUILT_SOURCES)
@@ -37,7 +38,8 @@ endif
 
 check-long:
 	$(MAKE) $(AM_MAKEFLAGS) check SCALE=10
+	$(MAKE) $(AM_MAKEFLAGS) fuzz
 	$(MAKE) $(AM_MAKEFLAGS) distcheck SANITIZED_BUILD= DISTCHECK_CONFIGURE_FLAGS="CXX='$(CXX)'"
 
-clean-local: clean-module-links
+clean-local: clean-fuzzer clean-module-links
 	rm -rf guest-logs staged

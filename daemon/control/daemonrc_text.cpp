@@ -132,7 +132,7 @@ std::optional<Assignment> assignment_in(std::string_view line) {
         return std::nullopt;
     }
     std::string key = take_key(line);
-    key = key == "EXPORT" ? take_key(line) : key;
+    key = key == "EXPORT" && !line.starts_with('=') ? take_key(line) : key;
     if (key.empty() || !line.starts_with('=')) {
         throw Error("it is not of the form KEY=value");
     }

@@ -146,6 +146,7 @@ bool is_kernel_label(std::string_view name) {
 std::string format_image_list(const std::vector<std::string>& images) {
     std::string list;
     for (const std::string& image : images) {
+        list += list.ends_with('\\') ? " " : "";  // Or it would escape the comma.
         list += list.empty() ? "" : ",";
         for (const char letter : image) {
             list += letter == ',' ? "\\," : std::string(1, letter);

@@ -16,6 +16,9 @@ namespace {
 constexpr std::uint64_t most_map_size = std::uint64_t{64} << 20U;
 constexpr std::uint64_t most_dump_size = std::uint64_t{4} << 30U;
 constexpr std::size_t most_functions = 1'000'000;
+constexpr std::size_t most_name_bytes = std::size_t{128} << 20U;
+/// A map is read again whenever it is written anew, which costs its owner far less than it costs us.
+constexpr std::uint64_t most_map_reading = 4 * most_map_size;
 constexpr std::size_t map_piece = std::size_t{1} << 20U;
 constexpr std::size_t dump_piece = 10'000;  // Records.
 
@@ -89,6 +92,18 @@ void JitSource::date(std::span<GeneratedFunction> functions, int fd) const {
     }
 }
 
+bool JitSource::is_full() const {
+    return function_count_ >= most_functions || name_bytes_ >= most_name_bytes;
+}
+
+void JitSource::add(std::vector<GeneratedFunction> found, std::vector<GeneratedFunction>& functions) {
+    for (auto function = found.begin(); function != found.end() && !is_full(); ++function) {
+        ++function_count_;
+        name_bytes_ += function->name.size();
+        functions.push_back(std::move(*function));
+    }
+}
+
 void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functions) {
     const FileStamp now = stamp_of(map_.get()).value_or(FileStamp{});
     const FileStamp before = std::exchange(map_stamp_, now);
@@ -99,19 +114,34 @@ void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functi
         read_at(map_.get(), map_position_ - map_tail_.size(), map_tail_.size()) != map_tail_) {
         map_position_ = 0;
     }
-    for (bool has_more = true; has_more && functions.size() < most_functions;) {
+    in_long_line_ &= map_position_ != 0;
+    for (bool has_more = true; has_more && !is_full();) {
         if (map_position_ >= most_map_size) {
             problem_ = fmt::format("only the first {} MiB of its perf map were read", most_map_size >> 20U);
             break;
         }
+        if (map_bytes_read_ >= most_map_reading) {
+            problem_ = fmt::format("its perf map kept being written anew, and was given up after {} MiB",
+                                   most_map_reading >> 20U);
+            break;
+        }
         std::string piece = read_at(map_.get(), map_position_, map_piece);
         const std::size_t size = piece.size();
-        const bool is_full = size == map_piece;
-        piece += to_the_end && !is_full ? "\n" : "";
+        has_more = size == map_piece;
+        piece += to_the_end && !has_more ? "\n" : "";
         std::string_view rest = piece;
-        std::ranges::move(take_perf_map_lines(rest), std::back_inserter(functions));
-        map_position_ += is_full && rest.size() == size ? size : std::min(size, piece.size() - rest.size());
-        has_more = is_full;
+        if (in_long_line_) {  // Its end must not pass for a line.
+            rest.remove_prefix(std::min(rest.find('\n'), rest.size()));
+            in_long_line_ = rest.empty();
+        }
+        add(take_perf_map_lines(rest), functions);
+        if (rest.size() == map_piece) {
+            in_long_line_ = true;
+            rest = {};
+        }
+        const std::size_t taken = std::min(size, piece.size() - rest.size());
+        map_position_ += taken;
+        map_bytes_read_ += taken;
     }
 
     constexpr std::uint64_t tail_size = 65536;
@@ -123,32 +153,34 @@ void JitSource::read_dump(bool to_the_end, std::vector<GeneratedFunction>& funct
     const std::uint64_t size = stamp_of(dump_.get()).value_or(FileStamp{}).size;
     std::size_t pieces_left = to_the_end ? 4 * most_functions / dump_piece : 1;
     do {
-        std::ranges::move(dump_reader_.read(dump_.get(), std::min(size, most_dump_size), dump_piece),
-                          std::back_inserter(functions));
-    } while (dump_reader_.has_more() && --pieces_left != 0);
+        add(dump_reader_.read(dump_.get(), std::min(size, most_dump_size), dump_piece), functions);
+    } while (dump_reader_.has_more() && !is_full() && --pieces_left != 0);
     if (dump_reader_.is_damaged()) {
         problem_ = "its jitdump file is damaged, and was read only up to there";
     } else if (size > most_dump_size) {
         problem_ = fmt::format("only the first {} GiB of its jitdump file were read", most_dump_size >> 30U);
+    } else if (to_the_end && dump_reader_.has_more()) {
+        problem_ = "its jitdump file had too many records left when it ended, and was read only in part";
     }
 }
 
 std::vector<GeneratedFunction> JitSource::read(bool to_the_end) {
     std::vector<GeneratedFunction> functions;
     const Nanoseconds now = record_clock_now();
-    if (function_count_ >= most_functions) {
-        problem_ = fmt::format("only its first {} functions were read", most_functions);
-    } else if (has_file()) {
+    if (has_file() && !is_full()) {
         // The dump is the better of the two, as it has times.
         dump_ ? read_dump(to_the_end, functions) : read_map(to_the_end, functions);
         date(functions, dump_ ? dump_.get() : map_.get());
         read_at_ = now;
     }
-    function_count_ += functions.size();
     return functions;
 }
 
 std::string JitSource::problem() const {
+    if (is_full()) {
+        return fmt::format("only its first {} functions were read, as the limit is {}, or {} MiB of names",
+                           function_count_, most_functions, most_name_bytes >> 20U);
+    }
     if (!problem_.empty() || function_count_ != 0) {
         return problem_;
     }

@@ -28,6 +28,8 @@ public:
 
 private:
     void look_at_mappings(const AddressSpace& space);
+    [[nodiscard]] bool is_full() const;
+    void add(std::vector<GeneratedFunction> found, std::vector<GeneratedFunction>& functions);
     void read_map(bool to_the_end, std::vector<GeneratedFunction>& functions);
     void read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions);
     void date(std::span<GeneratedFunction> functions, int fd) const;
@@ -38,9 +40,12 @@ private:
     std::uint64_t map_position_ = 0;
     std::string map_tail_;  ///< The bytes before that position. If they change, the file was written anew.
     FileStamp map_stamp_;
+    std::uint64_t map_bytes_read_ = 0;
+    bool in_long_line_ = false;
     UniqueFd dump_;
     JitdumpReader dump_reader_;
     std::size_t function_count_ = 0;
+    std::size_t name_bytes_ = 0;
     Nanoseconds read_at_ = 0;
     std::string_view advice_;
     std::string problem_;

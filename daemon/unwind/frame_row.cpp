@@ -8,6 +8,8 @@ namespace {
 using Kind = RegisterRule::Kind;
 
 constexpr std::size_t most_remembered_rows = 32;
+/// One byte asks for a copy of the whole row, so the length of a program does not bound its cost.
+constexpr std::size_t most_row_copies = 4096;
 constexpr std::size_t longest_expression = 256;
 constexpr std::size_t longest_program = std::size_t{1} << 20U;
 
@@ -32,8 +34,8 @@ public:
 
 private:
     void advance(std::uint64_t steps) {
-        const std::uint64_t bytes = steps * common_->code_alignment;
-        arrived_ = bytes > distance_left_;
+        std::uint64_t bytes = 0;
+        arrived_ = __builtin_mul_overflow(steps, common_->code_alignment, &bytes) || bytes > distance_left_;
         distance_left_ -= bytes;
     }
 
@@ -139,7 +141,8 @@ private:
             advance(cursor_.number(1U << (operation - DW_CFA_advance_loc1)));
         } else if (operation == DW_CFA_restore_extended) {
             restore(cursor_.uleb128());
-        } else if (operation == DW_CFA_remember_state && remembered_.size() < most_remembered_rows) {
+        } else if (operation == DW_CFA_remember_state && remembered_.size() < most_remembered_rows &&
+                   ++row_copies_ <= most_row_copies) {
             remembered_.push_back(row_);
         } else if (operation == DW_CFA_restore_state && !remembered_.empty()) {
             row_ = std::move(remembered_.back());
@@ -164,6 +167,7 @@ private:
     FrameRow row_;
     FrameRow initial_;
     std::vector<FrameRow> remembered_;
+    std::size_t row_copies_ = 0;
 };
 
 }  // namespace

@@ -57,7 +57,8 @@ bool decompress_zstd(Elf_Scn* section, std::size_t header_size, std::string& pla
     return true;
 }
 
-bool decompress(Elf* elf, Elf_Scn* section, std::forward_list<std::string>& buffers) {
+bool decompress(Elf* elf, Elf_Scn* section, std::uint64_t stored_size,
+                std::forward_list<std::string>& buffers) {
     GElf_Chdr header{};
     if (gelf_getchdr(section, &header) == nullptr || header.ch_size > largest_section) {
         return false;
@@ -65,7 +66,9 @@ bool decompress(Elf* elf, Elf_Scn* section, std::forward_list<std::string>& buff
     if (elf_compress(section, 0, 0) >= 0) {
         return true;
     }
-    if (header.ch_type != zstd_compression) {
+    // Room is made before the first byte is looked at, so a claim must be one that zstd could keep.
+    constexpr std::uint64_t best_ratio = 32768;
+    if (header.ch_type != zstd_compression || header.ch_size / best_ratio > stored_size) {
         return false;
     }
     if (!decompress_zstd(section, gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT),
@@ -74,6 +77,17 @@ bool decompress(Elf* elf, Elf_Scn* section, std::forward_list<std::string>& buff
         return false;
     }
     return true;
+}
+
+/// A .zdebug section starts with "ZLIB" and a big-endian size.
+constexpr std::size_t gnu_header_size = 12;
+
+std::uint64_t gnu_expanded_size(std::string_view header) {
+    std::uint64_t size = 0;
+    for (const char byte : header.starts_with("ZLIB") ? header.substr(4) : "") {
+        size = size << 8U | static_cast<unsigned char>(byte);
+    }
+    return size;
 }
 
 }  // namespace
@@ -223,10 +237,14 @@ std::string_view ElfFile::contents(const ElfSection* section) const {
     Elf_Scn* handle = elf_getscn(elf_, section->index);
     GElf_Shdr header{};
     if (gelf_getshdr(handle, &header) == nullptr ||
-        ((header.sh_flags & SHF_COMPRESSED) != 0 && !decompress(elf_, handle, decompressed_))) {
+        ((header.sh_flags & SHF_COMPRESSED) != 0 &&
+         !decompress(elf_, handle, header.sh_size, decompressed_))) {
         return {};
     }
     if (section->name.starts_with(".zdebug")) {
+        if (gnu_expanded_size(read_at(fd(), section->offset.value, gnu_header_size)) > largest_section) {
+            return {};
+        }
         elf_compress_gnu(handle, 0, 0);  // Fails harmlessly the second time.
     }
     const Elf_Data* data = elf_getdata(handle, nullptr);

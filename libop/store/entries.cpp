@@ -236,7 +236,11 @@ std::string encode_entry(const Entry& entry) {
 template <class Entry>
 std::optional<Entry> decode_entry(std::string_view payload) {
     Entry entry;
-    return message::try_decode(payload, entry) ? std::optional(std::move(entry)) : std::nullopt;
+    bool is_valid = message::try_decode(payload, entry);
+    if constexpr (std::is_same_v<Entry, Recording>) {
+        is_valid &= entry.events.size() <= most_recorded_events;
+    }
+    return is_valid ? std::optional(std::move(entry)) : std::nullopt;
 }
 
 template std::string encode_entry(const Recording&);

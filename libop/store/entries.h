@@ -12,6 +12,9 @@
 
 namespace op {
 
+/// Far more than can be sampled at once, as one of OProfile's sessions can hold many runs.
+inline constexpr std::size_t most_recorded_events = 256;
+
 /// For Recording, Warning, RecordingEnd, JournalPage, TablesPage and Window.
 template <class Entry>
 [[nodiscard]] std::string encode_entry(const Entry& entry);

@@ -3,10 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <tuple>
 
 namespace op {
+namespace {
+
+/// Those of the first `count` leaves that are below `node` and reach past `address`. Each node of `tree` is
+/// the greater of its two children, so one vast function does not make every search visit all the others.
+void add_leaves_past(RuntimeAddress address, const std::vector<RuntimeAddress>& tree, std::size_t node,
+                     std::size_t count, std::vector<std::size_t>& found) {
+    const std::size_t leaves = tree.size() / 2;
+    if (count == 0 || tree[node] <= address) {
+        return;
+    }
+    const std::size_t first_leaf = node * (leaves / std::bit_floor(node)) - leaves;
+    if (first_leaf >= count) {
+        return;
+    }
+    if (node >= leaves) {
+        found.push_back(first_leaf);
+        return;
+    }
+    add_leaves_past(address, tree, 2 * node, count, found);
+    add_leaves_past(address, tree, 2 * node + 1, count, found);
+}
+
+}  // namespace
 
 std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAddress start,
                             RuntimeAddress end) {
@@ -15,7 +39,7 @@ std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAdd
 
 void CodeHistory::add(GeneratedFunction function) {
     if (const auto moved = last_by_start_.find(function.moved_from.value);
-        function.name.empty() && moved != last_by_start_.end()) {
+        function.name.empty() && function.moved_from.value != 0 && moved != last_by_start_.end()) {
         function.name = functions_[moved->second].name;
     }
     last_by_start_[function.start.value] = functions_.size();
@@ -31,27 +55,30 @@ const std::vector<std::size_t>& CodeHistory::all_at(RuntimeAddress address) {
         by_start_.resize(functions_.size());
         std::iota(by_start_.begin(), by_start_.end(), 0);
         std::ranges::sort(by_start_, {}, start_of);
-        farthest_end_.clear();
-        for (const std::size_t index : by_start_) {
-            farthest_end_.push_back(
-                std::max(end_of(index), farthest_end_.empty() ? RuntimeAddress{} : farthest_end_.back()));
+        const std::size_t leaves = std::bit_ceil(by_start_.size());
+        farthest_end_.assign(2 * leaves, {});
+        std::ranges::transform(by_start_, &farthest_end_[leaves], end_of);
+        for (std::size_t node = leaves; --node > 0;) {
+            farthest_end_[node] = std::max(farthest_end_[2 * node], farthest_end_[2 * node + 1]);
         }
         by_address_.clear();
     }
-    const auto [entry, is_new] = by_address_.try_emplace(address.value);
-    if (is_new) {
-        auto position = static_cast<std::size_t>(std::ranges::upper_bound(by_start_, address, {}, start_of) -
-                                                 by_start_.begin());
-        while (position-- > 0 && farthest_end_[position] > address) {
-            if (end_of(by_start_[position]) > address) {
-                entry->second.push_back(by_start_[position]);
-            }
-        }
-        std::ranges::sort(entry->second, {}, [this](std::size_t index) {
-            return std::tuple(functions_[index].latest, !functions_[index].name.empty(), index);
-        });
+    if (const auto known = by_address_.find(address.value); known != by_address_.end()) {
+        return known->second;
     }
-    return entry->second;
+    const auto started = static_cast<std::size_t>(std::ranges::upper_bound(by_start_, address, {}, start_of) -
+                                                  by_start_.begin());
+    std::vector<std::size_t> found;
+    add_leaves_past(address, farthest_end_, 1, started, found);
+    std::ranges::transform(found, found.begin(), [this](std::size_t leaf) { return by_start_[leaf]; });
+    std::ranges::sort(found, {}, [this](std::size_t index) {
+        return std::tuple(functions_[index].latest, !functions_[index].name.empty(), index);
+    });
+    constexpr std::size_t most_remembered = std::size_t{1} << 24U;
+    if (found.size() * by_address_.size() > most_remembered) {
+        by_address_.clear();
+    }
+    return by_address_[address.value] = std::move(found);
 }
 
 const GeneratedFunction* CodeHistory::function_at(RuntimeAddress address, Nanoseconds from, Nanoseconds to) {

@@ -32,7 +32,7 @@ private:
     std::vector<GeneratedFunction> functions_;
     std::unordered_map<std::uint64_t, std::size_t> last_by_start_;
     std::vector<std::size_t> by_start_;
-    std::vector<RuntimeAddress> farthest_end_;  ///< Among those of `by_start_` so far.
+    std::vector<RuntimeAddress> farthest_end_;  ///< A binary tree over `by_start_`.
     std::unordered_map<std::uint64_t, std::vector<std::size_t>> by_address_;
 };
 

@@ -105,6 +105,14 @@ private:
             throw protozero::unknown_pbf_wire_type_exception{};
         }
     }
+    /// An item can take a byte or two on disk, and a hundred times that in memory.
+    template <class T>
+    static void expect_room(const std::vector<T>& items) {
+        constexpr std::size_t most_items = 1U << 20U;
+        if (items.size() == most_items) {
+            throw protozero::invalid_length_exception{};
+        }
+    }
     std::string_view bytes() {
         expect(protozero::pbf_wire_type::length_delimited);
         const protozero::data_view view = reader_.get_view();
@@ -124,16 +132,13 @@ private:
     void read(std::vector<std::uint64_t>& numbers) {
         const std::string_view packed = bytes();
         for (const char* next = packed.begin(); next != packed.end();) {
+            expect_room(numbers);
             numbers.push_back(protozero::decode_varint(&next, packed.end()));
         }
     }
     template <class T>
     void read(std::vector<T>& items) {
-        // An empty item takes two bytes on disk and a hundred times that in memory.
-        constexpr std::size_t most_items = 1U << 20U;
-        if (items.size() == most_items) {
-            throw protozero::invalid_length_exception{};
-        }
+        expect_room(items);
         read(items.emplace_back());
     }
     template <class T>

@@ -138,12 +138,19 @@ private:
                                   : warn(name, "is not named as a sample file is, and is left out");
             return;
         }
-        boost::system::error_code ignored;
-        errno = EFBIG;
-        const std::optional<std::string> bytes =
-            fs::file_size(folder_ / name, ignored) > largest_oprofile_file
-                ? std::nullopt
-                : read_file((folder_ / name).string(), largest_oprofile_file);
+        if (events_.size() == most_recorded_events &&
+            !events_.contains({path->event, path->period, path->unit_mask})) {
+            warn(name, fmt::format("is left out, as at most {} events are read; move it to another session",
+                                   most_recorded_events));
+            return;
+        }
+        boost::system::error_code error;
+        if (fs::file_size(folder_ / name, error) > largest_oprofile_file && !error) {
+            warn(name, fmt::format("is too large, and is left out: no sample file over {} GiB is read",
+                                   largest_oprofile_file >> 30U));
+            return;
+        }
+        const std::optional<std::string> bytes = read_file((folder_ / name).string(), largest_oprofile_file);
         if (!bytes) {
             const int reason = errno;
             warn(name, fmt::format("cannot be read ({}), and is left out", errno_text(reason)));

@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::uint64_t dwarf64_escape = 0xffffffff;
 constexpr std::uint32_t largest_file_index = 0x7fffffff;
+// A byte can make a row or a file, and a compressed section can hold a thousand times its size.
+constexpr std::size_t most_rows = std::size_t{1} << 24U;
+constexpr std::size_t most_paths = std::size_t{1} << 20U;
 
 struct Encoding {
     std::uint64_t version = 0;
@@ -81,7 +84,11 @@ std::vector<PathEntry> read_described_entries(ByteCursor& header, const Encoding
         form = header.uleb128();
     }
     std::vector<PathEntry> entries;
-    for (std::uint64_t left = header.uleb128(); left > 0 && !fields.empty() && !header.failed(); --left) {
+    const std::uint64_t count = header.uleb128();
+    if (count > most_paths) {
+        header.fail();
+    }
+    for (std::uint64_t left = count; left > 0 && !fields.empty() && !header.failed(); --left) {
         PathEntry& entry = entries.emplace_back();
         for (const auto& [meaning, form] : fields) {
             const PathEntry field = read_field(header, form, encoding, sections);
@@ -102,6 +109,9 @@ std::vector<PathEntry> read_listed_entries(ByteCursor& header, bool are_files) {
     std::vector<PathEntry> entries(1);
     for (std::string_view path = header.string(); !path.empty(); path = header.string()) {
         entries.push_back({.path = path});
+        if (entries.size() > most_paths) {
+            header.fail();
+        }
         if (are_files) {
             entries.back().folder_index = header.uleb128();
             header.uleb128();  // Modification time.
@@ -137,7 +147,7 @@ public:
     }
 
     std::vector<LineSequence> run() {
-        while (!code_.empty()) {
+        while (!code_.empty() && rows_kept_ + rows_.size() <= most_rows) {
             const unsigned opcode = code_.byte();
             if (opcode >= encoding_.opcode_base) {
                 run_special(opcode - encoding_.opcode_base);
@@ -221,6 +231,7 @@ private:
         if (!rows_.empty() && rows_.front().address < row_.address &&
             std::ranges::is_sorted(rows_, {}, &LineRow::address)) {
             sequences_.push_back({rows_.front().address, row_.address - rows_.front().address, rows_});
+            rows_kept_ += rows_.size();
         }
     }
 
@@ -229,6 +240,7 @@ private:
     LineRow row_;
     std::vector<LineRow> rows_;
     std::vector<LineSequence> sequences_;
+    std::size_t rows_kept_ = 0;
 };
 
 struct Program {

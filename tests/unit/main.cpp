@@ -1,4 +1,7 @@
-// Runs the unit tests: all of them, or those named. `--list` prints their names.
+// Runs the unit tests: all of them, or those named. `--list` prints their names, and `--replay` runs a fuzz
+// target.
+#include "tests/fuzz/target.h"
+
 #include <cppunit/Test.h>
 #include <cppunit/extensions/TestFactoryRegistry.h>
 #include <cppunit/ui/text/TestRunner.h>
@@ -25,6 +28,9 @@ void list_tests(const CppUnit::Test& root) {
 int main(int argc, char** argv) {
     unsetenv("DEBUGINFOD_URLS");  // No test may depend on the network.
     std::vector<std::string> names(argv + 1, argv + argc);
+    if (!names.empty() && names.front() == "--replay") {
+        return op::fuzz::replay({names.begin() + 1, names.end()});
+    }
     std::unique_ptr<CppUnit::Test> all{CppUnit::TestFactoryRegistry::getRegistry().makeTest()};
     if (names == std::vector<std::string>{"--list"}) {
         list_tests(*all);

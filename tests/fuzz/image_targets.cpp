@@ -1,0 +1,121 @@
+// What is read from the profiled system's binaries: unwind rules, line programs, and the kernel's symbols.
+#include "daemon/unwind/dwarf_expression.h"
+#include "daemon/unwind/frame_row.h"
+#include "libop/symbols/kallsyms.h"
+#include "libop/symbols/line_program.h"
+#include "tests/fuzz/target.h"
+
+namespace op::fuzz {
+namespace {
+
+constexpr std::uint64_t stack_start = 0x1000;
+
+void evaluate(std::string_view expression, std::string_view stack, unsigned word) {
+    UserRegisters registers{};
+    registers.fill(stack_start + 8);
+    const StackMemory memory{stack_start, std::as_bytes(std::span(stack)), word};
+    for (const std::optional<std::uint64_t> first : {std::optional<std::uint64_t>{}, {stack_start}}) {
+        const ExpressionResult result = evaluate_expression(expression, registers, memory, first);
+        require(!result.value || *result.value == memory.wrapped(*result.value), "a value fits in a word");
+        require(!result.unreadable || (!result.value && !memory.holds(*result.unreadable)),
+                "only what is off the stack is unreadable");
+    }
+}
+
+void check_row(const std::optional<FrameRow>& row, std::string_view stack, unsigned word) {
+    const auto check = [&](const RegisterRule& rule) {
+        require(rule.base < register_count, "a rule names a register that is sampled");
+        if (!rule.expression.empty()) {
+            evaluate(rule.expression, stack, word);
+        }
+    };
+    if (row) {
+        check(row->cfa);
+        std::ranges::for_each(row->registers, check);
+    }
+}
+
+/// Parts: the expression, and the stack.
+void dwarf_expression(std::string_view input) {
+    const Parts parts(input, 2);
+    evaluate(parts[0], parts[1], 4);
+    evaluate(parts[0], parts[1], 8);
+}
+
+/// Parts: a CIE from its alignments on, an FDE's instructions, and the stack.
+void cfi(std::string_view input) {
+    const Parts parts(input, 3);
+    ByteCursor cursor(parts[0]);
+    const FrameCommon common{.code_alignment = cursor.uleb128(),
+                             .data_alignment = static_cast<std::int64_t>(cursor.sleb128()),
+                             .return_address_column = cursor.uleb128(),
+                             .instructions = cursor.rest()};
+    const FrameEntry entry{{{}, UINT64_MAX}, &common, parts[1]};
+    for (const unsigned word : {4U, 8U}) {
+        for (const std::uint64_t address : {std::uint64_t{5}, UINT64_MAX - 1}) {
+            check_row(row_at(entry, {address}, word), parts[2], word);
+        }
+    }
+}
+
+/// A whole ELF file, as the recorder reads it to unwind.
+void elf(std::string_view input) {
+    const std::unique_ptr<ElfFile> file = ElfFile::open(file_in_memory(input));
+    if (!file) {
+        return;
+    }
+    std::ignore = file->build_id();
+    std::ignore = file->shared_object_name();
+    const unsigned word = file->address_size();
+    for (const FrameTable::Kind kind : {FrameTable::Kind::eh_frame, FrameTable::Kind::debug_frame}) {
+        const FrameTable table(*file, kind);
+        for (const ElfRange& range : table.ranges()) {
+            const ElfAddress address = range.start + (range.size - 1);
+            if (const std::optional<FrameEntry> entry = table.find(address)) {
+                require(covers(entry->range, address), "an entry covers the address that found it");
+                check_row(row_at(*entry, address, word), input, word);
+            }
+        }
+    }
+    for (const bool after_call : {false, true}) {
+        check_row(x86::row_from_code(*file, file->entry(), after_call), input, word);
+    }
+    std::ignore = x86::call_before(*file, file->entry());
+}
+
+/// Parts: .debug_line, .debug_line_str and .debug_str.
+void line_program(std::string_view input) {
+    const Parts parts(input, 3);
+    const LineSections sections{parts[0], parts[1], parts[2]};
+    for (const LineFile& file : read_line_files(sections, 0).files) {
+        require(file.folder.find('\0') == std::string_view::npos &&
+                    file.name.find('\0') == std::string_view::npos,
+                "a path ends at its NUL");
+    }
+    for (const LineSequence& sequence : read_line_sequences(sections, 0)) {
+        require(sequence.size != 0 && sequence.rows.at(0).address == sequence.start &&
+                    std::ranges::is_sorted(sequence.rows, {}, &LineRow::address),
+                "a sequence's rows are in order from its start");
+    }
+}
+
+/// Parts: /proc/kallsyms and /proc/modules.
+void kallsyms(std::string_view input) {
+    const Parts parts(input, 2);
+    for (const KernelUnit& unit : parse_kallsyms(parts[0], parts[1])) {
+        ElfAddress end;
+        for (const Symbol& symbol : unit.symbols) {
+            require(symbol.start >= end && symbol.start + symbol.size > symbol.start, "functions lie apart");
+            end = symbol.start + symbol.size;
+        }
+    }
+}
+
+const Target dwarf_expression_target("dwarf-expression", dwarf_expression);
+const Target cfi_target("cfi", cfi);
+const Target elf_target("elf", elf);
+const Target line_program_target("line-program", line_program);
+const Target kallsyms_target("kallsyms", kallsyms);
+
+}  // namespace
+}  // namespace op::fuzz

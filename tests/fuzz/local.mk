@@ -1,0 +1,69 @@
+# The unit tests replay the corpus through these targets, and `make fuzz` links them with libFuzzer.
+FUZZ_TARGETS = \
+	tests/fuzz/image_targets.cpp \
+	tests/fuzz/jit_targets.cpp \
+	tests/fuzz/session_targets.cpp \
+	tests/fuzz/target.cpp \
+	tests/fuzz/text_targets.cpp
+tests_unit_unit_tests_SOURCES += $(FUZZ_TARGETS) tests/fuzz/target.h
+FUZZ_DRIVER = tests/fuzz/libfuzzer_main.cpp tests/fuzz/message_mutator.cpp
+EXTRA_DIST += $(FUZZ_DRIVER) tests/fuzz/corpus tests/fuzz/message_mutator.h tests/fuzz/run tests/fuzz/test_corpus.py
+
+# Compiled again, with coverage and sanitizers. What else they need comes from this build's libraries.
+FUZZED = \
+	daemon/control/daemonrc_text.cpp \
+	daemon/control/settings.cpp \
+	daemon/track/jit_formats.cpp \
+	daemon/unwind/dwarf_expression.cpp \
+	daemon/unwind/frame_row.cpp \
+	daemon/unwind/x86.cpp \
+	libop/base/text.cpp \
+	libop/elf/eh_frame.cpp \
+	libop/elf/elf_file.cpp \
+	libop/elf/elf_identity.cpp \
+	libop/events/event_spec.cpp \
+	libop/store/accounts.cpp \
+	libop/store/block.cpp \
+	libop/store/entries.cpp \
+	libop/store/generated_code.cpp \
+	libop/store/image_store.cpp \
+	libop/store/oprofile_file.cpp \
+	libop/store/oprofile_session.cpp \
+	libop/store/recording_merger.cpp \
+	libop/store/sample_block.cpp \
+	libop/store/session.cpp \
+	libop/store/session_reader.cpp \
+	libop/symbols/kallsyms.cpp \
+	libop/symbols/line_program.cpp \
+	pp/query/specification.cpp \
+	pp/query/symbol_pattern.cpp
+
+# These may be set on make's command line.
+FUZZ_CXX = clang++-19
+FUZZ_CXXFLAGS = -O1 -gline-tables-only
+FUZZ_SECONDS = 30
+FUZZ_ONLY =
+
+fuzz_compiler = $(FUZZ_CXX) -std=c++20 -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+fuzz_objects = $(patsubst %.cpp,fuzzing/%.o,$(FUZZED) $(FUZZ_TARGETS) $(FUZZ_DRIVER))
+
+$(fuzz_objects): fuzzing/%.o: $(srcdir)/%.cpp
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CXX)$(fuzz_compiler) $(AM_CPPFLAGS) $(CPPFLAGS) -D_GLIBCXX_ASSERTIONS -w $(FUZZ_CXXFLAGS) -MMD -MP -c -o $@ $<
+$(eval -include $(wildcard fuzzing/*/*/*.d))
+
+fuzzing/fuzzer: $(fuzz_objects) tests/unit/support.$(OBJEXT) $(filter %.a,$(UNIT_TESTED) $(LIBOP))
+	$(AM_V_CXXLD)$(fuzz_compiler) $(LDFLAGS) -o $@ $(filter %.o,$^) $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS)
+
+.PHONY: fuzz clean-fuzzer
+fuzz: $(BUILT_SOURCES)
+	@$(FUZZ_CXX) --version >/dev/null || \
+		{ echo "Fuzzing needs clang. On Debian: apt-get install clang-19 libclang-rt-19-dev llvm" >&2; exit 1; }
+	$(MAKE) $(AM_MAKEFLAGS) fuzzing/fuzzer
+	$(srcdir)/tests/fuzz/run fuzzing $(FUZZ_SECONDS) $(FUZZ_ONLY)
+
+# What fuzzing has learnt and found stays until distclean.
+clean-fuzzer:
+	rm -rf fuzzing/fuzzer fuzzing/daemon fuzzing/libop fuzzing/pp fuzzing/tests
+distclean-local:
+	rm -rf fuzzing
