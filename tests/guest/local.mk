@@ -22,6 +22,7 @@ EXTRA_DIST += \
 	tests/guest/test_harness.py \
 	tests/guest/test_hpet.py \
 	tests/guest/test_loading.py \
+	tests/guest/test_lossless.py \
 	tests/guest/test_recording.py \
 	tests/guest/test_records.py \
 	tests/guest/test_robustness.py \

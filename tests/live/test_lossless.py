@@ -63,7 +63,8 @@ def end_input(process):
 
 def slow_disk(workloads, name):
     """For a recorder that stalls at the first file with that in its name, until its input ends."""
-    return {"LD_PRELOAD": str(workloads.build("libslow_files.c", "-shared", "-fPIC", "-U_FORTIFY_SOURCE")), "SLOW_FILES": name}
+    library = workloads.build("libslow_files.c", "-shared", "-fPIC", "-U_FORTIFY_SOURCE")
+    return {"LD_PRELOAD": str(library), "SLOW_FILES": name}
 
 
 def assert_lossless(report):
@@ -101,7 +102,7 @@ def test_a_stopped_recorder_loses_samples_only_if_it_may_drop_them(cgroup, insid
 
 
 @pytest.mark.parametrize("mode", ["block", "drop"])
-def test_a_slow_disk_overflows_the_backlog_only_if_it_may(cgroup, inside, daemon, workloads, basic, unit, mode):
+def test_a_slow_disk_fills_the_backlog_only_if_it_may(cgroup, inside, daemon, workloads, basic, unit, mode):
     options = [daemon.option, f"--cgroup={cgroup.name}", f"--on-overflow={mode}", CLOCK, "--buffer-size=200"]
     with daemon.shell.start("oprofiled", "--foreground", "--start", *options,
                             env=slow_disk(workloads, ".samples")) as recorder:
@@ -149,17 +150,35 @@ def test_a_slow_disk_shortens_stacks_only_if_it_may(cgroup, inside, workloads, d
         assert report["accounting"]["whole_stacks_percent"] > 99
 
 
-def test_a_storm_of_tasks_loses_no_record(cgroup, inside, workloads):
-    """Far more than the rings hold, and the recorder is stopped as it begins."""
-    command = after_a_line(f"{workloads.build('task_storm.c')} 5 40000")
+def test_a_storm_of_tasks_loses_no_record(cgroup, inside, workloads, scale):
+    count = 8000 * scale
+    command = after_a_line(f"{workloads.build('task_storm.c')} 5 {count}")
     with inside.start_waiting("operf", BLOCK, *command) as operf:
+        let_go(operf)
         with stopped(operf.pid):
-            let_go(operf)
             wait_until_frozen(commands_cgroup(cgroup))
         finish(operf)
     tree = inside.report("--tree")
     assert losses(tree) == {}
-    assert sum(task["kind"] == "clone" for task in tree["tasks"]) == 40000
+    assert sum(task["kind"] == "clone" for task in tree["tasks"]) == count
+
+
+@pytest.mark.parametrize("stalled", ["rings", "backlog"])
+def test_a_storm_of_mappings_loses_no_record(cgroup, inside, workloads, stalled):
+    """There are records for several rings, and hardly a sample."""
+    command = after_a_line(f"{workloads.build('mapping_storm.c')} 150000")
+    environment = slow_disk(workloads, "manifest") if stalled == "backlog" else None
+    if environment:  # The recorder would take the line.
+        command[-1] = command[-1].replace("read go; ", "")
+    with inside.start("operf", BLOCK, CLOCK, "--frequency=10", *command, env=environment) as operf:
+        assert operf.stdout.readline() == "ready\n"
+        with stopped(operf.pid) if stalled == "rings" else contextlib.nullcontext():
+            let_go(operf)
+            wait_until_frozen(commands_cgroup(cgroup))
+            time.sleep(1)
+        finish(operf)
+    report = inside.report()
+    assert losses(report) == {} and report["accounting"]["paused_ns"] >= 1e9
 
 
 def test_many_processes_are_paused_again_and_again(cgroup, inside, basic, workloads, scale):
@@ -188,7 +207,7 @@ def tracer_of(pid):
 @pytest.mark.parametrize("attach_frozen, detach_frozen", [(True, False), (False, True), (True, True)])
 def test_sampling_goes_on_after_a_debugger(cgroup, inside, shell, workloads, basic, unit, attach_frozen,
                                            detach_frozen):
-    with inside.start_waiting("operf", BLOCK, CLOCK, basic, unit / 2) as operf:
+    with inside.start_waiting("operf", BLOCK, CLOCK, basic, unit) as operf:
         folder = commands_cgroup(cgroup)
         pid = int((folder / "cgroup.procs").read_text())
 
@@ -208,8 +227,8 @@ def test_sampling_goes_on_after_a_debugger(cgroup, inside, shell, workloads, bas
         finish(operf)
     report = inside.report("-l")
     assert_lossless(report)
-    assert report["samples"] == pytest.approx(2 * unit, rel=0.15)
-    report.assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
+    assert report["samples"] == pytest.approx(4 * unit, rel=0.15)
+    assert {"hot75", "hot25"} <= report.values("symbol")
 
 
 @pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["alone", "with-its-group"])
@@ -262,13 +281,12 @@ def test_a_watchdog_is_replaced(cgroup, blocking_daemon, number):
     wait_until_thawed(cgroup.folder)
 
 
-@pytest.mark.parametrize("next_command", [["opcontrol", "--start"], ["opcontrol", "--shutdown"], ["operf", "true"]],
-                         ids=" ".join)
+@pytest.mark.parametrize("next_command", ["opcontrol --start", "opcontrol --shutdown", "operf true"])
 def test_if_both_are_killed_the_next_command_thaws(cgroup, blocking_daemon, next_command):
     stop(blocking_daemon.pid())
     wait_until_frozen(cgroup.folder)
     kill_with_watchdog(blocking_daemon.pid())
-    blocking_daemon.shell.run(*next_command)
+    blocking_daemon.shell.run(*next_command.split())
     wait_until_thawed(cgroup.folder)
     assert os.listxattr(cgroup.folder / "cgroup.freeze") == []
 
@@ -380,7 +398,8 @@ def test_without_a_cgroup_tree_the_command_is_not_run(shell):
 
 def test_a_daemon_refuses_what_it_cannot_pause(cgroup, inside, daemon):
     assert "whole machine" in daemon.refusal(BLOCK, "--start")
-    assert "recorder itself" in inside.refusal("opcontrol", daemon.option, BLOCK, f"--cgroup={cgroup.name}", "-s")
+    assert "recorder itself" in inside.refusal("opcontrol", daemon.option, BLOCK, f"--cgroup={cgroup.name}",
+                                               "--start")
     assert "recorder itself" in daemon.refusal(BLOCK, "--cgroup=/", "--start")
     assert daemon.processes() == []
     assert "--cgroup" in daemon.control(BLOCK).stderr

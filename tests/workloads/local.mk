@@ -32,6 +32,7 @@ EXTRA_DIST += \
 	tests/workloads/many_procs.c \
 	tests/workloads/many_stacks.c \
 	tests/workloads/many_threads.c \
+	tests/workloads/mapping_storm.c \
 	tests/workloads/memfd_exec.c \
 	tests/workloads/moved_code.c \
 	tests/workloads/odd_names.c \

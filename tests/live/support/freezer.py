@@ -28,6 +28,13 @@ def state_and_parent(pid):
     return state, int(parent)
 
 
+def threads_of(pid):
+    try:
+        return os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return []
+
+
 def wait_until_dead(pid):
     wait_until(lambda: state_and_parent(pid)[0] in "XZ", f"{pid} has ended")
 
@@ -50,8 +57,8 @@ def watchdog_of(recorder, other_than=None):
 
 def stop(recorder):
     os.kill(recorder, signal.SIGSTOP)
-    wait_until(lambda: all(state_and_parent(f"{recorder}/task/{tid}")[0] == "T"
-                           for tid in os.listdir(f"/proc/{recorder}/task")), "the recorder has stopped")
+    wait_until(lambda: all(state_and_parent(f"{recorder}/task/{tid}")[0] in "TX"
+                           for tid in threads_of(recorder)), "the recorder has stopped")
 
 
 @contextlib.contextmanager
@@ -68,8 +75,7 @@ def kill_with_watchdog(recorder):
     for pid in (watchdog_of(recorder), recorder):
         os.kill(pid, signal.SIGKILL)
         wait_until_dead(pid)
-    wait_until(lambda: not Path(f"/proc/{recorder}").exists() or len(os.listdir(f"/proc/{recorder}/task")) <= 1,
-               "the recorder's threads have ended")
+    wait_until(lambda: len(threads_of(recorder)) <= 1, "the recorder's threads have ended")
 
 
 def losses(report):
