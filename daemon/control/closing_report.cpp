@@ -36,8 +36,9 @@ void report_closing(const RecordingTotals& totals, const std::vector<Warning>& a
             accounts.reasons(counter_group::lost_records)));
     }
     if (is_lossless && accounts.count(stored_name(Counter::lost_by_kernel)) != 0) {
-        notice("warning: the kernel dropped samples that the rings had room for, which no pause prevents; "
-               "lower --frequency");
+        notice(
+            "warning: the kernel dropped samples that the rings had room for, which no pause prevents; "
+            "lower --frequency");
     }
     const auto part = [&](std::string_view group, std::string_view word) {
         const std::uint64_t count = accounts.count(group);
