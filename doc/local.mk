@@ -1,4 +1,5 @@
 EXTRA_DIST += doc/comparing.md doc/exports.md doc/html.md doc/html.png doc/limits.md doc/migrating.md
+EXTRA_DIST += doc/faults.md
 EXTRA_DIST += doc/lossless.md
 
 # Each command prints its own man page and bash completion, from its table of options.

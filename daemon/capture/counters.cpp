@@ -40,6 +40,12 @@ std::string_view stored_name(Counter counter) {
             return "paused.ns";
         case Counter::pauses:
             return "paused.times";
+        case Counter::cpus_joined_late:
+            return "cpus.joined-late";
+        case Counter::cpus_not_watched:
+            return "cpus.not-watched";
+        case Counter::files_not_held:
+            return "files.not-held";
         case Counter::filtered_samples:
             return "filtered.samples";
         case Counter::filtered_weight:
@@ -95,6 +101,27 @@ std::vector<NamedCount> Counters::named() const {
         }
     }
     return counts;
+}
+
+std::vector<Warning> Counters::warnings() const {
+    std::vector<Warning> found;
+    if ((*this)[Counter::cpus_joined_late] != 0) {
+        found.push_back({"cpu-hotplug",
+                         "a CPU came online during the recording; up to half a second of what first ran on "
+                         "it is missing"});
+    }
+    if ((*this)[Counter::cpus_not_watched] != 0) {
+        found.push_back({"cpu-not-watched",
+                         "events could not be opened on a CPU that came online, so what ran on it is missing "
+                         "or has no names; raise 'ulimit -l' and 'ulimit -n', and start again"});
+    }
+    if ((*this)[Counter::files_not_held] != 0) {
+        found.push_back(
+            {"few-descriptors",
+             "the recorder ran out of file descriptors, so some images were not kept: stacks end in them, "
+             "and they have names only while their files stay as they are; raise 'ulimit -n'"});
+    }
+    return found;
 }
 
 }  // namespace op

@@ -1,6 +1,7 @@
 // Every way in which a sample or a record can go astray, each with its own count.
 #pragma once
 
+#include "libop/store/recording.h"
 #include "libop/store/window.h"
 
 #include <array>
@@ -26,6 +27,9 @@ enum class Counter : std::uint8_t {
     late_records,
     paused_time,
     pauses,
+    cpus_joined_late,
+    cpus_not_watched,
+    files_not_held,
     filtered_samples,
     filtered_weight,
     lost_stack_backlog,
@@ -61,6 +65,9 @@ public:
 
     /// Those that are not zero, under the names that sessions store.
     [[nodiscard]] std::vector<NamedCount> named() const;
+
+    /// For those that stand for samples or names of which there is no count.
+    [[nodiscard]] std::vector<Warning> warnings() const;
 
 private:
     std::array<std::uint64_t, static_cast<std::size_t>(Counter::count)> values_{};

@@ -1,6 +1,7 @@
 #include "daemon/capture/driver.h"
 
 #include "daemon/capture/bpf_tasks.h"
+#include "daemon/capture/descriptor_budget.h"
 #include "daemon/capture/module_loader.h"
 #include "daemon/capture/module_sampler.h"
 #include "daemon/capture/perf_changes.h"
@@ -8,6 +9,7 @@
 #include "libop/events/machine.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 
@@ -111,6 +113,22 @@ void tell_of_small_rings(const StackFlow& flow, std::size_t ring_size, DriverInf
     }
 }
 
+void tell_of_small_plain_rings(std::size_t ring_size, DriverInfo& info) {
+    if (ring_size < most_ring_size / 4) {
+        info.notices.push_back(
+            fmt::format("locked memory allows a ring of only {} KiB for each CPU, so samples may be lost; "
+                        "raise 'ulimit -l'",
+                        ring_size >> 10U));
+    }
+}
+
+void raise_locked_memory_limit() {
+    if (rlimit locked{}; getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
+        locked.rlim_cur = locked.rlim_max;
+        setrlimit(RLIMIT_MEMLOCK, &locked);
+    }
+}
+
 void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpet, DriverInfo& info) {
     info.nmi = true;
     bool any_by_pmu = false;
@@ -153,6 +171,7 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     }
     driver.room = RingRoom::of(plan.events, options.stack_window(), sampler->ring_size());
     driver.sampler = std::move(sampler);
+    require_spare_descriptors();
     return driver;
 }
 
@@ -195,6 +214,8 @@ std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<
         }
         if (stack_window != 0 && ring_size < choices.front().samples) {
             tell_of_small_rings(flow, ring_size, driver.info);
+        } else if (options.ring_samples == 0 && ring_size < choices.front().samples) {
+            tell_of_small_plain_rings(ring_size, driver.info);
         }
         tell_if_less_than_asked(options, ring_size, driver.info);
         driver.room = RingRoom::of(events, stack_window, ring_size);
@@ -211,8 +232,11 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
     }
     describe_sources(plan.events, false, info);
     std::unique_ptr<PerfChanges> changes = open_perf_events(driver, plan.events, options, target, waker);
+    require_spare_descriptors();
     try {
-        driver.change_sources.push_back(open_bpf_tasks(target, options.command_lines, waker));
+        std::unique_ptr<RecordSource> tasks = open_bpf_tasks(target, options.command_lines, waker);
+        require_spare_descriptors();
+        driver.change_sources.push_back(std::move(tasks));
         changes->leave_out_new_tasks();
         info.task_source = "bpf";
     } catch (const Error& error) {
@@ -226,6 +250,8 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
 }  // namespace
 
 Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker) {
+    require_spare_descriptors();  // Or a probe that fails for want of one would blame something else.
+    raise_locked_memory_limit();
     EventPlan plan = plan_capture(options, probe_counters());
     if (options.needs_module()) {
         return open_module_driver(options, plan, target, waker);

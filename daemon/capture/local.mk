@@ -11,6 +11,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/counters.h \
 	daemon/capture/cpu_meter.cpp \
 	daemon/capture/cpu_meter.h \
+	daemon/capture/descriptor_budget.cpp \
+	daemon/capture/descriptor_budget.h \
 	daemon/capture/driver.cpp \
 	daemon/capture/driver.h \
 	daemon/capture/kernel_records.cpp \

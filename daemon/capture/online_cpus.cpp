@@ -19,6 +19,11 @@ std::vector<int> online_cpus() {
     return cpus;
 }
 
+std::vector<int> present_cpus() {
+    const std::vector<int> cpus = parse_cpu_list(read_file("/sys/devices/system/cpu/present").value_or(""));
+    return cpus.empty() ? online_cpus() : cpus;
+}
+
 std::uint64_t cpu_incarnation(int cpu) {
     // The kernel makes this folder anew each time, and never reuses its inode number.
     struct stat status{};

@@ -101,12 +101,17 @@ void PerfChanges::read(RecordBatch& batch) {
             batch.changes.push_back({last_record, RecordsLost{record_clock_now()}});
         }
     }
-    last_read_ = batch.read_at;
+    if (batch.read_at != last_read_) {
+        read_before_last_ = std::exchange(last_read_, batch.read_at);
+    }
 }
 
 void PerfChanges::audit(RecordBatch& batch) {
-    if (!set_.follow_hotplug().empty()) {
-        batch.changes.push_back({batch.read_at, RecordsLost{record_clock_now()}});
+    const PerfEventSet::Hotplug news = set_.follow_hotplug([&] { read(batch); });
+    batch.counters.add(Counter::cpus_not_watched, news.misses_a_cpu ? 1 : 0);
+    // Tasks have been running there unseen since some time after the pass before this one.
+    if (!news.opened.empty() || news.misses_a_cpu) {
+        batch.changes.push_back({read_before_last_, RecordsLost{record_clock_now()}});
     }
 }
 

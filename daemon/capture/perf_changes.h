@@ -25,6 +25,7 @@ private:
     PerfEventSet set_;
     bool reports_new_tasks_ = true;
     Nanoseconds last_read_ = 0;
+    Nanoseconds read_before_last_ = 0;
 };
 
 }  // namespace op

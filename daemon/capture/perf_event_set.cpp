@@ -55,9 +55,22 @@ PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, 
         attributes_.watermark = 1;
         attributes_.wakeup_watermark = static_cast<std::uint32_t>(ring_size / 4);
     }
+    open_first_cpus();
+}
+
+void PerfEventSet::open_first_cpus() {
     const std::vector<CoreKind> kinds = kinds_now();
-    for (const int cpu : online_cpus()) {
-        open_cpu(cpu, kinds);
+    // A task's events can be opened on a CPU that is offline, and must be: one that is opened later does not
+    // reach the tasks that were started meanwhile.
+    for (const int cpu : target_.per_task() ? present_cpus() : online_cpus()) {
+        try {
+            open_cpu(cpu, kinds);
+        } catch (const Error& error) {
+            const bool is_coming_or_going = error.error_number() == ENODEV && !cpus_.empty();
+            if (!is_coming_or_going) {
+                throw;
+            }
+        }
     }
 }
 
@@ -133,28 +146,48 @@ void PerfEventSet::set_enabled(bool on) {
     }
 }
 
-std::vector<int> PerfEventSet::follow_hotplug() {
-    if (target_.per_task()) {  // Those events belong to the task, and outlast a CPU's absence.
-        return {};
-    }
-    std::erase_if(cpus_, [this](const auto& entry) {
-        const bool gone = cpu_incarnation(entry.first) != entry.second.incarnation;
-        departed_.count += gone ? entry.second.total.count : 0;
-        departed_.running += gone ? entry.second.total.running : 0;
-        return gone;
-    });
-    std::vector<int> opened;
-    const std::vector<CoreKind> kinds = kinds_now();
-    for (const int cpu : online_cpus()) {
-        try {
-            if (!cpus_.contains(cpu) && open_cpu(cpu, kinds)) {
-                opened.push_back(cpu);
-            }
-        } catch (const Error&) {  // It is on its way up or down; the next call tries again.
-            continue;
+void PerfEventSet::drop_departed_cpus(const std::function<void()>& drain) {
+    std::vector<int> departed;
+    for (auto& [number, cpu] : cpus_) {
+        if (cpu_incarnation(number) != cpu.incarnation) {
+            cpu.read_counts();
+            departed.push_back(number);
         }
     }
-    return opened;
+    if (!departed.empty()) {
+        drain();
+    }
+    for (const int number : departed) {
+        departed_.count += cpus_[number].total.count;
+        departed_.running += cpus_[number].total.running;
+        cpus_.erase(number);
+    }
+}
+
+PerfEventSet::Hotplug PerfEventSet::follow_hotplug(const std::function<void()>& drain) {
+    if (!target_.per_task()) {  // Events that belong to a task outlast a CPU's absence.
+        drop_departed_cpus(drain);
+    }
+    Hotplug news;
+    const std::vector<CoreKind> kinds = kinds_now();
+    for (const int cpu : online_cpus()) {
+        if (cpus_.contains(cpu)) {
+            continue;
+        }
+        if (target_.per_task()) {
+            news.misses_a_cpu |=
+                !cpus_.empty() && (codes_.empty() || code_on_cpu(codes_, cpu, kinds) != nullptr);
+            continue;
+        }
+        try {
+            if (open_cpu(cpu, kinds)) {
+                news.opened.push_back(cpu);
+            }
+        } catch (const Error& error) {                            // The next call tries again.
+            news.misses_a_cpu |= error.error_number() != ENODEV;  // Else it is on its way up or down.
+        }
+    }
+    return news;
 }
 
 EventTotal PerfEventSet::total() const {

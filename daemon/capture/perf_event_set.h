@@ -45,9 +45,14 @@ public:
 
     void set_enabled(bool on);
 
-    /// Opens the event on CPUs that have come online, and drops the rings of those that have left: drain
-    /// them first. Returns the CPUs opened.
-    std::vector<int> follow_hotplug();
+    struct Hotplug {
+        std::vector<int> opened;
+        bool misses_a_cpu = false;  ///< One is online, and the event cannot be had there.
+    };
+
+    /// Opens the event on CPUs that have come online. The rings of those that have left are dropped, once
+    /// `drain` has emptied all rings.
+    Hotplug follow_hotplug(const std::function<void()>& drain);
 
     [[nodiscard]] std::map<int, Cpu>& cpus() { return cpus_; }
     [[nodiscard]] EventTotal total() const;
@@ -56,6 +61,8 @@ private:
     /// False if there is nothing to open there.
     bool open_cpu(int number, std::span<const CoreKind> kinds);
     [[nodiscard]] std::vector<CoreKind> kinds_now() const;
+    void open_first_cpus();
+    void drop_departed_cpus(const std::function<void()>& drain);
     UniqueFd open_event(int cpu, int tid);
     void map_ring(Cpu& cpu, int fd);
 

@@ -165,13 +165,19 @@ void PerfSampler::audit(RecordBatch& batch) {
             batch.counters.add(std::exchange(event.states[number].loss, Counter::lost_by_kernel),
                                cpu.take_lost());
         }
-        for (const int cpu : event.set.follow_hotplug()) {
+        const PerfEventSet::Hotplug news = event.set.follow_hotplug([&] { read(batch); });
+        for (const int cpu : news.opened) {
             reset_cpu(event, cpu);
+        }
+        if (sampling_) {
+            batch.counters.add(Counter::cpus_joined_late, news.opened.size());
+            batch.counters.add(Counter::cpus_not_watched, news.misses_a_cpu ? 1 : 0);
         }
     }
 }
 
 void PerfSampler::set_sampling(bool on) {
+    sampling_ = on;
     if (on && std::exchange(starts_at_exec_, false)) {
         return;
     }

@@ -46,6 +46,7 @@ private:
     std::vector<Event> events_;
     StackStore stacks_;
     bool starts_at_exec_;
+    bool sampling_ = false;
 };
 
 }  // namespace op

@@ -10,6 +10,9 @@
 namespace op {
 
 Waker::Waker() : epoll_(epoll_create1(EPOLL_CLOEXEC)), bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+    if (!epoll_ || !bell_) {
+        throw os_error("cannot wait for the kernel's records");
+    }
     watch(bell_.get());
 }
 

@@ -31,6 +31,9 @@ std::string program_beside(const std::string& name) {
     return self.substr(0, self.size() - base_name(self).size()) + name;
 }
 
+DaemonGone::DaemonGone(const std::string& session_dir)
+    : Error("the daemon has ended", fmt::format("See samples/oprofiled.log in {}.", session_dir)) {}
+
 DaemonLink::DaemonLink(Directory folder, int pid, std::optional<std::string> status)
     : folder_(std::move(folder)), pid_(pid), status_(std::move(status)) {}
 
@@ -88,17 +91,26 @@ std::optional<DaemonLink> DaemonLink::launch(const Settings& settings) {
                        "Install opkin whole: oprofiled belongs beside opcontrol.");
     }
     // Even if it failed: that may be because another opcontrol has just started one.
-    return find(settings.session_dir);
+    std::optional<DaemonLink> daemon = find(settings.session_dir);
+    if (!daemon && starter.exit_status() == 0) {
+        throw DaemonGone(settings.session_dir);
+    }
+    return daemon;
 }
 
 std::string DaemonLink::tell(const ControlRequest& request) const {
     status();
     constexpr Nanoseconds time_to_copy_images = 300 * second;
-    std::optional<std::string> reply = ask_daemon(folder_, request, time_to_copy_images);
-    if (!reply) {
-        throw Error("the daemon has ended", fmt::format("See samples/oprofiled.log in {}.", folder_.path()));
+    try {
+        if (std::optional<std::string> reply = ask_daemon(folder_, request, time_to_copy_images)) {
+            return std::move(*reply);
+        }
+    } catch (const Error& error) {
+        if (error.error_number() != ECONNRESET) {
+            throw;
+        }
     }
-    return std::move(*reply);
+    throw DaemonGone(folder_.path());
 }
 
 void DaemonLink::shut_down() const {
@@ -119,6 +131,8 @@ void DaemonLink::shut_down() const {
         if (answers()) {
             tell({verb::shutdown});
         }
+    } catch (const DaemonGone&) {
+        throw;
     } catch (const Error&) {
         failure = std::current_exception();
     }

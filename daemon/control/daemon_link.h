@@ -3,11 +3,17 @@
 
 #include "daemon/control/settings.h"
 #include "daemon/session/control_socket.h"
+#include "libop/base/error.h"
 
 namespace op {
 
 /// The path of another of our commands, so that any prefix works and PATH does not matter.
 [[nodiscard]] std::string program_beside(const std::string& name);
+
+/// The daemon was there a moment ago. Another opcontrol has shut it down, or it was killed.
+struct DaemonGone : Error {
+    explicit DaemonGone(const std::string& session_dir);
+};
 
 class DaemonLink {
 public:

@@ -56,10 +56,17 @@ void tell_of_earlier_samples(const std::string& session_dir) {
 class Opcontrol {
 public:
     explicit Opcontrol(const OpcontrolRequest& request)
-        : request_(&request),
-          store_(request.stores_settings()),
-          settings_(store_.in_force()),
-          deferred_(store_.deferred()) {
+        : request_(&request), store_(request.stores_settings()) {
+        try {
+            settings_ = store_.in_force();
+            deferred_ = store_.deferred();
+        } catch (const Error& error) {
+            if (!find_daemon_without_settings()) {
+                throw;
+            }
+            notice(fmt::format("going on without the settings: {}", error.what()));
+            return;
+        }
         // Beside a named folder, the usual daemon matters only if that folder is what it is waiting to use.
         const bool is_elsewhere = !request.stores_settings() && request.session_dir &&
                                   !(deferred_ && deferred_->session_dir == request.session_dir);
@@ -120,6 +127,33 @@ public:
     }
 
 private:
+    /// A slip in daemonrc must not leave a daemon that cannot be reached. Sessions are moved or removed only
+    /// in a folder that was named.
+    bool find_daemon_without_settings() {
+        const Action action = request_->action;
+        const bool acts_on_files = action == Action::reset || action == Action::save;
+        if (request_->stores_settings() || (acts_on_files && !request_->session_dir)) {
+            return false;
+        }
+        const std::optional<std::string> folder =
+            request_->session_dir ? request_->session_dir : store_.salvage_session_dir();
+        daemon_ = folder ? DaemonLink::find(*folder) : std::nullopt;
+        return daemon_.has_value();
+    }
+
+    /// For a change to the sessions with no daemon. Nothing if one has started since we looked.
+    std::unique_ptr<SessionDir> lock_folder() {
+        try {
+            return std::make_unique<SessionDir>(session_dir());
+        } catch (const Error&) {
+            daemon_ = DaemonLink::find(session_dir());
+            if (!daemon_) {
+                throw;
+            }
+            return nullptr;
+        }
+    }
+
     [[nodiscard]] std::string session_dir() const {
         return daemon_ ? daemon_->session_dir() : request_->session_dir.value_or(settings_.session_dir);
     }
@@ -269,32 +303,31 @@ private:
         daemon_->tell({verb::dump});
     }
 
-    void reset() const {
-        if (daemon_) {
+    void reset() {
+        if (const auto folder = !daemon_ && has_current_session() ? lock_folder() : nullptr) {
+            folder->discard_current();
+        } else if (daemon_) {
             daemon_->tell({verb::reset});
             fmt::print("Signalling daemon... done\n");
-        } else if (has_current_session()) {
-            SessionDir(session_dir()).discard_current();
         } else {
             check_for_writing(session_dir());
         }
     }
 
-    void save() const {
-        if (daemon_) {
+    void save() {
+        if (const auto folder =
+                !daemon_ && access(session_dir().c_str(), F_OK) == 0 ? lock_folder() : nullptr) {
+            folder->check_save_name(request_->save_name);
+            if (folder->has_current()) {
+                folder->save_current(request_->save_name);
+                return;
+            }
+        } else if (daemon_) {
             daemon_->tell({verb::save, request_->save_name});
             fmt::print("Signalling daemon... done\n");
             return;
         }
         check_for_writing(session_dir());
-        if (access(session_dir().c_str(), F_OK) == 0) {
-            const SessionDir folder(session_dir());
-            folder.check_save_name(request_->save_name);
-            if (folder.has_current()) {
-                folder.save_current(request_->save_name);
-                return;
-            }
-        }
         notice(fmt::format("nothing to save: there is no current session in {}", session_dir()));
     }
 
@@ -341,7 +374,16 @@ int carry_out(const OpcontrolRequest& request) {
                                                      : SettingsStore(false).in_force().session_dir)) {
         return 0;
     }
-    return Opcontrol(request).run();
+    for (int tries_left = 5;; --tries_left) {
+        try {
+            return Opcontrol(request).run();
+        } catch (const DaemonGone&) {
+            if (tries_left == 0) {
+                throw;
+            }
+            notice("the daemon has ended meanwhile");
+        }
+    }
 }
 
 }  // namespace op

@@ -13,6 +13,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <malloc.h>
 #include <poll.h>
 
 #include <csignal>
@@ -58,6 +59,9 @@ public:
                 break;
             }
             recorder_.work();
+            if (monotonic_now() >= next_trim_) {
+                return_free_memory();
+            }
             log_problem();
             if (waiting[1].revents != 0) {
                 obey_signal();
@@ -91,6 +95,7 @@ private:
             recorder_.set_sampling(request.verb == verb::start);
         } else if (request.verb == verb::dump) {
             recorder_.dump();
+            return_free_memory();
         } else if (request.verb == verb::reset) {
             recorder_.change_session([this] { folder_.discard_current(); });
         } else if (request.verb == verb::save) {
@@ -104,6 +109,12 @@ private:
                         "It is from another release of opkin. Shut it down and start it again.");
         }
         return {};
+    }
+
+    /// The allocator would keep for good what one storm of tasks made it take.
+    void return_free_memory() {
+        malloc_trim(0);
+        next_trim_ = monotonic_now() + 10 * second;
     }
 
     void obey_signal() {
@@ -149,6 +160,7 @@ private:
     SessionDir folder_;
     LastingRecorder recorder_;
     ControlServer control_;
+    Nanoseconds next_trim_ = 0;
     bool done_ = false;
     bool has_problem_ = false;
 };

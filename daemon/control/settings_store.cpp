@@ -1,13 +1,17 @@
 #include "daemon/control/settings_store.h"
 
 #include "daemon/control/daemonrc_text.h"
+#include "daemon/session/leftovers.h"
 #include "libop/base/file_io.h"
+#include "libop/base/text.h"
 #include "libop/events/machine.h"
 
 #include <pwd.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 namespace op {
 namespace {
@@ -31,6 +35,7 @@ SettingsStore::SettingsStore(bool will_write) {
     if (will_write || access(path.c_str(), F_OK) == 0) {
         folder_ = Directory::create(path);
         TEMP_FAILURE_RETRY(flock(folder_->fd(), LOCK_EX));
+        remove_drafts(*folder_);
     }
 }
 
@@ -74,6 +79,24 @@ Settings SettingsStore::in_force() const {
 
 std::optional<Settings> SettingsStore::deferred() const {
     return load(deferred_name);
+}
+
+std::optional<std::string> SettingsStore::salvage_session_dir() const {
+    std::string text = read(in_force_name).value_or("");
+    std::erase(text, '\0');  // Which makes enough of UTF-16.
+    std::ranges::replace(text, '\r', '\n');
+    std::string lines;
+    for (const std::string_view line : split(text, '\n')) {
+        if (strcasestr(std::string(line).c_str(), "SESSION_DIR") != nullptr) {
+            lines.append(line.substr(line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff") ? 2 : 0)) +=
+                '\n';
+        }
+    }
+    try {
+        return parse_settings(lines, in_force_name).session_dir;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
 }
 
 void SettingsStore::put_in_force(const Settings& settings) const {

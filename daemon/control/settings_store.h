@@ -15,6 +15,10 @@ public:
     [[nodiscard]] Settings in_force() const;
     [[nodiscard]] std::optional<Settings> deferred() const;
 
+    /// For settings that do not load: the session directory that daemonrc's other lines give. Nothing if the
+    /// line that is meant to give it is itself at fault.
+    [[nodiscard]] std::optional<std::string> salvage_session_dir() const;
+
     /// Throws if this machine cannot sample as `settings` say, naming the line of a stored event that is at
     /// fault.
     void check(const Settings& settings) const;

@@ -361,19 +361,21 @@ void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& c
         const std::vector<int> now = online_cpus();
         return cpus.empty() ? std::vector<std::uint32_t>(now.begin(), now.end()) : cpus;
     };
-    const auto incarnations = [&chosen] {
-        std::vector<std::uint64_t> numbers;
-        std::ranges::transform(chosen(), std::back_inserter(numbers), cpu_incarnation);
-        return numbers;
-    };
-    const std::vector<std::uint64_t> before = incarnations();
     CountRun run(options,
                  {.description = cpus.empty() ? "the whole system" : described("CPU", "CPUs", cpus)});
-    run.open(chosen(), false);
-    count_until_stopped(run, options, signals, {});
-    if (incarnations() != before) {
-        notice("CPUs went offline or came online meanwhile, and were not counted from then on");
-    }
+    EventCounters& counters = run.open(chosen(), false);
+    constexpr Nanoseconds look_every = 200 * millisecond;
+    Nanoseconds next_look = 0;
+    const auto follow_cpus = [&] {
+        if (monotonic_now() >= next_look) {
+            next_look = monotonic_now() + look_every / 2;
+            if (counters.follow_cpus(chosen())) {
+                notice("a CPU has come online; up to 0.2 seconds of what first ran on it were not counted");
+            }
+        }
+        return false;
+    };
+    count_until_stopped(run, options, signals, {.has_ended = follow_cpus, .look_every = look_every});
 }
 
 }  // namespace op

@@ -1,5 +1,6 @@
 #include "daemon/count/event_counters.h"
 
+#include "daemon/capture/online_cpus.h"
 #include "daemon/capture/perf_refusal.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
@@ -17,7 +18,8 @@ namespace {
 /// A task may end at any moment while its counters are being opened.
 class CounterOpener {
 public:
-    CounterOpener(const Target& target, bool inherit) : target_(target), inherit_(inherit) {}
+    CounterOpener(const Target& target, bool inherit, std::span<const CoreKind> kinds)
+        : target_(target), inherit_(inherit), kinds_(kinds) {}
 
     /// False if the task has gone.
     bool open(const PerfCode& code, const EventInfo& event, CountedSubject subject,
@@ -66,7 +68,7 @@ public:
 private:
     const Target& target_;
     bool inherit_;
-    std::vector<CoreKind> kinds_ = read_core_kinds();
+    std::span<const CoreKind> kinds_;
 };
 
 CounterReading read_counter(const UniqueFd& counter) {
@@ -124,19 +126,25 @@ CounterReading across_kinds(std::span<const CounterReading> readings) {
 }
 
 EventCounters::EventCounters(const std::vector<PlannedEvent>& events,
-                             std::span<const CountedSubject> subjects, const Target& target, bool inherit) {
-    const CounterOpener opener(target, inherit);
+                             std::span<const CountedSubject> subjects, const Target& target, bool inherit)
+    : events_(events), target_(target), inherit_(inherit) {
     for (const CountedSubject& subject : subjects) {
-        Watched watched{subject};
-        const bool is_alive = std::ranges::all_of(events, [&](const PlannedEvent& event) {
-            Tally& tally = watched.tallies.emplace_back();
-            tally.leaves_out_idle = event.is_clock() && subject.tid < 0;
-            return opener.open_all(event, subject, tally.counters, tally.gauges);
-        });
-        if (is_alive) {
-            watched_.push_back(std::move(watched));
+        if (std::optional<Watched> watched = open(subject)) {
+            watched_.push_back(std::move(*watched));
         }
     }
+}
+
+std::optional<EventCounters::Watched> EventCounters::open(CountedSubject subject) const {
+    const CounterOpener opener(target_, inherit_, kinds_);
+    Watched watched{.subject = subject, .incarnation = subject.tid < 0 ? cpu_incarnation(subject.cpu) : 0};
+    watched.carried.resize(events_.size());
+    const bool is_alive = std::ranges::all_of(events_, [&](const PlannedEvent& event) {
+        Tally& tally = watched.tallies.emplace_back();
+        tally.leaves_out_idle = event.is_clock() && subject.tid < 0;
+        return opener.open_all(event, subject, tally.counters, tally.gauges);
+    });
+    return is_alive ? std::optional(std::move(watched)) : std::nullopt;
 }
 
 bool EventCounters::has(int number) const {
@@ -144,20 +152,73 @@ bool EventCounters::has(int number) const {
                                [number](const Watched& each) { return each.subject.number() == number; });
 }
 
-void EventCounters::start() {
+void EventCounters::start(Watched& watched, Nanoseconds idle) {
     const auto enable = [](const UniqueFd& counter) {
         if (ioctl(counter.get(), PERF_EVENT_IOC_ENABLE, 0) != 0) {
             throw os_error("cannot start a counter");
         }
     };
+    watched.idle = watched.idle_at_start = idle;
+    watched.last_seen = watched.started = monotonic_now();
+    for (const Tally& tally : watched.tallies) {
+        std::ranges::for_each(tally.counters, enable);
+        std::ranges::for_each(tally.gauges, enable);
+    }
+}
+
+void EventCounters::start() {
     std::map<int, Nanoseconds> idle = idle_times();
     for (Watched& watched : watched_) {
-        watched.idle_at_start = idle[watched.subject.cpu];
-        for (const Tally& tally : watched.tallies) {
-            std::ranges::for_each(tally.counters, enable);
-            std::ranges::for_each(tally.gauges, enable);
+        start(watched, idle[watched.subject.cpu]);
+    }
+}
+
+void EventCounters::look_at_cpus() {
+    const bool needs_idle = std::ranges::any_of(events_, &PlannedEvent::is_clock);
+    const std::map<int, Nanoseconds> idle = needs_idle ? idle_times() : std::map<int, Nanoseconds>{};
+    const Nanoseconds now = monotonic_now();
+    for (Watched& watched : watched_) {
+        watched.has_gone |= cpu_incarnation(watched.subject.cpu) != watched.incarnation;
+        if (const auto found = idle.find(watched.subject.cpu); found != idle.end() && !watched.has_gone) {
+            watched.idle = found->second;
+            watched.last_seen = now;
         }
     }
+}
+
+bool EventCounters::follow_cpus(std::span<const std::uint32_t> cpus) {
+    look_at_cpus();
+    bool any_has_come = false;
+    for (const std::uint32_t cpu : cpus) {
+        const int number = static_cast<int>(cpu);
+        const auto known =
+            std::ranges::find(watched_, number, [](const Watched& each) { return each.subject.cpu; });
+        if (known != watched_.end() && !known->has_gone) {
+            continue;
+        }
+        std::optional<Watched> fresh;
+        try {
+            kinds_ = read_core_kinds();  // The kernel tells a CPU's kind only while it is online.
+            fresh = open({.cpu = number});
+        } catch (const Error& error) {
+            if (error.error_number() != ENODEV) {  // Else it is offline, or on its way up or down.
+                throw;
+            }
+        }
+        if (!fresh) {
+            continue;
+        }
+        start(*fresh, idle_times()[number]);
+        if (known != watched_.end()) {
+            fresh->carried = take(*known);
+            *known = std::move(*fresh);
+        } else {
+            watched_.push_back(std::move(*fresh));
+            std::ranges::sort(watched_, {}, [](const Watched& each) { return each.subject.cpu; });
+        }
+        any_has_come = true;
+    }
+    return any_has_come;
 }
 
 CounterReading EventCounters::read_total(const Tally& tally) {
@@ -173,23 +234,33 @@ CounterReading EventCounters::read_total(const Tally& tally) {
     return total;
 }
 
-std::vector<SubjectCounts> EventCounters::take() {
-    std::optional<std::map<int, Nanoseconds>> idle;
-    std::vector<SubjectCounts> counts;
-    for (Watched& watched : watched_) {
-        counts.push_back({watched.subject.number()});
-        for (Tally& tally : watched.tallies) {
-            CounterReading now = read_total(tally);
-            if (tally.leaves_out_idle) {
-                std::map<int, Nanoseconds>& times = idle ? *idle : idle.emplace(idle_times());
-                now.count = growth(growth(watched.idle_at_start, times[watched.subject.cpu]), now.count);
-            }
-            const CounterReading step{growth(tally.taken.count, now.count),
-                                      growth(tally.taken.enabled, now.enabled),
-                                      growth(tally.taken.running, now.running)};
-            tally.taken += step;
-            counts.back().events.push_back(scaled(step));
+std::vector<CounterReading> EventCounters::take(Watched& watched) {
+    std::vector<CounterReading> readings =
+        std::exchange(watched.carried, std::vector<CounterReading>(watched.tallies.size()));
+    for (std::size_t index = 0; index < readings.size(); ++index) {
+        Tally& tally = watched.tallies[index];
+        CounterReading now = read_total(tally);
+        if (tally.leaves_out_idle) {
+            now.count = growth(growth(watched.idle_at_start, watched.idle),
+                               std::min(now.count, watched.last_seen - watched.started));
         }
+        const CounterReading step{growth(tally.taken.count, now.count),
+                                  growth(tally.taken.enabled, now.enabled),
+                                  growth(tally.taken.running, now.running)};
+        tally.taken += step;
+        readings[index] += scaled(step);
+    }
+    return readings;
+}
+
+std::vector<SubjectCounts> EventCounters::take() {
+    if (!target_.per_task()) {
+        look_at_cpus();
+    }
+    std::vector<SubjectCounts> counts;
+    counts.reserve(watched_.size());
+    for (Watched& watched : watched_) {
+        counts.push_back({watched.subject.number(), take(watched)});
     }
     return counts;
 }

@@ -3,7 +3,10 @@
 
 #include "daemon/capture/target.h"
 #include "libop/base/unique_fd.h"
+#include "libop/events/core_kinds.h"
 #include "libop/events/event_plan.h"
+
+#include <optional>
 
 namespace op {
 
@@ -47,6 +50,10 @@ public:
     /// A command's counters need no start: they do so at its exec.
     void start();
 
+    /// For counters of CPUs, about every 200 ms: opens them on those of `cpus` that have come online, as none
+    /// survives its CPU's going offline. Returns whether any has come.
+    bool follow_cpus(std::span<const std::uint32_t> cpus);
+
     /// What was counted since the last call. It works after the tasks have gone too.
     [[nodiscard]] std::vector<SubjectCounts> take();
 
@@ -63,11 +70,29 @@ private:
     struct Watched {
         CountedSubject subject;
         std::vector<Tally> tallies;
+
+        // For a CPU.
+        std::uint64_t incarnation = 0;
+        Nanoseconds started = 0;
         Nanoseconds idle_at_start = 0;
+        Nanoseconds last_seen = 0;  ///< Online, with this idle time. One that has gone tells of none.
+        Nanoseconds idle = 0;
+        bool has_gone = false;
+        std::vector<CounterReading> carried;  ///< Not yet taken, from before it last went offline.
     };
+
+    /// Nothing for a task that has exited.
+    [[nodiscard]] std::optional<Watched> open(CountedSubject subject) const;
+    static void start(Watched& watched, Nanoseconds idle);
+    void look_at_cpus();
+    static std::vector<CounterReading> take(Watched& watched);
 
     static CounterReading read_total(const Tally& tally);
 
+    std::vector<PlannedEvent> events_;
+    Target target_;
+    bool inherit_;
+    std::vector<CoreKind> kinds_ = read_core_kinds();
     std::vector<Watched> watched_;
 };
 

@@ -1,5 +1,6 @@
 #include "daemon/session/control_socket.h"
 
+#include "daemon/capture/descriptor_budget.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/file_stamp.h"
@@ -139,7 +140,7 @@ void ControlServer::accept_client() {
     }
     client.may_control = peer->uid == 0 || peer->uid == geteuid();
     // Readers make room only among themselves, so that no number of them keeps the owner out.
-    constexpr std::ptrdiff_t most_of_a_kind = 32;
+    const auto most_of_a_kind = static_cast<std::ptrdiff_t>(most_silent_clients() / 2);
     if (std::ranges::count(clients_, client.may_control, &Client::may_control) >= most_of_a_kind) {
         clients_.erase(std::ranges::find(clients_, client.may_control, &Client::may_control));
     }

@@ -1,6 +1,8 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/session/control_socket.cpp \
 	daemon/session/control_socket.h \
+	daemon/session/leftovers.cpp \
+	daemon/session/leftovers.h \
 	daemon/session/pipeline.cpp \
 	daemon/session/pipeline.h \
 	daemon/session/recorder.cpp \

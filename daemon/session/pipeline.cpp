@@ -1,5 +1,6 @@
 #include "daemon/session/pipeline.h"
 
+#include "daemon/track/mapped_file.h"
 #include "daemon/track/moved_code.h"
 
 namespace op {
@@ -205,6 +206,9 @@ const Mapping* Pipeline::find_mapping(const Sample& sample, LiveProcess& process
     if (mapping == nullptr || sample.time < mapping->since) {
         return nullptr;
     }
+    if (mapping->image->is_let_go && !hold_again(*mapping, sample.task)) {
+        counters_.add(Counter::files_not_held);
+    }
     if (mapping->image->is_anonymous()) {
         const CodeStreams::Claim claim = generated_.claim(process, sample);
         mapping = claim.mapping;
@@ -240,6 +244,7 @@ Harvest Pipeline::harvest() {
                     tables_.take_page(),
                     {},
                     std::exchange(counters_, {})};
+    std::ranges::move(harvest.counters.warnings(), std::back_inserter(harvest.warnings));
     harvest.tables.frames = stacks_.take_frames();
     for (SampleBlock& block : counts_.take_blocks(generated_.harvest(harvest.tables))) {
         std::string file_name = tables_.sample_file_of(block.image);

@@ -185,10 +185,13 @@ void Recorder::set_sampling(bool on) {
     }
     pump_.set_sampling(on);
     if (!on) {
-        dump();
+        store_window(catch_up());
     }
     sampling_ = on;
     pipeline_.tracker().set_profiling(on);
+    if (!on) {
+        dump();
+    }
 }
 
 void Recorder::work() {
@@ -204,12 +207,23 @@ void Recorder::work() {
     store_window(std::move(reading));
 }
 
-void Recorder::dump() {
+Reading Recorder::catch_up() {
     Reading reading = take_reading();
     // A shorter wait than usual: a straggler is still counted, only in the next window.
     std::this_thread::sleep_for(std::chrono::nanoseconds(hold_back / 10));
     pump_.audit();
     process(reading.time);
+    return reading;
+}
+
+void Recorder::dump() {
+    Reading reading = catch_up();
+    // A large image takes longer to copy than a kill may cost. In the end new ones must stop coming, though.
+    for (int turns_left = 240; turns_left != 0 && !keeper_.becomes_idle_within(window_length / 4);
+         --turns_left) {
+        store_window(std::move(reading));
+        reading = catch_up();
+    }
     keeper_.wait_until_idle();
     store_window(std::move(reading));
 }

@@ -52,6 +52,8 @@ public:
 private:
     [[nodiscard]] KernelSpace take_kernel();
     [[nodiscard]] Reading take_reading();
+    /// Counts all that has happened so far.
+    [[nodiscard]] Reading catch_up();
     /// Up to a time, or by default as far as is safe.
     void process(std::optional<Nanoseconds> until);
     void store_window(Reading reading);

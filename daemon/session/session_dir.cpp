@@ -1,6 +1,7 @@
 #include "daemon/session/session_dir.h"
 
 #include "daemon/session/control_socket.h"
+#include "daemon/session/leftovers.h"
 #include "daemon/session/sharing.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
@@ -54,12 +55,15 @@ bool is_oprofiles(const Directory& sessions, const std::string& name) {
 RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder), marked_(folder.duplicate()) {
     struct stat status{};
     // A holder removes the file as it leaves, and a lock on the removed file would guard nothing.
-    while (status.st_nlink == 0) {
+    for (int attempt = 0; status.st_nlink == 0; ++attempt) {
         file_ = open_lock(folder);
         struct flock lock{.l_type = F_WRLCK};
         if (fcntl(file_.get(), F_OFD_SETLK, &lock) != 0) {
             if (errno != EAGAIN && errno != EACCES) {
                 throw os_error("cannot lock " + folder.path_of(lock_name));
+            }
+            if (wait_for_passing_holder(pid_in(file_.get()), attempt)) {
+                continue;
             }
             throw Error(
                 fmt::format("{} is in use by another recorder, pid {}", folder.path(), pid_in(file_.get())),
@@ -76,6 +80,7 @@ RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder), marked_(
     write_all(file_.get(), fmt::format("{}\n", getpid()), folder.path_of(lock_name));
     struct flock mark{.l_type = F_RDLCK};
     fcntl(marked_.fd(), F_OFD_SETLK, &mark);
+    remove_leftovers(folder);
 }
 
 RecorderLock::~RecorderLock() {

@@ -18,4 +18,19 @@ void AddressSpace::add(Mapping mapping) {
     mappings_.add(std::move(mapping));
 }
 
+bool AddressSpace::claim_review() {
+    if (mappings().size() < next_review_) {
+        return false;
+    }
+    next_review_ = 2 * mappings().size();
+    return true;
+}
+
+void AddressSpace::forget_if(const std::function<bool(const Mapping&)>& is_stale) {
+    mappings_.erase_if(is_stale);
+    displaced_.erase_if(
+        [this](const Mapping& part) { return mappings_.overlapping(part.start, part.end).empty(); });
+    next_review_ = std::max(fewest_reviewed, 2 * mappings().size());
+}
+
 }  // namespace op

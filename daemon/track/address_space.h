@@ -13,6 +13,10 @@ class AddressSpace {
 public:
     void add(Mapping mapping);
 
+    /// True once each time that the number of mappings has doubled. Some may be stale by then.
+    [[nodiscard]] bool claim_review();
+    void forget_if(const std::function<bool(const Mapping&)>& is_stale);
+
     /// Null for an unmapped address. Valid until the next change.
     [[nodiscard]] const Mapping* find(RuntimeAddress address) const { return mappings_.find(address); }
     [[nodiscard]] std::span<const Mapping> mappings() const { return mappings_.all(); }
@@ -23,8 +27,11 @@ public:
     [[nodiscard]] bool has_had_anonymous_code() const { return has_had_anonymous_code_; }
 
 private:
+    static constexpr std::size_t fewest_reviewed = 256;
+
     MappingSet mappings_;
     MappingSet displaced_;
+    std::size_t next_review_ = fewest_reviewed;
     bool has_had_anonymous_code_ = false;
 };
 

@@ -11,7 +11,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <climits>
 
 namespace op {
 namespace {
@@ -52,8 +51,7 @@ std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping, const s
 }
 
 ImageCatalog::ImageCatalog() : recent_creations_(4096) {
-    constexpr long reserve = 64;
-    highest_descriptor_ = static_cast<int>(std::min<long>(sysconf(_SC_OPEN_MAX) - reserve, INT_MAX));
+    watch_wall_clock();
 }
 
 void ImageCatalog::attach_image(CodeMapped& mapping, Nanoseconds time) {
@@ -66,7 +64,8 @@ void ImageCatalog::attach_image(CodeMapped& mapping, Nanoseconds time) {
     if (!is_anonymous(mapping)) {
         mapping.image = file_image(mapping, time);
         // Some runtimes keep their code in a memfd or a scratch file.
-        if (!mapping.image->file || mapping.image->is_elf || is_jitdump_path(mapping.path)) {
+        if ((!mapping.image->file && !mapping.image->is_let_go) || mapping.image->is_elf ||
+            is_jitdump_path(mapping.path)) {
             return;
         }
         name = mapping.image->info.path;
@@ -79,7 +78,11 @@ void ImageCatalog::attach_image(CodeMapped& mapping, Nanoseconds time) {
 std::shared_ptr<const JitHome> ImageCatalog::jit_home_of(std::uint32_t pid) {
     std::shared_ptr<const JitHome> home = jit_homes_[pid].lock();
     if (!home) {
-        jit_homes_[pid] = home = find_jit_home(pid);
+        home = find_jit_home(pid);
+        if (home && (home->lacks_descriptor || !may_keep_open(home->tmp.get(), FileNeed::mapped))) {
+            home.reset();  // It is looked for again at the first sample.
+        }
+        jit_homes_[pid] = home;
     }
     return home;
 }
@@ -103,24 +106,26 @@ std::vector<std::uint32_t> ImageCatalog::forebears_of(std::uint32_t pid) const {
 }
 
 std::shared_ptr<TrackedImage> ImageCatalog::file_image(const CodeMapped& mapping, Nanoseconds time) {
-    const Nanoseconds age = record_clock_now() - time;
-    const Nanoseconds wall_time = wall_clock_now() - age;
     const std::string path = plain_path(mapping.path);
     std::weak_ptr<TrackedImage>& known = files_[{mapping.inode, mapping.device, path}];
-    if (auto image = known.lock(); image && !is_jitdump_path(path) && serves_mapping(*image, wall_time)) {
-        return image;
+    std::shared_ptr<TrackedImage> earlier = is_jitdump_path(path) ? nullptr : known.lock();
+    if (earlier && serves_mapping(*earlier, time)) {
+        return earlier;
     }
     auto image = std::make_shared<TrackedImage>();
     image->info = {.kind = ImageKind::file, .path = path};
     image->mapped_by = mapping.task.pid;
-    hold_mapped_file(mapping, wall_time, forebears_of(mapping.task.pid), *image);
-    if (image->file.get() > highest_descriptor_) {
-        image->file.reset();
-        image->problem = "the recorder had run out of file descriptors (see ulimit -n)";
+    hold_mapped_file(mapping, time, forebears_of(mapping.task.pid), *image);
+    if (!image->file) {
+        return image;
     }
-    if (image->file) {
-        known = image;
+    // A file with no name may be out of reach by its first sample.
+    const bool is_needed_now = is_jitdump_path(path) || is_unlinked(image->file.get());
+    let_go_unless_room(*image, is_needed_now ? FileNeed::sampled : FileNeed::mapped);
+    if (image->is_let_go && earlier && earlier->is_let_go && earlier->info.stamp == image->info.stamp) {
+        return earlier;
     }
+    known = image;
     return image;
 }
 
@@ -143,6 +148,7 @@ std::shared_ptr<TrackedImage> ImageCatalog::vdso_image(const CodeMapped& mapping
 }
 
 void ImageCatalog::tidy() {
+    watch_wall_clock();
     std::erase_if(jit_homes_, [](const auto& entry) { return entry.second.expired(); });
     std::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
 }

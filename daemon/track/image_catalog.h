@@ -37,8 +37,7 @@ private:
     std::map<bool, std::shared_ptr<TrackedImage>> vdsos_;  // By whether it is the 64-bit one.
     std::map<std::uint32_t, std::weak_ptr<const JitHome>> jit_homes_;
     std::vector<std::pair<std::uint32_t, std::uint32_t>>
-        recent_creations_;    // Pid and creator, by the pid's low bits.
-    int highest_descriptor_;  ///< Those above it are left for writing the session.
+        recent_creations_;  // Pid and creator, by the pid's low bits.
 };
 
 }  // namespace op

@@ -85,6 +85,12 @@ void ImageKeeper::add(KeepRequest request) {
     changed_.notify_all();
 }
 
+bool ImageKeeper::becomes_idle_within(Nanoseconds time) {
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, std::chrono::nanoseconds(time),
+                             [this] { return by_size_.empty() && !busy_; });
+}
+
 void ImageKeeper::wait_until_idle() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return by_size_.empty() && !busy_; });

@@ -30,6 +30,7 @@ public:
     [[nodiscard]] const ImageStore& store() const { return store_; }
 
     void add(KeepRequest request);
+    [[nodiscard]] bool becomes_idle_within(Nanoseconds time);
     void wait_until_idle();
     [[nodiscard]] std::vector<ImageContent> take_results();
 

@@ -1,5 +1,6 @@
 #include "daemon/track/jit_files.h"
 
+#include "daemon/capture/descriptor_budget.h"
 #include "daemon/track/proc_scan.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
@@ -34,6 +35,18 @@ UniqueFd open_tmp(const std::string& process_folder) {
                : UniqueFd{openat(root.get(), "tmp", O_PATH | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW)};
 }
 
+std::string objection_to_age(Nanoseconds modified, const JitHome& home) {
+    constexpr SignedTime clock_error = 20 * millisecond;
+    constexpr Nanoseconds file_server_lead = 2 * second;
+    if (const std::optional<SignedTime> written = record_time_of(modified)) {
+        return *written < home.born - clock_error ? "is older than the process, so it is an earlier one's"
+                                                  : "";
+    }
+    return modified > wall_clock_now() + file_server_lead
+               ? "is dated in the future, so it may be an earlier process's"
+               : "";
+}
+
 }  // namespace
 
 std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) {
@@ -45,13 +58,19 @@ std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) {
     if (!stat || !user) {
         return nullptr;
     }
-    return std::make_shared<JitHome>(JitHome{
+    auto home = std::make_shared<JitHome>(JitHome{
         .pid = pid,
         .own_pid = static_cast<std::uint32_t>(last_on_line(status, "\nNSpid:").value_or(pid)),
         .user = static_cast<std::uint32_t>(*user),
-        .born = wall_clock_now() - read_clock(CLOCK_BOOTTIME) + stat->start_ticks * clock_tick(),
+        .born = static_cast<SignedTime>(record_clock_now() - read_clock(CLOCK_BOOTTIME) +
+                                        stat->start_ticks * clock_tick()),
         .tmp = open_tmp(folder),
     });
+    if (home->tmp && !may_keep_open(home->tmp.get(), FileNeed::sampled)) {
+        home->tmp.reset();
+        home->lacks_descriptor = true;
+    }
+    return home;
 }
 
 std::string objection_to_jit_file(int fd, const JitHome& home) {
@@ -71,18 +90,20 @@ UniqueFd open_perf_map(const JitHome& home, std::string& problem) {
     const std::string name = fmt::format("perf-{}.map", home.own_pid);
     const UniqueFd handle{openat(home.tmp.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
     if (!handle) {
+        problem = home.lacks_descriptor ? out_of_descriptors : problem;
         return {};
     }
     std::string objection = objection_to_jit_file(handle.get(), home);
-    constexpr Nanoseconds clock_error = 20 * millisecond;
-    if (objection.empty() &&
-        stamp_of(handle.get()).value_or(FileStamp{}).modified + clock_error < home.born) {
-        objection = "is older than the process, so it is an earlier one's";
+    if (objection.empty()) {
+        objection = objection_to_age(stamp_of(handle.get()).value_or(FileStamp{}).modified, home);
     }
     UniqueFd file = objection.empty() ? open_regular_file(descriptor_path(handle.get())) : UniqueFd{};
     if (!file) {
         problem = fmt::format("/tmp/{} {}", name,
                               objection.empty() ? "cannot be read: " + errno_text(errno) : objection);
+    } else if (!may_keep_open(file.get(), FileNeed::sampled)) {
+        file.reset();
+        problem = out_of_descriptors;
     }
     return file;
 }

@@ -4,7 +4,7 @@
 // only a regular file of the process's own user is read, reached through no link, and only so much of it.
 #pragma once
 
-#include "libop/base/clock.h"
+#include "daemon/track/file_times.h"
 #include "libop/base/unique_fd.h"
 
 #include <memory>
@@ -18,8 +18,9 @@ struct JitHome {
     std::uint32_t pid = 0;
     std::uint32_t own_pid = 0;  ///< In its own pid namespace.
     std::uint32_t user = 0;
-    Nanoseconds born = 0;  ///< On the wall clock.
-    UniqueFd tmp;          ///< /tmp in its mount namespace.
+    SignedTime born = 0;
+    UniqueFd tmp;                   ///< /tmp in its mount namespace.
+    bool lacks_descriptor = false;  ///< That is why `tmp` is empty.
 };
 
 /// Null if the process has gone.

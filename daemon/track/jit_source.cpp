@@ -38,11 +38,11 @@ std::string_view advice_for(std::string_view file_name) {
 
 /// When the file was last written, at the latest, on the record clock.
 Nanoseconds written_by(int fd) {
+    const std::optional<SignedTime> written = record_time_of(stamp_of(fd).value_or(FileStamp{}).changed);
     const Nanoseconds now = record_clock_now();
-    const Nanoseconds wall_time = wall_clock_now();
-    const Nanoseconds age =
-        wall_time - std::min(wall_time, stamp_of(fd).value_or(FileStamp{}).changed + file_time_error);
-    return now - std::min(now, age);
+    return written
+               ? std::min(now, static_cast<Nanoseconds>(std::max<SignedTime>(*written, 0)) + file_time_error)
+               : now;
 }
 
 }  // namespace
@@ -57,6 +57,11 @@ void JitSource::look_at_mappings(const AddressSpace& space) {
             dump_ = objection.empty() ? open_regular_file(descriptor_path(image.file.get())) : UniqueFd{};
             problem_ = objection.empty() ? "" : fmt::format("{} {}", image.info.path, objection);
         }
+        if ((image.is_let_go && is_jitdump_path(image.info.path)) ||
+            (dump_ && !may_keep_open(dump_.get(), FileNeed::sampled))) {
+            dump_.reset();
+            problem_ = out_of_descriptors;
+        }
     }
 }
 
@@ -67,7 +72,8 @@ void JitSource::find_files(const AddressSpace* space) {
     if (map_ && is_unlinked(map_.get()) && map_position_ >= stamp_of(map_.get()).value_or(FileStamp{}).size) {
         map_.reset();  // It may have been replaced.
     }
-    if (home_ && !has_file() && home_->user == 0) {  // It may have given up root since.
+    if (home_ && !has_file() &&
+        (home_->user == 0 || home_->lacks_descriptor)) {  // It may have given up root.
         const std::shared_ptr<const JitHome> current = space != nullptr ? find_jit_home(home_->pid) : nullptr;
         home_ = current && current->tmp ? current : home_;  // An exiting process has no root folder.
     }

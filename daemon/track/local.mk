@@ -9,6 +9,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/code_streams.h \
 	daemon/track/command_line_reader.cpp \
 	daemon/track/command_line_reader.h \
+	daemon/track/file_times.cpp \
+	daemon/track/file_times.h \
 	daemon/track/image_catalog.cpp \
 	daemon/track/image_catalog.h \
 	daemon/track/image_keeper.cpp \
@@ -31,6 +33,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/moved_code.h \
 	daemon/track/proc_scan.cpp \
 	daemon/track/proc_scan.h \
+	daemon/track/stale_mappings.cpp \
+	daemon/track/stale_mappings.h \
 	daemon/track/task_journal.cpp \
 	daemon/track/task_journal.h \
 	daemon/track/task_memory.cpp \

@@ -28,8 +28,8 @@ std::size_t head_hash_of(int fd) {
 }
 
 /// A time that is still to come is another machine's clock, or was set by hand, and proves nothing.
-bool is_since(Nanoseconds file_time, Nanoseconds wall_time) {
-    return file_time > wall_time && file_time <= wall_clock_now();
+bool is_since(Nanoseconds file_time, Nanoseconds mapped_at) {
+    return record_time_of(file_time).value_or(0) > static_cast<SignedTime>(mapped_at);
 }
 
 bool is_mapped_inode(int fd, const FileStamp& stamp, const CodeMapped& mapping) {
@@ -48,8 +48,8 @@ bool is_mapped_inode(int fd, const FileStamp& stamp, const CodeMapped& mapping) 
 }
 
 /// Empty if the file is the right one, else what is wrong with it.
-std::string objection_to(int fd, const FileStamp& stamp, const CodeMapped& mapping,
-                         Nanoseconds mapped_wall_time, bool is_running) {
+std::string objection_to(int fd, const FileStamp& stamp, const CodeMapped& mapping, Nanoseconds mapped_at,
+                         bool is_running) {
     if (!is_mapped_inode(fd, stamp, mapping)) {
         return "another file had taken its place before it could be opened";
     }
@@ -57,20 +57,20 @@ std::string objection_to(int fd, const FileStamp& stamp, const CodeMapped& mappi
         return {};
     }
     // A rename or an unlink moves the change time too. But so does `cp -p`, which moves no other.
-    if (is_since(stamp.modified, mapped_wall_time) ||
-        (!is_running && !is_unlinked(fd) && is_since(stamp.changed, mapped_wall_time))) {
+    if (is_since(stamp.modified, mapped_at) ||
+        (!is_running && !is_unlinked(fd) && is_since(stamp.changed, mapped_at))) {
         return "it had been changed before it could be opened";
     }
     return {};
 }
 
-bool try_candidate(const Candidate& candidate, const CodeMapped& mapping, Nanoseconds mapped_wall_time,
+bool try_candidate(const Candidate& candidate, const CodeMapped& mapping, Nanoseconds mapped_at,
                    TrackedImage& image) {
     UniqueFd file = open_regular_file(candidate.path);
     const int reason = errno;
     const FileStamp stamp = stamp_of(file.get()).value_or(FileStamp{});
     const std::string objection =
-        file ? objection_to(file.get(), stamp, mapping, mapped_wall_time, candidate.is_running)
+        file ? objection_to(file.get(), stamp, mapping, mapped_at, candidate.is_running)
              : "it could not be opened: " + errno_text(reason);
     if (!objection.empty()) {
         image.problem = image.problem.empty() ? objection : image.problem;
@@ -106,10 +106,10 @@ std::string plain_path(std::string_view path) {
     return std::string(path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path);
 }
 
-void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,
+void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_at,
                       const std::vector<std::uint32_t>& forebears, TrackedImage& image) {
     const auto holds = [&](const Candidate& candidate) {
-        return try_candidate(candidate, mapping, mapped_wall_time, image);
+        return try_candidate(candidate, mapping, mapped_at, image);
     };
     const auto holds_through = [&](std::uint32_t pid) {
         const bool is_deleted = plain_path(mapping.path) != mapping.path;
@@ -124,9 +124,34 @@ void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,
         std::ranges::any_of(forebears, holds_through);
 }
 
-bool serves_mapping(const TrackedImage& image, Nanoseconds mapped_wall_time) {
-    return stamp_of(image.file.get()) == image.info.stamp &&
-           !is_since(image.info.stamp.changed, mapped_wall_time);
+void let_go_unless_room(TrackedImage& image, FileNeed need) {
+    if (image.file && !may_keep_open(image.file.get(), need)) {
+        image.file.reset();
+        image.is_let_go = true;
+        image.problem = out_of_descriptors;
+    }
+}
+
+bool hold_again(const Mapping& mapping, TaskRef task) {
+    TrackedImage& image = *mapping.image;
+    image.is_let_go = false;
+    for (const std::string& path :
+         {image.info.path, fmt::format("/proc/{}/root{}", task.tid, image.info.path),
+          fmt::format("/proc/{}/exe", task.tid),
+          fmt::format("/proc/{}/map_files/{:x}-{:x}", task.tid, mapping.start.value, mapping.end.value)}) {
+        if (UniqueFd file = open_regular_file(path); stamp_of(file.get()) == image.info.stamp) {
+            if (may_keep_open(file.get(), FileNeed::sampled)) {
+                image.file = std::move(file);
+                image.problem.clear();
+            }
+            break;
+        }
+    }
+    return static_cast<bool>(image.file);
+}
+
+bool serves_mapping(const TrackedImage& image, Nanoseconds mapped_at) {
+    return stamp_of(image.file.get()) == image.info.stamp && !is_since(image.info.stamp.changed, mapped_at);
 }
 
 std::shared_ptr<TrackedImage> image_as_rewritten(const TrackedImage& image) {
@@ -138,6 +163,7 @@ std::shared_ptr<TrackedImage> image_as_rewritten(const TrackedImage& image) {
     rewritten->head_hash = head_hash_of(rewritten->file.get());
     rewritten->mapped_by = image.mapped_by;
     rewritten->problem = rewritten->file ? "" : "it was overwritten while it was mapped";
+    let_go_unless_room(*rewritten, FileNeed::sampled);
     return rewritten;
 }
 

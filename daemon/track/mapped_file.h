@@ -5,21 +5,28 @@
 // mapped, and must not have changed since.
 #pragma once
 
+#include "daemon/capture/descriptor_budget.h"
 #include "daemon/capture/records.h"
+#include "daemon/track/file_times.h"
+#include "daemon/track/mapping_set.h"
 #include "daemon/track/tracked_image.h"
 
 namespace op {
 
-/// A file's times are taken from the last tick, and so can be this much too early.
-inline constexpr Nanoseconds file_time_error = 10 * millisecond;
-
 /// Sets the image's file, stamp and head hash, or else its problem. If the process has gone, the
 /// mount namespaces and open files of its `forebears` are tried.
-void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_wall_time,
+void hold_mapped_file(const CodeMapped& mapping, Nanoseconds mapped_at,
                       const std::vector<std::uint32_t>& forebears, TrackedImage& image);
 
+/// Closes its file, if descriptors are too few for that need.
+void let_go_unless_room(TrackedImage& image, FileNeed need);
+
+/// For an image that was let go, which `task` has at `mapping`. False if there is no room for it, or it has
+/// gone.
+[[nodiscard]] bool hold_again(const Mapping& mapping, TaskRef task);
+
 /// Whether a file that is held for an earlier mapping of the same inode is right for this one too.
-[[nodiscard]] bool serves_mapping(const TrackedImage& image, Nanoseconds mapped_wall_time);
+[[nodiscard]] bool serves_mapping(const TrackedImage& image, Nanoseconds mapped_at);
 
 /// Whether the held file still has the bytes that it had when it was taken hold of.
 [[nodiscard]] bool is_unchanged(const TrackedImage& image);

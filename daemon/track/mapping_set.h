@@ -3,6 +3,7 @@
 #include "libop/base/address.h"
 #include "libop/base/clock.h"
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -30,6 +31,9 @@ public:
     /// Replaces whatever `mapping` covers, and keeps the parts on either side.
     void add(Mapping mapping);
     void erase(RuntimeAddress start, RuntimeAddress end);
+    void erase_if(const std::function<bool(const Mapping&)>& is_unwanted) {
+        std::erase_if(mappings_, is_unwanted);
+    }
 
     /// Null for an unmapped address.
     [[nodiscard]] const Mapping* find(RuntimeAddress address) const;

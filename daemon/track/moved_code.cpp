@@ -85,7 +85,8 @@ bool was_replaced(const Mapping& mapping, const Sample& sample) {
 
 void follow_rewrite(AddressSpace& space, const Mapping& mapping, const Sample& sample) {
     Mapping rewritten{mapping.start, mapping.end, mapping.offset, image_as_rewritten(*mapping.image)};
-    const Nanoseconds changed = rewritten.image->info.stamp.changed - (wall_clock_now() - record_clock_now());
+    const auto changed = static_cast<Nanoseconds>(
+        std::max<SignedTime>(record_time_of(rewritten.image->info.stamp.changed).value_or(INT64_MAX), 0));
     if (sample.time < changed && changed <= record_clock_now()) {
         mapping.confirmed_at = changed - 1;
         return;

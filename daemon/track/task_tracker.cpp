@@ -91,6 +91,11 @@ void TaskTracker::set_profiling(bool on) {
     describe_profiled_tasks();
 }
 
+void TaskTracker::forget_exited(Nanoseconds now) {
+    tasks_.forget_exited(now);
+    stale_mappings_.drop_due(now);
+}
+
 void TaskTracker::describe_profiled_tasks() {
     for (LiveTask* task : tasks_.all()) {
         if (!task->exited) {
@@ -354,6 +359,10 @@ void TaskTracker::on(const CodeMapped& mapped) {
     LiveTask& task = find_or_invent(mapped.task);
     LiveProcess& process = *task.process;
     process.space->add({mapped.start, mapped.end, mapped.offset, mapped.image, now_});
+    stale_mappings_.drop_due(now_);
+    if (process.space->claim_review()) {
+        stale_mappings_.review(task.process, read_process_(process.pid).value_or(ProcessSnapshot{}), now_);
+    }
     if (std::exchange(process.awaits_first_mapping, false)) {
         if (process.executable != mapped.image->info.path) {
             process.executable = mapped.image->info.path;

@@ -4,6 +4,7 @@
 #include "daemon/capture/record_order.h"
 #include "daemon/track/cgroup_names.h"
 #include "daemon/track/proc_scan.h"
+#include "daemon/track/stale_mappings.h"
 #include "daemon/track/task_journal.h"
 #include "daemon/track/task_memory.h"
 #include "daemon/track/task_table.h"
@@ -48,7 +49,7 @@ public:
 
     void begin_recording(Nanoseconds origin);
     void set_profiling(bool on);
-    void forget_exited(Nanoseconds now) { tasks_.forget_exited(now); }
+    void forget_exited(Nanoseconds now);
 
     [[nodiscard]] JournalPage take_journal() { return journal_.take_page(); }
     /// Warnings that have arisen since the last call.
@@ -89,6 +90,7 @@ private:
     CgroupNames* cgroups_;
     TaskTable tasks_;
     TaskJournal journal_;
+    StaleMappings stale_mappings_;
     std::vector<Warning> warnings_;
     std::string launched_command_line_;
     Nanoseconds adopted_at_ = 0;

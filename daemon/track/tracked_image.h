@@ -12,11 +12,12 @@ struct JitHome;
 
 /// An image that some address space maps. It lives, and holds its file open, as long as one does.
 ///
-/// Only `described` changes after it is made, so the keeper's thread may read the rest.
+/// Only `described` changes once it has been described, so the keeper's thread may read the rest.
 struct TrackedImage {
     ImageInfo info;
     UniqueFd file;  ///< The very file that was mapped.
     bool is_elf = false;
+    bool is_let_go = false;     ///< Its file was closed to save a descriptor, until its first sample.
     std::size_t head_hash = 0;  ///< Of its first page, which has the build ID.
     std::string symbol_table;   ///< Encoded for the image store; for kernel code, and code that has no file.
     std::string problem;        ///< Why there is neither, as a clause.

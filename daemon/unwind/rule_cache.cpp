@@ -1,5 +1,6 @@
 #include "daemon/unwind/rule_cache.h"
 
+#include "daemon/capture/descriptor_budget.h"
 #include "libop/base/file_io.h"
 #include "libop/elf/debug_file.h"
 
@@ -12,7 +13,6 @@ namespace {
 
 constexpr std::size_t most_rules = 250'000;
 constexpr std::size_t most_rows = 4'000;
-constexpr std::size_t most_open_images = 128;
 constexpr std::size_t most_table_bytes = std::size_t{24} << 20U;
 
 }  // namespace
@@ -93,6 +93,7 @@ RuleCache::ImageTables* RuleCache::tables_of(std::uint32_t id, const TrackedImag
     tables_.emplace_front(id, std::move(file), image);
     // The first few stay whatever their size, or one stack could load them over and over.
     constexpr std::size_t fewest = 8;
+    const std::size_t most_open_images = most_files_for_unwinding();
     std::size_t count = 0;
     std::size_t bytes = 0;
     tables_.remove_if([&](const ImageTables& tables) {

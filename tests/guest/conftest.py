@@ -21,7 +21,7 @@ from .support.shell import GuestDaemon
 
 HERE = Path(__file__).parent
 TOP = HERE.parents[1]
-WORKLOADS = ["exec_from_thread", "page_faults", "spawn_kinds", "thread_chain"]
+WORKLOADS = ["exec_from_thread", "page_faults", "spawn_kinds", "thread_chain", "toy_jit"]
 
 Installation = collections.namedtuple("Installation", "root build_output helper")
 

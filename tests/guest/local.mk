@@ -19,6 +19,7 @@ EXTRA_DIST += \
 	tests/guest/support/machine.py \
 	tests/guest/support/shell.py \
 	tests/guest/test_drivers.py \
+	tests/guest/test_faults.py \
 	tests/guest/test_harness.py \
 	tests/guest/test_hpet.py \
 	tests/guest/test_loading.py \

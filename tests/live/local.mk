@@ -5,6 +5,7 @@ EXTRA_DIST += \
 	tests/live/support/__init__.py \
 	tests/live/support/browser.py \
 	tests/live/support/cgroup.py \
+	tests/live/support/churn.py \
 	tests/live/support/counts.py \
 	tests/live/support/daemon.py \
 	tests/live/support/exports.py \
@@ -24,6 +25,7 @@ EXTRA_DIST += \
 	tests/live/test_bad_input.py \
 	tests/live/test_command_lines.py \
 	tests/live/test_comparing.py \
+	tests/live/test_concurrent_control.py \
 	tests/live/test_consumers.py \
 	tests/live/test_daemon_upkeep.py \
 	tests/live/test_debug_forms.py \
@@ -34,6 +36,9 @@ EXTRA_DIST += \
 	tests/live/test_jit.py \
 	tests/live/test_kept_images.py \
 	tests/live/test_lossless.py \
+	tests/live/test_kills.py \
+	tests/live/test_level_memory.py \
+	tests/live/test_low_limits.py \
 	tests/live/test_manuals.py \
 	tests/live/test_ocount.py \
 	tests/live/test_opannotate.py \

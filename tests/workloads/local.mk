@@ -4,6 +4,7 @@ EXTRA_DIST += \
 	tests/workloads/basic.c \
 	tests/workloads/bpf_loop.c \
 	tests/workloads/burn.h \
+	tests/workloads/churn.c \
 	tests/workloads/cpp_names.cpp \
 	tests/workloads/debugger.c \
 	tests/workloads/deep_threads.c \
@@ -50,6 +51,7 @@ EXTRA_DIST += \
 	tests/workloads/short_calls.c \
 	tests/workloads/signal_frames.c \
 	tests/workloads/spawn_kinds.c \
+	tests/workloads/steps.c \
 	tests/workloads/stripped.c \
 	tests/workloads/task_storm.c \
 	tests/workloads/thread_chain.c \

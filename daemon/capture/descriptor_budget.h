@@ -1,0 +1,29 @@
+// Shares out the limit on open files, so that what the profiled programs map can never leave the recorder
+// unable to write its session or to answer opcontrol.
+//
+// The kernel gives out the lowest free number, so keeping no descriptor above some number leaves the rest.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace op {
+
+/// Most files that are mapped never have a sample, and must leave room for those that do.
+enum class FileNeed : std::uint8_t { mapped, sampled };
+
+/// Whether a descriptor that has just been opened may stay open.
+[[nodiscard]] bool may_keep_open(int fd, FileNeed need);
+
+/// How many files the unwinder, and how many clients the control socket, may keep open besides.
+[[nodiscard]] std::size_t most_files_for_unwinding();
+[[nodiscard]] std::size_t most_silent_clients();
+
+/// Throws, with the cure, unless enough are free to run a recording.
+void require_spare_descriptors();
+
+/// As a clause.
+inline constexpr const char* out_of_descriptors =
+    "the recorder had run out of file descriptors (see ulimit -n)";
+
+}  // namespace op
