@@ -1,4 +1,4 @@
-EXTRA_DIST += doc/comparing.md doc/exports.md doc/html.md doc/html.png doc/limits.md doc/migrating.md
+EXTRA_DIST += doc/comparing.md doc/damage.md doc/exports.md doc/html.md doc/html.png doc/limits.md doc/migrating.md
 EXTRA_DIST += doc/faults.md
 EXTRA_DIST += doc/lossless.md
 

@@ -109,8 +109,12 @@ pp_libpp_a_SOURCES = \
 	pp/query/task_selection.cpp \
 	pp/query/task_selection.h \
 	pp/query/text_table.h \
+	pp/query/time_selection.cpp \
+	pp/query/time_selection.h \
 	pp/query/timeline.cpp \
 	pp/query/timeline.h \
+	pp/query/typed_time.cpp \
+	pp/query/typed_time.h \
 	pp/report/call_tree.cpp \
 	pp/report/call_tree.h \
 	pp/report/fields.cpp \

@@ -20,6 +20,8 @@ libop_libop_a_SOURCES += \
 	libop/base/open_for_writing.h \
 	libop/base/progress.cpp \
 	libop/base/progress.h \
+	libop/base/quantity.cpp \
+	libop/base/quantity.h \
 	libop/base/real_path.h \
 	libop/base/shell_word.h \
 	libop/base/text.cpp \

@@ -90,6 +90,9 @@ std::string likely_cause(const StoredRecording& recording, const Coverage& cover
     const auto was_warned = [&](std::string_view code) {
         return std::ranges::find(known, code, &Warning::code) != known.end();
     };
+    if (explains_most(counter_group::missing) || was_warned("missing-file")) {
+        return "The session is damaged: restore it from a copy";
+    }
     if (explains_most(counter_group::lost)) {
         return "Samples were lost: record with a lower --frequency, and with room on the disk";
     }

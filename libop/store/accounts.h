@@ -22,7 +22,9 @@ struct Accounts {
     [[nodiscard]] std::string reasons(std::string_view group) const;
     /// Samples that the recorder's --image left out.
     [[nodiscard]] std::uint64_t filtered() const { return count("filtered.samples"); }
-    [[nodiscard]] std::uint64_t taken() const { return stored + filtered() + count(counter_group::lost); }
+    [[nodiscard]] std::uint64_t taken() const {
+        return stored + filtered() + count(counter_group::lost) + count(counter_group::missing);
+    }
     [[nodiscard]] std::optional<double> explained_percent() const;
 
     /// How long --on-overflow=block kept the tasks frozen, and how often.

@@ -108,8 +108,37 @@ public:
         return header == header_for(version);
     }
 
-    /// The intact block at `offset`, which is moved past it.
-    std::optional<Block> take_block(std::uint64_t& offset) {
+    /// Where the next mark is, from `offset` on, or the end of the file.
+    std::uint64_t find_mark(std::uint64_t offset) {
+        constexpr std::size_t step = 4096;
+        const std::string_view mark = bytes_of(block_mark);
+        for (; offset < length_; offset += step) {
+            const std::string_view bytes = view(offset, step + mark.size());
+            if (const std::size_t found = bytes.find(mark); found != std::string_view::npos) {
+                return offset + found;
+            }
+            if (bytes.size() <= step) {
+                break;
+            }
+        }
+        return length_;
+    }
+
+    /// Completes `damage`, which ends at `end`.
+    void examine(Damage& damage, std::uint64_t end) {
+        const std::uint64_t size = end - damage.offset;
+        if (damage.offset == 0) {
+            damage.is_torn = size < file_header_size && file_header().starts_with(view(0, size));
+        } else if (size < sizeof(BlockHeader)) {
+            damage.is_torn =
+                bytes_of(block_mark).starts_with(view(damage.offset, std::min(size, sizeof block_mark)));
+        } else if (const std::optional<BlockHeader> header = header_at(damage.offset)) {
+            damage.is_torn = size < sizeof(BlockHeader) + header->length;
+            damage.recording = header->recording;
+        }
+    }
+
+    std::optional<BlockHeader> header_at(std::uint64_t offset) {
         BlockHeader header{};
         const std::string_view bytes = view(offset, sizeof header);
         if (bytes.size() < sizeof header) {
@@ -120,8 +149,22 @@ public:
             header.length > max_payload_size) {
             return std::nullopt;
         }
-        std::string_view payload = view(offset + sizeof header, header.length);
+        return header;
+    }
+
+    /// The intact block at `offset`, which is moved past it.
+    std::optional<Block> take_block(std::uint64_t& offset) {
+        // Headers that overlap, each with a long payload that fails, must not make reading quadratic.
+        const bool is_hopeless = checked_in_vain_ > 2 * length_ + 16 * max_payload_size;
+        const std::optional<BlockHeader> found = is_hopeless ? std::nullopt : header_at(offset);
+        if (!found || found->length > length_ - offset - sizeof(BlockHeader)) {
+            return std::nullopt;
+        }
+        const BlockHeader& header = *found;
+        std::string_view payload = view(offset, sizeof header + header.length);
+        payload.remove_prefix(std::min(payload.size(), sizeof header));
         if (payload.size() < header.length || checksum(payload) != header.payload_checksum) {
+            checked_in_vain_ += header.length;
             return std::nullopt;
         }
         if ((header.flags & flag_compressed) != 0) {
@@ -155,6 +198,7 @@ private:
     std::uint64_t length_;
     std::string_view name_;
     std::uint64_t buffer_offset_ = 0;
+    std::uint64_t checked_in_vain_ = 0;
     std::string buffer_;
     std::string expanded_;
 };
@@ -199,8 +243,12 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
     }
     while (offset < length) {
         const std::uint64_t start = offset;
+        const std::size_t count = damage.size();
         const bool in_damage = !damage.empty() && damage.back().reaches_end;
         const std::optional<Block> block = scanner.take_block(offset);
+        if (!block) {
+            offset = scanner.find_mark(start + 1);
+        }
         if (progress != nullptr) {
             progress->advance(offset - start);
         }
@@ -208,11 +256,7 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
             if (!in_damage) {
                 damage.push_back({.offset = start, .reaches_end = true});
             }
-            ++offset;
             continue;
-        }
-        if (in_damage) {
-            damage.back().reaches_end = false;
         }
         if (!is_known(block->kind) && !block->skippable) {
             throw needs_newer_release(fmt::format("{} has a block of unknown kind {} at offset {}", name,
@@ -221,6 +265,13 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
         if (is_known(block->kind) && !visit(*block)) {
             damage.push_back({.offset = start});
         }
+        if (in_damage) {  // Only now, since it may read over the block's payload.
+            damage[count - 1].reaches_end = false;
+            scanner.examine(damage[count - 1], start);
+        }
+    }
+    if (!damage.empty() && damage.back().reaches_end) {
+        scanner.examine(damage.back(), length);
     }
     return damage;
 }

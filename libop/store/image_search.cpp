@@ -11,6 +11,7 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 namespace op {
@@ -97,6 +98,22 @@ std::string time_text(std::uint64_t seconds) {
                : fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(static_cast<std::time_t>(seconds)));
 }
 
+/// A comparison, or a report with sources, opens an image several times.
+bool has_content(int fd, const std::string& hash) {
+    static std::mutex mutex;
+    static std::set<std::pair<FileStamp, std::string>> proven;
+    const std::pair key(stamp_of(fd).value_or(FileStamp{}), hash);
+    if (const std::lock_guard lock(mutex); proven.contains(key)) {
+        return true;
+    }
+    if (hash_file(fd) != hash) {
+        return false;
+    }
+    const std::lock_guard lock(mutex);
+    proven.insert(key);
+    return true;
+}
+
 /// Why the file is not known to be the image. Empty if it is.
 std::string doubt_about(int fd, const std::string& path, const Image& image) {
     const FileStamp stamp = stamp_of(fd).value_or(FileStamp{});
@@ -110,7 +127,7 @@ std::string doubt_about(int fd, const std::string& path, const Image& image) {
                                  time_text(stamp.modified / second), time_text(*image.known_by_time));
     }
     if ((image.stamp != FileStamp{} && stamp == image.stamp) ||
-        (has_hash(image) && hash_file(fd) == hash_of(image))) {
+        (has_hash(image) && has_content(fd, hash_of(image)))) {
         return {};
     }
     return fmt::format("{} is not known to be the one that ran",
@@ -129,12 +146,26 @@ FoundImage open_kept_copy(const Image& image) {
         return {.problem =
                     fmt::format("its kept copy {} cannot be read ({})", path, errno_text(error_number))};
     }
-    // It was checked when it was stored. Hashing each again would take longer than the report.
-    if (stamp_of(copy.get()).value_or(FileStamp{}).size != image.stamp.size &&
-        hash_file(copy.get()) != hash_of(image)) {
-        return {.problem = fmt::format("its kept copy {} is damaged", path)};
+    if (!has_content(copy.get(), hash_of(image))) {
+        const std::uint64_t size = stamp_of(copy.get()).value_or(FileStamp{}).size;
+        return {
+            .problem = fmt::format("its kept copy {} is damaged", path),
+            .damage = fmt::format("{}, the kept copy of {}, {}", path, image.path,
+                                  size < image.stamp.size
+                                      ? fmt::format("was cut at offset {}", size)
+                                      : "is damaged: its bytes from offset 0 on no longer have its hash")};
     }
     return {std::move(copy), path, true};
+}
+
+/// Hashing a large copy would take longer than the report. The very file that ran needs no hashing.
+FoundImage open_large_original(const Image& image) {
+    constexpr std::uint64_t quick_to_hash = std::uint64_t{8} << 20U;
+    if (image.stamp.size <= quick_to_hash || !search_of(image).roots.empty()) {
+        return {};
+    }
+    FoundImage found{open_regular_file(recorded_path(image)), image.path};
+    return found.file && stamp_of(found.file.get()) == image.stamp ? std::move(found) : FoundImage{};
 }
 
 FoundImage open_original(const Image& image) {
@@ -199,10 +230,15 @@ std::string recorded_path(const Image& image) {
 }
 
 FoundImage find_image(const Image& image) {
-    FoundImage found = open_kept_copy(image);
+    FoundImage found = open_large_original(image);
+    if (!found.file) {
+        found = open_kept_copy(image);
+    }
     if (!found.file) {
         const std::string no_copy = found.problem;
+        std::string damage = std::move(found.damage);
         found = open_original(image);
+        found.damage = std::move(damage);
         if (!found.file && !no_copy.empty()) {
             found.problem = found.problem.empty() ? no_copy : no_copy + ", and " + found.problem;
         }

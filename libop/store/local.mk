@@ -3,8 +3,15 @@ libop_libop_a_SOURCES += \
 	libop/store/accounts.h \
 	libop/store/block.cpp \
 	libop/store/block.h \
+	libop/store/damage_audit.cpp \
+	libop/store/damage_audit.h \
 	libop/store/entries.cpp \
 	libop/store/entries.h \
+	libop/store/folder_copy.cpp \
+	libop/store/folder_copy.h \
+	libop/store/folder_index.cpp \
+	libop/store/folder_index.h \
+	libop/store/folder_reader.h \
 	libop/store/generated_code.cpp \
 	libop/store/generated_code.h \
 	libop/store/ids.h \
@@ -18,8 +25,14 @@ libop_libop_a_SOURCES += \
 	libop/store/message.h \
 	libop/store/oprofile_file.cpp \
 	libop/store/oprofile_file.h \
+	libop/store/oprofile_folder.cpp \
+	libop/store/oprofile_folder.h \
 	libop/store/oprofile_session.cpp \
 	libop/store/oprofile_session.h \
+	libop/store/own_folder.cpp \
+	libop/store/own_folder.h \
+	libop/store/recorded_windows.cpp \
+	libop/store/recorded_windows.h \
 	libop/store/recording.h \
 	libop/store/recording_merger.cpp \
 	libop/store/recording_merger.h \
@@ -29,9 +42,13 @@ libop_libop_a_SOURCES += \
 	libop/store/separation.h \
 	libop/store/session.cpp \
 	libop/store/session.h \
+	libop/store/session_files.cpp \
+	libop/store/session_files.h \
 	libop/store/session_reader.cpp \
 	libop/store/session_reader.h \
 	libop/store/session_writer.cpp \
 	libop/store/session_writer.h \
 	libop/store/tables.h \
+	libop/store/wall_span.cpp \
+	libop/store/wall_span.h \
 	libop/store/window.h

@@ -94,7 +94,8 @@ TaskId RecordingMerger::find_in_other_recordings(const TaskStart& start) const {
         const Task& task = session_->tasks[entry.second];
         const Recording& theirs = session_->recordings[task.recording];
         return task.recording != index_ && theirs.boot_id == ours.boot_id &&
-               theirs.pid_namespace == ours.pid_namespace && start.born != 0 && task.pid == start.pid &&
+               theirs.pid_namespace == ours.pid_namespace && start.born != 0 && start.folded == 0 &&
+               task.folded == 0 && task.pid == start.pid &&
                std::max(task.born, start.born) - std::min(task.born, start.born) < tolerance;
     });
     return found == last ? TaskId::none : found->second;

@@ -10,7 +10,9 @@ StoredRecording::StoredRecording(const Recording& recording)
     : Recording(recording), sampled(events.size()), event_totals(events.size()) {}
 
 void StoredRecording::add(const Window& window) {
-    windows.push_back({window.start, window.length, window.start_wall_time});
+    if (window.length != 0) {
+        windows.push_back({window.start, window.length, window.start_wall_time});
+    }
     duration = std::max(duration, window.start + window.length);
     sampling_time += window.sampling_time;
     for (std::size_t i = 0; i < std::min(window.events.size(), event_totals.size()); ++i) {

@@ -16,6 +16,7 @@
 #include "pp/query/query_options.h"
 #include "pp/query/selection.h"
 #include "pp/query/session_search.h"
+#include "pp/query/time_selection.h"
 #include "pp/report/output.h"
 #include "pp/source/source_search.h"
 
@@ -210,7 +211,8 @@ public:
         if (image.content && !image.content->symbols_hash.empty()) {
             const std::string name = image.content->symbols_hash + ".symbols";
             const UniqueFd table = open_regular_file(kept_image_path(image.store_path, name));
-            if (!table || !copy(table.get(), in_store(name))) {
+            if (!table || hash_file(table.get()) != image.content->symbols_hash ||
+                !copy(table.get(), in_store(name))) {
                 warn("the archive lacks the kept symbol table of " + image.path);
             }
         }
@@ -218,6 +220,9 @@ public:
             return;
         }
         FoundImage found = find_image(image);
+        if (!found.damage.empty()) {
+            warn(found.damage);
+        }
         if (!found.file) {
             warn(fmt::format("the archive lacks {}: {}", image.path, found.problem));
             return;
@@ -356,13 +361,18 @@ int run_oparchive(const Arguments& arguments) {
     for (const Warning& warning : warnings) {
         warn(warning.message);
     }
-    SessionReader reader(folders, image_search_of(query));
+    SessionReader reader(folders, image_search_of(query), SessionReader::Copies::apart,
+                         span_chooser_of(query.specification));
     const Session& session = reader.session();
     RowChooser chooser(query, session);
     Archiver archiver(options);
     for (std::size_t i = 0; i < folders.size(); ++i) {
-        archiver.add_session(reader, i, folders[i], chooser);
+        if (reader.has_part_in(i)) {
+            archiver.add_session(reader, i, folders[i], chooser);
+        }
     }
+    reader.check_span_is_used();
+    announce_span(session);
     for (const Warning& warning : session.warnings) {
         warn(warning.message);
     }

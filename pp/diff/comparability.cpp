@@ -91,11 +91,12 @@ double missing_percent(const Session& session) {
            std::max(1.0, real(accounts.taken()) + throttled);
 }
 
-/// 0 if commands were recorded, which end when their work is done.
+/// 0 if whole commands were recorded, which end when their work is done.
 double watched_seconds(const Session& session) {
     double seconds = 0;
     for (const StoredRecording& recording : session.recordings) {
-        seconds += recording.scope == Scope::command ? 0 : real(recording.sampling_time) / second;
+        seconds +=
+            recording.scope == Scope::command && !session.span ? 0 : real(recording.sampling_time) / second;
     }
     return seconds;
 }

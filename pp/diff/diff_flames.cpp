@@ -1,5 +1,6 @@
 #include "pp/diff/diff_flames.h"
 
+#include "libop/store/wall_span.h"
 #include "pp/diff/comparability.h"
 #include "pp/export/flame_graph.h"
 #include "pp/query/flat_map.h"
@@ -149,6 +150,12 @@ std::vector<std::string> notes_on(const Difference& difference) {
                     difference.describe(difference.total), difference.summary()),
         "Each stack is as wide as on its costlier side. Beneath each function is what it called, and its "
         "colour takes that in."};
+    for (const auto& [side, profile] :
+         {std::pair("Old", &comparison.before), std::pair("New", &comparison.after)}) {
+        if (const std::optional<UsedSpan>& span = profile->session.span) {
+            notes.push_back(fmt::format("{} time span: {}", side, used_span_text(*span)));
+        }
+    }
     const auto add = [&](const std::vector<Warning>& warnings, std::string_view where) {
         for (const Warning& warning : warnings) {
             notes.push_back(fmt::format("Warning: {}{}", where, warning.message));

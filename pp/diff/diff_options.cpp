@@ -14,7 +14,8 @@ namespace {
 
 Error bad_sides(const std::string& cause) {
     return Error(cause,
-                 "Write --diff OLD NEW, where each is a session's name, its folder or a session directory: "
+                 "Write --diff OLD NEW, where each is a session's name, its folder, a session directory "
+                 "or time:FROM..TO: "
                  "opreport --diff previous current");
 }
 
@@ -34,7 +35,7 @@ std::array<std::string, 2> take_sides(const Arguments& arguments, Arguments& ope
 }
 
 Specification specification_of(const std::string& side, Arguments words, const std::string& session_dir) {
-    if (side.starts_with("session:") || side.starts_with("archive:")) {
+    if (side.starts_with("session:") || side.starts_with("archive:") || side.starts_with("time:")) {
         words.push_back(side);
         return parse_specification(words);
     }
@@ -103,7 +104,12 @@ void prepare_diff(ReportOptions& options, Arguments operands) {
     }
     check_other_options(options);
     std::tie(diff.old_name, diff.new_name) = std::tuple_cat(take_sides(options.arguments, operands));
-    if (!parse_specification(operands).sessions.empty()) {
+    const bool compares_spans = diff.old_name.starts_with("time:") && diff.new_name.starts_with("time:");
+    const Specification common = parse_specification(operands);
+    if (!common.times.empty() && (diff.old_name.starts_with("time:") || diff.new_name.starts_with("time:"))) {
+        throw bad_sides("time: is given both as a side and for both sides");
+    }
+    if (!common.sessions.empty() && !compares_spans) {
         throw bad_sides("session: would choose the same session for both sides");
     }
     options.old_specification = specification_of(diff.old_name, operands, query.session_dir);

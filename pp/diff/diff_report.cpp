@@ -1,9 +1,12 @@
 #include "pp/diff/diff_report.h"
 
 #include "libop/base/text.h"
+#include "libop/store/wall_span.h"
 #include "pp/diff/comparability.h"
 #include "pp/diff/diff_flames.h"
+#include "pp/query/time_selection.h"
 #include "pp/report/fields.h"
+#include "pp/report/json_report.h"
 #include "pp/report/json_writer.h"
 #include "pp/report/text_parts.h"
 
@@ -35,6 +38,9 @@ void write_heading(const Difference& difference, const DiffOptions& options, Out
         output.write_line(fmt::format("{}: {}, {} of {} in {} samples", side, printable(name),
                                       difference.amount_text(cost.amount),
                                       printable(sole_event(profile).name), cost.samples));
+        if (profile.session.span) {
+            output.write_line(fmt::format("{} time span: {}", side, used_span_text(*profile.session.span)));
+        }
     };
     write_side("Old", options.old_name, difference.comparison.before, difference.total.before);
     write_side("New", options.new_name, difference.comparison.after, difference.total.after);
@@ -130,6 +136,7 @@ void write_json(const Difference& difference, const DiffOptions& options, Output
             json.member("samples", side.total().samples);
             json.member("weight", side.total().weight);
             json.member("lost", side.session.counted(counter_group::lost));
+            write_span(json, side.session);
         });
     };
     const auto write_row = [&](const FunctionChange& function) {
@@ -183,6 +190,10 @@ int check_limit(const Difference& difference, const DiffOptions& options) {
 
 int report_diff(const ReportOptions& options, const Specification& old_specification) {
     const Difference difference = find_difference(options, old_specification);
+    if (options.format != Format::text || options.no_header) {
+        announce_span(difference.comparison.before.session);
+        announce_span(difference.comparison.after.session);
+    }
     Output output = Output::open(options.output_file);
     if (options.format == Format::json) {
         write_json(difference, options.diff, output);

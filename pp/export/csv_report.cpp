@@ -303,8 +303,8 @@ private:
             const Task* task = member.task;
             add_count("self_", member.own, whole);
             add_count("total_", task != nullptr ? member.total : member.own, whole);
-            add("pid", task != nullptr ? std::to_string(task->pid) : "");
-            add("tid", task != nullptr ? std::to_string(task->tid) : "");
+            add("pid", task != nullptr ? pid_label(profile_->session, task->id) : "");
+            add("tid", task != nullptr ? tid_label(profile_->session, task->id) : "");
             add("comm", task != nullptr ? member.name : "[unknown]");
             add("kind", task != nullptr ? task_kind_name(task->kind) : "");
             add("exited", member.fate.exited ? "true" : "false");

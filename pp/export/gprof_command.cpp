@@ -7,6 +7,7 @@
 #include "pp/query/image_names.h"
 #include "pp/query/path_pattern.h"
 #include "pp/query/query_options.h"
+#include "pp/query/time_selection.h"
 #include "pp/report/function_tree.h"
 #include "pp/report/output.h"
 
@@ -179,6 +180,7 @@ int run_opgprof(const Arguments& arguments) {
     std::erase_if(profile.session.warnings,
                   [&](const Warning& warning) { return beside_the_point.contains(warning.code); });
     print_warnings(profile);
+    announce_span(profile.session);
 
     const ImageId image = choose_image(profile, options.query.specification);
     const std::string& path = profile.session.images[image].path;

@@ -25,7 +25,7 @@ constexpr std::string_view place_of_profile = "@PROFILE@";
 std::vector<std::string> describe_recordings(const Profile& profile) {
     std::vector<std::string> lines = header_lines(profile);
     for (const StoredRecording& recording : profile.session.recordings) {
-        if (!recording.host.empty()) {
+        if (!recording.host.empty() && (recording.duration != 0 || profile.session.recordings.size() == 1)) {
             lines.push_back(fmt::format("Recorded on {} (Linux {}) for {:.1f} s, by the {} driver{}",
                                         recording.host, recording.kernel_release,
                                         static_cast<double>(recording.duration) / second, recording.driver,
@@ -174,13 +174,7 @@ private:
     /// Those that the query chose, and their ancestors.
     void write_tasks() {
         const auto& all = profile_->session.tasks;
-        std::vector<bool> kept = profile_->chosen_tasks;
-        for (auto id = static_cast<std::uint32_t>(kept.size()); id-- > 0;) {
-            if (kept[id]) {
-                kept[number_of(all[TaskId{id}].creator)] = true;
-                kept[number_of(all[TaskId{id}].process)] = true;
-            }
-        }
+        const std::vector<bool> kept = with_ancestors(profile_->session, profile_->chosen_tasks);
         std::vector<const Task*> tasks{&all[TaskId::none]};
         task_numbers_.resize(kept.size());
         for (const Task& task : all) {
@@ -197,6 +191,7 @@ private:
                    [&](const Task* task) { return task_numbers_[number_of(task->process)]; });
             column("kind", tasks, [](const Task* task) { return task_kind_name(task->kind); });
             column("tid", tasks, &Task::tid);
+            column("folded", tasks, &Task::folded);
             column("name", tasks, [&](const Task* task) {
                 return task->id == task->process ? profile_->process_names[task->id] : task->last_comm;
             });

@@ -2,6 +2,7 @@
 
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
+#include "pp/query/family.h"
 #include "pp/report/text_parts.h"
 
 #include <protozero/pbf_builder.hpp>
@@ -149,8 +150,8 @@ private:
                 start = start == 0 ? window.start_wall_time : std::min(start, window.start_wall_time);
             }
         }
-        file_.add_uint64(ProfileField::time_nanos, start);
-        file_.add_uint64(ProfileField::duration_nanos, duration);
+        file_.add_uint64(ProfileField::time_nanos, session.span ? session.span->from : start);
+        file_.add_uint64(ProfileField::duration_nanos, session.span ? session.span->recorded : duration);
         for (const std::string& remark : profile_remarks(*profile_)) {
             file_.add_uint64(ProfileField::comment, text(remark));
         }
@@ -200,10 +201,17 @@ private:
         name("cmdline", commands_.of(owner));
         if (owner.process != TaskId::none) {
             name("process", profile_->process_names[owner.process]);
-            number("pid", profile_->session.tasks[owner.process].pid);
         }
-        if (owner.task != TaskId::none) {
-            number("tid", profile_->session.tasks[owner.task].tid);
+        if (const std::optional<std::uint32_t> pid = pid_of(profile_->session, owner.process)) {
+            number("pid", *pid);
+        }
+        if (const std::optional<std::uint32_t> tid = tid_of(profile_->session, owner.task)) {
+            number("tid", *tid);
+        }
+        if (const Task& task =
+                profile_->session.tasks[owner.task != TaskId::none ? owner.task : owner.process];
+            task.folded != 0) {
+            number("folded", task.folded);
         }
         if (owner.cpu != no_cpu) {
             number("cpu", owner.cpu);

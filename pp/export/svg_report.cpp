@@ -1,6 +1,7 @@
 #include "pp/export/svg_report.h"
 
 #include "libop/base/text.h"
+#include "libop/store/wall_span.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/flame_graph.h"
 #include "pp/export/page_stacks.h"
@@ -69,6 +70,9 @@ public:
                                           cost_text(nodes_.front().total),
                                           options_->bottom_up ? "Beneath each function are its callers."
                                                               : "Beneath each function is what it called."));
+        if (const std::optional<UsedSpan>& span = profile_->session.span) {
+            graph.notes.push_back("Time span: " + used_span_text(*span));
+        }
         for (const Warning& warning : profile_->session.warnings) {
             graph.notes.push_back("Warning: " + warning.message);
         }

@@ -2,7 +2,9 @@
 
 #include "libop/base/text.h"
 #include "libop/store/accounts.h"
+#include "libop/store/damage_audit.h"
 #include "libop/store/oprofile_session.h"
+#include "libop/store/wall_span.h"
 
 #include <fmt/core.h>
 
@@ -99,9 +101,7 @@ std::string suggest_path(const std::string& name, const std::vector<std::string>
     return fmt::format("Did you mean {}?\n", paths[position]);
 }
 
-}  // namespace
-
-Error explain_empty_session(const Session& session) {
+Error explain_empty_recordings(const Session& session) {
     if (const std::uint64_t filtered = accounts_of(session.recordings).filtered(); filtered > 0) {
         return no_samples(fmt::format("{} were taken, but the recorder's --image left them out", filtered),
                           "'opcontrol --status' shows the filter, and 'opcontrol --image=all' clears it.");
@@ -110,10 +110,10 @@ Error explain_empty_session(const Session& session) {
         return no_samples(fmt::format("all {} were lost ({})", lost, loss_reasons(session)),
                           "Record again with a lower --frequency, and with room on the disk.");
     }
-    const auto is_damage = [](const Warning& warning) {
-        return warning.code == "damaged" || warning.code == "missing-file";
-    };
-    if (std::ranges::any_of(session.warnings, is_damage)) {
+    if (session.pruned.samples != 0) {
+        return no_samples(pruned_text(session.pruned), "Raise those limits, or save a session to keep it.");
+    }
+    if (std::ranges::any_of(session.warnings, tells_of_damage)) {
         return no_samples("its files are damaged or missing", "Restore it from a copy, or record it again.");
     }
     const StoredRecording& recording = session.recordings.back();
@@ -135,6 +135,19 @@ Error explain_empty_session(const Session& session) {
     return Error(
         quiet.what(),
         quiet.cure() + (running ? " It is still being recorded: 'opcontrol --dump' writes the latest." : ""));
+}
+
+}  // namespace
+
+Error explain_empty_session(const Session& session) {
+    if (session.span) {
+        const Error why = explain_empty_recordings(session);
+        const std::string_view cause = why.what();
+        return Error(fmt::format("the span {} has no samples{}", span_text(*session.span),
+                                 cause.substr(cause.find(':'))),
+                     "Choose a wider span. " + why.cure());
+    }
+    return explain_empty_recordings(session);
 }
 
 Error explain_no_match(const Query& query, const Selection& selection, const Tally& tally,
@@ -162,7 +175,8 @@ Error explain_no_match(const Query& query, const Selection& selection, const Tal
     } else if (!specification.cpus.empty()) {
         cure += "'opreport --group-by=cpu' lists the CPUs that were sampled.\n";
     }
-    return Error(fmt::format("none of the session's {} samples matches{}", tally.samples_read, filters),
+    return Error(fmt::format("none of the {}'s {} samples matches{}", session.span ? "span" : "session",
+                             tally.samples_read, filters),
                  cure + "'opreport -f' lists the images that were sampled, and 'opreport -l' the functions.");
 }
 
@@ -193,6 +207,9 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
     if (const std::uint64_t absent = session.counted(counter_group::left_out); absent > 0) {
         session.warn({"left-out", fmt::format("{} other samples were left out of this archive", absent)});
     }
+    if (session.pruned.samples != 0) {
+        session.warn({"pruned", pruned_text(session.pruned)});
+    }
     if (tally.samples_filed_elsewhere > 0) {
         session.warn({"filed-elsewhere", filed_elsewhere(tally)});
     }
@@ -206,6 +223,24 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
     }
     for (const std::string& item : selection.unmatched_items()) {
         session.warn({"unmatched-filter", fmt::format("nothing in the session matches '{}'", item)});
+    }
+}
+
+void warn_of_folded_tasks(const Specification& specification, Session& session) {
+    const bool by_thread = !specification.tids.empty() ||
+                           std::ranges::any_of(specification.subtrees, [](const std::string& word) {
+                               return parse_number(word).has_value();
+                           });
+    std::uint64_t folded = 0;
+    for (const Task& task : session.tasks) {
+        const bool is_asked_for = by_thread || (!specification.pids.empty() && task.process == task.id);
+        folded += is_asked_for && task.lived_in_span ? task.folded : 0;
+    }
+    if (folded != 0) {
+        session.warn(
+            {"folded", fmt::format("{} tasks that ended long ago were folded with their siblings, and "
+                                   "cannot be matched by number; comm: still finds them",
+                                   folded)});
     }
 }
 

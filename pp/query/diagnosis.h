@@ -16,4 +16,7 @@ namespace op {
 /// Adds a warning for each way in which samples are missing from the report.
 void warn_of_missing_samples(const Selection& selection, const Tally& tally, Session& session);
 
+/// Adds a warning if the specification chooses by numbers that folded tasks no longer have.
+void warn_of_folded_tasks(const Specification& specification, Session& session);
+
 }  // namespace op

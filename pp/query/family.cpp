@@ -93,6 +93,36 @@ std::vector<std::string> last_command_lines(const Session& session, bool by_thre
     return lines;
 }
 
+std::optional<std::uint32_t> pid_of(const Session& session, TaskId task) {
+    const Task& known = session.tasks[session.tasks[task].folded != 0 ? session.tasks[task].process : task];
+    return task == TaskId::none || known.folded != 0 ? std::nullopt : std::optional(known.pid);
+}
+
+std::optional<std::uint32_t> tid_of(const Session& session, TaskId task) {
+    const Task& known = session.tasks[task];
+    return task == TaskId::none || known.folded != 0 ? std::nullopt : std::optional(known.tid);
+}
+
+std::string pid_label(const Session& session, TaskId task) {
+    const std::optional<std::uint32_t> pid = pid_of(session, task);
+    return pid ? std::to_string(*pid) : tid_label(session, session.tasks[task].process);
+}
+
+std::string tid_label(const Session& session, TaskId task) {
+    const Task& known = session.tasks[task];
+    return known.folded != 0 ? "x" + std::to_string(known.folded) : std::to_string(known.tid);
+}
+
+std::vector<bool> with_ancestors(const Session& session, std::vector<bool> chosen) {
+    for (auto id = static_cast<std::uint32_t>(chosen.size()); id-- > 0;) {
+        if (chosen[id]) {
+            chosen[number_of(session.tasks[TaskId{id}].creator)] = true;
+            chosen[number_of(session.tasks[TaskId{id}].process)] = true;
+        }
+    }
+    return chosen;
+}
+
 Family build_family(const Profile& profile, bool by_thread) {
     const auto& tasks = profile.session.tasks;
     const auto member_of = [&](TaskId task) { return number_of(by_thread ? task : tasks[task].process); };

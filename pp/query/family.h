@@ -22,6 +22,17 @@ struct Fate {
 /// By task id: each task's, or else each process's, under its first task.
 [[nodiscard]] std::vector<std::string> last_command_lines(const Session& session, bool by_thread);
 
+/// Empty for the unknown task, and for one that stands for several. A folded thread has its process's pid.
+[[nodiscard]] std::optional<std::uint32_t> pid_of(const Session& session, TaskId task);
+[[nodiscard]] std::optional<std::uint32_t> tid_of(const Session& session, TaskId task);
+
+/// The number, or "x12" for a node that stands for twelve tasks.
+[[nodiscard]] std::string pid_label(const Session& session, TaskId task);
+[[nodiscard]] std::string tid_label(const Session& session, TaskId task);
+
+/// By task id: those that are `chosen`, with their processes and all their ancestors.
+[[nodiscard]] std::vector<bool> with_ancestors(const Session& session, std::vector<bool> chosen);
+
 struct FamilyMember {
     const Task* task = nullptr;  ///< A process's first.
     std::string name;

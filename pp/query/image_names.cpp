@@ -22,7 +22,8 @@ std::optional<std::vector<Symbol>> kept_symbols(const Image& image) {
 }
 
 std::string table_is_gone(const Image& image) {
-    return fmt::format("its kept symbol table in {} is missing, unreadable or damaged", image.store_path);
+    return fmt::format("its kept symbol table {}.symbols is missing, unreadable or damaged from offset 0",
+                       kept_image_path(image.store_path, image.content ? image.content->symbols_hash : ""));
 }
 
 Line to_line(const std::optional<SourceLine>& source, TextTable& files) {
@@ -61,6 +62,9 @@ ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inline
 
 void ImageNames::open_file(const Image& image) {
     FoundImage found = find_image(image);
+    if (!found.damage.empty()) {
+        damage_ = Warning{"damaged", found.damage};
+    }
     if (!found.file) {
         warning_ = no_names(image, found.problem + "; any addresses shown are file offsets");
         return;

@@ -26,6 +26,9 @@ public:
     /// Set if names that the image should have cannot be had, or may be wrong.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
+    /// Set if its kept copy is damaged, whether or not the names could be had elsewhere.
+    [[nodiscard]] const std::optional<Warning>& damage() const { return damage_; }
+
     /// Null unless the image is an ELF file whose bytes could be had.
     [[nodiscard]] ImageSymbols* elf() { return elf_ ? &*elf_ : nullptr; }
 
@@ -54,6 +57,7 @@ private:
     SymbolTable by_offset_;
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;
+    std::optional<Warning> damage_;
 };
 
 }  // namespace op

@@ -130,6 +130,12 @@ public:
         return {mark, {profile_->frames.add({mark})}};
     }
 
+    void warn_of_damage() const {
+        if (names_ && names_->damage()) {
+            profile_->session.warn(*names_->damage());
+        }
+    }
+
     [[nodiscard]] std::optional<Warning> warning(const ImageTally& counts) const {
         if (!names_) {
             return std::nullopt;
@@ -275,6 +281,7 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
             entries.push_back({key, count});
             places.note_checksum(profile.places[key.place].line.file);
         }
+        places.warn_of_damage();
         const std::optional<Warning> warning = places.warning(counts);
         if (warning && sums.size() > 0) {
             profile.session.warn(*warning);
@@ -307,6 +314,7 @@ std::vector<NamedSite> name_sites(const std::vector<Site>& sites, const Tally& t
                 places.note_checksum(profile.frames[frame].line.file);
             }
         }
+        places.warn_of_damage();
         if (const std::optional<Warning> warning = places.warning(tally.images[number_of(image)])) {
             profile.session.warn(*warning);
         }

@@ -8,6 +8,7 @@
 #include "pp/query/places.h"
 #include "pp/query/session_search.h"
 #include "pp/query/stacks.h"
+#include "pp/query/time_selection.h"
 
 #include <fmt/core.h>
 
@@ -89,8 +90,9 @@ void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Qu
     const bool by_task_alone = !query.specification.filters_samples() && query.included_symbols.empty();
     profile.chosen_tasks.resize(profile.task_counts.size());
     for (const Task& task : profile.session.tasks) {
-        profile.chosen_tasks[number_of(task.id)] = profile.task_counts[number_of(task.id)].samples != 0 ||
-                                                   (by_task_alone && selection.keeps_task(task.id));
+        profile.chosen_tasks[number_of(task.id)] =
+            profile.task_counts[number_of(task.id)].samples != 0 ||
+            (by_task_alone && task.lived_in_span && selection.keeps_task(task.id));
     }
 }
 
@@ -102,7 +104,8 @@ Profile run_query(const Query& query) {
     // Within one session, copies of a file were run under several names on purpose.
     SessionReader reader(
         found.folders, image_search_of(query),
-        found.folders.size() > 1 ? SessionReader::Copies::joined : SessionReader::Copies::apart);
+        found.folders.size() > 1 ? SessionReader::Copies::joined : SessionReader::Copies::apart,
+        span_chooser_of(query.specification));
     std::ranges::for_each(found.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
     check_cpus_were_recorded(query, reader.session());
     const Separation separation = separation_for(query, reader.session());
@@ -117,6 +120,7 @@ Profile run_query(const Query& query) {
     add_image_paths(profile);
     settle_counts(selection, profile.session);
     warn_of_missing_samples(selection, tally, profile.session);
+    warn_of_folded_tasks(query.specification, profile.session);
 
     const std::vector<Entry> entries = query.stacks == Stacks::none ? place_samples(tally, query, profile)
                                                                     : place_stacks(tally, query, profile);

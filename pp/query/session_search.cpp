@@ -5,6 +5,7 @@
 #include "libop/base/tool.h"
 #include "libop/store/layout.h"
 #include "libop/store/oprofile_session.h"
+#include "libop/store/session_files.h"
 #include "pp/query/query_options.h"
 
 #include <boost/filesystem/directory.hpp>
@@ -44,14 +45,21 @@ bool is_present(const fs::path& path) {
     return check_access(path, F_OK) == 0;
 }
 
-bool is_session(const fs::path& folder) {
-    return is_present(folder / layout::manifest) || is_oprofile_session(folder.string());
-}
-
 fs::path resolved(const fs::path& path) {
     boost::system::error_code error;
     const fs::path real = fs::canonical(path, error);
     return error ? path : real;
+}
+
+/// A folder with a dot is one that is being made or removed.
+bool is_unfinished(const fs::path& folder) {
+    const fs::path real = resolved(folder);
+    return real.filename().string().starts_with('.') && real.parent_path().filename() == layout::sessions;
+}
+
+bool is_session(const fs::path& folder) {
+    return !is_unfinished(folder) &&
+           (is_stored_session(folder.string()) || is_oprofile_session(folder.string()));
 }
 
 /// Besides a session directory, takes a session, a samples folder, or the folder where operf ran.
@@ -102,8 +110,8 @@ std::vector<std::string> sessions_in(const fs::path& samples) {
 /// `typed` is the folder that the user gave, if any.
 void require_session(const fs::path& folder, const SessionHome& home, const std::string& typed,
                      bool defaulted) {
-    const int reason = check_access(folder / layout::manifest, R_OK);
-    if (reason == 0 || is_oprofile_session(folder.string())) {
+    const int reason = is_unfinished(folder) ? ENOENT : check_access(folder / layout::manifest, R_OK);
+    if (reason == 0 || (reason == ENOENT && is_session(folder))) {
         return;
     }
     if (reason != ENOENT && reason != ENOTDIR) {

@@ -2,6 +2,8 @@
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
+#include "pp/query/time_selection.h"
+#include "pp/query/typed_time.h"
 
 #include <fmt/core.h>
 
@@ -68,6 +70,24 @@ void set_archive(Specification& specification, const std::string& folder) {
     specification.archive = folder;
 }
 
+constexpr std::string_view time_tag = "time:";
+
+void add_times(Specification& specification, std::string_view text) {
+    if (trim(text).empty()) {
+        throw Error("time: needs a value", "Put it after the colon, with no space: time:-10m..");
+    }
+    std::ranges::move(split_time_spans(text), std::back_inserter(specification.times));
+}
+
+/// Without quotes, a shell splits "time:2026-12-25 03:12" in two.
+bool goes_on_with_clock(std::string_view span, std::string_view next) {
+    const std::size_t dots = span.rfind("..");
+    const std::optional<TypedTime> last =
+        parse_typed_time(span.substr(dots == std::string_view::npos ? 0 : dots + 2), 0);
+    const std::optional<TypedTime> clock = parse_typed_time(next.substr(0, next.find("..")), 0);
+    return last && last->is_whole_day && clock && clock->lacks_date();
+}
+
 bool is_brace(const std::string& word) {
     return word == "{" || word == "}" || word == "{}";
 }
@@ -75,8 +95,9 @@ bool is_brace(const std::string& word) {
 bool opens_with_stuck_brace(std::string_view word) {
     return word.starts_with('{') &&
            (word.starts_with("{./") || word.starts_with("{/") || word.starts_with("{archive:") ||
-            std::ranges::any_of(tags,
-                                [&](const Tag& tag) { return word.substr(1).starts_with(tag.prefix); }));
+            word.starts_with("{time:") || std::ranges::any_of(tags, [&](const Tag& tag) {
+                return word.substr(1).starts_with(tag.prefix);
+            }));
 }
 
 Error bad_braces(const std::string& cause) {
@@ -100,11 +121,18 @@ void add_name(Specification& specification, const std::string& word) {
 
 Specification parse_specification(const std::vector<std::string>& words) {
     Specification specification{.text = join(words, " ")};
-    for (const std::string& word : words) {
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        const std::string& word = words[i];
         const auto* tag =
             std::ranges::find_if(tags, [&](const Tag& known) { return word.starts_with(known.prefix); });
         if (tag != tags.end()) {
             add_tagged(specification, *tag, word);
+        } else if (word.starts_with(time_tag)) {
+            std::string span = word.substr(time_tag.size());
+            while (i + 1 < words.size() && goes_on_with_clock(span, words[i + 1])) {
+                span += " " + words[++i];
+            }
+            add_times(specification, span);
         } else if (word.starts_with("archive:")) {
             set_archive(specification, word.substr(word.find(':') + 1));
         } else {

@@ -28,7 +28,7 @@ bool fits_cgroup(std::string word, const std::string& cgroup) {
 
 bool heads_subtree(const std::string& word, const Task& task) {
     if (const std::optional<std::uint64_t> id = parse_number(word)) {
-        return task.pid == *id || task.tid == *id;
+        return task.folded == 0 && (task.pid == *id || task.tid == *id);
     }
     const auto ran_it = [&](const TaskExec& exec) {
         return fits_comm(word, exec.comm) || fits_glob(word, std::string(base_name(exec.executable)));
@@ -57,6 +57,13 @@ TaskSelection::TaskSelection(const Specification& specification, const Session& 
             in_subtree[number_of(task.creator)] ||
             any_word(specification.subtrees,
                      [&](const std::string& word) { return heads_subtree(word, task); });
+        if (task.folded != 0) {  // It has no numbers, but the process of folded threads may.
+            const Task& process = session.tasks[task.process];
+            tasks_[number_of(task.id)] = inside && specification.tids.empty() &&
+                                         (specification.pids.empty() ||
+                                          (process.folded == 0 && allows(specification.pids, process.pid)));
+            continue;
+        }
         const bool took_the_pid = !task.execs.empty() && allows(specification.tids, task.pid);
         tasks_[number_of(task.id)] = inside && allows(specification.pids, task.pid) &&
                                      (allows(specification.tids, task.tid) || took_the_pid);

@@ -14,7 +14,8 @@ struct TimeSlot {
 class Timeline {
 public:
     Timeline() = default;
-    /// There are about `wanted` slots at most, and at least one for each recording that has a window.
+    /// There are about `wanted` slots at most, and at least one for each recording: of no length, if it has
+    /// no window.
     Timeline(const Session& session, std::size_t wanted);
 
     [[nodiscard]] const std::vector<TimeSlot>& slots() const { return slots_; }

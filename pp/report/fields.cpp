@@ -1,6 +1,7 @@
 #include "pp/report/fields.h"
 
 #include "libop/base/text.h"
+#include "pp/query/family.h"
 #include "pp/report/terminal.h"
 #include "pp/report/text_parts.h"
 
@@ -10,10 +11,6 @@
 
 namespace op {
 namespace {
-
-std::string task_number(TaskId task, std::uint32_t number) {
-    return task == TaskId::none ? "-" : std::to_string(number);
-}
 
 std::string cgroup_label(const Profile& profile, const Owner& owner) {
     return owner.cgroup == TextId::none ? "[unknown]" : printable(profile.texts[owner.cgroup]);
@@ -109,12 +106,15 @@ std::vector<GroupField> group_fields(const Profile& profile, const Grouping& gro
     std::vector<GroupField> fields;
     if (grouping.process) {
         fields.push_back({"pid", 9, [&profile](const Owner& owner) {
-                              return task_number(owner.process, profile.session.tasks[owner.process].pid);
+                              return owner.process == TaskId::none
+                                         ? "-"
+                                         : pid_label(profile.session, owner.process);
                           }});
     }
     if (grouping.thread) {
         fields.push_back({"tid", 9, [&profile](const Owner& owner) {
-                              return task_number(owner.task, profile.session.tasks[owner.task].tid);
+                              return owner.task == TaskId::none ? "-"
+                                                                : tid_label(profile.session, owner.task);
                           }});
     }
     if (grouping.process) {

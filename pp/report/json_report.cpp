@@ -2,6 +2,7 @@
 
 #include "libop/base/content_hash.h"
 #include "libop/store/accounts.h"
+#include "libop/store/wall_span.h"
 #include "pp/query/family.h"
 #include "pp/report/function_tree.h"
 #include "pp/report/json_writer.h"
@@ -114,6 +115,8 @@ void write_accounts(JsonWriter& json, const Accounts& accounts) {
     json.member("stored", accounts.stored);
     json.member("filtered", accounts.filtered());
     json.member("lost", accounts.count(counter_group::lost));
+    json.member("missing", accounts.count(counter_group::missing));
+    json.member("pruned", accounts.count("pruned.samples"));
     json.member("throttled", accounts.count(counter_group::throttled));
     json.member("unattributed", accounts.count(counter_group::unattributed));
     write_counters(json, "reasons", accounts.counters);
@@ -135,6 +138,7 @@ void write_overview(JsonWriter& json, const Profile& profile) {
     json.member("samples", profile.total().samples);
     json.member("lost", session.counted(counter_group::lost));
     json.member("cpu_ns", charged_time(session));
+    write_span(json, session);
     json.object("accounting", [&] { write_accounts(json, accounts_of(session.recordings)); });
     json.array("recordings", [&] {
         for (const StoredRecording& recording : session.recordings) {
@@ -174,12 +178,13 @@ void write_group(JsonWriter& json, const Profile& profile, const Grouping& group
     const auto& tasks = profile.session.tasks;
     if (grouping.process) {
         json.member("process", task_id(owner.process));
-        json.member("pid", null_unless(owner.process != TaskId::none, tasks[owner.process].pid));
+        json.member("pid", pid_of(profile.session, owner.process));
         json.member("comm", profile.name_of(owner));
+        json.member("folded", tasks[grouping.thread ? owner.task : owner.process].folded);
     }
     if (grouping.thread) {
         json.member("task", task_id(owner.task));
-        json.member("tid", null_unless(owner.task != TaskId::none, tasks[owner.task].tid));
+        json.member("tid", tid_of(profile.session, owner.task));
         json.member("process_comm", profile.process_names[owner.process]);
     }
     if (grouping.cpu) {
@@ -305,14 +310,23 @@ private:
 
 void write_tasks(JsonWriter& json, const Profile& profile) {
     const std::vector<Count> subtrees = subtree_counts(profile);
+    std::vector<bool> shown = profile.chosen_tasks;
     for (const Task& task : profile.session.tasks) {
+        shown[number_of(task.id)] = shown[number_of(task.id)] || task.lived_in_span;
+    }
+    shown = with_ancestors(profile.session, std::move(shown));
+    for (const Task& task : profile.session.tasks) {
+        if (!shown[number_of(task.id)]) {
+            continue;
+        }
         json.object([&] {
             json.member("id", number_of(task.id));
             json.member("creator", task_id(task.creator));
             json.member("process", number_of(task.process));
             json.member("kind", task_kind_name(task.kind));
-            json.member("pid", task.pid);
-            json.member("tid", task.tid);
+            json.member("pid", pid_of(profile.session, task.id));
+            json.member("tid", tid_of(profile.session, task.id));
+            json.member("folded", task.folded);
             json.member("comm", task.last_comm);
             json.member("samples", profile.task_counts[number_of(task.id)].samples);
             json.member("subtree_samples", subtrees[number_of(task.id)].samples);
@@ -334,6 +348,19 @@ void write_tasks(JsonWriter& json, const Profile& profile) {
 }
 
 }  // namespace
+
+void write_span(JsonWriter& json, const Session& session) {
+    if (const std::optional<UsedSpan>& span = session.span) {
+        json.object("span", [&] {
+            json.member("from", wall_time_text(span->from));
+            json.member("to", wall_time_text(span->to));
+            json.member("from_ns", span->from);
+            json.member("to_ns", span->to);
+            json.member("windows", span->windows);
+            json.member("recorded_ns", span->recorded);
+        });
+    }
+}
 
 void write_json_report(const Profile& profile, const ReportOptions& options, Output& output) {
     JsonWriter json(output);

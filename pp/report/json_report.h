@@ -8,4 +8,9 @@ namespace op {
 
 void write_json_report(const Profile& profile, const ReportOptions& options, Output& output);
 
+class JsonWriter;
+
+/// The member "span", if the session was read for one.
+void write_span(JsonWriter& json, const Session& session);
+
 }  // namespace op

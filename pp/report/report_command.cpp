@@ -1,7 +1,9 @@
 #include "pp/report/report_command.h"
 
 #include "libop/base/progress.h"
+#include "libop/store/wall_span.h"
 #include "pp/diff/diff_report.h"
+#include "pp/query/time_selection.h"
 #include "pp/report/formats.h"
 #include "pp/report/function_list.h"
 
@@ -14,6 +16,14 @@ void report_differences(const ReportOptions& options, const Specification& old_s
     const Comparison comparison = compare_profiles(options.query, old_specification);
     Output output = Output::open(options.output_file);
     write_text_header(comparison.after, options, output);
+    if (const std::optional<UsedSpan>& span = comparison.before.session.span; span && !options.no_header) {
+        output.write_line("Old time span: " + used_span_text(*span));
+    } else {
+        announce_span(comparison.before.session);
+    }
+    if (options.no_header) {
+        announce_span(comparison.after.session);
+    }
     write_differences(comparison, options, output);
     output.flush();
 }
@@ -46,6 +56,9 @@ int run_opreport(const Arguments& arguments) {
     }
     const Profile profile = run_query(options->query);
     print_warnings(profile);
+    if (options->format != Format::text || options->no_header) {
+        announce_span(profile.session);
+    }
     Output output = Output::open(options->output_file);
     keep_binary_off_terminal(format, output);
     format.write(profile, *options, output);

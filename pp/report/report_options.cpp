@@ -44,8 +44,10 @@ Command describe(ReportOptions& options) {
             "Shows where the samples of a session fell. A specification is any of: PATH, GLOB, image:GLOBS,\n"
             "lib-image:GLOBS, image-exclude:GLOBS, session:NAMES, session-exclude:NAMES, event:NAMES,\n"
             "count:NUMBERS, unit-mask:NUMBERS, tgid:PIDS, tid:TIDS, comm:GLOBS, cgroup:GLOBS,\n"
-            "subtree:PID-OR-NAME, cpu:CPUS, archive:DIR. COMMON { OLD } { NEW } compares two profiles.",
+            "subtree:PID-OR-NAME, cpu:CPUS, time:FROM..TO, archive:DIR.\n"
+            "COMMON { OLD } { NEW } compares two profiles.",
         .examples = {"opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
+                     "opreport -l time:03:12", "opreport --tree time:-10m..",
                      "opreport --tree --threshold=1 subtree:make", "opreport --call-tree --threshold=2",
                      "opreport --format=html -o profile.html", "opreport --format=svg -o flames.svg",
                      "opreport -l -d -g --format=json session:previous",

@@ -1,6 +1,7 @@
 #include "pp/report/stats_report.h"
 
 #include "libop/store/accounts.h"
+#include "libop/store/wall_span.h"
 
 #include <fmt/core.h>
 
@@ -30,6 +31,12 @@ std::vector<std::string> stats_lines(const Session& session) {
         line("  left out by --image", accounts.filtered());
     }
     group("  lost", counter_group::lost);
+    if (const std::uint64_t missing = accounts.count(counter_group::missing); missing != 0) {
+        line("  missing from damaged files", missing);
+    }
+    if (session.pruned.samples != 0) {
+        line("Samples pruned", session.pruned.samples, "before " + wall_time_text(session.pruned.until));
+    }
     group("Samples throttled", counter_group::throttled);
     group("Other records lost", counter_group::lost_records);
     if (accounts.time_paused() != 0) {

@@ -71,7 +71,12 @@ std::string shortened(const std::string& command_line) {
 }
 
 std::string label_of(const TreeLine& line, bool in_full) {
-    const std::size_t count = line.members.size();
+    std::uint64_t count = 0;
+    bool has_folded = false;
+    for (const FamilyMember* member : line.members) {
+        count += std::max(member->task->folded, 1U);
+        has_folded |= member->task->folded != 0;
+    }
     if (line.kind != TreeLine::Kind::members) {
         return fmt::format("... {} more{}", count,
                            line.kind == TreeLine::Kind::generations ? ", each below the last" : "");
@@ -79,8 +84,9 @@ std::string label_of(const TreeLine& line, bool in_full) {
     const FamilyMember& first = *line.members.front();
     const bool same_command = std::ranges::all_of(
         line.members, [&](const FamilyMember* member) { return member->command_line == first.command_line; });
-    std::string label = count > 1 ? fmt::format("{} x {}", first.name, count)
-                                  : fmt::format("{} ({})", first.name, first.task->tid);
+    std::string label = count > 1 || has_folded
+                            ? fmt::format("{} x {}{}", first.name, count, has_folded ? " (folded)" : "")
+                            : fmt::format("{} ({})", first.name, first.task->tid);
     if (same_command && !first.command_line.empty()) {
         label += ": " + (in_full ? first.command_line : shortened(first.command_line));
     }

@@ -1,6 +1,8 @@
 #include "pp/report/text_parts.h"
 
 #include "libop/base/text.h"
+#include "libop/store/wall_span.h"
+#include "pp/query/family.h"
 
 #include <fmt/core.h>
 
@@ -46,6 +48,10 @@ std::string counted_line(const Profile& profile, const Column& column) {
                        mask_description(event, column), event_count(profile, column.event));
 }
 
+std::string task_label(const Profile& profile, const Column& column) {
+    return (profile.axis == Axis::process ? pid_label : tid_label)(profile.session, column.task);
+}
+
 }  // namespace
 
 bool is_timer_mode(const EventInfo& event) {
@@ -83,12 +89,16 @@ std::vector<std::string> header_lines(const Profile& profile) {
             lines.push_back(counted_line(profile, column));
         }
         if (profile.axis == Axis::process) {
-            lines.push_back(fmt::format("Processes with a thread group ID of {}", column.number));
+            lines.push_back(
+                fmt::format("Processes with a thread group ID of {}", task_label(profile, column)));
         } else if (profile.axis == Axis::thread) {
-            lines.push_back(fmt::format("Processes with a thread ID of {}", column.number));
+            lines.push_back(fmt::format("Processes with a thread ID of {}", task_label(profile, column)));
         } else if (profile.axis == Axis::cpu) {
             lines.push_back("Samples on CPU " + cpu_label(column.number));
         }
+    }
+    if (profile.session.span) {
+        lines.push_back("Time span: " + used_span_text(*profile.session.span));
     }
     return lines;
 }
@@ -96,9 +106,9 @@ std::vector<std::string> header_lines(const Profile& profile) {
 std::string column_title(const Profile& profile, const Column& column) {
     switch (profile.axis) {
         case Axis::process:
-            return fmt::format("tgid:{}", column.number);
+            return fmt::format("tgid:{}", task_label(profile, column));
         case Axis::thread:
-            return fmt::format("tid:{}", column.number);
+            return fmt::format("tid:{}", task_label(profile, column));
         case Axis::cpu:
             return "cpu:" + cpu_label(column.number);
         case Axis::event:
@@ -115,7 +125,7 @@ std::string class_label(const Profile& profile, const Column& column) {
     if (profile.axis != Axis::event) {
         const Owner owner{.process = column.task,
                           .task = profile.axis == Axis::thread ? column.task : TaskId::none};
-        return fmt::format("{}:{}", printable(profile.name_of(owner)), column.number);
+        return fmt::format("{}:{}", printable(profile.name_of(owner)), task_label(profile, column));
     }
     const EventInfo& event = profile.session.events[column.event];
     return printable(event.name) +
@@ -153,8 +163,8 @@ std::vector<std::string> stack_heading(const Profile& profile, const Grouping& g
     }
     const Owner grouped{.process = owner.process, .task = grouping.thread ? owner.task : TaskId::none};
     std::string task = known(grouping.process ? profile.name_of(grouped) : profile.texts[comm]);
-    task += grouping.process ? fmt::format("-{}", profile.session.tasks[owner.process].pid) : "";
-    task += grouping.thread ? fmt::format("/{}", profile.session.tasks[owner.task].tid) : "";
+    task += grouping.process ? "-" + pid_label(profile.session, owner.process) : "";
+    task += grouping.thread ? "/" + tid_label(profile.session, owner.task) : "";
     names.push_back(std::move(task));
     return names;
 }

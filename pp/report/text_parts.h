@@ -14,7 +14,7 @@ namespace op {
 /// Always seven characters.
 [[nodiscard]] std::string format_percent(double percent);
 
-/// The CPU, the events and the classes. Other programs parse these lines.
+/// The CPU, the events, the classes and any span of time. Other programs parse these lines.
 [[nodiscard]] std::vector<std::string> header_lines(const Profile& profile);
 
 /// Such as "cpu-clock:1000000" or "tid:4100".

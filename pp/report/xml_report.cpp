@@ -3,6 +3,7 @@
 #include "pp/report/xml_report.h"
 
 #include "libop/base/text.h"
+#include "pp/query/family.h"
 #include "pp/query/image_names.h"
 #include "pp/report/function_tree.h"
 #include "pp/report/text_parts.h"
@@ -288,14 +289,12 @@ private:
                          [&] { write_binary(application, program.threads.begin()->second); });
             return;
         }
-        const std::string pid =
-            process == TaskId::none ? "" : std::to_string(profile_->session.tasks[process].pid);
+        const std::string pid = process == TaskId::none ? "" : pid_label(profile_->session, process);
         xml_.element("process", {{"pid", pid, wide}, {"name", name}}, [&] {
             write_counts(program.counts);
             for (const auto* thread : costliest_first(program.threads)) {
-                const std::string tid = thread->first == TaskId::none
-                                            ? ""
-                                            : std::to_string(profile_->session.tasks[thread->first].tid);
+                const std::string tid =
+                    thread->first == TaskId::none ? "" : tid_label(profile_->session, thread->first);
                 xml_.element("thread", {{"tid", tid, wide}}, [&] {
                     write_counts(thread->second.counts);
                     write_modules(thread->second, TextId::none);

@@ -15,6 +15,7 @@ EXTRA_DIST += \
 	tests/live/support/report.py \
 	tests/live/support/shell.py \
 	tests/live/support/stacks.py \
+	tests/live/support/stored.py \
 	tests/live/support/terminal.py \
 	tests/live/support/tree.py \
 	tests/live/support/users.py \
@@ -28,6 +29,7 @@ EXTRA_DIST += \
 	tests/live/test_concurrent_control.py \
 	tests/live/test_consumers.py \
 	tests/live/test_daemon_upkeep.py \
+	tests/live/test_damaged_sessions.py \
 	tests/live/test_debug_forms.py \
 	tests/live/test_exports.py \
 	tests/live/test_function_rows.py \
@@ -61,6 +63,7 @@ EXTRA_DIST += \
 	tests/live/test_symbols.py \
 	tests/live/test_task_lives.py \
 	tests/live/test_tasks.py \
+	tests/live/test_time_spans.py \
 	tests/live/test_tree_report.py \
 	tests/live/test_unwinding.py \
 	tests/live/test_vmlinux.py \

@@ -78,6 +78,10 @@ def test_gprof_gets_the_arcs_within_the_program(shell, demo):
     assert (rows["heavy"], rows["light"]) == (["159.00", "159"], ["20.00", "84"])
 
 
+def test_a_span_of_time_is_refused(shell, demo):
+    assert "kept no times" in shell.refusal("opreport", *demo.options, "time:-10m..")
+
+
 def test_threads_are_told_apart(shell, demo):
     assert "unknown   unknown    demo (16780)" in shell.run("opreport", "--tree", *demo.options).stdout
     report = shell.report("--group-by=thread", "--tree", *demo.options)

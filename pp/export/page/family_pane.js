@@ -39,6 +39,12 @@ class FamilyPane {
     return /** @type {HTMLInputElement} */ (byId(id)).checked;
   }
 
+  /** Its tid, or how many tasks it stands for. @param {number} task */
+  numberText(task) {
+    const { folded, tid } = this.tasks;
+    return folded[task] > 0 ? `× ${folded[task]} (folded)` : String(tid[task]);
+  }
+
   /** A process's own cost takes in its threads. */
   sum() {
     const byTask = this.page.sums.tasks;
@@ -62,14 +68,14 @@ class FamilyPane {
       this.page.pickTasks(null, "");
       return;
     }
-    const { creator, process, name, tid } = this.tasks;
+    const { creator, process, name } = this.tasks;
     const withChildren = FamilyPane.isChecked("with-children");
     const tasks = new Uint8Array(creator.length);
     for (let other = task; other < tasks.length; other++) {
       tasks[other] = Number(other === task || process[other] === task || (withChildren && tasks[creator[other]] === 1));
     }
     const madeOthers = tasks.some((isPicked, other) => isPicked && other !== task && process[other] !== task);
-    this.page.pickTasks(tasks, `${name[task]} ${tid[task]}${madeOthers ? " and subtree" : ""}`);
+    this.page.pickTasks(tasks, `${name[task]} ${this.numberText(task)}${madeOthers ? " and subtree" : ""}`);
   }
 
   /** @param {number} task @param {boolean} folded */
@@ -103,13 +109,13 @@ class FamilyPane {
   /** @param {number} index */
   makeRow(index) {
     const { task, depth, hasChildren } = this.rows[index];
-    const { kind, name, tid, remark, process } = this.tasks;
+    const { kind, name, remark, process } = this.tasks;
     const all = this.subtrees.at(0);
     const label = span("name", "All tasks");
     if (task !== 0) {
       const twist = hasChildren ? span("twist", this.unfolded[task] ? "▾" : "▸") : span("no-twist");
       const badge = kind[task] === "existing" ? "" : span(`kind ${kind[task]}`, kind[task]);
-      label.replaceChildren(twist, badge, span("comm", name[task]), span("faint", ` ${tid[task]}`));
+      label.replaceChildren(twist, badge, span("comm", name[task]), span("faint", ` ${this.numberText(task)}`));
       // Deep levels are indented less, or a long chain would leave no room for names.
       label.style.paddingLeft = `${Math.round(110 * (1 - 0.91 ** depth))}px`;
     }
@@ -121,7 +127,7 @@ class FamilyPane {
     label.title =
       task === 0
         ? "Its own cost is that of samples whose task is unknown"
-        : `${name[task]}: ${process[task] === task ? "process" : "thread"} ${tid[task]}, ${kind[task]}\n${remark[task]}`;
+        : `${name[task]}: ${process[task] === task ? "process" : "thread"} ${this.numberText(task)}, ${kind[task]}\n${remark[task]}`;
     const row = make("div", "row", label, ...cells);
     row.ariaSelected = String(task === this.picked);
     row.ariaLevel = String(depth + 2);

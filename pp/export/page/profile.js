@@ -15,7 +15,7 @@
  * @property {{function: number[], file: number[], line: number[]}} frames
  * @property {{caller: number[], frame: number[]}} calls The prefix tree of all stacks.
  * @property {{creator: number[], process: number[], kind: string[], tid: number[], name: string[],
- *             remark: string[]}} tasks
+ *             folded: number[], remark: string[]}} tasks
  * @property {{start: number[], length: number[]}} slots Spans of the wall clock in milliseconds, from 0 on.
  * @property {{call: number[], task: number[], slot: number[], event: number[], samples: number[],
  *             weight: number[]}} stacks

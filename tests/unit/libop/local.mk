@@ -2,5 +2,6 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/libop/events/event_catalog_test.cpp \
 	tests/unit/libop/events/event_plan_test.cpp \
 	tests/unit/libop/store/block_test.cpp \
+	tests/unit/libop/store/damage_test.cpp \
 	tests/unit/libop/store/oprofile_file_test.cpp \
 	tests/unit/libop/store/session_test.cpp
