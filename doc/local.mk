@@ -1,6 +1,6 @@
 EXTRA_DIST += doc/comparing.md doc/damage.md doc/exports.md doc/html.md doc/html.png doc/limits.md doc/migrating.md
 EXTRA_DIST += doc/faults.md
-EXTRA_DIST += doc/lossless.md
+EXTRA_DIST += doc/lossless.md doc/security.md
 
 # Each command prints its own man page and bash completion, from its table of options.
 man1_MANS = $(bin_PROGRAMS:=.1)

@@ -152,15 +152,15 @@ void ControlServer::serve(const std::function<std::string(const ControlRequest&)
     if (epoll_wait(waiting_.get(), &event, 1, 0) != 1) {
         return;
     }
-    const auto ready = std::ranges::find(clients_, int{event.data.fd},
-                                         [](const Client& client) { return client.connection.get(); });
+    const int connection = event.data.fd;
+    const auto ready =
+        std::ranges::find(clients_, connection, [](const Client& client) { return client.connection.get(); });
     if (ready == clients_.end()) {
         accept_client();
         return;
     }
     const Client client = std::move(*ready);
     clients_.erase(ready);
-    const int connection = client.connection.get();
     epoll_ctl(waiting_.get(), EPOLL_CTL_DEL, connection, nullptr);
     if (const std::optional<Message> request = receive_message(connection)) {
         try {

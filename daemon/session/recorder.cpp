@@ -1,5 +1,6 @@
 #include "daemon/session/recorder.h"
 
+#include "daemon/track/proc_rights.h"
 #include "libop/base/file_io.h"
 #include "libop/base/real_path.h"
 #include "libop/base/text.h"
@@ -104,6 +105,9 @@ Recorder::Recorder(RecorderOptions options, Target target, ImageStore images, Cp
     log_.tell_of(driver_);
     const bool sees_all = target_.scope == Scope::machine || target_.scope == Scope::cgroup;
     pipeline_.adopt(sees_all ? list_processes() : target_.pids);
+    if (sees_all) {
+        warn_of_hidden_mappings(driver_.warnings);
+    }
 
     // A task that began during the scan is both in /proc and in the records. Settle that before any is
     // described.

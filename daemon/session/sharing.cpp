@@ -63,7 +63,7 @@ void close_to_other_groups(const Directory& sessions) {
     for (const std::string& name : sessions.list()) {
         const struct stat status = status_of(sessions, name);
         const bool is_open =
-            (status.st_mode & S_IRWXG) != 0 && !(wanted.shared && status.st_gid == wanted.group);
+            (status.st_mode & S_IRWXG) != 0 && (!wanted.shared || status.st_gid != wanted.group);
         // A session of OProfile's has no manifest, and is never changed.
         if (is_open && S_ISDIR(status.st_mode) && sessions.contains(name + "/" + layout::manifest)) {
             closer.adopt(name);

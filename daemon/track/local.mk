@@ -31,6 +31,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/mapping_set.h \
 	daemon/track/moved_code.cpp \
 	daemon/track/moved_code.h \
+	daemon/track/proc_rights.cpp \
+	daemon/track/proc_rights.h \
 	daemon/track/proc_scan.cpp \
 	daemon/track/proc_scan.h \
 	daemon/track/stale_mappings.cpp \

@@ -102,7 +102,7 @@ Directory Directory::make_folder(const std::string& name) const {
 void Directory::adopt(const std::string& name) const {
     struct stat status{};
     if (!access_ || fstatat(fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !(S_ISDIR(status.st_mode) || (S_ISREG(status.st_mode) && !access_->holds_for(status)))) {
+        (S_ISREG(status.st_mode) ? access_->holds_for(status) : !S_ISDIR(status.st_mode))) {
         return;
     }
     UniqueFd entry{openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};

@@ -18,6 +18,7 @@ EXTRA_DIST += \
 	tests/guest/support/kernel.py \
 	tests/guest/support/machine.py \
 	tests/guest/support/shell.py \
+	tests/guest/test_capabilities.py \
 	tests/guest/test_drivers.py \
 	tests/guest/test_faults.py \
 	tests/guest/test_harness.py \

@@ -13,8 +13,8 @@ from .support.daemon import Daemon
 from .support.oprofile import Demo
 from .support.recording import attached
 from .support.shell import Shell, finish, perf_event_paranoid, wait_until
-from .support.users import (CALLER, GROUP, MEMBER, STRANGER, as_sudo, as_user, make_folder, modes_in, snapshot,
-                            tree, with_umask)
+from .support.users import (CALLER, GROUP, MEMBER, STRANGER, as_sudo, as_user, make_folder, modes_in,
+                            snapshot, tree, with_umask)
 
 pytestmark = pytest.mark.root
 
@@ -104,7 +104,8 @@ def test_a_group_can_watch_the_daemon_but_not_steer_it(root, member, stranger, d
     member.run("opcontrol", daemon.option, "--dump")
     assert can_name(member, daemon.option) and is_shut_out(stranger, daemon.option)
     status = member.run("opcontrol", daemon.option, "--status").stdout.splitlines()
-    assert status[0] == f"Daemon running: pid {daemon.pid()}" and f"Readable by group: {GROUP.gr_name}" in status
+    assert status[0] == f"Daemon running: pid {daemon.pid()}"
+    assert f"Readable by group: {GROUP.gr_name}" in status
     stranger.refusal("opcontrol", daemon.option, "--status")
     capable = as_user(root, MEMBER, GROUP, capabilities=["perfmon", "bpf"])
     for action in ("--stop", "--shutdown", "--reset", "--save=taken"):
@@ -158,7 +159,7 @@ def test_sharing_opens_no_older_session_and_ends_for_all(root, member, secret):
     assert can_name(member) and is_shut_out(member, "session:private")
 
     root.run("opcontrol", f"--session-dir={folder}", "--save=shared")
-    root.run("opimport", "--session-dir=oprofile_data", "--name=imported", Demo(root.home / "demo").session_dir)
+    root.run("opimport", "--name=imported", Demo(root.home / "demo").session_dir)
     assert can_name(member, "session:shared") and member.report("session:imported")["samples"] > 0
 
     root.run("operf", "--group=none", "true")

@@ -154,7 +154,8 @@ def test_nothing_inside_leads_out(shell, daemon, basic, kind):
     moving = [["opcontrol", daemon.option, "--reset"], ["operf", daemon.option, "true"]]
     written = [str(path.relative_to(folder)) for path in folder.glob("samples/current/*")]
     cases = [(["lock"], recording + moving), (["control"], serving), (["samples/oprofiled.log"], serving),
-             (["samples"], recording + moving), (["images"], recording), (["samples/current"], recording + moving),
+             (["samples"], recording + moving), (["images"], recording),
+             (["samples/current"], recording + moving),
              (["samples/previous", "samples/.discarded"], moving[::-1]), (written, recording + moving),
              ([name for name in written if not name.endswith("manifest")], recording),
              (["images/.copying", *(f"images/{path.name}" for path in folder.glob("images/*"))], recording)]
@@ -172,7 +173,8 @@ def test_nothing_inside_leads_out(shell, daemon, basic, kind):
         now = (outside / "file").stat()
         assert (now.st_mode, now.st_uid, now.st_gid, now.st_mtime_ns) == (
             usual.st_mode, 0, usual.st_gid, usual.st_mtime_ns), names
-        assert os.listdir(outside) == ["file"] and (outside.stat().st_mode, outside.stat().st_uid) == (0o40755, 0)
+        assert os.listdir(outside) == ["file"]
+        assert (outside.stat().st_mode, outside.stat().st_uid) == (0o40755, 0)
         shutil.rmtree(folder)
 
 

@@ -17,7 +17,8 @@ def as_user(shell, user, *groups, capabilities=()):
     raised = ",".join(["-all", *(f"+{name}" for name in capabilities)])
     return Shell(shell.bindir, shell.home).through(
         "setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}",
-        f"--groups={listed}" if groups else "--clear-groups", f"--inh-caps={raised}", f"--ambient-caps={raised}")
+        f"--groups={listed}" if groups else "--clear-groups",
+        f"--inh-caps={raised}", f"--ambient-caps={raised}")
 
 
 def as_sudo(shell, user):
