@@ -41,6 +41,12 @@ std::uint64_t Session::counted(std::string_view prefix) const {
 }
 
 void Session::warn(Warning warning) {
+    // A file can hold any number. Past the limit there is still room for the first of each kind.
+    constexpr std::size_t most = 1000;
+    if (warnings.size() >= most &&
+        (warnings.size() >= 2 * most || std::ranges::count(warnings, warning.code, &Warning::code) != 0)) {
+        warning = {"more-warnings", "there are more warnings like these, which are not shown"};
+    }
     if (std::ranges::find(warnings, warning) == warnings.end()) {
         warnings.push_back(std::move(warning));
     }

@@ -155,7 +155,12 @@ std::vector<Damage> SessionFiles::read(const FileLength& file, const BlockVisito
         }
         return {};
     }
-    return read_blocks(opened.get(), file.length, folder_.path_of(file.name), visit, progress);
+    const std::string path = folder_.path_of(file.name);
+    const auto charge_and_visit = [&](const Block& block) {
+        budget_.charge(block, path);
+        return visit(block);
+    };
+    return read_blocks(opened.get(), file.length, path, charge_and_visit, progress);
 }
 
 void SessionFiles::check_not_removed() const {

@@ -3,6 +3,7 @@
 
 #include "libop/base/directory.h"
 #include "libop/store/block.h"
+#include "libop/store/reading_budget.h"
 #include "libop/store/recording.h"
 
 #include <map>
@@ -39,7 +40,7 @@ public:
     [[nodiscard]] std::optional<std::uint64_t> length_of(const std::string& name) const;
 
     using BlockVisitor = std::function<bool(const Block&)>;
-    /// As read_blocks(). Throws if the session has been removed.
+    /// As read_blocks(). Throws if the session has been removed, or expands beyond reason.
     [[nodiscard]] std::vector<Damage> read(const FileLength& file, const BlockVisitor& visit,
                                            Progress* progress = nullptr) const;
 
@@ -61,6 +62,7 @@ private:
     std::vector<FileLength> tables_;
     std::vector<FileLength> windows_;
     std::map<std::string, std::uint64_t> settled_lengths_;
+    mutable ReadingBudget budget_;
 };
 
 }  // namespace op

@@ -6,6 +6,7 @@
 #include "libop/store/oprofile_folder.h"
 #include "libop/store/oprofile_session.h"
 #include "libop/store/own_folder.h"
+#include "libop/store/reading_budget.h"
 
 #include <fmt/core.h>
 
@@ -95,7 +96,9 @@ void SessionReader::check_span_is_used() const {
 }
 
 void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs) {
+    CountBudget counts;
     const SampleVisitor visit_either = [&](const SampleBlock& block, std::uint32_t recording) {
+        counts.charge(block);
         if (const SampleVisitor& visitor = block.arcs ? visit_arcs : visit) {
             visitor(block, recording);
         }

@@ -117,9 +117,28 @@ void add_name(Specification& specification, const std::string& word) {
     specification.names.push_back(word);
 }
 
+/// Each item is held against every task or image.
+void check_size(const std::vector<std::string>& words) {
+    constexpr std::size_t most_items = 10'000;
+    constexpr std::size_t longest_word = 65536;
+    std::size_t items = 0;
+    for (const std::string& word : words) {
+        if (word.size() > longest_word) {
+            throw Error(fmt::format("a word of the specification is longer than {} KiB", longest_word >> 10U),
+                        "Give a long list as several words, each with its tag.");
+        }
+        items += 1 + static_cast<std::size_t>(std::ranges::count(word, ','));
+    }
+    if (items > most_items) {
+        throw Error(fmt::format("the specification has {} items, and may have {}", items, most_items),
+                    "Choose many at once, with a pattern, subtree: or cgroup:.");
+    }
+}
+
 }  // namespace
 
 Specification parse_specification(const std::vector<std::string>& words) {
+    check_size(words);
     Specification specification{.text = join(words, " ")};
     for (std::size_t i = 0; i < words.size(); ++i) {
         const std::string& word = words[i];

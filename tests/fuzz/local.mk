@@ -17,6 +17,7 @@ FUZZED = \
 	daemon/unwind/dwarf_expression.cpp \
 	daemon/unwind/frame_row.cpp \
 	daemon/unwind/x86.cpp \
+	libop/base/quantity.cpp \
 	libop/base/text.cpp \
 	libop/elf/eh_frame.cpp \
 	libop/elf/elf_file.cpp \
@@ -24,19 +25,29 @@ FUZZED = \
 	libop/events/event_spec.cpp \
 	libop/store/accounts.cpp \
 	libop/store/block.cpp \
+	libop/store/damage_audit.cpp \
 	libop/store/entries.cpp \
+	libop/store/folder_copy.cpp \
+	libop/store/folder_index.cpp \
 	libop/store/generated_code.cpp \
 	libop/store/image_store.cpp \
 	libop/store/oprofile_file.cpp \
 	libop/store/oprofile_session.cpp \
+	libop/store/own_folder.cpp \
+	libop/store/reading_budget.cpp \
+	libop/store/recorded_windows.cpp \
 	libop/store/recording_merger.cpp \
 	libop/store/sample_block.cpp \
 	libop/store/session.cpp \
+	libop/store/session_files.cpp \
 	libop/store/session_reader.cpp \
+	libop/store/wall_span.cpp \
 	libop/symbols/kallsyms.cpp \
 	libop/symbols/line_program.cpp \
 	pp/query/specification.cpp \
-	pp/query/symbol_pattern.cpp
+	pp/query/symbol_pattern.cpp \
+	pp/query/time_selection.cpp \
+	pp/query/typed_time.cpp
 
 # These may be set on make's command line.
 FUZZ_CXX = clang++-19

@@ -54,10 +54,11 @@ std::uint64_t read_and_check(const std::string& folder) {
     SessionReader reader({folder});
     const Session& session = reader.session();
     std::uint64_t samples = 0;
-    std::uint64_t weight = 0;
+    std::map<std::uint32_t, std::uint64_t> weights;
     reader.read_samples(
         [&](const SampleBlock& block, std::uint32_t) {
             check_rows(session, block);
+            std::uint64_t& weight = weights[block.event];
             for (const SampleRow& row : block.rows) {
                 require(!__builtin_add_overflow(samples, row.samples, &samples) &&
                             !__builtin_add_overflow(weight, row.weight, &weight),

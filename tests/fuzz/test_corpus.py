@@ -22,7 +22,7 @@ def test_every_fuzz_target_has_a_corpus(program):
 @pytest.mark.parametrize("target", TARGETS)
 def test_fuzz_corpus(program, target):
     inputs = sorted((CORPUS / target).iterdir())
-    result = subprocess.run([program, "--replay", target, *inputs], stderr=subprocess.PIPE, errors="backslashreplace",
-                            env={"UBSAN_OPTIONS": "print_stacktrace=1"} | os.environ)
+    result = subprocess.run([program, "--replay", target, *inputs], stderr=subprocess.PIPE,
+                            errors="replace", env={"UBSAN_OPTIONS": "print_stacktrace=1"} | os.environ)
     assert result.returncode == 0, result.stderr
     assert str(inputs[-1]) in result.stderr

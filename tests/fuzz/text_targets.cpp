@@ -5,6 +5,7 @@
 #include "pp/query/path_pattern.h"
 #include "pp/query/specification.h"
 #include "pp/query/symbol_pattern.h"
+#include "pp/query/time_selection.h"
 #include "tests/fuzz/target.h"
 
 namespace op::fuzz {
@@ -39,7 +40,13 @@ void event_spec(std::string_view input) {
 void specification(std::string_view input) {
     const std::vector<std::string_view> lines = split(input.substr(0, input.find('\0')), '\n');
     const std::vector<std::string> words(lines.begin(), lines.end());
-    accepts([&] { std::ignore = parse_specification(words); });
+    accepts([&] {
+        constexpr Nanoseconds now = 1'700'000'000 * second;
+        for (const std::string& text : parse_specification(words).times) {
+            const WallSpan span = resolve_time_span(text, {{now - 100'000 * second, now}}, now);
+            require(span.from <= span.to, "a span does not end before it begins");
+        }
+    });
     accepts([&] { std::ignore = parse_braces(words); });
     if (words.empty()) {
         return;

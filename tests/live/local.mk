@@ -9,6 +9,7 @@ EXTRA_DIST += \
 	tests/live/support/counts.py \
 	tests/live/support/daemon.py \
 	tests/live/support/exports.py \
+	tests/live/support/forged.py \
 	tests/live/support/freezer.py \
 	tests/live/support/oprofile.py \
 	tests/live/support/recording.py \
@@ -36,6 +37,7 @@ EXTRA_DIST += \
 	tests/live/test_hardware_events.py \
 	tests/live/test_html_page.py \
 	tests/live/test_jit.py \
+	tests/live/test_limits.py \
 	tests/live/test_kept_images.py \
 	tests/live/test_lossless.py \
 	tests/live/test_kills.py \

@@ -1,0 +1,55 @@
+#include "libop/store/reading_budget.h"
+
+#include "libop/base/error.h"
+
+#include <fmt/core.h>
+#include <protozero/pbf_reader.hpp>
+
+namespace op {
+namespace {
+
+constexpr std::uint64_t allowance = std::uint64_t{256} << 20U;
+/// Twice what a journal reaches if every task has the same long command line.
+constexpr std::uint64_t most_expansion = 2048;
+constexpr std::uint64_t entry_size = 512;  // In memory, at most, without its strings.
+
+std::uint64_t count_fields(std::string_view payload) {
+    std::uint64_t count = 0;
+    try {
+        for (protozero::pbf_reader reader(payload.data(), payload.size()); reader.next(); reader.skip()) {
+            ++count;
+        }
+    } catch (const protozero::exception&) {
+        return count;  // The decoder gets no further either.
+    }
+    return count;
+}
+
+}  // namespace
+
+void ReadingBudget::charge(const Block& block, std::string_view name) {
+    stored_ += block.stored_size;
+    spent_ += block.payload.size() + entry_size * count_fields(block.payload);
+    if (spent_ > allowance + most_expansion * stored_) {
+        throw Error(fmt::format("{} is refused at offset {}: its blocks expand to over {} times their size",
+                                name, block.offset, most_expansion),
+                    "No recorder writes such data. Get another copy of it, or record again.");
+    }
+}
+
+void CountBudget::charge(const SampleBlock& block) {
+    weights_.resize(std::max<std::size_t>(weights_.size(), block.event + 1));
+    std::uint64_t& weight = weights_[block.event];
+    for (const SampleRow& row : block.rows) {
+        samples_ += row.samples;
+        weight += row.weight;
+        if ((samples_ | weight | row.samples | row.weight) > INT64_MAX) {
+            throw Error(
+                "the counts add up to more than 63 bits can hold",
+                "Choose fewer sessions, or a span with time:FROM..TO. If the recording was short, its "
+                "files are not as a recorder wrote them.");
+        }
+    }
+}
+
+}  // namespace op

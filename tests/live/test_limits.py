@@ -1,0 +1,65 @@
+"""What the commands make of input at and beyond the limits in doc/limits.md."""
+
+import os
+
+import pytest
+
+from .support import forged
+from .support.oprofile import MadeSession
+
+
+@pytest.fixture
+def session(shell):
+    return forged.ForgedSession(shell.home)
+
+
+def test_a_small_file_that_expands_without_bound_is_refused(shell, session):
+    session.add_row(3)
+    # Every 12 of these bytes start a task, so each block has a million.
+    bomb = forged.run_in_zstd(b"\x0a", 96)
+    offsets = [session.add(forged.JOURNAL, bomb, compressed=True) for _ in range(50)]
+    assert f"journal.000001 is refused at offset {offsets[0]}" in shell.refusal("opreport")
+
+
+@pytest.mark.parametrize("samples, weight", [(2**62, 1), (1, 2**62)])
+def test_counts_that_would_wrap_are_refused(shell, session, samples, weight):
+    session.add_row(samples, weight=weight)
+    report = shell.report()
+    assert (report["samples"], report.rows[0]["weight"]) == (samples, 2**62)
+    for _ in range(3):
+        session.add_row(samples, weight=weight)
+    assert "63 bits" in shell.refusal("opreport")
+
+
+def test_a_flood_of_warnings_is_cut_short(shell, session):
+    session.add_row(3)
+    for number in range(1200):
+        session.add(forged.WARNING, forged.message({1: b"odd", 2: b"number %d" % number}))
+    codes = [warning["code"] for warning in shell.report()["warnings"]]
+    assert codes.count("odd") <= 1000 and codes.count("more-warnings") == 1
+
+
+@pytest.mark.parametrize("option", ["--call-tree", "--format=folded", "--format=html", "--format=speedscope"])
+def test_a_stack_of_any_depth_needs_little_stack_of_ours(shell, session, option):
+    session.add_stack(30000)
+    session.add_row(3, stack=30000)
+    output = shell.through("prlimit", "--stack=524288").run("opreport", option).stdout
+    assert output.count(";") == 30001 if option == "--format=folded" else output
+
+
+def test_a_specification_of_too_many_items_is_refused(shell, session):
+    session.add_row(3)
+    assert shell.report("tid:" + ",".join(["7"] * 10000))["samples"] == 3
+    assert "10000" in shell.refusal("opreport", "tid:" + ",".join(["7"] * 10001))
+    assert "64 KiB" in shell.refusal("opreport", "*" * 65537)
+
+
+def test_oprofile_files_beyond_the_limits_are_named_and_left_out(shell):
+    made = MadeSession(shell.home / "oprofile_data")
+    for count in range(1000, 1257):
+        made.add("/a", [(16, 1)], leaf=f"CYCLES.{count}.0.all.all.all", time=1)
+    os.truncate(made.add("/b", [(16, 1)], time=1), (1 << 30) + 1)
+    report = shell.report()
+    assert report["samples"] == 256
+    assert "CYCLES.1256.0.all.all.all is left out, as at most 256 events" in report.notices
+    assert "CYCLES.1000.0.all.all.all is too large" in report.notices
