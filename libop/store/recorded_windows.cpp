@@ -13,8 +13,8 @@ WallSpan wall_span_of(const Window& window) {
     return {window.start_wall_time, later_by(window.start_wall_time, window.length)};
 }
 
-std::uint64_t shortfall(std::uint64_t wanted, std::uint64_t found) {
-    return wanted - std::min(wanted, found);
+std::uint64_t excess(std::uint64_t amount, std::uint64_t base) {
+    return amount - std::min(amount, base);
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ Nanoseconds RecordedWindows::arrange(Nanoseconds start_wall_time) {
         return std::pair(listed.window.start, listed.window.length);
     });
     if (start_wall_time == 0 && !listed_.empty()) {
-        start_wall_time = shortfall(listed_.front().window.start_wall_time, listed_.front().window.start);
+        start_wall_time = excess(listed_.front().window.start_wall_time, listed_.front().window.start);
     }
     return start_wall_time_ = start_wall_time;
 }
@@ -114,7 +114,7 @@ std::vector<Window> RecordedWindows::copies() const {
     std::vector<Window> windows;
     for (const Listed& listed : listed_) {
         if (listed.is_chosen) {
-            windows.emplace_back(listed.window).stored_samples = shortfall(listed.found, listed.left_out);
+            windows.emplace_back(listed.window).stored_samples = excess(listed.found, listed.left_out);
         }
     }
     windows.insert(windows.end(), notes_.begin(), notes_.end());
@@ -191,7 +191,7 @@ std::uint64_t RecordedWindows::missing_samples(bool lists_all) const {
                 found += listed.found;
             }
         }
-        return shortfall(stored, found);
+        return excess(stored, found);
     };
     return std::min(missing(false), missing(true));
 }
@@ -203,7 +203,7 @@ std::uint64_t RecordedWindows::surplus_samples() const {
         stored += listed.window.stored_samples.value_or(listed.found);
         found += listed.found;
     }
-    return shortfall(found, stored);
+    return excess(found, stored);
 }
 
 std::uint64_t RecordedWindows::unaccounted_samples() const {
