@@ -2,6 +2,10 @@ EXTRA_DIST += doc/comparing.md doc/damage.md doc/exports.md doc/html.md doc/html
 EXTRA_DIST += doc/faults.md
 EXTRA_DIST += doc/lossless.md doc/security.md
 
+doc_DATA = README.md
+manualdir = $(docdir)/doc
+manual_DATA = $(filter doc/%.md doc/%.png,$(EXTRA_DIST))
+
 # Each command prints its own man page and bash completion, from its table of options.
 man1_MANS = $(bin_PROGRAMS:=.1)
 bashcompletiondir = $(datadir)/bash-completion/completions

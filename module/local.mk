@@ -6,7 +6,7 @@ CLEANFILES += module/bpf/task_events.bytes module/bpf/task_events.bpf.o
 
 module/bpf/task_events.bpf.o: module/bpf/task_events.bpf.c module/bpf/task_events.h module/opkin_records.h
 	@$(MKDIR_P) module/bpf
-	$(AM_V_GEN)$(BPF_CC) -target bpf -O2 -g -Wall -Werror -I$(srcdir) $(BPF_CFLAGS) \
+	$(AM_V_GEN)$(BPF_CC) -target bpf -O2 -g -fdebug-compilation-dir=. -Wall -Werror -I$(srcdir) $(BPF_CFLAGS) \
 		-idirafter /usr/include/$$($(CXX) -print-multiarch) -c $(srcdir)/module/bpf/task_events.bpf.c -o $@
 
 module/bpf/task_events.bytes: module/bpf/task_events.bpf.o
@@ -26,7 +26,7 @@ CLEANFILES += module/*.ko module/*.o module/*.mod module/*.mod.c module/.*.cmd m
 KDIR = /lib/modules/$(shell uname -r)/build
 MODULE_FLAGS =
 
-.PHONY: module install-module clean-module-links
+.PHONY: module install-module install-dkms clean-module-links
 module:
 	@test -e "$(KDIR)/Makefile" || { echo "There are no kernel headers in $(KDIR)." >&2; \
 		echo "  Run 'apt-get install linux-headers-$$(uname -r)', or give their folder as KDIR=." >&2; exit 1; }
@@ -41,6 +41,11 @@ install-module:
 	root="$(DESTDIR)$(INSTALL_MOD_PATH)" && \
 	$(INSTALL_DATA) -D module/opkin.ko "$$root/lib/modules/$$release/updates/opkin.ko" && \
 	PATH="$$PATH:/sbin:/usr/sbin" depmod -b "$${root:-/}" "$$release"
+
+# DKMS looks in /usr/src whatever the prefix.
+install-dkms:
+	$(INSTALL_DATA) -D -t "$(DESTDIR)/usr/src/$(PACKAGE)-$(VERSION)" \
+		$(addprefix $(srcdir)/,$(MODULE_FILES) module/dkms.conf)
 
 clean-module-links:
 	for file in $(MODULE_FILES); do test ! -L $$file || rm -f $$file; done

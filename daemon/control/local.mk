@@ -27,6 +27,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/control/recorder_flags.h \
 	daemon/control/service.cpp \
 	daemon/control/service.h \
+	daemon/control/service_manager.cpp \
+	daemon/control/service_manager.h \
 	daemon/control/settings.cpp \
 	daemon/control/settings.h \
 	daemon/control/settings_report.cpp \

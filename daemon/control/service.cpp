@@ -6,6 +6,7 @@
 #include "daemon/control/detach.h"
 #include "daemon/control/lasting_recorder.h"
 #include "daemon/control/recorder_flags.h"
+#include "daemon/control/service_manager.h"
 #include "daemon/control/signals.h"
 #include "daemon/control/stale_cgroups.h"
 #include "daemon/session/control_socket.h"
@@ -180,6 +181,8 @@ int run_service(const ServiceOptions& options) {
     Service service(options);
     if (detachment) {
         detachment->complete(service.open_log().get());
+    } else {
+        tell_service_manager_ready();
     }
     service.run();
     return 0;

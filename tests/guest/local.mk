@@ -18,6 +18,7 @@ EXTRA_DIST += \
 	tests/guest/support/kernel.py \
 	tests/guest/support/machine.py \
 	tests/guest/support/shell.py \
+	tests/guest/support/systemd.py \
 	tests/guest/test_capabilities.py \
 	tests/guest/test_drivers.py \
 	tests/guest/test_faults.py \
@@ -28,4 +29,5 @@ EXTRA_DIST += \
 	tests/guest/test_recording.py \
 	tests/guest/test_records.py \
 	tests/guest/test_robustness.py \
+	tests/guest/test_service.py \
 	tests/guest/test_stacks.py

@@ -12,8 +12,10 @@ EXTRA_DIST += \
 	tests/live/support/forged.py \
 	tests/live/support/freezer.py \
 	tests/live/support/oprofile.py \
+	tests/live/support/rebuilding.py \
 	tests/live/support/recording.py \
 	tests/live/support/report.py \
+	tests/live/support/scratch_system.py \
 	tests/live/support/shell.py \
 	tests/live/support/stacks.py \
 	tests/live/support/stored.py \
@@ -36,6 +38,7 @@ EXTRA_DIST += \
 	tests/live/test_function_rows.py \
 	tests/live/test_hardware_events.py \
 	tests/live/test_html_page.py \
+	tests/live/test_installing.py \
 	tests/live/test_jit.py \
 	tests/live/test_limits.py \
 	tests/live/test_kept_images.py \

@@ -1,0 +1,9 @@
+// Telling systemd that the daemon has started, so that `systemctl start` waits for that or reports why not.
+#pragma once
+
+namespace op {
+
+/// Does nothing unless NOTIFY_SOCKET is set.
+void tell_service_manager_ready();
+
+}  // namespace op

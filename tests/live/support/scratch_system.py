@@ -1,0 +1,60 @@
+"""A view of this machine in which anything may be installed, and from which the checkout has gone."""
+
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+TOP = Path(__file__).parents[3]
+
+# The empty /run keeps the packages' scripts from finding this machine's systemd, and the empty
+# /lib/modules keeps DKMS from finding its kernels.
+SET_UP = """
+layers=$1; shift
+mount -t tmpfs none "$layers"
+for folder in /bin /etc /lib /sbin /usr /var; do
+    if [ ! -L $folder ]; then
+        upper=$layers$folder
+        mkdir "$upper" "$upper.work"
+        mount -t overlay -o "lowerdir=$folder,upperdir=$upper,workdir=$upper.work" none $folder
+    fi
+done
+for folder in /run /lib/modules /var/lib/dkms /var/lib/oprofile "$@"; do
+    if [ -d "$folder" ]; then mount -t tmpfs -o mode=755 none "$folder"; fi
+done
+echo ready
+read -r _
+"""
+
+
+class ScratchSystem:
+    def __init__(self, pid):
+        self.pid = pid
+
+    def entrance(self, folder):
+        """The start of a command that runs inside, in that folder."""
+        return ["nsenter", f"--target={self.pid}", "--mount", "env", f"--chdir={folder}"]
+
+    def path(self, inside):
+        return Path(f"/proc/{self.pid}/root{inside}")
+
+    def run(self, *command, folder="/", env=None, status=0):
+        """Gives all that it printed. It has our environment, but for that of the make that runs the tests."""
+        inherited = {name: value for name, value in os.environ.items()
+                     if not name.startswith(("MAKE", "MFLAGS", "DEB_"))}
+        inherited["PATH"] += ":/usr/sbin:/sbin"
+        result = subprocess.run([*self.entrance(folder), *map(str, command)], env=inherited | (env or {}),
+                                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                                text=True)
+        assert result.returncode == status, result.stdout[-6000:]
+        return result.stdout
+
+
+@contextlib.contextmanager
+def scratch_system(layers, builddir):
+    """It is a mount namespace, with every change to the system's folders kept in memory at `layers`."""
+    command = ["unshare", "--mount", "--propagation=private", "sh", "-ec", SET_UP, "sh",
+               layers, builddir, TOP]
+    with subprocess.Popen(command, cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
+        assert keeper.stdout.readline() == b"ready\n", "this needs mount namespaces and overlayfs"
+        yield ScratchSystem(keeper.pid)
