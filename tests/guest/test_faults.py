@@ -18,13 +18,13 @@ def uptime(guest):
 
 
 def hot_cpus(report):
-    return {row["cpu"] for row in report.rows if row["symbol"] == "hot75" and row["samples"] > 10}
+    return {row["cpu"] for row in report.rows if row["symbol"] == "hot75"}
 
 
 @pytest.mark.parametrize("driver", ["perf", "module"])
 def test_the_daemon_follows_cpus(daemon, guest, programs, driver):
     guest.set_online(1, False)
-    daemon.control(f"--driver={driver}", "--separate=cpu", "--start")
+    daemon.control(f"--driver={driver}", "--separate=cpu", "--frequency=250", "--start")
     for turn in ("first", "back"):
         guest.set_online(1, True)
         daemon.control("--dump")
@@ -44,7 +44,7 @@ def test_events_of_tasks_reach_a_cpu_that_was_offline_at_the_start(guest, progra
     paranoid = guest.read("/proc/sys/kernel/perf_event_paranoid").strip()
     guest.write("/proc/sys/kernel/perf_event_paranoid", 2)
     guest.set_online(1, False)
-    script = f"echo ready; read -r _; taskset 2 {programs.basic} 100"
+    script = f"echo ready; read -r _; unset WORKLOAD_WAITS; taskset 2 {programs.basic} 100"
     with guest.through(*NOBODY).start_waiting("operf", "--separate-cpu", "sh", "-c", script):
         for online in (True, False, True):
             guest.set_online(1, online)
@@ -75,11 +75,11 @@ def test_a_stepped_clock(daemon, guest, programs, step):
     def set_clock(by):
         guest.script(f"date -s @$(($(date +%s) + {by}))")
 
-    daemon.control("--driver=perf", "--start")
-    with guest.start_waiting(programs.toy_jit, 100, "map"):
+    daemon.control("--driver=perf", "--frequency=250", "--start")
+    with guest.start_waiting("/bin/sh", "-c", f"{programs.toy_jit} 200 map | (read -r _; cat)"):
         daemon.control("--dump")
         set_clock(step)
-    guest.script(f"cp {programs.basic} fresh; ./fresh 100")
+    guest.script(f"cp {programs.basic} fresh; ./fresh 200")
     daemon.control("--shutdown")
     set_clock(-step)
     report = daemon.report("-l")

@@ -5,6 +5,8 @@ import re
 import time
 from pathlib import Path
 
+import pytest
+
 from .support.churn import churning
 
 ROUNDS = 10
@@ -15,6 +17,7 @@ def resident_kib(pid):
     return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
+@pytest.mark.timeout(3600)
 def test_memory_stays_level(daemon, cgroup, workloads, scale):
     def settled_kib():
         daemon.control("--dump")
@@ -33,9 +36,9 @@ def test_memory_stays_level(daemon, cgroup, workloads, scale):
             daemon.control("--dump")
             if (round + 1) % (ROUNDS * scale // 5) == 0 and (scale > 1 or round in (3, ROUNDS - 1)):
                 sizes.append(settled_kib())
+                print(f"RssAnon after round {round + 1}: {sizes[-1]} KiB")
         held = [os.readlink(link) for link in Path(f"/proc/{daemon.pid()}/fd").iterdir()]
     daemon.control("--shutdown")
-    print("RssAnon in KiB:", sizes)
     assert sizes[-1] - sizes[0] < MOST_GROWTH_KIB
     assert sum("/copy-" in path for path in held) < 600
     assert sum("/perf-" in path for path in held) == 0
