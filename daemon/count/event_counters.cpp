@@ -126,8 +126,8 @@ CounterReading across_kinds(std::span<const CounterReading> readings) {
 }
 
 EventCounters::EventCounters(const std::vector<PlannedEvent>& events,
-                             std::span<const CountedSubject> subjects, const Target& target, bool inherit)
-    : events_(events), target_(target), inherit_(inherit) {
+                             std::span<const CountedSubject> subjects, Target target, bool inherit)
+    : events_(events), target_(std::move(target)), inherit_(inherit) {
     for (const CountedSubject& subject : subjects) {
         if (std::optional<Watched> watched = open(subject)) {
             watched_.push_back(std::move(*watched));

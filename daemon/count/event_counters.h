@@ -43,7 +43,7 @@ class EventCounters {
 public:
     /// Tasks that have exited are left out. With `inherit`, tasks that they start are counted with them.
     EventCounters(const std::vector<PlannedEvent>& events, std::span<const CountedSubject> subjects,
-                  const Target& target, bool inherit);
+                  Target target, bool inherit);
 
     [[nodiscard]] bool has(int number) const;
 
