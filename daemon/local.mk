@@ -5,6 +5,7 @@ LIBDAEMON = daemon/libdaemon.a $(BPF_LIBS) $(CAPSTONE_LIBS)
 include daemon/capture/local.mk
 include daemon/control/local.mk
 include daemon/count/local.mk
+include daemon/retain/local.mk
 include daemon/session/local.mk
 include daemon/track/local.mk
 include daemon/unwind/local.mk

@@ -2,6 +2,7 @@
 #include "daemon/control/foreground.h"
 #include "daemon/control/recorder_flags.h"
 #include "daemon/control/stale_cgroups.h"
+#include "daemon/control/stream_target.h"
 #include "daemon/control/watchdog.h"
 #include "daemon/session/sharing.h"
 #include "daemon/track/vmlinux.h"
@@ -11,6 +12,20 @@
 
 namespace op {
 namespace {
+
+void check_stream_options(const ForegroundOptions& options, const std::string& path, bool has_session_dir) {
+    if (path.empty()) {
+        throw Error("--stream is empty", "Give a file, a pipe, or - for standard output.");
+    }
+    if (has_session_dir || options.append || !options.group.empty() ||
+        options.recorder.retention != RetentionOptions{}) {
+        throw Error(
+            "--stream writes no folder, so it takes none of --session-dir, --append, --group, --max-size, "
+            "--max-age "
+            "and --coarsen",
+            "Leave those out. opimport takes --session-dir.");
+    }
+}
 
 int operf(const Arguments& arguments) {
     ForegroundOptions options;
@@ -25,6 +40,8 @@ int operf(const Arguments& arguments) {
     CaptureOptions& capture = options.recorder.capture;
     bool has_stack_size = false;
     bool system_wide = false;
+    std::optional<std::string> session_dir;
+    std::optional<std::string> stream;
     Command command{
         .synopsis =
             "[OPTION...] COMMAND [ARGUMENT...]\n       operf [OPTION...] --pid PID,...\n       operf "
@@ -33,7 +50,10 @@ int operf(const Arguments& arguments) {
         .options =
             {
                 {"session-dir", 'd', "DIR", "where sessions are kept (default ./oprofile_data)",
-                 set_text(options.session_dir)},
+                 [&](const std::string& path) { session_dir = path; }},
+                {"stream", 0, "FILE",
+                 "write the session as one stream to a file or pipe, or - for standard output",
+                 [&](const std::string& path) { stream = path; }},
                 group_flag(options.group),
                 {"pid", 'p', "PID,...", "attach to running processes, until they end or SIGINT", add_pids},
                 {"system-wide", 's', "", "sample the whole machine until SIGINT; needs root",
@@ -64,7 +84,8 @@ int operf(const Arguments& arguments) {
                 operf_verbose_flag(options.recorder.log_topics),
             },
         .examples = {"operf ./program --its-option; opreport -l", "operf -g ./program; opreport --call-tree",
-                     "operf --frequency=4000 -d /tmp/build-profile make -j8"},
+                     "operf --frequency=4000 -d /tmp/build-profile make -j8",
+                     "operf --stream=- ./program | ssh HOST opimport --session-dir=DIR -"},
         .options_end_at_operand = true,
         .manual = {{"EXIT STATUS",
                     "That of the command: 128 plus the number of a signal that killed it, 127 if it was not "
@@ -92,6 +113,11 @@ int operf(const Arguments& arguments) {
         require_pausable(system_wide ? Scope::machine : Scope::processes);
     }
     clear_stale_cgroups();
+    options.session_dir = session_dir.value_or(options.session_dir);
+    if (stream) {
+        check_stream_options(options, *stream, session_dir.has_value());
+        options.stream = open_stream(*stream);
+    }
     if (system_wide) {
         return profile_machine(options);
     }

@@ -1,6 +1,6 @@
 EXTRA_DIST += doc/comparing.md doc/damage.md doc/exports.md doc/html.md doc/html.png doc/limits.md doc/migrating.md
 EXTRA_DIST += doc/faults.md
-EXTRA_DIST += doc/lossless.md doc/security.md
+EXTRA_DIST += doc/lossless.md doc/retention.md doc/security.md doc/streaming.md
 
 doc_DATA = README.md
 manualdir = $(docdir)/doc

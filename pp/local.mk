@@ -180,7 +180,10 @@ pp_oparchive_SOURCES = \
 	pp/archive/draft_session.h \
 	pp/oparchive.cpp
 pp_oparchive_LDADD = pp/libpp.a $(LIBOP)
-pp_opimport_SOURCES = pp/archive/import_command.cpp pp/archive/import_command.h pp/opimport.cpp
+pp_opimport_SOURCES = pp/archive/import_command.cpp pp/archive/import_command.h \
+	pp/archive/import_lock.h \
+	pp/archive/stream_command.cpp \
+	pp/archive/stream_command.h pp/opimport.cpp
 pp_opimport_LDADD = pp/libpp.a $(LIBOP)
 
 # The HTML report's viewer goes into opreport as one text. Its scripts share a scope, in this order.

@@ -18,9 +18,6 @@ std::string describe_pauses(const RecordingTotals& totals) {
 void report_closing(const RecordingTotals& totals, const std::vector<Warning>& announced,
                     const std::string& session_dir, bool is_lossless) {
     std::fputs("Profiling done.\n", stderr);
-    if (!totals.write_error.empty()) {
-        notice(totals.write_error);
-    }
     for (const Warning& warning : totals.warnings) {
         if (std::ranges::find(announced, warning) == announced.end()) {
             notice("warning: " + warning.message);

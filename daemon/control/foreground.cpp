@@ -66,17 +66,41 @@ void start(Recorder& recorder) {
     notice("Profiler started");
 }
 
-void open_session(Recorder& recorder, const SessionDir& folder, bool append) {
-    if (!append) {
-        folder.make_current_previous();
+/// The session directory, locked; or the stream.
+class ForegroundOutput {
+public:
+    explicit ForegroundOutput(const ForegroundOptions& options) : options_(&options) {
+        if (!options.stream) {
+            folder_.emplace(options.session_dir, options.group, true).check_access();
+        }
     }
-    recorder.write_to(folder.current());
-}
 
-void finish(Recorder& recorder, const SessionDir& folder, bool is_lossless = false) {
-    recorder.set_sampling(false);
-    report_closing(recorder.end_recording(), recorder.driver().warnings, folder.folder().path(), is_lossless);
-}
+    [[nodiscard]] Destination destination() const {
+        return folder_ ? Destination(*folder_) : Destination(options_->stream);
+    }
+
+    void open_session(Recorder& recorder) const {
+        if (folder_ && !options_->append) {
+            folder_->make_current_previous();
+        }
+        recorder.open_session();
+    }
+
+    void finish(Recorder& recorder) const {
+        recorder.set_sampling(false);
+        const RecordingTotals totals = recorder.end_recording();
+        report_closing(totals, recorder.driver().warnings,
+                       folder_ ? folder_->folder().path() : options_->stream->name(),
+                       options_->recorder.capture.is_lossless());
+        if (!totals.write_error.empty()) {
+            throw Error(totals.write_error, totals.write_cure);
+        }
+    }
+
+private:
+    const ForegroundOptions* options_;
+    std::optional<SessionDir> folder_;
+};
 
 }  // namespace
 
@@ -85,8 +109,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     std::optional<CommandCgroup> cgroup;  // Outlives the child, which may never be released.
     ChildProcess child(command);
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
-    const SessionDir folder(options.session_dir, options.group, true);
-    folder.check_access();
+    const ForegroundOutput output(options);
 
     Target target{.scope = Scope::command,
                   .description = command.front(),
@@ -101,7 +124,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     } else {
         target.list_tasks = [tids = target.pids] { return tids; };
     }
-    Recorder recorder(options.recorder, target, folder.image_store(), command_cpu_meter(target, child));
+    Recorder recorder(options.recorder, target, output.destination(), command_cpu_meter(target, child));
     announce(recorder.driver());
     if (!cgroup) {
         notice(why_per_task + ", events are per task: one that runs for less than a period gets no sample");
@@ -113,14 +136,14 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
         return report_failed_exec(child, command.front(), reason);
     }
     try {
-        open_session(recorder, folder, options.append);
+        output.open_session(recorder);
         record_until_exit(recorder, child, signals);
         if (const int status = child.wait_status(); WIFSIGNALED(status)) {
             notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
                                strsignal(WTERMSIG(status))));
         }
         recorder.note_exit_status(child.wait_status());
-        finish(recorder, folder, options.recorder.capture.is_lossless());
+        output.finish(recorder);
     } catch (const Error& error) {
         // The command has started, and a fault of ours is no reason to end it or to leave it behind.
         recorder.stop_pausing();
@@ -135,12 +158,11 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
     reserve_standard_descriptors();
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     AttachedProcesses processes(pids);
-    const SessionDir folder(options.session_dir, options.group, true);
-    folder.check_access();
-    Recorder recorder(options.recorder, processes.target(), folder.image_store(), processes.cpu_meter());
+    const ForegroundOutput output(options);
+    Recorder recorder(options.recorder, processes.target(), output.destination(), processes.cpu_meter());
     announce(recorder.driver());
     start(recorder);
-    open_session(recorder, folder, options.append);
+    output.open_session(recorder);
     for (int process = processes.next_to_end(); process >= 0 && !signals.take();
          process = processes.next_to_end()) {
         std::array<pollfd, 3> waiting{
@@ -148,7 +170,7 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
         poll(waiting.data(), waiting.size(), -1);
         recorder.work();
     }
-    finish(recorder, folder);
+    output.finish(recorder);
     return 0;
 }
 
@@ -159,19 +181,18 @@ int profile_machine(const ForegroundOptions& options) {
     if (!may_sample_cpus()) {
         throw perf_refusal("an event", 0, target, errno);
     }
-    const SessionDir folder(options.session_dir, options.group, true);
-    folder.check_access();
-    Recorder recorder(options.recorder, target, folder.image_store(), cpu_meter_for(target));
+    const ForegroundOutput output(options);
+    Recorder recorder(options.recorder, target, output.destination(), cpu_meter_for(target));
     announce(recorder.driver());
     notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
     start(recorder);
-    open_session(recorder, folder, options.append);
+    output.open_session(recorder);
     while (!signals.take()) {
         std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
         poll(waiting.data(), waiting.size(), -1);
         recorder.work();
     }
-    finish(recorder, folder);
+    output.finish(recorder);
     return 0;
 }
 

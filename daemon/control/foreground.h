@@ -10,7 +10,8 @@ namespace op {
 struct ForegroundOptions {
     RecorderOptions recorder;
     std::string session_dir = layout::local_session_dir;
-    std::string group;  ///< May read the session. Empty for none.
+    std::string group;                     ///< May read the session. Empty for none.
+    std::shared_ptr<StreamWriter> stream;  ///< In place of the session directory.
     bool append = false;
 };
 

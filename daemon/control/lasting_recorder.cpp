@@ -20,26 +20,32 @@ void LastingRecorder::open_recorder() {
                   .cgroup_fd = cgroup_.fd.get(),
                   .cgroup_name = cgroup_.name};
     }
-    recorder_ = std::make_unique<Recorder>(settings_->recorder, target, folder_->image_store(),
-                                           cpu_meter_for(target));
+    recorder_ =
+        std::make_unique<Recorder>(settings_->recorder, target, Destination(*folder_), cpu_meter_for(target));
     driver_ = recorder_->driver();
 }
 
 void LastingRecorder::open_session(const std::vector<Warning>& warnings) {
     recorder_->begin_recording();
-    recorder_->write_to(folder_->current(), warnings);
+    recorder_->open_session(warnings);
     recorder_->set_sampling(sampling_);
     problem_.clear();
 }
 
 void LastingRecorder::close_session() {
-    try {
-        if (recorder_ && recorder_->has_session()) {
-            recorder_->end_recording();
-        }
-    } catch (const Error& error) {  // A full disk must not stand in the way of a reset.
-        report_error(error);
+    // A full disk must not stand in the way of a reset.
+    if (const std::string error = end_recording(); !error.empty()) {
+        notice(error);
     }
+}
+
+std::string LastingRecorder::end_recording() {
+    if (!recorder_ || !recorder_->has_session()) {
+        return {};
+    }
+    const RecordingTotals totals = recorder_->end_recording();
+    unstored_earlier_ += totals.unstored_samples;
+    return totals.write_error;
 }
 
 bool LastingRecorder::cgroup_was_replaced() const {
@@ -117,9 +123,13 @@ void LastingRecorder::change_session(const std::function<void()>& move) {
 
 void LastingRecorder::finish() {
     set_sampling(false);
-    if (recorder_ && recorder_->has_session()) {
-        recorder_->end_recording();
+    if (const std::string error = end_recording(); !error.empty()) {
+        throw Error(error, "The daemon has ended. What could not be stored is counted as lost.");
     }
+}
+
+std::uint64_t LastingRecorder::unstored_samples() const {
+    return unstored_earlier_ + (recorder_ ? recorder_->unstored_samples() : 0);
 }
 
 std::string LastingRecorder::problem() const {

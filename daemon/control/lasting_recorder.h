@@ -38,11 +38,15 @@ public:
 
     /// Empty while all is well.
     [[nodiscard]] std::string problem() const;
+    /// Since the daemon started.
+    [[nodiscard]] std::uint64_t unstored_samples() const;
 
 private:
     void open_recorder();
     void open_session(const std::vector<Warning>& warnings = {});
     void close_session();
+    /// Returns what failed to be written, if anything did.
+    std::string end_recording();
     [[nodiscard]] bool cgroup_was_replaced() const;
     void repair();
 
@@ -53,6 +57,7 @@ private:
     DriverInfo driver_;
     bool sampling_ = false;
     std::string problem_;
+    std::uint64_t unstored_earlier_ = 0;
     Nanoseconds next_check_ = 0;
 };
 

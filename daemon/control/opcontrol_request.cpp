@@ -48,6 +48,7 @@ class RequestParser {
 public:
     std::optional<OpcontrolRequest> parse(const Arguments& arguments) {
         Command command = describe();
+        add_retention_settings(command.options);
         add_idle_settings(command.options);
         if (arguments.empty()) {
             std::fputs(help_text(command).c_str(), stderr);
@@ -96,7 +97,8 @@ private:
     }
 
     /// `change` is tried at once, so that a bad value is refused before anything else happens.
-    std::function<void(const std::string&)> setting(void (*change)(Settings&, const std::string&)) {
+    std::function<void(const std::string&)> setting(
+        const std::function<void(Settings&, const std::string&)>& change) {
         return [=, this](const std::string& value) {
             Settings trial;
             change(trial, value);
@@ -131,6 +133,16 @@ private:
         const std::vector<std::string> images = image_list_argument(list);
         check_images_exist(images);
         request_.changes.emplace_back([images](Settings& settings) { settings.recorder.images = images; });
+    }
+
+    void add_retention_settings(std::vector<Option>& options) {
+        for (const RetentionSetting& bound : retention_settings()) {
+            options.push_back({bound.flag, 0, bound.value_name, bound.help,
+                               setting([&bound](Settings& settings, const std::string& text) {
+                                   bound.set(settings.recorder.retention, fmt::format("--{}", bound.flag),
+                                             text);
+                               })});
+        }
     }
 
     void add_idle_settings(std::vector<Option>& options) {

@@ -89,7 +89,7 @@ std::vector<Option> recorder_flags(RecorderOptions& options) {
     const auto add_events = [&options](const std::string& list) {
         append_event_specs(list, options.capture.events);
     };
-    return {
+    std::vector<Option> flags{
         {"events", 'e', "SPEC,...", "sample these: name[:count[:unitmask[:kernel[:user]]]]", add_events},
         {"event", 0, "SPEC,...", "", add_events},
         {"frequency", 0, "HZ", "samples a second on a busy CPU (default 1000)",
@@ -119,6 +119,12 @@ std::vector<Option> recorder_flags(RecorderOptions& options) {
          },
          overflow_names()},
     };
+    for (const RetentionSetting& setting : retention_settings()) {
+        flags.push_back({setting.flag, 0, setting.value_name, setting.help, [&](const std::string& value) {
+                             setting.set(options.retention, fmt::format("--{}", setting.flag), value);
+                         }});
+    }
+    return flags;
 }
 
 Option stack_size_flag(CaptureOptions& options, bool& given) {

@@ -10,6 +10,7 @@
 #include "daemon/control/signals.h"
 #include "daemon/control/stale_cgroups.h"
 #include "daemon/session/control_socket.h"
+#include "daemon/session/log_line.h"
 #include "libop/base/text.h"
 
 #include <fcntl.h>
@@ -21,14 +22,6 @@
 
 namespace op {
 namespace {
-
-void log(std::string_view message) {
-    const std::time_t now = std::time(nullptr);
-    std::tm parts{};
-    std::array<char, 32> stamp{};
-    const std::size_t length = std::strftime(stamp.data(), stamp.size(), "%F %T", localtime_r(&now, &parts));
-    notice(fmt::format("{} {}", std::string_view(stamp.data(), length), message));
-}
 
 class Service {
 public:
@@ -49,13 +42,13 @@ public:
     }
 
     void run() {
-        log(fmt::format("started, pid {}", getpid()));
+        log_line(fmt::format("started, pid {}", getpid()));
         while (!done_) {
             std::array<pollfd, 3> waiting{
                 {{recorder_.ready_fd(), POLLIN}, {signals_.fd(), POLLIN}, {control_.fd(), POLLIN}}};
             poll(waiting.data(), waiting.size(), 1000);
             if (folder_.lock().was_removed()) {  // opcontrol could never find this daemon again.
-                log("the lock file has been removed");
+                log_line("the lock file has been removed");
                 recorder_.finish();
                 break;
             }
@@ -71,7 +64,7 @@ public:
                 control_.serve([this](const ControlRequest& request) { return answer(request); });
             }
         }
-        log("stopped");
+        log_line("stopped");
     }
 
 private:
@@ -129,7 +122,7 @@ private:
                 obey({verb::shutdown});
             }
         } catch (const Error& error) {
-            log(error.what());
+            log_line(error.what());
         }
     }
 
@@ -146,13 +139,16 @@ private:
         if (!recorder_.problem().empty()) {
             text += fmt::format("Not storing samples: {}\n", printable(recorder_.problem()));
         }
+        if (recorder_.unstored_samples() != 0) {
+            text += fmt::format("Samples that could not be stored: {}\n", recorder_.unstored_samples());
+        }
         return text;
     }
 
     void log_problem() {
         if (recorder_.problem().empty() == has_problem_) {
             has_problem_ = !has_problem_;
-            log(has_problem_ ? recorder_.problem() : "storing samples again");
+            log_line(has_problem_ ? recorder_.problem() : "storing samples again");
         }
     }
 

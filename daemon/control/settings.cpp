@@ -46,7 +46,11 @@ public:
             return;
         }
         const auto* separation = std::ranges::find(separation_keys, key, &SeparationKey::key);
-        if (separation != separation_keys.end()) {
+        const auto retention = std::ranges::find(retention_settings(), key, &RetentionSetting::key);
+        if (retention != retention_settings().end()) {
+            retention->set(settings_.recorder.retention, key,
+                           value.empty() ? retention->get(Settings{}.recorder.retention) : value);
+        } else if (separation != separation_keys.end()) {
             settings_.recorder.separation.*separation->member = is_on(key, value);
         } else if (key == "SESSION_DIR") {
             settings_.session_dir = value.empty() ? layout::system_session_dir : checked_path(value);
@@ -203,6 +207,9 @@ std::string format_settings(const Settings& settings) {
     add("CMDLINE", capture.command_lines ? 1 : 0);
     add("KEEP_IMAGES", recorder.keep.copy ? 1 : 0);
     add("MAX_IMAGE_SIZE", recorder.keep.most_size >> 20U);
+    for (const RetentionSetting& setting : retention_settings()) {
+        add(setting.key, setting.get(recorder.retention));
+    }
     for (const auto& [key, value] : settings.others) {
         add(key, value);
     }
@@ -232,6 +239,9 @@ Arguments daemon_arguments(const Settings& settings) {
     }
     arguments.emplace_back(settings.recorder.keep.copy ? "--keep-images" : "--no-keep-images");
     arguments.push_back(fmt::format("--max-image-size={}", settings.recorder.keep.most_size >> 20U));
+    for (const RetentionSetting& setting : retention_settings()) {
+        arguments.push_back(fmt::format("--{}={}", setting.flag, setting.get(settings.recorder.retention)));
+    }
     if (!settings.cgroup.empty()) {
         arguments.push_back("--cgroup=" + settings.cgroup);
     }

@@ -12,7 +12,7 @@ namespace op {
 
 struct Settings {
     std::string session_dir = layout::system_session_dir;
-    RecorderOptions recorder;
+    RecorderOptions recorder{.retention{.max_size = daemon_max_size}};
     std::string cgroup;
     std::string group;                          ///< May read the sessions. Empty for none.
     std::map<std::string, std::string> others;  ///< Keys that this release does not use are kept as they are.

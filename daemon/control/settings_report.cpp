@@ -37,6 +37,11 @@ std::vector<std::string> option_lines(const Settings& settings) {
     add_if(recorder.keep != KeepOptions{},
            recorder.keep.copy ? fmt::format("Images kept: up to {} MiB each", recorder.keep.most_size >> 20U)
                               : "Images kept: none");
+    for (const RetentionSetting& setting : retention_settings()) {
+        const std::string value = setting.get(recorder.retention);
+        add_if(value != setting.get(Settings{}.recorder.retention),
+               fmt::format("{}: {}", setting.label, value));
+    }
     add_if(capture.command_lines, "Command lines: recorded");
     return lines;
 }

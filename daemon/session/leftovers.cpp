@@ -54,7 +54,7 @@ bool is_passing(int pid) {
 
 void remove_drafts(const Directory& folder) {
     for (const std::string& name : folder.list()) {
-        if (name.starts_with(".draft.") && name.ends_with(".tmp")) {
+        if (name.starts_with(".copying") || (name.starts_with(".draft.") && name.ends_with(".tmp"))) {
             unlinkat(folder.fd(), name.c_str(), 0);
         }
     }
@@ -67,7 +67,6 @@ void remove_leftovers(const Directory& session_dir) {
     try {
         if (const std::optional<Directory> images = session_dir.find_folder(layout::images)) {
             remove_drafts(*images);
-            images->remove(".copying");
         }
         if (const std::optional<Directory> sessions = session_dir.find_folder(layout::sessions)) {
             tidy_sessions(*sessions);

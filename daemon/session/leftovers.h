@@ -8,7 +8,7 @@ namespace op {
 /// For the holder of the folder's lock. What cannot be removed is left.
 void remove_leftovers(const Directory& session_dir);
 
-/// Those of Directory::replace_file(). Nobody else may be writing there.
+/// Those of Directory::replace_file() and ImageDraft. Nobody else may be writing there.
 void remove_drafts(const Directory& folder);
 
 /// Waits a moment if the lock's holder is about to let go: a killed recorder that the kernel is still

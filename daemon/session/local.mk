@@ -1,6 +1,8 @@
 daemon_libdaemon_a_SOURCES += \
 	daemon/session/control_socket.cpp \
 	daemon/session/control_socket.h \
+	daemon/session/destination.h \
+	daemon/session/log_line.h \
 	daemon/session/leftovers.cpp \
 	daemon/session/leftovers.h \
 	daemon/session/pipeline.cpp \
@@ -22,6 +24,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/session/stack_recorder.h \
 	daemon/session/stack_table.cpp \
 	daemon/session/stack_table.h \
+	daemon/session/unwritten_entries.cpp \
+	daemon/session/unwritten_entries.h \
 	daemon/session/verbose_log.cpp \
 	daemon/session/verbose_log.h \
 	daemon/session/window_clock.cpp \

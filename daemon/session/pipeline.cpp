@@ -255,7 +255,14 @@ Harvest Pipeline::harvest() {
     }
     tracker_.forget_exited(advanced_to_);
     images_.tidy();
+    tables_.tidy();
     return harvest;
+}
+
+RememberedTasks Pipeline::forget_descriptions() {
+    tables_.forget_images();
+    stacks_.forget();
+    return tracker_.forget_contexts();
 }
 
 }  // namespace op

@@ -66,6 +66,10 @@ public:
     [[nodiscard]] std::vector<KeepRequest> take_images_to_keep() { return tables_.take_images_to_keep(); }
     [[nodiscard]] Harvest harvest();
 
+    /// Right after a harvest. Of all that has been harvested, later harvests will refer only to the
+    /// tasks that this returns: images, contexts and stacks are described afresh.
+    RememberedTasks forget_descriptions();
+
     [[nodiscard]] TaskTracker& tracker() { return tracker_; }
 
 private:

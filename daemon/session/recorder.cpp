@@ -11,6 +11,8 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include <csignal>
+
 namespace op {
 namespace {
 
@@ -38,6 +40,9 @@ std::set<std::string> filter_paths(const RecorderOptions& options) {
 /// wishes: it works without them.
 std::future<KernelSpace> prepare_process(const std::string& vmlinux) {
     raise_open_file_limit();
+    // A write that fails must come back as an error, to be counted. The command has been forked by now.
+    std::ignore = std::signal(SIGPIPE, SIG_IGN);
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     constexpr int niceness = -10;
     setpriority(PRIO_PROCESS, 0, niceness);
     return std::async(std::launch::async, KernelSpace::of_running_kernel, image_name(vmlinux));
@@ -90,9 +95,10 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
 
 }  // namespace
 
-Recorder::Recorder(RecorderOptions options, Target target, ImageStore images, CpuMeter cpu_meter)
+Recorder::Recorder(RecorderOptions options, Target target, Destination destination, CpuMeter cpu_meter)
     : options_(std::move(options)),
       target_(std::move(target)),
+      destination_(std::move(destination)),
       cpu_meter_(std::move(cpu_meter)),
       kernel_(prepare_process(options_.vmlinux)),
       pump_(options_.capture, target_),
@@ -100,7 +106,7 @@ Recorder::Recorder(RecorderOptions options, Target target, ImageStore images, Cp
       log_(options_.log_topics),
       pipeline_(pipeline_options(options_, target_, driver()),
                 {read_process, list_tasks, find_cgroup_tree(), take_kernel()}),
-      keeper_(std::move(images), options_.keep),
+      keeper_(destination_.images(), options_.keep),
       recording_(describe_recording(options_, target_, driver())) {
     log_.tell_of(driver_);
     const bool sees_all = target_.scope == Scope::machine || target_.scope == Scope::cgroup;
@@ -149,6 +155,7 @@ void Recorder::begin_recording() {
     Reading first = take_reading();
     recording_.start_wall_time = first.wall_time;
     // Left over only if the last recording had nowhere to go.
+    retention_.reset();
     output_.reset();
     keeper_.wait_until_idle();
     std::ignore = keeper_.take_results();
@@ -156,8 +163,15 @@ void Recorder::begin_recording() {
     windows_ = WindowClock(std::move(first));
 }
 
-void Recorder::write_to(Directory session, const std::vector<Warning>& warnings) {
-    output_.emplace(std::move(session), recording_);
+void Recorder::open_session(const std::vector<Warning>& warnings) {
+    std::shared_ptr<BlockSink> sink = destination_.stream();
+    if (const SessionDir* folder = destination_.folder()) {
+        const auto current = std::make_shared<SessionFolder>(folder->current());
+        retention_.emplace(options_.retention, folder->folder().duplicate(), current, *destination_.store(),
+                           keeper_);
+        sink = current;
+    }
+    output_.emplace(sink, recording_);
     Harvest opening{.warnings = driver().warnings};
     opening.warnings.insert(opening.warnings.end(), warnings.begin(), warnings.end());
     if (!proc_shows_our_pids()) {
@@ -170,6 +184,10 @@ void Recorder::write_to(Directory session, const std::vector<Warning>& warnings)
 
 RecordingTotals Recorder::end_recording() {
     dump();
+    if (retention_ && output_) {
+        retention_->settle(*output_, windows_.elapsed());
+    }
+    retention_.reset();
     std::optional<SessionOutput> output = std::exchange(output_, std::nullopt);
     if (!output) {
         return {};
@@ -199,6 +217,9 @@ void Recorder::set_sampling(bool on) {
 }
 
 void Recorder::work() {
+    if (retention_ && output_) {
+        retention_->carry_on(*output_, windows_.elapsed());
+    }
     const bool window_is_over = record_clock_now() >= windows_.window_start() + window_length + hold_back;
     if (!window_is_over) {
         process(std::nullopt);
@@ -245,10 +266,48 @@ void Recorder::store_window(Reading reading) {
     if (!output_) {
         return;
     }
+    const bool wants_compaction =
+        retention_ && retention_->is_due(windows_.elapsed()) && write_error().empty();
+    if (wants_compaction) {
+        keeper_.watch_use();
+    }
     Harvest harvest = pipeline_.harvest();
     harvest.tables.contents = keeper_.take_results();
     log_.tell_of(harvest);
     output_->write(std::move(harvest), windows_.cut(std::move(reading), sampling_));
+    tend_session(wants_compaction);
+}
+
+void Recorder::tend_session(bool wants_compaction) {
+    if (!output_) {
+        return;
+    }
+    if (output_->is_overfull()) {
+        output_->shed(pipeline_.forget_descriptions());
+    } else if (wants_compaction && retention_ && write_error().empty()) {
+        retention_->begin(*output_, windows_.elapsed(), pipeline_.forget_descriptions());
+    } else if (is_time_to_retry_images()) {
+        std::ignore = pipeline_.forget_descriptions();
+    }
+}
+
+/// An image is kept when it is described, so one that could not be written is tried again that way.
+bool Recorder::is_time_to_retry_images() {
+    const Nanoseconds now = monotonic_now();
+    if (keeper_.take_failure() && !next_image_retry_) {
+        next_image_retry_ = now + image_retry_wait_;
+    }
+    if (!write_error().empty()) {  // The best time to try is when there is room again.
+        image_retry_wait_ = second;
+        next_image_retry_ = next_image_retry_ ? std::optional(now) : std::nullopt;
+        return false;
+    }
+    if (!next_image_retry_ || now < *next_image_retry_) {
+        return false;
+    }
+    next_image_retry_.reset();
+    image_retry_wait_ = std::min(2 * image_retry_wait_, 5 * minute);
+    return true;
 }
 
 }  // namespace op

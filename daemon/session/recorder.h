@@ -3,6 +3,8 @@
 
 #include "daemon/capture/cpu_meter.h"
 #include "daemon/capture/ring_pump.h"
+#include "daemon/retain/retention.h"
+#include "daemon/session/destination.h"
 #include "daemon/session/recorder_options.h"
 #include "daemon/session/session_output.h"
 #include "daemon/session/verbose_log.h"
@@ -17,7 +19,7 @@ namespace op {
 class Recorder {
 public:
     /// Follows tasks from here on, but does not sample. Throws if the kernel will not have it.
-    Recorder(RecorderOptions options, Target target, ImageStore images, CpuMeter cpu_meter);
+    Recorder(RecorderOptions options, Target target, Destination destination, CpuMeter cpu_meter);
 
     [[nodiscard]] const DriverInfo& driver() const { return driver_; }
 
@@ -25,10 +27,10 @@ public:
     void expect_command(const Arguments& command);
     void note_exit_status(int wait_status);
 
-    /// Starts a recording. Its session is given later, so that a run which fails to start replaces nothing.
+    /// Starts a recording. Its session is opened later, so that a run which fails to start replaces nothing.
     void begin_recording();
-    void write_to(Directory session, const std::vector<Warning>& warnings = {});
-    /// False before write_to(), and once someone has removed the session or the image store.
+    void open_session(const std::vector<Warning>& warnings = {});
+    /// False before open_session(), and once someone has removed the session or the image store.
     [[nodiscard]] bool has_session() const;
     /// Stores all that has happened so far, and closes the recording.
     RecordingTotals end_recording();
@@ -48,6 +50,9 @@ public:
     /// Of the open recording, as of its last window.
     [[nodiscard]] const RecordingTotals* totals() const { return output_ ? &output_->totals() : nullptr; }
     [[nodiscard]] std::string write_error() const { return output_ ? output_->totals().write_error : ""; }
+    [[nodiscard]] std::uint64_t unstored_samples() const {
+        return output_ ? output_->totals().unstored_samples : 0;
+    }
 
 private:
     [[nodiscard]] KernelSpace take_kernel();
@@ -57,9 +62,13 @@ private:
     /// Up to a time, or by default as far as is safe.
     void process(std::optional<Nanoseconds> until);
     void store_window(Reading reading);
+    /// After a window: whatever needs the descriptions to be forgotten first.
+    void tend_session(bool wants_compaction);
+    [[nodiscard]] bool is_time_to_retry_images();
 
     RecorderOptions options_;
     Target target_;
+    Destination destination_;
     CpuMeter cpu_meter_;
     std::future<KernelSpace> kernel_;  ///< Loaded while the driver opens, as both take a while.
     RingPump pump_;
@@ -71,6 +80,9 @@ private:
     Recording recording_;
     WindowClock windows_;
     std::optional<SessionOutput> output_;
+    std::optional<Retention> retention_;
+    std::optional<Nanoseconds> next_image_retry_;
+    Nanoseconds image_retry_wait_ = second;
     bool sampling_ = false;
 };
 

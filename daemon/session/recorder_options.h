@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/capture/capture_options.h"
+#include "daemon/retain/retention_options.h"
 #include "daemon/track/keep_options.h"
 #include "libop/store/separation.h"
 
@@ -10,6 +11,7 @@ struct RecorderOptions {
     CaptureOptions capture;
     Separation separation;
     KeepOptions keep;
+    RetentionOptions retention;
     std::string vmlinux;              ///< A full path, or empty.
     std::vector<std::string> images;  ///< The filter: full paths, or labels of kernel code. Empty for all.
     std::vector<std::string> log_topics;

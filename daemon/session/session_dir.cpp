@@ -1,5 +1,6 @@
 #include "daemon/session/session_dir.h"
 
+#include "daemon/retain/generation_swap.h"
 #include "daemon/session/control_socket.h"
 #include "daemon/session/leftovers.h"
 #include "daemon/session/sharing.h"
@@ -43,6 +44,18 @@ UniqueFd open_lock(const Directory& folder, int tries_left = 3) {
     }
 }
 
+/// Imports share the lock, where a recorder has it alone.
+bool is_held_by_import(int fd) {
+    struct flock lock{.l_type = F_WRLCK};
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK;
+}
+
+void recover_compaction(const Directory& folder) {
+    if (const std::optional<Directory> sessions = folder.find_folder(layout::sessions)) {
+        recover_generations(*sessions);
+    }
+}
+
 bool is_oprofiles(const Directory& sessions, const std::string& name) {
     const auto holds = [&](std::string_view entry) {
         return faccessat(sessions.fd(), fmt::format("{}/{}", name, entry).c_str(), F_OK, AT_EACCESS) == 0;
@@ -62,6 +75,10 @@ RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder), marked_(
             if (errno != EAGAIN && errno != EACCES) {
                 throw os_error("cannot lock " + folder.path_of(lock_name));
             }
+            if (is_held_by_import(file_.get())) {
+                throw Error(folder.path() + " is in use by opimport",
+                            "Wait for it to end, or choose another folder with --session-dir.");
+            }
             if (wait_for_passing_holder(pid_in(file_.get()), attempt)) {
                 continue;
             }
@@ -77,7 +94,8 @@ RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder), marked_(
     if (ftruncate(file_.get(), 0) != 0) {
         throw os_error("cannot write " + folder.path_of(lock_name));
     }
-    write_all(file_.get(), fmt::format("{}\n", getpid()), folder.path_of(lock_name));
+    // The lock holds without the pid, and a full disk must not stand in the way of a reset.
+    dprintf(file_.get(), "%d\n", getpid());
     struct flock mark{.l_type = F_RDLCK};
     fcntl(marked_.fd(), F_OFD_SETLK, &mark);
     remove_leftovers(folder);
@@ -119,10 +137,13 @@ bool RecorderLock::appears_held(const std::string& folder_path) {
     });
 }
 
-SessionDir::SessionDir(const std::string& path) : folder_(open_for_writing(path)), lock_(folder_) {}
+SessionDir::SessionDir(const std::string& path) : folder_(open_for_writing(path)), lock_(folder_) {
+    recover_compaction(folder_);
+}
 
 SessionDir::SessionDir(const std::string& path, const std::string& group, bool for_sudo_caller)
     : folder_(open_for_writing(path, {group_to_share_with(group), for_sudo_caller})), lock_(folder_) {
+    recover_compaction(folder_);
     settle_access(folder_);
 }
 

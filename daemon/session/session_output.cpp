@@ -1,50 +1,56 @@
 #include "daemon/session/session_output.h"
 
 #include "libop/base/error.h"
+#include "libop/store/window_sum.h"
+
+#include <bit>
 
 namespace op {
-namespace {
 
-template <class Queue>
-void write_queue(SessionWriter& writer, Queue& queue) {
-    for (; !queue.empty(); queue.pop_front()) {
-        writer.write(queue.front());
+SessionOutput::SessionOutput(const std::shared_ptr<BlockSink>& sink, const Recording& recording)
+    : writer_(sink, recording), totals_{StoredRecording(recording)} {
+    reserve_room();
+}
+
+void SessionOutput::reserve_room() {
+    // After a failure it asks for more, to learn whether the disk has room again.
+    const std::uint64_t bytes = failures_in_a_row_ == 0 ? 8 << 10 : 32 << 10;
+    attempt([&] { writer_.reserve_room_for_accounts(bytes); });
+}
+
+void SessionOutput::go_on_with(SessionWriter writer) {
+    writer_ = std::move(writer);
+    reserve_room();
+}
+
+bool SessionOutput::attempt(const std::function<void()>& action) {
+    try {
+        action();
+        return true;
+    } catch (const Error& error) {
+        totals_.write_error = error.what();
+        totals_.write_cure = error.cure();
+        return false;
     }
 }
 
-}  // namespace
-
-void SessionOutput::hold(Harvest& harvest) {
+void SessionOutput::write(Harvest harvest, Window window) {
     constexpr std::size_t most_warnings = 64;
     for (Warning& warning : harvest.warnings) {
         if (totals_.warnings.size() < most_warnings &&
             std::ranges::find(totals_.warnings, warning) == totals_.warnings.end()) {
             totals_.warnings.push_back(warning);
-            warnings_.push_back(std::move(warning));
+            unwritten_.add(std::move(warning));
         }
     }
-    if (harvest.journal.size() != 0) {
-        journal_.push_back(std::move(harvest.journal));
-    }
-    if (harvest.tables.size() != 0) {
-        tables_.push_back(std::move(harvest.tables));
-    }
-}
+    unwritten_.add(std::move(harvest.journal), std::move(harvest.tables));
+    harvest.counters += std::exchange(shed_counts_, {});
 
-void SessionOutput::write(Harvest harvest, const Window& window) {
-    hold(harvest);
     totals_.write_error.clear();
-    const auto attempt = [this](const auto& action) {
-        try {
-            action();
-            return true;
-        } catch (const Error& error) {
-            totals_.write_error = error.what();
-            return false;
-        }
-    };
-    const bool described = attempt([this] { write_descriptions(); });
+    reserve_room();
+    const bool described = attempt([this] { unwritten_.write_to(writer_); });
     std::uint64_t stored_samples = 0;
+    const std::uint64_t unstored_before = totals_.unstored_samples;
     for (SampleFileBlocks& file : harvest.samples) {
         for (SampleBlock& block : file.blocks) {
             if (block.window_length == 0) {
@@ -54,30 +60,60 @@ void SessionOutput::write(Harvest harvest, const Window& window) {
         }
         const bool stored = described && attempt([&] { writer_.write_samples(file.file_name, file.blocks); });
         for (const SampleBlock& block : file.blocks) {
-            stored ? totals_.recording.add(block)
-                   : harvest.counters.add(Counter::lost_write_failed, block.samples());
-            stored_samples += stored ? block.samples() : 0;
+            (stored ? stored_samples : totals_.unstored_samples) += block.samples();
+            if (stored) {
+                totals_.recording.add(block);
+            }
         }
     }
-    if (std::vector<NamedCount> counters = harvest.counters.named();
-        window.sampling_time != 0 || !counters.empty() || stored_samples != 0) {
-        windows_.emplace_back(window).counters = std::move(counters);
-        windows_.back().stored_samples = stored_samples;
-        totals_.recording.add(windows_.back());
+    harvest.counters.add(Counter::lost_write_failed, totals_.unstored_samples - unstored_before);
+    window.counters = harvest.counters.named();
+    window.stored_samples = stored_samples;
+    add_window(std::move(window));
+
+    // While writes fail, the room that was reserved for the accounts has to last.
+    failures_in_a_row_ = totals_.write_error.empty() ? 0 : failures_in_a_row_ + 1;
+    if (std::popcount(failures_in_a_row_) <= 1) {
+        write_windows();
     }
-    attempt([this] { write_queue(writer_, windows_); });
 }
 
-void SessionOutput::write_descriptions() {
-    write_queue(writer_, warnings_);
-    write_queue(writer_, journal_);
-    write_queue(writer_, tables_);
+void SessionOutput::add_window(Window window) {
+    if (window.sampling_time == 0 && window.counters.empty() && window.stored_samples == 0) {
+        return;
+    }
+    totals_.recording.add(window);
+    totals_.recording.windows.clear();  // Only the sums are wanted, and a daemon runs for weeks.
+    if (unwritten_window_) {
+        extend(*unwritten_window_, window);
+    } else {
+        unwritten_window_ = std::move(window);
+    }
+}
+
+void SessionOutput::write_windows() {
+    if (unwritten_window_ && attempt([this, &window = *unwritten_window_] { writer_.write(window); })) {
+        unwritten_window_.reset();
+    }
+}
+
+void SessionOutput::shed(const RememberedTasks& remembered) {
+    shed_counts_.add(Counter::lost_task_records, unwritten_.shed(remembered));
 }
 
 void SessionOutput::finish(Nanoseconds time) {
-    write_descriptions();
-    write_queue(writer_, windows_);
-    writer_.finish(time);
+    if (totals_.unstored_samples == 0) {  // Then only what fails from here on is a loss.
+        totals_.write_error.clear();
+    }
+    if (!attempt([this] { unwritten_.write_to(writer_); })) {
+        shed_counts_.add(Counter::lost_task_records, unwritten_.task_records());
+    }
+    add_window({.start = time, .counters = shed_counts_.named(), .stored_samples = 0});
+    write_windows();
+    // An end would pass the accounts off as whole.
+    if (!unwritten_window_) {
+        attempt([&] { writer_.finish(time); });
+    }
 }
 
 }  // namespace op

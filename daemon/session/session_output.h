@@ -2,10 +2,9 @@
 #pragma once
 
 #include "daemon/session/pipeline.h"
+#include "daemon/session/unwritten_entries.h"
 #include "libop/store/session.h"
 #include "libop/store/session_writer.h"
-
-#include <deque>
 
 namespace op {
 
@@ -13,36 +12,45 @@ namespace op {
 struct RecordingTotals {
     StoredRecording recording;
     std::vector<Warning> warnings;  ///< Each message once.
-    std::string write_error;        ///< Empty unless the last write failed.
+    std::string write_error;        ///< Empty unless a write of the last window failed.
+    std::string write_cure;
+    std::uint64_t unstored_samples = 0;
 };
 
 class SessionOutput {
 public:
-    SessionOutput(Directory folder, const Recording& recording)
-        : writer_(std::move(folder), recording), totals_{StoredRecording(recording)} {}
+    SessionOutput(const std::shared_ptr<BlockSink>& sink, const Recording& recording);
 
     /// Never throws. Samples that cannot be stored are counted; all else is tried again next time.
-    void write(Harvest harvest, const Window& window);
+    void write(Harvest harvest, Window window);
 
-    /// Throws if anything is still unwritten.
+    /// Whether so much is waiting for the disk that shed() is due.
+    [[nodiscard]] bool is_overfull() const { return unwritten_.is_overfull(); }
+    /// Call it right after Pipeline::forget_descriptions().
+    void shed(const RememberedTasks& remembered);
+
+    /// Never throws: the totals tell of a failure.
     void finish(Nanoseconds time);
 
     [[nodiscard]] const RecordingTotals& totals() const { return totals_; }
-
     [[nodiscard]] bool was_removed() const { return writer_.was_removed(); }
 
+    [[nodiscard]] std::uint32_t recording_number() const { return writer_.number(); }
+    /// Goes on in a compacted copy of all that has been written.
+    void go_on_with(SessionWriter writer);
+
 private:
-    void hold(Harvest& harvest);
-    void write_descriptions();
+    bool attempt(const std::function<void()>& action);
+    void reserve_room();
+    void add_window(Window window);
+    void write_windows();
 
     SessionWriter writer_;
     RecordingTotals totals_;
-
-    // Not yet on disk.
-    std::deque<Warning> warnings_;
-    std::deque<JournalPage> journal_;
-    std::deque<TablesPage> tables_;
-    std::deque<Window> windows_;
+    UnwrittenEntries unwritten_;
+    std::optional<Window> unwritten_window_;
+    std::uint64_t failures_in_a_row_ = 0;
+    Counters shed_counts_;
 };
 
 }  // namespace op

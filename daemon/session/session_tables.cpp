@@ -27,28 +27,41 @@ std::string build_id_of(const TrackedImage& image) {
 }  // namespace
 
 void SessionTables::restart() {
-    const std::uint32_t next = recording_ + 1;
+    const std::uint32_t next = serial_ + 1;
     *this = {};
-    recording_ = next;
+    serial_ = next;
+}
+
+void SessionTables::forget_images() {
+    ++serial_;
+    by_identity_.clear();
+    sample_files_.clear();
+}
+
+void SessionTables::tidy() {
+    constexpr std::size_t most_remembered = 2048;
+    if (by_identity_.size() > most_remembered) {
+        by_identity_.clear();
+        std::erase_if(sample_files_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    }
 }
 
 ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
     const bool has_content = image->info.kind != ImageKind::anonymous;
-    const std::string identity = has_content ? identity_of(*image) : "";
-    ImageId id = has_content ? by_identity_[identity] : ImageId::none;
-    if (id == ImageId::none) {
-        id = static_cast<ImageId>(++last_image_);
+    Described anonymous;
+    Described& known = has_content ? by_identity_[identity_of(*image)] : anonymous;
+    if (known.id == ImageId::none) {
         ImageInfo& info = page_.images.emplace_back(image->info);
-        info.id = id;
+        known.id = info.id = static_cast<ImageId>(++last_image_);
         info.build_id = build_id_of(*image);
         if (has_content) {
-            by_identity_[identity] = id;
-            sample_files_[id] = sample_file_name(info);
-            to_keep_.push_back({id, image});
+            sample_files_[known.id] = known.sample_file =
+                std::make_shared<std::string>(sample_file_name(info));
+            to_keep_.push_back({known.id, image});
         }
     }
-    image->described = {recording_, id};
-    return id;
+    image->described = {serial_, known.id, known.sample_file};
+    return known.id;
 }
 
 ContextId SessionTables::describe(LiveTask& task) {
@@ -60,7 +73,7 @@ ContextId SessionTables::describe(LiveTask& task) {
 std::string SessionTables::sample_file_of(ImageId image) const {
     const auto found = sample_files_.find(image);
     if (found != sample_files_.end()) {
-        return found->second;
+        return *found->second;
     }
     return sample_file_name({.kind = image == ImageId::none ? ImageKind::unknown : ImageKind::anonymous});
 }

@@ -12,9 +12,13 @@ class SessionTables {
 public:
     /// Begins a recording: everything will be described afresh.
     void restart();
+    /// Between two windows: images will be described afresh, under new ids.
+    void forget_images();
+    /// Between two windows: bounds the memory that images which nothing maps any more take.
+    void tidy();
 
     ImageId id_of(const std::shared_ptr<TrackedImage>& image) {
-        return image->described.recording == recording_ ? image->described.id : describe(image);
+        return image->described.serial == serial_ ? image->described.id : describe(image);
     }
 
     ContextId context_of(LiveTask& task) {
@@ -29,12 +33,17 @@ private:
     ImageId describe(const std::shared_ptr<TrackedImage>& image);
     ContextId describe(LiveTask& task);
 
-    std::uint32_t recording_ = 1;
+    struct Described {
+        ImageId id{};
+        std::shared_ptr<const std::string> sample_file;
+    };
+
+    std::uint32_t serial_ = 1;
     std::uint32_t last_image_ = 0;
     std::uint32_t last_context_ = 0;
     /// A file that is mapped again and again, by one short process after another, is described once.
-    std::unordered_map<std::string, ImageId> by_identity_;
-    std::unordered_map<ImageId, std::string> sample_files_;
+    std::unordered_map<std::string, Described> by_identity_;
+    std::unordered_map<ImageId, std::shared_ptr<const std::string>> sample_files_;
     TablesPage page_;
     std::vector<KeepRequest> to_keep_;
 };

@@ -9,6 +9,11 @@ void StackRecorder::restart() {
     table_ = {};
 }
 
+void StackRecorder::forget() {
+    unwinder_.clear();
+    table_.forget();
+}
+
 KernelEntry StackRecorder::add_kernel_frames(const Sample& sample) {
     frames_.emplace_back();
     KernelEntry entry = kernel_->entry_at(sample.address);

@@ -25,6 +25,8 @@ public:
 
     /// Begins a recording: everything will be described afresh.
     void restart();
+    /// The same between two windows, under new ids.
+    void forget();
     [[nodiscard]] std::vector<StackFrame> take_frames() { return table_.take_frames(); }
 
 private:

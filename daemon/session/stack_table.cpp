@@ -7,6 +7,12 @@ StackId StackTable::add(StackFrame frame) {
     return new_frames_.emplace_back(std::move(frame)).id;
 }
 
+void StackTable::forget() {
+    const std::uint32_t last_id = last_id_;
+    *this = {};
+    last_id_ = last_id;
+}
+
 StackId StackTable::mark_of(Counter cut) {
     StackId& mark = marks_.at(static_cast<std::size_t>(cut));
     if (mark == StackId::none) {

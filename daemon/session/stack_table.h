@@ -11,6 +11,9 @@ public:
     /// share their outer frames, so `tid` speeds the search.
     StackId intern(std::span<const WalkedFrame> frames, std::optional<Counter> cut, std::uint32_t tid);
 
+    /// Once its frames have been taken: each will be described afresh, under a new id.
+    void forget();
+
     /// The frames that are new since the last call.
     [[nodiscard]] std::vector<StackFrame> take_frames() { return std::exchange(new_frames_, {}); }
 

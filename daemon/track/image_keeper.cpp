@@ -8,13 +8,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace op {
 namespace {
 
 constexpr const char* overwritten = "it was overwritten before it could be copied";
 
 /// A package upgrade replaces the debug file along with the image.
-std::string keep_debug_symbols(const ElfFile& elf, const TrackedImage& image, const ImageStore& store) {
+std::string keep_debug_symbols(const ElfFile& elf, const TrackedImage& image, const ImageSink& store) {
     if (elf.find_section(".symtab") != nullptr) {
         return {};
     }
@@ -23,7 +25,7 @@ std::string keep_debug_symbols(const ElfFile& elf, const TrackedImage& image, co
     return debug_file ? store.store_symbols(encode_symbols(read_function_symbols(*debug_file))) : "";
 }
 
-void keep_file(const TrackedImage& image, const ImageStore& store, const KeepOptions& options,
+void keep_file(const TrackedImage& image, const ImageSink& store, const KeepOptions& options,
                ImageContent& content) {
     const auto intact = [&] { return image.info.kind == ImageKind::vdso || is_unchanged(image); };
     const std::unique_ptr<ElfFile> elf = ElfFile::open(descriptor_path(image.file.get()));
@@ -57,9 +59,26 @@ void keep_file(const TrackedImage& image, const ImageStore& store, const KeepOpt
 
 }  // namespace
 
-ImageContent keep_image(const KeepRequest& request, const ImageStore& store, const KeepOptions& options) {
+std::vector<std::string> stored_names(const ImageContent& content) {
+    std::vector<std::string> names;
+    if (content.kept) {
+        names.push_back(content.hash);
+    }
+    if (!content.symbols_hash.empty()) {
+        names.push_back(symbols_file_name(content.symbols_hash));
+    }
+    return names;
+}
+
+KeptImage keep_image(const KeepRequest& request, const ImageSink& store, const KeepOptions& options) {
     const TrackedImage& image = *request.image;
-    ImageContent content{.image = request.id, .problem = image.problem};
+    const auto is_held = [&](const std::string& name) { return store.holds(name); };
+    if (image.last_kept && std::ranges::all_of(stored_names(*image.last_kept), is_held)) {
+        KeptImage again{*image.last_kept};
+        again.image = request.id;
+        return again;
+    }
+    KeptImage content{{.image = request.id, .problem = image.problem}};
     try {
         if (!image.symbol_table.empty()) {
             content.hash = content.symbols_hash = store.store_symbols(image.symbol_table);
@@ -67,13 +86,18 @@ ImageContent keep_image(const KeepRequest& request, const ImageStore& store, con
         if (image.file) {
             keep_file(image, store, options, content);
         }
+        image.last_kept = content;
     } catch (const std::exception& error) {
         content.problem = fmt::format("it could not be kept ({})", error.what());
+        content.may_be_retried = true;
+        if (content.hash.empty() && !image.file) {  // By this, reports join it with a later copy.
+            content.hash = content_hash(image.symbol_table);
+        }
     }
     return content;
 }
 
-ImageKeeper::ImageKeeper(ImageStore store, KeepOptions options)
+ImageKeeper::ImageKeeper(std::shared_ptr<const ImageSink> store, KeepOptions options)
     : store_(std::move(store)),
       options_(options),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
@@ -101,15 +125,45 @@ std::vector<ImageContent> ImageKeeper::take_results() {
     return std::exchange(results_, {});
 }
 
+void ImageKeeper::note_use(const ImageContent& content) {
+    if (used_) {
+        std::ranges::copy(stored_names(content), std::inserter(*used_, used_->end()));
+    }
+}
+
+void ImageKeeper::watch_use() {
+    const std::scoped_lock lock(mutex_);
+    used_.emplace();
+    std::ranges::for_each(results_, [this](const ImageContent& content) { note_use(content); });
+}
+
+void ImageKeeper::remove_unused(const std::vector<std::string>& names,
+                                const std::function<void(const std::string&)>& remove) {
+    std::unique_lock store_lock(store_mutex_, std::defer_lock);
+    if (!names.empty()) {
+        store_lock.lock();
+    }
+    std::unique_lock lock(mutex_);
+    const std::set<std::string> used = std::exchange(used_, std::nullopt).value_or(std::set<std::string>{});
+    lock.unlock();
+    for (const std::string& name : names) {
+        if (!used.contains(name)) {
+            remove(name);
+        }
+    }
+}
+
 void ImageKeeper::run(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (changed_.wait(lock, stop, [this] { return !by_size_.empty(); }) && !stop.stop_requested()) {
         const KeepRequest request = std::move(by_size_.extract(by_size_.begin()).mapped());
         busy_ = true;
         lock.unlock();
-        ImageContent content = keep_image(request, store_, options_);
+        const std::scoped_lock store_lock(store_mutex_);
+        const KeptImage content = keep_image(request, *store_, options_);
         lock.lock();
-        results_.push_back(std::move(content));
+        note_use(results_.emplace_back(content));
+        has_failed_ = has_failed_ || content.may_be_retried;
         busy_ = false;
         changed_.notify_all();
     }

@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 
 namespace op {
@@ -19,32 +20,51 @@ struct KeepRequest {
     std::shared_ptr<const TrackedImage> image;
 };
 
+struct KeptImage : ImageContent {
+    bool may_be_retried = false;  ///< A write failed, which a later one may not.
+};
+
 /// The work for one image. Whatever goes wrong is told in the result's `problem`.
-[[nodiscard]] ImageContent keep_image(const KeepRequest& request, const ImageStore& store,
-                                      const KeepOptions& options);
+[[nodiscard]] KeptImage keep_image(const KeepRequest& request, const ImageSink& store,
+                                   const KeepOptions& options);
+
+/// What it has in an image store.
+[[nodiscard]] std::vector<std::string> stored_names(const ImageContent& content);
 
 class ImageKeeper {
 public:
-    ImageKeeper(ImageStore store, KeepOptions options);
+    ImageKeeper(std::shared_ptr<const ImageSink> store, KeepOptions options);
 
-    [[nodiscard]] const ImageStore& store() const { return store_; }
+    [[nodiscard]] const ImageSink& store() const { return *store_; }
 
     void add(KeepRequest request);
     [[nodiscard]] bool becomes_idle_within(Nanoseconds time);
     void wait_until_idle();
     [[nodiscard]] std::vector<ImageContent> take_results();
+    /// Whether a write has failed since the last call.
+    [[nodiscard]] bool take_failure() { return has_failed_.exchange(false); }
+
+    /// From here on, notes what the results that have not been taken yet refer to.
+    void watch_use();
+    /// Ends that watch, and calls `remove` for those of `names` that it has not seen. For any thread.
+    void remove_unused(const std::vector<std::string>& names,
+                       const std::function<void(const std::string&)>& remove);
 
 private:
     void run(const std::stop_token& stop);
+    void note_use(const ImageContent& content);
 
-    ImageStore store_;
+    std::shared_ptr<const ImageSink> store_;
     KeepOptions options_;
+    std::mutex store_mutex_;  ///< Held from a look into the store until its result is noted. Taken first.
     std::mutex mutex_;
     std::condition_variable_any changed_;
-    std::multimap<std::uint64_t, KeepRequest>
-        by_size_;  ///< Small ones first: they are the ones being rebuilt.
+    /// Small ones first: they are the ones being rebuilt.
+    std::multimap<std::uint64_t, KeepRequest> by_size_;
     bool busy_ = false;
     std::vector<ImageContent> results_;
+    std::optional<std::set<std::string>> used_;
+    std::atomic<bool> has_failed_ = false;
     std::jthread thread_;
 };
 

@@ -35,6 +35,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/track/proc_rights.h \
 	daemon/track/proc_scan.cpp \
 	daemon/track/proc_scan.h \
+	daemon/track/remembered_tasks.h \
 	daemon/track/stale_mappings.cpp \
 	daemon/track/stale_mappings.h \
 	daemon/track/task_journal.cpp \

@@ -86,6 +86,20 @@ void TaskTracker::begin_recording(Nanoseconds origin) {
     describe_profiled_tasks();
 }
 
+RememberedTasks TaskTracker::forget_contexts() {
+    RememberedTasks remembered;
+    for (LiveTask* task : tasks_.all()) {
+        task->context = ContextId::none;
+        const std::shared_ptr<LiveTask> creator = task->creator.lock();
+        // One that is not in the journal yet may come to be, and would then name its creator.
+        const TaskId named =
+            task->in_journal() ? task->start.id : (creator ? creator->start.id : TaskId::none);
+        remembered.ids.insert({named, task->process->first_task});
+        remembered.pids.insert(task->process->pid);
+    }
+    return remembered;
+}
+
 void TaskTracker::set_profiling(bool on) {
     journal_.set_active(on);
     describe_profiled_tasks();

@@ -4,6 +4,7 @@
 #include "daemon/capture/record_order.h"
 #include "daemon/track/cgroup_names.h"
 #include "daemon/track/proc_scan.h"
+#include "daemon/track/remembered_tasks.h"
 #include "daemon/track/stale_mappings.h"
 #include "daemon/track/task_journal.h"
 #include "daemon/track/task_memory.h"
@@ -49,6 +50,8 @@ public:
 
     void begin_recording(Nanoseconds origin);
     void set_profiling(bool on);
+    /// Each task gets a new context at its next sample.
+    RememberedTasks forget_contexts();
     void forget_exited(Nanoseconds now);
 
     [[nodiscard]] JournalPage take_journal() { return journal_.take_page(); }

@@ -12,7 +12,7 @@ struct JitHome;
 
 /// An image that some address space maps. It lives, and holds its file open, as long as one does.
 ///
-/// Only `described` changes once it has been described, so the keeper's thread may read the rest.
+/// Only its last two members change once it has been described, so the keeper's thread may read the rest.
 struct TrackedImage {
     ImageInfo info;
     UniqueFd file;  ///< The very file that was mapped.
@@ -28,11 +28,15 @@ struct TrackedImage {
 
     [[nodiscard]] bool is_anonymous() const { return info.kind == ImageKind::anonymous; }
 
-    /// Its id, if the recording with this serial number has described it.
+    /// Its id, if the tables with this serial number have described it.
     struct {
-        std::uint32_t recording = 0;
+        std::uint32_t serial = 0;
         ImageId id{};
+        std::shared_ptr<const std::string> sample_file;
     } described;
+
+    /// The keeper's own: spares it hashing an image that is described again.
+    mutable std::optional<ImageContent> last_kept;
 };
 
 }  // namespace op

@@ -46,6 +46,18 @@ std::uint32_t checksum_of(const BlockHeader& header) {
     return checksum(bytes_of(header, offsetof(BlockHeader, header_checksum)));
 }
 
+std::optional<BlockHeader> header_in(std::string_view bytes) {
+    static_assert(sizeof(BlockHeader) == block_header_size);
+    BlockHeader header{};
+    if (bytes.size() < sizeof header) {
+        return std::nullopt;
+    }
+    std::memcpy(&header, bytes.data(), sizeof header);
+    const bool is_intact = header.mark == block_mark && header.header_checksum == checksum_of(header) &&
+                           header.length <= max_payload_size;
+    return is_intact ? std::optional(header) : std::nullopt;
+}
+
 std::string header_for(std::uint32_t version) {
     std::string header(file_magic);
     header += bytes_of(version);
@@ -95,18 +107,7 @@ public:
     BlockScanner(int fd, std::uint64_t length, std::string_view name)
         : fd_(fd), length_(length), name_(name) {}
 
-    bool has_file_header() {
-        const std::string_view header = view(0, file_header_size);
-        if (header.size() < file_header_size) {
-            return false;
-        }
-        std::uint32_t version = 0;
-        std::memcpy(&version, &header[file_magic.size()], sizeof version);
-        if (header == header_for(version) && version > format_version) {
-            throw needs_newer_release(fmt::format("{} has format version {}", name_, version));
-        }
-        return header == header_for(version);
-    }
+    bool has_file_header() { return is_file_header(view(0, file_header_size), name_); }
 
     /// Where the next mark is, from `offset` on, or the end of the file.
     std::uint64_t find_mark(std::uint64_t offset) {
@@ -139,47 +140,25 @@ public:
     }
 
     std::optional<BlockHeader> header_at(std::uint64_t offset) {
-        BlockHeader header{};
-        const std::string_view bytes = view(offset, sizeof header);
-        if (bytes.size() < sizeof header) {
-            return std::nullopt;
-        }
-        std::memcpy(&header, bytes.data(), sizeof header);
-        if (header.mark != block_mark || header.header_checksum != checksum_of(header) ||
-            header.length > max_payload_size) {
-            return std::nullopt;
-        }
-        return header;
+        return header_in(view(offset, block_header_size));
     }
 
     /// The intact block at `offset`, which is moved past it.
     std::optional<Block> take_block(std::uint64_t& offset) {
         // Headers that overlap, each with a long payload that fails, must not make reading quadratic.
         const bool is_hopeless = checked_in_vain_ > 2 * length_ + 16 * max_payload_size;
-        const std::optional<BlockHeader> found = is_hopeless ? std::nullopt : header_at(offset);
-        if (!found || found->length > length_ - offset - sizeof(BlockHeader)) {
+        const std::optional<BlockHeader> header = is_hopeless ? std::nullopt : header_at(offset);
+        if (!header || header->length > length_ - offset - block_header_size) {
             return std::nullopt;
         }
-        const BlockHeader& header = *found;
-        std::string_view payload = view(offset, sizeof header + header.length);
-        payload.remove_prefix(std::min(payload.size(), sizeof header));
-        if (payload.size() < header.length || checksum(payload) != header.payload_checksum) {
-            checked_in_vain_ += header.length;
+        std::optional<Block> block =
+            decode_block(view(offset, block_header_size + header->length), expanded_);
+        if (!block) {
+            checked_in_vain_ += header->length;
             return std::nullopt;
         }
-        if ((header.flags & flag_compressed) != 0) {
-            if (!decompress(payload, expanded_)) {
-                return std::nullopt;
-            }
-            payload = expanded_;
-        }
-        const Block block{.kind = header.kind,
-                          .recording = header.recording,
-                          .payload = payload,
-                          .skippable = (header.flags & flag_skippable) != 0,
-                          .stored_size = sizeof header + header.length,
-                          .offset = offset};
-        offset += block.stored_size;
+        block->offset = offset;
+        offset += block->stored_size;
         return block;
     }
 
@@ -211,6 +190,51 @@ bool is_known(BlockKind kind) {
 
 std::string file_header() {
     return header_for(format_version);
+}
+
+bool is_file_header(std::string_view bytes, std::string_view name) {
+    if (bytes.size() < file_header_size || !bytes.starts_with(file_magic)) {
+        return false;
+    }
+    std::uint32_t version = 0;
+    std::memcpy(&version, &bytes[file_magic.size()], sizeof version);
+    const bool is_intact = bytes.starts_with(header_for(version));
+    if (is_intact && version > format_version) {
+        throw needs_newer_release(fmt::format("{} has format version {}", name, version));
+    }
+    return is_intact;
+}
+
+std::optional<std::size_t> size_of_block(std::string_view bytes) {
+    const std::optional<BlockHeader> header = header_in(bytes);
+    return header ? std::optional(block_header_size + header->length) : std::nullopt;
+}
+
+std::optional<Block> decode_block(std::string_view bytes, std::string& expanded) {
+    const std::optional<BlockHeader> header = header_in(bytes);
+    if (!header) {
+        return std::nullopt;
+    }
+    std::string_view payload = bytes.substr(block_header_size, header->length);
+    if (payload.size() < header->length || checksum(payload) != header->payload_checksum) {
+        return std::nullopt;
+    }
+    if ((header->flags & flag_compressed) != 0) {
+        if (!decompress(payload, expanded)) {
+            return std::nullopt;
+        }
+        payload = expanded;
+    }
+    return Block{.kind = header->kind,
+                 .recording = header->recording,
+                 .payload = payload,
+                 .skippable = (header->flags & flag_skippable) != 0,
+                 .stored_size = block_header_size + header->length};
+}
+
+Error unknown_block(const Block& block, std::string_view name, std::uint64_t offset) {
+    return needs_newer_release(fmt::format("{} has a block of unknown kind {} at offset {}", name,
+                                           static_cast<unsigned>(block.kind), offset));
 }
 
 std::string encode_block(const Block& block) {
@@ -259,8 +283,7 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
             continue;
         }
         if (!is_known(block->kind) && !block->skippable) {
-            throw needs_newer_release(fmt::format("{} has a block of unknown kind {} at offset {}", name,
-                                                  static_cast<unsigned>(block->kind), start));
+            throw unknown_block(*block, name, start);
         }
         if (is_known(block->kind) && !visit(*block)) {
             damage.push_back({.offset = start});

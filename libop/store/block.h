@@ -4,8 +4,11 @@
 // the byte layout.
 #pragma once
 
+#include "libop/base/error.h"
+
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +19,7 @@ class Progress;
 
 inline constexpr std::uint32_t format_version = 1;
 inline constexpr std::size_t file_header_size = 16;
+inline constexpr std::size_t block_header_size = 24;
 inline constexpr std::size_t max_payload_size = std::size_t{16} << 20U;
 
 enum class BlockKind : std::uint16_t {
@@ -28,6 +32,7 @@ enum class BlockKind : std::uint16_t {
     samples = 7,
     symbols = 8,
     arcs = 9,
+    image_piece = 10,  ///< Only in a stream.
 };
 
 struct Block {
@@ -45,6 +50,16 @@ struct Block {
 
 /// Compressed, where that makes it smaller.
 [[nodiscard]] std::string encode_block(const Block& block);
+
+// The steps of read_blocks(), for a reader that has bytes and no file.
+
+/// Throws if it is the header of a newer format.
+[[nodiscard]] bool is_file_header(std::string_view bytes, std::string_view name);
+/// Of the block that `bytes` start with, if its header is intact.
+[[nodiscard]] std::optional<std::size_t> size_of_block(std::string_view bytes);
+/// That block, if it is intact. Its payload points into `bytes` or `expanded`.
+[[nodiscard]] std::optional<Block> decode_block(std::string_view bytes, std::string& expanded);
+[[nodiscard]] Error unknown_block(const Block& block, std::string_view name, std::uint64_t offset);
 
 /// A stretch of a file that could not be read.
 struct Damage {

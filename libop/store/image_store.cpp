@@ -5,10 +5,12 @@
 #include "libop/base/file_io.h"
 #include "libop/base/file_stamp.h"
 #include "libop/store/block.h"
+#include "libop/store/disk_use.h"
 #include "libop/store/message.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/statvfs.h>
 
 namespace op {
 namespace {
@@ -66,52 +68,91 @@ bool append_symbols(std::string_view payload, std::vector<Symbol>& symbols) {
     return true;
 }
 
-/// Hashes the file, and hands each piece of it to `use`.
-template <class Use>
-std::string hash_pieces(int fd, Use use) {
-    constexpr std::size_t piece_size = std::size_t{256} << 10U;
-    ContentHasher hasher;
+void for_each_piece(int fd, const std::function<void(std::string_view)>& use) {
     const std::uint64_t size = stamp_of(fd).value_or(FileStamp{}).size;
-    for (std::uint64_t offset = 0; offset < size; offset += piece_size) {
-        const std::string piece = read_at(fd, offset, piece_size);
-        hasher.add(piece);
-        use(piece);
+    for (std::uint64_t offset = 0; offset < size; offset += image_piece_size) {
+        use(read_at(fd, offset, image_piece_size));
     }
-    return hasher.finish();
 }
+
+}  // namespace
 
 std::string symbols_file_name(const std::string& hash) {
     return hash + ".symbols";
 }
 
-}  // namespace
+std::string hash_file(int fd, const std::function<void(std::string_view)>& use) {
+    ContentHasher hasher;
+    for_each_piece(fd, [&](std::string_view piece) {
+        hasher.add(piece);
+        if (use) {
+            use(piece);
+        }
+    });
+    return hasher.finish();
+}
 
-std::string hash_file(int fd) {
-    return hash_pieces(fd, [](std::string_view) {});
+ImageDraft::ImageDraft(Directory store, std::string name)
+    : store_(std::move(store)), name_(std::move(name)), draft_name_(fmt::format(".copying.{}", gettid())) {
+    store_.remove(draft_name_);
+    file_ = store_.open_file(draft_name_, O_WRONLY | O_CREAT | O_EXCL);
+}
+
+ImageDraft::~ImageDraft() {
+    unlinkat(store_.fd(), draft_name_.c_str(), 0);
+}
+
+void ImageDraft::add(std::string_view bytes) {
+    write_all(file_.get(), bytes, store_.path_of(name_));
+    hasher_.add(bytes);
+    size_ += bytes.size();
+}
+
+bool ImageDraft::publish() {
+    const bool is_right = name_.starts_with(hasher_.finish());
+    if (is_right) {
+        store_.rename(draft_name_, name_);
+    }
+    return is_right;
+}
+
+bool ImageStore::holds_whole(const std::string& name, std::uint64_t size) const {
+    struct stat stored{};
+    return fstatat(folder_.fd(), name.c_str(), &stored, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISREG(stored.st_mode) && stamp_of(stored).size == size;
+}
+
+void ImageStore::check_room(std::uint64_t size) const {
+    if (room_->taken + room_taken(size) > room_->limit) {
+        room_->was_short = true;
+        throw Error("there is no room for it within --max-size");
+    }
+    // A copy that cannot be finished would take the last room from the profiled program for a moment.
+    struct statvfs disk{};
+    if (fstatvfs(folder_.fd(), &disk) == 0 && disk.f_blocks != 0 &&
+        (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize < size) {
+        throw os_error("cannot write to " + folder_.path(), ENOSPC);
+    }
 }
 
 bool ImageStore::store_file(int fd, const std::string& hash) const {
-    struct stat stored{};
-    if (fstatat(folder_.fd(), hash.c_str(), &stored, AT_SYMLINK_NOFOLLOW) == 0 &&
-        stamp_of(stored).size == stamp_of(fd).value_or(FileStamp{}).size) {
+    const std::uint64_t size = stamp_of(fd).value_or(FileStamp{}).size;
+    if (holds_whole(hash, size)) {
         return true;
     }
-    // One name for every draft, so that a killed recorder leaves at most one behind.
-    const std::string draft = ".copying";
-    folder_.remove(draft);
-    try {
-        const UniqueFd copy = folder_.open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
-        const std::string name = folder_.path_of(hash);
-        if (hash_pieces(fd, [&](std::string_view piece) { write_all(copy.get(), piece, name); }) == hash) {
-            folder_.rename(draft, hash);
-            return true;
-        }
-    } catch (const Error&) {
-        folder_.remove(draft);
-        throw;
-    }
-    folder_.remove(draft);
-    return false;
+    check_room(size);
+    ImageDraft draft(folder_.duplicate(), hash);
+    for_each_piece(fd, [&](std::string_view piece) { draft.add(piece); });
+    const bool is_stored = draft.publish();
+    room_->taken += is_stored ? room_taken(size) : 0;
+    return is_stored;
+}
+
+std::uint64_t ImageStore::remove(const std::string& name) const {
+    const std::uint64_t room = room_taken(folder_, name);
+    folder_.remove(name);
+    room_->taken -= std::min<std::uint64_t>(room, room_->taken);
+    return room;
 }
 
 std::string encode_symbols(std::span<const Symbol> symbols) {
@@ -124,8 +165,11 @@ std::string encode_symbols(std::span<const Symbol> symbols) {
 
 std::string ImageStore::store_symbols(std::string_view table) const {
     std::string hash = content_hash(table);
-    if (!folder_.contains(symbols_file_name(hash))) {
-        folder_.replace_file(symbols_file_name(hash), table);
+    if (!holds_whole(symbols_file_name(hash), table.size())) {
+        check_room(table.size());
+        ImageDraft draft(folder_.duplicate(), symbols_file_name(hash));
+        draft.add(table);
+        room_->taken += draft.publish() ? room_taken(table.size()) : 0;
     }
     return hash;
 }

@@ -3,8 +3,11 @@ libop_libop_a_SOURCES += \
 	libop/store/accounts.h \
 	libop/store/block.cpp \
 	libop/store/block.h \
+	libop/store/block_sink.h \
 	libop/store/damage_audit.cpp \
 	libop/store/damage_audit.h \
+	libop/store/disk_use.cpp \
+	libop/store/disk_use.h \
 	libop/store/entries.cpp \
 	libop/store/entries.h \
 	libop/store/folder_copy.cpp \
@@ -15,8 +18,10 @@ libop_libop_a_SOURCES += \
 	libop/store/generated_code.cpp \
 	libop/store/generated_code.h \
 	libop/store/ids.h \
+	libop/store/image_piece.h \
 	libop/store/image_search.cpp \
 	libop/store/image_search.h \
+	libop/store/image_sink.h \
 	libop/store/image_store.cpp \
 	libop/store/image_store.h \
 	libop/store/journal.cpp \
@@ -38,6 +43,7 @@ libop_libop_a_SOURCES += \
 	libop/store/recording.h \
 	libop/store/recording_merger.cpp \
 	libop/store/recording_merger.h \
+	libop/store/same_task.h \
 	libop/store/sample_block.cpp \
 	libop/store/sample_block.h \
 	libop/store/separation.cpp \
@@ -46,11 +52,21 @@ libop_libop_a_SOURCES += \
 	libop/store/session.h \
 	libop/store/session_files.cpp \
 	libop/store/session_files.h \
+	libop/store/session_folder.cpp \
+	libop/store/session_folder.h \
 	libop/store/session_reader.cpp \
 	libop/store/session_reader.h \
 	libop/store/session_writer.cpp \
 	libop/store/session_writer.h \
+	libop/store/stream_blocks.cpp \
+	libop/store/stream_blocks.h \
+	libop/store/stream_import.cpp \
+	libop/store/stream_import.h \
+	libop/store/stream_writer.cpp \
+	libop/store/stream_writer.h \
 	libop/store/tables.h \
 	libop/store/wall_span.cpp \
 	libop/store/wall_span.h \
-	libop/store/window.h
+	libop/store/window.h \
+	libop/store/window_sum.cpp \
+	libop/store/window_sum.h

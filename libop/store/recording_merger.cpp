@@ -1,6 +1,7 @@
 #include "libop/store/recording_merger.h"
 
 #include "libop/base/content_hash.h"
+#include "libop/store/same_task.h"
 
 #include <fmt/core.h>
 
@@ -87,16 +88,13 @@ void RecordingMerger::rename(TaskId task, Nanoseconds time, const std::string& c
 }
 
 TaskId RecordingMerger::find_in_other_recordings(const TaskStart& start) const {
-    constexpr Nanoseconds tolerance = 50 * millisecond;
     const Recording& ours = session_->recordings[index_];
     const auto [first, last] = shared_->lasting_tasks.equal_range(start.tid);
     const auto found = std::find_if(first, last, [&](const auto& entry) {
         const Task& task = session_->tasks[entry.second];
         const Recording& theirs = session_->recordings[task.recording];
-        return task.recording != index_ && theirs.boot_id == ours.boot_id &&
-               theirs.pid_namespace == ours.pid_namespace && start.born != 0 && start.folded == 0 &&
-               task.folded == 0 && task.pid == start.pid &&
-               std::max(task.born, start.born) - std::min(task.born, start.born) < tolerance;
+        return task.recording != index_ && shares_pids(theirs, ours) && start.folded == 0 &&
+               task.folded == 0 && task.pid == start.pid && is_same_birth(task.born, start.born);
     });
     return found == last ? TaskId::none : found->second;
 }

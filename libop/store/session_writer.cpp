@@ -2,11 +2,10 @@
 
 #include "libop/base/content_hash.h"
 #include "libop/base/error.h"
-#include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/store/layout.h"
+#include "libop/store/session_folder.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,6 +18,18 @@ namespace {
 constexpr std::size_t entries_per_block = 1024;
 constexpr std::size_t rows_per_block = 65536;
 
+constexpr std::tuple journal_lists{&JournalPage::starts, &JournalPage::renames, &JournalPage::execs,
+                                   &JournalPage::exits};
+constexpr std::tuple tables_lists{&TablesPage::images,       &TablesPage::contents,
+                                  &TablesPage::contexts,     &TablesPage::frames,
+                                  &TablesPage::code_streams, &TablesPage::generated_functions};
+
+template <class Page, class Lists>
+void append_lists(Page& page, Page& more, const Lists& lists) {
+    std::apply([&](auto... list) { (std::ranges::move(more.*list, std::back_inserter(page.*list)), ...); },
+               lists);
+}
+
 /// Calls `use` with successive parts of `items`.
 template <class Item, class Use>
 void in_parts(const std::vector<Item>& items, std::size_t part_size, Use use) {
@@ -29,8 +40,8 @@ void in_parts(const std::vector<Item>& items, std::size_t part_size, Use use) {
 }
 
 /// A page as payloads of bounded size, its lists in the order given.
-template <class Page, class... Lists>
-std::vector<std::string> encode_page(const Page& page, Lists... lists) {
+template <class Page, class Lists>
+std::vector<std::string> encode_page(const Page& page, const Lists& lists) {
     if (page.size() <= entries_per_block) {
         return {encode_entry(page)};
     }
@@ -42,23 +53,8 @@ std::vector<std::string> encode_page(const Page& page, Lists... lists) {
             payloads.push_back(encode_entry(part));
         });
     };
-    (encode_list(lists), ...);
+    std::apply([&](auto... list) { (encode_list(list), ...); }, lists);
     return payloads;
-}
-
-/// Segments count too, so that a damaged manifest never leads to a number being used twice.
-std::uint32_t last_recording_number(const Directory& folder, int manifest) {
-    std::uint32_t last = 0;
-    const std::uint64_t length = stamp_of(manifest).value_or(FileStamp{}).size;
-    std::ignore = read_blocks(manifest, length, folder.path_of(layout::manifest), [&](const Block& block) {
-        last = std::max(last, block.recording);
-        return true;
-    });
-    for (const std::string& name : folder.list()) {
-        last = std::max(
-            last, static_cast<std::uint32_t>(parse_number(name.substr(name.find('.') + 1)).value_or(0)));
-    }
-    return last;
 }
 
 }  // namespace
@@ -83,11 +79,36 @@ std::string sample_file_name(const ImageInfo& image) {
     return fmt::format("{}-{:.12}{}", label, content_hash(identity), layout::samples_suffix);
 }
 
+void append_page(JournalPage& page, JournalPage more) {
+    append_lists(page, more, journal_lists);
+}
+
+void append_page(TablesPage& page, TablesPage more) {
+    append_lists(page, more, tables_lists);
+}
+
+std::string encode_sample_blocks(std::span<const SampleBlock> blocks, std::uint32_t recording) {
+    std::string encoded;
+    for (const SampleBlock& whole : blocks) {
+        in_parts(whole.rows, rows_per_block, [&](std::vector<SampleRow> rows) {
+            const SampleBlock part{whole.image, whole.event, whole.window_start, whole.window_length,
+                                   std::move(rows)};
+            encoded += encode_block(
+                {whole.arcs ? BlockKind::arcs : BlockKind::samples, recording, encode_samples(part)});
+        });
+    }
+    return encoded;
+}
+
 SessionWriter::SessionWriter(Directory folder, const Recording& recording)
-    : folder_(std::move(folder)), manifest_lock_(folder_.open_file(layout::manifest, O_RDWR | O_CREAT)) {
-    struct flock lock{.l_type = F_WRLCK};
-    fcntl(manifest_lock_.get(), F_OFD_SETLK, &lock);
-    recording_ = last_recording_number(folder_, manifest_lock_.get()) + 1;
+    : SessionWriter(std::make_shared<SessionFolder>(std::move(folder)), recording) {}
+
+SessionWriter::SessionWriter(const std::shared_ptr<BlockSink>& sink, const Recording& recording)
+    : SessionWriter(sink, sink->next_recording()) {
+    write(recording);
+}
+
+void SessionWriter::write(const Recording& recording) {
     append(layout::manifest, block(BlockKind::recording, encode_entry(recording)));
 }
 
@@ -97,8 +118,7 @@ void SessionWriter::write(const Warning& warning) {
 
 void SessionWriter::write(const JournalPage& page) {
     std::string blocks;
-    for (const std::string& payload : encode_page(page, &JournalPage::starts, &JournalPage::renames,
-                                                  &JournalPage::execs, &JournalPage::exits)) {
+    for (const std::string& payload : encode_page(page, journal_lists)) {
         blocks += block(BlockKind::journal, payload);
     }
     append(segment_name(layout::journal_prefix), blocks);
@@ -106,9 +126,7 @@ void SessionWriter::write(const JournalPage& page) {
 
 void SessionWriter::write(const TablesPage& page) {
     std::string blocks;
-    for (const std::string& payload :
-         encode_page(page, &TablesPage::images, &TablesPage::contents, &TablesPage::contexts,
-                     &TablesPage::frames, &TablesPage::code_streams, &TablesPage::generated_functions)) {
+    for (const std::string& payload : encode_page(page, tables_lists)) {
         blocks += block(BlockKind::tables, payload);
     }
     append(segment_name(layout::tables_prefix), blocks);
@@ -119,25 +137,29 @@ void SessionWriter::write(const Window& window) {
 }
 
 void SessionWriter::write_samples(const std::string& file_name, std::span<const SampleBlock> blocks) {
-    std::string encoded;
-    for (const SampleBlock& whole : blocks) {
-        in_parts(whole.rows, rows_per_block, [&](std::vector<SampleRow> rows) {
-            const SampleBlock part{whole.image, whole.event, whole.window_start, whole.window_length,
-                                   std::move(rows)};
-            encoded += block(whole.arcs ? BlockKind::arcs : BlockKind::samples, encode_samples(part));
-        });
-    }
-    if (!encoded.empty()) {
+    if (const std::string encoded = encode_sample_blocks(blocks, recording_); !encoded.empty()) {
         append(file_name, encoded);
     }
 }
 
+void SessionWriter::reserve_room_for_accounts(std::uint64_t bytes) {
+    sink_->reserve_room(segment_name(layout::windows_prefix), bytes);
+    sink_->reserve_room(layout::manifest, bytes);
+}
+
 void SessionWriter::finish(Nanoseconds time) {
+    constexpr std::size_t most_listed = 100'000;  // More would not fit in a block.
     RecordingEnd end{.time = time};
     for (const auto& [name, length] : lengths_) {
-        end.files.push_back({name, length});
+        if (length != 0 && end.files.size() < most_listed) {
+            end.files.push_back({name, length});
+        }
     }
-    append(layout::manifest, block(BlockKind::recording_end, encode_entry(end)));
+    try {
+        append(layout::manifest, block(BlockKind::recording_end, encode_entry(end)));
+    } catch (const Error&) {  // A full disk may still take an end without the list.
+        append(layout::manifest, block(BlockKind::recording_end, encode_entry(RecordingEnd{time})));
+    }
 }
 
 std::string SessionWriter::segment_name(std::string_view prefix) const {
@@ -148,21 +170,9 @@ std::string SessionWriter::block(BlockKind kind, std::string_view payload) const
     return encode_block({.kind = kind, .recording = recording_, .payload = payload});
 }
 
-void SessionWriter::append(const std::string& file_name, const std::string& blocks) {
-    const UniqueFd file = folder_.open_file(file_name, O_WRONLY | O_CREAT);
-    const auto size = static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_END));
-    const std::uint64_t start = size < file_header_size ? 0 : size;
-    const std::string bytes = start == 0 ? file_header() + blocks : blocks;
-    lseek(file.get(), static_cast<off_t>(start), SEEK_SET);
-    try {
-        write_all(file.get(), bytes, folder_.path_of(file_name));
-    } catch (const Error&) {
-        if (ftruncate(file.get(), static_cast<off_t>(start)) == 0 && start == 0) {
-            folder_.remove(file_name);
-        }
-        throw;
-    }
-    lengths_[file_name] = start + bytes.size();
+void SessionWriter::append(const std::string& file_name, std::string_view blocks) {
+    const std::uint64_t length = sink_->append(file_name, blocks);
+    lengths_[file_name] = length;
 }
 
 }  // namespace op

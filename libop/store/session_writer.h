@@ -1,12 +1,14 @@
-// Appends one recording to a session's folder.
+// Writes one recording of a session.
 #pragma once
 
 #include "libop/base/directory.h"
 #include "libop/store/block.h"
+#include "libop/store/block_sink.h"
 #include "libop/store/entries.h"
 #include "libop/store/sample_block.h"
 
 #include <map>
+#include <memory>
 #include <span>
 
 namespace op {
@@ -14,13 +16,26 @@ namespace op {
 /// The sample file for an image. It depends on the image alone, so later recordings find it again.
 [[nodiscard]] std::string sample_file_name(const ImageInfo& image);
 
-/// One writer to a folder at a time: the caller holds the session directory's lock. A write that fails
-/// throws and leaves its file as it was. Write what rows refer to before the rows.
+/// Moves the entries of `more` to the ends of the lists in `page`.
+void append_page(JournalPage& page, JournalPage more);
+void append_page(TablesPage& page, TablesPage more);
+
+/// As a sample file holds them.
+[[nodiscard]] std::string encode_sample_blocks(std::span<const SampleBlock> blocks, std::uint32_t recording);
+
+/// A write that fails throws and leaves its file as it was. Write what rows refer to before the rows.
 class SessionWriter {
 public:
-    /// Writes the manifest entry, which makes the folder a valid session.
+    /// These two add a recording, and write the manifest entry that makes a valid session.
     SessionWriter(Directory folder, const Recording& recording);
+    SessionWriter(const std::shared_ptr<BlockSink>& sink, const Recording& recording);
+    /// For a recording that has its number already. Writes nothing yet.
+    SessionWriter(std::shared_ptr<BlockSink> sink, std::uint32_t number)
+        : sink_(std::move(sink)), recording_(number) {}
 
+    [[nodiscard]] std::uint32_t number() const { return recording_; }
+
+    void write(const Recording& recording);
     void write(const Warning& warning);
     void write(const JournalPage& page);
     void write(const TablesPage& page);
@@ -28,20 +43,23 @@ public:
 
     /// Creates the file if these are its first samples.
     void write_samples(const std::string& file_name, std::span<const SampleBlock> blocks);
+    /// Whole blocks of this recording, as another file had them.
+    void append(const std::string& file_name, std::string_view blocks);
+
+    /// So that the count of what a full disk would not take can still be written, and the end.
+    void reserve_room_for_accounts(std::uint64_t bytes);
 
     /// Without this, readers say that the recording was cut short.
     void finish(Nanoseconds time);
 
-    [[nodiscard]] bool was_removed() const { return is_unlinked(manifest_lock_.get()); }
+    [[nodiscard]] bool was_removed() const { return sink_->was_removed(); }
 
 private:
     [[nodiscard]] std::string segment_name(std::string_view prefix) const;
     [[nodiscard]] std::string block(BlockKind kind, std::string_view payload) const;
-    void append(const std::string& file_name, const std::string& blocks);
 
-    Directory folder_;
-    UniqueFd manifest_lock_;  ///< Tells readers that the last recording is still going on.
-    std::uint32_t recording_ = 1;
+    std::shared_ptr<BlockSink> sink_;
+    std::uint32_t recording_;
     std::map<std::string, std::uint64_t> lengths_;
 };
 

@@ -11,6 +11,8 @@
 #include "libop/store/session_writer.h"
 #include "libop/symbols/elf_symbols.h"
 #include "pp/archive/draft_session.h"
+#include "pp/archive/import_lock.h"
+#include "pp/archive/stream_command.h"
 #include "pp/query/image_names.h"
 #include "pp/query/session_search.h"
 #include "pp/report/output.h"
@@ -39,8 +41,10 @@ Command describe(ImportOptions& options) {
         .summary =
             "Converts a session that OProfile wrote, and keeps copies of its binaries. Both the source\n"
             "and the destination are --session-dir, unless SOURCE or --output says otherwise. If SOURCE\n"
-            "is one sample file, --output is that file in the layout of x86-64.",
+            "is one sample file, --output is that file in the layout of x86-64. If it is -, a pipe or a\n"
+            "file that operf --stream wrote, that becomes the session as it arrives.",
         .examples = {"opimport --session-dir=new old/oprofile_data",
+                     "operf --stream=- ./program | opimport --session-dir=DIR -",
                      "opimport --root=sysroot session:previous",
                      "opimport -a board/abi -o converted SAMPLE-FILE"}};
     command.options = {
@@ -183,13 +187,26 @@ std::uint64_t write_session(const OProfileSession& session, Directory folder, bo
     return samples;
 }
 
-void refuse_while_recording(const Directory& destination) {
-    struct flock lock{.l_type = F_RDLCK};
-    const UniqueFd file = open_regular_file(destination.path_of("lock"));
-    if (file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK) {
-        throw Error(destination.path() + " is in use by a recorder",
-                    "Wait for it to end, or choose another folder.");
+std::string checked_name(const std::string& name) {
+    if (name != base_name(name) || name.starts_with('.')) {
+        throw Error(fmt::format("'{}' cannot be a session's name", name),
+                    "Give --name one without a slash or a leading dot.");
     }
+    return name;
+}
+
+void convert_streamed(const std::string& source, const ImportOptions& options) {
+    const Query& query = options.query;
+    const ImageSearch& search = query.image_search;
+    if (!options.abi_file.empty() || search.trust_binaries || !search.roots.empty() ||
+        !search.folders.empty() || !query.specification.sessions.empty() ||
+        !query.specification.archive.empty()) {
+        throw Error("a stream has its images with it, and is one session",
+                    "Give only --session-dir and --name.");
+    }
+    const std::string& destination = options.output.empty() ? query.session_dir : options.output;
+    convert_stream(source, destination.empty() ? layout::local_session_dir : destination,
+                   options.name.empty() ? layout::current_session : checked_name(options.name));
 }
 
 void convert_session(const std::string& source, const std::string& destination_path,
@@ -197,17 +214,14 @@ void convert_session(const std::string& source, const std::string& destination_p
     if (!is_oprofile_session(source)) {
         throw Error(source + " is already in opkin's format", "To copy it, use oparchive.");
     }
-    const std::string name = options.name.empty() ? fs::canonical(source).filename().string() : options.name;
-    if (name != base_name(name) || name.starts_with('.')) {
-        throw Error(fmt::format("'{}' cannot be a session's name", name),
-                    "Give --name one without a slash or a leading dot.");
-    }
+    const std::string name =
+        checked_name(options.name.empty() ? fs::canonical(source).filename().string() : options.name);
     const std::shared_ptr<const ImageSearch> search = image_search_of(options.query);
     const Progress reading("reading samples");
     OProfileSession session = read_oprofile_session(source, given_abi(options));
 
     const Directory destination = open_for_writing(destination_path);
-    refuse_while_recording(destination);
+    const UniqueFd lock = lock_for_import(destination);
     const Directory sessions = destination.make_folder(layout::sessions);
     boost::system::error_code ignored;
     const bool in_place = fs::equivalent(source, sessions.path_of(name), ignored);
@@ -254,13 +268,18 @@ int run_opimport(const Arguments& arguments) {
     if (options.force) {
         notice("--force is not needed: files are always converted, and a session is never replaced");
     }
-    if (!sources.empty() && open_regular_file(sources.front())) {
+    const bool is_streamed = !sources.empty() && is_stream(sources.front());
+    if (!sources.empty() && !is_streamed && open_regular_file(sources.front())) {
         convert_file(sources.front(), options);
         return 0;
     }
     const std::string& session_dir = options.query.session_dir;
     if (!sources.empty() && !session_dir.empty() && !options.output.empty()) {
         throw Error("both --session-dir and --output name the destination", "Leave out one of them.");
+    }
+    if (is_streamed) {
+        convert_streamed(sources.front(), options);
+        return 0;
     }
     const bool source_is_named = !sources.empty() || !specification.archive.empty();
     if (sources.empty()) {

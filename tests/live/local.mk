@@ -35,6 +35,7 @@ EXTRA_DIST += \
 	tests/live/test_damaged_sessions.py \
 	tests/live/test_debug_forms.py \
 	tests/live/test_exports.py \
+	tests/live/test_full_disk.py \
 	tests/live/test_function_rows.py \
 	tests/live/test_hardware_events.py \
 	tests/live/test_html_page.py \
@@ -61,10 +62,12 @@ EXTRA_DIST += \
 	tests/live/test_oprofile_folders.py \
 	tests/live/test_progress.py \
 	tests/live/test_random_trees.py \
+	tests/live/test_retention.py \
 	tests/live/test_sampling.py \
 	tests/live/test_sharing.py \
 	tests/live/test_stack_options.py \
 	tests/live/test_stack_reports.py \
+	tests/live/test_streams.py \
 	tests/live/test_symbols.py \
 	tests/live/test_task_lives.py \
 	tests/live/test_tasks.py \

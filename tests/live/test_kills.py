@@ -18,7 +18,7 @@ from .support.report import weight_of
 from .support.shell import Shell, finish, wait_until
 
 # Every oprofiled and operf that is killed at random gets these.
-RECORDER_FLAGS = []
+RECORDER_FLAGS = ["--coarsen=1s,1d", "--max-age=1d"]
 
 LANES = 10
 KILLS_IN_A_LANE = 10

@@ -158,7 +158,7 @@ def test_nothing_inside_leads_out(shell, daemon, basic, kind):
              (["samples/current"], recording + moving),
              (["samples/previous", "samples/.discarded"], moving[::-1]), (written, recording + moving),
              ([name for name in written if not name.endswith("manifest")], recording),
-             (["images/.copying", *(f"images/{path.name}" for path in folder.glob("images/*"))], recording)]
+             ([f"images/{path.name}" for path in folder.glob("images/*")], recording)]
     folder.rename(shell.home / "original")
     for names, commands in cases:
         shutil.copytree(shell.home / "original", folder)

@@ -6,6 +6,8 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/daemon/capture/stack_capture_test.cpp \
 	tests/unit/daemon/control/settings_test.cpp \
 	tests/unit/daemon/count/count_report_test.cpp \
+	tests/unit/daemon/retain/compaction_test.cpp \
+	tests/unit/daemon/retain/hand_recorder.h \
 	tests/unit/daemon/session/pipeline_test.cpp \
 	tests/unit/daemon/session/scripted_pipeline.cpp \
 	tests/unit/daemon/session/scripted_pipeline.h \

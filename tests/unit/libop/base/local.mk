@@ -3,5 +3,6 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/libop/base/content_hash_test.cpp \
 	tests/unit/libop/base/directory_test.cpp \
 	tests/unit/libop/base/file_io_test.cpp \
+	tests/unit/libop/base/quantity_test.cpp \
 	tests/unit/libop/base/text_test.cpp \
 	tests/unit/libop/base/tool_test.cpp

@@ -1,0 +1,121 @@
+#include "daemon/retain/generation_swap.h"
+
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+#include "libop/store/disk_use.h"
+#include "libop/store/layout.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstdio>
+
+namespace op {
+namespace {
+
+constexpr const char* spare = ".generation";
+/// Only on a file system that cannot exchange two names, such as NFS.
+constexpr const char* set_aside = ".replaced";
+
+bool is_session_file(std::string_view name) {
+    return name == layout::manifest || name.ends_with(layout::samples_suffix) ||
+           name.starts_with(layout::journal_prefix) || name.starts_with(layout::tables_prefix) ||
+           name.starts_with(layout::windows_prefix);
+}
+
+void copy_growth(const Directory& old, const std::vector<FileLength>& compacted, SessionWriter& writer) {
+    for (const FileLength& file : files_in(old)) {
+        const auto known = std::ranges::lower_bound(compacted, file.name, {}, &FileLength::name);
+        const bool is_new = known == compacted.end() || known->name != file.name;
+        const std::uint64_t start = std::max<std::uint64_t>(is_new ? 0 : known->length, file_header_size);
+        if (file.length > start && is_session_file(file.name)) {
+            const std::string growth =
+                read_at(old.open_file(file.name, O_RDONLY).get(), start, file.length - start);
+            if (growth.size() != file.length - start) {
+                throw os_error("cannot read " + old.path_of(file.name), EIO);
+            }
+            writer.append(file.name, growth);
+        }
+    }
+}
+
+/// Whatever else people have put in the folder.
+void move_strangers(const Directory& from, const std::vector<std::string>& names, const Directory& to) {
+    for (const std::string& name : names) {
+        if (!is_session_file(name)) {
+            renameat(from.fd(), name.c_str(), to.fd(), name.c_str());
+        }
+    }
+}
+
+bool is_current(const Directory& sessions, const Directory& folder) {
+    const std::optional<Directory> current = sessions.find_folder(layout::current_session);
+    const auto inode = [](const Directory& of) { return stamp_of(of.fd()).value_or(FileStamp{}).inode; };
+    return current && inode(*current) == inode(folder);
+}
+
+void exchange(const Directory& sessions) {
+    if (renameat2(sessions.fd(), spare, sessions.fd(), layout::current_session, RENAME_EXCHANGE) == 0) {
+        return;
+    }
+    if (errno != EINVAL && errno != ENOSYS) {
+        throw os_error("cannot replace " + sessions.path_of(layout::current_session));
+    }
+    sessions.rename(layout::current_session, set_aside);
+    try {
+        sessions.rename(spare, layout::current_session);
+    } catch (const Error&) {
+        sessions.rename(set_aside, layout::current_session);
+        throw;
+    }
+    renameat(sessions.fd(), set_aside, sessions.fd(), spare);
+}
+
+}  // namespace
+
+Directory make_spare_generation(const Directory& sessions) {
+    remove_spare_generation(sessions);
+    return sessions.make_folder(spare);
+}
+
+void swap_generations(const Directory& sessions, const Directory& old,
+                      const std::vector<FileLength>& compacted, NewGeneration& next) {
+    copy_growth(old, compacted, next.writer);
+    if (!is_current(sessions, old)) {
+        throw Error(old.path() + " was moved while it was being compacted");
+    }
+    const std::vector<std::string> names = old.list();
+    Directory renamed(UniqueFd(fcntl(next.folder->folder().fd(), F_DUPFD_CLOEXEC, 0)), old.path(),
+                      old.access());
+    if (renamed.fd() < 0) {
+        throw os_error("cannot open " + old.path(), EMFILE);
+    }
+    exchange(sessions);
+    move_strangers(old, names, next.folder->folder());
+    next.folder->renamed_to(std::move(renamed));
+}
+
+bool is_spare_generation_read(const Directory& sessions) {
+    const std::optional<Directory> folder = sessions.find_folder(spare);
+    return folder && flock(folder->fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+void remove_spare_generation(const Directory& sessions) {
+    // The manifest goes first: by that, a report that is still at work knows that it has not seen everything.
+    if (const std::optional<Directory> folder = sessions.find_folder(spare)) {
+        flock(folder->fd(), LOCK_EX | LOCK_NB);
+        folder->remove(layout::manifest);
+        sessions.remove(spare);
+    }
+}
+
+void recover_generations(const Directory& sessions) {
+    if (sessions.contains(set_aside) && !sessions.contains(layout::current_session)) {
+        sessions.rename(set_aside, layout::current_session);
+    }
+    sessions.remove(set_aside);
+    sessions.remove(spare);
+}
+
+}  // namespace op

@@ -1,0 +1,181 @@
+#include "daemon/retain/generation_writer.h"
+
+#include "libop/base/error.h"
+#include "libop/store/layout.h"
+#include "libop/store/recorded_windows.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+/// Larger pages take less room, and pruning leaves small ones.
+constexpr std::size_t entries_per_page = 1000;
+
+class GenerationWriter {
+public:
+    GenerationWriter(Directory into, OldGeneration& old, SessionPlan& plan, WindowRank horizon,
+                     Dropped& dropped)
+        : folder_(std::make_shared<SessionFolder>(std::move(into))),
+          old_(&old),
+          plan_(&plan),
+          horizon_(horizon),
+          dropped_(&dropped) {}
+
+    NewGeneration write(std::uint32_t live_recording) {
+        write_samples();
+        write_pages<JournalPage>(layout::journal_prefix, BlockKind::journal,
+                                 [this](RecordingPlan& plan, JournalPage& page) {
+                                     dropped_->tasks += plan.tasks.rewrite(page, plan.windows, horizon_);
+                                 });
+        write_pages<TablesPage>(layout::tables_prefix, BlockKind::tables,
+                                [this](RecordingPlan& plan, TablesPage& page) {
+                                    plan.tables.rewrite(page, plan.tasks, horizon_);
+                                });
+        write_windows(live_recording);
+        write_manifest(live_recording);
+        sync();
+        return {folder_, std::move(writer_of(live_recording))};
+    }
+
+private:
+    /// A recording that never needs one has nothing left.
+    SessionWriter& writer_of(std::uint32_t recording) {
+        return writers_.try_emplace(recording, folder_, recording).first->second;
+    }
+
+    void write_samples() {
+        for (const FileLength& file : old_->sample_files()) {
+            plan_->merge_rows(
+                file, [&](std::uint32_t recording, WindowRank rank, std::span<const SampleBlock> blocks) {
+                    if (rank >= horizon_) {
+                        writer_of(recording).write_samples(file.name, blocks);
+                        return;
+                    }
+                    for (const SampleBlock& block : blocks) {
+                        dropped_by_recording_[recording] += block.arcs ? 0 : block.samples();
+                    }
+                });
+        }
+    }
+
+    template <class Page, class Rewrite>
+    void write_pages(std::string_view prefix, BlockKind kind, Rewrite rewrite) {
+        Page pending;
+        std::uint32_t recording = 0;
+        const auto flush = [&] {
+            if (pending.size() != 0) {
+                writer_of(recording).write(std::exchange(pending, {}));
+            }
+        };
+        old_->read_entries<Page>(prefix, kind, [&](const Block& block, Page& page) {
+            rewrite(plan_->recordings()[block.recording], page);
+            if (block.recording != recording || pending.size() + page.size() > entries_per_page) {
+                flush();
+            }
+            recording = block.recording;
+            append_page(pending, std::move(page));
+        });
+        flush();
+    }
+
+    void write_or_drop(std::uint32_t recording, const WindowPlan& windows) {
+        // A late sample of generated code has the time of the window before the one that counted it.
+        std::uint64_t dropped_early = dropped_by_recording_[recording];
+        dropped_->samples += dropped_early;
+        WindowRank rank = windows.first_rank();
+        for (const PlannedWindow& planned : windows.windows()) {
+            const std::uint64_t gone =
+                std::min(dropped_early, planned.stored_samples.value_or(dropped_early));
+            dropped_early -= gone;
+            if (rank++ < horizon_) {
+                ++dropped_->windows;
+                dropped_->until = planned.start_wall_time + planned.length;
+                continue;
+            }
+            Window window = static_cast<const Window&>(planned);
+            if (window.stored_samples) {
+                *window.stored_samples -= gone;
+            }
+            writer_of(recording).write(window);
+        }
+    }
+
+    void write_windows(std::uint32_t live_recording) {
+        for (const auto& [number, recording] : plan_->recordings()) {
+            write_or_drop(number, recording.windows);
+            if (recording.windows.last_rank() >= horizon_) {
+                std::ranges::for_each(recording.notes,
+                                      [&, &id = number](const Window& note) { writer_of(id).write(note); });
+            }
+        }
+        Dropped total = plan_->dropped_earlier();
+        total.samples += dropped_->samples;
+        total.windows += dropped_->windows;
+        total.until = dropped_->windows != 0 ? dropped_->until : total.until;
+        if (total.samples != 0 || total.windows != 0) {
+            writer_of(live_recording).write(pruned_note({total.samples, total.windows, total.until}));
+        }
+    }
+
+    /// The new files are whole, and the session must still say what it lacks.
+    void carry_over_damage(RecordingPlan& recording,
+                           const std::map<std::string, std::uint64_t>& damage) const {
+        for (const auto& [name, offset] : damage) {
+            recording.warnings.push_back(
+                {"damaged",
+                 fmt::format(
+                     "{} was damaged at offset {} before it was compacted; what was stored there is missing",
+                     old_->folder().path_of(name), offset)});
+        }
+    }
+
+    void write_manifest(std::uint32_t live_recording) {
+        writer_of(live_recording);
+        carry_over_damage(plan_->recordings()[live_recording], old_->damage());
+        for (auto& [number, writer] : writers_) {
+            const RecordingPlan& recording = plan_->recordings()[number];
+            // One that stays only for the sake of ancestors has no samples left to warn of.
+            const bool has_time = number == live_recording || recording.windows.last_rank() >= horizon_;
+            if (recording.start) {
+                writer.write(*recording.start);
+            }
+            for (const Warning& warning : has_time ? recording.warnings : std::vector<Warning>{}) {
+                writer.write(warning);
+            }
+            if (recording.end || !has_time) {
+                writer.finish(recording.end ? recording.end->time : 0);
+            }
+        }
+    }
+
+    /// Otherwise a power cut soon after the rename could leave empty files in place of weeks of samples.
+    void sync() const {
+        const Directory& folder = folder_->folder();
+        for (const std::string& name : folder.list()) {
+            old_->throw_if_stopped();
+            if (fdatasync(folder.open_file(name, O_WRONLY).get()) != 0 && errno != EINVAL) {
+                throw os_error("cannot write " + folder.path_of(name));
+            }
+        }
+        fsync(folder.fd());
+    }
+
+    std::shared_ptr<SessionFolder> folder_;
+    OldGeneration* old_;
+    SessionPlan* plan_;
+    WindowRank horizon_;
+    Dropped* dropped_;
+    std::map<std::uint32_t, std::uint64_t> dropped_by_recording_;  ///< Samples.
+    std::map<std::uint32_t, SessionWriter> writers_;
+};
+
+}  // namespace
+
+NewGeneration write_generation(Directory into, OldGeneration& old, SessionPlan& plan,
+                               std::uint32_t live_recording, WindowRank horizon, Dropped& dropped) {
+    return GenerationWriter(std::move(into), old, plan, horizon, dropped).write(live_recording);
+}
+
+}  // namespace op

@@ -1,0 +1,60 @@
+#include "daemon/retain/old_generation.h"
+
+#include "libop/store/layout.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+bool has_samples(const FileLength& file) {
+    return file.name.ends_with(layout::samples_suffix);
+}
+
+}  // namespace
+
+std::vector<FileLength> OldGeneration::sample_files() const {
+    std::vector<FileLength> files;
+    std::ranges::copy_if(files_, std::back_inserter(files), has_samples);
+    return files;
+}
+
+std::vector<FileLength> OldGeneration::segments(std::string_view prefix) const {
+    std::vector<FileLength> files;
+    std::ranges::copy_if(files_, std::back_inserter(files), [&](const FileLength& file) {
+        return (prefix == layout::manifest ? file.name == prefix : file.name.starts_with(prefix)) &&
+               !has_samples(file);
+    });
+    return files;
+}
+
+void OldGeneration::read(const FileLength& file, const std::function<bool(const Block&)>& visit) {
+    const auto visit_unless_stopped = [&](const Block& block) {
+        throw_if_stopped();
+        return visit(block);
+    };
+    for (const Damage& found : read_blocks(folder_.open_file(file.name, O_RDONLY).get(), file.length,
+                                           folder_.path_of(file.name), visit_unless_stopped)) {
+        if (!found.is_torn) {
+            damage_.try_emplace(file.name, found.offset);
+        }
+    }
+}
+
+void OldGeneration::expect(const FileLength& file) {
+    const auto found = std::ranges::lower_bound(files_, file.name, {}, &FileLength::name);
+    const std::uint64_t length = found != files_.end() && found->name == file.name ? found->length : 0;
+    if (length < file.length) {
+        damage_.try_emplace(file.name, length);
+    }
+}
+
+void OldGeneration::throw_if_stopped() const {
+    if (stop_.stop_requested()) {
+        throw CompactionStopped{};
+    }
+}
+
+}  // namespace op

@@ -1,0 +1,57 @@
+// A session's files, up to the lengths that they had when a compaction began.
+#pragma once
+
+#include "libop/base/directory.h"
+#include "libop/store/block.h"
+#include "libop/store/entries.h"
+
+#include <map>
+#include <stop_token>
+
+namespace op {
+
+/// Thrown out of a compaction that has been asked to stop.
+struct CompactionStopped : std::exception {};
+
+class OldGeneration {
+public:
+    OldGeneration(Directory folder, std::vector<FileLength> files, std::stop_token stop)
+        : folder_(std::move(folder)), files_(std::move(files)), stop_(std::move(stop)) {}
+
+    [[nodiscard]] const Directory& folder() const { return folder_; }
+    [[nodiscard]] std::vector<FileLength> sample_files() const;
+    [[nodiscard]] std::vector<FileLength> segments(std::string_view prefix) const;
+
+    void read(const FileLength& file, const std::function<bool(const Block&)>& visit);
+
+    /// Calls `visit` with each block of that kind in those segments, and the entry in it.
+    template <class Entry, class Visit>
+    void read_entries(std::string_view prefix, BlockKind kind, Visit visit) {
+        for (const FileLength& file : segments(prefix)) {
+            read(file, [&](const Block& block) {
+                std::optional<Entry> entry =
+                    block.kind == kind ? decode_entry<Entry>(block.payload) : std::nullopt;
+                if (entry) {
+                    visit(block, *entry);
+                }
+                return entry.has_value();
+            });
+        }
+    }
+
+    /// Notes damage if the file is missing, or shorter than a recording's end says.
+    void expect(const FileLength& file);
+
+    /// By file, the offset of the first damage that was met. What a kill leaves is not damage.
+    [[nodiscard]] const std::map<std::string, std::uint64_t>& damage() const { return damage_; }
+
+    void throw_if_stopped() const;
+
+private:
+    Directory folder_;
+    std::vector<FileLength> files_;
+    std::stop_token stop_;
+    std::map<std::string, std::uint64_t> damage_;
+};
+
+}  // namespace op

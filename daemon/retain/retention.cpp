@@ -1,0 +1,219 @@
+#include "daemon/retain/retention.h"
+
+#include "daemon/retain/generation_swap.h"
+#include "daemon/retain/other_sessions.h"
+#include "daemon/session/log_line.h"
+#include "libop/base/error.h"
+#include "libop/store/disk_use.h"
+#include "libop/store/layout.h"
+
+#include <fmt/core.h>
+#include <malloc.h>
+#include <sys/resource.h>
+
+namespace op {
+namespace {
+
+template <class Future>
+bool is_ready(const Future& future, Nanoseconds wait = 0) {
+    return future.valid() && future.wait_for(std::chrono::nanoseconds(wait)) == std::future_status::ready;
+}
+
+/// A new thread has the recorder's high priority, which is for keeping up with the rings.
+void lower_priority() {
+    const auto self = static_cast<id_t>(gettid());
+    setpriority(PRIO_PROCESS, self, std::max(0, getpriority(PRIO_PROCESS, self)));
+}
+
+std::string megabytes(std::uint64_t bytes) {
+    return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1U << 20U));
+}
+
+void log_dropped(const Dropped& dropped, const RetentionOptions& options) {
+    if (dropped.windows != 0 || dropped.samples != 0) {
+        log_line(fmt::format("dropped all before {} to keep within --{}: {} samples and {} tasks",
+                             local_time_text(dropped.until),
+                             dropped.for_size ? "max-size=" + format_size(options.max_size)
+                                              : "max-age=" + format_duration(options.max_age),
+                             dropped.samples, dropped.tasks));
+    }
+}
+
+}  // namespace
+
+Retention::Retention(const RetentionOptions& options, Directory root, std::shared_ptr<SessionFolder> current,
+                     const ImageStore& images, ImageKeeper& keeper)
+    : options_(options),
+      root_(std::move(root)),
+      sessions_(root_.make_folder(layout::sessions)),
+      current_(std::move(current)),
+      images_(&images),
+      keeper_(&keeper),
+      earlier_room_(room_of(files_in(current_->folder()))) {
+    if (options_.max_size != 0) {
+        rest_ = room_of_the_rest(root_);
+        images.room().taken = room_of(files_in(images.folder()));
+        // Until a compaction has looked, what is there may all be other sessions'. It must not keep new
+        // images out.
+        others_images_ = images.room().taken;
+        needs_a_look_ = SizeBudget(options_.max_size, rest_)
+                            .needs_pruning(SizeBudget::cost(earlier_room_, others_images_), true);
+    }
+    needs_a_look_ |= earlier_room_ != 0 && options_.is_bounded();
+    limit_images();
+}
+
+Retention::~Retention() {
+    stop_.request_stop();
+    patience_ = second;
+    if (building_.valid()) {
+        building_.wait();
+        clear_away({}, {});
+    }
+}
+
+std::uint64_t Retention::cost() const {
+    const std::uint64_t images = images_->room().taken;
+    return SizeBudget::cost(session_room(), images - std::min(images, others_images_));
+}
+
+void Retention::limit_images() const {
+    if (options_.max_size != 0) {
+        images_->room().limit = others_images_ + budget().room_for_images(session_room());
+    }
+}
+
+bool Retention::is_too_large() const {
+    return options_.max_size != 0 && budget().needs_pruning(cost(), images_->room().was_short) &&
+           cost() >= cost_after_last_ + budget().least_growth();
+}
+
+bool Retention::is_too_old(Nanoseconds elapsed) const {
+    const Nanoseconds slack = std::max(second, options_.max_age / 10);
+    return options_.max_age != 0 && oldest_age_ + (elapsed - looked_at_) > options_.max_age + slack;
+}
+
+/// Each compaction rewrites all that stays, so it waits until there is a good deal more.
+bool Retention::is_too_fine(Nanoseconds elapsed) const {
+    const Nanoseconds age = options_.minutes_from;
+    return age != 0 && elapsed >= std::max(age, began_at_) + age / 2 &&
+           session_room() >= room_after_last_ + room_after_last_ / 4;
+}
+
+bool Retention::is_due(Nanoseconds elapsed) const {
+    return !building_.valid() && !clearing_.valid() && elapsed >= not_before_ &&
+           (needs_a_look_ || is_too_large() || is_too_old(elapsed) || is_too_fine(elapsed));
+}
+
+void Retention::begin(const SessionOutput& output, Nanoseconds elapsed, RememberedTasks remembered) {
+    began_at_ = elapsed;
+    is_for_bound_ = needs_a_look_ || is_too_large() || is_too_old(elapsed);
+    try {
+        request_ = {options_, files_in(current_->folder()), output.recording_number(), elapsed,
+                    std::move(remembered)};
+        building_ = std::async(std::launch::async, [this] {
+            lower_priority();
+            return compact(root_, request_, stop_.get_token());
+        });
+    } catch (const std::exception& error) {
+        fail(error, elapsed);
+    }
+}
+
+void Retention::fail(const std::exception& error, Nanoseconds elapsed) {
+    if (std::exchange(last_failure_, error.what()) != error.what()) {
+        log_line(fmt::format("cannot compact the session for now: {}", error.what()));
+    }
+    not_before_ = elapsed + std::max(5 * second, 10 * (elapsed - began_at_));
+    clear_away({}, {});
+}
+
+void Retention::carry_on(SessionOutput& output, Nanoseconds elapsed) {
+    if (is_ready(building_)) {
+        try {
+            commit(output, building_.get());
+        } catch (const std::exception& error) {
+            fail(error, elapsed);
+        }
+    }
+    if (is_ready(clearing_)) {
+        clearing_ = {};
+        cost_after_last_ = std::min(cost_after_last_, cost());
+    }
+    if (clearing_.valid() && (is_too_large() || is_too_old(elapsed))) {
+        patience_ = 10 * second;
+    }
+    limit_images();
+}
+
+void Retention::settle(SessionOutput& output, Nanoseconds elapsed) {
+    if (is_for_bound_ && is_ready(building_, 8 * second)) {
+        carry_on(output, elapsed);
+    }
+}
+
+void Retention::commit(SessionOutput& output, Compacted result) {
+    std::shared_ptr<SessionFolder> old;
+    if (result.generation) {
+        swap_generations(sessions_, current_->folder(), request_.files, *result.generation);
+        old = std::exchange(current_, result.generation->folder);
+        earlier_room_ = 0;
+        output.go_on_with(std::move(result.generation->writer));
+        log_dropped(result.dropped, options_);
+    }
+    rest_ = result.rest;
+    others_images_ = result.others_images;
+    room_after_last_ = session_room();
+    cost_after_last_ = cost();
+    looked_at_ = began_at_;
+    oldest_age_ = result.oldest_age.value_or(0);
+    needs_a_look_ = false;
+    images_->room().was_short = false;
+    last_failure_.clear();
+    if (budget().is_crowded() && !std::exchange(has_told_of_crowding_, true)) {
+        log_line(
+            fmt::format("saved sessions and other files take {} of --max-size={}, and are never dropped; the "
+                        "current session may take a quarter of the bound on top of them",
+                        megabytes(rest_ + others_images_), format_size(options_.max_size)));
+    }
+    clear_away(std::move(old), std::move(result.unused_images));
+}
+
+/// `old` stays open until then, so that a report of it does not take it to have been cut short.
+void Retention::clear_away(std::shared_ptr<SessionFolder> old, std::vector<std::string> unused_images) {
+    patience_ = stop_.stop_requested() ? second : 10 * minute;
+    const auto clear = [this, old = std::move(old), names = std::move(unused_images)] {
+        try {
+            for (const Nanoseconds start = monotonic_now();
+                 is_spare_generation_read(sessions_) && monotonic_now() < start + patience_;) {
+                std::this_thread::sleep_for(std::chrono::milliseconds(50));
+            }
+            remove_spare_generation(sessions_);
+            remove_images(names);
+        } catch (const Error& error) {
+            log_line(error.what());
+        }
+        malloc_trim(0);
+    };
+    try {
+        clearing_ = std::async(std::launch::async, clear);
+    } catch (const std::system_error&) {  // No thread is to be had.
+        patience_ = 0;
+        clear();
+    }
+}
+
+void Retention::remove_images(const std::vector<std::string>& names) const {
+    std::uint64_t count = 0;
+    std::uint64_t room = 0;
+    keeper_->remove_unused(names, [&](const std::string& name) {
+        room += images_->remove(name);
+        ++count;
+    });
+    if (count != 0) {
+        log_line(fmt::format("dropped {} kept images ({}) that no session needs any more", count,
+                             megabytes(room)));
+    }
+}
+
+}  // namespace op

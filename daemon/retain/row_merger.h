@@ -1,0 +1,27 @@
+// Adds up the rows that have come to be alike, now that their windows, tasks or stacks are one.
+#pragma once
+
+#include "libop/store/sample_block.h"
+
+#include <map>
+
+namespace op {
+
+class RowMerger {
+public:
+    /// Adds the block's rows, under its image, event and time.
+    void add(const SampleBlock& block);
+
+    /// Whether it holds so many distinct rows that they had better be taken.
+    [[nodiscard]] bool is_full() const;
+    [[nodiscard]] std::vector<SampleBlock> take();
+
+private:
+    void merge();
+
+    std::map<std::tuple<Nanoseconds, Nanoseconds, ImageId, std::uint32_t, bool>, SampleBlock> blocks_;
+    std::size_t merged_rows_ = 0;
+    std::size_t added_rows_ = 0;
+};
+
+}  // namespace op

@@ -1,0 +1,181 @@
+#include "daemon/retain/table_plan.h"
+
+#include "daemon/track/image_keeper.h"
+#include "libop/store/entries.h"
+
+#include <ranges>
+
+namespace op {
+
+std::size_t TablePlan::Hash::operator()(const FourWords& words) const {
+    constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+    std::uint64_t hash = 0;
+    for (const std::uint64_t word : words) {
+        hash = (hash ^ word) * odd;
+        hash ^= hash >> 32U;
+    }
+    return hash;
+}
+
+std::uint64_t TablePlan::number_for(const std::string& text) {
+    return numbers_.try_emplace(text, numbers_.size()).first->second;
+}
+
+void TablePlan::add(const TablesPage& page, std::uint64_t stored_size, const TaskPlan& tasks) {
+    stored_size_ += stored_size;
+    stored_entries_ += page.size();
+    for (const ImageInfo& image : page.images) {
+        unsettled_[image.id].images = {image};
+    }
+    for (const ImageContent& content : page.contents) {
+        if (const auto image = unsettled_.find(content.image); image != unsettled_.end()) {
+            image->second.contents = {content};
+        }
+    }
+    for (const Context& context : page.contexts) {
+        const TaskId task = tasks.stand_in(context.task);
+        const FourWords key{number_of(task), number_for(context.executable), number_for(context.comm),
+                            number_for(context.cgroup)};
+        contexts_.add(known_, key, {.id = context.id, .task = task});
+    }
+    for (const CodeStream& stream : page.code_streams) {
+        streams_[stream.id].pid = stream.pid;
+    }
+    for (const GeneratedFunction& function : page.generated_functions) {
+        streams_[function.stream].history.add(function);
+        ++streams_[function.stream].entries;
+    }
+}
+
+void TablePlan::settle_images() {
+    known_ = {};
+    std::unordered_map<std::string, std::uint32_t> known;
+    for (auto& [id, page] : std::exchange(unsettled_, {})) {
+        ImageInfo& info = page.images.front();
+        PlannedImage image{.id = id, .code_stream = info.code_stream, .load_address = info.load_address};
+        // One whose content is still to come is like no other.
+        if (!page.contents.empty() || info.kind == ImageKind::anonymous) {
+            info.id = ImageId::none;
+        }
+        for (ImageContent& content : page.contents) {
+            content.image = ImageId::none;
+            image.kept_files = stored_names(content);
+        }
+        images_.add(known, encode_entry(page), std::move(image));
+    }
+}
+
+void TablePlan::add_frames(const TablesPage& page) {
+    for (const StackFrame& stored : page.frames) {
+        const PlannedFrame* caller = frames_.find(stored.caller);
+        const PlannedImage* image = images_.find(stored.image);
+        const PlannedFrame frame{
+            .id = stored.id,
+            .caller = frames_.stand_in(stored.caller),
+            .image = images_.stand_in(stored.image),
+            .offset = stored.offset,
+            .reaches_generated_code = (caller != nullptr && caller->reaches_generated_code) ||
+                                      (image != nullptr && image->code_stream != 0)};
+        const FourWords key{number_of(frame.caller), number_of(frame.image), frame.offset.value,
+                            2 * number_for(stored.cut_reason) + (stored.is_signal_frame ? 1 : 0)};
+        frames_.add(known_, key, frame);
+    }
+}
+
+void TablePlan::use(SampleBlock& block, WindowRank rank) {
+    block.image = images_.use(block.image, rank);
+    for (SampleRow& row : block.rows) {
+        row.context = contexts_.use(row.context, rank);
+        row.stack = frames_.use(row.stack, rank);
+    }
+}
+
+bool TablePlan::keeps_its_name(ImageId image, FileOffset offset, const SampleBlock& block,
+                               const Window& window) {
+    const PlannedImage* planned = images_.find(image);
+    const auto stream = planned != nullptr ? streams_.find(planned->code_stream) : streams_.end();
+    if (stream == streams_.end()) {
+        return true;
+    }
+    const auto name_during = [&](Nanoseconds start, Nanoseconds length) {
+        const GeneratedFunction* function =
+            stream->second.history.function_at(planned->load_address + offset.value, start, start + length);
+        return function != nullptr ? std::string_view(function->name) : std::string_view();
+    };
+    return name_during(block.window_start, block.window_length) == name_during(window.start, window.length);
+}
+
+bool TablePlan::can_widen(const SampleBlock& block, const SampleRow& row, const Window& window) {
+    if (streams_.empty()) {
+        return true;
+    }
+    for (const PlannedFrame* frame = frames_.find(row.stack);
+         frame != nullptr && frame->reaches_generated_code;
+         frame = frame->caller < frame->id ? frames_.find(frame->caller) : nullptr) {
+        if (!keeps_its_name(frame->image, frame->offset, block, window)) {
+            return false;
+        }
+    }
+    return keeps_its_name(block.image, row.offset, block, window);
+}
+
+void TablePlan::pass_uses_on(TaskPlan& tasks, const std::unordered_set<std::uint32_t>& living_pids) {
+    known_ = {};
+    for (const PlannedFrame& frame : std::views::reverse(frames_.all())) {
+        frames_.use(frame.caller, frame.last_use);
+        images_.use(frame.image, frame.last_use);
+    }
+    for (const PlannedContext& context : contexts_.all()) {
+        tasks.use(context.task, context.last_use);
+    }
+    for (const PlannedImage& image : images_.all()) {
+        if (const auto stream = streams_.find(image.code_stream); stream != streams_.end()) {
+            note_use(stream->second.last_use, image.last_use);
+        }
+    }
+    // A runtime tells of its code only once.
+    for (auto& [id, stream] : streams_) {
+        note_use(stream.last_use, living_pids.contains(stream.pid) ? still_in_use : never_used);
+    }
+}
+
+void TablePlan::add_costs(CostByWindow& costs) const {
+    const std::uint64_t entry_size = stored_size_ / std::max<std::uint64_t>(stored_entries_, 1) + 1;
+    const auto add_entry = [&](const auto& entry) { costs.add(entry.last_use, entry_size); };
+    std::ranges::for_each(images_.all(), add_entry);
+    std::ranges::for_each(images_.all(), add_entry);  // Its content.
+    std::ranges::for_each(contexts_.all(), add_entry);
+    std::ranges::for_each(frames_.all(), add_entry);
+    for (const auto& [id, stream] : streams_) {
+        costs.add(stream.last_use, stream.entries * entry_size);
+    }
+}
+
+void TablePlan::add_kept_files(std::map<std::string, WindowRank>& last_uses) const {
+    for (const PlannedImage& image : images_.all()) {
+        for (const std::string& name : image.kept_files) {
+            note_use(last_uses[name], image.last_use);
+        }
+    }
+}
+
+void TablePlan::rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank horizon) {
+    const auto stream_goes = [&](std::uint32_t id) { return streams_[id].last_use < horizon; };
+    std::erase_if(page.images, [&](const ImageInfo& image) { return images_.goes(image.id, horizon); });
+    std::erase_if(page.contents,
+                  [&](const ImageContent& content) { return images_.goes(content.image, horizon); });
+    std::erase_if(page.contexts, [&](const Context& context) { return contexts_.goes(context.id, horizon); });
+    std::erase_if(page.frames, [&](const StackFrame& frame) { return frames_.goes(frame.id, horizon); });
+    std::erase_if(page.code_streams, [&](const CodeStream& stream) { return stream_goes(stream.id); });
+    std::erase_if(page.generated_functions,
+                  [&](const GeneratedFunction& code) { return stream_goes(code.stream); });
+    for (Context& context : page.contexts) {
+        context.task = tasks.stand_in(context.task);
+    }
+    for (StackFrame& frame : page.frames) {
+        frame.caller = frames_.stand_in(frame.caller);
+        frame.image = images_.stand_in(frame.image);
+    }
+}
+
+}  // namespace op

@@ -1,0 +1,235 @@
+#include "daemon/retain/task_plan.h"
+
+#include <ranges>
+
+namespace op {
+namespace {
+
+constexpr std::uint32_t least_siblings_folded = 16;
+constexpr Nanoseconds longest_life_folded = 10 * second;
+
+template <class... Parts>
+std::uint32_t hash_of(const Parts&... parts) {
+    constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+    std::uint64_t hash = 0;
+    ((hash = (hash ^ (hash >> 32U) ^ std::hash<Parts>{}(parts)) * odd + 1), ...);
+    return static_cast<std::uint32_t>(hash >> 32U);
+}
+
+}  // namespace
+
+TaskPlan::Index TaskPlan::find(TaskId task) const {
+    const auto found = std::ranges::lower_bound(nodes_, task, {}, &Node::id);
+    return found != nodes_.end() && found->id == task ? static_cast<Index>(found - nodes_.begin()) : none;
+}
+
+const TaskPlan::Node* TaskPlan::node_of(TaskId task) const {
+    const Index index = find(task);
+    return index == none ? nullptr : &nodes_[index];
+}
+
+void TaskPlan::add(const TaskStart& start) {
+    if (!nodes_.empty() && start.id <= nodes_.back().id) {
+        return;  // No recorder writes this. Entries that the plan does not know stay as they are.
+    }
+    nodes_.push_back({.id = start.id,
+                      .creator = find(start.creator),
+                      .process = find(start.process),
+                      .stand_in = static_cast<Index>(nodes_.size()),
+                      .folded = start.folded,
+                      .shape = hash_of(start.kind, start.clone_flags, start.comm, start.kernel_thread),
+                      .name = hash_of(start.comm),
+                      .start = start.time,
+                      .is_existing = start.kind == TaskKind::existing});
+    lasting_.push_back({start.id, start.pid, start.tid, start.born});
+}
+
+void TaskPlan::add(const JournalPage& page, std::uint64_t stored_size) {
+    stored_size_ += stored_size;
+    std::ranges::for_each(page.starts, [this](const TaskStart& start) { add(start); });
+    const auto for_each = [this](const auto& entries, auto apply) {
+        for (const auto& entry : entries) {
+            if (const Index index = find(entry.task); index != none) {
+                apply(nodes_[index], entry);
+            }
+        }
+    };
+    const auto rename = [](Node& node, const auto& entry, Nanoseconds& last) {
+        if (entry.time >= std::max(node.last_exec, node.last_rename)) {
+            node.name = hash_of(entry.comm);
+        }
+        last = std::max(last, entry.time);
+    };
+    for_each(page.execs, [&](Node& node, const TaskExec& exec) {
+        node.shape = hash_of(node.shape, exec.executable);
+        rename(node, exec, node.last_exec);
+    });
+    for_each(page.renames,
+             [&](Node& node, const TaskRename& change) { rename(node, change, node.last_rename); });
+    for_each(page.exits, [](Node& node, const TaskExit& exit) {
+        node.shape = hash_of(node.shape, exit.wait_status);
+        node.end = exit.time;
+        node.has_exited = true;
+    });
+    if (!page.exits.empty() && lasting_.size() > 2 * lasting_after_sifting_) {
+        sift_lasting();
+    }
+}
+
+void TaskPlan::sift_lasting() {
+    std::erase_if(lasting_, [this](const Lasting& task) {
+        const Node& node = nodes_[find(task.id)];
+        return node.has_exited && !node.is_existing;
+    });
+    lasting_after_sifting_ = lasting_.size();
+}
+
+std::vector<std::vector<TaskPlan::Index>> TaskPlan::foldable_by_depth(const WindowPlan& windows) const {
+    std::vector<bool> must_stay(nodes_.size());
+    for (auto index = static_cast<Index>(nodes_.size()); index-- > 0;) {
+        const Node& node = nodes_[index];
+        const bool was_brief = node.folded != 0 || node.end < node.start + longest_life_folded;
+        if (must_stay[index] || !node.has_exited || node.is_existing || node.last_use == still_in_use ||
+            !was_brief || !windows.is_past_first_tier(node.end)) {
+            for (const Index kin : {index, node.creator, node.process}) {
+                if (kin != none) {
+                    must_stay[kin] = true;
+                }
+            }
+        }
+    }
+    std::vector<std::uint32_t> depths(nodes_.size());
+    std::vector<std::vector<Index>> by_depth;
+    const auto depth_of = [&](Index index) { return index == none ? 0 : depths[index]; };
+    for (Index index = 0; index < nodes_.size(); ++index) {
+        if (!must_stay[index]) {
+            depths[index] = 1 + std::max(depth_of(nodes_[index].creator), depth_of(nodes_[index].process));
+            by_depth.resize(std::max<std::size_t>(by_depth.size(), depths[index]));
+            by_depth[depths[index] - 1].push_back(index);
+        }
+    }
+    return by_depth;
+}
+
+void TaskPlan::fold_siblings(std::vector<Index>& tasks) {
+    // By the hour, so that a count is dropped along with the samples of its tasks.
+    const auto likeness = [this](Index index) {
+        const Node& node = nodes_[index];
+        return std::tuple(stand_in(node.creator), stand_in(node.process), node.shape, node.name,
+                          node.start / hour);
+    };
+    std::ranges::stable_sort(tasks, {}, likeness);
+    for (auto first = tasks.begin(); first != tasks.end();) {
+        const auto last = std::find_if(first, tasks.end(),
+                                       [&](Index index) { return likeness(index) != likeness(*first); });
+        const std::span<const Index> siblings(std::exchange(first, last), last);
+        std::uint32_t count = 0;
+        for (const Index index : siblings) {
+            count += std::max(nodes_[index].folded, 1U);
+        }
+        Node& node = nodes_[siblings.front()];
+        // A thread's pid would stand for all the processes that its own was folded with.
+        if (count < least_siblings_folded && !is_folded(node.process)) {
+            continue;
+        }
+        node.folded = count;
+        for (const Index index : siblings) {
+            nodes_[index].stand_in = siblings.front();
+            node.end = std::max(node.end, nodes_[index].end);
+        }
+    }
+}
+
+void TaskPlan::fold(const WindowPlan& windows, const std::unordered_set<TaskId>& remembered) {
+    sift_lasting();
+    for (const TaskId task : remembered) {
+        use(task, still_in_use);
+    }
+    for (std::vector<Index>& tasks : foldable_by_depth(windows)) {
+        fold_siblings(tasks);
+    }
+    for (const Node& node : nodes_) {
+        note_use(nodes_[node.stand_in].last_use,
+                 node.has_exited ? windows.rank_at(node.end) : windows.last_rank());
+    }
+}
+
+TaskId TaskPlan::stand_in(TaskId task) const {
+    const Node* node = node_of(task);
+    return node == nullptr ? task : nodes_[node->stand_in].id;
+}
+
+void TaskPlan::use(TaskId task, WindowRank rank) {
+    if (const Node* node = node_of(task)) {
+        note_use(nodes_[node->stand_in].last_use, rank);
+    }
+}
+
+void TaskPlan::pass_uses_to_ancestors() {
+    for (const Node& node : std::views::reverse(nodes_)) {
+        for (const Index ancestor : {node.creator, node.process}) {
+            if (ancestor != none) {
+                note_use(nodes_[stand_in(ancestor)].last_use, node.last_use);
+            }
+        }
+    }
+}
+
+WindowRank TaskPlan::last_use(TaskId task) const {
+    const Node* node = node_of(task);
+    return node == nullptr ? never_used : node->last_use;
+}
+
+void TaskPlan::add_costs(CostByWindow& costs) const {
+    for (const Node& node : nodes_) {
+        costs.add(node.last_use, stored_size_ / nodes_.size() + 1);
+    }
+}
+
+void TaskPlan::rewrite(TaskStart& start) const {
+    const Node* node = node_of(start.id);
+    start.creator = stand_in(start.creator);
+    start.process = stand_in(start.process);
+    if (node != nullptr && node->folded != 0) {
+        start.folded = node->folded;
+        start.pid = node->process == none || is_folded(node->process) ? 0 : start.pid;
+        start.tid = 0;
+        start.born = 0;
+        start.command_line.clear();
+    }
+}
+
+std::uint64_t TaskPlan::rewrite(JournalPage& page, const WindowPlan& windows, WindowRank horizon) const {
+    // One that was folded into another has no use of its own.
+    const auto goes = [&](const Node* node) { return node != nullptr && node->last_use < horizon; };
+    const auto is_outdated = [&](const auto& entry, Nanoseconds Node::* last) {
+        const Node* node = node_of(entry.task);
+        return goes(node) ||
+               (node != nullptr && entry.time < node->*last && windows.rank_at(entry.time) < horizon);
+    };
+    std::uint64_t dropped = 0;
+    std::erase_if(page.starts, [&](const TaskStart& start) {
+        const Node* node = node_of(start.id);
+        dropped += node != nullptr && goes(&nodes_[node->stand_in]) ? std::max(start.folded, 1U) : 0;
+        return goes(node);
+    });
+    std::erase_if(page.execs, [&](const TaskExec& exec) { return is_outdated(exec, &Node::last_exec); });
+    std::erase_if(page.renames,
+                  [&](const TaskRename& change) { return is_outdated(change, &Node::last_rename); });
+    std::erase_if(page.exits, [&](const TaskExit& exit) { return goes(node_of(exit.task)); });
+
+    std::ranges::for_each(page.starts, [this](TaskStart& start) { rewrite(start); });
+    for (TaskExec& exec : page.execs) {
+        if (is_folded(find(exec.task))) {
+            exec.command_line.clear();
+        }
+    }
+    for (TaskExit& exit : page.exits) {
+        if (const Node* node = node_of(exit.task)) {
+            exit.time = node->end;
+        }
+    }
+    return dropped;
+}
+
+}  // namespace op

@@ -1,0 +1,84 @@
+#include "libop/store/session_folder.h"
+
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/store/block.h"
+#include "libop/store/disk_use.h"
+#include "libop/store/layout.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+namespace op {
+
+SessionFolder::SessionFolder(Directory folder)
+    : folder_(std::move(folder)), manifest_lock_(folder_.open_file(layout::manifest, O_RDWR | O_CREAT)) {
+    struct flock lock{.l_type = F_WRLCK};
+    fcntl(manifest_lock_.get(), F_OFD_SETLK, &lock);
+}
+
+SessionFolder::~SessionFolder() {
+    for (const std::string& name : reserved_) {
+        try {  // Cutting a file to its own length gives back the room beyond.
+            const UniqueFd file = folder_.open_file(name, O_WRONLY);
+            std::ignore = ftruncate(file.get(), lseek(file.get(), 0, SEEK_END));
+        } catch (const Error&) {
+            continue;  // It has gone, and its room with it.
+        }
+    }
+}
+
+std::uint64_t SessionFolder::append(const std::string& file_name, std::string_view blocks) {
+    const UniqueFd file = folder_.open_file(file_name, O_WRONLY | O_CREAT);
+    const auto size = static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_END));
+    const std::uint64_t start = size < file_header_size ? 0 : size;
+    const std::string with_header = start == 0 ? file_header().append(blocks) : "";
+    const std::string_view bytes = start == 0 ? with_header : blocks;
+    lseek(file.get(), static_cast<off_t>(start), SEEK_SET);
+    try {
+        write_all(file.get(), bytes, folder_.path_of(file_name));
+    } catch (const Error&) {
+        if (ftruncate(file.get(), static_cast<off_t>(start)) == 0 && start == 0) {
+            folder_.remove(file_name);
+        }
+        throw;
+    }
+    const std::uint64_t length = start + bytes.size();
+    growth_ += room_taken(length) - room_taken(start);
+    return length;
+}
+
+void SessionFolder::reserve_room(const std::string& file_name, std::uint64_t bytes) {
+    const auto length = static_cast<off_t>(append(file_name, {}));
+    reserved_.insert(file_name);
+    const UniqueFd file = folder_.open_file(file_name, O_WRONLY);
+    if (fallocate(file.get(), FALLOC_FL_KEEP_SIZE, length, static_cast<off_t>(bytes)) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT)) {
+        const int reason = errno;
+        throw os_error("cannot write " + folder_.path_of(file_name), reason);
+    }
+}
+
+/// Segments count too, so that a damaged manifest never leads to a number being used twice.
+std::uint32_t SessionFolder::next_recording() const {
+    std::uint32_t last = 0;
+    const int manifest = manifest_lock_.get();
+    std::ignore = read_blocks(manifest, stamp_of(manifest).value_or(FileStamp{}).size,
+                              folder_.path_of(layout::manifest), [&](const Block& block) {
+                                  last = std::max(last, block.recording);
+                                  return true;
+                              });
+    for (const std::string& name : folder_.list()) {
+        last = std::max(
+            last, static_cast<std::uint32_t>(parse_number(name.substr(name.find('.') + 1)).value_or(0)));
+    }
+    return last + 1;
+}
+
+bool SessionFolder::was_removed() const {
+    return is_unlinked(manifest_lock_.get());
+}
+
+}  // namespace op

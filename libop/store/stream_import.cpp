@@ -1,0 +1,177 @@
+#include "libop/store/stream_import.h"
+
+#include "libop/base/content_hash.h"
+#include "libop/base/error.h"
+#include "libop/store/image_piece.h"
+#include "libop/store/image_store.h"
+#include "libop/store/layout.h"
+#include "libop/store/message.h"
+#include "libop/store/session_folder.h"
+#include "libop/store/session_writer.h"
+#include "libop/store/stream_blocks.h"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+namespace op {
+namespace {
+
+class StreamImporter {
+public:
+    StreamImporter(const Directory& folder, std::string session)
+        : root_(&folder), session_(std::move(session)) {
+        check_name_is_free();
+    }
+
+    /// False for a block that makes no sense where it is.
+    bool take(const Block& block) {
+        if (block.kind == BlockKind::recording) {
+            return use<Recording>(block, [this](const Recording& recording) { begin(recording); });
+        }
+        if (block.kind == BlockKind::image_piece) {
+            return take_piece(block.payload);
+        }
+        if (!writer_) {
+            return false;
+        }
+        const auto write = [this](const auto& entry) { writer_->write(entry); };
+        switch (block.kind) {
+            case BlockKind::warning:
+                return use<Warning>(block, write);
+            case BlockKind::journal:
+                return use<JournalPage>(block, write);
+            case BlockKind::window:
+                return use<Window>(block, write);
+            case BlockKind::tables:
+                return use<TablesPage>(block, [this](const TablesPage& page) { add_tables(page); });
+            case BlockKind::samples:
+                return add_samples(block.payload, *writer_);
+            case BlockKind::recording_end:
+                return use<RecordingEnd>(block, [this](const RecordingEnd& end) { finish(end.time); });
+            default:
+                return false;
+        }
+    }
+
+    ImportedStream close(const std::string& name, const std::vector<Damage>& damage) {
+        if (!files_) {
+            throw Error(fmt::format("{} ends before its first recording is described", name),
+                        "Nothing was recorded into it. See what operf said.");
+        }
+        const bool is_only_cut = writer_ && damage.size() == 1 && damage.front().reaches_end;
+        if (!damage.empty() && !is_only_cut) {
+            result_.warnings.push_back(
+                {"damaged",
+                 fmt::format("the stream from {} was damaged at offset {}{}; what it had there is missing",
+                             name, damage.front().offset, damage.size() > 1 ? " and further on" : "")});
+            SessionWriter(files_, last_number_).write(result_.warnings.back());
+        }
+        if (writer_ || was_cut_) {
+            result_.warnings.push_back(
+                {"cut-short",
+                 fmt::format("the stream from {} was cut short; all that arrived is stored", name)});
+        }
+        return result_;
+    }
+
+private:
+    template <class Entry, class Use>
+    static bool use(const Block& block, Use action) {
+        const std::optional<Entry> entry = decode_entry<Entry>(block.payload);
+        if (entry) {
+            action(*entry);
+        }
+        return entry.has_value();
+    }
+
+    void check_name_is_free() const {
+        const std::optional<Directory> taken = root_->make_folder(layout::sessions).find_folder(session_);
+        if (taken && !taken->list().empty()) {
+            throw Error(taken->path() + " exists already", "Choose another name with --name, or remove it.");
+        }
+    }
+
+    void begin(const Recording& recording) {
+        if (!files_) {
+            check_name_is_free();
+            files_ =
+                std::make_shared<SessionFolder>(root_->make_folder(layout::sessions).make_folder(session_));
+        }
+        was_cut_ |= writer_.has_value();
+        sample_files_.clear();
+        writer_.emplace(files_, ++last_number_).write(recording);
+    }
+
+    void finish(Nanoseconds time) {
+        if (std::optional<SessionWriter> writer = std::exchange(writer_, std::nullopt)) {
+            writer->finish(time);
+        }
+    }
+
+    void add_tables(const TablesPage& page) {
+        for (const ImageInfo& image : page.images) {
+            sample_files_[image.id] = sample_file_name(image);
+        }
+        if (writer_) {
+            writer_->write(page);
+        }
+    }
+
+    bool add_samples(std::string_view payload, SessionWriter& writer) {
+        SampleBlock block;
+        if (!decode_samples(payload, block)) {
+            return false;
+        }
+        const auto file = sample_files_.find(block.image);
+        writer.write_samples(file != sample_files_.end() ? file->second : sample_file_name({}), {&block, 1});
+        result_.samples += block.samples();
+        return true;
+    }
+
+    bool take_piece(std::string_view payload) {
+        ImagePiece piece;
+        if (!message::try_decode(payload, piece) || !is_content_hash(piece.hash) ||
+            piece.size > most_hashed_size || piece.offset > piece.size ||
+            piece.bytes.size() > piece.size - piece.offset) {
+            return false;
+        }
+        if (piece.offset == 0) {
+            draft_.reset();
+            draft_.emplace(root_->make_folder(layout::images),
+                           piece.is_symbols ? symbols_file_name(piece.hash) : piece.hash);
+        }
+        if (!draft_ || draft_->size() != piece.offset) {
+            return false;
+        }
+        draft_->add(piece.bytes);
+        if (draft_->size() == piece.size) {
+            // A wrong hash is no damage: the file changed while it was sent, and the tables say so.
+            result_.images += draft_->publish() && !piece.is_symbols ? 1 : 0;
+            draft_.reset();
+        }
+        return true;
+    }
+
+    const Directory* root_;
+    std::string session_;
+    std::shared_ptr<SessionFolder> files_;
+    std::optional<SessionWriter> writer_;
+    std::uint32_t last_number_ = 0;
+    bool was_cut_ = false;
+    std::unordered_map<ImageId, std::string> sample_files_;
+    std::optional<ImageDraft> draft_;
+    ImportedStream result_;
+};
+
+}  // namespace
+
+ImportedStream import_stream(int fd, const std::string& name, const Directory& folder,
+                             const std::string& session) {
+    StreamImporter importer(folder, session);
+    const std::vector<Damage> damage =
+        read_streamed_blocks(fd, name, [&](const Block& block) { return importer.take(block); });
+    return importer.close(name, damage);
+}
+
+}  // namespace op

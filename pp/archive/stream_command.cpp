@@ -1,0 +1,47 @@
+#include "pp/archive/stream_command.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/open_for_writing.h"
+#include "libop/base/tool.h"
+#include "libop/store/block.h"
+#include "libop/store/layout.h"
+#include "libop/store/stream_import.h"
+#include "pp/archive/import_lock.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+namespace op {
+
+bool is_stream(const std::string& source) {
+    struct stat status{};
+    if (source == "-" || (stat(source.c_str(), &status) == 0 && S_ISFIFO(status.st_mode))) {
+        return true;
+    }
+    const UniqueFd file = open_regular_file(source);
+    return file && is_file_header(read_at(file.get(), 0, file_header_size), source);
+}
+
+void convert_stream(const std::string& source, const std::string& session_dir, const std::string& name) {
+    const std::string label = source == "-" ? "standard input" : source;
+    const UniqueFd input(source == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                       : open(source.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!input) {
+        const int reason = errno;
+        throw os_error("cannot read " + label, reason);
+    }
+    if (isatty(input.get()) != 0) {
+        throw Error(label + " is a terminal",
+                    "Pipe a stream into it, as in 'operf --stream=- ./program | opimport -'.");
+    }
+    const Directory folder = open_for_writing(session_dir);
+    const UniqueFd lock = lock_for_import(folder);
+    const ImportedStream imported = import_stream(input.get(), label, folder, name);
+    for (const Warning& warning : imported.warnings) {
+        notice("warning: " + warning.message);
+    }
+    notice(fmt::format("wrote {} samples to {}, and kept {} images", imported.samples,
+                       folder.make_folder(layout::sessions).path_of(name), imported.images));
+}
+
+}  // namespace op

@@ -1,0 +1,136 @@
+"""A disk that fills up: a small tmpfs, in a mount namespace of the test's own."""
+
+import contextlib
+import shutil
+from pathlib import Path
+
+import pytest
+
+from .support.daemon import Daemon
+from .support.shell import finish, wait_until
+
+pytestmark = pytest.mark.root
+
+
+class SmallDisk:
+    def __init__(self, shell, holder):
+        self.shell = shell.through("nsenter", f"--target={holder.pid}", "--mount", f"--wd={shell.home}")
+        self.path = shell.home / "disk"
+        self.session_dir = self.path / "session"
+        self.option = f"--session-dir={self.session_dir}"
+        self.filler = Path(f"/proc/{holder.pid}/root{self.path}/filler")
+
+    def fill(self):
+        with open(self.filler, "ab", buffering=0) as file, contextlib.suppress(OSError):
+            while True:
+                file.write(bytes(1 << 16))
+
+    def make_room(self):
+        self.filler.unlink()
+
+
+@pytest.fixture
+def disk(shell):
+    (shell.home / "disk").mkdir()
+    script = "mount -t tmpfs -o size=32m,mode=755 none disk && echo ready && exec cat"
+    with shell.start("/usr/bin/unshare", "--mount", "/bin/sh", "-c", script) as holder:
+        assert holder.stdout.readline() == "ready\n"
+        yield SmallDisk(shell, holder)
+
+
+@pytest.fixture
+def daemon(disk):
+    daemon = Daemon(disk.shell, disk.session_dir)
+    yield daemon
+    daemon.close()
+
+
+def unstored(daemon):
+    lines = [line for line in daemon.status() if line.startswith("Samples that could not be stored: ")]
+    return int(lines[0].split()[-1]) if lines else 0
+
+
+def is_storing(daemon):
+    return not any(line.startswith("Not storing samples: ") for line in daemon.status())
+
+
+def test_the_daemon_counts_what_it_cannot_store_and_resumes(daemon, disk, cgroup, basic, unit):
+    inside = cgroup.enter(disk.shell)
+    basic = Path(shutil.copy(basic, disk.shell.home))
+    daemon.control(f"--cgroup={cgroup.name}", "--callgraph=16", "--start")
+    disk.fill()
+    with inside.start_waiting(basic, unit) as survivor:
+        inside.run(basic, unit)
+        assert "No space left" in daemon.refusal("--dump")
+        assert not is_storing(daemon)
+        assert unstored(daemon) > 3 * unit
+
+        disk.make_room()
+        wait_until(lambda: is_storing(daemon), "it resumes")
+        daemon.control("--dump")
+        lost = unstored(daemon)
+        finish(survivor, stdin="\n")
+    daemon.control("--shutdown")
+
+    basic.unlink()  # Names must come from the copy, which failed at first.
+    report = daemon.report("-l")
+    assert report["lost"] == lost
+    assert sum(row["samples"] for row in report.rows if row["symbol"] == "hot75") > 2 * unit
+    assert not {"damaged", "cut-short", "lost-entries"} & report.warnings().keys()
+
+
+def test_the_count_is_stored_even_if_the_disk_stays_full(daemon, disk, cgroup, basic, unit):
+    daemon.control(f"--cgroup={cgroup.name}", "--start")
+    disk.fill()
+    cgroup.enter(disk.shell).run(basic, unit)
+    assert "No space left" in daemon.control("--shutdown", status=1).stderr
+    assert daemon.processes() == []
+    report = daemon.report()
+    assert report["lost"] > 3 * unit
+    assert "cut-short" not in report.warnings()
+
+
+def test_a_storm_of_tasks_leaves_the_living_their_ancestors(daemon, disk, cgroup, workloads, unit):
+    storm = workloads.build("task_storm.c")
+    daemon.control(f"--cgroup={cgroup.name}", "--start")
+    disk.fill()
+    with cgroup.enter(disk.shell).start_waiting(storm, unit, 30000) as process:
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == "ready\n"
+        daemon.refusal("--dump")
+        disk.make_room()
+        wait_until(lambda: is_storing(daemon), "it resumes")
+        finish(process, stdin="\n")
+    daemon.control("--shutdown")
+    report = daemon.report("--tree")
+    assert len(report["tasks"]) < 30000
+    assert report.task(comm="survivor")["samples"] > unit
+    assert report.task(comm="survivor")["creator"] is not None
+    assert "lost-entries" not in report.warnings()
+    assert "tasks: " in disk.shell.run("opreport", disk.option, "--stats").stdout
+
+
+def test_reset_works_on_a_full_disk(daemon, disk, cgroup, basic):
+    daemon.control(f"--cgroup={cgroup.name}", "--start")
+    cgroup.enter(disk.shell).run(basic, 30)
+    daemon.control("--shutdown")
+    disk.fill()
+    daemon.control("--reset")
+    assert "current" not in disk.shell.run("/bin/ls", disk.session_dir / "samples").stdout
+
+
+def test_operf_lets_its_command_finish(disk, basic, unit):
+    script = f"{basic} {unit}; echo done; exit 7"
+    with disk.shell.start_waiting("operf", disk.option, "/bin/sh", "-c", script) as operf:
+        wait_until(lambda: list(disk.filler.parent.glob("session/samples/current/windows*")), "it has begun")
+        disk.fill()
+        result = finish(operf, status=7, stdin="\n")
+    assert result.stdout == "done\n"
+    assert "write-failed" in result.stderr and "No space left" in result.stderr
+
+
+def test_a_limit_on_file_size_is_a_full_disk_and_the_commands_own_business(shell, basic):
+    script = f"{basic} 50; grep SigIgn /proc/self/status"
+    limited = shell.through("prlimit", "--fsize=8192")
+    assert limited.run("operf", "/bin/sh", "-c", script).stdout == limited.run("/bin/sh", "-c", script).stdout
+    assert "hot75" in shell.report("-l", basic).values("symbol")
