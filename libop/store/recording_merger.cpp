@@ -304,6 +304,9 @@ void RecordingMerger::add_images(const std::string& store_path) {
             timed_frames_[stored_id] = std::move(frame);
             continue;
         }
+        if (generated_ranges_.contains(frame.image)) {
+            continue;  // Its offset cannot be placed, so what refers to it finds it lost.
+        }
         frame.caller = find_stack(frame.caller);
         frame.image = find(images_, frame.image);
         stacks_[stored_id] = add_frame(std::move(frame));

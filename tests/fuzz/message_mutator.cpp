@@ -61,8 +61,12 @@ std::string mutate_message(std::string_view message, std::minstd_rand& random) {
     } else if (const auto chosen = fields.begin() + static_cast<std::ptrdiff_t>(random() % fields.size());
                action == 1) {
         fields.erase(chosen);
+    } else if (action == 2) {
+        Field copy = *chosen;
+        change(copy, random);
+        fields.push_back(std::move(copy));
     } else {
-        change(action == 2 ? fields.emplace_back(Field(*chosen)) : *chosen, random);
+        change(*chosen, random);
     }
     std::string output;
     protozero::pbf_writer writer(output);

@@ -18,7 +18,7 @@ void daemonrc(std::string_view input) {
     }
     require(parse_settings(format_settings(settings), "rc") == settings, "stored settings read back");
     settings.session_dir += "/it's #2";
-    settings.recorder.separation.cpu ^= true;
+    settings.recorder.separation.cpu = !settings.recorder.separation.cpu;
     settings.recorder.capture.events.resize(
         std::min<std::size_t>(settings.recorder.capture.events.size(), 1));
     require(parse_settings(update_assignments(input, format_settings(settings)), "rc") == settings,

@@ -47,6 +47,16 @@ def test_a_stack_of_any_depth_needs_little_stack_of_ours(shell, session, option)
     assert output.count(";") == 30001 if option == "--format=folded" else output
 
 
+def test_a_frame_of_generated_code_that_calls_itself_counts_as_damage(shell, session):
+    session.add(forged.TABLES, forged.message({
+        1: forged.message({1: 1, 2: 4, 7: 1}),
+        4: forged.message({1: 1, 2: 1, 3: 1, 4: 20}),
+        6: forged.message({1: 1, 3: 99, 4: b"jitted"})}))
+    session.add_row(3, stack=1)
+    assert shell.run("opreport", "--format=folded").stdout == "sh;[truncated];jitted 3\n"
+    assert "lost-entries" in shell.report().warnings()
+
+
 def test_a_specification_of_too_many_items_is_refused(shell, session):
     session.add_row(3)
     assert shell.report("tid:" + ",".join(["7"] * 10000))["samples"] == 3
