@@ -20,7 +20,7 @@ EXTRA_DIST += .ci/lint .ci/run .ci/sparse .ci/tidy .clang-format .clang-tidy .fl
 # Not a local.mk, since those who repackage opkin replace this folder.
 EXTRA_DIST += debian/changelog debian/clean debian/control debian/copyright debian/opkin-dkms.install \
 	debian/opkin.default debian/opkin.install debian/opkin.postrm debian/opkin.prerm \
-	debian/rules debian/source/format debian/source/options
+	debian/rules debian/source/format debian/source/lintian-overrides debian/source/options
 
 include libop/local.mk
 include module/local.mk
