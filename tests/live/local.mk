@@ -1,4 +1,5 @@
 EXTRA_DIST += \
+	tests/data/format-1.tar.gz \
 	tests/data/oprofile-session.tar.gz \
 	tests/live/__init__.py \
 	tests/live/conftest.py \
@@ -62,6 +63,7 @@ EXTRA_DIST += \
 	tests/live/test_oprofile_folders.py \
 	tests/live/test_progress.py \
 	tests/live/test_random_trees.py \
+	tests/live/test_released_formats.py \
 	tests/live/test_retention.py \
 	tests/live/test_sampling.py \
 	tests/live/test_sharing.py \
