@@ -1,6 +1,7 @@
 #include "libop/store/stream_blocks.h"
 
 #include "libop/base/error.h"
+#include "libop/store/reading_budget.h"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -79,6 +80,7 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name,
     bool in_damage = false;
     std::uint64_t checked_in_vain = 0;
     std::string expanded;
+    ReadingBudget budget;
     while (!stream.peek(1).empty()) {
         const std::uint64_t offset = stream.offset();
         if (is_file_header(stream.peek(file_header_size), name)) {
@@ -90,6 +92,9 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name,
             size != 0 ? decode_block(stream.peek(size), expanded) : std::nullopt;
         if (block && block->kind > BlockKind::image_piece && !block->skippable) {
             throw unknown_block(*block, name, offset);
+        }
+        if (block) {
+            budget.charge({.payload = block->payload, .stored_size = size, .offset = offset}, name);
         }
         const bool is_bad = !block || (block->kind <= BlockKind::image_piece && !visit(*block));
         if (is_bad && !in_damage && damage.size() < most_noted) {

@@ -41,6 +41,8 @@ FUZZED = \
 	libop/store/session.cpp \
 	libop/store/session_files.cpp \
 	libop/store/session_reader.cpp \
+	libop/store/stream_blocks.cpp \
+	libop/store/stream_import.cpp \
 	libop/store/wall_span.cpp \
 	libop/symbols/kallsyms.cpp \
 	libop/symbols/line_program.cpp \

@@ -5,6 +5,7 @@
 #include "libop/store/image_store.h"
 #include "libop/store/oprofile_file.h"
 #include "libop/store/session_reader.h"
+#include "libop/store/stream_import.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/support.h"
 
@@ -119,6 +120,28 @@ void session(std::string_view input) {
     require(read_and_check(scratch / "samples/copy") == samples, "a copy has the same samples");
 }
 
+/// As for a session, but all in one stream.
+void stream(std::string_view input) {
+    const Parts parts(input);
+    std::string bytes = file_header();
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        if (const std::string_view part = parts[i]; part.size() >= block_head_size) {
+            const Block block{static_cast<BlockKind>(part[0] & 15), 1, part.substr(block_head_size)};
+            bytes += (part[1] & 3) == 0 ? std::string(block.payload) : encode_block(block);
+        }
+    }
+    const test::ScratchFolder scratch;
+    const Directory folder = Directory::create(scratch / "dir");
+    ImportedStream imported;
+    std::uint64_t samples = 0;
+    const bool is_read = accepts([&] {
+        imported = import_stream(file_in_memory(bytes).get(), "stream", folder, "current");
+        samples = read_and_check(scratch / "dir/samples/current");
+    });
+    require(Directory::open(scratch.path()).list().size() == 1, "nothing is written beside the folder");
+    require(!is_read || !imported.warnings.empty() || samples <= imported.samples, "no sample is made up");
+}
+
 /// One file as it is on disk, followed by a block that no damage may hide.
 void blocks(std::string_view input) {
     const std::string last = "the last of " + content_hash(input);
@@ -173,6 +196,7 @@ void oprofile_session(std::string_view input) {
 }
 
 const Target session_target("session", session, Form::blocks);
+const Target stream_target("stream", stream, Form::blocks);
 const Target blocks_target("blocks", blocks);
 const Target kept_symbols_target("kept-symbols", kept_symbols);
 const Target oprofile_file_target("oprofile-file", oprofile_file);

@@ -71,6 +71,7 @@ Parts::Parts(std::string_view input, std::size_t least) {
 UniqueFd file_in_memory(std::string_view bytes) {
     UniqueFd file{memfd_create("input", MFD_CLOEXEC)};
     write_all(file.get(), bytes, "the input");
+    lseek(file.get(), 0, SEEK_SET);
     return file;
 }
 

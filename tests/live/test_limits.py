@@ -21,6 +21,12 @@ def test_a_small_file_that_expands_without_bound_is_refused(shell, session):
     assert f"journal.000001 is refused at offset {offsets[0]}" in shell.refusal("opreport")
 
 
+def test_a_stream_that_expands_without_bound_is_refused(shell, session):
+    session.add(forged.WARNING, forged.run_in_zstd(b"\x0a", 96), compressed=True)
+    message = shell.refusal("opimport", "--session-dir=imported", session.folder / "manifest")
+    assert "is refused at offset" in message
+
+
 @pytest.mark.parametrize("samples, weight", [(2**62, 1), (1, 2**62)])
 def test_counts_that_would_wrap_are_refused(shell, session, samples, weight):
     session.add_row(samples, weight=weight)
