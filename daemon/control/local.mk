@@ -9,6 +9,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/control/command_cgroup.h \
 	daemon/control/daemon_link.cpp \
 	daemon/control/daemon_link.h \
+	daemon/control/daemon_log.cpp \
+	daemon/control/daemon_log.h \
 	daemon/control/daemonrc_text.cpp \
 	daemon/control/daemonrc_text.h \
 	daemon/control/detach.cpp \

@@ -3,6 +3,7 @@
 #include "daemon/capture/watchdog_link.h"
 #include "daemon/control/child_process.h"
 #include "daemon/control/closing_report.h"
+#include "daemon/control/daemon_log.h"
 #include "daemon/control/detach.h"
 #include "daemon/control/lasting_recorder.h"
 #include "daemon/control/recorder_flags.h"
@@ -13,7 +14,6 @@
 #include "daemon/session/log_line.h"
 #include "libop/base/text.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <malloc.h>
 #include <poll.h>
@@ -37,8 +37,8 @@ public:
         recorder_.set_sampling(options.start);
     }
 
-    [[nodiscard]] UniqueFd open_log() const {
-        return folder_.sessions().open_file("oprofiled.log", O_WRONLY | O_CREAT | O_APPEND);
+    [[nodiscard]] int open_log() {
+        return log_.emplace(folder_.sessions(), settings_.recorder.retention.max_size).fd();
     }
 
     void run() {
@@ -57,6 +57,9 @@ public:
                 return_free_memory();
             }
             log_problem();
+            if (log_) {
+                log_->rotate_if_full();
+            }
             if (waiting[1].revents != 0) {
                 obey_signal();
             }
@@ -157,6 +160,7 @@ private:
     SessionDir folder_;
     LastingRecorder recorder_;
     ControlServer control_;
+    std::optional<DaemonLog> log_;
     Nanoseconds next_trim_ = 0;
     bool done_ = false;
     bool has_problem_ = false;
@@ -176,7 +180,7 @@ int run_service(const ServiceOptions& options) {
     }
     Service service(options);
     if (detachment) {
-        detachment->complete(service.open_log().get());
+        detachment->complete(service.open_log());
     } else {
         tell_service_manager_ready();
     }

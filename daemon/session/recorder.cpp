@@ -230,6 +230,11 @@ void Recorder::work() {
     reading.wall_time -= hold_back;
     process(reading.time);
     store_window(std::move(reading));
+    if (output_ && output_->is_running_out_of_ids()) {
+        end_recording();
+        begin_recording();
+        open_session();
+    }
 }
 
 Reading Recorder::catch_up() {

@@ -6,6 +6,14 @@
 #include <bit>
 
 namespace op {
+namespace {
+
+template <class Entry>
+std::uint32_t last_id(const std::vector<Entry>& entries) {
+    return entries.empty() ? 0 : number_of(entries.back().id);
+}
+
+}  // namespace
 
 SessionOutput::SessionOutput(const std::shared_ptr<BlockSink>& sink, const Recording& recording)
     : writer_(sink, recording), totals_{StoredRecording(recording)} {
@@ -43,6 +51,8 @@ void SessionOutput::write(Harvest harvest, Window window) {
             unwritten_.add(std::move(warning));
         }
     }
+    highest_id_ = std::max({highest_id_, last_id(harvest.journal.starts), last_id(harvest.tables.images),
+                            last_id(harvest.tables.contexts), last_id(harvest.tables.frames)});
     unwritten_.add(std::move(harvest.journal), std::move(harvest.tables));
     harvest.counters += std::exchange(shed_counts_, {});
 

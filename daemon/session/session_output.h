@@ -29,6 +29,11 @@ public:
     /// Call it right after Pipeline::forget_descriptions().
     void shed(const RememberedTasks& remembered);
 
+    /// Ids have 32 bits, and a large machine can use those up in days. A new recording counts afresh.
+    [[nodiscard]] bool is_running_out_of_ids() const {
+        return highest_id_ > UINT32_MAX / 2 && totals_.write_error.empty();
+    }
+
     /// Never throws: the totals tell of a failure.
     void finish(Nanoseconds time);
 
@@ -50,6 +55,7 @@ private:
     UnwrittenEntries unwritten_;
     std::optional<Window> unwritten_window_;
     std::uint64_t failures_in_a_row_ = 0;
+    std::uint32_t highest_id_ = 0;
     Counters shed_counts_;
 };
 

@@ -156,6 +156,17 @@ def test_a_later_run_prunes_what_earlier_ones_left(recorder, basic):
     assert str(basic) in images and str(early) not in images
 
 
+def test_the_log_is_bounded_too(daemon, cgroup):
+    daemon.control(f"--cgroup={cgroup.name}", "--start", "--max-size=1M")
+    log = daemon.session_dir / "samples/oprofiled.log"
+    with open(log, "a") as file:
+        file.write("old line\n" * 2000)
+    wait_until(log.with_suffix(".log.1").exists, "it is rotated")
+    daemon.control("--shutdown")
+    assert "old line" in log.with_suffix(".log.1").read_text()
+    assert "stopped" in log_of(daemon) and "old line" not in log_of(daemon)
+
+
 def test_the_daemon_is_bounded_unless_told_otherwise(daemon):
     daemon.control("--frequency=500")
     daemonrc = daemon.shell.home / ".oprofile/daemonrc"

@@ -11,6 +11,7 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/daemon/session/pipeline_test.cpp \
 	tests/unit/daemon/session/scripted_pipeline.cpp \
 	tests/unit/daemon/session/scripted_pipeline.h \
+	tests/unit/daemon/session/session_output_test.cpp \
 	tests/unit/daemon/session/unwind_test.cpp \
 	tests/unit/daemon/track/file_times_test.cpp \
 	tests/unit/daemon/track/image_keeping_test.cpp \
