@@ -13,10 +13,8 @@ check_PROGRAMS =
 noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md bootstrap doc/accounting.md doc/architecture.md doc/format.md doc/images.md doc/module.md doc/recording.md doc/reports.md \
-	doc/annotate.md doc/archives.md doc/events.md doc/stacks.md doc/symbols.md doc/tasks.md doc/testing.md
-
-EXTRA_DIST += .ci/lint .ci/run .ci/sparse .ci/tidy .clang-format .clang-tidy .flake8 .gitignore doc/installing.md
+EXTRA_DIST = LICENSE README.md bootstrap
+EXTRA_DIST += .ci/lint .ci/run .ci/sparse .ci/tidy .clang-format .clang-tidy .flake8 .gitignore
 # Not a local.mk, since those who repackage opkin replace this folder.
 EXTRA_DIST += debian/changelog debian/clean debian/control debian/copyright debian/opkin-dkms.install \
 	debian/opkin.default debian/opkin.install debian/opkin.postrm debian/opkin.prerm \

@@ -1,10 +1,31 @@
-EXTRA_DIST += doc/comparing.md doc/damage.md doc/exports.md doc/html.md doc/html.png doc/limits.md doc/migrating.md
-EXTRA_DIST += doc/faults.md
-EXTRA_DIST += doc/lossless.md doc/retention.md doc/security.md doc/streaming.md
-
 doc_DATA = README.md
+
 manualdir = $(docdir)/doc
-manual_DATA = $(filter doc/%.md doc/%.png,$(EXTRA_DIST))
+dist_manual_DATA = \
+	doc/architecture.md \
+	doc/commands.md \
+	doc/format.md \
+	doc/guide.md \
+	doc/module.md \
+	doc/security.md \
+	doc/testing.md
+
+topicsdir = $(manualdir)/topics
+dist_topics_DATA = \
+	doc/topics/accounting.md \
+	doc/topics/comparing.md \
+	doc/topics/events.md \
+	doc/topics/exports.md \
+	doc/topics/faults.md \
+	doc/topics/html.png \
+	doc/topics/installing.md \
+	doc/topics/migrating.md \
+	doc/topics/names.md \
+	doc/topics/recording.md \
+	doc/topics/reports.md \
+	doc/topics/selecting.md \
+	doc/topics/stacks.md \
+	doc/topics/tasks.md
 
 # Each command prints its own man page and bash completion, from its table of options.
 man1_MANS = $(bin_PROGRAMS:=.1)

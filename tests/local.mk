@@ -5,7 +5,8 @@ include tests/unit/local.mk
 include tests/fuzz/local.mk
 include tests/workloads/local.mk
 
-EXTRA_DIST += tests/.clang-tidy tests/conftest.py tests/pytest.ini tests/test_file_lists.py tests/unit/test_cppunit.py
+EXTRA_DIST += tests/.clang-tidy tests/conftest.py tests/pytest.ini
+EXTRA_DIST += tests/test_file_lists.py tests/test_links.py tests/unit/test_cppunit.py
 EXTRA_DIST += tests/node/eslint.config.cjs tests/node/package-lock.json tests/node/package.json tests/node/stylelint.json
 CLEANFILES += test-summary
 

@@ -1,4 +1,4 @@
-// The part of a specification that chooses by time: time:FROM..TO. doc/reports.md has its rules.
+// The part of a specification that chooses by time: time:FROM..TO. See doc/topics/selecting.md.
 #pragma once
 
 #include "libop/store/session_reader.h"

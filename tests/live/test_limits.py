@@ -1,4 +1,4 @@
-"""What the commands make of input at and beyond the limits in doc/limits.md."""
+"""What the commands make of input at and beyond the limits in doc/security.md."""
 
 import os
 

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -77,6 +78,16 @@ def test_man_pages_render_without_warnings_and_have_every_option(shell, commands
         assert all(option in page.stdout for option in long_options(shell, command))
         assert all(f"{other}(1)" in page.stdout for other in commands if other != command)
         assert f'"{command} - ' in shell.run("/usr/bin/lexgrog", manuals / f"man1/{command}.1").stdout
+
+
+def test_the_command_reference_has_every_option(shell, commands):
+    reference = (Path(__file__).parents[2] / "doc/commands.md").read_text()
+    entries = dict(entry.split("\n", 1) for entry in reference.split("\n## "))
+    for command in commands:
+        text = entries["# Commands"] + entries[command]
+        if command in ("opannotate", "oparchive", "opgprof", "opreport"):
+            text += entries["Options of the reporting tools"]
+        assert set(long_options(shell, command)) - set(re.findall(r"--[\w-]+", text)) == set(), command
 
 
 def test_every_option_completes(shell, commands):

@@ -1,4 +1,4 @@
-// Input at the limits in doc/limits.md is read, and input beyond them is not.
+// Input at the limits in doc/security.md is read, and input beyond them is not.
 #include "daemon/track/jit_source.h"
 #include "daemon/unwind/frame_row.h"
 #include "libop/store/entries.h"
