@@ -10,6 +10,7 @@ AS_TEXT = od -An -v -to1 | sed 's/ /\\/g; s/.*/"&"/'
 
 bin_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =

@@ -34,6 +34,8 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/perf_refusal.h \
 	daemon/capture/perf_sampler.cpp \
 	daemon/capture/perf_sampler.h \
+	daemon/capture/perf_samples.cpp \
+	daemon/capture/perf_samples.h \
 	daemon/capture/period_draw.cpp \
 	daemon/capture/period_draw.h \
 	daemon/capture/record_cursor.h \

@@ -42,17 +42,6 @@ perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) 
     return attributes;
 }
 
-CpuMode mode_of(const perf_event_header& header) {
-    switch (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) {
-        case PERF_RECORD_MISC_USER:
-            return CpuMode::user;
-        case PERF_RECORD_MISC_KERNEL:
-            return CpuMode::kernel;
-        default:
-            return CpuMode::guest;
-    }
-}
-
 /// Roughly how many samples a throttled spell cost.
 std::uint64_t samples_in(Nanoseconds spell, const PlannedEvent& event) {
     if (event.frequency != 0) {
@@ -78,9 +67,8 @@ PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t 
         }
         Event& event = events_.emplace_back(
             Event{plan,
-                  first_period(plan, target),
+                  {first_period(plan, target), stack_layout},
                   is_redrawn(plan, target),
-                  stack_layout,
                   {plan.info.name, attributes, target, ring_size, waker, plan.type.codes}});
         for (const auto& [number, cpu] : event.set.cpus()) {
             reset_cpu(event, number);
@@ -89,39 +77,18 @@ PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t 
 }
 
 void PerfSampler::reset_cpu(Event& event, int cpu) {
-    CpuState& state = event.states[cpu] = {};
+    CpuState& state = event.states[cpu] = {
+        {static_cast<std::uint8_t>(&event - events_.data()), static_cast<std::uint16_t>(cpu)}};
     if (event.redrawn) {
         state.draw.emplace(event.plan.info.count, std::random_device{}());
     }
 }
 
-void PerfSampler::read_sample(const Event& event, CpuState& state, Sample sample, RecordCursor fields,
-                              RecordBatch& batch) {
-    sample.address = fields.take<RuntimeAddress>();
-    sample.task = fields.take<TaskRef>();
-    sample.time = fields.take<Nanoseconds>();
-    sample.weight = event.period == 0 ? fields.take<std::uint64_t>() : event.period;
-    if (state.draw) {
-        sample.weight = state.draw->weigh(sample.time);
-    }
-    if (!event.stack_layout) {
-        sample.cgroup = fields.take<CgroupId>();
-        batch.samples.push_back(sample);
-    } else if (const std::optional<StackInRing> stack = event.stack_layout->take(fields, sample.address)) {
-        sample.cgroup = fields.take<CgroupId>();
-        stacks_.add(sample, *stack, batch);
-    } else {
-        batch.counters.add(Counter::lost_by_kernel);
-    }
-}
-
-void PerfSampler::read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch) {
-    CpuState& state = event.states[sample.cpu];
+void PerfSampler::read_cpu(const Event& event, CpuState& state, PerfEventSet::Cpu& cpu, RecordBatch& batch) {
     const std::size_t used = cpu.ring.drain([&](const perf_event_header& header, std::string_view record) {
         RecordCursor fields(record.substr(sizeof header));
         if (header.type == PERF_RECORD_SAMPLE) {
-            sample.mode = mode_of(header);
-            read_sample(event, state, sample, fields, batch);
+            decode_perf_sample(record, event.layout, state, stacks_, batch);
         } else if (header.type == PERF_RECORD_LOST) {
             fields.take<std::uint64_t>();
             cpu.lost_by_records += fields.take<std::uint64_t>();
@@ -149,11 +116,9 @@ void PerfSampler::read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, 
 }
 
 void PerfSampler::read(RecordBatch& batch) {
-    for (std::size_t index = 0; index < events_.size(); ++index) {
-        for (auto& [number, cpu] : events_[index].set.cpus()) {
-            const Sample common{.cpu = static_cast<std::uint16_t>(number),
-                                .event = static_cast<std::uint8_t>(index)};
-            read_cpu(events_[index], common, cpu, batch);
+    for (Event& event : events_) {
+        for (auto& [number, cpu] : event.set.cpus()) {
+            read_cpu(event, event.states[number], cpu, batch);
         }
     }
 }

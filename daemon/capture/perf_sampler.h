@@ -2,9 +2,8 @@
 #pragma once
 
 #include "daemon/capture/perf_event_set.h"
-#include "daemon/capture/period_draw.h"
+#include "daemon/capture/perf_samples.h"
 #include "daemon/capture/record_source.h"
-#include "daemon/capture/stack_records.h"
 #include "libop/events/event_plan.h"
 
 namespace op {
@@ -22,8 +21,7 @@ public:
     [[nodiscard]] StackStore& stack_store() override { return stacks_; }
 
 private:
-    struct CpuState {
-        std::optional<PeriodDraw> draw;
+    struct CpuState : PerfSampleOrigin {
         Nanoseconds throttled_at = 0;
         /// What a loss is put down to. The kernel has other causes than a full ring, and does not name them.
         Counter loss = Counter::lost_by_kernel;
@@ -31,17 +29,14 @@ private:
 
     struct Event {
         PlannedEvent plan;
-        std::uint64_t period = 0;  ///< As opened. 0 if each sample carries its own.
+        PerfSampleLayout layout;
         bool redrawn = false;
-        std::optional<PerfStackLayout> stack_layout;
         PerfEventSet set;
         std::map<int, CpuState> states;
     };
 
-    static void reset_cpu(Event& event, int cpu);
-    void read_cpu(Event& event, Sample sample, PerfEventSet::Cpu& cpu, RecordBatch& batch);
-    void read_sample(const Event& event, CpuState& state, Sample sample, RecordCursor fields,
-                     RecordBatch& batch);
+    void reset_cpu(Event& event, int cpu);
+    void read_cpu(const Event& event, CpuState& state, PerfEventSet::Cpu& cpu, RecordBatch& batch);
 
     std::vector<Event> events_;
     StackStore stacks_;

@@ -19,8 +19,6 @@ constexpr std::uint64_t perf_register_mask = 0xff01ff;
 #else
 constexpr std::uint64_t perf_register_mask = 0;
 #endif
-constexpr std::array<std::uint8_t, std::tuple_size_v<UserRegisters>> dwarf_numbers{
-    0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
 
 UserAbi abi_of(std::uint64_t number) {
     static_assert(OPKIN_ABI_32 == PERF_SAMPLE_REGS_ABI_32 && OPKIN_ABI_64 == PERF_SAMPLE_REGS_ABI_64);
@@ -99,7 +97,7 @@ std::optional<StackInRing> PerfStackLayout::take(RecordCursor& fields, RuntimeAd
     }
     stack.facts.abi = abi_of(fields.take<std::uint64_t>());
     if (stack.facts.abi != UserAbi::none) {
-        for (const std::uint8_t number : dwarf_numbers) {
+        for (const std::uint8_t number : perf_register_order) {
             stack.facts.registers.at(number) = fields.take<std::uint64_t>();
         }
     }

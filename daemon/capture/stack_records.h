@@ -9,6 +9,10 @@
 
 namespace op {
 
+/// The DWARF numbers of the registers in a perf sample.
+inline constexpr std::array<std::uint8_t, std::tuple_size_v<UserRegisters>> perf_register_order{
+    0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+
 /// What a perf event's samples carry.
 struct PerfStackLayout {
     std::uint32_t window = 0;  ///< Bytes of the user's stack.
