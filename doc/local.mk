@@ -7,6 +7,7 @@ dist_manual_DATA = \
 	doc/format.md \
 	doc/guide.md \
 	doc/module.md \
+	doc/performance.md \
 	doc/security.md \
 	doc/testing.md
 

@@ -1,5 +1,6 @@
 # `make check` is one pytest run over the unit, live and guest tests. See doc/testing.md.
 include tests/bench/replay.mk
+include tests/bench/local.mk
 include tests/guest/local.mk
 include tests/live/local.mk
 include tests/unit/local.mk

@@ -28,6 +28,7 @@ EXTRA_DIST += \
 	tests/live/test_archives.py \
 	tests/live/test_attach.py \
 	tests/live/test_bad_input.py \
+	tests/live/test_bench.py \
 	tests/live/test_command_lines.py \
 	tests/live/test_comparing.py \
 	tests/live/test_concurrent_control.py \

@@ -1,0 +1,1 @@
+"""What `make bench` runs. doc/performance.md gives the methods."""

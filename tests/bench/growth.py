@@ -1,0 +1,104 @@
+"""How time, memory and space grow with the job, on replayed records and generated sessions."""
+
+import contextlib
+import functools
+import itertools
+
+from .pipeline import flags, replay
+from .profilers import kind_of
+from .reports import time_report
+from .tables import duration, size, table, times, verdict
+from .workbench import bytes_in
+
+# What is ten times as large in each job.
+JOBS = {
+    "base": (),
+    "10x duration": ("samples", "seconds"),
+    "10x tasks": ("tasks",),
+    "10x images": ("images",),
+    "10x all three": ("samples", "seconds", "tasks", "images"),
+}
+
+
+def counts_of(bench, base, job):
+    return {name: bench.scaled(count) * (10 if name in JOBS[job] else 1) for name, count in base.items()}
+
+
+def growth_rows(subject, results):
+    """`results` has the seconds and the bytes of each job."""
+    base_time, base_memory = results["base"]
+    yield [subject, "base", duration(base_time), "", size(base_memory), "", "", ""]
+    for job, (time, memory) in list(results.items())[1:]:
+        most = max(time / base_time, memory / base_memory)
+        yield ["", job, duration(time), times(time / base_time), size(memory), times(memory / base_memory),
+               "10x", "within a tenth" if 10 < most <= 11 else verdict(most <= 10)]
+
+
+def growth_table(rows):
+    return table(["Of", "Job", "Time", "Grew", "Peak memory", "Grew", "Target", "Met"], rows)
+
+
+def measure_recorder(bench):
+    rows = []
+    for stacks, samples in [(False, 500_000), (True, 40_000)]:
+        base = {"samples": samples, "tasks": 100, "images": 20}
+        results = bench.interleaved_medians(
+            {job: functools.partial(replay, bench, stacks, **counts_of(bench, base, job)) for job in JOBS}, 3)
+        rows += growth_rows(kind_of(stacks),
+                            {job: (result.cpu_seconds, result.peak_rss) for job, result in results.items()})
+    return growth_table(rows)
+
+
+@contextlib.contextmanager
+def generated(bench, *arguments):
+    """Gives a folder in which the reports find a generated session."""
+    with bench.brief_folder() as folder:
+        bench.run(bench.program("generate"), folder / "oprofile_data", *arguments)
+        yield folder
+
+
+def measure_reports(bench):
+    base = {"samples": 500_000, "seconds": 250, "tasks": 1000, "images": 20}
+    rows = []
+    with contextlib.ExitStack() as sessions:
+        folders = {job: sessions.enter_context(generated(bench, *flags(**counts_of(bench, base, job))))
+                   for job in JOBS}
+        for command in ("opreport -l", "opreport --tree"):
+            results = bench.interleaved_medians(
+                {job: functools.partial(time_report, bench, command, folders[job]) for job in JOBS}, 3)
+            rows += growth_rows(f"`{command}`",
+                                {job: (usage.wall, usage.peak_rss) for job, usage in results.items()})
+    return growth_table(rows)
+
+
+def span(seconds):
+    return f"{seconds / 60:.3g} min" if seconds < 7200 else f"{seconds / 3600:.3g} h"
+
+
+def measure_compacted(bench):
+    def compacted_bytes(rate, seconds):
+        counts = flags(samples=bench.scaled(rate * seconds), seconds=seconds, images=20,
+                       tasks=bench.scaled(100 + seconds // 10))
+        with generated(bench, *counts, "--compact") as folder:
+            return bytes_in(folder / "oprofile_data/samples")
+
+    rows = []
+    for rate, durations in [(1000, [60, 600, 6000]), (20, [8640, 86_400, 864_000])]:
+        sizes = {seconds: compacted_bytes(rate, seconds) for seconds in durations}
+        rows += [[f"{rate:,}", span(short), size(sizes[short]), span(long), size(sizes[long]),
+                  times(sizes[long] / sizes[short]), "3x", verdict(sizes[long] < 3 * sizes[short])]
+                 for short, long in itertools.pairwise(durations)]
+    return table(["Samples a second", "Recorded for", "Size", "And for", "Size", "Grew", "Target", "Met"],
+                 rows)
+
+
+def measure_large(bench):
+    counts = {"samples": 100_000_000, "tasks": 100_000, "images": 1000}
+    commands = ["opreport", "opreport -l", "opreport -l -d -g", "opreport --group-by=process",
+                "opreport --tree"]
+    with generated(bench, *flags(**{name: bench.scaled(count) for name, count in counts.items()})) as folder:
+        results = bench.interleaved_medians(
+            {command: functools.partial(time_report, bench, command, folder) for command in commands}, 1)
+    return table(["Report", "Time", "Peak memory", "Target", "Met"],
+                 [[f"`{command}`", duration(usage.wall), size(usage.peak_rss), "5 s, 1 GB",
+                   verdict(usage.wall < 5 and usage.peak_rss < 1e9)] for command, usage in results.items()])

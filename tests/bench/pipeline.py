@@ -1,0 +1,54 @@
+"""The recorder's pipeline without a kernel: its speed, and where its one reader saturates."""
+
+import functools
+import json
+from typing import NamedTuple
+
+from .profilers import kind_of
+from .tables import figure, percent, size, table, verdict
+from .workbench import FREQUENCY
+
+SAMPLES = {False: 3_000_000, True: 200_000}  # Without and with stacks.
+TARGET = {False: 5_000_000, True: 350_000}
+
+
+class Replay(NamedTuple):
+    samples: float
+    cpu_seconds: float
+    peak_rss: float
+
+    @property
+    def rate(self):
+        return self.samples / self.cpu_seconds
+
+
+def flags(stacks=False, **counts):
+    """For replay and generate."""
+    return [*(["--stacks"] if stacks else []), *(f"--{name}={count}" for name, count in counts.items())]
+
+
+def replay(bench, stacks, **counts):
+    result = json.loads(bench.run(bench.program("replay"), *flags(stacks, **counts)))
+    return Replay(*(result[field] for field in Replay._fields))
+
+
+def replay_trial(bench, stacks, **counts):
+    return functools.partial(replay, bench, stacks, samples=bench.scaled(SAMPLES[stacks]), **counts)
+
+
+def measure_speed(bench):
+    results = bench.interleaved_medians({stacks: replay_trial(bench, stacks) for stacks in SAMPLES}, 3)
+    return table(["Samples", "A second", "Target", "Met"],
+                 [[kind_of(stacks), f"{round(result.rate, -3):,.0f}", f"{TARGET[stacks]:,}",
+                   verdict(result.rate >= TARGET[stacks])] for stacks, result in results.items()])
+
+
+def measure_saturation(bench):
+    results = bench.interleaved_medians({(stacks, cpus): replay_trial(bench, stacks, cpus=cpus)
+                                         for stacks in SAMPLES for cpus in (2, 8, 32, 128)}, 1)
+    return table(["Samples", "CPUs", "Saturates at, a second", "That is, on each CPU",
+                  f"The reader's load at {FREQUENCY // 1000} kHz", "Peak memory"],
+                 [[kind_of(stacks), cpus, f"{round(result.rate, -3):,.0f}",
+                   f"{figure(result.rate / cpus / 1000)} kHz", percent(cpus * FREQUENCY / result.rate),
+                   size(result.peak_rss)]
+                  for (stacks, cpus), result in results.items()])

@@ -1,0 +1,70 @@
+"""How long one waits for a report."""
+
+import functools
+from typing import NamedTuple
+
+from .profilers import Opkin, Perf
+from .recording import recording_of
+from .tables import against, duration, table
+from .workbench import Failure
+
+
+class Contest(NamedTuple):
+    ours: list
+    theirs: str
+    target: float
+    stacks: bool = False
+    is_slow: bool = False  # perf's is then timed only once.
+
+
+CONTESTS = [
+    Contest(["opreport -l"], "perf report --stdio --sort dso,sym", 0.5),
+    Contest(["opreport -l -d -g", "opannotate --source"], "perf report --stdio --sort srcline", 0.01,
+            is_slow=True),
+    Contest(["opreport --format=folded"], "perf script --no-inline", 0.15, stacks=True),
+]
+
+
+def time_report(bench, command, folder):
+    """Of the recording in `folder`. That is also HOME, so a cache would have to appear there."""
+    def files():
+        return {file: file.stat().st_mtime_ns for file in folder.rglob("*") if file.is_file()}
+
+    before = files()
+    usage = bench.time(*command.split(), home=folder)
+    if files() != before:
+        raise Failure(f"`{command}` changed its session or HOME, which could speed up the next round")
+    return usage
+
+
+def patience(bench):
+    """The seconds after which a report of perf's is stopped. By source line, it can take many minutes."""
+    return 2 if bench.options.quick else 45
+
+
+def comparison(bench, ours, theirs, target, counts):
+    """The cells from perf's time on."""
+    if theirs < patience(bench):
+        return duration(theirs), *against(ours, theirs, target, counts)
+    ratio, target_cell, met = against(ours, theirs, target, counts)
+    met = met if ours <= target * theirs else "unknown"
+    return f"over {patience(bench)} s", f"under {ratio}", target_cell, met
+
+
+def rows_of(bench, workload, contest):
+    ours, theirs = (recording_of(bench, workload, kind(contest.stacks)) for kind in (Opkin, Perf))
+    counts = Opkin(contest.stacks).counts(bench, ours)
+    trials = {command: functools.partial(time_report, bench, command, ours) for command in contest.ours}
+    rival = functools.partial(bench.time, *contest.theirs.split(), home=theirs, limit=patience(bench))
+    trials[contest.theirs] = functools.cache(rival) if contest.is_slow else rival
+    usage = bench.interleaved_medians(trials, 3 if contest.stacks else 7)
+    return [[workload.name, f"`{command}`", duration(usage[command].wall),
+             f"`{contest.theirs.replace(' --stdio', '')}`",
+             *comparison(bench, usage[command].wall, usage[contest.theirs].wall, contest.target, counts)]
+            for command in contest.ours]
+
+
+def measure(bench):
+    rows = [row for workload in bench.workloads for contest in CONTESTS
+            for row in rows_of(bench, workload, contest)]
+    return table(["Workload", "Report", "Time", "Against", "Time", "Ratio", "Target", "Met"], rows)
