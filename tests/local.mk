@@ -1,4 +1,5 @@
 # `make check` is one pytest run over the unit, live and guest tests. See doc/testing.md.
+include tests/bench/generate.mk
 include tests/bench/replay.mk
 include tests/bench/local.mk
 include tests/guest/local.mk
