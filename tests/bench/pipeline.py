@@ -8,7 +8,7 @@ from .profilers import kind_of
 from .tables import figure, percent, size, table, verdict
 from .workbench import FREQUENCY
 
-SAMPLES = {False: 3_000_000, True: 200_000}  # Without and with stacks.
+SAMPLES = {False: 5_000_000, True: 400_000}  # Without and with stacks.
 TARGET = {False: 5_000_000, True: 350_000}
 
 
@@ -32,8 +32,9 @@ def replay(bench, stacks, **counts):
     return Replay(*(result[field] for field in Replay._fields))
 
 
-def replay_trial(bench, stacks, **counts):
-    return functools.partial(replay, bench, stacks, samples=bench.scaled(SAMPLES[stacks]), **counts)
+def replay_trial(bench, stacks, cpus=8):
+    samples = max(SAMPLES[stacks], 2 * FREQUENCY * cpus)  # In less time, the caches' filling would dominate.
+    return functools.partial(replay, bench, stacks, samples=bench.scaled(samples), cpus=cpus)
 
 
 def measure_speed(bench):
@@ -44,7 +45,7 @@ def measure_speed(bench):
 
 
 def measure_saturation(bench):
-    results = bench.interleaved_medians({(stacks, cpus): replay_trial(bench, stacks, cpus=cpus)
+    results = bench.interleaved_medians({(stacks, cpus): replay_trial(bench, stacks, cpus)
                                          for stacks in SAMPLES for cpus in (2, 8, 32, 128)}, 1)
     return table(["Samples", "CPUs", "Saturates at, a second", "That is, on each CPU",
                   f"The reader's load at {FREQUENCY // 1000} kHz", "Peak memory"],

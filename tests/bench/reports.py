@@ -39,7 +39,7 @@ def time_report(bench, command, folder):
 
 def patience(bench):
     """The seconds after which a report of perf's is stopped. By source line, it can take many minutes."""
-    return 2 if bench.options.quick else 45
+    return 2 if bench.options.quick else 30
 
 
 def comparison(bench, ours, theirs, target, counts):
