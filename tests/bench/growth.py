@@ -8,7 +8,7 @@ from .pipeline import flags, replay
 from .profilers import kind_of
 from .reports import time_report
 from .tables import duration, size, table, times, verdict
-from .workbench import bytes_in
+from .workbench import FREQUENCY, bytes_in
 
 # What is ten times as large in each job.
 JOBS = {
@@ -72,18 +72,18 @@ def measure_reports(bench):
 
 
 def span(seconds):
-    return f"{seconds / 60:.3g} min" if seconds < 7200 else f"{seconds / 3600:.3g} h"
+    return f"{seconds / 60:.3g} min" if seconds < 3600 * 2 else f"{seconds / 3600:.3g} h"
 
 
 def measure_compacted(bench):
     def compacted_bytes(rate, seconds):
-        counts = flags(samples=bench.scaled(rate * seconds), seconds=seconds, images=20,
-                       tasks=bench.scaled(100 + seconds // 10))
+        seconds = bench.scaled(seconds)
+        counts = flags(samples=rate * seconds, seconds=seconds, images=20, tasks=100 + seconds // 10)
         with generated(bench, *counts, "--compact") as folder:
             return bytes_in(folder / "oprofile_data/samples")
 
     rows = []
-    for rate, durations in [(1000, [60, 600, 6000]), (20, [8640, 86_400, 864_000])]:
+    for rate, durations in [(FREQUENCY, [60, 600, 6000]), (100, [3600, 36_000]), (10, [28_800, 288_000])]:
         sizes = {seconds: compacted_bytes(rate, seconds) for seconds in durations}
         rows += [[f"{rate:,}", span(short), size(sizes[short]), span(long), size(sizes[long]),
                   times(sizes[long] / sizes[short]), "3x", verdict(sizes[long] < 3 * sizes[short])]
