@@ -37,6 +37,7 @@ def test_pages_that_the_sources_name_exist():
     folders = (".ci", "daemon", "debian", "libop", "module", "pp", "tests")
     sources = [file for folder in folders for file in (TOP / folder).rglob("*")
                if file.suffix in ("", ".c", ".cpp", ".default", ".h", ".in", ".mk", ".py") and file.is_file()]
-    named = {page for file in sources for page in re.findall(rb"\bdoc/(?!opkin/)[\w/-]+\.md\b", file.read_bytes())}
+    page_name = re.compile(rb"\bdoc/(?!opkin/)[\w/-]+\.md\b")
+    named = {page for file in sources for page in page_name.findall(file.read_bytes())}
     assert named
     assert [page for page in named if not (TOP / page.decode()).is_file()] == []

@@ -51,6 +51,11 @@ def basic(workloads):
 
 
 @pytest.fixture(scope="session")
+def deep_threads(workloads):
+    return workloads.build("deep_threads.c", "-O2", "-fomit-frame-pointer")
+
+
+@pytest.fixture(scope="session")
 def unit(scale):
     """The workloads' argument, in ms. Four units give 1,000 samples, so a point of share is 10 of them."""
     return 250 * scale
@@ -60,6 +65,12 @@ def unit(scale):
 def shell(bindir, public_folder):
     with tempfile.TemporaryDirectory(dir=public_folder) as home:
         yield Shell(bindir, Path(home))
+
+
+@pytest.fixture
+def current(shell):
+    """The folder of the session that operf records, and that reports read by default."""
+    return shell.home / "oprofile_data/samples/current"
 
 
 @pytest.fixture

@@ -4,12 +4,14 @@ EXTRA_DIST += \
 	tests/live/__init__.py \
 	tests/live/conftest.py \
 	tests/live/support/__init__.py \
+	tests/live/support/blocks.py \
 	tests/live/support/browser.py \
 	tests/live/support/cgroup.py \
 	tests/live/support/churn.py \
 	tests/live/support/counts.py \
 	tests/live/support/daemon.py \
 	tests/live/support/exports.py \
+	tests/live/support/files.py \
 	tests/live/support/forged.py \
 	tests/live/support/freezer.py \
 	tests/live/support/oprofile.py \

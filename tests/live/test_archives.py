@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from .support.oprofile import ABI_OF_0X11_ON_I386, Demo, MadeSession, counts_by, sample_file
+from .support.files import files_in
+from .support.oprofile import ABI_OF_0X11_ON_I386, Demo, MadeSession, sample_file
 from .support.shell import finish
 from .test_debug_forms import DWZ, SPLIT_OFF
 from .test_oprofile_sessions import (DEMO_COUNTS, HEAVY, KERNEL_ADDRESSES, REPORTS, add_kernel_code,
@@ -16,10 +17,6 @@ from .test_oprofile_sessions import (DEMO_COUNTS, HEAVY, KERNEL_ADDRESSES, REPOR
 @pytest.fixture
 def demo(shell):
     return Demo(shell.home / "root")
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_an_imported_session_needs_no_binaries(shell, demo):
@@ -69,7 +66,7 @@ def test_a_binary_of_another_time_is_imported_only_on_trust(shell, demo):
     assert symbols(shell, "--session-dir=wary", demo.options[1], "--trust-binaries") == DEMO_COUNTS
     shell.run("opimport", "-o", "trusting", "--trust-binaries", *demo.options)
     report = shell.report("-l", "--session-dir=trusting")
-    assert counts_by(report, "symbol") == DEMO_COUNTS
+    assert report.samples_by("symbol") == DEMO_COUNTS
     assert "trusted-binary" in report.warnings()
 
 
@@ -262,7 +259,7 @@ def test_nothing_is_written_outside_the_archive(recorder, workloads):
     recorder.run("oparchive", "--sources", "-o", "copy")
     assert "lacks the source file" in recorder.run("oparchive", "--sources", "-o", "linked").stderr
     assert {path: content for path, content in files_in(recorder.home).items()
-            if path.relative_to(recorder.home).parts[0] not in ("copy", "linked")} == before
+            if path.parts[0] not in ("copy", "linked")} == before
     shutil.rmtree(program.parent)
     assert "#include" in recorder.run("opannotate", "-s", "archive:copy", program).stdout
     assert "[unknown]" not in symbols(recorder, "archive:linked", "-x", program)

@@ -10,13 +10,6 @@ import pytest
 from .support.stacks import folded, through
 
 
-def samples_by_symbol(report):
-    counts = collections.Counter()
-    for row in report.rows:
-        counts[row["symbol"]] += row["samples"]
-    return counts
-
-
 def test_op2calltree_gets_every_sample(recorder, workloads):
     recorder.run("operf", workloads.library_user())
     recorder.run("/usr/bin/op2calltree", stdin=recorder.run("opreport", "-gdf").stdout)
@@ -31,7 +24,7 @@ def test_op2calltree_gets_every_sample(recorder, workloads):
             costs[function] += int(line.split()[2])
     assert costs.total() == report["samples"]
     for symbol in ("in_library", "in_program"):
-        assert costs[symbol] == samples_by_symbol(report)[symbol] > 0
+        assert costs[symbol] == report.samples_by("symbol")[symbol] > 0
 
 
 def flat_profile(shell, program, file="gmon.out"):
@@ -52,7 +45,7 @@ def test_gprof_gets_the_histogram_and_no_invented_arcs(recorder, workloads, flag
     report = recorder.report("-l", f"lib-image:{program}")
     assert sum(samples.values()) == report["samples"]
     for symbol in ("hot75", "hot25"):
-        assert samples[symbol] == samples_by_symbol(report)[symbol] > 0
+        assert samples[symbol] == report.samples_by("symbol")[symbol] > 0
     assert calls == {}
 
     recorder.run("opgprof", "--threshold=50", "-o", "hot.out")
@@ -112,7 +105,7 @@ def test_opgprof_writes_one_image(recorder, workloads, basic):
     assert not (recorder.home / "gmon.out").exists()
     recorder.run("opgprof", library)
     samples, calls = flat_profile(recorder, library)
-    assert samples["in_library"] == samples_by_symbol(recorder.report("-l"))["in_library"]
+    assert samples["in_library"] == recorder.report("-l").samples_by("symbol")["in_library"]
     assert "in_library" not in calls  # The program's addresses are not the library's.
 
 
@@ -142,7 +135,7 @@ def test_xmllint_gets_every_sample_whatever_the_names(recorder, workloads, basic
     data, details, code = (root.find(f"*/{table}[@id='{symbol.get('idref')}']")
                            for table in ("symboldata", "symboldetails", "bytes"))
     assert (data.get("name"), data.get("file")) == ("hot75", str(workloads.sources / "basic.c"))
-    assert int(symbol.findtext("count")) == samples_by_symbol(report)["hot75"]
+    assert int(symbol.findtext("count")) == report.samples_by("symbol")["hot75"]
     hottest = max(details, key=lambda detail: int(detail.findtext("count")))
     assert int(hottest.get("line")) == workloads.line_of("basic.c", "The loop of hot75")
     assert bytes.fromhex(code.text) in basic.read_bytes()

@@ -8,13 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from .support.blocks import block_offsets, file_header
 from .support.shell import finish, wait_until
-from .support.stored import StoredRecording, at, block_offsets, file_header
-
-
-@pytest.fixture
-def current(shell):
-    return shell.home / "oprofile_data/samples/current"
+from .support.stored import StoredRecording, at
 
 
 def three_windows(folder, number=1):

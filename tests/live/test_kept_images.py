@@ -13,11 +13,6 @@ from .support.shell import finish
 BASIC = {"hot75": 75, "hot25": 25}
 
 
-@pytest.fixture(params=["recorder", "unprivileged_recorder"])
-def user(request):
-    return request.getfixturevalue(request.param)
-
-
 @pytest.fixture(params=["sha1", "none"], ids=["build-id", "no-build-id"])
 def builds(request, workloads):
     return [workloads.build("rebuilt.c", f"-DVERSION={version}", f"-Wl,--build-id={request.param}")

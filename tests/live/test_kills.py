@@ -15,7 +15,7 @@ import pytest
 from .support.cgroup import Cgroup
 from .support.daemon import Daemon
 from .support.report import weight_of
-from .support.shell import Shell, finish, wait_until
+from .support.shell import Shell, await_line, finish, wait_until
 
 # Every oprofiled and operf that is killed at random gets these.
 RECORDER_FLAGS = ["--coarsen=1s,1d", "--max-age=1d"]
@@ -30,13 +30,6 @@ Step = collections.namedtuple("Step", "began ended cpu_ns")
 def leftovers(folder):
     return [path for path in folder.rglob("*")
             if path.name.startswith(".") or path.name in ("lock", "control")]
-
-
-def await_line(process, words):
-    said = []
-    while not said or words not in said[-1]:
-        said.append(process.stderr.readline())
-        assert said[-1], said
 
 
 class Lane:

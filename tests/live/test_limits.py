@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from .support import forged
+from .support import blocks, forged
 from .support.oprofile import MadeSession
 
 
@@ -17,12 +17,12 @@ def test_a_small_file_that_expands_without_bound_is_refused(shell, session):
     session.add_row(3)
     # Every 12 of these bytes start a task, so each block has a million.
     bomb = forged.run_in_zstd(b"\x0a", 96)
-    offsets = [session.add(forged.JOURNAL, bomb, compressed=True) for _ in range(50)]
+    offsets = [session.add(blocks.JOURNAL, bomb, compressed=True) for _ in range(50)]
     assert f"journal.000001 is refused at offset {offsets[0]}" in shell.refusal("opreport")
 
 
 def test_a_stream_that_expands_without_bound_is_refused(shell, session):
-    session.add(forged.WARNING, forged.run_in_zstd(b"\x0a", 96), compressed=True)
+    session.add(blocks.WARNING, forged.run_in_zstd(b"\x0a", 96), compressed=True)
     message = shell.refusal("opimport", "--session-dir=imported", session.folder / "manifest")
     assert "is refused at offset" in message
 
@@ -40,7 +40,7 @@ def test_counts_that_would_wrap_are_refused(shell, session, samples, weight):
 def test_a_flood_of_warnings_is_cut_short(shell, session):
     session.add_row(3)
     for number in range(1200):
-        session.add(forged.WARNING, forged.message({1: b"odd", 2: b"number %d" % number}))
+        session.add(blocks.WARNING, blocks.message({1: b"odd", 2: b"number %d" % number}))
     codes = [warning["code"] for warning in shell.report()["warnings"]]
     assert codes.count("odd") <= 1000 and codes.count("more-warnings") == 1
 
@@ -54,10 +54,10 @@ def test_a_stack_of_any_depth_needs_little_stack_of_ours(shell, session, option)
 
 
 def test_a_frame_of_generated_code_that_calls_itself_counts_as_damage(shell, session):
-    session.add(forged.TABLES, forged.message({
-        1: forged.message({1: 1, 2: 4, 7: 1}),
-        4: forged.message({1: 1, 2: 1, 3: 1, 4: 20}),
-        6: forged.message({1: 1, 3: 99, 4: b"jitted"})}))
+    session.add(blocks.TABLES, blocks.message({
+        1: blocks.message({1: 1, 2: 4, 7: 1}),
+        4: blocks.message({1: 1, 2: 1, 3: 1, 4: 20}),
+        6: blocks.message({1: 1, 3: 99, 4: b"jitted"})}))
     session.add_row(3, stack=1)
     assert shell.run("opreport", "--format=folded").stdout == "sh;[truncated];jitted 3\n"
     assert "lost-entries" in shell.report().warnings()

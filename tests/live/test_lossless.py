@@ -11,7 +11,7 @@ import pytest
 
 from .support.freezer import (is_set_to_freeze, kill_with_watchdog, losses, stop, stopped, wait_until_dead,
                               wait_until_frozen, wait_until_thawed, watchdog_of)
-from .support.shell import finish, wait_until
+from .support.shell import await_line, finish, wait_until
 from .test_opcontrol_settings import daemonrc
 
 BLOCK = "--on-overflow=block"
@@ -35,11 +35,6 @@ def inside(cgroup, shell):
 def blocking_daemon(cgroup, daemon):
     daemon.control(f"--cgroup={cgroup.name}", BLOCK, CLOCK, "--start")
     return daemon
-
-
-@pytest.fixture(scope="module")
-def deep_threads(workloads):
-    return workloads.build("deep_threads.c", "-O2", "-fomit-frame-pointer")
 
 
 def commands_cgroup(cgroup):
@@ -106,8 +101,7 @@ def test_a_slow_disk_fills_the_backlog_only_if_it_may(cgroup, inside, daemon, wo
     options = [daemon.option, f"--cgroup={cgroup.name}", f"--on-overflow={mode}", CLOCK, "--buffer-size=200"]
     with daemon.shell.start("oprofiled", "--foreground", "--start", *options,
                             env=slow_disk(workloads, ".samples")) as recorder:
-        while "started, pid" not in (line := recorder.stderr.readline()):
-            assert line
+        await_line(recorder, "started, pid")
         with inside.start(basic, 2.5 * unit) as program:
             if mode == "block":
                 wait_until_frozen(cgroup.folder)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from .support.counts import brief_counts
-from .support.shell import ON_ONE_CPU, finish, perf_event_paranoid
+from .support.shell import ON_ONE_CPU, await_line, finish, perf_event_paranoid
 
 UNIT = 5000
 FAULTS = ["--brief-format", "--events=page-faults"]
@@ -25,17 +25,12 @@ def faulting(workloads):
     return workloads.build("faulting_tasks.c")
 
 
-def wait_for_counting(process):
-    while "counting;" not in (line := process.stderr.readline()):
-        assert line, "ocount ended"
-
-
 def count_waiting(user, faulting, options):
     """Gives the counts, and the ids of the main thread and the two others."""
     with user.start_waiting(faulting, UNIT) as program:
         tids = [int(tid) for tid in os.listdir(f"/proc/{program.pid}/task")]
         with user.start("ocount", *FAULTS, *options(tids)) as ocount:
-            wait_for_counting(ocount)
+            await_line(ocount, "counting;")
             finish(program)
             return brief_counts(finish(ocount).stdout), tids
 
@@ -88,7 +83,7 @@ def test_a_thread_list_counts_only_those(user, faulting):
 def test_cpus_are_counted_until_a_signal(shell, faulting, whole):
     cpu = ON_ONE_CPU[-1]
     with shell.start("ocount", *FAULTS, "-c", *(["-s"] if whole else ["-C", f"{cpu}-{cpu},{cpu}"])) as ocount:
-        wait_for_counting(ocount)
+        await_line(ocount, "counting;")
         shell.run(*ON_ONE_CPU, faulting, UNIT)
         ocount.send_signal(signal.SIGINT)
         counts = brief_counts(finish(ocount).stdout)
@@ -104,7 +99,7 @@ def test_the_clock_of_a_cpu_leaves_out_idle_time(shell):
 
     start = time.monotonic()
     with shell.start("ocount", "-b", "-s", "-e", "cpu-clock") as ocount:
-        wait_for_counting(ocount)
+        await_line(ocount, "counting;")
         idle = idle_seconds()
         time.sleep(0.5)
         idle = idle_seconds() - idle

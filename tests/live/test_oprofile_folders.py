@@ -4,11 +4,8 @@ import shutil
 
 import pytest
 
+from .support.files import files_in
 from .support.oprofile import Demo
-
-
-def files_in(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 class OldFolder:

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from .support.oprofile import ABI_OF_0X11_ON_I386, Demo, MadeSession, counts_by
+from .support.oprofile import ABI_OF_0X11_ON_I386, Demo, MadeSession
 
 REPORTS = {
     "opreport.txt": ["opreport"],
@@ -59,7 +59,7 @@ def assert_oprofiles_report(shell, demo, name, *where):
 
 
 def symbols(shell, *arguments):
-    return counts_by(shell.report("-l", *arguments), "symbol")
+    return shell.report("-l", *arguments).samples_by("symbol")
 
 
 @pytest.mark.parametrize("name", REPORTS)
@@ -85,7 +85,7 @@ def test_a_span_of_time_is_refused(shell, demo):
 def test_threads_are_told_apart(shell, demo):
     assert "unknown   unknown    demo (16780)" in shell.run("opreport", "--tree", *demo.options).stdout
     report = shell.report("--group-by=thread", "--tree", *demo.options)
-    assert counts_by(report, "tid").keys() == {16780, 16783, 16784}
+    assert report.samples_by("tid").keys() == {16780, 16783, 16784}
     assert report.task(tid=16784)["process"] == report.task(tid=16780)["id"]
     assert symbols(shell, "tid:16784", *demo.options) == {"heavy": 27, "lib_sum": 37, "light": 20}
 
@@ -119,10 +119,10 @@ def test_opgprof_warns_only_of_the_names_that_it_writes(shell, demo):
 def test_a_binary_of_another_time_gives_no_names_unless_trusted(shell, demo):
     os.utime(demo.folder / "demo", (86400, 86400))
     report = shell.report("-l", *demo.options)
-    assert counts_by(report, "symbol") == {"[unknown]": 179, "lib_sum": 37}
+    assert report.samples_by("symbol") == {"[unknown]": 179, "lib_sum": 37}
     assert re.search("1970-01-02 00:00:00 UTC.*--trust-binaries", report.warnings()["no-names"])
     trusting = shell.report("-l", "--trust-binaries", *demo.options)
-    assert counts_by(trusting, "symbol") == DEMO_COUNTS
+    assert trusting.samples_by("symbol") == DEMO_COUNTS
     assert "/home/user/demo/demo" in trusting.warnings()["trusted-binary"]
 
 

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from .support.files import files_in
 from .support.shell import finish, wait_until
 
 MIB = 1 << 20
@@ -16,10 +17,6 @@ MIB = 1 << 20
 def room_taken(folder):
     """As du has it. Files come and go meanwhile, which it would complain of."""
     return int(subprocess.run(["du", "-sB1", folder], capture_output=True, text=True).stdout.split()[0])
-
-
-def contents(folder):
-    return {path: hashlib.sha256(path.read_bytes()).digest() for path in folder.rglob("*") if path.is_file()}
 
 
 def log_of(daemon):
@@ -116,7 +113,7 @@ def test_max_size_holds_throughout_and_spares_other_sessions(daemon, cgroup, bas
     theirs = daemon.session_dir / "samples/theirs/{root}/bin/ls"
     theirs.mkdir(parents=True)
     (theirs / "CPU_CLK_UNHALTED.100000.0.all.all.all").write_bytes(b"DAE\n" * 100)
-    untouchable = contents(daemon.session_dir / "samples/before") | contents(theirs)
+    untouchable = (files_in(daemon.session_dir / "samples/before"), files_in(theirs))
 
     for number in range(50 * scale):
         program = distinct_copy(basic, daemon.shell.home / f"build{number}", MIB)
@@ -132,7 +129,7 @@ def test_max_size_holds_throughout_and_spares_other_sessions(daemon, cgroup, bas
     assert len(named) >= 5
     assert str(daemon.shell.home / "build0") not in report.values("image")
     assert "to keep within --max-size=24MiB" in log_of(daemon)
-    assert contents(daemon.session_dir / "samples/before") | contents(theirs) == untouchable
+    assert (files_in(daemon.session_dir / "samples/before"), files_in(theirs)) == untouchable
     assert "hot75" in daemon.report("-l", "session:before").values("symbol")
 
 

@@ -5,11 +5,6 @@ import pytest
 from .test_opcontrol_settings import daemonrc
 
 
-@pytest.fixture(scope="module")
-def deep_threads(workloads):
-    return workloads.build("deep_threads.c", "-O2", "-fomit-frame-pointer")
-
-
 def losses(report):
     (recording,) = report["recordings"]
     return {name: count for name, count in recording["counters"].items() if name.startswith("lost")}

@@ -5,23 +5,15 @@ import os
 import random
 import shutil
 import signal
-import struct
-import zlib
 from pathlib import Path
 
 import pytest
 
-from .support import stored
+from .support import blocks
+from .support.blocks import IMAGE_PIECE, block
 from .support.shell import finish, wait_until
 
-IMAGE_PIECE = 10
 IMPORTED = "--session-dir=imported"
-
-
-def block(kind, fields):
-    payload = stored.message(fields)
-    header = struct.pack("<IHHIII", 0x4b4c42f0, kind, 0, 1, len(payload), zlib.crc32(payload))
-    return stored.with_checksum(header) + payload
 
 
 def script(shell, text, status=0):
@@ -66,7 +58,7 @@ def test_any_prefix_is_a_session(recorder, basic, scale):
     recorder.run("operf", "--stream=file", basic, 600)
     assert (recorder.home / "file").stat().st_mode & 0o777 == 0o600
     whole = (recorder.home / "file").read_bytes()
-    ends = stored.block_offsets(whole)
+    ends = blocks.block_offsets(whole)
     draw = random.Random(1)
     cuts = {draw.choice(ends[1:-1]) + draw.choice([0, 1, 23, 30]) for _ in range(15 * scale)}
     cuts |= {ends[1], len(whole) - 1}
@@ -83,7 +75,7 @@ def test_any_prefix_is_a_session(recorder, basic, scale):
     import_bytes(recorder, whole + whole)
     assert recorder.report(IMPORTED)["samples"] == 2 * totals[-1]
 
-    start = next(offset for offset in ends if whole[offset + 4] == stored.SAMPLES)
+    start = next(offset for offset in ends if whole[offset + 4] == blocks.SAMPLES)
     assert f"damaged at offset {start}" in import_bytes(recorder, whole[:start + 30] + whole[start + 31:])
     report = recorder.report(IMPORTED)
     assert "damaged" in report.warnings() and 0 < report["samples"] < totals[-1]
@@ -122,14 +114,14 @@ def test_a_stream_cannot_write_outside_or_under_a_false_name(shell):
     content = b"not what its name says"
     true_hash, false_hash = hashlib.sha256(content).hexdigest(), "0" * 64
     paths = ["../../../escaped", "/tmp/../escaped", "..", "manifest", "journal.000001", "a\0/../../b"]
-    data = stored.file_header() + block(stored.RECORDING, {2: "db1", 16: {1: "cpu-clock"}})
+    data = blocks.file_header() + block(blocks.RECORDING, {2: "db1", 16: {1: "cpu-clock"}})
     for number, path in enumerate(paths, 1):
-        data += block(stored.TABLES, {1: {1: number, 2: 1, 3: path}, 2: {1: number, 2: path, 3: 1}})
-        data += block(stored.SAMPLES, {1: number, 5: 1, 6: 1, 7: stored.varint(1)})
+        data += block(blocks.TABLES, {1: {1: number, 2: 1, 3: path}, 2: {1: number, 2: path, 3: 1}})
+        data += block(blocks.SAMPLES, {1: number, 5: 1, 6: 1, 7: blocks.varint(1)})
     for name in [*paths, false_hash, true_hash]:
         data += block(IMAGE_PIECE, {1: name, 3: len(content), 5: content})
     data += block(IMAGE_PIECE, {1: false_hash, 3: 1 << 60, 5: content})
-    data += block(stored.END, {2: {1: "../../../escaped", 2: 5}})
+    data += block(blocks.END, {2: {1: "../../../escaped", 2: 5}})
     assert "damaged" in import_bytes(shell, data)
 
     assert sorted(path.name for path in shell.home.iterdir()) == ["imported", "input"]
@@ -142,10 +134,10 @@ def test_a_stream_cannot_write_outside_or_under_a_false_name(shell):
 
 @pytest.mark.parametrize("data, cause", [
     (b"", "ends before"),
-    (stored.file_header() + b"\xf0", "ends before"),
-    (b"Welcome to db1\n" + stored.file_header(), "not a stream"),
-    (stored.file_header(2), "format version 2"),
-    (stored.file_header() + block(99, {}), "unknown kind 99"),
+    (blocks.file_header() + b"\xf0", "ends before"),
+    (b"Welcome to db1\n" + blocks.file_header(), "not a stream"),
+    (blocks.file_header(2), "format version 2"),
+    (blocks.file_header() + block(99, {}), "unknown kind 99"),
 ])
 def test_what_is_no_stream_makes_no_session(shell, data, cause):
     assert cause in import_bytes(shell, data, status=1)

@@ -13,11 +13,6 @@ UTC = {"TZ": "UTC0"}
 BERLIN = {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
 
 
-@pytest.fixture
-def current(shell):
-    return shell.home / "oprofile_data/samples/current"
-
-
 def minutes(folder, start, count, **settings):
     """Minute N has N + 1 samples in the image mN, and loses N."""
     recording = StoredRecording(folder, at(start), **settings)

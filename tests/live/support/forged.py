@@ -1,36 +1,10 @@
-"""Writes sessions that no recorder would, by the layout in doc/format.md."""
+"""Writes sessions that no recorder would."""
 
 import struct
-import zlib
 
-RECORDING, WARNING, END, JOURNAL, TABLES, WINDOW, SAMPLES = range(1, 8)
+from .blocks import END, JOURNAL, RECORDING, SAMPLES, TABLES, WINDOW, append_block, block, message, varint
+
 FILES = {JOURNAL: "journal.000001", TABLES: "tables.000001", WINDOW: "windows.000001", SAMPLES: "a.samples"}
-
-
-def numbers(*values):
-    output = bytearray()
-    for value in values:
-        while value > 127:
-            output.append(value & 127 | 128)
-            value >>= 7
-        output.append(value)
-    return bytes(output)
-
-
-def message(fields):
-    """`fields` has a number or bytes for each field number."""
-    return b"".join(numbers(tag << 3, value) if isinstance(value, int)
-                    else numbers(tag << 3 | 2, len(value)) + value
-                    for tag, value in fields.items())
-
-
-def with_checksum(header):
-    return header + struct.pack("<I", zlib.crc32(header))
-
-
-def block(kind, payload, compressed=False):
-    return with_checksum(struct.pack("<IHHIII", 0x4b4c42f0, kind, compressed, 1, len(payload),
-                                     zlib.crc32(payload))) + payload
 
 
 def run_in_zstd(byte, count):
@@ -54,17 +28,13 @@ class ForgedSession:
 
     def add(self, kind, payload, compressed=False):
         """Gives the block's offset."""
-        with (self.folder / FILES.get(kind, "manifest")).open("ab") as file:
-            if file.tell() == 0:
-                file.write(with_checksum(b"opkin\r\n\x1a\1\0\0\0"))
-            offset = file.tell()
-            file.write(block(kind, payload, compressed))
-        return offset
+        path = self.folder / FILES.get(kind, "manifest")
+        return append_block(path, block(kind, payload, compressed=compressed))
 
     def add_row(self, samples, stack=0, weight=1):
         """`weight` is that of each sample."""
-        return self.add(SAMPLES, message({1: 1, 5: 1, 6: weight, 7: numbers(samples), 8: b"\2",
-                                          9: numbers(2 * stack)}))
+        return self.add(SAMPLES, message({1: 1, 5: 1, 6: weight, 7: varint(samples), 8: b"\2",
+                                          9: varint(2 * stack)}))
 
     def add_stack(self, depth):
         """Its id is its depth."""

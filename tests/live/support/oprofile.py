@@ -70,10 +70,3 @@ class MadeSession:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(sample_file(counts, **header))
         return file
-
-
-def counts_by(report, key):
-    counts = {}
-    for row in report.rows:
-        counts[row[key]] = counts.get(row[key], 0) + row["samples"]
-    return counts

@@ -5,7 +5,7 @@ import contextlib
 
 import pytest
 
-from .shell import perf_event_paranoid
+from .shell import await_line, perf_event_paranoid
 
 # `report` and `run` read the session; `notices` is the recorder's standard error, `output` the command's own.
 Recording = collections.namedtuple(
@@ -35,10 +35,7 @@ def record_with_daemon(daemon, has_bpf, *command, status=0):
 def attached(shell, *options):
     """Gives an operf that has begun to sample processes which were already running."""
     with shell.start("operf", *options) as operf:
-        notices = []
-        while not notices or "Profiler started" not in notices[-1]:
-            notices.append(operf.stderr.readline())
-            assert notices[-1], notices
+        await_line(operf, "Profiler started")
         yield operf
 
 

@@ -47,6 +47,12 @@ class Report:
         return {warning["code"]: warning["message"] for warning in self["warnings"]
                 if warning["code"] not in ("no-bpf", "user-space-only")}
 
+    def samples_by(self, key):
+        counts = {}
+        for row in self.rows:
+            counts[row[key]] = counts.get(row[key], 0) + row["samples"]
+        return counts
+
     def shares(self, key):
         return shares_of(self.rows, key)
 

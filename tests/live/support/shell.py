@@ -82,6 +82,14 @@ def go_on_until_ready(process):
     assert process.stdout.readline() == "ready\n"
 
 
+def await_line(process, words):
+    """Reads standard error up to the line that has these words."""
+    said = []
+    while not said or words not in said[-1]:
+        said.append(process.stderr.readline())
+        assert said[-1], said
+
+
 def finish(process, status=0, stdin=""):
     stdout, stderr = process.communicate(stdin)
     # Pytest shows this if the test fails.

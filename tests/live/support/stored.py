@@ -1,51 +1,16 @@
-"""Writes sessions byte by byte from doc/format.md, for times and states that no test can wait for."""
+"""Writes sessions block by block, for times and states that no test can wait for."""
 
 import datetime
-import struct
-import zlib
+
+from .blocks import END, JOURNAL, RECORDING, SAMPLES, TABLES, WINDOW, append_block, block, varint
 
 SECOND = 10**9
-RECORDING, WARNING, END, JOURNAL, TABLES, WINDOW, SAMPLES = range(1, 8)
 FORK, CLONE, EXISTING = 2, 4, 1
 
 
 def at(text):
     """Nanoseconds since 1970, of a time in UTC."""
     return int(datetime.datetime.fromisoformat(text + "+00:00").timestamp()) * SECOND
-
-
-def varint(number):
-    return bytes([number & 127 | 128]) + varint(number >> 7) if number > 127 else bytes([number])
-
-
-def message(fields):
-    """By field number: a number, a text, a message, or a list of those."""
-    encoded = b""
-    for number, values in fields.items():
-        for value in values if isinstance(values, list) else [values]:
-            if isinstance(value, int):
-                encoded += varint(number << 3) + varint(value)
-            else:
-                data = message(value) if isinstance(value, dict) else value
-                data = data.encode() if isinstance(data, str) else data
-                encoded += varint(number << 3 | 2) + varint(len(data)) + data
-    return encoded
-
-
-def with_checksum(data):
-    return data + struct.pack("<I", zlib.crc32(data))
-
-
-def file_header(version=1):
-    return with_checksum(b"opkin\r\n\x1a" + struct.pack("<I", version))
-
-
-def block_offsets(data):
-    """Where each block of a whole file starts, and where the last ends."""
-    offsets = [16]
-    while offsets[-1] < len(data):
-        offsets.append(offsets[-1] + 24 + struct.unpack_from("<I", data, offsets[-1] + 12)[0])
-    return offsets
 
 
 class StoredRecording:
@@ -60,11 +25,8 @@ class StoredRecording:
                     {2: host, 3: boot, 8: start, 9: "perf", 16: event, 17: {1: 1, 2: 1}})
 
     def append(self, name, kind, fields):
-        payload = message(fields)
-        header = struct.pack("<IHHIII", 0x4b4c42f0, kind, 0, self.number, len(payload), zlib.crc32(payload))
-        with open(self.folder / name, "ab") as file:
-            file.write((file_header() if file.tell() == 0 else b"") + with_checksum(header) + payload)
-            self.lengths[name] = file.tell()
+        data = block(kind, fields, self.number)
+        self.lengths[name] = append_block(self.folder / name, data) + len(data)
 
     def segment(self, prefix, kind, fields):
         self.append(f"{prefix}.{self.number:06}", kind, fields)
