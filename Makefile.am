@@ -25,7 +25,6 @@ include libop/local.mk
 include module/local.mk
 include daemon/local.mk
 include pp/local.mk
-include pp/help/local.mk
 include doc/local.mk
 include tests/local.mk
 

@@ -177,14 +177,28 @@ pp_oparchive_SOURCES = \
 	pp/archive/archive_command.h \
 	pp/archive/archive_tree.cpp \
 	pp/archive/archive_tree.h \
+	pp/archive/archiver.cpp \
+	pp/archive/archiver.h \
 	pp/archive/draft_session.h \
+	pp/archive/row_chooser.cpp \
+	pp/archive/row_chooser.h \
 	pp/oparchive.cpp
 pp_oparchive_LDADD = pp/libpp.a $(LIBOP)
-pp_opimport_SOURCES = pp/archive/import_command.cpp pp/archive/import_command.h \
+pp_opimport_SOURCES = \
+	pp/archive/import_command.cpp \
+	pp/archive/import_command.h \
 	pp/archive/import_lock.h \
 	pp/archive/stream_command.cpp \
-	pp/archive/stream_command.h pp/opimport.cpp
+	pp/archive/stream_command.h \
+	pp/opimport.cpp
 pp_opimport_LDADD = pp/libpp.a $(LIBOP)
+
+bin_PROGRAMS += pp/ophelp
+pp_ophelp_SOURCES = \
+	pp/help/help_command.cpp \
+	pp/help/help_command.h \
+	pp/ophelp.cpp
+pp_ophelp_LDADD = pp/libpp.a $(LIBOP)
 
 # The HTML report's viewer goes into opreport as one text. Its scripts share a scope, in this order.
 PAGE_SCRIPT_FILES = \

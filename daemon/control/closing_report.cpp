@@ -11,8 +11,8 @@ namespace op {
 
 std::string describe_pauses(const RecordingTotals& totals) {
     const Accounts accounts = accounts_of({&totals.recording, 1});
-    return fmt::format("{:.1f} ms in {} pause{}", static_cast<double>(accounts.time_paused()) / millisecond,
-                       accounts.pauses(), accounts.pauses() == 1 ? "" : "s");
+    return fmt::format("{:.1f} ms in {} pause{}", in_milliseconds(accounts.time_paused()), accounts.pauses(),
+                       accounts.pauses() == 1 ? "" : "s");
 }
 
 void report_closing(const RecordingTotals& totals, const std::vector<Warning>& announced,
@@ -46,8 +46,7 @@ void report_closing(const RecordingTotals& totals, const std::vector<Warning>& a
         part(counter_group::throttled, "throttled"), part(counter_group::unattributed, "unattributed"));
     if (const std::optional<double> share = accounts.explained_percent()) {
         line += fmt::format("; they explain {:.1f}% of {:.1f} ms of {} time", *share,
-                            static_cast<double>(accounts.charged) / millisecond,
-                            accounts.user_time_only ? "user" : "CPU");
+                            in_milliseconds(accounts.charged), accounts.user_time_only ? "user" : "CPU");
     }
     if (const std::optional<double> share = accounts.whole_stacks_percent()) {
         line += fmt::format("; {:.1f}% of stacks are whole, {}", *share,

@@ -3,16 +3,14 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/tool.h"
-
-#include <array>
+#include "libop/store/wall_span.h"
 
 namespace op {
 
+/// To the second, and without the zone.
 inline std::string local_time_text(Nanoseconds wall_time) {
-    const auto seconds = static_cast<std::time_t>(wall_time / second);
-    std::tm parts{};
-    std::array<char, 32> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), "%F %T", localtime_r(&seconds, &parts))};
+    const std::string text = wall_time_text(wall_time);
+    return text.substr(0, text.find('.'));
 }
 
 inline void log_line(std::string_view message) {

@@ -7,6 +7,10 @@
 
 namespace op {
 
+[[nodiscard]] inline double in_milliseconds(Nanoseconds time) {
+    return static_cast<double>(time) / millisecond;
+}
+
 struct Accounts {
     std::uint64_t stored = 0;
     std::map<std::string, std::uint64_t> counters;

@@ -4,6 +4,7 @@
 #include "pp/diff/comparability.h"
 #include "pp/export/flame_graph.h"
 #include "pp/query/flat_map.h"
+#include "pp/query/stacks.h"
 #include "pp/report/text_parts.h"
 
 #include <fmt/core.h>
@@ -33,11 +34,6 @@ std::string colour_of(const Change& change) {
     }
     return changed_colour(change.verdict == ChangeVerdict::grew ? hue_of_growth : hue_of_shrinking,
                           std::abs(change.change()) / std::max(change.before.amount, change.after.amount));
-}
-
-bool has_stacks(const Profile& profile) {
-    return std::ranges::any_of(profile.session.recordings,
-                               [](const Recording& recording) { return recording.stack_depth != 0; });
 }
 
 /// The stacks of both sides in one tree, with a heading for each program.
@@ -179,7 +175,7 @@ void write_diff_flames(const Difference& difference, const ReportOptions& option
                                 {changed_colour(hue_of_shrinking, 1), "gone"}},
                      .threshold = options.threshold};
     const bool with_callers =
-        has_stacks(difference.comparison.before) && has_stacks(difference.comparison.after);
+        has_stacks(difference.comparison.before.session) && has_stacks(difference.comparison.after.session);
     if (!with_callers) {
         graph.notes.emplace_back("Callers are shown only if both profiles have call stacks.");
     }

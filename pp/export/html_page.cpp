@@ -1,6 +1,7 @@
 #include "pp/export/html_page.h"
 
 #include "libop/base/text.h"
+#include "libop/store/accounts.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/page_sources.h"
 #include "pp/query/family.h"
@@ -202,7 +203,6 @@ private:
     }
 
     void write_stacks() {
-        const auto in_milliseconds = [](Nanoseconds time) { return static_cast<double>(time) / millisecond; };
         json_.object("slots", [&] {
             column("start", profile_->slots,
                    [&](const TimeSlot& slot) { return in_milliseconds(slot.start_wall_time); });

@@ -1,6 +1,7 @@
 #include "pp/export/page_stacks.h"
 
 #include "pp/query/flat_map.h"
+#include "pp/query/stacks.h"
 #include "pp/report/text_parts.h"
 
 #include <algorithm>
@@ -15,7 +16,7 @@ public:
     PageStackBuilder(const Profile& profile, const Grouping& grouping)
         : profile_(&profile),
           grouping_(grouping),
-          has_stacks_(std::ranges::any_of(profile.session.recordings, &Recording::stack_depth)),
+          has_stacks_(has_stacks(profile.session)),
           functions_(profile.places.id_limit()) {}
 
     PageStacks build() {

@@ -22,10 +22,6 @@ Error no_samples(std::string_view reason, std::string cure) {
     return Error(fmt::format("the session has no samples: {}", reason), std::move(cure));
 }
 
-double in_milliseconds(Nanoseconds time) {
-    return static_cast<double>(time) / millisecond;
-}
-
 /// For a recording that did sample for a while.
 Error explain_quiet(const StoredRecording& recording) {
     const EventInfo event = recording.events.empty() ? EventInfo{} : recording.events.front();

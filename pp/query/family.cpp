@@ -10,6 +10,7 @@
 namespace op {
 namespace {
 
+/// Not shell_word(): this is for reading, so it quotes less, and each report escapes in its own way.
 std::string quoted(std::string_view word) {
     if (!word.empty() && word.find_first_of(" \t\n'\"\\$&|;<>()*?`") == std::string_view::npos) {
         return std::string(word);

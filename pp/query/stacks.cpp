@@ -19,17 +19,13 @@ Site site_of(const StackFrame& frame) {
                                  : Site{frame.offset, frame.image};
 }
 
-bool has_stacks(const Recording& recording) {
-    return recording.stack_depth != 0;
-}
-
 class StackPlacer {
 public:
     StackPlacer(Tally& tally, const Query& query, Profile& profile)
         : tally_(&tally),
           query_(&query),
           profile_(&profile),
-          some_have_stacks_(std::ranges::any_of(profile.session.recordings, has_stacks)) {}
+          some_have_stacks_(has_stacks(profile.session)) {}
 
     std::vector<Entry> place() {
         const std::vector<bool> used = find_sites();

@@ -8,8 +8,8 @@
 namespace op {
 namespace {
 
-std::string in_milliseconds(Nanoseconds time) {
-    return fmt::format("{:.1f}", static_cast<double>(time) / millisecond);
+std::string milliseconds_text(Nanoseconds time) {
+    return fmt::format("{:.1f}", in_milliseconds(time));
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ std::vector<std::string> stats_lines(const Session& session) {
     group("Samples throttled", counter_group::throttled);
     group("Other records lost", counter_group::lost_records);
     if (accounts.time_paused() != 0) {
-        line("Time paused (ms)", in_milliseconds(accounts.time_paused()),
+        line("Time paused (ms)", milliseconds_text(accounts.time_paused()),
              fmt::format("pauses: {}", accounts.pauses()));
     }
     if (const std::optional<double> share = accounts.whole_stacks_percent()) {
@@ -52,8 +52,8 @@ std::vector<std::string> stats_lines(const Session& session) {
 
     if (const std::optional<double> share = accounts.explained_percent()) {
         line(accounts.user_time_only ? "User time charged (ms)" : "CPU time charged (ms)",
-             in_milliseconds(accounts.charged));
-        line("  explained by the samples", in_milliseconds(accounts.explained),
+             milliseconds_text(accounts.charged));
+        line("  explained by the samples", milliseconds_text(accounts.explained),
              fmt::format("{:.1f}%", *share));
     } else {
         lines.emplace_back("No CPU time was charged, or no event measures time.");

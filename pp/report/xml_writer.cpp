@@ -38,12 +38,6 @@ void XmlWriter::empty_element(std::string_view name, const XmlAttributes& attrib
     write_tag(name, attributes, "/>\n");
 }
 
-void XmlWriter::text_element(std::string_view name, const XmlAttributes& attributes, std::string_view bytes) {
-    write_tag(name, attributes, ">");
-    text(bytes);
-    write_end_tag(name);
-}
-
 void XmlWriter::text(std::string_view bytes) {
     output_->write(xml_escaped(bytes));
 }

@@ -35,8 +35,6 @@ public:
     }
 
     void empty_element(std::string_view name, const XmlAttributes& attributes = {});
-    /// On one line.
-    void text_element(std::string_view name, const XmlAttributes& attributes, std::string_view bytes);
     /// Within element(). No line break follows it.
     void text(std::string_view bytes);
     void blank_line();

@@ -45,11 +45,11 @@ EXTRA_DIST += \
 	tests/live/test_html_page.py \
 	tests/live/test_installing.py \
 	tests/live/test_jit.py \
-	tests/live/test_limits.py \
 	tests/live/test_kept_images.py \
-	tests/live/test_lossless.py \
 	tests/live/test_kills.py \
 	tests/live/test_level_memory.py \
+	tests/live/test_limits.py \
+	tests/live/test_lossless.py \
 	tests/live/test_low_limits.py \
 	tests/live/test_manuals.py \
 	tests/live/test_ocount.py \
@@ -61,9 +61,9 @@ EXTRA_DIST += \
 	tests/live/test_operf.py \
 	tests/live/test_ophelp.py \
 	tests/live/test_opreport.py \
+	tests/live/test_oprofile_folders.py \
 	tests/live/test_oprofile_sessions.py \
 	tests/live/test_output_safety.py \
-	tests/live/test_oprofile_folders.py \
 	tests/live/test_progress.py \
 	tests/live/test_random_trees.py \
 	tests/live/test_released_formats.py \

@@ -1,0 +1,227 @@
+#include "pp/archive/archiver.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/open_for_writing.h"
+#include "libop/base/text.h"
+#include "libop/base/tool.h"
+#include "libop/store/image_store.h"
+#include "libop/store/layout.h"
+#include "libop/store/oprofile_session.h"
+#include "libop/symbols/dwarf_data.h"
+#include "pp/archive/archive_tree.h"
+#include "pp/query/image_names.h"
+
+#include <boost/filesystem/operations.hpp>
+#include <fmt/core.h>
+
+namespace op {
+namespace {
+
+namespace fs = boost::filesystem;
+
+std::string in_session_dir(std::string_view path) {
+    return fmt::format("{}/{}", layout::system_session_dir, path);
+}
+
+/// Every file that a listing of the sampled functions can show, as the compiler named it.
+std::set<std::string> sources_of(const Image& image, const std::set<FileOffset>& sampled) {
+    ImageNames names(image);
+    ImageSymbols* symbols = names.elf();
+    std::set<std::string> files;
+    if (symbols == nullptr || sampled.empty() || !symbols->has_line_data()) {
+        return files;
+    }
+    const auto note = [&](const std::optional<SourceLine>& line) {
+        if (line && line->line != 0) {
+            files.insert(line->file);
+        }
+    };
+    std::set<const Symbol*> listed;
+    for (const FileOffset offset : sampled) {
+        const std::optional<ElfAddress> address = names.address_of(offset);
+        const Symbol* function = address ? symbols->function_at(*address) : nullptr;
+        note(address ? symbols->line_at(*address) : std::nullopt);
+        if (function == nullptr || !listed.insert(function).second) {
+            continue;
+        }
+        note(symbols->entry_line(*function));
+        for (std::uint64_t byte = 0; byte < function->size; ++byte) {
+            note(symbols->line_at(function->start + byte));
+            note(charged_line(*symbols, function->start + byte, true));
+        }
+    }
+    return files;
+}
+
+}  // namespace
+
+void warn_of_archive(const std::string& message) {
+    notice("warning: " + printable(message));
+}
+
+Archiver::Archiver(const ArchiveOptions& options) : options_(&options) {
+    if (!options.list_only) {
+        top_ = open_for_writing(options.output);
+    }
+}
+
+void Archiver::add_session(SessionReader& reader, std::size_t index, const std::string& folder,
+                           RowChooser& chooser) {
+    const fs::path source = fs::canonical(folder);
+    const std::string name = source.filename().string();
+    std::optional<Directory> draft;
+    if (top_) {
+        const Directory sessions = make_folders(*top_, in_session_dir(layout::sessions));
+        if (sessions.contains(name) || drafts_.contains(name)) {
+            throw Error(fmt::format("{} would hold two sessions called {}", options_->output, name),
+                        "Give --output-directory a new folder for each.");
+        }
+        draft = drafts_.try_emplace(name, sessions.duplicate()).first->second.folder();
+    }
+    reader.copy_folder(index, std::bind_front(&RowChooser::keeps, &chooser),
+                       [&](const std::string& file, std::string_view content) {
+                           draft ? write_below(*draft, file, content) : list((source / file).string());
+                       });
+    if (draft && is_oprofile_session(folder)) {
+        std::ignore = draft->make_folder("stats");  // By which one without samples is known.
+    }
+    const fs::path session_dir = source.parent_path().parent_path();
+    for (const char* extra : {layout::oprofile_abi, "samples/operf.log", "samples/oprofiled.log"}) {
+        const fs::path path = session_dir / extra;
+        const UniqueFd file = fs::is_symlink(path) ? UniqueFd{} : open_regular_file(path.string());
+        if (file && !copy(file.get(), in_session_dir(extra))) {
+            warn_of_archive(path.string() + " is left out: the archive has another");
+        }
+    }
+}
+
+void Archiver::add_image(const Image& image, const std::set<FileOffset>& sampled) {
+    if (image.content && !image.content->symbols_hash.empty()) {
+        const std::string name = image.content->symbols_hash + ".symbols";
+        const UniqueFd table = open_regular_file(kept_image_path(image.store_path, name));
+        if (!table || hash_file(table.get()) != image.content->symbols_hash ||
+            !copy(table.get(), in_store(name))) {
+            warn_of_archive("the archive lacks the kept symbol table of " + image.path);
+        }
+    }
+    if (!has_file(image)) {
+        return;
+    }
+    FoundImage found = find_image(image);
+    if (!found.damage.empty()) {
+        warn_of_archive(found.damage);
+    }
+    if (!found.file) {
+        warn_of_archive(fmt::format("the archive lacks {}: {}", image.path, found.problem));
+        return;
+    }
+    if (!found.problem.empty()) {
+        warn_of_archive(found.problem + "; reports of the archive will need --trust-binaries too");
+    }
+    const std::string path = add_binary(image, found.file.get());
+    if (const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(found.file)); elf && !path.empty()) {
+        add_debug_data(*elf, image, path, found.debug_search);
+    }
+    if (options_->sources) {
+        add_sources(image, sampled);
+    }
+}
+
+void Archiver::finish() {
+    for (const auto& [name, draft] : drafts_) {
+        draft.publish(name);
+    }
+    listing_.flush();
+}
+
+std::string Archiver::in_store(const std::string& name) {
+    return in_session_dir(fmt::format("{}/{}", layout::images, name));
+}
+
+void Archiver::list(const std::string& path) {
+    if (listed_.insert(path).second) {
+        listing_.write_line(printable(path));
+    }
+}
+
+bool Archiver::copy(int fd, const std::string& path) {
+    if (!top_) {
+        list(read_link(descriptor_path(fd)).value_or(path));
+    }
+    return !top_ || copy_below(*top_, path, fd);
+}
+
+bool Archiver::copy_to_own_path(int fd, const std::string& path) {
+    return !(path_under("/", path) + "/").starts_with(in_session_dir("")) && copy(fd, path);
+}
+
+std::string Archiver::add_binary(const Image& image, int fd) {
+    std::string path = recorded_path(image);
+    if (path.empty() && image.known_by_time) {
+        path = fmt::format("/{}/{}.ko", layout::archived_modules, base_name(image.path));
+    }
+    if (!path.empty() && copy_to_own_path(fd, path)) {
+        return path;
+    }
+    if (image.content && !image.content->hash.empty() && copy(fd, in_store(image.content->hash))) {
+        return in_store(image.content->hash);
+    }
+    warn_of_archive(fmt::format("the archive lacks {}: another file is in its place", image.path));
+    return {};
+}
+
+std::string Archiver::add_at_one_of(const ElfFile& file, const std::vector<std::string>& paths,
+                                    const Image& image) {
+    for (const std::string& path : paths) {
+        if (copy_to_own_path(file.fd(), path)) {
+            return path;
+        }
+    }
+    warn_of_archive(
+        fmt::format("the archive lacks debug data of {}: another file is in its place", image.path));
+    return {};
+}
+
+void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::string holder,
+                              const DebugSearch& search) {
+    const bool is_whole = elf.has_dwarf() && elf.find_section(".symtab") != nullptr;
+    std::unique_ptr<ElfFile> debug_file = is_whole ? nullptr : find_debug_file(elf, search);
+    if (debug_file && hash_file(debug_file->fd()) != hash_file(elf.fd())) {
+        const std::string path = add_at_one_of(*debug_file, debug_file_homes(elf, image.path), image);
+        holder = elf.has_dwarf() ? holder : path;
+    }
+    const ElfFile& with_dwarf = debug_file && !elf.has_dwarf() ? *debug_file : elf;
+    if (holder.empty() || !with_dwarf.has_dwarf()) {
+        return;
+    }
+    if (const std::unique_ptr<ElfFile> shared = find_alternate_file(with_dwarf, search)) {
+        add_at_one_of(*shared, debug_file_homes(*shared, ""), image);
+    }
+    for (const DwarfData::SplitFile& split : DwarfData(with_dwarf, search).split_files()) {
+        // libdw opens these itself: at their names, or beside the file that holds the debug data.
+        const UniqueFd file = open_regular_file(split.path);
+        if (!file || split.name.starts_with('/') ||
+            !copy_to_own_path(file.get(), (fs::path(holder).parent_path() / split.name).string())) {
+            warn_of_archive(fmt::format("the archive lacks {}, and so some inlined functions of {}",
+                                        split.path, image.path));
+        }
+    }
+}
+
+void Archiver::add_sources(const Image& image, const std::set<FileOffset>& sampled) {
+    std::vector<std::string> missing;
+    for (const std::string& recorded : sources_of(image, sampled)) {
+        const std::string path = find_source(recorded, options_->source_search).value_or(recorded);
+        const UniqueFd file = open_regular_file(rooted_source(image, path));
+        if (!file || !copy_to_own_path(file.get(), recorded)) {
+            missing.push_back(recorded);
+        }
+    }
+    if (!missing.empty()) {
+        warn_of_archive(fmt::format("the archive lacks the source file {}{} of {}", missing.front(),
+                                    missing.size() > 1 ? fmt::format(" and {} more", missing.size() - 1) : "",
+                                    image.path));
+    }
+}
+
+}  // namespace op
