@@ -37,11 +37,11 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/control/settings_report.h \
 	daemon/control/settings_store.cpp \
 	daemon/control/settings_store.h \
-	daemon/control/stream_target.cpp \
-	daemon/control/stream_target.h \
 	daemon/control/signals.cpp \
 	daemon/control/signals.h \
 	daemon/control/stale_cgroups.cpp \
 	daemon/control/stale_cgroups.h \
+	daemon/control/stream_target.cpp \
+	daemon/control/stream_target.h \
 	daemon/control/watchdog.cpp \
 	daemon/control/watchdog.h

@@ -2,9 +2,9 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/session/control_socket.cpp \
 	daemon/session/control_socket.h \
 	daemon/session/destination.h \
-	daemon/session/log_line.h \
 	daemon/session/leftovers.cpp \
 	daemon/session/leftovers.h \
+	daemon/session/log_line.h \
 	daemon/session/pipeline.cpp \
 	daemon/session/pipeline.h \
 	daemon/session/recorder.cpp \
