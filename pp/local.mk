@@ -82,6 +82,8 @@ pp_libpp_a_SOURCES = \
 	pp/query/flat_map.h \
 	pp/query/image_names.cpp \
 	pp/query/image_names.h \
+	pp/query/image_queue.cpp \
+	pp/query/image_queue.h \
 	pp/query/matching.cpp \
 	pp/query/matching.h \
 	pp/query/path_pattern.cpp \

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <mutex>
 
 namespace op {
 namespace {
@@ -51,6 +52,8 @@ std::unique_ptr<ElfFile> fetch_debug_file(std::string_view build_id) {
         return nullptr;
     }
     static const Client client;
+    static std::mutex mutex;  // A client serves one thread at a time.
+    const std::scoped_lock lock(mutex);
     std::unique_ptr<ElfFile> file = ElfFile::open(client.find(build_id));
     return file && file->build_id() == build_id ? std::move(file) : nullptr;
 }

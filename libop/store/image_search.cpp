@@ -81,7 +81,8 @@ std::vector<std::string> searched_places(const Image& image) {
     if (search.folders.empty()) {
         return places;
     }
-    if (!search.listing) {
+    static std::mutex mutex;
+    if (const std::lock_guard lock(mutex); !search.listing) {
         search.listing = list_files(search.folders);
     }
     const bool is_module = image.kind == ImageKind::kernel && recorded_path(image).empty();

@@ -48,7 +48,7 @@ std::string take_symbols(std::span<const Symbol>& symbols) {
     return message::Encoder::encode(columns);
 }
 
-bool append_symbols(std::string_view payload, std::vector<Symbol>& symbols) {
+bool append_symbols(std::string_view payload, const SymbolChoice& wanted, std::vector<Symbol>& symbols) {
     SymbolColumns columns;
     if (!message::try_decode(payload, columns) || columns.sizes.size() != columns.gaps.size() ||
         columns.name_lengths.size() != columns.gaps.size()) {
@@ -60,10 +60,13 @@ bool append_symbols(std::string_view payload, std::vector<Symbol>& symbols) {
         if (columns.name_lengths[i] > names.size()) {
             return false;
         }
-        symbols.push_back(
-            {end + columns.gaps[i], columns.sizes[i], std::string(names.substr(0, columns.name_lengths[i]))});
+        const ElfRange range{end + columns.gaps[i], columns.sizes[i]};
+        if (!wanted || wanted(range)) {
+            symbols.push_back(
+                {range.start, range.size, std::string(names.substr(0, columns.name_lengths[i]))});
+        }
         names.remove_prefix(columns.name_lengths[i]);
-        end = symbols.back().start + symbols.back().size;
+        end = range.start + range.size;
     }
     return true;
 }
@@ -178,7 +181,8 @@ std::string kept_image_path(const std::string& store_path, const std::string& ha
     return fmt::format("{}/{}", store_path, hash);
 }
 
-std::optional<std::vector<Symbol>> load_kept_symbols(const std::string& store_path, const std::string& hash) {
+std::optional<std::vector<Symbol>> load_kept_symbols(const std::string& store_path, const std::string& hash,
+                                                     const SymbolChoice& wanted) {
     const std::string path = kept_image_path(store_path, symbols_file_name(hash));
     const UniqueFd file = open_regular_file(path);
     if (!file || hash_file(file.get()) != hash) {
@@ -187,7 +191,7 @@ std::optional<std::vector<Symbol>> load_kept_symbols(const std::string& store_pa
     std::vector<Symbol> symbols;
     const auto damage = read_blocks(
         file.get(), stamp_of(file.get()).value_or(FileStamp{}).size, path, [&](const Block& block) {
-            return block.kind == BlockKind::symbols && append_symbols(block.payload, symbols);
+            return block.kind == BlockKind::symbols && append_symbols(block.payload, wanted, symbols);
         });
     return damage.empty() ? std::optional(std::move(symbols)) : std::nullopt;
 }

@@ -4,6 +4,7 @@
 #include "libop/base/content_hash.h"
 #include "libop/base/directory.h"
 #include "libop/base/file_stamp.h"
+#include "libop/elf/elf_range.h"
 #include "libop/store/image_sink.h"
 #include "libop/symbols/symbol.h"
 
@@ -80,8 +81,11 @@ private:
 
 [[nodiscard]] std::string kept_image_path(const std::string& store_path, const std::string& hash);
 
-/// Empty if the table is missing or damaged.
+using SymbolChoice = std::function<bool(const ElfRange&)>;
+
+/// Those that are `wanted`, or else all. Empty if the table is missing or damaged.
 [[nodiscard]] std::optional<std::vector<Symbol>> load_kept_symbols(const std::string& store_path,
-                                                                   const std::string& hash);
+                                                                   const std::string& hash,
+                                                                   const SymbolChoice& wanted = {});
 
 }  // namespace op

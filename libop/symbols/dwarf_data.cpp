@@ -6,6 +6,8 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include <array>
+
 namespace op {
 namespace {
 
@@ -29,6 +31,23 @@ bool may_hold_strings(std::string_view section) {
     return section.find("debug_str") != std::string_view::npos ||
            section.find("debug_line_str") != std::string_view::npos ||
            section.find("debug_info") != std::string_view::npos || section.ends_with("debug_types");
+}
+
+/// Of variables' locations, macros and name indexes, which no report shows.
+bool is_never_read(std::string_view section) {
+    constexpr auto endings =
+        std::to_array<std::string_view>({"debug_loc", "debug_loclists", "debug_macro", "debug_macinfo",
+                                         "debug_aranges", "debug_names", "_pubnames", "_pubtypes"});
+    return std::ranges::any_of(endings, [&](std::string_view ending) { return section.ends_with(ending); });
+}
+
+/// libdw loads and expands every section that it knows, unless that claims to have no bytes.
+void hide_from_libdw(const ElfFile& file, const ElfSection& section) {
+    Elf_Scn* handle = elf_getscn(file.handle(), section.index);
+    if (GElf_Shdr header{}; gelf_getshdr(handle, &header) != nullptr) {
+        header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(handle, &header);
+    }
 }
 
 struct Walk {
@@ -57,7 +76,9 @@ DwarfData::Part::Part(const ElfFile& file)
             .line_strings = file.contents(file.find_debug_section(".debug_line_str")),
             .strings = file.contents(file.find_debug_section(".debug_str"))} {
     for (const ElfSection& section : file.sections()) {
-        if (section.name.starts_with(".debug_") && (section.flags & SHF_COMPRESSED) != 0) {
+        if (is_never_read(section.name)) {
+            hide_from_libdw(file, section);
+        } else if (section.name.starts_with(".debug_") && (section.flags & SHF_COMPRESSED) != 0) {
             static_cast<void>(file.contents(&section));  // libdw may not know the compression.
         }
     }

@@ -1,7 +1,6 @@
 #include "pp/query/image_names.h"
 
 #include "libop/base/file_io.h"
-#include "libop/store/image_store.h"
 #include "libop/symbols/elf_symbols.h"
 #include "libop/symbols/kallsyms.h"
 
@@ -14,11 +13,11 @@ Warning no_names(const Image& image, std::string_view reason) {
     return {"no-names", fmt::format("no function names for {}: {}", image.path, reason)};
 }
 
-std::optional<std::vector<Symbol>> kept_symbols(const Image& image) {
+std::optional<std::vector<Symbol>> kept_symbols(const Image& image, const SymbolChoice& wanted = {}) {
     if (!image.content || image.content->symbols_hash.empty()) {
         return std::vector<Symbol>{};
     }
-    return load_kept_symbols(image.store_path, image.content->symbols_hash);
+    return load_kept_symbols(image.store_path, image.content->symbols_hash, wanted);
 }
 
 std::string table_is_gone(const Image& image) {
@@ -45,6 +44,26 @@ std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address
 }
 
 ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inlined_at) {
+    open(image, {});
+}
+
+ImageNames::ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets,
+                       DebugNeeds needs)
+    : inlined_at_(inlined_at) {
+    // The kernel has a hundred thousand functions, which never overlap. One stays to show that it has any.
+    open(image, [offsets, is_first = true](const ElfRange& function) mutable {
+        const auto next = std::ranges::lower_bound(offsets, FileOffset{function.start.value});
+        return std::exchange(is_first, false) || (next != offsets.end() && covers(function, {next->value}));
+    });
+    needs.inlines |= needs.lines && inlined_at;
+    for (const FileOffset offset : offsets) {
+        if (const std::optional<ElfAddress> address = address_of(offset)) {
+            elf()->read_ahead(*address, needs);
+        }
+    }
+}
+
+void ImageNames::open(const Image& image, const SymbolChoice& kernel_symbols) {
     if (!image.generated.empty()) {
         generated_ = &image.generated;
         if (image.content) {
@@ -55,7 +74,9 @@ ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inline
         open_vmlinux(image);
     } else if (has_file(image)) {
         open_file(image);
-    } else if (image.kind == ImageKind::kernel || image.kind == ImageKind::anonymous) {
+    } else if (image.kind == ImageKind::kernel) {
+        open_table(image, kernel_symbols);
+    } else if (image.kind == ImageKind::anonymous) {
         open_table(image);
     }
 }
@@ -128,9 +149,9 @@ void ImageNames::open_kallsyms(const Image& image, int fd) {
     by_offset_ = SymbolTable(std::move(units.front().symbols));
 }
 
-void ImageNames::open_table(const Image& image) {
+void ImageNames::open_table(const Image& image, const SymbolChoice& wanted) {
     base_ = image.load_address.value;
-    std::optional<std::vector<Symbol>> symbols = kept_symbols(image);
+    std::optional<std::vector<Symbol>> symbols = kept_symbols(image, wanted);
     if (!symbols) {
         warning_ = no_names(image, table_is_gone(image));
         return;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "libop/store/image_search.h"
+#include "libop/store/image_store.h"
 #include "libop/symbols/image_symbols.h"
 #include "pp/query/profile.h"
 
@@ -22,6 +23,8 @@ public:
     };
 
     explicit ImageNames(const Image& image, bool inlined_at = false);
+    /// Does at once the slow part of answering for `offsets`, which are sorted. Ask it about no others.
+    ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets, DebugNeeds needs);
 
     /// Set if names that the image should have cannot be had, or may be wrong.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
@@ -45,10 +48,11 @@ public:
     [[nodiscard]] Line entry_line(const Symbol& function, TextTable& files);
 
 private:
+    void open(const Image& image, const SymbolChoice& kernel_symbols);
     void open_file(const Image& image);
     void open_vmlinux(const Image& image);
     void open_kallsyms(const Image& image, int fd);
-    void open_table(const Image& image);
+    void open_table(const Image& image, const SymbolChoice& wanted = {});
 
     bool inlined_at_;
     std::optional<ImageSymbols> elf_;

@@ -3,7 +3,7 @@
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/symbols/short_types.h"
-#include "pp/query/image_names.h"
+#include "pp/query/image_queue.h"
 #include "pp/query/symbol_pattern.h"
 
 #include <fmt/core.h>
@@ -96,15 +96,34 @@ std::optional<Warning> check_generated_names(const Image& image, const ImageTall
                     nameless, all, image.path)};
 }
 
+/// Null if the query goes no deeper than images.
+std::unique_ptr<ImageNames> open_names(const Image& image, std::vector<FileOffset> offsets,
+                                       const Query& query) {
+    if (query.depth == Depth::images) {
+        return nullptr;
+    }
+    std::ranges::sort(offsets);
+    offsets.erase(std::ranges::unique(offsets).begin(), offsets.end());
+    const DebugNeeds needs{.lines = query.lines,
+                           .inlines = query.inlines || query.stacks == Stacks::with_inlined_frames};
+    return std::make_unique<ImageNames>(image, query.inlined_at, offsets, needs);
+}
+
+std::vector<FileOffset> offsets_in(const ImageTally& counts) {
+    std::vector<FileOffset> offsets;
+    offsets.reserve(counts.size());
+    for (const auto& [key, count] : counts) {
+        offsets.push_back(key.offset);
+    }
+    return offsets;
+}
+
 /// The places in one image. None stands for code that the filter drops.
 class ImagePlaces {
 public:
-    ImagePlaces(ImageId image, const Query& query, SymbolFilter& filter, Profile& profile)
-        : image_(image), query_(&query), filter_(&filter), profile_(&profile) {
-        if (query.depth != Depth::images) {
-            names_ = std::make_unique<ImageNames>(profile.session.images[image], query.inlined_at);
-        }
-    }
+    ImagePlaces(ImageId image, std::unique_ptr<ImageNames> names, const Query& query, SymbolFilter& filter,
+                Profile& profile)
+        : image_(image), query_(&query), filter_(&filter), profile_(&profile), names_(std::move(names)) {}
 
     PlaceId at(FileOffset offset) {
         std::optional<PlaceId>& place = by_offset_[offset];
@@ -260,16 +279,24 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
     std::vector<Entry> entries;
     std::vector<Warning> unreported;  // About images that the filter leaves out altogether.
     std::size_t all_offsets = 0;
-    for (const ImageTally& counts : tally.images) {
-        all_offsets += counts.size();
+    std::vector<ImageQueue::Opener> openers;
+    for (std::uint32_t image = 0; image < tally.images.size(); ++image) {
+        all_offsets += tally.images[image].size();
+        if (tally.images[image].size() != 0) {
+            openers.emplace_back([&, image] {
+                return open_names(profile.session.images[ImageId{image}], offsets_in(tally.images[image]),
+                                  query);
+            });
+        }
     }
     Progress progress("naming images", all_offsets);
+    ImageQueue opened(std::move(openers));
     for (std::uint32_t image = 0; image < tally.images.size(); ++image) {
-        const ImageTally counts = std::exchange(tally.images[image], {});
-        if (counts.size() == 0) {
+        if (tally.images[image].size() == 0) {
             continue;
         }
-        ImagePlaces places(ImageId{image}, query, filter, profile);
+        ImagePlaces places(ImageId{image}, opened.take(), query, filter, profile);
+        const ImageTally counts = std::exchange(tally.images[image], {});
         FlatMap<EntryKey, Count> sums;
         for (const auto& [key, count] : counts) {
             progress.advance();
@@ -299,14 +326,26 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
 std::vector<NamedSite> name_sites(const std::vector<Site>& sites, const Tally& tally, const Query& query,
                                   Profile& profile) {
     std::map<ImageId, std::vector<std::size_t>> by_image;
+    std::map<ImageId, std::vector<FileOffset>> code;
     for (std::size_t i = 0; i < sites.size(); ++i) {
         by_image[sites[i].image].push_back(i);
+        std::vector<FileOffset>& offsets = code[sites[i].image];
+        if (sites[i].kind == Site::Kind::code) {
+            offsets.push_back(sites[i].offset);
+        }
+    }
+    std::vector<ImageQueue::Opener> openers;
+    openers.reserve(code.size());
+    for (auto& image : code) {
+        openers.emplace_back(
+            [&] { return open_names(profile.session.images[image.first], std::move(image.second), query); });
     }
     SymbolFilter filter(query);
     std::vector<NamedSite> named(sites.size());
     Progress progress("naming images", sites.size());
+    ImageQueue opened(std::move(openers));
     for (const auto& [image, positions] : by_image) {
-        ImagePlaces places(image, query, filter, profile);
+        ImagePlaces places(image, opened.take(), query, filter, profile);
         for (const std::size_t i : positions) {
             named[i] = places.name(sites[i]);
             progress.advance();
