@@ -44,8 +44,9 @@ bool is_control(std::string_view character) {
 }
 
 std::string escape(std::string_view bytes, bool controls_too) {
-    std::string text;
-    text.reserve(bytes.size());
+    const auto* plain_end = std::ranges::find_if(bytes, [](char byte) { return byte < ' ' || byte > '~'; });
+    std::string text(bytes.begin(), plain_end);
+    bytes.remove_prefix(text.size());
     while (!bytes.empty()) {
         const std::size_t length = character_length(bytes);
         if (length == 0 || (controls_too && is_control(bytes))) {

@@ -56,6 +56,18 @@ public:
         return found == by_slot_.end() ? nullptr : &found->second;
     }
 
+    /// How much of .dynsym they refer to. In a program that is little: what it imports comes first.
+    [[nodiscard]] std::size_t symbols_needed() const {
+        std::uint64_t last = 0;
+        for (const Relocation& relocation : lazy_) {
+            last = std::max(last, relocation.symbol);
+        }
+        for (const auto& [slot, relocation] : by_slot_) {
+            last = std::max(last, relocation.symbol);
+        }
+        return last + 1;
+    }
+
 private:
     void add(const ElfFile& image, const std::vector<Relocation>& relocations) {
         for (const Relocation& relocation : relocations) {
@@ -90,7 +102,7 @@ void sort_and_trim(std::vector<PltStub>& stubs) {
 std::vector<PltStub> read_plt_stubs(const ElfFile& image) {
     const SlotRelocations relocations(image);
     const std::vector<SymbolEntry> symbols =
-        read_symbol_entries(image, image.find_section_of_type(SHT_DYNSYM));
+        read_symbol_entries(image, image.find_section_of_type(SHT_DYNSYM), relocations.symbols_needed());
     std::vector<PltStub> stubs;
     for (const char* name : {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"}) {
         const ElfSection* section = image.find_section(name);

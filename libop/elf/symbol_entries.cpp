@@ -7,7 +7,7 @@
 namespace op {
 namespace {
 
-constexpr int most_entries = 8 << 20;
+constexpr std::size_t most_entries = std::size_t{8} << 20U;
 constexpr std::size_t longest_name = 65536;
 constexpr unsigned hidden_version_flag = 0x8000;
 
@@ -21,7 +21,7 @@ void set_name(SymbolEntry& entry, std::string_view name) {
 
 }  // namespace
 
-std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSection* table) {
+std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSection* table, std::size_t most) {
     if (file.contents(table).empty() || table->link >= file.sections().size()) {
         return {};
     }
@@ -35,10 +35,11 @@ std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSecti
     std::size_t name_bytes = 0;
 
     std::vector<SymbolEntry> entries;
-    entries.reserve(std::min<std::size_t>(data->d_size / sizeof(Elf64_Sym), most_entries));
+    most = std::min(most, most_entries);
+    entries.reserve(std::min<std::size_t>(data->d_size / sizeof(Elf64_Sym), most));
     GElf_Sym symbol{};
-    for (int index = 0;
-         index < most_entries && name_bytes < most_name_bytes && gelf_getsym(data, index, &symbol) != nullptr;
+    for (int index = 0; entries.size() < most && name_bytes < most_name_bytes &&
+                        gelf_getsym(data, index, &symbol) != nullptr;
          ++index) {
         SymbolEntry entry{.start{symbol.st_value},
                           .size = symbol.st_size,

@@ -18,7 +18,8 @@ struct SymbolEntry {
     bool old_version = false;   ///< Kept for programs linked long ago: `name@V` rather than `name@@V`.
 };
 
-/// In the table's order, so that a symbol's index is its position. Empty for null.
-[[nodiscard]] std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSection* table);
+/// In the table's order, so that a symbol's index is its position. Empty for null. No more than `most`.
+[[nodiscard]] std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSection* table,
+                                                           std::size_t most = SIZE_MAX);
 
 }  // namespace op

@@ -56,10 +56,14 @@ Symbol merge_aliases(std::span<const SymbolEntry> aliases) {
 std::vector<Symbol> read_functions(const ElfFile& file, const ElfSection* section) {
     std::vector<SymbolEntry> entries;
     for (const std::uint32_t type : {std::uint32_t{SHT_SYMTAB}, std::uint32_t{SHT_DYNSYM}}) {
-        for (const SymbolEntry& entry : read_symbol_entries(file, file.find_section_of_type(type))) {
-            if (names_code(file, entry) && (section == nullptr || entry.section == section->index)) {
-                entries.push_back(entry);
-            }
+        std::vector<SymbolEntry> table = read_symbol_entries(file, file.find_section_of_type(type));
+        std::erase_if(table, [&](const SymbolEntry& entry) {
+            return !names_code(file, entry) || (section != nullptr && entry.section != section->index);
+        });
+        if (entries.empty()) {
+            entries = std::move(table);
+        } else {
+            entries.insert(entries.end(), table.begin(), table.end());
         }
     }
     std::ranges::stable_sort(entries, {}, &SymbolEntry::start);

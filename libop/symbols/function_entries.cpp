@@ -3,14 +3,15 @@
 #include <dwarf.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace op {
 namespace {
 
-// Both end the cycles of a damaged file.
+// These end the cycles of a damaged file.
 constexpr std::size_t longest_chain = 16;
 constexpr unsigned deepest_scope = 32;
-
-constexpr std::size_t no_scope = SIZE_MAX;
+constexpr unsigned deepest_entry = 128;
 
 bool is_scope(int tag) {
     return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
@@ -102,26 +103,43 @@ std::string FunctionEntries::unnamed_scope(Dwarf_Die& entry) {
     return name.empty() ? "{unnamed type}" : std::string(name);
 }
 
-// Entries have no link to their parent, so a unit's scopes are listed when one is first asked for.
-std::optional<Dwarf_Die> FunctionEntries::enclosing_scope(Dwarf_Die& entry) {
-    const auto [found, is_new] = scopes_.try_emplace(entry.cu);
-    std::vector<Scope>& scopes = found->second;
-    Dwarf_Die root{};
-    if (is_new && dwarf_diecu(&entry, &root, nullptr, nullptr) != nullptr) {
-        walk_entries(root, no_scope, [&](Dwarf_Die& child, std::size_t parent) {
-            if (!is_scope(dwarf_tag(&child))) {
-                return parent;
-            }
-            scopes.push_back({child, parent});
-            return scopes.size() - 1;
-        });
+std::span<const Dwarf_Die> FunctionEntries::branches_of(Dwarf_Die& parent, const void* end) {
+    const auto [found, is_new] = branches_.try_emplace(parent.addr);
+    Dwarf_Die child{};
+    bool has_child = is_new && dwarf_child(&parent, &child) == 0;
+    for (const void* last = parent.addr;
+         has_child && child.addr > last && (end == nullptr || child.addr < end);
+         has_child = dwarf_siblingof(&child, &child) == 0) {
+        last = child.addr;
+        if (is_scope(dwarf_tag(&child)) || dwarf_haschildren(&child) > 0) {
+            found->second.push_back(child);
+        }
     }
-    const auto scope =
-        std::ranges::lower_bound(scopes, entry.addr, {}, [](const Scope& one) { return one.entry.addr; });
-    if (scope == scopes.end() || scope->entry.addr != entry.addr || scope->parent == no_scope) {
+    return found->second;
+}
+
+// Entries have no link to their parent, so this comes down from the unit's root.
+std::optional<Dwarf_Die> FunctionEntries::enclosing_scope(Dwarf_Die& entry) {
+    Dwarf_Die above{};
+    if (!is_scope(dwarf_tag(&entry)) || dwarf_diecu(&entry, &above, nullptr, nullptr) == nullptr) {
         return std::nullopt;
     }
-    return scopes[scope->parent].entry;
+    std::optional<Dwarf_Die> scope;
+    const void* end = nullptr;
+    for (unsigned depth = 0; depth < deepest_entry; ++depth) {
+        const std::span<const Dwarf_Die> branches = branches_of(above, end);
+        const auto after = std::ranges::upper_bound(branches, entry.addr, {}, &Dwarf_Die::addr);
+        if (after == branches.begin()) {
+            break;
+        }
+        above = after[-1];
+        if (above.addr == entry.addr) {
+            return scope;
+        }
+        scope = is_scope(dwarf_tag(&above)) ? above : scope;
+        end = after != branches.end() ? after->addr : end;
+    }
+    return std::nullopt;
 }
 
 }  // namespace op

@@ -23,23 +23,19 @@ public:
     [[nodiscard]] SourceLine source_of(Dwarf_Die& entry, unsigned file_attribute, std::uint64_t line);
 
 private:
-    /// An entry that has a name or can enclose one.
-    struct Scope {
-        Dwarf_Die entry{};
-        std::size_t parent = 0;
-    };
-
     std::vector<Dwarf_Die> chain_from(Dwarf_Die entry);
     std::string_view first_text(std::span<Dwarf_Die> chain, unsigned attribute);
     SourceLine declaration_of(std::span<Dwarf_Die> chain);
     std::string qualified_name(Dwarf_Die entry, unsigned depth);
     std::string unnamed_scope(Dwarf_Die& entry);
+    /// The children that are scopes or can hold one, in the file's order. They lie before `end`, if given.
+    std::span<const Dwarf_Die> branches_of(Dwarf_Die& parent, const void* end);
     std::optional<Dwarf_Die> enclosing_scope(Dwarf_Die& entry);
 
     DwarfData* dwarf_;
     SourcePaths* paths_;
     std::map<const void*, Description> descriptions_;
-    std::map<const Dwarf_CU*, std::vector<Scope>> scopes_;  // Each unit's, in the file's order.
+    std::map<const void*, std::vector<Dwarf_Die>> branches_;
 };
 
 }  // namespace op

@@ -15,8 +15,14 @@
 namespace op {
 namespace {
 
-void append(std::vector<Symbol>& to, std::vector<Symbol> more) {
-    to.insert(to.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+/// Both are sorted, and so is the result. At one address, those of `preferred` come first.
+std::vector<Symbol> interleave(std::vector<Symbol> preferred, std::vector<Symbol> others) {
+    std::vector<Symbol> all;
+    all.reserve(preferred.size() + others.size());
+    std::merge(std::move_iterator(preferred.begin()), std::move_iterator(preferred.end()),
+               std::move_iterator(others.begin()), std::move_iterator(others.end()), std::back_inserter(all),
+               [](const Symbol& left, const Symbol& right) { return left.start < right.start; });
+    return all;
 }
 
 /// Sorted, one for each address.
@@ -24,8 +30,10 @@ std::vector<Symbol> merge_names(std::vector<Symbol> preferred, std::vector<Symbo
     if (preferred.empty()) {
         return others;
     }
-    append(preferred, std::move(others));
-    std::ranges::stable_sort(preferred, {}, &Symbol::start);
+    if (!std::ranges::is_sorted(preferred, {}, &Symbol::start)) {  // A kept table is whatever was stored.
+        std::ranges::stable_sort(preferred, {}, &Symbol::start);
+    }
+    preferred = interleave(std::move(preferred), std::move(others));
     const auto repeats = std::ranges::unique(preferred, {}, &Symbol::start);
     preferred.erase(repeats.begin(), repeats.end());
     return preferred;
@@ -104,8 +112,11 @@ std::vector<Symbol> plt_symbols(const ElfFile& image, std::span<const Symbol> na
 
 std::vector<Symbol> unnamed_functions(std::span<const ElfRange> frames, std::span<const Symbol> named) {
     std::vector<Symbol> symbols;
+    auto after = named.begin();  // Both are sorted.
     for (const ElfRange& frame : frames) {
-        if (find_covering(named, frame.start) == nullptr) {
+        after =
+            std::find_if(after, named.end(), [&](const Symbol& next) { return next.start > frame.start; });
+        if (after == named.begin() || !covers(after[-1], frame.start)) {
             symbols.push_back(unnamed_function(frame));
         }
     }
@@ -150,11 +161,9 @@ SymbolTable build_function_table(const ElfFile& image, std::vector<Symbol> debug
         name_vdso_functions(image, named, unnamed);
     }
 
-    // In order of precedence, for those that start at one address.
-    std::vector<Symbol> functions = plt_symbols(image, named);
-    append(functions, std::move(named));
-    append(functions, std::move(unnamed));
-    return SymbolTable(std::move(functions));
+    std::vector<Symbol> stubs = plt_symbols(image, named);
+    // A function that has a name is not among those without, so only the stubs need precedence.
+    return SymbolTable(interleave(interleave(std::move(stubs), std::move(unnamed)), std::move(named)));
 }
 
 }  // namespace op

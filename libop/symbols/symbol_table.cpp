@@ -7,27 +7,15 @@
 
 namespace op {
 
-SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
-    // Sorting positions moves each name once, and keeps the given order among equal addresses.
-    std::vector<std::pair<std::uint64_t, std::size_t>> order;
-    order.reserve(symbols.size());
-    for (std::size_t index = 0; index < symbols.size(); ++index) {
-        if (symbols[index].size != 0) {
-            order.emplace_back(symbols[index].start.value, index);
-        }
+SymbolTable::SymbolTable(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
+    std::erase_if(symbols_, [](const Symbol& symbol) { return symbol.size == 0; });
+    if (!std::ranges::is_sorted(symbols_, {}, &Symbol::start)) {
+        std::ranges::stable_sort(symbols_, {}, &Symbol::start);
     }
-    std::ranges::stable_sort(order);
-
-    symbols_.reserve(order.size());
-    for (const auto& [start, index] : order) {
-        if (!symbols_.empty()) {
-            Symbol& previous = symbols_.back();
-            if (previous.start.value == start) {
-                continue;
-            }
-            previous.size = std::min(previous.size, start - previous.start.value);
-        }
-        symbols_.push_back(std::move(symbols[index]));
+    symbols_.erase(std::ranges::unique(symbols_, {}, &Symbol::start).begin(), symbols_.end());
+    for (std::size_t next = 1; next < symbols_.size(); ++next) {
+        Symbol& symbol = symbols_[next - 1];
+        symbol.size = std::min(symbol.size, symbols_[next].start - symbol.start);
     }
 }
 

@@ -204,9 +204,9 @@ private:
 };
 
 std::string folded_frame(std::string_view name) {
-    std::string frame;
-    for (const char byte : printable(name.empty() ? "[unknown]" : name)) {
-        frame += byte == ';' ? "\\x3b" : std::string_view(&byte, 1);
+    std::string frame = printable(name.empty() ? "[unknown]" : name);
+    for (std::size_t at = frame.find(';'); at != std::string::npos; at = frame.find(';', at)) {
+        frame.replace(at, 1, "\\x3b");
     }
     return frame;
 }
@@ -231,6 +231,7 @@ void write_folded_stacks(const Profile& profile, const Grouping& grouping, Outpu
     const FunctionTree tree = top_down_tree(profile, {.by_comm = true});
     std::map<std::string, std::uint64_t> lines;  // Different functions can have one name.
     std::vector<PlaceId> stack;
+    std::string line;
     for (const FunctionNode& sampled : tree) {
         if (sampled.self.samples == 0) {
             continue;
@@ -239,14 +240,15 @@ void write_folded_stacks(const Profile& profile, const Grouping& grouping, Outpu
         for (const FunctionNode* node = &sampled; node->is_function(); node = &tree[node->parent]) {
             stack.push_back(node->place);
         }
-        std::string line = folded_heading(profile, grouping, sampled);
+        line.clear();
+        line += folded_heading(profile, grouping, sampled);
         for (const PlaceId place : std::views::reverse(stack)) {
             line += frames[number_of(place)];
         }
-        lines[std::move(line)] += sampled.self.samples;
+        lines[line] += sampled.self.samples;
     }
-    for (const auto& [line, samples] : lines) {
-        output.write(line);
+    for (const auto& [text, samples] : lines) {
+        output.write(text);
         output.write_line(fmt::format(" {}", samples));
     }
 }
