@@ -23,11 +23,14 @@ void report_closing(const RecordingTotals& totals, const std::vector<Warning>& a
             notice("warning: " + warning.message);
         }
     }
-    if (const std::optional<Warning> warning = check_coverage(totals.recording, totals.warnings)) {
+    // A failed write explains both of these, and is told of last.
+    const bool could_write = totals.write_error.empty();
+    if (const std::optional<Warning> warning = check_coverage(totals.recording, totals.warnings);
+        warning && could_write) {
         notice("warning: " + warning->message);
     }
     const Accounts accounts = accounts_of({&totals.recording, 1});
-    if (accounts.count(counter_group::lost_records) != 0) {
+    if (could_write && accounts.count(counter_group::lost_records) != 0) {
         notice(fmt::format(
             "warning: the recorder fell behind and lost records ({}); some tasks are missing or inferred",
             accounts.reasons(counter_group::lost_records)));

@@ -47,19 +47,6 @@ CpuMeter command_cpu_meter(const Target& target, const ChildProcess& child) {
     };
 }
 
-void record_until_exit(Recorder& recorder, ChildProcess& child, const SignalQueue& signals) {
-    std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
-    while (!child.reap(false)) {
-        poll(waiting.data(), waiting.size(), -1);
-        recorder.work();
-        while (const std::optional<Signal> signal = signals.take()) {
-            if (signal->number != SIGCHLD && !signal->from_terminal) {
-                kill(child.pid(), signal->number);
-            }
-        }
-    }
-}
-
 void start(Recorder& recorder) {
     recorder.begin_recording();
     recorder.set_sampling(true);
@@ -86,6 +73,24 @@ public:
         recorder.open_session();
     }
 
+    [[nodiscard]] bool is_lost() const { return options_->stream && options_->stream->is_broken(); }
+
+    void note(const Signal& signal) const {
+        if (options_->stream &&
+            std::ranges::count(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT}, signal.number) != 0) {
+            options_->stream->expect_end();
+        }
+    }
+
+    /// For a recording with no command, which any of its signals ends.
+    [[nodiscard]] bool must_end(const SignalQueue& signals) const {
+        const std::optional<Signal> signal = signals.take();
+        if (signal) {
+            note(*signal);
+        }
+        return signal || is_lost();
+    }
+
     void finish(Recorder& recorder) const {
         recorder.set_sampling(false);
         const RecordingTotals totals = recorder.end_recording();
@@ -101,6 +106,25 @@ private:
     const ForegroundOptions* options_;
     std::optional<SessionDir> folder_;
 };
+
+void record_until_exit(Recorder& recorder, ChildProcess& child, const SignalQueue& signals,
+                       const ForegroundOutput& output) {
+    std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
+    bool has_told = false;
+    while (!child.reap(false)) {
+        poll(waiting.data(), waiting.size(), -1);
+        recorder.work();
+        if (output.is_lost() && !std::exchange(has_told, true)) {
+            notice("the stream can no longer be written; the command runs on, and its samples are lost");
+        }
+        while (const std::optional<Signal> signal = signals.take()) {
+            output.note(*signal);
+            if (signal->number != SIGCHLD && !signal->from_terminal) {
+                kill(child.pid(), signal->number);
+            }
+        }
+    }
+}
 
 }  // namespace
 
@@ -137,7 +161,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     }
     try {
         output.open_session(recorder);
-        record_until_exit(recorder, child, signals);
+        record_until_exit(recorder, child, signals, output);
         if (const int status = child.wait_status(); WIFSIGNALED(status)) {
             notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
                                strsignal(WTERMSIG(status))));
@@ -163,7 +187,7 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
     announce(recorder.driver());
     start(recorder);
     output.open_session(recorder);
-    for (int process = processes.next_to_end(); process >= 0 && !signals.take();
+    for (int process = processes.next_to_end(); process >= 0 && !output.must_end(signals);
          process = processes.next_to_end()) {
         std::array<pollfd, 3> waiting{
             {{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {process, POLLIN}}};
@@ -187,7 +211,7 @@ int profile_machine(const ForegroundOptions& options) {
     notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
     start(recorder);
     output.open_session(recorder);
-    while (!signals.take()) {
+    while (!output.must_end(signals)) {
         std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
         poll(waiting.data(), waiting.size(), -1);
         recorder.work();

@@ -39,9 +39,10 @@ Compacted compact(const Directory& root, const CompactionRequest& request, const
         options.is_bounded() ? own_images(root, stop, result) : std::vector<FileLength>{};
     result.rest = options.max_size != 0 ? room_of_the_rest(root) : 0;
     const SizeBudget budget(options.max_size, result.rest + result.others_images);
+    const std::uint64_t wanted = budget.room_to_make(request.refused_image);
     const bool is_large =
         options.max_size != 0 &&
-        budget.needs_pruning(SizeBudget::cost(room_of(request.files), room_of(images)), true);
+        budget.is_above_target(SizeBudget::cost(room_of(request.files), room_of(images)) + wanted);
     WindowRank horizon = options.max_age != 0 ? plan.first_within(options.max_age) : 1;
     result.oldest_age = plan.age_of(horizon);
     if (!is_large && horizon == 1 && !plan.merges_windows()) {
@@ -55,7 +56,7 @@ Compacted compact(const Directory& root, const CompactionRequest& request, const
         for (const FileLength& file : images) {
             image_costs.add(last_uses[file.name], room_taken(file.length));
         }
-        const WindowRank for_size = budget.horizon(session_costs, image_costs, plan.window_count());
+        const WindowRank for_size = budget.horizon(session_costs, image_costs, plan.window_count(), wanted);
         result.dropped.for_size = for_size > horizon;
         horizon = std::max(horizon, for_size);
         result.oldest_age = plan.age_of(horizon);

@@ -20,6 +20,7 @@ struct CompactionRequest {
     std::uint32_t recording = 0;    ///< The one that is going on.
     Nanoseconds elapsed = 0;        ///< Of that recording.
     RememberedTasks remembered;
+    std::uint64_t refused_image = 0;  ///< The size of one that is waiting for room.
 };
 
 struct Dropped {

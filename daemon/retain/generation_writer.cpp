@@ -119,21 +119,20 @@ private:
         }
     }
 
-    /// The new files are whole, and the session must still say what it lacks.
-    void carry_over_damage(RecordingPlan& recording,
-                           const std::map<std::string, std::uint64_t>& damage) const {
-        for (const auto& [name, offset] : damage) {
-            recording.warnings.push_back(
-                {"damaged",
-                 fmt::format(
-                     "{} was damaged at offset {} before it was compacted; what was stored there is missing",
-                     old_->folder().path_of(name), offset)});
+    /// The new files are whole, and the session must say what it lacks for as long as that recording stays.
+    void carry_over_damage(std::uint32_t live_recording) const {
+        std::map<std::uint32_t, RecordingPlan>& recordings = plan_->recordings();
+        for (const auto& [name, damage] : old_->damage()) {
+            recordings[recordings.contains(damage.recording) ? damage.recording : live_recording]
+                .warnings.push_back({"damaged", fmt::format("{} was damaged at offset {} before it was "
+                                                            "compacted; what was stored there is missing",
+                                                            old_->folder().path_of(name), damage.offset)});
         }
     }
 
     void write_manifest(std::uint32_t live_recording) {
         writer_of(live_recording);
-        carry_over_damage(plan_->recordings()[live_recording], old_->damage());
+        carry_over_damage(live_recording);
         for (auto& [number, writer] : writers_) {
             const RecordingPlan& recording = plan_->recordings()[number];
             // One that stays only for the sake of ancestors has no samples left to warn of.

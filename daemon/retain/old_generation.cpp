@@ -31,23 +31,26 @@ std::vector<FileLength> OldGeneration::segments(std::string_view prefix) const {
 }
 
 void OldGeneration::read(const FileLength& file, const std::function<bool(const Block&)>& visit) {
+    std::uint32_t newest = 0;
     const auto visit_unless_stopped = [&](const Block& block) {
         throw_if_stopped();
+        newest = std::max(newest, block.recording);
         return visit(block);
     };
     for (const Damage& found : read_blocks(folder_.open_file(file.name, O_RDONLY).get(), file.length,
                                            folder_.path_of(file.name), visit_unless_stopped)) {
         if (!found.is_torn) {
-            damage_.try_emplace(file.name, found.offset);
+            damage_.try_emplace(file.name,
+                                FirstDamage{found.offset, found.reaches_end ? found.recording : newest});
         }
     }
 }
 
-void OldGeneration::expect(const FileLength& file) {
+void OldGeneration::expect(const FileLength& file, std::uint32_t recording) {
     const auto found = std::ranges::lower_bound(files_, file.name, {}, &FileLength::name);
     const std::uint64_t length = found != files_.end() && found->name == file.name ? found->length : 0;
     if (length < file.length) {
-        damage_.try_emplace(file.name, length);
+        damage_.try_emplace(file.name, FirstDamage{length, recording});
     }
 }
 

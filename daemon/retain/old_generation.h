@@ -40,10 +40,14 @@ public:
     }
 
     /// Notes damage if the file is missing, or shorter than a recording's end says.
-    void expect(const FileLength& file);
+    void expect(const FileLength& file, std::uint32_t recording);
 
-    /// By file, the offset of the first damage that was met. What a kill leaves is not damage.
-    [[nodiscard]] const std::map<std::string, std::uint64_t>& damage() const { return damage_; }
+    struct FirstDamage {
+        std::uint64_t offset = 0;
+        std::uint32_t recording = 0;  ///< The newest that it may concern, or 0 if that is unknown.
+    };
+    /// By file. What a kill leaves is not damage.
+    [[nodiscard]] const std::map<std::string, FirstDamage>& damage() const { return damage_; }
 
     void throw_if_stopped() const;
 
@@ -51,7 +55,7 @@ private:
     Directory folder_;
     std::vector<FileLength> files_;
     std::stop_token stop_;
-    std::map<std::string, std::uint64_t> damage_;
+    std::map<std::string, FirstDamage> damage_;
 };
 
 }  // namespace op

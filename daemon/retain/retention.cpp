@@ -57,7 +57,7 @@ Retention::Retention(const RetentionOptions& options, Directory root, std::share
         // images out.
         others_images_ = images.room().taken;
         needs_a_look_ = SizeBudget(options_.max_size, rest_)
-                            .needs_pruning(SizeBudget::cost(earlier_room_, others_images_), true);
+                            .is_above_target(SizeBudget::cost(earlier_room_, others_images_));
     }
     needs_a_look_ |= earlier_room_ != 0 && options_.is_bounded();
     limit_images();
@@ -84,12 +84,13 @@ void Retention::limit_images() const {
 }
 
 bool Retention::is_too_large() const {
-    return options_.max_size != 0 && budget().needs_pruning(cost(), images_->room().was_short) &&
-           cost() >= cost_after_last_ + budget().least_growth();
+    const std::uint64_t wanted = budget().room_to_make(images_->room().refused);
+    return options_.max_size != 0 && cost() + wanted >= cost_after_last_ + budget().least_growth() &&
+           (budget().needs_pruning(cost()) || (wanted != 0 && budget().is_above_target(cost() + wanted)));
 }
 
 bool Retention::is_too_old(Nanoseconds elapsed) const {
-    const Nanoseconds slack = std::max(second, options_.max_age / 10);
+    const Nanoseconds slack = std::max(second, options_.max_age / 20);
     return options_.max_age != 0 && oldest_age_ + (elapsed - looked_at_) > options_.max_age + slack;
 }
 
@@ -109,8 +110,8 @@ void Retention::begin(const SessionOutput& output, Nanoseconds elapsed, Remember
     began_at_ = elapsed;
     is_for_bound_ = needs_a_look_ || is_too_large() || is_too_old(elapsed);
     try {
-        request_ = {options_, files_in(current_->folder()), output.recording_number(), elapsed,
-                    std::move(remembered)};
+        request_ = {options_, files_in(current_->folder()), output.recording_number(),
+                    elapsed,  std::move(remembered),        images_->room().refused.exchange(0)};
         building_ = std::async(std::launch::async, [this] {
             lower_priority();
             return compact(root_, request_, stop_.get_token());
@@ -139,6 +140,13 @@ void Retention::carry_on(SessionOutput& output, Nanoseconds elapsed) {
     if (is_ready(clearing_)) {
         clearing_ = {};
         cost_after_last_ = std::min(cost_after_last_, cost());
+        if (options_.max_size != 0 && budget().is_passed(cost_after_last_) &&
+            !std::exchange(has_told_of_excess_, true)) {
+            log_line(fmt::format(
+                "--max-size={} cannot be kept: the session takes {}, and living tasks and the names of "
+                "their JIT code cannot be dropped",
+                format_size(options_.max_size), megabytes(session_room())));
+        }
     }
     if (clearing_.valid() && (is_too_large() || is_too_old(elapsed))) {
         patience_ = 10 * second;
@@ -148,6 +156,10 @@ void Retention::carry_on(SessionOutput& output, Nanoseconds elapsed) {
 
 void Retention::settle(SessionOutput& output, Nanoseconds elapsed) {
     if (is_for_bound_ && is_ready(building_, 8 * second)) {
+        carry_on(output, elapsed);
+    }
+    patience_ = second;
+    if (is_ready(clearing_, 3 * second)) {
         carry_on(output, elapsed);
     }
 }
@@ -168,7 +180,6 @@ void Retention::commit(SessionOutput& output, Compacted result) {
     looked_at_ = began_at_;
     oldest_age_ = result.oldest_age.value_or(0);
     needs_a_look_ = false;
-    images_->room().was_short = false;
     last_failure_.clear();
     if (budget().is_crowded() && !std::exchange(has_told_of_crowding_, true)) {
         log_line(

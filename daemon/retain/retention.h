@@ -68,6 +68,7 @@ private:
     bool needs_a_look_ = false;  ///< At what was there before the recording began.
     bool is_for_bound_ = false;  ///< The compaction that is under way.
     bool has_told_of_crowding_ = false;
+    bool has_told_of_excess_ = false;
     std::string last_failure_;
     CompactionRequest request_;
     std::stop_source stop_;

@@ -68,7 +68,7 @@ SessionPlan::SessionPlan(OldGeneration& old, const CompactionRequest& request)
     WindowRank next = 1;
     for (auto& [number, recording] : recordings_) {
         for (const FileLength& file : recording.end ? recording.end->files : std::vector<FileLength>{}) {
-            old.expect(file);
+            old.expect(file, number);
         }
         next = recording.windows.take_ranks_from(next);
         std::ranges::transform(recording.windows.windows(), std::back_inserter(ages_), &PlannedWindow::age);

@@ -23,8 +23,12 @@ public:
     }
 
     /// The room above this mark is for what is written while the compaction runs.
-    [[nodiscard]] bool needs_pruning(std::uint64_t cost, bool lacks_room_for_image) const {
-        return cost > percent(lacks_room_for_image ? pruned_to : 85);
+    [[nodiscard]] bool needs_pruning(std::uint64_t cost) const { return cost > percent(85); }
+    [[nodiscard]] bool is_above_target(std::uint64_t cost) const { return cost > percent(pruned_to); }
+    [[nodiscard]] bool is_passed(std::uint64_t cost) const { return cost > bytes_; }
+    /// The room worth making for an image of that size, which was refused.
+    [[nodiscard]] std::uint64_t room_to_make(std::uint64_t size) const {
+        return size <= percent(50) ? size : 0;
     }
     /// Less growth than this is not worth another try.
     [[nodiscard]] std::uint64_t least_growth() const { return percent(5); }
@@ -33,9 +37,10 @@ public:
         return std::min(percent(pruned_to), percent(95) - std::min(percent(95), cost(session, 0)));
     }
 
-    /// The first window that stays. The newest of `windows` always does.
+    /// The first window that stays, if an image of `wanted` bytes is to fit too. The newest of `windows`
+    /// always does.
     [[nodiscard]] WindowRank horizon(const CostByWindow& session, const CostByWindow& images,
-                                     WindowRank windows) const;
+                                     WindowRank windows, std::uint64_t wanted) const;
 
 private:
     static constexpr std::uint64_t pruned_to = 70;
@@ -47,10 +52,13 @@ private:
 };
 
 inline WindowRank SizeBudget::horizon(const CostByWindow& session, const CostByWindow& images,
-                                      WindowRank windows) const {
-    // Dropping history would not free the images that are in use now, so they cannot push all of it out.
-    std::uint64_t total = cost(session[still_in_use] + session[windows],
-                               std::min(images[still_in_use] + images[windows], percent(50)));
+                                      WindowRank windows, std::uint64_t wanted) const {
+    // Dropping history would not free what is in use now, so that cannot push all of it out.
+    const std::uint64_t in_use =
+        cost(session[still_in_use] + session[windows], images[still_in_use] + images[windows]);
+    std::uint64_t total = in_use + wanted <= percent(pruned_to) && wanted != 0
+                              ? in_use + wanted
+                              : std::min(in_use, percent(50));
     WindowRank first = std::max(windows, 1U);
     while (first > 1 && (total += cost(session[first - 1], images[first - 1])) <= percent(pruned_to)) {
         --first;

@@ -30,7 +30,10 @@ bool WindowPlan::add(const Window& window, Nanoseconds age, const RetentionOptio
     if (length != 0) {
         coarse_until_ = window.start + window.length;
     }
-    if (length != 0 && !windows_.empty() && can_merge(windows_.back(), window, length)) {
+    // A window stays until its end is too old, so its length is how far its start can pass --max-age.
+    const Nanoseconds longest = options.max_age != 0 ? options.max_age / 20 : UINT64_MAX;
+    if (length != 0 && !windows_.empty() && can_merge(windows_.back(), window, length) &&
+        windows_.back().length + window.length <= longest) {
         extend(windows_.back(), window);
         windows_.back().age = age;
         return false;

@@ -159,6 +159,7 @@ void Recorder::begin_recording() {
     output_.reset();
     keeper_.wait_until_idle();
     std::ignore = keeper_.take_results();
+    keeper_.forget_failed();
     pipeline_.begin_recording(first.time);
     windows_ = WindowClock(std::move(first));
 }
@@ -184,8 +185,18 @@ void Recorder::open_session(const std::vector<Warning>& warnings) {
 
 RecordingTotals Recorder::end_recording() {
     dump();
-    if (retention_ && output_) {
+    // Pruning may make room for an image that was refused. The second turn is for a pruning that had to wait.
+    for (int turn = 0; retention_ && output_; ++turn) {
         retention_->settle(*output_, windows_.elapsed());
+        if (turn == 2 || !keeper_.retry_failed()) {
+            break;
+        }
+        dump();
+    }
+    if (const std::vector<std::string> paths = keeper_.forget_failed();
+        !paths.empty() && write_error().empty()) {
+        notice("warning: there was no room to keep these images, so their names need the original files: " +
+               join(paths, ", "));
     }
     retention_.reset();
     std::optional<SessionOutput> output = std::exchange(output_, std::nullopt);
@@ -292,6 +303,7 @@ void Recorder::tend_session(bool wants_compaction) {
     } else if (wants_compaction && retention_ && write_error().empty()) {
         retention_->begin(*output_, windows_.elapsed(), pipeline_.forget_descriptions());
     } else if (is_time_to_retry_images()) {
+        keeper_.retry_failed();
         std::ignore = pipeline_.forget_descriptions();
     }
 }

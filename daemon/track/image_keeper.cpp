@@ -125,6 +125,23 @@ std::vector<ImageContent> ImageKeeper::take_results() {
     return std::exchange(results_, {});
 }
 
+bool ImageKeeper::retry_failed() {
+    std::unique_lock lock(mutex_);
+    const std::deque<KeepRequest> requests = std::exchange(failed_, {});
+    lock.unlock();
+    std::ranges::for_each(requests, [this](const KeepRequest& request) { add(request); });
+    return !requests.empty();
+}
+
+std::vector<std::string> ImageKeeper::forget_failed() {
+    const std::scoped_lock lock(mutex_);
+    std::set<std::string> paths;
+    for (const KeepRequest& request : std::exchange(failed_, {})) {
+        paths.insert(request.image->info.path);
+    }
+    return {paths.begin(), paths.end()};
+}
+
 void ImageKeeper::note_use(const ImageContent& content) {
     if (used_) {
         std::ranges::copy(stored_names(content), std::inserter(*used_, used_->end()));
@@ -163,7 +180,12 @@ void ImageKeeper::run(const std::stop_token& stop) {
         const KeptImage content = keep_image(request, *store_, options_);
         lock.lock();
         note_use(results_.emplace_back(content));
-        has_failed_ = has_failed_ || content.may_be_retried;
+        if (content.may_be_retried) {
+            constexpr std::size_t most_held = 8;  // Each holds a descriptor.
+            has_failed_ = true;
+            failed_.push_front(request);
+            failed_.resize(std::min(failed_.size(), most_held));
+        }
         busy_ = false;
         changed_.notify_all();
     }

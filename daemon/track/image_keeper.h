@@ -7,6 +7,7 @@
 #include "libop/store/image_store.h"
 
 #include <condition_variable>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -44,6 +45,12 @@ public:
     /// Whether a write has failed since the last call.
     [[nodiscard]] bool take_failure() { return has_failed_.exchange(false); }
 
+    /// Adds the last few requests whose writes failed again, as their programs may have ended. False if there
+    /// are none.
+    bool retry_failed();
+    /// Returns their paths.
+    std::vector<std::string> forget_failed();
+
     /// From here on, notes what the results that have not been taken yet refer to.
     void watch_use();
     /// Ends that watch, and calls `remove` for those of `names` that it has not seen. For any thread.
@@ -63,6 +70,7 @@ private:
     std::multimap<std::uint64_t, KeepRequest> by_size_;
     bool busy_ = false;
     std::vector<ImageContent> results_;
+    std::deque<KeepRequest> failed_;
     std::optional<std::set<std::string>> used_;
     std::atomic<bool> has_failed_ = false;
     std::jthread thread_;

@@ -127,7 +127,7 @@ bool ImageStore::holds_whole(const std::string& name, std::uint64_t size) const 
 
 void ImageStore::check_room(std::uint64_t size) const {
     if (room_->taken + room_taken(size) > room_->limit) {
-        room_->was_short = true;
+        room_->refused = room_taken(size);
         throw Error("there is no room for it within --max-size");
     }
     // A copy that cannot be finished would take the last room from the profiled program for a moment.

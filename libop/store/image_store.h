@@ -24,7 +24,7 @@ inline constexpr std::size_t image_piece_size = std::size_t{256} << 10U;
 struct ImageRoom {
     std::atomic<std::uint64_t> taken = 0;
     std::atomic<std::uint64_t> limit = UINT64_MAX;
-    std::atomic<bool> was_short = false;
+    std::atomic<std::uint64_t> refused = 0;  ///< The last that did not fit.
 };
 
 class ImageStore final : public ImageSink {

@@ -65,13 +65,14 @@ void expect_header(std::string_view bytes, const std::string& name) {
         throw Error(fmt::format("{} ends before its first recording is described", name),
                     "Nothing was recorded into it. See what operf said.");
     }
-    throw Error(fmt::format("{} is not a stream of opkin's", name),
-                "Give what 'operf --stream' wrote, with nothing before it. Over ssh, leave out -t.");
+    throw Error(
+        fmt::format("{} is not a stream of opkin's", name),
+        "Give what 'operf --stream' wrote, uncompressed and with nothing before it. Over ssh, leave out -t.");
 }
 
 }  // namespace
 
-std::vector<Damage> read_streamed_blocks(int fd, const std::string& name,
+std::vector<Damage> read_streamed_blocks(int fd, const std::string& name, const std::function<void()>& begin,
                                          const std::function<bool(const Block&)>& visit) {
     constexpr std::size_t most_noted = 100;
     StreamBuffer stream(fd, name);
@@ -85,6 +86,7 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name,
         const std::uint64_t offset = stream.offset();
         if (is_file_header(stream.peek(file_header_size), name)) {
             stream.skip(file_header_size);
+            begin();
             continue;
         }
         const std::size_t size = size_of_block(stream.peek(block_header_size)).value_or(0);
@@ -98,7 +100,9 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name,
         }
         const bool is_bad = !block || (block->kind <= BlockKind::image_piece && !visit(*block));
         if (is_bad && !in_damage && damage.size() < most_noted) {
-            damage.push_back({.offset = offset});
+            const bool is_cut =
+                stream.peek(std::max(size, block_header_size)).size() < std::max(size, block_header_size);
+            damage.push_back({.offset = offset, .is_torn = is_cut});
         }
         in_damage = is_bad;
         // After a bad block the next may start anywhere. Headers that overlap must not make that quadratic.

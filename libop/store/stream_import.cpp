@@ -27,26 +27,29 @@ public:
     /// False for a block that makes no sense where it is.
     bool take(const Block& block) {
         if (block.kind == BlockKind::recording) {
-            return use<Recording>(block, [this](const Recording& recording) { begin(recording); });
+            abandon_recording();
+            streamed_number_ = block.recording;
+            return use<Recording>(block, [this](const Recording& recording) { writer().write(recording); });
         }
         if (block.kind == BlockKind::image_piece) {
             return take_piece(block.payload);
         }
-        if (!writer_) {
-            return false;
+        if (block.recording != streamed_number_) {
+            abandon_recording();
         }
-        const auto write = [this](const auto& entry) { writer_->write(entry); };
+        streamed_number_ = block.recording;
+        const auto write = [this](const auto& entry) { writer().write(entry); };
         switch (block.kind) {
             case BlockKind::warning:
                 return use<Warning>(block, write);
             case BlockKind::journal:
-                return use<JournalPage>(block, write);
+                return use<JournalPage>(block, [this](const JournalPage& page) { add_journal(page); });
             case BlockKind::window:
                 return use<Window>(block, write);
             case BlockKind::tables:
                 return use<TablesPage>(block, [this](const TablesPage& page) { add_tables(page); });
             case BlockKind::samples:
-                return add_samples(block.payload, *writer_);
+                return add_samples(block.payload);
             case BlockKind::recording_end:
                 return use<RecordingEnd>(block, [this](const RecordingEnd& end) { finish(end.time); });
             default:
@@ -54,13 +57,24 @@ public:
         }
     }
 
+    /// Ids count within a recording, so what follows must never be added to the one that is open.
+    void abandon_recording() {
+        was_cut_ |= writer_.has_value();
+        writer_.reset();
+    }
+
     ImportedStream close(const std::string& name, const std::vector<Damage>& damage) {
+        const bool is_only_cut = damage.size() == 1 && damage.front().is_torn && damage.front().reaches_end;
+        if (!files_ && !damage.empty() && !is_only_cut) {
+            throw Error(fmt::format("{} is damaged at offset {}, and no recording follows", name,
+                                    damage.front().offset),
+                        "Send it again, by a way that leaves its bytes as they are.");
+        }
         if (!files_) {
             throw Error(fmt::format("{} ends before its first recording is described", name),
                         "Nothing was recorded into it. See what operf said.");
         }
-        const bool is_only_cut = writer_ && damage.size() == 1 && damage.front().reaches_end;
-        if (!damage.empty() && !is_only_cut) {
+        if (!damage.empty() && !(is_only_cut && writer_)) {
             result_.warnings.push_back(
                 {"damaged",
                  fmt::format("the stream from {} was damaged at offset {}{}; what it had there is missing",
@@ -68,14 +82,18 @@ public:
             SessionWriter(files_, last_number_).write(result_.warnings.back());
         }
         if (writer_ || was_cut_) {
-            result_.warnings.push_back(
-                {"cut-short",
-                 fmt::format("the stream from {} was cut short; all that arrived is stored", name)});
+            result_.warnings.push_back({"cut-short", fmt::format("the stream from {} was cut short", name)});
         }
         return result_;
     }
 
 private:
+    struct LastIds {
+        std::uint32_t task = 0;
+        std::uint32_t image = 0;
+        std::uint32_t context = 0;
+    };
+
     template <class Entry, class Use>
     static bool use(const Block& block, Use action) {
         const std::optional<Entry> entry = decode_entry<Entry>(block.payload);
@@ -92,15 +110,34 @@ private:
         }
     }
 
-    void begin(const Recording& recording) {
+    /// Begins a recording if none is open. If its start was lost, reports salvage what they can of it.
+    SessionWriter& writer() {
         if (!files_) {
             check_name_is_free();
             files_ =
                 std::make_shared<SessionFolder>(root_->make_folder(layout::sessions).make_folder(session_));
         }
-        was_cut_ |= writer_.has_value();
+        if (writer_) {
+            return *writer_;
+        }
         sample_files_.clear();
-        writer_.emplace(files_, ++last_number_).write(recording);
+        last_ids_ = {};
+        return writer_.emplace(files_, ++last_number_);
+    }
+
+    /// Ids only grow. Where they start again, damage has taken the beginning of another recording.
+    template <class Entry>
+    void check_ids(const std::vector<Entry>& entries, std::uint32_t LastIds::* last) {
+        if (!entries.empty() && number_of(entries.front().id) <= last_ids_.*last) {
+            abandon_recording();
+        }
+        writer();
+        last_ids_.*last = entries.empty() ? last_ids_.*last : number_of(entries.back().id);
+    }
+
+    void add_journal(const JournalPage& page) {
+        check_ids(page.starts, &LastIds::task);
+        writer().write(page);
     }
 
     void finish(Nanoseconds time) {
@@ -110,21 +147,22 @@ private:
     }
 
     void add_tables(const TablesPage& page) {
+        check_ids(page.images, &LastIds::image);
+        check_ids(page.contexts, &LastIds::context);
         for (const ImageInfo& image : page.images) {
             sample_files_[image.id] = sample_file_name(image);
         }
-        if (writer_) {
-            writer_->write(page);
-        }
+        writer().write(page);
     }
 
-    bool add_samples(std::string_view payload, SessionWriter& writer) {
+    bool add_samples(std::string_view payload) {
         SampleBlock block;
         if (!decode_samples(payload, block)) {
             return false;
         }
         const auto file = sample_files_.find(block.image);
-        writer.write_samples(file != sample_files_.end() ? file->second : sample_file_name({}), {&block, 1});
+        writer().write_samples(file != sample_files_.end() ? file->second : sample_file_name({}),
+                               {&block, 1});
         result_.samples += block.samples();
         return true;
     }
@@ -158,6 +196,8 @@ private:
     std::shared_ptr<SessionFolder> files_;
     std::optional<SessionWriter> writer_;
     std::uint32_t last_number_ = 0;
+    std::uint32_t streamed_number_ = 0;
+    LastIds last_ids_;
     bool was_cut_ = false;
     std::unordered_map<ImageId, std::string> sample_files_;
     std::optional<ImageDraft> draft_;
@@ -169,8 +209,9 @@ private:
 ImportedStream import_stream(int fd, const std::string& name, const Directory& folder,
                              const std::string& session) {
     StreamImporter importer(folder, session);
-    const std::vector<Damage> damage =
-        read_streamed_blocks(fd, name, [&](const Block& block) { return importer.take(block); });
+    const std::vector<Damage> damage = read_streamed_blocks(
+        fd, name, [&] { importer.abandon_recording(); },
+        [&](const Block& block) { return importer.take(block); });
     return importer.close(name, damage);
 }
 

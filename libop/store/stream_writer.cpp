@@ -74,7 +74,7 @@ void StreamWriter::write_to_pipe(std::string_view bytes) const {
     while (!bytes.empty() && failure_ == 0) {
         pollfd room{file_.get(), POLLOUT};
         if (poll(&room, 1, patience_ms) <= 0) {
-            failure_ = is_asked_to_end() ? ETIMEDOUT : 0;
+            failure_ = is_ending_ || is_asked_to_end() ? ETIMEDOUT : 0;
             continue;
         }
         // No more than poll() has promised room for. Others may share the descriptor, so its flags stay.
@@ -85,6 +85,9 @@ void StreamWriter::write_to_pipe(std::string_view bytes) const {
         } else if (errno != EINTR && errno != EAGAIN) {
             failure_ = errno;
         }
+    }
+    if (failure_ == ENOSPC) {
+        throw os_error("cannot write " + name_, ENOSPC);
     }
     if (failure_ != 0) {
         throw Error("cannot write " + name_ + ": " + errno_text(failure_),

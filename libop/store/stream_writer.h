@@ -6,6 +6,7 @@
 #include "libop/store/block_sink.h"
 #include "libop/store/image_sink.h"
 
+#include <atomic>
 #include <mutex>
 #include <set>
 
@@ -24,6 +25,10 @@ public:
     [[nodiscard]] bool holds(const std::string& name) const override;
     [[nodiscard]] bool was_removed() const override { return false; }
 
+    [[nodiscard]] bool is_broken() const { return failure_ != 0; }
+    /// A signal has asked the recorder to end, so a reader that is stuck is given up.
+    void expect_end() { is_ending_ = true; }
+
     [[nodiscard]] const std::string& name() const { return name_; }
 
 private:
@@ -39,7 +44,8 @@ private:
 
     mutable std::mutex mutex_;
     mutable bool has_begun_ = false;
-    mutable int failure_ = 0;  ///< An errno.
+    std::atomic<bool> is_ending_ = false;
+    mutable std::atomic<int> failure_ = 0;  ///< An errno.
     mutable std::set<std::string> sent_;
 };
 

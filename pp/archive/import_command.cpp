@@ -88,7 +88,8 @@ void convert_file(const std::string& source, const ImportOptions& options) {
         !query.specification.sessions.empty()) {
         throw Error(
             source + " is one file, which takes --output, and besides only --abi, --force and --verbose",
-            "To convert a whole session, give its folder instead.");
+            "To convert a whole session, give its folder instead. If operf --stream wrote it, it is empty, "
+            "compressed or damaged at its start.");
     }
     const std::optional<std::string> bytes = read_file(source, largest_oprofile_file);
     if (!bytes) {

@@ -11,6 +11,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <csignal>
+
 namespace op {
 
 bool is_stream(const std::string& source) {
@@ -33,6 +35,13 @@ void convert_stream(const std::string& source, const std::string& session_dir, c
     if (isatty(input.get()) != 0) {
         throw Error(label + " is a terminal",
                     "Pipe a stream into it, as in 'operf --stream=- ./program | opimport -'.");
+    }
+    // Ctrl-C reaches a whole pipeline, and the recorder at its head still has its last second to send.
+    struct sigaction once{};
+    once.sa_handler = [](int) {};
+    once.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    if (lseek(input.get(), 0, SEEK_CUR) < 0) {
+        sigaction(SIGINT, &once, nullptr);
     }
     const Directory folder = open_for_writing(session_dir);
     const UniqueFd lock = lock_for_import(folder);

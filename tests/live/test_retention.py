@@ -135,13 +135,23 @@ def test_max_size_holds_throughout_and_spares_other_sessions(daemon, cgroup, bas
 
 def test_an_image_that_cannot_fit_is_named_from_its_file_or_not_at_all(recorder, basic):
     program = distinct_copy(basic, recorder.home / "large", 8 * MIB)
-    recorder.run("operf", "--max-size=8M", program, 50)
+    assert f"original files: {program}" in recorder.run("operf", "--max-size=8M", program, 50).stderr
     assert room_taken(recorder.home / "oprofile_data") <= 8 * MIB
     assert "hot75" in recorder.report("-l", program).values("symbol")
     program.unlink()
     report = recorder.report("-l", program)
     assert "hot75" not in report.values("symbol")
     assert "--max-size" in report.notices
+
+
+def test_old_images_make_way_for_a_new_one_whose_program_has_ended(unprivileged_recorder, basic):
+    shell = unprivileged_recorder
+    for run in range(5):
+        program = distinct_copy(basic, shell.home / f"build{run}", 5 * MIB)
+        shell.run("operf", "--append", "--max-size=16M", program, 30)
+        program.unlink()
+        assert "hot75" in shell.report("-l", program).values("symbol")
+        assert room_taken(shell.home / "oprofile_data") <= 16 * MIB
 
 
 def test_a_later_run_prunes_what_earlier_ones_left(recorder, basic):

@@ -154,3 +154,45 @@ def test_neither_end_replaces_what_it_should_not(recorder):
     recorder.run("opimport", IMPORTED, "--name=second", "file")
     assert "--append" in recorder.refusal("operf", "--stream=file", "--append", "/bin/true")
     assert "2>&1" in script(recorder, "operf --stream=- true 2>&1 | cat", status=1).stdout
+
+
+def flipped(data, offset):
+    return data[:offset] + bytes([data[offset] ^ 1]) + data[offset + 1:]
+
+
+def test_damage_never_gives_one_recording_the_names_of_another(recorder, basic, workloads):
+    recorder.run("operf", "--stream=first", basic, 50)
+    recorder.run("operf", "--stream=second", workloads.build("two_speeds.c"))
+    first, second = ((recorder.home / name).read_bytes() for name in ("first", "second"))
+
+    def samples_of_first():
+        return {row["symbol"]: row["samples"] for row in recorder.report(IMPORTED, "-l").rows
+                if row["image"] == str(basic) and row["event"] == event}
+
+    import_bytes(recorder, first)
+    event = recorder.report(IMPORTED)["events"][0]["name"]
+    expected = samples_of_first()
+    assert "hot75" in expected
+    for damaged in (flipped(second, 50), flipped(flipped(second, 50), 0)):
+        assert "damaged at offset" in import_bytes(recorder, first[:-3] + damaged)
+        assert samples_of_first() == expected
+
+    assert "damaged at offset" in import_bytes(recorder, first[:-300] + bytes(300))
+    assert "damaged at offset 16" in import_bytes(recorder, flipped(first, 50))
+    assert "hot75" in recorder.report(IMPORTED, "-l").values("symbol")
+
+
+def test_ctrl_c_on_the_whole_pipeline_loses_nothing(recorder, basic):
+    pipeline = f"trap : INT; operf --stream=- {basic} 100000 | opimport {IMPORTED} -"
+    with recorder.start("/bin/bash", "-c", pipeline, env={"PATH": str(recorder.bindir)}) as process:
+        wait_until(lambda: "hot75" in script(recorder, f"opreport {IMPORTED} -l; :").stdout, "names arrive")
+        os.killpg(process.pid, signal.SIGINT)
+        said = finish(process).stderr
+    report = recorder.report(IMPORTED)
+    assert f"operf: {report['samples']} samples taken" in said and report.warnings() == {}
+
+
+def test_with_no_command_operf_ends_when_its_reader_does(recorder, basic):
+    with recorder.start(basic, 100_000) as target:
+        result = script(recorder, f"operf --stream=- --pid {target.pid} | head -c 100 >/dev/null", status=1)
+    assert "Broken pipe" in result.stderr and "--frequency" not in result.stderr

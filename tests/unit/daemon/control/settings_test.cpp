@@ -21,7 +21,8 @@ class SettingsTest : public CppUnit::TestFixture {
                                                          .frequency = 500,
                                                          .stack_depth = 16,
                                                          .stack_size = 8192},
-                                             .separation = {.thread = true}},
+                                             .separation = {.thread = true},
+                                             .retention = {.max_size = 1U << 30U}},
                                 .others = {{"XENIMAGE", "none"}}};
         CPPUNIT_ASSERT(parse_settings(format_settings(expected), "rc") == expected);
         CPPUNIT_ASSERT(
@@ -37,6 +38,7 @@ class SettingsTest : public CppUnit::TestFixture {
                                                          .ring_samples = 8192,
                                                          .backlog_samples = 65536},
                                              .separation = {.library = true},
+                                             .retention = {.max_size = 1U << 30U},
                                              .vmlinux = "/boot/vmlinux",
                                              .images = {"/bin/a,b", "/bin/c"}},
                                 .others = {{"KERNEL_RANGE", "c0100000,c0400000"}, {"XENIMAGE", "none"}}};

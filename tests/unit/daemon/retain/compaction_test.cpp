@@ -21,6 +21,8 @@ class CompactionTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(windows_become_minutes_and_hours_and_no_count_changes);
     CPPUNIT_TEST(a_young_session_is_left_alone);
     CPPUNIT_TEST(windows_are_not_merged_across_a_pause_or_a_step_of_the_clock);
+    CPPUNIT_TEST(a_merged_window_cannot_outlive_max_age);
+    CPPUNIT_TEST(what_cannot_be_dropped_does_not_push_history_out);
     CPPUNIT_TEST(a_step_of_the_clock_ages_nothing);
     CPPUNIT_TEST(what_is_written_meanwhile_is_carried_over);
     CPPUNIT_TEST(brief_siblings_are_folded_with_their_children);
@@ -133,6 +135,32 @@ class CompactionTest : public CppUnit::TestFixture {
         recorder.pause(hour);
         recorder.compact_with({});
         CPPUNIT_ASSERT_EQUAL(std::string("2 3 4"), window_seconds());
+    }
+
+    void a_merged_window_cannot_outlive_max_age() {
+        HandRecorder recorder(scratch_.path(), midnight);
+        for (int window = 0; window < 60; ++window) {
+            recorder.pass();
+        }
+        recorder.pause(10 * second);
+        recorder.compact_with({.max_age = 40 * second, .minutes_from = second});
+        CPPUNIT_ASSERT_EQUAL(Nanoseconds{32}, read().session.recordings.at(0).sampling_time / second);
+    }
+
+    void what_cannot_be_dropped_does_not_push_history_out() {
+        HandRecorder recorder(scratch_.path(), midnight);
+        const TaskId runtime = recorder.start("node");
+        TablesPage names{.code_streams{{1, 1001}}};
+        for (std::uint64_t number = 0; number < 20'000; ++number) {
+            names.generated_functions.push_back({1, {16 * number}, 16, content_hash(std::to_string(number))});
+        }
+        recorder.writer().write(names);
+        for (int window = 0; window < 5; ++window) {
+            recorder.sample(runtime, recorder.image("[ext4]"));
+            recorder.pass();
+        }
+        CPPUNIT_ASSERT(recorder.compact_with({.max_size = 1U << 20U}).generation);
+        CPPUNIT_ASSERT_EQUAL(std::string("node [ext4] 1=5/35;"), read().rows);
     }
 
     void a_step_of_the_clock_ages_nothing() {
@@ -255,7 +283,7 @@ class CompactionTest : public CppUnit::TestFixture {
         recorder.compact_with({.max_age = hour});
         CPPUNIT_ASSERT_EQUAL(std::string(">script script>server "), family());
         CPPUNIT_ASSERT_EQUAL(std::size_t{2}, read().session.recordings.size());
-        CPPUNIT_ASSERT_EQUAL(std::string("pruned;"), read().warnings);
+        CPPUNIT_ASSERT_EQUAL(std::string(), read().warnings);
     }
 
     void a_size_bound_drops_the_oldest_images_but_not_a_saved_sessions() {
@@ -309,7 +337,8 @@ class CompactionTest : public CppUnit::TestFixture {
         recorder.pause(hour);
         recorder.compact_with({.max_age = minute});
         recorder.finish();
-        CPPUNIT_ASSERT_EQUAL(std::string("pruned;"), read().warnings);
+        CPPUNIT_ASSERT_EQUAL(std::uint64_t{1}, read().session.pruned.samples);
+        CPPUNIT_ASSERT_EQUAL(std::string(), read().warnings);
     }
 
     void damage_is_still_told_of_afterwards() {
