@@ -59,8 +59,12 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 }
 
 std::string read_at(int fd, std::uint64_t offset, std::size_t size) {
-    // `size` may come from a damaged header, so memory is taken only as the bytes turn up.
-    constexpr std::size_t first_step = std::size_t{1} << 20U;
+    // `size` may come from a damaged header, so memory is taken only for bytes that are there.
+    std::size_t first_step = std::size_t{1} << 20U;
+    if (struct stat status{}; size > first_step && fstat(fd, &status) == 0) {
+        const auto length = static_cast<std::uint64_t>(status.st_size);
+        first_step += length - std::min(length, offset);
+    }
     std::string bytes;
     std::size_t done = 0;
     while (done < size) {

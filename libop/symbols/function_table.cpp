@@ -112,6 +112,7 @@ std::vector<Symbol> plt_symbols(const ElfFile& image, std::span<const Symbol> na
 
 std::vector<Symbol> unnamed_functions(std::span<const ElfRange> frames, std::span<const Symbol> named) {
     std::vector<Symbol> symbols;
+    symbols.reserve(frames.size());
     auto after = named.begin();  // Both are sorted.
     for (const ElfRange& frame : frames) {
         after =

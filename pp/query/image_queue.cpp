@@ -1,5 +1,6 @@
 #include "pp/query/image_queue.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 
@@ -24,9 +25,17 @@ std::size_t usable_cpus() {
                                                                : std::thread::hardware_concurrency();
 }
 
+/// One image's tables take much the same room as the last one's, and fresh pages cost more than filling them.
+void reuse_freed_memory() {
+    constexpr int largest_from_heap = 32 << 20;  // The most that glibc allows.
+    mallopt(M_MMAP_THRESHOLD, largest_from_heap);
+    mallopt(M_TRIM_THRESHOLD, 2 * largest_from_heap);
+}
+
 }  // namespace
 
 ImageQueue::ImageQueue(std::vector<Opener> openers) : most_held_(images_to_hold()) {
+    reuse_freed_memory();
     for (Opener& opener : openers) {
         results_.push_back(tasks_.emplace_back(std::move(opener)).get_future());
     }

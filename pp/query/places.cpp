@@ -150,8 +150,8 @@ public:
     }
 
     void warn_of_damage() const {
-        if (names_ && names_->damage()) {
-            profile_->session.warn(*names_->damage());
+        if (const std::optional<Warning> damage = names_ ? names_->damage() : std::nullopt) {
+            profile_->session.warn(*damage);
         }
     }
 

@@ -1,5 +1,6 @@
 #include "libop/store/image_store.h"
 #include "libop/symbols/elf_symbols.h"
+#include "pp/query/image_queue.h"
 #include "tests/unit/pp/sketch.h"
 
 #include <fmt/core.h>
@@ -31,6 +32,9 @@ class ImageNamesTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_kept_debug_table_names_a_stripped_file_at_its_elf_address);
     CPPUNIT_TEST(functions_of_one_name_and_the_gaps_between_stay_apart);
     CPPUNIT_TEST(only_images_in_the_report_are_warned_about);
+    CPPUNIT_TEST(kernel_functions_are_found_by_their_first_and_last_bytes);
+    CPPUNIT_TEST(many_images_each_get_their_own_names);
+    CPPUNIT_TEST(an_image_that_fails_to_open_throws_in_its_turn);
     CPPUNIT_TEST_SUITE_END();
 
     void two_builds_at_one_path_keep_their_own_names() {
@@ -117,6 +121,40 @@ class ImageNamesTest : public CppUnit::TestFixture {
         sketch.add(task, image, 24, 1);
         sketch.save();
         assert_text("8 helper\n4 helper\n3 [unknown]\n", sketch.json("-l", "samples symbol"));
+    }
+
+    void kernel_functions_are_found_by_their_first_and_last_bytes() {
+        Sketch sketch;
+        const ContextId task = sketch.process("/bin/a", 1);
+        const std::vector<Symbol> table{{{0}, 8, "a"}, {{8}, 8, "b"}, {{16}, 8, "c"}, {{24}, 8, "d"}};
+        const ImageId kernel = sketch.table_image("kallsyms", table, ImageKind::kernel);
+        sketch.add(task, kernel, 31, 4);
+        sketch.add(task, kernel, 8, 2);
+        sketch.add(task, sketch.table_image("[module]", table, ImageKind::kernel), 32, 1);
+        sketch.save();
+        assert_text("4 d\n2 b\n1 [unknown]\n", sketch.json("-l", "samples symbol"));
+        assert_text("", sketch.json("-l", "code", "warnings"));
+    }
+
+    void many_images_each_get_their_own_names() {
+        Sketch sketch;
+        const ContextId task = sketch.process("/bin/a", 1);
+        std::string expected;
+        for (std::uint64_t number = 50; number > 0; --number) {
+            const std::string name = fmt::format("f{}", number);
+            sketch.add(task, sketch.table_image("/lib/" + name, {{{0}, 8, name}}), 0, number);
+            expected += fmt::format("{0} /lib/{1} {1}\n", number, name);
+        }
+        sketch.save();
+        assert_text(expected, sketch.json("-l", "samples image symbol"));
+    }
+
+    void an_image_that_fails_to_open_throws_in_its_turn() {
+        std::vector<ImageQueue::Opener> openers(50, [] { return nullptr; });
+        openers[1] = []() -> std::unique_ptr<ImageNames> { throw Error("too new"); };
+        ImageQueue queue(std::move(openers));
+        CPPUNIT_ASSERT(!queue.take());
+        CPPUNIT_ASSERT_THROW(std::ignore = queue.take(), Error);
     }
 
     void only_images_in_the_report_are_warned_about() {
