@@ -136,6 +136,8 @@ pp_libpp_a_SOURCES = \
 	pp/report/json_writer.h \
 	pp/report/output.cpp \
 	pp/report/output.h \
+	pp/report/ranked_functions.cpp \
+	pp/report/ranked_functions.h \
 	pp/report/report_command.cpp \
 	pp/report/report_command.h \
 	pp/report/report_options.cpp \

@@ -1,6 +1,7 @@
 #include "libop/store/damage_audit.h"
 
 #include "libop/store/layout.h"
+#include "libop/store/read_ahead.h"
 
 #include <fmt/core.h>
 
@@ -70,7 +71,7 @@ void DamageAudit::add_end(std::uint32_t recording, const RecordingEnd& end) {
 }
 
 DamageAudit::Findings DamageAudit::scan(const FileLength& file, const SessionFiles::BlockVisitor& visit,
-                                        Progress* progress) const {
+                                        ReadAhead* ahead) const {
     std::set<std::uint64_t> lengths;
     for (auto [claim, last] = claims_.equal_range(file.name); claim != last; ++claim) {
         lengths.insert(claim->second.length);
@@ -89,7 +90,8 @@ DamageAudit::Findings DamageAudit::scan(const FileLength& file, const SessionFil
         }
         return visit(block);
     };
-    findings.damage = files_->read(file, note_and_visit, progress);
+    findings.damage =
+        ahead != nullptr ? ahead->read_next(note_and_visit) : files_->read(file, note_and_visit);
     return findings;
 }
 

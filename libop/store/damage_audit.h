@@ -6,6 +6,8 @@
 
 namespace op {
 
+class ReadAhead;
+
 /// Whether a warning says that something which was stored is gone.
 [[nodiscard]] bool tells_of_damage(const Warning& warning);
 
@@ -26,14 +28,15 @@ public:
     void add_unfinished(std::uint32_t recording, RecordingState state) { unfinished_[recording] = state; }
 
     /// Warns of nothing: give the result to judge(), once all ends and unfinished recordings are known.
+    /// With `ahead`, the file must be the next of that.
     [[nodiscard]] Findings scan(const FileLength& file, const SessionFiles::BlockVisitor& visit,
-                                Progress* progress = nullptr) const;
+                                ReadAhead* ahead = nullptr) const;
     void judge(const Findings& findings);
     /// `lost_a_start`: there are files of a recording that it does not describe, so no kill explains it.
     void judge_manifest(const Findings& findings, bool lost_a_start);
 
-    void read(const FileLength& file, const SessionFiles::BlockVisitor& visit, Progress* progress = nullptr) {
-        judge(scan(file, visit, progress));
+    void read(const FileLength& file, const SessionFiles::BlockVisitor& visit, ReadAhead* ahead = nullptr) {
+        judge(scan(file, visit, ahead));
     }
 
     /// The recording lacks rows, or what they refer to. So what passed for a torn write there was a cut.

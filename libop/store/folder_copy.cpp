@@ -3,6 +3,7 @@
 #include "libop/base/progress.h"
 #include "libop/store/entries.h"
 #include "libop/store/layout.h"
+#include "libop/store/read_ahead.h"
 
 #include <fmt/core.h>
 
@@ -21,8 +22,8 @@ std::string block_of(BlockKind kind, std::uint32_t recording, const Entry& entry
 void FolderCopy::make(const SessionReader::RowFilter& keeps) {
     const SessionFiles& files = source_->files_;
     Progress progress("copying samples", files.sample_bytes());
-    for (const FileLength& file : files.samples()) {
-        finish_file(file.name, kept_rows(file, keeps, progress));
+    for (ReadAhead ahead(files, progress); const FileLength& file : files.samples()) {
+        finish_file(file.name, kept_rows(file, keeps, ahead));
     }
     source_->finish_rows();
     for (const FileLength& file : files.journal()) {
@@ -53,7 +54,7 @@ std::uint32_t FolderCopy::first_chosen() const {
 }
 
 std::string FolderCopy::kept_rows(const FileLength& file, const SessionReader::RowFilter& keeps,
-                                  Progress& progress) {
+                                  ReadAhead& ahead) {
     std::string blocks;
     const auto copy_block = [&](OwnFolder::Part& part, const Block& block, SampleBlock& rows) {
         SampleBlock kept = rows;
@@ -73,7 +74,7 @@ std::string FolderCopy::kept_rows(const FileLength& file, const SessionReader::R
         blocks += kept.rows.empty() ? "" : encode_block({block.kind, block.recording, encode_samples(kept)});
         return true;
     };
-    source_->read_rows(file, copy_block, progress);
+    source_->read_rows(file, copy_block, ahead);
     return blocks;
 }
 

@@ -17,6 +17,7 @@ libop_libop_a_SOURCES += \
 	libop/store/folder_reader.h \
 	libop/store/generated_code.cpp \
 	libop/store/generated_code.h \
+	libop/store/id_map.h \
 	libop/store/ids.h \
 	libop/store/image_piece.h \
 	libop/store/image_search.cpp \
@@ -36,6 +37,8 @@ libop_libop_a_SOURCES += \
 	libop/store/oprofile_session.h \
 	libop/store/own_folder.cpp \
 	libop/store/own_folder.h \
+	libop/store/read_ahead.cpp \
+	libop/store/read_ahead.h \
 	libop/store/recorded_windows.cpp \
 	libop/store/recorded_windows.h \
 	libop/store/reading_budget.cpp \

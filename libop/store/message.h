@@ -11,6 +11,7 @@
 
 #include <concepts>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -98,19 +99,14 @@ public:
     }
 
 private:
+    /// An item can take a byte or two on disk, and a hundred times that in memory.
+    static constexpr std::size_t most_items = 1U << 20U;
+
     explicit Decoder(std::string_view payload) : reader_(payload.data(), payload.size()) {}
 
     void expect(protozero::pbf_wire_type type) const {
         if (reader_.wire_type() != type) {
             throw protozero::unknown_pbf_wire_type_exception{};
-        }
-    }
-    /// An item can take a byte or two on disk, and a hundred times that in memory.
-    template <class T>
-    static void expect_room(const std::vector<T>& items) {
-        constexpr std::size_t most_items = 1U << 20U;
-        if (items.size() == most_items) {
-            throw protozero::invalid_length_exception{};
         }
     }
     std::string_view bytes() {
@@ -129,16 +125,36 @@ private:
         read(address.value);
     }
     void read(std::string& text) { text = bytes(); }
+    /// Sample rows pass through here. protozero branches on each number's length, which cannot be foreseen.
     void read(std::vector<std::uint64_t>& numbers) {
         const std::string_view packed = bytes();
-        for (const char* next = packed.begin(); next != packed.end();) {
-            expect_room(numbers);
-            numbers.push_back(protozero::decode_varint(&next, packed.end()));
+        std::size_t count = numbers.size();
+        numbers.resize(std::min(count + packed.size(), most_items));
+        const std::span room(numbers);
+        std::uint64_t number = 0;
+        std::uint64_t shift = 0;
+        for (const char letter : packed) {
+            if (count == room.size() || shift >= 64) {
+                throw protozero::invalid_length_exception{};
+            }
+            const std::uint64_t byte = static_cast<unsigned char>(letter);
+            const std::uint64_t goes_on = 0 - (byte >> 7U);  // All ones, or none.
+            number |= (byte & 0x7fU) << shift;
+            room[count] = number;
+            count += 1 + goes_on;
+            number &= goes_on;
+            shift = (shift + 7) & goes_on;
         }
+        if (shift != 0) {
+            throw protozero::end_of_buffer_exception{};
+        }
+        numbers.resize(count);
     }
     template <class T>
     void read(std::vector<T>& items) {
-        expect_room(items);
+        if (items.size() == most_items) {
+            throw protozero::invalid_length_exception{};
+        }
         read(items.emplace_back());
     }
     template <class T>

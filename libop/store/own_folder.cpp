@@ -6,6 +6,7 @@
 #include "libop/store/layout.h"
 #include "libop/store/oprofile_folder.h"
 #include "libop/store/oprofile_session.h"
+#include "libop/store/read_ahead.h"
 
 #include <boost/filesystem/operations.hpp>
 #include <fmt/core.h>
@@ -247,7 +248,7 @@ void OwnFolder::read_tables() {
     }
 }
 
-void OwnFolder::read_rows(const FileLength& file, const RowVisitor& visit, Progress& progress) {
+void OwnFolder::read_rows(const FileLength& file, const RowVisitor& visit, ReadAhead& ahead) {
     SampleBlock rows;
     const auto read_block = [&](const Block& block) {
         Part* part = chosen_part(block.recording);
@@ -261,7 +262,7 @@ void OwnFolder::read_rows(const FileLength& file, const RowVisitor& visit, Progr
         }
         return !part->indexed->windows.admit(rows) || visit(*part, block, rows);
     };
-    audit_.read(file, read_block, &progress);
+    audit_.read(file, read_block, &ahead);
 }
 
 void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
@@ -273,8 +274,9 @@ void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
         return true;
     };
     Progress progress("reading samples", files_.sample_bytes());
+    ReadAhead ahead(files_, progress);
     for (const FileLength& file : files_.samples()) {
-        read_rows(file, translate, progress);
+        read_rows(file, translate, ahead);
     }
     finish_rows();
 }

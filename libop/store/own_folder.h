@@ -44,7 +44,7 @@ private:
 
     /// Gives the chosen blocks of a sample file with their stored ids. `visit` returns false for a bad one.
     using RowVisitor = std::function<bool(Part& part, const Block& block, SampleBlock& rows)>;
-    void read_rows(const FileLength& file, const RowVisitor& visit, Progress& progress);
+    void read_rows(const FileLength& file, const RowVisitor& visit, ReadAhead& ahead);
     /// After the last read_rows(): says what is missing, and what the span turned out to be.
     void finish_rows();
     void check_counts(std::uint32_t number, Part& part);

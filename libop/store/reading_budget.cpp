@@ -39,17 +39,20 @@ void ReadingBudget::charge(const Block& block, std::string_view name) {
 
 void CountBudget::charge(const SampleBlock& block) {
     weights_.resize(std::max<std::size_t>(weights_.size(), block.event + 1));
-    std::uint64_t& weight = weights_[block.event];
+    std::uint64_t samples = samples_;
+    std::uint64_t weight = weights_[block.event];
     for (const SampleRow& row : block.rows) {
-        samples_ += row.samples;
+        samples += row.samples;
         weight += row.weight;
-        if ((samples_ | weight | row.samples | row.weight) > INT64_MAX) {
+        if ((samples | weight | row.samples | row.weight) > INT64_MAX) {
             throw Error(
                 "the counts add up to more than 63 bits can hold",
                 "Choose fewer sessions, or a span with time:FROM..TO. If the recording was short, its "
                 "files are not as a recorder wrote them.");
         }
     }
+    samples_ = samples;
+    weights_[block.event] = weight;
 }
 
 }  // namespace op

@@ -70,13 +70,12 @@ RecordingMerger::RecordingMerger(Session& session, MergeIndex& shared, const Rec
 }
 
 template <class Id>
-Id RecordingMerger::find(const std::unordered_map<Id, Id>& ids, Id stored) {
-    const auto found = ids.find(stored);
-    if (found != ids.end()) {
-        return found->second;
+Id RecordingMerger::find(const IdMap<Id>& ids, Id stored) {
+    const Id found = ids[stored];
+    if (found == Id::none && stored != Id::none) {
+        met_lost_entries_ = true;
     }
-    met_lost_entries_ |= stored != Id::none;
-    return Id::none;
+    return found;
 }
 
 void RecordingMerger::rename(TaskId task, Nanoseconds time, const std::string& comm) {
@@ -103,7 +102,7 @@ void RecordingMerger::add(const JournalPage& page) {
     auto& tasks = session_->tasks;
     for (const TaskStart& start : page.starts) {
         if (const TaskId known = find_in_other_recordings(start); known != TaskId::none) {
-            tasks_[start.id] = known;
+            tasks_.set(start.id, known);
             rename(known, start.time, start.comm);
             continue;
         }
@@ -113,7 +112,7 @@ void RecordingMerger::add(const JournalPage& page) {
         tasks[id].id = id;
         tasks[id].creator = creator;
         tasks[id].process = process == TaskId::none ? id : process;
-        tasks_[start.id] = id;
+        tasks_.set(start.id, id);
         unoffered_tasks_.push_back(id);
     }
     for (TaskExec exec : page.execs) {
@@ -150,7 +149,8 @@ void RecordingMerger::add(const TablesPage& page) {
         const ContextId id = session_->contexts.add(stored);
         session_->contexts[id].id = id;
         session_->contexts[id].task = find(tasks_, stored.task);
-        contexts_[stored.id] = id;
+        contexts_.set(stored.id, id);
+        added_contexts_.push_back(id);
     }
     for (const CodeStream& stream : page.code_streams) {
         streams_[stream.id].info = stream;
@@ -203,7 +203,7 @@ void RecordingMerger::add_generated_code(const std::string& store_path) {
             session_->images[merged].content = ImageContent{.image = merged, .problem = stream.info.problem};
         }
         for (const Image& range : ranges) {
-            images_[range.id] = merged;
+            images_.set(range.id, merged);
             generated_ranges_[range.id] = {range.load_address, &stream.history};
         }
     }
@@ -262,7 +262,8 @@ void RecordingMerger::add_image(ImageId stored, Image image) {
     if (is_new) {
         entry->second = session_->images.add({});
     }
-    image.id = images_[stored] = entry->second;
+    image.id = entry->second;
+    images_.set(stored, image.id);
     if (image.content) {
         image.content->image = image.id;
     }
@@ -276,7 +277,7 @@ void RecordingMerger::add_image(ImageId stored, Image image) {
 }
 
 void RecordingMerger::rename_programs(const std::map<std::string, std::set<std::string>>& paths) {
-    for (const auto& [stored, id] : contexts_) {
+    for (const ContextId id : added_contexts_) {
         std::string& program = session_->contexts[id].executable;
         // If several builds ran from one path, nothing says which of them a context had.
         if (const auto found = paths.find(program); found != paths.end() && found->second.size() == 1) {
@@ -309,7 +310,7 @@ void RecordingMerger::add_images(const std::string& store_path) {
         }
         frame.caller = find_stack(frame.caller);
         frame.image = find(images_, frame.image);
-        stacks_[stored_id] = add_frame(std::move(frame));
+        stacks_.set(stored_id, add_frame(std::move(frame)));
     }
 }
 
@@ -337,7 +338,9 @@ bool RecordingMerger::translate(SampleBlock& block) {
             last_found = find(contexts_, row.context);
         }
         row.context = last_found;
-        row.stack = timed_frames_.empty() ? find_stack(row.stack) : find_timed_stack(row.stack, block);
+        if (row.stack != StackId::none) {
+            row.stack = timed_frames_.empty() ? find_stack(row.stack) : find_timed_stack(row.stack, block);
+        }
     }
     return true;
 }

@@ -1,6 +1,7 @@
 // Adds one recording's entries to a Session, trading the recording's ids for the session's.
 #pragma once
 
+#include "libop/store/id_map.h"
 #include "libop/store/sample_block.h"
 #include "libop/store/session.h"
 
@@ -37,10 +38,7 @@ public:
     [[nodiscard]] bool translate(SampleBlock& block);
 
     /// The session's id for a task of this recording.
-    [[nodiscard]] TaskId task(TaskId stored) const {
-        const auto found = tasks_.find(stored);
-        return found != tasks_.end() ? found->second : TaskId::none;
-    }
+    [[nodiscard]] TaskId task(TaskId stored) const { return tasks_[stored]; }
 
     [[nodiscard]] std::uint32_t index() const { return index_; }
     /// Whether anything referred to an entry that is not there.
@@ -48,7 +46,7 @@ public:
 
 private:
     template <class Id>
-    Id find(const std::unordered_map<Id, Id>& ids, Id stored);
+    Id find(const IdMap<Id>& ids, Id stored);
     void rename(TaskId task, Nanoseconds time, const std::string& comm);
 
     [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
@@ -77,11 +75,12 @@ private:
     Session* session_;
     MergeIndex* shared_;
     std::uint32_t index_;
-    std::unordered_map<TaskId, TaskId> tasks_;
+    IdMap<TaskId> tasks_;
     std::unordered_map<TaskId, Nanoseconds> named_at_;
-    std::unordered_map<ContextId, ContextId> contexts_;
-    std::unordered_map<ImageId, ImageId> images_;
-    std::unordered_map<StackId, StackId> stacks_;
+    IdMap<ContextId> contexts_;
+    std::vector<ContextId> added_contexts_;
+    IdMap<ImageId> images_;
+    IdMap<StackId> stacks_;
     std::unordered_map<StackId, StackFrame> timed_frames_;  ///< As stored.
     std::unordered_map<StackId, StackId> timed_in_block_;
     std::map<std::tuple<StackId, ImageId, FileOffset>, StackId> placed_frames_;

@@ -11,6 +11,11 @@ namespace {
 
 using Column = std::vector<std::uint64_t>;
 
+Column emptied(Column& column) {
+    column.clear();
+    return std::move(column);
+}
+
 struct Columns {
     ImageId image{};
     std::uint32_t event = 0;
@@ -24,6 +29,15 @@ struct Columns {
     Column cpus;
     Column offsets;
     Column weights;  ///< In units, less what the samples would typically weigh.
+
+    void clear() {
+        *this = {.samples = emptied(samples),
+                 .contexts = emptied(contexts),
+                 .stacks = emptied(stacks),
+                 .cpus = emptied(cpus),
+                 .offsets = emptied(offsets),
+                 .weights = emptied(weights)};
+    }
 };
 
 template <class F>
@@ -47,9 +61,22 @@ std::uint64_t difference(std::uint64_t value, std::uint64_t base) {
 }
 
 /// Undoes difference(). Zeros at the end of a column are not stored.
-std::uint64_t restore(const Column& column, std::size_t row, std::uint64_t base) {
+std::uint64_t restore(std::span<const std::uint64_t> column, std::size_t row, std::uint64_t base) {
     return row < column.size() ? base + static_cast<std::uint64_t>(protozero::decode_zigzag64(column[row]))
                                : base;
+}
+
+void restore_rows(const Columns& columns, std::span<SampleRow> rows) {
+    SampleRow row;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+        row.samples = columns.samples[i];
+        row.context = static_cast<ContextId>(restore(columns.contexts, i, number_of(row.context)));
+        row.stack = static_cast<StackId>(restore(columns.stacks, i, number_of(row.stack)));
+        row.cpu = static_cast<std::uint32_t>(restore(columns.cpus, i, row.cpu));
+        row.offset.value = restore(columns.offsets, i, row.offset.value);
+        row.weight = restore(columns.weights, i, row.samples * columns.typical_weight) * columns.weight_unit;
+        rows[i] = row;
+    }
 }
 
 void choose_weight_scale(const std::vector<SampleRow>& rows, Columns& columns) {
@@ -95,7 +122,8 @@ std::string encode_samples(const SampleBlock& block) {
 }
 
 bool decode_samples(std::string_view payload, SampleBlock& block) {
-    Columns columns;
+    thread_local Columns columns;  // For its room: a large session has a million blocks.
+    columns.clear();
     if (!message::try_decode(payload, columns)) {
         return false;
     }
@@ -104,16 +132,7 @@ bool decode_samples(std::string_view payload, SampleBlock& block) {
     block.window_start = columns.window_start;
     block.window_length = columns.window_length;
     block.rows.resize(columns.samples.size());
-    SampleRow row;
-    for (std::size_t i = 0; i < block.rows.size(); ++i) {
-        row.samples = columns.samples[i];
-        row.context = static_cast<ContextId>(restore(columns.contexts, i, number_of(row.context)));
-        row.stack = static_cast<StackId>(restore(columns.stacks, i, number_of(row.stack)));
-        row.cpu = static_cast<std::uint32_t>(restore(columns.cpus, i, row.cpu));
-        row.offset.value = restore(columns.offsets, i, row.offset.value);
-        row.weight = restore(columns.weights, i, row.samples * columns.typical_weight) * columns.weight_unit;
-        block.rows[i] = row;
-    }
+    restore_rows(columns, block.rows);
     return true;
 }
 

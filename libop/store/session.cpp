@@ -29,11 +29,12 @@ void StoredRecording::add(const Window& window) {
 }
 
 void StoredRecording::add(const SampleBlock& block) {
-    EventSum& sum = sampled.at(block.event);
+    EventSum sum = sampled.at(block.event);
     for (const SampleRow& row : block.rows) {
         sum.samples += row.samples;
         sum.weight += row.weight;
     }
+    sampled[block.event] = sum;
 }
 
 std::uint64_t Session::counted(std::string_view prefix) const {

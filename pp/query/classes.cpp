@@ -106,6 +106,24 @@ ColumnKey column_key(std::uint32_t event, const Owner& owner, const Profile& pro
     return {event};
 }
 
+/// Leaves the first entry of each key, with the sum. Where they come image by image, the table stays small.
+void sum_alike(std::vector<Entry>& entries, const Profile& profile) {
+    const auto image_of = [&](const Entry& entry) { return profile.places[entry.place].image; };
+    const bool by_image = std::ranges::is_sorted(entries, {}, image_of);
+    auto kept = entries.begin();
+    for (auto next = entries.begin(); next != entries.end();) {
+        FlatMap<EntryKey, Count> sums;
+        const ImageId image = image_of(*next);
+        for (; next != entries.end() && (!by_image || image_of(*next) == image); ++next) {
+            sums[*next] += next->count;
+        }
+        for (const auto& [key, count] : sums) {
+            *kept++ = {key, count};
+        }
+    }
+    entries.erase(kept, entries.end());
+}
+
 }  // namespace
 
 Grouping class_candidates(const Query& query, const Separation& separation) {
@@ -118,8 +136,8 @@ Grouping class_candidates(const Query& query, const Separation& separation) {
             .cpu = separation.cpu && !query.merge.cpus && !query.group_by.cpu};
 }
 
-void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
-                     const Query& query, const Grouping& candidates, Profile& profile) {
+void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& owners, const Query& query,
+                     const Grouping& candidates, Profile& profile) {
     const std::vector<std::uint32_t> event_class =
         event_classes(profile.session.events, entries, query.merge.unit_masks);
     Grouping row_detail = query.group_by;
@@ -148,18 +166,15 @@ void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, O
     }
 
     OwnerIndex row_owner(profile.owners);
-    FlatMap<EntryKey, Count> sums;
-    for (const Entry& entry : entries) {
+    for (Entry& entry : entries) {
         Owner owner = coarsen(owners[entry.owner], row_detail);
         if (owner.application == TextId::none) {
             owner.application = profile.image_paths[profile.places[entry.place].image];
         }
-        sums[{row_owner(owner), entry.place, positions[key_of(entry)]}] += entry.count;
+        entry = {{row_owner(owner), entry.place, positions[key_of(entry)]}, entry.count};
     }
-    profile.entries.reserve(sums.size());
-    for (const auto& [key, count] : sums) {
-        profile.entries.push_back({key, count});
-    }
+    sum_alike(entries, profile);
+    profile.entries = std::move(entries);
 
     Grouping stack_detail = row_detail | query.stack_detail;
     stack_detail.thread |= query.stacks_by_task_and_time;
@@ -189,13 +204,10 @@ void merge_columns(Profile& profile) {
     }
     const Column& first = profile.columns.front();
     profile.columns = {{.event = first.event, .total = profile.total(), .merges_masks = first.merges_masks}};
-    FlatMap<EntryKey, Count> sums;
-    for (const Entry& entry : std::exchange(profile.entries, {})) {
-        sums[{entry.owner, entry.place}] += entry.count;
+    for (Entry& entry : profile.entries) {
+        entry.column = 0;
     }
-    for (const auto& [key, count] : sums) {
-        profile.entries.push_back({key, count});
-    }
+    sum_alike(profile.entries, profile);
 }
 
 }  // namespace op

@@ -11,8 +11,8 @@ namespace op {
 /// Fills in the profile's axis, columns, owners and entries. `entries` have events for columns, and
 /// `owners`, which tell apart at least the candidates. So have the profile's stacks, until this converts
 /// them. Says on standard error what it had to merge.
-void arrange_columns(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
-                     const Query& query, const Grouping& candidates, Profile& profile);
+void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& owners, const Query& query,
+                     const Grouping& candidates, Profile& profile);
 
 /// Sums columns of tasks or CPUs into one. For a profile without stacks.
 void merge_columns(Profile& profile);

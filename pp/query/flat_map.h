@@ -1,9 +1,11 @@
 // The hash map that every sample row passes through: two arrays, and no allocation for an entry.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -17,16 +19,30 @@ class FlatMap {
 
 public:
     /// Adds a default value if need be. The reference lasts until the next addition.
-    Value& operator[](const Key& key) {
-        if (entries_.size() * 2 >= slots_.size()) {
-            grow();
+    Value& operator[](const Key& key) { return at(key, hash(key)); }
+
+    /// As `map[key] += value` for each. A large map is slow only in waiting for memory, and here those waits
+    /// overlap.
+    void add_all(std::span<const std::pair<Key, Value>> additions) {
+        std::array<std::uint64_t, 64> hashes;
+        while (!additions.empty()) {
+            make_room();
+            const std::size_t count = std::min(additions.size(), hashes.size());
+            const std::size_t mask = slots_.size() - 1;
+            for (std::size_t i = 0; i < count; ++i) {
+                hashes[i] = hash(additions[i].first);
+                __builtin_prefetch(&slots_[hashes[i] & mask]);
+            }
+            for (std::size_t i = 0; i < count && !entries_.empty(); ++i) {
+                const auto& entry = entries_[std::max(slots_[hashes[i] & mask], 1U) - 1];
+                __builtin_prefetch(&entry);
+                __builtin_prefetch(reinterpret_cast<const char*>(&entry + 1) - 1);
+            }
+            for (std::size_t i = 0; i < count; ++i) {
+                at(additions[i].first, hashes[i]) += additions[i].second;
+            }
+            additions = additions.subspan(count);
         }
-        std::uint32_t& slot = slot_of(key);
-        if (slot == 0) {
-            entries_.emplace_back(key, Value{});
-            slot = static_cast<std::uint32_t>(entries_.size());
-        }
-        return entries_[slot - 1].second;
     }
 
     [[nodiscard]] std::size_t size() const { return entries_.size(); }
@@ -43,20 +59,41 @@ private:
         return mixed >> 32U;
     }
 
-    std::uint32_t& slot_of(const Key& key) {
+    Value& at(const Key& key, std::uint64_t hashed) {
+        make_room();
+        std::uint32_t& slot = slot_of(key, hashed);
+        if (slot == 0) {
+            entries_.emplace_back(key, Value{});
+            slot = static_cast<std::uint32_t>(entries_.size());
+        }
+        return entries_[slot - 1].second;
+    }
+
+    std::uint32_t& slot_of(const Key& key, std::uint64_t hashed) {
         const std::size_t mask = slots_.size() - 1;
-        std::size_t index = hash(key) & mask;
+        std::size_t index = hashed & mask;
         while (slots_[index] != 0 && entries_[slots_[index] - 1].first != key) {
             index = (index + 1) & mask;
         }
         return slots_[index];
     }
 
+    void make_room() {
+        if (entries_.size() * 2 >= slots_.size()) {
+            grow();
+        }
+    }
+
     void grow() {
         slots_.assign(slots_.empty() ? 16 : slots_.size() * 2, 0);
+        const std::size_t mask = slots_.size() - 1;
         std::uint32_t position = 0;
         for (const auto& entry : entries_) {
-            slot_of(entry.first) = ++position;
+            std::size_t index = hash(entry.first) & mask;
+            while (slots_[index] != 0) {
+                index = (index + 1) & mask;
+            }
+            slots_[index] = ++position;
         }
     }
 

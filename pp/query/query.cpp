@@ -122,8 +122,8 @@ Profile run_query(const Query& query) {
     warn_of_missing_samples(selection, tally, profile.session);
     warn_of_folded_tasks(query.specification, profile.session);
 
-    const std::vector<Entry> entries = query.stacks == Stacks::none ? place_samples(tally, query, profile)
-                                                                    : place_stacks(tally, query, profile);
+    std::vector<Entry> entries = query.stacks == Stacks::none ? place_samples(tally, query, profile)
+                                                              : place_stacks(tally, query, profile);
     if (query.count_tasks) {
         count_tasks(entries, tally, query, selection, profile);
     }
@@ -136,7 +136,7 @@ Profile run_query(const Query& query) {
                                       : explain_no_match(query, selection, tally, profile.session);
     }
 
-    arrange_columns(entries, tally.owners, query, candidates, profile);
+    arrange_columns(std::move(entries), tally.owners, query, candidates, profile);
     return profile;
 }
 

@@ -1,9 +1,37 @@
 #include "pp/query/tally.h"
 
+#include <span>
+
 namespace op {
 namespace {
 
 constexpr std::size_t most_slots = 120;
+
+using Rows = std::span<const SampleRow>;
+
+Count count_of(const SampleRow& row) {
+    const auto weight = static_cast<double>(row.weight);
+    return {row.samples, row.weight, weight * weight / static_cast<double>(row.samples)};
+}
+
+void add_rows(Count& total, Rows rows) {
+    Count sum = total;
+    for (const SampleRow& row : rows) {
+        if (row.samples != 0) {
+            sum += count_of(row);
+        }
+    }
+    total = sum;
+}
+
+template <class Key, class KeyOf>
+void list_rows(std::vector<std::pair<Key, Count>>& list, Rows rows, KeyOf key_of) {
+    for (const SampleRow& row : rows) {
+        if (row.samples != 0) {
+            list.emplace_back(key_of(row), count_of(row));
+        }
+    }
+}
 
 class Tallier {
 public:
@@ -28,34 +56,25 @@ public:
         }
     }
 
+    /// Rows come sorted, so whose they are is decided once for each run of one context and CPU.
     void add(const SampleBlock& block, std::uint32_t recording) {
-        ImageTally& counts = tally_.images[number_of(block.image)];
         tally_.sampled_images[number_of(block.image)] = true;
-        const std::uint32_t slot = tally_.timeline.slot_of(recording, block.window_start);
-        const bool event_kept = selection_->keeps_event(recording, block.event);
-        for (const SampleRow& row : block.rows) {
-            tally_.samples_read += row.samples;
-            tally_.sampled_contexts[number_of(row.context)] = true;
-            std::erase(tally_.idle_cpus, row.cpu);
-            if (!event_kept || row.samples == 0 || !selection_->keeps_cpu(row.cpu)) {
-                continue;
+        for (Rows rest = block.rows; !rest.empty();) {
+            const SampleRow& first = rest.front();
+            std::size_t length = 0;
+            std::uint64_t samples = 0;
+            for (; length < rest.size() && rest[length].context == first.context &&
+                   rest[length].cpu == first.cpu;
+                 ++length) {
+                samples += rest[length].samples;
             }
-            const auto [verdict, application] = selection_->file(row.context, block.image);
-            if (verdict == Selection::Verdict::kept) {
-                const FileOffset offset = by_offset_ ? row.offset : FileOffset{};
-                const OwnerId owner = owner_of(row, application);
-                const auto weight = static_cast<double>(row.weight);
-                const Count count{row.samples, row.weight,
-                                  weight * weight / static_cast<double>(row.samples)};
-                counts[{offset, owner, block.event}] += count;
-                if (by_stack_) {
-                    tally_.stacks[{offset, block.image, row.stack, row.context, owner, block.event, recording,
-                                   slot}] += count;
-                }
-            } else if (verdict == Selection::Verdict::filed_elsewhere) {
-                tally_.samples_filed_elsewhere += row.samples;
-            }
+            add_run(block, recording, rest.first(length), samples);
+            rest = rest.subspan(length);
         }
+        tally_.images[number_of(block.image)].add_all(additions_);
+        tally_.stacks.add_all(stack_additions_);
+        additions_.clear();
+        stack_additions_.clear();
     }
 
     /// An arc is kept if a sample in its callee would be.
@@ -79,6 +98,42 @@ private:
         OwnerId id{};
     };
 
+    void add_run(const SampleBlock& block, std::uint32_t recording, Rows rows, std::uint64_t samples) {
+        const SampleRow& first = rows.front();
+        tally_.samples_read += samples;
+        tally_.sampled_contexts[number_of(first.context)] = true;
+        std::erase(tally_.idle_cpus, first.cpu);
+        if (samples == 0 || !selection_->keeps_event(recording, block.event) ||
+            !selection_->keeps_cpu(first.cpu)) {
+            return;
+        }
+        const auto [verdict, application] = selection_->file(first.context, block.image);
+        if (verdict != Selection::Verdict::kept) {
+            tally_.samples_filed_elsewhere += verdict == Selection::Verdict::filed_elsewhere ? samples : 0;
+            return;
+        }
+        const OwnerId owner = owner_of(first, application);
+        if (by_offset_) {
+            list_rows(additions_, rows,
+                      [&](const SampleRow& row) { return TallyKey{row.offset, owner, block.event}; });
+        } else {
+            add_rows(tally_.images[number_of(block.image)][{{}, owner, block.event}], rows);
+        }
+        if (by_stack_) {
+            const std::uint32_t slot = tally_.timeline.slot_of(recording, block.window_start);
+            list_rows(stack_additions_, rows, [&](const SampleRow& row) {
+                return StackTallyKey{by_offset_ ? row.offset : FileOffset{},
+                                     block.image,
+                                     row.stack,
+                                     row.context,
+                                     owner,
+                                     block.event,
+                                     recording,
+                                     slot};
+            });
+        }
+    }
+
     OwnerId owner_of(const SampleRow& row, TextId application) {
         auto& [owner, id] = recent_[row.context];
         const std::uint32_t cpu = by_cpu_ ? row.cpu : no_cpu;
@@ -97,6 +152,9 @@ private:
     Tally tally_;
     OwnerIndex index_{tally_.owners};
     IdTable<ContextId, Recent> recent_;
+    // Of the block at hand.
+    std::vector<std::pair<TallyKey, Count>> additions_;
+    std::vector<std::pair<StackTallyKey, Count>> stack_additions_;
 };
 
 }  // namespace

@@ -46,6 +46,7 @@ std::string aligned_line(const FieldLine& line, const std::vector<std::size_t>& 
 
 std::string FieldLine::text() const {
     std::string line = start;
+    line.reserve(256);
     std::size_t padding = 0;
     for (const TextField& field : fields) {
         line.append(padding, ' ').append(field.text);

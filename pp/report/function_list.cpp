@@ -1,7 +1,7 @@
 #include "pp/report/function_list.h"
 
 #include "pp/report/fields.h"
-#include "pp/report/rows.h"
+#include "pp/report/ranked_functions.h"
 #include "pp/report/text_parts.h"
 
 #include <fmt/core.h>
@@ -133,7 +133,7 @@ private:
     }
 
     [[nodiscard]] std::string address_label(std::uint64_t address) const {
-        return fmt::format("{:0{}x}", address, address_digits_);
+        return options_->show_addresses ? fmt::format("{:0{}x}", address, address_digits_) : "";
     }
 
     [[nodiscard]] std::string source_label(const Line& source) const {
@@ -145,6 +145,7 @@ private:
     [[nodiscard]] FieldLine line_start(const std::string& address, const RowCells& cells,
                                        const std::string& source) const {
         FieldLine line;
+        line.fields.reserve(8);
         const auto add = [&](bool shown, const std::string& text, std::size_t field_width,
                              FieldKind kind = FieldKind::number) {
             if (shown) {
@@ -264,18 +265,17 @@ std::string format_change(double change) {
     return std::abs(change) <= 0.001 ? fmt::format("{:+.1e}", change) : fmt::format("{:+.4f}", change);
 }
 
-}  // namespace
-
-void write_function_list(const Profile& profile, const ReportOptions& options, Output& output) {
+template <class Rows>
+void write_functions(const Rows& rows, const Profile& profile, const ReportOptions& options, Output& output) {
     const Counts totals = profile.column_totals();
-    std::vector<Row> rows = function_rows(profile, options.order);
-    std::erase_if(rows, [&](const Row& row) { return !reaches(row.counts, totals, options.threshold); });
     FunctionList list(profile, options, rows, has_several_applications(profile, profile.entries), output);
     list.add_titles();
     Counts running;
     for (const Row& row : rows) {
         Counts running_in_details = options.global_percent ? running : Counts{};
-        add_counts(running, row.counts);
+        if (options.accumulated) {
+            add_counts(running, row.counts);
+        }
         list.add_function(row, cells_of(row.counts, running, totals));
         if (options.query.depth != Depth::addresses) {
             continue;
@@ -287,6 +287,22 @@ void write_function_list(const Profile& profile, const ReportOptions& options, O
         }
     }
     list.finish();
+}
+
+}  // namespace
+
+void write_function_list(const Profile& profile, const ReportOptions& options, Output& output) {
+    if (can_rank_functions(profile, options)) {
+        const std::vector<RankedFunction> rows = rank_functions(profile, options);
+        const auto row = [&](std::size_t index) { return row_at(rows, index, profile); };
+        write_functions(std::views::iota(std::size_t{0}, rows.size()) | std::views::transform(row), profile,
+                        options, output);
+        return;
+    }
+    const Counts totals = profile.column_totals();
+    std::vector<Row> rows = function_rows(profile, options.order);
+    std::erase_if(rows, [&](const Row& row) { return !reaches(row.counts, totals, options.threshold); });
+    write_functions(rows, profile, options, output);
 }
 
 void write_differences(const Comparison& comparison, const ReportOptions& options, Output& output) {

@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 
 namespace op {
 namespace {
@@ -74,7 +76,9 @@ std::string format_percent(double percent) {
         return "      0";
     }
     if (percent <= 0.001) {
-        return fmt::format("{:.1e}", percent);
+        std::array<char, 16> text{};  // Most rows of a long list come here, and this is quicker than fmt.
+        return {text.data(),
+                std::to_chars(text.begin(), text.end(), percent, std::chars_format::scientific, 1).ptr};
     }
     return fmt::format("{:7.4f}", percent).substr(0, 7);
 }

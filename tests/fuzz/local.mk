@@ -34,6 +34,7 @@ FUZZED = \
 	libop/store/oprofile_file.cpp \
 	libop/store/oprofile_session.cpp \
 	libop/store/own_folder.cpp \
+	libop/store/read_ahead.cpp \
 	libop/store/reading_budget.cpp \
 	libop/store/recorded_windows.cpp \
 	libop/store/recording_merger.cpp \

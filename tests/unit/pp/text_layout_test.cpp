@@ -38,6 +38,7 @@ class TextLayoutTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(details_are_in_address_order_and_relative_to_their_symbol);
     CPPUNIT_TEST(running_totals_follow_the_order_of_the_rows);
     CPPUNIT_TEST(each_sort_key_gives_its_own_order);
+    CPPUNIT_TEST(ties_are_broken_alike_whether_or_not_keys_are_named);
     CPPUNIT_TEST(percentages_and_order_come_from_weights);
     CPPUNIT_TEST(one_kernel_address_widens_them_all);
     CPPUNIT_TEST(separated_threads_are_columns_until_merged);
@@ -135,6 +136,30 @@ class TextLayoutTest : public CppUnit::TestFixture {
         assert_text("sum(int)\nlight\nheavy\n", demo.json("-l -s vma", "symbol"));
         assert_text("light\nheavy\nsum(int)\n", demo.json("-l -s image,vma", "symbol"));
         assert_text("heavy\nlight\nsum(int)\n", demo.json("-l -s symbol", "symbol"));
+    }
+
+    /// The default order is reached by a quicker way.
+    void ties_are_broken_alike_whether_or_not_keys_are_named() {
+        Sketch sketch;
+        const std::vector<Symbol> symbols{{{0x100}, 0x10, "b"}, {{0x200}, 0x10, "a"}, {{0x300}, 0x10, "b"}};
+        const std::array images{sketch.table_image("/lib/z.so", symbols),
+                                sketch.table_image("/lib/y.so", symbols),
+                                sketch.table_image("/lib/z.so", symbols, ImageKind::anonymous, {0x40})};
+        for (const std::uint32_t pid : {7U, 6U, 5U, 4U}) {
+            const ContextId context = sketch.process(pid % 2 == 0 ? "/bin/even" : "/bin/odd", pid);
+            for (const ImageId image : images) {
+                for (const std::uint64_t offset : {0x300U, 0x400U, 0x100U, 0x200U}) {
+                    sketch.add(image, {.context = context,
+                                       .offset{offset},
+                                       .samples = 1 + offset / 0x400,
+                                       .weight = pid == 4 ? 2000U : 1000U});
+                }
+            }
+        }
+        sketch.save();
+        for (const std::string more : {"", " -r", " --group-by=process -a", " --group-by=process -r -t 2"}) {
+            assert_text(sketch.text("-l -w --sort=sample,image" + more), sketch.text("-l -w" + more));
+        }
     }
 
     void percentages_and_order_come_from_weights() {
