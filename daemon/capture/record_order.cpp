@@ -1,5 +1,7 @@
 #include "daemon/capture/record_order.h"
 
+#include "daemon/capture/radix_sort.h"
+
 #include <algorithm>
 
 namespace op {
@@ -18,10 +20,10 @@ std::size_t RecordOrder::add(RecordBatch& batch) {
 }
 
 void RecordOrder::sort() {
-    // Merge sorts, because the input is a few runs that are nearly in order already.
-    if (!std::ranges::is_sorted(samples_, {}, &Sample::time)) {
-        std::ranges::stable_sort(samples_, {}, &Sample::time);
-    }
+    // Counted from the oldest, times differ in the fewest bits.
+    const Nanoseconds oldest =
+        samples_.empty() ? 0 : std::ranges::min_element(samples_, {}, &Sample::time)->time;
+    radix_sort(samples_, spare_samples_, [oldest](const Sample& sample) { return sample.time - oldest; });
     if (!std::ranges::is_sorted(changes_, {}, &Change::time)) {
         std::ranges::stable_sort(changes_, {}, &Change::time);
     }

@@ -45,6 +45,7 @@ private:
     void drop_stacks(Nanoseconds until);
 
     std::vector<Sample> samples_;
+    std::vector<Sample> spare_samples_;
     std::vector<Change> changes_;
     std::vector<StackHold> stacks_;
     Nanoseconds released_until_ = 0;

@@ -16,11 +16,12 @@ constexpr std::size_t default_waiting_changes = std::size_t{1} << 18U;
 constexpr auto least_pause = std::chrono::milliseconds(1);
 
 /// Quick after a change, so that a new image is copied before its short-lived program is replaced.
-Nanoseconds patience(Nanoseconds since_change, bool had_samples) {
+Nanoseconds patience(Nanoseconds since_change, std::size_t samples) {
     if (since_change < 60 * millisecond) {
         return 15 * millisecond;
     }
-    return had_samples ? 100 * millisecond : 500 * millisecond;
+    constexpr std::size_t most_when_idle = 4;
+    return samples > most_when_idle ? 100 * millisecond : 500 * millisecond;
 }
 
 /// Moves what fits, and returns how many did not.
@@ -66,7 +67,7 @@ void RingPump::run(const std::stop_token& stop) {
             audit_sources();
         }
         last_change = fresh_.changes.empty() ? last_change : fresh_.read_at;
-        const Nanoseconds usual = patience(fresh_.read_at - last_change, !fresh_.samples.empty());
+        const Nanoseconds usual = patience(fresh_.read_at - last_change, fresh_.samples.size());
         const Nanoseconds timeout = brake_ ? std::min(usual, brake_->beat()) : usual;
         const bool had_changes = !fresh_.changes.empty();
         hand_over();

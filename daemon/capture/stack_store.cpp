@@ -78,7 +78,12 @@ void StackStore::add(Sample sample, const StackInRing& stack, RecordBatch& batch
     const std::span<std::byte> bytes_copy = room.subspan(sizeof(StackCopy) + frames.size(), bytes.size());
     // Not ranges::copy, which GCC 12 does not turn into memmove for a const source.
     std::copy_n(frames.data(), frames.size(), frames_copy.data());
-    std::copy_n(bytes.data(), bytes.size(), bytes_copy.data());
+    // In pieces: for a long copy the C library uses `rep movsb`, which on AMD is slow unless both sides are
+    // aligned alike.
+    constexpr std::size_t piece = 2048;
+    for (std::size_t done = 0; done < bytes.size(); done += piece) {
+        std::copy_n(&bytes[done], std::min(piece, bytes.size() - done), &bytes_copy[done]);
+    }
 
     static_assert(std::is_trivially_destructible_v<StackCopy>);
     StackCopy* copy = std::construct_at(reinterpret_cast<StackCopy*>(room.data()), stack.facts);

@@ -134,6 +134,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     ChildProcess child(command);
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
     const ForegroundOutput output(options);
+    std::future<KernelSpace> kernel = Recorder::prepare_process(options.recorder);
 
     Target target{.scope = Scope::command,
                   .description = command.front(),
@@ -148,7 +149,8 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     } else {
         target.list_tasks = [tids = target.pids] { return tids; };
     }
-    Recorder recorder(options.recorder, target, output.destination(), command_cpu_meter(target, child));
+    Recorder recorder(options.recorder, target, output.destination(), command_cpu_meter(target, child),
+                      std::move(kernel));
     announce(recorder.driver());
     if (!cgroup) {
         notice(why_per_task + ", events are per task: one that runs for less than a period gets no sample");

@@ -23,6 +23,15 @@ bool is_leaving_program(const Sample& sample, const LiveTask& task, Upcoming upc
     return task.exited;
 }
 
+/// Inlined by force, as GCC takes a function that only prefetches for one without effect, and drops it.
+[[gnu::always_inline]] inline void prefetch(std::span<const std::byte> bytes) {
+    constexpr std::size_t line = 64;
+    constexpr std::size_t most_bytes = 6144;
+    for (std::size_t offset = 0; offset < std::min(bytes.size(), most_bytes); offset += line) {
+        __builtin_prefetch(&bytes[offset]);
+    }
+}
+
 }  // namespace
 
 /// Finds a caller's code by the same rules as the sampled code.
@@ -134,8 +143,13 @@ void Pipeline::advance(Nanoseconds until) {
     order_.release(
         until, [this](const Change& change, Upcoming upcoming) { tracker_.apply(change, upcoming); },
         [this](std::span<const Sample> samples, Upcoming upcoming) {
-            for (const Sample& sample : samples) {
-                count(sample, upcoming);
+            for (; !samples.empty(); samples = samples.subspan(1)) {
+                // The next stacks have long left the caches, and a walk would wait for each frame in turn.
+                if (samples.size() > 2 && samples[1].stack != nullptr && samples[2].stack != nullptr) {
+                    prefetch(std::as_bytes(std::span(samples[2].stack, 1)));
+                    prefetch(samples[1].stack->user_bytes);
+                }
+                count(samples.front(), upcoming);
             }
         });
     advanced_to_ = until;

@@ -36,18 +36,6 @@ std::set<std::string> filter_paths(const RecorderOptions& options) {
     return paths;
 }
 
-/// Each mapped file is held open, and rings overflow if the recorder has to queue for a CPU. Both are
-/// wishes: it works without them.
-std::future<KernelSpace> prepare_process(const std::string& vmlinux) {
-    raise_open_file_limit();
-    // A write that fails must come back as an error, to be counted. The command has been forked by now.
-    std::ignore = std::signal(SIGPIPE, SIG_IGN);
-    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
-    constexpr int niceness = -10;
-    setpriority(PRIO_PROCESS, 0, niceness);
-    return std::async(std::launch::async, KernelSpace::of_running_kernel, image_name(vmlinux));
-}
-
 constexpr const char* first_pid_namespace = "pid:[4026531836]";
 
 std::string own_pid_namespace() {
@@ -95,12 +83,25 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
 
 }  // namespace
 
-Recorder::Recorder(RecorderOptions options, Target target, Destination destination, CpuMeter cpu_meter)
+/// Each mapped file is held open, and rings overflow if the recorder has to queue for a CPU. Both are
+/// wishes: it works without them.
+std::future<KernelSpace> Recorder::prepare_process(const RecorderOptions& options) {
+    raise_open_file_limit();
+    // A write that fails must come back as an error, to be counted. The command has been forked by now.
+    std::ignore = std::signal(SIGPIPE, SIG_IGN);
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+    constexpr int niceness = -10;
+    setpriority(PRIO_PROCESS, 0, niceness);
+    return std::async(std::launch::async, KernelSpace::of_running_kernel, image_name(options.vmlinux));
+}
+
+Recorder::Recorder(RecorderOptions options, Target target, Destination destination, CpuMeter cpu_meter,
+                   std::future<KernelSpace> kernel)
     : options_(std::move(options)),
       target_(std::move(target)),
       destination_(std::move(destination)),
       cpu_meter_(std::move(cpu_meter)),
-      kernel_(prepare_process(options_.vmlinux)),
+      kernel_(kernel.valid() ? std::move(kernel) : prepare_process(options_)),
       pump_(options_.capture, target_),
       driver_(pump_.info()),
       log_(options_.log_topics),

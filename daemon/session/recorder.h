@@ -19,7 +19,12 @@ namespace op {
 class Recorder {
 public:
     /// Follows tasks from here on, but does not sample. Throws if the kernel will not have it.
-    Recorder(RecorderOptions options, Target target, Destination destination, CpuMeter cpu_meter);
+    Recorder(RecorderOptions options, Target target, Destination destination, CpuMeter cpu_meter,
+             std::future<KernelSpace> kernel = {});
+
+    /// Starts a thread that reads the kernel's symbols, the slowest part of making a recorder. A caller that
+    /// has other things to wait for can begin with this, and pass the result on.
+    [[nodiscard]] static std::future<KernelSpace> prepare_process(const RecorderOptions& options);
 
     [[nodiscard]] const DriverInfo& driver() const { return driver_; }
 

@@ -1,10 +1,11 @@
 // The counts of the window that is open.
+//
+// Within a window most samples differ, and rows are stored in order. So samples are listed and then sorted,
+// which costs less than finding each in a table first.
 #pragma once
 
 #include "daemon/track/code_streams.h"
 #include "libop/store/sample_block.h"
-
-#include <tsl/robin_map.h>
 
 namespace op {
 
@@ -17,15 +18,16 @@ struct SampleKey {
     std::uint32_t cpu = no_cpu;
     FileOffset offset;
 
-    friend auto operator<=>(const SampleKey&, const SampleKey&) = default;
+    friend bool operator==(const SampleKey&, const SampleKey&) = default;
 };
 
 class SampleCounts {
 public:
     void add(const SampleKey& key, std::uint64_t weight) {
-        Count& count = counts_[key];
-        ++count.samples;
-        count.weight += weight;
+        counts_.push_back({key, 1, weight});
+        if (counts_.size() >= next_merge_) {
+            merge();
+        }
     }
 
     /// Empties it. The blocks are sorted by image. Only those of a slice have their time yet.
@@ -33,24 +35,19 @@ public:
 
 private:
     struct Count {
+        SampleKey key;
         std::uint64_t samples = 0;
         std::uint64_t weight = 0;
     };
 
-    struct Hash {
-        std::size_t operator()(const SampleKey& key) const {
-            constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-            std::uint64_t hash = (key.offset.value ^ (std::uint64_t{number_of(key.image)} << 32U)) * odd;
-            hash = (hash ^ (hash >> 32U) ^ number_of(key.context) ^
-                    (std::uint64_t{number_of(key.stack)} << 32U)) *
-                   odd;
-            hash = (hash ^ (hash >> 32U) ^ key.cpu ^ (std::uint64_t{key.event ^ (key.slice << 8U)} << 32U)) *
-                   odd;
-            return hash ^ (hash >> 32U);
-        }
-    };
+    static constexpr std::size_t fewest_merged = std::size_t{1} << 16U;
 
-    tsl::robin_map<SampleKey, Count, Hash> counts_;
+    /// Sorts them, and leaves one for each key.
+    void merge();
+
+    std::vector<Count> counts_;
+    std::vector<Count> spare_;
+    std::size_t next_merge_ = fewest_merged;
 };
 
 }  // namespace op

@@ -1,5 +1,8 @@
 #include "daemon/session/stack_table.h"
 
+#include <algorithm>
+#include <bit>
+
 namespace op {
 
 StackId StackTable::add(StackFrame frame) {
@@ -21,36 +24,77 @@ StackId StackTable::mark_of(Counter cut) {
     return mark;
 }
 
-StackId StackTable::id_of(StackId caller, const WalkedFrame& frame) {
-    StackId& id = ids_[{caller, frame.image, frame.offset.value}];
-    if (id == StackId::none) {
-        id = add({.caller = caller,
-                  .image = frame.image,
-                  .offset = frame.offset,
-                  .is_signal_frame = frame.is_signal_frame});
+StackTable::Slot& StackTable::slot_for(const Slot& wanted) {
+    for (std::size_t place = wanted.path_hash;; ++place) {
+        Slot& slot = slots_[place & (slots_.size() - 1)];
+        if (slot.id == StackId::none ||
+            (slot.caller == wanted.caller && slot.offset == wanted.offset && slot.image == wanted.image)) {
+            return slot;
+        }
     }
-    return id;
+}
+
+void StackTable::make_room(std::size_t more) {
+    constexpr std::size_t most_slots = std::size_t{1} << 19U;
+    while (slots_in_use_ + more > slots_.size() / 4 * 3) {
+        if (slots_.size() >= most_slots && slots_in_use_ != 0) {
+            // Forgetting bounds the memory. A stack that comes again is then stored again, under another id.
+            std::ranges::fill(slots_, Slot{});
+            slots_in_use_ = 0;
+            continue;
+        }
+        for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+            if (slot.id != StackId::none) {
+                slot_for(slot) = slot;
+            }
+        }
+    }
+}
+
+StackId StackTable::id_of(StackId caller, const WalkedFrame& frame, std::uint32_t path_hash) {
+    const Slot wanted{frame.offset, frame.image, caller, StackId::none, path_hash};
+    Slot& slot = slot_for(wanted);
+    if (slot.id == StackId::none) {
+        slot = wanted;
+        slot.id = add({.caller = caller,
+                       .image = frame.image,
+                       .offset = frame.offset,
+                       .is_signal_frame = frame.is_signal_frame});
+        ++slots_in_use_;
+    }
+    return slot.id;
 }
 
 StackId StackTable::intern(std::span<const WalkedFrame> frames, std::optional<Counter> cut,
                            std::uint32_t tid) {
-    // Forgetting bounds the memory. A stack that comes again is then stored again, under another id.
-    constexpr std::size_t most_remembered = 500'000;
-    if (ids_.size() > most_remembered) {
-        ids_.clear();
-    }
-    StackId id = cut ? mark_of(*cut) : StackId::none;
+    make_room(frames.size());
+    const StackId root = cut ? mark_of(*cut) : StackId::none;
     LastStack& last = last_.at(tid % last_.size());
-    if (std::exchange(last.root, id) != id) {
+    if (std::exchange(last.root, root) != root) {
         last.frames.clear();
     }
-    std::size_t depth = 0;
-    for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame, ++depth) {
-        if (depth >= last.frames.size() || last.frames[depth].first != *frame) {
-            last.frames.resize(depth);
-            last.frames.emplace_back(*frame, id_of(id, *frame));
-        }
-        id = last.frames[depth].second;
+    const auto at_depth = [&](std::size_t depth) -> const WalkedFrame& {
+        return frames[frames.size() - 1 - depth];
+    };
+    std::size_t shared = 0;
+    while (shared < std::min(frames.size(), last.frames.size()) &&
+           last.frames[shared].frame == at_depth(shared)) {
+        ++shared;
+    }
+    last.frames.resize(frames.size());
+
+    std::uint64_t hash = shared == 0 ? number_of(root) : last.frames[shared - 1].path_hash;
+    for (std::size_t depth = shared; depth < frames.size(); ++depth) {
+        const WalkedFrame& frame = at_depth(depth);
+        hash = (std::rotl(hash, 29) ^ frame.offset.value ^ (std::uint64_t{number_of(frame.image)} << 40U)) *
+                   0x9e3779b97f4a7c15 +
+               1;
+        last.frames[depth] = {frame, hash};
+        __builtin_prefetch(&slots_[(hash >> 32U) & (slots_.size() - 1)]);
+    }
+    StackId id = shared == 0 ? root : last.frames[shared - 1].id;
+    for (Step& step : std::span(last.frames).subspan(shared)) {
+        id = step.id = id_of(id, step.frame, static_cast<std::uint32_t>(step.path_hash >> 32U));
     }
     return id;
 }

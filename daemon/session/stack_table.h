@@ -18,32 +18,36 @@ public:
     [[nodiscard]] std::vector<StackFrame> take_frames() { return std::exchange(new_frames_, {}); }
 
 private:
-    struct Key {
-        StackId caller{};
+    /// Its place in the table follows from the whole path down to it, and not from its caller's id. So the
+    /// places of a stack's frames can all be fetched from memory at once.
+    struct Slot {
+        FileOffset offset;
         ImageId image{};
-        std::uint64_t offset = 0;
-
-        friend bool operator==(const Key&, const Key&) = default;
+        StackId caller{};
+        StackId id{};  ///< None if the slot is free.
+        std::uint32_t path_hash = 0;
     };
 
-    struct Hash {
-        std::size_t operator()(const Key& key) const {
-            constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-            const std::uint64_t ids = std::uint64_t{number_of(key.image)} << 32U | number_of(key.caller);
-            return ((key.offset ^ (ids * odd >> 16U)) * odd) >> 32U;
-        }
+    struct Step {
+        WalkedFrame frame;
+        std::uint64_t path_hash = 0;
+        StackId id{};
     };
 
     struct LastStack {
         StackId root{};
-        std::vector<std::pair<WalkedFrame, StackId>> frames;  ///< Outermost first.
+        std::vector<Step> frames;  ///< Outermost first.
     };
 
-    StackId id_of(StackId caller, const WalkedFrame& frame);
+    /// The one with those values but for the id, or else the free one where they belong.
+    Slot& slot_for(const Slot& wanted);
+    void make_room(std::size_t more);
+    StackId id_of(StackId caller, const WalkedFrame& frame, std::uint32_t path_hash);
     StackId mark_of(Counter cut);
     StackId add(StackFrame frame);
 
-    tsl::robin_map<Key, StackId, Hash> ids_;
+    std::vector<Slot> slots_ = std::vector<Slot>(1024);  ///< A power of two.
+    std::size_t slots_in_use_ = 0;
     std::array<StackId, static_cast<std::size_t>(Counter::count)> marks_{};
     std::array<LastStack, 16> last_;
     std::vector<StackFrame> new_frames_;

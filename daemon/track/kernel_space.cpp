@@ -51,9 +51,10 @@ KernelSpace::KernelSpace(Reader read, std::string vmlinux)
 }
 
 KernelSpace KernelSpace::of_running_kernel(const std::string& vmlinux) {
-    // Reading kallsyms takes a tenth of a second, which is wasted if the kernel cannot be sampled.
+    // Reading kallsyms takes a tenth of a second, which is wasted if the kernel cannot be sampled. The
+    // first question is the quicker: an event on a task may have to wait for every CPU.
     return KernelSpace(
-        [wanted = may_sample_kernel()](std::string_view name) {
+        [wanted = may_sample_cpus() || may_sample_kernel()](std::string_view name) {
             return wanted ? read_file(fmt::format("/proc/{}", name)).value_or("") : "";
         },
         vmlinux);

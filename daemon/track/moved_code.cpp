@@ -101,11 +101,19 @@ void follow_rewrite(AddressSpace& space, const Mapping& mapping, const Sample& s
 
 /// Once for all the samples that are waiting.
 void confirm(AddressSpace& space, const Mapping& mapping, const Sample& sample, Upcoming upcoming) {
+    TrackedImage& image = *mapping.image;
+    if (sample.time <= image.unchanged_at && !space.has_had_anonymous_code()) {  // Seen for another process.
+        mapping.confirmed_at = image.unchanged_at;
+        return;
+    }
     mapping.confirmed_at = record_clock_now();
-    if (!is_unchanged(*mapping.image)) {
+    if (!is_unchanged(image)) {
         follow_rewrite(space, mapping, sample);
-    } else if (space.has_had_anonymous_code() && was_replaced(mapping, sample) &&
-               !is_about_to_change(sample, upcoming)) {
+        return;
+    }
+    image.unchanged_at = mapping.confirmed_at;
+    if (space.has_had_anonymous_code() && was_replaced(mapping, sample) &&
+        !is_about_to_change(sample, upcoming)) {
         const CodeMapped anonymous{sample.task, mapping.start, mapping.end};
         space.add({anonymous.start, anonymous.end, {}, anonymous_image(anonymous)});
     }
@@ -118,7 +126,7 @@ const Mapping* find_true_mapping(AddressSpace& space, const Sample& sample, Upco
     if (mapping == nullptr) {
         return nullptr;
     }
-    if (space.displaced().find(sample.address) != nullptr) {
+    if (space.has_had_anonymous_code() && space.displaced().find(sample.address) != nullptr) {
         restore_copied_pages(space, sample);
     } else if (mapping->confirmed_at < sample.time && mapping->image->info.kind == ImageKind::file &&
                mapping->image->file) {

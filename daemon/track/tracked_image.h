@@ -1,5 +1,6 @@
 #pragma once
 
+#include "libop/base/clock.h"
 #include "libop/base/unique_fd.h"
 #include "libop/store/tables.h"
 
@@ -12,7 +13,7 @@ struct JitHome;
 
 /// An image that some address space maps. It lives, and holds its file open, as long as one does.
 ///
-/// Only its last two members change once it has been described, so the keeper's thread may read the rest.
+/// Only its last three members change once it has been described, so the keeper's thread may read the rest.
 struct TrackedImage {
     ImageInfo info;
     UniqueFd file;  ///< The very file that was mapped.
@@ -27,6 +28,8 @@ struct TrackedImage {
     std::shared_ptr<const JitHome> jit_home;  ///< For anonymous memory.
 
     [[nodiscard]] bool is_anonymous() const { return info.kind == ImageKind::anonymous; }
+
+    Nanoseconds unchanged_at = 0;  ///< When its file was last seen to be as it was opened.
 
     /// Its id, if the tables with this serial number have described it.
     struct {

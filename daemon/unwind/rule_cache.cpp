@@ -11,7 +11,7 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_rules = 250'000;
+constexpr std::size_t most_rules = 189'000;  ///< With those of one more walk, they fit in a table of 10 MB.
 constexpr std::size_t most_rows = 4'000;
 constexpr std::size_t most_table_bytes = std::size_t{24} << 20U;
 
@@ -78,7 +78,10 @@ std::optional<FrameRule> compact_rule(const FrameRow& row, unsigned word) {
     return rule;
 }
 
-RuleCache::RuleCache() = default;
+RuleCache::RuleCache() {
+    rules_.max_load_factor(0.8F);
+}
+
 RuleCache::~RuleCache() = default;
 
 RuleCache::ImageTables* RuleCache::tables_of(std::uint32_t id, const TrackedImage& image) {

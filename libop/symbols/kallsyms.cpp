@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <tuple>
 
 namespace op {
@@ -15,9 +16,7 @@ struct Line {
     std::string_view module;
     char type = 0;
 
-    [[nodiscard]] bool is_code() const {
-        return std::string_view("TtWw").find(type) != std::string_view::npos;
-    }
+    [[nodiscard]] bool is_code() const { return type == 'T' || type == 't' || type == 'W' || type == 'w'; }
 
     [[nodiscard]] bool is_section_mark() const {
         return name == "_text" || name == "_stext" || name == "_sinittext" || name.ends_with("_text_start") ||
@@ -31,24 +30,42 @@ auto obscurity(const Line& line) {
     const bool is_stand_in = line.name.starts_with("__ia32_") || line.name.starts_with("__do_sys_") ||
                              line.name.starts_with("__pi_") || line.name == "init_module" ||
                              line.name == "cleanup_module";
-    return std::tuple(line.is_section_mark(), is_stand_in, line.type != 'T', line.name.find_first_not_of('_'),
-                      line.name);
+    return std::tuple(!line.is_code(), line.is_section_mark(), is_stand_in, line.type != 'T',
+                      line.name.find_first_not_of('_'), line.name);
 }
 
-std::vector<Line> parse_lines(std::string_view kallsyms) {
-    std::vector<Line> lines;
-    for (std::string_view text : split(kallsyms, '\n')) {
-        Line line{parse_number(take_word(text), 16).value_or(0)};
-        const std::string_view type = take_word(text);
-        line.name = take_word(text);
+/// A line of which only the address has been read. There are some hundred thousand, so it is kept small.
+struct PlacedText {
+    std::uint64_t address = 0;
+    std::string_view rest;
+
+    [[nodiscard]] Line parse() const {
+        std::string_view text = rest;
+        const char type = take_word(text).front();
+        const std::string_view name = take_word(text);
         const std::string_view module = take_word(text);
-        line.module = module.size() > 2 ? module.substr(1, module.size() - 2) : "";
-        if (line.address != 0 && !line.name.empty()) {
-            line.type = type.front();
+        return {address, name, module.size() > 2 ? module.substr(1, module.size() - 2) : "", type};
+    }
+};
+
+/// By address.
+std::vector<PlacedText> list_lines(std::string_view kallsyms) {
+    constexpr std::size_t short_line = 32;
+    std::vector<PlacedText> lines;
+    lines.reserve(kallsyms.size() / short_line);
+    while (!kallsyms.empty()) {
+        std::string_view text = kallsyms.substr(0, kallsyms.find('\n'));
+        kallsyms.remove_prefix(std::min(text.size() + 1, kallsyms.size()));
+        const PlacedText line{parse_number(take_word(text), 16).value_or(0), text};
+        take_word(text);
+        if (line.address != 0 && !take_word(text).empty()) {
             lines.push_back(line);
         }
     }
-    std::ranges::stable_sort(lines, {}, &Line::address);
+    // The kernel's own come first, and are in order already.
+    const auto others = std::ranges::is_sorted_until(lines, {}, &PlacedText::address);
+    std::ranges::stable_sort(others, lines.end(), {}, &PlacedText::address);
+    std::ranges::inplace_merge(lines, others, {}, &PlacedText::address);
     return lines;
 }
 
@@ -101,31 +118,36 @@ void add_function(KernelUnit& unit, const Line& line, RuntimeAddress end) {
 }  // namespace
 
 std::vector<KernelUnit> parse_kallsyms(std::string_view kallsyms, std::string_view modules) {
-    const std::vector<Line> lines = parse_lines(kallsyms);
+    const std::vector<PlacedText> lines = list_lines(kallsyms);
     const auto module_ends = parse_module_ends(modules);
     std::map<std::string_view, KernelUnit> by_module;
+    by_module[""].symbols.reserve(lines.size());
+    KernelRange traps;
     bool past_kernel_code = false;
-    for (auto first = lines.begin(), next = first; first != lines.end(); first = next) {
-        next = std::find_if(first, lines.end(),
-                            [&](const Line& line) { return line.address != first->address; });
-        const Line& best = *std::min_element(first, next, [](const Line& left, const Line& right) {
-            return std::pair(!left.is_code(), obscurity(left)) <
-                   std::pair(!right.is_code(), obscurity(right));
-        });
-        // Boot code lies after _etext. Its memory has been freed, so its names are stale.
-        past_kernel_code |= std::any_of(first, next, [](const Line& line) { return line.name == "_etext"; });
-        const std::uint64_t end = end_of(best, next == lines.end() ? nullptr : &*next, module_ends);
-        if (best.is_code() && end > best.address && !(past_kernel_code && best.module.empty())) {
-            add_function(by_module[best.module], best, RuntimeAddress{end});
+    std::optional<Line> best;  // Of the names at the last address.
+    const auto add_best = [&](const Line* next) {
+        if (best && best->is_code() && !(past_kernel_code && best->module.empty())) {
+            if (const std::uint64_t end = end_of(*best, next, module_ends); end > best->address) {
+                add_function(by_module[best->module], *best, RuntimeAddress{end});
+            }
         }
+    };
+    for (const PlacedText& text : lines) {
+        const Line line = text.parse();
+        if (!best || line.address != best->address) {
+            add_best(&line);
+            best = line;
+        } else if (obscurity(line) < obscurity(*best)) {
+            best = line;
+        }
+        // Boot code lies after _etext. Its memory has been freed, so its names are stale.
+        past_kernel_code |= line.name == "_etext";
+        traps.start.value = line.name == "__entry_text_start" ? line.address : traps.start.value;
+        traps.end.value = line.name == "__entry_text_end" ? line.address : traps.end.value;
     }
-    if (const auto core = by_module.find(""); core != by_module.end()) {
-        const auto address_of = [&](std::string_view name) {
-            const auto line = std::ranges::find(lines, name, &Line::name);
-            return RuntimeAddress{line == lines.end() ? 0 : line->address};
-        };
-        core->second.traps = {address_of("__entry_text_start"), address_of("__entry_text_end")};
-    }
+    add_best(nullptr);
+    by_module[""].traps = traps;
+    std::erase_if(by_module, [](const auto& entry) { return entry.second.symbols.empty(); });
     std::vector<KernelUnit> units;
     units.reserve(by_module.size());
     for (auto& [name, unit] : by_module) {
