@@ -2,6 +2,7 @@
 
 #include "daemon/capture/online_cpus.h"
 #include "daemon/capture/perf_refusal.h"
+#include "libop/base/file_io.h"
 #include "libop/events/machine.h"
 
 #include <sys/ioctl.h>
@@ -13,6 +14,13 @@ namespace {
 
 std::size_t page_size() {
     return static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+/// It is fixed at boot. 0 if unknown.
+std::size_t possible_cpu_count() {
+    static const std::size_t count =
+        parse_cpu_list(read_file("/sys/devices/system/cpu/possible").value_or("")).size();
+    return count;
 }
 
 }  // namespace
@@ -169,6 +177,9 @@ PerfEventSet::Hotplug PerfEventSet::follow_hotplug(const std::function<void()>& 
         drop_departed_cpus(drain);
     }
     Hotplug news;
+    if (cpus_.size() == possible_cpu_count()) {
+        return news;
+    }
     const std::vector<CoreKind> kinds = kinds_now();
     for (const int cpu : online_cpus()) {
         if (cpus_.contains(cpu)) {

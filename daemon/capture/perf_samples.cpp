@@ -19,8 +19,11 @@ CpuMode mode_of(const perf_event_header& header) {
 void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout, PerfSampleOrigin& origin,
                         StackStore& stacks, RecordBatch& batch) {
     RecordCursor fields(record);
-    Sample sample{
-        .cpu = origin.cpu, .event = origin.event, .mode = mode_of(fields.take<perf_event_header>())};
+    // Made where it will stay: copying it whole would have to wait for each field to be stored.
+    Sample& sample = batch.samples.emplace_back();
+    sample.cpu = origin.cpu;
+    sample.event = origin.event;
+    sample.mode = mode_of(fields.take<perf_event_header>());
     sample.address = fields.take<RuntimeAddress>();
     sample.task = fields.take<TaskRef>();
     sample.time = fields.take<Nanoseconds>();
@@ -30,10 +33,13 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
     }
     if (!layout.stack) {
         sample.cgroup = fields.take<CgroupId>();
-        batch.samples.push_back(sample);
-    } else if (const std::optional<StackInRing> stack = layout.stack->take(fields, sample.address)) {
-        sample.cgroup = fields.take<CgroupId>();
-        stacks.add(sample, *stack, batch);
+        return;
+    }
+    Sample with_stack = sample;  // The store decides whether it stays.
+    batch.samples.pop_back();
+    if (const std::optional<StackInRing> stack = layout.stack->take(fields, with_stack.address)) {
+        with_stack.cgroup = fields.take<CgroupId>();
+        stacks.add(with_stack, *stack, batch);
     } else {
         batch.counters.add(Counter::lost_by_kernel);
     }

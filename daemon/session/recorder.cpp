@@ -8,6 +8,7 @@
 #include "libop/store/accounts.h"
 #include "module/opkin_records.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
@@ -119,6 +120,7 @@ Recorder::Recorder(RecorderOptions options, Target target, Destination destinati
     // A task that began during the scan is both in /proc and in the records. Settle that before any is
     // described.
     process(take_reading().time);
+    malloc_trim(0);  // Reading the kernel's symbols and types took more than all that follows will.
 }
 
 KernelSpace Recorder::take_kernel() {

@@ -40,7 +40,14 @@ public:
     [[nodiscard]] std::vector<LiveTask*> live_threads_of(const LiveProcess& process) const;
 
 private:
-    tsl::robin_map<std::uint32_t, std::shared_ptr<LiveTask>> by_tid_;
+    /// Tids come in long runs, which would pile up on each other if they were their own hashes.
+    struct Hash {
+        std::size_t operator()(std::uint32_t tid) const {
+            return tid * std::uint64_t{0x9e3779b97f4a7c15} >> 32U;
+        }
+    };
+
+    tsl::robin_map<std::uint32_t, std::shared_ptr<LiveTask>, Hash> by_tid_;
     std::deque<std::shared_ptr<LiveTask>> exited_;
     std::vector<std::uint32_t> last_exit_by_cpu_;  ///< Tids.
     std::uint64_t last_sequence_ = 0;

@@ -83,7 +83,7 @@ void choose_weight_scale(const std::vector<SampleRow>& rows, Columns& columns) {
     std::uint64_t samples = 0;
     std::uint64_t weight = 0;
     for (const SampleRow& row : rows) {
-        columns.weight_unit = std::gcd(columns.weight_unit, row.weight);
+        columns.weight_unit = columns.weight_unit == 1 ? 1 : std::gcd(columns.weight_unit, row.weight);
         samples += row.samples;
         weight += row.weight;
     }
@@ -101,6 +101,10 @@ std::uint64_t SampleBlock::samples() const {
 std::string encode_samples(const SampleBlock& block) {
     Columns columns{block.image, block.event, block.window_start, block.window_length};
     choose_weight_scale(block.rows, columns);
+    for (Column* column : {&columns.samples, &columns.contexts, &columns.stacks, &columns.cpus,
+                           &columns.offsets, &columns.weights}) {
+        column->reserve(block.rows.size());
+    }
     SampleRow last;
     for (const SampleRow& row : block.rows) {
         columns.samples.push_back(row.samples);

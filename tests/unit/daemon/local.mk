@@ -8,6 +8,7 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/daemon/count/count_report_test.cpp \
 	tests/unit/daemon/retain/compaction_test.cpp \
 	tests/unit/daemon/retain/hand_recorder.h \
+	tests/unit/daemon/session/counting_test.cpp \
 	tests/unit/daemon/session/pipeline_test.cpp \
 	tests/unit/daemon/session/scripted_pipeline.cpp \
 	tests/unit/daemon/session/scripted_pipeline.h \
