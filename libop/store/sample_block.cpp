@@ -126,7 +126,7 @@ std::string encode_samples(const SampleBlock& block) {
 }
 
 bool decode_samples(std::string_view payload, SampleBlock& block) {
-    thread_local Columns columns;  // For its room: a large session has a million blocks.
+    static thread_local Columns columns;  // For its room: a large session has a million blocks.
     columns.clear();
     if (!message::try_decode(payload, columns)) {
         return false;

@@ -120,7 +120,7 @@ void write_session(const std::string& path, const LoadShape& shape, bool compact
 double samples_per_row_argument(const std::string& text) {
     double value = 0;
     const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, value).ptr != end || !(value >= 1 && value <= 1e6)) {
+    if (std::from_chars(text.data(), end, value).ptr != end || std::clamp(value, 1.0, 1e6) != value) {
         throw Error(fmt::format("--samples-per-row cannot be '{}'", text),
                     "Give a number of 1 or more, such as 2.2.");
     }

@@ -85,7 +85,7 @@ class LargeReadingTest : public CppUnit::TestFixture {
     }
 
     void a_reader_can_give_up_with_much_unread() {
-        std::string bytes = large_file();
+        const std::string bytes = large_file();
         const std::string largest =
             encode_block({BlockKind::samples, 1, std::string(max_payload_size, '\0')});
         scratch_.write("a.samples", bytes + largest + largest + largest);
