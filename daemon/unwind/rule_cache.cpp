@@ -11,7 +11,7 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_rules = 189'000;  ///< With those of one more walk, they fit in a table of 10 MB.
+constexpr std::size_t most_rules = 189'000;  ///< With those of one more walk, they fit in 2^18 buckets.
 constexpr std::size_t most_rows = 4'000;
 constexpr std::size_t most_table_bytes = std::size_t{24} << 20U;
 

@@ -58,8 +58,9 @@ ReplayedMachine::ReplayedMachine(const MachineShape& shape)
         ring_size = flow_.ring_size();
         samples_per_pass_ = ring_size / 8 / flow_.window;
     }
-    for (std::uint16_t cpu = 0; cpu < shape.cpus; ++cpu) {
-        cpus_.push_back({{0, cpu, PeriodDraw(layout_.period, cpu)}, std::string(ring_size, '\0')});
+    for (std::uint32_t cpu = 0; cpu < shape.cpus; ++cpu) {
+        cpus_.push_back({{0, static_cast<std::uint16_t>(cpu), PeriodDraw(layout_.period, cpu)},
+                         std::string(ring_size, '\0')});
     }
     for (std::uint32_t task = 0; task < shape.tasks; ++task) {
         progress_.push_back(random_());
