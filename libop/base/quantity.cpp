@@ -47,8 +47,8 @@ std::optional<std::uint64_t> take_quantity(std::string_view& text, std::span<con
     const auto unit = std::ranges::find_if(units, [&](const Unit& known) {
         return to_lower(known.name) == name || std::ranges::count(split(known.other_names, ' '), name) != 0;
     });
-    const std::optional<std::uint64_t> scale =
-        unit != units.end() ? unit->value : (name.empty() ? bare_unit : std::nullopt);
+    const std::optional<std::uint64_t> if_unnamed = name.empty() ? bare_unit : std::nullopt;
+    const std::optional<std::uint64_t> scale = unit != units.end() ? unit->value : if_unnamed;
     long double number = 0;
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
     if (!scale || error != std::errc{} || end != digits.end() || number * *scale > INT64_MAX) {

@@ -24,16 +24,16 @@ bool is_stream(const std::string& source) {
     return file && is_file_header(read_at(file.get(), 0, file_header_size), source);
 }
 
-void convert_stream(const std::string& source, const std::string& session_dir, const std::string& name) {
-    const std::string label = source == "-" ? "standard input" : source;
+void convert_stream(const std::string& source, const std::string& session_dir, const std::string& session) {
+    const std::string name = source == "-" ? "standard input" : source;
     const UniqueFd input(source == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                        : open(source.c_str(), O_RDONLY | O_CLOEXEC));
     if (!input) {
         const int reason = errno;
-        throw os_error("cannot read " + label, reason);
+        throw os_error("cannot read " + name, reason);
     }
     if (isatty(input.get()) != 0) {
-        throw Error(label + " is a terminal",
+        throw Error(name + " is a terminal",
                     "Pipe a stream into it, as in 'operf --stream=- ./program | opimport -'.");
     }
     // Ctrl-C reaches a whole pipeline, and the recorder at its head still has its last second to send.
@@ -45,12 +45,12 @@ void convert_stream(const std::string& source, const std::string& session_dir, c
     }
     const Directory folder = open_for_writing(session_dir);
     const UniqueFd lock = lock_for_import(folder);
-    const ImportedStream imported = import_stream(input.get(), label, folder, name);
+    const ImportedStream imported = import_stream(input.get(), name, folder, session);
     for (const Warning& warning : imported.warnings) {
         notice("warning: " + warning.message);
     }
     notice(fmt::format("wrote {} samples to {}, and kept {} images", imported.samples,
-                       folder.make_folder(layout::sessions).path_of(name), imported.images));
+                       folder.make_folder(layout::sessions).path_of(session), imported.images));
 }
 
 }  // namespace op

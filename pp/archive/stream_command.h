@@ -8,7 +8,7 @@ namespace op {
 /// Whether `source` is "-", a pipe, or a file that begins as opkin's do.
 [[nodiscard]] bool is_stream(const std::string& source);
 
-/// Into the new session `name` of that session directory.
-void convert_stream(const std::string& source, const std::string& session_dir, const std::string& name);
+/// Into the new `session` of that session directory.
+void convert_stream(const std::string& source, const std::string& session_dir, const std::string& session);
 
 }  // namespace op

@@ -77,11 +77,13 @@ public:
     void step_clock(Nanoseconds by) { wall_time_ += by; }
 
     /// `meanwhile` runs between the building of the new generation and the swap.
-    Compacted compact_with(const RetentionOptions& options, const std::function<void()>& meanwhile = [] {}) {
+    Compacted compact_with(const RetentionOptions& options, const std::function<void()>& meanwhile = {}) {
         const CompactionRequest request{options, files_in(current_->folder()), writer_.number(), now_,
                                         living_};
         Compacted result = compact(root_, request);
-        meanwhile();
+        if (meanwhile) {
+            meanwhile();
+        }
         if (result.generation) {
             swap_generations(sessions_, current_->folder(), request.files, *result.generation);
             current_ = result.generation->folder;
