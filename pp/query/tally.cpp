@@ -1,5 +1,6 @@
 #include "pp/query/tally.h"
 
+#include <future>
 #include <span>
 
 namespace op {
@@ -32,6 +33,36 @@ void list_rows(std::vector<std::pair<Key, Count>>& list, Rows rows, KeyOf key_of
         }
     }
 }
+
+/// Rows on their way into the tally's hash maps, which one thread fills while another lists the next rows.
+struct Additions {
+    std::vector<std::pair<TallyKey, Count>> places;
+    std::vector<std::pair<ImageId, std::size_t>> ends;  ///< Where each image's part of `places` ends.
+    std::vector<std::pair<StackTallyKey, Count>> stacks;
+
+    void end_block(ImageId image) {
+        if (places.size() != (ends.empty() ? 0 : ends.back().second)) {
+            if (ends.empty() || ends.back().first != image) {
+                ends.emplace_back(image, 0);
+            }
+            ends.back().second = places.size();
+        }
+    }
+
+    [[nodiscard]] bool is_full() const { return places.size() + stacks.size() >= 65536; }
+
+    void move_to(Tally& tally) {
+        std::size_t start = 0;
+        for (const auto& [image, end] : ends) {
+            tally.images[number_of(image)].add_all(std::span(places).subspan(start, end - start));
+            start = end;
+        }
+        tally.stacks.add_all(stacks);
+        places.clear();
+        ends.clear();
+        stacks.clear();
+    }
+};
 
 class Tallier {
 public:
@@ -71,10 +102,13 @@ public:
             add_run(block, recording, rest.first(length), samples);
             rest = rest.subspan(length);
         }
-        tally_.images[number_of(block.image)].add_all(additions_);
-        tally_.stacks.add_all(stack_additions_);
-        additions_.clear();
-        stack_additions_.clear();
+        listed_.end_block(block.image);
+        if (listed_.is_full()) {
+            wait_for_adding();
+            std::swap(listed_, handed_over_);
+            // Where no thread is to be had, this is deferred.
+            adding_ = std::async([this] { handed_over_.move_to(tally_); });
+        }
     }
 
     /// An arc is kept if a sample in its callee would be.
@@ -89,7 +123,11 @@ public:
         }
     }
 
-    Tally finish() { return std::move(tally_); }
+    Tally finish() {
+        wait_for_adding();
+        listed_.move_to(tally_);
+        return std::move(tally_);
+    }
 
 private:
     /// The owner of a context's last row, which its next row nearly always shares.
@@ -97,6 +135,12 @@ private:
         Owner owner;
         OwnerId id{};
     };
+
+    void wait_for_adding() {
+        if (adding_.valid()) {
+            adding_.get();
+        }
+    }
 
     void add_run(const SampleBlock& block, std::uint32_t recording, Rows rows, std::uint64_t samples) {
         const SampleRow& first = rows.front();
@@ -114,14 +158,14 @@ private:
         }
         const OwnerId owner = owner_of(first, application);
         if (by_offset_) {
-            list_rows(additions_, rows,
+            list_rows(listed_.places, rows,
                       [&](const SampleRow& row) { return TallyKey{row.offset, owner, block.event}; });
         } else {
             add_rows(tally_.images[number_of(block.image)][{{}, owner, block.event}], rows);
         }
         if (by_stack_) {
             const std::uint32_t slot = tally_.timeline.slot_of(recording, block.window_start);
-            list_rows(stack_additions_, rows, [&](const SampleRow& row) {
+            list_rows(listed_.stacks, rows, [&](const SampleRow& row) {
                 return StackTallyKey{by_offset_ ? row.offset : FileOffset{},
                                      block.image,
                                      row.stack,
@@ -152,9 +196,9 @@ private:
     Tally tally_;
     OwnerIndex index_{tally_.owners};
     IdTable<ContextId, Recent> recent_;
-    // Of the block at hand.
-    std::vector<std::pair<TallyKey, Count>> additions_;
-    std::vector<std::pair<StackTallyKey, Count>> stack_additions_;
+    Additions listed_;
+    Additions handed_over_;
+    std::future<void> adding_;  // Last, so that it ends first.
 };
 
 }  // namespace
