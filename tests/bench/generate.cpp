@@ -91,7 +91,7 @@ std::uint64_t write_load(const LoadShape& shape, const Recording& recording, con
     return rows;
 }
 
-void write_session(const std::string& path, const LoadShape& shape, bool compacts) {
+void write_session(const std::string& path, const LoadShape& shape, bool compacts, Nanoseconds later) {
     const Directory root = Directory::create(path);
     const Directory sessions = root.make_folder(layout::sessions);
     if (sessions.contains(layout::current_session)) {
@@ -104,7 +104,7 @@ void write_session(const std::string& path, const LoadShape& shape, bool compact
     const Nanoseconds end = shape.seconds * second;
     if (compacts) {
         const CompactionRequest request{
-            .files = files_in(folder->folder()), .recording = writer.number(), .elapsed = end};
+            .files = files_in(folder->folder()), .recording = writer.number(), .elapsed = end + later};
         if (Compacted result = compact(root, request); result.generation) {
             swap_generations(sessions, folder->folder(), request.files, *result.generation);
             writer = std::move(result.generation->writer);
@@ -130,6 +130,7 @@ double samples_per_row_argument(const std::string& text) {
 int run_generate(const Arguments& arguments) {
     LoadShape shape;
     bool compacts = false;
+    std::uint32_t later = 0;
     const auto number = [](const std::string& name, auto& value, std::uint64_t most,
                            const std::string& help) {
         return Option{name, 0, "N", help, [name, most, &value](const std::string& text) {
@@ -149,6 +150,7 @@ int run_generate(const Arguments& arguments) {
             {"samples-per-row", 0, "X", "how many samples of a task and second share a place (default 2.2)",
              [&](const std::string& text) { shape.samples_per_row = samples_per_row_argument(text); }},
             {"stacks", 0, "", "with call stacks", set_flag(shape.stacks)},
+            number("later", later, 100'000'000, "with --compact: do that so many seconds after its end"),
             {"compact", 0, "", "then compact it as the daemon would at its end", set_flag(compacts)}},
         .examples{"generate /tmp/large --samples=100000000 --tasks=100000 --images=1000"}};
     const std::optional<Arguments> operands = parse_command_line(command, arguments);
@@ -161,7 +163,7 @@ int run_generate(const Arguments& arguments) {
     if (shape.seconds == 0) {
         shape.seconds = static_cast<std::uint32_t>((shape.samples - 1) / default_samples_a_second + 1);
     }
-    write_session(operands->front(), shape, compacts);
+    write_session(operands->front(), shape, compacts, later * second);
     return 0;
 }
 

@@ -19,6 +19,8 @@ JOBS = {
     "10x all three": ("samples", "seconds", "tasks", "images"),
 }
 
+WHEN_COMPACTED = {"At its end": [], "A day later": ["--later=86400"]}
+
 
 def counts_of(bench, base, job):
     return {name: bench.scaled(count) * (10 if name in JOBS[job] else 1) for name, count in base.items()}
@@ -76,20 +78,23 @@ def span(seconds):
 
 
 def measure_compacted(bench):
-    def compacted_bytes(rate, seconds):
+    def compacted_bytes(rate, seconds, when):
         seconds = bench.scaled(seconds)
         counts = flags(samples=rate * seconds, seconds=seconds, images=20, tasks=100 + seconds // 10)
-        with generated(bench, *counts, "--compact") as folder:
+        with generated(bench, *counts, "--compact", *WHEN_COMPACTED[when]) as folder:
             return bytes_in(folder / "oprofile_data/samples")
 
     rows = []
-    for rate, durations in [(FREQUENCY, [60, 600, 6000]), (100, [3600, 36_000]), (10, [28_800, 288_000])]:
-        sizes = {seconds: compacted_bytes(rate, seconds) for seconds in durations}
-        rows += [[f"{rate:,}", span(short), size(sizes[short]), span(long), size(sizes[long]),
+    for when, rate, durations in [("At its end", FREQUENCY, [60, 600, 6000]),
+                                  ("At its end", 100, [3600, 36_000]),
+                                  ("At its end", 10, [28_800, 288_000]),
+                                  ("A day later", FREQUENCY, [60, 600])]:
+        sizes = {seconds: compacted_bytes(rate, seconds, when) for seconds in durations}
+        rows += [[when, f"{rate:,}", span(short), size(sizes[short]), span(long), size(sizes[long]),
                   times(sizes[long] / sizes[short]), "3x", verdict(sizes[long] < 3 * sizes[short])]
                  for short, long in itertools.pairwise(durations)]
-    return table(["Samples a second", "Recorded for", "Size", "And for", "Size", "Grew", "Target", "Met"],
-                 rows)
+    return table(["Compacted", "Samples a second", "Recorded for", "Size", "And for", "Size", "Grew",
+                  "Target", "Met"], rows)
 
 
 def measure_large(bench):
