@@ -42,27 +42,11 @@ public:
     }
 
     void apply(const std::string& key, const std::string& value) {
-        if (apply_to_capture(key, value, settings_.recorder.capture)) {
+        if (apply_to_capture(key, value, settings_.recorder.capture) || apply_to_recorder(key, value, settings_.recorder)) {
             return;
         }
-        const auto* separation = std::ranges::find(separation_keys, key, &SeparationKey::key);
-        const auto retention = std::ranges::find(retention_settings(), key, &RetentionSetting::key);
-        if (retention != retention_settings().end()) {
-            retention->set(settings_.recorder.retention, key,
-                           value.empty() ? retention->get(Settings{}.recorder.retention) : value);
-        } else if (separation != separation_keys.end()) {
-            settings_.recorder.separation.*separation->member = is_on(key, value);
-        } else if (key == "SESSION_DIR") {
+        if (key == "SESSION_DIR") {
             settings_.session_dir = value.empty() ? layout::system_session_dir : checked_path(value);
-        } else if (key == "KEEP_IMAGES") {
-            settings_.recorder.keep.copy = value.empty() || is_on(key, value);
-        } else if (key == "MAX_IMAGE_SIZE") {
-            settings_.recorder.keep.most_size =
-                value.empty() ? KeepOptions{}.most_size : image_size_argument(key, value);
-        } else if (key == "VMLINUX") {
-            settings_.recorder.vmlinux = is_unset(value) ? "" : checked_path(value);
-        } else if (key == "IMAGE_FILTER") {
-            settings_.recorder.images = checked_images(value);
         } else if (key == "CGROUP") {
             settings_.cgroup = is_unset(value) ? "" : value;
         } else if (key == "GROUP") {
@@ -78,8 +62,32 @@ public:
     }
 
 private:
-    /// False for a key of another kind.
+    // These two return false for a key of another kind.
+    static bool apply_to_recorder(const std::string& key, const std::string& value, RecorderOptions& recorder) {
+        const auto* separation = std::ranges::find(separation_keys, key, &SeparationKey::key);
+        const auto retention = std::ranges::find(retention_settings(), key, &RetentionSetting::key);
+        if (retention != retention_settings().end()) {
+            retention->set(recorder.retention, key,
+                           value.empty() ? retention->get(Settings{}.recorder.retention) : value);
+        } else if (separation != separation_keys.end()) {
+            recorder.separation.*separation->member = is_on(key, value);
+        } else if (key == "KEEP_IMAGES") {
+            recorder.keep.copy = value.empty() || is_on(key, value);
+        } else if (key == "MAX_IMAGE_SIZE") {
+            recorder.keep.most_size =
+                value.empty() ? KeepOptions{}.most_size : image_size_argument(key, value);
+        } else if (key == "VMLINUX") {
+            recorder.vmlinux = is_unset(value) ? "" : checked_path(value);
+        } else if (key == "IMAGE_FILTER") {
+            recorder.images = checked_images(value);
+        } else {
+            return false;
+        }
+        return true;
+    }
+
     static bool apply_to_capture(const std::string& key, const std::string& value, CaptureOptions& capture) {
+        const auto value_or = [&value](const char* usual) { return value.empty() ? usual : value; };
         if (key == "FREQUENCY") {
             capture.frequency = value.empty() ? default_frequency : frequency_argument(key, value);
         } else if (key == "CALLGRAPH") {
@@ -87,15 +95,15 @@ private:
         } else if (key == "STACK_SIZE") {
             capture.stack_size = value.empty() ? default_stack_size : stack_size_argument(key, value);
         } else if (key == "DRIVER") {
-            capture.driver = driver_argument(key, value.empty() ? "auto" : value);
+            capture.driver = driver_argument(key, value_or("auto"));
         } else if (key == "NMI_SOURCE") {
-            capture.source = source_argument(key, value.empty() ? "auto" : value);
+            capture.source = source_argument(key, value_or("auto"));
         } else if (key == "ON_OVERFLOW") {
-            capture.on_overflow = overflow_argument(key, value.empty() ? "drop" : value);
+            capture.on_overflow = overflow_argument(key, value_or("drop"));
         } else if (key == "BUF_SIZE") {
-            capture.backlog_samples = buffer_size_argument(key, value.empty() ? "0" : value);
+            capture.backlog_samples = buffer_size_argument(key, value_or("0"));
         } else if (key == "CPU_BUF_SIZE") {
-            capture.ring_samples = buffer_size_argument(key, value.empty() ? "0" : value);
+            capture.ring_samples = buffer_size_argument(key, value_or("0"));
         } else if (key == "CMDLINE") {
             capture.command_lines = is_on(key, value);
         } else {

@@ -57,7 +57,11 @@ void SessionOutput::write(Harvest harvest, Window window) {
     harvest.counters += std::exchange(shed_counts_, {});
 
     totals_.write_error.clear();
-    reserve_room();
+    // So many windows take a fraction of the reserve, and an idle daemon should make few system calls.
+    constexpr std::uint64_t windows_to_a_top_up = 8;
+    if (++window_count_ % windows_to_a_top_up == 0 || failures_in_a_row_ != 0) {
+        reserve_room();
+    }
     const bool described = attempt([this] { unwritten_.write_to(writer_); });
     std::uint64_t stored_samples = 0;
     const std::uint64_t unstored_before = totals_.unstored_samples;

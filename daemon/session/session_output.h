@@ -54,6 +54,7 @@ private:
     RecordingTotals totals_;
     UnwrittenEntries unwritten_;
     std::optional<Window> unwritten_window_;
+    std::uint64_t window_count_ = 0;
     std::uint64_t failures_in_a_row_ = 0;
     std::uint32_t highest_id_ = 0;
     Counters shed_counts_;

@@ -48,8 +48,8 @@ void SessionTables::tidy() {
 
 ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
     const bool has_content = image->info.kind != ImageKind::anonymous;
-    Described anonymous;
-    Described& known = has_content ? by_identity_[identity_of(*image)] : anonymous;
+    const std::string identity = has_content ? identity_of(*image) : "";
+    Described known = has_content ? by_identity_[identity] : Described{};
     if (known.id == ImageId::none) {
         ImageInfo& info = page_.images.emplace_back(image->info);
         known.id = info.id = static_cast<ImageId>(++last_image_);
@@ -57,6 +57,7 @@ ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
         if (has_content) {
             sample_files_[known.id] = known.sample_file =
                 std::make_shared<std::string>(sample_file_name(info));
+            by_identity_[identity] = known;
             to_keep_.push_back({known.id, image});
         }
     }

@@ -92,9 +92,8 @@ RememberedTasks TaskTracker::forget_contexts() {
         task->context = ContextId::none;
         const std::shared_ptr<LiveTask> creator = task->creator.lock();
         // One that is not in the journal yet may come to be, and would then name its creator.
-        const TaskId named =
-            task->in_journal() ? task->start.id : (creator ? creator->start.id : TaskId::none);
-        remembered.ids.insert({named, task->process->first_task});
+        const LiveTask* named = task->in_journal() || !creator ? task : creator.get();
+        remembered.ids.insert({named->start.id, task->process->first_task});
         remembered.pids.insert(task->process->pid);
     }
     return remembered;

@@ -236,11 +236,15 @@ std::string encode_entry(const Entry& entry) {
 template <class Entry>
 std::optional<Entry> decode_entry(std::string_view payload) {
     Entry entry;
-    bool is_valid = message::try_decode(payload, entry);
-    if constexpr (std::is_same_v<Entry, Recording>) {
-        is_valid &= entry.events.size() <= most_recorded_events;
+    if (!message::try_decode(payload, entry)) {
+        return std::nullopt;
     }
-    return is_valid ? std::optional(std::move(entry)) : std::nullopt;
+    if constexpr (std::is_same_v<Entry, Recording>) {
+        if (entry.events.size() > most_recorded_events) {
+            return std::nullopt;
+        }
+    }
+    return entry;
 }
 
 template std::string encode_entry(const Recording&);
