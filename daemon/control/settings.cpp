@@ -42,7 +42,8 @@ public:
     }
 
     void apply(const std::string& key, const std::string& value) {
-        if (apply_to_capture(key, value, settings_.recorder.capture) || apply_to_recorder(key, value, settings_.recorder)) {
+        if (apply_to_capture(key, value, settings_.recorder.capture) ||
+            apply_to_recorder(key, value, settings_.recorder)) {
             return;
         }
         if (key == "SESSION_DIR") {
@@ -63,7 +64,8 @@ public:
 
 private:
     // These two return false for a key of another kind.
-    static bool apply_to_recorder(const std::string& key, const std::string& value, RecorderOptions& recorder) {
+    static bool apply_to_recorder(const std::string& key, const std::string& value,
+                                  RecorderOptions& recorder) {
         const auto* separation = std::ranges::find(separation_keys, key, &SeparationKey::key);
         const auto retention = std::ranges::find(retention_settings(), key, &RetentionSetting::key);
         if (retention != retention_settings().end()) {

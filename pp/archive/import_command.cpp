@@ -249,6 +249,19 @@ void convert_session(const std::string& source, const std::string& destination_p
                        sessions.path_of(name), kept, session.tables.images.size()));
 }
 
+std::string session_dir_of(const std::string& source, const std::string& session_dir) {
+    // As it was typed if that will do, so that root sees a link on the way for what it is.
+    const fs::path typed =
+        fs::path(session_dir.empty() ? layout::local_session_dir : session_dir) / layout::sessions;
+    const fs::path found = fs::canonical(source).parent_path();
+    boost::system::error_code ignored;
+    const fs::path sessions = fs::equivalent(typed, found, ignored) ? typed : found;
+    if (sessions.filename() != layout::sessions) {
+        throw Error(source + " is not in a session directory", "Say where to write with --output=DIR.");
+    }
+    return sessions.parent_path().string();
+}
+
 }  // namespace
 
 int run_opimport(const Arguments& arguments) {
@@ -291,16 +304,7 @@ int run_opimport(const Arguments& arguments) {
     if (destination.empty() && source_is_named) {
         destination = session_dir.empty() ? layout::local_session_dir : session_dir;
     } else if (destination.empty()) {
-        // As it was typed if that will do, so that root sees a link on the way for what it is.
-        const fs::path typed =
-            fs::path(session_dir.empty() ? layout::local_session_dir : session_dir) / layout::sessions;
-        const fs::path found = fs::canonical(source).parent_path();
-        boost::system::error_code ignored;
-        const fs::path sessions = fs::equivalent(typed, found, ignored) ? typed : found;
-        if (sessions.filename() != layout::sessions) {
-            throw Error(source + " is not in a session directory", "Say where to write with --output=DIR.");
-        }
-        destination = sessions.parent_path().string();
+        destination = session_dir_of(source, session_dir);
     }
     convert_session(source, destination, options);
     return 0;
