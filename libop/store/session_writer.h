@@ -30,8 +30,7 @@ public:
     SessionWriter(Directory folder, const Recording& recording);
     SessionWriter(const std::shared_ptr<BlockSink>& sink, const Recording& recording);
     /// For a recording that has its number already. Writes nothing yet.
-    SessionWriter(std::shared_ptr<BlockSink> sink, std::uint32_t number)
-        : sink_(std::move(sink)), recording_(number) {}
+    SessionWriter(std::shared_ptr<BlockSink> sink, std::uint32_t number);
 
     [[nodiscard]] std::uint32_t number() const { return recording_; }
 
@@ -55,12 +54,14 @@ public:
     [[nodiscard]] bool was_removed() const { return sink_->was_removed(); }
 
 private:
+    struct Lengths;
+
     [[nodiscard]] std::string segment_name(std::string_view prefix) const;
     [[nodiscard]] std::string block(BlockKind kind, std::string_view payload) const;
 
     std::shared_ptr<BlockSink> sink_;
     std::uint32_t recording_;
-    std::map<std::string, std::uint64_t> lengths_;
+    std::shared_ptr<Lengths> lengths_;
 };
 
 }  // namespace op
