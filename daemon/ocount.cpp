@@ -103,11 +103,11 @@ int ocount(const Arguments& arguments) {
                      "ocount -e context-switches -s -c -b -i 1000:10"},
         .options_end_at_operand = true,
         .manual =
-            {{"Counts",
+            {{"COUNTS",
               "Without a command, ocount counts until SIGINT, or until the last of the tasks has ended. "
               "ophelp lists the events. With more events than counters, each is counted for a part of the "
               "time and scaled to the whole."},
-             {"Exit status",
+             {"EXIT STATUS",
               "The command's: 128 plus the number of a signal that killed it, 127 if it was not found, and "
               "126 if it could not be run. Otherwise 0, or 1 after an error."}},
     };

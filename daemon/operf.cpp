@@ -21,8 +21,7 @@ void check_stream_options(const ForegroundOptions& options, const std::string& p
         options.recorder.retention != RetentionOptions{}) {
         throw Error(
             "--stream writes no folder, so it takes none of --session-dir, --append, --group, --max-size, "
-            "--max-age "
-            "and --coarsen",
+            "--max-age and --coarsen",
             "Leave those out. opimport takes --session-dir.");
     }
 }
@@ -46,7 +45,7 @@ int operf(const Arguments& arguments) {
         .synopsis =
             "[OPTION...] COMMAND [ARGUMENT...]\n       operf [OPTION...] --pid PID,...\n       operf "
             "[OPTION...] --system-wide",
-        .summary = "Profiles a command and all that it starts, and exits with the command's status.",
+        .summary = "Profiles a command and all that it starts, running processes, or the whole machine.",
         .options =
             {
                 {"session-dir", 'd', "DIR", "where sessions are kept (default ./oprofile_data)",

@@ -24,7 +24,7 @@ int oprofiled(const Arguments& arguments) {
         .synopsis = "[OPTION...]",
         .summary =
             "The profiling daemon, normally started by opcontrol.\n"
-            "SIGUSR1 starts sampling, SIGUSR2 stops it, SIGHUP reopens the session, and SIGTERM ends it.",
+            "SIGUSR1 starts sampling, SIGUSR2 stops it, SIGHUP begins a new recording, and SIGTERM ends it.",
         .options =
             {
                 {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",

@@ -35,7 +35,8 @@ bashcompletion_DATA = $(bin_PROGRAMS:=.bash)
 CLEANFILES += $(man1_MANS) $(bashcompletion_DATA)
 
 $(man1_MANS): %.1: %
-	$(AM_V_GEN)./$< --print-man-page='$(sort $(notdir $(bin_PROGRAMS)))' >$@.new && mv $@.new $@
+	$(AM_V_GEN)./$< --print-man-page='$(sort $(notdir $(bin_PROGRAMS)))' >$@.new && \
+		printf '.PP\nThe full manual is in\n%s\n' "$(docdir)" >>$@.new && mv $@.new $@
 
 $(bashcompletion_DATA): %.bash: %
 	$(AM_V_GEN)./$< --print-completion >$@.new && mv $@.new $@

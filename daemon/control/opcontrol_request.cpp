@@ -30,13 +30,14 @@ std::vector<ManualSection> manual_sections() {
     return {
         {"SETTINGS",
          "A command has at most one action. Settings go alone, or with --init, --start or --start-daemon. "
-         "They add "
-         "up from command to command, and outlive --reset, --shutdown and a reboot. While a daemon runs, "
-         "changes "
-         "wait until it has been shut down.\n\n"
-         "Samples add up too, until --reset or --save. Without root or CAP_PERFMON, only --dump and "
-         "--list-events work, "
-         "and --status for the group that --group names; use operf."},
+         "They add up from command to command, and outlive --reset, --shutdown and a reboot. While a "
+         "daemon runs, changes wait until it has been shut down.\n\n"
+         "Samples add up too, until --reset or --save. Reports do not read the settings, so give them the "
+         "same --session-dir."},
+        {"RIGHTS",
+         "It needs root or CAP_PERFMON; without them, use operf. Anyone may use --dump and --list-events, "
+         "and --reset and --save with a --session-dir of their own. The group that --group names may use "
+         "--status."},
         {"EXIT STATUS",
          "0, or 1 after an error. With no daemon, --dump is an error; --stop and --shutdown are not."},
         {"FILES",

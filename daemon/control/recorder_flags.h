@@ -7,7 +7,7 @@
 
 namespace op {
 
-inline constexpr const char* driver_help = "auto, module or perf";
+inline constexpr const char* driver_help = "what takes the samples: auto (default), module or perf";
 inline constexpr const char* source_help = "what interrupts the CPU: auto, pmu, hpet or timer";
 inline constexpr const char* overflow_help =
     "when behind: drop samples (default), or block the profiled tasks";

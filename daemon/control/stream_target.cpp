@@ -3,8 +3,10 @@
 #include "daemon/control/child_process.h"
 #include "libop/base/error.h"
 #include "libop/base/file_access.h"
+#include "libop/base/file_io.h"
 #include "libop/base/users.h"
 
+#include <elf.h>
 #include <fcntl.h>
 
 namespace op {
@@ -17,6 +19,16 @@ bool is_open_as(const struct stat& file, int fd) {
     struct stat status{};
     return fstat(fd, &status) == 0 && status.st_dev == file.st_dev && status.st_ino == file.st_ino &&
            !S_ISCHR(status.st_mode);
+}
+
+/// In "operf --stream ./program input" the program is taken for the stream's file.
+void refuse_program(const std::string& path) {
+    const UniqueFd file = open_regular_file(path);
+    const std::string start = file ? read_at(file.get(), 0, SELFMAG) : "";
+    if (start == ELFMAG || start.starts_with("#!")) {
+        throw Error(path + " is a program, and --stream would write over it",
+                    "Name the stream's file before the command: operf --stream=run.opkin ./program");
+    }
 }
 
 UniqueFd take_standard_output() {
@@ -39,6 +51,9 @@ std::shared_ptr<StreamWriter> open_stream(const std::string& path) {
     if (is_output && fstat(STDOUT_FILENO, &status) == 0 && is_open_as(status, STDERR_FILENO)) {
         throw Error("standard error goes to " + name + " too, and would damage the stream",
                     "Leave out 2>&1.");
+    }
+    if (!is_output) {
+        refuse_program(path);
     }
     UniqueFd file =
         is_output

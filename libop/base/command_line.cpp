@@ -91,6 +91,14 @@ const Option& identify(int code, std::string_view word, const std::vector<Option
     return *found;
 }
 
+/// No shell expands the ~ of --option=~/path, and a folder of that name is a trap for whoever removes it.
+void check_tilde(const Option& option, std::string_view value) {
+    if (value == "~" || value.starts_with("~/")) {
+        throw Error(fmt::format("the shell has not expanded the ~ in --{}={}", option.name, value),
+                    "Write $HOME in its place, or ./~ for a folder of that name.");
+    }
+}
+
 /// The command's options, and those that put something to print in `answer`.
 std::vector<Option> answering_options(const Command& command, std::string& answer) {
     std::vector<Option> options = options_of(command);
@@ -169,6 +177,7 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
             value = next;
             ++optind;
         }
+        check_tilde(option, value);
         option.apply(std::string(value));
     }
     if (!answer.empty()) {

@@ -47,10 +47,11 @@ void check_roots_rules(const Directory& folder) {
     }
     const std::string writer = other_writer(folder.fd(), status, {UserIds{}, caller.value_or(UserIds{})});
     if (!writer.empty()) {
+        const bool is_meant_for_all = (status.st_mode & S_ISVTX) != 0;  // As /tmp is.
         throw Error(
             fmt::format("will not write as root in {}: it is writable by others ({})", folder.path(), writer),
-            fmt::format("Choose a new folder, which may be inside it, or close it: chmod go-w {}",
-                        shell_word(folder.path())));
+            "Choose a new folder, which may be inside it" +
+                (is_meant_for_all ? "." : ", or close it: chmod go-w " + shell_word(folder.path())));
     }
 }
 
@@ -131,6 +132,9 @@ FileAccess access_for(const Audience& audience) {
 }
 
 Directory open_or_create(const std::string& path, const Audience& audience) {
+    if (path.empty()) {
+        throw Error("the name of the folder to write in is empty", "Give a path, or leave the option out.");
+    }
     std::optional<Directory> folder = open_checked(path);
     return folder ? std::move(*folder) : create_checked(path, access_for(audience));
 }

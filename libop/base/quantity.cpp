@@ -71,6 +71,9 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
 }
 
 std::optional<Nanoseconds> parse_duration(std::string_view text) {
+    if (trim(text).ends_with('M')) {  // To systemd that is months, and a wrong guess would drop samples.
+        return std::nullopt;
+    }
     const std::string lower = to_lower(text);
     std::string_view rest = lower;
     // Only a number that stands alone may go without a unit: "1h30" could mean either of two things.

@@ -30,6 +30,10 @@ EventSpec parse_fields(std::string_view text, bool has_count) {
     if (fields.empty() || fields[0].empty()) {
         throw malformed("it has no name");
     }
+    if (has_count && fields.size() == 2 && (fields[1] == "u" || fields[1] == "k")) {
+        throw Error(fmt::format("the event '{}' has one of perf's modifiers", text),
+                    fmt::format("Write it as {}:0:0:{}.", fields[0], fields[1] == "u" ? "0:1" : "1:0"));
+    }
     if (!has_count) {
         fields.emplace(fields.begin() + 1);
     }

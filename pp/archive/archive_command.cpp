@@ -15,7 +15,7 @@ namespace op {
 namespace {
 
 Command describe(ArchiveOptions& options) {
-    Command command{.synopsis = "--output-directory=DIR [OPTIONS] [PROFILE SPECIFICATION]",
+    Command command{.synopsis = "--output-directory=DIR [OPTION...] [PROFILE SPECIFICATION]",
                     .summary =
                         "Copies a session with its binaries and debug data, to be read on another machine.\n"
                         "The specification is opreport's. Reports read the copy with archive:DIR.",

@@ -37,12 +37,14 @@ struct ImportOptions {
 
 Command describe(ImportOptions& options) {
     Command command{
-        .synopsis = "[OPTIONS] [SOURCE] [session:NAME] [archive:DIR]",
+        .synopsis =
+            "[OPTION...] STREAM\n       opimport [OPTION...] [FOLDER] [session:NAME] [archive:DIR]\n       "
+            "opimport [--abi=FILE] --output=FILE SAMPLE-FILE",
         .summary =
-            "Converts a session that OProfile wrote, and keeps copies of its binaries. Both the source\n"
-            "and the destination are --session-dir, unless SOURCE or --output says otherwise. If SOURCE\n"
-            "is one sample file, --output is that file in the layout of x86-64. If it is -, a pipe or a\n"
-            "file that operf --stream wrote, that becomes the session as it arrives.",
+            "Makes a session of a stream, or of a session of OProfile's. STREAM is what operf --stream\n"
+            "wrote: a file, a pipe, or - for standard input. OProfile's session is read from FOLDER, and\n"
+            "written with copies of its binaries to --output; each of those defaults to --session-dir.\n"
+            "One SAMPLE-FILE of OProfile's is only converted to the layout of x86-64.",
         .examples = {"opimport --session-dir=new old/oprofile_data",
                      "operf --stream=- ./program | opimport --session-dir=DIR -",
                      "opimport --root=sysroot session:previous",
@@ -51,7 +53,7 @@ Command describe(ImportOptions& options) {
         {"session-dir", 0, "DIR", "default: ./oprofile_data", set_text(options.query.session_dir)},
         {"output", 'o', "PATH", "the session directory, or the sample file, to write",
          set_text(options.output)},
-        {"name", 0, "NAME", "of the new session; default: that of the old one", set_text(options.name)},
+        {"name", 0, "NAME", "of the new session; default: the old one's, or current", set_text(options.name)},
         {"abi", 'a', "FILE", "the recording machine's abi file, if it is not with the session",
          set_text(options.abi_file)},
         {"force", 'f', "", "not needed: files are converted even if their layout is this machine's",
@@ -83,13 +85,17 @@ std::optional<OProfileAbi> given_abi(const ImportOptions& options) {
 void convert_file(const std::string& source, const ImportOptions& options) {
     const Query& query = options.query;
     const ImageSearch& search = query.image_search;
-    if (options.output.empty() || !query.session_dir.empty() || !options.name.empty() ||
-        search.trust_binaries || !search.roots.empty() || !search.folders.empty() ||
-        !query.specification.sessions.empty()) {
+    if (options.output.empty()) {
+        throw Error(source + " is not a stream of opkin's",
+                    "If operf --stream wrote it, it is compressed, or cut or damaged at its start.\n"
+                    "For a session of OProfile's give its folder, and for one of its sample files add "
+                    "--output=FILE.");
+    }
+    if (!query.session_dir.empty() || !options.name.empty() || search.trust_binaries ||
+        !search.roots.empty() || !search.folders.empty() || !query.specification.sessions.empty()) {
         throw Error(
             source + " is one file, which takes --output, and besides only --abi, --force and --verbose",
-            "To convert a whole session, give its folder instead. If operf --stream wrote it, it is empty, "
-            "compressed or damaged at its start.");
+            "To convert a whole session, give its folder instead.");
     }
     const std::optional<std::string> bytes = read_file(source, largest_oprofile_file);
     if (!bytes) {
@@ -262,6 +268,23 @@ std::string session_dir_of(const std::string& source, const std::string& session
     return sessions.parent_path().string();
 }
 
+/// The folder of the session to convert. A cure that speaks of recording would be of no use here.
+std::string find_source(const std::string& place, bool is_operand, const Specification& specification) {
+    if (access(place.c_str(), F_OK) != 0 && is_operand) {
+        const int reason = errno;
+        throw os_error("cannot read " + place, reason, "Give a stream, or a session of OProfile's.");
+    }
+    try {
+        return find_sessions(place, specification).folders.front();
+    } catch (const Error& error) {
+        if (is_operand || !specification.sessions.empty() || !specification.archive.empty()) {
+            throw;
+        }
+        throw Error(error.what(),
+                    "Name a session of OProfile's. For a stream on standard input, give - as the source.");
+    }
+}
+
 }  // namespace
 
 int run_opimport(const Arguments& arguments) {
@@ -296,10 +319,9 @@ int run_opimport(const Arguments& arguments) {
         return 0;
     }
     const bool source_is_named = !sources.empty() || !specification.archive.empty();
-    if (sources.empty()) {
-        sources.push_back(source_is_named ? "" : session_dir);
-    }
-    const std::string source = find_sessions(sources.front(), specification).folders.front();
+    const std::string usual_place = source_is_named ? "" : session_dir;
+    const std::string source =
+        find_source(sources.empty() ? usual_place : sources.front(), !sources.empty(), specification);
     std::string destination = options.output;
     if (destination.empty() && source_is_named) {
         destination = session_dir.empty() ? layout::local_session_dir : session_dir;

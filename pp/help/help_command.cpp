@@ -234,7 +234,7 @@ std::optional<HelpRequest> parse_request(const Arguments& arguments) {
         .examples = {"ophelp", "ophelp --check-events cpu-clock:250000 page-faults",
                      "ophelp --cpu-type=i386/skylake --unit-mask L2_RQSTS:100000:miss"},
         .manual =
-            {{"Events",
+            {{"EVENTS",
               "An event is name[:count[:unitmask[:kernel[:user]]]], in any letter case. The name is a "
               "portable one, OProfile's, the CPU's own, or a raw code such as r00c0. The mask is a number "
               "or a name.\n\n"

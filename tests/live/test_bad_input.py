@@ -56,6 +56,8 @@ def test_root_without_capabilities_is_told_the_setting(daemon):
     (["--event=cpu-clok"], "cpu-clock"),
     (["--event=NO_SUCH_EVENT:100000"], "NO_SUCH_EVENT"),
     (["--event=cpu-clock:lots"], "lots"),
+    (["--event=cycles:u"], "as cycles:0:0:0:1."),
+    (["--event=cycles:k"], "as cycles:0:0:1:0."),
     (["--separate=colour"], "colour"),
     (["--frequency=0"], "--frequency"),
     (["--frequency=fast"], "fast"),
@@ -83,6 +85,7 @@ def test_opcontrol_with_a_file_for_a_session_folder(daemon):
 @pytest.mark.parametrize("option, named", [
     ("--events=cpu-clok", "cpu-clock"), ("--frequency=0", "--frequency"),
     ("--session-dir=read-only/data", "read-only/data"), ("--session-dir=read-only", "read-only"),
+    ("--session-dir=", "empty"), ("--session-dir=~/data", "$HOME"), ("--max-age=1M", "1M"),
 ])
 def test_operf_refuses_before_running_the_command(unprivileged_recorder, option, named):
     folder = unprivileged_recorder.home / "read-only"

@@ -75,6 +75,8 @@ def test_man_pages_render_without_warnings_and_have_every_option(shell, commands
                          env={"LC_ALL": "C.UTF-8", "MANWIDTH": "80"})
         assert page.stderr == ""
         assert {"NAME", "SYNOPSIS", "OPTIONS", "EXAMPLES", "SEE ALSO"} <= set(page.stdout.splitlines())
+        assert not re.search(r"^[A-Z][a-z]", page.stdout, re.MULTILINE), "a heading is not in capitals"
+        assert "share/doc/opkin" in page.stdout
         assert all(option in page.stdout for option in long_options(shell, command))
         assert all(f"{other}(1)" in page.stdout for other in commands if other != command)
         assert f'"{command} - ' in shell.run("/usr/bin/lexgrog", manuals / f"man1/{command}.1").stdout

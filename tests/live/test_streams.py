@@ -61,7 +61,7 @@ def test_any_prefix_is_a_session(recorder, basic, scale):
     ends = blocks.block_offsets(whole)
     draw = random.Random(1)
     cuts = {draw.choice(ends[1:-1]) + draw.choice([0, 1, 23, 30]) for _ in range(15 * scale)}
-    cuts |= {ends[1], len(whole) - 1}
+    cuts = {cut for cut in cuts if cut < len(whole)} | {ends[1], len(whole) - 1}  # The last block is short.
     totals = []
     for cut in sorted(cuts):
         assert "cut short" in import_bytes(recorder, whole[:cut])
@@ -158,6 +158,22 @@ def test_neither_end_replaces_what_it_should_not(recorder):
 
 def flipped(data, offset):
     return data[:offset] + bytes([data[offset] ^ 1]) + data[offset + 1:]
+
+
+def test_a_program_is_not_taken_for_the_streams_file(recorder):
+    (recorder.home / "script").write_text("#!/bin/sh\n")
+    for program in (Path(shutil.copy("/bin/true", recorder.home)), recorder.home / "script"):
+        program.chmod(0o777)
+        before = program.read_bytes()
+        assert "is a program" in recorder.refusal("operf", "--stream", program, "true")
+        assert program.read_bytes() == before and program.stat().st_mode & 0o777 == 0o777
+
+
+def test_opimport_says_what_is_wrong_with_its_source(shell):
+    (shell.home / "run.gz").write_bytes(b"\x1f\x8b")
+    assert shell.refusal("opimport", "run.gz").startswith("opimport: run.gz is not a stream")
+    assert "cannot read absent: No such file" in shell.refusal("opimport", "absent")
+    assert "give - as the source" in shell.refusal("opimport", IMPORTED)
 
 
 def test_damage_never_gives_one_recording_the_names_of_another(recorder, basic, workloads):

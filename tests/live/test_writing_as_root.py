@@ -73,6 +73,7 @@ def test_a_folder_that_others_can_write_is_refused(shell, writers, recorded, mod
     os.chown(recorded, 0, group)
     recorded.chmod(mode)
     assert_refused(shell, writers(recorded), recorded, "writable by others")
+    assert ("chmod" in shell.refusal(*writers(recorded)[0])) == (mode != 0o1777)  # Nobody should close /tmp.
 
 
 def test_another_users_folder_is_refused(shell, writers, recorded):

@@ -33,6 +33,7 @@ class CommandLineTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(CommandLineTest);
     CPPUNIT_TEST(a_value_is_attached_or_the_next_word);
     CPPUNIT_TEST(a_value_in_its_own_word_keeps_a_leading_equals_sign);
+    CPPUNIT_TEST(a_tilde_that_the_shell_left_is_refused);
     CPPUNIT_TEST(an_optional_value_must_be_attached);
     CPPUNIT_TEST(letters_bundle_and_mix_with_operands);
     CPPUNIT_TEST(another_commands_options_are_left_alone);
@@ -57,6 +58,12 @@ class CommandLineTest : public CppUnit::TestFixture {
     void a_value_in_its_own_word_keeps_a_leading_equals_sign() {
         CPPUNIT_ASSERT_EQUAL("event(=x) | "s, parse({"-e", "=x"}));
         CPPUNIT_ASSERT_EQUAL("event(=x) | "s, parse({"--event==x"}));
+    }
+
+    void a_tilde_that_the_shell_left_is_refused() {
+        assert_contains(refusal_of({"--event=~/data"}), "$HOME");
+        assert_contains(refusal_of({"-e~"}), "$HOME");
+        CPPUNIT_ASSERT_EQUAL("event(~Parser) event(./~/data) | "s, parse({"-e~Parser", "--event=./~/data"}));
     }
 
     void an_optional_value_must_be_attached() {

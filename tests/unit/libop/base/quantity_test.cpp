@@ -30,7 +30,8 @@ class QuantityTest : public CppUnit::TestFixture {
         for (const char* text : {"", "M", "-1M", "1,5G", "1.2.3G", "1X", "1G1M", "99999999999T"}) {
             CPPUNIT_ASSERT_MESSAGE(text, !parse_size(text));
         }
-        for (const char* text : {"", "h", "-1h", "1h30", "1 month", "99999999w", "15000w15000w"}) {
+        for (const char* text :
+             {"", "h", "-1h", "1h30", "1 month", "1M", "6 M ", "99999999w", "15000w15000w"}) {
             CPPUNIT_ASSERT_MESSAGE(text, !parse_duration(text));
         }
     }
