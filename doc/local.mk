@@ -14,6 +14,7 @@ dist_manual_DATA = \
 topicsdir = $(manualdir)/topics
 dist_topics_DATA = \
 	doc/topics/accounting.md \
+	doc/topics/annotating.md \
 	doc/topics/comparing.md \
 	doc/topics/events.md \
 	doc/topics/exports.md \
