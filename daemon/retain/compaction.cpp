@@ -2,8 +2,6 @@
 
 #include "daemon/retain/generation_swap.h"
 #include "daemon/retain/generation_writer.h"
-#include "daemon/retain/other_sessions.h"
-#include "daemon/retain/size_budget.h"
 #include "libop/base/content_hash.h"
 #include "libop/store/disk_use.h"
 #include "libop/store/layout.h"
@@ -11,38 +9,41 @@
 namespace op {
 namespace {
 
-/// The files of the image store that are `current`'s to keep or drop.
-std::vector<FileLength> own_images(const Directory& root, const std::stop_token& stop, Compacted& result) {
-    const std::optional<std::set<std::string>> others = images_of_other_sessions(root, stop);
-    std::vector<FileLength> own;
+struct StoredImages {
+    std::vector<FileLength> own;  ///< Those that are `current`'s to keep or drop.
+    std::uint64_t room_of_others = 0;
+};
+
+StoredImages sort_images(const Directory& root, const std::optional<std::set<std::string>>& others) {
+    StoredImages images;
     for (FileLength& file : files_in(root.make_folder(layout::images))) {
         if (others && !others->contains(file.name) &&
             is_content_hash(file.name.substr(0, file.name.find('.')))) {
-            own.push_back(std::move(file));
+            images.own.push_back(std::move(file));
         } else if (!file.name.starts_with('.')) {
-            result.others_images += room_taken(file.length);
+            images.room_of_others += room_taken(file.length);
         }
     }
-    return own;
+    return images;
 }
 
 }  // namespace
 
-Compacted compact(const Directory& root, const CompactionRequest& request, const std::stop_token& stop) {
+Compacted compact(const Directory& root, const CompactionRequest& request, ImagesOfOthers& others,
+                  const std::stop_token& stop) {
     const RetentionOptions& options = request.options;
     const Directory sessions = root.make_folder(layout::sessions);
     OldGeneration old(sessions.make_folder(layout::current_session), request.files, stop);
     SessionPlan plan(old, request);
 
-    Compacted result;
-    const std::vector<FileLength> images =
-        options.is_bounded() ? own_images(root, stop, result) : std::vector<FileLength>{};
-    result.rest = options.max_size != 0 ? room_of_the_rest(root) : 0;
-    const SizeBudget budget(options.max_size, result.rest + result.others_images);
+    const auto [images, others_images] =
+        options.is_bounded() ? sort_images(root, others.find(root, stop)) : StoredImages{};
+    const SizeBudget budget(options.max_size,
+                            {others_images, options.max_size != 0 ? room_of_the_rest(root) : 0});
     const std::uint64_t wanted = budget.room_to_make(request.refused_image);
     const bool is_large =
-        options.max_size != 0 &&
-        budget.is_above_target(SizeBudget::cost(room_of(request.files), room_of(images)) + wanted);
+        budget.is_above_target(budget.cost(room_of(request.files), room_of(images) + others_images) + wanted);
+    Compacted result{.budget = budget};
     WindowRank horizon = options.max_age != 0 ? plan.first_within(options.max_age) : 1;
     result.oldest_age = plan.age_of(horizon);
     if (!is_large && horizon == 1 && !plan.merges_windows()) {

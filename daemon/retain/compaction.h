@@ -5,7 +5,9 @@
 // its descriptions by then, and refers to nothing earlier but the tasks that it remembers.
 #pragma once
 
+#include "daemon/retain/other_sessions.h"
 #include "daemon/retain/retention_options.h"
+#include "daemon/retain/size_budget.h"
 #include "daemon/track/remembered_tasks.h"
 #include "libop/store/session_folder.h"
 #include "libop/store/session_writer.h"
@@ -41,12 +43,11 @@ struct Compacted {
     Dropped dropped;
     std::optional<Nanoseconds> oldest_age;   ///< Of the windows that stay.
     std::vector<std::string> unused_images;  ///< Files of the image store that no session needs any more.
-    std::uint64_t others_images = 0;         ///< The room of those that other sessions need.
-    std::uint64_t rest = 0;                  ///< As room_of_the_rest().
+    SizeBudget budget;                       ///< As other sessions and files leave it now.
 };
 
 /// Throws Error, or CompactionStopped. The caller then removes what there is of the new generation.
 [[nodiscard]] Compacted compact(const Directory& root, const CompactionRequest& request,
-                                const std::stop_token& stop = {});
+                                ImagesOfOthers& others, const std::stop_token& stop = {});
 
 }  // namespace op

@@ -18,18 +18,12 @@ constexpr const char* spare = ".generation";
 /// Only on a file system that cannot exchange two names, such as NFS.
 constexpr const char* set_aside = ".replaced";
 
-bool is_session_file(std::string_view name) {
-    return name == layout::manifest || name.ends_with(layout::samples_suffix) ||
-           name.starts_with(layout::journal_prefix) || name.starts_with(layout::tables_prefix) ||
-           name.starts_with(layout::windows_prefix);
-}
-
 void copy_growth(const Directory& old, const std::vector<FileLength>& compacted, SessionWriter& writer) {
     for (const FileLength& file : files_in(old)) {
         const auto known = std::ranges::lower_bound(compacted, file.name, {}, &FileLength::name);
         const bool is_new = known == compacted.end() || known->name != file.name;
         const std::uint64_t start = std::max<std::uint64_t>(is_new ? 0 : known->length, file_header_size);
-        if (file.length > start && is_session_file(file.name)) {
+        if (file.length > start && layout::is_session_file(file.name)) {
             const std::string growth =
                 read_at(old.open_file(file.name, O_RDONLY).get(), start, file.length - start);
             if (growth.size() != file.length - start) {
@@ -43,7 +37,7 @@ void copy_growth(const Directory& old, const std::vector<FileLength>& compacted,
 /// Whatever else people have put in the folder.
 void move_strangers(const Directory& from, const std::vector<std::string>& names, const Directory& to) {
     for (const std::string& name : names) {
-        if (!is_session_file(name)) {
+        if (!layout::is_session_file(name)) {
             renameat(from.fd(), name.c_str(), to.fd(), name.c_str());
         }
     }

@@ -25,11 +25,11 @@ public:
 
     NewGeneration write(std::uint32_t live_recording) {
         write_samples();
-        write_pages<JournalPage>(layout::journal_prefix, BlockKind::journal,
+        write_pages<JournalPage>(layout::FileKind::journal, BlockKind::journal,
                                  [this](RecordingPlan& plan, JournalPage& page) {
                                      dropped_->tasks += plan.tasks.rewrite(page, plan.windows, horizon_);
                                  });
-        write_pages<TablesPage>(layout::tables_prefix, BlockKind::tables,
+        write_pages<TablesPage>(layout::FileKind::tables, BlockKind::tables,
                                 [this](RecordingPlan& plan, TablesPage& page) {
                                     plan.tables.rewrite(page, plan.tasks, horizon_);
                                 });
@@ -46,7 +46,7 @@ private:
     }
 
     void write_samples() {
-        for (const FileLength& file : old_->sample_files()) {
+        for (const FileLength& file : old_->files_of(layout::FileKind::samples)) {
             plan_->merge_rows(
                 file, [&](std::uint32_t recording, WindowRank rank, std::span<const SampleBlock> blocks) {
                     if (rank >= horizon_) {
@@ -61,7 +61,7 @@ private:
     }
 
     template <class Page, class Rewrite>
-    void write_pages(std::string_view prefix, BlockKind kind, Rewrite rewrite) {
+    void write_pages(layout::FileKind files, BlockKind kind, Rewrite rewrite) {
         Page pending;
         std::uint32_t recording = 0;
         const auto flush = [&] {
@@ -69,7 +69,7 @@ private:
                 writer_of(recording).write(std::exchange(pending, {}));
             }
         };
-        old_->read_entries<Page>(prefix, kind, [&](const Block& block, Page& page) {
+        old_->read_entries<Page>(files, kind, [&](const Block& block, Page& page) {
             rewrite(plan_->recordings()[block.recording], page);
             if (block.recording != recording || pending.size() + page.size() > entries_per_page) {
                 flush();

@@ -1,32 +1,15 @@
 #include "daemon/retain/old_generation.h"
 
-#include "libop/store/layout.h"
-
 #include <fcntl.h>
 
 #include <algorithm>
 
 namespace op {
-namespace {
 
-bool has_samples(const FileLength& file) {
-    return file.name.ends_with(layout::samples_suffix);
-}
-
-}  // namespace
-
-std::vector<FileLength> OldGeneration::sample_files() const {
+std::vector<FileLength> OldGeneration::files_of(layout::FileKind kind) const {
     std::vector<FileLength> files;
-    std::ranges::copy_if(files_, std::back_inserter(files), has_samples);
-    return files;
-}
-
-std::vector<FileLength> OldGeneration::segments(std::string_view prefix) const {
-    std::vector<FileLength> files;
-    std::ranges::copy_if(files_, std::back_inserter(files), [&](const FileLength& file) {
-        return (prefix == layout::manifest ? file.name == prefix : file.name.starts_with(prefix)) &&
-               !has_samples(file);
-    });
+    std::ranges::copy_if(files_, std::back_inserter(files),
+                         [kind](const FileLength& file) { return layout::kind_of_file(file.name) == kind; });
     return files;
 }
 

@@ -4,6 +4,7 @@
 #include "libop/base/directory.h"
 #include "libop/store/block.h"
 #include "libop/store/entries.h"
+#include "libop/store/layout.h"
 
 #include <map>
 #include <stop_token>
@@ -19,15 +20,14 @@ public:
         : folder_(std::move(folder)), files_(std::move(files)), stop_(std::move(stop)) {}
 
     [[nodiscard]] const Directory& folder() const { return folder_; }
-    [[nodiscard]] std::vector<FileLength> sample_files() const;
-    [[nodiscard]] std::vector<FileLength> segments(std::string_view prefix) const;
+    [[nodiscard]] std::vector<FileLength> files_of(layout::FileKind kind) const;
 
     void read(const FileLength& file, const std::function<bool(const Block&)>& visit);
 
-    /// Calls `visit` with each block of that kind in those segments, and the entry in it.
+    /// Calls `visit` with each block of that kind in those files, and the entry in it.
     template <class Entry, class Visit>
-    void read_entries(std::string_view prefix, BlockKind kind, Visit visit) {
-        for (const FileLength& file : segments(prefix)) {
+    void read_entries(layout::FileKind files, BlockKind kind, Visit visit) {
+        for (const FileLength& file : files_of(files)) {
             read(file, [&](const Block& block) {
                 std::optional<Entry> entry =
                     block.kind == kind ? decode_entry<Entry>(block.payload) : std::nullopt;

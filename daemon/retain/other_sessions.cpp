@@ -1,9 +1,9 @@
 #include "daemon/retain/other_sessions.h"
 
 #include "daemon/retain/old_generation.h"
-#include "daemon/track/image_keeper.h"
 #include "libop/base/error.h"
 #include "libop/store/disk_use.h"
+#include "libop/store/image_store.h"
 #include "libop/store/layout.h"
 
 #include <fcntl.h>
@@ -38,15 +38,35 @@ std::uint64_t room_of_the_rest(const Directory& root) {
     return room;
 }
 
-std::optional<std::set<std::string>> images_of_other_sessions(const Directory& root,
-                                                              const std::stop_token& stop) {
-    const Directory sessions = root.make_folder(layout::sessions);
-    std::set<std::string> names;
-    const auto note = [&](const Block&, const TablesPage& page) {
-        for (const ImageContent& content : page.contents) {
-            std::ranges::copy(stored_names(content), std::inserter(names, names.end()));
+void ImagesOfOthers::add_session(const Directory& folder, const std::stop_token& stop,
+                                 NamesByTable& found) const {
+    for (const std::string& name : folder.list()) {
+        struct stat status{};
+        if (layout::kind_of_file(name) != layout::FileKind::tables ||
+            fstatat(folder.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+            !S_ISREG(status.st_mode)) {
+            continue;
         }
-    };
+        const FileStamp stamp = stamp_of(status);
+        std::set<std::string>& names = found[stamp];
+        if (const auto known = known_.find(stamp); known != known_.end()) {
+            names = known->second;
+            continue;
+        }
+        const auto note = [&](const Block&, const TablesPage& page) {
+            for (const ImageContent& content : page.contents) {
+                std::ranges::copy(stored_names(content), std::inserter(names, names.end()));
+            }
+        };
+        OldGeneration(folder.duplicate(), {{name, stamp.size}}, stop)
+            .read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables, note);
+    }
+}
+
+std::optional<std::set<std::string>> ImagesOfOthers::find(const Directory& root,
+                                                          const std::stop_token& stop) {
+    const Directory sessions = root.make_folder(layout::sessions);
+    NamesByTable found;
     try {
         for (const std::string& name : other_names(sessions)) {
             // A link leads to a session that is here under its own name, or that has another image store.
@@ -56,12 +76,16 @@ std::optional<std::set<std::string>> images_of_other_sessions(const Directory& r
                 continue;
             }
             if (const std::optional<Directory> folder = sessions.find_folder(name)) {
-                OldGeneration(folder->duplicate(), files_in(*folder), stop)
-                    .read_entries<TablesPage>(layout::tables_prefix, BlockKind::tables, note);
+                add_session(*folder, stop, found);
             }
         }
     } catch (const Error&) {
         return std::nullopt;
+    }
+    known_ = std::move(found);
+    std::set<std::string> names;
+    for (const auto& [table, its_names] : known_) {
+        names.insert(its_names.begin(), its_names.end());
     }
     return names;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "libop/base/directory.h"
+#include "libop/base/file_stamp.h"
 
+#include <map>
 #include <optional>
 #include <set>
 #include <stop_token>
@@ -12,8 +14,20 @@ namespace op {
 /// The room that everything takes, apart from `current` and the files in the image store.
 [[nodiscard]] std::uint64_t room_of_the_rest(const Directory& root);
 
-/// The files of the image store that other sessions refer to. Empty if one of them cannot be read.
-[[nodiscard]] std::optional<std::set<std::string>> images_of_other_sessions(const Directory& root,
-                                                                            const std::stop_token& stop);
+/// Finds the files of the image store that other sessions refer to. A saved session's tables can be large and
+/// seldom change, so each is read again only when it has.
+class ImagesOfOthers {
+public:
+    /// Empty if one of the sessions cannot be read.
+    [[nodiscard]] std::optional<std::set<std::string>> find(const Directory& root,
+                                                            const std::stop_token& stop);
+
+private:
+    using NamesByTable = std::map<FileStamp, std::set<std::string>>;
+
+    void add_session(const Directory& folder, const std::stop_token& stop, NamesByTable& found) const;
+
+    NamesByTable known_;
+};
 
 }  // namespace op

@@ -1,7 +1,6 @@
 #include "daemon/retain/retention.h"
 
 #include "daemon/retain/generation_swap.h"
-#include "daemon/retain/other_sessions.h"
 #include "daemon/session/log_line.h"
 #include "libop/base/error.h"
 #include "libop/store/disk_use.h"
@@ -51,13 +50,13 @@ Retention::Retention(const RetentionOptions& options, Directory root, std::share
       keeper_(&keeper),
       earlier_room_(room_of(files_in(current_->folder()))) {
     if (options_.max_size != 0) {
-        rest_ = room_of_the_rest(root_);
-        images.room().taken = room_of(files_in(images.folder()));
-        // Until a compaction has looked, what is there may all be other sessions'. It must not keep new
-        // images out.
-        others_images_ = images.room().taken;
-        needs_a_look_ = SizeBudget(options_.max_size, rest_)
-                            .is_above_target(SizeBudget::cost(earlier_room_, others_images_));
+        const std::uint64_t rest = room_of_the_rest(root_);
+        const std::uint64_t store = images.room().taken = room_of(files_in(images.folder()));
+        // Until a compaction has looked, the images may be all this session's, or all others'. They must not
+        // keep new ones out.
+        const SizeBudget if_all_own(options_.max_size, {.rest = rest});
+        needs_a_look_ = if_all_own.is_above_target(if_all_own.cost(earlier_room_, store));
+        budget_ = SizeBudget(options_.max_size, {store, rest});
     }
     needs_a_look_ |= earlier_room_ != 0 && options_.is_bounded();
     limit_images();
@@ -72,21 +71,16 @@ Retention::~Retention() {
     }
 }
 
-std::uint64_t Retention::cost() const {
-    const std::uint64_t images = images_->room().taken;
-    return SizeBudget::cost(session_room(), images - std::min(images, others_images_));
-}
-
 void Retention::limit_images() const {
     if (options_.max_size != 0) {
-        images_->room().limit = others_images_ + budget().room_for_images(session_room());
+        images_->room().limit = budget_.room_for_images(session_room());
     }
 }
 
 bool Retention::is_too_large() const {
-    const std::uint64_t wanted = budget().room_to_make(images_->room().refused);
-    return options_.max_size != 0 && cost() + wanted >= cost_after_last_ + budget().least_growth() &&
-           (budget().needs_pruning(cost()) || (wanted != 0 && budget().is_above_target(cost() + wanted)));
+    const std::uint64_t wanted = budget_.room_to_make(images_->room().refused);
+    return cost() + wanted >= cost_after_last_ + budget_.least_growth() &&
+           (budget_.needs_pruning(cost()) || (wanted != 0 && budget_.is_above_target(cost() + wanted)));
 }
 
 bool Retention::is_too_old(Nanoseconds elapsed) const {
@@ -114,7 +108,7 @@ void Retention::begin(const SessionOutput& output, Nanoseconds elapsed, Remember
                     elapsed,  std::move(remembered),        images_->room().refused.exchange(0)};
         building_ = std::async(std::launch::async, [this] {
             lower_priority();
-            return compact(root_, request_, stop_.get_token());
+            return compact(root_, request_, images_of_others_, stop_.get_token());
         });
     } catch (const std::exception& error) {
         fail(error, elapsed);
@@ -140,8 +134,7 @@ void Retention::carry_on(SessionOutput& output, Nanoseconds elapsed) {
     if (is_ready(clearing_)) {
         clearing_ = {};
         cost_after_last_ = std::min(cost_after_last_, cost());
-        if (options_.max_size != 0 && budget().is_passed(cost_after_last_) &&
-            !std::exchange(has_told_of_excess_, true)) {
+        if (budget_.is_passed(cost_after_last_) && !std::exchange(has_told_of_excess_, true)) {
             log_line(fmt::format(
                 "--max-size={} cannot be kept: the session takes {}, and living tasks and the names of "
                 "their JIT code cannot be dropped",
@@ -173,19 +166,18 @@ void Retention::commit(SessionOutput& output, Compacted result) {
         output.go_on_with(std::move(result.generation->writer));
         log_dropped(result.dropped, options_);
     }
-    rest_ = result.rest;
-    others_images_ = result.others_images;
+    budget_ = result.budget;
     room_after_last_ = session_room();
     cost_after_last_ = cost();
     looked_at_ = began_at_;
     oldest_age_ = result.oldest_age.value_or(0);
     needs_a_look_ = false;
     last_failure_.clear();
-    if (budget().is_crowded() && !std::exchange(has_told_of_crowding_, true)) {
+    if (budget_.is_crowded() && !std::exchange(has_told_of_crowding_, true)) {
         log_line(
             fmt::format("saved sessions and other files take {} of --max-size={}, and are never dropped; the "
                         "current session may take a quarter of the bound on top of them",
-                        megabytes(rest_ + others_images_), format_size(options_.max_size)));
+                        megabytes(budget_.untouchable()), format_size(options_.max_size)));
     }
     clear_away(std::move(old), std::move(result.unused_images));
 }

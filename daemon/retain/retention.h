@@ -3,7 +3,6 @@
 #pragma once
 
 #include "daemon/retain/compaction.h"
-#include "daemon/retain/size_budget.h"
 #include "daemon/session/session_output.h"
 #include "daemon/track/image_keeper.h"
 
@@ -34,8 +33,7 @@ public:
 
 private:
     [[nodiscard]] std::uint64_t session_room() const { return earlier_room_ + current_->growth(); }
-    [[nodiscard]] SizeBudget budget() const { return {options_.max_size, rest_ + others_images_}; }
-    [[nodiscard]] std::uint64_t cost() const;
+    [[nodiscard]] std::uint64_t cost() const { return budget_.cost(session_room(), images_->room().taken); }
     [[nodiscard]] bool is_too_large() const;
     [[nodiscard]] bool is_too_old(Nanoseconds elapsed) const;
     [[nodiscard]] bool is_too_fine(Nanoseconds elapsed) const;
@@ -51,11 +49,11 @@ private:
     std::shared_ptr<SessionFolder> current_;
     const ImageStore* images_;
     ImageKeeper* keeper_;
+    SizeBudget budget_;                ///< As the last compaction found it.
+    ImagesOfOthers images_of_others_;  ///< For the compaction that is under way alone.
 
     // In bytes on disk.
     std::uint64_t earlier_room_ = 0;  ///< Of recordings that `current` had before this one.
-    std::uint64_t rest_ = 0;
-    std::uint64_t others_images_ = 0;
     std::uint64_t room_after_last_ = 0;
     std::uint64_t cost_after_last_ = 0;
 

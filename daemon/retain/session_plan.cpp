@@ -60,10 +60,10 @@ SampleBlock take_widened(SampleBlock& block, const Window& window, TablePlan& ta
 
 SessionPlan::SessionPlan(OldGeneration& old, const CompactionRequest& request)
     : old_(&old), request_(&request) {
-    for (const FileLength& file : old.segments(layout::manifest)) {
+    for (const FileLength& file : old.files_of(layout::FileKind::recordings)) {
         old.read(file, [this](const Block& block) { return read_manifest_block(block); });
     }
-    old.read_entries<Window>(layout::windows_prefix, BlockKind::window,
+    old.read_entries<Window>(layout::FileKind::windows, BlockKind::window,
                              [this](const Block& block, Window& window) { add_window(block, window); });
     WindowRank next = 1;
     for (auto& [number, recording] : recordings_) {
@@ -130,7 +130,7 @@ std::optional<Nanoseconds> SessionPlan::age_of(WindowRank rank) const {
 }
 
 void SessionPlan::read_descriptions() {
-    old_->read_entries<JournalPage>(layout::journal_prefix, BlockKind::journal,
+    old_->read_entries<JournalPage>(layout::FileKind::journal, BlockKind::journal,
                                     [this](const Block& block, JournalPage& page) {
                                         recordings_[block.recording].tasks.add(page, block.stored_size);
                                     });
@@ -138,7 +138,7 @@ void SessionPlan::read_descriptions() {
         recording.tasks.fold(recording.windows, number == request_->recording ? request_->remembered.ids
                                                                               : std::unordered_set<TaskId>{});
     }
-    old_->read_entries<TablesPage>(layout::tables_prefix, BlockKind::tables,
+    old_->read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables,
                                    [this](const Block& block, TablesPage& page) {
                                        RecordingPlan& recording = recordings_[block.recording];
                                        recording.tables.add(page, block.stored_size, recording.tasks);
@@ -146,7 +146,7 @@ void SessionPlan::read_descriptions() {
     for (auto& [number, recording] : recordings_) {
         recording.tables.settle_images();
     }
-    old_->read_entries<TablesPage>(layout::tables_prefix, BlockKind::tables,
+    old_->read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables,
                                    [this](const Block& block, TablesPage& page) {
                                        recordings_[block.recording].tables.add_frames(page);
                                    });
@@ -200,7 +200,7 @@ CostByWindow SessionPlan::survey() {
     constexpr std::uint64_t segments_of_a_recording = 3;
     read_descriptions();
     CostByWindow costs(window_count());
-    for (const FileLength& file : old_->sample_files()) {
+    for (const FileLength& file : old_->files_of(layout::FileKind::samples)) {
         WindowRank last_use = never_used;
         merge_rows(file, [&](std::uint32_t recording, WindowRank rank, std::span<const SampleBlock> blocks) {
             costs.add(rank,

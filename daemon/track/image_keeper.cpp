@@ -59,17 +59,6 @@ void keep_file(const TrackedImage& image, const ImageSink& store, const KeepOpti
 
 }  // namespace
 
-std::vector<std::string> stored_names(const ImageContent& content) {
-    std::vector<std::string> names;
-    if (content.kept) {
-        names.push_back(content.hash);
-    }
-    if (!content.symbols_hash.empty()) {
-        names.push_back(symbols_file_name(content.symbols_hash));
-    }
-    return names;
-}
-
 KeptImage keep_image(const KeepRequest& request, const ImageSink& store, const KeepOptions& options) {
     const TrackedImage& image = *request.image;
     const auto is_held = [&](const std::string& name) { return store.holds(name); };

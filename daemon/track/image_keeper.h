@@ -29,9 +29,6 @@ struct KeptImage : ImageContent {
 [[nodiscard]] KeptImage keep_image(const KeepRequest& request, const ImageSink& store,
                                    const KeepOptions& options);
 
-/// What it has in an image store.
-[[nodiscard]] std::vector<std::string> stored_names(const ImageContent& content);
-
 class ImageKeeper {
 public:
     ImageKeeper(std::shared_ptr<const ImageSink> store, KeepOptions options);

@@ -84,6 +84,17 @@ std::string symbols_file_name(const std::string& hash) {
     return hash + ".symbols";
 }
 
+std::vector<std::string> stored_names(const ImageContent& content) {
+    std::vector<std::string> names;
+    if (content.kept) {
+        names.push_back(content.hash);
+    }
+    if (!content.symbols_hash.empty()) {
+        names.push_back(symbols_file_name(content.symbols_hash));
+    }
+    return names;
+}
+
 std::string hash_file(int fd, const std::function<void(std::string_view)>& use) {
     ContentHasher hasher;
     for_each_piece(fd, [&](std::string_view piece) {

@@ -6,6 +6,7 @@
 #include "libop/base/file_stamp.h"
 #include "libop/elf/elf_range.h"
 #include "libop/store/image_sink.h"
+#include "libop/store/tables.h"
 #include "libop/symbols/symbol.h"
 
 #include <atomic>
@@ -73,6 +74,9 @@ private:
 };
 
 [[nodiscard]] std::string symbols_file_name(const std::string& hash);
+
+/// What it has in an image store.
+[[nodiscard]] std::vector<std::string> stored_names(const ImageContent& content);
 
 [[nodiscard]] std::string encode_symbols(std::span<const Symbol> symbols);
 

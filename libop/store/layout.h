@@ -1,6 +1,7 @@
 // The names of things in a session directory.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace op::layout {
@@ -22,5 +23,29 @@ inline constexpr std::string_view journal_prefix = "journal";
 inline constexpr std::string_view tables_prefix = "tables";
 inline constexpr std::string_view windows_prefix = "windows";
 inline constexpr std::string_view samples_suffix = ".samples";
+
+/// What a file in a session's folder holds, going by its name. Anything else there is a `stranger`.
+enum class FileKind : std::uint8_t { stranger, recordings, journal, tables, windows, samples };
+
+constexpr FileKind kind_of_file(std::string_view name) {
+    // Samples first: an image may be called "tables".
+    if (name.ends_with(samples_suffix)) {
+        return name.starts_with('.') ? FileKind::stranger : FileKind::samples;
+    }
+    if (name.starts_with(journal_prefix)) {
+        return FileKind::journal;
+    }
+    if (name.starts_with(tables_prefix)) {
+        return FileKind::tables;
+    }
+    if (name.starts_with(windows_prefix)) {
+        return FileKind::windows;
+    }
+    return name == manifest ? FileKind::recordings : FileKind::stranger;
+}
+
+constexpr bool is_session_file(std::string_view name) {
+    return kind_of_file(name) != FileKind::stranger;
+}
 
 }  // namespace op::layout

@@ -105,7 +105,8 @@ void write_session(const std::string& path, const LoadShape& shape, bool compact
     if (compacts) {
         const CompactionRequest request{
             .files = files_in(folder->folder()), .recording = writer.number(), .elapsed = end + later};
-        if (Compacted result = compact(root, request); result.generation) {
+        ImagesOfOthers others;
+        if (Compacted result = compact(root, request, others); result.generation) {
             swap_generations(sessions, folder->folder(), request.files, *result.generation);
             writer = std::move(result.generation->writer);
             remove_spare_generation(sessions);

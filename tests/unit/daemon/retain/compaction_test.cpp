@@ -31,6 +31,7 @@ class CompactionTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(pruning_keeps_dead_ancestors_and_counts_what_it_drops);
     CPPUNIT_TEST(pruning_keeps_ancestors_that_an_earlier_recording_saw);
     CPPUNIT_TEST(a_size_bound_drops_the_oldest_images_but_not_a_saved_sessions);
+    CPPUNIT_TEST(a_saved_sessions_images_follow_its_changes);
     CPPUNIT_TEST(generated_code_keeps_the_name_that_it_had_at_the_time);
     CPPUNIT_TEST(a_late_sample_that_is_pruned_is_not_missed);
     CPPUNIT_TEST(damage_is_still_told_of_afterwards);
@@ -306,6 +307,20 @@ class CompactionTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::size_t{4}, result.unused_images.size());
         const std::string shared = symbols_file_name(content_hash("[0]" + std::string(size, 'x')));
         CPPUNIT_ASSERT_EQUAL(std::ptrdiff_t{0}, std::ranges::count(result.unused_images, shared));
+    }
+
+    void a_saved_sessions_images_follow_its_changes() {
+        const Directory root = Directory::create(scratch_.path());
+        ImagesOfOthers others;
+        HandRecorder recorder(scratch_.path(), midnight);
+        recorder.image("[0]", 10);
+        std::filesystem::rename(scratch_ / "samples/current", scratch_ / "samples/saved");
+        CPPUNIT_ASSERT_EQUAL(std::size_t{1}, others.find(root, {}).value().size());
+        CPPUNIT_ASSERT_EQUAL(std::size_t{1}, others.find(root, {}).value().size());
+        recorder.image("[1]", 10);
+        CPPUNIT_ASSERT_EQUAL(std::size_t{2}, others.find(root, {}).value().size());
+        std::filesystem::remove_all(scratch_ / "samples/saved");
+        CPPUNIT_ASSERT(others.find(root, {}).value().empty());
     }
 
     void generated_code_keeps_the_name_that_it_had_at_the_time() {

@@ -80,7 +80,7 @@ public:
     Compacted compact_with(const RetentionOptions& options, const std::function<void()>& meanwhile = {}) {
         const CompactionRequest request{options, files_in(current_->folder()), writer_.number(), now_,
                                         living_};
-        Compacted result = compact(root_, request);
+        Compacted result = compact(root_, request, others_);
         if (meanwhile) {
             meanwhile();
         }
@@ -106,6 +106,7 @@ private:
     std::uint32_t last_id_ = 0;
     std::uint64_t samples_in_window_ = 0;
     RememberedTasks living_;
+    ImagesOfOthers others_;
 };
 
 }  // namespace op::test
