@@ -3,6 +3,7 @@
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/progress.h"
+#include "libop/store/message.h"
 
 #include <fmt/core.h>
 #include <zlib.h>
@@ -65,21 +66,41 @@ std::string header_for(std::uint32_t version) {
     return header;
 }
 
-std::optional<std::string> compressed(std::string_view payload) {
+/// Where each long column of a payload ends.
+std::vector<std::size_t> column_ends(std::string_view payload) {
+    constexpr std::size_t shortest = 1024;
+    std::vector<std::size_t> ends;
+    message::for_each_field(payload, [&](std::uint32_t, std::string_view content) {
+        if (content.size() >= shortest && content.end() != payload.end()) {
+            ends.push_back(static_cast<std::size_t>(content.end() - payload.begin()));
+        }
+    });
+    return ends;
+}
+
+/// Empty unless that makes it smaller. Each part gets a code of its own, which suits columns: their numbers
+/// differ in kind.
+std::optional<std::string> compressed(std::string_view payload, std::vector<std::size_t> part_ends) {
     constexpr std::size_t least_worth_trying = 128;
-    constexpr int level = 3;
     if (payload.size() < least_worth_trying) {
         return std::nullopt;
     }
     thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
                                                                                     ZSTD_freeCCtx};
+    ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only);
+    ZSTD_CCtx_setPledgedSrcSize(context.get(), payload.size());
     std::string output(payload.size(), '\0');
-    const std::size_t size =
-        ZSTD_compressCCtx(context.get(), output.data(), output.size(), payload.data(), payload.size(), level);
-    if (ZSTD_isError(size) != 0) {
-        return std::nullopt;
+    ZSTD_outBuffer room{output.data(), output.size(), 0};
+    ZSTD_inBuffer input{payload.data(), 0, 0};
+    part_ends.push_back(payload.size());
+    for (const std::size_t end : part_ends) {
+        input.size = end;
+        if (ZSTD_compressStream2(context.get(), &room, &input,
+                                 end == payload.size() ? ZSTD_e_end : ZSTD_e_flush) != 0) {
+            return std::nullopt;
+        }
     }
-    output.resize(size);
+    output.resize(room.pos);
     return output;
 }
 
@@ -242,7 +263,9 @@ std::string encode_block(const Block& block) {
         throw Error(fmt::format("a block of {} bytes is over the limit of {}", block.payload.size(),
                                 max_payload_size));
     }
-    const std::optional<std::string> smaller = compressed(block.payload);
+    const std::optional<std::string> smaller =
+        compressed(block.payload, block.kind == BlockKind::samples ? column_ends(block.payload)
+                                                                   : std::vector<std::size_t>());
     const std::string_view stored = smaller ? *smaller : block.payload;
     BlockHeader header{
         .mark = block_mark,

@@ -1,6 +1,7 @@
 // The field numbers here are the file format. Add new ones; never change or reuse one.
 #include "libop/store/entries.h"
 
+#include "libop/store/frame_columns.h"
 #include "libop/store/message.h"
 
 namespace op {
@@ -177,21 +178,12 @@ static void fields(F& field, Context& value) {
 }
 
 template <class F>
-static void fields(F& field, StackFrame& value) {
-    field(1, value.id);
-    field(2, value.caller);
-    field(3, value.image);
-    field(4, value.offset);
-    field(5, value.cut_reason);
-    field(6, value.is_signal_frame);
-}
-
-template <class F>
 static void fields(F& field, TablesPage& value) {
+    FrameColumns frames{&value.frames};
     field(1, value.images);
     field(2, value.contents);
     field(3, value.contexts);
-    field(4, value.frames);
+    field(frames_field, frames);
     field(5, value.code_streams);
     field(6, value.generated_functions);
 }

@@ -15,6 +15,8 @@ libop_libop_a_SOURCES += \
 	libop/store/folder_index.cpp \
 	libop/store/folder_index.h \
 	libop/store/folder_reader.h \
+	libop/store/frame_columns.cpp \
+	libop/store/frame_columns.h \
 	libop/store/generated_code.cpp \
 	libop/store/generated_code.h \
 	libop/store/id_map.h \

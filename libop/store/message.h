@@ -21,6 +21,16 @@ namespace op::message {
 template <class T>
 concept Number = std::integral<T> || std::is_enum_v<T>;
 
+/// A member that is not stored as it is held, and so converts itself.
+template <class T>
+concept Converted = requires(const T value, std::string_view stored) {
+    { value.encode() } -> std::same_as<std::string>;
+    { value.decode(stored) } -> std::same_as<bool>;
+};
+
+/// An item can take a byte or two on disk, and a hundred times that in memory.
+inline constexpr std::size_t most_items = 1U << 20U;
+
 class Encoder {
 public:
     explicit Encoder(std::string& output) : writer_(output) {}
@@ -59,7 +69,11 @@ public:
     template <class T>
         requires std::is_class_v<T>
     void operator()(std::uint32_t tag, const T& nested) {
-        writer_.add_message(tag, encode(nested));
+        if constexpr (!Converted<T>) {
+            writer_.add_message(tag, encode(nested));
+        } else if (const std::string stored = nested.encode(); !stored.empty()) {
+            writer_.add_message(tag, stored);
+        }
     }
 
     template <class T>
@@ -99,9 +113,6 @@ public:
     }
 
 private:
-    /// An item can take a byte or two on disk, and a hundred times that in memory.
-    static constexpr std::size_t most_items = 1U << 20U;
-
     explicit Decoder(std::string_view payload) : reader_(payload.data(), payload.size()) {}
 
     void expect(protozero::pbf_wire_type type) const {
@@ -164,7 +175,11 @@ private:
     template <class T>
         requires std::is_class_v<T>
     void read(T& nested) {
-        decode(bytes(), nested);
+        if constexpr (!Converted<T>) {
+            decode(bytes(), nested);
+        } else if (!nested.decode(bytes())) {
+            throw protozero::invalid_length_exception{};
+        }
     }
 
     protozero::pbf_reader reader_;
@@ -180,6 +195,26 @@ template <class T>
         return true;
     } catch (const protozero::exception&) {
         return false;
+    }
+}
+
+/// Calls `visit` with the number and bytes of each field, as far as a decoder would get. A number has no
+/// bytes.
+template <class Visit>
+void for_each_field(std::string_view payload, Visit visit) {
+    try {
+        for (protozero::pbf_reader reader(payload.data(), payload.size()); reader.next();) {
+            const std::uint32_t tag = reader.tag();
+            protozero::data_view content;
+            if (reader.wire_type() == protozero::pbf_wire_type::length_delimited) {
+                content = reader.get_view();
+            } else {
+                reader.skip();
+            }
+            visit(tag, std::string_view(content.data(), content.size()));
+        }
+    } catch (const protozero::exception&) {
+        return;
     }
 }
 

@@ -1,9 +1,10 @@
 #include "libop/store/reading_budget.h"
 
 #include "libop/base/error.h"
+#include "libop/store/frame_columns.h"
+#include "libop/store/message.h"
 
 #include <fmt/core.h>
-#include <protozero/pbf_reader.hpp>
 
 namespace op {
 namespace {
@@ -12,24 +13,22 @@ constexpr std::uint64_t allowance = std::uint64_t{256} << 20U;
 /// Twice what a journal reaches if every task has the same long command line.
 constexpr std::uint64_t most_expansion = 2048;
 constexpr std::uint64_t entry_size = 512;  // In memory, at most, without its strings.
+constexpr std::uint64_t frame_size = 128;
 
-std::uint64_t count_fields(std::string_view payload) {
-    std::uint64_t count = 0;
-    try {
-        for (protozero::pbf_reader reader(payload.data(), payload.size()); reader.next(); reader.skip()) {
-            ++count;
-        }
-    } catch (const protozero::exception&) {
-        return count;  // The decoder gets no further either.
-    }
-    return count;
+std::uint64_t decoded_size(const Block& block) {
+    std::uint64_t size = block.payload.size();
+    message::for_each_field(block.payload, [&](std::uint32_t tag, std::string_view content) {
+        const bool has_frames = block.kind == BlockKind::tables && tag == frames_field;
+        size += entry_size + (has_frames ? frame_size * most_frames_in(content) : 0);
+    });
+    return size;
 }
 
 }  // namespace
 
 void ReadingBudget::charge(const Block& block, std::string_view name) {
     stored_ += block.stored_size;
-    spent_ += block.payload.size() + entry_size * count_fields(block.payload);
+    spent_ += decoded_size(block);
     if (spent_ > allowance + most_expansion * stored_) {
         throw Error(fmt::format("{} is refused at offset {}: its blocks expand to over {} times their size",
                                 name, block.offset, most_expansion),

@@ -4,6 +4,7 @@
 
 #include "libop/store/message.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace op {
@@ -29,6 +30,8 @@ struct Columns {
     Column cpus;
     Column offsets;
     Column weights;  ///< In units, less what the samples would typically weigh.
+    /// Differences too. If there are any, `offsets` gives positions in this list.
+    Column listed_offsets;
 
     void clear() {
         *this = {.samples = emptied(samples),
@@ -36,7 +39,8 @@ struct Columns {
                  .stacks = emptied(stacks),
                  .cpus = emptied(cpus),
                  .offsets = emptied(offsets),
-                 .weights = emptied(weights)};
+                 .weights = emptied(weights),
+                 .listed_offsets = emptied(listed_offsets)};
     }
 };
 
@@ -54,6 +58,7 @@ void fields(F& field, Columns& value) {
     field(10, value.cpus);
     field(11, value.offsets);
     field(12, value.weights);
+    field(13, value.listed_offsets);
 }
 
 std::uint64_t difference(std::uint64_t value, std::uint64_t base) {
@@ -77,6 +82,33 @@ void restore_rows(const Columns& columns, std::span<SampleRow> rows) {
         row.weight = restore(columns.weights, i, row.samples * columns.typical_weight) * columns.weight_unit;
         rows[i] = row;
     }
+}
+
+/// False if a position is not in the list.
+bool look_up_offsets(Column& listed, std::span<SampleRow> rows) {
+    std::partial_sum(listed.begin(), listed.end(), listed.begin());
+    for (SampleRow& row : rows) {
+        if (row.offset.value >= listed.size()) {
+            return false;
+        }
+        row.offset.value = listed[row.offset.value];
+    }
+    return true;
+}
+
+/// In order. Empty unless a list of them pays: where many tasks or stacks share them, in a window that a
+/// compaction has made. A recorder has no time for the sort, and its windows do not last.
+Column shared_offsets(const SampleBlock& block) {
+    constexpr Nanoseconds longer_than_a_recorders = 2 * second;
+    if (block.window_length < longer_than_a_recorders) {
+        return {};
+    }
+    Column offsets(block.rows.size());
+    std::ranges::transform(block.rows, offsets.begin(),
+                           [](const SampleRow& row) { return row.offset.value; });
+    std::ranges::sort(offsets);
+    offsets.erase(std::ranges::unique(offsets).begin(), offsets.end());
+    return 3 * offsets.size() <= 2 * block.rows.size() ? offsets : Column();
 }
 
 void choose_weight_scale(const std::vector<SampleRow>& rows, Columns& columns) {
@@ -105,8 +137,13 @@ std::string encode_samples(const SampleBlock& block) {
                            &columns.offsets, &columns.weights}) {
         column->reserve(block.rows.size());
     }
+    Column& listed = columns.listed_offsets = shared_offsets(block);
     SampleRow last;
-    for (const SampleRow& row : block.rows) {
+    for (SampleRow row : block.rows) {
+        if (!listed.empty()) {
+            row.offset.value = static_cast<std::uint64_t>(std::ranges::lower_bound(listed, row.offset.value) -
+                                                          listed.begin());
+        }
         columns.samples.push_back(row.samples);
         columns.contexts.push_back(difference(number_of(row.context), number_of(last.context)));
         columns.stacks.push_back(difference(number_of(row.stack), number_of(last.stack)));
@@ -116,6 +153,7 @@ std::string encode_samples(const SampleBlock& block) {
             difference(row.weight / columns.weight_unit, row.samples * columns.typical_weight));
         last = row;
     }
+    std::adjacent_difference(listed.begin(), listed.end(), listed.begin());
     for (Column* column :
          {&columns.contexts, &columns.stacks, &columns.cpus, &columns.offsets, &columns.weights}) {
         while (!column->empty() && column->back() == 0) {
@@ -137,7 +175,7 @@ bool decode_samples(std::string_view payload, SampleBlock& block) {
     block.window_length = columns.window_length;
     block.rows.resize(columns.samples.size());
     restore_rows(columns, block.rows);
-    return true;
+    return columns.listed_offsets.empty() || look_up_offsets(columns.listed_offsets, block.rows);
 }
 
 }  // namespace op

@@ -96,7 +96,9 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name, const 
             throw unknown_block(*block, name, offset);
         }
         if (block) {
-            budget.charge({.payload = block->payload, .stored_size = size, .offset = offset}, name);
+            budget.charge(
+                {.kind = block->kind, .payload = block->payload, .stored_size = size, .offset = offset},
+                name);
         }
         const bool is_bad = !block || (block->kind <= BlockKind::image_piece && !visit(*block));
         if (is_bad && !in_damage && damage.size() < most_noted) {

@@ -29,6 +29,7 @@ FUZZED = \
 	libop/store/entries.cpp \
 	libop/store/folder_copy.cpp \
 	libop/store/folder_index.cpp \
+	libop/store/frame_columns.cpp \
 	libop/store/generated_code.cpp \
 	libop/store/image_store.cpp \
 	libop/store/oprofile_file.cpp \

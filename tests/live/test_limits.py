@@ -16,13 +16,20 @@ def session(shell):
 def test_a_small_file_that_expands_without_bound_is_refused(shell, session):
     session.add_row(3)
     # Every 12 of these bytes start a task, so each block has a million.
-    bomb = forged.run_in_zstd(b"\x0a", 96)
+    bomb = forged.in_zstd(b"\x0a" * (12 << 20))
     offsets = [session.add(blocks.JOURNAL, bomb, compressed=True) for _ in range(50)]
     assert f"journal.000001 is refused at offset {offsets[0]}" in shell.refusal("opreport")
 
 
+def test_frames_that_expand_without_bound_are_refused(shell, session):
+    session.add_row(3)
+    bomb = forged.in_zstd(blocks.message({4: dict.fromkeys(range(1, 5), b"\1" * (1 << 20))}))
+    offsets = [session.add(blocks.TABLES, bomb, compressed=True) for _ in range(3)]
+    assert f"tables.000001 is refused at offset {offsets[1]}" in shell.refusal("opreport")
+
+
 def test_a_stream_that_expands_without_bound_is_refused(shell, session):
-    session.add(blocks.WARNING, forged.run_in_zstd(b"\x0a", 96), compressed=True)
+    session.add(blocks.WARNING, forged.in_zstd(b"\x0a" * (12 << 20)), compressed=True)
     message = shell.refusal("opimport", "--session-dir=imported", session.folder / "manifest")
     assert "is refused at offset" in message
 
@@ -56,7 +63,7 @@ def test_a_stack_of_any_depth_needs_little_stack_of_ours(shell, session, option)
 def test_a_frame_of_generated_code_that_calls_itself_counts_as_damage(shell, session):
     session.add(blocks.TABLES, blocks.message({
         1: blocks.message({1: 1, 2: 4, 7: 1}),
-        4: blocks.message({1: 1, 2: 1, 3: 1, 4: 20}),
+        4: forged.frames([(1, 1, 1, 20)]),
         6: blocks.message({1: 1, 3: 99, 4: b"jitted"})}))
     session.add_row(3, stack=1)
     assert shell.run("opreport", "--format=folded").stdout == "sh;[truncated];jitted 3\n"

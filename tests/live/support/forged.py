@@ -1,5 +1,6 @@
 """Writes sessions that no recorder would."""
 
+import re
 import struct
 
 from .blocks import END, JOURNAL, RECORDING, SAMPLES, TABLES, WINDOW, append_block, block, message, varint
@@ -7,11 +8,19 @@ from .blocks import END, JOURNAL, RECORDING, SAMPLES, TABLES, WINDOW, append_blo
 FILES = {JOURNAL: "journal.000001", TABLES: "tables.000001", WINDOW: "windows.000001", SAMPLES: "a.samples"}
 
 
-def run_in_zstd(byte, count):
-    """A frame of `count` times 128 KiB of one byte."""
-    runs = b"".join(struct.pack("<I", 1 << 20 | 2 | (number == count - 1))[:3] + byte
-                    for number in range(count))
-    return b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", count << 17) + runs
+def in_zstd(data):
+    """A frame that gives each run of one byte, of up to 128 KiB, in four."""
+    runs = [run[0] for run in re.finditer(rb"(.)\1{0,131071}", data, re.DOTALL)]
+    stored = b"".join(struct.pack("<I", len(run) << 3 | 2 | (number == len(runs)))[:3] + run[:1]
+                      for number, run in enumerate(runs, 1))
+    return b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", len(data)) + stored
+
+
+def frames(listed):
+    """The columns of a tables page. Each frame is an id, a caller, an image and an offset."""
+    ids = [0] + [frame[0] for frame in listed]
+    rows = [(own - last, own - caller, *place) for last, (own, caller, *place) in zip(ids, listed)]
+    return {field: b"".join(map(varint, column)) for field, column in enumerate(zip(*rows), 1)}
 
 
 class ForgedSession:
@@ -38,5 +47,4 @@ class ForgedSession:
 
     def add_stack(self, depth):
         """Its id is its depth."""
-        self.add(TABLES, b"".join(message({4: message({1: frame, 2: frame - 1, 3: 1})})
-                                  for frame in range(1, depth + 1)))
+        self.add(TABLES, {4: frames([(frame, frame - 1, 1, 0) for frame in range(1, depth + 1)])})

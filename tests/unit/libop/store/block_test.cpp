@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <random>
 #include <span>
 
 namespace op {
@@ -41,6 +42,11 @@ class BlockTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(an_unknown_block_is_skipped_only_if_it_says_so);
     CPPUNIT_TEST(a_newer_version_is_refused_by_name);
     CPPUNIT_TEST(sample_rows_come_back_exactly);
+    CPPUNIT_TEST(rows_that_share_offsets_in_a_long_window_come_back_from_a_list);
+    CPPUNIT_TEST(a_row_beyond_the_listed_offsets_is_refused);
+    CPPUNIT_TEST(frames_come_back_exactly);
+    CPPUNIT_TEST(frames_are_refused_with_a_short_column_or_a_stray_mark);
+    CPPUNIT_TEST(long_columns_come_back_whether_or_not_they_compress);
     CPPUNIT_TEST(unknown_fields_are_passed_over);
     CPPUNIT_TEST(random_payloads_never_crash_a_decoder);
     CPPUNIT_TEST_SUITE_END();
@@ -125,6 +131,84 @@ class BlockTest : public CppUnit::TestFixture {
             RC_ASSERT(number_of(decoded.image) == 3U && decoded.event == 1U);
             RC_ASSERT(decoded.window_start == 5U && decoded.window_length == 7U);
         });
+    }
+
+    void rows_that_share_offsets_in_a_long_window_come_back_from_a_list() {
+        test::assert_property(
+            [](const std::array<std::uint64_t, 5>& offsets, const std::vector<std::uint8_t>& picks) {
+                SampleBlock block{.window_length = minute};
+                for (const std::uint8_t pick : picks) {
+                    block.rows.push_back(
+                        {ContextId{pick}, {}, no_cpu, {offsets.at(pick % offsets.size())}, 1, 7});
+                }
+                SampleBlock decoded;
+                RC_ASSERT(decode_samples(encode_samples(block), decoded));
+                RC_ASSERT(std::ranges::equal(decoded.rows, block.rows));
+            });
+        SampleBlock block{.window_length = minute};
+        for (std::uint32_t row = 0; row < 1000; ++row) {
+            block.rows.push_back({ContextId{row / 10}, {}, no_cpu, {std::uint64_t{row % 10} << 20U}, 1, 7});
+        }
+        const std::size_t listed = encode_samples(block).size();
+        block.window_length = second;
+        CPPUNIT_ASSERT(encode_samples(block).size() > listed + 2900);  // Four bytes a row, in place of one.
+    }
+
+    void a_row_beyond_the_listed_offsets_is_refused() {
+        const std::string one_row_and_offsets_16_and_24 = "\x3a\1\1\x6a\2\x10\x08";
+        SampleBlock block;
+        CPPUNIT_ASSERT(decode_samples(one_row_and_offsets_16_and_24 + "\x5a\1\2", block));
+        CPPUNIT_ASSERT_EQUAL(std::uint64_t{24}, block.rows.at(0).offset.value);
+        CPPUNIT_ASSERT(!decode_samples(one_row_and_offsets_16_and_24 + "\x5a\1\4", block));
+        CPPUNIT_ASSERT(!decode_samples(one_row_and_offsets_16_and_24 + "\x5a\1\1", block));
+    }
+
+    void frames_come_back_exactly() {
+        using Fields =
+            std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint64_t, std::string, bool>;
+        test::assert_property([](const std::vector<Fields>& frames) {
+            TablesPage page;
+            for (const auto& [id, caller, image, offset, reason, is_signal] : frames) {
+                page.frames.push_back(
+                    {StackId{id}, StackId{caller}, ImageId{image}, {offset}, reason, is_signal});
+            }
+            std::vector<Fields> decoded;
+            page = decode_entry<TablesPage>(encode_entry(page)).value();
+            for (const StackFrame& frame : page.frames) {
+                decoded.emplace_back(number_of(frame.id), number_of(frame.caller), number_of(frame.image),
+                                     frame.offset.value, frame.cut_reason, frame.is_signal_frame);
+            }
+            RC_ASSERT(decoded == frames);
+        });
+    }
+
+    void frames_are_refused_with_a_short_column_or_a_stray_mark() {
+        const auto is_read = [](const std::string& columns) {
+            return decode_entry<TablesPage>(std::string{'\x22', static_cast<char>(columns.size())} + columns)
+                .has_value();
+        };
+        const std::string two = "\x0a\2\1\1\x12\2\1\1\x1a\2\1\1\x22\2\1\1";
+        CPPUNIT_ASSERT(is_read(two) && is_read(two + "\x2a\2\x08\1"));
+        CPPUNIT_ASSERT(!is_read(two + "\x2a\2\x08\2"));
+        for (const char column : {'\x0a', '\x12', '\x1a', '\x22'}) {
+            CPPUNIT_ASSERT(!is_read(two + column + "\1\1"));
+        }
+    }
+
+    void long_columns_come_back_whether_or_not_they_compress() {
+        for (const std::uint64_t spread : {4UL, 128UL}) {
+            std::mt19937_64 random(spread);
+            std::string payload;
+            for (const char column : {'\x3a', '\x42', '\x4a'}) {
+                payload += {column, '\x80', '\x10'};
+                std::generate_n(std::back_inserter(payload), 2048,
+                                [&] { return static_cast<char>(random() % (2 * spread)); });
+            }
+            const std::string stored = encode_block({BlockKind::samples, 1, payload});
+            CPPUNIT_ASSERT_EQUAL(spread == 4, stored.size() < payload.size());
+            std::string expanded;
+            CPPUNIT_ASSERT(decode_block(stored, expanded).value().payload == payload);
+        }
     }
 
     void unknown_fields_are_passed_over() {
