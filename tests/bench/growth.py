@@ -5,10 +5,10 @@ import functools
 import itertools
 
 from .pipeline import flags, replay
-from .profilers import kind_of
+from .profilers import Opkin, kind_of
 from .reports import time_report
 from .tables import duration, size, table, times, verdict
-from .workbench import FREQUENCY, bytes_in
+from .workbench import FREQUENCY, HERE, bytes_in
 
 # What is ten times as large in each job.
 JOBS = {
@@ -19,6 +19,7 @@ JOBS = {
     "10x all three": ("samples", "seconds", "tasks", "images"),
 }
 
+INTERPRETER = ["python3.11-dbg", "-B", HERE / "workloads/interpreter.py"]
 WHEN_COMPACTED = {"At its end": [], "A day later": ["--later=86400"]}
 
 
@@ -77,7 +78,20 @@ def span(seconds):
     return f"{seconds / 60:.3g} min" if seconds < 3600 * 2 else f"{seconds / 3600:.3g} h"
 
 
+def aged_bytes(bench, stacks, rounds):
+    """Of so many rounds of the interpreter, once all of their recording is in the last tier."""
+    profiler = Opkin(stacks)
+    modules = 1 if bench.options.quick else 60
+    with bench.brief_folder() as folder:
+        bench.run(*profiler.command(FREQUENCY), *INTERPRETER, rounds, modules, home=folder)
+        bench.run(*profiler.command(FREQUENCY), "--append", "--coarsen=1s,1s", "sleep", "5", home=folder)
+        return profiler.sample_bytes(folder)
+
+
 def measure_compacted(bench):
+    def growth(short, long):
+        return [times(long / short), "3x", verdict(long < 3 * short)]
+
     def compacted_bytes(rate, seconds, when):
         seconds = bench.scaled(seconds)
         counts = flags(samples=rate * seconds, seconds=seconds, images=20, tasks=100 + seconds // 10)
@@ -90,11 +104,13 @@ def measure_compacted(bench):
                                   ("At its end", 10, [28_800, 288_000]),
                                   ("A day later", FREQUENCY, [60, 600])]:
         sizes = {seconds: compacted_bytes(rate, seconds, when) for seconds in durations}
-        rows += [[when, f"{rate:,}", span(short), size(sizes[short]), span(long), size(sizes[long]),
-                  times(sizes[long] / sizes[short]), "3x", verdict(sizes[long] < 3 * sizes[short])]
-                 for short, long in itertools.pairwise(durations)]
-    return table(["Compacted", "Samples a second", "Recorded for", "Size", "And for", "Size", "Grew",
-                  "Target", "Met"], rows)
+        rows += [[f"generated, {rate:,} Hz", when, span(short), size(sizes[short]), span(long), size(sizes[long]),
+                  *growth(sizes[short], sizes[long])] for short, long in itertools.pairwise(durations)]
+    for stacks in (False, True):
+        short, long = (aged_bytes(bench, stacks, rounds) for rounds in (1, 10))
+        rows.append([f"interpreter, {kind_of(stacks)}", "Once aged", "1 round", size(short), "10 rounds", size(long),
+                     *growth(short, long)])
+    return table(["Load", "Compacted", "Recorded for", "Size", "And for", "Size", "Grew", "Target", "Met"], rows)
 
 
 def measure_large(bench):
