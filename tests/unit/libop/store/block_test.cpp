@@ -136,7 +136,7 @@ class BlockTest : public CppUnit::TestFixture {
     void rows_that_share_offsets_in_a_long_window_come_back_from_a_list() {
         test::assert_property(
             [](const std::array<std::uint64_t, 5>& offsets, const std::vector<std::uint8_t>& picks) {
-                SampleBlock block{.window_length = minute};
+                SampleBlock block{.window_length = 60 * second};
                 for (const std::uint8_t pick : picks) {
                     block.rows.push_back(
                         {ContextId{pick}, {}, no_cpu, {offsets.at(pick % offsets.size())}, 1, 7});
@@ -145,7 +145,7 @@ class BlockTest : public CppUnit::TestFixture {
                 RC_ASSERT(decode_samples(encode_samples(block), decoded));
                 RC_ASSERT(std::ranges::equal(decoded.rows, block.rows));
             });
-        SampleBlock block{.window_length = minute};
+        SampleBlock block{.window_length = 60 * second};
         for (std::uint32_t row = 0; row < 1000; ++row) {
             block.rows.push_back({ContextId{row / 10}, {}, no_cpu, {std::uint64_t{row % 10} << 20U}, 1, 7});
         }
