@@ -179,7 +179,7 @@ static void fields(F& field, Context& value) {
 
 template <class F>
 static void fields(F& field, TablesPage& value) {
-    FrameColumns frames{&value.frames};
+    const FrameColumns frames{&value.frames};
     field(1, value.images);
     field(2, value.contents);
     field(3, value.contexts);

@@ -104,13 +104,15 @@ def measure_compacted(bench):
                                   ("At its end", 10, [28_800, 288_000]),
                                   ("A day later", FREQUENCY, [60, 600])]:
         sizes = {seconds: compacted_bytes(rate, seconds, when) for seconds in durations}
-        rows += [[f"generated, {rate:,} Hz", when, span(short), size(sizes[short]), span(long), size(sizes[long]),
-                  *growth(sizes[short], sizes[long])] for short, long in itertools.pairwise(durations)]
+        rows += [[f"generated, {rate:,} Hz", when, span(short), size(sizes[short]), span(long),
+                  size(sizes[long]), *growth(sizes[short], sizes[long])]
+                 for short, long in itertools.pairwise(durations)]
     for stacks in (False, True):
         short, long = (aged_bytes(bench, stacks, rounds) for rounds in (1, 10))
-        rows.append([f"interpreter, {kind_of(stacks)}", "Once aged", "1 round", size(short), "10 rounds", size(long),
-                     *growth(short, long)])
-    return table(["Load", "Compacted", "Recorded for", "Size", "And for", "Size", "Grew", "Target", "Met"], rows)
+        rows.append([f"interpreter, {kind_of(stacks)}", "Once aged", "1 round", size(short), "10 rounds",
+                     size(long), *growth(short, long)])
+    return table(["Load", "Compacted", "Recorded for", "Size", "And for", "Size", "Grew", "Target", "Met"],
+                 rows)
 
 
 def measure_large(bench):

@@ -173,6 +173,7 @@ class BlockTest : public CppUnit::TestFixture {
                     {StackId{id}, StackId{caller}, ImageId{image}, {offset}, reason, is_signal});
             }
             std::vector<Fields> decoded;
+            decoded.reserve(frames.size());
             page = decode_entry<TablesPage>(encode_entry(page)).value();
             for (const StackFrame& frame : page.frames) {
                 decoded.emplace_back(number_of(frame.id), number_of(frame.caller), number_of(frame.image),
