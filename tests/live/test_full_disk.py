@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,8 @@ def test_a_storm_of_tasks_leaves_the_living_their_ancestors(daemon, disk, cgroup
     storm = workloads.build("task_storm.c")
     daemon.control(f"--cgroup={cgroup.name}", "--start")
     disk.fill()
+    cgroup.enter(disk.shell).run(storm, 1, 30000)
+    time.sleep(2.1)  # Tasks are remembered for this long after they exit, and a storm may take less.
     with cgroup.enter(disk.shell).start_waiting(storm, unit, 30000) as process:
         print(file=process.stdin, flush=True)
         assert process.stdout.readline() == "ready\n"
@@ -103,7 +106,7 @@ def test_a_storm_of_tasks_leaves_the_living_their_ancestors(daemon, disk, cgroup
         finish(process, stdin="\n")
     daemon.control("--shutdown")
     report = daemon.report("--tree")
-    assert len(report["tasks"]) < 30000
+    assert len(report["tasks"]) <= 30002, "nothing is left of the first storm"
     assert report.task(comm="survivor")["samples"] > unit
     assert report.task(comm="survivor")["creator"] is not None
     assert "lost-entries" not in report.warnings()

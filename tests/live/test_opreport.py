@@ -107,9 +107,10 @@ def test_an_odd_file_name_stays_text(recorder, basic):
 
 
 def test_a_terminal_gets_aligned_columns_and_names_that_fit(recorder, workloads, unit):
-    program = recorder.home / ("long-name-" * 8)
-    shutil.copy(workloads.build("cpp_names.cpp"), program)
-    recorder.run("operf", "-g", program, unit / 10)
+    # Two programs, or there might be no column of images.
+    program, other = (shutil.copy(workloads.build("cpp_names.cpp"), recorder.home / (name * 8))
+                      for name in ("long-name-", "next-name-"))
+    recorder.run("operf", "-g", "sh", "-c", f"{program} {unit / 10}; {other} {unit / 10}")
     for options in (["-lg"], ["-c"], ["--inclusive"]):
         lines = on_terminal(recorder, "opreport", *options, columns=100).splitlines()[2:]
         assert len(lines) == len(table(recorder, *options))
