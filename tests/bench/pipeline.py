@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .profilers import kind_of
 from .tables import figure, percent, size, table, verdict
-from .workbench import FREQUENCY
+from .workbench import FREQUENCY, INTERPRETER
 
 SAMPLES = {False: 5_000_000, True: 400_000}  # Without and with stacks.
 TARGET = {False: 5_000_000, True: 350_000}
@@ -16,6 +16,7 @@ class Replay(NamedTuple):
     samples: float
     cpu_seconds: float
     peak_rss: float
+    stack_size: float
 
     @property
     def rate(self):
@@ -28,7 +29,8 @@ def flags(stacks=False, **counts):
 
 
 def replay(bench, stacks, **counts):
-    result = json.loads(bench.run(bench.program("replay"), *flags(stacks, **counts)))
+    model = INTERPRETER.trace if bench.options.quick else INTERPRETER.part
+    result = json.loads(bench.run(bench.program("replay"), *flags(stacks, **counts), *model))
     return Replay(*(result[field] for field in Replay._fields))
 
 
@@ -39,9 +41,10 @@ def replay_trial(bench, stacks, cpus=8):
 
 def measure_speed(bench):
     results = bench.interleaved_medians({stacks: replay_trial(bench, stacks) for stacks in SAMPLES}, 3)
-    return table(["Samples", "A second", "Target", "Met"],
-                 [[kind_of(stacks), f"{round(result.rate, -3):,.0f}", f"{TARGET[stacks]:,}",
-                   verdict(result.rate >= TARGET[stacks])] for stacks, result in results.items()])
+    return table(["Samples", "Stack bytes in each", "A second", "Target", "Met"],
+                 [[kind_of(stacks), f"{result.stack_size:,.0f}", f"{round(result.rate, -3):,.0f}",
+                   f"{TARGET[stacks]:,}", verdict(result.rate >= TARGET[stacks])]
+                  for stacks, result in results.items()])
 
 
 def measure_saturation(bench):

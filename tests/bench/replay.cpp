@@ -7,6 +7,9 @@
 #include "tests/bench/replay_machine.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
+
+#include <fstream>
 
 namespace op::bench {
 namespace {
@@ -25,6 +28,11 @@ std::uint64_t memory_figure(std::string_view label) {
     const std::string status = read_file("/proc/self/status").value_or("");
     std::string_view rest = std::string_view(status).substr(status.find(label) + label.size());
     return parse_number(take_word(rest)).value_or(0) * 1024;
+}
+
+void forget_peak_memory() {
+    malloc_trim(0);
+    std::ofstream("/proc/self/clear_refs") << "5";
 }
 
 struct Outcome {
@@ -97,9 +105,10 @@ int run(const Arguments& arguments) {
             }};
     };
     const Command command{
-        .synopsis = "[OPTION...]",
+        .synopsis = "[OPTION...] COMMAND [ARGUMENT...]",
         .summary =
-            "Replays the records of a busy machine, sampled at 4 kHz, through the recorder's pipeline. "
+            "Samples COMMAND, and replays that as the records of a busy machine at 4 kHz through the "
+            "recorder's pipeline. "
             "peak_rss is the bytes that the pipeline added to those of the rings and the load.",
         .options = {{"stacks", 0, "", "with whole stacks", set_flag(shape.stacks)},
                     number("cpus", "rings (default 8)", shape.cpus, 1024),
@@ -107,12 +116,17 @@ int run(const Arguments& arguments) {
                     number("images", "about how many they map in all (default 20)", shape.images, 100'000),
                     number("samples", "at least so many (default 5000000; with --stacks 400000)", samples,
                            UINT32_MAX)},
-        .takes_operands = false};
-    if (!parse_command_line(command, arguments)) {
+        .options_end_at_operand = true};
+    const std::optional<Arguments> model = parse_command_line(command, arguments);
+    if (!model) {
         return 0;
     }
+    if (model->empty()) {
+        throw Error("no command was given", "Name one whose samples are to be replayed.");
+    }
     raise_open_file_limit();
-    ReplayedMachine machine(shape);
+    ReplayedMachine machine(shape, sample_command(*model, shape.stacks));
+    forget_peak_memory();
     const std::uint64_t rss_of_machine = memory_figure("VmRSS:");
     const auto sink = std::make_shared<CountingSink>();
     SessionOutput output(sink, {.events = {{.name = "cpu-clock", .unit = "ns"}}});
@@ -123,11 +137,12 @@ int run(const Arguments& arguments) {
     for (const NamedCount& counter : outcome.counters.named()) {
         counters.push_back(fmt::format(R"("{}": {})", counter.name, counter.count));
     }
-    fmt::print(
-        R"({{"samples": {}, "cpu_seconds": {:.4f}, "peak_rss": {}, "rows": {}, "bytes": {}, "counters": {{{}}}}})"
-        "\n",
-        outcome.samples, static_cast<double>(outcome.cpu_time) / second,
-        memory_figure("VmHWM:") - rss_of_machine, outcome.rows, sink->bytes, join(counters, ", "));
+    fmt::print(R"({{"samples": {}, "cpu_seconds": {:.4f}, "peak_rss": {}, "rows": {}, "bytes": {}, )"
+               R"("stack_size": {}, "counters": {{{}}}}})"
+               "\n",
+               outcome.samples, static_cast<double>(outcome.cpu_time) / second,
+               memory_figure("VmHWM:") - rss_of_machine, outcome.rows, sink->bytes, machine.mean_stack_size(),
+               join(counters, ", "));
     return 0;
 }
 

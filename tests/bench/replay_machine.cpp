@@ -24,31 +24,15 @@ std::string respell(std::string path, std::uint32_t number) {
     return path;
 }
 
-/// Those of this process that some moment was taken in.
-std::vector<CodeMapped> mappings_in_use(const std::vector<Moment>& moments) {
-    std::vector<CodeMapped> mappings =
-        read_process(static_cast<std::uint32_t>(getpid())).value_or(ProcessSnapshot{}).mappings;
-    std::erase_if(mappings, [&](const CodeMapped& mapping) {
-        return mapping.inode == 0 || std::ranges::none_of(moments, [&](const Moment& moment) {
-                   const RuntimeAddress address{moment.registers[x86::program_counter]};
-                   return address >= mapping.start && address < mapping.end;
-               });
-    });
-    if (mappings.empty()) {
-        throw Error("cannot read /proc/self/maps");
-    }
-    return mappings;
-}
-
 }  // namespace
 
-ReplayedMachine::ReplayedMachine(const MachineShape& shape)
+ReplayedMachine::ReplayedMachine(const MachineShape& shape, SampledProcess model)
     : shape_(shape),
       layout_{second / samples_per_second},
       flow_{samples_per_second, shape.stacks ? default_stack_size : 0, shape.cpus},
       stacks_(flow_.budget()),
-      moments_(take_moments(shape.stacks ? 4096 : 16384, flow_.window)),
-      mappings_(mappings_in_use(moments_)),
+      moments_(std::move(model.moments)),
+      mappings_(std::move(model.mappings)),
       programs_(std::max(1U, shape.images / static_cast<std::uint32_t>(mappings_.size()))),
       last_pid_(first_pid + shape.tasks),
       random_(shape.tasks) {
@@ -71,6 +55,14 @@ std::vector<std::uint32_t> ReplayedMachine::pids() const {
     std::vector<std::uint32_t> pids(shape_.tasks);
     std::iota(pids.begin(), pids.end(), first_pid);
     return pids;
+}
+
+std::size_t ReplayedMachine::mean_stack_size() const {
+    std::size_t bytes = 0;
+    for (const Moment& moment : moments_) {
+        bytes += moment.stack.size();
+    }
+    return bytes / moments_.size();
 }
 
 std::optional<ProcessSnapshot> ReplayedMachine::snapshot_of(std::uint32_t pid) const {

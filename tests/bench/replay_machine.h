@@ -1,7 +1,8 @@
 // Stands in for the kernel of a busy machine: it has tasks, and fills a perf ring for each CPU.
 //
-// Every task is a process with this one's code at this one's addresses. A program is a set of images of its
-// own, which are this process's files under other paths.
+// Every task is a process with the model's code at the model's addresses, and goes through the model's
+// samples from a point of its own. A program is a set of images, which are the model's files under other
+// paths.
 #pragma once
 
 #include "daemon/capture/perf_samples.h"
@@ -22,12 +23,15 @@ class ReplayedMachine {
 public:
     static constexpr std::uint64_t samples_per_second = 4000;  ///< On each CPU.
 
-    explicit ReplayedMachine(const MachineShape& shape);
+    ReplayedMachine(const MachineShape& shape, SampledProcess model);
 
     [[nodiscard]] Surroundings surroundings() const;
     [[nodiscard]] std::vector<std::uint32_t> pids() const;
     /// How many a CPU takes before the reader is woken.
     [[nodiscard]] std::uint64_t samples_per_pass() const { return samples_per_pass_; }
+
+    /// The bytes that a sample has of its stack, on average.
+    [[nodiscard]] std::size_t mean_stack_size() const;
 
     /// The kernel's part of a pass. The records are stamped between the two times.
     void run(Nanoseconds from, Nanoseconds until);

@@ -1,10 +1,8 @@
-// Real samples to replay: this process interrupts itself while it does varied work in several libraries.
+// Real samples to replay: those of a command, which is run and sampled first.
 #pragma once
 
-#include "daemon/capture/stack_copy.h"
-
-#include <string>
-#include <vector>
+#include "daemon/capture/records.h"
+#include "libop/base/tool.h"
 
 namespace op::bench {
 
@@ -13,7 +11,12 @@ struct Moment {
     std::string stack;  ///< From the stack pointer up.
 };
 
-/// In the order in which they were taken. `window` is the most to copy of a stack.
-[[nodiscard]] std::vector<Moment> take_moments(std::size_t count, std::size_t window);
+struct SampledProcess {
+    std::vector<Moment> moments;       ///< In user space, oldest first.
+    std::vector<CodeMapped> mappings;  ///< Of files. The program's is first.
+};
+
+/// Runs `command` to its end. Its child processes are left out.
+[[nodiscard]] SampledProcess sample_command(const Arguments& command, bool stacks);
 
 }  // namespace op::bench
