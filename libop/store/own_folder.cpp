@@ -163,7 +163,8 @@ void OwnFolder::warn_of_kills() {
     const auto killed = std::ranges::count_if(parts_, [](const auto& entry) {
         const Part& part = entry.second;
         return part.is_chosen && part.indexed->state == RecordingState::cut_short &&
-               !part.indexed->is_salvaged;
+               !part.indexed->is_salvaged &&
+               std::ranges::count(part.indexed->warnings, "cut-short", &Warning::code) == 0;
     });
     if (killed == 0) {
         return;

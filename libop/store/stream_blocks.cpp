@@ -84,7 +84,8 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name, const 
     ReadingBudget budget;
     while (!stream.peek(1).empty()) {
         const std::uint64_t offset = stream.offset();
-        if (is_file_header(stream.peek(file_header_size), name)) {
+        // A torn block may hold a kept table of symbols, which has a file header of its own.
+        if (!in_damage && is_file_header(stream.peek(file_header_size), name)) {
             stream.skip(file_header_size);
             begin();
             continue;

@@ -59,8 +59,10 @@ public:
 
     /// Ids count within a recording, so what follows must never be added to the one that is open.
     void abandon_recording() {
-        was_cut_ |= writer_.has_value();
-        writer_.reset();
+        if (std::optional<SessionWriter> writer = std::exchange(writer_, std::nullopt)) {
+            writer->write(Warning{"cut-short", "a recording's stream was cut short, and all that it had yet to bring is missing"});
+            was_cut_ = true;
+        }
     }
 
     ImportedStream close(const std::string& name, const std::vector<Damage>& damage) {
@@ -81,7 +83,8 @@ public:
                              name, damage.front().offset, damage.size() > 1 ? " and further on" : "")});
             SessionWriter(files_, last_number_).write(result_.warnings.back());
         }
-        if (writer_ || was_cut_) {
+        abandon_recording();
+        if (was_cut_) {
             result_.warnings.push_back({"cut-short", fmt::format("the stream from {} was cut short", name)});
         }
         return result_;

@@ -67,6 +67,8 @@ def test_any_prefix_is_a_session(recorder, basic, scale):
         assert "cut short" in import_bytes(recorder, whole[:cut])
         report = recorder.report(IMPORTED)
         assert "cut-short" in report.warnings() and "damaged" not in report.warnings()
+        assert "all that it had yet to bring is missing" in report.warnings()["cut-short"]
+        assert sum(warning["code"] == "cut-short" for warning in report["warnings"]) == 1
         totals.append(report["samples"])
     assert "warning" not in import_bytes(recorder, whole)
     assert totals == sorted(totals)
@@ -79,6 +81,15 @@ def test_any_prefix_is_a_session(recorder, basic, scale):
     assert f"damaged at offset {start}" in import_bytes(recorder, whole[:start + 30] + whole[start + 31:])
     report = recorder.report(IMPORTED)
     assert "damaged" in report.warnings() and 0 < report["samples"] < totals[-1]
+
+
+@pytest.mark.root
+def test_a_cut_inside_a_kept_table_of_symbols_is_no_damage(shell, workloads):
+    shell.run("operf", "--stream=file", workloads.build("page_faults.c"), 200000)
+    whole = (shell.home / "file").read_bytes()
+    inner_header = whole.index(whole[:16], 16)
+    assert "damaged" not in import_bytes(shell, whole[:inner_header + 100])
+    assert "damaged" not in shell.report(IMPORTED).warnings()
 
 
 def test_a_reader_that_goes_away_does_the_command_no_harm(recorder, basic):
