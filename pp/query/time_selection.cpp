@@ -39,6 +39,9 @@ public:
         from_ = parse(text.substr(0, dots));
         if (dots != std::string_view::npos) {
             to_ = parse(text.substr(dots + 2));
+        } else if (from_.reads_as_span) {
+            throw Error(fmt::format("time:{} may be a span, or a time and its zone", text_),
+                        "Write a span as time:09:00..10:00, and a zone as time:09:00-1000.");
         } else if (from_.is_whole_day) {
             to_ = from_;
         } else if (from_.kind != Kind::ago || from_.value == 0) {  // "-10m" is the last ten minutes.

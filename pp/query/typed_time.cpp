@@ -123,9 +123,11 @@ public:
             return true;
         }
         const std::uint64_t hours = take_digits(1, digits_ahead() == 3 ? 1 : 2).value_or(24);
-        const std::uint64_t minutes = take(":") || !is_done() ? take_digits(2, 2).value_or(60) : 0;
+        const bool has_colon = take(":");
+        const std::uint64_t minutes = has_colon || !is_done() ? take_digits(2, 2).value_or(60) : 0;
+        time.reads_as_span = is_west && has_colon && !time.offset && time.precision == minute;
         time.offset = (is_west ? -60 : 60) * static_cast<std::int64_t>(hours * 60 + minutes);
-        return hours < 24 && minutes < 60;
+        return hours <= 14 && (minutes == 0 || minutes == 30 || minutes == 45);
     }
 
 private:
@@ -151,13 +153,16 @@ std::optional<TypedTime> parse_calendar(TimeText text, Nanoseconds now) {
     TypedTime time{.kind = TypedTime::Kind::calendar, .date = text.take_date()};
     const bool is_yesterday = !time.date && text.take("yesterday");
     const bool is_named = is_yesterday || (!time.date && text.take("today"));
+    bool is_iso = false;
     if (time.date || is_named) {
         text.skip_spaces();
-        time.is_whole_day = !text.take("t") && !text.take("_") && text.digits_ahead() == 0;
+        is_iso = text.take("t");
+        time.is_whole_day = !is_iso && !text.take("_") && text.digits_ahead() == 0;
     }
     if ((!time.is_whole_day && !text.take_clock(time)) || !text.take_zone(time) || !text.is_done()) {
         return std::nullopt;
     }
+    time.reads_as_span &= !is_iso;
     if (is_named) {
         time.date = time.date_of(now) - (is_yesterday ? 1 : 0);
     }

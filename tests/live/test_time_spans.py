@@ -37,6 +37,7 @@ def test_times_as_people_type_them(shell, current):
         "2020/6/15": everything, "2020-06-14..2020-06-15": everything, "2020-06-15T03:15..now": [5],
         "2020-06-15T03:12Z": [2], "2020-06-15T08:42+05:30": [2], "22:12-0500": [2], "04:12 UTC+1": [2],
         "2020-06-15T03:12:30,123456789+00:00": [2], "03:10,03:15": [0, 5], "23:00..03:11": [0],
+        "2020-06-14T22:12-05:00": [2], "22:12-05:00..22:14-05:00": [2, 3],
         "03:11..+2m": [1, 2], f"@{epoch * SECOND}..": [2, 3, 4, 5],
         f"@{epoch}": [2], f"@{epoch}.5..@{epoch + 61}": [2, 3], f"{epoch}": [2],
     }.items():
@@ -49,8 +50,11 @@ def test_times_as_people_type_them(shell, current):
 def test_what_is_no_span_is_refused(shell, current):
     minutes(current, "2020-06-15 03:10:00", 6).finish()
     for span in ("3", "25:00", "03:60", "03:1", "13pm", "2020-02-30", "2020-06-15T", "noon", "-", "-10x..",
-                 "03:12...03:13", "03:12+25", "@", "@" + "9" * 30, "1..2..3", "03:12,"):
+                 "03:12...03:13", "03:12+25", "@", "@" + "9" * 30, "1..2..3", "03:12,",
+                 "03:10-03:15", "19:00-19:30", "03:10:30-03:15", "2020-06-15T03:10-03:15"):
         assert "is not a time" in shell.refusal("opreport", f"time:{span}"), span
+    for span in ("03:00-03:30", "9:00 -10:00", "2020-06-15 03:00-04:00", "today 03:00-04:00"):
+        assert "may be a span" in shell.refusal("opreport", f"time:{span}"), span
     for span in ("03:14..03:12", "-1h..-2h", "2020-06-16..2020-06-15"):
         assert "ends before it begins" in shell.refusal("opreport", f"time:{span}"), span
     assert "has no start" in shell.refusal("opreport", "time:..+5m")
