@@ -25,7 +25,8 @@ std::string how_sampled(const Session& session, const EventInfo& event) {
         const std::string source =
             fmt::format(", {}, {}", recording.sample_source, recording.nmi ? "NMI" : "not NMI");
         const std::string way = recording.driver + " driver" + (is_known ? source : "");
-        if (!recording.sample_source.empty() && std::ranges::find(ways, way) == ways.end()) {
+        const bool has_event = std::ranges::count(recording.events, event.name, &EventInfo::name) != 0;
+        if (has_event && !recording.sample_source.empty() && std::ranges::find(ways, way) == ways.end()) {
             ways.push_back(way);
         }
     }

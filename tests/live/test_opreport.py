@@ -121,6 +121,15 @@ def test_a_terminal_gets_aligned_columns_and_names_that_fit(recorder, workloads,
     assert program.name in on_terminal(recorder, "opreport", "-c", columns=100, COLUMNS="5000")
 
 
+def test_an_event_is_described_by_the_recordings_that_have_it(recorder, basic):
+    def counted(*words):
+        return {line for line in recorder.run("opreport", *words).stdout.splitlines() if "Counted" in line}
+
+    recorder.run("operf", "-e", "cpu-clock", basic, 10)
+    recorder.run("operf", "-e", "page-faults:1", basic, 10)
+    assert counted("session:previous,current") == counted("session:previous") | counted()
+
+
 def test_two_runs_are_compared_though_their_periods_differ(recorder, basic, unit):
     recorder.run("operf", "-e", "cpu-clock:500000", basic, unit / 5)
     recorder.run("operf", "-e", "cpu-clock:1000000", basic, unit / 5)
