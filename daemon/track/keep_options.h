@@ -1,7 +1,8 @@
 #pragma once
 
-#include "libop/base/command_line.h"
 #include "libop/base/content_hash.h"
+#include "libop/base/error.h"
+#include "libop/base/quantity.h"
 
 namespace op {
 
@@ -12,9 +13,16 @@ struct KeepOptions {
     friend bool operator==(const KeepOptions&, const KeepOptions&) = default;
 };
 
-/// From MiB to bytes.
+/// In bytes, from a whole number of MiB. A bare number is that of MiB.
 inline std::uint64_t image_size_argument(std::string_view option, std::string_view value) {
-    return number_argument(option, value, 0, most_hashed_size >> 20U) << 20U;
+    constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
+    const std::optional<std::uint64_t> size =
+        parse_size(std::string(value) + (value.find_first_not_of("0123456789. ") == std::string_view::npos ? "M" : ""));
+    if (!size || *size % mebibyte != 0 || *size > most_hashed_size) {
+        throw Error("'" + std::string(value) + "' is not a valid value for " + std::string(option),
+                    "Give a whole number of MiB from 0 to 4096, as in 256, 256M or 1G.");
+    }
+    return *size;
 }
 
 }  // namespace op

@@ -11,6 +11,7 @@ class SettingsTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(oprofiles_own_file_is_understood);
     CPPUNIT_TEST(each_editors_form_reads_the_same);
     CPPUNIT_TEST(any_folder_name_survives_being_stored);
+    CPPUNIT_TEST(an_images_size_may_have_a_unit);
     CPPUNIT_TEST(a_bad_line_is_named_by_number);
     CPPUNIT_TEST(shell_syntax_is_only_text);
     CPPUNIT_TEST_SUITE_END();
@@ -65,6 +66,15 @@ class SettingsTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT_MESSAGE(text, parse_settings(text, "rc") == parse_settings(clean, "rc"));
         }
         CPPUNIT_ASSERT_EQUAL(std::string("/a b"), parse_settings(clean, "rc").session_dir);
+    }
+
+    void an_images_size_may_have_a_unit() {
+        for (const char* size : {"1024", "1024M", "1g", "1 GiB"}) {
+            CPPUNIT_ASSERT_EQUAL(std::uint64_t{1} << 30U, image_size_argument("SIZE", size));
+        }
+        for (const char* size : {"", "4097", "5G", "100k", "-1", "268435456"}) {
+            test::assert_contains(test::error_from([&] { image_size_argument("SIZE", size); }), "number of MiB");
+        }
     }
 
     void any_folder_name_survives_being_stored() {
