@@ -39,6 +39,7 @@ std::span<const Sample> RecordOrder::take_before(Nanoseconds time, std::span<con
 void RecordOrder::keep_last(std::size_t samples, std::size_t changes) {
     samples_.erase(samples_.begin(), samples_.end() - static_cast<std::ptrdiff_t>(samples));
     changes_.erase(changes_.begin(), changes_.end() - static_cast<std::ptrdiff_t>(changes));
+    shrink_after_storm(changes_);
 }
 
 void RecordOrder::drop_stacks(Nanoseconds until) {

@@ -28,6 +28,21 @@ Nanoseconds record_clock_now() {
     return monotonic_now() - offset;
 }
 
+void shrink_after_storm(std::vector<Change>& changes) {
+    constexpr std::size_t usual_room = 1024;
+    if (changes.capacity() > std::max(usual_room, 4 * changes.size())) {
+        changes.shrink_to_fit();
+    }
+}
+
+void RecordBatch::clear() {
+    samples.clear();
+    changes.clear();
+    shrink_after_storm(changes);
+    stacks.clear();
+    counters = {};
+}
+
 void RecordBatch::hold(const std::shared_ptr<const StackChunk>& chunk, Nanoseconds time) {
     if (stacks.empty() || stacks.back().chunk != chunk) {
         stacks.push_back({chunk});

@@ -132,6 +132,9 @@ struct StackHold {
     Nanoseconds newest = 0;  ///< The time of the last of those samples.
 };
 
+/// Gives back the room that a storm of tasks made it take.
+void shrink_after_storm(std::vector<Change>& changes);
+
 /// Neither list is in time order.
 struct RecordBatch {
     std::vector<Sample> samples;
@@ -143,13 +146,8 @@ struct RecordBatch {
     /// For a sample of this time whose stack is in `chunk`.
     void hold(const std::shared_ptr<const StackChunk>& chunk, Nanoseconds time);
 
-    /// Keeps the room.
-    void clear() {
-        samples.clear();
-        changes.clear();
-        stacks.clear();
-        counters = {};
-    }
+    /// Keeps the room that a steady flow needs.
+    void clear();
 };
 
 }  // namespace op

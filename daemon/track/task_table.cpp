@@ -86,6 +86,10 @@ void TaskTable::forget_exited(Nanoseconds now) {
         by_tid_.erase(task->tid);
         return true;
     });
+    if (by_tid_.bucket_count() > 16 * by_tid_.size() + 1024) {  // A storm is over.
+        by_tid_.rehash(0);
+        exited_.shrink_to_fit();
+    }
 }
 
 std::vector<LiveTask*> TaskTable::all() const {
