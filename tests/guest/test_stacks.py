@@ -9,7 +9,7 @@ from .support.machine import ONE_CPU
 def recorded(request, guests, programs, scale):
     with guests.lend(ONE_CPU) as guest:
         guest.run("operf", "-g", "--driver=module", f"--nmi-source={request.param}", "sh", "-c",
-                  f"{programs.frameless_basic} {150 * scale}; {programs.page_faults} 40000")
+                  f"{programs.frameless_basic} {150 * scale}; {programs.page_faults} 400000")
         yield guest
 
 
