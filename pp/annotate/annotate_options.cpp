@@ -78,7 +78,7 @@ void check(const AnnotateOptions& options) {
 
 Command describe(AnnotateOptions& options) {
     Command command{
-        .synopsis = "--source|--assembly [OPTIONS] [PROFILE SPECIFICATION]",
+        .synopsis = "--source|--assembly [OPTION...] [PROFILE SPECIFICATION]",
         .summary =
             "Prints source or assembly with the samples of each line. The specification is opreport's.",
         .examples = {"opannotate --source ./server", "opannotate -s -a --include-symbols=parse",

@@ -31,7 +31,7 @@ struct GprofOptions {
 
 Command describe(GprofOptions& options) {
     Command command{
-        .synopsis = "[OPTIONS] [PROFILE SPECIFICATION]",
+        .synopsis = "[OPTION...] [PROFILE SPECIFICATION]",
         .summary =
             "Writes the samples of one program or library as a file for gprof. The specification is\n"
             "opreport's. If stacks were recorded, gprof shows each arc's samples as its calls.",

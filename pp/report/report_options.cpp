@@ -39,7 +39,7 @@ Command describe(ReportOptions& options) {
         return [&query, depth](const std::string&) { query.depth = std::max(query.depth, depth); };
     };
     Command command{
-        .synopsis = "[OPTIONS] [PROFILE SPECIFICATION]",
+        .synopsis = "[OPTION...] [PROFILE SPECIFICATION]",
         .summary =
             "Shows where the samples of a session fell. A specification is any of: PATH, GLOB, image:GLOBS,\n"
             "lib-image:GLOBS, image-exclude:GLOBS, session:NAMES, session-exclude:NAMES, event:NAMES,\n"
