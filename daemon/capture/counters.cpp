@@ -107,7 +107,7 @@ std::vector<Warning> Counters::warnings() const {
     std::vector<Warning> found;
     if ((*this)[Counter::cpus_joined_late] != 0) {
         found.push_back({"cpu-hotplug",
-                         "a CPU came online during the recording; up to half a second of what first ran on "
+                         "a CPU came online during the recording; up to a second of what first ran on "
                          "it is missing"});
     }
     if ((*this)[Counter::cpus_not_watched] != 0) {

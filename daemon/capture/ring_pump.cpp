@@ -15,15 +15,6 @@ constexpr std::size_t default_waiting_changes = std::size_t{1} << 18U;
 /// Bounds the cost of a fork storm, in which every record asks for a wake-up.
 constexpr auto least_pause = std::chrono::milliseconds(1);
 
-/// Quick after a change, so that a new image is copied before its short-lived program is replaced.
-Nanoseconds patience(Nanoseconds since_change, std::size_t samples) {
-    if (since_change < 60 * millisecond) {
-        return 15 * millisecond;
-    }
-    constexpr std::size_t most_when_idle = 4;
-    return samples > most_when_idle ? 100 * millisecond : 500 * millisecond;
-}
-
 /// Moves what fits, and returns how many did not.
 template <class Record>
 std::size_t move_records(std::vector<Record>& from, std::vector<Record>& to, std::size_t limit) {
@@ -59,18 +50,15 @@ RingPump::~RingPump() {
 }
 
 void RingPump::run(const std::stop_token& stop) {
-    Nanoseconds last_change = 0;
     while (!stop.stop_requested()) {
         std::unique_lock lock(driver_mutex_);
         read_rings();
         if (hardware_changed()) {
             audit_sources();
         }
-        last_change = fresh_.changes.empty() ? last_change : fresh_.read_at;
-        const Nanoseconds usual = patience(fresh_.read_at - last_change, fresh_.samples.size());
-        const Nanoseconds timeout = brake_ ? std::min(usual, brake_->beat()) : usual;
         const bool had_changes = !fresh_.changes.empty();
         hand_over();
+        const Nanoseconds timeout = brake_ ? std::min(pace_.pause(), brake_->beat()) : pace_.pause();
         lock.unlock();
         if (had_changes) {
             std::this_thread::sleep_for(least_pause);
@@ -102,6 +90,7 @@ void RingPump::audit_sources() {
 }
 
 void RingPump::hand_over() {
+    pace_.note_pass(fresh_.read_at, fresh_.samples.size(), !fresh_.changes.empty());
     const std::scoped_lock lock(backlog_mutex_);
     if (brake_) {
         // A caller may first wait for its command to start, which a pause would prevent for ever.
@@ -142,6 +131,9 @@ void RingPump::set_sampling(bool on) {
     driver_.sampler->set_sampling(on);
     if (brake_) {
         brake_->set_engaged(on);
+    }
+    if (on) {
+        pace_.expect_samples(record_clock_now());
         rings_.ring();  // The thread may be in a wait that is too long now.
     }
     const std::scoped_lock backlog_lock(backlog_mutex_);
@@ -157,9 +149,13 @@ void RingPump::stop_pausing() {
 
 std::vector<EventTotal> RingPump::audit() {
     const std::scoped_lock lock(driver_mutex_);
+    const Nanoseconds pause = pace_.pause();
     read_rings();
     audit_sources();
     hand_over();
+    if (pace_.pause() < pause) {
+        rings_.ring();
+    }
     return driver_.sampler->totals();
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/capture/driver.h"
+#include "daemon/capture/pump_pace.h"
 
 #include <mutex>
 #include <thread>
@@ -20,7 +21,7 @@ public:
 
     [[nodiscard]] const DriverInfo& info() const { return driver_.info; }
 
-    /// Readable when there is something to take, and at least twice a second.
+    /// Readable after each pass. While little happens there are none, and the caller is to audit() each second.
     [[nodiscard]] int ready_fd() const { return ready_.fd(); }
 
     /// Trades `batch`, whose room is reused, for all that has been read since the last call.
@@ -50,6 +51,7 @@ private:
     Driver driver_;
     RecordBatch fresh_;           ///< Under driver_mutex_.
     Nanoseconds pass_began_ = 0;  ///< Likewise.
+    PumpPace pace_;  ///< Likewise.
     std::mutex backlog_mutex_;
     RecordBatch backlog_;
     bool is_being_taken_ = false;  ///< Since sampling began. Under backlog_mutex_.

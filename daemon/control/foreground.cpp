@@ -112,7 +112,7 @@ void record_until_exit(Recorder& recorder, ChildProcess& child, const SignalQueu
     std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
     bool has_told = false;
     while (!child.reap(false)) {
-        poll(waiting.data(), waiting.size(), -1);
+        poll(waiting.data(), waiting.size(), recorder.poll_timeout());
         recorder.work();
         if (output.is_lost() && !std::exchange(has_told, true)) {
             notice("the stream can no longer be written; the command runs on, and its samples are lost");
@@ -193,7 +193,7 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
          process = processes.next_to_end()) {
         std::array<pollfd, 3> waiting{
             {{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {process, POLLIN}}};
-        poll(waiting.data(), waiting.size(), -1);
+        poll(waiting.data(), waiting.size(), recorder.poll_timeout());
         recorder.work();
     }
     output.finish(recorder);
@@ -215,7 +215,7 @@ int profile_machine(const ForegroundOptions& options) {
     output.open_session(recorder);
     while (!output.must_end(signals)) {
         std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
-        poll(waiting.data(), waiting.size(), -1);
+        poll(waiting.data(), waiting.size(), recorder.poll_timeout());
         recorder.work();
     }
     output.finish(recorder);

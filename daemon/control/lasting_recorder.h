@@ -18,7 +18,9 @@ public:
     /// -1 while there is no recorder.
     [[nodiscard]] int ready_fd() const { return recorder_ ? recorder_->ready_fd() : -1; }
 
-    /// Call it when ready_fd() is readable, and at least every second. Repairs what has broken.
+    [[nodiscard]] int poll_timeout() const { return recorder_ ? recorder_->poll_timeout() : 1000; }
+
+    /// Call it when ready_fd() is readable, or poll_timeout() has passed. Repairs what has broken.
     void work();
 
     void set_sampling(bool on);

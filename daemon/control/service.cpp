@@ -46,7 +46,7 @@ public:
         while (!done_) {
             std::array<pollfd, 3> waiting{
                 {{recorder_.ready_fd(), POLLIN}, {signals_.fd(), POLLIN}, {control_.fd(), POLLIN}}};
-            poll(waiting.data(), waiting.size(), 1000);
+            poll(waiting.data(), waiting.size(), recorder_.poll_timeout());
             if (folder_.lock().was_removed()) {  // opcontrol could never find this daemon again.
                 log_line("the lock file has been removed");
                 recorder_.finish();

@@ -198,7 +198,7 @@ RecordingTotals Recorder::end_recording() {
     }
     if (const std::vector<std::string> paths = keeper_.forget_failed();
         !paths.empty() && write_error().empty()) {
-        notice("warning: there was no room to keep these images, so their names need the original files: " +
+        notice("warning: there was no room to keep these images, so only the original files, if any, can name their code: " +
                join(paths, ", "));
     }
     retention_.reset();
@@ -230,12 +230,21 @@ void Recorder::set_sampling(bool on) {
     }
 }
 
+Nanoseconds Recorder::time_to_end_window() const {
+    return windows_.window_start() + window_length + hold_back;
+}
+
+int Recorder::poll_timeout() const {
+    const Nanoseconds now = record_clock_now();
+    const Nanoseconds wait = output_ ? std::max(time_to_end_window(), now) - now : window_length;
+    return static_cast<int>(wait / millisecond + 1);
+}
+
 void Recorder::work() {
     if (retention_ && output_) {
         retention_->carry_on(*output_, windows_.elapsed());
     }
-    const bool window_is_over = record_clock_now() >= windows_.window_start() + window_length + hold_back;
-    if (!window_is_over) {
+    if (record_clock_now() < time_to_end_window()) {
         process(std::nullopt);
         return;
     }
@@ -305,29 +314,11 @@ void Recorder::tend_session(bool wants_compaction) {
         output_->shed(pipeline_.forget_descriptions());
     } else if (wants_compaction && retention_ && write_error().empty()) {
         retention_->begin(*output_, windows_.elapsed(), pipeline_.forget_descriptions());
-    } else if (is_time_to_retry_images()) {
+    } else if (keeper_.is_time_to_retry(write_error().empty())) {
+        // An image is kept when it is described, so one that could not be written is tried again that way.
         keeper_.retry_failed();
         std::ignore = pipeline_.forget_descriptions();
     }
-}
-
-/// An image is kept when it is described, so one that could not be written is tried again that way.
-bool Recorder::is_time_to_retry_images() {
-    const Nanoseconds now = monotonic_now();
-    if (keeper_.take_failure() && !next_image_retry_) {
-        next_image_retry_ = now + image_retry_wait_;
-    }
-    if (!write_error().empty()) {  // The best time to try is when there is room again.
-        image_retry_wait_ = second;
-        next_image_retry_ = next_image_retry_ ? std::optional(now) : std::nullopt;
-        return false;
-    }
-    if (!next_image_retry_ || now < *next_image_retry_) {
-        return false;
-    }
-    next_image_retry_.reset();
-    image_retry_wait_ = std::min(2 * image_retry_wait_, 5 * minute);
-    return true;
 }
 
 }  // namespace op

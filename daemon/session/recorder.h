@@ -45,8 +45,9 @@ public:
     /// For a caller that gives up on work(): --on-overflow=block would keep the tasks waiting for it.
     void stop_pausing() { pump_.stop_pausing(); }
 
-    /// Call work() whenever this is readable.
+    /// Call work() whenever this is readable, or so many milliseconds have passed.
     [[nodiscard]] int ready_fd() const { return pump_.ready_fd(); }
+    [[nodiscard]] int poll_timeout() const;
     void work();
 
     /// Returns when all that has happened so far can be read from the session, images included.
@@ -69,7 +70,7 @@ private:
     void store_window(Reading reading);
     /// After a window: whatever needs the descriptions to be forgotten first.
     void tend_session(bool wants_compaction);
-    [[nodiscard]] bool is_time_to_retry_images();
+    [[nodiscard]] Nanoseconds time_to_end_window() const;
 
     RecorderOptions options_;
     Target target_;
@@ -86,8 +87,6 @@ private:
     WindowClock windows_;
     std::optional<SessionOutput> output_;
     std::optional<Retention> retention_;
-    std::optional<Nanoseconds> next_image_retry_;
-    Nanoseconds image_retry_wait_ = second;
     bool sampling_ = false;
 };
 

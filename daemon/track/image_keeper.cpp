@@ -3,6 +3,7 @@
 #include "daemon/track/mapped_file.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
+#include "libop/base/quantity.h"
 #include "libop/elf/debug_file.h"
 #include "libop/symbols/elf_symbols.h"
 
@@ -112,6 +113,24 @@ void ImageKeeper::wait_until_idle() {
 std::vector<ImageContent> ImageKeeper::take_results() {
     const std::scoped_lock lock(mutex_);
     return std::exchange(results_, {});
+}
+
+bool ImageKeeper::is_time_to_retry(bool disk_has_room) {
+    const Nanoseconds now = monotonic_now();
+    if (has_failed_.exchange(false) && !next_retry_) {
+        next_retry_ = now + retry_wait_;
+    }
+    if (!disk_has_room) {
+        retry_wait_ = second;
+        next_retry_ = next_retry_ ? std::optional(now) : std::nullopt;
+        return false;
+    }
+    if (!next_retry_ || now < *next_retry_) {
+        return false;
+    }
+    next_retry_.reset();
+    retry_wait_ = std::min(2 * retry_wait_, 5 * minute);
+    return true;
 }
 
 bool ImageKeeper::retry_failed() {

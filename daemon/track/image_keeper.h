@@ -39,8 +39,8 @@ public:
     [[nodiscard]] bool becomes_idle_within(Nanoseconds time);
     void wait_until_idle();
     [[nodiscard]] std::vector<ImageContent> take_results();
-    /// Whether a write has failed since the last call.
-    [[nodiscard]] bool take_failure() { return has_failed_.exchange(false); }
+    /// After a failed write, at growing intervals, and as soon as the disk has room again. For one thread.
+    [[nodiscard]] bool is_time_to_retry(bool disk_has_room);
 
     /// Adds the last few requests whose writes failed again, as their programs may have ended. False if there
     /// are none.
@@ -70,6 +70,8 @@ private:
     std::deque<KeepRequest> failed_;
     std::optional<std::set<std::string>> used_;
     std::atomic<bool> has_failed_ = false;
+    std::optional<Nanoseconds> next_retry_;
+    Nanoseconds retry_wait_ = second;
     std::jthread thread_;
 };
 

@@ -135,7 +135,7 @@ def test_max_size_holds_throughout_and_spares_other_sessions(daemon, cgroup, bas
 
 def test_an_image_that_cannot_fit_is_named_from_its_file_or_not_at_all(recorder, basic):
     program = distinct_copy(basic, recorder.home / "large", 8 * MIB)
-    assert f"original files: {program}" in recorder.run("operf", "--max-size=8M", program, 50).stderr
+    assert f"name their code: {program}" in recorder.run("operf", "--max-size=8M", program, 50).stderr
     assert room_taken(recorder.home / "oprofile_data") <= 8 * MIB
     assert "hot75" in recorder.report("-l", program).values("symbol")
     program.unlink()

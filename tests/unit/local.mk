@@ -1,8 +1,12 @@
 if CAN_TEST
 check_PROGRAMS += tests/unit/unit-tests
 endif
-tests_unit_unit_tests_SOURCES = tests/unit/limits_test.cpp tests/unit/main.cpp tests/unit/support.cpp tests/unit/support.h \
-	tests/unit/property.h
+tests_unit_unit_tests_SOURCES = \
+	tests/unit/limits_test.cpp \
+	tests/unit/main.cpp \
+	tests/unit/property.h \
+	tests/unit/support.cpp \
+	tests/unit/support.h
 tests_unit_unit_tests_LDADD = $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS) -lrapidcheck
 UNIT_TESTED =
 

@@ -18,7 +18,6 @@ public:
 
     /// What /proc shows from now on: the program's code is at code_address.
     void show_in_proc(std::uint32_t pid, std::uint32_t parent, const std::string& program);
-    void hide_in_proc(std::uint32_t pid) { proc_.erase(pid); }
 
     void add(decltype(Change::what) change);
     void create(TaskRef creator, TaskRef task, std::uint64_t flags);
