@@ -78,9 +78,9 @@ std::vector<std::size_t> column_ends(std::string_view payload) {
     return ends;
 }
 
-/// Empty unless that makes it smaller. Each part gets a code of its own, which suits columns: their numbers
-/// differ in kind.
-std::optional<std::string> compressed(std::string_view payload, std::vector<std::size_t> part_ends) {
+/// Empty unless that makes it smaller. Columns of rows differ in kind and have few long repeats. So each gets
+/// a code of its own, and the quickest search for repeats also gives the smallest result.
+std::optional<std::string> compressed(std::string_view payload, bool has_rows) {
     constexpr std::size_t least_worth_trying = 128;
     if (payload.size() < least_worth_trying) {
         return std::nullopt;
@@ -88,10 +88,13 @@ std::optional<std::string> compressed(std::string_view payload, std::vector<std:
     thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
                                                                                     ZSTD_freeCCtx};
     ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, has_rows ? 1 : 3);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, has_rows ? 7 : 0);
     ZSTD_CCtx_setPledgedSrcSize(context.get(), payload.size());
     std::string output(payload.size(), '\0');
     ZSTD_outBuffer room{output.data(), output.size(), 0};
     ZSTD_inBuffer input{payload.data(), 0, 0};
+    std::vector<std::size_t> part_ends = has_rows ? column_ends(payload) : std::vector<std::size_t>();
     part_ends.push_back(payload.size());
     for (const std::size_t end : part_ends) {
         input.size = end;
@@ -263,9 +266,7 @@ std::string encode_block(const Block& block) {
         throw Error(fmt::format("a block of {} bytes is over the limit of {}", block.payload.size(),
                                 max_payload_size));
     }
-    const std::optional<std::string> smaller =
-        compressed(block.payload, block.kind == BlockKind::samples ? column_ends(block.payload)
-                                                                   : std::vector<std::size_t>());
+    const std::optional<std::string> smaller = compressed(block.payload, block.kind == BlockKind::samples);
     const std::string_view stored = smaller ? *smaller : block.payload;
     BlockHeader header{
         .mark = block_mark,
