@@ -80,12 +80,15 @@ pp_libpp_a_SOURCES = \
 	pp/query/family.cpp \
 	pp/query/family.h \
 	pp/query/flat_map.h \
+	pp/query/heap.cpp \
+	pp/query/heap.h \
 	pp/query/image_names.cpp \
 	pp/query/image_names.h \
-	pp/query/image_queue.cpp \
-	pp/query/image_queue.h \
+	pp/query/in_order.cpp \
+	pp/query/in_order.h \
 	pp/query/matching.cpp \
 	pp/query/matching.h \
+	pp/query/packed_counts.h \
 	pp/query/path_pattern.cpp \
 	pp/query/path_pattern.h \
 	pp/query/places.cpp \
@@ -134,16 +137,19 @@ pp_libpp_a_SOURCES = \
 	pp/report/json_report.cpp \
 	pp/report/json_report.h \
 	pp/report/json_writer.h \
+	pp/report/key_sort.cpp \
+	pp/report/key_sort.h \
 	pp/report/output.cpp \
 	pp/report/output.h \
-	pp/report/ranked_functions.cpp \
-	pp/report/ranked_functions.h \
+	pp/report/plain_text.h \
 	pp/report/report_command.cpp \
 	pp/report/report_command.h \
 	pp/report/report_options.cpp \
 	pp/report/report_options.h \
 	pp/report/rows.cpp \
 	pp/report/rows.h \
+	pp/report/sorted_rows.cpp \
+	pp/report/sorted_rows.h \
 	pp/report/stats_report.cpp \
 	pp/report/stats_report.h \
 	pp/report/task_tree.cpp \

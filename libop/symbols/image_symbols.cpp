@@ -33,16 +33,6 @@ std::optional<ElfAddress> ImageSymbols::address_of(FileOffset offset) const {
     return image_->address_of(offset);
 }
 
-void ImageSymbols::read_ahead(ElfAddress address, DebugNeeds needs) {
-    function_table();
-    if (needs.lines) {
-        debug_data().lines.read_ahead(address);
-    }
-    if (needs.inlines) {
-        debug_data().inlines.read_ahead(address);
-    }
-}
-
 const Symbol* ImageSymbols::function_at(ElfAddress address) {
     return function_table().find(address);
 }

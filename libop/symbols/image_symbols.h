@@ -13,12 +13,6 @@
 
 namespace op {
 
-/// What will be asked of an address, besides its function.
-struct DebugNeeds {
-    bool lines = false;
-    bool inlines = false;
-};
-
 /// Nothing is read until it is asked for, so a report without lines opens no DWARF. Not synchronized.
 class ImageSymbols {
 public:
@@ -32,9 +26,6 @@ public:
 
     [[nodiscard]] const ElfFile& image() const { return *image_; }
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
-
-    /// Reads and indexes all that it takes to answer for `address`. Changes no answer.
-    void read_ahead(ElfAddress address, DebugNeeds needs);
 
     /// A function that has bounds but no name is called `sub_11a9`, after its address. Null if not even
     /// the bounds are known. The pointer lasts as long as this object. Names are not unique: static

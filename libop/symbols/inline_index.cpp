@@ -7,12 +7,6 @@ namespace op {
 InlineIndex::InlineIndex(DwarfData& dwarf, CompileUnits& units, SourcePaths& paths)
     : dwarf_(&dwarf), units_(&units), functions_(dwarf, paths) {}
 
-void InlineIndex::read_ahead(ElfAddress address) {
-    if (const std::vector<std::size_t> units = units_->covering(address); !units.empty()) {
-        bodies_of(units.front());
-    }
-}
-
 std::vector<InlinedCall> InlineIndex::calls_at(ElfAddress address) {
     for (const std::size_t position : units_->covering(address)) {
         UnitBodies& unit = bodies_of(position);

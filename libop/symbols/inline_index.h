@@ -12,8 +12,6 @@ public:
     /// All three must outlive this.
     InlineIndex(DwarfData& dwarf, CompileUnits& units, SourcePaths& paths);
 
-    void read_ahead(ElfAddress address);
-
     /// Innermost first. Empty if one of them cannot be named.
     [[nodiscard]] std::vector<InlinedCall> calls_at(ElfAddress address);
 

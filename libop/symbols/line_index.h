@@ -14,8 +14,6 @@ public:
     /// Both must outlive this.
     LineIndex(const CompileUnits& units, SourcePaths& paths);
 
-    void read_ahead(ElfAddress address) { find(address); }
-
     /// The line of the instruction at `address`.
     [[nodiscard]] std::optional<SourceLine> line_at(ElfAddress address);
     /// The line that opens the function at `start`.

@@ -57,17 +57,17 @@ void write_table(const Difference& difference, const ReportOptions& options, Out
     const auto add_line = [&](const std::array<std::string, 5>& numbers, std::string_view verdict,
                               const std::string& image, const std::string& program,
                               const std::string& symbol) {
-        FieldLine line;
+        table.start_line();
         for (const std::string& number : numbers) {
-            line.add(number, 13, FieldKind::number);
+            table.add(number, 13, FieldKind::number);
         }
-        line.add(std::string(verdict), 11);
-        line.add(image, 25, FieldKind::path);
+        table.add(verdict, 11);
+        table.add(image, 25, FieldKind::path);
         if (several_programs) {
-            line.add(program, 25, FieldKind::path);
+            table.add(program, 25, FieldKind::path);
         }
-        line.add(symbol, 0, FieldKind::symbol);
-        table.add(std::move(line));
+        table.add(symbol, 0, FieldKind::symbol);
+        table.end_line();
     };
     if (!options.no_header) {
         write_heading(difference, options.diff, output);

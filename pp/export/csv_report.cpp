@@ -5,6 +5,8 @@
 #include "pp/query/family.h"
 #include "pp/report/fields.h"
 #include "pp/report/function_tree.h"
+#include "pp/report/plain_text.h"
+#include "pp/report/sorted_rows.h"
 #include "pp/report/text_parts.h"
 
 #include <fmt/core.h>
@@ -33,14 +35,25 @@ std::string csv_field(std::string_view bytes) {
     return quoted + "\"";
 }
 
+bool is_own_field(std::string_view text) {
+    return text.empty() || (is_plain<',', ';', '"'>(text) &&
+                            std::string_view(" =+-@'").find(text.front()) == std::string_view::npos);
+}
+
+/// What all the rows of one report share.
+struct CsvTexts {
+    ExportedCommandLines commands;
+    std::vector<GroupField> groups;
+    IdTable<TextId, std::string> labels;
+};
+
 class CsvWriter {
 public:
-    CsvWriter(const Profile& profile, const ReportOptions& options, Output& output)
+    CsvWriter(const Profile& profile, const ReportOptions& options, const CsvTexts& texts, Output& output)
         : profile_(&profile),
           options_(&options),
           output_(&output),
-          commands_(profile, options),
-          groups_(group_fields(profile, options.query.group_by)),
+          texts_(&texts),
           totals_(profile.column_totals()),
           as_asked_(profile, options.order) {}
 
@@ -69,26 +82,26 @@ private:
     }
 
     void write_row(const auto& fill) {
-        cells_.clear();
+        has_cells_ = false;
         fill();
-        output_->write(join(cells_, ",") + "\r\n");
+        output_->write("\r\n");
     }
 
     void add(std::string_view title, std::string_view text) {
-        cells_.push_back(csv_field(in_titles_ ? title : text));
+        const std::string_view cell = in_titles_ ? title : text;
+        output_->write(std::exchange(has_cells_, true) ? "," : "");
+        is_own_field(cell) ? output_->write(cell) : output_->write(csv_field(cell));
     }
     void add(std::string_view title, std::uint64_t number) { add(title, std::to_string(number)); }
     void add(std::string_view title, const std::optional<std::uint32_t>& number) {
         add(title, number ? std::to_string(*number) : std::string());
     }
 
-    void add_path(std::string_view title, TextId path) {
-        add(title, path_label(profile_->texts[path], options_->long_names));
-    }
+    void add_path(std::string_view title, TextId path) { add(title, texts_->labels[path]); }
 
     void add_count(const std::string& prefix, const Count& count, const Count& whole) {
         add(prefix + "samples", count.samples);
-        add(prefix + "percent", fmt::format("{:.4f}", percent(count, whole)));
+        add(prefix + "percent", fixed_percent(percent(count, whole)));
         add(prefix + "weight", count.weight);
     }
 
@@ -107,12 +120,12 @@ private:
 
     void add_owner(OwnerId id) {
         const Owner& owner = profile_->owners[id];
-        for (const GroupField& field : groups_) {
+        for (const GroupField& field : texts_->groups) {
             const bool is_unknown = field.title.ends_with("id") && owner.process == TaskId::none;
-            add(field.title, is_unknown ? "" : field.text(owner));
+            add(field.title, is_unknown ? std::string_view() : field.texts[id]);
         }
         if (options_->command_lines && options_->query.group_by.process) {
-            add("cmdline", commands_.of(owner));
+            add("cmdline", texts_->commands.of(owner));
         }
         add_path("application", owner.application);
     }
@@ -142,26 +155,36 @@ private:
 
     /// A row for each of the innermost rows of the text. The threshold goes by the outer ones, as there.
     void write_table() {
-        Counts running;
-        const auto fill = [&](const Row& row) {
-            add_counts_of("", row.counts);
-            if (options_->accumulated) {
-                add_counts_of("cumulative_", running);
-            }
-            add_owner(row.owner);
-            add_place(row.place);
-        };
-        write_titles([&] { fill({}); });
-        const auto outer_rows = options_->query.depth == Depth::images ? owner_rows : function_rows;
-        for (const Row& outer : outer_rows(*profile_, options_->order)) {
-            if (!reaches(outer.counts, totals_, options_->threshold)) {
-                continue;
-            }
-            for (const Row& row : outer.parts) {
-                add_counts(running, row.counts);
-                write_row([&] { fill(row); });
-            }
+        write_titles([&] { add_table_cells({}, {}); });
+        const auto unit =
+            options_->query.depth == Depth::images ? SortedRows::Unit::whole : SortedRows::Unit::function;
+        const SortedRows rows(*profile_, *options_, unit, options_->threshold);
+        if (options_->accumulated) {
+            write_table_rows(rows, rows.all());
+            return;
         }
+        rows.write_in_pieces(*output_, [&](SortedRows::Range range, Output& piece) {
+            CsvWriter(*profile_, *options_, *texts_, piece).write_table_rows(rows, range);
+        });
+    }
+
+    void write_table_rows(const SortedRows& rows, SortedRows::Range range) {
+        Counts running;
+        rows.for_each(range, [&](const Row& outer) {
+            for (const Row& row : outer.parts.empty() ? std::span(&outer, 1) : std::span(outer.parts)) {
+                add_counts(running, row.counts);
+                write_row([&] { add_table_cells(row, running); });
+            }
+        });
+    }
+
+    void add_table_cells(const Row& row, const Counts& running) {
+        add_counts_of("", row.counts);
+        if (options_->accumulated) {
+            add_counts_of("cumulative_", running);
+        }
+        add_owner(row.owner);
+        add_place(row.place);
     }
 
     void write_inclusive() {
@@ -319,18 +342,20 @@ private:
     const Profile* profile_;
     const ReportOptions* options_;
     Output* output_;
-    ExportedCommandLines commands_;
-    std::vector<GroupField> groups_;
+    const CsvTexts* texts_;
     Counts totals_;
     RowComparison as_asked_;
-    std::vector<std::string> cells_;
+    bool has_cells_ = false;  ///< In this row.
     bool in_titles_ = false;
 };
 
 }  // namespace
 
 void write_csv_report(const Profile& profile, const ReportOptions& options, Output& output) {
-    CsvWriter(profile, options, output).write();
+    const CsvTexts texts{ExportedCommandLines(profile, options),
+                         group_fields(profile, options.query.group_by),
+                         path_labels(profile, options.long_names)};
+    CsvWriter(profile, options, texts, output).write();
 }
 
 }  // namespace op

@@ -14,17 +14,35 @@ namespace {
 /// Every row has a cell for every column, and a busy machine has tasks without number.
 constexpr std::size_t most_task_columns = 256;
 
+/// Which of them have entries.
+struct Sampled {
+    std::vector<bool> events;
+    std::vector<Owner> owners;
+};
+
+Sampled find_sampled(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
+                     std::size_t event_count) {
+    std::vector<std::uint8_t> met_events(event_count);
+    std::vector<std::uint8_t> met_owners(owners.id_limit());
+    for (const Entry& entry : entries) {
+        met_events[entry.column] = met_owners[number_of(entry.owner)] = 1;
+    }
+    Sampled sampled{{met_events.begin(), met_events.end()}};
+    for (std::uint32_t id = 0; id < met_owners.size(); ++id) {
+        if (met_owners[id] != 0) {
+            sampled.owners.push_back(owners[OwnerId{id}]);
+        }
+    }
+    return sampled;
+}
+
 /// For each event that has samples, the one whose column it shares.
 std::vector<std::uint32_t> event_classes(const std::vector<EventInfo>& events,
-                                         const std::vector<Entry>& entries, bool merge_masks) {
+                                         const std::vector<bool>& sampled, bool merge_masks) {
     std::vector<std::uint32_t> classes(events.size());
     std::iota(classes.begin(), classes.end(), 0);
     if (!merge_masks) {
         return classes;
-    }
-    std::vector<bool> sampled(events.size());
-    for (const Entry& entry : entries) {
-        sampled[entry.column] = true;
     }
     std::map<std::string, std::uint32_t> first_of_name;
     for (std::uint32_t i = 0; i < events.size(); ++i) {
@@ -43,15 +61,19 @@ struct Variety {
     std::size_t cpus = 0;
 };
 
-Variety variety_of(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
-                   const std::vector<std::uint32_t>& event_class, const Grouping& candidates) {
+Variety variety_of(const Sampled& sampled, const std::vector<std::uint32_t>& event_class,
+                   const Grouping& candidates) {
     FlatMap<std::uint32_t, bool> events;
     FlatMap<TaskId, bool> processes;
     FlatMap<TaskId, bool> threads;
     FlatMap<std::uint32_t, bool> cpus;
-    for (const Entry& entry : entries) {
-        const Owner owner = coarsen(owners[entry.owner], candidates);
-        events[event_class[entry.column]] = true;
+    for (std::size_t event = 0; event < event_class.size(); ++event) {
+        if (sampled.events[event]) {
+            events[event_class[event]] = true;
+        }
+    }
+    for (const Owner& whole : sampled.owners) {
+        const Owner owner = coarsen(whole, candidates);
         processes[owner.process] = true;
         threads[owner.task] = true;
         cpus[owner.cpu] = true;
@@ -106,22 +128,56 @@ ColumnKey column_key(std::uint32_t event, const Owner& owner, const Profile& pro
     return {event};
 }
 
-/// Leaves the first entry of each key, with the sum. Where they come image by image, the table stays small.
-void sum_alike(std::vector<Entry>& entries, const Profile& profile) {
-    const auto image_of = [&](const Entry& entry) { return profile.places[entry.place].image; };
-    const bool by_image = std::ranges::is_sorted(entries, {}, image_of);
-    auto kept = entries.begin();
-    for (auto next = entries.begin(); next != entries.end();) {
-        FlatMap<EntryKey, Count> sums;
+template <class Item, class ImageOf>
+bool come_image_by_image(const std::vector<Item>& items, ImageOf image_of, const Profile& profile) {
+    std::vector<bool> passed(profile.session.images.id_limit());
+    for (std::size_t i = 1; i < items.size(); ++i) {
+        if (const ImageId last = image_of(items[i - 1]); image_of(items[i]) != last) {
+            passed[number_of(last)] = true;
+            if (passed[number_of(image_of(items[i]))]) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/// Leaves the first item of each key, with the sum. Where they come image by image, the table stays small.
+template <class Key, class Item, class ImageOf>
+void sum_alike(std::vector<Item>& items, ImageOf image_of, const Profile& profile) {
+    const bool by_image = come_image_by_image(items, image_of, profile);
+    FlatMap<Key, Count> sums;
+    auto kept = items.begin();
+    for (auto next = items.begin(); next != items.end(); sums.clear()) {
         const ImageId image = image_of(*next);
-        for (; next != entries.end() && (!by_image || image_of(*next) == image); ++next) {
+        for (; next != items.end() && (!by_image || image_of(*next) == image); ++next) {
             sums[*next] += next->count;
         }
         for (const auto& [key, count] : sums) {
             *kept++ = {key, count};
         }
     }
-    entries.erase(kept, entries.end());
+    items.erase(kept, items.end());
+}
+
+void sum_entries(Profile& profile) {
+    sum_alike<EntryKey>(
+        profile.entries, [&](const Entry& entry) { return profile.places[entry.place].image; }, profile);
+}
+
+void sum_stacks(Profile& profile) {
+    const auto image_of = [&](const StackEntry& stack) {
+        return profile.places[profile.frames[profile.calls[stack.innermost].frame].function].image;
+    };
+    sum_alike<StackKey>(profile.stacks, image_of, profile);
+}
+
+bool stay_apart(const std::vector<Owner>& owners, const Grouping& detail) {
+    FlatMap<Owner, bool> coarse;
+    for (const Owner& owner : owners) {
+        coarse[coarsen(owner, detail)] = true;
+    }
+    return coarse.size() == owners.size();
 }
 
 }  // namespace
@@ -138,23 +194,28 @@ Grouping class_candidates(const Query& query, const Separation& separation) {
 
 void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& owners, const Query& query,
                      const Grouping& candidates, Profile& profile) {
+    const Sampled sampled = find_sampled(entries, owners, profile.session.events.size());
     const std::vector<std::uint32_t> event_class =
-        event_classes(profile.session.events, entries, query.merge.unit_masks);
+        event_classes(profile.session.events, sampled.events, query.merge.unit_masks);
     Grouping row_detail = query.group_by;
     if (query.nested_classes) {
         row_detail.process |= candidates.process;
         row_detail.thread |= candidates.thread;
         row_detail.cpu |= candidates.cpu;
     } else {
-        profile.axis = choose_axis(variety_of(entries, owners, event_class, candidates));
+        profile.axis = choose_axis(variety_of(sampled, event_class, candidates));
     }
     const auto key_of = [&](const auto& entry) {
         return column_key(event_class[entry.column], owners[entry.owner], profile);
     };
 
     FlatMap<ColumnKey, Count> totals;
-    for (const Entry& entry : entries) {
-        totals[key_of(entry)] += entry.count;
+    for (auto next = entries.begin(); next != entries.end();) {
+        const Entry& first = *next;
+        Count& total = totals[key_of(first)];
+        for (; next != entries.end() && next->owner == first.owner && next->column == first.column; ++next) {
+            total += next->count;
+        }
     }
     std::vector<std::pair<ColumnKey, Count>> in_order(totals.begin(), totals.end());
     std::ranges::sort(in_order, {}, &std::pair<ColumnKey, Count>::first);
@@ -166,26 +227,34 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
     }
 
     OwnerIndex row_owner(profile.owners);
-    for (Entry& entry : entries) {
-        Owner owner = coarsen(owners[entry.owner], row_detail);
+    for (auto next = entries.begin(); next != entries.end();) {
+        const EntryKey first = *next;
+        const ImageId image = profile.places[first.place].image;
+        Owner owner = coarsen(owners[first.owner], row_detail);
         if (owner.application == TextId::none) {
-            owner.application = profile.image_paths[profile.places[entry.place].image];
+            owner.application = profile.image_paths[image];
         }
-        entry = {{row_owner(owner), entry.place, positions[key_of(entry)]}, entry.count};
+        const OwnerId id = row_owner(owner);
+        const std::uint32_t column = positions[key_of(first)];
+        for (; next != entries.end() && next->owner == first.owner && next->column == first.column &&
+               profile.places[next->place].image == image;
+             ++next) {
+            next->owner = id;
+            next->column = column;
+        }
     }
-    sum_alike(entries, profile);
     profile.entries = std::move(entries);
+    if (query.stacks != Stacks::none || query.merge.unit_masks || !stay_apart(sampled.owners, row_detail)) {
+        sum_entries(profile);
+    }
 
     Grouping stack_detail = row_detail | query.stack_detail;
     stack_detail.thread |= query.stacks_by_task_and_time;
-    FlatMap<StackKey, Count> stack_sums;
-    for (const StackEntry& stack : std::exchange(profile.stacks, {})) {
-        const OwnerId owner = row_owner(coarsen(owners[stack.owner], stack_detail));
-        stack_sums[{owner, stack.comm, stack.innermost, positions[key_of(stack)], stack.slot}] += stack.count;
+    for (StackEntry& stack : profile.stacks) {
+        stack.column = positions[key_of(stack)];
+        stack.owner = row_owner(coarsen(owners[stack.owner], stack_detail));
     }
-    for (const auto& [key, count] : stack_sums) {
-        profile.stacks.push_back({key, count});
-    }
+    sum_stacks(profile);
 
     for (ArcEntry arc : std::exchange(profile.arcs, {})) {
         if (totals[key_of(arc.callee)].samples == 0) {  // There is no column for it.
@@ -207,7 +276,7 @@ void merge_columns(Profile& profile) {
     for (Entry& entry : profile.entries) {
         entry.column = 0;
     }
-    sum_alike(profile.entries, profile);
+    sum_entries(profile);
 }
 
 }  // namespace op

@@ -10,7 +10,7 @@ namespace op {
 
 /// Fills in the profile's axis, columns, owners and entries. `entries` have events for columns, and
 /// `owners`, which tell apart at least the candidates. So have the profile's stacks, until this converts
-/// them. Says on standard error what it had to merge.
+/// them. Only with stacks may two of either have one key. Says on standard error what it had to merge.
 void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& owners, const Query& query,
                      const Grouping& candidates, Profile& profile);
 

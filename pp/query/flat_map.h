@@ -45,9 +45,18 @@ public:
         }
     }
 
+    /// Keeps its room.
+    void clear() {
+        slots_.clear();
+        entries_.clear();
+    }
+
     [[nodiscard]] std::size_t size() const { return entries_.size(); }
     [[nodiscard]] auto begin() const { return entries_.begin(); }
     [[nodiscard]] auto end() const { return entries_.end(); }
+    /// Only values may be changed through these.
+    [[nodiscard]] auto begin() { return entries_.begin(); }
+    [[nodiscard]] auto end() { return entries_.end(); }
 
 private:
     static std::uint64_t hash(const Key& key) {

@@ -47,20 +47,13 @@ ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inline
     open(image, {});
 }
 
-ImageNames::ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets,
-                       DebugNeeds needs)
+ImageNames::ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets)
     : inlined_at_(inlined_at) {
     // The kernel has a hundred thousand functions, which never overlap. One stays to show that it has any.
     open(image, [offsets, is_first = true](const ElfRange& function) mutable {
         const auto next = std::ranges::lower_bound(offsets, FileOffset{function.start.value});
         return std::exchange(is_first, false) || (next != offsets.end() && covers(function, {next->value}));
     });
-    needs.inlines |= needs.lines && inlined_at;
-    for (const FileOffset offset : offsets) {
-        if (const std::optional<ElfAddress> address = address_of(offset)) {
-            elf()->read_ahead(*address, needs);
-        }
-    }
 }
 
 void ImageNames::open(const Image& image, const SymbolChoice& kernel_symbols) {

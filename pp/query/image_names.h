@@ -23,8 +23,9 @@ public:
     };
 
     explicit ImageNames(const Image& image, bool inlined_at = false);
-    /// Does at once the slow part of answering for `offsets`, which are sorted. Ask it about no others.
-    ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets, DebugNeeds needs);
+    /// Of a kernel's table it reads only the functions at `offsets`, which are sorted. Ask it about no
+    /// others.
+    ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets);
 
     /// Set if names that the image should have cannot be had, or may be wrong.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }

@@ -3,7 +3,9 @@
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/symbols/short_types.h"
-#include "pp/query/image_queue.h"
+#include "pp/query/heap.h"
+#include "pp/query/image_names.h"
+#include "pp/query/in_order.h"
 #include "pp/query/symbol_pattern.h"
 
 #include <fmt/core.h>
@@ -46,6 +48,12 @@ public:
         function.excluded = is_in(excluded_);
     }
 
+    /// Takes over what another, of the same query, has met.
+    void add(SymbolFilter other) {
+        matched_.merge(other.matched_);
+        std::ranges::move(other.seen_, std::back_inserter(seen_));
+    }
+
     /// Of each name that was given and never met.
     void warn(Session& session) const {
         for (const auto* patterns : {&included_, &excluded_}) {
@@ -82,10 +90,10 @@ std::optional<Warning> check_generated_names(const Image& image, const ImageTall
     }
     std::uint64_t all = 0;
     std::uint64_t nameless = 0;
-    for (const auto& [key, count] : counts) {
+    counts.for_each([&](const TallyKey& key, const Count& count) {
         all += count.samples;
         nameless += image.generated.function_at(key.offset) == nullptr ? count.samples : 0;
-    }
+    });
     if (nameless * 20 < all) {
         return std::nullopt;
     }
@@ -96,92 +104,156 @@ std::optional<Warning> check_generated_names(const Image& image, const ImageTall
                     nameless, all, image.path)};
 }
 
-/// Null if the query goes no deeper than images.
-std::unique_ptr<ImageNames> open_names(const Image& image, std::vector<FileOffset> offsets,
-                                       const Query& query) {
-    if (query.depth == Depth::images) {
-        return nullptr;
-    }
-    std::ranges::sort(offsets);
-    offsets.erase(std::ranges::unique(offsets).begin(), offsets.end());
-    const DebugNeeds needs{.lines = query.lines,
-                           .inlines = query.inlines || query.stacks == Stacks::with_inlined_frames};
-    return std::make_unique<ImageNames>(image, query.inlined_at, offsets, needs);
-}
+/// One image's part of a profile's tables, with ids of its own.
+struct NamedImage {
+    ImageId image{};
+    SymbolFilter filter;
+    TextTable texts;
+    IdTable<FunctionId, Function> functions;
+    IdTable<PlaceId, Place> places;
+    IdTable<FrameId, Frame> frames;
+    IdTable<FrameId, FrameId> hosts;
+    std::map<TextId, std::string> source_checksums;
+    std::optional<Warning> damage;
+    std::optional<Warning> warning;
+};
 
-std::vector<FileOffset> offsets_in(const ImageTally& counts) {
-    std::vector<FileOffset> offsets;
-    offsets.reserve(counts.size());
-    for (const auto& [key, count] : counts) {
-        offsets.push_back(key.offset);
+/// What to add to the ids of an image's own, to have the profile's.
+struct Renumbering {
+    std::size_t functions = 0;
+    std::size_t places = 0;
+    std::size_t frames = 0;
+
+    FunctionId operator()(FunctionId id) const { return shifted(id, functions); }
+    PlaceId operator()(PlaceId id) const { return shifted(id, places); }
+    FrameId operator()(FrameId id) const { return shifted(id, frames); }
+
+    template <class Id>
+    static Id shifted(Id id, std::size_t by) {
+        return id == Id::none ? id : static_cast<Id>(number_of(id) + by);
     }
-    return offsets;
+};
+
+Renumbering move_to_profile(NamedImage& named, SymbolFilter& filter, Profile& profile) {
+    const Renumbering renumber{profile.functions.id_limit() - 1, profile.places.id_limit() - 1,
+                               profile.frames.id_limit() - 1};
+    IdTable<TextId, TextId> texts;
+    for (std::uint32_t id = 1; id < named.texts.id_limit(); ++id) {
+        texts.add(profile.texts.add(named.texts[TextId{id}]));
+    }
+    for (std::uint32_t id = 1; id < named.functions.id_limit(); ++id) {
+        Function& function = named.functions[FunctionId{id}];
+        function.entry.file = texts[function.entry.file];
+        profile.functions.add(std::move(function));
+    }
+    for (const auto& [image, function, address, line] : named.places) {
+        profile.places.add({image, renumber(function), address, {texts[line.file], line.number}});
+    }
+    for (const auto& [function, address, line] : named.frames) {
+        profile.frames.add({renumber(function), address, {texts[line.file], line.number}});
+    }
+    for (auto& [file, checksum] : named.source_checksums) {
+        profile.source_checksums[{named.image, texts[file]}] = std::move(checksum);
+    }
+    filter.add(std::move(named.filter));
+    if (named.damage) {
+        profile.session.warn(*named.damage);
+    }
+    return renumber;
 }
 
 /// The places in one image. None stands for code that the filter drops.
 class ImagePlaces {
 public:
-    ImagePlaces(ImageId image, std::unique_ptr<ImageNames> names, const Query& query, SymbolFilter& filter,
-                Profile& profile)
-        : image_(image), query_(&query), filter_(&filter), profile_(&profile), names_(std::move(names)) {}
+    /// `list_offsets` gives all that will be asked about, if that is of use.
+    ImagePlaces(ImageId id, const Image& image, const Query& query,
+                const std::function<void(std::vector<FileOffset>&)>& list_offsets)
+        : image_(&image), query_(&query), named_{id, SymbolFilter(query)} {
+        if (query.depth == Depth::images) {
+            return;
+        }
+        std::vector<FileOffset> offsets;
+        if (image.kind == ImageKind::kernel) {
+            list_offsets(offsets);
+            std::ranges::sort(offsets);
+        }
+        names_ = std::make_unique<ImageNames>(image, query.inlined_at, offsets);
+    }
 
     PlaceId at(FileOffset offset) {
         std::optional<PlaceId>& place = by_offset_[offset];
         if (!place) {
-            place = names_ ? locate(offset) : profile_->places.add({image_});
+            place = names_ ? locate(offset) : named_.places.add({named_.image});
         }
         return *place;
     }
 
-    void note_checksum(TextId file) {
-        if (file != TextId::none && !profile_->source_checksums.contains({image_, file})) {
-            profile_->source_checksums[{image_, file}] =
-                names_->elf()->source_checksum(profile_->texts[file]).value_or("");
-        }
-    }
-
     NamedSite name(const Site& site) {
         if (site.kind == Site::Kind::code) {
-            return {at(site.offset), frames_at(site.offset)};
+            return {locate(site.offset), frames_at(site.offset)};
         }
         const std::string label = site.kind == Site::Kind::truncation ? "[truncated]" : "<signal frame>";
         const PlaceId mark = add_function(label, {.is_mark = true});
-        return {mark, {profile_->frames.add({mark})}};
+        return {mark, add_frame({}, {mark})};
     }
 
-    void warn_of_damage() const {
-        if (const std::optional<Warning> damage = names_ ? names_->damage() : std::nullopt) {
-            profile_->session.warn(*damage);
+    NamedImage finish(const ImageTally& counts) {
+        if (names_) {
+            named_.damage = names_->damage();
+            named_.warning = names_->warning() ? names_->warning() : check_generated_names(*image_, counts);
         }
+        return std::move(named_);
     }
 
-    [[nodiscard]] std::optional<Warning> warning(const ImageTally& counts) const {
-        if (!names_) {
-            return std::nullopt;
-        }
-        return names_->warning() ? names_->warning()
-                                 : check_generated_names(profile_->session.images[image_], counts);
-    }
+    void note_checksum_at(PlaceId place) { note_checksum(named_.places[place].line.file); }
 
 private:
-    std::vector<FrameId> frames_at(FileOffset offset) {
+    struct FrameKey {
+        FrameId host{};
+        PlaceId function{};
+        TextId file{};
+        std::uint32_t line = 0;
+
+        friend bool operator==(const FrameKey&, const FrameKey&) = default;
+    };
+
+    void note_checksum(TextId file) {
+        if (file != TextId::none && !named_.source_checksums.contains(file)) {
+            named_.source_checksums[file] = names_->elf()->source_checksum(named_.texts[file]).value_or("");
+        }
+    }
+
+    /// Returns the innermost.
+    FrameId frames_at(FileOffset offset) {
         const ImageNames::Code code = names_->code_at(offset);
         const std::vector<InlinedCall> calls =
             query_->stacks == Stacks::with_inlined_frames ? inlines_at(offset) : std::vector<InlinedCall>{};
-        std::vector<FrameId> frames;
+        const std::uint64_t address = query_->frame_addresses ? code.address : 0;
+        FrameId host{};
         PlaceId function = function_of(code);
         for (const InlinedCall& call : std::views::reverse(calls)) {
-            frames.push_back(profile_->frames.add({function, code.address, line_of(call.call_site)}));
+            host = add_frame(host, {function, address, line_of(call.call_site)});
             function = inlined_function(call, code.address);
         }
-        const Line line = query_->lines ? names_->line_at(offset, profile_->texts) : Line{};
-        frames.push_back(profile_->frames.add({function, code.address, line}));
-        return frames;
+        const Line line = query_->lines ? names_->line_at(offset, named_.texts) : Line{};
+        return add_frame(host, {function, address, line});
+    }
+
+    FrameId add_frame(FrameId host, const Frame& frame) {
+        FrameId unshared{};
+        FrameId& id = query_->frame_addresses
+                          ? unshared
+                          : frames_[{host, frame.function, frame.line.file, frame.line.number}];
+        if (id == FrameId::none) {
+            id = named_.frames.add(frame);
+            named_.hosts.add(host);
+            note_checksum(frame.line.file);
+        }
+        return id;
     }
 
     Line line_of(const SourceLine& source) {
-        return query_->lines && source.line != 0 ? Line{profile_->texts.add(source.file), source.line}
-                                                 : Line{};
+        return query_->lines && source.line != 0 ? Line{named_.texts.add(source.file), source.line} : Line{};
     }
 
     PlaceId locate(FileOffset offset) {
@@ -193,8 +265,8 @@ private:
         if (whole == PlaceId::none || query_->depth == Depth::functions) {
             return whole;
         }
-        return profile_->places.add({image_, profile_->places[whole].function, code.address,
-                                     query_->lines ? names_->line_at(offset, profile_->texts) : Line{}});
+        return named_.places.add({named_.image, named_.places[whole].function, code.address,
+                                  query_->lines ? names_->line_at(offset, named_.texts) : Line{}});
     }
 
     /// Innermost first.
@@ -213,12 +285,11 @@ private:
             return whole.emplace(add_function("", function));
         }
         if (query_->lines) {
-            function.entry = names_->entry_line(*code.function, profile_->texts);
+            function.entry = names_->entry_line(*code.function, named_.texts);
         }
         const std::string& name = code.function->name;
-        return whole.emplace(comes_in_pieces(profile_->session.images[image_], name)
-                                 ? add_piece(by_name_[name], name, function)
-                                 : add_function(name, function));
+        return whole.emplace(comes_in_pieces(*image_, name) ? add_piece(by_name_[name], name, function)
+                                                            : add_function(name, function));
     }
 
     PlaceId inlined_function(const InlinedCall& call, std::uint64_t address) {
@@ -234,9 +305,9 @@ private:
             return whole.emplace(add_function(mangled, piece));
         }
         if (*whole != PlaceId::none) {
-            Place& place = profile_->places[*whole];
+            Place& place = named_.places[*whole];
             place.address = std::min(place.address, piece.address);
-            profile_->functions[place.function].address = place.address;
+            named_.functions[place.function].address = place.address;
         }
         return *whole;
     }
@@ -247,24 +318,25 @@ private:
             function.name =
                 shorten_standard_types(mangled);  // It has no linkage name, and is as the compiler spelt it.
         }
-        filter_->judge(mangled, profile_->session.images[image_], function);
+        named_.filter.judge(mangled, *image_, function);
         if (!function.passes_filters() && query_->stacks == Stacks::none) {
             return PlaceId::none;
         }
-        const FunctionId id = profile_->functions.add(function);
-        return profile_->places.add({image_, id, function.address, function.entry});
+        const FunctionId id = named_.functions.add(std::move(function));
+        return named_.places.add(
+            {named_.image, id, named_.functions[id].address, named_.functions[id].entry});
     }
 
     [[nodiscard]] std::uint64_t start_of(const ImageNames::Code& code) const {
         return names_->base() + (code.function != nullptr ? code.function->start.value : 0);
     }
 
-    ImageId image_;
+    const Image* image_;
     const Query* query_;
-    SymbolFilter* filter_;
-    Profile* profile_;
+    NamedImage named_;
     std::unique_ptr<ImageNames> names_;  ///< Null if the query goes no deeper than images.
     FlatMap<FileOffset, std::optional<PlaceId>> by_offset_;
+    FlatMap<FrameKey, FrameId> frames_;
     /// By the symbol itself, as generated code has had several functions at one address.
     FlatMap<std::uintptr_t, std::optional<PlaceId>> by_function_;
     std::map<std::string, std::optional<PlaceId>> by_name_;  // For functions that come in pieces.
@@ -272,50 +344,78 @@ private:
     std::map<std::tuple<std::string, std::string, unsigned>, std::optional<PlaceId>> inlined_;
 };
 
+using EntrySums = FlatMap<EntryKey, Count>;
+
+EntrySums sum_by_place(const ImageTally& counts, ImagePlaces& places) {
+    EntrySums sums;
+    std::vector<std::pair<EntryKey, Count>> placed;
+    counts.for_each_batch([&](std::span<const ImageTally::Item> items) {
+        placed.clear();
+        for (const auto& [key, count] : items) {
+            if (const PlaceId place = places.at(key.offset); place != PlaceId::none) {
+                placed.emplace_back(EntryKey{key.owner, place, key.event}, count);
+            }
+        }
+        sums.add_all(placed);
+    });
+    for (const auto& [key, count] : sums) {
+        places.note_checksum_at(key.place);
+    }
+    return sums;
+}
+
+/// The images that have any items, and how many those are in all.
+template <class Items>
+std::pair<std::vector<ImageId>, std::size_t> survey(const std::vector<Items>& by_image) {
+    std::vector<ImageId> images;
+    std::size_t items = 0;
+    for (std::uint32_t image = 0; image < by_image.size(); ++image) {
+        if (by_image[image].size() != 0) {
+            images.push_back(ImageId{image});
+            items += by_image[image].size();
+        }
+    }
+    return {images, items};
+}
+
 }  // namespace
 
 std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& profile) {
+    constexpr std::size_t offsets_worth_returning = 4'000'000;
     SymbolFilter filter(query);
-    std::vector<Entry> entries;
     std::vector<Warning> unreported;  // About images that the filter leaves out altogether.
+    std::vector<ImageId> images;
     std::size_t all_offsets = 0;
-    std::vector<ImageQueue::Opener> openers;
-    for (std::uint32_t image = 0; image < tally.images.size(); ++image) {
-        all_offsets += tally.images[image].size();
-        if (tally.images[image].size() != 0) {
-            openers.emplace_back([&, image] {
-                return open_names(profile.session.images[ImageId{image}], offsets_in(tally.images[image]),
-                                  query);
-            });
-        }
-    }
+    std::tie(images, all_offsets) = survey(tally.images);
+    std::vector<Entry> entries;
+    reserve_large(entries, all_offsets);
+    std::size_t freed_offsets = 0;
     Progress progress("naming images", all_offsets);
-    ImageQueue opened(std::move(openers));
-    for (std::uint32_t image = 0; image < tally.images.size(); ++image) {
-        if (tally.images[image].size() == 0) {
-            continue;
-        }
-        ImagePlaces places(ImageId{image}, opened.take(), query, filter, profile);
-        const ImageTally counts = std::exchange(tally.images[image], {});
-        FlatMap<EntryKey, Count> sums;
-        for (const auto& [key, count] : counts) {
-            progress.advance();
-            if (const PlaceId place = places.at(key.offset); place != PlaceId::none) {
-                sums[{key.owner, place, key.event}] += count;
+    run_in_order(images.size(), [&](std::size_t index) -> LastStep {
+        const ImageId image = images[index];
+        const ImageTally counts = std::exchange(tally.images[number_of(image)], {});
+        ImagePlaces places(
+            image, profile.session.images[image], query, [&](std::vector<FileOffset>& offsets) {
+                counts.for_each([&](const TallyKey& key, const Count&) { offsets.push_back(key.offset); });
+            });
+        EntrySums sums = sum_by_place(counts, places);
+        return [&, named = places.finish(counts), sums = std::move(sums), offsets = counts.size()]() mutable {
+            const Renumbering renumber = move_to_profile(named, filter, profile);
+            for (const auto& [key, count] : sums) {
+                entries.push_back({{key.owner, renumber(key.place), key.column}, count});
             }
-        }
-        for (const auto& [key, count] : sums) {
-            entries.push_back({key, count});
-            places.note_checksum(profile.places[key.place].line.file);
-        }
-        places.warn_of_damage();
-        const std::optional<Warning> warning = places.warning(counts);
-        if (warning && sums.size() > 0) {
-            profile.session.warn(*warning);
-        } else if (warning) {
-            unreported.push_back(*warning);
-        }
-    }
+            if (named.warning && sums.size() > 0) {
+                profile.session.warn(*named.warning);
+            } else if (named.warning) {
+                unreported.push_back(*named.warning);
+            }
+            progress.advance(offsets);
+            if (freed_offsets += offsets; freed_offsets >= offsets_worth_returning) {
+                freed_offsets = 0;
+                return_freed_memory();
+            }
+        };
+    });
     if (entries.empty()) {  // The functions that were asked for may be among those without names.
         std::ranges::for_each(unreported, [&](const Warning& warning) { profile.session.warn(warning); });
     }
@@ -323,43 +423,38 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
     return entries;
 }
 
-std::vector<NamedSite> name_sites(const std::vector<Site>& sites, const Tally& tally, const Query& query,
-                                  Profile& profile) {
-    std::map<ImageId, std::vector<std::size_t>> by_image;
-    std::map<ImageId, std::vector<FileOffset>> code;
-    for (std::size_t i = 0; i < sites.size(); ++i) {
-        by_image[sites[i].image].push_back(i);
-        std::vector<FileOffset>& offsets = code[sites[i].image];
-        if (sites[i].kind == Site::Kind::code) {
-            offsets.push_back(sites[i].offset);
-        }
-    }
-    std::vector<ImageQueue::Opener> openers;
-    openers.reserve(code.size());
-    for (auto& image : code) {
-        openers.emplace_back(
-            [&] { return open_names(profile.session.images[image.first], std::move(image.second), query); });
-    }
+void name_sites(Sites& sites, const Tally& tally, const Query& query, Profile& profile) {
     SymbolFilter filter(query);
-    std::vector<NamedSite> named(sites.size());
-    Progress progress("naming images", sites.size());
-    ImageQueue opened(std::move(openers));
-    for (const auto& [image, positions] : by_image) {
-        ImagePlaces places(image, opened.take(), query, filter, profile);
-        for (const std::size_t i : positions) {
-            named[i] = places.name(sites[i]);
-            progress.advance();
-            for (const FrameId frame : named[i].frames) {
-                places.note_checksum(profile.frames[frame].line.file);
+    std::vector<ImageId> images;
+    std::size_t all_sites = 0;
+    std::tie(images, all_sites) = survey(sites.by_image);
+    Progress progress("naming images", all_sites);
+    run_in_order(images.size(), [&](std::size_t index) -> LastStep {
+        const ImageId image = images[index];
+        FlatMap<Site, NamedSite>& own = sites.by_image[number_of(image)];
+        ImagePlaces places(image, profile.session.images[image], query,
+                           [&](std::vector<FileOffset>& offsets) {
+                               std::ranges::transform(own, std::back_inserter(offsets),
+                                                      [](const auto& site) { return site.first.offset; });
+                           });
+        for (auto& [site, name] : own) {
+            name = places.name(site);
+        }
+        return [&, named = places.finish(tally.images[number_of(image)])]() mutable {
+            const Renumbering renumber = move_to_profile(named, filter, profile);
+            for (auto& [site, name] : own) {
+                name = {renumber(name.place), renumber(name.innermost)};
             }
-        }
-        places.warn_of_damage();
-        if (const std::optional<Warning> warning = places.warning(tally.images[number_of(image)])) {
-            profile.session.warn(*warning);
-        }
-    }
+            for (const FrameId host : named.hosts) {
+                sites.hosts.add(renumber(host));
+            }
+            if (named.warning) {
+                profile.session.warn(*named.warning);
+            }
+            progress.advance(own.size());
+        };
+    });
     filter.warn(profile.session);
-    return named;
 }
 
 }  // namespace op

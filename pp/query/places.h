@@ -1,4 +1,7 @@
 // Turns a tally's offsets into places with names, opening each image once and closing it again.
+//
+// No image needs another, so each is named on one of several threads, and then added to the profile in its
+// turn. libelf and libdw allow it as long as each handle is with one thread at a time.
 #pragma once
 
 #include "pp/query/tally.h"
@@ -21,13 +24,17 @@ struct Site {
 };
 
 struct NamedSite {
-    PlaceId place{};              ///< Of a sample that fell there.
-    std::vector<FrameId> frames;  ///< The real function, and then those inlined in it.
+    PlaceId place{};  ///< Of a sample that fell there.
+    FrameId innermost{};
 };
 
-/// One for each site. Fills in the profile's functions, places and frames. The symbol filters drop nothing
-/// here, but leave their verdict in each function.
-[[nodiscard]] std::vector<NamedSite> name_sites(const std::vector<Site>& sites, const Tally& tally,
-                                                const Query& query, Profile& profile);
+struct Sites {
+    std::vector<FlatMap<Site, NamedSite>> by_image;
+    IdTable<FrameId, FrameId> hosts;  ///< What each frame was inlined into. None for a real function.
+};
+
+/// Names the sites, and fills in their hosts and the profile's functions, places and frames. The symbol
+/// filters drop nothing here, but leave their verdict in each function.
+void name_sites(Sites& sites, const Tally& tally, const Query& query, Profile& profile);
 
 }  // namespace op

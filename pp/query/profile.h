@@ -21,6 +21,12 @@ struct Count {
     std::uint64_t weight = 0;
     double squares = 0;  ///< The sum of each sample's weight squared, which is the variance of `weight`.
 
+    /// A stored row does not say what each of its samples weighed, so they are taken as equal.
+    static Count of_row(std::uint64_t samples, std::uint64_t weight) {
+        const auto amount = static_cast<double>(weight);
+        return {samples, weight, amount * amount / static_cast<double>(samples)};
+    }
+
     Count& operator+=(const Count& other) {
         samples += other.samples;
         weight += other.weight;
@@ -97,9 +103,9 @@ struct Entry : EntryKey {
 
 /// Where one function of a stack had got to. Inlined functions share an address with their host.
 struct Frame {
-    PlaceId function{};  ///< The place of the function as a whole.
-    std::uint64_t address = 0;
-    Line line;  ///< If the query asked for lines.
+    PlaceId function{};         ///< The place of the function as a whole.
+    std::uint64_t address = 0;  ///< If the query asked for those of frames.
+    Line line;                  ///< If the query asked for lines.
 };
 
 /// A node in the prefix tree of all stacks.

@@ -53,6 +53,7 @@ struct Query {
     bool inlines = false;     ///< Inlined code belongs to the function that it came from.
     /// Needs a depth of functions or more. With stacks, an included symbol keeps all samples beneath it.
     Stacks stacks = Stacks::none;
+    bool frame_addresses = false;  ///< Without it, the frames of one function and line are one.
     Demangle demangling = Demangle::normal;
     Grouping group_by;
     Merging merge;

@@ -1,14 +1,17 @@
 #include "pp/query/stacks.h"
 
+#include "pp/query/heap.h"
 #include "pp/query/places.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace op {
 namespace {
 
+constexpr std::size_t sums_worth_listing = 4096;
 constexpr Site truncation{.kind = Site::Kind::truncation};
 
 Site site_of(const StackFrame& frame) {
@@ -25,40 +28,44 @@ public:
         : tally_(&tally),
           query_(&query),
           profile_(&profile),
-          some_have_stacks_(has_stacks(profile.session)) {}
+          some_have_stacks_(has_stacks(profile.session)),
+          comms_(profile.session.contexts.id_limit()),
+          programs_(comms_.size()) {
+        sites_.by_image.resize(profile.session.images.id_limit());
+    }
 
     std::vector<Entry> place() {
         const std::vector<bool> used = find_sites();
-        named_ = name_sites(sites_, *tally_, *query_, *profile_);
+        name_sites(sites_, *tally_, *query_, *profile_);
         const std::vector<Path> callers = add_callers(used);
-        const bool some_included = std::ranges::any_of(named_, [&](const NamedSite& site) {
-            return std::ranges::any_of(site.frames,
-                                       [&](FrameId frame) { return function_of(frame).included; });
+        const bool some_included = std::ranges::any_of(profile_->frames, [&](const Frame& frame) {
+            return profile_->functions[profile_->places[frame.function].function].included;
         });
-        FlatMap<EntryKey, Count> sums;
-        for (const auto& [key, count] : tally_->stacks) {
-            const Site site{key.offset, key.image};
-            if (is_excluded(named(site))) {
-                continue;
+        reserve_large(entries_, tally_->stacks.size());
+        reserve_large(profile_->stacks, tally_->stacks.size());
+        ImageId image{};
+        std::exchange(tally_->stacks, {}).for_each([&](const StackTallyKey& key, const Count& count) {
+            if (std::exchange(image, key.image) != key.image && stack_sums_.size() >= sums_worth_listing) {
+                list_sums();
             }
-            const Path path =
-                extend(needs_mark(key) ? extend({}, truncation) : callers[number_of(key.callers)], site);
+            const NamedSite& site = named({key.offset, key.image});
+            if (is_excluded(site)) {
+                return;
+            }
+            const Path caller = needs_mark(key) ? extend({}, truncation) : callers[number_of(key.callers)];
+            const Path path = extend(caller, key.image, site.innermost);
             if (path.included || (some_included && uses_arcs(key))) {
-                sums[{key.owner, named(site).place, key.event}] += count;
-                const TextId comm = profile_->texts.add(profile_->session.contexts[key.context].comm);
-                profile_->stacks.push_back({{owner_of(key, path), comm, path.innermost, key.event,
-                                             static_cast<std::uint32_t>(key.slot)},
-                                            count});
+                entry_sums_[{key.owner, site.place, key.event}] += count;
+                const TextId comm = text_of(comms_, key.context, &Context::comm);
+                stack_sums_[{owner_of(key, path), comm, path.innermost, key.event,
+                             static_cast<std::uint32_t>(key.slot)}] += count;
             }
-        }
-        std::vector<Entry> entries;
-        for (const auto& [key, count] : sums) {
-            entries.push_back({key, count});
-        }
+        });
+        list_sums();
         profile_->slots = tally_->timeline.slots();
         add_arcs();
         warn_of_missing_stacks();
-        return entries;
+        return std::move(entries_);
     }
 
 private:
@@ -84,21 +91,33 @@ private:
         return some_have_stacks_ && lacks_stack(key);
     }
 
-    void note(const Site& site) {
-        std::size_t& position = positions_[site];
-        if (position == 0) {
-            sites_.push_back(site);
-            position = sites_.size();
+    /// The next image's samples have other keys, so the hash maps can stay small.
+    void list_sums() {
+        for (const auto& [key, count] : entry_sums_) {
+            entries_.push_back({key, count});
         }
+        for (const auto& [key, count] : stack_sums_) {
+            profile_->stacks.push_back({key, count});
+        }
+        entry_sums_.clear();
+        stack_sums_.clear();
     }
 
-    const NamedSite& named(const Site& site) { return named_[positions_[site] - 1]; }
+    TextId text_of(std::vector<TextId>& known, ContextId context, std::string Context::* field) {
+        TextId& text = known[number_of(context)];
+        return text = text != TextId::none ? text
+                                           : profile_->texts.add(profile_->session.contexts[context].*field);
+    }
+
+    void note(const Site& site) { named(site); }
+
+    const NamedSite& named(const Site& site) { return sites_.by_image[number_of(site.image)][site]; }
 
     /// Returns which of the session's stack frames the tally uses.
     std::vector<bool> find_sites() {
         const auto& stored = profile_->session.stacks;
         std::vector<bool> used(stored.id_limit());
-        for (const auto& [key, count] : tally_->stacks) {
+        tally_->stacks.for_each([&](const StackTallyKey& key, const Count& count) {
             note({key.offset, key.image});
             samples_without_stacks_ += lacks_stack(key) ? count.samples : 0;
             if (needs_mark(key)) {
@@ -109,7 +128,7 @@ private:
                 used[number_of(id)] = true;
                 note(site_of(stored[id]));
             }
-        }
+        });
         for (const auto& [key, count] : tally_->arcs) {
             note({key.offset, key.image});
             note(site_of(stored[key.callers]));
@@ -135,7 +154,8 @@ private:
         if (!query_->merge.applications && !(is_kernel ? recorded.kernel : recorded.library)) {
             owner.application = profile_->image_paths[site.image];
         }
-        return {owners_(owner), profile_->frames[named(site).frames.front()].function, key.event};
+        return {owners_(owner), profile_->frames[frames_from(named(site).innermost).back()].function,
+                key.event};
     }
 
     /// By StackId.
@@ -150,11 +170,15 @@ private:
         return paths;
     }
 
-    Path extend(Path path, const Site& site) {
+    Path extend(const Path& path, const Site& site) {
+        return extend(path, site.image, named(site).innermost);
+    }
+
+    Path extend(Path path, ImageId image, FrameId innermost) {
         if (path.outermost_image == ImageId::none) {
-            path.outermost_image = site.image;
+            path.outermost_image = image;
         }
-        for (const FrameId frame : named(site).frames) {
+        for (const FrameId frame : std::views::reverse(frames_from(innermost))) {
             const Call call{path.innermost, frame};
             CallId& id = calls_[call];
             if (id == CallId::none) {
@@ -166,21 +190,31 @@ private:
         return path;
     }
 
+    /// Outwards, to the real function. They last until the next call.
+    const std::vector<FrameId>& frames_from(FrameId frame) {
+        for (frames_.clear(); frame != FrameId::none; frame = sites_.hosts[frame]) {
+            frames_.push_back(frame);
+        }
+        return frames_;
+    }
+
     [[nodiscard]] const Function& function_of(FrameId frame) const {
         return profile_->functions[profile_->places[profile_->frames[frame].function].function];
     }
 
-    [[nodiscard]] bool is_excluded(const NamedSite& site) const {
-        return std::ranges::any_of(site.frames, [&](FrameId frame) { return function_of(frame).excluded; });
+    [[nodiscard]] bool is_excluded(const NamedSite& site) {
+        return !query_->excluded_symbols.empty() &&
+               std::ranges::any_of(frames_from(site.innermost),
+                                   [&](FrameId frame) { return function_of(frame).excluded; });
     }
 
     /// A row's application can depend on the image that was sampled, which would tear a caller in pieces.
     OwnerId owner_of(const StackTallyKey& key, const Path& path) {
-        const std::string& program = profile_->session.contexts[key.context].executable;
         Owner owner = tally_->owners[key.owner];
         if (!query_->merge.applications) {
+            const TextId program = text_of(programs_, key.context, &Context::executable);
             owner.application =
-                program.empty() ? profile_->image_paths[path.outermost_image] : profile_->texts.add(program);
+                program == TextId::none ? profile_->image_paths[path.outermost_image] : program;
         }
         return owners_(owner);
     }
@@ -211,9 +245,13 @@ private:
     bool some_have_stacks_;
     std::uint64_t samples_without_stacks_ = 0;
     OwnerIndex owners_{tally_->owners};
-    std::vector<Site> sites_;
-    std::vector<NamedSite> named_;
-    FlatMap<Site, std::size_t> positions_;  ///< One more than a position in `sites_` and `named_`.
+    std::vector<TextId> comms_;  ///< This and the next: by context, once they are needed.
+    std::vector<TextId> programs_;
+    Sites sites_;
+    std::vector<FrameId> frames_;
+    FlatMap<EntryKey, Count> entry_sums_;
+    FlatMap<StackKey, Count> stack_sums_;
+    std::vector<Entry> entries_;
     FlatMap<Call, CallId> calls_;
 };
 

@@ -17,7 +17,7 @@ namespace op {
 }
 
 /// As place_samples(), and also fills in the profile's frames, calls and stacks. The stacks too have the
-/// tally's owners, which this adds to, and events for columns.
+/// tally's owners, which this adds to, and events for columns. A key can come again, in either.
 [[nodiscard]] std::vector<Entry> place_stacks(Tally& tally, const Query& query, Profile& profile);
 
 }  // namespace op

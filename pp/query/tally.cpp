@@ -1,6 +1,9 @@
 #include "pp/query/tally.h"
 
+#include "pp/query/heap.h"
+
 #include <future>
+#include <map>
 #include <span>
 
 namespace op {
@@ -10,65 +13,114 @@ constexpr std::size_t most_slots = 120;
 
 using Rows = std::span<const SampleRow>;
 
-Count count_of(const SampleRow& row) {
-    const auto weight = static_cast<double>(row.weight);
-    return {row.samples, row.weight, weight * weight / static_cast<double>(row.samples)};
-}
-
-void add_rows(Count& total, Rows rows) {
-    Count sum = total;
+Count sum_of(Rows rows) {
+    Count sum;
     for (const SampleRow& row : rows) {
         if (row.samples != 0) {
-            sum += count_of(row);
+            sum += Count::of_row(row.samples, row.weight);
         }
     }
-    total = sum;
+    return sum;
 }
 
 template <class Key, class KeyOf>
 void list_rows(std::vector<std::pair<Key, Count>>& list, Rows rows, KeyOf key_of) {
     for (const SampleRow& row : rows) {
         if (row.samples != 0) {
-            list.emplace_back(key_of(row), count_of(row));
+            list.emplace_back(key_of(row), Count::of_row(row.samples, row.weight));
         }
     }
 }
 
-/// Rows on their way into the tally's hash maps, which one thread fills while another lists the next rows.
+/// Rows on their way into the sums, which one thread makes while another lists the next rows.
 struct Additions {
-    std::vector<std::pair<TallyKey, Count>> places;
-    std::vector<std::pair<ImageId, std::size_t>> ends;  ///< Where each image's part of `places` ends.
+    /// Successive blocks of one image, and where their parts of the lists end.
+    struct Stretch {
+        ImageId image{};
+        std::size_t places_end = 0;
+        std::size_t stacks_end = 0;
+    };
+
+    std::vector<ImageTally::Item> places;
     std::vector<std::pair<StackTallyKey, Count>> stacks;
+    std::vector<Stretch> stretches;
 
     void end_block(ImageId image) {
-        if (places.size() != (ends.empty() ? 0 : ends.back().second)) {
-            if (ends.empty() || ends.back().first != image) {
-                ends.emplace_back(image, 0);
-            }
-            ends.back().second = places.size();
+        if (stretches.empty() || stretches.back().image != image) {
+            stretches.push_back({image});
         }
+        stretches.back() = {image, places.size(), stacks.size()};
     }
 
-    [[nodiscard]] bool is_full() const { return places.size() + stacks.size() >= 65536; }
+    [[nodiscard]] bool is_full() const { return places.size() + stacks.size() + stretches.size() >= 32768; }
 
-    void move_to(Tally& tally) {
-        std::size_t start = 0;
-        for (const auto& [image, end] : ends) {
-            tally.images[number_of(image)].add_all(std::span(places).subspan(start, end - start));
-            start = end;
-        }
-        tally.stacks.add_all(stacks);
+    void clear() {
         places.clear();
-        ends.clear();
         stacks.clear();
+        stretches.clear();
     }
+};
+
+/// A sample file has all the rows of an image, so its sums are packed when another image's rows begin. An
+/// image that comes again, as in a second session, keeps a hash map to the end.
+class Sums {
+public:
+    explicit Sums(Tally& tally) : tally_(&tally) {}
+
+    void take(Additions& additions) {
+        Additions::Stretch last;
+        for (const Additions::Stretch& stretch : additions.stretches) {
+            turn_to(stretch.image);
+            places_->add_all(std::span(additions.places).first(stretch.places_end).subspan(last.places_end));
+            stacks_.add_all(std::span(additions.stacks).first(stretch.stacks_end).subspan(last.stacks_end));
+            last = stretch;
+        }
+        additions.clear();
+    }
+
+    void finish() {
+        pack(first_met_, tally_->images[number_of(image_)]);
+        for (auto& [image, sums] : met_again_) {
+            pack(sums, tally_->images[number_of(image)]);
+        }
+        pack(stacks_, tally_->stacks);
+    }
+
+private:
+    template <class Key>
+    static void pack(FlatMap<Key, Count>& sums, PackedCounts<Key>& packed) {
+        packed.append(sums);
+        sums.clear();
+    }
+
+    void turn_to(ImageId image) {
+        constexpr std::size_t stacks_worth_packing = 16384;
+        if (image == image_) {
+            return;
+        }
+        pack(first_met_, tally_->images[number_of(std::exchange(image_, image))]);
+        if (stacks_.size() >= stacks_worth_packing) {
+            pack(stacks_, tally_->stacks);
+        }
+        const ImageTally earlier = std::exchange(tally_->images[number_of(image)], {});
+        places_ = earlier.size() != 0 || met_again_.contains(image) ? &met_again_[image] : &first_met_;
+        earlier.for_each_batch([&](std::span<const ImageTally::Item> items) { places_->add_all(items); });
+    }
+
+    Tally* tally_;
+    ImageId image_{};
+    FlatMap<TallyKey, Count> first_met_;
+    std::map<ImageId, FlatMap<TallyKey, Count>> met_again_;
+    FlatMap<TallyKey, Count>* places_ = &first_met_;  ///< Those of `image_`.
+    FlatMap<StackTallyKey, Count> stacks_;
 };
 
 class Tallier {
 public:
     Tallier(const Session& session, const Selection& selection, const Grouping& detail, const Query& query,
             TextTable& texts)
-        : selection_(&selection),
+        : session_(&session),
+          selection_(&selection),
           by_cpu_(detail.cpu),
           by_offset_(query.depth != Depth::images),
           by_stack_(query.stacks != Stacks::none) {
@@ -79,11 +131,17 @@ public:
         tally_.images.resize(session.images.id_limit());
         tally_.sampled_images.resize(session.images.id_limit());
         tally_.sampled_contexts.resize(session.contexts.id_limit());
+        std::map<std::pair<std::string_view, std::string_view>, ContextId> namesakes;
         for (const Context& context : session.contexts) {
             const Owner owner{.process = session.tasks[context.task].process,
                               .task = context.task,
                               .cgroup = detail.cgroup ? texts.add(context.cgroup) : TextId::none};
-            recent_.add({coarsen(owner, detail)});
+            recent_.add(
+                {coarsen(owner, detail),
+                 {},
+                 by_stack_
+                     ? namesakes.try_emplace({context.executable, context.comm}, context.id).first->second
+                     : context.id});
         }
     }
 
@@ -107,7 +165,7 @@ public:
             wait_for_adding();
             std::swap(listed_, handed_over_);
             // Where no thread is to be had, this is deferred.
-            adding_ = std::async([this] { handed_over_.move_to(tally_); });
+            adding_ = std::async([this] { sums_.take(handed_over_); });
         }
     }
 
@@ -117,15 +175,17 @@ public:
             const auto [verdict, application] = selection_->file(row.context, block.image);
             if (selection_->keeps_event(recording, block.event) && selection_->keeps_cpu(row.cpu) &&
                 verdict == Selection::Verdict::kept) {
-                tally_.arcs[{row.offset, block.image, row.stack, row.context, owner_of(row, application),
-                             block.event, recording}] += {row.samples, row.weight};
+                tally_.arcs[{row.offset, block.image, row.stack, recent_[row.context].namesake,
+                             owner_of(row, application), block.event, recording}] +=
+                    {row.samples, row.weight};
             }
         }
     }
 
     Tally finish() {
         wait_for_adding();
-        listed_.move_to(tally_);
+        sums_.take(listed_);
+        sums_.finish();
         return std::move(tally_);
     }
 
@@ -134,6 +194,7 @@ private:
     struct Recent {
         Owner owner;
         OwnerId id{};
+        ContextId namesake{};
     };
 
     void wait_for_adding() {
@@ -157,11 +218,11 @@ private:
             return;
         }
         const OwnerId owner = owner_of(first, application);
-        if (by_offset_) {
+        if (!by_offset_) {
+            listed_.places.emplace_back(TallyKey{{}, owner, block.event}, sum_of(rows));
+        } else if (!by_stack_ || session_->images[block.image].kind == ImageKind::anonymous) {
             list_rows(listed_.places, rows,
                       [&](const SampleRow& row) { return TallyKey{row.offset, owner, block.event}; });
-        } else {
-            add_rows(tally_.images[number_of(block.image)][{{}, owner, block.event}], rows);
         }
         if (by_stack_) {
             const std::uint32_t slot = tally_.timeline.slot_of(recording, block.window_start);
@@ -169,7 +230,7 @@ private:
                 return StackTallyKey{by_offset_ ? row.offset : FileOffset{},
                                      block.image,
                                      row.stack,
-                                     row.context,
+                                     recent_[row.context].namesake,
                                      owner,
                                      block.event,
                                      recording,
@@ -179,7 +240,7 @@ private:
     }
 
     OwnerId owner_of(const SampleRow& row, TextId application) {
-        auto& [owner, id] = recent_[row.context];
+        auto& [owner, id, namesake] = recent_[row.context];
         const std::uint32_t cpu = by_cpu_ ? row.cpu : no_cpu;
         if (id == OwnerId::none || owner.application != application || owner.cpu != cpu) {
             owner.application = application;
@@ -189,6 +250,7 @@ private:
         return id;
     }
 
+    const Session* session_;
     const Selection* selection_;
     bool by_cpu_;
     bool by_offset_;
@@ -196,6 +258,7 @@ private:
     Tally tally_;
     OwnerIndex index_{tally_.owners};
     IdTable<ContextId, Recent> recent_;
+    Sums sums_{tally_};
     Additions listed_;
     Additions handed_over_;
     std::future<void> adding_;  // Last, so that it ends first.
@@ -213,6 +276,7 @@ Owner coarsen(const Owner& owner, const Grouping& detail) {
 
 Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
                     const Query& query, TextTable& texts) {
+    reuse_freed_memory();
     Tallier tallier(reader.session(), selection, detail, query, texts);
     reader.read_samples(
         [&](const SampleBlock& block, std::uint32_t recording) { tallier.add(block, recording); },

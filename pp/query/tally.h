@@ -4,6 +4,7 @@
 
 #include "libop/store/session_reader.h"
 #include "pp/query/flat_map.h"
+#include "pp/query/packed_counts.h"
 #include "pp/query/selection.h"
 
 namespace op {
@@ -16,13 +17,14 @@ struct TallyKey {
     friend bool operator==(const TallyKey&, const TallyKey&) = default;
 };
 
-using ImageTally = FlatMap<TallyKey, Count>;
+/// No two have the same key.
+using ImageTally = PackedCounts<TallyKey>;
 
 struct StackTallyKey {
     FileOffset offset;
     ImageId image{};
     StackId callers{};
-    ContextId context{};
+    ContextId context{};  ///< The first that has the same executable and name.
     OwnerId owner{};
     std::uint32_t event = 0;
     std::uint32_t recording = 0;
@@ -32,10 +34,10 @@ struct StackTallyKey {
 };
 
 struct Tally {
-    IdTable<OwnerId, Owner> owners;        ///< With no application where the image is its own.
-    std::vector<ImageTally> images;        ///< By ImageId.
-    FlatMap<StackTallyKey, Count> stacks;  ///< The same samples, if the query asks for stacks.
-    FlatMap<StackTallyKey, Count> arcs;    ///< OProfile's pairs, if it asks for real frames.
+    IdTable<OwnerId, Owner> owners;      ///< With no application where the image is its own.
+    std::vector<ImageTally> images;      ///< By ImageId. With stacks, only anonymous code is in here.
+    PackedCounts<StackTallyKey> stacks;  ///< If the query asks for stacks. A key can come again.
+    FlatMap<StackTallyKey, Count> arcs;  ///< OProfile's pairs, if it asks for real frames.
 
     Timeline timeline;  ///< Empty unless the query asks for times.
 

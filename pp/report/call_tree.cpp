@@ -153,7 +153,7 @@ private:
         const Owner& owner = profile_->owners[node.owner];
         std::string label = owner.application == TextId::none ? "all applications" : path(owner.application);
         for (const GroupField& field : groups_) {
-            label += fmt::format(", {} {}", field.title, field.text(owner));
+            label += fmt::format(", {} {}", field.title, field.texts[node.owner]);
         }
         return label;
     }

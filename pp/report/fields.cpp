@@ -44,23 +44,30 @@ std::string aligned_line(const FieldLine& line, const std::vector<std::size_t>& 
 
 }  // namespace
 
-std::string FieldLine::text() const {
-    std::string line = start;
-    line.reserve(256);
-    std::size_t padding = 0;
-    for (const TextField& field : fields) {
-        line.append(padding, ' ').append(field.text);
-        padding = field.text.size() < field.width ? field.width - field.text.size() : 1;
+void FieldTable::start_line(std::string_view indent) {
+    if (is_aligned()) {
+        lines_.push_back({std::string(indent)});
+    } else {
+        output_->write(indent);
+        padded_ = PaddedLine(*output_);
     }
-    return line.append(end);
 }
 
-void FieldTable::add(FieldLine line) {
+void FieldTable::hold(std::string_view text, FieldKind kind) {
+    lines_.back().fields.push_back({std::string(text), kind});
+}
+
+void FieldTable::end_line(std::string_view remark) {
     if (is_aligned()) {
-        lines_.push_back(std::move(line));
+        lines_.back().end = remark;
     } else {
-        output_->write_line(line.fields.empty() ? std::string(rule_width, '-') : line.text());
+        output_->write_line(remark);
     }
+}
+
+void FieldTable::add_rule() {
+    start_line();
+    end_line(std::string(rule_width, '-'));
 }
 
 std::vector<std::size_t> FieldTable::column_widths() const {
@@ -105,33 +112,35 @@ void FieldTable::finish() {
 
 std::vector<GroupField> group_fields(const Profile& profile, const Grouping& grouping) {
     std::vector<GroupField> fields;
+    const auto add = [&](std::string_view title, std::size_t width, auto text_of) {
+        IdTable<OwnerId, std::string> texts;
+        for (const Owner& owner : profile.owners) {
+            texts.add(text_of(owner));
+        }
+        fields.push_back({title, width, std::move(texts)});
+    };
     if (grouping.process) {
-        fields.push_back({"pid", 9, [&profile](const Owner& owner) {
-                              return owner.process == TaskId::none
-                                         ? "-"
-                                         : pid_label(profile.session, owner.process);
-                          }});
+        add("pid", 9, [&](const Owner& owner) {
+            return owner.process == TaskId::none ? "-" : pid_label(profile.session, owner.process);
+        });
     }
     if (grouping.thread) {
-        fields.push_back({"tid", 9, [&profile](const Owner& owner) {
-                              return owner.task == TaskId::none ? "-"
-                                                                : tid_label(profile.session, owner.task);
-                          }});
+        add("tid", 9, [&](const Owner& owner) {
+            return owner.task == TaskId::none ? "-" : tid_label(profile.session, owner.task);
+        });
     }
     if (grouping.process) {
-        fields.push_back(
-            {"comm", 17, [&profile](const Owner& owner) { return printable(profile.name_of(owner)); }});
+        add("comm", 17, [&](const Owner& owner) { return printable(profile.name_of(owner)); });
     }
     if (grouping.cpu) {
-        fields.push_back({"cpu", 5, [](const Owner& owner) { return cpu_label(owner.cpu); }});
+        add("cpu", 5, [](const Owner& owner) { return cpu_label(owner.cpu); });
     }
     if (grouping.cgroup) {
         std::size_t longest = std::string_view("cgroup").size();
         for (const Owner& owner : profile.owners) {
             longest = std::max(longest, cgroup_label(profile, owner).size());
         }
-        fields.push_back(
-            {"cgroup", longest + 2, [&profile](const Owner& owner) { return cgroup_label(profile, owner); }});
+        add("cgroup", longest + 2, [&](const Owner& owner) { return cgroup_label(profile, owner); });
     }
     return fields;
 }

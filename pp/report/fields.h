@@ -4,8 +4,6 @@
 #include "pp/query/query.h"
 #include "pp/report/output.h"
 
-#include <functional>
-
 namespace op {
 
 /// What a terminal may do with a field.
@@ -13,7 +11,6 @@ enum class FieldKind : std::uint8_t { text, number, path, symbol };
 
 struct TextField {
     std::string text;
-    std::size_t width = 0;
     FieldKind kind = FieldKind::text;
 };
 
@@ -21,13 +18,27 @@ struct FieldLine {
     std::string start;
     std::vector<TextField> fields;
     std::string end;
+};
 
-    void add(std::string text, std::size_t width = 0, FieldKind kind = FieldKind::text) {
-        fields.push_back({std::move(text), width, kind});
+/// Writes one line's fields. Each is padded to its width, by at least one space, and never cut. The last is
+/// not padded.
+class PaddedLine {
+public:
+    explicit PaddedLine(Output& output) : output_(&output) {}
+
+    void add(std::string_view text, std::size_t width = 0) {
+        constexpr std::string_view spaces = "                                ";
+        for (; padding_ > spaces.size(); padding_ -= spaces.size()) {
+            output_->write(spaces);
+        }
+        output_->write({spaces.data(), padding_});
+        output_->write(text);
+        padding_ = text.size() < width ? width - text.size() : 1;
     }
 
-    /// A field is padded to its width, by at least one space, and never cut. The last is not padded.
-    [[nodiscard]] std::string text() const;
+private:
+    Output* output_;
+    std::size_t padding_ = 0;
 };
 
 /// Writes lines in OProfile's layout. For a terminal it holds them until finish(), and then makes each
@@ -35,19 +46,28 @@ struct FieldLine {
 class FieldTable {
 public:
     FieldTable(Output& output, bool whole_names)
-        : output_(&output), screen_width_(output.screen_width()), whole_names_(whole_names) {}
+        : output_(&output),
+          padded_(output),
+          screen_width_(output.screen_width()),
+          whole_names_(whole_names) {}
 
     [[nodiscard]] bool is_aligned() const { return screen_width_.has_value(); }
 
-    /// A line's fields are the table's first ones, and a symbol is the last of all. Its `start` is an indent.
-    void add(FieldLine line);
-    void add_rule() { add({}); }
+    void start_line(std::string_view indent = {});
+    /// A line's fields are the table's first ones, and a symbol is the last of all.
+    void add(std::string_view text, std::size_t width, FieldKind kind = FieldKind::text) {
+        is_aligned() ? hold(text, kind) : padded_.add(text, width);
+    }
+    void end_line(std::string_view remark = {});
+    void add_rule();
     void finish();
 
 private:
+    void hold(std::string_view text, FieldKind kind);
     [[nodiscard]] std::vector<std::size_t> column_widths() const;
 
     Output* output_;
+    PaddedLine padded_;
     std::optional<std::size_t> screen_width_;
     bool whole_names_;
     std::vector<FieldLine> lines_;
@@ -56,10 +76,9 @@ private:
 struct GroupField {
     std::string_view title;
     std::size_t width = 0;
-    std::function<std::string(const Owner&)> text;
+    IdTable<OwnerId, std::string> texts;
 };
 
-/// They refer to `profile`.
 [[nodiscard]] std::vector<GroupField> group_fields(const Profile& profile, const Grouping& grouping);
 
 }  // namespace op

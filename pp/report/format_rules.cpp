@@ -226,6 +226,7 @@ void prepare_for_viewer(ReportOptions& options) {
               {"--debug-info", "--long-filenames"});
     ask_for_exported_stacks(options);
     options.query.lines = true;
+    options.query.frame_addresses = options.format != Format::speedscope;
     options.query.stack_detail.process = options.command_lines;
 }
 

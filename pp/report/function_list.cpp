@@ -1,12 +1,15 @@
 #include "pp/report/function_list.h"
 
 #include "pp/report/fields.h"
-#include "pp/report/ranked_functions.h"
+#include "pp/report/plain_text.h"
+#include "pp/report/sorted_rows.h"
 #include "pp/report/text_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <ranges>
 
@@ -31,95 +34,129 @@ bool has_several_applications(const Profile& profile, const Rows& rows) {
     });
 }
 
-/// What stands in one class's fields.
-struct ClassCells {
-    std::string samples;
-    std::string running_samples;
-    std::string share;
-    std::string running_share;
-    std::string change;  ///< In a differential report.
+std::string format_change(double change) {
+    if (std::isinf(change)) {
+        return change > 0 ? "+++" : "---";
+    }
+    if (change == 0) {
+        return format_percent(0);
+    }
+    return std::abs(change) <= 0.001 ? fmt::format("{:+.1e}", change) : fmt::format("{:+.4f}", change);
+}
+
+/// What all the lines of one list share.
+struct ListLayout {
+    const Profile* profile = nullptr;
+    const ReportOptions* options = nullptr;
+    std::vector<GroupField> groups;
+    IdTable<TextId, std::string> labels;
+    bool show_applications = false;
+    bool show_images = false;
+    std::size_t address_digits = 8;
 };
 
-using RowCells = std::vector<ClassCells>;
+using RowTest = std::function<bool(const Row&)>;
 
-RowCells cells_of(const Counts& counts, const Counts& running, const Counts& totals) {
-    RowCells cells;
-    cells.reserve(counts.size());
-    for (std::size_t i = 0; i < counts.size(); ++i) {
-        const Count so_far = running.empty() ? Count{} : running[i];
-        cells.push_back({std::to_string(counts[i].samples), std::to_string(so_far.samples),
-                         format_percent(percent(counts[i], totals[i])),
-                         format_percent(percent(so_far, totals[i]))});
-    }
-    return cells;
+/// As in OProfile, the rows decide which fields there are.
+ListLayout layout_of(const Profile& profile, const ReportOptions& options, bool show_applications,
+                     const std::function<bool(const RowTest&)>& any_row) {
+    const auto last_place = [&](const Row& row) -> const Place& {
+        return profile.places[row.parts.empty() ? row.place : row.parts.back().place];
+    };
+    const auto is_high = [](const Place& place) { return place.address > UINT32_MAX; };
+    const bool show_images = any_row([&](const Row& row) {
+        return !is_in_own_image(profile, row) && !profile.functions[last_place(row).function].is_mark;
+    });
+    const bool is_wide = options.show_addresses && std::ranges::any_of(profile.places, is_high) &&
+                         any_row([&](const Row& row) { return is_high(last_place(row)); });
+    return {&profile,
+            &options,
+            group_fields(profile, options.query.group_by),
+            path_labels(profile, options.long_names),
+            show_applications,
+            show_images,
+            is_wide ? 16U : 8U};
 }
+
+template <class Rows>
+auto any_row_of(const Rows& rows) {
+    return [&rows](const RowTest& test) { return std::ranges::any_of(rows, std::cref(test)); };
+}
+
+/// The numbers of one line, for each class.
+struct Cells {
+    const Counts* counts = nullptr;
+    const Counts* totals = nullptr;
+    const Counts* running = nullptr;
+    std::span<const double> changes;  ///< In a differential report.
+};
 
 class FunctionList {
 public:
-    /// As in OProfile, `rows` decide which fields there are.
-    template <class Rows>
-    FunctionList(const Profile& profile, const ReportOptions& options, const Rows& rows,
-                 bool show_applications, Output& output)
-        : profile_(&profile),
-          options_(&options),
-          groups_(group_fields(profile, options.query.group_by)),
-          table_(output, options.long_names),
-          show_applications_(show_applications) {
-        for (const Row& row : rows) {
-            const Place& last = profile.places[row.parts.empty() ? row.place : row.parts.back().place];
-            show_images_ |= !is_in_own_image(profile, row) && !profile.functions[last.function].is_mark;
-            if (last.address > UINT32_MAX) {
-                address_digits_ = 16;
-            }
-        }
-    }
+    FunctionList(const ListLayout& layout, Output& output)
+        : layout_(&layout),
+          profile_(layout.profile),
+          options_(layout.options),
+          table_(output, options_->long_names) {}
 
     /// Each class has its fields once for each of `counts`.
     void add_titles(const std::vector<std::string>& counts = {"samples"}) {
         if (options_->no_header) {
             return;
         }
-        RowCells titles;
+        table_.start_line();
+        if (options_->show_addresses) {
+            table_.add("vma", width::address);
+        }
         for (const Column& column : profile_->columns) {
             for (const std::string& count : counts) {
-                titles.push_back({count_title(column, count), "cum. samples", "%", "cum. %", "diff %"});
+                add_class({count_title(column, count), "cum. samples", "%", "cum. %", "diff %"});
             }
         }
-        FieldLine line = line_start("vma", titles, "linenr info");
-        for (const GroupField& field : groups_) {
-            line.add(std::string(field.title), field.width);
+        if (options_->show_lines) {
+            table_.add("linenr info", width::line, FieldKind::path);
         }
-        add_names(line, "image name", "app name", "symbol name");
-        table_.add(std::move(line));
+        for (const GroupField& field : layout_->groups) {
+            table_.add(field.title, field.width);
+        }
+        add_names("image name", "app name", "symbol name");
+        table_.end_line();
     }
 
-    void add_function(const Row& row, const RowCells& cells, std::string indent = {},
-                      std::string remark = {}) {
+    void add_function(const Row& row, const Cells& cells, std::string_view indent = {},
+                      std::string_view remark = {}) {
         const Place& place = profile_->places[row.place];
         const Function& function = profile_->functions[place.function];
-        const Owner& owner = profile_->owners[row.owner];
-        FieldLine line = line_start(address_label(function.address), cells, source_label(function.entry));
-        for (const GroupField& field : groups_) {
-            line.add(field.text(owner), field.width);
+        start_line(indent, function.address, cells, function.entry);
+        for (const GroupField& field : layout_->groups) {
+            table_.add(field.texts[row.owner], field.width);
         }
-        add_names(line, label(profile_->image_paths[place.image]), label(owner.application),
-                  symbol_label(*profile_, place));
-        line.start = std::move(indent);
-        line.end = function.inlined ? " (inlined)" : std::move(remark);
-        table_.add(std::move(line));
+        const bool is_own_label = !function.name.empty() && is_plain(function.name);
+        const std::string label = is_own_label ? std::string() : symbol_label(*profile_, place);
+        add_names(layout_->labels[profile_->image_paths[place.image]],
+                  layout_->labels[profile_->owners[row.owner].application],
+                  is_own_label ? function.name : label);
+        table_.end_line(function.inlined ? " (inlined)" : remark);
     }
 
-    void add_detail(const Row& row, const RowCells& cells) {
+    void add_detail(const Row& row, const Cells& cells) {
         const Place& place = profile_->places[row.place];
-        FieldLine line = line_start(address_label(place.address), cells, source_label(place.line));
-        line.start = "  ";
-        table_.add(std::move(line));
+        start_line("  ", place.address, cells, place.line);
+        table_.end_line();
     }
 
     void add_rule() { table_.add_rule(); }
     void finish() { table_.finish(); }
 
 private:
+    struct ClassFields {
+        std::string_view samples;
+        std::string_view running_samples;
+        std::string_view share;
+        std::string_view running_share;
+        std::string_view change;
+    };
+
     /// OProfile leaves the reader to count along the lines of the header.
     [[nodiscard]] std::string count_title(const Column& column, const std::string& count) const {
         if (!table_.is_aligned() || profile_->columns.size() == 1) {
@@ -128,59 +165,79 @@ private:
         return class_label(*profile_, column) + (count == "samples" ? "" : " " + count);
     }
 
-    [[nodiscard]] std::string label(TextId path) const {
-        return path_label(profile_->texts[path], options_->long_names);
+    /// The fields that functions and details both have.
+    void start_line(std::string_view indent, std::uint64_t address, const Cells& cells, const Line& source) {
+        table_.start_line(indent);
+        if (options_->show_addresses) {
+            add_address(address);
+        }
+        for (std::size_t i = 0; i < cells.counts->size(); ++i) {
+            add_numbers(cells, i);
+        }
+        if (options_->show_lines && source.file == TextId::none) {
+            table_.add("(no location information)", width::line, FieldKind::path);
+        } else if (options_->show_lines) {
+            table_.add(fmt::format("{}:{}", layout_->labels[source.file], source.number), width::line,
+                       FieldKind::path);
+        }
     }
 
-    [[nodiscard]] std::string address_label(std::uint64_t address) const {
-        return options_->show_addresses ? fmt::format("{:0{}x}", address, address_digits_) : "";
+    void add_address(std::uint64_t address) {
+        std::array<char, 32> room{};
+        room.fill('0');
+        char* digits = &room[room.size() / 2];
+        const char* end = std::to_chars(digits, room.end(), address, 16).ptr;
+        table_.add({std::min<const char*>(digits, end - layout_->address_digits), end}, width::address);
     }
 
-    [[nodiscard]] std::string source_label(const Line& source) const {
-        return source.file == TextId::none ? "(no location information)"
-                                           : fmt::format("{}:{}", label(source.file), source.number);
+    void add_numbers(const Cells& cells, std::size_t column) {
+        const Count& count = (*cells.counts)[column];
+        const Count& total = (*cells.totals)[column];
+        const fmt::format_int samples(count.samples);
+        const std::string share = format_percent(percent(count, total));
+        ClassFields fields{.samples{samples.data(), samples.size()}, .share = share};
+        std::string running_samples;
+        std::string running_share;
+        std::string change;
+        if (options_->accumulated) {
+            const Count so_far = cells.running != nullptr ? (*cells.running)[column] : Count{};
+            fields.running_samples = running_samples = std::to_string(so_far.samples);
+            fields.running_share = running_share = format_percent(percent(so_far, total));
+        }
+        if (!cells.changes.empty()) {
+            fields.change = change = format_change(cells.changes[column]);
+            fields.share = cells.changes[column] == -HUGE_VAL ? fields.change : fields.share;
+        }
+        add_class(fields);
     }
 
-    /// The fields that titles, functions and details all have.
-    [[nodiscard]] FieldLine line_start(const std::string& address, const RowCells& cells,
-                                       const std::string& source) const {
-        FieldLine line;
-        line.fields.reserve(8);
-        const auto add = [&](bool shown, const std::string& text, std::size_t field_width,
-                             FieldKind kind = FieldKind::number) {
+    void add_class(const ClassFields& fields) {
+        const auto add = [&](bool shown, std::string_view text, std::size_t field_width) {
             if (shown) {
-                line.add(text, field_width, kind);
+                table_.add(text, field_width, FieldKind::number);
             }
         };
-        add(options_->show_addresses, address, width::address, FieldKind::text);
-        for (const ClassCells& cell : cells) {
-            add(true, cell.samples, width::samples);
-            add(options_->accumulated, cell.running_samples, width::running_samples);
-            add(true, cell.share, width::percent);
-            add(options_->accumulated, cell.running_share, width::running_percent);
-            add(options_->old_specification.has_value(), cell.change, width::change);
-        }
-        add(options_->show_lines, source, width::line, FieldKind::path);
-        return line;
+        add(true, fields.samples, width::samples);
+        add(options_->accumulated, fields.running_samples, width::running_samples);
+        add(true, fields.share, width::percent);
+        add(options_->accumulated, fields.running_share, width::running_percent);
+        add(options_->old_specification.has_value(), fields.change, width::change);
     }
 
-    void add_names(FieldLine& line, std::string image, std::string application, std::string symbol) const {
-        if (show_images_) {
-            line.add(std::move(image), width::path, FieldKind::path);
+    void add_names(std::string_view image, std::string_view application, std::string_view symbol) {
+        if (layout_->show_images) {
+            table_.add(image, width::path, FieldKind::path);
         }
-        if (show_applications_) {
-            line.add(std::move(application), width::path, FieldKind::path);
+        if (layout_->show_applications) {
+            table_.add(application, width::path, FieldKind::path);
         }
-        line.add(std::move(symbol), 0, FieldKind::symbol);
+        table_.add(symbol, 0, FieldKind::symbol);
     }
 
+    const ListLayout* layout_;
     const Profile* profile_;
     const ReportOptions* options_;
-    std::vector<GroupField> groups_;
     FieldTable table_;
-    bool show_images_ = false;
-    bool show_applications_;
-    int address_digits_ = 8;
 };
 
 /// For each class, one of `left` and then one of `right`.
@@ -227,8 +284,8 @@ void add_neighbours(const std::vector<Neighbour>& group, FunctionList& list, con
     Counts running;
     for (const Neighbour& neighbour : group) {
         add_counts(running, neighbour.counts);
-        list.add_function(neighbour, cells_of(neighbour.counts, running, totals != nullptr ? *totals : sum),
-                          "  ", neighbour.is_self ? " [self]" : "");
+        list.add_function(neighbour, {&neighbour.counts, totals != nullptr ? totals : &sum, &running}, "  ",
+                          neighbour.is_self ? " [self]" : "");
     }
 }
 
@@ -255,54 +312,45 @@ ChangedRow changed_row(const MatchedFunction& function, const Comparison& compar
     return row;
 }
 
-std::string format_change(double change) {
-    if (std::isinf(change)) {
-        return change > 0 ? "+++" : "---";
-    }
-    if (change == 0) {
-        return format_percent(0);
-    }
-    return std::abs(change) <= 0.001 ? fmt::format("{:+.1e}", change) : fmt::format("{:+.4f}", change);
-}
-
-template <class Rows>
-void write_functions(const Rows& rows, const Profile& profile, const ReportOptions& options, Output& output) {
-    const Counts totals = profile.column_totals();
-    FunctionList list(profile, options, rows, has_several_applications(profile, profile.entries), output);
-    list.add_titles();
+/// Running totals start from nothing.
+void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& totals,
+              const ReportOptions& options, FunctionList& list) {
     Counts running;
-    for (const Row& row : rows) {
-        Counts running_in_details = options.global_percent ? running : Counts{};
+    Counts running_in_details;
+    rows.for_each(range, [&](const Row& row) {
         if (options.accumulated) {
+            running_in_details = options.global_percent ? running : Counts{};
             add_counts(running, row.counts);
         }
-        list.add_function(row, cells_of(row.counts, running, totals));
-        if (options.query.depth != Depth::addresses) {
-            continue;
-        }
+        list.add_function(row, {&row.counts, &totals, &running});
         for (const Row& part : row.parts) {
-            add_counts(running_in_details, part.counts);
-            list.add_detail(part, cells_of(part.counts, running_in_details,
-                                           options.global_percent ? totals : row.counts));
+            if (options.accumulated) {
+                add_counts(running_in_details, part.counts);
+            }
+            list.add_detail(
+                part, {&part.counts, options.global_percent ? &totals : &row.counts, &running_in_details});
         }
-    }
-    list.finish();
+    });
 }
 
 }  // namespace
 
 void write_function_list(const Profile& profile, const ReportOptions& options, Output& output) {
-    if (can_rank_functions(profile, options)) {
-        const std::vector<RankedFunction> rows = rank_functions(profile, options);
-        const auto row = [&](std::size_t index) { return row_at(rows, index, profile); };
-        write_functions(std::views::iota(std::size_t{0}, rows.size()) | std::views::transform(row), profile,
-                        options, output);
-        return;
-    }
     const Counts totals = profile.column_totals();
-    std::vector<Row> rows = function_rows(profile, options.order);
-    std::erase_if(rows, [&](const Row& row) { return !reaches(row.counts, totals, options.threshold); });
-    write_functions(rows, profile, options, output);
+    const SortedRows rows(profile, options, SortedRows::Unit::function, options.threshold);
+    const ListLayout layout = layout_of(profile, options, has_several_applications(profile, profile.entries),
+                                        [&](const RowTest& test) { return rows.any_of(test); });
+    FunctionList list(layout, output);
+    list.add_titles();
+    if (options.accumulated || output.is_terminal()) {  // Each line depends on others.
+        add_rows(rows, rows.all(), totals, options, list);
+    } else {
+        rows.write_in_pieces(output, [&](SortedRows::Range range, Output& piece) {
+            FunctionList part(layout, piece);
+            add_rows(rows, range, totals, options, part);
+        });
+    }
+    list.finish();
 }
 
 void write_differences(const Comparison& comparison, const ReportOptions& options, Output& output) {
@@ -317,23 +365,18 @@ void write_differences(const Comparison& comparison, const ReportOptions& option
     }
     const RowComparison as_asked(profile, options.order);
     std::ranges::sort(rows, std::cref(as_asked));
-    FunctionList list(profile, options, rows,
-                      has_several_applications(profile, profile.entries) ||
-                          has_several_applications(comparison.before, comparison.before.entries),
-                      output);
+    const ListLayout layout =
+        layout_of(profile, options,
+                  has_several_applications(profile, profile.entries) ||
+                      has_several_applications(comparison.before, comparison.before.entries),
+                  any_row_of(rows));
+    FunctionList list(layout, output);
     list.add_titles();
     const Counts totals = profile.column_totals();
     Counts running;
     for (const ChangedRow& row : rows) {
         add_counts(running, row.function->after);
-        RowCells cells = cells_of(row.counts, running, totals);
-        for (std::size_t i = 0; i < cells.size(); ++i) {
-            cells[i].change = format_change(row.changes[i]);
-            if (row.changes[i] == -HUGE_VAL) {
-                cells[i].share = cells[i].change;
-            }
-        }
-        list.add_function(row, cells);
+        list.add_function(row, {&row.counts, &totals, &running, row.changes});
     }
     list.finish();
 }
@@ -346,11 +389,13 @@ void write_inclusive_list(const Profile& profile, const ReportOptions& options, 
             rows.push_back({row.owner, row.place, interleave(row.self, row.counts)});
         }
     }
-    FunctionList list(profile, options, rows, has_several_applications(profile, profile.stacks), output);
+    const ListLayout layout =
+        layout_of(profile, options, has_several_applications(profile, profile.stacks), any_row_of(rows));
+    FunctionList list(layout, output);
     list.add_titles({"self", "total"});
     const Counts cell_totals = interleave(totals, totals);
     for (const Row& row : rows) {
-        list.add_function(row, cells_of(row.counts, {}, cell_totals));
+        list.add_function(row, {&row.counts, &cell_totals});
     }
     list.finish();
 }
@@ -367,8 +412,9 @@ void write_call_graph(const CallGraph& graph, const Profile& profile, const Repo
     std::ranges::sort(blocks, std::cref(as_asked),
                       [](const FunctionBlock& block) -> const Row& { return *block.function; });
 
-    FunctionList list(profile, options, graph.functions, has_several_applications(profile, graph.functions),
-                      output);
+    const ListLayout layout = layout_of(profile, options, has_several_applications(profile, graph.functions),
+                                        any_row_of(graph.functions));
+    FunctionList list(layout, output);
     list.add_titles();
     list.add_rule();
     const RowComparison largest_first(profile, {});
@@ -379,7 +425,7 @@ void write_call_graph(const CallGraph& graph, const Profile& profile, const Repo
         std::ranges::sort(block.callees, std::cref(largest_first));
         add_counts(running, block.function->counts);
         add_neighbours(block.callers, list, arc_totals);
-        list.add_function(*block.function, cells_of(block.function->counts, running, totals));
+        list.add_function(*block.function, {&block.function->counts, &totals, &running});
         add_neighbours(block.callees, list, arc_totals);
         list.add_rule();
     }

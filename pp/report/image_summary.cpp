@@ -1,7 +1,7 @@
 #include "pp/report/image_summary.h"
 
 #include "pp/report/fields.h"
-#include "pp/report/rows.h"
+#include "pp/report/sorted_rows.h"
 #include "pp/report/text_parts.h"
 
 #include <fmt/core.h>
@@ -27,12 +27,14 @@ std::string titles(const Profile& profile, std::string_view indent, const std::v
     return fmt::format("{0}{1}\n{0}{2}\n{0}{3}\n", indent, names, units, std::string(units.size(), '-'));
 }
 
-std::string cells(const Counts& counts, const Counts& totals) {
-    std::string text;
+void write_cells(const Counts& counts, const Counts& totals, Output& output) {
+    constexpr std::string_view blank = "         ";
     for (std::size_t i = 0; i < counts.size(); ++i) {
-        text += fmt::format("{:9} {} ", counts[i].samples, format_percent(percent(counts[i], totals[i])));
+        const std::string samples = std::to_string(counts[i].samples);
+        output.write(blank.substr(std::min(samples.size(), blank.size())));
+        output.write(samples);
+        output.write(" " + format_percent(percent(counts[i], totals[i])) + " ");
     }
-    return text;
 }
 
 }  // namespace
@@ -42,28 +44,29 @@ void write_image_summary(const Profile& profile, const ReportOptions& options, O
     const std::vector<GroupField> groups = group_fields(profile, options.query.group_by);
     const std::string nested_titles = options.no_header ? "" : titles(profile, "\t", {});
     output.write(options.no_header ? "" : titles(profile, "", groups));
-    for (const Row& row : owner_rows(profile, options.order)) {
-        if (!reaches(row.counts, totals, options.threshold)) {
-            continue;
-        }
-        const Owner& owner = profile.owners[row.owner];
-        FieldLine line{cells(row.counts, totals)};
+    const IdTable<TextId, std::string> labels = path_labels(profile, options.long_names);
+    const auto write_row = [&](const Row& row, Output& piece) {
+        write_cells(row.counts, totals, piece);
+        PaddedLine line(piece);
         for (const GroupField& field : groups) {
-            line.add(field.text(owner), field.width);
+            line.add(field.texts[row.owner], field.width);
         }
-        line.add(path_label(profile.texts[owner.application], options.long_names));
-        output.write_line(line.text());
+        line.add(labels[profile.owners[row.owner].application]);
+        piece.write("\n");
         if (row.parts.size() == 1 && is_in_own_image(profile, row)) {
-            continue;
+            return;
         }
-        output.write(nested_titles);
+        piece.write(nested_titles);
         for (const Row& part : row.parts) {
-            const Image& image = profile.session.images[profile.places[part.place].image];
-            output.write(fmt::format("\t{}{}\n",
-                                     cells(part.counts, options.global_percent ? totals : row.counts),
-                                     path_label(image.path, options.long_names)));
+            piece.write("\t");
+            write_cells(part.counts, options.global_percent ? totals : row.counts, piece);
+            piece.write_line(labels[profile.image_paths[profile.places[part.place].image]]);
         }
-    }
+    };
+    const SortedRows rows(profile, options, SortedRows::Unit::whole, options.threshold);
+    rows.write_in_pieces(output, [&](SortedRows::Range range, Output& piece) {
+        rows.for_each(range, [&](const Row& row) { write_row(row, piece); });
+    });
 }
 
 }  // namespace op

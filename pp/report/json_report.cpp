@@ -6,6 +6,7 @@
 #include "pp/query/family.h"
 #include "pp/report/function_tree.h"
 #include "pp/report/json_writer.h"
+#include "pp/report/sorted_rows.h"
 #include "pp/report/text_parts.h"
 
 #include <fmt/core.h>
@@ -62,6 +63,17 @@ std::string image_identity(const Image& image) {
                                     stamp.changed, image.load_address.value,
                                     image.content ? image.content->symbols_hash : "", image.path))
                .substr(0, 32);
+}
+
+using Identities = IdTable<ImageId, std::string>;
+
+Identities identities_of(const Session& session) {
+    Identities identities;
+    identities[ImageId::none] = image_identity(session.images[ImageId::none]);
+    for (const Image& image : session.images) {
+        identities.add(image_identity(image));
+    }
+    return identities;
 }
 
 void write_counters(JsonWriter& json, std::string_view key,
@@ -199,27 +211,24 @@ void write_group(JsonWriter& json, const Profile& profile, const Grouping& group
 /// Writes the elements of the arrays that give samples by function.
 class RowWriter {
 public:
-    RowWriter(JsonWriter& json, const Profile& profile, const ReportOptions& options)
-        : json_(&json),
-          profile_(&profile),
-          options_(&options),
-          identities_(profile.session.images.id_limit()) {}
+    RowWriter(JsonWriter& json, const Profile& profile, const ReportOptions& options,
+              const Identities& identities)
+        : json_(&json), profile_(&profile), options_(&options), identities_(&identities) {}
 
-    void write_samples() {
-        for (const Row& row : flat_rows(*profile_, options_->order)) {
-            for_each_event(row.counts, [&](std::size_t column) {
-                write_count("", row.counts[column]);
-                write_owner(row.owner);
-                write_place(row.place, options_->query.inlines);
-            });
-        }
+    void write_samples(const Row& row, std::size_t column) {
+        json_->object([&] {
+            write_event_name(column);
+            write_count("samples", "weight", row.counts[column]);
+            write_owner(row.owner);
+            write_place(row.place, options_->query.inlines);
+        });
     }
 
     void write_arcs() {
         const CallGraph graph = call_graph_of(*profile_);
         for (const Arc& arc : graph.arcs) {
             for_each_event(arc.counts, [&](std::size_t column) {
-                write_count("", arc.counts[column]);
+                write_count("samples", "weight", arc.counts[column]);
                 write_owner(graph.functions[arc.callee].owner);
                 json_->object("caller", [&] { write_place(graph.functions[arc.caller].place, false); });
                 json_->object("callee", [&] { write_place(graph.functions[arc.callee].place, false); });
@@ -230,8 +239,8 @@ public:
     void write_inclusive() {
         for (const InclusiveRow& row : inclusive_rows(*profile_, options_->order)) {
             for_each_event(row.counts, [&](std::size_t column) {
-                write_count("self_", row.self[column]);
-                write_count("total_", row.counts[column]);
+                write_count("self_samples", "self_weight", row.self[column]);
+                write_count("total_samples", "total_weight", row.counts[column]);
                 write_owner(row.owner);
                 write_place(row.place, true);
             });
@@ -249,8 +258,8 @@ public:
                 json_->member("id", id);
                 json_->member("parent", null_unless(tree[node.parent].is_function(), node.parent));
                 write_event_name(node.column);
-                write_count("self_", node.self);
-                write_count("total_", node.total);
+                write_count("self_samples", "self_weight", node.self);
+                write_count("total_samples", "total_weight", node.total);
                 write_owner(node.owner);
                 write_place(node.place, true);
             });
@@ -275,9 +284,9 @@ private:
         json_->member("event", profile_->session.events[profile_->columns[column].event].name);
     }
 
-    void write_count(const std::string& prefix, const Count& count) {
-        json_->member(prefix + "samples", count.samples);
-        json_->member(prefix + "weight", count.weight);
+    void write_count(std::string_view samples, std::string_view weight, const Count& count) {
+        json_->member(samples, count.samples);
+        json_->member(weight, count.weight);
     }
 
     void write_owner(OwnerId id) {
@@ -290,12 +299,8 @@ private:
     void write_place(PlaceId id, bool may_be_inlined) {
         const Place& place = profile_->places[id];
         const Image& image = profile_->session.images[place.image];
-        std::string& identity = identities_[number_of(place.image)];
-        if (identity.empty()) {
-            identity = image_identity(image);
-        }
         json_->member("image", image.path);
-        json_->member("image_id", identity);
+        json_->member("image_id", (*identities_)[place.image]);
         write_code(*json_, *profile_, *options_, place);
         if (may_be_inlined) {
             json_->member("inlined", profile_->functions[place.function].inlined);
@@ -305,8 +310,26 @@ private:
     JsonWriter* json_;
     const Profile* profile_;
     const ReportOptions* options_;
-    std::vector<std::string> identities_;  ///< By image.
+    const Identities* identities_;
 };
+
+void write_rows(const Profile& profile, const ReportOptions& options, const Identities& identities,
+                Output& output) {
+    const SortedRows rows(profile, options, SortedRows::Unit::place, 0);
+    rows.write_in_pieces(output, [&](SortedRows::Range range, Output& piece) {
+        JsonWriter json(piece);
+        RowWriter writer(json, profile, options, identities);
+        bool is_first = range.first == 0;
+        rows.for_each(range, [&](const Row& row) {
+            for (std::size_t column = 0; column < row.counts.size(); ++column) {
+                if (row.counts[column].samples != 0) {
+                    piece.write(std::exchange(is_first, false) ? "" : ",");
+                    writer.write_samples(row, column);
+                }
+            }
+        });
+    });
+}
 
 void write_tasks(JsonWriter& json, const Profile& profile) {
     const std::vector<Count> subtrees = subtree_counts(profile);
@@ -366,8 +389,9 @@ void write_json_report(const Profile& profile, const ReportOptions& options, Out
     JsonWriter json(output);
     json.object([&] {
         write_overview(json, profile);
-        RowWriter rows(json, profile, options);
-        json.array("rows", [&] { rows.write_samples(); });
+        const Identities identities = identities_of(profile.session);
+        json.array_of_text("rows", [&](Output& text) { write_rows(profile, options, identities, text); });
+        RowWriter rows(json, profile, options, identities);
         if (options.call_graph) {
             json.array("arcs", [&] { rows.write_arcs(); });
         }

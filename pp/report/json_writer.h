@@ -3,6 +3,7 @@
 
 #include "libop/base/text.h"
 #include "pp/report/output.h"
+#include "pp/report/plain_text.h"
 
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
@@ -20,13 +21,16 @@ public:
     explicit JsonWriter(Output& output, Setting setting = Setting::file)
         : output_(&output), setting_(setting) {}
 
-    /// An object whose members `fill` writes: the whole document, or an element of an array.
+    /// An object whose members `fill` writes: a whole document, or an element of an array.
     template <class Fill>
     void object(Fill fill) {
         writer_.StartObject();
         fill();
         writer_.EndObject();
         flush();
+        if (writer_.IsComplete()) {
+            writer_.Reset(buffer_);
+        }
     }
 
     /// A member that is an array, whose elements `fill` writes.
@@ -36,6 +40,15 @@ public:
         writer_.StartArray();
         fill();
         writer_.EndArray();
+    }
+
+    /// A member that is an array, whose elements and commas `fill` writes straight to the output.
+    template <class Fill>
+    void array_of_text(std::string_view key, Fill fill) {
+        array(key, [&] {
+            flush();
+            fill(*output_);
+        });
     }
 
     /// An array within an array.
@@ -65,11 +78,17 @@ public:
     template <class Value>
     void element(const Value& value) {
         write(value);
+        flush();
     }
 
 private:
-    /// JSON allows DEL and the controls up to U+009F as they are, but a terminal would obey them.
     void flush() {
+        output_->write({buffer_.GetString(), buffer_.GetSize()});
+        buffer_.Clear();
+    }
+
+    /// JSON allows DEL and the controls up to U+009F as they are, but a terminal would obey them.
+    void flush_with_escapes() {
         std::string_view text(buffer_.GetString(), buffer_.GetSize());
         const std::string_view starts = setting_ == Setting::html ? "\x7f\xc2<" : "\x7f\xc2";
         for (std::size_t at = 0; (at = text.find_first_of(starts)) != std::string_view::npos;) {
@@ -85,8 +104,14 @@ private:
     }
 
     void write(std::string_view bytes) {
+        if (setting_ == Setting::html ? is_plain<'"', '\\', '<'>(bytes) : is_plain<'"', '\\'>(bytes)) {
+            writer_.RawValue("\"", 1, rapidjson::kStringType);
+            *std::ranges::copy(bytes, buffer_.Push(bytes.size() + 1)).out = '"';
+            return;
+        }
         const std::string text = valid_utf8(bytes);
         writer_.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+        flush_with_escapes();
     }
 
     void write(double number) { writer_.Double(number); }

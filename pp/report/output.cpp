@@ -29,12 +29,23 @@ Output Output::open(const std::string& path) {
     return {std::move(file), path};
 }
 
-void Output::write(std::string_view text) {
+Output Output::in_memory() {
+    Output output({}, "memory");
+    output.is_in_memory_ = true;
+    return output;
+}
+
+void Output::write_without_room(std::string_view text) {
     constexpr std::size_t buffer_size = std::size_t{64} << 10U;
-    buffer_ += text;
-    if (buffer_.size() >= buffer_size) {
+    if (!is_in_memory_ && used_ + text.size() > buffer_size) {
         flush();
+        send(text);
+        return;
     }
+    buffer_.resize(used_);
+    buffer_ += text;
+    used_ = buffer_.size();
+    buffer_.resize(std::max(buffer_size, 2 * used_));
 }
 
 void Output::write_line(std::string_view text) {
@@ -43,15 +54,19 @@ void Output::write_line(std::string_view text) {
 }
 
 void Output::flush() {
+    send(unflushed());
+    used_ = 0;
+}
+
+void Output::send(std::string_view text) const {
     if (!file_ || is_terminal()) {
         Progress::stop_showing();
     }
-    write_all(fd(), buffer_, name_);
-    buffer_.clear();
+    write_all(fd(), text, name_);
 }
 
 bool Output::is_terminal() const {
-    return isatty(fd()) != 0;
+    return !is_in_memory_ && isatty(fd()) != 0;
 }
 
 std::optional<std::size_t> Output::screen_width() const {

@@ -3,6 +3,7 @@
 
 #include "libop/base/unique_fd.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,21 +18,37 @@ public:
     /// Creates or empties the file. An empty path, or "-", is standard output.
     static Output open(const std::string& path);
 
-    void write(std::string_view text);
+    /// Holds all that is written, for unflushed() to give.
+    static Output in_memory();
+
+    void write(std::string_view text) {
+        if (text.size() > buffer_.size() - used_) {
+            write_without_room(text);
+            return;
+        }
+        std::copy_n(text.data(), text.size(), buffer_.data() + used_);
+        used_ += text.size();
+    }
     void write_line(std::string_view text);
     /// Without this, the end of the text is lost.
     void flush();
+
+    [[nodiscard]] std::string_view unflushed() const { return {buffer_.data(), used_}; }
 
     [[nodiscard]] bool is_terminal() const;
     /// How wide its lines may be. Empty unless it is a terminal.
     [[nodiscard]] std::optional<std::size_t> screen_width() const;
 
 private:
+    void write_without_room(std::string_view text);
+    void send(std::string_view text) const;
     [[nodiscard]] int fd() const { return file_ ? file_.get() : STDOUT_FILENO; }
 
     UniqueFd file_;
     std::string name_;
+    bool is_in_memory_ = false;
     std::string buffer_;
+    std::size_t used_ = 0;
 };
 
 }  // namespace op

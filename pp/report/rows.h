@@ -1,4 +1,4 @@
-// A profile's entries as sorted rows, with a cell for each column.
+// A report's row, with a cell for each column, and the order of rows.
 #pragma once
 
 #include "pp/report/report_options.h"
@@ -12,11 +12,14 @@ struct Row {
     std::vector<Row> parts;
 };
 
+/// Those that were asked for, and then the others, each once. `by_place` is false for rows that span images,
+/// where the application stands in for the image.
+[[nodiscard]] std::vector<SortKey> complete_keys(const RowOrder& order, bool by_place = true);
+
 /// Whether one row comes before another.
 class RowComparison {
 public:
-    /// `by_place` is false for rows that span images, where the application stands in for the image.
-    RowComparison(const Profile& profile, const RowOrder& order, bool by_place = true);
+    RowComparison(const Profile& profile, const RowOrder& order);
 
     bool operator()(const Row& left, const Row& right) const {
         return reversed_ ? precedes(right, left) : precedes(left, right);
@@ -28,17 +31,7 @@ private:
     const Profile* profile_;
     std::vector<SortKey> keys_;
     bool reversed_;
-    bool by_place_;
 };
-
-/// One for each owner and place.
-[[nodiscard]] std::vector<Row> flat_rows(const Profile& profile, const RowOrder& order);
-
-/// One for each owner. Its parts are its images.
-[[nodiscard]] std::vector<Row> owner_rows(const Profile& profile, const RowOrder& order);
-
-/// One for each owner and function. Its parts are its places, in order of address.
-[[nodiscard]] std::vector<Row> function_rows(const Profile& profile, const RowOrder& order);
 
 /// Whether the row's image is its application's own file.
 [[nodiscard]] bool is_in_own_image(const Profile& profile, const Row& row);

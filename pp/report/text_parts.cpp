@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <cmath>
 
 namespace op {
 namespace {
@@ -55,6 +55,32 @@ std::string task_label(const Profile& profile, const Column& column) {
     return (profile.axis == Axis::process ? pid_label : tid_label)(profile.session, column.task);
 }
 
+// A long list has millions of shares, and exact formatting would be most of its time. So that is left for
+// those that lie too near a tie for plain arithmetic to be sure.
+std::optional<std::uint32_t> plainly_rounded(double scaled) {
+    const auto whole = static_cast<std::uint32_t>(scaled);
+    const double above_tie = scaled - whole - 0.5;
+    return std::abs(above_tie) > 1e-6 ? std::optional(whole + (above_tie > 0 ? 1 : 0)) : std::nullopt;
+}
+
+char digit(std::uint32_t number, std::uint32_t unit) {
+    return static_cast<char>('0' + number / unit % 10);
+}
+
+/// Such as "2.5e-04".
+std::string tiny_percent(double percent) {
+    std::uint32_t exponent = 3;
+    double scaled = percent * 1e4;
+    for (; scaled < 10 && exponent < 99; scaled *= 10) {
+        ++exponent;
+    }
+    const std::uint32_t digits = plainly_rounded(scaled).value_or(0);
+    if (digits < 10 || digits > 99) {
+        return fmt::format("{:.1e}", percent);
+    }
+    return {digit(digits, 10), '.', digit(digits, 1), 'e', '-', digit(exponent, 10), digit(exponent, 1)};
+}
+
 }  // namespace
 
 bool is_timer_mode(const EventInfo& event) {
@@ -72,16 +98,27 @@ std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
                : total.weight / total.samples;
 }
 
+std::string fixed_percent(double percent) {
+    const std::optional<std::uint32_t> digits =
+        percent <= 100 ? plainly_rounded(percent * 1e4) : std::nullopt;
+    if (!digits) {
+        return fmt::format("{:.4f}", percent);
+    }
+    std::array<char, 8> text{
+        digit(*digits, 1000000), digit(*digits, 100000), digit(*digits, 10000), '.',
+        digit(*digits, 1000),    digit(*digits, 100),    digit(*digits, 10),    digit(*digits, 1)};
+    return {text.begin() + (*digits < 1000000 ? 1 : 0) + (*digits < 100000 ? 1 : 0), text.end()};
+}
+
 std::string format_percent(double percent) {
     if (percent == 0) {
         return "      0";
     }
     if (percent <= 0.001) {
-        std::array<char, 16> text{};  // Most rows of a long list come here, and this is quicker than fmt.
-        return {text.data(),
-                std::to_chars(text.begin(), text.end(), percent, std::chars_format::scientific, 1).ptr};
+        return tiny_percent(percent);
     }
-    return fmt::format("{:7.4f}", percent).substr(0, 7);
+    const std::string text = fixed_percent(percent);
+    return text.size() < 7 ? " " + text : text.substr(0, 7);
 }
 
 std::vector<std::string> header_lines(const Profile& profile) {
@@ -143,6 +180,14 @@ std::string cpu_label(std::uint32_t cpu) {
 
 std::string path_label(const std::string& path, bool in_full) {
     return printable(in_full || path.starts_with('[') ? path : base_name(path));
+}
+
+IdTable<TextId, std::string> path_labels(const Profile& profile, bool in_full) {
+    IdTable<TextId, std::string> labels;
+    for (std::uint32_t id = 1; id < profile.texts.id_limit(); ++id) {
+        labels.add(path_label(profile.texts[TextId{id}], in_full));
+    }
+    return labels;
 }
 
 std::string symbol_label(const Profile& profile, const Place& place) {

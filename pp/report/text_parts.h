@@ -14,6 +14,9 @@ namespace op {
 /// Always seven characters.
 [[nodiscard]] std::string format_percent(double percent);
 
+/// With four decimals, and no padding.
+[[nodiscard]] std::string fixed_percent(double percent);
+
 /// The CPU, the events, the classes and any span of time. Other programs parse these lines.
 [[nodiscard]] std::vector<std::string> header_lines(const Profile& profile);
 
@@ -27,6 +30,9 @@ namespace op {
 [[nodiscard]] std::string cpu_label(std::uint32_t cpu);
 
 [[nodiscard]] std::string path_label(const std::string& path, bool in_full);
+
+/// By id: the path_label() of each of the profile's texts.
+[[nodiscard]] IdTable<TextId, std::string> path_labels(const Profile& profile, bool in_full);
 
 /// The function's name. Code without one goes by its image's path.
 [[nodiscard]] std::string symbol_label(const Profile& profile, const Place& place);

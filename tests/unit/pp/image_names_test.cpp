@@ -1,6 +1,5 @@
 #include "libop/store/image_store.h"
 #include "libop/symbols/elf_symbols.h"
-#include "pp/query/image_queue.h"
 #include "tests/unit/pp/sketch.h"
 
 #include <fmt/core.h>
@@ -34,7 +33,6 @@ class ImageNamesTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(only_images_in_the_report_are_warned_about);
     CPPUNIT_TEST(kernel_functions_are_found_by_their_first_and_last_bytes);
     CPPUNIT_TEST(many_images_each_get_their_own_names);
-    CPPUNIT_TEST(an_image_that_fails_to_open_throws_in_its_turn);
     CPPUNIT_TEST_SUITE_END();
 
     void two_builds_at_one_path_keep_their_own_names() {
@@ -147,14 +145,6 @@ class ImageNamesTest : public CppUnit::TestFixture {
         }
         sketch.save();
         assert_text(expected, sketch.json("-l", "samples image symbol"));
-    }
-
-    void an_image_that_fails_to_open_throws_in_its_turn() {
-        std::vector<ImageQueue::Opener> openers(50, [] { return nullptr; });
-        openers[1] = []() -> std::unique_ptr<ImageNames> { throw Error("too new"); };
-        ImageQueue queue(std::move(openers));
-        CPPUNIT_ASSERT(!queue.take());
-        CPPUNIT_ASSERT_THROW(std::ignore = queue.take(), Error);
     }
 
     void only_images_in_the_report_are_warned_about() {

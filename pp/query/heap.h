@@ -1,0 +1,24 @@
+// Hints about memory, for large reports. Fresh pages cost more than filling them does.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace op {
+
+/// From now on, what one image's tables have freed is kept for the next one's.
+void reuse_freed_memory();
+
+/// Hands the heap's free pages back, since an array that is too large for the heap cannot use them.
+void return_freed_memory();
+
+void prefer_huge_pages(void* start, std::size_t size);
+
+/// Room that is never filled costs nothing.
+template <class Item>
+void reserve_large(std::vector<Item>& items, std::size_t count) {
+    items.reserve(count);
+    prefer_huge_pages(items.data(), count * sizeof(Item));
+}
+
+}  // namespace op
