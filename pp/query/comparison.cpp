@@ -9,7 +9,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
+#include <unordered_map>
 
 namespace op {
 namespace {
@@ -127,13 +127,18 @@ public:
         if (is_pooled && !function.name.empty()) {
             pooled_.emplace(images_.key(image.path), image.path);
         }
-        PlaceId& shared =
-            places_[{name, images_.key(image.path), function.inlined && inlined_ == InlinedCode::apart}];
+        if (&image != std::exchange(last_image_, &image)) {
+            last_places_ = &places_[images_.key(image.path)];
+        }
+        PlaceId& shared = (function.inlined && inlined_ == InlinedCode::apart ? last_places_->inlined
+                                                                              : last_places_->called)[name];
         if (shared == PlaceId::none) {
             Place place = after_->places[&profile == after_ ? id : importer_.place(id)];
-            Function renamed = after_->functions[place.function];
-            renamed.name = name;
-            place.function = after_->functions.add(renamed);
+            if (after_->functions[place.function].name != name) {
+                Function renamed = after_->functions[place.function];
+                renamed.name = name;
+                place.function = after_->functions.add(renamed);
+            }
             shared = after_->places.add(place);
         }
         return shared;
@@ -143,12 +148,19 @@ public:
     [[nodiscard]] const std::map<std::string, std::string>& pooled() const { return pooled_; }
 
 private:
+    struct PlacesByName {
+        std::unordered_map<std::string, PlaceId> called;
+        std::unordered_map<std::string, PlaceId> inlined;
+    };
+
     ImageMatcher images_;
     FunctionImporter importer_;
     Profile* after_;
     InlinedCode inlined_;
     std::map<std::string, OwnerId> owners_;
-    std::map<std::tuple<std::string, std::string, bool>, PlaceId> places_;
+    std::map<std::string, PlacesByName> places_;  ///< By an image's key.
+    const Image* last_image_ = nullptr;
+    PlacesByName* last_places_ = nullptr;
     std::map<std::string, std::string> pooled_;
 };
 
@@ -183,6 +195,7 @@ void match_functions(Comparison& comparison, InlinedCode inlined) {
                                                       path)});
     }
 
+    comparison.functions.reserve(comparison.after.entries.size() + comparison.before.entries.size());
     const Counts none(comparison.after.columns.size());
     FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
     const auto add = [&](const Profile& profile, const Counterparts& shared, Counts MatchedFunction::* side) {

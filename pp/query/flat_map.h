@@ -1,6 +1,8 @@
 // The hash map that every sample row passes through: two arrays, and no allocation for an entry.
 #pragma once
 
+#include "pp/query/heap.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -24,19 +26,19 @@ public:
     /// As `map[key] += value` for each. A large map is slow only in waiting for memory, and here those waits
     /// overlap.
     void add_all(std::span<const std::pair<Key, Value>> additions) {
-        std::array<std::uint64_t, 64> hashes;
+        std::array<std::uint32_t, 64> hashes;
         while (!additions.empty()) {
             make_room();
             const std::size_t count = std::min(additions.size(), hashes.size());
-            const std::size_t mask = slots_.size() - 1;
             for (std::size_t i = 0; i < count; ++i) {
                 hashes[i] = hash(additions[i].first);
-                __builtin_prefetch(&slots_[hashes[i] & mask]);
+                fetch_soon(&slots_[hashes[i] & mask_]);
             }
             for (std::size_t i = 0; i < count && !entries_.empty(); ++i) {
-                const auto& entry = entries_[std::max(slots_[hashes[i] & mask], 1U) - 1];
-                __builtin_prefetch(&entry);
-                __builtin_prefetch(reinterpret_cast<const char*>(&entry + 1) - 1);
+                const std::uint32_t slot = slots_[hashes[i] & mask_];
+                const auto& entry = entries_[may_hold(slot, hashes[i]) ? std::max(slot & mask_, 1U) - 1 : 0];
+                fetch_soon(&entry);
+                fetch_soon(reinterpret_cast<const char*>(&entry + 1) - 1);
             }
             for (std::size_t i = 0; i < count; ++i) {
                 at(additions[i].first, hashes[i]) += additions[i].second;
@@ -45,9 +47,10 @@ public:
         }
     }
 
-    /// Keeps its room.
+    /// Keeps its room, and expects about as many again.
     void clear() {
-        slots_.clear();
+        slots_.assign(std::min(slots_.size(), std::bit_ceil(2 * entries_.size() + 16)), 0);
+        mask_ = static_cast<std::uint32_t>(slots_.size() - 1);
         entries_.clear();
     }
 
@@ -59,32 +62,31 @@ public:
     [[nodiscard]] auto end() { return entries_.end(); }
 
 private:
-    static std::uint64_t hash(const Key& key) {
+    static std::uint32_t hash(const Key& key) {
         constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
         std::uint64_t mixed = 0;
         for (const auto word : std::bit_cast<std::array<std::uint32_t, sizeof(Key) / 4>>(key)) {
             mixed = (std::rotl(mixed, 29) ^ word) * golden_ratio;
         }
-        return mixed >> 32U;
+        return static_cast<std::uint32_t>(mixed >> 32U);
     }
 
-    Value& at(const Key& key, std::uint64_t hashed) {
+    [[nodiscard]] bool may_hold(std::uint32_t slot, std::uint32_t hashed) const {
+        return (slot ^ hashed) <= mask_;
+    }
+
+    Value& at(const Key& key, std::uint32_t hashed) {
         make_room();
-        std::uint32_t& slot = slot_of(key, hashed);
-        if (slot == 0) {
-            entries_.emplace_back(key, Value{});
-            slot = static_cast<std::uint32_t>(entries_.size());
+        std::uint32_t index = hashed & mask_;
+        for (; slots_[index] != 0; index = (index + 1) & mask_) {
+            if (auto& entry = entries_[(slots_[index] & mask_) - 1];
+                may_hold(slots_[index], hashed) && entry.first == key) {
+                return entry.second;
+            }
         }
-        return entries_[slot - 1].second;
-    }
-
-    std::uint32_t& slot_of(const Key& key, std::uint64_t hashed) {
-        const std::size_t mask = slots_.size() - 1;
-        std::size_t index = hashed & mask;
-        while (slots_[index] != 0 && entries_[slots_[index] - 1].first != key) {
-            index = (index + 1) & mask;
-        }
-        return slots_[index];
+        entries_.emplace_back(key, Value{});
+        slots_[index] = (hashed & ~mask_) | static_cast<std::uint32_t>(entries_.size());
+        return entries_.back().second;
     }
 
     void make_room() {
@@ -94,19 +96,26 @@ private:
     }
 
     void grow() {
-        slots_.assign(slots_.empty() ? 16 : slots_.size() * 2, 0);
-        const std::size_t mask = slots_.size() - 1;
+        const std::size_t size = slots_.empty() ? 16 : slots_.size() * 2;
+        slots_.clear();
+        reserve_large(slots_, size);
+        slots_.resize(size);
+        mask_ = static_cast<std::uint32_t>(size - 1);
         std::uint32_t position = 0;
         for (const auto& entry : entries_) {
-            std::size_t index = hash(entry.first) & mask;
+            const std::uint32_t hashed = hash(entry.first);
+            std::uint32_t index = hashed & mask_;
             while (slots_[index] != 0) {
-                index = (index + 1) & mask;
+                index = (index + 1) & mask_;
             }
-            slots_[index] = ++position;
+            slots_[index] = (hashed & ~mask_) | ++position;
         }
     }
 
-    std::vector<std::uint32_t> slots_;  ///< One more than a position in `entries_`, or 0 if free.
+    /// Within `mask_`, one more than a position in `entries_`; above it, the rest of that key's hash. 0 if
+    /// free.
+    std::vector<std::uint32_t> slots_;
+    std::uint32_t mask_ = 0;
     std::vector<std::pair<Key, Value>> entries_;
 };
 

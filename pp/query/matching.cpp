@@ -89,7 +89,7 @@ std::string without_version(std::string_view name) {
 /// What one profile knows of a path.
 struct SeenFile {
     std::set<std::string> contents;
-    std::set<std::string> functions;
+    std::set<std::string> functions;  ///< Only if the other profile lacks the path.
     bool is_application = false;
 };
 
@@ -100,7 +100,12 @@ SeenFiles survey(const Profile& profile) {
     for (const Owner& owner : profile.owners) {
         files[profile.texts[owner.application]].is_application = true;
     }
+    std::vector<bool> met(profile.session.images.id_limit());
     for (const Place& place : profile.places) {
+        if (met[number_of(place.image)]) {
+            continue;
+        }
+        met[number_of(place.image)] = true;
         const Image& image = profile.session.images[place.image];
         SeenFile& file = files[image.path];
         if (image.content && !image.content->hash.empty()) {
@@ -108,14 +113,25 @@ SeenFiles survey(const Profile& profile) {
         } else if (image.known_by_time) {
             file.contents.insert(std::to_string(*image.known_by_time) + image.path);
         }
-        const Function& function = profile.functions[place.function];
-        // Every program has a main().
-        if (!is_nameless(function) && !function.is_mark && !function.inlined && function.name != "main" &&
-            function.name != "_start" && !function.name.ends_with("@plt")) {
-            file.functions.insert(lasting_function_name(function.name, image.kind));
-        }
     }
     return files;
+}
+
+void list_functions(const Profile& profile, const SeenFiles& others, SeenFiles& files) {
+    std::vector<bool> is_single;
+    for (const Image& image : profile.session.images.with_none()) {
+        is_single.push_back(!others.contains(image.path));
+    }
+    for (const Place& place : profile.places) {
+        const Image& image = profile.session.images[place.image];
+        const Function& function = profile.functions[place.function];
+        // Every program has a main().
+        if (is_single[number_of(place.image)] && !is_nameless(function) && !function.is_mark &&
+            !function.inlined && function.name != "main" && function.name != "_start" &&
+            !function.name.ends_with("@plt")) {
+            files[image.path].functions.insert(lasting_function_name(function.name, image.kind));
+        }
+    }
 }
 
 /// Tries one kind of evidence after another on the files that have no counterpart yet.
@@ -201,11 +217,14 @@ std::string lasting_function_name(std::string name, ImageKind kind) {
 }
 
 bool is_nameless(const Function& function) {
-    return function.name.empty() || function.name == fmt::format("sub_{:x}", function.address);
+    return function.name.empty() ||
+           (function.name.starts_with("sub_") && function.name == fmt::format("sub_{:x}", function.address));
 }
 
 ImageMatcher::ImageMatcher(const Profile& before, const Profile& after) {
-    const std::array sides{survey(before), survey(after)};
+    std::array sides{survey(before), survey(after)};
+    list_functions(before, sides[1], sides[0]);
+    list_functions(after, sides[0], sides[1]);
     const bool one_program_each = std::ranges::all_of(sides, [](const SeenFiles& files) {
         return std::ranges::count_if(files, [](const auto& file) { return file.second.is_application; }) == 1;
     });

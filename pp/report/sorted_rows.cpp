@@ -254,20 +254,20 @@ void SortedRows::fetch_ahead_of(std::size_t position) const {
         return &profile_->functions[profile_->places[first_entry(id).place].function];
     };
     if (!starts_.empty()) {
-        __builtin_prefetch(&starts_[ahead(6)]);
-        __builtin_prefetch(&members_[starts_[ahead(5)]]);
+        fetch_soon(&starts_[ahead(6)]);
+        fetch_soon(&members_[starts_[ahead(5)]]);
     }
     for_each_entry(ahead(4), [](const Entry& entry) {
-        __builtin_prefetch(&entry);
-        __builtin_prefetch(&entry.count.squares);
+        fetch_soon(&entry);
+        fetch_soon(&entry.count.squares);
     });
-    for_each_entry(ahead(3), [&](const Entry& entry) { __builtin_prefetch(&profile_->places[entry.place]); });
-    __builtin_prefetch(&profile_->owners[first_entry(ahead(3)).owner]);
-    __builtin_prefetch(function_of(ahead(2)));
-    __builtin_prefetch(&function_of(ahead(2))->inlined);
+    for_each_entry(ahead(3), [&](const Entry& entry) { fetch_soon(&profile_->places[entry.place]); });
+    fetch_soon(&profile_->owners[first_entry(ahead(3)).owner]);
+    fetch_soon(function_of(ahead(2)));
+    fetch_soon(&function_of(ahead(2))->inlined);
     const std::string& name = function_of(ahead(1))->name;
-    __builtin_prefetch(name.data());
-    __builtin_prefetch(name.data() + name.size());
+    fetch_soon(name.data());
+    fetch_soon(name.data() + name.size());
 }
 
 void SortedRows::for_each(Range range, const std::function<void(const Row&)>& visit) const {

@@ -118,7 +118,8 @@ def measure_compacted(bench):
 def measure_large(bench):
     counts = {"samples": 100_000_000, "tasks": 100_000, "images": 1000}
     commands = ["opreport", "opreport -l", "opreport -l -d -g", "opreport --group-by=process",
-                "opreport --tree"]
+                "opreport -l --group-by=process", "opreport -l --format=json", "opreport -l --format=csv",
+                "opreport --format=folded", "opreport --tree", "opreport --tree --format=json"]
     with generated(bench, *flags(**{name: bench.scaled(count) for name, count in counts.items()})) as folder:
         results = bench.interleaved_medians(
             {command: functools.partial(time_report, bench, command, folder) for command in commands}, 1)

@@ -8,6 +8,7 @@ tests_unit_unit_tests_SOURCES += \
 	tests/unit/pp/empty_session_test.cpp \
 	tests/unit/pp/image_names_test.cpp \
 	tests/unit/pp/json_report_test.cpp \
+	tests/unit/pp/long_report_test.cpp \
 	tests/unit/pp/noise_test.cpp \
 	tests/unit/pp/selection_test.cpp \
 	tests/unit/pp/sketch.cpp \
