@@ -12,7 +12,7 @@
 namespace op {
 namespace {
 
-/// The named functions of ELF images, costliest first. Other samples go in `omitted`.
+/// The named functions of ELF images, costliest first, with only their totals. Other samples go in `omitted`.
 std::vector<SampledFunction> sampled_functions(const Profile& profile, Omissions& omitted) {
     std::vector<SampledFunction> functions(profile.functions.id_limit());
     for (const Entry& entry : profile.entries) {
@@ -25,10 +25,8 @@ std::vector<SampledFunction> sampled_functions(const Profile& profile, Omissions
         SampledFunction& function = functions[number_of(place.function)];
         function.id = place.function;
         function.image = place.image;
-        for (Counts* counts : {&function.total, &function.addresses[ElfAddress{place.address}]}) {
-            counts->resize(profile.columns.size());
-            (*counts)[entry.column] += entry.count;
-        }
+        function.total.resize(profile.columns.size());
+        function.total[entry.column] += entry.count;
     }
     std::erase_if(functions, [](const SampledFunction& function) { return function.total.empty(); });
     std::ranges::stable_sort(functions, [](const SampledFunction& left, const SampledFunction& right) {
@@ -57,6 +55,21 @@ void choose_functions(std::vector<SampledFunction>& functions, const Profile& pr
         throw Error(
             "no function that can be disassembled passes --include-file, --exclude-file and --threshold",
             costliest);
+    }
+}
+
+void add_addresses(std::vector<SampledFunction>& functions, const Profile& profile) {
+    std::vector<SampledFunction*> by_id(profile.functions.id_limit());
+    for (SampledFunction& function : functions) {
+        by_id[number_of(function.id)] = &function;
+    }
+    for (const Entry& entry : profile.entries) {
+        const Place& place = profile.places[entry.place];
+        if (SampledFunction* function = by_id[number_of(place.function)]) {
+            Counts& counts = function->addresses[ElfAddress{place.address}];
+            counts.resize(profile.columns.size());
+            counts[entry.column] += entry.count;
+        }
     }
 }
 
@@ -173,6 +186,7 @@ std::vector<std::string> assembly_listing(Layout layout, const AnnotateOptions& 
     Omissions omitted(layout.profile());
     std::vector<SampledFunction> functions = sampled_functions(layout.profile(), omitted);
     choose_functions(functions, layout.profile(), options);
+    add_addresses(functions, layout.profile());
     const std::string remainder = drop_cold(functions, layout);
 
     std::map<ImageId, std::vector<const SampledFunction*>> by_image;

@@ -170,7 +170,7 @@ private:
 
     void write_table_rows(const SortedRows& rows, SortedRows::Range range) {
         Counts running;
-        rows.for_each(range, [&](const Row& outer) {
+        rows.for_each(range, texts_->groups, [&](const Row& outer) {
             for (const Row& row : outer.parts.empty() ? std::span(&outer, 1) : std::span(outer.parts)) {
                 add_counts(running, row.counts);
                 write_row([&] { add_table_cells(row, running); });

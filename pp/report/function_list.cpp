@@ -313,11 +313,12 @@ ChangedRow changed_row(const MatchedFunction& function, const Comparison& compar
 }
 
 /// Running totals start from nothing.
-void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& totals,
-              const ReportOptions& options, FunctionList& list) {
+void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& totals, const ListLayout& layout,
+              FunctionList& list) {
+    const ReportOptions& options = *layout.options;
     Counts running;
     Counts running_in_details;
-    rows.for_each(range, [&](const Row& row) {
+    rows.for_each(range, layout.groups, [&](const Row& row) {
         if (options.accumulated) {
             running_in_details = options.global_percent ? running : Counts{};
             add_counts(running, row.counts);
@@ -343,11 +344,11 @@ void write_function_list(const Profile& profile, const ReportOptions& options, O
     FunctionList list(layout, output);
     list.add_titles();
     if (options.accumulated || output.is_terminal()) {  // Each line depends on others.
-        add_rows(rows, rows.all(), totals, options, list);
+        add_rows(rows, rows.all(), totals, layout, list);
     } else {
         rows.write_in_pieces(output, [&](SortedRows::Range range, Output& piece) {
             FunctionList part(layout, piece);
-            add_rows(rows, range, totals, options, part);
+            add_rows(rows, range, totals, layout, part);
         });
     }
     list.finish();

@@ -65,7 +65,7 @@ void write_image_summary(const Profile& profile, const ReportOptions& options, O
     };
     const SortedRows rows(profile, options, SortedRows::Unit::whole, options.threshold);
     rows.write_in_pieces(output, [&](SortedRows::Range range, Output& piece) {
-        rows.for_each(range, [&](const Row& row) { write_row(row, piece); });
+        rows.for_each(range, groups, [&](const Row& row) { write_row(row, piece); });
     });
 }
 

@@ -320,7 +320,7 @@ void write_rows(const Profile& profile, const ReportOptions& options, const Iden
         JsonWriter json(piece);
         RowWriter writer(json, profile, options, identities);
         bool is_first = range.first == 0;
-        rows.for_each(range, [&](const Row& row) {
+        rows.for_each(range, {}, [&](const Row& row) {
             for (std::size_t column = 0; column < row.counts.size(); ++column) {
                 if (row.counts[column].samples != 0) {
                     piece.write(std::exchange(is_first, false) ? "" : ",");

@@ -241,42 +241,59 @@ void SortedRows::make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_pa
     }
 }
 
-/// Rows lie all over memory. Each step needs what the one before has fetched.
-void SortedRows::fetch_ahead_of(std::size_t position) const {
-    constexpr std::size_t stride = 4;
-    if (position + 6 * stride >= order_.size()) {
-        return;
-    }
-    const auto ahead = [&](std::size_t steps) -> std::uint32_t {
-        return order_[position + steps * stride].id;
+/// Rows lie all over memory. Each step needs what the one before has fetched, and within it the waits
+/// overlap.
+void SortedRows::fetch(std::span<const Keyed> rows, std::span<const GroupField> groups) const {
+    const auto step = [&](auto fetch_for) {
+        for (const Keyed& row : rows) {
+            fetch_for(std::uint32_t{row.id});
+        }
     };
-    const auto function_of = [&](std::uint32_t id) {
-        return &profile_->functions[profile_->places[first_entry(id).place].function];
+    const auto function_of = [&](std::uint32_t id) -> const Function& {
+        return profile_->functions[profile_->places[first_entry(id).place].function];
     };
     if (!starts_.empty()) {
-        fetch_soon(&starts_[ahead(6)]);
-        fetch_soon(&members_[starts_[ahead(5)]]);
+        step([&](std::uint32_t id) { fetch_soon(&starts_[id]); });
+        step([&](std::uint32_t id) { fetch_soon(&members_[starts_[id]]); });
     }
-    for_each_entry(ahead(4), [](const Entry& entry) {
-        fetch_soon(&entry);
-        fetch_soon(&entry.count.squares);
+    step([&](std::uint32_t id) {
+        for_each_entry(id, [](const Entry& entry) {
+            fetch_soon(&entry);
+            fetch_soon(&entry.count.squares);
+        });
     });
-    for_each_entry(ahead(3), [&](const Entry& entry) { fetch_soon(&profile_->places[entry.place]); });
-    fetch_soon(&profile_->owners[first_entry(ahead(3)).owner]);
-    fetch_soon(function_of(ahead(2)));
-    fetch_soon(&function_of(ahead(2))->inlined);
-    const std::string& name = function_of(ahead(1))->name;
-    fetch_soon(name.data());
-    fetch_soon(name.data() + name.size());
+    step([&](std::uint32_t id) {
+        for_each_entry(id, [&](const Entry& entry) { fetch_soon(&profile_->places[entry.place]); });
+        const OwnerId owner = first_entry(id).owner;
+        fetch_soon(&profile_->owners[owner]);
+        for (const GroupField& field : groups) {
+            fetch_soon(&field.texts[owner]);
+            fetch_soon(reinterpret_cast<const char*>(&field.texts[owner] + 1) - 1);
+        }
+    });
+    step([&](std::uint32_t id) {
+        fetch_soon(&function_of(id));
+        fetch_soon(&function_of(id).inlined);
+    });
+    step([&](std::uint32_t id) {
+        const std::string& name = function_of(id).name;
+        fetch_soon(name.data());
+        fetch_soon(name.data() + name.size());
+    });
 }
 
-void SortedRows::for_each(Range range, const std::function<void(const Row&)>& visit) const {
+void SortedRows::for_each(Range range, std::span<const GroupField> groups,
+                          const std::function<void(const Row&)>& visit) const {
+    constexpr std::size_t batch_size = 64;
     Row row;
     std::vector<Row> spare_parts;
-    for (std::size_t position = range.first; position < range.end; ++position) {
-        fetch_ahead_of(position);
-        make_row(order_[position].id, row, spare_parts);
-        visit(row);
+    for (std::size_t first = range.first; first < range.end; first += batch_size) {
+        const auto batch = std::span(order_).subspan(first, std::min(batch_size, range.end - first));
+        fetch(batch, groups);
+        for (const Keyed& next : batch) {
+            make_row(next.id, row, spare_parts);
+            visit(row);
+        }
     }
 }
 
@@ -284,7 +301,8 @@ bool SortedRows::any_of(const std::function<bool(const Row&)>& test) const {
     constexpr std::size_t step = 256;
     bool found = false;
     for (std::size_t first = 0; first < order_.size() && !found; first += step) {
-        for_each({first, std::min(first + step, order_.size())}, [&](const Row& row) { found |= test(row); });
+        for_each({first, std::min(first + step, order_.size())}, {},
+                 [&](const Row& row) { found |= test(row); });
     }
     return found;
 }

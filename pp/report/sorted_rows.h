@@ -3,8 +3,8 @@
 // Only their order is held. A Row is made when it is visited.
 #pragma once
 
+#include "pp/report/fields.h"
 #include "pp/report/key_sort.h"
-#include "pp/report/output.h"
 #include "pp/report/rows.h"
 
 namespace op {
@@ -28,8 +28,9 @@ public:
 
     [[nodiscard]] Range all() const { return {0, order_.size()}; }
 
-    /// A row lasts until the next.
-    void for_each(Range range, const std::function<void(const Row&)>& visit) const;
+    /// A row lasts until the next. Its names, and its texts in `groups`, are in the cache by then.
+    void for_each(Range range, std::span<const GroupField> groups,
+                  const std::function<void(const Row&)>& visit) const;
     [[nodiscard]] bool any_of(const std::function<bool(const Row&)>& test) const;
 
     /// As `write(all(), output)`, but in pieces on several threads.
@@ -46,7 +47,7 @@ private:
     void for_each_entry(std::uint32_t id, Visit visit) const;
     [[nodiscard]] Count count_of(std::uint32_t id, std::size_t column) const;
     void make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_parts) const;
-    void fetch_ahead_of(std::size_t position) const;
+    void fetch(std::span<const Keyed> rows, std::span<const GroupField> groups) const;
 
     const Profile* profile_;
     const RowOrder* as_asked_;
