@@ -46,7 +46,9 @@ bool await_other_users_daemon(const std::string& session_dir) {
 
 void tell_of_earlier_samples(const std::string& session_dir) {
     const std::string path = fmt::format("{}/{}/{}", session_dir, layout::sessions, layout::current_session);
-    const auto holds_samples = [](const std::string& name) { return name.ends_with(layout::samples_suffix); };
+    const auto holds_samples = [](const std::string& name) {
+        return layout::kind_of_file(name) == layout::FileKind::samples;
+    };
     if (access(path.c_str(), R_OK) == 0 && std::ranges::any_of(Directory::open(path).list(), holds_samples)) {
         notice(fmt::format(
             "{} has earlier samples, and new ones add to them; --reset or --save=NAME begins afresh", path));

@@ -171,9 +171,9 @@ void DamageAudit::judge_manifest(const Findings& findings, bool lost_a_start) {
 void DamageAudit::blame(std::uint32_t recording, Lack lack) {
     const bool is_explained = !damage_.empty();
     for (const Suspect& suspect : suspects_) {
-        const bool is_to_blame = lack == Lack::rows ? suspect.name.ends_with(layout::samples_suffix)
-                                                    : !suspect.name.ends_with(layout::samples_suffix) &&
-                                                          !suspect.name.starts_with(layout::windows_prefix);
+        using enum layout::FileKind;
+        const layout::FileKind kind = layout::kind_of_file(suspect.name);
+        const bool is_to_blame = lack == Lack::rows ? kind == samples : kind != samples && kind != windows;
         if (suspect.recording == recording && is_to_blame && (suspect.is_torn || !is_explained)) {
             warn_of_damage(suspect.name, {suspect.offset});
         }

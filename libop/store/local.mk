@@ -41,10 +41,10 @@ libop_libop_a_SOURCES += \
 	libop/store/own_folder.h \
 	libop/store/read_ahead.cpp \
 	libop/store/read_ahead.h \
-	libop/store/recorded_windows.cpp \
-	libop/store/recorded_windows.h \
 	libop/store/reading_budget.cpp \
 	libop/store/reading_budget.h \
+	libop/store/recorded_windows.cpp \
+	libop/store/recorded_windows.h \
 	libop/store/recording.h \
 	libop/store/recording_merger.cpp \
 	libop/store/recording_merger.h \

@@ -92,14 +92,13 @@ bool SessionFiles::measure() {
     is_being_written_ = has_writer();
     const std::optional<std::uint64_t> first_length = length_of(layout::manifest);
     std::vector<std::string> names;
-    const auto files_of = [&](std::string_view prefix) {
+    const auto files_of = [&](layout::FileKind kind) {
         if (is_being_written_ || names.empty()) {
             names = folder_.list();
         }
         std::vector<FileLength> files;
         for (const std::string& name : names) {
-            if (name.starts_with(prefix) && !name.starts_with('.') &&
-                name.ends_with(layout::samples_suffix) == prefix.empty()) {
+            if (layout::kind_of_file(name) == kind) {
                 if (const std::optional<std::uint64_t> length = length_of(name)) {
                     files.push_back({name, *length});
                 }
@@ -108,13 +107,13 @@ bool SessionFiles::measure() {
         return files;
     };
     settled_lengths_.clear();
-    for (const FileLength& file : files_of(layout::windows_prefix)) {
+    for (const FileLength& file : files_of(layout::FileKind::windows)) {
         settled_lengths_[file.name] = file.length;
     }
-    samples_ = files_of("");
-    windows_ = files_of(layout::windows_prefix);
-    tables_ = files_of(layout::tables_prefix);
-    journal_ = files_of(layout::journal_prefix);
+    samples_ = files_of(layout::FileKind::samples);
+    windows_ = files_of(layout::FileKind::windows);
+    tables_ = files_of(layout::FileKind::tables);
+    journal_ = files_of(layout::FileKind::journal);
     const std::optional<std::uint64_t> length = length_of(layout::manifest);
     manifest_ = length ? std::optional(FileLength{layout::manifest, *length}) : std::nullopt;
     return has_writer() == is_being_written_ && (is_being_written_ || length == first_length);
