@@ -41,6 +41,10 @@ std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSecti
     for (int index = 0; entries.size() < most && name_bytes < most_name_bytes &&
                         gelf_getsym(data, index, &symbol) != nullptr;
          ++index) {
+        // Names lie in no order, and waiting for each to come from memory would be most of the time here.
+        if (GElf_Sym later; gelf_getsym(data, index + 8, &later) != nullptr && later.st_name < names.size()) {
+            __builtin_prefetch(&names[later.st_name]);
+        }
         SymbolEntry entry{.start{symbol.st_value},
                           .size = symbol.st_size,
                           .section = symbol.st_shndx,

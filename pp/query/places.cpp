@@ -240,16 +240,16 @@ private:
     }
 
     FrameId add_frame(FrameId host, const Frame& frame) {
-        FrameId unshared{};
-        FrameId& id = query_->frame_addresses
-                          ? unshared
-                          : frames_[{host, frame.function, frame.line.file, frame.line.number}];
-        if (id == FrameId::none) {
-            id = named_.frames.add(frame);
-            named_.hosts.add(host);
+        const auto add = [&] {
             note_checksum(frame.line.file);
+            named_.hosts.add(host);
+            return named_.frames.add(frame);
+        };
+        if (query_->frame_addresses) {
+            return add();
         }
-        return id;
+        FrameId& id = frames_[{host, frame.function, frame.line.file, frame.line.number}];
+        return id = id != FrameId::none ? id : add();
     }
 
     Line line_of(const SourceLine& source) {

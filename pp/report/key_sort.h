@@ -20,7 +20,7 @@ struct [[gnu::packed]] Keyed {
 using KeySetter = std::function<void(std::span<Keyed>)>;
 
 template <class KeyOf>
-KeySetter keyed_by(KeyOf key_of) {
+KeySetter keyed_by(const KeyOf& key_of) {
     return [key_of](std::span<Keyed> items) {
         for (Keyed& item : items) {
             item.key = key_of(item.id);

@@ -26,6 +26,7 @@ void rank(std::vector<std::pair<Value, std::uint32_t>>& values_and_ids, Ranks& r
 template <class ValueOf>
 std::shared_ptr<const Ranks> ranks_by(std::size_t id_limit, ValueOf value_of) {
     std::vector<std::pair<decltype(value_of(0)), std::uint32_t>> values;
+    values.reserve(id_limit);
     for (std::uint32_t id = 0; id < id_limit; ++id) {
         values.emplace_back(value_of(id), id);
     }
@@ -163,10 +164,10 @@ std::vector<KeySetter> SortedRows::sort_keys() const {
         ranks_by(profile->owners.id_limit(), [&](std::uint32_t id) { return profile->owners[OwnerId{id}]; });
 
     std::vector<KeySetter> keys;
-    const auto by_entry = [&](auto key_of) {
+    const auto by_entry = [&](const auto& key_of) {
         keys.push_back(keyed_by([this, key_of](std::uint32_t id) { return key_of(first_entry(id)); }));
     };
-    const auto by_place = [&](auto key_of) {
+    const auto by_place = [&](const auto& key_of) {
         by_entry([=](const Entry& entry) { return key_of(profile->places[entry.place]); });
     };
     const Ranks* sorted_images = nullptr;
@@ -223,7 +224,7 @@ void SortedRows::make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_pa
         PlaceId place{};
         const Entry* entry = nullptr;
     };
-    thread_local std::vector<Member> members;
+    static thread_local std::vector<Member> members;
     members.clear();
     for_each_entry(id, [&](const Entry& entry) {
         members.push_back({profile_->places[entry.place].address, entry.place, &entry});

@@ -71,8 +71,8 @@ char digit(std::uint32_t number, std::uint32_t unit) {
 std::string tiny_percent(double percent) {
     std::uint32_t exponent = 3;
     double scaled = percent * 1e4;
-    for (; scaled < 10 && exponent < 99; scaled *= 10) {
-        ++exponent;
+    for (; scaled < 10 && exponent < 99; ++exponent) {
+        scaled *= 10;
     }
     const std::uint32_t digits = plainly_rounded(scaled).value_or(0);
     if (digits < 10 || digits > 99) {
