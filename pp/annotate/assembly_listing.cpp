@@ -45,10 +45,15 @@ void choose_functions(std::vector<SampledFunction>& functions, const Profile& pr
     const std::string costliest =
         fmt::format("The costliest is {}, with {:.1f}%.", profile.functions[functions.front().id].name,
                     percent(functions.front().total[0], totals[0]));
+    std::vector<std::optional<bool>> kept_files(profile.texts.id_limit());
     std::erase_if(functions, [&](const SampledFunction& function) {
-        const std::string& file = profile.texts[profile.functions[function.id].entry.file];
-        return !filter.keeps(file, find_source(file, options.search).value_or(file)) ||
-               !reaches(function.total, totals, options.threshold);
+        const TextId file = profile.functions[function.id].entry.file;
+        std::optional<bool>& is_kept = kept_files[number_of(file)];
+        if (!is_kept) {
+            const std::string& path = profile.texts[file];
+            is_kept = filter.keeps(path, find_source(path, options.search).value_or(path));
+        }
+        return !*is_kept || !reaches(function.total, totals, options.threshold);
     });
     filter.warn();
     if (functions.empty()) {
