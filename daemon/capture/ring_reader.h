@@ -30,6 +30,7 @@ public:
             if (header.size < sizeof header || header.size > head - tail) {
                 break;
             }
+            prefetch_ends(tail + header.size, header.size);
             visit(header, view(tail, header.size));
             tail += header.size;
         }
@@ -40,6 +41,17 @@ public:
     [[nodiscard]] std::size_t capacity() const { return data_.size(); }
 
 private:
+    /// Of a record that is expected there. With a stack in it, its fields lie further apart than the CPU
+    /// foresees.
+    [[gnu::always_inline]] void prefetch_ends(std::uint64_t position, std::size_t size) const {
+        constexpr std::size_t line = 64;
+        if (size > 4 * line) {
+            for (const std::size_t offset : {std::size_t{0}, line, 2 * line, 3 * line, size - 1}) {
+                __builtin_prefetch(&data_[(position + offset) & (data_.size() - 1)]);
+            }
+        }
+    }
+
     /// Copies only what wraps round the end.
     std::string_view view(std::uint64_t position, std::size_t size) {
         const std::string_view first = data_.substr(position & (data_.size() - 1), size);

@@ -26,9 +26,9 @@ bool is_leaving_program(const Sample& sample, const LiveTask& task, Upcoming upc
 /// Inlined by force, as GCC takes a function that only prefetches for one without effect, and drops it.
 [[gnu::always_inline]] inline void prefetch(std::span<const std::byte> bytes) {
     constexpr std::size_t line = 64;
-    constexpr std::size_t most_bytes = 6144;
+    constexpr std::size_t most_bytes = 16384;
     for (std::size_t offset = 0; offset < std::min(bytes.size(), most_bytes); offset += line) {
-        __builtin_prefetch(&bytes[offset]);
+        __builtin_prefetch(&bytes[offset], 0, 0);
     }
 }
 

@@ -140,10 +140,11 @@ FrameRule RuleCache::rule_from(ImageTables& tables, FileOffset offset, Arrival a
     return rule;
 }
 
-FrameRule RuleCache::compile(const Key& key, const TrackedImage& image) {
+const FrameRule& RuleCache::compile(const Key& key, const TrackedImage& image) {
     ImageTables* tables = tables_of(key.image, image);
     if (tables == nullptr) {
-        return {.kind = FrameRule::Kind::no_image};
+        static constexpr FrameRule unavailable{.kind = FrameRule::Kind::no_image};
+        return unavailable;
     }
     return rules_[key] = rule_from(*tables, FileOffset{key.offset}, key.arrival);
 }

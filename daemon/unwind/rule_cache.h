@@ -48,9 +48,10 @@ public:
     RuleCache& operator=(const RuleCache&) = delete;
     ~RuleCache();
 
-    /// `offset` is that of the program counter itself. `id` must stand for `image` until clear().
-    [[nodiscard]] FrameRule rule_at(ImageId id, const TrackedImage& image, FileOffset offset,
-                                    Arrival arrival) {
+    /// `offset` is that of the program counter itself. `id` must stand for `image` until clear(). The rule is
+    /// valid until the next call.
+    [[nodiscard]] const FrameRule& rule_at(ImageId id, const TrackedImage& image, FileOffset offset,
+                                           Arrival arrival) {
         const Key key{offset.value, number_of(id), arrival};
         const auto found = rules_.find(key);
         return found != rules_.end() ? found->second : compile(key, image);
@@ -81,7 +82,7 @@ private:
 
     class ImageTables;
 
-    FrameRule compile(const Key& key, const TrackedImage& image);
+    const FrameRule& compile(const Key& key, const TrackedImage& image);
     FrameRule rule_from(ImageTables& tables, FileOffset offset, Arrival arrival);
     ImageTables* tables_of(std::uint32_t id, const TrackedImage& image);
 

@@ -13,6 +13,8 @@ using x86::stack_pointer;
 /// More than any window holds. Only signal frames that lead to each other get this far.
 constexpr std::size_t longest_walk = 20'000;
 
+constexpr FrameRule no_rule;
+
 using Failure = std::optional<Counter>;
 
 const FrameRule& frame_pointer_rule(unsigned word) {
@@ -61,17 +63,17 @@ private:
             }
             const bool is_generated = range->mapping.image->is_anonymous();
             const FileOffset offset = range->mapping.offset_of(address);
-            FrameRule rule = is_generated ? FrameRule{} : rule_in(*range, address, arrival_);
-            if (was_guess && !is_generated && rule.call_before == x86::CallKind::none &&
-                !rule.is_signal_frame) {
+            const FrameRule& own = is_generated ? no_rule : rule_in(*range, address, arrival_);
+            if (was_guess && !is_generated && own.call_before == x86::CallKind::none &&
+                !own.is_signal_frame) {
                 return Counter::truncated_no_unwind_data;
             }
             if (frames.size() >= request_->most_frames) {
                 return Counter::truncated_depth;
             }
-            frames.push_back({range->id, rule.is_signal_frame, site_of(offset, rule)});
+            frames.push_back({range->id, own.is_signal_frame, site_of(offset, own)});
 
-            rule = is_generated ? rule_for_generated_code() : rule;
+            const FrameRule& rule = is_generated ? rule_for_generated_code() : own;
             if (rule.kind == FrameRule::Kind::outermost) {
                 return std::nullopt;
             }
@@ -106,7 +108,8 @@ private:
         return found ? &(recent_.at(next_recent_++ % recent_.size()) = std::move(*found)) : nullptr;
     }
 
-    FrameRule rule_in(const CodeMap::Range& range, RuntimeAddress address, Arrival arrival) {
+    /// Likewise.
+    const FrameRule& rule_in(const CodeMap::Range& range, RuntimeAddress address, Arrival arrival) {
         return rules_->rule_at(range.id, *range.mapping.image, range.mapping.offset_of(address), arrival);
     }
 
@@ -120,8 +123,8 @@ private:
     }
 
     /// Frame pointers, unless it is a leaf that a file's code called, and has made no frame.
-    FrameRule rule_for_generated_code() {
-        FrameRule rule = frame_pointer_rule(memory_.word);
+    const FrameRule& rule_for_generated_code() {
+        FrameRule& rule = generated_rule_ = frame_pointer_rule(memory_.word);
         const std::uint64_t by_frame_pointer = registers_[x86::frame_pointer] + memory_.word;
         if (arrival_ != Arrival::call &&
             call_returned_to(registers_[stack_pointer]) == x86::CallKind::indirect) {
@@ -171,15 +174,18 @@ private:
         if (!memory_.holds(return_slot)) {
             return failure_to_read(return_slot, rule.is_guess);
         }
+        // Locals, as the compiler takes each store to a register for one that might change the members.
+        const StackMemory memory = memory_;
+        const std::uint64_t lowest = std::max(registers_[stack_pointer], memory.start);
+        registers_[program_counter] = memory.word_at(return_slot);
         for (unsigned mask = rule.saved_mask; mask != 0; mask &= mask - 1) {
             const auto index = static_cast<std::size_t>(std::countr_zero(mask));
-            const std::uint64_t slot = cfa - std::uint64_t{rule.saved_at[index]} * memory_.word;
+            const std::uint64_t slot = cfa - std::uint64_t{rule.saved_at[index]} * memory.word;
             // In an epilogue, tables go on naming slots that have been popped.
-            if (slot >= registers_[stack_pointer] && memory_.holds(slot)) {
-                registers_[x86::preserved[index]] = memory_.word_at(slot);
+            if (slot >= lowest && slot <= return_slot) {
+                registers_[x86::preserved[index]] = memory.word_at(slot);
             }
         }
-        registers_[program_counter] = memory_.word_at(return_slot);
         registers_[stack_pointer] = cfa;
         arrival_ = Arrival::call;
         return std::nullopt;
@@ -261,6 +267,7 @@ private:
     UserRegisters registers_;
     StackMemory memory_;
     Arrival arrival_ = Arrival::interrupted;
+    FrameRule generated_rule_;
     bool guessed_ = false;
     bool met_signal_frame_ = false;
     std::array<CodeMap::Range, 4> recent_;
