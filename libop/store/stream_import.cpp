@@ -34,6 +34,9 @@ public:
         if (block.kind == BlockKind::image_piece) {
             return take_piece(block.payload);
         }
+        if (block.kind == BlockKind::symbols) {  // From within a damaged piece.
+            return false;
+        }
         if (block.recording != streamed_number_) {
             abandon_recording();
         }
@@ -60,7 +63,9 @@ public:
     /// Ids count within a recording, so what follows must never be added to the one that is open.
     void abandon_recording() {
         if (std::optional<SessionWriter> writer = std::exchange(writer_, std::nullopt)) {
-            writer->write(Warning{"cut-short", "a recording's stream was cut short, and all that it had yet to bring is missing"});
+            writer->write(
+                Warning{"cut-short",
+                        "a recording's stream was cut short, and all that it had yet to bring is missing"});
             was_cut_ = true;
         }
     }

@@ -84,12 +84,20 @@ def test_any_prefix_is_a_session(recorder, basic, scale):
 
 
 @pytest.mark.root
-def test_a_cut_inside_a_kept_table_of_symbols_is_no_damage(shell, workloads):
+def test_a_kept_table_of_symbols_is_not_taken_for_a_stream(shell, workloads):
     shell.run("operf", "--stream=file", workloads.build("page_faults.c"), 200000)
     whole = (shell.home / "file").read_bytes()
     inner_header = whole.index(whole[:16], 16)
     assert "damaged" not in import_bytes(shell, whole[:inner_header + 100])
     assert "damaged" not in shell.report(IMPORTED).warnings()
+
+    import_bytes(shell, whole)
+    intact = shell.report(IMPORTED)
+    spot = inner_header + 200
+    assert "cut short" not in import_bytes(shell, whole[:spot] + bytes([whole[spot] ^ 1]) + whole[spot + 1:])
+    report = shell.report(IMPORTED)
+    assert "damaged" in report.warnings()
+    assert (report["events"], len(report["recordings"])) == (intact["events"], 1)
 
 
 def test_a_reader_that_goes_away_does_the_command_no_harm(recorder, basic):
