@@ -10,8 +10,8 @@ namespace op {
 namespace {
 
 constexpr std::uint64_t allowance = std::uint64_t{256} << 20U;
-/// Twice what a journal reaches if every task has the same long command line.
-constexpr std::uint64_t most_expansion = 2048;
+/// Twice what the frames of a deep recursion reach.
+constexpr std::uint64_t most_expansion = 4096;
 constexpr std::uint64_t entry_size = 512;  // In memory, at most, without its strings.
 constexpr std::uint64_t frame_size = 128;
 
