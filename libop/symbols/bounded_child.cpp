@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <mutex>
 
 namespace op {
 namespace {
@@ -43,6 +44,9 @@ void die_quietly_after(Nanoseconds cpu_time) {
 
 std::optional<std::string> run_in_bounded_child(const std::function<std::string()>& work,
                                                 Nanoseconds cpu_time) {
+    // One at a time, or a child could hold another's pipe open, and several could meet a limit on processes.
+    static std::mutex turn;
+    const std::scoped_lock lock(turn);
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         return std::nullopt;

@@ -24,6 +24,15 @@ std::size_t usable_cpus() {
                                                                : std::thread::hardware_concurrency();
 }
 
+std::size_t job_threads() {
+    // A job that opens an image holds several descriptors, for want of which that would have no names.
+    constexpr rlim_t descriptors_for_each = 16;
+    rlimit descriptors{};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    return std::clamp<std::size_t>(
+        std::min<rlim_t>(descriptors.rlim_cur / descriptors_for_each, usable_cpus()), 1, most_threads);
+}
+
 class JobQueue {
 public:
     JobQueue(std::size_t count, const std::function<LastStep(std::size_t)>& job) : job_(&job), count_(count) {
@@ -32,7 +41,7 @@ public:
             while (workers_.size() + 1 < threads) {
                 workers_.emplace_back([this] { work(); });
             }
-        } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): take() needs no other thread.
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): take() needs no other thread.
         }
     }
     JobQueue(const JobQueue&) = delete;
@@ -95,15 +104,6 @@ private:
 };
 
 }  // namespace
-
-std::size_t job_threads() {
-    // A job that opens an image holds several descriptors, for want of which that would have no names.
-    constexpr rlim_t descriptors_for_each = 16;
-    rlimit descriptors{};
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    return std::clamp<std::size_t>(
-        std::min<rlim_t>(descriptors.rlim_cur / descriptors_for_each, usable_cpus()), 1, most_threads);
-}
 
 void run_in_order(std::size_t count, const std::function<LastStep(std::size_t)>& job) {
     JobQueue queue(count, job);

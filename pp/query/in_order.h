@@ -14,7 +14,4 @@ using LastStep = std::function<void()>;
 /// last steps. What a job throws is thrown in its turn.
 void run_in_order(std::size_t count, const std::function<LastStep(std::size_t)>& job);
 
-/// How many jobs run at once, at most.
-[[nodiscard]] std::size_t job_threads();
-
 }  // namespace op
