@@ -38,7 +38,12 @@ def test_plt_stubs_are_named_for_their_targets(recorder, workloads, unit, flags)
     names = [row["symbol"] for row in rows_in(recorder.report("-l"), program)]
     assert len(names) == len(set(names))
     assert {"tiny@plt", "strlen@plt"} <= set(names)
-    assert not {"_init", "cold_before@plt", "cold_after@plt"} & set(names)
+    assert not {"cold_before@plt", "cold_after@plt"} & set(names)
+    # _init has no size, and must not take in the stubs after it. It does run, so it may have a sample.
+    sections = subprocess.check_output(["readelf", "-SW", program], text=True)
+    start, size = (int(word, 16) for word in re.search(r" \.init +\w+ +(\w+) \w+ (\w+)", sections).groups())
+    in_init = [row for row in rows_in(recorder.report("-l", "-d"), program) if row["symbol"] == "_init"]
+    assert all(start <= int(row["address"], 16) < start + size for row in in_init)
 
 
 def test_the_vdsos_entry_point_and_its_body_are_one_row(recorder, workloads, unit):
