@@ -38,6 +38,7 @@ daemon_libdaemon_a_SOURCES += \
 	daemon/capture/perf_samples.h \
 	daemon/capture/period_draw.cpp \
 	daemon/capture/period_draw.h \
+	daemon/capture/prefetch.h \
 	daemon/capture/pump_pace.h \
 	daemon/capture/radix_sort.h \
 	daemon/capture/record_cursor.h \

@@ -15,7 +15,8 @@ public:
     void note_pass(Nanoseconds now, std::size_t samples, bool had_changes) {
         // The pace stays busy from 200 samples a second.
         constexpr Nanoseconds earned_by_a_sample = 5 * millisecond;
-        busy_until_ = std::min(now + second, std::max(busy_until_, last_pass_) + samples * earned_by_a_sample);
+        busy_until_ =
+            std::min(now + second, std::max(busy_until_, last_pass_) + samples * earned_by_a_sample);
         quick_until_ = had_changes ? now + 60 * millisecond : quick_until_;
         last_pass_ = now;
     }

@@ -21,7 +21,8 @@ public:
 
     [[nodiscard]] const DriverInfo& info() const { return driver_.info; }
 
-    /// Readable after each pass. While little happens there are none, and the caller is to audit() each second.
+    /// Readable after each pass. While little happens there are none, and the caller is to audit() each
+    /// second.
     [[nodiscard]] int ready_fd() const { return ready_.fd(); }
 
     /// Trades `batch`, whose room is reused, for all that has been read since the last call.
@@ -51,7 +52,7 @@ private:
     Driver driver_;
     RecordBatch fresh_;           ///< Under driver_mutex_.
     Nanoseconds pass_began_ = 0;  ///< Likewise.
-    PumpPace pace_;  ///< Likewise.
+    PumpPace pace_;               ///< Likewise.
     std::mutex backlog_mutex_;
     RecordBatch backlog_;
     bool is_being_taken_ = false;  ///< Since sampling began. Under backlog_mutex_.

@@ -1,6 +1,8 @@
 // Takes records out of a ring that the kernel fills.
 #pragma once
 
+#include "daemon/capture/prefetch.h"
+
 #include <atomic>
 #include <cstdint>
 #include <cstring>
@@ -44,11 +46,13 @@ private:
     /// Of a record that is expected there. With a stack in it, its fields lie further apart than the CPU
     /// foresees.
     [[gnu::always_inline]] void prefetch_ends(std::uint64_t position, std::size_t size) const {
-        constexpr std::size_t line = 64;
-        if (size > 4 * line) {
-            for (const std::size_t offset : {std::size_t{0}, line, 2 * line, 3 * line, size - 1}) {
-                __builtin_prefetch(&data_[(position + offset) & (data_.size() - 1)]);
-            }
+        constexpr std::size_t first_fields = 256;
+        if (size > first_fields) {
+            const auto bytes_at = [&](std::uint64_t start, std::size_t count) {
+                return std::as_bytes(std::span(data_.substr(start & (data_.size() - 1), count)));
+            };
+            prefetch_once(bytes_at(position, first_fields));
+            prefetch_once(bytes_at(position + size - 1, 1));
         }
     }
 

@@ -1,5 +1,7 @@
 #include "daemon/capture/stack_store.h"
 
+#include "daemon/capture/prefetch.h"
+
 #include <algorithm>
 #include <atomic>
 #include <mutex>
@@ -82,6 +84,8 @@ void StackStore::add(Sample sample, const StackInRing& stack, RecordBatch& batch
     // aligned alike.
     constexpr std::size_t piece = 2048;
     for (std::size_t done = 0; done < bytes.size(); done += piece) {
+        const std::span<const std::byte> rest = bytes.subspan(std::min(done + piece, bytes.size()));
+        prefetch_once(rest.first(std::min(piece, rest.size())));
         std::copy_n(&bytes[done], std::min(piece, bytes.size() - done), &bytes_copy[done]);
     }
 

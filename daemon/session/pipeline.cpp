@@ -1,5 +1,6 @@
 #include "daemon/session/pipeline.h"
 
+#include "daemon/capture/prefetch.h"
 #include "daemon/track/mapped_file.h"
 #include "daemon/track/moved_code.h"
 
@@ -21,15 +22,6 @@ bool is_leaving_program(const Sample& sample, const LiveTask& task, Upcoming upc
         }
     }
     return task.exited;
-}
-
-/// Inlined by force, as GCC takes a function that only prefetches for one without effect, and drops it.
-[[gnu::always_inline]] inline void prefetch(std::span<const std::byte> bytes) {
-    constexpr std::size_t line = 64;
-    constexpr std::size_t most_bytes = 16384;
-    for (std::size_t offset = 0; offset < std::min(bytes.size(), most_bytes); offset += line) {
-        __builtin_prefetch(&bytes[offset], 0, 0);
-    }
 }
 
 }  // namespace
@@ -146,8 +138,10 @@ void Pipeline::advance(Nanoseconds until) {
             for (; !samples.empty(); samples = samples.subspan(1)) {
                 // The next stacks have long left the caches, and a walk would wait for each frame in turn.
                 if (samples.size() > 2 && samples[1].stack != nullptr && samples[2].stack != nullptr) {
-                    prefetch(std::as_bytes(std::span(samples[2].stack, 1)));
-                    prefetch(samples[1].stack->user_bytes);
+                    constexpr std::size_t most_bytes = 16384;
+                    const std::span<const std::byte> next = samples[1].stack->user_bytes;
+                    prefetch_once(std::as_bytes(std::span(samples[2].stack, 1)));
+                    prefetch_once(next.first(std::min(next.size(), most_bytes)));
                 }
                 count(samples.front(), upcoming);
             }

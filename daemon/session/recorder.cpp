@@ -198,8 +198,10 @@ RecordingTotals Recorder::end_recording() {
     }
     if (const std::vector<std::string> paths = keeper_.forget_failed();
         !paths.empty() && write_error().empty()) {
-        notice("warning: there was no room to keep these images, so only the original files, if any, can name their code: " +
-               join(paths, ", "));
+        notice(
+            "warning: there was no room to keep these images, so only the original files, if any, can name "
+            "their code: " +
+            join(paths, ", "));
     }
     retention_.reset();
     std::optional<SessionOutput> output = std::exchange(output_, std::nullopt);

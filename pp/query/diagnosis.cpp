@@ -121,7 +121,8 @@ Error explain_empty_recordings(const Session& session) {
                           "Run 'opcontrol --dump' or wait a second, then try again.");
     }
     if (recording.state == RecordingState::cut_short && recording.duration == 0) {
-        return no_samples("its recorder was killed, or its stream was cut, before any were stored", "Record it again.");
+        return no_samples("its recorder was killed, or its stream was cut, before any were stored",
+                          "Record it again.");
     }
     if (recording.sampling_time == 0) {
         return no_samples("sampling was never started", "Start it with 'opcontrol --start'.");
