@@ -1,5 +1,6 @@
 #include "daemon/control/lasting_recorder.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 namespace op {
@@ -49,11 +50,16 @@ std::string LastingRecorder::end_recording() {
 }
 
 bool LastingRecorder::cgroup_was_replaced() const {
+    // A cgroup that has been removed has no files. Finding one by name costs more than the rest of an idle
+    // second.
+    if (!cgroup_.fd || faccessat(cgroup_.fd.get(), "cgroup.procs", F_OK, 0) == 0) {
+        return false;
+    }
     try {
         const auto inode = [](const OpenCgroup& cgroup) {
             return stamp_of(cgroup.fd.get()).value_or(FileStamp{}).inode;
         };
-        return cgroup_.fd && inode(open_cgroup(cgroup_.name)) != inode(cgroup_);
+        return inode(open_cgroup(cgroup_.name)) != inode(cgroup_);
     } catch (const Error&) {  // It is gone, and nothing runs in it until it is back.
         return false;
     }
