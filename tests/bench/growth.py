@@ -3,12 +3,13 @@
 import contextlib
 import functools
 import itertools
+import os
 
 from .pipeline import flags, replay
 from .profilers import Opkin, kind_of
 from .reports import time_report
 from .tables import duration, size, table, times, verdict
-from .workbench import FREQUENCY, HERE, bytes_in
+from .workbench import FREQUENCY, INTERPRETER, bytes_in
 
 # What is ten times as large in each job.
 JOBS = {
@@ -19,7 +20,6 @@ JOBS = {
     "10x all three": ("samples", "seconds", "tasks", "images"),
 }
 
-INTERPRETER = ["python3.11-dbg", "-B", HERE / "workloads/interpreter.py"]
 WHEN_COMPACTED = {"At its end": [], "A day later": ["--later=86400"]}
 
 
@@ -83,7 +83,7 @@ def aged_bytes(bench, stacks, rounds):
     profiler = Opkin(stacks)
     modules = 1 if bench.options.quick else 60
     with bench.brief_folder() as folder:
-        bench.run(*profiler.command(FREQUENCY), *INTERPRETER, rounds, modules, home=folder)
+        bench.run(*profiler.command(FREQUENCY), *INTERPRETER.whole, rounds, modules, home=folder)
         bench.run(*profiler.command(FREQUENCY), "--append", "--coarsen=1s,1s", "sleep", "5", home=folder)
         return profiler.sample_bytes(folder)
 
@@ -121,8 +121,9 @@ def measure_large(bench):
                 "opreport -l --group-by=process", "opreport -l --format=json", "opreport -l --format=csv",
                 "opreport --format=folded", "opreport --tree", "opreport --tree --format=json"]
     with generated(bench, *flags(**{name: bench.scaled(count) for name, count in counts.items()})) as folder:
+        os.sync()  # Or writing the session back would take turns with the first reports.
         results = bench.interleaved_medians(
-            {command: functools.partial(time_report, bench, command, folder) for command in commands}, 1)
+            {command: functools.partial(time_report, bench, command, folder) for command in commands}, 3)
     return table(["Report", "Time", "Peak memory", "Target", "Met"],
                  [[f"`{command}`", duration(usage.wall), size(usage.peak_rss), "5 s, 1 GB",
                    verdict(usage.wall < 5 and usage.peak_rss < 1e9)] for command, usage in results.items()])

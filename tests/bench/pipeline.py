@@ -40,7 +40,7 @@ def replay_trial(bench, stacks, cpus=8):
 
 
 def measure_speed(bench):
-    results = bench.interleaved_medians({stacks: replay_trial(bench, stacks) for stacks in SAMPLES}, 3)
+    results = bench.interleaved_medians({stacks: replay_trial(bench, stacks) for stacks in SAMPLES}, 5)
     return table(["Samples", "Stack bytes in each", "A second", "Target", "Met"],
                  [[kind_of(stacks), f"{result.stack_size:,.0f}", f"{round(result.rate, -3):,.0f}",
                    f"{TARGET[stacks]:,}", verdict(result.rate >= TARGET[stacks])]
