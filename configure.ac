@@ -30,6 +30,7 @@ AS_IF([test "$enable_werror" = yes], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Werror"])
 AS_IF([test "$enable_sanitizers" = yes],
       [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"])
 AC_SUBST([OPKIN_CXXFLAGS])
+AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizers" = yes])
 
 AC_ARG_VAR([BPF_CC], [clang, to compile the BPF program])
 AC_CHECK_PROGS([BPF_CC], [clang clang-19 clang-14])

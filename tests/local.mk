@@ -18,15 +18,8 @@ SCALE = 1
 SANITIZED_BUILD =
 PYTEST_FLAGS =
 
-# Optimizing the tests' own code would take longer than running them.
-$(eval tests/unit/%.o tests/fuzz/%.o: CXXFLAGS += -O0)
-
-.PHONY: unit-tests check-long
-unit-tests: $(BUILT_SOURCES)
-	$(MAKE) $(AM_MAKEFLAGS) tests/unit/unit-tests
-
 if CAN_TEST
-check-local:
+check-local: tests/unit/unit-tests
 	rm -rf staged
 	$(MAKE) $(AM_MAKEFLAGS) --silent install DESTDIR="$(abs_builddir)/staged"
 	"$(PYTHON)" -B -m pytest "$(srcdir)/tests" --bindir="staged$(bindir)" --builddir=. --scale=$(SCALE) \
@@ -40,10 +33,11 @@ check-local:
 	@exit 1
 endif
 
+.PHONY: check-long
 check-long:
 	$(MAKE) $(AM_MAKEFLAGS) check SCALE=10
 	$(MAKE) $(AM_MAKEFLAGS) fuzz
 	$(MAKE) $(AM_MAKEFLAGS) distcheck SANITIZED_BUILD= DISTCHECK_CONFIGURE_FLAGS="CXX='$(CXX)'"
 
-clean-local: clean-fuzzer clean-module-links
+clean-local: clean-fuzzer clean-module-links clean-unit-tests
 	rm -rf guest-logs staged

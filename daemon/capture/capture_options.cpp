@@ -55,7 +55,7 @@ std::uint32_t depth_argument(std::string_view option, std::string_view value) {
 std::uint32_t stack_size_argument(std::string_view option, std::string_view value) {
     constexpr std::uint64_t word = 8;
     const std::string_view text = trim(value);
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    const std::size_t digits = std::min(text.find_first_not_of(decimal_digits), text.size());
     const std::string unit = to_lower(trim(text.substr(digits)));
     const bool in_kib = unit == "k" || unit == "kb" || unit == "kib";
     const std::uint64_t number = parse_number(text.substr(0, digits)).value_or(0);

@@ -1,14 +1,13 @@
 #include "daemon/capture/ring_room.h"
 
 #include "daemon/capture/online_cpus.h"
+#include "libop/base/quantity.h"
 
 #include <algorithm>
 #include <bit>
 
 namespace op {
 namespace {
-
-constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
 std::uint64_t peak_rate(const PlannedEvent& event) {
     constexpr std::uint64_t fastest_counter = 5 * second;

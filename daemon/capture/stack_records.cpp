@@ -2,6 +2,7 @@
 
 #include "daemon/capture/online_cpus.h"
 #include "libop/base/error.h"
+#include "libop/base/quantity.h"
 #include "libop/events/machine.h"
 #include "module/opkin_records.h"
 
@@ -11,7 +12,6 @@ namespace op {
 namespace {
 
 constexpr std::size_t word_size = sizeof(std::uint64_t);
-constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 
 #ifdef __x86_64__
 /// Perf's ax, bx, cx, dx, si, di, bp, sp, ip and r8 to r15, which it writes in that order.

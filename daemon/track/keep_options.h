@@ -15,7 +15,6 @@ struct KeepOptions {
 
 /// In bytes, from a whole number of MiB. A bare number is that of MiB.
 inline std::uint64_t image_size_argument(std::string_view option, std::string_view value) {
-    constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
     const std::optional<std::uint64_t> size = parse_size(
         std::string(value) + (value.find_first_not_of("0123456789. ") == std::string_view::npos ? "M" : ""));
     if (!size || *size % mebibyte != 0 || *size > most_hashed_size) {

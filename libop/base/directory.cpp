@@ -15,8 +15,6 @@
 namespace op {
 namespace {
 
-constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-
 /// By its name as well, or a link that is removed just after the open would pass.
 bool has_other_names(int folder, const std::string& name, const struct stat& opened) {
     struct stat named{};

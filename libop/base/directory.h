@@ -7,12 +7,16 @@
 #include "libop/base/file_access.h"
 #include "libop/base/unique_fd.h"
 
+#include <fcntl.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace op {
+
+inline constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
 /// Names are single path components. What it creates is private to the owner, unless set_access() says more.
 /// Failures throw. A session directory that is to be written comes from open_for_writing().

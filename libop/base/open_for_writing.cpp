@@ -16,8 +16,6 @@ namespace {
 
 namespace fs = boost::filesystem;
 
-constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-
 /// O_NOFOLLOW heeds only the last step, and in "link/" and "link/." that is not the link.
 std::string without_idle_steps(std::string path) {
     while (path.size() > 1 && (path.ends_with('/') || path.ends_with("/."))) {

@@ -9,6 +9,8 @@
 
 namespace op {
 
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
 inline constexpr Nanoseconds minute = 60 * second;
 inline constexpr Nanoseconds hour = 60 * minute;
 inline constexpr Nanoseconds day = 24 * hour;

@@ -10,6 +10,8 @@
 
 namespace op {
 
+inline constexpr std::string_view decimal_digits = "0123456789";
+
 /// Empty fields are kept; an empty text has no fields. The results point into `text`.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 

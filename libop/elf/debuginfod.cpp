@@ -42,13 +42,14 @@ private:
     void* handle_ = nullptr;  // Lasts as long as the process, so that connections are reused.
 };
 
-constexpr std::size_t longest_build_id = 64;
+constexpr std::size_t longest_build_id_to_ask_for = 64;
 
 }  // namespace
 
 std::unique_ptr<ElfFile> fetch_debug_file(std::string_view build_id) {
     const char* urls = secure_getenv("DEBUGINFOD_URLS");
-    if (urls == nullptr || trim(urls).empty() || build_id.empty() || build_id.size() > longest_build_id) {
+    if (urls == nullptr || trim(urls).empty() || build_id.empty() ||
+        build_id.size() > longest_build_id_to_ask_for) {
         return nullptr;
     }
     static const Client client;

@@ -34,7 +34,7 @@ std::vector<ClassicEvent> find_classic(std::string_view name) {
 /// one.
 std::optional<std::uint64_t> parse_raw_code(std::string_view name) {
     const std::string text = to_lower(name);
-    if (!text.starts_with('r') || text.find_first_of("0123456789") == std::string::npos) {
+    if (!text.starts_with('r') || text.find_first_of(decimal_digits) == std::string::npos) {
         return std::nullopt;
     }
     return parse_number(std::string_view(text).substr(text.starts_with("r0x") ? 3 : 1), 16);

@@ -15,7 +15,7 @@ struct Mark {
 };
 
 /// Ids wrap at 32 bits, so any come back exactly.
-struct Columns {
+struct StoredFrames {
     Column ids;      ///< Less the id before.
     Column callers;  ///< The id, less the caller's.
     Column images;
@@ -33,7 +33,7 @@ void fields(F& field, Mark& value) {
 }
 
 template <class F>
-void fields(F& field, Columns& value) {
+void fields(F& field, StoredFrames& value) {
     field(ids_field, value.ids);
     field(2, value.callers);
     field(3, value.images);
@@ -44,7 +44,7 @@ void fields(F& field, Columns& value) {
 }  // namespace
 
 std::string FrameColumns::encode() const {
-    Columns columns;
+    StoredFrames columns;
     for (Column* column : {&columns.ids, &columns.callers, &columns.images, &columns.offsets}) {
         column->reserve(frames->size());
     }
@@ -63,7 +63,7 @@ std::string FrameColumns::encode() const {
 }
 
 bool FrameColumns::decode(std::string_view stored) const {
-    Columns columns;
+    StoredFrames columns;
     if (!message::try_decode(stored, columns)) {
         return false;
     }

@@ -18,7 +18,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view page =
+constexpr std::string_view page_template =
 #include "pp/export/page.text"
     ""sv;
 constexpr std::string_view place_of_profile = "@PROFILE@";
@@ -233,10 +233,10 @@ private:
 }  // namespace
 
 void write_html_page(const Profile& profile, const ReportOptions& options, Output& output) {
-    const std::size_t gap = page.find(place_of_profile);
-    output.write(page.substr(0, gap));
+    const std::size_t gap = page_template.find(place_of_profile);
+    output.write(page_template.substr(0, gap));
     PageDataWriter(profile, options, output).write();
-    output.write(page.substr(gap + place_of_profile.size()));
+    output.write(page_template.substr(gap + place_of_profile.size()));
 }
 
 }  // namespace op

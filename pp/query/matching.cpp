@@ -10,11 +10,9 @@
 namespace op {
 namespace {
 
-constexpr std::string_view digits = "0123456789";
-
 /// Removes ".12" from the end, if that is there.
 bool drop_number(std::string_view& text, char separator) {
-    const std::size_t at = text.find_last_not_of(digits);
+    const std::size_t at = text.find_last_not_of(decimal_digits);
     const bool found = at != std::string_view::npos && at + 1 < text.size() && text[at] == separator;
     text = found ? text.substr(0, at) : text;
     return found;
@@ -77,7 +75,7 @@ std::string lasting_path(const std::string& path) {
 std::string without_version(std::string_view name) {
     std::string rest;
     for (const char letter : name) {
-        if (digits.find(letter) == std::string_view::npos) {
+        if (decimal_digits.find(letter) == std::string_view::npos) {
             rest += letter;
         } else if (rest.ends_with('.') || rest.ends_with('-') || rest.ends_with('_')) {
             rest.pop_back();

@@ -10,7 +10,6 @@ namespace op {
 namespace {
 
 constexpr std::int64_t seconds_per_day = 86'400;
-constexpr std::string_view digits = "0123456789";
 
 std::int64_t local_offset(std::int64_t seconds) {
     const std::time_t time = seconds;
@@ -40,7 +39,7 @@ public:
     void skip_spaces() { rest_ = trim(rest_); }
 
     [[nodiscard]] std::size_t digits_ahead() const {
-        return std::min(rest_.find_first_not_of(digits), rest_.size());
+        return std::min(rest_.find_first_not_of(decimal_digits), rest_.size());
     }
 
     std::optional<std::uint64_t> take_digits(std::size_t least, std::size_t most) {
@@ -54,7 +53,7 @@ public:
     /// Of a second, after a point or a comma.
     void take_fraction(TypedTime& time) {
         if (rest_.size() < 2 || (rest_[0] != '.' && rest_[0] != ',') ||
-            digits.find(rest_[1]) == std::string_view::npos) {
+            decimal_digits.find(rest_[1]) == std::string_view::npos) {
             return;
         }
         rest_.remove_prefix(1);

@@ -5,7 +5,7 @@ FUZZ_TARGETS = \
 	tests/fuzz/session_targets.cpp \
 	tests/fuzz/target.cpp \
 	tests/fuzz/text_targets.cpp
-tests_unit_unit_tests_SOURCES += $(FUZZ_TARGETS) tests/fuzz/target.h
+UNIT_TESTS += $(FUZZ_TARGETS) tests/fuzz/target.h
 FUZZ_DRIVER = tests/fuzz/libfuzzer_main.cpp tests/fuzz/message_mutator.cpp
 EXTRA_DIST += $(FUZZ_DRIVER) tests/fuzz/corpus tests/fuzz/message_mutator.h tests/fuzz/run tests/fuzz/test_corpus.py
 
@@ -60,14 +60,14 @@ FUZZ_SECONDS = 30
 FUZZ_ONLY =
 
 fuzz_compiler = $(FUZZ_CXX) -std=c++20 -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-fuzz_objects = $(patsubst %.cpp,fuzzing/%.o,$(FUZZED) $(FUZZ_TARGETS) $(FUZZ_DRIVER))
+fuzz_objects = $(patsubst %.cpp,fuzzing/%.o,$(FUZZED) $(FUZZ_TARGETS) $(FUZZ_DRIVER) tests/unit/support.cpp)
 
 $(fuzz_objects): fuzzing/%.o: $(srcdir)/%.cpp
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CXX)$(fuzz_compiler) $(AM_CPPFLAGS) $(CPPFLAGS) -D_GLIBCXX_ASSERTIONS -w $(FUZZ_CXXFLAGS) -MMD -MP -c -o $@ $<
 $(eval -include $(wildcard fuzzing/*/*/*.d))
 
-fuzzing/fuzzer: $(fuzz_objects) tests/unit/support.$(OBJEXT) $(filter %.a,$(UNIT_TESTED) $(LIBOP))
+fuzzing/fuzzer: $(fuzz_objects) $(filter %.a,$(UNIT_TESTED) $(LIBOP))
 	$(AM_V_CXXLD)$(fuzz_compiler) $(LDFLAGS) -o $@ $(filter %.o,$^) $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS)
 
 .PHONY: fuzz clean-fuzzer

@@ -147,7 +147,7 @@ class LimitsTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(!decode_samples("\x3a\x81\x80\x40" + std::string(mebi + 1, '\1'), block));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(LimitsTest);
+REGISTER_SUITE(LimitsTest);
 
 }  // namespace
 }  // namespace op

@@ -1,14 +1,11 @@
-if CAN_TEST
-check_PROGRAMS += tests/unit/unit-tests
-endif
-tests_unit_unit_tests_SOURCES = \
+UNIT_TESTS = \
 	tests/unit/limits_test.cpp \
 	tests/unit/main.cpp \
 	tests/unit/property.h \
 	tests/unit/support.cpp \
 	tests/unit/support.h
-tests_unit_unit_tests_LDADD = $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS) -lrapidcheck
 UNIT_TESTED =
+EXTRA_DIST += $(UNIT_TESTS)
 
 include tests/unit/daemon/local.mk
 include tests/unit/libop/local.mk
@@ -16,3 +13,4 @@ include tests/unit/libop/base/local.mk
 include tests/unit/libop/elf/local.mk
 include tests/unit/libop/symbols/local.mk
 include tests/unit/pp/local.mk
+include tests/unit/program.mk

@@ -8,6 +8,9 @@
 #include <string>
 #include <string_view>
 
+// CppUnit's own macro makes a name of the line's number, which two files of a batch may share.
+#define REGISTER_SUITE(Suite) const CppUnit::AutoRegisterSuite<Suite> registered_##Suite
+
 namespace op::test {
 
 /// A new empty folder, removed with all that is in it.

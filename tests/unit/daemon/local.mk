@@ -1,5 +1,5 @@
 UNIT_TESTED += $(LIBDAEMON)
-tests_unit_unit_tests_SOURCES += \
+UNIT_TESTS += \
 	tests/unit/daemon/capture/kernel_text_test.cpp \
 	tests/unit/daemon/capture/period_draw_test.cpp \
 	tests/unit/daemon/capture/pump_pace_test.cpp \

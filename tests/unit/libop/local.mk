@@ -1,4 +1,4 @@
-tests_unit_unit_tests_SOURCES += \
+UNIT_TESTS += \
 	tests/unit/libop/events/event_catalog_test.cpp \
 	tests/unit/libop/events/event_plan_test.cpp \
 	tests/unit/libop/store/block_test.cpp \

@@ -88,7 +88,7 @@ class AccountingTest : public CppUnit::TestFixture {
         assert_contains(outcome.errors, "explain only 50.0%");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(AccountingTest);
+REGISTER_SUITE(AccountingTest);
 
 }  // namespace
 }  // namespace op::test

@@ -208,7 +208,7 @@ class AnnotateTest : public CppUnit::TestFixture {
         assert_text("", sketch.run("ls other"));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(AnnotateTest);
+REGISTER_SUITE(AnnotateTest);
 
 }  // namespace
 }  // namespace op::test

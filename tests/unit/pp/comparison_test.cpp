@@ -134,7 +134,7 @@ class ComparisonTest : public CppUnit::TestFixture {
         assert_contains(sketch.text("session:old,current"), " count 722222\n");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(ComparisonTest);
+REGISTER_SUITE(ComparisonTest);
 
 }  // namespace
 }  // namespace op::test

@@ -236,7 +236,7 @@ class DiffTest : public CppUnit::TestFixture {
         assert_text("", sketch.json("session:old,current session-exclude:old", "code", "warnings"));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(DiffTest);
+REGISTER_SUITE(DiffTest);
 
 }  // namespace
 }  // namespace op::test

@@ -238,7 +238,7 @@ class DisassemblyTest : public CppUnit::TestFixture {
         assert_contains(sketch.opannotate("-a --context=2").output, "jne    401003 <+0x3>\n");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(DisassemblyTest);
+REGISTER_SUITE(DisassemblyTest);
 
 }  // namespace
 }  // namespace op::test

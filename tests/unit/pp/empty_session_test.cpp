@@ -77,7 +77,7 @@ class EmptySessionTest : public CppUnit::TestFixture {
         assert_explained(sketch, "damaged or missing");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(EmptySessionTest);
+REGISTER_SUITE(EmptySessionTest);
 
 }  // namespace
 }  // namespace op::test

@@ -162,7 +162,7 @@ class ImageNamesTest : public CppUnit::TestFixture {
         assert_contains(sketch.refusal("-i schedule"), "its addresses are hidden");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(ImageNamesTest);
+REGISTER_SUITE(ImageNamesTest);
 
 }  // namespace
 }  // namespace op::test

@@ -115,7 +115,7 @@ class JsonReportTest : public CppUnit::TestFixture {
         }
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(JsonReportTest);
+REGISTER_SUITE(JsonReportTest);
 
 }  // namespace
 }  // namespace op::test

@@ -1,5 +1,5 @@
 UNIT_TESTED += pp/libannotate.a pp/libpp.a $(CAPSTONE_LIBS)
-tests_unit_unit_tests_SOURCES += \
+UNIT_TESTS += \
 	tests/unit/pp/accounting_test.cpp \
 	tests/unit/pp/annotate_test.cpp \
 	tests/unit/pp/comparison_test.cpp \

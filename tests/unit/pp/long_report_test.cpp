@@ -99,7 +99,7 @@ class LongReportTest : public CppUnit::TestFixture {
         }
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(LongReportTest);
+REGISTER_SUITE(LongReportTest);
 
 }  // namespace
 }  // namespace op::test

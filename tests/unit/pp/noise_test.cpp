@@ -117,7 +117,7 @@ class NoiseTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::size_t{20}, count_flagged(doubled));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(NoiseTest);
+REGISTER_SUITE(NoiseTest);
 
 }  // namespace
 }  // namespace op::test

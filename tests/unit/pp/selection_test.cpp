@@ -216,7 +216,7 @@ class SelectionTest : public CppUnit::TestFixture {
         assert_contains(errors, "--session-dir=DIR");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(SelectionTest);
+REGISTER_SUITE(SelectionTest);
 
 }  // namespace
 }  // namespace op::test

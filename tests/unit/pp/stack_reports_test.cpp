@@ -291,7 +291,7 @@ void host(void) { middle(); }
         }
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(StackReportsTest);
+REGISTER_SUITE(StackReportsTest);
 
 }  // namespace
 }  // namespace op::test

@@ -110,7 +110,7 @@ class TaskTreeTest : public CppUnit::TestFixture {
         assert_contains(sketch_.refusal("-l subtree:nobody"), "opreport --tree");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(TaskTreeTest);
+REGISTER_SUITE(TaskTreeTest);
 
 }  // namespace
 }  // namespace op::test

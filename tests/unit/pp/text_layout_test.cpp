@@ -385,7 +385,7 @@ class TextLayoutTest : public CppUnit::TestFixture {
         assert_contains(workshop.run("gprof -bp program"), "200000.00 200000.00");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(TextLayoutTest);
+REGISTER_SUITE(TextLayoutTest);
 
 }  // namespace
 }  // namespace op::test

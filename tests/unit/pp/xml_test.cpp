@@ -116,7 +116,7 @@ class XmlTest : public CppUnit::TestFixture {
             "<callees><symbol idref='1' self='true'><count>5</count></symbol></callees><count>5</count>");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(XmlTest);
+REGISTER_SUITE(XmlTest);
 
 }  // namespace
 }  // namespace op::test

@@ -71,7 +71,7 @@ class KernelTextTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(mappings[1].path.empty() && mappings[1].inode == 0);
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(KernelTextTest);
+REGISTER_SUITE(KernelTextTest);
 
 }  // namespace
 }  // namespace op

@@ -80,7 +80,7 @@ class PeriodDrawTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::uint64_t{1200}, draw.weigh(102));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(PeriodDrawTest);
+REGISTER_SUITE(PeriodDrawTest);
 
 }  // namespace
 }  // namespace op

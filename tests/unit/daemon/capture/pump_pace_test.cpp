@@ -45,7 +45,7 @@ class PumpPaceTest : public CppUnit::TestFixture {
     }
 };
 
-CPPUNIT_TEST_SUITE_REGISTRATION(PumpPaceTest);
+REGISTER_SUITE(PumpPaceTest);
 
 }  // namespace
 }  // namespace op

@@ -109,7 +109,7 @@ class RingTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT((seen == std::vector<std::uint64_t>{10, 11, 9, 13}));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(RingTest);
+REGISTER_SUITE(RingTest);
 
 }  // namespace
 }  // namespace op

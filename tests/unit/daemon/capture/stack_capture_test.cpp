@@ -1,6 +1,7 @@
 #include "daemon/capture/record_order.h"
 #include "daemon/capture/ring_reader.h"
 #include "daemon/capture/stack_records.h"
+#include "libop/base/quantity.h"
 #include "module/opkin_records.h"
 #include "tests/unit/support.h"
 
@@ -12,7 +13,6 @@ namespace {
 
 using Words = std::vector<std::uint64_t>;
 
-constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 constexpr RuntimeAddress sampled{0xffffffff81000010};
 constexpr PerfStackLayout layout{.window = 32, .has_kernel_frames = true, .most_kernel_frames = 4};
 
@@ -217,7 +217,7 @@ class StackCaptureTest : public CppUnit::TestFixture {
         }
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(StackCaptureTest);
+REGISTER_SUITE(StackCaptureTest);
 
 }  // namespace
 }  // namespace op

@@ -102,7 +102,7 @@ class SettingsTest : public CppUnit::TestFixture {
                              parse_settings("SESSION_DIR=/$(reboot);`x`#1", "rc").session_dir);
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(SettingsTest);
+REGISTER_SUITE(SettingsTest);
 
 }  // namespace
 }  // namespace op

@@ -38,7 +38,7 @@ class CountReportTest : public CppUnit::TestFixture {
             format_counts(layout, counts, second, 17 * second));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(CountReportTest);
+REGISTER_SUITE(CountReportTest);
 
 }  // namespace
 }  // namespace op

@@ -393,7 +393,7 @@ class CompactionTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(std::filesystem::exists(scratch_ / "samples/current/old"));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(CompactionTest);
+REGISTER_SUITE(CompactionTest);
 
 }  // namespace
 }  // namespace op

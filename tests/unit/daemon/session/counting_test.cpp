@@ -85,7 +85,7 @@ class CountingTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(stored.size() > 500'000);
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(CountingTest);
+REGISTER_SUITE(CountingTest);
 
 }  // namespace
 }  // namespace op

@@ -226,7 +226,7 @@ class PipelineTest : public CppUnit::TestFixture {
                        harvest.tables.contexts.at(0).task == survivor.id);
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(PipelineTest);
+REGISTER_SUITE(PipelineTest);
 
 }  // namespace
 }  // namespace op::test

@@ -31,7 +31,7 @@ class SessionOutputTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(output_.totals().recording.windows.empty());
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(SessionOutputTest);
+REGISTER_SUITE(SessionOutputTest);
 
 }  // namespace
 }  // namespace op

@@ -49,7 +49,7 @@ class FileTimesTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::int64_t{40}, seconds_at(1040));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(FileTimesTest);
+REGISTER_SUITE(FileTimesTest);
 
 }  // namespace
 }  // namespace op

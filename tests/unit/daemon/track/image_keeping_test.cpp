@@ -106,7 +106,7 @@ class ImageKeepingTest : public CppUnit::TestFixture {
         assert_refused(image, "");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(ImageKeepingTest);
+REGISTER_SUITE(ImageKeepingTest);
 
 }  // namespace
 }  // namespace op

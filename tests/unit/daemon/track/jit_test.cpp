@@ -108,7 +108,7 @@ class JitTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(places.function_at(places.offset_of({0x104}, nullptr)) == nullptr);
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(JitTest);
+REGISTER_SUITE(JitTest);
 
 }  // namespace
 }  // namespace op

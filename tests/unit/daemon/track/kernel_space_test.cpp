@@ -71,7 +71,7 @@ class KernelSpaceTest : public CppUnit::TestFixture {
         test::assert_contains((*location.image)->problem, "kptr_restrict");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(KernelSpaceTest);
+REGISTER_SUITE(KernelSpaceTest);
 
 }  // namespace
 }  // namespace op

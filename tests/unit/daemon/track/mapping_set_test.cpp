@@ -32,7 +32,7 @@ class MappingSetTest : public CppUnit::TestFixture {
         });
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(MappingSetTest);
+REGISTER_SUITE(MappingSetTest);
 
 }  // namespace
 }  // namespace op

@@ -40,7 +40,7 @@ class TaskMemoryTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(!kernel_shows_shared_memory(make_zombie(), make_zombie()));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(TaskMemoryTest);
+REGISTER_SUITE(TaskMemoryTest);
 
 }  // namespace
 }  // namespace op::test

@@ -129,6 +129,6 @@ class UnwindTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::string("0>10 0>window 2>10 "), describe(table.take_frames()));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(UnwindTest);
+REGISTER_SUITE(UnwindTest);
 
 }  // namespace op::test

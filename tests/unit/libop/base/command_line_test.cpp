@@ -162,7 +162,7 @@ class CommandLineTest : public CppUnit::TestFixture {
                         "Did you mean json?");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(CommandLineTest);
+REGISTER_SUITE(CommandLineTest);
 
 }  // namespace
 }  // namespace op

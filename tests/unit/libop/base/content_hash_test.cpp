@@ -30,7 +30,7 @@ class ContentHashTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(!is_content_hash("../" + std::string(61, 'a')));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(ContentHashTest);
+REGISTER_SUITE(ContentHashTest);
 
 }  // namespace
 }  // namespace op

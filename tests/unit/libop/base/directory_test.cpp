@@ -129,7 +129,7 @@ class DirectoryTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(read_file(kept) == "text");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(DirectoryTest);
+REGISTER_SUITE(DirectoryTest);
 
 }  // namespace
 }  // namespace op

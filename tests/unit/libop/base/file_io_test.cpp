@@ -99,7 +99,7 @@ class FileIoTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(!is_open(fd));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(FileIoTest);
+REGISTER_SUITE(FileIoTest);
 
 }  // namespace
 }  // namespace op

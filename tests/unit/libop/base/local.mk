@@ -1,4 +1,4 @@
-tests_unit_unit_tests_SOURCES += \
+UNIT_TESTS += \
 	tests/unit/libop/base/command_line_test.cpp \
 	tests/unit/libop/base/content_hash_test.cpp \
 	tests/unit/libop/base/directory_test.cpp \

@@ -45,7 +45,7 @@ class QuantityTest : public CppUnit::TestFixture {
         }
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(QuantityTest);
+REGISTER_SUITE(QuantityTest);
 
 }  // namespace
 }  // namespace op

@@ -144,7 +144,7 @@ class TextTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(!nearest_word("cycles", {}));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(TextTest);
+REGISTER_SUITE(TextTest);
 
 }  // namespace
 }  // namespace op

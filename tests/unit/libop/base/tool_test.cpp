@@ -85,7 +85,7 @@ class ToolTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL("Run as root."s, os_error("cannot read x", EACCES, "Run as root.").cure());
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(ToolTest);
+REGISTER_SUITE(ToolTest);
 
 }  // namespace
 }  // namespace op

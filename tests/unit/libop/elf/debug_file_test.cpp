@@ -70,6 +70,6 @@ class DebugFileTest : public CppUnit::TestFixture {
 
     test::Workshop shop_;
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(DebugFileTest);
+REGISTER_SUITE(DebugFileTest);
 
 }  // namespace op

@@ -108,6 +108,6 @@ class ElfFileTest : public CppUnit::TestFixture {
 
     test::Workshop shop_;
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(ElfFileTest);
+REGISTER_SUITE(ElfFileTest);
 
 }  // namespace op

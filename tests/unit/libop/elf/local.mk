@@ -1,4 +1,4 @@
-tests_unit_unit_tests_SOURCES += \
+UNIT_TESTS += \
 	tests/unit/libop/elf/debug_file_test.cpp \
 	tests/unit/libop/elf/elf_file_test.cpp \
 	tests/unit/libop/elf/workshop.cpp \

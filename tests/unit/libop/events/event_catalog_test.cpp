@@ -193,7 +193,7 @@ class EventCatalogTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(read_core_kinds(sources / "missing").empty());
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(EventCatalogTest);
+REGISTER_SUITE(EventCatalogTest);
 
 }  // namespace
 }  // namespace op

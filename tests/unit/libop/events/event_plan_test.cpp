@@ -72,7 +72,7 @@ class EventPlanTest : public CppUnit::TestFixture {
                               "kernel.perf_event_max_sample_rate is 2000");
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(EventPlanTest);
+REGISTER_SUITE(EventPlanTest);
 
 }  // namespace
 }  // namespace op

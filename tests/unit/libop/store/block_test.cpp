@@ -231,7 +231,7 @@ class BlockTest : public CppUnit::TestFixture {
         });
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(BlockTest);
+REGISTER_SUITE(BlockTest);
 
 }  // namespace
 }  // namespace op

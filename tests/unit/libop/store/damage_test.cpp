@@ -255,7 +255,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
         }
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(DamagedSessionTest);
+REGISTER_SUITE(DamagedSessionTest);
 
 }  // namespace
 }  // namespace op

@@ -128,7 +128,7 @@ class LargeReadingTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::uint64_t{7}, block.samples());
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(LargeReadingTest);
+REGISTER_SUITE(LargeReadingTest);
 
 }  // namespace
 }  // namespace op

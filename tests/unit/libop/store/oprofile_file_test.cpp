@@ -90,7 +90,7 @@ class OProfileFileTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::string("top/a"), path_under("top", "../a/b/..\0x/y"sv));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(OProfileFileTest);
+REGISTER_SUITE(OProfileFileTest);
 
 }  // namespace
 }  // namespace op

@@ -149,7 +149,7 @@ class StoredSessionTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(!load_kept_symbols(store_path, hash));
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(StoredSessionTest);
+REGISTER_SUITE(StoredSessionTest);
 
 }  // namespace
 }  // namespace op

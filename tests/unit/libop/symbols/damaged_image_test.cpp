@@ -9,7 +9,7 @@
 namespace op {
 namespace {
 
-constexpr std::string_view source = R"(int puts(const char*);
+constexpr std::string_view victim_source = R"(int puts(const char*);
 static inline __attribute__((always_inline)) int hello(void) { return puts(""); }
 int main(void) { return hello() + 1; })";
 
@@ -92,7 +92,7 @@ class DamagedImageTest : public CppUnit::TestFixture {
     }
 
     void mutated_and_cut_files_give_a_sound_table_or_none() {
-        shop_.write("a.c", source);
+        shop_.write("a.c", victim_source);
         const std::vector<Specimen> specimens{
             build("gcc -g -O2 a.c -o a"),
             build("gcc -m32 -gdwarf-4 -gz a.c -o a"),
@@ -112,7 +112,7 @@ class DamagedImageTest : public CppUnit::TestFixture {
     }
 
     void mutated_and_cut_dwz_and_dwo_files_give_a_chain_or_none() {
-        shop_.write("a.c", source);
+        shop_.write("a.c", victim_source);
         const Specimen dwz =
             build("gcc -g -O2 a.c -o a; cp a with_dwz; dwz -m common -r with_dwz a", "common");
         const Specimen dwo = build("gcc -g -O2 -gsplit-dwarf -c a.c; gcc a.o -o a", "a.dwo");
@@ -129,6 +129,6 @@ class DamagedImageTest : public CppUnit::TestFixture {
 
     test::Workshop shop_;
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(DamagedImageTest);
+REGISTER_SUITE(DamagedImageTest);
 
 }  // namespace op

@@ -132,6 +132,6 @@ class DemangleTest : public CppUnit::TestFixture {
         });
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(DemangleTest);
+REGISTER_SUITE(DemangleTest);
 
 }  // namespace op

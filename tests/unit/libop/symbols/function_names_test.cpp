@@ -215,6 +215,6 @@ class FunctionNamesTest : public CppUnit::TestFixture {
     test::Workshop shop_;
     std::unique_ptr<ImageSymbols> symbols_;
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(FunctionNamesTest);
+REGISTER_SUITE(FunctionNamesTest);
 
 }  // namespace op

@@ -8,13 +8,13 @@
 namespace op {
 namespace {
 
-constexpr std::string_view header = R"(#define INLINE inline __attribute__((always_inline))
+constexpr std::string_view nested_header = R"(#define INLINE inline __attribute__((always_inline))
 namespace deep { struct Box {
     static INLINE void inner() { __asm__ volatile(".globl in_inner\nin_inner: nop"); } }; }
 INLINE void middle(int) {
     deep::Box::inner();
 })";
-constexpr std::string_view source = R"(#include "a.h"
+constexpr std::string_view nested_source = R"(#include "a.h"
 int main() {
     middle(1);
     __asm__ volatile(".globl in_main\nin_main: nop");
@@ -42,8 +42,8 @@ class InlineChainTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE_END();
 
     void build(const std::string& compiler, const std::string& afterwards = "") {
-        shop_.write("a.h", header);
-        shop_.write("a.cpp", source);
+        shop_.write("a.h", nested_header);
+        shop_.write("a.cpp", nested_source);
         shop_.run(fmt::format("{0} -g -O2 -c a.cpp; {0} -g -O2 a.o -o a; {1}", compiler, afterwards));
     }
 
@@ -174,6 +174,6 @@ class InlineChainTest : public CppUnit::TestFixture {
 
     test::Workshop shop_;
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(InlineChainTest);
+REGISTER_SUITE(InlineChainTest);
 
 }  // namespace op

@@ -1,4 +1,4 @@
-tests_unit_unit_tests_SOURCES += \
+UNIT_TESTS += \
 	tests/unit/libop/symbols/damaged_image_test.cpp \
 	tests/unit/libop/symbols/demangle_test.cpp \
 	tests/unit/libop/symbols/function_names_test.cpp \

@@ -9,10 +9,10 @@ namespace op {
 namespace {
 
 // The labels mark instructions on lines 2 of mark.h and 5 of a.c.
-constexpr std::string_view header = R"(static inline __attribute__((always_inline)) void mark(void) {
+constexpr std::string_view marked_header = R"(static inline __attribute__((always_inline)) void mark(void) {
     __asm__ volatile(".globl in_header\nin_header: nop");
 })";
-constexpr std::string_view source = R"(#include "../include/mark.h"
+constexpr std::string_view marked_source = R"(#include "../include/mark.h"
 void work(void)
 {
     mark();
@@ -38,8 +38,8 @@ class SourceLinesTest : public CppUnit::TestFixture {
     }
 
     void build(const std::string& compiler) {
-        shop_.write("include/mark.h", header);
-        shop_.write("src/a.c", source);
+        shop_.write("include/mark.h", marked_header);
+        shop_.write("src/a.c", marked_source);
         shop_.run(compiler + " src/a.c -o whole");
         load("whole");
     }
@@ -152,6 +152,6 @@ class SourceLinesTest : public CppUnit::TestFixture {
     test::Workshop shop_;
     std::unique_ptr<ImageSymbols> symbols_;
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(SourceLinesTest);
+REGISTER_SUITE(SourceLinesTest);
 
 }  // namespace op

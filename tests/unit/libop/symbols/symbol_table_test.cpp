@@ -64,6 +64,6 @@ class SymbolTableTest : public CppUnit::TestFixture {
         });
     }
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(SymbolTableTest);
+REGISTER_SUITE(SymbolTableTest);
 
 }  // namespace op

@@ -166,6 +166,6 @@ class SymbolizerAgreementTest : public CppUnit::TestFixture {
     test::Workshop shop_;
     std::set<std::pair<ElfAddress, std::string>> aliases_;
 };
-CPPUNIT_TEST_SUITE_REGISTRATION(SymbolizerAgreementTest);
+REGISTER_SUITE(SymbolizerAgreementTest);
 
 }  // namespace op
