@@ -48,7 +48,7 @@ void SessionTables::tidy() {
 
 ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
     const bool has_content = image->info.kind != ImageKind::anonymous;
-    const std::string identity = has_content ? identity_of(*image) : "";
+    const std::pmr::string identity(has_content ? identity_of(*image) : "");
     Described known = has_content ? by_identity_[identity] : Described{};
     if (known.id == ImageId::none) {
         ImageInfo& info = page_.images.emplace_back(image->info);
@@ -56,7 +56,7 @@ ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
         info.build_id = build_id_of(*image);
         if (has_content) {
             sample_files_[known.id] = known.sample_file =
-                std::make_shared<std::string>(sample_file_name(info));
+                std::allocate_shared<std::pmr::string>(sample_files_.get_allocator(), sample_file_name(info));
             by_identity_[identity] = known;
             to_keep_.push_back({known.id, image});
         }
@@ -74,7 +74,7 @@ ContextId SessionTables::describe(LiveTask& task) {
 std::string SessionTables::sample_file_of(ImageId image) const {
     const auto found = sample_files_.find(image);
     if (found != sample_files_.end()) {
-        return *found->second;
+        return std::string(*found->second);
     }
     return sample_file_name({.kind = image == ImageId::none ? ImageKind::unknown : ImageKind::anonymous});
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/track/image_keeper.h"
 #include "daemon/track/live_task.h"
+#include "libop/base/lasting_memory.h"
 
 #include <unordered_map>
 
@@ -35,15 +36,15 @@ private:
 
     struct Described {
         ImageId id{};
-        std::shared_ptr<const std::string> sample_file;
+        std::shared_ptr<const std::pmr::string> sample_file;
     };
 
     std::uint32_t serial_ = 1;
     std::uint32_t last_image_ = 0;
     std::uint32_t last_context_ = 0;
     /// A file that is mapped again and again, by one short process after another, is described once.
-    std::unordered_map<std::string, Described> by_identity_;
-    std::unordered_map<ImageId, std::shared_ptr<const std::string>> sample_files_;
+    std::pmr::unordered_map<std::pmr::string, Described> by_identity_{lasting_memory()};
+    std::pmr::unordered_map<ImageId, std::shared_ptr<const std::pmr::string>> sample_files_{lasting_memory()};
     TablesPage page_;
     std::vector<KeepRequest> to_keep_;
 };

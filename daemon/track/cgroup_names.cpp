@@ -11,7 +11,7 @@
 
 namespace op {
 
-const std::string& CgroupNames::name_of(CgroupId id) {
+std::string_view CgroupNames::name_of(CgroupId id) {
     if (const auto known = names_.find(id); known != names_.end()) {
         return known->second;
     }
@@ -20,8 +20,8 @@ const std::string& CgroupNames::name_of(CgroupId id) {
         names_.clear();
     }
     if (!tree_.mount_point.empty() && id != 0) {
-        if (std::optional<std::string> name = find_by_handle(id)) {
-            names_[id] = std::move(*name);
+        if (const std::optional<std::string> name = find_by_handle(id)) {
+            names_[id] = *name;
         } else {
             walk_tree();
         }

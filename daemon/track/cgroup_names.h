@@ -3,6 +3,7 @@
 
 #include "daemon/capture/cgroup_tree.h"
 #include "daemon/capture/records.h"
+#include "libop/base/lasting_memory.h"
 
 #include <unordered_map>
 
@@ -13,14 +14,14 @@ public:
     explicit CgroupNames(const std::optional<CgroupTree>& tree) : tree_(tree.value_or(CgroupTree{})) {}
 
     /// Empty for a cgroup that was removed before it was first asked for. Valid until the next call.
-    const std::string& name_of(CgroupId id);
+    std::string_view name_of(CgroupId id);
 
 private:
     [[nodiscard]] std::optional<std::string> find_by_handle(CgroupId id) const;
     void walk_tree();
 
     CgroupTree tree_;  ///< Its mount point is empty if there is none.
-    std::unordered_map<CgroupId, std::string> names_;
+    std::pmr::unordered_map<CgroupId, std::pmr::string> names_{lasting_memory()};
 };
 
 }  // namespace op

@@ -107,12 +107,12 @@ std::vector<std::uint32_t> ImageCatalog::forebears_of(std::uint32_t pid) const {
 
 std::shared_ptr<TrackedImage> ImageCatalog::file_image(const CodeMapped& mapping, Nanoseconds time) {
     const std::string path = plain_path(mapping.path);
-    std::weak_ptr<TrackedImage>& known = files_[{mapping.inode, mapping.device, path}];
+    std::weak_ptr<TrackedImage>& known = files_[FileKey(mapping.inode, mapping.device, path)];
     std::shared_ptr<TrackedImage> earlier = is_jitdump_path(path) ? nullptr : known.lock();
     if (earlier && serves_mapping(*earlier, time)) {
         return earlier;
     }
-    auto image = std::make_shared<TrackedImage>();
+    auto image = std::allocate_shared<TrackedImage>(files_.get_allocator());
     image->info = {.kind = ImageKind::file, .path = path};
     image->mapped_by = mapping.task.pid;
     hold_mapped_file(mapping, time, forebears_of(mapping.task.pid), *image);

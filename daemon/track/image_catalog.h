@@ -3,6 +3,7 @@
 
 #include "daemon/capture/records.h"
 #include "daemon/track/tracked_image.h"
+#include "libop/base/lasting_memory.h"
 
 #include <map>
 #include <tuple>
@@ -32,8 +33,8 @@ private:
     std::shared_ptr<const JitHome> jit_home_of(std::uint32_t pid);
     [[nodiscard]] std::vector<std::uint32_t> forebears_of(std::uint32_t pid) const;
 
-    using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::string>;  // Inode, device, path.
-    std::map<FileKey, std::weak_ptr<TrackedImage>> files_;
+    using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::pmr::string>;  // Inode, device, path.
+    std::pmr::map<FileKey, std::weak_ptr<TrackedImage>> files_{lasting_memory()};
     std::map<bool, std::shared_ptr<TrackedImage>> vdsos_;  // By whether it is the 64-bit one.
     std::map<std::uint32_t, std::weak_ptr<const JitHome>> jit_homes_;
     std::vector<std::pair<std::uint32_t, std::uint32_t>>

@@ -173,7 +173,7 @@ void TaskTracker::move_to_cgroup(LiveTask& task, CgroupId cgroup) {
         return;
     }
     task.cgroup_id = cgroup;
-    if (const std::string& name = cgroups_->name_of(cgroup); name != task.cgroup) {
+    if (const std::string_view name = cgroups_->name_of(cgroup); name != task.cgroup) {
         task.cgroup = name;
         task.context = ContextId::none;
     }

@@ -35,7 +35,7 @@ struct TrackedImage {
     struct {
         std::uint32_t serial = 0;
         ImageId id{};
-        std::shared_ptr<const std::string> sample_file;
+        std::shared_ptr<const std::pmr::string> sample_file;
     } described;
 
     /// The keeper's own: spares it hashing an image that is described again.

@@ -16,6 +16,8 @@ libop_libop_a_SOURCES += \
 	libop/base/file_io.cpp \
 	libop/base/file_io.h \
 	libop/base/file_stamp.h \
+	libop/base/lasting_memory.cpp \
+	libop/base/lasting_memory.h \
 	libop/base/open_for_writing.cpp \
 	libop/base/open_for_writing.h \
 	libop/base/progress.cpp \
