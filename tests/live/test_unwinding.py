@@ -146,7 +146,7 @@ def test_agreement_with_libdw(recorder, pytestconfig, workloads, scale, program)
     if program == "python":
         command = [sys.executable, "-c", BUSY_PYTHON]
     elif program == "xz":
-        command = ["/bin/sh", "-c", "echo ready; exec xz </dev/urandom >/dev/null"]
+        command = ["/bin/sh", "-c", "echo ready; read go; exec xz </dev/urandom >/dev/null"]
     else:
         command = [workloads.build("short_calls.c", *BUILDS[program]), 1e6]
     with recorder.start_waiting(*command) as process:
