@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <memory_resource>
 
 namespace op {
 namespace {
@@ -101,15 +100,8 @@ std::string encode_sample_blocks(std::span<const SampleBlock> blocks, std::uint3
     return encoded;
 }
 
-/// In an arena: strewn over the heap, thousands of these small entries would each keep a page from being
-/// given back.
-struct SessionWriter::Lengths {
-    std::pmr::monotonic_buffer_resource arena;
-    std::pmr::map<std::pmr::string, std::uint64_t> by_file{&arena};
-};
-
 SessionWriter::SessionWriter(std::shared_ptr<BlockSink> sink, std::uint32_t number)
-    : sink_(std::move(sink)), recording_(number), lengths_(std::make_shared<Lengths>()) {}
+    : sink_(std::move(sink)), recording_(number) {}
 
 SessionWriter::SessionWriter(Directory folder, const Recording& recording)
     : SessionWriter(std::make_shared<SessionFolder>(std::move(folder)), recording) {}
@@ -161,7 +153,7 @@ void SessionWriter::reserve_room_for_accounts(std::uint64_t bytes) {
 void SessionWriter::finish(Nanoseconds time) {
     constexpr std::size_t most_listed = 100'000;  // More would not fit in a block.
     RecordingEnd end{.time = time};
-    for (const auto& [name, length] : lengths_->by_file) {
+    for (const auto& [name, length] : file_lengths_) {
         if (length != 0 && end.files.size() < most_listed) {
             end.files.push_back({std::string(name), length});
         }
@@ -183,7 +175,7 @@ std::string SessionWriter::block(BlockKind kind, std::string_view payload) const
 
 void SessionWriter::append(const std::string& file_name, std::string_view blocks) {
     const std::uint64_t length = sink_->append(file_name, blocks);
-    lengths_->by_file[std::pmr::string(file_name)] = length;
+    file_lengths_[std::pmr::string(file_name)] = length;
 }
 
 }  // namespace op

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libop/base/directory.h"
+#include "libop/base/lasting_memory.h"
 #include "libop/store/block.h"
 #include "libop/store/block_sink.h"
 #include "libop/store/entries.h"
@@ -54,14 +55,12 @@ public:
     [[nodiscard]] bool was_removed() const { return sink_->was_removed(); }
 
 private:
-    struct Lengths;
-
     [[nodiscard]] std::string segment_name(std::string_view prefix) const;
     [[nodiscard]] std::string block(BlockKind kind, std::string_view payload) const;
 
     std::shared_ptr<BlockSink> sink_;
     std::uint32_t recording_;
-    std::shared_ptr<Lengths> lengths_;
+    std::pmr::map<std::pmr::string, std::uint64_t> file_lengths_{lasting_memory()};
 };
 
 }  // namespace op
