@@ -4,7 +4,7 @@
 #include "libop/events/core_kinds.h"
 #include "libop/events/event_spec.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -5,7 +5,7 @@
 #include "libop/events/event_catalog.h"
 #include "module/opkin_device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -4,7 +4,7 @@
 #include "libop/base/file_io.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/inotify.h>
 #include <sys/xattr.h>
 

@@ -8,7 +8,7 @@
 #include "daemon/capture/perf_sampler.h"
 #include "libop/events/machine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 #include "libop/base/file_io.h"
 #include "libop/events/core_kinds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <numeric>

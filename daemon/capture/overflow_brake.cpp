@@ -2,7 +2,7 @@
 
 #include "daemon/capture/stack_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "libop/events/machine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 
 namespace op {

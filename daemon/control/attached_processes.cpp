@@ -5,7 +5,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/syscall.h>
 

@@ -3,7 +3,7 @@
 #include "libop/base/tool.h"
 #include "libop/store/accounts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

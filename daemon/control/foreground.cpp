@@ -10,7 +10,7 @@
 #include "daemon/session/session_dir.h"
 #include "libop/events/machine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/wait.h>
 

@@ -1,7 +1,7 @@
 #include "daemon/control/lasting_recorder.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 

@@ -7,7 +7,7 @@
 #include "daemon/track/vmlinux.h"
 #include "libop/base/command_manual.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -4,7 +4,7 @@
 #include "daemon/control/settings_store.h"
 #include "libop/events/machine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -3,7 +3,7 @@
 #include "libop/base/text.h"
 
 #include <boost/filesystem/operations.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -14,7 +14,7 @@
 #include "daemon/session/log_line.h"
 #include "libop/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <poll.h>
 

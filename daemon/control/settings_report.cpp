@@ -3,7 +3,7 @@
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include "libop/store/recorded_windows.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -6,7 +6,7 @@
 #include "libop/store/disk_use.h"
 #include "libop/store/layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 #include <sys/resource.h>
 

@@ -6,7 +6,7 @@
 #include "libop/store/layout.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <csignal>

@@ -4,7 +4,7 @@
 #include "libop/elf/elf_file.h"
 #include "libop/store/session_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

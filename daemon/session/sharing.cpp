@@ -7,7 +7,7 @@
 #include "libop/store/layout.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 
 #include <algorithm>

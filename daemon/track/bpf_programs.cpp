@@ -7,7 +7,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include "libop/base/file_io.h"
 #include "module/opkin_records.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 

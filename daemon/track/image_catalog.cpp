@@ -6,7 +6,7 @@
 #include "libop/store/generated_code.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 

@@ -7,7 +7,7 @@
 #include "libop/elf/debug_file.h"
 #include "libop/symbols/elf_symbols.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

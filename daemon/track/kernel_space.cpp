@@ -8,7 +8,7 @@
 #include "libop/events/machine.h"
 #include "libop/store/image_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

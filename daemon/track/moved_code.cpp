@@ -5,7 +5,7 @@
 #include "daemon/track/proc_scan.h"
 #include "libop/base/file_io.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -6,7 +6,7 @@
 #include "libop/base/text.h"
 
 #include <boost/filesystem/directory.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/sysmacros.h>
 
 #include <algorithm>

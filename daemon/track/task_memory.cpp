@@ -3,7 +3,7 @@
 #include "daemon/track/proc_scan.h"
 #include "libop/base/file_io.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
 #include <unistd.h>

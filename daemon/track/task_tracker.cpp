@@ -2,7 +2,7 @@
 
 #include "daemon/track/tracked_image.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>

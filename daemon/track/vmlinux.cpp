@@ -8,7 +8,7 @@
 #include "libop/symbols/elf_symbols.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

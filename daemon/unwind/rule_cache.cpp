@@ -4,7 +4,7 @@
 #include "libop/base/file_io.h"
 #include "libop/elf/debug_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

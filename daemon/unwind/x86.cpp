@@ -1,8 +1,7 @@
 #include "daemon/unwind/x86.h"
 
 #include "daemon/unwind/frame_row.h"
-
-#include <capstone.h>
+#include "libop/elf/capstone_api.h"
 
 #include <algorithm>
 #include <deque>

@@ -3,7 +3,7 @@
 #include "libop/base/command_manual.h"
 #include "libop/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <getopt.h>
 
 #include <algorithm>

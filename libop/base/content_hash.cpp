@@ -2,7 +2,25 @@
 
 #include "libop/base/text.h"
 
+#include <nettle/md5.h>
+#include <nettle/nettle-meta.h>
+#include <nettle/version.h>
+
 namespace op {
+namespace {
+
+std::string digest_of(const nettle_hash& algorithm, void* state) {
+    std::string digest(algorithm.digest_size, '\0');
+    auto* bytes = reinterpret_cast<std::uint8_t*>(digest.data());
+#if NETTLE_VERSION_MAJOR >= 4
+    algorithm.digest(state, bytes);
+#else
+    algorithm.digest(state, digest.size(), bytes);
+#endif
+    return digest;
+}
+
+}  // namespace
 
 ContentHasher::ContentHasher() {
     sha256_init(&state_);
@@ -13,9 +31,7 @@ void ContentHasher::add(std::string_view bytes) {
 }
 
 std::string ContentHasher::finish() {
-    std::string digest(SHA256_DIGEST_SIZE, '\0');
-    sha256_digest(&state_, digest.size(), reinterpret_cast<std::uint8_t*>(digest.data()));
-    return to_hex(digest);
+    return to_hex(digest_of(nettle_sha256, &state_));
 }
 
 std::string content_hash(std::string_view bytes) {
@@ -27,6 +43,13 @@ std::string content_hash(std::string_view bytes) {
 bool is_content_hash(std::string_view text) {
     return text.size() == std::size_t{2} * SHA256_DIGEST_SIZE &&
            text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::string md5_of(std::string_view bytes) {
+    md5_ctx state{};
+    md5_init(&state);
+    md5_update(&state, bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
+    return digest_of(nettle_md5, &state);
 }
 
 }  // namespace op

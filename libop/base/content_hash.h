@@ -1,4 +1,4 @@
-// An image's identity: the SHA-256 of its bytes, in lower-case hex.
+// Hashes of files' contents. An image's identity is the SHA-256 of its bytes, in lower-case hex.
 #pragma once
 
 #include <nettle/sha2.h>
@@ -26,5 +26,8 @@ private:
 
 /// Whether `text` has a hash's form, and so is safe to use as a file name.
 [[nodiscard]] bool is_content_hash(std::string_view text);
+
+/// The 16 bytes by which DWARF 5 identifies a source file.
+[[nodiscard]] std::string md5_of(std::string_view bytes);
 
 }  // namespace op

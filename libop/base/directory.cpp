@@ -6,7 +6,7 @@
 #include <boost/filesystem/operations.hpp>
 #include <dirent.h>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

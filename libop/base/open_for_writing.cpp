@@ -7,7 +7,7 @@
 
 #include <boost/filesystem/path.hpp>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <tuple>
 

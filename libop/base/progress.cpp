@@ -3,7 +3,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/tool.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

@@ -4,7 +4,7 @@
 #include "libop/base/text.h"
 
 #include <endian.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <grp.h>
 #include <linux/limits.h>
 #include <linux/posix_acl.h>

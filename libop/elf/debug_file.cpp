@@ -6,7 +6,7 @@
 #include "libop/elf/debuginfod.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <climits>

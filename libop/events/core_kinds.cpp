@@ -4,7 +4,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 
 #include <algorithm>

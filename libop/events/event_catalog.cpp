@@ -5,7 +5,7 @@
 #include "libop/events/event_names.h"
 #include "libop/events/native_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/perf_event.h>
 
 #include <algorithm>

@@ -4,7 +4,7 @@
 #include "libop/base/text.h"
 #include "libop/events/event_catalog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

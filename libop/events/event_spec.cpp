@@ -3,7 +3,7 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

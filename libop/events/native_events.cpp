@@ -4,7 +4,7 @@
 #include "libop/base/text.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <perfmon/pfmlib_perf_event.h>
 
 #include <algorithm>

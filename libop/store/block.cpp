@@ -5,7 +5,7 @@
 #include "libop/base/progress.h"
 #include "libop/store/message.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 #include <zstd.h>
 

@@ -5,7 +5,7 @@
 #include "libop/store/layout.h"
 #include "libop/store/read_ahead.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include "libop/store/entries.h"
 #include "libop/store/layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "libop/store/generated_code.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

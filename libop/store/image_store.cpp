@@ -9,7 +9,7 @@
 #include "libop/store/message.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/statvfs.h>
 
 namespace op {

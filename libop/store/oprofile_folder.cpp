@@ -6,7 +6,7 @@
 #include "libop/store/oprofile_file.h"
 #include "libop/store/oprofile_session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

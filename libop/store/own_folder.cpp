@@ -9,7 +9,7 @@
 #include "libop/store/read_ahead.h"
 
 #include <boost/filesystem/operations.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

@@ -4,7 +4,7 @@
 #include "libop/store/frame_columns.h"
 #include "libop/store/message.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -3,7 +3,7 @@
 #include "libop/base/content_hash.h"
 #include "libop/store/same_task.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

@@ -7,7 +7,7 @@
 
 #include <boost/filesystem/directory.hpp>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 
 #include <algorithm>

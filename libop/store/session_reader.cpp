@@ -8,7 +8,7 @@
 #include "libop/store/own_folder.h"
 #include "libop/store/reading_budget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 #include "libop/store/layout.h"
 #include "libop/store/session_folder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -3,7 +3,7 @@
 #include "libop/base/error.h"
 #include "libop/store/reading_budget.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 

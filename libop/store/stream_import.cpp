@@ -10,7 +10,7 @@
 #include "libop/store/session_writer.h"
 #include "libop/store/stream_blocks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 

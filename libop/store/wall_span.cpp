@@ -1,6 +1,6 @@
 #include "libop/store/wall_span.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -5,7 +5,11 @@
 
 // Or libiberty.h declares basename() in a way that clashes with the C library's.
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>  // Fedora gives libiberty's headers no folder of their own.
+#endif
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "libop/symbols/function_entries.h"
 
 #include <dwarf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

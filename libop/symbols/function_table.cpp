@@ -7,7 +7,7 @@
 #include "libop/symbols/elf_symbols.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iterator>
 #include <map>

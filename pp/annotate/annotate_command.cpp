@@ -7,7 +7,7 @@
 #include "pp/annotate/output_tree.h"
 #include "pp/annotate/source_listing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "libop/base/text.h"
 #include "pp/query/query_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -7,7 +7,7 @@
 #include "pp/query/image_names.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

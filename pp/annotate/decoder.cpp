@@ -1,11 +1,11 @@
 #include "pp/annotate/decoder.h"
 
 #include "libop/base/error.h"
+#include "libop/elf/capstone_api.h"
 #include "pp/annotate/instruction_length.h"
 
-#include <capstone.h>
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

@@ -5,7 +5,7 @@
 #include "pp/query/image_names.h"
 #include "pp/source/source_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 

@@ -3,7 +3,7 @@
 #include "libop/base/error.h"
 #include "pp/annotate/omissions.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

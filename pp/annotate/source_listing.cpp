@@ -4,7 +4,7 @@
 #include "libop/base/tool.h"
 #include "pp/source/source_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -4,7 +4,7 @@
 #include "libop/elf/symbol_entries.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

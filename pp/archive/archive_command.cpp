@@ -7,7 +7,7 @@
 #include "pp/query/session_search.h"
 #include "pp/query/time_selection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

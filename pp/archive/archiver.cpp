@@ -12,7 +12,7 @@
 #include "pp/query/image_names.h"
 
 #include <boost/filesystem/operations.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

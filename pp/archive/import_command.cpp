@@ -19,7 +19,7 @@
 
 #include <boost/filesystem/operations.hpp>
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

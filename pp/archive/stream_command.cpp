@@ -9,7 +9,7 @@
 #include "pp/archive/import_lock.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 

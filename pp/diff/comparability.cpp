@@ -4,7 +4,7 @@
 #include "libop/base/tool.h"
 #include "libop/store/accounts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

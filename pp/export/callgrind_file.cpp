@@ -8,7 +8,7 @@
 #include "pp/query/flat_map.h"
 #include "pp/report/text_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -4,7 +4,7 @@
 #include "pp/query/family.h"
 #include "pp/report/text_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include "pp/report/terminal.h"
 #include "pp/report/xml_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

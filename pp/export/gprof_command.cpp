@@ -11,7 +11,7 @@
 #include "pp/report/function_tree.h"
 #include "pp/report/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -9,7 +9,7 @@
 #include "pp/report/stats_report.h"
 #include "pp/report/text_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 

@@ -5,7 +5,7 @@
 #include "pp/report/json_writer.h"
 #include "pp/report/text_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

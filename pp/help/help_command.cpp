@@ -7,7 +7,7 @@
 #include "libop/events/native_events.h"
 #include "pp/report/xml_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

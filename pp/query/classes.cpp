@@ -3,7 +3,7 @@
 #include "libop/base/tool.h"
 #include "pp/query/tally.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -6,7 +6,7 @@
 #include "pp/query/matching.h"
 #include "pp/query/tally.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

@@ -6,7 +6,7 @@
 #include "libop/store/oprofile_session.h"
 #include "libop/store/wall_span.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -4,7 +4,7 @@
 #include "libop/symbols/elf_symbols.h"
 #include "libop/symbols/kallsyms.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -8,7 +8,7 @@
 #include "pp/query/in_order.h"
 #include "pp/query/symbol_pattern.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -10,7 +10,7 @@
 #include "pp/query/stacks.h"
 #include "pp/query/time_selection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include "pp/query/session_search.h"
 #include "pp/query/symbol_pattern.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

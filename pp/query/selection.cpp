@@ -5,7 +5,7 @@
 #include "libop/base/tool.h"
 #include "libop/events/event_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -5,7 +5,7 @@
 #include "pp/query/time_selection.h"
 #include "pp/query/typed_time.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

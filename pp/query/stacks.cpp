@@ -3,7 +3,7 @@
 #include "pp/query/heap.h"
 #include "pp/query/places.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

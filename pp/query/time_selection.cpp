@@ -6,7 +6,7 @@
 #include "libop/store/wall_span.h"
 #include "pp/query/typed_time.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

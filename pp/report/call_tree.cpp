@@ -6,7 +6,7 @@
 #include "pp/report/terminal.h"
 #include "pp/report/text_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

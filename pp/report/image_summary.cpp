@@ -4,7 +4,7 @@
 #include "pp/report/sorted_rows.h"
 #include "pp/report/text_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

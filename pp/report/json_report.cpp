@@ -9,7 +9,7 @@
 #include "pp/report/sorted_rows.h"
 #include "pp/report/text_parts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -7,7 +7,7 @@
 #include "pp/report/formats.h"
 #include "pp/report/function_list.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

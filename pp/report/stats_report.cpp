@@ -3,7 +3,7 @@
 #include "libop/store/accounts.h"
 #include "libop/store/wall_span.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -4,7 +4,7 @@
 #include "pp/report/text_parts.h"
 #include "pp/report/tree_lines.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include "libop/store/wall_span.h"
 #include "pp/query/family.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

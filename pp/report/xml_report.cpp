@@ -9,7 +9,7 @@
 #include "pp/report/text_parts.h"
 #include "pp/report/xml_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,25 +1,16 @@
 #include "pp/source/source_reader.h"
 
+#include "libop/base/content_hash.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "libop/store/image_search.h"
 #include "pp/source/source_text.h"
 
-#include <fmt/core.h>
-#include <nettle/md5.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {
-
-std::string md5_of(std::string_view text) {
-    md5_ctx state{};
-    md5_init(&state);
-    md5_update(&state, text.size(), reinterpret_cast<const std::uint8_t*>(text.data()));
-    std::string digest(MD5_DIGEST_SIZE, '\0');
-    md5_digest(&state, digest.size(), reinterpret_cast<std::uint8_t*>(digest.data()));
-    return digest;
-}
 
 /// A checkout on another system may have changed the line endings, which moves no line.
 bool has_checksum(std::string_view text, const std::string& md5) {

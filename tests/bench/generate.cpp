@@ -9,7 +9,7 @@
 #include "tests/bench/generate_load.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

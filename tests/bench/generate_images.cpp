@@ -1,7 +1,7 @@
 #include "tests/bench/generate_images.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstring>

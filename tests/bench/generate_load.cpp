@@ -3,7 +3,7 @@
 #include "libop/base/text.h"
 #include "tests/bench/generate_images.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -6,7 +6,7 @@
 #include "libop/events/machine.h"
 #include "tests/bench/replay_machine.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <fstream>

@@ -2,7 +2,7 @@
 
 #include "daemon/unwind/x86.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

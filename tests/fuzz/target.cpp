@@ -2,7 +2,7 @@
 
 #include "libop/base/file_io.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
