@@ -1,21 +1,15 @@
-noinst_LIBRARIES += daemon/libdaemon.a
-daemon_libdaemon_a_SOURCES =
+DAEMON_OBJECTS := $(call batch_objects,daemon/*/*.cpp)
+BATCH_OBJECTS += $(DAEMON_OBJECTS)
+BATCH_ARCHIVES += daemon/libdaemon.a
+EXTRA_DIST += $(call files,daemon/*/*.cpp daemon/*/*.h)
 LIBDAEMON = daemon/libdaemon.a $(BPF_LIBS) $(CAPSTONE_LIBS)
 
-include daemon/capture/local.mk
-include daemon/control/local.mk
-include daemon/count/local.mk
-include daemon/retain/local.mk
-include daemon/session/local.mk
-include daemon/track/local.mk
-include daemon/unwind/local.mk
+daemon/libdaemon.a: $(DAEMON_OBJECTS)
 
-bin_PROGRAMS += daemon/opcontrol daemon/operf daemon/oprofiled
-daemon_opcontrol_SOURCES = daemon/opcontrol.cpp
+bin_PROGRAMS += daemon/ocount daemon/opcontrol daemon/operf daemon/oprofiled
+daemon_ocount_LDADD = $(LIBDAEMON) $(LIBOP)
 daemon_opcontrol_LDADD = $(LIBDAEMON) $(LIBOP)
-daemon_operf_SOURCES = daemon/operf.cpp
 daemon_operf_LDADD = $(LIBDAEMON) $(LIBOP)
-daemon_oprofiled_SOURCES = daemon/oprofiled.cpp
 daemon_oprofiled_LDADD = $(LIBDAEMON) $(LIBOP)
 
 systemdunitdir = $(prefix)/lib/systemd/system

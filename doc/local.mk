@@ -1,4 +1,4 @@
-doc_DATA = README.md
+doc_DATA = CHANGELOG.md README.md
 
 manualdir = $(docdir)/doc
 dist_manual_DATA = \

@@ -2,11 +2,27 @@
 # Notes what is missing and goes on, so that one run of configure names everything.
 AC_DEFUN([OPKIN_MISSING], [opkin_missing="$opkin_missing $1"])
 
-# OPKIN_LIBRARY(VARIABLE-PREFIX, PKG-CONFIG-MODULE, DEBIAN-PACKAGE)
-AC_DEFUN([OPKIN_LIBRARY], [PKG_CHECK_MODULES([$1], [$2], [], [OPKIN_MISSING([$3])])])
+# OPKIN_TOO_OLD(NAME, VERSION-FOUND, VERSION-NEEDED)
+AC_DEFUN([OPKIN_TOO_OLD], [opkin_too_old="$opkin_too_old
+  $1: found $2, but opkin needs $3 or later"])
 
-# OPKIN_HEADER(HEADER, DEBIAN-PACKAGE)
-AC_DEFUN([OPKIN_HEADER], [AC_CHECK_HEADER([$1], [], [OPKIN_MISSING([$2])], [AC_INCLUDES_DEFAULT])])
+# OPKIN_LIBRARY(VARIABLE-PREFIX, PKG-CONFIG-MODULE, DEBIAN-PACKAGE, [OLDEST-VERSION])
+AC_DEFUN([OPKIN_LIBRARY], [
+  PKG_CHECK_MODULES([$1], [$2]m4_ifval([$4], [[ >= $4]]), [], [m4_ifval([$4], [
+    AS_IF([opkin_found=$($PKG_CONFIG --modversion $2 2>&AS_MESSAGE_LOG_FD) && ! $PKG_CONFIG --atleast-version=$4 $2],
+          [OPKIN_TOO_OLD([$2], [$opkin_found], [$4])],
+          [OPKIN_MISSING([$3])])], [OPKIN_MISSING([$3])])])
+])
+
+# OPKIN_HEADER(HEADERS, DEBIAN-PACKAGE, [PROLOGUE])
+# Any one of HEADERS will do.
+AC_DEFUN([OPKIN_HEADER], [
+  opkin_found=no
+  m4_foreach_w([header], [$1], [
+    AS_IF([test $opkin_found = no], [AC_CHECK_HEADER(header, [opkin_found=yes], [], [AC_INCLUDES_DEFAULT
+$3])])])
+  AS_IF([test $opkin_found = no], [OPKIN_MISSING([$2])])
+])
 
 # OPKIN_PYTHON_MODULE(MODULE, DEBIAN-PACKAGE)
 AC_DEFUN([OPKIN_PYTHON_MODULE], [
@@ -19,9 +35,14 @@ AC_DEFUN([OPKIN_PYTHON_MODULE], [
 
 # OPKIN_REPORT_MISSING
 AC_DEFUN([OPKIN_REPORT_MISSING], [
-  AS_IF([test -n "$opkin_missing"],
-        [AC_MSG_ERROR([packages are missing. On Debian, run:
-  apt-get install$opkin_missing])])
+  opkin_report=
+  AS_IF([test -n "$opkin_missing"], [opkin_report="
+Packages are missing. On Debian, run:
+  apt-get install$opkin_missing"])
+  AS_IF([test -n "$opkin_too_old"], [opkin_report="$opkin_report
+These are too old:$opkin_too_old
+Install newer ones, and name them with CXX or PKG_CONFIG_PATH if they are not the system's own."])
+  AS_IF([test -n "$opkin_report"], [AC_MSG_ERROR([opkin cannot be built here yet.$opkin_report])])
 ])
 
 # OPKIN_REPORT_MISSING_FOR_TESTS

@@ -12,8 +12,6 @@ module/bpf/task_events.bpf.o: module/bpf/task_events.bpf.c module/bpf/task_event
 module/bpf/task_events.bytes: module/bpf/task_events.bpf.o
 	$(AM_V_GEN)od -An -v -tu1 module/bpf/task_events.bpf.o | sed 's/[0-9][0-9]*/&,/g' >$@
 
-daemon/capture/bpf_tasks.$(OBJEXT): module/bpf/task_events.bytes
-
 # opkin.ko is built only on request, by the kernel's own build system.
 MODULE_FILES = module/Kbuild module/config.c module/counters.c module/device.c module/hpet_comparator.c \
 	module/hpet_nmi.c module/hpet_source.c module/opkin.h module/opkin_device.h module/opkin_period.h \

@@ -1,22 +1,12 @@
 # `make bench` measures opkin beside perf. See doc/performance.md.
-EXTRA_DIST += \
-	tests/bench/__init__.py \
-	tests/bench/__main__.py \
-	tests/bench/daemon_cost.py \
-	tests/bench/floor.c \
-	tests/bench/growth.py \
-	tests/bench/hardware.py \
-	tests/bench/pipeline.py \
-	tests/bench/profilers.py \
-	tests/bench/recording.py \
-	tests/bench/reports.py \
-	tests/bench/sample_cost.py \
-	tests/bench/tables.py \
-	tests/bench/timed.c \
-	tests/bench/workbench.py \
-	tests/bench/workloads/build.mk \
-	tests/bench/workloads/interpreter.py \
-	tests/bench/workloads/unit.cpp
+EXTRA_DIST += $(call files,tests/bench/*.c tests/bench/*.h tests/bench/*.py tests/bench/workloads/*.*)
+
+EXTRA_PROGRAMS += tests/bench/generate tests/bench/replay
+CLEANFILES += $(EXTRA_PROGRAMS)
+tests_bench_generate_SOURCES = tests/bench/generate.cpp tests/bench/generate_images.cpp tests/bench/generate_load.cpp
+tests_bench_generate_LDADD = $(LIBDAEMON) $(LIBOP)
+tests_bench_replay_SOURCES = tests/bench/replay.cpp tests/bench/replay_machine.cpp tests/bench/replay_moments.cpp
+tests_bench_replay_LDADD = $(LIBDAEMON) $(LIBOP)
 
 # These may be set on make's command line.
 BENCH_FLAGS =

@@ -1,13 +1,7 @@
 # The unit tests replay the corpus through these targets, and `make fuzz` links them with libFuzzer.
-FUZZ_TARGETS = \
-	tests/fuzz/image_targets.cpp \
-	tests/fuzz/jit_targets.cpp \
-	tests/fuzz/session_targets.cpp \
-	tests/fuzz/target.cpp \
-	tests/fuzz/text_targets.cpp
-UNIT_TESTS += $(FUZZ_TARGETS) tests/fuzz/target.h
+FUZZ_TARGETS = $(call files,tests/fuzz/*_targets.cpp tests/fuzz/target.cpp)
 FUZZ_DRIVER = tests/fuzz/libfuzzer_main.cpp tests/fuzz/message_mutator.cpp
-EXTRA_DIST += $(FUZZ_DRIVER) tests/fuzz/corpus tests/fuzz/message_mutator.h tests/fuzz/run tests/fuzz/test_corpus.py
+EXTRA_DIST += $(call files,tests/fuzz/*.cpp tests/fuzz/*.h tests/fuzz/*.py) tests/fuzz/corpus tests/fuzz/run
 
 # Compiled again, with coverage and sanitizers. What else they need comes from this build's libraries.
 FUZZED = \

@@ -1,16 +1,16 @@
-UNIT_TESTS = \
-	tests/unit/limits_test.cpp \
-	tests/unit/main.cpp \
-	tests/unit/property.h \
-	tests/unit/support.cpp \
-	tests/unit/support.h
-UNIT_TESTED =
-EXTRA_DIST += $(UNIT_TESTS)
+UNIT_FOLDERS = tests/unit tests/unit/* tests/unit/*/*
+UNIT_OBJECTS := $(call batch_objects,$(UNIT_FOLDERS:=/*.cpp) $(FUZZ_TARGETS))
+UNIT_TESTED = $(LIBDAEMON) pp/libannotate.a pp/libpp.a $(CAPSTONE_LIBS)
+BATCH_OBJECTS += $(UNIT_OBJECTS)
+EXTRA_DIST += $(call files,$(UNIT_FOLDERS:=/*.cpp) $(UNIT_FOLDERS:=/*.h) tests/unit/*.py)
+CLEANFILES += tests/unit/unit-tests
 
-include tests/unit/daemon/local.mk
-include tests/unit/libop/local.mk
-include tests/unit/libop/base/local.mk
-include tests/unit/libop/elf/local.mk
-include tests/unit/libop/symbols/local.mk
-include tests/unit/pp/local.mk
-include tests/unit/program.mk
+# To optimize the tests would take far longer than they do.
+$(UNIT_OBJECTS): BATCH_CXXFLAGS = -O0
+
+.PHONY: unit-tests
+unit-tests: tests/unit/unit-tests
+
+tests/unit/unit-tests: $(UNIT_OBJECTS) $(filter %.a,$(UNIT_TESTED) $(LIBOP))
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CXXLD)$(CXXLINK) $(UNIT_OBJECTS) $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS) -lrapidcheck
