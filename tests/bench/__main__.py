@@ -28,7 +28,7 @@ MEASURES = {
     "large": ("A large session", growth.measure_large),
     "saturation": ("Many CPUs", pipeline.measure_saturation),
 }
-PACKAGES = {"perf": "linux-perf", "python3.11-dbg": "python3.11-dbg", "addr2line": "binutils"}  # By command.
+PACKAGES = {"perf": "linux-perf", "python3-dbg": "python3-dbg", "addr2line": "binutils"}  # By command.
 
 
 def absolute(text):

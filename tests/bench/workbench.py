@@ -41,7 +41,7 @@ def _workload(name, command, part, trace):
     return Workload(name, command, command + part, command + trace)
 
 
-INTERPRETER = _workload("interpreter", ["python3.11-dbg", "-B", HERE / "workloads/interpreter.py"],
+INTERPRETER = _workload("interpreter", ["python3-dbg", "-B", HERE / "workloads/interpreter.py"],
                         part=["1", "16"], trace=["1", "2"])
 BUILD = _workload("build", ["make", "-s", "-j2", "-f", HERE / "workloads/build.mk"],
                   part=["unit1", "unit2"], trace=["unit1"])

@@ -37,17 +37,11 @@ def kernel(request):
 
 
 @pytest.fixture(scope="session")
-def builddir(pytestconfig):
-    folder = pytestconfig.getoption("builddir")
-    assert folder, "give --builddir, or run the tests with make check"
-    return folder.resolve()
-
-
-@pytest.fixture(scope="session")
-def logs(builddir):
-    shutil.rmtree(builddir / "guest-logs", ignore_errors=True)
-    (builddir / "guest-logs").mkdir()
-    return builddir / "guest-logs"
+def logs(builddir, kernel):
+    folder = builddir / "guest-logs" / kernel.series
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,22 +1,16 @@
 """opkin is built and installed from a clone, the tarball and debian/, and works with its sources gone."""
 
-import contextlib
 import os
 import shutil
 import tarfile
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from guest.support.kernel import JOBS, SERIES, Kernel
 
-from .support.browser import Page
-from .support.daemon import Daemon
+from .support.main_job import daemon_in, do_the_main_job
 from .support.rebuilding import ccache_settings, commit_sources, files_under, scratch_folder, site_file_like
-from .support.report import annotated_lines
 from .support.scratch_system import TOP, scratch_system
-from .support.shell import Shell
 
 # With nothing in the compiler cache, the first build takes a long time.
 pytestmark = [pytest.mark.root, pytest.mark.timeout(3600)]
@@ -25,11 +19,6 @@ TOOLS = ["ccache", "dh", "dh_dkms", "dkms", "git", "lintian", "mold", "systemd-a
 
 # Container images are often set to leave out manuals. The only trigger is the slow index of those.
 DPKG = ["dpkg", "--path-include=*", "--no-triggers"]
-
-
-@pytest.fixture(scope="module")
-def builddir(pytestconfig):
-    return pytestconfig.getoption("builddir").resolve()
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +46,7 @@ def workshop(results, builddir):
            "CCACHE_NOHASHDIR": "1", "JOBS": JOBS, "RESULTS": str(results)}
 
     def workshop(script):
-        with scratch_system(results / "layers", builddir) as system, scratch_folder() as folder:
+        with scratch_system(results / "layers", builddir, TOP) as system, scratch_folder() as folder:
             return system.run("sh", "-exc", script, folder=folder, env=env)
     return workshop
 
@@ -101,7 +90,7 @@ def packages(workshop, repository, results):
 
 @pytest.fixture
 def system(results, builddir):
-    with scratch_system(results / "layers", builddir) as system:
+    with scratch_system(results / "layers", builddir, TOP) as system:
         assert not system.path(TOP / "configure.ac").exists()
         yield system
 
@@ -110,14 +99,6 @@ def system(results, builddir):
 def with_package(system, packages):
     system.run(*DPKG, "--install", *packages.glob("opkin_*.deb"))
     return system
-
-
-@contextlib.contextmanager
-def daemon_in(system, bindir, public_folder):
-    with tempfile.TemporaryDirectory(dir=public_folder) as home:
-        shell = Shell(Path(bindir), Path(home), system.entrance(home))
-        with contextlib.closing(Daemon(shell, shell.home / "session")) as daemon:
-            yield daemon
 
 
 @pytest.fixture(params=["from_clone", "from_tarball", "with_package"])
@@ -131,22 +112,29 @@ def installed(request, system, public_folder):
 
 
 def test_the_main_job(installed, basic, unit, browser):
-    shell = installed.shell
-    installed.record(basic, unit)
-    installed.report("-l", basic).assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
-    lines = annotated_lines(shell.run("opannotate", installed.option, "--source", basic).stdout)
-    assert "The loop of hot75" in max(lines).text
-
-    shell.run("operf", "--callgraph", basic, unit)
-    shell.report("-l").assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
-    shell.run("opreport", "--format=html", "-o", "page.html")
-    assert any("hot75" in row for row in Page(browser, shell.home / "page.html").rows("function-list"))
+    do_the_main_job(installed, basic, unit, browser)
 
 
 def test_the_tarball_has_every_file(tarball, results):
     with tarfile.open(tarball) as archive:
         names = {name.partition("/")[2] for name in archive.getnames()}
     assert sorted(set((results / "in-git").read_text().splitlines()) - names) == []
+
+
+def test_configure_tells_an_old_library_from_a_missing_one(workshop, tarball):
+    printed = workshop(f"""sed -i 's/^Version:.*/Version: 8.1.1/' $(pkg-config --variable=pcfiledir fmt)/fmt.pc
+                           rm $(pkg-config --variable=pcfiledir libzstd)/libzstd.pc; rm -r /usr/include/protozero
+                           tar -xf {tarball}; cd opkin-*; if ./configure --quiet; then exit 1; fi""")
+    assert "  fmt: found 8.1.1, but opkin needs 9 or later\n" in printed
+    (advice,) = [line.split() for line in printed.splitlines() if "apt-get install" in line]
+    assert "libfmt-dev" not in advice and {"libzstd-dev", "libprotozero-dev"} <= set(advice)
+
+
+def test_headers_are_found_where_fedora_and_capstone_6_keep_them(workshop, tarball):
+    workshop(f"""mv /usr/include/libiberty/* /usr/include
+                 sed -i 's/^Cflags:.*/Cflags:/' $(pkg-config --variable=pcfiledir capstone)/capstone.pc
+                 tar -xf {tarball}; cd opkin-*; ./configure
+                 make check-includes-of-libop/symbols/demangle.cpp check-includes-of-daemon/unwind/x86.cpp""")
 
 
 def test_uninstall_and_distclean_leave_nothing(from_tarball, from_clone, results):

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.sanitized
+
 
 def pytest_generate_tests(metafunc):
     cases = []

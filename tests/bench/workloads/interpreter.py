@@ -1,6 +1,6 @@
 """A broad profile of one large binary: parses, compiles and serializes part of the standard library.
 
-Usage: python3.11-dbg interpreter.py [ROUNDS [MODULES]]
+Usage: python3-dbg interpreter.py [ROUNDS [MODULES]]
 """
 
 import ast

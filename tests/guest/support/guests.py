@@ -12,7 +12,7 @@ class Guests:
         self.kernel = kernel
         self.initramfs = initramfs
         self.session = session
-        self.consoles = (logs / f"{kernel.series}-{number}.log" for number in itertools.count(1))
+        self.consoles = (logs / f"{number}.log" for number in itertools.count(1))
         self.idle = {}
 
     @contextlib.contextmanager

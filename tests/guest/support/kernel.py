@@ -1,6 +1,7 @@
 """The kernels that `./bootstrap kernels` unpacks, and building modules for them."""
 
 import contextlib
+import fcntl
 import os
 import shutil
 import subprocess
@@ -17,6 +18,14 @@ def make(folder, *arguments):
                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert result.returncode == 0, result.stdout
     return result.stdout
+
+
+@contextlib.contextmanager
+def locked(file):
+    """Against the process that tests the other kernel."""
+    with file.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 @contextlib.contextmanager
@@ -49,10 +58,10 @@ class Kernel:
 
     def install_opkin(self, builddir, root):
         """Builds opkin.ko afresh and installs it under `root`, as a user would. Gives the build's output."""
-        for stale in (builddir / "module").glob("*.o"):
-            stale.unlink()
-        # Otherwise a later `make install-module` would install a guest's module in place of the user's.
-        with set_aside(builddir / "module/opkin.ko"):
+        # Set aside, or a later `make install-module` would install a guest's module in place of the user's.
+        with locked(builddir / "config.status"), set_aside(builddir / "module/opkin.ko"):
+            for stale in (builddir / "module").glob("*.o"):
+                stale.unlink()
             output = make(builddir, "module", f"KDIR={self.headers}", f"MODULE_FLAGS={JOBS}")
             make(builddir, "install-module", f"DESTDIR={root}")
         return output

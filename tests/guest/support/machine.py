@@ -14,9 +14,6 @@ import pytest
 # The last two only save time.
 KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 slub_debug=FZPU cryptomgr.notests mitigations=off"
 
-# Seconds. It only ends a hang.
-PATIENCE = 240
-
 GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 TROUBLE = re.compile(
@@ -40,12 +37,16 @@ class Hardware:
     hpet_msi: bool = True
     clock_speed: float = 1
     kernel_options: str = "tsc=reliable"  # Or with two CPUs the kernel reads the time from the HPET, slowly.
+    megabytes: int = 512
+    disk: Path | None = None
+    patience: int = 240  # Seconds of silence. It only ends a hang.
 
     def qemu_options(self):
         return ["-accel", "tcg,thread=single",  # With a thread for each CPU, patching kernel code crashes.
-                "-machine", "q35", "-cpu", "max,la57=off", "-smp", str(self.cpus), "-m", "512",
+                "-machine", f"q35,hpet={'on' if self.hpet else 'off'}", "-cpu", "max,la57=off",
+                "-smp", str(self.cpus), "-m", str(self.megabytes),
                 "-global", f"hpet.msi={'on' if self.hpet_msi else 'off'}",
-                *([] if self.hpet else ["-no-hpet"])]
+                *(["-drive", f"file={self.disk},format=raw,if=virtio,cache=unsafe"] if self.disk else [])]
 
 
 USUAL = Hardware()
@@ -62,7 +63,7 @@ class Machine:
         self.console_seen = 0
         self.has_booted = False
         self.port, far_end = socket.socketpair()
-        self.port.settimeout(PATIENCE)
+        self.port.settimeout(hardware.patience)
         self.answers = self.port.makefile("rb")
         console.write_bytes(b"")
         with far_end, console.open("ab") as log:

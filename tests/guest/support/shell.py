@@ -19,12 +19,12 @@ def command_line(*words):
 
 
 class GuestShell(Shell):
-    def __init__(self, machine, wrapper=()):
-        super().__init__(BINDIR, HOME, wrapper)
+    def __init__(self, machine, wrapper=(), bindir=BINDIR):
+        super().__init__(bindir, HOME, wrapper)
         self.machine = machine
 
     def through(self, *wrapper):
-        return GuestShell(self.machine, self.wrapper + list(wrapper))
+        return GuestShell(self.machine, self.wrapper + list(wrapper), self.bindir)
 
     def run(self, program, *arguments, status=0, env=None):
         exports = "".join(f"export {name}={command_line(value)}; " for name, value in (env or {}).items())
@@ -33,7 +33,7 @@ class GuestShell(Shell):
     def script(self, text, status=0):
         """Runs shell commands as root. The first that fails ends them."""
         actual, stdout, stderr = self.machine.execute(
-            f"set -e; cd {HOME}; export HOME={HOME} PATH={BINDIR}:/sbin:/bin\n{text}")
+            f"set -e; cd {HOME}; export HOME={HOME} PATH={self.bindir}:/sbin:/bin\n{text}")
         # Pytest shows this if the test fails.
         print("$", text, f"\n{stderr}{stdout[:3000]}")
         self.machine.assert_no_trouble()

@@ -1,4 +1,4 @@
-"""A view of this machine in which anything may be installed, and from which the checkout has gone."""
+"""A view of this machine in which anything may be installed."""
 
 import contextlib
 import os
@@ -22,8 +22,6 @@ done
 for folder in /run /lib/modules /var/lib/dkms /var/lib/oprofile "$@"; do
     if [ -d "$folder" ]; then mount -t tmpfs -o mode=755 none "$folder"; fi
 done
-echo ready
-read -r _
 """
 
 
@@ -51,10 +49,15 @@ class ScratchSystem:
 
 
 @contextlib.contextmanager
-def scratch_system(layers, builddir):
-    """It is a mount namespace, with every change to the system's folders kept in memory at `layers`."""
-    command = ["unshare", "--mount", "--propagation=private", "sh", "-ec", SET_UP, "sh",
-               layers, builddir, TOP]
+def mount_namespace(set_up, *arguments):
+    """Gives the system that the shell script `set_up` makes."""
+    command = ["unshare", "--mount", "--propagation=private", "sh", "-ec", f"{set_up}\necho ready; read -r _",
+               "sh", *arguments]
     with subprocess.Popen(command, cwd="/", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
         assert keeper.stdout.readline() == b"ready\n", "this needs mount namespaces and overlayfs"
         yield ScratchSystem(keeper.pid)
+
+
+def scratch_system(layers, *hidden):
+    """Every change to the system's folders is kept in memory at `layers`. The `hidden` folders look empty."""
+    return mount_namespace(SET_UP, layers, *hidden)

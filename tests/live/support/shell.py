@@ -18,6 +18,10 @@ def perf_event_paranoid():
     return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 
+def sanitizer_options():
+    return {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+
+
 def wait_until(condition, what):
     deadline = time.monotonic() + 120
     while not condition():
@@ -40,7 +44,8 @@ class Shell:
         """Gives the running process. Unless finish() has seen it end, it is killed with its children."""
         # An absolute path stands as it is. PATH leaves out bindir: the commands must find each other.
         command = [str(word) for word in (*self.wrapper, self.bindir / program, *arguments)]
-        environment = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LC_ALL": "C", **(env or {})}
+        environment = {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "LC_ALL": "C",
+                       **sanitizer_options(), **(env or {})}
         with subprocess.Popen(command, cwd=self.home, env=environment, start_new_session=True,
                               stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                               encoding="utf-8") as process:

@@ -1,0 +1,108 @@
+# ./bootstrap check, check-long, fuzz and bench
+
+phase_times=()
+other_failures=0
+
+# phase NAME COMMAND...: runs the command, and notes how long it took.
+phase() {
+    local start=$SECONDS
+    say "$1"
+    "${@:2}"
+    phase_times+=("$(printf '%6d s  %s' $((SECONDS - start)) "$1")")
+}
+
+# A failure of these two does not keep the later phases from running.
+run_tests() {
+    make_in "$@" || grep -qsv ' 0 failed' "$1/test-summary" || other_failures=$((other_failures + 1))
+}
+
+run_other_check() {
+    make_in "$@" || other_failures=$((other_failures + 1))
+}
+
+# close_check STATUS: the phases' times, and one line that adds up every run of the tests.
+close_check() {
+    local passed=0 failed=$((other_failures + ($1 != 0))) skipped=0 folder counts
+    for folder in "$plain_build" "$sanitized_build" "$threads_build"; do
+        if [[ -e $folder/test-summary ]]; then
+            read -ra counts <"$folder/test-summary"
+            passed=$((passed + counts[0])) failed=$((failed + counts[2])) skipped=$((skipped + counts[4]))
+        fi
+    done
+    printf '%s\n' "${phase_times[@]}"
+    printf '%6d s  in all\n' "$SECONDS"
+    echo "$passed passed, $failed failed, $skipped skipped"
+    exit $((failed != 0))
+}
+
+# fetch_for_check [PACKAGE...]
+fetch_for_check() {
+    install_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
+        "${packaging_packages[@]}" "$@"
+    fetch_kernels || say "the guest tests of a missing kernel will be skipped"
+    fetch_node_tools || say "the test of speedscope's schema will be skipped"
+}
+
+configure_for_check() {
+    prepare_sources
+    configure_in "$plain_build" "$@"
+    # Optimizing instrumented code takes far longer than it saves in the unit tests.
+    configure_in "$sanitized_build" "$@" --enable-sanitizers CXXFLAGS='-O0 -g1'
+}
+
+# build_for_check OPTION...
+build_for_check() {
+    phase "configure" configure_for_check "$@"
+    phase "build" make_in "$plain_build" all
+    phase "build the unit tests" make_in "$plain_build" unit-tests
+    phase "build with ASan and UBSan" make_in "$sanitized_build" unit-tests
+}
+
+open_check() {
+    rm -f {"$plain_build","$sanitized_build","$threads_build"}/test-summary
+    trap 'close_check $?' EXIT
+    # The tests of the packages build the same sources in other folders, and must find them in the cache.
+    export CCACHE_NOHASHDIR=1
+}
+
+# check OPTION...
+check() {
+    open_check
+    phase "fetch packages and kernels" fetch_for_check
+    build_for_check "$@"
+    phase "tests" run_tests "$plain_build" check SANITIZED_BUILD="../$sanitized_build"
+}
+
+# check_long OPTION...
+check_long() {
+    open_check
+    phase "fetch packages and kernels" fetch_for_check "${fuzz_packages[@]}" "${long_packages[@]}"
+    build_for_check "$@"
+    phase "tests at full counts, and on other systems" \
+        run_tests "$plain_build" check-at-length SANITIZED_BUILD="../$sanitized_build"
+    phase "tests of commands with ASan and UBSan" run_tests "$sanitized_build" check
+    # GCC's TSan does not start where addresses are randomized widely, as on Ubuntu.
+    CXX=clang++-19 configure_in "$threads_build" "$@" --enable-sanitizers=thread CXXFLAGS='-O1 -g1'
+    phase "build and tests with TSan" run_tests "$threads_build" check
+    phase "compile each file alone" run_other_check "$plain_build" check-includes
+    phase "fuzzing" run_other_check "$plain_build" fuzz
+    phase "distcheck" run_other_check "$plain_build" distcheck
+}
+
+# fuzz [SECONDS [TARGET...]]
+fuzz() {
+    install_packages "${build_packages[@]}" "${fuzz_packages[@]}"
+    prepare_sources
+    configure_in "$fuzz_build" CXXFLAGS='-O1 -g1'
+    make_in "$fuzz_build" fuzz ${1+"FUZZ_SECONDS=$1"} FUZZ_ONLY="${*:2}"
+}
+
+# bench FLAG...
+bench() {
+    local sudo=
+    [[ $EUID == 0 ]] || sudo=sudo
+    install_packages "${build_packages[@]}" "${bench_packages[@]}"
+    prepare_sources
+    configure_in "$plain_build"
+    make_in "$plain_build" --silent bench SUDO="$sudo" BENCH_FLAGS="${BENCH_FLAGS-} ${*@Q}"
+}

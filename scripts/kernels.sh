@@ -1,0 +1,55 @@
+# Fetching the kernels that the guest tests boot.
+
+guest_kernels=(6.1 6.12)
+kernel_cache=${XDG_CACHE_HOME:-$HOME/.cache}/opkin/kernels
+
+# dependencies_of PATTERN PACKAGE...
+dependencies_of() {
+    apt-cache depends --important "${@:2}" 2>/dev/null | sed -n 's/^ *Depends: //p' | grep -E "$1"
+}
+
+# unpack_kernel RELEASE FOLDER: leaves vmlinuz, headers and, last of all, release there.
+unpack_kernel() {
+    local release=$1 folder=$2 headers=linux-headers-$1 parts package
+    mapfile -t parts < <(dependencies_of '^linux-(headers|kbuild)-' "$headers")
+    say "unpacking Linux $release in $folder"
+    rm -rf "$folder.new" && mkdir -p "$folder.new" || return
+    (cd "$folder.new" && apt-get -qq download "linux-image-$release" "$headers" "${parts[@]}") || return
+    for package in "$folder.new"/*.deb; do
+        dpkg-deb --extract "$package" "$folder.new" && rm "$package" || return
+    done
+    rm -rf "$folder" "$folder.new/lib/modules" && mv "$folder.new" "$folder" &&
+        sed -i "s|/usr/src/|$folder&|" "$folder/usr/src/$headers/Makefile" &&
+        ln -s "usr/src/$headers" "$folder/headers" &&
+        ln -s "boot/vmlinuz-$release" "$folder/vmlinuz" &&
+        echo "$release" >"$folder/release"
+}
+
+fetch_kernel() {
+    local series=$1 headers
+    # The first meta package leads to the release's own series, and the second to one that it added later.
+    headers=$(dependencies_of "^linux-headers-${series}[.]" linux-headers-{,"$series"-}cloud-amd64) || return
+    grep -qsxF "${headers#linux-headers-}" "$kernel_cache/$series/release" ||
+        unpack_kernel "${headers#linux-headers-}" "$kernel_cache/$series"
+}
+
+fetch_kernels() {
+    local series status=0
+    if ! command -v apt-get >/dev/null || [[ $(dpkg --print-architecture) != amd64 ]]; then
+        say "the guest tests' kernels can be fetched only on Debian for amd64"
+        return 1
+    fi
+    install_packages "${guest_packages[@]}" || return
+    for series in "${guest_kernels[@]}"; do
+        fetch_kernel "$series" && continue
+        # Debian's archive drops a kernel soon after the next comes out, so old package lists are no use.
+        if can_be_root; then
+            as_root apt-get -q update || say "going on with the package lists as they are"
+        fi
+        if ! fetch_kernel "$series"; then
+            say "cannot fetch Linux $series. Debian 12 has both 6.1 and 6.12; Debian 13 has only 6.12"
+            status=1
+        fi
+    done
+    return "$status"
+}

@@ -1,0 +1,139 @@
+# The Debian and npm packages that each job needs, and installing them.
+
+build_packages=(
+    autoconf
+    automake
+    clang
+    g++
+    gcc
+    libboost-filesystem-dev
+    libbpf-dev
+    libcapstone-dev
+    libdw-dev
+    libelf-dev
+    libfmt-dev
+    libiberty-dev
+    liblzma-dev
+    libpfm4-dev
+    libprotozero-dev
+    libzstd-dev
+    linux-libc-dev
+    make
+    nettle-dev
+    pkg-config
+    rapidjson-dev
+    robin-map-dev
+    zlib1g-dev
+)
+
+test_packages=(
+    binutils
+    ccache
+    chromium
+    chromium-driver
+    dwz
+    default-jdk-headless
+    gcc-multilib
+    golang-go
+    kcachegrind-converters
+    libc6-dbg
+    libc6-dev-i386
+    libcppunit-dev
+    libdebuginfod-dev
+    librapidcheck-dev
+    libxml2-utils
+    lld
+    llvm
+    man-db
+    mold
+    nodejs
+    python3-jsonschema
+    python3-pytest
+    python3-pytest-timeout
+    python3-pytest-xdist
+    python3-selenium
+    util-linux
+    valgrind
+    xz-utils
+)
+
+bench_packages=(
+    binutils
+    linux-perf
+    python3
+    python3-dbg
+)
+
+packaging_packages=(
+    build-essential
+    debhelper
+    dh-dkms
+    dkms
+    git
+    lintian
+    systemd
+)
+
+guest_packages=(
+    busybox-static
+    cpio
+    kmod
+    pahole
+    qemu-system-x86
+)
+
+fuzz_packages=(
+    clang-19
+    libclang-rt-19-dev
+    libcppunit-dev
+    llvm
+)
+
+long_packages=(
+    debootstrap
+    e2fsprogs
+)
+
+node_cache=${XDG_CACHE_HOME:-$HOME/.cache}/opkin/node
+
+can_be_root() {
+    [[ $EUID == 0 ]] || { command -v sudo >/dev/null && sudo true; }
+}
+
+as_root() {
+    if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+        say "this is not Debian, so nothing is installed. You need your system's equivalents of: $*"
+        return
+    fi
+    local package missing=()
+    for package; do
+        if [[ $(dpkg-query --show --showformat='(${db:Status-Status})' "$package" 2>&1) != *'(installed)'* ]]; then
+            missing+=("$package")
+        fi
+    done
+    if ((${#missing[@]} == 0)); then
+        return
+    fi
+    if ! can_be_root; then
+        say "packages are missing. As root, run: apt-get install ${missing[*]}"
+        return 1
+    fi
+    say "installing ${missing[*]}"
+    # One unreachable source fails the update, though the others may have all that we need.
+    as_root apt-get -q update || say "going on with the package lists as they are"
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -q -y -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}"
+}
+
+fetch_node_tools() {
+    cmp --silent tests/node/package-lock.json "$node_cache/installed-lock.json" && return
+    # Other builds of Node.js than Debian's bring an npm of their own.
+    command -v npm >/dev/null || install_packages npm || return
+    mkdir -p "$node_cache" && cp tests/node/package{,-lock}.json "$node_cache" &&
+        npm ci --prefix "$node_cache" --ignore-scripts --no-audit --no-fund --loglevel=error >&2 &&
+        cp tests/node/package-lock.json "$node_cache/installed-lock.json"
+}
