@@ -8,7 +8,7 @@
 #include "tests/unit/support.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {
@@ -124,6 +124,8 @@ class LimitsTest : public CppUnit::TestFixture {
 
     void a_line_table_has_only_so_many_files() {
         CPPUNIT_ASSERT_EQUAL(std::size_t{4}, read_line_files({line_unit(3, "")}, 0).files.size());
+        // The list counts from 1, and its unused first place counts towards the limit.
+        CPPUNIT_ASSERT_EQUAL(mebi, read_line_files({line_unit(mebi - 1, "")}, 0).files.size());
         CPPUNIT_ASSERT(read_line_files({line_unit(mebi, "")}, 0).files.empty());
     }
 
@@ -131,6 +133,8 @@ class LimitsTest : public CppUnit::TestFixture {
         const auto sequence = [](std::size_t rows) { return std::string(rows, '\2') + "\0\1\1"s; };
         const std::string unit = line_unit(1, sequence(3) + sequence(16 * mebi));
         CPPUNIT_ASSERT_EQUAL(std::size_t{1}, read_line_sequences({unit}, 0).size());
+        CPPUNIT_ASSERT_EQUAL(std::size_t{1},
+                             read_line_sequences({line_unit(1, sequence(16 * mebi))}, 0).size());
     }
 
     void a_recording_has_only_so_many_events() {

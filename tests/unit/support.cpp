@@ -2,7 +2,7 @@
 
 #include "libop/base/error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -41,6 +41,7 @@ std::string error_from(const std::function<void()>& action) {
 }
 
 void assert_contains(const std::string& text, std::string_view part) {
+    CPPUNIT_ASSERT_MESSAGE("any text contains the empty string", !part.empty());
     CPPUNIT_ASSERT_MESSAGE(fmt::format("'{}' is not in: {}", part, text),
                            text.find(part) != std::string::npos);
 }

@@ -1,6 +1,6 @@
 #include "tests/unit/pp/sketch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op::test {
 namespace {
@@ -159,7 +159,9 @@ class AnnotateTest : public CppUnit::TestFixture {
         assert_contains(none.errors, "main.c, with 75.0%");
         assert_contains(sketch.opannotate("-s --exclude-file=mix.h,max.h").errors,
                         "no sampled source file matches 'max.h'");
-        assert_lacks(sketch.opannotate("-s --include-file=*.c,main.*").errors, "matches");
+        const Outcome twice = sketch.opannotate("-s --include-file=*.c,main.*");
+        assert_contains(twice.output, main_lines);
+        assert_lacks(twice.errors, "matches");
     }
 
     void a_moved_source_is_found_where_the_user_says() {
@@ -177,9 +179,12 @@ class AnnotateTest : public CppUnit::TestFixture {
         Annotated sketch;
         sketch.save();
         for (int run = 0; run < 2; ++run) {
-            assert_text("", sketch.opannotate("-s -o out").output);
+            const Outcome outcome = sketch.opannotate("-s -o out");
+            CPPUNIT_ASSERT_EQUAL_MESSAGE(outcome.errors, 0, outcome.status);
+            assert_text("", outcome.output);
             assert_text(main_lines + summary(sketch / "src/main.c", "    60 75.0000") + banner("-s -o out"),
                         sketch.read("out" + sketch / "src/main.c"));
+            sketch.run(fmt::format("echo stale >>out{}", sketch / "src/main.c"));
         }
     }
 

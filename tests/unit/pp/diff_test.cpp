@@ -85,7 +85,7 @@ class DiffTest : public CppUnit::TestFixture {
         const FasterBuild sketch;
         for (const char* words : {"--diff oprofile_data/samples/old oprofile_data", "--diff -l session:old .",
                                   "--diff ./oprofile_data/samples/old/ current demo"}) {
-            assert_text(sketch.verdicts(), sketch.verdicts(words));
+            assert_text("shrank demo changed\n- demo same\n- demo rare\n", sketch.verdicts(words));
         }
         assert_contains(sketch.text("--diff old old,current"), "New: old,current, 908.0 ms");
     }

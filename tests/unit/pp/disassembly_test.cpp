@@ -4,7 +4,7 @@
 #include "pp/annotate/instruction_length.h"
 #include "tests/unit/pp/sketch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op::test {
 namespace {
@@ -112,7 +112,10 @@ class DisassemblyTest : public CppUnit::TestFixture {
 
     void what_capstone_misreads_is_not_passed_on() {
         // vpxorq -0x40(%rdi,%rdx,1),%ymm17,%ymm17 and vpmovm2d %k5,%zmm3
-        assert_lacks(listing("\x62\xe1\xf5\x20\xef\x4c\x17\xfe"), "%xmm2");
+        const std::string xor_listing = listing("\x62\xe1\xf5\x20\xef\x4c\x17\xfe");
+        CPPUNIT_ASSERT_MESSAGE(xor_listing,
+                               xor_listing == "0 .byte  0x62,0xe1,0xf5,0x20,0xef,0x4c,0x17,0xfe\n" ||
+                                   xor_listing == "0 vpxorq -0x40(%rdi,%rdx),%ymm17,%ymm17\n");
         assert_text("0 .byte  0x62,0xf2,0x7e,0x48,0x38,0xdd\n", listing("\x62\xf2\x7e\x48\x38\xdd"));
         assert_text("0 vpaddd (%rax,%rcx),%zmm1,%zmm0\n", listing("\x62\xf1\x75\x48\xfe\x04\x08"));
         assert_text("0 movq   %rax,%xmm0\n5 shll   %cl,(%rdi)\n7 test   %cl,%cl\n",
@@ -200,10 +203,14 @@ class DisassemblyTest : public CppUnit::TestFixture {
                         "ignoring '-M suffix'");
         assert_contains(sketch.opannotate("-a --objdump-params=-r").errors, "ignoring '-r'");
         assert_contains(sketch.opannotate("-a -t 25").output, "cold total");
-        assert_lacks(sketch.opannotate("-a -t 26").output, "cold total");
+        const std::string only_hot = sketch.opannotate("-a -t 26").output;
+        assert_contains(only_hot, "hot total");
+        assert_lacks(only_hot, "cold total");
         assert_contains(sketch.opannotate("-a -t 76").errors, "The costliest is hot, with 75.0%");
         assert_contains(sketch.opannotate("-a --include-file=a.c").output, "hot total");
-        CPPUNIT_ASSERT_EQUAL(1, sketch.opannotate("-a --exclude-file=a.c").status);
+        const Outcome none = sketch.opannotate("-a --exclude-file=a.c");
+        CPPUNIT_ASSERT_EQUAL(1, none.status);
+        assert_contains(none.errors, "The costliest is hot");
         assert_contains(sketch.opannotate("-a -o out").errors, "no --assembly");
     }
 

@@ -2,7 +2,7 @@
 #include "libop/symbols/elf_symbols.h"
 #include "tests/unit/pp/sketch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op::test {
 namespace {

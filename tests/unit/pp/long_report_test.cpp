@@ -4,8 +4,10 @@
 #include "pp/report/text_parts.h"
 #include "tests/unit/pp/sketch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <array>
+#include <cstdio>
 #include <numeric>
 
 namespace op::test {
@@ -28,7 +30,7 @@ class LongReportTest : public CppUnit::TestFixture {
             }
             return [&ended, index] { CPPUNIT_ASSERT_EQUAL(ended++, index); };
         };
-        CPPUNIT_ASSERT_THROW(run_in_order(200, job), Error);
+        assert_contains(error_from([&] { run_in_order(200, job); }), "too new");
         CPPUNIT_ASSERT_EQUAL(std::size_t{100}, ended);
     }
 
@@ -53,7 +55,7 @@ class LongReportTest : public CppUnit::TestFixture {
         const auto second = [](std::uint32_t id) { return id % 7; };
         std::vector<Keyed> items = first_ids(100'000);
         sort_by_keys(items, std::array{keyed_by(first), keyed_by(second)});
-        std::vector<std::uint32_t> expected(items.size());
+        std::vector<std::uint32_t> expected(100'000);
         std::iota(expected.begin(), expected.end(), 0);
         std::ranges::sort(expected, {},
                           [&](std::uint32_t id) { return std::tuple(first(id), second(id), id); });
@@ -61,13 +63,17 @@ class LongReportTest : public CppUnit::TestFixture {
             std::ranges::equal(expected, items, {}, {}, [](const Keyed& item) { return item.id; }));
     }
 
+    // The code leaves ties to fmt, so fmt cannot be the judge.
     void shares_are_rounded_as_by_printf() {
+        std::array<char, 32> printed{};
         for (int step = 1; step <= 20'000; ++step) {  // Many of these are ties, or nearly.
             for (const double share : {step / 2e4, step / 200.0, 9.99 + step / 1e6}) {
-                assert_text(fmt::format("{:.4f}", share), fixed_percent(share));
+                (void)std::snprintf(printed.data(), printed.size(), "%.4f", share);
+                assert_text(printed.data(), fixed_percent(share));
             }
             for (const double share : {step / 2e7, step / 2e19}) {
-                assert_text(fmt::format("{:.1e}", share), format_percent(share));
+                (void)std::snprintf(printed.data(), printed.size(), "%.1e", share);
+                assert_text(printed.data(), format_percent(share));
             }
         }
     }

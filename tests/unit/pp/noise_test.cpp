@@ -93,7 +93,10 @@ class NoiseTest : public CppUnit::TestFixture {
         for (int i = 0; i < 50; ++i) {
             std::vector<Cost> after = program.run(10'000, {1});
             after[2] += program.run(10'000, {1})[2];
-            CPPUNIT_ASSERT_EQUAL(std::size_t{1}, count_flagged(paired(program.run(10'000, {1}), after)));
+            const std::vector<CostPair> functions = paired(program.run(10'000, {1}), after);
+            CPPUNIT_ASSERT_EQUAL(std::size_t{1}, count_flagged(functions));
+            CPPUNIT_ASSERT_GREATER(fit_noise_model(functions, {}).noise_of(functions[2]),
+                                   functions[2].change());
         }
     }
 

@@ -153,6 +153,7 @@ class SelectionTest : public CppUnit::TestFixture {
         machine.add(machine.program, {.context = machine.server, .samples = 3}, 1);
         machine.save();
         CPPUNIT_ASSERT_EQUAL(3, machine.total("event:cycles"));
+        CPPUNIT_ASSERT_EQUAL(3, machine.total("event:cpu_clk_unhalted"));
         assert_lacks(machine.opreport("event:cpu_clk_unhalted").errors, "in its place");
     }
 

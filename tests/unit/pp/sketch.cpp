@@ -7,7 +7,7 @@
 #include "pp/report/report_command.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidjson/reader.h>
 #include <sys/wait.h>
 

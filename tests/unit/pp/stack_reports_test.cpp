@@ -1,7 +1,7 @@
 #include "libop/base/text.h"
 #include "tests/unit/pp/sketch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -240,7 +240,9 @@ x\x3b\x09y;[truncated];hot 5
             assert_contains(sketch.text(option), "hot");
             assert_contains(sketch.opreport(option).errors, "operf -g");
         }
-        assert_lacks(sketch.opreport("-c session:with").errors, "operf -g");
+        const Outcome with_stacks = sketch.opreport("-c session:with");
+        assert_contains(with_stacks.output, "cold [self]");
+        assert_lacks(with_stacks.errors, "operf -g");
     }
 
     void inlined_functions_are_frames_except_in_the_call_graph() {

@@ -45,7 +45,7 @@ std::size_t release_intact(RecordOrder& order, Nanoseconds until) {
         [&](std::span<const Sample> samples, Upcoming) {
             for (const Sample& sample : samples) {
                 const std::string bytes = bytes_of(*sample.stack);
-                intact += bytes == std::string(bytes.size(), static_cast<char>(sample.time)) ? 1U : 0U;
+                intact += bytes == std::string(32768, static_cast<char>(sample.time)) ? 1U : 0U;
             }
         });
     return intact;

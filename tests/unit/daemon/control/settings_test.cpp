@@ -66,6 +66,7 @@ class SettingsTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT_MESSAGE(text, parse_settings(text, "rc") == parse_settings(clean, "rc"));
         }
         CPPUNIT_ASSERT_EQUAL(std::string("/a b"), parse_settings(clean, "rc").session_dir);
+        CPPUNIT_ASSERT(parse_settings(clean, "rc").recorder.separation.cpu);
     }
 
     void an_images_size_may_have_a_unit() {

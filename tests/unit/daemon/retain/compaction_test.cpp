@@ -3,7 +3,7 @@
 #include "tests/unit/daemon/retain/hand_recorder.h"
 #include "tests/unit/support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -170,6 +170,8 @@ class CompactionTest : public CppUnit::TestFixture {
         recorder.step_clock(365 * day);
         recorder.pass();
         CPPUNIT_ASSERT(!recorder.compact_with({.max_age = hour}).generation);
+        recorder.pause(2 * hour);
+        CPPUNIT_ASSERT(recorder.compact_with({.max_age = hour}).generation);
     }
 
     void what_is_written_meanwhile_is_carried_over() {
@@ -305,8 +307,11 @@ class CompactionTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(read().rows.starts_with("job [5] "));
         CPPUNIT_ASSERT(result.dropped.for_size);
         CPPUNIT_ASSERT_EQUAL(std::size_t{4}, result.unused_images.size());
-        const std::string shared = symbols_file_name(content_hash("[0]" + std::string(size, 'x')));
-        CPPUNIT_ASSERT_EQUAL(std::ptrdiff_t{0}, std::ranges::count(result.unused_images, shared));
+        for (const std::string name : {"[1]", "[2]", "[3]", "[4]"}) {
+            const std::string file = symbols_file_name(content_hash(name + std::string(size, 'x')));
+            CPPUNIT_ASSERT_EQUAL_MESSAGE(name, std::ptrdiff_t{1},
+                                         std::ranges::count(result.unused_images, file));
+        }
     }
 
     void a_saved_sessions_images_follow_its_changes() {
@@ -339,6 +344,7 @@ class CompactionTest : public CppUnit::TestFixture {
         recorder.pause(hour);
         recorder.compact_with({});
         CPPUNIT_ASSERT_EQUAL(std::string("5"), window_seconds());
+        CPPUNIT_ASSERT(read().rows.starts_with("node first "));
         test::assert_contains(read().rows, "=3/21;node second");
         test::assert_contains(read().rows, "=2/14;");
     }

@@ -18,7 +18,7 @@ class CountingTest : public CppUnit::TestFixture {
 
     void sorting_is_stable_whichever_bits_differ() {
         using Item = std::pair<std::uint64_t, std::size_t>;
-        std::mt19937_64 random{std::random_device{}()};
+        std::mt19937_64 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
         std::vector<Item> spare;
         for (const std::uint64_t mask : {0x0UL, 0x1UL, 0xc00UL, 0x8000000000000801UL, UINT64_MAX}) {
             for (const std::size_t size : {3000UL, 0UL, 1UL, 255UL, 256UL}) {
@@ -37,7 +37,7 @@ class CountingTest : public CppUnit::TestFixture {
     void a_large_window_has_one_row_for_each_key_in_order() {
         using Key = std::tuple<ImageId, std::uint32_t, ContextId, StackId, std::uint32_t, std::uint64_t>;
         using Row = std::pair<Key, std::pair<std::uint64_t, std::uint64_t>>;
-        std::mt19937 random{std::random_device{}()};
+        std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
         const auto draw = [&] { return static_cast<std::uint32_t>(random() % 3) * 0x7fffffffU; };
         SampleCounts counts;
         std::map<Key, Row::second_type> expected;
@@ -70,6 +70,8 @@ class CountingTest : public CppUnit::TestFixture {
         StackTable table;
         std::vector<StackFrame> stored(1);
         std::vector<WalkedFrame> frames(40);
+        const std::vector<WalkedFrame> first_frames = frames;
+        const StackId first = table.intern(first_frames, {}, 0);
         for (std::uint32_t turn = 0; turn < 30'000; ++turn) {
             frames[turn * 7 % frames.size()].offset = {turn};
             const StackId id = table.intern(frames, {}, turn % 3);
@@ -83,6 +85,7 @@ class CountingTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT(turn > 1000 || table.intern(frames, {}, 4 + turn % 12) == id);
         }
         CPPUNIT_ASSERT(stored.size() > 500'000);
+        CPPUNIT_ASSERT_MESSAGE("nothing was forgotten", table.intern(first_frames, {}, 0) != first);
     }
 };
 REGISTER_SUITE(CountingTest);

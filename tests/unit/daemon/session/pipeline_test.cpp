@@ -152,7 +152,11 @@ class PipelineTest : public CppUnit::TestFixture {
             }
             CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1, exec sudo"s + (per_task ? " detached\n" : "\n"),
                                  script.journal());
-            CPPUNIT_ASSERT_EQUAL(per_task, !script.harvests().back().warnings.empty());
+            std::string codes;
+            for (const Warning& warning : script.harvests().back().warnings) {
+                codes += warning.code;
+            }
+            CPPUNIT_ASSERT_EQUAL(per_task ? "detached"s : ""s, codes);
         }
     }
 

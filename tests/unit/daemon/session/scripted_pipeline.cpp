@@ -2,7 +2,7 @@
 
 #include "libop/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op::test {
 namespace {

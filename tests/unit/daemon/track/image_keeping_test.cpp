@@ -49,7 +49,12 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     void assert_refused(const std::shared_ptr<TrackedImage>& image, std::string_view why) {
         const ImageContent content = keep(image);
         test::assert_contains(content.problem, why);
-        CPPUNIT_ASSERT(content.hash.empty() && Directory::open(scratch_ / "images").list().empty());
+        assert_nothing_kept(content);
+    }
+
+    void assert_nothing_kept(const ImageContent& content) const {
+        CPPUNIT_ASSERT(!content.kept && content.hash.empty());
+        CPPUNIT_ASSERT(Directory::open(scratch_ / "images").list().empty());
     }
 
     /// In place, with the same size and modification time, as `cp -p` of a reproducible build leaves it.
@@ -97,13 +102,14 @@ class ImageKeepingTest : public CppUnit::TestFixture {
         const ImageContent content = keep(hold(map_file()), {.most_size = program_.size() - 1});
         CPPUNIT_ASSERT(!content.kept && content.hash == content_hash(program_));
         test::assert_contains(content.problem, "limit");
+        CPPUNIT_ASSERT(Directory::open(scratch_ / "images").list().empty());
     }
 
     void data_that_is_no_program_is_never_copied() {
         scratch_.write("program", "somebody's secrets");
         const std::shared_ptr<TrackedImage> image = hold(map_file());
         CPPUNIT_ASSERT(image->is_anonymous() && !image->file);
-        assert_refused(image, "");
+        assert_nothing_kept(keep(image));
     }
 };
 REGISTER_SUITE(ImageKeepingTest);

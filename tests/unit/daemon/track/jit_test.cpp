@@ -3,7 +3,7 @@
 #include "libop/store/generated_code.h"
 #include "tests/unit/property.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {
@@ -37,6 +37,7 @@ class JitTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(map_lines_are_read_as_runtimes_write_them);
     CPPUNIT_TEST(a_dump_is_read_as_it_grows);
     CPPUNIT_TEST(a_damaged_dump_gives_no_more_than_it_holds);
+    CPPUNIT_TEST(damage_to_a_dump_spares_the_records_before_it);
     CPPUNIT_TEST(a_reused_address_is_named_by_time_or_not_at_all);
     CPPUNIT_TEST(compilations_of_one_name_are_one_function);
     CPPUNIT_TEST_SUITE_END();
@@ -78,6 +79,18 @@ class JitTest : public CppUnit::TestFixture {
         });
     }
 
+    void damage_to_a_dump_spares_the_records_before_it() {
+        const std::string whole = dump_file();
+        for (std::size_t at = whole.find("code") + 4; at < whole.size(); ++at) {
+            for (const char byte : {'\0', '\1', '\xff'}) {
+                const std::string path = scratch_.write("dump", std::string(whole).replace(at, 1, 1, byte));
+                const auto functions = JitdumpReader().read(open_regular_file(path).get(), whole.size(), 10);
+                CPPUNIT_ASSERT_MESSAGE(listing(functions), listing(functions).starts_with("1000+4 f @7;"));
+                CPPUNIT_ASSERT_LESSEQUAL(std::size_t{2}, functions.size());
+            }
+        }
+    }
+
     void a_reused_address_is_named_by_time_or_not_at_all() {
         CodeHistory history;
         history.add({.start = {0x100}, .size = 0x100, .name = "old", .earliest = 10, .latest = 10});
@@ -102,6 +115,7 @@ class JitTest : public CppUnit::TestFixture {
         const GeneratedFunction optimized{.start = {0x200}, .size = 8, .name = "f"};
         const FileOffset first = places.offset_of({0x104}, &quick);
         const FileOffset later = places.offset_of({0x204}, &optimized);
+        CPPUNIT_ASSERT(places.function_at(first) != nullptr && places.function_at(first)->name == "f");
         CPPUNIT_ASSERT(places.function_at(first) == places.function_at(later) &&
                        places.address_at(later).value == 0x204);
         CPPUNIT_ASSERT(places.offset_of({0x104}, &quick) == first);

@@ -4,7 +4,7 @@
 #include "libop/symbols/kallsyms.h"
 #include "tests/unit/support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -43,6 +43,7 @@ class UnwindTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(the_expression_of_a_plt_depends_on_the_address);
     CPPUNIT_TEST(an_expression_says_what_it_could_not_read);
     CPPUNIT_TEST(any_bytes_are_safe_and_a_rule_agrees_with_its_row);
+    CPPUNIT_TEST(a_rule_has_the_last_offset_given_for_each_register);
     CPPUNIT_TEST(stacks_share_their_outer_frames);
     CPPUNIT_TEST(a_cut_stack_shares_nothing_with_a_whole_one);
     CPPUNIT_TEST_SUITE_END();
@@ -107,6 +108,32 @@ class UnwindTest : public CppUnit::TestFixture {
                 rule && row) {
                 RC_ASSERT(rule->cfa_offset == row->cfa.offset);
             }
+        });
+    }
+
+    // Random bytes seldom make a rule, so these are well-formed instructions.
+    void a_rule_has_the_last_offset_given_for_each_register() {
+        assert_property([](const std::vector<std::tuple<std::uint8_t, std::uint8_t, bool>>& steps) {
+            std::string instructions;
+            FrameRule expected{.cfa_register = x86::stack_pointer, .cfa_offset = 8};
+            for (const auto& [pick, number, is_cfa] : steps) {
+                const std::size_t index = pick % x86::preserved.size();
+                const x86::Register chosen = x86::preserved.at(index);
+                const auto offset = static_cast<std::uint8_t>(1 + number % 127);
+                if (is_cfa) {  // DW_CFA_def_cfa
+                    instructions += {'\x0c', static_cast<char>(chosen), static_cast<char>(offset)};
+                    expected.cfa_register = chosen;
+                    expected.cfa_offset = offset;
+                } else {  // DW_CFA_offset
+                    instructions += {static_cast<char>(0x80 + chosen), static_cast<char>(offset)};
+                    expected.saved_mask |= static_cast<std::uint8_t>(1U << index);
+                    expected.saved_at.at(index) = offset;
+                }
+            }
+            const FrameRule rule = rule_of(instructions, 0);
+            RC_ASSERT(rule.kind == FrameRule::Kind::offsets);
+            RC_ASSERT(rule.cfa_register == expected.cfa_register && rule.cfa_offset == expected.cfa_offset);
+            RC_ASSERT(rule.saved_mask == expected.saved_mask && rule.saved_at == expected.saved_at);
         });
     }
 

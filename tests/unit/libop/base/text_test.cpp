@@ -33,9 +33,11 @@ bool iconv_accepts(std::string input) {
 }
 
 /// A few of the bytes at which UTF-8's rules change.
-rc::Gen<std::string> boundary_bytes() {
-    static const std::string bytes = "\x01 \x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xdf\xe0\xed\xef\xf0\xf4\xf5";
-    return rc::gen::resize(5, rc::gen::container<std::string>(rc::gen::elementOf(bytes)));
+const std::string boundary_bytes = "\x01 \x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xdf\xe0\xed\xef\xf0\xf4\xf5";
+
+bool agrees_with_iconv(const std::string& bytes) {
+    return iconv_accepts(valid_utf8(bytes)) && iconv_accepts(printable(bytes)) &&
+           (valid_utf8(bytes) == bytes) == iconv_accepts(bytes);
 }
 
 class TextTest : public CppUnit::TestFixture {
@@ -117,11 +119,19 @@ class TextTest : public CppUnit::TestFixture {
 
     void exactly_what_iconv_refuses_is_escaped() {
         test::assert_property([] {
-            const std::string bytes = *boundary_bytes();
-            RC_ASSERT(iconv_accepts(valid_utf8(bytes)));
-            RC_ASSERT(iconv_accepts(printable(bytes)));
-            RC_ASSERT((valid_utf8(bytes) == bytes) == iconv_accepts(bytes));
+            const std::string bytes =
+                *rc::gen::resize(5, rc::gen::container<std::string>(rc::gen::elementOf(boundary_bytes)));
+            RC_ASSERT(agrees_with_iconv(bytes));
         });
+        // Chance seldom makes a whole character of three or four bytes.
+        for (const char lead : boundary_bytes) {
+            for (const char next : boundary_bytes) {
+                for (const char* rest : {"", "\x80", "\xbf", "\x80\x80", "\xbf\xbf", "\xc0", "\x80\x7f"}) {
+                    const std::string bytes = std::string{lead, next} + rest;
+                    CPPUNIT_ASSERT_MESSAGE(to_hex(bytes), agrees_with_iconv(bytes));
+                }
+            }
+        }
     }
 
     void printable_escapes_what_a_terminal_would_obey() {

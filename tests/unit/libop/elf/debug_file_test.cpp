@@ -2,7 +2,7 @@
 
 #include "tests/unit/libop/elf/workshop.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 

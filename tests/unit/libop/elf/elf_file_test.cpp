@@ -4,7 +4,7 @@
 #include "tests/unit/libop/elf/workshop.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -3,7 +3,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 

@@ -3,7 +3,7 @@
 #include "libop/base/text.h"
 #include "tests/unit/support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {
@@ -55,6 +55,7 @@ class EventCatalogTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(classic_names_mean_the_same_on_every_model);
     CPPUNIT_TEST(a_mask_selects_what_the_cpu_says);
     CPPUNIT_TEST(a_stand_in_is_announced);
+    CPPUNIT_TEST(classic_cache_events_count_the_cache_that_they_name);
     CPPUNIT_TEST(a_mask_is_never_dropped);
     CPPUNIT_TEST(raw_codes);
     CPPUNIT_TEST(every_listed_event_and_mask_is_found);
@@ -122,6 +123,19 @@ class EventCatalogTest : public CppUnit::TestFixture {
         test::assert_contains(found("L2_CACHE_MISS", model("amd64_fam19h_zen3")), "4/964 this CPU has no");
     }
 
+    // As in perf_event_open(2): the cache is 0 for L1D, 1 for L1I or 3 for the DTLB, and 0x10000 is a miss.
+    void classic_cache_events_count_the_cache_that_they_name() {
+        for (const auto& [event, code] : Cases{{"DATA_CACHE_ACCESSES", "3/0"},
+                                               {"L1D_CACHE", "3/0"},
+                                               {"DATA_CACHE_MISSES", "3/10000"},
+                                               {"INSTRUCTION_CACHE_MISSES", "3/10001"},
+                                               {"DTLB_MISSES", "3/10003"},
+                                               {"L1_DTLB_AND_L2_DTLB_MISS", "3/10003"}}) {
+            const std::string text = found(event, model("skl"));
+            CPPUNIT_ASSERT_EQUAL_MESSAGE(text, std::string(code), text.substr(0, text.find(' ')));
+        }
+    }
+
     void a_mask_is_never_dropped() {
         assert_refused(model("skl"), {{"cycles:1", "no unit mask 0x1"},
                                       {"LLC_MISSES:0x4f", "give 0 or 0x41"},
@@ -147,6 +161,7 @@ class EventCatalogTest : public CppUnit::TestFixture {
         const CounterAbilities machine = model("core");
         const std::vector<ListedEvent> events = list_events(machine);
         CPPUNIT_ASSERT(events.size() > 100);
+        std::size_t masks = 0;
         for (const ListedEvent& event : events) {
             std::vector<std::string> notices;
             const EventType plain = find_event({event.name}, machine, notices);
@@ -161,7 +176,9 @@ class EventCatalogTest : public CppUnit::TestFixture {
                 CPPUNIT_ASSERT_EQUAL_MESSAGE(event.name, mask.value,
                                              find_event(spec, machine, notices).unit_mask);
             }
+            masks += event.masks.size();
         }
+        CPPUNIT_ASSERT_GREATER(std::size_t{100}, masks);
     }
 
     void each_kind_of_core_gets_its_own_code() {

@@ -49,6 +49,7 @@ class BlockTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(long_columns_come_back_whether_or_not_they_compress);
     CPPUNIT_TEST(unknown_fields_are_passed_over);
     CPPUNIT_TEST(random_payloads_never_crash_a_decoder);
+    CPPUNIT_TEST(changed_rows_are_refused_or_can_be_stored_again);
     CPPUNIT_TEST_SUITE_END();
 
     const std::vector<std::string> payloads_{"first", std::string(5000, 'x'), "", "last"};
@@ -229,6 +230,29 @@ class BlockTest : public CppUnit::TestFixture {
             RC_ASSERT(decode_entry<JournalPage>(payload).value_or(JournalPage{}).size() <= payload.size());
             RC_ASSERT(decode_entry<TablesPage>(payload).value_or(TablesPage{}).size() <= payload.size());
         });
+    }
+
+    // Inserted noise is nearly always refused at once. One changed byte gets further.
+    void changed_rows_are_refused_or_can_be_stored_again() {
+        const std::string valid = encode_samples({ImageId{3},
+                                                  1,
+                                                  5,
+                                                  7,
+                                                  {{ContextId{1}, StackId{2}, 0, {0x10}, 4, 40},
+                                                   {ContextId{2}, StackId{9}, 1, {0x4000}, 300, 7}}});
+        std::size_t accepted = 0;
+        for (std::size_t at = 0; at < valid.size(); ++at) {
+            for (int byte = 0; byte < 256; ++byte) {
+                SampleBlock block;
+                if (decode_samples(std::string(valid).replace(at, 1, 1, static_cast<char>(byte)), block)) {
+                    ++accepted;
+                    SampleBlock again;
+                    CPPUNIT_ASSERT(decode_samples(encode_samples(block), again));
+                    CPPUNIT_ASSERT(std::ranges::equal(block.rows, again.rows));
+                }
+            }
+        }
+        CPPUNIT_ASSERT(accepted > 16 * valid.size() && accepted < 256 * valid.size());
     }
 };
 REGISTER_SUITE(BlockTest);

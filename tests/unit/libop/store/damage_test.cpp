@@ -1,4 +1,3 @@
-#include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/store/accounts.h"
 #include "libop/store/damage_audit.h"
@@ -6,7 +5,7 @@
 #include "libop/store/session_writer.h"
 #include "tests/unit/support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -80,6 +79,8 @@ class DamagedSessionTest : public CppUnit::TestFixture {
         }
         writer.finish(3 * second);
         note();
+        // Tests loop over these: a manifest, a journal, tables, windows and rows.
+        CPPUNIT_ASSERT_GREATEREQUAL(std::size_t{5}, history_.back().size());
     }
 
     [[nodiscard]] Files files() const {
@@ -212,6 +213,10 @@ class DamagedSessionTest : public CppUnit::TestFixture {
                 restore(before);
                 put(name, content.substr(0, length));
                 const Reading killed = read();
+                history_ = steps;
+                CPPUNIT_ASSERT_EQUAL(
+                    samples_before(before.contains(rows_file) ? before.at(rows_file).size() : 0),
+                    killed.samples);
                 CPPUNIT_ASSERT_EQUAL(std::string(), killed.damage);
                 test::assert_contains(killed.others, "cut-short");
                 record(8);
@@ -251,7 +256,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
             restore(history_.back());
             SessionReader reader({folder_});
             fs::remove(folder_ + "/" + first_to_go);
-            CPPUNIT_ASSERT_THROW(read(reader), Error);
+            test::assert_contains(test::error_from([&] { read(reader); }), "was reset or replaced");
         }
     }
 };

@@ -4,7 +4,7 @@
 #include "libop/store/read_ahead.h"
 #include "tests/unit/support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>
@@ -81,6 +81,7 @@ class LargeReadingTest : public CppUnit::TestFixture {
         scratch_.write("a.samples", large_file() + encode_block({BlockKind{999}, 1, "new"}));
         const std::string plain = transcript(false);
         test::assert_contains(plain, "unknown kind 999");
+        CPPUNIT_ASSERT_GREATER(std::ptrdiff_t{100}, std::ranges::count(plain, '\n'));  // One for each block.
         CPPUNIT_ASSERT_EQUAL(plain, transcript(true));
     }
 

@@ -4,6 +4,7 @@
 #include "tests/unit/property.h"
 
 #include <algorithm>
+#include <map>
 
 namespace op {
 namespace {
@@ -21,6 +22,7 @@ class OProfileFileTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(tables_come_back_exactly_as_they_grow);
     CPPUNIT_TEST(every_cut_is_noticed_and_keeps_only_true_counts);
     CPPUNIT_TEST(no_bytes_give_more_counts_than_they_have_room_for);
+    CPPUNIT_TEST(a_wrong_abi_is_refused_or_gives_no_more_counts_than_there_is_room_for);
     CPPUNIT_TEST(a_path_is_taken_apart);
     CPPUNIT_TEST(other_paths_are_refused);
     CPPUNIT_TEST(no_path_leads_above_a_root);
@@ -32,6 +34,7 @@ class OProfileFileTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT_EQUAL(std::string(), file.problem);
             CPPUNIT_ASSERT(file.counts == file_of(entries).counts);
             CPPUNIT_ASSERT(file.is_kernel && !file.callee_is_kernel && file.time == 99);
+            CPPUNIT_ASSERT(file.period == 1000 && file.cpu_mhz == 1500.5);
         }
     }
 
@@ -57,6 +60,38 @@ class OProfileFileTest : public CppUnit::TestFixture {
             }
             RC_ASSERT(parse_oprofile_file(bytes, parse_oprofile_abi(abi)).counts.size() <= bytes.size() / 16);
         });
+    }
+
+    // Random text is never an abi, so this changes one line of a true one.
+    void a_wrong_abi_is_refused_or_gives_no_more_counts_than_there_is_room_for() {
+        const std::map<std::string, int> true_values{{"sizeof_struct_opd_header", 72},
+                                                     {"offsetof_header_is_kernel", 24},
+                                                     {"offsetof_header_cpu_speed", 32},
+                                                     {"offsetof_header_mtime", 40},
+                                                     {"sizeof_time_t", 8},
+                                                     {"offsetof_header_cg_to_is_kernel", 48},
+                                                     {"offsetof_header_anon_start", 56},
+                                                     {"offsetof_header_cg_to_anon_start", 64},
+                                                     {"sizeof_odb_descr_t", 32},
+                                                     {"sizeof_odb_node_t", 16},
+                                                     {"offsetof_node_value", 8}};
+        const auto abi_with = [&](const std::string& changed, int wrong) {
+            std::string text;
+            for (const auto& [name, value] : true_values) {
+                text += name + " " + std::to_string(name == changed ? wrong : value) + "\n";
+            }
+            return parse_oprofile_abi(text);
+        };
+        const std::string bytes = encode_oprofile_file(file_of(5));
+        CPPUNIT_ASSERT(abi_with("", 0));
+        CPPUNIT_ASSERT(parse_oprofile_file(bytes, abi_with("", 0)).counts == file_of(5).counts);
+        CPPUNIT_ASSERT(!abi_with("offsetof_header_mtime", 72) && !abi_with("sizeof_odb_node_t", 0));
+        for (const auto& [name, value] : true_values) {
+            for (const int wrong : {0, 1, value - 1, value + 1, value + 8, 4095, 4096}) {
+                CPPUNIT_ASSERT_LESSEQUAL(bytes.size() / 16,
+                                         parse_oprofile_file(bytes, abi_with(name, wrong)).counts.size());
+            }
+        }
     }
 
     void a_path_is_taken_apart() {

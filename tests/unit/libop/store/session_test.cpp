@@ -126,8 +126,8 @@ class StoredSessionTest : public CppUnit::TestFixture {
     }
 
     void only_the_journal_has_a_journals_name() {
-        test::assert_contains(sample_file_name({.kind = ImageKind::file, .path = "/bin/journalctl"}),
-                              "_journalctl-");
+        CPPUNIT_ASSERT(sample_file_name({.kind = ImageKind::file, .path = "/bin/journalctl"})
+                           .starts_with("_journalctl-"));
         CPPUNIT_ASSERT(
             sample_file_name({.kind = ImageKind::file, .path = "/tmp/..\n a/.b c\xff"}).starts_with("bc-"));
     }

@@ -44,7 +44,19 @@ std::string damage(const Specimen& specimen) {
     return bytes;
 }
 
-void use_fully(ImageSymbols& symbols, ElfAddress address) {
+/// How many damaged files gave something to check.
+struct Reach {
+    std::size_t tried = 0;
+    std::size_t with_functions = 0;
+    std::size_t with_chains = 0;
+
+    void assert_far_enough() const {
+        CPPUNIT_ASSERT_GREATER(tried / 2, with_functions);
+        CPPUNIT_ASSERT_GREATER(tried / 50, with_chains);
+    }
+};
+
+void use_fully(ImageSymbols& symbols, ElfAddress address, Reach& reach) {
     const auto overlap = [](const Symbol& left, const Symbol& right) {
         return right.start <= left.start || right.start - left.start < left.size;
     };
@@ -54,14 +66,18 @@ void use_fully(ImageSymbols& symbols, ElfAddress address) {
         RC_ASSERT(!symbols.entry_line(function).has_value() || symbols.has_line_data());
     }
     RC_ASSERT(!symbols.line_at(address).has_value() || symbols.has_line_data());
+    bool has_chain = false;
     for (std::uint64_t offset = 0; offset < 16; ++offset) {
         for (const InlinedCall& call : symbols.inlines_at(address + offset)) {
+            has_chain = true;
             RC_ASSERT(!call.name.empty());
             RC_ASSERT(symbols.source_checksum(call.call_site.file).value_or("").size() % 16 == 0U);
         }
     }
     RC_ASSERT(symbols.image().build_id().size() <= 256U);
     RC_ASSERT(symbols.image().bytes_at(address, 16).size() <= 16U);
+    reach.with_functions += symbols.functions().empty() ? 0U : 1U;
+    reach.with_chains += has_chain ? 1U : 0U;
 }
 
 }  // namespace
@@ -102,13 +118,15 @@ class DamagedImageTest : public CppUnit::TestFixture {
             build("gcc a.c -o b; xz <b >b.xz; objcopy --add-section .gnu_debugdata=b.xz b a")};
         test::assert_property([&] {
             for (const Specimen& specimen : specimens) {
+                ++reach_.tried;
                 const std::string path = shop_.write("damaged", damage(specimen));
                 if (auto file = ElfFile::open(path)) {
                     ImageSymbols symbols(std::move(file), {path});
-                    use_fully(symbols, specimen.main);
+                    use_fully(symbols, specimen.main, reach_);
                 }
             }
         });
+        reach_.assert_far_enough();
     }
 
     void mutated_and_cut_dwz_and_dwo_files_give_a_chain_or_none() {
@@ -121,13 +139,16 @@ class DamagedImageTest : public CppUnit::TestFixture {
             shop_.write("a.dwo", damage(dwo));
             for (const auto& [name, address] : {std::pair("with_dwz", dwz.main), std::pair("a", dwo.main)}) {
                 ImageSymbols symbols(shop_.open(name), {shop_ / name});
-                use_fully(symbols, address);
+                ++reach_.tried;
+                use_fully(symbols, address, reach_);
                 RC_ASSERT(symbols.line_at(address).has_value());
             }
         });
+        reach_.assert_far_enough();
     }
 
     test::Workshop shop_;
+    Reach reach_;
 };
 REGISTER_SUITE(DamagedImageTest);
 

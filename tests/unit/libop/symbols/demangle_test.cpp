@@ -3,7 +3,7 @@
 #include "libop/symbols/short_types.h"
 #include "tests/unit/property.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

@@ -3,7 +3,7 @@
 #include "libop/symbols/image_symbols.h"
 #include "tests/unit/libop/elf/workshop.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {

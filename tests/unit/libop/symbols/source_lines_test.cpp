@@ -1,7 +1,7 @@
 #include "libop/symbols/image_symbols.h"
 #include "tests/unit/libop/elf/workshop.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

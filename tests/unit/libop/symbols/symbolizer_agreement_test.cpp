@@ -7,7 +7,7 @@
 #include "tests/unit/libop/elf/workshop.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <set>
@@ -151,9 +151,11 @@ class SymbolizerAgreementTest : public CppUnit::TestFixture {
 
         std::string differences;
         std::uint64_t inlined = 0;
+        std::uint64_t unnamed = 0;
         for (std::size_t index = 0; index < addresses.size(); ++index) {
             const Frames ours = our_frames(symbols, addresses[index]);
             inlined += ours.size() > 1 ? 1U : 0U;
+            unnamed += ours.back().name.starts_with("sub_") ? 1U : 0U;
             if (!agree(ours, theirs[index], *symbols.function_at(addresses[index]))) {
                 differences += fmt::format("{:#x}\n{}against\n{}", addresses[index].value, show(ours),
                                            show(theirs[index]));
@@ -161,6 +163,7 @@ class SymbolizerAgreementTest : public CppUnit::TestFixture {
         }
         CPPUNIT_ASSERT_MESSAGE(differences, differences.empty());
         CPPUNIT_ASSERT(inlined > address_count / 10);
+        CPPUNIT_ASSERT_LESS(address_count / 100, unnamed);  // These agree with any name.
     }
 
     test::Workshop shop_;
