@@ -36,7 +36,8 @@ def test_every_page_is_in_a_table_of_contents():
 def test_pages_that_the_sources_name_exist():
     folders = (".ci", "daemon", "debian", "libop", "module", "pp", "scripts", "tests")
     sources = [file for folder in folders for file in (TOP / folder).rglob("*")
-               if file.suffix in ("", ".c", ".cpp", ".default", ".h", ".in", ".mk", ".py", ".sh") and file.is_file()]
+               if file.suffix in ("", ".c", ".cpp", ".default", ".h", ".in", ".mk", ".py", ".sh")
+               and file.is_file()]
     page_name = re.compile(rb"\bdoc/(?!opkin/)[\w/-]+\.md\b")
     named = {page for file in sources for page in page_name.findall(file.read_bytes())}
     assert named

@@ -101,6 +101,24 @@ def recorder(shell):
     return shell
 
 
+@pytest.fixture(scope="session")
+def shared_recordings(bindir, public_folder):
+    """A function that runs operf once for each list of arguments, and gives the session directory."""
+    @functools.cache
+    def session_dir_of(*arguments):
+        home = Path(tempfile.mkdtemp(dir=public_folder))
+        Shell(bindir, home).run("operf", *arguments)
+        return home / "oprofile_data"
+
+    return session_dir_of
+
+
+@pytest.fixture
+def copy_recording(recorder, shared_recordings):
+    """For tests of reports. Like `recorder.run("operf", ...)`, but the test gets a copy of a shared run."""
+    return lambda *arguments: shutil.copytree(shared_recordings(*arguments), recorder.home / "oprofile_data")
+
+
 @pytest.fixture(params=["recorder", "unprivileged_recorder"])
 def user(request):
     return request.getfixturevalue(request.param)

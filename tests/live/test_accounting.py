@@ -26,6 +26,7 @@ def accounting_of(report):
     return accounting
 
 
+@pytest.mark.alone  # Load, and other recorders' hooks, change the cost of a process.
 @pytest.mark.root
 def test_thousands_of_short_processes_are_all_there_and_all_paid_for(shell, workloads, scale):
     program, count = workloads.build("many_procs.c"), 5000 * scale
@@ -59,6 +60,7 @@ def test_every_report_warns_that_per_task_events_missed_short_processes(unprivil
         assert message in result.stderr and message not in result.stdout
 
 
+@pytest.mark.alone  # Its 2,000 threads starve other tests.
 @pytest.mark.root
 def test_short_threads_get_their_share(shell, workloads):
     program = workloads.build("many_threads.c")
@@ -68,6 +70,7 @@ def test_short_threads_get_their_share(shell, workloads):
     assert line_with(tree_lines(shell.run, "--group-by=thread"), " x ").name == "many_threads x 2000"
 
 
+@pytest.mark.alone  # Being preempted would break the rhythm for it.
 def test_sampling_does_not_lock_on_to_a_rhythm(record, workloads, unit):
     program = workloads.build("aliasing.c")
     family = Family(record(program, 1.5 * unit), program)
@@ -177,6 +180,7 @@ def test_the_daemon_is_not_charged_for_time_when_it_was_stopped(cgroup, daemon, 
     assert report.warnings() == {}
 
 
+@pytest.mark.alone  # It judges all the machine's time.
 def test_a_recording_of_the_machine_explains_its_time(daemon, basic, unit):
     daemon.record(basic, unit)
     report = daemon.report()

@@ -13,6 +13,8 @@ from .test_debug_forms import DWZ, SPLIT_OFF
 from .test_oprofile_sessions import (DEMO_COUNTS, HEAVY, KERNEL_ADDRESSES, REPORTS, add_kernel_code,
                                      addresses, assert_oprofiles_report, symbols, without_what_may_differ)
 
+pytestmark = pytest.mark.sanitized
+
 
 @pytest.fixture
 def demo(shell):
@@ -176,6 +178,7 @@ def test_two_programs_that_ran_from_one_path(recorder, workloads, basic):
         shutil.copy(version, program)
         recorder.run("operf", "--append", program, 20)
     before = symbols(recorder, program)
+    assert {"hot75", "run(double)"} <= before.keys()
     recorder.run("oparchive", "-o", "copy")
     assert not list((recorder.home / "copy").rglob("*.c"))
     program.unlink()
@@ -203,8 +206,8 @@ def test_only_the_chosen_processes_keep_their_command_lines(recorder, workloads,
     assert command_lines("archive:whole") == command_lines() and len(command_lines()) == 3
 
 
-def test_excluding_libraries_warns_of_nameless_callers(recorder, basic):
-    recorder.run("operf", "-g", basic, 10)
+def test_excluding_libraries_warns_of_nameless_callers(recorder, copy_recording, basic):
+    copy_recording("-g", basic, 60)
     assert "no names for callers" in recorder.run("oparchive", "-x", "-o", "own").stderr
     assert "callers" not in recorder.run("oparchive", "-o", "all").stderr
 
@@ -262,4 +265,5 @@ def test_nothing_is_written_outside_the_archive(recorder, workloads):
             if path.parts[0] not in ("copy", "linked")} == before
     shutil.rmtree(program.parent)
     assert "#include" in recorder.run("opannotate", "-s", "archive:copy", program).stdout
-    assert "[unknown]" not in symbols(recorder, "archive:linked", "-x", program)
+    names = symbols(recorder, "archive:linked", "-x", program)
+    assert "run(double)" in names and "[unknown]" not in names

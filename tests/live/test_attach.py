@@ -15,6 +15,7 @@ from .support.tree import Family, line_with, tree_lines
 GROWING_ANSWER = dict.fromkeys(["in_main_thread", "in_old_thread", "in_new_thread", "in_new_process"], 25)
 
 
+@pytest.mark.sanitized
 def test_old_threads_and_new_tasks_are_all_sampled(user, workloads, basic, unit):
     program = workloads.build("growing.c")
     with user.start_waiting(program, unit / 2) as process:
@@ -30,6 +31,7 @@ def test_old_threads_and_new_tasks_are_all_sampled(user, workloads, basic, unit)
     family.report.assert_own_shares("symbol", GROWING_ANSWER)
     assert family.report["samples"] == pytest.approx(2 * unit, rel=0.2)
     assert family.report.warnings() == {}
+    assert str(basic) not in user.report().values("image")
     main, old_thread, new_thread, new_process = map(family.task_that_ran, GROWING_ANSWER)
     assert list(family.tasks.values()) == [main, old_thread, new_thread, new_process]
     assert (main["kind"], old_thread["kind"], new_thread["kind"]) == ("existing", "existing", "clone")
@@ -37,6 +39,7 @@ def test_old_threads_and_new_tasks_are_all_sampled(user, workloads, basic, unit)
     assert all(task["exited"] for task in family.tasks.values())
 
 
+@pytest.mark.sanitized
 def test_it_goes_on_until_the_last_process_exits(user, basic):
     with user.start_waiting(basic, 25) as first, user.start_waiting(basic, 75) as second:
         with attached(user, "-p", f"{first.pid},{second.pid},{first.pid}") as operf:
@@ -47,6 +50,7 @@ def test_it_goes_on_until_the_last_process_exits(user, basic):
     assert user.report()["samples"] == pytest.approx(400, rel=0.2)
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["sigint", "sigterm"])
 def test_a_signal_ends_the_profile_and_not_the_process(user, basic, number):
     script = f"echo ready; read go; env -i {basic} 50; echo ready; read go; exit 4"
@@ -62,6 +66,7 @@ def test_a_signal_ends_the_profile_and_not_the_process(user, basic, number):
     assert line_with(tree_lines(user.run), f"sh ({process.pid})").status == "running"
 
 
+@pytest.mark.sanitized
 def test_a_process_whose_first_thread_has_gone(user, workloads):
     program = workloads.build("main_exits.c")
     with user.start_waiting(program, 50) as process:

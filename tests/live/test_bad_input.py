@@ -104,17 +104,17 @@ class TestReaders:
         message = shell.refusal(*reader, "--session-dir=nowhere")
         assert "nowhere" in message and "operf" in message
 
-    def test_a_session_name_that_is_not_there(self, recorder, basic, reader):
-        recorder.run("operf", basic, 25)
+    def test_a_session_name_that_is_not_there(self, recorder, copy_recording, basic, reader):
+        copy_recording(basic, 25)
         message = recorder.refusal(*reader, "session:yesterday")
         assert "yesterday" in message and "current" in message
 
-    def test_a_filter_that_matches_nothing(self, recorder, basic, reader):
-        recorder.run("operf", basic, 25)
+    def test_a_filter_that_matches_nothing(self, recorder, copy_recording, basic, reader):
+        copy_recording(basic, 25)
         assert "no-such-image" in recorder.refusal(*reader, "no-such-image")
 
-    def test_a_session_without_samples(self, recorder, reader):
-        recorder.run("operf", "-e", "cpu-clock:1000000000:0:0:1", "true")
+    def test_a_session_without_samples(self, recorder, copy_recording, reader):
+        copy_recording("-e", "cpu-clock:1000000000:0:0:1", "true")
         assert "no samples" in recorder.refusal(*reader)
 
     @pytest.mark.root
@@ -130,8 +130,8 @@ def test_opreport_lists_the_choices(shell):
     assert "json" in shell.refusal("opreport", "--format=pdf")
 
 
-def test_opannotate_needs_to_be_told_what_to_show(recorder, basic):
-    recorder.run("operf", basic, 25)
+def test_opannotate_needs_to_be_told_what_to_show(recorder, copy_recording, basic):
+    copy_recording(basic, 25)
     assert "--source" in recorder.refusal("opannotate")
 
 

@@ -115,7 +115,10 @@ def test_the_daemon_stores_them_only_when_asked(cgroup, daemon, basic, secret, s
 
 
 def test_a_recording_of_the_machine_has_none_by_default(daemon, basic, secret):
-    with daemon.shell.start_waiting(basic, 0, secret):
+    with daemon.shell.start_waiting(basic, 0, secret) as early:
         daemon.record(basic, 5, secret)
-    assert not any(task["cmdline"] for task in daemon.report("--tree")["tasks"])
+    tree = daemon.report("--tree")
+    assert tree.task(tid=early.pid, comm="basic")["kind"] == "existing"
+    assert daemon.report(basic)["samples"] > 0
+    assert {task["cmdline"] for task in tree["tasks"]} == {None}
     assert not is_stored(secret, daemon.session_dir)

@@ -27,15 +27,21 @@ def flagged(report):
             if row["significant"] and row["image"] != "kallsyms"}
 
 
+@pytest.fixture(scope="module")
+def faster(workloads):
+    program = workloads.build("two_speeds.c", "-DFASTER")
+    return shutil.copy(program, program.with_name("renamed"))
+
+
 @pytest.fixture
-def two_builds(recorder, workloads, scale):
+def two_builds(recorder, shared_recordings, workloads, faster, scale):
     """The session directories `old` and `new`, of programs with different names, at different rates."""
-    faster = shutil.copy(workloads.build("two_speeds.c", "-DFASTER"), recorder.home / "renamed")
-    record(recorder, "old", "-g", workloads.build("two_speeds.c"), 100 * scale)
-    record(recorder, "new", "-g", "--frequency=2500", faster, 100 * scale)
+    for folder, command in (("old", [workloads.build("two_speeds.c")]), ("new", ["--frequency=2500", faster])):
+        shutil.copytree(shared_recordings("-g", *command, 100 * scale), recorder.home / folder)
     return recorder
 
 
+@pytest.mark.sanitized
 def test_only_real_changes_are_flagged(two_builds):
     report = diff(two_builds, "old", "new", "--fail-above=1")
     assert flagged(report) == {"changed": "shrank", "dropped": "shrank"}
@@ -53,7 +59,9 @@ def test_only_real_changes_are_flagged(two_builds):
 def test_two_runs_of_one_program_flag_nothing(recorder, basic, unit):
     for _ in range(2):
         recorder.run("operf", basic, unit)
-    assert flagged(diff(recorder, "previous", "current")) == {}
+    report = diff(recorder, "previous", "current")
+    assert {"hot75", "hot25"} <= {row["symbol"] for row in report["rows"]}
+    assert flagged(report) == {}
 
 
 def test_the_flame_graph_shows_what_shrank_and_what_vanished(two_builds, browser):
@@ -84,6 +92,7 @@ def test_odd_names_stay_text(recorder, workloads):
     assert any(title.text.startswith(ODD_NAME) for title in picture.iterfind(".//{*}title"))
 
 
+@pytest.mark.sanitized
 def test_sessions_of_two_hosts_are_summed_by_the_content_of_their_images(recorder, workloads):
     if os.geteuid() != 0:
         pytest.skip("needs root")

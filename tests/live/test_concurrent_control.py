@@ -42,6 +42,7 @@ def callers(request, daemon):
     return [daemon if request.param == "one-home" else stranger(daemon) for _ in range(4)]
 
 
+@pytest.mark.sanitized
 def test_starts_make_one_daemon_and_shutdowns_end_it(daemon, cgroup, callers):
     at_once(*[lambda each=each: each.control(f"--cgroup={cgroup.folder}", "--start") for each in callers])
     wait_until(lambda: daemon.processes() == [daemon.pid()], "only one daemon is left")
@@ -50,6 +51,7 @@ def test_starts_make_one_daemon_and_shutdowns_end_it(daemon, cgroup, callers):
     assert [recording["state"] for recording in daemon.report()["recordings"]] == ["finished"]
 
 
+@pytest.mark.sanitized
 def test_saves_and_dumps_lose_nothing_and_count_nothing_twice(daemon, cgroup, callers, basic, unit):
     def save_and_dump(number):
         for round in range(3):
@@ -82,6 +84,7 @@ def test_no_setting_is_lost(daemon):
     assert set(flags.values()) <= set((daemon.shell.home / ".oprofile/daemonrc").read_text().split())
 
 
+@pytest.mark.sanitized
 def test_any_mix_of_calls_and_reports(daemon, cgroup, callers, workloads, scale):
     # The only refusals: there is nothing to act on at that moment, or another start came first.
     excuses = {"--dump": "no daemon is running", "--start": "in use by another recorder"}
@@ -109,7 +112,9 @@ def test_any_mix_of_calls_and_reports(daemon, cgroup, callers, workloads, scale)
         workload.communicate()
     daemon.record("/bin/true")
     assert (daemon.processes(), leftovers(daemon.session_dir)) == ([], [])
-    assert {each["state"] for each in daemon.report(every_session(daemon))["recordings"]} == {"finished"}
+    last = daemon.report(every_session(daemon))
+    assert {each["state"] for each in last["recordings"]} == {"finished"}
+    assert not {"damaged", "cut-short"} & last.warnings().keys()
 
 
 def test_silent_clients_hold_nothing_up(daemon, cgroup, basic, unit):
@@ -152,4 +157,4 @@ def test_a_named_folder_needs_no_settings(daemon, cgroup):
     daemon.control("--save=kept")
     daemon.control("--shutdown")
     assert daemon.processes() == []
-    assert daemon.report("session:kept")["recordings"]
+    assert [recording["state"] for recording in daemon.report("session:kept")["recordings"]] == ["finished"]

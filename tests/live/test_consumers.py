@@ -10,8 +10,8 @@ import pytest
 from .support.stacks import folded, through
 
 
-def test_op2calltree_gets_every_sample(recorder, workloads):
-    recorder.run("operf", workloads.library_user())
+def test_op2calltree_gets_every_sample(recorder, copy_recording, workloads):
+    copy_recording("-e", "cpu-clock", workloads.library_user())
     recorder.run("/usr/bin/op2calltree", stdin=recorder.run("opreport", "-gdf").stdout)
     (dump,) = recorder.home.glob("oprof.out.*")
     report = recorder.report("-l")
@@ -37,9 +37,9 @@ def flat_profile(shell, program, file="gmon.out"):
 
 
 @pytest.mark.parametrize("flags", [(), ("-no-pie",), ("-m32",)], ids=["pie", "no-pie", "i386"])
-def test_gprof_gets_the_histogram_and_no_invented_arcs(recorder, workloads, flags):
+def test_gprof_gets_the_histogram_and_no_invented_arcs(recorder, copy_recording, workloads, flags):
     program = workloads.build("basic.c", *flags)
-    recorder.run("operf", program, 50)
+    copy_recording(program, 50)
     assert "stacks" not in recorder.run("opgprof", program).stderr
     samples, calls = flat_profile(recorder, program)
     report = recorder.report("-l", f"lib-image:{program}")
@@ -72,8 +72,9 @@ def test_gprof_keeps_a_last_byte_apart_from_a_function_at_the_next_odd_address(r
     assert "after" not in samples
 
 
-def test_gprof_gets_the_arcs_of_recorded_stacks(recorder, basic):
-    recorder.run("operf", "-g", basic, 50)
+@pytest.mark.sanitized
+def test_gprof_gets_the_arcs_of_recorded_stacks(recorder, copy_recording, basic):
+    copy_recording("-g", basic, 60)
     recorder.run("opgprof", basic)
     stacks = folded(recorder)
     calls = flat_profile(recorder, basic)[1]
@@ -141,6 +142,7 @@ def test_xmllint_gets_every_sample_whatever_the_names(recorder, workloads, basic
     assert bytes.fromhex(code.text) in basic.read_bytes()
 
 
+@pytest.mark.sanitized
 def test_xml_has_threads_cpus_and_arcs_together(recorder, workloads):
     recorder.run("operf", "-g", "--separate-thread", "--separate-cpu", workloads.build("thread_chain.c"), 25)
     root = xml_report(recorder, "-c")
@@ -156,6 +158,6 @@ def test_xml_has_threads_cpus_and_arcs_together(recorder, workloads):
         assert xpath_sum(recorder, path) == expected.total()
     arcs = sum(arc["samples"] for arc in recorder.report("-c")["arcs"])
     for path in ("//callers//count", "//callees//symbol[not(@self)]/count"):
-        assert xpath_sum(recorder, path) == arcs
+        assert xpath_sum(recorder, path) == arcs > 0
     assert ({symbol.get("idref") for symbol in root.iter("symbol")}
             == {data.get("id") for data in root.iter("symboldata")})

@@ -62,7 +62,8 @@ def test_a_process_that_outlives_a_recording_is_one_process(daemon, basic, unit)
         finish(process)
     daemon.control("--shutdown")
     tasks = daemon.report("--tree")["tasks"]
-    assert [task["kind"] != "existing" for task in tasks if task["pid"] == process.pid] == [True]
+    (task,) = [task for task in tasks if (task["pid"], task["comm"]) == (process.pid, "basic")]
+    assert task["kind"] in ("fork", "vfork")  # Python chooses.
 
 
 def test_operf_warns_of_a_command_that_leaves_its_cgroup(shell, cgroup, basic):

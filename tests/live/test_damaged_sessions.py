@@ -1,14 +1,16 @@
 """Reports of sessions that are cut, changed or removed. tests/unit has the same at every offset."""
 
 import fcntl
+import gzip
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from .support.blocks import block_offsets, file_header
+from .support.blocks import block_offsets, file_header, varint
 from .support.shell import finish, wait_until
 from .support.stored import StoredRecording, at
 
@@ -21,6 +23,7 @@ def three_windows(folder, number=1):
     return recording
 
 
+@pytest.mark.sanitized
 def test_a_session_without_its_manifest_keeps_its_samples(shell, current):
     three_windows(current).finish()
     (current / "manifest").unlink()
@@ -29,13 +32,16 @@ def test_a_session_without_its_manifest_keeps_its_samples(shell, current):
         assert [(row["event"], row["comm"], row["samples"]) for row in report.rows] == [
             ("unknown-1", "demo", 321)]
         assert "current/manifest is missing" in report.warnings()["missing-file"]
-    for option in ("-l", "--stats", "--tree", "-X", "--format=html", "--format=pprof", "--format=svg"):
-        shell.run("opreport", option, "-o", "out")
+    for option in ("-l", "--stats", "--tree", "-X", "--format=html", "--format=svg"):
+        assert re.search(r"\b321\b", shell.run("opreport", option).stdout), option
+    shell.run("opreport", "--format=pprof", "-o", "out")
+    assert varint(321) in gzip.decompress((shell.home / "out").read_bytes())
     shell.run("oparchive", "-o", "copy")
     report = shell.report("archive:copy")
     assert (report["samples"], report.warnings().keys()) == (321, {"missing-file"})
 
 
+@pytest.mark.sanitized
 def test_a_whole_block_that_is_gone_is_counted(shell, current):
     three_windows(current)
     data = (current / "code.samples").read_bytes()
@@ -49,12 +55,14 @@ def test_a_whole_block_that_is_gone_is_counted(shell, current):
     assert "missing-samples" not in shell.report("time:01:00:02Z").warnings()
 
 
+@pytest.mark.sanitized
 def test_a_file_that_is_there_twice_is_noticed(shell, current):
     three_windows(current).finish()
     shutil.copy(current / "code.samples", current / "copy of code.samples")
     assert "321 samples more" in shell.report().warnings()["damaged"]
 
 
+@pytest.mark.sanitized
 def test_rows_whose_windows_are_gone_can_still_be_chosen_by_time(shell, current):
     three_windows(current).finish()
     (current / "windows.000001").unlink()
@@ -66,6 +74,7 @@ def test_rows_whose_windows_are_gone_can_still_be_chosen_by_time(shell, current)
     assert "321 samples" in shell.report("session:killed").warnings()["missing-windows"]
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("name", ["manifest", "journal.000001", "tables.000001", "windows.000001",
                                   "code.samples"])
 def test_a_newer_format_is_refused_by_name(shell, current, name):
@@ -81,6 +90,7 @@ def test_folders_with_a_dot_are_not_sessions(shell, current):
     assert "no session" in shell.refusal("opreport", f"session:{current.with_name('.next')}")
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("harm", ["renamed", "cut"])
 def test_a_damaged_kept_image_gives_no_wrong_name(recorder, basic, unit, harm):
     program = Path(shutil.copy(basic, recorder.home / "program"))

@@ -43,6 +43,10 @@ def own_names(report, program):
     return {row["symbol"] for row in report.rows if row["image"] == str(program)}
 
 
+def assert_nameless(names):
+    assert names and all(re.fullmatch(r"sub_[0-9a-f]+|\[unknown]|.*@plt", name) for name in names)
+
+
 def assert_names_and_lines(report, workloads):
     report.assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
     report.assert_own_shares("file", {str(workloads.sources / "basic.c"): 100})
@@ -58,6 +62,7 @@ def test_names_and_lines(recorder, workloads, unit, form):
     assert_names_and_lines(recorder.report("-d", "-g", "--inlines"), workloads)
 
 
+@pytest.mark.sanitized
 def test_mini_debug_info_gives_names(recorder, workloads, unit):
     recorder.run("operf", build(recorder, workloads, "gcc", MINI_DEBUG_INFO), unit)
     recorder.report("-l").assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
@@ -91,13 +96,14 @@ def build_id(file):
     return re.search(r"Build ID: (\w+)", notes.stdout)[1]
 
 
+@pytest.mark.sanitized
 def test_debuginfod_is_asked_by_reports_only(recorder, workloads, unit):
     afterwards = f"{DWZ}; mkdir served; cp a served; mv common served; strip a"
     program = build(recorder, workloads, "gcc -gdwarf-4", afterwards)
     files = {build_id(file): file for file in (recorder.home / "served").iterdir()}
     with debuginfod_serving(files) as (url, asked):
         recorder.run("operf", program, unit, env={"DEBUGINFOD_URLS": url})
-        assert "hot75" not in own_names(recorder.report("-l"), program)
+        assert_nameless(own_names(recorder.report("-l"), program))
         assert not asked
         assert_names_and_lines(recorder.report("-d", "-g", env={"DEBUGINFOD_URLS": url}), workloads)
         assert f"/buildid/{build_id(recorder.home / 'served/common')}/debuginfo" in asked
@@ -110,4 +116,4 @@ def test_another_builds_file_from_debuginfod_is_not_used(recorder, workloads):
     with debuginfod_serving({build_id(program): other}) as (url, asked):
         names = own_names(recorder.report("-l", env={"DEBUGINFOD_URLS": url}), program)
         assert f"/buildid/{build_id(program)}/debuginfo" in asked
-    assert names and all(re.fullmatch(r"sub_[0-9a-f]+|\[unknown]|.*@plt", name) for name in names)
+    assert_nameless(names)

@@ -18,17 +18,17 @@ NAMES = ["main", "descend", "leaf", "step0", "step7", "run(double)", "__libc_sta
 
 
 @pytest.fixture
-def mixed(recorder, workloads):
+def mixed(recorder, copy_recording, workloads):
     """Three programs: with recursion, with mutual recursion, and with inlined code."""
-    recorder.run("operf", "-g", "sh", "-c",
-                 f"{workloads.build('recursion.c')} 100 20; {workloads.build('many_stacks.c')} 100; "
-                 f"{workloads.build('inlines.cpp', '-O2')} 40; exit")
+    copy_recording("-g", "sh", "-c",
+                   f"{workloads.build('recursion.c')} 100 20; {workloads.build('many_stacks.c')} 100; "
+                   f"{workloads.build('inlines.cpp', '-O2')} 40; exit")
     return recorder
 
 
 @pytest.fixture
-def simple(recorder, basic):
-    recorder.run("operf", "-g", basic, 60)
+def simple(recorder, copy_recording, basic):
+    copy_recording("-g", basic, 60)
     return recorder
 
 
@@ -49,6 +49,7 @@ def column_sum(rows, title, **fields):
     return sum(int(row[title]) for row in rows if fields.items() <= row.items())
 
 
+@pytest.mark.sanitized
 def test_pprof_gets_own_and_inclusive_costs(mixed):
     path, report = export(mixed, "pprof"), mixed.report()
     total, costs = pprof_costs(mixed, path)
@@ -91,9 +92,12 @@ def test_pprof_labels_say_who_ran(mixed):
             expected[str(row[key])] += row["samples"] if row[key] is not None else 0
         assert labels[label] == +expected
     assert labels["thread"]["recursion"] == mixed.report("comm:recursion")["samples"]
-    assert not {"pid", "tid"} & pprof_labels(mixed, export(mixed, "pprof", "--merge=tgid")).keys()
+    assert len(labels["pid"]) >= 3
+    merged = pprof_labels(mixed, export(mixed, "pprof", "--merge=tgid"))
+    assert merged.keys() & {"pid", "tid", "thread"} == {"thread"}
 
 
+@pytest.mark.sanitized
 def test_callgrind_annotate_gets_own_and_inclusive_costs(mixed, workloads):
     path, report, expected = export(mixed, "callgrind"), mixed.report(), reported(mixed)
     total, own = callgrind_costs(mixed, path)
@@ -110,6 +114,7 @@ def test_callgrind_annotate_gets_own_and_inclusive_costs(mixed, workloads):
     assert re.search(rf"^ *{samples} .*// The body of mix\.$", source, re.MULTILINE)
 
 
+@pytest.mark.sanitized
 def test_speedscope_has_every_stack(mixed):
     report, expected = mixed.report(), reported(mixed, measure="weight")
     ((name, stacks),) = speedscope_profiles(export(mixed, "speedscope")).items()
@@ -121,6 +126,7 @@ def test_speedscope_has_every_stack(mixed):
     assert through(stacks, "main", *["descend"] * 20, "leaf") > 0
 
 
+@pytest.mark.sanitized
 def test_groups_are_the_same_in_every_export(mixed):
     groups = collections.Counter()
     for stack, samples in folded(mixed, "--group-by=process").items():
@@ -140,6 +146,7 @@ def test_groups_are_the_same_in_every_export(mixed):
     assert {name: column_sum(rows, "samples", pid=name.rsplit("-")[-1]) for name in groups} == groups
 
 
+@pytest.mark.sanitized
 def test_several_events_go_where_there_is_room(recorder, basic):
     recorder.run("operf", TWO_EVENTS, basic, 30)
     clock, faults = (event["samples"] for event in recorder.report()["events"])
@@ -157,6 +164,7 @@ def test_several_events_go_where_there_is_room(recorder, basic):
     assert flame_boxes(export(recorder, "svg", "event:page-faults"))[0].samples == faults
 
 
+@pytest.mark.sanitized
 def test_csv_has_the_rows_of_the_text(mixed):
     for options in (["-l"], ["-l", "-t", "2"], ["-l", "--sort=symbol", "-r"], ["-i", "leaf,main"]):
         text = [line.split() for line in mixed.run("opreport", "-n", *options).stdout.splitlines()]
@@ -173,6 +181,7 @@ def test_csv_has_the_rows_of_the_text(mixed):
         [str(row[key]) for key in keys] for row in mixed.report(*options).rows)
 
 
+@pytest.mark.sanitized
 def test_csv_of_stacks_and_tasks(mixed):
     stacks, expected = folded(mixed), reported(mixed)
     rows = csv_rows(mixed, "--inclusive")
@@ -182,7 +191,7 @@ def test_csv_of_stacks_and_tasks(mixed):
     rows = csv_rows(mixed, "-c")
     assert column_sum(rows, "samples", relation="self") == stacks.total()
     arc = through(stacks, "descend", "leaf")
-    assert column_sum(rows, "samples", symbol="leaf", relation="caller", other_symbol="descend") == arc
+    assert column_sum(rows, "samples", symbol="leaf", relation="caller", other_symbol="descend") == arc > 0
     assert column_sum(rows, "samples", symbol="descend", relation="callee", other_symbol="leaf") == arc
 
     for report in ("--call-tree", "--tree"):
@@ -193,9 +202,10 @@ def test_csv_of_stacks_and_tasks(mixed):
             below[row["parent"]] += int(row["total_samples"])
         assert all(int(row["total_samples"]) == int(row["self_samples"]) + below[row["id"]] for row in rows)
     assert [row["comm"] for row in rows] == ["sh", "recursion", "many_stacks", "inlines"]
-    assert all(float(row["total_percent"]) >= 20 for row in csv_rows(mixed, "--bottom-up", "-t", "20"))
+    assert min(float(row["total_percent"]) for row in csv_rows(mixed, "--bottom-up", "-t", "20")) >= 20
 
 
+@pytest.mark.sanitized
 def test_a_flame_graph_has_exact_samples_and_true_widths(simple):
     stacks = folded(simple)
     root, *boxes = flame_boxes(export(simple, "svg"))
@@ -256,5 +266,6 @@ def test_no_option_is_passed_over_in_silence(simple):
         assert f"{option.split('=')[0]} has no effect" in notices
     for format in EXPORTS:
         assert "no effect" not in simple.run("opreport", f"--format={format}", "-gf", "-o", "out").stderr
-        simple.refusal("opreport", "--session-dir=.", f"--format={format}", "{", "}", "{", "tid:1", "}")
+        assert f"--format={format}" in simple.refusal("opreport", f"--format={format}", "-o", "out",
+                                                      "{", "session:current", "}", "{", "}")
     assert "--format=json" in simple.refusal("opreport", "--format=csv", "--stats")

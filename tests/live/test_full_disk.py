@@ -55,6 +55,7 @@ def is_storing(daemon):
     return not any(line.startswith("Not storing samples: ") for line in daemon.status())
 
 
+@pytest.mark.sanitized
 def test_the_daemon_counts_what_it_cannot_store_and_resumes(daemon, disk, cgroup, basic, unit):
     inside = cgroup.enter(disk.shell)
     basic = Path(shutil.copy(basic, disk.shell.home))
@@ -80,6 +81,7 @@ def test_the_daemon_counts_what_it_cannot_store_and_resumes(daemon, disk, cgroup
     assert not {"damaged", "cut-short", "lost-entries"} & report.warnings().keys()
 
 
+@pytest.mark.sanitized
 def test_the_count_is_stored_even_if_the_disk_stays_full(daemon, disk, cgroup, basic, unit):
     daemon.control(f"--cgroup={cgroup.name}", "--start")
     disk.fill()
@@ -91,6 +93,7 @@ def test_the_count_is_stored_even_if_the_disk_stays_full(daemon, disk, cgroup, b
     assert "cut-short" not in report.warnings()
 
 
+@pytest.mark.alone  # The storm uses up every pid, and floods recordings of the machine.
 def test_a_storm_of_tasks_leaves_the_living_their_ancestors(daemon, disk, cgroup, workloads, unit):
     storm = workloads.build("task_storm.c")
     daemon.control(f"--cgroup={cgroup.name}", "--start")

@@ -53,9 +53,10 @@ def test_the_vdsos_entry_point_and_its_body_are_one_row(recorder, workloads, uni
     assert row is rows[0]
 
 
-def test_inlined_functions_have_rows_of_their_own(recorder, workloads, unit):
+@pytest.mark.sanitized
+def test_inlined_functions_have_rows_of_their_own(recorder, copy_recording, workloads, unit):
     program = workloads.build("inline_callers.cpp", "-O2")
-    recorder.run("operf", program, unit)
+    copy_recording(program, unit)
     plain = recorder.report("-l")
     plain.assert_shares("symbol", {"first_caller(double)": 25, "second_caller(double)": 50, MIX: 0}, within=6)
     assert "inlined" not in plain.rows[0]
@@ -78,8 +79,9 @@ def test_inlined_functions_have_rows_of_their_own(recorder, workloads, unit):
     assert (grouped["comm"], grouped["samples"]) == ("inline_callers", mix["samples"])
 
 
-def test_smart_demangling_shortens_inlined_templates(recorder, workloads, unit):
-    recorder.run("operf", workloads.build("inline_callers.cpp", "-O2"), unit)
+@pytest.mark.sanitized
+def test_smart_demangling_shortens_inlined_templates(recorder, copy_recording, workloads, unit):
+    copy_recording(workloads.build("inline_callers.cpp", "-O2"), unit)
     noise = re.compile(r"basic_string<char|__cxx11|, std::allocator<int>|"
                        r"__normal_iterator<[^<>]*, std::vector<")
     assert any(noise.search(name) for name in recorder.report("--inlines").values("symbol"))

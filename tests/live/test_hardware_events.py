@@ -98,7 +98,7 @@ def test_each_kind_of_core_is_sampled(hybrid, shell, basic, cpus, event, sampled
     for cpu in cpus[-sampled:]:
         assert weight_of(shell.report(f"cpu:{cpu}").rows) > 150e6
     if sampled == 1:
-        shell.run("opreport", f"cpu:{cpus[0]}", status=1)
+        assert "samples matches" in shell.refusal("opreport", f"cpu:{cpus[0]}")
 
 
 @pytest.mark.root

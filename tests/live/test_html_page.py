@@ -41,6 +41,7 @@ def at_frame(page, depth, across):
     return page.pointing_at("#flame-boxes", across, 20 * depth + 10)
 
 
+@pytest.mark.sanitized
 def test_a_process_a_zoom_a_search_and_source(recorder, workloads, basic, unit, open_page):
     other = workloads.build("recursion.c")
     recorder.run("operf", "-g", "sh", "-c", f"{basic} {unit}; {other} {unit} 5; true")
@@ -152,8 +153,8 @@ def test_the_family_tells_kinds_apart_and_filters_by_subtree(recorder, workloads
     assert samples_in(page.text("#totals")) == link["subtree_samples"]
 
 
-def test_without_stacks_functions_are_under_their_images(recorder, basic, unit, open_page):
-    recorder.run("operf", basic, unit)
+def test_without_stacks_functions_are_under_their_images(recorder, copy_recording, basic, unit, open_page):
+    copy_recording(basic, unit)
     page = open_page()
     page.press("DOWN", "DOWN", "DOWN")
     assert page.text("#flame-status .name") == "hot75"
@@ -175,7 +176,7 @@ def test_a_span_of_time_filters_the_rest(recorder, basic, open_page):
     page.press("ENTER")
     first = samples_in(page.text("#totals"))
     assert 0 < first == samples_in(page.text("#activity-status")) < total / 2
-    assert "hot25" not in functions_shown(page)
+    assert functions_shown(page).keys() & {"hot75", "hot25"} == {"hot75"}
 
     beyond_the_end = page.one("#activity-bars").size["width"] + 2
     held = page.pointing_at("#activity-bars", 0.002, 10).click_and_hold()
@@ -244,6 +245,7 @@ def test_many_distinct_stacks(recorder, workloads, scale, open_page):
     assert samples_in(page.text("#matches")) == through_any
 
 
+@pytest.mark.sanitized
 def test_a_session_of_oprofiles(recorder, basic, open_page):
     demo = Demo(recorder.home / "root")
     page = open_page(*demo.options)
@@ -254,6 +256,7 @@ def test_a_session_of_oprofiles(recorder, basic, open_page):
 
     recorder.run("operf", "-e", "cpu-clock", basic, 20)
     page = open_page(f"session:{demo.session_dir},./oprofile_data", demo.options[1])
+    assert len(page.all("#event option")) == 2
     for option in page.all("#event option"):
         option.click()
         assert re.search(r"Peak \d", page.text("#activity"))

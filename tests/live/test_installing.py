@@ -122,8 +122,8 @@ def test_the_tarball_has_every_file(tarball, results):
 
 
 def test_configure_tells_an_old_library_from_a_missing_one(workshop, tarball):
-    printed = workshop(f"""sed -i 's/^Version:.*/Version: 8.1.1/' $(pkg-config --variable=pcfiledir fmt)/fmt.pc
-                           rm $(pkg-config --variable=pcfiledir libzstd)/libzstd.pc; rm -r /usr/include/protozero
+    printed = workshop(f"""sed -i 's/^Version:.*/Version: 8.1.1/' $(pkg-config --path fmt)
+                           rm -r $(pkg-config --path libzstd) /usr/include/protozero
                            tar -xf {tarball}; cd opkin-*; if ./configure --quiet; then exit 1; fi""")
     assert "  fmt: found 8.1.1, but opkin needs 9 or later\n" in printed
     (advice,) = [line.split() for line in printed.splitlines() if "apt-get install" in line]
@@ -132,7 +132,7 @@ def test_configure_tells_an_old_library_from_a_missing_one(workshop, tarball):
 
 def test_headers_are_found_where_fedora_and_capstone_6_keep_them(workshop, tarball):
     workshop(f"""mv /usr/include/libiberty/* /usr/include
-                 sed -i 's/^Cflags:.*/Cflags:/' $(pkg-config --variable=pcfiledir capstone)/capstone.pc
+                 sed -i 's/^Cflags:.*/Cflags:/' $(pkg-config --path capstone)
                  tar -xf {tarball}; cd opkin-*; ./configure
                  make check-includes-of-libop/symbols/demangle.cpp check-includes-of-daemon/unwind/x86.cpp""")
 

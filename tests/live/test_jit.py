@@ -34,6 +34,7 @@ def test_an_address_that_is_used_twice(request, who, toy_jit, unit, mode, most_u
     assert_reuse_is_told_apart(record(request.getfixturevalue(who), toy_jit, unit, mode), most_unknown)
 
 
+@pytest.mark.sanitized
 def test_a_map_that_is_written_as_the_process_ends(recorder, workloads, unit):
     assert record(recorder, workloads.build("late_map.c"), unit).shares("symbol")["late"] > 80
 
@@ -82,6 +83,7 @@ def plant_huge(path, text, home):
         file.write("\n" + text)
 
 
+@pytest.mark.sanitized
 @pytest.mark.root
 @pytest.mark.parametrize("plant, why", [
     (plant_link, "symbolic link"), (plant_hard_link, "hard link"), (plant_fifo, "not a regular file"),

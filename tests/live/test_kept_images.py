@@ -36,6 +36,7 @@ def test_two_builds_at_one_path_are_two_images(user, builds, unit, replace):
         "v2_hot": hashlib.sha256(second.read_bytes()).hexdigest()}
 
 
+@pytest.mark.sanitized
 def test_a_program_replaced_before_the_daemon_started(daemon, builds, unit):
     app = shutil.copy(builds[0], daemon.shell.home / "app")
     with daemon.shell.start_waiting(app, unit) as process:
@@ -70,6 +71,7 @@ def test_a_debug_files_names_outlive_it(recorder, basic, unit):
     recorder.report("-l", app).assert_own_shares("symbol", BASIC)
 
 
+@pytest.mark.sanitized
 def test_a_program_in_a_memfd(user, workloads, basic, unit):
     user.run("operf", workloads.build("memfd_exec.c"), basic, unit)
     user.report("-l", "lib-image:*memfd:program").assert_shares("symbol", BASIC)
@@ -152,6 +154,7 @@ def test_hidden_kernel_addresses_give_one_row_and_the_reason(shell, workloads):
     assert "kptr_restrict" in report.notices
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("seed", range(4))
 def test_a_program_whose_sections_are_damaged_still_has_all_its_samples(recorder, basic, seed):
     """The loader needs none of what follows the last segment, where the symbols and debug data are."""

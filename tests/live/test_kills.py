@@ -5,9 +5,9 @@ import concurrent.futures
 import contextlib
 import os
 import random
+import re
 import signal
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -17,12 +17,18 @@ from .support.daemon import Daemon
 from .support.report import weight_of
 from .support.shell import Shell, await_line, finish, wait_until
 
-# Every oprofiled and operf that is killed at random gets these.
+# Every oprofiled and operf that is killed in a lane gets these.
 RECORDER_FLAGS = ["--coarsen=1s,1d", "--max-age=1d"]
 
 LANES = 10
 KILLS_IN_A_LANE = 10
 MOST_LOST_NS = 2 * 10**9
+STEPS_BEFORE_A_KILL = 20
+
+# About how many of the calls that libkill_after.c counts are made in each.
+CALLS_IN_A_START = 60  # With the compaction of earlier recordings.
+CALLS_IN_A_WINDOW = 14
+CALLS_IN_A_SAVE = 30
 
 Step = collections.namedtuple("Step", "began ended cpu_ns")
 
@@ -32,95 +38,122 @@ def leftovers(folder):
             if path.name.startswith(".") or path.name in ("lock", "control")]
 
 
+def first_steps(workload):
+    return [workload.stdout.readline() for _ in range(STEPS_BEFORE_A_KILL)]
+
+
+def remaining_output(process):
+    """Unlike communicate(), it keeps what readline() has buffered."""
+    process.stdin.close()
+    with process.stdout as output:
+        return output.readlines()
+
+
 class Lane:
     """One session folder, whose recorders are killed one after another. Each method is one kill."""
 
-    def __init__(self, shell, cgroup, workload, seed):
+    def __init__(self, shell, cgroup, workloads, seed):
         self.shell = shell
         self.inside = cgroup.enter(shell)
         self.cgroup = cgroup
-        self.workload = workload
+        self.workload = workloads.build("steps.c")
+        self.killer = workloads.build("libkill_after.c", "-shared", "-fPIC", "-U_FORTIFY_SOURCE")
         self.random = random.Random(seed)
         self.daemon = Daemon(shell, shell.home / "session")
+        self.trigger = shell.home / "count"
         self.runs = 0
         self.done = {}
         self.owed = set()  # The steps that the sessions must hold.
+        self.stored = collections.Counter()  # The weight of each step at the last check.
         self.steps_checked = 0
 
     def next_workload(self):
         self.runs += 1
         return self.workload, f"run{self.runs}"
 
-    def start_daemon(self):
-        return self.shell.start("oprofiled", self.daemon.option, "--foreground", "--start",
-                                f"--cgroup={self.cgroup.folder}", *RECORDER_FLAGS)
+    def doomed(self, shell, most_calls, on_trigger=False):
+        """A shell whose command is killed after one of that many calls."""
+        self.trigger.unlink(missing_ok=True)
+        trigger = [f"COUNT_ONCE_EXISTS={self.trigger}"] if on_trigger else []
+        return shell.through("env", f"LD_PRELOAD={self.killer}", *trigger,
+                             f"KILL_AFTER={self.random.randint(1, most_calls)}")
 
-    def start_operf(self):
-        return self.inside.start("operf", self.daemon.option, "--append", *RECORDER_FLAGS,
-                                 *self.next_workload())
+    def start_daemon(self, shell):
+        return shell.start("oprofiled", self.daemon.option, "--foreground", "--start",
+                           f"--cgroup={self.cgroup.folder}", *RECORDER_FLAGS)
 
-    def let_it_run(self):
-        time.sleep(self.random.uniform(2.1, 3.6))
+    def start_operf(self, shell):
+        return shell.start("operf", self.daemon.option, "--append", *RECORDER_FLAGS, *self.next_workload())
 
-    def kill(self, process):
-        killed_at = time.monotonic_ns()
-        process.kill()
-        assert process.wait() == -signal.SIGKILL, process.stderr.read()
-        return killed_at
+    def await_kill(self, process):
+        """Gives its time."""
+        status = process.wait(120)
+        process.stdin.close()  # operf's command has its standard error too, and ends with its input.
+        said = process.stderr.read()
+        print(*process.args, f"\n{said}")
+        assert status == -signal.SIGKILL, said
+        return int(re.search(r"killed after \w+ at (\d+)", said)[1])
 
-    def note_progress(self, process, sampled_from, killed_at):
-        for line in process.communicate()[0].splitlines():
-            name, *numbers = line.split()
+    def note_progress(self, lines, killed_at):
+        for name, *numbers in map(str.split, lines):
             step = self.done[name] = Step(*map(int, numbers))
-            if sampled_from <= step.began and step.ended <= killed_at - MOST_LOST_NS:
+            if step.ended <= killed_at - MOST_LOST_NS:
                 self.owed.add(name)
 
     def starting_daemon(self):
-        with self.start_daemon() as daemon:
-            time.sleep(self.random.uniform(0, 1) ** 2)
-            self.kill(daemon)
+        # Without a workload, it might never make that many calls.
+        with self.inside.start(*self.next_workload()) as workload:
+            with self.start_daemon(self.doomed(self.shell, CALLS_IN_A_START)) as daemon:
+                self.await_kill(daemon)
+            remaining_output(workload)
         self.check()
 
     def starting_operf(self):
-        with self.start_operf() as operf:
-            time.sleep(self.random.uniform(0, 1) ** 2)
-            self.note_progress(operf, 0, self.kill(operf))
+        with self.start_operf(self.doomed(self.inside, CALLS_IN_A_START)) as operf:
+            killed_at = self.await_kill(operf)
+            self.note_progress(remaining_output(operf), killed_at)
         self.check()
 
     def running_operf(self):
-        with self.start_operf() as operf:
-            await_line(operf, "Profiler started")
-            self.let_it_run()
-            self.note_progress(operf, 0, self.kill(operf))
+        with self.start_operf(self.doomed(self.inside, CALLS_IN_A_WINDOW, on_trigger=True)) as operf:
+            lines = first_steps(operf)
+            self.trigger.touch()
+            killed_at = self.await_kill(operf)
+            self.note_progress(lines + remaining_output(operf), killed_at)
         self.check(is_cut_short=True)
 
     @contextlib.contextmanager
-    def doomed_daemon(self):
-        """Gives one that has been recording for a while, and kills it afterwards."""
-        with self.start_daemon() as daemon:
+    def doomed_daemon(self, most_calls):
+        """Enters once it has been recording for a while. Its calls count from the end, if not before."""
+        with self.start_daemon(self.doomed(self.shell, most_calls, on_trigger=True)) as daemon:
             await_line(daemon, "started, pid")
             with self.inside.start(*self.next_workload()) as workload:
-                self.let_it_run()
-                yield daemon
-                self.note_progress(workload, 0, self.kill(daemon))
+                lines = first_steps(workload)
+                yield
+                self.trigger.touch()
+                killed_at = self.await_kill(daemon)
+                self.note_progress(lines + remaining_output(workload), killed_at)
 
     def running_daemon(self):
-        with self.doomed_daemon():
+        with self.doomed_daemon(CALLS_IN_A_WINDOW):
             pass
         self.check(is_cut_short=True)
 
     def changing_session(self):
         action = self.random.choice([f"--save=saved{self.runs}", "--reset"])
-        with contextlib.ExitStack() as controls:
-            with self.doomed_daemon():
-                control = controls.enter_context(self.shell.start("opcontrol", self.daemon.option, action))
-                time.sleep(self.random.uniform(0, 0.5) ** 2)
-                if self.random.random() < 0.5:
-                    control.kill()
-                    self.daemon.control("--dump")
-            control.communicate()
+        if self.random.random() < 0.5:
+            with self.doomed_daemon(CALLS_IN_A_SAVE):
+                self.trigger.touch()
+                self.daemon.control(action)
+        else:
+            with self.doomed_daemon(CALLS_IN_A_WINDOW):
+                doomed = self.doomed(self.shell, 2)  # It asks for the status, and then for the action.
+                doomed.run("opcontrol", self.daemon.option, action, status=-signal.SIGKILL)
+                self.daemon.control("--dump")
         if action == "--reset":
-            self.owed &= set(self.weights(self.saved_sessions()))
+            saved = self.weights(self.saved_sessions())
+            self.owed &= set(saved)
+            self.stored &= saved
         self.check()
 
     def saved_sessions(self):
@@ -141,6 +174,8 @@ class Lane:
         assert {name for name in self.owed if weights[name] == 0} == set()
         spent = sum(self.done[name].cpu_ns for name in self.owed)
         assert sum(weights[name] for name in self.owed) == pytest.approx(spent, rel=0.2, abs=20e6)
+        assert self.stored - weights == {}
+        self.stored = collections.Counter({name: weights[name] for name in self.done})
         self.steps_checked += len(self.owed)
         if is_cut_short:
             last = max(self.report["recordings"], key=lambda recording: recording["start_time_ns"])
@@ -158,8 +193,9 @@ class Lane:
         return self.steps_checked
 
 
-def test_a_hundred_kills_at_random_moments(shell, cgroup, workloads, scale):
-    seed = int(os.environ.get("KILL_SEED", random.randrange(10**9)))
+@pytest.mark.alone  # Its lanes fill the machine, and the two seconds are of the wall clock.
+def test_a_hundred_kills_at_chosen_calls(shell, cgroup, workloads, scale):
+    seed = int(os.environ.get("KILL_SEED", 1))
     print(f"KILL_SEED={seed}")
     with contextlib.ExitStack() as cleanup:
         lanes = []
@@ -167,8 +203,7 @@ def test_a_hundred_kills_at_random_moments(shell, cgroup, workloads, scale):
             own_cgroup = Cgroup()
             cleanup.callback(own_cgroup.remove)
             home = Path(tempfile.mkdtemp(dir=shell.home))
-            lanes.append(Lane(Shell(shell.bindir, home), own_cgroup, workloads.build("steps.c"),
-                              seed + number))
+            lanes.append(Lane(Shell(shell.bindir, home), own_cgroup, workloads, LANES * seed + number))
             cleanup.callback(lanes[-1].daemon.close)
         with concurrent.futures.ThreadPoolExecutor(LANES) as pool:
             checked = list(pool.map(lambda lane: lane.run(KILLS_IN_A_LANE * scale), lanes))

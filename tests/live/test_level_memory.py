@@ -17,6 +17,7 @@ def resident_kib(pid):
     return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
+@pytest.mark.alone  # A backlog takes memory, and the storms flood recordings of the machine.
 @pytest.mark.timeout(3600)
 def test_memory_stays_level(daemon, cgroup, workloads, scale):
     def settled_kib():

@@ -68,6 +68,7 @@ def assert_lossless(report):
     assert "low-coverage" not in report.warnings()
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("mode", ["block", "drop"])
 def test_a_stopped_recorder_loses_samples_only_if_it_may_drop_them(cgroup, inside, deep_threads, unit, mode):
     command = after_a_line(f"{deep_threads} {unit / 2}")
@@ -144,6 +145,7 @@ def test_a_slow_disk_shortens_stacks_only_if_it_may(cgroup, inside, workloads, d
         assert report["accounting"]["whole_stacks_percent"] > 99
 
 
+@pytest.mark.sanitized
 def test_a_storm_of_tasks_loses_no_record(cgroup, inside, workloads, scale):
     count = 8000 * scale
     command = after_a_line(f"{workloads.build('task_storm.c')} 5 {count}")
@@ -157,6 +159,7 @@ def test_a_storm_of_tasks_loses_no_record(cgroup, inside, workloads, scale):
     assert sum(task["kind"] == "clone" for task in tree["tasks"]) == count
 
 
+@pytest.mark.alone  # The storm floods recordings of the machine.
 @pytest.mark.parametrize("stalled", ["rings", "backlog"])
 def test_a_storm_of_mappings_loses_no_record(cgroup, inside, workloads, stalled):
     """There are records for several rings, and hardly a sample."""
@@ -175,6 +178,7 @@ def test_a_storm_of_mappings_loses_no_record(cgroup, inside, workloads, stalled)
     assert losses(report) == {} and report["accounting"]["paused_ns"] >= 1e9
 
 
+@pytest.mark.alone  # Its 100 processes starve other tests.
 def test_many_processes_are_paused_again_and_again(cgroup, inside, basic, workloads, scale):
     forks = workloads.build("forks.c")
     command = after_a_line(f"for n in $(seq 50); do {basic} {10 * scale} & {forks} 20 & done; wait")
@@ -225,6 +229,7 @@ def test_sampling_goes_on_after_a_debugger(cgroup, inside, shell, workloads, bas
     assert {"hot75", "hot25"} <= report.values("symbol")
 
 
+@pytest.mark.alone  # Any recorder that starts meanwhile would thaw it.
 @pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["alone", "with-its-group"])
 def test_the_watchdog_thaws_the_command_of_a_killed_operf(cgroup, inside, basic, kill):
     command = ["setsid", *after_a_line(f"{basic} 10")]
@@ -238,6 +243,7 @@ def test_the_watchdog_thaws_the_command_of_a_killed_operf(cgroup, inside, basic,
     assert cgroup.children() == []
 
 
+@pytest.mark.alone  # Any recorder that starts meanwhile would thaw it.
 def test_the_watchdog_thaws_the_cgroup_of_a_killed_daemon(cgroup, inside, blocking_daemon, basic):
     pid = blocking_daemon.pid()
     watchdog = watchdog_of(pid)
@@ -261,6 +267,7 @@ def test_the_watchdog_holds_nothing_of_the_recorders(cgroup, inside, basic):
     assert not folder.exists()
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
 def test_a_watchdog_is_replaced(cgroup, blocking_daemon, number):
     pid = blocking_daemon.pid()
@@ -275,6 +282,7 @@ def test_a_watchdog_is_replaced(cgroup, blocking_daemon, number):
     wait_until_thawed(cgroup.folder)
 
 
+@pytest.mark.alone  # Any recorder that starts meanwhile would thaw it.
 @pytest.mark.parametrize("next_command", ["opcontrol --start", "opcontrol --shutdown", "operf true"])
 def test_if_both_are_killed_the_next_command_thaws(cgroup, blocking_daemon, next_command):
     stop(blocking_daemon.pid())
@@ -285,6 +293,7 @@ def test_if_both_are_killed_the_next_command_thaws(cgroup, blocking_daemon, next
     assert os.listxattr(cgroup.folder / "cgroup.freeze") == []
 
 
+@pytest.mark.alone  # Any recorder that starts meanwhile would remove it.
 @pytest.mark.parametrize("mode", ["block", "drop"])
 @pytest.mark.parametrize("starter", ["operf", "opcontrol"])
 def test_the_next_start_removes_the_cgroup_of_a_killed_operf(cgroup, inside, daemon, basic, mode, starter):
@@ -341,6 +350,7 @@ def test_a_recorder_that_is_moved_into_the_cgroup_is_not_frozen(cgroup, blocking
     assert blocking_daemon.status()[0].startswith("Daemon running")
 
 
+@pytest.mark.sanitized
 def test_a_signal_reaches_a_command_that_was_frozen(cgroup, inside):
     script = "trap 'exit 7' TERM; echo ready; while :; do :; done"
     with inside.start_waiting("operf", BLOCK, "sh", "-c", script) as operf:
@@ -351,6 +361,7 @@ def test_a_signal_reaches_a_command_that_was_frozen(cgroup, inside):
     assert cgroup.children() == []
 
 
+@pytest.mark.sanitized
 def test_status_gives_the_time_paused_and_a_stop_ends_all_pausing(cgroup, blocking_daemon):
     assert daemonrc(blocking_daemon)["ON_OVERFLOW"] == "block"
     with stopped(blocking_daemon.pid()):

@@ -22,6 +22,7 @@ def test_every_descriptor_limit_gives_a_right_profile_or_the_cure(user, basic):
         assert {"hot75", "hot25"} <= report.values("symbol"), (limit, errors)
         assert report["accounting"]["whole_stacks_percent"] > 50 or "ulimit -n" in errors, (limit, errors)
     assert statuses == sorted(statuses, reverse=True) and (statuses[0], statuses[-1]) == (1, 0)
+    assert report["accounting"]["whole_stacks_percent"] > 50  # The last limit is ample.
 
 
 def test_only_the_hard_limits_matter_and_the_command_keeps_its_own(user):
@@ -65,6 +66,7 @@ def test_a_file_that_had_to_be_closed_is_kept_at_its_first_sample(daemon, cgroup
     daemon.report("-l", program).assert_shares("symbol", {"hot75": 75, "hot25": 25})
 
 
+@pytest.mark.alone  # A user's recorders share one allowance of locked memory.
 def test_no_locked_memory_at_all(user, basic, unit):
     limited = user.through("prlimit", "--memlock=0")
     is_root = user.run("/usr/bin/id", "-u").stdout == "0\n"

@@ -18,7 +18,14 @@ def commands(bindir):
 
 
 def long_options(shell, command):
-    return re.findall(r"^  (?:-., |    )(--[\w-]+)", shell.run(command, "--help").stdout, re.MULTILINE)
+    options = re.findall(r"^  (?:-., |    )(--[\w-]+)", shell.run(command, "--help").stdout, re.MULTILINE)
+    assert "--help" in options
+    return options
+
+
+def missing_options(shell, command, text):
+    """By whole words: --start-daemon does not stand for --start."""
+    return set(long_options(shell, command)) - set(re.findall(r"--[\w-]+", text))
 
 
 def completion_of(shell, command):
@@ -58,7 +65,7 @@ def test_help_usage_and_version(shell, commands):
         assert command in text.partition("\nExamples:\n")[2]
         usage = shell.run(command, "--usage").stdout
         assert len(usage) < len(text)
-        assert all(option in usage for option in long_options(shell, command))
+        assert missing_options(shell, command, usage) == set(), command
         assert re.fullmatch(rf"{command}: opkin \d[\d.]+\n", shell.run(command, "--version").stdout)
 
 
@@ -77,7 +84,7 @@ def test_man_pages_render_without_warnings_and_have_every_option(shell, commands
         assert {"NAME", "SYNOPSIS", "OPTIONS", "EXAMPLES", "SEE ALSO"} <= set(page.stdout.splitlines())
         assert not re.search(r"^[A-Z][a-z]", page.stdout, re.MULTILINE), "a heading is not in capitals"
         assert "share/doc/opkin" in page.stdout
-        assert all(option in page.stdout for option in long_options(shell, command))
+        assert missing_options(shell, command, page.stdout) == set(), command
         assert all(f"{other}(1)" in page.stdout for other in commands if other != command)
         assert f'"{command} - ' in shell.run("/usr/bin/lexgrog", manuals / f"man1/{command}.1").stdout
 
@@ -89,7 +96,7 @@ def test_the_command_reference_has_every_option(shell, commands):
         text = entries["# Commands"] + entries[command]
         if command in ("opannotate", "oparchive", "opgprof", "opreport"):
             text += entries["Options of the reporting tools"]
-        assert set(long_options(shell, command)) - set(re.findall(r"--[\w-]+", text)) == set(), command
+        assert missing_options(shell, command, text) == set(), command
 
 
 def test_every_option_completes(shell, commands):

@@ -35,6 +35,7 @@ def count_waiting(user, faulting, options):
             return brief_counts(finish(ocount).stdout), tids
 
 
+@pytest.mark.sanitized
 def test_a_command_is_counted_with_its_threads_and_children(user, faulting):
     output = user.run("ocount", "-b", "-e", "PAGE-FAULTS,minor-faults:0:0:1", faulting, UNIT).stdout
     counts = brief_counts(output)
@@ -68,6 +69,7 @@ def test_a_process_is_reported_once_it_has_exited(user, faulting):
     assert counts == {"page-faults": about(7 * UNIT)}
 
 
+@pytest.mark.sanitized
 def test_each_thread_has_a_row_that_includes_what_it_starts(user, faulting):
     counts, tids = count_waiting(user, faulting, lambda tids: ["-t", "-p", tids[0]])
     assert counts == {(tid, "page-faults"): about(units * UNIT) for tid, units in zip(tids, (4, 1, 2))}
@@ -78,6 +80,7 @@ def test_a_thread_list_counts_only_those(user, faulting):
     assert counts == {"page-faults": about(2 * UNIT)}
 
 
+@pytest.mark.alone  # Other tests' faults would pass for its own.
 @pytest.mark.root
 @pytest.mark.parametrize("whole", [True, False])
 def test_cpus_are_counted_until_a_signal(shell, faulting, whole):
@@ -91,6 +94,7 @@ def test_cpus_are_counted_until_a_signal(shell, faulting, whole):
     assert counts[cpu, "page-faults"] >= 7 * UNIT
 
 
+@pytest.mark.alone  # It needs idle time.
 @pytest.mark.root
 def test_the_clock_of_a_cpu_leaves_out_idle_time(shell):
     def idle_seconds():

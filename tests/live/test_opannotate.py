@@ -40,8 +40,8 @@ def test_a_program_under_operf_without_root(unprivileged_recorder, workloads, ba
     assert f'/* \n * Total samples for file : "{workloads.sources}/basic.c"\n * \n' in output
 
 
-def test_output_dir_keeps_the_sources_path_and_line_numbers(recorder, workloads, basic, unit):
-    recorder.run("operf", basic, unit)
+def test_output_dir_keeps_the_sources_path_and_line_numbers(recorder, copy_recording, workloads, basic, unit):
+    copy_recording(basic, unit)
     assert recorder.run("opannotate", "--source", "--output-dir=out", f"lib-image:{basic}").stdout == ""
     source = workloads.sources / "basic.c"
     output = (recorder.home / "out" / source.relative_to("/")).read_text()
@@ -52,8 +52,8 @@ def test_output_dir_keeps_the_sources_path_and_line_numbers(recorder, workloads,
     assert "Total samples for file" in "".join(output.splitlines()[len(original):])
 
 
-def test_files_come_hottest_first(recorder, workloads):
-    recorder.run("operf", workloads.library_user())
+def test_files_come_hottest_first(recorder, copy_recording, workloads):
+    copy_recording("-e", "cpu-clock", workloads.library_user())
     files = re.findall(r'Total samples for file : ".*/(.*)"', recorder.run("opannotate", "--source").stdout)
     assert files[:2] == ["libbusy.c", "libraries.c"]
 

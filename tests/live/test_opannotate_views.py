@@ -25,14 +25,15 @@ def essence(text):
     return re.sub(r"(?<!\w)0(?=\()|\+0(?=\])", "", text)
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("flags, options, objdump_options", [
     ((), [], []),
     ((), ["--objdump-params=-M intel"], ["-M", "intel"]),
     (("-m32", "-no-pie", "-fno-pie", "-msse2", "-mfpmath=sse"), [], []),
 ], ids=["att", "intel", "32-bit"])
-def test_assembly_agrees_with_objdump_and_opreport(recorder, workloads, flags, options, objdump_options):
+def test_assembly_agrees_with_objdump_and_opreport(recorder, copy_recording, workloads, flags, options, objdump_options):
     program = workloads.build("basic.c", *flags)
-    recorder.run("operf", program, 50)
+    copy_recording(program, 50)
     output = recorder.run("opannotate", "--assembly", "-i", "hot75", *options, program).stdout
     theirs = recorder.run("/usr/bin/objdump", "--disassemble=hot75", "--no-show-raw-insn", *objdump_options,
                           program).stdout
@@ -70,6 +71,7 @@ def test_the_vdso_is_disassembled(recorder, workloads):
     assert sum(line.samples for line in annotated_lines(output)) == in_vdso > 0
 
 
+@pytest.mark.sanitized
 def test_inlined_code_is_charged_to_the_line_that_calls_it(recorder, workloads):
     program = workloads.build("inlines.cpp", "-O2")
     recorder.run("operf", program, 200)
@@ -112,8 +114,8 @@ def on_terminal(shell, *arguments, **variables):
     return terminal.on_terminal(shell, "opannotate", *arguments, **variables)
 
 
-def test_a_terminal_gets_hot_regions_in_colour(recorder, workloads, basic):
-    recorder.run("operf", basic, 50)
+def test_a_terminal_gets_hot_regions_in_colour(recorder, copy_recording, workloads, basic):
+    copy_recording(basic, 50)
     words = ("--source", "-i", "hot75,hot25")
     coloured = on_terminal(recorder, *words)
     plain = COLOUR.sub("", coloured)

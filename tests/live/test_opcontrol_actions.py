@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 
 import pytest
@@ -33,7 +34,8 @@ def assert_samples(daemon, program, expected, *specification):
 
 
 def assert_no_samples(daemon, program):
-    daemon.shell.refusal("opreport", daemon.option, program)
+    message = daemon.shell.refusal("opreport", daemon.option, program)
+    assert re.search(r"has no samples|no session|none of the session's \d+ samples matches", message)
 
 
 def test_the_first_start_needs_no_setup(daemon, default_event):
@@ -64,7 +66,7 @@ def test_start_adds_to_the_samples_in_any_state(daemon, state, basic):
     assert output.endswith("Profiler running.\n")
     assert ("Daemon started." in output) == (state == "absent")
     assert state_of(daemon) == "running"
-    assert before in ([], daemon.processes())
+    assert before == ([] if state == "absent" else daemon.processes())
     daemon.shell.run(basic, 100)
     daemon.control("--dump")
     assert_samples(daemon, basic, 800)
@@ -98,6 +100,7 @@ def test_shutdown(daemon, state, basic):
     assert_samples(daemon, basic, 400)
 
 
+@pytest.mark.sanitized
 def test_reset(daemon, state, basic):
     output = daemon.control("--reset").stdout
     assert ("Signalling daemon... done" in output) == (state != "absent")
@@ -144,8 +147,7 @@ def test_save_refuses_a_taken_name_and_a_path(daemon, state, basic):
 
 
 def test_save_and_reset_with_nothing_recorded_are_no_errors(daemon):
-    result = daemon.control("--save=first")
-    assert result.stdout + result.stderr != ""
+    assert "nothing to save" in daemon.control("--save=first").stderr
     assert not (daemon.session_dir / "samples/first").exists()
     daemon.control("--reset")
 
@@ -187,6 +189,7 @@ def test_a_stale_lock_does_not_get_the_pids_new_owner_killed(daemon, basic):
         finish(bystander)
 
 
+@pytest.mark.sanitized
 def test_the_daemon_obeys_oprofiles_signals(daemon, basic):
     daemon.control("--start")
     for number, state in ((signal.SIGUSR2, "paused"), (signal.SIGUSR1, "running")):

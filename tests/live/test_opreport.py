@@ -1,6 +1,5 @@
 """opreport's filters, its JSON, and OProfile's text layouts."""
 
-import os
 import re
 import shutil
 
@@ -12,9 +11,9 @@ PERCENT = r"[ \d]{2}\.\d{4}|100\.000"
 
 
 @pytest.fixture
-def program(recorder, workloads):
+def program(recorder, copy_recording, workloads):
     """libraries.c, recorded."""
-    recorder.run("operf", "-e", "cpu-clock", workloads.library_user())
+    copy_recording("-e", "cpu-clock", workloads.library_user())
     return workloads.library_user()
 
 
@@ -26,18 +25,21 @@ def table(recorder, *arguments):
     return lines[2:]
 
 
-def test_json_has_the_keys_that_scripts_rely_on(recorder, program):
-    report = recorder.report("-l")
+def test_json_has_the_keys_that_scripts_rely_on(user, workloads):
+    user.run("operf", "-e", "cpu-clock", workloads.library_user())
+    report = user.report("-l")
     assert (report["driver"], report["nmi"], report["lost"]) == ("perf", False, 0)
     # Without root there is always something that could not be seen, such as the kernel.
-    assert (report["warnings"] == []) == (os.geteuid() == 0)
+    assert (report["warnings"] == []) == (user.run("/usr/bin/id", "-u").stdout == "0\n")
     assert all({"code", "message"} <= warning.keys() for warning in report["warnings"])
-    assert report["cpu_ns"] is None or report["cpu_ns"] == pytest.approx(400e6, rel=0.2)
+    assert report["cpu_ns"] == pytest.approx(400e6, rel=0.2)
+    assert {"in_library", "in_program"} <= report.values("symbol")
     assert {"host", "driver", "nmi"} <= report["recordings"][0].keys()
     for row in report.rows:
         assert {"event", "samples", "weight", "application", "image", "image_id", "symbol"} <= row.keys()
 
 
+@pytest.mark.sanitized
 def test_every_view_has_the_same_total(recorder, program):
     views = [[], ["-l"], ["-d"], ["-l", "-g"], ["-l", "-d", "-g"], ["--tree"],
              *([f"--group-by={group}"] for group in ("process", "thread", "cgroup"))]
@@ -127,9 +129,11 @@ def test_an_event_is_described_by_the_recordings_that_have_it(recorder, basic):
 
     recorder.run("operf", "-e", "cpu-clock", basic, 10)
     recorder.run("operf", "-e", "page-faults:1", basic, 10)
-    assert counted("session:previous,current") == counted("session:previous") | counted()
+    (clock,), (faults,) = counted("session:previous"), counted()
+    assert counted("session:previous,current") == {clock, faults}
 
 
+@pytest.mark.sanitized
 def test_two_runs_are_compared_though_their_periods_differ(recorder, basic, unit):
     recorder.run("operf", "-e", "cpu-clock:500000", basic, unit / 5)
     recorder.run("operf", "-e", "cpu-clock:1000000", basic, unit / 5)

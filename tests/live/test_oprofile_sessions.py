@@ -9,6 +9,8 @@ import pytest
 
 from .support.oprofile import ABI_OF_0X11_ON_I386, Demo, MadeSession
 
+pytestmark = pytest.mark.sanitized
+
 REPORTS = {
     "opreport.txt": ["opreport"],
     "opreport-l.txt": ["opreport", "-l"],

@@ -1,11 +1,14 @@
 """Names stay text in every format, and no output upsets a terminal or complains of a closed pipe."""
 
+import functools
 import json
 import os
 import re
 import shutil
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -13,6 +16,7 @@ import pytest
 from .support.browser import Page
 from .support.exports import (callgrind_costs, csv_rows, export, flame_boxes, pprof, pprof_costs,
                               pprof_labels, speedscope_profiles)
+from .support.shell import sanitizer_options
 from .support.stacks import folded
 from .support.terminal import on_terminal
 
@@ -25,19 +29,32 @@ CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 FORMATS = ["text", "json", "xml", "folded", "html", "svg", "pprof", "speedscope", "callgrind", "csv"]
 
 
-@pytest.fixture
-def odd(recorder, workloads):
+@pytest.fixture(scope="module")
+def record_odd_names(bindir, public_folder, workloads):
     """The program, its source, their folder and its argument have odd names too."""
-    folder = recorder.home / RAW_NAME
-    folder.mkdir()
-    source = shutil.copy(workloads.sources / "odd_names.c", folder / f"{RAW_NAME}.c")
-    subprocess.run(["gcc", "-O1", "-g", "-pthread", "-I", workloads.sources, "-o", folder / RAW_NAME, source],
-                   check=True)
-    subprocess.run([recorder.bindir / "operf", "-g", folder / RAW_NAME, "30", RAW_NAME], cwd=recorder.home,
-                   env={"HOME": str(recorder.home)}, check=True)
+    @functools.cache
+    def session_dir():
+        home = Path(tempfile.mkdtemp(dir=public_folder))
+        folder = home / RAW_NAME
+        folder.mkdir()
+        source = shutil.copy(workloads.sources / "odd_names.c", folder / f"{RAW_NAME}.c")
+        program = folder / RAW_NAME
+        subprocess.run(["gcc", "-O1", "-g", "-pthread", "-I", workloads.sources, "-o", program, source],
+                       check=True)
+        subprocess.run([bindir / "operf", "-g", program, "30", RAW_NAME], cwd=home,
+                       env={"HOME": str(home), **sanitizer_options()}, check=True)
+        return home / "oprofile_data"
+
+    return session_dir  # Not yet called: `recorder` may skip the test.
+
+
+@pytest.fixture
+def odd(recorder, record_odd_names):
+    shutil.copytree(record_odd_names(), recorder.home / "oprofile_data")
     return recorder
 
 
+@pytest.mark.sanitized
 def test_reports_keep_odd_names(odd):
     report = odd.report("-l", "--group-by=thread", "-i", FUNCTION.replace(",", r"\,"))
     # JSON has its own escapes for control characters.
@@ -58,6 +75,7 @@ def test_reports_keep_odd_names(odd):
                for name in THREADS)
 
 
+@pytest.mark.sanitized
 def test_exports_keep_odd_names(odd):
     own = sum(row["samples"] for row in odd.report("-l").rows if row["symbol"] == FUNCTION)
 
@@ -111,8 +129,8 @@ def test_no_control_character_reaches_a_terminal(odd):
     assert not CONTROLS.search(source.stdout + source.stderr)
 
 
-def test_binary_output_is_refused_on_a_terminal(recorder, basic):
-    recorder.run("operf", basic, 10)
+def test_binary_output_is_refused_on_a_terminal(recorder, copy_recording, basic):
+    copy_recording(basic, 25)
     for options in ([], ["-o", "-"], ["-o", "/dev/stdout"]):
         screen, terminal = os.openpty()
         result = subprocess.run([recorder.bindir / "opreport", "--format=pprof", *options], cwd=recorder.home,
@@ -123,8 +141,8 @@ def test_binary_output_is_refused_on_a_terminal(recorder, basic):
 
 
 @pytest.mark.parametrize("inherited", [signal.SIG_DFL, signal.SIG_IGN], ids=["default", "ignored"])
-def test_a_closed_pipe_ends_a_tool_quietly(recorder, basic, inherited):
-    recorder.run("operf", "-g", basic, 10)
+def test_a_closed_pipe_ends_a_tool_quietly(recorder, copy_recording, basic, inherited):
+    copy_recording("-g", basic, 60)
     commands = [["opreport", f"--format={format}"] for format in FORMATS]
     commands += [["opreport", "-o", "/dev/stdout"], ["opannotate", "-s"], ["opannotate", "-a"],
                  ["opgprof", "-o", "/dev/stdout"], ["oparchive", "--list-files"]]

@@ -23,8 +23,8 @@ def slow(workloads):
     (["opgprof"], ".samples", "reading samples"),
     (["oparchive", "-o", "copy"], "/images/", "copying images"),
 ], ids=["opreport", "diff", "opannotate", "opgprof", "oparchive"])
-def test_progress_is_shown_and_erased(recorder, basic, slow, command, slow_files, activity):
-    recorder.run("operf", basic, 10)
+def test_progress_is_shown_and_erased(recorder, copy_recording, basic, slow, command, slow_files, activity):
+    copy_recording(basic, 25)
     sent = errors_on_terminal(recorder, *command, until=activity, **slow(slow_files))
     assert re.search(rf"\r{command[0]}: {activity}, \d+% \([1-9]\d* s\)", sent)
     shutil.rmtree(recorder.home / "copy", ignore_errors=True)
@@ -40,8 +40,8 @@ def test_importing_shows_progress_clear_of_its_notices(shell, slow):
     assert left_on_screen(sent) == shell.run(*command).stderr
 
 
-def test_a_narrow_terminal_gets_a_shorter_line_and_a_pipe_none(recorder, basic, slow):
-    recorder.run("operf", basic, 10)
+def test_a_narrow_terminal_gets_a_shorter_line_and_a_pipe_none(recorder, copy_recording, basic, slow):
+    copy_recording(basic, 25)
     with recorder.start("opreport", env=slow(".samples")) as piped:  # It is held up for at least as long.
         sent = errors_on_terminal(recorder, "opreport", until="(2 s)", **slow(".samples"))
         assert finish(piped).stderr == left_on_screen(sent)

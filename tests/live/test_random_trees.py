@@ -67,6 +67,7 @@ def random_tree(workloads):
     return workloads.build("random_tree.c")
 
 
+@pytest.mark.sanitized
 def test_the_journal_matches_the_log(record, random_tree, scale):
     count = TASKS_IN_A_TREE * scale
     for seed in range(1 + scale):

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.sanitized
+
 SESSION = "--session-dir=format-1/session"
 
 

@@ -36,6 +36,7 @@ def distinct_copy(program, path, size=0):
     return path
 
 
+@pytest.mark.sanitized
 def test_compaction_changes_no_count_and_reports_see_it_whole(daemon, cgroup, basic, unit):
     daemon.control(f"--cgroup={cgroup.name}", "-c", 16, "--coarsen=1s,1d", "--separate=kernel", "--start")
     inside = cgroup.enter(daemon.shell)
@@ -68,6 +69,7 @@ def test_compaction_changes_no_count_and_reports_see_it_whole(daemon, cgroup, ba
     assert sorted(os.listdir(daemon.session_dir / "samples")) == ["current", "oprofiled.log"]
 
 
+@pytest.mark.sanitized
 def test_brief_tasks_are_folded_and_still_counted(daemon, cgroup):
     daemon.control(f"--cgroup={cgroup.name}", "--coarsen=1s,1d", "--start")
     cgroup.enter(daemon.shell).run("/bin/sh", "-c", "for i in $(seq 200); do /bin/true; done; :")
@@ -133,6 +135,7 @@ def test_max_size_holds_throughout_and_spares_other_sessions(daemon, cgroup, bas
     assert "hot75" in daemon.report("-l", "session:before").values("symbol")
 
 
+@pytest.mark.sanitized
 def test_an_image_that_cannot_fit_is_named_from_its_file_or_not_at_all(recorder, basic):
     program = distinct_copy(basic, recorder.home / "large", 8 * MIB)
     assert f"name their code: {program}" in recorder.run("operf", "--max-size=8M", program, 50).stderr
@@ -144,6 +147,7 @@ def test_an_image_that_cannot_fit_is_named_from_its_file_or_not_at_all(recorder,
     assert "--max-size" in report.notices
 
 
+@pytest.mark.sanitized
 def test_old_images_make_way_for_a_new_one_whose_program_has_ended(unprivileged_recorder, basic):
     shell = unprivileged_recorder
     for run in range(5):

@@ -2,28 +2,31 @@
 
 import os
 import re
-import time
+from pathlib import Path
 
 import pytest
 
 from .support.cgroup import own_cgroup
+from .support.report import weight_of
 from .support.shell import finish, wait_until
 
 BASIC_ANSWER = {"hot75": 75, "hot25": 25}
 
 
+@pytest.mark.sanitized
 def test_a_program_started_after_the_daemon(daemon, basic, unit):
     daemon.record(basic, unit)
     daemon.report("-l", basic).assert_own_shares("symbol", BASIC_ANSWER)
 
 
+@pytest.mark.sanitized
 def test_a_program_that_was_already_running(daemon, basic, unit):
     with daemon.shell.start_waiting(basic, unit) as program:
         daemon.control("--start")
         finish(program)
     daemon.control("--shutdown")
     daemon.report("-l", basic).assert_own_shares("symbol", BASIC_ANSWER)
-    assert daemon.report("--tree").task(tid=program.pid)["kind"] == "existing"
+    assert daemon.report("--tree").task(tid=program.pid, comm="basic")["kind"] == "existing"
 
 
 def test_a_library_that_was_already_mapped(daemon, workloads, unit):
@@ -50,6 +53,7 @@ def test_every_cpu_is_sampled_as_soon_as_start_returns(daemon, basic):
     assert {row["cpu"]: row["samples"] for row in rows} == pytest.approx(dict.fromkeys(cpus, 400), rel=0.2)
 
 
+@pytest.mark.sanitized
 def test_samples_can_be_read_while_the_daemon_runs_without_a_dump(daemon, basic, unit):
     def samples_so_far():
         with daemon.shell.start("opreport", daemon.option, "--no-header", basic) as opreport:
@@ -63,12 +67,26 @@ def test_samples_can_be_read_while_the_daemon_runs_without_a_dump(daemon, basic,
     assert "cut-short" not in [warning["code"] for warning in report["warnings"]]
 
 
-def test_idle_time_is_left_out(daemon):
-    daemon.control("-e", "cpu-clock", "--start")
-    time.sleep(1)
+def busy_and_idle_seconds():
+    user, nice, system, idle, iowait, *others = map(int, Path("/proc/stat").read_text().split()[1:9])
+    tick = 1 / os.sysconf("SC_CLK_TCK")
+    return tick * (user + nice + system + sum(others)), tick * (idle + iowait)
+
+
+@pytest.mark.alone  # It needs idle time.
+def test_idle_time_is_left_out(daemon, basic):
+    def spent():
+        return [now - then for now, then in zip(busy_and_idle_seconds(), before)]
+
+    daemon.control("-e", "cpu-clock", "--start-daemon")
+    before = busy_and_idle_seconds()
+    daemon.control("--start")
+    daemon.shell.run(basic, 50)
+    wait_until(lambda: spent()[1] > 2 or spent()[0] > 20, "the CPUs have idled, or seem never to")
+    daemon.control("--stop")
+    busy, idle = spent()
     daemon.control("--shutdown")
-    rows = daemon.report("--group-by=process").rows
-    assert [row for row in rows if (row["comm"] or "").startswith("swapper")] == []
+    assert 0.16 < weight_of(daemon.report().rows) / 1e9 < 1.05 * busy + idle / 4
 
 
 def test_sleep_is_not_cpu_time(recorder, basic):
@@ -76,8 +94,8 @@ def test_sleep_is_not_cpu_time(recorder, basic):
     assert recorder.report()["samples"] == pytest.approx(400, rel=0.2)
 
 
-def test_reports_name_the_default_event(recorder, basic, default_event):
-    recorder.run("operf", basic, 25)
+def test_reports_name_the_default_event(recorder, copy_recording, basic, default_event):
+    copy_recording(basic, 25)
     assert [event["name"] for event in recorder.report()["events"]] == [default_event]
     assert f"Counted {default_event} events" in recorder.run("opreport").stdout
 

@@ -257,8 +257,8 @@ def test_the_daemon_with_two_capabilities_in_place_of_root(root, member, daemon,
     owner.control("--shutdown")
     assert can_name(owner.shell, owner.option, basic) and can_name(member, owner.option, basic)
     tasks = owner.report("--tree")["tasks"]
-    ours = {task["id"] for task in tasks if task["comm"] == spawner.name[:15]}
-    assert {"fork", "vfork"} <= {task["kind"] for task in tasks if task["creator"] in ours}
+    ours = owner.report("-l", "-i", "child_work", "--group-by=process", spawner).values("process")
+    assert [task["kind"] for task in tasks if task["id"] in ours] == ["fork", "vfork", "vfork"]
     # A file that it may not read is counted, without names.
     unreadable = owner.report("-l", f"image:{secret}")
     assert unreadable["samples"] > 100 and unreadable.values("symbol") == {"[unknown]"}

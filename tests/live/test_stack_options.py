@@ -38,6 +38,7 @@ def test_a_bad_value_is_refused_with_the_limits(shell, option, cure):
     assert cure in shell.refusal("opcontrol", option)
 
 
+@pytest.mark.alone  # The recorder must keep up.
 def test_nothing_is_lost_at_the_default_rate(user, deep_threads, unit):
     user.run("operf", "-g", deep_threads, unit / 2)
     report = user.report("-l")
@@ -45,6 +46,7 @@ def test_nothing_is_lost_at_the_default_rate(user, deep_threads, unit):
     report.assert_own_shares("symbol", {"at_bottom": 100})
 
 
+@pytest.mark.alone  # A user's recorders share one allowance of locked memory.
 def test_rings_shrink_to_the_limit_on_locked_memory(unprivileged_recorder, deep_threads, unit):
     limited = unprivileged_recorder.through("prlimit", "--memlock=65536")
     result = limited.run("operf", "-g", "--frequency=4000", deep_threads, unit / 5)
@@ -61,6 +63,7 @@ def test_the_largest_window_leaves_room_for_the_cgroup(shell, workloads, unit):
     assert name.startswith("/")
 
 
+@pytest.mark.alone  # The recorder must keep up.
 @pytest.mark.root
 def test_nothing_is_lost_at_4_khz_on_two_cpus(shell, deep_threads, unit):
     shell.run("operf", "-g", "--frequency=4000", deep_threads, 1.5 * unit)

@@ -4,6 +4,8 @@ import re
 
 from .support.stacks import folded, through
 
+pytestmark = pytest.mark.sanitized
+
 RULE = "-" * 79 + "\n"
 
 
@@ -39,7 +41,7 @@ def test_inlined_functions_are_frames(recorder, workloads, unit):
     assert mix not in recorder.run("opreport", "-c").stdout
 
 
-def test_a_session_without_stacks_says_how_to_record_them(recorder, basic, unit):
-    recorder.run("operf", basic, unit / 4)
+def test_a_session_without_stacks_says_how_to_record_them(recorder, copy_recording, basic, unit):
+    copy_recording(basic, unit)
     assert ("basic", "hot75") in folded(recorder)
     assert "operf -g" in recorder.run("opreport", "--call-tree").stderr

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import random
+import select
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,7 @@ def import_bytes(shell, data, status=0):
     return script(shell, f"opimport {IMPORTED} - <input", status=status).stderr
 
 
+@pytest.mark.sanitized
 def test_a_piped_stream_has_names_and_stacks_without_the_target(user, basic, unit):
     program = Path(shutil.copy(basic, user.home))
     command = f"sh -c '{program} {unit}; echo its own output'"
@@ -42,6 +45,7 @@ def test_a_piped_stream_has_names_and_stacks_without_the_target(user, basic, uni
     assert "The loop of hot75" in user.run("opannotate", IMPORTED, "--source").stdout
 
 
+@pytest.mark.sanitized
 def test_the_session_can_be_read_as_it_arrives_and_after_a_kill(recorder, basic):
     os.mkfifo(recorder.home / "pipe")
     with recorder.start("opimport", IMPORTED, "pipe") as importer, \
@@ -54,6 +58,7 @@ def test_the_session_can_be_read_as_it_arrives_and_after_a_kill(recorder, basic)
     assert recorder.report(IMPORTED).warnings().keys() == {"cut-short"}
 
 
+@pytest.mark.sanitized
 def test_any_prefix_is_a_session(recorder, basic, scale):
     recorder.run("operf", "--stream=file", basic, 600)
     assert (recorder.home / "file").stat().st_mode & 0o777 == 0o600
@@ -83,6 +88,7 @@ def test_any_prefix_is_a_session(recorder, basic, scale):
     assert "damaged" in report.warnings() and 0 < report["samples"] < totals[-1]
 
 
+@pytest.mark.sanitized
 @pytest.mark.root
 def test_a_kept_table_of_symbols_is_not_taken_for_a_stream(shell, workloads):
     shell.run("operf", "--stream=file", workloads.build("page_faults.c"), 200000)
@@ -100,6 +106,7 @@ def test_a_kept_table_of_symbols_is_not_taken_for_a_stream(shell, workloads):
     assert (report["events"], len(report["recordings"])) == (intact["events"], 1)
 
 
+@pytest.mark.sanitized
 def test_a_reader_that_goes_away_does_the_command_no_harm(recorder, basic):
     command = f"sh -c '{basic} 400; echo finished'"
     result = script(recorder, f"operf --stream=- {command} | head -c 100 >/dev/null", status=1)
@@ -111,7 +118,9 @@ def test_a_reader_that_is_stuck_cannot_keep_operf_from_ending(recorder, basic):
     with open(os.open(recorder.home / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb"), \
             recorder.start_waiting("operf", "--stream=pipe", basic, 100_000) as operf:
         print(file=operf.stdin, flush=True)
-        recorder.run("/bin/sleep", 2)
+        with open(recorder.home / "pipe", "wb") as pipe:
+            wait_until(lambda: not select.select([], [pipe], [], 0)[1], "the pipe is full")
+        time.sleep(1.1)  # A window falls due, and cannot be written.
 
         def has_ended():
             operf.terminate()
@@ -121,14 +130,17 @@ def test_a_reader_that_is_stuck_cannot_keep_operf_from_ending(recorder, basic):
         finish(operf, status=128 + signal.SIGTERM)
 
 
+@pytest.mark.sanitized
 @pytest.mark.root
 def test_a_slow_reader_loses_nothing_in_lossless_mode(shell, cgroup, basic):
     operf = f"operf -g --frequency=4000 --on-overflow=block --stream=- {basic} 300"
     script(cgroup.enter(shell), f"{operf} | (sleep 5; opimport {IMPORTED} -)")
     report = shell.report(IMPORTED, "-l")
     assert report["lost"] == 0 and report["samples"] > 3600
+    assert report["accounting"]["pauses"] > 0
 
 
+@pytest.mark.sanitized
 def test_a_stream_cannot_write_outside_or_under_a_false_name(shell):
     content = b"not what its name says"
     true_hash, false_hash = hashlib.sha256(content).hexdigest(), "0" * 64
@@ -151,6 +163,7 @@ def test_a_stream_cannot_write_outside_or_under_a_false_name(shell):
     assert shell.report(IMPORTED)["samples"] == len(paths)
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("data, cause", [
     (b"", "ends before"),
     (blocks.file_header() + b"\xf0", "ends before"),
@@ -195,6 +208,7 @@ def test_opimport_says_what_is_wrong_with_its_source(shell):
     assert "give - as the source" in shell.refusal("opimport", IMPORTED)
 
 
+@pytest.mark.sanitized
 def test_damage_never_gives_one_recording_the_names_of_another(recorder, basic, workloads):
     recorder.run("operf", "--stream=first", basic, 50)
     recorder.run("operf", "--stream=second", workloads.build("two_speeds.c"))
@@ -217,6 +231,7 @@ def test_damage_never_gives_one_recording_the_names_of_another(recorder, basic, 
     assert "hot75" in recorder.report(IMPORTED, "-l").values("symbol")
 
 
+@pytest.mark.sanitized
 def test_ctrl_c_on_the_whole_pipeline_loses_nothing(recorder, basic):
     pipeline = f"trap : INT; operf --stream=- {basic} 100000 | opimport {IMPORTED} -"
     with recorder.start("/bin/bash", "-c", pipeline, env={"PATH": str(recorder.bindir)}) as process:

@@ -17,16 +17,16 @@ def assert_basics_names_and_lines(shell, workloads, program):
 
 
 @pytest.mark.parametrize("flags", ["-fPIE -pie", "-fno-PIE -no-pie", "-static", "-O2", "-m32"])
-def test_however_the_program_is_built(recorder, workloads, unit, flags):
+def test_however_the_program_is_built(recorder, copy_recording, workloads, unit, flags):
     program = workloads.build("basic.c", *flags.split())
-    recorder.run("operf", program, unit)
+    copy_recording(program, unit)
     assert_basics_names_and_lines(recorder, workloads, program)
 
 
 @pytest.mark.parametrize("flags", ["-fPIE -pie", "-fno-PIE -no-pie"])
-def test_addresses_are_the_linkers(recorder, workloads, flags):
+def test_addresses_are_the_linkers(recorder, copy_recording, workloads, unit, flags):
     program = workloads.build("basic.c", *flags.split())
-    recorder.run("operf", program)
+    copy_recording(program, unit)
     table = subprocess.check_output(["nm", "--print-size", program], text=True)
     for symbol in ("hot75", "hot25"):
         entry = re.search(rf"(\w+) (\w+) t {symbol}$", table, re.MULTILINE)

@@ -17,6 +17,7 @@ REUSERS = ["first_process", "second_process", "first_thread", "second_thread"]
 SECONDS_THAT_THE_DEAD_ARE_KEPT = 2.1  # For samples that are stamped after their task's exit.
 
 
+@pytest.mark.sanitized
 def test_a_thread_that_calls_exec_carries_on_as_the_process(record, workloads, unit):
     program = workloads.build("exec_nonleader.c")
     recording = record(program, unit / 2, status=5)
@@ -61,8 +62,8 @@ def test_a_library_is_seen_by_a_sharer_of_memory_and_kept_by_a_fork(record, work
     report.assert_own_shares("comm", {"sharer": 50, "copier": 50})
     kinds = {row["comm"]: report.task(id=row["task"])["kind"] for row in report.rows
              if row["symbol"] == "in_library"}
-    if recording.sees_clone_flags:
-        assert kinds == {"sharer": "clone", "copier": "fork"}
+    expected = {"sharer": "clone", "copier": "fork"}
+    assert kinds == (expected if recording.sees_clone_flags else dict.fromkeys(expected, "unknown"))
     assert len({row["process"] for row in report.rows if row["symbol"] == "in_library"}) == 2
 
 
@@ -145,6 +146,7 @@ def test_kernel_threads_are_marked(daemon):
     assert not tree.task(tid=os.getpid(), kind="existing")["kernel_thread"]
 
 
+@pytest.mark.alone  # The storm uses up every pid, and floods recordings of the machine.
 def test_tasks_are_recovered_after_their_records_were_lost(user, workloads, unit):
     """The storm is more than its CPU's rings hold, and the recorder is stopped all through it."""
     program = workloads.build("task_storm.c")
@@ -165,6 +167,7 @@ def test_tasks_are_recovered_after_their_records_were_lost(user, workloads, unit
     assert [task for task in family.tasks.values() if not task["exited"]] == []
 
 
+@pytest.mark.alone  # A backlog takes memory, and the storms flood recordings of the machine.
 def test_the_daemon_forgets_dead_tasks(cgroup, daemon, workloads, scale):
     """A task takes some hundreds of bytes. Later storms must fit in what a larger first one left free."""
     program, threads = workloads.build("task_storm.c"), 10000

@@ -4,10 +4,10 @@ import pytest
 
 
 def sampled_task(recording, program, comm):
-    """Finds a thread of ours by its samples: on the whole machine, its name alone could be anyone's."""
+    """Finds a thread of ours by its samples: on the whole machine, its name or tid could be anyone's."""
     rows = recording.report("--group-by=thread", program).rows
-    (tid,) = {row["tid"] for row in rows if row["comm"] == comm}
-    return tid
+    (task,) = {row["task"] for row in rows if row["comm"] == comm}
+    return task
 
 
 def test_threads_merge_into_processes_and_processes_into_an_application(record, workloads, unit):
@@ -34,7 +34,7 @@ def test_a_thread_without_samples_is_still_a_link_in_the_chain(record, workloads
     program = workloads.build("thread_chain.c")
     recording = record(program, 2 * unit)
     tree = recording.report("--tree")
-    c = tree.task(tid=sampled_task(recording, program, "C"), comm="C")
+    c = tree.task(id=sampled_task(recording, program, "C"), comm="C")
     b = tree.task(id=c["creator"], comm="B")
     a = tree.task(id=b["creator"], comm="A")
     main = tree.task(id=a["creator"], comm="thread_chain")
@@ -49,8 +49,8 @@ def test_fork_and_vfork_are_told_apart_or_said_to_be_unknown(record, workloads, 
     recording = record(program, unit)
     tree = recording.report("--tree")
     processes = recording.report("--group-by=process", program)
-    busiest, _ = processes.shares("pid").most_common(1)[0]
-    children = tree.made_by(tree.task(id=tree.task(tid=busiest)["creator"]))
+    busiest, _ = processes.shares("process").most_common(1)[0]
+    children = tree.made_by(tree.task(id=tree.task(id=busiest)["creator"]))
 
     expected = ["fork", "vfork", "vfork"] if recording.sees_clone_flags else ["unknown"] * 3
     assert [child["kind"] for child in children] == expected
@@ -64,8 +64,8 @@ def test_samples_go_to_the_program_that_a_shell_became(record, basic, unit):
         (str(basic), "basic")}
 
 
-def test_operfs_command_is_the_root_of_the_tree(recorder, basic):
-    recorder.run("operf", basic, 25)
+def test_operfs_command_is_the_root_of_the_tree(recorder, copy_recording, basic):
+    copy_recording(basic, 25)
     (task,) = recorder.report("--tree")["tasks"]
     assert (task["creator"], task["kind"], task["comm"]) == (None, "existing", "basic")
 

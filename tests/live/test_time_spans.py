@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import time
 
 import pytest
@@ -25,6 +26,7 @@ def chosen(shell, *words, env=UTC):
     return sorted(int(image[1:]) for image in shell.report(*words, env=env).values("image"))
 
 
+@pytest.mark.sanitized
 def test_times_as_people_type_them(shell, current):
     minutes(current, "2020-06-15 03:10:00", 6).finish()
     epoch = at("2020-06-15 03:12:00") // SECOND
@@ -47,6 +49,7 @@ def test_times_as_people_type_them(shell, current):
     assert chosen(shell, "time:05:12", env=BERLIN) == [2]
 
 
+@pytest.mark.sanitized
 def test_what_is_no_span_is_refused(shell, current):
     minutes(current, "2020-06-15 03:10:00", 6).finish()
     for span in ("3", "25:00", "03:60", "03:1", "13pm", "2020-02-30", "2020-06-15T", "noon", "-", "-10x..",
@@ -94,6 +97,7 @@ def test_the_accounts_are_those_of_the_span_that_was_used(shell, current):
     assert "span" not in shell.report().document
 
 
+@pytest.mark.sanitized
 def test_every_format_tells_the_span(shell, current):
     minutes(current, "2020-06-15 03:10:00", 6).finish()
     span = "2020-06-15 03:12:00.000 +00:00 to 2020-06-15 03:13:00.000 +00:00"
@@ -102,7 +106,7 @@ def test_every_format_tells_the_span(shell, current):
         assert span in shell.run("opreport", option, "time:03:12:30", env=UTC).stdout, option
     for option in ("-n", "-X", "--format=folded", "--format=csv", "--format=speedscope"):
         result = shell.run("opreport", option, "time:03:12:30", env=UTC)
-        assert span in result.stderr and "m3" not in result.stdout, option
+        assert span in result.stderr and set(re.findall(r"\bm\d\b", result.stdout)) == {"m2"}, option
     shell.run("opreport", "--format=pprof", "-o", "out", "time:03:12:30", env=UTC)
     assert span.encode() in gzip.decompress((shell.home / "out").read_bytes())
 
@@ -170,6 +174,7 @@ def test_fine_blocks_go_with_their_window_and_rows_without_one_stay(shell, curre
     assert "nothing was recorded" in shell.run("opreport", "time:03:12..", env=UTC, status=1).stderr
 
 
+@pytest.mark.sanitized
 def test_the_tree_has_the_tasks_that_lived_then_and_their_ancestors(shell, current):
     first = StoredRecording(current, at("2020-06-15 02:00:00"))
     first.task("server", 11, first.task("launcher", 10, end=1), born=SECOND)
@@ -193,6 +198,7 @@ def test_the_tree_has_the_tasks_that_lived_then_and_their_ancestors(shell, curre
     assert len(shell.report("--tree")["tasks"]) == 7
 
 
+@pytest.mark.sanitized
 def test_an_archive_of_a_span_has_its_rows_and_accounts(shell, current):
     minutes(current, "2020-06-14 01:00:00", 1)
     minutes(current, "2020-06-15 03:10:00", 6, number=2).finish()
@@ -203,7 +209,7 @@ def test_an_archive_of_a_span_has_its_rows_and_accounts(shell, current):
     shell.run("oparchive", "-o", "part", "time:03:12..03:14", "m3", env=UTC)
     report = shell.report("archive:part", "time:03:13", env=UTC)
     assert (report["samples"], report.warnings().keys()) == (4, {"left-out", "lost-samples"})
-    shell.refusal("oparchive", "-o", "none", "time:2020-06-14T12:00Z")
+    assert "nothing was recorded" in shell.refusal("oparchive", "-o", "none", "time:2020-06-14T12:00Z")
     assert not list((shell.home / "none").glob("**/manifest"))
 
 
@@ -247,6 +253,7 @@ def with_folded_tasks(current):
     recording.finish()
 
 
+@pytest.mark.sanitized
 def test_folded_tasks_have_a_count_and_no_number(shell, with_folded_tasks):
     def numbers(items):
         return [(item["comm"], item["pid"], item["tid"], item["folded"]) for item in items]

@@ -60,7 +60,7 @@ def test_a_process_is_running_until_it_exits(user, basic):
         wait_until(has_samples, "the samples are on disk")
         assert tree_lines(user.run)[0].status == "running"
         finish(operf)
-    assert tree_lines(user.run)[0].status.startswith("exit")
+    assert tree_lines(user.run)[0].status == "exit 0"
 
 
 def test_a_name_cannot_break_a_line_or_steer_the_terminal(recorder, basic):
@@ -92,6 +92,7 @@ def test_a_build_shows_what_each_step_cost(shell, workloads):
     assert re.search(r"heavy\d\.cpp", costliest.name)
 
 
+@pytest.mark.sanitized
 def test_selectors_pick_tasks_in_opreport_and_opannotate(user, workloads, unit):
     user.run("operf", workloads.build("growing.c"), unit / 4, status=3)
     tree = user.report("--tree")

@@ -45,6 +45,7 @@ def assert_always_through(stacks, *calls, least=100):
     assert through(whole(stacks), *calls) == through(stacks, calls[-1]) >= least, stacks
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("build", BUILDS)
 def test_every_kind_of_program(recorder, workloads, unit, build):
     stacks = record(recorder, workloads.build("basic.c", *BUILDS[build]), unit / 3)
@@ -71,6 +72,7 @@ def test_prologues_epilogues_and_stubs(recorder, workloads, unit, build):
         assert not cut and all(stack[-2] == "small" for stack in stubs)
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("arguments", [(), ("on-another-stack",)], ids=["same-stack", "sigaltstack"])
 @pytest.mark.parametrize("build", ["pie", "static", "32-bit"])
 def test_signal_frames(recorder, workloads, unit, build, arguments):
@@ -85,6 +87,7 @@ def test_the_vdso(recorder, workloads, unit, build):
     assert through(whole(in_vdso), "main", "poll_clock") == in_vdso.total() > 100, in_vdso
 
 
+@pytest.mark.sanitized
 def test_deep_recursion_is_whole_or_marked(recorder, workloads, unit):
     program = workloads.build("recursion.c", *BARE)
     assert_always_through(record(recorder, program, unit, 300), "main", *["descend"] * 300, "leaf")
@@ -106,6 +109,7 @@ def test_the_counters_cover_every_sample(recorder, workloads):
     assert_always_through(stacks, "main", "outer", "hot75")
 
 
+@pytest.mark.sanitized
 def test_a_depth_keeps_the_innermost_frames(daemon, cgroup, workloads, unit):
     daemon.control(f"--cgroup={cgroup.name}", "--callgraph=2", "--start")
     cgroup.enter(daemon.shell).run(workloads.build("basic.c", *BARE), unit / 3)
@@ -115,6 +119,7 @@ def test_a_depth_keeps_the_innermost_frames(daemon, cgroup, workloads, unit):
     assert {stack for stack in stacks if stack[-1] == "hot75"} == {("basic", TRUNCATED, "outer", "hot75")}
 
 
+@pytest.mark.sanitized
 @pytest.mark.root
 def test_kernel_frames_follow_the_users(shell, workloads, unit):
     stacks = record(shell, workloads.build("in_kernel.c", *BARE, "-fno-inline"), unit / 2)
@@ -125,6 +130,7 @@ def test_kernel_frames_follow_the_users(shell, workloads, unit):
         assert stack[1] == "_start" and stack[stack.index("read") + 1].startswith("entry_SYSCALL_64")
 
 
+@pytest.mark.sanitized
 def test_generated_code_keeps_its_caller(recorder, workloads, unit):
     stacks = record(recorder, workloads.build("toy_jit.c", "-O0"), unit / 2, "dump")
     assert_always_through(stacks, "main", "run_loop", "first")

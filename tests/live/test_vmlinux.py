@@ -112,13 +112,13 @@ def test_opcontrol_keeps_the_file_with_the_session(daemon, in_kernel, vmlinux):
 @pytest.mark.parametrize("fault, reason", [
     ("other", "is not the running kernel"), ("stripped", "stripped"), ("shifted", "do not lie"),
 ])
-def test_any_other_file_is_not_used(daemon, in_kernel, link, fault, reason):
+def test_any_other_file_is_not_used(cgroup, daemon, in_kernel, link, fault, reason):
     padding = daemon.shell.home / "padding.o"
     subprocess.run(["as", "-o", padding], input=b".fill 7\n", check=True)
     extras = {"other": [], "stripped": ["-s"], "shifted": [padding]}[fault]
     path = link(fault, "ab" * 20 if fault == "other" else running_build_id(), *extras)
-    assert reason in daemon.control(f"--vmlinux={path}", "--start").stderr
-    daemon.shell.run(in_kernel)
+    assert reason in daemon.control(f"--vmlinux={path}", f"--cgroup={cgroup.name}", "--start").stderr
+    cgroup.enter(daemon.shell).run(in_kernel)
     daemon.control("--shutdown")
     report = daemon.report("-l")
     assert reason in "".join(warning["message"] for warning in report["warnings"])

@@ -118,6 +118,7 @@ def test_the_rules_are_only_for_root(unprivileged_recorder):
     home = unprivileged_recorder.home
     (home / "link").symlink_to(make_folder(home / "open", 0o777))
     unprivileged_recorder.run("operf", "-d", "link", "true", env={"SUDO_UID": "1"})
+    assert (home / "open/samples/current/manifest").stat().st_uid == home.stat().st_uid
 
 
 def test_the_folder_is_opened_once(shell, daemon, basic):
@@ -160,6 +161,7 @@ def test_nothing_inside_leads_out(shell, daemon, basic, kind):
              (["samples/previous", "samples/.discarded"], moving[::-1]), (written, recording + moving),
              ([name for name in written if not name.endswith("manifest")], recording),
              ([f"images/{path.name}" for path in folder.glob("images/*")], recording)]
+    assert all(names for names, _ in cases)
     folder.rename(shell.home / "original")
     for names, commands in cases:
         shutil.copytree(shell.home / "original", folder)

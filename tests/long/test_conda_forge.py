@@ -46,7 +46,8 @@ def build(prefix, clone):
     subprocess.run(["autoreconf", "--install"], cwd=clone, check=True)
     subprocess.run(["./configure", "--enable-werror", f"--prefix={clone}/installed",
                     f"CXX={prefix}/bin/x86_64-conda-linux-gnu-g++", f"CPPFLAGS=-isystem {prefix}/include",
-                    f"LDFLAGS=-L{prefix}/lib -Wl,-rpath,{prefix}/lib", f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig"],
+                    f"LDFLAGS=-L{prefix}/lib -Wl,-rpath,{prefix}/lib",
+                    f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig"],
                    cwd=clone, env={"PATH": "/usr/bin:/bin"}, check=True)
     make(clone, "install")
     return clone
@@ -54,7 +55,8 @@ def build(prefix, clone):
 
 @pytest.mark.root
 def test_the_main_job(build, prefix, workloads, unit, browser, scratch):
-    assert f"{prefix}/lib/libfmt" in subprocess.check_output(["ldd", build / "installed/bin/operf"], text=True)
+    libraries = subprocess.check_output(["ldd", build / "installed/bin/operf"], text=True)
+    assert f"{prefix}/lib/libfmt" in libraries
     shell = Shell(build / "installed/bin", scratch)
     with contextlib.closing(Daemon(shell, scratch / "session")) as daemon:
         do_the_main_job(daemon, workloads.build("basic.c"), unit, browser)

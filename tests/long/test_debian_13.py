@@ -87,8 +87,9 @@ def guest(debian, root, packages, workloads, scratch, builddir):
     hardware = dataclasses.replace(ONE_CPU, megabytes=1024, disk=disk, patience=3000,
                                    kernel_options=f"{ONE_CPU.kernel_options} root=/dev/vda rw init=/init")
     (builddir / "guest-logs").mkdir(exist_ok=True)
-    with contextlib.closing(Machine(types.SimpleNamespace(image=root / "vmlinuz"), root / "initrd.img", hardware,
-                                    builddir / "guest-logs/debian-13.log")) as machine:
+    machine = Machine(types.SimpleNamespace(image=root / "vmlinuz"), root / "initrd.img", hardware,
+                      builddir / "guest-logs/debian-13.log")
+    with contextlib.closing(machine):
         machine.wait_until_booted()
         yield GuestShell(machine, bindir=Path("/usr/bin"))
 

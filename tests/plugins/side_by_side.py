@@ -1,4 +1,4 @@
-"""Runs the tests in several processes at once, by pytest-xdist. One marked `alone` has the machine to itself."""
+"""Runs the tests side by side, by pytest-xdist. One marked `alone` has the machine to itself."""
 
 import fcntl
 from pathlib import Path
@@ -39,7 +39,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=rank_of)
 
 
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)  # First, so that waiting does not count towards the timeout.
+# First, so that waiting does not count towards the timeout.
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_protocol(item):
     with open(__file__) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)

@@ -19,7 +19,7 @@ def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("seconds in each suite, added over all processes")
     for suite, total in seconds.most_common():
         terminalreporter.write_line(f"{total:6.0f} s  {suite}")
-    terminalreporter.write_line("This machine has a PMU, so the tests of hardware events can run." if has_pmu()
+    terminalreporter.write_line("This machine has a PMU, so the tests of hardware events run." if has_pmu()
                                 else "This machine has no PMU, so the tests of hardware events are skipped.")
 
 
