@@ -86,7 +86,7 @@ check_long() {
     phase "build and tests with TSan" run_tests "$threads_build" check
     phase "compile each file alone" run_other_check "$plain_build" check-includes
     phase "fuzzing" run_other_check "$plain_build" fuzz
-    phase "distcheck" run_other_check "$plain_build" distcheck
+    phase "distcheck" run_other_check "$plain_build" distcheck PYTEST_FLAGS="-m sanitized"
 }
 
 # fuzz [SECONDS [TARGET...]]

@@ -47,7 +47,7 @@ check-long:
 	$(MAKE) $(AM_MAKEFLAGS) check-at-length
 	$(MAKE) $(AM_MAKEFLAGS) check-includes
 	$(MAKE) $(AM_MAKEFLAGS) fuzz
-	$(MAKE) $(AM_MAKEFLAGS) distcheck SANITIZED_BUILD=
+	$(MAKE) $(AM_MAKEFLAGS) distcheck SANITIZED_BUILD= PYTEST_FLAGS="-m sanitized"
 
 .PHONY: clean-tests
 clean-tests: clean-fuzzer

@@ -13,8 +13,8 @@ TOP = Path(__file__).resolve().parents[2]
 @pytest.mark.root
 @pytest.mark.usefixtures("cgroup")
 def test_a_quick_run_rewrites_its_own_tables_and_nothing_else(shell):
-    if not all(map(shutil.which, ["perf", "python3.11-dbg"])):
-        pytest.skip("needs linux-perf and python3.11-dbg")
+    if not all(map(shutil.which, ["perf", "python3-dbg"])):
+        pytest.skip("needs linux-perf and python3-dbg")
     manual = (TOP / "doc/performance.md").read_text()
     empty = re.sub(r"(<!-- bench: \S+ -->\n).*?(?=<!-- end -->)", r"\1", manual, flags=re.DOTALL)
     page = shell.home / "performance.md"
