@@ -316,6 +316,21 @@ private:
         }
     }
 
+    void save_through_daemon() {
+        const std::string path =
+            fmt::format("{}/{}/{}", session_dir(), layout::sessions, request_->save_name);
+        const bool existed = access(path.c_str(), F_OK) == 0;
+        try {
+            daemon_->tell({verb::save, request_->save_name});  // NOLINT(bugprone-unchecked-optional-access)
+            fmt::print("Signalling daemon... done\n");
+        } catch (const DaemonGone&) {
+            if (existed || access(path.c_str(), F_OK) != 0) {
+                throw;
+            }
+            notice("the daemon has ended meanwhile, after it saved the session");
+        }
+    }
+
     void save() {
         if (const auto folder =
                 !daemon_ && access(session_dir().c_str(), F_OK) == 0 ? lock_folder() : nullptr) {
@@ -325,8 +340,7 @@ private:
                 return;
             }
         } else if (daemon_) {
-            daemon_->tell({verb::save, request_->save_name});
-            fmt::print("Signalling daemon... done\n");
+            save_through_daemon();
             return;
         }
         check_for_writing(session_dir());
