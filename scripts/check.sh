@@ -46,8 +46,10 @@ fetch_for_check() {
 configure_for_check() {
     prepare_sources
     configure_in "$plain_build" "$@"
-    # Optimizing instrumented code takes far longer than it saves in the unit tests.
-    configure_in "$sanitized_build" "$@" --enable-sanitizers CXXFLAGS='-O0 -g1'
+    # Clang instruments code much faster than GCC, and optimizing it would take longer than it saves. Without
+    # PIE, each unit test starts sooner.
+    CXX=clang++-19 configure_in "$sanitized_build" "$@" --enable-sanitizers CXXFLAGS='-O0 -g1' \
+        LDFLAGS='-no-pie -fuse-ld=mold'
 }
 
 # build_for_check OPTION...

@@ -31,6 +31,7 @@ test_packages=(
     ccache
     chromium
     chromium-driver
+    clang-19
     dwz
     default-jdk-headless
     gcc-multilib
@@ -38,6 +39,7 @@ test_packages=(
     kcachegrind-converters
     libc6-dbg
     libc6-dev-i386
+    libclang-rt-19-dev
     libcppunit-dev
     libdebuginfod-dev
     librapidcheck-dev

@@ -15,7 +15,7 @@ def pytest_addoption(parser):
     group.addoption("--builddir", type=Path, help="the build folder")
     group.addoption("--unit-tests", action="append", default=[], metavar="LABEL=PROGRAM",
                     help="a build of the CppUnit tests; may be repeated")
-    group.addoption("--scale", type=int, default=1, help="multiplies counts and running times")
+    group.addoption("--scale", type=int, default=1, help="multiplies counts and repeats")
     group.addoption("--long", action="store_true", help="also run the tests in long/")
 
 
@@ -31,6 +31,12 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.fixture(scope="session")
 def scale(pytestconfig):
     return pytestconfig.getoption("scale")
+
+
+@pytest.fixture(scope="session")
+def time_scale(scale):
+    """Multiplies running times. More samples only make a share surer, so this stays small."""
+    return min(scale, 2)
 
 
 @pytest.fixture(scope="session")

@@ -70,10 +70,10 @@ def programs(workloads):
 
 
 @pytest.fixture(scope="session")
-def basic_rounds(programs, scale):
+def basic_rounds(programs, time_scale):
     """A command that runs basic.c many times. Fewer samples arrive while the host is busy, and this way
     a change in its load falls on both functions alike."""
-    return ["/bin/sh", "-c", f"for round in $(seq {24 * scale}); do {programs.basic} 40; done"]
+    return ["/bin/sh", "-c", f"for round in $(seq {24 * time_scale}); do {programs.basic} 40; done"]
 
 
 @pytest.fixture(scope="session")

@@ -15,10 +15,10 @@ CHOICES = [Choice("module", "hpet", "module"), Choice("module", "timer", "module
            Choice("perf", "timer", "bpf")]
 
 
-def spin_until_sampled(daemon, cpus, source, scale):
+def spin_until_sampled(daemon, cpus, source, time_scale):
     """Gives each CPU's rows in the helper module. How many samples a second gives depends on the host."""
     # With 2,000, 5 points either side of 25% are five standard deviations.
-    wanted = (2000 if source == "hpet" else 500) * scale
+    wanted = (2000 if source == "hpet" else 500) * time_scale
     for _ in range(30):
         daemon.shell.script(f"""for cpu in $(seq 0 {cpus - 1}); do
             taskset $((1 << cpu)) sh -c 'echo {1.5 * wanted:.0f} >/proc/helper/spin' & done; wait""")
@@ -36,7 +36,7 @@ def choice(request):
 
 
 @pytest.fixture(scope="module")
-def recorded(guests, choice, programs, basic_rounds, scale):
+def recorded(guests, choice, programs, basic_rounds, time_scale):
     with guests.lend(ONE_CPU) as guest:
         daemon = GuestDaemon(guest)
         source = [f"--nmi-source={choice.source}"] if choice.driver == "module" else []
@@ -46,7 +46,7 @@ def recorded(guests, choice, programs, basic_rounds, scale):
         guest.run(programs.spawn_kinds, 100)
         guest.run(programs.thread_chain, 100)
         guest.script("insmod /helper.ko")
-        daemon.rows_of_spin = spin_until_sampled(daemon, ONE_CPU.cpus, choice.source, scale)
+        daemon.rows_of_spin = spin_until_sampled(daemon, ONE_CPU.cpus, choice.source, time_scale)
         daemon.control("--shutdown")
         yield daemon
 
@@ -115,8 +115,8 @@ def test_interrupts_off_in_a_module_loaded_after_the_start(recorded, choice):
 
 
 @pytest.mark.parametrize("source", ["hpet", "timer"])
-def test_interrupts_off_on_two_busy_cpus(daemon, helper, source, scale):
+def test_interrupts_off_on_two_busy_cpus(daemon, helper, source, time_scale):
     daemon.control(f"--nmi-source={source}", "--separate=cpu", "--frequency=2000", "--start")
-    rows_by_cpu = spin_until_sampled(daemon, USUAL.cpus, source, scale)
+    rows_by_cpu = spin_until_sampled(daemon, USUAL.cpus, source, time_scale)
     daemon.control("--shutdown")
     assert_only_an_nmi_sees_interrupts_off(rows_by_cpu, source)

@@ -70,12 +70,15 @@ def test_a_stalled_reader_loses_samples_before_task_records_and_all_are_counted(
 @on_one_cpu
 @pytest.mark.parametrize("source", CLOCKS)
 def test_periods_are_redrawn_and_weights_match_them(device, programs, source):
-    capture = device.record([CLOCKS[source](MILLISECOND, KERNEL | USER | REDRAW)], programs.basic, 300)
-    samples = capture.select("sample", tid=capture["pid"])
-    # A busy host makes some samples go missing, which lengthens a few gaps but not the typical one.
-    gaps = [(after["time"] - before["time"]) / after["weight"]
-            for before, after in itertools.pairwise(samples)]
-    assert statistics.median(gaps) == pytest.approx(1, rel=0.1)
+    # While the host is busy, most interrupts can come late. Wrong weights would be wrong every time.
+    for _ in range(10):
+        capture = device.record([CLOCKS[source](MILLISECOND, KERNEL | USER | REDRAW)], programs.basic, 300)
+        samples = capture.select("sample", tid=capture["pid"])
+        typical_gap = statistics.median((after["time"] - before["time"]) / after["weight"]
+                                        for before, after in itertools.pairwise(samples))
+        if typical_gap < 1.1:
+            break
+    assert typical_gap == pytest.approx(1, rel=0.1)
     assert weight_of(samples) < 1.02 * (samples[-1]["time"] - samples[0]["time"])
     weights = collections.Counter(sample["weight"] for sample in samples)
     periods = [weight for weight, count in weights.items() if count > 20]

@@ -6,10 +6,10 @@ from .support.machine import ONE_CPU
 
 
 @pytest.fixture(scope="module", params=["hpet", "timer"])
-def recorded(request, guests, programs, scale):
+def recorded(request, guests, programs, time_scale):
     with guests.lend(ONE_CPU) as guest:
         guest.run("operf", "-g", "--driver=module", f"--nmi-source={request.param}", "sh", "-c",
-                  f"{programs.frameless_basic} {150 * scale}; {programs.page_faults} 400000")
+                  f"{programs.frameless_basic} {150 * time_scale}; {programs.page_faults} 400000")
         yield guest
 
 

@@ -56,9 +56,9 @@ def deep_threads(workloads):
 
 
 @pytest.fixture(scope="session")
-def unit(scale):
+def unit(time_scale):
     """The workloads' argument, in ms. Four units give 1,000 samples, so a point of share is 10 of them."""
-    return 250 * scale
+    return 250 * time_scale
 
 
 @pytest.fixture

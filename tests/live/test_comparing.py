@@ -36,7 +36,8 @@ def faster(workloads):
 @pytest.fixture
 def two_builds(recorder, shared_recordings, workloads, faster, scale):
     """The session directories `old` and `new`, of programs with different names, at different rates."""
-    for folder, command in (("old", [workloads.build("two_speeds.c")]), ("new", ["--frequency=2500", faster])):
+    slower = workloads.build("two_speeds.c")
+    for folder, command in (("old", [slower]), ("new", ["--frequency=2500", faster])):
         shutil.copytree(shared_recordings("-g", *command, 100 * scale), recorder.home / folder)
     return recorder
 

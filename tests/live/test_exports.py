@@ -266,6 +266,6 @@ def test_no_option_is_passed_over_in_silence(simple):
         assert f"{option.split('=')[0]} has no effect" in notices
     for format in EXPORTS:
         assert "no effect" not in simple.run("opreport", f"--format={format}", "-gf", "-o", "out").stderr
-        assert f"--format={format}" in simple.refusal("opreport", f"--format={format}", "-o", "out",
-                                                      "{", "session:current", "}", "{", "}")
+        assert "differential report cannot be combined with --format" in simple.refusal(
+            "opreport", f"--format={format}", "-o", "out", "{", "session:current", "}", "{", "}")
     assert "--format=json" in simple.refusal("opreport", "--format=csv", "--stats")

@@ -31,7 +31,8 @@ def essence(text):
     ((), ["--objdump-params=-M intel"], ["-M", "intel"]),
     (("-m32", "-no-pie", "-fno-pie", "-msse2", "-mfpmath=sse"), [], []),
 ], ids=["att", "intel", "32-bit"])
-def test_assembly_agrees_with_objdump_and_opreport(recorder, copy_recording, workloads, flags, options, objdump_options):
+def test_assembly_agrees_with_objdump_and_opreport(recorder, copy_recording, workloads, flags, options,
+                                                   objdump_options):
     program = workloads.build("basic.c", *flags)
     copy_recording(program, 50)
     output = recorder.run("opannotate", "--assembly", "-i", "hot75", *options, program).stdout

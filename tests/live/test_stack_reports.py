@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from .support.stacks import folded, through
 
 pytestmark = pytest.mark.sanitized

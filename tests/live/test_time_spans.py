@@ -104,9 +104,14 @@ def test_every_format_tells_the_span(shell, current):
     for option in ("-l", "--tree", "--stats", "--call-tree", "--format=html", "--format=svg",
                    "--format=callgrind"):
         assert span in shell.run("opreport", option, "time:03:12:30", env=UTC).stdout, option
-    for option in ("-n", "-X", "--format=folded", "--format=csv", "--format=speedscope"):
+    for option in ("-n", "-X", "--format=csv"):
         result = shell.run("opreport", option, "time:03:12:30", env=UTC)
         assert span in result.stderr and set(re.findall(r"\bm\d\b", result.stdout)) == {"m2"}, option
+    # These name no image.
+    result = shell.run("opreport", "--format=folded", "time:03:12:30", env=UTC)
+    assert span in result.stderr and [line.split()[-1] for line in result.stdout.splitlines()] == ["3"]
+    result = shell.run("opreport", "--format=speedscope", "time:03:12:30", env=UTC)
+    assert span in result.stderr and len(json.loads(result.stdout)["profiles"][0]["samples"]) == 1
     shell.run("opreport", "--format=pprof", "-o", "out", "time:03:12:30", env=UTC)
     assert span.encode() in gzip.decompress((shell.home / "out").read_bytes())
 

@@ -74,7 +74,8 @@ class Machine:
                  "-kernel", kernel.image, "-initrd", initramfs,
                  "-append", f"{KERNEL_OPTIONS} {hardware.kernel_options} "
                             f"tsc_early_khz={round(tsc_khz() / hardware.clock_speed)}"],
-                stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[far_end.fileno()])
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[far_end.fileno()],
+                start_new_session=True)  # The scheduler may share CPUs out by session.
 
     def wait_until_booted(self):
         if not self.has_booted:
