@@ -40,6 +40,11 @@ AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#ifdef __clang__
 AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#if __GNUC__ != 12
 #error
 #endif]])], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Wno-restrict"])
+# Clang warns that the std::stable_sort of GCC 12's library calls a deprecated function.
+AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#include <version>
+#if !defined __clang__ || _GLIBCXX_RELEASE != 12
+#error
+#endif]])], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Wno-deprecated-declarations"])
 AS_IF([test "$enable_werror" = yes], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Werror"])
 AS_CASE([${enable_sanitizers-no}],
         [no], [],
