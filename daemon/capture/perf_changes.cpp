@@ -77,10 +77,11 @@ PerfChanges::PerfChanges(const Target& target, std::size_t ring_size, const Wake
     : set_("the event for mappings", change_attributes(), widened(target), ring_size, waker) {}
 
 void PerfChanges::read(RecordBatch& batch) {
-    for (auto& [number, cpu] : set_.cpus()) {
+    for (auto& entry : set_.cpus()) {
+        const int number = entry.first;
+        PerfEventSet::Cpu& cpu = entry.second;
         Nanoseconds last_record = last_read_;
-        const std::size_t used = cpu.ring.drain([&, &number = number, &cpu = cpu](
-                                                    const perf_event_header& header,
+        const std::size_t used = cpu.ring.drain([&](const perf_event_header& header,
                                                     std::string_view record) {
             if (header.type == PERF_RECORD_LOST) {
                 cpu.lost_by_records +=

@@ -54,12 +54,12 @@ private:
 };
 
 std::optional<FrameRule> compact_rule(const FrameRow& row, unsigned word) {
-    using Kind = RegisterRule::Kind;
     const std::int64_t size = word;
     const RegisterRule& return_address = row.registers[x86::program_counter];
-    if (row.is_signal_frame || row.cfa.kind != Kind::from_register ||
-        !std::in_range<std::int32_t>(row.cfa.offset) || return_address.kind != Kind::saved_at_offset ||
-        return_address.offset != -size || row.registers[x86::stack_pointer].kind != Kind::same) {
+    if (row.is_signal_frame || row.cfa.kind != RegisterRule::Kind::from_register ||
+        !std::in_range<std::int32_t>(row.cfa.offset) ||
+        return_address.kind != RegisterRule::Kind::saved_at_offset || return_address.offset != -size ||
+        row.registers[x86::stack_pointer].kind != RegisterRule::Kind::same) {
         return std::nullopt;
     }
     FrameRule rule{.kind = FrameRule::Kind::offsets,
@@ -67,11 +67,11 @@ std::optional<FrameRule> compact_rule(const FrameRow& row, unsigned word) {
                    .cfa_offset = static_cast<std::int32_t>(row.cfa.offset)};
     for (std::size_t index = 0; index < x86::preserved.size(); ++index) {
         const RegisterRule& saved = row.registers.at(x86::preserved.at(index));
-        if (saved.kind == Kind::saved_at_offset && saved.offset < 0 && saved.offset >= -UINT8_MAX * size &&
-            saved.offset % size == 0) {
+        if (saved.kind == RegisterRule::Kind::saved_at_offset && saved.offset < 0 &&
+            saved.offset >= -UINT8_MAX * size && saved.offset % size == 0) {
             rule.saved_mask |= static_cast<std::uint8_t>(1U << index);
             rule.saved_at.at(index) = static_cast<std::uint8_t>(-saved.offset / size);
-        } else if (saved.kind != Kind::same && saved.kind != Kind::undefined) {
+        } else if (saved.kind != RegisterRule::Kind::same && saved.kind != RegisterRule::Kind::undefined) {
             return std::nullopt;
         }
     }

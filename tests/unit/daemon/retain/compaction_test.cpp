@@ -101,7 +101,7 @@ class CompactionTest : public CppUnit::TestFixture {
     void windows_become_minutes_and_hours_and_no_count_changes() {
         HandRecorder recorder(scratch_.path(), midnight + hour - 2 * minute);
         const TaskId task = recorder.start("db");
-        for (int window = 0; window < 21; ++window) {
+        for (unsigned window = 0; window < 21; ++window) {
             recorder.sample(task, recorder.image("[ext4]"), window % 2, 20 * second);
             recorder.pass(20 * second);
         }
@@ -271,7 +271,7 @@ class CompactionTest : public CppUnit::TestFixture {
     }
 
     void pruning_keeps_ancestors_that_an_earlier_recording_saw() {
-        for (int run = 0; run < 2; ++run) {
+        for (unsigned run = 0; run < 2; ++run) {
             HandRecorder earlier(scratch_.path(), midnight + run * minute);
             const TaskId script = earlier.start(run == 0 ? "script" : "other", {}, TaskKind::fork, 50 + run);
             earlier.start("server", run == 0 ? script : TaskId{},

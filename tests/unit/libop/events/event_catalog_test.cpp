@@ -34,7 +34,7 @@ void assert_found(const CounterAbilities& machine, Cases cases) {
 
 void assert_refused(const CounterAbilities& machine, Cases cases) {
     for (const auto& [spec, cause] : cases) {
-        test::assert_contains(test::error_from([&, spec = spec] { found(spec, machine); }), cause);
+        test::assert_contains(test::error_from([&, text = spec] { found(text, machine); }), cause);
     }
 }
 

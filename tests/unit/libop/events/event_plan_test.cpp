@@ -66,7 +66,7 @@ class EventPlanTest : public CppUnit::TestFixture {
                  {"cpu-clock:0:-1", "its unit mask is not a number"},
                  {"", "no name"},
              }) {
-            test::assert_contains(test::error_from([list = list] { planned(list, without_pmu); }), cause);
+            test::assert_contains(test::error_from([text = list] { planned(text, without_pmu); }), cause);
         }
         test::assert_contains(test::error_from([] { planned("default", {.max_sample_rate = 2000}, 4000); }),
                               "kernel.perf_event_max_sample_rate is 2000");
