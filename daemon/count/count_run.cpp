@@ -14,6 +14,7 @@
 #include <boost/filesystem/operations.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
