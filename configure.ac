@@ -40,6 +40,10 @@ AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#ifdef __clang__
 AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#if __GNUC__ != 12
 #error
 #endif]])], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Wno-restrict"])
+# GCC 14 sees reads of the alternatives that a std::variant does not hold.
+AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#if __GNUC__ != 14
+#error
+#endif]])], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -Wno-maybe-uninitialized"])
 # Clang warns that the std::stable_sort of GCC 12's library calls a deprecated function.
 AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#include <version>
 #if !defined __clang__ || _GLIBCXX_RELEASE != 12
