@@ -8,13 +8,14 @@ from .support.shell import NOBODY
 
 def test_a_thousand_forks_lose_no_record(daemon, guest, programs, scale):
     daemon.control("--start")
-    guest.script(f"for mask in 1 2; do taskset $mask {programs.forks} {500 * scale} & done; wait")
+    for _ in range(scale):
+        guest.script(f"for mask in 1 2; do taskset $mask {programs.forks} 500 & done; wait")
     daemon.control("--shutdown")
     tree = daemon.report("--tree")
     tasks = [task for task in tree["tasks"] if task["comm"] == "forks"]
     parents = [task for task in tasks if tree.made_by(task)]
     kinds = [[child["kind"] for child in tree.made_by(task)] for task in parents]
-    assert kinds == [["fork"] * 500 * scale] * 2
+    assert kinds == [["fork"] * 500] * 2 * scale
     (recording,) = tree["recordings"]
     assert recording["task_source"] == "module"
     assert {name: count for name, count in recording["counters"].items() if "lost" in name and count} == {}
