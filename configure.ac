@@ -70,6 +70,8 @@ OPKIN_LIBRARY([LZMA], [liblzma], [liblzma-dev])
 OPKIN_LIBRARY([NETTLE], [nettle], [nettle-dev], [3.1])
 OPKIN_LIBRARY([ZLIB], [zlib], [zlib1g-dev])
 OPKIN_LIBRARY([ZSTD], [libzstd], [libzstd-dev], [1.4])
+# Where GNU libiconv is installed, its header hides the C library's.
+AC_CHECK_DECL([_LIBICONV_VERSION], [LIBS="$LIBS -liconv"], [], [#include <iconv.h>])
 OPKIN_HEADER([boost/filesystem/path.hpp], [libboost-filesystem-dev])
 OPKIN_HEADER([libiberty/demangle.h demangle.h], [libiberty-dev], [#define HAVE_DECL_BASENAME 1])
 AC_CHECK_HEADER([linux/perf_event.h],

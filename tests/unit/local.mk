@@ -13,4 +13,4 @@ unit-tests: tests/unit/unit-tests
 
 tests/unit/unit-tests: $(UNIT_OBJECTS) $(filter %.a,$(UNIT_TESTED) $(LIBOP))
 	@$(MKDIR_P) $(@D)
-	$(AM_V_CXXLD)$(CXXLINK) $(UNIT_OBJECTS) $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS) -lrapidcheck
+	$(AM_V_CXXLD)$(CXXLINK) $(UNIT_OBJECTS) $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS) -lrapidcheck $(LIBS)
