@@ -122,6 +122,10 @@ static long opkin_ioctl(struct file *file, unsigned int command, unsigned long v
 		return has_session() ? get_status(argument) : -EINVAL;
 	case OPKIN_GET_TOTALS:
 		return has_session() ? get_totals(argument) : -EINVAL;
+	case OPKIN_FOLLOW:
+		return has_session() ? opkin_family_follow(value) : -EINVAL;
+	case OPKIN_GET_RUN_TIME:
+		return has_session() ? put_user(opkin_family_run_time(), (u64 __user *)argument) : -EINVAL;
 	default:
 		return -ENOTTY;
 	}

@@ -62,12 +62,22 @@ void opkin_count_missed(u64 samples);
 bool opkin_wants_sample(unsigned int event, struct pt_regs *registers);
 void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weight);
 
+/* family.c. Without OPKIN_CONFIG_FAMILY, every task is followed. */
+int opkin_family_open(struct opkin_config *config);
+void opkin_family_close(void);
+int opkin_family_follow(unsigned long pid);
+bool opkin_is_followed(struct task_struct *task);
+/* For a task that the current one has just made. Returns whether to report it. */
+bool opkin_family_inherit(struct task_struct *task);
+void opkin_family_charge(struct task_struct *task, u64 run_time);
+u64 opkin_family_run_time(void);
+
 /* tasks.c */
 int opkin_tasks_open(struct opkin_config *config);
 void opkin_tasks_close(void);
 u32 opkin_id_of(struct task_struct *task, enum pid_type type);
 u64 opkin_cgroup_of(struct task_struct *task);
-bool opkin_current_is_in_cgroup(void);
+bool opkin_current_is_profiled(void);
 
 /* counters.c */
 int opkin_counters_open(struct opkin_config *config);

@@ -6,6 +6,7 @@
  * it is configured; samples only between start and stop. Closing the device undoes everything.
  *
  * A later module keeps serving every earlier version. Reserved fields must be 0.
+ * Version 2 has OPKIN_CONFIG_FAMILY, and samples the interrupts and softirqs of idle CPUs, with pid 0.
  */
 #ifndef OPKIN_DEVICE_H
 #define OPKIN_DEVICE_H
@@ -13,7 +14,7 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
-#define OPKIN_INTERFACE_VERSION 1
+#define OPKIN_INTERFACE_VERSION 2
 
 #define OPKIN_MAX_EVENTS 8
 #define OPKIN_MIN_RING_SIZE (64U << 10)
@@ -49,6 +50,11 @@ struct opkin_event {
 #define OPKIN_CONFIG_COMMAND_LINES (1U << 1)
 #define OPKIN_CONFIG_KERNEL_STACK (1U << 2)
 #define OPKIN_CONFIG_USER_STACK (1U << 3) /* The user registers, and up to `stack_size` bytes. */
+/*
+ * Sample and report only the processes given to OPKIN_FOLLOW, and all that they start from then on.
+ * Of other tasks, only the creation of a process that reuses one of their pids is reported.
+ */
+#define OPKIN_CONFIG_FAMILY (1U << 4)
 
 struct opkin_config {
 	__u32 version; /* The one that the caller was written for. */
@@ -99,5 +105,7 @@ struct opkin_totals {
 #define OPKIN_STOP _IO(OPKIN_IOCTL_TYPE, 3)
 #define OPKIN_GET_STATUS _IOR(OPKIN_IOCTL_TYPE, 4, struct opkin_status)
 #define OPKIN_GET_TOTALS _IOR(OPKIN_IOCTL_TYPE, 5, struct opkin_totals)
+#define OPKIN_FOLLOW _IO(OPKIN_IOCTL_TYPE, 6) /* The argument is a pid. */
+#define OPKIN_GET_RUN_TIME _IOR(OPKIN_IOCTL_TYPE, 7, __u64) /* The family's CPU time, in nanoseconds. */
 
 #endif

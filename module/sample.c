@@ -6,12 +6,19 @@
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 
+/* Interrupts and softirqs are work even on an idle CPU, and run on a stack of their own. */
+static bool is_idling(struct pt_regs *registers)
+{
+	return is_idle_task(current) &&
+	       (opkin_session.config.version < 2 || object_is_on_stack((void *)registers->sp));
+}
+
 bool opkin_wants_sample(unsigned int event, struct pt_regs *registers)
 {
 	u32 mode = user_mode(registers) ? OPKIN_EVENT_USER : OPKIN_EVENT_KERNEL;
 
-	return (opkin_session.config.events[event].flags & mode) && !is_idle_task(current) &&
-	       opkin_current_is_in_cgroup();
+	return (opkin_session.config.events[event].flags & mode) && !is_idling(registers) &&
+	       opkin_current_is_profiled();
 }
 
 /* Returns the bytes written. */

@@ -95,6 +95,7 @@ int opkin_session_open(struct opkin_config *config)
 	opkin_session.config = *config;
 	opkin_session.pid_namespace = get_pid_ns(task_active_pid_ns(current));
 	error = choose_cgroup(config);
+	error = error ?: opkin_family_open(config);
 	error = error ?: follow_cpus(config);
 	error = error ?: opkin_counters_open(config);
 	error = error ?: opkin_hpet_open(config);
@@ -113,6 +114,7 @@ void opkin_session_close(void)
 	stop_following_cpus();
 	opkin_counters_close();
 	opkin_tasks_close();
+	opkin_family_close();
 	opkin_rings_destroy();
 	if (opkin_session.cgroup)
 		cgroup_put(opkin_session.cgroup);

@@ -28,14 +28,14 @@ u64 opkin_cgroup_of(struct task_struct *task)
 	return id;
 }
 
-bool opkin_current_is_in_cgroup(void)
+bool opkin_current_is_profiled(void)
 {
 	bool inside;
 
 	rcu_read_lock();
 	inside = !opkin_session.cgroup || task_under_cgroup_hierarchy(current, opkin_session.cgroup);
 	rcu_read_unlock();
-	return inside;
+	return inside && opkin_is_followed(current);
 }
 
 static void write_record(u16 type, const void *record, u32 size)
@@ -69,7 +69,7 @@ static void on_new_task(void *unused, struct task_struct *task, unsigned long cl
 	};
 	u16 type = OPKIN_RECORD_FORK;
 
-	if (!record.tid)
+	if (!opkin_family_inherit(task) || !record.tid)
 		return;
 	if (clone_flags & CLONE_VFORK)
 		type = OPKIN_RECORD_VFORK;
@@ -82,7 +82,7 @@ static void on_new_task(void *unused, struct task_struct *task, unsigned long cl
 /* Only as far as arg_end: the environment, which follows, is never read. */
 static u32 command_line_size(struct mm_struct *memory)
 {
-	if (!(opkin_session.config.flags & OPKIN_CONFIG_COMMAND_LINES) || !opkin_current_is_in_cgroup())
+	if (!(opkin_session.config.flags & OPKIN_CONFIG_COMMAND_LINES) || !opkin_current_is_profiled())
 		return 0;
 	return min_t(unsigned long, memory->arg_end - memory->arg_start, OPKIN_MAX_ARGUMENTS);
 }
@@ -97,6 +97,8 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_global_tid
 	};
 	struct opkin_slot slot;
 
+	if (!opkin_is_followed(task))
+		return;
 	if (old_global_tid == task->pid)
 		record.old_tid = record.pid;
 	else if (!opkin_session.pid_namespace->level)
@@ -126,20 +128,31 @@ static void on_exit(void *unused, struct task_struct *task)
 		.cgroup = opkin_cgroup_of(task),
 	};
 
-	if (record.tid)
+	if (record.tid && opkin_is_followed(task))
 		write_record(OPKIN_RECORD_EXIT, &record, sizeof(record));
+}
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 8, 0)
+static void on_run_time(void *unused, struct task_struct *task, u64 run_time)
+#else
+static void on_run_time(void *unused, struct task_struct *task, u64 run_time, u64 virtual_run_time)
+#endif
+{
+	opkin_family_charge(task, run_time);
 }
 
 /* Exits first, so that no task is seen to start without being seen to end. */
 static struct probe {
 	const char *name;
 	void *function;
+	u32 needed_flags;
 	struct tracepoint *tracepoint;
 	bool attached;
 } probes[] = {
 	{ "sched_process_exit", on_exit },
 	{ "sched_process_exec", on_exec },
 	{ "task_newtask", on_new_task },
+	{ "sched_stat_runtime", on_run_time, OPKIN_CONFIG_FAMILY },
 };
 
 /* These tracepoints are not exported, but can be found by name. */
@@ -155,10 +168,12 @@ int opkin_tasks_open(struct opkin_config *config)
 {
 	for_each_kernel_tracepoint(note_tracepoint, NULL);
 	for (struct probe *probe = probes; probe < probes + ARRAY_SIZE(probes); probe++) {
-		int error = probe->tracepoint
-				    ? tracepoint_probe_register(probe->tracepoint, probe->function, NULL)
-				    : -ENOENT;
+		int error = -ENOENT;
 
+		if (probe->needed_flags & ~config->flags)
+			continue;
+		if (probe->tracepoint)
+			error = tracepoint_probe_register(probe->tracepoint, probe->function, NULL);
 		if (error)
 			return opkin_refuse(config, error, "the tracepoint %s cannot be used", probe->name);
 		probe->attached = true;

@@ -1,6 +1,7 @@
 #include "daemon/capture/bpf_tasks.h"
 
 #include "daemon/capture/kernel_records.h"
+#include "daemon/capture/mapped_memory.h"
 #include "libop/base/error.h"
 #include "module/bpf/task_events.h"
 
@@ -9,6 +10,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <numeric>
 
 namespace op {
 namespace {
@@ -45,7 +47,7 @@ std::uint32_t own_pid_namespace() {
     return static_cast<std::uint32_t>(status.st_ino);
 }
 
-class BpfTasks : public RecordSource {
+class BpfTasks : public RecordSource, public KernelFamily {
 public:
     BpfTasks(const Target& target, bool command_lines, const Waker& waker) {
         libbpf_set_print(nullptr);
@@ -54,16 +56,24 @@ public:
         if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
             throw Error("the kernel has no BTF");
         }
+        const bool has_cgroup = target.scope == Scope::cgroup;
+        bpf_program__set_autoload(program("on_run_time"), target.is_family());
+        bpf_program__set_autoload(program("on_sample"), !has_cgroup);
+        if (target.is_family()) {
+            bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), "family"),
+                                     OPKIN_BPF_MAX_PIDS / OPKIN_BPF_PIDS_PER_ENTRY);
+        }
         check(bpf_object__load(object_.get()), "loading the program");
 
         const opkin_bpf_state state{
             .pid_namespace = own_pid_namespace(),
             .command_lines = static_cast<std::uint8_t>(command_lines),
-            .has_cgroup = static_cast<std::uint8_t>(target.cgroup_fd >= 0),
+            .has_cgroup = static_cast<std::uint8_t>(has_cgroup),
+            .has_family = static_cast<std::uint8_t>(target.is_family()),
         };
         state_map_ = map_fd("state");
         check(bpf_map_update_elem(state_map_, &only_key, &state, BPF_ANY), "setting up the program");
-        if (target.cgroup_fd >= 0) {
+        if (has_cgroup) {
             check(bpf_map_update_elem(map_fd("cgroup"), &only_key, &target.cgroup_fd, BPF_ANY),
                   "choosing the cgroup");
         }
@@ -72,9 +82,31 @@ public:
         waker.watch(map_fd("records"));
         // Exits first, so that no task is seen to start without being seen to end.
         for (const char* name : {"on_exit", "on_exec", "on_new_task"}) {
-            bpf_program* program = checked(bpf_object__find_program_by_name(object_.get(), name), name);
-            links_.emplace_back(checked(bpf_program__attach(program), "attaching to a tracepoint"));
+            attach(name);
         }
+        if (target.is_family()) {
+            family_ = MappedMemory(map_fd("family"), OPKIN_BPF_MAX_PIDS);
+            if (!family_) {
+                throw os_error("mapping its table of pids");
+            }
+            attach("on_run_time");
+        }
+    }
+
+    [[nodiscard]] int sample_filter() const { return std::max(bpf_program__fd(program("on_sample")), -1); }
+
+    void follow(std::uint32_t pid) override {
+        if (pid < family_.bytes().size()) {
+            family_.bytes()[pid] = 1;
+        }
+    }
+
+    [[nodiscard]] Nanoseconds run_time() const override {
+        std::vector<Nanoseconds> by_cpu(static_cast<std::size_t>(std::max(libbpf_num_possible_cpus(), 0)));
+        if (!by_cpu.empty()) {
+            bpf_map_lookup_elem(map_fd("run_time"), &only_key, by_cpu.data());
+        }
+        return std::reduce(by_cpu.begin(), by_cpu.end());
     }
 
     void read(RecordBatch& batch) override {
@@ -100,6 +132,14 @@ private:
 
     int map_fd(const char* name) const { return bpf_object__find_map_fd_by_name(object_.get(), name); }
 
+    bpf_program* program(const char* name) const {
+        return checked(bpf_object__find_program_by_name(object_.get(), name), name);
+    }
+
+    void attach(const char* name) {
+        links_.emplace_back(checked(bpf_program__attach(program(name)), "attaching to a tracepoint"));
+    }
+
     static int on_record(void* self, void* data, std::size_t size) {
         auto& source = *static_cast<BpfTasks*>(self);
         if (std::optional<Change> change = decode_task_record({static_cast<const char*>(data), size})) {
@@ -115,6 +155,7 @@ private:
     std::unique_ptr<bpf_object, Destroy<bpf_object__close>> object_;
     std::unique_ptr<ring_buffer, Destroy<ring_buffer__free>> ring_;
     std::vector<std::unique_ptr<bpf_link, Destroy<bpf_link__destroy>>> links_;
+    MappedMemory family_;
     int state_map_ = -1;
     std::uint64_t dropped_ = 0;
     RecordBatch* batch_ = nullptr;
@@ -124,8 +165,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<RecordSource> open_bpf_tasks(const Target& target, bool command_lines, const Waker& waker) {
-    return std::make_unique<BpfTasks>(target, command_lines, waker);
+LoadedBpf load_bpf(const Target& target, bool command_lines, const Waker& waker) {
+    auto tasks = std::make_unique<BpfTasks>(target, command_lines, waker);
+    BpfTasks& loaded = *tasks;
+    return {std::move(tasks), target.is_family() ? &loaded : nullptr, loaded.sample_filter()};
 }
 
 }  // namespace op

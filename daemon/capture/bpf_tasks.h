@@ -1,4 +1,5 @@
-// Loads the BPF program that reports clone, fork, vfork, exec and exit, and reads its ring.
+// Loads the BPF programs, which report clone, fork, vfork, exec and exit and filter samples; and reads their
+// ring.
 #pragma once
 
 #include "daemon/capture/record_source.h"
@@ -7,8 +8,13 @@
 
 namespace op {
 
+struct LoadedBpf {
+    std::unique_ptr<RecordSource> tasks;  ///< Owns the other two.
+    KernelFamily* family = nullptr;       ///< Null unless the target is one.
+    int sample_filter = -1;               ///< For the sampling events. -1 if they need none.
+};
+
 /// Throws, with the reason as a clause, where BPF cannot be used.
-[[nodiscard]] std::unique_ptr<RecordSource> open_bpf_tasks(const Target& target, bool command_lines,
-                                                           const Waker& waker);
+[[nodiscard]] LoadedBpf load_bpf(const Target& target, bool command_lines, const Waker& waker);
 
 }  // namespace op

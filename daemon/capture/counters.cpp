@@ -50,6 +50,8 @@ std::string_view stored_name(Counter counter) {
             return "filtered.samples";
         case Counter::filtered_weight:
             return "filtered.weight";
+        case Counter::idle_interrupt_weight:
+            return "idle-interrupts.weight";
         case Counter::lost_stack_backlog:
             return "lost.stack-backlog";
         case Counter::stacks_whole:

@@ -32,6 +32,7 @@ enum class Counter : std::uint8_t {
     files_not_held,
     filtered_samples,
     filtered_weight,
+    idle_interrupt_weight,
     lost_stack_backlog,
     stacks_whole,
     stacks_guessed,

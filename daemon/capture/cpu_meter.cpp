@@ -33,18 +33,11 @@ std::optional<CpuTime> parse_cgroup_cpu_time(std::string_view cpu_stat) {
     return time;
 }
 
-CpuMeter cpu_meter_for(const Target& target) {
-    if (target.per_task()) {
-        return [](Nanoseconds) { return std::nullopt; };
+std::optional<CpuTime> read_cpu_time(const Target& target) {
+    if (target.scope == Scope::cgroup) {
+        return parse_cgroup_cpu_time(read_file(descriptor_path(target.cgroup_fd) + "/cpu.stat").value_or(""));
     }
-    if (target.cgroup_fd >= 0) {
-        return [path = descriptor_path(target.cgroup_fd) + "/cpu.stat"](Nanoseconds) {
-            return parse_cgroup_cpu_time(read_file(path).value_or(""));
-        };
-    }
-    return [](Nanoseconds) {
-        return parse_machine_cpu_time(read_at(open_regular_file("/proc/stat").get(), 0, 256), clock_tick());
-    };
+    return parse_machine_cpu_time(read_at(open_regular_file("/proc/stat").get(), 0, 256), clock_tick());
 }
 
 }  // namespace op

@@ -151,8 +151,7 @@ void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpe
 Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, const Target& target,
                           const Waker& waker) {
     if (target.per_task()) {
-        throw Error("the module samples the machine or a cgroup, and cannot follow single tasks",
-                    "Profile a command as root on a machine with a cgroup v2 tree, or use --driver=perf.");
+        throw Error("the module needs root, or CAP_PERFMON", "Run as root, or use --driver=perf.");
     }
     std::ranges::for_each(plan.events, check_module_can_sample);
     load_module();
@@ -170,14 +169,20 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
         driver.info.notices.push_back("sampling by a timer, which is not an NMI: " + sampler->why_not_hpet());
     }
     driver.room = RingRoom::of(plan.events, options.stack_window(), sampler->ring_size());
+    driver.family = target.is_family() ? sampler.get() : nullptr;
     driver.sampler = std::move(sampler);
     require_spare_descriptors();
     return driver;
 }
 
+struct PerfEvents {
+    std::unique_ptr<PerfSampler> sampler;
+    std::unique_ptr<PerfChanges> changes;
+};
+
 /// A thread that starts meanwhile may inherit some of the events, all, or none. Opening more for it could
 /// count it twice, so the only way to be sure is to begin again.
-std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<PlannedEvent>& events,
+PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& events,
                                               const CaptureOptions& options, const Target& target,
                                               const Waker& waker) {
     const std::uint32_t stack_window = options.stack_window();
@@ -196,10 +201,11 @@ std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<
             fixed.list_tasks = [tids] { return tids; };
         }
         std::size_t ring_size = 0;
+        std::unique_ptr<PerfSampler> sampler;
         std::unique_ptr<PerfChanges> changes = with_largest_rings(choices, [&](RingSizes sizes) {
             ring_size = sizes.samples;
-            driver.sampler.reset();
-            driver.sampler = std::make_unique<PerfSampler>(events, stack_window, fixed, sizes.samples, waker);
+            sampler.reset();
+            sampler = std::make_unique<PerfSampler>(events, stack_window, fixed, sizes.samples, waker);
             return std::make_unique<PerfChanges>(fixed, sizes.changes, waker);
         });
         const auto was_listed = [&](std::uint32_t tid) { return std::ranges::binary_search(tids, tid); };
@@ -219,8 +225,24 @@ std::unique_ptr<PerfChanges> open_perf_events(Driver& driver, const std::vector<
         }
         tell_if_less_than_asked(options, ring_size, driver.info);
         driver.room = RingRoom::of(events, stack_window, ring_size);
-        return changes;
+        return {std::move(sampler), std::move(changes)};
     }
+}
+
+/// Empty, with a warning, where it cannot be had.
+LoadedBpf try_bpf(const CaptureOptions& options, const Target& target, const Waker& waker, DriverInfo& info) {
+    std::string why = "it needs root";
+    try {
+        if (!target.per_task()) {
+            LoadedBpf bpf = load_bpf(target, options.command_lines, waker);
+            require_spare_descriptors();
+            return bpf;
+        }
+    } catch (const Error& error) {
+        why = error.what();
+    }
+    info.warnings.push_back({"no-bpf", fmt::format("without BPF ({}), vfork cannot be told from fork", why)});
+    return {};
 }
 
 Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Target& target,
@@ -231,19 +253,17 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
         keep_to_user_space(plan.events, info);
     }
     describe_sources(plan.events, false, info);
-    std::unique_ptr<PerfChanges> changes = open_perf_events(driver, plan.events, options, target, waker);
+    PerfEvents events = open_perf_events(driver, plan.events, options, target, waker);
     require_spare_descriptors();
-    try {
-        std::unique_ptr<RecordSource> tasks = open_bpf_tasks(target, options.command_lines, waker);
-        require_spare_descriptors();
-        driver.change_sources.push_back(std::move(tasks));
-        changes->leave_out_new_tasks();
+    if (LoadedBpf bpf = try_bpf(options, target, waker, info); bpf.tasks) {
+        events.sampler->set_filter(bpf.sample_filter);
+        events.changes->leave_out_new_tasks();
+        driver.family = bpf.family;
+        driver.change_sources.push_back(std::move(bpf.tasks));
         info.task_source = "bpf";
-    } catch (const Error& error) {
-        info.warnings.push_back(
-            {"no-bpf", fmt::format("without BPF ({}), vfork cannot be told from fork", error.what())});
     }
-    driver.change_sources.push_back(std::move(changes));
+    driver.sampler = std::move(events.sampler);
+    driver.change_sources.push_back(std::move(events.changes));
     return driver;
 }
 
@@ -257,9 +277,8 @@ Driver open_driver(const CaptureOptions& options, const Target& target, const Wa
         return open_module_driver(options, plan, target, waker);
     }
     // Profiling one command is no reason to load a module and leave it behind.
-    const bool is_daemon = target.scope == Scope::machine || target.scope == Scope::cgroup;
     if (options.driver == DriverChoice::automatic && !target.per_task() &&
-        (is_daemon || is_module_loaded())) {
+        (!target.is_family() || is_module_loaded())) {
         try {
             return open_module_driver(options, plan, target, waker);
         } catch (const Error& error) {

@@ -18,7 +18,8 @@ struct DriverInfo {
     std::vector<std::string> notices;  ///< For whoever starts the recording.
     std::vector<Warning> warnings;     ///< For them, and for every report of it too.
 
-    /// Whether records have clone flags, exit statuses and the end of each exec.
+    /// Whether records have clone flags, exit statuses and the end of each exec. The same code in the kernel
+    /// drops the samples of idling and of other families.
     [[nodiscard]] bool has_task_details() const { return task_source != "perf"; }
 };
 
@@ -28,6 +29,7 @@ struct Driver {
     std::unique_ptr<Sampler> sampler;
     std::vector<std::unique_ptr<RecordSource>> change_sources;
     RingRoom room;
+    KernelFamily* family = nullptr;  ///< One of the above, if the target is a family and the kernel follows it.
 };
 
 /// `target` and `waker` must outlive the driver. Throws with the cause and the cure.

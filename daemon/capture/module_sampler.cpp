@@ -53,7 +53,8 @@ opkin_config describe(const CaptureOptions& options, const std::vector<PlannedEv
                       const Target& target, bool clock_by_hpet, std::size_t ring_size) {
     opkin_config config{
         .version = OPKIN_INTERFACE_VERSION,
-        .flags = (target.cgroup_fd >= 0 ? OPKIN_CONFIG_CGROUP : 0) |
+        .flags = (target.scope == Scope::cgroup ? OPKIN_CONFIG_CGROUP : 0) |
+                 (target.is_family() ? OPKIN_CONFIG_FAMILY : 0) |
                  (options.command_lines ? OPKIN_CONFIG_COMMAND_LINES : 0) |
                  (options.stack_depth != 0 ? OPKIN_CONFIG_KERNEL_STACK | OPKIN_CONFIG_USER_STACK : 0),
         .ring_size = static_cast<std::uint32_t>(ring_size),
@@ -216,6 +217,18 @@ void ModuleSampler::audit(RecordBatch& /*batch*/) {
             totals_[i] = {totals.events[i].count, totals.events[i].running_ns};
         }
     }
+}
+
+void ModuleSampler::follow(std::uint32_t pid) {
+    if (ioctl(device_.get(), OPKIN_FOLLOW, std::uint64_t{pid}) != 0 && errno != ESRCH) {
+        throw os_error("the module cannot follow process " + std::to_string(pid));
+    }
+}
+
+Nanoseconds ModuleSampler::run_time() const {
+    std::uint64_t time = 0;
+    ioctl(device_.get(), OPKIN_GET_RUN_TIME, &time);
+    return time;
 }
 
 void ModuleSampler::set_sampling(bool on) {

@@ -18,7 +18,7 @@ namespace op {
 /// Throws for an event that only the perf driver can express.
 void check_module_can_sample(const PlannedEvent& event);
 
-class ModuleSampler : public Sampler {
+class ModuleSampler : public Sampler, public KernelFamily {
 public:
     /// The module is loaded. Throws if it is busy, or refuses what was asked.
     ModuleSampler(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
@@ -34,6 +34,8 @@ public:
     void set_sampling(bool on) override;
     [[nodiscard]] std::vector<EventTotal> totals() const override { return totals_; }
     [[nodiscard]] StackStore& stack_store() override { return stacks_; }
+    void follow(std::uint32_t pid) override;
+    [[nodiscard]] Nanoseconds run_time() const override;
 
 private:
     struct Ring {

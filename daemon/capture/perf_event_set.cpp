@@ -88,7 +88,7 @@ std::vector<CoreKind> PerfEventSet::kinds_now() const {
 }
 
 UniqueFd PerfEventSet::open_event(int cpu, int tid) {
-    const bool by_cgroup = !target_.per_task() && target_.cgroup_fd >= 0;
+    const bool by_cgroup = target_.scope == Scope::cgroup;
     while (true) {
         UniqueFd event = open_perf_event(attributes_, by_cgroup ? target_.cgroup_fd : tid, cpu,
                                          by_cgroup ? PERF_FLAG_PID_CGROUP : 0);
@@ -129,6 +129,7 @@ bool PerfEventSet::open_cpu(int number, std::span<const CoreKind> kinds) {
         if (!event) {
             continue;
         }
+        attach_filter(event);  // Before the ring, so that it gets no sample that the filter would drop.
         if (cpu.events.empty()) {
             map_ring(cpu, event.get());
         } else if (ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, cpu.events.front().get()) != 0) {
@@ -141,6 +142,19 @@ bool PerfEventSet::open_cpu(int number, std::span<const CoreKind> kinds) {
         cpus_[number] = std::move(cpu);
     }
     return cpus_.contains(number);
+}
+
+void PerfEventSet::attach_filter(const UniqueFd& event) const {
+    if (filter_ >= 0 && ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, filter_) != 0) {
+        throw os_error("cannot attach a BPF program to " + name_);
+    }
+}
+
+void PerfEventSet::set_filter(int program) {
+    filter_ = program;
+    for (const auto& [number, cpu] : cpus_) {
+        std::ranges::for_each(cpu.events, [this](const UniqueFd& event) { attach_filter(event); });
+    }
 }
 
 void PerfEventSet::set_enabled(bool on) {

@@ -45,6 +45,9 @@ public:
 
     void set_enabled(bool on);
 
+    /// Has a BPF program choose the samples to write, on every CPU now and later. It is borrowed.
+    void set_filter(int program);
+
     struct Hotplug {
         std::vector<int> opened;
         bool misses_a_cpu = false;  ///< One is online, and the event cannot be had there.
@@ -65,6 +68,7 @@ private:
     void drop_departed_cpus(const std::function<void()>& drain);
     UniqueFd open_event(int cpu, int tid);
     void map_ring(Cpu& cpu, int fd);
+    void attach_filter(const UniqueFd& event) const;
 
     std::string name_;
     perf_event_attr attributes_;
@@ -73,6 +77,7 @@ private:
     std::vector<std::uint32_t> tids_;  ///< Just -1, for every task, if the events are per CPU.
     std::size_t ring_size_;
     const Waker* waker_;
+    int filter_ = -1;
     std::map<int, Cpu> cpus_;
     EventTotal departed_;  ///< Of CPUs that went offline.
 };

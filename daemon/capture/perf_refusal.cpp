@@ -29,7 +29,7 @@ std::string permission_cure(const Target& target, int error_number, std::string_
 }
 
 std::string cure(const Target& target, int error_number, std::string_view without_root) {
-    if (error_number == ENOENT && target.cgroup_fd >= 0 && !may_sample_cgroup(target.cgroup_fd)) {
+    if (error_number == ENOENT && target.scope == Scope::cgroup && !may_sample_cgroup(target.cgroup_fd)) {
         return "Perf events do not know that cgroup. If no controller was ever enabled in its tree, enable "
                "one:\n"
                "echo +pids > cgroup.subtree_control, in the tree's top folder.";

@@ -38,7 +38,8 @@ perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) 
     attributes.enable_on_exec = target.per_task() && target.scope == Scope::command ? 1 : 0;
     attributes.exclude_kernel = event.info.kernel ? 0 : 1;
     attributes.exclude_user = event.info.user ? 0 : 1;
-    attributes.exclude_idle = event.type.needs_pmu() ? 0 : 1;  // Counters ignore or refuse it.
+    // It also excludes the interrupts of an idle CPU, which are the machine's work. Counters may refuse it.
+    attributes.exclude_idle = event.type.needs_pmu() || target.scope == Scope::machine ? 0 : 1;
     return attributes;
 }
 
@@ -73,6 +74,12 @@ PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t 
         for (const auto& [number, cpu] : event.set.cpus()) {
             reset_cpu(event, number);
         }
+    }
+}
+
+void PerfSampler::set_filter(int program) {
+    for (Event& event : events_) {
+        event.set.set_filter(program);
     }
 }
 

@@ -14,6 +14,9 @@ public:
     PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t stack_window, const Target& target,
                 std::size_t ring_size, const Waker& waker);
 
+    /// See PerfEventSet.
+    void set_filter(int program);
+
     void read(RecordBatch& batch) override;
     void audit(RecordBatch& batch) override;
     void set_sampling(bool on) override;

@@ -32,4 +32,19 @@ public:
     [[nodiscard]] virtual StackStore& stack_store() = 0;
 };
 
+/// The kernel's side of following a family: BPF or the module passes only its samples and task records.
+class KernelFamily {
+public:
+    KernelFamily() = default;
+    KernelFamily(const KernelFamily&) = delete;
+    KernelFamily& operator=(const KernelFamily&) = delete;
+    virtual ~KernelFamily() = default;
+
+    /// Adds a process, and all that it starts from now on.
+    virtual void follow(std::uint32_t pid) = 0;
+
+    /// The CPU time that the scheduler has charged to them all, living or not.
+    [[nodiscard]] virtual Nanoseconds run_time() const = 0;
+};
+
 }  // namespace op

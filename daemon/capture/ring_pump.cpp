@@ -44,12 +44,24 @@ RingPump::RingPump(const CaptureOptions& options, const Target& target)
 }
 
 RingPump::~RingPump() {
-    stop_pausing();
+    if (const std::scoped_lock lock(driver_mutex_); brake_) {
+        brake_->set_engaged(false);
+    }
     thread_.request_stop();
     rings_.ring();
 }
 
 void RingPump::run(const std::stop_token& stop) {
+    try {
+        pump_until(stop);
+    } catch (const std::exception&) {
+        const std::scoped_lock lock(backlog_mutex_);
+        failure_ = std::current_exception();
+        ready_.ring();
+    }
+}
+
+void RingPump::pump_until(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
         std::unique_lock lock(driver_mutex_);
         read_rings();
@@ -121,6 +133,9 @@ void RingPump::take(RecordBatch& batch) {
     batch.clear();
     ready_.wait(0);
     const std::scoped_lock lock(backlog_mutex_);
+    if (failure_) {
+        std::rethrow_exception(failure_);
+    }
     std::swap(batch, backlog_);
     backlog_.read_at = batch.read_at;
     is_being_taken_ = true;
@@ -138,13 +153,6 @@ void RingPump::set_sampling(bool on) {
     }
     const std::scoped_lock backlog_lock(backlog_mutex_);
     is_being_taken_ = false;
-}
-
-void RingPump::stop_pausing() {
-    const std::scoped_lock lock(driver_mutex_);
-    if (brake_) {
-        brake_->set_engaged(false);
-    }
 }
 
 std::vector<EventTotal> RingPump::audit() {

@@ -21,23 +21,26 @@ public:
 
     [[nodiscard]] const DriverInfo& info() const { return driver_.info; }
 
+    /// Null if the kernel follows no family. It may be used while the rings are being read.
+    [[nodiscard]] KernelFamily* kernel_family() const { return driver_.family; }
+
     /// Readable after each pass. While little happens there are none, and the caller is to audit() each
     /// second.
     [[nodiscard]] int ready_fd() const { return ready_.fd(); }
 
-    /// Trades `batch`, whose room is reused, for all that has been read since the last call.
+    /// Trades `batch`, whose room is reused, for all that has been read since the last call. Throws what
+    /// ended the thread, if anything did.
     void take(RecordBatch& batch);
 
     /// With --on-overflow=block, the tasks are paused only while it is on.
     void set_sampling(bool on);
-    /// For a caller that will take no more, and must not keep the tasks waiting for it.
-    void stop_pausing();
 
     /// Empties the rings on the caller's thread, audits the sources, and returns each event's total.
     std::vector<EventTotal> audit();
 
 private:
     void run(const std::stop_token& stop);
+    void pump_until(const std::stop_token& stop);
     void read_rings();
     [[nodiscard]] bool hardware_changed();
     void audit_sources();
@@ -56,6 +59,7 @@ private:
     std::mutex backlog_mutex_;
     RecordBatch backlog_;
     bool is_being_taken_ = false;  ///< Since sampling began. Under backlog_mutex_.
+    std::exception_ptr failure_;   ///< Likewise.
     UniqueFd device_event_count_;  ///< It moves when a CPU comes online, which then needs its events.
     std::string last_device_event_;
     std::jthread thread_;

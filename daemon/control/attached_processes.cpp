@@ -4,7 +4,9 @@
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
+#include "libop/events/machine.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/syscall.h>
@@ -32,16 +34,25 @@ UniqueFd open_process(std::uint32_t pid) {
     throw os_error(fmt::format("cannot attach to pid {}", pid), reason, "Give the pid of a running process.");
 }
 
-/// The kernel's split of their time and their reaped children's. Nothing for those that have gone.
-CpuTime split_of(const std::vector<std::uint32_t>& pids) {
-    CpuTime sum;
+std::vector<std::uint32_t> threads_of(const std::vector<std::uint32_t>& pids) {
+    std::vector<std::uint32_t> tids;
     for (const std::uint32_t pid : pids) {
-        const TaskStat stat =
-            parse_task_stat(read_file(fmt::format("/proc/{}/stat", pid)).value_or("")).value_or(TaskStat{});
-        sum.user += stat.user_ticks;
-        sum.system += stat.system_ticks;
+        std::ranges::move(list_threads(pid), std::back_inserter(tids));
     }
-    return sum;
+    return tids;
+}
+
+/// Opening its mappings takes the same right as attaching an event does.
+bool is_forbidden(std::uint32_t pid) {
+    return !UniqueFd{open(fmt::format("/proc/{}/maps", pid).c_str(), O_RDONLY | O_CLOEXEC)} && errno == EACCES;
+}
+
+std::vector<std::uint32_t> with_permitted_descendants(const std::vector<std::uint32_t>& pids) {
+    std::vector<std::uint32_t> family = with_descendants(pids);
+    std::erase_if(family, [&](std::uint32_t pid) {
+        return !std::ranges::binary_search(pids, pid) && is_forbidden(pid);
+    });
+    return family;
 }
 
 }  // namespace
@@ -61,38 +72,27 @@ AttachedProcesses::AttachedProcesses(std::vector<std::uint32_t> pids) : pids_(st
 Target AttachedProcesses::target() const {
     std::vector<std::string> numbers(pids_.size());
     std::ranges::transform(pids_, numbers.begin(), [](std::uint32_t pid) { return std::to_string(pid); });
-    const auto list_tasks = [pids = pids_] {
-        std::vector<std::uint32_t> tids;
-        for (const std::uint32_t pid : pids) {
-            std::ranges::move(list_threads(pid), std::back_inserter(tids));
-        }
-        return tids;
-    };
     return {.scope = Scope::processes,
             .description = "pid " + join(numbers, ","),
-            .list_tasks = list_tasks,
+            .list_tasks = [pids = pids_] { return threads_of(pids); },
             .pids = pids_};
 }
 
-CpuMeter AttachedProcesses::cpu_meter() const {
-    // /proc counts children that were there before, and forgets a process that has ended. So the events'
-    // own running time gives the total, and /proc only how it divides.
-    return [pids = pids_, before = split_of(pids_), charged = CpuTime{},
-            user_share = std::optional<double>()](Nanoseconds running) mutable {
-        const CpuTime now = split_of(pids);
-        const std::uint64_t user = now.user - std::min(now.user, before.user);
-        const std::uint64_t system = now.system - std::min(now.system, before.system);
-        if (user + system != 0) {
-            user_share = static_cast<double>(user) / static_cast<double>(user + system);
+Target AttachedProcesses::family_target(std::vector<Warning>& warnings) const {
+    Target family = target();
+    if (may_sample_cpus() && std::ranges::none_of(pids_, is_forbidden)) {
+        family.list_tasks = nullptr;
+        return family;
+    }
+    family.list_tasks = [pids = pids_] { return threads_of(with_permitted_descendants(pids)); };
+    for (const std::uint32_t pid : with_descendants(pids_)) {
+        if (const std::optional<TaskStat> stat = read_process_stat(pid); stat && !stat->exited && is_forbidden(pid)) {
+            warnings.push_back(
+                {"detached", fmt::format("'{}' is not sampled, as it is another user's or setuid; as root it is",
+                                         stat->comm)});
         }
-        before = now;
-        if (user_share) {
-            const Nanoseconds growth = running - std::min(running, charged.user + charged.system);
-            const auto user_growth = static_cast<Nanoseconds>(static_cast<double>(growth) * *user_share);
-            charged = {charged.user + user_growth, charged.system + growth - user_growth};
-        }
-        return std::optional(charged);
-    };
+    }
+    return family;
 }
 
 int AttachedProcesses::next_to_end() {

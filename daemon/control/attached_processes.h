@@ -1,7 +1,7 @@
-// The running processes that `operf --pid` was given.
+// The running processes that `operf --pid` or `ocount --process-list` was given.
 #pragma once
 
-#include "daemon/capture/cpu_meter.h"
+#include "daemon/capture/target.h"
 #include "libop/base/unique_fd.h"
 
 namespace op {
@@ -11,8 +11,10 @@ public:
     /// Throws if one is not a running process.
     explicit AttachedProcesses(std::vector<std::uint32_t> pids);
 
+    /// For per-task events on their threads.
     [[nodiscard]] Target target() const;
-    [[nodiscard]] CpuMeter cpu_meter() const;
+    /// With their descendants too. Those that this user may not sample are named in `warnings`.
+    [[nodiscard]] Target family_target(std::vector<Warning>& warnings) const;
 
     /// Readable when one that had not ended has; -1 once all have.
     [[nodiscard]] int next_to_end();

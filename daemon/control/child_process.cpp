@@ -42,22 +42,33 @@ void reserve_standard_descriptors() {
     }
 }
 
-ChildProcess::ChildProcess(const Arguments& command) {
+ChildProcess::ChildProcess(const Arguments& command, const std::function<int()>& prepare) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw os_error("cannot start " + command.front());
     }
     channel_.reset(ends[0]);
-    const UniqueFd child_end{ends[1]};
+    UniqueFd child_end{ends[1]};
     pid_ = fork();
     if (pid_ == 0) {
         channel_.reset();
+        if (prepare) {
+            const int reason = prepare();
+            send(child_end.get(), &reason, sizeof reason, MSG_NOSIGNAL);
+        }
         exec_when_released(child_end.get(), command);
     }
     if (pid_ < 0) {
         throw os_error("cannot start " + command.front());
     }
     std::ignore = std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, the kernel discards the exit status.
+    child_end.reset();
+    if (int reason = 0; prepare && TEMP_FAILURE_RETRY(read(channel_.get(), &reason, sizeof reason)) > 0 &&
+                        reason != 0) {
+        channel_.reset();
+        reap(true);
+        throw os_error("cannot start " + command.front(), reason);
+    }
 }
 
 ChildProcess::~ChildProcess() {

@@ -5,6 +5,7 @@
 #include "libop/base/unique_fd.h"
 #include "libop/store/window.h"
 
+#include <functional>
 #include <optional>
 
 namespace op {
@@ -15,8 +16,9 @@ void reserve_standard_descriptors();
 /// The child has the caller's input, output, environment and signal mask as they were at the fork.
 class ChildProcess {
 public:
-    /// The program is looked for in PATH.
-    explicit ChildProcess(const Arguments& command);
+    /// The program is looked for in PATH. `prepare` runs in the child at once, and returns 0 or an errno,
+    /// which is thrown here.
+    explicit ChildProcess(const Arguments& command, const std::function<int()>& prepare = {});
     /// A child that was never released ends without running anything.
     ~ChildProcess();
     ChildProcess(const ChildProcess&) = delete;
@@ -29,6 +31,7 @@ public:
 
     /// Reaps it if it has ended. With `block`, waits until it has.
     bool reap(bool block);
+    [[nodiscard]] bool is_reaped() const { return wait_status_.has_value(); }
 
     /// Once reaped: as from waitpid(); as a shell gives it; and its CPU time, with its own reaped children's.
     [[nodiscard]] int wait_status() const { return wait_status_.value_or(0); }

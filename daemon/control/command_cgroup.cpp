@@ -7,10 +7,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sched.h>
 #include <sys/file.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <thread>
 
@@ -74,6 +77,13 @@ UniqueFd lock_folder(const std::string& folder, int operation) {
     return fd && flock(fd.get(), operation) == 0 ? std::move(fd) : UniqueFd{};
 }
 
+/// Those that runtimes size their heaps and thread pools by.
+bool has_limits(const std::string& folder) {
+    return std::ranges::any_of(std::array{"/memory.max", "/memory.high", "/cpu.max"}, [&](const char* file) {
+        return !read_file(folder + file).value_or("max").starts_with("max");
+    });
+}
+
 bool is_operfs(const std::string& folder) {
     return base_name(folder).starts_with(name_prefix);
 }
@@ -104,12 +114,13 @@ bool CommandCgroup::remove_if_abandoned(const std::string& folder) {
     return true;
 }
 
-CommandCgroup::CommandCgroup(int pid) {
+CommandCgroup::CommandCgroup() {
     const std::optional<CgroupTree> tree = find_cgroup_tree();
     parent_folder_ = tree ? tree->folder_of(cgroup_of_task("/proc/self")).value_or("") : "";
     if (!tree || parent_folder_.empty()) {
         throw Error("no cgroup v2 tree is mounted");
     }
+    mount_point_ = tree->mount_point;
     // Another operf may take ours for abandoned in the moment before it is locked.
     for (int attempt = 0; !cgroup_.fd || access(folder_.c_str(), F_OK) != 0; ++attempt) {
         folder_ = fmt::format("{}/{}{:08x}", parent_folder_, name_prefix, std::random_device{}());
@@ -118,11 +129,19 @@ CommandCgroup::CommandCgroup(int pid) {
         }
         cgroup_ = {lock_folder(folder_, LOCK_EX), tree->name_of(folder_).value_or("")};
     }
-    if (!move_process(std::to_string(pid), folder_)) {
-        const int reason = errno;
-        rmdir(folder_.c_str());
-        throw os_error("moving the command into a cgroup", reason);
+}
+
+int CommandCgroup::enter() const {
+    if (!move_process("0", folder_)) {
+        return errno;
     }
+    // The caller's limits still hold, but a program looks for them in its own cgroup. That cannot have any
+    // while the caller's has processes, so the program is shown the caller's files in their place.
+    const bool shows_limits =
+        !has_limits(parent_folder_) ||
+        (unshare(CLONE_NEWNS) == 0 && mount(nullptr, mount_point_.c_str(), nullptr, MS_SLAVE, nullptr) == 0 &&
+         mount(parent_folder_.c_str(), folder_.c_str(), nullptr, MS_BIND, nullptr) == 0);
+    return shows_limits ? 0 : errno;
 }
 
 CommandCgroup::~CommandCgroup() {

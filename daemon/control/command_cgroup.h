@@ -1,6 +1,4 @@
-// A cgroup for one command, beneath the caller's, so that per-CPU events can sample just that command.
-//
-// Per-task events give each new task a full period before its first sample, and so miss short ones.
+// A cgroup for one command, beneath the caller's, so that --on-overflow=block can freeze it.
 #pragma once
 
 #include "daemon/capture/cgroup_tree.h"
@@ -14,8 +12,8 @@ namespace op {
 
 class CommandCgroup {
 public:
-    /// Makes it and moves `pid` into it. Throws, with the reason as a clause.
-    explicit CommandCgroup(int pid);
+    /// Throws, with the reason as a clause.
+    CommandCgroup();
     /// Moves any task that is left back to the caller's cgroup, and removes this one.
     ~CommandCgroup();
     CommandCgroup(const CommandCgroup&) = delete;
@@ -23,11 +21,15 @@ public:
 
     [[nodiscard]] const OpenCgroup& cgroup() const { return cgroup_; }
 
+    /// For the child that is to be the command: moves the calling process in. Returns 0 or an errno.
+    [[nodiscard]] int enter() const;
+
     /// If `folder` was made by an operf that has been killed, does what that one could not. Returns false if
     /// it is an operf's and still in use.
     static bool remove_if_abandoned(const std::string& folder);
 
 private:
+    std::string mount_point_;
     std::string parent_folder_;
     std::string folder_;
     OpenCgroup cgroup_;

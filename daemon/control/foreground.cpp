@@ -6,7 +6,8 @@
 #include "daemon/control/closing_report.h"
 #include "daemon/control/command_cgroup.h"
 #include "daemon/control/recorder_flags.h"
-#include "daemon/control/signals.h"
+#include "daemon/control/signal_relay.h"
+#include "daemon/control/survivors.h"
 #include "daemon/session/session_dir.h"
 #include "libop/events/machine.h"
 
@@ -20,31 +21,49 @@
 namespace op {
 namespace {
 
-/// Returns why not, if the command cannot have a cgroup to be sampled in.
-std::string give_cgroup(int pid, std::optional<CommandCgroup>& cgroup) {
+/// Made before the command's process, which moves itself in.
+std::unique_ptr<CommandCgroup> freezer_cgroup(const CaptureOptions& options) {
+    const auto refusal = [](std::string_view why) {
+        return Error(fmt::format("--on-overflow=block cannot pause the command {}", why),
+                     "Run as root with a writable cgroup v2 tree, or use --on-overflow=drop.");
+    };
+    if (!options.is_lossless()) {
+        return nullptr;
+    }
     if (!may_sample_cpus()) {
-        return "without root";
+        throw refusal("without root");
     }
     try {
-        if (!may_sample_cgroup(cgroup.emplace(pid).cgroup().fd.get())) {
-            throw Error("perf events cannot use the cgroup v2 tree");
-        }
-        return {};
+        return std::make_unique<CommandCgroup>();
     } catch (const Error& error) {
-        cgroup.reset();
-        return fmt::format("without a cgroup ({})", error.what());
+        throw refusal(fmt::format("without a cgroup ({})", error.what()));
     }
 }
 
-/// The cgroup misses a process that leaves it, and wait4() one that nobody waits for.
-CpuMeter command_cpu_meter(const Target& target, const ChildProcess& child) {
-    return [cgroup_meter = cpu_meter_for(target), &child](Nanoseconds running) {
-        const CpuTime in_cgroup = cgroup_meter(running).value_or(CpuTime{});
-        const CpuTime reaped = child.cpu_time();
-        const Nanoseconds total = std::max(in_cgroup.user + in_cgroup.system, reaped.user + reaped.system);
-        const Nanoseconds user = std::min(total - in_cgroup.system, std::max(in_cgroup.user, reaped.user));
-        return std::optional(CpuTime{user, total - user});
-    };
+ChildProcess fork_command(const Arguments& command, const CommandCgroup* cgroup) {
+    if (cgroup == nullptr) {
+        return ChildProcess(command);
+    }
+    try {
+        return ChildProcess(command, [cgroup] { return cgroup->enter(); });
+    } catch (const Error& error) {
+        throw os_error("--on-overflow=block cannot give the command a cgroup that shows the caller's limits",
+                       error.error_number(), "Run as root, or use --on-overflow=drop.");
+    }
+}
+
+Target command_target(const Arguments& command, const ChildProcess& child, const CommandCgroup* cgroup) {
+    Target target{.scope = Scope::command,
+                  .description = command.front(),
+                  .pids = {static_cast<std::uint32_t>(child.pid())}};
+    if (cgroup != nullptr) {
+        target.cgroup_fd = cgroup->cgroup().fd.get();
+        target.cgroup_name = cgroup->cgroup().name;
+    }
+    if (!may_sample_cpus()) {
+        target.list_tasks = [tids = target.pids] { return tids; };
+    }
+    return target;
 }
 
 void start(Recorder& recorder) {
@@ -66,29 +85,35 @@ public:
         return folder_ ? Destination(*folder_) : Destination(options_->stream);
     }
 
-    void open_session(Recorder& recorder) const {
+    void open_session(Recorder& recorder, const std::vector<Warning>& warnings = {}) const {
         if (folder_ && !options_->append) {
             folder_->make_current_previous();
         }
-        recorder.open_session();
+        recorder.open_session(warnings);
     }
 
     [[nodiscard]] bool is_lost() const { return options_->stream && options_->stream->is_broken(); }
 
-    void note(const Signal& signal) const {
-        if (options_->stream &&
-            std::ranges::count(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT}, signal.number) != 0) {
+    void note(const Signal& signal) {
+        is_interrupted_ |= signal.asks_to_end();
+        if (options_->stream && signal.asks_to_end()) {
             options_->stream->expect_end();
         }
     }
 
-    /// For a recording with no command, which any of its signals ends.
-    [[nodiscard]] bool must_end(const SignalQueue& signals) const {
-        const std::optional<Signal> signal = signals.take();
-        if (signal) {
+    /// While there is no command to wait for: one turn of the recorder, unless it is time to end.
+    /// `also` is another descriptor to wake at.
+    [[nodiscard]] bool work(Recorder& recorder, const SignalQueue& signals, int timeout, int also = -1) {
+        while (const std::optional<Signal> signal = signals.take()) {
             note(*signal);
         }
-        return signal || is_lost();
+        if (is_interrupted_ || is_lost()) {
+            return false;
+        }
+        std::array<pollfd, 3> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {also, POLLIN}}};
+        poll(waiting.data(), waiting.size(), timeout);
+        recorder.work();
+        return true;
     }
 
     void finish(Recorder& recorder) const {
@@ -105,76 +130,64 @@ public:
 private:
     const ForegroundOptions* options_;
     std::optional<SessionDir> folder_;
+    bool is_interrupted_ = false;
 };
 
-void record_until_exit(Recorder& recorder, ChildProcess& child, const SignalQueue& signals,
-                       const ForegroundOutput& output) {
-    std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
+void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& relay, ForegroundOutput& output) {
+    std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {relay.signals().fd(), POLLIN}}};
     bool has_told = false;
     while (!child.reap(false)) {
-        poll(waiting.data(), waiting.size(), recorder.poll_timeout());
+        const auto relay_timeout = static_cast<int>(relay.work() / millisecond + 1);
+        poll(waiting.data(), waiting.size(), std::min(recorder.poll_timeout(), relay_timeout));
+        while (const std::optional<Signal> signal = relay.signals().take()) {
+            output.note(*signal);
+            relay.add(*signal);
+        }
         recorder.work();
         if (output.is_lost() && !std::exchange(has_told, true)) {
             notice("the stream can no longer be written; the command runs on, and its samples are lost");
         }
-        while (const std::optional<Signal> signal = signals.take()) {
-            output.note(*signal);
-            if (signal->number != SIGCHLD && !signal->from_terminal) {
-                kill(child.pid(), signal->number);
-            }
-        }
     }
+    recorder.note_exit(child.wait_status(), child.cpu_time());
 }
 
 }  // namespace
 
 int profile_command(const ForegroundOptions& options, const Arguments& command) {
     reserve_standard_descriptors();
-    std::optional<CommandCgroup> cgroup;  // Outlives the child, which may never be released.
-    ChildProcess child(command);
-    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
-    const ForegroundOutput output(options);
-    std::future<KernelSpace> kernel = Recorder::prepare_process(options.recorder);
-
-    Target target{.scope = Scope::command,
-                  .description = command.front(),
-                  .pids = {static_cast<std::uint32_t>(child.pid())}};
-    const std::string why_per_task = give_cgroup(child.pid(), cgroup);
-    if (cgroup) {
-        target.cgroup_fd = cgroup->cgroup().fd.get();
-        target.cgroup_name = cgroup->cgroup().name;
-    } else if (options.recorder.capture.is_lossless()) {
-        throw Error("--on-overflow=block cannot pause the command " + why_per_task,
-                    "Run as root with a writable cgroup v2 tree, or use --on-overflow=drop.");
-    } else {
-        target.list_tasks = [tids = target.pids] { return tids; };
+    const std::unique_ptr<CommandCgroup> cgroup = freezer_cgroup(options.recorder.capture);
+    ChildProcess child = fork_command(command, cgroup.get());
+    SignalRelay relay(child);
+    ForegroundOutput output(options);
+    const Target target = command_target(command, child, cgroup.get());
+    auto recorder = std::make_unique<Recorder>(options.recorder, target, output.destination());
+    announce(recorder->driver());
+    if (target.per_task()) {
+        notice("without root, events are per task: one that runs for less than a period gets no sample");
     }
-    Recorder recorder(options.recorder, target, output.destination(), command_cpu_meter(target, child),
-                      std::move(kernel));
-    announce(recorder.driver());
-    if (!cgroup) {
-        notice(why_per_task + ", events are per task: one that runs for less than a period gets no sample");
-    }
-    recorder.expect_command(command);
-    start(recorder);
+    recorder->expect_command(command);
+    start(*recorder);
 
     if (const int reason = child.release(); reason != 0) {
         return report_failed_exec(child, command.front(), reason);
     }
     try {
-        output.open_session(recorder);
-        record_until_exit(recorder, child, signals, output);
+        output.open_session(*recorder);
+        record_until_exit(*recorder, child, relay, output);
         if (const int status = child.wait_status(); WIFSIGNALED(status)) {
             notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
                                strsignal(WTERMSIG(status))));
         }
-        recorder.note_exit_status(child.wait_status());
-        output.finish(recorder);
-    } catch (const Error& error) {
+        record_survivors(*recorder, [&](int timeout) { return output.work(*recorder, relay.signals(), timeout); });
+        output.finish(*recorder);
+    } catch (const std::exception& error) {
         // The command has started, and a fault of ours is no reason to end it or to leave it behind.
-        recorder.stop_pausing();
+        recorder.reset();  // First, to thaw the command and to have memory for the message.
         report_error(error);
-        child.reap(true);
+        if (!child.reap(false)) {
+            notice(fmt::format("recording has stopped; waiting for {} to end", command.front()));
+            relay.wait_for_command();
+        }
         return std::max(child.exit_status(), 1);
     }
     return child.exit_status();
@@ -184,17 +197,18 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
     reserve_standard_descriptors();
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     AttachedProcesses processes(pids);
-    const ForegroundOutput output(options);
-    Recorder recorder(options.recorder, processes.target(), output.destination(), processes.cpu_meter());
+    ForegroundOutput output(options);
+    std::vector<Warning> warnings;
+    Recorder recorder(options.recorder, processes.family_target(warnings), output.destination());
     announce(recorder.driver());
     start(recorder);
-    output.open_session(recorder);
-    for (int process = processes.next_to_end(); process >= 0 && !output.must_end(signals);
-         process = processes.next_to_end()) {
-        std::array<pollfd, 3> waiting{
-            {{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {process, POLLIN}}};
-        poll(waiting.data(), waiting.size(), recorder.poll_timeout());
-        recorder.work();
+    output.open_session(recorder, warnings);
+    for (int process = processes.next_to_end();
+         process >= 0 && output.work(recorder, signals, recorder.poll_timeout(), process);) {
+        process = processes.next_to_end();
+    }
+    if (processes.next_to_end() < 0) {
+        record_survivors(recorder, [&](int timeout) { return output.work(recorder, signals, timeout); });
     }
     output.finish(recorder);
     return 0;
@@ -207,16 +221,13 @@ int profile_machine(const ForegroundOptions& options) {
     if (!may_sample_cpus()) {
         throw perf_refusal("an event", 0, target, errno);
     }
-    const ForegroundOutput output(options);
-    Recorder recorder(options.recorder, target, output.destination(), cpu_meter_for(target));
+    ForegroundOutput output(options);
+    Recorder recorder(options.recorder, target, output.destination());
     announce(recorder.driver());
     notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
     start(recorder);
     output.open_session(recorder);
-    while (!output.must_end(signals)) {
-        std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}}};
-        poll(waiting.data(), waiting.size(), recorder.poll_timeout());
-        recorder.work();
+    while (output.work(recorder, signals, recorder.poll_timeout())) {
     }
     output.finish(recorder);
     return 0;

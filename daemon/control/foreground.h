@@ -15,10 +15,11 @@ struct ForegroundOptions {
     bool append = false;
 };
 
+/// Until the command has ended, and what it left running has too or is idle.
 /// Returns the command's exit status, as a shell would give it.
 int profile_command(const ForegroundOptions& options, const Arguments& command);
 
-/// Until the last of them has ended, or a signal comes.
+/// Likewise for the last of them, or until a signal comes.
 int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids);
 
 /// Until a signal comes.

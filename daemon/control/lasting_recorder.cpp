@@ -22,7 +22,7 @@ void LastingRecorder::open_recorder() {
                   .cgroup_name = cgroup_.name};
     }
     recorder_ =
-        std::make_unique<Recorder>(settings_->recorder, target, Destination(*folder_), cpu_meter_for(target));
+        std::make_unique<Recorder>(settings_->recorder, target, Destination(*folder_));
     driver_ = recorder_->driver();
 }
 

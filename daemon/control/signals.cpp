@@ -9,6 +9,10 @@
 
 namespace op {
 
+bool Signal::asks_to_end() const {
+    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
 SignalQueue::SignalQueue(std::initializer_list<int> signals) {
     sigset_t set;
     sigemptyset(&set);

@@ -11,6 +11,9 @@ namespace op {
 struct Signal {
     int number = 0;
     bool from_terminal = false;  ///< Then the whole foreground process group has had it.
+
+    /// Whether it is one that people send to end a program.
+    [[nodiscard]] bool asks_to_end() const;
 };
 
 /// Make it before any thread is started, and after any child that should keep its own signals.

@@ -4,7 +4,7 @@
 #include "daemon/capture/perf_refusal.h"
 #include "daemon/control/attached_processes.h"
 #include "daemon/control/child_process.h"
-#include "daemon/control/signals.h"
+#include "daemon/control/signal_relay.h"
 #include "daemon/count/count_report.h"
 #include "daemon/track/proc_scan.h"
 #include "libop/base/file_io.h"
@@ -65,7 +65,8 @@ void keep_to_user_space(EventPlan& plan, const Target& target) {
 struct Lifetime {
     std::function<bool()> has_ended = [] { return false; };
     std::function<int()> fd = [] { return -1; };  ///< Readable when `has_ended` may have changed.
-    Nanoseconds look_every = 0;                   ///< For a target that has no such descriptor or signal.
+    /// How long to wait at most, for a target that has no such descriptor or signal.
+    std::function<Nanoseconds()> max_wait = [] { return hour; };
     /// Returns whether to go on.
     std::function<bool(const Signal&)> on_signal = [](const Signal&) { return false; };
 };
@@ -131,8 +132,7 @@ public:
                 due += ((now - due) / options_.interval + 1) * options_.interval;
                 continue;
             }
-            Nanoseconds wait = options_.interval != 0 ? due - now : 3600 * second;
-            wait = lifetime.look_every != 0 ? std::min(wait, lifetime.look_every) : wait;
+            const Nanoseconds wait = std::min(options_.interval != 0 ? due - now : hour, lifetime.max_wait());
             const timespec timeout{static_cast<time_t>(wait / second), static_cast<long>(wait % second)};
             std::array<pollfd, 2> waiting{{{signals.fd(), POLLIN}, {lifetime.fd(), POLLIN}}};
             if (!lifetime.has_ended()) {  // Asking for the descriptor may have found that it has.
@@ -250,7 +250,7 @@ void count_until_stopped(CountRun& run, const CountOptions& options, const Signa
 int count_command(const CountOptions& options, const Arguments& command) {
     reserve_standard_descriptors();
     ChildProcess child(command);
-    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD};
+    SignalRelay relay(child);
     const std::vector pids{static_cast<std::uint32_t>(child.pid())};
     const std::string program = program_path(command.front());
     CountRun run(options, tasks_target(Scope::command, program, pids));
@@ -261,21 +261,16 @@ int count_command(const CountOptions& options, const Arguments& command) {
         return report_failed_exec(child, command.front(), reason);
     }
     try {
-        run.count(signals,
-                  {.has_ended = [&] { return child.reap(false); },
-                   .on_signal =
-                       [&](const Signal& signal) {
-                           if (signal.number != SIGCHLD && !signal.from_terminal && !child.reap(false)) {
-                               kill(child.pid(), signal.number);
-                           }
-                           return true;
-                       }});
-    } catch (const Error& error) {
+        run.count(relay.signals(), {.has_ended = [&] { return child.reap(false); },
+                                    .max_wait = [&] { return relay.work(); },
+                                    .on_signal =
+                                        [&](const Signal& signal) {
+                                            relay.add(signal);
+                                            return true;
+                                        }});
+    } catch (const std::exception& error) {
         report_error(error);
-        sigset_t none;
-        sigemptyset(&none);
-        sigprocmask(SIG_SETMASK, &none, nullptr);  // Nothing passes signals on any more.
-        child.reap(true);
+        relay.wait_for_command();
         return std::max(child.exit_status(), 1);
     }
     if (!child.reap(false)) {
@@ -346,7 +341,7 @@ void count_threads(const CountOptions& options, const std::vector<std::uint32_t>
         }
         return living.empty();
     };
-    count_until_stopped(run, options, signals, {.has_ended = have_ended, .look_every = 50 * millisecond});
+    count_until_stopped(run, options, signals, {.has_ended = have_ended, .max_wait = [] { return 50 * millisecond; }});
 }
 
 void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& cpus) {
@@ -376,7 +371,7 @@ void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& c
         }
         return false;
     };
-    count_until_stopped(run, options, signals, {.has_ended = follow_cpus, .look_every = look_every});
+    count_until_stopped(run, options, signals, {.has_ended = follow_cpus, .max_wait = [] { return look_every; }});
 }
 
 }  // namespace op

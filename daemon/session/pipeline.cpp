@@ -57,7 +57,11 @@ Pipeline::Pipeline(PipelineOptions options, Surroundings surroundings)
       cgroups_(surroundings_.cgroup_tree),
       tracker_(
           options_.tracker, [this](std::uint32_t pid) { return read_process(pid); }, cgroups_),
-      stacks_(options_.stack_depth, surroundings_.kernel, tables_) {}
+      stacks_(options_.stack_depth, surroundings_.kernel, tables_) {
+    if (is_family(options_.tracker.scope) && !options_.tracker.per_task) {
+        family_.emplace([this](std::uint32_t pid) { return tracker_.is_tracked(pid); });
+    }
+}
 
 std::optional<ProcessSnapshot> Pipeline::read_process(std::uint32_t pid) {
     std::optional<ProcessSnapshot> snapshot = surroundings_.read_process(pid);
@@ -106,6 +110,9 @@ void Pipeline::take_census(RecordBatch& batch) {
 }
 
 void Pipeline::accept(RecordBatch& batch) {
+    if (family_) {
+        family_->filter(batch.changes);
+    }
     for (const Change& change : batch.changes) {
         if (const auto* created = std::get_if<TaskCreated>(&change.what)) {
             images_.note_creation(*created);
@@ -147,6 +154,20 @@ void Pipeline::advance(Nanoseconds until) {
             }
         });
     advanced_to_ = until;
+    if (family_) {
+        family_->settle(until);
+    }
+}
+
+bool Pipeline::is_profiled(const Sample& sample) {
+    if (options_.tracker.has_task_details) {
+        return true;
+    }
+    if (family_) {
+        return tracker_.is_tracked(sample);
+    }
+    return sample.task.tid != 0 || sample.mode != CpuMode::kernel ||
+           !surroundings_.kernel.is_idle_code(sample.address);
 }
 
 bool Pipeline::passes_filter(const Sample& sample, LiveTask* task, Upcoming upcoming) {
@@ -164,11 +185,15 @@ bool Pipeline::passes_filter(const Sample& sample, LiveTask* task, Upcoming upco
 }
 
 void Pipeline::count(const Sample& sample, Upcoming upcoming) {
-    const bool has_no_pid = sample.task.tid == 0;
-    if (has_no_pid && options_.sees_every_pid) {
+    if (!is_profiled(sample)) {
         return;
     }
+    const bool has_no_pid = sample.task.tid == 0;
     LiveTask* task = has_no_pid ? nullptr : tracker_.task_of(sample, upcoming);
+    if (has_no_pid && options_.sees_every_pid && !is_family(options_.tracker.scope)) {
+        task = &tracker_.interrupt_task();
+        counters_.add(Counter::idle_interrupt_weight, sample.event == options_.timing_event ? sample.weight : 0);
+    }
     if (task != nullptr && task->process->is_launcher) {
         return;
     }
@@ -238,8 +263,9 @@ std::optional<Counter> Pipeline::locate(const Sample& sample, LiveTask* task, Up
     }
     const Mapping* mapping = task != nullptr ? find_mapping(sample, *task->process, upcoming, key) : nullptr;
     if (mapping == nullptr) {
-        return tracker_.has_lost_records() ? Counter::unattributed_records_lost
-                                           : Counter::unattributed_unmapped;
+        return task != nullptr && tracker_.may_have_lost_mappings(*task->process)
+                   ? Counter::unattributed_records_lost
+                   : Counter::unattributed_unmapped;
     }
     key.image = tables_.id_of(mapping->image);
     key.offset = mapping->offset_of(sample.address);

@@ -6,6 +6,7 @@
 #include "daemon/session/session_tables.h"
 #include "daemon/session/stack_recorder.h"
 #include "daemon/track/command_line_reader.h"
+#include "daemon/track/family_filter.h"
 #include "daemon/track/image_catalog.h"
 #include "daemon/track/kernel_space.h"
 #include "daemon/track/task_tracker.h"
@@ -77,6 +78,8 @@ private:
 
     std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
     void take_census(RecordBatch& batch);
+    /// False for idling, and for other families, where the kernel could not tell.
+    [[nodiscard]] bool is_profiled(const Sample& sample);
     [[nodiscard]] bool passes_filter(const Sample& sample, LiveTask* task, Upcoming upcoming);
     void count(const Sample& sample, Upcoming upcoming);
     /// Fills in the key's image and offset. Returns why not, if it cannot.
@@ -93,6 +96,7 @@ private:
     CommandLineReader command_lines_;
     RecordOrder order_;
     TaskTracker tracker_;
+    std::optional<FamilyFilter> family_;  ///< Where per-CPU events are to profile one.
     CodeStreams generated_;
     SessionTables tables_;
     StackRecorder stacks_;

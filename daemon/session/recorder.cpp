@@ -1,5 +1,6 @@
 #include "daemon/session/recorder.h"
 
+#include "daemon/capture/cpu_meter.h"
 #include "daemon/track/proc_rights.h"
 #include "libop/base/file_io.h"
 #include "libop/base/real_path.h"
@@ -46,7 +47,8 @@ std::string own_pid_namespace() {
 PipelineOptions pipeline_options(const RecorderOptions& options, const Target& target,
                                  const DriverInfo& driver) {
     return {
-        .tracker = {driver.has_task_details(), target.per_task(), target.scope, target.cgroup_name},
+        .tracker = {driver.has_task_details(), target.per_task(), target.scope,
+                    target.scope == Scope::cgroup ? target.cgroup_name : ""},
         .by_cpu = options.separation.cpu,
         .command_lines = options.capture.command_lines,
         .sees_every_pid = own_pid_namespace() == first_pid_namespace,
@@ -82,11 +84,9 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
     };
 }
 
-}  // namespace
-
-/// Each mapped file is held open, and rings overflow if the recorder has to queue for a CPU. Both are
-/// wishes: it works without them.
-std::future<KernelSpace> Recorder::prepare_process(const RecorderOptions& options) {
+/// Raises the fd limit and the priority, best effort: each mapped file is held open, and rings overflow if
+/// the recorder has to queue for a CPU. Then starts a thread that reads the kernel's symbols.
+std::future<KernelSpace> prepare_process(const RecorderOptions& options) {
     raise_open_file_limit();
     // A write that fails must come back as an error, to be counted. The command has been forked by now.
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
@@ -96,13 +96,13 @@ std::future<KernelSpace> Recorder::prepare_process(const RecorderOptions& option
     return std::async(std::launch::async, KernelSpace::of_running_kernel, image_name(options.vmlinux));
 }
 
-Recorder::Recorder(RecorderOptions options, Target target, Destination destination, CpuMeter cpu_meter,
-                   std::future<KernelSpace> kernel)
+}  // namespace
+
+Recorder::Recorder(RecorderOptions options, Target target, Destination destination)
     : options_(std::move(options)),
       target_(std::move(target)),
       destination_(std::move(destination)),
-      cpu_meter_(std::move(cpu_meter)),
-      kernel_(kernel.valid() ? std::move(kernel) : prepare_process(options_)),
+      kernel_(prepare_process(options_)),
       pump_(options_.capture, target_),
       driver_(pump_.info()),
       log_(options_.log_topics),
@@ -111,9 +111,8 @@ Recorder::Recorder(RecorderOptions options, Target target, Destination destinati
       keeper_(destination_.images(), options_.keep),
       recording_(describe_recording(options_, target_, driver())) {
     log_.tell_of(driver_);
-    const bool sees_all = target_.scope == Scope::machine || target_.scope == Scope::cgroup;
-    pipeline_.adopt(sees_all ? list_processes() : target_.pids);
-    if (sees_all) {
+    pipeline_.adopt(target_.is_family() ? follow_family() : list_processes());
+    if (!target_.is_family()) {
         warn_of_hidden_mappings(driver_.warnings);
     }
 
@@ -131,6 +130,39 @@ KernelSpace Recorder::take_kernel() {
     return kernel;
 }
 
+std::vector<std::uint32_t> Recorder::follow_family() {
+    std::vector<std::uint32_t> pids = target_.pids;
+    // A child is missed if it is born after the scan and before its parent is followed. The next scan finds it.
+    for (int scans_left = target_.scope == Scope::processes ? 4 : 0;; --scans_left) {
+        if (KernelFamily* family = pump_.kernel_family()) {
+            std::ranges::for_each(pids, [family](std::uint32_t pid) { family->follow(pid); });
+        }
+        const std::size_t followed = pids.size();
+        if (scans_left == 0 || (pids = with_descendants(std::move(pids))).size() == followed) {
+            return pids;
+        }
+    }
+}
+
+std::vector<RunningProcess> Recorder::running_processes() {
+    const auto has_gone = [](const RunningProcess& process) {
+        return kill(static_cast<int>(process.pid), 0) != 0 && errno == ESRCH;
+    };
+    // The tracker is a little behind, so the last to go may have left a child. And it never hears the end of
+    // a process that per-task events were detached from.
+    for (std::vector<RunningProcess> known;; process(take_reading().time)) {
+        std::vector<RunningProcess> tracked;
+        for (const LiveTask* leader : pipeline_.tracker().living_processes()) {
+            tracked.push_back({leader->tid, leader->comm});
+        }
+        const bool is_unchanged = std::exchange(known, tracked) == tracked;
+        std::erase_if(tracked, has_gone);
+        if (!tracked.empty() || is_unchanged) {
+            return tracked;
+        }
+    }
+}
+
 void Recorder::expect_command(const Arguments& command) {
     std::string line;
     for (const std::string& word : options_.capture.command_lines ? command : Arguments{}) {
@@ -139,7 +171,8 @@ void Recorder::expect_command(const Arguments& command) {
     pipeline_.tracker().mark_launcher(target_.pids.front(), line.substr(0, OPKIN_MAX_ARGUMENTS));
 }
 
-void Recorder::note_exit_status(int wait_status) {
+void Recorder::note_exit(int wait_status, CpuTime reaped_time) {
+    family_meter_.note_reaped(target_.pids.front(), reaped_time);
     process(take_reading().time);
     pipeline_.tracker().note_exit_status(target_.pids.front(), static_cast<std::uint32_t>(wait_status));
 }
@@ -150,7 +183,18 @@ bool Recorder::has_session() const {
 
 Reading Recorder::take_reading() {
     Reading reading{record_clock_now(), wall_clock_now(), pump_.audit()};
-    reading.charged = cpu_meter_(reading.events.front().running);
+    if (!target_.is_family()) {
+        reading.charged = read_cpu_time(target_);
+        return reading;
+    }
+    if (!target_.per_task()) {  // The events' totals include every other task.
+        std::ranges::fill(reading.events, EventTotal{});
+    }
+    std::vector<std::uint32_t> pids;
+    std::ranges::transform(pipeline_.tracker().living_processes(), std::back_inserter(pids), &LiveTask::tid);
+    const KernelFamily* family = pump_.kernel_family();
+    reading.charged =
+        family_meter_.read(pids, family != nullptr ? family->run_time() : reading.events.front().running);
     return reading;
 }
 

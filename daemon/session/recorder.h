@@ -1,7 +1,6 @@
 // A driver, the pipeline and a session, run together. oprofiled and operf are both loops around this.
 #pragma once
 
-#include "daemon/capture/cpu_meter.h"
 #include "daemon/capture/ring_pump.h"
 #include "daemon/retain/retention.h"
 #include "daemon/session/destination.h"
@@ -9,28 +8,35 @@
 #include "daemon/session/session_output.h"
 #include "daemon/session/verbose_log.h"
 #include "daemon/session/window_clock.h"
+#include "daemon/track/family_meter.h"
 #include "libop/base/tool.h"
 
 #include <future>
 
 namespace op {
 
+struct RunningProcess {
+    std::uint32_t pid = 0;
+    std::string name;
+
+    friend bool operator==(const RunningProcess&, const RunningProcess&) = default;
+};
+
 /// Not synchronized. It starts threads, so fork before making one.
 class Recorder {
 public:
     /// Follows tasks from here on, but does not sample. Throws if the kernel will not have it.
-    Recorder(RecorderOptions options, Target target, Destination destination, CpuMeter cpu_meter,
-             std::future<KernelSpace> kernel = {});
-
-    /// Starts a thread that reads the kernel's symbols, the slowest part of making a recorder. A caller that
-    /// has other things to wait for can begin with this, and pass the result on.
-    [[nodiscard]] static std::future<KernelSpace> prepare_process(const RecorderOptions& options);
+    Recorder(RecorderOptions options, Target target, Destination destination);
 
     [[nodiscard]] const DriverInfo& driver() const { return driver_; }
 
     /// For a command: what the target's process is about to exec, and later how it ended.
     void expect_command(const Arguments& command);
-    void note_exit_status(int wait_status);
+    void note_exit(int wait_status, CpuTime reaped_time);
+
+    /// For a family: those of its processes that are left, and the CPU time of them all so far.
+    [[nodiscard]] std::vector<RunningProcess> running_processes();
+    [[nodiscard]] CpuTime family_cpu_time() { return take_reading().charged.value_or(CpuTime{}); }
 
     /// Starts a recording. Its session is opened later, so that a run which fails to start replaces nothing.
     void begin_recording();
@@ -42,8 +48,6 @@ public:
 
     /// When it returns, every CPU has obeyed; and if sampling is now off, every sample is stored.
     void set_sampling(bool on);
-    /// For a caller that gives up on work(): --on-overflow=block would keep the tasks waiting for it.
-    void stop_pausing() { pump_.stop_pausing(); }
 
     /// Call work() whenever this is readable, or so many milliseconds have passed.
     [[nodiscard]] int ready_fd() const { return pump_.ready_fd(); }
@@ -62,6 +66,8 @@ public:
 
 private:
     [[nodiscard]] KernelSpace take_kernel();
+    /// Returns its processes.
+    [[nodiscard]] std::vector<std::uint32_t> follow_family();
     [[nodiscard]] Reading take_reading();
     /// Counts all that has happened so far.
     [[nodiscard]] Reading catch_up();
@@ -75,7 +81,7 @@ private:
     RecorderOptions options_;
     Target target_;
     Destination destination_;
-    CpuMeter cpu_meter_;
+    FamilyMeter family_meter_;
     std::future<KernelSpace> kernel_;  ///< Loaded while the driver opens, as both take a while.
     RingPump pump_;
     DriverInfo driver_;

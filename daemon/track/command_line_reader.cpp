@@ -15,8 +15,7 @@ std::string read_command_line(std::uint32_t pid) {
     std::string text =
         read_at(open_regular_file(fmt::format("/proc/{}/cmdline", pid)).get(), 0, OPKIN_MAX_ARGUMENTS);
     // If a program has written over the end of its arguments, the kernel reads on into its environment.
-    const std::optional<TaskStat> stat =
-        parse_task_stat(read_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
+    const std::optional<TaskStat> stat = read_process_stat(pid);
     text.resize(std::min(text.size(), stat ? stat->arguments_size : 0));
     return text;
 }

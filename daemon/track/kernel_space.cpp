@@ -26,6 +26,12 @@ std::string module_layout(std::string_view modules) {
     return layout;
 }
 
+/// The idle loop, the cpuidle drivers and the hypervisors' ways to halt are all named like this.
+bool is_idle_function(std::string_view name) {
+    constexpr std::array words{"idle", "halt", "mwait", "hypercall_sched_op", "_irq_enable"};
+    return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != name.npos; });
+}
+
 std::shared_ptr<TrackedImage> nameless_image(bool addresses_hidden) {
     auto image = std::make_shared<TrackedImage>();
     image->info = {.kind = ImageKind::kernel, .path = addresses_hidden ? kernel_image_name : "[kernel code]"};
@@ -110,6 +116,21 @@ void KernelSpace::follow_changes(Nanoseconds time) {
             load(record_clock_now());
         }
     }
+}
+
+bool KernelSpace::is_idle_code(RuntimeAddress address) {
+    if (!idle_code_) {  // Few recordings ask.
+        idle_code_.emplace();
+        for (const KernelUnit& unit : parse_kallsyms(read_("kallsyms"), read_("modules"))) {
+            for (const Symbol& symbol : unit.symbols) {
+                if (const RuntimeAddress start = unit.base + symbol.start.value; is_idle_function(symbol.name)) {
+                    idle_code_->emplace(start + symbol.size, start);
+                }
+            }
+        }
+    }
+    const auto function = idle_code_->upper_bound(address);
+    return idle_code_->empty() || (function != idle_code_->end() && function->second <= address);
 }
 
 KernelEntry KernelSpace::entry_at(RuntimeAddress address) const {

@@ -7,6 +7,7 @@
 #include "libop/symbols/kallsyms.h"
 
 #include <functional>
+#include <map>
 
 namespace op {
 
@@ -36,6 +37,9 @@ public:
     /// Valid until the next call.
     [[nodiscard]] ImageLocation locate(RuntimeAddress address, Nanoseconds time);
 
+    /// Whether the idle task is only waiting when it is there; also if the kernel's symbols do not tell.
+    [[nodiscard]] bool is_idle_code(RuntimeAddress address);
+
     /// Unknown if the kernel's symbols do not tell.
     [[nodiscard]] KernelEntry entry_at(RuntimeAddress address) const;
 
@@ -53,6 +57,7 @@ private:
     std::shared_ptr<TrackedImage> nameless_;
     KernelRange traps_;
     std::vector<KernelRange> task_starts_;
+    std::optional<std::map<RuntimeAddress, RuntimeAddress>> idle_code_;  ///< Each function's start, by its end.
     std::string modules_;  ///< As of the last load, without what changes in use.
     Nanoseconds checked_at_ = 0;
 };

@@ -10,6 +10,8 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 namespace op {
 namespace {
@@ -89,6 +91,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
     return TaskStat{
         .comm = std::string(stat.substr(open + 1, close - open - 1)),
         .exited = fields[0] == "Z" || fields[0] == "X",
+        .runnable = fields[0] == "R",
         .kernel_thread = (parse_number(fields[6]).value_or(0) & pf_kthread) != 0,
         .parent_pid = static_cast<std::uint32_t>(parse_number(fields[1]).value_or(0)),
         .start_ticks = parse_number(fields[19]).value_or(0),
@@ -96,6 +99,33 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
         .system_ticks = parse_number(fields[12]).value_or(0) + parse_number(fields[14]).value_or(0),
         .arguments_size = address(46) - std::min(address(45), address(46)),
     };
+}
+
+std::optional<TaskStat> read_process_stat(std::uint32_t pid) {
+    return proc_shows_our_pids() ? parse_task_stat(read_file(fmt::format("/proc/{}/stat", pid)).value_or(""))
+                                 : std::nullopt;
+}
+
+bool is_runnable(std::uint32_t pid) {
+    return proc_shows_our_pids() && std::ranges::any_of(list_threads(pid), [pid](std::uint32_t tid) {
+        const std::string stat = read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or("");
+        return parse_task_stat(stat).value_or(TaskStat{}).runnable;
+    });
+}
+
+std::vector<std::uint32_t> with_descendants(std::vector<std::uint32_t> pids) {
+    std::set<std::uint32_t> left_out(pids.begin(), pids.end());
+    left_out.insert(static_cast<std::uint32_t>(getpid()));
+    std::map<std::uint32_t, std::vector<std::uint32_t>> children;
+    for (const std::uint32_t pid : list_processes()) {
+        if (const std::optional<TaskStat> stat = read_process_stat(pid); stat && !left_out.contains(pid)) {
+            children[stat->parent_pid].push_back(pid);
+        }
+    }
+    for (std::size_t next = 0; next < pids.size(); ++next) {
+        std::ranges::copy(children[pids[next]], std::back_inserter(pids));
+    }
+    return pids;
 }
 
 std::vector<CodeMapped> parse_maps(std::string_view maps, TaskRef task) {

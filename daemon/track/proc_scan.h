@@ -34,6 +34,9 @@ struct ProcessSnapshot {
 [[nodiscard]] std::vector<std::uint32_t> list_processes();
 [[nodiscard]] std::vector<std::uint32_t> list_threads(std::uint32_t pid);
 
+/// Those processes and all that descend from them, parents first. This process is left out.
+[[nodiscard]] std::vector<std::uint32_t> with_descendants(std::vector<std::uint32_t> pids);
+
 /// Every thread of every process.
 [[nodiscard]] std::vector<TaskRef> list_tasks();
 
@@ -47,6 +50,7 @@ struct ProcessSnapshot {
 struct TaskStat {
     std::string comm;
     bool exited = false;
+    bool runnable = false;
     bool kernel_thread = false;
     std::uint32_t parent_pid = 0;
     std::uint64_t start_ticks = 0;
@@ -56,5 +60,10 @@ struct TaskStat {
 };
 
 [[nodiscard]] std::optional<TaskStat> parse_task_stat(std::string_view stat);
+/// Of a whole process. Empty if it has been reaped.
+[[nodiscard]] std::optional<TaskStat> read_process_stat(std::uint32_t pid);
+
+/// Whether one of its threads is running, or waiting for a CPU.
+[[nodiscard]] bool is_runnable(std::uint32_t pid);
 
 }  // namespace op

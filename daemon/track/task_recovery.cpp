@@ -63,7 +63,9 @@ void TaskTracker::add_snapshot(const ProcessSnapshot& snapshot, bool inferred) {
                                    .inferred = inferred,
                                    .born = thread.born},
                                   process);
-        task.creator = tasks_.share(is_leader ? snapshot.parent_pid : snapshot.pid);
+        if (const std::uint32_t creator = is_leader ? snapshot.parent_pid : snapshot.pid; creator != 0) {
+            task.creator = tasks_.share(creator);
+        }
         task.cgroup = thread.cgroup;
         added.push_back(&task);
     }
@@ -141,14 +143,16 @@ void TaskTracker::load_mappings(LiveProcess& process, const ProcessSnapshot& sna
     }
     *process.space = std::move(space);
     process.whole_at = snapshot.time;
+    process.lost_mappings = false;
 }
 
 LiveTask* TaskTracker::reread(LiveTask& task) {
     LiveProcess& process = *task.process;
     const std::optional<ProcessSnapshot> snapshot = read_as_of_now(process.pid);
     if (!snapshot || snapshot->mappings.empty()) {
-        if (has_lost_records()) {
+        if (may_have_lost_mappings(process)) {
             process.space = std::make_shared<AddressSpace>();
+            process.lost_mappings = true;
         }
         process.whole_at = std::max(now_, lost_until_);
         return &task;
@@ -199,9 +203,7 @@ void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
         const ThreadSnapshot& leader = snapshot.threads.front();
         const bool is_new_child =
             tasks_.find_process(snapshot.parent_pid) != nullptr && leader.born >= boot_time_of(adopted_at_);
-        const bool is_in_cgroup =
-            !options_.cgroup.empty() && is_within_cgroup(leader.cgroup, options_.cgroup);
-        if (is_new_child || is_in_cgroup || !is_stranger(tasks_.find_process(snapshot.pid), 0)) {
+        if (!is_family(options_.scope) || is_new_child || tasks_.find_process(snapshot.pid) != nullptr) {
             add_snapshot(snapshot, true);
         }
     }
@@ -212,7 +214,7 @@ void TaskTracker::on(const TaskCensus& census) {
     std::ranges::transform(census.tasks, listed.begin(), &TaskRef::tid);
     std::ranges::sort(listed);
     for (LiveTask* task : listed.empty() ? std::vector<LiveTask*>{} : tasks_.all()) {
-        if (!task->exited && task->start.time < census.since &&
+        if (!task->exited && task->tid != 0 && task->start.time < census.since &&
             !std::ranges::binary_search(listed, task->tid)) {
             end_task(*task, {.inferred = true});
         }

@@ -33,6 +33,8 @@ public:
     /// The likeliest owner of a sample whose tid the kernel has already given up, or null.
     [[nodiscard]] LiveTask* find_reaped(const Sample& sample) const;
 
+    /// For a tid that has gone to a task which is not followed.
+    void forget(std::uint32_t tid) { by_tid_.erase(tid); }
     void forget_exited(Nanoseconds now);
 
     /// In the order in which they became known.

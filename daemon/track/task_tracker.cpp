@@ -52,6 +52,7 @@ std::shared_ptr<LiveProcess> child_process(const TaskCreated& created, const Liv
         process->space = shares_memory ? parent.space : std::make_shared<AddressSpace>(*parent.space);
         process->executable = parent.executable;
         process->whole_at = parent.whole_at;
+        process->lost_mappings = parent.lost_mappings;
     }
     return process;
 }
@@ -62,7 +63,7 @@ TaskTracker::TaskTracker(TrackerOptions options, ProcessReader read_process, Cgr
     : options_(std::move(options)),
       read_process_(std::move(read_process)),
       cgroups_(&cgroups),
-      journal_(options_.scope == Scope::cgroup ? options_.cgroup : "") {}
+      journal_(options_.cgroup) {}
 
 void TaskTracker::mark_launcher(std::uint32_t pid, std::string command_line) {
     LiveProcess& process = *find_or_invent({pid, pid}).process;
@@ -148,6 +149,40 @@ LiveTask* TaskTracker::task_of(const Sample& sample, Upcoming upcoming) {
     return task;
 }
 
+LiveTask& TaskTracker::interrupt_task() {
+    LiveTask* task = tasks_.find(0);
+    if (task == nullptr) {
+        task = &tasks_.add({.kind = TaskKind::existing, .comm = "[interrupts]", .kernel_thread = true},
+                           std::make_shared<LiveProcess>());
+    }
+    journal_.describe(*task);
+    return *task;
+}
+
+bool TaskTracker::is_tracked(std::uint32_t pid) const {
+    const LiveTask* leader = tasks_.find(pid);
+    return leader != nullptr && leader->process->pid == pid;
+}
+
+bool TaskTracker::is_tracked(const Sample& sample) const {
+    return sample.task.pid == TaskRef::reaped ? tasks_.find_reaped(sample) != nullptr
+                                              : is_tracked(sample.task.pid);
+}
+
+std::vector<const LiveTask*> TaskTracker::living_processes() const {
+    std::vector<const LiveTask*> leaders;
+    for (const LiveTask* task : tasks_.all()) {
+        if (tasks_.find_process(task->tid) != nullptr) {
+            leaders.push_back(task);
+        }
+    }
+    return leaders;
+}
+
+bool TaskTracker::may_have_lost_mappings(const LiveProcess& process) const {
+    return now_ <= lost_until_ || process.lost_mappings || process.whole_at.value_or(now_) < lost_until_;
+}
+
 LiveTask& TaskTracker::add_task(const TaskStart& start, std::shared_ptr<LiveProcess> process) {
     if (LiveTask* earlier = tasks_.find(start.tid); earlier != nullptr && !earlier->exited) {
         end_task(*earlier, {.inferred = true});
@@ -177,21 +212,6 @@ void TaskTracker::move_to_cgroup(LiveTask& task, CgroupId cgroup) {
         task.cgroup = name;
         task.context = ContextId::none;
     }
-    if (options_.scope == Scope::command && !options_.cgroup.empty() && !task.cgroup.empty() &&
-        !is_within_cgroup(task.cgroup, options_.cgroup)) {
-        warnings_.push_back(
-            {"left-cgroup", fmt::format("a process moved to the cgroup {}, and was not sampled there; "
-                                        "opcontrol samples every cgroup",
-                                        task.cgroup)});
-    }
-}
-
-/// BPF and the module report every task on the machine, even when only one family is being profiled.
-bool TaskTracker::is_stranger(const LiveTask* known, CgroupId cgroup) const {
-    if (known != nullptr || options_.scope == Scope::machine || options_.scope == Scope::cgroup) {
-        return false;
-    }
-    return options_.cgroup.empty() || !is_within_cgroup(cgroups_->name_of(cgroup), options_.cgroup);
 }
 
 void TaskTracker::on(const RecordsLost& lost) {
@@ -199,17 +219,20 @@ void TaskTracker::on(const RecordsLost& lost) {
 }
 
 void TaskTracker::on(const TaskCreated& created) {
-    LiveTask* creator = find_live(created.creator);
-    if (created.task.tid == 0 || (options_.has_task_details && is_stranger(creator, created.cgroup))) {
-        // If one of ours had that tid, its exit was lost, and the stranger must not pass for it.
-        if (LiveTask* earlier = tasks_.find(created.task.tid); earlier != nullptr && !earlier->exited) {
-            end_task(*earlier, {.inferred = true});
-        }
+    if (created.task.tid == 0) {
         return;
     }
-    if (creator == nullptr && created.creator.tid != 0) {
-        creator = &find_or_invent(created.creator);
+    if (is_family(options_.scope) && !options_.per_task && !is_tracked(created.creator.pid)) {
+        // A stranger has taken one of our pids, and must not pass for the process that had it.
+        if (const LiveTask* earlier = tasks_.find_process(created.task.pid)) {
+            for (LiveTask* thread : tasks_.live_threads_of(*earlier->process)) {
+                end_task(*thread, {.inferred = true});
+            }
+        }
+        tasks_.forget(created.task.pid);
+        return;
     }
+    LiveTask* creator = created.creator.tid != 0 ? &find_or_invent(created.creator) : nullptr;
     const bool is_thread = created.task.pid != created.task.tid && creator != nullptr;
     std::shared_ptr<LiveProcess> process =
         is_thread ? creator->process : child_process(created, creator, options_);
@@ -277,6 +300,7 @@ LiveTask& TaskTracker::begin_exec(std::uint32_t pid, const std::string& comm) {
     task.context = ContextId::none;
     LiveProcess& process = *task.process;
     process.space = std::make_shared<AddressSpace>();
+    process.lost_mappings = false;
     process.program_began = now_;
     process.executable.clear();
     process.command_line.clear();
@@ -319,9 +343,6 @@ void TaskTracker::on(const ExecBegan& exec) {
 void TaskTracker::on(const ExecFinished& exec) {
     LiveTask* task = find_live({exec.pid, exec.pid});
     if (task == nullptr || !task->process->exec_under_way) {  // Perf did not see it.
-        if (is_stranger(tasks_.find_process(exec.pid), exec.cgroup)) {
-            return;
-        }
         task = &begin_exec(exec.pid, exec.comm);
         task->process->whole_at.reset();
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/capture/record_order.h"
+#include "daemon/capture/target.h"
 #include "daemon/track/cgroup_names.h"
 #include "daemon/track/proc_scan.h"
 #include "daemon/track/remembered_tasks.h"
@@ -42,11 +43,20 @@ public:
     /// The task that a sample belongs to, in the journal and with its mappings up to date; or null.
     [[nodiscard]] LiveTask* task_of(const Sample& sample, Upcoming upcoming);
 
+    /// Stands for the interrupts and softirqs of idle CPUs. Its pid is 0.
+    [[nodiscard]] LiveTask& interrupt_task();
+
+    /// Whether that process is living, or has only just exited.
+    [[nodiscard]] bool is_tracked(std::uint32_t pid) const;
+    [[nodiscard]] bool is_tracked(const Sample& sample) const;
+    /// The leader of each living process, oldest first.
+    [[nodiscard]] std::vector<const LiveTask*> living_processes() const;
+
     /// For the sample just given to task_of(): takes from /proc the mapping at an address that has none.
     void add_unreported_mapping(LiveProcess& process, RuntimeAddress address);
 
-    /// Whether records that are missing may be why a mapping is unknown.
-    [[nodiscard]] bool has_lost_records() const { return lost_until_ != 0; }
+    /// Whether records that are missing may be why that sample's mapping is unknown.
+    [[nodiscard]] bool may_have_lost_mappings(const LiveProcess& process) const;
 
     void begin_recording(Nanoseconds origin);
     void set_profiling(bool on);
@@ -75,7 +85,7 @@ private:
     LiveTask& begin_exec(std::uint32_t pid, const std::string& comm);
     void finish_exec(LiveTask& task);
     void describe_profiled_tasks();
-    [[nodiscard]] bool is_stranger(const LiveTask* known, CgroupId cgroup) const;
+    [[nodiscard]] bool has_lost_records() const { return lost_until_ != 0; }
 
     // task_recovery.cpp: for what the stream did not tell.
     [[nodiscard]] LiveTask* find_live(TaskRef ref) const;

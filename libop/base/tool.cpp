@@ -43,9 +43,14 @@ void notice(std::string_view message) {
     Progress::print_above(text);
 }
 
-void report_error(const Error& error) {
-    const std::string cause = printable(error.what());
-    notice(error.cure().empty() ? cause : cause + "\n" + error.cure());
+void report_error(const std::exception& exception) {
+    if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
+        notice("out of memory\nFree some, or raise the limit on it: see 'ulimit -v' and 'ulimit -d'.");
+        return;
+    }
+    const auto* error = dynamic_cast<const Error*>(&exception);
+    const std::string cause = printable(exception.what());
+    notice(error == nullptr || error->cure().empty() ? cause : cause + "\n" + error->cure());
 }
 
 int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arguments&)) {
@@ -63,7 +68,7 @@ int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arg
         end_if_reader_has_gone(error.code().value());
         notice(error.what());
     } catch (const std::exception& error) {
-        notice(error.what());
+        report_error(error);
     }
     return 1;
 }

@@ -18,6 +18,6 @@ int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arg
 
 /// "TOOL: MESSAGE" on standard error, with later lines indented and control bytes escaped.
 void notice(std::string_view message);
-void report_error(const Error& error);
+void report_error(const std::exception& exception);
 
 }  // namespace op

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * Reports clone, fork, vfork, exec and exit to the perf driver.
+ * Reports clone, fork, vfork, exec and exit to the perf driver, and chooses the samples to keep.
  *
  * Perf's own records cannot tell vfork from fork and carry no exit status. The kernel types below
  * list only the members in use; libbpf finds their real offsets when it loads the program.
@@ -50,9 +50,13 @@ struct mm_struct {
 	unsigned long arg_start;
 	unsigned long arg_end;
 };
+struct thread_struct {
+	unsigned long sp;
+};
 struct task_struct {
 	unsigned int flags;
 	int pid;
+	int tgid;
 	int exit_code;
 	char comm[OPKIN_COMM_SIZE];
 	struct task_struct *group_leader;
@@ -60,9 +64,11 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct signal_struct *signal;
 	struct css_set *cgroups;
+	struct thread_struct thread;
 };
 struct pt_regs {
 	unsigned long orig_ax;
+	unsigned long sp;
 };
 #pragma clang attribute pop
 
@@ -92,6 +98,22 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u32));
 } cgroup SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1); /* The recorder enlarges it if there is a family. */
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, OPKIN_BPF_PIDS_PER_ENTRY);
+} family SEC(".maps");
+
+/* The nanoseconds that the scheduler has charged to the family. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} run_time SEC(".maps");
 
 /* An exec record is too large for the stack. */
 struct {
@@ -141,6 +163,45 @@ static __always_inline __u32 pid_of(struct task_struct *task, struct opkin_bpf_s
 	return tid_of(BPF_CORE_READ(task, group_leader), config);
 }
 
+static __always_inline __u8 *family_mark(struct task_struct *task, struct opkin_bpf_state *config)
+{
+	/* tgid is quicker to read, and outlasts the task's reaping. */
+	__u32 pid = config->pid_namespace == OPKIN_FIRST_PID_NAMESPACE ? BPF_CORE_READ(task, tgid)
+								       : pid_of(task, config);
+	__u32 key = pid / OPKIN_BPF_PIDS_PER_ENTRY;
+	__u8 *marks = bpf_map_lookup_elem(&family, &key);
+
+	return marks ? marks + pid % OPKIN_BPF_PIDS_PER_ENTRY : 0;
+}
+
+static __always_inline int is_followed(struct task_struct *task, struct opkin_bpf_state *config)
+{
+	__u8 *mark;
+
+	if (!config->has_family)
+		return 1;
+	mark = family_mark(task, config);
+	return mark && *mark;
+}
+
+/* Returns whether the recorder must hear of it: it is followed, or takes the pid of one that was. */
+static __always_inline int inherit_mark(struct task_struct *task, struct task_struct *creator,
+					__u64 clone_flags, struct opkin_bpf_state *config)
+{
+	int followed = is_followed(creator, config);
+	__u8 *mark;
+	__u8 old;
+
+	if (!config->has_family || (clone_flags & CLONE_THREAD))
+		return followed;
+	mark = family_mark(task, config);
+	if (!mark)
+		return 0;
+	old = *mark;
+	*mark = followed;
+	return followed || old;
+}
+
 static __always_inline __u64 cgroup_of(struct task_struct *task)
 {
 	return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
@@ -183,7 +244,7 @@ int on_new_task(struct bpf_raw_tracepoint_args *context)
 	if (!config)
 		return 0;
 	record.tid = tid_of(task, config);
-	if (!record.tid)
+	if (!record.tid || !inherit_mark(task, current, record.clone_flags, config))
 		return 0;
 	record.pid = pid_of(task, config);
 	record.creator_pid = pid_of(current, config);
@@ -222,7 +283,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 	int global_pid = BPF_CORE_READ(task, pid);
 	__u64 size = 0;
 
-	if (!config || !record)
+	if (!config || !record || !is_followed(task, config))
 		return 0;
 	record->exec.pid = tid_of(task, config);
 	if (!record->exec.pid)
@@ -250,7 +311,7 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
 	struct opkin_bpf_state *config = only_value(&state);
 	struct opkin_exit record = {};
 
-	if (!config)
+	if (!config || !is_followed(task, config))
 		return 0;
 	record.tid = tid_of(task, config);
 	if (!record.tid)
@@ -263,4 +324,37 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
 		record.wait_status = BPF_CORE_READ(task, exit_code);
 	submit(&record.header, OPKIN_RECORD_EXIT, sizeof(record), config);
 	return 0;
+}
+
+SEC("raw_tp/sched_stat_runtime")
+int on_run_time(struct bpf_raw_tracepoint_args *context)
+{
+	struct opkin_bpf_state *config = only_value(&state);
+	__u64 *total = only_value(&run_time);
+
+	if (config && total && is_followed((struct task_struct *)context->args[0], config))
+		*total += context->args[1];
+	return 0;
+}
+
+/*
+ * Interrupts and softirqs run on a stack of their own. The idle loop is shallow, so it stays near the
+ * stack pointer of its last context switch, and any other stack is further off than that.
+ */
+static __always_inline int is_idling(struct task_struct *task, unsigned long stack_pointer)
+{
+	const unsigned long idle_depth = 8192;
+
+	return BPF_CORE_READ(task, pid) == 0 &&
+	       stack_pointer - BPF_CORE_READ(task, thread.sp) + idle_depth < 2 * idle_depth;
+}
+
+/* A sample is written only if this returns 1. Its context starts with the interrupted registers. */
+SEC("perf_event")
+int on_sample(struct pt_regs *registers)
+{
+	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
+	struct opkin_bpf_state *config = only_value(&state);
+
+	return config && is_followed(current, config) && !is_idling(current, registers->sp);
 }

@@ -7,12 +7,22 @@
 
 #define OPKIN_BPF_RING_SIZE (4U << 20)
 
+/*
+ * The map `family` has a byte for each possible pid: 1 if the last process to get that pid is being
+ * profiled. The recorder maps it and marks the first ones, and a new process gets its creator's mark.
+ */
+#define OPKIN_BPF_MAX_PIDS (4U << 20)
+#define OPKIN_BPF_PIDS_PER_ENTRY 4096U
+
+#define OPKIN_FIRST_PID_NAMESPACE 0xEFFFFFFCU /* The kernel's PROC_PID_INIT_INO. */
+
 /* The one value of the map `state`. The daemon sets it before it attaches the programs. */
 struct opkin_bpf_state {
 	__u32 pid_namespace; /* The inode number of the recorder's. */
 	__u8 command_lines;
 	__u8 has_cgroup; /* The map `cgroup` holds one. Command lines are taken only inside it. */
-	__u16 reserved;
+	__u8 has_family; /* Only the processes that are marked in `family` are sampled and reported. */
+	__u8 reserved;
 	__u64 dropped; /* Records that found the ring full. */
 };
 
