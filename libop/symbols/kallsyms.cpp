@@ -109,7 +109,8 @@ void add_function(KernelUnit& unit, const Line& line, RuntimeAddress end) {
         unit.ranges.push_back({start, end});
     }
     unit.ranges.back().end = end;
-    if (line.name.starts_with("ret_from_fork")) {
+    // The second is where each CPU's idle task began.
+    if (line.name.starts_with("ret_from_fork") || line.name.find("_startup_64") != std::string_view::npos) {
         unit.task_starts.push_back({start, end});
     }
     unit.symbols.push_back({ElfAddress{start - unit.base}, end - start, std::string(line.name)});

@@ -60,7 +60,7 @@ def test_root_needs_the_capability_too_and_a_user_namespace_does_not_give_it(dev
 def test_a_bad_configuration_is_refused_with_a_reason(device):
     cases = [
         *((settings, "EINVAL") for settings in INVALID_SETTINGS),
-        *(([RARE_EVENT, f"version={version}"], "EPROTO") for version in (0, 2)),
+        *(([RARE_EVENT, f"version={version}"], "EPROTO") for version in (0, 3)),
         *(([RARE_EVENT, f"flags={CGROUP}", f"cgroup_fd={fd}"], "EBADF") for fd in (-1, 1, 99)),
         ([hpet(), RARE_EVENT, counter(0, MILLISECOND, perf_type=HARDWARE)], "ENOENT"),  # There is no PMU.
     ]
@@ -76,10 +76,11 @@ def test_bad_calls_fail_and_do_no_harm(guest, device, programs):
         "EBUSY": ["second open", "configure again"],
         "ENOTTY": ["unknown command", "command of the wrong size"],
         "EFAULT": ["version to null", "configure from null", "configure from the kernel",
-                   "configure cut short", "status cut short", "totals cut short", "grow a mapping"],
+                   "configure cut short", "status cut short", "totals cut short", "run time to null",
+                   "grow a mapping"],
         "EINVAL": ["read", "write", "early start", "early stop", "early status", "early totals", "early map",
                    "start with an argument", "map too little", "map too much", "map between rings",
-                   "map privately"],
+                   "map privately", "early follow", "early run time", "follow without a family"],
         "ENXIO": ["map an absent CPU", "map a CPU that is 0 in 32 bits"],
     }
     assert misuse(guest, programs, "calls") == {call: error for error in expected for call in expected[error]}

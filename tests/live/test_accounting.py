@@ -95,16 +95,6 @@ def test_per_cpu_periods_vary_and_each_sample_weighs_its_own(cgroup, shell, basi
     assert weight_of(report.rows) == pytest.approx(report["cpu_ns"], rel=0.05)
 
 
-@pytest.mark.root
-def test_root_without_a_cgroup_tree_falls_back_and_says_so(shell, basic):
-    without_tree = shell.through("unshare", "--mount", "--propagation=private", "sh", "-c",
-                                 'umount --all --lazy --types cgroup2 && exec "$@"', "sh")
-    assert re.search(r"cgroup.*per task", without_tree.run("operf", basic, 100).stderr)
-    report = shell.report("-l")
-    assert report["recordings"][0]["per_task"]
-    report.assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
-
-
 def test_the_closing_line_and_the_stats_give_the_same_figures(user, basic, unit):
     closing_line = user.run("operf", basic, unit).stderr.splitlines()[-1]
     report = user.report()

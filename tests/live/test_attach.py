@@ -128,7 +128,8 @@ def test_a_detached_program_is_named_and_not_taken_for_dead(unprivileged_recorde
 
 
 @pytest.mark.parametrize("guarded", ["setuid"], indirect=True)
-def test_an_attached_operf_waits_for_a_detached_process(user, guarded):
+def test_an_attached_operf_waits_for_a_detached_process(unprivileged_recorder, guarded):
+    user = unprivileged_recorder
     with user.start_waiting("/bin/sh", "-c", f"echo ready; read go; exec {guarded} 0") as process:
         with attached(user, "--pid", process.pid) as operf:
             go_on_until_ready(process)
@@ -137,6 +138,16 @@ def test_an_attached_operf_waits_for_a_detached_process(user, guarded):
             finish(process)
             assert "guarded" in finish(operf).stderr
     assert user.report("--tree").task(comm="guarded")["detached"]
+
+
+@pytest.mark.parametrize("guarded", ["setuid"], indirect=True)
+def test_a_descendant_that_may_not_be_sampled_is_named(unprivileged_recorder, guarded):
+    user = unprivileged_recorder
+    with user.start_waiting("/bin/sh", "-c", f"{guarded} 0; exit") as process:
+        with attached(user, "--pid", process.pid) as operf:
+            finish(process)
+            assert "'guarded' is not sampled" in finish(operf).stderr
+    assert "guarded" in user.report("--tree").warnings()["detached"]
 
 
 @pytest.mark.parametrize("guarded", ["setuid"], indirect=True)

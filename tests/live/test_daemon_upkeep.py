@@ -66,15 +66,6 @@ def test_a_process_that_outlives_a_recording_is_one_process(daemon, basic, unit)
     assert task["kind"] in ("fork", "vfork")  # Python chooses.
 
 
-def test_operf_warns_of_a_command_that_leaves_its_cgroup(shell, cgroup, basic):
-    script = f"{basic} 20; echo $$ >{cgroup.folder}/cgroup.procs; exec {basic} 100"
-    result = shell.run("operf", "sh", "-c", script)
-    assert f"moved to the cgroup {cgroup.name}" in result.stderr
-    report = shell.report()
-    assert "left-cgroup" in codes(report)
-    assert report["cpu_ns"] > 480e6
-
-
 def test_operf_passes_on_a_user_signal(recorder):
     script = "trap 'exit 7' USR1; echo ready; while :; do sleep 0.05; done"
     with recorder.start_waiting("operf", "sh", "-c", script) as process:

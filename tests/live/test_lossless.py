@@ -294,15 +294,13 @@ def test_if_both_are_killed_the_next_command_thaws(cgroup, blocking_daemon, next
 
 
 @pytest.mark.alone  # Any recorder that starts meanwhile would remove it.
-@pytest.mark.parametrize("mode", ["block", "drop"])
 @pytest.mark.parametrize("starter", ["operf", "opcontrol"])
-def test_the_next_start_removes_the_cgroup_of_a_killed_operf(cgroup, inside, daemon, basic, mode, starter):
+def test_the_next_start_removes_the_cgroup_of_a_killed_operf(cgroup, inside, daemon, basic, starter):
     """It is started from another cgroup, as from another login."""
-    with inside.start_waiting("operf", f"--on-overflow={mode}", *after_a_line(f"{basic} 10")) as operf:
+    with inside.start_waiting("operf", "--on-overflow=block", *after_a_line(f"{basic} 10")) as operf:
         stop(operf.pid)
-        if mode == "block":
-            wait_until_frozen(commands_cgroup(cgroup))
-            kill_with_watchdog(operf.pid)
+        wait_until_frozen(commands_cgroup(cgroup))
+        kill_with_watchdog(operf.pid)
         operf.kill()
         operf.wait()
         daemon.shell.run("operf", "true") if starter == "operf" else daemon.control("--start-daemon")

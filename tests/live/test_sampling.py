@@ -154,13 +154,6 @@ def test_a_run_without_samples_still_has_its_journal(recorder):
     assert [task["comm"] for task in recorder.report("--tree")["tasks"]] == ["sh", "true"]
 
 
-def test_operf_as_root_uses_a_cgroup_of_its_own_and_removes_it(cgroup, shell, basic):
-    cgroup.enter(shell).run("operf", basic, 25)
-    name, share = shell.report("--group-by=cgroup").shares("cgroup").most_common(1)[0]
-    assert name.startswith(cgroup.name + "/") and share > 95
-    assert cgroup.children() == []
-
-
 def test_cgroups_split_a_programs_rows(cgroup, daemon, basic, unit):
     daemon.control("--start")
     cgroup.enter(daemon.shell).run(basic, 0.75 * unit)

@@ -186,7 +186,8 @@ def test_the_daemon_forgets_dead_tasks(cgroup, daemon, workloads, scale):
 
 
 def test_a_task_that_outlives_the_command_is_moved_back(cgroup, shell, basic):
-    cgroup.enter(shell).run("operf", "sh", "-c", f"sleep 600 >&- 2>&- & echo $! >pid; {basic} 10")
+    cgroup.enter(shell).run("operf", "--on-overflow=block", "sh", "-c",
+                            f"sleep 600 >&- 2>&- & echo $! >pid; {basic} 10")
     pid = int((shell.home / "pid").read_text())
     try:
         assert cgroup.children() == []

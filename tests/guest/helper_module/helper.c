@@ -9,6 +9,8 @@
 #include <asm/apic.h>
 #include <asm/irq_vectors.h>
 #include <linux/delay.h>
+#include <linux/hrtimer.h>
+#include <linux/interrupt.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
 #include <linux/random.h>
@@ -62,6 +64,62 @@ static void send_nmis(unsigned int count)
 	}
 }
 
+static unsigned long interrupt_ns;
+module_param(interrupt_ns, ulong, 0644);
+
+static KEEP void spin_in_interrupt(void)
+{
+	const u64 start = ktime_get_ns();
+
+	spin(100000 + get_random_u32() % 200000);
+	interrupt_ns += ktime_get_ns() - start;
+}
+
+static void on_softirq(struct tasklet_struct *unused)
+{
+	spin_in_interrupt();
+	barrier();
+}
+
+static DECLARE_TASKLET(softirq_work, on_softirq);
+
+static enum hrtimer_restart on_timer_for_softirq(struct hrtimer *timer)
+{
+	tasklet_schedule(&softirq_work);
+	hrtimer_forward_now(timer, 3370000);
+	return HRTIMER_RESTART;
+}
+
+static enum hrtimer_restart on_timer_for_hardirq(struct hrtimer *timer)
+{
+	spin_in_interrupt();
+	hrtimer_forward_now(timer, 3370000);
+	return HRTIMER_RESTART;
+}
+
+/* Sleeps meanwhile, so the CPU is otherwise idle. Right answer: spin_in_interrupt takes `interrupt_ns`. */
+static void load_with_interrupts(unsigned int milliseconds, enum hrtimer_restart (*on_timer)(struct hrtimer *))
+{
+	static struct hrtimer timer;
+
+	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	timer.function = on_timer;
+	hrtimer_start(&timer, NSEC_PER_MSEC, HRTIMER_MODE_REL);
+	msleep(milliseconds);
+	hrtimer_cancel(&timer);
+	tasklet_kill(&softirq_work);
+}
+
+static void load_with_softirqs(unsigned int milliseconds)
+{
+	load_with_interrupts(milliseconds, on_timer_for_softirq);
+}
+
+static void load_with_hardirqs(unsigned int milliseconds)
+{
+	load_with_interrupts(milliseconds, on_timer_for_hardirq);
+}
+
 static void warn(unsigned int number)
 {
 	WARN_ON(number);
@@ -99,6 +157,8 @@ static int __init helper_init(void)
 		return -ENOMEM;
 	proc_create_data("spin", 0200, folder, &operations, spin_outer);
 	proc_create_data("nmi", 0200, folder, &operations, send_nmis);
+	proc_create_data("softirq", 0200, folder, &operations, load_with_softirqs);
+	proc_create_data("hardirq", 0200, folder, &operations, load_with_hardirqs);
 	proc_create_data("warn", 0200, folder, &operations, warn);
 	proc_create_data("overrun", 0200, folder, &operations, overrun_allocation);
 	return 0;

@@ -40,6 +40,8 @@ static void make_bad_calls(int device) {
     TRY("early stop", ioctl(device, OPKIN_STOP, 0));
     TRY("early status", ioctl(device, OPKIN_GET_STATUS, &answer));
     TRY("early totals", ioctl(device, OPKIN_GET_TOTALS, &answer));
+    TRY("early follow", ioctl(device, OPKIN_FOLLOW, 1));
+    TRY("early run time", ioctl(device, OPKIN_GET_RUN_TIME, &answer));
     TRY("early map", map_ring(device, &config, 0));
     TRY("early poll", poll(&(struct pollfd){device, POLLIN}, 1, 0));
     TRY("configure from null", ioctl(device, OPKIN_CONFIGURE, NULL));
@@ -53,6 +55,8 @@ static void make_bad_calls(int device) {
     TRY("start again", ioctl(device, OPKIN_START, 0));
     TRY("status cut short", ioctl(device, OPKIN_GET_STATUS, too_near_the_end));
     TRY("totals cut short", ioctl(device, OPKIN_GET_TOTALS, too_near_the_end));
+    TRY("follow without a family", ioctl(device, OPKIN_FOLLOW, 1));
+    TRY("run time to null", ioctl(device, OPKIN_GET_RUN_TIME, NULL));
     TRY("map too little", map(device, ring_bytes - page_size, MAP_SHARED, 0));
     TRY("map too much", map(device, 2 * ring_bytes, MAP_SHARED, 0));
     TRY("map between rings", map(device, ring_bytes, MAP_SHARED, page_size));

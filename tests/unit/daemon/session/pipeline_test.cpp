@@ -20,11 +20,14 @@ class PipelineTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_thread_that_execs_continues_as_the_process);
     CPPUNIT_TEST(threads_keep_their_names_after_the_leader_exits);
     CPPUNIT_TEST(samples_after_an_exit_go_to_the_task_until_it_is_forgotten);
-    CPPUNIT_TEST(idle_samples_are_left_out_and_unmapped_ones_counted);
+    CPPUNIT_TEST(an_idle_cpus_interrupts_have_a_task_and_unmapped_samples_a_count);
     CPPUNIT_TEST(an_image_is_described_only_once_it_is_sampled);
     CPPUNIT_TEST(without_bpf_threads_are_clones_and_processes_unknown);
     CPPUNIT_TEST(a_setuid_exec_detaches_without_killing);
-    CPPUNIT_TEST(strangers_are_ignored_when_events_follow_tasks);
+    CPPUNIT_TEST(a_familys_profile_has_no_stranger);
+    CPPUNIT_TEST(without_bpf_a_strangers_samples_are_dropped);
+    CPPUNIT_TEST(without_bpf_idling_is_known_by_its_function);
+    CPPUNIT_TEST(a_loss_is_blamed_only_for_the_processes_that_it_left_without_mappings);
     CPPUNIT_TEST(after_a_loss_old_mappings_are_not_trusted);
     CPPUNIT_TEST(a_task_whose_creation_was_missed_comes_from_proc);
     CPPUNIT_TEST(proc_is_not_believed_across_an_exec);
@@ -115,11 +118,11 @@ class PipelineTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL("unattributed.task-gone 1\ninferred.reaped-task 1\n"s, script_.counters());
     }
 
-    void idle_samples_are_left_out_and_unmapped_ones_counted() {
+    void an_idle_cpus_interrupts_have_a_task_and_unmapped_samples_a_count() {
         script_.sample({0, 0}, kernel_address);
         script_.sample(shell, code_address + 0x1000);
-        CPPUNIT_ASSERT_EQUAL("1 sh /bin/sh [unknown] 1\n"s, script_.samples());
-        CPPUNIT_ASSERT_EQUAL("unattributed.unmapped 1\n"s, script_.counters());
+        CPPUNIT_ASSERT_EQUAL("1 sh /bin/sh [unknown] 1\n2 [interrupts]  kallsyms 1\n"s, script_.samples());
+        CPPUNIT_ASSERT_EQUAL("unattributed.unmapped 1\nidle-interrupts.weight 1\n"s, script_.counters());
     }
 
     void an_image_is_described_only_once_it_is_sampled() {
@@ -160,8 +163,8 @@ class PipelineTest : public CppUnit::TestFixture {
         }
     }
 
-    void strangers_are_ignored_when_events_follow_tasks() {
-        ScriptedPipeline script({.has_task_details = true, .per_task = true, .scope = Scope::command});
+    void a_familys_profile_has_no_stranger() {
+        ScriptedPipeline script({.has_task_details = true, .scope = Scope::command});
         script.show_in_proc(7, 0, "/bin/stranger");
         script.create({7, 7}, {8, 8}, fork_flags);
         script.add(ExecFinished{.pid = 7, .old_tid = 7});
@@ -179,6 +182,41 @@ class PipelineTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(
             "1 existing by 0 in 1\n2 clone by 1 in 1, exit 0\n3 fork by 1 in 3, exit inferred\n"s,
             script.journal());
+    }
+
+    void without_bpf_a_strangers_samples_are_dropped() {
+        ScriptedPipeline script({.scope = Scope::command});
+        script.show_in_proc(7, 0, "/bin/stranger");
+        script.sample({7, 7});
+        script.add(TaskCreated{shell, child});
+        script.sample(child);
+        script.add(TaskLeftPerf{child});
+        script.sample(child, kernel_address);
+        script.add(TaskCreated{{7, 7}, child});
+        script.show_in_proc(2, 7, "/bin/stranger");
+        script.sample(child);
+        script.sample(child, kernel_address);
+        CPPUNIT_ASSERT_EQUAL("2 sh /bin/sh /bin/sh 1\n2 sh /bin/sh kallsyms 1\n"s, script.samples());
+        CPPUNIT_ASSERT_EQUAL(""s, script.counters());
+    }
+
+    void without_bpf_idling_is_known_by_its_function() {
+        ScriptedPipeline script(TrackerOptions{});
+        script.sample({0, 0}, idle_address - 1);
+        script.sample({0, 0}, idle_address);
+        script.sample({0, 0}, idle_address + 0xff);
+        CPPUNIT_ASSERT_EQUAL("2 [interrupts]  kallsyms 1\n"s, script.samples());
+    }
+
+    void a_loss_is_blamed_only_for_the_processes_that_it_left_without_mappings() {
+        script_.create(shell, child, fork_flags);  // /proc will show the shell, but not this.
+        script_.add(RecordsLost{script_.now() + millisecond});
+        script_.wait(second);
+        script_.sample(child);
+        script_.sample(shell, code_address + 0x1000);
+        script_.exec(2, "/bin/ls", 2);
+        script_.sample(child, code_address + 0x1000);
+        CPPUNIT_ASSERT_EQUAL("unattributed.unmapped 2\nunattributed.records-lost 1\n"s, script_.counters());
     }
 
     void after_a_loss_old_mappings_are_not_trusted() {

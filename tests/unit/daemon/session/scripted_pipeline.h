@@ -10,6 +10,7 @@ inline constexpr std::uint64_t vfork_flags = 0x4100;
 inline constexpr std::uint64_t thread_flags = 0x3d0f00;
 inline constexpr std::uint64_t code_address = 0x400000;
 inline constexpr std::uint64_t kernel_address = 0xffffffff81000000;
+inline constexpr std::uint64_t idle_address = 0xffffffff81000f00;
 
 /// Process 1, "sh", is running /bin/sh when it begins. Each record is a microsecond after the last.
 class ScriptedPipeline {
