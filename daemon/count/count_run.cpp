@@ -8,6 +8,7 @@
 #include "daemon/count/count_report.h"
 #include "daemon/track/proc_scan.h"
 #include "libop/base/file_io.h"
+#include "libop/base/quantity.h"
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
 

@@ -80,7 +80,7 @@ def test_a_killed_operf_leaves_only_its_command(recorder, counter):
 
 def test_out_of_memory_operf_says_so_and_stays_with_its_command(recorder, workloads, basic, counter):
     script = (f"env -i {basic} 25; echo ready; read go; "
-              f"env -i {workloads.build('mapping_storm.c')} >/dev/null; exec {counter}")
+              f"env -i {workloads.build('mapping_storm.c')} 200000; exec {counter}")
     with recorder.start_waiting("operf", "sh", "-c", script) as operf:
         wait_until(lambda: list(recorder.home.glob("oprofile_data/images/*")), "an image is kept")
         time.sleep(1.1)  # A window falls due.
