@@ -34,14 +34,6 @@ UniqueFd open_process(std::uint32_t pid) {
     throw os_error(fmt::format("cannot attach to pid {}", pid), reason, "Give the pid of a running process.");
 }
 
-std::vector<std::uint32_t> threads_of(const std::vector<std::uint32_t>& pids) {
-    std::vector<std::uint32_t> tids;
-    for (const std::uint32_t pid : pids) {
-        std::ranges::move(list_threads(pid), std::back_inserter(tids));
-    }
-    return tids;
-}
-
 /// Opening its mappings takes the same right as attaching an event does.
 bool is_forbidden(std::uint32_t pid) {
     return !UniqueFd{open(fmt::format("/proc/{}/maps", pid).c_str(), O_RDONLY | O_CLOEXEC)} && errno == EACCES;
@@ -74,7 +66,7 @@ Target AttachedProcesses::target() const {
     std::ranges::transform(pids_, numbers.begin(), [](std::uint32_t pid) { return std::to_string(pid); });
     return {.scope = Scope::processes,
             .description = "pid " + join(numbers, ","),
-            .list_tasks = [pids = pids_] { return threads_of(pids); },
+            .list_tasks = [pids = pids_] { return list_threads(pids); },
             .pids = pids_};
 }
 
@@ -84,7 +76,7 @@ Target AttachedProcesses::family_target(std::vector<Warning>& warnings) const {
         family.list_tasks = nullptr;
         return family;
     }
-    family.list_tasks = [pids = pids_] { return threads_of(with_permitted_descendants(pids)); };
+    family.list_tasks = [pids = pids_] { return list_threads(with_permitted_descendants(pids)); };
     for (const std::uint32_t pid : with_descendants(pids_)) {
         if (const std::optional<TaskStat> stat = read_process_stat(pid); stat && !stat->exited && is_forbidden(pid)) {
             warnings.push_back(

@@ -65,6 +65,8 @@ public:
     void advance(Nanoseconds until);
 
     [[nodiscard]] std::vector<KeepRequest> take_images_to_keep() { return tables_.take_images_to_keep(); }
+    /// Whether any have been counted since the last harvest.
+    [[nodiscard]] bool has_samples() const { return !counts_.empty(); }
     [[nodiscard]] Harvest harvest();
 
     /// Right after a harvest. Of all that has been harvested, later harvests will refer only to the

@@ -1,6 +1,5 @@
 #include "daemon/session/recorder.h"
 
-#include "daemon/capture/cpu_meter.h"
 #include "daemon/track/proc_rights.h"
 #include "libop/base/file_io.h"
 #include "libop/base/real_path.h"
@@ -139,9 +138,13 @@ std::vector<std::uint32_t> Recorder::follow_family() {
         }
         const std::size_t followed = pids.size();
         if (scans_left == 0 || (pids = with_descendants(std::move(pids))).size() == followed) {
-            return pids;
+            break;
         }
     }
+    if (pump_.kernel_family() == nullptr && !target_.per_task()) {
+        task_clocks_ = TaskClocks(list_threads(pids));
+    }
+    return pids;
 }
 
 std::vector<RunningProcess> Recorder::running_processes() {
@@ -183,6 +186,7 @@ bool Recorder::has_session() const {
 
 Reading Recorder::take_reading() {
     Reading reading{record_clock_now(), wall_clock_now(), pump_.audit()};
+    last_reading_at_ = reading.time;
     if (!target_.is_family()) {
         reading.charged = read_cpu_time(target_);
         return reading;
@@ -193,9 +197,20 @@ Reading Recorder::take_reading() {
     std::vector<std::uint32_t> pids;
     std::ranges::transform(pipeline_.tracker().living_processes(), std::back_inserter(pids), &LiveTask::tid);
     const KernelFamily* family = pump_.kernel_family();
-    reading.charged =
-        family_meter_.read(pids, family != nullptr ? family->run_time() : reading.events.front().running);
+    // At most one of the last two counts.
+    reading.charged = family_meter_.read(
+        pids, family != nullptr ? family->run_time() : reading.events.front().running + task_clocks_.total());
     return reading;
+}
+
+/// Attached processes may be gone from /proc by the end of the first window, and their time with them.
+void Recorder::read_meter_early() {
+    constexpr Nanoseconds interval = 50 * millisecond;
+    if (target_.scope == Scope::processes && early_readings_left_ > 0 && pipeline_.has_samples() &&
+        record_clock_now() >= last_reading_at_ + interval) {
+        --early_readings_left_;
+        std::ignore = take_reading();
+    }
 }
 
 void Recorder::begin_recording() {
@@ -292,6 +307,7 @@ void Recorder::work() {
     }
     if (record_clock_now() < time_to_end_window()) {
         process(std::nullopt);
+        read_meter_early();
         return;
     }
     Reading reading = take_reading();

@@ -1,6 +1,7 @@
 // A driver, the pipeline and a session, run together. oprofiled and operf are both loops around this.
 #pragma once
 
+#include "daemon/capture/cpu_meter.h"
 #include "daemon/capture/ring_pump.h"
 #include "daemon/retain/retention.h"
 #include "daemon/session/destination.h"
@@ -69,6 +70,7 @@ private:
     /// Returns its processes.
     [[nodiscard]] std::vector<std::uint32_t> follow_family();
     [[nodiscard]] Reading take_reading();
+    void read_meter_early();
     /// Counts all that has happened so far.
     [[nodiscard]] Reading catch_up();
     /// Up to a time, or by default as far as is safe.
@@ -82,6 +84,9 @@ private:
     Target target_;
     Destination destination_;
     FamilyMeter family_meter_;
+    TaskClocks task_clocks_;
+    Nanoseconds last_reading_at_ = 0;
+    int early_readings_left_ = 20;
     std::future<KernelSpace> kernel_;  ///< Loaded while the driver opens, as both take a while.
     RingPump pump_;
     DriverInfo driver_;

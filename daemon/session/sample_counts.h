@@ -30,6 +30,8 @@ public:
         }
     }
 
+    [[nodiscard]] bool empty() const { return counts_.empty(); }
+
     /// Empties it. The blocks are sorted by image. Only those of a slice have their time yet.
     [[nodiscard]] std::vector<SampleBlock> take_blocks(const std::vector<TimeSlice>& slices);
 

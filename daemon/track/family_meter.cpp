@@ -74,9 +74,9 @@ CpuTime FamilyMeter::read(const std::vector<std::uint32_t>& pids, Nanoseconds ru
     const Nanoseconds user = growth(first_in_proc_->user, in_proc.user);
     const Nanoseconds all = user + growth(first_in_proc_->system, in_proc.system);
     const Nanoseconds total = std::max(all, growth(first_run_time_, run_time));
-    // Neither part may ever step back, so time waits until there is a split for it.
-    if (all != 0 && total > charged_.user + charged_.system) {
-        const double user_share = static_cast<double>(user) / static_cast<double>(all);
+    // Neither part may ever step back, so time waits for a split, until there is no process left to give one.
+    if ((all != 0 || pids.empty()) && total > charged_.user + charged_.system) {
+        const double user_share = all != 0 ? static_cast<double>(user) / static_cast<double>(all) : 1;
         charged_.user = std::clamp(static_cast<Nanoseconds>(user_share * static_cast<double>(total)),
                                    charged_.user, total - charged_.system);
         charged_.system = total - charged_.user;

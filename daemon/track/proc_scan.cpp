@@ -63,6 +63,17 @@ std::vector<std::uint32_t> list_threads(std::uint32_t pid) {
     return numbered_entries(fmt::format("/proc/{}/task", pid));
 }
 
+std::vector<std::uint32_t> list_threads(const std::vector<std::uint32_t>& pids) {
+    if (!proc_shows_our_pids()) {
+        return pids;
+    }
+    std::vector<std::uint32_t> tids;
+    for (const std::uint32_t pid : pids) {
+        std::ranges::move(list_threads(pid), std::back_inserter(tids));
+    }
+    return tids;
+}
+
 std::vector<TaskRef> list_tasks() {
     std::vector<TaskRef> tasks;
     for (const std::uint32_t pid : proc_shows_our_pids() ? list_processes() : std::vector<std::uint32_t>{}) {

@@ -33,6 +33,7 @@ struct ProcessSnapshot {
 [[nodiscard]] std::vector<std::uint32_t> numbered_entries(const std::string& folder);
 [[nodiscard]] std::vector<std::uint32_t> list_processes();
 [[nodiscard]] std::vector<std::uint32_t> list_threads(std::uint32_t pid);
+[[nodiscard]] std::vector<std::uint32_t> list_threads(const std::vector<std::uint32_t>& pids);
 
 /// Those processes and all that descend from them, parents first. This process is left out.
 [[nodiscard]] std::vector<std::uint32_t> with_descendants(std::vector<std::uint32_t> pids);

@@ -109,10 +109,9 @@ def test_a_stranger_that_gets_a_pid_of_ours_is_not_taken_for_ours(per_cpu, shell
     assert tree["cpu_ns"] == pytest.approx(100e6, rel=0.25)
 
 
-@pytest.mark.root
 @pytest.mark.parametrize("attaches", [False, True], ids=["command", "pid"])
-def test_short_children_that_nobody_waits_for_are_sampled_and_charged(shell, workloads, attaches):
-    command = [workloads.build("orphans.c"), 3]
+def test_short_children_that_nobody_waits_for_are_sampled_and_charged(per_cpu, workloads, attaches):
+    shell, command = per_cpu, [workloads.build("orphans.c"), 3]
     if attaches:
         with shell.start_waiting(*command) as process, attached(shell, "--pid", process.pid) as operf:
             finish(process)
@@ -128,7 +127,7 @@ def test_short_children_that_nobody_waits_for_are_sampled_and_charged(shell, wor
 @pytest.mark.sanitized
 def test_the_descendants_that_a_process_already_has_are_sampled(anyone, basic):
     """Like a database server, whose first process only waits."""
-    worker = f"{basic} 25 <&3 &"
+    worker = f"{basic} 50 <&3 &"
     script = f"exec 3<&0; {worker} {worker} sh -c '{worker} wait' & wait"
     with anyone.start("/bin/sh", "-c", script, env={"WORKLOAD_WAITS": "1"}) as server:
         assert [server.stdout.readline() for _ in range(3)] == ["ready\n"] * 3
@@ -137,10 +136,10 @@ def test_the_descendants_that_a_process_already_has_are_sampled(anyone, basic):
             finish(operf)
     tree = anyone.report("--tree")
     workers = [task for task in tree["tasks"] if task["comm"] == "basic"]
-    assert [task["samples"] for task in workers] == [pytest.approx(100, rel=0.25)] * 3
+    assert [task["samples"] for task in workers] == [pytest.approx(200, rel=0.25)] * 3
     assert {task["kind"] for task in tree["tasks"]} == {"existing"}
     assert sorted(tree.task(id=task["creator"])["pid"] == server.pid for task in workers) == [False, True, True]
-    assert tree["cpu_ns"] == pytest.approx(300e6, rel=0.25)
+    assert tree["cpu_ns"] == pytest.approx(600e6, rel=0.25)
 
 
 def test_attaching_to_its_own_parent_leaves_operf_out(user, basic):
@@ -155,7 +154,7 @@ def test_a_command_that_daemonises_is_followed_to_the_end(anyone, workloads):
     notices = anyone.run("operf", workloads.build("daemonises.c"), 130).stderr
     report = anyone.report("-l")
     report.assert_own_shares("symbol", {"launcher": 10, "server": 90})
-    assert report["cpu_ns"] == pytest.approx(1300e6, rel=0.1 if anyone.wrapper != WITHOUT_BPF else 0.3)
+    assert report["cpu_ns"] == pytest.approx(1300e6, rel=0.1)
     assert re.search(r"going on while .*: daemonises \(\d+\)\n", notices)
     assert "still running" not in notices and report.warnings() == {}
 

@@ -47,7 +47,7 @@ def signals_got(process, senders):
         time.sleep(0.4)  # Closer together, two of a kind may count as one.
     process.send_signal(signal.SIGUSR1)
     assert process.wait() == 128 + signal.SIGUSR1
-    return len(senders) + len(process.stdout.readlines())
+    return len(senders) + process.stdout.read().count("got it")
 
 
 @pytest.fixture(scope="module")
