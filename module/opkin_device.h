@@ -105,7 +105,7 @@ struct opkin_totals {
 #define OPKIN_STOP _IO(OPKIN_IOCTL_TYPE, 3)
 #define OPKIN_GET_STATUS _IOR(OPKIN_IOCTL_TYPE, 4, struct opkin_status)
 #define OPKIN_GET_TOTALS _IOR(OPKIN_IOCTL_TYPE, 5, struct opkin_totals)
-#define OPKIN_FOLLOW _IO(OPKIN_IOCTL_TYPE, 6) /* The argument is a pid. */
+#define OPKIN_FOLLOW _IO(OPKIN_IOCTL_TYPE, 6)		    /* The argument is a pid. */
 #define OPKIN_GET_RUN_TIME _IOR(OPKIN_IOCTL_TYPE, 7, __u64) /* The family's CPU time, in nanoseconds. */
 
 #endif

@@ -183,8 +183,7 @@ struct PerfEvents {
 /// A thread that starts meanwhile may inherit some of the events, all, or none. Opening more for it could
 /// count it twice, so the only way to be sure is to begin again.
 PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& events,
-                                              const CaptureOptions& options, const Target& target,
-                                              const Waker& waker) {
+                            const CaptureOptions& options, const Target& target, const Waker& waker) {
     const std::uint32_t stack_window = options.stack_window();
     const StackFlow flow = StackFlow::of(events, stack_window);
     const std::vector<RingSizes> choices =

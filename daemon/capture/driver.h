@@ -29,7 +29,8 @@ struct Driver {
     std::unique_ptr<Sampler> sampler;
     std::vector<std::unique_ptr<RecordSource>> change_sources;
     RingRoom room;
-    KernelFamily* family = nullptr;  ///< One of the above, if the target is a family and the kernel follows it.
+    KernelFamily* family =
+        nullptr;  ///< One of the above, if the target is a family and the kernel follows it.
 };
 
 /// `target` and `waker` must outlive the driver. Throws with the cause and the cure.

@@ -36,7 +36,8 @@ UniqueFd open_process(std::uint32_t pid) {
 
 /// Opening its mappings takes the same right as attaching an event does.
 bool is_forbidden(std::uint32_t pid) {
-    return !UniqueFd{open(fmt::format("/proc/{}/maps", pid).c_str(), O_RDONLY | O_CLOEXEC)} && errno == EACCES;
+    return !UniqueFd{open(fmt::format("/proc/{}/maps", pid).c_str(), O_RDONLY | O_CLOEXEC)} &&
+           errno == EACCES;
 }
 
 std::vector<std::uint32_t> with_permitted_descendants(const std::vector<std::uint32_t>& pids) {
@@ -78,10 +79,12 @@ Target AttachedProcesses::family_target(std::vector<Warning>& warnings) const {
     }
     family.list_tasks = [pids = pids_] { return list_threads(with_permitted_descendants(pids)); };
     for (const std::uint32_t pid : with_descendants(pids_)) {
-        if (const std::optional<TaskStat> stat = read_process_stat(pid); stat && !stat->exited && is_forbidden(pid)) {
+        if (const std::optional<TaskStat> stat = read_process_stat(pid);
+            stat && !stat->exited && is_forbidden(pid)) {
             warnings.push_back(
-                {"detached", fmt::format("'{}' is not sampled, as it is another user's or setuid; as root it is",
-                                         stat->comm)});
+                {"detached",
+                 fmt::format("'{}' is not sampled, as it is another user's or setuid; as root it is",
+                             stat->comm)});
         }
     }
     return family;

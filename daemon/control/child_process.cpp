@@ -63,8 +63,8 @@ ChildProcess::ChildProcess(const Arguments& command, const std::function<int()>&
     }
     std::ignore = std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, the kernel discards the exit status.
     child_end.reset();
-    if (int reason = 0; prepare && TEMP_FAILURE_RETRY(read(channel_.get(), &reason, sizeof reason)) > 0 &&
-                        reason != 0) {
+    if (int reason = 0;
+        prepare && TEMP_FAILURE_RETRY(read(channel_.get(), &reason, sizeof reason)) > 0 && reason != 0) {
         channel_.reset();
         reap(true);
         throw os_error("cannot start " + command.front(), reason);

@@ -110,7 +110,8 @@ public:
         if (is_interrupted_ || is_lost()) {
             return false;
         }
-        std::array<pollfd, 3> waiting{{{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {also, POLLIN}}};
+        std::array<pollfd, 3> waiting{
+            {{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {also, POLLIN}}};
         poll(waiting.data(), waiting.size(), timeout);
         recorder.work();
         return true;
@@ -133,7 +134,8 @@ private:
     bool is_interrupted_ = false;
 };
 
-void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& relay, ForegroundOutput& output) {
+void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& relay,
+                       ForegroundOutput& output) {
     std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {relay.signals().fd(), POLLIN}}};
     bool has_told = false;
     while (!child.reap(false)) {
@@ -178,7 +180,8 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
             notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
                                strsignal(WTERMSIG(status))));
         }
-        record_survivors(*recorder, [&](int timeout) { return output.work(*recorder, relay.signals(), timeout); });
+        record_survivors(*recorder,
+                         [&](int timeout) { return output.work(*recorder, relay.signals(), timeout); });
         output.finish(*recorder);
     } catch (const std::exception& error) {
         // The command has started, and a fault of ours is no reason to end it or to leave it behind.

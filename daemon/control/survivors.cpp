@@ -64,7 +64,8 @@ void record_survivors(Recorder& recorder, const std::function<bool(int timeout)>
     }
     IdleCheck check(recorder);
     std::optional<Nanoseconds> notice_at = monotonic_now() + notice_delay;
-    for (Nanoseconds listed_at = 0; !survivors.empty() && !check.is_idle(survivors) && work(poll_milliseconds);) {
+    for (Nanoseconds listed_at = 0;
+         !survivors.empty() && !check.is_idle(survivors) && work(poll_milliseconds);) {
         if (const Nanoseconds now = monotonic_now(); now >= listed_at + poll_milliseconds * millisecond) {
             listed_at = now;
             survivors = recorder.running_processes();

@@ -342,7 +342,8 @@ void count_threads(const CountOptions& options, const std::vector<std::uint32_t>
         }
         return living.empty();
     };
-    count_until_stopped(run, options, signals, {.has_ended = have_ended, .max_wait = [] { return 50 * millisecond; }});
+    count_until_stopped(run, options, signals,
+                        {.has_ended = have_ended, .max_wait = [] { return 50 * millisecond; }});
 }
 
 void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& cpus) {
@@ -372,7 +373,8 @@ void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& c
         }
         return false;
     };
-    count_until_stopped(run, options, signals, {.has_ended = follow_cpus, .max_wait = [] { return look_every; }});
+    count_until_stopped(run, options, signals,
+                        {.has_ended = follow_cpus, .max_wait = [] { return look_every; }});
 }
 
 }  // namespace op

@@ -192,7 +192,8 @@ void Pipeline::count(const Sample& sample, Upcoming upcoming) {
     LiveTask* task = has_no_pid ? nullptr : tracker_.task_of(sample, upcoming);
     if (has_no_pid && options_.sees_every_pid && !is_family(options_.tracker.scope)) {
         task = &tracker_.interrupt_task();
-        counters_.add(Counter::idle_interrupt_weight, sample.event == options_.timing_event ? sample.weight : 0);
+        counters_.add(Counter::idle_interrupt_weight,
+                      sample.event == options_.timing_event ? sample.weight : 0);
     }
     if (task != nullptr && task->process->is_launcher) {
         return;

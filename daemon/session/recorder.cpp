@@ -131,7 +131,8 @@ KernelSpace Recorder::take_kernel() {
 
 std::vector<std::uint32_t> Recorder::follow_family() {
     std::vector<std::uint32_t> pids = target_.pids;
-    // A child is missed if it is born after the scan and before its parent is followed. The next scan finds it.
+    // A child is missed if it is born after the scan and before its parent is followed. The next scan finds
+    // it.
     for (int scans_left = target_.scope == Scope::processes ? 4 : 0;; --scans_left) {
         if (KernelFamily* family = pump_.kernel_family()) {
             std::ranges::for_each(pids, [family](std::uint32_t pid) { family->follow(pid); });

@@ -1,8 +1,8 @@
 // The CPU time that the kernel has charged to a family: some processes and their descendants.
 //
-// The driver's figure is not split into user and system time, and without root it misses setuid programs. /proc
-// has the split, and each process's figure includes the children that it has reaped, but it misses the last
-// moments of an orphan. So the total is the greater of the two, and it is split as in /proc.
+// The driver's figure is not split into user and system time, and without root it misses setuid programs.
+// /proc has the split, and each process's figure includes the children that it has reaped, but it misses the
+// last moments of an orphan. So the total is the greater of the two, and it is split as in /proc.
 #pragma once
 
 #include "daemon/track/proc_scan.h"

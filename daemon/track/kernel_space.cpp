@@ -123,7 +123,8 @@ bool KernelSpace::is_idle_code(RuntimeAddress address) {
         idle_code_.emplace();
         for (const KernelUnit& unit : parse_kallsyms(read_("kallsyms"), read_("modules"))) {
             for (const Symbol& symbol : unit.symbols) {
-                if (const RuntimeAddress start = unit.base + symbol.start.value; is_idle_function(symbol.name)) {
+                if (const RuntimeAddress start = unit.base + symbol.start.value;
+                    is_idle_function(symbol.name)) {
                     idle_code_->emplace(start + symbol.size, start);
                 }
             }

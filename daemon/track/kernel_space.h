@@ -57,7 +57,8 @@ private:
     std::shared_ptr<TrackedImage> nameless_;
     KernelRange traps_;
     std::vector<KernelRange> task_starts_;
-    std::optional<std::map<RuntimeAddress, RuntimeAddress>> idle_code_;  ///< Each function's start, by its end.
+    std::optional<std::map<RuntimeAddress, RuntimeAddress>>
+        idle_code_;        ///< Each function's start, by its end.
     std::string modules_;  ///< As of the last load, without what changes in use.
     Nanoseconds checked_at_ = 0;
 };

@@ -25,7 +25,7 @@ struct LiveProcess {
 
     /// The last time at which `space` was known to be whole. Empty if it has to be read from /proc.
     std::optional<Nanoseconds> whole_at;
-    bool lost_mappings = false;  ///< Records were lost, and /proc could not make up for them.
+    bool lost_mappings = false;     ///< Records were lost, and /proc could not make up for them.
     Nanoseconds program_began = 0;  ///< 0 if its exec was not seen.
     Nanoseconds next_reread = 0;    ///< For a sample that no mapping covers.
     std::optional<TaskExec> exec_under_way;

@@ -119,9 +119,10 @@ std::optional<TaskStat> read_process_stat(std::uint32_t pid) {
 
 bool is_runnable(std::uint32_t pid) {
     return proc_shows_our_pids() && std::ranges::any_of(list_threads(pid), [pid](std::uint32_t tid) {
-        const std::string stat = read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or("");
-        return parse_task_stat(stat).value_or(TaskStat{}).runnable;
-    });
+               const std::string stat =
+                   read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or("");
+               return parse_task_stat(stat).value_or(TaskStat{}).runnable;
+           });
 }
 
 std::vector<std::uint32_t> with_descendants(std::vector<std::uint32_t> pids) {

@@ -76,8 +76,8 @@ std::optional<Coverage> coverage_of(const StoredRecording& recording) {
     }
     const double left_out = 1 - coverage.charged / all;
     // Most kernels charge the interrupts of an idle CPU only in part, or not at all.
-    const double idle_interrupts =
-        real(count_in(recording, "idle-interrupts.weight")) * coverage.period / std::max(1.0, real(event->count));
+    const double idle_interrupts = real(count_in(recording, "idle-interrupts.weight")) * coverage.period /
+                                   std::max(1.0, real(event->count));
     coverage.charged = std::clamp(coverage.explained, coverage.charged, coverage.charged + idle_interrupts);
     const double by_ticks = recording.scope == Scope::machine ? 1 : left_out;
     coverage.noise =

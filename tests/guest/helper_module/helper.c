@@ -98,7 +98,8 @@ static enum hrtimer_restart on_timer_for_hardirq(struct hrtimer *timer)
 }
 
 /* Sleeps meanwhile, so the CPU is otherwise idle. Right answer: spin_in_interrupt takes `interrupt_ns`. */
-static void load_with_interrupts(unsigned int milliseconds, enum hrtimer_restart (*on_timer)(struct hrtimer *))
+static void load_with_interrupts(unsigned int milliseconds,
+				 enum hrtimer_restart (*on_timer)(struct hrtimer *))
 {
 	static struct hrtimer timer;
 

@@ -13,7 +13,9 @@ CodeMapped mapping_of(TaskRef task, const std::string& path, std::uint64_t addre
 
 KernelSpace tiny_kernel() {
     return KernelSpace([](std::string_view file) {
-        return file == "kallsyms" ? "ffffffff81000000 T work\nffffffff81000f00 T intel_idle\nffffffff81001000 T _etext\n" : "";
+        return file == "kallsyms"
+                   ? "ffffffff81000000 T work\nffffffff81000f00 T intel_idle\nffffffff81001000 T _etext\n"
+                   : "";
     });
 }
 

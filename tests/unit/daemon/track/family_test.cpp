@@ -29,7 +29,8 @@ class FamilyFilterTest : public CppUnit::TestFixture {
     }
 
     void a_change_that_arrives_before_its_process_is_born_waits_for_that() {
-        CPPUNIT_ASSERT((admitted({exec(30, 3), birth(20, 2, 3), exec(35, 9), {40, RecordsLost{}}}) == Times{40}));
+        CPPUNIT_ASSERT(
+            (admitted({exec(30, 3), birth(20, 2, 3), exec(35, 9), {40, RecordsLost{}}}) == Times{40}));
         CPPUNIT_ASSERT((admitted({birth(10, 1, 2)}) == Times{10, 20, 30}));
     }
 
