@@ -138,7 +138,7 @@ def test_the_descendants_that_a_process_already_has_are_sampled(anyone, basic):
     workers = [task for task in tree["tasks"] if task["comm"] == "basic"]
     assert [task["samples"] for task in workers] == [pytest.approx(200, rel=0.25)] * 3
     assert {task["kind"] for task in tree["tasks"]} == {"existing"}
-    assert sorted(tree.task(id=task["creator"])["pid"] == server.pid for task in workers) == [False, True, True]
+    assert [tree.task(id=task["creator"])["pid"] for task in workers].count(server.pid) == 2
     assert tree["cpu_ns"] == pytest.approx(600e6, rel=0.25)
 
 

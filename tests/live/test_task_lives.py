@@ -150,10 +150,12 @@ def test_kernel_threads_are_marked(daemon):
 def test_tasks_are_recovered_after_their_records_were_lost(user, workloads, unit):
     """The storm is more than its CPU's rings hold, and the recorder is stopped all through it."""
     program = workloads.build("task_storm.c")
+    show_tree = f"{user.bindir}/opreport --tree --format=json || true"
     with user.start_waiting("operf", *ON_ONE_CPU, program, unit / 2, 40000) as operf:
         os.kill(operf.pid, signal.SIGSTOP)
         go_on_until_ready(operf)
         os.kill(operf.pid, signal.SIGCONT)
+        wait_until(lambda: "survivor" in user.run("/bin/sh", "-c", show_tree).stdout, "it has caught up")
         notices = finish(operf).stderr
     family = Family(user, program)
     assert family.report.warnings()["lost-records"] in family.report.notices
