@@ -20,6 +20,10 @@ def test_interrupt_work_is_kept_under_a_pseudo_task(daemon, guest, helper, setti
     guest.write("/proc/sys/kernel/perf_event_paranoid", 2)
     guest.through(*wrapper).run("opcontrol", daemon.option, *settings, "--start")
     guest.write("/proc/sys/kernel/perf_event_paranoid", 3)
+    # The daemon has much to do at its first samples, and the CPU is to be idle.
+    guest.write(f"/proc/helper/{kind}", 10)
+    daemon.control("--dump")
+    daemon.control("--dump")
     guest.write(f"/proc/helper/{kind}", 2000)
     guest.script("sleep 1")
     daemon.control("--shutdown")
