@@ -17,7 +17,7 @@ class GenerationWriter {
 public:
     GenerationWriter(Directory into, OldGeneration& old, SessionPlan& plan, WindowRank horizon,
                      Dropped& dropped)
-        : folder_(std::make_shared<SessionFolder>(std::move(into))),
+        : folder_(std::make_shared<SessionFolder>(std::move(into), SpaceUse::essential)),
           old_(&old),
           plan_(&plan),
           horizon_(horizon),

@@ -4,6 +4,7 @@
 #include "daemon/session/log_line.h"
 #include "libop/base/error.h"
 #include "libop/store/disk_use.h"
+#include "libop/store/free_space.h"
 #include "libop/store/layout.h"
 
 #include <fmt/format.h>
@@ -38,11 +39,28 @@ void log_dropped(const Dropped& dropped, const RetentionOptions& options) {
     }
 }
 
+/// Pruning has to begin before the disk's margin stops the session from growing, and a compaction needs room
+/// for two generations. What the folder holds already is never dropped for that.
+RetentionOptions fitted_to_disk(RetentionOptions options, const Directory& root) {
+    const std::uint64_t third_of_free = free_space_at(root.fd()).bytes / 3;
+    if (options.max_size <= third_of_free) {
+        return options;
+    }
+    const std::uint64_t held = room_taken(root, layout::sessions) + room_taken(root, layout::images);
+    const std::uint64_t bound = (std::max({third_of_free, 3 * held, 8 * mebibyte}) / mebibyte) * mebibyte;
+    if (bound < options.max_size) {
+        log_line(fmt::format("the disk has little free space, so --max-size={} is lowered to {}",
+                             format_size(options.max_size), format_size(bound)));
+        options.max_size = bound;
+    }
+    return options;
+}
+
 }  // namespace
 
 Retention::Retention(const RetentionOptions& options, Directory root, std::shared_ptr<SessionFolder> current,
                      const ImageStore& images, ImageKeeper& keeper)
-    : options_(options),
+    : options_(fitted_to_disk(options, root)),
       root_(std::move(root)),
       sessions_(root_.make_folder(layout::sessions)),
       current_(std::move(current)),

@@ -230,7 +230,7 @@ void Recorder::begin_recording() {
 void Recorder::open_session(const std::vector<Warning>& warnings) {
     std::shared_ptr<BlockSink> sink = destination_.stream();
     if (const SessionDir* folder = destination_.folder()) {
-        const auto current = std::make_shared<SessionFolder>(folder->current());
+        const auto current = std::make_shared<SessionFolder>(folder->current(), SpaceUse::essential);
         retention_.emplace(options_.retention, folder->folder().duplicate(), current, *destination_.store(),
                            keeper_);
         sink = current;
@@ -256,12 +256,8 @@ RecordingTotals Recorder::end_recording() {
         }
         dump();
     }
-    if (const std::vector<std::string> paths = keeper_.forget_failed();
-        !paths.empty() && write_error().empty()) {
-        notice(
-            "warning: there was no room to keep these images, so only the original files, if any, can name "
-            "their code: " +
-            join(paths, ", "));
+    if (const std::vector<std::string> warnings = keeper_.forget_failed(); write_error().empty()) {
+        std::ranges::for_each(warnings, [](const std::string& warning) { notice("warning: " + warning); });
     }
     retention_.reset();
     std::optional<SessionOutput> output = std::exchange(output_, std::nullopt);

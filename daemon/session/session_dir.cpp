@@ -162,7 +162,7 @@ void SessionDir::check_access() const {
 }
 
 ImageStore SessionDir::image_store() const {
-    return ImageStore(folder_.make_folder(layout::images));
+    return ImageStore::for_recorder(folder_.make_folder(layout::images));
 }
 
 void SessionDir::set_aside_if_oprofiles(const std::string& name) const {

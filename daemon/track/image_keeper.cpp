@@ -4,10 +4,14 @@
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/quantity.h"
+#include "libop/base/text.h"
 #include "libop/elf/debug_file.h"
 #include "libop/symbols/elf_symbols.h"
+#include "libop/symbols/function_table.h"
 
+#include <elf.h>
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -16,74 +20,160 @@ namespace {
 
 constexpr const char* overwritten = "it was overwritten before it could be copied";
 
-/// A package upgrade replaces the debug file along with the image.
-std::string keep_debug_symbols(const ElfFile& elf, const TrackedImage& image, const ImageSink& store) {
-    if (elf.find_section(".symtab") != nullptr) {
-        return {};
+/// Code first, as ElfFile::address_of() prefers it.
+std::vector<LoadedRange> loaded_ranges(const ElfFile& elf) {
+    constexpr std::size_t max_ranges = 64;
+    std::vector<LoadedRange> ranges;
+    for (const bool wants_code : {true, false}) {
+        for (const ElfSegment& segment : elf.segments()) {
+            if (segment.type == PT_LOAD && ((segment.flags & PF_X) != 0) == wants_code && ranges.size() < max_ranges) {
+                ranges.push_back({segment.offset, segment.start, segment.file_size});
+            }
+        }
     }
-    const DebugSearch search{image.info.path, {"/", fmt::format("/proc/{}/root", image.mapped_by)}};
-    const std::unique_ptr<ElfFile> debug_file = find_debug_file(elf, search);
-    return debug_file ? store.store_symbols(encode_symbols(read_function_symbols(*debug_file))) : "";
+    return ranges;
 }
 
-void keep_file(const TrackedImage& image, const ImageSink& store, const KeepOptions& options,
-               ImageContent& content) {
-    const auto intact = [&] { return image.info.kind == ImageKind::vdso || is_unchanged(image); };
-    const std::unique_ptr<ElfFile> elf = ElfFile::open(descriptor_path(image.file.get()));
-    if (!elf) {  // It may be anybody's data, and has no names to give.
-        content.problem = intact() ? "it is not an ELF file" : overwritten;
-        return;
+/// Keeps one file. What `content` has already, from an attempt that ran out of room, is not done again.
+class FileKeeper {
+public:
+    FileKeeper(const TrackedImage& image, const ImageSink& store, ImageContent& content)
+        : image_(&image),
+          store_(&store),
+          content_(&content),
+          elf_(ElfFile::open(descriptor_path(image.file.get()))) {}
+
+    void keep(const KeepOptions& options) {
+        if (!elf_) {  // It may be anybody's data, and has no names to give.
+            content_->problem = is_intact() ? "it is not an ELF file" : overwritten;
+            return;
+        }
+        // The vdso is no file that a report could look for.
+        if (!options.copy && image_->info.kind != ImageKind::vdso) {
+            content_->problem = hash() ? "it was recorded with --no-keep-images" : overwritten;
+        } else if (image_->info.stamp.size > std::min(options.most_size, most_hashed_size)) {
+            keep_without_copy(options);
+        } else {
+            keep_with_copy();
+        }
     }
-    const std::uint64_t size = image.info.stamp.size;
-    const std::string hash = size <= most_hashed_size ? hash_file(image.file.get()) : "";
-    if (!intact()) {
-        content.problem = overwritten;
-        return;
+
+private:
+    [[nodiscard]] bool is_intact() const { return image_->info.kind == ImageKind::vdso || is_unchanged(*image_); }
+
+    /// False if the file has been overwritten.
+    bool hash() {
+        // A vmlinux has its table's hash until then.
+        const bool is_hashed = !content_->hash.empty() && content_->hash != content_->symbols_hash;
+        const bool is_due = !is_hashed && image_->info.stamp.size <= most_hashed_size;
+        std::string hash = is_due ? hash_file(image_->file.get()) : "";
+        if (!is_intact()) {
+            return false;
+        }
+        if (is_due) {
+            content_->hash = std::move(hash);
+        }
+        return true;
     }
-    content.hash = hash;
-    // The vdso is no file that a report could look for.
-    if (!options.copy && image.info.kind != ImageKind::vdso) {
-        content.problem = "it was recorded with --no-keep-images";
-        return;
+
+    void keep_with_copy() {
+        try {
+            content_->kept = hash() && store_->store_file(image_->file.get(), content_->hash);
+        } catch (const Error&) {
+            keep_function_table();
+            keep_debug_symbols();
+            throw;
+        }
+        if (content_->kept) {
+            content_->problem.clear();
+            keep_debug_symbols();
+        } else {
+            content_->problem = overwritten;
+        }
     }
-    if (size > options.most_size || hash.empty()) {
-        content.problem = fmt::format("it is over the {} MiB limit on kept images", options.most_size >> 20U);
-    } else if (store.store_file(image.file.get(), hash)) {
-        content.kept = true;
-    } else {
-        content.problem = overwritten;
+
+    void keep_without_copy(const KeepOptions& options) {
+        try {
+            keep_function_table();  // First, as a large file may be rebuilt before it has been hashed.
+        } catch (const Error&) {
+            hash();
+            throw;
+        }
+        content_->problem =
+            hash() ? fmt::format("it is over the {} MiB limit on kept images", options.most_size / mebibyte)
+                   : overwritten;
+        keep_debug_symbols();
     }
-    if (image.symbol_table.empty()) {
-        content.symbols_hash = keep_debug_symbols(*elf, image, store);
+
+    const std::vector<Symbol>& debug_symbols() {
+        if (!debug_symbols_) {
+            const DebugSearch search{image_->info.path, {"/", fmt::format("/proc/{}/root", image_->mapped_by)}};
+            const std::unique_ptr<ElfFile> debug_file = find_debug_file(*elf_, search);
+            return debug_symbols_.emplace(debug_file ? read_function_symbols(*debug_file) : std::vector<Symbol>{});
+        }
+        return *debug_symbols_;
     }
-}
+
+    /// A package upgrade replaces the debug file along with the image.
+    void keep_debug_symbols() {
+        if (content_->symbols_hash.empty() && elf_->find_section(".symtab") == nullptr && !debug_symbols().empty()) {
+            content_->symbols_hash = store_->store_symbols(encode_symbols(debug_symbols()));
+        }
+    }
+
+    /// The very names that a report would find in the file.
+    void keep_function_table() {
+        if (!content_->functions_hash.empty() || !image_->symbol_table.empty()) {
+            return;
+        }
+        const bool is_stripped = !elf_->has_dwarf() || elf_->find_section(".symtab") == nullptr;
+        const SymbolTable functions =
+            build_function_table(*elf_, is_stripped ? debug_symbols() : std::vector<Symbol>{});
+        if (is_intact() && !functions.symbols().empty()) {
+            content_->functions_hash = store_->store_symbols(encode_symbols(functions.symbols()));
+            content_->segments = loaded_ranges(*elf_);
+        }
+    }
+
+    const TrackedImage* image_;
+    const ImageSink* store_;
+    ImageContent* content_;
+    std::unique_ptr<ElfFile> elf_;
+    std::optional<std::vector<Symbol>> debug_symbols_;
+};
 
 }  // namespace
 
 KeptImage keep_image(const KeepRequest& request, const ImageSink& store, const KeepOptions& options) {
     const TrackedImage& image = *request.image;
     const auto is_held = [&](const std::string& name) { return store.holds(name); };
-    if (image.last_kept && std::ranges::all_of(stored_names(*image.last_kept), is_held)) {
-        KeptImage again{*image.last_kept};
-        again.image = request.id;
-        return again;
-    }
     KeptImage content{{.image = request.id, .problem = image.problem}};
+    if (image.last_kept && std::ranges::all_of(stored_names(*image.last_kept), is_held)) {
+        content = {*image.last_kept};
+        content.image = request.id;
+        if (!image.awaits_room) {
+            return content;
+        }
+        content.problem = image.problem;
+    }
     try {
-        if (!image.symbol_table.empty()) {
+        if (!image.symbol_table.empty() && content.symbols_hash.empty()) {
             content.hash = content.symbols_hash = store.store_symbols(image.symbol_table);
         }
         if (image.file) {
-            keep_file(image, store, options, content);
+            FileKeeper(image, store, content).keep(options);
         }
-        image.last_kept = content;
     } catch (const std::exception& error) {
+        const auto* ours = dynamic_cast<const Error*>(&error);
         content.problem = fmt::format("it could not be kept ({})", error.what());
         content.may_be_retried = true;
+        content.lacks_disk_space = ours != nullptr && ours->error_number() == ENOSPC;
         if (content.hash.empty() && !image.file) {  // By this, reports join it with a later copy.
             content.hash = content_hash(image.symbol_table);
         }
     }
+    image.last_kept = content;
+    image.awaits_room = content.may_be_retried;
     return content;
 }
 
@@ -143,11 +233,35 @@ bool ImageKeeper::retry_failed() {
 
 std::vector<std::string> ImageKeeper::forget_failed() {
     const std::scoped_lock lock(mutex_);
-    std::set<std::string> paths;
-    for (const KeepRequest& request : std::exchange(failed_, {})) {
-        paths.insert(request.image->info.path);
+    failed_.clear();
+    std::vector<std::string> with_names;
+    std::vector<std::string> without_names;
+    for (const auto& [path, has_names] : std::exchange(unkept_, {})) {
+        (has_names ? with_names : without_names).push_back(printable(path));
     }
-    return {paths.begin(), paths.end()};
+    std::vector<std::string> warnings;
+    if (!with_names.empty()) {
+        warnings.push_back("there was too little room to copy these images, so their function names are kept, but source lines and assembly need the original files: " + join(with_names, ", "));
+    }
+    if (!without_names.empty()) {
+        warnings.push_back("there was no room to keep these images, so only the original files, if any, can name their code: " + join(without_names, ", "));
+    }
+    return warnings;
+}
+
+void ImageKeeper::note_failure(const KeepRequest& request, const KeptImage& content) {
+    constexpr std::size_t max_held = 8;  // Each holds a descriptor.
+    constexpr std::size_t max_listed = 16;
+    const bool has_names = !content.functions_hash.empty();
+    has_failed_ = true;
+    if (unkept_.size() < max_listed || unkept_.contains(request.image->info.path)) {
+        unkept_[request.image->info.path] = has_names;
+    }
+    // A file that is held open keeps its disk space even after it is deleted.
+    if (!has_names || !content.lacks_disk_space) {
+        failed_.push_front(request);
+        failed_.resize(std::min(failed_.size(), max_held));
+    }
 }
 
 void ImageKeeper::note_use(const ImageContent& content) {
@@ -186,13 +300,15 @@ void ImageKeeper::run(const std::stop_token& stop) {
         lock.unlock();
         const std::scoped_lock store_lock(store_mutex_);
         const KeptImage content = keep_image(request, *store_, options_);
+        if (!content.functions_hash.empty()) {
+            malloc_trim(0);  // A large program's symbols take more memory than all the rest.
+        }
         lock.lock();
         note_use(results_.emplace_back(content));
         if (content.may_be_retried) {
-            constexpr std::size_t most_held = 8;  // Each holds a descriptor.
-            has_failed_ = true;
-            failed_.push_front(request);
-            failed_.resize(std::min(failed_.size(), most_held));
+            note_failure(request, content);
+        } else {
+            unkept_.erase(request.image->info.path);
         }
         busy_ = false;
         changed_.notify_all();

@@ -23,6 +23,7 @@ struct KeepRequest {
 
 struct KeptImage : ImageContent {
     bool may_be_retried = false;  ///< A write failed, which a later one may not.
+    bool lacks_disk_space = false;
 };
 
 /// The work for one image. Whatever goes wrong is told in the result's `problem`.
@@ -45,7 +46,7 @@ public:
     /// Adds the last few requests whose writes failed again, as their programs may have ended. False if there
     /// are none.
     bool retry_failed();
-    /// Returns their paths.
+    /// Returns warnings of what was not kept.
     std::vector<std::string> forget_failed();
 
     /// From here on, notes what the results that have not been taken yet refer to.
@@ -56,6 +57,7 @@ public:
 
 private:
     void run(const std::stop_token& stop);
+    void note_failure(const KeepRequest& request, const KeptImage& content);
     void note_use(const ImageContent& content);
 
     std::shared_ptr<const ImageSink> store_;
@@ -68,6 +70,7 @@ private:
     bool busy_ = false;
     std::vector<ImageContent> results_;
     std::deque<KeepRequest> failed_;
+    std::map<std::string, bool> unkept_;  ///< By path: whether it has its function table.
     std::optional<std::set<std::string>> used_;
     std::atomic<bool> has_failed_ = false;
     std::optional<Nanoseconds> next_retry_;

@@ -13,7 +13,7 @@ struct JitHome;
 
 /// An image that some address space maps. It lives, and holds its file open, as long as one does.
 ///
-/// Only its last three members change once it has been described, so the keeper's thread may read the rest.
+/// Only its last four members change once it has been described, so the keeper's thread may read the rest.
 struct TrackedImage {
     ImageInfo info;
     UniqueFd file;  ///< The very file that was mapped.
@@ -40,6 +40,7 @@ struct TrackedImage {
 
     /// The keeper's own: spares it hashing an image that is described again.
     mutable std::optional<ImageContent> last_kept;
+    mutable bool awaits_room = false;  ///< `last_kept` is only a part of what should be kept.
 };
 
 }  // namespace op

@@ -160,12 +160,21 @@ static void fields(F& field, GeneratedFunction& value) {
 }
 
 template <class F>
+static void fields(F& field, LoadedRange& value) {
+    field(1, value.offset);
+    field(2, value.start);
+    field(3, value.size);
+}
+
+template <class F>
 static void fields(F& field, ImageContent& value) {
     field(1, value.image);
     field(2, value.hash);
     field(3, value.kept);
     field(4, value.symbols_hash);
     field(5, value.problem);
+    field(6, value.functions_hash);
+    field(7, value.segments);
 }
 
 template <class F>

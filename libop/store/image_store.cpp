@@ -10,7 +10,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/statvfs.h>
 
 namespace op {
 namespace {
@@ -84,14 +83,18 @@ std::string symbols_file_name(const std::string& hash) {
     return hash + ".symbols";
 }
 
+std::vector<std::string> table_hashes(const ImageContent& content) {
+    std::vector<std::string> hashes{content.symbols_hash, content.functions_hash};
+    std::erase(hashes, "");
+    return hashes;
+}
+
 std::vector<std::string> stored_names(const ImageContent& content) {
     std::vector<std::string> names;
     if (content.kept) {
         names.push_back(content.hash);
     }
-    if (!content.symbols_hash.empty()) {
-        names.push_back(symbols_file_name(content.symbols_hash));
-    }
+    std::ranges::transform(table_hashes(content), std::back_inserter(names), symbols_file_name);
     return names;
 }
 
@@ -130,22 +133,32 @@ bool ImageDraft::publish() {
     return is_right;
 }
 
+ImageStore ImageStore::for_recorder(Directory folder) {
+    ImageStore store(std::move(folder));
+    store.copy_space_ = std::make_unique<SpaceBudget>(SpaceUse::optional);
+    store.table_space_ = std::make_unique<SpaceBudget>(SpaceUse::essential);
+    return store;
+}
+
 bool ImageStore::holds_whole(const std::string& name, std::uint64_t size) const {
     struct stat stored{};
     return fstatat(folder_.fd(), name.c_str(), &stored, AT_SYMLINK_NOFOLLOW) == 0 &&
            S_ISREG(stored.st_mode) && stamp_of(stored).size == size;
 }
 
-void ImageStore::check_room(std::uint64_t size) const {
-    if (room_->taken + room_taken(size) > room_->limit) {
+void ImageStore::check_bound(std::uint64_t size, std::uint64_t limit) const {
+    if (room_->taken + room_taken(size) > limit) {
         room_->refused = room_taken(size);
         throw Error("there is no room for it within --max-size");
     }
-    // A copy that cannot be finished would take the last room from the profiled program for a moment.
-    struct statvfs disk{};
-    if (fstatvfs(folder_.fd(), &disk) == 0 && disk.f_blocks != 0 &&
-        (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize < size) {
-        throw os_error("cannot write to " + folder_.path(), ENOSPC);
+}
+
+void ImageStore::check_space_for_table(std::uint64_t size) const {
+    if (!table_space_->allows(free_space_at(folder_.fd()), size, true)) {  // Some may have been removed.
+        std::vector<FileLength> tables = files_in(folder_);
+        std::erase_if(tables, [](const FileLength& file) { return !file.name.ends_with(symbols_file_name("")); });
+        table_space_->lower_to(room_of(tables), tables.size());
+        table_space_->check(folder_.fd(), size, true, "to " + folder_.path());
     }
 }
 
@@ -154,12 +167,24 @@ bool ImageStore::store_file(int fd, const std::string& hash) const {
     if (holds_whole(hash, size)) {
         return true;
     }
-    check_room(size);
+    // After each piece too, as others may be filling the disk.
+    const auto check_space = [&](std::uint64_t written) {
+        copy_space_->check(folder_.fd(), room_taken(size - std::min(size, written)), written == 0,
+                           "to " + folder_.path());
+    };
+    check_space(0);
+    check_bound(size, room_->limit);
     ImageDraft draft(folder_.duplicate(), hash);
-    for_each_piece(fd, [&](std::string_view piece) { draft.add(piece); });
-    const bool is_stored = draft.publish();
-    room_->taken += is_stored ? room_taken(size) : 0;
-    return is_stored;
+    for_each_piece(fd, [&](std::string_view piece) {
+        draft.add(piece);
+        check_space(draft.size());
+    });
+    if (!draft.publish()) {
+        return false;
+    }
+    room_->taken += room_taken(size);
+    copy_space_->add(room_taken(size), true);
+    return true;
 }
 
 std::uint64_t ImageStore::remove(const std::string& name) const {
@@ -180,10 +205,16 @@ std::string encode_symbols(std::span<const Symbol> symbols) {
 std::string ImageStore::store_symbols(std::string_view table) const {
     std::string hash = content_hash(table);
     if (!holds_whole(symbols_file_name(hash), table.size())) {
-        check_room(table.size());
+        // Copies must not crowd out the tables that stand in for them.
+        const std::uint64_t limit = room_->limit;
+        check_bound(table.size(), limit + std::min(limit / 16, UINT64_MAX - limit));
+        check_space_for_table(room_taken(table.size()));
         ImageDraft draft(folder_.duplicate(), symbols_file_name(hash));
         draft.add(table);
-        room_->taken += draft.publish() ? room_taken(table.size()) : 0;
+        if (draft.publish()) {
+            room_->taken += room_taken(table.size());
+            table_space_->add(room_taken(table.size()), true);
+        }
     }
     return hash;
 }

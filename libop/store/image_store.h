@@ -5,6 +5,7 @@
 #include "libop/base/directory.h"
 #include "libop/base/file_stamp.h"
 #include "libop/elf/elf_range.h"
+#include "libop/store/free_space.h"
 #include "libop/store/image_sink.h"
 #include "libop/store/tables.h"
 #include "libop/symbols/symbol.h"
@@ -31,6 +32,8 @@ struct ImageRoom {
 class ImageStore final : public ImageSink {
 public:
     explicit ImageStore(Directory folder) : folder_(std::move(folder)) {}
+    /// One that leaves other programs their disk space.
+    [[nodiscard]] static ImageStore for_recorder(Directory folder);
 
     [[nodiscard]] bool store_file(int fd, const std::string& hash) const override;
     [[nodiscard]] std::string store_symbols(std::string_view table) const override;
@@ -45,10 +48,13 @@ public:
 
 private:
     [[nodiscard]] bool holds_whole(const std::string& name, std::uint64_t size) const;
-    void check_room(std::uint64_t size) const;
+    void check_bound(std::uint64_t size, std::uint64_t limit) const;
+    void check_space_for_table(std::uint64_t size) const;
 
     Directory folder_;
     std::unique_ptr<ImageRoom> room_ = std::make_unique<ImageRoom>();
+    std::unique_ptr<SpaceBudget> copy_space_ = std::make_unique<SpaceBudget>(SpaceUse::unlimited);
+    std::unique_ptr<SpaceBudget> table_space_ = std::make_unique<SpaceBudget>(SpaceUse::unlimited);
 };
 
 /// A file of the store that takes its name only once its content has proved to be what the name says.
@@ -74,6 +80,9 @@ private:
 };
 
 [[nodiscard]] std::string symbols_file_name(const std::string& hash);
+
+/// The hashes of the symbol tables that it has in an image store.
+[[nodiscard]] std::vector<std::string> table_hashes(const ImageContent& content);
 
 /// What it has in an image store.
 [[nodiscard]] std::vector<std::string> stored_names(const ImageContent& content);

@@ -44,6 +44,11 @@ constexpr FileKind kind_of_file(std::string_view name) {
     return name == manifest ? FileKind::recordings : FileKind::stranger;
 }
 
+/// These are small, have room reserved, and say what else could not be written.
+constexpr bool holds_accounts(std::string_view name) {
+    return kind_of_file(name) == FileKind::recordings || kind_of_file(name) == FileKind::windows;
+}
+
 constexpr bool is_session_file(std::string_view name) {
     return kind_of_file(name) != FileKind::stranger;
 }

@@ -1,6 +1,7 @@
 #include "libop/store/recording_merger.h"
 
 #include "libop/base/content_hash.h"
+#include "libop/store/image_store.h"
 #include "libop/store/same_task.h"
 
 #include <fmt/format.h>
@@ -40,7 +41,7 @@ std::string identity_of(const Image& image, bool joins_copies) {
     }
     // Nothing can be told of files that were lost, so those of one path need only one row.
     const bool is_lost =
-        image.kind == ImageKind::file && image.content && image.stamp.size <= most_hashed_size;
+        image.kind == ImageKind::file && image.content && image.content->functions_hash.empty() && image.stamp.size <= most_hashed_size;
     const FileStamp stamp = is_lost ? FileStamp{} : image.stamp;
     return fmt::format("{}:{}:{}:{}:{}:{} {}", static_cast<int>(image.kind), stamp.device, stamp.inode,
                        stamp.changed, image.load_address.value,
@@ -50,11 +51,15 @@ std::string identity_of(const Image& image, bool joins_copies) {
 /// Hashes become file names, so a session from elsewhere must not be able to put a path there.
 bool is_well_formed(const ImageContent& content) {
     return (content.hash.empty() || is_content_hash(content.hash)) &&
-           (content.symbols_hash.empty() || is_content_hash(content.symbols_hash));
+           std::ranges::all_of(table_hashes(content), is_content_hash);
 }
 
 int richness(const Image& image) {
-    return image.content ? (image.content->kept ? 2 : 0) + (image.content->symbols_hash.empty() ? 0 : 1) : -1;
+    if (!image.content) {
+        return -1;
+    }
+    const ImageContent& content = *image.content;
+    return (content.kept ? 4 : 0) + (content.functions_hash.empty() ? 0 : 2) + (content.symbols_hash.empty() ? 0 : 1);
 }
 
 }  // namespace

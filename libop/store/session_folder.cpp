@@ -13,8 +13,8 @@
 
 namespace op {
 
-SessionFolder::SessionFolder(Directory folder)
-    : folder_(std::move(folder)), manifest_lock_(folder_.open_file(layout::manifest, O_RDWR | O_CREAT)) {
+SessionFolder::SessionFolder(Directory folder, SpaceUse use)
+    : folder_(std::move(folder)), manifest_lock_(folder_.open_file(layout::manifest, O_RDWR | O_CREAT)), space_(use) {
     struct flock lock{.l_type = F_WRLCK};
     fcntl(manifest_lock_.get(), F_OFD_SETLK, &lock);
 }
@@ -37,7 +37,12 @@ std::uint64_t SessionFolder::append(const std::string& file_name, std::string_vi
     const std::string with_header = start == 0 ? file_header().append(blocks) : "";
     const std::string_view bytes = start == 0 ? with_header : blocks;
     lseek(file.get(), static_cast<off_t>(start), SEEK_SET);
+    const std::uint64_t length = start + bytes.size();
+    const std::uint64_t growth = room_taken(length) - room_taken(start);
     try {
+        if (growth != 0 && !layout::holds_accounts(file_name)) {
+            space_.check(file.get(), growth, start == 0, folder_.path_of(file_name));
+        }
         write_all(file.get(), bytes, folder_.path_of(file_name));
     } catch (const Error&) {
         if (ftruncate(file.get(), static_cast<off_t>(start)) == 0 && start == 0) {
@@ -45,8 +50,8 @@ std::uint64_t SessionFolder::append(const std::string& file_name, std::string_vi
         }
         throw;
     }
-    const std::uint64_t length = start + bytes.size();
-    growth_ += room_taken(length) - room_taken(start);
+    growth_ += growth;
+    space_.add(growth, start == 0);
     return length;
 }
 

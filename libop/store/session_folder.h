@@ -3,6 +3,7 @@
 
 #include "libop/base/directory.h"
 #include "libop/store/block_sink.h"
+#include "libop/store/free_space.h"
 
 #include <set>
 
@@ -12,7 +13,7 @@ namespace op {
 /// the last recording to be going on.
 class SessionFolder : public BlockSink {
 public:
-    explicit SessionFolder(Directory folder);
+    explicit SessionFolder(Directory folder, SpaceUse use = SpaceUse::unlimited);
     ~SessionFolder() override;
 
     std::uint64_t append(const std::string& file_name, std::string_view blocks) override;
@@ -32,6 +33,7 @@ private:
     UniqueFd manifest_lock_;
     std::set<std::string> reserved_;
     std::uint64_t growth_ = 0;
+    SpaceBudget space_;
 };
 
 }  // namespace op

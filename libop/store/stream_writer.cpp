@@ -6,6 +6,7 @@
 #include "libop/store/block.h"
 #include "libop/store/image_piece.h"
 #include "libop/store/image_store.h"
+#include "libop/store/layout.h"
 #include "libop/store/message.h"
 
 #include <poll.h>
@@ -43,9 +44,19 @@ StreamWriter::StreamWriter(UniqueFd file, std::string name, bool replaces)
       is_regular_(is_regular(file_.get())),
       replaces_(replaces) {}
 
-std::uint64_t StreamWriter::append(const std::string& /*file_name*/, std::string_view blocks) {
+std::uint64_t StreamWriter::append(const std::string& file_name, std::string_view blocks) {
+    if (!layout::holds_accounts(file_name)) {
+        check_space(essential_space_, blocks.size());
+    }
     write(blocks);
+    essential_space_.add(blocks.size(), false);
     return 0;
+}
+
+void StreamWriter::check_space(const SpaceBudget& budget, std::uint64_t bytes) const {
+    if (is_regular_) {
+        budget.check(file_.get(), bytes, false, name_);
+    }
 }
 
 void StreamWriter::write(std::string_view blocks) const {
@@ -111,8 +122,10 @@ bool StreamWriter::store_file(int fd, const std::string& hash) const {
     }
     ImagePiece piece{.hash = hash, .size = stamp_of(fd).value_or(FileStamp{}).size};
     const auto send = [&](std::string_view bytes) {
+        check_space(copy_space_, piece.size - std::min(piece.size, piece.offset));
         piece.bytes = bytes;
         write(encode_piece(piece));
+        copy_space_.add(bytes.size(), false);
         piece.offset += bytes.size();
     };
     if (hash_file(fd, send) != hash) {
@@ -125,6 +138,8 @@ bool StreamWriter::store_file(int fd, const std::string& hash) const {
 std::string StreamWriter::store_symbols(std::string_view table) const {
     ImagePiece piece{.hash = content_hash(table), .is_symbols = true, .size = table.size()};
     if (!holds(symbols_file_name(piece.hash))) {
+        check_space(essential_space_, table.size());
+        essential_space_.add(table.size(), false);
         for (; piece.offset < table.size(); piece.offset += image_piece_size) {
             piece.bytes = table.substr(piece.offset, image_piece_size);
             write(encode_piece(piece));

@@ -4,6 +4,7 @@
 
 #include "libop/base/unique_fd.h"
 #include "libop/store/block_sink.h"
+#include "libop/store/free_space.h"
 #include "libop/store/image_sink.h"
 
 #include <atomic>
@@ -32,6 +33,7 @@ public:
     [[nodiscard]] const std::string& name() const { return name_; }
 
 private:
+    void check_space(const SpaceBudget& budget, std::uint64_t bytes) const;
     void write(std::string_view blocks) const;
     void write_to_file(std::string_view bytes) const;
     void write_to_pipe(std::string_view bytes) const;
@@ -47,6 +49,8 @@ private:
     std::atomic<bool> is_ending_ = false;
     mutable std::atomic<int> failure_ = 0;  ///< An errno.
     mutable std::set<std::string> sent_;
+    mutable SpaceBudget essential_space_{SpaceUse::essential};
+    mutable SpaceBudget copy_space_{SpaceUse::optional};
 };
 
 }  // namespace op

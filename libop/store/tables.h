@@ -51,6 +51,13 @@ struct GeneratedFunction {
     Nanoseconds latest = 0;
 };
 
+/// Where a part of a file is loaded.
+struct LoadedRange {
+    FileOffset offset;
+    ElfAddress start;
+    std::uint64_t size = 0;
+};
+
 /// What came of keeping an image. It follows the ImageInfo, as copying takes time.
 struct ImageContent {
     ImageId image{};
@@ -58,6 +65,9 @@ struct ImageContent {
     bool kept = false;         ///< There is a copy in the image store.
     std::string symbols_hash;  ///< A table in the image store: a debug file's, or by offset for other kinds.
     std::string problem;       ///< Why there is no hash, copy or table, as a clause.
+    /// For a file that could not be copied: a table of all its functions, and the segments that place them.
+    std::string functions_hash;
+    std::vector<LoadedRange> segments;
 };
 
 /// A task with its executable, name and cgroup. A change to any of them starts a new one.

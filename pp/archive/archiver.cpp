@@ -96,11 +96,10 @@ void Archiver::add_session(SessionReader& reader, std::size_t index, const std::
 }
 
 void Archiver::add_image(const Image& image, const std::set<FileOffset>& sampled) {
-    if (image.content && !image.content->symbols_hash.empty()) {
-        const std::string name = image.content->symbols_hash + ".symbols";
+    for (const std::string& hash : table_hashes(image.content.value_or(ImageContent{}))) {
+        const std::string name = symbols_file_name(hash);
         const UniqueFd table = open_regular_file(kept_image_path(image.store_path, name));
-        if (!table || hash_file(table.get()) != image.content->symbols_hash ||
-            !copy(table.get(), in_store(name))) {
+        if (!table || hash_file(table.get()) != hash || !copy(table.get(), in_store(name))) {
             warn_of_archive("the archive lacks the kept symbol table of " + image.path);
         }
     }

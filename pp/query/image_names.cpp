@@ -20,9 +20,9 @@ std::optional<std::vector<Symbol>> kept_symbols(const Image& image, const Symbol
     return load_kept_symbols(image.store_path, image.content->symbols_hash, wanted);
 }
 
-std::string table_is_gone(const Image& image) {
+std::string table_is_gone(const Image& image, std::string ImageContent::* hash = &ImageContent::symbols_hash) {
     return fmt::format("its kept symbol table {}.symbols is missing, unreadable or damaged from offset 0",
-                       kept_image_path(image.store_path, image.content ? image.content->symbols_hash : ""));
+                       kept_image_path(image.store_path, image.content ? (*image.content).*hash : ""));
 }
 
 Line to_line(const std::optional<SourceLine>& source, TextTable& files) {
@@ -80,7 +80,7 @@ void ImageNames::open_file(const Image& image) {
         damage_ = Warning{"damaged", found.damage};
     }
     if (!found.file) {
-        warning_ = no_names(image, found.problem + "; any addresses shown are file offsets");
+        open_function_table(image, found.problem);
         return;
     }
     if (!found.problem.empty()) {
@@ -118,6 +118,22 @@ void ImageNames::open_file(const Image& image) {
     }
     elf_.emplace(std::move(elf), std::move(found.debug_search),
                  std::move(debug_symbols).value_or(std::vector<Symbol>{}));
+}
+
+void ImageNames::open_function_table(const Image& image, const std::string& why_no_file) {
+    const ImageContent content = image.content.value_or(ImageContent{});
+    std::string problem = why_no_file;
+    if (!content.functions_hash.empty() && !content.segments.empty()) {
+        if (auto functions = load_kept_symbols(image.store_path, content.functions_hash)) {
+            by_offset_ = SymbolTable(std::move(*functions));
+            segments_ = content.segments;
+            warning_ = Warning{"no-lines", fmt::format("{} has its function names, but no source lines or assembly: {}",
+                                                       image.path, why_no_file)};
+            return;
+        }
+        problem += ", and " + table_is_gone(image, &ImageContent::functions_hash);
+    }
+    warning_ = no_names(image, problem + "; any addresses shown are file offsets");
 }
 
 void ImageNames::open_vmlinux(const Image& image) {
@@ -169,6 +185,15 @@ std::optional<ElfAddress> ImageNames::address_of(FileOffset offset) const {
 ImageNames::Code ImageNames::code_at(FileOffset offset) {
     if (generated_ != nullptr) {
         return {generated_->address_at(offset).value, generated_->function_at(offset)};
+    }
+    for (const LoadedRange& segment : segments_) {
+        if (offset >= segment.offset && offset - segment.offset < segment.size) {
+            const ElfAddress address = segment.start + (offset - segment.offset);
+            return {address.value, by_offset_.find(address)};
+        }
+    }
+    if (!segments_.empty()) {
+        return {offset.value};
     }
     if (!elf_) {
         return {base_ + offset.value, by_offset_.find(ElfAddress{offset.value})};

@@ -51,6 +51,7 @@ public:
 private:
     void open(const Image& image, const SymbolChoice& kernel_symbols);
     void open_file(const Image& image);
+    void open_function_table(const Image& image, const std::string& why_no_file);
     void open_vmlinux(const Image& image);
     void open_kallsyms(const Image& image, int fd);
     void open_table(const Image& image, const SymbolChoice& wanted = {});
@@ -60,6 +61,7 @@ private:
     std::optional<ElfAddress> kernel_text_;  ///< Where offsets count from, if `elf_` is a vmlinux.
     const GeneratedPlaces* generated_ = nullptr;
     SymbolTable by_offset_;
+    std::vector<LoadedRange> segments_;  ///< If there are any, `by_offset_` goes by the addresses that they give.
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;
     std::optional<Warning> damage_;
