@@ -28,6 +28,7 @@ build_packages=(
 
 test_packages=(
     binutils
+    btrfs-progs
     ccache
     chromium
     chromium-driver

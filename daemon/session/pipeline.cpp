@@ -66,9 +66,7 @@ Pipeline::Pipeline(PipelineOptions options, Surroundings surroundings)
 std::optional<ProcessSnapshot> Pipeline::read_process(std::uint32_t pid) {
     std::optional<ProcessSnapshot> snapshot = surroundings_.read_process(pid);
     if (snapshot) {
-        for (CodeMapped& mapping : snapshot->mappings) {
-            images_.attach_image(mapping, snapshot->time);
-        }
+        images_.attach_images(*snapshot);
         const std::string& cgroup = options_.tracker.cgroup;
         if (options_.command_lines &&
             (cgroup.empty() || is_within_cgroup(snapshot->threads.front().cgroup, cgroup))) {
@@ -113,11 +111,7 @@ void Pipeline::accept(RecordBatch& batch) {
     if (family_) {
         family_->filter(batch.changes);
     }
-    for (const Change& change : batch.changes) {
-        if (const auto* created = std::get_if<TaskCreated>(&change.what)) {
-            images_.note_creation(*created);
-        }
-    }
+    images_.note_processes(batch.changes);
     // Files and cgroups may be gone by the time their records come up in order.
     for (Change& change : batch.changes) {
         if (auto* mapped = std::get_if<CodeMapped>(&change.what);

@@ -50,7 +50,7 @@ std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping, const s
     return image;
 }
 
-ImageCatalog::ImageCatalog() : recent_creations_(4096) {
+ImageCatalog::ImageCatalog() {
     watch_wall_clock();
 }
 
@@ -75,6 +75,25 @@ void ImageCatalog::attach_image(CodeMapped& mapping, Nanoseconds time) {
     mapping.offset = {};
 }
 
+void ImageCatalog::attach_images(ProcessSnapshot& process) {
+    origins_.note_running(process.pid, process.time);
+    UniqueFd memory;
+    for (CodeMapped& mapping : process.mappings) {
+        attach_image(mapping, process.time);
+        if (mapping.image->file_system == FileSystem::plain) {
+            continue;
+        }
+        if (!memory) {
+            memory = open_regular_file(fmt::format("/proc/{}/mem", mapping.task.tid));
+        }
+        if (has_other_file_in_memory(mapping, memory.get())) {
+            mapping.image = std::make_shared<TrackedImage>();
+            mapping.image->info = {.kind = ImageKind::file, .path = plain_path(mapping.path)};
+            mapping.image->problem = file_was_replaced;
+        }
+    }
+}
+
 std::shared_ptr<const JitHome> ImageCatalog::jit_home_of(std::uint32_t pid) {
     std::shared_ptr<const JitHome> home = jit_homes_[pid].lock();
     if (!home) {
@@ -87,45 +106,56 @@ std::shared_ptr<const JitHome> ImageCatalog::jit_home_of(std::uint32_t pid) {
     return home;
 }
 
-void ImageCatalog::note_creation(const TaskCreated& created) {
-    if (created.task.pid == created.task.tid) {
-        recent_creations_[created.task.pid % recent_creations_.size()] = {created.task.pid,
-                                                                          created.creator.pid};
-        jit_homes_.erase(created.task.pid);
+void ImageCatalog::note_processes(std::span<const Change> changes) {
+    origins_.note(changes);
+    for (const Change& change : changes) {
+        if (const auto* created = std::get_if<TaskCreated>(&change.what);
+            created != nullptr && created->task.pid == created->task.tid) {
+            jit_homes_.erase(created->task.pid);
+        }
     }
 }
 
-std::vector<std::uint32_t> ImageCatalog::forebears_of(std::uint32_t pid) const {
-    constexpr std::size_t most = 4;
-    std::vector<std::uint32_t> forebears;
-    while (pid != 0 && forebears.size() < most &&
-           recent_creations_[pid % recent_creations_.size()].first == pid) {
-        pid = forebears.emplace_back(recent_creations_[pid % recent_creations_.size()].second);
-    }
-    return forebears;
+std::vector<std::shared_ptr<TrackedImage>> ImageCatalog::earlier_images(const FileKey& key) const {
+    FileKey last = key;
+    std::get<3>(last) = UINT64_MAX;
+    std::vector<std::shared_ptr<TrackedImage>> images;
+    std::for_each(files_.lower_bound(key), files_.upper_bound(last), [&](const auto& entry) {
+        if (std::shared_ptr<TrackedImage> image = entry.second.lock()) {
+            images.push_back(std::move(image));
+        }
+    });
+    return images;
 }
 
 std::shared_ptr<TrackedImage> ImageCatalog::file_image(const CodeMapped& mapping, Nanoseconds time) {
     const std::string path = plain_path(mapping.path);
-    std::weak_ptr<TrackedImage>& known = files_[FileKey(mapping.inode, mapping.device, path)];
-    std::shared_ptr<TrackedImage> earlier = is_jitdump_path(path) ? nullptr : known.lock();
-    if (earlier && serves_mapping(*earlier, time)) {
-        return earlier;
+    FileKey key(mapping.inode, mapping.device, path, 0);
+    const auto earlier =
+        is_jitdump_path(path) ? std::vector<std::shared_ptr<TrackedImage>>{} : earlier_images(key);
+    for (const std::shared_ptr<TrackedImage>& known : earlier) {
+        if (known->has_unique_inode && serves_mapping(*known, time)) {
+            return known;
+        }
     }
     auto image = std::allocate_shared<TrackedImage>(files_.get_allocator());
     image->info = {.kind = ImageKind::file, .path = path};
     image->mapped_by = mapping.task.pid;
-    hold_mapped_file(mapping, time, forebears_of(mapping.task.pid), *image);
+    hold_mapped_file(mapping, time, origins_.find(mapping.task.pid, time), earlier, *image);
     if (!image->file) {
         return image;
     }
     // A file with no name may be out of reach by its first sample.
     const bool is_needed_now = is_jitdump_path(path) || is_unlinked(image->file.get());
     let_go_unless_room(*image, is_needed_now ? FileNeed::sampled : FileNeed::mapped);
-    if (image->is_let_go && earlier && earlier->is_let_go && earlier->info.stamp == image->info.stamp) {
-        return earlier;
+    for (const std::shared_ptr<TrackedImage>& known : earlier) {
+        if (known->info.stamp == image->info.stamp &&
+            (known->is_let_go ? image->is_let_go : serves_mapping(*known, time))) {
+            return known;
+        }
     }
-    known = image;
+    std::get<3>(key) = image->info.stamp.device;
+    files_[key] = image;
     return image;
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "daemon/capture/records.h"
+#include "daemon/track/proc_scan.h"
+#include "daemon/track/process_origins.h"
 #include "daemon/track/tracked_image.h"
 #include "libop/base/lasting_memory.h"
 
@@ -20,8 +22,12 @@ public:
     /// Sets `mapping.image`, and makes its offset count within that image. `time` is the record's.
     void attach_image(CodeMapped& mapping, Nanoseconds time);
 
-    /// A file that a short-lived process mapped can often still be reached through its creator.
-    void note_creation(const TaskCreated& created);
+    /// attach_image() for each mapping of a process that was running already.
+    void attach_images(ProcessSnapshot& process);
+
+    /// Call it before their mappings are attached. A file that a short-lived process mapped can often still
+    /// be reached through its creator.
+    void note_processes(std::span<const Change> changes);
 
     /// Drops the entries of files that nothing maps any more.
     void tidy();
@@ -31,14 +37,16 @@ private:
     std::shared_ptr<TrackedImage> vdso_image(const CodeMapped& mapping);
 
     std::shared_ptr<const JitHome> jit_home_of(std::uint32_t pid);
-    [[nodiscard]] std::vector<std::uint32_t> forebears_of(std::uint32_t pid) const;
 
-    using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::pmr::string>;  // Inode, device, path.
+    /// A mapping's inode, device and path, and then the device of the file that was found for it.
+    using FileKey = std::tuple<std::uint64_t, std::uint64_t, std::pmr::string, std::uint64_t>;
+    /// Those whose keys differ from `key` only in the last part.
+    [[nodiscard]] std::vector<std::shared_ptr<TrackedImage>> earlier_images(const FileKey& key) const;
+
     std::pmr::map<FileKey, std::weak_ptr<TrackedImage>> files_{lasting_memory()};
     std::map<bool, std::shared_ptr<TrackedImage>> vdsos_;  // By whether it is the 64-bit one.
     std::map<std::uint32_t, std::weak_ptr<const JitHome>> jit_homes_;
-    std::vector<std::pair<std::uint32_t, std::uint32_t>>
-        recent_creations_;  // Pid and creator, by the pid's low bits.
+    ProcessOrigins origins_;
 };
 
 }  // namespace op

@@ -26,7 +26,8 @@ std::vector<LoadedRange> loaded_ranges(const ElfFile& elf) {
     std::vector<LoadedRange> ranges;
     for (const bool wants_code : {true, false}) {
         for (const ElfSegment& segment : elf.segments()) {
-            if (segment.type == PT_LOAD && ((segment.flags & PF_X) != 0) == wants_code && ranges.size() < max_ranges) {
+            if (segment.type == PT_LOAD && ((segment.flags & PF_X) != 0) == wants_code &&
+                ranges.size() < max_ranges) {
                 ranges.push_back({segment.offset, segment.start, segment.file_size});
             }
         }
@@ -59,7 +60,9 @@ public:
     }
 
 private:
-    [[nodiscard]] bool is_intact() const { return image_->info.kind == ImageKind::vdso || is_unchanged(*image_); }
+    [[nodiscard]] bool is_intact() const {
+        return image_->info.kind == ImageKind::vdso || is_unchanged(*image_);
+    }
 
     /// False if the file has been overwritten.
     bool hash() {
@@ -107,16 +110,19 @@ private:
 
     const std::vector<Symbol>& debug_symbols() {
         if (!debug_symbols_) {
-            const DebugSearch search{image_->info.path, {"/", fmt::format("/proc/{}/root", image_->mapped_by)}};
+            const DebugSearch search{image_->info.path,
+                                     {"/", fmt::format("/proc/{}/root", image_->mapped_by)}};
             const std::unique_ptr<ElfFile> debug_file = find_debug_file(*elf_, search);
-            return debug_symbols_.emplace(debug_file ? read_function_symbols(*debug_file) : std::vector<Symbol>{});
+            return debug_symbols_.emplace(debug_file ? read_function_symbols(*debug_file)
+                                                     : std::vector<Symbol>{});
         }
         return *debug_symbols_;
     }
 
     /// A package upgrade replaces the debug file along with the image.
     void keep_debug_symbols() {
-        if (content_->symbols_hash.empty() && elf_->find_section(".symtab") == nullptr && !debug_symbols().empty()) {
+        if (content_->symbols_hash.empty() && elf_->find_section(".symtab") == nullptr &&
+            !debug_symbols().empty()) {
             content_->symbols_hash = store_->store_symbols(encode_symbols(debug_symbols()));
         }
     }
@@ -241,10 +247,16 @@ std::vector<std::string> ImageKeeper::forget_failed() {
     }
     std::vector<std::string> warnings;
     if (!with_names.empty()) {
-        warnings.push_back("there was too little room to copy these images, so their function names are kept, but source lines and assembly need the original files: " + join(with_names, ", "));
+        warnings.push_back(
+            "there was too little room to copy these images, so their function names are kept, but source "
+            "lines and assembly need the original files: " +
+            join(with_names, ", "));
     }
     if (!without_names.empty()) {
-        warnings.push_back("there was no room to keep these images, so only the original files, if any, can name their code: " + join(without_names, ", "));
+        warnings.push_back(
+            "there was no room to keep these images, so only the original files, if any, can name their "
+            "code: " +
+            join(without_names, ", "));
     }
     return warnings;
 }

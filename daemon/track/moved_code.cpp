@@ -107,7 +107,7 @@ void confirm(AddressSpace& space, const Mapping& mapping, const Sample& sample, 
         return;
     }
     mapping.confirmed_at = record_clock_now();
-    if (!is_unchanged(image)) {
+    if (!is_unchanged(image) && !was_copied_up(image)) {
         follow_rewrite(space, mapping, sample);
         return;
     }

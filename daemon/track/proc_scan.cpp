@@ -31,6 +31,18 @@ std::string unescape_path(std::string_view text) {
     return path;
 }
 
+/// The mapping, and whether it is executable.
+std::pair<CodeMapped, bool> parse_maps_line(std::string_view line, TaskRef task) {
+    const auto [start, end] = hex_pair(take_word(line), '-');
+    const bool is_code = take_word(line).find('x') != std::string_view::npos;
+    CodeMapped mapped{task, {start}, {end}, {parse_number(take_word(line), 16).value_or(0)}};
+    const auto [major_number, minor_number] = hex_pair(take_word(line), ':');
+    mapped.device = makedev(static_cast<unsigned>(major_number), static_cast<unsigned>(minor_number));
+    mapped.inode = parse_number(take_word(line)).value_or(0);
+    mapped.path = unescape_path(line);
+    return {std::move(mapped), is_code};
+}
+
 }  // namespace
 
 std::vector<std::uint32_t> numbered_entries(const std::string& folder) {
@@ -143,15 +155,8 @@ std::vector<std::uint32_t> with_descendants(std::vector<std::uint32_t> pids) {
 std::vector<CodeMapped> parse_maps(std::string_view maps, TaskRef task) {
     std::vector<CodeMapped> mappings;
     CodeMapped previous;
-    for (std::string_view line : split(maps, '\n')) {
-        const std::string_view range = take_word(line);
-        const bool is_code = take_word(line).find('x') != std::string_view::npos;
-        const auto [start, end] = hex_pair(range, '-');
-        CodeMapped mapped{task, {start}, {end}, {parse_number(take_word(line), 16).value_or(0)}};
-        const auto [major_number, minor_number] = hex_pair(take_word(line), ':');
-        mapped.device = makedev(static_cast<unsigned>(major_number), static_cast<unsigned>(minor_number));
-        mapped.inode = parse_number(take_word(line)).value_or(0);
-        mapped.path = unescape_path(line);
+    for (const std::string_view line : split(maps, '\n')) {
+        auto [mapped, is_code] = parse_maps_line(line, task);
         if (is_code && mapped.inode == 0 && mapped.path.empty() && previous.inode != 0 &&
             previous.end == mapped.start) {
             CodeMapped& beneath = mappings.emplace_back(previous);
@@ -165,6 +170,16 @@ std::vector<CodeMapped> parse_maps(std::string_view maps, TaskRef task) {
         previous = std::move(mapped);
     }
     return mappings;
+}
+
+std::optional<CodeMapped> find_in_maps(std::string_view maps, RuntimeAddress start) {
+    const std::string prefix = fmt::format("{:08x}-", start.value);
+    for (const std::string_view line : split(maps, '\n')) {
+        if (line.starts_with(prefix)) {
+            return parse_maps_line(line, {}).first;
+        }
+    }
+    return std::nullopt;
 }
 
 std::optional<ProcessSnapshot> read_process(std::uint32_t pid) {

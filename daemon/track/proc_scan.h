@@ -48,6 +48,9 @@ struct ProcessSnapshot {
 /// file comes with the next part of that file beneath it, as it may be a copy of that.
 [[nodiscard]] std::vector<CodeMapped> parse_maps(std::string_view maps, TaskRef task);
 
+/// The mapping of any kind that starts there, in the text of /proc/PID/maps.
+[[nodiscard]] std::optional<CodeMapped> find_in_maps(std::string_view maps, RuntimeAddress start);
+
 struct TaskStat {
     std::string comm;
     bool exited = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/track/mapped_inode.h"
 #include "libop/base/clock.h"
 #include "libop/base/unique_fd.h"
 #include "libop/store/tables.h"
@@ -17,6 +18,9 @@ struct JitHome;
 struct TrackedImage {
     ImageInfo info;
     UniqueFd file;  ///< The very file that was mapped.
+    FileSystem file_system = FileSystem::plain;
+    bool has_unique_inode = true;  ///< No other file's mappings are reported with its device and inode.
+    Nanoseconds created = 0;       ///< On an overlay, the birth time of the layer's file.
     bool is_elf = false;
     bool is_let_go = false;     ///< Its file was closed to save a descriptor, until its first sample.
     std::size_t head_hash = 0;  ///< Of its first page, which has the build ID.

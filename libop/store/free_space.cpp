@@ -58,8 +58,9 @@ bool SpaceBudget::allows(const FreeSpace& free, std::uint64_t bytes, bool is_new
     const bool is_optional = use_ == SpaceUse::optional;
     // The larger a copy, the more it must leave.
     const std::uint64_t margin =
-        is_optional ? std::clamp<std::uint64_t>(free.total_bytes / 20, 1024 * mebibyte, 4096 * mebibyte) + 7 * bytes
-                    : 256 * mebibyte;
+        is_optional
+            ? std::clamp<std::uint64_t>(free.total_bytes / 20, 1024 * mebibyte, 4096 * mebibyte) + 7 * bytes
+            : 256 * mebibyte;
     const std::uint64_t divisor = is_optional ? 64 : 4;
     return (free.bytes >= margin + bytes || bytes_ + bytes <= free.bytes / divisor) &&
            (!is_new_file || free.files > file_margin || files_ < free.files / divisor);

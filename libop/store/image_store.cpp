@@ -156,7 +156,8 @@ void ImageStore::check_bound(std::uint64_t size, std::uint64_t limit) const {
 void ImageStore::check_space_for_table(std::uint64_t size) const {
     if (!table_space_->allows(free_space_at(folder_.fd()), size, true)) {  // Some may have been removed.
         std::vector<FileLength> tables = files_in(folder_);
-        std::erase_if(tables, [](const FileLength& file) { return !file.name.ends_with(symbols_file_name("")); });
+        std::erase_if(tables,
+                      [](const FileLength& file) { return !file.name.ends_with(symbols_file_name("")); });
         table_space_->lower_to(room_of(tables), tables.size());
         table_space_->check(folder_.fd(), size, true, "to " + folder_.path());
     }

@@ -40,8 +40,8 @@ std::string identity_of(const Image& image, bool joins_copies) {
                            image.content ? image.content->symbols_hash : "", image.path);
     }
     // Nothing can be told of files that were lost, so those of one path need only one row.
-    const bool is_lost =
-        image.kind == ImageKind::file && image.content && image.content->functions_hash.empty() && image.stamp.size <= most_hashed_size;
+    const bool is_lost = image.kind == ImageKind::file && image.content &&
+                         image.content->functions_hash.empty() && image.stamp.size <= most_hashed_size;
     const FileStamp stamp = is_lost ? FileStamp{} : image.stamp;
     return fmt::format("{}:{}:{}:{}:{}:{} {}", static_cast<int>(image.kind), stamp.device, stamp.inode,
                        stamp.changed, image.load_address.value,
@@ -59,7 +59,8 @@ int richness(const Image& image) {
         return -1;
     }
     const ImageContent& content = *image.content;
-    return (content.kept ? 4 : 0) + (content.functions_hash.empty() ? 0 : 2) + (content.symbols_hash.empty() ? 0 : 1);
+    return (content.kept ? 4 : 0) + (content.functions_hash.empty() ? 0 : 2) +
+           (content.symbols_hash.empty() ? 0 : 1);
 }
 
 }  // namespace

@@ -14,7 +14,9 @@
 namespace op {
 
 SessionFolder::SessionFolder(Directory folder, SpaceUse use)
-    : folder_(std::move(folder)), manifest_lock_(folder_.open_file(layout::manifest, O_RDWR | O_CREAT)), space_(use) {
+    : folder_(std::move(folder)),
+      manifest_lock_(folder_.open_file(layout::manifest, O_RDWR | O_CREAT)),
+      space_(use) {
     struct flock lock{.l_type = F_WRLCK};
     fcntl(manifest_lock_.get(), F_OFD_SETLK, &lock);
 }

@@ -20,7 +20,8 @@ std::optional<std::vector<Symbol>> kept_symbols(const Image& image, const Symbol
     return load_kept_symbols(image.store_path, image.content->symbols_hash, wanted);
 }
 
-std::string table_is_gone(const Image& image, std::string ImageContent::* hash = &ImageContent::symbols_hash) {
+std::string table_is_gone(const Image& image,
+                          std::string ImageContent::* hash = &ImageContent::symbols_hash) {
     return fmt::format("its kept symbol table {}.symbols is missing, unreadable or damaged from offset 0",
                        kept_image_path(image.store_path, image.content ? (*image.content).*hash : ""));
 }
@@ -127,8 +128,9 @@ void ImageNames::open_function_table(const Image& image, const std::string& why_
         if (auto functions = load_kept_symbols(image.store_path, content.functions_hash)) {
             by_offset_ = SymbolTable(std::move(*functions));
             segments_ = content.segments;
-            warning_ = Warning{"no-lines", fmt::format("{} has its function names, but no source lines or assembly: {}",
-                                                       image.path, why_no_file)};
+            warning_ = Warning{"no-lines",
+                               fmt::format("{} has its function names, but no source lines or assembly: {}",
+                                           image.path, why_no_file)};
             return;
         }
         problem += ", and " + table_is_gone(image, &ImageContent::functions_hash);

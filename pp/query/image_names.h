@@ -61,7 +61,8 @@ private:
     std::optional<ElfAddress> kernel_text_;  ///< Where offsets count from, if `elf_` is a vmlinux.
     const GeneratedPlaces* generated_ = nullptr;
     SymbolTable by_offset_;
-    std::vector<LoadedRange> segments_;  ///< If there are any, `by_offset_` goes by the addresses that they give.
+    std::vector<LoadedRange>
+        segments_;  ///< If there are any, `by_offset_` goes by the addresses that they give.
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;
     std::optional<Warning> damage_;

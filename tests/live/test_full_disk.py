@@ -1,6 +1,7 @@
 """A disk that fills up: a small tmpfs, in a mount namespace of the test's own."""
 
 import contextlib
+import os
 import shutil
 import time
 from pathlib import Path
@@ -11,6 +12,8 @@ from .support.daemon import Daemon
 from .support.shell import finish, wait_until
 
 pytestmark = pytest.mark.root
+
+MIB = 1 << 20
 
 
 class SmallDisk:
@@ -25,6 +28,11 @@ class SmallDisk:
         with open(self.filler, "ab", buffering=0) as file, contextlib.suppress(OSError):
             while True:
                 file.write(bytes(1 << 16))
+
+    def leave_free(self, size):
+        disk = os.statvfs(self.filler.parent)
+        with open(self.filler, "ab") as file:
+            file.write(bytes(disk.f_bavail * disk.f_frsize - size))
 
     def make_room(self):
         self.filler.unlink()
@@ -133,6 +141,47 @@ def test_operf_lets_its_command_finish(disk, basic, unit):
         result = finish(operf, status=7, stdin="\n")
     assert result.stdout == "done\n"
     assert "write-failed" in result.stderr and "No space left" in result.stderr
+
+
+@pytest.mark.parametrize("output", ["--session-dir=disk/session", "--stream=disk/stream"])
+def test_copies_leave_the_command_its_space_and_names_are_kept(disk, basic, output):
+    program = Path(shutil.copy(basic, disk.shell.home))
+    os.truncate(program, 16 * MIB)
+    script = f"{program} 50; sleep 0.5; head -c {26 * MIB} /dev/zero >disk/output"
+    assert "too little room" in disk.shell.run("operf", output, "sh", "-ec", script).stderr
+    program.unlink()
+    if "stream" in output:
+        disk.shell.run("/bin/rm", "disk/output")
+        disk.shell.run("opimport", disk.option, "disk/stream")
+    report = disk.shell.report(disk.option, "-l", program)
+    assert "hot75" in report.values("symbol") and report["lost"] == 0
+    assert "left to other programs" in report.warnings()["no-lines"]
+
+
+@pytest.mark.parametrize("output", ["--session-dir=disk/session", "--stream=disk/stream"])
+def test_samples_leave_the_command_its_space(disk, workloads, output):
+    disk.leave_free(MIB // 2)
+    script = f"{workloads.build('many_stacks.c')} 600; sleep 1.1; head -c {MIB // 3} /dev/zero >disk/output; echo $?"
+    with disk.shell.start("operf", output, "-g", "--frequency=10000", "sh", "-c", script) as operf:
+        stdout, stderr = operf.communicate()
+    assert stdout == "0\n", stderr
+    assert "write-failed" in stderr and "left to other programs" in stderr
+
+
+def test_the_session_leaves_the_command_its_inodes(disk, basic):
+    disk.shell.run("/bin/mount", "-o", "remount,nr_inodes=100", "disk")
+    script = f"""
+        for i in $(seq 40); do cp {basic} app$i; echo $i >>app$i; ./app$i 1; done
+        sleep 1.1; for i in $(seq 45); do : >disk/output$i; done; echo done"""
+    with disk.shell.start("operf", disk.option, "sh", "-ec", script) as operf:
+        stdout, stderr = operf.communicate()
+    assert stdout == "done\n", stderr
+
+
+def test_the_daemons_bound_is_lowered_to_fit_the_disk(daemon, cgroup):
+    daemon.control(f"--cgroup={cgroup.name}", "--start")
+    log = daemon.shell.run("/bin/cat", daemon.session_dir / "samples/oprofiled.log").stdout
+    assert "--max-size=1G is lowered to 10M" in log
 
 
 def test_a_limit_on_file_size_is_a_full_disk_and_the_commands_own_business(shell, basic):

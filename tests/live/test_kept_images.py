@@ -48,9 +48,8 @@ def test_a_program_replaced_before_the_daemon_started(daemon, builds, unit):
     daemon.report("-l", app).assert_own_shares("symbol", {"v1_hot": 100})
 
 
-@pytest.mark.parametrize("option", ["--no-keep-images", "--max-image-size=0"])
-def test_without_a_copy_only_the_same_file_gives_names(user, builds, unit, option):
-    user.run("operf", option, "sh", "-c", f"cp {builds[0]} app; ./app {unit}")
+def test_with_nothing_kept_only_the_same_file_gives_names(user, builds, unit):
+    user.run("operf", "--no-keep-images", "sh", "-c", f"cp {builds[0]} app; ./app {unit}")
     identity = hashlib.sha256(builds[0].read_bytes()).hexdigest()
     assert not (user.home / "oprofile_data/images" / identity).exists()
     assert "v1_hot" in names_in(user.report("-l", "app"), "/app")
@@ -61,14 +60,57 @@ def test_without_a_copy_only_the_same_file_gives_names(user, builds, unit, optio
     assert f"no function names for {user.home}/app" in report.notices
 
 
-def test_a_debug_files_names_outlive_it(recorder, basic, unit):
+@pytest.mark.sanitized
+@pytest.mark.parametrize("source, flags", [("plt.c", []), ("basic.c", ["-no-pie"]), ("basic.c", ["-s"])])
+def test_a_program_too_large_to_copy_has_the_same_rows_after_a_rebuild(user, workloads, builds, source, flags):
+    def rows(*arguments):
+        report = user.report("-l", "-d", "lib-image:*/app", *arguments)
+        return report.rows, report.warnings()
+
+    app = shutil.copy(workloads.build(source, *flags), user.home / "app")
+    user.run("operf", "--max-image-size=0", app, 40)
+    assert {file.suffix for file in (user.home / "oprofile_data/images").iterdir()} == {".symbols"}
+    before, warnings = rows()
+    assert len({row["symbol"] for row in before} - {"[unknown]"}) >= 2 and warnings == {}
+
+    shutil.copyfile(builds[1], app)
+    after, warnings = rows()
+    assert after == before
+    assert warnings.keys() == {"no-lines"}
+    user.run("oparchive", "-o", "archive")
+    shutil.rmtree(user.home / "oprofile_data")
+    assert rows("archive:archive")[0] == before
+
+
+def test_a_stream_carries_the_function_table_of_a_program_too_large_to_copy(recorder, builds):
+    app = shutil.copy(builds[0], recorder.home / "app")
+    recorder.run("operf", "--max-image-size=0", "--stream=stream", app, 100)
+    shutil.copyfile(builds[1], app)
+    recorder.run("opimport", "--session-dir=imported", "stream")
+    recorder.report("--session-dir=imported", "-l", app).assert_own_shares("symbol", {"v1_hot": 100})
+
+
+def test_a_damaged_function_table_gives_no_names(recorder, builds):
+    app = shutil.copy(builds[0], recorder.home / "app")
+    recorder.run("operf", "--max-image-size=0", app, 30)
+    os.unlink(app)
+    for table in (recorder.home / "oprofile_data/images").iterdir():
+        table.write_bytes(table.read_bytes()[:-1])
+    report = recorder.report("-l", f"lib-image:{app}")
+    assert report.values("symbol") == {"[unknown]"}
+    assert "damaged" in report.warnings()["no-names"]
+
+
+@pytest.mark.parametrize("options", [[], ["--max-image-size=0"]])
+def test_a_debug_files_names_outlive_it(recorder, basic, unit, options):
     app = shutil.copy(basic, recorder.home / "app")
     for command in (["--only-keep-debug", app, "app.debug"],
                     ["--strip-all", "--add-gnu-debuglink=app.debug", app]):
         subprocess.run(["objcopy", *command], cwd=recorder.home, check=True)
-    recorder.run("operf", app, unit)
-    os.unlink(recorder.home / "app.debug")
-    recorder.report("-l", app).assert_own_shares("symbol", BASIC)
+    recorder.run("operf", *options, app, unit)
+    for file in ("app.debug", "app"):
+        os.unlink(recorder.home / file)
+        recorder.report("-l", app).assert_own_shares("symbol", BASIC)
 
 
 @pytest.mark.sanitized

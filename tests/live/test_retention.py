@@ -136,15 +136,15 @@ def test_max_size_holds_throughout_and_spares_other_sessions(daemon, cgroup, bas
 
 
 @pytest.mark.sanitized
-def test_an_image_that_cannot_fit_is_named_from_its_file_or_not_at_all(recorder, basic):
+def test_an_image_that_cannot_fit_keeps_its_function_names(recorder, basic):
     program = distinct_copy(basic, recorder.home / "large", 8 * MIB)
-    assert f"name their code: {program}" in recorder.run("operf", "--max-size=8M", program, 50).stderr
+    assert f"need the original files: {program}" in recorder.run("operf", "--max-size=8M", program, 50).stderr
     assert room_taken(recorder.home / "oprofile_data") <= 8 * MIB
     assert "hot75" in recorder.report("-l", program).values("symbol")
     program.unlink()
     report = recorder.report("-l", program)
-    assert "hot75" not in report.values("symbol")
-    assert "--max-size" in report.notices
+    assert "hot75" in report.values("symbol")
+    assert "--max-size" in report.warnings()["no-lines"]
 
 
 @pytest.mark.sanitized
@@ -154,8 +154,21 @@ def test_old_images_make_way_for_a_new_one_whose_program_has_ended(unprivileged_
         program = distinct_copy(basic, shell.home / f"build{run}", 5 * MIB)
         shell.run("operf", "--append", "--max-size=16M", program, 30)
         program.unlink()
-        assert "hot75" in shell.report("-l", program).values("symbol")
+        report = shell.report("-l", program)
+        assert "hot75" in report.values("symbol") and "no-lines" not in report.warnings()
         assert room_taken(shell.home / "oprofile_data") <= 16 * MIB
+
+
+def test_pruning_keeps_the_function_tables_that_are_needed(recorder, basic):
+    early, late = (distinct_copy(basic, recorder.home / name) for name in ("early", "late"))
+    recorder.run("operf", "--max-image-size=0", early, 30)
+    recorder.run("operf", "--max-image-size=0", "--max-age=1h", "--coarsen=1s,1d", "sh", "-c",
+                 f"{late} 30; rm {early} {late}; sleep 1.1")
+    before = (recorder.home / "oprofile_data/samples/current").stat().st_ino
+    recorder.run("operf", "--append", "--max-age=1h", "--coarsen=1s,1d", "sleep", 1.5)
+    assert (recorder.home / "oprofile_data/samples/current").stat().st_ino != before, "it was compacted"
+    assert "hot75" in recorder.report("-l", late).values("symbol")
+    assert "hot75" in recorder.report("-l", "session:previous", early).values("symbol")
 
 
 def test_a_later_run_prunes_what_earlier_ones_left(recorder, basic):

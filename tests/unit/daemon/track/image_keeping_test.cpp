@@ -17,7 +17,7 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_file_replaced_before_it_was_held_is_refused);
     CPPUNIT_TEST(a_file_rewritten_before_it_was_held_is_refused);
     CPPUNIT_TEST(a_file_rewritten_after_it_was_held_is_not_kept);
-    CPPUNIT_TEST(a_file_over_the_limit_is_only_hashed);
+    CPPUNIT_TEST(a_file_over_the_limit_keeps_only_its_function_table);
     CPPUNIT_TEST(data_that_is_no_program_is_never_copied);
     CPPUNIT_TEST_SUITE_END();
 
@@ -98,11 +98,12 @@ class ImageKeepingTest : public CppUnit::TestFixture {
         assert_refused(image, "overwritten");
     }
 
-    void a_file_over_the_limit_is_only_hashed() {
+    void a_file_over_the_limit_keeps_only_its_function_table() {
         const ImageContent content = keep(hold(map_file()), {.most_size = program_.size() - 1});
         CPPUNIT_ASSERT(!content.kept && content.hash == content_hash(program_));
         test::assert_contains(content.problem, "limit");
-        CPPUNIT_ASSERT(Directory::open(scratch_ / "images").list().empty());
+        CPPUNIT_ASSERT(Directory::open(scratch_ / "images").list() ==
+                       std::vector{symbols_file_name(content.functions_hash)});
     }
 
     void data_that_is_no_program_is_never_copied() {
