@@ -1,8 +1,10 @@
 """A disk that fills up: a small tmpfs, in a mount namespace of the test's own."""
 
 import contextlib
+import fcntl
 import os
 import shutil
+import signal
 import time
 from pathlib import Path
 
@@ -18,7 +20,7 @@ MIB = 1 << 20
 
 class SmallDisk:
     def __init__(self, shell, holder):
-        self.shell = shell.through("nsenter", f"--target={holder.pid}", "--mount", f"--wd={shell.home}")
+        self.shell = shell.through("nsenter", f"--target={holder.pid}", "--mount", f"--wdns={shell.home}")
         self.path = shell.home / "disk"
         self.session_dir = self.path / "session"
         self.option = f"--session-dir={self.session_dir}"
@@ -161,11 +163,42 @@ def test_copies_leave_the_command_its_space_and_names_are_kept(disk, basic, outp
 @pytest.mark.parametrize("output", ["--session-dir=disk/session", "--stream=disk/stream"])
 def test_samples_leave_the_command_its_space(disk, workloads, output):
     disk.leave_free(MIB // 2)
-    script = f"{workloads.build('many_stacks.c')} 600; sleep 1.1; head -c {MIB // 3} /dev/zero >disk/output; echo $?"
+    program = workloads.build("many_stacks.c")
+    script = f"{program} 600; sleep 1.1; head -c {MIB // 3} /dev/zero >disk/output; echo $?"
     with disk.shell.start("operf", output, "-g", "--frequency=10000", "sh", "-c", script) as operf:
         stdout, stderr = operf.communicate()
     assert stdout == "0\n", stderr
     assert "write-failed" in stderr and "left to other programs" in stderr
+
+
+def run_until_it_writes(process, directory):
+    """For a process that is stopped. The kernel stops it again at its next write in that directory."""
+    fd = os.open(directory, os.O_RDONLY)
+    fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGSTOP)
+    fcntl.fcntl(fd, fcntl.F_SETOWN, process.pid)
+    fcntl.fcntl(fd, fcntl.F_NOTIFY, fcntl.DN_MODIFY)
+    process.send_signal(signal.SIGCONT)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+    os.close(fd)
+
+
+def test_a_copy_is_given_up_when_the_disk_fills_meanwhile(disk, basic):
+    program = Path(shutil.copy(basic, disk.shell.home))
+    os.truncate(program, 16 * MIB)
+    images = disk.filler.parent / "session/images"
+    disk.shell.run("/bin/mount", "-o", "remount,size=2g", "disk")
+    with disk.shell.start_waiting("operf", disk.option, program, 50) as operf:
+        operf.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, operf.pid, os.WSTOPPED)
+        print(file=operf.stdin, flush=True)
+        while not any(draft.stat().st_size > 6 * MIB for draft in images.glob(".copying*")):
+            run_until_it_writes(operf, images)
+        disk.shell.run("/bin/mount", "-o", "remount,size=64m", "disk")
+        operf.send_signal(signal.SIGCONT)
+        finish(operf)
+    assert max(file.stat().st_size for file in images.iterdir()) < 6 * MIB
+    program.unlink()
+    assert "hot75" in disk.shell.report(disk.option, "-l", program).values("symbol")
 
 
 def test_the_session_leaves_the_command_its_inodes(disk, basic):

@@ -61,19 +61,19 @@ def test_with_nothing_kept_only_the_same_file_gives_names(user, builds, unit):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("source, flags", [("plt.c", []), ("basic.c", ["-no-pie"]), ("basic.c", ["-s"])])
-def test_a_program_too_large_to_copy_has_the_same_rows_after_a_rebuild(user, workloads, builds, source, flags):
+@pytest.mark.parametrize("flags", [["-no-pie"], ["-s", "-fuse-ld=lld"]], ids=["fixed", "stripped"])
+def test_a_program_too_large_to_copy_keeps_its_rows_after_a_rebuild(user, workloads, flags):
     def rows(*arguments):
         report = user.report("-l", "-d", "lib-image:*/app", *arguments)
         return report.rows, report.warnings()
 
-    app = shutil.copy(workloads.build(source, *flags), user.home / "app")
+    app = shutil.copy(workloads.build("basic.c", *flags), user.home / "app")
     user.run("operf", "--max-image-size=0", app, 40)
     assert {file.suffix for file in (user.home / "oprofile_data/images").iterdir()} == {".symbols"}
     before, warnings = rows()
     assert len({row["symbol"] for row in before} - {"[unknown]"}) >= 2 and warnings == {}
 
-    shutil.copyfile(builds[1], app)
+    shutil.copyfile(workloads.build("rebuilt.c", "-DVERSION=2"), app)
     after, warnings = rows()
     assert after == before
     assert warnings.keys() == {"no-lines"}

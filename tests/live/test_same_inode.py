@@ -13,6 +13,9 @@ pytestmark = pytest.mark.root
 # Run by the loader, a program is mapped as a library is, and /proc/PID/exe does not lead to it.
 LOADER = "/lib64/ld-linux-x86-64.so.2"
 
+without_root = pytest.mark.parametrize("user", ["unprivileged_recorder"], indirect=True)
+on_an_overlay = pytest.mark.parametrize("file_system", ["overlay"])
+
 # Each mounts root1 and root2.
 MAKE_ROOTS = {
     "overlay": """
@@ -81,7 +84,8 @@ def samples_by_name(shell):
 
 
 def assert_three_to_one(shell):
-    shell.report("-l", "lib-image:*/app/*").assert_shares("symbol", {"v1_hot": 25, "v2_hot": 75, "v2_cold": 0})
+    report = shell.report("-l", "lib-image:*/app/*")
+    report.assert_shares("symbol", {"v1_hot": 25, "v2_hot": 75, "v2_cold": 0})
 
 
 def test_each_process_gets_the_names_of_its_own_file(twins):
@@ -111,12 +115,14 @@ def test_a_process_that_has_gone_never_gets_the_names_of_its_creators_file(twins
     assert samples.keys() == {"[unknown]"} and samples["[unknown]"] > 50
 
 
+@without_root
 def test_a_process_that_has_gone_is_named_through_a_creator_with_the_same_view(twins):
     twins.run(*while_the_recorder_is_stopped("app/static 50; app/dynamic 50"))
     samples = samples_by_name(twins)
     assert "[unknown]" not in samples and samples["v1_hot"] > 50
 
 
+@without_root
 def test_a_file_that_was_mounted_over_while_it_ran(twins):
     with twins.start_waiting(LOADER, "app/dynamic", 100) as process:
         as_root(twins).run("/bin/mount", "--bind", f"root2{twins.home}/app", "app")
@@ -126,7 +132,8 @@ def test_a_file_that_was_mounted_over_while_it_ran(twins):
     assert not {"v2_hot", "v2_cold"} & samples_by_name(twins).keys()
 
 
-@pytest.mark.parametrize("file_system", ["overlay"])
+@without_root
+@on_an_overlay
 def test_a_file_that_was_copied_up_before_the_recording(twins):
     with twins.start_waiting(LOADER, "app/dynamic", 100) as process:
         twins.run("/bin/cp", "dynamic2", "app/dynamic")
@@ -136,10 +143,12 @@ def test_a_file_that_was_copied_up_before_the_recording(twins):
     assert not {"v2_hot", "v2_cold"} & samples_by_name(twins).keys()
 
 
-@pytest.mark.parametrize("file_system", ["overlay"])
+@without_root
+@on_an_overlay
 def test_a_library_that_is_copied_up_runs_on_with_its_old_code(twins, workloads):
     first, second = (workloads.build("overwritten.c", f"-DNAME={name}", "-shared", "-fPIC", "-nostdlib")
                      for name in ("v1_hot", "v2_hot"))
     as_root(twins).run("/usr/bin/install", "-m", "777", first, f"low1{twins.home}/app/lib.so")
-    twins.run("operf", workloads.build("overwritten.c"), 200, "app/lib.so", f"sleep 0.4; cp {second} app/lib.so")
+    change = f"sleep 0.4; cp {second} app/lib.so"
+    twins.run("operf", workloads.build("overwritten.c"), 200, "app/lib.so", change)
     assert samples_by_name(twins).keys() == {"v1_hot"}
