@@ -8,7 +8,7 @@ dependencies_of() {
     apt-cache depends --important "${@:2}" 2>/dev/null | sed -n 's/^ *Depends: //p' | grep -E "$1"
 }
 
-# unpack_kernel RELEASE FOLDER: leaves vmlinuz, headers and, last of all, release there.
+# unpack_kernel RELEASE FOLDER: leaves vmlinuz, headers, overlay.ko and, last of all, release there.
 unpack_kernel() {
     local release=$1 folder=$2 headers=linux-headers-$1 parts package
     mapfile -t parts < <(dependencies_of '^linux-(headers|kbuild)-' "$headers")
@@ -18,6 +18,8 @@ unpack_kernel() {
     for package in "$folder.new"/*.deb; do
         dpkg-deb --extract "$package" "$folder.new" && rm "$package" || return
     done
+    xz --decompress --force --stdout "$folder.new/lib/modules/$release"/kernel/fs/overlayfs/overlay.ko* \
+        >"$folder.new/overlay.ko" || return
     rm -rf "$folder" "$folder.new/lib/modules" && mv "$folder.new" "$folder" &&
         sed -i "s|/usr/src/|$folder&|" "$folder/usr/src/$headers/Makefile" &&
         ln -s "usr/src/$headers" "$folder/headers" &&
@@ -29,8 +31,10 @@ fetch_kernel() {
     local series=$1 headers
     # The first meta package leads to the release's own series, and the second to one that it added later.
     headers=$(dependencies_of "^linux-headers-${series}[.]" linux-headers-{,"$series"-}cloud-amd64) || return
-    grep -qsxF "${headers#linux-headers-}" "$kernel_cache/$series/release" ||
+    if [[ ! -e $kernel_cache/$series/overlay.ko ]] ||
+        ! grep -qsxF "${headers#linux-headers-}" "$kernel_cache/$series/release"; then
         unpack_kernel "${headers#linux-headers-}" "$kernel_cache/$series"
+    fi
 }
 
 fetch_kernels() {

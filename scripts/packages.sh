@@ -83,6 +83,7 @@ guest_packages=(
     kmod
     pahole
     qemu-system-x86
+    xz-utils
 )
 
 fuzz_packages=(

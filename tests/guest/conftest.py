@@ -62,6 +62,8 @@ def programs(workloads):
     # Emulated spins are slow: with the usual number, each function would overrun its time by milliseconds.
     paths["basic"] = workloads.build("basic.c", "-DSPINS=120000")
     paths["frameless_basic"] = workloads.build("basic.c", "-DSPINS=120000", "-O2", "-fomit-frame-pointer")
+    for version in (1, 2):
+        paths[f"version{version}"] = workloads.build("rebuilt.c", "-DSPINS=120000", f"-DVERSION={version}")
     # Under emulation these start and fork much faster without shared libraries.
     paths["forks"] = workloads.build("forks.c", "-static")
     for source in HERE.glob("programs/*.c"):
@@ -88,6 +90,7 @@ def guests(request, kernel, installation, programs, workloads, logs):
     initramfs = Initramfs(installation.root)
     initramfs.add_commands(request.config.getoption("bindir"))
     initramfs.add_file(installation.helper, "/helper.ko")
+    initramfs.add_file(kernel.overlay_module, "/overlay.ko")
     initramfs.add_file(workloads.sources / "basic.c")
     for program in vars(programs).values():
         initramfs.add_program(program)

@@ -148,7 +148,8 @@ def test_operf_lets_its_command_finish(disk, basic, unit):
 @pytest.mark.parametrize("output", ["--session-dir=disk/session", "--stream=disk/stream"])
 def test_copies_leave_the_command_its_space_and_names_are_kept(disk, basic, output):
     program = Path(shutil.copy(basic, disk.shell.home))
-    os.truncate(program, 16 * MIB)
+    with open(program, "ab") as file:
+        file.write(os.urandom(16 * MIB))
     script = f"{program} 50; sleep 0.5; head -c {26 * MIB} /dev/zero >disk/output"
     assert "too little room" in disk.shell.run("operf", output, "sh", "-ec", script).stderr
     program.unlink()

@@ -49,9 +49,10 @@ class Kernel:
         self.folder = cache / "opkin/kernels" / series
         self.image = self.folder / "vmlinuz"
         self.headers = self.folder / "headers"
+        self.overlay_module = self.folder / "overlay.ko"
 
     def is_unpacked(self):
-        return (self.folder / "release").exists()
+        return (self.folder / "release").exists() and self.overlay_module.exists()
 
     def release(self):
         return (self.folder / "release").read_text().strip()
