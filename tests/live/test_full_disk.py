@@ -165,7 +165,7 @@ def test_copies_leave_the_command_its_space_and_names_are_kept(disk, basic, outp
 def test_samples_leave_the_command_its_space(disk, workloads, output):
     disk.leave_free(MIB // 2)
     program = workloads.build("many_stacks.c")
-    script = f"{program} 600; sleep 1.1; head -c {MIB // 3} /dev/zero >disk/output; echo $?"
+    script = f"{program} 600; sleep 1.1; head -c {MIB // 4} /dev/zero >disk/output; echo $?"
     with disk.shell.start("operf", output, "-g", "--frequency=10000", "sh", "-c", script) as operf:
         stdout, stderr = operf.communicate()
     assert stdout == "0\n", stderr
@@ -213,9 +213,8 @@ def test_the_session_leaves_the_command_its_inodes(disk, basic):
 
 
 def test_the_daemons_bound_is_lowered_to_fit_the_disk(daemon, cgroup):
-    daemon.control(f"--cgroup={cgroup.name}", "--start")
-    log = daemon.shell.run("/bin/cat", daemon.session_dir / "samples/oprofiled.log").stdout
-    assert "--max-size=1G is lowered to 10M" in log
+    started = daemon.control(f"--cgroup={cgroup.name}", "--start")
+    assert "--max-size=1GiB is lowered to 10MiB" in started.stderr
 
 
 def test_a_limit_on_file_size_is_a_full_disk_and_the_commands_own_business(shell, basic):

@@ -69,7 +69,7 @@ def test_a_program_too_large_to_copy_keeps_its_rows_after_a_rebuild(user, worklo
 
     app = shutil.copy(workloads.build("basic.c", *flags), user.home / "app")
     user.run("operf", "--max-image-size=0", app, 40)
-    assert {file.suffix for file in (user.home / "oprofile_data/images").iterdir()} == {".symbols"}
+    assert not (user.home / "oprofile_data/images" / hashlib.sha256(app.read_bytes()).hexdigest()).exists()
     before, warnings = rows()
     assert len({row["symbol"] for row in before} - {"[unknown]"}) >= 2 and warnings == {}
 
