@@ -63,15 +63,15 @@ void record_survivors(Recorder& recorder, const std::function<bool(int timeout)>
         return;
     }
     IdleCheck check(recorder);
-    std::optional<Nanoseconds> notice_at = monotonic_now() + notice_delay;
-    for (Nanoseconds listed_at = 0;
-         !survivors.empty() && !check.is_idle(survivors) && work(poll_milliseconds);) {
+    const Nanoseconds began = monotonic_now();
+    Nanoseconds listed_at = began;
+    bool has_told = false;
+    while (!survivors.empty() && !check.is_idle(survivors) && work(poll_milliseconds)) {
         if (const Nanoseconds now = monotonic_now(); now >= listed_at + poll_milliseconds * millisecond) {
             listed_at = now;
             survivors = recorder.running_processes();
         }
-        if (notice_at && listed_at >= *notice_at && !survivors.empty()) {
-            notice_at.reset();
+        if (!survivors.empty() && listed_at >= began + notice_delay && !std::exchange(has_told, true)) {
             notice("going on while the processes that were left running are busy, or until Ctrl-C: " +
                    names_of(survivors));
         }
