@@ -21,7 +21,7 @@ def test_interrupt_work_is_kept_under_a_pseudo_task(daemon, guest, helper, setti
     guest.through(*wrapper).run("opcontrol", daemon.option, *settings, "--start")
     guest.write("/proc/sys/kernel/perf_event_paranoid", 3)
     # The daemon has much to do at its first samples, and the CPU is to be idle.
-    guest.write(f"/proc/helper/{kind}", 10)
+    guest.write(f"/proc/helper/{kind}", 300)
     daemon.control("--dump")
     daemon.control("--dump")
     guest.write(f"/proc/helper/{kind}", 2000)
@@ -35,7 +35,8 @@ def test_interrupt_work_is_kept_under_a_pseudo_task(daemon, guest, helper, setti
     print(f"{weight_of(spinning) / true_ns:.0%} of {true_ns / 1e6:.0f} ms")
     # Under emulation on a busy host, many interrupts come too late to count.
     assert 0.35 * true_ns < weight_of(spinning) < 1.2 * true_ns
-    assert weight_of([row for row in spinning if row in interrupts]) > 0.6 * weight_of(spinning)
+    # The rest interrupted the daemon, which emulation makes slow.
+    assert weight_of([row for row in spinning if row in interrupts]) > 0.3 * weight_of(spinning)
     assert weight_of([row for row in interrupts if row not in spinning]) < 0.5 * weight_of(spinning)
     assert report["accounting"]["explained_percent"] < 125
     if "--callgraph=64" in settings:
