@@ -9,12 +9,12 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <climits>
 
 namespace op {
 namespace {
 
-constexpr std::string_view debug_folder = "/usr/lib/debug";
 constexpr std::uint64_t largest_checksummed_file = std::uint64_t{4} << 30U;
 
 struct DebugLink {
@@ -58,16 +58,12 @@ bool matches(const ElfFile& candidate, const std::string& build_id, const std::o
     return link && has_crc(candidate, link->crc);
 }
 
-std::string folder_of(const std::string& path) {
-    return path.substr(0, path.rfind('/'));
-}
-
-std::vector<std::string> build_id_paths(std::string_view build_id) {
-    if (build_id.size() < 2) {
-        return {};
-    }
-    const std::string hex = to_hex(build_id);
-    return {fmt::format("{}/.build-id/{}/{}.debug", debug_folder, hex.substr(0, 2), hex.substr(2))};
+/// Both files of a pair have this section, and the supplementary one leaves the name empty.
+AlternateLink read_supplementary_link(const ElfFile& file) {
+    ByteCursor cursor(file.contents(file.find_debug_section(".debug_sup")));
+    cursor.take(3);  // The version, and whether this is the supplementary file.
+    const std::string_view name = cursor.string();
+    return {name, cursor.take(cursor.uleb128())};
 }
 
 std::vector<std::string> alternate_paths(const ElfFile& file, const DebugSearch& search,
@@ -77,12 +73,8 @@ std::vector<std::string> alternate_paths(const ElfFile& file, const DebugSearch&
         paths.emplace_back(name);
         return paths;
     }
-    // The name is relative to the file that holds it, and a kept copy no longer lies where that did.
-    for (const std::string& holder :
-         {read_link(descriptor_path(file.fd())).value_or(""), search.image_path}) {
-        if (holder.starts_with('/')) {
-            paths.push_back(fmt::format("{}/{}", folder_of(holder), name));
-        }
+    for (const std::string& holder : holder_paths(file, search)) {
+        paths.push_back(fmt::format("{}/{}", directory_of(holder), name));
     }
     return paths;
 }
@@ -91,64 +83,108 @@ std::vector<std::string> candidate_paths(const DebugSearch& search, const std::s
                                          const std::optional<DebugLink>& link) {
     std::vector<std::string> paths = build_id_paths(build_id);
     if (link && search.image_path.starts_with('/')) {
-        const std::string folder = folder_of(search.image_path);
+        const std::string folder = directory_of(search.image_path);
         paths.push_back(fmt::format("{}/{}", folder, link->name));
         paths.push_back(fmt::format("{}/.debug/{}", folder, link->name));
-        paths.push_back(fmt::format("{}{}/{}", debug_folder, folder, link->name));
+        paths.push_back(fmt::format("{}{}/{}", debug_directory, folder, link->name));
     }
     return paths;
 }
 
 }  // namespace
 
-std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch& search) {
+std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch& search,
+                                         std::string* rejected) {
     const std::string build_id = image.build_id();
     const std::optional<DebugLink> link = read_debug_link(image);
     // A link often has the image's own name, and the image matches itself. So a match is not enough:
     // go on until one has DWARF, and settle for a symbol table only then.
     std::unique_ptr<ElfFile> with_symbols_only;
-    for (const std::string& path : candidate_paths(search, build_id, link)) {
-        for (const std::string& root : search.roots) {
-            std::unique_ptr<ElfFile> candidate = ElfFile::open(root + path);
-            if (!candidate || !matches(*candidate, build_id, link)) {
-                continue;
+    const std::vector<std::string> own_paths = under_roots({search.image_path}, search);
+    for (const std::string& path : under_roots(candidate_paths(search, build_id, link), search)) {
+        UniqueFd fd = open_regular_file(path);
+        if (!fd) {
+            continue;
+        }
+        std::unique_ptr<ElfFile> candidate = ElfFile::open(std::move(fd));
+        if (!candidate || candidate->sections().empty() || !matches(*candidate, build_id, link)) {
+            if (rejected != nullptr && std::ranges::count(own_paths, path) == 0) {
+                *rejected = path;
             }
-            if (candidate->has_dwarf()) {
-                return candidate;
-            }
-            if (!with_symbols_only && candidate->find_section_of_type(SHT_SYMTAB) != nullptr) {
-                with_symbols_only = std::move(candidate);
-            }
+        } else if (candidate->has_dwarf()) {
+            return candidate;
+        } else if (!with_symbols_only && candidate->find_section_of_type(SHT_SYMTAB) != nullptr) {
+            with_symbols_only = std::move(candidate);
         }
     }
-    std::unique_ptr<ElfFile> fetched = search.ask_servers ? fetch_debug_file(build_id) : nullptr;
+    std::unique_ptr<ElfFile> fetched = open_fetched_file(build_id);
     return fetched ? std::move(fetched) : std::move(with_symbols_only);
+}
+
+std::vector<std::string> build_id_paths(std::string_view build_id) {
+    if (build_id.size() < 2) {
+        return {};
+    }
+    const std::string hex = to_hex(build_id);
+    return {fmt::format("{}/.build-id/{}/{}.debug", debug_directory, hex.substr(0, 2), hex.substr(2))};
 }
 
 std::vector<std::string> debug_file_homes(const ElfFile& image, const std::string& image_path) {
     std::vector<std::string> paths = build_id_paths(image.build_id());
     if (const std::optional<DebugLink> link = read_debug_link(image); link && image_path.starts_with('/')) {
-        paths.insert(paths.begin(), fmt::format("{}/.debug/{}", folder_of(image_path), link->name));
+        paths.insert(paths.begin(), fmt::format("{}/.debug/{}", directory_of(image_path), link->name));
     }
     return paths;
 }
 
+AlternateLink read_alternate_link(const ElfFile& file) {
+    ByteCursor cursor(file.contents(file.find_section(".gnu_debugaltlink")));
+    if (cursor.empty()) {
+        return read_supplementary_link(file);
+    }
+    const std::string_view name = cursor.string();
+    return {name, cursor.rest()};
+}
+
 std::unique_ptr<ElfFile> find_alternate_file(const ElfFile& file, const DebugSearch& search) {
-    ByteCursor link(file.contents(file.find_section(".gnu_debugaltlink")));
-    const std::string_view name = link.string();
-    const std::string_view build_id = link.rest();
-    if (build_id.empty()) {
+    const AlternateLink link = read_alternate_link(file);
+    if (link.id.empty()) {
         return nullptr;
     }
-    for (const std::string& path : alternate_paths(file, search, name, build_id)) {
+    for (const std::string& path : under_roots(alternate_paths(file, search, link.name, link.id), search)) {
+        std::unique_ptr<ElfFile> candidate = ElfFile::open(path);
+        if (!candidate) {
+            continue;
+        }
+        const AlternateLink own = read_supplementary_link(*candidate);
+        if (candidate->build_id() == link.id || (own.name.empty() && own.id == link.id)) {
+            return candidate;
+        }
+    }
+    return open_fetched_file(link.id);
+}
+
+std::vector<std::string> holder_paths(const ElfFile& file, const DebugSearch& search) {
+    std::vector<std::string> paths{read_link(descriptor_path(file.fd())).value_or(""), search.image_path};
+    std::erase_if(paths, [](const std::string& path) { return !path.starts_with('/'); });
+    return paths;
+}
+
+std::vector<std::string> under_roots(const std::vector<std::string>& paths, const DebugSearch& search) {
+    std::vector<std::string> rooted;
+    for (const std::string& path : paths) {
         for (const std::string& root : search.roots) {
-            std::unique_ptr<ElfFile> candidate = ElfFile::open(root + path);
-            if (candidate && candidate->build_id() == build_id) {
-                return candidate;
+            std::string whole = root.substr(0, root.find_last_not_of('/') + 1) + path;
+            if (std::ranges::count(rooted, whole) == 0) {
+                rooted.push_back(std::move(whole));
             }
         }
     }
-    return search.ask_servers ? fetch_debug_file(build_id) : nullptr;
+    return rooted;
+}
+
+std::string directory_of(const std::string& path) {
+    return path.substr(0, path.rfind('/'));
 }
 
 }  // namespace op

@@ -1,62 +1,176 @@
 #include "libop/elf/debuginfod.h"
 
+#include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
+#include "libop/elf/debuginfod_request.h"
 
-#include <dlfcn.h>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <cstdlib>
+#include <map>
 #include <mutex>
+#include <random>
 
 namespace op {
 namespace {
 
-class Client {
+constexpr std::size_t max_build_id_size = 64;
+constexpr std::chrono::seconds default_timeout{15};
+constexpr std::chrono::seconds probe_timeout{3};
+
+std::string_view environment_value(const char* name) {
+    const char* value = secure_getenv(name);
+    return value != nullptr ? trim(value) : "";
+}
+
+/// As for libdebuginfod, 0 or less is no limit.
+std::chrono::seconds timeout_from_environment() {
+    constexpr std::uint64_t day = 86400;
+    const std::string_view text = environment_value("DEBUGINFOD_TIMEOUT");
+    const std::optional<std::uint64_t> count = text.starts_with('-') ? 0 : parse_number(text);
+    return count ? std::chrono::seconds(*count == 0 ? day : std::min(*count, day)) : default_timeout;
+}
+
+std::string without_password(std::string url) {
+    const std::size_t scheme_end = url.find("://");
+    const std::size_t host = scheme_end == std::string::npos ? 0 : scheme_end + 3;
+    const std::size_t at = url.rfind('@', url.find('/', host));
+    return at == std::string::npos || at < host ? url : url.erase(host, at + 1 - host);
+}
+
+/// No server has it, and it is in no cache of misses.
+std::string made_up_build_id() {
+    std::random_device random;
+    std::string id(20, '\0');
+    std::ranges::generate(id, [&] { return static_cast<char>(random()); });
+    return id;
+}
+
+bool is_failure(int error) {
+    return error != 0 && error != ENOENT && error != EFBIG;
+}
+
+class Servers {
 public:
-    Client() {
-        void* library = dlopen("libdebuginfod.so.1", RTLD_NOW);
-        if (library == nullptr) {
-            notice(
-                "warning: DEBUGINFOD_URLS is ignored: libdebuginfod.so.1 is not installed (Debian: "
-                "libdebuginfod1)");
-            return;
+    Servers() {
+        std::string policy;  // Such as "ima:enforcing", which holds for the URLs after it.
+        std::string_view words = environment_value("DEBUGINFOD_URLS");
+        for (std::string_view word = take_word(words); !word.empty(); word = take_word(words)) {
+            if (word.starts_with("ima:")) {
+                policy = fmt::format("{} ", word);
+            } else {
+                servers_.push_back({fmt::format("{}{}", policy, word), without_password(std::string(word))});
+            }
         }
-        const auto begin = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"));
-        find_ = reinterpret_cast<Find>(dlsym(library, "debuginfod_find_debuginfo"));
-        handle_ = begin != nullptr && find_ != nullptr ? begin() : nullptr;
     }
 
-    [[nodiscard]] UniqueFd find(std::string_view build_id) const {
-        if (handle_ == nullptr) {
-            return {};
+    void fetch(std::string_view build_id, std::string_view purpose) {
+        const std::scoped_lock lock(mutex_);
+        if (servers_.empty() || !paths_.try_emplace(std::string(build_id)).second) {
+            return;
         }
-        const int fd = find_(handle_, reinterpret_cast<const unsigned char*>(build_id.data()),
-                             static_cast<int>(build_id.size()), nullptr);
-        return fd < 0 ? UniqueFd{} : UniqueFd{fd};
+        notice(printable(fmt::format("asking {} for {}", list(&Server::label, ", "), purpose)));
+        const DebuginfodReply reply = request_debug_file(list(&Server::setting, " "), build_id, timeout_);
+        paths_[std::string(build_id)] = reply.path;
+        if (reply.error == ELIBACC) {
+            problems_.emplace_back(
+                "DEBUGINFOD_URLS is ignored: libdebuginfod.so.1 is not installed (Debian: libdebuginfod1)");
+            servers_.clear();
+        } else if (is_failure(reply.error)) {
+            give_up_after(reply.error);
+        }
+    }
+
+    std::string path_of(std::string_view build_id) {
+        const std::scoped_lock lock(mutex_);
+        const auto found = paths_.find(std::string(build_id));
+        return found != paths_.end() ? found->second : "";
+    }
+
+    std::vector<std::string> problems() {
+        const std::scoped_lock lock(mutex_);
+        return problems_;
     }
 
 private:
-    using Find = int (*)(void* handle, const unsigned char* build_id, int size, char** path);
+    struct Server {
+        std::string setting;
+        std::string label;
+    };
 
-    Find find_ = nullptr;
-    void* handle_ = nullptr;  // Lasts as long as the process, so that connections are reused.
+    [[nodiscard]] std::string list(std::string Server::* field, std::string_view separator) const {
+        std::vector<std::string> parts;
+        parts.reserve(servers_.size());
+        for (const Server& server : servers_) {
+            parts.push_back(server.*field);
+        }
+        return join(parts, separator);
+    }
+
+    // The library asks all servers at once, and does not say which failed. Asking them in turn would not do:
+    // its cache would give the first one's miss as the answer of the rest.
+    void give_up_after(int error) {
+        const auto fails_probe = [&](const Server& server) {
+            const int own_error =
+                request_debug_file(server.setting, made_up_build_id(), std::min(timeout_, probe_timeout))
+                    .error;
+            if (is_failure(own_error)) {
+                note_failure(server.label, own_error);
+            }
+            return is_failure(own_error);
+        };
+        if (servers_.size() == 1 || std::erase_if(servers_, fails_probe) == 0) {
+            note_failure(list(&Server::label, ", "), error);
+            servers_.clear();
+        }
+    }
+
+    void note_failure(const std::string& label, int error) {
+        const std::string reason =
+            error == ETIME
+                ? fmt::format("no answer in {} s (DEBUGINFOD_TIMEOUT sets the wait)", timeout_.count())
+                : errno_text(error);
+        problems_.push_back(fmt::format(
+            "gave up on the debuginfod server {}, so names or lines may be missing: {}", label, reason));
+    }
+
+    std::mutex mutex_;
+    std::chrono::seconds timeout_ = timeout_from_environment();
+    std::vector<Server> servers_;
+    std::map<std::string, std::string> paths_;  // By build ID. Empty where none came.
+    std::vector<std::string> problems_;
 };
 
-constexpr std::size_t longest_build_id_to_ask_for = 64;
+Servers& servers() {
+    static Servers all;
+    return all;
+}
 
 }  // namespace
 
-std::unique_ptr<ElfFile> fetch_debug_file(std::string_view build_id) {
-    const char* urls = secure_getenv("DEBUGINFOD_URLS");
-    if (urls == nullptr || trim(urls).empty() || build_id.empty() ||
-        build_id.size() > longest_build_id_to_ask_for) {
-        return nullptr;
+bool has_debuginfod_servers() {
+    return !environment_value("DEBUGINFOD_URLS").empty();
+}
+
+bool fetch_debug_file(std::string_view build_id, std::string_view purpose) {
+    if (build_id.empty() || build_id.size() > max_build_id_size) {
+        return false;
     }
-    static const Client client;
-    static std::mutex mutex;  // A client serves one thread at a time.
-    const std::scoped_lock lock(mutex);
-    std::unique_ptr<ElfFile> file = ElfFile::open(client.find(build_id));
+    servers().fetch(build_id, purpose);
+    return open_fetched_file(build_id) != nullptr;
+}
+
+std::unique_ptr<ElfFile> open_fetched_file(std::string_view build_id) {
+    const std::string path = servers().path_of(build_id);
+    std::unique_ptr<ElfFile> file = path.empty() ? nullptr : ElfFile::open(path);
     return file && file->build_id() == build_id ? std::move(file) : nullptr;
+}
+
+std::vector<std::string> debuginfod_problems() {
+    return servers().problems();
 }
 
 }  // namespace op

@@ -1,14 +1,23 @@
 // Debug files from the servers in DEBUGINFOD_URLS.
 //
-// libdebuginfod brings in curl and TLS, which would slow the start of every command. So it is loaded when
-// it is first needed, and opkin runs without it.
+// A request tells a server which binary is being looked at, and may take long. So nothing asks by itself: a
+// report asks for what it lacks, and every later search in the process sees what came.
 #pragma once
 
 #include "libop/elf/elf_file.h"
 
 namespace op {
 
-/// May wait on the network. Null unless servers are set and one gives a file with that raw build ID.
-[[nodiscard]] std::unique_ptr<ElfFile> fetch_debug_file(std::string_view build_id);
+[[nodiscard]] bool has_debuginfod_servers();
+
+/// Waits on the network, once for each raw build ID. It first says that it asks for `purpose`, such as
+/// "the function names of /bin/ls". Returns whether open_fetched_file() now has the file.
+bool fetch_debug_file(std::string_view build_id, std::string_view purpose);
+
+/// Null unless a server has given this process a file with that build ID.
+[[nodiscard]] std::unique_ptr<ElfFile> open_fetched_file(std::string_view build_id);
+
+/// Warnings, of the servers that were given up on.
+[[nodiscard]] std::vector<std::string> debuginfod_problems();
 
 }  // namespace op

@@ -14,7 +14,8 @@ constexpr unsigned hidden_version_flag = 0x8000;
 void set_name(SymbolEntry& entry, std::string_view name) {
     const std::size_t at = name.find('@');
     entry.name = name.substr(0, at);
-    if (at != std::string_view::npos && !name.substr(at).starts_with("@@")) {
+    entry.has_version_suffix = at != std::string_view::npos;
+    if (entry.has_version_suffix && !name.substr(at).starts_with("@@")) {
         entry.old_version = true;
     }
 }
@@ -50,7 +51,8 @@ std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSecti
                           .section = symbol.st_shndx,
                           .type = static_cast<std::uint8_t>(GELF_ST_TYPE(symbol.st_info)),
                           .binding = static_cast<std::uint8_t>(GELF_ST_BIND(symbol.st_info)),
-                          .old_version = (versions.number(2) & hidden_version_flag) != 0};
+                          .old_version = (versions.number(2) & hidden_version_flag) != 0,
+                          .hidden = GELF_ST_VISIBILITY(symbol.st_other) == STV_HIDDEN};
         const std::string_view name = string_in_table(names, symbol.st_name, longest_name);
         const bool too_long = name.empty() && symbol.st_name < names.size() && names[symbol.st_name] != '\0';
         name_bytes += too_long ? longest_name : name.size();

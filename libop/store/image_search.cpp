@@ -245,7 +245,7 @@ FoundImage find_image(const Image& image) {
         }
     }
     const std::vector<std::string>& roots = search_of(image).roots;
-    found.debug_search = {.image_path = image.path, .ask_servers = true};
+    found.debug_search = {.image_path = image.path};
     found.debug_search.roots.insert(found.debug_search.roots.begin(), roots.begin(), roots.end());
     if (found.file && !found.is_kept_copy && std::ranges::count(usual_places(image), found.path) == 0) {
         found.debug_search.image_path = found.path;

@@ -4,6 +4,7 @@
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/file_stamp.h"
+#include "libop/elf/byte_cursor.h"
 #include "libop/store/block.h"
 #include "libop/store/disk_use.h"
 #include "libop/store/message.h"
@@ -19,6 +20,9 @@ struct SymbolColumns {
     std::vector<std::uint64_t> sizes;
     std::vector<std::uint64_t> name_lengths;
     std::string names;
+    std::vector<std::uint64_t> alias_owners;  ///< Positions in this block, in ascending order.
+    std::vector<std::uint64_t> alias_lengths;
+    std::string aliases;
 };
 
 template <class F>
@@ -27,6 +31,9 @@ void fields(F& field, SymbolColumns& value) {
     field(2, value.sizes);
     field(3, value.name_lengths);
     field(4, value.names);
+    field(5, value.alias_owners);
+    field(6, value.alias_lengths);
+    field(7, value.aliases);
 }
 
 /// Encodes symbols from the front of `symbols`, as many as suit a block, and removes them.
@@ -34,10 +41,18 @@ std::string take_symbols(std::span<const Symbol>& symbols) {
     constexpr std::size_t names_per_block = std::size_t{512} << 10U;
     SymbolColumns columns;
     ElfAddress end;
-    for (; !symbols.empty() && columns.names.size() + columns.gaps.size() < names_per_block;
+    for (; !symbols.empty() &&
+           columns.names.size() + columns.aliases.size() + columns.gaps.size() < names_per_block;
          symbols = symbols.subspan(1)) {
         const Symbol& symbol = symbols.front();
         const std::string_view name = std::string_view(symbol.name).substr(0, names_per_block);
+        for (const std::string& alias : symbol.aliases) {
+            if (columns.aliases.size() + alias.size() < 2 * names_per_block) {
+                columns.alias_owners.push_back(columns.gaps.size());
+                columns.alias_lengths.push_back(alias.size());
+                columns.aliases += alias;
+            }
+        }
         columns.gaps.push_back(symbol.start - end);
         columns.sizes.push_back(symbol.size);
         columns.name_lengths.push_back(name.size());
@@ -50,24 +65,31 @@ std::string take_symbols(std::span<const Symbol>& symbols) {
 bool append_symbols(std::string_view payload, const SymbolChoice& wanted, std::vector<Symbol>& symbols) {
     SymbolColumns columns;
     if (!message::try_decode(payload, columns) || columns.sizes.size() != columns.gaps.size() ||
-        columns.name_lengths.size() != columns.gaps.size()) {
+        columns.name_lengths.size() != columns.gaps.size() ||
+        columns.alias_lengths.size() != columns.alias_owners.size()) {
         return false;
     }
     std::string_view names = columns.names;
+    ByteCursor alias_names(columns.aliases);
+    std::size_t alias = 0;
     ElfAddress end;
     for (std::size_t i = 0; i < columns.gaps.size(); ++i) {
         if (columns.name_lengths[i] > names.size()) {
             return false;
         }
+        std::vector<std::string> aliases;
+        for (; alias < columns.alias_owners.size() && columns.alias_owners[alias] == i; ++alias) {
+            aliases.emplace_back(alias_names.take(columns.alias_lengths[alias]));
+        }
         const ElfRange range{end + columns.gaps[i], columns.sizes[i]};
         if (!wanted || wanted(range)) {
-            symbols.push_back(
-                {range.start, range.size, std::string(names.substr(0, columns.name_lengths[i]))});
+            symbols.push_back({range.start, range.size, std::string(names.substr(0, columns.name_lengths[i])),
+                               std::move(aliases)});
         }
         names.remove_prefix(columns.name_lengths[i]);
         end = range.start + range.size;
     }
-    return true;
+    return alias == columns.alias_owners.size() && !alias_names.failed();
 }
 
 void for_each_piece(int fd, const std::function<void(std::string_view)>& use) {

@@ -2,7 +2,8 @@
 
 namespace op {
 
-CompileUnits::CompileUnits(DwarfData& dwarf, std::vector<ElfRange> code) : code_(std::move(code)) {
+CompileUnits::CompileUnits(DwarfData& dwarf, std::vector<ElfRange> code)
+    : dwarf_(&dwarf), code_(std::move(code)) {
     Dwarf_CU* unit = nullptr;
     Dwarf_Die root{};
     while (dwarf_get_units(dwarf.handle(), unit, &unit, nullptr, nullptr, &root, nullptr) == 0) {
@@ -16,16 +17,16 @@ CompileUnits::CompileUnits(DwarfData& dwarf, std::vector<ElfRange> code) : code_
 
 bool CompileUnits::add_ranges(Dwarf_Die& entry, std::size_t owner, RangeIndex& index) {
     const std::size_t before = index.size();
-    Dwarf_Addr base = 0;
-    Dwarf_Addr start = 0;
-    Dwarf_Addr end = 0;
-    for (std::ptrdiff_t next = 0;
-         ranges_allowed_ > 0 && (next = dwarf_ranges(&entry, next, &base, &start, &end)) > 0;
-         --ranges_allowed_) {
+    dwarf_->for_each_range(entry, [&](std::uint64_t start, std::uint64_t end) {
+        if (ranges_allowed_ == 0) {
+            return false;
+        }
+        --ranges_allowed_;
         if (start < end && is_linked({start})) {
             index.add({start}, {end}, owner);
         }
-    }
+        return true;
+    });
     return index.size() > before;
 }
 

@@ -34,6 +34,7 @@ public:
     bool add_ranges(Dwarf_Die& entry, std::size_t owner, RangeIndex& index);
 
 private:
+    const DwarfData* dwarf_;
     std::vector<ElfRange> code_;
     std::vector<CompileUnit> units_;
     RangeIndex ranges_;

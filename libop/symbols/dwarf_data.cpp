@@ -1,10 +1,10 @@
 #include "libop/symbols/dwarf_data.h"
 
-#include "libop/base/file_io.h"
+#include "libop/elf/byte_cursor.h"
 
 #include <dwarf.h>
+#include <fmt/format.h>
 #include <gelf.h>
-#include <sys/stat.h>
 
 #include <array>
 
@@ -12,20 +12,6 @@ namespace op {
 namespace {
 
 constexpr unsigned deepest_nesting = 1024;
-
-std::string folder_of(const ElfFile& file) {
-    const std::string path = read_link(descriptor_path(file.fd())).value_or("");
-    return path.substr(0, path.rfind('/'));
-}
-
-std::string path_from(const std::string& folder, std::string_view path) {
-    return path.starts_with('/') ? std::string(path) : (folder + '/').append(path);
-}
-
-bool is_special_file(const std::string& path) {
-    struct stat status{};
-    return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
-}
 
 bool may_hold_strings(std::string_view section) {
     return section.find("debug_str") != std::string_view::npos ||
@@ -48,6 +34,12 @@ void hide_from_libdw(const ElfFile& file, const ElfSection& section) {
         header.sh_type = SHT_NOBITS;
         gelf_update_shdr(handle, &header);
     }
+}
+
+bool is_skeleton(const Dwarf_Die& unit) {
+    std::uint8_t type = 0;
+    return dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr) == 0 &&
+           type == DW_UT_skeleton;
 }
 
 struct Walk {
@@ -86,12 +78,18 @@ DwarfData::Part::Part(const ElfFile& file)
 }
 
 DwarfData::DwarfData(const ElfFile& file, const DebugSearch& search)
-    : folder_(folder_of(file)), alternate_file_(find_alternate_file(file, search)), main_(file) {
+    : file_(&file),
+      alternate_file_(find_alternate_file(file, search)),
+      main_(file),
+      split_search_(file, search) {
     if (alternate_file_) {
         alternate_ = Part(*alternate_file_);
     }
     if (main_.dwarf && alternate_.dwarf) {
         dwarf_setalt(main_.dwarf.get(), alternate_.dwarf.get());
+    } else if (const AlternateLink link = read_alternate_link(file); !link.id.empty() && file.has_dwarf()) {
+        missing_files_.insert(
+            fmt::format("{}, which dwz made, was not found or is from another build", link.name));
     }
 }
 
@@ -128,6 +126,11 @@ std::string_view DwarfData::text(Dwarf_Die& entry, unsigned attribute_name) {
     if (dwarf_attr(&entry, attribute_name, &attribute) == nullptr || !can_read(attribute)) {
         return {};
     }
+    if (const Split* split = split_of(entry)) {
+        if (const std::optional<std::string_view> indexed = split->unit->indexed_string(attribute)) {
+            return *indexed;
+        }
+    }
     const auto start = reinterpret_cast<std::uintptr_t>(dwarf_formstring(&attribute));
     for (Dwarf* dwarf : {dwarf_cu_getdwarf(entry.cu), alternate_.dwarf.get()}) {
         for (const std::string_view section : string_sections(dwarf)) {
@@ -143,8 +146,19 @@ std::string_view DwarfData::text(Dwarf_Die& entry, unsigned attribute_name) {
 std::optional<Dwarf_Die> DwarfData::reference(Dwarf_Die& entry, unsigned attribute_name) const {
     Dwarf_Attribute attribute{};
     Dwarf_Die target{};
-    if (dwarf_attr(&entry, attribute_name, &attribute) == nullptr || !can_read(attribute) ||
-        dwarf_formref_die(&attribute, &target) == nullptr) {
+    if (dwarf_attr(&entry, attribute_name, &attribute) == nullptr || !can_read(attribute)) {
+        return std::nullopt;
+    }
+    if (attribute.form != DW_FORM_ref_sup4 && attribute.form != DW_FORM_ref_sup8) {
+        return dwarf_formref_die(&attribute, &target) != nullptr ? std::optional(target) : std::nullopt;
+    }
+    // libdw would look for these in the file that holds the reference.
+    const std::string_view info = file_->contents(file_->find_debug_section(".debug_info"));
+    ByteCursor cursor(info);
+    cursor.take(reinterpret_cast<std::uintptr_t>(attribute.valp) -
+                reinterpret_cast<std::uintptr_t>(info.data()));
+    const std::uint64_t offset = cursor.number(attribute.form == DW_FORM_ref_sup4 ? 4 : 8);
+    if (cursor.failed() || dwarf_offdie(alternate_.dwarf.get(), offset, &target) == nullptr) {
         return std::nullopt;
     }
     return target;
@@ -159,53 +173,87 @@ std::optional<std::uint64_t> DwarfData::number(Dwarf_Die& entry, unsigned attrib
     return value;
 }
 
-std::string_view DwarfData::split_name(Dwarf_Die& unit) {
-    return text(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
+void DwarfData::for_each_range(Dwarf_Die& entry, const RangeVisitor& visit) const {
+    if (const Split* split = split_of(entry)) {
+        split->unit->for_each_range(entry, visit);
+        return;
+    }
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    std::ptrdiff_t next = dwarf_ranges(&entry, 0, &base, &start, &end);
+    while (next > 0 && visit(start, end)) {
+        next = dwarf_ranges(&entry, next, &base, &start, &end);
+    }
 }
 
-std::vector<DwarfData::SplitFile> DwarfData::split_files() {
-    std::vector<SplitFile> files;
+const DwarfData::Split* DwarfData::split_of(const Dwarf_Die& entry) const {
+    const auto found = splits_by_handle_.find(dwarf_cu_getdwarf(entry.cu));
+    return found != splits_by_handle_.end() ? found->second : nullptr;
+}
+
+Skeleton DwarfData::read_skeleton(Dwarf_Die& unit) const {
+    Skeleton skeleton;
+    Dwarf_Half version = 0;
+    dwarf_cu_info(unit.cu, &version, nullptr, nullptr, nullptr, &skeleton.id, nullptr, nullptr);
+    if (Dwarf_Addr base = 0; dwarf_lowpc(&unit, &base) == 0) {
+        skeleton.base_address = base;
+    }
+    const auto base_of = [&](unsigned standard, unsigned gnu) {
+        return number(unit, dwarf_hasattr(&unit, standard) != 0 ? standard : gnu).value_or(0);
+    };
+    const std::string_view addresses = file_->contents(file_->find_debug_section(".debug_addr"));
+    skeleton.addresses = addresses.substr(
+        std::min<std::uint64_t>(base_of(DW_AT_addr_base, DW_AT_GNU_addr_base), addresses.size()));
+    skeleton.ranges =
+        file_->contents(file_->find_debug_section(version < 5 ? ".debug_ranges" : ".debug_rnglists"));
+    skeleton.ranges_base = base_of(DW_AT_rnglists_base, DW_AT_GNU_ranges_base);
+    return skeleton;
+}
+
+FoundUnit DwarfData::search_for(Dwarf_Die& unit) {
+    const unsigned name = dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name;
+    FoundUnit found = split_search_.find(read_skeleton(unit), text(unit, name), text(unit, DW_AT_comp_dir));
+    if (!found.unit) {
+        missing_files_.insert(found.problem);
+    }
+    return found;
+}
+
+std::set<SplitFile> DwarfData::split_files() {
+    std::set<SplitFile> files;
     Dwarf_CU* next = nullptr;
     Dwarf_Die unit{};
     while (dwarf_get_units(handle(), next, &next, nullptr, nullptr, &unit, nullptr) == 0) {
-        const std::optional<Dwarf_Die> full = unit.addr != nullptr ? full_unit(unit) : std::nullopt;
-        if (full && full->cu != unit.cu) {
-            const std::string name(split_name(unit));
-            const std::string beside = path_from(folder_, name);
-            const std::string as_compiled = path_from(path_from(folder_, text(unit, DW_AT_comp_dir)), name);
-            files.push_back({name, open_regular_file(beside) ? beside : as_compiled});
+        if (unit.addr != nullptr && is_skeleton(unit)) {
+            if (const FoundUnit found = search_for(unit); found.unit) {
+                files.insert(found.file);
+            }
         }
     }
     return files;
 }
 
 std::optional<Dwarf_Die> DwarfData::full_unit(Dwarf_Die& unit) {
-    std::uint8_t type = 0;
-    if (dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr) != 0 ||
-        type != DW_UT_skeleton) {
+    if (!is_skeleton(unit)) {
         return unit;
     }
-    const std::string_view name = split_name(unit);
-    const std::string_view compile_folder = text(unit, DW_AT_comp_dir);
-    if (name.empty() || (compile_folder.empty() && dwarf_hasattr(&unit, DW_AT_comp_dir) != 0)) {
+    const auto [position, is_new] = splits_.try_emplace(unit.cu);
+    Split& split = position->second;
+    if (is_new) {
+        split = {unit, search_for(unit).unit};
+    }
+    if (!split.unit) {
         return std::nullopt;
     }
-    // These are the two paths that libdw tries. It compares the id itself.
-    Dwarf_Die split{};
-    if (is_special_file(path_from(folder_, name)) ||
-        is_special_file(path_from(path_from(folder_, compile_folder), name)) ||
-        dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr) != 0 ||
-        split.addr == nullptr) {
-        return std::nullopt;
-    }
-    skeletons_.emplace(split.cu, unit);
-    return split;
+    splits_by_handle_.emplace(split.unit->handle(), &split);
+    return split.unit->root();
 }
 
 std::optional<UnitFiles> DwarfData::files_of(const Dwarf_Die& entry) {
     Dwarf_Die unit{};
-    if (const auto skeleton = skeletons_.find(entry.cu); skeleton != skeletons_.end()) {
-        unit = skeleton->second;
+    if (const Split* split = split_of(entry); split != nullptr && split->unit->root().cu == entry.cu) {
+        unit = split->skeleton;
     } else if (dwarf_cu_die(entry.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) ==
                nullptr) {
         return std::nullopt;

@@ -1,16 +1,18 @@
-// libdw's view of one file, with the dwz file and the .dwo files that it refers to.
+// libdw's view of one file, with the dwz file and the split units that it refers to.
 //
 // Left to itself libdw opens whatever a file names: a dwz file of another build, or a FIFO. It also trusts
-// that strings end. So strings, references and split units are read through here and nowhere else.
+// that strings end. So strings, references, ranges and split units are read through here and nowhere else.
 #pragma once
 
 #include "libop/elf/debug_file.h"
 #include "libop/symbols/line_program.h"
+#include "libop/symbols/split_search.h"
 
 #include <elfutils/libdw.h>
 
 #include <functional>
 #include <map>
+#include <set>
 
 namespace op {
 
@@ -34,15 +36,16 @@ public:
     [[nodiscard]] std::optional<Dwarf_Die> reference(Dwarf_Die& entry, unsigned attribute_name) const;
     [[nodiscard]] static std::optional<std::uint64_t> number(Dwarf_Die& entry, unsigned attribute_name);
 
-    /// The root of the unit's entries: itself, or for a skeleton that of the .dwo file with its id.
+    void for_each_range(Dwarf_Die& entry, const RangeVisitor& visit) const;
+
+    /// The root of the unit's entries: itself, or for a skeleton that of the split unit with its id.
     [[nodiscard]] std::optional<Dwarf_Die> full_unit(Dwarf_Die& unit);
 
-    struct SplitFile {
-        std::string name;  ///< As the skeleton has it.
-        std::string path;
-    };
-    /// The .dwo files that were found, each with its unit's id.
-    [[nodiscard]] std::vector<SplitFile> split_files();
+    /// The .dwo and .dwp files that have its units.
+    [[nodiscard]] std::set<SplitFile> split_files();
+
+    /// A clause for each file that was needed so far, and could not be had.
+    [[nodiscard]] const std::set<std::string>& missing_files() const { return missing_files_; }
 
     /// The list that the file numbers in `entry` refer to.
     [[nodiscard]] std::optional<UnitFiles> files_of(const Dwarf_Die& entry);
@@ -56,15 +59,26 @@ private:
         LineSections lines;
     };
 
-    [[nodiscard]] std::string_view split_name(Dwarf_Die& unit);
+    struct Split {
+        Dwarf_Die skeleton{};
+        std::unique_ptr<SplitUnit> unit;  ///< Null if it was not found.
+    };
+
+    FoundUnit search_for(Dwarf_Die& unit);
+    [[nodiscard]] Skeleton read_skeleton(Dwarf_Die& unit) const;
+    /// Null unless `entry` is of a split unit.
+    [[nodiscard]] const Split* split_of(const Dwarf_Die& entry) const;
     [[nodiscard]] bool can_read(const Dwarf_Attribute& attribute) const;
     const std::vector<std::string_view>& string_sections(Dwarf* dwarf);
 
-    std::string folder_;  ///< Of the open file, where libdw starts a relative path.
+    const ElfFile* file_;
     std::unique_ptr<ElfFile> alternate_file_;
     Part alternate_;
     Part main_;
-    std::map<const Dwarf_CU*, Dwarf_Die> skeletons_;  // By split unit.
+    SplitSearch split_search_;
+    std::map<const Dwarf_CU*, Split> splits_;  // By skeleton.
+    std::map<const Dwarf*, const Split*> splits_by_handle_;
+    std::set<std::string> missing_files_;
     std::map<const Dwarf*, std::vector<std::string_view>> string_sections_;
 };
 

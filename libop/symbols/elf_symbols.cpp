@@ -1,6 +1,7 @@
 #include "libop/symbols/elf_symbols.h"
 
 #include "libop/elf/symbol_entries.h"
+#include "libop/symbols/shared_code.h"
 
 #include <elf.h>
 
@@ -40,9 +41,10 @@ auto alias_rank(const SymbolEntry& entry) {
                       is_local ? -length : length, name);
 }
 
-Symbol merge_aliases(std::span<const SymbolEntry> aliases) {
-    const SymbolEntry& best = *std::ranges::min_element(aliases, {}, alias_rank);
-    Symbol symbol{best.start, best.size, std::string(best.name)};
+Symbol merge_aliases(std::span<SymbolEntry> aliases, const SharedCode& shared_code) {
+    std::ranges::sort(aliases, {}, alias_rank);
+    const SymbolEntry& best = aliases.front();
+    Symbol symbol{best.start, best.size, std::string(best.name), shared_code.other_functions(aliases)};
     if (symbol.size == 0) {
         symbol.size = std::ranges::max_element(aliases, {}, &SymbolEntry::size)->size;
     }
@@ -53,8 +55,7 @@ Symbol merge_aliases(std::span<const SymbolEntry> aliases) {
 }
 
 /// Of one section, or of all if that is null.
-std::vector<Symbol> read_functions(const ElfFile& file, const ElfSection* section) {
-    std::vector<SymbolEntry> entries;
+void add_code_entries(const ElfFile& file, const ElfSection* section, std::vector<SymbolEntry>& entries) {
     for (const std::uint32_t type : {std::uint32_t{SHT_SYMTAB}, std::uint32_t{SHT_DYNSYM}}) {
         std::vector<SymbolEntry> table = read_symbol_entries(file, file.find_section_of_type(type));
         std::erase_if(table, [&](const SymbolEntry& entry) {
@@ -66,14 +67,18 @@ std::vector<Symbol> read_functions(const ElfFile& file, const ElfSection* sectio
             entries.insert(entries.end(), table.begin(), table.end());
         }
     }
+}
+
+std::vector<Symbol> merge_entries(const ElfFile& file, std::vector<SymbolEntry> entries) {
     std::ranges::stable_sort(entries, {}, &SymbolEntry::start);
+    const SharedCode shared_code(file, entries);
 
     std::vector<Symbol> symbols;
     symbols.reserve(entries.size());
     for (auto first = entries.begin(); first != entries.end();) {
         const auto last = std::find_if(first, entries.end(),
                                        [&](const SymbolEntry& entry) { return entry.start != first->start; });
-        symbols.push_back(merge_aliases({first, last}));
+        symbols.push_back(merge_aliases({first, last}, shared_code));
         first = last;
     }
     return symbols;
@@ -81,13 +86,21 @@ std::vector<Symbol> read_functions(const ElfFile& file, const ElfSection* sectio
 
 }  // namespace
 
-std::vector<Symbol> read_function_symbols(const ElfFile& file) {
-    return read_functions(file, nullptr);
+std::vector<Symbol> read_function_symbols(const ElfFile& file, const ElfFile* mini_debug_info) {
+    std::vector<SymbolEntry> entries;
+    add_code_entries(file, nullptr, entries);
+    if (mini_debug_info != nullptr) {
+        add_code_entries(*mini_debug_info, nullptr, entries);
+    }
+    return merge_entries(file, std::move(entries));
 }
 
 std::vector<Symbol> read_module_functions(const ElfFile& module) {
-    const ElfSection* text = module.find_section(".text");
-    return text == nullptr ? std::vector<Symbol>{} : read_functions(module, text);
+    std::vector<SymbolEntry> entries;
+    if (const ElfSection* text = module.find_section(".text")) {
+        add_code_entries(module, text, entries);
+    }
+    return merge_entries(module, std::move(entries));
 }
 
 }  // namespace op

@@ -39,12 +39,37 @@ std::vector<Symbol> merge_names(std::vector<Symbol> preferred, std::vector<Symbo
     return preferred;
 }
 
-/// A debug file's name wins, as it was chosen among more aliases. MiniDebugInfo's loses: it holds only the
-/// names that are not exported.
+/// A debug file's name wins, as it was chosen among more aliases.
 std::vector<Symbol> named_functions(const ElfFile& image, std::vector<Symbol> debug_symbols) {
     const std::unique_ptr<ElfFile> mini = debug_symbols.empty() ? open_mini_debug_info(image) : nullptr;
-    return mini ? merge_names(read_function_symbols(image), read_function_symbols(*mini))
-                : merge_names(std::move(debug_symbols), read_function_symbols(image));
+    return merge_names(std::move(debug_symbols), read_function_symbols(image, mini.get()));
+}
+
+/// gcc splits `f.cold` and `f.part.0` off a function after folding, and names them after one of its names.
+void share_split_parts(std::vector<Symbol>& named) {
+    std::map<std::string_view, const Symbol*> shared;
+    for (const Symbol& symbol : named) {
+        for (const std::string& alias : symbol.aliases) {
+            shared.emplace(symbol.name, &symbol);
+            shared.emplace(alias, &symbol);
+        }
+    }
+    if (shared.empty()) {
+        return;
+    }
+    for (Symbol& part : named) {
+        const std::string_view name = part.name;
+        const std::size_t suffix = std::min(name.find(".cold"), name.find(".part."));
+        if (suffix == std::string_view::npos || !part.aliases.empty()) {
+            continue;
+        }
+        if (const auto whole = shared.find(name.substr(0, suffix)); whole != shared.end()) {
+            for (const std::string& alias : whole->second->aliases) {
+                part.aliases.push_back(fmt::format(
+                    "{}{}", alias == whole->first ? whole->second->name : alias, name.substr(suffix)));
+            }
+        }
+    }
 }
 
 /// How far a symbol that gives no size may reach, before the next symbol is considered.
@@ -151,12 +176,17 @@ void name_vdso_functions(const ElfFile& image, std::vector<Symbol>& named, std::
 
 }  // namespace
 
+bool is_unnamed(const Symbol& function) {
+    return function.name.starts_with("sub_") && function.name == unnamed_function({function.start}).name;
+}
+
 SymbolTable build_function_table(const ElfFile& image, std::vector<Symbol> debug_symbols) {
     const bool all_are_named = !debug_symbols.empty() || image.find_section_of_type(SHT_SYMTAB) != nullptr;
     const std::vector<ElfRange> frames = read_frame_ranges(image);
 
     std::vector<Symbol> named = named_functions(image, std::move(debug_symbols));
     settle_sizes(named, image, frames, all_are_named);
+    share_split_parts(named);
     std::vector<Symbol> unnamed = unnamed_functions(frames, named);
     if (is_vdso(image)) {
         name_vdso_functions(image, named, unnamed);

@@ -11,4 +11,7 @@ namespace op {
 /// `debug_symbols` is read_function_symbols() of the image's debug file, or empty.
 [[nodiscard]] SymbolTable build_function_table(const ElfFile& image, std::vector<Symbol> debug_symbols);
 
+/// Whether the table knows only its bounds, and named it after its address.
+[[nodiscard]] bool is_unnamed(const Symbol& function);
+
 }  // namespace op

@@ -1,13 +1,39 @@
 #include "libop/symbols/image_symbols.h"
 
+#include "libop/elf/machine.h"
 #include "libop/symbols/elf_symbols.h"
+#include "libop/symbols/folded_functions.h"
 #include "libop/symbols/function_table.h"
 #include "libop/symbols/inline_index.h"
 #include "libop/symbols/line_index.h"
+#include "libop/symbols/shared_code.h"
 
 #include <elf.h>
 
 namespace op {
+namespace {
+
+bool is_gcc_clone(std::string_view name) {
+    return name.find(".constprop.") != std::string_view::npos ||
+           name.find(".isra.") != std::string_view::npos;
+}
+
+/// Stripping takes these first.
+bool has_local_functions(const ElfFile& file) {
+    return std::ranges::any_of(
+        read_symbol_entries(file, file.find_section_of_type(SHT_SYMTAB)),
+        [](const SymbolEntry& entry) { return entry.type == STT_FUNC && entry.binding == STB_LOCAL; });
+}
+
+/// Stubs have no symbols in any file.
+bool may_have_symbol(const ElfFile& file, ElfAddress address) {
+    return file.sections().empty() || std::ranges::any_of(file.sections(), [&](const ElfSection& section) {
+               return (section.flags & SHF_EXECINSTR) != 0 && covers(section, address) &&
+                      !section.name.starts_with(".plt") && section.name != ".iplt";
+           });
+}
+
+}  // namespace
 
 struct ImageSymbols::DebugData {
     DebugData(const ElfFile& file, const DebugSearch& search)
@@ -18,6 +44,7 @@ struct ImageSymbols::DebugData {
     SourcePaths paths;
     LineIndex lines{units, paths};
     InlineIndex inlines{dwarf, units, paths};
+    FoldedFunctions folded{dwarf, units, paths};
 };
 
 ImageSymbols::ImageSymbols(std::unique_ptr<ElfFile> image, DebugSearch search,
@@ -41,6 +68,50 @@ std::span<const Symbol> ImageSymbols::functions() {
     return function_table().symbols();
 }
 
+std::vector<std::string> ImageSymbols::aliases_of(const Symbol& function) {
+    std::vector<std::string> aliases = function.aliases;
+    if (!has_quick_dwarf()) {
+        return aliases;
+    }
+    if (aliases.empty() && is_gcc_clone(function.name)) {
+        aliases = debug_data().folded.lost_twins(function.start);
+    } else if (!aliases.empty() && !may_fold_any_function(*image_) &&
+               debug_data().folded.has_one_definition(function)) {
+        aliases.clear();
+    }
+    for (auto [jump, end] = jumps_by_target().equal_range(function.start); jump != end; ++jump) {
+        std::vector<std::string> names = jump->second->aliases;
+        names.insert(names.begin(), jump->second->name);
+        std::ranges::copy_if(names, std::back_inserter(aliases), [&](const std::string& name) {
+            return debug_data().folded.is_folded_jump(name, function.start);
+        });
+    }
+    return aliases;
+}
+
+// A plain list of functions must not take seconds, nor expand the debug data of every system library.
+bool ImageSymbols::has_quick_dwarf() {
+    constexpr std::uint64_t max_size = std::uint64_t{64} << 20U;
+    const ElfFile* file = file_with_dwarf();
+    const ElfSection* info = file != nullptr ? file->find_section(".debug_info") : nullptr;
+    return info != nullptr && (info->flags & SHF_COMPRESSED) == 0 && info->size <= max_size;
+}
+
+const std::multimap<ElfAddress, const Symbol*>& ImageSymbols::jumps_by_target() {
+    constexpr std::uint64_t max_jump_size = 9;  // With a landing pad.
+    if (jumps_by_target_) {
+        return *jumps_by_target_;
+    }
+    auto& jumps = jumps_by_target_.emplace();
+    for (const Symbol& function : functions()) {
+        if (const auto target =
+                function.size <= max_jump_size ? sole_jump_target(*image_, function.start) : std::nullopt) {
+            jumps.emplace(*target, &function);
+        }
+    }
+    return jumps;
+}
+
 std::optional<SourceLine> ImageSymbols::line_at(ElfAddress address) {
     return debug_data().lines.line_at(address);
 }
@@ -54,6 +125,7 @@ bool ImageSymbols::has_line_data() {
 }
 
 std::vector<InlinedCall> ImageSymbols::inlines_at(ElfAddress address) {
+    asked_for_inlines_ = true;
     return debug_data().inlines.calls_at(address);
 }
 
@@ -61,10 +133,43 @@ std::optional<std::string> ImageSymbols::source_checksum(const std::string& file
     return debug_data().paths.checksum(file);
 }
 
+bool ImageSymbols::lacks_name_at(ElfAddress address) {
+    const Symbol* function = function_at(address);
+    if ((function != nullptr && !is_unnamed(*function)) || has_debug_symbols_ ||
+        !may_have_symbol(*image_, address)) {
+        return false;
+    }
+    if (!has_local_functions_) {
+        has_local_functions_ = has_local_functions(*image_);
+    }
+    return !*has_local_functions_;
+}
+
+const ElfFile* ImageSymbols::file_with_dwarf() {
+    const ElfFile* file = image_->has_dwarf() ? image_.get() : debug_file();
+    return file != nullptr && file->has_dwarf() ? file : nullptr;
+}
+
+void ImageSymbols::search_again() {
+    debug_data_.reset();
+    searched_ = false;
+    if (!has_debug_symbols_) {
+        jumps_by_target_.reset();
+        functions_.reset();
+    }
+}
+
+std::vector<std::string> ImageSymbols::missing_inline_files() const {
+    if (!asked_for_inlines_ || !debug_data_) {
+        return {};
+    }
+    return {debug_data_->dwarf.missing_files().begin(), debug_data_->dwarf.missing_files().end()};
+}
+
 const ElfFile* ImageSymbols::debug_file() {
     if (!searched_) {
         searched_ = true;
-        debug_file_ = find_debug_file(*image_, search_);
+        debug_file_ = find_debug_file(*image_, search_, &rejected_debug_file_);
     }
     return debug_file_.get();
 }
@@ -77,6 +182,7 @@ const SymbolTable& ImageSymbols::function_table() {
         if (debug_symbols.empty() && is_stripped && debug_file() != nullptr) {
             debug_symbols = read_function_symbols(*debug_file_);
         }
+        has_debug_symbols_ = !debug_symbols.empty();
         return functions_.emplace(build_function_table(*image_, std::move(debug_symbols)));
     }
     return *functions_;

@@ -7,13 +7,14 @@
 #include "libop/symbols/source_line.h"
 #include "libop/symbols/symbol_table.h"
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
 namespace op {
 
-/// Nothing is read until it is asked for, so a report without lines opens no DWARF. Not synchronized.
+/// Nothing is read until it is asked for, and nothing is fetched from a server. Not synchronized.
 class ImageSymbols {
 public:
     /// `image` is not null. `kept_debug_symbols` is what read_function_symbols() gave for the image's debug
@@ -32,6 +33,9 @@ public:
     /// functions, the two halves of a PLT stub, and a vdso entry point and its body can share one.
     [[nodiscard]] const Symbol* function_at(ElfAddress address);
     [[nodiscard]] std::span<const Symbol> functions();
+    /// The other functions that have the code of `function`. For a few kinds of function this consults DWARF,
+    /// if that is quick to read.
+    [[nodiscard]] std::vector<std::string> aliases_of(const Symbol& function);
 
     /// The line of the instruction at `address`, which for inlined code is in the inlined function.
     [[nodiscard]] std::optional<SourceLine> line_at(ElfAddress address);
@@ -47,8 +51,24 @@ public:
     /// the compiler recorded it, as clang does in DWARF 5.
     [[nodiscard]] std::optional<std::string> source_checksum(const std::string& file);
 
+    /// Whether the code at `address` has no name, and a debug file that is not at hand could have one.
+    [[nodiscard]] bool lacks_name_at(ElfAddress address);
+    /// The image or its debug file. Null if neither has DWARF.
+    [[nodiscard]] const ElfFile* file_with_dwarf();
+    [[nodiscard]] const DebugSearch& search() const { return search_; }
+    /// For when a debug file has been fetched. What was returned earlier is no longer valid.
+    void search_again();
+
+    /// The path of a debug file that was passed over as another build's, if no better one was found.
+    [[nodiscard]] std::string rejected_debug_file() const { return debug_file_ ? "" : rejected_debug_file_; }
+    /// A clause for each .dwo, .dwp or dwz file that inlines_at() has gone without.
+    [[nodiscard]] std::vector<std::string> missing_inline_files() const;
+
 private:
     struct DebugData;
+
+    bool has_quick_dwarf();
+    const std::multimap<ElfAddress, const Symbol*>& jumps_by_target();
 
     const ElfFile* debug_file();
     const SymbolTable& function_table();
@@ -58,8 +78,13 @@ private:
     DebugSearch search_;
     std::vector<Symbol> kept_debug_symbols_;
     bool searched_ = false;
+    bool has_debug_symbols_ = false;
+    bool asked_for_inlines_ = false;
+    std::optional<bool> has_local_functions_;
+    std::string rejected_debug_file_;
     std::unique_ptr<ElfFile> debug_file_;
     std::optional<SymbolTable> functions_;
+    std::optional<std::multimap<ElfAddress, const Symbol*>> jumps_by_target_;
     std::unique_ptr<DebugData> debug_data_;  // Refers to one of the files, so it comes after them.
 };
 

@@ -1,11 +1,13 @@
 #include "libop/symbols/kallsyms.h"
 
 #include "libop/base/text.h"
+#include "libop/symbols/shared_code.h"
 
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 namespace op {
 namespace {
@@ -23,15 +25,29 @@ struct Line {
                name.ends_with("_text_end") || name.ends_with("_text_begin") || name.starts_with("__start_") ||
                name.starts_with("__stop_") || name.starts_with("__end_");
     }
+
+    [[nodiscard]] bool is_stand_in() const {
+        return name.starts_with("__ia32_") || name.starts_with("__do_sys_") || name.starts_with("__pi_") ||
+               name == "init_module" || name == "cleanup_module";
+    }
 };
 
 /// Among the names of one address, the least is the one that people know.
 auto obscurity(const Line& line) {
-    const bool is_stand_in = line.name.starts_with("__ia32_") || line.name.starts_with("__do_sys_") ||
-                             line.name.starts_with("__pi_") || line.name == "init_module" ||
-                             line.name == "cleanup_module";
-    return std::tuple(!line.is_code(), line.is_section_mark(), is_stand_in, line.type != 'T',
+    return std::tuple(!line.is_code(), line.is_section_mark(), line.is_stand_in(), line.type != 'T',
                       line.name.find_first_not_of('_'), line.name);
+}
+
+/// Of the other names at the address of `best`, those of functions that gcc folded, which are static.
+std::vector<std::string> folded_into(const Line& best, std::span<const Line> others) {
+    std::vector<std::string> names;
+    for (const Line& line : others) {
+        if (line.type == 't' && best.type != 'W' && !line.is_section_mark() && !line.is_stand_in() &&
+            !line.name.starts_with("__se_") && !is_internal_name_of(line.name, best.name)) {
+            names.emplace_back(line.name);
+        }
+    }
+    return names;
 }
 
 /// A line of which only the address has been read. There are some hundred thousand, so it is kept small.
@@ -99,7 +115,7 @@ std::uint64_t end_of(const Line& line, const Line* next,
     return std::min((line.address | page_mask) + 1, next != nullptr ? next->address : UINT64_MAX);
 }
 
-void add_function(KernelUnit& unit, const Line& line, RuntimeAddress end) {
+void add_function(KernelUnit& unit, const Line& line, std::span<const Line> others, RuntimeAddress end) {
     const RuntimeAddress start{line.address};
     if (unit.symbols.empty()) {
         unit.module = line.module;
@@ -113,7 +129,8 @@ void add_function(KernelUnit& unit, const Line& line, RuntimeAddress end) {
     if (line.name.starts_with("ret_from_fork") || line.name.find("_startup_64") != std::string_view::npos) {
         unit.task_starts.push_back({start, end});
     }
-    unit.symbols.push_back({ElfAddress{start - unit.base}, end - start, std::string(line.name)});
+    unit.symbols.push_back(
+        {ElfAddress{start - unit.base}, end - start, std::string(line.name), folded_into(line, others)});
 }
 
 }  // namespace
@@ -126,10 +143,11 @@ std::vector<KernelUnit> parse_kallsyms(std::string_view kallsyms, std::string_vi
     KernelRange traps;
     bool past_kernel_code = false;
     std::optional<Line> best;  // Of the names at the last address.
+    std::vector<Line> others;
     const auto add_best = [&](const Line* next) {
         if (best && best->is_code() && !(past_kernel_code && best->module.empty())) {
             if (const std::uint64_t end = end_of(*best, next, module_ends); end > best->address) {
-                add_function(by_module[best->module], *best, RuntimeAddress{end});
+                add_function(by_module[best->module], *best, others, RuntimeAddress{end});
             }
         }
     };
@@ -138,8 +156,9 @@ std::vector<KernelUnit> parse_kallsyms(std::string_view kallsyms, std::string_vi
         if (!best || line.address != best->address) {
             add_best(&line);
             best = line;
-        } else if (obscurity(line) < obscurity(*best)) {
-            best = line;
+            others.clear();
+        } else {
+            others.push_back(obscurity(line) < obscurity(*best) ? std::exchange(*best, line) : line);
         }
         // Boot code lies after _etext. Its memory has been freed, so its names are stale.
         past_kernel_code |= line.name == "_etext";

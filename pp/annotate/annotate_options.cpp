@@ -120,12 +120,11 @@ std::optional<AnnotateOptions> parse_annotate_options(const Arguments& arguments
     }
     options.source = options.source || options.query.inlined_at;
     check(options);
-    // An assembly listing looks up lines for itself, as it needs those of unsampled instructions too.
-    options.query.lines =
-        !options.assembly || !options.included_files.empty() || !options.excluded_files.empty();
+    options.query.lines = !options.assembly || options.source || !options.included_files.empty() ||
+                          !options.excluded_files.empty();
     if (!options.assembly) {
         ignore_in("a listing without --assembly", {{options.syntax != Syntax::att, "Intel syntax"}});
-    } else if (!options.source && !options.query.lines) {
+    } else if (!options.query.lines) {
         ignore_in("a listing without --source", {{!options.search.folders.empty(), "--search-dirs"}});
     }
     options.query.specification = parse_specification(*words);

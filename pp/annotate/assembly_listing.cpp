@@ -42,9 +42,9 @@ void choose_functions(std::vector<SampledFunction>& functions, const Profile& pr
     }
     const Counts totals = profile.column_totals();
     FileFilter filter(options);
-    const std::string costliest =
-        fmt::format("The costliest is {}, with {:.1f}%.", profile.functions[functions.front().id].name,
-                    percent(functions.front().total[0], totals[0]));
+    const std::string costliest = fmt::format("The costliest is {}, with {:.1f}%.",
+                                              profile.functions[functions.front().id].shown_name(),
+                                              percent(functions.front().total[0], totals[0]));
     std::vector<std::optional<bool>> kept_files(profile.texts.id_limit());
     std::erase_if(functions, [&](const SampledFunction& function) {
         const TextId file = profile.functions[function.id].entry.file;

@@ -76,7 +76,7 @@ std::set<ElfAddress> FunctionLister::anchors(const SampledFunction& function, El
 std::string FunctionLister::title(const SampledFunction& function, ElfAddress start) const {
     const Function& named = layout_->profile().functions[function.id];
     if (layout_->appearance().compact()) {
-        return layout_->heading(function.total, named.name, "  in " + image_->path);
+        return layout_->heading(function.total, named.shown_name(), "  in " + image_->path);
     }
     return fmt::format("{:0{}x} <{}>:{}\n", start.value, 2 * symbols_->image().address_size(),
                        printable(named.name), layout_->function_total(function.id, function.total));

@@ -90,7 +90,7 @@ std::string Layout::brief(const std::string& name) const {
 }
 
 std::string Layout::function_total(FunctionId function, const Counts& counts) const {
-    return fmt::format(" /* {} total: {} */", in_comment(brief(profile_->functions[function].name)),
+    return fmt::format(" /* {} total: {} */", in_comment(brief(profile_->functions[function].shown_name())),
                        cells(counts));
 }
 

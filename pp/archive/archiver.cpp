@@ -4,6 +4,7 @@
 #include "libop/base/open_for_writing.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
+#include "libop/elf/debuginfod.h"
 #include "libop/store/image_store.h"
 #include "libop/store/layout.h"
 #include "libop/store/oprofile_session.h"
@@ -51,6 +52,13 @@ std::set<std::string> sources_of(const Image& image, const std::set<FileOffset>&
         }
     }
     return files;
+}
+
+void fetch_missing(const Image& image, const std::set<FileOffset>& sampled, bool with_sources) {
+    if (has_debuginfod_servers()) {
+        ImageNames(image).fetch_missing(std::vector(sampled.begin(), sampled.end()),
+                                        with_sources ? DebugNeed::all : DebugNeed::known_inlines);
+    }
 }
 
 }  // namespace
@@ -119,6 +127,7 @@ void Archiver::add_image(const Image& image, const std::set<FileOffset>& sampled
     }
     const std::string path = add_binary(image, found.file.get());
     if (const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(found.file)); elf && !path.empty()) {
+        fetch_missing(image, sampled, options_->sources);
         add_debug_data(*elf, image, path, found.debug_search);
     }
     if (options_->sources) {
@@ -130,6 +139,7 @@ void Archiver::finish() {
     for (const auto& [name, draft] : drafts_) {
         draft.publish(name);
     }
+    std::ranges::for_each(debuginfod_problems(), warn_of_archive);
     listing_.flush();
 }
 
@@ -194,16 +204,21 @@ void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::strin
         return;
     }
     if (const std::unique_ptr<ElfFile> shared = find_alternate_file(with_dwarf, search)) {
-        add_at_one_of(*shared, debug_file_homes(*shared, ""), image);
+        add_at_one_of(*shared, build_id_paths(read_alternate_link(with_dwarf).id), image);
     }
-    for (const DwarfData::SplitFile& split : DwarfData(with_dwarf, search).split_files()) {
-        // libdw opens these itself: at their names, or beside the file that holds the debug data.
+    DwarfData dwarf(with_dwarf, search);
+    for (const SplitFile& split : dwarf.split_files()) {
         const UniqueFd file = open_regular_file(split.path);
-        if (!file || split.name.starts_with('/') ||
-            !copy_to_own_path(file.get(), (fs::path(holder).parent_path() / split.name).string())) {
+        const std::string home =
+            split.name.starts_with('/') ? split.name : directory_of(holder) + "/" + split.name;
+        if (!file || !copy_to_own_path(file.get(), home)) {
             warn_of_archive(fmt::format("the archive lacks {}, and so some inlined functions of {}",
                                         split.path, image.path));
         }
+    }
+    if (!dwarf.missing_files().empty()) {
+        warn_of_archive(fmt::format("the archive lacks some inlined functions of {}: {}", image.path,
+                                    *dwarf.missing_files().begin()));
     }
 }
 

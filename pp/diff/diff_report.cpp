@@ -141,7 +141,8 @@ void write_json(const Difference& difference, const DiffOptions& options, Output
     };
     const auto write_row = [&](const FunctionChange& function) {
         const Place& place = profile.places[function.place];
-        json.member("symbol", symbol_name(profile, place));
+        json.member("symbol", own_symbol_name(profile, place));
+        write_aliases(json, profile, place);
         json.member("image", profile.session.images[place.image].path);
         json.member("application", profile.texts[profile.owners[function.owner].application]);
         write_change(json, difference, function);

@@ -1,10 +1,14 @@
 #include "pp/query/image_names.h"
 
 #include "libop/base/file_io.h"
+#include "libop/elf/debuginfod.h"
+#include "libop/symbols/demangle.h"
 #include "libop/symbols/elf_symbols.h"
 #include "libop/symbols/kallsyms.h"
 
 #include <fmt/format.h>
+
+#include <set>
 
 namespace op {
 namespace {
@@ -44,12 +48,12 @@ std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address
     return line;
 }
 
-ImageNames::ImageNames(const Image& image, bool inlined_at) : inlined_at_(inlined_at) {
+ImageNames::ImageNames(const Image& image, bool inlined_at) : image_(&image), inlined_at_(inlined_at) {
     open(image, {});
 }
 
 ImageNames::ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets)
-    : inlined_at_(inlined_at) {
+    : image_(&image), inlined_at_(inlined_at) {
     // The kernel has a hundred thousand functions, which never overlap. One stays to show that it has any.
     open(image, [offsets, is_first = true](const ElfRange& function) mutable {
         const auto next = std::ranges::lower_bound(offsets, FileOffset{function.start.value});
@@ -202,6 +206,70 @@ ImageNames::Code ImageNames::code_at(FileOffset offset) {
     }
     const std::optional<ElfAddress> address = address_of(offset);
     return address ? Code{address->value, elf_->function_at(*address)} : Code{offset.value};
+}
+
+std::vector<std::string> ImageNames::aliases_of(const Symbol& function) {
+    std::vector<std::string> aliases = elf_ ? elf_->aliases_of(function) : function.aliases;
+    if (!aliases.empty()) {
+        // The variants of a constructor differ only in their mangling.
+        std::set<std::string> seen{demangle(function.name, Demangle::normal)};
+        std::erase_if(aliases, [&](const std::string& alias) {
+            return !seen.insert(demangle(alias, Demangle::normal)).second;
+        });
+    }
+    return aliases;
+}
+
+bool ImageNames::lacks_name_at(FileOffset offset) {
+    const std::optional<ElfAddress> address = address_of(offset);
+    return elf_ && address && elf_->lacks_name_at(*address);
+}
+
+void ImageNames::fetch_missing(std::span<const FileOffset> offsets, DebugNeed need) {
+    if (!elf_ || offsets.empty()) {
+        return;
+    }
+    const auto fetch = [&](std::string_view build_id, std::string_view what) {
+        if (fetch_debug_file(build_id, fmt::format("the {} of {}", what, image_->path))) {
+            elf_->search_again();
+        }
+    };
+    if (std::ranges::any_of(offsets, [&](FileOffset offset) { return lacks_name_at(offset); })) {
+        fetch(elf_->image().build_id(), "function names");
+    } else if (need == DebugNeed::all && elf_->file_with_dwarf() == nullptr) {
+        fetch(elf_->image().build_id(), "source lines");
+    }
+    const ElfFile* file = need != DebugNeed::none ? elf_->file_with_dwarf() : nullptr;
+    if (file != nullptr && !find_alternate_file(*file, elf_->search())) {
+        fetch(read_alternate_link(*file).id, "shared debug data");
+    }
+}
+
+std::vector<Warning> ImageNames::debug_warnings(DebugNeed need, bool has_nameless_code) const {
+    std::vector<Warning> warnings;
+    if (!elf_) {
+        return warnings;
+    }
+    if (const std::string rejected = elf_->rejected_debug_file(); !rejected.empty()) {
+        const std::string reason = fmt::format(
+            "its debug file {} is from another build, or damaged; put the one of this build there", rejected);
+        if (has_nameless_code) {
+            warnings.push_back({"no-names", fmt::format("some function names are missing for {}: {}",
+                                                        image_->path, reason)});
+        }
+        if (need != DebugNeed::none && !elf_->image().has_dwarf()) {
+            warnings.push_back({"no-lines", fmt::format("no source lines or inlined functions for {}: {}",
+                                                        image_->path, reason)});
+        }
+    }
+    if (const std::vector<std::string> missing = elf_->missing_inline_files(); !missing.empty()) {
+        warnings.push_back(
+            {"no-inlines",
+             fmt::format(
+                 "inlined functions are missing for {}: {}{}", image_->path, missing.front(),
+                 missing.size() > 1 ? fmt::format(" (and {} more like it)", missing.size() - 1) : "")});
+    }
+    return warnings;
 }
 
 Line ImageNames::line_at(FileOffset offset, TextTable& files) {

@@ -15,6 +15,13 @@ namespace op {
 [[nodiscard]] std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address,
                                                      bool inlined_at);
 
+/// What a report shows besides the names of functions, and so may ask debuginfod for.
+enum class DebugNeed : std::uint8_t {
+    none,
+    known_inlines,  ///< Inlined functions, if the image has debug data at all.
+    all,            ///< Lines, or inlined functions that were asked for.
+};
+
 class ImageNames {
 public:
     struct Code {
@@ -33,6 +40,14 @@ public:
     /// Set if its kept copy is damaged, whether or not the names could be had elsewhere.
     [[nodiscard]] const std::optional<Warning>& damage() const { return damage_; }
 
+    /// Asks debuginfod for what the code at `offsets` lacks. Call it before anything that gives a name.
+    void fetch_missing(std::span<const FileOffset> offsets, DebugNeed need);
+
+    /// Of the debug files that the answers so far have gone without. `has_nameless_code` is whether any
+    /// answer was such that lacks_name_at().
+    [[nodiscard]] std::vector<Warning> debug_warnings(DebugNeed need, bool has_nameless_code) const;
+    [[nodiscard]] bool lacks_name_at(FileOffset offset);
+
     /// Null unless the image is an ELF file whose bytes could be had.
     [[nodiscard]] ImageSymbols* elf() { return elf_ ? &*elf_ : nullptr; }
 
@@ -42,6 +57,8 @@ public:
     /// In elf(), if there is one.
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
     [[nodiscard]] Code code_at(FileOffset offset);
+    /// The other functions that share its code, not demangled.
+    [[nodiscard]] std::vector<std::string> aliases_of(const Symbol& function);
     /// What to add to a function's start for the address to show.
     [[nodiscard]] std::uint64_t base() const { return base_; }
 
@@ -56,6 +73,7 @@ private:
     void open_kallsyms(const Image& image, int fd);
     void open_table(const Image& image, const SymbolChoice& wanted = {});
 
+    const Image* image_;
     bool inlined_at_;
     std::optional<ImageSymbols> elf_;
     std::optional<ElfAddress> kernel_text_;  ///< Where offsets count from, if `elf_` is a vmlinux.

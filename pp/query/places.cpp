@@ -2,6 +2,7 @@
 
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
+#include "libop/elf/debuginfod.h"
 #include "libop/symbols/short_types.h"
 #include "pp/query/heap.h"
 #include "pp/query/image_names.h"
@@ -26,26 +27,21 @@ public:
         : included_(query.included_symbols.begin(), query.included_symbols.end()),
           excluded_(query.excluded_symbols.begin(), query.excluded_symbols.end()) {}
 
-    void judge(const std::string& mangled, const Image& image, Function& function) {
+    /// `mangled_aliases` are in the order of the function's own.
+    void judge(const std::string& mangled, std::span<const std::string> mangled_aliases, const Image& image,
+               Function& function) {
         if (included_.empty() && excluded_.empty()) {
             return;
         }
-        const std::array names{mangled, function.name, demangle(mangled, Demangle::normal)};
-        const auto is_in = [&](const std::vector<SymbolPattern>& patterns) {
-            bool found = false;
-            for (const SymbolPattern& pattern : patterns) {
-                if (mangled.empty() ? pattern.matches_nameless(image.path) : pattern.matches(names)) {
-                    matched_.insert(pattern.word());
-                    found = true;
-                }
+        function.included = judge_name(mangled, function.name, image, function.excluded);
+        auto first_unasked = function.aliases.begin();
+        for (std::size_t i = 0; i < mangled_aliases.size(); ++i) {
+            if (judge_name(mangled_aliases[i], function.aliases[i], image, function.excluded)) {
+                function.included = true;
+                // A row has room for only the first few.
+                std::swap(*first_unasked++, function.aliases[i]);
             }
-            return found;
-        };
-        if (!mangled.empty()) {
-            seen_.push_back(function.name);
         }
-        function.included = included_.empty() || is_in(included_);
-        function.excluded = is_in(excluded_);
     }
 
     /// Takes over what another, of the same query, has met.
@@ -66,6 +62,27 @@ public:
     }
 
 private:
+    /// Returns whether it is included, and sets `excluded` if it is that.
+    bool judge_name(const std::string& mangled, const std::string& shown, const Image& image,
+                    bool& excluded) {
+        const std::array names{mangled, shown, demangle(mangled, Demangle::normal)};
+        const auto is_in = [&](const std::vector<SymbolPattern>& patterns) {
+            bool found = false;
+            for (const SymbolPattern& pattern : patterns) {
+                if (mangled.empty() ? pattern.matches_nameless(image.path) : pattern.matches(names)) {
+                    matched_.insert(pattern.word());
+                    found = true;
+                }
+            }
+            return found;
+        };
+        if (!mangled.empty()) {
+            seen_.push_back(shown);
+        }
+        excluded |= is_in(excluded_);
+        return included_.empty() || is_in(included_);
+    }
+
     [[nodiscard]] Warning unmatched(const std::string& name) const {
         const std::optional<std::string> nearest = nearest_word(name, seen_);
         return {"unmatched-filter",
@@ -78,6 +95,27 @@ private:
     std::set<std::string> matched_;
     std::vector<std::string> seen_;
 };
+
+std::string shared_name_of(const Function& function) {
+    constexpr std::size_t max_listed = 3;
+    const std::span listed = std::span(function.aliases).first(std::min(function.aliases.size(), max_listed));
+    const std::size_t unlisted = function.aliases.size() - listed.size();
+    return fmt::format("{} [shared with {}{}]", function.name, join(listed, ", "),
+                       unlisted == 0 ? "" : fmt::format(" and {} more", unlisted));
+}
+
+DebugNeed debug_need_of(const Query& query) {
+    if (query.lines || query.inlines) {
+        return DebugNeed::all;
+    }
+    return query.stacks == Stacks::with_inlined_frames ? DebugNeed::known_inlines : DebugNeed::none;
+}
+
+void warn_of_servers(Session& session) {
+    for (const std::string& problem : debuginfod_problems()) {
+        session.warn({"debuginfod", problem});
+    }
+}
 
 /// Whether all code of this name is one function. Elsewhere two static functions can share a name.
 bool comes_in_pieces(const Image& image, std::string_view name) {
@@ -116,6 +154,7 @@ struct NamedImage {
     std::map<TextId, std::string> source_checksums;
     std::optional<Warning> damage;
     std::optional<Warning> warning;
+    std::vector<Warning> debug_warnings;
 };
 
 /// What to add to the ids of an image's own, to have the profile's.
@@ -159,6 +198,9 @@ Renumbering move_to_profile(NamedImage& named, SymbolFilter& filter, Profile& pr
     if (named.damage) {
         profile.session.warn(*named.damage);
     }
+    for (const Warning& warning : named.debug_warnings) {
+        profile.session.warn(warning);
+    }
     return renumber;
 }
 
@@ -173,11 +215,15 @@ public:
             return;
         }
         std::vector<FileOffset> offsets;
-        if (image.kind == ImageKind::kernel) {
+        const bool may_fetch = has_debuginfod_servers() && has_file(image);
+        if (image.kind == ImageKind::kernel || may_fetch) {
             list_offsets(offsets);
             std::ranges::sort(offsets);
         }
         names_ = std::make_unique<ImageNames>(image, query.inlined_at, offsets);
+        if (may_fetch && may_show_any(offsets)) {
+            names_->fetch_missing(offsets, debug_need_of(query));
+        }
     }
 
     PlaceId at(FileOffset offset) {
@@ -201,6 +247,7 @@ public:
         if (names_) {
             named_.damage = names_->damage();
             named_.warning = names_->warning() ? names_->warning() : check_generated_names(*image_, counts);
+            named_.debug_warnings = names_->debug_warnings(debug_need_of(*query_), has_nameless_code_);
         }
         return std::move(named_);
     }
@@ -217,6 +264,23 @@ private:
         friend bool operator==(const FrameKey&, const FrameKey&) = default;
     };
 
+    /// False if the symbol filters are sure to drop them all.
+    bool may_show_any(std::span<const FileOffset> offsets) {
+        if (query_->stacks != Stacks::none || query_->inlines) {
+            return true;
+        }
+        SymbolFilter filter(*query_);
+        const Symbol* last = nullptr;
+        return std::ranges::any_of(offsets, [&](FileOffset offset) {
+            const Symbol* symbol = names_->code_at(offset).function;
+            if (symbol == nullptr || names_->lacks_name_at(offset)) {
+                return true;
+            }
+            return std::exchange(last, symbol) != symbol &&
+                   describe(symbol->name, names_->aliases_of(*symbol), {}, filter).passes_filters();
+        });
+    }
+
     void note_checksum(TextId file) {
         if (file != TextId::none && !named_.source_checksums.contains(file)) {
             named_.source_checksums[file] = names_->elf()->source_checksum(named_.texts[file]).value_or("");
@@ -230,7 +294,7 @@ private:
             query_->stacks == Stacks::with_inlined_frames ? inlines_at(offset) : std::vector<InlinedCall>{};
         const std::uint64_t address = query_->frame_addresses ? code.address : 0;
         FrameId host{};
-        PlaceId function = function_of(code);
+        PlaceId function = function_of(code, offset);
         for (const InlinedCall& call : std::views::reverse(calls)) {
             host = add_frame(host, {function, address, line_of(call.call_site)});
             function = inlined_function(call, code.address);
@@ -261,7 +325,7 @@ private:
         const std::vector<InlinedCall> calls =
             query_->inlines ? inlines_at(offset) : std::vector<InlinedCall>{};
         const PlaceId whole =
-            calls.empty() ? function_of(code) : inlined_function(calls.front(), code.address);
+            calls.empty() ? function_of(code, offset) : inlined_function(calls.front(), code.address);
         if (whole == PlaceId::none || query_->depth == Depth::functions) {
             return whole;
         }
@@ -275,11 +339,12 @@ private:
         return address ? names_->elf()->inlines_at(*address) : std::vector<InlinedCall>{};
     }
 
-    PlaceId function_of(const ImageNames::Code& code) {
+    PlaceId function_of(const ImageNames::Code& code, FileOffset offset) {
         std::optional<PlaceId>& whole = by_function_[reinterpret_cast<std::uintptr_t>(code.function)];
         if (whole) {
             return *whole;
         }
+        has_nameless_code_ = has_nameless_code_ || names_->lacks_name_at(offset);
         Function function{.address = start_of(code)};
         if (code.function == nullptr) {
             return whole.emplace(add_function("", function));
@@ -288,8 +353,9 @@ private:
             function.entry = names_->entry_line(*code.function, named_.texts);
         }
         const std::string& name = code.function->name;
-        return whole.emplace(comes_in_pieces(*image_, name) ? add_piece(by_name_[name], name, function)
-                                                            : add_function(name, function));
+        return whole.emplace(comes_in_pieces(*image_, name)
+                                 ? add_piece(by_name_[name], name, function)
+                                 : add_function(name, function, names_->aliases_of(*code.function)));
     }
 
     PlaceId inlined_function(const InlinedCall& call, std::uint64_t address) {
@@ -312,13 +378,27 @@ private:
         return *whole;
     }
 
-    PlaceId add_function(const std::string& mangled, Function function) {
+    /// Gives `function` its names, and the filter's verdict.
+    Function describe(const std::string& mangled, std::span<const std::string> aliases, Function function,
+                      SymbolFilter& filter) const {
         function.name = demangle(mangled, query_->demangling);
         if (function.inlined && function.name == mangled && query_->demangling == Demangle::smart) {
             function.name =
                 shorten_standard_types(mangled);  // It has no linkage name, and is as the compiler spelt it.
         }
-        named_.filter.judge(mangled, *image_, function);
+        for (const std::string& alias : aliases) {
+            function.aliases.push_back(demangle(alias, query_->demangling));
+        }
+        filter.judge(mangled, aliases, *image_, function);
+        if (!aliases.empty()) {
+            function.shared_name = shared_name_of(function);
+        }
+        return function;
+    }
+
+    PlaceId add_function(const std::string& mangled, Function function,
+                         std::span<const std::string> aliases = {}) {
+        function = describe(mangled, aliases, std::move(function), named_.filter);
         if (!function.passes_filters() && query_->stacks == Stacks::none) {
             return PlaceId::none;
         }
@@ -335,6 +415,7 @@ private:
     const Query* query_;
     NamedImage named_;
     std::unique_ptr<ImageNames> names_;  ///< Null if the query goes no deeper than images.
+    bool has_nameless_code_ = false;
     FlatMap<FileOffset, std::optional<PlaceId>> by_offset_;
     FlatMap<FrameKey, FrameId> frames_;
     /// By the symbol itself, as generated code has had several functions at one address.
@@ -420,6 +501,7 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& prof
         std::ranges::for_each(unreported, [&](const Warning& warning) { profile.session.warn(warning); });
     }
     filter.warn(profile.session);
+    warn_of_servers(profile.session);
     return entries;
 }
 
@@ -434,8 +516,11 @@ void name_sites(Sites& sites, const Tally& tally, const Query& query, Profile& p
         FlatMap<Site, NamedSite>& own = sites.by_image[number_of(image)];
         ImagePlaces places(image, profile.session.images[image], query,
                            [&](std::vector<FileOffset>& offsets) {
-                               std::ranges::transform(own, std::back_inserter(offsets),
-                                                      [](const auto& site) { return site.first.offset; });
+                               for (const auto& [site, name] : own) {
+                                   if (site.kind == Site::Kind::code) {
+                                       offsets.push_back(site.offset);
+                                   }
+                               }
                            });
         for (auto& [site, name] : own) {
             name = places.name(site);
@@ -455,6 +540,7 @@ void name_sites(Sites& sites, const Tally& tally, const Query& query, Profile& p
         };
     });
     filter.warn(profile.session);
+    warn_of_servers(profile.session);
 }
 
 }  // namespace op

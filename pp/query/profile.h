@@ -65,7 +65,11 @@ struct Function {
     // What the symbol filters say of it. Only stacks have functions that fail them.
     bool included = true;
     bool excluded = false;
+    std::vector<std::string> aliases;  ///< Other functions that share its code, demangled like `name`.
+    std::string shared_name;           ///< `f [shared with g]`, if there are any.
 
+    /// For every place that has no room for `aliases`.
+    [[nodiscard]] const std::string& shown_name() const { return aliases.empty() ? name : shared_name; }
     [[nodiscard]] bool passes_filters() const { return included && !excluded; }
 };
 

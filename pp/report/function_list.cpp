@@ -131,7 +131,8 @@ public:
         for (const GroupField& field : layout_->groups) {
             table_.add(field.texts[row.owner], field.width);
         }
-        const bool is_own_label = !function.name.empty() && is_plain(function.name);
+        const bool is_own_label =
+            function.aliases.empty() && !function.name.empty() && is_plain(function.name);
         const std::string label = is_own_label ? std::string() : symbol_label(*profile_, place);
         add_names(layout_->labels[profile_->image_paths[place.image]],
                   layout_->labels[profile_->owners[row.owner].application],

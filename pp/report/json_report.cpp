@@ -174,7 +174,8 @@ void write_overview(JsonWriter& json, const Profile& profile) {
 
 void write_code(JsonWriter& json, const Profile& profile, const ReportOptions& options, const Place& place) {
     if (options.query.depth != Depth::images) {
-        json.member("symbol", symbol_name(profile, place));
+        json.member("symbol", own_symbol_name(profile, place));
+        write_aliases(json, profile, place);
     }
     if (options.show_addresses) {
         json.member("address", fmt::format("{:#x}", place.address));
@@ -371,6 +372,14 @@ void write_tasks(JsonWriter& json, const Profile& profile) {
 }
 
 }  // namespace
+
+void write_aliases(JsonWriter& json, const Profile& profile, const Place& place) {
+    json.array("aliases", [&] {
+        for (const std::string& alias : profile.functions[place.function].aliases) {
+            json.element(alias);
+        }
+    });
+}
 
 void write_span(JsonWriter& json, const Session& session) {
     if (const std::optional<UsedSpan>& span = session.span) {

@@ -10,6 +10,9 @@ void write_json_report(const Profile& profile, const ReportOptions& options, Out
 
 class JsonWriter;
 
+/// The member "aliases": the other functions that share the code of `place`.
+void write_aliases(JsonWriter& json, const Profile& profile, const Place& place);
+
 /// The member "span", if the session was read for one.
 void write_span(JsonWriter& json, const Session& session);
 

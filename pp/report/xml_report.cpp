@@ -393,7 +393,7 @@ private:
         for (std::size_t number = 0; number < listed_.size(); ++number) {
             const FunctionId id = listed_[number].function;
             const Function& function = profile_->functions[id];
-            const std::string& name = function.name.empty() ? path_of(id) : function.name;
+            const std::string& name = function.name.empty() ? path_of(id) : function.shown_name();
             XmlAttributes attributes{{"id", std::to_string(number), wide},
                                      {"name", function.inlined ? name + " (inlined)" : name, wide}};
             add_line(attributes, function.entry, TextId::none);

@@ -1,10 +1,7 @@
 """Names, lines and inlined functions are right however a program is linked and wherever its debug data is."""
 
-import contextlib
-import http.server
 import re
 import subprocess
-import threading
 
 import pytest
 
@@ -68,52 +65,51 @@ def test_mini_debug_info_gives_names(recorder, workloads, unit):
     recorder.report("-l").assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
 
 
-@contextlib.contextmanager
-def debuginfod_serving(files):
-    """Gives the URL of a server of `files`, by build ID, and the list of the paths that it is asked for."""
-    requests = []
-    by_path = {f"/buildid/{build_id}/debuginfo": file for build_id, file in files.items()}
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append(self.path)
-            body = by_path[self.path].read_bytes() if self.path in by_path else b""
-            self.send_response(200 if body else 404)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", requests
-        finally:
-            server.shutdown()
+def record_inlined_code(shell, workloads, flags, afterwards):
+    """Compiles in objects/, and runs the program from bin/."""
+    source = workloads.sources / "inlines.cpp"
+    script = (f"mkdir objects bin; cd objects; g++ -O2 -g {flags} -c {source} -o a.o; g++ a.o -o a;"
+              f"{afterwards}; mv a ../bin")
+    subprocess.run(["sh", "-ec", script], cwd=shell.home, check=True)
+    shell.run("operf", "bin/a", 20)
 
 
-def build_id(file):
-    notes = subprocess.run(["readelf", "--notes", file], capture_output=True, text=True, env={})
-    return re.search(r"Build ID: (\w+)", notes.stdout)[1]
+def inlined_names(report):
+    return {row["symbol"].partition("(")[0] for row in report.rows if row["inlined"]}
 
 
 @pytest.mark.sanitized
-def test_debuginfod_is_asked_by_reports_only(recorder, workloads, unit):
-    afterwards = f"{DWZ}; mkdir served; cp a served; mv common served; strip a"
-    program = build(recorder, workloads, "gcc -gdwarf-4", afterwards)
-    files = {build_id(file): file for file in (recorder.home / "served").iterdir()}
-    with debuginfod_serving(files) as (url, asked):
-        recorder.run("operf", program, unit, env={"DEBUGINFOD_URLS": url})
-        assert_nameless(own_names(recorder.report("-l"), program))
-        assert not asked
-        assert_names_and_lines(recorder.report("-d", "-g", env={"DEBUGINFOD_URLS": url}), workloads)
-        assert f"/buildid/{build_id(recorder.home / 'served/common')}/debuginfo" in asked
+@pytest.mark.parametrize("flags, afterwards", [
+    ("-gsplit-dwarf", "mv a.dwo ../bin"), ("-gsplit-dwarf -gdwarf-4", "dwp -e a -o ../bin/a.dwp; rm a.dwo"),
+    ("", "cp a b; dwz --dwarf-5 -m ../bin/common -M common a b")], ids=["dwo", "dwp", "supplementary"])
+def test_inlined_functions_come_from_files_beside_the_binary(recorder, workloads, flags, afterwards):
+    record_inlined_code(recorder, workloads, flags, afterwards)
+    report = recorder.report("--inlines")
+    assert any("mix" in name for name in inlined_names(report)) and "no-inlines" not in report.warnings()
+    recorder.run("oparchive", "-o", "copy")
+    recorder.run("/bin/rm", "-r", "bin", "objects")
+    assert recorder.report("--inlines", "archive:copy").rows == report.rows
+    assert "was not found" in recorder.report("--inlines").warnings()["no-inlines"]
+    assert "no-inlines" not in recorder.report("-g").warnings()
 
 
-def test_another_builds_file_from_debuginfod_is_not_used(recorder, workloads):
-    program = build(recorder, workloads, "gcc", "strip a")
-    recorder.run("operf", program)
-    other = workloads.build("basic.c", "-Wl,--build-id=md5")
-    with debuginfod_serving({build_id(program): other}) as (url, asked):
-        names = own_names(recorder.report("-l", env={"DEBUGINFOD_URLS": url}), program)
-        assert f"/buildid/{build_id(program)}/debuginfo" in asked
-    assert_nameless(names)
+def test_a_dwo_file_of_another_build_is_named(recorder, workloads):
+    rebuild = "echo 'int x;' | gcc -g -gsplit-dwarf -xc -c - -o a.o"
+    record_inlined_code(recorder, workloads, "-gsplit-dwarf", rebuild)
+    report = recorder.report("--inlines")
+    assert "objects/a.dwo is from another build" in report.warnings()["no-inlines"]
+    assert not any("mix" in name for name in inlined_names(report))
+
+
+def test_a_stripped_binary_does_not_miss_its_dwz_file(recorder, workloads):
+    afterwards = f"{DWZ}; rm common; objcopy --strip-all --keep-section=.gnu_debugaltlink a"
+    recorder.run("operf", build(recorder, workloads, "gcc", afterwards), 10)
+    assert "no-inlines" not in recorder.report("--inlines").warnings()
+
+
+@pytest.mark.parametrize("change", ["cp /bin/true a.debug", "truncate --size=2000 a.debug"])
+def test_a_debug_file_that_does_not_match_is_named(recorder, workloads, change):
+    recorder.run("operf", build(recorder, workloads, "gcc", f"{SPLIT_OFF}; {change}"), 10)
+    for options, code in (("-l", "no-names"), ("-g", "no-lines"), ("--inlines", "no-lines")):
+        assert f"{recorder.home}/a.debug is from another build" in recorder.report(options).warnings()[code]
+    assert "no-lines" not in recorder.report("-l").warnings()

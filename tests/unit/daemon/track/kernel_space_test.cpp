@@ -24,6 +24,7 @@ constexpr std::string_view kernel_symbols =
 class KernelSpaceTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(KernelSpaceTest);
     CPPUNIT_TEST(functions_get_their_public_names_and_end_at_their_neighbours);
+    CPPUNIT_TEST(folded_static_functions_keep_their_names);
     CPPUNIT_TEST(a_module_loaded_in_anothers_place_gets_its_own_names);
     CPPUNIT_TEST(hidden_addresses_give_one_image_and_the_reason);
     CPPUNIT_TEST_SUITE_END();
@@ -42,6 +43,19 @@ class KernelSpaceTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::string(":startup_64 0+100\n:memcpy 100+80\n:__x64_sys_getpid "
                                          "180+80\nfs:first 0+40\nfs:last 40+fc0\n"),
                              listing);
+    }
+
+    void folded_static_functions_keep_their_names() {
+        const std::vector<Symbol> symbols =
+            parse_kallsyms(
+                "ffffffff81000000 t show_b\nffffffff81000000 t show_a\nffffffff81000000 T _stext\n"
+                "ffffffff81000100 t __do_sys_sync\nffffffff81000100 T __x64_sys_sync\n"
+                "ffffffff81000200 T _etext\n",
+                "")
+                .at(0)
+                .symbols;
+        CPPUNIT_ASSERT((symbols == std::vector<Symbol>{{{0}, 0x100, "show_a", {"show_b"}},
+                                                       {{0x100}, 0x100, "__x64_sys_sync"}}));
     }
 
     void a_module_loaded_in_anothers_place_gets_its_own_names() {

@@ -141,8 +141,10 @@ class StoredSessionTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(store.store_file(file.get(), content_hash("code")));
         CPPUNIT_ASSERT(read_file(kept_image_path(store_path, content_hash("code"))) == "code");
 
-        const std::vector<Symbol> symbols{
-            {{0x20}, 0, "sizeless"}, {{0x10}, 4, std::string(500000, 'n')}, {{UINT64_MAX}, 1, ""}};
+        const std::vector<Symbol> symbols{{{0x20}, 0, "sizeless"},
+                                          {{0x10}, 4, std::string(500000, 'n'), {std::string(30000, 'a')}},
+                                          {{0x30}, 2, "one", {"two", "three"}},
+                                          {{UINT64_MAX}, 1, ""}};
         const std::string hash = store.store_symbols(encode_symbols(symbols));
         CPPUNIT_ASSERT(load_kept_symbols(store_path, hash) == symbols);
         std::filesystem::resize_file(kept_image_path(store_path, hash + ".symbols"), file_header_size);

@@ -64,6 +64,7 @@ void use_fully(ImageSymbols& symbols, ElfAddress address, Reach& reach) {
     for (const Symbol& function : symbols.functions()) {
         RC_ASSERT(symbols.function_at(function.start) == &function);
         RC_ASSERT(!symbols.entry_line(function).has_value() || symbols.has_line_data());
+        RC_ASSERT(std::ranges::count(symbols.aliases_of(function), "") == 0);
     }
     RC_ASSERT(!symbols.line_at(address).has_value() || symbols.has_line_data());
     bool has_chain = false;
@@ -134,10 +135,17 @@ class DamagedImageTest : public CppUnit::TestFixture {
         const Specimen dwz =
             build("gcc -g -O2 a.c -o a; cp a with_dwz; dwz -m common -r with_dwz a", "common");
         const Specimen dwo = build("gcc -g -O2 -gsplit-dwarf -c a.c; gcc a.o -o a", "a.dwo");
+        const Specimen dwp = build(
+            "clang -gdwarf-5 -O2 -gsplit-dwarf -c a.c -o p.o; clang p.o -o a;"
+            "llvm-dwp p.dwo -o packed.dwp; rm p.dwo; mv a packed; gcc a.o -o a",
+            "packed.dwp");
+        const ElfAddress packed_main = shop_.address("packed", "main");
         test::assert_property([&] {
             shop_.write("common", damage(dwz));
             shop_.write("a.dwo", damage(dwo));
-            for (const auto& [name, address] : {std::pair("with_dwz", dwz.main), std::pair("a", dwo.main)}) {
+            shop_.write("packed.dwp", damage(dwp));
+            for (const auto& [name, address] : {std::pair("with_dwz", dwz.main), std::pair("a", dwo.main),
+                                                std::pair("packed", packed_main)}) {
                 ImageSymbols symbols(shop_.open(name), {shop_ / name});
                 ++reach_.tried;
                 use_fully(symbols, address, reach_);
