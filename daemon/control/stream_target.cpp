@@ -69,7 +69,7 @@ std::shared_ptr<StreamWriter> open_stream(const std::string& path) {
                         ", which is no place for a stream",
                     cure);
     }
-    if (!is_output && S_ISREG(status.st_mode)) {
+    if (S_ISREG(status.st_mode)) {
         fchmod(file.get(), S_IRUSR | S_IWUSR);
     }
     if (const std::optional<UserIds> caller = sudo_caller(); caller && is_new) {

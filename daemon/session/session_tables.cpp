@@ -1,6 +1,7 @@
 #include "daemon/session/session_tables.h"
 
 #include "libop/base/file_io.h"
+#include "libop/base/file_owner.h"
 #include "libop/elf/elf_file.h"
 #include "libop/store/session_writer.h"
 
@@ -54,6 +55,7 @@ ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
         ImageInfo& info = page_.images.emplace_back(image->info);
         known.id = info.id = static_cast<ImageId>(++last_image_);
         info.build_id = build_id_of(*image);
+        info.owner = image->file ? std::optional(owner_of_file(image->file.get())) : std::nullopt;
         if (has_content) {
             sample_files_[known.id] = known.sample_file =
                 std::allocate_shared<std::pmr::string>(sample_files_.get_allocator(), sample_file_name(info));

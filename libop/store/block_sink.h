@@ -23,6 +23,7 @@ public:
     /// The number for a recording that is added.
     [[nodiscard]] virtual std::uint32_t next_recording() const { return 1; }
     [[nodiscard]] virtual bool was_removed() const { return false; }
+    [[nodiscard]] virtual std::string directory_id() const { return {}; }
 };
 
 }  // namespace op

@@ -48,6 +48,7 @@ static void fields(F& field, Recording& value) {
     field(18, value.stack_depth);
     field(19, value.pid_namespace);
     field(20, value.has_arcs);
+    field(21, value.directory_id);
 }
 
 template <class F>
@@ -139,6 +140,7 @@ static void fields(F& field, ImageInfo& value) {
     field(6, value.load_address);
     field(7, value.code_stream);
     field(8, value.known_by_time);
+    field(9, value.owner);
 }
 
 template <class F>

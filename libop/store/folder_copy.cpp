@@ -91,7 +91,7 @@ std::string FolderCopy::intact_blocks(const FileLength& file,
 
 std::string FolderCopy::journal(const FileLength& file) const {
     const auto& parts = source_->parts_;
-    if (left_out_.empty() && !session_->span) {
+    if (with_command_lines_ && left_out_.empty() && !session_->span) {
         return intact_blocks(file, [&](const Block& block) { return parts.contains(block.recording); });
     }
     std::string blocks;
@@ -104,7 +104,7 @@ std::string FolderCopy::journal(const FileLength& file) const {
         }
         const auto clear_unless_chosen = [&](TaskId stored, std::string& command_line) {
             const TaskId process = process_of(part->second.merger.task(stored));
-            if (process == TaskId::none || !chosen_processes_.contains(process)) {
+            if (!with_command_lines_ || process == TaskId::none || !chosen_processes_.contains(process)) {
                 command_line.clear();
             }
         };

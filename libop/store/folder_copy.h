@@ -8,8 +8,11 @@ namespace op {
 /// Block by block, so that a copy of a session that is being written ends cleanly.
 class FolderCopy {
 public:
-    FolderCopy(OwnFolder& source, const SessionReader::FileVisitor& visit)
-        : source_(&source), session_(source.session_), visit_(&visit) {}
+    FolderCopy(OwnFolder& source, const SessionReader::FileVisitor& visit, bool with_command_lines)
+        : source_(&source),
+          session_(source.session_),
+          visit_(&visit),
+          with_command_lines_(with_command_lines) {}
 
     void make(const SessionReader::RowFilter& keeps);
 
@@ -28,6 +31,7 @@ private:
     OwnFolder* source_;
     const Session* session_;
     const SessionReader::FileVisitor* visit_;
+    bool with_command_lines_;
     std::vector<FileLength> lengths_;
     std::map<std::uint32_t, std::uint64_t> left_out_;  ///< Samples, by recording.
     std::set<TaskId> chosen_processes_;

@@ -23,7 +23,8 @@ public:
     virtual bool load(MergeIndex& shared, const std::vector<WallSpan>& spans) = 0;
 
     virtual void read_samples(const SessionReader::SampleVisitor& visit) = 0;
-    virtual void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit) = 0;
+    virtual void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
+                      bool with_command_lines) = 0;
 };
 
 }  // namespace op

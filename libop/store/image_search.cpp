@@ -19,11 +19,6 @@ namespace {
 
 namespace fs = boost::filesystem;
 
-const ImageSearch& search_of(const Image& image) {
-    static const ImageSearch nowhere_else;
-    return image.search ? *image.search : nowhere_else;
-}
-
 /// Empty if the session has none.
 std::string hash_of(const Image& image) {
     return image.content ? image.content->hash : "";
@@ -97,22 +92,6 @@ std::string time_text(std::uint64_t seconds) {
     return seconds >= year_10000
                ? std::to_string(seconds)
                : fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(static_cast<std::time_t>(seconds)));
-}
-
-/// A comparison, or a report with sources, opens an image several times.
-bool has_content(int fd, const std::string& hash) {
-    static std::mutex mutex;
-    static std::set<std::pair<FileStamp, std::string>> proven;
-    const std::pair key(stamp_of(fd).value_or(FileStamp{}), hash);
-    if (const std::lock_guard lock(mutex); proven.contains(key)) {
-        return true;
-    }
-    if (hash_file(fd) != hash) {
-        return false;
-    }
-    const std::lock_guard lock(mutex);
-    proven.insert(key);
-    return true;
 }
 
 /// Why the file is not known to be the image. Empty if it is.
@@ -215,6 +194,26 @@ FoundImage open_original(const Image& image) {
 }
 
 }  // namespace
+
+const ImageSearch& search_of(const Image& image) {
+    static const ImageSearch nowhere_else;
+    return image.search ? *image.search : nowhere_else;
+}
+
+bool has_content(int fd, const std::string& hash) {
+    static std::mutex mutex;
+    static std::set<std::pair<FileStamp, std::string>> proven;
+    const std::pair key(stamp_of(fd).value_or(FileStamp{}), hash);
+    if (const std::lock_guard lock(mutex); proven.contains(key)) {
+        return true;
+    }
+    if (hash_file(fd) != hash) {
+        return false;
+    }
+    const std::lock_guard lock(mutex);
+    proven.insert(key);
+    return true;
+}
 
 bool has_file(const Image& image) {
     if (image.kind == ImageKind::kernel && image.build_id.empty()) {

@@ -14,6 +14,8 @@ struct ImageSearch {
     std::vector<std::string> roots;    ///< Each takes the place of "/", for debug files and sources too.
     std::vector<std::string> folders;  ///< Searched to any depth, by an image's base name.
     bool trust_binaries = false;       ///< Take an image that is known by its time, whatever its time.
+    bool trust_sources = false;        ///< Read any file that debug data names, whoever made the binary.
+    std::string archive;               ///< The first of `roots`, if that is an archive.
 
     /// The files in `folders`, by name. Filled in when first needed.
     mutable std::optional<std::multimap<std::string, std::string>> listing;
@@ -27,6 +29,11 @@ struct FoundImage {
     DebugSearch debug_search;
     std::string damage;  ///< Set if the kept copy is damaged, even where another file took its place.
 };
+
+[[nodiscard]] const ImageSearch& search_of(const Image& image);
+
+/// Remembers the files that have it: a comparison, or a report with sources, opens an image several times.
+[[nodiscard]] bool has_content(int fd, const std::string& hash);
 
 /// Whether its names come from a file, and not from a table in the session.
 [[nodiscard]] bool has_file(const Image& image);

@@ -42,7 +42,7 @@ public:
     }
 
     /// A file's rows differ only in their addresses, so it is copied whole or not at all.
-    void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit) override {
+    void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit, bool) override {
         Progress progress("copying samples", stored_.files.size());
         for (OProfileSession::File& file : stored_.files) {
             progress.advance();

@@ -1,5 +1,6 @@
 #include "libop/store/own_folder.h"
 
+#include "libop/base/file_owner.h"
 #include "libop/base/progress.h"
 #include "libop/store/entries.h"
 #include "libop/store/folder_copy.h"
@@ -7,6 +8,7 @@
 #include "libop/store/oprofile_folder.h"
 #include "libop/store/oprofile_session.h"
 #include "libop/store/read_ahead.h"
+#include "libop/store/session_folder.h"
 
 #include <boost/filesystem/operations.hpp>
 #include <fmt/format.h>
@@ -242,9 +244,13 @@ void OwnFolder::read_tables() {
     const boost::filesystem::path store =
         boost::filesystem::weakly_canonical(files_.folder().path()).parent_path().parent_path() /
         layout::images;
+    const std::string directory_id = directory_id_of(files_.folder());
+    const uid_t owner = owner_of_file(files_.folder().fd());
     for (auto& [number, part] : parts_) {
         if (part.is_chosen) {
-            part.merger.add_images(store.string());
+            const Recording& recording = part.indexed->recording;
+            const bool is_original = !directory_id.empty() && recording.directory_id == directory_id;
+            part.merger.add_images(store.string(), {owner, is_original, recording.scope == Scope::command});
         }
     }
 }
@@ -282,8 +288,9 @@ void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
     finish_rows();
 }
 
-void OwnFolder::copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit) {
-    FolderCopy(*this, visit).make(keeps);
+void OwnFolder::copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
+                     bool with_command_lines) {
+    FolderCopy(*this, visit, with_command_lines).make(keeps);
 }
 
 void OwnFolder::finish_rows() {

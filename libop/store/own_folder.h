@@ -13,7 +13,8 @@ public:
     void describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const override;
     bool load(MergeIndex& shared, const std::vector<WallSpan>& spans) override;
     void read_samples(const SessionReader::SampleVisitor& visit) override;
-    void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit) override;
+    void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
+              bool with_command_lines) override;
 
 private:
     friend class FolderCopy;

@@ -46,6 +46,7 @@ struct Recording {
     Separation separation;
     std::uint32_t stack_depth = 0;  ///< 0 if no stacks were recorded.
     bool has_arcs = false;          ///< It has OProfile's pairs of caller and callee in place of stacks.
+    std::string directory_id;       ///< See directory_id_of(). Empty for a stream.
 };
 
 /// Something that a reader of the profile must know.

@@ -292,11 +292,12 @@ void RecordingMerger::rename_programs(const std::map<std::string, std::set<std::
     }
 }
 
-void RecordingMerger::add_images(const std::string& store_path) {
+void RecordingMerger::add_images(const std::string& store_path, const Provenance& provenance) {
     add_generated_code(store_path);
     std::map<std::string, std::set<std::string>> paths;
     for (auto& [stored_id, image] : std::exchange(waiting_images_, {})) {
         image.store_path = store_path;
+        image.provenance = provenance;
         add_image(stored_id, image);
         paths[image.path].insert(session_->images[images_[stored_id]].path);
     }

@@ -29,7 +29,7 @@ public:
     void add(const Window& window);
 
     /// Images wait until here because their identity, the content, comes later in the tables.
-    void add_images(const std::string& store_path);
+    void add_images(const std::string& store_path, const Provenance& provenance = {});
 
     /// After a part of the journal: lets other recordings recognise the tasks that it added.
     void offer_lasting_tasks();

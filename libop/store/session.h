@@ -24,6 +24,13 @@ struct Task : TaskStart {
 
 struct ImageSearch;
 
+/// How far a session's word on an image can be taken.
+struct Provenance {
+    uid_t session_owner = 0;   ///< Who could have forged it.
+    bool is_original = false;  ///< The session is where it was recorded.
+    bool is_of_command = false;
+};
+
 struct Image : ImageInfo {
     /// Empty while the image is still being copied, or if the recorder was killed first.
     std::optional<ImageContent> content;
@@ -31,6 +38,7 @@ struct Image : ImageInfo {
     /// If not empty, this is all of a process's generated code, and its rows' offsets are these places.
     GeneratedPlaces generated;
     std::shared_ptr<const ImageSearch> search;  ///< Where else its file may be. Can be null.
+    Provenance provenance;
 };
 
 enum class RecordingState : std::uint8_t { finished, running, cut_short };

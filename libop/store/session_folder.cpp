@@ -8,10 +8,21 @@
 #include "libop/store/layout.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 namespace op {
+
+std::string directory_id_of(const Directory& session) {
+    // Not the device, whose number can change at a boot. Nobody can set a birth time.
+    struct statx status{};
+    if (statx(session.fd(), "..", 0, STATX_INO | STATX_BTIME, &status) != 0) {
+        return {};
+    }
+    const statx_timestamp birth = (status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : statx_timestamp{};
+    return fmt::format("{} {}.{:09}", status.stx_ino, birth.tv_sec, birth.tv_nsec);
+}
 
 SessionFolder::SessionFolder(Directory folder, SpaceUse use)
     : folder_(std::move(folder)),

@@ -9,6 +9,10 @@
 
 namespace op {
 
+/// Tells the directory that holds a session's folder from any other, on any machine. So a recording that has
+/// it was neither copied nor imported there, and its user ids are this machine's. Empty if it cannot be had.
+[[nodiscard]] std::string directory_id_of(const Directory& session);
+
 /// One to a folder at a time: the caller holds the session directory's lock. While it lives, readers take
 /// the last recording to be going on.
 class SessionFolder : public BlockSink {
@@ -20,6 +24,7 @@ public:
     void reserve_room(const std::string& file_name, std::uint64_t bytes) override;
     [[nodiscard]] std::uint32_t next_recording() const override;
     [[nodiscard]] bool was_removed() const override;
+    [[nodiscard]] std::string directory_id() const override { return directory_id_of(folder_); }
 
     [[nodiscard]] const Directory& folder() const { return folder_; }
     /// So that messages give its new name.

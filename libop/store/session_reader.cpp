@@ -111,9 +111,10 @@ void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor
     check_span_is_used();
 }
 
-void SessionReader::copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit) {
+void SessionReader::copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
+                                bool with_command_lines) {
     if (has_part_in(index)) {
-        folders_[index]->copy(keeps, visit);
+        folders_[index]->copy(keeps, visit, with_command_lines);
     }
 }
 

@@ -47,11 +47,12 @@ public:
 
     /// In place of read_samples(): gives the files of a copy of one folder, which has only the rows that
     /// `keeps` chooses. That sees every row, arcs too, with the Session's ids. If it leaves samples out,
-    /// only the processes of the chosen ones keep their command lines.
+    /// at most the processes of the chosen ones keep their command lines.
     using RowFilter =
         std::function<bool(const SampleBlock& block, const SampleRow& row, std::uint32_t recording)>;
     using FileVisitor = std::function<void(const std::string& name, std::string_view content)>;
-    void copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit);
+    void copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
+                     bool with_command_lines = false);
 
     /// False for a folder that has nothing in the span, and so no copy.
     [[nodiscard]] bool has_part_in(std::size_t index) const { return folders_.at(index) != nullptr; }

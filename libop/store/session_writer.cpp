@@ -108,7 +108,9 @@ SessionWriter::SessionWriter(Directory folder, const Recording& recording)
 
 SessionWriter::SessionWriter(const std::shared_ptr<BlockSink>& sink, const Recording& recording)
     : SessionWriter(sink, sink->next_recording()) {
-    write(recording);
+    Recording placed = recording;
+    placed.directory_id = sink->directory_id();
+    write(placed);
 }
 
 void SessionWriter::write(const Recording& recording) {

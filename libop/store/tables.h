@@ -31,6 +31,7 @@ struct ImageInfo {
     std::uint32_t code_stream = 0;  ///< For anonymous code: whose names apply to it.
     /// OProfile knew only a file's time of modification: in seconds, or 0 if not even that.
     std::optional<std::uint64_t> known_by_time;
+    std::optional<std::uint32_t> owner;  ///< Of its file, by owner_of_file().
 };
 
 /// The generated code of one address space. A later entry replaces an earlier one of the same id.

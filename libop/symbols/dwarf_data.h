@@ -31,6 +31,9 @@ public:
     /// Null if the file has no usable DWARF.
     [[nodiscard]] Dwarf* handle() const { return main_.dwarf.get(); }
 
+    /// dwz's common file. Null if none is in use.
+    [[nodiscard]] const ElfFile* alternate_file() const { return alternate_file_.get(); }
+
     /// Empty if the entry has no such attribute, or it cannot be read.
     [[nodiscard]] std::string_view text(Dwarf_Die& entry, unsigned attribute_name);
     [[nodiscard]] std::optional<Dwarf_Die> reference(Dwarf_Die& entry, unsigned attribute_name) const;

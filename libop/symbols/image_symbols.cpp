@@ -166,6 +166,17 @@ std::vector<std::string> ImageSymbols::missing_inline_files() const {
     return {debug_data_->dwarf.missing_files().begin(), debug_data_->dwarf.missing_files().end()};
 }
 
+std::vector<int> ImageSymbols::debug_fds() const {
+    std::vector<int> fds;
+    if (debug_file_ && !image_->has_dwarf()) {
+        fds.push_back(debug_file_->fd());
+    }
+    if (debug_data_ && debug_data_->dwarf.alternate_file() != nullptr) {
+        fds.push_back(debug_data_->dwarf.alternate_file()->fd());
+    }
+    return fds;
+}
+
 const ElfFile* ImageSymbols::debug_file() {
     if (!searched_) {
         searched_ = true;

@@ -64,6 +64,9 @@ public:
     /// A clause for each .dwo, .dwp or dwz file that inlines_at() has gone without.
     [[nodiscard]] std::vector<std::string> missing_inline_files() const;
 
+    /// The files, besides the image, that the names of source files have come from so far.
+    [[nodiscard]] std::vector<int> debug_fds() const;
+
 private:
     struct DebugData;
 

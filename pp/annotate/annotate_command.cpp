@@ -16,7 +16,7 @@ namespace {
 
 std::vector<SourceFile> choose_files(std::vector<SourceFile> files, const Profile& profile,
                                      const AnnotateOptions& options) {
-    const Counts totals = profile.column_totals();
+    const Counts totals = profile.column_wholes();
     FileFilter filter(options);
     const std::string costliest = fmt::format("The costliest is {}, with {:.1f}%.", files.front().path,
                                               percent(files.front().total[0], totals[0]));

@@ -2,6 +2,7 @@
 
 #include "libop/base/text.h"
 #include "pp/query/query_options.h"
+#include "pp/query/session_search.h"
 
 #include <fmt/format.h>
 
@@ -100,8 +101,11 @@ Command describe(AnnotateOptions& options) {
          add_items(options.search.folders)},
         {"base-dirs", 'b', "LIST", "prefixes to strip from recorded paths first",
          add_items(options.search.bases)},
+        trust_sources_option(options.query.image_search),
         {"include-file", 0, "GLOBS", "only these source files", add_items(options.included_files)},
         {"exclude-file", 0, "GLOBS", "leave out these source files", add_items(options.excluded_files)},
+        {"global-percent", '%', "", "shares of the grand total, whatever the filters leave",
+         set_flag(options.query.global_percent)},
         {"threshold", 't', "PERCENT", "leave out files, or functions of assembly, with less",
          [&options](const std::string& text) { options.threshold = parse_threshold(text); }},
     };

@@ -40,7 +40,7 @@ void choose_functions(std::vector<SampledFunction>& functions, const Profile& pr
     if (functions.empty()) {
         return;
     }
-    const Counts totals = profile.column_totals();
+    const Counts totals = profile.column_wholes();
     FileFilter filter(options);
     const std::string costliest = fmt::format("The costliest is {}, with {:.1f}%.",
                                               profile.functions[functions.front().id].shown_name(),
@@ -51,7 +51,7 @@ void choose_functions(std::vector<SampledFunction>& functions, const Profile& pr
         std::optional<bool>& is_kept = kept_files[number_of(file)];
         if (!is_kept) {
             const std::string& path = profile.texts[file];
-            is_kept = filter.keeps(path, find_source(path, options.search).value_or(path));
+            is_kept = filter.keeps(path, find_source(path, options.search).path);
         }
         return !*is_kept || !reaches(function.total, totals, options.threshold);
     });

@@ -110,9 +110,10 @@ ListingLine FunctionLister::caption(const SourceLine& source) {
 const std::vector<std::string>& FunctionLister::lines_of(const SourceLine& source) {
     const auto [entry, is_new] = sources_.try_emplace(source.file);
     if (is_new) {
-        const std::string path = find_source(source.file, options_->search).value_or(source.file);
+        const SourceUse use{image_, symbols_->source_checksum(source.file).value_or(""),
+                            binary_origin(symbols_->image().fd(), symbols_->debug_fds())};
         const std::string text =
-            reader_->read(path, {{image_, symbols_->source_checksum(source.file).value_or("")}}).value_or("");
+            reader_->read(find_source(source.file, options_->search), {use}).value_or("");
         for (const std::string_view line : source_lines(text)) {
             entry->second.push_back(harmless_source(line, layout_->appearance().terminal));
         }

@@ -75,7 +75,7 @@ std::string Layout::cells(const Counts& counts) const {
     std::string text;
     for (std::size_t i = 0; i < counts.size(); ++i) {
         text += fmt::format("{:6} {}", counts[i].samples,
-                            format_percent(percent(counts[i], profile_->columns[i].total)));
+                            format_percent(percent(counts[i], profile_->whole_of(profile_->columns[i]))));
     }
     return text;
 }

@@ -21,8 +21,8 @@ public:
         SourceFile*& file = by_text_[number_of(recorded)];
         if (file == nullptr) {
             const std::string& name = (*texts_)[recorded];
-            const std::string path = find_source(name, *search_).value_or(name);
-            file = &by_path_.try_emplace(path, SourceFile{name, path}).first->second;
+            const auto [path, with_links] = find_source(name, *search_);
+            file = &by_path_.try_emplace(path, SourceFile{name, path, with_links}).first->second;
         }
         return *file;
     }

@@ -17,6 +17,7 @@ struct SourceMarks {
 struct SourceFile {
     std::string recorded_path;
     std::string path;  ///< Where it was found, or else as recorded.
+    std::string path_with_links;
     Counts total;
     std::map<std::uint32_t, SourceMarks> lines;
     std::vector<SourceUse> uses;

@@ -39,7 +39,7 @@ std::string file_summary(const Layout& layout, const SourceFile& file) {
 }
 
 std::string annotated_lines(const Layout& layout, const SourceFile& file) {
-    const std::optional<std::string> text = SourceReader().read(file.path, file.uses);
+    const std::optional<std::string> text = SourceReader().read({file.path, file.path_with_links}, file.uses);
     if (!text) {
         return {};
     }

@@ -3,6 +3,7 @@
 #include "libop/base/progress.h"
 #include "libop/base/shell_word.h"
 #include "pp/archive/archiver.h"
+#include "pp/query/family.h"
 #include "pp/query/query_options.h"
 #include "pp/query/session_search.h"
 #include "pp/query/time_selection.h"
@@ -25,10 +26,12 @@ Command describe(ArchiveOptions& options) {
         {"output-directory", 'o', "DIR", "write the archive there", set_text(options.output)},
         {"list-files", 'l', "", "only list the files that would be copied", set_flag(options.list_only)},
         {"sources", 's', "", "also the source files of the sampled functions", set_flag(options.sources)},
+        {"cmdline", 0, "", "keep command lines, which can hold secrets", set_flag(options.command_lines)},
         {"search-dirs", 'd', "LIST", "where else to look for source files",
          add_items(options.source_search.folders)},
         {"base-dirs", 'b', "LIST", "prefixes to strip from recorded paths first",
          add_items(options.source_search.bases)},
+        trust_sources_option(options.query.image_search),
     };
     add_query_options(command.options, options.query);
     const std::set<std::string> for_reports{"include-symbols", "exclude-symbols", "separate", "merge",
@@ -102,6 +105,9 @@ int run_oparchive(const Arguments& arguments) {
     }
     archiver.finish();
     if (!options.list_only) {
+        if (!options.command_lines && has_command_lines(session)) {
+            notice("command lines can hold secrets, and were left out; --cmdline keeps them");
+        }
         notice(fmt::format("wrote {} samples; read them with: opreport archive:{}", chooser.kept(),
                            shell_word(options.output)));
     }

@@ -11,8 +11,10 @@
 #include "libop/symbols/dwarf_data.h"
 #include "pp/archive/archive_tree.h"
 #include "pp/query/image_names.h"
+#include "pp/source/open_as_user.h"
 
 #include <boost/filesystem/operations.hpp>
+#include <elf.h>
 #include <fmt/format.h>
 
 namespace op {
@@ -25,8 +27,7 @@ std::string in_session_dir(std::string_view path) {
 }
 
 /// Every file that a listing of the sampled functions can show, as the compiler named it.
-std::set<std::string> sources_of(const Image& image, const std::set<FileOffset>& sampled) {
-    ImageNames names(image);
+std::set<std::string> sources_of(ImageNames& names, const std::set<FileOffset>& sampled) {
     ImageSymbols* symbols = names.elf();
     std::set<std::string> files;
     if (symbols == nullptr || sampled.empty() || !symbols->has_line_data()) {
@@ -86,17 +87,19 @@ void Archiver::add_session(SessionReader& reader, std::size_t index, const std::
         }
         draft = drafts_.try_emplace(name, sessions.duplicate()).first->second.folder();
     }
-    reader.copy_folder(index, std::bind_front(&RowChooser::keeps, &chooser),
-                       [&](const std::string& file, std::string_view content) {
-                           draft ? write_below(*draft, file, content) : list((source / file).string());
-                       });
+    reader.copy_folder(
+        index, std::bind_front(&RowChooser::keeps, &chooser),
+        [&](const std::string& file, std::string_view content) {
+            draft ? write_below(*draft, file, content) : list((source / file).string());
+        },
+        options_->command_lines);
     if (draft && is_oprofile_session(folder)) {
         std::ignore = draft->make_folder("stats");  // By which one without samples is known.
     }
     const fs::path session_dir = source.parent_path().parent_path();
     for (const char* extra : {layout::oprofile_abi, "samples/operf.log", "samples/oprofiled.log"}) {
         const fs::path path = session_dir / extra;
-        const UniqueFd file = fs::is_symlink(path) ? UniqueFd{} : open_regular_file(path.string());
+        const UniqueFd file = open_beneath(session_dir.string(), steps_from_root(extra));
         if (file && !copy(file.get(), in_session_dir(extra))) {
             warn_of_archive(path.string() + " is left out: the archive has another");
         }
@@ -120,6 +123,11 @@ void Archiver::add_image(const Image& image, const std::set<FileOffset>& sampled
     }
     if (!found.file) {
         warn_of_archive(fmt::format("the archive lacks {}: {}", image.path, found.problem));
+        return;
+    }
+    // A session can name any file on the machine as an image.
+    if (recorded_path(image) != "/proc/kallsyms" && read_at(found.file.get(), 0, SELFMAG) != ELFMAG) {
+        warn_of_archive(fmt::format("the archive lacks {}: it is not an ELF file", image.path));
         return;
     }
     if (!found.problem.empty()) {
@@ -179,6 +187,18 @@ std::string Archiver::add_binary(const Image& image, int fd) {
     return {};
 }
 
+bool Archiver::may_copy(const ElfFile& file, const SourceAccess& access) {
+    // What debuginfod fetched lies in our own cache, and at no path that the binary gave.
+    const bool was_fetched = read_link(descriptor_path(file.fd()))
+                                 .value_or("")
+                                 .ends_with(fmt::format("/{}/debuginfo", to_hex(file.build_id())));
+    const std::string refusal = was_fetched ? "" : access.refusal_of(file.fd());
+    if (!refusal.empty()) {
+        notice("warning: " + refusal);
+    }
+    return refusal.empty();
+}
+
 std::string Archiver::add_at_one_of(const ElfFile& file, const std::vector<std::string>& paths,
                                     const Image& image) {
     for (const std::string& path : paths) {
@@ -195,7 +215,11 @@ void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::strin
                               const DebugSearch& search) {
     const bool is_whole = elf.has_dwarf() && elf.find_section(".symtab") != nullptr;
     std::unique_ptr<ElfFile> debug_file = is_whole ? nullptr : find_debug_file(elf, search);
+    const SourceAccess access(image, binary_origin(elf.fd()));
     if (debug_file && hash_file(debug_file->fd()) != hash_file(elf.fd())) {
+        if (!may_copy(*debug_file, access)) {
+            return;
+        }
         const std::string path = add_at_one_of(*debug_file, debug_file_homes(elf, image.path), image);
         holder = elf.has_dwarf() ? holder : path;
     }
@@ -203,15 +227,16 @@ void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::strin
     if (holder.empty() || !with_dwarf.has_dwarf()) {
         return;
     }
-    if (const std::unique_ptr<ElfFile> shared = find_alternate_file(with_dwarf, search)) {
+    if (const std::unique_ptr<ElfFile> shared = find_alternate_file(with_dwarf, search);
+        shared && may_copy(*shared, access)) {
         add_at_one_of(*shared, build_id_paths(read_alternate_link(with_dwarf).id), image);
     }
     DwarfData dwarf(with_dwarf, search);
     for (const SplitFile& split : dwarf.split_files()) {
-        const UniqueFd file = open_regular_file(split.path);
+        const std::unique_ptr<ElfFile> file = ElfFile::open(split.path);
         const std::string home =
             split.name.starts_with('/') ? split.name : directory_of(holder) + "/" + split.name;
-        if (!file || !copy_to_own_path(file.get(), home)) {
+        if (!file || !may_copy(*file, access) || !copy_to_own_path(file->fd(), home)) {
             warn_of_archive(fmt::format("the archive lacks {}, and so some inlined functions of {}",
                                         split.path, image.path));
         }
@@ -223,11 +248,20 @@ void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::strin
 }
 
 void Archiver::add_sources(const Image& image, const std::set<FileOffset>& sampled) {
+    ImageNames names(image);
+    const std::set<std::string> sources = sources_of(names, sampled);
+    if (sources.empty()) {
+        return;
+    }
+    const SourceAccess access(image, binary_origin(names.elf()->image().fd(), names.elf()->debug_fds()));
     std::vector<std::string> missing;
-    for (const std::string& recorded : sources_of(image, sampled)) {
-        const std::string path = find_source(recorded, options_->source_search).value_or(recorded);
-        const UniqueFd file = open_regular_file(rooted_source(image, path));
-        if (!file || !copy_to_own_path(file.get(), recorded)) {
+    bool told_of_refusal = false;
+    for (const std::string& recorded : sources) {
+        const OpenedSource source = access.open(find_source(recorded, options_->source_search).with_links);
+        if (!source.refusal.empty() && !std::exchange(told_of_refusal, true)) {
+            notice("warning: " + source.refusal);
+        }
+        if (!source.file || !copy_to_own_path(source.file.get(), recorded)) {
             missing.push_back(recorded);
         }
     }

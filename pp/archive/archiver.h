@@ -6,6 +6,7 @@
 #include "pp/archive/draft_session.h"
 #include "pp/archive/row_chooser.h"
 #include "pp/report/output.h"
+#include "pp/source/source_access.h"
 #include "pp/source/source_search.h"
 
 namespace op {
@@ -15,6 +16,7 @@ struct ArchiveOptions {
     std::string output;
     bool list_only = false;
     bool sources = false;
+    bool command_lines = false;
     SourceSearch source_search;
 };
 
@@ -41,6 +43,9 @@ private:
 
     /// Returns where it went, or nothing. Two files can have run from one path: the second goes by its hash.
     std::string add_binary(const Image& image, int fd);
+
+    /// False, with a warning, for a debug file that the binary's owner could not read.
+    static bool may_copy(const ElfFile& file, const SourceAccess& access);
 
     /// Returns where it went, or nothing.
     std::string add_at_one_of(const ElfFile& file, const std::vector<std::string>& paths, const Image& image);

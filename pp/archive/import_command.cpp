@@ -129,7 +129,9 @@ public:
         ImageContent content{.image = info.id};
         if (names.elf() != nullptr) {
             keep_file(image, names.elf()->image(), content);
-            info.stamp.size = stamp_of(names.elf()->image().fd()).value_or(FileStamp{}).size;
+            const BinaryOrigin origin = binary_origin(names.elf()->image().fd());
+            info.stamp.size = origin.stamp.size;
+            info.owner = search_->archive.empty() ? std::optional(origin.owner) : std::nullopt;
         } else if (!names.table().symbols().empty()) {
             content.symbols_hash = store_.store_symbols(encode_symbols(names.table().symbols()));
             info.load_address = {names.base()};

@@ -68,7 +68,7 @@ void check_other_options(const ReportOptions& options) {
     ignore_in("--diff", {{options.show_lines, "--debug-info"},
                          {options.show_addresses, "--show-address"},
                          {options.accumulated, "--accumulated"},
-                         {options.global_percent, "--global-percent"},
+                         {options.query.global_percent, "--global-percent"},
                          {!options.order.keys.empty(), "--sort"},
                          {options.order.reversed, "--reverse-sort"},
                          {options.command_lines, "--cmdline"},

@@ -190,7 +190,7 @@ private:
             events += fmt::format(" {} {}", word, samples);
         }
         output_->write_line("events:" + events);
-        output_->write_line("summary:" + numbers(profile_->column_totals()));
+        output_->write_line("summary:" + numbers(profile_->column_wholes()));
     }
 
     void write_cost(const CostKey& key, const CallgrindCost& cost) {

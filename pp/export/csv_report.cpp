@@ -54,7 +54,7 @@ public:
           options_(&options),
           output_(&output),
           texts_(&texts),
-          totals_(profile.column_totals()),
+          totals_(profile.column_wholes()),
           as_asked_(profile, options.order) {}
 
     void write() {
@@ -285,7 +285,7 @@ private:
 
     void write_call_tree() {
         const FunctionTree tree = call_tree_of(*profile_, options_->bottom_up);
-        const Count& whole = tree.front().total;
+        const Count whole = profile_->whole();
         const auto children_of = [&](std::uint32_t parent) {
             std::vector<std::uint32_t> children;
             for (std::uint32_t id = tree[parent].first_child; id != 0; id = tree[id].next_sibling) {
@@ -308,7 +308,7 @@ private:
 
     void write_tasks() {
         const Family family = build_family(*profile_, options_->query.group_by.thread);
-        const Count& whole = family.front().total;
+        const Count whole = profile_->whole();
         const auto children_of = [&](std::uint32_t parent) {
             std::vector<std::uint32_t> children;
             for (const TaskId child : family[parent].children) {

@@ -24,6 +24,9 @@ std::string profile_title(const Session& session) {
 
 std::vector<std::string> profile_remarks(const Profile& profile) {
     std::vector<std::string> remarks = header_lines(profile);
+    if (const std::string summary = filter_summary(profile); !summary.empty()) {
+        remarks.push_back("Selection: " + summary);
+    }
     for (const Warning& warning : profile.session.warnings) {
         remarks.push_back("Warning: " + warning.message);
     }

@@ -73,12 +73,12 @@ private:
         std::ranges::stable_sort(children, [](const FlameBox* one, const FlameBox* other) {
             return std::tie(other->weight, one->name) < std::tie(one->weight, other->name);
         });
-        const double least = std::max(graph_->threshold, narrowest_flame_box);
+        const double least = std::max(graph_->threshold, narrowest_flame_box * graph_->root_share);
         double start = parent.start;
         double rest = 0;
         std::size_t hidden = 0;
         for (const FlameBox* child : children) {
-            if (100 * child->weight / whole_ >= least) {
+            if (100 * child->weight / whole_ * graph_->root_share >= least) {
                 placed_.push_back({child, start, parent.depth + 1});
                 start += child->weight;
             } else {
@@ -88,10 +88,11 @@ private:
         }
         // A mere gap would pass for the parent's own cost.
         if (100 * share(rest) >= narrowest_flame_box) {
-            rests_.push_back({.name = fmt::format("{} below {:g}%", hidden, least),
-                              .weight = rest,
-                              .colour = "#e3e6eb",
-                              .tooltip = {fmt::format("{:.2f}% together", 100 * share(rest))}});
+            rests_.push_back(
+                {.name = fmt::format("{} below {:.4g}%", hidden, least),
+                 .weight = rest,
+                 .colour = "#e3e6eb",
+                 .tooltip = {fmt::format("{:.2f}% together", 100 * share(rest) * graph_->root_share)}});
             placed_.push_back({&rests_.back(), start, parent.depth + 1, true});
         }
     }

@@ -102,12 +102,14 @@ private:
         json_.member("title", printable(profile_title(session)));
         column("recordings", describe_recordings(*profile_), std::identity());
         column("warnings", session.warnings, &Warning::message);
+        json_.member("selection", filter_summary(*profile_));
         json_.member("accounts", join(stats_lines(session), "\n"));
         json_.array("events", [&] {
             for (const Column& column : profile_->columns) {
                 json_.object([&] {
                     json_.member("name", printable(event_label(*profile_, column)));
                     json_.member("unit", printable(session.events[column.event].unit));
+                    json_.member("grandWeight", profile_->global_percent ? column.unfiltered.weight : 0);
                 });
             }
         });

@@ -1,8 +1,11 @@
 #include "pp/export/page_sources.h"
 
 #include "libop/base/text.h"
+#include "libop/base/tool.h"
 #include "pp/source/source_reader.h"
 #include "pp/source/source_text.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -16,10 +19,11 @@ constexpr std::uint32_t longest_gap = 200;  ///< Between two lines of a function
 constexpr std::size_t longest_line = 1000;
 constexpr std::size_t most_bytes = std::size_t{16} << 20U;
 
+using LinesByFunction = std::map<FunctionId, std::set<std::uint32_t>>;
+
 struct FileNeeds {
     std::uint64_t weight = 0;
-    std::map<FunctionId, std::set<std::uint32_t>> lines;
-    std::set<ImageId> images;
+    std::map<ImageId, LinesByFunction> lines;
 };
 
 /// Hottest first.
@@ -28,8 +32,7 @@ std::vector<std::pair<TextId, FileNeeds>> needs_of(const PageStacks& page) {
     for (const PageFrame& frame : page.frames) {
         const PageFunction& function = page.functions[frame.function];
         for (const Line& line : {frame.line, function.entry}) {
-            needs[line.file].lines[frame.function].insert(line.number);
-            needs[line.file].images.insert(function.image);
+            needs[line.file].lines[function.image][frame.function].insert(line.number);
         }
     }
     for (const auto& [key, count] : page.stacks) {
@@ -41,10 +44,10 @@ std::vector<std::pair<TextId, FileNeeds>> needs_of(const PageStacks& page) {
     return in_order;
 }
 
-std::map<std::uint32_t, std::string> take_lines(std::string_view text, const FileNeeds& needs) {
+std::map<std::uint32_t, std::string> take_lines(std::string_view text, const LinesByFunction& needed) {
     const std::vector<std::string_view> all = source_lines(text);
     std::map<std::uint32_t, std::string> taken;
-    for (const auto& [function, numbers] : needs.lines) {
+    for (const auto& [function, numbers] : needed) {
         std::size_t next = 0;
         for (const std::size_t number : numbers) {
             if (next == 0 || number > next + longest_gap) {
@@ -67,6 +70,7 @@ std::vector<PageSource> page_sources_of(const Profile& profile, const PageStacks
                                         const SourceSearch* search) {
     std::vector<PageSource> sources;
     std::size_t bytes = 0;
+    std::vector<std::string> refusals;
     for (const auto& [file, needs] : needs_of(page)) {
         PageSource& source = sources.emplace_back(PageSource{file});
         if (search == nullptr || bytes > most_bytes) {
@@ -75,18 +79,25 @@ std::vector<PageSource> page_sources_of(const Profile& profile, const PageStacks
                                  : "This page was made with --no-source.";
             continue;
         }
-        std::vector<SourceUse> uses;
-        uses.reserve(needs.images.size());
-        for (const ImageId image : needs.images) {
-            uses.push_back(source_use(profile, image, file));
+        const FoundSource found = find_source(profile.texts[file], *search);
+        // Image by image, or one could choose lines of a file that only another may read.
+        for (const auto& [image, lines] : needs.lines) {
+            const SourceContent content = read_source(found, {source_use(profile, image, file)});
+            source.problem = source.problem.empty() ? content.problem : source.problem;
+            source.lines.merge(take_lines(content.text.value_or(""), lines));
+            if (content.is_refused) {
+                refusals.push_back(content.problem);
+            }
         }
-        const std::string& recorded = profile.texts[file];
-        const SourceContent content = read_source(find_source(recorded, *search).value_or(recorded), uses);
-        source.problem = content.problem;
-        source.lines = take_lines(content.text.value_or(""), needs);
         for (const auto& [number, line] : source.lines) {
             bytes += line.size();
         }
+    }
+    if (!refusals.empty()) {
+        notice(fmt::format("warning: {}{}", refusals.front(),
+                           refusals.size() > 1 ? fmt::format("\nThe page lacks {} more for such reasons.",
+                                                             refusals.size() - 1)
+                                               : ""));
     }
     return sources;
 }

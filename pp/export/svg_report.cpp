@@ -65,6 +65,7 @@ public:
             add_stack(key, count);
         }
         FlameGraph graph{.title = profile_title(profile_->session), .threshold = options_->threshold};
+        graph.root_share = percent(profile_->total(), profile_->whole()) / 100;
         add_boxes(graph);
         graph.notes.push_back(fmt::format("{}: {}. {}", event_label(*profile_, profile_->columns.front()),
                                           cost_text(nodes_.front().total),
@@ -72,6 +73,9 @@ public:
                                                               : "Beneath each function is what it called."));
         if (const std::optional<UsedSpan>& span = profile_->session.span) {
             graph.notes.push_back("Time span: " + used_span_text(*span));
+        }
+        if (const std::string summary = filter_summary(*profile_); !summary.empty()) {
+            graph.notes.push_back("Selection: " + summary);
         }
         for (const Warning& warning : profile_->session.warnings) {
             graph.notes.push_back("Warning: " + warning.message);
@@ -170,7 +174,7 @@ private:
         kinds_.insert(kind);
         FlameBox box{.name = function.name, .colour = colour_of(kind, variation_of(function.name))};
         box.tooltip.push_back(
-            fmt::format("{}, {:.2f}%", cost_text(node.total), percent(node.total, nodes_.front().total)));
+            fmt::format("{}, {:.2f}%", cost_text(node.total), percent(node.total, profile_->whole())));
         if (is_code && !options_->bottom_up) {
             box.tooltip.push_back(fmt::format("{} of its own", node.own_samples));
         }

@@ -1,7 +1,6 @@
 #include "pp/query/classes.h"
 
 #include "libop/base/tool.h"
-#include "pp/query/tally.h"
 
 #include <fmt/format.h>
 
@@ -267,12 +266,37 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
     }
 }
 
+void add_unfiltered_totals(const Tally& tally, const Query& query, Profile& profile) {
+    const std::vector<EventInfo>& events = profile.session.events;
+    profile.global_percent = query.global_percent;
+    profile.unfiltered.resize(events.size());
+    // A mask belongs to its merged column even if the filters left none of its samples.
+    const auto column_event = [&](std::uint32_t event) {
+        const auto column = std::ranges::find_if(
+            profile.columns, [&](const Column& one) { return events[one.event].name == events[event].name; });
+        return column != profile.columns.end() ? column->event : event;
+    };
+    FlatMap<ColumnKey, Count> totals;
+    for (const auto& [key, count] : tally.unfiltered) {
+        const std::uint32_t event = query.merge.unit_masks ? column_event(key.event) : key.event;
+        profile.unfiltered[event] += count;
+        totals[column_key(event, {.process = key.process, .task = key.task, .cpu = key.cpu}, profile)] +=
+            count;
+    }
+    for (Column& column : profile.columns) {
+        column.unfiltered = totals[{column.event, column.number, column.task}];
+    }
+}
+
 void merge_columns(Profile& profile) {
     if (std::exchange(profile.axis, Axis::event) == Axis::event) {
         return;
     }
     const Column& first = profile.columns.front();
-    profile.columns = {{.event = first.event, .total = profile.total(), .merges_masks = first.merges_masks}};
+    profile.columns = {{.event = first.event,
+                        .total = profile.total(),
+                        .merges_masks = first.merges_masks,
+                        .unfiltered = profile.unfiltered[first.event]}};
     for (Entry& entry : profile.entries) {
         entry.column = 0;
     }

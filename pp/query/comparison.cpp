@@ -20,6 +20,9 @@ Profile run_side(const Query& query, std::string_view side) {
         for (const Warning& warning : profile.session.warnings) {
             notice(fmt::format("warning: in the {} profile, {}", side, printable(warning.message)));
         }
+        if (const std::string summary = filter_summary(profile); !summary.empty()) {
+            notice(fmt::format("in the {} profile, {}", side, summary));
+        }
         return profile;
     } catch (const Error& error) {
         throw Error(fmt::format("in the {} profile, {}", side, error.what()), error.cure());

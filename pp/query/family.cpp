@@ -80,6 +80,11 @@ std::string command_line_of(const Task& task) {
     return is_whole ? text : text + "...";
 }
 
+bool has_command_lines(const Session& session) {
+    return std::ranges::any_of(session.tasks,
+                               [](const Task& task) { return !command_line_of(task).empty(); });
+}
+
 std::vector<std::string> last_command_lines(const Session& session, bool by_thread) {
     std::vector<std::string> lines(session.tasks.id_limit());
     std::vector<Nanoseconds> latest_exec(lines.size());

@@ -18,6 +18,7 @@ struct Fate {
 
 /// Its last one, as a shell would need it typed. Empty if none was recorded.
 [[nodiscard]] std::string command_line_of(const Task& task);
+[[nodiscard]] bool has_command_lines(const Session& session);
 
 /// By task id: each task's, or else each process's, under its first task.
 [[nodiscard]] std::vector<std::string> last_command_lines(const Session& session, bool by_thread);

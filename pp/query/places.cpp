@@ -132,7 +132,7 @@ std::optional<Warning> check_generated_names(const Image& image, const ImageTall
         all += count.samples;
         nameless += image.generated.function_at(key.offset) == nullptr ? count.samples : 0;
     });
-    if (nameless * 20 < all) {
+    if (nameless == 0 || nameless * 20 < all) {  // Code that is only a caller has no samples.
         return std::nullopt;
     }
     return Warning{
@@ -152,6 +152,7 @@ struct NamedImage {
     IdTable<FrameId, Frame> frames;
     IdTable<FrameId, FrameId> hosts;
     std::map<TextId, std::string> source_checksums;
+    std::optional<BinaryOrigin> origin;
     std::optional<Warning> damage;
     std::optional<Warning> warning;
     std::vector<Warning> debug_warnings;
@@ -193,6 +194,9 @@ Renumbering move_to_profile(NamedImage& named, SymbolFilter& filter, Profile& pr
     }
     for (auto& [file, checksum] : named.source_checksums) {
         profile.source_checksums[{named.image, texts[file]}] = std::move(checksum);
+    }
+    if (named.origin) {
+        profile.origins[named.image] = *named.origin;
     }
     filter.add(std::move(named.filter));
     if (named.damage) {
@@ -248,6 +252,9 @@ public:
             named_.damage = names_->damage();
             named_.warning = names_->warning() ? names_->warning() : check_generated_names(*image_, counts);
             named_.debug_warnings = names_->debug_warnings(debug_need_of(*query_), has_nameless_code_);
+        }
+        if (const ImageSymbols* elf = names_ && query_->lines ? names_->elf() : nullptr) {
+            named_.origin = binary_origin(elf->image().fd(), elf->debug_fds());
         }
         return std::move(named_);
     }

@@ -1,5 +1,7 @@
 #include "pp/query/profile.h"
 
+#include <fmt/format.h>
+
 #include <tuple>
 
 namespace op {
@@ -18,6 +20,34 @@ Count Profile::total() const {
         sum += column.total;
     }
     return sum;
+}
+
+Count Profile::unfiltered_total() const {
+    Count sum;
+    for (const Count& count : unfiltered) {
+        sum += count;
+    }
+    return sum;
+}
+
+Counts Profile::column_wholes() const {
+    Counts wholes;
+    for (const Column& column : columns) {
+        wholes.push_back(whole_of(column));
+    }
+    return wholes;
+}
+
+Count Profile::whole() const {
+    return global_percent ? unfiltered_total() : total();
+}
+
+std::string filter_summary(const Profile& profile) {
+    const std::uint64_t left = profile.total().samples;
+    const std::uint64_t all = profile.unfiltered_total().samples;
+    return left >= all ? ""
+                       : fmt::format("the filters left {} of the {}'s {} samples", left,
+                                     profile.session.span ? "span" : "session", all);
 }
 
 const std::string& Profile::name_of(const Owner& owner) const {

@@ -3,6 +3,7 @@
 
 #include "libop/store/sample_block.h"
 #include "libop/store/session.h"
+#include "pp/query/binary_origin.h"
 #include "pp/query/text_table.h"
 #include "pp/query/timeline.h"
 
@@ -91,6 +92,7 @@ struct Column {
     Count total;
     TaskId task{};              ///< On the axes of tasks.
     bool merges_masks = false;  ///< It sums several unit masks of its event.
+    Count unfiltered;           ///< With `global_percent`: what `total` would be with no filter.
 };
 
 struct EntryKey {
@@ -151,10 +153,13 @@ struct Profile {
     IdTable<PlaceId, Place> places;
     /// The MD5 that an image's debug data gives for the file of a place's line. Empty if it gives none.
     std::map<std::pair<ImageId, TextId>, std::string> source_checksums;
+    std::map<ImageId, BinaryOrigin> origins;  ///< Of the images that have lines.
 
     Axis axis = Axis::event;
-    std::vector<Column> columns;  ///< Each has samples.
-    std::vector<Entry> entries;   ///< No two have the same owner, place and column.
+    std::vector<Column> columns;    ///< Each has samples.
+    std::vector<Entry> entries;     ///< No two have the same owner, place and column.
+    std::vector<Count> unfiltered;  ///< By event: all its samples, if it was chosen.
+    bool global_percent = false;    ///< As in the query.
 
     // If the query asked for stacks.
     IdTable<FrameId, Frame> frames;
@@ -169,9 +174,19 @@ struct Profile {
 
     [[nodiscard]] Counts column_totals() const;
     [[nodiscard]] Count total() const;
+    [[nodiscard]] Count unfiltered_total() const;
+    /// What shares are of: in a column, in each, and in all together.
+    [[nodiscard]] const Count& whole_of(const Column& column) const {
+        return global_percent ? column.unfiltered : column.total;
+    }
+    [[nodiscard]] Counts column_wholes() const;
+    [[nodiscard]] Count whole() const;
     /// The name of its thread, or of its process where threads are not told apart.
     [[nodiscard]] const std::string& name_of(const Owner& owner) const;
 };
+
+/// How many samples the filters left. Empty if they left all.
+[[nodiscard]] std::string filter_summary(const Profile& profile);
 
 /// By weight, from 0 to 100.
 [[nodiscard]] double percent(const Count& part, const Count& whole);

@@ -98,6 +98,13 @@ void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Qu
 
 }  // namespace
 
+bool Query::has_filters() const {
+    const Specification& given = specification;
+    return exclude_dependent || given.filters_samples() ||
+           !(included_symbols.empty() && excluded_symbols.empty() && given.excluded_names.empty() &&
+             given.pids.empty() && given.tids.empty() && given.subtrees.empty() && given.counts.empty());
+}
+
 Profile run_query(const Query& query) {
     const Progress progress("adding up");
     const FoundSessions found = find_sessions(query.session_dir, query.specification);
@@ -137,12 +144,16 @@ Profile run_query(const Query& query) {
     }
 
     arrange_columns(std::move(entries), tally.owners, query, candidates, profile);
+    add_unfiltered_totals(tally, query, profile);
     return profile;
 }
 
 void print_warnings(const Profile& profile) {
     for (const Warning& warning : profile.session.warnings) {
         notice("warning: " + printable(warning.message));
+    }
+    if (const std::string summary = filter_summary(profile); !summary.empty()) {
+        notice(summary);
     }
 }
 

@@ -46,6 +46,7 @@ struct Query {
     bool exclude_dependent = false;
     std::vector<std::string> included_symbols;
     std::vector<std::string> excluded_symbols;
+    bool global_percent = false;  ///< Shares are of all samples, and not of those that the filters leave.
 
     Depth depth = Depth::images;
     bool lines = false;
@@ -67,12 +68,15 @@ struct Query {
     bool task_columns = true;  ///< Without it, only events are columns, whatever the separation.
     /// With `classes`, for a format that nests: separated tasks and CPUs stay in the owners instead.
     bool nested_classes = false;
+
+    /// Whether it can leave out samples of the chosen events, sessions and span.
+    [[nodiscard]] bool has_filters() const;
 };
 
 /// Throws if there is no session or the query matches none of its samples.
 [[nodiscard]] Profile run_query(const Query& query);
 
-/// Puts the profile's warnings on standard error.
+/// Puts the profile's warnings on standard error, and how many samples its filters left.
 void print_warnings(const Profile& profile);
 
 }  // namespace op

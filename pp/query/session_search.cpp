@@ -206,6 +206,7 @@ std::shared_ptr<const ImageSearch> image_search_of(const Query& query) {
         require_folder(root, "--root");
     }
     if (const std::string& archive = query.specification.archive; !archive.empty()) {
+        search.archive = archive;
         search.roots.insert(search.roots.begin(), archive);
         search.folders.push_back(path_under(archive, layout::archived_modules));
     }
@@ -229,6 +230,11 @@ void add_image_search_options(std::vector<Option>& options, ImageSearch& search)
                        add_items(search.folders)});
     options.push_back({"trust-binaries", 0, "", "in OProfile's sessions, use a binary whatever its time",
                        set_flag(search.trust_binaries)});
+}
+
+Option trust_sources_option(ImageSearch& search) {
+    return {"trust-sources", 0, "", "read source files that a binary's owner could not",
+            set_flag(search.trust_sources)};
 }
 
 FoundSessions find_sessions(const std::string& session_dir, const Specification& specification) {

@@ -26,4 +26,7 @@ struct FoundSessions {
 /// Appends --root, --image-path and --trust-binaries.
 void add_image_search_options(std::vector<Option>& options, ImageSearch& search);
 
+/// For the tools that read source files.
+[[nodiscard]] Option trust_sources_option(ImageSearch& search);
+
 }  // namespace op

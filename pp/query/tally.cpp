@@ -123,8 +123,15 @@ public:
           selection_(&selection),
           by_cpu_(detail.cpu),
           by_offset_(query.depth != Depth::images),
-          by_stack_(query.stacks != Stacks::none) {
+          by_stack_(query.stacks != Stacks::none),
+          by_class_(query.global_percent),
+          chosen_events_(session.events.size()) {
         tally_.idle_cpus = query.specification.cpus;
+        for (std::uint32_t recording = 0; recording < session.recordings.size(); ++recording) {
+            for (const std::uint32_t event : session.recordings[recording].event_indexes) {
+                chosen_events_[event] = chosen_events_[event] || selection.keeps_event(recording, event);
+            }
+        }
         if (query.stacks_by_task_and_time) {
             tally_.timeline = Timeline(session, most_slots);
         }
@@ -148,6 +155,7 @@ public:
     /// Rows come sorted, so whose they are is decided once for each run of one context and CPU.
     void add(const SampleBlock& block, std::uint32_t recording) {
         tally_.sampled_images[number_of(block.image)] = true;
+        add_unfiltered(block);
         for (Rows rest = block.rows; !rest.empty();) {
             const SampleRow& first = rest.front();
             std::size_t length = 0;
@@ -196,6 +204,23 @@ private:
         OwnerId id{};
         ContextId namesake{};
     };
+
+    void add_unfiltered(const SampleBlock& block) {
+        if (!chosen_events_[block.event]) {
+            return;
+        }
+        Count sum;
+        for (const SampleRow& row : block.rows) {
+            if (by_class_) {
+                const Owner& owner = recent_[row.context].owner;
+                tally_.unfiltered[{block.event, owner.process, owner.task, by_cpu_ ? row.cpu : no_cpu}] +=
+                    {row.samples, row.weight};
+            } else {
+                sum += {row.samples, row.weight};
+            }
+        }
+        tally_.unfiltered[{block.event}] += sum;
+    }
 
     void wait_for_adding() {
         if (adding_.valid()) {
@@ -255,6 +280,8 @@ private:
     bool by_cpu_;
     bool by_offset_;
     bool by_stack_;
+    bool by_class_;  ///< Else the unfiltered totals are needed only by event.
+    std::vector<bool> chosen_events_;
     Tally tally_;
     OwnerIndex index_{tally_.owners};
     IdTable<ContextId, Recent> recent_;

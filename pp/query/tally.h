@@ -33,6 +33,16 @@ struct StackTallyKey {
     friend bool operator==(const StackTallyKey&, const StackTallyKey&) = default;
 };
 
+/// An event, and as much of an owner as a column can tell apart.
+struct ClassKey {
+    std::uint32_t event = 0;
+    TaskId process{};
+    TaskId task{};
+    std::uint32_t cpu = no_cpu;
+
+    friend bool operator==(const ClassKey&, const ClassKey&) = default;
+};
+
 struct Tally {
     IdTable<OwnerId, Owner> owners;      ///< With no application where the image is its own.
     std::vector<ImageTally> images;      ///< By ImageId. With stacks, only anonymous code is in here.
@@ -41,6 +51,7 @@ struct Tally {
 
     Timeline timeline;  ///< Empty unless the query asks for times.
 
+    FlatMap<ClassKey, Count> unfiltered;  ///< All the samples of the chosen events.
     std::uint64_t samples_read = 0;
     std::uint64_t samples_filed_elsewhere = 0;
     std::vector<bool> sampled_images;      ///< By ImageId, kept or not.

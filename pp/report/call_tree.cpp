@@ -66,7 +66,7 @@ private:
         std::vector<std::pair<Row, std::uint32_t>> rows;
         for (std::uint32_t id = tree_[parent].first_child; id != 0; id = tree_[id].next_sibling) {
             const FunctionNode& node = tree_[id];
-            if (percent(node.total, tree_.front().total) >= threshold_) {
+            if (percent(node.total, whole_) >= threshold_) {
                 rows.emplace_back(Row{node.owner, node.place, {node.total}}, id);
             } else {
                 ++children.hidden.number;
@@ -135,7 +135,7 @@ private:
 
     void write_line(const Count& total, const Count& self, const std::string& text) {
         const auto cells_of = [&](const Count& count) {
-            return cells(std::to_string(count.samples), format_percent(percent(count, tree_.front().total)));
+            return cells(std::to_string(count.samples), format_percent(percent(count, whole_)));
         };
         output_->write_line(
             fmt::format("{}{} {}", cells_of(total), options_->bottom_up ? "" : cells_of(self), text));
@@ -195,6 +195,7 @@ private:
     const ReportOptions* options_;
     Output* output_;
     std::optional<std::size_t> screen_width_ = output_->screen_width();
+    Count whole_ = profile_->whole();
     FunctionTree tree_;
     std::vector<GroupField> groups_;
     RowComparison comparison_;

@@ -98,13 +98,15 @@ void mention_idle_options(const ReportOptions& options) {
     const GivenOption sort{!options.order.keys.empty(), "--sort"};
     const GivenOption reverse{options.order.reversed, "--reverse-sort"};
     const GivenOption accumulated{options.accumulated, "--accumulated"};
-    const GivenOption global{options.global_percent, "--global-percent"};
+    const GivenOption global{options.query.global_percent, "--global-percent"};
+    const GivenOption idle_global{global.first && !query.has_filters(), global.second};
     const GivenOption no_header{options.no_header, "--no-header"};
     const GivenOption threshold{options.threshold > 0, "--threshold"};
     if (options.format == Format::xml) {
         ignore_in("XML", {sort, reverse, accumulated, global, no_header});
     } else if (options.format == Format::json) {
-        ignore_in("JSON, which has every row and plain counts", {threshold, accumulated, global, no_header});
+        ignore_in("JSON, which has every row and plain counts, with the totals before any filter",
+                  {threshold, accumulated, global, no_header});
     } else if (options.format == Format::folded) {
         ignore_in("folded stacks", {global, no_header, {options.long_names, "--long-filenames"}});
     } else if (options.tree || options.stats) {
@@ -112,7 +114,7 @@ void mention_idle_options(const ReportOptions& options) {
         ignore_in(options.tree ? "--tree" : "--stats",
                   {sort,
                    reverse,
-                   global,
+                   options.tree ? idle_global : global,
                    {query.depth != Depth::images &&
                         (!filters || options.accumulated || options.show_addresses || options.show_lines),
                     "an option for tables of functions, such as --symbols,"},
@@ -122,7 +124,7 @@ void mention_idle_options(const ReportOptions& options) {
         ignore_in("the summary of images; add --symbols",
                   {{sorts_by_function(options.order), "--sort by symbol, debug or vma"}});
     } else if (query.depth == Depth::functions && !options.call_graph) {
-        ignore_in("this report, whose shares are of the grand total already", {global});
+        ignore_in("this report, which has no filter and no nested rows", {idle_global});
     }
 }
 
@@ -154,8 +156,9 @@ void complete(ReportOptions& options) {
 }
 
 void mention_page_options(const ReportOptions& options) {
-    ignore_in("any format but html",
-              {{options.no_source, "--no-source"}, {!options.sources.folders.empty(), "--search-dirs"}});
+    ignore_in("any format but html", {{options.no_source, "--no-source"},
+                                      {!options.sources.folders.empty(), "--search-dirs"},
+                                      {options.query.image_search.trust_sources, "--trust-sources"}});
 }
 
 /// Mentions every option for the look of a report that is not among `obeyed`.
@@ -169,11 +172,12 @@ void obey_only(const ReportOptions& options, std::string_view format, std::vecto
                                {options.threshold > 0, "--threshold"},
                                {!options.order.keys.empty(), "--sort"},
                                {options.order.reversed, "--reverse-sort"},
-                               {options.global_percent, "--global-percent"},
+                               {options.query.global_percent, "--global-percent"},
                                {options.long_names, "--long-filenames"},
                                {options.no_header, "--no-header"},
                                {options.no_source, "--no-source"},
-                               {!options.sources.folders.empty(), "--search-dirs"}});
+                               {!options.sources.folders.empty(), "--search-dirs"},
+                               {options.query.image_search.trust_sources, "--trust-sources"}});
     std::erase_if(given,
                   [&](const GivenOption& option) { return std::ranges::count(obeyed, option.second) > 0; });
     ignore_in(format, given);
@@ -194,7 +198,7 @@ void prepare_report(ReportOptions& options) {
     mention_idle_options(options);
     mention_page_options(options);
     ignore_in("this report; --tree shows command lines",
-              {{options.command_lines && !options.tree, "--cmdline"}});
+              {{!options.tree && std::exchange(options.command_lines, false), "--cmdline"}});
 }
 
 void prepare_differential_report(ReportOptions& options) {
@@ -205,7 +209,8 @@ void prepare_differential_report(ReportOptions& options) {
 void prepare_page(ReportOptions& options) {
     Query& query = options.query;
     obey_only(options, "the HTML page, which has controls of its own",
-              {"--debug-info", "--long-filenames", "--no-source", "--search-dirs"});
+              {"--debug-info", "--long-filenames", "--global-percent", "--no-source", "--search-dirs",
+               "--trust-sources"});
     query.stacks = Stacks::with_inlined_frames;
     query.depth = Depth::functions;
     query.lines = query.count_tasks = query.stacks_by_task_and_time = true;
@@ -214,7 +219,8 @@ void prepare_page(ReportOptions& options) {
 
 void prepare_svg(ReportOptions& options) {
     obey_only(options, "a flame graph",
-              {"--call-tree", "--bottom-up", "--threshold", "--debug-info", "--long-filenames"});
+              {"--call-tree", "--bottom-up", "--threshold", "--debug-info", "--long-filenames",
+               "--global-percent"});
     ask_for_exported_stacks(options);
     options.query.lines = options.show_lines;
     options.query.one_event = true;
@@ -222,8 +228,10 @@ void prepare_svg(ReportOptions& options) {
 }
 
 void prepare_for_viewer(ReportOptions& options) {
-    obey_only(options, "a file for a viewer, which has controls of its own",
-              {"--debug-info", "--long-filenames"});
+    // Only callgrind's format has a place for a total beyond its own samples.
+    obey_only(
+        options, "a file for a viewer, which has controls of its own",
+        {"--debug-info", "--long-filenames", options.format == Format::callgrind ? "--global-percent" : ""});
     ask_for_exported_stacks(options);
     options.query.lines = true;
     options.query.frame_addresses = options.format != Format::speedscope;
@@ -243,11 +251,14 @@ void prepare_csv(ReportOptions& options) {
     refuse_with("--format=csv", {{options.stats, "--stats"}},
                 "The accounts are no table. Use --format=json.");
     complete(options);
-    ignore_in("CSV, whose shares are all of the grand total",
-              {{std::exchange(options.global_percent, false), "--global-percent"}});
+    ignore_in("CSV without a filter, whose shares are all of the grand total",
+              {{!options.query.has_filters() && std::exchange(options.query.global_percent, false),
+                "--global-percent"}});
     ignore_in("the CSV of --callgraph", {{options.call_graph && options.accumulated, "--accumulated"}});
-    ignore_in("CSV without a row for each process; add --group-by=process",
-              {{options.command_lines && !options.tree && !options.query.group_by.process, "--cmdline"}});
+    ignore_in(
+        "CSV without a row for each process; add --group-by=process",
+        {{!options.tree && !options.query.group_by.process && std::exchange(options.command_lines, false),
+          "--cmdline"}});
     mention_idle_options(options);
     mention_page_options(options);
 }

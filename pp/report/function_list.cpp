@@ -299,8 +299,10 @@ struct ChangedRow : Row {
 ChangedRow changed_row(const MatchedFunction& function, const Comparison& comparison) {
     ChangedRow row{{function.owner, function.place, function.after}, &function};
     for (std::size_t i = 0; i < row.counts.size(); ++i) {
-        const double before = percent(function.before[i], comparison.before.columns[i].total);
-        const double after = percent(function.after[i], comparison.after.columns[i].total);
+        const double before =
+            percent(function.before[i], comparison.before.whole_of(comparison.before.columns[i]));
+        const double after =
+            percent(function.after[i], comparison.after.whole_of(comparison.after.columns[i]));
         if (before == after) {
             row.changes.push_back(0);
         } else if (after == 0) {
@@ -321,7 +323,7 @@ void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& tot
     Counts running_in_details;
     rows.for_each(range, layout.groups, [&](const Row& row) {
         if (options.accumulated) {
-            running_in_details = options.global_percent ? running : Counts{};
+            running_in_details = options.query.global_percent ? running : Counts{};
             add_counts(running, row.counts);
         }
         list.add_function(row, {&row.counts, &totals, &running});
@@ -329,8 +331,8 @@ void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& tot
             if (options.accumulated) {
                 add_counts(running_in_details, part.counts);
             }
-            list.add_detail(
-                part, {&part.counts, options.global_percent ? &totals : &row.counts, &running_in_details});
+            list.add_detail(part, {&part.counts, options.query.global_percent ? &totals : &row.counts,
+                                   &running_in_details});
         }
     });
 }
@@ -338,7 +340,7 @@ void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& tot
 }  // namespace
 
 void write_function_list(const Profile& profile, const ReportOptions& options, Output& output) {
-    const Counts totals = profile.column_totals();
+    const Counts totals = profile.column_wholes();
     const SortedRows rows(profile, options, SortedRows::Unit::function, options.threshold);
     const ListLayout layout = layout_of(profile, options, has_several_applications(profile, profile.entries),
                                         [&](const RowTest& test) { return rows.any_of(test); });
@@ -374,7 +376,7 @@ void write_differences(const Comparison& comparison, const ReportOptions& option
                   any_row_of(rows));
     FunctionList list(layout, output);
     list.add_titles();
-    const Counts totals = profile.column_totals();
+    const Counts totals = profile.column_wholes();
     Counts running;
     for (const ChangedRow& row : rows) {
         add_counts(running, row.function->after);
@@ -384,7 +386,7 @@ void write_differences(const Comparison& comparison, const ReportOptions& option
 }
 
 void write_inclusive_list(const Profile& profile, const ReportOptions& options, Output& output) {
-    const Counts totals = profile.column_totals();
+    const Counts totals = profile.column_wholes();
     std::vector<Row> rows;
     for (const InclusiveRow& row : inclusive_rows(profile, options.order)) {
         if (reaches(row.counts, totals, options.threshold)) {
@@ -404,7 +406,7 @@ void write_inclusive_list(const Profile& profile, const ReportOptions& options, 
 
 void write_call_graph(const CallGraph& graph, const Profile& profile, const ReportOptions& options,
                       Output& output) {
-    const Counts totals = profile.column_totals();
+    const Counts totals = profile.column_wholes();
     std::vector<FunctionBlock> blocks = blocks_of(graph);
     std::erase_if(blocks, [&](const FunctionBlock& block) {
         const Function& function = profile.functions[profile.places[block.function->place].function];
@@ -420,7 +422,7 @@ void write_call_graph(const CallGraph& graph, const Profile& profile, const Repo
     list.add_titles();
     list.add_rule();
     const RowComparison largest_first(profile, {});
-    const Counts* arc_totals = options.global_percent ? &totals : nullptr;
+    const Counts* arc_totals = options.query.global_percent ? &totals : nullptr;
     Counts running;
     for (FunctionBlock& block : blocks) {
         std::ranges::sort(std::views::reverse(block.callers), std::cref(largest_first));

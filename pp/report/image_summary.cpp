@@ -40,7 +40,7 @@ void write_cells(const Counts& counts, const Counts& totals, Output& output) {
 }  // namespace
 
 void write_image_summary(const Profile& profile, const ReportOptions& options, Output& output) {
-    const Counts totals = profile.column_totals();
+    const Counts totals = profile.column_wholes();
     const std::vector<GroupField> groups = group_fields(profile, options.query.group_by);
     const std::string nested_titles = options.no_header ? "" : titles(profile, "\t", {});
     output.write(options.no_header ? "" : titles(profile, "", groups));
@@ -59,7 +59,7 @@ void write_image_summary(const Profile& profile, const ReportOptions& options, O
         piece.write(nested_titles);
         for (const Row& part : row.parts) {
             piece.write("\t");
-            write_cells(part.counts, options.global_percent ? totals : row.counts, piece);
+            write_cells(part.counts, options.query.global_percent ? totals : row.counts, piece);
             piece.write_line(labels[profile.image_paths[profile.places[part.place].image]]);
         }
     };

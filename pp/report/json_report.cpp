@@ -116,6 +116,8 @@ void write_event(JsonWriter& json, const Profile& profile, std::uint32_t index) 
     json.member("unit", event.unit);
     json.member("samples", total.samples);
     json.member("weight", total.weight);
+    json.member("unfiltered_samples", profile.unfiltered[index].samples);
+    json.member("unfiltered_weight", profile.unfiltered[index].weight);
     json.member("count", event.count);
     json.member("unit_mask", event.unit_mask);
     json.member("kernel", event.kernel);
@@ -148,6 +150,7 @@ void write_overview(JsonWriter& json, const Profile& profile) {
     json.member("driver", common_to_all(session, &Recording::driver));
     json.member("nmi", common_to_all(session, &Recording::nmi));
     json.member("samples", profile.total().samples);
+    json.member("unfiltered_samples", profile.unfiltered_total().samples);
     json.member("lost", session.counted(counter_group::lost));
     json.member("cpu_ns", charged_time(session));
     write_span(json, session);
@@ -332,7 +335,7 @@ void write_rows(const Profile& profile, const ReportOptions& options, const Iden
     });
 }
 
-void write_tasks(JsonWriter& json, const Profile& profile) {
+void write_tasks(JsonWriter& json, const Profile& profile, bool with_command_lines) {
     const std::vector<Count> subtrees = subtree_counts(profile);
     std::vector<bool> shown = profile.chosen_tasks;
     for (const Task& task : profile.session.tasks) {
@@ -356,7 +359,7 @@ void write_tasks(JsonWriter& json, const Profile& profile) {
             json.member("subtree_samples", subtrees[number_of(task.id)].samples);
             json.member("weight", profile.task_counts[number_of(task.id)].weight);
             json.member("subtree_weight", subtrees[number_of(task.id)].weight);
-            const std::string command_line = command_line_of(task);
+            const std::string command_line = with_command_lines ? command_line_of(task) : "";
             json.member("cmdline", null_unless(!command_line.empty(), command_line));
             const Fate fate = fate_of(task);
             json.member("exited", fate.exited);
@@ -412,7 +415,7 @@ void write_json_report(const Profile& profile, const ReportOptions& options, Out
             json.array("call_tree", [&] { rows.write_call_tree(); });
         }
         if (options.tree) {
-            json.array("tasks", [&] { write_tasks(json, profile); });
+            json.array("tasks", [&] { write_tasks(json, profile, options.command_lines); });
         }
     });
     output.write("\n");

@@ -17,16 +17,46 @@ Output::Output() : name_("standard output") {
     std::signal(SIGPIPE, SIG_DFL);
 }
 
-Output Output::open(const std::string& path) {
+Output Output::open(const std::string& path, Readers readers) {
+    const bool is_private = readers == Readers::owner;
     if (path.empty() || path == "-") {
-        return {};
+        Output output;
+        if (is_private) {
+            output.make_private();
+        }
+        return output;
     }
-    UniqueFd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE)};
-    if (!file) {
+    const auto cannot_write = [&] {
         const int reason = errno;
-        throw os_error("cannot write " + path, reason);
+        return os_error("cannot write " + path, reason);
+    };
+    // A file that cannot be made private keeps what it has.
+    UniqueFd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (is_private ? 0 : O_TRUNC),
+                         is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE)};
+    if (!file) {
+        throw cannot_write();
     }
-    return {std::move(file), path};
+    Output output(std::move(file), path);
+    if (is_private && output.is_regular_file()) {
+        output.make_private();
+        if (ftruncate(output.fd(), 0) != 0) {
+            throw cannot_write();
+        }
+    }
+    return output;
+}
+
+void Output::make_private() const {
+    const auto is_open_to_others = [&] {
+        struct stat status{};
+        return fstat(fd(), &status) == 0 && S_ISREG(status.st_mode) &&
+               (status.st_mode & (S_IRWXG | S_IRWXO)) != 0;
+    };
+    // Some file systems take a mode and do not keep it.
+    if (is_open_to_others() && (fchmod(fd(), S_IRUSR | S_IWUSR) != 0 || is_open_to_others())) {
+        throw Error(name_ + " would hold command lines, and cannot be made private",
+                    "Write to a new file, on a file system that has modes, or through a pipe.");
+    }
 }
 
 Output Output::in_memory() {
@@ -67,6 +97,11 @@ void Output::send(std::string_view text) const {
 
 bool Output::is_terminal() const {
     return !is_in_memory_ && isatty(fd()) != 0;
+}
+
+bool Output::is_regular_file() const {
+    struct stat status{};
+    return !is_in_memory_ && fstat(fd(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
 std::optional<std::size_t> Output::screen_width() const {

@@ -4,6 +4,7 @@
 #include "libop/base/unique_fd.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,8 +16,9 @@ public:
     /// Standard output. A closed pipe ends the program quietly.
     Output();
     Output(UniqueFd file, std::string name) : file_(std::move(file)), name_(std::move(name)) {}
-    /// Creates or empties the file. An empty path, or "-", is standard output.
-    static Output open(const std::string& path);
+    enum class Readers : std::uint8_t { by_umask, owner };
+    /// Creates or empties the file. An empty path, or "-", is standard output, which may be a file too.
+    static Output open(const std::string& path, Readers readers = Readers::by_umask);
 
     /// Holds all that is written, for unflushed() to give.
     static Output in_memory();
@@ -36,11 +38,13 @@ public:
     [[nodiscard]] std::string_view unflushed() const { return {buffer_.data(), used_}; }
 
     [[nodiscard]] bool is_terminal() const;
+    [[nodiscard]] bool is_regular_file() const;
     /// How wide its lines may be. Empty unless it is a terminal.
     [[nodiscard]] std::optional<std::size_t> screen_width() const;
 
 private:
     void write_without_room(std::string_view text);
+    void make_private() const;
     void send(std::string_view text) const;
     [[nodiscard]] int fd() const { return file_ ? file_.get() : STDOUT_FILENO; }
 

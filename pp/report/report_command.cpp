@@ -59,7 +59,8 @@ int run_opreport(const Arguments& arguments) {
     if (options->format != Format::text || options->no_header) {
         announce_span(profile.session);
     }
-    Output output = Output::open(options->output_file);
+    Output output = Output::open(options->output_file,
+                                 options->command_lines ? Output::Readers::owner : Output::Readers::by_umask);
     keep_binary_off_terminal(format, output);
     format.write(profile, *options, output);
     output.flush();

@@ -2,6 +2,7 @@
 
 #include "libop/base/text.h"
 #include "pp/query/query_options.h"
+#include "pp/query/session_search.h"
 #include "pp/report/format_rules.h"
 #include "pp/report/formats.h"
 
@@ -86,17 +87,19 @@ Command describe(ReportOptions& options) {
                     options.order.keys.push_back(static_cast<SortKey>(key));
                 }),
         {"reverse-sort", 'r', "", "reverse the order", set_flag(options.order.reversed)},
-        {"global-percent", '%', "", "nested rows as shares of the grand total",
-         set_flag(options.global_percent)},
+        {"global-percent", '%', "", "shares of the grand total, in nested rows and under filters",
+         set_flag(options.query.global_percent)},
         {"long-filenames", 'f', "", "show full paths, and never shorten a name",
          set_flag(options.long_names)},
         {"no-header", 'n', "", "leave out the header and the titles", set_flag(options.no_header)},
-        {"cmdline", 0, "", "put command lines in an export", set_flag(options.command_lines)},
+        {"cmdline", 0, "", "put command lines in an export or a file, and make that private",
+         set_flag(options.command_lines)},
         {"no-source", 0, "", "put no source text in the HTML page", set_flag(options.no_source)},
         {"search-dirs", 0, "LIST", "where else to look for the page's source files",
          add_items(options.sources.folders)},
         {"base-dirs", 0, "LIST", "prefixes to strip from their recorded paths first",
          add_items(options.sources.bases)},
+        trust_sources_option(query.image_search),
     };
     add_diff_options(command.options, options.diff);
     add_query_options(command.options, query);

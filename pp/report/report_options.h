@@ -37,10 +37,9 @@ struct ReportOptions {
     bool show_lines = false;
     bool show_addresses = false;
     bool accumulated = false;
-    bool global_percent = false;
     bool long_names = false;
     bool no_header = false;
-    bool command_lines = false;  ///< In exports, which are often passed on.
+    bool command_lines = false;  ///< In exports and files, which are often passed on.
     bool no_source = false;
     SourceSearch sources;
 };

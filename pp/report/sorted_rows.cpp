@@ -88,7 +88,7 @@ SortedRows::SortedRows(const Profile& profile, const ReportOptions& options, Uni
     }
     order_ = first_ids(starts_.empty() ? profile.entries.size() : starts_.size() - 1);
     if (threshold > 0) {
-        const Counts totals = profile.column_totals();
+        const Counts totals = profile.column_wholes();
         Counts counts;
         std::erase_if(order_, [&](const Keyed& row) {
             counts.assign(totals.size(), {});

@@ -70,7 +70,7 @@ std::string shortened(const std::string& command_line) {
     return brief.substr(0, short_command_line) + "...";
 }
 
-std::string label_of(const TreeLine& line, bool in_full) {
+std::string label_of(const TreeLine& line, bool with_command_line, bool in_full) {
     std::uint64_t count = 0;
     bool has_folded = false;
     for (const FamilyMember* member : line.members) {
@@ -87,7 +87,7 @@ std::string label_of(const TreeLine& line, bool in_full) {
     std::string label = count > 1 || has_folded
                             ? fmt::format("{} x {}{}", first.name, count, has_folded ? " (folded)" : "")
                             : fmt::format("{} ({})", first.name, first.task->tid);
-    if (same_command && !first.command_line.empty()) {
+    if (with_command_line && same_command && !first.command_line.empty()) {
         label += ": " + (in_full ? first.command_line : shortened(first.command_line));
     }
     return printable(label);
@@ -104,9 +104,13 @@ std::string columns(const auto& total, std::string_view total_share, const auto&
 
 void write_task_tree(const Profile& profile, const ReportOptions& options, Output& output) {
     const Family family = build_family(profile, options.query.group_by.thread);
+    const bool with_command_lines = options.command_lines || !output.is_regular_file();
+    if (!with_command_lines && has_command_lines(profile.session)) {
+        notice("command lines can hold secrets, so a file gets them only with --cmdline");
+    }
+    const Count whole = profile.whole();
     const auto write = [&](const Count& total, const Count& own, std::string_view making,
                            std::string_view status, const std::string& name) {
-        const Count& whole = family.front().total;
         output.write_line(columns(total.samples, format_percent(percent(total, whole)), own.samples,
                                   format_percent(percent(own, whole)), making, status, name));
     };
@@ -114,10 +118,11 @@ void write_task_tree(const Profile& profile, const ReportOptions& options, Outpu
         output.write_line(columns("total", "%", "self", "%", "made by", "status", "name"));
     }
     Branches branches;
-    for (const TreeLine& line : tree_lines(family, options.threshold)) {
+    for (const TreeLine& line : tree_lines(family, whole, options.threshold)) {
         const bool is_named = line.kind == TreeLine::Kind::members;
         write(line.total, line.own, is_named ? making_of(line) : "", is_named ? common_status(line) : "",
-              branches.before(line.depth, line.is_last) + label_of(line, options.long_names));
+              branches.before(line.depth, line.is_last) +
+                  label_of(line, with_command_lines, options.long_names));
     }
     if (const Count& unknown = family.front().own; unknown.samples != 0) {
         write(unknown, unknown, "", "", "[unknown]");

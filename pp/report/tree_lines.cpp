@@ -25,7 +25,8 @@ TreeLine line_of(TreeLine::Kind kind, Members members) {
 
 class Arranger {
 public:
-    Arranger(const Family& family, double threshold) : family_(&family), threshold_(threshold) {}
+    Arranger(const Family& family, const Count& whole, double threshold)
+        : family_(&family), whole_(whole), threshold_(threshold) {}
 
     /// Without recursion, as a tree can be as deep as it has tasks.
     [[nodiscard]] std::vector<TreeLine> arrange() const {
@@ -124,7 +125,7 @@ private:
 
         Members pruned;
         std::erase_if(lines, [&](const TreeLine& line) {
-            const bool is_small = share(line.total) < threshold_;
+            const bool is_small = percent(line.total, whole_) < threshold_;
             pruned.insert(pruned.end(), line.members.begin(),
                           is_small ? line.members.end() : line.members.begin());
             return is_small;
@@ -136,13 +137,14 @@ private:
     }
 
     const Family* family_;
+    Count whole_;
     double threshold_;
 };
 
 }  // namespace
 
-std::vector<TreeLine> tree_lines(const Family& family, double threshold) {
-    return Arranger(family, threshold).arrange();
+std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, double threshold) {
+    return Arranger(family, whole, threshold).arrange();
 }
 
 }  // namespace op

@@ -21,6 +21,7 @@ struct TreeLine {
 };
 
 /// In the order in which they are printed. `threshold` is a percentage of the whole.
-[[nodiscard]] std::vector<TreeLine> tree_lines(const Family& family, double threshold);
+/// `threshold` is in percent of `whole`.
+[[nodiscard]] std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, double threshold);
 
 }  // namespace op

@@ -4,7 +4,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
-#include "libop/store/image_search.h"
+#include "pp/source/source_access.h"
 #include "pp/source/source_text.h"
 
 #include <fmt/format.h>
@@ -30,22 +30,32 @@ bool has_checksum(std::string_view text, const std::string& md5) {
 
 SourceUse source_use(const Profile& profile, ImageId image, TextId file) {
     const auto checksum = profile.source_checksums.find({image, file});
+    const auto origin = profile.origins.find(image);
     return {&profile.session.images[image],
-            checksum != profile.source_checksums.end() ? checksum->second : ""};
+            checksum != profile.source_checksums.end() ? checksum->second : "",
+            origin != profile.origins.end() ? origin->second : BinaryOrigin{}};
 }
 
-SourceContent read_source(const std::string& path, const std::vector<SourceUse>& uses) {
-    const UniqueFd fd = open_regular_file(uses.empty() ? path : rooted_source(*uses.front().image, path));
+SourceContent read_source(const FoundSource& source, const std::vector<SourceUse>& uses) {
+    const std::string& path = source.path;
+    OpenedSource opened{.error_number = ENOENT};
+    for (auto use = uses.begin(); use != uses.end() && !opened.file; ++use) {
+        opened = SourceAccess(*use->image, use->origin).open(source.with_links);
+    }
+    if (!opened.refusal.empty()) {
+        return {std::nullopt, opened.refusal, true};
+    }
+    const UniqueFd& fd = opened.file;
     std::optional<std::string> text = fd ? read_all(fd.get()) : std::nullopt;
     if (!text) {
-        const int reason = errno;
+        const int reason = fd ? errno : opened.error_number;
         return {std::nullopt,
                 fmt::format(
                     "cannot read {}, so its lines are not shown: {}{}", printable(path), errno_text(reason),
                     reason == ENOENT ? "\nIf it has moved, give --base-dirs=OLD --search-dirs=NEW." : "")};
     }
     const Nanoseconds modified = stamp_of(fd.get()).value_or(FileStamp{}).modified;
-    for (const auto& [image, md5] : uses) {
+    for (const auto& [image, md5, origin] : uses) {
         if (!md5.empty() && !has_checksum(*text, md5)) {
             return {std::move(text),
                     fmt::format("{} does not match the checksum in the debug data of {}: it has changed "
@@ -61,9 +71,9 @@ SourceContent read_source(const std::string& path, const std::vector<SourceUse>&
     return {std::move(text)};
 }
 
-std::optional<std::string> SourceReader::read(const std::string& path, const std::vector<SourceUse>& uses) {
-    SourceContent content = read_source(path, uses);
-    if (!content.problem.empty() && warned_.insert(path).second) {
+std::optional<std::string> SourceReader::read(const FoundSource& source, const std::vector<SourceUse>& uses) {
+    SourceContent content = read_source(source, uses);
+    if (!content.problem.empty() && warned_.insert(source.path).second) {
         notice("warning: " + content.problem);
     }
     return std::move(content.text);

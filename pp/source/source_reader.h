@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pp/query/profile.h"
+#include "pp/source/source_search.h"
 
 #include <optional>
 #include <set>
@@ -14,6 +15,7 @@ namespace op {
 struct SourceUse {
     const Image* image = nullptr;
     std::string md5;  ///< Of the file as the compiler read it, in raw bytes. Empty if it recorded none.
+    BinaryOrigin origin;
 
     friend bool operator==(const SourceUse&, const SourceUse&) = default;
 };
@@ -22,15 +24,17 @@ struct SourceUse {
 
 struct SourceContent {
     std::optional<std::string> text;
-    std::string problem;  ///< Why there is no text, or why its lines may be the wrong ones.
+    std::string problem;      ///< Why there is no text, or why its lines may be the wrong ones.
+    bool is_refused = false;  ///< By SourceAccess.
 };
 
-[[nodiscard]] SourceContent read_source(const std::string& path, const std::vector<SourceUse>& uses);
+/// It is enough that one of the uses may read it.
+[[nodiscard]] SourceContent read_source(const FoundSource& source, const std::vector<SourceUse>& uses);
 
 /// Gives one warning at most for each file.
 class SourceReader {
 public:
-    [[nodiscard]] std::optional<std::string> read(const std::string& path,
+    [[nodiscard]] std::optional<std::string> read(const FoundSource& source,
                                                   const std::vector<SourceUse>& uses);
 
 private:

@@ -4,6 +4,8 @@
 
 #include <boost/filesystem/operations.hpp>
 
+#include <optional>
+
 namespace op {
 namespace {
 
@@ -49,15 +51,16 @@ void check_source_search(const SourceSearch& search) {
     }
 }
 
-std::optional<std::string> find_source(const std::string& recorded, const SourceSearch& search) {
+FoundSource find_source(const std::string& recorded, const SourceSearch& search) {
     for (const fs::path& path : candidates(recorded, search)) {
         boost::system::error_code error;
         const fs::path real = fs::canonical(path, error);
         if (!error && fs::is_regular_file(real, error)) {
-            return path.is_absolute() && path.string() == recorded ? recorded : real.string();
+            return {path.is_absolute() && path.string() == recorded ? recorded : real.string(),
+                    fs::absolute(path).string()};
         }
     }
-    return std::nullopt;
+    return {recorded, recorded};
 }
 
 }  // namespace op

@@ -1,7 +1,6 @@
 // Finds a source file from the path that the compiler recorded.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +14,13 @@ struct SourceSearch {
 /// Throws if it has bases, and no folder to take their place.
 void check_source_search(const SourceSearch& search);
 
-/// An absolute path. It never guesses by the base name: another file of that name would look plausible.
-[[nodiscard]] std::optional<std::string> find_source(const std::string& recorded, const SourceSearch& search);
+/// Absolute paths, or the recorded one if there is no such file.
+struct FoundSource {
+    std::string path;        ///< To show, and to tell files apart.
+    std::string with_links;  ///< To open, since it matters who made the links.
+};
+
+/// It never guesses by the base name: another file of that name would look plausible.
+[[nodiscard]] FoundSource find_source(const std::string& recorded, const SourceSearch& search);
 
 }  // namespace op

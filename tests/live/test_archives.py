@@ -163,7 +163,7 @@ def test_an_archive_gives_the_same_reports(recorder, workloads, flags, afterward
     recorder.run("operf", "-g", recording, program, 30)
     before = every_report(recorder)
     assert "(inlined)" in before[1] and "#include" in before[6]
-    recorder.run("oparchive", "--sources", "-o", "copy")
+    recorder.run("oparchive", "--sources", "--cmdline", "-o", "copy")
     shutil.rmtree(program.parent)
     shutil.rmtree(recorder.home / "oprofile_data")
     (recorder.home / "copy").rename(recorder.home / "moved")
@@ -198,10 +198,11 @@ def test_only_the_chosen_samples_are_copied(recorder, workloads, basic):
 
 def test_only_the_chosen_processes_keep_their_command_lines(recorder, workloads, basic):
     def command_lines(*where):
-        return {task["cmdline"] for task in recorder.report("--tree", *where)["tasks"] if task["cmdline"]}
+        tasks = recorder.report("--tree", "--cmdline", *where)["tasks"]
+        return {task["cmdline"] for task in tasks if task["cmdline"]}
     recorder.run("operf", "/bin/sh", "-c", f"{basic} 20; {workloads.build('inlines.cpp')} 50 secret; true")
-    recorder.run("oparchive", "-o", "part", basic)
-    recorder.run("oparchive", "-o", "whole")
+    recorder.run("oparchive", "--cmdline", "-o", "part", basic)
+    recorder.run("oparchive", "--cmdline", "-o", "whole")
     assert command_lines("archive:part") == {f"{basic} 20"}
     assert command_lines("archive:whole") == command_lines() and len(command_lines()) == 3
 

@@ -1,6 +1,7 @@
-"""Command lines can hold secrets: they are stored only where that is wanted, and the environment never."""
+"""Command lines can hold secrets: they are stored and passed on only if wanted, the environment never."""
 
 import ctypes
+import gzip
 import secrets
 import struct
 
@@ -8,6 +9,8 @@ import pytest
 
 from .support.recording import attached
 from .support.shell import finish
+from .support.terminal import on_terminal
+from .support.users import with_umask
 
 BLOCK_HEADER = struct.Struct("<IHHIIII")
 COMPRESSED = 1
@@ -46,7 +49,8 @@ def is_stored(text, folder):
 
 
 def command_lines(session, comm):
-    return [task["cmdline"] for task in session.report("--tree")["tasks"] if task["comm"] == comm]
+    tasks = session.report("--tree", "--cmdline")["tasks"]
+    return [task["cmdline"] for task in tasks if task["comm"] == comm]
 
 
 def test_operf_stores_command_lines_but_not_the_environment(user, basic, secret):
@@ -117,8 +121,84 @@ def test_the_daemon_stores_them_only_when_asked(cgroup, daemon, basic, secret, s
 def test_a_recording_of_the_machine_has_none_by_default(daemon, basic, secret):
     with daemon.shell.start_waiting(basic, 0, secret) as early:
         daemon.record(basic, 5, secret)
-    tree = daemon.report("--tree")
+    tree = daemon.report("--tree", "--cmdline")
     assert tree.task(tid=early.pid, comm="basic")["kind"] == "existing"
     assert daemon.report(basic)["samples"] > 0
     assert {task["cmdline"] for task in tree["tasks"]} == {None}
     assert not is_stored(secret, daemon.session_dir)
+
+
+PASSWORD = "correct-horse"
+SHOWING = ["--tree", "--tree --format=json", "--tree --format=csv", "--format=csv --group-by=process",
+           "--format=html", "--format=svg", "--format=pprof", "--format=speedscope", "--format=callgrind"]
+OTHERS = ["-l", "--stats", "--format=json --group-by=thread", "--format=xml --group-by=thread",
+          "--format=folded --group-by=process", "--diff current current --format=json"]
+
+
+@pytest.fixture
+def with_password(recorder, copy_recording, basic):
+    copy_recording("-g", basic, 20, PASSWORD)
+    return with_umask(recorder, "000")
+
+
+def shows_password(file):
+    data = file.read_bytes()
+    return PASSWORD.encode() in (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
+
+
+def redirected(shell, file):
+    return shell.through("sh", "-c", f'exec "$@" >{file}', "sh")
+
+
+def mode_of(file):
+    return file.stat().st_mode & 0o777
+
+
+@pytest.mark.parametrize("report", SHOWING + OTHERS)
+def test_a_file_gets_them_only_when_asked_and_is_then_private(with_password, report):
+    shell = with_password
+    old, new, through_shell = (shell.home / name for name in ("old", "new", "through_shell"))
+    shell.run("opreport", *report.split(), "-o", old)
+    redirected(shell, through_shell).run("opreport", *report.split())
+    assert [(shows_password(file), mode_of(file)) for file in (old, through_shell)] == [(False, 0o666)] * 2
+
+    for file in (old, new):
+        shell.run("opreport", *report.split(), "--cmdline", "-o", file)
+    redirected(shell, through_shell).run("opreport", *report.split(), "--cmdline")
+    expected = (True, 0o600) if report in SHOWING else (False, 0o666)
+    assert [(shows_password(file), mode_of(file)) for file in (old, new, through_shell)] == [expected] * 3
+    assert old.stat().st_size == new.stat().st_size
+
+
+def test_only_the_text_of_a_tree_has_them_unasked(with_password, recorder):
+    assert PASSWORD in on_terminal(recorder, "opreport", "--tree")
+    assert PASSWORD in recorder.run("opreport", "--tree").stdout
+    assert "only with --cmdline" in recorder.run("opreport", "--tree", "-o", "tree").stderr
+    assert [task["cmdline"] for task in recorder.report("--tree")["tasks"]] == [None]
+
+
+@pytest.mark.root
+def test_a_file_that_cannot_be_made_private_is_left_alone(unprivileged_recorder, basic):
+    unprivileged_recorder.run("operf", basic, 5, PASSWORD)
+    roots = unprivileged_recorder.home / "roots"
+    roots.write_text("as it was")
+    roots.chmod(0o666)
+    message = unprivileged_recorder.refusal("opreport", "--tree", "--cmdline", "-o", roots)
+    assert "cannot be made private" in message and roots.read_text() == "as it was"
+
+
+def test_an_archive_has_them_only_when_asked(with_password):
+    shell = with_password
+    assert "--cmdline keeps them" in shell.run("oparchive", "--sources", "-o", "plain").stderr
+    assert not is_stored(PASSWORD, shell.home / "plain")
+    plain, original = (shell.report("--tree", *where) for where in (["archive:plain"], []))
+    assert (plain["tasks"], plain.warnings()) == (original["tasks"], original.warnings())
+
+    shell.run("oparchive", "--cmdline", "-o", "full")
+    assert PASSWORD in shell.run("opreport", "--tree", "archive:full").stdout
+    assert {mode_of(path) for path in (shell.home / "full").rglob("*")} == {0o600, 0o700}
+
+
+def test_a_stream_that_the_shell_sends_to_a_file_is_private(recorder):
+    redirected(with_umask(recorder, "000"), "stream").run("operf", "--stream=-", "/bin/true", PASSWORD)
+    assert mode_of(recorder.home / "stream") == 0o600

@@ -288,3 +288,13 @@ def test_each_event_has_its_own_numbers(recorder, workloads, open_page):
     for option, event in zip(page.all("#event option"), recorder.report()["events"], strict=True):
         option.click()
         assert (option.text, samples_in(page.text("#totals"))) == (event["name"], event["samples"])
+
+
+def test_shares_can_be_of_the_grand_total(recorder, copy_recording, basic, open_page):
+    copy_recording("-g", basic, 60)
+    share = recorder.report("-l").shares("symbol")["hot25"]
+    for options, expected in (([], 100), (["-%"], share)):
+        page = open_page("-i", "hot25", "-x", *options)
+        (own,) = [own for own, _, name, _ in page.rows("function-list") if name == "hot25"]
+        assert float(own.split()[1].rstrip("%")) == pytest.approx(expected, abs=0.06)
+        assert "the filters left" in page.one("#totals").get_attribute("title")

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from .support.blocks import TABLES
+from .support.forged import ForgedSession, frames
 from .support.shell import finish
 
 
@@ -126,3 +128,13 @@ def test_real_runtimes(recorder, workloads, unit, command, source):
 def test_a_runtime_without_a_map_is_told_which_flag_to_pass(recorder, workloads, command, source, flag):
     report = record(recorder, *command, workloads.sources / source, 300)
     assert report.notices.count(flag) == 1
+
+
+def test_code_that_is_only_a_caller_gets_no_warning(shell):
+    session = ForgedSession(shell.home)
+    session.add(TABLES, {1: {1: 2, 2: 4, 3: "anon", 5: {3: 4096}, 6: 0x10000, 7: 1}, 5: {1: 1, 2: 7},
+                         6: {1: 1, 2: 0x10000, 3: 64, 4: "generated_caller"}, 4: frames([(1, 0, 2, 8)])})
+    session.add_row(10, stack=1)
+    result = shell.run("opreport", "--format=folded")
+    assert result.stdout == "sh;generated_caller;[unknown] 10\n"
+    assert "have no name" not in result.stderr

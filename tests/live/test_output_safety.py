@@ -114,7 +114,8 @@ def test_a_flame_graph_keeps_odd_names(odd, browser):
 def test_no_control_character_reaches_a_terminal(odd):
     commands = [["opreport", *options.split()] for options in (
         "", "-dgf", "-l --group-by=thread,cgroup", "-cg", "--inclusive", "--call-tree -g --group-by=thread",
-        "--tree --group-by=thread", "--format=json -g --tree --group-by=thread", "--format=xml -dg",
+        "--tree --group-by=thread", "--format=json -g --tree --group-by=thread --cmdline",
+        "--format=xml -dg",
         "--format=folded", "--format=svg --cmdline", "--format=speedscope --cmdline", "--format=html",
         "--format=callgrind --cmdline", "--format=csv -g --group-by=thread")]
     commands += [["opannotate", *options.split()] for options in ("--source", "--assembly", "-sa")]

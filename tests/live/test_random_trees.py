@@ -55,7 +55,8 @@ def assert_journal_matches_log(recording, count, has_command_lines=False):
     log = read_log(recording.output)
     assert len(log) == count
     assert {task["way"] for task in log.values()} == set(KIND_OF_WAY)
-    journal = journalled_descendants(recording.report("--tree")["tasks"], root_tid=next(iter(log)))
+    tasks = recording.report("--tree", "--cmdline")["tasks"]
+    journal = journalled_descendants(tasks, root_tid=next(iter(log)))
     assert sorted(task["tid"] for task in journal) == sorted(log)
     for task in journal:
         expected = expectation(log[task["tid"]], recording, has_command_lines)

@@ -74,7 +74,7 @@ def test_a_name_cannot_break_a_line_or_steer_the_terminal(recorder, basic):
 @pytest.mark.root
 def test_a_build_shows_what_each_step_cost(shell, workloads):
     shell.run("operf", "make", "-s", "-j2", "-f", workloads.sources / "make_tree.mk")
-    tree = shell.report("--tree")
+    tree = shell.report("--tree", "--cmdline")
     for target, files in (("heavy", 2), ("light", 6)):
         (make,) = [task for task in tree["tasks"]
                    if task["comm"] == "make" and task["cmdline"].endswith(f" {target}-objects")]

@@ -120,7 +120,7 @@ class FamilyPane {
       label.style.paddingLeft = `${Math.round(110 * (1 - 0.91 ** depth))}px`;
     }
     const cells = [this.own.at(task), this.subtrees.at(task)].map((count) => {
-      const cell = barCell("number", count, all, shareText(count, all));
+      const cell = barCell("number", count, all, shareText(count, this.page.sums.whole(all)));
       cell.title = costText(count, this.page.sums.unit);
       return cell;
     });

@@ -153,11 +153,14 @@ class FlamePane {
   /** @param {Box} box */
   describe(box) {
     const { sums, profile } = this.page;
-    const parts = [span("name", this.label(box)), span("", `${shareText(box, sums.all)}, ${costText(box, sums.unit)}`)];
+    const parts = [
+      span("name", this.label(box)),
+      span("", `${shareText(box, sums.whole())}, ${costText(box, sums.unit)}`),
+    ];
     if (!profile.isCode(box.id)) return parts;
     if (!this.bottomUp) {
       const self = box.remainder();
-      parts.push(span("", `self ${shareText(self, sums.all)}, ${counted(self.samples, "sample")}`));
+      parts.push(span("", `self ${shareText(self, sums.whole())}, ${counted(self.samples, "sample")}`));
     }
     const { file, line, role } = profile.data.functions;
     const where = [

@@ -30,7 +30,7 @@ class Page {
   }
 
   describeProfile() {
-    const { title, events, warnings, recordings, accounts } = this.profile.data;
+    const { title, events, warnings, recordings, selection, accounts } = this.profile.data;
     document.title = `${title} · opkin`;
     byId("title").textContent = byId("title").title = title;
     byId("event").append(...events.map(({ name }) => new Option(name)));
@@ -39,6 +39,8 @@ class Page {
     byId("warning").textContent = `${counted(warnings.length, "warning")}: ${warnings.join(" · ")}`;
     byId("warnings").append(...warnings.map((text) => make("li", "", text)));
     byId("recordings").append(...recordings.map((text) => make("li", "", text)));
+    if (selection) byId("recordings").append(make("li", "", `Selection: ${selection}`));
+    byId("totals").title = selection;
     byId("accounts").textContent = accounts;
   }
 
@@ -181,7 +183,7 @@ class Page {
   showMatches() {
     const through = this.matching && this.sums.through(this.matching);
     byId("matches").textContent = through
-      ? `${counted(this.functions.ids.length, "function")} in ${counted(through.samples, "sample")}, ${shareText(through, this.sums.all)}`
+      ? `${counted(this.functions.ids.length, "function")} in ${counted(through.samples, "sample")}, ${shareText(through, this.sums.whole())}`
       : "";
   }
 }

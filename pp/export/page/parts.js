@@ -71,7 +71,7 @@ function barCell(className, part, whole, ...contents) {
 /** Samples and their share. @param {Count} part @param {Sums} sums @param {Count} fullBar */
 function costCell(part, sums, fullBar) {
   const samples = span("faint", numberFormat.format(part.samples));
-  const cell = barCell("cost", part, fullBar, samples, " ", span("share", shareText(part, sums.all)));
+  const cell = barCell("cost", part, fullBar, samples, " ", span("share", shareText(part, sums.whole())));
   cell.title = costText(part, sums.unit);
   return cell;
 }

@@ -7,8 +7,9 @@
  * @property {string} title
  * @property {string[]} recordings
  * @property {string[]} warnings
+ * @property {string} selection How many samples the report's filters left. Empty if they left all.
  * @property {string} accounts
- * @property {{name: string, unit: string}[]} events
+ * @property {{name: string, unit: string, grandWeight: number}[]} events The weight is 0 without --global-percent.
  * @property {{path: string, kind: string}[]} images
  * @property {{path: string, problem: string, numbers: number[], lines: string[]}[]} files
  * @property {{name: string[], image: number[], file: number[], line: number[], role: number[]}} functions
@@ -142,6 +143,7 @@ class Sums {
     const { calls, functions, slots, stacks, tasks } = profile.data;
     this.profile = profile;
     this.unit = profile.data.events[filter.event]?.unit ?? "events";
+    this.grandWeight = profile.data.events[filter.event]?.grandWeight ?? 0;
     this.callSelf = new Counts(calls.caller.length);
     // The pane that sets a filter is not narrowed by it.
     this.tasks = new Counts(tasks.name.length);
@@ -169,6 +171,11 @@ class Sums {
       this.functionSelf.add(id, this.callSelf, call);
       if (profile.outermostOfFunction[call]) this.functionTotal.add(id, this.callTotal, call);
     }
+  }
+
+  /** What shares are of. @param {Count} picked */
+  whole(picked = this.all) {
+    return { samples: picked.samples, weight: this.grandWeight || picked.weight };
   }
 
   /** The samples that have any of these functions in their stack. @param {Uint8Array} marked */

@@ -66,7 +66,7 @@ class TaskTreeTest : public CppUnit::TestFixture {
         assert_text(
             "101 0 running make (1)\n10 5 1 failed |- cc x 5\n5 5 running |  `- as x 5\n"
             "91 90 exit 0 `- cc (6): cc 'file 2'\n1 1 running    `- as (7)\n",
-            tree());
+            tree("--cmdline"));
     }
 
     void pruned_siblings_keep_their_cost() {

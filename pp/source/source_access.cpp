@@ -1,0 +1,161 @@
+#include "pp/source/source_access.h"
+
+#include "libop/base/file_io.h"
+#include "libop/base/real_path.h"
+#include "libop/base/text.h"
+#include "libop/base/users.h"
+#include "libop/store/image_search.h"
+#include "libop/store/layout.h"
+#include "pp/source/open_as_user.h"
+
+#include <fmt/format.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+namespace op {
+namespace {
+
+bool is_same_inode(const FileStamp& one, const FileStamp& other) {
+    return one.inode != 0 && one.inode == other.inode && one.device == other.device;
+}
+
+bool is_same_file(int one, int other) {
+    return is_same_inode(stamp_of(one).value_or(FileStamp{}), stamp_of(other).value_or(FileStamp{}));
+}
+
+/// What is there depends on who reads it, whoever opened it.
+bool is_in_proc(int fd) {
+    struct statfs system{};
+    return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/// Of the very file that ran, if it is still there. A copy belongs to whoever made it, which tells nothing.
+std::optional<uid_t> present_owner(const Image& image, const BinaryOrigin& origin) {
+    const std::string hash = image.content ? image.content->hash : "";
+    if (image.known_by_time && hash.empty()) {
+        return search_of(image).archive.empty() ? std::optional(origin.owner) : std::nullopt;
+    }
+    if (origin.stamp == image.stamp) {
+        return origin.owner;
+    }
+    const UniqueFd file = open_regular_file(recorded_path(image));
+    const BinaryOrigin there = binary_origin(file.get());
+    // Root may own a copy of anybody's binary, and a forged session could guess the inode of that.
+    const bool is_it =
+        there.owner == 0 ? there.stamp == image.stamp : is_same_inode(there.stamp, image.stamp);
+    return file && is_it && has_content(file.get(), hash) ? std::optional(there.owner) : std::nullopt;
+}
+
+/// For a binary that is gone, there is only the session's word.
+std::set<uid_t> owners_by_session(const Image& image) {
+    const auto& [session_owner, is_original, is_of_command] = image.provenance;
+    if (image.owner && is_original) {
+        const bool is_callers = session_owner == sudo_caller().value_or(UserIds{}).user;
+        return {*image.owner, is_callers ? 0 : session_owner};
+    }
+    // A command that a user ran could read that user's files for itself.
+    const bool is_users_own =
+        is_of_command && session_owner != 0 && image.owner.value_or(session_owner) == session_owner;
+    return {is_users_own ? session_owner : any_user};
+}
+
+std::set<uid_t> authors_of(const Image& image, const BinaryOrigin& origin) {
+    const std::optional<uid_t> owner = present_owner(image, origin);
+    std::set<uid_t> authors = owner ? std::set{*owner} : owners_by_session(image);
+    if (image.owner && image.provenance.is_original) {  // It may have changed hands since.
+        authors.insert(*image.owner);
+    }
+    for (const uid_t debug_file_owner : origin.debug_file_owners) {
+        authors.insert(search_of(image).archive.empty() ? debug_file_owner : any_user);
+    }
+    return authors;
+}
+
+bool needs_check(uid_t user) {
+    // Without root, a binary from elsewhere is read as a debugger would read it.
+    return user != 0 && user != geteuid() && (user != any_user || geteuid() == 0);
+}
+
+}  // namespace
+
+SourceAccess::SourceAccess(const Image& image, const BinaryOrigin& origin)
+    : image_(&image), authors_(authors_of(image, origin)) {}
+
+OpenedSource SourceAccess::open(const std::string& path) const {
+    if (UniqueFd file = open_in_archive(path)) {
+        return {std::move(file)};
+    }
+    const auto absolute = [](const std::string& name) {
+        return name.starts_with('/') ? name : real_path(".") + "/" + name;
+    };
+    for (const std::string& root : search_of(*image_).roots) {
+        if (open_regular_file(path_under(root, path))) {
+            return open_from(absolute(root), join(steps_from_root(path), "/"));
+        }
+    }
+    return open_from("/", absolute(path).substr(1));
+}
+
+std::string SourceAccess::refusal_of(int fd) const {
+    std::string path = read_link(descriptor_path(fd)).value_or("");
+    if (const std::string& archive = search_of(*image_).archive;
+        !archive.empty() && path.starts_with(real_path(archive) + "/")) {
+        path.erase(0, real_path(archive).size());
+    }
+    const OpenedSource opened = open(path);
+    if (is_same_file(opened.file.get(), fd)) {
+        return {};
+    }
+    return opened.refusal.empty() ? fmt::format("{} is no longer at its path", printable(path))
+                                  : opened.refusal;
+}
+
+OpenedSource SourceAccess::open_from(const std::string& base, const std::string& path) const {
+    const ResolvedPath resolved = resolve_path(base, path);
+    std::set<uid_t> users = resolved.link_owners;
+    users.insert(authors_.begin(), authors_.end());
+    std::erase_if(users, [&](uid_t user) { return !needs_check(user) || search_of(*image_).trust_sources; });
+
+    UniqueFd file = open_beneath(resolved.base, resolved.steps);
+    const int own_reason = errno;
+    // Even if that failed: why it did could tell them what is in a private directory.
+    for (const uid_t user : users) {
+        const UniqueFd theirs = open_as_user(user, resolved);
+        const int reason = theirs ? EACCES : errno;
+        if (file ? !is_same_file(theirs.get(), file.get()) : reason == EACCES && own_reason != EACCES) {
+            return {.error_number = EACCES, .refusal = refusal(user, (base == "/" ? "" : base) + "/" + path)};
+        }
+    }
+    if (file && is_in_proc(file.get())) {
+        return {.error_number = EACCES};
+    }
+    const int reason = file ? 0 : own_reason;
+    return {std::move(file), reason};
+}
+
+/// What an archive holds was judged when it was made. That goes neither for what a link in it leads to, nor
+/// for its sessions, which may have command lines.
+UniqueFd SourceAccess::open_in_archive(const std::string& path) const {
+    const std::string& archive = search_of(*image_).archive;
+    struct stat top{};
+    if (archive.empty() || stat(archive.c_str(), &top) != 0 ||
+        path_under("/", path).starts_with(std::string(layout::system_session_dir) + "/")) {
+        return {};
+    }
+    UniqueFd file = open_beneath(archive, steps_from_root(path));
+    return top.st_uid == 0 || owner_of_file(file.get()) == top.st_uid ? std::move(file) : UniqueFd{};
+}
+
+std::string SourceAccess::refusal(uid_t user, const std::string& path) const {
+    const std::string why =
+        user == any_user ? "it is not known who made that binary, and not every user may read the file"
+                         : fmt::format("the user {} may not read it, and owns {}", printable(user_name(user)),
+                                       authors_.contains(user) ? "that binary, its debug file or the session"
+                                                               : "a symbolic link on the way to it");
+    return fmt::format(
+        "will not read {}, which the debug data of {} names: {}\n"
+        "If you trust all the binaries in this profile, give --trust-sources.",
+        printable(path), printable(image_->path), why);
+}
+
+}  // namespace op
