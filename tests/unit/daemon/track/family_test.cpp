@@ -2,6 +2,8 @@
 #include "daemon/track/family_meter.h"
 #include "tests/unit/support.h"
 
+#include <algorithm>
+
 namespace op {
 namespace {
 
