@@ -41,6 +41,7 @@
 #define ONLY_32_BITS BIT(8)
 #define SEND_MESSAGE BIT(14)
 #define CAN_SEND_MESSAGE BIT(15)
+#define ARMED (ENABLED | SEND_MESSAGE)
 
 #define APIC_ADDRESS(id) (0xfee00000 | (u32)(id) << 12)
 #define DELIVER_AS_NMI 0x400
@@ -91,7 +92,7 @@ static const char *choose_comparator(void)
 			continue;
 		any_capable = true;
 		/* One that the kernel has set up as a clock event has SEND_MESSAGE, even while it rests. */
-		if (!(config & (ENABLED | SEND_MESSAGE))) {
+		if (!(config & ARMED)) {
 			comparator = candidate;
 			return NULL;
 		}
@@ -111,8 +112,7 @@ int opkin_comparator_take(struct opkin_config *config)
 	saved.value_high = readl(comparator + VALUE_HIGH);
 	saved.message_data = readl(comparator + MESSAGE_DATA);
 	saved.message_address = readl(comparator + MESSAGE_ADDRESS);
-	writel((saved.config & ~LEVEL_TRIGGERED) | PERIODIC | ONLY_32_BITS | SEND_MESSAGE,
-	       comparator + CONFIG);
+	writel((saved.config & ~LEVEL_TRIGGERED) | PERIODIC | ONLY_32_BITS, comparator + CONFIG);
 	writel(DELIVER_AS_NMI, comparator + MESSAGE_DATA);
 	our_config = readl(comparator + CONFIG);
 	return 0;
@@ -120,19 +120,21 @@ int opkin_comparator_take(struct opkin_config *config)
 
 static bool is_still_ours(void)
 {
-	return comparator && ((readl(comparator + CONFIG) ^ our_config) & ~(ENABLED | SET_VALUE)) == 0;
+	return comparator && ((readl(comparator + CONFIG) ^ our_config) & ~(ARMED | SET_VALUE)) == 0;
+}
+
+bool opkin_comparator_is_taken(void)
+{
+	return !is_still_ours();
 }
 
 void opkin_comparator_give_back(void)
 {
-	/* Even if someone else has it now: they do not know that it would send an NMI. */
 	if (comparator && readl(comparator + MESSAGE_DATA) == DELIVER_AS_NMI) {
 		if (is_still_ours()) {
 			writel(saved.config | (saved.config & PERIODIC ? SET_VALUE : 0), comparator + CONFIG);
 			writel(saved.value, comparator + VALUE);
 			writel(saved.value_high, comparator + VALUE_HIGH);
-		} else {
-			writel(readl(comparator + CONFIG) & ~SEND_MESSAGE, comparator + CONFIG);
 		}
 		writel(saved.message_data, comparator + MESSAGE_DATA);
 		writel(saved.message_address, comparator + MESSAGE_ADDRESS);
@@ -172,24 +174,27 @@ int opkin_comparator_arm(u64 nanoseconds, u8 apic_id, void (*announce)(struct op
 		writel(period, comparator + VALUE);
 		if ((s32)(first - readl(block + MAIN_COUNTER)) > 0) {
 			announce((struct opkin_expiry){ now + opkin_comparator_period(lead), first });
-			writel(our_config | ENABLED, comparator + CONFIG);
+			writel(our_config | ARMED, comparator + CONFIG);
 			return 0;
 		}
 	}
 	return -ETIMEDOUT;
 }
 
-u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period)
+u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period, u64 known)
 {
-	s32 since_first = readl(block + MAIN_COUNTER) - first.tick;
+	/* From the next one, since the counter can wrap between two redraws. */
+	s32 since_next = readl(block + MAIN_COUNTER) - (first.tick + (u32)known * ticks_in(period));
 
-	return since_first < 0 ? 0 : 1 + since_first / ticks_in(period);
+	return since_next < 0 ? known : known + 1 + since_next / ticks_in(period);
 }
 
 void opkin_comparator_disarm(void)
 {
-	if (is_still_ours()) {
+	/* If someone else has it now it runs on, but must send them interrupts and not NMIs. */
+	if (is_still_ours())
 		writel(our_config, comparator + CONFIG);
-		readl(comparator + CONFIG); /* The write has landed once this returns. */
-	}
+	else if (readl(comparator + MESSAGE_DATA) == DELIVER_AS_NMI)
+		writel(readl(comparator + CONFIG) & ~SEND_MESSAGE, comparator + CONFIG);
+	readl(comparator + CONFIG); /* The write has landed once this returns. */
 }

@@ -9,23 +9,28 @@
  *
  * NMIs can be late, and several can run together into one. The first is why a CPU keeps claims for
  * the last few expiries; the second is why it keeps no more.
+ *
+ * Another source can also take one of ours for its own, as a backtrace does once it has been asked
+ * for. That source's NMI then comes here instead, and needs the claim that ours did not use.
  */
 #include "opkin.h"
 
 #include <asm/nmi.h>
 #include <linux/delay.h>
+#include <linux/rculist.h>
 #include <linux/seqlock.h>
 #include <linux/smp.h>
 #include <linux/timekeeping.h>
 
 /*
- * One NMI being handled, one latched, one on its way, and one whose expiry is still to come: the
- * timetable errs on the early side, so it may count that one as due already.
+ * One NMI being handled, one latched, one on its way, one that another source has swapped for its own, and
+ * one whose expiry is still to come: the timetable errs on the early side, so it may count that one already.
  */
-#define MOST_CLAIMS 4
+#define MAX_CLAIMS 5
 #define SETTLE_MILLISECONDS 20
 
 struct timetable {
+	u64 generation;
 	u64 earlier_expiries;
 	struct opkin_expiry first;
 	u64 period; /* 0 while the comparator is disarmed. */
@@ -33,14 +38,22 @@ struct timetable {
 	u64 owed;   /* More weight for the first. */
 };
 
+struct cpu_state {
+	u64 generation; /* Of the timetable that it last read. */
+	u64 expiries;	/* That it has been given claims for. */
+	u64 claims;
+	u64 nmi_count;
+};
+
 /* Two copies, so that an NMI which interrupts a change still finds a whole one. */
 static seqcount_latch_t timetable_latch = SEQCNT_LATCH_ZERO(timetable_latch);
 static struct timetable timetables[2];
 static unsigned int event_index;
-static bool is_registered;
+static bool is_expecting;		   /* From the first arming until the last NMI has come. */
+static struct list_head *unknown_handlers; /* The head of the kernel's list, or null until we are on it. */
+static bool has_local_handler;
 
-static DEFINE_PER_CPU(u64, claimed_expiries);
-static DEFINE_PER_CPU(u64, nmi_count);
+static DEFINE_PER_CPU(struct cpu_state, cpu_states);
 
 static u64 expiries_by(const struct timetable *timetable, u64 now)
 {
@@ -53,104 +66,186 @@ static u64 expiries_by(const struct timetable *timetable, u64 now)
 	return timetable->earlier_expiries + (since_first < 0 ? 0 : 1 + since_first / timetable->period);
 }
 
-/* For when the kernel's clock is much slower, as after a calibration on a busy hypervisor. */
-static u64 expiries_by_hpet(const struct timetable *timetable)
+/* No less than `known`. For when the kernel's clock is slow, as after a calibration on a busy hypervisor. */
+static u64 expiries_by_hpet(const struct timetable *timetable, u64 known)
 {
-	return timetable->earlier_expiries +
-	       (timetable->period ? opkin_comparator_expiries(timetable->first, timetable->period) : 0);
+	if (!timetable->period)
+		return known;
+	return timetable->earlier_expiries + opkin_comparator_expiries(timetable->first, timetable->period,
+								       known - timetable->earlier_expiries);
 }
 
-static void publish(const struct timetable *timetable)
+static void publish(struct timetable *timetable)
 {
+	timetable->generation = timetables[0].generation + 1;
 	raw_write_seqcount_latch(&timetable_latch);
 	timetables[0] = *timetable;
 	raw_write_seqcount_latch(&timetable_latch);
 	timetables[1] = *timetable;
 }
 
-static int on_nmi(unsigned int type, struct pt_regs *registers)
+static struct timetable read_timetable(void)
 {
-	u64 claimed = __this_cpu_read(claimed_expiries);
 	struct timetable timetable;
 	unsigned int sequence;
-	u64 due, missed;
 
 	do {
 		sequence = raw_read_seqcount_latch(&timetable_latch);
 		timetable = timetables[sequence & 1];
 		smp_rmb();
 	} while (sequence != raw_read_seqcount_latch(&timetable_latch));
+	return timetable;
+}
 
-	due = expiries_by(&timetable, ktime_get_mono_fast_ns());
-	if (claimed >= due)
-		due = expiries_by_hpet(&timetable);
-	if (claimed >= due)
-		return NMI_DONE;
-	missed = due - claimed > MOST_CLAIMS ? due - claimed - MOST_CLAIMS : 0;
-	__this_cpu_write(claimed_expiries, claimed + missed + 1);
-	__this_cpu_inc(nmi_count);
+static void add_claims(struct cpu_state *state, const struct timetable *timetable)
+{
+	u64 due;
+
+	/*
+	 * A timetable is still read for a moment after the comparator has stopped, and a backtrace or the
+	 * hypervisor can stretch that moment over many periods. Those expiries never happened, and must not
+	 * count against the next timetable's.
+	 */
+	if (state->generation != timetable->generation) {
+		state->generation = timetable->generation;
+		state->expiries = min(state->expiries, timetable->earlier_expiries);
+	}
+	due = max(state->expiries, expiries_by(timetable, ktime_get_mono_fast_ns()));
+	if (due == state->expiries && !state->claims)
+		due = expiries_by_hpet(timetable, due);
+	state->claims += due - state->expiries;
+	state->expiries = due;
+}
+
+static bool claim_nmi(struct pt_regs *registers)
+{
+	struct cpu_state *state = this_cpu_ptr(&cpu_states);
+	const struct timetable timetable = read_timetable();
+	u64 missed;
+
+	add_claims(state, &timetable);
+	if (!state->claims)
+		return false;
+	missed = state->claims > MAX_CLAIMS ? state->claims - MAX_CLAIMS : 0;
+	state->claims -= missed + 1;
+	WRITE_ONCE(state->nmi_count, state->nmi_count + 1);
 
 	if (timetable.weight && opkin_wants_sample(event_index, registers)) {
-		bool is_first = due == timetable.earlier_expiries + 1;
+		bool is_first = state->expiries == timetable.earlier_expiries + 1;
 
 		opkin_record_sample(event_index, registers,
 				    timetable.weight + (is_first ? timetable.owed : 0));
 		opkin_count_missed(missed);
 	}
+	return true;
+}
+
+static int on_unknown_nmi(unsigned int type, struct pt_regs *registers)
+{
+	if (!smp_load_acquire(&is_expecting))
+		return NMI_DONE;
+	/* Whoever takes the comparator sets a period of their own, and does not know that it sends NMIs. */
+	return claim_nmi(registers) || opkin_comparator_is_taken() ? NMI_HANDLED : NMI_DONE;
+}
+
+/* Not left to register_nmi_handler, because its link is our only way to the other handlers. */
+static struct nmiaction unknown_action = {
+	.list = LIST_HEAD_INIT(unknown_action.list),
+	.handler = on_unknown_nmi,
+	.flags = NMI_FLAG_FIRST,
+	.name = "opkin",
+};
+
+const void *opkin_nmi_other_handler(void)
+{
+	const void *handler = NULL;
+	struct list_head *link;
+
+	rcu_read_lock();
+	link = rcu_dereference(list_next_rcu(&unknown_action.list));
+	if (link == unknown_handlers)
+		link = rcu_dereference(list_next_rcu(link));
+	if (link != &unknown_action.list)
+		handler = list_entry(link, struct nmiaction, list)->handler;
+	rcu_read_unlock();
+	return handler;
+}
+
+/*
+ * The kernel calls every handler of unknown NMIs, even after one has claimed it, and a watchdog's panics.
+ * So when one appears, this keeps NMIs from that list until the comparator has been stopped.
+ */
+static int on_local_nmi(unsigned int type, struct pt_regs *registers)
+{
+	if (!smp_load_acquire(&is_expecting) || !opkin_nmi_other_handler())
+		return NMI_DONE;
+	claim_nmi(registers);
 	return NMI_HANDLED;
 }
 
 int opkin_nmi_open(unsigned int event)
 {
-	int error;
+	int error = __register_nmi_handler(NMI_UNKNOWN, &unknown_action);
 
+	if (error)
+		return error;
+	unknown_handlers = READ_ONCE(unknown_action.list.prev);
 	event_index = event;
-	error = register_nmi_handler(NMI_UNKNOWN, on_nmi, NMI_FLAG_FIRST, "opkin");
-	is_registered = !error;
+	error = register_nmi_handler(NMI_LOCAL, on_local_nmi, 0, "opkin");
+	has_local_handler = !error;
 	return error;
 }
 
 void opkin_nmi_close(void)
 {
-	if (is_registered)
+	if (has_local_handler)
+		unregister_nmi_handler(NMI_LOCAL, "opkin");
+	if (unknown_handlers)
 		unregister_nmi_handler(NMI_UNKNOWN, "opkin");
-	is_registered = false;
+	has_local_handler = false;
+	unknown_handlers = NULL;
 }
 
 void opkin_nmi_expect(struct opkin_expiry first, u64 period, u64 weight, u64 owed)
 {
-	struct timetable next = { timetables[0].earlier_expiries, first, period, weight, owed };
+	struct timetable next = { 0, timetables[0].earlier_expiries, first, period, weight, owed };
 
 	publish(&next);
+	smp_store_release(&is_expecting, true);
 }
 
 void opkin_nmi_expect_no_more(void)
 {
 	struct timetable next = timetables[0];
 
-	next.earlier_expiries = max(expiries_by(&next, ktime_get_mono_fast_ns()), expiries_by_hpet(&next));
+	next.earlier_expiries = expiries_by_hpet(&next, expiries_by(&next, ktime_get_mono_fast_ns()));
 	next.period = 0;
 	next.owed = 0;
 	publish(&next);
-}
-
-static void give_up_claims(void *unused)
-{
-	this_cpu_write(claimed_expiries, timetables[0].earlier_expiries);
 }
 
 void opkin_nmi_settle(void)
 {
 	unsigned int cpu;
 
-	/* A virtual CPU may not have run since the last expiry. It takes that NMI before this call. */
+	if (!is_expecting)
+		return;
+	/* A virtual CPU may not have run since the last expiry. It takes that NMI before it answers. */
 	msleep(SETTLE_MILLISECONDS);
-	on_each_cpu(give_up_claims, NULL, true);
-	for_each_possible_cpu(cpu)
-		per_cpu(claimed_expiries, cpu) = timetables[0].earlier_expiries;
+	kick_all_cpus_sync();
+	/* If a backtrace took that one, its own is still to come. The sender has preemption off until then.
+	 */
+	synchronize_rcu();
+	kick_all_cpus_sync();
+
+	WRITE_ONCE(is_expecting, false);
+	for_each_possible_cpu(cpu) {
+		per_cpu(cpu_states, cpu).expiries = timetables[0].earlier_expiries;
+		per_cpu(cpu_states, cpu).claims = 0;
+	}
 }
 
 u64 opkin_nmi_count(unsigned int cpu)
 {
-	return READ_ONCE(per_cpu(nmi_count, cpu));
+	return READ_ONCE(per_cpu(cpu_states, cpu).nmi_count);
 }

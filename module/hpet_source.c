@@ -4,6 +4,9 @@
  *
  * One message reaches every CPU, even one that cannot take an NMI. So the comparator rests while a
  * CPU starts or stops, and while the machine sleeps or reboots.
+ *
+ * It also rests while the machine acts on unknown NMIs. There a mistake of ours would be a panic, and
+ * an NMI that was meant to cause one could be taken for a sample.
  */
 #include "opkin.h"
 
@@ -21,6 +24,7 @@
 #define TRIAL_PERIOD NSEC_PER_MSEC
 #define TRIAL_NMIS 3
 #define TRIAL_TIMEOUT (2 * HZ)
+#define CHECK_INTERVAL (HZ / 10)
 
 enum purpose { RESTING, TRIAL, SAMPLING };
 
@@ -30,15 +34,19 @@ static struct cpumask unsettled_cpus;
 static const struct opkin_event *event; /* Null unless one uses the HPET. */
 static enum purpose purpose;
 static bool machine_is_stopping;
+static char obstacle[sizeof_field(struct opkin_config, reason)]; /* Empty if there is none. */
 static bool is_armed;
 static s64 swing;
 static u64 period;
 static u64 owed;
 static u64 armed_at;
+static u64 missed_since;
 static u64 cpu_time_sampled;
 
 static void redraw(struct work_struct *work);
 static DECLARE_DELAYED_WORK(redrawing, redraw);
+static void check(struct work_struct *work);
+static DECLARE_DELAYED_WORK(checking, check);
 
 /* Negative if there is no safe one: a CPU that Linux has never started may crash on an NMI. */
 static int destination(void)
@@ -82,21 +90,66 @@ static void disarm(void)
 	opkin_nmi_expect_no_more();
 	cpu_time_sampled += cpu_time_since_armed();
 	is_armed = false;
+	missed_since = ktime_get_ns();
+}
+
+static bool find_obstacle(void)
+{
+	const void *handler = opkin_nmi_other_handler();
+
+	if (handler)
+		snprintf(obstacle, sizeof(obstacle),
+			 "%ps handles unknown NMIs, and could panic on the HPET's", handler);
+	else if (opkin_comparator_is_taken())
+		strscpy(obstacle, "another program has taken the HPET comparator", sizeof(obstacle));
+	else if (!opkin_unknown_nmi_panics(obstacle, sizeof(obstacle)))
+		obstacle[0] = '\0';
+	return obstacle[0];
 }
 
 static bool should_run(void)
 {
-	return event && purpose != RESTING && !machine_is_stopping && cpumask_empty(&unsettled_cpus);
+	return event && purpose != RESTING && !machine_is_stopping && !obstacle[0] &&
+	       cpumask_empty(&unsettled_cpus);
 }
 
 /* Makes the comparator do what the state above asks for. */
 static int update(void)
 {
-	if (is_armed && !should_run()) {
+	int error = 0;
+
+	if (is_armed && !should_run())
 		disarm();
+	else if (!is_armed && should_run())
+		error = arm();
+	if (!is_armed)
 		opkin_nmi_settle();
+	return error;
+}
+
+static void count_missed_expiries(void)
+{
+	u64 missed = is_armed ? 0 : (ktime_get_ns() - missed_since) / event->period;
+
+	missed_since += missed * event->period;
+	preempt_disable();
+	opkin_count_missed(missed);
+	preempt_enable();
+}
+
+/* The kernel announces none of the obstacles, so this polls. */
+static void check(struct work_struct *work)
+{
+	mutex_lock(&source_lock);
+	if (event && purpose == SAMPLING) {
+		count_missed_expiries();
+		if (find_obstacle() && is_armed)
+			pr_notice("samples are being missed: %s\n", obstacle);
+		if (update())
+			pr_notice_once("the HPET cannot be used for now, and samples are being missed\n");
+		schedule_delayed_work(&checking, CHECK_INTERVAL);
 	}
-	return !is_armed && should_run() ? arm() : 0;
+	mutex_unlock(&source_lock);
 }
 
 static void schedule_redraw(void)
@@ -120,12 +173,7 @@ static void redraw(struct work_struct *work)
 			swing = opkin_next_swing(swing, get_random_u32());
 			period = opkin_swung_period(event->period, swing);
 		}
-		if (update()) {
-			pr_notice_once("the HPET cannot be used for now, and samples are being missed\n");
-			preempt_disable();
-			opkin_count_missed(OPKIN_REDRAW_SAMPLES);
-			preempt_enable();
-		}
+		update();
 		schedule_redraw();
 	}
 	mutex_unlock(&source_lock);
@@ -142,11 +190,14 @@ static int set_purpose(enum purpose wanted)
 		period = wanted == TRIAL ? TRIAL_PERIOD : event->period;
 		if (wanted == SAMPLING && (event->flags & OPKIN_EVENT_REDRAW))
 			period = opkin_unround_period(period);
-		error = update();
-		if (error)
+		missed_since = ktime_get_ns();
+		error = wanted != RESTING && find_obstacle() ? -EBUSY : update();
+		if (error) {
 			purpose = RESTING;
-		else if (wanted == SAMPLING)
+		} else if (wanted == SAMPLING) {
 			schedule_redraw();
+			schedule_delayed_work(&checking, CHECK_INTERVAL);
+		}
 	}
 	mutex_unlock(&source_lock);
 	return error;
@@ -199,6 +250,8 @@ static int prove_it_ticks(struct opkin_config *config)
 	}
 	set_purpose(RESTING);
 	kfree(counts_before);
+	if (obstacle[0])
+		return opkin_refuse(config, error, "%s", obstacle);
 	if (error == -ENODEV)
 		return opkin_refuse(config, error,
 				    "the HPET's NMI would also reach a CPU that was never started");
@@ -212,7 +265,7 @@ static int open_for_event(struct opkin_config *config, unsigned int index)
 	if (hrtimer_resolution != 1)
 		return opkin_refuse(config, -ENODEV,
 				    "the kernel's clock is too coarse to tell the HPET's NMIs by");
-	error = opkin_comparator_take(config);
+	error = opkin_comparator_take(config) ?: opkin_panic_settings_open(config);
 	if (error)
 		return error;
 	error = opkin_nmi_open(index);
@@ -247,6 +300,7 @@ void opkin_hpet_close(void)
 {
 	set_purpose(RESTING);
 	cancel_delayed_work_sync(&redrawing);
+	cancel_delayed_work_sync(&checking);
 	if (event) {
 		unregister_reboot_notifier(&reboot_notifier);
 		unregister_pm_notifier(&sleep_notifier);
@@ -255,6 +309,7 @@ void opkin_hpet_close(void)
 	event = NULL;
 	mutex_unlock(&source_lock);
 	opkin_nmi_close();
+	opkin_panic_settings_close();
 	opkin_comparator_give_back();
 }
 

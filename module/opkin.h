@@ -104,8 +104,9 @@ struct opkin_expiry {
 };
 /* Calls `announce`, with the first expiry, just before it enables the comparator. */
 int opkin_comparator_arm(u64 period, u8 apic_id, void (*announce)(struct opkin_expiry first));
-/* How many have passed, by the HPET's own counter. It is slow to read, but safe in an NMI. */
-u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period);
+/* How many have passed, given that `known` have. The HPET is slow to read, but safe in an NMI. */
+u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period, u64 known);
+bool opkin_comparator_is_taken(void); /* By someone else, since we took it. Safe in an NMI. */
 void opkin_comparator_disarm(void);
 
 /* hpet_nmi.c */
@@ -117,5 +118,13 @@ void opkin_nmi_expect_no_more(void);
 /* Waits for NMIs that are on their way, and then claims no more. */
 void opkin_nmi_settle(void);
 u64 opkin_nmi_count(unsigned int cpu);
+/* Someone else's handler of unknown NMIs, or null. */
+const void *opkin_nmi_other_handler(void);
+
+/* hpet_panic.c */
+int opkin_panic_settings_open(struct opkin_config *config);
+void opkin_panic_settings_close(void);
+/* If an unknown NMI might panic the kernel, says why in `reason`. */
+bool opkin_unknown_nmi_panics(char *reason, size_t size);
 
 #endif

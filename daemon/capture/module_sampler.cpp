@@ -140,7 +140,8 @@ void ModuleSampler::configure(const CaptureOptions& options, const std::vector<P
         }
         if (!is_default) {
             throw Error("cannot sample by the HPET: " + reason,
-                        "Use --nmi-source=auto. QEMU needs -global hpet.msi=on.");
+                        error_number == EBUSY ? "Use --nmi-source=auto, which takes another source."
+                                              : "Use --nmi-source=auto. QEMU needs -global hpet.msi=on.");
         }
         why_not_hpet_ = reason;
         uses_hpet_ = false;
@@ -234,7 +235,8 @@ Nanoseconds ModuleSampler::run_time() const {
 void ModuleSampler::set_sampling(bool on) {
     if (ioctl(device_.get(), on ? OPKIN_START : OPKIN_STOP, 0) != 0) {
         throw os_error("the module cannot start sampling", errno,
-                       "Something else may have taken the HPET. Use --nmi-source=timer.");
+                       "The HPET may have been taken, or the kernel set to panic on unknown NMIs. "
+                       "Shut down, and start again with --nmi-source=auto.");
     }
 }
 

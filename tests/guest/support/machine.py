@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-# The last two only save time.
-KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 slub_debug=FZPU cryptomgr.notests mitigations=off"
+# On a busy host the check of the timer fails, and the boot panics. The last two only save time.
+KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 slub_debug=FZPU no_timer_check "
+                  "cryptomgr.notests mitigations=off")
 
 GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
