@@ -1,6 +1,7 @@
 #include "daemon/capture/watchdog_link.h"
 #include "daemon/control/foreground.h"
 #include "daemon/control/recorder_flags.h"
+#include "daemon/control/repeat.h"
 #include "daemon/control/stale_cgroups.h"
 #include "daemon/control/stream_target.h"
 #include "daemon/control/watchdog.h"
@@ -26,6 +27,18 @@ void check_stream_options(const ForegroundOptions& options, const std::string& p
     }
 }
 
+void check_repeat_options(const ForegroundOptions& options, bool has_command, bool has_stream) {
+    if (!has_command) {
+        throw Error("--repeat needs a command to run", "Write it as 'operf --repeat=5 ./program'.");
+    }
+    if (has_stream || options.recorder.retention != RetentionOptions{}) {
+        throw Error(
+            "--repeat keeps every run whole in one session, so it takes none of --stream, --max-size, "
+            "--max-age and --coarsen",
+            "Leave those out.");
+    }
+}
+
 int operf(const Arguments& arguments) {
     ForegroundOptions options;
     Separation& separation = options.recorder.separation = {.library = true, .kernel = true};
@@ -41,6 +54,7 @@ int operf(const Arguments& arguments) {
     bool system_wide = false;
     std::optional<std::string> session_dir;
     std::optional<std::string> stream;
+    std::optional<std::uint64_t> runs;
     Command command{
         .synopsis =
             "[OPTION...] COMMAND [ARGUMENT...]\n       operf [OPTION...] --pid PID,...\n       operf "
@@ -66,6 +80,8 @@ int operf(const Arguments& arguments) {
                  [&](const std::string&) { command_lines = false; }},
                 {"append", 'a', "", "add to the current session, rather than make it 'previous'",
                  set_flag(options.append)},
+                {"repeat", 0, "N", "run the command N times, so that opreport --diff can measure the noise",
+                 [&](const std::string& text) { runs = number_argument("--repeat", text, 1, 1000); }},
                 {"separate-thread", 't', "", "have reports show a column for each thread",
                  set_flag(separation.thread)},
                 {"separate-cpu", 'c', "", "store the CPU of each sample", set_flag(separation.cpu)},
@@ -84,6 +100,7 @@ int operf(const Arguments& arguments) {
             },
         .examples = {"operf ./program --its-option; opreport -l", "operf -g ./program; opreport --call-tree",
                      "operf --frequency=4000 -d /tmp/build-profile make -j8",
+                     "operf --repeat=5 ./old; operf --repeat=5 ./new; opreport --diff previous current",
                      "operf --stream=- ./program | ssh HOST opimport --session-dir=DIR -"},
         .options_end_at_operand = true,
         .manual = {{"EXIT STATUS",
@@ -106,6 +123,9 @@ int operf(const Arguments& arguments) {
                                  : "only one of a command, --pid and --system-wide can be given",
                     "Write it as 'operf ./program', 'operf --pid 4100' or 'operf --system-wide'.");
     }
+    if (runs) {
+        check_repeat_options(options, has_command, stream.has_value());
+    }
     check_stack_size(capture, has_stack_size, "-g");
     capture.command_lines = command_lines.value_or(has_command);
     if (capture.is_lossless() && !has_command) {
@@ -119,6 +139,9 @@ int operf(const Arguments& arguments) {
     }
     if (system_wide) {
         return profile_machine(options);
+    }
+    if (runs) {
+        return profile_repeatedly(options, *operands, *runs);
     }
     return has_command ? profile_command(options, *operands) : profile_processes(options, pids);
 }

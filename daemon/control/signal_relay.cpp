@@ -10,6 +10,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -85,7 +86,11 @@ void SignalRelay::ask_witness() {
 }
 
 void SignalRelay::add(const Signal& signal) {
-    if (signal.number != SIGCHLD) {
+    // Such as from `kill $(pidof operf)`, and again from the process of --repeat, which that found too.
+    const bool is_echo = std::ranges::any_of(waiting_, [&](const Waiting& earlier) {
+        return earlier.signal.number == signal.number && earlier.signal.sender != signal.sender;
+    });
+    if (signal.number != SIGCHLD && !is_echo) {
         waiting_.push_back({signal, monotonic_now()});
         ask_witness();
     }

@@ -34,7 +34,7 @@ std::optional<Signal> SignalQueue::take() const {
     if (read(fd(), &info, sizeof info) != sizeof info) {
         return std::nullopt;
     }
-    return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
+    return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL, info.ssi_pid};
 }
 
 }  // namespace op

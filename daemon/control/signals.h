@@ -3,6 +3,7 @@
 
 #include "libop/base/unique_fd.h"
 
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 
@@ -11,6 +12,7 @@ namespace op {
 struct Signal {
     int number = 0;
     bool from_terminal = false;  ///< Then the whole foreground process group has had it.
+    std::uint32_t sender = 0;
 
     /// Whether it is one that people send to end a program.
     [[nodiscard]] bool asks_to_end() const;

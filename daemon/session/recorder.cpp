@@ -80,6 +80,7 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
         .events = driver.events,
         .separation = options.separation,
         .stack_depth = options.capture.stack_depth,
+        .is_repeat = options.is_repeat,
     };
 }
 

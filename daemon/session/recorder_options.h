@@ -15,6 +15,7 @@ struct RecorderOptions {
     std::string vmlinux;              ///< A full path, or empty.
     std::vector<std::string> images;  ///< The filter: full paths, or labels of kernel code. Empty for all.
     std::vector<std::string> log_topics;
+    bool is_repeat = false;  ///< The recording is one run of `operf --repeat`.
 
     friend bool operator==(const RecorderOptions&, const RecorderOptions&) = default;
 };

@@ -49,6 +49,7 @@ static void fields(F& field, Recording& value) {
     field(19, value.pid_namespace);
     field(20, value.has_arcs);
     field(21, value.directory_id);
+    field(22, value.is_repeat);
 }
 
 template <class F>

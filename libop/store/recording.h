@@ -47,6 +47,7 @@ struct Recording {
     std::uint32_t stack_depth = 0;  ///< 0 if no stacks were recorded.
     bool has_arcs = false;          ///< It has OProfile's pairs of caller and callee in place of stacks.
     std::string directory_id;       ///< See directory_id_of(). Empty for a stream.
+    bool is_repeat = false;         ///< One of the like runs that `operf --repeat` made.
 };
 
 /// Something that a reader of the profile must know.

@@ -67,21 +67,65 @@ void keep_column(Profile& profile, std::size_t column) {
     profile.columns = {profile.columns[column]};
 }
 
-/// How long the recording took over the cycles that it counted. 0 if that cannot be told.
-double time_of_cycles(const StoredRecording& recording, std::size_t event) {
+double charged_in_sampled_modes(const StoredRecording& recording, std::size_t event) {
     const EventInfo& info = recording.events[event];
     const CpuTime charged = recording.charged.value_or(CpuTime{});
-    const double in_sampled_modes = real((info.user ? charged.user : 0) + (info.kernel ? charged.system : 0));
+    return real((info.user ? charged.user : 0) + (info.kernel ? charged.system : 0));
+}
+
+struct TimedCycles {
+    double time = 0;  ///< 0 if it cannot be told.
+    double cycles = 0;
+};
+
+TimedCycles time_cycles(const StoredRecording& recording, std::size_t event) {
+    const EventInfo& info = recording.events[event];
+    const double in_sampled_modes = charged_in_sampled_modes(recording, event);
+    const double counted = real(recording.event_totals[event].count);
     if (recording.scope == Scope::machine) {
-        return in_sampled_modes;  // Its counters are running, but not counting, while a CPU is idle.
+        return {in_sampled_modes,
+                counted};  // Its counters are running, but not counting, while a CPU is idle.
     }
     if (recording.driver != "perf") {
-        return 0;  // The module's counters also count what was not being profiled.
+        return {};  // The module's counters also count what was not being profiled.
     }
+    if (!recording.per_task && recording.scope != Scope::cgroup && in_sampled_modes > 0) {
+        // So can those that follow CPUs for a command. Its samples are its own.
+        const Accounts accounts = accounts_of({&recording, 1});
+        return {in_sampled_modes,
+                real(recording.sampled[event].weight) * real(accounts.taken()) / real(accounts.stored)};
+    }
+    const CpuTime charged = recording.charged.value_or(CpuTime{});
     const double running = real(recording.event_totals[event].running);
-    return info.user && info.kernel
-               ? running
-               : running * in_sampled_modes / std::max(1.0, real(charged.user + charged.system));
+    return {info.user && info.kernel
+                ? running
+                : running * in_sampled_modes / std::max(1.0, real(charged.user + charged.system)),
+            counted};
+}
+
+/// Of the mean run.
+struct SampledTime {
+    double sampled = 0;
+    double charged = 0;
+};
+
+std::optional<SampledTime> sampled_time(const Profile& profile, const Runs& runs) {
+    SampledTime time;
+    for (std::size_t i = 0; i < profile.session.recordings.size(); ++i) {
+        const StoredRecording& recording = profile.session.recordings[i];
+        const auto event = static_cast<std::size_t>(
+            std::ranges::find(recording.event_indexes, profile.columns.front().event) -
+            recording.event_indexes.begin());
+        if (!runs.includes(i) || event == recording.event_indexes.size()) {
+            continue;
+        }
+        if (!recording.charged) {
+            return std::nullopt;
+        }
+        time.sampled += runs.amount_of(recording.sampled[event].weight, i);
+        time.charged += charged_in_sampled_modes(recording, event) / real(runs.count());
+    }
+    return time;
 }
 
 double missing_percent(const Session& session) {
@@ -126,29 +170,50 @@ const EventInfo& sole_event(const Profile& profile) {
     return profile.session.events[profile.columns.front().event];
 }
 
-std::optional<double> nanoseconds_per_event(const Profile& profile) {
+std::optional<double> nanoseconds_per_event(const Profile& profile, std::optional<std::size_t> only) {
     if (const std::string& unit = sole_event(profile).unit; unit != "cycles") {
         return unit == "ns" ? std::optional(1.0) : std::nullopt;
     }
     double time = 0;
     double cycles = 0;
-    for (const StoredRecording& recording : profile.session.recordings) {
+    const std::span<const StoredRecording> all = profile.session.recordings;
+    for (const StoredRecording& recording : only ? all.subspan(*only, 1) : all) {
         for (std::size_t i = 0; i < recording.events.size(); ++i) {
             if (recording.event_indexes[i] != profile.columns.front().event ||
                 recording.sampled[i].samples == 0) {
                 continue;
             }
-            if (time_of_cycles(recording, i) == 0 || recording.event_totals[i].count == 0) {
+            const TimedCycles timed = time_cycles(recording, i);
+            if (timed.time == 0 || timed.cycles == 0) {
                 return std::nullopt;
             }
-            time += time_of_cycles(recording, i);
-            cycles += real(recording.event_totals[i].count);
+            time += timed.time;
+            cycles += timed.cycles;
         }
     }
     return cycles > 0 ? std::optional(time / cycles) : std::nullopt;
 }
 
-void warn_of_unlike_sides(Comparison& comparison) {
+double kept_ratio(const Comparison& comparison) {
+    const auto kept = [](const Profile& profile) {
+        return std::max(1.0, 100 - missing_percent(profile.session));
+    };
+    return kept(comparison.after) / kept(comparison.before);
+}
+
+std::optional<ChargedTime> charged_time(const Comparison& comparison, const Runs& old_runs,
+                                        const Runs& new_runs, const CostPair& total) {
+    const std::optional<SampledTime> before = sampled_time(comparison.before, old_runs);
+    const std::optional<SampledTime> after = sampled_time(comparison.after, new_runs);
+    if (!before || !after) {
+        return std::nullopt;
+    }
+    return ChargedTime{std::abs((after->sampled - before->sampled) - (after->charged - before->charged)),
+                       std::max(0.0, before->sampled - total.before.amount),
+                       std::max(0.0, after->sampled - total.after.amount)};
+}
+
+void warn_of_unlike_sides(Comparison& comparison, const Runs& old_runs, const Runs& new_runs) {
     const Session& before = comparison.before.session;
     const Session& after = comparison.after.session;
     const auto warn_if = [&](bool unlike, const std::string& message) {
@@ -160,7 +225,7 @@ void warn_of_unlike_sides(Comparison& comparison) {
          {std::pair(&EventInfo::kernel, "the kernel"), std::pair(&EventInfo::user, "user space")}) {
         const bool in_old = sole_event(comparison.before).*mode;
         warn_if(in_old != sole_event(comparison.after).*mode,
-                fmt::format("only the {} profile sampled {}, so its functions and the total are not judged",
+                fmt::format("only the {} profile sampled {}, so it is left out of what is judged",
                             in_old ? "old" : "new", name));
     }
     warn_if(std::abs(missing_percent(before) - missing_percent(after)) > 1,
@@ -176,11 +241,20 @@ void warn_of_unlike_sides(Comparison& comparison) {
                 "only if both did the same work",
                 old_seconds, new_seconds));
     warn_if(
-        before.recordings.size() != after.recordings.size(),
+        old_runs.recordings_per_run() != new_runs.recordings_per_run(),
         fmt::format(
             "the old profile sums {} recordings and the new one {}; times are comparable only if both did "
             "the same work",
-            before.recordings.size(), after.recordings.size()));
+            old_runs.recordings_per_run(), new_runs.recordings_per_run()));
+    for (const auto& [side, runs] : {std::pair("old", &old_runs), std::pair("new", &new_runs)}) {
+        if (runs->failed() != 0) {
+            comparison.warn(
+                {"failed-runs",
+                 fmt::format(
+                     "{} of the {} profile's {} runs failed or did not finish, and will not be compared",
+                     runs->failed(), side, runs->failed() + runs->count())});
+        }
+    }
     warn_if(cpu_models(before) != cpu_models(after),
             fmt::format("the old profile ran on {} and the new one on {}", cpu_models(before),
                         cpu_models(after)));

@@ -28,7 +28,7 @@ std::string changed_colour(double hue, double strength) {
     return hsl_colour(hue, 90, 86 - 22 * strength);
 }
 
-std::string colour_of(const Change& change) {
+std::string colour_of(const CostChange& change) {
     if (!change.is_significant()) {
         return neutral_colour();
     }
@@ -56,9 +56,9 @@ public:
 
     StackUnion(const Difference& difference, bool with_callers)
         : difference_(&difference), with_callers_(with_callers) {
-        const Comparison& comparison = difference.comparison;
-        add(comparison.before, comparison.of_old, &CostPair::before, difference.old_scale);
-        add(comparison.after, comparison.of_new, &CostPair::after, difference.new_scale);
+        for (const ComparedSide& side : difference.sides()) {
+            add(side);
+        }
         for (Node& node : std::views::reverse(nodes_)) {
             node.width += std::max(node.self.before.amount, node.self.after.amount);
             if (&node != nodes_.data()) {
@@ -81,7 +81,9 @@ private:
         return id;
     }
 
-    void add(const Profile& profile, const Counterparts& shared, Cost CostPair::* side, double scale) {
+    void add(const ComparedSide& side) {
+        const Profile& profile = *side.profile;
+        const Counterparts& shared = *side.shared;
         std::vector<PlaceId> path;
         for (const StackEntry& stack : profile.stacks) {
             path.clear();
@@ -94,14 +96,17 @@ private:
             for (const PlaceId place : std::views::reverse(path)) {
                 id = child({.parent = id, .place = place});
             }
-            const Cost cost = cost_of(stack.count, scale);
-            nodes_[id].self.*side += cost;
+            const auto add_to = [&](CostPair& costs) {
+                side.runs->add(costs.*side.cost, stack.count, profile.owners[stack.owner]);
+            };
+            add_to(nodes_[id].self);
             // What only one side sampled must not make its callers seem changed.
-            const bool is_measured = nodes_[id].is_measured;
+            const bool is_in_total = difference_->is_in_total(nodes_[id].place);
             for (; id != 0; id = nodes_[id].parent) {
-                nodes_[id].total.*side += is_measured || !nodes_[id].is_measured ? cost : Cost{};
+                if (is_in_total || !nodes_[id].is_measured) {
+                    add_to(nodes_[id].total);
+                }
             }
-            nodes_[0].total.*side += is_measured ? cost : Cost{};
         }
     }
 
@@ -114,7 +119,11 @@ private:
 FlameBox box_of(const StackUnion::Node& node, const NoiseModel& model, const Difference& difference,
                 bool long_names) {
     const Profile& profile = difference.comparison.after;
-    const Change change = judge_change(node.total, model, node.is_measured);
+    CostChange change{node.total};
+    change.judge(model.noise_of(change), node.is_measured);
+    if (node.place == PlaceId::none && node.owner == OwnerId::none) {
+        change = difference.measured_total;
+    }
     FlameBox box{.name = "all", .colour = colour_of(change)};
     box.tooltip = {fmt::format("old {}, new {}", difference.amount_text(change.before.amount),
                                difference.amount_text(change.after.amount)),
@@ -144,6 +153,7 @@ std::vector<std::string> notes_on(const Difference& difference) {
                     difference.amount_text(difference.total.before.amount),
                     difference.amount_text(difference.total.after.amount),
                     difference.describe(difference.total), difference.summary()),
+        difference.sensitivity(),
         "Each stack is as wide as on its costlier side. Beneath each function is what it called, and its "
         "colour takes that in."};
     for (const auto& [side, profile] :
@@ -184,8 +194,9 @@ void write_diff_flames(const Difference& difference, const ReportOptions& option
     const auto is_seen = [&](const StackUnion::Node& node) {
         return 100 * node.width >= nodes.front().width * narrowest_flame_box / 2;
     };
-    NoiseModel model = difference.model;
-    model.tests = std::max(model.tests, static_cast<std::size_t>(std::ranges::count_if(nodes, is_seen)));
+    const NoiseModel model(difference.sources,
+                           std::max(difference.functions.size(),
+                                    static_cast<std::size_t>(std::ranges::count_if(nodes, is_seen))));
     std::vector<std::uint32_t> positions(nodes.size());
     for (std::size_t id = 0; id < nodes.size(); ++id) {
         const StackUnion::Node& node = nodes[id];

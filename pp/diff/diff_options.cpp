@@ -60,7 +60,8 @@ void check_other_options(const ReportOptions& options) {
                  {options.tree, "--tree"},
                  {options.stats, "--stats"},
                  {query.group_by.any(), "--group-by"}},
-                "It compares functions, or with --format=svg their stacks. Leave that option out.");
+                "It compares functions, and their inclusive time too if both sides have stacks. Leave that "
+                "option out.");
     const bool is_text = options.format == Format::text;
     const bool is_json = options.format == Format::json;
     refuse_with("--diff", {{!is_text && !is_json && options.format != Format::svg, "that format"}},
@@ -83,7 +84,7 @@ void check_other_options(const ReportOptions& options) {
 void add_diff_options(std::vector<Option>& options, DiffOptions& diff) {
     options.push_back({"diff", 0, "", "with OLD NEW, two sessions: how each function's time changed",
                        set_flag(diff.wanted)});
-    options.push_back({"fail-above", 0, "PERCENT", "exit with 3 if a function grew by more of OLD's total",
+    options.push_back({"fail-above", 0, "PERCENT", "exit with 3 if the cost grew by more of OLD's total",
                        [&diff](const std::string& text) {
                            constexpr double most = 10'000;
                            diff.fail_above = parse_percent("--fail-above", text, most);
@@ -115,7 +116,10 @@ void prepare_diff(ReportOptions& options, Arguments operands) {
     options.old_specification = specification_of(diff.old_name, operands, query.session_dir);
     query.specification = specification_of(diff.new_name, operands, query.session_dir);
     query.depth = Depth::functions;
-    query.stacks = options.format == Format::svg ? Stacks::with_inlined_frames : Stacks::none;
+    const bool draws_stacks = options.format == Format::svg;
+    query.stacks = draws_stacks || query.inlines ? Stacks::with_inlined_frames : Stacks::real_frames;
+    query.stacks_if_recorded = !draws_stacks;
+    query.group_by.repeat = true;
     query.merge.cpus = true;
     // The sides must be filed alike, however they were recorded.
     query.separation = query.separation.value_or(Separation{.library = true, .kernel = true});

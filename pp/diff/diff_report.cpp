@@ -4,6 +4,7 @@
 #include "libop/store/wall_span.h"
 #include "pp/diff/comparability.h"
 #include "pp/diff/diff_flames.h"
+#include "pp/diff/gate.h"
 #include "pp/query/time_selection.h"
 #include "pp/report/fields.h"
 #include "pp/report/json_report.h"
@@ -15,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 namespace op {
 namespace {
@@ -27,32 +29,42 @@ std::string_view verdict_name(ChangeVerdict verdict) {
     return names.at(static_cast<std::size_t>(verdict));
 }
 
-bool exceeds_limit(const Difference& difference, const FunctionChange& function, const DiffOptions& options) {
-    return options.fail_above && function.verdict == ChangeVerdict::grew &&
-           difference.percent_of_old_total(function.change()) > *options.fail_above;
+const std::string& application_of(const Profile& profile, const FunctionChange& function) {
+    const TextId application = profile.owners[function.owner].application;
+    // Stacks have none if programs are merged.
+    return application != TextId::none ? profile.texts[application]
+                                       : profile.session.images[profile.places[function.place].image].path;
 }
 
 void write_heading(const Difference& difference, const DiffOptions& options, Output& output) {
     const auto write_side = [&](std::string_view side, const std::string& name, const Profile& profile,
-                                const Cost& cost) {
-        output.write_line(fmt::format("{}: {}, {} of {} in {} samples", side, printable(name),
-                                      difference.amount_text(cost.amount),
-                                      printable(sole_event(profile).name), cost.samples));
+                                const Cost& cost, const Runs& runs) {
+        output.write_line(fmt::format(
+            "{}: {}, {} of {} {}in {} samples", side, printable(name), difference.amount_text(cost.amount),
+            printable(sole_event(profile).name),
+            runs.count() > 1 ? fmt::format("as the mean of {} runs, ", runs.count()) : "", cost.samples));
         if (profile.session.span) {
             output.write_line(fmt::format("{} time span: {}", side, used_span_text(*profile.session.span)));
         }
     };
-    write_side("Old", options.old_name, difference.comparison.before, difference.total.before);
-    write_side("New", options.new_name, difference.comparison.after, difference.total.after);
+    write_side("Old", options.old_name, difference.comparison.before, difference.total.before,
+               difference.old_runs);
+    write_side("New", options.new_name, difference.comparison.after, difference.total.after,
+               difference.new_runs);
     output.write_line("Total: " + difference.describe(difference.total));
+    if (difference.total.verdict == ChangeVerdict::unmeasured) {
+        output.write_line("What both sides measured: " + difference.describe(difference.measured_total));
+    }
+    output.write_line(difference.sensitivity());
     output.write_line(difference.summary());
 }
 
-void write_table(const Difference& difference, const ReportOptions& options, Output& output) {
+/// Has the flagged rows, and those whose change is at least `threshold`. Returns how many it left out.
+std::size_t write_changes(const Difference& difference, const std::vector<FunctionChange>& functions,
+                          double threshold, const ReportOptions& options, Output& output) {
     const Profile& profile = difference.comparison.after;
     const bool several_programs = std::ranges::any_of(
-        difference.functions,
-        [&](const FunctionChange& function) { return function.owner != difference.functions.front().owner; });
+        functions, [&](const FunctionChange& function) { return function.owner != functions.front().owner; });
     FieldTable table(output, options.long_names);
     const auto add_line = [&](const std::array<std::string, 5>& numbers, std::string_view verdict,
                               const std::string& image, const std::string& program,
@@ -70,14 +82,11 @@ void write_table(const Difference& difference, const ReportOptions& options, Out
         table.end_line();
     };
     if (!options.no_header) {
-        write_heading(difference, options.diff, output);
         add_line({"old", "new", "change", "change %", "noise"}, "verdict", "image name", "app name",
                  "symbol name");
     }
-    const double threshold =
-        options.has_threshold || !output.is_terminal() ? options.threshold : threshold_on_terminal;
     std::size_t hidden = 0;
-    for (const FunctionChange& function : difference.functions) {
+    for (const FunctionChange& function : functions) {
         if (!function.is_significant() &&
             difference.percent_of_old_total(std::abs(function.change())) < threshold) {
             ++hidden;
@@ -90,18 +99,38 @@ void write_table(const Difference& difference, const ReportOptions& options, Out
              difference.amount_text(function.noise)},
             function.verdict == ChangeVerdict::within_noise ? "-" : verdict_name(function.verdict),
             path_label(profile.session.images[place.image].path, options.long_names),
-            path_label(profile.texts[profile.owners[function.owner].application], options.long_names),
+            path_label(application_of(profile, function), options.long_names),
             printable(symbol_name(profile, place)));
     }
     table.finish();
-    if (hidden > 0 && !options.no_header) {
+    return hidden;
+}
+
+void write_table(const Difference& difference, const ReportOptions& options, Output& output) {
+    const double threshold =
+        options.has_threshold || !output.is_terminal() ? options.threshold : threshold_on_terminal;
+    if (options.no_header) {
+        notice(difference.sensitivity());
+        write_changes(difference, difference.functions, threshold, options, output);
+        return;
+    }
+    write_heading(difference, options.diff, output);
+    if (const std::size_t hidden =
+            write_changes(difference, difference.functions, threshold, options, output);
+        hidden > 0) {
         output.write_line(
             fmt::format("... and {} more within noise, each under {:g}% of the old total; -t 0 shows them",
                         hidden, threshold));
     }
+    if (std::ranges::any_of(difference.inclusive, &CostChange::is_significant)) {
+        output.write_line("\nInclusive of what they call, these changed:");
+        write_changes(difference, difference.inclusive, std::numeric_limits<double>::infinity(), options,
+                      output);
+    }
 }
 
-void write_change(JsonWriter& json, const Difference& difference, const Change& change) {
+void write_change(JsonWriter& json, const Difference& difference, const Gate& gate,
+                  const CostChange& change) {
     json.member("old", change.before.amount);
     json.member("new", change.after.amount);
     json.member("old_samples", change.before.samples);
@@ -112,6 +141,7 @@ void write_change(JsonWriter& json, const Difference& difference, const Change& 
     json.member("noise", change.noise);
     json.member("significant", change.is_significant());
     json.member("verdict", verdict_name(change.verdict));
+    json.member("exceeds_limit", gate.is_exceeded_by(change));
 }
 
 void write_warnings(JsonWriter& json, const std::vector<Warning>& warnings,
@@ -125,86 +155,80 @@ void write_warnings(JsonWriter& json, const std::vector<Warning>& warnings,
     }
 }
 
-void write_json(const Difference& difference, const DiffOptions& options, Output& output) {
+void write_json(const Difference& difference, const Gate& gate, const DiffOptions& options, Output& output) {
     const Comparison& comparison = difference.comparison;
     const Profile& profile = comparison.after;
     JsonWriter json(output);
-    const auto write_side = [&](std::string_view key, const std::string& name, const Profile& side) {
+    const auto write_side = [&](std::string_view key, const std::string& name, const Profile& side,
+                                const Runs& runs) {
         json.object(key, [&] {
             json.member("name", name);
             json.member("event", sole_event(side).name);
+            json.member("runs", runs.count());
             json.member("samples", side.total().samples);
             json.member("weight", side.total().weight);
             json.member("lost", side.session.counted(counter_group::lost));
             write_span(json, side.session);
         });
     };
+    const auto write_sum = [&](std::string_view key, const CostChange& sum) {
+        json.object(key, [&] { write_change(json, difference, gate, sum); });
+    };
     const auto write_row = [&](const FunctionChange& function) {
         const Place& place = profile.places[function.place];
-        json.member("symbol", own_symbol_name(profile, place));
-        write_aliases(json, profile, place);
-        json.member("image", profile.session.images[place.image].path);
-        json.member("application", profile.texts[profile.owners[function.owner].application]);
-        write_change(json, difference, function);
-        json.member("exceeds_limit", exceeds_limit(difference, function, options));
+        json.object([&] {
+            json.member("symbol", own_symbol_name(profile, place));
+            write_aliases(json, profile, place);
+            json.member("image", profile.session.images[place.image].path);
+            json.member("application", application_of(profile, function));
+            write_change(json, difference, gate, function);
+        });
     };
     json.object([&] {
         json.member("schema", 1U);
         json.member("unit", difference.unit);
-        write_side("old", options.old_name, comparison.before);
-        write_side("new", options.new_name, comparison.after);
-        json.member("drift_percent", 100 * difference.model.drift);
-        json.member("machine_ratio", difference.model.machine_ratio);
+        write_side("old", options.old_name, comparison.before, difference.old_runs);
+        write_side("new", options.new_name, comparison.after, difference.new_runs);
+        json.member("drift_percent", 100 * difference.sources.assumed_drift());
+        json.member("machine_ratio", 1.0);
+        json.member("noise_measured", difference.sources.has_repeats());
+        json.member("smallest_change", difference.smallest_change);
+        json.member("smallest_change_percent", difference.percent_of_old_total(difference.smallest_change));
         json.member("fail_above", options.fail_above);
         json.array("warnings", [&] {
             write_warnings(json, comparison.before.session.warnings, "old");
             write_warnings(json, comparison.after.session.warnings, "new");
             write_warnings(json, comparison.warnings, std::nullopt);
         });
-        json.object("total", [&] { write_change(json, difference, difference.total); });
-        json.array("rows", [&] {
-            for (const FunctionChange& function : difference.functions) {
-                json.object([&] { write_row(function); });
-            }
-        });
+        write_sum("total", difference.total);
+        write_sum("measured_total", difference.measured_total);
+        write_sum("net", difference.net);
+        json.array("rows", [&] { std::ranges::for_each(difference.functions, write_row); });
+        json.array("inclusive_rows", [&] { std::ranges::for_each(difference.inclusive, write_row); });
     });
     output.write("\n");
-}
-
-int check_limit(const Difference& difference, const DiffOptions& options) {
-    const Profile& profile = difference.comparison.after;
-    int status = 0;
-    for (const FunctionChange& function : difference.functions) {
-        if (exceeds_limit(difference, function, options)) {
-            notice(fmt::format("{} grew by {}, which is {:.1f}% of the old total; --fail-above allows {:g}%",
-                               printable(symbol_name(profile, profile.places[function.place])),
-                               difference.amount_text(function.change()),
-                               difference.percent_of_old_total(function.change()),
-                               options.fail_above.value_or(0)));
-            status = status_of_regression;
-        }
-    }
-    return status;
 }
 
 }  // namespace
 
 int report_diff(const ReportOptions& options, const Specification& old_specification) {
     const Difference difference = find_difference(options, old_specification);
+    const Gate gate(difference, options.diff.fail_above);
     if (options.format != Format::text || options.no_header) {
         announce_span(difference.comparison.before.session);
         announce_span(difference.comparison.after.session);
     }
     Output output = Output::open(options.output_file);
     if (options.format == Format::json) {
-        write_json(difference, options.diff, output);
+        write_json(difference, gate, options.diff, output);
     } else if (options.format == Format::svg) {
         write_diff_flames(difference, options, output);
     } else {
         write_table(difference, options, output);
     }
     output.flush();
-    return check_limit(difference, options.diff);
+    gate.explain();
+    return gate.fails() ? status_of_regression : 0;
 }
 
 }  // namespace op

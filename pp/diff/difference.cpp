@@ -2,6 +2,9 @@
 
 #include "libop/base/text.h"
 #include "pp/diff/comparability.h"
+#include "pp/diff/inclusive.h"
+#include "pp/query/flat_map.h"
+#include "pp/query/stacks.h"
 
 #include <fmt/format.h>
 
@@ -11,68 +14,114 @@
 namespace op {
 namespace {
 
-void choose_unit(Difference& difference) {
-    const Comparison& comparison = difference.comparison;
+std::string choose_unit(const Comparison& comparison) {
     const EventInfo& old_event = sole_event(comparison.before);
     const EventInfo& new_event = sole_event(comparison.after);
     const std::optional<double> old_scale = nanoseconds_per_event(comparison.before);
     const std::optional<double> new_scale = nanoseconds_per_event(comparison.after);
     if (old_scale && new_scale) {
-        difference.unit = "ns";
-        difference.old_scale = *old_scale;
-        difference.new_scale = *new_scale;
-    } else if (old_event.unit == new_event.unit) {
-        difference.unit = new_event.unit;
-    } else {
+        return "ns";
+    }
+    if (old_event.unit != new_event.unit) {
         throw Error(fmt::format("the old profile is of {} and the new one of {}, and the {} one does not say "
                                 "how long its cycles took",
                                 old_event.name, new_event.name, old_scale ? "new" : "old"),
                     "Record both with the same event, such as cpu-clock.");
     }
+    return new_event.unit;
 }
 
-void judge_functions(Difference& difference, std::optional<double> drift) {
-    std::vector<CostPair> measured;
-    for (const MatchedFunction& function : difference.comparison.functions) {
-        const CostPair costs{cost_of(function.before.front(), difference.old_scale),
-                             cost_of(function.after.front(), difference.new_scale)};
-        difference.functions.push_back({{costs}, function.owner, function.place});
-        difference.total.before += costs.before;
-        difference.total.after += costs.after;
-        if (difference.is_measured(function.place)) {
-            measured.push_back(costs);
+void sum_own_costs(Difference& difference) {
+    FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
+    for (const ComparedSide& side : difference.sides()) {
+        for (const Entry& entry : side.profile->entries) {
+            const EntryKey key{side.shared->owners[number_of(entry.owner)],
+                               side.shared->places[number_of(entry.place)]};
+            std::size_t& position = positions[key];
+            if (position == 0) {
+                difference.functions.push_back({{}, key.owner, key.place});
+                position = difference.functions.size();
+            }
+            side.runs->add(difference.functions[position - 1].*side.cost, entry.count,
+                           side.profile->owners[entry.owner]);
         }
     }
-    const NoiseModel& model = difference.model = fit_noise_model(measured, drift);
-    for (FunctionChange& function : difference.functions) {
-        function = {judge_change(function, model, difference.is_measured(function.place)), function.owner,
-                    function.place};
-    }
-    difference.total = judge_change(difference.total, model, measured.size() == difference.functions.size());
-    std::ranges::stable_sort(difference.functions, std::greater{}, [](const FunctionChange& function) {
-        return std::pair(function.is_significant(), std::abs(function.change()));
-    });
 }
 
-void warn_of_machine_ratio(Difference& difference) {
-    const double ratio = difference.model.machine_ratio;
-    if (std::max(ratio, 1 / ratio) > 1 + difference.model.drift) {
-        difference.comparison.warn(
-            {"common-shift",
-             fmt::format(
-                 "the median function changed by {:+.0f}%, which is put down to the machine's speed and not "
-                 "flagged; if the machine was steady, say so with --drift=5",
-                 100 * (ratio - 1))});
+void judge_total(Difference& difference, std::optional<double> drift) {
+    bool is_whole = true;
+    for (const FunctionChange& function : difference.functions) {
+        difference.total.add(function);
+        if (difference.is_in_total(function.place)) {
+            difference.measured_total.add(function);
+        } else {
+            is_whole = false;
+        }
+    }
+    const CostPair& total = difference.measured_total;
+    NoiseSources& sources =
+        difference.sources = {total, drift, difference.old_runs.count(), difference.new_runs.count(),
+                              kept_ratio(difference.comparison)};
+    if (difference.unit == "ns") {
+        sources.charged =
+            charged_time(difference.comparison, difference.old_runs, difference.new_runs, total);
+    }
+    const NoiseModel model(sources, 1);
+    difference.measured_total.judge(model.noise_of_total());
+    difference.total.judge(model.noise_of_total(), is_whole);
+    difference.smallest_change = model.smallest_change();
+}
+
+/// Cost can come from many functions that each lost too little to tell.
+void judge_net(Difference& difference, const CostPair& changed, const CostPair& rest) {
+    CostChange& net = difference.net = {changed};
+    if (rest.change() < 0) {
+        net.before.add(rest.before, -rest.change() / rest.before.amount);
+    }
+    net.judge(NoiseModel(difference.sources, 1).noise_of(net));
+}
+
+void judge_functions(Difference& difference, bool inlines) {
+    const NoiseModel model(difference.sources, difference.functions.size());
+    CostPair changed;
+    CostPair rest;
+    for (FunctionChange& function : difference.functions) {
+        function.judge(model.noise_of(function), difference.is_measured(function.place));
+        if (difference.is_in_total(function.place)) {
+            (function.has_changed() ? changed : rest).add(function);
+        }
+    }
+    const Comparison& comparison = difference.comparison;
+    if (all_have_stacks(comparison.before.session) && all_have_stacks(comparison.after.session)) {
+        InclusiveChanges inclusive = compare_inclusive(difference, inlines);
+        difference.inclusive = std::move(inclusive.functions);
+        changed = inclusive.changed;
+        rest = inclusive.rest;
+    }
+    judge_net(difference, changed, rest);
+    for (std::vector<FunctionChange>* rows : {&difference.functions, &difference.inclusive}) {
+        std::ranges::stable_sort(*rows, std::greater{}, [](const FunctionChange& function) {
+            return std::pair(function.is_significant(), std::abs(function.change()));
+        });
     }
 }
 
 }  // namespace
 
-std::optional<double> Change::relative_percent() const {
+void CostChange::judge(double its_noise, bool is_measured) {
+    noise = its_noise;
+    if (!is_measured) {
+        verdict = ChangeVerdict::unmeasured;
+    } else if (std::abs(change()) > noise) {
+        verdict = change() > 0 ? ChangeVerdict::grew : ChangeVerdict::shrank;
+    }
+}
+
+std::optional<double> CostChange::relative_percent() const {
     return before.amount > 0 ? std::optional(100 * change() / before.amount) : std::nullopt;
 }
 
-std::string Change::relative_text() const {
+std::string CostChange::relative_text() const {
     const std::optional<double> relative = relative_percent();
     if (!relative || after.samples == 0) {
         return relative ? "gone" : "new";
@@ -80,10 +129,21 @@ std::string Change::relative_text() const {
     return fmt::format("{:+.1f}%", *relative);
 }
 
-bool Difference::is_measured(PlaceId place) const {
+std::array<ComparedSide, 2> Difference::sides() const {
+    return {{{&comparison.after, &comparison.of_new, &new_runs, &CostPair::after},
+             {&comparison.before, &comparison.of_old, &old_runs, &CostPair::before}}};
+}
+
+bool Difference::is_in_total(PlaceId place) const {
     const Profile& profile = comparison.after;
     const bool in_kernel = profile.session.images[profile.places[place].image].kind == ImageKind::kernel;
-    return !(in_kernel ? kernel_on_one_side : user_on_one_side);
+    // A filter finds its functions only on the side that has their names.
+    return !(in_kernel ? kernel_on_one_side : user_on_one_side) &&
+           !(filters_symbols && comparison.whole_images.contains(place));
+}
+
+bool Difference::is_measured(PlaceId place) const {
+    return is_in_total(place) && !comparison.whole_images.contains(place);
 }
 
 double Difference::percent_of_old_total(double amount) const {
@@ -101,7 +161,7 @@ std::string Difference::amount_text(double amount, bool with_sign) const {
                : fmt::format("{}{:.3f} s", sign, amount / second);
 }
 
-std::string Difference::describe(const Change& change) const {
+std::string Difference::describe(const CostChange& change) const {
     const std::string size =
         fmt::format("{} ({})", amount_text(change.change(), true), change.relative_text());
     if (change.verdict == ChangeVerdict::unmeasured) {
@@ -112,8 +172,8 @@ std::string Difference::describe(const Change& change) const {
 }
 
 std::string Difference::summary() const {
-    const auto grown = std::ranges::count(functions, ChangeVerdict::grew, &Change::verdict);
-    const auto shrunk = std::ranges::count(functions, ChangeVerdict::shrank, &Change::verdict);
+    const auto grown = std::ranges::count(functions, ChangeVerdict::grew, &CostChange::verdict);
+    const auto shrunk = std::ranges::count(functions, ChangeVerdict::shrank, &CostChange::verdict);
     if (grown + shrunk == 0) {
         return "No function changed by more than its noise.";
     }
@@ -121,32 +181,33 @@ std::string Difference::summary() const {
                        functions.size() == 1 ? "" : "s", grown, shrunk);
 }
 
-Cost cost_of(const Count& count, double scale) {
-    return {count.samples, static_cast<double>(count.weight) * scale, count.squares * scale * scale};
-}
-
-Change judge_change(const CostPair& costs, const NoiseModel& model, bool is_measured) {
-    Change change{costs, model.noise_of(costs)};
-    if (!is_measured) {
-        change.verdict = ChangeVerdict::unmeasured;
-    } else if (std::abs(change.change()) > change.noise) {
-        change.verdict = change.change() > 0 ? ChangeVerdict::grew : ChangeVerdict::shrank;
-    }
-    return change;
+std::string Difference::sensitivity() const {
+    const std::string basis =
+        sources.has_repeats()
+            ? fmt::format("as measured over {} old and {} new runs", old_runs.count(), new_runs.count())
+            : fmt::format("if the machine's speed varies by {:g}%; 'operf --repeat=N' measures that",
+                          100 * sources.assumed_drift());
+    return fmt::format("Smallest change in the total that these runs could show: {} ({:.1f}%), {}.",
+                       amount_text(smallest_change), percent_of_old_total(smallest_change), basis);
 }
 
 Difference find_difference(const ReportOptions& options, const Specification& old_specification) {
-    Difference difference{run_both_sides(options.query, old_specification)};
+    const Query& query = options.query;
+    Difference difference{run_both_sides(query, old_specification)};
     Comparison& comparison = difference.comparison;
     keep_one_event(comparison);
-    choose_unit(difference);
+    difference.unit = choose_unit(comparison);
+    difference.old_runs = Runs(comparison.before, difference.unit == "ns");
+    difference.new_runs = Runs(comparison.after, difference.unit == "ns");
     difference.kernel_on_one_side =
         sole_event(comparison.before).kernel != sole_event(comparison.after).kernel;
     difference.user_on_one_side = sole_event(comparison.before).user != sole_event(comparison.after).user;
-    warn_of_unlike_sides(comparison);
-    match_functions(comparison, InlinedCode::with_calls);
-    judge_functions(difference, options.diff.drift);
-    warn_of_machine_ratio(difference);
+    difference.filters_symbols = !query.included_symbols.empty() || !query.excluded_symbols.empty();
+    warn_of_unlike_sides(comparison, difference.old_runs, difference.new_runs);
+    match_places(comparison, InlinedCode::with_calls);
+    sum_own_costs(difference);
+    judge_total(difference, options.diff.drift);
+    judge_functions(difference, query.inlines);
     return difference;
 }
 

@@ -1,34 +1,32 @@
-// How far a function's cost can differ between two runs of the same program.
+// How far a cost can differ between runs of the same program.
 //
 // Sample counts are close to Poisson. So, given the sum of a function's two counts, the part that falls in
 // one run is binomial, with a probability that follows from the two sampling rates. That holds for counts
-// that are small or zero, where a normal approximation fails. doc/topics/comparing.md has the method.
+// that are small or zero, where a normal approximation fails. What the machine adds is measured if there
+// are repeated runs, and assumed if not. doc/topics/comparing.md has the method.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <span>
+#include <vector>
 
 namespace op {
 
-/// The chance that sampling alone gets anything in a report flagged is at most this.
+/// The chance that sampling alone gets any of the changes that are judged together flagged is at most this.
 inline constexpr double false_alarm_chance = 0.001;
 
-/// What a shared machine adds, as a share of a function's cost.
+/// What a shared machine is assumed to add, as a share of a cost.
 inline constexpr double usual_drift = 0.1;
 
 /// One side of a comparison, in the unit that both share.
 struct Cost {
-    std::uint64_t samples = 0;
-    double amount = 0;
-    double squares = 0;  ///< The sum of each sample's amount squared.
+    std::uint64_t samples = 0;  ///< Of all runs.
+    double amount = 0;          ///< Of the mean run.
+    double squares = 0;         ///< The sum of the squares of what each sample adds to `amount`.
+    std::vector<double> runs;   ///< Each run's amount, if there are several. Empty without samples.
 
-    Cost& operator+=(const Cost& other) {
-        samples += other.samples;
-        amount += other.amount;
-        squares += other.squares;
-        return *this;
-    }
+    /// Adds that part of `other`.
+    void add(const Cost& other, double part = 1);
 };
 
 struct CostPair {
@@ -36,22 +34,53 @@ struct CostPair {
     Cost after;
 
     [[nodiscard]] double change() const { return after.amount - before.amount; }
+
+    void add(const CostPair& other) {
+        before.add(other.before);
+        after.add(other.after);
+    }
 };
 
-/// New over old for the median function. Empty if too few have enough samples to tell.
-[[nodiscard]] std::optional<double> common_ratio(std::span<const CostPair> functions);
+/// What the CPU time that the kernel charged, which is exact, says of the total.
+struct ChargedTime {
+    double error = 0;           ///< How far the change in all samples is from the change in that time.
+    double old_unselected = 0;  ///< The samples that are not in the total.
+    double new_unselected = 0;
+};
 
-struct NoiseModel {
+struct NoiseSources {
     CostPair total;
-    std::size_t tests = 1;  ///< How many changes are judged at once.
-    double drift = usual_drift;
-    double machine_ratio = 1;  ///< New over old, as far as that is put down to the machine's speed.
+    std::optional<double> drift;  ///< If the user gave one.
+    std::size_t old_runs = 1;
+    std::size_t new_runs = 1;
+    double kept_ratio = 1;  ///< New over old, of the share of samples that were not lost.
+    std::optional<ChargedTime> charged;
+
+    [[nodiscard]] bool has_repeats() const { return old_runs + new_runs > 2; }
+    [[nodiscard]] double assumed_drift() const { return drift.value_or(has_repeats() ? 0 : usual_drift); }
+};
+
+class NoiseModel {
+public:
+    /// `tests` is how many changes are judged together. `sources` must outlive it.
+    NoiseModel(const NoiseSources& sources, std::size_t tests);
 
     /// The largest change, in the direction of this one, that is not significant.
-    [[nodiscard]] double noise_of(const CostPair& costs) const;
-};
+    [[nodiscard]] double noise_of(const CostPair& costs) const { return noise_of(costs, false); }
+    [[nodiscard]] double noise_of_total() const { return noise_of(sources_->total, true); }
 
-/// Without a given `drift`, a common ratio that a busy machine could cause is put down to the machine.
-[[nodiscard]] NoiseModel fit_noise_model(std::span<const CostPair> functions, std::optional<double> drift);
+    /// How much the total would have had to grow to be significant.
+    [[nodiscard]] double smallest_change() const;
+
+private:
+    [[nodiscard]] double noise_of(const CostPair& costs, bool is_total) const;
+    [[nodiscard]] double assumed_noise(const CostPair& costs, bool is_total, double drift) const;
+    [[nodiscard]] double binomial_noise(const CostPair& costs, double drift) const;
+
+    const NoiseSources* sources_;
+    double level_;  ///< For one change, in one direction.
+    double normal_quantile_;
+    double t_quantile_ = 0;
+};
 
 }  // namespace op

@@ -4,6 +4,7 @@
 #include "libop/base/tool.h"
 #include "pp/query/classes.h"
 #include "pp/query/matching.h"
+#include "pp/query/stacks.h"
 #include "pp/query/tally.h"
 
 #include <fmt/format.h>
@@ -16,16 +17,18 @@ namespace {
 
 Profile run_side(const Query& query, std::string_view side) {
     try {
-        Profile profile = run_query(query);
-        for (const Warning& warning : profile.session.warnings) {
-            notice(fmt::format("warning: in the {} profile, {}", side, printable(warning.message)));
-        }
-        if (const std::string summary = filter_summary(profile); !summary.empty()) {
-            notice(fmt::format("in the {} profile, {}", side, summary));
-        }
-        return profile;
+        return run_query(query);
     } catch (const Error& error) {
         throw Error(fmt::format("in the {} profile, {}", side, error.what()), error.cure());
+    }
+}
+
+void print_side_warnings(const Profile& profile, std::string_view side) {
+    for (const Warning& warning : profile.session.warnings) {
+        notice(fmt::format("warning: in the {} profile, {}", side, printable(warning.message)));
+    }
+    if (const std::string summary = filter_summary(profile); !summary.empty()) {
+        notice(fmt::format("in the {} profile, {}", side, summary));
     }
 }
 
@@ -110,8 +113,13 @@ private:
 /// Gives the places of both profiles that hold one function the same place in the new one.
 class PlaceMatcher {
 public:
-    PlaceMatcher(const Profile& before, Profile& after, InlinedCode inlined)
-        : images_(before, after), importer_(before, after), after_(&after), inlined_(inlined) {}
+    PlaceMatcher(const Profile& before, Profile& after, const ImagesWithLostNames& lost_names,
+                 InlinedCode inlined)
+        : images_(before, after),
+          lost_names_(&lost_names),
+          importer_(before, after),
+          after_(&after),
+          inlined_(inlined) {}
 
     OwnerId owner(const Profile& profile, OwnerId id) {
         OwnerId& shared = owners_[images_.key(profile.texts[profile.owners[id].application])];
@@ -124,17 +132,19 @@ public:
     PlaceId place(const Profile& profile, PlaceId id) {
         const Image& image = profile.session.images[profile.places[id].image];
         const Function& function = profile.functions[profile.places[id].function];
-        // A name that was made from an address means nothing in another build.
-        const bool is_pooled = is_nameless(function) && !images_.is_identical(image.path);
-        const std::string name = is_pooled ? "" : lasting_function_name(function.name, image.kind);
-        if (is_pooled && !function.name.empty()) {
-            pooled_.emplace(images_.key(image.path), image.path);
-        }
         if (&image != std::exchange(last_image_, &image)) {
             last_places_ = &places_[images_.key(image.path)];
+            last_lost_names_ = lost_names_->contains(image.path);
         }
-        PlaceId& shared = (function.inlined && inlined_ == InlinedCode::apart ? last_places_->inlined
-                                                                              : last_places_->called)[name];
+        const bool is_whole_image = last_lost_names_ && !function.is_mark;
+        // A name that was made from an address means nothing in another build.
+        const bool is_pooled = is_whole_image || (is_nameless(function) && !images_.is_identical(image.path));
+        const std::string name = is_pooled ? "" : lasting_function_name(function.name, image.kind);
+        if (is_pooled && !is_whole_image && !function.name.empty()) {
+            pooled_.emplace(images_.key(image.path), image.path);
+        }
+        const bool is_apart = function.inlined && inlined_ == InlinedCode::apart && !is_pooled;
+        PlaceId& shared = (is_apart ? last_places_->inlined : last_places_->called)[name];
         if (shared == PlaceId::none) {
             Place place = after_->places[&profile == after_ ? id : importer_.place(id)];
             if (after_->functions[place.function].name != name) {
@@ -143,12 +153,16 @@ public:
                 place.function = after_->functions.add(renamed);
             }
             shared = after_->places.add(place);
+            if (is_whole_image) {
+                whole_images_.emplace(shared, lost_names_->at(image.path));
+            }
         }
         return shared;
     }
 
     /// The images whose functions without names were summed, by their keys.
     [[nodiscard]] const std::map<std::string, std::string>& pooled() const { return pooled_; }
+    [[nodiscard]] const std::map<PlaceId, LostNames>& whole_images() const { return whole_images_; }
 
 private:
     struct PlacesByName {
@@ -157,6 +171,7 @@ private:
     };
 
     ImageMatcher images_;
+    const ImagesWithLostNames* lost_names_;
     FunctionImporter importer_;
     Profile* after_;
     InlinedCode inlined_;
@@ -164,7 +179,9 @@ private:
     std::map<std::string, PlacesByName> places_;  ///< By an image's key.
     const Image* last_image_ = nullptr;
     PlacesByName* last_places_ = nullptr;
+    bool last_lost_names_ = false;
     std::map<std::string, std::string> pooled_;
+    std::map<PlaceId, LostNames> whole_images_;
 };
 
 Counterparts find_counterparts(const Profile& profile, PlaceMatcher& matcher) {
@@ -179,25 +196,7 @@ Counterparts find_counterparts(const Profile& profile, PlaceMatcher& matcher) {
     return found;
 }
 
-}  // namespace
-
-Comparison run_both_sides(Query query, const Specification& old_specification) {
-    query.merge.processes = query.merge.threads = true;
-    Query old_query = query;
-    old_query.specification = old_specification;
-    return {run_side(old_query, "old"), run_side(query, "new")};
-}
-
-void match_functions(Comparison& comparison, InlinedCode inlined) {
-    PlaceMatcher matcher(comparison.before, comparison.after, inlined);
-    comparison.of_new = find_counterparts(comparison.after, matcher);
-    comparison.of_old = find_counterparts(comparison.before, matcher);
-    for (const auto& [key, path] : matcher.pooled()) {
-        comparison.warn({"nameless-code", fmt::format("{} was rebuilt, so its functions without names cannot "
-                                                      "be matched, and are summed in one row",
-                                                      path)});
-    }
-
+void sum_matched_functions(Comparison& comparison) {
     comparison.functions.reserve(comparison.after.entries.size() + comparison.before.entries.size());
     const Counts none(comparison.after.columns.size());
     FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
@@ -216,6 +215,53 @@ void match_functions(Comparison& comparison, InlinedCode inlined) {
     add(comparison.before, comparison.of_old, &MatchedFunction::before);
 }
 
+}  // namespace
+
+Comparison run_both_sides(Query query, const Specification& old_specification) {
+    query.merge.processes = query.merge.threads = true;
+    Query old_query = query;
+    old_query.specification = old_specification;
+    Comparison comparison{run_side(old_query, "old")};
+    print_side_warnings(comparison.before, "old");
+    const bool old_has_stacks = all_have_stacks(comparison.before.session);
+    if (query.stacks_if_recorded && !old_has_stacks) {
+        query.stacks = Stacks::none;
+    }
+    comparison.after = run_side(query, "new");
+    print_side_warnings(comparison.after, "new");
+    if (query.stacks_if_recorded && old_has_stacks && !all_have_stacks(comparison.after.session)) {
+        old_query.stacks = Stacks::none;  // With stacks, -i chooses other samples.
+        comparison.before = run_side(old_query, "old");
+    }
+    // A filter on symbols can drop all of an image from just one side.
+    const auto unfiltered = [](Query side) {
+        side.included_symbols = side.excluded_symbols = {};
+        return run_query(std::move(side));
+    };
+    comparison.lost_names = query.included_symbols.empty() && query.excluded_symbols.empty()
+                                ? find_lost_names(comparison.before, comparison.after)
+                                : find_lost_names(unfiltered(old_query), unfiltered(query));
+    return comparison;
+}
+
+void match_places(Comparison& comparison, InlinedCode inlined) {
+    PlaceMatcher matcher(comparison.before, comparison.after, comparison.lost_names, inlined);
+    comparison.of_new = find_counterparts(comparison.after, matcher);
+    comparison.of_old = find_counterparts(comparison.before, matcher);
+    for (const auto& [key, path] : matcher.pooled()) {
+        comparison.warn({"nameless-code", fmt::format("{} was rebuilt, so its functions without names cannot "
+                                                      "be matched, and are summed in one row",
+                                                      path)});
+    }
+    for (const auto& [place, lost] : matcher.whole_images()) {
+        comparison.whole_images.insert(place);
+        comparison.warn(
+            {"names-on-one-side", fmt::format("function names for {} are missing in the {} profile only, so "
+                                              "its functions cannot be compared, and are summed in one row",
+                                              lost.path, lost.side)});
+    }
+}
+
 void Comparison::warn(Warning warning) {
     notice("warning: " + printable(warning.message));
     warnings.push_back(std::move(warning));
@@ -224,7 +270,8 @@ void Comparison::warn(Warning warning) {
 Comparison compare_profiles(const Query& query, const Specification& old_specification) {
     Comparison comparison = run_both_sides(query, old_specification);
     align_columns(comparison.before, comparison.after);
-    match_functions(comparison, InlinedCode::apart);
+    match_places(comparison, InlinedCode::apart);
+    sum_matched_functions(comparison);
     return comparison;
 }
 

@@ -1,7 +1,10 @@
 // Two profiles of the same events, with their functions matched by name.
 #pragma once
 
+#include "pp/query/lost_names.h"
 #include "pp/query/query.h"
+
+#include <set>
 
 namespace op {
 
@@ -23,9 +26,12 @@ struct Counterparts {
 struct Comparison {
     Profile before;
     Profile after;
+    ImagesWithLostNames lost_names;
     std::vector<MatchedFunction> functions;  ///< Those of one name in one image are summed.
     Counterparts of_old;
     Counterparts of_new;
+    /// Each stands for all of an image that has names on one side only.
+    std::set<PlaceId> whole_images;
     std::vector<Warning> warnings;  ///< About the two together.
 
     /// Prints it too.
@@ -34,16 +40,16 @@ struct Comparison {
 
 /// Runs `query` as it is for the new profile, and with `old_specification` for the old one. Prints the
 /// warnings of both. The query must be of functions, without groups. Tasks are merged, since their numbers
-/// mean nothing in another run.
+/// mean nothing in another run. With `stacks_if_recorded`, both profiles have stacks or neither has.
 [[nodiscard]] Comparison run_both_sides(Query query, const Specification& old_specification);
 
 /// Whether the inlined code of a function is matched with the calls that were not inlined.
 enum class InlinedCode : std::uint8_t { apart, with_calls };
 
-/// Fills in the rest. The two profiles must have the same columns.
-void match_functions(Comparison& comparison, InlinedCode inlined);
+/// Fills in the counterparts and `whole_images`.
+void match_places(Comparison& comparison, InlinedCode inlined);
 
-/// Both of those steps. Throws unless the profiles have samples of the same events.
+/// Both of those steps, and then `functions`. Throws unless the profiles have samples of the same events.
 [[nodiscard]] Comparison compare_profiles(const Query& query, const Specification& old_specification);
 
 }  // namespace op

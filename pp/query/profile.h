@@ -46,6 +46,7 @@ struct Owner {
     TaskId task{};
     TextId cgroup{};
     std::uint32_t cpu = no_cpu;
+    std::uint32_t recording = 0;  ///< An index into Session::recordings, if that one is a repeat.
 
     friend auto operator<=>(const Owner&, const Owner&) = default;
 };

@@ -105,7 +105,7 @@ bool Query::has_filters() const {
              given.pids.empty() && given.tids.empty() && given.subtrees.empty() && given.counts.empty());
 }
 
-Profile run_query(const Query& query) {
+Profile run_query(Query query) {
     const Progress progress("adding up");
     const FoundSessions found = find_sessions(query.session_dir, query.specification);
     // Within one session, copies of a file were run under several names on purpose.
@@ -114,6 +114,9 @@ Profile run_query(const Query& query) {
         found.folders.size() > 1 ? SessionReader::Copies::joined : SessionReader::Copies::apart,
         span_chooser_of(query.specification));
     std::ranges::for_each(found.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
+    if (query.stacks_if_recorded && !all_have_stacks(reader.session())) {
+        query.stacks = Stacks::none;
+    }
     check_cpus_were_recorded(query, reader.session());
     const Separation separation = separation_for(query, reader.session());
     const Grouping candidates = class_candidates(query, separation);

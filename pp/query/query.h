@@ -19,12 +19,13 @@ struct Grouping {
     bool thread = false;  ///< Only with `process`.
     bool cpu = false;
     bool cgroup = false;
+    bool repeat = false;  ///< The runs of `operf --repeat`. No report has rows for them.
 
     [[nodiscard]] bool any() const { return process || cpu || cgroup; }
 
     friend Grouping operator|(const Grouping& one, const Grouping& other) {
         return {one.process || other.process, one.thread || other.thread, one.cpu || other.cpu,
-                one.cgroup || other.cgroup};
+                one.cgroup || other.cgroup, one.repeat || other.repeat};
     }
 };
 
@@ -54,7 +55,8 @@ struct Query {
     bool inlines = false;     ///< Inlined code belongs to the function that it came from.
     /// Needs a depth of functions or more. With stacks, an included symbol keeps all samples beneath it.
     Stacks stacks = Stacks::none;
-    bool frame_addresses = false;  ///< Without it, the frames of one function and line are one.
+    bool stacks_if_recorded = false;  ///< `stacks` applies only if every recording has them.
+    bool frame_addresses = false;     ///< Without it, the frames of one function and line are one.
     Demangle demangling = Demangle::normal;
     Grouping group_by;
     Merging merge;
@@ -74,7 +76,7 @@ struct Query {
 };
 
 /// Throws if there is no session or the query matches none of its samples.
-[[nodiscard]] Profile run_query(const Query& query);
+[[nodiscard]] Profile run_query(Query query);
 
 /// Puts the profile's warnings on standard error, and how many samples its filters left.
 void print_warnings(const Profile& profile);

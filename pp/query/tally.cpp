@@ -122,6 +122,7 @@ public:
         : session_(&session),
           selection_(&selection),
           by_cpu_(detail.cpu),
+          by_repeat_(detail.repeat),
           by_offset_(query.depth != Depth::images),
           by_stack_(query.stacks != Stacks::none),
           by_class_(query.global_percent),
@@ -184,7 +185,7 @@ public:
             if (selection_->keeps_event(recording, block.event) && selection_->keeps_cpu(row.cpu) &&
                 verdict == Selection::Verdict::kept) {
                 tally_.arcs[{row.offset, block.image, row.stack, recent_[row.context].namesake,
-                             owner_of(row, application), block.event, recording}] +=
+                             owner_of(row, application, recording), block.event, recording}] +=
                     {row.samples, row.weight};
             }
         }
@@ -242,7 +243,7 @@ private:
             tally_.samples_filed_elsewhere += verdict == Selection::Verdict::filed_elsewhere ? samples : 0;
             return;
         }
-        const OwnerId owner = owner_of(first, application);
+        const OwnerId owner = owner_of(first, application, recording);
         if (!by_offset_) {
             listed_.places.emplace_back(TallyKey{{}, owner, block.event}, sum_of(rows));
         } else if (!by_stack_ || session_->images[block.image].kind == ImageKind::anonymous) {
@@ -264,12 +265,15 @@ private:
         }
     }
 
-    OwnerId owner_of(const SampleRow& row, TextId application) {
+    OwnerId owner_of(const SampleRow& row, TextId application, std::uint32_t recording) {
         auto& [owner, id, namesake] = recent_[row.context];
         const std::uint32_t cpu = by_cpu_ ? row.cpu : no_cpu;
-        if (id == OwnerId::none || owner.application != application || owner.cpu != cpu) {
+        const std::uint32_t repeat = by_repeat_ && session_->recordings[recording].is_repeat ? recording : 0;
+        if (id == OwnerId::none || owner.application != application || owner.cpu != cpu ||
+            owner.recording != repeat) {
             owner.application = application;
             owner.cpu = cpu;
+            owner.recording = repeat;
             id = index_(owner);
         }
         return id;
@@ -278,6 +282,7 @@ private:
     const Session* session_;
     const Selection* selection_;
     bool by_cpu_;
+    bool by_repeat_;
     bool by_offset_;
     bool by_stack_;
     bool by_class_;  ///< Else the unfiltered totals are needed only by event.
@@ -298,7 +303,8 @@ Owner coarsen(const Owner& owner, const Grouping& detail) {
             .process = detail.process ? owner.process : TaskId::none,
             .task = detail.thread ? owner.task : TaskId::none,
             .cgroup = detail.cgroup ? owner.cgroup : TextId::none,
-            .cpu = detail.cpu ? owner.cpu : no_cpu};
+            .cpu = detail.cpu ? owner.cpu : no_cpu,
+            .recording = detail.repeat ? owner.recording : 0};
 }
 
 Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,

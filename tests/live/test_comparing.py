@@ -65,6 +65,44 @@ def test_two_runs_of_one_program_flag_nothing(recorder, basic, unit):
     assert flagged(report) == {}
 
 
+def test_a_slowdown_all_over_fails_the_gate(recorder, workloads):
+    for unit in (400, 540):
+        recorder.run("operf", workloads.build("spread.c"), unit)
+    report = diff(recorder, "previous", "current", "--fail-above=2", status=3)
+    assert report["total"]["exceeds_limit"] and flagged(report) == {}
+    assert 10 < report["smallest_change_percent"] < 35 and not report["noise_measured"]
+    diff(recorder, "current", "previous", "--fail-above=2")
+
+
+@pytest.mark.parametrize("options", [[], ["-g"]])
+def test_a_renamed_function_passes_the_gate(recorder, workloads, options):
+    for flags in ([], ["-Dchanged=renamed"]):
+        recorder.run("operf", *options, workloads.build("two_speeds.c", *flags), 50)
+    report = diff(recorder, "previous", "current", "--fail-above=2")
+    assert flagged(report) == {"changed": "shrank", "renamed": "grew"}
+    inclusive = {row["symbol"]: row["verdict"] for row in report["inclusive_rows"]}
+    assert inclusive.get("main") == ("within-noise" if options else None)
+
+
+def test_repeated_runs_show_what_one_run_cannot(recorder, basic):
+    recorder.run("operf", "--repeat=5", basic, 25)
+    recorder.run("operf", "--repeat=4", basic, 31)
+    report = diff(recorder, "previous", "current", "--fail-above=2", status=3)
+    assert (report["old"]["runs"], report["new"]["runs"], report["noise_measured"]) == (5, 4, True)
+    assert report["total"]["change_percent"] == pytest.approx(24, abs=8)
+
+
+@pytest.mark.parametrize("options", [[], ["-g"]])
+def test_a_stripped_build_gets_no_verdicts(recorder, workloads, options):
+    for flags in (["-s"], []):
+        program = shutil.copy(workloads.build("two_speeds.c", *flags), recorder.home / "program")
+        recorder.run("operf", *options, program, 30)
+    report = diff(recorder, "previous", "current", "--fail-above=2")
+    rows = report["rows"] + report["inclusive_rows"]
+    assert {row["verdict"] for row in rows if row["image"] == str(program)} == {"unmeasured"}
+    assert "names-on-one-side" in [warning["code"] for warning in report["warnings"]]
+
+
 def test_the_flame_graph_shows_what_shrank_and_what_vanished(two_builds, browser):
     two_builds.run("opreport", "--diff", "old", "new", "--format=svg", "-o", "diff.svg")
     boxes = {}

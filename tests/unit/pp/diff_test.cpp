@@ -90,14 +90,14 @@ class DiffTest : public CppUnit::TestFixture {
         assert_contains(sketch.text("--diff old old,current"), "New: old,current, 908.0 ms");
     }
 
-    /// Growth of 300 ms is 98.4% of 305 ms.
+    /// The total grows by 298 ms, which is 97.7% of 305 ms.
     void only_significant_growth_above_the_limit_fails() {
         const FasterBuild sketch;
-        const Outcome outcome = sketch.opreport("--diff current old --fail-above=98%");
+        const Outcome outcome = sketch.opreport("--diff current old --fail-above=97%");
         CPPUNIT_ASSERT_EQUAL(3, outcome.status);
         assert_contains(outcome.errors, "changed grew by 300.0 ms, which is 98.4% of the old total");
         assert_contains(outcome.output, "+300.0%");
-        CPPUNIT_ASSERT_EQUAL(0, sketch.opreport("--diff current old --fail-above=99").status);
+        CPPUNIT_ASSERT_EQUAL(0, sketch.opreport("--diff current old --fail-above=98").status);
         CPPUNIT_ASSERT_EQUAL(0, sketch.opreport(diff + " --fail-above=0").status);
     }
 
@@ -163,6 +163,10 @@ class DiffTest : public CppUnit::TestFixture {
         sketch.window.events = {{2 * second, 2 * second}};
         sketch.window.charged = CpuTime{second / 2, second / 2};
         save("machine");
+        sketch.recording.scope = Scope::command;  // Its counters are still the machine's.
+        sketch.window.charged = CpuTime{80 * millisecond, 0};
+        save("charged");
+        assert_contains(sketch.text("--diff clock charged"), "New: charged, 80.0 ms of cycles");
         assert_contains(sketch.text("--diff clock timed"), "New: timed, 50.0 ms of cycles");
         assert_contains(sketch.text("--diff timed machine"), "New: machine, 100.0 ms of cycles");
         assert_contains(sketch.text("--diff timed untimed"), "New: untimed, 200000000 of cycles");

@@ -13,7 +13,11 @@ Cost equal_samples(std::uint64_t samples, double step = 1) {
 }
 
 std::size_t count_flagged(const std::vector<CostPair>& functions, std::optional<double> drift = {}) {
-    const NoiseModel model = fit_noise_model(functions, drift);
+    NoiseSources sources{.drift = drift};
+    for (const CostPair& function : functions) {
+        sources.total.add(function);
+    }
+    const NoiseModel model(sources, functions.size());
     std::size_t flagged = 0;
     for (const CostPair& function : functions) {
         flagged += std::abs(function.change()) > model.noise_of(function) ? 1 : 0;
@@ -33,7 +37,7 @@ public:
             for (const double step : steps) {
                 std::poisson_distribution<std::uint64_t> samples(own / static_cast<double>(steps.size()) /
                                                                  step);
-                costs[i] += equal_samples(samples(random_), step);
+                costs[i].add(equal_samples(samples(random_), step));
             }
         }
         return costs;
@@ -59,7 +63,8 @@ class NoiseTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(drift_raises_no_alarm_however_many_samples_there_are);
     CPPUNIT_TEST(a_doubled_function_is_found_among_hundreds);
     CPPUNIT_TEST(small_counts_follow_the_binomial);
-    CPPUNIT_TEST(only_a_modest_common_ratio_is_put_down_to_the_machine);
+    CPPUNIT_TEST(a_common_ratio_is_not_put_down_to_the_machine);
+    CPPUNIT_TEST(measured_noise_holds_on_a_machine_that_varies_widely);
     CPPUNIT_TEST_SUITE_END();
 
     /// With no allowance for drift to hide behind. Of 1,000 reports, at most one is expected to flag
@@ -79,7 +84,7 @@ class NoiseTest : public CppUnit::TestFixture {
     void drift_raises_no_alarm_however_many_samples_there_are() {
         SimulatedProgram program;
         for (const double time : {3e3, 1e6, 1e9}) {
-            for (const double speed : {0.75, 0.95, 1.0, 1.05, 1.3}) {
+            for (const double speed : {0.95, 1.0, 1.05}) {
                 const auto functions =
                     paired(program.run(time, {1}, 0.04), program.run(time * speed, {1}, 0.04));
                 CPPUNIT_ASSERT_EQUAL(std::size_t{0}, count_flagged(functions));
@@ -92,18 +97,17 @@ class NoiseTest : public CppUnit::TestFixture {
         SimulatedProgram program;
         for (int i = 0; i < 50; ++i) {
             std::vector<Cost> after = program.run(10'000, {1});
-            after[2] += program.run(10'000, {1})[2];
+            after[2].add(program.run(10'000, {1})[2]);
             const std::vector<CostPair> functions = paired(program.run(10'000, {1}), after);
             CPPUNIT_ASSERT_EQUAL(std::size_t{1}, count_flagged(functions));
-            CPPUNIT_ASSERT_GREATER(fit_noise_model(functions, {}).noise_of(functions[2]),
-                                   functions[2].change());
+            CPPUNIT_ASSERT_EQUAL(std::size_t{0}, count_flagged({functions.begin() + 3, functions.end()}));
         }
     }
 
-    /// Among two functions and the total, the level is 1 in 6,000. All of 12 on one side is 1 in 4,096.
+    /// Among two functions, the level is 1 in 4,000. All of 11 on one side is 1 in 2,048.
     void small_counts_follow_the_binomial() {
         const CostPair steady{equal_samples(100), equal_samples(100)};
-        CPPUNIT_ASSERT_EQUAL(std::size_t{0}, count_flagged({steady, {{}, equal_samples(12)}}, 0));
+        CPPUNIT_ASSERT_EQUAL(std::size_t{0}, count_flagged({steady, {{}, equal_samples(11)}}, 0));
         CPPUNIT_ASSERT_EQUAL(std::size_t{1}, count_flagged({steady, {{}, equal_samples(16)}}, 0));
         CPPUNIT_ASSERT_EQUAL(std::size_t{1}, count_flagged({steady, {equal_samples(16), {}}}, 0));
         // At a hundredth of the rate, the old side could easily have missed it.
@@ -111,13 +115,29 @@ class NoiseTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(std::size_t{0}, count_flagged({coarse, {{}, equal_samples(100)}}, 0));
     }
 
-    void only_a_modest_common_ratio_is_put_down_to_the_machine() {
-        const std::vector<CostPair> slower(20, {equal_samples(100'000), equal_samples(140'000)});
-        CPPUNIT_ASSERT_EQUAL(std::size_t{0}, count_flagged(slower));
-        CPPUNIT_ASSERT_EQUAL(std::size_t{20}, count_flagged(slower, 0.05));
-        CPPUNIT_ASSERT_EQUAL(std::size_t{3}, count_flagged({slower.begin(), slower.begin() + 3}));
-        const std::vector<CostPair> doubled(20, {equal_samples(100'000), equal_samples(200'000)});
-        CPPUNIT_ASSERT_EQUAL(std::size_t{20}, count_flagged(doubled));
+    void a_common_ratio_is_not_put_down_to_the_machine() {
+        const std::vector<CostPair> slower(10, {equal_samples(100'000), equal_samples(140'000)});
+        CPPUNIT_ASSERT_EQUAL(std::size_t{10}, count_flagged(slower));
+        CPPUNIT_ASSERT_EQUAL(std::size_t{0}, count_flagged(slower, 0.4));
+    }
+
+    /// Runs vary by 15%, so that single ones would be flagged more often than not. Of 2,000 pairs of five
+    /// runs, two or three are expected to be.
+    void measured_noise_holds_on_a_machine_that_varies_widely() {
+        std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must be the same.
+        std::normal_distribution<double> time(1e6, 15e4);
+        std::size_t alarms = 0;
+        for (int pair = 0; pair < 2000; ++pair) {
+            NoiseSources sources{.old_runs = 5, .new_runs = 5};
+            for (Cost* side : {&sources.total.before, &sources.total.after}) {
+                for (int run = 0; run < 5; ++run) {
+                    side->runs.push_back(time(random));
+                    side->amount = side->squares += side->runs.back() / 5;
+                }
+            }
+            alarms += std::abs(sources.total.change()) > NoiseModel(sources, 1).noise_of_total() ? 1 : 0;
+        }
+        CPPUNIT_ASSERT_LESSEQUAL(std::size_t{8}, alarms);
     }
 };
 REGISTER_SUITE(NoiseTest);
