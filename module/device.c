@@ -126,6 +126,8 @@ static long opkin_ioctl(struct file *file, unsigned int command, unsigned long v
 		return has_session() ? opkin_family_follow(value) : -EINVAL;
 	case OPKIN_GET_RUN_TIME:
 		return has_session() ? put_user(opkin_family_run_time(), (u64 __user *)argument) : -EINVAL;
+	case OPKIN_GET_HPET_BLOCKED:
+		return has_session() ? put_user(opkin_hpet_is_blocked(), (u32 __user *)argument) : -EINVAL;
 	default:
 		return -ENOTTY;
 	}

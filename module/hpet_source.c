@@ -329,6 +329,16 @@ void opkin_hpet_hold_for_cpu(unsigned int cpu, bool hold)
 	mutex_unlock(&source_lock);
 }
 
+bool opkin_hpet_is_blocked(void)
+{
+	bool blocked;
+
+	mutex_lock(&source_lock);
+	blocked = event && (purpose == SAMPLING ? obstacle[0] : find_obstacle());
+	mutex_unlock(&source_lock);
+	return blocked;
+}
+
 void opkin_hpet_totals(struct opkin_totals *totals)
 {
 	mutex_lock(&source_lock);

@@ -91,6 +91,7 @@ int opkin_hpet_open(struct opkin_config *config);
 void opkin_hpet_close(void);
 int opkin_hpet_set_sampling(bool on);
 void opkin_hpet_hold_for_cpu(unsigned int cpu, bool hold);
+bool opkin_hpet_is_blocked(void);
 void opkin_hpet_totals(struct opkin_totals *totals);
 
 /* hpet_comparator.c. Periods are in nanoseconds. */

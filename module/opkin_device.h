@@ -107,5 +107,7 @@ struct opkin_totals {
 #define OPKIN_GET_TOTALS _IOR(OPKIN_IOCTL_TYPE, 5, struct opkin_totals)
 #define OPKIN_FOLLOW _IO(OPKIN_IOCTL_TYPE, 6)		    /* The argument is a pid. */
 #define OPKIN_GET_RUN_TIME _IOR(OPKIN_IOCTL_TYPE, 7, __u64) /* The family's CPU time, in nanoseconds. */
+/* 1 if the HPET is unsafe or taken for now, and so gives no samples; else 0. */
+#define OPKIN_GET_HPET_BLOCKED _IOR(OPKIN_IOCTL_TYPE, 8, __u32)
 
 #endif

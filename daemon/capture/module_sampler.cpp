@@ -220,6 +220,11 @@ void ModuleSampler::audit(RecordBatch& /*batch*/) {
     }
 }
 
+bool ModuleSampler::is_blocked() const {
+    std::uint32_t blocked = 0;
+    return uses_hpet_ && ioctl(device_.get(), OPKIN_GET_HPET_BLOCKED, &blocked) == 0 && blocked != 0;
+}
+
 void ModuleSampler::follow(std::uint32_t pid) {
     if (ioctl(device_.get(), OPKIN_FOLLOW, std::uint64_t{pid}) != 0 && errno != ESRCH) {
         throw os_error("the module cannot follow process " + std::to_string(pid));

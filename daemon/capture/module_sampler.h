@@ -34,6 +34,7 @@ public:
     void set_sampling(bool on) override;
     [[nodiscard]] std::vector<EventTotal> totals() const override { return totals_; }
     [[nodiscard]] StackStore& stack_store() override { return stacks_; }
+    [[nodiscard]] bool is_blocked() const override;
     void follow(std::uint32_t pid) override;
     [[nodiscard]] Nanoseconds run_time() const override;
 

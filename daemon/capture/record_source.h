@@ -30,6 +30,9 @@ public:
     [[nodiscard]] virtual std::vector<EventTotal> totals() const = 0;
 
     [[nodiscard]] virtual StackStore& stack_store() = 0;
+
+    /// Whether its source of interrupts has been taken away. It may be asked while the rings are being read.
+    [[nodiscard]] virtual bool is_blocked() const { return false; }
 };
 
 /// The kernel's side of following a family: BPF or the module passes only its samples and task records.

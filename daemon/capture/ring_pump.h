@@ -21,6 +21,8 @@ public:
 
     [[nodiscard]] const DriverInfo& info() const { return driver_.info; }
 
+    [[nodiscard]] bool is_blocked() const { return driver_.sampler->is_blocked(); }
+
     /// Null if the kernel follows no family. It may be used while the rings are being read.
     [[nodiscard]] KernelFamily* kernel_family() const { return driver_.family; }
 

@@ -66,6 +66,11 @@ Target command_target(const Arguments& command, const ChildProcess& child, const
     return target;
 }
 
+bool is_ignored(int signal_number) {
+    struct sigaction action{};
+    return sigaction(signal_number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 void start(Recorder& recorder) {
     recorder.begin_recording();
     recorder.set_sampling(true);
@@ -95,9 +100,20 @@ public:
     [[nodiscard]] bool is_lost() const { return options_->stream && options_->stream->is_broken(); }
 
     void note(const Signal& signal) {
-        is_interrupted_ |= signal.asks_to_end();
-        if (options_->stream && signal.asks_to_end()) {
+        if (!signal.asks_to_end() || (signal.number == SIGHUP && is_ignored(SIGHUP))) {  // As by nohup.
+            return;
+        }
+        interrupted_at_ = monotonic_now();
+        was_terminated_ |= signal.number == SIGTERM;
+        if (options_->stream) {
             options_->stream->expect_end();
+        }
+    }
+
+    /// For when the command has ended. One that went on after a Ctrl-C or a reload was not interrupted.
+    void forget_survived_signals(int exit_status) {
+        if (!was_terminated_ && exit_status == 0 && monotonic_now() > interrupted_at_ + second / 2) {
+            interrupted_at_ = 0;
         }
     }
 
@@ -107,7 +123,7 @@ public:
         while (const std::optional<Signal> signal = signals.take()) {
             note(*signal);
         }
-        if (is_interrupted_ || is_lost()) {
+        if (interrupted_at_ != 0 || is_lost()) {
             return false;
         }
         std::array<pollfd, 3> waiting{
@@ -131,7 +147,8 @@ public:
 private:
     const ForegroundOptions* options_;
     std::optional<SessionDir> folder_;
-    bool is_interrupted_ = false;
+    Nanoseconds interrupted_at_ = 0;
+    bool was_terminated_ = false;
 };
 
 void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& relay,
@@ -150,6 +167,7 @@ void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& rel
             notice("the stream can no longer be written; the command runs on, and its samples are lost");
         }
     }
+    output.forget_survived_signals(child.exit_status());
     recorder.note_exit(child.wait_status(), child.cpu_time());
 }
 

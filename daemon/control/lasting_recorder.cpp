@@ -71,6 +71,11 @@ void LastingRecorder::repair() {
             {"cgroup-replaced", fmt::format("the cgroup {} was removed and made again; up to a second "
                                             "of what then ran in it is missing",
                                             cgroup_.name)});
+    } else if (recorder_ && recorder_->needs_another_source()) {
+        warnings.push_back(
+            {"source-changed",
+             "the HPET could no longer be used safely, so sampling went on by a timer, which is "
+             "not an NMI; up to a second is missing"});
     } else if (recorder_ && recorder_->has_session()) {
         return;
     }

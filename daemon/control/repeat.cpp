@@ -1,7 +1,7 @@
 #include "daemon/control/repeat.h"
 
 #include "daemon/control/child_process.h"
-#include "daemon/control/signals.h"
+#include "daemon/control/signal_relay.h"
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -21,7 +21,7 @@ class RunLauncher {
 public:
     RunLauncher() {
         sigemptyset(&watched_);
-        for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD}) {
+        for (const int number : wrapper_signals()) {
             sigaddset(&watched_, number);
         }
         sigprocmask(SIG_BLOCK, &watched_, &callers_mask_);

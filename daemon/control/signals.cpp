@@ -13,7 +13,7 @@ bool Signal::asks_to_end() const {
     return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
 }
 
-SignalQueue::SignalQueue(std::initializer_list<int> signals) {
+SignalQueue::SignalQueue(const std::vector<int>& signals) {
     sigset_t set;
     sigemptyset(&set);
     for (const int number : signals) {
@@ -34,7 +34,7 @@ std::optional<Signal> SignalQueue::take() const {
     if (read(fd(), &info, sizeof info) != sizeof info) {
         return std::nullopt;
     }
-    return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL, info.ssi_pid};
+    return Signal{static_cast<int>(info.ssi_signo), info.ssi_code == SI_KERNEL};
 }
 
 }  // namespace op

@@ -3,16 +3,15 @@
 
 #include "libop/base/unique_fd.h"
 
-#include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <vector>
 
 namespace op {
 
 struct Signal {
     int number = 0;
     bool from_terminal = false;  ///< Then the whole foreground process group has had it.
-    std::uint32_t sender = 0;
 
     /// Whether it is one that people send to end a program.
     [[nodiscard]] bool asks_to_end() const;
@@ -21,7 +20,8 @@ struct Signal {
 /// Make it before any thread is started, and after any child that should keep its own signals.
 class SignalQueue {
 public:
-    explicit SignalQueue(std::initializer_list<int> signals);
+    explicit SignalQueue(const std::vector<int>& signals);
+    explicit SignalQueue(std::initializer_list<int> signals) : SignalQueue(std::vector(signals)) {}
 
     [[nodiscard]] int fd() const { return fd_.get(); }
     [[nodiscard]] std::optional<Signal> take() const;

@@ -13,9 +13,9 @@ constexpr int poll_milliseconds = 20;
 /// A helper that is only a moment behind its parent is not worth a notice.
 constexpr Nanoseconds notice_delay = 200 * millisecond;
 
-/// Together they are idle once they use less than a twentieth of a CPU over a second.
+/// Together they are idle once they use less than a tenth of a CPU over a second.
 constexpr Nanoseconds idle_interval = second;
-constexpr Nanoseconds max_idle_cpu_time = idle_interval / 20;
+constexpr Nanoseconds max_idle_cpu_time = idle_interval / 10;
 
 std::string names_of(const std::vector<RunningProcess>& processes) {
     constexpr std::size_t max_named = 10;

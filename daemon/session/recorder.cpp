@@ -143,6 +143,7 @@ std::vector<std::uint32_t> Recorder::follow_family() {
             break;
         }
     }
+    family_meter_.note_existing(pids);
     if (pump_.kernel_family() == nullptr && !target_.per_task()) {
         task_clocks_ = TaskClocks(list_threads(pids));
     }

@@ -30,6 +30,11 @@ public:
     Recorder(RecorderOptions options, Target target, Destination destination);
 
     [[nodiscard]] const DriverInfo& driver() const { return driver_; }
+    /// Whether the HPET, which it chose by itself, can no longer be used. A new recorder would take the
+    /// timer.
+    [[nodiscard]] bool needs_another_source() const {
+        return options_.capture.source == SourceChoice::automatic && pump_.is_blocked();
+    }
 
     /// For a command: what the target's process is about to exec, and later how it ended.
     void expect_command(const Arguments& command);

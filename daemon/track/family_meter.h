@@ -22,6 +22,10 @@ public:
     /// The total since the first call. `pids` are the living processes, and `run_time` is the driver's total.
     CpuTime read(const std::vector<std::uint32_t>& pids, Nanoseconds run_time);
 
+    /// Before the first read(). A zombie among them has spent its time already, but will add it to its
+    /// parent's.
+    void note_existing(const std::vector<std::uint32_t>& pids) { read_proc(pids); }
+
     /// For our own child, whose whole time comes from wait4().
     void note_reaped(std::uint32_t pid, CpuTime time);
 

@@ -48,6 +48,13 @@ void report_error(const std::exception& exception) {
         notice("out of memory\nFree some, or raise the limit on it: see 'ulimit -v' and 'ulimit -d'.");
         return;
     }
+    if (const auto* failure = dynamic_cast<const std::system_error*>(&exception);
+        failure != nullptr && failure->what() == errno_text(EAGAIN)) {  // All that std::thread says.
+        notice(
+            "cannot start a thread\nRaise the limits on memory and processes: see 'ulimit -v' and 'ulimit "
+            "-u'.");
+        return;
+    }
     const auto* error = dynamic_cast<const Error*>(&exception);
     const std::string cause = printable(exception.what());
     notice(error == nullptr || error->cure().empty() ? cause : cause + "\n" + error->cure());
@@ -66,7 +73,7 @@ int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arg
         report_error(error);
     } catch (const std::system_error& error) {
         end_if_reader_has_gone(error.code().value());
-        notice(error.what());
+        report_error(error);
     } catch (const std::exception& error) {
         report_error(error);
     }

@@ -4,6 +4,8 @@ import contextlib
 
 import pytest
 
+from live.support.shell import wait_until
+
 from .support.device import CPU_CLOCK, MILLISECOND, Capture, counter, hpet
 from .support.machine import Hardware, on_one_cpu
 
@@ -128,7 +130,7 @@ def test_the_setting_is_seen_by_a_recorder_that_has_no_proc(guest, device):
 
 @on_one_cpu
 def test_the_hpet_rests_while_an_unknown_nmi_would_panic(daemon, guest, helper):
-    daemon.control("--start")
+    daemon.control("--nmi-source=hpet", "--start")
     for switch in (UNKNOWN_NMI_PANIC, WATCHDOG):
         with switched_on(guest, switch):
             wait_for_nmis(guest, arriving=False)
@@ -140,6 +142,18 @@ def test_the_hpet_rests_while_an_unknown_nmi_would_panic(daemon, guest, helper):
     (recording,) = daemon.report()["recordings"]
     # Twice it rested for 200 periods or more.
     assert recording["counters"]["throttled.missed-interrupts"] >= 300
+
+
+@on_one_cpu
+def test_a_daemon_that_chose_the_hpet_goes_on_by_the_timer(daemon, guest, programs):
+    daemon.control("--start")
+    with switched_on(guest, UNKNOWN_NMI_PANIC):
+        wait_until(lambda: "sampling by timer" in daemon.driver(), "it has changed its source")
+        guest.run(programs.basic, 25)
+        daemon.control("--shutdown")
+    report = daemon.report("-l", programs.basic)
+    assert [recording["sample_source"] for recording in report["recordings"]] == ["hpet", "timer"]
+    assert "hot75" in report.values("symbol") and "source-changed" in report.warnings()
 
 
 @pytest.mark.parametrize("hardware, reason", [

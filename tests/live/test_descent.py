@@ -188,3 +188,25 @@ def test_an_interrupted_command_is_not_followed_further(user, basic):
         go_on_until_ready(operf)
         operf.send_signal(signal.SIGTERM)
         assert "still running" in finish(operf, status=128 + signal.SIGTERM).stderr
+
+
+@pytest.mark.parametrize("wrapper, name", [([], "INT"), (["nohup"], "HUP")], ids=["trapped", "nohup"])
+def test_a_signal_that_the_command_survived_does_not_end_the_following(recorder, workloads, wrapper, name):
+    script = f"trap : INT; kill -{name} $PPID; sleep 1; exec {workloads.build('daemonises.c')} 40"
+    recorder.through(*wrapper).run("operf", "sh", "-c", script)
+    recorder.report("-l").assert_own_shares("symbol", {"launcher": 10, "server": 90})
+
+
+def test_a_zombies_time_from_before_the_attach_is_not_charged(user, basic):
+    script = f"""import os, subprocess
+child = subprocess.Popen(["{basic}", "100"], env={{}})
+os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+for step in (child.wait, lambda: os._exit(0)):
+    print("ready", flush=True), input(), step()
+    subprocess.run(["{basic}", "50"], env={{}})"""
+    with user.start_waiting("/usr/bin/python3", "-c", script) as process:
+        with attached(user, "--pid", process.pid) as operf:
+            go_on_until_ready(process)
+            operf.send_signal(signal.SIGINT)
+            finish(operf)
+    assert user.report()["cpu_ns"] == pytest.approx(200e6, rel=0.25)

@@ -63,17 +63,34 @@ def test_however_a_signal_is_sent_it_arrives_once(user, counter, wrapper):
         assert signals_got(process, senders) == len(senders)
 
 
-def test_a_command_that_left_the_group_still_gets_the_groups_signal(recorder, counter):
+def test_a_command_that_left_the_group_gets_each_once_too(recorder, counter):
     with recorder.start_waiting("operf", counter, "own-group") as operf:
-        assert signals_got(operf, [to_the_group]) == 1
+        assert signals_got(operf, [to_the_group, as_timeout_does, as_systemd_does]) == 3
+
+
+@pytest.mark.root
+def test_so_does_one_whose_proc_is_another_pid_namespaces(shell, counter):
+    with shell.through("unshare", "--pid", "--fork").start_waiting("operf", counter) as unshare:
+        to_the_group(unshare.pid)
+        assert unshare.stdout.readline() == "got it\n"
+        time.sleep(0.4)
+        unshare.stdin.close()
+        assert unshare.stdout.read() == ""
+
+
+def test_a_real_time_signal_is_passed_on(recorder):
+    script = "trap 'exit 7' RTMIN+1; echo ready; while :; do sleep 0.05; done"
+    with recorder.start_waiting("operf", "bash", "-c", script) as operf:
+        operf.send_signal(signal.SIGRTMIN + 1)
+        finish(operf, status=7)
 
 
 def test_a_killed_operf_leaves_only_its_command(recorder, counter):
     with recorder.start_waiting("operf", counter) as operf:
-        command, witness = children_of(operf.pid)
+        command, *witnesses = children_of(operf.pid)
         operf.kill()
         operf.wait()
-        wait_until(lambda: not os.path.exists(f"/proc/{witness}/exe"), "the witness has ended")
+        wait_until(lambda: not any(os.path.exists(f"/proc/{pid}/exe") for pid in witnesses), "they end")
         assert os.path.exists(f"/proc/{command}/exe")
         finish(operf, status=-signal.SIGKILL)
 
