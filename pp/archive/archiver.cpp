@@ -62,6 +62,13 @@ void fetch_missing(const Image& image, const std::set<FileOffset>& sampled, bool
     }
 }
 
+/// What debuginfod gave this process lies in our own cache, and at no path that the binary chose.
+bool was_fetched(const ElfFile& file) {
+    const std::unique_ptr<ElfFile> fetched = open_fetched_file(file.build_id());
+    const std::optional<FileStamp> stamp = stamp_of(file.fd());
+    return fetched && stamp && stamp == stamp_of(fetched->fd());
+}
+
 }  // namespace
 
 void warn_of_archive(const std::string& message) {
@@ -135,7 +142,9 @@ void Archiver::add_image(const Image& image, const std::set<FileOffset>& sampled
     }
     const std::string path = add_binary(image, found.file.get());
     if (const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(found.file)); elf && !path.empty()) {
-        fetch_missing(image, sampled, options_->sources);
+        if (!options_->list_only) {
+            fetch_missing(image, sampled, options_->sources);
+        }
         add_debug_data(*elf, image, path, found.debug_search);
     }
     if (options_->sources) {
@@ -168,8 +177,11 @@ bool Archiver::copy(int fd, const std::string& path) {
     return !top_ || copy_below(*top_, path, fd);
 }
 
-bool Archiver::copy_to_own_path(int fd, const std::string& path) {
-    return !(path_under("/", path) + "/").starts_with(in_session_dir("")) && copy(fd, path);
+bool Archiver::copy_to_own_path(int fd, const std::string& path, const Image& image) {
+    if ((path_under("/", path) + "/").starts_with(in_session_dir(""))) {
+        return false;
+    }
+    return top_ ? admit_file(*top_, path, image, [&] { return copy(fd, path); }) : copy(fd, path);
 }
 
 std::string Archiver::add_binary(const Image& image, int fd) {
@@ -177,7 +189,7 @@ std::string Archiver::add_binary(const Image& image, int fd) {
     if (path.empty() && image.known_by_time) {
         path = fmt::format("/{}/{}.ko", layout::archived_modules, base_name(image.path));
     }
-    if (!path.empty() && copy_to_own_path(fd, path)) {
+    if (!path.empty() && copy_to_own_path(fd, path, image)) {
         return path;
     }
     if (image.content && !image.content->hash.empty() && copy(fd, in_store(image.content->hash))) {
@@ -188,11 +200,7 @@ std::string Archiver::add_binary(const Image& image, int fd) {
 }
 
 bool Archiver::may_copy(const ElfFile& file, const SourceAccess& access) {
-    // What debuginfod fetched lies in our own cache, and at no path that the binary gave.
-    const bool was_fetched = read_link(descriptor_path(file.fd()))
-                                 .value_or("")
-                                 .ends_with(fmt::format("/{}/debuginfo", to_hex(file.build_id())));
-    const std::string refusal = was_fetched ? "" : access.refusal_of(file.fd());
+    const std::string refusal = was_fetched(file) ? "" : access.refusal_of(file.fd());
     if (!refusal.empty()) {
         notice("warning: " + refusal);
     }
@@ -202,7 +210,7 @@ bool Archiver::may_copy(const ElfFile& file, const SourceAccess& access) {
 std::string Archiver::add_at_one_of(const ElfFile& file, const std::vector<std::string>& paths,
                                     const Image& image) {
     for (const std::string& path : paths) {
-        if (copy_to_own_path(file.fd(), path)) {
+        if (copy_to_own_path(file.fd(), path, image)) {
             return path;
         }
     }
@@ -236,7 +244,7 @@ void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::strin
         const std::unique_ptr<ElfFile> file = ElfFile::open(split.path);
         const std::string home =
             split.name.starts_with('/') ? split.name : directory_of(holder) + "/" + split.name;
-        if (!file || !may_copy(*file, access) || !copy_to_own_path(file->fd(), home)) {
+        if (!file || !may_copy(*file, access) || !copy_to_own_path(file->fd(), home, image)) {
             warn_of_archive(fmt::format("the archive lacks {}, and so some inlined functions of {}",
                                         split.path, image.path));
         }
@@ -261,7 +269,7 @@ void Archiver::add_sources(const Image& image, const std::set<FileOffset>& sampl
         if (!source.refusal.empty() && !std::exchange(told_of_refusal, true)) {
             notice("warning: " + source.refusal);
         }
-        if (!source.file || !copy_to_own_path(source.file.get(), recorded)) {
+        if (!source.file || !copy_to_own_path(source.file.get(), recorded, image)) {
             missing.push_back(recorded);
         }
     }

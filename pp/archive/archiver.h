@@ -39,7 +39,8 @@ private:
     [[nodiscard]] bool copy(int fd, const std::string& path);
 
     /// For a path that a session or debug data gave, which must not pass for a part of the session.
-    [[nodiscard]] bool copy_to_own_path(int fd, const std::string& path);
+    /// Reports may then read the copy for `image`.
+    [[nodiscard]] bool copy_to_own_path(int fd, const std::string& path, const Image& image);
 
     /// Returns where it went, or nothing. Two files can have run from one path: the second goes by its hash.
     std::string add_binary(const Image& image, int fd);

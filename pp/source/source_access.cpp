@@ -5,7 +5,6 @@
 #include "libop/base/text.h"
 #include "libop/base/users.h"
 #include "libop/store/image_search.h"
-#include "libop/store/layout.h"
 #include "pp/source/open_as_user.h"
 
 #include <fmt/format.h>
@@ -76,20 +75,50 @@ bool needs_check(uid_t user) {
     return user != 0 && user != geteuid() && (user != any_user || geteuid() == 0);
 }
 
+std::string refusal_text(const Image& image, const std::string& path, std::string_view why) {
+    return fmt::format(
+        "will not read {}, which the debug data of {} names: {}\n"
+        "If you trust all the binaries in this profile, give --trust-sources.",
+        printable(path), printable(image.path), why);
+}
+
+/// Another user could have put a file of their choice in the archive, by a hard link.
+bool is_archivers_file(const std::string& archive, int fd) {
+    struct stat top{};
+    return stat(archive.c_str(), &top) == 0 && (top.st_uid == 0 || owner_of_file(fd) == top.st_uid);
+}
+
 }  // namespace
 
 SourceAccess::SourceAccess(const Image& image, const BinaryOrigin& origin)
     : image_(&image), authors_(authors_of(image, origin)) {}
 
-OpenedSource SourceAccess::open(const std::string& path) const {
-    if (UniqueFd file = open_in_archive(path)) {
-        return {std::move(file)};
+OpenedSource SourceAccess::open(const std::string& path, FileUse use) const {
+    const ImageSearch& search = search_of(*image_);
+    // What a link in an archive leads to was never judged.
+    UniqueFd copy = search.archive.empty() ? UniqueFd{} : open_beneath(search.archive, steps_from_root(path));
+    if (!copy) {
+        return open_in_roots(path, false);
     }
+    if (search.trust_sources || is_admitted(copy.get(), path, *image_, use)) {
+        return is_archivers_file(search.archive, copy.get()) ? OpenedSource{std::move(copy)}
+                                                             : open_in_roots(path, false);
+    }
+    OpenedSource original = open_in_roots(path, true);
+    if (!original.file && original.refusal.empty()) {
+        return {.error_number = EACCES,
+                .refusal = refusal_text(*image_, path, "it was not archived for that binary")};
+    }
+    return original;
+}
+
+OpenedSource SourceAccess::open_in_roots(const std::string& path, bool skip_archive) const {
     const auto absolute = [](const std::string& name) {
         return name.starts_with('/') ? name : real_path(".") + "/" + name;
     };
     for (const std::string& root : search_of(*image_).roots) {
-        if (open_regular_file(path_under(root, path))) {
+        if ((!skip_archive || root != search_of(*image_).archive) &&
+            open_regular_file(path_under(root, path))) {
             return open_from(absolute(root), join(steps_from_root(path), "/"));
         }
     }
@@ -102,7 +131,7 @@ std::string SourceAccess::refusal_of(int fd) const {
         !archive.empty() && path.starts_with(real_path(archive) + "/")) {
         path.erase(0, real_path(archive).size());
     }
-    const OpenedSource opened = open(path);
+    const OpenedSource opened = open(path, FileUse::debug_data);
     if (is_same_file(opened.file.get(), fd)) {
         return {};
     }
@@ -133,29 +162,13 @@ OpenedSource SourceAccess::open_from(const std::string& base, const std::string&
     return {std::move(file), reason};
 }
 
-/// What an archive holds was judged when it was made. That goes neither for what a link in it leads to, nor
-/// for its sessions, which may have command lines.
-UniqueFd SourceAccess::open_in_archive(const std::string& path) const {
-    const std::string& archive = search_of(*image_).archive;
-    struct stat top{};
-    if (archive.empty() || stat(archive.c_str(), &top) != 0 ||
-        path_under("/", path).starts_with(std::string(layout::system_session_dir) + "/")) {
-        return {};
-    }
-    UniqueFd file = open_beneath(archive, steps_from_root(path));
-    return top.st_uid == 0 || owner_of_file(file.get()) == top.st_uid ? std::move(file) : UniqueFd{};
-}
-
 std::string SourceAccess::refusal(uid_t user, const std::string& path) const {
     const std::string why =
         user == any_user ? "it is not known who made that binary, and not every user may read the file"
                          : fmt::format("the user {} may not read it, and owns {}", printable(user_name(user)),
                                        authors_.contains(user) ? "that binary, its debug file or the session"
                                                                : "a symbolic link on the way to it");
-    return fmt::format(
-        "will not read {}, which the debug data of {} names: {}\n"
-        "If you trust all the binaries in this profile, give --trust-sources.",
-        printable(path), printable(image_->path), why);
+    return refusal_text(*image_, path, why);
 }
 
 }  // namespace op

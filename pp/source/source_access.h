@@ -7,6 +7,7 @@
 #include "libop/base/unique_fd.h"
 #include "libop/store/session.h"
 #include "pp/query/binary_origin.h"
+#include "pp/source/archived_files.h"
 
 namespace op {
 
@@ -22,14 +23,14 @@ public:
     SourceAccess(const Image& image, const BinaryOrigin& origin);
 
     /// Under one of the image's roots if it is there, else at the path itself. Leave the links in the path.
-    [[nodiscard]] OpenedSource open(const std::string& path) const;
+    [[nodiscard]] OpenedSource open(const std::string& path, FileUse use = FileUse::source) const;
 
-    /// For a file that is open already. Empty if it may be passed on.
+    /// For a debug file that is open already. Empty if it may be passed on.
     [[nodiscard]] std::string refusal_of(int fd) const;
 
 private:
     [[nodiscard]] OpenedSource open_from(const std::string& base, const std::string& path) const;
-    [[nodiscard]] UniqueFd open_in_archive(const std::string& path) const;
+    [[nodiscard]] OpenedSource open_in_roots(const std::string& path, bool skip_archive) const;
     [[nodiscard]] std::string refusal(uid_t user, const std::string& path) const;
 
     const Image* image_;

@@ -83,7 +83,7 @@ def test_a_binary_with_names_is_asked_about_only_for_its_lines(recorder, workloa
     with debuginfod_serving([recorder.home / "whole"]) as (url, asked):
         env = {"DEBUGINFOD_URLS": url}
         for command in ("opreport -l", "opreport -d", "opreport --call-tree", "opreport --format=folded",
-                        "opannotate -a", "oparchive -o copy"):
+                        "opannotate -a", "oparchive -o copy", "oparchive --list-files --sources"):
             recorder.run(*command.split(), env=env)
             assert build_id(program) not in asked, command
         recorder.run("opreport", "-g", "-i", "no_such_function", env=env, status=1)

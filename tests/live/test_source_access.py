@@ -11,6 +11,7 @@ from .support.blocks import END, JOURNAL, RECORDING, SAMPLES, TABLES, append_blo
 from .support.shell import Shell
 from .support.users import CALLER, GROUP, MEMBER, STRANGER, as_sudo, as_user, make_folder
 from .test_debug_forms import SPLIT_OFF
+from .test_debuginfod import build_id, debuginfod_serving
 from .test_writing_as_root import set_acl
 
 pytestmark = pytest.mark.root
@@ -221,6 +222,92 @@ def test_an_archives_own_sources_are_shown_but_not_what_it_links_to(case):
     archived.unlink()
     archived.symlink_to(case.named)
     assert case.shown_by("archive:copy") == set()
+
+
+def record_beside_roots_tool(case, named):
+    """Root's private tool is built from `case.named`, and has the text in its bytes too."""
+    case.write(0o600)
+    case.build(None, None, f"-Wl,-rpath,{case.text}")
+    tool = case.program.rename(case.folder / "tool")
+    tool.chmod(0o700)
+    case.build(STRANGER, named)
+    case.root.run("operf", "/bin/sh", "-c", f"{tool}; {case.program}")
+    return tool
+
+
+def forget_admissions(archive):
+    """The first release kept no such records."""
+    shutil.rmtree(archive / "var/lib/oprofile/admitted")
+
+
+def test_a_binary_in_an_archive_is_no_source(case):
+    tool = record_beside_roots_tool(case, case.folder / "tool")
+    case.root.run("oparchive", "-o", "copy")
+    assert case.text.encode() in (case.root.home / "copy" / tool.relative_to("/")).read_bytes()
+    assert case.shown_by("archive:copy") == set()
+    forget_admissions(case.root.home / "copy")
+    assert case.shown_by("archive:copy") == set()
+
+
+def test_an_archived_source_is_read_only_for_the_binary_that_it_was_archived_for(case):
+    tool = record_beside_roots_tool(case, case.named)
+    case.root.run("oparchive", "--sources", "-o", "first")
+    case.root.run("oparchive", "--sources", "-o", "copy", "archive:first")
+    for file in (tool, case.program, case.named):
+        file.unlink()
+    assert case.text in case.root.run("opannotate", "-s", "archive:copy", f"lib-image:{tool}").stdout
+    assert case.shown_by("archive:copy") == set()
+    assert case.shown_by("archive:copy", "--trust-sources") == ALL_READERS
+    # Without root, an unknown owner's sources are otherwise read with one's own rights.
+    for path in (case.root.home / "copy", *(case.root.home / "copy").rglob("*")):
+        case.give(path, CALLER)
+    caller = as_user(Shell(case.root.bindir, make_folder(case.root.home / "own", 0o700, CALLER)), CALLER)
+    assert case.shown_by(f"archive:{case.root.home}/copy", shell=caller) == set()
+
+
+def test_an_older_archive_shows_its_sources_even_once_it_is_added_to(case):
+    case.write(0o600, STRANGER)
+    case.record(STRANGER)
+    case.root.run("oparchive", "--sources", "-o", "copy")
+    forget_admissions(case.root.home / "copy")
+    sessions = case.root.home / "copy/var/lib/oprofile/samples"
+    (sessions / "current").rename(sessions / "older")
+    case.build(STRANGER, None, "-O1")
+    case.root.run("operf", case.program)
+    case.root.run("oparchive", "--sources", "-o", "copy")
+    case.named.unlink()
+    for session in ("older", "current"):
+        assert case.shown_by("archive:copy", f"session:{session}") == ALL_READERS
+
+
+@pytest.mark.parametrize("named", ["/var/lib/oprofile/samples/operf.log", "/proc/kallsyms",
+                                   "/home/x/oprofile_data/samples/operf.log"])
+def test_session_data_in_an_archive_is_no_source(case, named):
+    case.record(STRANGER, named)
+    case.root.run("oparchive", "-o", "copy")
+    archived = case.root.home / "copy" / named[1:]
+    archived.parent.mkdir(parents=True, exist_ok=True)
+    case.write(0o600, path=archived)
+    assert case.text not in case.root.run("opreport", "--format=html", "archive:copy").stdout
+    assert case.text in case.root.run("opreport", "--format=html", "archive:copy", "--trust-sources").stdout
+
+
+def test_only_what_debuginfod_gave_passes_for_fetched(case):
+    case.build(STRANGER)
+    subprocess.run(["sh", "-ec", SPLIT_OFF], cwd=case.root.home, check=True)
+    link = case.root.home / "a.debug"
+    private = link.rename(make_folder(case.folder / build_id(case.program), 0o700) / "debuginfo")
+    link.symlink_to(private)
+    case.give(link, STRANGER)
+    case.give(case.program, STRANGER)
+    case.root.run("operf", case.program)
+    assert "--trust-sources" in case.root.run("oparchive", "-o", "copy").stderr
+    assert not any((case.root.home / "copy").rglob("a.debug"))
+    link.unlink()
+    with debuginfod_serving([private]) as (url, _):
+        env = {"DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": str(private.parent / "cache")}
+        case.root.run("oparchive", "--sources", "-o", "fetched", env=env)
+    assert any((case.root.home / "fetched").rglob("a.debug"))
 
 
 def test_an_archive_gets_no_private_debug_file(case):
