@@ -12,6 +12,7 @@
 #include <elf.h>
 #include <fmt/format.h>
 #include <malloc.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 
@@ -19,6 +20,14 @@ namespace op {
 namespace {
 
 constexpr const char* overwritten = "it was overwritten before it could be copied";
+
+/// Whether its file system would soon miss the space, which an open file keeps even after it is deleted.
+bool holds_scarce_space(const TrackedImage& image) {
+    constexpr std::uint64_t min_copies = 4;
+    struct statvfs system{};
+    return fstatvfs(image.file.get(), &system) == 0 && (system.f_flag & ST_RDONLY) == 0 &&
+           system.f_blocks != 0 && system.f_bavail * system.f_frsize / min_copies < image.info.stamp.size;
+}
 
 /// Code first, as ElfFile::address_of() prefers it.
 std::vector<LoadedRange> loaded_ranges(const ElfFile& elf) {
@@ -189,9 +198,12 @@ ImageKeeper::ImageKeeper(std::shared_ptr<const ImageSink> store, KeepOptions opt
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void ImageKeeper::add(KeepRequest request) {
+    const TrackedImage& image = *request.image;
+    // Before all others, even if it is not deleted yet: by then there is no time to copy it.
+    const std::uint64_t rank =
+        holds_scarce_space(image) ? 0 : image.info.stamp.size + image.symbol_table.size();
     const std::scoped_lock lock(mutex_);
-    const std::uint64_t size = request.image->info.stamp.size + request.image->symbol_table.size();
-    by_size_.emplace(size, std::move(request));
+    by_size_.emplace(rank, std::move(request));
     changed_.notify_all();
 }
 
@@ -270,7 +282,7 @@ void ImageKeeper::note_failure(const KeepRequest& request, const KeptImage& cont
         unkept_[request.image->info.path] = has_names;
     }
     // A file that is held open keeps its disk space even after it is deleted.
-    if (!has_names || !content.lacks_disk_space) {
+    if (!has_names || !(content.lacks_disk_space || holds_scarce_space(*request.image))) {
         failed_.push_front(request);
         failed_.resize(std::min(failed_.size(), max_held));
     }
