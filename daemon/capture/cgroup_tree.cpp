@@ -1,5 +1,6 @@
 #include "daemon/capture/cgroup_tree.h"
 
+#include "daemon/capture/mountinfo.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
@@ -13,18 +14,6 @@
 
 namespace op {
 namespace {
-
-/// mountinfo writes a space as \040.
-std::string unescape_octal(std::string_view text) {
-    std::string plain;
-    while (!text.empty()) {
-        const auto code =
-            text.size() >= 4 && text[0] == '\\' ? parse_number(text.substr(1, 3), 8) : std::nullopt;
-        plain += code ? static_cast<char>(*code) : text[0];
-        text.remove_prefix(code ? 4 : 1);
-    }
-    return plain;
-}
 
 /// `path`, which is within `from`, as the same place within `to`.
 std::optional<std::string> rebase(std::string_view path, std::string_view from, std::string_view to) {
@@ -55,7 +44,7 @@ std::optional<CgroupTree> parse_cgroup_tree(std::string_view mountinfo) {
     for (const std::string_view line : split(mountinfo, '\n')) {
         const std::vector<std::string_view> fields = split(line, ' ');
         if (line.find(" - cgroup2 ") != std::string_view::npos && fields.size() > 4) {
-            CgroupTree tree{unescape_octal(fields[4]), unescape_octal(fields[3])};
+            CgroupTree tree{unescape_mount_path(fields[4]), unescape_mount_path(fields[3])};
             if (!widest || tree.root.size() < widest->root.size()) {
                 widest = std::move(tree);
             }

@@ -2,6 +2,7 @@
 
 #include "daemon/track/jit_files.h"
 #include "daemon/track/mapped_file.h"
+#include "daemon/track/mount_ages.h"
 #include "libop/base/file_io.h"
 #include "libop/store/generated_code.h"
 
@@ -52,6 +53,7 @@ std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping, const s
 
 ImageCatalog::ImageCatalog() {
     watch_wall_clock();
+    watch_mounts();
 }
 
 void ImageCatalog::attach_image(CodeMapped& mapping, Nanoseconds time) {
@@ -107,6 +109,9 @@ std::shared_ptr<const JitHome> ImageCatalog::jit_home_of(std::uint32_t pid) {
 }
 
 void ImageCatalog::note_processes(std::span<const Change> changes) {
+    if (!changes.empty()) {
+        watch_mounts();
+    }
     origins_.note(changes);
     for (const Change& change : changes) {
         if (const auto* created = std::get_if<TaskCreated>(&change.what);
@@ -179,6 +184,7 @@ std::shared_ptr<TrackedImage> ImageCatalog::vdso_image(const CodeMapped& mapping
 
 void ImageCatalog::tidy() {
     watch_wall_clock();
+    watch_mounts();
     std::erase_if(jit_homes_, [](const auto& entry) { return entry.second.expired(); });
     std::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
 }

@@ -1,6 +1,7 @@
 #include "daemon/track/mapped_file.h"
 
 #include "daemon/track/jit_files.h"
+#include "daemon/track/mount_ages.h"
 #include "daemon/track/proc_scan.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
@@ -67,6 +68,7 @@ public:
         : mapping_(&mapping), mapped_at_(mapped_at), earlier_(earlier), image_(&image) {}
 
     void find(const ProcessOrigin& origin) {
+        origin_ = &origin;
         const Route own = origin.has_execed_since ? Route::guess : Route::process;
         if (holds({mapping_->path, Route::first_try}) || holds_through_process(own)) {
             return;
@@ -96,12 +98,14 @@ private:
         const std::uint32_t tid = mapping_->task.tid;
         const std::string link =
             fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping_->start.value, mapping_->end.value);
+        is_still_mapped_ = route == Route::process;  // Or else neither of these opens.
         if (holds({link, route}) || holds({fmt::format("/proc/{}/exe", tid), route, true})) {
             return true;
         }
         // Only root may open that link, but it tells anyone where the file is now, after renames and
         // chroot().
         const std::optional<std::string> path = read_link(link);
+        is_still_mapped_ = is_still_mapped_ && path;
         std::optional<std::string> root = path ? root_of(tid) : std::nullopt;
         if (!path || !root) {
             return holds_through(tid, route);
@@ -157,6 +161,11 @@ private:
                 "number";
             return false;
         }
+        if (system != FileSystem::plain && !is_mount_older(file.get())) {
+            is_first_try_open_ = is_first_try_open_ || candidate.route == Route::first_try;
+            image_->problem = "its process had gone, and its file system may have been mounted anew since";
+            return false;
+        }
         if (has_changed(file.get(), stamp, candidate.is_running)) {
             return refuse("it had been changed before it could be opened");
         }
@@ -169,6 +178,22 @@ private:
         image_->info.stamp = stamp;
         image_->problem.clear();
         return true;
+    }
+
+    /// Than the mapping. If not, its device number may have been another file system's then.
+    [[nodiscard]] bool is_mount_older(int fd) const {
+        // What a process maps or runs stays mounted, and so does the recorder's root.
+        const auto runs_from_it = [&](std::uint32_t pid) {
+            return is_on_same_mount(fd, fmt::format("/proc/{}/exe", pid));
+        };
+        const bool is_older = is_still_mapped_ || mount_existed_at(fd, mapped_at_) ||
+                              is_on_same_mount(fd, "/") ||
+                              (!origin_->has_execed_since && runs_from_it(mapping_->task.tid)) ||
+                              std::ranges::any_of(origin_->ancestors, [&](const Ancestor& ancestor) {
+                                  return ancestor.shares_view && runs_from_it(ancestor.pid);
+                              });
+        note_mount(fd, is_older ? mapped_at_ : record_clock_now());
+        return is_older;
     }
 
     /// Whether a different program is known to be reported just as this one is.
@@ -199,6 +224,8 @@ private:
     Nanoseconds mapped_at_;
     EarlierImages earlier_;
     TrackedImage* image_;
+    const ProcessOrigin* origin_ = nullptr;
+    bool is_still_mapped_ = false;
     bool is_first_try_open_ = false;  ///< Its file was neither taken nor refused.
 };
 
