@@ -7,7 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/elf/debug_file.h"
 #include "libop/symbols/elf_symbols.h"
-#include "libop/symbols/function_table.h"
+#include "libop/symbols/image_symbols.h"
 
 #include <elf.h>
 #include <fmt/format.h>
@@ -20,6 +20,7 @@ namespace op {
 namespace {
 
 constexpr const char* overwritten = "it was overwritten before it could be copied";
+constexpr Nanoseconds max_dwarf_time = 2 * second;
 
 /// Whether its file system would soon miss the space, which an open file keeps even after it is deleted.
 bool holds_scarce_space(const TrackedImage& image) {
@@ -117,11 +118,13 @@ private:
         keep_debug_symbols();
     }
 
+    [[nodiscard]] DebugSearch debug_search() const {
+        return {image_->info.path, {"/", fmt::format("/proc/{}/root", image_->mapped_by)}};
+    }
+
     const std::vector<Symbol>& debug_symbols() {
         if (!debug_symbols_) {
-            const DebugSearch search{image_->info.path,
-                                     {"/", fmt::format("/proc/{}/root", image_->mapped_by)}};
-            const std::unique_ptr<ElfFile> debug_file = find_debug_file(*elf_, search);
+            const std::unique_ptr<ElfFile> debug_file = find_debug_file(*elf_, debug_search());
             return debug_symbols_.emplace(debug_file ? read_function_symbols(*debug_file)
                                                      : std::vector<Symbol>{});
         }
@@ -141,13 +144,25 @@ private:
         if (!content_->functions_hash.empty() || !image_->symbol_table.empty()) {
             return;
         }
-        const bool is_stripped = !elf_->has_dwarf() || elf_->find_section(".symtab") == nullptr;
-        const SymbolTable functions =
-            build_function_table(*elf_, is_stripped ? debug_symbols() : std::vector<Symbol>{});
-        if (is_intact() && !functions.symbols().empty()) {
-            content_->functions_hash = store_->store_symbols(encode_symbols(functions.symbols()));
-            content_->segments = loaded_ranges(*elf_);
+        std::unique_ptr<ElfFile> file = ElfFile::open(descriptor_path(image_->file.get()));
+        if (!file) {
+            return;
         }
+        const bool is_stripped = !elf_->has_dwarf() || elf_->find_section(".symtab") == nullptr;
+        ImageSymbols symbols(std::move(file), debug_search(),
+                             is_stripped ? debug_symbols() : std::vector<Symbol>{});
+        std::span<const Symbol> functions = symbols.functions();
+        std::vector<LoadedRange> segments = loaded_ranges(*elf_);
+        if (functions.empty() || !is_intact()) {
+            return;
+        }
+        // A rebuild in the meantime costs only what DWARF adds.
+        const std::vector<Symbol> with_aliases = symbols.functions_with_aliases(max_dwarf_time);
+        if (!with_aliases.empty() && is_intact()) {
+            functions = with_aliases;
+        }
+        content_->functions_hash = store_->store_symbols(encode_symbols(functions));
+        content_->segments = std::move(segments);
     }
 
     const TrackedImage* image_;

@@ -66,7 +66,7 @@ bool FoldedFunctions::is_folded_jump(const std::string& name, ElfAddress target)
 
 FoldedFunctions::Shape FoldedFunctions::shape_of(Dwarf_Die function) {
     Dwarf_Die definition = dwarf_->reference(function, DW_AT_abstract_origin).value_or(function);
-    Shape shape;
+    Shape shape{{DW_TAG_subprogram, dwarf_->reference(definition, DW_AT_type).value_or(Dwarf_Die{}).addr}};
     walk_entries(definition, 0, [&](Dwarf_Die& entry, std::size_t is_inlined) -> std::size_t {
         const int tag = dwarf_tag(&entry);
         if (is_inlined == 0 && (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable)) {
@@ -83,25 +83,21 @@ std::vector<std::string> FoldedFunctions::lost_twins(ElfAddress start) {
     if (owners.empty() || unit.without_code.empty()) {
         return {};
     }
-    if (unit.names_by_shape.empty()) {
-        for (const Dwarf_Die& function : unit.with_code) {
-            unit.names_by_shape[shape_of(function)].insert(functions_.describe(function).name);
-        }
-    }
     const Shape shape = shape_of(unit.with_code[owners.front()]);
     // Many functions take the same parameters, and one that was never called has no code either.
-    if (std::ranges::count(shape, DW_TAG_variable, &Shape::value_type::first) == 0 ||
-        unit.names_by_shape[shape].size() != 1) {
+    if (std::ranges::count(shape, DW_TAG_variable, &Shape::value_type::first) == 0) {
         return {};
     }
-    std::vector<std::string> twins;
-    for (auto& [name, entry] : unit.without_code) {
-        // After LTO, so are those described that were only inlined.
-        if (dwarf_hasattr(&entry, DW_AT_abstract_origin) == 0 && shape_of(entry) == shape) {
-            twins.push_back(name);
+    if (!unit.names_by_shape) {
+        auto& names = unit.names_by_shape.emplace();
+        for (auto& [name, entry] : unit.without_code) {
+            // After LTO, so are those described that were only inlined.
+            if (dwarf_hasattr(&entry, DW_AT_abstract_origin) == 0) {
+                names[shape_of(entry)].push_back(name);
+            }
         }
     }
-    return twins;
+    return (*unit.names_by_shape)[shape];
 }
 
 }  // namespace op

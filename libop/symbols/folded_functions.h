@@ -25,12 +25,12 @@ public:
     /// Whether `name`, which only jumps to the code at `target`, was folded and not written that way.
     [[nodiscard]] bool is_folded_jump(const std::string& name, ElfAddress target);
 
-    /// The functions without code whose parameters and variables are, type for type, those of the function at
-    /// `start` and of no other in its unit. Nothing more says where such a function went.
+    /// The functions without code whose result, parameters and variables are, type for type, those of the
+    /// function at `start`. Nothing more says where such a function went, so it may be listed for several.
     [[nodiscard]] std::vector<std::string> lost_twins(ElfAddress start);
 
 private:
-    /// The tag and the type of each parameter and variable of a function.
+    /// The tag and the type of a function, and of each of its parameters and variables.
     using Shape = std::vector<std::pair<int, const void*>>;
 
     struct Unit {
@@ -38,7 +38,7 @@ private:
         RangeIndex ranges;  ///< Of `with_code`.
         std::set<std::string> names_with_code;
         std::map<std::string, Dwarf_Die> without_code;
-        std::map<Shape, std::set<std::string>> names_by_shape;  ///< Of `with_code`.
+        std::optional<std::map<Shape, std::vector<std::string>>> names_by_shape;  ///< Of `without_code`.
     };
 
     /// Empty if there is no unit, or its entries cannot be had.

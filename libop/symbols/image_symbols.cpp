@@ -1,6 +1,9 @@
 #include "libop/symbols/image_symbols.h"
 
+#include "libop/base/file_io.h"
+#include "libop/elf/byte_cursor.h"
 #include "libop/elf/machine.h"
+#include "libop/symbols/bounded_child.h"
 #include "libop/symbols/elf_symbols.h"
 #include "libop/symbols/folded_functions.h"
 #include "libop/symbols/function_table.h"
@@ -9,6 +12,8 @@
 #include "libop/symbols/shared_code.h"
 
 #include <elf.h>
+#include <endian.h>
+#include <fmt/format.h>
 
 namespace op {
 namespace {
@@ -30,6 +35,31 @@ bool may_have_symbol(const ElfFile& file, ElfAddress address) {
     return file.sections().empty() || std::ranges::any_of(file.sections(), [&](const ElfSection& section) {
                return (section.flags & SHF_EXECINSTR) != 0 && covers(section, address) &&
                       !section.name.starts_with(".plt") && section.name != ".iplt";
+           });
+}
+
+/// As the section's header claims, without expanding it.
+std::uint64_t expanded_size(const ElfFile& file, const ElfSection& section) {
+    const bool is_gnu_style = section.name.starts_with(".zdebug");
+    if ((section.flags & SHF_COMPRESSED) == 0 && !is_gnu_style) {
+        return section.size;
+    }
+    const std::string header = read_at(file.fd(), section.offset.value, sizeof(Elf64_Chdr));
+    ByteCursor cursor(header);
+    if (is_gnu_style) {
+        return cursor.skip("ZLIB") ? be64toh(cursor.number(8)) : section.size;
+    }
+    cursor.take(file.address_size());  // The type, with its padding.
+    return cursor.number(file.address_size());
+}
+
+bool is_quick_to_read(const ElfFile& file) {
+    constexpr std::uint64_t max_size = std::uint64_t{64} << 20U;
+    const ElfSection* info = file.find_debug_section(".debug_info");
+    // The others cost little unless they must be expanded.
+    return info != nullptr && expanded_size(file, *info) <= max_size &&
+           std::ranges::all_of(file.sections(), [&](const ElfSection& section) {
+               return expanded_size(file, section) <= std::max(section.size, 2 * max_size);
            });
 }
 
@@ -89,12 +119,45 @@ std::vector<std::string> ImageSymbols::aliases_of(const Symbol& function) {
     return aliases;
 }
 
-// A plain list of functions must not take seconds, nor expand the debug data of every system library.
+std::vector<Symbol> ImageSymbols::functions_with_aliases(Nanoseconds cpu_time) {
+    const std::span<const Symbol> plain = functions();
+    if (!has_quick_dwarf()) {
+        return {};
+    }
+    // For each function that differs: its position, its aliases and an empty string, each ended by a NUL.
+    const auto list_changes = [&] {
+        std::string list;
+        for (std::size_t i = 0; i < plain.size(); ++i) {
+            if (const std::vector<std::string> aliases = aliases_of(plain[i]); aliases != plain[i].aliases) {
+                list += fmt::format("{}{}", i, '\0');
+                std::ranges::for_each(aliases, [&](const std::string& alias) { list += alias + '\0'; });
+                list += '\0';
+            }
+        }
+        return list;
+    };
+    const std::string changes = run_in_bounded_child(list_changes, cpu_time).value_or("");
+    if (changes.empty()) {
+        return {};
+    }
+    std::vector<Symbol> all(plain.begin(), plain.end());
+    for (ByteCursor cursor(changes); !cursor.empty();) {
+        std::vector<std::string>& aliases = all.at(std::stoul(std::string(cursor.string()))).aliases;
+        aliases.clear();
+        for (std::string_view alias = cursor.string(); !alias.empty(); alias = cursor.string()) {
+            aliases.emplace_back(alias);
+        }
+    }
+    return all;
+}
+
+// A plain list of functions must not take seconds.
 bool ImageSymbols::has_quick_dwarf() {
-    constexpr std::uint64_t max_size = std::uint64_t{64} << 20U;
-    const ElfFile* file = file_with_dwarf();
-    const ElfSection* info = file != nullptr ? file->find_section(".debug_info") : nullptr;
-    return info != nullptr && (info->flags & SHF_COMPRESSED) == 0 && info->size <= max_size;
+    if (!has_quick_dwarf_) {
+        const ElfFile* file = file_with_dwarf();
+        has_quick_dwarf_ = file != nullptr && is_quick_to_read(*file);
+    }
+    return *has_quick_dwarf_;
 }
 
 const std::multimap<ElfAddress, const Symbol*>& ImageSymbols::jumps_by_target() {
@@ -152,6 +215,7 @@ const ElfFile* ImageSymbols::file_with_dwarf() {
 
 void ImageSymbols::search_again() {
     debug_data_.reset();
+    has_quick_dwarf_.reset();
     searched_ = false;
     if (!has_debug_symbols_) {
         jumps_by_target_.reset();

@@ -1,6 +1,7 @@
 // What a report asks of one ELF image: the function and the source line at an address.
 #pragma once
 
+#include "libop/base/clock.h"
 #include "libop/elf/debug_file.h"
 #include "libop/elf/elf_file.h"
 #include "libop/symbols/inlined_call.h"
@@ -36,6 +37,9 @@ public:
     /// The other functions that have the code of `function`. For a few kinds of function this consults DWARF,
     /// if that is quick to read.
     [[nodiscard]] std::vector<std::string> aliases_of(const Symbol& function);
+    /// functions(), each with its aliases_of(). A child process reads the DWARF, so that a damaged file
+    /// cannot crash or stall a recorder. Empty if that changes nothing, fails or takes more than `cpu_time`.
+    [[nodiscard]] std::vector<Symbol> functions_with_aliases(Nanoseconds cpu_time);
 
     /// The line of the instruction at `address`, which for inlined code is in the inlined function.
     [[nodiscard]] std::optional<SourceLine> line_at(ElfAddress address);
@@ -84,6 +88,7 @@ private:
     bool has_debug_symbols_ = false;
     bool asked_for_inlines_ = false;
     std::optional<bool> has_local_functions_;
+    std::optional<bool> has_quick_dwarf_;
     std::string rejected_debug_file_;
     std::unique_ptr<ElfFile> debug_file_;
     std::optional<SymbolTable> functions_;

@@ -4,6 +4,7 @@
 #include "libop/base/tool.h"
 #include "pp/query/classes.h"
 #include "pp/query/matching.h"
+#include "pp/query/places.h"
 #include "pp/query/stacks.h"
 #include "pp/query/tally.h"
 
@@ -116,6 +117,7 @@ public:
     PlaceMatcher(const Profile& before, Profile& after, const ImagesWithLostNames& lost_names,
                  InlinedCode inlined)
         : images_(before, after),
+          shared_names_(before, after, images_),
           lost_names_(&lost_names),
           importer_(before, after),
           after_(&after),
@@ -144,18 +146,28 @@ public:
             pooled_.emplace(images_.key(image.path), image.path);
         }
         const bool is_apart = function.inlined && inlined_ == InlinedCode::apart && !is_pooled;
-        PlaceId& shared = (is_apart ? last_places_->inlined : last_places_->called)[name];
+        const std::set<std::string>* group =
+            is_apart ? nullptr : shared_names_.group_of(images_.key(image.path), name);
+        PlaceId& shared = (is_apart ? last_places_->inlined
+                                    : last_places_->called)[group != nullptr ? *group->begin() : name];
         if (shared == PlaceId::none) {
             Place place = after_->places[&profile == after_ ? id : importer_.place(id)];
             if (after_->functions[place.function].name != name) {
                 Function renamed = after_->functions[place.function];
                 renamed.name = name;
+                if (is_pooled) {
+                    renamed.aliases.clear();
+                } else if (!renamed.aliases.empty()) {
+                    renamed.shared_name = shared_name_of(renamed);
+                }
                 place.function = after_->functions.add(renamed);
             }
             shared = after_->places.add(place);
             if (is_whole_image) {
                 whole_images_.emplace(shared, lost_names_->at(image.path));
             }
+        } else if (group != nullptr && &profile == after_) {
+            add_alias(shared, name);
         }
         return shared;
     }
@@ -170,7 +182,18 @@ private:
         std::unordered_map<std::string, PlaceId> inlined;
     };
 
+    /// Functions that were one body in the old profile are one row, which must name them all.
+    void add_alias(PlaceId place, const std::string& name) {
+        Function function = after_->functions[after_->places[place].function];
+        if (name != function.name && std::ranges::count(function.aliases, name) == 0) {
+            function.aliases.push_back(name);
+            function.shared_name = shared_name_of(function);
+            after_->places[place].function = after_->functions.add(std::move(function));
+        }
+    }
+
     ImageMatcher images_;
+    SharedNames shared_names_;
     const ImagesWithLostNames* lost_names_;
     FunctionImporter importer_;
     Profile* after_;

@@ -4,6 +4,7 @@
 #include "libop/elf/debuginfod.h"
 #include "libop/symbols/demangle.h"
 #include "libop/symbols/elf_symbols.h"
+#include "libop/symbols/function_table.h"
 #include "libop/symbols/kallsyms.h"
 
 #include <fmt/format.h>
@@ -32,6 +33,19 @@ std::string table_is_gone(const Image& image,
 
 Line to_line(const std::optional<SourceLine>& source, TextTable& files) {
     return source && source->line != 0 ? Line{files.add(source->file), source->line} : Line{};
+}
+
+std::unique_ptr<ElfFile> find_by_build_id(const std::string& build_id, const DebugSearch& search) {
+    for (const std::string& path : under_roots(build_id_paths(build_id), search)) {
+        if (std::unique_ptr<ElfFile> file = ElfFile::open(path); file && file->build_id() == build_id) {
+            return file;
+        }
+    }
+    return open_fetched_file(build_id);
+}
+
+bool has_name(const Symbol* function) {
+    return function != nullptr && !is_unnamed(*function);
 }
 
 }  // namespace
@@ -85,6 +99,7 @@ void ImageNames::open_file(const Image& image) {
         damage_ = Warning{"damaged", found.damage};
     }
     if (!found.file) {
+        debug_search_ = std::move(found.debug_search);
         open_function_table(image, found.problem);
         return;
     }
@@ -132,14 +147,20 @@ void ImageNames::open_function_table(const Image& image, const std::string& why_
         if (auto functions = load_kept_symbols(image.store_path, content.functions_hash)) {
             by_offset_ = SymbolTable(std::move(*functions));
             segments_ = content.segments;
-            warning_ = Warning{"no-lines",
-                               fmt::format("{} has its function names, but no source lines or assembly: {}",
-                                           image.path, why_no_file)};
+            warning_ = Warning{
+                "no-lines", fmt::format("no source lines or assembly for {}: {}", image.path, why_no_file)};
+            open_debug_file();
             return;
         }
         problem += ", and " + table_is_gone(image, &ImageContent::functions_hash);
     }
     warning_ = no_names(image, problem + "; any addresses shown are file offsets");
+}
+
+void ImageNames::open_debug_file() {
+    if (std::unique_ptr<ElfFile> file = find_by_build_id(image_->build_id, debug_search_)) {
+        debug_file_.emplace(std::move(file), debug_search_);
+    }
 }
 
 void ImageNames::open_vmlinux(const Image& image) {
@@ -195,7 +216,10 @@ ImageNames::Code ImageNames::code_at(FileOffset offset) {
     for (const LoadedRange& segment : segments_) {
         if (offset >= segment.offset && offset - segment.offset < segment.size) {
             const ElfAddress address = segment.start + (offset - segment.offset);
-            return {address.value, by_offset_.find(address)};
+            const Symbol* kept = by_offset_.find(address);
+            const Symbol* found =
+                debug_file_ && !has_name(kept) ? debug_file_->function_at(address) : nullptr;
+            return {address.value, has_name(found) ? found : kept};
         }
     }
     if (!segments_.empty()) {
@@ -209,7 +233,9 @@ ImageNames::Code ImageNames::code_at(FileOffset offset) {
 }
 
 std::vector<std::string> ImageNames::aliases_of(const Symbol& function) {
-    std::vector<std::string> aliases = elf_ ? elf_->aliases_of(function) : function.aliases;
+    const bool is_from_debug_file = debug_file_ && by_offset_.find(function.start) != &function;
+    std::optional<ImageSymbols>& source = is_from_debug_file ? debug_file_ : elf_;
+    std::vector<std::string> aliases = source ? source->aliases_of(function) : function.aliases;
     if (!aliases.empty()) {
         // The variants of a constructor differ only in their mangling.
         std::set<std::string> seen{demangle(function.name, Demangle::normal)};
@@ -221,11 +247,21 @@ std::vector<std::string> ImageNames::aliases_of(const Symbol& function) {
 }
 
 bool ImageNames::lacks_name_at(FileOffset offset) {
+    if (!segments_.empty()) {
+        return !debug_file_ && !has_name(code_at(offset).function);
+    }
     const std::optional<ElfAddress> address = address_of(offset);
     return elf_ && address && elf_->lacks_name_at(*address);
 }
 
 void ImageNames::fetch_missing(std::span<const FileOffset> offsets, DebugNeed need) {
+    const auto lacks_names = [&] {
+        return std::ranges::any_of(offsets, [&](FileOffset offset) { return lacks_name_at(offset); });
+    };
+    if (!segments_.empty() && lacks_names() &&
+        fetch_debug_file(image_->build_id, fmt::format("the function names of {}", image_->path))) {
+        open_debug_file();
+    }
     if (!elf_ || offsets.empty()) {
         return;
     }
@@ -234,7 +270,7 @@ void ImageNames::fetch_missing(std::span<const FileOffset> offsets, DebugNeed ne
             elf_->search_again();
         }
     };
-    if (std::ranges::any_of(offsets, [&](FileOffset offset) { return lacks_name_at(offset); })) {
+    if (lacks_names()) {
         fetch(elf_->image().build_id(), "function names");
     } else if (need == DebugNeed::all && elf_->file_with_dwarf() == nullptr) {
         fetch(elf_->image().build_id(), "source lines");
@@ -247,6 +283,13 @@ void ImageNames::fetch_missing(std::span<const FileOffset> offsets, DebugNeed ne
 
 std::vector<Warning> ImageNames::debug_warnings(DebugNeed need, bool has_nameless_code) const {
     std::vector<Warning> warnings;
+    if (!segments_.empty() && has_nameless_code) {
+        warnings.push_back(
+            {"no-names",
+             fmt::format("some function names are missing for {}: its file is gone or has changed, its kept "
+                         "table lacks them, and no debug file was found by its build ID",
+                         image_->path)});
+    }
     if (!elf_) {
         return warnings;
     }

@@ -69,6 +69,7 @@ private:
     void open(const Image& image, const SymbolChoice& kernel_symbols);
     void open_file(const Image& image);
     void open_function_table(const Image& image, const std::string& why_no_file);
+    void open_debug_file();
     void open_vmlinux(const Image& image);
     void open_kallsyms(const Image& image, int fd);
     void open_table(const Image& image, const SymbolChoice& wanted = {});
@@ -80,7 +81,9 @@ private:
     const GeneratedPlaces* generated_ = nullptr;
     SymbolTable by_offset_;
     std::vector<LoadedRange>
-        segments_;  ///< If there are any, `by_offset_` goes by the addresses that they give.
+        segments_;              ///< If there are any, `by_offset_` goes by the addresses that they give.
+    DebugSearch debug_search_;  ///< For an image that has `segments_`.
+    std::optional<ImageSymbols> debug_file_;  ///< Has the names that were stripped from such an image.
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;
     std::optional<Warning> damage_;

@@ -196,6 +196,68 @@ private:
     std::array<SeenFiles, 2> single_;
 };
 
+/// The rows of one image in one profile, by their lasting names.
+struct ImageRows {
+    std::set<std::string> names;
+    std::multimap<std::string, std::string> by_any_name;
+};
+
+std::set<std::string> images_with_shared_code(const std::array<const Profile*, 2>& sides,
+                                              const ImageMatcher& images) {
+    std::set<std::string> keys;
+    for (const Profile* profile : sides) {
+        for (const Place& place : profile->places) {
+            if (!profile->functions[place.function].aliases.empty()) {
+                keys.insert(images.key(profile->session.images[place.image].path));
+            }
+        }
+    }
+    return keys;
+}
+
+/// Of the images with those `keys`.
+std::map<std::string, ImageRows> list_rows(const Profile& profile, const ImageMatcher& images,
+                                           const std::set<std::string>& keys) {
+    std::map<std::string, ImageRows> all;
+    for (const Place& place : profile.places) {
+        const Image& image = profile.session.images[place.image];
+        const Function& function = profile.functions[place.function];
+        if (function.inlined || function.is_mark || !keys.contains(images.key(image.path)) ||
+            is_nameless(function)) {
+            continue;
+        }
+        ImageRows& rows = all[images.key(image.path)];
+        const std::string name = lasting_function_name(function.name, image.kind);
+        rows.names.insert(name);
+        rows.by_any_name.emplace(name, name);
+        for (const std::string& alias : function.aliases) {
+            rows.by_any_name.emplace(lasting_function_name(alias, image.kind), name);
+        }
+    }
+    return all;
+}
+
+/// For each row of `own` that `other` has no row of the same name for: those that have a name in common with
+/// it.
+std::map<std::string, std::set<std::string>> find_partners(const ImageRows& own, const ImageRows& other) {
+    std::map<std::string, std::set<std::string>> partners;
+    for (const auto& [name, row] : own.by_any_name) {
+        if (!other.names.contains(row)) {
+            for (auto [match, end] = other.by_any_name.equal_range(name); match != end; ++match) {
+                partners[row].insert(match->second);
+            }
+        }
+    }
+    // A lost twin can be listed in several rows. Those that have a counterpart already are the last resort.
+    const auto is_paired = [&](const std::string& row) { return own.names.contains(row); };
+    for (auto& [row, rows] : partners) {
+        if (!std::ranges::all_of(rows, is_paired)) {
+            std::erase_if(rows, is_paired);
+        }
+    }
+    return partners;
+}
+
 }  // namespace
 
 std::string lasting_function_name(std::string name, ImageKind kind) {
@@ -246,6 +308,53 @@ ImageMatcher::ImageMatcher(const Profile& before, const Profile& after) {
             }
         }
     }
+}
+
+SharedNames::SharedNames(const Profile& before, const Profile& after, const ImageMatcher& images) {
+    const std::set<std::string> keys = images_with_shared_code({&before, &after}, images);
+    if (keys.empty()) {
+        return;
+    }
+    std::array sides{list_rows(before, images, keys), list_rows(after, images, keys)};
+    for (const std::string& key : keys) {
+        for (std::size_t side = 0; side < 2; ++side) {
+            for (const auto& [row, partners] : find_partners(sides.at(side)[key], sides.at(1 - side)[key])) {
+                for (const std::string& partner : partners) {
+                    unite(key, row, partner);
+                }
+            }
+        }
+    }
+}
+
+void SharedNames::unite(const std::string& image_key, const std::string& first, const std::string& other) {
+    std::map<std::string, Group>& groups = groups_[image_key];
+    const auto group_with = [&](const std::string& name) {
+        Group& group = groups[name];
+        return group = group ? group : std::make_shared<std::set<std::string>>(std::set{name});
+    };
+    Group larger = group_with(first);
+    Group smaller = group_with(other);
+    if (larger == smaller) {
+        return;
+    }
+    if (larger->size() < smaller->size()) {
+        std::swap(larger, smaller);
+    }
+    for (const std::string& name : *smaller) {
+        larger->insert(name);
+        groups[name] = larger;
+    }
+}
+
+const std::set<std::string>* SharedNames::group_of(const std::string& image_key,
+                                                   const std::string& name) const {
+    const auto image = groups_.find(image_key);
+    if (image == groups_.end()) {
+        return nullptr;
+    }
+    const auto group = image->second.find(name);
+    return group != image->second.end() ? group->second.get() : nullptr;
 }
 
 }  // namespace op

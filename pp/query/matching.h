@@ -3,6 +3,7 @@
 
 #include "pp/query/profile.h"
 
+#include <memory>
 #include <set>
 
 namespace op {
@@ -29,6 +30,25 @@ public:
 private:
     std::map<std::string, std::string> keys_;
     std::set<std::string> rebuilt_;
+};
+
+/// Decides which functions of two profiles are the same though their rows go by different names, because
+/// they share code with others, on one side or both.
+class SharedNames {
+public:
+    SharedNames(const Profile& before, const Profile& after, const ImageMatcher& images);
+
+    /// The lasting names of all the rows that are one with the row of that name, or null if there are no
+    /// others.
+    [[nodiscard]] const std::set<std::string>* group_of(const std::string& image_key,
+                                                        const std::string& name) const;
+
+private:
+    using Group = std::shared_ptr<std::set<std::string>>;
+
+    void unite(const std::string& image_key, const std::string& first, const std::string& other);
+
+    std::map<std::string, std::map<std::string, Group>> groups_;  ///< By an image's key, and a name.
 };
 
 }  // namespace op

@@ -96,14 +96,6 @@ private:
     std::vector<std::string> seen_;
 };
 
-std::string shared_name_of(const Function& function) {
-    constexpr std::size_t max_listed = 3;
-    const std::span listed = std::span(function.aliases).first(std::min(function.aliases.size(), max_listed));
-    const std::size_t unlisted = function.aliases.size() - listed.size();
-    return fmt::format("{} [shared with {}{}]", function.name, join(listed, ", "),
-                       unlisted == 0 ? "" : fmt::format(" and {} more", unlisted));
-}
-
 DebugNeed debug_need_of(const Query& query) {
     if (query.lines || query.inlines) {
         return DebugNeed::all;
@@ -467,6 +459,14 @@ std::pair<std::vector<ImageId>, std::size_t> survey(const std::vector<Items>& by
 }
 
 }  // namespace
+
+std::string shared_name_of(const Function& function) {
+    constexpr std::size_t max_listed = 3;
+    const std::span listed = std::span(function.aliases).first(std::min(function.aliases.size(), max_listed));
+    const std::size_t unlisted = function.aliases.size() - listed.size();
+    return fmt::format("{} [shared with {}{}]", function.name, join(listed, ", "),
+                       unlisted == 0 ? "" : fmt::format(" and {} more", unlisted));
+}
 
 std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& profile) {
     constexpr std::size_t offsets_worth_returning = 4'000'000;

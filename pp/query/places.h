@@ -8,6 +8,9 @@
 
 namespace op {
 
+/// `f [shared with g]`, of a function that has aliases.
+[[nodiscard]] std::string shared_name_of(const Function& function);
+
 /// Fills in the profile's functions and places, and applies the query's symbol filters. The entries have
 /// the tally's owners, and events for columns. Empties the tally's images as it goes.
 [[nodiscard]] std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& profile);

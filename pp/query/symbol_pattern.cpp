@@ -52,6 +52,20 @@ std::string bare_name(const std::string& name) {
     return name;
 }
 
+/// Leaves `f` of each `f [shared with g, h]`, which is how a row shows it.
+std::string without_shared_names(std::string list) {
+    constexpr std::string_view mark = " [shared with ";
+    for (std::size_t start = 0; (start = list.find(mark, start)) != std::string::npos;) {
+        std::size_t end = start + mark.size();
+        for (unsigned depth = 1; depth > 0 && end < list.size(); ++end) {
+            depth += list[end] == '[' ? 1 : 0;
+            depth -= list[end] == ']' ? 1 : 0;
+        }
+        list.erase(start, end - start);
+    }
+    return list;
+}
+
 }  // namespace
 
 std::vector<unsigned> nesting_of(std::string_view name) {
@@ -72,10 +86,12 @@ std::vector<unsigned> nesting_of(std::string_view name) {
 }
 
 std::vector<std::string> split_symbol_list(std::string_view list) {
-    const std::vector<unsigned> depths = nesting_of(list);
+    const std::string names = without_shared_names(std::string(list));
+    const std::vector<unsigned> depths = nesting_of(names);
     std::string escaped;
-    for (std::size_t at = 0; at < list.size(); ++at) {
-        escaped += list[at] == ',' && depths[at] > 0 && !escaped.ends_with('\\') ? "\\," : list.substr(at, 1);
+    for (std::size_t at = 0; at < names.size(); ++at) {
+        escaped +=
+            names[at] == ',' && depths[at] > 0 && !escaped.ends_with('\\') ? "\\," : names.substr(at, 1);
     }
     return split_list(escaped);
 }

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from .support.shell import finish
+from .test_debuginfod import build_id, debuginfod_serving
 
 BASIC = {"hot75": 75, "hot25": 25}
 
@@ -76,10 +77,27 @@ def test_a_program_too_large_to_copy_keeps_its_rows_after_a_rebuild(user, worklo
     shutil.copyfile(workloads.build("rebuilt.c", "-DVERSION=2"), app)
     after, warnings = rows()
     assert after == before
-    assert warnings.keys() == {"no-lines"}
+    assert warnings.keys() == ({"no-lines", "no-names"} if "-s" in flags else {"no-lines"})
     user.run("oparchive", "-o", "archive")
     shutil.rmtree(user.home / "oprofile_data")
     assert rows("archive:archive")[0] == before
+
+
+def test_a_stripped_program_that_is_gone_is_named_by_its_build_id(recorder, basic, unit):
+    recorder.run("/bin/sh", "-ec", f"strip {basic} -o app; objcopy --only-keep-debug {basic} whole")
+    recorder.run("operf", "--max-image-size=0", "./app", unit)
+    os.unlink(recorder.home / "app")
+    assert "no debug file" in recorder.report("-l", "lib-image:*/app").warnings()["no-names"]
+
+    with debuginfod_serving([recorder.home / "whole"]) as (url, _):
+        fetched = recorder.report("-l", "lib-image:*/app", env={"DEBUGINFOD_URLS": url})
+    identity = build_id(basic)
+    directory = recorder.home / "root/usr/lib/debug/.build-id" / identity[:2]
+    directory.mkdir(parents=True)
+    shutil.copy(recorder.home / "whole", directory / f"{identity[2:]}.debug")
+    for report in (fetched, recorder.report("-l", "--root=root", "lib-image:*/app")):
+        report.assert_own_shares("symbol", BASIC)
+        assert "no-names" not in report.warnings()
 
 
 def test_a_stream_carries_the_function_table_of_a_program_too_large_to_copy(recorder, builds):

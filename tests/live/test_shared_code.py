@@ -2,9 +2,11 @@
 
 import gzip
 import re
+import shutil
 
 import pytest
 
+from .test_comparing import diff
 from .test_debug_forms import SPLIT_OFF
 
 BOTH = "count_retries [shared with sum_prices]"
@@ -39,6 +41,7 @@ def test_every_format_shows_that_the_code_is_shared(recorder, workloads):
         recorder.run("opreport", f"--format={kind}", "-o", kind)
         content = (recorder.home / kind).read_bytes()
         assert BOTH.encode() in (gzip.decompress(content) if kind == "pprof" else content), kind
+    assert recorder.report("-i", BOTH).rows == recorder.report("-i", "sum_prices").rows
     for view in ("--source", "--assembly"):
         listing = recorder.run("opannotate", view, "-i", "sum_prices").stdout
         assert re.search(re.escape(BOTH) + r" total: +[1-9]", listing)
@@ -49,6 +52,26 @@ def test_the_kept_table_of_a_debug_file_has_both_names(recorder, workloads):
     recorder.run("operf", "./a")
     (recorder.home / "a.debug").unlink()
     assert names_in(recorder.report("-l").rows[0]) == {"count_retries", "sum_prices"}
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("flags", ["-gz=none", "-gz=zlib", "-gz=zlib-gnu"])
+def test_what_dwarf_tells_outlives_a_program_too_large_to_copy(recorder, workloads, flags):
+    app = shutil.copy(workloads.build("lost_twin.c", "-O2", flags), recorder.home / "app")
+    recorder.run("operf", "--max-image-size=0", app, 25)
+    before = recorder.report("-l", f"lib-image:{app}").rows
+    assert [names_in(row) for row in before[:2]] == [{"never.constprop.0", "ran"}, {"api"}]
+    app.unlink()
+    assert recorder.report("-l", f"lib-image:{app}").rows == before
+
+
+@pytest.mark.parametrize("flags", ["-Dcount_retries=a_renamed_twin", "-fno-ipa-icf"])
+def test_rows_with_a_name_in_common_are_compared(recorder, workloads, flags):
+    for more in ([], [flags]):
+        recorder.run("operf", workloads.build("same_code.c", "-O2", *more), 60)
+    for sides in (["previous", "current"], ["current", "previous"]):
+        rows = diff(recorder, *sides, "-i", "sum_prices")["rows"]
+        assert [row["verdict"] for row in rows] == ["within-noise"]
 
 
 @pytest.mark.parametrize("flags", ["-fuse-ld=bfd", "-static -fuse-ld=mold"])

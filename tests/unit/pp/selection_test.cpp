@@ -135,6 +135,8 @@ class SelectionTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(!fits("[unknown]", "k"));
         const std::vector<std::string> names{"f(int, m<a, b>)", "operator<(a, b)", "operator,", "g"};
         CPPUNIT_ASSERT(names == split_symbol_list(R"(f(int, m<a\, b>),operator<(a, b),operator\,,g)"));
+        CPPUNIT_ASSERT(split_symbol_list("f [shared with operator[](int), h and 2 more],g") ==
+                       split_symbol_list("f,g"));
     }
 
     void each_item_that_matches_nothing_is_named() {
