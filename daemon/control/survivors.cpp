@@ -76,7 +76,8 @@ void record_survivors(Recorder& recorder, const std::function<bool(int timeout)>
                    names_of(survivors));
         }
     }
-    if (survivors = recorder.running_processes(); !survivors.empty()) {
+    survivors = recorder.running_processes();
+    if (!survivors.empty()) {
         notice("still running, and no longer sampled: " + names_of(survivors));
     }
 }

@@ -139,7 +139,10 @@ std::vector<std::uint32_t> Recorder::follow_family() {
             std::ranges::for_each(pids, [family](std::uint32_t pid) { family->follow(pid); });
         }
         const std::size_t followed = pids.size();
-        if (scans_left == 0 || (pids = with_descendants(std::move(pids))).size() == followed) {
+        if (scans_left != 0) {
+            pids = with_descendants(std::move(pids));
+        }
+        if (pids.size() == followed) {
             break;
         }
     }

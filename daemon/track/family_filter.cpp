@@ -1,6 +1,7 @@
 #include "daemon/track/family_filter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace op {
 namespace {
