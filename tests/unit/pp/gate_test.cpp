@@ -120,7 +120,7 @@ class GateTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE_END();
 
     void a_slowdown_all_over_fails() {
-        for (const std::uint64_t samples : {27, 42, 80}) {
+        for (const std::uint64_t samples : {27U, 42U, 80U}) {
             assert_fails(gate_on(spread("f", 20), spread("f", samples)), "the total grew by");
         }
         assert_fails(gate_on(spread("f", 20), spread("renamed", 27)),
