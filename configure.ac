@@ -55,6 +55,9 @@ AS_CASE([${enable_sanitizers-no}],
         [yes], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"],
         [thread], [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -fsanitize=thread"],
         [AC_MSG_ERROR([--enable-sanitizers takes no value, or "thread", but not "$enable_sanitizers"])])
+AS_IF([test "$enable_sanitizers" = yes],
+      [AC_CHECK_DECL([__clang__],
+                     [OPKIN_CXXFLAGS="$OPKIN_CXXFLAGS -fsanitize-ignorelist=$srcdir/tests/ubsan-ignorelist.txt"])])
 AC_SUBST([OPKIN_CXXFLAGS])
 
 AC_ARG_VAR([BPF_CC], [clang, to compile the BPF program])

@@ -4,6 +4,7 @@ include tests/fuzz/local.mk
 include tests/unit/local.mk
 
 EXTRA_DIST += tests/.clang-tidy tests/pytest.ini tests/guest/helper_module/.clang-format tests/guest/support/init
+EXTRA_DIST += tests/ubsan-ignorelist.txt
 EXTRA_DIST += tests/guest/helper_module/Kbuild $(call files,tests/guest/*/*.[ch] tests/guest/*.py tests/guest/*/*.py)
 EXTRA_DIST += $(call files,tests/*.py tests/live/*.py tests/live/*/*.py tests/long/*.py tests/plugins/*.py)
 EXTRA_DIST += $(call files,tests/data/*.* tests/node/*.* tests/workloads/*.*)

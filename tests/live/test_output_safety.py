@@ -77,7 +77,8 @@ def test_reports_keep_odd_names(odd):
 
 @pytest.mark.sanitized
 def test_exports_keep_odd_names(odd):
-    own = sum(row["samples"] for row in odd.report("-l").rows if row["symbol"] == FUNCTION)
+    # Without the few samples in the code that is inlined in it, which the exports give frames of their own.
+    own = sum(row["samples"] for row in odd.report("-l", "--inlines").rows if row["symbol"] == FUNCTION)
 
     path = export(odd, "pprof", "--cmdline")
     labels = pprof_labels(odd, path)

@@ -26,11 +26,13 @@ def run_with_overlays(shell, workloads, other_layer, script):
     return shell.report("-l", "lib-image:*/root/app").samples_by("symbol")
 
 
+@pytest.mark.alone  # A recorder of the whole machine would hold the program open, and its mount busy.
 @layers
 def test_a_program_never_gets_names_from_a_later_mount(shell, workloads, other_layer):
     samples = run_with_overlays(shell, workloads, other_layer, """
         sh use 1
-        $0 sh -ec 'kill -STOP $PPID; umount root; sh use 2; root/app 50; umount root; sh use 1
+        $0 sh -ec 'trap "kill -CONT $PPID" EXIT; kill -STOP $PPID
+                   umount root; sh use 2; root/app 50; umount root; sh use 1
                    kill -CONT $PPID; sleep 0.3'""")
     assert samples.keys() == {"[unknown]"} and samples["[unknown]"] > 20
 
