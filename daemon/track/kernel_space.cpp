@@ -29,7 +29,8 @@ std::string module_layout(std::string_view modules) {
 /// The idle loop, the cpuidle drivers and the hypervisors' ways to halt are all named like this.
 bool is_idle_function(std::string_view name) {
     constexpr std::array words{"idle", "halt", "mwait", "hypercall_sched_op", "_irq_enable"};
-    return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string_view::npos; });
+    return std::ranges::any_of(words,
+                               [&](const char* word) { return name.find(word) != std::string_view::npos; });
 }
 
 std::shared_ptr<TrackedImage> nameless_image(bool addresses_hidden) {

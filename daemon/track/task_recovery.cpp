@@ -192,7 +192,9 @@ void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
     std::vector<ProcessSnapshot> missed;
     std::uint32_t last_read = 0;
     for (const TaskRef ref : census.tasks) {
-        if (tasks_.find(ref.tid) == nullptr && std::exchange(last_read, ref.pid) != ref.pid) {
+        const LiveTask* known = tasks_.find(ref.tid);  // In a storm, its tid may have been another's.
+        if ((known == nullptr || known->process->pid != ref.pid) &&
+            std::exchange(last_read, ref.pid) != ref.pid) {
             if (std::optional<ProcessSnapshot> snapshot = read_as_of_now(ref.pid)) {
                 missed.push_back(std::move(*snapshot));
             }

@@ -20,23 +20,23 @@ def test_interrupt_work_is_kept_under_a_pseudo_task(daemon, guest, helper, setti
     guest.write("/proc/sys/kernel/perf_event_paranoid", 2)
     guest.through(*wrapper).run("opcontrol", daemon.option, *settings, "--start")
     guest.write("/proc/sys/kernel/perf_event_paranoid", 3)
-    # The daemon has much to do at its first samples, and the CPU is to be idle.
-    guest.write(f"/proc/helper/{kind}", 300)
-    daemon.control("--dump")
-    daemon.control("--dump")
-    guest.write(f"/proc/helper/{kind}", 2000)
-    guest.script("sleep 1")
+    # Under emulation the daemon is busy for seconds with its first samples, and leaves the CPU no idle time.
+    for _ in range(12):
+        guest.write(f"/proc/helper/{kind}", 1500)
+        daemon.control("--dump")
+        report = daemon.report("-l", "--group-by=process")
+        spinning = [row for row in report.rows if row["symbol"] == "spin_in_interrupt"]
+        interrupts = [row for row in report.rows if (row["pid"], row["comm"]) == (0, "[interrupts]")]
+        while_idle = weight_of([row for row in spinning if row in interrupts])
+        if while_idle > 0.3 * weight_of(spinning):
+            break
     daemon.control("--shutdown")
 
-    report = daemon.report("-l", "--group-by=process")
-    spinning = [row for row in report.rows if row["symbol"] == "spin_in_interrupt"]
-    interrupts = [row for row in report.rows if (row["pid"], row["comm"]) == (0, "[interrupts]")]
     true_ns = int(guest.read("/sys/module/helper/parameters/interrupt_ns"))
     print(f"{weight_of(spinning) / true_ns:.0%} of {true_ns / 1e6:.0f} ms")
     # Under emulation on a busy host, many interrupts come too late to count.
     assert 0.35 * true_ns < weight_of(spinning) < 1.2 * true_ns
-    # The rest interrupted the daemon, which emulation makes slow.
-    assert weight_of([row for row in spinning if row in interrupts]) > 0.3 * weight_of(spinning)
+    assert while_idle > 0.3 * weight_of(spinning)
     assert weight_of([row for row in interrupts if row not in spinning]) < 0.5 * weight_of(spinning)
     assert report["accounting"]["explained_percent"] < 125
     if "--callgraph=64" in settings:
