@@ -18,7 +18,7 @@ namespace {
 /// From a file of /proc with lines like "Pid:\t7". 0 if there is none.
 std::uint64_t read_proc_field(const std::string& path, std::string_view key, int base) {
     const std::string text = read_file(path).value_or("");
-    for (std::string_view line : split(text, '\n')) {
+    for (const std::string_view line : split(text, '\n')) {
         if (line.starts_with(key)) {
             return parse_number(trim(line.substr(key.size())), base).value_or(0);
         }
