@@ -25,6 +25,10 @@ void report_closing(const RecordingTotals& totals, const std::vector<Warning>& a
     }
     // A failed write explains both of these, and is told of last.
     const bool could_write = totals.write_error.empty();
+    if (could_write && totals.unstored_samples != 0) {
+        notice(fmt::format("warning: {} samples were not stored: {}", totals.unstored_samples,
+                           totals.unstored_cause));
+    }
     if (const std::optional<Warning> warning = check_coverage(totals.recording, totals.warnings);
         warning && could_write) {
         notice("warning: " + warning->message);

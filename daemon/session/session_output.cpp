@@ -80,6 +80,9 @@ void SessionOutput::write(Harvest harvest, Window window) {
             }
         }
     }
+    if (totals_.unstored_samples != unstored_before) {
+        totals_.unstored_cause = totals_.write_error;
+    }
     harvest.counters.add(Counter::lost_write_failed, totals_.unstored_samples - unstored_before);
     window.counters = harvest.counters.named();
     window.stored_samples = stored_samples;

@@ -15,6 +15,7 @@ struct RecordingTotals {
     std::string write_error;        ///< Empty unless a write of the last window failed.
     std::string write_cure;
     std::uint64_t unstored_samples = 0;
+    std::string unstored_cause;  ///< The last error that cost samples, even if writes have worked since.
 };
 
 class SessionOutput {

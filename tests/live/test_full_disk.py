@@ -145,6 +145,15 @@ def test_operf_lets_its_command_finish(disk, basic, unit):
     assert "write-failed" in result.stderr and "No space left" in result.stderr
 
 
+def test_operf_names_the_cause_of_a_loss_after_the_disk_has_room_again(disk, basic):
+    script = f"{basic} 100; sleep 2.1; rm disk/filler; sleep 2.1"
+    with disk.shell.start_waiting("operf", disk.option, "/bin/sh", "-c", script) as operf:
+        wait_until(lambda: list(disk.filler.parent.glob("session/samples/current/windows*")), "it has begun")
+        disk.fill()
+        result = finish(operf, stdin="\n")
+    assert "samples were not stored" in result.stderr and "No space left" in result.stderr
+
+
 @pytest.mark.parametrize("output", ["--session-dir=disk/session", "--stream=disk/stream"])
 def test_copies_leave_the_command_its_space_and_names_are_kept(disk, basic, output):
     program = Path(shutil.copy(basic, disk.shell.home))

@@ -19,11 +19,11 @@ def names_in(row):
 
 @pytest.mark.parametrize("compiler", ["gcc -O2 -g0", "gcc -O2 -xc++", f"gcc {ICF} -fuse-ld=gold -g0",
                                       f"clang {ICF} -fuse-ld=lld -xc++", f"gcc {ICF} -fuse-ld=mold"])
-def test_each_name_finds_the_row(recorder, workloads, compiler):
+def test_each_name_finds_the_row(recorder, workloads, basic, compiler):
     source = workloads.sources / "same_code.c"
     program, *flags = compiler.split()
     recorder.run(f"/usr/bin/{program}", "-O1", "-g", *flags, source, "-o", "a")
-    recorder.run("operf", "./a")
+    recorder.run("operf", "sh", "-c", f"./a 100; {basic} 5")  # So that -e leaves some rows.
     top = recorder.report("-l").rows[0]
     assert names_in(top) == {"count_retries", "sum_prices"}
     for name in names_in(top):
