@@ -17,7 +17,7 @@ BATCH_OBJECTS =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = CHANGELOG.md LICENSE README.md bootstrap $(call files,scripts/*.sh)
-EXTRA_DIST += .ci/lint .ci/run .ci/sparse .ci/tidy .clang-format .clang-tidy .flake8 .gitignore
+EXTRA_DIST += .ci/layers .ci/lint .ci/run .ci/sparse .ci/tidy .clang-format .clang-tidy .flake8 .gitignore
 # Not a local.mk, since those who repackage opkin replace this folder.
 EXTRA_DIST += debian/changelog debian/clean debian/control debian/copyright debian/opkin-dkms.install \
 	debian/opkin.default debian/opkin.install debian/opkin.postrm debian/opkin.prerm \

@@ -1,6 +1,6 @@
 #include "daemon/count/count_run.h"
-#include "libop/base/command_line.h"
 #include "libop/base/text.h"
+#include "libop/cli/command_line.h"
 #include "libop/events/core_kinds.h"
 #include "libop/events/event_spec.h"
 

@@ -1,5 +1,5 @@
-#include "daemon/control/child_process.h"
 #include "daemon/control/opcontrol_actions.h"
+#include "daemon/process/child_process.h"
 
 int main(int argc, char** argv) {
     return op::run_tool("opcontrol", argc, argv, [](const op::Arguments& arguments) {

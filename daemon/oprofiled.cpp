@@ -1,7 +1,7 @@
-#include "daemon/control/recorder_flags.h"
-#include "daemon/control/service.h"
-#include "daemon/control/watchdog.h"
-#include "daemon/session/sharing.h"
+#include "daemon/lossless/watchdog.h"
+#include "daemon/output/sharing.h"
+#include "daemon/service/service.h"
+#include "daemon/settings/recorder_flags.h"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #include "daemon/control/daemon_link.h"
 
-#include "daemon/control/child_process.h"
-#include "daemon/control/service.h"
-#include "daemon/session/session_dir.h"
+#include "daemon/output/session_dir.h"
+#include "daemon/process/child_process.h"
+#include "daemon/service/service.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 

@@ -1,8 +1,8 @@
 // opcontrol's hold on a daemon.
 #pragma once
 
-#include "daemon/control/settings.h"
-#include "daemon/session/control_socket.h"
+#include "daemon/output/control_socket.h"
+#include "daemon/settings/settings.h"
 #include "libop/base/error.h"
 
 namespace op {

@@ -1,13 +1,13 @@
 #include "daemon/control/opcontrol_actions.h"
 
-#include "daemon/capture/module_loader.h"
 #include "daemon/control/daemon_link.h"
 #include "daemon/control/opcontrol_rights.h"
-#include "daemon/control/service.h"
 #include "daemon/control/settings_report.h"
-#include "daemon/control/settings_store.h"
-#include "daemon/control/stale_cgroups.h"
-#include "daemon/session/session_dir.h"
+#include "daemon/drivers/module_loader.h"
+#include "daemon/lossless/stale_cgroups.h"
+#include "daemon/output/session_dir.h"
+#include "daemon/service/service.h"
+#include "daemon/settings/settings_store.h"
 #include "libop/events/machine.h"
 
 #include <fmt/format.h>

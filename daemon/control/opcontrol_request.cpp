@@ -1,11 +1,11 @@
 #include "daemon/control/opcontrol_request.h"
 
-#include "daemon/capture/cgroup_tree.h"
-#include "daemon/control/recorder_flags.h"
-#include "daemon/session/session_dir.h"
-#include "daemon/session/sharing.h"
-#include "daemon/track/vmlinux.h"
-#include "libop/base/command_manual.h"
+#include "daemon/host/cgroup_tree.h"
+#include "daemon/images/vmlinux.h"
+#include "daemon/output/session_dir.h"
+#include "daemon/output/sharing.h"
+#include "daemon/settings/recorder_flags.h"
+#include "libop/cli/command_manual.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // opcontrol's command line: at most one action, and changes to the settings.
 #pragma once
 
-#include "daemon/control/settings.h"
+#include "daemon/settings/settings.h"
 
 #include <functional>
 #include <optional>

@@ -1,7 +1,7 @@
 #include "daemon/control/opcontrol_rights.h"
 
-#include "daemon/capture/perf_refusal.h"
-#include "daemon/control/settings_store.h"
+#include "daemon/perf/perf_refusal.h"
+#include "daemon/settings/settings_store.h"
 #include "libop/events/machine.h"
 
 #include <fmt/format.h>

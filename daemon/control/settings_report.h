@@ -1,7 +1,7 @@
 // The settings as opcontrol tells of them, for --status and at a start.
 #pragma once
 
-#include "daemon/control/settings.h"
+#include "daemon/settings/settings.h"
 
 namespace op {
 

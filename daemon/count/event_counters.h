@@ -1,7 +1,7 @@
 // Events counted on some tasks or CPUs, and scaled for the time in which they had no counter.
 #pragma once
 
-#include "daemon/capture/target.h"
+#include "daemon/records/target.h"
 #include "libop/base/unique_fd.h"
 #include "libop/events/core_kinds.h"
 #include "libop/events/event_plan.h"

@@ -3,8 +3,8 @@
 #include "daemon/retain/generation_swap.h"
 #include "daemon/retain/generation_writer.h"
 #include "libop/base/content_hash.h"
-#include "libop/store/disk_use.h"
-#include "libop/store/layout.h"
+#include "libop/format/layout.h"
+#include "libop/images/disk_use.h"
 
 namespace op {
 namespace {

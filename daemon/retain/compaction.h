@@ -8,9 +8,9 @@
 #include "daemon/retain/other_sessions.h"
 #include "daemon/retain/retention_options.h"
 #include "daemon/retain/size_budget.h"
-#include "daemon/track/remembered_tasks.h"
-#include "libop/store/session_folder.h"
-#include "libop/store/session_writer.h"
+#include "daemon/tasks/remembered_tasks.h"
+#include "libop/writer/session_folder.h"
+#include "libop/writer/session_writer.h"
 
 #include <stop_token>
 

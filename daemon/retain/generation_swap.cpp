@@ -2,8 +2,8 @@
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
-#include "libop/store/disk_use.h"
-#include "libop/store/layout.h"
+#include "libop/format/layout.h"
+#include "libop/images/disk_use.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

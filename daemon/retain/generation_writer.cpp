@@ -1,8 +1,8 @@
 #include "daemon/retain/generation_writer.h"
 
 #include "libop/base/error.h"
-#include "libop/store/layout.h"
-#include "libop/store/recorded_windows.h"
+#include "libop/format/layout.h"
+#include "libop/reader/recorded_windows.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -1,10 +1,10 @@
 // A session's files, up to the lengths that they had when a compaction began.
 #pragma once
 
-#include "libop/base/directory.h"
-#include "libop/store/block.h"
-#include "libop/store/entries.h"
-#include "libop/store/layout.h"
+#include "libop/files/directory.h"
+#include "libop/format/block.h"
+#include "libop/format/entries.h"
+#include "libop/format/layout.h"
 
 #include <map>
 #include <stop_token>

@@ -2,9 +2,9 @@
 
 #include "daemon/retain/old_generation.h"
 #include "libop/base/error.h"
-#include "libop/store/disk_use.h"
-#include "libop/store/image_store.h"
-#include "libop/store/layout.h"
+#include "libop/format/layout.h"
+#include "libop/images/disk_use.h"
+#include "libop/images/image_store.h"
 
 #include <fcntl.h>
 

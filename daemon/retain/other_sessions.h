@@ -1,8 +1,8 @@
 // All in a session directory that is not `current`'s, and that retention therefore leaves alone.
 #pragma once
 
-#include "libop/base/directory.h"
 #include "libop/base/file_stamp.h"
+#include "libop/files/directory.h"
 
 #include <map>
 #include <optional>

@@ -1,11 +1,11 @@
 #include "daemon/retain/retention.h"
 
+#include "daemon/output/log_line.h"
 #include "daemon/retain/generation_swap.h"
-#include "daemon/session/log_line.h"
 #include "libop/base/error.h"
-#include "libop/store/disk_use.h"
-#include "libop/store/free_space.h"
-#include "libop/store/layout.h"
+#include "libop/files/free_space.h"
+#include "libop/format/layout.h"
+#include "libop/images/disk_use.h"
 
 #include <fmt/format.h>
 #include <malloc.h>

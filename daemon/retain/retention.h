@@ -2,9 +2,9 @@
 // through.
 #pragma once
 
+#include "daemon/images/image_keeper.h"
+#include "daemon/output/session_output.h"
 #include "daemon/retain/compaction.h"
-#include "daemon/session/session_output.h"
-#include "daemon/track/image_keeper.h"
 
 #include <future>
 

@@ -1,7 +1,7 @@
 // Adds up the rows that have come to be alike, now that their windows, tasks or stacks are one.
 #pragma once
 
-#include "libop/store/sample_block.h"
+#include "libop/format/sample_block.h"
 
 #include <map>
 

@@ -1,9 +1,9 @@
 #include "daemon/retain/session_plan.h"
 
 #include "daemon/retain/row_merger.h"
-#include "libop/store/disk_use.h"
-#include "libop/store/layout.h"
-#include "libop/store/same_task.h"
+#include "libop/format/layout.h"
+#include "libop/images/disk_use.h"
+#include "libop/session/same_task.h"
 
 #include <ranges>
 

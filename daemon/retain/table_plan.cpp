@@ -1,7 +1,7 @@
 #include "daemon/retain/table_plan.h"
 
-#include "libop/store/entries.h"
-#include "libop/store/image_store.h"
+#include "libop/format/entries.h"
+#include "libop/images/image_store.h"
 
 #include <ranges>
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "daemon/retain/task_plan.h"
-#include "libop/store/generated_code.h"
-#include "libop/store/sample_block.h"
+#include "libop/format/sample_block.h"
+#include "libop/session/generated_code.h"
 
 #include <tsl/robin_map.h>
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "daemon/retain/window_plan.h"
-#include "libop/store/journal.h"
+#include "libop/format/journal.h"
 
 #include <unordered_set>
 

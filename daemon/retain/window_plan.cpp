@@ -1,6 +1,6 @@
 #include "daemon/retain/window_plan.h"
 
-#include "libop/store/window_sum.h"
+#include "libop/session/window_sum.h"
 
 namespace op {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "daemon/retain/last_use.h"
 #include "daemon/retain/retention_options.h"
-#include "libop/store/window.h"
+#include "libop/format/window.h"
 
 namespace op {
 

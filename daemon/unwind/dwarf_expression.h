@@ -1,7 +1,7 @@
 // The DWARF expressions of unwind tables: PLT stubs, signal frames and realigned stacks need them.
 #pragma once
 
-#include "daemon/capture/stack_copy.h"
+#include "daemon/records/stack_copy.h"
 #include "daemon/unwind/stack_memory.h"
 
 #include <string_view>

@@ -4,7 +4,7 @@
 // can be read from the process later, provided that the same handler is then still running.
 #pragma once
 
-#include "daemon/capture/stack_copy.h"
+#include "daemon/records/stack_copy.h"
 #include "daemon/unwind/stack_memory.h"
 
 #include <string>

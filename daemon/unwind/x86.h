@@ -1,7 +1,7 @@
 // All that unwinding must know of x86-64 and i386.
 #pragma once
 
-#include "daemon/capture/stack_copy.h"
+#include "daemon/records/stack_copy.h"
 #include "libop/elf/elf_file.h"
 
 #include <optional>

@@ -1,8 +1,8 @@
 #include "libop/events/core_kinds.h"
 
-#include "libop/base/directory.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
+#include "libop/files/directory.h"
 
 #include <fmt/format.h>
 #include <linux/perf_event.h>

@@ -3,7 +3,7 @@
 
 #include "libop/events/event_spec.h"
 #include "libop/events/event_type.h"
-#include "libop/store/recording.h"
+#include "libop/format/recording.h"
 
 namespace op {
 

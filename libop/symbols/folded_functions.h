@@ -5,8 +5,8 @@
 // cloned afterwards. A name that was only ever an alias is not described at all.
 #pragma once
 
-#include "libop/symbols/compile_units.h"
-#include "libop/symbols/function_entries.h"
+#include "libop/dwarf/compile_units.h"
+#include "libop/dwarf/function_entries.h"
 #include "libop/symbols/symbol.h"
 
 #include <set>

@@ -1,14 +1,14 @@
 #include "libop/symbols/image_symbols.h"
 
 #include "libop/base/file_io.h"
+#include "libop/dwarf/inline_index.h"
+#include "libop/dwarf/line_index.h"
 #include "libop/elf/byte_cursor.h"
 #include "libop/elf/machine.h"
 #include "libop/symbols/bounded_child.h"
 #include "libop/symbols/elf_symbols.h"
 #include "libop/symbols/folded_functions.h"
 #include "libop/symbols/function_table.h"
-#include "libop/symbols/inline_index.h"
-#include "libop/symbols/line_index.h"
 #include "libop/symbols/shared_code.h"
 
 #include <elf.h>

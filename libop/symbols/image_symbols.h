@@ -2,10 +2,10 @@
 #pragma once
 
 #include "libop/base/clock.h"
+#include "libop/dwarf/inlined_call.h"
+#include "libop/dwarf/source_line.h"
 #include "libop/elf/debug_file.h"
 #include "libop/elf/elf_file.h"
-#include "libop/symbols/inlined_call.h"
-#include "libop/symbols/source_line.h"
 #include "libop/symbols/symbol_table.h"
 
 #include <map>

@@ -2,7 +2,7 @@
 
 #include "libop/base/text.h"
 #include "pp/query/query_options.h"
-#include "pp/query/session_search.h"
+#include "pp/select/session_search.h"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pp/annotate/annotate_options.h"
-#include "pp/query/path_pattern.h"
+#include "pp/select/path_pattern.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #include "pp/annotate/layout.h"
 
 #include "libop/base/text.h"
-#include "pp/report/text_parts.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

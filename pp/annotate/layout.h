@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pp/annotate/appearance.h"
-#include "pp/query/profile.h"
+#include "pp/profile/profile.h"
 
 #include <span>
 

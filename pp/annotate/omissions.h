@@ -1,7 +1,7 @@
 // Samples that a listing has no place for.
 #pragma once
 
-#include "pp/query/profile.h"
+#include "pp/profile/profile.h"
 
 #include <map>
 

@@ -4,8 +4,8 @@
 // no source file is ever replaced by its annotation.
 #pragma once
 
-#include "libop/base/directory.h"
-#include "pp/report/output.h"
+#include "libop/files/directory.h"
+#include "pp/output/output.h"
 
 namespace op {
 

@@ -1,7 +1,7 @@
 // A profile's samples by source file and line.
 #pragma once
 
-#include "pp/query/profile.h"
+#include "pp/profile/profile.h"
 #include "pp/source/source_reader.h"
 #include "pp/source/source_search.h"
 

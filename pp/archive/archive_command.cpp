@@ -3,10 +3,10 @@
 #include "libop/base/progress.h"
 #include "libop/base/shell_word.h"
 #include "pp/archive/archiver.h"
-#include "pp/query/family.h"
+#include "pp/profile/family.h"
 #include "pp/query/query_options.h"
-#include "pp/query/session_search.h"
-#include "pp/query/time_selection.h"
+#include "pp/select/session_search.h"
+#include "pp/select/time_selection.h"
 
 #include <fmt/format.h>
 

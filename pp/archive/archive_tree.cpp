@@ -2,8 +2,8 @@
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
-#include "libop/store/image_search.h"
-#include "libop/store/image_store.h"
+#include "libop/images/image_search.h"
+#include "libop/images/image_store.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -4,7 +4,7 @@
 // folder: steps upwards end at its top, and no link below it is followed. No file is ever replaced.
 #pragma once
 
-#include "libop/base/directory.h"
+#include "libop/files/directory.h"
 
 namespace op {
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "libop/elf/debug_file.h"
-#include "libop/store/session_reader.h"
+#include "libop/reader/session_reader.h"
 #include "pp/archive/draft_session.h"
 #include "pp/archive/row_chooser.h"
-#include "pp/report/output.h"
+#include "pp/output/output.h"
 #include "pp/source/source_access.h"
 #include "pp/source/source_search.h"
 

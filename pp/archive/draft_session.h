@@ -1,8 +1,8 @@
 // A session's folder that takes its name only once it is complete.
 #pragma once
 
-#include "libop/base/directory.h"
 #include "libop/base/tool.h"
+#include "libop/files/directory.h"
 
 #include <unistd.h>
 

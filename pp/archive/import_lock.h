@@ -1,9 +1,9 @@
 // Keeps recorders out of a session directory while something is imported into it. Imports may share it.
 #pragma once
 
-#include "libop/base/directory.h"
 #include "libop/base/error.h"
 #include "libop/base/file_stamp.h"
+#include "libop/files/directory.h"
 
 #include <fcntl.h>
 

@@ -1,8 +1,8 @@
 // Which rows of a session go into an archive.
 #pragma once
 
-#include "libop/store/sample_block.h"
-#include "pp/query/selection.h"
+#include "libop/format/sample_block.h"
+#include "pp/select/selection.h"
 
 #include <map>
 #include <set>

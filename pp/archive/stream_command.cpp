@@ -1,11 +1,11 @@
 #include "pp/archive/stream_command.h"
 
 #include "libop/base/file_io.h"
-#include "libop/base/open_for_writing.h"
 #include "libop/base/tool.h"
-#include "libop/store/block.h"
-#include "libop/store/layout.h"
-#include "libop/store/stream_import.h"
+#include "libop/format/block.h"
+#include "libop/format/layout.h"
+#include "libop/stream/stream_import.h"
+#include "libop/writer/open_for_writing.h"
 #include "pp/archive/import_lock.h"
 
 #include <fcntl.h>

@@ -1,11 +1,11 @@
 #include "pp/diff/diff_flames.h"
 
-#include "libop/store/wall_span.h"
-#include "pp/diff/comparability.h"
+#include "libop/session/wall_span.h"
+#include "pp/compare/comparability.h"
 #include "pp/export/flame_graph.h"
-#include "pp/query/flat_map.h"
+#include "pp/profile/flat_map.h"
 #include "pp/query/stacks.h"
-#include "pp/report/text_parts.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 // The differential flame graph.
 #pragma once
 
-#include "pp/diff/difference.h"
-#include "pp/report/output.h"
+#include "pp/compare/difference.h"
+#include "pp/output/output.h"
 
 namespace op {
 

@@ -1,15 +1,15 @@
 #include "pp/diff/diff_report.h"
 
 #include "libop/base/text.h"
-#include "libop/store/wall_span.h"
-#include "pp/diff/comparability.h"
+#include "libop/session/wall_span.h"
+#include "pp/compare/comparability.h"
+#include "pp/compare/gate.h"
 #include "pp/diff/diff_flames.h"
-#include "pp/diff/gate.h"
-#include "pp/query/time_selection.h"
-#include "pp/report/fields.h"
-#include "pp/report/json_report.h"
-#include "pp/report/json_writer.h"
-#include "pp/report/text_parts.h"
+#include "pp/export/json_report.h"
+#include "pp/output/json_writer.h"
+#include "pp/select/time_selection.h"
+#include "pp/text/fields.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

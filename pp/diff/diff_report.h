@@ -1,7 +1,7 @@
 // opreport --diff.
 #pragma once
 
-#include "pp/report/report_options.h"
+#include "pp/rows/report_options.h"
 
 namespace op {
 

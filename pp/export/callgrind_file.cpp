@@ -5,8 +5,8 @@
 
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
-#include "pp/query/flat_map.h"
-#include "pp/report/text_parts.h"
+#include "pp/profile/flat_map.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

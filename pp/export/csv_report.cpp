@@ -2,12 +2,12 @@
 
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
-#include "pp/query/family.h"
-#include "pp/report/fields.h"
-#include "pp/report/function_tree.h"
-#include "pp/report/plain_text.h"
-#include "pp/report/sorted_rows.h"
-#include "pp/report/text_parts.h"
+#include "pp/output/plain_text.h"
+#include "pp/profile/family.h"
+#include "pp/rows/function_tree.h"
+#include "pp/rows/sorted_rows.h"
+#include "pp/text/fields.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

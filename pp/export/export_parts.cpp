@@ -1,8 +1,8 @@
 #include "pp/export/export_parts.h"
 
 #include "libop/base/text.h"
-#include "pp/query/family.h"
-#include "pp/report/text_parts.h"
+#include "pp/profile/family.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

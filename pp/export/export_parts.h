@@ -1,7 +1,7 @@
 // What the exports say of a profile, besides its samples. Texts are not yet escaped.
 #pragma once
 
-#include "pp/report/report_options.h"
+#include "pp/rows/report_options.h"
 
 namespace op {
 

@@ -1,8 +1,8 @@
 #include "pp/export/flame_graph.h"
 
 #include "libop/base/text.h"
-#include "pp/report/terminal.h"
-#include "pp/report/xml_writer.h"
+#include "pp/output/terminal.h"
+#include "pp/output/xml_writer.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // Draws a tree of weighted boxes as an SVG file. It knows nothing of profiles.
 #pragma once
 
-#include "pp/report/output.h"
+#include "pp/output/output.h"
 
 #include <cstdint>
 #include <vector>

@@ -1,13 +1,13 @@
 #include "pp/export/html_page.h"
 
 #include "libop/base/text.h"
-#include "libop/store/accounts.h"
+#include "libop/session/accounts.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/page_sources.h"
-#include "pp/query/family.h"
-#include "pp/report/json_writer.h"
-#include "pp/report/stats_report.h"
-#include "pp/report/text_parts.h"
+#include "pp/output/json_writer.h"
+#include "pp/profile/family.h"
+#include "pp/text/stats_report.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "pp/export/page_stacks.h"
 
-#include "pp/query/flat_map.h"
+#include "pp/profile/flat_map.h"
 #include "pp/query/stacks.h"
-#include "pp/report/text_parts.h"
+#include "pp/text/text_parts.h"
 
 #include <algorithm>
 #include <ranges>

@@ -2,8 +2,8 @@
 
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
-#include "pp/query/family.h"
-#include "pp/report/text_parts.h"
+#include "pp/profile/family.h"
+#include "pp/text/text_parts.h"
 
 #include <protozero/pbf_builder.hpp>
 #include <zlib.h>

@@ -1,9 +1,9 @@
 #include "pp/export/speedscope_file.h"
 
 #include "pp/export/export_parts.h"
-#include "pp/report/function_tree.h"
-#include "pp/report/json_writer.h"
-#include "pp/report/text_parts.h"
+#include "pp/output/json_writer.h"
+#include "pp/rows/function_tree.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 // opreport --format=speedscope: the viewer's own JSON, with a profile for each event and group.
 #pragma once
 
-#include "pp/report/output.h"
-#include "pp/report/report_options.h"
+#include "pp/output/output.h"
+#include "pp/rows/report_options.h"
 
 namespace op {
 

@@ -1,12 +1,12 @@
 #include "pp/export/svg_report.h"
 
 #include "libop/base/text.h"
-#include "libop/store/wall_span.h"
+#include "libop/session/wall_span.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/flame_graph.h"
 #include "pp/export/page_stacks.h"
-#include "pp/query/flat_map.h"
-#include "pp/report/text_parts.h"
+#include "pp/profile/flat_map.h"
+#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

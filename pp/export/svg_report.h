@@ -1,8 +1,8 @@
 // opreport --format=svg: a profile's stacks as a flame graph.
 #pragma once
 
-#include "pp/report/output.h"
-#include "pp/report/report_options.h"
+#include "pp/output/output.h"
+#include "pp/rows/report_options.h"
 
 namespace op {
 

@@ -1,10 +1,10 @@
 #include "pp/query/diagnosis.h"
 
 #include "libop/base/text.h"
-#include "libop/store/accounts.h"
-#include "libop/store/damage_audit.h"
-#include "libop/store/oprofile_session.h"
-#include "libop/store/wall_span.h"
+#include "libop/oprofile/oprofile_session.h"
+#include "libop/reader/damage_audit.h"
+#include "libop/session/accounts.h"
+#include "libop/session/wall_span.h"
 
 #include <fmt/format.h>
 

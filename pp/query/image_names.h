@@ -4,10 +4,10 @@
 // Otherwise there are none.
 #pragma once
 
-#include "libop/store/image_search.h"
-#include "libop/store/image_store.h"
+#include "libop/images/image_search.h"
+#include "libop/images/image_store.h"
 #include "libop/symbols/image_symbols.h"
-#include "pp/query/profile.h"
+#include "pp/profile/profile.h"
 
 namespace op {
 

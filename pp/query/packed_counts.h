@@ -1,7 +1,7 @@
 // A list of keys and counts in a quarter of their room, for sums that wait their turn to be named.
 #pragma once
 
-#include "pp/query/profile.h"
+#include "pp/profile/profile.h"
 
 #include <protozero/varint.hpp>
 

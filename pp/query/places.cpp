@@ -4,10 +4,10 @@
 #include "libop/base/text.h"
 #include "libop/elf/debuginfod.h"
 #include "libop/symbols/short_types.h"
-#include "pp/query/heap.h"
+#include "pp/profile/heap.h"
+#include "pp/profile/in_order.h"
 #include "pp/query/image_names.h"
-#include "pp/query/in_order.h"
-#include "pp/query/symbol_pattern.h"
+#include "pp/select/symbol_pattern.h"
 
 #include <fmt/format.h>
 

@@ -6,9 +6,9 @@
 #include "pp/query/classes.h"
 #include "pp/query/diagnosis.h"
 #include "pp/query/places.h"
-#include "pp/query/session_search.h"
 #include "pp/query/stacks.h"
-#include "pp/query/time_selection.h"
+#include "pp/select/session_search.h"
+#include "pp/select/time_selection.h"
 
 #include <fmt/format.h>
 

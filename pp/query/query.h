@@ -1,10 +1,10 @@
 // What a reporting tool asks of a session, and the one function that answers.
 #pragma once
 
-#include "libop/store/image_search.h"
+#include "libop/images/image_search.h"
 #include "libop/symbols/demangle.h"
-#include "pp/query/profile.h"
-#include "pp/query/specification.h"
+#include "pp/profile/profile.h"
+#include "pp/select/specification.h"
 
 namespace op {
 

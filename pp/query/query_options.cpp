@@ -1,8 +1,8 @@
 #include "pp/query/query_options.h"
 
 #include "libop/base/text.h"
-#include "pp/query/session_search.h"
-#include "pp/query/symbol_pattern.h"
+#include "pp/select/session_search.h"
+#include "pp/select/symbol_pattern.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // The options that all reporting tools share.
 #pragma once
 
-#include "libop/base/command_line.h"
+#include "libop/cli/command_line.h"
 #include "pp/query/query.h"
 
 namespace op {

@@ -1,6 +1,6 @@
 #include "pp/query/stacks.h"
 
-#include "pp/query/heap.h"
+#include "pp/profile/heap.h"
 #include "pp/query/places.h"
 
 #include <fmt/format.h>

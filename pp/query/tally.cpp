@@ -1,6 +1,6 @@
 #include "pp/query/tally.h"
 
-#include "pp/query/heap.h"
+#include "pp/profile/heap.h"
 
 #include <future>
 #include <map>

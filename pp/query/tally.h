@@ -2,10 +2,10 @@
 // that the slow work of naming is done once for each address and not for each row.
 #pragma once
 
-#include "libop/store/session_reader.h"
-#include "pp/query/flat_map.h"
+#include "libop/reader/session_reader.h"
+#include "pp/profile/flat_map.h"
 #include "pp/query/packed_counts.h"
-#include "pp/query/selection.h"
+#include "pp/select/selection.h"
 
 namespace op {
 

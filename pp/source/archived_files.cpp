@@ -3,8 +3,8 @@
 #include "libop/base/content_hash.h"
 #include "libop/base/file_io.h"
 #include "libop/base/file_owner.h"
-#include "libop/store/image_search.h"
-#include "libop/store/layout.h"
+#include "libop/format/layout.h"
+#include "libop/images/image_search.h"
 #include "pp/source/open_as_user.h"
 
 #include <elf.h>

@@ -3,8 +3,8 @@
 // The copies have lost their owners and modes, so oparchive records for which images it admitted each.
 #pragma once
 
-#include "libop/base/directory.h"
-#include "libop/store/session.h"
+#include "libop/files/directory.h"
+#include "libop/session/session.h"
 
 #include <functional>
 

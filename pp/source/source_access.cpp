@@ -3,8 +3,8 @@
 #include "libop/base/file_io.h"
 #include "libop/base/real_path.h"
 #include "libop/base/text.h"
-#include "libop/base/users.h"
-#include "libop/store/image_search.h"
+#include "libop/files/users.h"
+#include "libop/images/image_search.h"
 #include "pp/source/open_as_user.h"
 
 #include <fmt/format.h>

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "libop/base/unique_fd.h"
-#include "libop/store/session.h"
-#include "pp/query/binary_origin.h"
+#include "libop/session/session.h"
+#include "pp/profile/binary_origin.h"
 #include "pp/source/archived_files.h"
 
 namespace op {

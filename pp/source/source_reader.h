@@ -1,7 +1,7 @@
 // Reads source files, and warns of those that may not be what was compiled.
 #pragma once
 
-#include "pp/query/profile.h"
+#include "pp/profile/profile.h"
 #include "pp/source/source_search.h"
 
 #include <optional>

@@ -1,10 +1,10 @@
 // Writes a session of any size, to time reports on. generate_load.h says what is in it.
 #include "daemon/retain/generation_swap.h"
-#include "libop/base/command_line.h"
 #include "libop/base/content_hash.h"
 #include "libop/base/file_io.h"
-#include "libop/store/disk_use.h"
-#include "libop/store/layout.h"
+#include "libop/cli/command_line.h"
+#include "libop/format/layout.h"
+#include "libop/images/disk_use.h"
 #include "tests/bench/generate_images.h"
 #include "tests/bench/generate_load.h"
 

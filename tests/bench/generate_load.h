@@ -12,9 +12,9 @@
 // - With stacks, a program has 4,096 call paths some 50 deep, and a function is reached by four.
 #pragma once
 
-#include "libop/store/journal.h"
-#include "libop/store/sample_block.h"
-#include "libop/store/tables.h"
+#include "libop/format/journal.h"
+#include "libop/format/sample_block.h"
+#include "libop/format/tables.h"
 
 #include <array>
 #include <random>

@@ -1,8 +1,8 @@
 // Times the recorder's pipeline alone, on one core: from perf's records in rings to encoded blocks.
-#include "daemon/session/session_output.h"
-#include "libop/base/command_line.h"
+#include "daemon/output/session_output.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
+#include "libop/cli/command_line.h"
 #include "libop/events/machine.h"
 #include "tests/bench/replay_machine.h"
 

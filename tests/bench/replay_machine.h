@@ -5,9 +5,9 @@
 // paths.
 #pragma once
 
-#include "daemon/capture/perf_samples.h"
-#include "daemon/capture/ring_reader.h"
-#include "daemon/session/pipeline.h"
+#include "daemon/perf/perf_samples.h"
+#include "daemon/perf/ring_reader.h"
+#include "daemon/pipeline/pipeline.h"
 #include "tests/bench/replay_moments.h"
 
 namespace op::bench {

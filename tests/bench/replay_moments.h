@@ -1,7 +1,7 @@
 // Real samples to replay: those of a command, which is run and sampled first.
 #pragma once
 
-#include "daemon/capture/records.h"
+#include "daemon/records/records.h"
 #include "libop/base/tool.h"
 
 namespace op::bench {

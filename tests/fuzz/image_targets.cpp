@@ -1,8 +1,8 @@
 // What is read from the profiled system's binaries: unwind rules, line programs, and the kernel's symbols.
 #include "daemon/unwind/dwarf_expression.h"
 #include "daemon/unwind/frame_row.h"
+#include "libop/dwarf/line_program.h"
 #include "libop/symbols/kallsyms.h"
-#include "libop/symbols/line_program.h"
 #include "tests/fuzz/target.h"
 
 namespace op::fuzz {

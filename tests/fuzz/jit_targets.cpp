@@ -1,6 +1,6 @@
 // Perf maps and jitdump files, and on to the names that a report would give.
-#include "daemon/track/jit_formats.h"
-#include "libop/store/generated_code.h"
+#include "daemon/jit/jit_formats.h"
+#include "libop/session/generated_code.h"
 #include "tests/fuzz/target.h"
 
 #include <algorithm>

@@ -5,9 +5,9 @@ EXTRA_DIST += $(call files,tests/fuzz/*.cpp tests/fuzz/*.h tests/fuzz/*.py) test
 
 # Compiled again, with coverage and sanitizers. What else they need comes from this build's libraries.
 FUZZED = \
-	daemon/control/daemonrc_text.cpp \
-	daemon/control/settings.cpp \
-	daemon/track/jit_formats.cpp \
+	daemon/settings/daemonrc_text.cpp \
+	daemon/settings/settings.cpp \
+	daemon/jit/jit_formats.cpp \
 	daemon/unwind/dwarf_expression.cpp \
 	daemon/unwind/frame_row.cpp \
 	daemon/unwind/x86.cpp \
@@ -17,35 +17,35 @@ FUZZED = \
 	libop/elf/elf_file.cpp \
 	libop/elf/elf_identity.cpp \
 	libop/events/event_spec.cpp \
-	libop/store/accounts.cpp \
-	libop/store/block.cpp \
-	libop/store/damage_audit.cpp \
-	libop/store/entries.cpp \
-	libop/store/folder_copy.cpp \
-	libop/store/folder_index.cpp \
-	libop/store/frame_columns.cpp \
-	libop/store/generated_code.cpp \
-	libop/store/image_store.cpp \
-	libop/store/oprofile_file.cpp \
-	libop/store/oprofile_session.cpp \
-	libop/store/own_folder.cpp \
-	libop/store/read_ahead.cpp \
-	libop/store/reading_budget.cpp \
-	libop/store/recorded_windows.cpp \
-	libop/store/recording_merger.cpp \
-	libop/store/sample_block.cpp \
-	libop/store/session.cpp \
-	libop/store/session_files.cpp \
-	libop/store/session_reader.cpp \
-	libop/store/stream_blocks.cpp \
-	libop/store/stream_import.cpp \
-	libop/store/wall_span.cpp \
+	libop/session/accounts.cpp \
+	libop/format/block.cpp \
+	libop/reader/damage_audit.cpp \
+	libop/format/entries.cpp \
+	libop/reader/folder_copy.cpp \
+	libop/reader/folder_index.cpp \
+	libop/format/frame_columns.cpp \
+	libop/session/generated_code.cpp \
+	libop/images/image_store.cpp \
+	libop/oprofile/oprofile_file.cpp \
+	libop/oprofile/oprofile_session.cpp \
+	libop/reader/own_folder.cpp \
+	libop/reader/read_ahead.cpp \
+	libop/reader/reading_budget.cpp \
+	libop/reader/recorded_windows.cpp \
+	libop/reader/recording_merger.cpp \
+	libop/format/sample_block.cpp \
+	libop/session/session.cpp \
+	libop/reader/session_files.cpp \
+	libop/reader/session_reader.cpp \
+	libop/stream/stream_blocks.cpp \
+	libop/stream/stream_import.cpp \
+	libop/session/wall_span.cpp \
 	libop/symbols/kallsyms.cpp \
-	libop/symbols/line_program.cpp \
-	pp/query/specification.cpp \
-	pp/query/symbol_pattern.cpp \
-	pp/query/time_selection.cpp \
-	pp/query/typed_time.cpp
+	libop/dwarf/line_program.cpp \
+	pp/select/specification.cpp \
+	pp/select/symbol_pattern.cpp \
+	pp/select/time_selection.cpp \
+	pp/select/typed_time.cpp
 
 # These may be set on make's command line.
 FUZZ_CXX = clang++-19

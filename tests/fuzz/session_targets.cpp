@@ -1,11 +1,11 @@
 // Sessions, ours and OProfile's, from their bytes to the tables and rows that reports rely on.
 #include "libop/base/content_hash.h"
-#include "libop/store/accounts.h"
-#include "libop/store/block.h"
-#include "libop/store/image_store.h"
-#include "libop/store/oprofile_file.h"
-#include "libop/store/session_reader.h"
-#include "libop/store/stream_import.h"
+#include "libop/format/block.h"
+#include "libop/images/image_store.h"
+#include "libop/oprofile/oprofile_file.h"
+#include "libop/reader/session_reader.h"
+#include "libop/session/accounts.h"
+#include "libop/stream/stream_import.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/support.h"
 

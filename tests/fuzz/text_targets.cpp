@@ -1,11 +1,11 @@
 // What people type: daemonrc, events and specifications.
-#include "daemon/control/daemonrc_text.h"
-#include "daemon/control/settings.h"
+#include "daemon/settings/daemonrc_text.h"
+#include "daemon/settings/settings.h"
 #include "libop/base/text.h"
-#include "pp/query/path_pattern.h"
-#include "pp/query/specification.h"
-#include "pp/query/symbol_pattern.h"
-#include "pp/query/time_selection.h"
+#include "pp/select/path_pattern.h"
+#include "pp/select/specification.h"
+#include "pp/select/symbol_pattern.h"
+#include "pp/select/time_selection.h"
 #include "tests/fuzz/target.h"
 
 namespace op::fuzz {

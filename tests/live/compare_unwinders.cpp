@@ -2,9 +2,9 @@
 //
 // Samples a running process, and unwinds each stack copy twice: with our unwinder and with libdw's.
 // Prints how many agree, and any that do not.
-#include "daemon/capture/ring_pump.h"
-#include "daemon/track/image_catalog.h"
-#include "daemon/track/proc_scan.h"
+#include "daemon/drivers/ring_pump.h"
+#include "daemon/host/proc_scan.h"
+#include "daemon/images/image_catalog.h"
 #include "daemon/unwind/unwinder.h"
 
 #include <elfutils/libdwfl.h>

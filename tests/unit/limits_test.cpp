@@ -1,10 +1,10 @@
 // Input at the limits in doc/security.md is read, and input beyond them is not.
-#include "daemon/track/jit_source.h"
+#include "daemon/jit/jit_source.h"
 #include "daemon/unwind/frame_row.h"
-#include "libop/store/entries.h"
-#include "libop/store/generated_code.h"
-#include "libop/store/sample_block.h"
-#include "libop/symbols/line_program.h"
+#include "libop/dwarf/line_program.h"
+#include "libop/format/entries.h"
+#include "libop/format/sample_block.h"
+#include "libop/session/generated_code.h"
 #include "tests/unit/support.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "libop/store/accounts.h"
+#include "libop/session/accounts.h"
 #include "tests/unit/pp/sketch.h"
 
 namespace op::test {

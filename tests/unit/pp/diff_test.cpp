@@ -1,5 +1,5 @@
 #include "libop/base/text.h"
-#include "pp/query/matching.h"
+#include "pp/compare/matching.h"
 #include "tests/unit/pp/sketch.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "libop/store/image_store.h"
+#include "libop/images/image_store.h"
 #include "libop/symbols/elf_symbols.h"
 #include "tests/unit/pp/sketch.h"
 

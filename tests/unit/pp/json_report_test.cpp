@@ -1,4 +1,4 @@
-#include "pp/query/flat_map.h"
+#include "pp/profile/flat_map.h"
 #include "tests/unit/pp/sketch.h"
 
 namespace op::test {

@@ -1,7 +1,7 @@
-#include "pp/query/in_order.h"
+#include "pp/profile/in_order.h"
 #include "pp/query/packed_counts.h"
-#include "pp/report/key_sort.h"
-#include "pp/report/text_parts.h"
+#include "pp/rows/key_sort.h"
+#include "pp/text/text_parts.h"
 #include "tests/unit/pp/sketch.h"
 
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "pp/diff/noise.h"
+#include "pp/compare/noise.h"
 
 #include "tests/unit/support.h"
 

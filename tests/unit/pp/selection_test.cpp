@@ -1,4 +1,4 @@
-#include "pp/query/symbol_pattern.h"
+#include "pp/select/symbol_pattern.h"
 #include "tests/unit/pp/sketch.h"
 
 namespace op::test {

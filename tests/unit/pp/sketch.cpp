@@ -2,9 +2,9 @@
 
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
-#include "libop/store/image_store.h"
+#include "libop/images/image_store.h"
 #include "pp/annotate/annotate_command.h"
-#include "pp/report/report_command.h"
+#include "pp/cli/report_command.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>

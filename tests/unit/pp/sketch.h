@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libop/base/tool.h"
-#include "libop/store/session_writer.h"
 #include "libop/symbols/symbol.h"
+#include "libop/writer/session_writer.h"
 #include "tests/unit/libop/elf/workshop.h"
 
 #include <memory>

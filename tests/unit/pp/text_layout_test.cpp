@@ -1,6 +1,6 @@
 #include "pp/export/gmon_file.h"
-#include "pp/report/terminal.h"
-#include "pp/report/text_parts.h"
+#include "pp/output/terminal.h"
+#include "pp/text/text_parts.h"
 #include "tests/unit/pp/sketch.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "pp/report/xml_writer.h"
+#include "pp/output/xml_writer.h"
 #include "tests/unit/pp/sketch.h"
 
 namespace op::test {

@@ -1,5 +1,5 @@
 #include "libop/base/content_hash.h"
-#include "libop/store/session_reader.h"
+#include "libop/reader/session_reader.h"
 #include "tests/unit/daemon/retain/hand_recorder.h"
 #include "tests/unit/support.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/retain/generation_swap.h"
-#include "libop/store/disk_use.h"
-#include "libop/store/image_store.h"
+#include "libop/images/disk_use.h"
+#include "libop/images/image_store.h"
 
 namespace op::test {
 

@@ -1,4 +1,4 @@
-#include "daemon/session/stack_table.h"
+#include "daemon/pipeline/stack_table.h"
 #include "daemon/unwind/dwarf_expression.h"
 #include "tests/unit/property.h"
 #include "tests/unit/support.h"

@@ -1,7 +1,7 @@
-#include "libop/base/command_line.h"
+#include "libop/cli/command_line.h"
 
-#include "libop/base/command_manual.h"
 #include "libop/base/text.h"
+#include "libop/cli/command_manual.h"
 #include "tests/unit/support.h"
 
 namespace op {

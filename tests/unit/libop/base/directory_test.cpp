@@ -1,4 +1,4 @@
-#include "libop/base/directory.h"
+#include "libop/files/directory.h"
 
 #include "libop/base/file_io.h"
 #include "tests/unit/support.h"

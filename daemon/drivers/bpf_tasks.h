@@ -1,0 +1,20 @@
+// Loads the BPF programs, which report clone, fork, vfork, exec and exit and filter samples; and reads their
+// ring.
+#pragma once
+
+#include "daemon/host/waker.h"
+#include "daemon/records/record_source.h"
+#include "daemon/records/target.h"
+
+namespace op {
+
+struct LoadedBpf {
+    std::unique_ptr<RecordSource> tasks;  ///< Owns the other two.
+    KernelFamily* family = nullptr;       ///< Null unless the target is one.
+    int sample_filter = -1;               ///< For the sampling events. -1 if they need none.
+};
+
+/// Throws, with the reason as a clause, where BPF cannot be used.
+[[nodiscard]] LoadedBpf load_bpf(const Target& target, bool command_lines, const Waker& waker);
+
+}  // namespace op

@@ -1,0 +1,290 @@
+#include "daemon/drivers/driver.h"
+
+#include "daemon/drivers/bpf_tasks.h"
+#include "daemon/drivers/module_loader.h"
+#include "daemon/drivers/module_sampler.h"
+#include "daemon/host/descriptor_budget.h"
+#include "daemon/perf/perf_changes.h"
+#include "daemon/perf/perf_sampler.h"
+#include "libop/events/machine.h"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+constexpr std::size_t most_ring_size = std::size_t{1} << 20U;
+constexpr std::size_t least_ring_size = std::size_t{16} << 10U;
+
+void keep_to_user_space(std::vector<PlannedEvent>& events, DriverInfo& info) {
+    const std::string why =
+        fmt::format("kernel.perf_event_paranoid is {}", kernel_setting("perf_event_paranoid").value_or(2));
+    const std::string cure = "Run as root, or change the setting: sysctl kernel.perf_event_paranoid=1";
+    bool narrowed = false;
+    for (PlannedEvent& event : events) {
+        if (!event.info.user || event.type.is_kernel_only()) {
+            throw Error(fmt::format("no permission to sample {} in the kernel: {}", event.info.name, why),
+                        cure);
+        }
+        narrowed |= std::exchange(event.info.kernel, false);
+    }
+    if (narrowed) {
+        info.warnings.push_back(
+            {"user-space-only",
+             fmt::format("only user space is sampled, as {}; run as root to see the kernel too", why)});
+    }
+}
+
+struct RingSizes {
+    std::size_t samples = 0;
+    std::size_t changes = 0;
+};
+
+/// Best first. Locked memory is one budget for all rings, so all shrink together.
+std::vector<RingSizes> plain_ring_sizes() {
+    std::vector<RingSizes> choices;
+    for (std::size_t size = most_ring_size; size >= least_ring_size; size /= 2) {
+        choices.push_back({size, size});
+    }
+    return choices;
+}
+
+/// Stacks fill a ring far faster than changes do, so they get most of what can be had.
+std::vector<RingSizes> ring_sizes_for_stacks(const StackFlow& flow, std::size_t events) {
+    std::vector<RingSizes> choices{{flow.ring_size(events), most_ring_size}};
+    for (std::size_t size = flow.ring_size(events); size >= flow.least_ring_size(); size /= 2) {
+        choices.push_back({size, std::clamp(size / 2, least_ring_size, most_ring_size / 4)});
+    }
+    return choices;
+}
+
+/// Where nothing may be lost, larger rings are tried first.
+std::vector<RingSizes> with_room_to_pause(const CaptureOptions& options, std::span<const PlannedEvent> events,
+                                          std::vector<RingSizes> choices) {
+    if (options.is_lossless()) {
+        const LosslessRings rings = LosslessRings::of(events, options.stack_window());
+        choices.insert(choices.begin(), {rings.samples, rings.changes});
+    }
+    return choices;
+}
+
+/// Puts the size that the user asked for in place of the best.
+std::vector<RingSizes> starting_from(std::size_t size, std::vector<RingSizes> choices) {
+    if (size == 0) {
+        return choices;
+    }
+    const std::size_t for_changes = choices.front().changes;
+    std::erase_if(choices, [size](RingSizes sizes) { return sizes.samples > size; });
+    choices.insert(choices.begin(), {size, for_changes});
+    return choices;
+}
+
+void tell_if_less_than_asked(const CaptureOptions& options, std::size_t ring_size, DriverInfo& info) {
+    if (options.samples_in_ring(ring_size) < options.ring_samples) {
+        info.notices.push_back(
+            fmt::format("--cpu-buffer-size is cut to {} samples: {}", options.samples_in_ring(ring_size),
+                        ring_size < options.ring_size() ? "the kernel would lock no more memory"
+                                                        : "a ring has 16 MiB at most"));
+    }
+}
+
+template <class Open>
+std::unique_ptr<PerfChanges> with_largest_rings(std::span<const RingSizes> choices, Open open) {
+    for (;; choices = choices.subspan(1)) {
+        try {
+            return open(choices.front());
+        } catch (const RingRefused&) {
+            if (choices.size() == 1) {
+                throw;
+            }
+        }
+    }
+}
+
+void tell_of_small_rings(const StackFlow& flow, std::size_t ring_size, DriverInfo& info) {
+    if (flow.time_to_fill(ring_size) < 10 * millisecond) {
+        info.notices.push_back(
+            fmt::format("locked memory allows a ring of only {} stacks for each CPU, so samples may be lost; "
+                        "raise 'ulimit -l', or lower --stack-size or --frequency",
+                        ring_size / flow.window));
+    }
+}
+
+void tell_of_small_plain_rings(std::size_t ring_size, DriverInfo& info) {
+    if (ring_size < most_ring_size / 4) {
+        info.notices.push_back(
+            fmt::format("locked memory allows a ring of only {} KiB for each CPU, so samples may be lost; "
+                        "raise 'ulimit -l'",
+                        ring_size >> 10U));
+    }
+}
+
+void raise_locked_memory_limit() {
+    if (rlimit locked{}; getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
+        locked.rlim_cur = locked.rlim_max;
+        setrlimit(RLIMIT_MEMLOCK, &locked);
+    }
+}
+
+void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpet, DriverInfo& info) {
+    info.nmi = true;
+    bool any_by_pmu = false;
+    bool any_by_clock = false;
+    for (const PlannedEvent& event : events) {
+        info.events.push_back(event.info);
+        any_by_pmu |= event.type.needs_pmu();
+        any_by_clock |= event.is_clock();
+        // Another software event comes just where it happens, with or without interrupts.
+        info.nmi &= !event.is_clock() || clock_by_hpet;
+    }
+    info.nmi &= any_by_pmu || any_by_clock;
+    if (any_by_clock) {
+        info.sample_source = clock_by_hpet ? "hpet" : "timer";
+    } else {
+        info.sample_source = any_by_pmu ? "pmu" : "software";
+    }
+}
+
+Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, const Target& target,
+                          const Waker& waker) {
+    if (target.per_task()) {
+        throw Error("the module needs root, or CAP_PERFMON", "Run as root, or use --driver=perf.");
+    }
+    std::ranges::for_each(plan.events, check_module_can_sample);
+    load_module();
+    Driver driver{{.name = "module", .task_source = "module", .notices = plan.notices}};
+    // No tracepoint reports mappings.
+    auto changes = with_largest_rings(
+        with_room_to_pause(options, plan.events, plain_ring_sizes()),
+        [&](RingSizes sizes) { return std::make_unique<PerfChanges>(target, sizes.changes, waker); });
+    changes->leave_out_new_tasks();
+    driver.change_sources.push_back(std::move(changes));
+    auto sampler = std::make_unique<ModuleSampler>(options, plan.events, target, waker);
+    describe_sources(plan.events, sampler->uses_hpet(), driver.info);
+    tell_if_less_than_asked(options, sampler->ring_size(), driver.info);
+    if (!sampler->why_not_hpet().empty()) {
+        driver.info.notices.push_back("sampling by a timer, which is not an NMI: " + sampler->why_not_hpet());
+    }
+    driver.room = RingRoom::of(plan.events, options.stack_window(), sampler->ring_size());
+    driver.family = target.is_family() ? sampler.get() : nullptr;
+    driver.sampler = std::move(sampler);
+    require_spare_descriptors();
+    return driver;
+}
+
+struct PerfEvents {
+    std::unique_ptr<PerfSampler> sampler;
+    std::unique_ptr<PerfChanges> changes;
+};
+
+/// A thread that starts meanwhile may inherit some of the events, all, or none. Opening more for it could
+/// count it twice, so the only way to be sure is to begin again.
+PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& events,
+                            const CaptureOptions& options, const Target& target, const Waker& waker) {
+    const std::uint32_t stack_window = options.stack_window();
+    const StackFlow flow = StackFlow::of(events, stack_window);
+    const std::vector<RingSizes> choices =
+        starting_from(options.ring_size(),
+                      with_room_to_pause(options, events,
+                                         stack_window == 0 ? plain_ring_sizes()
+                                                           : ring_sizes_for_stacks(flow, events.size())));
+    for (int tries_left = 20;; --tries_left) {
+        std::vector<std::uint32_t> tids =
+            target.per_task() ? target.list_tasks() : std::vector<std::uint32_t>{};
+        std::ranges::sort(tids);
+        Target fixed = target;
+        if (target.per_task()) {
+            fixed.list_tasks = [tids] { return tids; };
+        }
+        std::size_t ring_size = 0;
+        std::unique_ptr<PerfSampler> sampler;
+        std::unique_ptr<PerfChanges> changes = with_largest_rings(choices, [&](RingSizes sizes) {
+            ring_size = sizes.samples;
+            sampler.reset();
+            sampler = std::make_unique<PerfSampler>(events, stack_window, fixed, sizes.samples, waker);
+            return std::make_unique<PerfChanges>(fixed, sizes.changes, waker);
+        });
+        const auto was_listed = [&](std::uint32_t tid) { return std::ranges::binary_search(tids, tid); };
+        const bool has_all = !target.per_task() || std::ranges::all_of(target.list_tasks(), was_listed);
+        if (!has_all && tries_left > 0) {
+            continue;
+        }
+        if (!has_all) {
+            driver.info.warnings.push_back({"threads-missed",
+                                            "threads were starting all the while operf attached, and a few "
+                                            "of those may not be sampled"});
+        }
+        if (stack_window != 0 && ring_size < choices.front().samples) {
+            tell_of_small_rings(flow, ring_size, driver.info);
+        } else if (options.ring_samples == 0 && ring_size < choices.front().samples) {
+            tell_of_small_plain_rings(ring_size, driver.info);
+        }
+        tell_if_less_than_asked(options, ring_size, driver.info);
+        driver.room = RingRoom::of(events, stack_window, ring_size);
+        return {std::move(sampler), std::move(changes)};
+    }
+}
+
+/// Empty, with a warning, where it cannot be had.
+LoadedBpf try_bpf(const CaptureOptions& options, const Target& target, const Waker& waker, DriverInfo& info) {
+    std::string why = "it needs root";
+    try {
+        if (!target.per_task()) {
+            LoadedBpf bpf = load_bpf(target, options.command_lines, waker);
+            require_spare_descriptors();
+            return bpf;
+        }
+    } catch (const Error& error) {
+        why = error.what();
+    }
+    info.warnings.push_back({"no-bpf", fmt::format("without BPF ({}), vfork cannot be told from fork", why)});
+    return {};
+}
+
+Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Target& target,
+                        const Waker& waker) {
+    Driver driver{{.name = "perf", .task_source = "perf", .notices = plan.notices}};
+    DriverInfo& info = driver.info;
+    if (target.per_task() && !may_sample_kernel()) {
+        keep_to_user_space(plan.events, info);
+    }
+    describe_sources(plan.events, false, info);
+    PerfEvents events = open_perf_events(driver, plan.events, options, target, waker);
+    require_spare_descriptors();
+    if (LoadedBpf bpf = try_bpf(options, target, waker, info); bpf.tasks) {
+        events.sampler->set_filter(bpf.sample_filter);
+        events.changes->leave_out_new_tasks();
+        driver.family = bpf.family;
+        driver.change_sources.push_back(std::move(bpf.tasks));
+        info.task_source = "bpf";
+    }
+    driver.sampler = std::move(events.sampler);
+    driver.change_sources.push_back(std::move(events.changes));
+    return driver;
+}
+
+}  // namespace
+
+Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker) {
+    require_spare_descriptors();  // Or a probe that fails for want of one would blame something else.
+    raise_locked_memory_limit();
+    EventPlan plan = plan_capture(options, probe_counters());
+    if (options.needs_module()) {
+        return open_module_driver(options, plan, target, waker);
+    }
+    // Profiling one command is no reason to load a module and leave it behind.
+    if (options.driver == DriverChoice::automatic && !target.per_task() &&
+        (!target.is_family() || is_module_loaded())) {
+        try {
+            return open_module_driver(options, plan, target, waker);
+        } catch (const Error& error) {
+            plan.notices.push_back(fmt::format("using the perf driver: {}", error.what()));
+        }
+    }
+    return open_perf_driver(options, std::move(plan), target, waker);
+}
+
+}  // namespace op

@@ -1,0 +1,39 @@
+// Chooses and opens the best way to record that the kernel allows.
+#pragma once
+
+#include "daemon/host/waker.h"
+#include "daemon/lossless/ring_room.h"
+#include "daemon/records/capture_options.h"
+#include "daemon/records/record_source.h"
+#include "daemon/records/target.h"
+
+namespace op {
+
+struct DriverInfo {
+    std::string name;
+    std::string sample_source;
+    bool nmi = false;
+    std::string task_source;
+    std::vector<EventInfo> events;
+    std::vector<std::string> notices;  ///< For whoever starts the recording.
+    std::vector<Warning> warnings;     ///< For them, and for every report of it too.
+
+    /// Whether records have clone flags, exit statuses and the end of each exec. The same code in the kernel
+    /// drops the samples of idling and of other families.
+    [[nodiscard]] bool has_task_details() const { return task_source != "perf"; }
+};
+
+/// Tasks and mappings are reported from the start; sampling is off until asked for.
+struct Driver {
+    DriverInfo info;
+    std::unique_ptr<Sampler> sampler;
+    std::vector<std::unique_ptr<RecordSource>> change_sources;
+    RingRoom room;
+    KernelFamily* family =
+        nullptr;  ///< One of the above, if the target is a family and the kernel follows it.
+};
+
+/// `target` and `waker` must outlive the driver. Throws with the cause and the cure.
+[[nodiscard]] Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker);
+
+}  // namespace op

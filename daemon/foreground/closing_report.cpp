@@ -1,0 +1,68 @@
+#include "daemon/foreground/closing_report.h"
+
+#include "libop/base/tool.h"
+#include "libop/session/accounts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace op {
+
+std::string describe_pauses(const RecordingTotals& totals) {
+    const Accounts accounts = accounts_of({&totals.recording, 1});
+    return fmt::format("{:.1f} ms in {} pause{}", in_milliseconds(accounts.time_paused()), accounts.pauses(),
+                       accounts.pauses() == 1 ? "" : "s");
+}
+
+void report_closing(const RecordingTotals& totals, const std::vector<Warning>& announced,
+                    const std::string& session_dir, bool is_lossless) {
+    std::fputs("Profiling done.\n", stderr);
+    for (const Warning& warning : totals.warnings) {
+        if (std::ranges::find(announced, warning) == announced.end()) {
+            notice("warning: " + warning.message);
+        }
+    }
+    // A failed write explains both of these, and is told of last.
+    const bool could_write = totals.write_error.empty();
+    if (could_write && totals.unstored_samples != 0) {
+        notice(fmt::format("warning: {} samples were not stored: {}", totals.unstored_samples,
+                           totals.unstored_cause));
+    }
+    if (const std::optional<Warning> warning = check_coverage(totals.recording, totals.warnings);
+        warning && could_write) {
+        notice("warning: " + warning->message);
+    }
+    const Accounts accounts = accounts_of({&totals.recording, 1});
+    if (could_write && accounts.count(counter_group::lost_records) != 0) {
+        notice(fmt::format(
+            "warning: the recorder fell behind and lost records ({}); some tasks are missing or inferred",
+            accounts.reasons(counter_group::lost_records)));
+    }
+    if (is_lossless && accounts.count(stored_name(Counter::lost_by_kernel)) != 0) {
+        notice(
+            "warning: the kernel dropped samples that the rings had room for, which no pause prevents; "
+            "lower --frequency");
+    }
+    const auto part = [&](std::string_view group, std::string_view word) {
+        const std::uint64_t count = accounts.count(group);
+        return fmt::format("{} {}{}", count, word, count != 0 ? " (" + accounts.reasons(group) + ")" : "");
+    };
+    std::string line = fmt::format(
+        "{} samples taken, {}, {}, {}", accounts.taken(), part(counter_group::lost, "lost"),
+        part(counter_group::throttled, "throttled"), part(counter_group::unattributed, "unattributed"));
+    if (const std::optional<double> share = accounts.explained_percent()) {
+        line += fmt::format("; they explain {:.1f}% of {:.1f} ms of {} time", *share,
+                            in_milliseconds(accounts.charged), accounts.user_time_only ? "user" : "CPU");
+    }
+    if (const std::optional<double> share = accounts.whole_stacks_percent()) {
+        line += fmt::format("; {:.1f}% of stacks are whole, {}", *share,
+                            part(counter_group::truncated, "truncated"));
+    }
+    if (is_lossless) {
+        line += "; paused for " + describe_pauses(totals);
+    }
+    notice(fmt::format("{}; stored in {}", line, session_dir));
+}
+
+}  // namespace op

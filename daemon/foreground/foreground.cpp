@@ -1,0 +1,257 @@
+#include "daemon/foreground/foreground.h"
+
+#include "daemon/foreground/closing_report.h"
+#include "daemon/foreground/survivors.h"
+#include "daemon/lossless/command_cgroup.h"
+#include "daemon/output/session_dir.h"
+#include "daemon/perf/perf_refusal.h"
+#include "daemon/process/attached_processes.h"
+#include "daemon/process/child_process.h"
+#include "daemon/process/signal_relay.h"
+#include "daemon/settings/recorder_flags.h"
+#include "libop/events/machine.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+
+namespace op {
+namespace {
+
+/// Made before the command's process, which moves itself in.
+std::unique_ptr<CommandCgroup> freezer_cgroup(const CaptureOptions& options) {
+    const auto refusal = [](std::string_view why) {
+        return Error(fmt::format("--on-overflow=block cannot pause the command {}", why),
+                     "Run as root with a writable cgroup v2 tree, or use --on-overflow=drop.");
+    };
+    if (!options.is_lossless()) {
+        return nullptr;
+    }
+    if (!may_sample_cpus()) {
+        throw refusal("without root");
+    }
+    try {
+        return std::make_unique<CommandCgroup>();
+    } catch (const Error& error) {
+        throw refusal(fmt::format("without a cgroup ({})", error.what()));
+    }
+}
+
+ChildProcess fork_command(const Arguments& command, const CommandCgroup* cgroup) {
+    if (cgroup == nullptr) {
+        return ChildProcess(command);
+    }
+    try {
+        return ChildProcess(command, [cgroup] { return cgroup->enter(); });
+    } catch (const Error& error) {
+        throw os_error("--on-overflow=block cannot give the command a cgroup that shows the caller's limits",
+                       error.error_number(), "Run as root, or use --on-overflow=drop.");
+    }
+}
+
+Target command_target(const Arguments& command, const ChildProcess& child, const CommandCgroup* cgroup) {
+    Target target{.scope = Scope::command,
+                  .description = command.front(),
+                  .pids = {static_cast<std::uint32_t>(child.pid())}};
+    if (cgroup != nullptr) {
+        target.cgroup_fd = cgroup->cgroup().fd.get();
+        target.cgroup_name = cgroup->cgroup().name;
+    }
+    if (!may_sample_cpus()) {
+        target.list_tasks = [tids = target.pids] { return tids; };
+    }
+    return target;
+}
+
+bool is_ignored(int signal_number) {
+    struct sigaction action{};
+    return sigaction(signal_number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void start(Recorder& recorder) {
+    recorder.begin_recording();
+    recorder.set_sampling(true);
+    notice("Profiler started");
+}
+
+/// The session directory, locked; or the stream.
+class ForegroundOutput {
+public:
+    explicit ForegroundOutput(const ForegroundOptions& options) : options_(&options) {
+        if (!options.stream) {
+            folder_.emplace(options.session_dir, options.group, true).check_access();
+        }
+    }
+
+    [[nodiscard]] Destination destination() const {
+        return folder_ ? Destination(*folder_) : Destination(options_->stream);
+    }
+
+    void open_session(Recorder& recorder, const std::vector<Warning>& warnings = {}) const {
+        if (folder_ && !options_->append) {
+            folder_->make_current_previous();
+        }
+        recorder.open_session(warnings);
+    }
+
+    [[nodiscard]] bool is_lost() const { return options_->stream && options_->stream->is_broken(); }
+
+    void note(const Signal& signal) {
+        if (!signal.asks_to_end() || (signal.number == SIGHUP && is_ignored(SIGHUP))) {  // As by nohup.
+            return;
+        }
+        interrupted_at_ = monotonic_now();
+        was_terminated_ |= signal.number == SIGTERM;
+        if (options_->stream) {
+            options_->stream->expect_end();
+        }
+    }
+
+    /// For when the command has ended. One that went on after a Ctrl-C or a reload was not interrupted.
+    void forget_survived_signals(int exit_status) {
+        if (!was_terminated_ && exit_status == 0 && monotonic_now() > interrupted_at_ + second / 2) {
+            interrupted_at_ = 0;
+        }
+    }
+
+    /// While there is no command to wait for: one turn of the recorder, unless it is time to end.
+    /// `also` is another descriptor to wake at.
+    [[nodiscard]] bool work(Recorder& recorder, const SignalQueue& signals, int timeout, int also = -1) {
+        while (const std::optional<Signal> signal = signals.take()) {
+            note(*signal);
+        }
+        if (interrupted_at_ != 0 || is_lost()) {
+            return false;
+        }
+        std::array<pollfd, 3> waiting{
+            {{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {also, POLLIN}}};
+        poll(waiting.data(), waiting.size(), timeout);
+        recorder.work();
+        return true;
+    }
+
+    void finish(Recorder& recorder) const {
+        recorder.set_sampling(false);
+        const RecordingTotals totals = recorder.end_recording();
+        report_closing(totals, recorder.driver().warnings,
+                       folder_ ? folder_->folder().path() : options_->stream->name(),
+                       options_->recorder.capture.is_lossless());
+        if (!totals.write_error.empty()) {
+            throw Error(totals.write_error, totals.write_cure);
+        }
+    }
+
+private:
+    const ForegroundOptions* options_;
+    std::optional<SessionDir> folder_;
+    Nanoseconds interrupted_at_ = 0;
+    bool was_terminated_ = false;
+};
+
+void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& relay,
+                       ForegroundOutput& output) {
+    std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {relay.signals().fd(), POLLIN}}};
+    bool has_told = false;
+    while (!child.reap(false)) {
+        const auto relay_timeout = static_cast<int>(relay.work() / millisecond + 1);
+        poll(waiting.data(), waiting.size(), std::min(recorder.poll_timeout(), relay_timeout));
+        while (const std::optional<Signal> signal = relay.signals().take()) {
+            output.note(*signal);
+            relay.add(*signal);
+        }
+        recorder.work();
+        if (output.is_lost() && !std::exchange(has_told, true)) {
+            notice("the stream can no longer be written; the command runs on, and its samples are lost");
+        }
+    }
+    output.forget_survived_signals(child.exit_status());
+    recorder.note_exit(child.wait_status(), child.cpu_time());
+}
+
+}  // namespace
+
+int profile_command(const ForegroundOptions& options, const Arguments& command) {
+    reserve_standard_descriptors();
+    const std::unique_ptr<CommandCgroup> cgroup = freezer_cgroup(options.recorder.capture);
+    ChildProcess child = fork_command(command, cgroup.get());
+    SignalRelay relay(child);
+    ForegroundOutput output(options);
+    const Target target = command_target(command, child, cgroup.get());
+    auto recorder = std::make_unique<Recorder>(options.recorder, target, output.destination());
+    announce(recorder->driver());
+    if (target.per_task()) {
+        notice("without root, events are per task: one that runs for less than a period gets no sample");
+    }
+    recorder->expect_command(command);
+    start(*recorder);
+
+    if (const int reason = child.release(); reason != 0) {
+        return report_failed_exec(child, command.front(), reason);
+    }
+    try {
+        output.open_session(*recorder);
+        record_until_exit(*recorder, child, relay, output);
+        if (const int status = child.wait_status(); WIFSIGNALED(status)) {
+            notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
+                               strsignal(WTERMSIG(status))));
+        }
+        record_survivors(*recorder,
+                         [&](int timeout) { return output.work(*recorder, relay.signals(), timeout); });
+        output.finish(*recorder);
+    } catch (const std::exception& error) {
+        // The command has started, and a fault of ours is no reason to end it or to leave it behind.
+        recorder.reset();  // First, to thaw the command and to have memory for the message.
+        report_error(error);
+        if (!child.reap(false)) {
+            notice(fmt::format("recording has stopped; waiting for {} to end", command.front()));
+            relay.wait_for_command();
+        }
+        return std::max(child.exit_status(), 1);
+    }
+    return child.exit_status();
+}
+
+int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids) {
+    reserve_standard_descriptors();
+    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    AttachedProcesses processes(pids);
+    ForegroundOutput output(options);
+    std::vector<Warning> warnings;
+    Recorder recorder(options.recorder, processes.family_target(warnings), output.destination());
+    announce(recorder.driver());
+    start(recorder);
+    output.open_session(recorder, warnings);
+    for (int process = processes.next_to_end();
+         process >= 0 && output.work(recorder, signals, recorder.poll_timeout(), process);) {
+        process = processes.next_to_end();
+    }
+    if (processes.next_to_end() < 0) {
+        record_survivors(recorder, [&](int timeout) { return output.work(recorder, signals, timeout); });
+    }
+    output.finish(recorder);
+    return 0;
+}
+
+int profile_machine(const ForegroundOptions& options) {
+    reserve_standard_descriptors();
+    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    const Target target;
+    if (!may_sample_cpus()) {
+        throw perf_refusal("an event", 0, target, errno);
+    }
+    ForegroundOutput output(options);
+    Recorder recorder(options.recorder, target, output.destination());
+    announce(recorder.driver());
+    notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
+    start(recorder);
+    output.open_session(recorder);
+    while (output.work(recorder, signals, recorder.poll_timeout())) {
+    }
+    output.finish(recorder);
+    return 0;
+}
+
+}  // namespace op

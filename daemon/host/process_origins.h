@@ -1,0 +1,55 @@
+// Whose view of the file system a process had when it mapped a file, for when it has gone since.
+//
+// The kernel reports neither chroot() nor mounts. But a process starts with its creator's view, and what
+// changes that is as a rule a program of its own, such as chroot, unshare, nsenter or runc. So the creator's
+// view is relied on only if no other program has run in between.
+#pragma once
+
+#include "daemon/records/records.h"
+
+#include <span>
+#include <vector>
+
+namespace op {
+
+struct Ancestor {
+    std::uint32_t pid = 0;
+    bool shares_view = false;  ///< If it is the nearest that still lives.
+};
+
+struct ProcessOrigin {
+    bool has_execed_since = false;    ///< Then /proc shows a later program.
+    std::vector<Ancestor> ancestors;  ///< The creator first.
+};
+
+/// Remembers the last few thousand processes.
+class ProcessOrigins {
+public:
+    /// They need not be in time order.
+    void note(std::span<const Change> changes);
+
+    /// For a process that was running already. If it has the recorder's view, that stands in for its creator.
+    void note_running(std::uint32_t pid, Nanoseconds time);
+
+    [[nodiscard]] ProcessOrigin find(std::uint32_t pid, Nanoseconds mapped_at) const;
+
+private:
+    struct Process {
+        std::uint32_t pid = 0;
+        std::uint32_t creator = 0;
+        bool has_own_mounts = false;
+        Nanoseconds created_at = 0;
+        std::vector<Nanoseconds> execs;  ///< The first two and the last, in order.
+    };
+
+    /// An empty one, if it is not known.
+    [[nodiscard]] const Process& known(std::uint32_t pid) const;
+    Process& slot_for(std::uint32_t pid);
+
+    std::vector<Process> processes_ = std::vector<Process>(4096);  // By the pid's low bits.
+};
+
+/// Whether a living task is in the recorder's mount namespace.
+[[nodiscard]] bool shares_our_mounts(std::uint32_t tid);
+
+}  // namespace op

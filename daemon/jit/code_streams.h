@@ -1,0 +1,67 @@
+// The generated code of each address space that has had a sample in anonymous memory.
+//
+// Names may come long after the samples, and an address may be reused, so which function ran is settled
+// only when a report is made. For that, such samples are counted in slices of time finer than a window.
+#pragma once
+
+#include "daemon/jit/jit_source.h"
+#include "daemon/tasks/live_task.h"
+
+#include <set>
+#include <unordered_map>
+
+namespace op {
+
+struct TimeSlice {
+    Nanoseconds first = 0;  ///< Its first and last sample, since the recording began.
+    Nanoseconds last = 0;
+};
+
+class CodeStreams {
+public:
+    /// Begins a recording: every file will be read afresh.
+    void restart(Nanoseconds origin);
+
+    struct Claim {
+        const Mapping* mapping = nullptr;  ///< With an image of this address space's own.
+        std::uint32_t slice = 0;           ///< Counts from 1; 0 for the whole window.
+    };
+
+    /// For a sample in an anonymous mapping.
+    Claim claim(LiveProcess& process, const Sample& sample);
+
+    /// Reads what the busy ones have added; or with `all`, what any has.
+    void read_files(bool all);
+
+    /// Adds what has been read to `page`, and ends the slices, which are returned.
+    [[nodiscard]] std::vector<TimeSlice> harvest(TablesPage& page);
+
+private:
+    struct Stream {
+        std::uint32_t id = 0;
+        std::uint32_t pid = 0;
+        std::weak_ptr<AddressSpace> space;
+        JitSource source;
+        Nanoseconds first_sample = 0;
+        bool is_busy = false;
+        Nanoseconds next_search = 0;
+        std::optional<std::string> told_problem;
+        std::set<Nanoseconds> changes;  ///< Times still to come at which a slice must end.
+        std::uint32_t slice = 0;
+        Nanoseconds slice_end = 0;
+    };
+
+    Stream& stream_of(LiveProcess& process, const Mapping& mapping, Nanoseconds time);
+    std::uint32_t slice_for(Stream& stream, Nanoseconds time);
+    void read_stream(Stream& stream, bool must_search);
+    [[nodiscard]] Nanoseconds since_origin(Nanoseconds time) const { return time - std::min(time, origin_); }
+
+    std::unordered_map<const AddressSpace*, Stream> streams_;
+    std::uint32_t last_id_ = 0;
+    Nanoseconds origin_ = 0;
+    std::vector<TimeSlice> slices_;
+    std::vector<GeneratedFunction> functions_;
+    std::vector<CodeStream> descriptions_;
+};
+
+}  // namespace op

@@ -1,0 +1,115 @@
+#include "daemon/jit/jit_files.h"
+
+#include "daemon/host/descriptor_budget.h"
+#include "daemon/host/proc_scan.h"
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+#include "libop/base/file_stamp.h"
+#include "libop/base/text.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+namespace op {
+namespace {
+
+/// The last number on that line of /proc/PID/status.
+std::optional<std::uint64_t> last_on_line(std::string_view status, std::string_view key) {
+    const std::size_t start = status.find(key);
+    if (start == std::string_view::npos) {
+        return std::nullopt;
+    }
+    const std::string_view line = status.substr(start, status.find('\n', start + 1) - start);
+    return parse_number(line.substr(line.rfind('\t') + 1));
+}
+
+/// If /tmp is a link, it is followed only as far as the process's own root.
+UniqueFd open_tmp(const std::string& process_folder) {
+    const UniqueFd root{open((process_folder + "/root").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                 .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    UniqueFd tmp{static_cast<int>(syscall(SYS_openat2, root.get(), "tmp", &how, sizeof how))};
+    return tmp ? std::move(tmp)
+               : UniqueFd{openat(root.get(), "tmp", O_PATH | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW)};
+}
+
+std::string objection_to_age(Nanoseconds modified, const JitHome& home) {
+    constexpr SignedTime clock_error = 20 * millisecond;
+    constexpr Nanoseconds file_server_lead = 2 * second;
+    if (const std::optional<SignedTime> written = record_time_of(modified)) {
+        return *written < home.born - clock_error ? "is older than the process, so it is an earlier one's"
+                                                  : "";
+    }
+    return modified > wall_clock_now() + file_server_lead
+               ? "is dated in the future, so it may be an earlier process's"
+               : "";
+}
+
+}  // namespace
+
+std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) {
+    const std::string folder = fmt::format("/proc/{}", pid);
+    const std::string status = proc_shows_our_pids() ? read_file(folder + "/status").value_or("") : "";
+    const std::optional<TaskStat> stat = parse_task_stat(read_file(folder + "/stat").value_or(""));
+    const std::optional<std::uint64_t> user =
+        last_on_line(status, "\nUid:");  // The one that owns its new files.
+    if (!stat || !user) {
+        return nullptr;
+    }
+    auto home = std::make_shared<JitHome>(JitHome{
+        .pid = pid,
+        .own_pid = static_cast<std::uint32_t>(last_on_line(status, "\nNSpid:").value_or(pid)),
+        .user = static_cast<std::uint32_t>(*user),
+        .born = static_cast<SignedTime>(record_clock_now() - read_clock(CLOCK_BOOTTIME) +
+                                        stat->start_ticks * clock_tick()),
+        .tmp = open_tmp(folder),
+    });
+    if (home->tmp && !may_keep_open(home->tmp.get(), FileNeed::sampled)) {
+        home->tmp.reset();
+        home->lacks_descriptor = true;
+    }
+    return home;
+}
+
+std::string objection_to_jit_file(int fd, const JitHome& home) {
+    struct stat status{};
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return S_ISLNK(status.st_mode) ? "is a symbolic link" : "is not a regular file";
+    }
+    if (status.st_nlink > 1) {
+        return "has another hard link";
+    }
+    return status.st_uid == home.user
+               ? ""
+               : fmt::format("belongs to user {}, and the process to user {}", status.st_uid, home.user);
+}
+
+UniqueFd open_perf_map(const JitHome& home, std::string& problem) {
+    const std::string name = fmt::format("perf-{}.map", home.own_pid);
+    const UniqueFd handle{openat(home.tmp.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+    if (!handle) {
+        problem = home.lacks_descriptor ? out_of_descriptors : problem;
+        return {};
+    }
+    std::string objection = objection_to_jit_file(handle.get(), home);
+    if (objection.empty()) {
+        objection = objection_to_age(stamp_of(handle.get()).value_or(FileStamp{}).modified, home);
+    }
+    UniqueFd file = objection.empty() ? open_regular_file(descriptor_path(handle.get())) : UniqueFd{};
+    if (!file) {
+        problem = fmt::format("/tmp/{} {}", name,
+                              objection.empty() ? "cannot be read: " + errno_text(errno) : objection);
+    } else if (!may_keep_open(file.get(), FileNeed::sampled)) {
+        file.reset();
+        problem = out_of_descriptors;
+    }
+    return file;
+}
+
+bool is_jitdump_path(std::string_view path) {
+    return base_name(path).starts_with("jit-") && path.ends_with(".dump");
+}
+
+}  // namespace op

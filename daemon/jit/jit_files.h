@@ -1,0 +1,38 @@
+// Finds the files in which a runtime names its generated code.
+//
+// They are another user's input to a recorder that may be root, in a folder that anyone can write to. So
+// only a regular file of the process's own user is read, reached through no link, and only so much of it.
+#pragma once
+
+#include "daemon/host/file_times.h"
+#include "libop/base/unique_fd.h"
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace op {
+
+/// What is needed to find a process's files, and cannot be had once it has gone.
+struct JitHome {
+    std::uint32_t pid = 0;
+    std::uint32_t own_pid = 0;  ///< In its own pid namespace.
+    std::uint32_t user = 0;
+    SignedTime born = 0;
+    UniqueFd tmp;                   ///< /tmp in its mount namespace.
+    bool lacks_descriptor = false;  ///< That is why `tmp` is empty.
+};
+
+/// Null if the process has gone.
+[[nodiscard]] std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid);
+
+/// /tmp/perf-PID.map. Empty if there is none; `problem` is set if there is one that must not be read.
+[[nodiscard]] UniqueFd open_perf_map(const JitHome& home, std::string& problem);
+
+/// Empty if the file may be read, else why not.
+[[nodiscard]] std::string objection_to_jit_file(int fd, const JitHome& home);
+
+/// A runtime announces its jit-PID.dump by mapping it as code.
+[[nodiscard]] bool is_jitdump_path(std::string_view path);
+
+}  // namespace op

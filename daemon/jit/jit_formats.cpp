@@ -1,0 +1,107 @@
+#include "daemon/jit/jit_formats.h"
+
+#include "daemon/records/record_cursor.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+
+namespace op {
+namespace {
+
+constexpr std::uint32_t jitdump_magic = 0x4a695444;
+constexpr std::uint64_t flag_other_clock = 1;
+constexpr std::uint32_t code_load = 0;
+constexpr std::uint32_t code_move = 1;
+
+struct FileHeader {
+    std::uint32_t magic, version, size, machine, padding, pid;
+    std::uint64_t time, flags;
+};
+
+struct RecordHeader {
+    std::uint32_t type, size;
+    std::uint64_t time;
+};
+
+bool is_plausible(const GeneratedFunction& function) {
+    constexpr std::uint64_t most_size = std::uint64_t{1} << 32U;
+    return function.size != 0 && function.size <= most_size &&
+           function.start + function.size > function.start;
+}
+
+GeneratedFunction decode(std::uint32_t type, RecordCursor fields) {
+    GeneratedFunction function;
+    fields.take<std::uint64_t>();  // The pid and the tid.
+    fields.take<std::uint64_t>();  // An address that is the same as the code's in every runtime.
+    if (type == code_move) {
+        function.moved_from = fields.take<RuntimeAddress>();
+    }
+    function.start = fields.take<RuntimeAddress>();
+    function.size = fields.take<std::uint64_t>();
+    fields.take<std::uint64_t>();  // The code's serial number.
+    function.name = type == code_load ? fields.text().substr(0, most_jit_name_size) : "";
+    return function;
+}
+
+}  // namespace
+
+std::vector<GeneratedFunction> take_perf_map_lines(std::string_view& text) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    std::vector<GeneratedFunction> functions;
+    for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
+         text.remove_prefix(end + 1)) {
+        std::string_view line = text.substr(0, end);
+        line.remove_prefix(line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+        const std::optional<std::uint64_t> start = parse_number(take_word(line), 16);
+        GeneratedFunction function{.start = {start.value_or(0)},
+                                   .size = parse_number(take_word(line), 16).value_or(0)};
+        function.name = trim(line).substr(0, most_jit_name_size);
+        if (start && is_plausible(function) && !function.name.empty()) {
+            functions.push_back(std::move(function));
+        }
+    }
+    return functions;
+}
+
+bool JitdumpReader::read_header(int fd) {
+    const std::string bytes = read_at(fd, 0, sizeof(FileHeader));
+    if (bytes.size() == sizeof(FileHeader)) {
+        const auto header = RecordCursor(bytes).take<FileHeader>();
+        is_damaged_ = header.magic != jitdump_magic || header.size < sizeof header;
+        has_other_clock_ = (header.flags & flag_other_clock) != 0;
+        position_ = header.size;
+    }
+    return position_ != 0;
+}
+
+std::vector<GeneratedFunction> JitdumpReader::read(int fd, std::uint64_t file_size, std::size_t most) {
+    std::vector<GeneratedFunction> functions;
+    has_more_ = false;
+    if (position_ == 0 && !read_header(fd)) {
+        return functions;
+    }
+    // Only the front of each record is read: the rest is the code itself.
+    constexpr std::size_t front_size = 64 + most_jit_name_size;
+    for (std::size_t count = 0; !is_damaged_ && position_ + sizeof(RecordHeader) <= file_size; ++count) {
+        has_more_ = count == most;
+        const std::string bytes = read_at(fd, position_, front_size);
+        const auto header = RecordCursor(bytes).take<RecordHeader>();
+        // A runtime that writes through a mapping leaves zeros after its last record.
+        is_damaged_ = header.size != 0 && header.size < sizeof header;
+        if (has_more_ || header.size < sizeof header || header.size > file_size - position_) {
+            break;
+        }
+        position_ += header.size;
+        if (header.type == code_load || header.type == code_move) {
+            GeneratedFunction function = decode(
+                header.type,
+                RecordCursor(std::string_view(bytes).substr(sizeof header, header.size - sizeof header)));
+            function.earliest = function.latest = has_other_clock_ ? 0 : header.time;
+            if (is_plausible(function)) {
+                functions.push_back(std::move(function));
+            }
+        }
+    }
+    return functions;
+}
+
+}  // namespace op

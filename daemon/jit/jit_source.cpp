@@ -1,0 +1,196 @@
+#include "daemon/jit/jit_source.h"
+
+#include "daemon/host/mapped_file.h"
+#include "daemon/images/tracked_image.h"
+#include "daemon/records/records.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+constexpr std::uint64_t most_map_size = std::uint64_t{64} << 20U;
+constexpr std::uint64_t most_dump_size = std::uint64_t{4} << 30U;
+constexpr std::size_t most_functions = 1'000'000;
+constexpr std::size_t most_name_bytes = std::size_t{128} << 20U;
+/// A map is read again whenever it is written anew, which costs its owner far less than it costs us.
+constexpr std::uint64_t most_map_reading = 4 * most_map_size;
+constexpr std::size_t map_piece = std::size_t{1} << 20U;
+constexpr std::size_t dump_piece = 10'000;  // Records.
+
+std::string_view advice_for(std::string_view file_name) {
+    if (file_name == "node" || file_name == "nodejs" || file_name.starts_with("libnode.so")) {
+        return "node wrote no map of its JIT code; run it with --perf-basic-prof, or --perf-prof";
+    }
+    if (file_name == "libjvm.so") {
+        return "java wrote no map of its JIT code; run it with -XX:+UnlockDiagnosticVMOptions "
+               "-XX:+DumpPerfMapAtExit, "
+               "or use 'jcmd PID Compiler.perfmap' before the recording ends";
+    }
+    return file_name == "libcoreclr.so"
+               ? ".NET wrote no map of its JIT code; run it with DOTNET_PerfMapEnabled=1"
+               : "";
+}
+
+/// When the file was last written, at the latest, on the record clock.
+Nanoseconds written_by(int fd) {
+    const std::optional<SignedTime> written = record_time_of(stamp_of(fd).value_or(FileStamp{}).changed);
+    const Nanoseconds now = record_clock_now();
+    return written
+               ? std::min(now, static_cast<Nanoseconds>(std::max<SignedTime>(*written, 0)) + file_time_error)
+               : now;
+}
+
+}  // namespace
+
+void JitSource::look_at_mappings(const AddressSpace& space) {
+    for (const Mapping& mapping : space.mappings()) {
+        const TrackedImage& image = *mapping.image;
+        advice_ = advice_.empty() ? advice_for(base_name(image.info.path)) : advice_;
+        // A forked child has its parent's dump mapped, which goes on to tell of the parent's code.
+        if (home_ && image.file && is_jitdump_path(image.info.path) && image.mapped_by == home_->pid) {
+            const std::string objection = objection_to_jit_file(image.file.get(), *home_);
+            dump_ = objection.empty() ? open_regular_file(descriptor_path(image.file.get())) : UniqueFd{};
+            problem_ = objection.empty() ? "" : fmt::format("{} {}", image.info.path, objection);
+        }
+        if ((image.is_let_go && is_jitdump_path(image.info.path)) ||
+            (dump_ && !may_keep_open(dump_.get(), FileNeed::sampled))) {
+            dump_.reset();
+            problem_ = out_of_descriptors;
+        }
+    }
+}
+
+void JitSource::find_files(const AddressSpace* space) {
+    if (space != nullptr && !dump_) {
+        look_at_mappings(*space);
+    }
+    if (map_ && is_unlinked(map_.get()) && map_position_ >= stamp_of(map_.get()).value_or(FileStamp{}).size) {
+        map_.reset();  // It may have been replaced.
+    }
+    if (home_ && !has_file() &&
+        (home_->user == 0 || home_->lacks_descriptor)) {  // It may have given up root.
+        const std::shared_ptr<const JitHome> current = space != nullptr ? find_jit_home(home_->pid) : nullptr;
+        home_ = current && current->tmp ? current : home_;  // An exiting process has no root folder.
+    }
+    if (home_ && !has_file()) {
+        map_ = open_perf_map(*home_, problem_);
+        map_position_ = 0;
+        map_tail_.clear();
+        if (map_ && written_by(map_.get()) < began_) {
+            map_.reset();
+        }
+        problem_ = map_ ? "" : problem_;
+    }
+}
+
+void JitSource::date(std::span<GeneratedFunction> functions, int fd) const {
+    const Nanoseconds latest = functions.empty() ? 0 : written_by(fd);
+    for (GeneratedFunction& function : functions) {
+        if (function.latest == 0 || function.latest > latest + second) {  // It has no time of our clock.
+            function.earliest = std::min(read_at_, latest);
+            function.latest = latest;
+        }
+    }
+}
+
+bool JitSource::is_full() const {
+    return function_count_ >= most_functions || name_bytes_ >= most_name_bytes;
+}
+
+void JitSource::add(std::vector<GeneratedFunction> found, std::vector<GeneratedFunction>& functions) {
+    for (auto function = found.begin(); function != found.end() && !is_full(); ++function) {
+        ++function_count_;
+        name_bytes_ += function->name.size();
+        functions.push_back(std::move(*function));
+    }
+}
+
+void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functions) {
+    const FileStamp now = stamp_of(map_.get()).value_or(FileStamp{});
+    const FileStamp before = std::exchange(map_stamp_, now);
+    if (now == before && map_position_ >= now.size) {
+        return;
+    }
+    if ((now.modified != before.modified && now.size <= before.size) ||
+        read_at(map_.get(), map_position_ - map_tail_.size(), map_tail_.size()) != map_tail_) {
+        map_position_ = 0;
+    }
+    in_long_line_ &= map_position_ != 0;
+    for (bool has_more = true; has_more && !is_full();) {
+        if (map_position_ >= most_map_size) {
+            problem_ = fmt::format("only the first {} MiB of its perf map were read", most_map_size >> 20U);
+            break;
+        }
+        if (map_bytes_read_ >= most_map_reading) {
+            problem_ = fmt::format("its perf map kept being written anew, and was given up after {} MiB",
+                                   most_map_reading >> 20U);
+            break;
+        }
+        std::string piece = read_at(map_.get(), map_position_, map_piece);
+        const std::size_t size = piece.size();
+        has_more = size == map_piece;
+        piece += to_the_end && !has_more ? "\n" : "";
+        std::string_view rest = piece;
+        if (in_long_line_) {  // Its end must not pass for a line.
+            rest.remove_prefix(std::min(rest.find('\n'), rest.size()));
+            in_long_line_ = rest.empty();
+        }
+        add(take_perf_map_lines(rest), functions);
+        if (rest.size() == map_piece) {
+            in_long_line_ = true;
+            rest = {};
+        }
+        const std::size_t taken = std::min(size, piece.size() - rest.size());
+        map_position_ += taken;
+        map_bytes_read_ += taken;
+    }
+
+    constexpr std::uint64_t tail_size = 65536;
+    const std::uint64_t kept = std::min(tail_size, map_position_);
+    map_tail_ = read_at(map_.get(), map_position_ - kept, kept);
+}
+
+void JitSource::read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions) {
+    const std::uint64_t size = stamp_of(dump_.get()).value_or(FileStamp{}).size;
+    std::size_t pieces_left = to_the_end ? 4 * most_functions / dump_piece : 1;
+    do {
+        add(dump_reader_.read(dump_.get(), std::min(size, most_dump_size), dump_piece), functions);
+    } while (dump_reader_.has_more() && !is_full() && --pieces_left != 0);
+    if (dump_reader_.is_damaged()) {
+        problem_ = "its jitdump file is damaged, and was read only up to there";
+    } else if (size > most_dump_size) {
+        problem_ = fmt::format("only the first {} GiB of its jitdump file were read", most_dump_size >> 30U);
+    } else if (to_the_end && dump_reader_.has_more()) {
+        problem_ = "its jitdump file had too many records left when it ended, and was read only in part";
+    }
+}
+
+std::vector<GeneratedFunction> JitSource::read(bool to_the_end) {
+    std::vector<GeneratedFunction> functions;
+    const Nanoseconds now = record_clock_now();
+    if (has_file() && !is_full()) {
+        // The dump is the better of the two, as it has times.
+        dump_ ? read_dump(to_the_end, functions) : read_map(to_the_end, functions);
+        date(functions, dump_ ? dump_.get() : map_.get());
+        read_at_ = now;
+    }
+    return functions;
+}
+
+std::string JitSource::problem() const {
+    if (is_full()) {
+        return fmt::format("only its first {} functions were read, as the limit is {}, or {} MiB of names",
+                           function_count_, most_functions, most_name_bytes >> 20U);
+    }
+    if (!problem_.empty() || function_count_ != 0) {
+        return problem_;
+    }
+    return map_position_ != 0 ? "no line of its perf map has the form START SIZE NAME" : std::string(advice_);
+}
+
+}  // namespace op

@@ -1,0 +1,54 @@
+// Follows what one process says of its generated code, in a perf map or a jitdump file.
+#pragma once
+
+#include "daemon/jit/jit_files.h"
+#include "daemon/jit/jit_formats.h"
+#include "daemon/tasks/address_space.h"
+
+namespace op {
+
+class JitSource {
+public:
+    /// `home` is null if the process had gone too soon. A file last written before `began`, on the record
+    /// clock, is of a program that it ran earlier.
+    JitSource(std::shared_ptr<const JitHome> home, Nanoseconds began)
+        : home_(std::move(home)), began_(began) {}
+
+    /// Looks for the files, and notes the runtime. `space` is null once the process has gone.
+    void find_files(const AddressSpace* space);
+
+    /// What has been added since the last call, with times on the record clock. With `to_the_end` it does
+    /// not stop after a short while, and takes a last line that has no newline.
+    [[nodiscard]] std::vector<GeneratedFunction> read(bool to_the_end);
+
+    [[nodiscard]] bool has_file() const { return map_ || dump_; }
+
+    /// Why names are missing, and how to get them, as a clause. Empty if there is nothing to say.
+    [[nodiscard]] std::string problem() const;
+
+private:
+    void look_at_mappings(const AddressSpace& space);
+    [[nodiscard]] bool is_full() const;
+    void add(std::vector<GeneratedFunction> found, std::vector<GeneratedFunction>& functions);
+    void read_map(bool to_the_end, std::vector<GeneratedFunction>& functions);
+    void read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions);
+    void date(std::span<GeneratedFunction> functions, int fd) const;
+
+    std::shared_ptr<const JitHome> home_;
+    Nanoseconds began_;
+    UniqueFd map_;
+    std::uint64_t map_position_ = 0;
+    std::string map_tail_;  ///< The bytes before that position. If they change, the file was written anew.
+    FileStamp map_stamp_;
+    std::uint64_t map_bytes_read_ = 0;
+    bool in_long_line_ = false;
+    UniqueFd dump_;
+    JitdumpReader dump_reader_;
+    std::size_t function_count_ = 0;
+    std::size_t name_bytes_ = 0;
+    Nanoseconds read_at_ = 0;
+    std::string_view advice_;
+    std::string problem_;
+};
+
+}  // namespace op

@@ -1,0 +1,31 @@
+// Mappings, renames and execs from perf, which every driver needs, and its FORK and EXIT records.
+//
+// They have rings of their own, as a ring keeps no room for them among samples.
+#pragma once
+
+#include "daemon/perf/perf_event_set.h"
+#include "daemon/records/record_source.h"
+
+namespace op {
+
+/// Empty for a record of another kind.
+[[nodiscard]] std::optional<Change> decode_perf_change(std::string_view record, int cpu);
+
+class PerfChanges : public RecordSource {
+public:
+    PerfChanges(const Target& target, std::size_t ring_size, const Waker& waker);
+
+    /// For when another source reports new tasks, and knows more of them.
+    void leave_out_new_tasks() { reports_new_tasks_ = false; }
+
+    void read(RecordBatch& batch) override;
+    void audit(RecordBatch& batch) override;
+
+private:
+    PerfEventSet set_;
+    bool reports_new_tasks_ = true;
+    Nanoseconds last_read_ = 0;
+    Nanoseconds read_before_last_ = 0;
+};
+
+}  // namespace op

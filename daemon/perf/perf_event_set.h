@@ -1,0 +1,85 @@
+// One perf event, opened on every CPU for a target, with a ring for each CPU.
+#pragma once
+
+#include "daemon/host/mapped_memory.h"
+#include "daemon/host/waker.h"
+#include "daemon/perf/ring_reader.h"
+#include "daemon/records/target.h"
+#include "libop/base/error.h"
+#include "libop/events/core_kinds.h"
+#include "libop/format/window.h"
+
+#include <linux/perf_event.h>
+
+#include <map>
+
+namespace op {
+
+/// Locked memory is short. Smaller rings may do.
+struct RingRefused : Error {
+    explicit RingRefused(const Error& error) : Error(error) {}
+};
+
+class PerfEventSet {
+public:
+    struct Cpu {
+        std::uint64_t incarnation = 0;
+        std::vector<UniqueFd> events;  ///< One, or one for each task.
+        MappedMemory memory;
+        RingReader<perf_event_header> ring;
+        std::uint64_t lost_by_records = 0;  ///< The owner adds what LOST records say.
+        std::uint64_t lost_by_reading = 0;  ///< The kernel's own count; it also has those not yet announced.
+        std::uint64_t lost_reported = 0;
+        EventTotal total;
+
+        /// Records lost since the last call.
+        std::uint64_t take_lost();
+        /// Brings `total` and `lost_by_reading` up to date.
+        void read_counts();
+    };
+
+    /// `name` is for errors. The reader is woken when a ring is a quarter full, unless
+    /// `attributes` has a watermark. `codes`, if given, select the event on each CPU.
+    PerfEventSet(std::string name, const perf_event_attr& attributes, const Target& target,
+                 std::size_t ring_size, const Waker& waker, std::vector<PerfCode> codes = {});
+
+    void set_enabled(bool on);
+
+    /// Has a BPF program choose the samples to write, on every CPU now and later. It is borrowed.
+    void set_filter(int program);
+
+    struct Hotplug {
+        std::vector<int> opened;
+        bool misses_a_cpu = false;  ///< One is online, and the event cannot be had there.
+    };
+
+    /// Opens the event on CPUs that have come online. The rings of those that have left are dropped, once
+    /// `drain` has emptied all rings.
+    Hotplug follow_hotplug(const std::function<void()>& drain);
+
+    [[nodiscard]] std::map<int, Cpu>& cpus() { return cpus_; }
+    [[nodiscard]] EventTotal total() const;
+
+private:
+    /// False if there is nothing to open there.
+    bool open_cpu(int number, std::span<const CoreKind> kinds);
+    [[nodiscard]] std::vector<CoreKind> kinds_now() const;
+    void open_first_cpus();
+    void drop_departed_cpus(const std::function<void()>& drain);
+    UniqueFd open_event(int cpu, int tid);
+    void map_ring(Cpu& cpu, int fd);
+    void attach_filter(const UniqueFd& event) const;
+
+    std::string name_;
+    perf_event_attr attributes_;
+    std::vector<PerfCode> codes_;
+    Target target_;
+    std::vector<std::uint32_t> tids_;  ///< Just -1, for every task, if the events are per CPU.
+    std::size_t ring_size_;
+    const Waker* waker_;
+    int filter_ = -1;
+    std::map<int, Cpu> cpus_;
+    EventTotal departed_;  ///< Of CPUs that went offline.
+};
+
+}  // namespace op

@@ -1,0 +1,50 @@
+// The perf driver's samples.
+#pragma once
+
+#include "daemon/perf/perf_event_set.h"
+#include "daemon/perf/perf_samples.h"
+#include "daemon/records/record_source.h"
+#include "libop/events/event_plan.h"
+
+namespace op {
+
+class PerfSampler : public Sampler {
+public:
+    /// Sampling is off at first. `stack_window` is 0 for no stacks.
+    PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t stack_window, const Target& target,
+                std::size_t ring_size, const Waker& waker);
+
+    /// See PerfEventSet.
+    void set_filter(int program);
+
+    void read(RecordBatch& batch) override;
+    void audit(RecordBatch& batch) override;
+    void set_sampling(bool on) override;
+    [[nodiscard]] std::vector<EventTotal> totals() const override;
+    [[nodiscard]] StackStore& stack_store() override { return stacks_; }
+
+private:
+    struct CpuState : PerfSampleOrigin {
+        Nanoseconds throttled_at = 0;
+        /// What a loss is put down to. The kernel has other causes than a full ring, and does not name them.
+        Counter loss = Counter::lost_by_kernel;
+    };
+
+    struct Event {
+        PlannedEvent plan;
+        PerfSampleLayout layout;
+        bool redrawn = false;
+        PerfEventSet set;
+        std::map<int, CpuState> states;
+    };
+
+    void reset_cpu(Event& event, int cpu);
+    void read_cpu(const Event& event, CpuState& state, PerfEventSet::Cpu& cpu, RecordBatch& batch);
+
+    std::vector<Event> events_;
+    StackStore stacks_;
+    bool starts_at_exec_;
+    bool sampling_ = false;
+};
+
+}  // namespace op

@@ -1,0 +1,26 @@
+// The layout of perf's sample records, apart from the events that write them.
+#pragma once
+
+#include "daemon/perf/period_draw.h"
+#include "daemon/perf/stack_records.h"
+
+namespace op {
+
+/// A record has the address, the task and the time; then what this says; and last the cgroup, if any.
+struct PerfSampleLayout {
+    std::uint64_t period = 0;  ///< As opened. 0 if each sample carries its own.
+    std::optional<PerfStackLayout> stack;
+};
+
+/// The ring of one event on one CPU.
+struct PerfSampleOrigin {
+    std::uint8_t event = 0;
+    std::uint16_t cpu = 0;
+    std::optional<PeriodDraw> draw;
+};
+
+/// Adds a whole PERF_RECORD_SAMPLE to `batch`, or counts it as lost.
+void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout, PerfSampleOrigin& origin,
+                        StackStore& stacks, RecordBatch& batch);
+
+}  // namespace op

@@ -1,0 +1,161 @@
+#include "daemon/perf/stack_records.h"
+
+#include "daemon/host/online_cpus.h"
+#include "libop/base/error.h"
+#include "libop/base/quantity.h"
+#include "libop/events/machine.h"
+#include "module/opkin_records.h"
+
+#include <bit>
+
+namespace op {
+namespace {
+
+constexpr std::size_t word_size = sizeof(std::uint64_t);
+
+#ifdef __x86_64__
+/// Perf's ax, bx, cx, dx, si, di, bp, sp, ip and r8 to r15, which it writes in that order.
+constexpr std::uint64_t perf_register_mask = 0xff01ff;
+#else
+constexpr std::uint64_t perf_register_mask = 0;
+#endif
+
+UserAbi abi_of(std::uint64_t number) {
+    static_assert(OPKIN_ABI_32 == PERF_SAMPLE_REGS_ABI_32 && OPKIN_ABI_64 == PERF_SAMPLE_REGS_ABI_64);
+    if (number == PERF_SAMPLE_REGS_ABI_NONE) {
+        return UserAbi::none;
+    }
+    return number == PERF_SAMPLE_REGS_ABI_32 ? UserAbi::bits32 : UserAbi::bits64;
+}
+
+std::uint64_t first_word(std::string_view words) {
+    return RecordCursor(words).take<std::uint64_t>();
+}
+
+/// Perf's chain has markers that say whose frames follow.
+std::string_view kernel_part(std::string_view chain) {
+    if (first_word(chain) != PERF_CONTEXT_KERNEL) {
+        return {};
+    }
+    chain.remove_prefix(word_size);
+    std::size_t size = 0;
+    while (size < chain.size() && first_word(chain.substr(size)) < PERF_CONTEXT_MAX) {
+        size += word_size;
+    }
+    return chain.substr(0, size);
+}
+
+std::uint64_t likely_rate(const PlannedEvent& event) {
+    if (event.frequency != 0) {
+        return event.frequency;
+    }
+    constexpr std::uint64_t fast_cpu_hertz = 4 * second;
+    constexpr std::uint64_t guess_for_other_events = 4000;
+    if (!event.type.measures_time()) {
+        return guess_for_other_events;
+    }
+    return (event.is_clock() ? second : fast_cpu_hertz) / event.info.count + 1;
+}
+
+}  // namespace
+
+PerfStackLayout PerfStackLayout::of(const PlannedEvent& event, std::uint32_t window) {
+    // No more than the usual, whatever the machine allows: a record's size has only 16 bits.
+    const std::int64_t allowed = kernel_setting("perf_event_max_stack").value_or(PERF_MAX_STACK_DEPTH);
+    return {window, event.info.kernel,
+            static_cast<std::uint16_t>(std::min<std::int64_t>(allowed, PERF_MAX_STACK_DEPTH))};
+}
+
+void PerfStackLayout::ask_in(perf_event_attr& attributes) const {
+    if (perf_register_mask == 0) {
+        throw Error("stacks can be recorded only on x86-64", "Record without --callgraph.");
+    }
+    attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = perf_register_mask;
+    attributes.sample_stack_user = window;
+    if (has_kernel_frames) {
+        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attributes.exclude_callchain_user = 1;
+        attributes.sample_max_stack = most_kernel_frames;
+    }
+}
+
+std::optional<StackInRing> PerfStackLayout::take(RecordCursor& fields, RuntimeAddress sampled) const {
+    StackInRing stack;
+    if (has_kernel_frames) {
+        const std::uint64_t words = std::min<std::uint64_t>(fields.take<std::uint64_t>(), UINT16_MAX);
+        const std::string_view chain = fields.take_bytes(words * word_size);
+        if (fields.overran()) {
+            return std::nullopt;
+        }
+        stack.kernel_frames = kernel_part(chain);
+        stack.facts.kernel_frames_cut =
+            !chain.empty() && stack.kernel_frames.size() >= most_kernel_frames * word_size;
+        if (!stack.kernel_frames.empty() && RuntimeAddress{first_word(stack.kernel_frames)} == sampled) {
+            stack.kernel_frames.remove_prefix(word_size);
+        }
+    }
+    stack.facts.abi = abi_of(fields.take<std::uint64_t>());
+    if (stack.facts.abi != UserAbi::none) {
+        for (const std::uint8_t number : perf_register_order) {
+            stack.facts.registers.at(number) = fields.take<std::uint64_t>();
+        }
+    }
+    // The window takes its full size in the ring. How much of it could be read comes after it.
+    if (const auto size = fields.take<std::uint64_t>(); size != 0) {
+        const std::string_view whole_window = fields.take_bytes(size);
+        const auto used = fields.take<std::uint64_t>();
+        if (used > size) {
+            return std::nullopt;
+        }
+        stack.user_bytes = whole_window.substr(0, used);
+        stack.facts.fills_window = used >= window;
+    }
+    return fields.overran() ? std::nullopt : std::optional(stack);
+}
+
+std::optional<StackInRing> decode_module_stack(std::string_view record, std::uint32_t window) {
+    static_assert(sizeof(UserRegisters) == OPKIN_USER_REGISTERS * word_size);
+    RecordCursor fields(record);
+    const auto sample = fields.take<opkin_sample>();
+    StackInRing stack{.facts = {.kernel_frames_cut = (sample.flags & OPKIN_SAMPLE_KERNEL_STACK_CUT) != 0,
+                                .abi = abi_of(sample.user_abi)},
+                      .kernel_frames = fields.take_bytes(sample.kernel_frames * word_size)};
+    if (stack.facts.abi != UserAbi::none) {
+        stack.facts.registers = fields.take<UserRegisters>();
+        stack.user_bytes = fields.take_bytes(sample.stack_size);
+        stack.facts.fills_window = sample.stack_size >= window;
+    }
+    return fields.overran() ? std::nullopt : std::optional(stack);
+}
+
+StackFlow StackFlow::of(std::span<const PlannedEvent> events, std::uint32_t window) {
+    StackFlow flow{.window = window, .cpus = online_cpus().size()};
+    for (const PlannedEvent& event : events) {
+        flow.samples_per_second += likely_rate(event);
+    }
+    return flow;
+}
+
+std::size_t StackFlow::ring_size(std::size_t rings_per_cpu) const {
+    constexpr std::size_t most_for_all_rings = 512 * mebibyte;
+    const std::size_t wanted = std::bit_ceil(samples_per_second * window * 128 / 1000);
+    const std::size_t share = std::bit_floor(most_for_all_rings / (cpus * rings_per_cpu));
+    return std::clamp(std::min(wanted, share), mebibyte, 16 * mebibyte);
+}
+
+std::size_t StackFlow::least_ring_size() const {
+    constexpr std::size_t least_window = 4096;
+    return std::bit_ceil(4 * std::max<std::size_t>(window, least_window));
+}
+
+Nanoseconds StackFlow::time_to_fill(std::size_t ring_size) const {
+    return ring_size / window * second / samples_per_second;
+}
+
+std::size_t StackFlow::budget() const {
+    // 200 ms. A stack waits about 40: 20 to be put in order, and the rest for the next pass over the rings.
+    return std::clamp(samples_per_second * window * cpus / 5, 48 * mebibyte, 256 * mebibyte);
+}
+
+}  // namespace op

@@ -1,0 +1,51 @@
+// The stack fields of each driver's samples: how to ask for them, how to read them, and the room they need.
+#pragma once
+
+#include "daemon/records/capture_options.h"
+#include "daemon/records/record_cursor.h"
+#include "daemon/records/stack_store.h"
+
+#include <linux/perf_event.h>
+
+namespace op {
+
+/// The DWARF numbers of the registers in a perf sample.
+inline constexpr std::array<std::uint8_t, std::tuple_size_v<UserRegisters>> perf_register_order{
+    0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+
+/// What a perf event's samples carry.
+struct PerfStackLayout {
+    std::uint32_t window = 0;  ///< Bytes of the user's stack.
+    bool has_kernel_frames = false;
+    std::uint16_t most_kernel_frames = 0;  ///< The sampled address included.
+
+    [[nodiscard]] static PerfStackLayout of(const PlannedEvent& event, std::uint32_t window);
+
+    /// Throws on a kind of machine whose registers are not known.
+    void ask_in(perf_event_attr& attributes) const;
+
+    /// Takes the fields from the call chain to the stack's size. Empty if they overrun the record.
+    [[nodiscard]] std::optional<StackInRing> take(RecordCursor& fields, RuntimeAddress sampled) const;
+};
+
+/// `record` is a whole opkin_sample. Empty if its fields overrun it.
+[[nodiscard]] std::optional<StackInRing> decode_module_stack(std::string_view record, std::uint32_t window);
+
+/// How fast stacks arrive at most, when every CPU is busy and every window is full.
+struct StackFlow {
+    std::uint64_t samples_per_second = 0;  ///< On one CPU.
+    std::uint32_t window = 0;
+    std::size_t cpus = 1;
+
+    [[nodiscard]] static StackFlow of(std::span<const PlannedEvent> events, std::uint32_t window);
+
+    /// For about 128 ms of records, where each CPU has `rings_per_cpu` rings.
+    [[nodiscard]] std::size_t ring_size(std::size_t rings_per_cpu = 1) const;
+    /// A smaller ring would be full whenever the reader is woken.
+    [[nodiscard]] std::size_t least_ring_size() const;
+    [[nodiscard]] Nanoseconds time_to_fill(std::size_t ring_size) const;
+    /// For a StackStore.
+    [[nodiscard]] std::size_t budget() const;
+};
+
+}  // namespace op

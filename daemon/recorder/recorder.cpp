@@ -1,0 +1,388 @@
+#include "daemon/recorder/recorder.h"
+
+#include "daemon/host/proc_rights.h"
+#include "libop/base/file_io.h"
+#include "libop/base/real_path.h"
+#include "libop/base/text.h"
+#include "libop/events/machine.h"
+#include "libop/session/accounts.h"
+#include "module/opkin_records.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include <csignal>
+
+namespace op {
+namespace {
+
+/// How long a record may take to appear in its ring. It is microseconds, unless a hypervisor steps in.
+constexpr Nanoseconds hold_back = 20 * millisecond;
+constexpr Nanoseconds window_length = second;
+
+/// The kernel and its modules go by names, which are no paths.
+std::string image_name(const std::string& given) {
+    return given.starts_with('/') ? real_path(given) : given;
+}
+
+std::set<std::string> filter_paths(const RecorderOptions& options) {
+    std::set<std::string> paths;
+    std::ranges::transform(options.images, std::inserter(paths, paths.end()), image_name);
+    // The kernel has one name or the other, as its file is used or not.
+    if (const std::string vmlinux = image_name(options.vmlinux);
+        !vmlinux.empty() && (paths.contains(vmlinux) || paths.contains(kernel_image_name))) {
+        paths.insert({vmlinux, kernel_image_name});
+    }
+    return paths;
+}
+
+constexpr const char* first_pid_namespace = "pid:[4026531836]";
+
+std::string own_pid_namespace() {
+    return read_link("/proc/self/ns/pid").value_or(first_pid_namespace);
+}
+
+PipelineOptions pipeline_options(const RecorderOptions& options, const Target& target,
+                                 const DriverInfo& driver) {
+    return {
+        .tracker = {driver.has_task_details(), target.per_task(), target.scope,
+                    target.scope == Scope::cgroup ? target.cgroup_name : ""},
+        .by_cpu = options.separation.cpu,
+        .command_lines = options.capture.command_lines,
+        .sees_every_pid = own_pid_namespace() == first_pid_namespace,
+        .stack_depth = options.capture.stack_depth,
+        .images = filter_paths(options),
+        .timing_event = timing_event(driver.events),
+    };
+}
+
+Recording describe_recording(const RecorderOptions& options, const Target& target, const DriverInfo& driver) {
+    utsname system{};
+    uname(&system);
+    const CpuDescription cpu = describe_cpu();
+    return {
+        .version = OPKIN_VERSION,
+        .host = system.nodename,
+        .boot_id = std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or(""))),
+        .pid_namespace = own_pid_namespace(),
+        .kernel_release = system.release,
+        .cpu_model = cpu.model,
+        .cpu_khz = cpu.khz,
+        .cpu_count = static_cast<std::uint32_t>(sysconf(_SC_NPROCESSORS_ONLN)),
+        .driver = driver.name,
+        .sample_source = driver.sample_source,
+        .nmi = driver.nmi,
+        .task_source = driver.task_source,
+        .per_task = target.per_task(),
+        .scope = target.scope,
+        .target = target.description,
+        .events = driver.events,
+        .separation = options.separation,
+        .stack_depth = options.capture.stack_depth,
+        .is_repeat = options.is_repeat,
+    };
+}
+
+/// Raises the fd limit and the priority, best effort: each mapped file is held open, and rings overflow if
+/// the recorder has to queue for a CPU. Then starts a thread that reads the kernel's symbols.
+std::future<KernelSpace> prepare_process(const RecorderOptions& options) {
+    raise_open_file_limit();
+    // A write that fails must come back as an error, to be counted. The command has been forked by now.
+    std::ignore = std::signal(SIGPIPE, SIG_IGN);
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+    constexpr int niceness = -10;
+    setpriority(PRIO_PROCESS, 0, niceness);
+    return std::async(std::launch::async, KernelSpace::of_running_kernel, image_name(options.vmlinux));
+}
+
+}  // namespace
+
+Recorder::Recorder(RecorderOptions options, Target target, Destination destination)
+    : options_(std::move(options)),
+      target_(std::move(target)),
+      destination_(std::move(destination)),
+      kernel_(prepare_process(options_)),
+      pump_(options_.capture, target_),
+      driver_(pump_.info()),
+      log_(options_.log_topics),
+      pipeline_(pipeline_options(options_, target_, driver()),
+                {read_process, list_tasks, find_cgroup_tree(), take_kernel()}),
+      keeper_(destination_.images(), options_.keep),
+      recording_(describe_recording(options_, target_, driver())) {
+    log_.tell_of(driver_);
+    pipeline_.adopt(target_.is_family() ? follow_family() : list_processes());
+    if (!target_.is_family()) {
+        warn_of_hidden_mappings(driver_.warnings);
+    }
+
+    // A task that began during the scan is both in /proc and in the records. Settle that before any is
+    // described.
+    process(take_reading().time);
+    malloc_trim(0);  // Reading the kernel's symbols and types took more than all that follows will.
+}
+
+KernelSpace Recorder::take_kernel() {
+    KernelSpace kernel = kernel_.get();
+    if (!kernel.vmlinux_problem().empty()) {
+        driver_.warnings.push_back({"vmlinux-not-used", kernel.vmlinux_problem()});
+    }
+    return kernel;
+}
+
+std::vector<std::uint32_t> Recorder::follow_family() {
+    std::vector<std::uint32_t> pids = target_.pids;
+    // A child is missed if it is born after the scan and before its parent is followed. The next scan finds
+    // it.
+    for (int scans_left = target_.scope == Scope::processes ? 4 : 0;; --scans_left) {
+        if (KernelFamily* family = pump_.kernel_family()) {
+            std::ranges::for_each(pids, [family](std::uint32_t pid) { family->follow(pid); });
+        }
+        const std::size_t followed = pids.size();
+        if (scans_left != 0) {
+            pids = with_descendants(std::move(pids));
+        }
+        if (pids.size() == followed) {
+            break;
+        }
+    }
+    family_meter_.note_existing(pids);
+    if (pump_.kernel_family() == nullptr && !target_.per_task()) {
+        task_clocks_ = TaskClocks(list_threads(pids));
+    }
+    return pids;
+}
+
+std::vector<RunningProcess> Recorder::running_processes() {
+    const auto has_gone = [](const RunningProcess& process) {
+        return kill(static_cast<int>(process.pid), 0) != 0 && errno == ESRCH;
+    };
+    // The tracker is a little behind, so the last to go may have left a child. And it never hears the end of
+    // a process that per-task events were detached from.
+    for (std::vector<RunningProcess> known;; process(take_reading().time)) {
+        std::vector<RunningProcess> tracked;
+        for (const LiveTask* leader : pipeline_.tracker().living_processes()) {
+            tracked.push_back({leader->tid, leader->comm});
+        }
+        const bool is_unchanged = std::exchange(known, tracked) == tracked;
+        std::erase_if(tracked, has_gone);
+        if (!tracked.empty() || is_unchanged) {
+            return tracked;
+        }
+    }
+}
+
+void Recorder::expect_command(const Arguments& command) {
+    std::string line;
+    for (const std::string& word : options_.capture.command_lines ? command : Arguments{}) {
+        line += word + '\0';
+    }
+    pipeline_.tracker().mark_launcher(target_.pids.front(), line.substr(0, OPKIN_MAX_ARGUMENTS));
+}
+
+void Recorder::note_exit(int wait_status, CpuTime reaped_time) {
+    family_meter_.note_reaped(target_.pids.front(), reaped_time);
+    process(take_reading().time);
+    pipeline_.tracker().note_exit_status(target_.pids.front(), static_cast<std::uint32_t>(wait_status));
+}
+
+bool Recorder::has_session() const {
+    return output_ && !output_->was_removed() && !keeper_.store().was_removed();
+}
+
+Reading Recorder::take_reading() {
+    Reading reading{record_clock_now(), wall_clock_now(), pump_.audit()};
+    last_reading_at_ = reading.time;
+    if (!target_.is_family()) {
+        reading.charged = read_cpu_time(target_);
+        return reading;
+    }
+    if (!target_.per_task()) {  // The events' totals include every other task.
+        std::ranges::fill(reading.events, EventTotal{});
+    }
+    std::vector<std::uint32_t> pids;
+    std::ranges::transform(pipeline_.tracker().living_processes(), std::back_inserter(pids), &LiveTask::tid);
+    const KernelFamily* family = pump_.kernel_family();
+    // At most one of the last two counts.
+    reading.charged = family_meter_.read(
+        pids, family != nullptr ? family->run_time() : reading.events.front().running + task_clocks_.total());
+    return reading;
+}
+
+/// Attached processes may be gone from /proc by the end of the first window, and their time with them.
+void Recorder::read_meter_early() {
+    constexpr Nanoseconds interval = 50 * millisecond;
+    if (target_.scope == Scope::processes && early_readings_left_ > 0 && pipeline_.has_samples() &&
+        record_clock_now() >= last_reading_at_ + interval) {
+        --early_readings_left_;
+        std::ignore = take_reading();
+    }
+}
+
+void Recorder::begin_recording() {
+    Reading first = take_reading();
+    recording_.start_wall_time = first.wall_time;
+    // Left over only if the last recording had nowhere to go.
+    retention_.reset();
+    output_.reset();
+    keeper_.wait_until_idle();
+    std::ignore = keeper_.take_results();
+    keeper_.forget_failed();
+    pipeline_.begin_recording(first.time);
+    windows_ = WindowClock(std::move(first));
+}
+
+void Recorder::open_session(const std::vector<Warning>& warnings) {
+    std::shared_ptr<BlockSink> sink = destination_.stream();
+    if (const SessionDir* folder = destination_.folder()) {
+        const auto current = std::make_shared<SessionFolder>(folder->current(), SpaceUse::essential);
+        retention_.emplace(options_.retention, folder->folder().duplicate(), current, *destination_.store(),
+                           keeper_);
+        sink = current;
+    }
+    output_.emplace(sink, recording_);
+    Harvest opening{.warnings = driver().warnings};
+    opening.warnings.insert(opening.warnings.end(), warnings.begin(), warnings.end());
+    if (!proc_shows_our_pids()) {
+        opening.warnings.push_back({"foreign-proc",
+                                    "/proc is not mounted for the recorder's pid namespace, so "
+                                    "processes that were already running have no names"});
+    }
+    output_->write(std::move(opening), {});
+}
+
+RecordingTotals Recorder::end_recording() {
+    dump();
+    // Pruning may make room for an image that was refused. The second turn is for a pruning that had to wait.
+    for (int turn = 0; retention_ && output_; ++turn) {
+        retention_->settle(*output_, windows_.elapsed());
+        if (turn == 2 || !keeper_.retry_failed()) {
+            break;
+        }
+        dump();
+    }
+    if (const std::vector<std::string> warnings = keeper_.forget_failed(); write_error().empty()) {
+        std::ranges::for_each(warnings, [](const std::string& warning) { notice("warning: " + warning); });
+    }
+    retention_.reset();
+    std::optional<SessionOutput> output = std::exchange(output_, std::nullopt);
+    if (!output) {
+        return {};
+    }
+    output->finish(windows_.elapsed());
+    return output->totals();
+}
+
+void Recorder::set_sampling(bool on) {
+    if (on == sampling_) {
+        return;
+    }
+    if (on) {
+        Reading reading = take_reading();
+        process(reading.time);
+        store_window(std::move(reading));
+    }
+    pump_.set_sampling(on);
+    if (!on) {
+        store_window(catch_up());
+    }
+    sampling_ = on;
+    pipeline_.tracker().set_profiling(on);
+    if (!on) {
+        dump();
+    }
+}
+
+Nanoseconds Recorder::time_to_end_window() const {
+    return windows_.window_start() + window_length + hold_back;
+}
+
+int Recorder::poll_timeout() const {
+    const Nanoseconds now = record_clock_now();
+    const Nanoseconds wait = output_ ? std::max(time_to_end_window(), now) - now : window_length;
+    return static_cast<int>(wait / millisecond + 1);
+}
+
+void Recorder::work() {
+    if (retention_ && output_) {
+        retention_->carry_on(*output_, windows_.elapsed());
+    }
+    if (record_clock_now() < time_to_end_window()) {
+        process(std::nullopt);
+        read_meter_early();
+        return;
+    }
+    Reading reading = take_reading();
+    reading.time -= hold_back;
+    reading.wall_time -= hold_back;
+    process(reading.time);
+    store_window(std::move(reading));
+    if (output_ && output_->is_running_out_of_ids()) {
+        end_recording();
+        begin_recording();
+        open_session();
+    }
+}
+
+Reading Recorder::catch_up() {
+    Reading reading = take_reading();
+    // A shorter wait than usual: a straggler is still counted, only in the next window.
+    std::this_thread::sleep_for(std::chrono::nanoseconds(hold_back / 10));
+    pump_.audit();
+    process(reading.time);
+    return reading;
+}
+
+void Recorder::dump() {
+    Reading reading = catch_up();
+    // A large image takes longer to copy than a kill may cost. In the end new ones must stop coming, though.
+    for (int turns_left = 240; turns_left != 0 && !keeper_.becomes_idle_within(window_length / 4);
+         --turns_left) {
+        store_window(std::move(reading));
+        reading = catch_up();
+    }
+    keeper_.wait_until_idle();
+    store_window(std::move(reading));
+}
+
+void Recorder::process(std::optional<Nanoseconds> until) {
+    pump_.take(batch_);
+    pipeline_.accept(batch_);
+    pipeline_.advance(until.value_or(batch_.read_at - std::min(batch_.read_at, hold_back)));
+    for (KeepRequest& request : pipeline_.take_images_to_keep()) {
+        keeper_.add(std::move(request));
+    }
+}
+
+void Recorder::store_window(Reading reading) {
+    if (!output_) {
+        return;
+    }
+    const bool wants_compaction =
+        retention_ && retention_->is_due(windows_.elapsed()) && write_error().empty();
+    if (wants_compaction) {
+        keeper_.watch_use();
+    }
+    Harvest harvest = pipeline_.harvest();
+    harvest.tables.contents = keeper_.take_results();
+    log_.tell_of(harvest);
+    output_->write(std::move(harvest), windows_.cut(std::move(reading), sampling_));
+    tend_session(wants_compaction);
+}
+
+void Recorder::tend_session(bool wants_compaction) {
+    if (!output_) {
+        return;
+    }
+    if (output_->is_overfull()) {
+        output_->shed(pipeline_.forget_descriptions());
+    } else if (wants_compaction && retention_ && write_error().empty()) {
+        retention_->begin(*output_, windows_.elapsed(), pipeline_.forget_descriptions());
+    } else if (keeper_.is_time_to_retry(write_error().empty())) {
+        // An image is kept when it is described, so one that could not be written is tried again that way.
+        keeper_.retry_failed();
+        std::ignore = pipeline_.forget_descriptions();
+    }
+}
+
+}  // namespace op

@@ -1,0 +1,153 @@
+// The one stream that every driver feeds to the pipeline: samples, and changes to what they mean.
+#pragma once
+
+#include "daemon/records/counters.h"
+#include "daemon/records/stack_copy.h"
+#include "libop/base/address.h"
+#include "libop/base/clock.h"
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace op {
+
+struct StackChunk;
+struct TrackedImage;
+
+/// The clock that records are stamped with. It is monotonic_now() outside a time namespace.
+[[nodiscard]] Nanoseconds record_clock_now();
+
+using CgroupId = std::uint64_t;  ///< In the v2 tree. 0 if unknown.
+
+/// In the recorder's pid namespace. Both are 0 for the idle task, and for a task outside the namespace.
+struct TaskRef {
+    /// The id of a task that has been reaped but is still on its way out.
+    static constexpr std::uint32_t reaped = UINT32_MAX;
+
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+};
+
+enum class CpuMode : std::uint8_t { user, kernel, guest };
+
+struct Sample {
+    Nanoseconds time = 0;
+    RuntimeAddress address;
+    std::uint64_t weight = 0;
+    CgroupId cgroup = 0;
+    TaskRef task;
+    std::uint16_t cpu = 0;
+    std::uint8_t event = 0;
+    CpuMode mode = CpuMode::user;
+    const StackCopy* stack = nullptr;  ///< If stacks are recorded. Valid until the sample is counted.
+};
+
+struct TaskCreated {
+    TaskRef creator;
+    TaskRef task;
+    std::optional<std::uint64_t> clone_flags;  ///< This and all below are unknown to perf's own records.
+    std::optional<std::uint32_t> system_call;
+    bool kernel_thread = false;
+    CgroupId cgroup = 0;
+    std::string comm;
+};
+
+struct TaskRenamed {
+    TaskRef task;
+    std::string comm;
+};
+
+struct LateCommandLine {
+    std::string text;
+    Nanoseconds read_at = 0;
+};
+
+/// The old program and its mappings are gone. The new one's mappings follow.
+struct ExecBegan {
+    std::uint32_t pid = 0;
+    std::string comm;
+    std::shared_ptr<LateCommandLine> command_line;  ///< From /proc, where no ExecFinished will bring it.
+};
+
+/// The new program is about to run. Only BPF and the module report this.
+struct ExecFinished {
+    std::uint32_t pid = 0;
+    std::uint32_t old_tid = 0;  ///< 0 if unknown.
+    CgroupId cgroup = 0;
+    std::string comm;
+    std::string command_line;
+};
+
+struct TaskExited {
+    TaskRef task;
+    std::uint16_t cpu = 0;
+    std::uint32_t wait_status = 0;
+    CgroupId cgroup = 0;
+};
+
+/// Perf's EXIT record. It comes at an exit, but also at the exec of a setuid or execute-only program.
+struct TaskLeftPerf {
+    TaskRef task;
+    std::uint16_t cpu = 0;
+};
+
+/// Executable memory. The kernel does not report its removal.
+struct CodeMapped {
+    TaskRef task;
+    RuntimeAddress start;
+    RuntimeAddress end;
+    FileOffset offset;
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;       ///< 0 if no file lies behind it.
+    std::uint64_t generation = 0;  ///< Of the inode. 0 if unknown.
+    std::string path;
+    /// Filled in as soon as the record arrives, while the file can most likely still be had.
+    std::shared_ptr<TrackedImage> image;
+};
+
+/// Some changes are missing, from this one's time on.
+struct RecordsLost {
+    Nanoseconds until = 0;
+};
+
+/// The tasks that /proc listed, from `since` until this change's time. It is taken after a loss.
+struct TaskCensus {
+    Nanoseconds since = 0;
+    std::vector<TaskRef> tasks;
+};
+
+struct Change {
+    Nanoseconds time = 0;
+    std::variant<RecordsLost, TaskCreated, TaskRenamed, ExecBegan, ExecFinished, TaskExited, TaskLeftPerf,
+                 CodeMapped, TaskCensus>
+        what;
+};
+
+/// Keeps the stacks of some samples alive.
+struct StackHold {
+    std::shared_ptr<const StackChunk> chunk;
+    Nanoseconds newest = 0;  ///< The time of the last of those samples.
+};
+
+/// Gives back the room that a storm of tasks made it take.
+void shrink_after_storm(std::vector<Change>& changes);
+
+/// Neither list is in time order.
+struct RecordBatch {
+    std::vector<Sample> samples;
+    std::vector<Change> changes;
+    Counters counters;
+    Nanoseconds read_at = 0;  ///< Every ring was emptied after this time.
+    std::vector<StackHold> stacks;
+
+    /// For a sample of this time whose stack is in `chunk`.
+    void hold(const std::shared_ptr<const StackChunk>& chunk, Nanoseconds time);
+
+    /// Keeps the room that a steady flow needs.
+    void clear();
+};
+
+}  // namespace op

@@ -1,0 +1,191 @@
+#include "daemon/service/service.h"
+
+#include "daemon/foreground/closing_report.h"
+#include "daemon/lossless/stale_cgroups.h"
+#include "daemon/lossless/watchdog_link.h"
+#include "daemon/output/control_socket.h"
+#include "daemon/output/log_line.h"
+#include "daemon/process/child_process.h"
+#include "daemon/process/signals.h"
+#include "daemon/service/daemon_log.h"
+#include "daemon/service/detach.h"
+#include "daemon/service/lasting_recorder.h"
+#include "daemon/service/service_manager.h"
+#include "daemon/settings/recorder_flags.h"
+#include "libop/base/text.h"
+
+#include <fmt/format.h>
+#include <malloc.h>
+#include <poll.h>
+
+#include <csignal>
+
+namespace op {
+namespace {
+
+class Service {
+public:
+    explicit Service(const ServiceOptions& options)
+        : settings_(options.settings),
+          folder_(settings_.session_dir, settings_.group, false),
+          recorder_(settings_, folder_),
+          control_(folder_.folder()) {
+        if (folder_.lock().was_stale()) {
+            notice("removed a stale lock, left by a recorder that was killed");
+        }
+        announce(recorder_.driver());
+        recorder_.set_sampling(options.start);
+    }
+
+    [[nodiscard]] int open_log() {
+        return log_.emplace(folder_.sessions(), settings_.recorder.retention.max_size).fd();
+    }
+
+    void run() {
+        log_line(fmt::format("started, pid {}", getpid()));
+        while (!done_) {
+            std::array<pollfd, 3> waiting{
+                {{recorder_.ready_fd(), POLLIN}, {signals_.fd(), POLLIN}, {control_.fd(), POLLIN}}};
+            poll(waiting.data(), waiting.size(), recorder_.poll_timeout());
+            if (folder_.lock().was_removed()) {  // opcontrol could never find this daemon again.
+                log_line("the lock file has been removed");
+                recorder_.finish();
+                break;
+            }
+            recorder_.work();
+            if (monotonic_now() >= next_trim_) {
+                return_free_memory();
+            }
+            log_problem();
+            if (log_) {
+                log_->rotate_if_full();
+            }
+            if (waiting[1].revents != 0) {
+                obey_signal();
+            }
+            if (waiting[2].revents != 0 && !done_) {
+                control_.serve([this](const ControlRequest& request) { return answer(request); });
+            }
+        }
+        log_line("stopped");
+    }
+
+private:
+    std::string answer(const ControlRequest& request) {
+        if (!request.may_control && request.verb != verb::status && request.verb != verb::settings) {
+            throw Error("only root and the daemon's own user can control it",
+                        "Its group may read the sessions and use --status. For anything else, use sudo.");
+        }
+        return obey(request);
+    }
+
+    std::string obey(const ControlRequest& request) {
+        if (request.verb == verb::status) {
+            return status();
+        }
+        if (request.verb == verb::settings) {
+            Settings settings = settings_;
+            settings.session_dir.clear();  // It may be relative, and the caller knows it.
+            return format_settings(settings);
+        }
+        if (request.verb == verb::start || request.verb == verb::stop) {
+            recorder_.set_sampling(request.verb == verb::start);
+        } else if (request.verb == verb::dump) {
+            recorder_.dump();
+            return_free_memory();
+        } else if (request.verb == verb::reset) {
+            recorder_.change_session([this] { folder_.discard_current(); });
+        } else if (request.verb == verb::save) {
+            folder_.check_save_name(request.argument);
+            recorder_.change_session([&] { folder_.save_current(request.argument); });
+        } else if (request.verb == verb::shutdown) {
+            done_ = true;
+            recorder_.finish();
+        } else {
+            throw Error(fmt::format("the daemon does not know the request '{}'", request.verb),
+                        "It is from another release of opkin. Shut it down and start it again.");
+        }
+        return {};
+    }
+
+    /// The allocator would keep for good what one storm of tasks made it take.
+    void return_free_memory() {
+        malloc_trim(0);
+        next_trim_ = monotonic_now() + 10 * second;
+    }
+
+    void obey_signal() {
+        const int number = signals_.take().value_or(Signal{}).number;
+        try {
+            if (number == SIGHUP) {  // Someone has moved or removed `current`.
+                recorder_.change_session([] {});
+            } else if (number == SIGUSR1 || number == SIGUSR2) {
+                obey({number == SIGUSR1 ? verb::start : verb::stop});
+            } else if (number != 0) {
+                obey({verb::shutdown});
+            }
+        } catch (const Error& error) {
+            log_line(error.what());
+        }
+    }
+
+    [[nodiscard]] std::string status() const {
+        const DriverInfo& driver = recorder_.driver();
+        std::string text =
+            fmt::format("{}\nDriver: {}, sampling by {} ({}), tasks from {}\n",
+                        recorder_.is_sampling() ? "running" : "paused", driver.name, driver.sample_source,
+                        driver.nmi ? "NMI" : "not NMI", driver.task_source);
+        if (const RecordingTotals* totals = recorder_.totals();
+            totals != nullptr && settings_.recorder.capture.is_lossless()) {
+            text += fmt::format("Tasks paused: {}\n", describe_pauses(*totals));
+        }
+        if (!recorder_.problem().empty()) {
+            text += fmt::format("Not storing samples: {}\n", printable(recorder_.problem()));
+        }
+        if (recorder_.unstored_samples() != 0) {
+            text += fmt::format("Samples that could not be stored: {}\n", recorder_.unstored_samples());
+        }
+        return text;
+    }
+
+    void log_problem() {
+        if (recorder_.problem().empty() == has_problem_) {
+            has_problem_ = !has_problem_;
+            log_line(has_problem_ ? recorder_.problem() : "storing samples again");
+        }
+    }
+
+    SignalQueue signals_{SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+    Settings settings_;
+    SessionDir folder_;
+    LastingRecorder recorder_;
+    ControlServer control_;
+    std::optional<DaemonLog> log_;
+    Nanoseconds next_trim_ = 0;
+    bool done_ = false;
+    bool has_problem_ = false;
+};
+
+}  // namespace
+
+int run_service(const ServiceOptions& options) {
+    reserve_standard_descriptors();
+    if (options.settings.recorder.capture.is_lossless()) {
+        require_pausable(options.settings.cgroup.empty() ? Scope::machine : Scope::cgroup);
+    }
+    clear_stale_cgroups();
+    std::optional<Detachment> detachment;
+    if (!options.foreground) {
+        detachment.emplace();
+    }
+    Service service(options);
+    if (detachment) {
+        detachment->complete(service.open_log());
+    } else {
+        tell_service_manager_ready();
+    }
+    service.run();
+    return 0;
+}
+
+}  // namespace op

@@ -1,0 +1,119 @@
+#include "daemon/settings/settings_store.h"
+
+#include "daemon/output/leftovers.h"
+#include "daemon/settings/daemonrc_text.h"
+#include "libop/base/file_io.h"
+#include "libop/base/text.h"
+#include "libop/events/machine.h"
+
+#include <pwd.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+namespace op {
+namespace {
+
+constexpr const char* in_force_name = "daemonrc";
+constexpr const char* deferred_name = "daemonrc_new";
+
+std::string home_folder() {
+    const char* home = std::getenv("HOME");
+    if (home != nullptr && *home != '\0') {
+        return home;
+    }
+    const passwd* user = getpwuid(geteuid());
+    return user != nullptr ? user->pw_dir : "/root";
+}
+
+}  // namespace
+
+SettingsStore::SettingsStore(bool will_write) {
+    const std::string path = home_folder() + "/.oprofile";
+    if (will_write || access(path.c_str(), F_OK) == 0) {
+        folder_ = Directory::create(path);
+        TEMP_FAILURE_RETRY(flock(folder_->fd(), LOCK_EX));
+        remove_drafts(*folder_);
+    }
+}
+
+std::optional<std::string> SettingsStore::read(const std::string& name) const {
+    if (!folder_ || !folder_->contains(name)) {
+        return std::nullopt;
+    }
+    constexpr std::size_t most_size = std::size_t{1} << 20U;
+    const std::string path = folder_->path_of(name);
+    std::optional<std::string> text = read_file(path, most_size);
+    if (!text) {
+        const int reason = errno;
+        throw os_error("cannot read " + path, reason,
+                       reason == EFBIG ? "It may have 1 MiB at most. Remove it." : "");
+    }
+    return text;
+}
+
+std::optional<Settings> SettingsStore::load(const std::string& name) const {
+    const std::optional<std::string> text = read(name);
+    return folder_ && text ? std::optional(parse_settings(*text, folder_->path_of(name))) : std::nullopt;
+}
+
+void SettingsStore::check(const Settings& settings) const {
+    const CaptureOptions& capture = settings.recorder.capture;
+    try {
+        std::ignore = plan_capture(capture, probe_counters());
+    } catch (const Error&) {
+        for (const char* name : {deferred_name, in_force_name}) {
+            if (const std::optional<std::string> text = read(name); folder_ && text) {
+                check_event_lines(*text, folder_->path_of(name), capture.events);
+            }
+        }
+        throw;
+    }
+}
+
+Settings SettingsStore::in_force() const {
+    return load(in_force_name).value_or(Settings{});
+}
+
+std::optional<Settings> SettingsStore::deferred() const {
+    return load(deferred_name);
+}
+
+std::optional<std::string> SettingsStore::salvage_session_dir() const {
+    std::string text = read(in_force_name).value_or("");
+    std::erase(text, '\0');  // Which makes enough of UTF-16.
+    std::ranges::replace(text, '\r', '\n');
+    std::string lines;
+    for (const std::string_view line : split(text, '\n')) {
+        if (strcasestr(std::string(line).c_str(), "SESSION_DIR") != nullptr) {
+            lines.append(line.substr(line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff") ? 2 : 0)) +=
+                '\n';
+        }
+    }
+    try {
+        return parse_settings(lines, in_force_name).session_dir;
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+void SettingsStore::put_in_force(const Settings& settings) const {
+    if (folder_) {
+        // A file that says the same already is left as its owner wrote it.
+        if (load(in_force_name) != settings) {
+            folder_->replace_file(in_force_name, update_assignments(read(in_force_name).value_or(""),
+                                                                    format_settings(settings)));
+        }
+        folder_->remove(deferred_name);
+    }
+}
+
+void SettingsStore::defer(const Settings& settings) const {
+    if (folder_) {
+        folder_->replace_file(deferred_name, format_settings(settings));
+    }
+}
+
+}  // namespace op

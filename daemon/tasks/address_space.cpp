@@ -1,0 +1,36 @@
+#include "daemon/tasks/address_space.h"
+
+#include "daemon/images/tracked_image.h"
+
+namespace op {
+
+void AddressSpace::add(Mapping mapping) {
+    if (mapping.image->is_anonymous()) {
+        has_had_anonymous_code_ = true;
+        for (const Mapping& covered : mappings_.overlapping(mapping.start, mapping.end)) {
+            if (covered.image->file) {
+                displaced_.add(covered.part(mapping.start, mapping.end));
+            }
+        }
+    } else {
+        displaced_.erase(mapping.start, mapping.end);
+    }
+    mappings_.add(std::move(mapping));
+}
+
+bool AddressSpace::claim_review() {
+    if (mappings().size() < next_review_) {
+        return false;
+    }
+    next_review_ = 2 * mappings().size();
+    return true;
+}
+
+void AddressSpace::forget_if(const std::function<bool(const Mapping&)>& is_stale) {
+    mappings_.erase_if(is_stale);
+    displaced_.erase_if(
+        [this](const Mapping& part) { return mappings_.overlapping(part.start, part.end).empty(); });
+    next_review_ = std::max(fewest_reviewed, 2 * mappings().size());
+}
+
+}  // namespace op

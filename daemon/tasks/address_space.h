@@ -1,0 +1,38 @@
+// Which image lies behind each executable address of one process.
+//
+// The kernel reports new mappings but not munmap, so the only sign that a range was reused is a later
+// mapping landing on it. Add them in time order.
+#pragma once
+
+#include "daemon/tasks/mapping_set.h"
+
+namespace op {
+
+/// Copy it to give a forked child its parent's mappings.
+class AddressSpace {
+public:
+    void add(Mapping mapping);
+
+    /// True once each time that the number of mappings has doubled. Some may be stale by then.
+    [[nodiscard]] bool claim_review();
+    void forget_if(const std::function<bool(const Mapping&)>& is_stale);
+
+    /// Null for an unmapped address. Valid until the next change.
+    [[nodiscard]] const Mapping* find(RuntimeAddress address) const { return mappings_.find(address); }
+    [[nodiscard]] std::span<const Mapping> mappings() const { return mappings_.all(); }
+
+    /// Parts of files that anonymous memory has covered. It may hold a copy of them, as on huge pages.
+    [[nodiscard]] MappingSet& displaced() { return displaced_; }
+
+    [[nodiscard]] bool has_had_anonymous_code() const { return has_had_anonymous_code_; }
+
+private:
+    static constexpr std::size_t fewest_reviewed = 256;
+
+    MappingSet mappings_;
+    MappingSet displaced_;
+    std::size_t next_review_ = fewest_reviewed;
+    bool has_had_anonymous_code_ = false;
+};
+
+}  // namespace op

@@ -1,0 +1,53 @@
+// What the recorder holds in memory of a task, from its start until shortly after its exit.
+#pragma once
+
+#include "daemon/records/records.h"
+#include "daemon/tasks/address_space.h"
+#include "libop/format/journal.h"
+
+namespace op {
+
+struct LiveTask;
+
+/// The record clock leaves out the time that the machine has slept.
+inline Nanoseconds boot_time_of(Nanoseconds record_time) {
+    return record_time + read_clock(CLOCK_BOOTTIME) - record_clock_now();
+}
+
+struct LiveProcess {
+    std::uint32_t pid = 0;
+    std::weak_ptr<LiveTask> leader;
+    std::size_t live_threads = 0;
+    Nanoseconds born = 0;  ///< On CLOCK_BOOTTIME.
+    std::string executable;
+    std::string command_line;  ///< Of its last exec, if those are being recorded.
+    std::shared_ptr<AddressSpace> space = std::make_shared<AddressSpace>();  ///< Shared under CLONE_VM.
+
+    /// The last time at which `space` was known to be whole. Empty if it has to be read from /proc.
+    std::optional<Nanoseconds> whole_at;
+    bool lost_mappings = false;     ///< Records were lost, and /proc could not make up for them.
+    Nanoseconds program_began = 0;  ///< 0 if its exec was not seen.
+    Nanoseconds next_reread = 0;    ///< For a sample that no mapping covers.
+    std::optional<TaskExec> exec_under_way;
+    bool awaits_first_mapping = false;  ///< After an exec, that one is the executable.
+    bool is_launcher = false;           ///< Still operf's own code, about to exec the command.
+    TaskId first_task{};                ///< In the journal.
+};
+
+struct LiveTask {
+    TaskStart start;  ///< Its id is none until the journal has it. Its time is on the record clock.
+    std::uint64_t sequence = 0;  ///< The order in which tasks became known.
+    std::shared_ptr<LiveProcess> process;
+    std::weak_ptr<LiveTask> creator;
+    std::uint32_t tid = 0;
+    std::string comm;
+    std::string cgroup;
+    CgroupId cgroup_id = 0;
+    ContextId context{};  ///< None until its next sample, after anything that a context holds has changed.
+    bool exited = false;
+    Nanoseconds last_seen = 0;  ///< Kept only after its exit.
+
+    [[nodiscard]] bool in_journal() const { return start.id != TaskId::none; }
+};
+
+}  // namespace op

@@ -1,0 +1,227 @@
+// The part of TaskTracker that fills in from /proc what the stream of records did not tell.
+//
+// /proc shows the present, while the tracker is some milliseconds behind. So what is read there is
+// trusted only as far as the records in between leave it standing.
+#include "daemon/images/tracked_image.h"
+#include "daemon/tasks/task_tracker.h"
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+/// So that a parent is known before its children.
+void sort_by_birth(std::vector<ProcessSnapshot>& processes) {
+    std::ranges::sort(processes, {}, [](const ProcessSnapshot& process) {
+        return std::pair(process.threads.front().born, process.pid);
+    });
+}
+
+}  // namespace
+
+LiveTask* TaskTracker::find_live(TaskRef ref) const {
+    LiveTask* task = tasks_.find(ref.tid);
+    return task != nullptr && !task->exited && task->process->pid == ref.pid ? task : nullptr;
+}
+
+void TaskTracker::adopt(std::vector<ProcessSnapshot> processes) {
+    sort_by_birth(processes);
+    for (const ProcessSnapshot& process : processes) {
+        add_snapshot(process, false);
+        adopted_at_ = std::max(adopted_at_, process.time);
+    }
+}
+
+void TaskTracker::add_snapshot(const ProcessSnapshot& snapshot, bool inferred) {
+    const LiveTask* leader = tasks_.find_process(snapshot.pid);
+    const bool is_known = leader != nullptr;
+    const auto process =
+        is_known ? leader->process : std::make_shared<LiveProcess>(LiveProcess{.pid = snapshot.pid});
+    if (!is_known) {
+        process->executable = snapshot.executable;
+        process->command_line = snapshot.command_line;
+        load_mappings(*process, snapshot);
+    }
+    const auto is_announced = [this](std::uint32_t tid) {
+        return std::ranges::any_of(upcoming_, [&](const Change& change) {
+            const auto* created = std::get_if<TaskCreated>(&change.what);
+            return created != nullptr && created->task.tid == tid;
+        });
+    };
+    std::vector<LiveTask*> added;
+    for (const ThreadSnapshot& thread : snapshot.threads) {
+        const LiveTask* known = tasks_.find(thread.tid);
+        if ((known != nullptr && known->process == process) || is_announced(thread.tid)) {
+            continue;
+        }
+        const bool is_leader = thread.tid == snapshot.pid;
+        LiveTask& task = add_task({.kind = is_leader ? TaskKind::unknown : TaskKind::clone,
+                                   .tid = thread.tid,
+                                   .time = now_,
+                                   .comm = thread.comm,
+                                   .kernel_thread = snapshot.kernel_thread,
+                                   .inferred = inferred,
+                                   .born = thread.born},
+                                  process);
+        if (const std::uint32_t creator = is_leader ? snapshot.parent_pid : snapshot.pid; creator != 0) {
+            task.creator = tasks_.share(creator);
+        }
+        task.cgroup = thread.cgroup;
+        added.push_back(&task);
+    }
+    if (!is_known && snapshot.threads.front().exited && !added.empty() &&
+        added.front()->tid == snapshot.pid) {
+        tasks_.mark_exited(*added.front(), now_, std::nullopt);
+    }
+    for (LiveTask* task : added) {
+        journal_.describe_if_profiled(*task);
+    }
+}
+
+std::optional<ProcessSnapshot> TaskTracker::read_as_of_now(std::uint32_t pid) const {
+    std::optional<ProcessSnapshot> snapshot = read_process_(pid);
+    for (auto change = upcoming_.begin(); snapshot && change != upcoming_.end(); ++change) {
+        const auto* created = std::get_if<TaskCreated>(&change->what);
+        const auto* exec = std::get_if<ExecBegan>(&change->what);
+        const auto* mapped = std::get_if<CodeMapped>(&change->what);
+        if (created != nullptr && created->task.tid == pid) {
+            return std::nullopt;
+        }
+        if (exec != nullptr && exec->pid == pid) {
+            snapshot->mappings.clear();
+            snapshot->executable.clear();
+            snapshot->command_line.clear();
+        } else if (mapped != nullptr && mapped->task.pid == pid) {
+            std::erase_if(snapshot->mappings, [&](const CodeMapped& read) {
+                return read.start < mapped->end && mapped->start < read.end;
+            });
+        }
+    }
+    return snapshot;
+}
+
+LiveTask* TaskTracker::discover(TaskRef ref) {
+    if (ref.tid == 0) {
+        return nullptr;
+    }
+    if (const std::optional<ProcessSnapshot> snapshot = read_as_of_now(ref.pid)) {
+        add_snapshot(*snapshot, true);
+    }
+    return find_live(ref);
+}
+
+LiveTask& TaskTracker::find_or_invent(TaskRef ref) {
+    LiveTask* task = find_live(ref);
+    task = task != nullptr ? task : discover(ref);
+    if (task != nullptr) {
+        return *task;
+    }
+    const LiveTask* leader = tasks_.find_process(ref.pid);
+    const bool is_thread = ref.tid != ref.pid;
+    const bool joins = is_thread && leader != nullptr;
+    return add_task({.kind = is_thread ? TaskKind::clone : TaskKind::unknown,
+                     .tid = ref.tid,
+                     .time = now_,
+                     .comm = "[unknown]",
+                     .inferred = true},
+                    joins ? leader->process : std::make_shared<LiveProcess>(LiveProcess{.pid = ref.pid}));
+}
+
+void TaskTracker::load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot) const {
+    AddressSpace space;
+    for (const CodeMapped& read : snapshot.mappings) {
+        // One that was there before records were lost, and still is, held in between too.
+        const Mapping* old = process.space->find(read.start);
+        const bool is_same = old != nullptr && old->image->info.path == read.image->info.path &&
+                             old->image->info.stamp == read.image->info.stamp &&
+                             old->offset_of(read.start) == read.offset;
+        space.add({read.start, read.end, read.offset, read.image, is_same ? old->since : lost_until_});
+    }
+    // A vfork child whose exec was missed must leave its parent's mappings alone.
+    if (process.space.use_count() > 1 && snapshot.executable != process.executable) {
+        process.space = std::make_shared<AddressSpace>();
+    }
+    *process.space = std::move(space);
+    process.whole_at = snapshot.time;
+    process.lost_mappings = false;
+}
+
+LiveTask* TaskTracker::reread(LiveTask& task) {
+    LiveProcess& process = *task.process;
+    const std::optional<ProcessSnapshot> snapshot = read_as_of_now(process.pid);
+    if (!snapshot || snapshot->mappings.empty()) {
+        if (may_have_lost_mappings(process)) {
+            process.space = std::make_shared<AddressSpace>();
+            process.lost_mappings = true;
+        }
+        process.whole_at = std::max(now_, lost_until_);
+        return &task;
+    }
+    constexpr Nanoseconds clock_error = 50 * millisecond;
+    if (has_lost_records() && process.born != 0 &&
+        snapshot->threads.front().born > process.born + clock_error) {
+        const TaskRef ids{process.pid, task.tid};
+        for (LiveTask* thread : tasks_.live_threads_of(process)) {
+            end_task(*thread, {.inferred = true});
+        }
+        add_snapshot(*snapshot, true);
+        return find_live(ids);
+    }
+    load_mappings(process, *snapshot);
+    const bool is_new_program = snapshot->executable != process.executable;
+    process.executable = snapshot->executable;
+    for (const ThreadSnapshot& thread : snapshot->threads) {
+        on(TaskRenamed{{process.pid, thread.tid}, thread.comm});
+        if (LiveTask* live = find_live({process.pid, thread.tid}); live != nullptr && is_new_program) {
+            live->context = ContextId::none;
+        }
+    }
+    return &task;
+}
+
+void TaskTracker::add_unreported_mapping(LiveProcess& process, RuntimeAddress address) {
+    const ProcessSnapshot snapshot = read_as_of_now(process.pid).value_or(ProcessSnapshot{});
+    for (const CodeMapped& read : snapshot.mappings) {
+        if (read.start <= address && address < read.end && snapshot.executable == process.executable) {
+            process.space->add({read.start, read.end, read.offset, read.image, std::max(now_, lost_until_)});
+        }
+    }
+}
+
+void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
+    std::vector<ProcessSnapshot> missed;
+    std::uint32_t last_read = 0;
+    for (const TaskRef ref : census.tasks) {
+        const LiveTask* known = tasks_.find(ref.tid);  // In a storm, its tid may have been another's.
+        if ((known == nullptr || known->process->pid != ref.pid) &&
+            std::exchange(last_read, ref.pid) != ref.pid) {
+            if (std::optional<ProcessSnapshot> snapshot = read_as_of_now(ref.pid)) {
+                missed.push_back(std::move(*snapshot));
+            }
+        }
+    }
+    sort_by_birth(missed);
+    for (const ProcessSnapshot& snapshot : missed) {
+        const ThreadSnapshot& leader = snapshot.threads.front();
+        const bool is_new_child =
+            tasks_.find_process(snapshot.parent_pid) != nullptr && leader.born >= boot_time_of(adopted_at_);
+        if (!is_family(options_.scope) || is_new_child || tasks_.find_process(snapshot.pid) != nullptr) {
+            add_snapshot(snapshot, true);
+        }
+    }
+}
+
+void TaskTracker::on(const TaskCensus& census) {
+    std::vector<std::uint32_t> listed(census.tasks.size());
+    std::ranges::transform(census.tasks, listed.begin(), &TaskRef::tid);
+    std::ranges::sort(listed);
+    for (LiveTask* task : listed.empty() ? std::vector<LiveTask*>{} : tasks_.all()) {
+        if (!task->exited && task->tid != 0 && task->start.time < census.since &&
+            !std::ranges::binary_search(listed, task->tid)) {
+            end_task(*task, {.inferred = true});
+        }
+    }
+    adopt_missed_processes(census);
+}
+
+}  // namespace op

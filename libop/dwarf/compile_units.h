@@ -1,0 +1,45 @@
+// Which compile units claim an address, from the units' own ranges: clang writes no .debug_aranges.
+#pragma once
+
+#include "libop/dwarf/dwarf_data.h"
+#include "libop/dwarf/range_index.h"
+
+#include <vector>
+
+namespace op {
+
+struct CompileUnit {
+    Dwarf_Die root{};
+    UnitFiles files;
+};
+
+class CompileUnits {
+public:
+    /// `dwarf` must outlive this. `code` is the file's code_ranges().
+    CompileUnits(DwarfData& dwarf, std::vector<ElfRange> code);
+
+    /// Those that have both code and lines.
+    [[nodiscard]] std::span<const CompileUnit> all() const { return units_; }
+
+    /// Positions in all(). There are several where the linker merged copies of a function; it keeps the
+    /// first.
+    [[nodiscard]] std::vector<std::size_t> covering(ElfAddress address) const {
+        return ranges_.owners_of(address);
+    }
+
+    /// False for the start of code that the linker discarded, which it sets to 0, 1 or -1.
+    [[nodiscard]] bool is_linked(ElfAddress start) const;
+
+    /// Adds the linked code of `entry` to `index`. False if there is none.
+    bool add_ranges(Dwarf_Die& entry, std::size_t owner, RangeIndex& index);
+
+private:
+    const DwarfData* dwarf_;
+    std::vector<ElfRange> code_;
+    std::vector<CompileUnit> units_;
+    RangeIndex ranges_;
+    /// Entries may share a list of ranges, so a small file could describe any number.
+    std::size_t ranges_allowed_ = std::size_t{32} << 20U;
+};
+
+}  // namespace op

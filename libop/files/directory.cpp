@@ -1,0 +1,207 @@
+#include "libop/files/directory.h"
+
+#include "libop/base/error.h"
+#include "libop/base/file_io.h"
+
+#include <boost/filesystem/operations.hpp>
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace op {
+namespace {
+
+/// By its name as well, or a link that is removed just after the open would pass.
+bool has_other_names(int folder, const std::string& name, const struct stat& opened) {
+    struct stat named{};
+    return opened.st_nlink > 1 ||
+           (opened.st_nlink == 1 && (fstatat(folder, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) != 0 ||
+                                     named.st_ino != opened.st_ino || named.st_nlink > 1));
+}
+
+}  // namespace
+
+Directory::Directory(UniqueFd fd, std::string path, std::optional<FileAccess> access)
+    : fd_(std::move(fd)), path_(std::move(path)), access_(access) {}
+
+Directory Directory::open(const std::string& path) {
+    UniqueFd fd{::open(path.c_str(), folder_flags)};
+    if (!fd) {
+        const int reason = errno;
+        throw os_error(fmt::format("cannot open the folder {}", path), reason);
+    }
+    return {std::move(fd), path};
+}
+
+Directory Directory::create(const std::string& path) {
+    const mode_t mask = umask(0);
+    umask(mask | S_IWGRP | S_IWOTH);
+    boost::system::error_code error;
+    boost::filesystem::create_directories(path, error);
+    umask(mask);
+    if (error) {
+        throw os_error(fmt::format("cannot create the folder {}", path), error.value(),
+                       "Choose a folder that you can write to.");
+    }
+    return open(path);
+}
+
+std::string Directory::path_of(std::string_view name) const {
+    return fmt::format("{}{}{}", path_, path_.ends_with('/') ? "" : "/", name);
+}
+
+void Directory::fail(std::string_view verb, std::string_view name) const {
+    const int reason = errno;
+    struct stat status{};
+    const bool is_link = fstatat(fd(), std::string(name).c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                         S_ISLNK(status.st_mode);
+    throw os_error(fmt::format("cannot {} {}", verb, path_of(name)), reason,
+                   is_link ? "It is a symbolic link, and those are not followed here. Remove it." : "");
+}
+
+Directory Directory::duplicate() const {
+    UniqueFd copy{openat(fd(), ".", folder_flags)};
+    if (!copy) {
+        fail("open", ".");
+    }
+    return {std::move(copy), path_, access_};
+}
+
+std::optional<Directory> Directory::find_folder(const std::string& name) const {
+    UniqueFd folder{openat(fd(), name.c_str(), folder_flags | O_NOFOLLOW)};
+    if (folder) {
+        return Directory{std::move(folder), path_of(name), access_};
+    }
+    if (errno != ENOENT) {
+        fail("open the folder", name);
+    }
+    return std::nullopt;
+}
+
+Directory Directory::make_folder(const std::string& name) const {
+    const bool made = mkdirat(fd(), name.c_str(), S_IRWXU) == 0;
+    if (!made && errno != EEXIST) {
+        fail("create the folder", name);
+    }
+    std::optional<Directory> folder = find_folder(name);
+    if (!folder) {
+        fail("open the folder", name);
+    }
+    if (made && access_) {
+        access_->apply(folder->fd(), S_IRWXU);
+    }
+    return std::move(*folder);
+}
+
+void Directory::adopt(const std::string& name) const {
+    struct stat status{};
+    if (!access_ || fstatat(fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        (S_ISREG(status.st_mode) ? access_->holds_for(status) : !S_ISDIR(status.st_mode))) {
+        return;
+    }
+    UniqueFd entry{openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+    if (!entry || fstat(entry.get(), &status) != 0) {
+        return;
+    }
+    if (S_ISDIR(status.st_mode)) {
+        const Directory folder(std::move(entry), path_of(name), access_);
+        access_->apply(folder.fd());
+        for (const std::string& inner : folder.list()) {
+            folder.adopt(inner);
+        }
+    } else if (S_ISREG(status.st_mode) && !has_other_names(fd(), name, status)) {
+        access_->apply(entry.get());
+    }
+}
+
+UniqueFd Directory::open_file(const std::string& name, int flags) const {
+    constexpr mode_t mode = S_IRUSR | S_IWUSR;
+    const bool writes = (flags & O_ACCMODE) != O_RDONLY;
+    // Nothing is cut before it is known what the name leads to.
+    UniqueFd file{openat(fd(), name.c_str(),
+                         (flags & ~O_TRUNC) | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, mode)};
+    struct stat status{};
+    // ENXIO is a FIFO that nobody reads, or a socket.
+    if (file ? fstat(file.get(), &status) != 0 : errno != ENXIO) {
+        fail(writes ? "write" : "read", name);
+    }
+    if (!S_ISREG(status.st_mode)) {
+        throw Error(fmt::format("{} is not a regular file", path_of(name)), "Move it out of the way.");
+    }
+    if (writes && access_) {
+        if (geteuid() == 0 && (flags & O_EXCL) == 0 && has_other_names(fd(), name, status)) {
+            throw Error(fmt::format("will not write as root to {}: it is a hard link", path_of(name)),
+                        "Remove it, or put a copy in its place.", EMLINK);
+        }
+        access_->apply(file.get(), mode);
+    }
+    if ((flags & O_TRUNC) != 0 && ftruncate(file.get(), 0) != 0) {
+        fail("write", name);
+    }
+    return file;
+}
+
+void Directory::replace_file(const std::string& name, std::string_view content) const {
+    const std::string draft = fmt::format(".draft.{}.tmp", gettid());
+    try {
+        remove(draft);
+        write_all(open_file(draft, O_WRONLY | O_CREAT | O_EXCL).get(), content, path_of(name));
+        if (renameat(fd(), draft.c_str(), fd(), name.c_str()) != 0) {
+            fail("replace", name);
+        }
+    } catch (const Error&) {
+        unlinkat(fd(), draft.c_str(), 0);
+        throw;
+    }
+}
+
+bool Directory::contains(const std::string& name) const {
+    struct stat status{};
+    return fstatat(fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+std::vector<std::string> Directory::list() const {
+    const auto close_stream = [](DIR* stream) { closedir(stream); };
+    const std::unique_ptr<DIR, decltype(close_stream)> stream{fdopendir(duplicate().fd_.release())};
+    if (!stream) {
+        fail("list", ".");
+    }
+    std::vector<std::string> names;
+    while (const dirent* entry = readdir(stream.get())) {
+        const std::string_view name = entry->d_name;
+        if (name != "." && name != "..") {
+            names.emplace_back(name);
+        }
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+void Directory::rename(const std::string& from, const std::string& to) const {
+    if (renameat(fd(), from.c_str(), fd(), to.c_str()) != 0) {
+        fail("rename", from);
+    }
+}
+
+void Directory::remove(const std::string& name) const {
+    if (unlinkat(fd(), name.c_str(), 0) == 0 || errno == ENOENT) {
+        return;
+    }
+    if (errno != EISDIR) {
+        fail("remove", name);
+    }
+    if (const std::optional<Directory> folder = find_folder(name)) {
+        for (const std::string& entry : folder->list()) {
+            folder->remove(entry);
+        }
+    }
+    if (unlinkat(fd(), name.c_str(), AT_REMOVEDIR) != 0) {
+        fail("remove", name);
+    }
+}
+
+}  // namespace op

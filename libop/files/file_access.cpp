@@ -1,0 +1,37 @@
+#include "libop/files/file_access.h"
+
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <tuple>
+
+namespace op {
+namespace {
+
+mode_t reading_bits(const struct stat& status) {
+    return S_ISDIR(status.st_mode) ? S_IRGRP | S_IXGRP : S_IRGRP;
+}
+
+}  // namespace
+
+bool FileAccess::holds_for(const struct stat& status) const {
+    return (owner == same_owner || status.st_uid == owner) && (!shared || status.st_gid == group) &&
+           (status.st_mode & (S_IRWXG | S_IRWXO)) == (shared ? reading_bits(status) : 0);
+}
+
+void FileAccess::apply(int fd, mode_t owner_bits) const {
+    struct stat status{};
+    if (fstat(fd, &status) != 0 || (holds_for(status) && (status.st_mode & owner_bits) == owner_bits)) {
+        return;
+    }
+    const mode_t private_mode = (status.st_mode & S_IRWXU) | owner_bits;
+    fchmod(fd, private_mode);
+    if (fchown(fd, same_owner, group) == 0 && shared) {
+        // The group's bits would also switch on the entries of an inherited ACL.
+        fremovexattr(fd, "system.posix_acl_access");
+        fchmod(fd, private_mode | reading_bits(status));
+    }
+    std::ignore = fchown(fd, owner, same_group);
+}
+
+}  // namespace op

@@ -1,0 +1,267 @@
+// The field numbers here are the file format. Add new ones; never change or reuse one.
+#include "libop/format/entries.h"
+
+#include "libop/format/frame_columns.h"
+#include "libop/format/message.h"
+
+namespace op {
+
+// NOLINTBEGIN(misc-use-anonymous-namespace): these are found by argument, in the namespace of their types.
+template <class F>
+static void fields(F& field, Separation& value) {
+    field(1, value.library);
+    field(2, value.kernel);
+    field(3, value.thread);
+    field(4, value.cpu);
+}
+
+template <class F>
+static void fields(F& field, EventInfo& value) {
+    field(1, value.name);
+    field(2, value.description);
+    field(3, value.unit);
+    field(4, value.count);
+    field(5, value.unit_mask);
+    field(6, value.kernel);
+    field(7, value.user);
+}
+
+template <class F>
+static void fields(F& field, Recording& value) {
+    field(1, value.version);
+    field(2, value.host);
+    field(3, value.boot_id);
+    field(4, value.kernel_release);
+    field(5, value.cpu_model);
+    field(6, value.cpu_khz);
+    field(7, value.cpu_count);
+    field(8, value.start_wall_time);
+    field(9, value.driver);
+    field(10, value.sample_source);
+    field(11, value.nmi);
+    field(12, value.task_source);
+    field(13, value.per_task);
+    field(14, value.scope);
+    field(15, value.target);
+    field(16, value.events);
+    field(17, value.separation);
+    field(18, value.stack_depth);
+    field(19, value.pid_namespace);
+    field(20, value.has_arcs);
+    field(21, value.directory_id);
+    field(22, value.is_repeat);
+}
+
+template <class F>
+static void fields(F& field, Warning& value) {
+    field(1, value.code);
+    field(2, value.message);
+}
+
+template <class F>
+static void fields(F& field, FileLength& value) {
+    field(1, value.name);
+    field(2, value.length);
+}
+
+template <class F>
+static void fields(F& field, RecordingEnd& value) {
+    field(1, value.time);
+    field(2, value.files);
+}
+
+template <class F>
+static void fields(F& field, TaskStart& value) {
+    field(1, value.id);
+    field(2, value.creator);
+    field(3, value.process);
+    field(4, value.kind);
+    field(5, value.pid);
+    field(6, value.tid);
+    field(7, value.time);
+    field(8, value.comm);
+    field(9, value.clone_flags);
+    field(10, value.system_call);
+    field(11, value.kernel_thread);
+    field(12, value.inferred);
+    field(13, value.born);
+    field(14, value.command_line);
+    field(15, value.folded);
+}
+
+template <class F>
+static void fields(F& field, TaskRename& value) {
+    field(1, value.task);
+    field(2, value.time);
+    field(3, value.comm);
+}
+
+template <class F>
+static void fields(F& field, TaskExec& value) {
+    field(1, value.task);
+    field(2, value.time);
+    field(3, value.comm);
+    field(4, value.executable);
+    field(5, value.command_line);
+    field(6, value.detached);
+}
+
+template <class F>
+static void fields(F& field, TaskExit& value) {
+    field(1, value.task);
+    field(2, value.time);
+    field(3, value.wait_status);
+    field(4, value.inferred);
+}
+
+template <class F>
+static void fields(F& field, JournalPage& value) {
+    field(1, value.starts);
+    field(2, value.renames);
+    field(3, value.execs);
+    field(4, value.exits);
+}
+
+template <class F>
+static void fields(F& field, FileStamp& value) {
+    field(1, value.device);
+    field(2, value.inode);
+    field(3, value.size);
+    field(4, value.modified);
+    field(5, value.changed);
+}
+
+template <class F>
+static void fields(F& field, ImageInfo& value) {
+    field(1, value.id);
+    field(2, value.kind);
+    field(3, value.path);
+    field(4, value.build_id);
+    field(5, value.stamp);
+    field(6, value.load_address);
+    field(7, value.code_stream);
+    field(8, value.known_by_time);
+    field(9, value.owner);
+}
+
+template <class F>
+static void fields(F& field, CodeStream& value) {
+    field(1, value.id);
+    field(2, value.pid);
+    field(3, value.problem);
+}
+
+template <class F>
+static void fields(F& field, GeneratedFunction& value) {
+    field(1, value.stream);
+    field(2, value.start);
+    field(3, value.size);
+    field(4, value.name);
+    field(5, value.moved_from);
+    field(6, value.earliest);
+    field(7, value.latest);
+}
+
+template <class F>
+static void fields(F& field, LoadedRange& value) {
+    field(1, value.offset);
+    field(2, value.start);
+    field(3, value.size);
+}
+
+template <class F>
+static void fields(F& field, ImageContent& value) {
+    field(1, value.image);
+    field(2, value.hash);
+    field(3, value.kept);
+    field(4, value.symbols_hash);
+    field(5, value.problem);
+    field(6, value.functions_hash);
+    field(7, value.segments);
+}
+
+template <class F>
+static void fields(F& field, Context& value) {
+    field(1, value.id);
+    field(2, value.task);
+    field(3, value.executable);
+    field(4, value.comm);
+    field(5, value.cgroup);
+}
+
+template <class F>
+static void fields(F& field, TablesPage& value) {
+    const FrameColumns frames{&value.frames};
+    field(1, value.images);
+    field(2, value.contents);
+    field(3, value.contexts);
+    field(frames_field, frames);
+    field(5, value.code_streams);
+    field(6, value.generated_functions);
+}
+
+template <class F>
+static void fields(F& field, NamedCount& value) {
+    field(1, value.name);
+    field(2, value.count);
+}
+
+template <class F>
+static void fields(F& field, EventTotal& value) {
+    field(1, value.count);
+    field(2, value.running);
+}
+
+template <class F>
+static void fields(F& field, CpuTime& value) {
+    field(1, value.user);
+    field(2, value.system);
+}
+
+template <class F>
+static void fields(F& field, Window& value) {
+    field(1, value.start);
+    field(2, value.length);
+    field(3, value.start_wall_time);
+    field(4, value.sampling_time);
+    field(5, value.events);
+    field(6, value.charged);
+    field(7, value.counters);
+    field(8, value.stored_samples);
+}
+
+// NOLINTEND(misc-use-anonymous-namespace)
+
+template <class Entry>
+std::string encode_entry(const Entry& entry) {
+    return message::Encoder::encode(entry);
+}
+
+template <class Entry>
+std::optional<Entry> decode_entry(std::string_view payload) {
+    Entry entry;
+    if (!message::try_decode(payload, entry)) {
+        return std::nullopt;
+    }
+    if constexpr (std::is_same_v<Entry, Recording>) {
+        if (entry.events.size() > most_recorded_events) {
+            return std::nullopt;
+        }
+    }
+    return entry;
+}
+
+template std::string encode_entry(const Recording&);
+template std::optional<Recording> decode_entry(std::string_view);
+template std::string encode_entry(const Warning&);
+template std::optional<Warning> decode_entry(std::string_view);
+template std::string encode_entry(const RecordingEnd&);
+template std::optional<RecordingEnd> decode_entry(std::string_view);
+template std::string encode_entry(const JournalPage&);
+template std::optional<JournalPage> decode_entry(std::string_view);
+template std::string encode_entry(const TablesPage&);
+template std::optional<TablesPage> decode_entry(std::string_view);
+template std::string encode_entry(const Window&);
+template std::optional<Window> decode_entry(std::string_view);
+
+}  // namespace op

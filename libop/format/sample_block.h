@@ -1,0 +1,44 @@
+// The counts of one image, event and window: the unit that sample files are made of.
+#pragma once
+
+#include "libop/base/address.h"
+#include "libop/base/clock.h"
+#include "libop/format/ids.h"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace op {
+
+inline constexpr std::uint32_t no_cpu = UINT32_MAX;
+
+struct SampleRow {
+    ContextId context{};
+    StackId stack{};
+    std::uint32_t cpu = no_cpu;
+    FileOffset offset;
+    std::uint64_t samples = 0;
+    std::uint64_t weight = 0;  ///< The events that the samples stand for.
+
+    friend auto operator<=>(const SampleRow&, const SampleRow&) = default;
+};
+
+struct SampleBlock {
+    ImageId image{};
+    std::uint32_t event = 0;
+    Nanoseconds window_start = 0;
+    Nanoseconds window_length = 0;
+    std::vector<SampleRow> rows;  ///< Any order is valid; sorted rows take least room.
+    /// The rows are not samples but calls into the image: each has a stack of one frame, its caller.
+    bool arcs = false;
+
+    [[nodiscard]] std::uint64_t samples() const;
+};
+
+[[nodiscard]] std::string encode_samples(const SampleBlock& block);
+
+/// Reuses the room in `block`. False if the payload is malformed.
+[[nodiscard]] bool decode_samples(std::string_view payload, SampleBlock& block);
+
+}  // namespace op

@@ -1,0 +1,107 @@
+// The shared tables that sample rows refer to: images, contexts and stacks.
+#pragma once
+
+#include "libop/base/address.h"
+#include "libop/base/file_stamp.h"
+#include "libop/format/ids.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace op {
+
+enum class ImageKind : std::uint8_t {
+    unknown = 0,    ///< No mapping covered the address. Offsets mean nothing.
+    file = 1,       ///< Offsets are into the file.
+    vdso = 2,       ///< Likewise; its bytes are kept as a file's are.
+    kernel = 3,     ///< The kernel, a module or a BPF program. Offsets count from `load_address`.
+    anonymous = 4,  ///< Offsets count from `load_address`.
+};
+
+struct ImageInfo {
+    ImageId id{};
+    ImageKind kind = ImageKind::unknown;
+    /// As its process saw it. Else a label: "[vdso]", "kallsyms", "[MODULE]", "anon (tgid:N range:A-B)".
+    std::string path = "[unknown]";
+    std::string build_id;  ///< Raw bytes.
+    FileStamp
+        stamp;  ///< Zero unless the very file that was mapped was found. Anonymous code has only a size.
+    RuntimeAddress load_address;
+    std::uint32_t code_stream = 0;  ///< For anonymous code: whose names apply to it.
+    /// OProfile knew only a file's time of modification: in seconds, or 0 if not even that.
+    std::optional<std::uint64_t> known_by_time;
+    std::optional<std::uint32_t> owner;  ///< Of its file, by owner_of_file().
+};
+
+/// The generated code of one address space. A later entry replaces an earlier one of the same id.
+struct CodeStream {
+    std::uint32_t id = 0;
+    std::uint32_t pid = 0;
+    std::string problem;  ///< Why names are missing, as a clause.
+};
+
+/// What a runtime said of one piece of its code.
+struct GeneratedFunction {
+    std::uint32_t stream = 0;
+    RuntimeAddress start;
+    std::uint64_t size = 0;
+    std::string name;  ///< Empty if it is the function that was at `moved_from`.
+    RuntimeAddress moved_from;
+    Nanoseconds earliest = 0;  ///< It was put there at some time between these two.
+    Nanoseconds latest = 0;
+};
+
+/// Where a part of a file is loaded.
+struct LoadedRange {
+    FileOffset offset;
+    ElfAddress start;
+    std::uint64_t size = 0;
+};
+
+/// What came of keeping an image. It follows the ImageInfo, as copying takes time.
+struct ImageContent {
+    ImageId image{};
+    std::string hash;          ///< The image's identity. Empty if the right bytes could not be had.
+    bool kept = false;         ///< There is a copy in the image store.
+    std::string symbols_hash;  ///< A table in the image store: a debug file's, or by offset for other kinds.
+    std::string problem;       ///< Why there is no hash, copy or table, as a clause.
+    /// For a file that could not be copied: a table of all its functions, and the segments that place them.
+    std::string functions_hash;
+    std::vector<LoadedRange> segments;
+};
+
+/// A task with its executable, name and cgroup. A change to any of them starts a new one.
+struct Context {
+    ContextId id{};
+    TaskId task{};
+    std::string executable;  ///< Empty for a kernel thread, or if unknown.
+    std::string comm = "[unknown]";
+    std::string cgroup;  ///< In the v2 tree. Empty if unknown.
+};
+
+/// One call site and those above it. A sample's own address is not part of its stack.
+struct StackFrame {
+    StackId id{};
+    StackId caller{};  ///< None at the outermost frame.
+    ImageId image{};
+    FileOffset offset;             ///< Within the calling instruction, or the one that was interrupted.
+    std::string cut_reason;        ///< If set, this is no frame but the mark of a walk that ended early.
+    bool is_signal_frame = false;  ///< The code that a signal's handler returns to.
+};
+
+struct TablesPage {
+    std::vector<ImageInfo> images;
+    std::vector<ImageContent> contents;
+    std::vector<Context> contexts;
+    std::vector<StackFrame> frames;
+    std::vector<CodeStream> code_streams;
+    std::vector<GeneratedFunction> generated_functions;
+
+    [[nodiscard]] std::size_t size() const {
+        return images.size() + contents.size() + contexts.size() + frames.size() + code_streams.size() +
+               generated_functions.size();
+    }
+};
+
+}  // namespace op

@@ -1,0 +1,34 @@
+// A session that OProfile wrote, as the entries of one recording of ours.
+#pragma once
+
+#include "libop/format/entries.h"
+#include "libop/format/sample_block.h"
+#include "libop/oprofile/oprofile_file.h"
+
+namespace op {
+
+/// Recording::driver of such a session, also once it has been imported.
+inline constexpr std::string_view oprofile_driver = "oprofile";
+
+struct OProfileSession {
+    struct File {
+        std::string name;   ///< Its path below the session's folder.
+        SampleBlock block;  ///< Without rows if it is no sample file, or could not be read.
+    };
+
+    Recording recording;
+    JournalPage journal;
+    TablesPage tables;
+    Window window;
+    std::vector<Warning> warnings;
+    std::vector<File> files;
+};
+
+/// False for a folder that has a manifest.
+[[nodiscard]] bool is_oprofile_session(const std::string& folder);
+
+/// What cannot be read is left out, with a warning. `abi` replaces the session directory's.
+[[nodiscard]] OProfileSession read_oprofile_session(const std::string& folder,
+                                                    const std::optional<OProfileAbi>& abi = {});
+
+}  // namespace op

@@ -1,0 +1,188 @@
+#include "libop/reader/damage_audit.h"
+
+#include "libop/format/layout.h"
+#include "libop/reader/read_ahead.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace op {
+namespace {
+
+/// The recordings of the intact blocks on either side of `offset`, or 0 where there is none.
+std::pair<std::uint32_t, std::uint32_t> neighbours(const DamageAudit::Findings& findings,
+                                                   const Damage& damage) {
+    const auto next = findings.runs.upper_bound(damage.offset);
+    const std::uint32_t before = next == findings.runs.begin() ? 0 : std::prev(next)->second;
+    return {before, next == findings.runs.end() ? 0 : next->second};
+}
+
+}  // namespace
+
+bool tells_of_damage(const Warning& warning) {
+    return warning.code == "damaged" || warning.code.starts_with("missing-");
+}
+
+void DamageAudit::warn(const std::string& name, const Warning& warning) {
+    // A folder can hold any number of bad files, and nobody reads that many warnings.
+    constexpr std::size_t most_warnings = 1000;
+    damaged_names_.push_back(name);
+    if ((damage_.size() < most_warnings || name.empty()) && std::ranges::count(damage_, warning) == 0) {
+        damage_.push_back(warning);
+        session_->warn(warning);
+    }
+}
+
+void DamageAudit::warn_of_damage(const std::string& name, const std::vector<std::uint64_t>& offsets) {
+    if (!offsets.empty()) {
+        warn(name,
+             {"damaged", fmt::format("{} is cut or damaged at offset {}{}; what was stored there is missing",
+                                     files_->folder().path_of(name), offsets.front(),
+                                     offsets.size() > 1 ? " and further on" : "")});
+    }
+}
+
+void DamageAudit::warn_of_cut(const std::string& name, std::uint64_t offset, std::uint64_t length) {
+    warn(name, {"damaged", fmt::format("{} was cut at offset {}; it had {} bytes",
+                                       files_->folder().path_of(name), offset, length)});
+}
+
+void DamageAudit::warn_of_torn(const std::string& name, std::uint64_t offset) {
+    session_->warn({"cut-short", fmt::format("a recording was cut short while it wrote {}, at offset {}",
+                                             files_->folder().path_of(name), offset)});
+}
+
+void DamageAudit::add_end(std::uint32_t recording, const RecordingEnd& end) {
+    for (const FileLength& file : end.files) {
+        // The name is shown and looked up, so a session from elsewhere must not be able to put a path there.
+        if (file.name.find('/') != std::string::npos) {
+            continue;
+        }
+        claims_.emplace(file.name, Claim{recording, file.length});
+        if (const std::optional<std::uint64_t> length = files_->length_of(file.name); !length) {
+            warn(file.name, {"missing-file", fmt::format("{} is missing, with all that it held from offset 0",
+                                                         files_->folder().path_of(file.name))});
+        } else if (*length < file.length) {
+            warn_of_cut(file.name, *length, file.length);
+        }
+    }
+}
+
+DamageAudit::Findings DamageAudit::scan(const FileLength& file, const SessionFiles::BlockVisitor& visit,
+                                        ReadAhead* ahead) const {
+    std::set<std::uint64_t> lengths;
+    for (auto [claim, last] = claims_.equal_range(file.name); claim != last; ++claim) {
+        lengths.insert(claim->second.length);
+    }
+    Findings findings{file.name};
+    std::uint32_t recording = 0;
+    std::uint64_t reached = 0;
+    const auto note_and_visit = [&](const Block& block) {
+        if (block.recording != recording || block.offset != reached) {
+            findings.runs[block.offset] = recording = block.recording;
+        }
+        reached = block.offset + block.stored_size;
+        for (auto length = lengths.upper_bound(block.offset); length != lengths.end() && *length < reached;
+             ++length) {
+            findings.straddled.push_back(*length);
+        }
+        return visit(block);
+    };
+    findings.damage =
+        ahead != nullptr ? ahead->read_next(note_and_visit) : files_->read(file, note_and_visit);
+    return findings;
+}
+
+std::optional<std::uint32_t> DamageAudit::writer_of(const Findings& findings, const Damage& damage) const {
+    const auto [before, after] = neighbours(findings, damage);
+    const auto writer = unfinished_.lower_bound(std::max(before, damage.recording));
+    if (writer == unfinished_.end() || (after != 0 && after <= writer->first)) {
+        return std::nullopt;
+    }
+    // What a clean close has vouched for was whole then, unless an earlier kill had torn it.
+    for (auto [claim, last] = claims_.equal_range(findings.name); claim != last; ++claim) {
+        if (claim->second.recording <= writer->first && claim->second.length > damage.offset) {
+            return std::nullopt;
+        }
+    }
+    if (damage.reaches_end && unfinished_.rbegin()->second == RecordingState::running) {
+        return unfinished_.rbegin()->first;
+    }
+    return damage.is_torn && (damage.recording == 0 || damage.recording == writer->first)
+               ? std::optional(writer->first)
+               : std::nullopt;
+}
+
+void DamageAudit::judge(const Findings& findings) {
+    std::vector<std::uint64_t> offsets;
+    bool has_warned = false;
+    for (const Damage& damage : findings.damage) {
+        const std::optional<std::uint32_t> writer = writer_of(findings, damage);
+        if (!writer) {
+            offsets.push_back(damage.offset);
+            continue;
+        }
+        suspects_.push_back({*writer, findings.name, damage.offset, true});
+        if (unfinished_[*writer] == RecordingState::cut_short && !std::exchange(has_warned, true)) {
+            warn_of_torn(findings.name, damage.offset);
+        }
+    }
+    warn_of_damage(findings.name, offsets);
+    check_for_cut_and_append(findings);
+}
+
+/// A copy or a compaction lists its whole length under each recording, so a later recording's blocks below
+/// that length prove nothing by themselves. One that lies across it does.
+void DamageAudit::check_for_cut_and_append(const Findings& findings) {
+    for (auto [entry, last] = claims_.equal_range(findings.name); entry != last; ++entry) {
+        const Claim& claim = entry->second;
+        const auto later = std::ranges::find_if(
+            findings.runs, [&](const auto& run) { return run.second > claim.recording; });
+        if (later == findings.runs.end() || later->first >= claim.length) {
+            continue;
+        }
+        if (std::ranges::count(findings.straddled, claim.length) != 0) {
+            warn_of_cut(findings.name, later->first, claim.length);
+        } else {
+            suspects_.push_back({claim.recording, findings.name, later->first});
+        }
+    }
+}
+
+void DamageAudit::judge_manifest(const Findings& findings, bool lost_a_start) {
+    std::vector<std::uint64_t> offsets;
+    bool has_warned = false;
+    for (const Damage& damage : findings.damage) {
+        const auto [before, after] = neighbours(findings, damage);
+        if (!lost_a_start && damage.reaches_end && files_->is_being_written()) {
+            continue;
+        }
+        if (lost_a_start || !damage.is_torn || (after != 0 && after <= before)) {
+            offsets.push_back(damage.offset);
+        } else if (!std::exchange(has_warned, true)) {
+            warn_of_torn(findings.name, damage.offset);
+        }
+    }
+    warn_of_damage(findings.name, offsets);
+}
+
+void DamageAudit::blame(std::uint32_t recording, Lack lack) {
+    const bool is_explained = !damage_.empty();
+    for (const Suspect& suspect : suspects_) {
+        using enum layout::FileKind;
+        const layout::FileKind kind = layout::kind_of_file(suspect.name);
+        const bool is_to_blame = lack == Lack::rows ? kind == samples : kind != samples && kind != windows;
+        if (suspect.recording == recording && is_to_blame && (suspect.is_torn || !is_explained)) {
+            warn_of_damage(suspect.name, {suspect.offset});
+        }
+    }
+}
+
+bool DamageAudit::found_damage_in(std::string_view prefix) const {
+    return std::ranges::any_of(damaged_names_,
+                               [&](const std::string& name) { return name.starts_with(prefix); });
+}
+
+}  // namespace op

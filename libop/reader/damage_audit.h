@@ -1,0 +1,82 @@
+// Judges what cannot be read in a session's files: damage, or only the write that a kill interrupted.
+#pragma once
+
+#include "libop/reader/session_files.h"
+#include "libop/session/session.h"
+
+namespace op {
+
+class ReadAhead;
+
+/// Whether a warning says that something which was stored is gone.
+[[nodiscard]] bool tells_of_damage(const Warning& warning);
+
+class DamageAudit {
+public:
+    /// What one file turned out to be like.
+    struct Findings {
+        std::string name;
+        std::vector<Damage> damage;
+        std::map<std::uint64_t, std::uint32_t> runs;  ///< Where the blocks of another recording begin.
+        std::vector<std::uint64_t> straddled;         ///< Lengths that it once had, now within a block.
+    };
+
+    DamageAudit(const SessionFiles& files, Session& session) : files_(&files), session_(&session) {}
+
+    /// Checks the files that a clean close listed, and holds them to those lengths from here on.
+    void add_end(std::uint32_t recording, const RecordingEnd& end);
+    void add_unfinished(std::uint32_t recording, RecordingState state) { unfinished_[recording] = state; }
+
+    /// Warns of nothing: give the result to judge(), once all ends and unfinished recordings are known.
+    /// With `ahead`, the file must be the next of that.
+    [[nodiscard]] Findings scan(const FileLength& file, const SessionFiles::BlockVisitor& visit,
+                                ReadAhead* ahead = nullptr) const;
+    void judge(const Findings& findings);
+    /// `lost_a_start`: there are files of a recording that it does not describe, so no kill explains it.
+    void judge_manifest(const Findings& findings, bool lost_a_start);
+
+    void read(const FileLength& file, const SessionFiles::BlockVisitor& visit, ReadAhead* ahead = nullptr) {
+        judge(scan(file, visit, ahead));
+    }
+
+    /// The recording lacks rows, or what they refer to. So what passed for a torn write there was a cut.
+    enum class Lack : std::uint8_t { rows, entries };
+    void blame(std::uint32_t recording, Lack lack);
+
+    /// Whether a file whose name starts so is known to be damaged or missing.
+    [[nodiscard]] bool found_damage_in(std::string_view prefix) const;
+    /// Those of its warnings that tell of damage, which a copy of the session must repeat.
+    [[nodiscard]] const std::vector<Warning>& damage() const { return damage_; }
+    void warn(const std::string& name, const Warning& warning);
+
+private:
+    struct Claim {
+        std::uint32_t recording = 0;
+        std::uint64_t length = 0;
+    };
+
+    struct Suspect {
+        std::uint32_t recording = 0;
+        std::string name;
+        std::uint64_t offset = 0;
+        bool is_torn = false;
+    };
+
+    /// The unfinished recording that can have left this, if there is one.
+    [[nodiscard]] std::optional<std::uint32_t> writer_of(const Findings& findings,
+                                                         const Damage& damage) const;
+    void check_for_cut_and_append(const Findings& findings);
+    void warn_of_damage(const std::string& name, const std::vector<std::uint64_t>& offsets);
+    void warn_of_cut(const std::string& name, std::uint64_t offset, std::uint64_t length);
+    void warn_of_torn(const std::string& name, std::uint64_t offset);
+
+    const SessionFiles* files_;
+    Session* session_;
+    std::map<std::uint32_t, RecordingState> unfinished_;
+    std::multimap<std::string, Claim> claims_;
+    std::vector<Suspect> suspects_;
+    std::vector<std::string> damaged_names_;
+    std::vector<Warning> damage_;
+};
+
+}  // namespace op

@@ -1,0 +1,177 @@
+#include "libop/reader/folder_copy.h"
+
+#include "libop/base/progress.h"
+#include "libop/format/entries.h"
+#include "libop/format/layout.h"
+#include "libop/reader/read_ahead.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+template <class Entry>
+std::string block_of(BlockKind kind, std::uint32_t recording, const Entry& entry) {
+    return encode_block({kind, recording, encode_entry(entry)});
+}
+
+}  // namespace
+
+void FolderCopy::make(const SessionReader::RowFilter& keeps) {
+    const SessionFiles& files = source_->files_;
+    Progress progress("copying samples", files.sample_bytes());
+    for (ReadAhead ahead(files, progress); const FileLength& file : files.samples()) {
+        finish_file(file.name, kept_rows(file, keeps, ahead));
+    }
+    source_->finish_rows();
+    for (const FileLength& file : files.journal()) {
+        finish_file(file.name, journal(file));
+    }
+    const auto is_chosen = [&](const Block& block) {
+        return source_->chosen_part(block.recording) != nullptr;
+    };
+    for (const FileLength& file : files.tables()) {
+        finish_file(file.name, intact_blocks(file, is_chosen));
+    }
+    finish_file(fmt::format("{}.{:06}", layout::windows_prefix, first_chosen()), windows());
+    const std::string last = file_header() + manifest();
+    files.check_not_removed();
+    (*visit_)(layout::manifest, last);
+}
+
+void FolderCopy::finish_file(const std::string& name, const std::string& blocks) {
+    if (!blocks.empty()) {
+        (*visit_)(name, file_header() + blocks);
+        lengths_.push_back({name, file_header_size + blocks.size()});
+    }
+}
+
+std::uint32_t FolderCopy::first_chosen() const {
+    return std::ranges::find_if(source_->parts_, [](const auto& entry) { return entry.second.is_chosen; })
+        ->first;
+}
+
+std::string FolderCopy::kept_rows(const FileLength& file, const SessionReader::RowFilter& keeps,
+                                  ReadAhead& ahead) {
+    std::string blocks;
+    const auto copy_block = [&](OwnFolder::Part& part, const Block& block, SampleBlock& rows) {
+        SampleBlock kept = rows;
+        if (!part.merger.translate(rows)) {
+            return false;
+        }
+        const std::vector<SampleRow> stored = std::exchange(kept.rows, {});
+        for (std::size_t i = 0; i < stored.size(); ++i) {
+            if (keeps(rows, rows.rows[i], part.merger.index())) {
+                kept.rows.push_back(stored[i]);
+                chosen_processes_.insert(process_of(session_->contexts[rows.rows[i].context].task));
+            } else if (!kept.arcs) {
+                left_out_[block.recording] += stored[i].samples;
+                part.indexed->windows.leave_out(kept, stored[i].samples);
+            }
+        }
+        blocks += kept.rows.empty() ? "" : encode_block({block.kind, block.recording, encode_samples(kept)});
+        return true;
+    };
+    source_->read_rows(file, copy_block, ahead);
+    return blocks;
+}
+
+/// Reading the session has warned of any damage.
+std::string FolderCopy::intact_blocks(const FileLength& file,
+                                      const std::function<bool(const Block&)>& wanted) const {
+    std::string blocks;
+    std::ignore = source_->files_.read(file, [&](const Block& block) {
+        blocks += wanted(block) ? encode_block(block) : "";
+        return true;
+    });
+    return blocks;
+}
+
+std::string FolderCopy::journal(const FileLength& file) const {
+    const auto& parts = source_->parts_;
+    if (with_command_lines_ && left_out_.empty() && !session_->span) {
+        return intact_blocks(file, [&](const Block& block) { return parts.contains(block.recording); });
+    }
+    std::string blocks;
+    std::ignore = source_->files_.read(file, [&](const Block& block) {
+        const auto part = parts.find(block.recording);
+        std::optional<JournalPage> page =
+            block.kind == BlockKind::journal ? decode_entry<JournalPage>(block.payload) : std::nullopt;
+        if (part == parts.end() || !page) {
+            return true;
+        }
+        const auto clear_unless_chosen = [&](TaskId stored, std::string& command_line) {
+            const TaskId process = process_of(part->second.merger.task(stored));
+            if (!with_command_lines_ || process == TaskId::none || !chosen_processes_.contains(process)) {
+                command_line.clear();
+            }
+        };
+        for (TaskStart& start : page->starts) {
+            clear_unless_chosen(start.id, start.command_line);
+        }
+        for (TaskExec& exec : page->execs) {
+            clear_unless_chosen(exec.task, exec.command_line);
+        }
+        blocks += block_of(block.kind, block.recording, *page);
+        return true;
+    });
+    return blocks;
+}
+
+std::string FolderCopy::windows() const {
+    std::string blocks;
+    for (const auto& [number, part] : source_->parts_) {
+        std::vector<Window> all = part.is_chosen ? part.indexed->windows.copies() : std::vector<Window>{};
+        if (const auto found = left_out_.find(number); found != left_out_.end()) {
+            all.push_back({.counters{{fmt::format("{}archive", counter_group::left_out), found->second}}});
+        }
+        if (part.missing_samples != 0) {
+            all.push_back(missing_note(part.missing_samples));
+        }
+        if (const PrunedPart& pruned = source_->index_.pruned;
+            pruned.until != 0 && number == first_chosen()) {
+            all.push_back(pruned_note(pruned));
+        }
+        for (const Window& window : all) {
+            blocks += block_of(BlockKind::window, number, window);
+        }
+    }
+    return blocks;
+}
+
+std::string FolderCopy::manifest() const {
+    std::string blocks;
+    for (const auto& [number, part] : source_->parts_) {
+        const IndexedRecording& indexed = *part.indexed;
+        blocks += block_of(BlockKind::recording, number, indexed.recording);
+        for (const Warning& warning : indexed.warnings) {
+            blocks += part.is_chosen && !tells_of_damage(warning)
+                          ? block_of(BlockKind::warning, number, warning)
+                          : "";
+        }
+    }
+    // The copy is whole, and must still say what it lacks.
+    std::vector<Warning> lacks = source_->audit_.damage();
+    if (session_->span) {
+        UsedSpan used;
+        for (const auto& [number, part] : source_->parts_) {
+            part.indexed->windows.add_to(used);
+        }
+        lacks.push_back({"left-out", "this archive has only the span " + span_text(used)});
+    }
+    for (const Warning& warning : lacks) {
+        blocks += block_of(BlockKind::warning, first_chosen(), warning);
+    }
+    for (const auto& [number, part] : source_->parts_) {
+        const IndexedRecording& indexed = *part.indexed;
+        if (indexed.state != RecordingState::cut_short || indexed.is_salvaged || !part.is_chosen) {
+            blocks += block_of(BlockKind::recording_end, number,
+                               RecordingEnd{indexed.windows.duration(), lengths_});
+        }
+    }
+    return blocks;
+}
+
+}  // namespace op

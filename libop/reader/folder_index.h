@@ -1,0 +1,27 @@
+// What a session's manifest and windows say: enough to choose a span before the rest is read.
+#pragma once
+
+#include "libop/reader/damage_audit.h"
+#include "libop/reader/recorded_windows.h"
+
+namespace op {
+
+struct IndexedRecording {
+    Recording recording;
+    /// The manifest does not describe it, and `recording` has only what its other files show.
+    bool is_salvaged = false;
+    RecordingState state = RecordingState::cut_short;
+    Nanoseconds end_time = 0;  ///< Of a finished one.
+    std::vector<Warning> warnings;
+    RecordedWindows windows;
+};
+
+struct FolderIndex {
+    std::map<std::uint32_t, IndexedRecording> recordings;  ///< By their stored numbers. Never empty.
+    PrunedPart pruned;                                     ///< Its notes are in no recording's windows.
+};
+
+/// Warns of damage through `audit`. Throws if nothing can be read, or for a newer format.
+[[nodiscard]] FolderIndex read_folder_index(const SessionFiles& files, DamageAudit& audit);
+
+}  // namespace op

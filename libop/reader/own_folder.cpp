@@ -1,0 +1,354 @@
+#include "libop/reader/own_folder.h"
+
+#include "libop/base/file_owner.h"
+#include "libop/base/progress.h"
+#include "libop/format/entries.h"
+#include "libop/format/layout.h"
+#include "libop/oprofile/oprofile_session.h"
+#include "libop/reader/folder_copy.h"
+#include "libop/reader/oprofile_folder.h"
+#include "libop/reader/read_ahead.h"
+#include "libop/writer/session_folder.h"
+
+#include <boost/filesystem/operations.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace op {
+namespace {
+
+void add_pruned(PrunedPart& sum, const PrunedPart& more) {
+    sum = {sum.samples + more.samples, sum.windows + more.windows, std::max(sum.until, more.until)};
+}
+
+}  // namespace
+
+OwnFolder::OwnFolder(Session& session, const std::string& path)
+    : session_(&session), files_(path), audit_(files_, session), index_(read_folder_index(files_, audit_)) {}
+
+std::optional<WallSpan> OwnFolder::unlisted_time(std::uint32_t number) const {
+    const auto found = index_.recordings.find(number);
+    const IndexedRecording& indexed = found->second;
+    const bool lost_windows = audit_.found_damage_in(layout::windows_prefix);
+    if ((indexed.state == RecordingState::finished && !lost_windows) ||
+        indexed.recording.start_wall_time == 0) {
+        return std::nullopt;
+    }
+    const Nanoseconds listed_end = indexed.windows.wall_time_of(indexed.windows.duration());
+    WallSpan time{lost_windows ? std::min(indexed.recording.start_wall_time, listed_end) : listed_end,
+                  end_of_time};
+    if (indexed.state == RecordingState::finished) {
+        time.to = std::max(listed_end, indexed.windows.wall_time_of(indexed.end_time));
+    } else if (const auto next = std::next(found);
+               next != index_.recordings.end() && next->second.recording.start_wall_time > listed_end) {
+        time.to = next->second.recording.start_wall_time;
+    }
+    return time;
+}
+
+void OwnFolder::describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const {
+    bool has_times = false;
+    for (const auto& [number, indexed] : index_.recordings) {
+        std::ranges::copy(indexed.windows.covered(), std::back_inserter(covered));
+        if (const std::optional<WallSpan> time = unlisted_time(number);
+            time && indexed.state == RecordingState::finished) {
+            covered.push_back(*time);
+        }
+        has_times |= indexed.recording.driver != oprofile_driver;
+    }
+    if (!has_times) {
+        throw no_times_in(files_.folder().path());
+    }
+    add_pruned(pruned, index_.pruned);
+}
+
+bool OwnFolder::load(MergeIndex& shared, const std::vector<WallSpan>& spans) {
+    choose_parts(shared, spans);
+    add_pruned_note(spans);
+    if (parts_.empty()) {
+        return false;
+    }
+    for (const auto& [number, indexed] : index_.recordings) {
+        for (const Warning& warning : indexed.warnings) {
+            if (tells_of_damage(warning)) {  // A copy says so of what its original lacked.
+                audit_.warn("", warning);
+            } else if (chosen_part(number) != nullptr) {
+                session_->warn(warning);
+            }
+        }
+        if (const Part* part = chosen_part(number)) {
+            add_accounts(*part);
+        }
+    }
+    warn_of_kills();
+    read_journal();
+    drop_earlier_parts();
+    read_tables();
+    files_.check_not_removed();
+    return true;
+}
+
+void OwnFolder::choose_parts(MergeIndex& shared, const std::vector<WallSpan>& spans) {
+    std::map<std::string, std::uint32_t> last_of_boot;
+    for (auto& [number, indexed] : index_.recordings) {
+        if (!spans.empty()) {
+            indexed.windows.choose(spans);
+            const std::optional<WallSpan> unlisted = unlisted_time(number);
+            if (!indexed.windows.has_chosen() && !(unlisted && overlaps(spans, *unlisted))) {
+                continue;
+            }
+        }
+        parts_.emplace(number, Part{&indexed, RecordingMerger(*session_, shared, indexed.recording)});
+        last_of_boot[indexed.recording.boot_id] = number;
+    }
+    // These come last in the session, from where drop_earlier_parts() takes them again.
+    for (auto& [number, indexed] : index_.recordings) {
+        if (!parts_.contains(number) && number < last_of_boot[indexed.recording.boot_id]) {
+            Recording bare = indexed.recording;
+            bare.events.clear();
+            parts_.emplace(number, Part{&indexed, RecordingMerger(*session_, shared, bare), false});
+        }
+    }
+}
+
+void OwnFolder::drop_earlier_parts() {
+    const auto is_chosen = [](const auto& entry) { return entry.second.is_chosen; };
+    const auto earlier = parts_.size() - static_cast<std::size_t>(std::ranges::count_if(parts_, is_chosen));
+    if (earlier == 0) {
+        return;
+    }
+    std::vector<StoredRecording>& recordings = session_->recordings;
+    std::map<std::string, std::uint32_t> heirs;
+    for (const auto& [number, part] : parts_ | std::views::filter(is_chosen)) {
+        heirs.try_emplace(part.indexed->recording.boot_id, part.merger.index());
+    }
+    for (const Task& task : session_->tasks) {
+        if (task.recording >= recordings.size() - earlier) {
+            session_->tasks[task.id].recording = heirs[recordings[task.recording].boot_id];
+        }
+    }
+    recordings.resize(recordings.size() - earlier);
+}
+
+OwnFolder::Part* OwnFolder::chosen_part(std::uint32_t number) {
+    const auto found = parts_.find(number);
+    return found != parts_.end() && found->second.is_chosen ? &found->second : nullptr;
+}
+
+/// The recording that held the note may be outside the span, so the first that is inside gets it.
+void OwnFolder::add_pruned_note(const std::vector<WallSpan>& spans) {
+    const PrunedPart& pruned = index_.pruned;
+    if ((pruned.samples == 0 && pruned.windows == 0) ||
+        (!spans.empty() && !overlaps(spans, {0, pruned.until}))) {
+        index_.pruned = {};
+        return;
+    }
+    add_pruned(session_->pruned, pruned);
+    for (auto& [number, part] : parts_) {
+        if (part.is_chosen) {
+            part.merger.add(pruned_note(pruned));
+            break;
+        }
+    }
+}
+
+void OwnFolder::add_accounts(const Part& part) {
+    StoredRecording& recording = session_->recordings[part.merger.index()];
+    recording.state = part.indexed->state;
+    part.indexed->windows.for_each_chosen([&](const Window& window) { recording.add(window); });
+    recording.duration = std::max(recording.duration, part.indexed->windows.duration());
+}
+
+void OwnFolder::warn_of_kills() {
+    const auto killed = std::ranges::count_if(parts_, [](const auto& entry) {
+        const Part& part = entry.second;
+        return part.is_chosen && part.indexed->state == RecordingState::cut_short &&
+               !part.indexed->is_salvaged &&
+               std::ranges::count(part.indexed->warnings, "cut-short", &Warning::code) == 0;
+    });
+    if (killed == 0) {
+        return;
+    }
+    const bool one = killed == 1;
+    session_->warn(
+        {"cut-short",
+         fmt::format("{} cut short, and the last two seconds{} may be missing: {} stops at offset {} with no "
+                     "end for {}",
+                     one ? "a recording was" : fmt::format("{} recordings were", killed),
+                     one ? "" : " of each", files_.folder().path_of(layout::manifest),
+                     files_.manifest().value_or(FileLength{}).length, one ? "it" : "them")});
+}
+
+void OwnFolder::read_journal() {
+    Part* last = nullptr;
+    const auto add_page = [&](const Block& block) {
+        const auto found = parts_.find(block.recording);
+        if (found == parts_.end()) {
+            return index_.recordings.contains(block.recording);
+        }
+        std::optional<JournalPage> page = decode_entry<JournalPage>(block.payload);
+        if (block.kind != BlockKind::journal || !page) {
+            return false;
+        }
+        if (last != nullptr && last != &found->second) {
+            last->merger.offer_lasting_tasks();
+        }
+        last = &found->second;
+        add_to_journal(*last, std::move(*page));
+        return true;
+    };
+    for (const FileLength& file : files_.journal()) {
+        audit_.read(file, add_page);
+    }
+    if (last != nullptr) {
+        last->merger.offer_lasting_tasks();
+    }
+}
+
+void OwnFolder::add_to_journal(Part& part, JournalPage page) const {
+    if (session_->span && part.is_chosen) {
+        // A task goes by what it was then, and not by what it became.
+        const auto is_later = [end = part.indexed->windows.end_of_choice()](const auto& change) {
+            return change.time >= end;
+        };
+        std::erase_if(page.renames, is_later);
+        std::erase_if(page.execs, is_later);
+        for (const TaskStart& start : page.starts) {
+            part.lives[start.id] = {start.kind == TaskKind::existing ? 0 : start.time, end_of_time};
+        }
+        for (const TaskExit& exit : page.exits) {
+            part.lives[exit.task].to = exit.time;
+        }
+    }
+    part.merger.add(page);
+}
+
+void OwnFolder::read_tables() {
+    const auto add_page = [&](const Block& block) {
+        Part* part = chosen_part(block.recording);
+        if (part == nullptr) {
+            return index_.recordings.contains(block.recording);
+        }
+        const std::optional<TablesPage> page = decode_entry<TablesPage>(block.payload);
+        if (block.kind != BlockKind::tables || !page) {
+            return false;
+        }
+        part->merger.add(*page);
+        return true;
+    };
+    for (const FileLength& file : files_.tables()) {
+        audit_.read(file, add_page);
+    }
+    const boost::filesystem::path store =
+        boost::filesystem::weakly_canonical(files_.folder().path()).parent_path().parent_path() /
+        layout::images;
+    const std::string directory_id = directory_id_of(files_.folder());
+    const uid_t owner = owner_of_file(files_.folder().fd());
+    for (auto& [number, part] : parts_) {
+        if (part.is_chosen) {
+            const Recording& recording = part.indexed->recording;
+            const bool is_original = !directory_id.empty() && recording.directory_id == directory_id;
+            part.merger.add_images(store.string(), {owner, is_original, recording.scope == Scope::command});
+        }
+    }
+}
+
+void OwnFolder::read_rows(const FileLength& file, const RowVisitor& visit, ReadAhead& ahead) {
+    SampleBlock rows;
+    const auto read_block = [&](const Block& block) {
+        Part* part = chosen_part(block.recording);
+        if (part == nullptr) {
+            return index_.recordings.contains(block.recording);
+        }
+        rows.arcs = block.kind == BlockKind::arcs;
+        if ((!rows.arcs && block.kind != BlockKind::samples) || !decode_samples(block.payload, rows) ||
+            rows.event >= part->indexed->recording.events.size()) {
+            return false;
+        }
+        return !part->indexed->windows.admit(rows) || visit(*part, block, rows);
+    };
+    audit_.read(file, read_block, &ahead);
+}
+
+void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
+    const auto translate = [&](Part& part, const Block&, SampleBlock& rows) {
+        if (!part.merger.translate(rows)) {
+            return false;
+        }
+        visit(rows, part.merger.index());
+        return true;
+    };
+    Progress progress("reading samples", files_.sample_bytes());
+    ReadAhead ahead(files_, progress);
+    for (const FileLength& file : files_.samples()) {
+        read_rows(file, translate, ahead);
+    }
+    finish_rows();
+}
+
+void OwnFolder::copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
+                     bool with_command_lines) {
+    FolderCopy(*this, visit, with_command_lines).make(keeps);
+}
+
+void OwnFolder::finish_rows() {
+    files_.check_not_removed();
+    for (auto& [number, part] : parts_) {
+        if (!part.is_chosen) {
+            continue;
+        }
+        check_counts(number, part);
+        if (part.merger.met_lost_entries()) {
+            audit_.blame(number, DamageAudit::Lack::entries);
+            session_->warn({"lost-entries", fmt::format("{} has lost the descriptions of some tasks or "
+                                                        "images; their samples count as [unknown]",
+                                                        files_.folder().path())});
+        }
+        if (session_->span) {
+            part.indexed->windows.add_to(*session_->span);
+            mark_living_tasks(part);
+        }
+    }
+    if (missing_samples_ != 0) {
+        audit_.warn("", {"missing-samples", fmt::format("{} samples that were stored in {} are missing from "
+                                                        "its sample files",
+                                                        missing_samples_, files_.folder().path())});
+    }
+}
+
+void OwnFolder::check_counts(std::uint32_t number, Part& part) {
+    const RecordedWindows& windows = part.indexed->windows;
+    const bool lists_all =
+        part.indexed->state == RecordingState::finished && !audit_.found_damage_in(layout::windows_prefix);
+    const std::string& path = files_.folder().path();
+    part.missing_samples = windows.missing_samples(lists_all);
+    if (part.missing_samples != 0) {
+        audit_.blame(number, DamageAudit::Lack::rows);
+        part.merger.add(missing_note(part.missing_samples));
+        missing_samples_ += part.missing_samples;
+    }
+    if (const std::uint64_t surplus = windows.surplus_samples(); surplus != 0 && lists_all) {
+        audit_.warn("", {"damaged", fmt::format("{} has {} samples more than were stored: a block or a "
+                                                "sample file is there twice",
+                                                path, surplus)});
+    }
+    if (const std::uint64_t samples = windows.unaccounted_samples(); samples != 0 && !lists_all) {
+        audit_.warn("", {"missing-windows", fmt::format("the windows files in {} lack the accounts of {} "
+                                                        "samples, so losses and CPU time are too low",
+                                                        path, samples)});
+    }
+}
+
+void OwnFolder::mark_living_tasks(const Part& part) {
+    const std::vector<WallSpan> times = part.indexed->windows.chosen_times();
+    for (const auto& [stored, life] : part.lives) {
+        const auto first = std::ranges::upper_bound(times, life.from, {}, &WallSpan::to);
+        if (first != times.end() && first->from <= life.to) {
+            session_->tasks[part.merger.task(stored)].lived_in_span = true;
+        }
+    }
+}
+
+}  // namespace op

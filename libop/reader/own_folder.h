@@ -1,0 +1,62 @@
+// Reads one folder in our own format into a Session.
+#pragma once
+
+#include "libop/reader/folder_index.h"
+#include "libop/reader/folder_reader.h"
+
+namespace op {
+
+class OwnFolder : public FolderReader {
+public:
+    OwnFolder(Session& session, const std::string& path);
+
+    void describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const override;
+    bool load(MergeIndex& shared, const std::vector<WallSpan>& spans) override;
+    void read_samples(const SessionReader::SampleVisitor& visit) override;
+    void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
+              bool with_command_lines) override;
+
+private:
+    friend class FolderCopy;
+
+    /// A recording that is read.
+    struct Part {
+        IndexedRecording* indexed = nullptr;
+        RecordingMerger merger;
+        /// If not, it is before the span, and only its journal is read: for the ancestors of later tasks.
+        bool is_chosen = true;
+        std::unordered_map<TaskId, WallSpan> lives;  ///< With a span: by stored id, in the recording's time.
+        std::uint64_t missing_samples = 0;
+    };
+
+    /// When it can have rows that are in no stored window. Empty if it cannot.
+    [[nodiscard]] std::optional<WallSpan> unlisted_time(std::uint32_t number) const;
+    void choose_parts(MergeIndex& shared, const std::vector<WallSpan>& spans);
+    void add_pruned_note(const std::vector<WallSpan>& spans);
+    void add_accounts(const Part& part);
+    void warn_of_kills();
+    void read_journal();
+    void add_to_journal(Part& part, JournalPage page) const;
+    void drop_earlier_parts();
+    void read_tables();
+
+    /// Null for a recording that is not read, or only for its journal.
+    [[nodiscard]] Part* chosen_part(std::uint32_t number);
+
+    /// Gives the chosen blocks of a sample file with their stored ids. `visit` returns false for a bad one.
+    using RowVisitor = std::function<bool(Part& part, const Block& block, SampleBlock& rows)>;
+    void read_rows(const FileLength& file, const RowVisitor& visit, ReadAhead& ahead);
+    /// After the last read_rows(): says what is missing, and what the span turned out to be.
+    void finish_rows();
+    void check_counts(std::uint32_t number, Part& part);
+    void mark_living_tasks(const Part& part);
+
+    Session* session_;
+    SessionFiles files_;
+    DamageAudit audit_;
+    FolderIndex index_;
+    std::map<std::uint32_t, Part> parts_;
+    std::uint64_t missing_samples_ = 0;
+};
+
+}  // namespace op

@@ -1,0 +1,32 @@
+// The limits on a session as a whole. Those on one block are not enough, as a file can hold any number.
+#pragma once
+
+#include "libop/format/block.h"
+#include "libop/format/sample_block.h"
+
+namespace op {
+
+/// Bounds what blocks may expand to, in proportion to their size on disk. A million empty entries compress to
+/// some hundred bytes, and take 300 MB once decoded.
+class ReadingBudget {
+public:
+    /// Call it before decoding a block that was read from the file `name`. Throws once the budget is spent.
+    void charge(const Block& block, std::string_view name);
+
+private:
+    std::uint64_t stored_ = 0;
+    std::uint64_t spent_ = 0;
+};
+
+/// Keeps every sum that a report can make from wrapping.
+class CountBudget {
+public:
+    /// Throws once the samples, or the weights of one event, add up to 2^63.
+    void charge(const SampleBlock& block);
+
+private:
+    std::uint64_t samples_ = 0;
+    std::vector<std::uint64_t> weights_;
+};
+
+}  // namespace op

@@ -1,0 +1,85 @@
+// One recording's windows: which of them a span chooses, and whether their rows are all there.
+#pragma once
+
+#include "libop/session/wall_span.h"
+
+#include <functional>
+
+namespace op {
+
+/// Windows of no length, which carry counters that belong to no span of time.
+[[nodiscard]] Window pruned_note(const PrunedPart& pruned);
+[[nodiscard]] Window missing_note(std::uint64_t samples);
+
+/// Add the windows, call arrange() and perhaps choose(), and then pass every block of samples to admit().
+///
+/// A block belongs to the window that holds its start. One that has no window, because the recorder had not
+/// written that yet or it is damaged, is called unlisted, and is judged by the wall time of the window
+/// before.
+class RecordedWindows {
+public:
+    /// `is_settled`: all its rows were there when the sample files were measured.
+    void add(Window window, bool is_settled);
+
+    /// `start_wall_time` is the recording's. Returns the same, or an estimate if that was 0.
+    Nanoseconds arrange(Nanoseconds start_wall_time);
+
+    /// Leaves only the windows that overlap one of `spans` chosen.
+    void choose(std::vector<WallSpan> spans);
+
+    /// Counts the block's samples as found, and says whether it is chosen.
+    [[nodiscard]] bool admit(const SampleBlock& block);
+
+    /// For a copy: that many samples of a block that was admitted are not in it.
+    void leave_out(const SampleBlock& block, std::uint64_t samples);
+
+    /// The chosen windows, then the notes, which have no place in time.
+    void for_each_chosen(const std::function<void(const Window&)>& visit) const;
+    /// The same, with the samples that were found and not left out as their `stored_samples`.
+    [[nodiscard]] std::vector<Window> copies() const;
+
+    [[nodiscard]] bool has_chosen() const;
+    [[nodiscard]] std::vector<WallSpan> covered() const;
+    /// Where the last window ends.
+    [[nodiscard]] Nanoseconds duration() const;
+    [[nodiscard]] Nanoseconds wall_time_of(Nanoseconds time) const;
+    /// Where the window after the last chosen one starts, or end_of_time if there is none.
+    [[nodiscard]] Nanoseconds end_of_choice() const;
+
+    // Once all blocks have been admitted.
+
+    /// The chosen windows and unlisted blocks, in the recording's own time: in order, and apart.
+    [[nodiscard]] std::vector<WallSpan> chosen_times() const;
+    void add_to(UsedSpan& used) const;
+
+    /// Of the chosen windows. If `lists_all`, no window is lost, and so unlisted rows are some window's.
+    [[nodiscard]] std::uint64_t missing_samples(bool lists_all) const;
+    /// Those found beyond what the windows say was stored, if they all say.
+    [[nodiscard]] std::uint64_t surplus_samples() const;
+    /// The unlisted samples, if they are more than the one window's that a recorder can be ahead by.
+    [[nodiscard]] std::uint64_t unaccounted_samples() const;
+
+private:
+    struct Listed {
+        Window window;
+        bool is_settled = false;
+        bool is_chosen = true;
+        std::uint64_t found = 0;
+        std::uint64_t left_out = 0;
+    };
+
+    /// How many windows start no later than `time`.
+    [[nodiscard]] std::size_t begun_by(Nanoseconds time) const;
+    [[nodiscard]] Listed* holder_of(Nanoseconds time);
+
+    std::vector<Listed> listed_;
+    std::vector<Window> notes_;
+    Nanoseconds start_wall_time_ = 0;
+    std::vector<WallSpan> spans_;  ///< Empty if all is chosen.
+
+    std::uint64_t unlisted_samples_ = 0;
+    std::uint64_t chosen_unlisted_samples_ = 0;
+    std::map<Nanoseconds, Nanoseconds> chosen_unlisted_;  ///< Ends by starts.
+};
+
+}  // namespace op

@@ -1,0 +1,96 @@
+// Adds one recording's entries to a Session, trading the recording's ids for the session's.
+#pragma once
+
+#include "libop/format/sample_block.h"
+#include "libop/reader/id_map.h"
+#include "libop/session/session.h"
+
+#include <set>
+#include <unordered_map>
+
+namespace op {
+
+/// What the mergers of one Session share, to find what two recordings both describe.
+struct MergeIndex {
+    std::unordered_map<std::string, ImageId> images;
+    /// Tasks that outlived their recording, or were there before it, by tid.
+    std::unordered_multimap<std::uint32_t, TaskId> lasting_tasks;
+    bool joins_copies = false;  ///< As SessionReader::Copies says.
+    std::map<std::string, std::set<std::string>> other_paths;
+};
+
+/// Give it the journal, then the tables, then call add_images(), and only then translate samples.
+class RecordingMerger {
+public:
+    RecordingMerger(Session& session, MergeIndex& shared, const Recording& recording);
+
+    void add(const JournalPage& page);
+    void add(const TablesPage& page);
+    void add(const Window& window);
+
+    /// Images wait until here because their identity, the content, comes later in the tables.
+    void add_images(const std::string& store_path, const Provenance& provenance = {});
+
+    /// After a part of the journal: lets other recordings recognise the tasks that it added.
+    void offer_lasting_tasks();
+
+    /// False if the block names an event that the recording does not have.
+    [[nodiscard]] bool translate(SampleBlock& block);
+
+    /// The session's id for a task of this recording.
+    [[nodiscard]] TaskId task(TaskId stored) const { return tasks_[stored]; }
+
+    [[nodiscard]] std::uint32_t index() const { return index_; }
+    /// Whether anything referred to an entry that is not there.
+    [[nodiscard]] bool met_lost_entries() const { return met_lost_entries_; }
+
+private:
+    template <class Id>
+    Id find(const IdMap<Id>& ids, Id stored);
+    void rename(TaskId task, Nanoseconds time, const std::string& comm);
+
+    [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
+
+    void add_image(ImageId stored, Image image);
+    /// Calls each program by the path that its image goes by. `paths` has those for each stored path.
+    void rename_programs(const std::map<std::string, std::set<std::string>>& paths);
+    void add_generated_code(const std::string& store_path);
+    /// `image` is a stored id. Offsets into other images stay as they are.
+    FileOffset place_generated_code(ImageId image, FileOffset offset, const SampleBlock& block);
+
+    StackId add_frame(StackFrame frame);
+    StackId find_stack(StackId stored);
+    /// For a stack with generated code in it, whose functions depend on the block's time.
+    StackId find_timed_stack(StackId stored, const SampleBlock& block);
+
+    struct Stream {
+        CodeStream info;
+        CodeHistory history;
+    };
+    struct GeneratedRange {
+        RuntimeAddress start;
+        CodeHistory* history = nullptr;
+    };
+
+    Session* session_;
+    MergeIndex* shared_;
+    std::uint32_t index_;
+    IdMap<TaskId> tasks_;
+    std::unordered_map<TaskId, Nanoseconds> named_at_;
+    IdMap<ContextId> contexts_;
+    std::vector<ContextId> added_contexts_;
+    IdMap<ImageId> images_;
+    IdMap<StackId> stacks_;
+    std::unordered_map<StackId, StackFrame> timed_frames_;  ///< As stored.
+    std::unordered_map<StackId, StackId> timed_in_block_;
+    std::map<std::tuple<StackId, ImageId, FileOffset>, StackId> placed_frames_;
+    StackId lost_mark_{};
+    std::vector<TaskId> unoffered_tasks_;
+    std::map<ImageId, Image> waiting_images_;
+    std::vector<StackFrame> waiting_frames_;
+    std::map<std::uint32_t, Stream> streams_;
+    std::unordered_map<ImageId, GeneratedRange> generated_ranges_;  ///< By stored id.
+    bool met_lost_entries_ = false;
+};
+
+}  // namespace op

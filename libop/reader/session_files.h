@@ -1,0 +1,68 @@
+// The files of one session's folder as they were at one moment, whatever a recorder does to it meanwhile.
+#pragma once
+
+#include "libop/files/directory.h"
+#include "libop/format/block.h"
+#include "libop/format/recording.h"
+#include "libop/reader/reading_budget.h"
+
+#include <map>
+
+namespace op {
+
+/// Whether the folder has a manifest, or what is left of a session that has lost it.
+[[nodiscard]] bool is_stored_session(const std::string& path);
+
+/// The N of "journal.N", "tables.N" or "windows.N".
+[[nodiscard]] std::optional<std::uint32_t> segment_number(std::string_view name);
+
+/// Holds a shared lock on the folder, which asks a compaction to wait before it removes the files.
+class SessionFiles {
+public:
+    /// Throws if it is no session.
+    explicit SessionFiles(const std::string& path);
+
+    [[nodiscard]] const Directory& folder() const { return folder_; }
+    [[nodiscard]] bool is_being_written() const { return is_being_written_; }
+
+    /// Empty if it is missing.
+    [[nodiscard]] const std::optional<FileLength>& manifest() const { return manifest_; }
+    [[nodiscard]] const std::vector<FileLength>& samples() const { return samples_; }
+    [[nodiscard]] const std::vector<FileLength>& journal() const { return journal_; }
+    [[nodiscard]] const std::vector<FileLength>& tables() const { return tables_; }
+    [[nodiscard]] const std::vector<FileLength>& windows() const { return windows_; }
+    [[nodiscard]] std::uint64_t sample_bytes() const;
+
+    /// Whether all the rows of a window in that file lie within the lengths of samples().
+    [[nodiscard]] bool is_settled(const std::string& name, const Block& window) const;
+
+    /// As it is now. Empty if there is no such file.
+    [[nodiscard]] std::optional<std::uint64_t> length_of(const std::string& name) const;
+
+    using BlockVisitor = std::function<bool(const Block&)>;
+    /// As read_blocks(). Throws if the session has been removed, or expands beyond reason.
+    [[nodiscard]] std::vector<Damage> read(const FileLength& file, const BlockVisitor& visit,
+                                           Progress* progress = nullptr) const;
+
+    /// Throws if the session has been removed, and what was read may be only a part.
+    void check_not_removed() const;
+
+private:
+    /// False if a recorder came or went meanwhile.
+    bool measure();
+    [[nodiscard]] bool has_writer() const;
+    [[nodiscard]] bool is_at_its_path() const;
+    void lock() const;
+
+    Directory folder_;
+    bool is_being_written_ = false;
+    std::optional<FileLength> manifest_;
+    std::vector<FileLength> samples_;
+    std::vector<FileLength> journal_;
+    std::vector<FileLength> tables_;
+    std::vector<FileLength> windows_;
+    std::map<std::string, std::uint64_t> settled_lengths_;
+    mutable ReadingBudget budget_;
+};
+
+}  // namespace op

@@ -1,0 +1,121 @@
+#include "libop/reader/session_reader.h"
+
+#include "libop/base/progress.h"
+#include "libop/base/text.h"
+#include "libop/images/image_search.h"
+#include "libop/oprofile/oprofile_session.h"
+#include "libop/reader/oprofile_folder.h"
+#include "libop/reader/own_folder.h"
+#include "libop/reader/reading_budget.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+std::string spans_text(const std::vector<WallSpan>& spans, std::string_view separator) {
+    constexpr std::size_t most_shown = 6;
+    std::vector<std::string> texts;
+    for (std::size_t i = 0; i < spans.size(); ++i) {
+        if (i < most_shown / 2 || i + most_shown / 2 >= spans.size()) {
+            texts.push_back(span_text(spans[i]));
+        } else if (i == most_shown / 2) {
+            texts.push_back(fmt::format("... {} more", spans.size() - most_shown));
+        }
+    }
+    return join(texts, separator);
+}
+
+}  // namespace
+
+SessionReader::SessionReader(const std::vector<std::string>& folders,
+                             const std::shared_ptr<const ImageSearch>& search, Copies copies,
+                             const SpanChooser& choose_spans) {
+    const Progress progress("opening the session");
+    for (const std::string& path : folders) {
+        folders_.push_back(is_oprofile_session(path) ? open_oprofile_folder(session_, path)
+                                                     : std::make_unique<OwnFolder>(session_, path));
+    }
+    if (choose_spans) {
+        for (const auto& folder : folders_) {
+            folder->describe_times(covered_, pruned_);
+        }
+        covered_ = joined(std::move(covered_), millisecond);
+        spans_ = choose_spans(covered_);
+        session_.span.emplace();
+    }
+    MergeIndex shared{.joins_copies = copies == Copies::joined};
+    for (auto& folder : folders_) {
+        if (!folder->load(shared, spans_)) {
+            folder.reset();
+        }
+    }
+    if (choose_spans) {
+        if (session_.recordings.empty()) {
+            throw empty_span();
+        }
+        for (const Task& task : session_.tasks) {
+            session_.tasks[task.id].lived_in_span = false;  // Until the rows have shown what the span is.
+        }
+    }
+    other_paths_ = std::move(shared.other_paths);
+    for (const Image& image : session_.images) {
+        session_.images[image.id].search = search;
+    }
+    if (search && search->trust_binaries &&
+        std::ranges::count(session_.recordings, oprofile_driver, &Recording::driver) == 0) {
+        session_.warn({"unused-option",
+                       "--trust-binaries applies only to OProfile's sessions; here, a binary "
+                       "must have the content that was recorded"});
+    }
+}
+
+SessionReader::~SessionReader() = default;
+
+Error SessionReader::empty_span() const {
+    std::string cure =
+        covered_.empty()
+            ? "The session covers no time at all."
+            : fmt::format("The session covers:\n  {}\nChoose a span within that, or leave time: out.",
+                          spans_text(joined(covered_, second), "\n  "));
+    if (pruned_.samples != 0) {
+        cure += fmt::format("\n{}.", pruned_text(pruned_));
+    }
+    for (const Warning& warning : session_.warnings) {
+        cure += tells_of_damage(warning) ? fmt::format("\n{}.", warning.message) : "";
+    }
+    return Error("nothing was recorded in the span " + spans_text(spans_, " or "), cure);
+}
+
+void SessionReader::check_span_is_used() const {
+    if (session_.span && session_.span->windows == 0) {
+        throw empty_span();
+    }
+}
+
+void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs) {
+    CountBudget counts;
+    const SampleVisitor visit_either = [&](const SampleBlock& block, std::uint32_t recording) {
+        counts.charge(block);
+        if (const SampleVisitor& visitor = block.arcs ? visit_arcs : visit) {
+            visitor(block, recording);
+        }
+    };
+    for (const auto& folder : folders_) {
+        if (folder) {
+            folder->read_samples(visit_either);
+        }
+    }
+    check_span_is_used();
+}
+
+void SessionReader::copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
+                                bool with_command_lines) {
+    if (has_part_in(index)) {
+        folders_[index]->copy(keeps, visit, with_command_lines);
+    }
+}
+
+}  // namespace op

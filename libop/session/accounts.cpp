@@ -1,0 +1,195 @@
+#include "libop/session/accounts.h"
+
+#include "libop/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace op {
+namespace {
+
+constexpr double least_coverage = 0.9;
+constexpr double least_expected_samples = 50;
+
+/// The kernel splits CPU time into user and system, and counts a whole machine's, by sampling at its tick.
+constexpr double kernel_tick = 4.0 * millisecond;
+
+/// In nanoseconds.
+struct Coverage {
+    double charged = 0;
+    double explained = 0;
+    double period = 0;
+    double noise = 0;  ///< One standard deviation of the difference between the first two.
+    bool user_time_only = false;
+};
+
+double real(std::uint64_t number) {
+    return static_cast<double>(number);
+}
+
+std::uint64_t count_in(const StoredRecording& recording, std::string_view group) {
+    return Accounts{.counters = recording.counters}.count(group);
+}
+
+/// What --image left out explains CPU time as well as what was stored.
+EventSum taken_of(const StoredRecording& recording, std::size_t event) {
+    return {recording.sampled[event].samples + count_in(recording, "filtered.samples"),
+            recording.sampled[event].weight + count_in(recording, "filtered.weight")};
+}
+
+/// A CPU's speed varies, so cycles are held against those that were counted, not against a clock rate.
+double share_explained_by_cycles(const StoredRecording& recording, std::size_t event, double all_charged) {
+    const EventSum sampled = taken_of(recording, event);
+    const EventTotal& total = recording.event_totals[event];
+    if (recording.scope != Scope::machine && recording.driver == "perf" && total.count != 0) {
+        return real(sampled.weight) / real(total.count) * std::min(1.0, real(total.running) / all_charged);
+    }
+    // Those counters also count what was not being profiled. Only what is known to be missing can be told.
+    const double missing =
+        real(count_in(recording, counter_group::lost) + count_in(recording, counter_group::throttled));
+    return real(sampled.samples) / std::max(1.0, real(sampled.samples) + missing);
+}
+
+std::optional<Coverage> coverage_of(const StoredRecording& recording) {
+    const std::size_t index = timing_event(recording.events);
+    if (index == recording.events.size() || !recording.charged ||
+        count_in(recording, counter_group::left_out) != 0) {
+        return std::nullopt;
+    }
+    const EventInfo* event = &recording.events[index];
+    const double all = real(recording.charged->user + recording.charged->system);
+    Coverage coverage{
+        .charged = real((event->user ? recording.charged->user : 0) +
+                        (event->kernel ? recording.charged->system : 0)),
+        .explained = real(taken_of(recording, index).weight),
+        .period = real(event->count),
+        .user_time_only = !event->kernel,
+    };
+    if (coverage.charged == 0) {
+        return std::nullopt;
+    }
+    if (event->unit == "cycles") {
+        coverage.explained = coverage.charged * share_explained_by_cycles(recording, index, all);
+        coverage.period *= recording.cpu_khz != 0 ? real(millisecond) / real(recording.cpu_khz) : 1;
+    }
+    const double left_out = 1 - coverage.charged / all;
+    // Most kernels charge the interrupts of an idle CPU only in part, or not at all.
+    const double idle_interrupts = real(count_in(recording, "idle-interrupts.weight")) * coverage.period /
+                                   std::max(1.0, real(event->count));
+    coverage.charged = std::clamp(coverage.explained, coverage.charged, coverage.charged + idle_interrupts);
+    const double by_ticks = recording.scope == Scope::machine ? 1 : left_out;
+    coverage.noise =
+        std::sqrt(coverage.charged * (kernel_tick * by_ticks + coverage.period * left_out)) + coverage.period;
+    return coverage;
+}
+
+std::string likely_cause(const StoredRecording& recording, const Coverage& coverage,
+                         std::span<const Warning> known) {
+    const double missing_samples = (coverage.charged - coverage.explained) / std::max(1.0, coverage.period);
+    const auto explains_most = [&](std::string_view group) {
+        return real(count_in(recording, group)) >= missing_samples / 2;
+    };
+    const auto was_warned = [&](std::string_view code) {
+        return std::ranges::find(known, code, &Warning::code) != known.end();
+    };
+    if (explains_most(counter_group::missing) || was_warned("missing-file")) {
+        return "The session is damaged: restore it from a copy";
+    }
+    if (explains_most(counter_group::lost)) {
+        return "Samples were lost: record with a lower --frequency, and with room on the disk";
+    }
+    if (explains_most(counter_group::throttled)) {
+        return "Interrupts were throttled or ran together: record with a lower --frequency";
+    }
+    if (was_warned("left-cgroup")) {
+        return "A process left the command's cgroup: record with opcontrol, which samples every cgroup";
+    }
+    if (was_warned("detached")) {
+        return "A setuid or unreadable program was not sampled: run 'operf COMMAND' as root";
+    }
+    if (recording.per_task) {
+        return "Most likely tasks were too short: with per-task events, each must run a whole period for its "
+               "first "
+               "sample. Run 'operf COMMAND' or opcontrol as root, which sample per CPU, or raise --frequency";
+    }
+    return recording.nmi ? "Most likely a hypervisor held interrupts back: record with a lower --frequency"
+                         : "Most likely the timer was held back, by code that runs with interrupts off or by "
+                           "a hypervisor: "
+                           "use the kernel module, which samples by NMI, or a lower --frequency";
+}
+
+}  // namespace
+
+std::uint64_t Accounts::count(std::string_view group) const {
+    std::uint64_t total = 0;
+    for (const auto& [name, amount] : counters) {
+        total += name.starts_with(group) ? amount : 0;
+    }
+    return total;
+}
+
+std::string Accounts::reasons(std::string_view group) const {
+    std::vector<std::string> parts;
+    for (const auto& [name, amount] : counters) {
+        if (name.starts_with(group) && amount != 0) {
+            parts.push_back(fmt::format("{}: {}", printable(name.substr(group.size())), amount));
+        }
+    }
+    return join(parts, ", ");
+}
+
+std::optional<double> Accounts::explained_percent() const {
+    return charged == 0 ? std::nullopt : std::optional(100 * real(explained) / real(charged));
+}
+
+std::optional<double> Accounts::whole_stacks_percent() const {
+    const double all = real(whole_stacks()) + real(count(counter_group::truncated));
+    return all == 0 ? std::nullopt : std::optional(std::floor(1000 * real(whole_stacks()) / all) / 10);
+}
+
+std::size_t timing_event(std::span<const EventInfo> events) {
+    auto event = std::ranges::find(events, "ns", &EventInfo::unit);
+    if (event == events.end()) {
+        event = std::ranges::find(events, "cycles", &EventInfo::unit);
+    }
+    return static_cast<std::size_t>(event - events.begin());
+}
+
+Accounts accounts_of(std::span<const StoredRecording> recordings) {
+    Accounts accounts;
+    for (const StoredRecording& recording : recordings) {
+        for (const EventSum& sum : recording.sampled) {
+            accounts.stored += sum.samples;
+        }
+        for (const auto& [name, amount] : recording.counters) {
+            accounts.counters[name] += amount;
+        }
+        if (const std::optional<Coverage> coverage = coverage_of(recording)) {
+            constexpr double most = 1e18;  // A damaged session can hold any number.
+            accounts.user_time_only =
+                coverage->user_time_only && (accounts.user_time_only || accounts.charged == 0);
+            accounts.charged += static_cast<Nanoseconds>(std::min(coverage->charged, most));
+            accounts.explained += static_cast<Nanoseconds>(std::min(coverage->explained, most));
+        }
+    }
+    return accounts;
+}
+
+std::optional<Warning> check_coverage(const StoredRecording& recording, std::span<const Warning> known) {
+    const std::optional<Coverage> coverage = coverage_of(recording);
+    if (!coverage || coverage->charged < least_expected_samples * coverage->period ||
+        coverage->explained >= least_coverage * coverage->charged ||
+        coverage->charged - coverage->explained < 3 * coverage->noise) {
+        return std::nullopt;
+    }
+    return Warning{
+        "low-coverage",
+        fmt::format(
+            "the samples explain only {:.1f}% of the {:.0f} ms of {} time that the kernel charged. {}",
+            100 * coverage->explained / coverage->charged, coverage->charged / millisecond,
+            coverage->user_time_only ? "user" : "CPU", likely_cause(recording, *coverage, known))};
+}
+
+}  // namespace op

@@ -1,0 +1,54 @@
+// Where every sample went, and how much of the CPU time that the kernel charged the samples explain.
+#pragma once
+
+#include "libop/session/session.h"
+
+#include <span>
+
+namespace op {
+
+[[nodiscard]] inline double in_milliseconds(Nanoseconds time) {
+    return static_cast<double>(time) / millisecond;
+}
+
+struct Accounts {
+    std::uint64_t stored = 0;
+    std::map<std::string, std::uint64_t> counters;
+
+    /// Of the modes that were sampled, in those recordings whose events measure time. Both 0 if none does.
+    Nanoseconds charged = 0;
+    Nanoseconds explained = 0;
+    bool user_time_only = false;
+
+    /// The sum of the counters in a counter_group.
+    [[nodiscard]] std::uint64_t count(std::string_view group) const;
+    /// "ring-full: 3, backlog: 1"
+    [[nodiscard]] std::string reasons(std::string_view group) const;
+    /// Samples that the recorder's --image left out.
+    [[nodiscard]] std::uint64_t filtered() const { return count("filtered.samples"); }
+    [[nodiscard]] std::uint64_t taken() const {
+        return stored + filtered() + count(counter_group::lost) + count(counter_group::missing);
+    }
+    [[nodiscard]] std::optional<double> explained_percent() const;
+
+    /// How long --on-overflow=block kept the tasks frozen, and how often.
+    [[nodiscard]] Nanoseconds time_paused() const { return count("paused.ns"); }
+    [[nodiscard]] std::uint64_t pauses() const { return count("paused.times"); }
+
+    [[nodiscard]] std::uint64_t whole_stacks() const { return count("stacks.whole"); }
+    /// In tenths, rounded down, so that only all are 100. Empty if no stack was recorded.
+    [[nodiscard]] std::optional<double> whole_stacks_percent() const;
+};
+
+/// The index of the event that is held against CPU time, or the number of events if none measures it.
+[[nodiscard]] std::size_t timing_event(std::span<const EventInfo> events);
+
+/// The recordings' samples must have been read.
+[[nodiscard]] Accounts accounts_of(std::span<const StoredRecording> recordings);
+
+/// A warning with the likely cause and the cure, if the samples explain less than 90% and that is more
+/// than chance. `known` are the session's other warnings, which may hold the cause.
+[[nodiscard]] std::optional<Warning> check_coverage(const StoredRecording& recording,
+                                                    std::span<const Warning> known);
+
+}  // namespace op

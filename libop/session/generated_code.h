@@ -1,0 +1,66 @@
+// Names for code that a JIT compiler made, whose addresses mean different functions at different times.
+//
+// A runtime may tell of its code long after that has run, so the recorder stores addresses and times as
+// they come, and they are matched up here.
+#pragma once
+
+#include "libop/format/tables.h"
+#include "libop/symbols/symbol.h"
+
+#include <unordered_map>
+
+namespace op {
+
+/// As OProfile calls a range of anonymous memory.
+[[nodiscard]] std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAddress start,
+                                          RuntimeAddress end);
+
+/// All that one address space was said to hold.
+class CodeHistory {
+public:
+    /// In the order in which the runtime told of them.
+    void add(GeneratedFunction function);
+    [[nodiscard]] bool empty() const { return functions_.empty(); }
+
+    /// The function that was at `address` for all of that time. Null if there was none, or may have been two.
+    [[nodiscard]] const GeneratedFunction* function_at(RuntimeAddress address, Nanoseconds from,
+                                                       Nanoseconds to);
+
+private:
+    const std::vector<std::size_t>& all_at(RuntimeAddress address);
+
+    std::vector<GeneratedFunction> functions_;
+    std::unordered_map<std::uint64_t, std::size_t> last_by_start_;
+    std::vector<std::size_t> by_start_;
+    std::vector<RuntimeAddress> farthest_end_;  ///< A binary tree over `by_start_`.
+    std::unordered_map<std::uint64_t, std::vector<std::size_t>> by_address_;
+};
+
+/// Gives each pair of an address and a function an offset of its own, by which a report finds both again.
+class GeneratedPlaces {
+public:
+    /// `function` is null if unknown. Several compilations of one name are one function.
+    FileOffset offset_of(RuntimeAddress address, const GeneratedFunction* function);
+
+    [[nodiscard]] bool empty() const { return places_.empty(); }
+    [[nodiscard]] RuntimeAddress address_at(FileOffset offset) const {
+        return places_.at(offset.value).address;
+    }
+    /// Null if unknown.
+    [[nodiscard]] const Symbol* function_at(FileOffset offset) const;
+
+private:
+    static constexpr std::size_t unknown = SIZE_MAX;
+
+    struct Place {
+        RuntimeAddress address;
+        std::size_t function = unknown;
+    };
+
+    std::vector<Symbol> functions_;
+    std::unordered_map<std::string, std::size_t> by_name_;
+    std::vector<Place> places_;
+    std::unordered_multimap<std::uint64_t, std::size_t> by_address_;
+};
+
+}  // namespace op

@@ -1,0 +1,56 @@
+#include "libop/session/session.h"
+
+#include "libop/session/accounts.h"
+
+#include <algorithm>
+
+namespace op {
+
+StoredRecording::StoredRecording(const Recording& recording)
+    : Recording(recording), sampled(events.size()), event_totals(events.size()) {}
+
+void StoredRecording::add(const Window& window) {
+    if (window.length != 0) {
+        windows.push_back({window.start, window.length, window.start_wall_time});
+    }
+    duration = std::max(duration, window.start + window.length);
+    sampling_time += window.sampling_time;
+    for (std::size_t i = 0; i < std::min(window.events.size(), event_totals.size()); ++i) {
+        event_totals[i].count += window.events[i].count;
+        event_totals[i].running += window.events[i].running;
+    }
+    if (window.charged) {
+        const CpuTime before = charged.value_or(CpuTime{});
+        charged = CpuTime{before.user + window.charged->user, before.system + window.charged->system};
+    }
+    for (const NamedCount& counter : window.counters) {
+        counters[counter.name] += counter.count;
+    }
+}
+
+void StoredRecording::add(const SampleBlock& block) {
+    EventSum sum = sampled.at(block.event);
+    for (const SampleRow& row : block.rows) {
+        sum.samples += row.samples;
+        sum.weight += row.weight;
+    }
+    sampled[block.event] = sum;
+}
+
+std::uint64_t Session::counted(std::string_view prefix) const {
+    return accounts_of(recordings).count(prefix);
+}
+
+void Session::warn(Warning warning) {
+    // A file can hold any number. Past the limit there is still room for the first of each kind.
+    constexpr std::size_t most = 1000;
+    if (warnings.size() >= most &&
+        (warnings.size() >= 2 * most || std::ranges::count(warnings, warning.code, &Warning::code) != 0)) {
+        warning = {"more-warnings", "there are more warnings like these, which are not shown"};
+    }
+    if (std::ranges::find(warnings, warning) == warnings.end()) {
+        warnings.push_back(std::move(warning));
+    }
+}
+
+}  // namespace op

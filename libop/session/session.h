@@ -1,0 +1,119 @@
+// Everything in one or more sessions except the sample rows, as reports see it.
+#pragma once
+
+#include "libop/format/journal.h"
+#include "libop/format/recording.h"
+#include "libop/format/sample_block.h"
+#include "libop/format/tables.h"
+#include "libop/format/window.h"
+#include "libop/session/generated_code.h"
+
+#include <map>
+#include <memory>
+
+namespace op {
+
+/// A task's journal entries, put together.
+struct Task : TaskStart {
+    std::uint32_t recording = 0;  ///< An index into Session::recordings.
+    std::string last_comm = "[unknown]";
+    std::vector<TaskExec> execs;
+    std::optional<TaskExit> exit;
+    bool lived_in_span = true;  ///< False only if the session was read for a span of time.
+};
+
+struct ImageSearch;
+
+/// How far a session's word on an image can be taken.
+struct Provenance {
+    uid_t session_owner = 0;   ///< Who could have forged it.
+    bool is_original = false;  ///< The session is where it was recorded.
+    bool is_of_command = false;
+};
+
+struct Image : ImageInfo {
+    /// Empty while the image is still being copied, or if the recorder was killed first.
+    std::optional<ImageContent> content;
+    std::string store_path;  ///< The image store that `content` refers to.
+    /// If not empty, this is all of a process's generated code, and its rows' offsets are these places.
+    GeneratedPlaces generated;
+    std::shared_ptr<const ImageSearch> search;  ///< Where else its file may be. Can be null.
+    Provenance provenance;
+};
+
+enum class RecordingState : std::uint8_t { finished, running, cut_short };
+
+struct EventSum {
+    std::uint64_t samples = 0;
+    std::uint64_t weight = 0;
+};
+
+struct WindowSpan {
+    Nanoseconds start = 0;
+    Nanoseconds length = 0;
+    Nanoseconds start_wall_time = 0;
+};
+
+/// On the wall clock, up to but not including `to`.
+struct WallSpan {
+    Nanoseconds from = 0;
+    Nanoseconds to = 0;
+};
+
+/// The whole windows that stand for a span that was asked for.
+struct UsedSpan : WallSpan {
+    std::uint64_t windows = 0;
+    Nanoseconds recorded = 0;  ///< The sum of their lengths.
+};
+
+/// What --max-size and --max-age have dropped.
+struct PrunedPart {
+    std::uint64_t samples = 0;
+    std::uint64_t windows = 0;
+    Nanoseconds until = 0;  ///< On the wall clock.
+};
+
+struct StoredRecording : Recording {
+    StoredRecording() = default;
+    explicit StoredRecording(const Recording& recording);
+
+    void add(const Window& window);
+    /// Its event is the recording's own index.
+    void add(const SampleBlock& block);
+
+    RecordingState state = RecordingState::cut_short;
+    std::vector<std::uint32_t> event_indexes;  ///< Where each of its events is in Session::events.
+
+    std::vector<EventSum> sampled;  ///< For each of its events, once its samples have been read.
+
+    std::vector<WindowSpan> windows;
+
+    // The sums of its windows.
+    Nanoseconds duration = 0;
+    Nanoseconds sampling_time = 0;
+    std::vector<EventTotal> event_totals;
+    std::optional<CpuTime> charged;
+    std::map<std::string, std::uint64_t> counters;
+};
+
+/// Every id in here is valid in its table. What was lost to damage is `none`, with a warning.
+struct Session {
+    std::vector<StoredRecording> recordings;
+    std::vector<EventInfo> events;  ///< Those of the same name and mask are one.
+    IdTable<TaskId, Task> tasks;    ///< In order of creation: a creator comes before what it made.
+    IdTable<ContextId, Context> contexts;
+    IdTable<ImageId, Image> images;       ///< Those of the same path and content are one.
+    IdTable<StackId, StackFrame> stacks;  ///< Callers come first. It grows while samples are read.
+    std::vector<Warning> warnings;
+    /// If it was read for a span of time. Then it has only the recordings and windows of that span.
+    std::optional<UsedSpan> span;
+    PrunedPart pruned;  ///< Nothing, if the span starts later.
+
+    /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.
+    [[nodiscard]] std::uint64_t counted(std::string_view prefix) const;
+
+    /// Adds it unless it is there already.
+    void warn(Warning warning);
+};
+
+}  // namespace op

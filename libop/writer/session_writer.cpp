@@ -1,0 +1,183 @@
+#include "libop/writer/session_writer.h"
+
+#include "libop/base/content_hash.h"
+#include "libop/base/error.h"
+#include "libop/base/text.h"
+#include "libop/format/layout.h"
+#include "libop/writer/session_folder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace op {
+namespace {
+
+// Both keep a block well under max_payload_size, at some 8 KiB an entry and 50 bytes a row at worst.
+constexpr std::size_t entries_per_block = 1024;
+constexpr std::size_t rows_per_block = 65536;
+
+constexpr std::tuple journal_lists{&JournalPage::starts, &JournalPage::renames, &JournalPage::execs,
+                                   &JournalPage::exits};
+constexpr std::tuple tables_lists{&TablesPage::images,       &TablesPage::contents,
+                                  &TablesPage::contexts,     &TablesPage::frames,
+                                  &TablesPage::code_streams, &TablesPage::generated_functions};
+
+template <class Page, class Lists>
+void append_lists(Page& page, Page& more, const Lists& lists) {
+    std::apply([&](auto... list) { (std::ranges::move(more.*list, std::back_inserter(page.*list)), ...); },
+               lists);
+}
+
+/// Calls `use` with successive parts of `items`.
+template <class Item, class Use>
+void in_parts(const std::vector<Item>& items, std::size_t part_size, Use use) {
+    for (std::size_t start = 0; start < items.size(); start += part_size) {
+        const auto part = std::span(items).subspan(start, std::min(part_size, items.size() - start));
+        use(std::vector<Item>(part.begin(), part.end()));
+    }
+}
+
+/// A page as payloads of bounded size, its lists in the order given.
+template <class Page, class Lists>
+std::vector<std::string> encode_page(const Page& page, const Lists& lists) {
+    if (page.size() <= entries_per_block) {
+        return {encode_entry(page)};
+    }
+    std::vector<std::string> payloads;
+    const auto encode_list = [&](auto list) {
+        in_parts(page.*list, entries_per_block, [&](auto items) {
+            Page part;
+            part.*list = std::move(items);
+            payloads.push_back(encode_entry(part));
+        });
+    };
+    std::apply([&](auto... list) { (encode_list(list), ...); }, lists);
+    return payloads;
+}
+
+}  // namespace
+
+std::string sample_file_name(const ImageInfo& image) {
+    if (image.kind == ImageKind::anonymous || image.kind == ImageKind::unknown) {
+        return fmt::format("{}{}", image.kind == ImageKind::anonymous ? "anonymous" : "unknown",
+                           layout::samples_suffix);
+    }
+    std::string label;
+    for (const char letter : base_name(image.path).substr(0, 64)) {
+        const bool inside = !label.empty() && std::string_view("._+-").find(letter) != std::string_view::npos;
+        if (inside || std::isalnum(static_cast<unsigned char>(letter)) != 0) {
+            label += letter;
+        }
+    }
+    if (label.empty() || label.starts_with(layout::journal_prefix)) {  // Only the journal's names start so.
+        label.insert(0, "_");
+    }
+    const std::string identity =
+        fmt::format("{} {} {} {}", image.path, image.build_id, image.stamp.size, image.stamp.modified);
+    return fmt::format("{}-{:.12}{}", label, content_hash(identity), layout::samples_suffix);
+}
+
+void append_page(JournalPage& page, JournalPage more) {
+    append_lists(page, more, journal_lists);
+}
+
+void append_page(TablesPage& page, TablesPage more) {
+    append_lists(page, more, tables_lists);
+}
+
+std::string encode_sample_blocks(std::span<const SampleBlock> blocks, std::uint32_t recording) {
+    std::string encoded;
+    for (const SampleBlock& whole : blocks) {
+        in_parts(whole.rows, rows_per_block, [&](std::vector<SampleRow> rows) {
+            const SampleBlock part{whole.image, whole.event, whole.window_start, whole.window_length,
+                                   std::move(rows)};
+            encoded += encode_block(
+                {whole.arcs ? BlockKind::arcs : BlockKind::samples, recording, encode_samples(part)});
+        });
+    }
+    return encoded;
+}
+
+SessionWriter::SessionWriter(std::shared_ptr<BlockSink> sink, std::uint32_t number)
+    : sink_(std::move(sink)), recording_(number) {}
+
+SessionWriter::SessionWriter(Directory folder, const Recording& recording)
+    : SessionWriter(std::make_shared<SessionFolder>(std::move(folder)), recording) {}
+
+SessionWriter::SessionWriter(const std::shared_ptr<BlockSink>& sink, const Recording& recording)
+    : SessionWriter(sink, sink->next_recording()) {
+    Recording placed = recording;
+    placed.directory_id = sink->directory_id();
+    write(placed);
+}
+
+void SessionWriter::write(const Recording& recording) {
+    append(layout::manifest, block(BlockKind::recording, encode_entry(recording)));
+}
+
+void SessionWriter::write(const Warning& warning) {
+    append(layout::manifest, block(BlockKind::warning, encode_entry(warning)));
+}
+
+void SessionWriter::write(const JournalPage& page) {
+    std::string blocks;
+    for (const std::string& payload : encode_page(page, journal_lists)) {
+        blocks += block(BlockKind::journal, payload);
+    }
+    append(segment_name(layout::journal_prefix), blocks);
+}
+
+void SessionWriter::write(const TablesPage& page) {
+    std::string blocks;
+    for (const std::string& payload : encode_page(page, tables_lists)) {
+        blocks += block(BlockKind::tables, payload);
+    }
+    append(segment_name(layout::tables_prefix), blocks);
+}
+
+void SessionWriter::write(const Window& window) {
+    append(segment_name(layout::windows_prefix), block(BlockKind::window, encode_entry(window)));
+}
+
+void SessionWriter::write_samples(const std::string& file_name, std::span<const SampleBlock> blocks) {
+    if (const std::string encoded = encode_sample_blocks(blocks, recording_); !encoded.empty()) {
+        append(file_name, encoded);
+    }
+}
+
+void SessionWriter::reserve_room_for_accounts(std::uint64_t bytes) {
+    sink_->reserve_room(segment_name(layout::windows_prefix), bytes);
+    sink_->reserve_room(layout::manifest, bytes);
+}
+
+void SessionWriter::finish(Nanoseconds time) {
+    constexpr std::size_t most_listed = 100'000;  // More would not fit in a block.
+    RecordingEnd end{.time = time};
+    for (const auto& [name, length] : file_lengths_) {
+        if (length != 0 && end.files.size() < most_listed) {
+            end.files.push_back({std::string(name), length});
+        }
+    }
+    try {
+        append(layout::manifest, block(BlockKind::recording_end, encode_entry(end)));
+    } catch (const Error&) {  // A full disk may still take an end without the list.
+        append(layout::manifest, block(BlockKind::recording_end, encode_entry(RecordingEnd{time})));
+    }
+}
+
+std::string SessionWriter::segment_name(std::string_view prefix) const {
+    return fmt::format("{}.{:06}", prefix, recording_);
+}
+
+std::string SessionWriter::block(BlockKind kind, std::string_view payload) const {
+    return encode_block({.kind = kind, .recording = recording_, .payload = payload});
+}
+
+void SessionWriter::append(const std::string& file_name, std::string_view blocks) {
+    const std::uint64_t length = sink_->append(file_name, blocks);
+    file_lengths_[std::pmr::string(file_name)] = length;
+}
+
+}  // namespace op

@@ -1,0 +1,301 @@
+#include "pp/compare/comparison.h"
+
+#include "libop/base/text.h"
+#include "libop/base/tool.h"
+#include "pp/compare/matching.h"
+#include "pp/query/classes.h"
+#include "pp/query/places.h"
+#include "pp/query/stacks.h"
+#include "pp/query/tally.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace op {
+namespace {
+
+Profile run_side(const Query& query, std::string_view side) {
+    try {
+        return run_query(query);
+    } catch (const Error& error) {
+        throw Error(fmt::format("in the {} profile, {}", side, error.what()), error.cure());
+    }
+}
+
+void print_side_warnings(const Profile& profile, std::string_view side) {
+    for (const Warning& warning : profile.session.warnings) {
+        notice(fmt::format("warning: in the {} profile, {}", side, printable(warning.message)));
+    }
+    if (const std::string summary = filter_summary(profile); !summary.empty()) {
+        notice(fmt::format("in the {} profile, {}", side, summary));
+    }
+}
+
+/// In the order of the columns. Counts may differ, as shares come from weights.
+std::vector<std::string> class_names(const Profile& profile) {
+    std::vector<std::string> names;
+    for (const Column& column : profile.columns) {
+        const EventInfo& event = profile.session.events[column.event];
+        names.push_back(fmt::format("event:{}{}{}", to_lower(event.name),
+                                    event.unit_mask != 0 ? fmt::format(" unit-mask:{}", event.unit_mask) : "",
+                                    profile.axis == Axis::cpu ? fmt::format(" cpu:{}", column.number) : ""));
+    }
+    return names;
+}
+
+bool have_same_classes(const Profile& before, const Profile& after) {
+    return std::ranges::is_permutation(class_names(before), class_names(after));
+}
+
+/// Puts the old profile's columns in the order of the new one's.
+void align_columns(Profile& before, Profile& after) {
+    if (!have_same_classes(before, after) && (before.axis == Axis::cpu || after.axis == Axis::cpu)) {
+        notice("the two profiles have samples on different CPUs, so CPUs are merged");
+        merge_columns(before);
+        merge_columns(after);
+    }
+    const std::vector<std::string> old_names = class_names(before);
+    const std::vector<std::string> new_names = class_names(after);
+    if (!have_same_classes(before, after)) {
+        throw Error(
+            "the two profiles are of different events",
+            fmt::format("The old one has {}, and the new one {}.\n"
+                        "Choose one that both have with event:NAME, or record again with the same events.",
+                        join(old_names, ", "), join(new_names, ", ")));
+    }
+    std::vector<std::uint32_t> positions;
+    std::vector<Column> columns(before.columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+        positions.push_back(
+            static_cast<std::uint32_t>(std::ranges::find(new_names, old_names[i]) - new_names.begin()));
+        columns[positions.back()] = before.columns[i];
+    }
+    before.columns = std::move(columns);
+    for (Entry& entry : before.entries) {
+        entry.column = positions[entry.column];
+    }
+}
+
+/// Copies what describes a function of one profile into the tables of another.
+class FunctionImporter {
+public:
+    FunctionImporter(const Profile& from, Profile& to) : from_(&from), to_(&to) {}
+
+    OwnerId owner(OwnerId id) { return to_->owners.add({text(from_->owners[id].application)}); }
+
+    PlaceId place(PlaceId id) {
+        const Place& place = from_->places[id];
+        Function function = from_->functions[place.function];
+        function.entry.file = text(function.entry.file);
+        return to_->places.add(
+            {image(place.image), to_->functions.add(function), function.address, function.entry});
+    }
+
+private:
+    TextId text(TextId id) { return to_->texts.add(from_->texts[id]); }
+
+    ImageId image(ImageId id) {
+        ImageId& copy = images_[id];
+        if (copy == ImageId::none && id != ImageId::none) {
+            copy = to_->session.images.add(from_->session.images[id]);
+            to_->session.images[copy].id = copy;
+            to_->image_paths.add(text(from_->image_paths[id]));
+        }
+        return copy;
+    }
+
+    const Profile* from_;
+    Profile* to_;
+    FlatMap<ImageId, ImageId> images_;
+};
+
+/// Gives the places of both profiles that hold one function the same place in the new one.
+class PlaceMatcher {
+public:
+    PlaceMatcher(const Profile& before, Profile& after, const ImagesWithLostNames& lost_names,
+                 InlinedCode inlined)
+        : images_(before, after),
+          shared_names_(before, after, images_),
+          lost_names_(&lost_names),
+          importer_(before, after),
+          after_(&after),
+          inlined_(inlined) {}
+
+    OwnerId owner(const Profile& profile, OwnerId id) {
+        OwnerId& shared = owners_[images_.key(profile.texts[profile.owners[id].application])];
+        if (shared == OwnerId::none) {
+            shared = &profile == after_ ? id : importer_.owner(id);
+        }
+        return shared;
+    }
+
+    PlaceId place(const Profile& profile, PlaceId id) {
+        const Image& image = profile.session.images[profile.places[id].image];
+        const Function& function = profile.functions[profile.places[id].function];
+        if (&image != std::exchange(last_image_, &image)) {
+            last_places_ = &places_[images_.key(image.path)];
+            last_lost_names_ = lost_names_->contains(image.path);
+        }
+        const bool is_whole_image = last_lost_names_ && !function.is_mark;
+        // A name that was made from an address means nothing in another build.
+        const bool is_pooled = is_whole_image || (is_nameless(function) && !images_.is_identical(image.path));
+        const std::string name = is_pooled ? "" : lasting_function_name(function.name, image.kind);
+        if (is_pooled && !is_whole_image && !function.name.empty()) {
+            pooled_.emplace(images_.key(image.path), image.path);
+        }
+        const bool is_apart = function.inlined && inlined_ == InlinedCode::apart && !is_pooled;
+        const std::set<std::string>* group =
+            is_apart ? nullptr : shared_names_.group_of(images_.key(image.path), name);
+        PlaceId& shared = (is_apart ? last_places_->inlined
+                                    : last_places_->called)[group != nullptr ? *group->begin() : name];
+        if (shared == PlaceId::none) {
+            Place place = after_->places[&profile == after_ ? id : importer_.place(id)];
+            if (after_->functions[place.function].name != name) {
+                Function renamed = after_->functions[place.function];
+                renamed.name = name;
+                if (is_pooled) {
+                    renamed.aliases.clear();
+                } else if (!renamed.aliases.empty()) {
+                    renamed.shared_name = shared_name_of(renamed);
+                }
+                place.function = after_->functions.add(renamed);
+            }
+            shared = after_->places.add(place);
+            if (is_whole_image) {
+                whole_images_.emplace(shared, lost_names_->at(image.path));
+            }
+        } else if (group != nullptr && &profile == after_) {
+            add_alias(shared, name);
+        }
+        return shared;
+    }
+
+    /// The images whose functions without names were summed, by their keys.
+    [[nodiscard]] const std::map<std::string, std::string>& pooled() const { return pooled_; }
+    [[nodiscard]] const std::map<PlaceId, LostNames>& whole_images() const { return whole_images_; }
+
+private:
+    struct PlacesByName {
+        std::unordered_map<std::string, PlaceId> called;
+        std::unordered_map<std::string, PlaceId> inlined;
+    };
+
+    /// Functions that were one body in the old profile are one row, which must name them all.
+    void add_alias(PlaceId place, const std::string& name) {
+        Function function = after_->functions[after_->places[place].function];
+        if (name != function.name && std::ranges::count(function.aliases, name) == 0) {
+            function.aliases.push_back(name);
+            function.shared_name = shared_name_of(function);
+            after_->places[place].function = after_->functions.add(std::move(function));
+        }
+    }
+
+    ImageMatcher images_;
+    SharedNames shared_names_;
+    const ImagesWithLostNames* lost_names_;
+    FunctionImporter importer_;
+    Profile* after_;
+    InlinedCode inlined_;
+    std::map<std::string, OwnerId> owners_;
+    std::map<std::string, PlacesByName> places_;  ///< By an image's key.
+    const Image* last_image_ = nullptr;
+    PlacesByName* last_places_ = nullptr;
+    bool last_lost_names_ = false;
+    std::map<std::string, std::string> pooled_;
+    std::map<PlaceId, LostNames> whole_images_;
+};
+
+Counterparts find_counterparts(const Profile& profile, PlaceMatcher& matcher) {
+    Counterparts found{std::vector<OwnerId>(profile.owners.id_limit()),
+                       std::vector<PlaceId>(profile.places.id_limit())};
+    for (std::uint32_t id = 1; id < found.owners.size(); ++id) {
+        found.owners[id] = matcher.owner(profile, OwnerId{id});
+    }
+    for (std::uint32_t id = 1; id < found.places.size(); ++id) {
+        found.places[id] = matcher.place(profile, PlaceId{id});
+    }
+    return found;
+}
+
+void sum_matched_functions(Comparison& comparison) {
+    comparison.functions.reserve(comparison.after.entries.size() + comparison.before.entries.size());
+    const Counts none(comparison.after.columns.size());
+    FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
+    const auto add = [&](const Profile& profile, const Counterparts& shared, Counts MatchedFunction::* side) {
+        for (const Entry& entry : profile.entries) {
+            const EntryKey key{shared.owners[number_of(entry.owner)], shared.places[number_of(entry.place)]};
+            std::size_t& position = positions[key];
+            if (position == 0) {
+                comparison.functions.push_back({key.owner, key.place, none, none});
+                position = comparison.functions.size();
+            }
+            (comparison.functions[position - 1].*side)[entry.column] += entry.count;
+        }
+    };
+    add(comparison.after, comparison.of_new, &MatchedFunction::after);
+    add(comparison.before, comparison.of_old, &MatchedFunction::before);
+}
+
+}  // namespace
+
+Comparison run_both_sides(Query query, const Specification& old_specification) {
+    query.merge.processes = query.merge.threads = true;
+    Query old_query = query;
+    old_query.specification = old_specification;
+    Comparison comparison{run_side(old_query, "old")};
+    print_side_warnings(comparison.before, "old");
+    const bool old_has_stacks = all_have_stacks(comparison.before.session);
+    if (query.stacks_if_recorded && !old_has_stacks) {
+        query.stacks = Stacks::none;
+    }
+    comparison.after = run_side(query, "new");
+    print_side_warnings(comparison.after, "new");
+    if (query.stacks_if_recorded && old_has_stacks && !all_have_stacks(comparison.after.session)) {
+        old_query.stacks = Stacks::none;  // With stacks, -i chooses other samples.
+        comparison.before = run_side(old_query, "old");
+    }
+    // A filter on symbols can drop all of an image from just one side.
+    const auto unfiltered = [](Query side) {
+        side.included_symbols = side.excluded_symbols = {};
+        return run_query(std::move(side));
+    };
+    comparison.lost_names = query.included_symbols.empty() && query.excluded_symbols.empty()
+                                ? find_lost_names(comparison.before, comparison.after)
+                                : find_lost_names(unfiltered(old_query), unfiltered(query));
+    return comparison;
+}
+
+void match_places(Comparison& comparison, InlinedCode inlined) {
+    PlaceMatcher matcher(comparison.before, comparison.after, comparison.lost_names, inlined);
+    comparison.of_new = find_counterparts(comparison.after, matcher);
+    comparison.of_old = find_counterparts(comparison.before, matcher);
+    for (const auto& [key, path] : matcher.pooled()) {
+        comparison.warn({"nameless-code", fmt::format("{} was rebuilt, so its functions without names cannot "
+                                                      "be matched, and are summed in one row",
+                                                      path)});
+    }
+    for (const auto& [place, lost] : matcher.whole_images()) {
+        comparison.whole_images.insert(place);
+        comparison.warn(
+            {"names-on-one-side", fmt::format("function names for {} are missing in the {} profile only, so "
+                                              "its functions cannot be compared, and are summed in one row",
+                                              lost.path, lost.side)});
+    }
+}
+
+void Comparison::warn(Warning warning) {
+    notice("warning: " + printable(warning.message));
+    warnings.push_back(std::move(warning));
+}
+
+Comparison compare_profiles(const Query& query, const Specification& old_specification) {
+    Comparison comparison = run_both_sides(query, old_specification);
+    align_columns(comparison.before, comparison.after);
+    match_places(comparison, InlinedCode::apart);
+    sum_matched_functions(comparison);
+    return comparison;
+}
+
+}  // namespace op

@@ -1,0 +1,55 @@
+// Two profiles of the same events, with their functions matched by name.
+#pragma once
+
+#include "pp/compare/lost_names.h"
+#include "pp/query/query.h"
+
+#include <set>
+
+namespace op {
+
+struct MatchedFunction {
+    /// In the tables of the new profile, even for a function that only the old one has.
+    OwnerId owner{};
+    PlaceId place{};
+    /// Both are in the order of the columns, which the two profiles share.
+    Counts before;
+    Counts after;
+};
+
+/// By the ids of one side: the owner or the place in the new profile that stands for it and all it matches.
+struct Counterparts {
+    std::vector<OwnerId> owners;
+    std::vector<PlaceId> places;
+};
+
+struct Comparison {
+    Profile before;
+    Profile after;
+    ImagesWithLostNames lost_names;
+    std::vector<MatchedFunction> functions;  ///< Those of one name in one image are summed.
+    Counterparts of_old;
+    Counterparts of_new;
+    /// Each stands for all of an image that has names on one side only.
+    std::set<PlaceId> whole_images;
+    std::vector<Warning> warnings;  ///< About the two together.
+
+    /// Prints it too.
+    void warn(Warning warning);
+};
+
+/// Runs `query` as it is for the new profile, and with `old_specification` for the old one. Prints the
+/// warnings of both. The query must be of functions, without groups. Tasks are merged, since their numbers
+/// mean nothing in another run. With `stacks_if_recorded`, both profiles have stacks or neither has.
+[[nodiscard]] Comparison run_both_sides(Query query, const Specification& old_specification);
+
+/// Whether the inlined code of a function is matched with the calls that were not inlined.
+enum class InlinedCode : std::uint8_t { apart, with_calls };
+
+/// Fills in the counterparts and `whole_images`.
+void match_places(Comparison& comparison, InlinedCode inlined);
+
+/// Both of those steps, and then `functions`. Throws unless the profiles have samples of the same events.
+[[nodiscard]] Comparison compare_profiles(const Query& query, const Specification& old_specification);
+
+}  // namespace op

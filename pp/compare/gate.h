@@ -1,0 +1,33 @@
+// opreport --fail-above: whether the program regressed, and by more than is allowed.
+#pragma once
+
+#include "pp/compare/difference.h"
+
+namespace op {
+
+class Gate {
+public:
+    /// `limit` is in percent of the old total. Without one, nothing fails.
+    Gate(const Difference& difference, std::optional<double> limit);
+
+    [[nodiscard]] bool fails() const { return total_fails_ || functions_fail_; }
+    /// False for every change if the gate passes.
+    [[nodiscard]] bool is_exceeded_by(const CostChange& change) const {
+        return fails() && is_over_limit(change);
+    }
+
+    /// Says on standard error why it fails, or what its passing does not show.
+    void explain() const;
+
+private:
+    [[nodiscard]] bool is_over_limit(const CostChange& change) const;
+    void name_growth(std::string_view name, const CostChange& change) const;
+    void name_functions() const;
+
+    const Difference* difference_;
+    std::optional<double> limit_;
+    bool total_fails_;
+    bool functions_fail_;
+};
+
+}  // namespace op

@@ -1,0 +1,147 @@
+#include "pp/compare/inclusive.h"
+
+#include "pp/profile/flat_map.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace op {
+namespace {
+
+class InclusiveComparer {
+public:
+    InclusiveComparer(const Difference& difference, bool inlines)
+        : difference_(&difference), inlines_(inlines) {}
+
+    InclusiveChanges compare() {
+        const CostPair truncated = sum_functions();
+        judge(truncated);
+        const std::vector<bool> split = find_split_functions();
+        InclusiveChanges changes;
+        for_each_stack([&](const Stack& stack) {
+            const bool has_changed =
+                split[path_.front()] ||
+                std::ranges::any_of(path_, [&](std::uint32_t row) { return rows_[row].has_changed(); });
+            stack.add_to(has_changed ? changes.changed : changes.rest);
+        });
+        changes.functions = std::move(rows_);
+        return changes;
+    }
+
+private:
+    struct Stack {
+        const ComparedSide* side;
+        const StackEntry* entry;
+
+        void add_to(CostPair& costs) const {
+            side->runs->add(costs.*side->cost, entry->count, side->profile->owners[entry->owner]);
+        }
+    };
+
+    struct CallKey {
+        std::uint32_t caller = 0;
+        std::uint32_t callee = 0;
+
+        friend bool operator==(const CallKey&, const CallKey&) = default;
+    };
+
+    std::uint32_t row_of(OwnerId owner, PlaceId place) {
+        std::uint32_t& position = positions_[{owner, place}];
+        if (position == 0) {
+            rows_.push_back({{}, owner, place});
+            position = static_cast<std::uint32_t>(rows_.size());
+        }
+        return position - 1;
+    }
+
+    /// `visit` finds the stack's rows in `path_`.
+    template <class Visit>
+    void for_each_stack(Visit visit) {
+        for (const ComparedSide& side : difference_->sides()) {
+            const Profile& profile = *side.profile;
+            for (const StackEntry& entry : profile.stacks) {
+                path_.clear();
+                for (CallId call = entry.innermost; call != CallId::none; call = profile.calls[call].caller) {
+                    const PlaceId place = profile.frames[profile.calls[call].frame].function;
+                    if (inlines_ || !profile.functions[profile.places[place].function].inlined) {
+                        path_.push_back(row_of(side.shared->owners[number_of(entry.owner)],
+                                               side.shared->places[number_of(place)]));
+                    }
+                }
+                // What only one side sampled must not make its callers seem changed.
+                if (!path_.empty() && difference_->is_in_total(rows_[path_.front()].place)) {
+                    visit(Stack{&side, &entry});
+                }
+            }
+        }
+    }
+
+    /// Returns the cost of the stacks that are truncated.
+    CostPair sum_functions() {
+        const Profile& profile = difference_->comparison.after;
+        CostPair truncated;
+        for_each_stack([&](const Stack& stack) {
+            if (profile.functions[profile.places[rows_[path_.back()].place].function].is_mark) {
+                stack.add_to(truncated);
+            }
+            std::ranges::sort(path_);  // A recursive function counts once.
+            path_.erase(std::ranges::unique(path_).begin(), path_.end());
+            for (const std::uint32_t row : path_) {
+                stack.add_to(rows_[row]);
+            }
+        });
+        return truncated;
+    }
+
+    /// Where one side has more truncated stacks, any caller may have lost that much.
+    void judge(const CostPair& truncated) {
+        const CostPair& total = difference_->measured_total;
+        const auto share = [&](Cost CostPair::* side) {
+            return (truncated.*side).amount / std::max(1.0, (total.*side).amount);
+        };
+        const double unattributed = std::abs(share(&CostPair::before) - share(&CostPair::after)) *
+                                    std::max(total.before.amount, total.after.amount);
+        const NoiseModel model(difference_->sources, rows_.size());
+        for (FunctionChange& row : rows_) {
+            row.judge(model.noise_of(row) + unattributed, difference_->is_measured(row.place));
+        }
+    }
+
+    /// By row: whether a good part of another function's growth came by a call that this one did not make
+    /// before. That code may have been its own.
+    std::vector<bool> find_split_functions() {
+        constexpr double min_part = 0.1;
+        FlatMap<CallKey, CostPair> calls;
+        for_each_stack([&](const Stack& stack) {
+            for (std::size_t i = 1; i < path_.size(); ++i) {
+                if (rows_[path_[i - 1]].verdict == ChangeVerdict::grew) {
+                    stack.add_to(calls[{path_[i], path_[i - 1]}]);
+                }
+            }
+        });
+        std::vector<bool> split(rows_.size());
+        for (const auto& [call, costs] : calls) {
+            if (costs.before.samples == 0 && costs.change() >= min_part * rows_[call.callee].change()) {
+                split[call.caller] = true;
+            }
+        }
+        return split;
+    }
+
+    const Difference* difference_;
+    bool inlines_;
+    std::vector<FunctionChange> rows_;
+    FlatMap<EntryKey, std::uint32_t> positions_;  ///< In `rows_`, counted from 1.
+    std::vector<std::uint32_t> path_;             ///< Innermost first.
+};
+
+}  // namespace
+
+InclusiveChanges compare_inclusive(const Difference& difference, bool inlines) {
+    InclusiveChanges changes = InclusiveComparer(difference, inlines).compare();
+    std::erase_if(changes.functions,
+                  [](const FunctionChange& row) { return row.before.samples + row.after.samples == 0; });
+    return changes;
+}
+
+}  // namespace op

@@ -1,0 +1,17 @@
+// Functions with all that they called, which stays the same when code is inlined into them or split off.
+#pragma once
+
+#include "pp/compare/difference.h"
+
+namespace op {
+
+struct InclusiveChanges {
+    std::vector<FunctionChange> functions;
+    CostPair changed;  ///< The samples beneath a function that changed, or in one that it was split off from.
+    CostPair rest;
+};
+
+/// Both profiles must have stacks. Without `inlines`, inlined functions are part of their hosts.
+[[nodiscard]] InclusiveChanges compare_inclusive(const Difference& difference, bool inlines);
+
+}  // namespace op

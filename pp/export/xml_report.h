@@ -1,0 +1,12 @@
+// opreport --xml, in OProfile's schema 3.1.
+#pragma once
+
+#include "pp/output/output.h"
+#include "pp/rows/report_options.h"
+
+namespace op {
+
+/// The query must have asked for nested classes.
+void write_xml_report(const Profile& profile, const ReportOptions& options, Output& output);
+
+}  // namespace op

@@ -1,0 +1,169 @@
+#include "pp/profile/family.h"
+
+#include "libop/base/text.h"
+#include "libop/oprofile/oprofile_session.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+/// Not shell_word(): this is for reading, so it quotes less, and each report escapes in its own way.
+std::string quoted(std::string_view word) {
+    if (!word.empty() && word.find_first_of(" \t\n'\"\\$&|;<>()*?`") == std::string_view::npos) {
+        return std::string(word);
+    }
+    std::string text = "'";
+    for (const char letter : word) {
+        text += letter == '\'' ? std::string_view(R"('\'')") : std::string_view(&letter, 1);
+    }
+    return text + "'";
+}
+
+/// Of a process's threads, the last to end has the status that its parent is told.
+class ProcessEnd {
+public:
+    void add(const Task& task) {
+        const Fate fate = fate_of(task);
+        all_exited_ &= fate.exited;
+        detached_ |= fate.detached;
+        if (task.exit && task.exit->wait_status && task.exit->time >= time_) {
+            time_ = task.exit->time;
+            last_ = fate;
+        }
+    }
+
+    [[nodiscard]] Fate fate() const {
+        Fate fate = all_exited_ ? last_ : Fate{};
+        fate.exited = all_exited_;
+        fate.detached = detached_;
+        return fate;
+    }
+
+private:
+    bool all_exited_ = true;
+    bool detached_ = false;
+    Nanoseconds time_ = 0;
+    Fate last_;
+};
+
+}  // namespace
+
+Fate fate_of(const Task& task) {
+    Fate fate{.exited = task.exit.has_value(),
+              .detached = std::ranges::any_of(task.execs, &TaskExec::detached)};
+    if (task.exit && task.exit->wait_status) {
+        const auto status = static_cast<int>(*task.exit->wait_status);
+        if (WIFSIGNALED(status)) {
+            fate.signal = WTERMSIG(status);
+        } else {
+            fate.exit_status = WEXITSTATUS(status);
+        }
+    }
+    return fate;
+}
+
+std::string command_line_of(const Task& task) {
+    const std::string_view raw = task.execs.empty() ? task.command_line : task.execs.back().command_line;
+    if (raw.empty()) {
+        return {};
+    }
+    const bool is_whole = raw.ends_with('\0');
+    std::vector<std::string_view> words = split(raw, '\0');
+    words.resize(words.size() - (is_whole ? 1 : 0));
+    std::string text;
+    for (const std::string_view word : words) {
+        text += (text.empty() ? "" : " ") + quoted(word);
+    }
+    return is_whole ? text : text + "...";
+}
+
+bool has_command_lines(const Session& session) {
+    return std::ranges::any_of(session.tasks,
+                               [](const Task& task) { return !command_line_of(task).empty(); });
+}
+
+std::vector<std::string> last_command_lines(const Session& session, bool by_thread) {
+    std::vector<std::string> lines(session.tasks.id_limit());
+    std::vector<Nanoseconds> latest_exec(lines.size());
+    for (const Task& task : session.tasks) {
+        const std::uint32_t index = number_of(by_thread ? task.id : task.process);
+        if (index == number_of(task.id) ||
+            (!task.execs.empty() && task.execs.back().time >= latest_exec[index])) {
+            latest_exec[index] = task.execs.empty() ? 0 : task.execs.back().time;
+            lines[index] = command_line_of(task);
+        }
+    }
+    return lines;
+}
+
+std::optional<std::uint32_t> pid_of(const Session& session, TaskId task) {
+    const Task& known = session.tasks[session.tasks[task].folded != 0 ? session.tasks[task].process : task];
+    return task == TaskId::none || known.folded != 0 ? std::nullopt : std::optional(known.pid);
+}
+
+std::optional<std::uint32_t> tid_of(const Session& session, TaskId task) {
+    const Task& known = session.tasks[task];
+    return task == TaskId::none || known.folded != 0 ? std::nullopt : std::optional(known.tid);
+}
+
+std::string pid_label(const Session& session, TaskId task) {
+    const std::optional<std::uint32_t> pid = pid_of(session, task);
+    return pid ? std::to_string(*pid) : tid_label(session, session.tasks[task].process);
+}
+
+std::string tid_label(const Session& session, TaskId task) {
+    const Task& known = session.tasks[task];
+    return known.folded != 0 ? "x" + std::to_string(known.folded) : std::to_string(known.tid);
+}
+
+std::vector<bool> with_ancestors(const Session& session, std::vector<bool> chosen) {
+    for (auto id = static_cast<std::uint32_t>(chosen.size()); id-- > 0;) {
+        if (chosen[id]) {
+            chosen[number_of(session.tasks[TaskId{id}].creator)] = true;
+            chosen[number_of(session.tasks[TaskId{id}].process)] = true;
+        }
+    }
+    return chosen;
+}
+
+Family build_family(const Profile& profile, bool by_thread) {
+    const auto& tasks = profile.session.tasks;
+    const auto member_of = [&](TaskId task) { return number_of(by_thread ? task : tasks[task].process); };
+    Family family(tasks.id_limit());
+    std::vector<ProcessEnd> ends(family.size());
+    std::vector<bool> shown(family.size());
+    std::vector<std::string> command_lines = last_command_lines(profile.session, by_thread);
+    family[0].own = profile.task_counts[0];
+    for (const Task& task : tasks) {
+        const std::uint32_t index = member_of(task.id);
+        FamilyMember& member = family[index];
+        member.own += profile.task_counts[number_of(task.id)];
+        shown[index] = shown[index] || profile.chosen_tasks[number_of(task.id)];
+        ends[index].add(task);
+        if (index == number_of(task.id)) {
+            member.task = &task;
+            member.name = by_thread ? task.last_comm : profile.process_names[task.id];
+            member.command_line = std::move(command_lines[index]);
+        }
+    }
+    // A creator comes before what it made, so going backwards finishes each member before its parent.
+    for (auto index = static_cast<std::uint32_t>(family.size()); index-- > 0;) {
+        FamilyMember& member = family[index];
+        member.fate = ends[index].fate();
+        member.fate.is_known = member.task == nullptr ||
+                               profile.session.recordings[member.task->recording].driver != oprofile_driver;
+        member.total += member.own;
+        std::ranges::reverse(member.children);
+        if (member.task != nullptr && (shown[index] || !member.children.empty())) {
+            FamilyMember& parent = family[member_of(member.task->creator)];
+            parent.total += member.total;
+            parent.children.push_back(TaskId{index});
+        }
+    }
+    return family;
+}
+
+}  // namespace op

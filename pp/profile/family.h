@@ -1,0 +1,54 @@
+// The family tree with its costs: a member for each process, or for each task.
+#pragma once
+
+#include "pp/profile/profile.h"
+
+namespace op {
+
+/// How a task or a process ended, as far as the journal knows.
+struct Fate {
+    bool exited = false;
+    bool detached = false;
+    bool is_known = true;  ///< OProfile recorded no exits.
+    std::optional<std::uint32_t> exit_status;
+    std::optional<std::uint32_t> signal;
+};
+
+[[nodiscard]] Fate fate_of(const Task& task);
+
+/// Its last one, as a shell would need it typed. Empty if none was recorded.
+[[nodiscard]] std::string command_line_of(const Task& task);
+[[nodiscard]] bool has_command_lines(const Session& session);
+
+/// By task id: each task's, or else each process's, under its first task.
+[[nodiscard]] std::vector<std::string> last_command_lines(const Session& session, bool by_thread);
+
+/// Empty for the unknown task, and for one that stands for several. A folded thread has its process's pid.
+[[nodiscard]] std::optional<std::uint32_t> pid_of(const Session& session, TaskId task);
+[[nodiscard]] std::optional<std::uint32_t> tid_of(const Session& session, TaskId task);
+
+/// The number, or "x12" for a node that stands for twelve tasks.
+[[nodiscard]] std::string pid_label(const Session& session, TaskId task);
+[[nodiscard]] std::string tid_label(const Session& session, TaskId task);
+
+/// By task id: those that are `chosen`, with their processes and all their ancestors.
+[[nodiscard]] std::vector<bool> with_ancestors(const Session& session, std::vector<bool> chosen);
+
+struct FamilyMember {
+    const Task* task = nullptr;  ///< A process's first.
+    std::string name;
+    std::string command_line;
+    Fate fate;
+    Count own;
+    Count total;
+    std::vector<TaskId> children;  ///< In order of creation.
+};
+
+/// By task id. `none` is above the roots, and its own cost is that of samples whose task is unknown.
+/// A member that the query did not choose is left out, unless it is the ancestor of one that it did.
+using Family = std::vector<FamilyMember>;
+
+/// The query must have counted tasks.
+[[nodiscard]] Family build_family(const Profile& profile, bool by_thread);
+
+}  // namespace op

@@ -1,0 +1,209 @@
+// The answer to a query, which every report is drawn from: who ran what, and how much.
+#pragma once
+
+#include "libop/format/sample_block.h"
+#include "libop/session/session.h"
+#include "pp/profile/binary_origin.h"
+#include "pp/profile/text_table.h"
+#include "pp/profile/timeline.h"
+
+#include <map>
+
+namespace op {
+
+enum class OwnerId : std::uint32_t { none };
+enum class FunctionId : std::uint32_t { none };
+enum class PlaceId : std::uint32_t { none };
+enum class FrameId : std::uint32_t { none };
+enum class CallId : std::uint32_t { none };
+
+struct Count {
+    std::uint64_t samples = 0;
+    std::uint64_t weight = 0;
+    double squares = 0;  ///< The sum of each sample's weight squared, which is the variance of `weight`.
+
+    /// A stored row does not say what each of its samples weighed, so they are taken as equal.
+    static Count of_row(std::uint64_t samples, std::uint64_t weight) {
+        const auto amount = static_cast<double>(weight);
+        return {samples, weight, amount * amount / static_cast<double>(samples)};
+    }
+
+    Count& operator+=(const Count& other) {
+        samples += other.samples;
+        weight += other.weight;
+        squares += other.squares;
+        return *this;
+    }
+};
+
+/// One for each of the profile's columns.
+using Counts = std::vector<Count>;
+
+/// Whose samples they are. What the query did not ask to tell apart is left at its default.
+struct Owner {
+    TextId application{};
+    TaskId process{};
+    TaskId task{};
+    TextId cgroup{};
+    std::uint32_t cpu = no_cpu;
+    std::uint32_t recording = 0;  ///< An index into Session::recordings, if that one is a repeat.
+
+    friend auto operator<=>(const Owner&, const Owner&) = default;
+};
+
+struct Line {
+    TextId file{};  ///< None without line data.
+    std::uint32_t number = 0;
+};
+
+/// All the code of an image that has no name is one function.
+struct Function {
+    std::string name;  ///< Demangled as the query asked. Empty if unknown.
+    std::uint64_t address =
+        0;  ///< Of one in several pieces, such as an inlined one, the lowest that was met.
+    Line entry;
+    bool inlined = false;
+    bool is_mark = false;  ///< No code, but `[truncated]` or `<signal frame>` in a stack.
+    // What the symbol filters say of it. Only stacks have functions that fail them.
+    bool included = true;
+    bool excluded = false;
+    std::vector<std::string> aliases;  ///< Other functions that share its code, demangled like `name`.
+    std::string shared_name;           ///< `f [shared with g]`, if there are any.
+
+    /// For every place that has no room for `aliases`.
+    [[nodiscard]] const std::string& shown_name() const { return aliases.empty() ? name : shared_name; }
+    [[nodiscard]] bool passes_filters() const { return included && !excluded; }
+};
+
+/// Where samples landed: an image, a function or an address, by the query's depth.
+struct Place {
+    ImageId image{};
+    FunctionId function{};
+    std::uint64_t address = 0;  ///< Link-time; or as it ran, for the kernel and anonymous code.
+    Line line;
+};
+
+/// What tells columns apart.
+enum class Axis : std::uint8_t { event, process, thread, cpu };
+
+/// OProfile's class.
+struct Column {
+    std::uint32_t event = 0;   ///< An index into Session::events.
+    std::uint32_t number = 0;  ///< The pid, tid or CPU, on those axes.
+    Count total;
+    TaskId task{};              ///< On the axes of tasks.
+    bool merges_masks = false;  ///< It sums several unit masks of its event.
+    Count unfiltered;           ///< With `global_percent`: what `total` would be with no filter.
+};
+
+struct EntryKey {
+    OwnerId owner{};
+    PlaceId place{};
+    std::uint32_t column = 0;
+
+    friend bool operator==(const EntryKey&, const EntryKey&) = default;
+};
+
+struct Entry : EntryKey {
+    Count count;
+};
+
+/// Where one function of a stack had got to. Inlined functions share an address with their host.
+struct Frame {
+    PlaceId function{};         ///< The place of the function as a whole.
+    std::uint64_t address = 0;  ///< If the query asked for those of frames.
+    Line line;                  ///< If the query asked for lines.
+};
+
+/// A node in the prefix tree of all stacks.
+struct Call {
+    CallId caller{};  ///< None at a root.
+    FrameId frame{};
+
+    friend bool operator==(const Call&, const Call&) = default;
+};
+
+struct StackKey {
+    OwnerId owner{};  ///< Its application is the program that ran, or none if those are merged.
+    TextId comm{};    ///< The thread's name at the time.
+    CallId innermost{};
+    std::uint32_t column = 0;
+    std::uint32_t slot = 0;  ///< In Profile::slots, if the query asked for times.
+
+    friend bool operator==(const StackKey&, const StackKey&) = default;
+};
+
+struct StackEntry : StackKey {
+    Count count;
+};
+
+/// One of OProfile's pairs. It says nothing of the stacks that it was in.
+struct ArcEntry {
+    EntryKey caller;  ///< The place is that of a whole function.
+    EntryKey callee;  ///< In the same column.
+    Count count;
+};
+
+struct Profile {
+    Session session;        ///< Its warnings include the query's.
+    Separation separation;  ///< How its samples were filed.
+    TextTable texts;
+    IdTable<ImageId, TextId> image_paths;
+    IdTable<OwnerId, Owner> owners;
+    IdTable<FunctionId, Function> functions;
+    IdTable<PlaceId, Place> places;
+    /// The MD5 that an image's debug data gives for the file of a place's line. Empty if it gives none.
+    std::map<std::pair<ImageId, TextId>, std::string> source_checksums;
+    std::map<ImageId, BinaryOrigin> origins;  ///< Of the images that have lines.
+
+    Axis axis = Axis::event;
+    std::vector<Column> columns;    ///< Each has samples.
+    std::vector<Entry> entries;     ///< No two have the same owner, place and column.
+    std::vector<Count> unfiltered;  ///< By event: all its samples, if it was chosen.
+    bool global_percent = false;    ///< As in the query.
+
+    // If the query asked for stacks.
+    IdTable<FrameId, Frame> frames;
+    IdTable<CallId, Call> calls;     ///< Callers come first. Symbol filters can leave some unused.
+    std::vector<StackEntry> stacks;  ///< The same samples as `entries`. No two have the same key.
+    std::vector<TimeSlot> slots;
+    std::vector<ArcEntry> arcs;  ///< Only with real frames. Their samples are in `stacks`, as lone frames.
+
+    IdTable<TaskId, std::string> process_names;  ///< By a process's first task.
+    std::vector<Count> task_counts;              ///< By task id, if the query asked for them.
+    std::vector<bool> chosen_tasks;  ///< Likewise: whether it has samples, or was selected without any.
+
+    [[nodiscard]] Counts column_totals() const;
+    [[nodiscard]] Count total() const;
+    [[nodiscard]] Count unfiltered_total() const;
+    /// What shares are of: in a column, in each, and in all together.
+    [[nodiscard]] const Count& whole_of(const Column& column) const {
+        return global_percent ? column.unfiltered : column.total;
+    }
+    [[nodiscard]] Counts column_wholes() const;
+    [[nodiscard]] Count whole() const;
+    /// The name of its thread, or of its process where threads are not told apart.
+    [[nodiscard]] const std::string& name_of(const Owner& owner) const;
+};
+
+/// How many samples the filters left. Empty if they left all.
+[[nodiscard]] std::string filter_summary(const Profile& profile);
+
+/// By weight, from 0 to 100.
+[[nodiscard]] double percent(const Count& part, const Count& whole);
+
+/// Whether some column has at least `threshold` percent.
+[[nodiscard]] bool reaches(const Counts& counts, const Counts& totals, double threshold);
+
+/// By the first column, then by those after it.
+[[nodiscard]] std::strong_ordering compare_cost(const Counts& left, const Counts& right);
+
+void add_counts(Counts& sum, const Counts& more);
+
+/// By task id: the task counts of each task and of all that it made, directly or not.
+[[nodiscard]] std::vector<Count> subtree_counts(const Profile& profile);
+
+/// A process goes by its first task's last name, unless another of its threads took over by exec.
+[[nodiscard]] IdTable<TaskId, std::string> name_processes(const Session& session);
+
+}  // namespace op

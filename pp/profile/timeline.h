@@ -1,0 +1,31 @@
+// A session's windows, gathered into few enough slots to draw.
+#pragma once
+
+#include "libop/session/session.h"
+
+namespace op {
+
+struct TimeSlot {
+    Nanoseconds start_wall_time = 0;
+    Nanoseconds length = 0;
+};
+
+/// Slots are made of whole windows, since a fixed grid would cut some in two. Recordings lie end to end.
+class Timeline {
+public:
+    Timeline() = default;
+    /// There are about `wanted` slots at most, and at least one for each recording: of no length, if it has
+    /// no window.
+    Timeline(const Session& session, std::size_t wanted);
+
+    [[nodiscard]] const std::vector<TimeSlot>& slots() const { return slots_; }
+
+    /// A time beyond the recording's windows is in its nearest slot. 0 if there are no slots.
+    [[nodiscard]] std::uint32_t slot_of(std::uint32_t recording, Nanoseconds time) const;
+
+private:
+    std::vector<TimeSlot> slots_;
+    std::vector<std::pair<std::uint32_t, Nanoseconds>> starts_;  ///< Of each slot: its recording and time.
+};
+
+}  // namespace op

@@ -1,0 +1,64 @@
+// A profile's stacks summed by function: as a tree, as totals, and as arcs.
+#pragma once
+
+#include "pp/rows/rows.h"
+
+namespace op {
+
+struct FunctionNodeKey {
+    std::uint32_t parent = 0;
+    PlaceId place{};  ///< None in the top node and the headings.
+    OwnerId owner{};
+    TextId comm{};  ///< If the tree tells them apart.
+    std::uint32_t column = 0;
+
+    friend bool operator==(const FunctionNodeKey&, const FunctionNodeKey&) = default;
+};
+
+struct FunctionNode : FunctionNodeKey {
+    Count self;  ///< The samples that fell in it.
+    Count total;
+    std::uint32_t first_child = 0;  ///< 0 for none.
+    std::uint32_t next_sibling = 0;
+
+    [[nodiscard]] bool is_function() const { return place != PlaceId::none; }
+};
+
+/// Node 0 is the top. Below it is a heading for each owner and column, and below those are the functions.
+/// Parents come first.
+using FunctionTree = std::vector<FunctionNode>;
+
+struct TreeShape {
+    bool inlined_frames = true;
+    bool by_comm = false;
+};
+
+[[nodiscard]] FunctionTree top_down_tree(const Profile& profile, const TreeShape& shape = {});
+
+/// A bottom-up tree has the sampled functions at its roots, and callers for children.
+[[nodiscard]] FunctionTree call_tree_of(const Profile& profile, bool bottom_up);
+
+/// Its counts are of the samples with the function anywhere in their stack.
+struct InclusiveRow : Row {
+    Counts self;
+};
+
+/// One for each owner and function that passes the symbol filters.
+[[nodiscard]] std::vector<InclusiveRow> inclusive_rows(const Profile& profile, const RowOrder& order);
+
+struct Arc {
+    std::size_t caller = 0;  ///< A position in CallGraph::functions.
+    std::size_t callee = 0;
+    Counts counts;
+};
+
+/// All that OProfile records of calls.
+struct CallGraph {
+    std::vector<Row> functions;  ///< With their own samples.
+    std::vector<Arc> arcs;       ///< No two have the same ends.
+};
+
+/// An arc counts the samples with it anywhere in their stack. Inlined functions are part of their hosts.
+[[nodiscard]] CallGraph call_graph_of(const Profile& profile);
+
+}  // namespace op

@@ -1,0 +1,60 @@
+// A profile's entries as sorted rows, of which a long session has millions.
+//
+// Only their order is held. A Row is made when it is visited.
+#pragma once
+
+#include "pp/rows/key_sort.h"
+#include "pp/rows/rows.h"
+#include "pp/text/fields.h"
+
+namespace op {
+
+class SortedRows {
+public:
+    /// Each owner has a row for each of these.
+    enum class Unit : std::uint8_t {
+        place,     ///< It has no parts.
+        function,  ///< At the depth of addresses, its parts are its places, in order of address.
+        whole,     ///< Its parts are its images, in the order of the rows.
+    };
+
+    /// Those that reach `threshold`, as RowComparison orders them.
+    SortedRows(const Profile& profile, const ReportOptions& options, Unit unit, double threshold);
+
+    struct Range {
+        std::size_t first = 0;
+        std::size_t end = 0;
+    };
+
+    [[nodiscard]] Range all() const { return {0, order_.size()}; }
+
+    /// A row lasts until the next. Its names, and its texts in `groups`, are in the cache by then.
+    void for_each(Range range, std::span<const GroupField> groups,
+                  const std::function<void(const Row&)>& visit) const;
+    [[nodiscard]] bool any_of(const std::function<bool(const Row&)>& test) const;
+
+    /// As `write(all(), output)`, but in pieces on several threads.
+    void write_in_pieces(Output& output, const std::function<void(Range, Output&)>& write) const;
+
+private:
+    void gather_entries();
+    [[nodiscard]] std::vector<KeySetter> sort_keys() const;
+    void add_cost_keys(std::vector<KeySetter>& keys) const;
+
+    /// A row's id is its place in `starts_`; or its one entry's in the profile, if that is empty.
+    [[nodiscard]] const Entry& first_entry(std::uint32_t id) const;
+    template <class Visit>
+    void for_each_entry(std::uint32_t id, Visit visit) const;
+    [[nodiscard]] Count count_of(std::uint32_t id, std::size_t column) const;
+    void make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_parts) const;
+    void fetch(std::span<const Keyed> rows, std::span<const GroupField> groups) const;
+
+    const Profile* profile_;
+    const RowOrder* as_asked_;
+    Unit unit_;
+    std::vector<std::uint32_t> members_;  ///< Positions of entries, row by row.
+    std::vector<std::uint32_t> starts_;   ///< Where each row starts in `members_`, and where the last ends.
+    std::vector<Keyed> order_;
+};
+
+}  // namespace op

@@ -1,0 +1,32 @@
+// Finds the folders of the sessions that a report is about, and says where their images may be.
+#pragma once
+
+#include "libop/cli/command_line.h"
+#include "pp/query/query.h"
+
+namespace op {
+
+struct FoundSessions {
+    std::vector<std::string> folders;
+    std::vector<Warning> warnings;
+};
+
+/// An empty `session_dir` means the default, which is announced on standard error. Throws, saying what
+/// there is instead, unless each session is there to be read.
+[[nodiscard]] FoundSessions find_sessions(const std::string& session_dir, const Specification& specification);
+
+/// The items for `session:` that a word stands for: a session's name, else a folder, else a list of those.
+[[nodiscard]] std::vector<std::string> sessions_meant_by(const std::string& word,
+                                                         const std::string& session_dir,
+                                                         const std::string& archive);
+
+/// From the query's options and its archive. Throws for a root that is not there.
+[[nodiscard]] std::shared_ptr<const ImageSearch> image_search_of(const Query& query);
+
+/// Appends --root, --image-path and --trust-binaries.
+void add_image_search_options(std::vector<Option>& options, ImageSearch& search);
+
+/// For the tools that read source files.
+[[nodiscard]] Option trust_sources_option(ImageSearch& search);
+
+}  // namespace op

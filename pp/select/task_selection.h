@@ -1,0 +1,25 @@
+// The part of a specification that chooses by task: tgid:, tid:, subtree:, comm: and cgroup:.
+#pragma once
+
+#include "libop/session/session.h"
+#include "pp/select/specification.h"
+
+namespace op {
+
+class TaskSelection {
+public:
+    TaskSelection(const Specification& specification, const Session& session);
+
+    /// By its ids and its ancestry. Its names and cgroups can change, and so are judged by context.
+    [[nodiscard]] bool keeps(TaskId task) const { return tasks_[number_of(task)]; }
+    [[nodiscard]] bool keeps(const Context& context) const;
+
+private:
+    const Specification* specification_;
+    std::vector<bool> tasks_;
+};
+
+/// Whether a list of numbers is empty or holds this one.
+[[nodiscard]] bool allows(const std::vector<std::uint64_t>& numbers, std::uint64_t number);
+
+}  // namespace op

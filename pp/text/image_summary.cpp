@@ -1,0 +1,72 @@
+#include "pp/text/image_summary.h"
+
+#include "pp/rows/sorted_rows.h"
+#include "pp/text/fields.h"
+#include "pp/text/text_parts.h"
+
+#include <fmt/format.h>
+
+namespace op {
+namespace {
+
+constexpr std::size_t title_width = 17;
+
+std::string titles(const Profile& profile, std::string_view indent, const std::vector<GroupField>& groups) {
+    std::string names;
+    std::string units;
+    for (const Column& column : profile.columns) {
+        const std::string title = column_title(profile, column);
+        names += fmt::format("{:>{}}|",
+                             title.size() > title_width ? title.substr(0, title_width - 3) + "..." : title,
+                             title_width);
+        units += "  samples|      %|";
+    }
+    for (const GroupField& field : groups) {
+        units += fmt::format("{:<{}}|", field.title, field.width - 1);
+    }
+    return fmt::format("{0}{1}\n{0}{2}\n{0}{3}\n", indent, names, units, std::string(units.size(), '-'));
+}
+
+void write_cells(const Counts& counts, const Counts& totals, Output& output) {
+    constexpr std::string_view blank = "         ";
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+        const std::string samples = std::to_string(counts[i].samples);
+        output.write(blank.substr(std::min(samples.size(), blank.size())));
+        output.write(samples);
+        output.write(" " + format_percent(percent(counts[i], totals[i])) + " ");
+    }
+}
+
+}  // namespace
+
+void write_image_summary(const Profile& profile, const ReportOptions& options, Output& output) {
+    const Counts totals = profile.column_wholes();
+    const std::vector<GroupField> groups = group_fields(profile, options.query.group_by);
+    const std::string nested_titles = options.no_header ? "" : titles(profile, "\t", {});
+    output.write(options.no_header ? "" : titles(profile, "", groups));
+    const IdTable<TextId, std::string> labels = path_labels(profile, options.long_names);
+    const auto write_row = [&](const Row& row, Output& piece) {
+        write_cells(row.counts, totals, piece);
+        PaddedLine line(piece);
+        for (const GroupField& field : groups) {
+            line.add(field.texts[row.owner], field.width);
+        }
+        line.add(labels[profile.owners[row.owner].application]);
+        piece.write("\n");
+        if (row.parts.size() == 1 && is_in_own_image(profile, row)) {
+            return;
+        }
+        piece.write(nested_titles);
+        for (const Row& part : row.parts) {
+            piece.write("\t");
+            write_cells(part.counts, options.query.global_percent ? totals : row.counts, piece);
+            piece.write_line(labels[profile.image_paths[profile.places[part.place].image]]);
+        }
+    };
+    const SortedRows rows(profile, options, SortedRows::Unit::whole, options.threshold);
+    rows.write_in_pieces(output, [&](SortedRows::Range range, Output& piece) {
+        rows.for_each(range, groups, [&](const Row& row) { write_row(row, piece); });
+    });
+}
+
+}  // namespace op

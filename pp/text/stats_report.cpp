@@ -1,0 +1,64 @@
+#include "pp/text/stats_report.h"
+
+#include "libop/session/accounts.h"
+#include "libop/session/wall_span.h"
+
+#include <fmt/format.h>
+
+namespace op {
+namespace {
+
+std::string milliseconds_text(Nanoseconds time) {
+    return fmt::format("{:.1f}", in_milliseconds(time));
+}
+
+}  // namespace
+
+std::vector<std::string> stats_lines(const Session& session) {
+    std::vector<std::string> lines;
+    const Accounts accounts = accounts_of(session.recordings);
+    const auto line = [&](std::string_view label, const auto& value, const std::string& remark = {}) {
+        lines.emplace_back(fmt::format("{:<28}{:>12}{}{}", label, value, remark.empty() ? "" : "  ", remark));
+    };
+    const auto group = [&](std::string_view label, std::string_view name) {
+        line(label, accounts.count(name), accounts.reasons(name));
+    };
+    const std::uint64_t unattributed = accounts.count(counter_group::unattributed);
+    line("Samples taken", accounts.taken());
+    line("  attributed", accounts.stored - std::min(accounts.stored, unattributed));
+    group("  unattributed", counter_group::unattributed);
+    if (accounts.filtered() != 0) {
+        line("  left out by --image", accounts.filtered());
+    }
+    group("  lost", counter_group::lost);
+    if (const std::uint64_t missing = accounts.count(counter_group::missing); missing != 0) {
+        line("  missing from damaged files", missing);
+    }
+    if (session.pruned.samples != 0) {
+        line("Samples pruned", session.pruned.samples, "before " + wall_time_text(session.pruned.until));
+    }
+    group("Samples throttled", counter_group::throttled);
+    group("Other records lost", counter_group::lost_records);
+    if (accounts.time_paused() != 0) {
+        line("Time paused (ms)", milliseconds_text(accounts.time_paused()),
+             fmt::format("pauses: {}", accounts.pauses()));
+    }
+    if (const std::optional<double> share = accounts.whole_stacks_percent()) {
+        line("Stacks whole", accounts.whole_stacks(), fmt::format("{:.1f}%", *share));
+        line("  partly without tables", accounts.count("stacks.without-tables"));
+        group("Stacks truncated", counter_group::truncated);
+        line("Stacks shortened", accounts.count("stacks.shortened"));
+    }
+
+    if (const std::optional<double> share = accounts.explained_percent()) {
+        line(accounts.user_time_only ? "User time charged (ms)" : "CPU time charged (ms)",
+             milliseconds_text(accounts.charged));
+        line("  explained by the samples", milliseconds_text(accounts.explained),
+             fmt::format("{:.1f}%", *share));
+    } else {
+        lines.emplace_back("No CPU time was charged, or no event measures time.");
+    }
+    return lines;
+}
+
+}  // namespace op

@@ -1,0 +1,245 @@
+#include "pp/text/text_parts.h"
+
+#include "libop/base/text.h"
+#include "libop/session/wall_span.h"
+#include "pp/profile/family.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace op {
+namespace {
+
+constexpr std::size_t most_indented_levels = 40;
+
+/// "; module driver, hpet, NMI". OProfile's layout has no other place for it than the description.
+std::string how_sampled(const Session& session, const EventInfo& event) {
+    std::vector<std::string> ways;
+    for (const Recording& recording : session.recordings) {
+        // Where a recording has the clock, its source says nothing of its other events.
+        const bool is_known =
+            event.unit == "ns" || std::ranges::count(recording.events, "ns", &EventInfo::unit) == 0;
+        const std::string source =
+            fmt::format(", {}, {}", recording.sample_source, recording.nmi ? "NMI" : "not NMI");
+        const std::string way = recording.driver + " driver" + (is_known ? source : "");
+        const bool has_event = std::ranges::count(recording.events, event.name, &EventInfo::name) != 0;
+        if (has_event && !recording.sample_source.empty() && std::ranges::find(ways, way) == ways.end()) {
+            ways.push_back(way);
+        }
+    }
+    return ways.empty() ? "" : "; " + join(ways, "; ");
+}
+
+std::string_view mask_description(const EventInfo& event, const Column& column) {
+    if (column.merges_masks) {
+        return "Merged with other masks";
+    }
+    return event.unit_mask == 0 ? "No unit mask" : "As requested";
+}
+
+std::string counted_line(const Profile& profile, const Column& column) {
+    const EventInfo& event = profile.session.events[column.event];
+    if (is_timer_mode(event)) {
+        return "Profiling through timer interrupt";
+    }
+    return fmt::format("Counted {} events ({}) with a unit mask of 0x{:02x} ({}) count {}",
+                       printable(event.name),
+                       printable(event.description + how_sampled(profile.session, event)), event.unit_mask,
+                       mask_description(event, column), event_count(profile, column.event));
+}
+
+std::string task_label(const Profile& profile, const Column& column) {
+    return (profile.axis == Axis::process ? pid_label : tid_label)(profile.session, column.task);
+}
+
+// A long list has millions of shares, and exact formatting would be most of its time. So that is left for
+// those that lie too near a tie for plain arithmetic to be sure.
+std::optional<std::uint32_t> plainly_rounded(double scaled) {
+    const auto whole = static_cast<std::uint32_t>(scaled);
+    const double above_tie = scaled - whole - 0.5;
+    return std::abs(above_tie) > 1e-6 ? std::optional(whole + (above_tie > 0 ? 1 : 0)) : std::nullopt;
+}
+
+char digit(std::uint32_t number, std::uint32_t unit) {
+    return static_cast<char>('0' + number / unit % 10);
+}
+
+/// Such as "2.5e-04".
+std::string tiny_percent(double percent) {
+    std::uint32_t exponent = 3;
+    double scaled = percent * 1e4;
+    for (; scaled < 10 && exponent < 99; ++exponent) {
+        scaled *= 10;
+    }
+    const std::uint32_t digits = plainly_rounded(scaled).value_or(0);
+    if (digits < 10 || digits > 99) {
+        return fmt::format("{:.1e}", percent);
+    }
+    return {digit(digits, 10), '.', digit(digits, 1), 'e', '-', digit(exponent, 10), digit(exponent, 1)};
+}
+
+}  // namespace
+
+bool is_timer_mode(const EventInfo& event) {
+    return event.name == "TIMER" && event.count == 0;
+}
+
+std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
+    Count total;
+    for (const Column& column : profile.columns) {
+        total += column.event == event ? column.total : Count{};
+    }
+    const std::uint64_t count = profile.session.events[event].count;
+    return count != 0 || is_timer_mode(profile.session.events[event]) || total.samples == 0
+               ? count
+               : total.weight / total.samples;
+}
+
+std::string fixed_percent(double percent) {
+    const std::optional<std::uint32_t> digits =
+        percent <= 100 ? plainly_rounded(percent * 1e4) : std::nullopt;
+    if (!digits) {
+        return fmt::format("{:.4f}", percent);
+    }
+    std::array<char, 8> text{
+        digit(*digits, 1000000), digit(*digits, 100000), digit(*digits, 10000), '.',
+        digit(*digits, 1000),    digit(*digits, 100),    digit(*digits, 10),    digit(*digits, 1)};
+    return {text.begin() + (*digits < 1000000 ? 1 : 0) + (*digits < 100000 ? 1 : 0), text.end()};
+}
+
+std::string format_percent(double percent) {
+    if (percent == 0) {
+        return "      0";
+    }
+    if (percent <= 0.001) {
+        return tiny_percent(percent);
+    }
+    const std::string text = fixed_percent(percent);
+    return text.size() < 7 ? " " + text : text.substr(0, 7);
+}
+
+std::vector<std::string> header_lines(const Profile& profile) {
+    const Recording& recording = profile.session.recordings.front();
+    std::vector<std::string> lines{fmt::format("CPU: {}, speed {:g} MHz (estimated)",
+                                               printable(recording.cpu_model),
+                                               static_cast<double>(recording.cpu_khz) / 1000)};
+    for (const Column& column : profile.columns) {
+        if (profile.axis == Axis::event || &column == profile.columns.data()) {
+            lines.push_back(counted_line(profile, column));
+        }
+        if (profile.axis == Axis::process) {
+            lines.push_back(
+                fmt::format("Processes with a thread group ID of {}", task_label(profile, column)));
+        } else if (profile.axis == Axis::thread) {
+            lines.push_back(fmt::format("Processes with a thread ID of {}", task_label(profile, column)));
+        } else if (profile.axis == Axis::cpu) {
+            lines.push_back("Samples on CPU " + cpu_label(column.number));
+        }
+    }
+    if (profile.session.span) {
+        lines.push_back("Time span: " + used_span_text(*profile.session.span));
+    }
+    return lines;
+}
+
+std::string column_title(const Profile& profile, const Column& column) {
+    switch (profile.axis) {
+        case Axis::process:
+            return fmt::format("tgid:{}", task_label(profile, column));
+        case Axis::thread:
+            return fmt::format("tid:{}", task_label(profile, column));
+        case Axis::cpu:
+            return "cpu:" + cpu_label(column.number);
+        case Axis::event:
+            break;
+    }
+    return fmt::format("{}:{}", printable(profile.session.events[column.event].name),
+                       event_count(profile, column.event));
+}
+
+std::string class_label(const Profile& profile, const Column& column) {
+    if (profile.axis == Axis::cpu) {
+        return column_title(profile, column);
+    }
+    if (profile.axis != Axis::event) {
+        const Owner owner{.process = column.task,
+                          .task = profile.axis == Axis::thread ? column.task : TaskId::none};
+        return fmt::format("{}:{}", printable(profile.name_of(owner)), task_label(profile, column));
+    }
+    const EventInfo& event = profile.session.events[column.event];
+    return printable(event.name) +
+           (event.unit_mask != 0 && !column.merges_masks ? fmt::format(":{:#x}", event.unit_mask) : "");
+}
+
+std::string cpu_label(std::uint32_t cpu) {
+    return cpu == no_cpu ? "all" : std::to_string(cpu);
+}
+
+std::string path_label(const std::string& path, bool in_full) {
+    return printable(in_full || path.starts_with('[') ? path : base_name(path));
+}
+
+IdTable<TextId, std::string> path_labels(const Profile& profile, bool in_full) {
+    IdTable<TextId, std::string> labels;
+    for (std::uint32_t id = 1; id < profile.texts.id_limit(); ++id) {
+        labels.add(path_label(profile.texts[TextId{id}], in_full));
+    }
+    return labels;
+}
+
+std::string symbol_label(const Profile& profile, const Place& place) {
+    const std::string& name = profile.functions[place.function].shown_name();
+    return printable(name.empty() ? profile.session.images[place.image].path : name);
+}
+
+std::string_view symbol_name(const Profile& profile, const Place& place) {
+    const std::string& name = profile.functions[place.function].shown_name();
+    return name.empty() ? "[unknown]" : std::string_view(name);
+}
+
+std::string_view own_symbol_name(const Profile& profile, const Place& place) {
+    const Function& function = profile.functions[place.function];
+    return function.aliases.empty() ? symbol_name(profile, place) : function.name;
+}
+
+std::vector<std::string> stack_heading(const Profile& profile, const Grouping& grouping, OwnerId id,
+                                       TextId comm) {
+    const Owner& owner = profile.owners[id];
+    const auto known = [](const std::string& name) { return name.empty() ? "[unknown]" : name; };
+    std::vector<std::string> names;
+    if (grouping.cgroup) {
+        names.push_back(known(profile.texts[owner.cgroup]));
+    }
+    if (grouping.cpu) {
+        names.push_back("cpu " + cpu_label(owner.cpu));
+    }
+    const Owner grouped{.process = owner.process, .task = grouping.thread ? owner.task : TaskId::none};
+    std::string task = known(grouping.process ? profile.name_of(grouped) : profile.texts[comm]);
+    task += grouping.process ? "-" + pid_label(profile.session, owner.process) : "";
+    task += grouping.thread ? "/" + tid_label(profile.session, owner.task) : "";
+    names.push_back(std::move(task));
+    return names;
+}
+
+std::string Branches::before(std::size_t depth, bool is_last) {
+    goes_on_.resize(depth + 1);
+    goes_on_[depth] = !is_last;
+    return depth == 0 ? "" : margin(depth) + (is_last ? "`- " : "|- ");
+}
+
+std::string Branches::beneath(std::size_t depth) const {
+    return margin(depth) + (goes_on_[depth] ? "|  " : "   ");
+}
+
+std::string Branches::margin(std::size_t depth) const {
+    std::string text;
+    for (std::size_t level = 1; level < std::min(depth, most_indented_levels); ++level) {
+        text += goes_on_[level] ? "|  " : "   ";
+    }
+    return depth > most_indented_levels ? fmt::format("{}[{}] ", text, depth) : text;
+}
+
+}  // namespace op

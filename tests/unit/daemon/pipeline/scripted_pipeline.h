@@ -1,0 +1,53 @@
+// A pipeline that is fed by a test instead of a kernel.
+#pragma once
+
+#include "daemon/pipeline/pipeline.h"
+
+namespace op::test {
+
+inline constexpr std::uint64_t fork_flags = 0x1200000;
+inline constexpr std::uint64_t vfork_flags = 0x4100;
+inline constexpr std::uint64_t thread_flags = 0x3d0f00;
+inline constexpr std::uint64_t code_address = 0x400000;
+inline constexpr std::uint64_t kernel_address = 0xffffffff81000000;
+inline constexpr std::uint64_t idle_address = 0xffffffff81000f00;
+
+/// Process 1, "sh", is running /bin/sh when it begins. Each record is a microsecond after the last.
+class ScriptedPipeline {
+public:
+    explicit ScriptedPipeline(TrackerOptions options = {.has_task_details = true});
+
+    /// What /proc shows from now on: the program's code is at code_address.
+    void show_in_proc(std::uint32_t pid, std::uint32_t parent, const std::string& program);
+
+    void add(decltype(Change::what) change);
+    void create(TaskRef creator, TaskRef task, std::uint64_t flags);
+    void map(TaskRef task, const std::string& path, std::uint64_t address = code_address);
+    void exec(std::uint32_t pid, const std::string& program, std::uint32_t old_tid);
+    void exit(TaskRef task, std::uint32_t wait_status = 0);
+    void sample(TaskRef task, std::uint64_t address = code_address);
+    void wait(Nanoseconds length) { now_ += length; }
+    [[nodiscard]] Nanoseconds now() const { return now_; }
+
+    /// Runs all that has been added, and takes the harvest.
+    void run();
+
+    /// A line a task: "ID KIND by CREATOR in PROCESS", then each thing that befell it.
+    [[nodiscard]] std::string journal();
+    /// A line a row: "TASK COMM EXECUTABLE IMAGE SAMPLES", sorted.
+    [[nodiscard]] std::string samples();
+    /// "NAME COUNT" a line.
+    [[nodiscard]] std::string counters();
+
+    [[nodiscard]] Pipeline& pipeline() { return pipeline_; }
+    [[nodiscard]] const std::vector<Harvest>& harvests() const { return harvests_; }
+
+private:
+    std::map<std::uint32_t, ProcessSnapshot> proc_;
+    Pipeline pipeline_;
+    RecordBatch batch_;
+    Nanoseconds now_ = second;
+    std::vector<Harvest> harvests_;
+};
+
+}  // namespace op::test

@@ -1,0 +1,38 @@
+#include "daemon/tasks/mapping_set.h"
+
+#include "tests/unit/property.h"
+
+#include <array>
+
+namespace op {
+namespace {
+
+class MappingSetTest : public CppUnit::TestFixture {
+    CPPUNIT_TEST_SUITE(MappingSetTest);
+    CPPUNIT_TEST(every_byte_has_the_last_mapping_laid_over_it);
+    CPPUNIT_TEST_SUITE_END();
+
+    void every_byte_has_the_last_mapping_laid_over_it() {
+        test::assert_property([](const std::vector<std::pair<std::uint8_t, std::uint8_t>>& ranges) {
+            MappingSet space;
+            std::array<std::uint64_t, 256> offsets{};  // 0 where nothing is mapped.
+            std::uint64_t offset = 0;
+            for (const auto& [start, end] : ranges) {
+                offset += 1000;
+                space.add({{start}, {end}, {offset}});
+                for (unsigned address = start; address < end; ++address) {
+                    offsets.at(address) = offset + address - start;
+                }
+            }
+            for (std::uint64_t address = 0; address < offsets.size(); ++address) {
+                const Mapping* mapping = space.find({address});
+                RC_ASSERT((mapping != nullptr ? mapping->offset_of({address}).value : 0) ==
+                          offsets.at(address));
+            }
+        });
+    }
+};
+REGISTER_SUITE(MappingSetTest);
+
+}  // namespace
+}  // namespace op
