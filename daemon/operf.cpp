@@ -1,7 +1,7 @@
 #include "daemon/foreground/foreground.h"
 #include "daemon/foreground/repeat.h"
 #include "daemon/foreground/stream_target.h"
-#include "daemon/images/vmlinux.h"
+#include "daemon/kernel/vmlinux.h"
 #include "daemon/lossless/stale_cgroups.h"
 #include "daemon/lossless/watchdog.h"
 #include "daemon/lossless/watchdog_link.h"

@@ -1,10 +1,10 @@
 #include "daemon/control/opcontrol_request.h"
 
-#include "daemon/host/cgroup_tree.h"
-#include "daemon/images/vmlinux.h"
+#include "daemon/kernel/vmlinux.h"
 #include "daemon/output/session_dir.h"
 #include "daemon/output/sharing.h"
 #include "daemon/settings/recorder_flags.h"
+#include "daemon/system/cgroup_tree.h"
 #include "libop/cli/command_manual.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "daemon/drivers/bpf_tasks.h"
 
 #include "daemon/drivers/kernel_records.h"
-#include "daemon/host/mapped_memory.h"
+#include "daemon/system/mapped_memory.h"
 #include "libop/base/error.h"
 #include "module/bpf/task_events.h"
 

@@ -2,9 +2,9 @@
 // ring.
 #pragma once
 
-#include "daemon/host/waker.h"
 #include "daemon/records/record_source.h"
 #include "daemon/records/target.h"
+#include "daemon/system/waker.h"
 
 namespace op {
 

@@ -3,9 +3,9 @@
 #include "daemon/drivers/bpf_tasks.h"
 #include "daemon/drivers/module_loader.h"
 #include "daemon/drivers/module_sampler.h"
-#include "daemon/host/descriptor_budget.h"
 #include "daemon/perf/perf_changes.h"
 #include "daemon/perf/perf_sampler.h"
+#include "daemon/system/descriptor_budget.h"
 #include "libop/events/machine.h"
 
 #include <fmt/format.h>

@@ -1,11 +1,11 @@
 // Chooses and opens the best way to record that the kernel allows.
 #pragma once
 
-#include "daemon/host/waker.h"
 #include "daemon/lossless/ring_room.h"
 #include "daemon/records/capture_options.h"
 #include "daemon/records/record_source.h"
 #include "daemon/records/target.h"
+#include "daemon/system/waker.h"
 
 namespace op {
 

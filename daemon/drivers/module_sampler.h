@@ -1,13 +1,13 @@
 // The module driver's samples and task records, from /dev/opkin.
 #pragma once
 
-#include "daemon/host/mapped_memory.h"
-#include "daemon/host/waker.h"
 #include "daemon/perf/ring_reader.h"
 #include "daemon/records/capture_options.h"
 #include "daemon/records/record_source.h"
 #include "daemon/records/stack_store.h"
 #include "daemon/records/target.h"
+#include "daemon/system/mapped_memory.h"
+#include "daemon/system/waker.h"
 #include "module/opkin_device.h"
 #include "module/opkin_records.h"
 

@@ -1,7 +1,7 @@
 #include "daemon/jit/jit_files.h"
 
-#include "daemon/host/descriptor_budget.h"
-#include "daemon/host/proc_scan.h"
+#include "daemon/system/descriptor_budget.h"
+#include "daemon/system/proc_scan.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/file_stamp.h"

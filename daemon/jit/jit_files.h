@@ -4,7 +4,7 @@
 // only a regular file of the process's own user is read, reached through no link, and only so much of it.
 #pragma once
 
-#include "daemon/host/file_times.h"
+#include "daemon/system/file_times.h"
 #include "libop/base/unique_fd.h"
 
 #include <memory>

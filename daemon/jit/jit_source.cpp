@@ -1,7 +1,7 @@
 #include "daemon/jit/jit_source.h"
 
-#include "daemon/host/mapped_file.h"
-#include "daemon/images/tracked_image.h"
+#include "daemon/images/file_finder.h"
+#include "daemon/images/image.h"
 #include "daemon/records/records.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"

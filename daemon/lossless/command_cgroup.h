@@ -1,7 +1,7 @@
 // A cgroup for one command, beneath the caller's, so that --on-overflow=block can freeze it.
 #pragma once
 
-#include "daemon/host/cgroup_tree.h"
+#include "daemon/system/cgroup_tree.h"
 
 #include <vector>
 

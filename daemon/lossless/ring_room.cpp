@@ -1,6 +1,6 @@
 #include "daemon/lossless/ring_room.h"
 
-#include "daemon/host/online_cpus.h"
+#include "daemon/system/online_cpus.h"
 #include "libop/base/quantity.h"
 
 #include <algorithm>

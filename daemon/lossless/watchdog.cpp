@@ -1,10 +1,10 @@
 #include "daemon/lossless/watchdog.h"
 
-#include "daemon/host/cgroup_tree.h"
-#include "daemon/host/mapped_memory.h"
 #include "daemon/lossless/cgroup_freezer.h"
 #include "daemon/lossless/command_cgroup.h"
 #include "daemon/lossless/watchdog_board.h"
+#include "daemon/system/cgroup_tree.h"
+#include "daemon/system/mapped_memory.h"
 #include "libop/base/file_io.h"
 
 #include <poll.h>

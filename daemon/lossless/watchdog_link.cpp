@@ -1,6 +1,6 @@
 #include "daemon/lossless/watchdog_link.h"
 
-#include "daemon/host/cgroup_tree.h"
+#include "daemon/system/cgroup_tree.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 

@@ -4,10 +4,10 @@
 // until when the tasks may run, and moves that time on for as long as it keeps up.
 #pragma once
 
-#include "daemon/host/mapped_memory.h"
 #include "daemon/lossless/cgroup_freezer.h"
 #include "daemon/lossless/watchdog_board.h"
 #include "daemon/records/target.h"
+#include "daemon/system/mapped_memory.h"
 
 #include <thread>
 

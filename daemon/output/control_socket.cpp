@@ -1,6 +1,6 @@
 #include "daemon/output/control_socket.h"
 
-#include "daemon/host/descriptor_budget.h"
+#include "daemon/system/descriptor_budget.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/file_stamp.h"

@@ -1,7 +1,7 @@
 #include "daemon/perf/perf_event_set.h"
 
-#include "daemon/host/online_cpus.h"
 #include "daemon/perf/perf_refusal.h"
+#include "daemon/system/online_cpus.h"
 #include "libop/base/file_io.h"
 #include "libop/events/machine.h"
 

@@ -1,10 +1,10 @@
 // One perf event, opened on every CPU for a target, with a ring for each CPU.
 #pragma once
 
-#include "daemon/host/mapped_memory.h"
-#include "daemon/host/waker.h"
 #include "daemon/perf/ring_reader.h"
 #include "daemon/records/target.h"
+#include "daemon/system/mapped_memory.h"
+#include "daemon/system/waker.h"
 #include "libop/base/error.h"
 #include "libop/events/core_kinds.h"
 #include "libop/format/window.h"

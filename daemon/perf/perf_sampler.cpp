@@ -1,7 +1,7 @@
 #include "daemon/perf/perf_sampler.h"
 
-#include "daemon/host/cgroup_tree.h"
 #include "daemon/records/record_cursor.h"
+#include "daemon/system/cgroup_tree.h"
 #include "module/opkin_period.h"
 
 #include <sys/ioctl.h>

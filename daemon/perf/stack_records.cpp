@@ -1,6 +1,6 @@
 #include "daemon/perf/stack_records.h"
 
-#include "daemon/host/online_cpus.h"
+#include "daemon/system/online_cpus.h"
 #include "libop/base/error.h"
 #include "libop/base/quantity.h"
 #include "libop/events/machine.h"

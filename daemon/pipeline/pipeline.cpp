@@ -1,8 +1,8 @@
 #include "daemon/pipeline/pipeline.h"
 
-#include "daemon/host/mapped_file.h"
+#include "daemon/images/file_finder.h"
 #include "daemon/records/prefetch.h"
-#include "daemon/tasks/moved_code.h"
+#include "daemon/tasks/mapping_checks.h"
 
 namespace op {
 namespace {

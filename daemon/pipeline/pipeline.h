@@ -1,14 +1,14 @@
 // Records in, counts out: order, track, unwind, aggregate. It knows nothing of rings or of the disk.
 #pragma once
 
-#include "daemon/images/image_catalog.h"
-#include "daemon/images/kernel_space.h"
+#include "daemon/host/image_catalog.h"
+#include "daemon/kernel/kernel_space.h"
+#include "daemon/pipeline/command_line_reader.h"
+#include "daemon/pipeline/family_filter.h"
+#include "daemon/pipeline/record_order.h"
 #include "daemon/pipeline/sample_counts.h"
 #include "daemon/pipeline/session_tables.h"
 #include "daemon/pipeline/stack_recorder.h"
-#include "daemon/records/record_order.h"
-#include "daemon/tasks/command_line_reader.h"
-#include "daemon/tasks/family_filter.h"
 #include "daemon/tasks/task_tracker.h"
 
 #include <set>

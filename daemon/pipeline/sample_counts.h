@@ -4,7 +4,7 @@
 // which costs less than finding each in a table first.
 #pragma once
 
-#include "daemon/jit/code_streams.h"
+#include "daemon/pipeline/code_streams.h"
 #include "libop/format/sample_block.h"
 
 namespace op {

@@ -1,7 +1,7 @@
 // Gives images and contexts their ids at their first sample, and collects their table entries.
 #pragma once
 
-#include "daemon/images/image_keeper.h"
+#include "daemon/keeper/image_keeper.h"
 #include "daemon/tasks/live_task.h"
 #include "libop/base/lasting_memory.h"
 

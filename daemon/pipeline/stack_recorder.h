@@ -1,7 +1,7 @@
 // Turns the stack copy of a sample into one stored stack: the kernel's frames, then the user's.
 #pragma once
 
-#include "daemon/images/kernel_space.h"
+#include "daemon/kernel/kernel_space.h"
 #include "daemon/pipeline/stack_table.h"
 #include "daemon/records/records.h"
 

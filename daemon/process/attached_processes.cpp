@@ -1,6 +1,6 @@
 #include "daemon/process/attached_processes.h"
 
-#include "daemon/host/proc_scan.h"
+#include "daemon/system/proc_scan.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"

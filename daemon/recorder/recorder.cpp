@@ -1,6 +1,6 @@
 #include "daemon/recorder/recorder.h"
 
-#include "daemon/host/proc_rights.h"
+#include "daemon/system/proc_rights.h"
 #include "libop/base/file_io.h"
 #include "libop/base/real_path.h"
 #include "libop/base/text.h"

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "daemon/drivers/ring_pump.h"
-#include "daemon/host/cpu_meter.h"
 #include "daemon/output/session_output.h"
 #include "daemon/recorder/destination.h"
+#include "daemon/recorder/family_meter.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/recorder/verbose_log.h"
 #include "daemon/recorder/window_clock.h"
 #include "daemon/retain/retention.h"
-#include "daemon/tasks/family_meter.h"
+#include "daemon/system/cpu_meter.h"
 #include "libop/base/tool.h"
 
 #include <future>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/images/keep_options.h"
+#include "daemon/keeper/keep_options.h"
 #include "daemon/records/capture_options.h"
 #include "daemon/retain/retention_options.h"
 #include "libop/format/separation.h"

@@ -2,7 +2,7 @@
 // through.
 #pragma once
 
-#include "daemon/images/image_keeper.h"
+#include "daemon/keeper/image_keeper.h"
 #include "daemon/output/session_output.h"
 #include "daemon/retain/compaction.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/settings/settings.h"
 
-#include "daemon/images/kernel_space.h"
+#include "daemon/kernel/kernel_space.h"
 #include "daemon/settings/daemonrc_text.h"
 #include "libop/base/text.h"
 #include "libop/cli/command_line.h"

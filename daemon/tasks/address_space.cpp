@@ -1,6 +1,6 @@
 #include "daemon/tasks/address_space.h"
 
-#include "daemon/images/tracked_image.h"
+#include "daemon/images/image.h"
 
 namespace op {
 

@@ -4,7 +4,7 @@
 // mapping landing on it. Add them in time order.
 #pragma once
 
-#include "daemon/tasks/mapping_set.h"
+#include "daemon/images/mapping_set.h"
 
 namespace op {
 

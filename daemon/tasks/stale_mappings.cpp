@@ -1,6 +1,6 @@
 #include "daemon/tasks/stale_mappings.h"
 
-#include "daemon/images/tracked_image.h"
+#include "daemon/images/image.h"
 #include "daemon/jit/jit_files.h"
 
 namespace op {

@@ -5,7 +5,7 @@
 // left. It shows the present, so the others are dropped only once the stream has got that far.
 #pragma once
 
-#include "daemon/host/proc_scan.h"
+#include "daemon/system/proc_scan.h"
 #include "daemon/tasks/live_task.h"
 
 #include <deque>

@@ -1,6 +1,6 @@
 #include "daemon/tasks/task_journal.h"
 
-#include "daemon/host/cgroup_tree.h"
+#include "daemon/system/cgroup_tree.h"
 
 namespace op {
 

@@ -2,7 +2,7 @@
 //
 // /proc shows the present, while the tracker is some milliseconds behind. So what is read there is
 // trusted only as far as the records in between leave it standing.
-#include "daemon/images/tracked_image.h"
+#include "daemon/images/image.h"
 #include "daemon/tasks/task_tracker.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "daemon/tasks/task_tracker.h"
 
-#include "daemon/images/tracked_image.h"
+#include "daemon/images/image.h"
 
 #include <fmt/format.h>
 #include <sched.h>

@@ -1,11 +1,11 @@
 // Follows tasks and their address spaces through the ordered stream of changes.
 #pragma once
 
-#include "daemon/host/proc_scan.h"
-#include "daemon/host/task_memory.h"
-#include "daemon/records/record_order.h"
+#include "daemon/pipeline/record_order.h"
 #include "daemon/records/target.h"
-#include "daemon/tasks/cgroup_names.h"
+#include "daemon/system/cgroup_names.h"
+#include "daemon/system/proc_scan.h"
+#include "daemon/system/task_memory.h"
 #include "daemon/tasks/remembered_tasks.h"
 #include "daemon/tasks/stale_mappings.h"
 #include "daemon/tasks/task_journal.h"

@@ -1,6 +1,6 @@
 #include "daemon/unwind/interrupted_stacks.h"
 
-#include "daemon/host/proc_scan.h"
+#include "daemon/system/proc_scan.h"
 #include "daemon/unwind/x86.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"

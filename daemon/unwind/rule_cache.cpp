@@ -1,6 +1,6 @@
 #include "daemon/unwind/rule_cache.h"
 
-#include "daemon/host/descriptor_budget.h"
+#include "daemon/system/descriptor_budget.h"
 #include "libop/base/file_io.h"
 #include "libop/elf/debug_file.h"
 

@@ -1,7 +1,7 @@
 // Boils the unwind data for an address down to a small rule, once for all processes that map its image.
 #pragma once
 
-#include "daemon/images/tracked_image.h"
+#include "daemon/images/image.h"
 #include "daemon/unwind/frame_row.h"
 
 #include <tsl/robin_map.h>

@@ -1,8 +1,8 @@
 // Walks the user stack of one sample, from its copied bytes and the unwind tables of the images.
 #pragma once
 
+#include "daemon/images/mapping_set.h"
 #include "daemon/records/counters.h"
-#include "daemon/tasks/mapping_set.h"
 #include "daemon/unwind/interrupted_stacks.h"
 #include "daemon/unwind/rule_cache.h"
 

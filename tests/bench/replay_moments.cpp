@@ -1,8 +1,8 @@
 #include "tests/bench/replay_moments.h"
 
 #include "daemon/drivers/ring_pump.h"
+#include "daemon/pipeline/record_order.h"
 #include "daemon/process/child_process.h"
-#include "daemon/records/record_order.h"
 #include "daemon/unwind/x86.h"
 #include "libop/base/error.h"
 

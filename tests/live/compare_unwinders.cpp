@@ -3,8 +3,8 @@
 // Samples a running process, and unwinds each stack copy twice: with our unwinder and with libdw's.
 // Prints how many agree, and any that do not.
 #include "daemon/drivers/ring_pump.h"
-#include "daemon/host/proc_scan.h"
-#include "daemon/images/image_catalog.h"
+#include "daemon/host/image_catalog.h"
+#include "daemon/system/proc_scan.h"
 #include "daemon/unwind/unwinder.h"
 
 #include <elfutils/libdwfl.h>

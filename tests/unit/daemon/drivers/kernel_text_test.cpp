@@ -1,7 +1,7 @@
 // The text files in which the kernel describes the machine.
-#include "daemon/host/cgroup_tree.h"
-#include "daemon/host/cpu_meter.h"
-#include "daemon/host/proc_scan.h"
+#include "daemon/system/cgroup_tree.h"
+#include "daemon/system/cpu_meter.h"
+#include "daemon/system/proc_scan.h"
 #include "libop/events/core_kinds.h"
 #include "tests/unit/support.h"
 

@@ -1,5 +1,5 @@
 #include "daemon/perf/ring_reader.h"
-#include "daemon/records/record_order.h"
+#include "daemon/pipeline/record_order.h"
 #include "tests/unit/property.h"
 
 #include <linux/perf_event.h>

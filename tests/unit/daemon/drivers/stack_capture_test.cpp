@@ -1,6 +1,6 @@
 #include "daemon/perf/ring_reader.h"
 #include "daemon/perf/stack_records.h"
-#include "daemon/records/record_order.h"
+#include "daemon/pipeline/record_order.h"
 #include "libop/base/quantity.h"
 #include "module/opkin_records.h"
 #include "tests/unit/support.h"

@@ -1,5 +1,5 @@
-#include "daemon/tasks/family_filter.h"
-#include "daemon/tasks/family_meter.h"
+#include "daemon/pipeline/family_filter.h"
+#include "daemon/recorder/family_meter.h"
 #include "tests/unit/support.h"
 
 #include <algorithm>

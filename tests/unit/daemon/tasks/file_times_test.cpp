@@ -1,4 +1,4 @@
-#include "daemon/host/file_times.h"
+#include "daemon/system/file_times.h"
 
 #include "tests/unit/support.h"
 

@@ -1,5 +1,5 @@
-#include "daemon/images/image_catalog.h"
-#include "daemon/images/image_keeper.h"
+#include "daemon/host/image_catalog.h"
+#include "daemon/keeper/image_keeper.h"
 #include "libop/base/content_hash.h"
 #include "libop/base/file_io.h"
 #include "tests/unit/support.h"

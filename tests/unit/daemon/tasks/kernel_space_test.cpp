@@ -1,4 +1,4 @@
-#include "daemon/images/kernel_space.h"
+#include "daemon/kernel/kernel_space.h"
 
 #include "daemon/records/records.h"
 #include "libop/symbols/kallsyms.h"

@@ -1,4 +1,4 @@
-#include "daemon/tasks/mapping_set.h"
+#include "daemon/images/mapping_set.h"
 
 #include "tests/unit/property.h"
 

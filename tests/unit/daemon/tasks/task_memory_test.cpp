@@ -1,4 +1,4 @@
-#include "daemon/host/task_memory.h"
+#include "daemon/system/task_memory.h"
 
 #include "tests/unit/daemon/pipeline/scripted_pipeline.h"
 #include "tests/unit/support.h"

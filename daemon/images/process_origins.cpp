@@ -1,0 +1,80 @@
+#include "daemon/images/process_origins.h"
+
+#include "libop/base/file_io.h"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace op {
+
+bool shares_our_mounts(std::uint32_t tid) {
+    static const std::optional<std::string> ours = read_link("/proc/self/ns/mnt");
+    return ours && read_link(fmt::format("/proc/{}/ns/mnt", tid)) == ours;
+}
+
+const ProcessOrigins::Process& ProcessOrigins::known(std::uint32_t pid) const {
+    static const Process unknown;
+    const Process& process = processes_[pid % processes_.size()];
+    return process.pid == pid ? process : unknown;
+}
+
+ProcessOrigins::Process& ProcessOrigins::slot_for(std::uint32_t pid) {
+    Process& process = processes_[pid % processes_.size()];
+    if (process.pid != pid) {
+        process = {.pid = pid};
+    }
+    return process;
+}
+
+void ProcessOrigins::note(std::span<const Change> changes) {
+    for (const Change& change : changes) {
+        if (const auto* created = std::get_if<TaskCreated>(&change.what);
+            created != nullptr && created->task.pid == created->task.tid) {
+            Process& process = slot_for(created->task.pid);
+            process.creator = created->creator.pid;
+            process.has_own_mounts = (created->clone_flags.value_or(0) & std::uint64_t{CLONE_NEWNS}) != 0;
+            process.created_at = change.time;
+            std::erase_if(process.execs, [&](Nanoseconds time) { return time < change.time; });
+        } else if (const auto* exec = std::get_if<ExecBegan>(&change.what)) {
+            std::vector<Nanoseconds>& execs = slot_for(exec->pid).execs;
+            execs.insert(std::ranges::upper_bound(execs, change.time), change.time);
+            if (execs.size() > 3) {
+                execs.erase(execs.begin() + 2);
+            }
+        }
+    }
+}
+
+void ProcessOrigins::note_running(std::uint32_t pid, Nanoseconds time) {
+    if (known(pid).pid != pid && shares_our_mounts(pid) &&
+        read_link(fmt::format("/proc/{}/root", pid)) == "/") {
+        slot_for(pid) = {.pid = pid, .creator = static_cast<std::uint32_t>(getpid()), .created_at = time};
+    }
+}
+
+ProcessOrigin ProcessOrigins::find(std::uint32_t pid, Nanoseconds mapped_at) const {
+    constexpr std::size_t max_ancestors = 4;
+    const auto execs_until = [](const Process& process, Nanoseconds time) {
+        return std::ranges::upper_bound(process.execs, time) - process.execs.begin();
+    };
+    const auto has_execed_since = [](const Process& process, Nanoseconds time) {
+        return !process.execs.empty() && process.execs.back() > time;
+    };
+    const Process* child = &known(pid);
+    ProcessOrigin origin{has_execed_since(*child, mapped_at)};
+    bool is_inherited = execs_until(*child, mapped_at) <= 1;
+    while (child->creator != 0 && child->creator != child->pid && origin.ancestors.size() < max_ancestors) {
+        const Process& creator = known(child->creator);
+        is_inherited &= !child->has_own_mounts;
+        origin.ancestors.push_back(
+            {child->creator, is_inherited && !has_execed_since(creator, child->created_at)});
+        is_inherited &= execs_until(creator, child->created_at) == 0;
+        child = &creator;
+    }
+    return origin;
+}
+
+}  // namespace op

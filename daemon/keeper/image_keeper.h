@@ -1,0 +1,81 @@
+// Copies sampled images into the image store on a thread of its own, so that reports never depend on
+// what later becomes of the files.
+#pragma once
+
+#include "daemon/images/image.h"
+#include "daemon/keeper/keep_options.h"
+#include "libop/images/image_store.h"
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <thread>
+
+namespace op {
+
+struct KeepRequest {
+    ImageId id{};
+    std::shared_ptr<const TrackedImage> image;
+};
+
+struct KeptImage : ImageContent {
+    bool may_be_retried = false;  ///< A write failed, which a later one may not.
+    bool lacks_disk_space = false;
+};
+
+/// The work for one image. Whatever goes wrong is told in the result's `problem`.
+[[nodiscard]] KeptImage keep_image(const KeepRequest& request, const ImageSink& store,
+                                   const KeepOptions& options);
+
+class ImageKeeper {
+public:
+    ImageKeeper(std::shared_ptr<const ImageSink> store, KeepOptions options);
+
+    [[nodiscard]] const ImageSink& store() const { return *store_; }
+
+    void add(KeepRequest request);
+    [[nodiscard]] bool becomes_idle_within(Nanoseconds time);
+    void wait_until_idle();
+    [[nodiscard]] std::vector<ImageContent> take_results();
+    /// After a failed write, at growing intervals, and as soon as the disk has room again. For one thread.
+    [[nodiscard]] bool is_time_to_retry(bool disk_has_room);
+
+    /// Adds the last few requests whose writes failed again, as their programs may have ended. False if there
+    /// are none.
+    bool retry_failed();
+    /// Returns warnings of what was not kept.
+    std::vector<std::string> forget_failed();
+
+    /// From here on, notes what the results that have not been taken yet refer to.
+    void watch_use();
+    /// Ends that watch, and calls `remove` for those of `names` that it has not seen. For any thread.
+    void remove_unused(const std::vector<std::string>& names,
+                       const std::function<void(const std::string&)>& remove);
+
+private:
+    void run(const std::stop_token& stop);
+    void note_failure(const KeepRequest& request, const KeptImage& content);
+    void note_use(const ImageContent& content);
+
+    std::shared_ptr<const ImageSink> store_;
+    KeepOptions options_;
+    std::mutex store_mutex_;  ///< Held from a look into the store until its result is noted. Taken first.
+    std::mutex mutex_;
+    std::condition_variable_any changed_;
+    /// Small ones first: they are the ones being rebuilt.
+    std::multimap<std::uint64_t, KeepRequest> by_size_;
+    bool busy_ = false;
+    std::vector<ImageContent> results_;
+    std::deque<KeepRequest> failed_;
+    std::map<std::string, bool> unkept_;  ///< By path: whether it has its function table.
+    std::optional<std::set<std::string>> used_;
+    std::atomic<bool> has_failed_ = false;
+    std::optional<Nanoseconds> next_retry_;
+    Nanoseconds retry_wait_ = second;
+    std::jthread thread_;
+};
+
+}  // namespace op

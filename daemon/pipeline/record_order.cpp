@@ -1,0 +1,49 @@
+#include "daemon/pipeline/record_order.h"
+
+#include "daemon/records/radix_sort.h"
+
+#include <algorithm>
+
+namespace op {
+
+std::size_t RecordOrder::add(RecordBatch& batch) {
+    const auto is_late = [this](const auto& record) { return record.time < released_until_; };
+    const auto late =
+        std::ranges::count_if(batch.samples, is_late) + std::ranges::count_if(batch.changes, is_late);
+    samples_.insert(samples_.end(), batch.samples.begin(), batch.samples.end());
+    std::ranges::move(batch.changes, std::back_inserter(changes_));
+    std::ranges::move(batch.stacks, std::back_inserter(stacks_));
+    batch.stacks.clear();
+    batch.samples.clear();
+    batch.changes.clear();
+    return static_cast<std::size_t>(late);
+}
+
+void RecordOrder::sort() {
+    // Counted from the oldest, times differ in the fewest bits.
+    const Nanoseconds oldest =
+        samples_.empty() ? 0 : std::ranges::min_element(samples_, {}, &Sample::time)->time;
+    radix_sort(samples_, spare_samples_, [oldest](const Sample& sample) { return sample.time - oldest; });
+    if (!std::ranges::is_sorted(changes_, {}, &Change::time)) {
+        std::ranges::stable_sort(changes_, {}, &Change::time);
+    }
+}
+
+std::span<const Sample> RecordOrder::take_before(Nanoseconds time, std::span<const Sample>& samples) {
+    const auto end = std::ranges::lower_bound(samples, time, {}, &Sample::time);
+    const std::span<const Sample> taken{samples.begin(), end};
+    samples = {end, samples.end()};
+    return taken;
+}
+
+void RecordOrder::keep_last(std::size_t samples, std::size_t changes) {
+    samples_.erase(samples_.begin(), samples_.end() - static_cast<std::ptrdiff_t>(samples));
+    changes_.erase(changes_.begin(), changes_.end() - static_cast<std::ptrdiff_t>(changes));
+    shrink_after_storm(changes_);
+}
+
+void RecordOrder::drop_stacks(Nanoseconds until) {
+    std::erase_if(stacks_, [until](const StackHold& hold) { return hold.newest <= until; });
+}
+
+}  // namespace op
