@@ -3,6 +3,7 @@
 #include "daemon/output/session_dir.h"
 #include "daemon/process/child_process.h"
 #include "daemon/service/service.h"
+#include "daemon/system/proc_scan.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
@@ -119,7 +120,10 @@ void DaemonLink::shut_down() const {
     const auto ends_in_time = [&] {
         for (const Nanoseconds deadline = monotonic_now() + patience; monotonic_now() < deadline;) {
             pollfd ended{process.get(), POLLIN};
-            if (process ? poll(&ended, 1, 0) == 1 : RecorderLock::holder(folder_) != pid_) {
+            // A thread that hangs on a FUSE file system cannot be killed, but by now it holds nothing.
+            const bool is_exiting =
+                !process || read_process_stat(static_cast<std::uint32_t>(pid_)).value_or(TaskStat{}).exited;
+            if (poll(&ended, 1, 0) == 1 || (is_exiting && RecorderLock::holder(folder_) != pid_)) {
                 return true;
             }
             std::this_thread::sleep_for(poll_interval);

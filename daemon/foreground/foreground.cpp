@@ -87,7 +87,7 @@ public:
     }
 
     [[nodiscard]] Destination destination() const {
-        return folder_ ? Destination(*folder_) : Destination(options_->stream);
+        return folder_ ? Destination(DirectoryDestination(*folder_)) : Destination(options_->stream);
     }
 
     void open_session(Recorder& recorder, const std::vector<Warning>& warnings = {}) const {

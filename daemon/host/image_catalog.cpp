@@ -3,11 +3,10 @@
 #include "daemon/images/file_finder.h"
 #include "daemon/images/mount_ages.h"
 #include "daemon/jit/jit_files.h"
+#include "daemon/system/task_memory.h"
 #include "libop/base/file_io.h"
-#include "libop/session/generated_code.h"
 
 #include <elf.h>
-#include <fmt/format.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -19,96 +18,54 @@ namespace {
 constexpr const char* vdso_name = "[vdso]";
 
 /// Shared and huge anonymous memory have an inode, but no file that holds a program.
-bool is_anonymous(const CodeMapped& mapping) {
-    const std::string_view path = mapping.path;
-    return mapping.inode == 0 || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
+bool has_no_file(const CodeMapped& mapped) {
+    const std::string_view path = mapped.path;
+    return mapped.inode == 0 || path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
            path.starts_with("/SYSV");
 }
 
-std::string read_vdso(const CodeMapped& mapping, bool like_ours) {
-    constexpr std::size_t most_size = std::size_t{1} << 20U;
-    const std::size_t size = std::min(mapping.end - mapping.start, most_size);
-    if (const std::uint64_t ours = getauxval(AT_SYSINFO_EHDR); like_ours && ours != 0) {
-        if (std::string bytes = read_at(open_regular_file("/proc/self/mem").get(), ours, size);
-            !bytes.empty()) {
-            return bytes;
-        }
+/// The kernel's own pages, such as the vdso, have names in brackets.
+bool is_generated_code(const CodeMapped& mapped) {
+    return is_jitdump_path(mapped.path) || (has_no_file(mapped) && !mapped.path.starts_with("[v"));
+}
+
+/// A copy in a memfd, from which it is read as any file is.
+std::shared_ptr<ImageFile> copy_vdso(const CodeMapped& mapped, bool is_like_ours) {
+    const std::size_t size = std::min(mapped.end - mapped.start, std::uint64_t{1} << 20U);
+    const std::uint64_t ours = is_like_ours ? getauxval(AT_SYSINFO_EHDR) : 0;
+    std::string bytes = ours != 0 ? read_at(open_regular_file("/proc/self/mem").get(), ours, size) : "";
+    bytes = bytes.empty() ? read_task_memory(mapped.task.tid, mapped.start, size) : bytes;
+    const UniqueFd copy{memfd_create("vdso", MFD_CLOEXEC)};
+    if (!bytes.starts_with(ELFMAG) || write(copy.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
+        return nullptr;
     }
-    return read_at(open_regular_file(fmt::format("/proc/{}/mem", mapping.task.tid)).get(),
-                   mapping.start.value, size);
+    return std::make_shared<ImageFile>(read_file_facts(copy.get(), vdso_name), copy.get());
+}
+
+ImageRef missing_image(const CodeMapped& mapped, const char* problem,
+                       std::optional<PendingFile> pending = {}) {
+    return share_image({.info = {.kind = ImageKind::file, .path = plain_path(mapped.path)},
+                        .problem = problem,
+                        .pending = std::move(pending)});
+}
+
+Mapping pending_mapping(const CodeMapped& mapped, std::optional<Nanoseconds> mapped_at) {
+    return {mapped.start, mapped.end, mapped.offset,
+            missing_image(mapped, file_system_hung, PendingFile{mapped, mapped_at})};
+}
+
+/// Whether the file that is held for an earlier mapping of an inode is right for a new one too.
+bool is_current(const Image& image, Nanoseconds mapped_at) {
+    return image.file->has_same_stamp() && !is_stamped_after(image.info.stamp.changed, mapped_at);
 }
 
 }  // namespace
 
-std::shared_ptr<TrackedImage> anonymous_image(const CodeMapped& mapping, const std::string& name) {
-    auto image = std::make_shared<TrackedImage>();
-    image->anonymous_name = name;
-    image->mapped_by = mapping.task.pid;
-    image->info = {.kind = ImageKind::anonymous,
-                   .path = anonymous_label(name, mapping.task.pid, mapping.start, mapping.end),
-                   .stamp = {.size = mapping.end - mapping.start},
-                   .load_address = mapping.start};
-    return image;
+ImageCatalog::ImageCatalog(HostThreads& threads, IdleMounts& mounts) : threads_(&threads), mounts_(&mounts) {
+    tidy();
 }
 
-ImageCatalog::ImageCatalog() {
-    watch_wall_clock();
-    watch_mounts();
-}
-
-void ImageCatalog::attach_image(CodeMapped& mapping, Nanoseconds time) {
-    std::string name = mapping.path.starts_with('[') ? mapping.path : "anon";
-    if (mapping.inode == 0 && mapping.path == vdso_name) {
-        mapping.image = vdso_image(mapping);
-        mapping.offset = {};
-        return;
-    }
-    if (!is_anonymous(mapping)) {
-        mapping.image = file_image(mapping, time);
-        // Some runtimes keep their code in a memfd or a scratch file.
-        if ((!mapping.image->file && !mapping.image->is_let_go) || mapping.image->is_elf ||
-            is_jitdump_path(mapping.path)) {
-            return;
-        }
-        name = mapping.image->info.path;
-    }
-    mapping.image = anonymous_image(mapping, name);
-    mapping.image->jit_home = name == "[vsyscall]" ? nullptr : jit_home_of(mapping.task.pid);
-    mapping.offset = {};
-}
-
-void ImageCatalog::attach_images(ProcessSnapshot& process) {
-    origins_.note_running(process.pid, process.time);
-    UniqueFd memory;
-    for (CodeMapped& mapping : process.mappings) {
-        attach_image(mapping, process.time);
-        if (mapping.image->file_system == FileSystem::plain) {
-            continue;
-        }
-        if (!memory) {
-            memory = open_regular_file(fmt::format("/proc/{}/mem", mapping.task.tid));
-        }
-        if (has_other_file_in_memory(mapping, memory.get())) {
-            mapping.image = std::make_shared<TrackedImage>();
-            mapping.image->info = {.kind = ImageKind::file, .path = plain_path(mapping.path)};
-            mapping.image->problem = file_was_replaced;
-        }
-    }
-}
-
-std::shared_ptr<const JitHome> ImageCatalog::jit_home_of(std::uint32_t pid) {
-    std::shared_ptr<const JitHome> home = jit_homes_[pid].lock();
-    if (!home) {
-        home = find_jit_home(pid);
-        if (home && (home->lacks_descriptor || !may_keep_open(home->tmp.get(), FileNeed::mapped))) {
-            home.reset();  // It is looked for again at the first sample.
-        }
-        jit_homes_[pid] = home;
-    }
-    return home;
-}
-
-void ImageCatalog::note_processes(std::span<const Change> changes) {
+void ImageCatalog::note_changes(std::span<const Change> changes) {
     if (!changes.empty()) {
         watch_mounts();
     }
@@ -121,65 +78,141 @@ void ImageCatalog::note_processes(std::span<const Change> changes) {
     }
 }
 
-std::vector<std::shared_ptr<TrackedImage>> ImageCatalog::earlier_images(const FileKey& key) const {
+Mapping ImageCatalog::open(const CodeMapped& mapped, std::optional<Nanoseconds> mapped_at) {
+    if (mapped.inode == 0 && mapped.path == vdso_name) {
+        return {mapped.start, mapped.end, {}, vdso_image(mapped)};
+    }
+    std::string name = mapped.path.starts_with('[') ? mapped.path : "anon";
+    if (!has_no_file(mapped)) {
+        ImageRef image = mapped_at ? file_image(mapped, *mapped_at) : listed_file_image(mapped);
+        if (!image) {
+            return pending_mapping(mapped, mapped_at);
+        }
+        // Some runtimes keep their code in a memfd or a scratch file.
+        if (!image->file || image->file->facts().is_elf || is_jitdump_path(mapped.path)) {
+            return {mapped.start, mapped.end, mapped.offset, std::move(image)};
+        }
+        name = image->info.path;
+    }
+    Image image = anonymous_image(mapped.task.pid, mapped.start, mapped.end, name);
+    image.jit_home = name == "[vsyscall]" ? nullptr : jit_home_of(mapped.task.pid);
+    return {mapped.start, mapped.end, {}, share_image(std::move(image))};
+}
+
+std::vector<Mapping> ImageCatalog::open_all(const ProcessSnapshot& process, bool lazily) {
+    if (process.has_our_view) {
+        origins_.note_running(process.pid, process.time);
+    }
+    // Generated code is named through other mappings than the one that is sampled.
+    lazily = lazily && std::ranges::none_of(process.mappings, is_generated_code);
+    std::vector<Mapping> mappings;
+    mappings.reserve(process.mappings.size());
+    for (const CodeMapped& mapped : process.mappings) {
+        mappings.push_back(lazily && !has_no_file(mapped) ? pending_mapping(mapped, std::nullopt)
+                                                          : open(mapped, std::nullopt));
+    }
+    return mappings;
+}
+
+std::vector<ImageRef> ImageCatalog::earlier_images(const FileKey& key) const {
     FileKey last = key;
     std::get<3>(last) = UINT64_MAX;
-    std::vector<std::shared_ptr<TrackedImage>> images;
+    std::vector<ImageRef> images;
     std::for_each(files_.lower_bound(key), files_.upper_bound(last), [&](const auto& entry) {
-        if (std::shared_ptr<TrackedImage> image = entry.second.lock()) {
+        if (ImageRef image = entry.second.lock()) {
             images.push_back(std::move(image));
         }
     });
     return images;
 }
 
-std::shared_ptr<TrackedImage> ImageCatalog::file_image(const CodeMapped& mapping, Nanoseconds time) {
-    const std::string path = plain_path(mapping.path);
-    FileKey key(mapping.inode, mapping.device, path, 0);
-    const auto earlier =
-        is_jitdump_path(path) ? std::vector<std::shared_ptr<TrackedImage>>{} : earlier_images(key);
-    for (const std::shared_ptr<TrackedImage>& known : earlier) {
-        if (known->has_unique_inode && serves_mapping(*known, time)) {
-            return known;
-        }
-    }
-    auto image = std::allocate_shared<TrackedImage>(files_.get_allocator());
-    image->info = {.kind = ImageKind::file, .path = path};
-    image->mapped_by = mapping.task.pid;
-    hold_mapped_file(mapping, time, origins_.find(mapping.task.pid, time), earlier, *image);
-    if (!image->file) {
+ImageRef ImageCatalog::file_image(const CodeMapped& mapped, Nanoseconds time) {
+    const auto use = [&](const ImageRef& image) {
+        image->file->note_user({mapped.task, mapped.start, mapped.end});
         return image;
-    }
-    // A file with no name may be out of reach by its first sample.
-    const bool is_needed_now = is_jitdump_path(path) || is_unlinked(image->file.get());
-    let_go_unless_room(*image, is_needed_now ? FileNeed::sampled : FileNeed::mapped);
-    for (const std::shared_ptr<TrackedImage>& known : earlier) {
-        if (known->info.stamp == image->info.stamp &&
-            (known->is_let_go ? image->is_let_go : serves_mapping(*known, time))) {
-            return known;
+    };
+    const std::string path = plain_path(mapped.path);
+    FileKey key(mapped.inode, mapped.device, path, 0);
+    const std::vector<ImageRef> earlier =
+        is_jitdump_path(path) ? std::vector<ImageRef>{} : earlier_images(key);
+    for (const ImageRef& known : earlier) {
+        if (known->file->facts().has_unique_inode && is_current(*known, time)) {
+            return use(known);
         }
     }
+    std::optional<Image> found =
+        threads_->call(CallTarget::file(mapped.device, mapped.inode),
+                       [search = FileSearch{mapped, time, origins_.find(mapped.task.pid, time), earlier}] {
+                           return find_mapped_file(search);
+                       });
+    if (!found || !found->file) {
+        return found ? share_image(std::move(*found)) : nullptr;
+    }
+    for (const ImageRef& known : earlier) {
+        if (known->info.stamp == found->info.stamp &&
+            (known->file->handle() ? is_current(*known, time) : !found->file->handle())) {
+            return use(known);
+        }
+    }
+    const ImageRef image = share_image(std::move(*found));
     std::get<3>(key) = image->info.stamp.device;
     files_[key] = image;
-    return image;
+    mounts_->add(image->file);
+    return use(image);
 }
 
-std::shared_ptr<TrackedImage> ImageCatalog::vdso_image(const CodeMapped& mapping) {
-    const bool is_64_bit = mapping.start.value > UINT32_MAX;
-    std::shared_ptr<TrackedImage>& known = vdsos_[is_64_bit];
+ImageRef ImageCatalog::listed_file_image(const CodeMapped& mapped) {
+    ImageRef image = file_image(mapped, record_clock_now());
+    if (!image || !image->file || !image->file->facts().is_elf ||
+        image->file->facts().file_system == FileSystem::plain) {
+        return image;
+    }
+    const std::optional<bool> is_other =
+        threads_->call(CallTarget::process(mapped.task.pid),
+                       [mapped, image] { return has_other_file_in_memory(mapped, *image->file); });
+    if (!is_other) {
+        return nullptr;
+    }
+    return *is_other ? missing_image(mapped, file_was_replaced) : image;
+}
+
+ImageRef ImageCatalog::vdso_image(const CodeMapped& mapped) {
+    const bool is_64_bit = mapped.start.value > UINT32_MAX;
+    ImageRef& known = vdsos_[is_64_bit];
     if (known && known->file) {
         return known;
     }
-    known = std::make_shared<TrackedImage>();
-    known->info = {.kind = ImageKind::vdso, .path = vdso_name};
-    const std::string bytes = read_vdso(mapping, is_64_bit == (sizeof(void*) == 8));
-    UniqueFd copy{memfd_create("vdso", MFD_CLOEXEC)};
-    if (bytes.starts_with(ELFMAG) && write(copy.get(), bytes.data(), bytes.size()) == std::ssize(bytes)) {
-        known->file = std::move(copy);
+    const auto copy = [=] { return copy_vdso(mapped, is_64_bit == (sizeof(void*) == 8)); };
+    Image image{.info = {.kind = ImageKind::vdso, .path = vdso_name},
+                .file = threads_->call(CallTarget::process(mapped.task.pid), copy).value_or(nullptr)};
+    if (image.file) {
+        image.info.owner = image.file->facts().owner;
     } else {
-        known->problem = "its process's memory could not be read";
+        image.problem = "its process's memory could not be read";
     }
-    return known;
+    return known = share_image(std::move(image));
+}
+
+std::shared_ptr<const JitHome> ImageCatalog::jit_home_of(std::uint32_t pid) {
+    std::shared_ptr<const JitHome> home = jit_homes_[pid].lock();
+    if (!home) {
+        home =
+            threads_->call(CallTarget::process(pid), [pid] { return find_jit_home(pid); }).value_or(nullptr);
+        if (home && (home->lacks_descriptor || !may_keep_open(home->tmp.get(), FileNeed::mapped))) {
+            home.reset();  // It is looked for again at the first sample.
+        }
+        jit_homes_[pid] = home;
+    }
+    return home;
+}
+
+void ImageCatalog::watch_mounts() {
+    if (have_mounts_changed()) {
+        threads_->call(CallTarget::object(this), [] {
+            scan_mounts();
+            return true;
+        });
+    }
 }
 
 void ImageCatalog::tidy() {

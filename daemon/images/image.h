@@ -1,8 +1,7 @@
+// What lies behind a mapping: a file, the vdso, kernel code or anonymous memory.
 #pragma once
 
-#include "daemon/images/mapped_inode.h"
-#include "libop/base/clock.h"
-#include "libop/base/unique_fd.h"
+#include "daemon/images/image_file.h"
 #include "libop/format/tables.h"
 
 #include <memory>
@@ -12,39 +11,40 @@ namespace op {
 
 struct JitHome;
 
-/// An image that some address space maps. It lives, and holds its file open, as long as one does.
-///
-/// Only its last four members change once it has been described, so the keeper's thread may read the rest.
-struct TrackedImage {
+/// A mapping whose file has not been looked for yet, or did not answer. Its next sample tries again.
+struct PendingFile {
+    CodeMapped record;
+    std::optional<Nanoseconds> mapped_at;  ///< Empty if it was listed in /proc.
+};
+
+/// It never changes once it is shared, so any thread may read it. It lives as long as something maps it.
+struct Image {
     ImageInfo info;
-    UniqueFd file;  ///< The very file that was mapped.
-    FileSystem file_system = FileSystem::plain;
-    bool has_unique_inode = true;  ///< No other file's mappings are reported with its device and inode.
-    Nanoseconds created = 0;       ///< On an overlay, the birth time of the layer's file.
-    bool is_elf = false;
-    bool is_let_go = false;     ///< Its file was closed to save a descriptor, until its first sample.
-    std::size_t head_hash = 0;  ///< Of its first page, which has the build ID.
-    std::string symbol_table;   ///< Encoded for the image store; for kernel code, and code that has no file.
-    std::string problem;        ///< Why there is neither, as a clause.
+    std::shared_ptr<ImageFile> file;
+    std::string symbol_table;     ///< For kernel code. Encoded for the image store.
+    std::string problem;          ///< Why it has neither of those, as a clause.
     std::uint32_t mapped_by = 0;  ///< A pid through which its debug file may be found.
+    std::optional<PendingFile> pending;
 
     std::string anonymous_name;               ///< Such as "anon" or "[heap]".
     std::shared_ptr<const JitHome> jit_home;  ///< For anonymous memory.
 
+    /// Equal for the images of one file, however often it is opened. share_image() sets it.
+    std::uint64_t identity = 0;
+
     [[nodiscard]] bool is_anonymous() const { return info.kind == ImageKind::anonymous; }
-
-    Nanoseconds unchanged_at = 0;  ///< When its file was last seen to be as it was opened.
-
-    /// Its id, if the tables with this serial number have described it.
-    struct {
-        std::uint32_t serial = 0;
-        ImageId id{};
-        std::shared_ptr<const std::pmr::string> sample_file;
-    } described;
-
-    /// The keeper's own: spares it hashing an image that is described again.
-    mutable std::optional<ImageContent> last_kept;
-    mutable bool awaits_room = false;  ///< `last_kept` is only a part of what should be kept.
 };
+
+using ImageRef = std::shared_ptr<const Image>;
+
+[[nodiscard]] ImageRef share_image(Image image);
+
+[[nodiscard]] Image anonymous_image(std::uint32_t pid, RuntimeAddress start, RuntimeAddress end,
+                                    const std::string& name = "anon");
+
+/// A runtime announces its jit-PID.dump by mapping it as code.
+[[nodiscard]] bool is_jitdump_path(std::string_view path);
+
+inline constexpr const char* file_system_hung = "its file system did not answer";
 
 }  // namespace op

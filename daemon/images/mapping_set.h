@@ -1,5 +1,7 @@
+// Ranges of addresses, and the images behind them.
 #pragma once
 
+#include "daemon/images/image.h"
 #include "libop/base/address.h"
 #include "libop/base/clock.h"
 
@@ -10,13 +12,11 @@
 
 namespace op {
 
-struct TrackedImage;
-
 struct Mapping {
     RuntimeAddress start;
     RuntimeAddress end;  ///< One past the last byte.
     FileOffset offset;   ///< Where in the image the byte at `start` comes from.
-    std::shared_ptr<TrackedImage> image;
+    ImageRef image;
     Nanoseconds since = 0;                 ///< It says nothing about samples before this.
     mutable Nanoseconds confirmed_at = 0;  ///< When the process was last seen still to have it.
 

@@ -10,20 +10,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
+#include <mutex>
 
 namespace op {
-namespace {
 
-struct MountId {
-    std::uint64_t number = 0;
-    bool is_unique = false;
-
-    bool operator==(const MountId&) const = default;
-};
-
-/// Of `path`, or of `fd` if that is empty.
-std::optional<MountId> mount_id_of(int fd, const std::string& path = "") {
+std::optional<MountId> mount_id_of(int fd, const std::string& path) {
     constexpr unsigned unique_id = 0x4000;  // STATX_MNT_ID_UNIQUE, which older headers lack.
     constexpr unsigned any_id = unique_id | STATX_MNT_ID;
     struct statx status{};
@@ -34,19 +27,38 @@ std::optional<MountId> mount_id_of(int fd, const std::string& path = "") {
     return MountId{status.stx_mnt_id, (status.stx_mask & unique_id) != 0};
 }
 
+namespace {
+
+/// Shared by all threads.
 class MountAges {
 public:
-    MountAges() { scan(); }
-
-    void refresh() {
+    bool have_changed() {
+        const std::scoped_lock lock(mutex_);
         if (pollfd change{mountinfo_.get(), POLLPRI, 0}; poll(&change, 1, 0) > 0) {
             std::erase_if(sightings_, [](const auto& entry) { return !entry.second.has_unique_id; });
-            scan();
+            needs_scan_ = true;
+        }
+        return needs_scan_;
+    }
+
+    void scan() {
+        needs_scan_ = false;
+        const std::string mountinfo = read_file("/proc/self/mountinfo").value_or("");
+        for (const std::string_view line : split(mountinfo, '\n')) {
+            // Only these two need an age, and a network file system may hang.
+            if (line.find(" - overlay ") == std::string_view::npos &&
+                line.find(" - btrfs ") == std::string_view::npos) {
+                continue;
+            }
+            if (const auto id = mount_id_of(AT_FDCWD, unescape_mount_path(split(line, ' ').at(4)))) {
+                note(*id, record_clock_now());
+            }
         }
     }
 
     void note(MountId id, Nanoseconds time) {
         constexpr std::size_t max_mounts = 4096;
+        const std::scoped_lock lock(mutex_);
         Sighting& sighting = sightings_.try_emplace(id.number, Sighting{time, id.is_unique}).first->second;
         sighting.first = std::min(sighting.first, time);
         sighting.last_use = ++uses_;
@@ -57,7 +69,8 @@ public:
     }
 
     bool existed_at(MountId id, Nanoseconds time) {
-        refresh();
+        std::ignore = have_changed();
+        const std::scoped_lock lock(mutex_);
         const auto found = sightings_.find(id.number);
         return found != sightings_.end() && found->second.first <= time;
     }
@@ -69,34 +82,26 @@ private:
         std::uint64_t last_use = 0;
     };
 
-    void scan() {
-        const std::string mountinfo = read_file("/proc/self/mountinfo").value_or("");
-        for (const std::string_view line : split(mountinfo, '\n')) {
-            // Other kinds are left alone, as a look at a network's may hang.
-            if (line.find(" - overlay ") == std::string_view::npos &&
-                line.find(" - btrfs ") == std::string_view::npos) {
-                continue;
-            }
-            if (const auto id = mount_id_of(AT_FDCWD, unescape_mount_path(split(line, ' ').at(4)))) {
-                note(*id, record_clock_now());
-            }
-        }
-    }
-
+    std::mutex mutex_;
+    std::atomic<bool> needs_scan_ = true;
     UniqueFd mountinfo_ = open_regular_file("/proc/self/mountinfo");
     std::map<std::uint64_t, Sighting> sightings_;
     std::uint64_t uses_ = 0;
 };
 
 MountAges& mount_ages() {
-    thread_local MountAges ages;
-    return ages;
+    static auto* const ages = new MountAges;  // Never destroyed, as a hung thread may outlive main().
+    return *ages;
 }
 
 }  // namespace
 
-void watch_mounts() {
-    mount_ages().refresh();
+bool have_mounts_changed() {
+    return mount_ages().have_changed();
+}
+
+void scan_mounts() {
+    mount_ages().scan();
 }
 
 void note_mount(int fd, Nanoseconds time) {

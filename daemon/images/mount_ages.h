@@ -7,12 +7,25 @@
 
 #include "libop/base/clock.h"
 
+#include <optional>
 #include <string>
 
 namespace op {
 
-/// Notes the recorder's own mounts. Cheap unless they have changed.
-void watch_mounts();
+struct MountId {
+    std::uint64_t number = 0;
+    bool is_unique = false;  ///< It will never be reused.
+
+    bool operator==(const MountId&) const = default;
+};
+
+/// Of `path`, or of `fd` if that is empty.
+[[nodiscard]] std::optional<MountId> mount_id_of(int fd, const std::string& path = "");
+
+/// Whether scan_mounts() is due. It never blocks.
+[[nodiscard]] bool have_mounts_changed();
+/// Notes that the recorder's own mounts exist now.
+void scan_mounts();
 
 /// The mount that `fd` is on existed at `time`, on the record clock.
 void note_mount(int fd, Nanoseconds time);

@@ -1,19 +1,11 @@
 #include "daemon/images/process_origins.h"
 
-#include "libop/base/file_io.h"
-
-#include <fmt/format.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 namespace op {
-
-bool shares_our_mounts(std::uint32_t tid) {
-    static const std::optional<std::string> ours = read_link("/proc/self/ns/mnt");
-    return ours && read_link(fmt::format("/proc/{}/ns/mnt", tid)) == ours;
-}
 
 const ProcessOrigins::Process& ProcessOrigins::known(std::uint32_t pid) const {
     static const Process unknown;
@@ -49,8 +41,7 @@ void ProcessOrigins::note(std::span<const Change> changes) {
 }
 
 void ProcessOrigins::note_running(std::uint32_t pid, Nanoseconds time) {
-    if (known(pid).pid != pid && shares_our_mounts(pid) &&
-        read_link(fmt::format("/proc/{}/root", pid)) == "/") {
+    if (known(pid).pid != pid) {
         slot_for(pid) = {.pid = pid, .creator = static_cast<std::uint32_t>(getpid()), .created_at = time};
     }
 }

@@ -28,7 +28,8 @@ public:
     /// They need not be in time order.
     void note(std::span<const Change> changes);
 
-    /// For a process that was running already. If it has the recorder's view, that stands in for its creator.
+    /// For a process that was running already, with the recorder's view. The recorder stands in for its
+    /// creator.
     void note_running(std::uint32_t pid, Nanoseconds time);
 
     [[nodiscard]] ProcessOrigin find(std::uint32_t pid, Nanoseconds mapped_at) const;
@@ -48,8 +49,5 @@ private:
 
     std::vector<Process> processes_ = std::vector<Process>(4096);  // By the pid's low bits.
 };
-
-/// Whether a living task is in the recorder's mount namespace.
-[[nodiscard]] bool shares_our_mounts(std::uint32_t tid);
 
 }  // namespace op

@@ -35,7 +35,7 @@ UniqueFd open_tmp(const std::string& process_folder) {
                : UniqueFd{openat(root.get(), "tmp", O_PATH | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW)};
 }
 
-std::string objection_to_age(Nanoseconds modified, const JitHome& home) {
+std::string why_stale(Nanoseconds modified, const JitHome& home) {
     constexpr SignedTime clock_error = 20 * millisecond;
     constexpr Nanoseconds file_server_lead = 2 * second;
     if (const std::optional<SignedTime> written = record_time_of(modified)) {
@@ -73,7 +73,7 @@ std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) {
     return home;
 }
 
-std::string objection_to_jit_file(int fd, const JitHome& home) {
+std::string why_not_read(int fd, const JitHome& home) {
     struct stat status{};
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
         return S_ISLNK(status.st_mode) ? "is a symbolic link" : "is not a regular file";
@@ -93,23 +93,19 @@ UniqueFd open_perf_map(const JitHome& home, std::string& problem) {
         problem = home.lacks_descriptor ? out_of_descriptors : problem;
         return {};
     }
-    std::string objection = objection_to_jit_file(handle.get(), home);
-    if (objection.empty()) {
-        objection = objection_to_age(stamp_of(handle.get()).value_or(FileStamp{}).modified, home);
+    std::string reason = why_not_read(handle.get(), home);
+    if (reason.empty()) {
+        reason = why_stale(stamp_of(handle.get()).value_or(FileStamp{}).modified, home);
     }
-    UniqueFd file = objection.empty() ? open_regular_file(descriptor_path(handle.get())) : UniqueFd{};
+    UniqueFd file = reason.empty() ? open_regular_file(descriptor_path(handle.get())) : UniqueFd{};
     if (!file) {
-        problem = fmt::format("/tmp/{} {}", name,
-                              objection.empty() ? "cannot be read: " + errno_text(errno) : objection);
+        problem =
+            fmt::format("/tmp/{} {}", name, reason.empty() ? "cannot be read: " + errno_text(errno) : reason);
     } else if (!may_keep_open(file.get(), FileNeed::sampled)) {
         file.reset();
         problem = out_of_descriptors;
     }
     return file;
-}
-
-bool is_jitdump_path(std::string_view path) {
-    return base_name(path).starts_with("jit-") && path.ends_with(".dump");
 }
 
 }  // namespace op

@@ -9,7 +9,6 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
 
 namespace op {
 
@@ -30,9 +29,6 @@ struct JitHome {
 [[nodiscard]] UniqueFd open_perf_map(const JitHome& home, std::string& problem);
 
 /// Empty if the file may be read, else why not.
-[[nodiscard]] std::string objection_to_jit_file(int fd, const JitHome& home);
-
-/// A runtime announces its jit-PID.dump by mapping it as code.
-[[nodiscard]] bool is_jitdump_path(std::string_view path);
+[[nodiscard]] std::string why_not_read(int fd, const JitHome& home);
 
 }  // namespace op

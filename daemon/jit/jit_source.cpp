@@ -1,6 +1,5 @@
 #include "daemon/jit/jit_source.h"
 
-#include "daemon/images/file_finder.h"
 #include "daemon/images/image.h"
 #include "daemon/records/records.h"
 #include "libop/base/file_io.h"
@@ -47,34 +46,42 @@ Nanoseconds written_by(int fd) {
 
 }  // namespace
 
-void JitSource::look_at_mappings(const AddressSpace& space) {
-    for (const Mapping& mapping : space.mappings()) {
-        const TrackedImage& image = *mapping.image;
-        advice_ = advice_.empty() ? advice_for(base_name(image.info.path)) : advice_;
-        // A forked child has its parent's dump mapped, which goes on to tell of the parent's code.
-        if (home_ && image.file && is_jitdump_path(image.info.path) && image.mapped_by == home_->pid) {
-            const std::string objection = objection_to_jit_file(image.file.get(), *home_);
-            dump_ = objection.empty() ? open_regular_file(descriptor_path(image.file.get())) : UniqueFd{};
-            problem_ = objection.empty() ? "" : fmt::format("{} {}", image.info.path, objection);
+void JitSource::find_dump(std::span<const ImageRef> images) {
+    for (const ImageRef& image : images) {
+        advice_ = advice_.empty() ? advice_for(base_name(image->info.path)) : advice_;
+        // A forked child has its parent's dump mapped, which goes on to describe the parent's code.
+        if (!home_ || !image->file || !is_jitdump_path(image->info.path) || image->mapped_by != home_->pid) {
+            continue;
         }
-        if ((image.is_let_go && is_jitdump_path(image.info.path)) ||
-            (dump_ && !may_keep_open(dump_.get(), FileNeed::sampled))) {
-            dump_.reset();
+        dump_ = image->file->open();
+        const std::string reason = dump_ ? why_not_read(dump_.get(), *home_) : "";
+        problem_ = reason.empty() ? "" : fmt::format("{} {}", image->info.path, reason);
+        if (image->file->lacks_descriptor() || (dump_ && !may_keep_open(dump_.get(), FileNeed::sampled))) {
             problem_ = out_of_descriptors;
+        }
+        if (!problem_.empty()) {
+            dump_.reset();
         }
     }
 }
 
-void JitSource::find_files(const AddressSpace* space) {
-    if (space != nullptr && !dump_) {
-        look_at_mappings(*space);
+void JitSource::refresh(const JitQuery& query) {
+    if (query.looks_for_files) {
+        find_files(query);
+    }
+    std::ranges::move(read(query.has_ended), std::back_inserter(unread_));
+}
+
+void JitSource::find_files(const JitQuery& query) {
+    if (!dump_) {
+        find_dump(query.images);
     }
     if (map_ && is_unlinked(map_.get()) && map_position_ >= stamp_of(map_.get()).value_or(FileStamp{}).size) {
         map_.reset();  // It may have been replaced.
     }
     if (home_ && !has_file() &&
         (home_->user == 0 || home_->lacks_descriptor)) {  // It may have given up root.
-        const std::shared_ptr<const JitHome> current = space != nullptr ? find_jit_home(home_->pid) : nullptr;
+        const std::shared_ptr<const JitHome> current = query.has_ended ? nullptr : find_jit_home(home_->pid);
         home_ = current && current->tmp ? current : home_;  // An exiting process has no root folder.
     }
     if (home_ && !has_file()) {
@@ -88,7 +95,7 @@ void JitSource::find_files(const AddressSpace* space) {
     }
 }
 
-void JitSource::date(std::span<GeneratedFunction> functions, int fd) const {
+void JitSource::set_times(std::span<GeneratedFunction> functions, int fd) const {
     const Nanoseconds latest = functions.empty() ? 0 : written_by(fd);
     for (GeneratedFunction& function : functions) {
         if (function.latest == 0 || function.latest > latest + second) {  // It has no time of our clock.
@@ -176,7 +183,7 @@ std::vector<GeneratedFunction> JitSource::read(bool to_the_end) {
     if (has_file() && !is_full()) {
         // The dump is the better of the two, as it has times.
         dump_ ? read_dump(to_the_end, functions) : read_map(to_the_end, functions);
-        date(functions, dump_ ? dump_.get() : map_.get());
+        set_times(functions, dump_ ? dump_.get() : map_.get());
         read_at_ = now;
     }
     return functions;

@@ -1,12 +1,27 @@
 // Follows what one process says of its generated code, in a perf map or a jitdump file.
 #pragma once
 
+#include "daemon/images/image.h"
 #include "daemon/jit/jit_files.h"
 #include "daemon/jit/jit_formats.h"
-#include "daemon/tasks/address_space.h"
+
+#include <span>
 
 namespace op {
 
+struct JitQuery {
+    bool has_ended = false;  ///< The process has exited, or called exec.
+    bool looks_for_files = false;
+    std::vector<ImageRef> images;  ///< What it has mapped. Needed only when looking for files.
+};
+
+struct JitUpdate {
+    std::vector<GeneratedFunction> functions;
+    std::string problem;
+    bool has_file = false;
+};
+
+/// Its calls may hang on the file system.
 class JitSource {
 public:
     /// `home` is null if the process had gone too soon. A file last written before `began`, on the record
@@ -14,8 +29,13 @@ public:
     JitSource(std::shared_ptr<const JitHome> home, Nanoseconds began)
         : home_(std::move(home)), began_(began) {}
 
-    /// Looks for the files, and notes the runtime. `space` is null once the process has gone.
-    void find_files(const AddressSpace* space);
+    /// find_files() and read() in one call. The functions wait for take_update(), in case it returns late.
+    void refresh(const JitQuery& query);
+    /// It never blocks.
+    [[nodiscard]] JitUpdate take_update() { return {std::exchange(unread_, {}), problem(), has_file()}; }
+
+    /// Looks for the files, and notes the runtime.
+    void find_files(const JitQuery& query);
 
     /// What has been added since the last call, with times on the record clock. With `to_the_end` it does
     /// not stop after a short while, and takes a last line that has no newline.
@@ -27,12 +47,12 @@ public:
     [[nodiscard]] std::string problem() const;
 
 private:
-    void look_at_mappings(const AddressSpace& space);
+    void find_dump(std::span<const ImageRef> images);
     [[nodiscard]] bool is_full() const;
     void add(std::vector<GeneratedFunction> found, std::vector<GeneratedFunction>& functions);
     void read_map(bool to_the_end, std::vector<GeneratedFunction>& functions);
     void read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions);
-    void date(std::span<GeneratedFunction> functions, int fd) const;
+    void set_times(std::span<GeneratedFunction> functions, int fd) const;
 
     std::shared_ptr<const JitHome> home_;
     Nanoseconds began_;
@@ -49,6 +69,7 @@ private:
     Nanoseconds read_at_ = 0;
     std::string_view advice_;
     std::string problem_;
+    std::vector<GeneratedFunction> unread_;
 };
 
 }  // namespace op

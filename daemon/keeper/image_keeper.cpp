@@ -1,211 +1,12 @@
 #include "daemon/keeper/image_keeper.h"
 
-#include "daemon/images/file_finder.h"
-#include "libop/base/error.h"
-#include "libop/base/file_io.h"
-#include "libop/base/quantity.h"
 #include "libop/base/text.h"
-#include "libop/elf/debug_file.h"
-#include "libop/symbols/elf_symbols.h"
-#include "libop/symbols/image_symbols.h"
 
-#include <elf.h>
-#include <fmt/format.h>
 #include <malloc.h>
-#include <sys/statvfs.h>
 
 #include <algorithm>
 
 namespace op {
-namespace {
-
-constexpr const char* overwritten = "it was overwritten before it could be copied";
-constexpr Nanoseconds max_dwarf_time = 2 * second;
-
-/// Whether its file system would soon miss the space, which an open file keeps even after it is deleted.
-bool holds_scarce_space(const TrackedImage& image) {
-    constexpr std::uint64_t min_copies = 4;
-    struct statvfs system{};
-    return fstatvfs(image.file.get(), &system) == 0 && (system.f_flag & ST_RDONLY) == 0 &&
-           system.f_blocks != 0 && system.f_bavail * system.f_frsize / min_copies < image.info.stamp.size;
-}
-
-/// Code first, as ElfFile::address_of() prefers it.
-std::vector<LoadedRange> loaded_ranges(const ElfFile& elf) {
-    constexpr std::size_t max_ranges = 64;
-    std::vector<LoadedRange> ranges;
-    for (const bool wants_code : {true, false}) {
-        for (const ElfSegment& segment : elf.segments()) {
-            if (segment.type == PT_LOAD && ((segment.flags & PF_X) != 0) == wants_code &&
-                ranges.size() < max_ranges) {
-                ranges.push_back({segment.offset, segment.start, segment.file_size});
-            }
-        }
-    }
-    return ranges;
-}
-
-/// Keeps one file. What `content` has already, from an attempt that ran out of room, is not done again.
-class FileKeeper {
-public:
-    FileKeeper(const TrackedImage& image, const ImageSink& store, ImageContent& content)
-        : image_(&image),
-          store_(&store),
-          content_(&content),
-          elf_(ElfFile::open(descriptor_path(image.file.get()))) {}
-
-    void keep(const KeepOptions& options) {
-        if (!elf_) {  // It may be anybody's data, and has no names to give.
-            content_->problem = is_intact() ? "it is not an ELF file" : overwritten;
-            return;
-        }
-        // The vdso is no file that a report could look for.
-        if (!options.copy && image_->info.kind != ImageKind::vdso) {
-            content_->problem = hash() ? "it was recorded with --no-keep-images" : overwritten;
-        } else if (image_->info.stamp.size > std::min(options.most_size, most_hashed_size)) {
-            keep_without_copy(options);
-        } else {
-            keep_with_copy();
-        }
-    }
-
-private:
-    [[nodiscard]] bool is_intact() const {
-        return image_->info.kind == ImageKind::vdso || is_unchanged(*image_);
-    }
-
-    /// False if the file has been overwritten.
-    bool hash() {
-        // A vmlinux has its table's hash until then.
-        const bool is_hashed = !content_->hash.empty() && content_->hash != content_->symbols_hash;
-        const bool is_due = !is_hashed && image_->info.stamp.size <= most_hashed_size;
-        std::string hash = is_due ? hash_file(image_->file.get()) : "";
-        if (!is_intact()) {
-            return false;
-        }
-        if (is_due) {
-            content_->hash = std::move(hash);
-        }
-        return true;
-    }
-
-    void keep_with_copy() {
-        try {
-            content_->kept = hash() && store_->store_file(image_->file.get(), content_->hash);
-        } catch (const Error&) {
-            keep_function_table();
-            keep_debug_symbols();
-            throw;
-        }
-        if (content_->kept) {
-            content_->problem.clear();
-            keep_debug_symbols();
-        } else {
-            content_->problem = overwritten;
-        }
-    }
-
-    void keep_without_copy(const KeepOptions& options) {
-        try {
-            keep_function_table();  // First, as a large file may be rebuilt before it has been hashed.
-        } catch (const Error&) {
-            hash();
-            throw;
-        }
-        content_->problem =
-            hash() ? fmt::format("it is over the {} MiB limit on kept images", options.most_size / mebibyte)
-                   : overwritten;
-        keep_debug_symbols();
-    }
-
-    [[nodiscard]] DebugSearch debug_search() const {
-        return {image_->info.path, {"/", fmt::format("/proc/{}/root", image_->mapped_by)}};
-    }
-
-    const std::vector<Symbol>& debug_symbols() {
-        if (!debug_symbols_) {
-            const std::unique_ptr<ElfFile> debug_file = find_debug_file(*elf_, debug_search());
-            return debug_symbols_.emplace(debug_file ? read_function_symbols(*debug_file)
-                                                     : std::vector<Symbol>{});
-        }
-        return *debug_symbols_;
-    }
-
-    /// A package upgrade replaces the debug file along with the image.
-    void keep_debug_symbols() {
-        if (content_->symbols_hash.empty() && elf_->find_section(".symtab") == nullptr &&
-            !debug_symbols().empty()) {
-            content_->symbols_hash = store_->store_symbols(encode_symbols(debug_symbols()));
-        }
-    }
-
-    /// The very names that a report would find in the file.
-    void keep_function_table() {
-        if (!content_->functions_hash.empty() || !image_->symbol_table.empty()) {
-            return;
-        }
-        std::unique_ptr<ElfFile> file = ElfFile::open(descriptor_path(image_->file.get()));
-        if (!file) {
-            return;
-        }
-        const bool is_stripped = !elf_->has_dwarf() || elf_->find_section(".symtab") == nullptr;
-        ImageSymbols symbols(std::move(file), debug_search(),
-                             is_stripped ? debug_symbols() : std::vector<Symbol>{});
-        std::span<const Symbol> functions = symbols.functions();
-        std::vector<LoadedRange> segments = loaded_ranges(*elf_);
-        if (functions.empty() || !is_intact()) {
-            return;
-        }
-        // A rebuild in the meantime costs only what DWARF adds.
-        const std::vector<Symbol> with_aliases = symbols.functions_with_aliases(max_dwarf_time);
-        if (!with_aliases.empty() && is_intact()) {
-            functions = with_aliases;
-        }
-        content_->functions_hash = store_->store_symbols(encode_symbols(functions));
-        content_->segments = std::move(segments);
-    }
-
-    const TrackedImage* image_;
-    const ImageSink* store_;
-    ImageContent* content_;
-    std::unique_ptr<ElfFile> elf_;
-    std::optional<std::vector<Symbol>> debug_symbols_;
-};
-
-}  // namespace
-
-KeptImage keep_image(const KeepRequest& request, const ImageSink& store, const KeepOptions& options) {
-    const TrackedImage& image = *request.image;
-    const auto is_held = [&](const std::string& name) { return store.holds(name); };
-    KeptImage content{{.image = request.id, .problem = image.problem}};
-    if (image.last_kept && std::ranges::all_of(stored_names(*image.last_kept), is_held)) {
-        content = {*image.last_kept};
-        content.image = request.id;
-        if (!image.awaits_room) {
-            return content;
-        }
-        content.problem = image.problem;
-    }
-    try {
-        if (!image.symbol_table.empty() && content.symbols_hash.empty()) {
-            content.hash = content.symbols_hash = store.store_symbols(image.symbol_table);
-        }
-        if (image.file) {
-            FileKeeper(image, store, content).keep(options);
-        }
-    } catch (const std::exception& error) {
-        const auto* ours = dynamic_cast<const Error*>(&error);
-        content.problem = fmt::format("it could not be kept ({})", error.what());
-        content.may_be_retried = true;
-        content.lacks_disk_space = ours != nullptr && ours->error_number() == ENOSPC;
-        if (content.hash.empty() && !image.file) {  // By this, reports join it with a later copy.
-            content.hash = content_hash(image.symbol_table);
-        }
-    }
-    image.last_kept = content;
-    image.awaits_room = content.may_be_retried;
-    return content;
-}
 
 ImageKeeper::ImageKeeper(std::shared_ptr<const ImageSink> store, KeepOptions options)
     : store_(std::move(store)),
@@ -213,10 +14,8 @@ ImageKeeper::ImageKeeper(std::shared_ptr<const ImageSink> store, KeepOptions opt
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void ImageKeeper::add(KeepRequest request) {
-    const TrackedImage& image = *request.image;
-    // Before all others, even if it is not deleted yet: by then there is no time to copy it.
-    const std::uint64_t rank =
-        holds_scarce_space(image) ? 0 : image.info.stamp.size + image.symbol_table.size();
+    const Image& image = *request.image;
+    const std::uint64_t rank = request.is_urgent ? 0 : image.info.stamp.size + image.symbol_table.size();
     const std::scoped_lock lock(mutex_);
     by_size_.emplace(rank, std::move(request));
     changed_.notify_all();
@@ -291,14 +90,13 @@ std::vector<std::string> ImageKeeper::forget_failed() {
 void ImageKeeper::note_failure(const KeepRequest& request, const KeptImage& content) {
     constexpr std::size_t max_held = 8;  // Each holds a descriptor.
     constexpr std::size_t max_listed = 16;
-    const bool has_names = !content.functions_hash.empty();
     has_failed_ = true;
-    if (unkept_.size() < max_listed || unkept_.contains(request.image->info.path)) {
-        unkept_[request.image->info.path] = has_names;
+    const std::string& path = request.image->info.path;
+    if (content.problem != file_system_hung && (unkept_.size() < max_listed || unkept_.contains(path))) {
+        unkept_[path] = !content.functions_hash.empty();
     }
-    // A file that is held open keeps its disk space even after it is deleted.
-    if (!has_names || !(content.lacks_disk_space || holds_scarce_space(*request.image))) {
-        failed_.push_front(request);
+    if (!content.should_release) {
+        failed_.push_front({request.id, request.image});
         failed_.resize(std::min(failed_.size(), max_held));
     }
 }
@@ -331,6 +129,42 @@ void ImageKeeper::remove_unused(const std::vector<std::string>& names,
     }
 }
 
+KeptImage ImageKeeper::keep_unless_hung(const ImageRef& image, const ImageContent& done) {
+    const FileStamp stamp = image->file ? image->file->facts().stamp : FileStamp{};
+    const CallTarget target = CallTarget::file(stamp.device, stamp.inode);
+    const auto is_storing = std::make_shared<std::atomic<bool>>(false);
+    // The wait may be for our own disk or stream, which can take as long as it likes.
+    const auto is_hung = [&, timeouts = 0]() mutable {
+        constexpr int max_timeouts = 8;
+        const auto probe = [image] { return stamp_of(image->file->open().get()).has_value(); };
+        return image->file &&
+               (!probe_threads_.call(target, probe) || (!*is_storing && ++timeouts >= max_timeouts));
+    };
+    const auto job = [=, store = store_, options = options_] {
+        return keep_image(*image, *store, options, done, *is_storing);
+    };
+    KeptImage unanswered{done, true};
+    unanswered.problem = file_system_hung;
+    return threads_.call(target, job, is_hung).value_or(std::move(unanswered));
+}
+
+KeptImage ImageKeeper::keep(const KeepRequest& request) {
+    if (history_.size() >= next_history_sweep_) {
+        std::erase_if(history_, [](const auto& entry) { return entry.second.image.expired(); });
+        next_history_sweep_ = 2 * history_.size() + 64;
+    }
+    Attempt& last = history_[request.image->identity];
+    const auto is_stored = [&](const std::string& name) { return store_->holds(name); };
+    if (last.image.expired() || !std::ranges::all_of(stored_names(last.content), is_stored)) {
+        last.content = keep_unless_hung(request.image, {});
+    } else if (last.content.may_be_retried) {
+        last.content = keep_unless_hung(request.image, last.content);
+    }
+    last.image = request.image;
+    last.content.image = request.id;
+    return last.content;
+}
+
 void ImageKeeper::run(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (changed_.wait(lock, stop, [this] { return !by_size_.empty(); }) && !stop.stop_requested()) {
@@ -338,7 +172,7 @@ void ImageKeeper::run(const std::stop_token& stop) {
         busy_ = true;
         lock.unlock();
         const std::scoped_lock store_lock(store_mutex_);
-        const KeptImage content = keep_image(request, *store_, options_);
+        const KeptImage content = keep(request);
         if (!content.functions_hash.empty()) {
             malloc_trim(0);  // A large program's symbols take more memory than all the rest.
         }

@@ -2,9 +2,8 @@
 // what later becomes of the files.
 #pragma once
 
-#include "daemon/images/image.h"
-#include "daemon/keeper/keep_options.h"
-#include "libop/images/image_store.h"
+#include "daemon/keeper/keep_image.h"
+#include "daemon/system/host_threads.h"
 
 #include <condition_variable>
 #include <deque>
@@ -18,17 +17,10 @@ namespace op {
 
 struct KeepRequest {
     ImageId id{};
-    std::shared_ptr<const TrackedImage> image;
+    ImageRef image;
+    ImageFile::Handle handle;  ///< Keeps the file within reach meanwhile.
+    bool is_urgent = false;    ///< If the file were deleted, its space would be missed until it is copied.
 };
-
-struct KeptImage : ImageContent {
-    bool may_be_retried = false;  ///< A write failed, which a later one may not.
-    bool lacks_disk_space = false;
-};
-
-/// The work for one image. Whatever goes wrong is told in the result's `problem`.
-[[nodiscard]] KeptImage keep_image(const KeepRequest& request, const ImageSink& store,
-                                   const KeepOptions& options);
 
 class ImageKeeper {
 public:
@@ -40,7 +32,7 @@ public:
     [[nodiscard]] bool becomes_idle_within(Nanoseconds time);
     void wait_until_idle();
     [[nodiscard]] std::vector<ImageContent> take_results();
-    /// After a failed write, at growing intervals, and as soon as the disk has room again. For one thread.
+    /// True at growing intervals after a failure, and as soon as the disk has room again. For one thread.
     [[nodiscard]] bool is_time_to_retry(bool disk_has_room);
 
     /// Adds the last few requests whose writes failed again, as their programs may have ended. False if there
@@ -49,20 +41,27 @@ public:
     /// Returns warnings of what was not kept.
     std::vector<std::string> forget_failed();
 
-    /// From here on, notes what the results that have not been taken yet refer to.
+    /// Starts noting which stored files are used, beginning with the results that have not been taken yet.
     void watch_use();
     /// Ends that watch, and calls `remove` for those of `names` that it has not seen. For any thread.
     void remove_unused(const std::vector<std::string>& names,
                        const std::function<void(const std::string&)>& remove);
 
 private:
+    struct Attempt {
+        std::weak_ptr<const Image> image;
+        KeptImage content;
+    };
+
+    KeptImage keep(const KeepRequest& request);
+    KeptImage keep_unless_hung(const ImageRef& image, const ImageContent& done);
     void run(const std::stop_token& stop);
     void note_failure(const KeepRequest& request, const KeptImage& content);
     void note_use(const ImageContent& content);
 
     std::shared_ptr<const ImageSink> store_;
     KeepOptions options_;
-    std::mutex store_mutex_;  ///< Held from a look into the store until its result is noted. Taken first.
+    std::mutex store_mutex_;  ///< Held while an image is being kept. Lock it before mutex_.
     std::mutex mutex_;
     std::condition_variable_any changed_;
     /// Small ones first: they are the ones being rebuilt.
@@ -75,6 +74,14 @@ private:
     std::atomic<bool> has_failed_ = false;
     std::optional<Nanoseconds> next_retry_;
     Nanoseconds retry_wait_ = second;
+
+    // For its own thread alone.
+    HostThreads threads_;
+    HostThreads probe_threads_;
+    std::map<std::uint64_t, Attempt>
+        history_;  ///< By identity. Spares hashing an image that is described again.
+    std::size_t next_history_sweep_ = 0;
+
     std::jthread thread_;
 };
 

@@ -1,7 +1,6 @@
 #include "daemon/kernel/bpf_programs.h"
 
 #include "daemon/images/image.h"
-#include "daemon/tasks/live_task.h"
 #include "libop/base/text.h"
 #include "libop/images/image_store.h"
 
@@ -67,21 +66,25 @@ std::vector<Mapping> map_program(const ProgramCode& code) {
     const std::string tag = to_hex({reinterpret_cast<const char*>(code.info.tag), sizeof code.info.tag});
     const Nanoseconds loaded =
         code.info.load_time - std::min<Nanoseconds>(code.info.load_time, boot_time_of(0));
-    auto image = std::make_shared<TrackedImage>();
+    Image image;
     std::vector<Symbol> symbols;
     std::vector<Mapping> mappings;
     for (std::size_t i = 0; i < names.size() && code.starts[i] != 0; ++i) {
         const RuntimeAddress start{code.starts[i]};
         const RuntimeAddress base{std::ranges::min(code.starts)};
-        image->info = {.kind = ImageKind::kernel,
-                       .path = fmt::format("[bpf:{}]", names[0].empty() ? tag : names[0]),
-                       .load_address = base};
+        image.info = {.kind = ImageKind::kernel,
+                      .path = fmt::format("[bpf:{}]", names[0].empty() ? tag : names[0]),
+                      .load_address = base};
         // In the form that kallsyms and perf give them.
         symbols.push_back({ElfAddress{start - base}, code.sizes[i],
                            fmt::format("bpf_prog_{}{}{}", tag, names[i].empty() ? "" : "_", names[i])});
-        mappings.push_back({start, start + code.sizes[i], FileOffset{start - base}, image, loaded});
+        mappings.push_back({start, start + code.sizes[i], FileOffset{start - base}, nullptr, loaded});
     }
-    image->symbol_table = encode_symbols(symbols);
+    image.symbol_table = encode_symbols(symbols);
+    const ImageRef shared = share_image(std::move(image));
+    for (Mapping& mapping : mappings) {
+        mapping.image = shared;
+    }
     return mappings;
 }
 

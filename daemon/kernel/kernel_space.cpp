@@ -33,17 +33,17 @@ bool is_idle_function(std::string_view name) {
                                [&](const char* word) { return name.find(word) != std::string_view::npos; });
 }
 
-std::shared_ptr<TrackedImage> nameless_image(bool addresses_hidden) {
-    auto image = std::make_shared<TrackedImage>();
-    image->info = {.kind = ImageKind::kernel, .path = addresses_hidden ? kernel_image_name : "[kernel code]"};
+ImageRef nameless_image(bool addresses_hidden) {
+    Image image;
+    image.info = {.kind = ImageKind::kernel, .path = addresses_hidden ? kernel_image_name : "[kernel code]"};
     if (addresses_hidden) {
-        image->problem =
+        image.problem =
             "/proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2";
     } else {
-        image->problem =
+        image.problem =
             "it is a trampoline, or a module or BPF program that was unloaded before it could be read";
     }
-    return image;
+    return share_image(std::move(image));
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ KernelSpace KernelSpace::of_running_kernel(const std::string& vmlinux) {
         vmlinux);
 }
 
-std::shared_ptr<TrackedImage> KernelSpace::image_of(const KernelUnit& unit) {
+ImageRef KernelSpace::image_of(const KernelUnit& unit) {
     if (unit.module.empty() && !vmlinux_.empty() && vmlinux_problem_.empty()) {
         try {
             return core_ != nullptr ? core_ : vmlinux_image(vmlinux_, running_kernel_build_id(), unit);
@@ -75,12 +75,12 @@ std::shared_ptr<TrackedImage> KernelSpace::image_of(const KernelUnit& unit) {
             vmlinux_problem_ = vmlinux_is_not_used(error.what());
         }
     }
-    auto image = std::make_shared<TrackedImage>();
-    image->info = {.kind = ImageKind::kernel,
-                   .path = unit.module.empty() ? kernel_image_name : fmt::format("[{}]", unit.module),
-                   .load_address = unit.base};
-    image->symbol_table = encode_symbols(unit.symbols);
-    return image;
+    Image image;
+    image.info = {.kind = ImageKind::kernel,
+                  .path = unit.module.empty() ? kernel_image_name : fmt::format("[{}]", unit.module),
+                  .load_address = unit.base};
+    image.symbol_table = encode_symbols(unit.symbols);
+    return share_image(std::move(image));
 }
 
 void KernelSpace::load(Nanoseconds since) {
@@ -88,7 +88,7 @@ void KernelSpace::load(Nanoseconds since) {
     modules_ = module_layout(modules);
     MappingSet space;
     for (const KernelUnit& unit : parse_kallsyms(read_("kallsyms"), modules)) {
-        std::shared_ptr<TrackedImage> image = image_of(unit);
+        ImageRef image = image_of(unit);
         // Where another module lay, samples from before now cannot be told from that one's.
         const Mapping* old = space_.find(unit.base);
         const bool is_same =

@@ -14,7 +14,7 @@ namespace op {
 inline constexpr const char* kernel_image_name = "kallsyms";  ///< As in OProfile.
 
 struct ImageLocation {
-    const std::shared_ptr<TrackedImage>* image = nullptr;
+    const ImageRef* image = nullptr;
     FileOffset offset;
     bool known = false;  ///< If not, the image stands for code that has no names.
 };
@@ -45,7 +45,7 @@ public:
 
 private:
     void load(Nanoseconds since);
-    std::shared_ptr<TrackedImage> image_of(const KernelUnit& unit);
+    ImageRef image_of(const KernelUnit& unit);
     void follow_changes(Nanoseconds time);
 
     Reader read_;
@@ -53,8 +53,8 @@ private:
     std::string vmlinux_problem_;
     MappingSet space_;
     BpfPrograms bpf_programs_;
-    std::shared_ptr<TrackedImage> core_;
-    std::shared_ptr<TrackedImage> nameless_;
+    ImageRef core_;
+    ImageRef nameless_;
     KernelRange traps_;
     std::vector<KernelRange> task_starts_;
     std::optional<std::map<RuntimeAddress, RuntimeAddress>>

@@ -70,8 +70,7 @@ void require_running_kernel(const std::string& path, const std::string& build_id
     open_verified(path, build_id);
 }
 
-std::shared_ptr<TrackedImage> vmlinux_image(const std::string& path, const std::string& build_id,
-                                            const KernelUnit& kernel) {
+ImageRef vmlinux_image(const std::string& path, const std::string& build_id, const KernelUnit& kernel) {
     const std::unique_ptr<ElfFile> elf = open_verified(path, build_id);
     const ElfSection& text = *elf->find_section(".text");
     if (!has_same_layout(*elf, text, kernel)) {
@@ -81,14 +80,14 @@ std::shared_ptr<TrackedImage> vmlinux_image(const std::string& path, const std::
     for (Symbol& symbol : symbols) {
         symbol.start = symbol.start + text.offset.value;
     }
-    auto image = std::make_shared<TrackedImage>();
-    image->file = open_regular_file(descriptor_path(elf->fd()));
-    image->info = {.kind = ImageKind::kernel,
-                   .path = path,
-                   .stamp = stamp_of(elf->fd()).value_or(FileStamp{}),
-                   .load_address{kernel.base.value - text.offset.value}};
-    image->symbol_table = encode_symbols(symbols);
-    return image;
+    const auto file = std::make_shared<ImageFile>(read_file_facts(elf->fd(), path));
+    return share_image({.info = {.kind = ImageKind::kernel,
+                                 .path = path,
+                                 .stamp = file->facts().stamp,
+                                 .load_address{kernel.base.value - text.offset.value},
+                                 .owner = file->facts().owner},
+                        .file = file,
+                        .symbol_table = encode_symbols(symbols)});
 }
 
 std::string vmlinux_is_not_used(std::string_view reason) {

@@ -17,9 +17,8 @@ void require_running_kernel(const std::string& path, const std::string& build_id
 
 /// The image of `kernel`, with offsets that are the file's. It has the names from kallsyms too, for a report
 /// that cannot have the file. Throws unless the file is shown to be that kernel.
-[[nodiscard]] std::shared_ptr<TrackedImage> vmlinux_image(const std::string& path,
-                                                          const std::string& build_id,
-                                                          const KernelUnit& kernel);
+[[nodiscard]] ImageRef vmlinux_image(const std::string& path, const std::string& build_id,
+                                     const KernelUnit& kernel);
 
 /// What to tell the user when one of those has thrown.
 [[nodiscard]] std::string vmlinux_is_not_used(std::string_view reason);

@@ -1,14 +1,12 @@
 #include "daemon/pipeline/code_streams.h"
 
-#include "daemon/host/image_catalog.h"
-
 #include <algorithm>
 
 namespace op {
 
 void CodeStreams::restart(Nanoseconds origin) {
     const std::uint32_t last_id = last_id_;  // Images remember their stream, so no id may come twice.
-    *this = {};
+    *this = CodeStreams(*host_);
     last_id_ = last_id;
     origin_ = origin;
 }
@@ -19,8 +17,8 @@ CodeStreams::Stream& CodeStreams::stream_of(LiveProcess& process, const Mapping&
         return known->second;
     }
     const std::shared_ptr<const JitHome>& home = mapping.image->jit_home;
-    JitSource source(home && home->pid == process.pid ? home : find_jit_home(process.pid),
-                     process.program_began);
+    auto source = std::make_shared<JitSource>(
+        home && home->pid == process.pid ? home : host_->find_jit_home(process.pid), process.program_began);
     Stream& stream = streams_
                          .emplace(process.space.get(),
                                   Stream{++last_id_, process.pid, process.space, std::move(source), time})
@@ -29,32 +27,32 @@ CodeStreams::Stream& CodeStreams::stream_of(LiveProcess& process, const Mapping&
     return stream;
 }
 
-CodeStreams::Claim CodeStreams::claim(LiveProcess& process, const Sample& sample) {
+std::uint32_t CodeStreams::note_sample(LiveProcess& process, RuntimeAddress address, Nanoseconds time) {
     AddressSpace& space = *process.space;
-    const Mapping* mapping = space.find(sample.address);
-    Stream& stream = stream_of(process, *mapping, sample.time);
+    const Mapping* mapping = space.find(address);
+    Stream& stream = stream_of(process, *mapping, time);
     stream.is_busy = true;
-    if (mapping->image->info.code_stream !=
-        stream.id) {  // It may be shared with the process that forked this one.
+    // The image may be shared with the process that forked this one.
+    if (mapping->image->info.code_stream != stream.id) {
         Mapping own = *mapping;
         // What a parent put there has no name here, and must not take that of the child's next function.
         if (own.image->mapped_by != stream.pid) {
             functions_.push_back({.stream = stream.id, .start = own.start, .size = own.end - own.start});
         }
-        own.image =
-            anonymous_image({{stream.pid, stream.pid}, own.start, own.end}, mapping->image->anonymous_name);
-        own.image->info.code_stream = stream.id;
+        Image image = anonymous_image(stream.pid, own.start, own.end, own.image->anonymous_name);
+        image.info.code_stream = stream.id;
+        own.image = share_image(std::move(image));
         own.offset = {};
         space.add(std::move(own));
     }
-    return {space.find(sample.address), stream.source.has_file() ? slice_for(stream, sample.time) : 0};
+    return stream.has_file ? slice_for(stream, time) : 0;
 }
 
 std::uint32_t CodeStreams::slice_for(Stream& stream, Nanoseconds time) {
     const auto next_change = stream.changes.upper_bound(time);
     if (stream.slice == 0 || time >= stream.slice_end || next_change != stream.changes.begin()) {
         stream.changes.erase(stream.changes.begin(), next_change);
-        // For a runtime that holds its records back. Fine at first, when most code is made.
+        // A runtime may write its names late. Slices are short at first, when most code is compiled.
         stream.slice_end =
             time + std::max(2 * millisecond, (time - std::min(time, stream.first_sample)) / 64);
         slices_.push_back({since_origin(time), since_origin(time)});
@@ -68,21 +66,30 @@ std::uint32_t CodeStreams::slice_for(Stream& stream, Nanoseconds time) {
 void CodeStreams::read_stream(Stream& stream, bool must_search) {
     const std::shared_ptr<AddressSpace> space = stream.space.lock();
     const Nanoseconds now = record_clock_now();
-    if (must_search || !space || now >= stream.next_search) {
-        stream.source.find_files(space.get());
+    JitQuery query{.has_ended = !space,
+                   .looks_for_files = must_search || !space || now >= stream.next_search};
+    if (query.looks_for_files && space) {
         stream.next_search = now + 200 * millisecond;
+        for (const Mapping& mapping : space->mappings().all()) {
+            if (!mapping.image->is_anonymous()) {
+                query.images.push_back(mapping.image);
+            }
+        }
     }
+    JitUpdate update = host_->read_jit(stream.source, std::move(query))
+                           .value_or(JitUpdate{.problem = file_system_hung, .has_file = true});
+    stream.has_file = update.has_file;
     stream.changes.erase(stream.changes.begin(), stream.changes.lower_bound(now - std::min(now, 2 * second)));
-    for (GeneratedFunction& function : stream.source.read(!space)) {
+    for (GeneratedFunction& function : update.functions) {
         stream.changes.insert({function.earliest, function.latest});
         function.stream = stream.id;
         function.earliest = since_origin(function.earliest);
         function.latest = since_origin(function.latest);
         functions_.push_back(std::move(function));
     }
-    if (std::string problem = stream.source.problem(); stream.told_problem != problem) {
-        descriptions_.push_back({stream.id, stream.pid, problem});
-        stream.told_problem = std::move(problem);
+    if (stream.stored_problem != update.problem) {
+        descriptions_.push_back({stream.id, stream.pid, update.problem});
+        stream.stored_problem = std::move(update.problem);
     }
     stream.is_busy = false;
 }
@@ -98,7 +105,7 @@ void CodeStreams::read_files(bool all) {
     }
 }
 
-std::vector<TimeSlice> CodeStreams::harvest(TablesPage& page) {
+std::vector<TimeSlice> CodeStreams::end_window(TablesPage& page) {
     read_files(true);
     page.code_streams = std::exchange(descriptions_, {});
     page.generated_functions = std::exchange(functions_, {});

@@ -4,7 +4,7 @@
 // only when a report is made. For that, such samples are counted in slices of time finer than a window.
 #pragma once
 
-#include "daemon/jit/jit_source.h"
+#include "daemon/host/host.h"
 #include "daemon/tasks/live_task.h"
 
 #include <set>
@@ -19,33 +19,32 @@ struct TimeSlice {
 
 class CodeStreams {
 public:
+    explicit CodeStreams(Host& host) : host_(&host) {}
+
     /// Begins a recording: every file will be read afresh.
     void restart(Nanoseconds origin);
 
-    struct Claim {
-        const Mapping* mapping = nullptr;  ///< With an image of this address space's own.
-        std::uint32_t slice = 0;           ///< Counts from 1; 0 for the whole window.
-    };
+    /// For an address in anonymous memory. Gives its mapping an image of this address space's own.
+    /// Returns the sample's slice, which counts from 1; or 0 for the whole window.
+    std::uint32_t note_sample(LiveProcess& process, RuntimeAddress address, Nanoseconds time);
 
-    /// For a sample in an anonymous mapping.
-    Claim claim(LiveProcess& process, const Sample& sample);
-
-    /// Reads what the busy ones have added; or with `all`, what any has.
+    /// Reads the new names of those that have had samples since the last call, or of `all`.
     void read_files(bool all);
 
     /// Adds what has been read to `page`, and ends the slices, which are returned.
-    [[nodiscard]] std::vector<TimeSlice> harvest(TablesPage& page);
+    [[nodiscard]] std::vector<TimeSlice> end_window(TablesPage& page);
 
 private:
     struct Stream {
         std::uint32_t id = 0;
         std::uint32_t pid = 0;
         std::weak_ptr<AddressSpace> space;
-        JitSource source;
+        std::shared_ptr<JitSource> source;
         Nanoseconds first_sample = 0;
+        bool has_file = false;
         bool is_busy = false;
         Nanoseconds next_search = 0;
-        std::optional<std::string> told_problem;
+        std::optional<std::string> stored_problem;
         std::set<Nanoseconds> changes;  ///< Times still to come at which a slice must end.
         std::uint32_t slice = 0;
         Nanoseconds slice_end = 0;
@@ -56,6 +55,7 @@ private:
     void read_stream(Stream& stream, bool must_search);
     [[nodiscard]] Nanoseconds since_origin(Nanoseconds time) const { return time - std::min(time, origin_); }
 
+    Host* host_;
     std::unordered_map<const AddressSpace*, Stream> streams_;
     std::uint32_t last_id_ = 0;
     Nanoseconds origin_ = 0;

@@ -22,7 +22,7 @@ public:
     /// ring. A birth that takes one of the family's pids is left too, for the tracker to forget that pid.
     void filter(std::vector<Change>& changes);
 
-    /// The tracker has applied all up to that time, so whatever is still held from before it is a stranger's.
+    /// The tracker has applied all up to that time, so what is still held from before it is not the family's.
     void settle(Nanoseconds until);
 
 private:

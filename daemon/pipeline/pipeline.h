@@ -1,14 +1,13 @@
-// Records in, counts out: order, track, unwind, aggregate. It knows nothing of rings or of the disk.
+// Records in, counts out. It knows nothing of rings or of the disk, and asks all else of a Host.
+//
+//     filter -> resolve -> order -> track -> unwind -> count
 #pragma once
 
-#include "daemon/host/image_catalog.h"
-#include "daemon/kernel/kernel_space.h"
-#include "daemon/pipeline/command_line_reader.h"
+#include "daemon/pipeline/change_resolver.h"
 #include "daemon/pipeline/family_filter.h"
 #include "daemon/pipeline/record_order.h"
 #include "daemon/pipeline/sample_counts.h"
-#include "daemon/pipeline/session_tables.h"
-#include "daemon/pipeline/stack_recorder.h"
+#include "daemon/pipeline/stack_builder.h"
 #include "daemon/tasks/task_tracker.h"
 
 #include <set>
@@ -18,21 +17,12 @@ namespace op {
 struct PipelineOptions {
     TrackerOptions tracker;
     bool by_cpu = false;
-    bool command_lines = false;
-    /// A task with no pid is the idle task, and not a stranger from another namespace.
+    /// A task with no pid is the idle task, and not one from another pid namespace.
     bool sees_every_pid = true;
     std::uint32_t stack_depth = 0;
     /// If there are any, a sample is stored only if its image or its application has one of these paths.
     std::set<std::string> images;
-    std::size_t timing_event = 0;  ///< The event whose weights are held against CPU time.
-};
-
-/// What the pipeline asks of the machine that the records come from.
-struct Surroundings {
-    std::function<std::optional<ProcessSnapshot>(std::uint32_t pid)> read_process;
-    std::function<std::vector<TaskRef>()> list_tasks;
-    std::optional<CgroupTree> cgroup_tree;
-    KernelSpace kernel;
+    std::size_t timing_event = 0;  ///< The event whose weights are compared with CPU time.
 };
 
 struct SampleFileBlocks {
@@ -51,62 +41,65 @@ struct Harvest {
 
 class Pipeline {
 public:
-    Pipeline(PipelineOptions options, Surroundings surroundings);
+    Pipeline(PipelineOptions options, Host& host);
     Pipeline(const Pipeline&) = delete;
     Pipeline& operator=(const Pipeline&) = delete;
 
-    void adopt(const std::vector<std::uint32_t>& pids);
     void begin_recording(Nanoseconds origin);
 
-    /// Takes the records out of `batch`, and takes hold of the files that they name.
+    /// Takes the records out of `batch`, and opens the files that they name.
     void accept(RecordBatch& batch);
 
     /// Counts all that was stamped up to `until`.
     void advance(Nanoseconds until);
 
     [[nodiscard]] std::vector<KeepRequest> take_images_to_keep() { return tables_.take_images_to_keep(); }
-    /// Whether any have been counted since the last harvest.
+    /// Whether any have been counted in this window.
     [[nodiscard]] bool has_samples() const { return !counts_.empty(); }
-    [[nodiscard]] Harvest harvest();
+    [[nodiscard]] Harvest end_window();
 
-    /// Right after a harvest. Of all that has been harvested, later harvests will refer only to the
-    /// tasks that this returns: images, contexts and stacks are described afresh.
+    /// Call it between two windows. Later ones describe their images, contexts and stacks afresh, and refer
+    /// to no earlier task but those that this returns.
     RememberedTasks forget_descriptions();
 
     [[nodiscard]] TaskTracker& tracker() { return tracker_; }
 
 private:
-    class ProcessCode;
+    /// A sample on its way to being counted.
+    struct Work {
+        const Sample& sample;
+        Upcoming upcoming;
+        LiveTask* task = nullptr;
+        SampleKey key;
+    };
 
-    std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
-    void take_census(RecordBatch& batch);
+    void count(const Sample& sample, Upcoming upcoming);
     /// False for idling, and for other families, where the kernel could not tell.
     [[nodiscard]] bool is_profiled(const Sample& sample);
-    [[nodiscard]] bool passes_filter(const Sample& sample, LiveTask* task, Upcoming upcoming);
-    void count(const Sample& sample, Upcoming upcoming);
+    [[nodiscard]] bool passes_filter(const Work& work);
     /// Fills in the key's image and offset. Returns why not, if it cannot.
-    std::optional<Counter> locate(const Sample& sample, LiveTask* task, Upcoming upcoming, SampleKey& key);
-    /// Null if unknown. For generated code it sets the key's slice.
-    const Mapping* find_mapping(const Sample& sample, LiveProcess& process, Upcoming upcoming,
-                                SampleKey& key);
-    void add_stack(const Sample& sample, LiveTask* task, Upcoming upcoming, SampleKey& key);
+    std::optional<Counter> locate(Work& work);
+    /// Brings the task's address space up to date at that address. Null if nothing is known to lie there.
+    const Mapping* update_mapping(Work& work, RuntimeAddress address);
+    /// The same wherever a walk has been. True if the address space has changed, which makes the walk void.
+    [[nodiscard]] bool update_mappings(Work& work, const WalkEnd& end);
+    [[nodiscard]] WalkEnd add_user_frames(Work& work);
+    [[nodiscard]] StackId stack_of(Work& work);
 
     PipelineOptions options_;
-    Surroundings surroundings_;
-    ImageCatalog images_;
-    CgroupNames cgroups_;
-    CommandLineReader command_lines_;
+    Host* host_;
+    Counters counters_;
+    std::optional<FamilyFilter> family_;  ///< Where per-CPU events are to profile one.
+    ChangeResolver resolver_;
     RecordOrder order_;
     TaskTracker tracker_;
-    std::optional<FamilyFilter> family_;  ///< Where per-CPU events are to profile one.
     CodeStreams generated_;
+    Unwinder unwinder_;
+    std::vector<UserFrame> user_frames_;
     SessionTables tables_;
-    StackRecorder stacks_;
+    StackBuilder stacks_;
     SampleCounts counts_;
-    Counters counters_;
     Nanoseconds advanced_to_ = 0;
-    bool needs_census_ = false;
-    Nanoseconds next_census_ = 0;
 };
 
 }  // namespace op

@@ -1,31 +1,24 @@
 #include "daemon/pipeline/record_order.h"
 
-#include "daemon/records/radix_sort.h"
-
 #include <algorithm>
 
 namespace op {
 
-std::size_t RecordOrder::add(RecordBatch& batch) {
+std::size_t RecordOrder::add(RecordBatch& batch, std::vector<ResolvedChange> changes) {
     const auto is_late = [this](const auto& record) { return record.time < released_until_; };
-    const auto late =
-        std::ranges::count_if(batch.samples, is_late) + std::ranges::count_if(batch.changes, is_late);
+    const auto late = std::ranges::count_if(batch.samples, is_late) + std::ranges::count_if(changes, is_late);
     samples_.insert(samples_.end(), batch.samples.begin(), batch.samples.end());
-    std::ranges::move(batch.changes, std::back_inserter(changes_));
+    std::ranges::move(changes, std::back_inserter(changes_));
     std::ranges::move(batch.stacks, std::back_inserter(stacks_));
     batch.stacks.clear();
     batch.samples.clear();
-    batch.changes.clear();
     return static_cast<std::size_t>(late);
 }
 
 void RecordOrder::sort() {
-    // Counted from the oldest, times differ in the fewest bits.
-    const Nanoseconds oldest =
-        samples_.empty() ? 0 : std::ranges::min_element(samples_, {}, &Sample::time)->time;
-    radix_sort(samples_, spare_samples_, [oldest](const Sample& sample) { return sample.time - oldest; });
-    if (!std::ranges::is_sorted(changes_, {}, &Change::time)) {
-        std::ranges::stable_sort(changes_, {}, &Change::time);
+    std::ranges::stable_sort(samples_, {}, &Sample::time);
+    if (!std::ranges::is_sorted(changes_, {}, &ResolvedChange::time)) {
+        std::ranges::stable_sort(changes_, {}, &ResolvedChange::time);
     }
 }
 

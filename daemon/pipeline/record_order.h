@@ -4,19 +4,16 @@
 // here until the caller is sure that nothing older can still turn up.
 #pragma once
 
-#include "daemon/records/records.h"
+#include "daemon/tasks/resolved_change.h"
 
 #include <span>
 
 namespace op {
 
-/// The changes that are known to come next, oldest first.
-using Upcoming = std::span<const Change>;
-
 class RecordOrder {
 public:
-    /// Takes the records out of `batch`. Returns how many are older than what has been released.
-    std::size_t add(RecordBatch& batch);
+    /// Takes the samples out of `batch`. Returns how many records are older than what has been released.
+    std::size_t add(RecordBatch& batch, std::vector<ResolvedChange> changes = {});
 
     /// Calls `on_change(change, upcoming)` and `on_samples(samples, upcoming)` for all up to `until`,
     /// oldest first. At equal times changes come first, in the order they were added. A sample's stack
@@ -27,7 +24,7 @@ public:
         std::span<const Sample> samples = samples_;
         Upcoming changes = changes_;
         while (!changes.empty() && changes.front().time <= until) {
-            const Change& change = changes.front();
+            const ResolvedChange& change = changes.front();
             on_samples(take_before(change.time, samples), changes);
             changes = changes.subspan(1);
             on_change(change, changes);
@@ -45,8 +42,7 @@ private:
     void drop_stacks(Nanoseconds until);
 
     std::vector<Sample> samples_;
-    std::vector<Sample> spare_samples_;
-    std::vector<Change> changes_;
+    std::vector<ResolvedChange> changes_;
     std::vector<StackHold> stacks_;
     Nanoseconds released_until_ = 0;
 };

@@ -1,24 +1,11 @@
 #include "daemon/pipeline/sample_counts.h"
 
-#include "daemon/records/radix_sort.h"
+#include <algorithm>
 
 namespace op {
-namespace {
-
-std::uint64_t joined(std::uint32_t high, std::uint32_t low) {
-    return std::uint64_t{high} << 32U | low;
-}
-
-}  // namespace
 
 void SampleCounts::merge() {
-    radix_sort(counts_, spare_, [](const Count& count) { return count.key.offset.value; });
-    radix_sort(counts_, spare_,
-               [](const Count& count) { return joined(number_of(count.key.stack), count.key.cpu); });
-    radix_sort(counts_, spare_,
-               [](const Count& count) { return joined(count.key.slice, number_of(count.key.context)); });
-    radix_sort(counts_, spare_,
-               [](const Count& count) { return joined(number_of(count.key.image), count.key.event); });
+    std::ranges::sort(counts_, {}, &Count::key);
     std::size_t kept = 0;
     for (const Count& count : counts_) {
         if (kept != 0 && counts_[kept - 1].key == count.key) {
@@ -29,7 +16,7 @@ void SampleCounts::merge() {
         }
     }
     counts_.resize(kept);
-    next_merge_ = std::max(fewest_merged, 4 * kept);
+    next_merge_ = std::max(min_merged, 4 * kept);
 }
 
 std::vector<SampleBlock> SampleCounts::take_blocks(const std::vector<TimeSlice>& slices) {

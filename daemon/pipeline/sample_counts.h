@@ -18,7 +18,7 @@ struct SampleKey {
     std::uint32_t cpu = no_cpu;
     FileOffset offset;
 
-    friend bool operator==(const SampleKey&, const SampleKey&) = default;
+    friend auto operator<=>(const SampleKey&, const SampleKey&) = default;
 };
 
 class SampleCounts {
@@ -42,14 +42,13 @@ private:
         std::uint64_t weight = 0;
     };
 
-    static constexpr std::size_t fewest_merged = std::size_t{1} << 16U;
+    static constexpr std::size_t min_merged = std::size_t{1} << 16U;
 
     /// Sorts them, and leaves one for each key.
     void merge();
 
     std::vector<Count> counts_;
-    std::vector<Count> spare_;
-    std::size_t next_merge_ = fewest_merged;
+    std::size_t next_merge_ = min_merged;
 };
 
 }  // namespace op

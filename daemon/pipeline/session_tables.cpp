@@ -1,70 +1,46 @@
 #include "daemon/pipeline/session_tables.h"
 
-#include "libop/base/file_io.h"
-#include "libop/base/file_owner.h"
-#include "libop/elf/elf_file.h"
 #include "libop/writer/session_writer.h"
 
-#include <fmt/format.h>
-
 namespace op {
-namespace {
-
-std::string identity_of(const TrackedImage& image) {
-    const FileStamp& stamp = image.info.stamp;
-    return fmt::format("{} {} {} {} {} {} {} {} {}", stamp.device, stamp.inode, stamp.changed,
-                       image.head_hash, image.info.load_address.value,
-                       image.info.kind == ImageKind::vdso ? image.file.get() : 0,
-                       std::hash<std::string>{}(image.symbol_table), image.problem, image.info.path);
-}
-
-std::string build_id_of(const TrackedImage& image) {
-    const std::unique_ptr<ElfFile> elf =
-        image.file ? ElfFile::open(descriptor_path(image.file.get())) : nullptr;
-    constexpr std::size_t most_size = 64;
-    return elf ? elf->build_id().substr(0, most_size) : "";
-}
-
-}  // namespace
-
-void SessionTables::restart() {
-    const std::uint32_t next = serial_ + 1;
-    *this = {};
-    serial_ = next;
-}
 
 void SessionTables::forget_images() {
-    ++serial_;
     by_identity_.clear();
     sample_files_.clear();
 }
 
 void SessionTables::tidy() {
-    constexpr std::size_t most_remembered = 2048;
-    if (by_identity_.size() > most_remembered) {
-        by_identity_.clear();
-        std::erase_if(sample_files_, [](const auto& entry) { return entry.second.use_count() == 1; });
+    constexpr std::size_t max_unmapped = 2048;
+    if (by_identity_.size() <= size_after_tidying_ + max_unmapped) {
+        return;
     }
-}
-
-ImageId SessionTables::describe(const std::shared_ptr<TrackedImage>& image) {
-    const bool has_content = image->info.kind != ImageKind::anonymous;
-    const std::pmr::string identity(has_content ? identity_of(*image) : "");
-    Described known = has_content ? by_identity_[identity] : Described{};
-    if (known.id == ImageId::none) {
-        ImageInfo& info = page_.images.emplace_back(image->info);
-        known.id = info.id = static_cast<ImageId>(++last_image_);
-        info.build_id = build_id_of(*image);
-        info.owner = image->file ? std::optional(owner_of_file(image->file.get())) : std::nullopt;
-        if (has_content) {
-            sample_files_[known.id] = known.sample_file =
-                std::allocate_shared<std::pmr::string>(sample_files_.get_allocator(), sample_file_name(info));
-            by_identity_[identity] = known;
-            to_keep_.push_back({known.id, image});
+    for (auto entry = by_identity_.begin(); entry != by_identity_.end();) {
+        if (entry->second.image.expired()) {
+            sample_files_.erase(entry->second.id);
+            entry = by_identity_.erase(entry);
+        } else {
+            ++entry;
         }
     }
-    image->described = {serial_, known.id, known.sample_file};
-    return known.id;
+    size_after_tidying_ = by_identity_.size();
+}
+
+ImageId SessionTables::describe(const ImageRef& image) {
+    Described& known = by_identity_[image->identity];
+    known.image = image;
+    if (known.id != ImageId::none) {
+        return known.id;
+    }
+    ImageInfo& info = page_.images.emplace_back(image->info);
+    known.id = info.id = static_cast<ImageId>(++last_image_);
+    if (!image->is_anonymous()) {
+        ImageDetails details = host_->read_details(image);
+        info.build_id = std::move(details.build_id);
+        counters_->add(Counter::files_not_held, image->file && image->file->lacks_descriptor() ? 1 : 0);
+        sample_files_[info.id] = sample_file_name(info);
+        to_keep_.push_back({info.id, image, std::move(details.handle), details.holds_scarce_space});
+    }
+    return info.id;
 }
 
 ContextId SessionTables::describe(LiveTask& task) {
@@ -74,9 +50,8 @@ ContextId SessionTables::describe(LiveTask& task) {
 }
 
 std::string SessionTables::sample_file_of(ImageId image) const {
-    const auto found = sample_files_.find(image);
-    if (found != sample_files_.end()) {
-        return std::string(*found->second);
+    if (const auto found = sample_files_.find(image); found != sample_files_.end()) {
+        return std::string(found->second);
     }
     return sample_file_name({.kind = image == ImageId::none ? ImageKind::unknown : ImageKind::anonymous});
 }

@@ -51,7 +51,7 @@ void StackTable::make_room(std::size_t more) {
     }
 }
 
-StackId StackTable::id_of(StackId caller, const WalkedFrame& frame, std::uint32_t path_hash) {
+StackId StackTable::id_of(StackId caller, const CallSite& frame, std::uint32_t path_hash) {
     const Slot wanted{frame.offset, frame.image, caller, StackId::none, path_hash};
     Slot& slot = slot_for(wanted);
     if (slot.id == StackId::none) {
@@ -65,15 +65,14 @@ StackId StackTable::id_of(StackId caller, const WalkedFrame& frame, std::uint32_
     return slot.id;
 }
 
-StackId StackTable::intern(std::span<const WalkedFrame> frames, std::optional<Counter> cut,
-                           std::uint32_t tid) {
+StackId StackTable::intern(std::span<const CallSite> frames, std::optional<Counter> cut, std::uint32_t tid) {
     make_room(frames.size());
     const StackId root = cut ? mark_of(*cut) : StackId::none;
     LastStack& last = last_.at(tid % last_.size());
     if (std::exchange(last.root, root) != root) {
         last.frames.clear();
     }
-    const auto at_depth = [&](std::size_t depth) -> const WalkedFrame& {
+    const auto at_depth = [&](std::size_t depth) -> const CallSite& {
         return frames[frames.size() - 1 - depth];
     };
     std::size_t shared = 0;
@@ -85,7 +84,7 @@ StackId StackTable::intern(std::span<const WalkedFrame> frames, std::optional<Co
 
     std::uint64_t hash = shared == 0 ? number_of(root) : last.frames[shared - 1].path_hash;
     for (std::size_t depth = shared; depth < frames.size(); ++depth) {
-        const WalkedFrame& frame = at_depth(depth);
+        const CallSite& frame = at_depth(depth);
         hash = (std::rotl(hash, 29) ^ frame.offset.value ^ (std::uint64_t{number_of(frame.image)} << 40U)) *
                    0x9e3779b97f4a7c15 +
                1;

@@ -1,15 +1,27 @@
 // Interns stacks as (caller, frame) pairs, so that each is stored once and shares its outer part.
 #pragma once
 
-#include "daemon/unwind/unwinder.h"
+#include "daemon/records/counters.h"
+#include "libop/format/tables.h"
+
+#include <span>
+#include <utility>
 
 namespace op {
+
+struct CallSite {
+    ImageId image{};
+    bool is_signal_frame = false;
+    FileOffset offset;  ///< Within the calling instruction, or the one that was interrupted.
+
+    friend bool operator==(const CallSite&, const CallSite&) = default;
+};
 
 class StackTable {
 public:
     /// `frames` are innermost first. `cut` is why they do not reach the root. Samples of one thread mostly
     /// share their outer frames, so `tid` speeds the search.
-    StackId intern(std::span<const WalkedFrame> frames, std::optional<Counter> cut, std::uint32_t tid);
+    StackId intern(std::span<const CallSite> frames, std::optional<Counter> cut, std::uint32_t tid);
 
     /// Once its frames have been taken: each will be described afresh, under a new id.
     void forget();
@@ -18,8 +30,8 @@ public:
     [[nodiscard]] std::vector<StackFrame> take_frames() { return std::exchange(new_frames_, {}); }
 
 private:
-    /// Its place in the table follows from the whole path down to it, and not from its caller's id. So the
-    /// places of a stack's frames can all be fetched from memory at once.
+    /// It is hashed by the whole path down to it, not by its caller's id, so that the slots of a stack's
+    /// frames can all be prefetched at once. No library's hash map allows that.
     struct Slot {
         FileOffset offset;
         ImageId image{};
@@ -29,7 +41,7 @@ private:
     };
 
     struct Step {
-        WalkedFrame frame;
+        CallSite frame;
         std::uint64_t path_hash = 0;
         StackId id{};
     };
@@ -42,7 +54,7 @@ private:
     /// The one with those values but for the id, or else the free one where they belong.
     Slot& slot_for(const Slot& wanted);
     void make_room(std::size_t more);
-    StackId id_of(StackId caller, const WalkedFrame& frame, std::uint32_t path_hash);
+    StackId id_of(StackId caller, const CallSite& frame, std::uint32_t path_hash);
     StackId mark_of(Counter cut);
     StackId add(StackFrame frame);
 

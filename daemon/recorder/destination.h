@@ -4,28 +4,19 @@
 #include "daemon/output/session_dir.h"
 #include "libop/stream/stream_writer.h"
 
+#include <variant>
+
 namespace op {
 
-class Destination {
-public:
-    /// `folder` must outlive it.
-    explicit Destination(const SessionDir& folder)
-        : folder_(&folder), store_(std::make_shared<ImageStore>(folder.image_store())) {}
-    explicit Destination(std::shared_ptr<StreamWriter> stream) : stream_(std::move(stream)) {}
+struct DirectoryDestination {
+    /// `directory` must outlive it.
+    explicit DirectoryDestination(const SessionDir& directory)
+        : session_dir(&directory), images(std::make_shared<ImageStore>(directory.image_store())) {}
 
-    [[nodiscard]] std::shared_ptr<const ImageSink> images() const {
-        return stream_ ? std::shared_ptr<const ImageSink>(stream_) : store_;
-    }
-
-    // Either the first of these is null, or the other two.
-    [[nodiscard]] const std::shared_ptr<StreamWriter>& stream() const { return stream_; }
-    [[nodiscard]] const SessionDir* folder() const { return folder_; }
-    [[nodiscard]] const ImageStore* store() const { return store_.get(); }
-
-private:
-    std::shared_ptr<StreamWriter> stream_;
-    const SessionDir* folder_ = nullptr;
-    std::shared_ptr<ImageStore> store_;
+    const SessionDir* session_dir;
+    std::shared_ptr<ImageStore> images;
 };
+
+using Destination = std::variant<DirectoryDestination, std::shared_ptr<StreamWriter>>;
 
 }  // namespace op

@@ -20,7 +20,7 @@ void FamilyMeter::note_reaped(std::uint32_t pid, CpuTime time) {
     processes_[pid] = {.time = time, .reaped_by_us = true};
 }
 
-bool FamilyMeter::has_heir(const Process& departed, const Processes& remaining) const {
+bool FamilyMeter::has_living_ancestor(const Process& departed, const Processes& remaining) const {
     auto ancestor = processes_.find(departed.parent_pid);
     // Bounded, as reused pids can make a cycle.
     for (std::size_t steps = 0; ancestor != processes_.end() && steps < processes_.size(); ++steps) {
@@ -48,7 +48,7 @@ CpuTime FamilyMeter::read_proc(const std::vector<std::uint32_t>& pids) {
         }
     }
     for (const auto& [pid, process] : processes_) {
-        if (!remaining.contains(pid) && !has_heir(process, remaining)) {
+        if (!remaining.contains(pid) && !has_living_ancestor(process, remaining)) {
             add_to(orphans_, process.time);
         }
     }
@@ -74,7 +74,8 @@ CpuTime FamilyMeter::read(const std::vector<std::uint32_t>& pids, Nanoseconds ru
     const Nanoseconds user = growth(first_in_proc_->user, in_proc.user);
     const Nanoseconds all = user + growth(first_in_proc_->system, in_proc.system);
     const Nanoseconds total = std::max(all, growth(first_run_time_, run_time));
-    // Neither part may ever step back, so time waits for a split, until there is no process left to give one.
+    // Neither part may ever decrease, so time is not reported until /proc gives a split, or no process is
+    // left.
     if ((all != 0 || pids.empty()) && total > charged_.user + charged_.system) {
         const double user_share = all != 0 ? static_cast<double>(user) / static_cast<double>(all) : 1;
         charged_.user = std::clamp(static_cast<Nanoseconds>(user_share * static_cast<double>(total)),

@@ -17,7 +17,7 @@ class FamilyMeter {
 public:
     using StatReader = std::function<std::optional<TaskStat>(std::uint32_t pid)>;
 
-    explicit FamilyMeter(StatReader read_stat = read_process_stat) : read_stat_(std::move(read_stat)) {}
+    explicit FamilyMeter(StatReader read_stat) : read_stat_(std::move(read_stat)) {}
 
     /// The total since the first call. `pids` are the living processes, and `run_time` is the driver's total.
     CpuTime read(const std::vector<std::uint32_t>& pids, Nanoseconds run_time);
@@ -40,7 +40,7 @@ private:
 
     /// All that is known to have been spent, by the living and the dead.
     CpuTime read_proc(const std::vector<std::uint32_t>& pids);
-    [[nodiscard]] bool has_heir(const Process& departed, const Processes& remaining) const;
+    [[nodiscard]] bool has_living_ancestor(const Process& departed, const Processes& remaining) const;
 
     StatReader read_stat_;
     Processes processes_;

@@ -47,9 +47,8 @@ PipelineOptions pipeline_options(const RecorderOptions& options, const Target& t
                                  const DriverInfo& driver) {
     return {
         .tracker = {driver.has_task_details(), target.per_task(), target.scope,
-                    target.scope == Scope::cgroup ? target.cgroup_name : ""},
+                    target.scope == Scope::cgroup ? target.cgroup_name : "", options.capture.command_lines},
         .by_cpu = options.separation.cpu,
-        .command_lines = options.capture.command_lines,
         .sees_every_pid = own_pid_namespace() == first_pid_namespace,
         .stack_depth = options.capture.stack_depth,
         .images = filter_paths(options),
@@ -84,6 +83,13 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
     };
 }
 
+std::shared_ptr<const ImageSink> image_sink_of(const Destination& destination) {
+    if (const auto* directory = std::get_if<DirectoryDestination>(&destination)) {
+        return directory->images;
+    }
+    return std::get<std::shared_ptr<StreamWriter>>(destination);
+}
+
 /// Raises the fd limit and the priority, best effort: each mapped file is held open, and rings overflow if
 /// the recorder has to queue for a CPU. Then starts a thread that reads the kernel's symbols.
 std::future<KernelSpace> prepare_process(const RecorderOptions& options) {
@@ -106,13 +112,15 @@ Recorder::Recorder(RecorderOptions options, Target target, Destination destinati
       pump_(options_.capture, target_),
       driver_(pump_.info()),
       log_(options_.log_topics),
-      pipeline_(pipeline_options(options_, target_, driver()),
-                {read_process, list_tasks, find_cgroup_tree(), take_kernel()}),
-      keeper_(destination_.images(), options_.keep),
+      host_(take_kernel(), find_cgroup_tree()),
+      pipeline_(pipeline_options(options_, target_, driver()), host_),
+      keeper_(image_sink_of(destination_), options_.keep),
       recording_(describe_recording(options_, target_, driver())) {
-    log_.tell_of(driver_);
-    pipeline_.adopt(target_.is_family() ? follow_family() : list_processes());
-    if (!target_.is_family()) {
+    log_.write(driver_);
+    if (target_.is_family()) {
+        family_.emplace(target_, pump_.kernel_family(), host_, pipeline_.tracker());
+    } else {
+        pipeline_.tracker().adopt(list_processes());
         warn_of_hidden_mappings(driver_.warnings);
     }
 
@@ -128,29 +136,6 @@ KernelSpace Recorder::take_kernel() {
         driver_.warnings.push_back({"vmlinux-not-used", kernel.vmlinux_problem()});
     }
     return kernel;
-}
-
-std::vector<std::uint32_t> Recorder::follow_family() {
-    std::vector<std::uint32_t> pids = target_.pids;
-    // A child is missed if it is born after the scan and before its parent is followed. The next scan finds
-    // it.
-    for (int scans_left = target_.scope == Scope::processes ? 4 : 0;; --scans_left) {
-        if (KernelFamily* family = pump_.kernel_family()) {
-            std::ranges::for_each(pids, [family](std::uint32_t pid) { family->follow(pid); });
-        }
-        const std::size_t followed = pids.size();
-        if (scans_left != 0) {
-            pids = with_descendants(std::move(pids));
-        }
-        if (pids.size() == followed) {
-            break;
-        }
-    }
-    family_meter_.note_existing(pids);
-    if (pump_.kernel_family() == nullptr && !target_.per_task()) {
-        task_clocks_ = TaskClocks(list_threads(pids));
-    }
-    return pids;
 }
 
 std::vector<RunningProcess> Recorder::running_processes() {
@@ -181,7 +166,9 @@ void Recorder::expect_command(const Arguments& command) {
 }
 
 void Recorder::note_exit(int wait_status, CpuTime reaped_time) {
-    family_meter_.note_reaped(target_.pids.front(), reaped_time);
+    if (family_) {
+        family_->note_reaped(target_.pids.front(), reaped_time);
+    }
     process(take_reading().time);
     pipeline_.tracker().note_exit_status(target_.pids.front(), static_cast<std::uint32_t>(wait_status));
 }
@@ -192,37 +179,21 @@ bool Recorder::has_session() const {
 
 Reading Recorder::take_reading() {
     Reading reading{record_clock_now(), wall_clock_now(), pump_.audit()};
-    last_reading_at_ = reading.time;
-    if (!target_.is_family()) {
+    if (!family_) {
         reading.charged = read_cpu_time(target_);
         return reading;
     }
     if (!target_.per_task()) {  // The events' totals include every other task.
         std::ranges::fill(reading.events, EventTotal{});
     }
-    std::vector<std::uint32_t> pids;
-    std::ranges::transform(pipeline_.tracker().living_processes(), std::back_inserter(pids), &LiveTask::tid);
-    const KernelFamily* family = pump_.kernel_family();
-    // At most one of the last two counts.
-    reading.charged = family_meter_.read(
-        pids, family != nullptr ? family->run_time() : reading.events.front().running + task_clocks_.total());
+    reading.charged = family_->cpu_time(reading.events.front().running);
     return reading;
-}
-
-/// Attached processes may be gone from /proc by the end of the first window, and their time with them.
-void Recorder::read_meter_early() {
-    constexpr Nanoseconds interval = 50 * millisecond;
-    if (target_.scope == Scope::processes && early_readings_left_ > 0 && pipeline_.has_samples() &&
-        record_clock_now() >= last_reading_at_ + interval) {
-        --early_readings_left_;
-        std::ignore = take_reading();
-    }
 }
 
 void Recorder::begin_recording() {
     Reading first = take_reading();
     recording_.start_wall_time = first.wall_time;
-    // Left over only if the last recording had nowhere to go.
+    // These are still open only if the last recording's session was removed.
     retention_.reset();
     output_.reset();
     keeper_.wait_until_idle();
@@ -233,12 +204,15 @@ void Recorder::begin_recording() {
 }
 
 void Recorder::open_session(const std::vector<Warning>& warnings) {
-    std::shared_ptr<BlockSink> sink = destination_.stream();
-    if (const SessionDir* folder = destination_.folder()) {
-        const auto current = std::make_shared<SessionFolder>(folder->current(), SpaceUse::essential);
-        retention_.emplace(options_.retention, folder->folder().duplicate(), current, *destination_.store(),
+    std::shared_ptr<BlockSink> sink;
+    if (const auto* directory = std::get_if<DirectoryDestination>(&destination_)) {
+        const SessionDir& session_dir = *directory->session_dir;
+        const auto current = std::make_shared<SessionFolder>(session_dir.current(), SpaceUse::essential);
+        retention_.emplace(options_.retention, session_dir.folder().duplicate(), current, *directory->images,
                            keeper_);
         sink = current;
+    } else {
+        sink = std::get<std::shared_ptr<StreamWriter>>(destination_);
     }
     output_.emplace(sink, recording_);
     Harvest opening{.warnings = driver().warnings};
@@ -299,17 +273,34 @@ Nanoseconds Recorder::time_to_end_window() const {
 
 int Recorder::poll_timeout() const {
     const Nanoseconds now = record_clock_now();
-    const Nanoseconds wait = output_ ? std::max(time_to_end_window(), now) - now : window_length;
-    return static_cast<int>(wait / millisecond + 1);
+    const Nanoseconds window_end = output_ ? time_to_end_window() : now + window_length;
+    const Nanoseconds next = std::min(window_end, release_mounts_at_.value_or(window_end));
+    return static_cast<int>((std::max(next, now) - now) / millisecond + 1);
+}
+
+void Recorder::tend_host() {
+    const Nanoseconds now = record_clock_now();
+    if (release_mounts_at_ && now >= *release_mounts_at_) {
+        pump_.audit();
+        process(*std::exchange(release_mounts_at_, std::nullopt) - hold_back);
+        host_.release_idle_mounts();
+    } else if (now >= host_tidied_at_ + window_length / 2 && now >= time_to_end_window()) {
+        host_tidied_at_ = now;
+        // Samples that are still on their way may need the files.
+        release_mounts_at_ = host_.tidy() ? std::optional(record_clock_now() + hold_back) : std::nullopt;
+    }
 }
 
 void Recorder::work() {
+    tend_host();
     if (retention_ && output_) {
         retention_->carry_on(*output_, windows_.elapsed());
     }
     if (record_clock_now() < time_to_end_window()) {
         process(std::nullopt);
-        read_meter_early();
+        if (family_ && pipeline_.has_samples() && family_->needs_early_reading()) {
+            std::ignore = take_reading();
+        }
         return;
     }
     Reading reading = take_reading();
@@ -335,7 +326,7 @@ Reading Recorder::catch_up() {
 
 void Recorder::dump() {
     Reading reading = catch_up();
-    // A large image takes longer to copy than a kill may cost. In the end new ones must stop coming, though.
+    // Windows go on being stored while a large image is copied, for a minute at most.
     for (int turns_left = 240; turns_left != 0 && !keeper_.becomes_idle_within(window_length / 4);
          --turns_left) {
         store_window(std::move(reading));
@@ -363,9 +354,9 @@ void Recorder::store_window(Reading reading) {
     if (wants_compaction) {
         keeper_.watch_use();
     }
-    Harvest harvest = pipeline_.harvest();
+    Harvest harvest = pipeline_.end_window();
     harvest.tables.contents = keeper_.take_results();
-    log_.tell_of(harvest);
+    log_.write(harvest);
     output_->write(std::move(harvest), windows_.cut(std::move(reading), sampling_));
     tend_session(wants_compaction);
 }

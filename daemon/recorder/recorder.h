@@ -2,14 +2,14 @@
 #pragma once
 
 #include "daemon/drivers/ring_pump.h"
+#include "daemon/host/live_host.h"
 #include "daemon/output/session_output.h"
 #include "daemon/recorder/destination.h"
-#include "daemon/recorder/family_meter.h"
+#include "daemon/recorder/family.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/recorder/verbose_log.h"
 #include "daemon/recorder/window_clock.h"
 #include "daemon/retain/retention.h"
-#include "daemon/system/cpu_meter.h"
 #include "libop/base/tool.h"
 
 #include <future>
@@ -72,37 +72,35 @@ public:
 
 private:
     [[nodiscard]] KernelSpace take_kernel();
-    /// Returns its processes.
-    [[nodiscard]] std::vector<std::uint32_t> follow_family();
     [[nodiscard]] Reading take_reading();
-    void read_meter_early();
     /// Counts all that has happened so far.
     [[nodiscard]] Reading catch_up();
     /// Up to a time, or by default as far as is safe.
     void process(std::optional<Nanoseconds> until);
     void store_window(Reading reading);
-    /// After a window: whatever needs the descriptions to be forgotten first.
+    /// After a window: sheds what cannot be written, starts a compaction, or retries images.
     void tend_session(bool wants_compaction);
+    void tend_host();
     [[nodiscard]] Nanoseconds time_to_end_window() const;
 
     RecorderOptions options_;
     Target target_;
     Destination destination_;
-    FamilyMeter family_meter_;
-    TaskClocks task_clocks_;
-    Nanoseconds last_reading_at_ = 0;
-    int early_readings_left_ = 20;
     std::future<KernelSpace> kernel_;  ///< Loaded while the driver opens, as both take a while.
     RingPump pump_;
     DriverInfo driver_;
     VerboseLog log_;
+    LiveHost host_;
     Pipeline pipeline_;
+    std::optional<Family> family_;
     ImageKeeper keeper_;
     RecordBatch batch_;
     Recording recording_;
     WindowClock windows_;
     std::optional<SessionOutput> output_;
     std::optional<Retention> retention_;
+    Nanoseconds host_tidied_at_ = 0;
+    std::optional<Nanoseconds> release_mounts_at_;
     bool sampling_ = false;
 };
 

@@ -9,66 +9,68 @@
 
 namespace op {
 
-void VerboseLog::say(std::string_view topic, std::string_view message) const {
+void VerboseLog::write_line(std::string_view topic, std::string_view message) const {
     if (std::ranges::find(topics_, topic) != topics_.end()) {
         notice(fmt::format("[{}] {}", topic, printable(message)));
     }
 }
 
-void VerboseLog::tell_of(const DriverInfo& driver) const {
-    say("misc", fmt::format("the driver is {}, sampling by {}, with tasks from {}", driver.name,
-                            driver.sample_source, driver.task_source));
+void VerboseLog::write(const DriverInfo& driver) const {
+    write_line("misc", fmt::format("the driver is {}, sampling by {}, with tasks from {}", driver.name,
+                                   driver.sample_source, driver.task_source));
     for (const EventInfo& event : driver.events) {
-        say("misc", fmt::format("the event {} has a count of {} {}", event.name, event.count, event.unit));
+        write_line("misc",
+                   fmt::format("the event {} has a count of {} {}", event.name, event.count, event.unit));
     }
 }
 
-void VerboseLog::tell_of_images(const TablesPage& tables) const {
+void VerboseLog::write_images(const TablesPage& tables) const {
     for (const ImageInfo& image : tables.images) {
         const std::string message = fmt::format("image {} is {}", number_of(image.id), image.path);
-        say("sfile", message);
-        say("convert", message);
+        write_line("sfile", message);
+        write_line("convert", message);
         if (image.kind == ImageKind::kernel) {
-            say("module", fmt::format("{} lies at {:#x}", image.path, image.load_address.value));
+            write_line("module", fmt::format("{} lies at {:#x}", image.path, image.load_address.value));
         }
     }
     for (const ImageContent& content : tables.contents) {
-        say("convert", fmt::format("image {}: {}", number_of(content.image),
-                                   content.problem.empty() ? "kept as " + content.hash : content.problem));
+        write_line("convert",
+                   fmt::format("image {}: {}", number_of(content.image),
+                               content.problem.empty() ? "kept as " + content.hash : content.problem));
     }
 }
 
-void VerboseLog::tell_of(const Harvest& harvest) const {
+void VerboseLog::write(const Harvest& harvest) const {
     if (topics_.empty()) {
         return;
     }
-    tell_of_images(harvest.tables);
+    write_images(harvest.tables);
     std::uint64_t samples = 0;
     for (const SampleFileBlocks& file : harvest.samples) {
         for (const SampleBlock& block : file.blocks) {
-            say("sfile", fmt::format("{} samples of image {} go to {}", block.samples(),
-                                     number_of(block.image), file.file_name));
+            write_line("sfile", fmt::format("{} samples of image {} go to {}", block.samples(),
+                                            number_of(block.image), file.file_name));
             samples += block.samples();
         }
     }
     if (samples != 0) {
         const std::string message = fmt::format("{} samples in {} files", samples, harvest.samples.size());
-        say("samples", message);
-        say("record", message);
+        write_line("samples", message);
+        write_line("record", message);
     }
     if (const JournalPage& journal = harvest.journal; journal.size() != 0) {
-        say("misc", fmt::format("{} new tasks, {} execs, {} exits", journal.starts.size(),
-                                journal.execs.size(), journal.exits.size()));
+        write_line("misc", fmt::format("{} new tasks, {} execs, {} exits", journal.starts.size(),
+                                       journal.execs.size(), journal.exits.size()));
     }
     if (!harvest.tables.frames.empty()) {
-        say("arcs", fmt::format("{} new call sites", harvest.tables.frames.size()));
+        write_line("arcs", fmt::format("{} new call sites", harvest.tables.frames.size()));
     }
     for (const NamedCount& counter : harvest.counters.named()) {
         const std::string message = fmt::format("{}: {}", counter.name, counter.count);
         const bool of_stacks =
             counter.name.starts_with("stacks.") || counter.name.starts_with(counter_group::truncated);
-        say(of_stacks ? "arcs" : "samples", message);
-        say("debug", message);
+        write_line(of_stacks ? "arcs" : "samples", message);
+        write_line("debug", message);
     }
 }
 

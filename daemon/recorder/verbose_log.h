@@ -11,12 +11,12 @@ class VerboseLog {
 public:
     explicit VerboseLog(std::vector<std::string> topics) : topics_(std::move(topics)) {}
 
-    void tell_of(const DriverInfo& driver) const;
-    void tell_of(const Harvest& harvest) const;
+    void write(const DriverInfo& driver) const;
+    void write(const Harvest& harvest) const;
 
 private:
-    void tell_of_images(const TablesPage& tables) const;
-    void say(std::string_view topic, std::string_view message) const;
+    void write_images(const TablesPage& tables) const;
+    void write_line(std::string_view topic, std::string_view message) const;
 
     std::vector<std::string> topics_;
 };

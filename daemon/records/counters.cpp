@@ -44,6 +44,8 @@ std::string_view stored_name(Counter counter) {
             return "cpus.joined-late";
         case Counter::cpus_not_watched:
             return "cpus.not-watched";
+        case Counter::host_timeouts:
+            return "host.timeouts";
         case Counter::files_not_held:
             return "files.not-held";
         case Counter::filtered_samples:
@@ -122,6 +124,11 @@ std::vector<Warning> Counters::warnings() const {
             {"few-descriptors",
              "the recorder ran out of file descriptors, so some images were not kept: stacks end in them, "
              "and they have names only while their files stay as they are; raise 'ulimit -n'"});
+    }
+    if ((*this)[Counter::host_timeouts] != 0) {
+        found.push_back({"host-timeout",
+                         "a file system or a process did not answer, so some samples may have no function "
+                         "names or callers; look for a hung network or FUSE mount"});
     }
     return found;
 }

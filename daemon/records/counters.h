@@ -1,4 +1,4 @@
-// Every way in which a sample or a record can go astray, each with its own count.
+// A counter for each way in which a sample or a record can be lost, unattributed or truncated.
 #pragma once
 
 #include "libop/format/recording.h"
@@ -30,6 +30,7 @@ enum class Counter : std::uint8_t {
     cpus_joined_late,
     cpus_not_watched,
     files_not_held,
+    host_timeouts,
     filtered_samples,
     filtered_weight,
     idle_interrupt_weight,
@@ -67,7 +68,7 @@ public:
     /// Those that are not zero, under the names that sessions store.
     [[nodiscard]] std::vector<NamedCount> named() const;
 
-    /// For those that stand for samples or names of which there is no count.
+    /// For losses whose size is unknown.
     [[nodiscard]] std::vector<Warning> warnings() const;
 
 private:

@@ -28,13 +28,6 @@ Nanoseconds record_clock_now() {
     return monotonic_now() - offset;
 }
 
-void shrink_after_storm(std::vector<Change>& changes) {
-    constexpr std::size_t usual_room = 1024;
-    if (changes.capacity() > std::max(usual_room, 4 * changes.size())) {
-        changes.shrink_to_fit();
-    }
-}
-
 void RecordBatch::clear() {
     samples.clear();
     changes.clear();

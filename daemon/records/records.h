@@ -6,6 +6,7 @@
 #include "libop/base/address.h"
 #include "libop/base/clock.h"
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,10 +16,14 @@
 namespace op {
 
 struct StackChunk;
-struct TrackedImage;
 
 /// The clock that records are stamped with. It is monotonic_now() outside a time namespace.
 [[nodiscard]] Nanoseconds record_clock_now();
+
+/// On CLOCK_BOOTTIME, which unlike the record clock runs on while the machine sleeps.
+[[nodiscard]] inline Nanoseconds boot_time_of(Nanoseconds record_time) {
+    return record_time + read_clock(CLOCK_BOOTTIME) - record_clock_now();
+}
 
 using CgroupId = std::uint64_t;  ///< In the v2 tree. 0 if unknown.
 
@@ -60,16 +65,10 @@ struct TaskRenamed {
     std::string comm;
 };
 
-struct LateCommandLine {
-    std::string text;
-    Nanoseconds read_at = 0;
-};
-
 /// The old program and its mappings are gone. The new one's mappings follow.
 struct ExecBegan {
     std::uint32_t pid = 0;
     std::string comm;
-    std::shared_ptr<LateCommandLine> command_line;  ///< From /proc, where no ExecFinished will bring it.
 };
 
 /// The new program is about to run. Only BPF and the module report this.
@@ -104,8 +103,6 @@ struct CodeMapped {
     std::uint64_t inode = 0;       ///< 0 if no file lies behind it.
     std::uint64_t generation = 0;  ///< Of the inode. 0 if unknown.
     std::string path;
-    /// Filled in as soon as the record arrives, while the file can most likely still be had.
-    std::shared_ptr<TrackedImage> image;
 };
 
 /// Some changes are missing, from this one's time on.
@@ -113,18 +110,17 @@ struct RecordsLost {
     Nanoseconds until = 0;
 };
 
-/// The tasks that /proc listed, from `since` until this change's time. It is taken after a loss.
-struct TaskCensus {
-    Nanoseconds since = 0;
-    std::vector<TaskRef> tasks;
-};
-
-struct Change {
+/// Something that changes what later samples mean.
+template <class... OtherKinds>
+struct BasicChange {
     Nanoseconds time = 0;
     std::variant<RecordsLost, TaskCreated, TaskRenamed, ExecBegan, ExecFinished, TaskExited, TaskLeftPerf,
-                 CodeMapped, TaskCensus>
+                 OtherKinds...>
         what;
 };
+
+/// As a driver reports it.
+using Change = BasicChange<CodeMapped>;
 
 /// Keeps the stacks of some samples alive.
 struct StackHold {
@@ -132,8 +128,14 @@ struct StackHold {
     Nanoseconds newest = 0;  ///< The time of the last of those samples.
 };
 
-/// Gives back the room that a storm of tasks made it take.
-void shrink_after_storm(std::vector<Change>& changes);
+/// Frees the capacity that a burst of new tasks left behind.
+template <class Record>
+void shrink_after_storm(std::vector<Record>& records) {
+    constexpr std::size_t usual_capacity = 1024;
+    if (records.capacity() > std::max(usual_capacity, 4 * records.size())) {
+        records.shrink_to_fit();
+    }
+}
 
 /// Neither list is in time order.
 struct RecordBatch {
@@ -146,7 +148,7 @@ struct RecordBatch {
     /// For a sample of this time whose stack is in `chunk`.
     void hold(const std::shared_ptr<const StackChunk>& chunk, Nanoseconds time);
 
-    /// Keeps the room that a steady flow needs.
+    /// Keeps the capacity that a steady flow needs.
     void clear();
 };
 

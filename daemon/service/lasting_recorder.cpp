@@ -21,7 +21,7 @@ void LastingRecorder::open_recorder() {
                   .cgroup_fd = cgroup_.fd.get(),
                   .cgroup_name = cgroup_.name};
     }
-    recorder_ = std::make_unique<Recorder>(settings_->recorder, target, Destination(*folder_));
+    recorder_ = std::make_unique<Recorder>(settings_->recorder, target, DirectoryDestination(*folder_));
     driver_ = recorder_->driver();
 }
 

@@ -23,13 +23,8 @@ long working_reserve() {
 }  // namespace
 
 bool may_keep_open(int fd, FileNeed need) {
-    const long ceiling =
-        descriptor_limit() - working_reserve() - static_cast<long>(most_files_for_unwinding());
+    const long ceiling = descriptor_limit() - working_reserve();
     return fd < (need == FileNeed::sampled ? ceiling : ceiling / 3 * 2);
-}
-
-std::size_t most_files_for_unwinding() {
-    return static_cast<std::size_t>(std::clamp(descriptor_limit() / 16, 2L, 128L));
 }
 
 std::size_t most_silent_clients() {

@@ -15,14 +15,13 @@ enum class FileNeed : std::uint8_t { mapped, sampled };
 /// Whether a descriptor that has just been opened may stay open.
 [[nodiscard]] bool may_keep_open(int fd, FileNeed need);
 
-/// How many files the unwinder, and how many clients the control socket, may keep open besides.
-[[nodiscard]] std::size_t most_files_for_unwinding();
+/// How many clients of the control socket may stay connected.
 [[nodiscard]] std::size_t most_silent_clients();
 
 /// Throws, with the cure, unless enough are free to run a recording.
 void require_spare_descriptors();
 
-/// As a clause.
+/// A reason, for Image::problem.
 inline constexpr const char* out_of_descriptors =
     "the recorder had run out of file descriptors (see ulimit -n)";
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <mutex>
+#include <tuple>
 #include <utility>
 
 namespace op {
@@ -13,15 +15,14 @@ SignedTime as_signed(Nanoseconds time) {
     return static_cast<SignedTime>(time);
 }
 
-const WallClockHistory& history_until_now() {
-    thread_local WallClockHistory history;
+void note_clocks(WallClockHistory& history) {
     for (int tries_left = 4;; --tries_left) {
         const Nanoseconds before = record_clock_now();
         const Nanoseconds wall_time = wall_clock_now();
         const Nanoseconds after = record_clock_now();
         if (after - before < 200 * microsecond || tries_left == 0) {  // Else the thread lost its CPU.
             history.note(before, wall_time, after);
-            return history;
+            return;
         }
     }
 }
@@ -60,11 +61,16 @@ std::optional<SignedTime> WallClockHistory::last_showing(Nanoseconds wall_time) 
 }
 
 void watch_wall_clock() {
-    history_until_now();
+    std::ignore = record_time_of(0);
 }
 
 std::optional<SignedTime> record_time_of(Nanoseconds file_time) {
-    return history_until_now().last_showing(file_time);
+    static std::mutex mutex;
+    static auto* const history =
+        new WallClockHistory;  // Never destroyed, as a hung thread may outlive main().
+    const std::scoped_lock lock(mutex);
+    note_clocks(*history);
+    return history->last_showing(file_time);
 }
 
 }  // namespace op

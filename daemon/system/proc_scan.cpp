@@ -1,6 +1,5 @@
 #include "daemon/system/proc_scan.h"
 
-#include "daemon/images/file_finder.h"
 #include "daemon/system/cgroup_tree.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
@@ -41,6 +40,14 @@ std::pair<CodeMapped, bool> parse_maps_line(std::string_view line, TaskRef task)
     mapped.inode = parse_number(take_word(line)).value_or(0);
     mapped.path = unescape_path(line);
     return {std::move(mapped), is_code};
+}
+
+void add_mappings(ProcessSnapshot& process, std::uint32_t tid) {
+    const std::string folder = fmt::format("/proc/{}", tid);
+    process.executable = plain_path(read_link(folder + "/exe").value_or(""));
+    process.has_our_view = shares_our_mounts(tid) && read_link(folder + "/root") == "/";
+    process.mappings = parse_maps(read_file(folder + "/maps").value_or(""), {process.pid, tid});
+    process.time = record_clock_now();
 }
 
 }  // namespace
@@ -192,7 +199,6 @@ std::optional<ProcessSnapshot> read_process(std::uint32_t pid) {
         const std::optional<TaskStat> stat = parse_task_stat(read_file(folder + "/stat").value_or(""));
         if (stat && tid == pid) {
             process.parent_pid = stat->parent_pid;
-
             process.kernel_thread = stat->kernel_thread;
         }
         if (stat && (tid == pid || !stat->exited)) {
@@ -205,11 +211,36 @@ std::optional<ProcessSnapshot> read_process(std::uint32_t pid) {
     if (live == process.threads.end() || process.threads.front().tid != pid) {
         return std::nullopt;
     }
-    const std::string folder = fmt::format("/proc/{}", live->tid);
-    process.executable = plain_path(read_link(folder + "/exe").value_or(""));
-    process.mappings = parse_maps(read_file(folder + "/maps").value_or(""), {pid, live->tid});
-    process.time = record_clock_now();
+    add_mappings(process, live->tid);
     return process;
+}
+
+ProcessSnapshot read_process_mappings(TaskRef task) {
+    ProcessSnapshot process{.pid = task.pid};
+    // The tid may have been reused by a thread of another process.
+    if (proc_shows_our_pids() &&
+        access(fmt::format("/proc/{}/task/{}", task.pid, task.tid).c_str(), F_OK) == 0) {
+        add_mappings(process, task.tid);
+    }
+    return process;
+}
+
+bool shares_our_mounts(std::uint32_t tid) {
+    const std::optional<std::string> ours = read_link("/proc/self/ns/mnt");
+    return ours && read_link(fmt::format("/proc/{}/ns/mnt", tid)) == ours;
+}
+
+std::optional<std::uint64_t> read_blocked_signals(std::uint32_t tid) {
+    constexpr std::string_view label = "\nSigBlk:\t";
+    const std::string status = read_file(fmt::format("/proc/{}/status", tid)).value_or("");
+    const std::size_t found = status.rfind(label);
+    return found == std::string::npos ? std::nullopt
+                                      : parse_number(status.substr(found + label.size(), 16), 16);
+}
+
+std::string plain_path(std::string_view path) {
+    constexpr std::string_view mark = " (deleted)";
+    return std::string(path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path);
 }
 
 }  // namespace op

@@ -23,7 +23,8 @@ struct ProcessSnapshot {
     std::string command_line;             ///< Not read here, as it may hold secrets.
     std::vector<ThreadSnapshot> threads;  ///< The leader first.
     std::vector<CodeMapped> mappings;
-    Nanoseconds time = 0;  ///< Just after the mappings were read.
+    Nanoseconds time = 0;       ///< Just after the mappings were read.
+    bool has_our_view = false;  ///< It has the recorder's root directory and mounts.
 };
 
 /// False if /proc is missing or shows another pid namespace, whose numbers mean other processes.
@@ -43,6 +44,17 @@ struct ProcessSnapshot {
 
 /// Empty if it has no live thread.
 [[nodiscard]] std::optional<ProcessSnapshot> read_process(std::uint32_t pid);
+/// The same without its threads, which may be thousands. Any living task of the process will do.
+[[nodiscard]] ProcessSnapshot read_process_mappings(TaskRef task);
+
+/// Whether a living task is in the recorder's mount namespace.
+[[nodiscard]] bool shares_our_mounts(std::uint32_t tid);
+
+/// The task's signal mask.
+[[nodiscard]] std::optional<std::uint64_t> read_blocked_signals(std::uint32_t tid);
+
+/// Without the " (deleted)" that the kernel adds.
+[[nodiscard]] std::string plain_path(std::string_view path);
 
 /// The executable mappings in the text of /proc/PID/maps. Anonymous code right after a part of a
 /// file comes with the next part of that file beneath it, as it may be a copy of that.

@@ -2,6 +2,7 @@
 
 #include "daemon/system/proc_scan.h"
 #include "libop/base/file_io.h"
+#include "module/opkin_records.h"
 
 #include <fmt/format.h>
 #include <linux/kcmp.h>
@@ -9,6 +10,21 @@
 #include <unistd.h>
 
 namespace op {
+
+std::string read_task_memory(std::uint32_t tid, RuntimeAddress address, std::size_t size) {
+    return proc_shows_our_pids()
+               ? read_at(open_regular_file(fmt::format("/proc/{}/mem", tid)).get(), address.value, size)
+               : "";
+}
+
+std::string read_task_command_line(std::uint32_t pid) {
+    std::string text =
+        read_at(open_regular_file(fmt::format("/proc/{}/cmdline", pid)).get(), 0, OPKIN_MAX_ARGUMENTS);
+    // If a program has written over the end of its arguments, the kernel reads on into its environment.
+    const std::optional<TaskStat> stat = read_process_stat(pid);
+    text.resize(std::min(text.size(), stat ? stat->arguments_size : 0));
+    return text;
+}
 
 bool kernel_shows_shared_memory(std::uint32_t creator_tid, std::uint32_t child_pid) {
     // Zombies and kernel threads have no memory, and so compare equal. Nor have they an executable.

@@ -1,11 +1,21 @@
-// Whether two processes share their memory, for a driver that does not see clone flags.
+// Reads another task's memory, and what depends on it. All of it may hang if the task is stuck.
 #pragma once
 
+#include "libop/base/address.h"
+
 #include <cstdint>
+#include <string>
 
 namespace op {
 
-/// As of now, so false if either has since exited or called exec; also if the kernel will not say.
+/// Fewer bytes, or none, where it cannot be read.
+[[nodiscard]] std::string read_task_memory(std::uint32_t tid, RuntimeAddress address, std::size_t size);
+
+/// In the journal's form, and cut to the same length as BPF and the module cut it. Empty if unreadable.
+[[nodiscard]] std::string read_task_command_line(std::uint32_t pid);
+
+/// For a driver that does not see clone flags. As of now, so false if either has since exited or called exec;
+/// also if the kernel will not say.
 [[nodiscard]] bool kernel_shows_shared_memory(std::uint32_t creator_tid, std::uint32_t child_pid);
 
 }  // namespace op

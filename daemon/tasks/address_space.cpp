@@ -1,7 +1,5 @@
 #include "daemon/tasks/address_space.h"
 
-#include "daemon/images/image.h"
-
 namespace op {
 
 void AddressSpace::add(Mapping mapping) {
@@ -15,22 +13,24 @@ void AddressSpace::add(Mapping mapping) {
     } else {
         displaced_.erase(mapping.start, mapping.end);
     }
+    ++version_;
     mappings_.add(std::move(mapping));
 }
 
-bool AddressSpace::claim_review() {
-    if (mappings().size() < next_review_) {
+bool AddressSpace::is_due_for_review() {
+    if (mappings_.all().size() < next_review_) {
         return false;
     }
-    next_review_ = 2 * mappings().size();
+    next_review_ = 2 * mappings_.all().size();
     return true;
 }
 
 void AddressSpace::forget_if(const std::function<bool(const Mapping&)>& is_stale) {
+    ++version_;
     mappings_.erase_if(is_stale);
     displaced_.erase_if(
         [this](const Mapping& part) { return mappings_.overlapping(part.start, part.end).empty(); });
-    next_review_ = std::max(fewest_reviewed, 2 * mappings().size());
+    next_review_ = std::max(min_reviewed, 2 * mappings_.all().size());
 }
 
 }  // namespace op

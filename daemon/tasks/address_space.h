@@ -14,12 +14,14 @@ public:
     void add(Mapping mapping);
 
     /// True once each time that the number of mappings has doubled. Some may be stale by then.
-    [[nodiscard]] bool claim_review();
+    [[nodiscard]] bool is_due_for_review();
     void forget_if(const std::function<bool(const Mapping&)>& is_stale);
 
     /// Null for an unmapped address. Valid until the next change.
     [[nodiscard]] const Mapping* find(RuntimeAddress address) const { return mappings_.find(address); }
-    [[nodiscard]] std::span<const Mapping> mappings() const { return mappings_.all(); }
+    [[nodiscard]] const MappingSet& mappings() const { return mappings_; }
+    /// It grows with each change to the mappings.
+    [[nodiscard]] std::uint64_t version() const { return version_; }
 
     /// Parts of files that anonymous memory has covered. It may hold a copy of them, as on huge pages.
     [[nodiscard]] MappingSet& displaced() { return displaced_; }
@@ -27,11 +29,12 @@ public:
     [[nodiscard]] bool has_had_anonymous_code() const { return has_had_anonymous_code_; }
 
 private:
-    static constexpr std::size_t fewest_reviewed = 256;
+    static constexpr std::size_t min_reviewed = 256;
 
     MappingSet mappings_;
     MappingSet displaced_;
-    std::size_t next_review_ = fewest_reviewed;
+    std::size_t next_review_ = min_reviewed;
+    std::uint64_t version_ = 0;
     bool has_had_anonymous_code_ = false;
 };
 

@@ -9,11 +9,6 @@ namespace op {
 
 struct LiveTask;
 
-/// The record clock leaves out the time that the machine has slept.
-inline Nanoseconds boot_time_of(Nanoseconds record_time) {
-    return record_time + read_clock(CLOCK_BOOTTIME) - record_clock_now();
-}
-
 struct LiveProcess {
     std::uint32_t pid = 0;
     std::weak_ptr<LiveTask> leader;
@@ -23,11 +18,11 @@ struct LiveProcess {
     std::string command_line;  ///< Of its last exec, if those are being recorded.
     std::shared_ptr<AddressSpace> space = std::make_shared<AddressSpace>();  ///< Shared under CLONE_VM.
 
-    /// The last time at which `space` was known to be whole. Empty if it has to be read from /proc.
-    std::optional<Nanoseconds> whole_at;
-    bool lost_mappings = false;     ///< Records were lost, and /proc could not make up for them.
-    Nanoseconds program_began = 0;  ///< 0 if its exec was not seen.
-    Nanoseconds next_reread = 0;    ///< For a sample that no mapping covers.
+    /// When `space` was last known to be complete. Empty if it has to be read from /proc.
+    std::optional<Nanoseconds> complete_at;
+    bool lost_mappings = false;      ///< Records were lost, and /proc could not make up for them.
+    Nanoseconds program_began = 0;   ///< 0 if its exec was not seen.
+    Nanoseconds next_maps_read = 0;  ///< Limits how often an unmapped address is looked up in /proc.
     std::optional<TaskExec> exec_under_way;
     bool awaits_first_mapping = false;  ///< After an exec, that one is the executable.
     bool is_launcher = false;           ///< Still operf's own code, about to exec the command.
@@ -43,9 +38,9 @@ struct LiveTask {
     std::string comm;
     std::string cgroup;
     CgroupId cgroup_id = 0;
-    ContextId context{};  ///< None until its next sample, after anything that a context holds has changed.
+    ContextId context{};  ///< Reset when its executable, name or cgroup changes.
     bool exited = false;
-    Nanoseconds last_seen = 0;  ///< Kept only after its exit.
+    Nanoseconds last_seen = 0;  ///< Its exit, or its last sample after that.
 
     [[nodiscard]] bool in_journal() const { return start.id != TaskId::none; }
 };

@@ -1,140 +1,150 @@
 #include "daemon/tasks/mapping_checks.h"
 
-#include "daemon/host/image_catalog.h"
-#include "daemon/images/file_finder.h"
-#include "daemon/system/proc_scan.h"
-#include "libop/base/file_io.h"
-
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <numeric>
 
 namespace op {
 namespace {
 
 constexpr std::uint64_t page_size = 4096;
 
-RuntimeAddress page_of(RuntimeAddress address) {
-    return {address.value & ~(page_size - 1)};
-}
+enum class PageMatch : std::uint8_t { same, patched, different, unknown };
 
-UniqueFd open_memory(const Sample& sample) {
-    return proc_shows_our_pids() ? open_regular_file(fmt::format("/proc/{}/mem", sample.task.tid))
-                                 : UniqueFd{};
-}
-
-enum class Likeness : std::uint8_t { same, patched, different, unknown };
-
-Likeness compare_page(int memory, const Mapping& mapping, RuntimeAddress page) {
-    const std::string stored = read_at(mapping.image->file.get(), mapping.offset_of(page).value, page_size);
-    const std::string running = read_at(memory, page.value, stored.size());
-    if (stored.empty() || running.size() != stored.size()) {
-        return Likeness::unknown;
+PageMatch compare_bytes(std::string_view stored, std::string_view running) {
+    if (stored.empty() || running.size() < stored.size()) {
+        return PageMatch::unknown;
     }
     // Zeros are alike in any two pages, and prove nothing.
-    std::size_t telling = 0;
+    std::size_t nonzero = 0;
     std::size_t equal = 0;
     for (std::size_t i = 0; i < stored.size(); ++i) {
-        telling += stored[i] != 0 || running[i] != 0 ? 1 : 0;
+        nonzero += stored[i] != 0 || running[i] != 0 ? 1 : 0;
         equal += stored[i] != 0 && stored[i] == running[i] ? 1 : 0;
     }
-    if (telling != 0 && equal == telling) {
-        return Likeness::same;
+    if (nonzero != 0 && equal == nonzero) {
+        return PageMatch::same;
     }
-    return equal > telling / 10 * 9 ? Likeness::patched : Likeness::different;
+    return equal > nonzero / 10 * 9 ? PageMatch::patched : PageMatch::different;
 }
 
-/// Whether the memory that can be read now may be a later mapping's, which a record will tell of.
-bool is_about_to_change(const Sample& sample, Upcoming upcoming) {
-    return std::ranges::any_of(upcoming, [&](const Change& change) {
-        const auto* mapped = std::get_if<CodeMapped>(&change.what);
-        const auto* exec = std::get_if<ExecBegan>(&change.what);
-        return (exec != nullptr && exec->pid == sample.task.pid) ||
-               (mapped != nullptr && mapped->task.pid == sample.task.pid && mapped->start <= sample.address &&
-                sample.address < mapped->end);
-    });
+std::string_view page_at(std::string_view bytes, std::uint64_t offset) {
+    return bytes.substr(std::min(offset, bytes.size()), page_size);
 }
 
-/// Gives the file back every page that holds its bytes. All at once, as the process may soon be gone.
-void restore_copied_pages(AddressSpace& space, const Sample& sample) {
-    const Mapping displaced = *space.displaced().find(sample.address);  // A copy, as `space` changes.
-    const UniqueFd memory = open_memory(sample);
-    const RuntimeAddress sampled = page_of(sample.address);
-    if (compare_page(memory.get(), displaced, sampled) != Likeness::same) {
-        space.displaced().erase(sampled, sampled + page_size);
-        return;
+struct MappingCheck {
+    Host& host;
+    AddressSpace& space;
+    RuntimeAddress address;
+    const Sample& sample;
+    Upcoming upcoming;
+
+    [[nodiscard]] RuntimeAddress page() const { return {address.value & ~(page_size - 1)}; }
+
+    [[nodiscard]] PageMatch compare_page(const Mapping& mapping) const {
+        return compare_bytes(host.read_file(mapping.image, mapping.offset_of(page()), page_size),
+                             host.read_memory(sample.task.tid, page(), page_size));
     }
-    RuntimeAddress run = displaced.start;
-    for (RuntimeAddress page = displaced.start; run < displaced.end; page = page + page_size) {
-        if (page >= displaced.end || compare_page(memory.get(), displaced, page) != Likeness::same) {
-            space.add(displaced.part(run, page));
-            run = page + page_size;
+
+    /// Whether the memory that can be read now may belong to a later mapping, whose record is on its way.
+    [[nodiscard]] bool is_about_to_change() const {
+        return std::ranges::any_of(upcoming, [&](const ResolvedChange& change) {
+            const auto* mapped = std::get_if<ImageMapped>(&change.what);
+            const auto* exec = std::get_if<ExecBegan>(&change.what);
+            return (exec != nullptr && exec->pid == sample.task.pid) ||
+                   (mapped != nullptr && mapped->task.pid == sample.task.pid &&
+                    mapped->mapping.start <= address && address < mapped->mapping.end);
+        });
+    }
+
+    /// Gives the file back every page that holds its bytes. All at once, as the process may soon be gone.
+    void restore_copied_pages() const {
+        const Mapping displaced = *space.displaced().find(address);  // A copy, as `space` changes.
+        if (compare_page(displaced) != PageMatch::same) {
+            space.displaced().erase(page(), page() + page_size);
+            return;
+        }
+        constexpr std::uint64_t chunk_size = 256 * page_size;
+        RuntimeAddress run = displaced.start;
+        for (RuntimeAddress chunk = displaced.start; chunk < displaced.end; chunk = chunk + chunk_size) {
+            const std::uint64_t size = std::min(chunk_size, displaced.end - chunk);
+            const std::string stored = host.read_file(displaced.image, displaced.offset_of(chunk), size);
+            const std::string running = host.read_memory(sample.task.tid, chunk, size);
+            for (std::uint64_t offset = 0; offset < size; offset += page_size) {
+                if (compare_bytes(page_at(stored, offset), page_at(running, offset)) != PageMatch::same) {
+                    space.add(displaced.part(run, chunk + offset));
+                    run = chunk + offset + page_size;
+                }
+            }
+        }
+        space.add(displaced.part(run, displaced.end));
+    }
+
+    void open_pending(const Mapping& mapping, PendingFile pending) const {
+        mapping.confirmed_at = record_clock_now();
+        pending.record.task = sample.task;
+        Mapping opened =
+            host.open_mapping(pending.record, pending.mapped_at).part(mapping.start, mapping.end);
+        if (!opened.image->pending) {
+            opened.since = mapping.since;
+            space.add(std::move(opened));
         }
     }
-}
 
-bool was_replaced(const Mapping& mapping, const Sample& sample) {
-    if (read_link(fmt::format("/proc/{}/map_files/{:x}-{:x}", sample.task.tid, mapping.start.value,
-                              mapping.end.value))) {
-        return false;
+    void follow_rewrite(const Mapping& mapping, ImageRef image) const {
+        Mapping rewritten{mapping.start, mapping.end, mapping.offset, std::move(image)};
+        const auto changed = static_cast<Nanoseconds>(
+            std::max<SignedTime>(record_time_of(rewritten.image->info.stamp.changed).value_or(INT64_MAX), 0));
+        if (sample.time < changed && changed <= record_clock_now()) {
+            mapping.confirmed_at = changed - 1;
+            return;
+        }
+        // A copy of the old code on anonymous pages is not touched by it.
+        if (!space.has_had_anonymous_code() || compare_page(rewritten) != PageMatch::different) {
+            rewritten.since = std::min(changed + file_time_error, record_clock_now());
+            space.add(std::move(rewritten));
+        }
     }
-    // It may only have been split or closed since, or have breakpoints in it.
-    return compare_page(open_memory(sample).get(), mapping, page_of(sample.address)) == Likeness::different;
-}
 
-void follow_rewrite(AddressSpace& space, const Mapping& mapping, const Sample& sample) {
-    Mapping rewritten{mapping.start, mapping.end, mapping.offset, image_as_rewritten(*mapping.image)};
-    const auto changed = static_cast<Nanoseconds>(
-        std::max<SignedTime>(record_time_of(rewritten.image->info.stamp.changed).value_or(INT64_MAX), 0));
-    if (sample.time < changed && changed <= record_clock_now()) {
-        mapping.confirmed_at = changed - 1;
-        return;
+    /// Once for all the samples that are waiting.
+    void confirm(const Mapping& mapping) const {
+        FileCheck check = host.check_file(mapping, sample.task, sample.time);
+        mapping.confirmed_at = check.time;
+        if (check.rewritten) {
+            follow_rewrite(mapping, std::move(check.rewritten));
+            return;
+        }
+        // The mapping may only have been split or closed since, or have breakpoints in it.
+        if (space.has_had_anonymous_code() &&
+            !host.has_file_mapped({sample.task, mapping.start, mapping.end}) &&
+            compare_page(mapping) == PageMatch::different && !is_about_to_change()) {
+            space.add({mapping.start,
+                       mapping.end,
+                       {},
+                       share_image(anonymous_image(sample.task.pid, mapping.start, mapping.end))});
+        }
     }
-    // A copy of the old code on anonymous pages is not touched by it.
-    if (compare_page(open_memory(sample).get(), rewritten, page_of(sample.address)) != Likeness::different ||
-        !space.has_had_anonymous_code()) {
-        rewritten.since = std::min(changed + file_time_error, record_clock_now());
-        space.add(std::move(rewritten));
-    }
-}
-
-/// Once for all the samples that are waiting.
-void confirm(AddressSpace& space, const Mapping& mapping, const Sample& sample, Upcoming upcoming) {
-    TrackedImage& image = *mapping.image;
-    if (sample.time <= image.unchanged_at && !space.has_had_anonymous_code()) {  // Seen for another process.
-        mapping.confirmed_at = image.unchanged_at;
-        return;
-    }
-    mapping.confirmed_at = record_clock_now();
-    if (!is_unchanged(image) && !was_copied_up(image)) {
-        follow_rewrite(space, mapping, sample);
-        return;
-    }
-    image.unchanged_at = mapping.confirmed_at;
-    if (space.has_had_anonymous_code() && was_replaced(mapping, sample) &&
-        !is_about_to_change(sample, upcoming)) {
-        const CodeMapped anonymous{sample.task, mapping.start, mapping.end};
-        space.add({anonymous.start, anonymous.end, {}, anonymous_image(anonymous)});
-    }
-}
+};
 
 }  // namespace
 
-const Mapping* find_true_mapping(AddressSpace& space, const Sample& sample, Upcoming upcoming) {
-    const Mapping* mapping = space.find(sample.address);
+const Mapping* check_mapping(Host& host, AddressSpace& space, RuntimeAddress address, const Sample& sample,
+                             Upcoming upcoming) {
+    const Mapping* mapping = space.find(address);
     if (mapping == nullptr) {
         return nullptr;
     }
-    if (space.has_had_anonymous_code() && space.displaced().find(sample.address) != nullptr) {
-        restore_copied_pages(space, sample);
-    } else if (mapping->confirmed_at < sample.time && mapping->image->info.kind == ImageKind::file &&
-               mapping->image->file) {
-        confirm(space, *mapping, sample, upcoming);
+    const MappingCheck check{host, space, address, sample, upcoming};
+    const Image& image = *mapping->image;
+    const bool is_due = mapping->confirmed_at < sample.time && image.info.kind == ImageKind::file;
+    if (space.has_had_anonymous_code() && space.displaced().find(address) != nullptr) {
+        check.restore_copied_pages();
+    } else if (is_due && image.pending) {
+        check.open_pending(*mapping, *image.pending);
+    } else if (is_due && image.file) {
+        check.confirm(*mapping);
     } else {
         return mapping;
     }
-    return space.find(sample.address);
+    return space.find(address);
 }
 
 }  // namespace op

@@ -1,8 +1,5 @@
 #include "daemon/tasks/stale_mappings.h"
 
-#include "daemon/images/image.h"
-#include "daemon/jit/jit_files.h"
-
 namespace op {
 
 void StaleMappings::review(const std::shared_ptr<LiveProcess>& process, const ProcessSnapshot& present,

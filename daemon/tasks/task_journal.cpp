@@ -20,7 +20,7 @@ void TaskJournal::describe_if_profiled(LiveTask& task) {
     }
 }
 
-LiveTask* TaskJournal::forebear_to_describe(const LiveTask& task) const {
+LiveTask* TaskJournal::ancestor_to_describe(const LiveTask& task) const {
     LiveTask* leader = task.process->leader.lock().get();
     if (leader != nullptr && leader != &task && !leader->in_journal()) {
         return leader;
@@ -33,8 +33,8 @@ LiveTask* TaskJournal::forebear_to_describe(const LiveTask& task) const {
 
 void TaskJournal::describe(LiveTask& task) {
     for (std::vector<LiveTask*> waiting{&task}; !task.in_journal();) {
-        if (LiveTask* forebear = forebear_to_describe(*waiting.back())) {
-            waiting.push_back(forebear);
+        if (LiveTask* ancestor = ancestor_to_describe(*waiting.back())) {
+            waiting.push_back(ancestor);
         } else {
             add_start(*waiting.back());
             waiting.pop_back();

@@ -29,7 +29,7 @@ public:
 
 private:
     [[nodiscard]] bool is_profiled(const LiveTask& task) const;
-    [[nodiscard]] LiveTask* forebear_to_describe(const LiveTask& task) const;
+    [[nodiscard]] LiveTask* ancestor_to_describe(const LiveTask& task) const;
     [[nodiscard]] Nanoseconds since_origin(Nanoseconds time) const { return time - std::min(time, origin_); }
     void add_start(LiveTask& task);
 

@@ -1,8 +1,8 @@
-// The part of TaskTracker that fills in from /proc what the stream of records did not tell.
+// The part of TaskTracker that fills in from /proc what the records did not report.
 //
 // /proc shows the present, while the tracker is some milliseconds behind. So what is read there is
-// trusted only as far as the records in between leave it standing.
-#include "daemon/images/image.h"
+// used only where the records in between show that it has not changed.
+#include "daemon/system/cgroup_tree.h"
 #include "daemon/tasks/task_tracker.h"
 
 #include <algorithm>
@@ -24,7 +24,25 @@ LiveTask* TaskTracker::find_live(TaskRef ref) const {
     return task != nullptr && !task->exited && task->process->pid == ref.pid ? task : nullptr;
 }
 
-void TaskTracker::adopt(std::vector<ProcessSnapshot> processes) {
+bool TaskTracker::is_in_scope(const ProcessSnapshot& snapshot) const {
+    return options_.cgroup.empty() || is_within_cgroup(snapshot.threads.front().cgroup, options_.cgroup);
+}
+
+std::optional<ProcessSnapshot> TaskTracker::read_process(std::uint32_t pid) const {
+    std::optional<ProcessSnapshot> snapshot = host_->read_process(pid);
+    if (snapshot && options_.command_lines && is_in_scope(*snapshot)) {
+        snapshot->command_line = host_->read_command_line(pid);
+    }
+    return snapshot;
+}
+
+void TaskTracker::adopt(const std::vector<std::uint32_t>& pids) {
+    std::vector<ProcessSnapshot> processes;
+    for (const std::uint32_t pid : pids) {
+        if (std::optional<ProcessSnapshot> snapshot = read_process(pid)) {
+            processes.push_back(std::move(*snapshot));
+        }
+    }
     sort_by_birth(processes);
     for (const ProcessSnapshot& process : processes) {
         add_snapshot(process, false);
@@ -43,7 +61,7 @@ void TaskTracker::add_snapshot(const ProcessSnapshot& snapshot, bool inferred) {
         load_mappings(*process, snapshot);
     }
     const auto is_announced = [this](std::uint32_t tid) {
-        return std::ranges::any_of(upcoming_, [&](const Change& change) {
+        return std::ranges::any_of(upcoming_, [&](const ResolvedChange& change) {
             const auto* created = std::get_if<TaskCreated>(&change.what);
             return created != nullptr && created->task.tid == tid;
         });
@@ -78,12 +96,12 @@ void TaskTracker::add_snapshot(const ProcessSnapshot& snapshot, bool inferred) {
     }
 }
 
-std::optional<ProcessSnapshot> TaskTracker::read_as_of_now(std::uint32_t pid) const {
-    std::optional<ProcessSnapshot> snapshot = read_process_(pid);
+std::optional<ProcessSnapshot> TaskTracker::as_of_now(std::optional<ProcessSnapshot> snapshot) const {
     for (auto change = upcoming_.begin(); snapshot && change != upcoming_.end(); ++change) {
         const auto* created = std::get_if<TaskCreated>(&change->what);
         const auto* exec = std::get_if<ExecBegan>(&change->what);
-        const auto* mapped = std::get_if<CodeMapped>(&change->what);
+        const auto* mapped = std::get_if<ImageMapped>(&change->what);
+        const std::uint32_t pid = snapshot->pid;
         if (created != nullptr && created->task.tid == pid) {
             return std::nullopt;
         }
@@ -93,7 +111,7 @@ std::optional<ProcessSnapshot> TaskTracker::read_as_of_now(std::uint32_t pid) co
             snapshot->command_line.clear();
         } else if (mapped != nullptr && mapped->task.pid == pid) {
             std::erase_if(snapshot->mappings, [&](const CodeMapped& read) {
-                return read.start < mapped->end && mapped->start < read.end;
+                return read.start < mapped->mapping.end && mapped->mapping.start < read.end;
             });
         }
     }
@@ -104,7 +122,7 @@ LiveTask* TaskTracker::discover(TaskRef ref) {
     if (ref.tid == 0) {
         return nullptr;
     }
-    if (const std::optional<ProcessSnapshot> snapshot = read_as_of_now(ref.pid)) {
+    if (const std::optional<ProcessSnapshot> snapshot = as_of_now(read_process(ref.pid))) {
         add_snapshot(*snapshot, true);
     }
     return find_live(ref);
@@ -129,32 +147,34 @@ LiveTask& TaskTracker::find_or_invent(TaskRef ref) {
 
 void TaskTracker::load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot) const {
     AddressSpace space;
-    for (const CodeMapped& read : snapshot.mappings) {
+    // Few processes outside the cgroup will ever be sampled, so their files are left alone until then.
+    for (Mapping& read : host_->open_mappings(snapshot, !is_in_scope(snapshot))) {
         // One that was there before records were lost, and still is, held in between too.
         const Mapping* old = process.space->find(read.start);
         const bool is_same = old != nullptr && old->image->info.path == read.image->info.path &&
                              old->image->info.stamp == read.image->info.stamp &&
                              old->offset_of(read.start) == read.offset;
-        space.add({read.start, read.end, read.offset, read.image, is_same ? old->since : lost_until_});
+        read.since = is_same ? old->since : lost_until_;
+        space.add(std::move(read));
     }
     // A vfork child whose exec was missed must leave its parent's mappings alone.
     if (process.space.use_count() > 1 && snapshot.executable != process.executable) {
         process.space = std::make_shared<AddressSpace>();
     }
     *process.space = std::move(space);
-    process.whole_at = snapshot.time;
+    process.complete_at = snapshot.time;
     process.lost_mappings = false;
 }
 
 LiveTask* TaskTracker::reread(LiveTask& task) {
     LiveProcess& process = *task.process;
-    const std::optional<ProcessSnapshot> snapshot = read_as_of_now(process.pid);
+    const std::optional<ProcessSnapshot> snapshot = as_of_now(read_process(process.pid));
     if (!snapshot || snapshot->mappings.empty()) {
         if (may_have_lost_mappings(process)) {
             process.space = std::make_shared<AddressSpace>();
             process.lost_mappings = true;
         }
-        process.whole_at = std::max(now_, lost_until_);
+        process.complete_at = std::max(now_, lost_until_);
         return &task;
     }
     constexpr Nanoseconds clock_error = 50 * millisecond;
@@ -179,12 +199,21 @@ LiveTask* TaskTracker::reread(LiveTask& task) {
     return &task;
 }
 
-void TaskTracker::add_unreported_mapping(LiveProcess& process, RuntimeAddress address) {
-    const ProcessSnapshot snapshot = read_as_of_now(process.pid).value_or(ProcessSnapshot{});
-    for (const CodeMapped& read : snapshot.mappings) {
-        if (read.start <= address && address < read.end && snapshot.executable == process.executable) {
-            process.space->add({read.start, read.end, read.offset, read.image, std::max(now_, lost_until_)});
-        }
+void TaskTracker::add_unreported_mapping(LiveTask& task, RuntimeAddress address) {
+    LiveProcess& process = *task.process;
+    if (now_ < process.next_maps_read) {
+        return;
+    }
+    // Each thread's stack adds to the time that the read takes.
+    process.next_maps_read = now_ + 200 * millisecond + process.live_threads * millisecond;
+    ProcessSnapshot snapshot =
+        as_of_now(host_->read_mappings({process.pid, task.tid})).value_or(ProcessSnapshot{});
+    std::erase_if(snapshot.mappings, [&](const CodeMapped& read) {
+        return address < read.start || read.end <= address || snapshot.executable != process.executable;
+    });
+    for (Mapping& read : host_->open_mappings(snapshot, false)) {
+        read.since = std::max(now_, lost_until_);
+        process.space->add(std::move(read));
     }
 }
 
@@ -195,7 +224,7 @@ void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
         const LiveTask* known = tasks_.find(ref.tid);  // In a storm, its tid may have been another's.
         if ((known == nullptr || known->process->pid != ref.pid) &&
             std::exchange(last_read, ref.pid) != ref.pid) {
-            if (std::optional<ProcessSnapshot> snapshot = read_as_of_now(ref.pid)) {
+            if (std::optional<ProcessSnapshot> snapshot = as_of_now(read_process(ref.pid))) {
                 missed.push_back(std::move(*snapshot));
             }
         }

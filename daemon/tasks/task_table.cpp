@@ -45,7 +45,7 @@ void TaskTable::mark_exited(LiveTask& task, Nanoseconds time, std::optional<std:
     task.exited = true;
     task.last_seen = time;
     if (--task.process->live_threads == 0) {
-        task.process->space = std::make_shared<AddressSpace>();  // Lets go of its files.
+        task.process->space = std::make_shared<AddressSpace>();  // Releases its files.
     }
     exited_.push_back(share(task.tid));
     if (cpu) {
@@ -86,7 +86,7 @@ void TaskTable::forget_exited(Nanoseconds now) {
         by_tid_.erase(task->tid);
         return true;
     });
-    if (by_tid_.bucket_count() > 16 * by_tid_.size() + 1024) {  // A storm is over.
+    if (by_tid_.bucket_count() > 16 * by_tid_.size() + 1024) {  // A burst of tasks is over.
         by_tid_.rehash(0);
         exited_.shrink_to_fit();
     }
@@ -97,6 +97,17 @@ std::vector<LiveTask*> TaskTable::all() const {
     tasks.reserve(by_tid_.size());
     for (const auto& [tid, task] : by_tid_) {
         tasks.push_back(task.get());
+    }
+    std::ranges::sort(tasks, {}, &LiveTask::sequence);
+    return tasks;
+}
+
+std::vector<const LiveTask*> TaskTable::leaders() const {
+    std::vector<const LiveTask*> tasks;
+    for (const auto& [tid, task] : by_tid_) {
+        if (task->process->pid == tid && task->process->live_threads != 0) {
+            tasks.push_back(task.get());
+        }
     }
     std::ranges::sort(tasks, {}, &LiveTask::sequence);
     return tasks;

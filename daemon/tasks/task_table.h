@@ -39,10 +39,12 @@ public:
 
     /// In the order in which they became known.
     [[nodiscard]] std::vector<LiveTask*> all() const;
+    /// Those of the running processes, in the same order.
+    [[nodiscard]] std::vector<const LiveTask*> leaders() const;
     [[nodiscard]] std::vector<LiveTask*> live_threads_of(const LiveProcess& process) const;
 
 private:
-    /// Tids come in long runs, which would pile up on each other if they were their own hashes.
+    /// Consecutive tids would form clusters if they were their own hashes.
     struct Hash {
         std::size_t operator()(std::uint32_t tid) const {
             return tid * std::uint64_t{0x9e3779b97f4a7c15} >> 32U;

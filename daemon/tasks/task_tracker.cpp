@@ -1,7 +1,5 @@
 #include "daemon/tasks/task_tracker.h"
 
-#include "daemon/images/image.h"
-
 #include <fmt/format.h>
 #include <sched.h>
 
@@ -14,7 +12,7 @@ namespace {
 template <class Kind, class Matches>
 const Kind* next_change(Upcoming upcoming, Matches matches) {
     constexpr std::size_t most_searched = 512;
-    for (const Change& change : upcoming.first(std::min(upcoming.size(), most_searched))) {
+    for (const ResolvedChange& change : upcoming.first(std::min(upcoming.size(), most_searched))) {
         if (const auto* found = std::get_if<Kind>(&change.what); found != nullptr && matches(*found)) {
             return found;
         }
@@ -22,16 +20,21 @@ const Kind* next_change(Upcoming upcoming, Matches matches) {
     return nullptr;
 }
 
-/// Whether its pid stood for another program by the time that its command line was read.
-bool is_superseded(const ExecBegan& exec, Upcoming upcoming) {
-    return std::ranges::any_of(upcoming, [&](const Change& change) {
+/// Empty if its pid stood for another program by the time that /proc was read.
+std::string command_line_of(const ExecBegan& exec, Upcoming upcoming) {
+    for (const ResolvedChange& change : upcoming) {
+        const auto* line = std::get_if<CommandLineRead>(&change.what);
         const auto* later = std::get_if<ExecBegan>(&change.what);
         const auto* created = std::get_if<TaskCreated>(&change.what);
-
-        return change.time <= exec.command_line->read_at &&
-               ((later != nullptr && later->pid == exec.pid) ||
-                (created != nullptr && created->task.tid == exec.pid));
-    });
+        if (line != nullptr && line->pid == exec.pid) {
+            return line->text;
+        }
+        if ((later != nullptr && later->pid == exec.pid) ||
+            (created != nullptr && created->task.tid == exec.pid)) {
+            break;
+        }
+    }
+    return {};
 }
 
 TaskKind kind_of(const TaskCreated& created) {
@@ -41,29 +44,25 @@ TaskKind kind_of(const TaskCreated& created) {
     return created.task.pid == created.task.tid ? TaskKind::unknown : TaskKind::clone;
 }
 
-std::shared_ptr<LiveProcess> child_process(const TaskCreated& created, const LiveTask* creator,
-                                           const TrackerOptions& options) {
+}  // namespace
+
+TaskTracker::TaskTracker(TrackerOptions options, Host& host)
+    : options_(std::move(options)), host_(&host), journal_(options_.cgroup) {}
+
+std::shared_ptr<LiveProcess> TaskTracker::child_process(const TaskCreated& created, const LiveTask* creator) {
     auto process = std::make_shared<LiveProcess>(LiveProcess{.pid = created.task.pid});
     if (creator != nullptr) {
         const LiveProcess& parent = *creator->process;
         const bool shares_memory = created.clone_flags
                                        ? (*created.clone_flags & CLONE_VM) != 0
-                                       : options.shares_memory(created.creator.tid, created.task.pid);
+                                       : host_->shares_memory(created.creator.tid, created.task.pid);
         process->space = shares_memory ? parent.space : std::make_shared<AddressSpace>(*parent.space);
         process->executable = parent.executable;
-        process->whole_at = parent.whole_at;
+        process->complete_at = parent.complete_at;
         process->lost_mappings = parent.lost_mappings;
     }
     return process;
 }
-
-}  // namespace
-
-TaskTracker::TaskTracker(TrackerOptions options, ProcessReader read_process, CgroupNames& cgroups)
-    : options_(std::move(options)),
-      read_process_(std::move(read_process)),
-      cgroups_(&cgroups),
-      journal_(options_.cgroup) {}
 
 void TaskTracker::mark_launcher(std::uint32_t pid, std::string command_line) {
     LiveProcess& process = *find_or_invent({pid, pid}).process;
@@ -118,7 +117,7 @@ void TaskTracker::describe_profiled_tasks() {
     }
 }
 
-void TaskTracker::apply(const Change& change, Upcoming upcoming) {
+void TaskTracker::apply(const ResolvedChange& change, Upcoming upcoming) {
     now_ = change.time;
     upcoming_ = upcoming;
     std::visit([this](const auto& what) { on(what); }, change.what);
@@ -136,7 +135,7 @@ LiveTask* TaskTracker::task_of(const Sample& sample, Upcoming upcoming) {
     }
     if (task != nullptr && task->exited) {
         task->last_seen = sample.time;
-    } else if (task != nullptr && (!task->process->whole_at || task->process->whole_at < lost_until_)) {
+    } else if (task != nullptr && (!task->process->complete_at || task->process->complete_at < lost_until_)) {
         task = reread(*task);
     }
     if (task == nullptr) {
@@ -169,18 +168,8 @@ bool TaskTracker::is_tracked(const Sample& sample) const {
                                               : is_tracked(sample.task.pid);
 }
 
-std::vector<const LiveTask*> TaskTracker::living_processes() const {
-    std::vector<const LiveTask*> leaders;
-    for (const LiveTask* task : tasks_.all()) {
-        if (tasks_.find_process(task->tid) != nullptr) {
-            leaders.push_back(task);
-        }
-    }
-    return leaders;
-}
-
 bool TaskTracker::may_have_lost_mappings(const LiveProcess& process) const {
-    return now_ <= lost_until_ || process.lost_mappings || process.whole_at.value_or(now_) < lost_until_;
+    return now_ <= lost_until_ || process.lost_mappings || process.complete_at.value_or(now_) < lost_until_;
 }
 
 LiveTask& TaskTracker::add_task(const TaskStart& start, std::shared_ptr<LiveProcess> process) {
@@ -208,7 +197,7 @@ void TaskTracker::move_to_cgroup(LiveTask& task, CgroupId cgroup) {
         return;
     }
     task.cgroup_id = cgroup;
-    if (const std::string_view name = cgroups_->name_of(cgroup); name != task.cgroup) {
+    if (const std::string_view name = host_->cgroup_name(cgroup); name != task.cgroup) {
         task.cgroup = name;
         task.context = ContextId::none;
     }
@@ -223,7 +212,7 @@ void TaskTracker::on(const TaskCreated& created) {
         return;
     }
     if (is_family(options_.scope) && !options_.per_task && !is_tracked(created.creator.pid)) {
-        // A stranger has taken one of our pids, and must not pass for the process that had it.
+        // An unrelated process has reused one of our pids.
         if (const LiveTask* earlier = tasks_.find_process(created.task.pid)) {
             for (LiveTask* thread : tasks_.live_threads_of(*earlier->process)) {
                 end_task(*thread, {.inferred = true});
@@ -234,10 +223,9 @@ void TaskTracker::on(const TaskCreated& created) {
     }
     LiveTask* creator = created.creator.tid != 0 ? &find_or_invent(created.creator) : nullptr;
     const bool is_thread = created.task.pid != created.task.tid && creator != nullptr;
-    std::shared_ptr<LiveProcess> process =
-        is_thread ? creator->process : child_process(created, creator, options_);
+    std::shared_ptr<LiveProcess> process = is_thread ? creator->process : child_process(created, creator);
     if (!is_thread && now_ < adopted_at_) {
-        process->whole_at.reset();  // What it inherits here may have been read after its parent's exec.
+        process->complete_at.reset();  // What it inherits here may have been read after its parent's exec.
     }
     LiveTask& task = add_task(
         {
@@ -327,16 +315,16 @@ void TaskTracker::on(const ExecBegan& exec) {
         return;
     }
     LiveProcess& process = *begin_exec(exec.pid, exec.comm).process;
-    process.whole_at = now_;
+    process.complete_at = now_;
     process.awaits_first_mapping = true;
-    if (exec.command_line && process.exec_under_way && process.exec_under_way->command_line.empty() &&
-        !exec.command_line->text.empty() && !is_superseded(exec, upcoming_)) {
-        process.exec_under_way->command_line = exec.command_line->text;
+    if (auto& under_way = process.exec_under_way; options_.command_lines && !options_.has_task_details &&
+                                                  under_way && under_way->command_line.empty()) {
+        under_way->command_line = command_line_of(exec, upcoming_);
     }
     // The kernel's work on the rest of the exec belongs to the new program already.
-    if (const auto* first = next_change<CodeMapped>(
+    if (const auto* first = next_change<ImageMapped>(
             upcoming_, [&](const auto& mapped) { return mapped.task.pid == exec.pid; })) {
-        process.executable = first->image->info.path;
+        process.executable = first->mapping.image->info.path;
     }
 }
 
@@ -344,7 +332,7 @@ void TaskTracker::on(const ExecFinished& exec) {
     LiveTask* task = find_live({exec.pid, exec.pid});
     if (task == nullptr || !task->process->exec_under_way) {  // Perf did not see it.
         task = &begin_exec(exec.pid, exec.comm);
-        task->process->whole_at.reset();
+        task->process->complete_at.reset();
     }
     move_to_cgroup(*task, exec.cgroup);
     if (auto& under_way = task->process->exec_under_way) {
@@ -386,20 +374,17 @@ void TaskTracker::on(const TaskLeftPerf& left) {
     }
 }
 
-void TaskTracker::on(const CodeMapped& mapped) {
-    if (mapped.task.tid == 0) {
-        return;
-    }
+void TaskTracker::on(const ImageMapped& mapped) {
     LiveTask& task = find_or_invent(mapped.task);
     LiveProcess& process = *task.process;
-    process.space->add({mapped.start, mapped.end, mapped.offset, mapped.image, now_});
+    process.space->add(mapped.mapping);
     stale_mappings_.drop_due(now_);
-    if (process.space->claim_review()) {
-        stale_mappings_.review(task.process, read_process_(process.pid).value_or(ProcessSnapshot{}), now_);
+    if (process.space->is_due_for_review()) {
+        stale_mappings_.review(task.process, host_->read_mappings(mapped.task), now_);
     }
     if (std::exchange(process.awaits_first_mapping, false)) {
-        if (process.executable != mapped.image->info.path) {
-            process.executable = mapped.image->info.path;
+        if (process.executable != mapped.mapping.image->info.path) {
+            process.executable = mapped.mapping.image->info.path;
             task.context = ContextId::none;
         }
         if (!options_.has_task_details) {

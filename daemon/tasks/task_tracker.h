@@ -1,18 +1,15 @@
 // Follows tasks and their address spaces through the ordered stream of changes.
 #pragma once
 
+#include "daemon/host/host.h"
 #include "daemon/pipeline/record_order.h"
 #include "daemon/records/target.h"
-#include "daemon/system/cgroup_names.h"
-#include "daemon/system/proc_scan.h"
-#include "daemon/system/task_memory.h"
 #include "daemon/tasks/remembered_tasks.h"
+#include "daemon/tasks/resolved_change.h"
 #include "daemon/tasks/stale_mappings.h"
 #include "daemon/tasks/task_journal.h"
 #include "daemon/tasks/task_table.h"
 #include "libop/format/recording.h"
-
-#include <functional>
 
 namespace op {
 
@@ -21,24 +18,21 @@ struct TrackerOptions {
     bool per_task = false;          ///< Events follow tasks, so an exec can end the sampling.
     Scope scope = Scope::machine;
     std::string cgroup;  ///< The one being sampled, if any.
-    bool (*shares_memory)(std::uint32_t creator_tid, std::uint32_t child_pid) = kernel_shows_shared_memory;
+    bool command_lines = false;
 };
 
 class TaskTracker {
 public:
-    /// Gives a process as it is now, with an image attached to each mapping.
-    using ProcessReader = std::function<std::optional<ProcessSnapshot>(std::uint32_t pid)>;
-
-    TaskTracker(TrackerOptions options, ProcessReader read_process, CgroupNames& cgroups);
+    TaskTracker(TrackerOptions options, Host& host);
 
     /// Takes on processes that were already running. Call it once, after the driver has been opened.
-    void adopt(std::vector<ProcessSnapshot> processes);
+    void adopt(const std::vector<std::uint32_t>& pids);
     /// That process is about to exec the command, whose line is given if those are being recorded.
     void mark_launcher(std::uint32_t pid, std::string command_line);
     /// From whoever reaped it, for a driver whose records have no exit status.
     void note_exit_status(std::uint32_t pid, std::uint32_t wait_status);
 
-    void apply(const Change& change, Upcoming upcoming);
+    void apply(const ResolvedChange& change, Upcoming upcoming);
 
     /// The task that a sample belongs to, in the journal and with its mappings up to date; or null.
     [[nodiscard]] LiveTask* task_of(const Sample& sample, Upcoming upcoming);
@@ -50,10 +44,10 @@ public:
     [[nodiscard]] bool is_tracked(std::uint32_t pid) const;
     [[nodiscard]] bool is_tracked(const Sample& sample) const;
     /// The leader of each living process, oldest first.
-    [[nodiscard]] std::vector<const LiveTask*> living_processes() const;
+    [[nodiscard]] std::vector<const LiveTask*> living_processes() const { return tasks_.leaders(); }
 
-    /// For the sample just given to task_of(): takes from /proc the mapping at an address that has none.
-    void add_unreported_mapping(LiveProcess& process, RuntimeAddress address);
+    /// For the sample just given to task_of(): looks in /proc for the mapping at an address that has none.
+    void add_unreported_mapping(LiveTask& task, RuntimeAddress address);
 
     /// Whether records that are missing may be why that sample's mapping is unknown.
     [[nodiscard]] bool may_have_lost_mappings(const LiveProcess& process) const;
@@ -76,9 +70,12 @@ private:
     void on(const ExecFinished& exec);
     void on(const TaskExited& exit);
     void on(const TaskLeftPerf& left);
-    void on(const CodeMapped& mapped);
+    void on(const ImageMapped& mapped);
     void on(const TaskCensus& census);
+    void on(const CommandLineRead& /*line*/) {}  // Its exec has looked ahead for it.
 
+    [[nodiscard]] std::shared_ptr<LiveProcess> child_process(const TaskCreated& created,
+                                                             const LiveTask* creator);
     LiveTask& add_task(const TaskStart& start, std::shared_ptr<LiveProcess> process);
     void end_task(LiveTask& task, TaskExit exit, std::optional<std::uint16_t> cpu = {});
     void move_to_cgroup(LiveTask& task, CgroupId cgroup);
@@ -87,7 +84,7 @@ private:
     void describe_profiled_tasks();
     [[nodiscard]] bool has_lost_records() const { return lost_until_ != 0; }
 
-    // task_recovery.cpp: for what the stream did not tell.
+    // In task_recovery.cpp: for what the records did not report.
     [[nodiscard]] LiveTask* find_live(TaskRef ref) const;
     LiveTask* discover(TaskRef ref);
     LiveTask& find_or_invent(TaskRef ref);
@@ -96,11 +93,13 @@ private:
     LiveTask* reread(LiveTask& task);
     void adopt_missed_processes(const TaskCensus& census);
     void load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot) const;
-    [[nodiscard]] std::optional<ProcessSnapshot> read_as_of_now(std::uint32_t pid) const;
+    [[nodiscard]] bool is_in_scope(const ProcessSnapshot& snapshot) const;
+    [[nodiscard]] std::optional<ProcessSnapshot> read_process(std::uint32_t pid) const;
+    /// Takes out what the upcoming changes show to be later than the record being handled.
+    [[nodiscard]] std::optional<ProcessSnapshot> as_of_now(std::optional<ProcessSnapshot> snapshot) const;
 
     TrackerOptions options_;
-    ProcessReader read_process_;
-    CgroupNames* cgroups_;
+    Host* host_;
     TaskTable tasks_;
     TaskJournal journal_;
     StaleMappings stale_mappings_;

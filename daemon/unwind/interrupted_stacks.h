@@ -4,7 +4,7 @@
 // can be read from the process later, provided that the same handler is then still running.
 #pragma once
 
-#include "daemon/records/stack_copy.h"
+#include "daemon/host/host.h"
 #include "daemon/unwind/stack_memory.h"
 
 #include <string>
@@ -14,6 +14,8 @@ namespace op {
 
 class InterruptedStacks {
 public:
+    explicit InterruptedStacks(Host& host) : host_(&host) {}
+
     /// `interrupted` came from a signal frame in `handler`, which has the program counter at `counter_slot`.
     /// The result is valid until the next call.
     std::optional<StackMemory> find(std::uint32_t tid, const StackMemory& handler, std::uint64_t counter_slot,
@@ -33,6 +35,7 @@ private:
         std::string bytes;  ///< Empty if the handler had returned.
     };
 
+    Host* host_;
     std::vector<Known> known_;  ///< The oldest comes first.
 };
 

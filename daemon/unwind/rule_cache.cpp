@@ -1,11 +1,5 @@
 #include "daemon/unwind/rule_cache.h"
 
-#include "daemon/system/descriptor_budget.h"
-#include "libop/base/file_io.h"
-#include "libop/elf/debug_file.h"
-
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace op {
@@ -13,45 +7,10 @@ namespace {
 
 constexpr std::size_t most_rules = 189'000;  ///< With those of one more walk, they fit in 2^18 buckets.
 constexpr std::size_t most_rows = 4'000;
+constexpr std::size_t max_images = 128;
 constexpr std::size_t most_table_bytes = std::size_t{24} << 20U;
 
 }  // namespace
-
-class RuleCache::ImageTables {
-public:
-    ImageTables(std::uint32_t id, std::unique_ptr<ElfFile> file, const TrackedImage& image)
-        : id_(id),
-          file_(std::move(file)),
-          search_{image.info.path, {"/", fmt::format("/proc/{}/root", image.mapped_by)}},
-          eh_frame_(*file_, FrameTable::Kind::eh_frame) {}
-
-    [[nodiscard]] std::uint32_t id() const { return id_; }
-    [[nodiscard]] const ElfFile& file() const { return *file_; }
-    [[nodiscard]] std::size_t bytes_held() const {
-        return eh_frame_.bytes_held() + (debug_frame_ ? debug_frame_->bytes_held() : 0);
-    }
-
-    std::optional<FrameEntry> find(ElfAddress address) {
-        const std::optional<FrameEntry> entry = eh_frame_.find(address);
-        return entry ? entry : debug_frame().find(address);
-    }
-
-private:
-    const FrameTable& debug_frame() {
-        if (!debug_frame_) {
-            const bool has_own = file_->find_debug_section(".debug_frame") != nullptr;
-            const std::unique_ptr<ElfFile> other = has_own ? nullptr : find_debug_file(*file_, search_);
-            return debug_frame_.emplace(other ? *other : *file_, FrameTable::Kind::debug_frame);
-        }
-        return *debug_frame_;
-    }
-
-    std::uint32_t id_;
-    std::unique_ptr<ElfFile> file_;
-    DebugSearch search_;
-    FrameTable eh_frame_;
-    std::optional<FrameTable> debug_frame_;
-};
 
 std::optional<FrameRule> compact_rule(const FrameRow& row, unsigned word) {
     const std::int64_t size = word;
@@ -78,53 +37,50 @@ std::optional<FrameRule> compact_rule(const FrameRow& row, unsigned word) {
     return rule;
 }
 
-RuleCache::RuleCache() {
+RuleCache::RuleCache(Host& host) : host_(&host) {
     rules_.max_load_factor(0.8F);
 }
 
-RuleCache::~RuleCache() = default;
-
-RuleCache::ImageTables* RuleCache::tables_of(std::uint32_t id, const TrackedImage& image) {
-    if (const auto known = std::ranges::find(tables_, id, &ImageTables::id); known != tables_.end()) {
-        tables_.splice(tables_.begin(), tables_, known);
-        return &tables_.front();
+ImageCode* RuleCache::code_of(const ImageRef& image) {
+    if (const auto known = std::ranges::find(images_, image->identity, &ImageCode::identity);
+        known != images_.end()) {
+        images_.splice(images_.begin(), images_, known);
+        return images_.front().load(image) ? &images_.front() : nullptr;
     }
-    std::unique_ptr<ElfFile> file = image.file ? ElfFile::open(descriptor_path(image.file.get())) : nullptr;
-    if (!file) {
-        return nullptr;
-    }
-    tables_.emplace_front(id, std::move(file), image);
+    const bool is_loaded = images_.emplace_front(*host_, image->identity).load(image);
     // The first few stay whatever their size, or one stack could load them over and over.
-    constexpr std::size_t fewest = 8;
-    const std::size_t most_open_images = most_files_for_unwinding();
+    constexpr std::size_t min_images = 8;
     std::size_t count = 0;
     std::size_t bytes = 0;
-    tables_.remove_if([&](const ImageTables& tables) {
-        bytes += tables.bytes_held();
-        return ++count > most_open_images || (count > fewest && bytes > most_table_bytes);
+    images_.remove_if([&](const ImageCode& code) {
+        bytes += code.bytes_held();
+        return ++count > max_images || (count > min_images && bytes > most_table_bytes);
     });
-    return &tables_.front();
+    return is_loaded ? &images_.front() : nullptr;
 }
 
-FrameRule RuleCache::rule_from(ImageTables& tables, FileOffset offset, Arrival arrival) {
-    const ElfFile& file = tables.file();
+FrameRule RuleCache::rule_from(ImageCode& code, const ImageRef& image, FileOffset offset, Arrival arrival) {
     const std::uint64_t back = arrival == Arrival::interrupted ? 0 : 1;
-    const std::optional<ElfAddress> within = file.address_of(FileOffset{offset.value - back});
+    const std::optional<ElfAddress> within = code.address_of(FileOffset{offset.value - back});
     if (!within) {
         return {};
     }
     const ElfAddress address = *within + back;
-    std::optional<FrameEntry> entry = tables.find(*within);
+    std::optional<FrameEntry> entry = code.find_entry(image, *within);
+    if (!entry && code.has_failed()) {
+        return {.kind = FrameRule::Kind::no_image};
+    }
     // A handler returns to the very start of its signal frame's code, and not every table allows for that.
-    const std::optional<FrameEntry> own = arrival == Arrival::call ? tables.find(address) : std::nullopt;
+    const std::optional<FrameEntry> own =
+        arrival == Arrival::call ? code.find_entry(image, address) : std::nullopt;
     const bool starts_signal_code = own && own->common->is_signal_frame && own->range.start == address;
     entry = starts_signal_code ? own : entry;
     std::optional<FrameRow> row =
-        entry ? row_at(*entry, starts_signal_code ? address : *within, file.address_size())
-              : x86::row_from_code(file, address, arrival == Arrival::call);
+        entry ? row_at(*entry, starts_signal_code ? address : *within, code.address_size())
+              : x86::row_from_code(code.reader(image), address, arrival == Arrival::call);
     FrameRule rule;
     if (row) {
-        const std::optional<FrameRule> compact = compact_rule(*row, file.address_size());
+        const std::optional<FrameRule> compact = compact_rule(*row, code.address_size());
         const bool is_outermost = row->registers[x86::program_counter].kind == RegisterRule::Kind::undefined;
         rule = compact.value_or(
             FrameRule{.kind = is_outermost ? FrameRule::Kind::outermost : FrameRule::Kind::row});
@@ -136,30 +92,37 @@ FrameRule RuleCache::rule_from(ImageTables& tables, FileOffset offset, Arrival a
             rows_.push_back(std::move(*row));
         }
     }
-    rule.call_before = arrival == Arrival::call ? x86::call_before(file, address) : x86::CallKind::none;
-    return rule;
+    return !entry && code.has_failed() ? FrameRule{.kind = FrameRule::Kind::no_image} : rule;
 }
 
-const FrameRule& RuleCache::compile(const Key& key, const TrackedImage& image) {
-    ImageTables* tables = tables_of(key.image, image);
-    if (tables == nullptr) {
-        static constexpr FrameRule unavailable{.kind = FrameRule::Kind::no_image};
-        return unavailable;
+const FrameRule& RuleCache::compile(const ImageRef& image, FileOffset offset, Arrival arrival) {
+    static constexpr FrameRule unavailable{.kind = FrameRule::Kind::no_image};
+    ImageCode* code = image->file ? code_of(image) : nullptr;
+    const FrameRule rule = code != nullptr ? rule_from(*code, image, offset, arrival) : unavailable;
+    return rule.kind == FrameRule::Kind::no_image ? unavailable : rules_[Key(*image, offset, arrival)] = rule;
+}
+
+x86::CallKind RuleCache::call_before(const ImageRef& image, FileOffset offset) {
+    const Key key(*image, offset, Arrival::call);
+    if (const auto known = calls_.find(key); known != calls_.end()) {
+        return known->second;
     }
-    return rules_[key] = rule_from(*tables, FileOffset{key.offset}, key.arrival);
+    ImageCode* code = image->file ? code_of(image) : nullptr;
+    if (code == nullptr) {
+        return x86::CallKind::none;
+    }
+    const std::optional<ElfAddress> within = code->address_of(FileOffset{offset.value - 1});
+    const x86::CallKind kind =
+        within ? x86::call_before(code->reader(image), *within + 1) : x86::CallKind::none;
+    return code->has_failed() ? kind : calls_[key] = kind;
 }
 
 void RuleCache::trim() {
-    if (rules_.size() > most_rules || rows_.size() > most_rows) {
+    if (rules_.size() + calls_.size() > most_rules || rows_.size() > most_rows) {
         rules_.clear();
+        calls_.clear();
         rows_.clear();
     }
-}
-
-void RuleCache::clear() {
-    rules_ = {};
-    rows_.clear();
-    tables_.clear();
 }
 
 }  // namespace op

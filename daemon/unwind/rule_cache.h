@@ -1,8 +1,8 @@
 // Boils the unwind data for an address down to a small rule, once for all processes that map its image.
 #pragma once
 
-#include "daemon/images/image.h"
 #include "daemon/unwind/frame_row.h"
+#include "daemon/unwind/image_code.h"
 
 #include <tsl/robin_map.h>
 
@@ -29,7 +29,6 @@ struct FrameRule {
 
     Kind kind = Kind::no_data;
     x86::Register cfa_register = 0;
-    x86::CallKind call_before = x86::CallKind::none;
     bool is_signal_frame = false;
     bool is_guess = false;  ///< It comes from the code, not from a table.
     bool needs_aligned_cfa = false;
@@ -43,19 +42,16 @@ struct FrameRule {
 
 class RuleCache {
 public:
-    RuleCache();
-    RuleCache(const RuleCache&) = delete;
-    RuleCache& operator=(const RuleCache&) = delete;
-    ~RuleCache();
+    explicit RuleCache(Host& host);
 
-    /// `offset` is that of the program counter itself. `id` must stand for `image` until clear(). The rule is
-    /// valid until the next call.
-    [[nodiscard]] const FrameRule& rule_at(ImageId id, const TrackedImage& image, FileOffset offset,
-                                           Arrival arrival) {
-        const Key key{offset.value, number_of(id), arrival};
-        const auto found = rules_.find(key);
-        return found != rules_.end() ? found->second : compile(key, image);
+    /// `offset` is that of the program counter itself. The rule is valid until the next call.
+    [[nodiscard]] const FrameRule& rule_at(const ImageRef& image, FileOffset offset, Arrival arrival) {
+        const auto found = rules_.find(Key(*image, offset, arrival));
+        return found != rules_.end() ? found->second : compile(image, offset, arrival);
     }
+
+    /// What the code before a possible return address could be.
+    [[nodiscard]] x86::CallKind call_before(const ImageRef& image, FileOffset offset);
 
     [[nodiscard]] const FrameRow& row_of(const FrameRule& rule) const {
         return rows_[static_cast<std::size_t>(rule.cfa_offset)];
@@ -63,32 +59,34 @@ public:
 
     /// Keeps its memory bounded. Rules that were handed out become void.
     void trim();
-    void clear();
 
 private:
     struct Key {
-        std::uint64_t offset = 0;
-        std::uint32_t image = 0;
-        Arrival arrival{};
+        Key(const Image& image, FileOffset offset, Arrival arrival)
+            : identity(image.identity), place(offset.value << 2U | static_cast<unsigned>(arrival)) {}
+
+        std::uint64_t identity;
+        std::uint64_t place;
 
         friend bool operator==(const Key&, const Key&) = default;
     };
 
     struct Hash {
         std::size_t operator()(const Key& key) const {
-            return ((key.offset ^ (std::uint64_t{key.image} << 36U)) * 0x9e3779b97f4a7c15) >> 32U;
+            return ((key.place ^ key.identity) * 0x9e3779b97f4a7c15) >> 32U;
         }
     };
 
-    class ImageTables;
+    const FrameRule& compile(const ImageRef& image, FileOffset offset, Arrival arrival);
+    FrameRule rule_from(ImageCode& code, const ImageRef& image, FileOffset offset, Arrival arrival);
+    /// Null if the image cannot be read.
+    ImageCode* code_of(const ImageRef& image);
 
-    const FrameRule& compile(const Key& key, const TrackedImage& image);
-    FrameRule rule_from(ImageTables& tables, FileOffset offset, Arrival arrival);
-    ImageTables* tables_of(std::uint32_t id, const TrackedImage& image);
-
+    Host* host_;
     tsl::robin_map<Key, FrameRule, Hash> rules_;
+    tsl::robin_map<Key, x86::CallKind, Hash> calls_;
     std::deque<FrameRow> rows_;
-    std::list<ImageTables> tables_;  ///< The last used comes first.
+    std::list<ImageCode> images_;  ///< The last used comes first.
 };
 
 }  // namespace op

@@ -29,49 +29,50 @@ const FrameRule& frame_pointer_rule(unsigned word) {
 
 class Walk {
 public:
-    Walk(const WalkRequest& request, CodeMap& code, RuleCache& rules, InterruptedStacks& interrupted)
-        : request_(&request),
+    Walk(const Sample& sample, const MappingSet& code, RuleCache& rules, InterruptedStacks& interrupted)
+        : sample_(&sample),
           code_(&code),
           rules_(&rules),
           interrupted_(&interrupted),
-          registers_(request.stack.registers),
-          memory_{0, request.stack.user_bytes, request.stack.abi == UserAbi::bits32 ? 4U : 8U} {
+          registers_(sample.stack->registers),
+          memory_{0, sample.stack->user_bytes, sample.stack->abi == UserAbi::bits32 ? 4U : 8U} {
         for (std::uint64_t& value : registers_) {
             value = memory_.wrapped(value);
         }
         memory_.start = registers_[stack_pointer];
-        if (request.in_kernel && x86::made_system_call(request.stack)) {
+        if (sample.mode == CpuMode::kernel && x86::made_system_call(*sample.stack)) {
             arrival_ = Arrival::system_call;
         }
     }
 
-    WalkEnd run(std::vector<WalkedFrame>& frames) {
-        const Failure cut = add_frames(frames);
+    WalkEnd run(std::size_t max_frames, std::vector<UserFrame>& frames) {
+        const Failure cut = add_frames(max_frames, frames);
         if (!met_signal_frame_ && !cut) {
-            interrupted_->forget(request_->tid);
+            interrupted_->forget(sample_->task.tid);
         }
-        return {cut, guessed_};
+        return {cut, guessed_, unmapped_};
     }
 
 private:
-    Failure add_frames(std::vector<WalkedFrame>& frames) {
+    Failure add_frames(std::size_t max_frames, std::vector<UserFrame>& frames) {
         for (bool was_guess = false; frames.size() < longest_walk;) {
             const RuntimeAddress address{registers_[program_counter]};
-            const CodeMap::Range* range = range_at(address);
-            if (range == nullptr) {
+            const Mapping* mapping = mapping_at(address);
+            if (mapping == nullptr) {
+                unmapped_ = was_guess ? std::nullopt : std::optional(address);
                 return was_guess ? Counter::truncated_no_unwind_data : Counter::truncated_unmapped;
             }
-            const bool is_generated = range->mapping.image->is_anonymous();
-            const FileOffset offset = range->mapping.offset_of(address);
-            const FrameRule& own = is_generated ? no_rule : rule_in(*range, address, arrival_);
-            if (was_guess && !is_generated && own.call_before == x86::CallKind::none &&
-                !own.is_signal_frame) {
+            const bool is_generated = mapping->image->is_anonymous();
+            const FileOffset offset = mapping->offset_of(address);
+            const FrameRule& own = is_generated ? no_rule : rules_->rule_at(mapping->image, offset, arrival_);
+            if (was_guess && !is_generated && !own.is_signal_frame &&
+                rules_->call_before(mapping->image, offset) == x86::CallKind::none) {
                 return Counter::truncated_no_unwind_data;
             }
-            if (frames.size() >= request_->most_frames) {
+            if (frames.size() >= max_frames) {
                 return Counter::truncated_depth;
             }
-            frames.push_back({range->id, own.is_signal_frame, site_of(offset, own)});
+            frames.push_back({mapping, address, site_of(offset, own), own.is_signal_frame});
 
             const FrameRule& rule = is_generated ? rule_for_generated_code() : own;
             if (rule.kind == FrameRule::Kind::outermost) {
@@ -97,29 +98,20 @@ private:
         return {offset.value - (is_exact || offset.value == 0 ? 0 : 1)};
     }
 
-    /// Valid until the next call.
-    const CodeMap::Range* range_at(RuntimeAddress address) {
-        for (const CodeMap::Range& range : recent_) {
-            if (address >= range.mapping.start && address < range.mapping.end) {
-                return &range;
-            }
+    const Mapping* mapping_at(RuntimeAddress address) {
+        if (last_mapping_ == nullptr || address < last_mapping_->start || address >= last_mapping_->end) {
+            const Mapping* found = code_->find(address);
+            last_mapping_ = found != nullptr && found->since <= sample_->time ? found : nullptr;
         }
-        std::optional<CodeMap::Range> found = code_->find(address);
-        return found ? &(recent_.at(next_recent_++ % recent_.size()) = std::move(*found)) : nullptr;
-    }
-
-    /// Likewise.
-    const FrameRule& rule_in(const CodeMap::Range& range, RuntimeAddress address, Arrival arrival) {
-        return rules_->rule_at(range.id, *range.mapping.image, range.mapping.offset_of(address), arrival);
+        return last_mapping_;
     }
 
     /// What the word in a slot of the stack returns to, if that is a file's code.
     x86::CallKind call_returned_to(std::uint64_t slot) {
         const RuntimeAddress address{memory_.read(slot).value_or(0)};
-        const CodeMap::Range* range = address.value != 0 ? range_at(address) : nullptr;
-        return range == nullptr || range->mapping.image->is_anonymous()
-                   ? x86::CallKind::none
-                   : rule_in(*range, address, Arrival::call).call_before;
+        const Mapping* mapping = mapping_at(address);
+        return mapping != nullptr ? rules_->call_before(mapping->image, mapping->offset_of(address))
+                                  : x86::CallKind::none;
     }
 
     /// Frame pointers, unless it is a leaf that a file's code called, and has made no frame.
@@ -128,9 +120,8 @@ private:
         const std::uint64_t by_frame_pointer = registers_[x86::frame_pointer] + memory_.word;
         if (arrival_ != Arrival::call &&
             call_returned_to(registers_[stack_pointer]) == x86::CallKind::indirect) {
-            const RuntimeAddress other{memory_.read(by_frame_pointer).value_or(0)};
-            const CodeMap::Range* range = other.value != 0 ? range_at(other) : nullptr;
-            if (range == nullptr || !range->mapping.image->is_anonymous()) {
+            const Mapping* other = mapping_at({memory_.read(by_frame_pointer).value_or(0)});
+            if (other == nullptr || !other->image->is_anonymous()) {
                 rule.cfa_register = stack_pointer;
                 rule.cfa_offset = static_cast<std::int32_t>(memory_.word);
                 rule.saved_mask = 0;
@@ -145,10 +136,10 @@ private:
         if (address - memory_.start > farthest) {
             return is_guess ? Counter::truncated_no_unwind_data : Counter::truncated_bad_frame;
         }
-        if (request_->stack.shortened) {
+        if (sample_->stack->shortened) {
             return Counter::truncated_shortened;
         }
-        return request_->stack.fills_window ? Counter::truncated_window : Counter::truncated_unreadable_stack;
+        return sample_->stack->fills_window ? Counter::truncated_window : Counter::truncated_unreadable_stack;
     }
 
     Failure step(const FrameRule& rule) {
@@ -174,7 +165,7 @@ private:
         if (!memory_.holds(return_slot)) {
             return failure_to_read(return_slot, rule.is_guess);
         }
-        // Locals, as the compiler takes each store to a register for one that might change the members.
+        // Local copies, as the compiler must assume that a store to registers_ changes the other members.
         const StackMemory memory = memory_;
         const std::uint64_t lowest = std::max(registers_[stack_pointer], memory.start);
         registers_[program_counter] = memory.word_at(return_slot);
@@ -252,7 +243,7 @@ private:
             return std::nullopt;
         }
         const std::optional<StackMemory> other =
-            interrupted_->find(request_->tid, memory_, counter_slot, registers_);
+            interrupted_->find(sample_->task.tid, memory_, counter_slot, registers_);
         if (!other) {
             return Counter::truncated_other_stack;
         }
@@ -260,8 +251,8 @@ private:
         return std::nullopt;
     }
 
-    const WalkRequest* request_;
-    CodeMap* code_;
+    const Sample* sample_;
+    const MappingSet* code_;
     RuleCache* rules_;
     InterruptedStacks* interrupted_;
     UserRegisters registers_;
@@ -270,15 +261,17 @@ private:
     FrameRule generated_rule_;
     bool guessed_ = false;
     bool met_signal_frame_ = false;
-    std::array<CodeMap::Range, 4> recent_;
-    std::size_t next_recent_ = 0;
+    const Mapping* last_mapping_ = nullptr;
+    std::optional<RuntimeAddress> unmapped_;
 };
 
 }  // namespace
 
-WalkEnd Unwinder::walk(const WalkRequest& request, CodeMap& code, std::vector<WalkedFrame>& frames) {
+WalkEnd Unwinder::walk(const Sample& sample, const MappingSet& code, std::size_t max_frames,
+                       std::vector<UserFrame>& frames) {
     rules_.trim();
-    return Walk(request, code, rules_, interrupted_).run(frames);
+    frames.clear();
+    return Walk(sample, code, rules_, interrupted_).run(max_frames, frames);
 }
 
 }  // namespace op

@@ -1,4 +1,6 @@
 // Walks the user stack of one sample, from its copied bytes and the unwind tables of the images.
+//
+// A walk changes nothing but the unwinder's own caches, so guessing at an address has no side effect.
 #pragma once
 
 #include "daemon/images/mapping_set.h"
@@ -8,51 +10,27 @@
 
 namespace op {
 
-struct WalkedFrame {
-    ImageId image{};
+struct UserFrame {
+    const Mapping* mapping = nullptr;
+    RuntimeAddress address;  ///< The program counter, or the return address.
+    FileOffset offset;       ///< Within the calling instruction, or the one that was interrupted.
     bool is_signal_frame = false;
-    FileOffset offset;  ///< Within the calling instruction, or the one that was interrupted.
-
-    friend bool operator==(const WalkedFrame&, const WalkedFrame&) = default;
-};
-
-/// The code of the sampled process, at the time of the sample.
-class CodeMap {
-public:
-    struct Range {
-        Mapping mapping;
-        ImageId id{};
-    };
-
-    CodeMap() = default;
-    CodeMap(const CodeMap&) = delete;
-    CodeMap& operator=(const CodeMap&) = delete;
-    virtual ~CodeMap() = default;
-
-    virtual std::optional<Range> find(RuntimeAddress address) = 0;
-    /// Whether the task is in an exec or an exit, which takes its memory away.
-    virtual bool is_being_replaced() { return false; }
-};
-
-struct WalkRequest {
-    const StackCopy& stack;
-    std::uint32_t tid = 0;
-    bool in_kernel = false;
-    std::size_t most_frames = SIZE_MAX;  ///< Counting those that the list has already.
 };
 
 struct WalkEnd {
     std::optional<Counter> cut;  ///< Why it is not whole.
     bool guessed = false;        ///< Some frame had no unwind table.
+    /// A return address that was no guess, and yet lies in no mapping.
+    std::optional<RuntimeAddress> unmapped;
 };
 
 class Unwinder {
 public:
-    /// Adds to `frames`, innermost first, beginning with the program counter's own.
-    WalkEnd walk(const WalkRequest& request, CodeMap& code, std::vector<WalkedFrame>& frames);
+    explicit Unwinder(Host& host) : rules_(host), interrupted_(host) {}
 
-    /// For when image ids change their meaning.
-    void clear() { rules_.clear(); }
+    /// `sample` must have a stack. Fills `frames`, innermost first, beginning with the program counter's own.
+    WalkEnd walk(const Sample& sample, const MappingSet& code, std::size_t max_frames,
+                 std::vector<UserFrame>& frames);
 
 private:
     RuleCache rules_;

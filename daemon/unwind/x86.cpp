@@ -14,7 +14,7 @@ using namespace std::string_view_literals;
 
 constexpr Register counter = 2;  // SYSCALL puts its return address there.
 
-std::string bytes_before(const ElfFile& image, ElfAddress address, std::size_t size) {
+std::string bytes_before(const CodeReader& image, ElfAddress address, std::size_t size) {
     // Fewer where the segment begins.
     for (; size > 0; size -= (size + 7) / 8) {
         std::string bytes = image.bytes_at(ElfAddress{address.value - size}, size);
@@ -51,9 +51,8 @@ std::optional<Register> sampled_register(unsigned name) {
 
 class InstructionReader {
 public:
-    explicit InstructionReader(const ElfFile& image) : image_(&image) {
-        if (cs_open(CS_ARCH_X86, image.address_size() == 8 ? CS_MODE_64 : CS_MODE_32, &handle_) ==
-                CS_ERR_OK &&
+    explicit InstructionReader(const CodeReader& image) : image_(&image) {
+        if (cs_open(CS_ARCH_X86, image.address_size == 8 ? CS_MODE_64 : CS_MODE_32, &handle_) == CS_ERR_OK &&
             cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK) {
             instruction_ = cs_malloc(handle_);
         }
@@ -98,7 +97,7 @@ public:
     }
 
 private:
-    const ElfFile* image_;
+    const CodeReader* image_;
     csh handle_ = 0;
     cs_insn* instruction_ = nullptr;
     ElfAddress start_;
@@ -315,7 +314,7 @@ bool is_start_up_code(InstructionReader& reader, ElfAddress entry, ElfAddress ad
 }
 
 /// Some C libraries and runtimes have no unwind table for the code that a signal's handler returns to.
-std::optional<FrameRow> signal_return_row(const ElfFile& image, ElfAddress address) {
+std::optional<FrameRow> signal_return_row(const CodeReader& image, ElfAddress address) {
     constexpr std::string_view rt_sigreturn = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"sv;
     if (image.bytes_at(address, rt_sigreturn.size()) != rt_sigreturn) {
         return std::nullopt;
@@ -343,16 +342,16 @@ bool copies_return_address(std::string_view code, unsigned word) {
 }
 
 /// For a function with no plain return: whether a frame pointer was set up since the last that had one.
-bool follows_prologue(const ElfFile& image, ElfAddress address) {
+bool follows_prologue(const CodeReader& image, ElfAddress address) {
     const std::string before = bytes_before(image, address, 2048);
-    const std::size_t prologue = before.rfind(image.address_size() == 8 ? "\x48\x89\xe5" : "\x89\xe5");
+    const std::size_t prologue = before.rfind(image.address_size == 8 ? "\x48\x89\xe5" : "\x89\xe5");
     if (prologue == std::string::npos) {
         return false;
     }
     const std::size_t lead_in = std::min<std::size_t>(prologue, 24);
     return before.find("\x5d\xc3", prologue) == std::string::npos &&
            before.find("\xc9\xc3", prologue) == std::string::npos &&
-           !copies_return_address(before.substr(prologue - lead_in, lead_in + 2), image.address_size());
+           !copies_return_address(before.substr(prologue - lead_in, lead_in + 2), image.address_size);
 }
 
 /// Of a call through a register or memory, from its ModRM byte and the one after.
@@ -379,7 +378,7 @@ bool made_system_call(const StackCopy& stack) {
     return stack.abi == UserAbi::bits64 && stack.registers[counter] == stack.registers[program_counter];
 }
 
-CallKind call_before(const ElfFile& image, ElfAddress address) {
+CallKind call_before(const CodeReader& image, ElfAddress address) {
     const std::string bytes = bytes_before(image, address, 8);
     const auto back = [&](std::size_t distance) -> unsigned {
         return distance >= 1 && distance <= bytes.size()
@@ -398,14 +397,14 @@ CallKind call_before(const ElfFile& image, ElfAddress address) {
     return CallKind::none;
 }
 
-std::optional<FrameRow> row_from_code(const ElfFile& image, ElfAddress address, bool after_call) {
+std::optional<FrameRow> row_from_code(const CodeReader& image, ElfAddress address, bool after_call) {
     if (std::optional<FrameRow> row = signal_return_row(image, address)) {
         return row;
     }
-    const unsigned word = image.address_size();
+    const unsigned word = image.address_size;
     InstructionReader reader(image);
     std::optional<FrameRow> row = search_for_return(reader, CodePath(address, word, after_call));
-    if (!row && is_start_up_code(reader, image.entry(), address)) {
+    if (!row && is_start_up_code(reader, image.entry, address)) {
         row = entry_row(word);
         row->registers[program_counter].kind = RegisterRule::Kind::undefined;
     } else if ((!row || row->needs_aligned_cfa) && follows_prologue(image, address)) {

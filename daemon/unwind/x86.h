@@ -2,9 +2,11 @@
 #pragma once
 
 #include "daemon/records/stack_copy.h"
-#include "libop/elf/elf_file.h"
+#include "libop/base/address.h"
 
+#include <functional>
 #include <optional>
+#include <string>
 
 namespace op {
 
@@ -41,14 +43,21 @@ struct SignalContext {
                      : SignalContext{counter_slot - 56, counter_slot + 24};
 }
 
+struct CodeReader {
+    unsigned address_size = 8;
+    ElfAddress entry;
+    /// Fewer bytes at the end of a segment.
+    std::function<std::string(ElfAddress address, std::size_t size)> bytes_at;
+};
+
 enum class CallKind : std::uint8_t { none, direct, indirect };
 
 /// What the bytes that end at `address` could be.
-[[nodiscard]] CallKind call_before(const ElfFile& image, ElfAddress address);
+[[nodiscard]] CallKind call_before(const CodeReader& image, ElfAddress address);
 
 /// For code that has no unwind table: follows the instructions from `address` to a return, and notes what
 /// they do to the stack. `after_call` if the address is one that a callee returns to.
-[[nodiscard]] std::optional<FrameRow> row_from_code(const ElfFile& image, ElfAddress address,
+[[nodiscard]] std::optional<FrameRow> row_from_code(const CodeReader& image, ElfAddress address,
                                                     bool after_call);
 
 /// The row for a function that has pushed the frame pointer and pointed it there.

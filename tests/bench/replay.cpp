@@ -46,8 +46,8 @@ struct Outcome {
 Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_t samples,
                SessionOutput& output) {
     Pipeline pipeline({.tracker = {.has_task_details = true}, .stack_depth = shape.stacks ? whole_stacks : 0},
-                      machine.surroundings());
-    pipeline.adopt(machine.pids());
+                      machine);
+    pipeline.tracker().adopt(machine.pids());
     Nanoseconds last_pass = record_clock_now();
     pipeline.begin_recording(last_pass);
     pipeline.tracker().set_profiling(true);
@@ -70,7 +70,7 @@ Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_
         }
         last_pass = now;
 
-        const Nanoseconds began = read_clock(CLOCK_THREAD_CPUTIME_ID);
+        const Nanoseconds began = read_clock(CLOCK_PROCESS_CPUTIME_ID);
         batch.clear();
         batch.read_at = now;
         machine.read(batch);
@@ -78,7 +78,7 @@ Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_
         pipeline.advance(marks.front());
         std::ignore = pipeline.take_images_to_keep();
         if (pass % passes_per_window == 0 || pass == passes) {
-            Harvest harvest = pipeline.harvest();
+            Harvest harvest = pipeline.end_window();
             outcome.counters += harvest.counters;
             for (const SampleFileBlocks& file : harvest.samples) {
                 for (const SampleBlock& block : file.blocks) {
@@ -90,7 +90,7 @@ Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_
                                               .length = second,
                                               .sampling_time = second});
         }
-        outcome.cpu_time += read_clock(CLOCK_THREAD_CPUTIME_ID) - began;
+        outcome.cpu_time += read_clock(CLOCK_PROCESS_CPUTIME_ID) - began;
     }
     return outcome;
 }

@@ -24,10 +24,18 @@ std::string respell(std::string path, std::uint32_t number) {
     return path;
 }
 
+std::string kernel_file(std::string_view name) {
+    return name == "kallsyms"
+               ? fmt::format("{:x} T __entry_text_start\n{:x} T __entry_text_end\n{:x} T _etext\n",
+                             kernel_entry, kernel_text, kernel_end)
+               : "";
+}
+
 }  // namespace
 
 ReplayedMachine::ReplayedMachine(const MachineShape& shape, SampledProcess model)
-    : shape_(shape),
+    : LiveHost(KernelSpace(kernel_file), std::nullopt),
+      shape_(shape),
       layout_{second / samples_per_second},
       flow_{samples_per_second, shape.stacks ? default_stack_size : 0, shape.cpus},
       stacks_(flow_.budget()),
@@ -65,7 +73,7 @@ std::size_t ReplayedMachine::mean_stack_size() const {
     return bytes / moments_.size();
 }
 
-std::optional<ProcessSnapshot> ReplayedMachine::snapshot_of(std::uint32_t pid) const {
+std::optional<ProcessSnapshot> ReplayedMachine::read_process(std::uint32_t pid) {
     ProcessSnapshot process{
         .pid = pid, .threads = {{pid, "replay"}}, .mappings = mappings_, .time = record_clock_now()};
     for (CodeMapped& mapping : process.mappings) {
@@ -74,15 +82,6 @@ std::optional<ProcessSnapshot> ReplayedMachine::snapshot_of(std::uint32_t pid) c
     }
     process.executable = process.mappings.front().path;
     return process;
-}
-
-Surroundings ReplayedMachine::surroundings() const {
-    const std::string kallsyms =
-        fmt::format("{:x} T __entry_text_start\n{:x} T __entry_text_end\n{:x} T _etext\n", kernel_entry,
-                    kernel_text, kernel_end);
-    return {[this](std::uint32_t pid) { return snapshot_of(pid); }, [] { return std::vector<TaskRef>{}; },
-            std::nullopt,
-            KernelSpace([=](std::string_view file) { return file == "kallsyms" ? kallsyms : ""; })};
 }
 
 void ReplayedMachine::Cpu::put(std::string_view bytes) {

@@ -5,6 +5,7 @@
 // paths.
 #pragma once
 
+#include "daemon/host/live_host.h"
 #include "daemon/perf/perf_samples.h"
 #include "daemon/perf/ring_reader.h"
 #include "daemon/pipeline/pipeline.h"
@@ -19,13 +20,13 @@ struct MachineShape {
     std::uint32_t images = 20;
 };
 
-class ReplayedMachine {
+class ReplayedMachine : public LiveHost {
 public:
     static constexpr std::uint64_t samples_per_second = 4000;  ///< On each CPU.
 
     ReplayedMachine(const MachineShape& shape, SampledProcess model);
 
-    [[nodiscard]] Surroundings surroundings() const;
+    std::optional<ProcessSnapshot> read_process(std::uint32_t pid) override;
     [[nodiscard]] std::vector<std::uint32_t> pids() const;
     /// How many a CPU takes before the reader is woken.
     [[nodiscard]] std::uint64_t samples_per_pass() const { return samples_per_pass_; }
@@ -50,7 +51,6 @@ private:
         void put(std::uint64_t word) { put({reinterpret_cast<const char*>(&word), sizeof word}); }
     };
 
-    [[nodiscard]] std::optional<ProcessSnapshot> snapshot_of(std::uint32_t pid) const;
     void write_sample(Cpu& cpu, Nanoseconds time);
 
     MachineShape shape_;

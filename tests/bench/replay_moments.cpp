@@ -1,7 +1,6 @@
 #include "tests/bench/replay_moments.h"
 
 #include "daemon/drivers/ring_pump.h"
-#include "daemon/pipeline/record_order.h"
 #include "daemon/process/child_process.h"
 #include "daemon/unwind/x86.h"
 #include "libop/base/error.h"
@@ -23,23 +22,19 @@ void take_records(RingPump& pump, std::uint32_t pid, SampledProcess& process) {
     RecordBatch batch;
     pump.audit();
     pump.take(batch);
-    RecordOrder order;
-    order.add(batch);
-    order.release(
-        record_clock_now(),
-        [&](const Change& change, Upcoming /*upcoming*/) {
-            const auto* mapped = std::get_if<CodeMapped>(&change.what);
-            if (mapped != nullptr && mapped->task.pid == pid && mapped->inode != 0) {
-                process.mappings.push_back(*mapped);
-            }
-        },
-        [&](std::span<const Sample> samples, Upcoming /*upcoming*/) {
-            for (const Sample& sample : samples) {
-                if (sample.task.pid == pid && sample.mode == CpuMode::user) {
-                    process.moments.push_back(moment_of(sample));
-                }
-            }
-        });
+    std::ranges::stable_sort(batch.changes, {}, &Change::time);
+    for (const Change& change : batch.changes) {
+        const auto* mapped = std::get_if<CodeMapped>(&change.what);
+        if (mapped != nullptr && mapped->task.pid == pid && mapped->inode != 0) {
+            process.mappings.push_back(*mapped);
+        }
+    }
+    std::ranges::stable_sort(batch.samples, {}, &Sample::time);
+    for (const Sample& sample : batch.samples) {
+        if (sample.task.pid == pid && sample.mode == CpuMode::user) {
+            process.moments.push_back(moment_of(sample));
+        }
+    }
 }
 
 }  // namespace

@@ -77,10 +77,13 @@ void elf(std::string_view input) {
             }
         }
     }
+    const x86::CodeReader code{word, file->entry(), [&](ElfAddress address, std::size_t size) {
+                                   return file->bytes_at(address, size);
+                               }};
     for (const bool after_call : {false, true}) {
-        check_row(x86::row_from_code(*file, file->entry(), after_call), input, word);
+        check_row(x86::row_from_code(code, file->entry(), after_call), input, word);
     }
-    std::ignore = x86::call_before(*file, file->entry());
+    std::ignore = x86::call_before(code, file->entry());
 }
 
 /// Parts: .debug_line, .debug_line_str and .debug_str.

@@ -3,7 +3,7 @@
 // Samples a running process, and unwinds each stack copy twice: with our unwinder and with libdw's.
 // Prints how many agree, and any that do not.
 #include "daemon/drivers/ring_pump.h"
-#include "daemon/host/image_catalog.h"
+#include "daemon/host/live_host.h"
 #include "daemon/system/proc_scan.h"
 #include "daemon/unwind/unwinder.h"
 
@@ -17,35 +17,6 @@ namespace op {
 namespace {
 
 using Addresses = std::vector<std::uint64_t>;
-
-class RunningCode : public CodeMap {
-public:
-    explicit RunningCode(std::uint32_t pid) {
-        ProcessSnapshot process = read_process(pid).value_or(ProcessSnapshot{});
-        for (CodeMapped& mapped : process.mappings) {
-            images_.attach_image(mapped, process.time);
-            mappings_.push_back({mapped.start, mapped.end, mapped.offset, mapped.image});
-        }
-    }
-
-    std::optional<Range> find(RuntimeAddress address) override {
-        for (std::size_t index = 0; index < mappings_.size(); ++index) {
-            if (address >= mappings_[index].start && address < mappings_[index].end) {
-                return Range{mappings_[index], static_cast<ImageId>(index + 1)};
-            }
-        }
-        return std::nullopt;
-    }
-
-    [[nodiscard]] std::uint64_t address_of(const WalkedFrame& frame) const {
-        const Mapping& mapping = mappings_.at(number_of(frame.image) - 1);
-        return (mapping.start + (frame.offset - mapping.offset)).value;
-    }
-
-private:
-    ImageCatalog images_;
-    std::vector<Mapping> mappings_;
-};
 
 class LibdwUnwinder {
 public:
@@ -115,8 +86,12 @@ void compare(std::uint32_t pid, std::size_t wanted) {
     RingPump pump(
         {.frequency = 4000, .driver = DriverChoice::perf, .stack_depth = whole_stacks},
         {.scope = Scope::processes, .list_tasks = [pid] { return std::vector{pid}; }, .pids = {pid}});
-    RunningCode code(pid);
-    Unwinder ours;
+    LiveHost host(KernelSpace([](std::string_view) { return ""; }), std::nullopt);
+    MappingSet code;
+    for (Mapping& mapping : host.open_mappings(host.read_process(pid).value_or(ProcessSnapshot{}), false)) {
+        code.add(std::move(mapping));
+    }
+    Unwinder ours(host);
     LibdwUnwinder theirs(static_cast<int>(pid));
     std::size_t compared = 0;
     std::size_t same = 0;
@@ -128,11 +103,12 @@ void compare(std::uint32_t pid, std::size_t wanted) {
         pump.take(batch);
         for (const Sample& sample :
              std::span(batch.samples).first(std::min(batch.samples.size(), wanted - compared))) {
-            std::vector<WalkedFrame> frames;
-            const WalkEnd end = ours.walk({*sample.stack, pid}, code, frames);
+            std::vector<UserFrame> frames;
+            const WalkEnd end = ours.walk(sample, code, SIZE_MAX, frames);
             Addresses found(frames.size());
-            std::ranges::transform(frames, found.begin(),
-                                   [&](const WalkedFrame& frame) { return code.address_of(frame); });
+            std::ranges::transform(frames, found.begin(), [](const UserFrame& frame) {
+                return (frame.mapping->start + (frame.offset - frame.mapping->offset)).value;
+            });
             const Addresses expected = theirs.walk(*sample.stack);
             ++compared;
             if (found == expected) {

@@ -57,7 +57,7 @@ class LimitsTest : public CppUnit::TestFixture {
             std::make_shared<JitHome>(JitHome{
                 .own_pid = 1, .user = geteuid(), .tmp = UniqueFd{open(scratch_.path().c_str(), O_PATH)}}),
             0);
-        source.find_files(nullptr);
+        source.find_files({.has_ended = true});
         return source;
     }
 

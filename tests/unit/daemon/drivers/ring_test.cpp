@@ -63,7 +63,7 @@ class RingTest : public CppUnit::TestFixture {
     /// Twice each time, plus one for a sample.
     static void release(RecordOrder& order, Nanoseconds until, std::vector<std::uint64_t>& seen) {
         order.release(
-            until, [&](const Change& change, Upcoming) { seen.push_back(2 * change.time); },
+            until, [&](const ResolvedChange& change, Upcoming) { seen.push_back(2 * change.time); },
             [&](std::span<const Sample> samples, Upcoming) {
                 for (const Sample& sample : samples) {
                     seen.push_back(2 * sample.time + 1);
@@ -80,12 +80,13 @@ class RingTest : public CppUnit::TestFixture {
             Nanoseconds now = 1000;
             for (const auto& pass : passes) {
                 RecordBatch batch;
+                std::vector<ResolvedChange> changes;
                 for (const auto& [age, is_sample] : pass) {
                     expected.push_back(2 * (now - age) + (is_sample ? 1 : 0));
                     is_sample ? batch.samples.push_back({.time = now - age})
-                              : batch.changes.push_back({.time = now - age});
+                              : changes.push_back({.time = now - age});
                 }
-                RC_ASSERT(order.add(batch) == 0U);
+                RC_ASSERT(order.add(batch, changes) == 0U);
                 release(order, now - 256, seen);
                 now += 100;
             }
@@ -97,8 +98,8 @@ class RingTest : public CppUnit::TestFixture {
 
     void a_change_comes_before_a_sample_of_the_same_time() {
         RecordOrder order;
-        RecordBatch batch{{{.time = 5}, {.time = 6}}, {{.time = 5}}};
-        order.add(batch);
+        RecordBatch batch{{{.time = 5}, {.time = 6}}};
+        order.add(batch, {{.time = 5}});
         std::vector<std::uint64_t> seen;
         release(order, 5, seen);
         CPPUNIT_ASSERT((seen == std::vector<std::uint64_t>{10, 11}));

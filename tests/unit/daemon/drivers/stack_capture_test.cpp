@@ -41,7 +41,7 @@ std::optional<StackInRing> decode(std::string_view bytes) {
 std::size_t release_intact(RecordOrder& order, Nanoseconds until) {
     std::size_t intact = 0;
     order.release(
-        until, [](const Change&, Upcoming) {},
+        until, [](const ResolvedChange&, Upcoming) {},
         [&](std::span<const Sample> samples, Upcoming) {
             for (const Sample& sample : samples) {
                 const std::string bytes = bytes_of(*sample.stack);

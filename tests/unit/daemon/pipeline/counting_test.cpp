@@ -1,6 +1,5 @@
 #include "daemon/pipeline/sample_counts.h"
 #include "daemon/pipeline/stack_table.h"
-#include "daemon/records/radix_sort.h"
 #include "tests/unit/support.h"
 
 #include <map>
@@ -11,28 +10,9 @@ namespace {
 
 class CountingTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(CountingTest);
-    CPPUNIT_TEST(sorting_is_stable_whichever_bits_differ);
     CPPUNIT_TEST(a_large_window_has_one_row_for_each_key_in_order);
     CPPUNIT_TEST(stacks_stay_true_as_their_table_grows_and_forgets);
     CPPUNIT_TEST_SUITE_END();
-
-    void sorting_is_stable_whichever_bits_differ() {
-        using Item = std::pair<std::uint64_t, std::size_t>;
-        std::mt19937_64 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
-        std::vector<Item> spare;
-        for (const std::uint64_t mask : {0x0UL, 0x1UL, 0xc00UL, 0x8000000000000801UL, UINT64_MAX}) {
-            for (const std::size_t size : {3000UL, 0UL, 1UL, 255UL, 256UL}) {
-                std::vector<Item> items;
-                while (items.size() < size) {
-                    items.emplace_back(random() | ~mask, items.size());
-                }
-                std::vector<Item> expected = items;
-                std::ranges::sort(expected);
-                radix_sort(items, spare, [](const Item& item) { return item.first; });
-                CPPUNIT_ASSERT(items == expected);
-            }
-        }
-    }
 
     void a_large_window_has_one_row_for_each_key_in_order() {
         using Key = std::tuple<ImageId, std::uint32_t, ContextId, StackId, std::uint32_t, std::uint64_t>;
@@ -69,15 +49,15 @@ class CountingTest : public CppUnit::TestFixture {
     void stacks_stay_true_as_their_table_grows_and_forgets() {
         StackTable table;
         std::vector<StackFrame> stored(1);
-        std::vector<WalkedFrame> frames(40);
-        const std::vector<WalkedFrame> first_frames = frames;
+        std::vector<CallSite> frames(40);
+        const std::vector<CallSite> first_frames = frames;
         const StackId first = table.intern(first_frames, {}, 0);
         for (std::uint32_t turn = 0; turn < 30'000; ++turn) {
             frames[turn * 7 % frames.size()].offset = {turn};
             const StackId id = table.intern(frames, {}, turn % 3);
             std::ranges::move(table.take_frames(), std::back_inserter(stored));
             StackId at = id;
-            for (const WalkedFrame& frame : frames) {
+            for (const CallSite& frame : frames) {
                 CPPUNIT_ASSERT(stored.at(number_of(at)).offset == frame.offset);
                 at = stored[number_of(at)].caller;
             }

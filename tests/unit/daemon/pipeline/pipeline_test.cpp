@@ -32,6 +32,8 @@ class PipelineTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_task_whose_creation_was_missed_comes_from_proc);
     CPPUNIT_TEST(proc_is_not_believed_across_an_exec);
     CPPUNIT_TEST(a_new_recording_describes_live_tasks_afresh);
+    CPPUNIT_TEST(guessing_at_callers_reads_nothing_from_proc);
+    CPPUNIT_TEST(a_command_line_from_proc_goes_to_the_last_exec_alone);
     CPPUNIT_TEST_SUITE_END();
 
     ScriptedPipeline script_;
@@ -247,6 +249,38 @@ class PipelineTest : public CppUnit::TestFixture {
         script_.sample(child);
         script_.exec(2, "/bin/later", 2);
         CPPUNIT_ASSERT_EQUAL("2 later  [unknown] 1\n"s, script_.samples());
+    }
+
+    void guessing_at_callers_reads_nothing_from_proc() {
+        constexpr std::uint64_t generated = 0x7000;
+        const std::array<std::uint64_t, 3> words{0x5555000, 0, 0x6666000};  // Pointers to the heap.
+        StackCopy stack{.abi = UserAbi::bits64, .user_bytes = std::as_bytes(std::span(words))};
+        stack.registers[x86::program_counter] = generated;
+        stack.registers[x86::stack_pointer] = 0x9000;
+        stack.registers[x86::frame_pointer] = 0x9008;
+
+        ScriptedPipeline script({.has_task_details = true}, 16);
+        script.add(CodeMapped{shell, {generated}, {generated + 0x1000}});
+        script.host().process_reads = 0;
+        for (int sample = 0; sample < 5; ++sample) {
+            script.wait(second);
+            script.sample(shell, generated, &stack);
+        }
+        CPPUNIT_ASSERT_EQUAL("truncated.no-unwind-data 5\n"s, script.counters());
+        CPPUNIT_ASSERT_EQUAL(std::size_t{0}, script.host().process_reads);
+    }
+
+    void a_command_line_from_proc_goes_to_the_last_exec_alone() {
+        ScriptedPipeline script({.command_lines = true});
+        script.host().command_lines[1] = "ls -l";
+        for (const char* program : {"env", "ls"}) {
+            script.add(ExecBegan{1, program});
+            script.map(shell, "/bin/"s + program);
+        }
+        script.run();
+        const std::vector<TaskExec>& execs = script.harvests().back().journal.execs;
+        CPPUNIT_ASSERT_EQUAL(std::size_t{2}, execs.size());
+        CPPUNIT_ASSERT_EQUAL("|ls -l"s, execs[0].command_line + "|" + execs[1].command_line);
     }
 
     void a_new_recording_describes_live_tasks_afresh() {

@@ -21,31 +21,39 @@ KernelSpace tiny_kernel() {
 
 }  // namespace
 
-ScriptedPipeline::ScriptedPipeline(TrackerOptions options)
-    : pipeline_({std::move(options)}, {[this](std::uint32_t pid) {
-                                           std::optional<ProcessSnapshot> snapshot;
-                                           if (proc_.contains(pid)) {
-                                               snapshot.emplace(proc_[pid]).time = now_;
-                                           }
-                                           return snapshot;
-                                       },
-                                       [] { return std::vector<TaskRef>{}; }, std::nullopt, tiny_kernel()}) {
+ScriptedHost::ScriptedHost() : LiveHost(tiny_kernel(), std::nullopt) {}
+
+std::optional<ProcessSnapshot> ScriptedHost::read_process(std::uint32_t pid) {
+    ++process_reads;
+    std::optional<ProcessSnapshot> snapshot;
+    if (processes.contains(pid)) {
+        snapshot.emplace(processes[pid]).time = now;
+    }
+    return snapshot;
+}
+
+ProcessSnapshot ScriptedHost::read_mappings(TaskRef task) {
+    return read_process(task.pid).value_or(ProcessSnapshot{});
+}
+
+ScriptedPipeline::ScriptedPipeline(TrackerOptions options, std::uint32_t stack_depth)
+    : pipeline_({.tracker = std::move(options), .stack_depth = stack_depth}, host_) {
     show_in_proc(1, 0, "/bin/sh");
-    pipeline_.adopt({1});
-    pipeline_.begin_recording(now_);
+    pipeline_.tracker().adopt({1});
+    pipeline_.begin_recording(host_.now);
     pipeline_.tracker().set_profiling(true);
 }
 
 void ScriptedPipeline::show_in_proc(std::uint32_t pid, std::uint32_t parent, const std::string& program) {
-    proc_[pid] = {.pid = pid,
-                  .parent_pid = parent,
-                  .executable = program,
-                  .threads = {{pid, std::string(base_name(program))}},
-                  .mappings = {mapping_of({pid, pid}, program, code_address)}};
+    host_.processes[pid] = {.pid = pid,
+                            .parent_pid = parent,
+                            .executable = program,
+                            .threads = {{pid, std::string(base_name(program))}},
+                            .mappings = {mapping_of({pid, pid}, program, code_address)}};
 }
 
 void ScriptedPipeline::add(decltype(Change::what) change) {
-    batch_.changes.push_back({now_ += microsecond, std::move(change)});
+    batch_.changes.push_back({host_.now += microsecond, std::move(change)});
 }
 
 void ScriptedPipeline::create(TaskRef creator, TaskRef task, std::uint64_t flags) {
@@ -67,12 +75,13 @@ void ScriptedPipeline::exit(TaskRef task, std::uint32_t wait_status) {
     add(TaskExited{task, 0, wait_status});
 }
 
-void ScriptedPipeline::sample(TaskRef task, std::uint64_t address) {
-    batch_.samples.push_back({.time = now_ += microsecond,
+void ScriptedPipeline::sample(TaskRef task, std::uint64_t address, const StackCopy* stack) {
+    batch_.samples.push_back({.time = host_.now += microsecond,
                               .address = {address},
                               .weight = 1,
                               .task = task,
-                              .mode = address >= kernel_address ? CpuMode::kernel : CpuMode::user});
+                              .mode = address >= kernel_address ? CpuMode::kernel : CpuMode::user,
+                              .stack = stack});
 }
 
 void ScriptedPipeline::run() {
@@ -80,8 +89,8 @@ void ScriptedPipeline::run() {
     std::ranges::reverse(batch_.changes);
     std::ranges::reverse(batch_.samples);
     pipeline_.accept(batch_);
-    pipeline_.advance(now_);
-    harvests_.push_back(pipeline_.harvest());
+    pipeline_.advance(host_.now);
+    harvests_.push_back(pipeline_.end_window());
 }
 
 std::string ScriptedPipeline::journal() {

@@ -1,5 +1,5 @@
-#include "daemon/host/image_catalog.h"
-#include "daemon/keeper/image_keeper.h"
+#include "daemon/host/live_host.h"
+#include "daemon/keeper/keep_image.h"
 #include "libop/base/content_hash.h"
 #include "libop/base/file_io.h"
 #include "tests/unit/support.h"
@@ -19,10 +19,11 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_file_rewritten_after_it_was_held_is_not_kept);
     CPPUNIT_TEST(a_file_over_the_limit_keeps_only_its_function_table);
     CPPUNIT_TEST(data_that_is_no_program_is_never_copied);
+    CPPUNIT_TEST(a_released_file_is_found_again_but_not_its_replacement);
     CPPUNIT_TEST_SUITE_END();
 
     test::ScratchFolder scratch_;
-    ImageCatalog catalog_;
+    LiveHost host_{KernelSpace([](std::string_view) { return ""; }), std::nullopt};
     const std::string program_ = read_file("/bin/true").value_or("");
     const std::string path_ = scratch_.write("program", program_);
 
@@ -36,17 +37,17 @@ class ImageKeepingTest : public CppUnit::TestFixture {
         return change;
     }
 
-    std::shared_ptr<TrackedImage> hold(Change change) {
-        auto& mapping = std::get<CodeMapped>(change.what);
-        catalog_.attach_image(mapping, change.time);
-        return mapping.image;
+    ImageRef hold(const Change& change) {
+        return host_.open_mapping(std::get<CodeMapped>(change.what), change.time).image;
     }
 
-    ImageContent keep(const std::shared_ptr<TrackedImage>& image, const KeepOptions& options = {}) {
-        return keep_image({ImageId{1}, image}, ImageStore(Directory::create(scratch_ / "images")), options);
+    ImageContent keep(const ImageRef& image, const KeepOptions& options = {}) {
+        std::atomic<bool> is_storing = false;
+        return keep_image(*image, ImageStore(Directory::create(scratch_ / "images")), options, {},
+                          is_storing);
     }
 
-    void assert_refused(const std::shared_ptr<TrackedImage>& image, std::string_view why) {
+    void assert_refused(const ImageRef& image, std::string_view why) {
         const ImageContent content = keep(image);
         test::assert_contains(content.problem, why);
         assert_nothing_kept(content);
@@ -65,15 +66,15 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     }
 
     void mappings_of_one_file_share_an_image() {
-        const std::shared_ptr<TrackedImage> first = hold(map_file());
+        const ImageRef first = hold(map_file());
         CPPUNIT_ASSERT(first->file && hold(map_file()) == first);
         rewrite();
-        const std::shared_ptr<TrackedImage> second = hold(map_file());
+        const ImageRef second = hold(map_file());
         CPPUNIT_ASSERT(second->file && second != first);
     }
 
     void a_file_deleted_after_it_was_held_is_kept() {
-        const std::shared_ptr<TrackedImage> image = hold(map_file());
+        const ImageRef image = hold(map_file());
         std::filesystem::remove(path_);
         const ImageContent content = keep(image);
         CPPUNIT_ASSERT(content.kept && content.hash == content_hash(program_));
@@ -93,7 +94,7 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     }
 
     void a_file_rewritten_after_it_was_held_is_not_kept() {
-        const std::shared_ptr<TrackedImage> image = hold(map_file());
+        const ImageRef image = hold(map_file());
         rewrite();
         assert_refused(image, "overwritten");
     }
@@ -106,9 +107,20 @@ class ImageKeepingTest : public CppUnit::TestFixture {
                        std::vector{symbols_file_name(content.functions_hash)});
     }
 
+    void a_released_file_is_found_again_but_not_its_replacement() {
+        const ImageRef image = hold(map_file());
+        image->file->release_unless_used_since(UINT64_MAX);
+        CPPUNIT_ASSERT(!image->file->handle());
+        CPPUNIT_ASSERT_EQUAL(program_.substr(0, 64), host_.read_file(image, {}, 64));
+
+        image->file->release_unless_used_since(UINT64_MAX);
+        std::filesystem::rename(scratch_.write("other", program_), path_);
+        assert_refused(image, "could not be opened again");
+    }
+
     void data_that_is_no_program_is_never_copied() {
         scratch_.write("program", "somebody's secrets");
-        const std::shared_ptr<TrackedImage> image = hold(map_file());
+        const ImageRef image = hold(map_file());
         CPPUNIT_ASSERT(image->is_anonymous() && !image->file);
         assert_nothing_kept(keep(image));
     }

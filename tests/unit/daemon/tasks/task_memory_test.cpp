@@ -31,7 +31,8 @@ class TaskMemoryTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE_END();
 
     void without_clone_flags_the_kernel_is_asked_who_shares() {
-        ScriptedPipeline script({.shares_memory = [](std::uint32_t, std::uint32_t pid) { return pid == 3; }});
+        ScriptedPipeline script(TrackerOptions{});
+        script.host().memory_sharer = 3;
         script.add(TaskCreated{{1, 1}, {2, 2}});
         script.add(TaskCreated{{1, 1}, {3, 3}});
         script.map({3, 3}, "/lib/plugin");

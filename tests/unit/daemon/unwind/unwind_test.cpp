@@ -139,8 +139,8 @@ class UnwindTest : public CppUnit::TestFixture {
 
     void stacks_share_their_outer_frames() {
         StackTable table;
-        const std::vector<WalkedFrame> first{{.offset{30}}, {.offset{20}}, {.offset{10}}};
-        const std::vector<WalkedFrame> second{{.offset{31}}, {.offset{20}}, {.offset{10}}};
+        const std::vector<CallSite> first{{.offset{30}}, {.offset{20}}, {.offset{10}}};
+        const std::vector<CallSite> second{{.offset{31}}, {.offset{20}}, {.offset{10}}};
         const StackId id = table.intern(first, {}, 1);
         CPPUNIT_ASSERT(table.intern(second, {}, 1) != id);
         CPPUNIT_ASSERT(table.intern(first, {}, 2) == id && table.intern(first, {}, 1) == id);
@@ -150,7 +150,7 @@ class UnwindTest : public CppUnit::TestFixture {
 
     void a_cut_stack_shares_nothing_with_a_whole_one() {
         StackTable table;
-        const std::vector<WalkedFrame> frames{{.offset{10}}};
+        const std::vector<CallSite> frames{{.offset{10}}};
         const StackId whole = table.intern(frames, {}, 1);
         CPPUNIT_ASSERT(table.intern(frames, Counter::truncated_window, 1) != whole);
         CPPUNIT_ASSERT_EQUAL(std::string("0>10 0>window 2>10 "), describe(table.take_frames()));

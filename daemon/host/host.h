@@ -1,0 +1,74 @@
+// All that the pipeline asks of the machine that its records come from.
+//
+// No call hangs. One that gets no answer returns as if the process or the file had gone, and is counted.
+#pragma once
+
+#include "daemon/images/image_elf.h"
+#include "daemon/images/mapping_set.h"
+#include "daemon/jit/jit_source.h"
+#include "daemon/kernel/kernel_space.h"
+#include "daemon/system/proc_scan.h"
+
+namespace op {
+
+struct FileCheck {
+    Nanoseconds time = 0;  ///< The answer holds for samples up to then.
+    ImageRef rewritten;    ///< The new image, if the file has been overwritten in place.
+};
+
+/// What is read of an image only once it has a sample.
+struct ImageDetails {
+    std::string build_id;
+    ImageFile::Handle handle;  ///< Keeps the file within reach until it has been copied.
+    bool holds_scarce_space = false;
+};
+
+class Host {
+public:
+    Host() = default;
+    Host(const Host&) = delete;
+    Host& operator=(const Host&) = delete;
+    virtual ~Host() = default;
+
+    virtual KernelSpace& kernel() = 0;
+    /// Empty for one that is gone. Valid until the next call.
+    virtual std::string_view cgroup_name(CgroupId id) = 0;
+    /// The calls that have got no answer since this was last asked.
+    virtual std::uint64_t take_timeouts() = 0;
+
+    // Tasks, as they are now.
+
+    virtual std::vector<TaskRef> list_tasks() = 0;
+    virtual std::optional<ProcessSnapshot> read_process(std::uint32_t pid) = 0;
+    /// A snapshot without threads. It has no mappings if the task has gone.
+    virtual ProcessSnapshot read_mappings(TaskRef task) = 0;
+    virtual std::optional<TaskStat> read_stat(std::uint32_t pid) = 0;
+    virtual std::string read_command_line(std::uint32_t pid) = 0;
+    virtual std::string read_memory(std::uint32_t tid, RuntimeAddress address, std::size_t size) = 0;
+    virtual std::optional<std::uint64_t> blocked_signals(std::uint32_t tid) = 0;
+    /// Whether it has some file mapped at exactly that range.
+    virtual bool has_file_mapped(const FileUser& user) = 0;
+    virtual bool shares_memory(std::uint32_t creator_tid, std::uint32_t child_pid) = 0;
+
+    // The images behind mappings.
+
+    /// Call it before opening their mappings: a short process's files can often be found through its creator.
+    virtual void note_changes(std::span<const Change> changes) = 0;
+    /// `mapped_at` is the time of its record, or empty for a mapping that /proc listed.
+    virtual Mapping open_mapping(const CodeMapped& mapped, std::optional<Nanoseconds> mapped_at) = 0;
+    /// For a process that was running already. With `lazily`, its files are left pending.
+    virtual std::vector<Mapping> open_mappings(const ProcessSnapshot& process, bool lazily) = 0;
+    /// For a mapping of a file, in which `task` was sampled at `time`.
+    virtual FileCheck check_file(const Mapping& mapping, TaskRef task, Nanoseconds time) = 0;
+    virtual ImageDetails read_details(const ImageRef& image) = 0;
+    virtual std::string read_file(const ImageRef& image, FileOffset offset, std::size_t size) = 0;
+    virtual std::shared_ptr<const UnwindTable> read_unwind_table(const ImageRef& image,
+                                                                 FrameTable::Kind kind) = 0;
+
+    // The names of generated code.
+
+    virtual std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) = 0;
+    virtual std::optional<JitUpdate> read_jit(const std::shared_ptr<JitSource>& source, JitQuery query) = 0;
+};
+
+}  // namespace op

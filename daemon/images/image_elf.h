@@ -1,0 +1,35 @@
+// What the recorder reads from an image's ELF file. All of it may hang on the file system.
+#pragma once
+
+#include "daemon/images/image.h"
+#include "libop/elf/debug_file.h"
+#include "libop/elf/eh_frame.h"
+
+namespace op {
+
+/// Null if the file has gone, has been overwritten, or is not ELF.
+[[nodiscard]] std::unique_ptr<ElfFile> open_elf_of(const Image& image);
+
+[[nodiscard]] DebugSearch debug_search_for(const Image& image);
+
+/// Code first, as ElfFile::address_of() prefers it.
+[[nodiscard]] std::vector<LoadedRange> loaded_ranges(const ElfFile& elf);
+
+/// Whether the file is large for the free space around it. An open file keeps its space when it is deleted.
+[[nodiscard]] bool holds_scarce_space(const ImageFile& file);
+
+/// A copy in memory, so that unwinding keeps no file open.
+struct UnwindTable {
+    /// `holder` has the table: the image itself, or its debug file.
+    UnwindTable(const ElfFile& image, const ElfFile& holder, FrameTable::Kind kind);
+
+    FrameTable frames;
+    std::vector<LoadedRange> segments;
+    unsigned address_size;
+    ElfAddress entry;
+};
+
+/// Null if open_elf_of() is.
+[[nodiscard]] std::shared_ptr<const UnwindTable> load_unwind_table(const Image& image, FrameTable::Kind kind);
+
+}  // namespace op

@@ -1,0 +1,62 @@
+#include "daemon/pipeline/stack_builder.h"
+
+namespace op {
+
+KernelEntry StackBuilder::add_kernel_frames(const Sample& sample) {
+    frames_.emplace_back();
+    KernelEntry entry = kernel_->entry_at(sample.address);
+    for (const std::uint64_t address : sample.stack->kernel_frames) {
+        // What comes after an interrupt's entry code was interrupted, and made no call.
+        const KernelEntry callee = std::exchange(entry, kernel_->entry_at(RuntimeAddress{address}));
+        const bool is_exact = callee == KernelEntry::trap && entry == KernelEntry::none;
+        const ImageLocation location =
+            kernel_->locate(RuntimeAddress{address - (is_exact ? 0 : 1)}, sample.time);
+        frames_.push_back({.image = tables_->id_of(*location.image), .offset = location.offset});
+    }
+    return entry;
+}
+
+std::optional<WalkEnd> StackBuilder::begin(const Sample& sample, bool is_in_exec) {
+    frames_.clear();
+    if (sample.stack == nullptr || sample.mode == CpuMode::guest) {
+        return WalkEnd{Counter::truncated_unreadable_stack};
+    }
+    const StackCopy& stack = *sample.stack;
+    const bool has_user_part = stack.abi != UserAbi::none && stack.registers[x86::program_counter] != 0;
+    if (sample.mode == CpuMode::kernel) {
+        const KernelEntry outermost = add_kernel_frames(sample);
+        if (frames_.size() > depth_) {
+            frames_.resize(depth_);
+            return WalkEnd{Counter::truncated_depth};
+        }
+        if (stack.kernel_frames_cut || outermost == KernelEntry::none) {
+            return WalkEnd{Counter::truncated_kernel};
+        }
+        if (!has_user_part && outermost != KernelEntry::trap) {
+            return WalkEnd{};  // A kernel thread.
+        }
+        if (!has_user_part || is_in_exec) {
+            return WalkEnd{Counter::truncated_exec_or_exit};
+        }
+    }
+    return stack.abi == UserAbi::none ? std::optional(WalkEnd{Counter::truncated_unmapped}) : std::nullopt;
+}
+
+void StackBuilder::add(std::span<const UserFrame> frames) {
+    const Mapping* mapping = nullptr;
+    ImageId image{};
+    for (const UserFrame& frame : frames) {
+        if (std::exchange(mapping, frame.mapping) != frame.mapping) {
+            image = tables_->id_of(frame.mapping->image);
+        }
+        frames_.push_back({image, frame.is_signal_frame, frame.offset});
+    }
+}
+
+StackId StackBuilder::finish(const WalkEnd& end, std::uint32_t tid, Counters& counters) {
+    counters.add(end.cut.value_or(Counter::stacks_whole));
+    counters.add(Counter::stacks_guessed, end.guessed && !end.cut ? 1 : 0);
+    return table_.intern(std::span(frames_).subspan(frames_.empty() ? 0 : 1), end.cut, tid);
+}
+
+}  // namespace op

@@ -1,0 +1,37 @@
+// Joins a sample's kernel frames and user frames into one stored stack.
+#pragma once
+
+#include "daemon/pipeline/session_tables.h"
+#include "daemon/pipeline/stack_table.h"
+#include "daemon/unwind/unwinder.h"
+
+namespace op {
+
+class StackBuilder {
+public:
+    /// `depth` counts the sampled frame too.
+    StackBuilder(std::uint32_t depth, KernelSpace& kernel, SessionTables& tables)
+        : depth_(depth), kernel_(&kernel), tables_(&tables) {}
+
+    /// Starts with the kernel's frames. Returns how the stack ends, unless user frames are to follow.
+    /// `is_in_exec` means that the registers are the old program's, and the mappings the new one's.
+    [[nodiscard]] std::optional<WalkEnd> begin(const Sample& sample, bool is_in_exec);
+    [[nodiscard]] std::size_t frames_left() const { return depth_ - frames_.size(); }
+    void add(std::span<const UserFrame> frames);
+    /// Counts the stack as whole or as truncated.
+    [[nodiscard]] StackId finish(const WalkEnd& end, std::uint32_t tid, Counters& counters);
+
+    [[nodiscard]] StackTable& table() { return table_; }
+
+private:
+    /// Returns where the outermost of them lies.
+    KernelEntry add_kernel_frames(const Sample& sample);
+
+    std::uint32_t depth_;
+    KernelSpace* kernel_;
+    SessionTables* tables_;
+    StackTable table_;
+    std::vector<CallSite> frames_;  ///< The sampled one is first.
+};
+
+}  // namespace op

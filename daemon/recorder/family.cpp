@@ -1,0 +1,47 @@
+#include "daemon/recorder/family.h"
+
+#include <algorithm>
+
+namespace op {
+
+Family::Family(const Target& target, KernelFamily* kernel, Host& host, TaskTracker& tracker)
+    : kernel_(kernel),
+      tracker_(&tracker),
+      meter_([&host](std::uint32_t pid) { return host.read_stat(pid); }),
+      early_readings_left_(target.scope == Scope::processes ? 20 : 0) {
+    std::vector<std::uint32_t> pids = target.pids;
+    // A child that is born after a scan, and before its parent is followed, is found by the next scan.
+    for (int scans_left = target.scope == Scope::processes ? 4 : 0;; --scans_left) {
+        if (kernel != nullptr) {
+            std::ranges::for_each(pids, [kernel](std::uint32_t pid) { kernel->follow(pid); });
+        }
+        const std::size_t followed = pids.size();
+        if (scans_left != 0) {
+            pids = with_descendants(std::move(pids));
+        }
+        if (pids.size() == followed) {
+            break;
+        }
+    }
+    meter_.note_existing(pids);
+    if (kernel == nullptr && !target.per_task()) {
+        task_clocks_ = TaskClocks(list_threads(pids));
+    }
+    tracker.adopt(pids);
+}
+
+CpuTime Family::cpu_time(Nanoseconds event_time) {
+    read_at_ = record_clock_now();
+    std::vector<std::uint32_t> pids;
+    std::ranges::transform(tracker_->living_processes(), std::back_inserter(pids), &LiveTask::tid);
+    // Of the last two, one is always zero.
+    return meter_.read(pids, kernel_ != nullptr ? kernel_->run_time() : event_time + task_clocks_.total());
+}
+
+bool Family::needs_early_reading() {
+    const bool is_due = early_readings_left_ > 0 && record_clock_now() >= read_at_ + 50 * millisecond;
+    early_readings_left_ -= is_due ? 1 : 0;
+    return is_due;
+}
+
+}  // namespace op

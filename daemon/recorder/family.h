@@ -1,0 +1,34 @@
+// The target of `operf COMMAND` or `--pid`: some processes and all their descendants.
+#pragma once
+
+#include "daemon/host/host.h"
+#include "daemon/recorder/family_meter.h"
+#include "daemon/records/record_source.h"
+#include "daemon/system/cpu_meter.h"
+#include "daemon/tasks/task_tracker.h"
+
+namespace op {
+
+class Family {
+public:
+    /// Finds the descendants that exist already, and has `kernel`, unless it is null, follow them all.
+    Family(const Target& target, KernelFamily* kernel, Host& host, TaskTracker& tracker);
+
+    /// Since the first call. `event_time` is how long the first event has run, which per-task events know.
+    [[nodiscard]] CpuTime cpu_time(Nanoseconds event_time);
+
+    /// Attached processes may be gone by the end of the first window, and their time with them.
+    [[nodiscard]] bool needs_early_reading();
+
+    void note_reaped(std::uint32_t pid, CpuTime time) { meter_.note_reaped(pid, time); }
+
+private:
+    KernelFamily* kernel_;
+    const TaskTracker* tracker_;
+    FamilyMeter meter_;
+    TaskClocks task_clocks_;
+    Nanoseconds read_at_ = 0;
+    int early_readings_left_;
+};
+
+}  // namespace op
