@@ -55,7 +55,7 @@ Mapping pending_mapping(const CodeMapped& mapped, std::optional<Nanoseconds> map
 }
 
 /// Whether the file that is held for an earlier mapping of an inode is right for a new one too.
-bool is_current(const Image& image, Nanoseconds mapped_at) {
+bool is_current(const MappedImage& image, Nanoseconds mapped_at) {
     return image.file->has_same_stamp() && !is_stamped_after(image.info.stamp.changed, mapped_at);
 }
 
@@ -94,7 +94,7 @@ Mapping ImageCatalog::open(const CodeMapped& mapped, std::optional<Nanoseconds> 
         }
         name = image->info.path;
     }
-    Image image = anonymous_image(mapped.task.pid, mapped.start, mapped.end, name);
+    MappedImage image = anonymous_image(mapped.task.pid, mapped.start, mapped.end, name);
     image.jit_home = name == "[vsyscall]" ? nullptr : jit_home_of(mapped.task.pid);
     return {mapped.start, mapped.end, {}, share_image(std::move(image))};
 }
@@ -140,7 +140,7 @@ ImageRef ImageCatalog::file_image(const CodeMapped& mapped, Nanoseconds time) {
             return use(known);
         }
     }
-    std::optional<Image> found =
+    std::optional<MappedImage> found =
         threads_->call(CallTarget::file(mapped.device, mapped.inode),
                        [search = FileSearch{mapped, time, origins_.find(mapped.task.pid, time), earlier}] {
                            return find_mapped_file(search);
@@ -183,8 +183,8 @@ ImageRef ImageCatalog::vdso_image(const CodeMapped& mapped) {
         return known;
     }
     const auto copy = [=] { return copy_vdso(mapped, is_64_bit == (sizeof(void*) == 8)); };
-    Image image{.info = {.kind = ImageKind::vdso, .path = vdso_name},
-                .file = threads_->call(CallTarget::process(mapped.task.pid), copy).value_or(nullptr)};
+    MappedImage image{.info = {.kind = ImageKind::vdso, .path = vdso_name},
+                      .file = threads_->call(CallTarget::process(mapped.task.pid), copy).value_or(nullptr)};
     if (image.file) {
         image.info.owner = image.file->facts().owner;
     } else {

@@ -39,7 +39,7 @@ private:
 
     HostThreads* threads_;
     IdleMounts* mounts_;
-    std::pmr::map<FileKey, std::weak_ptr<const Image>> files_{lasting_memory()};
+    std::pmr::map<FileKey, std::weak_ptr<const MappedImage>> files_{lasting_memory()};
     std::map<bool, ImageRef> vdsos_;  ///< By whether it is the 64-bit one.
     std::map<std::uint32_t, std::weak_ptr<const JitHome>> jit_homes_;
     ProcessOrigins origins_;

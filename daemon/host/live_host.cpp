@@ -13,7 +13,7 @@ auto LiveHost::ask_process(std::uint32_t pid, Function function) {
 }
 
 template <class Function>
-auto LiveHost::ask_file(const Image& image, Function function) {
+auto LiveHost::ask_file(const MappedImage& image, Function function) {
     using Result = std::invoke_result_t<Function>;
     if (!image.file || !image.file->may_be_available()) {
         return Result{};

@@ -47,7 +47,7 @@ private:
     template <class Function>
     auto ask_process(std::uint32_t pid, Function function);
     template <class Function>
-    auto ask_file(const Image& image, Function function);
+    auto ask_file(const MappedImage& image, Function function);
 
     KernelSpace kernel_;
     CgroupNames cgroups_;

@@ -48,7 +48,7 @@ std::string find_open_file(std::uint32_t pid, const CodeMapped& mapping) {
 
 class FileFinder {
 public:
-    FileFinder(const FileSearch& search, Image& image)
+    FileFinder(const FileSearch& search, MappedImage& image)
         : mapping_(&search.mapping),
           mapped_at_(search.mapped_at),
           origin_(&search.origin),
@@ -211,16 +211,16 @@ private:
     Nanoseconds mapped_at_;
     const ProcessOrigin* origin_;
     std::span<const ImageRef> earlier_;
-    Image* image_;
+    MappedImage* image_;
     bool is_still_mapped_ = false;
     bool is_first_try_open_ = false;  ///< The first try was inconclusive.
 };
 
 }  // namespace
 
-Image find_mapped_file(const FileSearch& search) {
-    Image image{.info = {.kind = ImageKind::file, .path = plain_path(search.mapping.path)},
-                .mapped_by = search.mapping.task.pid};
+MappedImage find_mapped_file(const FileSearch& search) {
+    MappedImage image{.info = {.kind = ImageKind::file, .path = plain_path(search.mapping.path)},
+                      .mapped_by = search.mapping.task.pid};
     FileFinder(search, image).find();
     if (const ImageFile::Handle held = image.file ? image.file->handle() : nullptr) {
         // A deleted file may be out of reach by its first sample.
@@ -246,7 +246,7 @@ bool has_other_file_in_memory(const CodeMapped& mapping, ImageFile& file) {
     return false;
 }
 
-ImageRef find_rewrite(const Image& image) {
+ImageRef find_rewrite(const MappedImage& image) {
     const FileFacts& before = image.file->facts();
     const UniqueFd fd = image.file->open();
     // An overlay copies a file before it is written to, and mappings keep the original.

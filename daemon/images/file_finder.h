@@ -21,14 +21,14 @@ struct FileSearch {
 };
 
 /// The result has a file, or else a problem.
-[[nodiscard]] Image find_mapped_file(const FileSearch& search);
+[[nodiscard]] MappedImage find_mapped_file(const FileSearch& search);
 
 /// For a mapping that /proc listed, which may be years old: whether the process's memory shows that it is
 /// not of `file`. No number shows that a path has been mounted over, or copied up on an overlay.
 [[nodiscard]] bool has_other_file_in_memory(const CodeMapped& mapping, ImageFile& file);
 
 /// Null unless the image's file has been overwritten in place. Then it is the image of the new bytes.
-[[nodiscard]] ImageRef find_rewrite(const Image& image);
+[[nodiscard]] ImageRef find_rewrite(const MappedImage& image);
 
 /// Whether a file's time stamp is later than `time` on the record clock.
 [[nodiscard]] bool is_stamped_after(Nanoseconds file_time, Nanoseconds time);

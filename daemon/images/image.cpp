@@ -10,7 +10,7 @@
 
 namespace op {
 
-ImageRef share_image(Image image) {
+ImageRef share_image(MappedImage image) {
     static std::atomic<std::uint64_t> anonymous_count = 0;
     const FileStamp& stamp = image.info.stamp;
     const std::hash<std::string> hash;
@@ -22,10 +22,11 @@ ImageRef share_image(Image image) {
                                hash(image.symbol_table), image.problem, image.info.path));
     const std::pmr::polymorphic_allocator<> allocator(image.file ? lasting_memory()
                                                                  : std::pmr::new_delete_resource());
-    return std::allocate_shared<Image>(allocator, std::move(image));
+    return std::allocate_shared<MappedImage>(allocator, std::move(image));
 }
 
-Image anonymous_image(std::uint32_t pid, RuntimeAddress start, RuntimeAddress end, const std::string& name) {
+MappedImage anonymous_image(std::uint32_t pid, RuntimeAddress start, RuntimeAddress end,
+                            const std::string& name) {
     return {.info = {.kind = ImageKind::anonymous,
                      .path = anonymous_label(name, pid, start, end),
                      .stamp = {.size = end - start},

@@ -18,7 +18,7 @@ struct PendingFile {
 };
 
 /// It never changes once it is shared, so any thread may read it. It lives as long as something maps it.
-struct Image {
+struct MappedImage {
     ImageInfo info;
     std::shared_ptr<ImageFile> file;
     std::string symbol_table;     ///< For kernel code. Encoded for the image store.
@@ -35,12 +35,12 @@ struct Image {
     [[nodiscard]] bool is_anonymous() const { return info.kind == ImageKind::anonymous; }
 };
 
-using ImageRef = std::shared_ptr<const Image>;
+using ImageRef = std::shared_ptr<const MappedImage>;
 
-[[nodiscard]] ImageRef share_image(Image image);
+[[nodiscard]] ImageRef share_image(MappedImage image);
 
-[[nodiscard]] Image anonymous_image(std::uint32_t pid, RuntimeAddress start, RuntimeAddress end,
-                                    const std::string& name = "anon");
+[[nodiscard]] MappedImage anonymous_image(std::uint32_t pid, RuntimeAddress start, RuntimeAddress end,
+                                          const std::string& name = "anon");
 
 /// A runtime announces its jit-PID.dump by mapping it as code.
 [[nodiscard]] bool is_jitdump_path(std::string_view path);

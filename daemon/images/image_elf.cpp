@@ -6,12 +6,12 @@
 
 namespace op {
 
-std::unique_ptr<ElfFile> open_elf_of(const Image& image) {
+std::unique_ptr<ElfFile> open_elf_of(const MappedImage& image) {
     UniqueFd fd = image.file ? image.file->open() : UniqueFd{};
     return fd && image.file->is_unchanged(fd.get()) ? ElfFile::open(std::move(fd)) : nullptr;
 }
 
-DebugSearch debug_search_for(const Image& image) {
+DebugSearch debug_search_for(const MappedImage& image) {
     return {image.info.path, {"/", fmt::format("/proc/{}/root", image.mapped_by)}};
 }
 
@@ -43,7 +43,7 @@ UnwindTable::UnwindTable(const ElfFile& image, const ElfFile& holder, FrameTable
       address_size(image.address_size()),
       entry(image.entry()) {}
 
-std::shared_ptr<const UnwindTable> load_unwind_table(const Image& image, FrameTable::Kind kind) {
+std::shared_ptr<const UnwindTable> load_unwind_table(const MappedImage& image, FrameTable::Kind kind) {
     const std::unique_ptr<ElfFile> elf = open_elf_of(image);
     if (!elf) {
         return nullptr;

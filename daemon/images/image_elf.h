@@ -8,9 +8,9 @@
 namespace op {
 
 /// Null if the file has gone, has been overwritten, or is not ELF.
-[[nodiscard]] std::unique_ptr<ElfFile> open_elf_of(const Image& image);
+[[nodiscard]] std::unique_ptr<ElfFile> open_elf_of(const MappedImage& image);
 
-[[nodiscard]] DebugSearch debug_search_for(const Image& image);
+[[nodiscard]] DebugSearch debug_search_for(const MappedImage& image);
 
 /// Code first, as ElfFile::address_of() prefers it.
 [[nodiscard]] std::vector<LoadedRange> loaded_ranges(const ElfFile& elf);
@@ -30,6 +30,7 @@ struct UnwindTable {
 };
 
 /// Null if open_elf_of() is.
-[[nodiscard]] std::shared_ptr<const UnwindTable> load_unwind_table(const Image& image, FrameTable::Kind kind);
+[[nodiscard]] std::shared_ptr<const UnwindTable> load_unwind_table(const MappedImage& image,
+                                                                   FrameTable::Kind kind);
 
 }  // namespace op

@@ -14,7 +14,7 @@ ImageKeeper::ImageKeeper(std::shared_ptr<const ImageSink> store, KeepOptions opt
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 void ImageKeeper::add(KeepRequest request) {
-    const Image& image = *request.image;
+    const MappedImage& image = *request.image;
     const std::uint64_t rank = request.is_urgent ? 0 : image.info.stamp.size + image.symbol_table.size();
     const std::scoped_lock lock(mutex_);
     by_size_.emplace(rank, std::move(request));

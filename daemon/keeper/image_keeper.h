@@ -49,7 +49,7 @@ public:
 
 private:
     struct Attempt {
-        std::weak_ptr<const Image> image;
+        std::weak_ptr<const MappedImage> image;
         KeptImage content;
     };
 

@@ -17,7 +17,7 @@ constexpr Nanoseconds max_dwarf_time = 2 * second;
 
 class FileKeeper {
 public:
-    FileKeeper(const Image& image, const ImageSink& store, ImageContent& content,
+    FileKeeper(const MappedImage& image, const ImageSink& store, ImageContent& content,
                std::atomic<bool>& is_storing)
         : image_(&image),
           store_(&store),
@@ -152,7 +152,7 @@ private:
         content_->segments = std::move(segments);
     }
 
-    const Image* image_;
+    const MappedImage* image_;
     const ImageSink* store_;
     ImageContent* content_;
     std::atomic<bool>* is_storing_;
@@ -163,7 +163,7 @@ private:
 
 }  // namespace
 
-KeptImage keep_image(const Image& image, const ImageSink& store, const KeepOptions& options,
+KeptImage keep_image(const MappedImage& image, const ImageSink& store, const KeepOptions& options,
                      const ImageContent& done, std::atomic<bool>& is_storing) {
     KeptImage content{done};
     content.problem = image.problem;

@@ -16,7 +16,8 @@ struct KeptImage : ImageContent {
 
 /// Whatever goes wrong is in the result's `problem`. What `done` has, from an attempt that ran out of room,
 /// is not done again. `is_storing` is true during each call to `store`. It may hang on the file system.
-[[nodiscard]] KeptImage keep_image(const Image& image, const ImageSink& store, const KeepOptions& options,
-                                   const ImageContent& done, std::atomic<bool>& is_storing);
+[[nodiscard]] KeptImage keep_image(const MappedImage& image, const ImageSink& store,
+                                   const KeepOptions& options, const ImageContent& done,
+                                   std::atomic<bool>& is_storing);
 
 }  // namespace op

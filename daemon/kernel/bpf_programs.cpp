@@ -66,7 +66,7 @@ std::vector<Mapping> map_program(const ProgramCode& code) {
     const std::string tag = to_hex({reinterpret_cast<const char*>(code.info.tag), sizeof code.info.tag});
     const Nanoseconds loaded =
         code.info.load_time - std::min<Nanoseconds>(code.info.load_time, boot_time_of(0));
-    Image image;
+    MappedImage image;
     std::vector<Symbol> symbols;
     std::vector<Mapping> mappings;
     for (std::size_t i = 0; i < names.size() && code.starts[i] != 0; ++i) {

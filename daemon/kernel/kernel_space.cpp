@@ -34,7 +34,7 @@ bool is_idle_function(std::string_view name) {
 }
 
 ImageRef nameless_image(bool addresses_hidden) {
-    Image image;
+    MappedImage image;
     image.info = {.kind = ImageKind::kernel, .path = addresses_hidden ? kernel_image_name : "[kernel code]"};
     if (addresses_hidden) {
         image.problem =
@@ -75,7 +75,7 @@ ImageRef KernelSpace::image_of(const KernelUnit& unit) {
             vmlinux_problem_ = vmlinux_is_not_used(error.what());
         }
     }
-    Image image;
+    MappedImage image;
     image.info = {.kind = ImageKind::kernel,
                   .path = unit.module.empty() ? kernel_image_name : fmt::format("[{}]", unit.module),
                   .load_address = unit.base};

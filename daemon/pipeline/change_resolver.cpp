@@ -6,7 +6,7 @@ void ChangeResolver::add(Nanoseconds time, const CodeMapped& mapped) {
     if (mapped.task.tid != 0) {
         Mapping mapping = host_->open_mapping(mapped, time);
         mapping.since = time;
-        resolved_.push_back({time, ImageMapped{mapped.task, std::move(mapping)}});
+        resolved_.push_back({time, MappingOpened{mapped.task, std::move(mapping)}});
     }
 }
 

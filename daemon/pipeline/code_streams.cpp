@@ -39,7 +39,7 @@ std::uint32_t CodeStreams::note_sample(LiveProcess& process, RuntimeAddress addr
         if (own.image->mapped_by != stream.pid) {
             functions_.push_back({.stream = stream.id, .start = own.start, .size = own.end - own.start});
         }
-        Image image = anonymous_image(stream.pid, own.start, own.end, own.image->anonymous_name);
+        MappedImage image = anonymous_image(stream.pid, own.start, own.end, own.image->anonymous_name);
         image.info.code_stream = stream.id;
         own.image = share_image(std::move(image));
         own.offset = {};

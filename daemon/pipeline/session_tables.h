@@ -38,7 +38,7 @@ public:
 private:
     struct Described {
         ImageId id{};
-        std::weak_ptr<const Image> image;
+        std::weak_ptr<const MappedImage> image;
     };
 
     ImageId describe(const ImageRef& image);

@@ -21,7 +21,7 @@ enum class FileNeed : std::uint8_t { mapped, sampled };
 /// Throws, with the cure, unless enough are free to run a recording.
 void require_spare_descriptors();
 
-/// A reason, for Image::problem.
+/// A reason, for MappedImage::problem.
 inline constexpr const char* out_of_descriptors =
     "the recorder had run out of file descriptors (see ulimit -n)";
 

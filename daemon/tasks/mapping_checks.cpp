@@ -47,7 +47,7 @@ struct MappingCheck {
     /// Whether the memory that can be read now may belong to a later mapping, whose record is on its way.
     [[nodiscard]] bool is_about_to_change() const {
         return std::ranges::any_of(upcoming, [&](const ResolvedChange& change) {
-            const auto* mapped = std::get_if<ImageMapped>(&change.what);
+            const auto* mapped = std::get_if<MappingOpened>(&change.what);
             const auto* exec = std::get_if<ExecBegan>(&change.what);
             return (exec != nullptr && exec->pid == sample.task.pid) ||
                    (mapped != nullptr && mapped->task.pid == sample.task.pid &&
@@ -133,7 +133,7 @@ const Mapping* check_mapping(Host& host, AddressSpace& space, RuntimeAddress add
         return nullptr;
     }
     const MappingCheck check{host, space, address, sample, upcoming};
-    const Image& image = *mapping->image;
+    const MappedImage& image = *mapping->image;
     const bool is_due = mapping->confirmed_at < sample.time && image.info.kind == ImageKind::file;
     if (space.has_had_anonymous_code() && space.displaced().find(address) != nullptr) {
         check.restore_copied_pages();

@@ -9,7 +9,7 @@
 namespace op {
 
 /// What a CodeMapped becomes.
-struct ImageMapped {
+struct MappingOpened {
     TaskRef task;
     Mapping mapping;
 };
@@ -26,7 +26,7 @@ struct CommandLineRead {
     std::string text;
 };
 
-using ResolvedChange = BasicChange<ImageMapped, TaskCensus, CommandLineRead>;
+using ResolvedChange = BasicChange<MappingOpened, TaskCensus, CommandLineRead>;
 
 /// The changes that are known to come next, oldest first.
 using Upcoming = std::span<const ResolvedChange>;

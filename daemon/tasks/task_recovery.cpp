@@ -100,7 +100,7 @@ std::optional<ProcessSnapshot> TaskTracker::as_of_now(std::optional<ProcessSnaps
     for (auto change = upcoming_.begin(); snapshot && change != upcoming_.end(); ++change) {
         const auto* created = std::get_if<TaskCreated>(&change->what);
         const auto* exec = std::get_if<ExecBegan>(&change->what);
-        const auto* mapped = std::get_if<ImageMapped>(&change->what);
+        const auto* mapped = std::get_if<MappingOpened>(&change->what);
         const std::uint32_t pid = snapshot->pid;
         if (created != nullptr && created->task.tid == pid) {
             return std::nullopt;

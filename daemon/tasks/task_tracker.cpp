@@ -322,7 +322,7 @@ void TaskTracker::on(const ExecBegan& exec) {
         under_way->command_line = command_line_of(exec, upcoming_);
     }
     // The kernel's work on the rest of the exec belongs to the new program already.
-    if (const auto* first = next_change<ImageMapped>(
+    if (const auto* first = next_change<MappingOpened>(
             upcoming_, [&](const auto& mapped) { return mapped.task.pid == exec.pid; })) {
         process.executable = first->mapping.image->info.path;
     }
@@ -374,7 +374,7 @@ void TaskTracker::on(const TaskLeftPerf& left) {
     }
 }
 
-void TaskTracker::on(const ImageMapped& mapped) {
+void TaskTracker::on(const MappingOpened& mapped) {
     LiveTask& task = find_or_invent(mapped.task);
     LiveProcess& process = *task.process;
     process.space->add(mapped.mapping);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/host/host.h"
-#include "daemon/pipeline/record_order.h"
 #include "daemon/records/target.h"
 #include "daemon/tasks/remembered_tasks.h"
 #include "daemon/tasks/resolved_change.h"
@@ -70,7 +69,7 @@ private:
     void on(const ExecFinished& exec);
     void on(const TaskExited& exit);
     void on(const TaskLeftPerf& left);
-    void on(const ImageMapped& mapped);
+    void on(const MappingOpened& mapped);
     void on(const TaskCensus& census);
     void on(const CommandLineRead& /*line*/) {}  // Its exec has looked ahead for it.
 

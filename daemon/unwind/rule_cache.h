@@ -62,7 +62,7 @@ public:
 
 private:
     struct Key {
-        Key(const Image& image, FileOffset offset, Arrival arrival)
+        Key(const MappedImage& image, FileOffset offset, Arrival arrival)
             : identity(image.identity), place(offset.value << 2U | static_cast<unsigned>(arrival)) {}
 
         std::uint64_t identity;
