@@ -43,6 +43,7 @@ test_packages=(
     libclang-rt-19-dev
     libcppunit-dev
     libdebuginfod-dev
+    libfuse3-dev
     librapidcheck-dev
     libxml2-utils
     lld

@@ -66,6 +66,7 @@ def programs(workloads):
         paths[f"version{version}"] = workloads.build("rebuilt.c", "-DSPINS=120000", f"-DVERSION={version}")
     # Under emulation these start and fork much faster without shared libraries.
     paths["forks"] = workloads.build("forks.c", "-static")
+    paths["hung_fs"] = workloads.build("hung_fs.c", "-D_FILE_OFFSET_BITS=64", "-Wl,--no-as-needed", "-lfuse3")
     for source in HERE.glob("programs/*.c"):
         paths[source.stem] = workloads.build(str(source), "-static", f"-I{TOP}", "-Wall", "-Werror")
     return types.SimpleNamespace(**paths)
