@@ -40,7 +40,7 @@ def test_others_are_recorded_and_every_action_works(daemon, guest, programs, sta
     assert hot_samples(daemon, programs.basic) > 50
     report = daemon.report("-l", f"tgid:{pid}")
     assert report["samples"] > 50 and {each["state"] for each in report["recordings"]} == {"finished"}
-    assert "host-timeout" in report.warnings() and "did not answer" in report.notices + str(report["warnings"])
+    assert "host-timeout" in report.warnings() and "its file system did not answer" in str(report["warnings"])
 
 
 def test_a_hang_in_the_middle_of_a_recording(daemon, guest, programs):

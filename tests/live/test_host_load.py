@@ -53,7 +53,8 @@ def test_a_library_that_was_closed(mounted, cgroup, workloads, basic, is_sampled
     shutil.copy(workloads.busy_library(), mounted.disk / "busy.so")
     cgroup.enter(mounted.shell).run(basic, 10)
     shell = cgroup.enter(mounted.shell) if is_sampled else mounted.shell
-    with shell.start_waiting(workloads.build("closes_library.c"), shell.home / "disk/busy.so", 100) as process:
+    program = workloads.build("closes_library.c")
+    with shell.start_waiting(program, shell.home / "disk/busy.so", 100) as process:
         (mounted.disk / "busy.so").unlink()  # Only the recorder's hold can give it names now.
         go_on_until_ready(process)
         unmount_within_two_windows(mounted)
