@@ -9,16 +9,15 @@
 #include <bpf/libbpf.h>
 #include <sys/stat.h>
 
-#include <array>
 #include <numeric>
 
 namespace op {
 namespace {
 
 /// Built into the daemon, so that nothing need be found at run time.
-alignas(8) constexpr auto compiled_program = std::to_array<unsigned char>({
+alignas(8) constexpr unsigned char compiled_program[] = {
 #include "module/bpf/task_events.bytes"
-});
+};
 
 template <auto destroy>
 struct Destroy {
@@ -51,7 +50,7 @@ class BpfTasks : public RecordSource, public KernelFamily {
 public:
     BpfTasks(const Target& target, bool command_lines, const Waker& waker) {
         libbpf_set_print(nullptr);
-        object_.reset(checked(bpf_object__open_mem(compiled_program.data(), compiled_program.size(), nullptr),
+        object_.reset(checked(bpf_object__open_mem(compiled_program, sizeof compiled_program, nullptr),
                               "opening the program"));
         if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
             throw Error("the kernel has no BTF");

@@ -8,9 +8,8 @@
 namespace op {
 namespace {
 
-// What may pile up while the pipeline is busy: about 12 MB and 32 MB.
+/// What may pile up while the pipeline is busy: about 12 MB.
 constexpr std::size_t default_waiting_samples = std::size_t{1} << 18U;
-constexpr std::size_t default_waiting_changes = std::size_t{1} << 18U;
 
 /// Bounds the cost of a fork storm, in which every record asks for a wake-up.
 constexpr auto least_pause = std::chrono::milliseconds(1);
@@ -31,7 +30,6 @@ std::size_t move_records(std::vector<Record>& from, std::vector<Record>& to, std
 
 RingPump::RingPump(const CaptureOptions& options, const Target& target)
     : most_waiting_samples_(options.backlog_samples != 0 ? options.backlog_samples : default_waiting_samples),
-      most_waiting_changes_(default_waiting_changes),
       brake_(options.is_lossless() ? std::make_unique<OverflowBrake>(target) : nullptr),
       driver_(open_driver(options, target, rings_)),
       device_event_count_(open_regular_file("/sys/kernel/uevent_seqnum")) {

@@ -49,7 +49,7 @@ private:
     void hand_over();
 
     std::size_t most_waiting_samples_;
-    std::size_t most_waiting_changes_;
+    std::size_t most_waiting_changes_ = std::size_t{1} << 18U;  ///< About 32 MB.
     std::unique_ptr<OverflowBrake> brake_;  ///< Under driver_mutex_. Null where samples are dropped instead.
     Waker rings_;
     Waker ready_;

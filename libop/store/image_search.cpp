@@ -77,7 +77,7 @@ std::vector<std::string> searched_places(const Image& image) {
         return places;
     }
     static std::mutex mutex;
-    if (const std::lock_guard lock(mutex); !search.listing) {
+    if (const std::scoped_lock lock(mutex); !search.listing) {
         search.listing = list_files(search.folders);
     }
     const bool is_module = image.kind == ImageKind::kernel && recorded_path(image).empty();
@@ -204,13 +204,13 @@ bool has_content(int fd, const std::string& hash) {
     static std::mutex mutex;
     static std::set<std::pair<FileStamp, std::string>> proven;
     const std::pair key(stamp_of(fd).value_or(FileStamp{}), hash);
-    if (const std::lock_guard lock(mutex); proven.contains(key)) {
+    if (const std::scoped_lock lock(mutex); proven.contains(key)) {
         return true;
     }
     if (hash_file(fd) != hash) {
         return false;
     }
-    const std::lock_guard lock(mutex);
+    const std::scoped_lock lock(mutex);
     proven.insert(key);
     return true;
 }

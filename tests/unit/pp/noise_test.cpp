@@ -44,7 +44,7 @@ public:
     }
 
 private:
-    std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must be the same.
+    std::mt19937 random_{1};
 };
 
 std::vector<CostPair> paired(const std::vector<Cost>& before, const std::vector<Cost>& after) {
@@ -124,7 +124,7 @@ class NoiseTest : public CppUnit::TestFixture {
     /// Runs vary by 15%, so that single ones would be flagged more often than not. Of 2,000 pairs of five
     /// runs, two or three are expected to be.
     void measured_noise_holds_on_a_machine_that_varies_widely() {
-        std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must be the same.
+        std::mt19937 random{1};
         std::normal_distribution<double> time(1e6, 15e4);
         std::size_t alarms = 0;
         for (int pair = 0; pair < 2000; ++pair) {

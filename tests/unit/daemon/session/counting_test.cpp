@@ -18,7 +18,7 @@ class CountingTest : public CppUnit::TestFixture {
 
     void sorting_is_stable_whichever_bits_differ() {
         using Item = std::pair<std::uint64_t, std::size_t>;
-        std::mt19937_64 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+        std::mt19937_64 random{1};
         std::vector<Item> spare;
         for (const std::uint64_t mask : {0x0UL, 0x1UL, 0xc00UL, 0x8000000000000801UL, UINT64_MAX}) {
             for (const std::size_t size : {3000UL, 0UL, 1UL, 255UL, 256UL}) {
@@ -37,7 +37,7 @@ class CountingTest : public CppUnit::TestFixture {
     void a_large_window_has_one_row_for_each_key_in_order() {
         using Key = std::tuple<ImageId, std::uint32_t, ContextId, StackId, std::uint32_t, std::uint64_t>;
         using Row = std::pair<Key, std::pair<std::uint64_t, std::uint64_t>>;
-        std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+        std::mt19937 random{1};
         const auto draw = [&] { return static_cast<std::uint32_t>(random() % 3) * 0x7fffffffU; };
         SampleCounts counts;
         std::map<Key, Row::second_type> expected;

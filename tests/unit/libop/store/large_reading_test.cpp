@@ -22,7 +22,7 @@ class LargeReadingTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE_END();
 
     test::ScratchFolder scratch_;
-    std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+    std::mt19937 random_{1};
 
     /// Enough for a thread, and for several batches. Every other block is compressed.
     std::string large_file() {
