@@ -3,6 +3,7 @@
 #include "libop/base/directory.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
+#include "libop/base/real_path.h"
 #include "libop/base/text.h"
 #include "libop/store/generated_code.h"
 #include "libop/store/layout.h"
@@ -45,9 +46,7 @@ Id append_with_id(std::vector<Entry>& entries, Entry entry) {
 class OProfileReader {
 public:
     OProfileReader(const std::string& folder, const std::optional<OProfileAbi>& given) : folder_(folder) {
-        boost::system::error_code ignored;
-        const fs::path abi =
-            fs::canonical(folder_, ignored).parent_path().parent_path() / layout::oprofile_abi;
+        const fs::path abi = fs::path(real_path(folder)).parent_path().parent_path() / layout::oprofile_abi;
         abi_ = given ? given : parse_oprofile_abi(read_file(abi.string(), largest_text_file).value_or(""));
         session_.recording = {.cpu_model = "as recorded by OProfile", .driver = std::string(oprofile_driver)};
     }

@@ -2,6 +2,7 @@
 
 #include "libop/base/file_owner.h"
 #include "libop/base/progress.h"
+#include "libop/base/real_path.h"
 #include "libop/store/entries.h"
 #include "libop/store/folder_copy.h"
 #include "libop/store/layout.h"
@@ -242,7 +243,7 @@ void OwnFolder::read_tables() {
         audit_.read(file, add_page);
     }
     const boost::filesystem::path store =
-        boost::filesystem::weakly_canonical(files_.folder().path()).parent_path().parent_path() /
+        boost::filesystem::path(real_path(files_.folder().path())).parent_path().parent_path() /
         layout::images;
     const std::string directory_id = directory_id_of(files_.folder());
     const uid_t owner = owner_of_file(files_.folder().fd());

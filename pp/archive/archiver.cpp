@@ -2,6 +2,7 @@
 
 #include "libop/base/file_io.h"
 #include "libop/base/open_for_writing.h"
+#include "libop/base/real_path.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "libop/elf/debuginfod.h"
@@ -83,7 +84,7 @@ Archiver::Archiver(const ArchiveOptions& options) : options_(&options) {
 
 void Archiver::add_session(SessionReader& reader, std::size_t index, const std::string& folder,
                            RowChooser& chooser) {
-    const fs::path source = fs::canonical(folder);
+    const fs::path source = real_path(folder);
     const std::string name = source.filename().string();
     std::optional<Directory> draft;
     if (top_) {

@@ -3,6 +3,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/open_for_writing.h"
 #include "libop/base/progress.h"
+#include "libop/base/real_path.h"
 #include "libop/base/text.h"
 #include "libop/store/image_store.h"
 #include "libop/store/layout.h"
@@ -224,7 +225,7 @@ void convert_session(const std::string& source, const std::string& destination_p
         throw Error(source + " is already in opkin's format", "To copy it, use oparchive.");
     }
     const std::string name =
-        checked_name(options.name.empty() ? fs::canonical(source).filename().string() : options.name);
+        checked_name(options.name.empty() ? fs::path(real_path(source)).filename().string() : options.name);
     const std::shared_ptr<const ImageSearch> search = image_search_of(options.query);
     const Progress reading("reading samples");
     OProfileSession session = read_oprofile_session(source, given_abi(options));
@@ -261,7 +262,7 @@ std::string session_dir_of(const std::string& source, const std::string& session
     // As it was typed if that will do, so that root sees a link on the way for what it is.
     const fs::path typed =
         fs::path(session_dir.empty() ? layout::local_session_dir : session_dir) / layout::sessions;
-    const fs::path found = fs::canonical(source).parent_path();
+    const fs::path found = fs::path(real_path(source)).parent_path();
     boost::system::error_code ignored;
     const fs::path sessions = fs::equivalent(typed, found, ignored) ? typed : found;
     if (sessions.filename() != layout::sessions) {

@@ -1,5 +1,6 @@
 #include "pp/query/session_search.h"
 
+#include "libop/base/real_path.h"
 #include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
@@ -46,9 +47,7 @@ bool is_present(const fs::path& path) {
 }
 
 fs::path resolved(const fs::path& path) {
-    boost::system::error_code error;
-    const fs::path real = fs::canonical(path, error);
-    return error ? path : real;
+    return is_present(path) ? real_path(path.string()) : path;
 }
 
 /// A folder with a dot is one that is being made or removed.
