@@ -180,7 +180,12 @@ std::optional<SourceLine> ImageSymbols::line_at(ElfAddress address) {
 }
 
 std::optional<SourceLine> ImageSymbols::entry_line(const Symbol& function) {
-    return debug_data().lines.entry_line(function.start);
+    auto& data = debug_data();
+    // Newer clang gives such a function only its first instruction's line, which may be an inlined one.
+    const std::optional<SourceLine> declaration = data.lines.has_opening_row(function.start)
+                                                      ? std::nullopt
+                                                      : data.inlines.declaration_at(function.start);
+    return declaration ? declaration : data.lines.entry_line(function.start);
 }
 
 bool ImageSymbols::has_line_data() {

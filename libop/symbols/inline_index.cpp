@@ -17,6 +17,17 @@ std::vector<InlinedCall> InlineIndex::calls_at(ElfAddress address) {
     return {};
 }
 
+std::optional<SourceLine> InlineIndex::declaration_at(ElfAddress address) {
+    for (const std::size_t position : units_->covering(address)) {
+        UnitBodies& unit = bodies_of(position);
+        if (const std::vector<std::size_t> bodies = unit.ranges.owners_of(address); !bodies.empty()) {
+            const SourceLine& line = functions_.describe(unit.bodies[bodies.front()].entry).declaration;
+            return line.file.empty() ? std::nullopt : std::optional(line);
+        }
+    }
+    return std::nullopt;
+}
+
 InlineIndex::UnitBodies& InlineIndex::bodies_of(std::size_t unit) {
     const auto [found, is_new] = bodies_.try_emplace(unit);
     UnitBodies& bodies = found->second;

@@ -14,6 +14,8 @@ public:
 
     /// Innermost first. Empty if one of them cannot be named.
     [[nodiscard]] std::vector<InlinedCall> calls_at(ElfAddress address);
+    /// Where the function is defined whose code lies at that address, whatever was inlined there.
+    [[nodiscard]] std::optional<SourceLine> declaration_at(ElfAddress address);
 
 private:
     static constexpr std::size_t no_body = SIZE_MAX;

@@ -41,6 +41,11 @@ std::optional<SourceLine> LineIndex::line_at(ElfAddress address) {
 
 // A function's opening is the first statement at its address. Later rows are its body, perhaps inlined
 // from another file; an earlier one that is no statement trails the function before.
+bool LineIndex::has_opening_row(ElfAddress start) {
+    const std::optional<Match> match = find(start);
+    return !match || match->rows.front().ends_prologue == 0;
+}
+
 std::optional<SourceLine> LineIndex::entry_line(ElfAddress start) {
     const std::optional<Match> match = find(start);
     if (!match) {

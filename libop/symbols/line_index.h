@@ -18,6 +18,8 @@ public:
     [[nodiscard]] std::optional<SourceLine> line_at(ElfAddress address);
     /// The line that opens the function at `start`.
     [[nodiscard]] std::optional<SourceLine> entry_line(ElfAddress start);
+    /// False if the function has no prologue, and its first row is already one of its body.
+    [[nodiscard]] bool has_opening_row(ElfAddress start);
 
 private:
     /// The rows that share the address which is nearest at or below the one sought.

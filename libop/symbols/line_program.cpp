@@ -11,7 +11,7 @@ namespace op {
 namespace {
 
 constexpr std::uint64_t dwarf64_escape = 0xffffffff;
-constexpr std::uint32_t largest_file_index = 0x7fffffff;
+constexpr std::uint32_t largest_file_index = 0x3fffffff;
 // A byte can make a row or a file, and a compressed section can hold a thousand times its size.
 constexpr std::size_t most_rows = std::size_t{1} << 24U;
 constexpr std::size_t most_paths = std::size_t{1} << 20U;
@@ -164,7 +164,12 @@ private:
     void run_special(unsigned step) {
         advance(step / encoding_.line_range);
         row_.line += static_cast<std::uint32_t>(encoding_.line_base + step % encoding_.line_range);
+        add_row();
+    }
+
+    void add_row() {
         rows_.push_back(row_);
+        row_.ends_prologue = 0;
     }
 
     void run_extended(ByteCursor instruction) {
@@ -180,7 +185,7 @@ private:
     void run_standard(unsigned opcode) {
         switch (opcode) {
             case DW_LNS_copy:
-                rows_.push_back(row_);
+                add_row();
                 break;
             case DW_LNS_advance_pc:
                 advance(code_.uleb128());
@@ -193,6 +198,9 @@ private:
                 break;
             case DW_LNS_negate_stmt:
                 row_.is_statement = row_.is_statement == 0 ? 1 : 0;
+                break;
+            case DW_LNS_set_prologue_end:
+                row_.ends_prologue = 1;
                 break;
             case DW_LNS_const_add_pc:
                 advance((UINT8_MAX - encoding_.opcode_base) / encoding_.line_range);

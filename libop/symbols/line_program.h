@@ -23,8 +23,9 @@ struct LineSections {
 struct LineRow {
     ElfAddress address;
     std::uint32_t line = 0;
-    std::uint32_t file : 31 = 0;  ///< An index into `files`, not checked.
+    std::uint32_t file : 30 = 0;  ///< An index into `files`, not checked.
     std::uint32_t is_statement : 1 = 0;
+    std::uint32_t ends_prologue : 1 = 0;
 };
 
 /// Contiguous code.

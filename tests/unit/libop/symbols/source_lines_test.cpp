@@ -96,10 +96,12 @@ class SourceLinesTest : public CppUnit::TestFixture {
     }
 
     void entry_line_is_the_opening_not_the_first_instruction() {
-        for (const char* compiler : {"gcc -g -O2 -fcf-protection=none", "clang -g -O2"}) {
+        // The line of the brace, or for a compiler that does not record it, that of the name.
+        for (const auto& [compiler, line] :
+             {std::pair("gcc -g -O2 -fcf-protection=none", 3U), std::pair("clang-19 -g -O2", 2U)}) {
             build(compiler);
             CPPUNIT_ASSERT_EQUAL_MESSAGE(compiler, place("include/mark.h", 2), line_at("work"));
-            CPPUNIT_ASSERT_EQUAL_MESSAGE(compiler, place("src/a.c", 3), entry_line("work"));
+            CPPUNIT_ASSERT_EQUAL_MESSAGE(compiler, place("src/a.c", line), entry_line("work"));
         }
     }
 
