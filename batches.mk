@@ -28,12 +28,17 @@ $(BATCH_OBJECTS): %.o: %.cpp | $(BUILT_SOURCES)
 	$(AM_V_CXX)$(CXXCOMPILE) $(BATCH_CXXFLAGS) -MMD -MP -c -o $@ $<
 $(eval -include $(wildcard $(BATCH_OBJECTS:.o=.d)))
 
-$(BATCH_ARCHIVES):
+# So that the object of a file that has gone leaves its archive.
+batches/objects: FORCE
+	@echo $(BATCH_OBJECTS) | cmp -s - $@ || { $(MKDIR_P) batches && echo $(BATCH_OBJECTS) >$@; }
+
+$(BATCH_ARCHIVES): batches/objects
 	@$(MKDIR_P) $(@D) && rm -f $@
-	$(AM_V_GEN)$(AR) crs $@ $^
+	$(AM_V_GEN)$(AR) crs $@ $(filter %.o,$^)
 
 # In a batch, a file may lean on what its neighbours include.
-include_checks = $(addprefix check-includes-of-,$(call files,daemon/*/*.cpp libop/*/*.cpp pp/*/*.cpp))
+include_checks = $(addprefix check-includes-of-,$(call files,daemon/*/*.cpp libop/*/*.cpp pp/*/*.cpp \
+	tests/unit/*.cpp tests/unit/*/*.cpp tests/unit/*/*/*.cpp))
 check-includes: $(include_checks)
 $(include_checks): check-includes-of-%: $(BUILT_SOURCES)
 	@$(CXXCOMPILE) -fsyntax-only $(srcdir)/$*

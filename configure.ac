@@ -25,10 +25,12 @@ AC_ARG_ENABLE([sanitizers],
 AC_MSG_CHECKING([whether $CXX has the C++20 library])
 opkin_compiler=$CXX
 CXX="$CXX -std=c++20"
-AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <bit>]], [[return std::bit_cast<int>(0U);]])],
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <bit>
+#include <ranges>
+#include <vector>]], [[std::vector<unsigned> v; for (unsigned i : std::views::reverse(v)) return std::bit_cast<int>(i);]])],
                   [AC_MSG_RESULT([yes])],
                   [AC_MSG_RESULT([no])
-                   OPKIN_TOO_OLD([$opkin_compiler], [$($opkin_compiler -dumpversion)], [GCC 11])])
+                   OPKIN_TOO_OLD([$opkin_compiler], [$($opkin_compiler -dumpversion)], [GCC 11 or clang 19])])
 OPKIN_REPORT_MISSING
 
 OPKIN_CXXFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers -pthread"
@@ -77,6 +79,8 @@ OPKIN_LIBRARY([ZSTD], [libzstd], [libzstd-dev], [1.4])
 AC_CHECK_DECL([_LIBICONV_VERSION], [LIBS="$LIBS -liconv"], [], [#include <iconv.h>])
 OPKIN_HEADER([boost/filesystem/path.hpp], [libboost-filesystem-dev])
 OPKIN_HEADER([libiberty/demangle.h demangle.h], [libiberty-dev], [#define HAVE_DECL_BASENAME 1])
+OPKIN_LINKS([boost_filesystem], [libboost-filesystem-dev])
+OPKIN_LINKS([iberty], [libiberty-dev])
 AC_CHECK_HEADER([linux/perf_event.h],
                 [AC_CHECK_DECL([PERF_FORMAT_LOST], [], [
                    AC_COMPUTE_INT([opkin_found], [LINUX_VERSION_CODE], [#include <linux/version.h>])

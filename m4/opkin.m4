@@ -1,6 +1,6 @@
 # OPKIN_MISSING(DEBIAN-PACKAGE)
 # Notes what is missing and goes on, so that one run of configure names everything.
-AC_DEFUN([OPKIN_MISSING], [opkin_missing="$opkin_missing $1"])
+AC_DEFUN([OPKIN_MISSING], [AS_CASE(["$opkin_missing "], [*" $1 "*], [], [opkin_missing="$opkin_missing $1"])])
 
 # OPKIN_TOO_OLD(NAME, VERSION-FOUND, VERSION-NEEDED)
 AC_DEFUN([OPKIN_TOO_OLD], [opkin_too_old="$opkin_too_old
@@ -23,6 +23,10 @@ AC_DEFUN([OPKIN_HEADER], [
 $3])])])
   AS_IF([test $opkin_found = no], [OPKIN_MISSING([$2])])
 ])
+
+# OPKIN_LINKS(LIBRARY, DEBIAN-PACKAGE)
+# For a library that pkg-config does not know.
+AC_DEFUN([OPKIN_LINKS], [AC_CHECK_LIB([$1], [main], [:], [OPKIN_MISSING([$2])])])
 
 # OPKIN_PYTHON_MODULE(MODULE, DEBIAN-PACKAGE)
 AC_DEFUN([OPKIN_PYTHON_MODULE], [

@@ -30,7 +30,7 @@ configure_in() {
         mkdir "$folder"
     fi
     say "configuring $folder"
-    (cd "$folder" && "${command[@]}")
+    (cd "$folder" && "${command[@]}") || return
     printf '%s\n' "${command[*]}" >"$folder/configured-with"
 }
 

@@ -39,17 +39,27 @@ close_check() {
 fetch_for_check() {
     install_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
         "${packaging_packages[@]}" "$@"
+    command -v ld.gold >/dev/null || install_packages binutils-gold # Debian 13 has it apart.
     fetch_kernels || say "the guest tests of a missing kernel will be skipped"
     fetch_node_tools || say "the test of speedscope's schema will be skipped"
+}
+
+# configure_sanitized FOLDER OPTION...
+# Clang instruments code much faster than GCC, whose TSan does not start where addresses are randomized widely.
+configure_sanitized() {
+    local compiler
+    for compiler in clang++-19 clang++ g++; do
+        command -v "$compiler" >/dev/null && break
+    done
+    CXX=$compiler configure_in "$@"
 }
 
 configure_for_check() {
     prepare_sources
     configure_in "$plain_build" "$@"
-    # Clang instruments code much faster than GCC, and optimizing it would take longer than it saves. Without
-    # PIE, each unit test starts sooner.
-    CXX=clang++-19 configure_in "$sanitized_build" "$@" --enable-sanitizers CXXFLAGS='-O0 -g1' \
-        LDFLAGS='-no-pie -fuse-ld=mold'
+    # Optimizing would take longer than it saves. Without PIE, each unit test starts sooner.
+    configure_sanitized "$sanitized_build" "$@" --enable-sanitizers CXXFLAGS='-O0 -g1' \
+        LDFLAGS="-no-pie$(command -v mold >/dev/null && echo ' -fuse-ld=mold')"
 }
 
 # build_for_check OPTION...
@@ -83,8 +93,8 @@ check_long() {
     phase "tests at full counts, and on other systems" \
         run_tests "$plain_build" check-at-length SANITIZED_BUILD="../$sanitized_build"
     phase "tests of commands with ASan and UBSan" run_tests "$sanitized_build" check
-    # GCC's TSan does not start where addresses are randomized widely, as on Ubuntu.
-    CXX=clang++-19 configure_in "$threads_build" "$@" --enable-sanitizers=thread CXXFLAGS='-O1 -g1'
+    configure_sanitized "$threads_build" "$@" --enable-sanitizers=thread CXXFLAGS='-O1 -g1' ||
+        other_failures=$((other_failures + 1))
     phase "build and tests with TSan" run_tests "$threads_build" check
     phase "compile each file alone" run_other_check "$plain_build" check-includes
     phase "fuzzing" run_other_check "$plain_build" fuzz

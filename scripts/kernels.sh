@@ -18,9 +18,9 @@ unpack_kernel() {
     for package in "$folder.new"/*.deb; do
         dpkg-deb --extract "$package" "$folder.new" && rm "$package" || return
     done
-    xz --decompress --force --stdout "$folder.new/lib/modules/$release"/kernel/fs/overlayfs/overlay.ko* \
-        >"$folder.new/overlay.ko" || return
-    rm -rf "$folder" "$folder.new/lib/modules" && mv "$folder.new" "$folder" &&
+    xz --decompress --force --stdout "$(find "$folder.new" -name 'overlay.ko*')" \
+        >"$folder.overlay" && mv "$folder.overlay" "$folder.new/overlay.ko" || return
+    rm -rf "$folder" "$folder.new"/{,usr/}lib/modules && mv "$folder.new" "$folder" &&
         sed -i "s|/usr/src/|$folder&|" "$folder/usr/src/$headers/Makefile" &&
         ln -s "usr/src/$headers" "$folder/headers" &&
         ln -s "boot/vmlinuz-$release" "$folder/vmlinuz" &&

@@ -131,10 +131,15 @@ def test_configure_tells_an_old_library_from_a_missing_one(workshop, tarball):
 
 
 def test_headers_are_found_where_fedora_and_capstone_6_keep_them(workshop, tarball):
+    """And as Nettle 4 has them, whose digest functions take no length."""
     workshop(f"""mv /usr/include/libiberty/* /usr/include
+                 sed -i 's/MAJOR 3/MAJOR 4/' $(find /usr/include -path '*/nettle/version.h')
+                 sed -zi 's/hash_digest_func(void .ctx,[^,]*,/hash_digest_func(void *ctx,/' \\
+                     /usr/include/nettle/nettle-types.h
                  sed -i 's/^Cflags:.*/Cflags:/' $(pkg-config --path capstone)
                  tar -xf {tarball}; cd opkin-*; ./configure
-                 make check-includes-of-libop/symbols/demangle.cpp check-includes-of-daemon/unwind/x86.cpp""")
+                 make check-includes-of-libop/symbols/demangle.cpp check-includes-of-daemon/unwind/x86.cpp
+                 make check-includes-of-libop/base/content_hash.cpp""")
 
 
 def test_uninstall_and_distclean_leave_nothing(from_tarball, from_clone, results):

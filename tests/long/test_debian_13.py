@@ -26,7 +26,8 @@ pivot_root . mnt; cd /
 
 INSTALL = "apt-get --quiet --yes --no-install-recommends install"
 GUEST_PACKAGES = "busybox-static dkms linux-headers-cloud-amd64 linux-image-cloud-amd64"
-UNIT_TEST_PACKAGES = "gcc-multilib libc6-dbg libcppunit-dev librapidcheck-dev lld llvm mold xz-utils"
+UNIT_TEST_PACKAGES = ("binutils-gold clang-19 gcc-multilib libc6-dbg libcppunit-dev librapidcheck-dev lld "
+                      "llvm mold xz-utils")
 
 
 @pytest.fixture(scope="module")
