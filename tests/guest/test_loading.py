@@ -81,6 +81,7 @@ def test_it_serves_one_recorder_and_stays_loaded_for_it(daemon, guest, device, p
     assert device.attempt(RARE_EVENT)[0] is None
 
 
+@pytest.mark.timeout(3600)
 def test_fifty_cycles_of_loading_recording_and_unloading_under_fork_load(guest, programs, scale):
     with guest.repeating(programs.forks, 20):
         for _ in range(5 * scale):

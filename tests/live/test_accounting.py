@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from .support.recording import record_with_operf
+from .support.recording import CLOCK, record_with_operf
 from .support.report import assert_near, weight_of
 from .support.shell import ON_ONE_CPU, finish, go_on_until_ready
 from .support.tree import Family, line_with, tree_lines
@@ -30,7 +30,7 @@ def accounting_of(report):
 @pytest.mark.root
 def test_thousands_of_short_processes_are_all_there_and_all_paid_for(shell, workloads, scale):
     program, count = workloads.build("many_procs.c"), 5000 * scale
-    true_ms = float(shell.run("operf", program, count).stdout)
+    true_ms = float(shell.run("operf", CLOCK, program, count).stdout)
     tree = shell.report("--tree")
     root, *children = tree["tasks"]
     assert len(children) == count
@@ -96,7 +96,7 @@ def test_per_cpu_periods_vary_and_each_sample_weighs_its_own(cgroup, shell, basi
 
 
 def test_the_closing_line_and_the_stats_give_the_same_figures(user, basic, unit):
-    closing_line = user.run("operf", basic, unit).stderr.splitlines()[-1]
+    closing_line = user.run("operf", CLOCK, basic, unit).stderr.splitlines()[-1]
     report = user.report()
     accounting = accounting_of(report)
     assert report.warnings() == {}

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from .support.daemon import Daemon
+from .support.recording import CLOCK
 from .support.report import Report, weight_of
 from .support.shell import Shell, wait_until
 from .test_kills import leftovers
@@ -58,7 +59,7 @@ def test_saves_and_dumps_lose_nothing_and_count_nothing_twice(daemon, cgroup, ca
             callers[number].control(f"--save=part{number}{round}")
             callers[number].control("--dump")
 
-    daemon.control(f"--cgroup={cgroup.folder}", "--start")
+    daemon.control(f"--cgroup={cgroup.folder}", CLOCK, "--start")
     at_once(lambda: cgroup.enter(daemon.shell).run(basic, unit),
             *[lambda number=number: save_and_dump(number) for number in range(len(callers))])
     daemon.control("--shutdown")
@@ -97,13 +98,18 @@ def test_any_mix_of_calls_and_reports(daemon, cgroup, callers, workloads, scale)
             status, _, errors = outcome(callers[number].shell, "opcontrol", daemon.option, action)
             assert status == 0 or (status == 1 and excuses.get(action, "\0") in errors), (action, errors)
 
+    def could_report():
+        status, output, errors = outcome(daemon.shell, "opreport", daemon.option, "--format=json")
+        if status == 0:
+            assert not {"damaged", "cut-short"} & set(Report(json.loads(output), errors).warnings())
+        else:
+            assert status == 1 and errors.startswith("opreport: ") and "damaged" not in errors
+        return status == 0
+
     def report():
-        for _ in range(20 * scale):
-            status, output, errors = outcome(daemon.shell, "opreport", daemon.option, "--format=json")
-            if status == 0:
-                assert not {"damaged", "cut-short"} & set(Report(json.loads(output), errors).warnings())
-            else:
-                assert status == 1 and errors.startswith("opreport: ") and "damaged" not in errors
+        if not any([could_report() for _ in range(20 * scale)]):
+            start = (daemon.shell, "opcontrol", daemon.option, "--start")
+            wait_until(lambda: outcome(*start) and could_report(), "there is something to report")
 
     for caller in callers:
         caller.control(f"--cgroup={cgroup.folder}")

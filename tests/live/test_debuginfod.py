@@ -113,11 +113,12 @@ def test_a_mute_server_is_asked_once(recorder, workloads):
     assert f"gave up on the debuginfod server {url}" in report.warnings()["debuginfod"]
 
 
+@pytest.mark.alone  # The sound server has no longer to answer than the mute one.
 def test_a_mute_server_does_not_silence_another(recorder, workloads):
     originals = record_three_stripped(recorder, workloads)
     with (debuginfod_serving([], mute=True) as (mute, asked_of_mute),
           debuginfod_serving(originals[2:]) as (sound, _)):
-        env = {"DEBUGINFOD_URLS": f"{mute} {sound}", "DEBUGINFOD_TIMEOUT": "2"}
+        env = {"DEBUGINFOD_URLS": f"{mute} {sound}", "DEBUGINFOD_TIMEOUT": "4"}
         report = recorder.report("-l", env=env)
     assert "hot75" in own_names(report, recorder.home / "stripped2")
     assert mute in report.warnings()["debuginfod"] and sound not in report.warnings()["debuginfod"]

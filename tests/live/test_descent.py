@@ -9,7 +9,7 @@ import uuid
 
 import pytest
 
-from .support.recording import attached
+from .support.recording import CLOCK, attached
 from .support.report import weight_of
 from .support.shell import await_line, finish, go_on_until_ready, perf_event_paranoid
 from .test_command_lines import is_stored
@@ -113,11 +113,11 @@ def test_a_stranger_that_gets_a_pid_of_ours_is_not_taken_for_ours(per_cpu, shell
 def test_short_children_that_nobody_waits_for_are_sampled_and_charged(per_cpu, workloads, attaches):
     shell, command = per_cpu, [workloads.build("orphans.c"), 3]
     if attaches:
-        with shell.start_waiting(*command) as process, attached(shell, "--pid", process.pid) as operf:
+        with shell.start_waiting(*command) as process, attached(shell, CLOCK, "--pid", process.pid) as operf:
             finish(process)
             finish(operf)
     else:
-        shell.run("operf", *command)
+        shell.run("operf", CLOCK, *command)
     tree = shell.report("--tree")
     assert len(tree["tasks"]) == 201 and tree.warnings() == {}
     assert 600e6 < tree["cpu_ns"] < 900e6  # Forking and exiting cost the rest.

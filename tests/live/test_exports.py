@@ -20,7 +20,7 @@ NAMES = ["main", "descend", "leaf", "step0", "step7", "run(double)", "__libc_sta
 @pytest.fixture
 def mixed(recorder, copy_recording, workloads):
     """Three programs: with recursion, with mutual recursion, and with inlined code."""
-    copy_recording("-g", "sh", "-c",
+    copy_recording("-g", "--event=cpu-clock", "sh", "-c",
                    f"{workloads.build('recursion.c')} 100 20; {workloads.build('many_stacks.c')} 100; "
                    f"{workloads.build('inlines.cpp', '-O2')} 40; exit")
     return recorder

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import shutil
 import signal
@@ -146,10 +147,18 @@ def test_operf_lets_its_command_finish(disk, basic, unit):
 
 
 def test_operf_names_the_cause_of_a_loss_after_the_disk_has_room_again(disk, basic):
-    script = f"{basic} 100; sleep 2.1; rm disk/filler; sleep 2.1"
-    with disk.shell.start_waiting("operf", disk.option, "/bin/sh", "-c", script) as operf:
+    def accounts():
+        with disk.shell.start("opreport", disk.option, "--stats", "--format=json") as opreport:
+            return json.loads(opreport.communicate()[0] or "{}")
+
+    with disk.shell.start_waiting("operf", disk.option, "/bin/sh", "-c", f"{basic} 100; read go") as operf:
         wait_until(lambda: list(disk.filler.parent.glob("session/samples/current/windows*")), "it has begun")
         disk.fill()
+        print(file=operf.stdin, flush=True)
+        wait_until(lambda: accounts().get("lost", 0) > 0, "samples are lost")
+        disk.make_room()
+        duration = accounts()["recordings"][0]["duration_ns"]
+        wait_until(lambda: accounts()["recordings"][0]["duration_ns"] > duration + 2e9, "it is storing again")
         result = finish(operf, stdin="\n")
     assert "samples were not stored" in result.stderr and "No space left" in result.stderr
 
@@ -219,6 +228,7 @@ def test_the_session_leaves_the_command_its_inodes(disk, basic):
     with disk.shell.start("operf", disk.option, "sh", "-ec", script) as operf:
         stdout, stderr = operf.communicate()
     assert stdout == "done\n", stderr
+    assert "room to" in stderr or "inodes" in stderr, "the recorder ran short"
 
 
 def test_the_daemons_bound_is_lowered_to_fit_the_disk(daemon, cgroup):

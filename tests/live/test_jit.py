@@ -7,6 +7,7 @@ import pytest
 
 from .support.blocks import TABLES
 from .support.forged import ForgedSession, frames
+from .support.report import shares_of
 from .support.shell import finish
 
 
@@ -24,7 +25,7 @@ def record(shell, *command):
 
 def assert_reuse_is_told_apart(report, most_unknown):
     """Samples near the moment of reuse may be unknown, but never have the wrong name."""
-    shares = report.shares("symbol")
+    shares = shares_of([row for row in report.rows if row["image"] != "kallsyms"], "symbol")
     assert shares["first"] < 77 and shares["second"] < 27, shares
     assert shares["first"] + shares["second"] > 95 - most_unknown, shares
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import random
+import re
 import shutil
 import subprocess
 
@@ -234,4 +235,5 @@ def test_a_program_whose_sections_are_damaged_still_has_all_its_samples(recorder
     assert seed != 0 or "cut short" in report.notices
     with recorder.start("opannotate", "--source", "--assembly", app) as annotate:
         annotate.stdout.buffer.read()
-        assert annotate.wait() in (0, 1)
+        status, errors = annotate.wait(), annotate.stderr.read()
+    assert status == 0 or (status == 1 and re.search(r"^opannotate: .*\n  \S", errors, re.MULTILINE)), errors

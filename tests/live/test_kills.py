@@ -14,6 +14,7 @@ import pytest
 
 from .support.cgroup import Cgroup
 from .support.daemon import Daemon
+from .support.recording import CLOCK
 from .support.report import weight_of
 from .support.shell import Shell, await_line, finish, wait_until
 
@@ -22,8 +23,9 @@ RECORDER_FLAGS = ["--coarsen=1s,1d", "--max-age=1d"]
 
 LANES = 10
 KILLS_IN_A_LANE = 10
-MOST_LOST_NS = 2 * 10**9
-STEPS_BEFORE_A_KILL = 20
+# Two seconds, by a clock that stands still when the machine does: a step begins every 100 ms at the soonest.
+MOST_LOST_STEPS = 20
+STEPS_BEFORE_A_KILL = 24
 
 # About how many of the calls that libkill_after.c counts are made in each.
 CALLS_IN_A_START = 60  # With the compaction of earlier recordings.
@@ -80,24 +82,27 @@ class Lane:
 
     def start_daemon(self, shell):
         return shell.start("oprofiled", self.daemon.option, "--foreground", "--start",
-                           f"--cgroup={self.cgroup.folder}", *RECORDER_FLAGS)
+                           f"--cgroup={self.cgroup.folder}", "--events=cpu-clock", *RECORDER_FLAGS)
 
     def start_operf(self, shell):
-        return shell.start("operf", self.daemon.option, "--append", *RECORDER_FLAGS, *self.next_workload())
+        return shell.start("operf", self.daemon.option, "--append", CLOCK, *RECORDER_FLAGS,
+                           *self.next_workload())
 
     def await_kill(self, process):
-        """Gives its time."""
+        """Gives its time, less all the time for which the process was kept waiting for a CPU."""
         status = process.wait(120)
         process.stdin.close()  # operf's command has its standard error too, and ends with its input.
         said = process.stderr.read()
         print(*process.args, f"\n{said}")
         assert status == -signal.SIGKILL, said
-        return int(re.search(r"killed after \w+ at (\d+)", said)[1])
+        time, delay = re.search(r"killed after \w+ at (\d+), delayed by (\d+)", said).groups()
+        return int(time) - int(delay)
 
     def note_progress(self, lines, killed_at):
-        for name, *numbers in map(str.split, lines):
-            step = self.done[name] = Step(*map(int, numbers))
-            if step.ended <= killed_at - MOST_LOST_NS:
+        steps = {name: Step(*map(int, numbers)) for name, *numbers in map(str.split, lines)}
+        self.done |= steps
+        for name, step in steps.items():
+            if sum(step.ended <= later.began <= killed_at for later in steps.values()) > MOST_LOST_STEPS:
                 self.owed.add(name)
 
     def starting_daemon(self):
@@ -187,13 +192,14 @@ class Lane:
         self.random.shuffle(moments)
         for moment in moments:
             moment()
-        self.daemon.record("/bin/true", settings=[f"--cgroup={self.cgroup.folder}"])
+        self.daemon.record("/bin/true", settings=[f"--cgroup={self.cgroup.folder}", CLOCK])
         self.check()
         assert leftovers(self.daemon.session_dir) == []
         return self.steps_checked
 
 
-@pytest.mark.alone  # Its lanes fill the machine, and the two seconds are of the wall clock.
+@pytest.mark.alone  # Its lanes fill the machine.
+@pytest.mark.timeout(3600)
 def test_a_hundred_kills_at_chosen_calls(shell, cgroup, workloads, scale):
     seed = int(os.environ.get("KILL_SEED", 1))
     print(f"KILL_SEED={seed}")
@@ -247,7 +253,7 @@ def test_samples_are_stored_while_a_dump_waits_for_a_slow_disk(daemon, cgroup, w
     slow = {"LD_PRELOAD": str(workloads.build("libslow_files.c", "-shared", "-fPIC")),
             "SLOW_FILES": ".copying"}
     with daemon.shell.start("oprofiled", daemon.option, "--foreground", "--start",
-                            f"--cgroup={cgroup.folder}", env=slow) as process:
+                            f"--cgroup={cgroup.folder}", "--events=cpu-clock", env=slow) as process:
         await_line(process, "started, pid")
         cgroup.enter(daemon.shell).run(basic, 20)
         with daemon.shell.start("opcontrol", daemon.option, "--dump") as dump:

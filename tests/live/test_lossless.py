@@ -11,11 +11,11 @@ import pytest
 
 from .support.freezer import (is_set_to_freeze, kill_with_watchdog, losses, stop, stopped, wait_until_dead,
                               wait_until_frozen, wait_until_thawed, watchdog_of)
+from .support.recording import CLOCK
 from .support.shell import await_line, finish, wait_until
 from .test_opcontrol_settings import daemonrc
 
 BLOCK = "--on-overflow=block"
-CLOCK = "--event=cpu-clock"
 
 
 @pytest.fixture

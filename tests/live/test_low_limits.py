@@ -72,9 +72,9 @@ def test_no_locked_memory_at_all(user, basic, unit):
     is_root = user.run("/usr/bin/id", "-u").stdout == "0\n"
     if is_root:
         limited = limited.through("setpriv", "--bounding-set=-ipc_lock")
-    status, _, errors = outcome(limited, "operf", basic, unit)
+    status, _, errors = outcome(limited, "operf", "--event=cpu-clock", basic, unit)
     assert "ulimit -l" in errors
-    # The kernel's free allowance is the user's, and root's other recorders may have taken it.
+    # The kernel's free allowance is the user's, and recorders of root's that are not ours may have taken it.
     if status != 0:
         assert is_root and status == 1 and "Profiler started" not in errors
         return

@@ -167,9 +167,9 @@ def test_oprofiled_takes_oprofiles_arguments(daemon, basic):
                               "--no-vmlinux", "--kernel-range=1000,2000", f"--image={basic}",
                               "--verbose=misc")
     assert "--kernel-range has no effect" in result.stderr
-    daemon.record(basic, 50)
+    daemon.record("/bin/sh", "-c", f"{basic} 50; cp {basic} other; ./other 50")
     assert str(basic) in daemon.report().values("application")
-    assert daemon.report()["accounting"]["filtered"] > 0
+    assert daemon.report()["accounting"]["filtered"] > 100
 
 
 @pytest.mark.parametrize("option", ["--list-events", "-l"])

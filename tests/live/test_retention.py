@@ -9,7 +9,9 @@ import subprocess
 import pytest
 
 from .support.files import files_in
+from .support.recording import CLOCK
 from .support.shell import finish, wait_until
+from .support.stored import StoredRecording, at
 
 MIB = 1 << 20
 
@@ -38,7 +40,8 @@ def distinct_copy(program, path, size=0):
 
 @pytest.mark.sanitized
 def test_compaction_changes_no_count_and_reports_see_it_whole(daemon, cgroup, basic, unit):
-    daemon.control(f"--cgroup={cgroup.name}", "-c", 16, "--coarsen=1s,1d", "--separate=kernel", "--start")
+    daemon.control(f"--cgroup={cgroup.name}", "-c", 16, "--coarsen=1s,1d", "--separate=kernel", CLOCK,
+                   "--start")
     inside = cgroup.enter(daemon.shell)
     generations = set()
     totals = []
@@ -164,20 +167,23 @@ def test_pruning_keeps_the_function_tables_that_are_needed(recorder, basic):
     recorder.run("operf", "--max-image-size=0", early, 30)
     recorder.run("operf", "--max-image-size=0", "--max-age=1h", "--coarsen=1s,1d", "sh", "-c",
                  f"{late} 30; rm {early} {late}; sleep 1.1")
-    before = (recorder.home / "oprofile_data/samples/current").stat().st_ino
-    recorder.run("operf", "--append", "--max-age=1h", "--coarsen=1s,1d", "sleep", 1.5)
-    assert (recorder.home / "oprofile_data/samples/current").stat().st_ino != before, "it was compacted"
+    current = recorder.home / "oprofile_data/samples/current"
+    before = current.stat().st_ino
+    with recorder.start("operf", "--append", "--max-age=1h", "--coarsen=1s,1d", "cat") as operf:
+        wait_until(lambda: current.stat().st_ino != before, "it has been compacted")
+        finish(operf)
     assert "hot75" in recorder.report("-l", late).values("symbol")
     assert "hot75" in recorder.report("-l", "session:previous", early).values("symbol")
 
 
-def test_a_later_run_prunes_what_earlier_ones_left(recorder, basic):
-    early = distinct_copy(basic, recorder.home / "early")
-    recorder.run("operf", early, 30)
-    recorder.run("/bin/sleep", 3)
-    recorder.run("operf", "--append", "--max-age=3", basic, 30)
+def test_a_later_run_prunes_what_earlier_ones_left(recorder, basic, current):
+    old = StoredRecording(current, at("2020-01-01T00:00:00"))
+    old.window(1, {"early": 100}, task=old.task("early", pid=7, end=1))
+    old.finish()
+    assert recorder.report().values("image") == {"early"}
+    recorder.run("operf", "--append", "--max-age=1h", CLOCK, basic, 30)
     images = recorder.report().values("image")
-    assert str(basic) in images and str(early) not in images
+    assert str(basic) in images and "early" not in images
 
 
 def test_the_log_is_bounded_too(daemon, cgroup):

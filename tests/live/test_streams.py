@@ -134,7 +134,8 @@ def test_a_reader_that_is_stuck_cannot_keep_operf_from_ending(recorder, basic):
 @pytest.mark.root
 def test_a_slow_reader_loses_nothing_in_lossless_mode(shell, cgroup, basic):
     operf = f"operf -g --frequency=4000 --on-overflow=block --stream=- {basic} 300"
-    script(cgroup.enter(shell), f"{operf} | (sleep 5; opimport {IMPORTED} -)")
+    paused = f"grep -qs 1 {cgroup.folder}/*/cgroup.freeze"
+    script(cgroup.enter(shell), f"{operf} | (until {paused}; do sleep 0.05; done; opimport {IMPORTED} -)")
     report = shell.report(IMPORTED, "-l")
     assert report["lost"] == 0 and report["samples"] > 3600
     assert report["accounting"]["pauses"] > 0

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from .support.recording import CLOCK
 from .support.report import annotated_lines, weight_of
 from .support.shell import finish, wait_until
 from .support.tree import line_with, tree_lines
@@ -73,7 +74,7 @@ def test_a_name_cannot_break_a_line_or_steer_the_terminal(recorder, basic):
 
 @pytest.mark.root
 def test_a_build_shows_what_each_step_cost(shell, workloads):
-    shell.run("operf", "make", "-s", "-j2", "-f", workloads.sources / "make_tree.mk")
+    shell.run("operf", CLOCK, "make", "-s", "-j2", "-f", workloads.sources / "make_tree.mk")
     tree = shell.report("--tree", "--cmdline")
     for target, files in (("heavy", 2), ("light", 6)):
         (make,) = [task for task in tree["tasks"]

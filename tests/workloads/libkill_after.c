@@ -1,6 +1,7 @@
 // Preloaded, kills its process just after its $KILL_AFTER'th call that changes a file or sends a message.
 // A kill at any other moment leaves what one of these would. If $COUNT_ONCE_EXISTS is set, calls count only
-// once there is such a file. Its last words are "killed after CALL at NANOSECONDS", by CLOCK_MONOTONIC.
+// once there is such a file. Its last words are "killed after CALL at TIME, delayed by WAIT":
+// nanoseconds of CLOCK_MONOTONIC, and those that its main thread has spent waiting for a CPU.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
@@ -25,13 +26,20 @@ __attribute__((constructor)) static void read_settings(void) {
     unsetenv("LD_PRELOAD");  // Its children are spared.
 }
 
+static long long run_queue_delay(void) {
+    long long delay = 0;
+    FILE* file = fopen("/proc/self/schedstat", "r");
+    return file != NULL && fscanf(file, "%*d %lld", &delay) == 1 ? delay : 0;
+}
+
 static long counted(const char* call, long result) {
     const int reason = errno;
     if (result >= 0 && getpid() == victim && (trigger == NULL || access(trigger, F_OK) == 0) &&
         --calls_left == 0) {
         struct timespec now;
         clock_gettime(CLOCK_MONOTONIC, &now);
-        dprintf(STDERR_FILENO, "killed after %s at %lld\n", call, now.tv_sec * 1000000000LL + now.tv_nsec);
+        dprintf(STDERR_FILENO, "killed after %s at %lld, delayed by %lld\n", call,
+                now.tv_sec * 1000000000LL + now.tv_nsec, run_queue_delay());
         raise(SIGKILL);
     }
     errno = reason;

@@ -20,6 +20,7 @@ class LongReportTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(later_keys_and_then_ids_settle_ties);
     CPPUNIT_TEST(shares_are_rounded_as_by_printf);
     CPPUNIT_TEST(a_list_in_many_pieces_has_each_row_once);
+    CPPUNIT_TEST(more_places_than_one_thread_sums_all_count);
     CPPUNIT_TEST_SUITE_END();
 
     void jobs_end_in_order_and_throw_in_their_turn() {
@@ -76,6 +77,21 @@ class LongReportTest : public CppUnit::TestFixture {
                 assert_text(printed.data(), format_percent(share));
             }
         }
+    }
+
+    /// Past 32,768 places, a second thread does the summing.
+    void more_places_than_one_thread_sums_all_count() {
+        constexpr std::uint64_t places = 40'000;
+        Sketch sketch;
+        const ContextId task = sketch.process("/bin/a", 1);
+        for (const char* name : {"f", "g", "h"}) {
+            const ImageId image = sketch.table_image(fmt::format("/lib/{}", name), {{{0}, places, name}});
+            for (std::uint64_t offset = 0; offset < places; ++offset) {
+                sketch.add(task, image, offset, 1);
+            }
+        }
+        sketch.save("current");
+        assert_text("40000 f\n40000 g\n40000 h\n", sketch.json("-l", "samples symbol"));
     }
 
     void a_list_in_many_pieces_has_each_row_once() {
