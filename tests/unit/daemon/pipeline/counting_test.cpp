@@ -17,7 +17,7 @@ class CountingTest : public CppUnit::TestFixture {
     void a_large_window_has_one_row_for_each_key_in_order() {
         using Key = std::tuple<ImageId, std::uint32_t, ContextId, StackId, std::uint32_t, std::uint64_t>;
         using Row = std::pair<Key, std::pair<std::uint64_t, std::uint64_t>>;
-        std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
+        std::mt19937 random{1};
         const auto draw = [&] { return static_cast<std::uint32_t>(random() % 3) * 0x7fffffffU; };
         SampleCounts counts;
         std::map<Key, Row::second_type> expected;
