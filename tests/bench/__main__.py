@@ -28,6 +28,7 @@ MEASURES = {
     "large": ("A large session", growth.measure_large),
     "saturation": ("Many CPUs", pipeline.measure_saturation),
 }
+PRINTED_ONLY = {"pipeline"}  # The page has the same rates under "saturation".
 PACKAGES = {"perf": "linux-perf", "python3-dbg": "python3-dbg", "addr2line": "binutils"}  # By command.
 
 
@@ -42,7 +43,7 @@ def parse_options():
     parser.add_argument("--rounds", type=int, metavar="N", help="in place of each measure's own number")
     parser.add_argument("--workload", choices=[load.name for load in WORKLOADS], help="only this one")
     parser.add_argument("--quick", action="store_true", help="tiny jobs, whose figures mean nothing")
-    parser.add_argument("--write", action="store_true", help="put the tables in the page too")
+    parser.add_argument("--write", action="store_true", help="put the figures in the page too")
     parser.add_argument("--page", type=absolute, default=HERE.parents[1] / "doc/performance.md")
     parser.add_argument("--bindir", type=absolute, required=True, help="where the commands are installed")
     parser.add_argument("--builddir", type=absolute, required=True, help="the build folder")
@@ -70,10 +71,10 @@ def take(bench, name, title, measure):
     print(f"\n## {title}\n", flush=True)
     start = time.monotonic()
     try:
-        text = measure(bench)
-        print(f"{text}\n\n({name}: {time.monotonic() - start:.0f} s)", flush=True)
-        if bench.options.write:
-            put_in_page(bench.options.page, name, text)
+        table = measure(bench)
+        print(f"{table.markdown()}\n\n({name}: {time.monotonic() - start:.0f} s)", flush=True)
+        if bench.options.write and name not in PRINTED_ONLY:
+            put_in_page(bench.options.page, name, table)
         return True
     except Failure as error:
         print(f"bench: {name}: {error}", file=sys.stderr)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from live.support.cgroup import Cgroup, cgroup_mount
 
 from .profilers import session_counts
-from .tables import percent, size, table, verdict
+from .tables import Table, noting_losses, percent, size, verdict
 from .workbench import FREQUENCY, Failure
 
 MEMORY_TARGET = {False: 32_000_000, True: 96_000_000}  # Without and with stacks.
@@ -65,12 +65,12 @@ def memory_row(bench, workload, stacks):
         peak, rings = max([*readings, peak_beyond_rings(daemon.pid)])
     counts = session_counts(bench, daemon.session_dir)
     target = MEMORY_TARGET[stacks]
-    return [workload.name, SCOPE[stacks], size(rings), size(peak), f"{target // 10**6} MB",
-            verdict(peak <= target, counts)]
+    return [workload.name, SCOPE[stacks], size(rings), noting_losses(size(peak), counts),
+            f"{target // 10**6} MB", verdict(peak <= target, counts)]
 
 
 def measure_memory(bench):
-    return table(["Workload", "Recording", "Rings", "Peak beyond them", "Target", "Met"],
+    return Table(["Workload", "Recording", "Rings", "Other memory", "Target", "Met"],
                  [memory_row(bench, workload, stacks) for workload in bench.workloads for stacks in SCOPE])
 
 
@@ -101,5 +101,5 @@ def idle_row(bench, stacks):
 
 
 def measure_idle(bench):
-    return table(["Recording", "The machine was busy", "The daemon, of one CPU", "Target", "Met"],
+    return Table(["Recording", "Machine busy", "Share of one CPU", "Target", "Met"],
                  [idle_row(bench, stacks) for stacks in SCOPE])

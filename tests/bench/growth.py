@@ -8,7 +8,7 @@ import os
 from .pipeline import flags, replay
 from .profilers import Opkin, kind_of
 from .reports import time_report
-from .tables import duration, size, table, times, verdict
+from .tables import Table, duration, size, times, verdict
 from .workbench import FREQUENCY, INTERPRETER, bytes_in
 
 # What is ten times as large in each job.
@@ -38,7 +38,7 @@ def growth_rows(subject, results):
 
 
 def growth_table(rows):
-    return table(["Of", "Job", "Time", "Grew", "Peak memory", "Grew", "Target", "Met"], rows)
+    return Table(["Of", "Job", "Time", "Grew", "Peak memory", "Grew", "Target", "Met"], rows)
 
 
 def measure_recorder(bench):
@@ -111,7 +111,7 @@ def measure_compacted(bench):
         short, long = (aged_bytes(bench, stacks, rounds) for rounds in (1, 10))
         rows.append([f"interpreter, {kind_of(stacks)}", "Once aged", "1 round", size(short), "10 rounds",
                      size(long), *growth(short, long)])
-    return table(["Load", "Compacted", "Recorded for", "Size", "And for", "Size", "Grew", "Target", "Met"],
+    return Table(["Load", "Compacted", "Recorded for", "Size", "And for", "Size", "Grew", "Target", "Met"],
                  rows)
 
 
@@ -124,6 +124,6 @@ def measure_large(bench):
         os.sync()  # Or writing the session back would take turns with the first reports.
         results = bench.interleaved_medians(
             {command: functools.partial(time_report, bench, command, folder) for command in commands}, 3)
-    return table(["Report", "Time", "Peak memory", "Target", "Met"],
+    return Table(["Report", "Time", "Peak memory", "Target", "Met"],
                  [[f"`{command}`", duration(usage.wall), size(usage.peak_rss), "5 s, 1 GB",
                    verdict(usage.wall < 5 and usage.peak_rss < 1e9)] for command, usage in results.items()])

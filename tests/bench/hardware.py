@@ -5,7 +5,7 @@ import platform
 import re
 from pathlib import Path
 
-from .tables import size, table
+from .tables import Table, size
 
 
 def describe(bench):
@@ -16,7 +16,7 @@ def describe(bench):
 
     machine = "virtual machine" if "hypervisor" in field("flags").split() else "bare metal"
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return table(["Part", "Measured on"], [
+    return Table(["Part", "Measured on"], [
         ["CPUs", f"{len(os.sched_getaffinity(0))} of {field('model name')} (family {field('cpu family')}, "
                  f"model {field('model')}), {float(field('cpu MHz')) / 1000:.1f} GHz, {machine}"],
         ["Memory", size(memory)],

@@ -5,7 +5,7 @@ import json
 from typing import NamedTuple
 
 from .profilers import kind_of
-from .tables import figure, percent, size, table, verdict
+from .tables import Table, figure, percent, size, verdict
 from .workbench import FREQUENCY, INTERPRETER
 
 SAMPLES = {False: 5_000_000, True: 400_000}  # Without and with stacks.
@@ -41,7 +41,7 @@ def replay_trial(bench, stacks, cpus=8):
 
 def measure_speed(bench):
     results = bench.interleaved_medians({stacks: replay_trial(bench, stacks) for stacks in SAMPLES}, 5)
-    return table(["Samples", "Stack bytes in each", "A second", "Target", "Met"],
+    return Table(["Samples", "Stack bytes in each", "A second", "Target", "Met"],
                  [[kind_of(stacks), f"{result.stack_size:,.0f}", f"{round(result.rate, -3):,.0f}",
                    f"{TARGET[stacks]:,}", verdict(result.rate >= TARGET[stacks])]
                   for stacks, result in results.items()])
@@ -50,8 +50,8 @@ def measure_speed(bench):
 def measure_saturation(bench):
     results = bench.interleaved_medians({(stacks, cpus): replay_trial(bench, stacks, cpus)
                                          for stacks in SAMPLES for cpus in (2, 8, 32, 128)}, 1)
-    return table(["Samples", "CPUs", "Saturates at, a second", "That is, on each CPU",
-                  f"The reader's load at {FREQUENCY // 1000} kHz", "Peak memory"],
+    return Table(["Samples", "CPUs", "Maximum per second", "Per CPU", f"Load at {FREQUENCY // 1000} kHz",
+                  "Peak memory"],
                  [[kind_of(stacks), cpus, f"{round(result.rate, -3):,.0f}",
                    f"{figure(result.rate / cpus / 1000)} kHz", percent(cpus * FREQUENCY / result.rate),
                    size(result.peak_rss)]

@@ -5,7 +5,7 @@ import shutil
 from typing import NamedTuple
 
 from .profilers import Counts, Opkin, Perf, kind_of
-from .tables import against, duration, size, table, times
+from .tables import Table, against, duration, noting_losses, size, times
 from .workbench import FREQUENCY
 
 
@@ -22,7 +22,7 @@ def measure_startup(bench):
     usage = bench.interleaved_medians(
         {name: functools.partial(time_afresh, *command) for name, command in commands.items()}, 5)
     ours, usual, hurried = (usage[name].wall for name in commands)
-    return table(["Against", "`operf true`", "perf", "Ratio", "Target", "Met"], [
+    return Table(["Against", "`operf true`", "perf", "Ratio", "Target", "Met"], [
         ["`perf record true`", duration(ours), duration(usual), *against(ours, usual, 0.2)],
         ["The same with `--no-bpf-event`", duration(ours), duration(hurried), times(ours / hurried), "", ""],
     ])
@@ -60,10 +60,11 @@ def measure_size(bench):
         for stacks in (False, True):
             trials = {kind: functools.partial(stored, workload, kind(stacks)) for kind in (Opkin, Perf)}
             ours, theirs = bench.interleaved_medians(trials, 2).values()
+            counts = Counts(ours.kept, ours.missed)
             rows.append([
                 workload.name, f"{kind_of(stacks)}: {ours.kept:,.0f}; {theirs.kept:,.0f}",
-                size(ours.sample_bytes), size(theirs.sample_bytes),
-                *against(ours.sample_bytes, theirs.sample_bytes, 0.1, Counts(ours.kept, ours.missed)),
+                noting_losses(size(ours.sample_bytes), counts), size(theirs.sample_bytes),
+                *against(ours.sample_bytes, theirs.sample_bytes, 0.1, counts),
                 size(ours.image_bytes), size(theirs.image_bytes)])
-    return table(["Workload", "Samples of opkin; perf", "`samples/`", "`perf.data`", "Ratio", "Target", "Met",
+    return Table(["Workload", "Samples of opkin; perf", "`samples/`", "`perf.data`", "Ratio", "Target", "Met",
                   "`images/`", "perf's `.debug/`"], rows)

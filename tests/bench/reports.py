@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .profilers import Opkin, Perf
 from .recording import recording_of
-from .tables import against, duration, table
+from .tables import Table, against, duration, noting_losses
 from .workbench import Failure
 
 
@@ -58,7 +58,7 @@ def rows_of(bench, workload, contest):
     rival = functools.partial(bench.time, *contest.theirs.split(), home=theirs, limit=patience(bench))
     trials[contest.theirs] = functools.cache(rival) if contest.is_slow else rival
     usage = bench.interleaved_medians(trials, 3 if contest.stacks else 7)
-    return [[workload.name, f"`{command}`", duration(usage[command].wall),
+    return [[workload.name, f"`{command}`", noting_losses(duration(usage[command].wall), counts),
              f"`{contest.theirs.replace(' --stdio', '')}`",
              *comparison(bench, usage[command].wall, usage[contest.theirs].wall, contest.target, counts)]
             for command in contest.ours]
@@ -67,4 +67,4 @@ def rows_of(bench, workload, contest):
 def measure(bench):
     rows = [row for workload in bench.workloads for contest in CONTESTS
             for row in rows_of(bench, workload, contest)]
-    return table(["Workload", "Report", "Time", "Against", "Time", "Ratio", "Target", "Met"], rows)
+    return Table(["Workload", "Report", "Time", "Against", "Time", "Ratio", "Target", "Met"], rows)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .profilers import Counts, Opkin, Perf, kind_of
-from .tables import against, duration, microseconds, percent, table, times
+from .tables import Table, against, duration, microseconds, percent, times
 from .workbench import Failure, Usage, medians
 
 SLOW = 100  # Hz. A run at this rate has a recorder's fixed costs, and next to no samples.
@@ -64,11 +64,16 @@ class Costs:
         return Counts(sum(each.kept for each in runs), sum(each.missed for each in runs)).missed_share
 
 
+def is_lost_in_noise(totals, floors):
+    total, floor = statistics.median(totals), statistics.median(floors)
+    return floor <= 0 or total < 0.9 * floor  # Nothing is cheaper than the floor.
+
+
 def judge(totals, floors, target):
     """The last three cells, from the costs of each round."""
+    if is_lost_in_noise(totals, floors):
+        return "", "", "**void**"
     total, floor = statistics.median(totals), statistics.median(floors)
-    if floor <= 0 or total < 0.9 * floor:  # Nothing is cheaper than the floor.
-        return "", "", "**void**: lost in noise"
     if target is None:
         return times(total / floor), "", ""
     ratio, target_cell, met = against(total, floor, target)
@@ -87,6 +92,8 @@ def rows_of(costs, stacks):
         if profiler is FLOOR:
             yield ["floor", together, *[""] * 6]
             continue
+        if is_lost_in_noise(totals, floors):
+            together += ", lost in noise"
         judgement = judge(totals, floors, TARGET[stacks] if isinstance(profiler, Opkin) else None)
         yield [profiler.name, together, microseconds(statistics.median(part for _, part in rounds)),
                duration(costs.fixed(profiler)), percent(costs.missed_share(profiler, frequency)), *judgement]
@@ -101,5 +108,5 @@ def measure(bench):
     for workload in bench.workloads:
         costs = Costs(bench, workload.part)
         rows += [[workload.name, kind_of(stacks), *row] for stacks in FAST for row in rows_of(costs, stacks)]
-    return table(["Workload", "Samples", "Recorder", "A sample (range)", "In the recorder", "Fixed", "Missed",
-                  "To the floor", "Target", "Met"], rows)
+    return Table(["Workload", "Samples", "Recorder", "Per sample (range)", "In the recorder", "Fixed",
+                  "Missed", "Ratio", "Target", "Met"], rows)

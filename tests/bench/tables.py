@@ -2,8 +2,12 @@
 
 import math
 import re
+from typing import NamedTuple
 
 from .workbench import Failure
+
+# These columns judge a figure against its target. They are printed, but the manual gives only the figures.
+JUDGEMENTS = ("Ratio", "Grew", "Target", "Met")
 
 
 def figure(value):
@@ -36,6 +40,11 @@ def percent(share):
     return f"{figure(share * 100)}%"
 
 
+def noting_losses(cell, counts):
+    """Missed samples flatter a figure, so it must say so even where it has no verdict."""
+    return cell if counts.is_complete else f"{cell} ({percent(counts.missed_share)} of samples missed)"
+
+
 def verdict(is_met, counts=None):
     """`counts` are those of the recording that was measured, whose losses must not flatter it."""
     if counts and not counts.is_complete:
@@ -48,15 +57,22 @@ def against(ours, theirs, target, counts=None):
     return times(ours / theirs), f"{target}x", verdict(ours / theirs <= target, counts)
 
 
-def table(titles, rows):
-    lines = [[str(cell) for cell in line] for line in [titles, *rows]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+class Table(NamedTuple):
+    titles: list
+    rows: list
+
+    def markdown(self, omitted=()):
+        columns = [[str(cell) for cell in column] for column in zip(self.titles, *self.rows, strict=True)
+                   if column[0] not in omitted]
+        widths = [max(map(len, column)) for column in columns]
+        lines = list(zip(*columns))
+        lines.insert(1, ["-" * width for width in widths])
+        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
-def put_in_page(page, name, text):
+def put_in_page(page, name, table):
     """Replaces what stands between `<!-- bench: NAME -->` and `<!-- end -->`."""
+    text = table.markdown(omitted=JUDGEMENTS)
     start = f"<!-- bench: {name} -->\n"
     changed, count = re.subn(f"{re.escape(start)}.*?(?=<!-- end -->)", lambda _: f"{start}\n{text}\n\n",
                              page.read_text(encoding="utf-8"), flags=re.DOTALL)

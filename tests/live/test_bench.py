@@ -10,6 +10,11 @@ import pytest
 TOP = Path(__file__).resolve().parents[2]
 
 
+def columns_of(table):
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()]
+    return {title: cells for title, *cells in zip(*rows, strict=True)}
+
+
 @pytest.mark.root
 @pytest.mark.usefixtures("cgroup")
 def test_a_quick_run_rewrites_its_own_tables_and_nothing_else(shell):
@@ -27,7 +32,10 @@ def test_a_quick_run_rewrites_its_own_tables_and_nothing_else(shell):
     tables = dict(re.findall(r"<!-- bench: (\S+) -->\n\n(.*?)\n\n<!-- end -->", page.read_text(), re.DOTALL))
     assert list(tables) == ["hardware", "size", "memory", "idle"]
     rest = page.read_text()
-    for table in tables.values():
-        assert table in printed
+    for name, table in tables.items():
+        written = columns_of(table)
+        shown = columns_of(re.search(rf"((?:^\|.*\n)+)\n\({name}: ", printed, re.MULTILINE)[1])
+        assert written == {title: shown[title] for title in shown.keys() - {"Ratio", "Target", "Met"}}
+        assert name == "hardware" or {"Target", "Met"} <= shown.keys()
         rest = rest.replace(f"\n{table}\n\n", "")
     assert rest == empty
