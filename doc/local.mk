@@ -4,30 +4,22 @@ manualdir = $(docdir)/doc
 dist_manual_DATA = \
 	doc/architecture.md \
 	doc/commands.md \
+	doc/comparing.md \
+	doc/events.md \
+	doc/exports.md \
 	doc/format.md \
 	doc/guide.md \
+	doc/html.png \
+	doc/installing.md \
+	doc/migrating.md \
 	doc/module.md \
+	doc/names.md \
 	doc/performance.md \
+	doc/recording.md \
+	doc/reports.md \
 	doc/security.md \
-	doc/testing.md
-
-topicsdir = $(manualdir)/topics
-dist_topics_DATA = \
-	doc/topics/accounting.md \
-	doc/topics/annotating.md \
-	doc/topics/comparing.md \
-	doc/topics/events.md \
-	doc/topics/exports.md \
-	doc/topics/faults.md \
-	doc/topics/html.png \
-	doc/topics/installing.md \
-	doc/topics/migrating.md \
-	doc/topics/names.md \
-	doc/topics/recording.md \
-	doc/topics/reports.md \
-	doc/topics/selecting.md \
-	doc/topics/stacks.md \
-	doc/topics/tasks.md
+	doc/testing.md \
+	doc/troubleshooting.md
 
 # Each command prints its own man page and bash completion, from its table of options.
 man1_MANS = $(bin_PROGRAMS:=.1)

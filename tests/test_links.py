@@ -28,8 +28,8 @@ def test_every_link_leads_to_a_file_and_to_one_heading():
     assert broken == []
 
 
-def test_every_page_is_in_a_table_of_contents():
-    listed = {file for page in ("README.md", "doc/commands.md") for file, _ in links_of(TOP / page)}
+def test_every_page_is_in_the_table_of_contents():
+    listed = {file for file, _ in links_of(TOP / "README.md")}
     assert set(PAGES[1:]) - listed == set()
 
 

@@ -3,7 +3,7 @@
 // Sample counts are close to Poisson. So, given the sum of a function's two counts, the part that falls in
 // one run is binomial, with a probability that follows from the two sampling rates. That holds for counts
 // that are small or zero, where a normal approximation fails. What the machine adds is measured if there
-// are repeated runs, and assumed if not. doc/topics/comparing.md has the method.
+// are repeated runs, and assumed if not. doc/comparing.md has the method.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The part of a specification that chooses by time: time:FROM..TO. See doc/topics/selecting.md.
+// The part of a specification that chooses by time: time:FROM..TO. See doc/reports.md.
 #pragma once
 
 #include "libop/reader/session_reader.h"

@@ -1,4 +1,4 @@
-// Compares functions, inline chains and lines with llvm-symbolizer's. doc/topics/names.md has the differences
+// Compares functions, inline chains and lines with llvm-symbolizer's. doc/testing.md has the differences
 // that are allowed.
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
