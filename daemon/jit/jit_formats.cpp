@@ -1,6 +1,7 @@
 #include "daemon/jit/jit_formats.h"
 
 #include "daemon/records/record_cursor.h"
+#include "libop/base/encoding.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
@@ -45,12 +46,11 @@ GeneratedFunction decode(std::uint32_t type, RecordCursor fields) {
 }  // namespace
 
 std::vector<GeneratedFunction> take_perf_map_lines(std::string_view& text) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
     std::vector<GeneratedFunction> functions;
     for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
          text.remove_prefix(end + 1)) {
-        std::string_view line = text.substr(0, end);
-        line.remove_prefix(line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+        const std::string decoded = decode_text(text.substr(0, end)).value_or("");
+        std::string_view line = decoded;
         const std::optional<std::uint64_t> start = parse_number(take_word(line), 16);
         GeneratedFunction function{.start = {start.value_or(0)},
                                    .size = parse_number(take_word(line), 16).value_or(0)};

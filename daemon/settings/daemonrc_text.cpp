@@ -1,10 +1,10 @@
 #include "daemon/settings/daemonrc_text.h"
 
+#include "libop/base/encoding.h"
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 
 #include <fmt/format.h>
-#include <iconv.h>
 
 #include <algorithm>
 #include <array>
@@ -15,46 +15,18 @@
 namespace op {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+constexpr std::string_view zero_width_no_break_space = "\ufeff";  // Found where two files were joined.
 constexpr std::string_view no_break_space = "\u00a0";
 
 /// Each opening quote and its closing one. Word processors make the last two.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> quotes{
     {{"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}}};
 
-/// Windows tools save UTF-16. What cannot be converted is returned as it is.
-std::string as_utf8(std::string_view bytes) {
-    std::string input(bytes);
-    if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) {
-        return input;
-    }
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-        return input;
-    }
-    std::string output(2 * input.size(), '\0');
-    char* from = input.data();
-    char* to = output.data();
-    std::size_t unread = input.size();
-    std::size_t room = output.size();
-    iconv(converter, &from, &unread, &to, &room);
-    iconv_close(converter);
-    return unread == 0 ? output.substr(0, output.size() - room) : input;
-}
-
-/// Removes the line and its end, which is LF, CRLF or CR.
-std::string_view take_line(std::string_view& text) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
-    return line;
-}
-
-/// The length of the blank that `text` starts with, or 0. Files that were joined have a mark within them.
+/// The length of the blank that `text` starts with, or 0.
 std::size_t blank_length(std::string_view text) {
     for (const std::string_view blank :
          {std::string_view(" "), std::string_view("\t"), std::string_view("\f"), std::string_view("\x1a"),
-          no_break_space, byte_order_mark}) {
+          no_break_space, zero_width_no_break_space}) {
         if (text.starts_with(blank)) {
             return blank.size();
         }
@@ -145,14 +117,15 @@ std::optional<Assignment> assignment_in(std::string_view line) {
 
 void read_assignments(std::string_view bytes, const std::string& file_name,
                       const std::function<void(const std::string&, const std::string&)>& apply) {
-    const std::string whole = as_utf8(bytes);
-    if (whole.find('\0') != std::string::npos) {
+    const std::optional<std::string> text = decode_text(bytes);
+    if (!text || text->find('\0') != std::string::npos) {
         throw Error(fmt::format("{} is not plain text", file_name), "Save it as UTF-8, or remove it.");
     }
-    std::string_view text = whole;
-    for (int number = 1; !text.empty(); ++number) {
+    int number = 0;
+    for (const std::string_view line : split_lines(*text)) {
+        ++number;
         try {
-            if (const std::optional<Assignment> assignment = assignment_in(take_line(text))) {
+            if (const std::optional<Assignment> assignment = assignment_in(line)) {
                 apply(assignment->key, assignment->value);
             }
         } catch (const Error& error) {
@@ -166,11 +139,10 @@ std::string update_assignments(std::string_view bytes, std::string_view wanted) 
     std::map<std::string, std::string> values;
     read_assignments(wanted, "",
                      [&](const std::string& key, const std::string& value) { values[key] = value; });
-    const std::string whole = as_utf8(bytes);
+    const std::string text = decode_text(bytes).value_or("");
     std::string updated;
     std::set<std::string> written;
-    for (std::string_view text = whole; !text.empty();) {
-        const std::string_view line = take_line(text);
+    for (const std::string_view line : split_lines(text)) {
         const std::optional<Assignment> old = assignment_in(line);
         const auto found = old ? values.find(old->key) : values.end();
         if (!old || (found != values.end() && found->second == old->value)) {

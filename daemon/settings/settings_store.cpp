@@ -2,6 +2,7 @@
 
 #include "daemon/output/leftovers.h"
 #include "daemon/settings/daemonrc_text.h"
+#include "libop/base/encoding.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
@@ -9,7 +10,6 @@
 #include <pwd.h>
 #include <sys/file.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -82,14 +82,11 @@ std::optional<Settings> SettingsStore::deferred() const {
 }
 
 std::optional<std::string> SettingsStore::salvage_session_dir() const {
-    std::string text = read(in_force_name).value_or("");
-    std::erase(text, '\0');  // Which makes enough of UTF-16.
-    std::ranges::replace(text, '\r', '\n');
+    const std::string text = decode_text(read(in_force_name).value_or("")).value_or("");
     std::string lines;
-    for (const std::string_view line : split(text, '\n')) {
+    for (const std::string_view line : split_lines(text)) {
         if (strcasestr(std::string(line).c_str(), "SESSION_DIR") != nullptr) {
-            lines.append(line.substr(line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff") ? 2 : 0)) +=
-                '\n';
+            lines.append(line) += '\n';
         }
     }
     try {

@@ -1,9 +1,11 @@
 #include "libop/base/text.h"
 
+#include "libop/base/encoding.h"
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <numeric>
 
@@ -12,35 +14,8 @@ namespace {
 
 constexpr std::string_view white_space = " \t\r\n\v\f";
 
-unsigned byte_at(std::string_view text, std::size_t index) {
-    return static_cast<unsigned char>(text[index]);
-}
-
-/// The length of the UTF-8 character that `text` starts with, or 0 if it is malformed.
-std::size_t character_length(std::string_view text) {
-    const unsigned lead = byte_at(text, 0);
-    if (lead < 0x80) {
-        return 1;
-    }
-    const auto length = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(lead)));
-    if (lead < 0xc2 || lead > 0xf4 || text.size() < length) {
-        return 0;
-    }
-    unsigned code = lead & (0x7fU >> length);
-    for (std::size_t i = 1; i < length; ++i) {
-        if ((byte_at(text, i) & 0xc0U) != 0x80) {
-            return 0;
-        }
-        code = code << 6U | (byte_at(text, i) & 0x3fU);
-    }
-    const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return overlong || surrogate || code > 0x10ffff ? 0 : length;
-}
-
-bool is_control(std::string_view character) {
-    const unsigned lead = byte_at(character, 0);
-    return lead < 0x20 || lead == 0x7f || (lead == 0xc2 && byte_at(character, 1) < 0xa0);
+bool is_control(char32_t code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0);
 }
 
 std::string escape(std::string_view bytes, bool controls_too) {
@@ -48,14 +23,11 @@ std::string escape(std::string_view bytes, bool controls_too) {
     std::string text(bytes.begin(), plain_end);
     bytes.remove_prefix(text.size());
     while (!bytes.empty()) {
-        const std::size_t length = character_length(bytes);
-        if (length == 0 || (controls_too && is_control(bytes))) {
-            text += fmt::format("\\x{:02x}", byte_at(bytes, 0));
-            bytes.remove_prefix(1);
-        } else {
-            text += bytes.substr(0, length);
-            bytes.remove_prefix(length);
-        }
+        const std::optional<char32_t> code = code_point(bytes);
+        const bool is_safe = code && !(controls_too && is_control(*code));
+        const std::string_view piece = is_safe ? first_character(bytes) : bytes.substr(0, 1);
+        text += is_safe ? std::string(piece) : "\\x" + to_hex(piece);
+        bytes.remove_prefix(piece.size());
     }
     return text;
 }
@@ -86,6 +58,16 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return fields;
 }
 
+std::vector<std::string_view> split_lines(std::string_view text) {
+    std::vector<std::string_view> lines;
+    while (!text.empty()) {
+        lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+        text.remove_prefix(lines.back().size());
+        text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
+    }
+    return lines;
+}
+
 std::string_view take_word(std::string_view& text) {
     const auto is_space = [](char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); };
     const auto* start = std::ranges::find_if_not(text, is_space);
@@ -112,12 +94,7 @@ std::vector<std::string> split_list(std::string_view text) {
 }
 
 std::string join(std::span<const std::string> parts, std::string_view separator) {
-    std::string text;
-    for (const std::string& part : parts) {
-        text += &part == parts.data() ? "" : separator;
-        text += part;
-    }
-    return text;
+    return fmt::format("{}", fmt::join(parts, separator));
 }
 
 std::string_view trim(std::string_view text) {
@@ -139,11 +116,8 @@ std::string to_lower(std::string_view text) {
 }
 
 std::string to_hex(std::string_view bytes) {
-    std::string hex;
-    for (std::size_t i = 0; i < bytes.size(); ++i) {
-        hex += fmt::format("{:02x}", byte_at(bytes, i));
-    }
-    return hex;
+    const std::span values(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    return fmt::format("{:02x}", fmt::join(values, ""));
 }
 
 std::string_view base_name(std::string_view path) {

@@ -15,6 +15,9 @@ inline constexpr std::string_view decimal_digits = "0123456789";
 /// Empty fields are kept; an empty text has no fields. The results point into `text`.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// LF, CRLF and a lone CR each end a line, and the last line needs no ending. The results point into `text`.
+[[nodiscard]] std::vector<std::string_view> split_lines(std::string_view text);
+
 /// Removes and returns the first run of characters that are not white space.
 std::string_view take_word(std::string_view& text);
 

@@ -114,7 +114,7 @@ const std::vector<std::string>& FunctionLister::lines_of(const SourceLine& sourc
                             binary_origin(symbols_->image().fd(), symbols_->debug_fds())};
         const std::string text =
             reader_->read(find_source(source.file, options_->search), {use}).value_or("");
-        for (const std::string_view line : source_lines(text)) {
+        for (const std::string_view line : split_lines(text)) {
             entry->second.push_back(harmless_source(line, layout_->appearance().terminal));
         }
     }

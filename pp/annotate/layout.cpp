@@ -1,5 +1,6 @@
 #include "pp/annotate/layout.h"
 
+#include "libop/base/encoding.h"
 #include "libop/base/text.h"
 #include "pp/text/text_parts.h"
 
@@ -17,14 +18,6 @@ constexpr double hot_percent = 5;
 
 bool is_caption(const ListingLine& line) {
     return line.role == ListingLine::Role::caption;
-}
-
-/// Moves `at` back to the start of its UTF-8 character.
-std::size_t whole_character(std::string_view text, std::size_t at) {
-    while (at > 0 && (static_cast<unsigned char>(text[at]) & 0xc0U) == 0x80) {
-        --at;
-    }
-    return at;
 }
 
 }  // namespace
@@ -85,8 +78,8 @@ std::string Layout::brief(const std::string& name) const {
     if (!appearance_.compact() || name.size() <= 2 * each_end + 3) {
         return name;
     }
-    return name.substr(0, whole_character(name, each_end)) + "..." +
-           name.substr(whole_character(name, name.size() - each_end));
+    return name.substr(0, character_start(name, each_end)) + "..." +
+           name.substr(character_start(name, name.size() - each_end));
 }
 
 std::string Layout::function_total(FunctionId function, const Counts& counts) const {

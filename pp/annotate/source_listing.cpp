@@ -45,7 +45,7 @@ std::string annotated_lines(const Layout& layout, const SourceFile& file) {
     }
     std::vector<ListingLine> lines;
     std::uint32_t length = 0;
-    for (const std::string_view line : source_lines(*text)) {
+    for (const std::string_view line : split_lines(*text)) {
         lines.push_back({.text = harmless_source(line, layout.appearance().terminal), .number = ++length});
     }
     for (const auto& [number, marks] : file.lines) {

@@ -1,5 +1,6 @@
 #include "pp/export/flame_graph.h"
 
+#include "libop/base/encoding.h"
 #include "libop/base/text.h"
 #include "pp/output/terminal.h"
 #include "pp/output/xml_writer.h"
@@ -120,10 +121,7 @@ std::string cut_symbol(const std::string& name, std::size_t room) {
         return text;
     }
     while (display_width(text) >= room) {
-        while ((static_cast<unsigned char>(text.back()) & 0xc0U) == 0x80) {  // The tail of a character.
-            text.pop_back();
-        }
-        text.pop_back();
+        text.resize(character_start(text, text.size() - 1));
     }
     return text + "\u2026";
 }

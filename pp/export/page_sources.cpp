@@ -45,7 +45,7 @@ std::vector<std::pair<TextId, FileNeeds>> needs_of(const PageStacks& page) {
 }
 
 std::map<std::uint32_t, std::string> take_lines(std::string_view text, const LinesByFunction& needed) {
-    const std::vector<std::string_view> all = source_lines(text);
+    const std::vector<std::string_view> all = split_lines(text);
     std::map<std::uint32_t, std::string> taken;
     for (const auto& [function, numbers] : needed) {
         std::size_t next = 0;

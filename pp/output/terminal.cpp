@@ -1,5 +1,6 @@
 #include "pp/output/terminal.h"
 
+#include "libop/base/encoding.h"
 #include "libop/base/text.h"
 #include "pp/select/symbol_pattern.h"
 
@@ -15,14 +16,6 @@ namespace {
 
 constexpr std::string_view ellipsis = "...";
 
-bool continues_character(char byte) {
-    return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
-}
-
-std::string_view first_character(std::string_view text) {
-    return {text.begin(), std::find_if_not(text.begin() + 1, text.end(), continues_character)};
-}
-
 std::size_t character_width(std::string_view character) {
     // Names are written as UTF-8 whatever the user's locale, so they are measured as that.
     static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -30,10 +23,7 @@ std::size_t character_width(std::string_view character) {
         return 1;
     }
     auto* const usual = uselocale(utf8);
-    wchar_t wide = 0;
-    std::mbstate_t state{};
-    std::mbrtowc(&wide, character.data(), character.size(), &state);
-    const int width = wcwidth(wide);
+    const int width = wcwidth(static_cast<wchar_t>(code_point(character).value_or(0)));
     uselocale(usual);
     return width < 0 ? 1 : static_cast<std::size_t>(width);
 }

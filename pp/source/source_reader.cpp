@@ -1,11 +1,11 @@
 #include "pp/source/source_reader.h"
 
 #include "libop/base/content_hash.h"
+#include "libop/base/encoding.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "pp/source/source_access.h"
-#include "pp/source/source_text.h"
 
 #include <fmt/format.h>
 
@@ -13,13 +13,13 @@ namespace op {
 namespace {
 
 /// A checkout on another system may have changed the line endings, which moves no line.
-bool has_checksum(std::string_view text, const std::string& md5) {
-    if (md5_of(text) == md5) {
+bool has_checksum(std::string_view bytes, std::string_view text, const std::string& md5) {
+    if (md5_of(bytes) == md5) {
         return true;
     }
     std::string with_lf;
     std::string with_crlf;
-    for (const std::string_view line : source_lines(text)) {
+    for (const std::string_view line : split_lines(text)) {
         with_lf.append(line).append("\n");
         with_crlf.append(line).append("\r\n");
     }
@@ -46,17 +46,24 @@ SourceContent read_source(const FoundSource& source, const std::vector<SourceUse
         return {std::nullopt, opened.refusal, true};
     }
     const UniqueFd& fd = opened.file;
-    std::optional<std::string> text = fd ? read_all(fd.get()) : std::nullopt;
-    if (!text) {
+    const std::optional<std::string> bytes = fd ? read_all(fd.get()) : std::nullopt;
+    if (!bytes) {
         const int reason = fd ? errno : opened.error_number;
         return {std::nullopt,
                 fmt::format(
                     "cannot read {}, so its lines are not shown: {}{}", printable(path), errno_text(reason),
                     reason == ENOENT ? "\nIf it has moved, give --base-dirs=OLD --search-dirs=NEW." : "")};
     }
+    std::optional<std::string> text = decode_text(*bytes);
+    if (!text) {
+        return {std::nullopt,
+                fmt::format("cannot read {}, so its lines are not shown: it is malformed UTF-16 "
+                            "or UTF-32\nSave it as UTF-8.",
+                            printable(path))};
+    }
     const Nanoseconds modified = stamp_of(fd.get()).value_or(FileStamp{}).modified;
     for (const auto& [image, md5, origin] : uses) {
-        if (!md5.empty() && !has_checksum(*text, md5)) {
+        if (!md5.empty() && !has_checksum(*bytes, *text, md5)) {
             return {std::move(text),
                     fmt::format("{} does not match the checksum in the debug data of {}: it has changed "
                                 "since it was compiled, so samples may be shown on the wrong lines",

@@ -11,6 +11,7 @@ FUZZED = \
 	daemon/unwind/dwarf_expression.cpp \
 	daemon/unwind/frame_row.cpp \
 	daemon/unwind/x86.cpp \
+	libop/base/encoding.cpp \
 	libop/base/quantity.cpp \
 	libop/base/text.cpp \
 	libop/elf/eh_frame.cpp \

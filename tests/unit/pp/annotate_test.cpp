@@ -68,6 +68,7 @@ class AnnotateTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(reports_give_the_same_lines);
     CPPUNIT_TEST(each_class_widens_the_prefix);
     CPPUNIT_TEST(line_endings_and_encodings_do_not_move_samples);
+    CPPUNIT_TEST(a_source_in_utf16_is_decoded_or_refused);
     CPPUNIT_TEST(a_changed_source_is_noticed_and_loses_no_samples);
     CPPUNIT_TEST(samples_without_lines_are_accounted_for);
     CPPUNIT_TEST(files_are_chosen_by_name_and_share);
@@ -118,6 +119,19 @@ class AnnotateTest : public CppUnit::TestFixture {
         }
         sketch.replace_main("\n\n\tcaf\xe9(); // \x1b[2J");
         assert_contains(sketch.opannotate("-s").output, "    60 75.0000 :\tcaf\xe9(); // \\x1b[2J\n");
+    }
+
+    void a_source_in_utf16_is_decoded_or_refused() {
+        Annotated sketch;
+        sketch.save();
+        std::string utf16 = "\xff\xfe";
+        for (const char letter : std::string_view("// Hot.\r\nvoid hot() {\r\n\tloop();\r\n}")) {
+            utf16 += {letter, '\0'};
+        }
+        sketch.replace_main(utf16);
+        assert_contains(sketch.opannotate("-s").output, "\n\n" + main_lines + "/* \n");
+        sketch.replace_main(utf16 + "\x3d\xd8");
+        assert_contains(sketch.opannotate("-s").errors, "it is malformed UTF-16");
     }
 
     void a_changed_source_is_noticed_and_loses_no_samples() {

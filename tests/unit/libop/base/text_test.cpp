@@ -1,5 +1,6 @@
 #include "libop/base/text.h"
 
+#include "libop/base/encoding.h"
 #include "tests/unit/property.h"
 #include "tests/unit/support.h"
 
@@ -52,6 +53,10 @@ class TextTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(malformed_utf8_is_escaped_byte_by_byte);
     CPPUNIT_TEST(exactly_what_iconv_refuses_is_escaped);
     CPPUNIT_TEST(printable_escapes_what_a_terminal_would_obey);
+    CPPUNIT_TEST(files_are_decoded_as_editors_save_them);
+    CPPUNIT_TEST(malformed_utf16_is_refused);
+    CPPUNIT_TEST(any_line_ending_ends_a_line);
+    CPPUNIT_TEST(characters_are_found_whole);
     CPPUNIT_TEST(a_slip_finds_its_word);
     CPPUNIT_TEST(an_unrelated_word_finds_none);
     CPPUNIT_TEST_SUITE_END();
@@ -138,6 +143,37 @@ class TextTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(R"(\x1b[2J\x0a\x00\x7f)"s, printable("\x1b[2J\n\0\x7f"s));
         CPPUNIT_ASSERT_EQUAL(R"(\xc2\x9b)"s, printable("\xc2\x9b"));  // CSI as one character.
         CPPUNIT_ASSERT_EQUAL("£ é"s, printable("£ é"));
+    }
+
+    void files_are_decoded_as_editors_save_them() {
+        for (const std::string& bytes : {"xé😀"s, "\xef\xbb\xbfxé😀"s, "\xff\xfex\0\xe9\0\x3d\xd8\0\xde"s,
+                                         "\xfe\xff\0x\0\xe9\xd8\x3d\xde\0"s, "x\0\xe9\0\x3d\xd8\0\xde"s}) {
+            CPPUNIT_ASSERT_EQUAL("xé😀"s, decode_text(bytes).value());
+        }
+        for (const char* bytes : {"", "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"}) {
+            CPPUNIT_ASSERT_EQUAL(""s, decode_text(bytes).value());
+        }
+        for (const char* bytes : {"x", "xy", "xyz", "Latin-1 caf\xe9"}) {
+            CPPUNIT_ASSERT_EQUAL(std::string(bytes), decode_text(bytes).value());
+        }
+    }
+
+    void malformed_utf16_is_refused() {
+        CPPUNIT_ASSERT(!decode_text("\xff\xfe\x3d\xd8x\0"s));  // Half of a surrogate pair.
+        CPPUNIT_ASSERT(!decode_text("\xff\xfex\0\0\0y\0"s));   // A NUL must not hide what follows it.
+    }
+
+    void any_line_ending_ends_a_line() {
+        const std::vector<std::string_view> lines{"a", "b", "", "c", "d"};
+        CPPUNIT_ASSERT(split_lines("a\r\nb\n\nc\rd") == lines);
+        CPPUNIT_ASSERT(split_lines("a\nb\r\r\nc\nd\r\n") == lines);
+    }
+
+    void characters_are_found_whole() {
+        CPPUNIT_ASSERT(first_character("€x") == "€" && code_point("€x") == U'€');
+        CPPUNIT_ASSERT(first_character("\xe2\x82x") == "\xe2" && !code_point("\xe2\x82x"));
+        CPPUNIT_ASSERT_EQUAL(std::size_t{1}, character_start("x€y", 3));
+        CPPUNIT_ASSERT_EQUAL(std::size_t{4}, character_start("x€y", 4));
     }
 
     void a_slip_finds_its_word() {
