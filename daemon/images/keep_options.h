@@ -15,8 +15,7 @@ struct KeepOptions {
 
 /// In bytes, from a whole number of MiB. A bare number is that of MiB.
 inline std::uint64_t image_size_argument(std::string_view option, std::string_view value) {
-    const std::optional<std::uint64_t> size = parse_size(
-        std::string(value) + (value.find_first_not_of("0123456789. ") == std::string_view::npos ? "M" : ""));
+    const std::optional<std::uint64_t> size = parse_size(value, mebibyte);
     if (!size || *size % mebibyte != 0 || *size > most_hashed_size) {
         throw Error("'" + std::string(value) + "' is not a valid value for " + std::string(option),
                     "Give a whole number of MiB from 0 to 4096, as in 256, 256M or 1G.");

@@ -1,5 +1,6 @@
 #include "daemon/records/capture_options.h"
 
+#include "libop/base/quantity.h"
 #include "libop/base/text.h"
 #include "libop/cli/command_line.h"
 #include "libop/events/event_catalog.h"
@@ -54,13 +55,8 @@ std::uint32_t depth_argument(std::string_view option, std::string_view value) {
 
 std::uint32_t stack_size_argument(std::string_view option, std::string_view value) {
     constexpr std::uint64_t word = 8;
-    const std::string_view text = trim(value);
-    const std::size_t digits = std::min(text.find_first_not_of(decimal_digits), text.size());
-    const std::string unit = to_lower(trim(text.substr(digits)));
-    const bool in_kib = unit == "k" || unit == "kb" || unit == "kib";
-    const std::uint64_t number = parse_number(text.substr(0, digits)).value_or(0);
-    const std::uint64_t size = std::min<std::uint64_t>(number, UINT32_MAX) * (in_kib ? 1024 : 1);
-    if (!(in_kib || unit.empty() || unit == "b") || size < word || size > max_stack_size) {
+    const std::uint64_t size = parse_size(value).value_or(0);
+    if (value.find('.') != std::string_view::npos || size < word || size > max_stack_size) {
         throw Error(
             fmt::format("'{}' is not a valid value for {}", value, option),
             fmt::format("Give a size from {} to {} bytes, as in 8192 or 16k. No more fits in one of the "

@@ -2,11 +2,11 @@
 
 #include "libop/base/encoding.h"
 #include "libop/base/error.h"
+#include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
@@ -164,18 +164,7 @@ std::string format_assignment(std::string_view key, const std::string& value) {
         throw Error(fmt::format("the setting '{}' has a line break in it", value),
                     "Choose a name without one.");
     }
-    const auto is_plain = [](char letter) {
-        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-               std::string_view("-_:,./").find(letter) != std::string_view::npos;
-    };
-    if (std::ranges::all_of(value, is_plain)) {
-        return fmt::format("{}={}\n", key, value);
-    }
-    std::string escaped;
-    for (const char letter : value) {
-        escaped += letter == '\'' ? std::string(R"('"'"')") : std::string(1, letter);
-    }
-    return fmt::format("{}='{}'\n", key, escaped);
+    return fmt::format("{}={}\n", key, value.empty() ? "" : shell_word(value, Quoting::for_storing));
 }
 
 }  // namespace op

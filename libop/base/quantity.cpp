@@ -63,10 +63,10 @@ const Unit& largest_whole_unit(std::uint64_t amount, std::span<const Unit> units
 
 }  // namespace
 
-std::optional<std::uint64_t> parse_size(std::string_view text) {
+std::optional<std::uint64_t> parse_size(std::string_view text, std::uint64_t default_unit) {
     const std::string lower = to_lower(text);
     std::string_view rest = lower;
-    const std::optional<std::uint64_t> size = take_quantity(rest, size_units, 1);
+    const std::optional<std::uint64_t> size = take_quantity(rest, size_units, default_unit);
     return trim(rest).empty() ? size : std::nullopt;
 }
 

@@ -16,7 +16,7 @@ inline constexpr Nanoseconds hour = 60 * minute;
 inline constexpr Nanoseconds day = 24 * hour;
 
 /// "512M", "1.5 GiB", "4096": in any letter case, and every unit a power of 1024. Empty if it is no size.
-[[nodiscard]] std::optional<std::uint64_t> parse_size(std::string_view text);
+[[nodiscard]] std::optional<std::uint64_t> parse_size(std::string_view text, std::uint64_t default_unit = 1);
 
 /// "90s", "1h30m", "2 weeks", "0.5": a bare number is seconds. Empty if it is no length of time.
 [[nodiscard]] std::optional<Nanoseconds> parse_duration(std::string_view text);

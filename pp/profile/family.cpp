@@ -1,5 +1,6 @@
 #include "pp/profile/family.h"
 
+#include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 #include "libop/oprofile/oprofile_session.h"
 
@@ -9,18 +10,6 @@
 
 namespace op {
 namespace {
-
-/// Not shell_word(): this is for reading, so it quotes less, and each report escapes in its own way.
-std::string quoted(std::string_view word) {
-    if (!word.empty() && word.find_first_of(" \t\n'\"\\$&|;<>()*?`") == std::string_view::npos) {
-        return std::string(word);
-    }
-    std::string text = "'";
-    for (const char letter : word) {
-        text += letter == '\'' ? std::string_view(R"('\'')") : std::string_view(&letter, 1);
-    }
-    return text + "'";
-}
 
 /// Of a process's threads, the last to end has the status that its parent is told.
 class ProcessEnd {
@@ -75,7 +64,7 @@ std::string command_line_of(const Task& task) {
     words.resize(words.size() - (is_whole ? 1 : 0));
     std::string text;
     for (const std::string_view word : words) {
-        text += (text.empty() ? "" : " ") + quoted(word);
+        text += (text.empty() ? "" : " ") + shell_word(word, Quoting::for_reading);
     }
     return is_whole ? text : text + "...";
 }
