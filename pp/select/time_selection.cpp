@@ -39,7 +39,7 @@ public:
         from_ = parse(text.substr(0, dots));
         if (dots != std::string_view::npos) {
             to_ = parse(text.substr(dots + 2));
-        } else if (from_.reads_as_span) {
+        } else if (from_.looks_like_span) {
             throw Error(fmt::format("time:{} may be a span, or a time and its zone", text_),
                         "Write a span as time:09:00..10:00, and a zone as time:09:00-1000.");
         } else if (from_.is_whole_day) {

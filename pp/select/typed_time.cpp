@@ -5,12 +5,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <regex>
 
 namespace op {
 namespace {
 
 constexpr std::int64_t seconds_per_day = 86'400;
 
+/// Time zones come from the C library, as they do where a report prints a time. cctz and Abseil would take a
+/// POSIX rule such as TZ=CET-1CEST,M3.5.0,M10.5.0/3 for UTC.
 std::int64_t local_offset(std::int64_t seconds) {
     const std::time_t time = seconds;
     std::tm local{};
@@ -23,149 +26,109 @@ Nanoseconds instant_of(std::int64_t seconds, Nanoseconds fraction) {
     return seconds < 0 ? 0 : static_cast<Nanoseconds>(std::min(seconds, last)) * second + fraction;
 }
 
-/// Each take_ function removes what it recognises from the front, and otherwise nothing.
-class TimeText {
-public:
-    explicit TimeText(std::string_view text) : rest_(text) {}
+// The grammar. A calendar time is a date, a time of day, or both, and then perhaps a zone.
+constexpr const char* epoch_pattern = R"((?:@|(?=\d{9}))(\d{1,19})(?:[.,](\d+))?)";
+constexpr const char* calendar_pattern =
+    R"((?:(?:(\d{4})[-/](\d\d?)[-/](\d\d?)(?!\d)|(today|yesterday))\s*(?:([t_])(?=\d))?)?)"  // 2026-12-25t
+    R"((?:(\d\d?)(?::([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?)?\s*([ap]m)?)?)"                 // 3:12:30.5 pm
+    R"(\s*(z|utc|gmt)?(?:([-+])(\d\d?)(?:(:?)(00|30|45))?)?)";                               // utc+05:30
 
-    [[nodiscard]] bool is_done() const { return rest_.empty(); }
+/// The groups of calendar_pattern.
+namespace time_part {
+constexpr std::size_t year = 1, month = 2, day_of_month = 3, day_name = 4, separator = 5;
+constexpr std::size_t hours = 6, minutes = 7, seconds = 8, fraction = 9, am_or_pm = 10;
+constexpr std::size_t utc = 11, zone_sign = 12, zone_hours = 13, zone_colon = 14, zone_minutes = 15;
+}  // namespace time_part
 
-    bool take(std::string_view word) {
-        const bool found = rest_.starts_with(word);
-        rest_.remove_prefix(found ? word.size() : 0);
-        return found;
-    }
-
-    void skip_spaces() { rest_ = trim(rest_); }
-
-    [[nodiscard]] std::size_t digits_ahead() const {
-        return std::min(rest_.find_first_not_of(decimal_digits), rest_.size());
-    }
-
-    std::optional<std::uint64_t> take_digits(std::size_t least, std::size_t most) {
-        const std::size_t count = std::min(digits_ahead(), most);
-        const std::optional<std::uint64_t> number =
-            count >= least ? parse_number(rest_.substr(0, count)) : std::nullopt;
-        rest_.remove_prefix(number ? count : 0);
-        return number;
-    }
-
-    /// Of a second, after a point or a comma.
-    void take_fraction(TypedTime& time) {
-        if (rest_.size() < 2 || (rest_[0] != '.' && rest_[0] != ',') ||
-            decimal_digits.find(rest_[1]) == std::string_view::npos) {
-            return;
-        }
-        rest_.remove_prefix(1);
-        while (const std::optional<std::uint64_t> digit = take_digits(1, 1)) {
-            time.value += *digit * (time.precision / 10);
-            time.precision = std::max<Nanoseconds>(time.precision / 10, 1);
-        }
-    }
-
-    std::optional<std::int64_t> take_date() {
-        TimeText ahead = *this;
-        const auto next_part = [&] {
-            return ahead.take("-") || ahead.take("/") ? ahead.take_digits(1, 2).value_or(0) : 0;
-        };
-        const std::optional<std::uint64_t> year = ahead.take_digits(4, 4);
-        const std::chrono::month month{static_cast<unsigned>(next_part())};
-        const std::chrono::day day_of_month{static_cast<unsigned>(next_part())};
-        const std::chrono::year_month_day date{std::chrono::year{static_cast<int>(year.value_or(0))}, month,
-                                               day_of_month};
-        if (!year || !date.ok() || ahead.digits_ahead() != 0) {
-            return std::nullopt;
-        }
-        *this = ahead;
-        return std::chrono::sys_days(date).time_since_epoch().count();
-    }
-
-    /// "3:12", "03:12:30.5", "3:12 pm" or "3pm". False for anything else, and the text is then of no more
-    /// use.
-    bool take_clock(TypedTime& time) {
-        const std::optional<std::uint64_t> hours = take_digits(1, 2);
-        if (!hours) {
-            return false;
-        }
-        time.precision = hour;
-        for (const Nanoseconds unit : {minute, second}) {
-            if (!take(":")) {
-                break;
-            }
-            const std::uint64_t count = take_digits(2, 2).value_or(60);
-            if (count >= 60) {
-                return false;
-            }
-            time.value += count * unit;
-            time.precision = unit;
-        }
-        if (time.precision == second) {
-            take_fraction(time);
-        }
-        skip_spaces();
-        if (const bool is_late = take("pm"); is_late || take("am")) {
-            time.value += (*hours % 12 + (is_late ? 12 : 0)) * hour;
-            return *hours >= 1 && *hours <= 12;
-        }
-        time.value += *hours * hour;
-        return time.precision != hour && time.value <= day;
-    }
-
-    /// "Z", "UTC", "+01:00", "-0500" or "UTC+1", if there is one. False for one that is malformed.
-    bool take_zone(TypedTime& time) {
-        skip_spaces();
-        if (take("z") || take("utc") || take("gmt")) {
-            time.offset = 0;
-        }
-        const bool is_west = take("-");
-        if (!is_west && !take("+")) {
-            return true;
-        }
-        const std::uint64_t hours = take_digits(1, digits_ahead() == 3 ? 1 : 2).value_or(24);
-        const bool has_colon = take(":");
-        const std::uint64_t minutes = has_colon || !is_done() ? take_digits(2, 2).value_or(60) : 0;
-        time.reads_as_span = is_west && has_colon && !time.offset && time.precision == minute;
-        time.offset = (is_west ? -60 : 60) * static_cast<std::int64_t>(hours * 60 + minutes);
-        return hours <= 14 && (minutes == 0 || minutes == 30 || minutes == 45);
-    }
-
-private:
-    std::string_view rest_;
-};
-
-/// Seconds since 1970, or by their number of digits its milliseconds, microseconds or nanoseconds.
-std::optional<TypedTime> parse_epoch(TimeText text) {
-    TypedTime time{.kind = TypedTime::Kind::instant};
-    for (std::size_t size = text.digits_ahead(); size > 11 && time.precision > 1; size -= 3) {
-        time.precision /= 1000;
-    }
-    const std::optional<std::uint64_t> count = text.take_digits(1, 19);
-    if (!count || *count > INT64_MAX / time.precision) {
-        return std::nullopt;
-    }
-    time.value = *count * time.precision;
-    text.take_fraction(time);
-    return text.is_done() ? std::optional(time) : std::nullopt;
+/// 0 for a group that did not match.
+unsigned group_value(const std::ssub_match& digits) {
+    return static_cast<unsigned>(parse_number(digits.str()).value_or(0));
 }
 
-std::optional<TypedTime> parse_calendar(TimeText text, Nanoseconds now) {
-    TypedTime time{.kind = TypedTime::Kind::calendar, .date = text.take_date()};
-    const bool is_yesterday = !time.date && text.take("yesterday");
-    const bool is_named = is_yesterday || (!time.date && text.take("today"));
-    bool is_iso = false;
-    if (time.date || is_named) {
-        text.skip_spaces();
-        is_iso = text.take("t");
-        time.is_whole_day = !is_iso && !text.take("_") && text.digits_ahead() == 0;
+void add_fraction(TypedTime& time, const std::string& digits) {
+    for (const char digit : digits) {
+        time.value += static_cast<Nanoseconds>(digit - '0') * (time.precision / 10);
+        time.precision = std::max<Nanoseconds>(time.precision / 10, 1);
     }
-    if ((!time.is_whole_day && !text.take_clock(time)) || !text.take_zone(time) || !text.is_done()) {
+}
+
+/// Seconds since 1970. Longer numbers are milliseconds, microseconds or nanoseconds.
+std::optional<TypedTime> parse_epoch(const std::string& digits, const std::string& fraction) {
+    TypedTime time{.kind = TypedTime::Kind::instant};
+    for (std::size_t size = digits.size(); size > 11; size -= 3) {
+        time.precision /= 1000;
+    }
+    const std::uint64_t count = parse_number(digits).value_or(0);
+    time.value = count * time.precision;
+    const bool fits = count <= INT64_MAX / time.precision;
+    add_fraction(time, fraction);
+    return fits ? std::optional(time) : std::nullopt;
+}
+
+// Each of the next three fills in its part of `time`, and returns false if that part is out of range.
+
+bool read_time_of_day(const std::smatch& match, TypedTime& time) {
+    using namespace time_part;
+    time.is_whole_day = !match[hours].matched;
+    if (time.is_whole_day) {
+        return match[year].matched || match[day_name].matched;
+    }
+    time.precision = match[seconds].matched ? second : match[minutes].matched ? minute : hour;
+    time.value = group_value(match[minutes]) * minute + group_value(match[seconds]) * second;
+    add_fraction(time, match[fraction]);
+    const unsigned count = group_value(match[hours]);
+    if (match[am_or_pm].matched) {
+        time.value += (count % 12 + (match[am_or_pm] == "pm" ? 12 : 0)) * hour;
+        return count >= 1 && count <= 12;
+    }
+    time.value += count * hour;
+    return match[minutes].matched && time.value <= day;
+}
+
+bool read_zone(const std::smatch& match, TypedTime& time) {
+    using namespace time_part;
+    const bool is_west = match[zone_sign] == "-";
+    if (match[utc].matched || match[zone_sign].matched) {
+        const std::int64_t size = group_value(match[zone_hours]) * 60 + group_value(match[zone_minutes]);
+        time.offset = (is_west ? -60 : 60) * size;
+    }
+    time.looks_like_span = is_west && match[zone_colon] == ":" && time.precision == minute &&
+                           !match[utc].matched && match[separator] != "t";
+    return group_value(match[zone_hours]) <= 14;
+}
+
+/// Call it after read_zone(), since the date of "today" depends on the zone.
+bool read_date(const std::smatch& match, Nanoseconds now, TypedTime& time) {
+    using namespace time_part;
+    if (match[day_name].matched) {
+        time.date = time.date_of(now) - (match[day_name] == "yesterday" ? 1 : 0);
+    } else if (match[year].matched) {
+        const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(group_value(match[year]))),
+                                               std::chrono::month(group_value(match[month])),
+                                               std::chrono::day(group_value(match[day_of_month]))};
+        if (!date.ok()) {
+            return false;
+        }
+        time.date = std::chrono::sys_days(date).time_since_epoch().count();
+    }
+    return true;
+}
+
+std::optional<TypedTime> parse_absolute(const std::string& text, Nanoseconds now) {
+    constexpr std::size_t max_length = 128;  // std::regex recurses for each character.
+    static const std::regex epoch(epoch_pattern);
+    static const std::regex calendar(calendar_pattern);
+    if (text.size() > max_length) {
         return std::nullopt;
     }
-    time.reads_as_span &= !is_iso;
-    if (is_named) {
-        time.date = time.date_of(now) - (is_yesterday ? 1 : 0);
+    std::smatch match;
+    if (std::regex_match(text, match, epoch)) {
+        return parse_epoch(match[1], match[2]);
     }
-    return time;
+    TypedTime time{.kind = TypedTime::Kind::calendar};
+    const bool is_valid = std::regex_match(text, match, calendar) && read_time_of_day(match, time) &&
+                          read_zone(match, time) && read_date(match, now, time);
+    return is_valid ? std::optional(time) : std::nullopt;
 }
 
 std::optional<TypedTime> parse_relative(TypedTime::Kind kind, std::string_view length) {
@@ -180,6 +143,7 @@ std::vector<Nanoseconds> TypedTime::occurrences_on(std::int64_t on_date) const {
     if (offset) {
         return {instant_of(as_utc - *offset, value % second)};
     }
+    // Near a change of the clocks, the offsets of the days before and after differ, and either may apply.
     std::vector<Nanoseconds> times;
     for (const std::int64_t guess :
          {local_offset(as_utc - seconds_per_day), local_offset(as_utc + seconds_per_day)}) {
@@ -196,6 +160,7 @@ std::vector<Nanoseconds> TypedTime::bounds_on(std::int64_t on_date) const {
         return times;
     }
     const std::int64_t as_utc = on_date * seconds_per_day + static_cast<std::int64_t>(value / second);
+    // A binary search for the moment at which the clocks skip this time.
     std::int64_t before = as_utc - seconds_per_day;
     std::int64_t after = as_utc + seconds_per_day;
     while (after - before > 1) {
@@ -228,10 +193,7 @@ std::optional<TypedTime> parse_typed_time(std::string_view text, Nanoseconds now
     if (rest.ends_with("ago")) {
         return parse_relative(TypedTime::Kind::ago, rest.substr(0, rest.size() - 3));
     }
-    constexpr std::size_t least_digits_of_epoch = 9;
-    TimeText cursor(rest);
-    return cursor.take("@") || cursor.digits_ahead() >= least_digits_of_epoch ? parse_epoch(cursor)
-                                                                              : parse_calendar(cursor, now);
+    return parse_absolute(lower, now);
 }
 
 }  // namespace op

@@ -24,7 +24,7 @@ struct TypedTime {
     std::optional<std::int64_t> date;    ///< In days since 1970.
     std::optional<std::int64_t> offset;  ///< Seconds east of UTC. Empty for the local time zone.
     bool is_whole_day = false;
-    bool reads_as_span = false;  ///< As "09:00-10:00" does, though that is a time and its zone here.
+    bool looks_like_span = false;  ///< As "09:00-10:00" does, though that is a time and its zone here.
 
     [[nodiscard]] bool lacks_date() const { return kind == Kind::calendar && !date; }
 
