@@ -54,7 +54,7 @@ private:
     void index_entries(const ElfFile& file, Kind kind, ElfAddress loaded_at);
 
     std::string bytes_;
-    std::unordered_map<std::uint64_t, FrameCommon> commons_;
+    std::unordered_map<std::uint64_t, FrameCommon> commons_;  // By offset. `index_` points into it.
     std::vector<Indexed> index_;
 };
 

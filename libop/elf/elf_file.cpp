@@ -1,7 +1,9 @@
 #include "libop/elf/elf_file.h"
 
 #include "libop/base/file_io.h"
+#include "libop/elf/byte_cursor.h"
 
+#include <endian.h>
 #include <gelf.h>
 #include <zstd.h>
 
@@ -77,17 +79,6 @@ bool decompress(Elf* elf, Elf_Scn* section, std::uint64_t stored_size,
         return false;
     }
     return true;
-}
-
-/// A .zdebug section starts with "ZLIB" and a big-endian size.
-constexpr std::size_t gnu_header_size = 12;
-
-std::uint64_t gnu_expanded_size(std::string_view header) {
-    std::uint64_t size = 0;
-    for (const char byte : header.starts_with("ZLIB") ? header.substr(4) : "") {
-        size = size << 8U | static_cast<unsigned char>(byte);
-    }
-    return size;
 }
 
 }  // namespace
@@ -229,6 +220,20 @@ bool ElfFile::has_dwarf() const {
     return find_debug_section(".debug_info") != nullptr;
 }
 
+std::uint64_t ElfFile::uncompressed_size(const ElfSection& section) const {
+    const bool is_gnu_style = section.name.starts_with(".zdebug");
+    if ((section.flags & SHF_COMPRESSED) == 0 && !is_gnu_style) {
+        return section.size;
+    }
+    const std::string header = read_at(fd(), section.offset.value, sizeof(Elf64_Chdr));
+    ByteCursor cursor(header);
+    if (is_gnu_style) {
+        return cursor.skip("ZLIB") ? be64toh(cursor.number(8)) : section.size;
+    }
+    cursor.take(address_size_);  // ch_type and its padding.
+    return cursor.number(address_size_);
+}
+
 std::string_view ElfFile::contents(const ElfSection* section) const {
     if (section == nullptr || section->size > largest_section) {
         return {};
@@ -242,7 +247,7 @@ std::string_view ElfFile::contents(const ElfSection* section) const {
         return {};
     }
     if (section->name.starts_with(".zdebug")) {
-        if (gnu_expanded_size(read_at(fd(), section->offset.value, gnu_header_size)) > largest_section) {
+        if (uncompressed_size(*section) > largest_section) {
             return {};
         }
         elf_compress_gnu(handle, 0, 0);  // Fails harmlessly the second time.

@@ -90,6 +90,8 @@ public:
 
     /// Decompressed, and valid as long as the file. Empty for null and for a section that cannot be read.
     [[nodiscard]] std::string_view contents(const ElfSection* section) const;
+    /// The size that the section's header claims. Decompresses nothing.
+    [[nodiscard]] std::uint64_t uncompressed_size(const ElfSection& section) const;
 
     /// The executable sections, or segments if there are no sections. Sorted.
     [[nodiscard]] std::vector<ElfRange> code_ranges() const;

@@ -11,8 +11,7 @@
 #include "libop/writer/session_writer.h"
 
 #include <fmt/format.h>
-
-#include <unordered_map>
+#include <tsl/robin_map.h>
 
 namespace op {
 namespace {
@@ -207,7 +206,7 @@ private:
     std::uint32_t streamed_number_ = 0;
     LastIds last_ids_;
     bool was_cut_ = false;
-    std::unordered_map<ImageId, std::string> sample_files_;
+    tsl::robin_map<ImageId, std::string> sample_files_;
     std::optional<ImageDraft> draft_;
     ImportedStream result_;
 };

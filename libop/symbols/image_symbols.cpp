@@ -1,6 +1,5 @@
 #include "libop/symbols/image_symbols.h"
 
-#include "libop/base/file_io.h"
 #include "libop/dwarf/inline_index.h"
 #include "libop/dwarf/line_index.h"
 #include "libop/elf/byte_cursor.h"
@@ -12,7 +11,6 @@
 #include "libop/symbols/shared_code.h"
 
 #include <elf.h>
-#include <endian.h>
 #include <fmt/format.h>
 
 namespace op {
@@ -38,28 +36,13 @@ bool may_have_symbol(const ElfFile& file, ElfAddress address) {
            });
 }
 
-/// As the section's header claims, without expanding it.
-std::uint64_t expanded_size(const ElfFile& file, const ElfSection& section) {
-    const bool is_gnu_style = section.name.starts_with(".zdebug");
-    if ((section.flags & SHF_COMPRESSED) == 0 && !is_gnu_style) {
-        return section.size;
-    }
-    const std::string header = read_at(file.fd(), section.offset.value, sizeof(Elf64_Chdr));
-    ByteCursor cursor(header);
-    if (is_gnu_style) {
-        return cursor.skip("ZLIB") ? be64toh(cursor.number(8)) : section.size;
-    }
-    cursor.take(file.address_size());  // The type, with its padding.
-    return cursor.number(file.address_size());
-}
-
 bool is_quick_to_read(const ElfFile& file) {
     constexpr std::uint64_t max_size = std::uint64_t{64} << 20U;
     const ElfSection* info = file.find_debug_section(".debug_info");
     // The others cost little unless they must be expanded.
-    return info != nullptr && expanded_size(file, *info) <= max_size &&
+    return info != nullptr && file.uncompressed_size(*info) <= max_size &&
            std::ranges::all_of(file.sections(), [&](const ElfSection& section) {
-               return expanded_size(file, section) <= std::max(section.size, 2 * max_size);
+               return file.uncompressed_size(section) <= std::max(section.size, 2 * max_size);
            });
 }
 
