@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* Checks all that user space asks for, so that no other part has to. */
+/* Validates the configuration from user space, so that the other files can trust it. */
 #include "opkin.h"
 
 #include <linux/log2.h>
@@ -37,7 +37,7 @@ static bool is_clock(const struct opkin_event *event)
 	       (event->perf_type == PERF_TYPE_SOFTWARE && event->perf_config == PERF_COUNT_SW_CPU_CLOCK);
 }
 
-static bool names_an_event(const struct opkin_event *event)
+static bool is_valid_event(const struct opkin_event *event)
 {
 	if (event->source == OPKIN_SOURCE_HPET)
 		return !event->perf_type && !event->perf_config;
@@ -45,7 +45,7 @@ static bool names_an_event(const struct opkin_event *event)
 		return false;
 	if (event->perf_type != PERF_TYPE_SOFTWARE)
 		return is_hardware(event);
-	/* The task clock follows a task, and these counters follow CPUs. */
+	/* The task clock is per task, and these counters are per CPU. */
 	return event->perf_config <= PERF_COUNT_SW_EMULATION_FAULTS &&
 	       event->perf_config != PERF_COUNT_SW_TASK_CLOCK;
 }
@@ -79,7 +79,7 @@ static int check_events(struct opkin_config *config)
 		}
 		if (event->reserved || (event->flags & ~EVENT_FLAGS) || !(event->flags & EVENT_MODES))
 			return opkin_refuse(config, -EINVAL, "event %u has bad flags", i);
-		if (!names_an_event(event))
+		if (!is_valid_event(event))
 			return opkin_refuse(config, -EINVAL, "event %u has a bad source or type", i);
 		if (!has_valid_period(event))
 			return opkin_refuse(config, -EINVAL, "the period of event %u is out of range", i);
@@ -90,9 +90,9 @@ static int check_events(struct opkin_config *config)
 
 int opkin_check_config(struct opkin_config *config)
 {
-	u32 most_stack = config->flags & OPKIN_CONFIG_USER_STACK
-				 ? min_t(u32, OPKIN_MAX_STACK_SIZE, config->ring_size / 4)
-				 : 0;
+	u32 max_stack_size = config->flags & OPKIN_CONFIG_USER_STACK
+				     ? min_t(u32, OPKIN_MAX_STACK_SIZE, config->ring_size / 4)
+				     : 0;
 
 	if (!config->version || config->version > OPKIN_INTERFACE_VERSION)
 		return opkin_refuse(config, -EPROTO, "the module serves interface versions up to %d, not %u",
@@ -102,7 +102,7 @@ int opkin_check_config(struct opkin_config *config)
 	if (!is_power_of_2(config->ring_size) || config->ring_size < OPKIN_MIN_RING_SIZE ||
 	    config->ring_size > OPKIN_MAX_RING_SIZE)
 		return opkin_refuse(config, -EINVAL, "the ring size is out of range, or no power of two");
-	if (config->stack_size % 8 || config->stack_size > most_stack)
+	if (config->stack_size % 8 || config->stack_size > max_stack_size)
 		return opkin_refuse(config, -EINVAL, "the stack size is out of range, or no multiple of 8");
 	return check_events(config);
 }

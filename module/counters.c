@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * Samples from the kernel's counter interface: a PMU's overflow NMI, the timer behind the CPU clock,
- * or a software event. The same handler serves them all.
+ * Samples from perf counters: a PMU's overflow NMI, the CPU clock's timer, or a software event. One handler
+ * serves them all.
  *
- * Making a counter takes the CPU hotplug lock, and changing a period takes a mutex. So neither is
- * done in a hotplug callback or in the handler, but by a worker.
+ * Creating a counter takes the CPU hotplug lock, and changing a period takes a mutex. Neither can be done in
+ * a hotplug callback or in the handler, so a worker does both.
  */
 #include "opkin.h"
 
@@ -19,9 +19,9 @@
 
 struct counter {
 	struct perf_event *event;
-	s64 swing;
-	u64 period;	 /* The kernel goes on reporting the first period for a clock. */
-	atomic64_t owed; /* Weight for the next overflow, from what a redraw threw away. */
+	s64 jitter;
+	u64 period;		 /* For a clock, the kernel keeps reporting the first period. */
+	atomic64_t extra_weight; /* For the next sample: the part of a period lost in a redraw. */
 	atomic_t overflows;
 };
 
@@ -32,12 +32,12 @@ struct cpu_counters {
 static DEFINE_PER_CPU(struct cpu_counters, cpu_counters);
 static DEFINE_MUTEX(counters_lock);
 static struct cpumask changed_cpus;
-static struct opkin_totals departed;
+static struct opkin_totals released_totals;
 static bool is_open;
 static bool is_sampling;
 
-static void tend_counters(struct work_struct *work);
-static DECLARE_DELAYED_WORK(tending, tend_counters);
+static void maintain_counters(struct work_struct *work);
+static DECLARE_DELAYED_WORK(maintenance_work, maintain_counters);
 
 static struct counter *counter_of(unsigned int cpu, unsigned int index)
 {
@@ -50,7 +50,7 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	struct counter *counter = counter_of(event->cpu, index);
 	u64 weight = event->attr.freq ? data->period : READ_ONCE(counter->period);
 
-	weight += atomic64_xchg(&counter->owed, 0);
+	weight += atomic64_xchg(&counter->extra_weight, 0);
 	atomic_inc(&counter->overflows);
 	if (!opkin_wants_sample(index, registers))
 		return;
@@ -60,9 +60,9 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 }
 
 /*
- * A CPU's context that was given only cgroup events is inactive until its next cgroup switch. A counter that
- * is enabled before then never runs on Linux 6.12, where that switch schedules only the PMUs of cgroup
- * events. Adding any enabled event makes the context active, for as long as it holds ours.
+ * A CPU's perf context that has only cgroup events is inactive until its next cgroup switch. On Linux 6.12,
+ * that switch schedules only the PMUs of cgroup events, so a counter enabled before it never runs. Adding any
+ * enabled event activates the context, and it stays active while it holds our counter.
  */
 static int activate_context(unsigned int cpu)
 {
@@ -117,7 +117,7 @@ static void add_counts(struct opkin_totals *totals, unsigned int cpu)
 
 static void release_counters(unsigned int cpu)
 {
-	add_counts(&departed, cpu);
+	add_counts(&released_totals, cpu);
 	for (unsigned int index = 0; index < OPKIN_MAX_EVENTS; index++) {
 		struct counter *counter = counter_of(cpu, index);
 
@@ -127,8 +127,8 @@ static void release_counters(unsigned int cpu)
 	}
 }
 
-/* A counter does not survive its CPU's going offline, so those of a changed CPU are made anew. */
-static int renew_counters(unsigned int cpu)
+/* A counter does not survive its CPU going offline, so recreate them after each hotplug event. */
+static int recreate_counters(unsigned int cpu)
 {
 	release_counters(cpu);
 	for (unsigned int index = 0; index < opkin_session.config.event_count && cpu_online(cpu); index++) {
@@ -152,23 +152,23 @@ static void redraw_periods(unsigned int cpu)
 		if (!counter->event || !(wanted->flags & OPKIN_EVENT_REDRAW) ||
 		    atomic_read(&counter->overflows) < OPKIN_REDRAW_SAMPLES)
 			continue;
-		counter->swing = opkin_next_swing(counter->swing, get_random_u32());
-		period = opkin_swung_period(wanted->period, counter->swing);
+		counter->jitter = opkin_next_swing(counter->jitter, get_random_u32());
+		period = opkin_swung_period(wanted->period, counter->jitter);
 		if (perf_event_period(counter->event, period))
 			continue;
-		atomic64_add(counter->period / 2, &counter->owed);
+		atomic64_add(counter->period / 2, &counter->extra_weight);
 		WRITE_ONCE(counter->period, period);
 		atomic_set(&counter->overflows, 0);
 	}
 }
 
-static void tend_counters(struct work_struct *work)
+static void maintain_counters(struct work_struct *work)
 {
 	unsigned int cpu;
 
 	mutex_lock(&counters_lock);
 	for_each_possible_cpu(cpu) {
-		if (is_open && cpumask_test_and_clear_cpu(cpu, &changed_cpus) && renew_counters(cpu)) {
+		if (is_open && cpumask_test_and_clear_cpu(cpu, &changed_cpus) && recreate_counters(cpu)) {
 			pr_notice_once("CPU %u came online, and cannot be sampled yet\n", cpu);
 			cpumask_set_cpu(cpu, &changed_cpus);
 		}
@@ -176,7 +176,7 @@ static void tend_counters(struct work_struct *work)
 			redraw_periods(cpu);
 	}
 	if (is_sampling)
-		schedule_delayed_work(&tending, msecs_to_jiffies(OPKIN_REDRAW_MILLISECONDS));
+		schedule_delayed_work(&maintenance_work, msecs_to_jiffies(OPKIN_REDRAW_MILLISECONDS));
 	mutex_unlock(&counters_lock);
 }
 
@@ -189,7 +189,7 @@ int opkin_counters_open(struct opkin_config *config)
 	WRITE_ONCE(is_open, true);
 	for_each_possible_cpu(cpu) {
 		cpumask_clear_cpu(cpu, &changed_cpus);
-		error = renew_counters(cpu);
+		error = recreate_counters(cpu);
 		if (error) {
 			config->failed_source = OPKIN_SOURCE_COUNTER;
 			opkin_refuse(config, error, "the kernel would not make a counter on CPU %u", cpu);
@@ -200,7 +200,7 @@ int opkin_counters_open(struct opkin_config *config)
 	return error;
 }
 
-/* No hotplug callback can still be running. */
+/* Call only after the hotplug callbacks have been removed. */
 void opkin_counters_close(void)
 {
 	unsigned int cpu;
@@ -210,9 +210,9 @@ void opkin_counters_close(void)
 	is_sampling = false;
 	for_each_possible_cpu(cpu)
 		release_counters(cpu);
-	memset(&departed, 0, sizeof(departed));
+	memset(&released_totals, 0, sizeof(released_totals));
 	mutex_unlock(&counters_lock);
-	cancel_delayed_work_sync(&tending);
+	cancel_delayed_work_sync(&maintenance_work);
 }
 
 void opkin_counters_set_sampling(bool on)
@@ -233,7 +233,7 @@ void opkin_counters_set_sampling(bool on)
 	}
 	mutex_unlock(&counters_lock);
 	if (on)
-		schedule_delayed_work(&tending, 0);
+		schedule_delayed_work(&maintenance_work, 0);
 }
 
 void opkin_counters_cpu_changed(unsigned int cpu)
@@ -241,7 +241,7 @@ void opkin_counters_cpu_changed(unsigned int cpu)
 	cpumask_set_cpu(cpu, &changed_cpus);
 	smp_mb__after_atomic();
 	if (READ_ONCE(is_open))
-		mod_delayed_work(system_wq, &tending, 0);
+		mod_delayed_work(system_wq, &maintenance_work, 0);
 }
 
 void opkin_counters_totals(struct opkin_totals *totals)
@@ -249,7 +249,7 @@ void opkin_counters_totals(struct opkin_totals *totals)
 	unsigned int cpu;
 
 	mutex_lock(&counters_lock);
-	*totals = departed;
+	*totals = released_totals;
 	for_each_possible_cpu(cpu)
 		add_counts(totals, cpu);
 	mutex_unlock(&counters_lock);

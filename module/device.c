@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* /dev/opkin: who may use it, and its system calls. */
+/* /dev/opkin: its permission check and file operations. */
 #include "opkin.h"
 
 #include <linux/capability.h>
@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-/* Never held across a copy to or from user space, as a fault would take the lock that mmap holds. */
+/* Never hold this across a copy to or from user space: a fault takes mmap_lock, which mmap holds. */
 static DEFINE_MUTEX(recorder_lock);
 static bool is_open;
 static bool is_configured;
@@ -24,7 +24,7 @@ static int opkin_open(struct inode *inode, struct file *file)
 	error = security_locked_down(LOCKDOWN_PERF);
 	if (error)
 		return error;
-	/* This also waits out the release of a recorder that has just been killed. */
+	/* This also waits for the release of a recorder that has just been killed. */
 	if (mutex_lock_killable(&recorder_lock))
 		return -EINTR;
 	error = is_open ? -EBUSY : 0;
@@ -158,7 +158,7 @@ static struct miscdevice opkin_device = {
 	.minor = MISC_DYNAMIC_MINOR,
 	.name = "opkin",
 	.fops = &opkin_operations,
-	.mode = 0666, /* The capability decides, so that CAP_PERFMON is enough without being root. */
+	.mode = 0666, /* opkin_open() checks for CAP_PERFMON, so root is not needed. */
 };
 module_misc_device(opkin_device);
 

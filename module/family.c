@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* Follows some processes and their descendants, wherever they run, and adds up their CPU time. */
+/* Follows chosen processes and their descendants, and adds up their CPU time. */
 #include "opkin.h"
 
 #include <linux/bitmap.h>
@@ -7,7 +7,7 @@
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
-/* By global pid: whether the last process to get it is followed. Null without a family. */
+/* A bit for each global pid: whether its latest process is followed. Null without OPKIN_CONFIG_FAMILY. */
 static unsigned long *followed;
 static DEFINE_PER_CPU(u64, family_run_time);
 
@@ -23,7 +23,7 @@ int opkin_family_open(struct opkin_config *config)
 	return followed ? 0 : opkin_refuse(config, -ENOMEM, "the table of pids could not be made");
 }
 
-/* No probe or sample handler can still be running. */
+/* Call only after all probes and sample handlers have finished. */
 void opkin_family_close(void)
 {
 	vfree(followed);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * One comparator of the HPET, made to send an NMI as a message on the bus.
+ * Programs one HPET comparator to send NMIs as MSI messages.
  *
- * The kernel has no way to lend one out. So this takes one that is idle, checks before each use that
- * nobody else has touched it, and puts it back as it was. Its counter is the kernel's, and is only read.
+ * The kernel has no API for borrowing a comparator. So this takes an idle one, checks before each use that
+ * nobody else has changed it, and restores it afterwards. The main counter is the kernel's, and is only read.
  */
 #include "opkin.h"
 
@@ -23,8 +23,8 @@
 #define LAST_COMPARATOR(capabilities) (((capabilities) >> 8) & 0x1f)
 #define GENERAL_ENABLED BIT(0)
 #define GENERAL_LEGACY_ROUTE BIT(1)
-#define LONGEST_TICK 100000000
-#define SHORTEST_TICK 1000000
+#define MAX_TICK 100000000
+#define MIN_TICK 1000000
 
 /* Within a comparator. */
 #define CONFIG 0x00
@@ -71,13 +71,13 @@ static const char *map_block(void)
 	if (!block)
 		return "the HPET's registers cannot be mapped";
 	tick_femtoseconds = readl(block + TICK_FEMTOSECONDS);
-	if (tick_femtoseconds < SHORTEST_TICK || tick_femtoseconds > LONGEST_TICK)
+	if (tick_femtoseconds < MIN_TICK || tick_femtoseconds > MAX_TICK)
 		return "the HPET does not answer";
 	return readl(block + GENERAL_CONFIG) & GENERAL_ENABLED ? NULL
 							       : "the kernel has switched the HPET off";
 }
 
-/* From the last down, as the kernel and /dev/hpet take theirs from the first up. */
+/* Searches from the last one down, as the kernel and /dev/hpet allocate from the first up. */
 static const char *choose_comparator(void)
 {
 	const u32 needed = CAN_BE_PERIODIC | CAN_SEND_MESSAGE;
@@ -91,7 +91,7 @@ static const char *choose_comparator(void)
 		if ((config & needed) != needed)
 			continue;
 		any_capable = true;
-		/* One that the kernel has set up as a clock event has SEND_MESSAGE, even while it rests. */
+		/* One that the kernel uses as a clock event has SEND_MESSAGE set even when idle. */
 		if (!(config & ARMED)) {
 			comparator = candidate;
 			return NULL;
@@ -103,10 +103,10 @@ static const char *choose_comparator(void)
 
 int opkin_comparator_take(struct opkin_config *config)
 {
-	const char *obstacle = map_block() ?: choose_comparator();
+	const char *blocker = map_block() ?: choose_comparator();
 
-	if (obstacle)
-		return opkin_refuse(config, -ENODEV, "%s", obstacle);
+	if (blocker)
+		return opkin_refuse(config, -ENODEV, "%s", blocker);
 	saved.config = readl(comparator + CONFIG);
 	saved.value = readl(comparator + VALUE);
 	saved.value_high = readl(comparator + VALUE_HIGH);
@@ -128,7 +128,7 @@ bool opkin_comparator_is_taken(void)
 	return !is_still_ours();
 }
 
-void opkin_comparator_give_back(void)
+void opkin_comparator_release(void)
 {
 	if (comparator && readl(comparator + MESSAGE_DATA) == DELIVER_AS_NMI) {
 		if (is_still_ours()) {
@@ -162,7 +162,10 @@ int opkin_comparator_arm(u64 nanoseconds, u8 apic_id, void (*announce)(struct op
 	if (!is_still_ours())
 		return -EBUSY;
 	writel(APIC_ADDRESS(apic_id), comparator + MESSAGE_ADDRESS);
-	/* If the counter gets there first, the comparator waits for it to wrap. Then aim further ahead. */
+	/*
+	 * If the counter passes the value before we arm, it would fire only after a wrap. Retry further
+	 * ahead.
+	 */
 	for (u64 lead = nanoseconds; lead <= 2 * OPKIN_MAX_HPET_PERIOD; lead *= 2) {
 		u64 now = ktime_get_mono_fast_ns();
 		u32 first = readl(block + MAIN_COUNTER) + ticks_in(lead);
@@ -183,7 +186,7 @@ int opkin_comparator_arm(u64 nanoseconds, u8 apic_id, void (*announce)(struct op
 
 u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period, u64 known)
 {
-	/* From the next one, since the counter can wrap between two redraws. */
+	/* Measure from the next expiry, since the counter can wrap between two redraws. */
 	s32 since_next = readl(block + MAIN_COUNTER) - (first.tick + (u32)known * ticks_in(period));
 
 	return since_next < 0 ? known : known + 1 + since_next / ticks_in(period);
@@ -191,10 +194,10 @@ u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period, u64 known)
 
 void opkin_comparator_disarm(void)
 {
-	/* If someone else has it now it runs on, but must send them interrupts and not NMIs. */
+	/* If another driver has taken it, leave it running, but stop it from sending NMIs. */
 	if (is_still_ours())
 		writel(our_config, comparator + CONFIG);
 	else if (readl(comparator + MESSAGE_DATA) == DELIVER_AS_NMI)
 		writel(readl(comparator + CONFIG) & ~SEND_MESSAGE, comparator + CONFIG);
-	readl(comparator + CONFIG); /* The write has landed once this returns. */
+	readl(comparator + CONFIG); /* Flushes the posted write. */
 }

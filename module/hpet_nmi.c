@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * Decides which NMIs are the HPET's.
+ * Decides which NMIs come from the HPET.
  *
- * An NMI does not say where it came from, a message from the HPET leaves no status bit, and reading
- * the HPET is slow. So this keeps a timetable of the expiries that were programmed, and each CPU
- * claims at most one NMI for each that is due. The handler is on the kernel's list for unknown NMIs,
- * and so is asked only after every source that can recognise its own.
+ * An NMI does not say where it came from, an HPET message sets no status bit, and reading the HPET is slow.
+ * So this keeps a timetable of the programmed expiries. Each one that is due gives every CPU a claim, which
+ * entitles it to treat one NMI as ours. The handler is on the kernel's list for unknown NMIs, so it runs only
+ * after every source that can recognise its own.
  *
- * NMIs can be late, and several can run together into one. The first is why a CPU keeps claims for
- * the last few expiries; the second is why it keeps no more.
+ * NMIs can be late, so a CPU keeps the claims of the last few expiries. They can also coalesce, so it keeps
+ * no more than that.
  *
- * Another source can also take one of ours for its own, as a backtrace does once it has been asked
- * for. That source's NMI then comes here instead, and needs the claim that ours did not use.
+ * Another source, such as a pending backtrace request, can mistake one of our NMIs for its own. Its real NMI
+ * then arrives here, and uses the claim that ours left.
  */
 #include "opkin.h"
 
@@ -23,29 +23,29 @@
 #include <linux/timekeeping.h>
 
 /*
- * One NMI being handled, one latched, one on its way, one that another source has swapped for its own, and
- * one whose expiry is still to come: the timetable errs on the early side, so it may count that one already.
+ * One NMI being handled, one latched, one in flight, one swapped with another source's, and one whose expiry
+ * is not quite due, since the timetable errs on the early side.
  */
 #define MAX_CLAIMS 5
-#define SETTLE_MILLISECONDS 20
+#define DRAIN_MILLISECONDS 20
 
 struct timetable {
 	u64 generation;
 	u64 earlier_expiries;
 	struct opkin_expiry first;
-	u64 period; /* 0 while the comparator is disarmed. */
-	u64 weight; /* 0 if these NMIs are not to be samples. */
-	u64 owed;   /* More weight for the first. */
+	u64 period;	  /* 0 while the comparator is disarmed. */
+	u64 weight;	  /* 0 if these NMIs are not to be samples. */
+	u64 extra_weight; /* For the first sample. */
 };
 
 struct cpu_state {
-	u64 generation; /* Of the timetable that it last read. */
-	u64 expiries;	/* That it has been given claims for. */
+	u64 generation; /* Of the timetable that this CPU last read. */
+	u64 expiries;	/* How many have been turned into claims. */
 	u64 claims;
 	u64 nmi_count;
 };
 
-/* Two copies, so that an NMI which interrupts a change still finds a whole one. */
+/* Two copies, so that an NMI that interrupts an update still reads a consistent one. */
 static seqcount_latch_t timetable_latch = SEQCNT_LATCH_ZERO(timetable_latch);
 static struct timetable timetables[2];
 static unsigned int event_index;
@@ -66,7 +66,7 @@ static u64 expiries_by(const struct timetable *timetable, u64 now)
 	return timetable->earlier_expiries + (since_first < 0 ? 0 : 1 + since_first / timetable->period);
 }
 
-/* No less than `known`. For when the kernel's clock is slow, as after a calibration on a busy hypervisor. */
+/* Asks the HPET itself, in case the kernel's clock is slow, as after calibration on a busy hypervisor. */
 static u64 expiries_by_hpet(const struct timetable *timetable, u64 known)
 {
 	if (!timetable->period)
@@ -102,9 +102,9 @@ static void add_claims(struct cpu_state *state, const struct timetable *timetabl
 	u64 due;
 
 	/*
-	 * A timetable is still read for a moment after the comparator has stopped, and a backtrace or the
-	 * hypervisor can stretch that moment over many periods. Those expiries never happened, and must not
-	 * count against the next timetable's.
+	 * A CPU can still read the old timetable just after the comparator has stopped, and a backtrace or
+	 * the hypervisor can stretch that moment over many periods. Those expiries never happened, so do not
+	 * count them against the new timetable.
 	 */
 	if (state->generation != timetable->generation) {
 		state->generation = timetable->generation;
@@ -134,7 +134,7 @@ static bool claim_nmi(struct pt_regs *registers)
 		bool is_first = state->expiries == timetable.earlier_expiries + 1;
 
 		opkin_record_sample(event_index, registers,
-				    timetable.weight + (is_first ? timetable.owed : 0));
+				    timetable.weight + (is_first ? timetable.extra_weight : 0));
 		opkin_count_missed(missed);
 	}
 	return true;
@@ -144,11 +144,11 @@ static int on_unknown_nmi(unsigned int type, struct pt_regs *registers)
 {
 	if (!smp_load_acquire(&is_expecting))
 		return NMI_DONE;
-	/* Whoever takes the comparator sets a period of their own, and does not know that it sends NMIs. */
+	/* A driver that takes the comparator sets its own period, unaware that it sends NMIs. */
 	return claim_nmi(registers) || opkin_comparator_is_taken() ? NMI_HANDLED : NMI_DONE;
 }
 
-/* Not left to register_nmi_handler, because its link is our only way to the other handlers. */
+/* Defined here instead of by register_nmi_handler(), because we use its list node to find other handlers. */
 static struct nmiaction unknown_action = {
 	.list = LIST_HEAD_INIT(unknown_action.list),
 	.handler = on_unknown_nmi,
@@ -172,8 +172,8 @@ const void *opkin_nmi_other_handler(void)
 }
 
 /*
- * The kernel calls every handler of unknown NMIs, even after one has claimed it, and a watchdog's panics.
- * So when one appears, this keeps NMIs from that list until the comparator has been stopped.
+ * The kernel calls every handler for unknown NMIs, even after one has claimed it, and a watchdog's handler
+ * panics. So if another handler appears, swallow NMIs here until the comparator has been stopped.
  */
 static int on_local_nmi(unsigned int type, struct pt_regs *registers)
 {
@@ -206,35 +206,34 @@ void opkin_nmi_close(void)
 	unknown_handlers = NULL;
 }
 
-void opkin_nmi_expect(struct opkin_expiry first, u64 period, u64 weight, u64 owed)
+void opkin_nmi_expect(struct opkin_expiry first, u64 period, u64 weight, u64 extra_weight)
 {
-	struct timetable next = { 0, timetables[0].earlier_expiries, first, period, weight, owed };
+	struct timetable next = { 0, timetables[0].earlier_expiries, first, period, weight, extra_weight };
 
 	publish(&next);
 	smp_store_release(&is_expecting, true);
 }
 
-void opkin_nmi_expect_no_more(void)
+void opkin_nmi_stop_expecting(void)
 {
 	struct timetable next = timetables[0];
 
 	next.earlier_expiries = expiries_by_hpet(&next, expiries_by(&next, ktime_get_mono_fast_ns()));
 	next.period = 0;
-	next.owed = 0;
+	next.extra_weight = 0;
 	publish(&next);
 }
 
-void opkin_nmi_settle(void)
+void opkin_nmi_drain(void)
 {
 	unsigned int cpu;
 
 	if (!is_expecting)
 		return;
-	/* A virtual CPU may not have run since the last expiry. It takes that NMI before it answers. */
-	msleep(SETTLE_MILLISECONDS);
+	/* A virtual CPU may not have run since the last expiry. It takes that NMI before this IPI. */
+	msleep(DRAIN_MILLISECONDS);
 	kick_all_cpus_sync();
-	/* If a backtrace took that one, its own is still to come. The sender has preemption off until then.
-	 */
+	/* If a backtrace took our NMI, its own is still to come. Its sender has preemption off until then. */
 	synchronize_rcu();
 	kick_all_cpus_sync();
 

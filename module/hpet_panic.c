@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * Whether the kernel is set to panic on an NMI that nobody claims.
+ * Checks whether the kernel is set to panic on an unclaimed NMI.
  *
- * The variables are not exported to modules, so this reads their sysctl files. It mounts a procfs of
- * its own, as the recorder's may be hidden or replaced.
+ * The variables are not exported to modules, so this reads their sysctl files. It mounts its own procfs, as
+ * the recorder's may be hidden or replaced.
  */
 #include "opkin.h"
 
 #include <linux/file.h>
 #include <linux/mount.h>
 
-/* Not panic_on_io_nmi: that is for NMIs that the chipset has marked as its own. */
+/* panic_on_io_nmi does not matter: it applies only to NMIs that the chipset flags as I/O errors. */
 static struct setting {
 	const char *path;
 	struct file *file;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * The HPET as a source of samples: when its comparator runs, with what period, and to which CPUs.
+ * Samples with the HPET: decides when the comparator runs, with what period, and for which CPUs.
  *
- * One message reaches every CPU, even one that cannot take an NMI. So the comparator rests while a
- * CPU starts or stops, and while the machine sleeps or reboots.
+ * The message is broadcast to every CPU, even one that cannot take an NMI. So the comparator is stopped
+ * during CPU hotplug, suspend and reboot.
  *
- * It also rests while the machine acts on unknown NMIs. There a mistake of ours would be a panic, and
- * an NMI that was meant to cause one could be taken for a sample.
+ * It is also stopped while the kernel is set to act on unknown NMIs. An NMI that we failed to claim would
+ * then cause a panic, and one that was meant to cause a panic could be taken for a sample.
  */
 #include "opkin.h"
 
@@ -26,29 +26,29 @@
 #define TRIAL_TIMEOUT (2 * HZ)
 #define CHECK_INTERVAL (HZ / 10)
 
-enum purpose { RESTING, TRIAL, SAMPLING };
+enum run_mode { STOPPED, TRIAL, SAMPLING };
 
 /* Hotplug callbacks take this, so nothing under it may wait for the hotplug lock. */
 static DEFINE_MUTEX(source_lock);
-static struct cpumask unsettled_cpus;
-static const struct opkin_event *event; /* Null unless one uses the HPET. */
-static enum purpose purpose;
+static struct cpumask hotplugging_cpus;
+static const struct opkin_event *event; /* Null unless an event uses the HPET. */
+static enum run_mode run_mode;
 static bool machine_is_stopping;
-static char obstacle[sizeof_field(struct opkin_config, reason)]; /* Empty if there is none. */
+static char blocker[sizeof_field(struct opkin_config, reason)]; /* Empty if there is none. */
 static bool is_armed;
-static s64 swing;
+static s64 jitter;
 static u64 period;
-static u64 owed;
+static u64 extra_weight;
 static u64 armed_at;
 static u64 missed_since;
 static u64 cpu_time_sampled;
 
 static void redraw(struct work_struct *work);
-static DECLARE_DELAYED_WORK(redrawing, redraw);
+static DECLARE_DELAYED_WORK(redraw_work, redraw);
 static void check(struct work_struct *work);
-static DECLARE_DELAYED_WORK(checking, check);
+static DECLARE_DELAYED_WORK(check_work, check);
 
-/* Negative if there is no safe one: a CPU that Linux has never started may crash on an NMI. */
+/* The APIC id to send NMIs to. Negative if none is safe: a CPU that Linux never started may crash on one. */
 static int destination(void)
 {
 	unsigned int cpu;
@@ -65,7 +65,8 @@ static int destination(void)
 
 static void announce(struct opkin_expiry first)
 {
-	opkin_nmi_expect(first, opkin_comparator_period(period), purpose == SAMPLING ? period : 0, owed);
+	opkin_nmi_expect(first, opkin_comparator_period(period), run_mode == SAMPLING ? period : 0,
+			 extra_weight);
 }
 
 static int arm(void)
@@ -75,45 +76,45 @@ static int arm(void)
 
 	is_armed = !error;
 	armed_at = ktime_get_ns();
-	owed = 0;
+	extra_weight = 0;
 	return error;
 }
 
 static u64 cpu_time_since_armed(void)
 {
-	return is_armed && purpose == SAMPLING ? (ktime_get_ns() - armed_at) * num_online_cpus() : 0;
+	return is_armed && run_mode == SAMPLING ? (ktime_get_ns() - armed_at) * num_online_cpus() : 0;
 }
 
 static void disarm(void)
 {
 	opkin_comparator_disarm();
-	opkin_nmi_expect_no_more();
+	opkin_nmi_stop_expecting();
 	cpu_time_sampled += cpu_time_since_armed();
 	is_armed = false;
 	missed_since = ktime_get_ns();
 }
 
-static bool find_obstacle(void)
+static bool find_blocker(void)
 {
 	const void *handler = opkin_nmi_other_handler();
 
 	if (handler)
-		snprintf(obstacle, sizeof(obstacle),
-			 "%ps handles unknown NMIs, and could panic on the HPET's", handler);
+		snprintf(blocker, sizeof(blocker), "%ps handles unknown NMIs, and could panic on the HPET's",
+			 handler);
 	else if (opkin_comparator_is_taken())
-		strscpy(obstacle, "another program has taken the HPET comparator", sizeof(obstacle));
-	else if (!opkin_unknown_nmi_panics(obstacle, sizeof(obstacle)))
-		obstacle[0] = '\0';
-	return obstacle[0];
+		strscpy(blocker, "another program has taken the HPET comparator", sizeof(blocker));
+	else if (!opkin_unknown_nmi_panics(blocker, sizeof(blocker)))
+		blocker[0] = '\0';
+	return blocker[0];
 }
 
 static bool should_run(void)
 {
-	return event && purpose != RESTING && !machine_is_stopping && !obstacle[0] &&
-	       cpumask_empty(&unsettled_cpus);
+	return event && run_mode != STOPPED && !machine_is_stopping && !blocker[0] &&
+	       cpumask_empty(&hotplugging_cpus);
 }
 
-/* Makes the comparator do what the state above asks for. */
+/* Arms or disarms the comparator, to match should_run(). */
 static int update(void)
 {
 	int error = 0;
@@ -123,7 +124,7 @@ static int update(void)
 	else if (!is_armed && should_run())
 		error = arm();
 	if (!is_armed)
-		opkin_nmi_settle();
+		opkin_nmi_drain();
 	return error;
 }
 
@@ -137,17 +138,17 @@ static void count_missed_expiries(void)
 	preempt_enable();
 }
 
-/* The kernel announces none of the obstacles, so this polls. */
+/* Polls, because the kernel gives no notification when the HPET becomes unsafe to use. */
 static void check(struct work_struct *work)
 {
 	mutex_lock(&source_lock);
-	if (event && purpose == SAMPLING) {
+	if (event && run_mode == SAMPLING) {
 		count_missed_expiries();
-		if (find_obstacle() && is_armed)
-			pr_notice("samples are being missed: %s\n", obstacle);
+		if (find_blocker() && is_armed)
+			pr_notice("samples are being missed: %s\n", blocker);
 		if (update())
 			pr_notice_once("the HPET cannot be used for now, and samples are being missed\n");
-		schedule_delayed_work(&checking, CHECK_INTERVAL);
+		schedule_delayed_work(&check_work, CHECK_INTERVAL);
 	}
 	mutex_unlock(&source_lock);
 }
@@ -157,21 +158,21 @@ static void schedule_redraw(void)
 	u64 delay =
 		max_t(u64, OPKIN_REDRAW_MILLISECONDS * NSEC_PER_MSEC, OPKIN_REDRAW_SAMPLES * event->period);
 
-	schedule_delayed_work(&redrawing, nsecs_to_jiffies(delay));
+	schedule_delayed_work(&redraw_work, nsecs_to_jiffies(delay));
 }
 
-/* Also for a fixed period: starting afresh keeps the timetable from drifting away from the HPET. */
+/* Runs even for a fixed period, since rearming keeps the timetable from drifting away from the HPET. */
 static void redraw(struct work_struct *work)
 {
 	mutex_lock(&source_lock);
-	if (event && purpose == SAMPLING) {
+	if (event && run_mode == SAMPLING) {
 		if (is_armed) {
 			disarm();
-			owed = period / 2;
+			extra_weight = period / 2;
 		}
 		if (event->flags & OPKIN_EVENT_REDRAW) {
-			swing = opkin_next_swing(swing, get_random_u32());
-			period = opkin_swung_period(event->period, swing);
+			jitter = opkin_next_swing(jitter, get_random_u32());
+			period = opkin_swung_period(event->period, jitter);
 		}
 		update();
 		schedule_redraw();
@@ -179,24 +180,24 @@ static void redraw(struct work_struct *work)
 	mutex_unlock(&source_lock);
 }
 
-static int set_purpose(enum purpose wanted)
+static int set_run_mode(enum run_mode wanted)
 {
 	int error = 0;
 
 	mutex_lock(&source_lock);
-	if (event && purpose != wanted) {
+	if (event && run_mode != wanted) {
 		cpu_time_sampled += cpu_time_since_armed();
-		purpose = wanted;
+		run_mode = wanted;
 		period = wanted == TRIAL ? TRIAL_PERIOD : event->period;
 		if (wanted == SAMPLING && (event->flags & OPKIN_EVENT_REDRAW))
 			period = opkin_unround_period(period);
 		missed_since = ktime_get_ns();
-		error = wanted != RESTING && find_obstacle() ? -EBUSY : update();
+		error = wanted != STOPPED && find_blocker() ? -EBUSY : update();
 		if (error) {
-			purpose = RESTING;
+			run_mode = STOPPED;
 		} else if (wanted == SAMPLING) {
 			schedule_redraw();
-			schedule_delayed_work(&checking, CHECK_INTERVAL);
+			schedule_delayed_work(&check_work, CHECK_INTERVAL);
 		}
 	}
 	mutex_unlock(&source_lock);
@@ -230,8 +231,8 @@ static bool every_cpu_has_ticked(const u64 *counts_before)
 	return true;
 }
 
-/* A hypervisor or an IOMMU can swallow the message without a word. */
-static int prove_it_ticks(struct opkin_config *config)
+/* A hypervisor or an IOMMU can silently drop the message. */
+static int self_test(struct opkin_config *config)
 {
 	u64 *counts_before = kcalloc(nr_cpu_ids, sizeof(*counts_before), GFP_KERNEL);
 	unsigned long deadline = jiffies + TRIAL_TIMEOUT;
@@ -243,15 +244,15 @@ static int prove_it_ticks(struct opkin_config *config)
 		return opkin_refuse(config, -ENOMEM, "memory is short");
 	for_each_possible_cpu(cpu)
 		counts_before[cpu] = opkin_nmi_count(cpu);
-	error = set_purpose(TRIAL);
+	error = set_run_mode(TRIAL);
 	while (!error && !ticks && time_before(jiffies, deadline)) {
 		msleep(1);
 		ticks = every_cpu_has_ticked(counts_before);
 	}
-	set_purpose(RESTING);
+	set_run_mode(STOPPED);
 	kfree(counts_before);
-	if (obstacle[0])
-		return opkin_refuse(config, error, "%s", obstacle);
+	if (blocker[0])
+		return opkin_refuse(config, error, "%s", blocker);
 	if (error == -ENODEV)
 		return opkin_refuse(config, error,
 				    "the HPET's NMI would also reach a CPU that was never started");
@@ -277,9 +278,9 @@ static int open_for_event(struct opkin_config *config, unsigned int index)
 	event = &opkin_session.config.events[index];
 	machine_is_stopping = false;
 	cpu_time_sampled = 0;
-	swing = 0;
+	jitter = 0;
 	mutex_unlock(&source_lock);
-	return prove_it_ticks(config);
+	return self_test(config);
 }
 
 int opkin_hpet_open(struct opkin_config *config)
@@ -298,9 +299,9 @@ int opkin_hpet_open(struct opkin_config *config)
 
 void opkin_hpet_close(void)
 {
-	set_purpose(RESTING);
-	cancel_delayed_work_sync(&redrawing);
-	cancel_delayed_work_sync(&checking);
+	set_run_mode(STOPPED);
+	cancel_delayed_work_sync(&redraw_work);
+	cancel_delayed_work_sync(&check_work);
 	if (event) {
 		unregister_reboot_notifier(&reboot_notifier);
 		unregister_pm_notifier(&sleep_notifier);
@@ -310,21 +311,21 @@ void opkin_hpet_close(void)
 	mutex_unlock(&source_lock);
 	opkin_nmi_close();
 	opkin_panic_settings_close();
-	opkin_comparator_give_back();
+	opkin_comparator_release();
 }
 
 int opkin_hpet_set_sampling(bool on)
 {
-	return set_purpose(on ? SAMPLING : RESTING);
+	return set_run_mode(on ? SAMPLING : STOPPED);
 }
 
 void opkin_hpet_hold_for_cpu(unsigned int cpu, bool hold)
 {
 	mutex_lock(&source_lock);
 	if (hold)
-		cpumask_set_cpu(cpu, &unsettled_cpus);
+		cpumask_set_cpu(cpu, &hotplugging_cpus);
 	else
-		cpumask_clear_cpu(cpu, &unsettled_cpus);
+		cpumask_clear_cpu(cpu, &hotplugging_cpus);
 	update();
 	mutex_unlock(&source_lock);
 }
@@ -334,7 +335,7 @@ bool opkin_hpet_is_blocked(void)
 	bool blocked;
 
 	mutex_lock(&source_lock);
-	blocked = event && (purpose == SAMPLING ? obstacle[0] : find_obstacle());
+	blocked = event && (run_mode == SAMPLING ? blocker[0] : find_blocker());
 	mutex_unlock(&source_lock);
 	return blocked;
 }

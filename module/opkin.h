@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * What the parts of opkin.ko share.
+ * Declarations shared by the files of opkin.ko.
  *
- * There is one recorder at a time, so each part keeps its state in statics between its open and
- * its close. device.c serializes those calls, and start and stop.
+ * There is one recorder at a time, so each file keeps its state in statics between its open and close
+ * functions. device.c serializes open, close, start and stop.
  */
 #ifndef OPKIN_H
 #define OPKIN_H
@@ -19,7 +19,7 @@
 #include "opkin_device.h"
 #include "opkin_records.h"
 
-/* session.c. The members do not change while anything records. */
+/* session.c. The members are constant while recording. */
 struct opkin_session {
 	struct opkin_config config;
 	struct pid_namespace *pid_namespace;
@@ -52,13 +52,13 @@ int opkin_ring_map(struct vm_area_struct *area);
 void opkin_rings_poll_wait(struct file *file, poll_table *table);
 bool opkin_rings_have_records(void);
 void opkin_rings_status(struct opkin_status *status);
-/* For any context. If there is room, preemption is off until the commit; if not, the drop is counted. */
+/* Safe in any context. On success, preemption is off until the commit. On failure, the drop is counted. */
 bool opkin_ring_reserve(struct opkin_slot *slot, u32 size, bool is_sample);
 /* Writes the header. `used` may be less than was reserved. */
 void opkin_ring_commit(struct opkin_slot *slot, u16 type, u32 used);
 void opkin_count_missed(u64 samples);
 
-/* sample.c. For any context. */
+/* sample.c. Safe in any context. */
 bool opkin_wants_sample(unsigned int event, struct pt_regs *registers);
 void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weight);
 
@@ -67,7 +67,7 @@ int opkin_family_open(struct opkin_config *config);
 void opkin_family_close(void);
 int opkin_family_follow(unsigned long pid);
 bool opkin_is_followed(struct task_struct *task);
-/* For a task that the current one has just made. Returns whether to report it. */
+/* Call for a task that the current one has just created. Returns whether to report it. */
 bool opkin_family_inherit(struct task_struct *task);
 void opkin_family_charge(struct task_struct *task, u64 run_time);
 u64 opkin_family_run_time(void);
@@ -96,30 +96,30 @@ void opkin_hpet_totals(struct opkin_totals *totals);
 
 /* hpet_comparator.c. Periods are in nanoseconds. */
 int opkin_comparator_take(struct opkin_config *config);
-void opkin_comparator_give_back(void);
-/* What `period` really comes to, in whole ticks. */
+void opkin_comparator_release(void);
+/* `period` rounded to whole HPET ticks. */
 u64 opkin_comparator_period(u64 period);
 struct opkin_expiry {
-	u64 time; /* By the kernel's clock, and no later than the true one. */
-	u32 tick; /* By the HPET's. */
+	u64 time; /* By the kernel's clock. Never later than the real expiry. */
+	u32 tick; /* By the HPET's counter. */
 };
 /* Calls `announce`, with the first expiry, just before it enables the comparator. */
 int opkin_comparator_arm(u64 period, u8 apic_id, void (*announce)(struct opkin_expiry first));
-/* How many have passed, given that `known` have. The HPET is slow to read, but safe in an NMI. */
+/* The number of expiries so far, which is at least `known`. Slow, as it reads the HPET, but NMI-safe. */
 u64 opkin_comparator_expiries(struct opkin_expiry first, u64 period, u64 known);
-bool opkin_comparator_is_taken(void); /* By someone else, since we took it. Safe in an NMI. */
+bool opkin_comparator_is_taken(void); /* Whether another driver has reprogrammed it. NMI-safe. */
 void opkin_comparator_disarm(void);
 
 /* hpet_nmi.c */
 int opkin_nmi_open(unsigned int event);
 void opkin_nmi_close(void);
-/* Each expiry is a sample of `weight`, unless that is 0. The first weighs `owed` more. */
-void opkin_nmi_expect(struct opkin_expiry first, u64 period, u64 weight, u64 owed);
-void opkin_nmi_expect_no_more(void);
-/* Waits for NMIs that are on their way, and then claims no more. */
-void opkin_nmi_settle(void);
+/* Each expiry gives a sample of `weight`, unless that is 0. The first sample gets `extra_weight` added. */
+void opkin_nmi_expect(struct opkin_expiry first, u64 period, u64 weight, u64 extra_weight);
+void opkin_nmi_stop_expecting(void);
+/* Waits for NMIs in flight, and then stops claiming any. */
+void opkin_nmi_drain(void);
 u64 opkin_nmi_count(unsigned int cpu);
-/* Someone else's handler of unknown NMIs, or null. */
+/* Another driver's handler for unknown NMIs, or null. */
 const void *opkin_nmi_other_handler(void);
 
 /* hpet_panic.c */

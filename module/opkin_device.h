@@ -20,12 +20,12 @@
 #define OPKIN_MIN_RING_SIZE (64U << 10)
 #define OPKIN_MAX_RING_SIZE (16U << 20)
 #define OPKIN_MAX_STACK_SIZE 65528
-#define OPKIN_MIN_CLOCK_PERIOD 10000 /* In nanoseconds; also the least period that can be redrawn. */
+#define OPKIN_MIN_CLOCK_PERIOD 10000 /* In nanoseconds. Also the minimum with OPKIN_EVENT_REDRAW. */
 #define OPKIN_MAX_HPET_PERIOD 1000000000
 #define OPKIN_MAX_PERIOD (1ULL << 48)
 #define OPKIN_MAX_FREQUENCY 100000
 
-/* A counter of the kernel's perf interface. A hardware one overflows into an NMI; no other does. */
+/* A perf counter. Only hardware counters overflow into an NMI. */
 #define OPKIN_SOURCE_COUNTER 1
 /* An HPET comparator, delivered as an NMI. For one event at most, whose period is in nanoseconds. */
 #define OPKIN_SOURCE_HPET 2
@@ -39,8 +39,7 @@ struct opkin_event {
 	__u32 source;
 	__u32 flags;
 	__u64 period;
-	__u32 perf_type; /* Hardware, hardware cache, raw or software. This and the config are 0 for the HPET.
-			  */
+	__u32 perf_type; /* Hardware, cache, raw or software. 0 for the HPET, as is perf_config. */
 	__u32 reserved;
 	__u64 perf_config;
 };
@@ -57,11 +56,11 @@ struct opkin_event {
 #define OPKIN_CONFIG_FAMILY (1U << 4)
 
 struct opkin_config {
-	__u32 version; /* The one that the caller was written for. */
+	__u32 version; /* The interface version that the caller was written for. */
 	__u32 flags;
 	__u32 ring_size;  /* Bytes of records for each CPU: a power of two. */
 	__u32 stack_size; /* A multiple of 8, and at most a quarter of the ring. */
-	__s32 cgroup_fd;  /* A folder of the v2 tree. */
+	__s32 cgroup_fd;  /* A directory in the cgroup v2 tree. */
 	__u32 event_count;
 	struct opkin_event events[OPKIN_MAX_EVENTS];
 
@@ -84,22 +83,22 @@ struct opkin_ring_header {
 
 /* Sums over all CPUs since the device was configured. */
 struct opkin_status {
-	__u64 dropped_samples; /* They may fill only three quarters of a ring. */
+	__u64 dropped_samples; /* Samples may fill only three quarters of a ring. */
 	__u64 dropped_task_records;
-	__u64 missed_samples; /* Never taken: the kernel throttled a counter, or HPET NMIs ran together. */
+	__u64 missed_samples; /* Never taken: a counter was throttled, or HPET NMIs coalesced. */
 	__u32 cpu_limit;      /* One more than the highest possible CPU. */
 	__u32 ring_count;
 };
 
 struct opkin_totals {
 	struct {
-		__u64 count; /* On all CPUs, whatever they ran. */
+		__u64 count; /* Summed over all CPUs and tasks. */
 		__u64 running_ns;
 	} events[OPKIN_MAX_EVENTS];
 };
 
 #define OPKIN_IOCTL_TYPE 0xBC
-#define OPKIN_GET_VERSION _IOR(OPKIN_IOCTL_TYPE, 0, __u32) /* The newest that it serves. */
+#define OPKIN_GET_VERSION _IOR(OPKIN_IOCTL_TYPE, 0, __u32) /* The newest version supported. */
 #define OPKIN_CONFIGURE _IOWR(OPKIN_IOCTL_TYPE, 1, struct opkin_config)
 #define OPKIN_START _IO(OPKIN_IOCTL_TYPE, 2)
 #define OPKIN_STOP _IO(OPKIN_IOCTL_TYPE, 3)
@@ -107,7 +106,7 @@ struct opkin_totals {
 #define OPKIN_GET_TOTALS _IOR(OPKIN_IOCTL_TYPE, 5, struct opkin_totals)
 #define OPKIN_FOLLOW _IO(OPKIN_IOCTL_TYPE, 6)		    /* The argument is a pid. */
 #define OPKIN_GET_RUN_TIME _IOR(OPKIN_IOCTL_TYPE, 7, __u64) /* The family's CPU time, in nanoseconds. */
-/* 1 if the HPET is unsafe or taken for now, and so gives no samples; else 0. */
+/* 1 while the HPET gives no samples, because it is unsafe or another driver has it. Otherwise 0. */
 #define OPKIN_GET_HPET_BLOCKED _IOR(OPKIN_IOCTL_TYPE, 8, __u32)
 
 #endif

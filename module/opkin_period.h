@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
- * How every driver varies a period, so that sampling cannot lock on to a program's own rhythm.
+ * Jitters the sampling period, so that sampling cannot fall into step with a loop in the program. All drivers
+ * use this.
  *
- * A period 1% to 4% off the nominal one drifts through any cycle of about that length several times
- * in a hundred samples. Draws alternate above and below, which keeps the rate true in a short run.
+ * A period that is 1% to 4% off the nominal one drifts through any loop of about that length several times in
+ * a hundred samples. Draws alternate above and below, which keeps the average rate right in a short run.
  *
- * A redraw throws away the part of a period that had run: half of one, on average. So there are at
- * least a hundred samples between redraws, however rarely the target runs, and the first sample
- * after one carries that half as extra weight.
+ * Redrawing the period discards the part of it that had elapsed: half, on average. So redraws are at least a
+ * hundred samples apart, and the first sample after one carries that half as extra weight.
  */
 #ifndef OPKIN_PERIOD_H
 #define OPKIN_PERIOD_H
@@ -18,23 +18,23 @@
 #define OPKIN_REDRAW_MILLISECONDS 100
 
 /*
- * `nominal` moved by `swing` times 0.2%. Periods are even multiples of one odd step: so none is
- * round, and weights, halves included, take a byte or so to store.
+ * `nominal` changed by `jitter` times 0.2%. The result is an even multiple of an odd step, so that it is
+ * never a round number, and weights and half weights take about one byte to store.
  */
-static inline __u64 opkin_swung_period(__u64 nominal, __s64 swing)
+static inline __u64 opkin_swung_period(__u64 nominal, __s64 jitter)
 {
 	const __u64 step = (nominal / 1000) | 1;
 
-	return step * (((nominal / step + 1) & ~1ULL) + (__u64)(2 * swing));
+	return step * (((nominal / step + 1) & ~1ULL) + (__u64)(2 * jitter));
 }
 
-/* To begin with, and for an event that cannot be redrawn. */
+/* The first period, which is also the only one for an event that cannot be redrawn. */
 static inline __u64 opkin_unround_period(__u64 nominal)
 {
 	return opkin_swung_period(nominal, -7);
 }
 
-/* `last` is the swing in force, or 0 at first. */
+/* `last` is the current jitter, or 0 at first. */
 static inline __s64 opkin_next_swing(__s64 last, __u32 random)
 {
 	return last > 0 ? -last : 5 + (__s64)(random % 16);

@@ -2,9 +2,8 @@
 /*
  * The records that opkin's kernel code writes and the daemon reads.
  *
- * Each is a multiple of 8 bytes and stands on its own after its task is gone. Times are
- * CLOCK_MONOTONIC. Pids and tids are in the recorder's pid namespace. A reader goes by `size`, so
- * it can pass over a type that it does not know.
+ * Each is a multiple of 8 bytes, and is complete without looking up its task. Times are CLOCK_MONOTONIC. Pids
+ * and tids are in the recorder's pid namespace. A reader uses `size` to skip types that it does not know.
  */
 #ifndef OPKIN_RECORDS_H
 #define OPKIN_RECORDS_H
@@ -50,7 +49,7 @@ struct opkin_create {
 struct opkin_exec {
 	struct opkin_header header;
 	__u32 pid;
-	__u32 old_tid; /* 0 if it was not the leader and cannot be told in this namespace. */
+	__u32 old_tid; /* 0 if a non-leader called exec and its tid here is unknown. */
 	__u64 cgroup;
 	char comm[OPKIN_COMM_SIZE];
 	__u32 arguments_size;
@@ -66,7 +65,7 @@ struct opkin_exit {
 	__u64 cgroup;
 };
 
-/* The pid or tid of a task that has been reaped and is still on its way out. */
+/* The pid or tid of a task that has been reaped but is still running its exit code. */
 #define OPKIN_REAPED 0xffffffffU
 
 #define OPKIN_MODE_USER 0
@@ -91,9 +90,9 @@ struct opkin_sample {
 	__u32 pid; /* Both 0 if the task is outside the namespace. The idle task is never sampled. */
 	__u32 tid;
 	__u64 address;
-	__u64 weight; /* The events that it stands for. */
+	__u64 weight; /* The number of events that it represents. */
 	__u64 cgroup;
-	__u8 event; /* An index into opkin_config's. */
+	__u8 event; /* An index into opkin_config.events. */
 	__u8 mode;
 	__u8 user_abi;
 	__u8 flags;

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * A ring of records for each CPU.
+ * A ring buffer of records for each CPU.
  *
- * Only its own CPU writes to a ring, but an interrupt or an NMI can land in the middle of a record
- * and write one of its own. So a writer first claims its bytes in one atomic step, and only the
- * outermost writer tells the reader how far the ring is complete.
+ * Only its own CPU writes to a ring, but an interrupt or NMI can arrive in the middle of a record and write
+ * another. So a writer first claims its bytes atomically, and only the outermost writer publishes the head.
  *
- * Of all that user space can write, only the tail is ever read, and only to decide whether there is
- * room. A false tail makes records be dropped or overwritten, and nothing else.
+ * User space can write to the whole mapping, but only the tail is read back, and only to check for free
+ * space. A false tail can only make records be dropped or overwritten.
  */
 #include "opkin.h"
 
@@ -22,7 +21,7 @@
 #include <linux/version.h>
 #include <linux/vmalloc.h>
 
-/* No pages lie beyond a ring, and other programs' stacks do not belong in a core file. */
+/* The mapping cannot grow, and other programs' stacks do not belong in a core file. */
 #define RING_MAPPING_FLAGS (VM_DONTEXPAND | VM_DONTDUMP)
 
 struct opkin_ring {
@@ -95,7 +94,7 @@ no_memory:
 	return -ENOMEM;
 }
 
-/* Every writer has been stopped, and waited for. */
+/* Call only after all writers have finished. */
 void opkin_rings_destroy(void)
 {
 	unsigned int cpu;
@@ -119,7 +118,7 @@ int opkin_ring_map(struct vm_area_struct *area)
 {
 	unsigned long page_count = 1 + (opkin_session.config.ring_size >> PAGE_SHIFT);
 	struct opkin_ring *ring = ring_of(area->vm_pgoff / page_count);
-	struct file *stand_in;
+	struct file *ring_file;
 
 	if (vma_pages(area) != page_count || area->vm_pgoff % page_count || !(area->vm_flags & VM_SHARED))
 		return -EINVAL;
@@ -137,11 +136,11 @@ int opkin_ring_map(struct vm_area_struct *area)
 			return error;
 	}
 	/* A mapping keeps its file open. With the device as that file, closing it would not stop sampling. */
-	stand_in = anon_inode_getfile("[opkin ring]", &mapped_ring_operations, NULL, O_RDWR);
-	if (IS_ERR(stand_in))
-		return PTR_ERR(stand_in);
-	vma_set_file(area, stand_in);
-	fput(stand_in);
+	ring_file = anon_inode_getfile("[opkin ring]", &mapped_ring_operations, NULL, O_RDWR);
+	if (IS_ERR(ring_file))
+		return PTR_ERR(ring_file);
+	vma_set_file(area, ring_file);
+	fput(ring_file);
 	return 0;
 }
 
@@ -191,8 +190,7 @@ static void stop_writing(struct opkin_ring *ring)
 		local_dec(&ring->writers);
 		return;
 	}
-	/* A nested writer that comes before we have left counts on us to publish its record: so look again.
-	 */
+	/* A nested writer that arrives before we leave relies on us to publish its record, so recheck. */
 	for (;;) {
 		head = local64_read(&ring->claimed);
 		smp_store_release(&ring->header->head, head);
@@ -214,7 +212,7 @@ static bool claim(struct opkin_slot *slot, u64 limit)
 	struct opkin_ring *ring = slot->ring;
 
 	do {
-		/* The tail first: it never passes what had been claimed by then. */
+		/* Read the tail first, so that it cannot be ahead of `claimed`. */
 		u64 tail = smp_load_acquire(&ring->header->tail);
 
 		slot->position = local64_read(&ring->claimed);
@@ -256,7 +254,7 @@ void opkin_ring_commit(struct opkin_slot *slot, u16 type, u32 used)
 	};
 	u64 end = slot->position + slot->size;
 
-	/* Spare room can be given back only if no record has been put after it. */
+	/* Unused space can be returned only if no later record has been claimed. */
 	used = ALIGN(used, 8);
 	if (used < slot->size && local64_cmpxchg(&slot->ring->claimed, end, slot->position + used) == end)
 		header.size = used;

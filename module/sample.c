@@ -6,7 +6,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 
-/* Interrupts and softirqs are work even on an idle CPU, and run on a stack of their own. */
+/* Interrupts and softirqs count as work even on an idle CPU. They run on a separate stack. */
 static bool is_idling(struct pt_regs *registers)
 {
 	return is_idle_task(current) &&
@@ -48,7 +48,7 @@ static struct pt_regs *user_registers(struct pt_regs *interrupted)
 		return interrupted;
 	if (!current->mm || (current->flags & (PF_KTHREAD | PF_IO_WORKER)))
 		return NULL;
-	/* On the way in or out of the kernel, the saved registers are only partly there. */
+	/* During kernel entry and exit, the saved registers are incomplete. */
 	if (interrupted->sp > (unsigned long)saved && interrupted->sp <= (unsigned long)(saved + 1))
 		return NULL;
 	return user_mode(saved) ? saved : NULL;
@@ -67,7 +67,7 @@ static u32 write_user_stack(struct opkin_sample *sample, struct pt_regs *user, v
 
 	memcpy(destination, values, sizeof(values));
 	destination += sizeof(values);
-	/* A page at a time, since the stack may end anywhere within the window. */
+	/* Copy a page at a time, since the stack may end before `wanted` bytes. */
 	while (copied < wanted) {
 		unsigned long from = user->sp + copied;
 		u32 piece = min_t(u32, wanted - copied, PAGE_SIZE - offset_in_page(from));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* Sets the parts up for one recorder, follows CPUs as they come and go, and takes it all down again. */
+/* Sets up and tears down everything for one recorder, and handles CPU hotplug. */
 #include "opkin.h"
 
 #include <linux/cpu.h>
@@ -12,7 +12,7 @@ struct opkin_session opkin_session;
 static int prepare_state;
 static int online_state;
 
-static int cpu_is_coming(unsigned int cpu)
+static int on_cpu_prepare(unsigned int cpu)
 {
 	int error = opkin_ring_create(cpu);
 
@@ -21,21 +21,21 @@ static int cpu_is_coming(unsigned int cpu)
 	return error;
 }
 
-static int cpu_has_come(unsigned int cpu)
+static int on_cpu_online(unsigned int cpu)
 {
 	opkin_counters_cpu_changed(cpu);
 	opkin_hpet_hold_for_cpu(cpu, false);
 	return 0;
 }
 
-static int cpu_is_going(unsigned int cpu)
+static int on_cpu_offline(unsigned int cpu)
 {
 	opkin_hpet_hold_for_cpu(cpu, true);
 	return 0;
 }
 
-/* Also called if it failed to come. */
-static int cpu_has_gone(unsigned int cpu)
+/* Also called if the CPU failed to come online. */
+static int on_cpu_dead(unsigned int cpu)
 {
 	opkin_counters_cpu_changed(cpu);
 	opkin_hpet_hold_for_cpu(cpu, false);
@@ -54,19 +54,19 @@ static void stop_following_cpus(void)
 	prepare_state = 0;
 }
 
-/* Each pair is also called for the CPUs that are online now, which makes their rings. */
+/* The callbacks also run for the CPUs that are already online, which creates their rings. */
 static int follow_cpus(struct opkin_config *config)
 {
 	int state;
 
 	cpus_read_lock();
-	state = cpuhp_setup_state_cpuslocked(CPUHP_BP_PREPARE_DYN, "opkin:prepare", cpu_is_coming,
-					     cpu_has_gone);
+	state = cpuhp_setup_state_cpuslocked(CPUHP_BP_PREPARE_DYN, "opkin:prepare", on_cpu_prepare,
+					     on_cpu_dead);
 
 	if (state > 0) {
 		prepare_state = state;
-		state = cpuhp_setup_state_cpuslocked(CPUHP_AP_ONLINE_DYN, "opkin:online", cpu_has_come,
-						     cpu_is_going);
+		state = cpuhp_setup_state_cpuslocked(CPUHP_AP_ONLINE_DYN, "opkin:online", on_cpu_online,
+						     on_cpu_offline);
 	}
 	cpus_read_unlock();
 	if (state < 0)
@@ -105,11 +105,10 @@ int opkin_session_open(struct opkin_config *config)
 	return error;
 }
 
-/* Each close copes with a part that was never opened. */
+/* Each close function is safe to call even if its open function was not. */
 void opkin_session_close(void)
 {
-	/* In this order: the HPET needs the hotplug callbacks while it runs, and they would wake the
-	 * counters. */
+	/* Order matters: the HPET needs the hotplug callbacks, and they would wake the counters. */
 	opkin_hpet_close();
 	stop_following_cpus();
 	opkin_counters_close();

@@ -48,7 +48,7 @@ static void write_record(u16 type, const void *record, u32 size)
 	}
 }
 
-/* Without the task's lock: at worst, a name that is being changed comes out mixed. */
+/* Takes no task lock. At worst, a name that is being changed comes out mixed. */
 static void copy_comm(char *destination, struct task_struct *task)
 {
 	strscpy_pad(destination, task->comm, OPKIN_COMM_SIZE);
@@ -141,7 +141,7 @@ static void on_run_time(void *unused, struct task_struct *task, u64 run_time, u6
 	opkin_family_charge(task, run_time);
 }
 
-/* Exits first, so that no task is seen to start without being seen to end. */
+/* The exit probe is registered first, so that every task seen to start is also seen to end. */
 static struct probe {
 	const char *name;
 	void *function;
@@ -181,7 +181,7 @@ int opkin_tasks_open(struct opkin_config *config)
 	return 0;
 }
 
-/* Its grace period also outlasts any sample handler that was still running. */
+/* Its RCU grace period also waits for any sample handler that is still running. */
 void opkin_tasks_close(void)
 {
 	for (struct probe *probe = probes; probe < probes + ARRAY_SIZE(probes); probe++) {

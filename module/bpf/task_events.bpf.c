@@ -165,7 +165,7 @@ static __always_inline __u32 pid_of(struct task_struct *task, struct opkin_bpf_s
 
 static __always_inline __u8 *family_mark(struct task_struct *task, struct opkin_bpf_state *config)
 {
-	/* tgid is quicker to read, and outlasts the task's reaping. */
+	/* tgid is quicker to read, and stays valid after the task is reaped. */
 	__u32 pid = config->pid_namespace == OPKIN_FIRST_PID_NAMESPACE ? BPF_CORE_READ(task, tgid)
 								       : pid_of(task, config);
 	__u32 key = pid / OPKIN_BPF_PIDS_PER_ENTRY;
@@ -184,7 +184,7 @@ static __always_inline int is_followed(struct task_struct *task, struct opkin_bp
 	return mark && *mark;
 }
 
-/* Returns whether the recorder must hear of it: it is followed, or takes the pid of one that was. */
+/* Returns whether to report the task: it is followed, or reuses the pid of one that was. */
 static __always_inline int inherit_mark(struct task_struct *task, struct task_struct *creator,
 					__u64 clone_flags, struct opkin_bpf_state *config)
 {

@@ -18,7 +18,7 @@
 
 /* The one value of the map `state`. The daemon sets it before it attaches the programs. */
 struct opkin_bpf_state {
-	__u32 pid_namespace; /* The inode number of the recorder's. */
+	__u32 pid_namespace; /* The inode number of the recorder's pid namespace. */
 	__u8 command_lines;
 	__u8 has_cgroup; /* The map `cgroup` holds one. Command lines are taken only inside it. */
 	__u8 has_family; /* Only the processes that are marked in `family` are sampled and reported. */
