@@ -1,4 +1,4 @@
-// The three kinds of address, as types that do not mix.
+// Three kinds of address. They are distinct types, so that one cannot be passed for another.
 #pragma once
 
 #include <compare>
@@ -15,9 +15,9 @@ struct Address {
     friend constexpr std::uint64_t operator-(Address end, Address start) { return end.value - start.value; }
 };
 
-/// Where a byte lay in a running process or the kernel.
+/// A virtual address in a running process or in the kernel.
 using RuntimeAddress = Address<struct RuntimeAddressKind>;
-/// How far into its image a byte is. Sessions store these.
+/// An offset in an image's file. Sessions store these.
 using FileOffset = Address<struct FileOffsetKind>;
 /// The link-time address, which symbols and debug data use.
 using ElfAddress = Address<struct ElfAddressKind>;

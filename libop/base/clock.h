@@ -7,7 +7,7 @@
 
 namespace op {
 
-/// A length of time, or a point on the clock that its name or context gives.
+/// A duration, or a point in time. The variable's name or context says on which clock.
 using Nanoseconds = std::uint64_t;
 
 inline constexpr Nanoseconds microsecond = 1'000;

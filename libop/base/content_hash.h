@@ -9,7 +9,7 @@
 
 namespace op {
 
-/// A larger image gets no hash.
+/// Larger images are not hashed.
 inline constexpr std::uint64_t most_hashed_size = std::uint64_t{4} << 30U;
 
 class ContentHasher {
@@ -24,10 +24,10 @@ private:
 
 [[nodiscard]] std::string content_hash(std::string_view bytes);
 
-/// Whether `text` has a hash's form, and so is safe to use as a file name.
+/// Whether `text` is 64 lower-case hex digits, and so is safe to use as a file name.
 [[nodiscard]] bool is_content_hash(std::string_view text);
 
-/// The 16 bytes by which DWARF 5 identifies a source file.
+/// The raw MD5, which DWARF 5 uses as a source file's checksum.
 [[nodiscard]] std::string md5_of(std::string_view bytes);
 
 }  // namespace op

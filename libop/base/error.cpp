@@ -8,7 +8,7 @@
 namespace op {
 namespace {
 
-std::string usual_cure(int error_number) {
+std::string default_cure(int error_number) {
     switch (error_number) {
         case EACCES:
         case EPERM:
@@ -40,7 +40,7 @@ std::string errno_text(int error_number) {
 
 Error os_error(std::string_view action, int error_number, std::string cure) {
     return Error(fmt::format("{}: {}", action, errno_text(error_number)),
-                 cure.empty() ? usual_cure(error_number) : std::move(cure), error_number);
+                 cure.empty() ? default_cure(error_number) : std::move(cure), error_number);
 }
 
 }  // namespace op

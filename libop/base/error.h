@@ -10,11 +10,11 @@ namespace op {
 
 class Error : public std::runtime_error {
 public:
-    /// `cause` is one line without a full stop. `cure` is whole sentences, and may have several lines.
+    /// `cause` is one line without a full stop. `cure` tells the user what to do, in whole sentences.
     explicit Error(const std::string& cause, std::string cure = {}, int error_number = 0);
 
     [[nodiscard]] const std::string& cure() const { return cure_; }
-    /// The errno behind it, or 0.
+    /// The errno that caused it, or 0.
     [[nodiscard]] int error_number() const { return error_number_; }
 
 private:
@@ -24,7 +24,7 @@ private:
 
 [[nodiscard]] std::string errno_text(int error_number);
 
-/// "ACTION: REASON", with the usual cure for that errno unless one is given.
+/// An Error that reads "ACTION: REASON". Without a `cure`, it gets the usual advice for that errno.
 [[nodiscard]] Error os_error(std::string_view action, int error_number = errno, std::string cure = {});
 
 }  // namespace op

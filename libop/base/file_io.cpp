@@ -59,16 +59,16 @@ std::optional<std::string> read_file(const std::string& path, std::size_t limit)
 }
 
 std::string read_at(int fd, std::uint64_t offset, std::size_t size) {
-    // `size` may come from a damaged header, so memory is taken only for bytes that are there.
-    std::size_t first_step = std::size_t{1} << 20U;
-    if (struct stat status{}; size > first_step && fstat(fd, &status) == 0) {
+    // `size` may come from a damaged header, so allocate only as much as the file really has.
+    std::size_t first_chunk = std::size_t{1} << 20U;
+    if (struct stat status{}; size > first_chunk && fstat(fd, &status) == 0) {
         const auto length = static_cast<std::uint64_t>(status.st_size);
-        first_step += length - std::min(length, offset);
+        first_chunk += length - std::min(length, offset);
     }
     std::string bytes;
     std::size_t done = 0;
     while (done < size) {
-        bytes.resize(std::min(size, std::max(first_step, 2 * done)));
+        bytes.resize(std::min(size, std::max(first_chunk, 2 * done)));
         const ssize_t count = TEMP_FAILURE_RETRY(
             pread(fd, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done)));
         if (count <= 0) {

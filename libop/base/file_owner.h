@@ -4,10 +4,11 @@
 
 namespace op {
 
-/// An id that no account has, and so may read only what everybody may.
+/// A uid that no account has, so it may read only world-readable files.
 inline constexpr uid_t any_user = 0xfffffffe;
 
-/// Who answers for what is in an open file. Root does not, for one that others may write to.
+/// The user who is responsible for a file's contents: its owner, or any_user if the file is root's but others
+/// may write to it.
 inline uid_t owner_of_file(int fd) {
     struct stat status{};
     if (fstat(fd, &status) != 0) {

@@ -9,13 +9,13 @@
 
 namespace op {
 
-/// Tells one state of one file from any other on a machine, without reading it.
+/// Identifies one version of one file on a machine, without reading it.
 struct FileStamp {
     std::uint64_t device = 0;
     std::uint64_t inode = 0;
     std::uint64_t size = 0;
     Nanoseconds modified = 0;
-    Nanoseconds changed = 0;  ///< Also moved by chmod, rename and unlink, but nobody can set it.
+    Nanoseconds changed = 0;  ///< ctime. Unlike mtime, it cannot be set to an earlier value.
 
     friend auto operator<=>(const FileStamp&, const FileStamp&) = default;
 };
@@ -30,7 +30,7 @@ inline std::optional<FileStamp> stamp_of(int fd) {
     return fstat(fd, &status) == 0 ? std::optional(stamp_of(status)) : std::nullopt;
 }
 
-/// Whether an open file or folder has been removed.
+/// Whether an open file or directory has been removed.
 inline bool is_unlinked(int fd) {
     struct stat status{};
     return fstat(fd, &status) != 0 || status.st_nlink == 0;

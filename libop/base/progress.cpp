@@ -29,18 +29,18 @@ bool runs_in_background() {
     return foreground > 0 && foreground != getpgrp();
 }
 
-/// A line that wrapped could not be erased.
-std::size_t longest_line() {
+/// The line must not wrap, or it could not be erased.
+std::size_t max_line_length() {
     winsize size{};
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col - 1U : 79U;
 }
 
 }  // namespace
 
-/// Draws from a thread of its own, since one step, such as reading a large image's debug data, can be long.
+/// Draws from its own thread, because a single step, such as reading a large image's DWARF, can take long.
 class Progress::Display {
 public:
-    /// There is one only during a stage, on a terminal. So elsewhere no thread or lock is involved.
+    /// Exists only during a stage, and only on a terminal, so other runs need no thread or lock.
     static std::optional<Display>& current() {
         static std::optional<Display> display;
         return display;
@@ -93,12 +93,12 @@ private:
         std::string line = fmt::format(
             "{}: {}{} ({} s)", tool_name(), stage.activity_,
             stage.total_ == 0 ? "" : fmt::format(", {}%", 100 * done / stage.total_), elapsed / second);
-        width_ = std::min(std::max(width_, line.size()), longest_line());
+        width_ = std::min(std::max(width_, line.size()), max_line_length());
         line.resize(width_, ' ');
         print("\r" + line);
     }
 
-    /// With spaces, which even a dumb terminal understands.
+    /// Overwrites the line with spaces, which works even on a dumb terminal.
     void erase() {
         if (width_ != 0) {
             print("\r" + std::string(std::exchange(width_, 0), ' ') + "\r");
@@ -109,7 +109,7 @@ private:
     std::mutex mutex_;
     std::condition_variable wake_;
     const Progress* stage_ = nullptr;
-    std::size_t width_ = 0;  ///< Of what is on the screen.
+    std::size_t width_ = 0;  ///< The length of the line on the screen.
     bool ending_ = false;
     std::thread thread_;
 };
@@ -120,7 +120,7 @@ Progress::Progress(std::string_view activity, std::uint64_t total) : activity_(a
     if (!display && !Display::is_stopped() && isatty(STDERR_FILENO) != 0) {
         try {
             display.emplace(start);
-        } catch (const std::system_error&) {  // No thread is to be had, and the work needs none.
+        } catch (const std::system_error&) {  // No thread could be started. Go on without a display.
             stop_showing();
         }
     }

@@ -1,4 +1,4 @@
-// Tells a person at a terminal what a slow command is doing.
+// A progress line for slow commands.
 #pragma once
 
 #include <atomic>
@@ -7,12 +7,11 @@
 
 namespace op {
 
-/// One stage of a command's work, which lasts as long as the object. Once a second has passed since the
-/// first stage began, the innermost is shown on standard error, if that is a terminal. The line is erased
-/// when the stage ends. Make stages on one thread only.
+/// One stage of a command's work, which lasts as long as the object. After the first second, the innermost
+/// stage is shown on standard error, if that is a terminal. Create stages on one thread only.
 class Progress {
 public:
-    /// `activity` is a literal, such as "reading samples". With a `total`, the share that is done is shown.
+    /// `activity` is a literal, such as "reading samples". With a `total`, a percentage is shown.
     explicit Progress(std::string_view activity, std::uint64_t total = 0);
     ~Progress();
     Progress(const Progress&) = delete;
@@ -20,10 +19,11 @@ public:
 
     void advance(std::uint64_t amount = 1) { done_.fetch_add(amount, std::memory_order_relaxed); }
 
-    /// Writes whole lines to standard error, clear of the line of progress.
+    /// Erases the progress line, and writes whole lines to standard error.
     static void print_above(std::string_view lines);
 
-    /// For good. Call it before writing to standard output, which may reach the same screen through a pipe.
+    /// Turns the progress line off permanently. Call it before writing to standard output, which may reach
+    /// the same screen through a pipe.
     static void stop_showing();
 
 private:

@@ -14,7 +14,7 @@ namespace {
 
 struct Unit {
     std::string_view name;
-    std::string_view other_names;  ///< With a space between them.
+    std::string_view other_names;  ///< Separated by spaces.
     std::uint64_t value;
 };
 
@@ -41,14 +41,14 @@ std::string_view take_while_in(std::string_view& text, std::string_view letters)
 
 /// Removes a number and its unit from the front of `text`, which is in lower case.
 std::optional<std::uint64_t> take_quantity(std::string_view& text, std::span<const Unit> units,
-                                           std::optional<std::uint64_t> bare_unit) {
+                                           std::optional<std::uint64_t> default_unit) {
     const std::string_view digits = take_while_in(text, "0123456789.");
     const std::string_view name = take_while_in(text, "abcdefghijklmnopqrstuvwxyz");
     const auto unit = std::ranges::find_if(units, [&](const Unit& known) {
         return to_lower(known.name) == name || std::ranges::count(split(known.other_names, ' '), name) != 0;
     });
-    const std::optional<std::uint64_t> if_unnamed = name.empty() ? bare_unit : std::nullopt;
-    const std::optional<std::uint64_t> scale = unit != units.end() ? unit->value : if_unnamed;
+    const std::optional<std::uint64_t> fallback = name.empty() ? default_unit : std::nullopt;
+    const std::optional<std::uint64_t> scale = unit != units.end() ? unit->value : fallback;
     long double number = 0;
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
     if (!scale || error != std::errc{} || end != digits.end() || number * *scale > INT64_MAX) {
@@ -71,12 +71,12 @@ std::optional<std::uint64_t> parse_size(std::string_view text, std::uint64_t def
 }
 
 std::optional<Nanoseconds> parse_duration(std::string_view text) {
-    if (trim(text).ends_with('M')) {  // To systemd that is months, and a wrong guess would drop samples.
+    if (trim(text).ends_with('M')) {  // systemd reads M as months. A wrong guess would drop samples.
         return std::nullopt;
     }
     const std::string lower = to_lower(text);
     std::string_view rest = lower;
-    // Only a number that stands alone may go without a unit: "1h30" could mean either of two things.
+    // The unit may be left out only if there is a single number: "1h30" is ambiguous.
     const bool is_bare = trim(rest).find_first_not_of("0123456789.") == std::string_view::npos;
     Nanoseconds total = 0;
     do {

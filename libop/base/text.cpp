@@ -18,13 +18,13 @@ bool is_control(char32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0);
 }
 
-std::string escape(std::string_view bytes, bool controls_too) {
+std::string escape(std::string_view bytes, bool escape_controls) {
     const auto* plain_end = std::ranges::find_if(bytes, [](char byte) { return byte < ' ' || byte > '~'; });
     std::string text(bytes.begin(), plain_end);
     bytes.remove_prefix(text.size());
     while (!bytes.empty()) {
         const std::optional<char32_t> code = code_point(bytes);
-        const bool is_safe = code && !(controls_too && is_control(*code));
+        const bool is_safe = code && !(escape_controls && is_control(*code));
         const std::string_view piece = is_safe ? first_character(bytes) : bytes.substr(0, 1);
         text += is_safe ? std::string(piece) : "\\x" + to_hex(piece);
         bytes.remove_prefix(piece.size());
@@ -150,14 +150,14 @@ std::string printable(std::string_view bytes) {
 std::optional<std::string> nearest_word(std::string_view typed, std::span<const std::string> candidates) {
     std::optional<std::string> nearest;
     const std::string word = to_lower(typed);
-    // A word that has to be changed in every letter is no slip.
-    std::size_t least = std::min(std::max<std::size_t>(2, word.size() / 3) + 1, word.size());
+    // A word that differs in every letter is not a typo.
+    std::size_t best_distance = std::min(std::max<std::size_t>(2, word.size() / 3) + 1, word.size());
     for (const std::string& candidate : candidates) {
         const std::string lower = to_lower(candidate);
         const bool abbreviates = word.size() > 2 && word != lower && lower.starts_with(word);
         const std::size_t distance = abbreviates ? 1 : edit_distance(word, lower);
-        if (distance < least) {
-            least = distance;
+        if (distance < best_distance) {
+            best_distance = distance;
             nearest = candidate;
         }
     }

@@ -1,4 +1,4 @@
-// Small string helpers, and the escaping that keeps names from the profiled system harmless.
+// String helpers, including the escaping that makes untrusted names safe to print.
 #pragma once
 
 #include <cstdint>
@@ -38,10 +38,10 @@ std::string_view take_word(std::string_view& text);
 /// Bytes that are not UTF-8 become `\xNN`.
 [[nodiscard]] std::string valid_utf8(std::string_view bytes);
 
-/// As valid_utf8(), and control characters too: safe in a terminal and on one line.
+/// Like valid_utf8(), but also escapes control characters. The result is one line, and safe in a terminal.
 [[nodiscard]] std::string printable(std::string_view bytes);
 
-/// The candidate that `typed` is most likely a slip for, if any is near.
+/// The candidate that `typed` is most likely a typo of, if any is close enough.
 [[nodiscard]] std::optional<std::string> nearest_word(std::string_view typed,
                                                       std::span<const std::string> candidates);
 

@@ -20,8 +20,8 @@ std::string& current_name() {
     return name;
 }
 
-/// The caller may have left SIGPIPE ignored, which must not turn `| head` into an error message.
-void end_if_reader_has_gone(int error_number) {
+/// Exits silently after `| head`, even if our parent left SIGPIPE ignored.
+void exit_on_broken_pipe(int error_number) {
     pollfd output{.fd = STDOUT_FILENO};
     if (error_number == EPIPE && poll(&output, 1, 0) > 0) {
         std::ignore = std::signal(SIGPIPE, SIG_DFL);
@@ -49,7 +49,7 @@ void report_error(const std::exception& exception) {
         return;
     }
     if (const auto* failure = dynamic_cast<const std::system_error*>(&exception);
-        failure != nullptr && failure->what() == errno_text(EAGAIN)) {  // All that std::thread says.
+        failure != nullptr && failure->what() == errno_text(EAGAIN)) {  // From std::thread.
         notice(
             "cannot start a thread\nRaise the limits on memory and processes: see 'ulimit -v' and 'ulimit "
             "-u'.");
@@ -69,10 +69,10 @@ int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arg
         }
         return status;
     } catch (const Error& error) {
-        end_if_reader_has_gone(error.error_number());
+        exit_on_broken_pipe(error.error_number());
         report_error(error);
     } catch (const std::system_error& error) {
-        end_if_reader_has_gone(error.code().value());
+        exit_on_broken_pipe(error.code().value());
         report_error(error);
     } catch (const std::exception& error) {
         report_error(error);

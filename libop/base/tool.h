@@ -1,4 +1,4 @@
-// What every command's main() shares: one place where errors and notices are printed.
+// The main() that all commands share, and the one place where errors and notices are printed.
 #pragma once
 
 #include "libop/base/error.h"

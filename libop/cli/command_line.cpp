@@ -14,7 +14,7 @@ namespace {
 constexpr int first_long_code = 256;
 constexpr int operand_code = 1;
 
-int value_rule(const Option& option) {
+int has_arg_of(const Option& option) {
     if (option.value_name.empty()) {
         return no_argument;
     }
@@ -30,7 +30,7 @@ std::string_view option_as_typed(std::string_view word) {
     return word.substr(0, word.find('='));
 }
 
-/// `word` is the argument that `typed` is a part of. It may be a long option that lacks a dash.
+/// `word` is the whole argument that contains `typed`. It may be a long option with a dash missing.
 Error unknown_option(std::string_view typed, std::string_view word, const std::vector<Option>& options) {
     std::vector<std::string> names;
     for (const Option& option : options) {
@@ -57,10 +57,10 @@ struct GetoptTables {
     GetoptTables(const std::vector<Option>& options, bool stop_at_operand)
         : letters(stop_at_operand ? "+:" : "-:") {
         for (const Option& entry : options) {
-            const int rule = value_rule(entry);
+            const int rule = has_arg_of(entry);
             names.push_back(
                 {entry.name.c_str(), rule, nullptr, first_long_code + static_cast<int>(names.size())});
-            // getopt returns '?' for an unknown letter too. Left out, ours comes back in optopt like those.
+            // Leave -? out, as getopt returns '?' for unknown letters. identify() finds it in optopt.
             if (entry.letter != 0 && entry.letter != '?') {
                 letters += entry.letter;
                 letters.append(static_cast<std::size_t>(rule), ':');
@@ -75,7 +75,7 @@ const Option& identify(int code, std::string_view word, const std::vector<Option
     const auto letter = static_cast<char>(code == '?' || code == ':' ? optopt : code);
     const std::string typed =
         word.starts_with("--") ? std::string(option_as_typed(word)) : std::string{'-', letter};
-    // Matching what was typed, and not getopt's choice, is what refuses an abbreviation.
+    // Match the typed text and not getopt's result, so that abbreviations are refused.
     const auto found = std::ranges::find_if(options, [&](const Option& option) {
         return typed == "--" + option.name || typed == std::string{'-', option.letter};
     });
@@ -91,7 +91,8 @@ const Option& identify(int code, std::string_view word, const std::vector<Option
     return *found;
 }
 
-/// No shell expands the ~ of --option=~/path, and a folder of that name is a trap for whoever removes it.
+/// Shells do not expand the ~ in --option=~/path. We would create a directory named ~, and `rm -r ~` would
+/// then be a disaster.
 void check_tilde(const Option& option, std::string_view value) {
     if (value == "~" || value.starts_with("~/")) {
         throw Error(fmt::format("the shell has not expanded the ~ in --{}={}", option.name, value),
@@ -99,24 +100,24 @@ void check_tilde(const Option& option, std::string_view value) {
     }
 }
 
-/// The command's options, and those that put something to print in `answer`.
-std::vector<Option> answering_options(const Command& command, std::string& answer) {
+/// The command's options, plus --help and its like, which put their output in `output`.
+std::vector<Option> with_builtin_options(const Command& command, std::string& output) {
     std::vector<Option> options = options_of(command);
     for (Option& option : std::span(options).subspan(command.options.size())) {
-        option.apply = [&command, &answer, name = option.name](const std::string&) {
+        option.apply = [&command, &output, name = option.name](const std::string&) {
             if (name == "version") {
-                answer = fmt::format("{}: opkin {}\n", tool_name(), OPKIN_VERSION);
+                output = fmt::format("{}: opkin {}\n", tool_name(), OPKIN_VERSION);
             } else {
-                answer = name == "help" ? help_text(command) : usage_text(command);
+                output = name == "help" ? help_text(command) : usage_text(command);
             }
         };
     }
     options.push_back({"print-man-page", 0, "COMMANDS", "", [&](const std::string& commands) {
                            const std::vector<std::string_view> names = split(commands, ' ');
-                           answer = man_page(command, {names.begin(), names.end()});
+                           output = man_page(command, {names.begin(), names.end()});
                        }});
     options.push_back(
-        {"print-completion", 0, "", "", [&](const std::string&) { answer = bash_completion(command); }});
+        {"print-completion", 0, "", "", [&](const std::string&) { output = bash_completion(command); }});
     return options;
 }
 
@@ -135,8 +136,8 @@ std::vector<Option> options_of(const Command& command) {
 }
 
 std::optional<Arguments> parse_command_line(const Command& command, const Arguments& arguments) {
-    std::string answer;
-    const std::vector<Option> options = answering_options(command, answer);
+    std::string output;
+    const std::vector<Option> options = with_builtin_options(command, output);
     const GetoptTables tables(options, command.options_end_at_operand);
 
     Arguments words = arguments;
@@ -148,8 +149,8 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
     argv.push_back(nullptr);
 
     Arguments operands;
-    optind = 0;  // Makes glibc start afresh.
-    while (answer.empty()) {
+    optind = 0;  // Resets glibc's getopt.
+    while (output.empty()) {
         const auto position = static_cast<std::size_t>(std::max(optind, 1));
         const int code = getopt_long(static_cast<int>(words.size()), argv.data(), tables.letters.c_str(),
                                      tables.names.data(), nullptr);
@@ -172,7 +173,7 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
         }
         const Option& option = identify(code, words[position], options);
         if (const char* next = argv[static_cast<std::size_t>(optind)];
-            !command.takes_operands && value_rule(option) == optional_argument && optarg == nullptr &&
+            !command.takes_operands && has_arg_of(option) == optional_argument && optarg == nullptr &&
             next != nullptr && *next != '-') {
             value = next;
             ++optind;
@@ -180,8 +181,8 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
         check_tilde(option, value);
         option.apply(std::string(value));
     }
-    if (!answer.empty()) {
-        fmt::print("{}", answer);
+    if (!output.empty()) {
+        fmt::print("{}", output);
         return std::nullopt;
     }
     if (!command.takes_operands && !operands.empty()) {
@@ -198,12 +199,12 @@ std::function<void(const std::string&)> set_text(std::string& text) {
     return [&text](const std::string& value) { text = value; };
 }
 
-std::uint64_t number_argument(std::string_view option, std::string_view value, std::uint64_t least,
-                              std::uint64_t most) {
+std::uint64_t number_argument(std::string_view option, std::string_view value, std::uint64_t min,
+                              std::uint64_t max) {
     const std::optional<std::uint64_t> number = parse_number(trim(value));
-    if (!number || *number < least || *number > most) {
+    if (!number || *number < min || *number > max) {
         throw Error(fmt::format("'{}' is not a valid value for {}", value, option),
-                    fmt::format("Give a whole number from {} to {}.", least, most));
+                    fmt::format("Give a whole number from {} to {}.", min, max));
     }
     return *number;
 }

@@ -18,8 +18,7 @@ struct Option {
     std::string value_name;  ///< Empty for a flag. In brackets, as "[LIST]", if the value may be left out.
     std::string help;        ///< Empty to leave it out of --help.
     std::function<void(const std::string& value)> apply;
-    /// Words for the shell to complete. Without any it goes by `value_name`: FILE, PATH, DIR, or SPEC for
-    /// events.
+    /// Values for shell completion. If empty, `value_name` chooses them: FILE, PATH, DIR, or SPEC for events.
     std::vector<std::string> choices;
 
     [[nodiscard]] bool needs_value() const { return !value_name.empty() && !value_name.starts_with('['); }
@@ -35,15 +34,16 @@ struct Command {
     std::string summary;   ///< Its first sentence is the man page's title.
     std::vector<Option> options;
     std::vector<std::string> examples;
-    /// For a command that runs another: the first operand and all after it are left alone.
+    /// For a command that runs another: option parsing stops at the first operand.
     bool options_end_at_operand = false;
-    /// If not, an option whose value may be left out takes the next word too.
+    /// If false, an option with an optional value may take it from the next word.
     bool takes_operands = true;
     bool letters_bundle = true;
-    std::vector<ManualSection> manual;  ///< For the man page alone.
+    std::vector<ManualSection> manual;  ///< Extra sections for the man page.
 };
 
-/// The command's options, then --help, --usage and --version, with those of -?, -h, -u and -v that are free.
+/// The command's options plus --help, --usage and --version, which get -?, -h, -u and -v unless the command
+/// uses those letters.
 [[nodiscard]] std::vector<Option> options_of(const Command& command);
 
 /// Applies the options in order and returns the operands, or nothing if help or the version was printed.
@@ -54,11 +54,11 @@ struct Command {
 [[nodiscard]] std::function<void(const std::string&)> set_flag(bool& flag);
 [[nodiscard]] std::function<void(const std::string&)> set_text(std::string& text);
 
-/// The value of `option` as a number in a range, or an error that gives the range.
+/// Parses `value` as a number. Throws, stating the range, if it is not within it.
 [[nodiscard]] std::uint64_t number_argument(std::string_view option, std::string_view value,
-                                            std::uint64_t least, std::uint64_t most);
+                                            std::uint64_t min, std::uint64_t max);
 
-/// The position of `value` among `choices`, in any letter case, or an error that lists them.
+/// The index of `value` in `choices`, in any letter case. Throws, listing them, if it is not there.
 [[nodiscard]] std::size_t choice_argument(std::string_view option, std::string_view value,
                                           const std::vector<std::string>& choices);
 

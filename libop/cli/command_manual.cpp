@@ -28,7 +28,7 @@ std::string usage_lines(const Command& command) {
     return fmt::format("Usage: {} {}\n", tool_name(), command.synopsis);
 }
 
-/// Text that roff prints as it stands, and that can be pasted into a shell.
+/// Escapes text so that roff prints it literally, and the result can be pasted into a shell.
 std::string roff(std::string_view text) {
     std::string escaped;
     for (const char letter : text) {

@@ -1,4 +1,5 @@
-// What a command says of itself, all from its one table. The build runs each command for the last two.
+// Generates help, usage, the man page and bash completion from a command's option table. The build runs each
+// command to get the last two.
 #pragma once
 
 #include "libop/cli/command_line.h"
@@ -10,7 +11,7 @@ namespace op {
 /// The options without their explanations.
 [[nodiscard]] std::string usage_text(const Command& command);
 
-/// In roff. `all_commands` are for its references.
+/// In roff. `all_commands` are listed under SEE ALSO.
 [[nodiscard]] std::string man_page(const Command& command, const std::vector<std::string>& all_commands);
 
 /// A script for bash, which does not need the bash-completion package.

@@ -18,10 +18,10 @@ CompileUnits::CompileUnits(DwarfData& dwarf, std::vector<ElfRange> code)
 bool CompileUnits::add_ranges(Dwarf_Die& entry, std::size_t owner, RangeIndex& index) {
     const std::size_t before = index.size();
     dwarf_->for_each_range(entry, [&](std::uint64_t start, std::uint64_t end) {
-        if (ranges_allowed_ == 0) {
+        if (ranges_left_ == 0) {
             return false;
         }
-        --ranges_allowed_;
+        --ranges_left_;
         if (start < end && is_linked({start})) {
             index.add({start}, {end}, owner);
         }

@@ -1,4 +1,4 @@
-// Which compile units claim an address, from the units' own ranges: clang writes no .debug_aranges.
+// Finds the compile units that cover an address. Uses their own ranges, as clang writes no .debug_aranges.
 #pragma once
 
 #include "libop/dwarf/dwarf_data.h"
@@ -18,16 +18,15 @@ public:
     /// `dwarf` must outlive this. `code` is the file's code_ranges().
     CompileUnits(DwarfData& dwarf, std::vector<ElfRange> code);
 
-    /// Those that have both code and lines.
+    /// The units that have both code and line data.
     [[nodiscard]] std::span<const CompileUnit> all() const { return units_; }
 
-    /// Positions in all(). There are several where the linker merged copies of a function; it keeps the
-    /// first.
+    /// Indexes into all(). There are several if the linker merged copies of a function. It kept the first.
     [[nodiscard]] std::vector<std::size_t> covering(ElfAddress address) const {
         return ranges_.owners_of(address);
     }
 
-    /// False for the start of code that the linker discarded, which it sets to 0, 1 or -1.
+    /// False for code that the linker discarded, whose start address it sets to 0, 1 or -1.
     [[nodiscard]] bool is_linked(ElfAddress start) const;
 
     /// Adds the linked code of `entry` to `index`. False if there is none.
@@ -38,8 +37,8 @@ private:
     std::vector<ElfRange> code_;
     std::vector<CompileUnit> units_;
     RangeIndex ranges_;
-    /// Entries may share a list of ranges, so a small file could describe any number.
-    std::size_t ranges_allowed_ = std::size_t{32} << 20U;
+    /// Entries can share a range list, so a small file could otherwise describe any number of ranges.
+    std::size_t ranges_left_ = std::size_t{32} << 20U;
 };
 
 }  // namespace op

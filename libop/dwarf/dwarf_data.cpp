@@ -11,7 +11,7 @@
 namespace op {
 namespace {
 
-constexpr unsigned deepest_nesting = 1024;
+constexpr unsigned max_nesting_depth = 1024;
 
 bool may_hold_strings(std::string_view section) {
     return section.find("debug_str") != std::string_view::npos ||
@@ -19,7 +19,7 @@ bool may_hold_strings(std::string_view section) {
            section.find("debug_info") != std::string_view::npos || section.ends_with("debug_types");
 }
 
-/// Of variables' locations, macros and name indexes, which no report shows.
+/// Variable locations, macros and name indexes, which no report uses.
 bool is_never_read(std::string_view section) {
     constexpr auto endings =
         std::to_array<std::string_view>({"debug_loc", "debug_loclists", "debug_macro", "debug_macinfo",
@@ -27,7 +27,7 @@ bool is_never_read(std::string_view section) {
     return std::ranges::any_of(endings, [&](std::string_view ending) { return section.ends_with(ending); });
 }
 
-/// libdw loads and expands every section that it knows, unless that claims to have no bytes.
+/// libdw loads and decompresses every section that it knows, unless its type is SHT_NOBITS.
 void hide_from_libdw(const ElfFile& file, const ElfSection& section) {
     Elf_Scn* handle = elf_getscn(file.handle(), section.index);
     if (GElf_Shdr header{}; gelf_getshdr(handle, &header) != nullptr) {
@@ -48,7 +48,7 @@ struct Walk {
 
     void below(Dwarf_Die& parent, std::size_t parent_value, unsigned depth) {
         Dwarf_Die entry{};
-        if (depth > deepest_nesting || dwarf_child(&parent, &entry) != 0) {
+        if (depth > max_nesting_depth || dwarf_child(&parent, &entry) != 0) {
             return;
         }
         while (entry.addr > furthest) {
@@ -71,7 +71,7 @@ DwarfData::Part::Part(const ElfFile& file)
         if (is_never_read(section.name)) {
             hide_from_libdw(file, section);
         } else if (section.name.starts_with(".debug_") && (section.flags & SHF_COMPRESSED) != 0) {
-            static_cast<void>(file.contents(&section));  // libdw may not know the compression.
+            static_cast<void>(file.contents(&section));  // Decompress it here: libdw may lack zstd.
         }
     }
     dwarf.reset(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr));
@@ -152,7 +152,7 @@ std::optional<Dwarf_Die> DwarfData::reference(Dwarf_Die& entry, unsigned attribu
     if (attribute.form != DW_FORM_ref_sup4 && attribute.form != DW_FORM_ref_sup8) {
         return dwarf_formref_die(&attribute, &target) != nullptr ? std::optional(target) : std::nullopt;
     }
-    // libdw would look for these in the file that holds the reference.
+    // libdw would resolve DW_FORM_ref_sup* in the main file instead of the supplementary one.
     const std::string_view info = file_->contents(file_->find_debug_section(".debug_info"));
     ByteCursor cursor(info);
     cursor.take(reinterpret_cast<std::uintptr_t>(attribute.valp) -

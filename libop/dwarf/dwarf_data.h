@@ -1,7 +1,7 @@
-// libdw's view of one file, with the dwz file and the split units that it refers to.
+// Wraps libdw for one file, together with its dwz file and split units.
 //
-// Left to itself libdw opens whatever a file names: a dwz file of another build, or a FIFO. It also trusts
-// that strings end. So strings, references, ranges and split units are read through here and nowhere else.
+// On its own, libdw opens any file that the DWARF names, even a FIFO or a dwz file from another build, and
+// assumes that strings are terminated. So read strings, references, ranges and split units only through this.
 #pragma once
 
 #include "libop/dwarf/line_program.h"
@@ -20,7 +20,7 @@ namespace op {
 struct UnitFiles {
     const LineSections* sections = nullptr;
     std::uint64_t offset = 0;  ///< In .debug_line.
-    std::string_view folder;   ///< The compile directory; may be empty.
+    std::string_view dir;      ///< The compile directory; may be empty.
 };
 
 class DwarfData {
@@ -41,13 +41,13 @@ public:
 
     void for_each_range(Dwarf_Die& entry, const RangeVisitor& visit) const;
 
-    /// The root of the unit's entries: itself, or for a skeleton that of the split unit with its id.
+    /// The root entry of a unit. For a skeleton unit, that is the root of its split unit.
     [[nodiscard]] std::optional<Dwarf_Die> full_unit(Dwarf_Die& unit);
 
-    /// The .dwo and .dwp files that have its units.
+    /// The .dwo and .dwp files that contain the split units.
     [[nodiscard]] std::set<SplitFile> split_files();
 
-    /// A clause for each file that was needed so far, and could not be had.
+    /// A message for each file that has been needed and was not found.
     [[nodiscard]] const std::set<std::string>& missing_files() const { return missing_files_; }
 
     /// The list that the file numbers in `entry` refer to.
@@ -69,7 +69,7 @@ private:
 
     FoundUnit search_for(Dwarf_Die& unit);
     [[nodiscard]] Skeleton read_skeleton(Dwarf_Die& unit) const;
-    /// Null unless `entry` is of a split unit.
+    /// Null unless `entry` is in a split unit.
     [[nodiscard]] const Split* split_of(const Dwarf_Die& entry) const;
     [[nodiscard]] bool can_read(const Dwarf_Attribute& attribute) const;
     const std::vector<std::string_view>& string_sections(Dwarf* dwarf);
@@ -85,8 +85,8 @@ private:
     std::map<const Dwarf*, std::vector<std::string_view>> string_sections_;
 };
 
-/// Calls `visit` for all that lies below `root`, parents first. It is given the value that it returned for
-/// the entry's parent, or `root_value`. No entry is visited twice, however damaged the links.
+/// Calls `visit` for each descendant of `root`, parents first, passing the value that it returned for the
+/// entry's parent, or `root_value`. No entry is visited twice, even in a damaged file.
 void walk_entries(Dwarf_Die& root, std::size_t root_value,
                   const std::function<std::size_t(Dwarf_Die&, std::size_t)>& visit);
 

@@ -12,7 +12,7 @@ constexpr std::uint64_t max_columns = 16;
 
 }  // namespace
 
-// The layout is in section 7.3.5.3 of DWARF 5. GNU's version 2 has the same, and other kinds of section.
+// The layout is in section 7.3.5.3 of DWARF 5. GNU's version 2 differs only in the section kinds.
 DwarfPackage::DwarfPackage(std::unique_ptr<ElfFile> file) : file_(std::move(file)) {
     ByteCursor index(file_->contents(file_->find_debug_section(".debug_cu_index")));
     version_ = index.number(4);

@@ -1,4 +1,4 @@
-// A .dwp file: the sections of many .dwo files joined, with an index of each unit's parts.
+// Reads a .dwp file, which holds the sections of many .dwo files and an index of each unit's parts.
 #pragma once
 
 #include "libop/dwarf/split_unit.h"
@@ -9,10 +9,10 @@ namespace op {
 
 class DwarfPackage {
 public:
-    /// `file` is not null. One without a sound index holds no units.
+    /// `file` is not null. If its index is damaged, the package has no units.
     explicit DwarfPackage(std::unique_ptr<ElfFile> file);
 
-    /// Null unless the package has it. It must not outlive the package.
+    /// Null if the package lacks that unit. The result must not outlive the package.
     [[nodiscard]] std::unique_ptr<SplitUnit> unit_of(const Skeleton& skeleton) const;
 
 private:

@@ -8,10 +8,10 @@
 namespace op {
 namespace {
 
-// These end the cycles of a damaged file.
-constexpr std::size_t longest_chain = 16;
-constexpr unsigned deepest_scope = 32;
-constexpr unsigned deepest_entry = 128;
+// A damaged file can have cycles.
+constexpr std::size_t max_chain_length = 16;
+constexpr unsigned max_scope_depth = 32;
+constexpr unsigned max_entry_depth = 128;
 
 bool is_scope(int tag) {
     return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
@@ -49,7 +49,7 @@ SourceLine FunctionEntries::source_of(Dwarf_Die& entry, unsigned file_attribute,
 
 std::vector<Dwarf_Die> FunctionEntries::chain_from(Dwarf_Die entry) {
     std::vector<Dwarf_Die> chain;
-    for (std::optional<Dwarf_Die> next = entry; next && chain.size() < longest_chain;) {
+    for (std::optional<Dwarf_Die> next = entry; next && chain.size() < max_chain_length;) {
         chain.push_back(*next);
         next = dwarf_->reference(chain.back(), DW_AT_abstract_origin);
         if (!next) {
@@ -68,7 +68,7 @@ std::string_view FunctionEntries::first_text(std::span<Dwarf_Die> chain, unsigne
     return {};
 }
 
-// A definition leaves out whichever of the file and the line it shares with its declaration.
+// A definition omits the file or the line if it is the same as in its declaration.
 SourceLine FunctionEntries::declaration_of(std::span<Dwarf_Die> chain) {
     std::optional<std::uint64_t> line;
     for (auto entry = chain.begin(); !line && entry != chain.end(); ++entry) {
@@ -89,7 +89,7 @@ std::string FunctionEntries::qualified_name(Dwarf_Die entry, unsigned depth) {
         name = unnamed_scope(chain.back());
     }
     const std::optional<Dwarf_Die> scope =
-        depth < deepest_scope ? enclosing_scope(chain.back()) : std::nullopt;
+        depth < max_scope_depth ? enclosing_scope(chain.back()) : std::nullopt;
     return scope ? fmt::format("{}::{}", qualified_name(*scope, depth + 1), name) : name;
 }
 
@@ -97,7 +97,7 @@ std::string FunctionEntries::unnamed_scope(Dwarf_Die& entry) {
     if (dwarf_tag(&entry) == DW_TAG_namespace) {
         return "(anonymous namespace)";
     }
-    // A class that was moved to a type unit leaves a stand-in without a name.
+    // A class that was moved to a type unit leaves a nameless stub entry.
     std::optional<Dwarf_Die> type = dwarf_->reference(entry, DW_AT_signature);
     const std::string_view name = type ? dwarf_->text(*type, DW_AT_name) : "";
     return name.empty() ? "{unnamed type}" : std::string(name);
@@ -118,7 +118,7 @@ std::span<const Dwarf_Die> FunctionEntries::branches_of(Dwarf_Die& parent, const
     return found->second;
 }
 
-// Entries have no link to their parent, so this comes down from the unit's root.
+// Entries have no link to their parent, so search down from the unit's root.
 std::optional<Dwarf_Die> FunctionEntries::enclosing_scope(Dwarf_Die& entry) {
     Dwarf_Die above{};
     if (!is_scope(dwarf_tag(&entry)) || dwarf_diecu(&entry, &above, nullptr, nullptr) == nullptr) {
@@ -126,7 +126,7 @@ std::optional<Dwarf_Die> FunctionEntries::enclosing_scope(Dwarf_Die& entry) {
     }
     std::optional<Dwarf_Die> scope;
     const void* end = nullptr;
-    for (unsigned depth = 0; depth < deepest_entry; ++depth) {
+    for (unsigned depth = 0; depth < max_entry_depth; ++depth) {
         const std::span<const Dwarf_Die> branches = branches_of(above, end);
         const auto after = std::ranges::upper_bound(branches, entry.addr, {}, &Dwarf_Die::addr);
         if (after == branches.begin()) {

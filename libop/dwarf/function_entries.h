@@ -1,5 +1,5 @@
-// What DWARF says of a function, which is spread over a chain of entries: a copy refers to the definition,
-// and that to the declaration. After LTO or dwz they lie in different units, or different files.
+// Reads a function's name and declaration from DWARF. They are spread over a chain of entries: an instance
+// refers to the definition, and that to the declaration. After LTO or dwz these can be in different files.
 #pragma once
 
 #include "libop/dwarf/source_paths.h"
@@ -19,7 +19,7 @@ public:
     /// The reference lasts as long as this object.
     [[nodiscard]] const Description& describe(Dwarf_Die function);
 
-    /// `line` of the file that `entry` names with that attribute. The file is empty if it names none.
+    /// Pairs `line` with the file that `file_attribute` of `entry` names. The file is empty if there is none.
     [[nodiscard]] SourceLine source_of(Dwarf_Die& entry, unsigned file_attribute, std::uint64_t line);
 
 private:
@@ -28,7 +28,7 @@ private:
     SourceLine declaration_of(std::span<Dwarf_Die> chain);
     std::string qualified_name(Dwarf_Die entry, unsigned depth);
     std::string unnamed_scope(Dwarf_Die& entry);
-    /// The children that are scopes or can hold one, in the file's order. They lie before `end`, if given.
+    /// The children that are scopes or may contain one, in file order, up to `end` if it is not null.
     std::span<const Dwarf_Die> branches_of(Dwarf_Die& parent, const void* end);
     std::optional<Dwarf_Die> enclosing_scope(Dwarf_Die& entry);
 

@@ -30,8 +30,8 @@ InlineIndex::UnitBodies& InlineIndex::bodies_of(std::size_t unit) {
     return bodies;
 }
 
-// Calls inside a function that the linker discarded have addresses counted from 0, which can lie in real
-// code. They are left out with their function.
+// Inlined calls in a function that the linker discarded have addresses relative to 0, which can overlap real
+// code. So they are dropped along with that function.
 std::size_t InlineIndex::add_body(UnitBodies& unit, Dwarf_Die& entry, std::size_t enclosing) {
     const int tag = dwarf_tag(&entry);
     const std::size_t body = unit.bodies.size();

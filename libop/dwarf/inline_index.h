@@ -1,4 +1,4 @@
-// The inlined calls at an address. A unit's entries are walked once, when an address first falls in it.
+// Finds the inlined calls at an address. Each compile unit is indexed on first use.
 #pragma once
 
 #include "libop/dwarf/compile_units.h"
@@ -12,13 +12,13 @@ public:
     /// All three must outlive this.
     InlineIndex(DwarfData& dwarf, CompileUnits& units, SourcePaths& paths);
 
-    /// Innermost first. Empty if one of them cannot be named.
+    /// Innermost first. Empty if any of them has no name.
     [[nodiscard]] std::vector<InlinedCall> calls_at(ElfAddress address);
 
 private:
     static constexpr std::size_t no_body = SIZE_MAX;
 
-    /// A function's code, or a copy of it inside `caller`.
+    /// A function's code, or an inlined copy of it inside `caller`.
     struct Body {
         Dwarf_Die entry{};
         std::size_t caller = no_body;

@@ -33,14 +33,14 @@ std::optional<SourceLine> LineIndex::source_of(std::size_t unit, const LineRow& 
     return paths_->locate(units_->all()[unit].files, row.file, row.line);
 }
 
-// Of the rows at one address, all but the last are statements that left no instruction.
+// Of several rows at one address, only the last has an instruction.
 std::optional<SourceLine> LineIndex::line_at(ElfAddress address) {
     const std::optional<Match> match = find(address);
     return match ? source_of(match->unit, match->rows.back()) : std::nullopt;
 }
 
-// A function's opening is the first statement at its address. Later rows are its body, perhaps inlined
-// from another file; an earlier one that is no statement trails the function before.
+// The function begins at the first row that is a statement. Later rows are its body, perhaps inlined from
+// another file. Earlier rows belong to the previous function.
 std::optional<SourceLine> LineIndex::entry_line(ElfAddress start) {
     const std::optional<Match> match = find(start);
     if (!match) {

@@ -1,4 +1,4 @@
-// The source lines of one file's DWARF. A unit's lines are decoded when an address first falls in it.
+// Finds the source line at an address. Each compile unit's line table is decoded on first use.
 #pragma once
 
 #include "libop/dwarf/compile_units.h"
@@ -16,17 +16,17 @@ public:
 
     /// The line of the instruction at `address`.
     [[nodiscard]] std::optional<SourceLine> line_at(ElfAddress address);
-    /// The line that opens the function at `start`.
+    /// The line where the function at `start` begins.
     [[nodiscard]] std::optional<SourceLine> entry_line(ElfAddress start);
 
 private:
-    /// The rows that share the address which is nearest at or below the one sought.
+    /// The rows at the highest address that is not above the one sought.
     struct Match {
         std::size_t unit = 0;
         std::span<const LineRow> rows;
     };
 
-    /// Only those that are linked, sorted.
+    /// Sorted, and without those that the linker discarded.
     std::span<const LineSequence> sequences_of(std::size_t unit);
     std::optional<Match> find(ElfAddress address);
     std::optional<SourceLine> source_of(std::size_t unit, const LineRow& row);

@@ -11,10 +11,10 @@ namespace op {
 namespace {
 
 constexpr std::uint64_t dwarf64_escape = 0xffffffff;
-constexpr std::uint32_t largest_file_index = 0x7fffffff;
-// A byte can make a row or a file, and a compressed section can hold a thousand times its size.
-constexpr std::size_t most_rows = std::size_t{1} << 24U;
-constexpr std::size_t most_paths = std::size_t{1} << 20U;
+constexpr std::uint32_t max_file_index = 0x7fffffff;
+// One byte can add a row or a file, and a section can decompress to a thousand times its size.
+constexpr std::size_t max_rows = std::size_t{1} << 24U;
+constexpr std::size_t max_paths = std::size_t{1} << 20U;
 
 struct Encoding {
     std::uint64_t version = 0;
@@ -24,7 +24,7 @@ struct Encoding {
     std::uint64_t line_base = 0;
     unsigned line_range = 0;
     unsigned opcode_base = 0;
-    std::string_view operand_counts;  ///< Of the standard opcodes, from 1.
+    std::string_view operand_counts;  ///< For the standard opcodes, starting at 1.
 };
 
 void read_opcode_parameters(ByteCursor& header, Encoding& encoding) {
@@ -41,11 +41,11 @@ void read_opcode_parameters(ByteCursor& header, Encoding& encoding) {
 
 struct PathEntry {
     std::string_view path;
-    std::uint64_t folder_index = 0;
+    std::uint64_t dir_index = 0;
     std::string_view md5;
 };
 
-/// Reads a field of a DWARF 5 folder or file entry, as a string or as a number.
+/// Reads a field of a DWARF 5 directory or file entry, as a string or as a number.
 PathEntry read_field(ByteCursor& header, std::uint64_t form, const Encoding& encoding,
                      const LineSections& sections) {
     switch (form) {
@@ -56,15 +56,15 @@ PathEntry read_field(ByteCursor& header, std::uint64_t form, const Encoding& enc
         case DW_FORM_strp:
             return {.path = string_in_table(sections.strings, header.number(encoding.offset_size))};
         case DW_FORM_udata:
-            return {.folder_index = header.uleb128()};
+            return {.dir_index = header.uleb128()};
         case DW_FORM_data1:
-            return {.folder_index = header.number(1)};
+            return {.dir_index = header.number(1)};
         case DW_FORM_data2:
-            return {.folder_index = header.number(2)};
+            return {.dir_index = header.number(2)};
         case DW_FORM_data4:
-            return {.folder_index = header.number(4)};
+            return {.dir_index = header.number(4)};
         case DW_FORM_data8:
-            return {.folder_index = header.number(8)};
+            return {.dir_index = header.number(8)};
         case DW_FORM_data16:
             return {.md5 = header.take(16)};
         case DW_FORM_block:
@@ -85,7 +85,7 @@ std::vector<PathEntry> read_described_entries(ByteCursor& header, const Encoding
     }
     std::vector<PathEntry> entries;
     const std::uint64_t count = header.uleb128();
-    if (count > most_paths) {
+    if (count > max_paths) {
         header.fail();
     }
     for (std::uint64_t left = count; left > 0 && !fields.empty() && !header.failed(); --left) {
@@ -95,7 +95,7 @@ std::vector<PathEntry> read_described_entries(ByteCursor& header, const Encoding
             if (meaning == DW_LNCT_path) {
                 entry.path = field.path;
             } else if (meaning == DW_LNCT_directory_index) {
-                entry.folder_index = field.folder_index;
+                entry.dir_index = field.dir_index;
             } else if (meaning == DW_LNCT_MD5) {
                 entry.md5 = field.md5;
             }
@@ -104,16 +104,16 @@ std::vector<PathEntry> read_described_entries(ByteCursor& header, const Encoding
     return entries;
 }
 
-/// Before DWARF 5 both lists count from 1, and end with an empty name.
+/// Before DWARF 5, the directory and file lists are numbered from 1 and end with an empty name.
 std::vector<PathEntry> read_listed_entries(ByteCursor& header, bool are_files) {
     std::vector<PathEntry> entries(1);
     for (std::string_view path = header.string(); !path.empty(); path = header.string()) {
         entries.push_back({.path = path});
-        if (entries.size() > most_paths) {
+        if (entries.size() > max_paths) {
             header.fail();
         }
         if (are_files) {
-            entries.back().folder_index = header.uleb128();
+            entries.back().dir_index = header.uleb128();
             header.uleb128();  // Modification time.
             header.uleb128();  // Size.
         }
@@ -127,19 +127,19 @@ LineFiles read_files(ByteCursor& header, const Encoding& encoding, const LineSec
         return encoding.version >= 5 ? read_described_entries(header, encoding, sections)
                                      : read_listed_entries(header, are_files);
     };
-    std::vector<PathEntry> folders = read_entries(false);
-    if (!folders.empty()) {
-        listed.compile_folder = std::exchange(folders[0].path, {});
+    std::vector<PathEntry> dirs = read_entries(false);
+    if (!dirs.empty()) {
+        listed.compile_dir = std::exchange(dirs[0].path, {});
     }
     for (const PathEntry& file : read_entries(true)) {
-        const bool has_folder = file.folder_index < folders.size();
-        listed.files.push_back(has_folder ? LineFile{folders[file.folder_index].path, file.path, file.md5}
-                                          : LineFile{});
+        const bool has_dir = file.dir_index < dirs.size();
+        listed.files.push_back(has_dir ? LineFile{dirs[file.dir_index].path, file.path, file.md5}
+                                       : LineFile{});
     }
     return listed;
 }
 
-/// The state machine of the DWARF standard's section 6.2, less the registers that no report shows.
+/// The state machine of section 6.2 of the DWARF standard, without the registers that no report uses.
 class LineMachine {
 public:
     LineMachine(const Encoding& encoding, std::string_view code) : encoding_(encoding), code_(code) {
@@ -147,7 +147,7 @@ public:
     }
 
     std::vector<LineSequence> run() {
-        while (!code_.empty() && rows_kept_ + rows_.size() <= most_rows) {
+        while (!code_.empty() && rows_kept_ + rows_.size() <= max_rows) {
             const unsigned opcode = code_.byte();
             if (opcode >= encoding_.opcode_base) {
                 run_special(opcode - encoding_.opcode_base);
@@ -189,7 +189,7 @@ private:
                 row_.line += static_cast<std::uint32_t>(code_.sleb128());
                 break;
             case DW_LNS_set_file:
-                row_.file = code_.uleb128() & largest_file_index;
+                row_.file = code_.uleb128() & max_file_index;
                 break;
             case DW_LNS_negate_stmt:
                 row_.is_statement = row_.is_statement == 0 ? 1 : 0;
@@ -212,8 +212,8 @@ private:
         row_.address.value += instructions * encoding_.instruction_size;
     }
 
-    /// Rows that trail one function can have the address of the next. The assembler then sets that address
-    /// again, to restart gcc's view numbers. Such rows cover no code, and would pass for the opening line.
+    /// A function's last rows can have the address of the next function. The assembler then sets that address
+    /// again, to reset gcc's view numbers. Drop those rows, or they would pass for its first line.
     void set_address(ElfAddress address) {
         while (!rows_.empty() && rows_.back().address == address) {
             rows_.pop_back();
@@ -249,7 +249,7 @@ struct Program {
     std::string_view code;
 };
 
-/// Without files or code if the header is damaged.
+/// If the header is damaged, the result has no files and no code.
 Program read_program(const LineSections& sections, std::uint64_t offset) {
     ByteCursor section(sections.line);
     section.take(offset);

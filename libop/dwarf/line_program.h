@@ -1,8 +1,8 @@
 // Decodes one compile unit's part of .debug_line, DWARF 2 to 5.
 //
-// libdw has a decoder, but it sorts the rows of all sequences into one list. A linker leaves the sequence
-// of a function that it discards at address 0, from where a long one reaches over real code; once sorted,
-// its rows cannot be told from the true ones. Here each sequence stays whole.
+// libdw's decoder sorts the rows of all sequences into one list. But a linker moves a discarded function's
+// sequence to address 0, where a long one overlaps real code, and once sorted its rows look like real ones.
+// This decoder keeps the sequences apart.
 #pragma once
 
 #include "libop/elf/elf_range.h"
@@ -35,20 +35,20 @@ struct LineSequence {
 };
 
 struct LineFile {
-    std::string_view folder;  ///< Empty or relative if it is or is under the compile directory.
-    std::string_view name;    ///< Empty if unknown.
-    std::string_view md5;     ///< Raw; empty if not recorded.
+    std::string_view dir;   ///< Empty or relative if within the compile directory.
+    std::string_view name;  ///< Empty if unknown.
+    std::string_view md5;   ///< Raw; empty if not recorded.
 };
 
 /// Its strings point into the sections.
 struct LineFiles {
-    std::string_view compile_folder;  ///< From DWARF 5 on. Before that only the unit has it.
+    std::string_view compile_dir;  ///< Only from DWARF 5 on. Before that, see DW_AT_comp_dir.
     std::vector<LineFile> files;
 };
 
 [[nodiscard]] LineFiles read_line_files(const LineSections& sections, std::uint64_t offset);
 
-/// Of a damaged program, gives the sequences that are complete before the damage.
+/// If the program is damaged, returns the complete sequences before the damage.
 [[nodiscard]] std::vector<LineSequence> read_line_sequences(const LineSections& sections,
                                                             std::uint64_t offset);
 

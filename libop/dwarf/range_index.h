@@ -1,4 +1,4 @@
-// Which of many ranges, that may overlap, cover an address.
+// Finds the ranges that cover an address. The ranges may overlap.
 #pragma once
 
 #include "libop/base/address.h"
@@ -18,10 +18,10 @@ public:
     /// Call after the last add().
     void finish() {
         std::ranges::stable_sort(ranges_, {}, &Range::start);
-        ElfAddress reach;
+        ElfAddress max_end;
         for (Range& range : ranges_) {
-            reach = std::max(reach, range.end);
-            range.reach = reach;
+            max_end = std::max(max_end, range.end);
+            range.max_end = max_end;
         }
     }
 
@@ -29,7 +29,7 @@ public:
     [[nodiscard]] std::vector<std::size_t> owners_of(ElfAddress address) const {
         std::vector<std::size_t> owners;
         auto range = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
-        while (range != ranges_.begin() && (--range)->reach > address) {
+        while (range != ranges_.begin() && (--range)->max_end > address) {
             if (range->end > address) {
                 owners.push_back(range->owner);
             }
@@ -42,7 +42,7 @@ private:
     struct Range {
         ElfAddress start;
         ElfAddress end;
-        ElfAddress reach;  ///< The highest end of this range and all before it.
+        ElfAddress max_end;  ///< The highest end of this range and all before it.
         std::size_t owner = 0;
     };
 

@@ -5,9 +5,9 @@
 namespace op {
 namespace {
 
-std::string full_path(std::string_view compile_folder, const LineFile& file) {
+std::string full_path(std::string_view compile_dir, const LineFile& file) {
     boost::filesystem::path path;
-    for (const std::string_view part : {compile_folder, file.folder, file.name}) {
+    for (const std::string_view part : {compile_dir, file.dir, file.name}) {
         if (part.starts_with('/')) {
             path.clear();
         }
@@ -30,9 +30,9 @@ std::optional<SourceLine> SourcePaths::locate(const UnitFiles& unit, std::uint64
         return std::nullopt;
     }
     if (paths[file].empty()) {
-        paths[file] = full_path(listed.compile_folder.empty() ? unit.folder : listed.compile_folder,
-                                listed.files[file]);
-        // An assembler writes zeros for the files whose sum it was not given.
+        paths[file] =
+            full_path(listed.compile_dir.empty() ? unit.dir : listed.compile_dir, listed.files[file]);
+        // An assembler writes zeros if it was not given a file's checksum.
         if (listed.files[file].md5.find_first_not_of('\0') != std::string_view::npos) {
             checksums_.emplace(paths[file], listed.files[file].md5);
         }

@@ -1,4 +1,4 @@
-// Turns the file numbers of line rows and of debug entries into paths.
+// Converts DWARF file numbers to paths.
 #pragma once
 
 #include "libop/dwarf/dwarf_data.h"

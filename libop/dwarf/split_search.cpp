@@ -15,7 +15,7 @@ std::string path_from(std::string_view directory, std::string_view path) {
 }  // namespace
 
 SplitSearch::SplitSearch(const ElfFile& file, DebugSearch search)
-    : search_(std::move(search)), holders_(holder_paths(file, search_)) {}
+    : search_(std::move(search)), base_paths_(base_paths(file, search_)) {}
 
 std::string SplitSearch::package_name() const {
     return fmt::format("{}.dwp", base_name(search_.image_path));
@@ -23,20 +23,20 @@ std::string SplitSearch::package_name() const {
 
 std::vector<std::string> SplitSearch::package_paths() const {
     std::vector<std::string> paths;
-    for (const std::string& holder : holders_) {
-        paths.push_back(path_from(directory_of(holder), package_name()));
-        paths.push_back(holder + ".dwp");
+    for (const std::string& base : base_paths_) {
+        paths.push_back(path_from(directory_of(base), package_name()));
+        paths.push_back(base + ".dwp");
     }
     paths.push_back(fmt::format("{}{}.dwp", debug_directory, search_.image_path));
     return under_roots(paths, search_);
 }
 
-// Only a file with the unit's id is taken, so a wrong guess does no harm.
+// These are guesses, which is safe because the file must have the unit's id.
 std::vector<std::string> SplitSearch::dwo_paths(std::string_view name,
                                                 std::string_view compile_directory) const {
     std::vector<std::string> paths;
-    for (const std::string& holder : holders_) {
-        const std::string directory = directory_of(holder);
+    for (const std::string& base : base_paths_) {
+        const std::string directory = directory_of(base);
         paths.push_back(path_from(directory, name));
         paths.push_back(path_from(path_from(directory, compile_directory), name));
         paths.push_back(path_from(directory, base_name(name)));

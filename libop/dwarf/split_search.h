@@ -1,4 +1,4 @@
-// Finds the split unit that a skeleton stands for, in a .dwp package or a .dwo file.
+// Finds a skeleton's split unit, in a .dwp package or a .dwo file.
 #pragma once
 
 #include "libop/dwarf/dwarf_package.h"
@@ -7,7 +7,7 @@
 namespace op {
 
 struct SplitFile {
-    std::string name;  ///< By which the search finds it: absolute, or from the file with the skeletons.
+    std::string name;  ///< Absolute, or relative to the file that has the skeletons.
     std::string path;
 
     friend auto operator<=>(const SplitFile&, const SplitFile&) = default;
@@ -16,7 +16,7 @@ struct SplitFile {
 struct FoundUnit {
     std::unique_ptr<SplitUnit> unit;
     SplitFile file;
-    std::string problem;  ///< As a clause: why there is no unit.
+    std::string problem;  ///< Why `unit` is null, as part of a message.
 };
 
 class SplitSearch {
@@ -37,7 +37,7 @@ private:
     const DwarfPackage* package_at(const std::string& path);
 
     DebugSearch search_;
-    std::vector<std::string> holders_;
+    std::vector<std::string> base_paths_;
     std::map<std::string, std::optional<DwarfPackage>> packages_;  // By path.
 };
 

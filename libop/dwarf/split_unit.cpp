@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t max_joined_size = std::size_t{1} << 30U;
 
-/// gcc gives each type unit a section of its own.
+/// Concatenates all sections of that name: gcc gives each type unit its own.
 std::string joined_sections(const ElfFile& file, std::string_view name) {
     std::string joined;
     for (const ElfSection& section : file.sections()) {
@@ -27,7 +27,7 @@ std::string joined_sections(const ElfFile& file, std::string_view name) {
 }
 
 std::string elf_image_of(const SplitSections& sections) {
-    constexpr std::size_t count = 5;  // With the null section, and that of the names.
+    constexpr std::size_t count = 5;  // Including the null section and .shstrtab.
     std::array<Elf64_Shdr, count> headers{};
     std::string image(sizeof(Elf64_Ehdr) + sizeof headers, '\0');
     std::string names(1, '\0');
@@ -71,7 +71,7 @@ std::optional<std::uint64_t> table_element(std::string_view table, std::uint64_t
     return ByteCursor(table.substr(index * size)).number(size);
 }
 
-/// Of the length that starts a unit or a table.
+/// The size of the length field at the start of a unit or table.
 unsigned initial_length_size(unsigned offset_size) {
     return offset_size == 8 ? 12 : 4;
 }
@@ -124,7 +124,7 @@ bool SplitUnit::find_root() {
     return false;
 }
 
-// libdw would check an index or an offset against sections that it was not given.
+// Decodes the raw value. libdw would check an index or offset against sections that it was not given.
 std::optional<std::uint64_t> SplitUnit::value_of(const Dwarf_Attribute& attribute) const {
     ByteCursor cursor(bytes_from(image_, reinterpret_cast<std::uintptr_t>(attribute.valp) -
                                              reinterpret_cast<std::uintptr_t>(image_.data())));
@@ -156,7 +156,7 @@ std::optional<std::string_view> SplitUnit::indexed_string(const Dwarf_Attribute&
     return offset ? string_in_table(strings_, *offset) : std::string_view{};
 }
 
-/// 0 for a bad index, as for code that the linker discarded.
+/// Returns 0 for a bad index, so that it is treated as discarded code.
 std::uint64_t SplitUnit::address_at(std::uint64_t index) const {
     return table_element(skeleton_.addresses, index, address_size_).value_or(0);
 }
@@ -176,7 +176,7 @@ std::string_view SplitUnit::range_list_of(const Dwarf_Attribute& attribute) cons
     if (version_ < 5) {
         return bytes_from(from_base, value);
     }
-    // Before version 11, gcc left the lists in the linked file in DWARF 5 too.
+    // Before version 11, gcc kept range lists in the linked file even for DWARF 5.
     const bool has_own = !range_lists_.empty();
     if (attribute.form != DW_FORM_rnglistx) {
         return bytes_from(has_own ? range_lists_ : skeleton_.ranges, value);

@@ -1,8 +1,8 @@
 // One compile unit of split DWARF, from a .dwo file or a .dwp package.
 //
-// libdw joins such a unit to its skeleton only if it has found the file itself, in one of two places, and
-// before version 0.191 it reads no packages. So it is given the unit's entries alone. What they refer to by
-// index, which is strings, addresses and ranges, is looked up here.
+// libdw links a split unit to its skeleton only if it finds the file itself, in one of two places, and reads
+// no packages before 0.191. So libdw gets only the unit's entries, and this class resolves the strings,
+// addresses and ranges that they refer to by index.
 #pragma once
 
 #include "libop/elf/elf_file.h"
@@ -13,7 +13,7 @@
 
 namespace op {
 
-/// What a split unit leaves in the linked file.
+/// The part of a split unit that stays in the linked file.
 struct Skeleton {
     std::uint64_t id = 0;
     std::uint64_t base_address = 0;
@@ -32,14 +32,14 @@ struct SplitSections {
     std::string_view range_lists;
 };
 
-/// Is given a start and an end, which may be equal, and returns whether to go on.
+/// Takes a start and an end, which may be equal. Returns whether to continue.
 using RangeVisitor = std::function<bool(std::uint64_t, std::uint64_t)>;
 
 class SplitUnit {
 public:
     /// Null unless there is a unit with the skeleton's id. The file may be closed afterwards.
     [[nodiscard]] static std::unique_ptr<SplitUnit> read(const ElfFile& dwo, const Skeleton& skeleton);
-    /// Likewise, but `sections.strings`, which a package's units share, must outlive the unit.
+    /// The same for a unit in a package. `sections.strings` is not copied, and must outlive the unit.
     [[nodiscard]] static std::unique_ptr<SplitUnit> read(const SplitSections& sections,
                                                          const Skeleton& skeleton);
 
@@ -64,7 +64,7 @@ private:
     std::string range_lists_;
     std::string own_strings_;
     std::string_view strings_;
-    std::string image_;  ///< An ELF file in memory, of just what libdw needs.
+    std::string image_;  ///< An in-memory ELF file with only the sections that libdw needs.
     std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
     std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_{nullptr, dwarf_end};
     Dwarf_Die root_{};

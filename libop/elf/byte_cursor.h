@@ -6,8 +6,8 @@
 
 namespace op {
 
-/// A read past the end gives zero or nothing, and leaves the cursor empty and failed. So a parser reads
-/// a whole record and checks once, and every loop that runs until empty() ends.
+/// A read past the end returns zero or an empty string, and leaves the cursor empty() and failed(). So a
+/// parser can read a whole record and check once, and a loop until empty() always ends.
 class ByteCursor {
 public:
     explicit ByteCursor(std::string_view bytes) : rest_(bytes) {}
@@ -31,7 +31,7 @@ public:
         return taken;
     }
 
-    /// Takes `prefix` if that is what comes next.
+    /// Consumes `prefix` if it comes next.
     bool skip(std::string_view prefix) {
         const bool present = rest_.starts_with(prefix);
         rest_.remove_prefix(present ? prefix.size() : 0);
@@ -52,7 +52,7 @@ public:
         return value;
     }
 
-    /// Signed values come sign-extended but unsigned, so that adding one wraps and cannot overflow.
+    /// Sign-extended, but returned unsigned so that adding it wraps instead of overflowing.
     std::uint64_t signed_number(unsigned size) { return sign_extend(number(size), size * 8); }
 
     std::uint64_t uleb128() { return leb128().value; }
@@ -62,7 +62,7 @@ public:
         return sign_extend(read.value, read.bits);
     }
 
-    /// Up to a NUL, which is taken too.
+    /// Reads a NUL-terminated string.
     std::string_view string() {
         const std::string_view text = take(rest_.find('\0'));
         take(1);

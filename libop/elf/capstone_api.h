@@ -1,4 +1,4 @@
-// Capstone's header. pkg-config names its folder up to version 5, and the folder above from version 6.
+// Includes Capstone's header, whose path relative to pkg-config's include directory changed in version 6.
 #pragma once
 
 #if __has_include(<capstone.h>)

@@ -15,7 +15,7 @@
 namespace op {
 namespace {
 
-constexpr std::uint64_t largest_checksummed_file = std::uint64_t{4} << 30U;
+constexpr std::uint64_t max_checksummed_size = std::uint64_t{4} << 30U;
 
 struct DebugLink {
     std::string name;
@@ -27,7 +27,7 @@ std::optional<DebugLink> read_debug_link(const ElfFile& image) {
     const std::string_view name = cursor.string();
     cursor.take(3 - name.size() % 4);
     const std::uint64_t crc = cursor.number(4);
-    // A link is a bare name. One with a slash could steer a privileged reader anywhere.
+    // The link must be a bare file name. A path could make root open any file.
     if (cursor.failed() || name.empty() || name.size() > NAME_MAX || name != base_name(name)) {
         return std::nullopt;
     }
@@ -35,11 +35,11 @@ std::optional<DebugLink> read_debug_link(const ElfFile& image) {
 }
 
 bool has_crc(const ElfFile& file, std::uint64_t expected) {
-    if (!read_at(file.fd(), largest_checksummed_file, 1).empty()) {
+    if (!read_at(file.fd(), max_checksummed_size, 1).empty()) {
         return false;
     }
     uLong crc = 0;
-    for (std::uint64_t offset = 0; offset < largest_checksummed_file;) {
+    for (std::uint64_t offset = 0; offset < max_checksummed_size;) {
         const std::string chunk = read_at(file.fd(), offset, 1U << 18U);
         if (chunk.empty()) {
             break;
@@ -58,7 +58,7 @@ bool matches(const ElfFile& candidate, const std::string& build_id, const std::o
     return link && has_crc(candidate, link->crc);
 }
 
-/// Both files of a pair have this section, and the supplementary one leaves the name empty.
+/// Both the main and the supplementary file have .debug_sup. In the supplementary file the name is empty.
 AlternateLink read_supplementary_link(const ElfFile& file) {
     ByteCursor cursor(file.contents(file.find_debug_section(".debug_sup")));
     cursor.take(3);  // The version, and whether this is the supplementary file.
@@ -73,8 +73,8 @@ std::vector<std::string> alternate_paths(const ElfFile& file, const DebugSearch&
         paths.emplace_back(name);
         return paths;
     }
-    for (const std::string& holder : holder_paths(file, search)) {
-        paths.push_back(fmt::format("{}/{}", directory_of(holder), name));
+    for (const std::string& base : base_paths(file, search)) {
+        paths.push_back(fmt::format("{}/{}", directory_of(base), name));
     }
     return paths;
 }
@@ -83,10 +83,10 @@ std::vector<std::string> candidate_paths(const DebugSearch& search, const std::s
                                          const std::optional<DebugLink>& link) {
     std::vector<std::string> paths = build_id_paths(build_id);
     if (link && search.image_path.starts_with('/')) {
-        const std::string folder = directory_of(search.image_path);
-        paths.push_back(fmt::format("{}/{}", folder, link->name));
-        paths.push_back(fmt::format("{}/.debug/{}", folder, link->name));
-        paths.push_back(fmt::format("{}{}/{}", debug_directory, folder, link->name));
+        const std::string dir = directory_of(search.image_path);
+        paths.push_back(fmt::format("{}/{}", dir, link->name));
+        paths.push_back(fmt::format("{}/.debug/{}", dir, link->name));
+        paths.push_back(fmt::format("{}{}/{}", debug_directory, dir, link->name));
     }
     return paths;
 }
@@ -97,8 +97,8 @@ std::unique_ptr<ElfFile> find_debug_file(const ElfFile& image, const DebugSearch
                                          std::string* rejected) {
     const std::string build_id = image.build_id();
     const std::optional<DebugLink> link = read_debug_link(image);
-    // A link often has the image's own name, and the image matches itself. So a match is not enough:
-    // go on until one has DWARF, and settle for a symbol table only then.
+    // The link often names the image itself, which of course matches. So keep looking for a file with DWARF,
+    // and fall back to one that has only a symbol table.
     std::unique_ptr<ElfFile> with_symbols_only;
     const std::vector<std::string> own_paths = under_roots({search.image_path}, search);
     for (const std::string& path : under_roots(candidate_paths(search, build_id, link), search)) {
@@ -129,7 +129,7 @@ std::vector<std::string> build_id_paths(std::string_view build_id) {
     return {fmt::format("{}/.build-id/{}/{}.debug", debug_directory, hex.substr(0, 2), hex.substr(2))};
 }
 
-std::vector<std::string> debug_file_homes(const ElfFile& image, const std::string& image_path) {
+std::vector<std::string> debug_file_paths(const ElfFile& image, const std::string& image_path) {
     std::vector<std::string> paths = build_id_paths(image.build_id());
     if (const std::optional<DebugLink> link = read_debug_link(image); link && image_path.starts_with('/')) {
         paths.insert(paths.begin(), fmt::format("{}/.debug/{}", directory_of(image_path), link->name));
@@ -164,7 +164,7 @@ std::unique_ptr<ElfFile> find_alternate_file(const ElfFile& file, const DebugSea
     return open_fetched_file(link.id);
 }
 
-std::vector<std::string> holder_paths(const ElfFile& file, const DebugSearch& search) {
+std::vector<std::string> base_paths(const ElfFile& file, const DebugSearch& search) {
     std::vector<std::string> paths{read_link(descriptor_path(file.fd())).value_or(""), search.image_path};
     std::erase_if(paths, [](const std::string& path) { return !path.starts_with('/'); });
     return paths;
@@ -174,9 +174,9 @@ std::vector<std::string> under_roots(const std::vector<std::string>& paths, cons
     std::vector<std::string> rooted;
     for (const std::string& path : paths) {
         for (const std::string& root : search.roots) {
-            std::string whole = root.substr(0, root.find_last_not_of('/') + 1) + path;
-            if (std::ranges::count(rooted, whole) == 0) {
-                rooted.push_back(std::move(whole));
+            std::string full_path = root.substr(0, root.find_last_not_of('/') + 1) + path;
+            if (std::ranges::count(rooted, full_path) == 0) {
+                rooted.push_back(std::move(full_path));
             }
         }
     }

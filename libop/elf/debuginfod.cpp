@@ -26,7 +26,7 @@ std::string_view environment_value(const char* name) {
     return value != nullptr ? trim(value) : "";
 }
 
-/// As for libdebuginfod, 0 or less is no limit.
+/// As in libdebuginfod, 0 or less means no timeout.
 std::chrono::seconds timeout_from_environment() {
     constexpr std::uint64_t day = 86400;
     const std::string_view text = environment_value("DEBUGINFOD_TIMEOUT");
@@ -41,8 +41,8 @@ std::string without_password(std::string url) {
     return at == std::string::npos || at < host ? url : url.erase(host, at + 1 - host);
 }
 
-/// No server has it, and it is in no cache of misses.
-std::string made_up_build_id() {
+/// A build ID that no server has, and that is not in the cache of failed lookups.
+std::string random_build_id() {
     std::random_device random;
     std::string id(20, '\0');
     std::ranges::generate(id, [&] { return static_cast<char>(random()); });
@@ -56,7 +56,7 @@ bool is_failure(int error) {
 class Servers {
 public:
     Servers() {
-        std::string policy;  // Such as "ima:enforcing", which holds for the URLs after it.
+        std::string policy;  // Such as "ima:enforcing", which applies to the URLs after it.
         std::string_view words = environment_value("DEBUGINFOD_URLS");
         for (std::string_view word = take_word(words); !word.empty(); word = take_word(words)) {
             if (word.starts_with("ima:")) {
@@ -80,7 +80,7 @@ public:
                 "DEBUGINFOD_URLS is ignored: libdebuginfod.so.1 is not installed (Debian: libdebuginfod1)");
             servers_.clear();
         } else if (is_failure(reply.error)) {
-            give_up_after(reply.error);
+            drop_failing_servers(reply.error);
         }
     }
 
@@ -110,25 +110,25 @@ private:
         return join(parts, separator);
     }
 
-    // The library asks all servers at once, and does not say which failed. Asking them in turn would not do:
-    // its cache would give the first one's miss as the answer of the rest.
-    void give_up_after(int error) {
+    // Finds the servers that fail, and drops them. libdebuginfod asks all servers at once and does not say
+    // which failed. We cannot ask them one by one instead: it would cache the first one's miss for all.
+    void drop_failing_servers(int error) {
         const auto fails_probe = [&](const Server& server) {
             const int own_error =
-                request_debug_file(server.setting, made_up_build_id(), std::min(timeout_, probe_timeout))
+                request_debug_file(server.setting, random_build_id(), std::min(timeout_, probe_timeout))
                     .error;
             if (is_failure(own_error)) {
-                note_failure(server.label, own_error);
+                add_warning(server.label, own_error);
             }
             return is_failure(own_error);
         };
         if (servers_.size() == 1 || std::erase_if(servers_, fails_probe) == 0) {
-            note_failure(list(&Server::label, ", "), error);
+            add_warning(list(&Server::label, ", "), error);
             servers_.clear();
         }
     }
 
-    void note_failure(const std::string& label, int error) {
+    void add_warning(const std::string& label, int error) {
         const std::string reason =
             error == ETIME
                 ? fmt::format("no answer in {} s (DEBUGINFOD_TIMEOUT sets the wait)", timeout_.count())
@@ -140,7 +140,7 @@ private:
     std::mutex mutex_;
     std::chrono::seconds timeout_ = timeout_from_environment();
     std::vector<Server> servers_;
-    std::map<std::string, std::string> paths_;  // By build ID. Empty where none came.
+    std::map<std::string, std::string> paths_;  // By build ID. Empty if the fetch failed.
     std::vector<std::string> problems_;
 };
 

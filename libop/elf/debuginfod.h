@@ -1,7 +1,7 @@
-// Debug files from the servers in DEBUGINFOD_URLS.
+// Fetches debug files from the servers in DEBUGINFOD_URLS.
 //
-// A request tells a server which binary is being looked at, and may take long. So nothing asks by itself: a
-// report asks for what it lacks, and every later search in the process sees what came.
+// A request can be slow, and tells the server which binary is being profiled. So nothing is fetched
+// implicitly: a report fetches what it needs, and later searches in the same process find those files.
 #pragma once
 
 #include "libop/elf/elf_file.h"
@@ -10,14 +10,14 @@ namespace op {
 
 [[nodiscard]] bool has_debuginfod_servers();
 
-/// Waits on the network, once for each raw build ID. It first says that it asks for `purpose`, such as
+/// Blocks on the network, at most once for each raw build ID. First prints a notice with `purpose`, such as
 /// "the function names of /bin/ls". Returns whether open_fetched_file() now has the file.
 bool fetch_debug_file(std::string_view build_id, std::string_view purpose);
 
-/// Null unless a server has given this process a file with that build ID.
+/// Null unless this process has fetched a file with that build ID.
 [[nodiscard]] std::unique_ptr<ElfFile> open_fetched_file(std::string_view build_id);
 
-/// Warnings, of the servers that were given up on.
+/// A warning for each server that failed and is no longer asked.
 [[nodiscard]] std::vector<std::string> debuginfod_problems();
 
 }  // namespace op

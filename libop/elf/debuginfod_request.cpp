@@ -18,7 +18,7 @@
 namespace op {
 namespace {
 
-// The child writes a space whenever bytes have come, and at last "ERROR PATH" and a NUL.
+// The child writes a space each time data arrives, and finally "ERRNO PATH" and a NUL.
 constexpr int reply_fd = 3;
 
 using ProgressCallback = int (*)(void* client, long done, long total);
@@ -63,7 +63,7 @@ DebuginfodReply ask_library(const std::string& urls, std::string_view build_id) 
 [[noreturn]] void reply_and_exit(const std::string& urls, std::string_view build_id, int pipe) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(pipe, reply_fd);
-    closefrom(reply_fd + 1);  // Another thread may be waiting for the end of a pipe.
+    closefrom(reply_fd + 1);  // Another thread may be waiting for EOF on a pipe that we inherited.
     try {
         const DebuginfodReply reply = ask_library(urls, build_id);
         write_all(reply_fd, fmt::format("{} {}", reply.error, reply.path) + '\0', "a pipe");

@@ -7,7 +7,7 @@ namespace op {
 namespace {
 
 constexpr unsigned format_mask = 0x0f;
-constexpr std::size_t largest_table = std::size_t{256} << 20U;
+constexpr std::size_t max_table_size = std::size_t{256} << 20U;
 
 std::string_view bytes_of(const std::uint8_t* start, std::size_t size) {
     return {reinterpret_cast<const char*>(start), size};
@@ -42,7 +42,7 @@ std::uint64_t read_encoded(ByteCursor& cursor, unsigned encoding, unsigned addre
     }
 }
 
-/// How the entries that share `common` encode their addresses. libdw splits the entries but leaves this.
+/// The DW_EH_PE_* encoding of the addresses in this CIE's FDEs. libdw does not decode it.
 unsigned address_encoding(const Dwarf_CIE& common, unsigned address_size) {
     ByteCursor data(bytes_of(common.augmentation_data, common.augmentation_data_size));
     for (const char letter : std::string_view(common.augmentation)) {
@@ -61,7 +61,7 @@ unsigned address_encoding(const Dwarf_CIE& common, unsigned address_size) {
     return DW_EH_PE_absptr;
 }
 
-FrameCommon common_of(const Dwarf_CIE& entry, unsigned address_size) {
+FrameCommon parse_cie(const Dwarf_CIE& entry, unsigned address_size) {
     const std::string_view letters = entry.augmentation;
     return {.code_alignment = entry.code_alignment_factor,
             .data_alignment = entry.data_alignment_factor,
@@ -72,12 +72,12 @@ FrameCommon common_of(const Dwarf_CIE& entry, unsigned address_size) {
             .instructions = bytes_between(entry.initial_instructions, entry.initial_instructions_end)};
 }
 
-/// `place` is where the cursor's first byte is loaded.
-std::optional<ElfAddress> read_address(ByteCursor& cursor, ElfAddress place, unsigned encoding,
+/// `pc` is the address of the cursor's next byte, for PC-relative values.
+std::optional<ElfAddress> read_address(ByteCursor& cursor, ElfAddress pc, unsigned encoding,
                                        unsigned address_size) {
     const unsigned base = encoding & ~format_mask;
     ElfAddress address =
-        (base == DW_EH_PE_pcrel ? place : ElfAddress{}) + read_encoded(cursor, encoding, address_size);
+        (base == DW_EH_PE_pcrel ? pc : ElfAddress{}) + read_encoded(cursor, encoding, address_size);
     if (address_size == 4) {
         address.value &= UINT32_MAX;
     }
@@ -107,14 +107,14 @@ FrameTable::FrameTable(const ElfFile& file, Kind kind) {
     ElfAddress loaded_at;
     const ElfSection* section =
         kind == Kind::eh_frame ? file.find_section(".eh_frame") : file.find_debug_section(".debug_frame");
-    if (section != nullptr && section->size <= largest_table) {
+    if (section != nullptr && section->size <= max_table_size) {
         loaded_at = section->start;
         bytes_ = kind == Kind::eh_frame ? file.bytes_at(loaded_at, section->size)
-                                        : std::string(file.contents(section).substr(0, largest_table));
+                                        : std::string(file.contents(section).substr(0, max_table_size));
     } else if (const auto address = eh_frame_by_segment(file);
                address && section == nullptr && kind == Kind::eh_frame) {
         loaded_at = *address;
-        bytes_ = file.bytes_at(loaded_at, largest_table);
+        bytes_ = file.bytes_at(loaded_at, max_table_size);
     }
     index_entries(file, kind, loaded_at);
     std::ranges::stable_sort(index_, {}, &Indexed::start);
@@ -133,7 +133,7 @@ void FrameTable::index_entries(const ElfFile& file, Kind kind, ElfAddress loaded
          dwarf_next_cfi(identity, &data, kind == Kind::eh_frame, offset, &next, &entry) == 0 && next > offset;
          offset = next) {
         if (dwarf_cfi_cie_p(&entry)) {
-            commons_[offset] = common_of(entry.cie, file.address_size());
+            commons_[offset] = parse_cie(entry.cie, file.address_size());
             continue;
         }
         const auto common = commons_.find(entry.fde.CIE_pointer);

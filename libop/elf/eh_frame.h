@@ -1,5 +1,4 @@
-// An image's unwind tables, split into their entries. Stripping leaves .eh_frame in place, so it also
-// gives function bounds.
+// Indexes an image's unwind tables. .eh_frame survives stripping, so it also gives function bounds.
 #pragma once
 
 #include "libop/elf/byte_cursor.h"
@@ -10,7 +9,7 @@
 
 namespace op {
 
-/// What the entries of one CIE share.
+/// One CIE: the data that several FDEs share.
 struct FrameCommon {
     std::uint64_t code_alignment = 0;
     std::int64_t data_alignment = 0;
@@ -33,7 +32,7 @@ class FrameTable {
 public:
     enum class Kind : std::uint8_t { eh_frame, debug_frame };
 
-    /// Empty if `file` has no such table. Entries for code that it does not have are left out.
+    /// Empty if `file` has no such table. Entries outside the file's code are dropped.
     FrameTable(const ElfFile& file, Kind kind);
     FrameTable(const FrameTable&) = delete;
     FrameTable& operator=(const FrameTable&) = delete;
@@ -46,7 +45,7 @@ public:
 
 private:
     struct Indexed : ElfRange {
-        std::uint32_t position = 0;  ///< Of what follows its range.
+        std::uint32_t position = 0;  ///< The offset in `bytes_` just after the FDE's address range.
         std::uint32_t length = 0;
         const FrameCommon* common = nullptr;
     };

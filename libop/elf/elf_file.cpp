@@ -13,13 +13,13 @@
 namespace op {
 namespace {
 
-// A sparse file can claim any size at no cost to its owner, so its length is no bound on our memory.
-constexpr std::uint64_t largest_section = std::uint64_t{1} << 30U;
-constexpr std::size_t longest_section_name = 256;
+// A sparse file can be huge at no cost to its owner, so file size does not bound our memory use.
+constexpr std::uint64_t max_section_size = std::uint64_t{1} << 30U;
+constexpr std::size_t max_section_name_length = 256;
 constexpr std::uint32_t zstd_compression = 2;  // ELFCOMPRESS_ZSTD, which older headers lack.
 
-/// libelf allocates for every header at once, and the escapes for counts past 16 bits allow billions.
-/// No linked program needs them.
+/// Rejects extended segment and section counts. They allow billions of headers, which libelf would allocate
+/// at once, and no linked program needs them.
 template <class Header>
 bool has_ordinary_counts(std::string_view bytes) {
     Header header{};
@@ -39,7 +39,7 @@ bool has_usable_header(int fd) {
                                          : has_ordinary_counts<Elf64_Ehdr>(bytes);
 }
 
-/// Does what libelf can do only from version 0.189 on, in such a way that libdw sees the result too.
+/// libelf supports zstd only from 0.189. This updates libelf's section data, so that libdw sees the result.
 bool decompress_zstd(Elf_Scn* section, std::size_t header_size, std::string& plain) {
     GElf_Shdr header{};
     Elf_Data* data = elf_getdata(section, nullptr);
@@ -62,15 +62,15 @@ bool decompress_zstd(Elf_Scn* section, std::size_t header_size, std::string& pla
 bool decompress(Elf* elf, Elf_Scn* section, std::uint64_t stored_size,
                 std::forward_list<std::string>& buffers) {
     GElf_Chdr header{};
-    if (gelf_getchdr(section, &header) == nullptr || header.ch_size > largest_section) {
+    if (gelf_getchdr(section, &header) == nullptr || header.ch_size > max_section_size) {
         return false;
     }
     if (elf_compress(section, 0, 0) >= 0) {
         return true;
     }
-    // Room is made before the first byte is looked at, so a claim must be one that zstd could keep.
-    constexpr std::uint64_t best_ratio = 32768;
-    if (header.ch_type != zstd_compression || header.ch_size / best_ratio > stored_size) {
+    // The buffer is allocated before decompressing, so reject a size that zstd could not produce.
+    constexpr std::uint64_t max_zstd_ratio = 32768;
+    if (header.ch_type != zstd_compression || header.ch_size / max_zstd_ratio > stored_size) {
         return false;
     }
     if (!decompress_zstd(section, gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT),
@@ -154,12 +154,12 @@ void ElfFile::read_sections() {
     }
     const std::string_view names = contents(&sections_[names_index]);
     for (ElfSection& section : sections_) {
-        section.name = string_in_table(names, name_offsets[section.index], longest_section_name);
+        section.name = string_in_table(names, name_offsets[section.index], max_section_name_length);
     }
 }
 
-// Segments may share a page of the file, so whole pages would be ambiguous. Exact bytes are not, unless
-// a linker script loads some twice; then the copy that can run is the one that was sampled.
+// Segments can share a page of the file, so compare exact byte ranges. If a linker script loads some bytes
+// twice, prefer the executable segment, since that is the one that was sampled.
 std::optional<ElfAddress> ElfFile::address_of(FileOffset offset) const {
     std::optional<ElfAddress> address;
     for (const ElfSegment& segment : segments_) {
@@ -196,7 +196,7 @@ std::string ElfFile::bytes_at(ElfAddress address, std::size_t size) const {
     }
     const std::uint64_t skipped = address - segment->start;
     return read_at(fd(), segment->offset.value + skipped,
-                   std::min<std::uint64_t>({size, segment->file_size - skipped, largest_section}));
+                   std::min<std::uint64_t>({size, segment->file_size - skipped, max_section_size}));
 }
 
 const ElfSection* ElfFile::find_section(std::string_view name) const {
@@ -235,7 +235,7 @@ std::uint64_t ElfFile::uncompressed_size(const ElfSection& section) const {
 }
 
 std::string_view ElfFile::contents(const ElfSection* section) const {
-    if (section == nullptr || section->size > largest_section) {
+    if (section == nullptr || section->size > max_section_size) {
         return {};
     }
     // Ask libelf for the flags: it clears SHF_COMPRESSED once we or libdw have decompressed the section.
@@ -247,7 +247,7 @@ std::string_view ElfFile::contents(const ElfSection* section) const {
         return {};
     }
     if (section->name.starts_with(".zdebug")) {
-        if (uncompressed_size(*section) > largest_section) {
+        if (uncompressed_size(*section) > max_section_size) {
             return {};
         }
         elf_compress_gnu(handle, 0, 0);  // Fails harmlessly the second time.

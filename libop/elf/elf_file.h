@@ -1,7 +1,7 @@
 // One open ELF file: its segments, its sections and its build ID.
 //
-// The files come from the profiled system, so any of them may be damaged or hostile. What cannot be
-// read is simply absent: nothing here throws.
+// The files come from the profiled system, so they may be damaged or hostile. Nothing here throws: what
+// cannot be read is treated as missing.
 #pragma once
 
 #include "libop/base/address.h"
@@ -43,7 +43,7 @@ struct ElfSection {
     std::uint64_t alignment = 0;
 };
 
-/// Not synchronized, even when const: sections are loaded on first use.
+/// Not thread-safe, even when const: sections are loaded on first use.
 class ElfFile {
 public:
     enum class Access : std::uint8_t {
@@ -75,20 +75,20 @@ public:
     /// Empty for a byte that no segment loads.
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
     [[nodiscard]] std::optional<FileOffset> offset_of(ElfAddress address) const;
-    /// What is loaded at `address`: fewer than `size` bytes at the end of a segment.
+    /// The bytes loaded at `address`. Fewer than `size` at the end of a segment.
     [[nodiscard]] std::string bytes_at(ElfAddress address, std::size_t size) const;
 
     [[nodiscard]] std::span<const ElfSegment> segments() const { return segments_; }
     /// In the file's order, so that a section's index is its position.
     [[nodiscard]] std::span<const ElfSection> sections() const { return sections_; }
-    /// The first of that name that has contents, or null.
+    /// The first section of that name that has contents, or null.
     [[nodiscard]] const ElfSection* find_section(std::string_view name) const;
     [[nodiscard]] const ElfSection* find_section_of_type(std::uint32_t type) const;
-    /// `name` is as ".debug_line"; the older ".zdebug_line" is found too.
+    /// For a name such as ".debug_line". Also finds the older ".zdebug_line".
     [[nodiscard]] const ElfSection* find_debug_section(std::string_view name) const;
     [[nodiscard]] bool has_dwarf() const;
 
-    /// Decompressed, and valid as long as the file. Empty for null and for a section that cannot be read.
+    /// Decompressed, and valid as long as the file. Empty if `section` is null or cannot be read.
     [[nodiscard]] std::string_view contents(const ElfSection* section) const;
     /// The size that the section's header claims. Decompresses nothing.
     [[nodiscard]] std::uint64_t uncompressed_size(const ElfSection& section) const;

@@ -1,4 +1,4 @@
-// The parts of ElfFile that say which file it is.
+// The parts of ElfFile that identify it: the build ID and the soname.
 #include "libop/base/file_io.h"
 #include "libop/elf/build_id.h"
 #include "libop/elf/byte_cursor.h"
@@ -9,8 +9,8 @@
 namespace op {
 namespace {
 
-constexpr std::uint64_t most_note_bytes = 1U << 20U;
-constexpr std::uint64_t longest_build_id = 256;
+constexpr std::uint64_t max_note_bytes = 1U << 20U;
+constexpr std::uint64_t max_build_id_length = 256;
 
 struct NoteArea {
     FileOffset offset;
@@ -18,7 +18,7 @@ struct NoteArea {
     std::uint64_t alignment = 0;
 };
 
-/// Sections first: a separate debug file has its image's segment headers, whose offsets may be stale.
+/// Sections come first, because a separate debug file keeps its image's segment headers, with stale offsets.
 std::vector<NoteArea> note_areas(const ElfFile& file) {
     std::vector<NoteArea> areas;
     for (const ElfSection& section : file.sections()) {
@@ -47,7 +47,7 @@ std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
         skip_padding();
         const std::string_view value = cursor.take(value_size);
         if (type == NT_GNU_BUILD_ID && owner == std::string_view(ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) &&
-            value.size() <= longest_build_id) {
+            value.size() <= max_build_id_length) {
             return std::string(value);
         }
         skip_padding();
@@ -56,12 +56,12 @@ std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
 }
 
 std::string ElfFile::build_id() const {
-    std::uint64_t allowance = most_note_bytes;
+    std::uint64_t bytes_left = max_note_bytes;
     for (const NoteArea& area : note_areas(*this)) {
-        if (area.size > allowance) {
+        if (area.size > bytes_left) {
             continue;
         }
-        allowance -= area.size;
+        bytes_left -= area.size;
         std::string id =
             build_id_among(read_at(fd(), area.offset.value, area.size), area.alignment == 8 ? 8 : 4);
         if (!id.empty()) {

@@ -15,13 +15,13 @@ struct ElfRange {
     friend auto operator<=>(const ElfRange&, const ElfRange&) = default;
 };
 
-/// For anything with a `start` and a `size`. Right even if their sum would overflow.
+/// Works for anything with a `start` and a `size`, even if their sum would overflow.
 template <class Range>
 [[nodiscard]] bool covers(const Range& range, ElfAddress address) {
     return address >= range.start && address - range.start < range.size;
 }
 
-/// The one of `sorted` that starts last at or before `address`, if it reaches that far.
+/// The last range in `sorted` that starts at or before `address`, if it covers it. Otherwise null.
 template <class Range>
 [[nodiscard]] const Range* find_covering(std::span<const Range> sorted, ElfAddress address) {
     auto after = std::ranges::upper_bound(sorted, address, {}, &Range::start);

@@ -1,6 +1,6 @@
-// All that naming functions must know of a processor's instructions and relocations.
+// The instructions and relocations that symbolization needs to know, which depend on the architecture.
 //
-// x86.cpp answers for x86-64 and i386. For any other machine the answers are empty.
+// x86.cpp implements this for x86-64 and i386. For other machines the results are empty.
 #pragma once
 
 #include "libop/elf/elf_file.h"
@@ -18,17 +18,17 @@ enum class SlotKind : std::uint8_t {
 
 [[nodiscard]] SlotKind slot_kind(const ElfFile& image, std::uint32_t relocation_type);
 
-/// What looks like a PLT stub. It is one if a relocation confirms it.
+/// Code that looks like a PLT stub. It is one only if a relocation confirms it.
 struct StubCode {
     ElfRange range;
     std::optional<ElfAddress> slot;  ///< The GOT slot that it jumps through.
-    /// Otherwise it is the half of a stub that binds lazily, and this is its place in the PLT's relocations.
+    /// Without a `slot`, this is the lazy-binding half of a stub, and this is its index in .rela.plt.
     std::uint64_t relocation_index = 0;
 };
 
 [[nodiscard]] std::vector<StubCode> decode_plt(const ElfFile& image, const ElfSection& section);
 
 /// Where the function at `start` jumps to, if it does nothing else.
-[[nodiscard]] std::optional<ElfAddress> sole_jump_target(const ElfFile& image, ElfAddress start);
+[[nodiscard]] std::optional<ElfAddress> tail_jump_target(const ElfFile& image, ElfAddress start);
 
 }  // namespace op

@@ -8,15 +8,15 @@
 namespace op {
 namespace {
 
-constexpr std::uint64_t most_bytes = std::uint64_t{256} << 20U;
+constexpr std::uint64_t max_unpacked_size = std::uint64_t{256} << 20U;
 
 bool unpack_into(int fd, std::string_view packed) {
     lzma_stream stream{};
-    lzma_ret state = lzma_stream_decoder(&stream, most_bytes, 0);
+    lzma_ret state = lzma_stream_decoder(&stream, max_unpacked_size, 0);
     stream.next_in = reinterpret_cast<const std::uint8_t*>(packed.data());
     stream.avail_in = packed.size();
     std::array<std::uint8_t, 65536> chunk{};
-    while (state == LZMA_OK && stream.total_out < most_bytes) {
+    while (state == LZMA_OK && stream.total_out < max_unpacked_size) {
         stream.next_out = chunk.data();
         stream.avail_out = chunk.size();
         state = lzma_code(&stream, LZMA_FINISH);

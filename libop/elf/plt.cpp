@@ -15,7 +15,7 @@ struct Relocation {
     ElfAddress slot;
     std::uint32_t type = 0;
     std::uint64_t symbol = 0;
-    std::optional<std::uint64_t> addend;  ///< Without one, the slot itself holds it.
+    std::optional<std::uint64_t> addend;  ///< Empty for REL, where the slot itself holds it.
 };
 
 std::vector<Relocation> read_relocations(const ElfFile& image, const ElfSection* section) {
@@ -36,7 +36,7 @@ std::vector<Relocation> read_relocations(const ElfFile& image, const ElfSection*
     return relocations;
 }
 
-/// The relocations that fill the slots which stubs jump through.
+/// The relocations for the GOT slots that stubs jump through.
 class SlotRelocations {
 public:
     explicit SlotRelocations(const ElfFile& image) {
@@ -56,7 +56,7 @@ public:
         return found == by_slot_.end() ? nullptr : &found->second;
     }
 
-    /// How much of .dynsym they refer to. In a program that is little: what it imports comes first.
+    /// How many .dynsym entries they refer to. Imports come first, so in an executable that is few.
     [[nodiscard]] std::size_t symbols_needed() const {
         std::uint64_t last = 0;
         for (const Relocation& relocation : lazy_) {
@@ -112,7 +112,7 @@ std::vector<PltStub> read_plt_stubs(const ElfFile& image) {
         for (const StubCode& code : decode_plt(image, *section)) {
             const Relocation* relocation = relocations.find(code);
             if (relocation == nullptr) {
-                // Where another stub may start, the one before has surely ended.
+                // Kept only to mark where the previous stub ends.
                 stubs.push_back({.range = code.range});
             } else if (slot_kind(image, relocation->type) == SlotKind::resolver) {
                 stubs.push_back({.range = code.range, .resolver = resolver_of(image, *relocation)});

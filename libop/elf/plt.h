@@ -1,4 +1,4 @@
-// The stubs through which an image calls functions that are bound at run time. They have no symbols.
+// Finds PLT stubs, through which an image calls dynamically linked functions. They have no symbols.
 #pragma once
 
 #include "libop/elf/elf_file.h"
@@ -12,7 +12,7 @@ namespace op {
 struct PltStub {
     ElfRange range;
     std::string target;                  ///< The function that it calls. Empty if a resolver chooses it.
-    std::optional<ElfAddress> resolver;  ///< The IFUNC resolver that does.
+    std::optional<ElfAddress> resolver;  ///< Set if an IFUNC resolver chooses the function.
 };
 
 /// Sorted, and never overlapping.

@@ -15,13 +15,13 @@ struct SymbolEntry {
     std::uint16_t section = 0;        ///< An index, or SHN_*.
     std::uint8_t type = 0;            ///< STT_*
     std::uint8_t binding = 0;         ///< STB_*
-    bool old_version = false;         ///< Kept for programs linked long ago: `name@V` rather than `name@@V`.
-    bool has_version_suffix = false;  ///< As only a name from `.symver` has.
+    bool old_version = false;         ///< A compatibility symbol: `name@V` rather than `name@@V`.
+    bool has_version_suffix = false;  ///< Only names from `.symver` have one.
     bool hidden = false;
 };
 
-/// In the table's order, so that a symbol's index is its position. Empty for null. No more than `most`.
+/// At most `max_count` entries, in the table's order. Empty if `table` is null.
 [[nodiscard]] std::vector<SymbolEntry> read_symbol_entries(const ElfFile& file, const ElfSection* table,
-                                                           std::size_t most = SIZE_MAX);
+                                                           std::size_t max_count = SIZE_MAX);
 
 }  // namespace op

@@ -33,8 +33,8 @@ bool skip_landing_pad(ByteCursor& code) {
     return code.skip(endbr64) || code.skip(endbr32);
 }
 
-/// What position-independent i386 stubs expect in %ebx: _GLOBAL_OFFSET_TABLE_, which stripping removes.
-/// mold puts it at .got, and the other linkers at .got.plt if there is one.
+/// The address of _GLOBAL_OFFSET_TABLE_, which i386 PIC stubs expect in %ebx. Stripping removes the symbol.
+/// mold puts it at .got, and other linkers at .got.plt if there is one.
 std::optional<ElfAddress> i386_table_base(const ElfFile& image) {
     const bool by_mold =
         image.contents(image.find_section(".plt")).starts_with(mold_header32) ||
@@ -92,8 +92,8 @@ SlotKind slot_kind(const ElfFile& image, std::uint32_t relocation_type) {
     return relocation_type == indirect ? SlotKind::resolver : SlotKind::other;
 }
 
-// Linkers differ in the size of the header and of the stubs, in their order, and in whether sh_entsize
-// tells the truth. All start a stub on a multiple of 8, so try each and believe only the instructions.
+// Linkers differ in the size and order of the header and stubs, and sh_entsize is unreliable. But all align
+// stubs to 8 bytes, so try to decode one at each multiple of 8.
 std::vector<StubCode> decode_plt(const ElfFile& image, const ElfSection& section) {
     if (!is_x86(image)) {
         return {};
@@ -109,7 +109,7 @@ std::vector<StubCode> decode_plt(const ElfFile& image, const ElfSection& section
     return stubs;
 }
 
-std::optional<ElfAddress> sole_jump_target(const ElfFile& image, ElfAddress start) {
+std::optional<ElfAddress> tail_jump_target(const ElfFile& image, ElfAddress start) {
     if (!is_x86(image)) {
         return std::nullopt;
     }

@@ -27,16 +27,16 @@ std::vector<int> parse_cpu_list(std::string_view list) {
     return cpus;
 }
 
-std::vector<CoreKind> read_core_kinds(std::string_view folder) {
-    const std::string path(folder);
+std::vector<CoreKind> read_core_kinds(std::string_view dir) {
+    const std::string path(dir);
     if (access(path.c_str(), R_OK) != 0) {
         return {};
     }
     std::vector<CoreKind> kinds;
     for (const std::string& name : Directory::open(path).list()) {
-        // Only a core's PMU has this file. One outside the cores has `cpumask`.
-        if (const std::optional<std::string> cpus = read_file(fmt::format("{}/{}/cpus", folder, name))) {
-            const std::string type = read_file(fmt::format("{}/{}/type", folder, name)).value_or("");
+        // Only core PMUs have `cpus`. Uncore PMUs have `cpumask`.
+        if (const std::optional<std::string> cpus = read_file(fmt::format("{}/{}/cpus", dir, name))) {
+            const std::string type = read_file(fmt::format("{}/{}/type", dir, name)).value_or("");
             if (const std::optional<std::uint64_t> number = parse_number(trim(type))) {
                 kinds.push_back({name, static_cast<std::uint32_t>(*number), parse_cpu_list(*cpus)});
             }

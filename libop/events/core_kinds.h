@@ -9,31 +9,31 @@
 
 namespace op {
 
-inline constexpr std::string_view event_sources_folder = "/sys/bus/event_source/devices";
+inline constexpr std::string_view event_sources_dir = "/sys/bus/event_source/devices";
 
 struct CoreKind {
-    std::string name;  ///< The kernel's, such as "cpu_atom".
+    std::string name;  ///< The kernel's name for the PMU, such as "cpu_atom".
     std::uint32_t perf_type = 0;
     std::vector<int> cpus;  ///< Those that are online.
 };
 
-/// What selects an event in perf_event_attr.
+/// The fields of perf_event_attr that select an event.
 struct PerfCode {
     std::uint32_t type = 0;
     std::uint64_t config = 0;
     std::uint64_t config1 = 0;
-    std::string kind;  ///< The kind of core that it is for. Empty for every CPU.
+    std::string kind;  ///< The kind of core that it applies to. Empty for all.
 
     friend bool operator==(const PerfCode&, const PerfCode&) = default;
 };
 
-/// From the kernel's form, such as "0-3,8".
+/// Parses the kernel's format, such as "0-3,8".
 [[nodiscard]] std::vector<int> parse_cpu_list(std::string_view list);
 
-/// Empty unless there are several.
-[[nodiscard]] std::vector<CoreKind> read_core_kinds(std::string_view folder = event_sources_folder);
+/// Empty unless the CPU is hybrid.
+[[nodiscard]] std::vector<CoreKind> read_core_kinds(std::string_view dir = event_sources_dir);
 
-/// A hardware event's code for each of `kinds`; or just `code`, if there are none or the event is software.
+/// One code for each of `kinds`. Returns only `code` for a software event, or if `kinds` is empty.
 [[nodiscard]] std::vector<PerfCode> codes_for_kinds(const PerfCode& code, std::span<const CoreKind> kinds);
 
 /// Null if that CPU's kind of core lacks the event.

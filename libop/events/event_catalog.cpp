@@ -23,15 +23,14 @@ const PortableEvent* find_portable(std::string_view name) {
     return nullptr;
 }
 
-std::vector<ClassicEvent> find_classic(std::string_view name) {
+std::vector<ClassicEvent> find_oprofile_event(std::string_view name) {
     std::vector<ClassicEvent> meanings;
     std::ranges::copy_if(classic_events(), std::back_inserter(meanings),
                          [&](const ClassicEvent& event) { return to_lower(event.name) == to_lower(name); });
     return meanings;
 }
 
-/// As perf writes it: r and hex digits. One must be 0 to 9, so that a word such as "ref" is not taken for
-/// one.
+/// Parses perf's rNNNN. At least one digit must be 0 to 9, so that a word such as "ref" is not taken for hex.
 std::optional<std::uint64_t> parse_raw_code(std::string_view name) {
     const std::string text = to_lower(name);
     if (!text.starts_with('r') || text.find_first_of(decimal_digits) == std::string::npos) {
@@ -91,7 +90,7 @@ public:
     const NativeEvents& native() { return native_ ? *native_ : native_.emplace(machine_); }
 
 private:
-    /// Removes the KIND/ of perf's KIND/NAME/ from `name`, and returns KIND.
+    /// Turns perf's KIND/NAME/ in `name` into NAME, and returns KIND.
     std::string take_kind(std::string& name) const {
         const std::size_t slash = name.find('/');
         if (slash == std::string::npos) {
@@ -118,7 +117,7 @@ private:
             throw not_on_this_cpu(spec);
         }
         if (type.codes.size() < machine_.kinds.size()) {
-            type.unit = "events";  // It no longer stands for all of a task's time.
+            type.unit = "events";  // It misses the other cores, so it no longer measures CPU time.
             std::vector<std::string> kinds;
             std::ranges::transform(type.codes, std::back_inserter(kinds), &PerfCode::kind);
             if (kind.empty()) {
@@ -135,7 +134,7 @@ private:
             }
             return from_portable(*event);
         }
-        if (const std::vector<ClassicEvent> meanings = find_classic(spec.name); !meanings.empty()) {
+        if (const std::vector<ClassicEvent> meanings = find_oprofile_event(spec.name); !meanings.empty()) {
             return meanings.front().is_exact ? from_exact(spec, meanings, notices)
                                              : from_nearest(spec, meanings.front(), notices);
         }
@@ -186,26 +185,26 @@ private:
         if (std::optional<EventType> own = native().find(spec, notices)) {
             return *own;
         }
-        if (spec.has_mask()) {  // It was written for another CPU, and would select something else here.
+        if (spec.has_mask()) {  // The mask is for another CPU, and would mean something else here.
             throw no_mask(spec);
         }
-        const auto stand_in = [&](EventType type, std::string_view name) {
+        const auto substitute = [&](EventType type, std::string_view name) {
             notices.push_back(fmt::format("this CPU has no {}, so {} stands in for it", spec.name, name));
             type.unit_mask = 0;
             type.description = fmt::format("{}, counted as {}", type.description, name);
             return type;
         };
-        for (const std::string_view relative : split(meaning.relatives, ' ')) {
+        for (const std::string_view equivalent : split(meaning.equivalents, ' ')) {
             try {
-                if (auto type = native().find(with_mask_from_name({std::string(relative)}), notices)) {
-                    return stand_in(*type, relative);
+                if (auto type = native().find(with_mask_from_name({std::string(equivalent)}), notices)) {
+                    return substitute(*type, equivalent);
                 }
-            } catch (const Error&) {  // It has the name, but not the mask.
+            } catch (const Error&) {  // This CPU has the event but not the mask.
                 continue;
             }
         }
         if (const PortableEvent* event = find_portable(meaning.portable)) {
-            return stand_in(from_portable(*event), event->name);
+            return substitute(from_portable(*event), event->name);
         }
         throw not_on_this_cpu(spec);
     }
@@ -217,7 +216,7 @@ private:
                 fmt::format("the unit mask {} does not fit the raw event {}", mask_as_text(spec), spec.name),
                 "A mask is bits 8 to 15 of the code. Give it once, as a number up to 0xff.");
         }
-        // The kernel would drop these two bits without a word.
+        // The kernel would silently ignore the USR and OS bits.
         if (const std::uint64_t modes = (code >> 16U) & 3U; modes == 1 || modes == 2) {
             throw Error(
                 fmt::format("the raw event {} chooses user space or the kernel by its bits", spec.name),
@@ -267,9 +266,9 @@ std::optional<EventType> find_if_usable(EventFinder& finder, const EventSpec& sp
     }
 }
 
-std::vector<UnitMask> classic_masks(EventFinder& finder, const std::string& name) {
+std::vector<UnitMask> oprofile_masks(EventFinder& finder, const std::string& name) {
     std::vector<UnitMask> masks;
-    for (const ClassicEvent& meaning : find_classic(name)) {
+    for (const ClassicEvent& meaning : find_oprofile_event(name)) {
         if (const auto type = find_if_usable(finder, {.name = name, .unit_mask = meaning.mask})) {
             masks.push_back({std::string(meaning.mask_names.substr(0, meaning.mask_names.find(' '))),
                              meaning.mask, type->description});
@@ -292,7 +291,7 @@ bool EventType::is_kernel_only() const {
 EventType find_event(const EventSpec& spec, const CounterAbilities& machine,
                      std::vector<std::string>& notices) {
     EventType type = EventFinder(machine).find(spec, notices);
-    // A name stays as typed, because scripts look for it in reports.
+    // Keep the name as typed, because scripts look for it in reports.
     const std::string typed = to_lower(spec.name);
     const bool has_gained_mask = to_lower(type.name).starts_with(typed + ".");
     if (!has_gained_mask && (find_portable(typed) == nullptr || to_lower(type.name) != typed)) {
@@ -317,7 +316,7 @@ std::vector<ListedEvent> list_events(const CounterAbilities& machine) {
             own.erase(same);
         }
         if (event.masks.empty()) {
-            event.masks = classic_masks(finder, name);
+            event.masks = oprofile_masks(finder, name);
             event.default_mask = event.masks.empty() ? 0 : event.masks.front().value;
         }
         if (type->needs_pmu() && !machine.has_pmu()) {

@@ -6,9 +6,9 @@
 
 namespace op {
 
-/// In any letter case. Adds to `notices` wherever the result is not just what was asked. Throws for an
-/// unknown name, a mask that cannot be honoured, or a hardware event that `machine` lacks; but cycles are
-/// found without a PMU too, as the clock can stand in for them.
+/// Ignores letter case. Adds to `notices` if the result differs from what was asked for. Throws for an
+/// unknown name, an unusable mask, or a hardware event that `machine` lacks. Cycles are found even without a
+/// PMU, because the CPU clock can replace them.
 [[nodiscard]] EventType find_event(const EventSpec& spec, const CounterAbilities& machine,
                                    std::vector<std::string>& notices);
 

@@ -65,11 +65,11 @@ constexpr auto portable = std::to_array<PortableEvent>({
 });
 
 constexpr ClassicEvent nearest(std::string_view name, std::string_view portable_name,
-                               std::string_view relatives = {}) {
-    return {.name = name, .portable = portable_name, .is_exact = false, .relatives = relatives};
+                               std::string_view equivalents = {}) {
+    return {.name = name, .portable = portable_name, .is_exact = false, .equivalents = equivalents};
 }
 
-constexpr auto classic = std::to_array<ClassicEvent>({
+constexpr auto oprofile_table = std::to_array<ClassicEvent>({
     {"CPU_CLK_UNHALTED", "cycles", 0, "thread_p thread core_p core"},
     {"CPU_CLK_UNHALTED", "bus-cycles", 1, "bus ref_xclk"},
     {"GLOBAL_POWER_EVENTS", "cycles", 1, "running"},
@@ -113,7 +113,7 @@ std::span<const PortableEvent> portable_events() {
 }
 
 std::span<const ClassicEvent> classic_events() {
-    return classic;
+    return oprofile_table;
 }
 
 }  // namespace op

@@ -1,4 +1,4 @@
-// The events that have a name on every machine, and the names that OProfile's scripts know.
+// Tables of the kernel's generic events, and of OProfile's names for events.
 #pragma once
 
 #include <cstdint>
@@ -18,16 +18,15 @@ struct PortableEvent {
     std::string_view other_name;
 };
 
-/// What one of OProfile's names means with a certain mask. A name's first entry is also for no mask, and for
-/// 0.
+/// The meaning of one of OProfile's event names with one unit mask. A name's first entry is its default.
 struct ClassicEvent {
     std::string_view name;
     std::string_view portable;  ///< Empty if the kernel has no such event.
     std::uint64_t mask = 0;
-    std::string_view mask_names;  ///< Lower case, with spaces between.
-    /// If not, the CPU's own event of that name comes first, and anything else gets a notice.
+    std::string_view mask_names;  ///< In lower case, separated by spaces.
+    /// If false, the CPU's own event of that name is preferred, and using a substitute prints a notice.
     bool is_exact = true;
-    std::string_view relatives;  ///< Other CPUs' names for it, as NAME or NAME.MASK, with spaces between.
+    std::string_view equivalents;  ///< Names on other CPUs, as NAME or NAME.MASK, separated by spaces.
 };
 
 [[nodiscard]] std::span<const PortableEvent> portable_events();

@@ -11,15 +11,16 @@
 namespace op {
 namespace {
 
-/// A timer interrupt costs far more than a counter's, most of all in the VMs that lack a PMU.
-constexpr Nanoseconds least_substitute_period = 100 * microsecond;
-/// What a stack makes a hardware event's sample cost, as OProfile reckons it.
-constexpr std::uint64_t stack_cost = 15;
+/// A timer interrupt costs far more than a counter overflow, especially in a VM.
+constexpr Nanoseconds min_substitute_period = 100 * microsecond;
+/// With call stacks, OProfile multiplies a hardware event's minimum count by this.
+constexpr std::uint64_t stack_cost_factor = 15;
 
-std::vector<EventSpec> with_defaults(std::vector<EventSpec> specs, std::size_t most,
+std::vector<EventSpec> with_defaults(std::vector<EventSpec> specs, std::size_t max_count,
                                      const CounterAbilities& machine) {
-    if (specs.size() > most) {
-        throw Error(fmt::format("{} events were given", specs.size()), fmt::format("Give at most {}.", most));
+    if (specs.size() > max_count) {
+        throw Error(fmt::format("{} events were given", specs.size()),
+                    fmt::format("Give at most {}.", max_count));
     }
     if (specs.empty()) {
         specs.push_back({std::string(default_event_name)});
@@ -33,12 +34,12 @@ std::vector<EventSpec> with_defaults(std::vector<EventSpec> specs, std::size_t m
 }
 
 void check_count(const EventSpec& spec, const EventType& type, bool with_stacks) {
-    const bool is_dearer = with_stacks && type.needs_pmu();
-    const std::uint64_t least = type.least_count * (is_dearer ? stack_cost : 1);
-    if (spec.count != 0 && spec.count < least) {
+    const bool pays_for_stacks = with_stacks && type.needs_pmu();
+    const std::uint64_t minimum = type.least_count * (pays_for_stacks ? stack_cost_factor : 1);
+    if (spec.count != 0 && spec.count < minimum) {
         throw Error(fmt::format("a count of {} is too low for {}{}", spec.count, spec.name,
-                                is_dearer ? " with call stacks" : ""),
-                    fmt::format("Give {} or more, or leave the count out and use --frequency.", least));
+                                pays_for_stacks ? " with call stacks" : ""),
+                    fmt::format("Give {} or more, or leave the count out and use --frequency.", minimum));
     }
 }
 
@@ -46,7 +47,7 @@ Nanoseconds clock_period_for(std::uint64_t cycles, const CounterAbilities& machi
     constexpr std::uint64_t assumed_khz = 2'500'000;
     const std::uint64_t khz = machine.cpu_khz != 0 ? machine.cpu_khz : assumed_khz;
     return std::max(
-        {cycles * millisecond / khz, least_substitute_period, 2 * second / machine.max_sample_rate});
+        {cycles * millisecond / khz, min_substitute_period, 2 * second / machine.max_sample_rate});
 }
 
 PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const CounterAbilities& machine,
@@ -74,7 +75,7 @@ PlannedEvent plan_counted(const EventSpec& spec, const CounterAbilities& machine
     try {
         return plan_one(spec, false, machine, notices);
     } catch (const Error& error) {
-        if (spec.unit_mask < least_hardware_count) {
+        if (spec.unit_mask < min_hardware_count) {
             throw;
         }
         throw Error(error.what(),

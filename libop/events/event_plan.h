@@ -14,9 +14,9 @@ inline constexpr std::size_t max_counted_events = 64;
 
 struct PlannedEvent {
     EventType type;
-    EventInfo info;               ///< Its count is 0 if the kernel is to find one that gives `frequency`.
+    EventInfo info;               ///< Its count is 0 if the kernel adjusts it to meet `frequency`.
     std::uint32_t frequency = 0;  ///< 0 if the user gave the count.
-    bool is_stand_in = false;     ///< The clock, where cycles were asked for.
+    bool is_stand_in = false;     ///< The CPU clock, used because cycles are not available.
 
     [[nodiscard]] bool is_clock() const { return type.is_clock(); }
     [[nodiscard]] EventSpec spec() const {
@@ -29,12 +29,12 @@ struct EventPlan {
     std::vector<std::string> notices;  ///< Where the plan differs from what was asked.
 };
 
-/// No specs mean the default event: cycles where there is a PMU, else the CPU clock. Throws for an event
-/// that is unknown or cannot work here.
+/// Without specs, uses cycles if there is a PMU, and otherwise the CPU clock. Throws for an event that is
+/// unknown or cannot work on this machine.
 [[nodiscard]] EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency,
                                     const CounterAbilities& machine, bool with_stacks = false);
 
-/// The same for counting, where counts and the frequency mean nothing.
+/// The same for ocount, which ignores counts and the frequency.
 [[nodiscard]] EventPlan plan_counting(std::vector<EventSpec> specs, const CounterAbilities& machine);
 
 }  // namespace op

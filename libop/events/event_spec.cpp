@@ -41,20 +41,20 @@ EventSpec parse_fields(std::string_view text, bool has_count) {
         throw malformed(has_count ? "it has more than five fields" : "it has more than four fields");
     }
     fields.resize(5);
-    const auto number = [&](std::size_t index, std::string_view what, std::uint64_t absent,
-                            std::uint64_t most) {
+    const auto number = [&](std::size_t index, std::string_view what, std::uint64_t default_value,
+                            std::uint64_t max) {
         const std::optional<std::uint64_t> value =
-            fields[index].empty() ? absent : parse_number(fields[index], 0);
-        if (!value || *value > most) {
-            throw malformed(fmt::format("its {} is not a number from 0 to {}", what, most));
+            fields[index].empty() ? default_value : parse_number(fields[index], 0);
+        if (!value || *value > max) {
+            throw malformed(fmt::format("its {} is not a number from 0 to {}", what, max));
         }
         return *value;
     };
-    constexpr std::uint64_t most_count = 1'000'000'000'000;
+    constexpr std::uint64_t max_count = 1'000'000'000'000;
     const bool is_named = is_mask_name(fields[2]);
     EventSpec spec{
         .name = std::string(fields[0]),
-        .count = number(1, "count", 0, most_count),
+        .count = number(1, "count", 0, max_count),
         .unit_mask = is_named ? 0 : number(2, "unit mask", 0, UINT32_MAX),
         .kernel = number(3, "kernel field", 1, 1) == 1,
         .user = number(4, "user field", 1, 1) == 1,

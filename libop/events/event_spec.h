@@ -10,13 +10,13 @@ namespace op {
 
 struct EventSpec {
     std::string name;         ///< As typed.
-    std::uint64_t count = 0;  ///< Events to a sample; 0 leaves that to the frequency.
+    std::uint64_t count = 0;  ///< Events per sample. 0 to derive it from the frequency.
     std::uint64_t unit_mask = 0;
     bool kernel = true;
     bool user = true;
     std::string mask_name;  ///< In place of `unit_mask`. Several are joined by plus signs.
 
-    /// The mask 0 is the same as none: the event's default.
+    /// A mask of 0 selects the event's default.
     [[nodiscard]] bool has_mask() const { return unit_mask != 0 || !mask_name.empty(); }
 
     friend bool operator==(const EventSpec&, const EventSpec&) = default;
@@ -30,10 +30,10 @@ inline constexpr std::string_view default_event_name = "default";
 /// The same for ocount's form, which has no count.
 [[nodiscard]] EventSpec parse_counted_event_spec(std::string_view text);
 
-/// Adds those of a comma-separated list to `specs`.
+/// Parses a comma-separated list, and appends it to `specs`.
 void append_event_specs(std::string_view list, std::vector<EventSpec>& specs);
 
-/// Its name, or its number in hex.
+/// The mask's name, or its number in hex.
 [[nodiscard]] std::string mask_as_text(const EventSpec& spec);
 
 /// With all five fields.

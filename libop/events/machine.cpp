@@ -28,7 +28,7 @@ Nanoseconds spin(Nanoseconds length) {
     return now - start;
 }
 
-/// On this thread, in user space.
+/// Opens a counter for this thread's user-space code.
 UniqueFd open_own_counter(const PerfCode& code, CounterUse use, bool enabled) {
     perf_event_attr attributes{.sample_period = use == CounterUse::sampling ? 1U << 30U : 0};
     select_event(attributes, code);
@@ -48,8 +48,9 @@ std::uint64_t measure_cycles_per_second(const CounterAbilities& machine, Counter
         if (UniqueFd counter = open_own_counter(code, use, true)) {
             counters.push_back(std::move(counter));
         } else if (is_forbidden(errno)) {
-            // Go by what the kernel lists, so that the error to come is about permission and not the PMU.
-            const std::string usual_pmu = fmt::format("{}/cpu", event_sources_folder);
+            // We may not measure, so trust sysfs. The user then gets an error about permissions, and not
+            // about a missing PMU.
+            const std::string usual_pmu = fmt::format("{}/cpu", event_sources_dir);
             const bool has_pmu = !machine.kinds.empty() || access(usual_pmu.c_str(), F_OK) == 0;
             return has_pmu ? std::max(machine.cpu_khz * 1000, second) : 0;
         }
@@ -62,15 +63,15 @@ std::uint64_t measure_cycles_per_second(const CounterAbilities& machine, Counter
         }
         return sum;
     };
-    // The best of a few rounds, since a hypervisor may take the CPU or be slow to start the counter.
+    // Take the best of a few rounds, as a hypervisor may preempt us or be slow to start the counter.
     std::uint64_t best = 0;
     for (int round = 0; !counters.empty() && round < 4; ++round) {
         const std::uint64_t before = read_counter();
         const Nanoseconds elapsed = spin(millisecond);
         best = std::max(best, (read_counter() - before) * second / elapsed);
     }
-    constexpr std::uint64_t least_credible = 50'000'000;
-    return best >= least_credible ? best : 0;
+    constexpr std::uint64_t min_credible_rate = 50'000'000;
+    return best >= min_credible_rate ? best : 0;
 }
 
 bool may_open_event(int pid, int cpu, unsigned long flags = 0) {
@@ -134,7 +135,7 @@ bool has_capability(unsigned capability) {
 CpuDescription describe_cpu() {
     CpuDescription cpu;
     const UniqueFd file = open_regular_file("/proc/cpuinfo");
-    const std::string text = read_at(file.get(), 0, 2048);  // The first CPU is enough, and the rest are slow.
+    const std::string text = read_at(file.get(), 0, 2048);  // The first CPU is enough. Reading all is slow.
     for (const std::string_view line : split(text, '\n')) {
         const std::string_view key = trim(line.substr(0, line.find(':')));
         const std::string_view value = trim(line.substr(line.find(':') + 1));
@@ -162,7 +163,7 @@ CounterAbilities probe_counters(CounterUse use) {
     CounterAbilities abilities{.cpu_khz = cpu.khz, .kinds = read_core_kinds(), .is_amd = cpu.is_amd};
     abilities.cycles_per_second = measure_cycles_per_second(abilities, use);
     abilities.knows = [use](const PerfCode& code) {
-        // Any other refusal is not about the event, and is explained when it is opened in earnest.
+        // Other errors are not about the event, and are reported when it is opened for use.
         return open_own_counter(code, use, false) ||
                (errno != ENOENT && errno != EINVAL && errno != EOPNOTSUPP);
     };

@@ -16,13 +16,13 @@ namespace op {
 
 void select_event(perf_event_attr& attributes, const PerfCode& code);
 
-// What the kernel allows this process. If not, errno says why.
+// Whether the kernel allows this process to do each of these. If not, errno says why.
 [[nodiscard]] bool may_count_user_space();
 [[nodiscard]] bool may_sample_kernel();
 [[nodiscard]] bool may_sample_cpus();
 [[nodiscard]] bool may_sample_cgroup(int cgroup_fd);
 
-/// As far as it will go: there is a descriptor for each event on each task or CPU.
+/// Raises it to the hard limit, since each event needs an fd for each task or CPU.
 void raise_open_file_limit();
 
 /// The value of /proc/sys/kernel/NAME.

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::uint64_t byte_mask = 0xff;
 
-/// The unit mask, and above it the edge, invert and threshold bits that some named masks set.
+/// The unit mask, together with the edge, invert and threshold bits that some named masks set.
 std::uint64_t mask_in(const PerfCode& code) {
     return (code.config >> 8U) & 0xffffffU;
 }
@@ -44,8 +44,8 @@ Error no_such_mask(const EventSpec& spec, const std::vector<UnitMask>& masks) {
                                              join(choices, ", ")));
 }
 
-/// The mask of `spec` in libpfm4's syntax: empty for the default, and nothing if the event lacks it.
-std::optional<std::string> spell_mask(const EventSpec& spec, const std::vector<UnitMask>& masks) {
+/// The mask of `spec` in libpfm4's syntax: "" for the default, and nullopt if the event has no such mask.
+std::optional<std::string> format_mask_for_libpfm(const EventSpec& spec, const std::vector<UnitMask>& masks) {
     std::string text;
     for (const std::string_view part : split(spec.mask_name, '+')) {
         if (std::ranges::none_of(masks, [&](const UnitMask& mask) { return same_name(mask.name, part); })) {
@@ -75,7 +75,7 @@ public:
         if (!library_) {
             return;
         }
-        if (!model.empty()) {  // The library has no other way to be told.
+        if (!model.empty()) {  // libpfm4 takes this only from the environment.
             setenv("LIBPFM_FORCE_PMU", model.c_str(), 1);
         }
         if (function<decltype(pfm_initialize)>("pfm_initialize")() == PFM_SUCCESS) {
@@ -95,7 +95,7 @@ public:
         const std::string text = fmt::format("{}::{}{}", event.pmu, event.info.name, mask);
         const int status = function<decltype(pfm_get_os_event_encoding)>("pfm_get_os_event_encoding")(
             text.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
-        // A few entries come out as 0, which selects no event.
+        // A few entries encode as 0, which selects no event.
         if (status != PFM_SUCCESS || attributes.config == 0) {
             return std::nullopt;
         }
@@ -118,7 +118,7 @@ public:
         return masks;
     }
 
-    /// What no mask stands for: the default of the library, else the mask 0, else the first.
+    /// The mask to use if none is given: libpfm4's default, else the mask 0, else the first.
     [[nodiscard]] std::string default_mask(const NativeEvent& event,
                                            const std::vector<UnitMask>& masks) const {
         if (masks.empty() || encode(event, "")) {
@@ -131,7 +131,7 @@ public:
     [[nodiscard]] std::optional<EventType> select(const NativeEvent& event, const EventSpec& spec,
                                                   std::vector<std::string>& notices) const {
         const std::vector<UnitMask> masks = masks_of(event);
-        std::optional<std::string> mask = spell_mask(spec, masks);
+        std::optional<std::string> mask = format_mask_for_libpfm(spec, masks);
         if (mask && mask->empty()) {
             mask = default_mask(event, masks);
             if (!mask->empty()) {
@@ -140,8 +140,8 @@ public:
             }
         }
         const std::optional<PerfCode> code = encode(event, mask.value_or(""));
-        // An event without masks may have one built into its code. A number cannot choose among masks that
-        // are kept in another register.
+        // An event without masks may have one built into its code. A numeric mask cannot select among masks
+        // that go in config1.
         const bool is_number = spec.mask_name.empty() && spec.unit_mask != 0;
         if (!code || (is_number ? mask_in(*code) != spec.unit_mask || code->config1 != 0 : !mask)) {
             return std::nullopt;
@@ -150,7 +150,7 @@ public:
                        .description = event.info.desc,
                        .codes = {*code},
                        .unit_mask = masks.empty() ? spec.unit_mask : mask_in(*code)};
-        if (code->config1 != 0 && !spec.mask_name.empty()) {  // Reports tell events apart by name and number.
+        if (code->config1 != 0 && !spec.mask_name.empty()) {  // The number alone is ambiguous in a report.
             type.name += "." + spec.mask_name;
         }
         return type;
@@ -171,11 +171,11 @@ private:
     }
 
     void read_pmus() {
-        constexpr int most_pmus = 4096;  // The library may be newer than its header, and know more.
+        constexpr int max_pmus = 4096;  // The library may know more PMUs than its header.
         std::vector<pfm_pmu_info_t> present;
-        for (int number = 0; number < most_pmus; ++number) {
+        for (int number = 0; number < max_pmus; ++number) {
             pfm_pmu_info_t pmu{.size = sizeof pmu};
-            // The Pentium 4 lays out its codes like no other.
+            // Skip the Pentium 4, whose event encoding is different.
             if (function<int(int, pfm_pmu_info_t*)>("pfm_get_pmu_info")(number, &pmu) != PFM_SUCCESS ||
                 pmu.type != PFM_PMU_TYPE_CORE || std::string_view(pmu.name).starts_with("netburst")) {
                 continue;
@@ -240,7 +240,7 @@ std::optional<EventType> NativeEvents::find(const EventSpec& spec, std::vector<s
 std::optional<std::uint64_t> NativeEvents::number_of(std::string_view name) const {
     for (const NativeEvent& event : tables_->events) {
         if (same_name(event.info.name, name)) {
-            // Intel's tables put a fixed mask above the number. AMD's numbers have twelve bits.
+            // Intel's tables put a fixed mask above the low byte. AMD's event numbers have twelve bits.
             return event.pmu.starts_with("amd") ? event.info.code : event.info.code & byte_mask;
         }
     }

@@ -1,7 +1,6 @@
-// Each CPU model's own events, from the tables of libpfm4.
+// The events that are specific to a CPU model, from libpfm4.
 //
-// The library is loaded only when one is asked for: just linking it would relocate megabytes of tables at
-// the start of every command.
+// The library is loaded on demand. Linking it would relocate megabytes of tables at every start.
 #pragma once
 
 #include "libop/events/event_spec.h"
@@ -15,7 +14,7 @@ namespace op {
 /// Only one may exist at a time.
 class NativeEvents {
 public:
-    /// `machine` must outlive it. It has no events if libpfm4 is missing or does not know the CPU.
+    /// `machine` must outlive this. There are no events if libpfm4 is missing or does not know the CPU.
     explicit NativeEvents(const CounterAbilities& machine);
     ~NativeEvents();
     NativeEvents(const NativeEvents&) = delete;
@@ -29,12 +28,12 @@ public:
     [[nodiscard]] std::optional<std::uint64_t> number_of(std::string_view name) const;
 
     [[nodiscard]] std::vector<std::string> names() const;
-    /// Those that the kernel knows.
+    /// The events that the kernel supports.
     [[nodiscard]] std::vector<ListedEvent> list() const;
 
     /// The model's name in words. Empty if there are no events.
     [[nodiscard]] std::string model_description() const;
-    /// A sentence, or nothing if there are events.
+    /// A sentence that says why there are no events. Empty if there are some.
     [[nodiscard]] std::string why_none() const;
     /// Every value that CounterAbilities::model can have.
     [[nodiscard]] std::vector<std::string> known_models() const;

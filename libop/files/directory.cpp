@@ -15,11 +15,11 @@
 namespace op {
 namespace {
 
-/// By its name as well, or a link that is removed just after the open would pass.
-bool has_other_names(int folder, const std::string& name, const struct stat& opened) {
+/// Checks by name as well as by fd. Otherwise a hard link that is removed just after open() would be missed.
+bool is_hard_linked(int dir, const std::string& name, const struct stat& opened) {
     struct stat named{};
     return opened.st_nlink > 1 ||
-           (opened.st_nlink == 1 && (fstatat(folder, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) != 0 ||
+           (opened.st_nlink == 1 && (fstatat(dir, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) != 0 ||
                                      named.st_ino != opened.st_ino || named.st_nlink > 1));
 }
 
@@ -29,7 +29,7 @@ Directory::Directory(UniqueFd fd, std::string path, std::optional<FileAccess> ac
     : fd_(std::move(fd)), path_(std::move(path)), access_(access) {}
 
 Directory Directory::open(const std::string& path) {
-    UniqueFd fd{::open(path.c_str(), folder_flags)};
+    UniqueFd fd{::open(path.c_str(), directory_flags)};
     if (!fd) {
         const int reason = errno;
         throw os_error(fmt::format("cannot open the folder {}", path), reason);
@@ -64,7 +64,7 @@ void Directory::fail(std::string_view verb, std::string_view name) const {
 }
 
 Directory Directory::duplicate() const {
-    UniqueFd copy{openat(fd(), ".", folder_flags)};
+    UniqueFd copy{openat(fd(), ".", directory_flags)};
     if (!copy) {
         fail("open", ".");
     }
@@ -72,9 +72,9 @@ Directory Directory::duplicate() const {
 }
 
 std::optional<Directory> Directory::find_folder(const std::string& name) const {
-    UniqueFd folder{openat(fd(), name.c_str(), folder_flags | O_NOFOLLOW)};
-    if (folder) {
-        return Directory{std::move(folder), path_of(name), access_};
+    UniqueFd dir{openat(fd(), name.c_str(), directory_flags | O_NOFOLLOW)};
+    if (dir) {
+        return Directory{std::move(dir), path_of(name), access_};
     }
     if (errno != ENOENT) {
         fail("open the folder", name);
@@ -87,14 +87,14 @@ Directory Directory::make_folder(const std::string& name) const {
     if (!made && errno != EEXIST) {
         fail("create the folder", name);
     }
-    std::optional<Directory> folder = find_folder(name);
-    if (!folder) {
+    std::optional<Directory> dir = find_folder(name);
+    if (!dir) {
         fail("open the folder", name);
     }
     if (made && access_) {
-        access_->apply(folder->fd(), S_IRWXU);
+        access_->apply(dir->fd(), S_IRWXU);
     }
-    return std::move(*folder);
+    return std::move(*dir);
 }
 
 void Directory::adopt(const std::string& name) const {
@@ -108,12 +108,12 @@ void Directory::adopt(const std::string& name) const {
         return;
     }
     if (S_ISDIR(status.st_mode)) {
-        const Directory folder(std::move(entry), path_of(name), access_);
-        access_->apply(folder.fd());
-        for (const std::string& inner : folder.list()) {
-            folder.adopt(inner);
+        const Directory dir(std::move(entry), path_of(name), access_);
+        access_->apply(dir.fd());
+        for (const std::string& child : dir.list()) {
+            dir.adopt(child);
         }
-    } else if (S_ISREG(status.st_mode) && !has_other_names(fd(), name, status)) {
+    } else if (S_ISREG(status.st_mode) && !is_hard_linked(fd(), name, status)) {
         access_->apply(entry.get());
     }
 }
@@ -121,11 +121,11 @@ void Directory::adopt(const std::string& name) const {
 UniqueFd Directory::open_file(const std::string& name, int flags) const {
     constexpr mode_t mode = S_IRUSR | S_IWUSR;
     const bool writes = (flags & O_ACCMODE) != O_RDONLY;
-    // Nothing is cut before it is known what the name leads to.
+    // Truncate later, after checking what kind of file this is.
     UniqueFd file{openat(fd(), name.c_str(),
                          (flags & ~O_TRUNC) | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, mode)};
     struct stat status{};
-    // ENXIO is a FIFO that nobody reads, or a socket.
+    // ENXIO means a FIFO without a reader, or a socket.
     if (file ? fstat(file.get(), &status) != 0 : errno != ENXIO) {
         fail(writes ? "write" : "read", name);
     }
@@ -133,7 +133,7 @@ UniqueFd Directory::open_file(const std::string& name, int flags) const {
         throw Error(fmt::format("{} is not a regular file", path_of(name)), "Move it out of the way.");
     }
     if (writes && access_) {
-        if (geteuid() == 0 && (flags & O_EXCL) == 0 && has_other_names(fd(), name, status)) {
+        if (geteuid() == 0 && (flags & O_EXCL) == 0 && is_hard_linked(fd(), name, status)) {
             throw Error(fmt::format("will not write as root to {}: it is a hard link", path_of(name)),
                         "Remove it, or put a copy in its place.", EMLINK);
         }
@@ -146,15 +146,15 @@ UniqueFd Directory::open_file(const std::string& name, int flags) const {
 }
 
 void Directory::replace_file(const std::string& name, std::string_view content) const {
-    const std::string draft = fmt::format(".draft.{}.tmp", gettid());
+    const std::string temp_name = fmt::format(".draft.{}.tmp", gettid());
     try {
-        remove(draft);
-        write_all(open_file(draft, O_WRONLY | O_CREAT | O_EXCL).get(), content, path_of(name));
-        if (renameat(fd(), draft.c_str(), fd(), name.c_str()) != 0) {
+        remove(temp_name);
+        write_all(open_file(temp_name, O_WRONLY | O_CREAT | O_EXCL).get(), content, path_of(name));
+        if (renameat(fd(), temp_name.c_str(), fd(), name.c_str()) != 0) {
             fail("replace", name);
         }
     } catch (const Error&) {
-        unlinkat(fd(), draft.c_str(), 0);
+        unlinkat(fd(), temp_name.c_str(), 0);
         throw;
     }
 }
@@ -194,9 +194,9 @@ void Directory::remove(const std::string& name) const {
     if (errno != EISDIR) {
         fail("remove", name);
     }
-    if (const std::optional<Directory> folder = find_folder(name)) {
-        for (const std::string& entry : folder->list()) {
-            folder->remove(entry);
+    if (const std::optional<Directory> dir = find_folder(name)) {
+        for (const std::string& entry : dir->list()) {
+            dir->remove(entry);
         }
     }
     if (unlinkat(fd(), name.c_str(), AT_REMOVEDIR) != 0) {

@@ -1,7 +1,7 @@
-// A folder held by descriptor.
+// A directory that is held open by its fd.
 //
-// The recorder often runs as root in a folder that someone else can rename things in. Working through
-// the descriptor, and following no link below it, keeps every write inside.
+// The recorder often runs as root in a directory where another user can rename things. Working relative to
+// the fd, and following no symbolic link, keeps every write inside it.
 #pragma once
 
 #include "libop/base/unique_fd.h"
@@ -16,15 +16,15 @@
 
 namespace op {
 
-inline constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+inline constexpr int directory_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
-/// Names are single path components. What it creates is private to the owner, unless set_access() says more.
-/// Failures throw. A session directory that is to be written comes from open_for_writing().
+/// Names are single path components. Failures throw. New entries are private to their owner, unless
+/// set_access() shares them. To write to a session directory, use open_for_writing().
 class Directory {
 public:
     Directory(UniqueFd fd, std::string path, std::optional<FileAccess> access = {});
     static Directory open(const std::string& path);
-    /// Creates it, and those above it, if need be.
+    /// Like `mkdir -p`.
     static Directory create(const std::string& path);
 
     [[nodiscard]] int fd() const { return fd_.get(); }
@@ -32,11 +32,11 @@ public:
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] std::string path_of(std::string_view name) const;
 
-    /// For all that is created or written through it, and through the folders got from it.
+    /// Applies to everything created or written through this object or its subdirectories.
     void set_access(const FileAccess& access) { access_ = access; }
     [[nodiscard]] FileAccess access() const { return access_.value_or(FileAccess{}); }
-    /// Gives an entry that access, with all that is in it. Passes over links of both kinds, and what it may
-    /// not change.
+    /// Applies access() to an existing entry, recursively. Skips symbolic links, hard links, and entries that
+    /// it has no permission to change.
     void adopt(const std::string& name) const;
 
     [[nodiscard]] Directory duplicate() const;
@@ -45,16 +45,16 @@ public:
     /// Creates it if need be.
     [[nodiscard]] Directory make_folder(const std::string& name) const;
 
-    /// A regular file, with the flags of open(2). Root writes to none that has a second name.
+    /// Opens a regular file with the flags of open(2). As root, refuses to write to a hard-linked file.
     [[nodiscard]] UniqueFd open_file(const std::string& name, int flags) const;
-    /// Readers see the old content or the new, never a part.
+    /// Atomic: readers see either the old content or the new.
     void replace_file(const std::string& name, std::string_view content) const;
 
     [[nodiscard]] bool contains(const std::string& name) const;
     /// Sorted.
     [[nodiscard]] std::vector<std::string> list() const;
     void rename(const std::string& from, const std::string& to) const;
-    /// A file, or a folder with all that is in it. A missing one is no error.
+    /// Like `rm -rf`.
     void remove(const std::string& name) const;
 
 private:

@@ -8,7 +8,7 @@
 namespace op {
 namespace {
 
-mode_t reading_bits(const struct stat& status) {
+mode_t group_read_bits(const struct stat& status) {
     return S_ISDIR(status.st_mode) ? S_IRGRP | S_IXGRP : S_IRGRP;
 }
 
@@ -16,7 +16,7 @@ mode_t reading_bits(const struct stat& status) {
 
 bool FileAccess::holds_for(const struct stat& status) const {
     return (owner == same_owner || status.st_uid == owner) && (!shared || status.st_gid == group) &&
-           (status.st_mode & (S_IRWXG | S_IRWXO)) == (shared ? reading_bits(status) : 0);
+           (status.st_mode & (S_IRWXG | S_IRWXO)) == (shared ? group_read_bits(status) : 0);
 }
 
 void FileAccess::apply(int fd, mode_t owner_bits) const {
@@ -27,9 +27,9 @@ void FileAccess::apply(int fd, mode_t owner_bits) const {
     const mode_t private_mode = (status.st_mode & S_IRWXU) | owner_bits;
     fchmod(fd, private_mode);
     if (fchown(fd, same_owner, group) == 0 && shared) {
-        // The group's bits would also switch on the entries of an inherited ACL.
+        // The group bits are also the ACL mask, so setting them would enable an inherited ACL.
         fremovexattr(fd, "system.posix_acl_access");
-        fchmod(fd, private_mode | reading_bits(status));
+        fchmod(fd, private_mode | group_read_bits(status));
     }
     std::ignore = fchown(fd, owner, same_group);
 }

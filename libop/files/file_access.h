@@ -1,11 +1,11 @@
-// Who may use what is written in a session directory.
+// The owner, group and mode of the files in a session directory.
 #pragma once
 
 #include <sys/stat.h>
 
 namespace op {
 
-/// The owner reads and writes, the group reads if `shared`, and nobody else does either.
+/// The owner may read and write. The group may read if `shared` is set. Others have no access.
 struct FileAccess {
     static constexpr uid_t same_owner = static_cast<uid_t>(-1);
     static constexpr gid_t same_group = static_cast<gid_t>(-1);
@@ -16,8 +16,8 @@ struct FileAccess {
 
     [[nodiscard]] bool holds_for(const struct stat& status) const;
 
-    /// For an open file or folder. `owner_bits` are added to those that it has. Does what the kernel and the
-    /// file system allow, and never lets the wrong group read.
+    /// Sets the owner, group and mode of an open file or directory, and adds `owner_bits` to its mode. This
+    /// is best effort, but never leaves the file readable by the wrong group.
     void apply(int fd, mode_t owner_bits = 0) const;
 };
 

@@ -14,8 +14,8 @@
 namespace op {
 namespace {
 
-/// A limit of 0 is none. The soft one becomes hard after a grace period.
-std::uint64_t left_in_quota(std::uint64_t soft_limit, std::uint64_t hard_limit, std::uint64_t used) {
+/// 0 means no limit. The soft limit is used, since it becomes hard after a grace period.
+std::uint64_t quota_remaining(std::uint64_t soft_limit, std::uint64_t hard_limit, std::uint64_t used) {
     const std::uint64_t limit = soft_limit != 0 ? soft_limit : hard_limit;
     return limit == 0 ? UINT64_MAX : limit - std::min(limit, used);
 }
@@ -28,10 +28,10 @@ void apply_quota([[maybe_unused]] int fd, unsigned type, [[maybe_unused]] unsign
 #ifdef SYS_quotactl_fd
     syscall(SYS_quotactl_fd, fd, command, id, &quota);
 #endif
-    free.bytes = std::min(free.bytes, left_in_quota(quota.dqb_bsoftlimit * block_size,
-                                                    quota.dqb_bhardlimit * block_size, quota.dqb_curspace));
-    free.files =
-        std::min(free.files, left_in_quota(quota.dqb_isoftlimit, quota.dqb_ihardlimit, quota.dqb_curinodes));
+    free.bytes = std::min(free.bytes, quota_remaining(quota.dqb_bsoftlimit * block_size,
+                                                      quota.dqb_bhardlimit * block_size, quota.dqb_curspace));
+    free.files = std::min(free.files,
+                          quota_remaining(quota.dqb_isoftlimit, quota.dqb_ihardlimit, quota.dqb_curinodes));
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ bool SpaceBudget::allows(const FreeSpace& free, std::uint64_t bytes, bool is_new
     }
     constexpr std::uint64_t file_margin = 10'000;
     const bool is_optional = use_ == SpaceUse::optional;
-    // The larger a copy, the more it must leave.
+    // A larger copy must leave a larger margin.
     const std::uint64_t margin =
         is_optional
             ? std::clamp<std::uint64_t>(free.total_bytes / 20, 1024 * mebibyte, 4096 * mebibyte) + 7 * bytes

@@ -7,14 +7,14 @@
 
 namespace op {
 
-/// What this user may still take, without the blocks that are reserved for root, and within any quota.
+/// The space available to this user. It excludes blocks reserved for root, and respects quotas.
 struct FreeSpace {
     std::uint64_t bytes = UINT64_MAX;
     std::uint64_t files = UINT64_MAX;
     std::uint64_t total_bytes = 0;
 };
 
-/// Of the file system that `fd` is on. Unlimited if that gives no figures.
+/// For the file system that `fd` is on. Unlimited if that reports no figures.
 [[nodiscard]] FreeSpace free_space_at(int fd);
 
 enum class SpaceUse : std::uint8_t {
@@ -23,8 +23,8 @@ enum class SpaceUse : std::uint8_t {
     optional,   ///< Copies of images, which reports can do without.
 };
 
-/// Allows any write that leaves a margin free. Within the margin, all that it has allowed together may be
-/// only a small share of what is left, so a recording still works on a small disk and never fills it.
+/// Allows any write that leaves a safety margin free. Inside the margin, the total written is limited to a
+/// small share of the free space. So a recording works on a nearly full disk, but never fills it.
 class SpaceBudget {
 public:
     explicit SpaceBudget(SpaceUse use) : use_(use) {}
@@ -34,7 +34,7 @@ public:
     void check(int fd, std::uint64_t bytes, bool is_new_file, const std::string& name) const;
 
     void add(std::uint64_t bytes, bool is_new_file);
-    /// After files were removed: no more than this remains.
+    /// Call after removing files, with an upper bound on what remains.
     void lower_to(std::uint64_t bytes, std::uint64_t files);
 
 private:

@@ -20,44 +20,44 @@
 namespace op {
 namespace {
 
-/// The largest number is left out: to chown(), it means no change.
+/// Rejects -1, which means "no change" to chown().
 std::optional<id_t> parse_id(const char* text) {
     const std::optional<std::uint64_t> number = parse_number(trim(text != nullptr ? text : ""));
     return number && *number < UINT32_MAX ? std::optional(static_cast<id_t>(*number)) : std::nullopt;
 }
 
-bool is_among(uid_t user, const std::vector<UserIds>& users) {
+bool contains_user(uid_t user, const std::vector<UserIds>& users) {
     return std::ranges::count(users, user, &UserIds::user) != 0;
 }
 
-/// Only a user's own group can be known to have no other member: a directory service need not list the
-/// members of any other, and services are given groups that no list shows.
+/// Whether only `trusted` users are in the group. This can be known only of a user's primary group: LDAP need
+/// not list the members of others, and services get groups that /etc/group does not show.
 bool is_private_group(gid_t id, const std::vector<UserIds>& trusted) {
     if (std::ranges::count(trusted, id, &UserIds::group) == 0) {
         return false;
     }
-    bool has_stranger = false;
+    bool has_untrusted_member = false;
     if (const group* entry = getgrgid(id)) {
         for (char** name = entry->gr_mem; *name != nullptr; ++name) {
             const passwd* member = getpwnam(*name);
-            has_stranger |= member != nullptr && !is_among(member->pw_uid, trusted);
+            has_untrusted_member |= member != nullptr && !contains_user(member->pw_uid, trusted);
         }
     }
     setpwent();
-    for (const passwd* user = getpwent(); user != nullptr && !has_stranger; user = getpwent()) {
-        has_stranger = user->pw_gid == id && !is_among(user->pw_uid, trusted);
+    for (const passwd* user = getpwent(); user != nullptr && !has_untrusted_member; user = getpwent()) {
+        has_untrusted_member = user->pw_gid == id && !contains_user(user->pw_uid, trusted);
     }
     endpwent();
-    return !has_stranger;
+    return !has_untrusted_member;
 }
 
 struct AclEntry {
     unsigned tag = 0;
-    unsigned rights = 0;
+    unsigned permissions = 0;
     id_t id = 0;
 };
 
-/// Empty if it has none.
+/// Empty if the file has no ACL.
 std::vector<AclEntry> read_acl(int fd) {
     std::string bytes(XATTR_SIZE_MAX, '\0');
     const ssize_t size = fgetxattr(fd, "system.posix_acl_access", bytes.data(), bytes.size());
@@ -104,11 +104,11 @@ gid_t find_group(const std::string& name) {
                 "Give --group a name that 'getent group' lists, a group's number, or 'none'.");
 }
 
-std::string other_writer(int fd, const struct stat& status, const std::vector<UserIds>& trusted) {
+std::string untrusted_writer(int fd, const struct stat& status, const std::vector<UserIds>& trusted) {
     if ((status.st_mode & S_IWOTH) != 0) {
         return "every user";
     }
-    if ((status.st_mode & S_IWGRP) == 0) {  // With an ACL, this bit bounds all its entries.
+    if ((status.st_mode & S_IWGRP) == 0) {  // With an ACL, this bit is the mask for all its entries.
         return {};
     }
     std::vector<AclEntry> entries = read_acl(fd);
@@ -116,10 +116,10 @@ std::string other_writer(int fd, const struct stat& status, const std::vector<Us
         entries.push_back({ACL_GROUP_OBJ, ACL_WRITE});
     }
     for (const AclEntry& entry : entries) {
-        if ((entry.rights & ACL_WRITE) == 0) {
+        if ((entry.permissions & ACL_WRITE) == 0) {
             continue;
         }
-        if (entry.tag == ACL_USER && !is_among(entry.id, trusted)) {
+        if (entry.tag == ACL_USER && !contains_user(entry.id, trusted)) {
             return "the user " + user_name(entry.id);
         }
         const gid_t group = entry.tag == ACL_GROUP ? entry.id : status.st_gid;

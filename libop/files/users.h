@@ -1,4 +1,4 @@
-// What the machine's user and group lists say.
+// Looks up users and groups.
 #pragma once
 
 #include <sys/stat.h>
@@ -14,19 +14,19 @@ struct UserIds {
     gid_t group = 0;
 };
 
-/// Nothing unless this process is root, and sudo made it so for another user.
+/// The user who ran sudo. Empty unless this process is root through sudo.
 [[nodiscard]] std::optional<UserIds> sudo_caller();
 
-/// The number, if it has no name.
+/// The name, or the number if it has none.
 [[nodiscard]] std::string user_name(uid_t user);
 [[nodiscard]] std::string group_name(gid_t group);
 
 /// By name or number. Throws if there is no such group.
 [[nodiscard]] gid_t find_group(const std::string& name);
 
-/// Someone besides its owner and the `trusted` who may write to that file, as in "the group staff". Empty if
-/// there is none.
-[[nodiscard]] std::string other_writer(int fd, const struct stat& status,
-                                       const std::vector<UserIds>& trusted);
+/// Describes someone who may write to the file, other than its owner and the `trusted` users, as in "the
+/// group staff". Empty if there is nobody.
+[[nodiscard]] std::string untrusted_writer(int fd, const struct stat& status,
+                                           const std::vector<UserIds>& trusted);
 
 }  // namespace op

@@ -6,12 +6,11 @@
 
 namespace op {
 
-std::vector<FileLength> files_in(const Directory& folder) {
+std::vector<FileLength> files_in(const Directory& dir) {
     std::vector<FileLength> files;
-    for (std::string& name : folder.list()) {
+    for (std::string& name : dir.list()) {
         struct stat status{};
-        if (fstatat(folder.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISREG(status.st_mode)) {
+        if (fstatat(dir.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode)) {
             files.push_back({std::move(name), stamp_of(status).size});
         }
     }
@@ -19,31 +18,30 @@ std::vector<FileLength> files_in(const Directory& folder) {
 }
 
 std::uint64_t room_of(const std::vector<FileLength>& files) {
-    std::uint64_t room = 0;
+    std::uint64_t usage = 0;
     for (const FileLength& file : files) {
-        room += room_taken(file.length);
+        usage += room_taken(file.length);
     }
-    return room;
+    return usage;
 }
 
-std::uint64_t room_taken(const Directory& folder, const std::string& name) {
+std::uint64_t room_taken(const Directory& dir, const std::string& name) {
     struct stat status{};
-    if (fstatat(folder.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+    if (fstatat(dir.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
         return 0;
     }
-    std::uint64_t room = room_taken(stamp_of(status).size);
+    std::uint64_t usage = room_taken(stamp_of(status).size);
     try {
-        const std::optional<Directory> inner =
-            S_ISDIR(status.st_mode) ? folder.find_folder(name) : std::nullopt;
-        if (inner) {
-            for (const std::string& entry : inner->list()) {
-                room += room_taken(*inner, entry);
+        const std::optional<Directory> child = S_ISDIR(status.st_mode) ? dir.find_folder(name) : std::nullopt;
+        if (child) {
+            for (const std::string& entry : child->list()) {
+                usage += room_taken(*child, entry);
             }
         }
     } catch (const Error&) {
-        return room;
+        return usage;
     }
-    return room;
+    return usage;
 }
 
 }  // namespace op

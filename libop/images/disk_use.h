@@ -1,4 +1,4 @@
-// How much room sessions take, as du counts it on a file system that does not compress.
+// Measures disk usage, as du does on a file system without compression.
 #pragma once
 
 #include "libop/base/file_stamp.h"
@@ -13,12 +13,12 @@ constexpr std::uint64_t room_taken(std::uint64_t length) {
     return (length + disk_block - 1) / disk_block * disk_block;
 }
 
-/// The regular files directly in a folder, by name.
-[[nodiscard]] std::vector<FileLength> files_in(const Directory& folder);
+/// The regular files directly in a directory, sorted by name.
+[[nodiscard]] std::vector<FileLength> files_in(const Directory& dir);
 
 [[nodiscard]] std::uint64_t room_of(const std::vector<FileLength>& files);
 
-/// Of a file, or of a folder with all that is in it. What is missing or cannot be read counts as nothing.
-[[nodiscard]] std::uint64_t room_taken(const Directory& folder, const std::string& name);
+/// For a file, or a directory and all its contents. Anything missing or unreadable counts as 0.
+[[nodiscard]] std::uint64_t room_taken(const Directory& dir, const std::string& name);
 
 }  // namespace op

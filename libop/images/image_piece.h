@@ -8,9 +8,9 @@ namespace op {
 
 /// The pieces of one image come in order, with no other image's between them.
 struct ImagePiece {
-    std::string hash;  ///< Of the whole.
+    std::string hash;  ///< The hash of the whole file.
     bool is_symbols = false;
-    std::uint64_t size = 0;  ///< Of the whole.
+    std::uint64_t size = 0;  ///< The size of the whole file.
     std::uint64_t offset = 0;
     std::string bytes;
 };

@@ -36,12 +36,12 @@ std::string listing_name(std::string name) {
     return name;
 }
 
-std::multimap<std::string, std::string> list_files(const std::vector<std::string>& folders) {
+std::multimap<std::string, std::string> list_files(const std::vector<std::string>& dirs) {
     std::set<std::string> paths;
-    for (const std::string& folder : folders) {
+    for (const std::string& dir : dirs) {
         boost::system::error_code error;
         for (fs::recursive_directory_iterator
-                 entry(fs::canonical(folder, error), fs::directory_options::skip_permission_denied, error),
+                 entry(fs::canonical(dir, error), fs::directory_options::skip_permission_denied, error),
              end;
              !error && entry != end; entry.increment(error)) {
             paths.insert(entry->path().string());
@@ -54,27 +54,27 @@ std::multimap<std::string, std::string> list_files(const std::vector<std::string
     return files;
 }
 
-std::vector<std::string> usual_places(const Image& image) {
+std::vector<std::string> default_paths(const Image& image) {
     const std::string path = recorded_path(image);
-    std::vector<std::string> places;
+    std::vector<std::string> paths;
     if (path.empty()) {
-        return places;
+        return paths;
     }
     for (const std::string& root : search_of(image).roots) {
-        places.push_back(path_under(root, path));
+        paths.push_back(path_under(root, path));
     }
-    // A time is too weak a proof for a file from another system than the one that was asked for.
-    if (places.empty() || !image.known_by_time) {
-        places.push_back(path);
+    // With a root given, do not fall back to this machine's file: a matching time is too weak a check.
+    if (paths.empty() || !image.known_by_time) {
+        paths.push_back(path);
     }
-    return places;
+    return paths;
 }
 
-std::vector<std::string> searched_places(const Image& image) {
+std::vector<std::string> searched_paths(const Image& image) {
     const ImageSearch& search = search_of(image);
-    std::vector<std::string> places;
+    std::vector<std::string> paths;
     if (search.folders.empty()) {
-        return places;
+        return paths;
     }
     static std::mutex mutex;
     if (const std::lock_guard lock(mutex); !search.listing) {
@@ -83,8 +83,8 @@ std::vector<std::string> searched_places(const Image& image) {
     const bool is_module = image.kind == ImageKind::kernel && recorded_path(image).empty();
     const auto [first, last] = search.listing->equal_range(
         listing_name(std::string(base_name(image.path)) + (is_module ? ".ko" : "")));
-    std::transform(first, last, std::back_inserter(places), [](const auto& entry) { return entry.second; });
-    return places;
+    std::transform(first, last, std::back_inserter(paths), [](const auto& entry) { return entry.second; });
+    return paths;
 }
 
 std::string time_text(std::uint64_t seconds) {
@@ -94,8 +94,8 @@ std::string time_text(std::uint64_t seconds) {
                : fmt::format("{:%Y-%m-%d %H:%M:%S} UTC", fmt::gmtime(static_cast<std::time_t>(seconds)));
 }
 
-/// Why the file is not known to be the image. Empty if it is.
-std::string doubt_about(int fd, const std::string& path, const Image& image) {
+/// Why the file may not be the image. Empty if it matches.
+std::string mismatch_of(int fd, const std::string& path, const Image& image) {
     const FileStamp stamp = stamp_of(fd).value_or(FileStamp{});
     if (image.known_by_time && !has_hash(image)) {
         if (*image.known_by_time == 0) {
@@ -138,7 +138,7 @@ FoundImage open_kept_copy(const Image& image) {
     return {std::move(copy), path, true};
 }
 
-/// Hashing a large copy would take longer than the report. The very file that ran needs no hashing.
+/// Hashing a large copy would take longer than the report, so prefer the original if its stamp is unchanged.
 FoundImage open_large_original(const Image& image) {
     constexpr std::uint64_t quick_to_hash = std::uint64_t{8} << 20U;
     if (image.stamp.size <= quick_to_hash || !search_of(image).roots.empty()) {
@@ -149,7 +149,7 @@ FoundImage open_large_original(const Image& image) {
 }
 
 FoundImage open_original(const Image& image) {
-    std::vector<FoundImage> doubted;
+    std::vector<FoundImage> mismatched;
     std::string unreadable;
     const auto try_each = [&](const std::vector<std::string>& paths) -> FoundImage {
         for (const std::string& path : paths) {
@@ -160,58 +160,58 @@ FoundImage open_original(const Image& image) {
                                          errno_text(reason));
                 continue;
             }
-            found.problem = doubt_about(found.file.get(), path, image);
+            found.problem = mismatch_of(found.file.get(), path, image);
             if (found.problem.empty()) {
                 return found;
             }
-            doubted.push_back(std::move(found));
+            mismatched.push_back(std::move(found));
         }
         return {};
     };
-    FoundImage found = try_each(usual_places(image));
-    const bool is_in_usual_place = !doubted.empty();
+    FoundImage found = try_each(default_paths(image));
+    const bool is_at_default_path = !mismatched.empty();
     if (!found.file) {
-        found = try_each(searched_places(image));
+        found = try_each(searched_paths(image));
     }
     if (found.file) {
         return found;
     }
     if (!image.known_by_time || has_hash(image)) {
-        return {.problem = doubted.empty() ? unreadable : doubted.front().problem};
+        return {.problem = mismatched.empty() ? unreadable : mismatched.front().problem};
     }
-    if (doubted.empty()) {
+    if (mismatched.empty()) {
         return {.problem = (unreadable.empty() ? "its file was not found" : unreadable) +
                            "; say where it is with --root or --image-path"};
     }
     if (!search_of(image).trust_binaries) {
-        return {.problem = doubted.front().problem + "; --trust-binaries uses it anyway"};
+        return {.problem = mismatched.front().problem + "; --trust-binaries uses it anyway"};
     }
-    if (!is_in_usual_place && doubted.size() > 1) {
-        return {.problem =
-                    fmt::format("it may be {} or {}; narrow --image-path", doubted[0].path, doubted[1].path)};
+    if (!is_at_default_path && mismatched.size() > 1) {
+        return {.problem = fmt::format("it may be {} or {}; narrow --image-path", mismatched[0].path,
+                                       mismatched[1].path)};
     }
-    return std::move(doubted.front());
+    return std::move(mismatched.front());
 }
 
 }  // namespace
 
 const ImageSearch& search_of(const Image& image) {
-    static const ImageSearch nowhere_else;
-    return image.search ? *image.search : nowhere_else;
+    static const ImageSearch empty_search;
+    return image.search ? *image.search : empty_search;
 }
 
 bool has_content(int fd, const std::string& hash) {
     static std::mutex mutex;
-    static std::set<std::pair<FileStamp, std::string>> proven;
+    static std::set<std::pair<FileStamp, std::string>> verified;
     const std::pair key(stamp_of(fd).value_or(FileStamp{}), hash);
-    if (const std::lock_guard lock(mutex); proven.contains(key)) {
+    if (const std::lock_guard lock(mutex); verified.contains(key)) {
         return true;
     }
     if (hash_file(fd) != hash) {
         return false;
     }
     const std::lock_guard lock(mutex);
-    proven.insert(key);
+    verified.insert(key);
     return true;
 }
 
@@ -246,7 +246,7 @@ FoundImage find_image(const Image& image) {
     const std::vector<std::string>& roots = search_of(image).roots;
     found.debug_search = {.image_path = image.path};
     found.debug_search.roots.insert(found.debug_search.roots.begin(), roots.begin(), roots.end());
-    if (found.file && !found.is_kept_copy && std::ranges::count(usual_places(image), found.path) == 0) {
+    if (found.file && !found.is_kept_copy && std::ranges::count(default_paths(image), found.path) == 0) {
         found.debug_search.image_path = found.path;
     }
     return found;
@@ -272,21 +272,21 @@ std::string problem_of(const Image& image, const std::string& otherwise) {
     return image.content->problem.empty() ? otherwise : image.content->problem;
 }
 
-std::vector<std::string> steps_from_root(std::string_view path) {
-    std::vector<std::string> steps;
-    // A system call would end the path at a NUL, and so see "..\0x" as a step upwards.
-    for (const std::string_view step : split(path.substr(0, path.find('\0')), '/')) {
-        if (step == ".." && !steps.empty()) {
-            steps.pop_back();
-        } else if (!step.empty() && step != "." && step != "..") {
-            steps.emplace_back(step);
+std::vector<std::string> path_components(std::string_view path) {
+    std::vector<std::string> components;
+    // A system call would end the path at a NUL, and so read "..\0x" as "..".
+    for (const std::string_view component : split(path.substr(0, path.find('\0')), '/')) {
+        if (component == ".." && !components.empty()) {
+            components.pop_back();
+        } else if (!component.empty() && component != "." && component != "..") {
+            components.emplace_back(component);
         }
     }
-    return steps;
+    return components;
 }
 
 std::string path_under(const std::string& root, std::string_view path) {
-    return (fs::path(root) / join(steps_from_root(path), "/")).string();
+    return (fs::path(root) / join(path_components(path), "/")).string();
 }
 
 std::string rooted_source(const Image& image, const std::string& path) {

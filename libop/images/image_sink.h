@@ -6,7 +6,7 @@
 
 namespace op {
 
-/// Storing throws on failure, and does nothing if that content is there already.
+/// Storing throws on failure, and does nothing if that content is already stored.
 class ImageSink {
 public:
     ImageSink() = default;
@@ -14,13 +14,13 @@ public:
     ImageSink& operator=(ImageSink&&) = default;
     virtual ~ImageSink() = default;
 
-    /// Copies the file, whose content should have `hash`. False, with nothing stored, if it does not.
+    /// Copies the file. Returns false and stores nothing if its content does not have `hash`.
     [[nodiscard]] virtual bool store_file(int fd, const std::string& hash) const = 0;
 
-    /// Takes what encode_symbols() gave, and returns its hash.
+    /// Stores the result of encode_symbols(), and returns its hash.
     [[nodiscard]] virtual std::string store_symbols(std::string_view table) const = 0;
 
-    /// By its name in an image store.
+    /// `name` is a file name in the image store.
     [[nodiscard]] virtual bool holds(const std::string& name) const = 0;
     [[nodiscard]] virtual bool was_removed() const { return false; }
 };

@@ -16,11 +16,11 @@ namespace op {
 namespace {
 
 struct SymbolColumns {
-    std::vector<std::uint64_t> gaps;  ///< From the end of the symbol before, wrapping at 64 bits.
+    std::vector<std::uint64_t> gaps;  ///< From the end of the previous symbol, modulo 2^64.
     std::vector<std::uint64_t> sizes;
     std::vector<std::uint64_t> name_lengths;
     std::string names;
-    std::vector<std::uint64_t> alias_owners;  ///< Positions in this block, in ascending order.
+    std::vector<std::uint64_t> alias_owners;  ///< Symbol indexes in this block, in ascending order.
     std::vector<std::uint64_t> alias_lengths;
     std::string aliases;
 };
@@ -36,7 +36,7 @@ void fields(F& field, SymbolColumns& value) {
     field(7, value.aliases);
 }
 
-/// Encodes symbols from the front of `symbols`, as many as suit a block, and removes them.
+/// Encodes one block's worth of symbols, and removes them from the front of `symbols`.
 std::string take_symbols(std::span<const Symbol>& symbols) {
     constexpr std::size_t names_per_block = std::size_t{512} << 10U;
     SymbolColumns columns;
@@ -148,56 +148,56 @@ void ImageDraft::add(std::string_view bytes) {
 }
 
 bool ImageDraft::publish() {
-    const bool is_right = name_.starts_with(hasher_.finish());
-    if (is_right) {
+    const bool hash_matches = name_.starts_with(hasher_.finish());
+    if (hash_matches) {
         store_.rename(draft_name_, name_);
     }
-    return is_right;
+    return hash_matches;
 }
 
-ImageStore ImageStore::for_recorder(Directory folder) {
-    ImageStore store(std::move(folder));
+ImageStore ImageStore::for_recorder(Directory dir) {
+    ImageStore store(std::move(dir));
     store.copy_space_ = std::make_unique<SpaceBudget>(SpaceUse::optional);
     store.table_space_ = std::make_unique<SpaceBudget>(SpaceUse::essential);
     return store;
 }
 
-bool ImageStore::holds_whole(const std::string& name, std::uint64_t size) const {
+bool ImageStore::has_complete_file(const std::string& name, std::uint64_t size) const {
     struct stat stored{};
-    return fstatat(folder_.fd(), name.c_str(), &stored, AT_SYMLINK_NOFOLLOW) == 0 &&
-           S_ISREG(stored.st_mode) && stamp_of(stored).size == size;
+    return fstatat(dir_.fd(), name.c_str(), &stored, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(stored.st_mode) &&
+           stamp_of(stored).size == size;
 }
 
-void ImageStore::check_bound(std::uint64_t size, std::uint64_t limit) const {
-    if (room_->taken + room_taken(size) > limit) {
-        room_->refused = room_taken(size);
+void ImageStore::check_quota(std::uint64_t size, std::uint64_t limit) const {
+    if (quota_->taken + room_taken(size) > limit) {
+        quota_->refused = room_taken(size);
         throw Error("there is no room for it within --max-size");
     }
 }
 
 void ImageStore::check_space_for_table(std::uint64_t size) const {
-    if (!table_space_->allows(free_space_at(folder_.fd()), size, true)) {  // Some may have been removed.
-        std::vector<FileLength> tables = files_in(folder_);
+    if (!table_space_->allows(free_space_at(dir_.fd()), size, true)) {  // Some may have been removed.
+        std::vector<FileLength> tables = files_in(dir_);
         std::erase_if(tables,
                       [](const FileLength& file) { return !file.name.ends_with(symbols_file_name("")); });
         table_space_->lower_to(room_of(tables), tables.size());
-        table_space_->check(folder_.fd(), size, true, "to " + folder_.path());
+        table_space_->check(dir_.fd(), size, true, "to " + dir_.path());
     }
 }
 
 bool ImageStore::store_file(int fd, const std::string& hash) const {
     const std::uint64_t size = stamp_of(fd).value_or(FileStamp{}).size;
-    if (holds_whole(hash, size)) {
+    if (has_complete_file(hash, size)) {
         return true;
     }
-    // After each piece too, as others may be filling the disk.
+    // Check again after each piece, as other programs may be filling the disk.
     const auto check_space = [&](std::uint64_t written) {
-        copy_space_->check(folder_.fd(), room_taken(size - std::min(size, written)), written == 0,
-                           "to " + folder_.path());
+        copy_space_->check(dir_.fd(), room_taken(size - std::min(size, written)), written == 0,
+                           "to " + dir_.path());
     };
     check_space(0);
-    check_bound(size, room_->limit);
-    ImageDraft draft(folder_.duplicate(), hash);
+    check_quota(size, quota_->limit);
+    ImageDraft draft(dir_.duplicate(), hash);
     for_each_piece(fd, [&](std::string_view piece) {
         draft.add(piece);
         check_space(draft.size());
@@ -205,15 +205,15 @@ bool ImageStore::store_file(int fd, const std::string& hash) const {
     if (!draft.publish()) {
         return false;
     }
-    room_->taken += room_taken(size);
+    quota_->taken += room_taken(size);
     copy_space_->add(room_taken(size), true);
     return true;
 }
 
 std::uint64_t ImageStore::remove(const std::string& name) const {
-    const std::uint64_t room = room_taken(folder_, name);
-    folder_.remove(name);
-    room_->taken -= std::min<std::uint64_t>(room, room_->taken);
+    const std::uint64_t room = room_taken(dir_, name);
+    dir_.remove(name);
+    quota_->taken -= std::min<std::uint64_t>(room, quota_->taken);
     return room;
 }
 
@@ -227,15 +227,15 @@ std::string encode_symbols(std::span<const Symbol> symbols) {
 
 std::string ImageStore::store_symbols(std::string_view table) const {
     std::string hash = content_hash(table);
-    if (!holds_whole(symbols_file_name(hash), table.size())) {
-        // Copies must not crowd out the tables that stand in for them.
-        const std::uint64_t limit = room_->limit;
-        check_bound(table.size(), limit + std::min(limit / 16, UINT64_MAX - limit));
+    if (!has_complete_file(symbols_file_name(hash), table.size())) {
+        // Tables may exceed the limit a little: they are needed most when copies no longer fit.
+        const std::uint64_t limit = quota_->limit;
+        check_quota(table.size(), limit + std::min(limit / 16, UINT64_MAX - limit));
         check_space_for_table(room_taken(table.size()));
-        ImageDraft draft(folder_.duplicate(), symbols_file_name(hash));
+        ImageDraft draft(dir_.duplicate(), symbols_file_name(hash));
         draft.add(table);
         if (draft.publish()) {
-            room_->taken += room_taken(table.size());
+            quota_->taken += room_taken(table.size());
             table_space_->add(room_taken(table.size()), true);
         }
     }

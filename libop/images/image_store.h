@@ -22,43 +22,43 @@ namespace op {
 
 inline constexpr std::size_t image_piece_size = std::size_t{256} << 10U;
 
-/// Lets one thread bound a store that another fills. In bytes on disk.
-struct ImageRoom {
+/// The store's disk usage and its limit, in bytes. One thread sets the limit while another fills the store.
+struct ImageQuota {
     std::atomic<std::uint64_t> taken = 0;
     std::atomic<std::uint64_t> limit = UINT64_MAX;
-    std::atomic<std::uint64_t> refused = 0;  ///< The last that did not fit.
+    std::atomic<std::uint64_t> refused = 0;  ///< The size of the last file that did not fit.
 };
 
 class ImageStore final : public ImageSink {
 public:
-    explicit ImageStore(Directory folder) : folder_(std::move(folder)) {}
-    /// One that leaves other programs their disk space.
-    [[nodiscard]] static ImageStore for_recorder(Directory folder);
+    explicit ImageStore(Directory dir) : dir_(std::move(dir)) {}
+    /// A store that leaves some disk space free for other programs.
+    [[nodiscard]] static ImageStore for_recorder(Directory dir);
 
     [[nodiscard]] bool store_file(int fd, const std::string& hash) const override;
     [[nodiscard]] std::string store_symbols(std::string_view table) const override;
-    [[nodiscard]] bool holds(const std::string& name) const override { return folder_.contains(name); }
-    [[nodiscard]] bool was_removed() const override { return is_unlinked(folder_.fd()); }
+    [[nodiscard]] bool holds(const std::string& name) const override { return dir_.contains(name); }
+    [[nodiscard]] bool was_removed() const override { return is_unlinked(dir_.fd()); }
 
-    /// Returns the room that it took.
+    /// Returns the disk space freed.
     std::uint64_t remove(const std::string& name) const;
 
-    [[nodiscard]] const Directory& folder() const { return folder_; }
-    [[nodiscard]] ImageRoom& room() const { return *room_; }
+    [[nodiscard]] const Directory& folder() const { return dir_; }
+    [[nodiscard]] ImageQuota& room() const { return *quota_; }
 
 private:
-    [[nodiscard]] bool holds_whole(const std::string& name, std::uint64_t size) const;
-    void check_bound(std::uint64_t size, std::uint64_t limit) const;
+    [[nodiscard]] bool has_complete_file(const std::string& name, std::uint64_t size) const;
+    void check_quota(std::uint64_t size, std::uint64_t limit) const;
     void check_space_for_table(std::uint64_t size) const;
 
-    Directory folder_;
-    std::unique_ptr<ImageRoom> room_ = std::make_unique<ImageRoom>();
+    Directory dir_;
+    std::unique_ptr<ImageQuota> quota_ = std::make_unique<ImageQuota>();
     std::unique_ptr<SpaceBudget> copy_space_ = std::make_unique<SpaceBudget>(SpaceUse::unlimited);
     std::unique_ptr<SpaceBudget> table_space_ = std::make_unique<SpaceBudget>(SpaceUse::unlimited);
 };
 
-/// A file of the store that takes its name only once its content has proved to be what the name says.
-/// One to a thread at a time.
+/// A temporary file in the store. publish() renames it to `name`, if its content has the hash in that name. A
+/// thread may have only one at a time.
 class ImageDraft {
 public:
     ImageDraft(Directory store, std::string name);
@@ -81,10 +81,10 @@ private:
 
 [[nodiscard]] std::string symbols_file_name(const std::string& hash);
 
-/// The hashes of the symbol tables that it has in an image store.
+/// The hashes of an image's stored symbol tables.
 [[nodiscard]] std::vector<std::string> table_hashes(const ImageContent& content);
 
-/// What it has in an image store.
+/// The names of an image's files in the store.
 [[nodiscard]] std::vector<std::string> stored_names(const ImageContent& content);
 
 [[nodiscard]] std::string encode_symbols(std::span<const Symbol> symbols);
@@ -96,7 +96,7 @@ private:
 
 using SymbolChoice = std::function<bool(const ElfRange&)>;
 
-/// Those that are `wanted`, or else all. Empty if the table is missing or damaged.
+/// Loads the symbols that `wanted` accepts, or all if it is unset. Empty if the table is missing or damaged.
 [[nodiscard]] std::optional<std::vector<Symbol>> load_kept_symbols(const std::string& store_path,
                                                                    const std::string& hash,
                                                                    const SymbolChoice& wanted = {});

@@ -16,7 +16,7 @@ class StreamBuffer {
 public:
     StreamBuffer(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}
 
-    /// Waits for that many bytes. There are fewer only at the end.
+    /// Blocks until `size` bytes are available. Returns fewer only at the end of the input.
     std::string_view peek(std::size_t size) {
         while (buffer_.size() - start_ < size && !has_ended_) {
             read_more();
@@ -41,7 +41,7 @@ private:
         pollfd input{fd_, POLLIN};
         poll(&input, 1, -1);  // Whoever made the pipe may have left it non-blocking.
         const ssize_t count = read(fd_, &buffer_[size], piece);
-        // A connection that is reset is a stream that was cut.
+        // Treat a connection reset as a truncated stream.
         if (count < 0 && errno != EINTR && errno != EAGAIN && errno != ECONNRESET) {
             throw os_error("cannot read " + name_);
         }
@@ -74,17 +74,17 @@ void expect_header(std::string_view bytes, const std::string& name) {
 
 std::vector<Damage> read_streamed_blocks(int fd, const std::string& name, const std::function<void()>& begin,
                                          const std::function<bool(const Block&)>& visit) {
-    constexpr std::size_t most_noted = 100;
+    constexpr std::size_t max_damage_reports = 100;
     StreamBuffer stream(fd, name);
     expect_header(stream.peek(file_header_size), name);
     std::vector<Damage> damage;
     bool in_damage = false;
-    std::uint64_t checked_in_vain = 0;
+    std::uint64_t failed_bytes = 0;
     std::string expanded;
     ReadingBudget budget;
     while (!stream.peek(1).empty()) {
         const std::uint64_t offset = stream.offset();
-        // A torn block may hold a kept table of symbols, which has a file header of its own.
+        // A damaged block may contain a symbol table, whose own file header does not start a new stream.
         if (!in_damage && is_file_header(stream.peek(file_header_size), name)) {
             stream.skip(file_header_size);
             begin();
@@ -102,16 +102,17 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name, const 
                 name);
         }
         const bool is_bad = !block || (block->kind <= BlockKind::image_piece && !visit(*block));
-        if (is_bad && !in_damage && damage.size() < most_noted) {
+        if (is_bad && !in_damage && damage.size() < max_damage_reports) {
             const bool is_cut =
                 stream.peek(std::max(size, block_header_size)).size() < std::max(size, block_header_size);
             damage.push_back({.offset = offset, .is_torn = is_cut});
         }
         in_damage = is_bad;
-        // After a bad block the next may start anywhere. Headers that overlap must not make that quadratic.
-        checked_in_vain += block ? 0 : size;
-        const bool is_hopeless = checked_in_vain > 2 * offset + 4 * max_payload_size;
-        stream.skip(block || (is_hopeless && size != 0) ? stream.peek(size).size() : 1);
+        // After a bad block, look for the next at every byte. Limit the failed checksums, or overlapping fake
+        // headers would make that quadratic.
+        failed_bytes += block ? 0 : size;
+        const bool is_over_limit = failed_bytes > 2 * offset + 4 * max_payload_size;
+        stream.skip(block || (is_over_limit && size != 0) ? stream.peek(size).size() : 1);
     }
     if (in_damage) {
         damage.back().reaches_end = true;

@@ -18,12 +18,11 @@ namespace {
 
 class StreamImporter {
 public:
-    StreamImporter(const Directory& folder, std::string session)
-        : root_(&folder), session_(std::move(session)) {
+    StreamImporter(const Directory& dir, std::string session) : root_(&dir), session_(std::move(session)) {
         check_name_is_free();
     }
 
-    /// False for a block that makes no sense where it is.
+    /// Returns false for a block that is malformed or out of place.
     bool take(const Block& block) {
         if (block.kind == BlockKind::recording) {
             abandon_recording();
@@ -59,7 +58,8 @@ public:
         }
     }
 
-    /// Ids count within a recording, so what follows must never be added to the one that is open.
+    /// Ends the open recording as cut short. Ids are local to a recording, so the next one's blocks must
+    /// never be added to it.
     void abandon_recording() {
         if (std::optional<SessionWriter> writer = std::exchange(writer_, std::nullopt)) {
             writer->write(
@@ -117,7 +117,7 @@ private:
         }
     }
 
-    /// Begins a recording if none is open. If its start was lost, reports salvage what they can of it.
+    /// Begins a recording if none is open. If its first block was lost, reports salvage what they can.
     SessionWriter& writer() {
         if (!files_) {
             check_name_is_free();
@@ -132,7 +132,7 @@ private:
         return writer_.emplace(files_, ++last_number_);
     }
 
-    /// Ids only grow. Where they start again, damage has taken the beginning of another recording.
+    /// Ids only increase. If they start again, a new recording has begun and its first block was lost.
     template <class Entry>
     void check_ids(const std::vector<Entry>& entries, std::uint32_t LastIds::* last) {
         if (!entries.empty() && number_of(entries.front().id) <= last_ids_.*last) {
@@ -191,7 +191,7 @@ private:
         }
         draft_->add(piece.bytes);
         if (draft_->size() == piece.size) {
-            // A wrong hash is no damage: the file changed while it was sent, and the tables say so.
+            // A wrong hash is not damage: the file changed while it was sent, and the tables record that.
             result_.images += draft_->publish() && !piece.is_symbols ? 1 : 0;
             draft_.reset();
         }
@@ -213,9 +213,9 @@ private:
 
 }  // namespace
 
-ImportedStream import_stream(int fd, const std::string& name, const Directory& folder,
+ImportedStream import_stream(int fd, const std::string& name, const Directory& dir,
                              const std::string& session) {
-    StreamImporter importer(folder, session);
+    StreamImporter importer(dir, session);
     const std::vector<Damage> damage = read_streamed_blocks(
         fd, name, [&] { importer.abandon_recording(); },
         [&](const Block& block) { return importer.take(block); });

@@ -1,7 +1,7 @@
 // Turns a stream into a session, as it arrives.
 //
-// The stream is untrusted. It names no file: names are made here, from hashes that have been checked and
-// from labels that have been reduced to plain letters.
+// The stream is untrusted, so it cannot choose file names. They are built here from verified hashes and
+// sanitized labels.
 #pragma once
 
 #include "libop/files/directory.h"
@@ -12,13 +12,12 @@ namespace op {
 struct ImportedStream {
     std::uint64_t samples = 0;
     std::uint64_t images = 0;
-    std::vector<Warning> warnings;  ///< Of the stream itself. Reports give them too.
+    std::vector<Warning> warnings;  ///< About the stream itself. They are also stored in the session.
 };
 
-/// Reads `fd`, called `name`, to its end, and writes `session` in the session directory `folder`. That is
-/// created at the stream's first recording. Throws if there is none, if the session exists, or if a write
-/// fails.
-[[nodiscard]] ImportedStream import_stream(int fd, const std::string& name, const Directory& folder,
+/// Reads `fd` to its end, and writes the session named `session` in the session directory `dir`. `name` is
+/// for messages. Throws if the stream has no recording, the session exists, or a write fails.
+[[nodiscard]] ImportedStream import_stream(int fd, const std::string& name, const Directory& dir,
                                            const std::string& session);
 
 }  // namespace op

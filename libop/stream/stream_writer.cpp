@@ -24,8 +24,8 @@ bool is_regular(int fd) {
     return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/// The recorder takes its signals between writes, so they would wait for good on a reader that is stuck.
-bool is_asked_to_end() {
+/// The recorder handles signals only between writes, so a blocked write has to check for them itself.
+bool has_pending_exit_signal() {
     sigset_t pending;
     sigpending(&pending);
     return std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP, SIGQUIT},
@@ -81,14 +81,14 @@ void StreamWriter::write_to_file(std::string_view bytes) const {
 }
 
 void StreamWriter::write_to_pipe(std::string_view bytes) const {
-    constexpr int patience_ms = 5000;
+    constexpr int timeout_ms = 5000;
     while (!bytes.empty() && failure_ == 0) {
-        pollfd room{file_.get(), POLLOUT};
-        if (poll(&room, 1, patience_ms) <= 0) {
-            failure_ = is_ending_ || is_asked_to_end() ? ETIMEDOUT : 0;
+        pollfd output{file_.get(), POLLOUT};
+        if (poll(&output, 1, timeout_ms) <= 0) {
+            failure_ = is_ending_ || has_pending_exit_signal() ? ETIMEDOUT : 0;
             continue;
         }
-        // No more than poll() has promised room for. Others may share the descriptor, so its flags stay.
+        // PIPE_BUF bytes will not block after poll(). O_NONBLOCK would affect others who share the pipe.
         const ssize_t written =
             ::write(file_.get(), bytes.data(), std::min<std::size_t>(bytes.size(), PIPE_BUF));
         if (written >= 0) {
@@ -111,7 +111,7 @@ bool StreamWriter::holds(const std::string& name) const {
     return sent_.contains(name);
 }
 
-void StreamWriter::note_sent(std::string name) const {
+void StreamWriter::mark_sent(std::string name) const {
     const std::scoped_lock lock(mutex_);
     sent_.insert(std::move(name));
 }
@@ -131,7 +131,7 @@ bool StreamWriter::store_file(int fd, const std::string& hash) const {
     if (hash_file(fd, send) != hash) {
         return false;
     }
-    note_sent(hash);
+    mark_sent(hash);
     return true;
 }
 
@@ -144,7 +144,7 @@ std::string StreamWriter::store_symbols(std::string_view table) const {
             piece.bytes = table.substr(piece.offset, image_piece_size);
             write(encode_piece(piece));
         }
-        note_sent(symbols_file_name(piece.hash));
+        mark_sent(symbols_file_name(piece.hash));
     }
     return piece.hash;
 }

@@ -1,5 +1,5 @@
-// A session as one stream: the blocks of all its files in the order of their writing, and the kept images
-// in pieces among them. No file is named in it. doc/format.md has the layout.
+// Writes a session as one stream: all its blocks in the order written, interleaved with pieces of the kept
+// images. doc/format.md has the layout.
 #pragma once
 
 #include "libop/base/unique_fd.h"
@@ -13,10 +13,10 @@
 
 namespace op {
 
-/// Synchronized. Writing waits for a slow reader. Once a pipe has failed, every write throws.
+/// Thread-safe. Writes block while the reader is slow. Once a pipe has failed, every write throws.
 class StreamWriter final : public BlockSink, public ImageSink {
 public:
-    /// With `replaces`, a regular file is emptied at the first write, and not before.
+    /// If `replaces` is set, a regular file is truncated at the first write, and not before.
     StreamWriter(UniqueFd file, std::string name, bool replaces);
 
     std::uint64_t append(const std::string& file_name, std::string_view blocks) override;
@@ -27,7 +27,7 @@ public:
     [[nodiscard]] bool was_removed() const override { return false; }
 
     [[nodiscard]] bool is_broken() const { return failure_ != 0; }
-    /// A signal has asked the recorder to end, so a reader that is stuck is given up.
+    /// Call when the recorder is asked to exit. From then on, writes to a stuck reader time out.
     void expect_end() { is_ending_ = true; }
 
     [[nodiscard]] const std::string& name() const { return name_; }
@@ -37,7 +37,7 @@ private:
     void write(std::string_view blocks) const;
     void write_to_file(std::string_view bytes) const;
     void write_to_pipe(std::string_view bytes) const;
-    void note_sent(std::string name) const;
+    void mark_sent(std::string name) const;
 
     UniqueFd file_;
     std::string name_;

@@ -15,10 +15,10 @@
 namespace op {
 namespace {
 
-/// Follows a complete answer. The exit status would not do: it is lost where SIGCHLD is ignored.
+/// Marks the reply as complete. We cannot use the exit status, which is lost if SIGCHLD is ignored.
 constexpr char end_mark = '\0';
 
-void die_quietly_after(Nanoseconds cpu_time) {
+void limit_child(Nanoseconds cpu_time) {
     prctl(PR_SET_DUMPABLE, 0);
     for (const int number : {SIGPROF, SIGSEGV}) {
         static_cast<void>(std::signal(number, SIG_DFL));
@@ -44,9 +44,9 @@ void die_quietly_after(Nanoseconds cpu_time) {
 
 std::optional<std::string> run_in_bounded_child(const std::function<std::string()>& work,
                                                 Nanoseconds cpu_time) {
-    // One at a time, or a child could hold another's pipe open, and several could meet a limit on processes.
-    static std::mutex turn;
-    const std::scoped_lock lock(turn);
+    // One child at a time. Otherwise one could inherit another's pipe, and many could hit RLIMIT_NPROC.
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         return std::nullopt;
@@ -59,7 +59,7 @@ std::optional<std::string> run_in_bounded_child(const std::function<std::string(
     }
     if (child == 0) {
         reader.reset();
-        die_quietly_after(cpu_time);
+        limit_child(cpu_time);
         answer_and_exit(work, writer.get());
     }
     writer.reset();

@@ -1,4 +1,4 @@
-// Runs library code that hostile input could crash or hang, where neither can do harm.
+// Runs library code in a child process, because hostile input could make it crash or hang.
 #pragma once
 
 #include "libop/base/clock.h"

@@ -3,12 +3,12 @@
 #include "libop/symbols/bounded_child.h"
 #include "libop/symbols/short_types.h"
 
-// Or libiberty.h declares basename() in a way that clashes with the C library's.
+// Without this, libiberty.h declares a basename() that clashes with the C library's.
 #define HAVE_DECL_BASENAME 1
 #if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
 #else
-#include <demangle.h>  // Fedora gives libiberty's headers no folder of their own.
+#include <demangle.h>  // Fedora gives libiberty's headers no directory of their own.
 #endif
 
 #include <algorithm>
@@ -16,10 +16,10 @@
 namespace op {
 namespace {
 
-constexpr std::size_t longest_name = 65536;
-constexpr std::size_t longest_result = 65536;
-/// Past this libiberty refuses a C++ name unless told to risk the stack. Real templates do go past it.
-constexpr std::size_t longest_ordinary_name = DEMANGLE_RECURSION_LIMIT / 2;
+constexpr std::size_t max_name_length = 65536;
+constexpr std::size_t max_result_length = 65536;
+/// libiberty refuses longer C++ names unless its recursion limit is off. Real templates can be longer.
+constexpr std::size_t max_safe_name_length = DEMANGLE_RECURSION_LIMIT / 2;
 constexpr Nanoseconds time_for_risky_name = 200 * millisecond;
 
 using Demangler = int (*)(const char*, int, demangle_callbackref, void*);
@@ -29,7 +29,7 @@ struct ResultTooLong {};
 /// Back references let a short name expand exponentially. Throwing is the only way to stop libiberty.
 void append_piece(const char* piece, std::size_t size, void* result) {
     std::string& text = *static_cast<std::string*>(result);
-    if (text.size() + size > longest_result) {
+    if (text.size() + size > max_result_length) {
         throw ResultTooLong{};
     }
     text.append(piece, size);
@@ -38,7 +38,7 @@ void append_piece(const char* piece, std::size_t size, void* result) {
 /// Empty on failure.
 std::string run_demangler(Demangler demangler, std::string_view name) {
     const int options =
-        DMGL_PARAMS | DMGL_ANSI | (name.size() > longest_ordinary_name ? DMGL_NO_RECURSE_LIMIT : 0);
+        DMGL_PARAMS | DMGL_ANSI | (name.size() > max_safe_name_length ? DMGL_NO_RECURSE_LIMIT : 0);
     try {
         std::string text;
         return demangler(std::string(name).c_str(), options, append_piece, &text) != 0 ? text : "";
@@ -51,11 +51,11 @@ bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
 }
 
-/// Whether libiberty might overflow the stack, or work for ever without printing. It does the latter when
-/// it searches a C++ pack expansion through many back references, or counts out a Rust binder's lifetimes.
+/// Whether libiberty might overflow the stack, or loop for a very long time without output. That happens with
+/// a C++ pack expansion that has many back references, and with a Rust binder that has many lifetimes.
 bool is_risky(std::string_view name) {
     constexpr std::ptrdiff_t harmless_references = 24;
-    if (name.size() > longest_ordinary_name) {
+    if (name.size() > max_safe_name_length) {
         return true;
     }
     if (name.starts_with("_R")) {
@@ -73,12 +73,12 @@ std::string run_safely(Demangler demangler, std::string_view name) {
         .value_or("");
 }
 
-/// How much of `name` is a Rust name, without the suffixes that libiberty would drop. 0 if it is none.
+/// The length of the Rust symbol in `name`, without suffixes that libiberty would drop. 0 if it is not Rust.
 std::size_t rust_name_size(std::string_view name) {
     if (name.starts_with("_RN") || name.starts_with("_RI")) {
         return std::min(name.find('.'), name.size());
     }
-    // The older scheme is C++'s, with a hash as the last part: "17h", 16 digits and "E".
+    // Rust's legacy mangling is C++'s, with a hash at the end: "17h", 16 hex digits and "E".
     constexpr std::size_t hash_size = 20;
     if (name.starts_with("_ZN")) {
         for (std::size_t hash = name.find("17h"); hash != std::string_view::npos;
@@ -109,7 +109,8 @@ std::string demangle_without_tag(std::string_view name, Demangle style) {
 }  // namespace
 
 std::string demangle(std::string_view name, Demangle style) {
-    if (style == Demangle::none || name.size() > longest_name || name.find('\0') != std::string_view::npos) {
+    if (style == Demangle::none || name.size() > max_name_length ||
+        name.find('\0') != std::string_view::npos) {
         return std::string(name);
     }
     const std::string_view mangled = name.substr(0, name.find('@'));

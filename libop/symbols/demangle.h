@@ -1,4 +1,4 @@
-// C++ and Rust names as their authors wrote them.
+// Demangles C++ and Rust names.
 #pragma once
 
 #include <cstdint>
@@ -13,8 +13,8 @@ enum class Demangle : std::uint8_t {
     smart,  ///< Also shortens standard-library types.
 };
 
-/// With parameters. Suffixes stay: `f(int)@plt`, `f(int) [clone .cold]`. A name that is not mangled, is
-/// malformed, or would take unreasonable time or space comes back as it is.
+/// The result includes parameters and suffixes: `f(int)@plt`, `f(int) [clone .cold]`. A name is returned
+/// unchanged if it is not mangled, is malformed, or would take too much time or space.
 [[nodiscard]] std::string demangle(std::string_view name, Demangle style);
 
 }  // namespace op

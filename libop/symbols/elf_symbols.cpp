@@ -11,13 +11,13 @@
 namespace op {
 namespace {
 
-/// Untyped symbols that mark a place and name no function.
+/// Whether an untyped symbol is only a label, and not a function.
 bool is_marker(std::string_view name) {
     return name.starts_with(".L") || name.starts_with('$') || name.starts_with("__start_") ||
            name.starts_with("__stop_") || name.starts_with(".annobin");
 }
 
-bool names_code(const ElfFile& file, const SymbolEntry& entry) {
+bool is_function_symbol(const ElfFile& file, const SymbolEntry& entry) {
     const bool may_be_function = entry.type == STT_FUNC || entry.type == STT_GNU_IFUNC ||
                                  (entry.type == STT_NOTYPE && !is_marker(entry.name));
     if (!may_be_function || entry.name.empty() || entry.section >= file.sections().size()) {
@@ -27,16 +27,16 @@ bool names_code(const ElfFile& file, const SymbolEntry& entry) {
     return (section.flags & SHF_EXECINSTR) != 0 && covers(section, entry.start);
 }
 
-/// Lower is better. Underscores count before weakness because C libraries make the standard name a weak
-/// alias: `puts` is weak and `_IO_puts` is not.
+/// Ranks the names at one address; lower is better. Leading underscores matter more than weak binding,
+/// because C libraries make the standard name a weak alias: `puts` is weak and `_IO_puts` is not.
 auto alias_rank(const SymbolEntry& entry) {
     const std::string_view name = entry.name;
     const bool is_local = entry.binding == STB_LOCAL;
-    const bool is_made_by_tools = name.starts_with("__GI_") || name.find('.') != std::string_view::npos;
-    // The short public name is the familiar one (`open`, `open64`). Among private ones the long name says
-    // more, and is the one that perf shows.
+    const bool is_generated = name.starts_with("__GI_") || name.find('.') != std::string_view::npos;
+    // Among public names prefer the shorter, which is the familiar one (`open`, not `open64`). Among local
+    // names prefer the longer, as perf does.
     const auto length = static_cast<std::ptrdiff_t>(name.size());
-    return std::tuple(entry.type != STT_GNU_IFUNC, entry.type == STT_NOTYPE, is_local, is_made_by_tools,
+    return std::tuple(entry.type != STT_GNU_IFUNC, entry.type == STT_NOTYPE, is_local, is_generated,
                       name.find_first_not_of('_'), entry.old_version, entry.binding == STB_WEAK,
                       is_local ? -length : length, name);
 }
@@ -54,12 +54,13 @@ Symbol merge_aliases(std::span<SymbolEntry> aliases, const SharedCode& shared_co
     return symbol;
 }
 
-/// Of one section, or of all if that is null.
+/// Adds the functions in `section`, or in all sections if it is null.
 void add_code_entries(const ElfFile& file, const ElfSection* section, std::vector<SymbolEntry>& entries) {
     for (const std::uint32_t type : {std::uint32_t{SHT_SYMTAB}, std::uint32_t{SHT_DYNSYM}}) {
         std::vector<SymbolEntry> table = read_symbol_entries(file, file.find_section_of_type(type));
         std::erase_if(table, [&](const SymbolEntry& entry) {
-            return !names_code(file, entry) || (section != nullptr && entry.section != section->index);
+            return !is_function_symbol(file, entry) ||
+                   (section != nullptr && entry.section != section->index);
         });
         if (entries.empty()) {
             entries = std::move(table);

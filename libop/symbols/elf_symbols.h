@@ -1,4 +1,4 @@
-// The functions that one ELF file names.
+// Reads the function symbols of one ELF file.
 #pragma once
 
 #include "libop/elf/elf_file.h"
@@ -9,19 +9,19 @@
 
 namespace op {
 
-/// An IFUNC symbol's address is not the function's but that of the resolver which picks one at load
-/// time. It gets this suffix, as in `strlen.resolver`.
+/// An IFUNC symbol points at the resolver that picks an implementation at load time, not at the function. So
+/// its name gets this suffix, as in `strlen.resolver`.
 inline constexpr std::string_view resolver_suffix = ".resolver";
 
-/// From .symtab and .dynsym: sorted, one for each address, under the most public of its names. Those of
-/// `mini_debug_info`, if it is given, count as the file's own.
+/// The functions in .symtab and .dynsym, and in `mini_debug_info` if given. Sorted, with one symbol for each
+/// address, under its most public name.
 ///
-/// Assembly functions often have a size of 0. Keep them so: where they end depends on the image's unwind
-/// tables, which a debug file lacks, and ImageSymbols works it out.
+/// Assembly functions often have size 0, and keep it here. ImageSymbols finds their ends from the image's
+/// unwind tables, which a debug file lacks.
 [[nodiscard]] std::vector<Symbol> read_function_symbols(const ElfFile& file,
                                                         const ElfFile* mini_debug_info = nullptr);
 
-/// The functions in a kernel module's .text, by their distance from its start.
+/// The functions in a kernel module's .text, with addresses relative to that section.
 [[nodiscard]] std::vector<Symbol> read_module_functions(const ElfFile& module);
 
 }  // namespace op

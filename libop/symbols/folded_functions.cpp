@@ -77,21 +77,22 @@ FoldedFunctions::Shape FoldedFunctions::shape_of(Dwarf_Die function) {
     return shape;
 }
 
-std::vector<std::string> FoldedFunctions::lost_twins(ElfAddress start) {
+std::vector<std::string> FoldedFunctions::folded_candidates(ElfAddress start) {
     Unit& unit = unit_at(start);
     const std::vector<std::size_t> owners = unit.ranges.owners_of(start);
     if (owners.empty() || unit.without_code.empty()) {
         return {};
     }
     const Shape shape = shape_of(unit.with_code[owners.front()]);
-    // Many functions take the same parameters, and one that was never called has no code either.
+    // Without local variables the match is too weak: many functions have the same parameters, and an unused
+    // function has no code either.
     if (std::ranges::count(shape, DW_TAG_variable, &Shape::value_type::first) == 0) {
         return {};
     }
     if (!unit.names_by_shape) {
         auto& names = unit.names_by_shape.emplace();
         for (auto& [name, entry] : unit.without_code) {
-            // After LTO, so are those described that were only inlined.
+            // After LTO, functions that were only inlined also have no code. Skip those.
             if (dwarf_hasattr(&entry, DW_AT_abstract_origin) == 0) {
                 names[shape_of(entry)].push_back(name);
             }

@@ -1,8 +1,8 @@
-// What DWARF tells of the functions that gcc folded, beyond what their symbols do.
+// Uses DWARF to find functions that gcc merged by identical code folding (-fipa-icf).
 //
-// gcc still describes a function that it folded into another, but without any code. Its symbol then names
-// the other's code; or, if its address matters, a jump to that code; or it is gone, if that code was
-// cloned afterwards. A name that was only ever an alias is not described at all.
+// A folded function still has a DWARF entry, but without code. Its symbol points at the surviving function;
+// or at a jump to it, if its address must be unique; or is missing, if the survivor was later cloned. A plain
+// alias has no DWARF entry at all.
 #pragma once
 
 #include "libop/dwarf/compile_units.h"
@@ -18,16 +18,16 @@ public:
     /// All three must outlive this.
     FoldedFunctions(DwarfData& dwarf, CompileUnits& units, SourcePaths& paths);
 
-    /// Whether the unit of `function` defines just one of its names. That shows the others to be aliases
-    /// only if no linker folded across units.
+    /// Whether DWARF defines exactly one of the names of `function`. If so, the others are plain aliases,
+    /// unless the linker folded functions across compile units.
     [[nodiscard]] bool has_one_definition(const Symbol& function);
 
-    /// Whether `name`, which only jumps to the code at `target`, was folded and not written that way.
+    /// Whether `name`, which only jumps to `target`, was folded into it, rather than written as a tail call.
     [[nodiscard]] bool is_folded_jump(const std::string& name, ElfAddress target);
 
-    /// The functions without code whose result, parameters and variables are, type for type, those of the
-    /// function at `start`. Nothing more says where such a function went, so it may be listed for several.
-    [[nodiscard]] std::vector<std::string> lost_twins(ElfAddress start);
+    /// Functions without code that may have been folded into the one at `start`: their return, parameter and
+    /// local variable types are the same. DWARF says no more, so one may be listed for several functions.
+    [[nodiscard]] std::vector<std::string> folded_candidates(ElfAddress start);
 
 private:
     /// The tag and the type of a function, and of each of its parameters and variables.
@@ -35,13 +35,13 @@ private:
 
     struct Unit {
         std::vector<Dwarf_Die> with_code;
-        RangeIndex ranges;  ///< Of `with_code`.
+        RangeIndex ranges;  ///< Indexes `with_code`.
         std::set<std::string> names_with_code;
         std::map<std::string, Dwarf_Die> without_code;
-        std::optional<std::map<Shape, std::vector<std::string>>> names_by_shape;  ///< Of `without_code`.
+        std::optional<std::map<Shape, std::vector<std::string>>> names_by_shape;  ///< Indexes `without_code`.
     };
 
-    /// Empty if there is no unit, or its entries cannot be had.
+    /// Empty if no unit covers the address, or its entries cannot be read.
     Unit& unit_at(ElfAddress address);
     void add_definition(Unit& unit, Dwarf_Die& entry);
     Shape shape_of(Dwarf_Die function);

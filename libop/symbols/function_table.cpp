@@ -15,7 +15,7 @@
 namespace op {
 namespace {
 
-/// Both are sorted, and so is the result. At one address, those of `preferred` come first.
+/// Merges two sorted lists. At equal addresses, `preferred` comes first.
 std::vector<Symbol> interleave(std::vector<Symbol> preferred, std::vector<Symbol> others) {
     std::vector<Symbol> all;
     all.reserve(preferred.size() + others.size());
@@ -25,12 +25,12 @@ std::vector<Symbol> interleave(std::vector<Symbol> preferred, std::vector<Symbol
     return all;
 }
 
-/// Sorted, one for each address.
+/// The result is sorted, with one symbol for each address.
 std::vector<Symbol> merge_names(std::vector<Symbol> preferred, std::vector<Symbol> others) {
     if (preferred.empty()) {
         return others;
     }
-    if (!std::ranges::is_sorted(preferred, {}, &Symbol::start)) {  // A kept table is whatever was stored.
+    if (!std::ranges::is_sorted(preferred, {}, &Symbol::start)) {  // A stored table may be unsorted.
         std::ranges::stable_sort(preferred, {}, &Symbol::start);
     }
     preferred = interleave(std::move(preferred), std::move(others));
@@ -39,14 +39,15 @@ std::vector<Symbol> merge_names(std::vector<Symbol> preferred, std::vector<Symbo
     return preferred;
 }
 
-/// A debug file's name wins, as it was chosen among more aliases.
+/// The debug file's name for an address wins, because that file has more aliases to choose from.
 std::vector<Symbol> named_functions(const ElfFile& image, std::vector<Symbol> debug_symbols) {
     const std::unique_ptr<ElfFile> mini = debug_symbols.empty() ? open_mini_debug_info(image) : nullptr;
     return merge_names(std::move(debug_symbols), read_function_symbols(image, mini.get()));
 }
 
-/// gcc splits `f.cold` and `f.part.0` off a function after folding, and names them after one of its names.
-void share_split_parts(std::vector<Symbol>& named) {
+/// gcc splits `f.cold` and `f.part.0` off a function after folding, and names them after only one of its
+/// names. This gives them the other names as aliases.
+void add_split_part_aliases(std::vector<Symbol>& named) {
     std::map<std::string_view, const Symbol*> shared;
     for (const Symbol& symbol : named) {
         for (const std::string& alias : symbol.aliases) {
@@ -72,7 +73,7 @@ void share_split_parts(std::vector<Symbol>& named) {
     }
 }
 
-/// How far a symbol that gives no size may reach, before the next symbol is considered.
+/// The size to assume for a symbol that has none. SymbolTable later cuts it at the next symbol.
 std::uint64_t assumed_size(ElfAddress start, std::span<const ElfRange> frames, bool all_are_named) {
     if (const ElfRange* frame = find_covering(frames, start)) {
         return frame->size - (start - frame->start);
@@ -86,8 +87,8 @@ std::uint64_t assumed_size(ElfAddress start, std::span<const ElfRange> frames, b
 }
 
 /// Gives every function a size that stays within its section, and drops labels inside functions.
-void settle_sizes(std::vector<Symbol>& sorted, const ElfFile& image, std::span<const ElfRange> frames,
-                  bool all_are_named) {
+void fill_in_sizes(std::vector<Symbol>& sorted, const ElfFile& image, std::span<const ElfRange> frames,
+                   bool all_are_named) {
     const std::vector<ElfRange> code = image.code_ranges();
     ElfRange last_sized;
     for (Symbol& symbol : sorted) {
@@ -120,7 +121,7 @@ std::string_view stub_target(const PltStub& stub, std::span<const Symbol> named)
     if (resolver.ends_with(resolver_suffix)) {
         return resolver.substr(0, resolver.size() - resolver_suffix.size());
     }
-    // When a program takes the function's address, lld moves its symbol from the resolver to the stub.
+    // If a program takes an IFUNC's address, lld moves the symbol from the resolver to the stub.
     return name_starting_at(stub.range.start, named);
 }
 
@@ -154,8 +155,8 @@ bool is_vdso(const ElfFile& image) {
     return name == "linux-vdso.so.1" || name == "linux-gate.so.1";
 }
 
-/// The vdso is stripped, and a compiler often leaves an entry point as one jump to the code that does the
-/// work. That code takes the entry point's name, unless two of them share it.
+/// The vdso is stripped, and its entry points are often a single jump to the real code. Name that code after
+/// the entry point, unless several entry points share it.
 void name_vdso_functions(const ElfFile& image, std::vector<Symbol>& named, std::vector<Symbol>& unnamed) {
     constexpr std::string_view prefix = "__vdso_";
     std::multimap<ElfAddress, std::string> jumps_to;
@@ -163,7 +164,7 @@ void name_vdso_functions(const ElfFile& image, std::vector<Symbol>& named, std::
         if (symbol.name.starts_with(prefix)) {
             symbol.name.erase(0, prefix.size());
         }
-        if (const auto target = sole_jump_target(image, symbol.start)) {
+        if (const auto target = tail_jump_target(image, symbol.start)) {
             jumps_to.emplace(*target, symbol.name);
         }
     }
@@ -185,15 +186,15 @@ SymbolTable build_function_table(const ElfFile& image, std::vector<Symbol> debug
     const std::vector<ElfRange> frames = read_frame_ranges(image);
 
     std::vector<Symbol> named = named_functions(image, std::move(debug_symbols));
-    settle_sizes(named, image, frames, all_are_named);
-    share_split_parts(named);
+    fill_in_sizes(named, image, frames, all_are_named);
+    add_split_part_aliases(named);
     std::vector<Symbol> unnamed = unnamed_functions(frames, named);
     if (is_vdso(image)) {
         name_vdso_functions(image, named, unnamed);
     }
 
     std::vector<Symbol> stubs = plt_symbols(image, named);
-    // A function that has a name is not among those without, so only the stubs need precedence.
+    // Named and unnamed functions never share an address, so only the stubs need precedence.
     return SymbolTable(interleave(interleave(std::move(stubs), std::move(unnamed)), std::move(named)));
 }
 

@@ -21,14 +21,14 @@ bool is_gcc_clone(std::string_view name) {
            name.find(".isra.") != std::string_view::npos;
 }
 
-/// Stripping takes these first.
+/// Local symbols are the first that stripping removes.
 bool has_local_functions(const ElfFile& file) {
     return std::ranges::any_of(
         read_symbol_entries(file, file.find_section_of_type(SHT_SYMTAB)),
         [](const SymbolEntry& entry) { return entry.type == STT_FUNC && entry.binding == STB_LOCAL; });
 }
 
-/// Stubs have no symbols in any file.
+/// PLT stubs have no symbols, even in a debug file.
 bool may_have_symbol(const ElfFile& file, ElfAddress address) {
     return file.sections().empty() || std::ranges::any_of(file.sections(), [&](const ElfSection& section) {
                return (section.flags & SHF_EXECINSTR) != 0 && covers(section, address) &&
@@ -36,10 +36,10 @@ bool may_have_symbol(const ElfFile& file, ElfAddress address) {
            });
 }
 
-bool is_quick_to_read(const ElfFile& file) {
+bool is_small_dwarf(const ElfFile& file) {
     constexpr std::uint64_t max_size = std::uint64_t{64} << 20U;
     const ElfSection* info = file.find_debug_section(".debug_info");
-    // The others cost little unless they must be expanded.
+    // Other sections are cheap to open, unless they are compressed.
     return info != nullptr && file.uncompressed_size(*info) <= max_size &&
            std::ranges::all_of(file.sections(), [&](const ElfSection& section) {
                return file.uncompressed_size(section) <= std::max(section.size, 2 * max_size);
@@ -83,11 +83,11 @@ std::span<const Symbol> ImageSymbols::functions() {
 
 std::vector<std::string> ImageSymbols::aliases_of(const Symbol& function) {
     std::vector<std::string> aliases = function.aliases;
-    if (!has_quick_dwarf()) {
+    if (!has_small_dwarf()) {
         return aliases;
     }
     if (aliases.empty() && is_gcc_clone(function.name)) {
-        aliases = debug_data().folded.lost_twins(function.start);
+        aliases = debug_data().folded.folded_candidates(function.start);
     } else if (!aliases.empty() && !may_fold_any_function(*image_) &&
                debug_data().folded.has_one_definition(function)) {
         aliases.clear();
@@ -104,7 +104,7 @@ std::vector<std::string> ImageSymbols::aliases_of(const Symbol& function) {
 
 std::vector<Symbol> ImageSymbols::functions_with_aliases(Nanoseconds cpu_time) {
     const std::span<const Symbol> plain = functions();
-    if (!has_quick_dwarf()) {
+    if (!has_small_dwarf()) {
         return {};
     }
     // For each function that differs: its position, its aliases and an empty string, each ended by a NUL.
@@ -134,24 +134,24 @@ std::vector<Symbol> ImageSymbols::functions_with_aliases(Nanoseconds cpu_time) {
     return all;
 }
 
-// A plain list of functions must not take seconds.
-bool ImageSymbols::has_quick_dwarf() {
-    if (!has_quick_dwarf_) {
+// Large DWARF is skipped for aliases, so that a plain list of functions does not take seconds.
+bool ImageSymbols::has_small_dwarf() {
+    if (!has_small_dwarf_) {
         const ElfFile* file = file_with_dwarf();
-        has_quick_dwarf_ = file != nullptr && is_quick_to_read(*file);
+        has_small_dwarf_ = file != nullptr && is_small_dwarf(*file);
     }
-    return *has_quick_dwarf_;
+    return *has_small_dwarf_;
 }
 
 const std::multimap<ElfAddress, const Symbol*>& ImageSymbols::jumps_by_target() {
-    constexpr std::uint64_t max_jump_size = 9;  // With a landing pad.
+    constexpr std::uint64_t max_jump_size = 9;  // endbr64 and a near jump.
     if (jumps_by_target_) {
         return *jumps_by_target_;
     }
     auto& jumps = jumps_by_target_.emplace();
     for (const Symbol& function : functions()) {
         if (const auto target =
-                function.size <= max_jump_size ? sole_jump_target(*image_, function.start) : std::nullopt) {
+                function.size <= max_jump_size ? tail_jump_target(*image_, function.start) : std::nullopt) {
             jumps.emplace(*target, &function);
         }
     }
@@ -198,7 +198,7 @@ const ElfFile* ImageSymbols::file_with_dwarf() {
 
 void ImageSymbols::search_again() {
     debug_data_.reset();
-    has_quick_dwarf_.reset();
+    has_small_dwarf_.reset();
     searched_ = false;
     if (!has_debug_symbols_) {
         jumps_by_target_.reset();
@@ -234,7 +234,7 @@ const ElfFile* ImageSymbols::debug_file() {
 
 const SymbolTable& ImageSymbols::function_table() {
     if (!functions_) {
-        // A .symtab alone proves nothing: strip can leave a part of one.
+        // Having a .symtab is not enough, as strip can leave a partial one.
         const bool is_stripped = !image_->has_dwarf() || image_->find_section_of_type(SHT_SYMTAB) == nullptr;
         std::vector<Symbol> debug_symbols = std::move(kept_debug_symbols_);
         if (debug_symbols.empty() && is_stripped && debug_file() != nullptr) {

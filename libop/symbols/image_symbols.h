@@ -1,4 +1,4 @@
-// What a report asks of one ELF image: the function and the source line at an address.
+// Symbolizes addresses in one ELF image: functions, source lines and inlined calls.
 #pragma once
 
 #include "libop/base/clock.h"
@@ -15,11 +15,11 @@
 
 namespace op {
 
-/// Nothing is read until it is asked for, and nothing is fetched from a server. Not synchronized.
+/// Reads lazily, and never fetches from a server. Not thread-safe.
 class ImageSymbols {
 public:
-    /// `image` is not null. `kept_debug_symbols` is what read_function_symbols() gave for the image's debug
-    /// file when it was recorded; with those, names do not depend on finding that file again.
+    /// `image` is not null. `kept_debug_symbols` are the debug file's functions as saved by the recorder, so
+    /// that names do not depend on finding that file again.
     ImageSymbols(std::unique_ptr<ElfFile> image, DebugSearch search,
                  std::vector<Symbol> kept_debug_symbols = {});
     ImageSymbols(ImageSymbols&& other) noexcept;
@@ -34,47 +34,46 @@ public:
     /// functions, the two halves of a PLT stub, and a vdso entry point and its body can share one.
     [[nodiscard]] const Symbol* function_at(ElfAddress address);
     [[nodiscard]] std::span<const Symbol> functions();
-    /// The other functions that have the code of `function`. For a few kinds of function this consults DWARF,
-    /// if that is quick to read.
+    /// The other functions that were folded into `function`. May read DWARF, unless that is too large.
     [[nodiscard]] std::vector<std::string> aliases_of(const Symbol& function);
-    /// functions(), each with its aliases_of(). A child process reads the DWARF, so that a damaged file
-    /// cannot crash or stall a recorder. Empty if that changes nothing, fails or takes more than `cpu_time`.
+    /// functions(), with aliases_of() filled in. A child process reads the DWARF, so that a damaged file
+    /// cannot crash or stall the recorder. Empty if it finds nothing new, fails, or exceeds `cpu_time`.
     [[nodiscard]] std::vector<Symbol> functions_with_aliases(Nanoseconds cpu_time);
 
     /// The line of the instruction at `address`, which for inlined code is in the inlined function.
     [[nodiscard]] std::optional<SourceLine> line_at(ElfAddress address);
-    /// The line that opens `function`. Its first instruction may well belong to a later one.
+    /// The line where `function` begins. Its first instruction may belong to a later line.
     [[nodiscard]] std::optional<SourceLine> entry_line(const Symbol& function);
     [[nodiscard]] bool has_line_data();
 
-    /// The calls that were inlined to give the instruction at `address`, innermost first: the last one's call
-    /// site is in function_at(). Empty if it is not in inlined code, or the chain cannot be had in full.
+    /// The inlined calls at `address`, innermost first. The last one's call site is in function_at(). Empty
+    /// if the code is not inlined, or the chain cannot be read completely.
     [[nodiscard]] std::vector<InlinedCall> inlines_at(ElfAddress address);
 
-    /// The MD5, as 16 raw bytes, of a source file that one of the functions above has returned. Empty unless
-    /// the compiler recorded it, as clang does in DWARF 5.
+    /// The raw MD5 of a source file that one of the functions above has returned. Empty unless the compiler
+    /// recorded it, as clang does in DWARF 5.
     [[nodiscard]] std::optional<std::string> source_checksum(const std::string& file);
 
-    /// Whether the code at `address` has no name, and a debug file that is not at hand could have one.
+    /// Whether the code at `address` has no name, and a missing debug file might supply one.
     [[nodiscard]] bool lacks_name_at(ElfAddress address);
     /// The image or its debug file. Null if neither has DWARF.
     [[nodiscard]] const ElfFile* file_with_dwarf();
     [[nodiscard]] const DebugSearch& search() const { return search_; }
-    /// For when a debug file has been fetched. What was returned earlier is no longer valid.
+    /// Call after fetching a debug file. Invalidates all pointers and spans returned so far.
     void search_again();
 
-    /// The path of a debug file that was passed over as another build's, if no better one was found.
+    /// The path of a debug file that was rejected as belonging to another build, if no right one was found.
     [[nodiscard]] std::string rejected_debug_file() const { return debug_file_ ? "" : rejected_debug_file_; }
-    /// A clause for each .dwo, .dwp or dwz file that inlines_at() has gone without.
+    /// A message for each .dwo, .dwp or dwz file that inlines_at() needed and could not find.
     [[nodiscard]] std::vector<std::string> missing_inline_files() const;
 
-    /// The files, besides the image, that the names of source files have come from so far.
+    /// The debug files that source file names have been read from so far.
     [[nodiscard]] std::vector<int> debug_fds() const;
 
 private:
     struct DebugData;
 
-    bool has_quick_dwarf();
+    bool has_small_dwarf();
     const std::multimap<ElfAddress, const Symbol*>& jumps_by_target();
 
     const ElfFile* debug_file();
@@ -88,12 +87,12 @@ private:
     bool has_debug_symbols_ = false;
     bool asked_for_inlines_ = false;
     std::optional<bool> has_local_functions_;
-    std::optional<bool> has_quick_dwarf_;
+    std::optional<bool> has_small_dwarf_;
     std::string rejected_debug_file_;
     std::unique_ptr<ElfFile> debug_file_;
     std::optional<SymbolTable> functions_;
     std::optional<std::multimap<ElfAddress, const Symbol*>> jumps_by_target_;
-    std::unique_ptr<DebugData> debug_data_;  // Refers to one of the files, so it comes after them.
+    std::unique_ptr<DebugData> debug_data_;  // Refers to the files above, so it is destroyed first.
 };
 
 }  // namespace op

@@ -20,29 +20,29 @@ struct Line {
 
     [[nodiscard]] bool is_code() const { return type == 'T' || type == 't' || type == 'W' || type == 'w'; }
 
-    [[nodiscard]] bool is_section_mark() const {
+    [[nodiscard]] bool is_section_marker() const {
         return name == "_text" || name == "_stext" || name == "_sinittext" || name.ends_with("_text_start") ||
                name.ends_with("_text_end") || name.ends_with("_text_begin") || name.starts_with("__start_") ||
                name.starts_with("__stop_") || name.starts_with("__end_");
     }
 
-    [[nodiscard]] bool is_stand_in() const {
+    [[nodiscard]] bool is_wrapper_name() const {
         return name.starts_with("__ia32_") || name.starts_with("__do_sys_") || name.starts_with("__pi_") ||
                name == "init_module" || name == "cleanup_module";
     }
 };
 
-/// Among the names of one address, the least is the one that people know.
-auto obscurity(const Line& line) {
-    return std::tuple(!line.is_code(), line.is_section_mark(), line.is_stand_in(), line.type != 'T',
+/// Ranks the names at one address. The lowest is the one that people know.
+auto name_rank(const Line& line) {
+    return std::tuple(!line.is_code(), line.is_section_marker(), line.is_wrapper_name(), line.type != 'T',
                       line.name.find_first_not_of('_'), line.name);
 }
 
-/// Of the other names at the address of `best`, those of functions that gcc folded, which are static.
+/// The names in `others` that are functions folded into `best`. gcc folds only static functions there.
 std::vector<std::string> folded_into(const Line& best, std::span<const Line> others) {
     std::vector<std::string> names;
     for (const Line& line : others) {
-        if (line.type == 't' && best.type != 'W' && !line.is_section_mark() && !line.is_stand_in() &&
+        if (line.type == 't' && best.type != 'W' && !line.is_section_marker() && !line.is_wrapper_name() &&
             !line.name.starts_with("__se_") && !is_internal_name_of(line.name, best.name)) {
             names.emplace_back(line.name);
         }
@@ -50,8 +50,8 @@ std::vector<std::string> folded_into(const Line& best, std::span<const Line> oth
     return names;
 }
 
-/// A line of which only the address has been read. There are some hundred thousand, so it is kept small.
-struct PlacedText {
+/// A line with only its address parsed. It is kept small, as there are hundreds of thousands.
+struct UnparsedLine {
     std::uint64_t address = 0;
     std::string_view rest;
 
@@ -64,28 +64,28 @@ struct PlacedText {
     }
 };
 
-/// By address.
-std::vector<PlacedText> list_lines(std::string_view kallsyms) {
+/// Sorted by address.
+std::vector<UnparsedLine> list_lines(std::string_view kallsyms) {
     constexpr std::size_t short_line = 32;
-    std::vector<PlacedText> lines;
+    std::vector<UnparsedLine> lines;
     lines.reserve(kallsyms.size() / short_line);
     while (!kallsyms.empty()) {
         std::string_view text = kallsyms.substr(0, kallsyms.find('\n'));
         kallsyms.remove_prefix(std::min(text.size() + 1, kallsyms.size()));
-        const PlacedText line{parse_number(take_word(text), 16).value_or(0), text};
+        const UnparsedLine line{parse_number(take_word(text), 16).value_or(0), text};
         take_word(text);
         if (line.address != 0 && !take_word(text).empty()) {
             lines.push_back(line);
         }
     }
-    // The kernel's own come first, and are in order already.
-    const auto others = std::ranges::is_sorted_until(lines, {}, &PlacedText::address);
-    std::ranges::stable_sort(others, lines.end(), {}, &PlacedText::address);
-    std::ranges::inplace_merge(lines, others, {}, &PlacedText::address);
+    // The core kernel's lines come first and are already sorted.
+    const auto others = std::ranges::is_sorted_until(lines, {}, &UnparsedLine::address);
+    std::ranges::stable_sort(others, lines.end(), {}, &UnparsedLine::address);
+    std::ranges::inplace_merge(lines, others, {}, &UnparsedLine::address);
     return lines;
 }
 
-/// Where each module's memory ends at the latest.
+/// An upper bound on each module's addresses.
 std::map<std::string_view, std::uint64_t> parse_module_ends(std::string_view modules) {
     std::map<std::string_view, std::uint64_t> ends;
     for (const std::string_view line : split(modules, '\n')) {
@@ -96,7 +96,8 @@ std::map<std::string_view, std::uint64_t> parse_module_ends(std::string_view mod
     return ends;
 }
 
-/// `next` is the first symbol at a higher address, if any. Returns the line's own address if it has no bound.
+/// Where a symbol ends. `next` is the first symbol at a higher address, if any. Returns the symbol's own
+/// address if its end is unknown.
 std::uint64_t end_of(const Line& line, const Line* next,
                      const std::map<std::string_view, std::uint64_t>& module_ends) {
     const bool same_unit = next != nullptr && next->module == line.module;
@@ -110,7 +111,7 @@ std::uint64_t end_of(const Line& line, const Line* next,
     if (same_unit && next->address <= module_end->second) {
         return next->address;
     }
-    // A module's size counts its data too, which may lie elsewhere. Only the rest of the page is sure.
+    // A module's size includes its data, which may be elsewhere. Only the rest of this page is certain.
     constexpr std::uint64_t page_mask = 0xfff;
     return std::min((line.address | page_mask) + 1, next != nullptr ? next->address : UINT64_MAX);
 }
@@ -125,7 +126,7 @@ void add_function(KernelUnit& unit, const Line& line, std::span<const Line> othe
         unit.ranges.push_back({start, end});
     }
     unit.ranges.back().end = end;
-    // The second is where each CPU's idle task began.
+    // *_startup_64 is where each CPU's idle task starts.
     if (line.name.starts_with("ret_from_fork") || line.name.find("_startup_64") != std::string_view::npos) {
         unit.task_starts.push_back({start, end});
     }
@@ -136,13 +137,13 @@ void add_function(KernelUnit& unit, const Line& line, std::span<const Line> othe
 }  // namespace
 
 std::vector<KernelUnit> parse_kallsyms(std::string_view kallsyms, std::string_view modules) {
-    const std::vector<PlacedText> lines = list_lines(kallsyms);
+    const std::vector<UnparsedLine> lines = list_lines(kallsyms);
     const auto module_ends = parse_module_ends(modules);
     std::map<std::string_view, KernelUnit> by_module;
     by_module[""].symbols.reserve(lines.size());
     KernelRange traps;
     bool past_kernel_code = false;
-    std::optional<Line> best;  // Of the names at the last address.
+    std::optional<Line> best;  // The best name so far at the current address.
     std::vector<Line> others;
     const auto add_best = [&](const Line* next) {
         if (best && best->is_code() && !(past_kernel_code && best->module.empty())) {
@@ -151,14 +152,14 @@ std::vector<KernelUnit> parse_kallsyms(std::string_view kallsyms, std::string_vi
             }
         }
     };
-    for (const PlacedText& text : lines) {
+    for (const UnparsedLine& text : lines) {
         const Line line = text.parse();
         if (!best || line.address != best->address) {
             add_best(&line);
             best = line;
             others.clear();
         } else {
-            others.push_back(obscurity(line) < obscurity(*best) ? std::exchange(*best, line) : line);
+            others.push_back(name_rank(line) < name_rank(*best) ? std::exchange(*best, line) : line);
         }
         // Boot code lies after _etext. Its memory has been freed, so its names are stale.
         past_kernel_code |= line.name == "_etext";

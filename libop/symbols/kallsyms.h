@@ -18,7 +18,7 @@ struct KernelUnit {
     std::string module;  ///< Empty for the kernel itself.
     RuntimeAddress base;
     std::vector<KernelRange> ranges;
-    std::vector<Symbol> symbols;  ///< Their addresses count from `base`.
+    std::vector<Symbol> symbols;  ///< Addresses are relative to `base`.
     KernelRange traps;            ///< Where system calls and interrupts enter the kernel.
     std::vector<KernelRange> task_starts;
 };

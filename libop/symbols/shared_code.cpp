@@ -8,7 +8,7 @@
 namespace op {
 namespace {
 
-/// Without what gcc adds to give a function a second name.
+/// Strips the suffixes that gcc adds when it makes an alias.
 std::string_view without_alias_suffix(std::string_view name) {
     return name.substr(0, std::min(name.find(".localalias"), name.find(".lto_priv")));
 }
@@ -18,8 +18,8 @@ bool is_generated_alias(std::string_view name) {
     return name.starts_with("_ZTH") || name.starts_with("_ZGTt");
 }
 
-/// glibc's other parts, such as ld.so and libm, have only the second sign.
-bool shows_c_library(const SymbolEntry& symbol) {
+/// ld.so and libm have no __libc_start_main, but do have __GI_ names.
+bool is_libc_symbol(const SymbolEntry& symbol) {
     return symbol.name == "__libc_start_main" || symbol.name.starts_with("__GI_");
 }
 
@@ -32,7 +32,7 @@ bool is_exported(const SymbolEntry& symbol) {
 bool may_fold_any_function(const ElfFile& file) {
     constexpr auto tools = std::to_array<std::string_view>({"LLD", "mold", "Wild", "rustc"});
     const std::string_view comment = file.contents(file.find_section(".comment"));
-    // Packagers strip .comment, but only lld and its like put the unwind tables before the code.
+    // Packagers strip .comment. But only lld and similar linkers put .eh_frame before .text.
     const auto frames = std::ranges::find(file.sections(), ".eh_frame", &ElfSection::name);
     const auto text = std::ranges::find(file.sections(), ".text", &ElfSection::name);
     return file.find_section(".note.gnu.gold-version") != nullptr ||
@@ -58,7 +58,7 @@ bool is_internal_name_of(std::string_view name, std::string_view public_name) {
 
 SharedCode::SharedCode(const ElfFile& file, std::span<const SymbolEntry> functions)
     : may_fold_any_(may_fold_any_function(file)),
-      has_c_library_(std::ranges::any_of(functions, shows_c_library)) {
+      has_c_library_(std::ranges::any_of(functions, is_libc_symbol)) {
     for (const SymbolEntry& function : functions) {
         if (function.old_version) {
             with_old_versions_.insert(function.name);

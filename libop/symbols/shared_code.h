@@ -1,8 +1,8 @@
-// Tells the aliases of one function from different functions that were folded into one body.
+// Distinguishes a function's aliases from different functions that were folded into the same code.
 //
-// A symbol table shows both as several names at one address. So this goes by who could have folded them,
-// and by the ways in which libraries name their aliases. In doubt the names count as different functions:
-// a spare name in a row misleads less than the sole name of a function that never ran.
+// In a symbol table both are several names at one address. So this looks at which tools built the file, and
+// at how libraries name their aliases. When in doubt it assumes folding: an extra name misleads less than
+// showing only the name of a function that never ran.
 #pragma once
 
 #include "libop/elf/symbol_entries.h"
@@ -13,26 +13,26 @@
 
 namespace op {
 
-/// False where only gcc can have folded functions, which it does within one unit, and never to two that
-/// C code elsewhere could tell apart by their addresses.
+/// Whether the linker or compiler may have folded arbitrary functions. If not, only gcc can have, which folds
+/// within one compile unit and keeps exported C functions at distinct addresses.
 [[nodiscard]] bool may_fold_any_function(const ElfFile& file);
 
 [[nodiscard]] bool is_mangled(std::string_view name);
 
-/// Whether `name` is to `public_name` as `__libc_malloc` is to `malloc`.
+/// Whether `name` is a library's internal name for `public_name`, as `__libc_malloc` is for `malloc`.
 [[nodiscard]] bool is_internal_name_of(std::string_view name, std::string_view public_name);
 
 class SharedCode {
 public:
-    /// `functions` are all of the file's, whose names must outlive this.
+    /// `functions` are all those in the file. Their names must outlive this object.
     SharedCode(const ElfFile& file, std::span<const SymbolEntry> functions);
 
-    /// Of the symbols at one address, best first, the names of other functions than the first. The variants
-    /// of a C++ constructor are among them: only demangling shows that they are one.
+    /// `symbols` are those at one address, best first. Returns the names that are not aliases of the first.
+    /// C++ constructor variants are included, since only demangling shows that they are the same function.
     [[nodiscard]] std::vector<std::string> other_functions(std::span<const SymbolEntry> symbols) const;
 
 private:
-    /// Whether it shows that the names at its address were put there on purpose.
+    /// Whether `symbol` shows that the names at its address are deliberate aliases.
     [[nodiscard]] bool is_declared_alias(const SymbolEntry& symbol) const;
 
     bool may_fold_any_;

@@ -35,8 +35,8 @@ void replace_words(std::string& text, std::string_view from, std::string_view to
     }
 }
 
-/// In debug data gcc spells these in its own way.
-void respell_integers(std::string& name) {
+/// gcc's DWARF spells integer types differently from the demangler.
+void normalize_integer_types(std::string& name) {
     replace_words(name, "long long unsigned int", "unsigned long long");
     replace_words(name, "long unsigned int", "unsigned long");
     replace_words(name, "short unsigned int", "unsigned short");
@@ -72,8 +72,8 @@ bool is_table_internal(std::string_view name) {
     return std::ranges::find(classes, name) != classes.end();
 }
 
-/// Whether a container that is declared with default arguments has this policy.
-bool is_usual_policy(const std::string& policy, const Arguments& all) {
+/// Whether `policy` is what a container gets from its default template arguments.
+bool is_default_policy(const std::string& policy, const Arguments& all) {
     constexpr auto fixed = std::to_array<std::string_view>(
         {"std::__detail::_Select1st", "std::__detail::_Identity", "std::__detail::_Mod_range_hashing",
          "std::__detail::_Default_ranged_hash", "std::__detail::_Prime_rehash_policy"});
@@ -87,10 +87,12 @@ bool is_usual_policy(const std::string& policy, const Arguments& all) {
            is_for_value("_Identity");
 }
 
-std::string spell_standard_template(std::string_view name, Arguments arguments) {
+std::string format_standard_template(std::string_view name, Arguments arguments) {
     if (is_table_internal(name) && arguments.size() > 2) {
-        const auto is_usual = [&](const std::string& policy) { return is_usual_policy(policy, arguments); };
-        arguments.erase(std::remove_if(arguments.begin() + 2, arguments.end(), is_usual), arguments.end());
+        const auto is_default = [&](const std::string& policy) {
+            return is_default_policy(policy, arguments);
+        };
+        arguments.erase(std::remove_if(arguments.begin() + 2, arguments.end(), is_default), arguments.end());
     }
     if (has_default_arguments(name)) {
         const std::size_t required = name.ends_with("map") ? 2 : 1;
@@ -106,10 +108,10 @@ std::string spell_standard_template(std::string_view name, Arguments arguments) 
     return fmt::format("std::{}<{}>", name, join(arguments, ", "));
 }
 
-std::string spell_template(std::string_view name, Arguments arguments) {
+std::string format_template(std::string_view name, Arguments arguments) {
     constexpr std::string_view standard = "std::";
     if (name.starts_with(standard)) {
-        return spell_standard_template(name.substr(standard.size()), std::move(arguments));
+        return format_standard_template(name.substr(standard.size()), std::move(arguments));
     }
     if (name == "__gnu_cxx::__normal_iterator" && arguments.size() == 2) {
         return fmt::format("{}::{}iterator", arguments[1], points_to_const(arguments[0]) ? "const_" : "");
@@ -122,7 +124,7 @@ struct ArgumentList {
     std::size_t size = 0;  ///< With both brackets.
 };
 
-/// `text` starts at a '<'. Empty if that opens no list, as in a comparison.
+/// `text` starts at a '<'. Empty if that is not a template argument list, as in a comparison.
 std::optional<ArgumentList> split_arguments(std::string_view text) {
     Arguments arguments;
     std::size_t start = 1;
@@ -152,8 +154,8 @@ std::string shorten_standard_types(std::string name) {
     replace_all(name, "std::__cxx11::", "std::");
     replace_all(name, "std::__1::", "std::");
     replace_all(name, "[abi:cxx11]", "");
-    respell_integers(name);
-    // From the right, so that a template's arguments are short before it is looked at.
+    normalize_integer_types(name);
+    // Work from the right, so that inner templates are shortened before outer ones.
     for (std::size_t open = name.rfind('<'); open != npos && open > 0; open = name.rfind('<', open - 1)) {
         std::size_t start = open;
         while (start > 0 && is_name_character(name[start - 1])) {
@@ -165,7 +167,7 @@ std::string shorten_standard_types(std::string name) {
         }
         if (auto list = split_arguments(std::string_view(name).substr(open))) {
             name.replace(start, template_name.size() + list->size,
-                         spell_template(template_name, std::move(list->arguments)));
+                         format_template(template_name, std::move(list->arguments)));
             open = std::max<std::size_t>(start, 1);
         }
     }

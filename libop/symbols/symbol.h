@@ -12,7 +12,7 @@ namespace op {
 struct Symbol {
     ElfAddress start;
     std::uint64_t size = 0;
-    std::string name;                  ///< As the linker saw it: not demangled.
+    std::string name;                  ///< Not demangled.
     std::vector<std::string> aliases;  ///< Other functions that were folded into the same code.
 
     friend bool operator==(const Symbol&, const Symbol&) = default;

@@ -1,4 +1,4 @@
-// Which function covers an address: for an ELF image, the kernel or generated code alike.
+// Finds the function at an address, in an ELF image, the kernel or generated code.
 #pragma once
 
 #include "libop/symbols/symbol.h"
@@ -11,8 +11,8 @@ namespace op {
 class SymbolTable {
 public:
     SymbolTable() = default;
-    /// Takes them in any order. A symbol without a size covers nothing and is dropped. Of several that
-    /// start at one address, the first is kept. One that reaches into the next is cut short there.
+    /// `symbols` may be in any order. Those of size 0 are dropped. Of several at one address, the first is
+    /// kept. One that overlaps the next is truncated.
     explicit SymbolTable(std::vector<Symbol> symbols);
 
     /// Null between symbols. The pointer lasts as long as the table.

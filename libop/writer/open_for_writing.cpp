@@ -16,48 +16,48 @@ namespace {
 
 namespace fs = boost::filesystem;
 
-/// O_NOFOLLOW heeds only the last step, and in "link/" and "link/." that is not the link.
-std::string without_idle_steps(std::string path) {
+/// Strips a trailing "/" or "/.", which would make O_NOFOLLOW follow a link.
+std::string without_trailing_slash(std::string path) {
     while (path.size() > 1 && (path.ends_with('/') || path.ends_with("/."))) {
         path.pop_back();
     }
     return path;
 }
 
-struct stat status_of(const Directory& folder) {
+struct stat status_of(const Directory& dir) {
     struct stat status{};
-    if (fstat(folder.fd(), &status) != 0) {
+    if (fstat(dir.fd(), &status) != 0) {
         const int reason = errno;
-        throw os_error("cannot open the folder " + folder.path(), reason);
+        throw os_error("cannot open the folder " + dir.path(), reason);
     }
     return status;
 }
 
-void check_roots_rules(const Directory& folder) {
-    const struct stat status = status_of(folder);
+void check_safe_for_root(const Directory& dir) {
+    const struct stat status = status_of(dir);
     const std::optional<UserIds> caller = sudo_caller();
     if (status.st_uid != 0 && (!caller || caller->user != status.st_uid)) {
         throw Error(
             fmt::format("will not write as root in {}: it belongs to {}, who is neither root nor the "
                         "user who called sudo",
-                        folder.path(), user_name(status.st_uid)),
+                        dir.path(), user_name(status.st_uid)),
             "Choose a folder of root's or a new one, or run this as its owner, with or without sudo.");
     }
-    const std::string writer = other_writer(folder.fd(), status, {UserIds{}, caller.value_or(UserIds{})});
+    const std::string writer = untrusted_writer(dir.fd(), status, {UserIds{}, caller.value_or(UserIds{})});
     if (!writer.empty()) {
-        const bool is_meant_for_all = (status.st_mode & S_ISVTX) != 0;  // As /tmp is.
+        const bool is_sticky = (status.st_mode & S_ISVTX) != 0;  // As /tmp is.
         throw Error(
-            fmt::format("will not write as root in {}: it is writable by others ({})", folder.path(), writer),
+            fmt::format("will not write as root in {}: it is writable by others ({})", dir.path(), writer),
             "Choose a new folder, which may be inside it" +
-                (is_meant_for_all ? "." : ", or close it: chmod go-w " + shell_word(folder.path())));
+                (is_sticky ? "." : ", or close it: chmod go-w " + shell_word(dir.path())));
     }
 }
 
-/// Nothing if it does not exist.
+/// Empty if it does not exist.
 std::optional<Directory> open_checked(const std::string& path) {
     const bool is_root = geteuid() == 0;
-    const std::string plain = without_idle_steps(path);
-    UniqueFd fd{open(plain.c_str(), folder_flags | (is_root ? O_NOFOLLOW : 0))};
+    const std::string plain = without_trailing_slash(path);
+    UniqueFd fd{open(plain.c_str(), directory_flags | (is_root ? O_NOFOLLOW : 0))};
     if (!fd) {
         const int reason = errno;
         if (struct stat status{}; is_root && lstat(plain.c_str(), &status) == 0 && S_ISLNK(status.st_mode)) {
@@ -70,28 +70,28 @@ std::optional<Directory> open_checked(const std::string& path) {
         throw os_error("cannot open the folder " + path, reason,
                        reason == EACCES ? "Choose a folder that you can write to, with --session-dir." : "");
     }
-    Directory folder(std::move(fd), path);
+    Directory dir(std::move(fd), path);
     if (is_root) {
-        check_roots_rules(folder);
+        check_safe_for_root(dir);
     }
-    return folder;
+    return dir;
 }
 
-/// Whether the folder that mkdir() has just made is still the one of that name, as far as it matters.
-bool is_fresh(const Directory& folder) {
-    return status_of(folder).st_uid == geteuid() && folder.list().empty();
+/// Guards against the directory being swapped after our mkdir(): it must still be ours, and empty.
+bool is_fresh(const Directory& dir) {
+    return status_of(dir).st_uid == geteuid() && dir.list().empty();
 }
 
-/// They hold nothing but the way to the session directory, which must be open to whoever may read that.
+/// They are made world-readable, so that whoever may read the session directory can reach it.
 void create_ancestors(const fs::path& path, const FileAccess& access) {
     constexpr mode_t mode = 0755;
     fs::path ancestor;
-    for (const fs::path& step : path.parent_path()) {
-        ancestor /= step;
+    for (const fs::path& component : path.parent_path()) {
+        ancestor /= component;
         if (mkdir(ancestor.c_str(), mode) != 0) {
-            continue;  // It exists, or the last step will fail too.
+            continue;  // It exists, or creating the session directory will report the error.
         }
-        UniqueFd fd{open(ancestor.c_str(), folder_flags | O_NOFOLLOW)};
+        UniqueFd fd{open(ancestor.c_str(), directory_flags | O_NOFOLLOW)};
         if (!fd) {
             continue;
         }
@@ -104,19 +104,19 @@ void create_ancestors(const fs::path& path, const FileAccess& access) {
 }
 
 Directory create_checked(const std::string& path, const FileAccess& access) {
-    const std::string plain = without_idle_steps(path);
+    const std::string plain = without_trailing_slash(path);
     create_ancestors(plain, access);
     const bool made = mkdir(plain.c_str(), S_IRWXU) == 0;
     const int reason = made ? ENOENT : errno;
-    std::optional<Directory> folder = open_checked(path);
-    if (!folder) {
+    std::optional<Directory> dir = open_checked(path);
+    if (!dir) {
         throw os_error("cannot create the folder " + path, reason == EEXIST ? ENOTDIR : reason,
                        "Choose a folder that you can write to.");
     }
-    if (made && is_fresh(*folder)) {
-        access.apply(folder->fd(), S_IRWXU);
+    if (made && is_fresh(*dir)) {
+        access.apply(dir->fd(), S_IRWXU);
     }
-    return std::move(*folder);
+    return std::move(*dir);
 }
 
 FileAccess access_for(const Audience& audience) {
@@ -133,29 +133,29 @@ Directory open_or_create(const std::string& path, const Audience& audience) {
     if (path.empty()) {
         throw Error("the name of the folder to write in is empty", "Give a path, or leave the option out.");
     }
-    std::optional<Directory> folder = open_checked(path);
-    return folder ? std::move(*folder) : create_checked(path, access_for(audience));
+    std::optional<Directory> dir = open_checked(path);
+    return dir ? std::move(*dir) : create_checked(path, access_for(audience));
 }
 
-Directory for_audience(Directory folder, Audience audience) {
-    audience.sudo_caller |= status_of(folder).st_uid != 0;
-    folder.set_access(access_for(audience));
-    return folder;
+Directory for_audience(Directory dir, Audience audience) {
+    audience.sudo_caller |= status_of(dir).st_uid != 0;
+    dir.set_access(access_for(audience));
+    return dir;
 }
 
 }  // namespace
 
 Directory open_for_writing(const std::string& path) {
-    Directory folder = open_or_create(path, {});
+    Directory dir = open_or_create(path, {});
     Audience audience;
-    if (struct stat sessions{}; fstatat(folder.fd(), layout::sessions, &sessions, AT_SYMLINK_NOFOLLOW) == 0 &&
+    if (struct stat sessions{}; fstatat(dir.fd(), layout::sessions, &sessions, AT_SYMLINK_NOFOLLOW) == 0 &&
                                 S_ISDIR(sessions.st_mode)) {
         if (FileAccess{.group = sessions.st_gid, .shared = true}.holds_for(sessions)) {
             audience.group = sessions.st_gid;
         }
         audience.sudo_caller = sessions.st_uid == sudo_caller().value_or(UserIds{}).user;
     }
-    return for_audience(std::move(folder), audience);
+    return for_audience(std::move(dir), audience);
 }
 
 Directory open_for_writing(const std::string& path, const Audience& audience) {

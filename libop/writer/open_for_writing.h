@@ -1,24 +1,24 @@
-// Opens a session directory to write in it. doc/security.md has the rules.
+// Opens a session directory for writing. doc/security.md has the rules.
 //
-// It is opened once, and judged by that descriptor. What is then created through it belongs to the folder's
-// owner, so that root leaves nothing in a user's folder that they cannot read or remove.
+// The directory is opened once, and all checks use that fd. New files belong to the directory's owner, so
+// that root never leaves files in a user's directory that the user cannot read or remove.
 #pragma once
 
 #include "libop/files/directory.h"
 
 namespace op {
 
-/// Whom a recording is for, besides the folder's owner.
+/// Who gets access to a recording, besides the directory's owner.
 struct Audience {
     std::optional<gid_t> group;  ///< May read.
-    bool sudo_caller = false;    ///< Owns what is written, even in a folder that is new or root's.
+    bool sudo_caller = false;    ///< Give the files to the sudo caller, even in root's directory.
 };
 
-/// Creates it if need be. For root, throws if it is a link, can be written by others, or belongs to neither
-/// root nor the user who called sudo. What is added is shared as the sessions in it are.
+/// Creates the directory if need be. As root, throws if it is a symbolic link, is writable by others, or
+/// belongs to neither root nor the sudo caller. New files get the same access as the existing sessions.
 [[nodiscard]] Directory open_for_writing(const std::string& path);
 
-/// The same, but what is added is for `audience`.
+/// The same, but `audience` gets access to new files.
 [[nodiscard]] Directory open_for_writing(const std::string& path, const Audience& audience);
 
 /// Throws if it exists and open_for_writing() would refuse it. Changes nothing.

@@ -15,7 +15,7 @@
 namespace op {
 
 std::string directory_id_of(const Directory& session) {
-    // Not the device, whose number can change at a boot. Nobody can set a birth time.
+    // Uses the inode and birth time, which cannot be forged. The device number can change at a reboot.
     struct statx status{};
     if (statx(session.fd(), "..", 0, STATX_INO | STATX_BTIME, &status) != 0) {
         return {};
@@ -24,27 +24,25 @@ std::string directory_id_of(const Directory& session) {
     return fmt::format("{} {}.{:09}", status.stx_ino, birth.tv_sec, birth.tv_nsec);
 }
 
-SessionFolder::SessionFolder(Directory folder, SpaceUse use)
-    : folder_(std::move(folder)),
-      manifest_lock_(folder_.open_file(layout::manifest, O_RDWR | O_CREAT)),
-      space_(use) {
+SessionFolder::SessionFolder(Directory dir, SpaceUse use)
+    : dir_(std::move(dir)), manifest_lock_(dir_.open_file(layout::manifest, O_RDWR | O_CREAT)), space_(use) {
     struct flock lock{.l_type = F_WRLCK};
     fcntl(manifest_lock_.get(), F_OFD_SETLK, &lock);
 }
 
 SessionFolder::~SessionFolder() {
     for (const std::string& name : reserved_) {
-        try {  // Cutting a file to its own length gives back the room beyond.
-            const UniqueFd file = folder_.open_file(name, O_WRONLY);
+        try {  // Truncating a file to its own length frees the space preallocated beyond it.
+            const UniqueFd file = dir_.open_file(name, O_WRONLY);
             std::ignore = ftruncate(file.get(), lseek(file.get(), 0, SEEK_END));
         } catch (const Error&) {
-            continue;  // It has gone, and its room with it.
+            continue;  // The file is gone, and so is its space.
         }
     }
 }
 
 std::uint64_t SessionFolder::append(const std::string& file_name, std::string_view blocks) {
-    const UniqueFd file = folder_.open_file(file_name, O_WRONLY | O_CREAT);
+    const UniqueFd file = dir_.open_file(file_name, O_WRONLY | O_CREAT);
     const auto size = static_cast<std::uint64_t>(lseek(file.get(), 0, SEEK_END));
     const std::uint64_t start = size < file_header_size ? 0 : size;
     const std::string with_header = start == 0 ? file_header().append(blocks) : "";
@@ -54,12 +52,12 @@ std::uint64_t SessionFolder::append(const std::string& file_name, std::string_vi
     const std::uint64_t growth = room_taken(length) - room_taken(start);
     try {
         if (growth != 0 && !layout::holds_accounts(file_name)) {
-            space_.check(file.get(), growth, start == 0, folder_.path_of(file_name));
+            space_.check(file.get(), growth, start == 0, dir_.path_of(file_name));
         }
-        write_all(file.get(), bytes, folder_.path_of(file_name));
+        write_all(file.get(), bytes, dir_.path_of(file_name));
     } catch (const Error&) {
         if (ftruncate(file.get(), static_cast<off_t>(start)) == 0 && start == 0) {
-            folder_.remove(file_name);
+            dir_.remove(file_name);
         }
         throw;
     }
@@ -71,24 +69,24 @@ std::uint64_t SessionFolder::append(const std::string& file_name, std::string_vi
 void SessionFolder::reserve_room(const std::string& file_name, std::uint64_t bytes) {
     const auto length = static_cast<off_t>(append(file_name, {}));
     reserved_.insert(file_name);
-    const UniqueFd file = folder_.open_file(file_name, O_WRONLY);
+    const UniqueFd file = dir_.open_file(file_name, O_WRONLY);
     if (fallocate(file.get(), FALLOC_FL_KEEP_SIZE, length, static_cast<off_t>(bytes)) != 0 &&
         (errno == ENOSPC || errno == EDQUOT)) {
         const int reason = errno;
-        throw os_error("cannot write " + folder_.path_of(file_name), reason);
+        throw os_error("cannot write " + dir_.path_of(file_name), reason);
     }
 }
 
-/// Segments count too, so that a damaged manifest never leads to a number being used twice.
+/// Also looks at file names, so that a damaged manifest cannot cause a number to be used twice.
 std::uint32_t SessionFolder::next_recording() const {
     std::uint32_t last = 0;
     const int manifest = manifest_lock_.get();
     std::ignore = read_blocks(manifest, stamp_of(manifest).value_or(FileStamp{}).size,
-                              folder_.path_of(layout::manifest), [&](const Block& block) {
+                              dir_.path_of(layout::manifest), [&](const Block& block) {
                                   last = std::max(last, block.recording);
                                   return true;
                               });
-    for (const std::string& name : folder_.list()) {
+    for (const std::string& name : dir_.list()) {
         last = std::max(
             last, static_cast<std::uint32_t>(parse_number(name.substr(name.find('.') + 1)).value_or(0)));
     }

@@ -1,4 +1,4 @@
-// A session's folder while it is being written.
+// Writes a session's files, such as those in samples/current/.
 #pragma once
 
 #include "libop/files/directory.h"
@@ -9,32 +9,32 @@
 
 namespace op {
 
-/// Tells the directory that holds a session's folder from any other, on any machine. So a recording that has
-/// it was neither copied nor imported there, and its user ids are this machine's. Empty if it cannot be had.
+/// A globally unique id for the session's parent directory, or empty on failure. If a recording's stored id
+/// matches, it was made here and not copied or imported, so its user ids are valid on this machine.
 [[nodiscard]] std::string directory_id_of(const Directory& session);
 
-/// One to a folder at a time: the caller holds the session directory's lock. While it lives, readers take
-/// the last recording to be going on.
+/// The caller holds the session directory's lock, so there is only one for a session. While it exists,
+/// readers treat the last recording as still running.
 class SessionFolder : public BlockSink {
 public:
-    explicit SessionFolder(Directory folder, SpaceUse use = SpaceUse::unlimited);
+    explicit SessionFolder(Directory dir, SpaceUse use = SpaceUse::unlimited);
     ~SessionFolder() override;
 
     std::uint64_t append(const std::string& file_name, std::string_view blocks) override;
     void reserve_room(const std::string& file_name, std::uint64_t bytes) override;
     [[nodiscard]] std::uint32_t next_recording() const override;
     [[nodiscard]] bool was_removed() const override;
-    [[nodiscard]] std::string directory_id() const override { return directory_id_of(folder_); }
+    [[nodiscard]] std::string directory_id() const override { return directory_id_of(dir_); }
 
-    [[nodiscard]] const Directory& folder() const { return folder_; }
-    /// So that messages give its new name.
-    void renamed_to(Directory folder) { folder_ = std::move(folder); }
+    [[nodiscard]] const Directory& folder() const { return dir_; }
+    /// Call after a rename, so that messages give the new path.
+    void renamed_to(Directory dir) { dir_ = std::move(dir); }
 
-    /// The room that its appends have taken on disk.
+    /// The disk space used by append() so far.
     [[nodiscard]] std::uint64_t growth() const { return growth_; }
 
 private:
-    Directory folder_;
+    Directory dir_;
     UniqueFd manifest_lock_;
     std::set<std::string> reserved_;
     std::uint64_t growth_ = 0;

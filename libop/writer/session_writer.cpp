@@ -14,7 +14,7 @@
 namespace op {
 namespace {
 
-// Both keep a block well under max_payload_size, at some 8 KiB an entry and 50 bytes a row at worst.
+// These keep a block well under max_payload_size: an entry takes about 8 KiB at most, and a row 50 bytes.
 constexpr std::size_t entries_per_block = 1024;
 constexpr std::size_t rows_per_block = 65536;
 
@@ -39,7 +39,7 @@ void in_parts(const std::vector<Item>& items, std::size_t part_size, Use use) {
     }
 }
 
-/// A page as payloads of bounded size, its lists in the order given.
+/// Splits a page into payloads of bounded size, keeping the order of `lists`.
 template <class Page, class Lists>
 std::vector<std::string> encode_page(const Page& page, const Lists& lists) {
     if (page.size() <= entries_per_block) {
@@ -71,7 +71,7 @@ std::string sample_file_name(const ImageInfo& image) {
             label += letter;
         }
     }
-    if (label.empty() || label.starts_with(layout::journal_prefix)) {  // Only the journal's names start so.
+    if (label.empty() || label.starts_with(layout::journal_prefix)) {  // Reserved for journal files.
         label.insert(0, "_");
     }
     const std::string identity =
@@ -103,8 +103,8 @@ std::string encode_sample_blocks(std::span<const SampleBlock> blocks, std::uint3
 SessionWriter::SessionWriter(std::shared_ptr<BlockSink> sink, std::uint32_t number)
     : sink_(std::move(sink)), recording_(number) {}
 
-SessionWriter::SessionWriter(Directory folder, const Recording& recording)
-    : SessionWriter(std::make_shared<SessionFolder>(std::move(folder)), recording) {}
+SessionWriter::SessionWriter(Directory dir, const Recording& recording)
+    : SessionWriter(std::make_shared<SessionFolder>(std::move(dir)), recording) {}
 
 SessionWriter::SessionWriter(const std::shared_ptr<BlockSink>& sink, const Recording& recording)
     : SessionWriter(sink, sink->next_recording()) {
@@ -153,16 +153,16 @@ void SessionWriter::reserve_room_for_accounts(std::uint64_t bytes) {
 }
 
 void SessionWriter::finish(Nanoseconds time) {
-    constexpr std::size_t most_listed = 100'000;  // More would not fit in a block.
+    constexpr std::size_t max_listed_files = 100'000;  // More would not fit in a block.
     RecordingEnd end{.time = time};
     for (const auto& [name, length] : file_lengths_) {
-        if (length != 0 && end.files.size() < most_listed) {
+        if (length != 0 && end.files.size() < max_listed_files) {
             end.files.push_back({std::string(name), length});
         }
     }
     try {
         append(layout::manifest, block(BlockKind::recording_end, encode_entry(end)));
-    } catch (const Error&) {  // A full disk may still take an end without the list.
+    } catch (const Error&) {  // On a full disk, there may still be space without the file list.
         append(layout::manifest, block(BlockKind::recording_end, encode_entry(RecordingEnd{time})));
     }
 }

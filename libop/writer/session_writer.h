@@ -14,23 +14,23 @@
 
 namespace op {
 
-/// The sample file for an image. It depends on the image alone, so later recordings find it again.
+/// The name of an image's sample file. It depends only on the image, so later recordings use the same file.
 [[nodiscard]] std::string sample_file_name(const ImageInfo& image);
 
 /// Moves the entries of `more` to the ends of the lists in `page`.
 void append_page(JournalPage& page, JournalPage more);
 void append_page(TablesPage& page, TablesPage more);
 
-/// As a sample file holds them.
+/// Encodes blocks in the format of a sample file.
 [[nodiscard]] std::string encode_sample_blocks(std::span<const SampleBlock> blocks, std::uint32_t recording);
 
-/// A write that fails throws and leaves its file as it was. Write what rows refer to before the rows.
+/// A failed write throws and leaves its file unchanged. Write tasks and tables before their samples.
 class SessionWriter {
 public:
-    /// These two add a recording, and write the manifest entry that makes a valid session.
-    SessionWriter(Directory folder, const Recording& recording);
+    /// These two start a new recording, and write its manifest entry.
+    SessionWriter(Directory dir, const Recording& recording);
     SessionWriter(const std::shared_ptr<BlockSink>& sink, const Recording& recording);
-    /// For a recording that has its number already. Writes nothing yet.
+    /// Continues the recording with that number. Writes nothing yet.
     SessionWriter(std::shared_ptr<BlockSink> sink, std::uint32_t number);
 
     [[nodiscard]] std::uint32_t number() const { return recording_; }
@@ -43,10 +43,10 @@ public:
 
     /// Creates the file if these are its first samples.
     void write_samples(const std::string& file_name, std::span<const SampleBlock> blocks);
-    /// Whole blocks of this recording, as another file had them.
+    /// Appends blocks of this recording that are already encoded.
     void append(const std::string& file_name, std::string_view blocks);
 
-    /// So that the count of what a full disk would not take can still be written, and the end.
+    /// Preallocates space, so that loss counts and the end marker can be written even when the disk is full.
     void reserve_room_for_accounts(std::uint64_t bytes);
 
     /// Without this, readers say that the recording was cut short.

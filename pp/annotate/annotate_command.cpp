@@ -35,8 +35,8 @@ std::vector<SourceFile> choose_files(std::vector<SourceFile> files, const Profil
 void write_one_listing(Layout layout, const std::vector<SourceFile>& files, const std::string& heading,
                        Output& output) {
     for (const SourceFile& file : files) {
-        for (const auto& [number, marks] : file.lines) {
-            layout.note_line(marks.counts);
+        for (const auto& [number, samples] : file.lines) {
+            layout.observe_line(samples.counts);
         }
     }
     output.write(heading);
@@ -45,7 +45,7 @@ void write_one_listing(Layout layout, const std::vector<SourceFile>& files, cons
     for (const SourceFile& file : files) {
         if (layout.shows(file.total)) {
             output.write(file_summary(layout, file));
-            output.flush();  // So that on a terminal a warning stands by its file.
+            output.flush();  // So that, on a terminal, a warning appears next to its file.
             output.write(annotated_lines(layout, file));
         } else {
             ++cold_files;
@@ -55,7 +55,7 @@ void write_one_listing(Layout layout, const std::vector<SourceFile>& files, cons
     output.write(layout.remainder(cold_files, "file", cold_total));
 }
 
-/// The comments go last, so that lines keep their numbers.
+/// The summary goes at the end of each file, so that line numbers do not change.
 void write_listings(const Layout& layout, const std::vector<SourceFile>& files, const std::string& heading,
                     const OutputTree& tree) {
     for (const SourceFile& file : files) {

@@ -4,7 +4,7 @@
 
 namespace op {
 
-/// All of opannotate. Returns its exit status.
+/// opannotate's main function.
 int run_opannotate(const Arguments& arguments);
 
 }  // namespace op

@@ -9,7 +9,7 @@
 namespace op {
 namespace {
 
-/// Of objdump's parameters, only those that choose a syntax mean anything here.
+/// Of objdump's options, only those that choose a syntax have an effect.
 void apply_objdump_parameters(std::string_view text, Syntax& syntax) {
     std::vector<std::string> ignored;
     for (std::string_view word = take_word(text); !word.empty(); word = take_word(text)) {

@@ -1,4 +1,4 @@
-// How a listing looks: what the user asked for, and otherwise what suits where it goes.
+// Chooses a listing's style, from the options and from whether the output is a terminal.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ struct Appearance {
     bool colour = false;
     std::optional<unsigned> context;  ///< If set, only hot lines are shown, with this many on each side.
 
-    /// Made for people: short headings, and line numbers.
+    /// The layout for reading on screen, with short headings and line numbers.
     [[nodiscard]] bool compact() const { return terminal || context; }
 };
 

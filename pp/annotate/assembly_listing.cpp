@@ -12,8 +12,8 @@
 namespace op {
 namespace {
 
-/// The named functions of ELF images, costliest first, with only their totals. Other samples go in `omitted`.
-std::vector<SampledFunction> sampled_functions(const Profile& profile, Omissions& omitted) {
+/// The named functions of ELF images, costliest first, without `addresses`. Other samples go to `omitted`.
+std::vector<SampledFunction> sampled_functions(const Profile& profile, OmittedSamples& omitted) {
     std::vector<SampledFunction> functions(profile.functions.id_limit());
     for (const Entry& entry : profile.entries) {
         const Place& place = profile.places[entry.place];
@@ -78,11 +78,11 @@ void add_addresses(std::vector<SampledFunction>& functions, const Profile& profi
     }
 }
 
-/// Removes the functions that the layout does not show, and returns the line that stands for them.
+/// Removes the functions that are too cold to show, and returns a line that sums them up.
 std::string drop_cold(std::vector<SampledFunction>& functions, Layout& layout) {
     for (const SampledFunction& function : functions) {
         for (const auto& [address, counts] : function.addresses) {
-            layout.note_line(counts);
+            layout.observe_line(counts);
         }
     }
     Counts total;
@@ -95,7 +95,7 @@ std::string drop_cold(std::vector<SampledFunction>& functions, Layout& layout) {
     return layout.remainder(count, "function", total);
 }
 
-/// One name can stand for several ranges, as do the halves of a PLT stub. By start address.
+/// Splits a function by start address. One name can cover several ranges, such as the halves of a PLT stub.
 std::map<ElfAddress, SampledFunction> pieces_of(const SampledFunction& function, ImageSymbols& symbols) {
     std::map<ElfAddress, SampledFunction> pieces;
     for (const auto& [address, counts] : function.addresses) {
@@ -109,7 +109,7 @@ std::map<ElfAddress, SampledFunction> pieces_of(const SampledFunction& function,
     return pieces;
 }
 
-/// Empty unless the file has the bytes of every sampled address.
+/// The function's machine code. Empty unless the file has the bytes of every sampled address.
 std::string code_of(const SampledFunction& piece, ImageSymbols& symbols) {
     const Symbol* symbol = symbols.function_at(piece.addresses.begin()->first);
     if (symbol == nullptr) {
@@ -131,7 +131,7 @@ std::string image_title(const Layout& layout, const Image& image, const ElfFile&
 /// Lists functions one image at a time, so that each is opened once.
 class Listings {
 public:
-    Listings(const Layout& layout, const AnnotateOptions& options, Omissions& omitted)
+    Listings(const Layout& layout, const AnnotateOptions& options, OmittedSamples& omitted)
         : layout_(&layout), options_(&options), omitted_(&omitted) {}
 
     void add(ImageId id, const std::vector<const SampledFunction*>& functions) {
@@ -178,7 +178,7 @@ private:
 
     const Layout* layout_;
     const AnnotateOptions* options_;
-    Omissions* omitted_;
+    OmittedSamples* omitted_;
     SourceReader reader_;
     std::map<ImageId, std::string> titles_;
     std::map<FunctionId, std::string> texts_;
@@ -188,7 +188,7 @@ private:
 }  // namespace
 
 std::vector<std::string> assembly_listing(Layout layout, const AnnotateOptions& options) {
-    Omissions omitted(layout.profile());
+    OmittedSamples omitted(layout.profile());
     std::vector<SampledFunction> functions = sampled_functions(layout.profile(), omitted);
     choose_functions(functions, layout.profile(), options);
     add_addresses(functions, layout.profile());

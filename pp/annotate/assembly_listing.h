@@ -1,4 +1,4 @@
-// Chooses the functions to disassemble, and accounts for the samples that cannot be shown that way.
+// The --assembly listing: chooses the functions to disassemble, and reports samples that cannot be shown.
 #pragma once
 
 #include "pp/annotate/annotate_options.h"

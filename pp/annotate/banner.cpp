@@ -38,7 +38,7 @@ std::string banner(const Layout& layout, const AnnotateOptions& options, const A
     std::string text;
     if (layout.appearance().compact()) {
         for (const std::string& line : header) {
-            text += layout.paint(Ink::faint, line) + '\n';
+            text += layout.paint(Style::faint, line) + '\n';
         }
         return text;
     }

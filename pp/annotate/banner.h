@@ -5,7 +5,7 @@
 
 namespace op {
 
-/// What opens a listing. In OProfile's layout, a comment that says how it was made.
+/// The header of a listing. In OProfile's layout, it is a comment that gives the command line.
 [[nodiscard]] std::string banner(const Layout& layout, const AnnotateOptions& options,
                                  const Arguments& arguments);
 

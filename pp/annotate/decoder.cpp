@@ -21,8 +21,8 @@ bool is_in_group(const cs_insn& found, x86_insn_group group) {
     return std::ranges::count(std::span(found.detail->groups, found.detail->groups_count), group) > 0;
 }
 
-/// Whether an AT&T mnemonic's size suffix says nothing that is not plain without it.
-bool size_is_evident(const cs_insn& found) {
+/// Whether an AT&T mnemonic's size suffix is redundant. objdump omits those.
+bool is_suffix_redundant(const cs_insn& found) {
     switch (found.id) {
         case X86_INS_CALL:
         case X86_INS_JMP:
@@ -48,7 +48,7 @@ bool size_is_evident(const cs_insn& found) {
     }
 }
 
-/// Of AVX-512, Capstone 4 takes some index registers for the wrong kind, and swaps VPMOVM2's operands.
+/// In AVX-512, Capstone 4 gets some index registers wrong, and swaps VPMOVM2's operands.
 bool is_misread_evex(const cs_insn& found) {
     const std::string_view name = found.mnemonic;
     const bool needs_vector_index =
@@ -60,7 +60,7 @@ bool is_misread_evex(const cs_insn& found) {
     return has_vector_index != needs_vector_index || name.starts_with("vpmovm2");
 }
 
-/// Capstone has an old assembler's name for MOVQ between a general and a vector register.
+/// Capstone prints MOVQ between a general and a vector register as movd.
 bool is_wide_movd(const cs_insn& found) {
     return std::string_view(found.mnemonic) == "movd" &&
            std::ranges::all_of(operands_of(found),
@@ -133,7 +133,7 @@ std::string Decoder::mnemonic() const {
     const char* name = cs_insn_name(handle_, found_->id);
     const std::string_view word = std::string_view(text).substr(text.rfind(' ') + 1);  // After any prefix.
     if (syntax_ == Syntax::att && name != nullptr && word.substr(0, word.size() - 1) == name &&
-        word.find_last_of("bwlq") == word.size() - 1 && size_is_evident(*found_)) {
+        word.find_last_of("bwlq") == word.size() - 1 && is_suffix_redundant(*found_)) {
         text.pop_back();
     }
     return text;

@@ -1,4 +1,4 @@
-// One x86 instruction at a time, by Capstone, spelt much as objdump would.
+// Decodes one x86 instruction with Capstone, and formats it much as objdump does.
 #pragma once
 
 #include "libop/base/address.h"
@@ -19,9 +19,9 @@ struct Instruction {
     ElfAddress address;
     std::size_t size = 0;
     std::string text;                     ///< Without a branch's target.
-    std::optional<ElfAddress> target;     ///< Of a direct jump or call.
-    std::optional<ElfAddress> reference;  ///< Of an operand relative to the instruction pointer.
-    bool decoded = true;                  ///< Otherwise the text lists its bytes.
+    std::optional<ElfAddress> target;     ///< The target of a direct jump or call.
+    std::optional<ElfAddress> reference;  ///< The address of a RIP-relative operand.
+    bool decoded = true;                  ///< If false, `text` is a .byte directive.
 };
 
 [[nodiscard]] Instruction undecoded(ElfAddress address, std::string_view bytes);
@@ -35,7 +35,7 @@ public:
     Decoder(const Decoder&) = delete;
     Decoder& operator=(const Decoder&) = delete;
 
-    /// The instruction that starts `code`. Empty if not even its length is known.
+    /// Decodes the first instruction in `code`. Empty if even its length is unknown.
     [[nodiscard]] std::optional<Instruction> decode(std::string_view code, ElfAddress address);
 
 private:

@@ -5,12 +5,12 @@
 namespace op {
 namespace {
 
-class Walk {
+class Disassembler {
 public:
-    Walk(Decoder& decoder, std::string_view code, ElfAddress start)
+    Disassembler(Decoder& decoder, std::string_view code, ElfAddress start)
         : decoder_(&decoder), code_(code), start_(start) {}
 
-    /// Both are offsets into the code at which an instruction starts.
+    /// `from` and `to` are offsets of known instruction boundaries.
     void cover(std::size_t from, std::size_t to) {
         while (from < to) {
             from = decode_run(from, to);
@@ -20,7 +20,7 @@ public:
     std::vector<Instruction> take() { return std::move(instructions_); }
 
 private:
-    /// Returns where to go on.
+    /// Returns the offset at which to continue.
     std::size_t decode_run(std::size_t from, std::size_t to) {
         const std::size_t first = instructions_.size();
         std::size_t at = from;
@@ -32,7 +32,7 @@ private:
             at += next->size;
             instructions_.push_back(std::move(*next));
         }
-        if (at > to) {  // It lost step, and there is no telling where.
+        if (at > to) {  // The run overshot a known boundary, so none of it can be trusted.
             instructions_.resize(first);
             at = from;
         }
@@ -62,23 +62,23 @@ private:
     std::string_view code_;
     ElfAddress start_;
     std::vector<Instruction> instructions_;
-    std::set<std::size_t> targets_;  ///< Where the branches so far lead: good places to pick up again.
+    std::set<std::size_t> targets_;  ///< Branch targets seen so far, where decoding can resume.
 };
 
 }  // namespace
 
 std::vector<Instruction> disassemble(Decoder& decoder, std::string_view code, ElfAddress start,
                                      const std::set<ElfAddress>& anchors) {
-    Walk walk(decoder, code, start);
+    Disassembler disassembler(decoder, code, start);
     std::size_t done = 0;
     for (const ElfAddress anchor : anchors) {
         if (anchor > start && anchor - start < code.size()) {
-            walk.cover(done, anchor - start);
+            disassembler.cover(done, anchor - start);
             done = anchor - start;
         }
     }
-    walk.cover(done, code.size());
-    return walk.take();
+    disassembler.cover(done, code.size());
+    return disassembler.take();
 }
 
 }  // namespace op

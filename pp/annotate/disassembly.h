@@ -1,7 +1,7 @@
-// A function's bytes as instructions, kept in step.
+// Disassembles a function without losing track of instruction boundaries.
 //
-// An x86 decoder that starts in the middle of an instruction goes on to print plausible nonsense. So it
-// is held to the addresses where one is known to start, and what does not fit them is shown as bytes.
+// An x86 decoder that starts in the middle of an instruction prints plausible nonsense. So the output is
+// checked against anchors, addresses known to start an instruction. What disagrees is shown as bytes.
 #pragma once
 
 #include "pp/annotate/decoder.h"

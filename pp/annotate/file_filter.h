@@ -29,7 +29,7 @@ public:
         return (included_.empty() || is_in(included_)) && !excluded;
     }
 
-    /// Of each glob that fitted none of the files that keeps() was asked about.
+    /// Warns of each pattern that matched none of the files given to keeps().
     void warn() const {
         for (const auto* patterns : {&included_, &excluded_}) {
             for (const PathPattern& pattern : *patterns) {

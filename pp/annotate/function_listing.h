@@ -17,7 +17,7 @@ struct SampledFunction {
     std::map<ElfAddress, Counts> addresses;
 };
 
-/// In all columns.
+/// The sum over all columns.
 [[nodiscard]] std::uint64_t samples_in(const Counts& counts);
 
 class FunctionLister {
@@ -26,7 +26,7 @@ public:
     FunctionLister(const Layout& layout, const AnnotateOptions& options, const Image& image,
                    ImageSymbols& symbols, SourceReader& reader);
 
-    /// Its title and its lines. `code` is all of its bytes.
+    /// The function's title and annotated instructions. `code` is all of its bytes.
     [[nodiscard]] std::string list(const SampledFunction& function, ElfAddress start, std::string_view code);
 
     /// How many of the samples so far fell on bytes that could not be decoded.

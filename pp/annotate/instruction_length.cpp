@@ -7,16 +7,16 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t longest_instruction = 15;
+constexpr std::size_t max_instruction_length = 15;
 
 struct Opcode {
-    unsigned map = 0;       ///< 1 is 0F, 2 is 0F 38, 3 is 0F 3A; 5 and 6 hold half-precision arithmetic.
-    std::size_t place = 0;  ///< Of its last byte, which the ModRM byte follows.
+    unsigned map = 0;        ///< 1 is 0F, 2 is 0F 38, 3 is 0F 3A; 5 and 6 hold half-precision arithmetic.
+    std::size_t offset = 0;  ///< The offset of its last byte. ModRM comes next.
     bool evex = false;
 };
 
-unsigned byte_at(std::string_view code, std::size_t place) {
-    return place < code.size() ? static_cast<unsigned char>(code[place]) : 0;
+unsigned byte_at(std::string_view code, std::size_t offset) {
+    return offset < code.size() ? static_cast<unsigned char>(code[offset]) : 0;
 }
 
 bool is_one_of(unsigned byte, std::string_view bytes) {
@@ -57,7 +57,7 @@ std::optional<Opcode> find_opcode(std::string_view code, std::size_t at, bool lo
     }
 }
 
-/// Of the ModRM byte, the SIB byte and the displacement.
+/// The combined length of the ModRM byte, the SIB byte and the displacement.
 std::size_t operand_length(unsigned modrm, unsigned sib) {
     const unsigned mode = modrm >> 6U;
     if (mode == 3) {
@@ -72,7 +72,7 @@ std::size_t operand_length(unsigned modrm, unsigned sib) {
 }  // namespace
 
 std::optional<Encoding> regular_encoding(std::string_view code, bool long_mode) {
-    code = code.substr(0, longest_instruction);
+    code = code.substr(0, max_instruction_length);
     const std::size_t prefixes =
         std::min(code.size(), code.find_first_not_of("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3"));
     if (!long_mode && is_one_of(0x67, code.substr(0, prefixes))) {  // 16-bit addresses have other rules.
@@ -82,8 +82,8 @@ std::optional<Encoding> regular_encoding(std::string_view code, bool long_mode) 
     if (!opcode || opcode->map > 6 || !is_one_of(opcode->map, opcode->evex ? "\1\2\3\5\6"sv : "\1\2\3"sv)) {
         return std::nullopt;
     }
-    const unsigned last = byte_at(code, opcode->place);
-    std::size_t length = opcode->place + 1;
+    const unsigned last = byte_at(code, opcode->offset);
+    std::size_t length = opcode->offset + 1;
     if (opcode->map != 1 || last != 0x77) {  // VZEROUPPER and VZEROALL have no operands.
         length += operand_length(byte_at(code, length), byte_at(code, length + 1));
     }

@@ -1,7 +1,7 @@
-// The lengths of x86 instructions that Capstone may not know.
+// Finds the lengths of x86 instructions that Capstone may not know.
 //
-// New instructions go in a few regular parts of the opcode space, where the length follows from the
-// encoding alone. Knowing it keeps a listing in step past an instruction that it cannot name.
+// New instructions are added in a few regular parts of the opcode space, where the length follows from the
+// encoding alone. With the length, disassembly can continue after an unknown instruction.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,7 @@ struct Encoding {
     bool evex = false;  ///< AVX-512.
 };
 
-/// Of the instruction that starts `code`. Empty if it lies outside those parts, or is cut short.
+/// For the first instruction in `code`. Empty if it is outside those parts of the opcode space, or truncated.
 [[nodiscard]] std::optional<Encoding> regular_encoding(std::string_view code, bool long_mode);
 
 }  // namespace op

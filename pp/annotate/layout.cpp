@@ -30,38 +30,38 @@ std::string in_comment(std::string_view bytes) {
     return text;
 }
 
-void Layout::note_line(const Counts& counts) {
+void Layout::observe_line(const Counts& counts) {
     hottest_ = std::max(hottest_, share(counts));
 }
 
-/// In the column where it is largest.
+/// The percentage in the column where it is largest.
 double Layout::share(const Counts& counts) const {
-    double most = 0;
+    double largest = 0;
     for (std::size_t i = 0; i < counts.size(); ++i) {
-        most = std::max(most, percent(counts[i], profile_->columns[i].total));
+        largest = std::max(largest, percent(counts[i], profile_->columns[i].total));
     }
-    return most;
+    return largest;
 }
 
 bool Layout::is_hot(const Counts& counts) const {
-    // A flat profile, or a small part of one, has its hot lines too.
+    // The threshold scales down, so that even a flat profile has hot lines.
     return !counts.empty() && share(counts) >= std::min(warm_percent, hottest_ / 10);
 }
 
-Ink Layout::heat(const Counts& counts) const {
+Style Layout::heat(const Counts& counts) const {
     if (share(counts) >= hot_percent) {
-        return Ink::hot;
+        return Style::hot;
     }
-    return share(counts) >= warm_percent ? Ink::warm : Ink::cool;
+    return share(counts) >= warm_percent ? Style::warm : Style::cool;
 }
 
-std::string Layout::paint(Ink ink, std::string_view text) const {
-    // Only the terminal's own palette, which suits its background.
+std::string Layout::paint(Style style, std::string_view text) const {
+    // Use only the terminal's basic palette, which suits its background.
     constexpr std::array codes{"", "2", "1", "36", "32", "33", "1;31"};
-    if (!appearance_.colour || ink == Ink::plain || text.empty()) {
+    if (!appearance_.colour || style == Style::plain || text.empty()) {
         return std::string(text);
     }
-    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(ink)), text);
+    return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(style)), text);
 }
 
 std::string Layout::cells(const Counts& counts) const {
@@ -73,7 +73,7 @@ std::string Layout::cells(const Counts& counts) const {
     return text;
 }
 
-std::string Layout::brief(const std::string& name) const {
+std::string Layout::abbreviate(const std::string& name) const {
     constexpr std::size_t each_end = 30;
     if (!appearance_.compact() || name.size() <= 2 * each_end + 3) {
         return name;
@@ -83,27 +83,28 @@ std::string Layout::brief(const std::string& name) const {
 }
 
 std::string Layout::function_total(FunctionId function, const Counts& counts) const {
-    return fmt::format(" /* {} total: {} */", in_comment(brief(profile_->functions[function].shown_name())),
-                       cells(counts));
+    return fmt::format(" /* {} total: {} */",
+                       in_comment(abbreviate(profile_->functions[function].shown_name())), cells(counts));
 }
 
-std::string Layout::prefix(const Counts& counts, Ink ink) const {
+std::string Layout::prefix(const Counts& counts, Style style) const {
     constexpr std::size_t cell_width = 14;
     const std::size_t columns = profile_->columns.size();
-    std::string text = counts.empty() ? std::string(columns * cell_width, ' ') : paint(ink, cells(counts));
+    std::string text = counts.empty() ? std::string(columns * cell_width, ' ') : paint(style, cells(counts));
     text.append(2 * columns - 1, ' ');
     return text;
 }
 
 std::string Layout::line(const ListingLine& line) const {
-    const Ink ink = heat(line.counts);
-    std::string text = prefix(line.counts, ink) + paint(Ink::faint, ":");
+    const Style style = heat(line.counts);
+    std::string text = prefix(line.counts, style) + paint(Style::faint, ":");
     if (appearance_.compact() && line.number != 0) {
-        text += paint(Ink::faint, fmt::format("{:6}  ", line.number));  // Eight wide, to keep the tab stops.
+        text +=
+            paint(Style::faint, fmt::format("{:6}  ", line.number));  // Eight wide, to keep the tab stops.
     }
-    const Ink code_ink = ink == Ink::cool ? Ink::plain : ink;
-    text += paint(is_caption(line) ? Ink::caption : code_ink, line.text);
-    return text + paint(Ink::faint, line.remark) + '\n';
+    const Style code_style = style == Style::cool ? Style::plain : style;
+    text += paint(is_caption(line) ? Style::caption : code_style, line.text);
+    return text + paint(Style::faint, line.remark) + '\n';
 }
 
 std::vector<bool> Layout::choose(std::span<const ListingLine> lines, std::size_t context) const {
@@ -113,14 +114,14 @@ std::vector<bool> Layout::choose(std::span<const ListingLine> lines, std::size_t
             code.push_back(i);
         }
     }
-    // Samples may be spread so thin that no line is hot. The costliest is still worth seeing.
+    // Always show the costliest line, even if samples are spread so thinly that none is hot.
     const auto top =
         std::ranges::max_element(code, {}, [&](std::size_t i) { return share(lines[i].counts); });
     std::vector<bool> shown(lines.size());
     std::size_t next = 0;
     for (std::size_t at = 0; at < code.size(); ++at) {
         const ListingLine& line = lines[code[at]];
-        if (line.role == ListingLine::Role::landmark) {
+        if (line.role == ListingLine::Role::always_shown) {
             shown[code[at]] = true;
         }
         if (is_hot(line.counts) || code[at] == *top) {
@@ -133,7 +134,7 @@ std::vector<bool> Layout::choose(std::span<const ListingLine> lines, std::size_t
     return shown;
 }
 
-/// Carries the samples of what it hides, so that the lines still add up to the heading.
+/// The "..." line that replaces hidden lines. It shows their samples, so that the lines add up to the total.
 std::string Layout::fold(std::span<const ListingLine> hidden, bool at_edge) const {
     Counts sum;
     for (const ListingLine& line : hidden) {
@@ -144,7 +145,7 @@ std::string Layout::fold(std::span<const ListingLine> hidden, bool at_edge) cons
     if (std::ranges::all_of(hidden, is_caption) || (at_edge && sum.empty())) {
         return {};
     }
-    return prefix(sum, Ink::faint) + paint(Ink::faint, ":     ...") + '\n';
+    return prefix(sum, Style::faint) + paint(Style::faint, ":     ...") + '\n';
 }
 
 std::string Layout::lines(std::span<const ListingLine> lines) const {
@@ -152,7 +153,7 @@ std::string Layout::lines(std::span<const ListingLine> lines) const {
         appearance_.context ? choose(lines, *appearance_.context) : std::vector<bool>(lines.size(), true);
     std::string text;
     std::size_t done = 0;
-    const ListingLine* caption = nullptr;  // Waits for the first of its instructions that is shown.
+    const ListingLine* caption = nullptr;  // Printed before the first of its instructions that is shown.
     for (std::size_t i = 0; i < lines.size(); ++i) {
         if (shown[i]) {
             text += fold(lines.subspan(done, i - done), done == 0);
@@ -167,8 +168,8 @@ std::string Layout::lines(std::span<const ListingLine> lines) const {
 }
 
 std::string Layout::heading(const Counts& total, std::string_view name, std::string_view remark) const {
-    return fmt::format("\n{} {}{}\n", prefix(total, Ink::heading), paint(Ink::heading, printable(name)),
-                       paint(Ink::faint, printable(remark)));
+    return fmt::format("\n{} {}{}\n", prefix(total, Style::heading), paint(Style::heading, printable(name)),
+                       paint(Style::faint, printable(remark)));
 }
 
 std::string Layout::remainder(std::size_t count, std::string_view noun, const Counts& total) const {

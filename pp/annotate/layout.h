@@ -1,4 +1,4 @@
-// Sets lines of source or assembly behind their counts, colours them by heat, and folds the cold ones.
+// Formats lines of source or assembly after their counts, colours hot lines, and folds away cold ones.
 #pragma once
 
 #include "pp/annotate/appearance.h"
@@ -12,8 +12,8 @@ namespace op {
 struct ListingLine {
     enum class Role : std::uint8_t {
         code,
-        landmark,  ///< Code that is never folded away.
-        caption,   ///< Source above its instructions. Shown if one of them is.
+        always_shown,  ///< Code that is never folded away.
+        caption,       ///< A source line above its instructions. Shown if any of them is.
     };
 
     std::string text;
@@ -23,9 +23,9 @@ struct ListingLine {
     std::uint32_t number = 0;  ///< For the compact layout. 0 for none.
 };
 
-enum class Ink : std::uint8_t { plain, faint, heading, caption, cool, warm, hot };
+enum class Style : std::uint8_t { plain, faint, heading, caption, cool, warm, hot };
 
-/// A glob or a path could otherwise end the C comment that it stands in. Also makes it printable.
+/// Makes text printable, and safe inside a C comment, which a glob or path could otherwise close.
 [[nodiscard]] std::string in_comment(std::string_view bytes);
 
 class Layout {
@@ -36,15 +36,15 @@ public:
     [[nodiscard]] const Profile& profile() const { return *profile_; }
     [[nodiscard]] const Appearance& appearance() const { return appearance_; }
 
-    /// What is hot depends on the hottest line, so each is made known before any is set.
-    void note_line(const Counts& counts);
+    /// Call this for every line before formatting any, since "hot" is relative to the hottest line.
+    void observe_line(const Counts& counts);
     /// Whether a file or function with this total is shown at all.
     [[nodiscard]] bool shows(const Counts& total) const { return !appearance_.context || is_hot(total); }
 
-    [[nodiscard]] std::string paint(Ink ink, std::string_view text) const;
+    [[nodiscard]] std::string paint(Style style, std::string_view text) const;
     [[nodiscard]] std::string cells(const Counts& counts) const;
     /// The compact layout leaves out the middle of a long name.
-    [[nodiscard]] std::string brief(const std::string& name) const;
+    [[nodiscard]] std::string abbreviate(const std::string& name) const;
     /// " /* NAME total: COUNTS */"
     [[nodiscard]] std::string function_total(FunctionId function, const Counts& counts) const;
 
@@ -54,14 +54,14 @@ public:
     /// The compact layout's title for a file or function.
     [[nodiscard]] std::string heading(const Counts& total, std::string_view name,
                                       std::string_view remark = {}) const;
-    /// Stands for the files or functions that shows() turned down. Empty if there were none.
+    /// A summary line for the files or functions that shows() rejected. Empty if there were none.
     [[nodiscard]] std::string remainder(std::size_t count, std::string_view noun, const Counts& total) const;
 
 private:
     [[nodiscard]] double share(const Counts& counts) const;
     [[nodiscard]] bool is_hot(const Counts& counts) const;
-    [[nodiscard]] Ink heat(const Counts& counts) const;
-    [[nodiscard]] std::string prefix(const Counts& counts, Ink ink) const;
+    [[nodiscard]] Style heat(const Counts& counts) const;
+    [[nodiscard]] std::string prefix(const Counts& counts, Style style) const;
     [[nodiscard]] std::vector<bool> choose(std::span<const ListingLine> lines, std::size_t context) const;
     [[nodiscard]] std::string fold(std::span<const ListingLine> hidden, bool at_edge) const;
 

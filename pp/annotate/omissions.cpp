@@ -9,25 +9,25 @@
 
 namespace op {
 
-void Omissions::add(ImageId image, std::uint64_t samples) {
+void OmittedSamples::add(ImageId image, std::uint64_t samples) {
     by_image_[profile_->image_paths[image]] += samples;
     samples_ += samples;
 }
 
-std::string Omissions::images() const {
-    constexpr std::size_t most = 5;
+std::string OmittedSamples::images() const {
+    constexpr std::size_t max_shown = 5;
     std::vector<std::pair<TextId, std::uint64_t>> images(by_image_.begin(), by_image_.end());
     std::ranges::stable_sort(images, std::greater{}, &std::pair<TextId, std::uint64_t>::second);
     std::vector<std::string> names;
-    for (std::size_t i = 0; i < std::min(most, images.size()); ++i) {
+    for (std::size_t i = 0; i < std::min(max_shown, images.size()); ++i) {
         names.push_back(
             fmt::format("{} ({})", printable(profile_->texts[images[i].first]), images[i].second));
     }
     return join(names, ", ") +
-           (images.size() > most ? fmt::format(" and {} more", images.size() - most) : "");
+           (images.size() > max_shown ? fmt::format(" and {} more", images.size() - max_shown) : "");
 }
 
-void Omissions::announce(std::string_view reason) const {
+void OmittedSamples::announce(std::string_view reason) const {
     if (samples_ > 0) {
         const std::uint64_t all = profile_->total().samples;
         notice(fmt::format("{} of the {} samples ({:.1f}%) {} and are not shown; they are in {}", samples_,

@@ -1,4 +1,4 @@
-// Samples that a listing has no place for.
+// Counts the samples that a listing cannot show.
 #pragma once
 
 #include "pp/profile/profile.h"
@@ -7,16 +7,16 @@
 
 namespace op {
 
-class Omissions {
+class OmittedSamples {
 public:
-    explicit Omissions(const Profile& profile) : profile_(&profile) {}
+    explicit OmittedSamples(const Profile& profile) : profile_(&profile) {}
 
     void add(ImageId image, std::uint64_t samples);
 
     [[nodiscard]] std::uint64_t samples() const { return samples_; }
-    /// The costliest few, as "PATH (12), PATH (3) and 4 more".
+    /// The images with the most, as "PATH (12), PATH (3) and 4 more".
     [[nodiscard]] std::string images() const;
-    /// Says on standard error how many there are and where, if any. `reason` is as "have no line data".
+    /// Prints a notice, if there are any. `reason` is a phrase such as "have no line data".
     void announce(std::string_view reason) const;
 
 private:

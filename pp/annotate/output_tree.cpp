@@ -13,18 +13,18 @@
 namespace op {
 namespace {
 
-/// Never empty, and never a step upwards.
-std::vector<std::string> steps_to(const std::string& source) {
-    std::vector<std::string> steps;
-    for (const std::string_view step : split(source, '/')) {
-        if (!step.empty() && step != ".") {
-            steps.emplace_back(step == ".." ? "__" : step);
+/// The path's components, with ".." replaced by "__". Never empty.
+std::vector<std::string> output_components(const std::string& source) {
+    std::vector<std::string> components;
+    for (const std::string_view component : split(source, '/')) {
+        if (!component.empty() && component != ".") {
+            components.emplace_back(component == ".." ? "__" : component);
         }
     }
-    if (steps.empty()) {
-        steps.emplace_back("_");
+    if (components.empty()) {
+        components.emplace_back("_");
     }
-    return steps;
+    return components;
 }
 
 using FileIdentity = std::pair<dev_t, ino_t>;
@@ -37,9 +37,9 @@ std::optional<FileIdentity> identity_of(const std::string& path) {
 
 }  // namespace
 
-OutputTree::OutputTree(const std::string& folder, const std::vector<std::string>& sources)
-    : root_(Directory::create(folder)) {
-    // By path too: a source that is missing for now must not come back as an annotation.
+OutputTree::OutputTree(const std::string& dir, const std::vector<std::string>& sources)
+    : root_(Directory::create(dir)) {
+    // Compare paths as well as inodes, so that an annotation is not written where a missing source belongs.
     std::set<std::string> paths;
     std::set<FileIdentity> identities;
     for (const std::string& source : sources) {
@@ -49,7 +49,7 @@ OutputTree::OutputTree(const std::string& folder, const std::vector<std::string>
         }
     }
     for (const std::string& source : sources) {
-        const std::string target = root_.path_of(join(steps_to(source), "/"));
+        const std::string target = root_.path_of(join(output_components(source), "/"));
         const std::optional<FileIdentity> identity = identity_of(target);
         if (paths.contains(real_path(target)) || (identity && identities.contains(*identity))) {
             throw Error(
@@ -60,18 +60,18 @@ OutputTree::OutputTree(const std::string& folder, const std::vector<std::string>
 }
 
 Output OutputTree::create(const std::string& source) const {
-    std::vector<std::string> steps = steps_to(source);
-    const std::string name = steps.back();
-    steps.pop_back();
-    Directory folder = root_.duplicate();
-    for (const std::string& step : steps) {
-        // Unlike a session, these are ordinary files that follow the umask. make_folder() reports a failure.
-        mkdirat(folder.fd(), step.c_str(), ACCESSPERMS);
-        folder = folder.make_folder(step);
+    std::vector<std::string> components = output_components(source);
+    const std::string name = components.back();
+    components.pop_back();
+    Directory dir = root_.duplicate();
+    for (const std::string& component : components) {
+        // Use the umask here, unlike for a session. If this fails, the next line reports it.
+        mkdirat(dir.fd(), component.c_str(), ACCESSPERMS);
+        dir = dir.make_folder(component);
     }
-    const std::string path = folder.path_of(name);
-    unlinkat(folder.fd(), name.c_str(), 0);
-    UniqueFd file{openat(folder.fd(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE)};
+    const std::string path = dir.path_of(name);
+    unlinkat(dir.fd(), name.c_str(), 0);
+    UniqueFd file{openat(dir.fd(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE)};
     if (!file) {
         const int reason = errno;
         throw os_error("cannot write " + path, reason,

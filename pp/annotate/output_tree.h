@@ -1,7 +1,7 @@
-// --output-dir: a folder that mirrors the paths of the source files.
+// --output-dir: a directory that mirrors the paths of the source files.
 //
-// The paths come from debug data, which anyone can write. None of them leads out of the folder, and
-// no source file is ever replaced by its annotation.
+// The paths come from untrusted debug data. None may lead out of the directory, and no source file is ever
+// overwritten by its annotation.
 #pragma once
 
 #include "libop/files/directory.h"
@@ -11,10 +11,10 @@ namespace op {
 
 class OutputTree {
 public:
-    /// Creates the folder. Throws, before any file is written, if one would take the place of a source.
-    OutputTree(const std::string& folder, const std::vector<std::string>& sources);
+    /// Creates the directory. Throws if any annotation would overwrite a source file.
+    OutputTree(const std::string& dir, const std::vector<std::string>& sources);
 
-    /// A new file in place of any earlier annotation. Follows no link.
+    /// Creates the output file for `source`, replacing any earlier one. Follows no symbolic link.
     [[nodiscard]] Output create(const std::string& source) const;
 
 private:

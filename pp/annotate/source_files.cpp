@@ -44,7 +44,7 @@ private:
     std::map<std::string, SourceFile> by_path_;
 };
 
-void note_use(SourceFile& file, const Profile& profile, const Place& place) {
+void add_use(SourceFile& file, const Profile& profile, const Place& place) {
     const SourceUse use = source_use(profile, place.image, place.line.file);
     if (std::ranges::find(file.uses, use) == file.uses.end()) {
         file.uses.push_back(use);
@@ -65,7 +65,7 @@ std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch&
             SourceFile& file = index[place.line.file];
             add_to(file.total);
             add_to(file.lines[place.line.number].counts);
-            note_use(file, profile, place);
+            add_use(file, profile, place);
         }
         if (const Line& opening = profile.functions[place.function].entry; opening.file != TextId::none) {
             add_to(index[opening.file].lines[opening.number].functions[place.function]);
@@ -79,7 +79,7 @@ std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch&
 }
 
 void check_line_data(const Profile& profile) {
-    Omissions without(profile);
+    OmittedSamples without(profile);
     for (const Entry& entry : profile.entries) {
         if (const Place& place = profile.places[entry.place]; place.line.file == TextId::none) {
             without.add(place.image, entry.count.samples);

@@ -9,9 +9,9 @@
 
 namespace op {
 
-struct SourceMarks {
+struct LineSamples {
     Counts counts;                           ///< Empty if the line itself has no samples.
-    std::map<FunctionId, Counts> functions;  ///< Those that open on it, with the code inlined into them.
+    std::map<FunctionId, Counts> functions;  ///< Totals of the functions that begin on this line.
 };
 
 struct SourceFile {
@@ -19,11 +19,11 @@ struct SourceFile {
     std::string path;  ///< Where it was found, or else as recorded.
     std::string path_with_links;
     Counts total;
-    std::map<std::uint32_t, SourceMarks> lines;
+    std::map<std::uint32_t, LineSamples> lines;
     std::vector<SourceUse> uses;
 };
 
-/// Those with samples, costliest first.
+/// The files that have samples, costliest first.
 [[nodiscard]] std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch& search);
 
 /// Says on standard error how many samples have no line, and in which images. Throws if none has one.

@@ -9,21 +9,21 @@
 namespace op {
 namespace {
 
-void mark(const Layout& layout, const SourceMarks& marks, ListingLine& line) {
-    line.counts = marks.counts;
-    for (const auto& [function, counts] : marks.functions) {
+void mark(const Layout& layout, const LineSamples& samples, ListingLine& line) {
+    line.counts = samples.counts;
+    for (const auto& [function, counts] : samples.functions) {
         line.remark += layout.function_total(function, counts);
         if (layout.shows(counts)) {
-            line.role = ListingLine::Role::landmark;
+            line.role = ListingLine::Role::always_shown;
         }
     }
 }
 
-/// GCC has a function open at its brace, which alone tells a reader little.
+/// GCC puts a function's first line at its opening brace. Also show the line above, which has the signature.
 void keep_signatures(std::vector<ListingLine>& lines) {
     for (std::size_t i = 1; i < lines.size(); ++i) {
-        if (lines[i].role == ListingLine::Role::landmark && trim(lines[i].text) == "{") {
-            lines[i - 1].role = ListingLine::Role::landmark;
+        if (lines[i].role == ListingLine::Role::always_shown && trim(lines[i].text) == "{") {
+            lines[i - 1].role = ListingLine::Role::always_shown;
         }
     }
 }
@@ -48,12 +48,12 @@ std::string annotated_lines(const Layout& layout, const SourceFile& file) {
     for (const std::string_view line : split_lines(*text)) {
         lines.push_back({.text = harmless_source(line, layout.appearance().terminal), .number = ++length});
     }
-    for (const auto& [number, marks] : file.lines) {
+    for (const auto& [number, samples] : file.lines) {
         if (number > length) {
             lines.push_back(
                 {.text = fmt::format("/* line {} is past the end of the file */", number), .number = number});
         }
-        mark(layout, marks, number > length ? lines.back() : lines[number - 1]);
+        mark(layout, samples, number > length ? lines.back() : lines[number - 1]);
     }
     if (lines.size() > length) {
         notice(fmt::format(

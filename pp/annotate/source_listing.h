@@ -9,7 +9,7 @@ namespace op {
 /// The file's name and total.
 [[nodiscard]] std::string file_summary(const Layout& layout, const SourceFile& file);
 
-/// The file's lines behind their counts. Warns if it cannot be read, or seems to have changed.
+/// The file's lines, each after its counts. Warns if the file cannot be read, or seems to have changed.
 [[nodiscard]] std::string annotated_lines(const Layout& layout, const SourceFile& file);
 
 }  // namespace op

@@ -23,7 +23,7 @@ TargetNames::TargetNames(ImageSymbols& symbols, Demangle demangling, const Layou
     std::ranges::stable_sort(variables_, {}, &Symbol::start);
 }
 
-std::string TargetNames::describe(ElfAddress address, ElfAddress home) {
+std::string TargetNames::describe(ElfAddress address, ElfAddress function_start) {
     const Symbol* symbol = symbols_->function_at(address);
     if (symbol == nullptr) {
         symbol = find_covering<Symbol>(variables_, address);
@@ -32,12 +32,12 @@ std::string TargetNames::describe(ElfAddress address, ElfAddress home) {
         return fmt::format("{:x}", address.value);
     }
     const std::uint64_t offset = address - symbol->start;
-    if (symbol->start == home && layout_->appearance().compact()) {
+    if (symbol->start == function_start && layout_->appearance().compact()) {
         return fmt::format("{:x} <+{:#x}>", address.value, offset);
     }
     std::string& name = shown_[symbol];
     if (name.empty()) {
-        name = printable(layout_->brief(demangle(symbol->name, demangling_)));
+        name = printable(layout_->abbreviate(demangle(symbol->name, demangling_)));
     }
     return fmt::format("{:x} <{}{}>", address.value, name, offset == 0 ? "" : fmt::format("+{:#x}", offset));
 }

@@ -13,9 +13,9 @@ class TargetNames {
 public:
     TargetNames(ImageSymbols& symbols, Demangle demangling, const Layout& layout);
 
-    /// "11e3 <heavy+0x3a>". Only the number if no function or variable covers it: the nearest would mislead.
-    /// In the compact layout, "11e3 <+0x3a>" within the function that starts at `home`.
-    [[nodiscard]] std::string describe(ElfAddress address, ElfAddress home);
+    /// Returns "11e3 <heavy+0x3a>", or only the address if no symbol covers it: the nearest one would
+    /// mislead. The compact layout has "11e3 <+0x3a>" within the function that starts at `function_start`.
+    [[nodiscard]] std::string describe(ElfAddress address, ElfAddress function_start);
 
 private:
     ImageSymbols* symbols_;

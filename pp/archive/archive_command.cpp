@@ -65,37 +65,37 @@ int run_oparchive(const Arguments& arguments) {
     check(options);
     Query& query = options.query;
     query.specification = parse_specification(*words);
-    const auto [folders, warnings] = find_sessions(query.session_dir, query.specification);
+    const auto [dirs, warnings] = find_sessions(query.session_dir, query.specification);
     for (const Warning& warning : warnings) {
-        warn_of_archive(warning.message);
+        print_archive_warning(warning.message);
     }
-    SessionReader reader(folders, image_search_of(query), SessionReader::Copies::apart,
+    SessionReader reader(dirs, image_search_of(query), SessionReader::Copies::apart,
                          span_chooser_of(query.specification));
     const Session& session = reader.session();
     RowChooser chooser(query, session);
     Archiver archiver(options);
-    for (std::size_t i = 0; i < folders.size(); ++i) {
+    for (std::size_t i = 0; i < dirs.size(); ++i) {
         if (reader.has_part_in(i)) {
-            archiver.add_session(reader, i, folders[i], chooser);
+            archiver.add_session(reader, i, dirs[i], chooser);
         }
     }
     reader.check_span_is_used();
     announce_span(session);
     for (const Warning& warning : session.warnings) {
-        warn_of_archive(warning.message);
+        print_archive_warning(warning.message);
     }
     if (chooser.kept() == 0 && chooser.left_out() != 0) {
         throw Error(fmt::format("none of the session's {} samples was chosen", chooser.left_out()),
                     "'opreport -f' lists the images that were sampled.");
     }
     for (const std::string& name : chooser.selection().unmatched_names()) {
-        warn_of_archive(fmt::format("no image in the session matches '{}'", name));
+        print_archive_warning(fmt::format("no image in the session matches '{}'", name));
     }
     for (const std::string& item : chooser.selection().unmatched_items()) {
-        warn_of_archive(fmt::format("nothing in the session matches '{}'", item));
+        print_archive_warning(fmt::format("nothing in the session matches '{}'", item));
     }
     if (chooser.lacks_callers()) {
-        warn_of_archive(
+        print_archive_warning(
             "with --exclude-dependent, the archive has no names for callers in libraries or the kernel");
     }
     Progress progress("copying images", chooser.images().size());

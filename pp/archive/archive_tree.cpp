@@ -14,24 +14,23 @@
 namespace op {
 namespace {
 
-Directory descend(const Directory& top, std::span<const std::string> steps) {
-    Directory folder = top.duplicate();
-    for (const std::string& step : steps) {
-        folder = folder.make_folder(step);
+Directory descend(const Directory& top, std::span<const std::string> components) {
+    Directory dir = top.duplicate();
+    for (const std::string& component : components) {
+        dir = dir.make_folder(component);
     }
-    return folder;
+    return dir;
 }
 
-/// The folder of a file, and its name.
-std::pair<Directory, std::string> place_of(const Directory& top, std::string_view path) {
-    const std::vector<std::string> steps = steps_from_root(path);
-    if (steps.empty()) {
+std::pair<Directory, std::string> parent_and_name(const Directory& top, std::string_view path) {
+    const std::vector<std::string> components = path_components(path);
+    if (components.empty()) {
         throw os_error("cannot write " + top.path(), EISDIR);
     }
-    return {descend(top, std::span(steps).first(steps.size() - 1)), steps.back()};
+    return {descend(top, std::span(components).first(components.size() - 1)), components.back()};
 }
 
-/// To the end, whatever size it claims, as files in /proc claim none.
+/// Reads until EOF, since files in /proc report a size of 0.
 void copy_bytes(int from, int to, const std::string& name) {
     std::uint64_t offset = 0;
     for (std::string piece; !(piece = read_at(from, offset, std::size_t{1} << 20U)).empty();
@@ -50,17 +49,17 @@ void copy_bytes(int from, int to, const std::string& name) {
     }
 }
 
-bool copy_into(const Directory& folder, const std::string& name, int fd) {
-    if (folder.contains(name)) {
+bool copy_into(const Directory& dir, const std::string& name, int fd) {
+    if (dir.contains(name)) {
         struct stat status{};
-        return fstatat(folder.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-               S_ISREG(status.st_mode) && hash_file(folder.open_file(name, O_RDONLY).get()) == hash_file(fd);
+        return fstatat(dir.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+               S_ISREG(status.st_mode) && hash_file(dir.open_file(name, O_RDONLY).get()) == hash_file(fd);
     }
-    const UniqueFd copy = folder.open_file(name, O_WRONLY | O_CREAT | O_EXCL);
+    const UniqueFd copy = dir.open_file(name, O_WRONLY | O_CREAT | O_EXCL);
     try {
-        copy_bytes(fd, copy.get(), folder.path_of(name));
+        copy_bytes(fd, copy.get(), dir.path_of(name));
     } catch (const Error&) {
-        folder.remove(name);
+        dir.remove(name);
         throw;
     }
     return true;
@@ -68,19 +67,19 @@ bool copy_into(const Directory& folder, const std::string& name, int fd) {
 
 }  // namespace
 
-Directory make_folders(const Directory& top, std::string_view path) {
-    return descend(top, steps_from_root(path));
+Directory make_directories(const Directory& top, std::string_view path) {
+    return descend(top, path_components(path));
 }
 
 void write_below(const Directory& top, std::string_view path, std::string_view content) {
-    const auto [folder, name] = place_of(top, path);
-    write_all(folder.open_file(name, O_WRONLY | O_CREAT | O_EXCL).get(), content, folder.path_of(name));
+    const auto [dir, name] = parent_and_name(top, path);
+    write_all(dir.open_file(name, O_WRONLY | O_CREAT | O_EXCL).get(), content, dir.path_of(name));
 }
 
 bool copy_below(const Directory& top, std::string_view path, int fd) {
     try {
-        const auto [folder, name] = place_of(top, path);
-        return copy_into(folder, name, fd);
+        const auto [dir, name] = parent_and_name(top, path);
+        return copy_into(dir, name, fd);
     } catch (const Error& error) {
         const int reason = error.error_number();
         if (reason != ENOTDIR && reason != EISDIR && reason != ELOOP && reason != ENAMETOOLONG) {

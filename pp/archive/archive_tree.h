@@ -1,20 +1,20 @@
-// The folder that oparchive fills, which mirrors the paths of what it holds.
+// Writes files into an archive, under their original paths.
 //
-// The paths come from a session and from debug data, which anyone can write. None of them leads out of the
-// folder: steps upwards end at its top, and no link below it is followed. No file is ever replaced.
+// The paths come from untrusted sessions and debug data. None may lead out of the archive: ".." stops at its
+// top, and no symbolic link is followed. No file is ever replaced.
 #pragma once
 
 #include "libop/files/directory.h"
 
 namespace op {
 
-/// Opens the folder at `path` below `top`, creating what is missing.
-[[nodiscard]] Directory make_folders(const Directory& top, std::string_view path);
+/// Opens the directory at `path` below `top`, creating what is missing.
+[[nodiscard]] Directory make_directories(const Directory& top, std::string_view path);
 
-/// Creates a file at `path` below `top`, which must be free.
+/// Creates a file at `path` below `top`. Throws if it exists.
 void write_below(const Directory& top, std::string_view path, std::string_view content);
 
-/// Copies the file with its time. False if something else is in the way; the same content is not.
+/// Copies a file with its modification time. Returns false if something different is already at `path`.
 [[nodiscard]] bool copy_below(const Directory& top, std::string_view path, int fd);
 
 }  // namespace op

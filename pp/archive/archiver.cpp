@@ -62,7 +62,7 @@ void fetch_missing(const Image& image, const std::set<FileOffset>& sampled, bool
     }
 }
 
-/// What debuginfod gave this process lies in our own cache, and at no path that the binary chose.
+/// A file from debuginfod needs no access check: it is in our own cache, at a path the binary did not choose.
 bool was_fetched(const ElfFile& file) {
     const std::unique_ptr<ElfFile> fetched = open_fetched_file(file.build_id());
     const std::optional<FileStamp> stamp = stamp_of(file.fd());
@@ -71,7 +71,7 @@ bool was_fetched(const ElfFile& file) {
 
 }  // namespace
 
-void warn_of_archive(const std::string& message) {
+void print_archive_warning(const std::string& message) {
     notice("warning: " + printable(message));
 }
 
@@ -81,13 +81,13 @@ Archiver::Archiver(const ArchiveOptions& options) : options_(&options) {
     }
 }
 
-void Archiver::add_session(SessionReader& reader, std::size_t index, const std::string& folder,
+void Archiver::add_session(SessionReader& reader, std::size_t index, const std::string& dir,
                            RowChooser& chooser) {
-    const fs::path source = fs::canonical(folder);
+    const fs::path source = fs::canonical(dir);
     const std::string name = source.filename().string();
     std::optional<Directory> draft;
     if (top_) {
-        const Directory sessions = make_folders(*top_, in_session_dir(layout::sessions));
+        const Directory sessions = make_directories(*top_, in_session_dir(layout::sessions));
         if (sessions.contains(name) || drafts_.contains(name)) {
             throw Error(fmt::format("{} would hold two sessions called {}", options_->output, name),
                         "Give --output-directory a new folder for each.");
@@ -100,15 +100,15 @@ void Archiver::add_session(SessionReader& reader, std::size_t index, const std::
             draft ? write_below(*draft, file, content) : list((source / file).string());
         },
         options_->command_lines);
-    if (draft && is_oprofile_session(folder)) {
-        std::ignore = draft->make_folder("stats");  // By which one without samples is known.
+    if (draft && is_oprofile_session(dir)) {
+        std::ignore = draft->make_folder("stats");  // This marks an empty session as OProfile's.
     }
     const fs::path session_dir = source.parent_path().parent_path();
     for (const char* extra : {layout::oprofile_abi, "samples/operf.log", "samples/oprofiled.log"}) {
         const fs::path path = session_dir / extra;
-        const UniqueFd file = open_beneath(session_dir.string(), steps_from_root(extra));
+        const UniqueFd file = open_beneath(session_dir.string(), path_components(extra));
         if (file && !copy(file.get(), in_session_dir(extra))) {
-            warn_of_archive(path.string() + " is left out: the archive has another");
+            print_archive_warning(path.string() + " is left out: the archive has another");
         }
     }
 }
@@ -118,7 +118,7 @@ void Archiver::add_image(const Image& image, const std::set<FileOffset>& sampled
         const std::string name = symbols_file_name(hash);
         const UniqueFd table = open_regular_file(kept_image_path(image.store_path, name));
         if (!table || hash_file(table.get()) != hash || !copy(table.get(), in_store(name))) {
-            warn_of_archive("the archive lacks the kept symbol table of " + image.path);
+            print_archive_warning("the archive lacks the kept symbol table of " + image.path);
         }
     }
     if (!has_file(image)) {
@@ -126,19 +126,19 @@ void Archiver::add_image(const Image& image, const std::set<FileOffset>& sampled
     }
     FoundImage found = find_image(image);
     if (!found.damage.empty()) {
-        warn_of_archive(found.damage);
+        print_archive_warning(found.damage);
     }
     if (!found.file) {
-        warn_of_archive(fmt::format("the archive lacks {}: {}", image.path, found.problem));
+        print_archive_warning(fmt::format("the archive lacks {}: {}", image.path, found.problem));
         return;
     }
-    // A session can name any file on the machine as an image.
+    // A forged session could name any file as an image, so copy only ELF files.
     if (recorded_path(image) != "/proc/kallsyms" && read_at(found.file.get(), 0, SELFMAG) != ELFMAG) {
-        warn_of_archive(fmt::format("the archive lacks {}: it is not an ELF file", image.path));
+        print_archive_warning(fmt::format("the archive lacks {}: it is not an ELF file", image.path));
         return;
     }
     if (!found.problem.empty()) {
-        warn_of_archive(found.problem + "; reports of the archive will need --trust-binaries too");
+        print_archive_warning(found.problem + "; reports of the archive will need --trust-binaries too");
     }
     const std::string path = add_binary(image, found.file.get());
     if (const std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(found.file)); elf && !path.empty()) {
@@ -156,7 +156,7 @@ void Archiver::finish() {
     for (const auto& [name, draft] : drafts_) {
         draft.publish(name);
     }
-    std::ranges::for_each(debuginfod_problems(), warn_of_archive);
+    std::ranges::for_each(debuginfod_problems(), print_archive_warning);
     listing_.flush();
 }
 
@@ -195,7 +195,7 @@ std::string Archiver::add_binary(const Image& image, int fd) {
     if (image.content && !image.content->hash.empty() && copy(fd, in_store(image.content->hash))) {
         return in_store(image.content->hash);
     }
-    warn_of_archive(fmt::format("the archive lacks {}: another file is in its place", image.path));
+    print_archive_warning(fmt::format("the archive lacks {}: another file is in its place", image.path));
     return {};
 }
 
@@ -214,25 +214,25 @@ std::string Archiver::add_at_one_of(const ElfFile& file, const std::vector<std::
             return path;
         }
     }
-    warn_of_archive(
+    print_archive_warning(
         fmt::format("the archive lacks debug data of {}: another file is in its place", image.path));
     return {};
 }
 
-void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::string holder,
+void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::string dwarf_path,
                               const DebugSearch& search) {
-    const bool is_whole = elf.has_dwarf() && elf.find_section(".symtab") != nullptr;
-    std::unique_ptr<ElfFile> debug_file = is_whole ? nullptr : find_debug_file(elf, search);
+    const bool is_unstripped = elf.has_dwarf() && elf.find_section(".symtab") != nullptr;
+    std::unique_ptr<ElfFile> debug_file = is_unstripped ? nullptr : find_debug_file(elf, search);
     const SourceAccess access(image, binary_origin(elf.fd()));
     if (debug_file && hash_file(debug_file->fd()) != hash_file(elf.fd())) {
         if (!may_copy(*debug_file, access)) {
             return;
         }
-        const std::string path = add_at_one_of(*debug_file, debug_file_homes(elf, image.path), image);
-        holder = elf.has_dwarf() ? holder : path;
+        const std::string path = add_at_one_of(*debug_file, debug_file_paths(elf, image.path), image);
+        dwarf_path = elf.has_dwarf() ? dwarf_path : path;
     }
     const ElfFile& with_dwarf = debug_file && !elf.has_dwarf() ? *debug_file : elf;
-    if (holder.empty() || !with_dwarf.has_dwarf()) {
+    if (dwarf_path.empty() || !with_dwarf.has_dwarf()) {
         return;
     }
     if (const std::unique_ptr<ElfFile> shared = find_alternate_file(with_dwarf, search);
@@ -242,16 +242,16 @@ void Archiver::add_debug_data(const ElfFile& elf, const Image& image, std::strin
     DwarfData dwarf(with_dwarf, search);
     for (const SplitFile& split : dwarf.split_files()) {
         const std::unique_ptr<ElfFile> file = ElfFile::open(split.path);
-        const std::string home =
-            split.name.starts_with('/') ? split.name : directory_of(holder) + "/" + split.name;
-        if (!file || !may_copy(*file, access) || !copy_to_own_path(file->fd(), home, image)) {
-            warn_of_archive(fmt::format("the archive lacks {}, and so some inlined functions of {}",
-                                        split.path, image.path));
+        const std::string archive_path =
+            split.name.starts_with('/') ? split.name : directory_of(dwarf_path) + "/" + split.name;
+        if (!file || !may_copy(*file, access) || !copy_to_own_path(file->fd(), archive_path, image)) {
+            print_archive_warning(fmt::format("the archive lacks {}, and so some inlined functions of {}",
+                                              split.path, image.path));
         }
     }
     if (!dwarf.missing_files().empty()) {
-        warn_of_archive(fmt::format("the archive lacks some inlined functions of {}: {}", image.path,
-                                    *dwarf.missing_files().begin()));
+        print_archive_warning(fmt::format("the archive lacks some inlined functions of {}: {}", image.path,
+                                          *dwarf.missing_files().begin()));
     }
 }
 
@@ -263,10 +263,10 @@ void Archiver::add_sources(const Image& image, const std::set<FileOffset>& sampl
     }
     const SourceAccess access(image, binary_origin(names.elf()->image().fd(), names.elf()->debug_fds()));
     std::vector<std::string> missing;
-    bool told_of_refusal = false;
+    bool warned_of_refusal = false;
     for (const std::string& recorded : sources) {
         const OpenedSource source = access.open(find_source(recorded, options_->source_search).with_links);
-        if (!source.refusal.empty() && !std::exchange(told_of_refusal, true)) {
+        if (!source.refusal.empty() && !std::exchange(warned_of_refusal, true)) {
             notice("warning: " + source.refusal);
         }
         if (!source.file || !copy_to_own_path(source.file.get(), recorded, image)) {
@@ -274,9 +274,9 @@ void Archiver::add_sources(const Image& image, const std::set<FileOffset>& sampl
         }
     }
     if (!missing.empty()) {
-        warn_of_archive(fmt::format("the archive lacks the source file {}{} of {}", missing.front(),
-                                    missing.size() > 1 ? fmt::format(" and {} more", missing.size() - 1) : "",
-                                    image.path));
+        print_archive_warning(fmt::format(
+            "the archive lacks the source file {}{} of {}", missing.front(),
+            missing.size() > 1 ? fmt::format(" and {} more", missing.size() - 1) : "", image.path));
     }
 }
 

@@ -20,16 +20,15 @@ struct ArchiveOptions {
     SourceSearch source_search;
 };
 
-/// On standard error. The archive is written all the same.
-void warn_of_archive(const std::string& message);
+/// Prints a warning. The archive is still written.
+void print_archive_warning(const std::string& message);
 
 /// Copies files, or with --list-files only names them.
 class Archiver {
 public:
     explicit Archiver(const ArchiveOptions& options);
 
-    void add_session(SessionReader& reader, std::size_t index, const std::string& folder,
-                     RowChooser& chooser);
+    void add_session(SessionReader& reader, std::size_t index, const std::string& dir, RowChooser& chooser);
     void add_image(const Image& image, const std::set<FileOffset>& sampled);
     void finish();
 
@@ -38,19 +37,19 @@ private:
     void list(const std::string& path);
     [[nodiscard]] bool copy(int fd, const std::string& path);
 
-    /// For a path that a session or debug data gave, which must not pass for a part of the session.
-    /// Reports may then read the copy for `image`.
+    /// Copies a file to a path that the session or debug data gave, and lets reports read it for `image`.
+    /// Refuses a path inside the archive's session directory.
     [[nodiscard]] bool copy_to_own_path(int fd, const std::string& path, const Image& image);
 
-    /// Returns where it went, or nothing. Two files can have run from one path: the second goes by its hash.
+    /// Returns its path in the archive, or "". If another binary already has its path, it is stored by hash.
     std::string add_binary(const Image& image, int fd);
 
-    /// False, with a warning, for a debug file that the binary's owner could not read.
+    /// Returns false, with a warning, for a debug file that the binary's owner may not read.
     static bool may_copy(const ElfFile& file, const SourceAccess& access);
 
-    /// Returns where it went, or nothing.
+    /// Returns its path in the archive, or "".
     std::string add_at_one_of(const ElfFile& file, const std::vector<std::string>& paths, const Image& image);
-    void add_debug_data(const ElfFile& elf, const Image& image, std::string holder,
+    void add_debug_data(const ElfFile& elf, const Image& image, std::string dwarf_path,
                         const DebugSearch& search);
     void add_sources(const Image& image, const std::set<FileOffset>& sampled);
 

@@ -1,4 +1,4 @@
-// A session's folder that takes its name only once it is complete.
+// A session that is written under a temporary name, and renamed when it is complete.
 #pragma once
 
 #include "libop/base/tool.h"

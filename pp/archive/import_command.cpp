@@ -81,7 +81,7 @@ std::optional<OProfileAbi> given_abi(const ImportOptions& options) {
     return abi;
 }
 
-/// What OProfile's opimport does.
+/// Converts one sample file, as OProfile's opimport does.
 void convert_file(const std::string& source, const ImportOptions& options) {
     const Query& query = options.query;
     const ImageSearch& search = query.image_search;
@@ -115,7 +115,7 @@ void convert_file(const std::string& source, const ImportOptions& options) {
     }
 }
 
-/// An image that cannot be had stays known by its time, so that a report can still find it.
+/// Copies images into the store. A missing one keeps its recorded time, so that a report can still find it.
 class ImageImporter {
 public:
     ImageImporter(const Directory& destination, std::shared_ptr<const ImageSearch> search)
@@ -168,8 +168,8 @@ private:
 };
 
 /// Returns the number of samples.
-std::uint64_t write_session(const OProfileSession& session, Directory folder, bool verbose) {
-    SessionWriter writer(std::move(folder), session.recording);
+std::uint64_t write_session(const OProfileSession& session, Directory dir, bool verbose) {
+    SessionWriter writer(std::move(dir), session.recording);
     for (const Warning& warning : session.warnings) {
         notice("warning: " + printable(warning.message));
         writer.write(warning);
@@ -258,7 +258,7 @@ void convert_session(const std::string& source, const std::string& destination_p
 }
 
 std::string session_dir_of(const std::string& source, const std::string& session_dir) {
-    // As it was typed if that will do, so that root sees a link on the way for what it is.
+    // Prefer the path as typed, so that open_for_writing() can still see and refuse a symbolic link.
     const fs::path typed =
         fs::path(session_dir.empty() ? layout::local_session_dir : session_dir) / layout::sessions;
     const fs::path found = fs::canonical(source).parent_path();
@@ -270,7 +270,7 @@ std::string session_dir_of(const std::string& source, const std::string& session
     return sessions.parent_path().string();
 }
 
-/// The folder of the session to convert. A cure that speaks of recording would be of no use here.
+/// Finds the session to convert. Replaces the usual advice, which is about recording, if there is none.
 std::string find_source(const std::string& place, bool is_operand, const Specification& specification) {
     if (access(place.c_str(), F_OK) != 0 && is_operand) {
         const int reason = errno;

@@ -3,7 +3,7 @@
 namespace op {
 
 bool RowChooser::keeps(const SampleBlock& block, const SampleRow& row, std::uint32_t recording) {
-    // What is filed elsewhere is kept, as a report of call stacks takes it in.
+    // Keep rows that are attributed to another image too, since a call-stack report includes them.
     if (!selection_.keeps_event(recording, block.event) || !selection_.keeps_cpu(row.cpu) ||
         selection_.file(row.context, block.image).verdict == Selection::Verdict::dropped) {
         left_out_ += block.arcs ? 0 : row.samples;

@@ -20,7 +20,7 @@ public:
     [[nodiscard]] std::uint64_t kept() const { return kept_; }
     [[nodiscard]] std::uint64_t left_out() const { return left_out_; }
     [[nodiscard]] bool lacks_callers() const { return lacks_callers_; }
-    /// With the offsets that were sampled.
+    /// The images referred to, each with its sampled offsets.
     [[nodiscard]] const std::map<ImageId, std::set<FileOffset>>& images() const { return images_; }
     [[nodiscard]] const Selection& selection() const { return selection_; }
 

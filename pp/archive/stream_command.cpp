@@ -36,21 +36,21 @@ void convert_stream(const std::string& source, const std::string& session_dir, c
         throw Error(name + " is a terminal",
                     "Pipe a stream into it, as in 'operf --stream=- ./program | opimport -'.");
     }
-    // Ctrl-C reaches a whole pipeline, and the recorder at its head still has its last second to send.
+    // Ignore the first Ctrl-C: it reaches the whole pipeline, and the recorder still has data to send.
     struct sigaction once{};
     once.sa_handler = [](int) {};
     once.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
     if (lseek(input.get(), 0, SEEK_CUR) < 0) {
         sigaction(SIGINT, &once, nullptr);
     }
-    const Directory folder = open_for_writing(session_dir);
-    const UniqueFd lock = lock_for_import(folder);
-    const ImportedStream imported = import_stream(input.get(), name, folder, session);
+    const Directory dir = open_for_writing(session_dir);
+    const UniqueFd lock = lock_for_import(dir);
+    const ImportedStream imported = import_stream(input.get(), name, dir, session);
     for (const Warning& warning : imported.warnings) {
         notice("warning: " + warning.message);
     }
     notice(fmt::format("wrote {} samples to {}, and kept {} images", imported.samples,
-                       folder.make_folder(layout::sessions).path_of(session), imported.images));
+                       dir.make_folder(layout::sessions).path_of(session), imported.images));
 }
 
 }  // namespace op

@@ -1,14 +1,14 @@
-// opimport's other job: making a session of what operf --stream wrote.
+// The part of opimport that makes a session from the output of operf --stream.
 #pragma once
 
 #include <string>
 
 namespace op {
 
-/// Whether `source` is "-", a pipe, or a file that begins as opkin's do.
+/// Whether `source` is "-", a pipe, or a file that starts with opkin's file header.
 [[nodiscard]] bool is_stream(const std::string& source);
 
-/// Into the new `session` of that session directory.
+/// Writes a new session named `session` in `session_dir`.
 void convert_stream(const std::string& source, const std::string& session_dir, const std::string& session);
 
 }  // namespace op

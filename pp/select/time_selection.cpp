@@ -17,7 +17,7 @@ namespace {
 
 using Kind = TypedTime::Kind;
 
-/// Both sides of a comparison must mean the same by "-10m".
+/// Read once, so that "-10m" means the same on both sides of a comparison.
 Nanoseconds time_of_command() {
     static const Nanoseconds time = wall_clock_now();
     return time;
@@ -63,7 +63,7 @@ public:
         if (from_.lacks_date() && to_.kind == Kind::open && !is_single_) {
             return {nearest_bound(from_, true), end_of_time};
         }
-        check_order_of_clocks();
+        check_not_reversed();
         std::optional<WallSpan> latest;
         const std::vector<Nanoseconds> candidates = starts();
         for (const Nanoseconds from : std::views::reverse(candidates)) {
@@ -110,8 +110,8 @@ private:
         return *time;
     }
 
-    /// "22:00..06:00" goes over midnight, but "03:15..03:12" is a slip.
-    void check_order_of_clocks() const {
+    /// "22:00..06:00" crosses midnight, but "03:15..03:12" is probably a typo.
+    void check_not_reversed() const {
         if (from_.lacks_date() && to_.lacks_date() && from_.offset == to_.offset && to_.value < from_.value &&
             from_.value - to_.value <= hour) {
             throw reversed();
@@ -120,7 +120,7 @@ private:
 
     [[nodiscard]] Nanoseconds last_moment() const { return covered_->empty() ? now_ : covered_->back().to; }
 
-    /// For one that has a date, or is no calendar time. In order.
+    /// The instants that `time` can mean, in order. It must not be a time of day without a date.
     [[nodiscard]] std::vector<Nanoseconds> fixed_times(const TypedTime& time) const {
         if (time.kind == Kind::calendar) {
             return is_single_ ? time.occurrences_on(time.date.value_or(0))
@@ -129,15 +129,15 @@ private:
         return {time.kind == Kind::ago ? now_ - std::min(now_, time.value) : time.value};
     }
 
-    /// For one that lacks a date: on the days around each of `moments`. In order.
+    /// The instants that a time of day without a date can mean, on the days around `moments`, in order.
     [[nodiscard]] std::vector<Nanoseconds> times_near(const TypedTime& time,
                                                       const std::vector<WallSpan>& moments) const {
-        // A recording's last days are enough for a time that comes every day.
-        constexpr std::int64_t most_days = 2;
+        // Only the latest occurrence is wanted, so the last few days of a long recording are enough.
+        constexpr std::int64_t max_days = 2;
         std::set<std::int64_t> dates;
         for (const WallSpan& span : moments) {
             const std::int64_t last = time.date_of(span.to);
-            for (auto date = std::max(time.date_of(span.from), last - most_days) - 1; date <= last + 1;
+            for (auto date = std::max(time.date_of(span.from), last - max_days) - 1; date <= last + 1;
                  ++date) {
                 dates.insert(date);
             }
@@ -163,7 +163,7 @@ private:
         return times.empty() ? times : std::vector{times.back()};
     }
 
-    /// Before `from`, if the span is the wrong way round.
+    /// The end of the span that starts at `from`. It is before `from` if the span is reversed.
     [[nodiscard]] Nanoseconds end_after(Nanoseconds from) const {
         if (is_single_ || to_.kind == Kind::after) {
             return later_by(from, is_single_ ? from_.precision : to_.value);
@@ -177,7 +177,7 @@ private:
         return end != ends.end() ? *end : ends.back();
     }
 
-    /// For a span with one end: the latest occurrence within the session, or else that on its last day.
+    /// Resolves "TIME.." or "..TIME": the latest occurrence within the session, or else that on its last day.
     [[nodiscard]] Nanoseconds nearest_bound(const TypedTime& time, bool is_start) const {
         const Nanoseconds last = last_moment();
         const Nanoseconds first = covered_->empty() ? last : covered_->front().from;
@@ -190,7 +190,7 @@ private:
         if (before >= first) {
             return before;
         }
-        // A session just after midnight is in "23:00..", and one just before it in "..01:00".
+        // Cross midnight if it is near: "23:00.." includes a session at 00:30, and "..01:00" one at 23:30.
         constexpr Nanoseconds near = 6 * hour;
         if (time.value != day && time.date_of(before) == time.date_of(last)) {
             return !is_start && *next - last < near && *next <= now_ ? *next : before;
@@ -213,9 +213,10 @@ WallSpan resolve_time_span(std::string_view text, const std::vector<WallSpan>& c
 }
 
 std::vector<std::string> split_time_spans(std::string_view text) {
-    constexpr std::size_t longest = 1024;
-    if (text.size() > longest) {
-        throw Error(fmt::format("the value of time: is longer than {} bytes", longest), "Give fewer spans.");
+    constexpr std::size_t max_length = 1024;
+    if (text.size() > max_length) {
+        throw Error(fmt::format("the value of time: is longer than {} bytes", max_length),
+                    "Give fewer spans.");
     }
     const auto check = [](std::string_view span) {
         std::ignore = resolve_time_span(span, {}, time_of_command());

@@ -1,4 +1,4 @@
-// The part of a specification that chooses by time: time:FROM..TO. See doc/topics/selecting.md.
+// Resolves time:FROM..TO in a profile specification. See doc/topics/selecting.md.
 #pragma once
 
 #include "libop/reader/session_reader.h"
@@ -6,18 +6,18 @@
 
 namespace op {
 
-/// The spans in what follows `time:`, which can be a list. Throws unless each is well formed.
+/// Splits the comma-separated list after `time:`. Throws if a span is malformed.
 [[nodiscard]] std::vector<std::string> split_time_spans(std::string_view text);
 
-/// What a span means. Where it has no date, that is the latest on which it meets `covered`, which is in
-/// order. Throws if it is malformed, or ends before it begins.
+/// `covered` is the sorted list of times that the session recorded. A span without a date means the latest
+/// day on which it overlaps them. Throws if the span is malformed, or ends before it begins.
 [[nodiscard]] WallSpan resolve_time_span(std::string_view text, const std::vector<WallSpan>& covered,
                                          Nanoseconds now);
 
 /// For a SessionReader. Null if the specification has no times.
 [[nodiscard]] SessionReader::SpanChooser span_chooser_of(const Specification& specification);
 
-/// Says on standard error which span was used, if one was asked for: for output that has no header.
+/// Prints the span that was used on standard error, if one was asked for. For output that has no header.
 void announce_span(const Session& session);
 
 }  // namespace op

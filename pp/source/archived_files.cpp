@@ -15,39 +15,39 @@ namespace op {
 namespace {
 
 std::vector<std::string> record_directory() {
-    return steps_from_root(fmt::format("{}/admitted", layout::system_session_dir));
+    return path_components(fmt::format("{}/admitted", layout::system_session_dir));
 }
 
 std::string record_name(const std::string& path) {
     return content_hash(path_under("/", path));
 }
 
-/// With the owner, since anyone can run a copy of another user's binary.
+/// Includes the owner, since anyone can run a copy of another user's binary.
 std::string record_line(const Image& image) {
     const bool has_hash = image.content && !image.content->hash.empty();
     const std::string identity = has_hash ? image.content->hash : image.path;
     return fmt::format("{} {}\n", content_hash(identity), image.owner.value_or(any_user));
 }
 
-/// These can hold command lines and the kernel's addresses. OProfile leaves a session at its original path.
+/// Session files can hold command lines and kernel addresses. OProfile archives them at their original path.
 bool is_session_data(const std::string& path, const Image& image) {
     const std::string& archive = search_of(image).archive;
-    const std::vector<std::string> steps = steps_from_root(path);
+    const std::vector<std::string> components = path_components(path);
     const std::string plain_path = path_under("/", path);
     if (plain_path.starts_with(fmt::format("{}/", layout::system_session_dir)) ||
         plain_path == "/proc/kallsyms") {
         return true;
     }
-    // Sources have directories called "samples" too, but with no session in them.
+    // A source tree may have a "samples" directory too, so check that it holds a session.
     std::string directory = archive;
-    for (const std::string& step : steps) {
+    for (const std::string& component : components) {
         const std::string sessions = fmt::format("{}/{}", directory, layout::sessions);
-        if ((step == layout::sessions || step == layout::images) &&
+        if ((component == layout::sessions || component == layout::images) &&
             (access((sessions + "/" + layout::current_session).c_str(), F_OK) == 0 ||
              directory.ends_with(fmt::format("/{}", layout::local_session_dir)))) {
             return true;
         }
-        directory += "/" + step;
+        directory += "/" + component;
     }
     return false;
 }
@@ -57,14 +57,14 @@ bool is_session_data(const std::string& path, const Image& image) {
 bool admit_file(const Directory& top, const std::string& path, const Image& image,
                 const std::function<bool()>& copy) {
     Directory records = top.duplicate();
-    for (const std::string& step : record_directory()) {
-        records = records.make_folder(step);
+    for (const std::string& component : record_directory()) {
+        records = records.make_folder(component);
     }
     const std::string name = record_name(path);
-    if (!records.contains(name) && open_beneath(descriptor_path(top.fd()) + "/.", steps_from_root(path))) {
-        return copy();  // The sessions that were archived with it have no records, and still need it.
+    if (!records.contains(name) && open_beneath(descriptor_path(top.fd()) + "/.", path_components(path))) {
+        return copy();  // From an older archive, without records. Its sessions still need it.
     }
-    // The record comes first, since a file that has none is open to every image.
+    // Create the record first, since a file without one may be read for any image.
     const UniqueFd record = records.open_file(name, O_WRONLY | O_CREAT | O_APPEND);
     if (!copy()) {
         return false;
@@ -77,9 +77,9 @@ bool is_admitted(int fd, const std::string& path, const Image& image, FileUse us
     if (is_session_data(path, image) || (use == FileUse::source && read_at(fd, 0, SELFMAG) == ELFMAG)) {
         return false;
     }
-    std::vector<std::string> steps = record_directory();
-    steps.push_back(record_name(path));
-    const UniqueFd record = open_beneath(search_of(image).archive, steps);
+    std::vector<std::string> components = record_directory();
+    components.push_back(record_name(path));
+    const UniqueFd record = open_beneath(search_of(image).archive, components);
     if (!record) {
         return errno == ENOENT;
     }

@@ -1,6 +1,7 @@
-// Which of an archive's files an image may read. doc/format.md has the layout.
+// Records which files in an archive may be read for which image. doc/format.md has the layout.
 //
-// The copies have lost their owners and modes, so oparchive records for which images it admitted each.
+// Copies lose their owners and modes, so the usual permission checks cannot be repeated. Instead, oparchive
+// records the images for which each file passed them.
 #pragma once
 
 #include "libop/files/directory.h"
@@ -12,12 +13,12 @@ namespace op {
 
 enum class FileUse : std::uint8_t { source, debug_data };
 
-/// Calls `copy`, which puts a file at `path` below `top`. If that returns true, so does this, and the file is
-/// then `image`'s to read.
+/// Calls `copy`, which puts a file at `path` below `top`, and returns its result. If that is true, records
+/// that the file may be read for `image`.
 [[nodiscard]] bool admit_file(const Directory& top, const std::string& path, const Image& image,
                               const std::function<bool()>& copy);
 
-/// `fd` is the file at `path` in the archive that `image` is read from.
+/// Whether the file may be read for `image`. `fd` is the file at `path` in the image's archive.
 [[nodiscard]] bool is_admitted(int fd, const std::string& path, const Image& image, FileUse use);
 
 }  // namespace op

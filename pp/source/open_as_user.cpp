@@ -45,14 +45,14 @@ Credentials credentials_of(uid_t user) {
     return credentials;
 }
 
-/// For the calling thread alone, and for good. The C library's setgroups() would change every thread.
-bool take_credentials(const Credentials& credentials) {
+/// Permanently switches the calling thread's ids. Uses the raw syscall, as glibc's changes every thread.
+bool switch_credentials(const Credentials& credentials) {
     if (syscall(SYS_setgroups, credentials.groups.size(), credentials.groups.data()) != 0) {
         return false;
     }
     setfsgid(credentials.group);
     setfsuid(credentials.user);
-    // Those two report no failure, but an invalid id makes them return the present one.
+    // setfsuid() and setfsgid() report no errors, but return the current id when given an invalid one.
     if (static_cast<gid_t>(setfsgid(static_cast<gid_t>(-1))) != credentials.group ||
         static_cast<uid_t>(setfsuid(static_cast<uid_t>(-1))) != credentials.user) {
         return false;
@@ -62,17 +62,17 @@ bool take_credentials(const Credentials& credentials) {
     return syscall(SYS_capset, &header, no_capabilities.data()) == 0;
 }
 
-/// Shows `visit` each directory on the way.
-UniqueFd walk_to_file(const std::string& base, const std::vector<std::string>& steps,
+/// Calls `visit` for each directory on the way.
+UniqueFd walk_to_file(const std::string& base, const std::vector<std::string>& components,
                       const std::function<void(int)>& visit = {}) {
     UniqueFd directory;
     UniqueFd entry{open(base.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    for (auto step = steps.begin(); entry && step != steps.end(); ++step) {
+    for (auto component = components.begin(); entry && component != components.end(); ++component) {
         directory = std::move(entry);
         if (visit) {
             visit(directory.get());
         }
-        entry = UniqueFd{openat(directory.get(), step->c_str(), no_follow_flags)};
+        entry = UniqueFd{openat(directory.get(), component->c_str(), no_follow_flags)};
     }
     const auto is_regular = [](const UniqueFd& fd) {
         struct stat status{};
@@ -85,7 +85,7 @@ UniqueFd walk_to_file(const std::string& base, const std::vector<std::string>& s
     if (!is_regular(entry)) {  // Merely opening a device can have effects.
         return {};
     }
-    UniqueFd file{openat(directory.get(), steps.back().c_str(),
+    UniqueFd file{openat(directory.get(), components.back().c_str(),
                          O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
     return is_regular(file) ? std::move(file) : UniqueFd{};
 }
@@ -96,10 +96,10 @@ std::optional<UniqueFd> open_with_credentials(const Credentials& credentials, co
     int reason = 0;
     try {
         std::thread([&] {
-            if (take_credentials(credentials)) {
-                // The links on the way must be within the user's reach too.
+            if (switch_credentials(credentials)) {
+                // The user must also be able to follow the original path, with its links.
                 const UniqueFd reached{open(path.original.c_str(), O_PATH | O_CLOEXEC)};
-                file = reached ? walk_to_file(path.base, path.steps) : UniqueFd{};
+                file = reached ? walk_to_file(path.base, path.components) : UniqueFd{};
                 reason = errno;
             }
         }).join();
@@ -125,12 +125,12 @@ bool mode_allows(const Credentials& credentials, int fd, mode_t bit) {
 }
 
 UniqueFd open_by_modes(const Credentials& credentials, const ResolvedPath& path) {
-    bool is_in_reach = true;
-    UniqueFd file = walk_to_file(path.base, path.steps,
-                                 [&](int fd) { is_in_reach &= mode_allows(credentials, fd, S_IXOTH); });
-    // The user's own file is no secret from them, whatever ACLs lie above it.
+    bool is_reachable = true;
+    UniqueFd file = walk_to_file(path.base, path.components,
+                                 [&](int fd) { is_reachable &= mode_allows(credentials, fd, S_IXOTH); });
+    // Users may read their own files, whatever ACLs the parent directories have.
     if (!file || owner_of_file(file.get()) == credentials.user ||
-        (is_in_reach && mode_allows(credentials, file.get(), S_IROTH))) {
+        (is_reachable && mode_allows(credentials, file.get(), S_IROTH))) {
         return file;
     }
     errno = EACCES;
@@ -142,7 +142,7 @@ struct Link {
     std::string target;
 };
 
-/// Through one descriptor, so that the owner is that target's.
+/// Reads the owner and the target through one fd, so that both belong to the same link.
 std::optional<Link> link_at(const std::string& path) {
     const UniqueFd fd{open(path.c_str(), no_follow_flags)};
     struct stat status{};
@@ -160,39 +160,39 @@ std::optional<Link> link_at(const std::string& path) {
 ResolvedPath resolve_path(const std::string& base, const std::string& path) {
     constexpr unsigned max_links = 40;  // As in the kernel.
     ResolvedPath resolved{base + "/" + path, base};
-    std::vector<std::string> remaining;  // The next is last.
-    const auto go_by = [&](const std::string& way) {
-        const std::vector<std::string_view> steps = split(way, '/');
-        remaining.insert(remaining.end(), steps.rbegin(), steps.rend());
+    std::vector<std::string> remaining;  // A stack: the next component is at the back.
+    const auto push_components = [&](const std::string& relative_path) {
+        const std::vector<std::string_view> components = split(relative_path, '/');
+        remaining.insert(remaining.end(), components.rbegin(), components.rend());
     };
-    go_by(path);
+    push_components(path);
     for (unsigned links = 0; !remaining.empty();) {
-        const std::string step = std::move(remaining.back());
+        const std::string component = std::move(remaining.back());
         remaining.pop_back();
-        if (step == ".." && resolved.steps.empty()) {
+        if (component == ".." && resolved.components.empty()) {
             resolved.base += "/..";
-        } else if (step == "..") {
-            resolved.steps.pop_back();
-        } else if (!step.empty() && step != ".") {
-            resolved.steps.push_back(step);
-            const std::optional<Link> link = link_at(resolved.base + "/" + join(resolved.steps, "/"));
+        } else if (component == "..") {
+            resolved.components.pop_back();
+        } else if (!component.empty() && component != ".") {
+            resolved.components.push_back(component);
+            const std::optional<Link> link = link_at(resolved.base + "/" + join(resolved.components, "/"));
             if (!link || ++links > max_links) {
                 continue;
             }
             resolved.link_owners.insert(link->owner);
-            resolved.steps.pop_back();
+            resolved.components.pop_back();
             if (link->target.starts_with('/')) {
                 resolved.base = "/";
-                resolved.steps.clear();
+                resolved.components.clear();
             }
-            go_by(link->target);
+            push_components(link->target);
         }
     }
     return resolved;
 }
 
-UniqueFd open_beneath(const std::string& base, const std::vector<std::string>& steps) {
-    return walk_to_file(base, steps);
+UniqueFd open_beneath(const std::string& base, const std::vector<std::string>& components) {
+    return walk_to_file(base, components);
 }
 
 UniqueFd open_as_user(uid_t user, const ResolvedPath& path) {

@@ -1,7 +1,7 @@
 // Opens a file only if another user could.
 //
-// Links are resolved first, and the result is then opened a step at a time, following none. So no race gains
-// anything, and /proc/self cannot lend our own directories and descriptors to that user.
+// Symbolic links are resolved first, and the result is opened one component at a time with O_NOFOLLOW. So
+// swapping a link gains nothing, and /proc/self cannot give that user our directories and fds.
 #pragma once
 
 #include "libop/base/unique_fd.h"
@@ -16,19 +16,19 @@ namespace op {
 
 struct ResolvedPath {
     std::string original;
-    std::string base;                ///< A directory, which may have links in its name.
-    std::vector<std::string> steps;  ///< From there. None was a link.
-    std::set<uid_t> link_owners;     ///< Each of them had a say in where it leads.
+    std::string base;                     ///< A directory, which may have links in its name.
+    std::vector<std::string> components;  ///< Components below `base`. None is a link.
+    std::set<uid_t> link_owners;          ///< The owners of the links followed, who could redirect the path.
 };
 
-/// `path` is taken from `base`, even if it is absolute. Steps that cannot be looked at stay as they are.
+/// Resolves `path` relative to `base`, even if it is absolute. Inaccessible components are left as they are.
 [[nodiscard]] ResolvedPath resolve_path(const std::string& base, const std::string& path);
 
-/// A regular file, for reading, by a way that has no link. Sets errno if it fails.
-[[nodiscard]] UniqueFd open_beneath(const std::string& base, const std::vector<std::string>& steps);
+/// Opens a regular file for reading, following no link below `base`. Sets errno on failure.
+[[nodiscard]] UniqueFd open_beneath(const std::string& base, const std::vector<std::string>& components);
 
-/// The same, as `user` with that user's groups. The kernel judges if we may change ids. If not, modes do, and
-/// an ACL counts as a refusal.
+/// The same, with the permissions of `user` and that user's groups. If we may switch ids, the kernel checks
+/// them. Otherwise we check the mode bits, and refuse anything that has an ACL.
 [[nodiscard]] UniqueFd open_as_user(uid_t user, const ResolvedPath& path);
 
 }  // namespace op

@@ -22,14 +22,14 @@ bool is_same_file(int one, int other) {
     return is_same_inode(stamp_of(one).value_or(FileStamp{}), stamp_of(other).value_or(FileStamp{}));
 }
 
-/// What is there depends on who reads it, whoever opened it.
+/// Files in /proc show the data of the process that reads them, so a permission check proves nothing.
 bool is_in_proc(int fd) {
     struct statfs system{};
     return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
 }
 
-/// Of the very file that ran, if it is still there. A copy belongs to whoever made it, which tells nothing.
-std::optional<uid_t> present_owner(const Image& image, const BinaryOrigin& origin) {
+/// The owner of the original binary, if it is still in place. The owner of a copy says nothing of its author.
+std::optional<uid_t> current_owner(const Image& image, const BinaryOrigin& origin) {
     const std::string hash = image.content ? image.content->hash : "";
     if (image.known_by_time && hash.empty()) {
         return search_of(image).archive.empty() ? std::optional(origin.owner) : std::nullopt;
@@ -39,29 +39,31 @@ std::optional<uid_t> present_owner(const Image& image, const BinaryOrigin& origi
     }
     const UniqueFd file = open_regular_file(recorded_path(image));
     const BinaryOrigin there = binary_origin(file.get());
-    // Root may own a copy of anybody's binary, and a forged session could guess the inode of that.
-    const bool is_it =
+    // For root, require the whole stamp: root may own a copy of anyone's binary, and a forged session could
+    // guess its inode.
+    const bool is_same_binary =
         there.owner == 0 ? there.stamp == image.stamp : is_same_inode(there.stamp, image.stamp);
-    return file && is_it && has_content(file.get(), hash) ? std::optional(there.owner) : std::nullopt;
+    return file && is_same_binary && has_content(file.get(), hash) ? std::optional(there.owner)
+                                                                   : std::nullopt;
 }
 
-/// For a binary that is gone, there is only the session's word.
+/// If the binary is gone, go by what the session recorded.
 std::set<uid_t> owners_by_session(const Image& image) {
     const auto& [session_owner, is_original, is_of_command] = image.provenance;
     if (image.owner && is_original) {
         const bool is_callers = session_owner == sudo_caller().value_or(UserIds{}).user;
         return {*image.owner, is_callers ? 0 : session_owner};
     }
-    // A command that a user ran could read that user's files for itself.
+    // A command that the user ran could have read that user's files anyway.
     const bool is_users_own =
         is_of_command && session_owner != 0 && image.owner.value_or(session_owner) == session_owner;
     return {is_users_own ? session_owner : any_user};
 }
 
 std::set<uid_t> authors_of(const Image& image, const BinaryOrigin& origin) {
-    const std::optional<uid_t> owner = present_owner(image, origin);
+    const std::optional<uid_t> owner = current_owner(image, origin);
     std::set<uid_t> authors = owner ? std::set{*owner} : owners_by_session(image);
-    if (image.owner && image.provenance.is_original) {  // It may have changed hands since.
+    if (image.owner && image.provenance.is_original) {  // The owner may have changed since the recording.
         authors.insert(*image.owner);
     }
     for (const uid_t debug_file_owner : origin.debug_file_owners) {
@@ -71,7 +73,7 @@ std::set<uid_t> authors_of(const Image& image, const BinaryOrigin& origin) {
 }
 
 bool needs_check(uid_t user) {
-    // Without root, a binary from elsewhere is read as a debugger would read it.
+    // Unless we are root, trust a binary of unknown origin, as a debugger would.
     return user != 0 && user != geteuid() && (user != any_user || geteuid() == 0);
 }
 
@@ -82,7 +84,7 @@ std::string refusal_text(const Image& image, const std::string& path, std::strin
         printable(path), printable(image.path), why);
 }
 
-/// Another user could have put a file of their choice in the archive, by a hard link.
+/// Another user could have hard-linked any file into the archive.
 bool is_archivers_file(const std::string& archive, int fd) {
     struct stat top{};
     return stat(archive.c_str(), &top) == 0 && (top.st_uid == 0 || owner_of_file(fd) == top.st_uid);
@@ -95,8 +97,8 @@ SourceAccess::SourceAccess(const Image& image, const BinaryOrigin& origin)
 
 OpenedSource SourceAccess::open(const std::string& path, FileUse use) const {
     const ImageSearch& search = search_of(*image_);
-    // What a link in an archive leads to was never judged.
-    UniqueFd copy = search.archive.empty() ? UniqueFd{} : open_beneath(search.archive, steps_from_root(path));
+    // Follow no links in an archive: their targets were never checked.
+    UniqueFd copy = search.archive.empty() ? UniqueFd{} : open_beneath(search.archive, path_components(path));
     if (!copy) {
         return open_in_roots(path, false);
     }
@@ -119,7 +121,7 @@ OpenedSource SourceAccess::open_in_roots(const std::string& path, bool skip_arch
     for (const std::string& root : search_of(*image_).roots) {
         if ((!skip_archive || root != search_of(*image_).archive) &&
             open_regular_file(path_under(root, path))) {
-            return open_from(absolute(root), join(steps_from_root(path), "/"));
+            return open_from(absolute(root), join(path_components(path), "/"));
         }
     }
     return open_from("/", absolute(path).substr(1));
@@ -145,9 +147,9 @@ OpenedSource SourceAccess::open_from(const std::string& base, const std::string&
     users.insert(authors_.begin(), authors_.end());
     std::erase_if(users, [&](uid_t user) { return !needs_check(user) || search_of(*image_).trust_sources; });
 
-    UniqueFd file = open_beneath(resolved.base, resolved.steps);
+    UniqueFd file = open_beneath(resolved.base, resolved.components);
     const int own_reason = errno;
-    // Even if that failed: why it did could tell them what is in a private directory.
+    // Check even if our own open failed, since the error could reveal what is in a private directory.
     for (const uid_t user : users) {
         const UniqueFd theirs = open_as_user(user, resolved);
         const int reason = theirs ? EACCES : errno;

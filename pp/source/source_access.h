@@ -1,7 +1,7 @@
 // Opens the files that an image's debug data names. doc/security.md has the rules.
 //
-// Whoever made a binary chose those names, and a report may be published. So a file is opened only if
-// everyone who had a say in its name could read it.
+// Whoever built the binary chose those paths, and a report may be published. So a file is opened only if
+// every user who could influence its path may read it.
 #pragma once
 
 #include "libop/base/unique_fd.h"
@@ -14,18 +14,17 @@ namespace op {
 struct OpenedSource {
     UniqueFd file;
     int error_number = 0;
-    std::string
-        refusal;  ///< Set if it is these rules that forbid it: the cause, and on a line below the cure.
+    std::string refusal;  ///< Set if these rules forbid it: the cause, then advice on a second line.
 };
 
 class SourceAccess {
 public:
     SourceAccess(const Image& image, const BinaryOrigin& origin);
 
-    /// Under one of the image's roots if it is there, else at the path itself. Leave the links in the path.
+    /// Tries the image's search roots, and then `path` itself. Pass it unresolved: link owners count.
     [[nodiscard]] OpenedSource open(const std::string& path, FileUse use = FileUse::source) const;
 
-    /// For a debug file that is open already. Empty if it may be passed on.
+    /// Checks a debug file that is already open. Returns why it may not be copied, or "" if it may.
     [[nodiscard]] std::string refusal_of(int fd) const;
 
 private:

@@ -12,7 +12,7 @@
 namespace op {
 namespace {
 
-/// A checkout on another system may have changed the line endings, which moves no line.
+/// Also accepts a file whose line endings were converted, since that does not change line numbers.
 bool has_checksum(std::string_view bytes, std::string_view text, const std::string& md5) {
     if (md5_of(bytes) == md5) {
         return true;

@@ -14,7 +14,7 @@ namespace op {
 /// An image with code from a source file.
 struct SourceUse {
     const Image* image = nullptr;
-    std::string md5;  ///< Of the file as the compiler read it, in raw bytes. Empty if it recorded none.
+    std::string md5;  ///< The raw MD5 that the compiler recorded, if any.
     BinaryOrigin origin;
 
     friend bool operator==(const SourceUse&, const SourceUse&) = default;
@@ -25,13 +25,13 @@ struct SourceUse {
 struct SourceContent {
     std::optional<std::string> text;
     std::string problem;      ///< Why there is no text, or why its lines may be the wrong ones.
-    bool is_refused = false;  ///< By SourceAccess.
+    bool is_refused = false;  ///< Whether SourceAccess refused it.
 };
 
-/// It is enough that one of the uses may read it.
+/// Reads the file as UTF-8, if SourceAccess allows that for at least one of `uses`.
 [[nodiscard]] SourceContent read_source(const FoundSource& source, const std::vector<SourceUse>& uses);
 
-/// Gives one warning at most for each file.
+/// Like read_source(), but prints the problem as a warning, once for each file.
 class SourceReader {
 public:
     [[nodiscard]] std::optional<std::string> read(const FoundSource& source,

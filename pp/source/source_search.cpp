@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = boost::filesystem;
 
-/// What follows `base` in `path`, if `base` is a folder above it.
+/// `path` relative to `base`, if it is below it.
 std::optional<std::string> below(std::string_view base, const std::string& path) {
     if (base.starts_with("./") && !path.starts_with("./")) {
         base.remove_prefix(2);
@@ -22,21 +22,21 @@ std::optional<std::string> below(std::string_view base, const std::string& path)
 
 std::vector<fs::path> candidates(const std::string& recorded, const SourceSearch& search) {
     std::vector<fs::path> paths;
-    const auto add_in_folders = [&](const fs::path& path) {
-        for (const std::string& folder : search.folders) {
-            paths.push_back(folder / path.relative_path());
+    const auto add_in_dirs = [&](const fs::path& path) {
+        for (const std::string& dir : search.folders) {
+            paths.push_back(dir / path.relative_path());
         }
     };
     for (const std::string& base : search.bases) {
         if (const std::optional<std::string> rest = below(base, recorded)) {
-            add_in_folders(*rest);
+            add_in_dirs(*rest);
         }
     }
     const bool absolute = recorded.starts_with('/');
     if (absolute) {
         paths.emplace_back(recorded);
     }
-    add_in_folders(recorded);
+    add_in_dirs(recorded);
     if (!absolute) {
         paths.emplace_back(recorded);
     }

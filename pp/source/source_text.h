@@ -6,8 +6,8 @@
 
 namespace op {
 
-/// Escapes control characters, other than white space. Text in another encoding than UTF-8 is left
-/// for the reader's editor, except on a terminal, which could take its bytes for controls.
+/// Escapes control characters other than tabs and form feeds. Bytes that are not UTF-8 are kept for the
+/// user's editor, but escaped for a terminal, which could take them for control codes.
 [[nodiscard]] std::string harmless_source(std::string_view line, bool for_terminal);
 
 }  // namespace op
