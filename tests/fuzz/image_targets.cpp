@@ -88,9 +88,9 @@ void line_program(std::string_view input) {
     const Parts parts(input, 3);
     const LineSections sections{parts[0], parts[1], parts[2]};
     for (const LineFile& file : read_line_files(sections, 0).files) {
-        require(file.folder.find('\0') == std::string_view::npos &&
-                    file.name.find('\0') == std::string_view::npos,
-                "a path ends at its NUL");
+        require(
+            file.dir.find('\0') == std::string_view::npos && file.name.find('\0') == std::string_view::npos,
+            "a path ends at its NUL");
     }
     for (const LineSequence& sequence : read_line_sequences(sections, 0)) {
         require(sequence.size != 0 && sequence.rows.at(0).address == sequence.start &&
