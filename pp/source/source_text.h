@@ -1,17 +1,13 @@
-// A source file's bytes as the lines that the compiler counted.
+// Makes a line of source code safe to print.
 #pragma once
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace op {
 
-/// LF, CRLF and a lone CR each end a line, and the last needs none. A byte order mark is dropped.
-[[nodiscard]] std::vector<std::string_view> source_lines(std::string_view text);
-
-/// Escapes control characters, other than white space. Text in another encoding than UTF-8 is left
-/// for the reader's editor, except on a terminal, which could take its bytes for controls.
+/// Escapes control characters other than tabs and form feeds. Bytes that are not UTF-8 are kept for the
+/// user's editor, but escaped for a terminal, which could take them for control codes.
 [[nodiscard]] std::string harmless_source(std::string_view line, bool for_terminal);
 
 }  // namespace op
