@@ -39,13 +39,13 @@ std::optional<SourceLine> LineIndex::line_at(ElfAddress address) {
     return match ? source_of(match->unit, match->rows.back()) : std::nullopt;
 }
 
-// A function's opening is the first statement at its address. Later rows are its body, perhaps inlined
-// from another file; an earlier one that is no statement trails the function before.
 bool LineIndex::has_opening_row(ElfAddress start) {
     const std::optional<Match> match = find(start);
     return !match || match->rows.front().ends_prologue == 0;
 }
 
+// A function's opening is the first statement at its address. Later rows are its body, perhaps inlined
+// from another file; an earlier one that is no statement trails the function before.
 std::optional<SourceLine> LineIndex::entry_line(ElfAddress start) {
     const std::optional<Match> match = find(start);
     if (!match) {
