@@ -1,12 +1,10 @@
 #include "daemon/foreground/foreground.h"
 #include "daemon/foreground/repeat.h"
 #include "daemon/foreground/stream_target.h"
-#include "daemon/images/vmlinux.h"
 #include "daemon/lossless/stale_cgroups.h"
 #include "daemon/lossless/watchdog.h"
 #include "daemon/lossless/watchdog_link.h"
-#include "daemon/output/sharing.h"
-#include "daemon/settings/recorder_flags.h"
+#include "daemon/settings/setting_flags.h"
 #include "libop/base/text.h"
 
 #include <algorithm>
@@ -14,12 +12,17 @@
 namespace op {
 namespace {
 
+constexpr std::string_view help_order =
+    "session-dir stream group pid system-wide callgraph stack-size cmdline no-cmdline append repeat "
+    "separate-thread separate-cpu vmlinux lazy-conversion verbose events frequency no-keep-images "
+    "max-image-size";
+
 void check_stream_options(const ForegroundOptions& options, const std::string& path, bool has_session_dir) {
     if (path.empty()) {
         throw Error("--stream is empty", "Give a file, a pipe, or - for standard output.");
     }
-    if (has_session_dir || options.append || !options.group.empty() ||
-        options.recorder.retention != RetentionOptions{}) {
+    if (has_session_dir || options.append || !options.settings.group.empty() ||
+        options.settings.recorder.retention != RetentionOptions{}) {
         throw Error(
             "--stream writes no folder, so it takes none of --session-dir, --append, --group, --max-size, "
             "--max-age and --coarsen",
@@ -31,7 +34,7 @@ void check_repeat_options(const ForegroundOptions& options, bool has_command, bo
     if (!has_command) {
         throw Error("--repeat needs a command to run", "Write it as 'operf --repeat=5 ./program'.");
     }
-    if (has_stream || options.recorder.retention != RetentionOptions{}) {
+    if (has_stream || options.settings.recorder.retention != RetentionOptions{}) {
         throw Error(
             "--repeat keeps every run whole in one session, so it takes none of --stream, --max-size, "
             "--max-age and --coarsen",
@@ -41,63 +44,37 @@ void check_repeat_options(const ForegroundOptions& options, bool has_command, bo
 
 int operf(const Arguments& arguments) {
     ForegroundOptions options;
-    Separation& separation = options.recorder.separation = {.library = true, .kernel = true};
+    GivenSettings given{.values = {.session_dir = layout::local_session_dir,
+                                   .recorder = {.separation = {.library = true, .kernel = true}}}};
     std::vector<std::uint32_t> pids;
     const auto add_pids = [&pids](const std::string& list) {
         for (const std::string& pid : trim(list).empty() ? Arguments{list} : split_list(list)) {
             pids.push_back(static_cast<std::uint32_t>(number_argument("--pid", pid, 1, INT32_MAX)));
         }
     };
-    std::optional<bool> command_lines;
-    CaptureOptions& capture = options.recorder.capture;
-    bool has_stack_size = false;
     bool system_wide = false;
-    std::optional<std::string> session_dir;
     std::optional<std::string> stream;
     std::optional<std::uint64_t> runs;
-    Command command{
+    const std::vector<Option> own_options{
+        {"stream", 0, "FILE", "write the session as one stream to a file or pipe, or - for standard output",
+         [&](const std::string& path) { stream = path; }},
+        {"pid", 'p', "PID,...", "attach to running processes, until they end or SIGINT", add_pids},
+        {"system-wide", 's', "", "sample the whole machine until SIGINT; needs root", set_flag(system_wide)},
+        {"append", 'a', "", "add to the current session, rather than make it 'previous'",
+         set_flag(options.append)},
+        {"repeat", 0, "N", "run the command N times, so that opreport --diff can measure the noise",
+         [&](const std::string& text) { runs = number_argument("--repeat", text, 1, 1000); }},
+        {"lazy-conversion", 'l', "", "accepted for old scripts; has no effect",
+         [](const std::string&) {
+             notice("--lazy-conversion has no effect: samples are stored as they come, and never converted");
+         }},
+    };
+    const Command command{
         .synopsis =
             "[OPTION...] COMMAND [ARGUMENT...]\n       operf [OPTION...] --pid PID,...\n       operf "
             "[OPTION...] --system-wide",
         .summary = "Profiles a command and all that it starts, running processes, or the whole machine.",
-        .options =
-            {
-                {"session-dir", 'd', "DIR", "where sessions are kept (default ./oprofile_data)",
-                 [&](const std::string& path) { session_dir = path; }},
-                {"stream", 0, "FILE",
-                 "write the session as one stream to a file or pipe, or - for standard output",
-                 [&](const std::string& path) { stream = path; }},
-                group_flag(options.group),
-                {"pid", 'p', "PID,...", "attach to running processes, until they end or SIGINT", add_pids},
-                {"system-wide", 's', "", "sample the whole machine until SIGINT; needs root",
-                 set_flag(system_wide)},
-                {"callgraph", 'g', "", "record whole call stacks; frame pointers are not needed",
-                 [&](const std::string&) { capture.stack_depth = whole_stacks; }},
-                stack_size_flag(capture, has_stack_size),
-                {"cmdline", 0, "", "record command lines (the default for a COMMAND)",
-                 [&](const std::string&) { command_lines = true; }},
-                {"no-cmdline", 0, "", "do not: they can hold secrets",
-                 [&](const std::string&) { command_lines = false; }},
-                {"append", 'a', "", "add to the current session, rather than make it 'previous'",
-                 set_flag(options.append)},
-                {"repeat", 0, "N", "run the command N times, so that opreport --diff can measure the noise",
-                 [&](const std::string& text) { runs = number_argument("--repeat", text, 1, 1000); }},
-                {"separate-thread", 't', "", "have reports show a column for each thread",
-                 set_flag(separation.thread)},
-                {"separate-cpu", 'c', "", "store the CPU of each sample", set_flag(separation.cpu)},
-                {"vmlinux", 'k', "FILE", vmlinux_help,
-                 [&](const std::string& path) {
-                     options.recorder.vmlinux = path_argument("--vmlinux", path);
-                     require_elf_kernel(options.recorder.vmlinux);
-                 }},
-                {"lazy-conversion", 'l', "", "accepted for old scripts; has no effect",
-                 [](const std::string&) {
-                     notice(
-                         "--lazy-conversion has no effect: samples are stored as they come, and never "
-                         "converted");
-                 }},
-                operf_verbose_flag(options.recorder.log_topics),
-            },
+        .options = with_setting_flags(in_operf, given, own_options, help_order),
         .examples = {"operf ./program --its-option; opreport -l", "operf -g ./program; opreport --call-tree",
                      "operf --frequency=4000 -d /tmp/build-profile make -j8",
                      "operf --repeat=5 ./old; operf --repeat=5 ./new; opreport --diff previous current",
@@ -111,11 +88,11 @@ int operf(const Arguments& arguments) {
                     "The session is samples/current in the session directory. The one before it becomes "
                     "samples/previous."}},
     };
-    std::ranges::move(recorder_flags(options.recorder), std::back_inserter(command.options));
     const std::optional<Arguments> operands = parse_command_line(command, arguments);
     if (!operands) {
         return 0;
     }
+    options.settings = given.values;
     const bool has_command = !operands->empty();
     if (const auto targets = std::ranges::count(std::array{has_command, !pids.empty(), system_wide}, true);
         targets != 1) {
@@ -126,15 +103,17 @@ int operf(const Arguments& arguments) {
     if (runs) {
         check_repeat_options(options, has_command, stream.has_value());
     }
-    check_stack_size(capture, has_stack_size, "-g");
-    capture.command_lines = command_lines.value_or(has_command);
+    check_stack_size(given, "-g");
+    CaptureOptions& capture = options.settings.recorder.capture;
+    if (!given.names.contains("cmdline")) {
+        capture.command_lines = has_command;
+    }
     if (capture.is_lossless() && !has_command) {
         require_pausable(system_wide ? Scope::machine : Scope::processes);
     }
     clear_stale_cgroups();
-    options.session_dir = session_dir.value_or(options.session_dir);
     if (stream) {
-        check_stream_options(options, *stream, session_dir.has_value());
+        check_stream_options(options, *stream, given.names.contains("session-dir"));
         options.stream = open_stream(*stream);
     }
     if (system_wide) {

@@ -90,7 +90,8 @@ public:
     }
 
     int run() {
-        if (request_->has_stack_size && wanted_settings().recorder.capture.stack_depth == 0) {
+        if (request_->changes.names.contains("stack-size") &&
+            wanted_settings().recorder.capture.stack_depth == 0) {
             notice("--stack-size has no effect until stacks are recorded, with --callgraph=N");
         }
         switch (request_->action) {
@@ -171,7 +172,7 @@ private:
     [[nodiscard]] Settings active_settings() const {
         Settings settings = daemon_ && daemon_->answers() ? daemon_->settings() : settings_;
         settings.session_dir = session_dir();
-        settings.others = settings_.others;
+        settings.other_keys = settings_.other_keys;
         return settings;
     }
 
@@ -187,9 +188,7 @@ private:
     [[nodiscard]] Settings wanted_settings() const {
         Settings wanted = deferred_.value_or(settings_);
         wanted.session_dir = request_->session_dir.value_or(wanted.session_dir);
-        for (const auto& change : request_->changes) {
-            change(wanted);
-        }
+        request_->changes.copy_to(wanted);
         store_.check(wanted);
         std::ignore = format_settings(wanted);
         return wanted;

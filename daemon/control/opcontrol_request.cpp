@@ -1,10 +1,7 @@
 #include "daemon/control/opcontrol_request.h"
 
-#include "daemon/host/cgroup_tree.h"
 #include "daemon/images/vmlinux.h"
 #include "daemon/output/session_dir.h"
-#include "daemon/output/sharing.h"
-#include "daemon/settings/recorder_flags.h"
 #include "libop/cli/command_manual.h"
 
 #include <fmt/format.h>
@@ -12,17 +9,17 @@
 namespace op {
 namespace {
 
-/// A filter that can match nothing would cost a whole run to discover.
-void check_images_exist(const std::vector<std::string>& images) {
-    for (const std::string& image : images) {
-        if (is_kernel_label(image) || access(image.c_str(), F_OK) == 0) {
-            continue;
-        }
-        if (image.find_first_of("*?") != std::string::npos) {
-            throw Error(fmt::format("--image takes no globs, as in '{}'", image),
-                        "List the paths, or record everything and give the glob to opreport.");
-        }
-        notice(fmt::format("--image: there is no {} yet; PATH is not searched", image));
+constexpr std::string_view help_order =
+    "verbose event frequency separate callgraph stack-size cgroup driver nmi-source on-overflow cmdline "
+    "no-cmdline no-keep-images keep-images max-image-size session-dir group image vmlinux no-vmlinux "
+    "buffer-size cpu-buffer-size setup";
+
+/// Only a notice: the machine may be about to boot that kernel.
+void check_vmlinux(const std::string& path) {
+    try {
+        require_running_kernel(path, running_kernel_build_id());
+    } catch (const Error& error) {
+        notice(vmlinux_is_not_used(error.what()));
     }
 }
 
@@ -48,9 +45,7 @@ std::vector<ManualSection> manual_sections() {
 class RequestParser {
 public:
     std::optional<OpcontrolRequest> parse(const Arguments& arguments) {
-        Command command = describe();
-        add_retention_settings(command.options);
-        add_idle_settings(command.options);
+        const Command command = describe();
         if (arguments.empty()) {
             std::fputs(help_text(command).c_str(), stderr);
             return std::nullopt;
@@ -58,11 +53,14 @@ public:
         if (!parse_command_line(command, arguments)) {
             return std::nullopt;
         }
-        if (!events_.empty()) {
-            request_.changes.emplace_back(
-                [events = events_](Settings& settings) { settings.recorder.capture.events = events; });
+        GivenSettings& changes = request_.changes;
+        if (changes.names.erase("session-dir") != 0) {
+            request_.session_dir = changes.values.session_dir;
         }
-        if (!request_.stores_settings() && !request_.changes.empty()) {
+        if (changes.names.erase("verbose") != 0) {
+            request_.log_topics = changes.values.recorder.log_topics;
+        }
+        if (!request_.stores_settings() && !changes.names.empty()) {
             throw Error(fmt::format("settings cannot be given with --{}", action_name_),
                         "Give them alone, or with --start or --start-daemon.");
         }
@@ -70,12 +68,13 @@ public:
             throw Error("--verbose is for a daemon that is being started",
                         "Give it with --start or --start-daemon.");
         }
-        if (request_.action == Action::none && request_.changes.empty() && !request_.session_dir) {
+        if (request_.action == Action::none && changes.names.empty() && !request_.session_dir) {
             throw Error("there is no setting and no action",
                         "--setup alone does nothing. 'opcontrol --help' lists the settings and actions.");
         }
-        if (!vmlinux_.empty() && !request_.starts()) {  // A daemon says so as it starts.
-            tell_of_wrong_vmlinux();
+        // A daemon that is being started checks this itself.
+        if (!changes.values.recorder.vmlinux.empty() && !request_.starts()) {
+            check_vmlinux(changes.values.recorder.vmlinux);
         }
         return request_;
     }
@@ -97,175 +96,35 @@ private:
                 }};
     }
 
-    /// `change` is tried at once, so that a bad value is refused before anything else happens.
-    std::function<void(const std::string&)> setting(
-        const std::function<void(Settings&, const std::string&)>& change) {
-        return [=, this](const std::string& value) {
-            Settings trial;
-            change(trial, value);
-            request_.changes.emplace_back([=](Settings& settings) { change(settings, value); });
+    std::vector<Option> options() {
+        std::vector<Option> all{
+            action("start", 's', Action::start, "start sampling, and the daemon if need be"),
+            action("start-daemon", 0, Action::start_daemon, "start the daemon, but do not sample yet"),
+            action("dump", 'd', Action::dump, "wait until all samples so far can be reported"),
+            action("stop", 't', Action::stop, "stop sampling; the daemon stays"),
+            action("shutdown", 'h', Action::shutdown, "stop sampling and end the daemon"),
+            action("reset", 0, Action::reset, "delete the current session's samples"),
+            action("save", 0, Action::save, "keep the current session as NAME, and begin a new one"),
+            action("status", 0, Action::status, "show the daemon's state and the settings"),
+            action("init", 0, Action::init, "load the kernel module, where that is possible"),
+            action("deinit", 0, Action::deinit, "shut down, and unload the kernel module"),
+            action("list-events", 'l', Action::list_events, "list the events, as ophelp does"),
         };
-    }
-
-    void set_stack_size(const std::string& text) {
-        request_.changes.emplace_back([size = stack_size_argument("--stack-size", text)](Settings& settings) {
-            settings.recorder.capture.stack_size = size;
-        });
-        request_.has_stack_size = true;
-    }
-
-    void set_vmlinux(const std::string& text) {
-        const std::string path = path_argument("--vmlinux", text);
-        require_elf_kernel(path);
-        request_.changes.emplace_back([path](Settings& settings) { settings.recorder.vmlinux = path; });
-        vmlinux_ = path;
-    }
-
-    /// It is stored all the same: the machine may be about to boot that kernel.
-    void tell_of_wrong_vmlinux() const {
-        try {
-            require_running_kernel(vmlinux_, running_kernel_build_id());
-        } catch (const Error& error) {
-            notice(vmlinux_is_not_used(error.what()));
+        std::vector<Option> without_effect{
+            {"setup", 0, "", "accepted before settings, never needed", [](const std::string&) {}}};
+        for (const ObsoleteOption& option : obsolete_options) {
+            without_effect.push_back(obsolete_flag(option, request_.changes));
         }
-    }
-
-    void set_images(const std::string& list) {
-        const std::vector<std::string> images = image_list_argument(list);
-        check_images_exist(images);
-        request_.changes.emplace_back([images](Settings& settings) { settings.recorder.images = images; });
-    }
-
-    void add_retention_settings(std::vector<Option>& options) {
-        for (const RetentionSetting& bound : retention_settings()) {
-            options.push_back({bound.flag, 0, bound.value_name, bound.help,
-                               setting([&bound](Settings& settings, const std::string& text) {
-                                   bound.set(settings.recorder.retention, fmt::format("--{}", bound.flag),
-                                             text);
-                               })});
-        }
-    }
-
-    void add_idle_settings(std::vector<Option>& options) {
-        for (const IdleSetting& idle : idle_settings) {
-            Option& option = options.emplace_back(idle_flag(idle));
-            option.apply = [this, tell = option.apply,
-                            key = std::string(idle.key)](const std::string& value) {
-                tell(value);
-                request_.changes.emplace_back([key, value](Settings& settings) {
-                    if (!key.empty()) {
-                        settings.others[key] = value;
-                    }
-                });
-            };
-        }
+        std::ranges::move(with_setting_flags(in_opcontrol, request_.changes, without_effect, help_order),
+                          std::back_inserter(all));
+        return all;
     }
 
     Command describe() {
         return {
             .synopsis = "[SETTING...] [ACTION]",
             .summary = "Controls profiling of the whole machine. Settings are kept in ~/.oprofile/daemonrc.",
-            .options =
-                {
-                    action("start", 's', Action::start, "start sampling, and the daemon if need be"),
-                    action("start-daemon", 0, Action::start_daemon,
-                           "start the daemon, but do not sample yet"),
-                    action("dump", 'd', Action::dump, "wait until all samples so far can be reported"),
-                    action("stop", 't', Action::stop, "stop sampling; the daemon stays"),
-                    action("shutdown", 'h', Action::shutdown, "stop sampling and end the daemon"),
-                    action("reset", 0, Action::reset, "delete the current session's samples"),
-                    action("save", 0, Action::save, "keep the current session as NAME, and begin a new one"),
-                    action("status", 0, Action::status, "show the daemon's state and the settings"),
-                    action("init", 0, Action::init, "load the kernel module, where that is possible"),
-                    action("deinit", 0, Action::deinit, "shut down, and unload the kernel module"),
-                    action("list-events", 'l', Action::list_events, "list the events, as ophelp does"),
-                    daemon_verbose_flag(request_.log_topics),
-                    {"event", 'e', "SPEC",
-                     "sample name[:count[:unitmask[:kernel[:user]]]], or 'default'; repeatable",
-                     [this](const std::string& list) { append_event_specs(list, events_); }},
-                    {"frequency", 0, "HZ",
-                     "samples a second on a busy CPU, for events without a count (default 1000)",
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.capture.frequency = frequency_argument("--frequency", text);
-                     })},
-                    {"separate",
-                     'p',
-                     "LIST",
-                     "none, lib, kernel, thread, cpu or all",
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.separation = parse_separation(text);
-                     }),
-                     {"none", "lib", "kernel", "thread", "cpu", "all"}},
-                    {"callgraph", 'c', "N", depth_help,
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.capture.stack_depth = depth_argument("--callgraph", text);
-                     })},
-                    {"stack-size", 0, "BYTES", stack_size_help,
-                     [this](const std::string& text) { set_stack_size(text); }},
-                    {"cgroup", 0, "PATH", "sample only this cgroup and those below it; 'none' for all",
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.cgroup = text.empty() || text == "none" ? "" : open_cgroup(text).name;
-                     })},
-                    {"driver", 0, "NAME", driver_help,
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.capture.driver = driver_argument("--driver", text);
-                     }),
-                     driver_names()},
-                    {"nmi-source", 0, "NAME", source_help,
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.capture.source = source_argument("--nmi-source", text);
-                     }),
-                     source_names()},
-                    {"on-overflow", 0, "WHAT", overflow_help,
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.capture.on_overflow = overflow_argument("--on-overflow", text);
-                     }),
-                     overflow_names()},
-                    {"cmdline", 0, "", "record command lines, for opreport --tree",
-                     setting([](Settings& settings, const std::string&) {
-                         settings.recorder.capture.command_lines = true;
-                     })},
-                    {"no-cmdline", 0, "", "do not, which is the default: they can hold secrets",
-                     setting([](Settings& settings, const std::string&) {
-                         settings.recorder.capture.command_lines = false;
-                     })},
-                    {"no-keep-images", 0, "", no_keep_help,
-                     setting([](Settings& settings, const std::string&) {
-                         settings.recorder.keep.copy = false;
-                     })},
-                    {"keep-images", 0, "", "copy each sampled image into the session, which is the default",
-                     setting(
-                         [](Settings& settings, const std::string&) { settings.recorder.keep.copy = true; })},
-                    {"max-image-size", 0, "MIB", image_size_help,
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.keep.most_size = image_size_argument("--max-image-size", text);
-                     })},
-                    {"session-dir", 0, "DIR", "where sessions are kept (default /var/lib/oprofile)",
-                     [this](const std::string& path) {
-                         request_.session_dir = path_argument("--session-dir", path);
-                     }},
-                    {"group", 0, "NAME", group_help, setting([](Settings& settings, const std::string& text) {
-                         settings.group = group_argument(text);
-                     })},
-                    {"image", 'i', "FILE,...", image_help,
-                     [this](const std::string& list) { set_images(list); }},
-                    {"vmlinux", 0, "FILE", vmlinux_help,
-                     [this](const std::string& path) { set_vmlinux(path); }},
-                    {"no-vmlinux", 0, "", no_vmlinux_help,
-                     setting(
-                         [](Settings& settings, const std::string&) { settings.recorder.vmlinux.clear(); })},
-                    {"buffer-size", 0, "N", backlog_help,
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.capture.backlog_samples =
-                             buffer_size_argument("--buffer-size", text);
-                     })},
-                    {"cpu-buffer-size", 0, "N", ring_help,
-                     setting([](Settings& settings, const std::string& text) {
-                         settings.recorder.capture.ring_samples =
-                             buffer_size_argument("--cpu-buffer-size", text);
-                     })},
-                    {"setup", 0, "", "accepted before settings, never needed", [](const std::string&) {}},
-                },
+            .options = options(),
             .examples = {"opcontrol --start; ./program; opcontrol --shutdown; opreport -l",
                          "opcontrol --cgroup=/system.slice/nginx.service --frequency=4000 --start"},
             .takes_operands = false,
@@ -276,8 +135,6 @@ private:
 
     OpcontrolRequest request_;
     std::string action_name_;
-    std::string vmlinux_;
-    std::vector<EventSpec> events_;
 };
 
 }  // namespace

@@ -1,9 +1,8 @@
 // opcontrol's command line: at most one action, and changes to the settings.
 #pragma once
 
-#include "daemon/settings/settings.h"
+#include "daemon/settings/setting_flags.h"
 
-#include <functional>
 #include <optional>
 
 namespace op {
@@ -25,11 +24,10 @@ enum class Action : std::uint8_t {
 
 struct OpcontrolRequest {
     Action action = Action::none;
-    bool has_stack_size = false;
     std::string save_name;
     std::optional<std::string> session_dir;  ///< A full path.
     std::vector<std::string> log_topics;
-    std::vector<std::function<void(Settings&)>> changes;
+    GivenSettings changes;  ///< Without --session-dir and --verbose.
 
     [[nodiscard]] bool starts() const { return action == Action::start || action == Action::start_daemon; }
 

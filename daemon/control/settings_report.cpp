@@ -1,5 +1,7 @@
 #include "daemon/control/settings_report.h"
 
+#include "daemon/settings/setting_flags.h"
+#include "daemon/settings/setting_values.h"
 #include "libop/base/text.h"
 #include "libop/events/machine.h"
 
@@ -10,45 +12,19 @@
 namespace op {
 namespace {
 
-std::vector<std::string> option_lines(const Settings& settings) {
-    const RecorderOptions& recorder = settings.recorder;
-    const CaptureOptions& capture = recorder.capture;
-    std::vector<std::string> lines{
-        "Separate options: " + separation_words(recorder.separation),
-        "vmlinux file: " + (recorder.vmlinux.empty() ? "none" : printable(recorder.vmlinux)),
-        "Image filter: " + (recorder.images.empty() ? "none" : printable(format_image_list(recorder.images))),
-        fmt::format("Call-graph depth: {}", capture.stack_depth)};
-    const auto add_if = [&lines](bool differs, std::string line) {
-        if (differs) {
-            lines.push_back(std::move(line));
-        }
-    };
-    const auto stored = settings.others.find("BUF_WATERSHED");
-    const std::string watershed = stored != settings.others.end() ? stored->second : "";
-    add_if(capture.backlog_samples != 0, fmt::format("Buffer size: {}", capture.backlog_samples));
-    add_if(!is_unset(watershed), "Buffer watershed: " + printable(watershed));
-    add_if(capture.ring_samples != 0, fmt::format("CPU buffer size: {}", capture.ring_samples));
-    add_if(capture.stack_depth != 0 && capture.stack_size != default_stack_size,
-           fmt::format("Stack size: {} bytes", capture.stack_size));
-    add_if(capture.frequency != default_frequency, fmt::format("Frequency: {} Hz", capture.frequency));
-    add_if(!settings.cgroup.empty(), "Cgroup: " + printable(settings.cgroup));
-    add_if(capture.is_lossless(), "On overflow: block");
-    add_if(!settings.group.empty(), "Readable by group: " + printable(settings.group));
-    add_if(recorder.keep != KeepOptions{},
-           recorder.keep.copy ? fmt::format("Images kept: up to {} MiB each", recorder.keep.most_size >> 20U)
-                              : "Images kept: none");
-    for (const RetentionSetting& setting : retention_settings()) {
-        const std::string value = setting.get(recorder.retention);
-        add_if(value != setting.get(Settings{}.recorder.retention),
-               fmt::format("{}: {}", setting.label, value));
-    }
-    add_if(capture.command_lines, "Command lines: recorded");
-    return lines;
-}
+constexpr std::string_view status_order =
+    "separate vmlinux image callgraph buffer-size buffer-watershed cpu-buffer-size stack-size frequency "
+    "cgroup "
+    "on-overflow group no-keep-images max-image-size max-size max-age coarsen cmdline";
+
+struct StatusLine {
+    std::string name;
+    std::string text;
+};
 
 /// For a key that this release does not use.
 std::string remark_on(const std::string& key) {
-    if (std::ranges::count(idle_settings, key, &IdleSetting::key) != 0 || key == "XEN_RANGE") {
+    if (std::ranges::count(obsolete_options, key, &ObsoleteOption::key) != 0 || key == "XEN_RANGE") {
         return key + " in daemonrc has no effect";
     }
     const std::optional<std::string> nearest = nearest_word(key, known_keys());
@@ -72,12 +48,32 @@ std::vector<EventSpec> events_to_show(const Settings& settings) {
     return specs;
 }
 
+std::vector<std::string> setting_lines(const Settings& settings) {
+    std::vector<StatusLine> lines;
+    for (const Setting& row : setting_table()) {
+        const std::string value = row.field.format(settings);
+        const bool is_shown = row.is_shown != nullptr ? row.is_shown(settings) : value != row.default_value();
+        if (is_shown && !row.status.empty()) {
+            const std::string shown = value.empty() ? "none" : printable(value);
+            lines.push_back({row.name(), fmt::format(fmt::runtime(row.status), shown)});
+        }
+    }
+    if (const auto watershed = settings.other_keys.find("BUF_WATERSHED");
+        watershed != settings.other_keys.end() && !is_unset(watershed->second)) {
+        lines.push_back({"buffer-watershed", "Buffer watershed: " + printable(watershed->second)});
+    }
+    order_by_name(lines, status_order);
+    std::vector<std::string> texts;
+    std::ranges::transform(lines, std::back_inserter(texts), &StatusLine::text);
+    return texts;
+}
+
 std::vector<std::string> status_lines(const Settings& settings) {
     std::vector<std::string> lines{"Session-dir: " + printable(settings.session_dir)};
     for (const EventSpec& spec : events_to_show(settings)) {
         lines.push_back(fmt::format("Event {}: {}", lines.size() - 1, printable(format_event_spec(spec))));
     }
-    std::ranges::move(option_lines(settings), std::back_inserter(lines));
+    std::ranges::move(setting_lines(settings), std::back_inserter(lines));
     return lines;
 }
 
@@ -89,12 +85,12 @@ std::string chosen_driver_line(const CaptureOptions& capture) {
 }
 
 void announce_settings(const Settings& settings) {
-    const std::vector<std::string> defaults = option_lines({});
+    const std::vector<std::string> defaults = setting_lines({});
     std::vector<std::string> lines = status_lines(settings);
     std::erase_if(lines, [&](const std::string& line) { return std::ranges::count(defaults, line) != 0; });
     notice(trim(fmt::format("settings in force:\n{}\n{}", join(lines, "\n"),
                             chosen_driver_line(settings.recorder.capture))));
-    for (const auto& [key, value] : settings.others) {
+    for (const auto& [key, value] : settings.other_keys) {
         if (!is_unset(value)) {
             notice(remark_on(key));
         }

@@ -9,6 +9,9 @@ namespace op {
 [[nodiscard]] std::vector<EventSpec> events_to_show(const Settings& settings);
 
 /// OProfile's lines, then one for each other setting that is not at its default. The driver is left out.
+[[nodiscard]] std::vector<std::string> setting_lines(const Settings& settings);
+
+/// The session directory, the events, and setting_lines().
 [[nodiscard]] std::vector<std::string> status_lines(const Settings& settings);
 
 /// Empty if the choice is left to opkin.

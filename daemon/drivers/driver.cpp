@@ -6,6 +6,7 @@
 #include "daemon/host/descriptor_budget.h"
 #include "daemon/perf/perf_changes.h"
 #include "daemon/perf/perf_sampler.h"
+#include "libop/base/tool.h"
 #include "libop/events/machine.h"
 
 #include <fmt/format.h>
@@ -267,6 +268,13 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
 }
 
 }  // namespace
+
+void DriverInfo::print_notices() const {
+    std::ranges::for_each(notices, notice);
+    for (const Warning& warning : warnings) {
+        notice(warning.message);
+    }
+}
 
 Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker) {
     require_spare_descriptors();  // Or a probe that fails for want of one would blame something else.

@@ -21,6 +21,9 @@ struct DriverInfo {
     /// Whether records have clone flags, exit statuses and the end of each exec. The same code in the kernel
     /// drops the samples of idling and of other families.
     [[nodiscard]] bool has_task_details() const { return task_source != "perf"; }
+
+    /// Prints the notices and the warnings on standard error.
+    void print_notices() const;
 };
 
 /// Tasks and mappings are reported from the start; sampling is off until asked for.

@@ -8,7 +8,7 @@
 #include "daemon/process/attached_processes.h"
 #include "daemon/process/child_process.h"
 #include "daemon/process/signal_relay.h"
-#include "daemon/settings/recorder_flags.h"
+#include "daemon/recorder/recorder.h"
 #include "libop/events/machine.h"
 
 #include <fmt/format.h>
@@ -82,7 +82,7 @@ class ForegroundOutput {
 public:
     explicit ForegroundOutput(const ForegroundOptions& options) : options_(&options) {
         if (!options.stream) {
-            folder_.emplace(options.session_dir, options.group, true).check_access();
+            folder_.emplace(options.settings.session_dir, options.settings.group, true).check_access();
         }
     }
 
@@ -138,7 +138,7 @@ public:
         const RecordingTotals totals = recorder.end_recording();
         report_closing(totals, recorder.driver().warnings,
                        folder_ ? folder_->folder().path() : options_->stream->name(),
-                       options_->recorder.capture.is_lossless());
+                       options_->settings.recorder.capture.is_lossless());
         if (!totals.write_error.empty()) {
             throw Error(totals.write_error, totals.write_cure);
         }
@@ -175,13 +175,13 @@ void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& rel
 
 int profile_command(const ForegroundOptions& options, const Arguments& command) {
     reserve_standard_descriptors();
-    const std::unique_ptr<CommandCgroup> cgroup = freezer_cgroup(options.recorder.capture);
+    const std::unique_ptr<CommandCgroup> cgroup = freezer_cgroup(options.settings.recorder.capture);
     ChildProcess child = fork_command(command, cgroup.get());
     SignalRelay relay(child);
     ForegroundOutput output(options);
     const Target target = command_target(command, child, cgroup.get());
-    auto recorder = std::make_unique<Recorder>(options.recorder, target, output.destination());
-    announce(recorder->driver());
+    auto recorder = std::make_unique<Recorder>(options.settings.recorder, target, output.destination());
+    recorder->driver().print_notices();
     if (target.per_task()) {
         notice("without root, events are per task: one that runs for less than a period gets no sample");
     }
@@ -220,8 +220,8 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
     AttachedProcesses processes(pids);
     ForegroundOutput output(options);
     std::vector<Warning> warnings;
-    Recorder recorder(options.recorder, processes.family_target(warnings), output.destination());
-    announce(recorder.driver());
+    Recorder recorder(options.settings.recorder, processes.family_target(warnings), output.destination());
+    recorder.driver().print_notices();
     start(recorder);
     output.open_session(recorder, warnings);
     for (int process = processes.next_to_end();
@@ -243,8 +243,8 @@ int profile_machine(const ForegroundOptions& options) {
         throw perf_refusal("an event", 0, target, errno);
     }
     ForegroundOutput output(options);
-    Recorder recorder(options.recorder, target, output.destination());
-    announce(recorder.driver());
+    Recorder recorder(options.settings.recorder, target, output.destination());
+    recorder.driver().print_notices();
     notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
     start(recorder);
     output.open_session(recorder);

@@ -1,16 +1,13 @@
 // operf's work: the recorder run in the foreground, for as long as its target lives.
 #pragma once
 
-#include "daemon/recorder/recorder.h"
-#include "libop/base/tool.h"
-#include "libop/format/layout.h"
+#include "daemon/settings/settings.h"
+#include "libop/stream/stream_writer.h"
 
 namespace op {
 
 struct ForegroundOptions {
-    RecorderOptions recorder;
-    std::string session_dir = layout::local_session_dir;
-    std::string group;                     ///< May read the session. Empty for none.
+    Settings settings;
     std::shared_ptr<StreamWriter> stream;  ///< In place of the session directory.
     bool append = false;
 };

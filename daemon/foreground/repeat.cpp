@@ -120,7 +120,7 @@ int profile_repeatedly(ForegroundOptions options, const Arguments& command, std:
     reserve_standard_descriptors();
     RunLauncher launcher;
     const RepeatedInput input;
-    options.recorder.is_repeat = true;
+    options.settings.recorder.is_repeat = true;
     for (std::uint64_t run = 1;; ++run) {
         notice(fmt::format("run {} of {}", run, runs));
         const pid_t process = launcher.fork_run();

@@ -1,7 +1,7 @@
 #include "daemon/output/sharing.h"
 
 #include "libop/base/error.h"
-#include "libop/base/text.h"
+#include "libop/base/tool.h"
 #include "libop/events/machine.h"
 #include "libop/files/users.h"
 #include "libop/format/layout.h"
@@ -91,20 +91,6 @@ void check_outcome(const Directory& sessions) {
 }
 
 }  // namespace
-
-std::string group_argument(const std::string& text) {
-    std::string name(trim(text));
-    if (name.empty() || to_lower(name) == "none") {
-        return {};
-    }
-    std::ignore = find_group(name);
-    return name;
-}
-
-Option group_flag(std::string& group) {
-    return {"group", 0, "NAME", group_help,
-            [&group](const std::string& text) { group = group_argument(text); }};
-}
 
 std::optional<gid_t> group_to_share_with(const std::string& name) {
     if (name.empty()) {

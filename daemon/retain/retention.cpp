@@ -108,7 +108,7 @@ bool Retention::is_too_old(Nanoseconds elapsed) const {
 
 /// Each compaction rewrites all that stays, so it waits until there is a good deal more.
 bool Retention::is_too_fine(Nanoseconds elapsed) const {
-    const Nanoseconds age = options_.minutes_from;
+    const Nanoseconds age = options_.coarsening.minutes_from;
     return age != 0 && elapsed >= std::max(age, began_at_) + age / 2 &&
            session_room() >= room_after_last_ + room_after_last_ / 4;
 }

@@ -6,11 +6,11 @@ namespace op {
 namespace {
 
 /// 0 in the first tier.
-Nanoseconds length_at_age(Nanoseconds age, const RetentionOptions& options) {
-    if (options.hours_from != 0 && age >= options.hours_from) {
+Nanoseconds length_at_age(Nanoseconds age, const Coarsening& ages) {
+    if (ages.hours_from != 0 && age >= ages.hours_from) {
         return hour;
     }
-    return options.minutes_from != 0 && age >= options.minutes_from ? minute : 0;
+    return ages.minutes_from != 0 && age >= ages.minutes_from ? minute : 0;
 }
 
 /// Windows are merged within one minute or hour of the wall clock, and never across a pause in sampling or a
@@ -26,7 +26,7 @@ bool can_merge(const Window& earlier, const Window& later, Nanoseconds length) {
 }  // namespace
 
 bool WindowPlan::add(const Window& window, Nanoseconds age, const RetentionOptions& options) {
-    const Nanoseconds length = length_at_age(age, options);
+    const Nanoseconds length = length_at_age(age, options.coarsening);
     if (length != 0) {
         coarse_until_ = window.start + window.length;
     }

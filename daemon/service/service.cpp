@@ -11,7 +11,6 @@
 #include "daemon/service/detach.h"
 #include "daemon/service/lasting_recorder.h"
 #include "daemon/service/service_manager.h"
-#include "daemon/settings/recorder_flags.h"
 #include "libop/base/text.h"
 
 #include <fmt/format.h>
@@ -33,7 +32,7 @@ public:
         if (folder_.lock().was_stale()) {
             notice("removed a stale lock, left by a recorder that was killed");
         }
-        announce(recorder_.driver());
+        recorder_.driver().print_notices();
         recorder_.set_sampling(options.start);
     }
 

@@ -1,62 +1,39 @@
-// opcontrol's settings, and their text in daemonrc.
+// The recorder's settings, as text in daemonrc and as arguments for oprofiled.
 #pragma once
 
 #include "daemon/recorder/recorder_options.h"
 #include "libop/base/tool.h"
 #include "libop/format/layout.h"
 
-#include <array>
 #include <map>
 
 namespace op {
 
+/// The defaults are the daemon's. setting_table.h says how each member is given, stored and shown.
 struct Settings {
     std::string session_dir = layout::system_session_dir;
-    RecorderOptions recorder{.retention{.max_size = daemon_max_size}};
-    std::string cgroup;
-    std::string group;                          ///< May read the sessions. Empty for none.
-    std::map<std::string, std::string> others;  ///< Keys that this release does not use are kept as they are.
+    RecorderOptions recorder{.retention{.max_size = 1024 * mebibyte}};
+    std::string cgroup;  ///< Empty for the whole machine.
+    std::string group;   ///< The group that may read the sessions. Empty for none.
+    /// Keys in daemonrc that this release does not use. They are written back unchanged.
+    std::map<std::string, std::string> other_keys;
 
     friend bool operator==(const Settings&, const Settings&) = default;
 };
 
-/// A setting of OProfile's that has lost its meaning.
-struct IdleSetting {
-    std::string_view flag;
-    std::string_view value_name;
-    std::string_view key;  ///< Empty if it is not stored.
-    std::string_view reason;
-};
-
-inline constexpr std::array<IdleSetting, 5> idle_settings{{
-    {"kernel-range", "START,END", "KERNEL_RANGE", "the kernel's addresses are read from /proc/kallsyms"},
-    {"buffer-watershed", "N", "BUF_WATERSHED", "the daemon is woken when a CPU's buffer is a quarter full"},
-    {"xen", "FILE", "XENIMAGE", "the Xen hypervisor cannot be sampled"},
-    {"active-domains", "LIST", "", "other Xen domains cannot be sampled"},
-    {"s390hwsampbufsize", "N", "S390_HW_SAMPLER_BUFSIZE", "there is no s390 hardware sampler here"},
-}};
-
-/// Whether a value in daemonrc is one of OProfile's ways to give none.
-[[nodiscard]] bool is_unset(std::string_view value);
-
-[[nodiscard]] std::vector<std::string> known_keys();
-
-/// Whether an entry of the image filter stands for kernel code, as "kallsyms" and "[ext4]" do.
-[[nodiscard]] bool is_kernel_label(std::string_view name);
-
-/// As --image takes it.
-[[nodiscard]] std::string format_image_list(const std::vector<std::string>& images);
-
-/// Reads `KEY=value` lines as people edit them. Throws for a bad line, naming it by number in `file_name`.
+/// Reads the text of a daemonrc. Throws for a bad line, giving `file_name` and its number.
 [[nodiscard]] Settings parse_settings(std::string_view text, const std::string& file_name);
 
-/// Throws, naming the line, if the text gives one of `events` and this machine cannot sample that.
+/// Throws, naming the line, if `text` has one of `events` that this machine cannot sample.
 void check_event_lines(std::string_view text, const std::string& file_name,
                        const std::vector<EventSpec>& events);
 
-/// Throws for a value that a line cannot hold.
+/// The text of a daemonrc. Throws for a value with a line break.
 [[nodiscard]] std::string format_settings(const Settings& settings);
 
-[[nodiscard]] Arguments daemon_arguments(const Settings& settings);
+[[nodiscard]] std::vector<std::string> known_keys();
+
+/// The arguments that make oprofiled run with `settings`.
+[[nodiscard]] Arguments daemon_arguments(Settings settings);
 
 }  // namespace op

@@ -6,6 +6,8 @@ EXTRA_DIST += $(call files,tests/fuzz/*.cpp tests/fuzz/*.h tests/fuzz/*.py) test
 # Compiled again, with coverage and sanitizers. What else they need comes from this build's libraries.
 FUZZED = \
 	daemon/settings/daemonrc_text.cpp \
+	daemon/settings/setting_table.cpp \
+	daemon/settings/setting_values.cpp \
 	daemon/settings/settings.cpp \
 	daemon/jit/jit_formats.cpp \
 	daemon/unwind/dwarf_expression.cpp \

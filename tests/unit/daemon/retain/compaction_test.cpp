@@ -106,7 +106,7 @@ class CompactionTest : public CppUnit::TestFixture {
             recorder.pass(20 * second);
         }
         const Reading before = read();
-        recorder.compact_with({.minutes_from = minute, .hours_from = 3 * minute});
+        recorder.compact_with({.coarsening = {.minutes_from = minute, .hours_from = 3 * minute}});
         const Reading after = read();
         CPPUNIT_ASSERT_EQUAL(std::string("120 120 60 60 20 20 20"), window_seconds());
         CPPUNIT_ASSERT_EQUAL(std::string("db [ext4] 0=11/77;db [ext4] 1=10/70;"), after.rows);
@@ -144,7 +144,7 @@ class CompactionTest : public CppUnit::TestFixture {
             recorder.pass();
         }
         recorder.pause(10 * second);
-        recorder.compact_with({.max_age = 40 * second, .minutes_from = second});
+        recorder.compact_with({.max_age = 40 * second, .coarsening = {.minutes_from = second}});
         CPPUNIT_ASSERT_EQUAL(Nanoseconds{32}, read().session.recordings.at(0).sampling_time / second);
     }
 

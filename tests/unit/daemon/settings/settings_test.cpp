@@ -24,7 +24,7 @@ class SettingsTest : public CppUnit::TestFixture {
                                                          .stack_size = 8192},
                                              .separation = {.thread = true},
                                              .retention = {.max_size = 1U << 30U}},
-                                .others = {{"XENIMAGE", "none"}}};
+                                .other_keys = {{"XENIMAGE", "none"}}};
         CPPUNIT_ASSERT(parse_settings(format_settings(expected), "rc") == expected);
         CPPUNIT_ASSERT(
             parse_settings(
@@ -42,7 +42,7 @@ class SettingsTest : public CppUnit::TestFixture {
                                              .retention = {.max_size = 1U << 30U},
                                              .vmlinux = "/boot/vmlinux",
                                              .images = {"/bin/a,b", "/bin/c"}},
-                                .others = {{"KERNEL_RANGE", "c0100000,c0400000"}, {"XENIMAGE", "none"}}};
+                                .other_keys = {{"KERNEL_RANGE", "c0100000,c0400000"}, {"XENIMAGE", "none"}}};
         CPPUNIT_ASSERT(
             parse_settings("SESSION_DIR=/var/lib/oprofile\nCHOSEN_EVENTS_0=CPU_CLK_UNHALTED:100000:0:1:1\n"
                            "NR_CHOSEN=1\nSEPARATE_LIB=1\nSEPARATE_KERNEL=0\nVMLINUX=/boot/vmlinux\n"
