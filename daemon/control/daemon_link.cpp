@@ -2,12 +2,12 @@
 
 #include "daemon/output/session_dir.h"
 #include "daemon/process/child_process.h"
+#include "daemon/process/pidfd.h"
 #include "daemon/service/service.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
 #include <fmt/format.h>
-#include <poll.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -115,11 +115,10 @@ std::string DaemonLink::tell(const ControlRequest& request) const {
 
 void DaemonLink::shut_down() const {
     // The pid in the lock means another process if the daemon is in another pid namespace.
-    const UniqueFd process{is_other_program(pid_) ? -1 : static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))};
+    const UniqueFd process = is_other_program(pid_) ? UniqueFd{} : open_pidfd(pid_);
     const auto ends_in_time = [&] {
         for (const Nanoseconds deadline = monotonic_now() + patience; monotonic_now() < deadline;) {
-            pollfd ended{process.get(), POLLIN};
-            if (process ? poll(&ended, 1, 0) == 1 : RecorderLock::holder(folder_) != pid_) {
+            if (process ? !is_alive(process) : RecorderLock::holder(folder_) != pid_) {
                 return true;
             }
             std::this_thread::sleep_for(poll_interval);

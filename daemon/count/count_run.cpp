@@ -315,8 +315,8 @@ void count_processes(const CountOptions& options, const std::vector<std::uint32_
         notice("threads were starting all the while ocount attached, and a few of those may not be counted");
     }
     count_until_stopped(run, options, signals,
-                        {.has_ended = [&] { return processes.next_to_end() < 0; },
-                         .fd = [&] { return processes.next_to_end(); }});
+                        {.has_ended = [&] { return processes.live_pidfd() < 0; },
+                         .fd = [&] { return processes.live_pidfd(); }});
 }
 
 void count_threads(const CountOptions& options, const std::vector<std::uint32_t>& tids) {

@@ -192,10 +192,15 @@ PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& eve
                       with_room_to_pause(options, events,
                                          stack_window == 0 ? plain_ring_sizes()
                                                            : ring_sizes_for_stacks(flow, events.size())));
-    for (int tries_left = 20;; --tries_left) {
-        std::vector<std::uint32_t> tids =
+    // A listing may read all of /proc, so the one that checks a try also begins the next.
+    const auto list_tids = [&target] {
+        std::vector<std::uint32_t> listed =
             target.per_task() ? target.list_tasks() : std::vector<std::uint32_t>{};
-        std::ranges::sort(tids);
+        std::ranges::sort(listed);
+        return listed;
+    };
+    std::vector<std::uint32_t> tids = list_tids();
+    for (int tries_left = 20;; --tries_left) {
         Target fixed = target;
         if (target.per_task()) {
             fixed.list_tasks = [tids] { return tids; };
@@ -208,8 +213,8 @@ PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& eve
             sampler = std::make_unique<PerfSampler>(events, stack_window, fixed, sizes.samples, waker);
             return std::make_unique<PerfChanges>(fixed, sizes.changes, waker);
         });
-        const auto was_listed = [&](std::uint32_t tid) { return std::ranges::binary_search(tids, tid); };
-        const bool has_all = !target.per_task() || std::ranges::all_of(target.list_tasks(), was_listed);
+        const std::vector<std::uint32_t> opened = std::exchange(tids, list_tids());
+        const bool has_all = std::ranges::includes(opened, tids);
         if (!has_all && tries_left > 0) {
             continue;
         }

@@ -9,10 +9,10 @@
 #include "daemon/process/child_process.h"
 #include "daemon/process/signal_relay.h"
 #include "daemon/recorder/recorder.h"
+#include "daemon/recorder/recorder_loop.h"
 #include "libop/events/machine.h"
 
 #include <fmt/format.h>
-#include <poll.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -66,11 +66,6 @@ Target command_target(const Arguments& command, const ChildProcess& child, const
     return target;
 }
 
-bool is_ignored(int signal_number) {
-    struct sigaction action{};
-    return sigaction(signal_number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
 void start(Recorder& recorder) {
     recorder.begin_recording();
     recorder.set_sampling(true);
@@ -97,42 +92,6 @@ public:
         recorder.open_session(warnings);
     }
 
-    [[nodiscard]] bool is_lost() const { return options_->stream && options_->stream->is_broken(); }
-
-    void note(const Signal& signal) {
-        if (!signal.asks_to_end() || (signal.number == SIGHUP && is_ignored(SIGHUP))) {  // As by nohup.
-            return;
-        }
-        interrupted_at_ = monotonic_now();
-        was_terminated_ |= signal.number == SIGTERM;
-        if (options_->stream) {
-            options_->stream->expect_end();
-        }
-    }
-
-    /// For when the command has ended. One that went on after a Ctrl-C or a reload was not interrupted.
-    void forget_survived_signals(int exit_status) {
-        if (!was_terminated_ && exit_status == 0 && monotonic_now() > interrupted_at_ + second / 2) {
-            interrupted_at_ = 0;
-        }
-    }
-
-    /// While there is no command to wait for: one turn of the recorder, unless it is time to end.
-    /// `also` is another descriptor to wake at.
-    [[nodiscard]] bool work(Recorder& recorder, const SignalQueue& signals, int timeout, int also = -1) {
-        while (const std::optional<Signal> signal = signals.take()) {
-            note(*signal);
-        }
-        if (interrupted_at_ != 0 || is_lost()) {
-            return false;
-        }
-        std::array<pollfd, 3> waiting{
-            {{recorder.ready_fd(), POLLIN}, {signals.fd(), POLLIN}, {also, POLLIN}}};
-        poll(waiting.data(), waiting.size(), timeout);
-        recorder.work();
-        return true;
-    }
-
     void finish(Recorder& recorder) const {
         recorder.set_sampling(false);
         const RecordingTotals totals = recorder.end_recording();
@@ -147,27 +106,25 @@ public:
 private:
     const ForegroundOptions* options_;
     std::optional<SessionDir> folder_;
-    Nanoseconds interrupted_at_ = 0;
-    bool was_terminated_ = false;
 };
 
 void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& relay,
-                       ForegroundOutput& output) {
-    std::array<pollfd, 2> waiting{{{recorder.ready_fd(), POLLIN}, {relay.signals().fd(), POLLIN}}};
-    bool has_told = false;
-    while (!child.reap(false)) {
-        const auto relay_timeout = static_cast<int>(relay.work() / millisecond + 1);
-        poll(waiting.data(), waiting.size(), std::min(recorder.poll_timeout(), relay_timeout));
+                       Interruption& interruption) {
+    bool has_warned = false;
+    run_recorder_loop(recorder, [&]() -> std::optional<WakeOn> {
         while (const std::optional<Signal> signal = relay.signals().take()) {
-            output.note(*signal);
+            interruption.note(*signal);
             relay.add(*signal);
         }
-        recorder.work();
-        if (output.is_lost() && !std::exchange(has_told, true)) {
+        if (interruption.is_stream_broken() && !std::exchange(has_warned, true)) {
             notice("the stream can no longer be written; the command runs on, and its samples are lost");
         }
-    }
-    output.forget_survived_signals(child.exit_status());
+        if (child.reap(false)) {
+            return std::nullopt;
+        }
+        return WakeOn{.signal_fd = relay.signals().fd(), .timeout = relay.work()};
+    });
+    interruption.forget_if_survived(child.exit_status());
     recorder.note_exit(child.wait_status(), child.cpu_time());
 }
 
@@ -178,7 +135,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     const std::unique_ptr<CommandCgroup> cgroup = freezer_cgroup(options.settings.recorder.capture);
     ChildProcess child = fork_command(command, cgroup.get());
     SignalRelay relay(child);
-    ForegroundOutput output(options);
+    const ForegroundOutput output(options);
     const Target target = command_target(command, child, cgroup.get());
     auto recorder = std::make_unique<Recorder>(options.settings.recorder, target, output.destination());
     recorder->driver().print_notices();
@@ -193,13 +150,13 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
     }
     try {
         output.open_session(*recorder);
-        record_until_exit(*recorder, child, relay, output);
+        Interruption interruption(relay.signals(), options.stream.get());
+        record_until_exit(*recorder, child, relay, interruption);
         if (const int status = child.wait_status(); WIFSIGNALED(status)) {
             notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
                                strsignal(WTERMSIG(status))));
         }
-        record_survivors(*recorder,
-                         [&](int timeout) { return output.work(*recorder, relay.signals(), timeout); });
+        record_survivors(*recorder, interruption);
         output.finish(*recorder);
     } catch (const std::exception& error) {
         // The command has started, and a fault of ours is no reason to end it or to leave it behind.
@@ -218,18 +175,18 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
     reserve_standard_descriptors();
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     AttachedProcesses processes(pids);
-    ForegroundOutput output(options);
-    std::vector<Warning> warnings;
-    Recorder recorder(options.settings.recorder, processes.family_target(warnings), output.destination());
+    const ForegroundOutput output(options);
+    Recorder recorder(options.settings.recorder, processes.family_target(), output.destination());
     recorder.driver().print_notices();
     start(recorder);
-    output.open_session(recorder, warnings);
-    for (int process = processes.next_to_end();
-         process >= 0 && output.work(recorder, signals, recorder.poll_timeout(), process);) {
-        process = processes.next_to_end();
-    }
-    if (processes.next_to_end() < 0) {
-        record_survivors(recorder, [&](int timeout) { return output.work(recorder, signals, timeout); });
+    output.open_session(recorder, processes.warnings());
+    Interruption interruption(signals, options.stream.get());
+    run_recorder_loop(recorder, [&]() -> std::optional<WakeOn> {
+        const int pidfd = processes.live_pidfd();
+        return pidfd < 0 || interruption.check() ? std::nullopt : std::optional(WakeOn{signals.fd(), pidfd});
+    });
+    if (processes.live_pidfd() < 0) {
+        record_survivors(recorder, interruption);
     }
     output.finish(recorder);
     return 0;
@@ -242,14 +199,15 @@ int profile_machine(const ForegroundOptions& options) {
     if (!may_sample_cpus()) {
         throw perf_refusal("an event", 0, target, errno);
     }
-    ForegroundOutput output(options);
+    const ForegroundOutput output(options);
     Recorder recorder(options.settings.recorder, target, output.destination());
     recorder.driver().print_notices();
     notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
     start(recorder);
     output.open_session(recorder);
-    while (output.work(recorder, signals, recorder.poll_timeout())) {
-    }
+    Interruption interruption(signals, options.stream.get());
+    run_recorder_loop(
+        recorder, [&] { return interruption.check() ? std::nullopt : std::optional(WakeOn{signals.fd()}); });
     output.finish(recorder);
     return 0;
 }

@@ -63,9 +63,7 @@ public:
 
 private:
     void note(int number) {
-        struct sigaction action{};
-        sigaction(number, nullptr, &action);
-        if (Signal{number}.asks_to_end() && action.sa_handler != SIG_IGN) {
+        if (const Signal signal{number}; signal.asks_to_end() && !signal.is_ignored()) {
             interruption_ = number;
         }
     }

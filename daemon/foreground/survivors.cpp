@@ -1,5 +1,8 @@
 #include "daemon/foreground/survivors.h"
 
+#include "daemon/host/proc_scan.h"
+#include "daemon/process/pidfd.h"
+#include "daemon/recorder/recorder_loop.h"
 #include "libop/base/text.h"
 
 #include <fmt/format.h>
@@ -9,7 +12,7 @@
 namespace op {
 namespace {
 
-constexpr int poll_milliseconds = 20;
+constexpr Nanoseconds min_listing_interval = 20 * millisecond;
 /// A helper that is only a moment behind its parent is not worth a notice.
 constexpr Nanoseconds notice_delay = 200 * millisecond;
 
@@ -33,8 +36,11 @@ class IdleCheck {
 public:
     explicit IdleCheck(Recorder& recorder) : recorder_(&recorder), cpu_time_(read_cpu_time()) {}
 
+    /// is_idle() is false before this time.
+    [[nodiscard]] Nanoseconds due() const { return since_ + idle_interval; }
+
     bool is_idle(const std::vector<RunningProcess>& processes) {
-        if (monotonic_now() < since_ + idle_interval) {
+        if (monotonic_now() < due()) {
             return false;
         }
         since_ = monotonic_now();
@@ -63,19 +69,36 @@ void record_survivors(Recorder& recorder, const std::function<bool(int timeout)>
         return;
     }
     IdleCheck check(recorder);
-    const Nanoseconds began = monotonic_now();
-    Nanoseconds listed_at = began;
-    bool has_told = false;
-    while (!survivors.empty() && !check.is_idle(survivors) && work(poll_milliseconds)) {
-        if (const Nanoseconds now = monotonic_now(); now >= listed_at + poll_milliseconds * millisecond) {
+    const Nanoseconds notice_due = monotonic_now() + notice_delay;
+    bool has_given_notice = false;
+    // Listing them walks every task. So it is repeated only when a check is due, or the oldest has exited.
+    Nanoseconds listed_at = monotonic_now();
+    UniqueFd oldest = open_pidfd(static_cast<pid_t>(survivors.front().pid));
+    const auto next_listing = [&](bool oldest_is_alive) {
+        const Nanoseconds check_due = has_given_notice ? check.due() : notice_due;
+        return oldest_is_alive ? check_due : listed_at + min_listing_interval;
+    };
+    run_recorder_loop(recorder, [&]() -> std::optional<WakeOn> {
+        if (interruption.check()) {
+            return std::nullopt;
+        }
+        const Nanoseconds now = monotonic_now();
+        if (now >= next_listing(is_alive(oldest))) {
             listed_at = now;
             survivors = recorder.running_processes();
+            if (survivors.empty() || check.is_idle(survivors)) {
+                return std::nullopt;
+            }
+            oldest = open_pidfd(static_cast<pid_t>(survivors.front().pid));
+            if (now >= notice_due && !std::exchange(has_given_notice, true)) {
+                notice("going on while the processes that were left running are busy, or until Ctrl-C: " +
+                       names_of(survivors));
+            }
         }
-        if (!survivors.empty() && listed_at >= began + notice_delay && !std::exchange(has_told, true)) {
-            notice("going on while the processes that were left running are busy, or until Ctrl-C: " +
-                   names_of(survivors));
-        }
-    }
+        const bool oldest_is_alive = is_alive(oldest);
+        return WakeOn{interruption.signal_fd(), oldest_is_alive ? oldest.get() : -1,
+                      std::max(next_listing(oldest_is_alive), now) - now};
+    });
     survivors = recorder.running_processes();
     if (!survivors.empty()) {
         notice("still running, and no longer sampled: " + names_of(survivors));

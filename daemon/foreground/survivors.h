@@ -4,12 +4,12 @@
 // and a script must not wait with them.
 #pragma once
 
+#include "daemon/foreground/interruption.h"
 #include "daemon/recorder/recorder.h"
 
 namespace op {
 
-/// Records until they have ended or are idle, and names any that remain. `work` waits for at most so many
-/// milliseconds, runs the recorder, and returns whether to go on.
-void record_survivors(Recorder& recorder, const std::function<bool(int timeout)>& work);
+/// Records until they have exited or are idle, or until an interruption. Then names any that remain.
+void record_survivors(Recorder& recorder, Interruption& interruption);
 
 }  // namespace op

@@ -1,6 +1,7 @@
 #include "daemon/process/attached_processes.h"
 
 #include "daemon/host/proc_scan.h"
+#include "daemon/process/pidfd.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
@@ -8,22 +9,15 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 
 namespace op {
 namespace {
 
-bool has_ended(const UniqueFd& process) {
-    pollfd ended{process.get(), POLLIN};
-    return poll(&ended, 1, 0) == 1;
-}
-
 UniqueFd open_process(std::uint32_t pid) {
-    UniqueFd process{static_cast<int>(syscall(SYS_pidfd_open, pid, 0))};
-    if (process && !has_ended(process)) {
+    UniqueFd process = open_pidfd(static_cast<pid_t>(pid));
+    if (is_alive(process)) {
         return process;
     }
     const int reason = process ? ESRCH : errno;
@@ -40,14 +34,6 @@ bool is_forbidden(std::uint32_t pid) {
            errno == EACCES;
 }
 
-std::vector<std::uint32_t> with_permitted_descendants(const std::vector<std::uint32_t>& pids) {
-    std::vector<std::uint32_t> family = with_descendants(pids);
-    std::erase_if(family, [&](std::uint32_t pid) {
-        return !std::ranges::binary_search(pids, pid) && is_forbidden(pid);
-    });
-    return family;
-}
-
 }  // namespace
 
 AttachedProcesses::AttachedProcesses(std::vector<std::uint32_t> pids) : pids_(std::move(pids)) {
@@ -58,7 +44,7 @@ AttachedProcesses::AttachedProcesses(std::vector<std::uint32_t> pids) : pids_(st
     std::ranges::sort(pids_);
     pids_.erase(std::ranges::unique(pids_).begin(), pids_.end());
     for (const std::uint32_t pid : pids_) {
-        running_.push_back(open_process(pid));
+        pidfds_.push_back(open_process(pid));
     }
 }
 
@@ -71,30 +57,50 @@ Target AttachedProcesses::target() const {
             .pids = pids_};
 }
 
-Target AttachedProcesses::family_target(std::vector<Warning>& warnings) const {
+Target AttachedProcesses::family_target() {
     Target family = target();
     if (may_sample_cpus() && std::ranges::none_of(pids_, is_forbidden)) {
         family.list_tasks = nullptr;
-        return family;
+    } else {
+        family.list_tasks = [this] { return list_threads(scan_family()); };
     }
-    family.list_tasks = [pids = pids_] { return list_threads(with_permitted_descendants(pids)); };
+    return family;
+}
+
+std::vector<std::uint32_t> AttachedProcesses::scan_family() {
+    forbidden_.clear();
+    std::vector<std::uint32_t> family;
     for (const std::uint32_t pid : with_descendants(pids_)) {
-        if (const std::optional<TaskStat> stat = read_process_stat(pid);
-            stat && !stat->exited && is_forbidden(pid)) {
-            warnings.push_back(
-                {"detached",
-                 fmt::format("'{}' is not sampled, as it is another user's or setuid; as root it is",
-                             stat->comm)});
+        const bool is_permitted = !is_forbidden(pid);
+        if (!is_permitted) {
+            forbidden_.push_back(pid);
+        }
+        // One that the user named stays, so that failing to attach to it is an error.
+        if (is_permitted || std::ranges::binary_search(pids_, pid)) {
+            family.push_back(pid);
         }
     }
     return family;
 }
 
-int AttachedProcesses::next_to_end() {
-    while (!running_.empty() && has_ended(running_.back())) {
-        running_.pop_back();
+std::vector<Warning> AttachedProcesses::warnings() const {
+    std::vector<Warning> all;
+    for (const std::uint32_t pid : forbidden_) {
+        if (const std::optional<TaskStat> stat = read_process_stat(pid); stat && !stat->exited) {
+            all.push_back(
+                {"detached",
+                 fmt::format("'{}' is not sampled, as it is another user's or setuid; as root it is",
+                             stat->comm)});
+        }
     }
-    return running_.empty() ? -1 : running_.back().get();
+    return all;
+}
+
+int AttachedProcesses::live_pidfd() {
+    while (!pidfds_.empty() && !is_alive(pidfds_.back())) {
+        pidfds_.pop_back();
+    }
+    return pidfds_.empty() ? -1 : pidfds_.back().get();
 }
 
 }  // namespace op

@@ -13,15 +13,21 @@ public:
 
     /// For per-task events on their threads.
     [[nodiscard]] Target target() const;
-    /// With their descendants too. Those that this user may not sample are named in `warnings`.
-    [[nodiscard]] Target family_target(std::vector<Warning>& warnings) const;
+    /// The same with their descendants. This object must outlive the target.
+    [[nodiscard]] Target family_target();
+    /// Once a driver has opened family_target(): the processes that this user may not sample.
+    [[nodiscard]] std::vector<Warning> warnings() const;
 
-    /// Readable when one that had not ended has; -1 once all have.
-    [[nodiscard]] int next_to_end();
+    /// The pidfd of one that is still running, to wait on. -1 once all have exited.
+    [[nodiscard]] int live_pidfd();
 
 private:
+    /// The processes to sample. Reads all of /proc.
+    std::vector<std::uint32_t> scan_family();
+
     std::vector<std::uint32_t> pids_;
-    std::vector<UniqueFd> running_;
+    std::vector<UniqueFd> pidfds_;
+    std::vector<std::uint32_t> forbidden_;  ///< As of the last scan.
 };
 
 }  // namespace op

@@ -1,12 +1,12 @@
 #include "daemon/process/signal_witness.h"
 
+#include "daemon/process/pidfd.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -33,7 +33,7 @@ std::uint64_t pending_signals(const std::string& status_path) {
 
 /// Through a pidfd, since /proc may belong to an outer pid namespace. Empty on failure.
 std::string status_path_of(int pid) {
-    const UniqueFd process{static_cast<int>(syscall(SYS_pidfd_open, pid, 0))};
+    const UniqueFd process = open_pidfd(pid);
     const std::uint64_t in_proc =
         read_proc_field(fmt::format("/proc/self/fdinfo/{}", process.get()), "Pid:", 10);
     return in_proc != 0 ? fmt::format("/proc/{}/status", in_proc) : "";

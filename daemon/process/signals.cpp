@@ -13,6 +13,11 @@ bool Signal::asks_to_end() const {
     return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
 }
 
+bool Signal::is_ignored() const {
+    struct sigaction action{};
+    return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 SignalQueue::SignalQueue(const std::vector<int>& signals) {
     sigset_t set;
     sigemptyset(&set);

@@ -15,6 +15,8 @@ struct Signal {
 
     /// Whether it is one that people send to end a program.
     [[nodiscard]] bool asks_to_end() const;
+    /// Whether its action in this process is SIG_IGN. A SignalQueue gets it all the same.
+    [[nodiscard]] bool is_ignored() const;
 };
 
 /// Make it before any thread is started, and after any child that should keep its own signals.

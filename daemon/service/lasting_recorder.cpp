@@ -88,7 +88,8 @@ void LastingRecorder::work() {
     if (recorder_) {
         recorder_->work();
     }
-    if (monotonic_now() < next_check_) {
+    // Without the lock, the directory may be another recorder's by now.
+    if (monotonic_now() < next_check_ || folder_->lock().was_removed()) {
         return;
     }
     try {

@@ -7,6 +7,7 @@
 #include "daemon/output/log_line.h"
 #include "daemon/process/child_process.h"
 #include "daemon/process/signals.h"
+#include "daemon/recorder/recorder_loop.h"
 #include "daemon/service/daemon_log.h"
 #include "daemon/service/detach.h"
 #include "daemon/service/lasting_recorder.h"
@@ -15,7 +16,6 @@
 
 #include <fmt/format.h>
 #include <malloc.h>
-#include <poll.h>
 
 #include <csignal>
 
@@ -42,34 +42,33 @@ public:
 
     void run() {
         log_line(fmt::format("started, pid {}", getpid()));
-        while (!done_) {
-            std::array<pollfd, 3> waiting{
-                {{recorder_.ready_fd(), POLLIN}, {signals_.fd(), POLLIN}, {control_.fd(), POLLIN}}};
-            poll(waiting.data(), waiting.size(), recorder_.poll_timeout());
-            if (folder_.lock().was_removed()) {  // opcontrol could never find this daemon again.
-                log_line("the lock file has been removed");
-                recorder_.finish();
-                break;
-            }
-            recorder_.work();
-            if (monotonic_now() >= next_trim_) {
-                return_free_memory();
-            }
-            log_problem();
-            if (log_) {
-                log_->rotate_if_full();
-            }
-            if (waiting[1].revents != 0) {
-                obey_signal();
-            }
-            if (waiting[2].revents != 0 && !done_) {
-                control_.serve([this](const ControlRequest& request) { return answer(request); });
-            }
-        }
+        run_recorder_loop(recorder_, [this] { return step(); });
         log_line("stopped");
     }
 
 private:
+    std::optional<WakeOn> step() {
+        if (folder_.lock().was_removed()) {  // opcontrol could never find this daemon again.
+            log_line("the lock file has been removed");
+            recorder_.finish();
+            return std::nullopt;
+        }
+        if (monotonic_now() >= next_trim_) {
+            return_free_memory();
+        }
+        log_problem();
+        if (log_) {
+            log_->rotate_if_full();
+        }
+        if (const std::optional<Signal> signal = signals_.take()) {
+            obey_signal(signal->number);
+        }
+        if (!done_) {
+            control_.serve([this](const ControlRequest& request) { return answer(request); });
+        }
+        return done_ ? std::nullopt : std::optional(WakeOn{signals_.fd(), control_.fd()});
+    }
+
     std::string answer(const ControlRequest& request) {
         if (!request.may_control && request.verb != verb::status && request.verb != verb::settings) {
             throw Error("only root and the daemon's own user can control it",
@@ -113,14 +112,13 @@ private:
         next_trim_ = monotonic_now() + 10 * second;
     }
 
-    void obey_signal() {
-        const int number = signals_.take().value_or(Signal{}).number;
+    void obey_signal(int number) {
         try {
             if (number == SIGHUP) {  // Someone has moved or removed `current`.
                 recorder_.change_session([] {});
             } else if (number == SIGUSR1 || number == SIGUSR2) {
                 obey({number == SIGUSR1 ? verb::start : verb::stop});
-            } else if (number != 0) {
+            } else {
                 obey({verb::shutdown});
             }
         } catch (const Error& error) {
