@@ -1,9 +1,9 @@
 #include "daemon/output/session_dir.h"
 
 #include "daemon/output/control_socket.h"
+#include "daemon/output/generation_recovery.h"
 #include "daemon/output/leftovers.h"
 #include "daemon/output/sharing.h"
-#include "daemon/retain/generation_swap.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"

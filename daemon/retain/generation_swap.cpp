@@ -1,5 +1,6 @@
 #include "daemon/retain/generation_swap.h"
 
+#include "daemon/output/generation_recovery.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/format/layout.h"
@@ -13,10 +14,6 @@
 
 namespace op {
 namespace {
-
-constexpr const char* spare = ".generation";
-/// Only on a file system that cannot exchange two names, such as NFS.
-constexpr const char* set_aside = ".replaced";
 
 void copy_growth(const Directory& old, const std::vector<FileLength>& compacted, SessionWriter& writer) {
     for (const FileLength& file : files_in(old)) {
@@ -50,27 +47,28 @@ bool is_current(const Directory& sessions, const Directory& folder) {
 }
 
 void exchange(const Directory& sessions) {
-    if (renameat2(sessions.fd(), spare, sessions.fd(), layout::current_session, RENAME_EXCHANGE) == 0) {
+    if (renameat2(sessions.fd(), spare_generation, sessions.fd(), layout::current_session, RENAME_EXCHANGE) ==
+        0) {
         return;
     }
     if (errno != EINVAL && errno != ENOSYS) {
         throw os_error("cannot replace " + sessions.path_of(layout::current_session));
     }
-    sessions.rename(layout::current_session, set_aside);
+    sessions.rename(layout::current_session, replaced_generation);
     try {
-        sessions.rename(spare, layout::current_session);
+        sessions.rename(spare_generation, layout::current_session);
     } catch (const Error&) {
-        sessions.rename(set_aside, layout::current_session);
+        sessions.rename(replaced_generation, layout::current_session);
         throw;
     }
-    renameat(sessions.fd(), set_aside, sessions.fd(), spare);
+    renameat(sessions.fd(), replaced_generation, sessions.fd(), spare_generation);
 }
 
 }  // namespace
 
 Directory make_spare_generation(const Directory& sessions) {
     remove_spare_generation(sessions);
-    return sessions.make_folder(spare);
+    return sessions.make_folder(spare_generation);
 }
 
 void swap_generations(const Directory& sessions, const Directory& old,
@@ -91,25 +89,17 @@ void swap_generations(const Directory& sessions, const Directory& old,
 }
 
 bool is_spare_generation_read(const Directory& sessions) {
-    const std::optional<Directory> folder = sessions.find_folder(spare);
+    const std::optional<Directory> folder = sessions.find_folder(spare_generation);
     return folder && flock(folder->fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 void remove_spare_generation(const Directory& sessions) {
     // The manifest goes first: by that, a report that is still at work knows that it has not seen everything.
-    if (const std::optional<Directory> folder = sessions.find_folder(spare)) {
+    if (const std::optional<Directory> folder = sessions.find_folder(spare_generation)) {
         flock(folder->fd(), LOCK_EX | LOCK_NB);
         folder->remove(layout::manifest);
-        sessions.remove(spare);
+        sessions.remove(spare_generation);
     }
-}
-
-void recover_generations(const Directory& sessions) {
-    if (sessions.contains(set_aside) && !sessions.contains(layout::current_session)) {
-        sessions.rename(set_aside, layout::current_session);
-    }
-    sessions.remove(set_aside);
-    sessions.remove(spare);
 }
 
 }  // namespace op

@@ -18,7 +18,4 @@ void swap_generations(const Directory& sessions, const Directory& old,
 [[nodiscard]] bool is_spare_generation_read(const Directory& sessions);
 void remove_spare_generation(const Directory& sessions);
 
-/// Clears away what a recorder that was killed has left of a compaction. Call it before `current` is used.
-void recover_generations(const Directory& sessions);
-
 }  // namespace op

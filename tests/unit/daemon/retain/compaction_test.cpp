@@ -1,3 +1,4 @@
+#include "daemon/output/generation_recovery.h"
 #include "libop/base/content_hash.h"
 #include "libop/reader/session_reader.h"
 #include "tests/unit/daemon/retain/hand_recorder.h"
