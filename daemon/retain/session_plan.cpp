@@ -5,6 +5,8 @@
 #include "libop/images/disk_use.h"
 #include "libop/session/same_task.h"
 
+#include <tsl/robin_map.h>
+
 #include <ranges>
 
 namespace op {
@@ -23,20 +25,21 @@ struct Origin {
 std::map<std::uint32_t, std::vector<Origin>> find_origins(
     std::map<std::uint32_t, RecordingPlan>& recordings) {
     std::map<std::uint32_t, std::vector<Origin>> origins;
-    std::unordered_multimap<std::uint32_t, std::pair<RecordingPlan*, TaskPlan::Lasting>> by_tid;
+    tsl::robin_map<std::uint32_t, std::vector<std::pair<RecordingPlan*, TaskPlan::Lasting>>> by_tid;
     for (auto& [number, recording] : recordings) {
         for (const TaskPlan::Lasting& task : recording.tasks.lasting()) {
             const auto is_the_same = [&, &ours = recording](const auto& entry) {
-                const auto& [theirs, known] = entry.second;
+                const auto& [theirs, known] = entry;
                 return theirs != &ours && theirs->start && ours.start &&
                        shares_pids(*theirs->start, *ours.start) && known.pid == task.pid &&
                        is_same_birth(known.born, task.born);
             };
-            const auto [first, last] = by_tid.equal_range(task.tid);
-            if (const auto found = std::find_if(first, last, is_the_same); found != last) {
-                origins[number].push_back({task.id, found->second.first, found->second.second.id});
+            auto& seen = by_tid[task.tid];
+            if (const auto found = std::find_if(seen.rbegin(), seen.rend(), is_the_same);
+                found != seen.rend()) {
+                origins[number].push_back({task.id, found->first, found->second.id});
             } else {
-                by_tid.emplace(task.tid, std::pair(&recording, task));
+                seen.emplace_back(&recording, task);
             }
         }
     }
@@ -129,14 +132,18 @@ std::optional<Nanoseconds> SessionPlan::age_of(WindowRank rank) const {
     return rank <= ages_.size() ? std::optional(ages_[rank - 1]) : std::nullopt;
 }
 
+const RememberedTasks& SessionPlan::remembered_in(std::uint32_t recording) const {
+    static const RememberedTasks none;
+    return recording == request_->recording ? request_->remembered : none;
+}
+
 void SessionPlan::read_descriptions() {
     old_->read_entries<JournalPage>(layout::FileKind::journal, BlockKind::journal,
                                     [this](const Block& block, JournalPage& page) {
                                         recordings_[block.recording].tasks.add(page, block.stored_size);
                                     });
     for (auto& [number, recording] : recordings_) {
-        recording.tasks.fold(recording.windows, number == request_->recording ? request_->remembered.ids
-                                                                              : std::unordered_set<TaskId>{});
+        recording.tasks.fold(recording.windows, remembered_in(number));
     }
     old_->read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables,
                                    [this](const Block& block, TablesPage& page) {
@@ -185,9 +192,7 @@ void SessionPlan::merge_rows(const FileLength& file, const RowVisitor& visit) {
 void SessionPlan::pass_uses_on() {
     std::map<std::uint32_t, std::vector<Origin>> origins = find_origins(recordings_);
     for (auto& [number, recording] : std::views::reverse(recordings_)) {
-        recording.tables.pass_uses_on(recording.tasks, number == request_->recording
-                                                           ? request_->remembered.pids
-                                                           : std::unordered_set<std::uint32_t>{});
+        recording.tables.pass_uses_on(recording.tasks, remembered_in(number));
         recording.tasks.pass_uses_to_ancestors();
         for (const Origin& origin : origins[number]) {
             origin.recording->tasks.use(origin.first, recording.tasks.last_use(origin.again));

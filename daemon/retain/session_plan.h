@@ -44,6 +44,8 @@ public:
 private:
     bool read_manifest_block(const Block& block);
     void add_window(const Block& block, Window& window);
+    /// Empty for a recording that has ended.
+    [[nodiscard]] const RememberedTasks& remembered_in(std::uint32_t recording) const;
     void read_descriptions();
     void pass_uses_on();
 

@@ -49,7 +49,7 @@ void TablePlan::add(const TablesPage& page, std::uint64_t stored_size, const Tas
 
 void TablePlan::settle_images() {
     known_ = {};
-    std::unordered_map<std::string, std::uint32_t> known;
+    tsl::robin_map<std::string, std::uint32_t> known;
     for (auto& [id, page] : std::exchange(unsettled_, {})) {
         ImageInfo& info = page.images.front();
         PlannedImage image{.id = id, .code_stream = info.code_stream, .load_address = info.load_address};
@@ -119,7 +119,7 @@ bool TablePlan::can_widen(const SampleBlock& block, const SampleRow& row, const 
     return keeps_its_name(block.image, row.offset, block, window);
 }
 
-void TablePlan::pass_uses_on(TaskPlan& tasks, const std::unordered_set<std::uint32_t>& living_pids) {
+void TablePlan::pass_uses_on(TaskPlan& tasks, const RememberedTasks& remembered) {
     known_ = {};
     for (const PlannedFrame& frame : std::views::reverse(frames_.all())) {
         frames_.use(frame.caller, frame.last_use);
@@ -135,7 +135,7 @@ void TablePlan::pass_uses_on(TaskPlan& tasks, const std::unordered_set<std::uint
     }
     // A runtime tells of its code only once.
     for (auto& [id, stream] : streams_) {
-        note_use(stream.last_use, living_pids.contains(stream.pid) ? still_in_use : never_used);
+        note_use(stream.last_use, remembered.pids.contains(stream.pid) ? still_in_use : never_used);
     }
 }
 

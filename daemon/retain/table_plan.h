@@ -72,7 +72,7 @@ public:
     /// Whether generated code in the row has the same names over the window as over the block's own time.
     [[nodiscard]] bool can_widen(const SampleBlock& block, const SampleRow& row, const Window& window);
 
-    void pass_uses_on(TaskPlan& tasks, const std::unordered_set<std::uint32_t>& living_pids);
+    void pass_uses_on(TaskPlan& tasks, const RememberedTasks& remembered);
     void add_costs(CostByWindow& costs) const;
     /// Notes the last use of each file in the image store.
     void add_kept_files(std::map<std::string, WindowRank>& last_uses) const;
@@ -117,7 +117,7 @@ private:
                                       const Window& window);
 
     std::map<ImageId, TablesPage> unsettled_;  ///< Each image with its content.
-    std::unordered_map<std::string, std::uint64_t> numbers_;
+    tsl::robin_map<std::string, std::uint64_t> numbers_;
     tsl::robin_map<FourWords, std::uint32_t, Hash> known_;  ///< Contexts, and afterwards frames.
 
     DistinctEntries<ImageId, PlannedImage> images_;

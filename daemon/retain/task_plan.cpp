@@ -140,9 +140,9 @@ void TaskPlan::fold_siblings(std::vector<Index>& tasks) {
     }
 }
 
-void TaskPlan::fold(const WindowPlan& windows, const std::unordered_set<TaskId>& remembered) {
+void TaskPlan::fold(const WindowPlan& windows, const RememberedTasks& remembered) {
     sift_lasting();
-    for (const TaskId task : remembered) {
+    for (const TaskId task : remembered.ids) {
         use(task, still_in_use);
     }
     for (std::vector<Index>& tasks : foldable_by_depth(windows)) {

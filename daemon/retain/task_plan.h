@@ -6,9 +6,8 @@
 #pragma once
 
 #include "daemon/retain/window_plan.h"
+#include "daemon/tasks/remembered_tasks.h"
 #include "libop/format/journal.h"
-
-#include <unordered_set>
 
 namespace op {
 
@@ -24,7 +23,7 @@ public:
     };
 
     void add(const JournalPage& page, std::uint64_t stored_size);
-    void fold(const WindowPlan& windows, const std::unordered_set<TaskId>& remembered);
+    void fold(const WindowPlan& windows, const RememberedTasks& remembered);
 
     /// The task itself, or the node that it has been folded into.
     [[nodiscard]] TaskId stand_in(TaskId task) const;
