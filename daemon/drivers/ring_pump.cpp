@@ -29,11 +29,11 @@ std::size_t move_records(std::vector<Record>& from, std::vector<Record>& to, std
 
 }  // namespace
 
-RingPump::RingPump(const CaptureOptions& options, const Target& target)
+RingPump::RingPump(const CaptureOptions& options, const Target& target, const OpenDriver& open)
     : most_waiting_samples_(options.backlog_samples != 0 ? options.backlog_samples : default_waiting_samples),
       most_waiting_changes_(default_waiting_changes),
       brake_(options.is_lossless() ? std::make_unique<OverflowBrake>(target) : nullptr),
-      driver_(open_driver(options, target, rings_)),
+      driver_(open(options, target, rings_)),
       device_event_count_(open_regular_file("/sys/kernel/uevent_seqnum")) {
     if (brake_) {
         brake_->fit_to(driver_, most_waiting_samples_, most_waiting_changes_ / 4);

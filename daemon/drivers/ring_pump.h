@@ -5,6 +5,7 @@
 #include "daemon/drivers/driver.h"
 #include "daemon/drivers/pump_pace.h"
 
+#include <functional>
 #include <mutex>
 #include <thread>
 
@@ -14,7 +15,9 @@ class OverflowBrake;
 
 class RingPump {
 public:
-    RingPump(const CaptureOptions& options, const Target& target);
+    using OpenDriver = std::function<Driver(const CaptureOptions&, const Target&, const Waker&)>;
+
+    RingPump(const CaptureOptions& options, const Target& target, const OpenDriver& open = open_driver);
     ~RingPump();
     RingPump(const RingPump&) = delete;
     RingPump& operator=(const RingPump&) = delete;
