@@ -14,7 +14,7 @@ namespace {
 
 using Numbers = std::set<std::uint32_t>;
 
-/// An empty list is one empty item, so that it is refused as a bad one.
+/// An empty list gives one empty item, which the caller then refuses.
 Arguments items_of(const std::string& list) {
     const Arguments items = split_list(list);
     return items.empty() ? Arguments{""} : items;

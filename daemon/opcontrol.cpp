@@ -3,8 +3,8 @@
 
 int main(int argc, char** argv) {
     return op::run_tool("opcontrol", argc, argv, [](const op::Arguments& arguments) {
-        op::reserve_standard_descriptors();
+        op::reserve_standard_fds();
         const auto request = op::parse_opcontrol_request(arguments);
-        return request ? op::carry_out(*request) : 0;
+        return request ? op::run_opcontrol(*request) : 0;
     });
 }

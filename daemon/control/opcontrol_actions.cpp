@@ -1,7 +1,7 @@
 #include "daemon/control/opcontrol_actions.h"
 
-#include "daemon/control/daemon_link.h"
-#include "daemon/control/opcontrol_rights.h"
+#include "daemon/control/daemon_client.h"
+#include "daemon/control/opcontrol_permissions.h"
 #include "daemon/control/settings_report.h"
 #include "daemon/drivers/module_loader.h"
 #include "daemon/lossless/stale_cgroups.h"
@@ -23,8 +23,8 @@ Error no_daemon_in(const std::string& session_dir) {
                  "Start one with 'opcontrol --start'. What an earlier one sampled is stored already.");
 }
 
-/// --dump, for a user whom the daemon will not hear. False if this user may ask it.
-bool await_other_users_daemon(const std::string& session_dir) {
+/// --dump for a user who may not connect to the daemon: waits for its next write. False for other users.
+bool wait_for_other_users_daemon(const std::string& session_dir) {
     if (access((session_dir + "/lock").c_str(), R_OK) == 0 || errno != EACCES ||
         access(session_dir.c_str(), F_OK) != 0) {
         return false;
@@ -32,19 +32,19 @@ bool await_other_users_daemon(const std::string& session_dir) {
     if (!RecorderLock::appears_held(session_dir)) {
         throw no_daemon_in(session_dir);
     }
-    std::this_thread::sleep_for(std::chrono::seconds(2));  // It stores its samples every second unasked.
+    std::this_thread::sleep_for(std::chrono::seconds(2));  // The daemon writes every second anyway.
     return true;
 }
 
-[[noreturn]] void become_ophelp() {
-    std::string program = program_beside("ophelp");
+[[noreturn]] void exec_ophelp() {
+    std::string program = sibling_program("ophelp");
     const std::array<char*, 2> argv{program.data(), nullptr};
     execv(program.c_str(), argv.data());
     const int reason = errno;
     throw os_error("cannot run " + program, reason, "Install opkin whole: ophelp belongs beside opcontrol.");
 }
 
-void tell_of_earlier_samples(const std::string& session_dir) {
+void warn_of_earlier_samples(const std::string& session_dir) {
     const std::string path = fmt::format("{}/{}/{}", session_dir, layout::sessions, layout::current_session);
     const auto holds_samples = [](const std::string& name) {
         return layout::kind_of_file(name) == layout::FileKind::samples;
@@ -69,19 +69,19 @@ public:
             notice(fmt::format("going on without the settings: {}", error.what()));
             return;
         }
-        // Beside a named folder, the usual daemon matters only if that folder is what it is waiting to use.
-        const bool is_elsewhere = !request.stores_settings() && request.session_dir &&
-                                  !(deferred_ && deferred_->session_dir == request.session_dir);
-        if (!is_elsewhere) {
-            daemon_ = DaemonLink::find(settings_.session_dir);
+        // With --session-dir, daemonrc's daemon matters only if the deferred settings name that directory.
+        const bool names_other_directory = !request.stores_settings() && request.session_dir &&
+                                           !(deferred_ && deferred_->session_dir == request.session_dir);
+        if (!names_other_directory) {
+            daemon_ = DaemonClient::find(settings_.session_dir);
         }
-        if (!is_elsewhere && !daemon_ && deferred_) {
+        if (!names_other_directory && !daemon_ && deferred_) {
             adopt_deferred_settings();
-            daemon_ = DaemonLink::find(settings_.session_dir);
+            daemon_ = DaemonClient::find(settings_.session_dir);
         }
         const bool acts_on_files = request.action == Action::reset || request.action == Action::save;
         if (request.session_dir && (!daemon_ || acts_on_files)) {
-            daemon_ = DaemonLink::find(*request.session_dir);
+            daemon_ = DaemonClient::find(*request.session_dir);
         }
         if (daemon_ && request.session_dir && !request.stores_settings() &&
             daemon_->session_dir() != request.session_dir) {
@@ -124,32 +124,32 @@ public:
                 show_status();
                 break;
             case Action::list_events:
-                become_ophelp();
+                exec_ophelp();
         }
         return 0;
     }
 
 private:
-    /// A slip in daemonrc must not leave a daemon that cannot be reached. Sessions are moved or removed only
-    /// in a folder that was named.
+    /// A mistake in daemonrc must not make the daemon unreachable. --reset and --save then need
+    /// --session-dir, so that they never act on a guess.
     bool find_daemon_without_settings() {
         const Action action = request_->action;
         const bool acts_on_files = action == Action::reset || action == Action::save;
         if (request_->stores_settings() || (acts_on_files && !request_->session_dir)) {
             return false;
         }
-        const std::optional<std::string> folder =
+        const std::optional<std::string> directory =
             request_->session_dir ? request_->session_dir : store_.salvage_session_dir();
-        daemon_ = folder ? DaemonLink::find(*folder) : std::nullopt;
+        daemon_ = directory ? DaemonClient::find(*directory) : std::nullopt;
         return daemon_.has_value();
     }
 
-    /// For a change to the sessions with no daemon. Nothing if one has started since we looked.
-    std::unique_ptr<SessionDir> lock_folder() {
+    /// For changing sessions while no daemon runs. Null if one has started meanwhile.
+    std::unique_ptr<SessionDir> lock_session_dir() {
         try {
             return std::make_unique<SessionDir>(session_dir());
         } catch (const Error&) {
-            daemon_ = DaemonLink::find(session_dir());
+            daemon_ = DaemonClient::find(session_dir());
             if (!daemon_) {
                 throw;
             }
@@ -168,9 +168,9 @@ private:
                errno == EACCES;
     }
 
-    /// The daemon's, if there is one to ask.
+    /// The running daemon's settings, or else the stored ones.
     [[nodiscard]] Settings active_settings() const {
-        Settings settings = daemon_ && daemon_->answers() ? daemon_->settings() : settings_;
+        Settings settings = daemon_ && daemon_->responds() ? daemon_->settings() : settings_;
         settings.session_dir = session_dir();
         settings.other_keys = settings_.other_keys;
         return settings;
@@ -184,7 +184,7 @@ private:
         }
     }
 
-    /// Checked, but not yet stored.
+    /// The stored settings with the command line's changes. They are checked, but not yet stored.
     [[nodiscard]] Settings wanted_settings() const {
         Settings wanted = deferred_.value_or(settings_);
         wanted.session_dir = request_->session_dir.value_or(wanted.session_dir);
@@ -222,9 +222,9 @@ private:
             return 1;
         }
         announce_settings(active_settings());
-        tell_of_earlier_samples(session_dir());
+        warn_of_earlier_samples(session_dir());
         if (daemon_ && request_->action == Action::start) {
-            daemon_->tell({verb::start});
+            daemon_->send({verb::start});
             fmt::print("Profiler running.\n");
         }
         return 0;
@@ -232,9 +232,9 @@ private:
 
     bool launch() {
         const Settings wanted = wanted_settings();
-        Settings with_topics = wanted;  // Those are not stored.
+        Settings with_topics = wanted;  // Log topics are not stored.
         with_topics.recorder.log_topics = request_->log_topics;
-        daemon_ = DaemonLink::launch(with_topics);
+        daemon_ = DaemonClient::launch(with_topics);
         if (!daemon_) {
             return false;  // Settings that do not work are not kept.
         }
@@ -257,11 +257,11 @@ private:
             clear_stale_cgroups();
             return;
         }
-        if (daemon_->answers() && daemon_->is_sampling()) {
+        if (daemon_->responds() && daemon_->is_sampling()) {
             fmt::print("Stopping profiling.\n");
         }
         if (request_->action == Action::stop) {
-            daemon_->tell({daemon_->is_sampling() ? verb::stop : verb::dump});
+            daemon_->send({daemon_->is_sampling() ? verb::stop : verb::dump});
             return;
         }
         fmt::print("Killing daemon.\n");
@@ -301,14 +301,14 @@ private:
         if (!daemon_) {
             throw no_daemon_in(session_dir());
         }
-        daemon_->tell({verb::dump});
+        daemon_->send({verb::dump});
     }
 
     void reset() {
-        if (const auto folder = !daemon_ && has_current_session() ? lock_folder() : nullptr) {
-            folder->discard_current();
+        if (const auto directory = !daemon_ && has_current_session() ? lock_session_dir() : nullptr) {
+            directory->discard_current();
         } else if (daemon_) {
-            daemon_->tell({verb::reset});
+            daemon_->send({verb::reset});
             fmt::print("Signalling daemon... done\n");
         } else {
             check_for_writing(session_dir());
@@ -320,7 +320,7 @@ private:
             fmt::format("{}/{}/{}", session_dir(), layout::sessions, request_->save_name);
         const bool existed = access(path.c_str(), F_OK) == 0;
         try {
-            daemon_->tell({verb::save, request_->save_name});  // NOLINT(bugprone-unchecked-optional-access)
+            daemon_->send({verb::save, request_->save_name});  // NOLINT(bugprone-unchecked-optional-access)
             fmt::print("Signalling daemon... done\n");
         } catch (const DaemonGone&) {
             if (existed || access(path.c_str(), F_OK) != 0) {
@@ -331,11 +331,11 @@ private:
     }
 
     void save() {
-        if (const auto folder =
-                !daemon_ && access(session_dir().c_str(), F_OK) == 0 ? lock_folder() : nullptr) {
-            folder->check_save_name(request_->save_name);
-            if (folder->has_current()) {
-                folder->save_current(request_->save_name);
+        if (const auto directory =
+                !daemon_ && access(session_dir().c_str(), F_OK) == 0 ? lock_session_dir() : nullptr) {
+            directory->check_save_name(request_->save_name);
+            if (directory->has_current()) {
+                directory->save_current(request_->save_name);
                 return;
             }
         } else if (daemon_) {
@@ -348,13 +348,13 @@ private:
 
     void show_status() const {
         const Settings settings = active_settings();
-        const bool answers = daemon_ && daemon_->answers();
+        const bool responds = daemon_ && daemon_->responds();
         try {
             store_.check(settings);
         } catch (const Error& error) {
             report_error(error);
         }
-        if (answers) {
+        if (responds) {
             fmt::print("Daemon {}: pid {}\n", daemon_->is_sampling() ? "running" : "paused", daemon_->pid());
         } else if (daemon_) {
             fmt::print("Daemon not answering: pid {}\n", daemon_->pid());
@@ -364,7 +364,7 @@ private:
         for (const std::string& line : status_lines(settings)) {
             fmt::print("{}\n", line);
         }
-        fmt::print("{}", answers ? daemon_->details() : chosen_driver_line(settings.recorder.capture));
+        fmt::print("{}", responds ? daemon_->details() : chosen_driver_line(settings.recorder.capture));
         if (daemon_ && deferred_) {
             notice("other settings are waiting, and apply after 'opcontrol --shutdown'");
         }
@@ -374,19 +374,19 @@ private:
     SettingsStore store_;
     Settings settings_;
     std::optional<Settings> deferred_;
-    std::optional<DaemonLink> daemon_;
+    std::optional<DaemonClient> daemon_;
 };
 
 }  // namespace
 
-int carry_out(const OpcontrolRequest& request) {
+int run_opcontrol(const OpcontrolRequest& request) {
     if (request.action == Action::list_events) {
-        become_ophelp();
+        exec_ophelp();
     }
     require_permission(request);
     if (request.action == Action::dump && geteuid() != 0 &&
-        await_other_users_daemon(request.session_dir ? *request.session_dir
-                                                     : SettingsStore(false).in_force().session_dir)) {
+        wait_for_other_users_daemon(request.session_dir ? *request.session_dir
+                                                        : SettingsStore(false).in_force().session_dir)) {
         return 0;
     }
     for (int tries_left = 5;; --tries_left) {

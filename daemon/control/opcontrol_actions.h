@@ -5,6 +5,6 @@
 namespace op {
 
 /// Stores the settings and carries out the action, with OProfile's messages. Returns the exit status.
-int carry_out(const OpcontrolRequest& request);
+int run_opcontrol(const OpcontrolRequest& request);
 
 }  // namespace op

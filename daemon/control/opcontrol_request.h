@@ -31,13 +31,13 @@ struct OpcontrolRequest {
 
     [[nodiscard]] bool starts() const { return action == Action::start || action == Action::start_daemon; }
 
-    /// Otherwise `session_dir` only says where the action is to happen.
+    /// If not, `session_dir` only says where the action is to happen.
     [[nodiscard]] bool stores_settings() const {
         return action == Action::none || starts() || action == Action::init;
     }
 };
 
-/// Nothing if it only asked for help or the version, which has been printed.
+/// Nothing if help or the version was printed.
 [[nodiscard]] std::optional<OpcontrolRequest> parse_opcontrol_request(const Arguments& arguments);
 
 }  // namespace op

@@ -23,7 +23,7 @@ struct StatusLine {
 };
 
 /// For a key that this release does not use.
-std::string remark_on(const std::string& key) {
+std::string unused_key_notice(const std::string& key) {
     if (std::ranges::count(obsolete_options, key, &ObsoleteOption::key) != 0 || key == "XEN_RANGE") {
         return key + " in daemonrc has no effect";
     }
@@ -43,7 +43,7 @@ std::vector<EventSpec> events_to_show(const Settings& settings) {
             specs[i] = specs[i].count == 0 ? plan.events[i].spec() : specs[i];
         }
     } catch (const Error&) {
-        return specs;  // Checking the settings tells why.
+        return specs;  // SettingsStore::check() reports the error.
     }
     return specs;
 }
@@ -92,7 +92,7 @@ void announce_settings(const Settings& settings) {
                             chosen_driver_line(settings.recorder.capture))));
     for (const auto& [key, value] : settings.other_keys) {
         if (!is_unset(value)) {
-            notice(remark_on(key));
+            notice(unused_key_notice(key));
         }
     }
 }

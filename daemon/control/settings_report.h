@@ -1,11 +1,11 @@
-// The settings as opcontrol tells of them, for --status and at a start.
+// The settings as opcontrol prints them, for --status and at a start.
 #pragma once
 
 #include "daemon/settings/settings.h"
 
 namespace op {
 
-/// The events as they were given, with the counts that the frequency works out to.
+/// The events as they were given, with any missing count derived from the frequency.
 [[nodiscard]] std::vector<EventSpec> events_to_show(const Settings& settings);
 
 /// OProfile's lines, then one for each other setting that is not at its default. The driver is left out.

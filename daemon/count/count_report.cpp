@@ -17,7 +17,7 @@ std::string with_commas(std::uint64_t number) {
     return text;
 }
 
-/// A task that never ran has missed nothing.
+/// 100% for a task that never ran.
 std::string percent_counted(const CounterReading& reading) {
     const auto share = reading.enabled == 0
                            ? 1
@@ -25,14 +25,14 @@ std::string percent_counted(const CounterReading& reading) {
     return fmt::format("{:.2f}", 100 * share);
 }
 
-std::string in_tenths(Nanoseconds time) {
+std::string format_seconds(Nanoseconds time) {
     const std::uint64_t tenths = (time + second / 20) / (second / 10);
     return fmt::format("{}.{}", tenths / 10, tenths % 10);
 }
 
-std::string brief_form(const CountLayout& layout, const std::vector<SubjectCounts>& rows,
-                       std::optional<Nanoseconds> wall_time) {
-    std::string text = wall_time ? fmt::format("\ntimestamp,{}\n", in_tenths(*wall_time)) : "\n";
+std::string format_brief(const CountLayout& layout, const std::vector<SubjectCounts>& rows,
+                         std::optional<Nanoseconds> wall_time) {
+    std::string text = wall_time ? fmt::format("\ntimestamp,{}\n", format_seconds(*wall_time)) : "\n";
     for (const SubjectCounts& row : rows) {
         for (std::size_t event = 0; event < row.events.size(); ++event) {
             text += fmt::format(
@@ -43,8 +43,8 @@ std::string brief_form(const CountLayout& layout, const std::vector<SubjectCount
     return text;
 }
 
-std::string long_form(const CountLayout& layout, const std::vector<SubjectCounts>& rows, Nanoseconds duration,
-                      std::optional<Nanoseconds> wall_time) {
+std::string format_table(const CountLayout& layout, const std::vector<SubjectCounts>& rows,
+                         Nanoseconds duration, std::optional<Nanoseconds> wall_time) {
     std::size_t width = std::string_view("Event").size();
     for (const std::string& label : layout.labels) {
         width = std::max(width, label.size());
@@ -66,10 +66,10 @@ std::string long_form(const CountLayout& layout, const std::vector<SubjectCounts
         }
     }
     const std::string time = wall_time
-                                 ? "Current time (seconds since epoch): " + in_tenths(*wall_time)
+                                 ? "Current time (seconds since epoch): " + format_seconds(*wall_time)
                                  : fmt::format("Events were actively counted for {}.",
                                                duration < second ? fmt::format("{} nanoseconds", duration)
-                                                                 : in_tenths(duration) + " seconds");
+                                                                 : format_seconds(duration) + " seconds");
     return fmt::format("\n{}\nEvent counts ({}) for {}:\n{}", time, is_scaled ? "scaled" : "actual",
                        printable(layout.subject), table);
 }
@@ -91,7 +91,8 @@ std::string format_counts(const CountLayout& layout, const std::vector<SubjectCo
                           Nanoseconds duration, std::optional<Nanoseconds> wall_time) {
     const std::vector<SubjectCounts> rows =
         layout.separated_by.empty() ? std::vector<SubjectCounts>{{0, summed(counts)}} : counts;
-    return layout.brief ? brief_form(layout, rows, wall_time) : long_form(layout, rows, duration, wall_time);
+    return layout.brief ? format_brief(layout, rows, wall_time)
+                        : format_table(layout, rows, duration, wall_time);
 }
 
 }  // namespace op

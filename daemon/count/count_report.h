@@ -1,4 +1,4 @@
-// ocount's two layouts.
+// ocount's output, as a table or in the brief format.
 #pragma once
 
 #include "daemon/count/event_counters.h"
@@ -14,10 +14,10 @@ struct CountLayout {
     bool brief = false;
 };
 
-/// One row for all.
+/// The total of each event over all CPUs or threads.
 [[nodiscard]] std::vector<CounterReading> summed(const std::vector<SubjectCounts>& counts);
 
-/// `wall_time` is given for an interval, and is its end.
+/// With --time-interval, `wall_time` is the end of the interval.
 [[nodiscard]] std::string format_counts(const CountLayout& layout, const std::vector<SubjectCounts>& counts,
                                         Nanoseconds duration, std::optional<Nanoseconds> wall_time);
 

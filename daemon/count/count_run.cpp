@@ -28,7 +28,7 @@
 namespace op {
 namespace {
 
-/// EVENT[:mask[:k:u]], with as much as was typed.
+/// EVENT[:mask[:k:u]], with only the parts that were typed.
 std::string label_for(std::string_view typed, const PlannedEvent& event) {
     const std::vector<std::string_view> fields = split(typed, ':');
     std::string label = event.info.name;
@@ -39,9 +39,9 @@ std::string label_for(std::string_view typed, const PlannedEvent& event) {
     return label;
 }
 
-void keep_to_user_space(EventPlan& plan, const Target& target) {
+void restrict_to_user_space(EventPlan& plan, const Target& target) {
     if (!may_count_user_space()) {
-        throw count_refusal("events", target, errno);
+        throw counting_error("events", target, errno);
     }
     const std::string why =
         fmt::format("kernel.perf_event_paranoid is {}", kernel_setting("perf_event_paranoid").value_or(2));
@@ -51,7 +51,7 @@ void keep_to_user_space(EventPlan& plan, const Target& target) {
             throw Error(fmt::format("no permission to count {} in the kernel: {}", event.info.name, why),
                         "Run as root, or change the setting: sysctl kernel.perf_event_paranoid=1");
         }
-        if (std::exchange(event.info.kernel, false) && !event.is_clock()) {  // A clock counts on regardless.
+        if (std::exchange(event.info.kernel, false) && !event.is_clock()) {  // Clocks ignore this.
             narrowed.push_back(event.info.name);
         }
     }
@@ -62,11 +62,11 @@ void keep_to_user_space(EventPlan& plan, const Target& target) {
     }
 }
 
-/// What waiting for a target's end needs to know.
-struct Lifetime {
+/// How to wait for the target to end.
+struct TargetWait {
     std::function<bool()> has_ended = [] { return false; };
     std::function<int()> fd = [] { return -1; };  ///< Readable when `has_ended` may have changed.
-    /// How long to wait at most, for a target that has no such descriptor or signal.
+    /// How long to wait at most, for a target that must be polled.
     std::function<Nanoseconds()> max_wait = [] { return hour; };
     /// Returns whether to go on.
     std::function<bool(const Signal&)> on_signal = [](const Signal&) { return false; };
@@ -79,7 +79,7 @@ public:
         std::ranges::transform(options.events, std::back_inserter(specs), parse_counted_event_spec);
         plan_ = plan_counting(specs, probe_counters(CounterUse::counting));
         if (target_.per_task() && !may_sample_kernel()) {
-            keep_to_user_space(plan_, target_);
+            restrict_to_user_space(plan_, target_);
         }
         layout_ = {.subject = target_.description, .brief = options.brief};
         if (options.separate) {
@@ -101,7 +101,7 @@ public:
         return counters_.emplace(plan_.events, subjects, target_, inherit);
     }
 
-    /// Only now that nothing else can fail is an earlier output file emptied.
+    /// The output file is truncated only here, when nothing else can fail.
     void start() {
         if (!options_.output_file.empty()) {
             file_.reset(::open(options_.output_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
@@ -119,28 +119,28 @@ public:
         started_ = monotonic_now();
     }
 
-    void count(const SignalQueue& signals, const Lifetime& lifetime) {
+    void count(const SignalQueue& signals, const TargetWait& wait_for) {
         std::uint64_t rounds = 0;
         Nanoseconds due = started_ + options_.interval;
-        for (bool goes_on = true; goes_on && !lifetime.has_ended();) {
+        for (bool keep_going = true; keep_going && !wait_for.has_ended();) {
             const Nanoseconds now = monotonic_now();
             if (options_.interval != 0 && now >= due) {
                 print();
                 if (++rounds == options_.rounds) {
                     return;
                 }
-                // After a stop or a slow reader, intervals that have passed are not made up for.
+                // Skip intervals that passed while ocount was stopped or its output was blocked.
                 due += ((now - due) / options_.interval + 1) * options_.interval;
                 continue;
             }
-            const Nanoseconds wait = std::min(options_.interval != 0 ? due - now : hour, lifetime.max_wait());
+            const Nanoseconds wait = std::min(options_.interval != 0 ? due - now : hour, wait_for.max_wait());
             const timespec timeout{static_cast<time_t>(wait / second), static_cast<long>(wait % second)};
-            std::array<pollfd, 2> waiting{{{signals.fd(), POLLIN}, {lifetime.fd(), POLLIN}}};
-            if (!lifetime.has_ended()) {  // Asking for the descriptor may have found that it has.
+            std::array<pollfd, 2> waiting{{{signals.fd(), POLLIN}, {wait_for.fd(), POLLIN}}};
+            if (!wait_for.has_ended()) {  // fd() may have just noticed the end.
                 ppoll(waiting.data(), waiting.size(), &timeout, nullptr);
             }
             while (const std::optional<Signal> signal = signals.take()) {
-                goes_on &= lifetime.on_signal(*signal);
+                keep_going &= wait_for.on_signal(*signal);
             }
         }
         print();
@@ -192,8 +192,8 @@ Target tasks_target(Scope scope, std::string description, const std::vector<std:
     return {.scope = scope, .description = std::move(description), .list_tasks = [tids] { return tids; }};
 }
 
-std::string described(std::string_view one, std::string_view many,
-                      const std::vector<std::uint32_t>& numbers) {
+std::string describe_list(std::string_view one, std::string_view many,
+                          const std::vector<std::uint32_t>& numbers) {
     return fmt::format("{} {}", numbers.size() == 1 ? one : many, fmt::join(numbers, ","));
 }
 
@@ -203,8 +203,8 @@ std::string program_path(const std::string& name) {
     if (name.find('/') == std::string::npos) {
         const char* path = getenv("PATH");
         boost::system::error_code ignored;
-        for (const std::string_view folder : split(path != nullptr ? path : "/bin:/usr/bin", ':')) {
-            found = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
+        for (const std::string_view directory : split(path != nullptr ? path : "/bin:/usr/bin", ':')) {
+            found = fmt::format("{}/{}", directory.empty() ? "." : directory, name);
             if (access(found.c_str(), X_OK) == 0 && boost::filesystem::is_regular_file(found, ignored)) {
                 break;
             }
@@ -215,7 +215,7 @@ std::string program_path(const std::string& name) {
     return error ? name : real.string();
 }
 
-void warn_if_it_gains_rights(const std::string& program) {
+void warn_if_setuid(const std::string& program) {
     struct stat status{};
     if (stat(program.c_str(), &status) == 0 &&
         (((status.st_mode & S_ISUID) != 0 && status.st_uid != geteuid()) ||
@@ -226,37 +226,37 @@ void warn_if_it_gains_rights(const std::string& program) {
     }
 }
 
-/// When it started, which tells it from a later thread with its number. Nothing if it has ended.
-std::optional<std::uint64_t> start_of_thread(std::uint32_t tid) {
+/// The start time distinguishes a thread from a later one with the same tid. Nothing if it has exited.
+std::optional<std::uint64_t> thread_start_time(std::uint32_t tid) {
     const auto stat = parse_task_stat(read_file(fmt::format("/proc/{0}/task/{0}/stat", tid)).value_or(""));
     return stat && !stat->exited ? std::optional(stat->start_ticks) : std::nullopt;
 }
 
 SignalQueue stop_signals() {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     return SignalQueue{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 }
 
 void count_until_stopped(CountRun& run, const CountOptions& options, const SignalQueue& signals,
-                         const Lifetime& lifetime) {
+                         const TargetWait& wait_for) {
     run.start();
     if (options.rounds == 0) {
         notice("counting; SIGINT (Ctrl-C) ends it");
     }
-    run.count(signals, lifetime);
+    run.count(signals, wait_for);
 }
 
 }  // namespace
 
 int count_command(const CountOptions& options, const Arguments& command) {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     ChildProcess child(command);
     SignalRelay relay(child);
     const std::vector pids{static_cast<std::uint32_t>(child.pid())};
     const std::string program = program_path(command.front());
     CountRun run(options, tasks_target(Scope::command, program, pids));
     run.open(pids, true);
-    warn_if_it_gains_rights(program);
+    warn_if_setuid(program);
     run.start();
     if (const int reason = child.release(); reason != 0) {
         return report_failed_exec(child, command.front(), reason);
@@ -294,10 +294,9 @@ void count_processes(const CountOptions& options, const std::vector<std::uint32_
     }
     AttachedProcesses processes(pids);
     Target target = processes.target();
-    target.description = described("process", "processes", pids);
+    target.description = describe_list("process", "processes", pids);
     CountRun run(options, target);
-    // A thread that starts meanwhile may inherit some counters, all or none, so the only cure is to begin
-    // again.
+    // A thread that starts meanwhile may inherit some counters, all or none, so start over.
     bool has_all = false;
     for (int tries = 0; !has_all && tries < 20; ++tries) {
         std::vector<std::uint32_t> tids = target.list_tasks();
@@ -325,7 +324,7 @@ void count_threads(const CountOptions& options, const std::vector<std::uint32_t>
         throw Error("/proc is not mounted for this pid namespace, so threads cannot be watched",
                     "Mount it: mount -t proc proc /proc.");
     }
-    CountRun run(options, tasks_target(Scope::processes, described("thread", "threads", tids), tids));
+    CountRun run(options, tasks_target(Scope::processes, describe_list("thread", "threads", tids), tids));
     const EventCounters& counters = run.open(tids, false);
     std::map<std::uint32_t, std::optional<std::uint64_t>> living;
     for (const std::uint32_t tid : tids) {
@@ -333,11 +332,11 @@ void count_threads(const CountOptions& options, const std::vector<std::uint32_t>
             throw os_error(fmt::format("cannot attach to thread {}", tid), ESRCH,
                            "Give the id of a running thread, as listed in /proc/PID/task.");
         }
-        living[tid] = start_of_thread(tid);
+        living[tid] = thread_start_time(tid);
     }
     const auto have_ended = [&living] {
         while (!living.empty() && (!living.begin()->second ||
-                                   start_of_thread(living.begin()->first) != living.begin()->second)) {
+                                   thread_start_time(living.begin()->first) != living.begin()->second)) {
             living.erase(living.begin());
         }
         return living.empty();
@@ -360,13 +359,13 @@ void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& c
         return cpus.empty() ? std::vector<std::uint32_t>(now.begin(), now.end()) : cpus;
     };
     CountRun run(options,
-                 {.description = cpus.empty() ? "the whole system" : described("CPU", "CPUs", cpus)});
+                 {.description = cpus.empty() ? "the whole system" : describe_list("CPU", "CPUs", cpus)});
     EventCounters& counters = run.open(chosen(), false);
-    constexpr Nanoseconds look_every = 200 * millisecond;
-    Nanoseconds next_look = 0;
+    constexpr Nanoseconds check_interval = 200 * millisecond;
+    Nanoseconds next_check = 0;
     const auto follow_cpus = [&] {
-        if (monotonic_now() >= next_look) {
-            next_look = monotonic_now() + look_every / 2;
+        if (monotonic_now() >= next_check) {
+            next_check = monotonic_now() + check_interval / 2;
             if (counters.follow_cpus(chosen())) {
                 notice("a CPU has come online; up to 0.2 seconds of what first ran on it were not counted");
             }
@@ -374,7 +373,7 @@ void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& c
         return false;
     };
     count_until_stopped(run, options, signals,
-                        {.has_ended = follow_cpus, .max_wait = [] { return look_every; }});
+                        {.has_ended = follow_cpus, .max_wait = [] { return check_interval; }});
 }
 
 }  // namespace op

@@ -13,16 +13,16 @@ struct CountOptions {
     bool verbose = false;
     std::string output_file;  ///< Empty for standard output.
     Nanoseconds interval = 0;
-    std::uint64_t rounds = 0;  ///< 0 for no limit.
+    std::uint64_t rounds = 0;  ///< How many intervals to print. 0 for no limit.
 };
 
 /// Returns the command's exit status, as a shell would give it.
 int count_command(const CountOptions& options, const Arguments& command);
 
-// Each goes on until a signal comes, the rounds are over, or the last of the tasks has ended.
+// Each counts until a signal comes, the last interval is over, or the last task has exited.
 void count_processes(const CountOptions& options, const std::vector<std::uint32_t>& pids);
 void count_threads(const CountOptions& options, const std::vector<std::uint32_t>& tids);
-/// No CPUs mean all.
+/// An empty list means all CPUs.
 void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& cpus);
 
 }  // namespace op

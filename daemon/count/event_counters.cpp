@@ -38,13 +38,13 @@ public:
             return true;
         }
         if (errno != ESRCH) {
-            throw count_refusal(event.name, target_, errno);
+            throw counting_error(event.name, target_, errno);
         }
         return false;
     }
 
     bool open_all(const PlannedEvent& event, CountedSubject subject, std::vector<UniqueFd>& counters,
-                  std::vector<UniqueFd>& gauges) const {
+                  std::vector<UniqueFd>& core_clocks) const {
         const std::vector<PerfCode>& codes = event.type.codes;
         if (subject.tid < 0) {
             const PerfCode* code = code_on_cpu(codes, subject.cpu, kinds_);
@@ -57,7 +57,7 @@ public:
                 for (const int cpu : kind.cpus) {
                     if (code_on_cpu(codes, cpu, kinds_) != nullptr) {
                         is_alive &= open({PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY}, event.info,
-                                         {subject.tid, cpu}, gauges);
+                                         {subject.tid, cpu}, core_clocks);
                     }
                 }
             }
@@ -79,7 +79,7 @@ CounterReading read_counter(const UniqueFd& counter) {
     return reading;
 }
 
-/// By CPU, with the time spent waiting for input.
+/// By CPU, including iowait.
 std::map<int, Nanoseconds> idle_times() {
     std::map<int, Nanoseconds> times;
     const std::string text = read_file("/proc/stat").value_or("");
@@ -94,7 +94,7 @@ std::map<int, Nanoseconds> idle_times() {
     return times;
 }
 
-std::uint64_t growth(std::uint64_t before, std::uint64_t now) {
+std::uint64_t increase(std::uint64_t before, std::uint64_t now) {
     return now - std::min(before, now);
 }
 
@@ -138,11 +138,11 @@ EventCounters::EventCounters(const std::vector<PlannedEvent>& events,
 std::optional<EventCounters::Watched> EventCounters::open(CountedSubject subject) const {
     const CounterOpener opener(target_, inherit_, kinds_);
     Watched watched{.subject = subject, .incarnation = subject.tid < 0 ? cpu_incarnation(subject.cpu) : 0};
-    watched.carried.resize(events_.size());
+    watched.carried_over.resize(events_.size());
     const bool is_alive = std::ranges::all_of(events_, [&](const PlannedEvent& event) {
-        Tally& tally = watched.tallies.emplace_back();
-        tally.leaves_out_idle = event.is_clock() && subject.tid < 0;
-        return opener.open_all(event, subject, tally.counters, tally.gauges);
+        EventState& state = watched.events.emplace_back();
+        state.subtracts_idle = event.is_clock() && subject.tid < 0;
+        return opener.open_all(event, subject, state.counters, state.core_clocks);
     });
     return is_alive ? std::optional(std::move(watched)) : std::nullopt;
 }
@@ -160,9 +160,9 @@ void EventCounters::start(Watched& watched, Nanoseconds idle) {
     };
     watched.idle = watched.idle_at_start = idle;
     watched.last_seen = watched.started = monotonic_now();
-    for (const Tally& tally : watched.tallies) {
-        std::ranges::for_each(tally.counters, enable);
-        std::ranges::for_each(tally.gauges, enable);
+    for (const EventState& state : watched.events) {
+        std::ranges::for_each(state.counters, enable);
+        std::ranges::for_each(state.core_clocks, enable);
     }
 }
 
@@ -173,13 +173,13 @@ void EventCounters::start() {
     }
 }
 
-void EventCounters::look_at_cpus() {
+void EventCounters::update_cpus() {
     const bool needs_idle = std::ranges::any_of(events_, &PlannedEvent::is_clock);
     const std::map<int, Nanoseconds> idle = needs_idle ? idle_times() : std::map<int, Nanoseconds>{};
     const Nanoseconds now = monotonic_now();
     for (Watched& watched : watched_) {
-        watched.has_gone |= cpu_incarnation(watched.subject.cpu) != watched.incarnation;
-        if (const auto found = idle.find(watched.subject.cpu); found != idle.end() && !watched.has_gone) {
+        watched.went_offline |= cpu_incarnation(watched.subject.cpu) != watched.incarnation;
+        if (const auto found = idle.find(watched.subject.cpu); found != idle.end() && !watched.went_offline) {
             watched.idle = found->second;
             watched.last_seen = now;
         }
@@ -187,21 +187,21 @@ void EventCounters::look_at_cpus() {
 }
 
 bool EventCounters::follow_cpus(std::span<const std::uint32_t> cpus) {
-    look_at_cpus();
-    bool any_has_come = false;
+    update_cpus();
+    bool any_came_online = false;
     for (const std::uint32_t cpu : cpus) {
         const int number = static_cast<int>(cpu);
         const auto known =
             std::ranges::find(watched_, number, [](const Watched& each) { return each.subject.cpu; });
-        if (known != watched_.end() && !known->has_gone) {
+        if (known != watched_.end() && !known->went_offline) {
             continue;
         }
         std::optional<Watched> fresh;
         try {
-            kinds_ = read_core_kinds();  // The kernel tells a CPU's kind only while it is online.
+            kinds_ = read_core_kinds();  // The kernel reports a CPU's kind only while it is online.
             fresh = open({.cpu = number});
         } catch (const Error& error) {
-            if (error.error_number() != ENODEV) {  // Else it is offline, or on its way up or down.
+            if (error.error_number() != ENODEV) {  // ENODEV: offline, or in mid-hotplug.
                 throw;
             }
         }
@@ -210,25 +210,25 @@ bool EventCounters::follow_cpus(std::span<const std::uint32_t> cpus) {
         }
         start(*fresh, idle_times()[number]);
         if (known != watched_.end()) {
-            fresh->carried = take(*known);
+            fresh->carried_over = take(*known);
             *known = std::move(*fresh);
         } else {
             watched_.push_back(std::move(*fresh));
             std::ranges::sort(watched_, {}, [](const Watched& each) { return each.subject.cpu; });
         }
-        any_has_come = true;
+        any_came_online = true;
     }
-    return any_has_come;
+    return any_came_online;
 }
 
-CounterReading EventCounters::read_total(const Tally& tally) {
+CounterReading EventCounters::read_total(const EventState& state) {
     std::vector<CounterReading> readings;
-    std::ranges::transform(tally.counters, std::back_inserter(readings), read_counter);
+    std::ranges::transform(state.counters, std::back_inserter(readings), read_counter);
     CounterReading total = across_kinds(readings);
-    if (!tally.gauges.empty()) {
+    if (!state.core_clocks.empty()) {
         total.enabled = 0;
-        for (const UniqueFd& gauge : tally.gauges) {
-            total.enabled += read_counter(gauge).running;
+        for (const UniqueFd& core_clock : state.core_clocks) {
+            total.enabled += read_counter(core_clock).running;
         }
     }
     return total;
@@ -236,18 +236,18 @@ CounterReading EventCounters::read_total(const Tally& tally) {
 
 std::vector<CounterReading> EventCounters::take(Watched& watched) {
     std::vector<CounterReading> readings =
-        std::exchange(watched.carried, std::vector<CounterReading>(watched.tallies.size()));
+        std::exchange(watched.carried_over, std::vector<CounterReading>(watched.events.size()));
     for (std::size_t index = 0; index < readings.size(); ++index) {
-        Tally& tally = watched.tallies[index];
-        CounterReading now = read_total(tally);
-        if (tally.leaves_out_idle) {
-            now.count = growth(growth(watched.idle_at_start, watched.idle),
-                               std::min(now.count, watched.last_seen - watched.started));
+        EventState& state = watched.events[index];
+        CounterReading now = read_total(state);
+        if (state.subtracts_idle) {
+            now.count = increase(increase(watched.idle_at_start, watched.idle),
+                                 std::min(now.count, watched.last_seen - watched.started));
         }
-        const CounterReading step{growth(tally.taken.count, now.count),
-                                  growth(tally.taken.enabled, now.enabled),
-                                  growth(tally.taken.running, now.running)};
-        tally.taken += step;
+        const CounterReading step{increase(state.taken.count, now.count),
+                                  increase(state.taken.enabled, now.enabled),
+                                  increase(state.taken.running, now.running)};
+        state.taken += step;
         readings[index] += scaled(step);
     }
     return readings;
@@ -255,7 +255,7 @@ std::vector<CounterReading> EventCounters::take(Watched& watched) {
 
 std::vector<SubjectCounts> EventCounters::take() {
     if (!target_.per_task()) {
-        look_at_cpus();
+        update_cpus();
     }
     std::vector<SubjectCounts> counts;
     counts.reserve(watched_.size());

@@ -10,7 +10,7 @@
 
 namespace op {
 
-/// As the kernel gives it.
+/// The layout that read() on a perf event returns.
 struct CounterReading {
     std::uint64_t count = 0;
     Nanoseconds enabled = 0;  ///< The time in which it should have counted.
@@ -19,11 +19,11 @@ struct CounterReading {
     CounterReading& operator+=(const CounterReading& other);
 };
 
-/// The count for all of its enabled time, at the rate seen while it ran.
+/// Extrapolates the count from the running time to the enabled time.
 [[nodiscard]] CounterReading scaled(CounterReading reading);
 
-/// The reading of a task's event that has a counter for each kind of core. Each of those is enabled all
-/// the while, but can run only while the task is on its kind: scaled one by one, they would count it twice.
+/// Combines a task's counters for one event on each kind of core. Each is always enabled, but runs only while
+/// the task is on its kind of core, so scaling them one by one would count events twice.
 [[nodiscard]] CounterReading across_kinds(std::span<const CounterReading> readings);
 
 /// A task on any CPU, or a CPU with any task.
@@ -47,47 +47,47 @@ public:
 
     [[nodiscard]] bool has(int number) const;
 
-    /// A command's counters need no start: they do so at its exec.
+    /// Not needed for a command, whose counters start at its exec.
     void start();
 
-    /// For counters of CPUs, about every 200 ms: opens them on those of `cpus` that have come online, as none
-    /// survives its CPU's going offline. Returns whether any has come.
+    /// Opens counters on any of `cpus` that has come online, and returns whether one has. A counter does not
+    /// survive its CPU going offline, so call this about every 200 ms.
     bool follow_cpus(std::span<const std::uint32_t> cpus);
 
     /// What was counted since the last call. It works after the tasks have gone too.
     [[nodiscard]] std::vector<SubjectCounts> take();
 
 private:
-    struct Tally {
+    struct EventState {
         std::vector<UniqueFd> counters;
-        /// For an event that only some kinds of core have: clocks of the task's time on their CPUs.
-        std::vector<UniqueFd> gauges;
-        /// A CPU's clock runs on while it idles, and that is to be taken off.
-        bool leaves_out_idle = false;
+        /// For an event that only some kinds of core have: these measure the task's time on those cores.
+        std::vector<UniqueFd> core_clocks;
+        /// A CPU's clock event also counts while the CPU is idle, so idle time is subtracted.
+        bool subtracts_idle = false;
         CounterReading taken;
     };
 
     struct Watched {
         CountedSubject subject;
-        std::vector<Tally> tallies;
+        std::vector<EventState> events;
 
         // For a CPU.
         std::uint64_t incarnation = 0;
         Nanoseconds started = 0;
         Nanoseconds idle_at_start = 0;
-        Nanoseconds last_seen = 0;  ///< Online, with this idle time. One that has gone tells of none.
+        Nanoseconds last_seen = 0;  ///< When it was last seen online, and `idle` was read.
         Nanoseconds idle = 0;
-        bool has_gone = false;
-        std::vector<CounterReading> carried;  ///< Not yet taken, from before it last went offline.
+        bool went_offline = false;
+        std::vector<CounterReading> carried_over;  ///< Counts from before it went offline, not yet taken.
     };
 
     /// Nothing for a task that has exited.
     [[nodiscard]] std::optional<Watched> open(CountedSubject subject) const;
     static void start(Watched& watched, Nanoseconds idle);
-    void look_at_cpus();
+    void update_cpus();
     static std::vector<CounterReading> take(Watched& watched);
 
-    static CounterReading read_total(const Tally& tally);
+    static CounterReading read_total(const EventState& state);
 
     std::vector<PlannedEvent> events_;
     Target target_;

@@ -15,7 +15,7 @@
 namespace op {
 namespace {
 
-/// Built into the daemon, so that nothing need be found at run time.
+/// Built into the daemon, so there is no file to find at run time.
 alignas(8) constexpr auto compiled_program = std::to_array<unsigned char>({
 #include "module/bpf/task_events.bytes"
 });
@@ -123,7 +123,7 @@ public:
         if (bpf_map_lookup_elem(state_map_, &only_key, &state) == 0 && state.dropped > dropped_) {
             batch.counters.add(Counter::lost_task_records,
                                state.dropped - std::exchange(dropped_, state.dropped));
-            batch.changes.push_back({last_before_full_, RecordsLost{record_clock_now()}});
+            batch.changes.push_back({safe_until_, RecordsLost{record_clock_now()}});
         }
     }
 
@@ -145,7 +145,7 @@ private:
         if (std::optional<Change> change = decode_task_record({static_cast<const char*>(data), size})) {
             source.bytes_read_ += size;
             if (source.bytes_read_ < OPKIN_BPF_RING_SIZE * 3 / 4) {
-                source.last_before_full_ = change->time;
+                source.safe_until_ = change->time;
             }
             source.batch_->changes.push_back(std::move(*change));
         }
@@ -160,7 +160,7 @@ private:
     std::uint64_t dropped_ = 0;
     RecordBatch* batch_ = nullptr;
     std::size_t bytes_read_ = 0;
-    Nanoseconds last_before_full_ = 0;  ///< Nothing can have been dropped before this.
+    Nanoseconds safe_until_ = 0;  ///< Nothing can have been dropped before this.
 };
 
 }  // namespace

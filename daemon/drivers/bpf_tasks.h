@@ -10,11 +10,11 @@ namespace op {
 
 struct LoadedBpf {
     std::unique_ptr<RecordSource> tasks;  ///< Owns the other two.
-    KernelFamily* family = nullptr;       ///< Null unless the target is one.
+    KernelFamily* family = nullptr;       ///< Null unless the target is a family.
     int sample_filter = -1;               ///< For the sampling events. -1 if they need none.
 };
 
-/// Throws, with the reason as a clause, where BPF cannot be used.
+/// Throws if BPF cannot be used, with a message that fits inside a sentence.
 [[nodiscard]] LoadedBpf load_bpf(const Target& target, bool command_lines, const Waker& waker);
 
 }  // namespace op

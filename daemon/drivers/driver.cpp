@@ -17,10 +17,10 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_ring_size = std::size_t{1} << 20U;
-constexpr std::size_t least_ring_size = std::size_t{16} << 10U;
+constexpr std::size_t max_ring_size = std::size_t{1} << 20U;
+constexpr std::size_t min_ring_size = std::size_t{16} << 10U;
 
-void keep_to_user_space(std::vector<PlannedEvent>& events, DriverInfo& info) {
+void restrict_to_user_space(std::vector<PlannedEvent>& events, DriverInfo& info) {
     const std::string why =
         fmt::format("kernel.perf_event_paranoid is {}", kernel_setting("perf_event_paranoid").value_or(2));
     const std::string cure = "Run as root, or change the setting: sysctl kernel.perf_event_paranoid=1";
@@ -47,7 +47,7 @@ struct RingSizes {
 /// Best first. Locked memory is one budget for all rings, so all shrink together.
 std::vector<RingSizes> plain_ring_sizes() {
     std::vector<RingSizes> choices;
-    for (std::size_t size = most_ring_size; size >= least_ring_size; size /= 2) {
+    for (std::size_t size = max_ring_size; size >= min_ring_size; size /= 2) {
         choices.push_back({size, size});
     }
     return choices;
@@ -55,16 +55,17 @@ std::vector<RingSizes> plain_ring_sizes() {
 
 /// Stacks fill a ring far faster than changes do, so they get most of what can be had.
 std::vector<RingSizes> ring_sizes_for_stacks(const StackFlow& flow, std::size_t events) {
-    std::vector<RingSizes> choices{{flow.ring_size(events), most_ring_size}};
-    for (std::size_t size = flow.ring_size(events); size >= flow.least_ring_size(); size /= 2) {
-        choices.push_back({size, std::clamp(size / 2, least_ring_size, most_ring_size / 4)});
+    std::vector<RingSizes> choices{{flow.ring_size(events), max_ring_size}};
+    for (std::size_t size = flow.ring_size(events); size >= flow.min_ring_size(); size /= 2) {
+        choices.push_back({size, std::clamp(size / 2, min_ring_size, max_ring_size / 4)});
     }
     return choices;
 }
 
-/// Where nothing may be lost, larger rings are tried first.
-std::vector<RingSizes> with_room_to_pause(const CaptureOptions& options, std::span<const PlannedEvent> events,
-                                          std::vector<RingSizes> choices) {
+/// With --on-overflow=block, larger rings are tried first.
+std::vector<RingSizes> with_lossless_sizes(const CaptureOptions& options,
+                                           std::span<const PlannedEvent> events,
+                                           std::vector<RingSizes> choices) {
     if (options.is_lossless()) {
         const LosslessRings rings = LosslessRings::of(events, options.stack_window());
         choices.insert(choices.begin(), {rings.samples, rings.changes});
@@ -72,8 +73,8 @@ std::vector<RingSizes> with_room_to_pause(const CaptureOptions& options, std::sp
     return choices;
 }
 
-/// Puts the size that the user asked for in place of the best.
-std::vector<RingSizes> starting_from(std::size_t size, std::vector<RingSizes> choices) {
+/// Makes the size that the user asked for the first choice.
+std::vector<RingSizes> with_requested_size(std::size_t size, std::vector<RingSizes> choices) {
     if (size == 0) {
         return choices;
     }
@@ -83,7 +84,7 @@ std::vector<RingSizes> starting_from(std::size_t size, std::vector<RingSizes> ch
     return choices;
 }
 
-void tell_if_less_than_asked(const CaptureOptions& options, std::size_t ring_size, DriverInfo& info) {
+void note_if_smaller_than_requested(const CaptureOptions& options, std::size_t ring_size, DriverInfo& info) {
     if (options.samples_in_ring(ring_size) < options.ring_samples) {
         info.notices.push_back(
             fmt::format("--cpu-buffer-size is cut to {} samples: {}", options.samples_in_ring(ring_size),
@@ -105,7 +106,7 @@ std::unique_ptr<PerfChanges> with_largest_rings(std::span<const RingSizes> choic
     }
 }
 
-void tell_of_small_rings(const StackFlow& flow, std::size_t ring_size, DriverInfo& info) {
+void note_small_stack_rings(const StackFlow& flow, std::size_t ring_size, DriverInfo& info) {
     if (flow.time_to_fill(ring_size) < 10 * millisecond) {
         info.notices.push_back(
             fmt::format("locked memory allows a ring of only {} stacks for each CPU, so samples may be lost; "
@@ -114,8 +115,8 @@ void tell_of_small_rings(const StackFlow& flow, std::size_t ring_size, DriverInf
     }
 }
 
-void tell_of_small_plain_rings(std::size_t ring_size, DriverInfo& info) {
-    if (ring_size < most_ring_size / 4) {
+void note_small_plain_rings(std::size_t ring_size, DriverInfo& info) {
+    if (ring_size < max_ring_size / 4) {
         info.notices.push_back(
             fmt::format("locked memory allows a ring of only {} KiB for each CPU, so samples may be lost; "
                         "raise 'ulimit -l'",
@@ -138,7 +139,7 @@ void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpe
         info.events.push_back(event.info);
         any_by_pmu |= event.type.needs_pmu();
         any_by_clock |= event.is_clock();
-        // Another software event comes just where it happens, with or without interrupts.
+        // Other software events are sampled exactly where they happen, so they need no NMI.
         info.nmi &= !event.is_clock() || clock_by_hpet;
     }
     info.nmi &= any_by_pmu || any_by_clock;
@@ -157,19 +158,19 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     std::ranges::for_each(plan.events, check_module_can_sample);
     load_module();
     Driver driver{{.name = "module", .task_source = "module", .notices = plan.notices}};
-    // No tracepoint reports mappings.
+    // Mappings still come from perf, since no tracepoint reports them.
     auto changes = with_largest_rings(
-        with_room_to_pause(options, plan.events, plain_ring_sizes()),
+        with_lossless_sizes(options, plan.events, plain_ring_sizes()),
         [&](RingSizes sizes) { return std::make_unique<PerfChanges>(target, sizes.changes, waker); });
-    changes->leave_out_new_tasks();
+    changes->ignore_new_tasks();
     driver.change_sources.push_back(std::move(changes));
     auto sampler = std::make_unique<ModuleSampler>(options, plan.events, target, waker);
     describe_sources(plan.events, sampler->uses_hpet(), driver.info);
-    tell_if_less_than_asked(options, sampler->ring_size(), driver.info);
+    note_if_smaller_than_requested(options, sampler->ring_size(), driver.info);
     if (!sampler->why_not_hpet().empty()) {
         driver.info.notices.push_back("sampling by a timer, which is not an NMI: " + sampler->why_not_hpet());
     }
-    driver.room = RingRoom::of(plan.events, options.stack_window(), sampler->ring_size());
+    driver.capacity = RingCapacity::of(plan.events, options.stack_window(), sampler->ring_size());
     driver.family = target.is_family() ? sampler.get() : nullptr;
     driver.sampler = std::move(sampler);
     require_spare_descriptors();
@@ -182,16 +183,16 @@ struct PerfEvents {
 };
 
 /// A thread that starts meanwhile may inherit some of the events, all, or none. Opening more for it could
-/// count it twice, so the only way to be sure is to begin again.
+/// count it twice, so in that case all events are closed and opened again.
 PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& events,
                             const CaptureOptions& options, const Target& target, const Waker& waker) {
     const std::uint32_t stack_window = options.stack_window();
     const StackFlow flow = StackFlow::of(events, stack_window);
-    const std::vector<RingSizes> choices =
-        starting_from(options.ring_size(),
-                      with_room_to_pause(options, events,
-                                         stack_window == 0 ? plain_ring_sizes()
-                                                           : ring_sizes_for_stacks(flow, events.size())));
+    const std::vector<RingSizes> choices = with_requested_size(
+        options.ring_size(),
+        with_lossless_sizes(
+            options, events,
+            stack_window == 0 ? plain_ring_sizes() : ring_sizes_for_stacks(flow, events.size())));
     // A listing may read all of /proc, so the one that checks a try also begins the next.
     const auto list_tids = [&target] {
         std::vector<std::uint32_t> listed =
@@ -224,17 +225,17 @@ PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& eve
                                             "of those may not be sampled"});
         }
         if (stack_window != 0 && ring_size < choices.front().samples) {
-            tell_of_small_rings(flow, ring_size, driver.info);
+            note_small_stack_rings(flow, ring_size, driver.info);
         } else if (options.ring_samples == 0 && ring_size < choices.front().samples) {
-            tell_of_small_plain_rings(ring_size, driver.info);
+            note_small_plain_rings(ring_size, driver.info);
         }
-        tell_if_less_than_asked(options, ring_size, driver.info);
-        driver.room = RingRoom::of(events, stack_window, ring_size);
+        note_if_smaller_than_requested(options, ring_size, driver.info);
+        driver.capacity = RingCapacity::of(events, stack_window, ring_size);
         return {std::move(sampler), std::move(changes)};
     }
 }
 
-/// Empty, with a warning, where it cannot be had.
+/// Empty, with a warning, if BPF cannot be used.
 LoadedBpf try_bpf(const CaptureOptions& options, const Target& target, const Waker& waker, DriverInfo& info) {
     std::string why = "it needs root";
     try {
@@ -255,14 +256,14 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
     Driver driver{{.name = "perf", .task_source = "perf", .notices = plan.notices}};
     DriverInfo& info = driver.info;
     if (target.per_task() && !may_sample_kernel()) {
-        keep_to_user_space(plan.events, info);
+        restrict_to_user_space(plan.events, info);
     }
     describe_sources(plan.events, false, info);
     PerfEvents events = open_perf_events(driver, plan.events, options, target, waker);
     require_spare_descriptors();
     if (LoadedBpf bpf = try_bpf(options, target, waker, info); bpf.tasks) {
         events.sampler->set_filter(bpf.sample_filter);
-        events.changes->leave_out_new_tasks();
+        events.changes->ignore_new_tasks();
         driver.family = bpf.family;
         driver.change_sources.push_back(std::move(bpf.tasks));
         info.task_source = "bpf";
@@ -282,7 +283,7 @@ void DriverInfo::print_notices() const {
 }
 
 Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker) {
-    require_spare_descriptors();  // Or a probe that fails for want of one would blame something else.
+    require_spare_descriptors();  // Otherwise a probe would fail for lack of fds, and blame something else.
     raise_locked_memory_limit();
     EventPlan plan = plan_capture(options, probe_counters());
     if (options.needs_module()) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/host/waker.h"
-#include "daemon/lossless/ring_room.h"
+#include "daemon/lossless/ring_capacity.h"
 #include "daemon/records/capture_options.h"
 #include "daemon/records/record_source.h"
 #include "daemon/records/target.h"
@@ -15,11 +15,11 @@ struct DriverInfo {
     bool nmi = false;
     std::string task_source;
     std::vector<EventInfo> events;
-    std::vector<std::string> notices;  ///< For whoever starts the recording.
-    std::vector<Warning> warnings;     ///< For them, and for every report of it too.
+    std::vector<std::string> notices;  ///< Printed when recording starts.
+    std::vector<Warning> warnings;     ///< Printed too, and stored for reports to show.
 
-    /// Whether records have clone flags, exit statuses and the end of each exec. The same code in the kernel
-    /// drops the samples of idling and of other families.
+    /// Whether records have clone flags, exit statuses and the end of each exec. If so, the kernel also drops
+    /// idle samples and those of tasks outside the family.
     [[nodiscard]] bool has_task_details() const { return task_source != "perf"; }
 
     /// Prints the notices and the warnings on standard error.
@@ -31,9 +31,9 @@ struct Driver {
     DriverInfo info;
     std::unique_ptr<Sampler> sampler;
     std::vector<std::unique_ptr<RecordSource>> change_sources;
-    RingRoom room;
-    KernelFamily* family =
-        nullptr;  ///< One of the above, if the target is a family and the kernel follows it.
+    RingCapacity capacity;
+    /// Points to one of the sources. Null unless the target is a family that the kernel follows.
+    KernelFamily* family = nullptr;
 };
 
 /// `target` and `waker` must outlive the driver. Throws with the cause and the cure.

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* module_name = "opkin";
 
-/// Returns its last line if it fails.
+/// Returns the last line of modprobe's output if it fails.
 std::optional<std::string> run_modprobe() {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
@@ -76,7 +76,7 @@ void load_module() {
 }
 
 void unload_module() {
-    // The kernel lets go of a recorder's files a moment after the recorder has gone.
+    // The kernel closes a recorder's files shortly after it exits, so retry.
     for (int tries_left = 50; is_module_loaded() && syscall(SYS_delete_module, module_name, O_NONBLOCK) != 0;
          --tries_left) {
         const int reason = errno;

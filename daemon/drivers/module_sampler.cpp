@@ -1,7 +1,7 @@
 #include "daemon/drivers/module_sampler.h"
 
 #include "daemon/drivers/kernel_records.h"
-#include "daemon/lossless/ring_room.h"
+#include "daemon/lossless/ring_capacity.h"
 #include "daemon/perf/stack_records.h"
 #include "libop/base/error.h"
 #include "libop/events/machine.h"
@@ -117,7 +117,7 @@ ModuleSampler::ModuleSampler(const CaptureOptions& options, const std::vector<Pl
 
 void ModuleSampler::configure(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
                               const Target& target) {
-    // On real hardware the firmware may be using the HPET, and nothing can ask it.
+    // On real hardware the firmware may be using the HPET, and there is no way to find out.
     const bool is_default = options.source == SourceChoice::automatic && is_under_hypervisor();
     const auto clock = std::ranges::find_if(events, &PlannedEvent::is_clock);
     uses_hpet_ = clock != events.end() && (options.source == SourceChoice::hpet ||
@@ -184,10 +184,10 @@ void ModuleSampler::read_sample(std::string_view record, RecordBatch& batch) {
 }
 
 void ModuleSampler::read(RecordBatch& batch) {
-    // A record is dropped only after all that filled its ring, so a loss begins no earlier than that.
+    // Only a full ring drops records, so a loss cannot be older than the last record of such a ring.
     Nanoseconds first_full = batch.read_at;
     for (auto& [cpu, ring] : rings_) {
-        Nanoseconds last_time = whole_until_;
+        Nanoseconds last_time = checked_until_;
         const std::size_t used = ring.reader.drain([&](const opkin_header& header, std::string_view record) {
             last_time = header.time;
             if (header.type == OPKIN_RECORD_SAMPLE) {
@@ -207,7 +207,7 @@ void ModuleSampler::read(RecordBatch& batch) {
         batch.changes.push_back({first_full, RecordsLost{record_clock_now()}});
     }
     reported_ = status;
-    whole_until_ = batch.read_at;
+    checked_until_ = batch.read_at;
     map_new_rings(status);  // If that fails the ring fills, and its drops are counted.
 }
 

@@ -20,7 +20,7 @@ void check_module_can_sample(const PlannedEvent& event);
 
 class ModuleSampler : public Sampler, public KernelFamily {
 public:
-    /// The module is loaded. Throws if it is busy, or refuses what was asked.
+    /// The module must be loaded. Throws if it is busy, or refuses the configuration.
     ModuleSampler(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
                   const Target& target, const Waker& waker);
 
@@ -59,7 +59,7 @@ private:
     std::string why_not_hpet_;
     std::map<std::uint32_t, Ring> rings_;
     opkin_status reported_{};
-    Nanoseconds whole_until_ = 0;  ///< No task record from before this can have been dropped unnoticed.
+    Nanoseconds checked_until_ = 0;  ///< Any loss of task records before this time has been reported.
     std::vector<EventTotal> totals_;
 };
 

@@ -1,4 +1,4 @@
-// How soon the rings are read again, if none of them asks for it. Waking is most of an idle daemon's cost.
+// How long RingPump sleeps if no ring wakes it. Wake-ups are most of an idle daemon's cost.
 #pragma once
 
 #include "libop/base/clock.h"
@@ -9,22 +9,22 @@ namespace op {
 
 class PumpPace {
 public:
-    /// Longer than a window, whose end has the rings read anyway.
+    /// The recorder reads the rings itself at the end of each one-second window.
     static constexpr Nanoseconds idle_pause = 10 * second;
 
     void note_pass(Nanoseconds now, std::size_t samples, bool had_changes) {
-        // The pace stays busy from 200 samples a second.
-        constexpr Nanoseconds earned_by_a_sample = 5 * millisecond;
+        // So 200 samples a second, or more, keep it busy.
+        constexpr Nanoseconds busy_time_per_sample = 5 * millisecond;
         busy_until_ =
-            std::min(now + second, std::max(busy_until_, last_pass_) + samples * earned_by_a_sample);
+            std::min(now + second, std::max(busy_until_, last_pass_) + samples * busy_time_per_sample);
         quick_until_ = had_changes ? now + 60 * millisecond : quick_until_;
         last_pass_ = now;
     }
 
     void expect_samples(Nanoseconds now) { busy_until_ = now + second; }
 
-    /// Short after a change, so that a new image is copied before its short-lived program is replaced. While
-    /// samples come, short enough to redraw the periods.
+    /// Short after a task or mapping record, so that a new image is copied before its short-lived program is
+    /// replaced. While samples come, short enough to vary the sampling periods.
     [[nodiscard]] Nanoseconds pause() const {
         if (last_pass_ < quick_until_) {
             return 15 * millisecond;

@@ -29,18 +29,17 @@ public:
     /// Null if the kernel follows no family. It may be used while the rings are being read.
     [[nodiscard]] KernelFamily* kernel_family() const { return driver_.family; }
 
-    /// Readable after each pass. While little happens there are none, and the caller is to audit() each
-    /// second.
+    /// Readable after each pass. An idle pump makes few passes, so the caller must audit() every second.
     [[nodiscard]] int ready_fd() const { return ready_.fd(); }
 
-    /// Trades `batch`, whose room is reused, for all that has been read since the last call. Throws what
-    /// ended the thread, if anything did.
+    /// Swaps `batch` for all that has been read since the last call, reusing its memory. Rethrows any
+    /// exception that ended the thread.
     void take(RecordBatch& batch);
 
-    /// With --on-overflow=block, the tasks are paused only while it is on.
+    /// With --on-overflow=block, the tasks are paused only while sampling is on.
     void set_sampling(bool on);
 
-    /// Empties the rings on the caller's thread, audits the sources, and returns each event's total.
+    /// Empties the rings on the caller's thread, asks the kernel for losses, and returns each event's total.
     std::vector<EventTotal> audit();
 
 private:
@@ -49,24 +48,24 @@ private:
     void read_rings();
     [[nodiscard]] bool hardware_changed();
     void audit_sources();
-    void hand_over();
+    void move_to_backlog();
 
-    std::size_t most_waiting_samples_;
-    std::size_t most_waiting_changes_;
-    std::unique_ptr<OverflowBrake> brake_;  ///< Under driver_mutex_. Null where samples are dropped instead.
+    std::size_t max_backlog_samples_;
+    std::size_t max_backlog_changes_;
+    std::unique_ptr<OverflowBrake> brake_;  ///< Under driver_mutex_. Null unless --on-overflow=block.
     Waker rings_;
     Waker ready_;
     std::mutex driver_mutex_;
     Driver driver_;
-    RecordBatch fresh_;           ///< Under driver_mutex_.
+    RecordBatch pass_;            ///< Under driver_mutex_.
     Nanoseconds pass_began_ = 0;  ///< Likewise.
     PumpPace pace_;               ///< Likewise.
     std::mutex backlog_mutex_;
     RecordBatch backlog_;
-    bool is_being_taken_ = false;  ///< Since sampling began. Under backlog_mutex_.
-    std::exception_ptr failure_;   ///< Likewise.
-    UniqueFd device_event_count_;  ///< It moves when a CPU comes online, which then needs its events.
-    std::string last_device_event_;
+    bool was_taken_ = false;      ///< Since set_sampling(). Under backlog_mutex_.
+    std::exception_ptr failure_;  ///< Likewise.
+    UniqueFd uevent_seqnum_;      ///< Changes when a CPU comes online and needs its events opened.
+    std::string last_uevent_;
     std::jthread thread_;
 };
 

@@ -1,6 +1,6 @@
 #include "daemon/foreground/foreground.h"
 
-#include "daemon/foreground/closing_report.h"
+#include "daemon/foreground/summary.h"
 #include "daemon/foreground/survivors.h"
 #include "daemon/lossless/command_cgroup.h"
 #include "daemon/output/session_dir.h"
@@ -21,7 +21,7 @@
 namespace op {
 namespace {
 
-/// Made before the command's process, which moves itself in.
+/// Null unless --on-overflow=block. Make it before the fork: the child moves itself in.
 std::unique_ptr<CommandCgroup> freezer_cgroup(const CaptureOptions& options) {
     const auto refusal = [](std::string_view why) {
         return Error(fmt::format("--on-overflow=block cannot pause the command {}", why),
@@ -72,22 +72,22 @@ void start(Recorder& recorder) {
     notice("Profiler started");
 }
 
-/// The session directory, locked; or the stream.
+/// The locked session directory, or the stream.
 class ForegroundOutput {
 public:
     explicit ForegroundOutput(const ForegroundOptions& options) : options_(&options) {
         if (!options.stream) {
-            folder_.emplace(options.settings.session_dir, options.settings.group, true).check_access();
+            session_dir_.emplace(options.settings.session_dir, options.settings.group, true).check_access();
         }
     }
 
     [[nodiscard]] Destination destination() const {
-        return folder_ ? Destination(*folder_) : Destination(options_->stream);
+        return session_dir_ ? Destination(*session_dir_) : Destination(options_->stream);
     }
 
     void open_session(Recorder& recorder, const std::vector<Warning>& warnings = {}) const {
-        if (folder_ && !options_->append) {
-            folder_->make_current_previous();
+        if (session_dir_ && !options_->append) {
+            session_dir_->make_current_previous();
         }
         recorder.open_session(warnings);
     }
@@ -95,9 +95,9 @@ public:
     void finish(Recorder& recorder) const {
         recorder.set_sampling(false);
         const RecordingTotals totals = recorder.end_recording();
-        report_closing(totals, recorder.driver().warnings,
-                       folder_ ? folder_->folder().path() : options_->stream->name(),
-                       options_->settings.recorder.capture.is_lossless());
+        print_summary(totals, recorder.driver().warnings,
+                      session_dir_ ? session_dir_->folder().path() : options_->stream->name(),
+                      options_->settings.recorder.capture.is_lossless());
         if (!totals.write_error.empty()) {
             throw Error(totals.write_error, totals.write_cure);
         }
@@ -105,7 +105,7 @@ public:
 
 private:
     const ForegroundOptions* options_;
-    std::optional<SessionDir> folder_;
+    std::optional<SessionDir> session_dir_;
 };
 
 void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& relay,
@@ -131,7 +131,7 @@ void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& rel
 }  // namespace
 
 int profile_command(const ForegroundOptions& options, const Arguments& command) {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     const std::unique_ptr<CommandCgroup> cgroup = freezer_cgroup(options.settings.recorder.capture);
     ChildProcess child = fork_command(command, cgroup.get());
     SignalRelay relay(child);
@@ -159,8 +159,8 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
         record_survivors(*recorder, interruption);
         output.finish(*recorder);
     } catch (const std::exception& error) {
-        // The command has started, and a fault of ours is no reason to end it or to leave it behind.
-        recorder.reset();  // First, to thaw the command and to have memory for the message.
+        // The command is running. An error in operf must not kill or orphan it.
+        recorder.reset();  // First, to thaw the command and free memory for the message.
         report_error(error);
         if (!child.reap(false)) {
             notice(fmt::format("recording has stopped; waiting for {} to end", command.front()));
@@ -172,7 +172,7 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
 }
 
 int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids) {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     AttachedProcesses processes(pids);
     const ForegroundOutput output(options);
@@ -193,11 +193,11 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
 }
 
 int profile_machine(const ForegroundOptions& options) {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     const Target target;
     if (!may_sample_cpus()) {
-        throw perf_refusal("an event", 0, target, errno);
+        throw sampling_error("an event", 0, target, errno);
     }
     const ForegroundOutput output(options);
     Recorder recorder(options.settings.recorder, target, output.destination());

@@ -12,14 +12,14 @@ struct ForegroundOptions {
     bool append = false;
 };
 
-/// Until the command has ended, and what it left running has too or is idle.
+/// Records until the command has exited, and whatever it left running has exited too or is idle.
 /// Returns the command's exit status, as a shell would give it.
 int profile_command(const ForegroundOptions& options, const Arguments& command);
 
-/// Likewise for the last of them, or until a signal comes.
+/// The same for running processes. A signal ends the recording early.
 int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids);
 
-/// Until a signal comes.
+/// Records until a signal comes.
 int profile_machine(const ForegroundOptions& options);
 
 }  // namespace op

@@ -16,28 +16,28 @@
 namespace op {
 namespace {
 
-/// Starts the runs' processes, and passes every signal on to them. Their SignalRelay drops the duplicates.
+/// Forks a process for each run, and forwards every signal to it. Its SignalRelay drops the duplicates.
 class RunLauncher {
 public:
     RunLauncher() {
         sigemptyset(&watched_);
-        for (const int number : wrapper_signals()) {
+        for (const int number : forwarded_signals()) {
             sigaddset(&watched_, number);
         }
-        sigprocmask(SIG_BLOCK, &watched_, &callers_mask_);
+        sigprocmask(SIG_BLOCK, &watched_, &original_mask_);
         const struct sigaction by_default{};  // If SIGCHLD is ignored, the kernel discards the exit status.
-        sigaction(SIGCHLD, &by_default, &callers_child_action_);
+        sigaction(SIGCHLD, &by_default, &original_sigchld_);
     }
 
-    /// As fork(). The child has the signals as operf's caller left them.
+    /// As fork(). The child gets back the signal mask and actions that operf started with.
     pid_t fork_run() {
         const pid_t run = fork();
         if (run < 0) {
             throw os_error("cannot start the next run");
         }
         if (run == 0) {
-            sigaction(SIGCHLD, &callers_child_action_, nullptr);
-            sigprocmask(SIG_SETMASK, &callers_mask_, nullptr);
+            sigaction(SIGCHLD, &original_sigchld_, nullptr);
+            sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
         }
         return run;
     }
@@ -69,29 +69,29 @@ private:
     }
 
     sigset_t watched_{};
-    sigset_t callers_mask_{};
-    struct sigaction callers_child_action_{};
+    sigset_t original_mask_{};
+    struct sigaction original_sigchld_{};
     int interruption_ = 0;
 };
 
-/// Standard input, of which every run must get the same.
+/// Gives every run the same standard input.
 class RepeatedInput {
 public:
     RepeatedInput() : start_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
         struct stat status{};
         if (fstat(STDIN_FILENO, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))) {
-            // Either sign can be missing: not every kernel reports reads of a pipe, and its writer can be
-            // late.
-            bytes_at_start_ = bytes_waiting();
+            // Two ways to detect a read, as either can fail: not every kernel reports reads of a pipe to
+            // inotify, and the pipe may still be empty now.
+            bytes_at_start_ = bytes_available();
             reads_.reset(inotify_init1(IN_CLOEXEC));
             inotify_add_watch(reads_.get(), "/proc/self/fd/0", IN_ACCESS);
         }
     }
 
-    /// Throws if the last run took what cannot be read again.
+    /// Throws if the last run consumed input from a pipe.
     void rewind() const {
         pollfd reads{reads_.get(), POLLIN};
-        if (poll(&reads, 1, 0) > 0 || bytes_waiting() < bytes_at_start_) {
+        if (poll(&reads, 1, 0) > 0 || bytes_available() < bytes_at_start_) {
             throw Error("the command read from a pipe, so another run would not get the same input",
                         "Save the input, and redirect it from that file: operf --repeat=N COMMAND < FILE");
         }
@@ -101,7 +101,7 @@ public:
     }
 
 private:
-    static int bytes_waiting() {
+    static int bytes_available() {
         int bytes = 0;
         ioctl(STDIN_FILENO, FIONREAD, &bytes);
         return std::max(bytes, 0);
@@ -115,7 +115,7 @@ private:
 }  // namespace
 
 int profile_repeatedly(ForegroundOptions options, const Arguments& command, std::uint64_t runs) {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     RunLauncher launcher;
     const RepeatedInput input;
     options.settings.recorder.is_repeat = true;

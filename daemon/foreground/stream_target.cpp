@@ -15,13 +15,13 @@ namespace {
 constexpr const char* cure =
     "Give a file or a pipe, as in 'operf --stream=- ./program | ssh HOST opimport -'.";
 
-bool is_open_as(const struct stat& file, int fd) {
+bool is_same_file(const struct stat& file, int fd) {
     struct stat status{};
     return fstat(fd, &status) == 0 && status.st_dev == file.st_dev && status.st_ino == file.st_ino &&
            !S_ISCHR(status.st_mode);
 }
 
-/// In "operf --stream ./program input" the program is taken for the stream's file.
+/// In "operf --stream ./program input" the program would be taken as the file to write.
 void refuse_program(const std::string& path) {
     const UniqueFd file = open_regular_file(path);
     const std::string start = file ? read_at(file.get(), 0, SELFMAG) : "";
@@ -42,13 +42,13 @@ UniqueFd take_standard_output() {
 }  // namespace
 
 std::shared_ptr<StreamWriter> open_stream(const std::string& path) {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     struct stat status{};
     const bool is_output =
-        path == "-" || (stat(path.c_str(), &status) == 0 && is_open_as(status, STDOUT_FILENO));
+        path == "-" || (stat(path.c_str(), &status) == 0 && is_same_file(status, STDOUT_FILENO));
     const bool is_new = !is_output && lstat(path.c_str(), &status) != 0;
     const std::string name = path == "-" ? "standard output" : path;
-    if (is_output && fstat(STDOUT_FILENO, &status) == 0 && is_open_as(status, STDERR_FILENO)) {
+    if (is_output && fstat(STDOUT_FILENO, &status) == 0 && is_same_file(status, STDERR_FILENO)) {
         throw Error("standard error goes to " + name + " too, and would damage the stream",
                     "Leave out 2>&1.");
     }

@@ -13,10 +13,10 @@ namespace op {
 namespace {
 
 constexpr Nanoseconds min_listing_interval = 20 * millisecond;
-/// A helper that is only a moment behind its parent is not worth a notice.
+/// A child that exits just after its parent is not worth a notice.
 constexpr Nanoseconds notice_delay = 200 * millisecond;
 
-/// Together they are idle once they use less than a tenth of a CPU over a second.
+/// The survivors are idle when together they use less than a tenth of a CPU for a second.
 constexpr Nanoseconds idle_interval = second;
 constexpr Nanoseconds max_idle_cpu_time = idle_interval / 10;
 
@@ -45,7 +45,7 @@ public:
         }
         since_ = monotonic_now();
         const Nanoseconds before = std::exchange(cpu_time_, read_cpu_time());
-        // On a crowded machine, a busy process can get as little as an idle one wants.
+        // On an overloaded machine even a busy process gets little CPU time, so check its state too.
         return cpu_time_ - before < max_idle_cpu_time &&
                std::ranges::none_of(processes, is_runnable, &RunningProcess::pid);
     }

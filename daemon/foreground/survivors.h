@@ -1,7 +1,7 @@
 // The descendants that outlive operf's command, or the processes that it was attached to.
 //
-// A program that daemonises does all its work in one. Others, such as an agent or a build server, only wait,
-// and a script must not wait with them.
+// A program that daemonises does all its work in such a process, so recording goes on. Others, such as an
+// agent or a build server, stay idle for hours, and must not hold up the script that ran operf.
 #pragma once
 
 #include "daemon/foreground/interruption.h"

@@ -19,8 +19,8 @@ constexpr const char* mark = "user.opkin.paused";
 
 CgroupFreezer::CgroupFreezer(int cgroup_fd) : file_(openat(cgroup_fd, "cgroup.freeze", O_RDWR | O_CLOEXEC)) {}
 
-bool CgroupFreezer::is_marked(const std::string& cgroup_folder) {
-    return getxattr((cgroup_folder + "/cgroup.freeze").c_str(), mark, nullptr, 0) >= 0;
+bool CgroupFreezer::is_marked(const std::string& cgroup_directory) {
+    return getxattr((cgroup_directory + "/cgroup.freeze").c_str(), mark, nullptr, 0) >= 0;
 }
 
 void CgroupFreezer::claim(const std::string& cgroup_name) {
@@ -48,7 +48,7 @@ int CgroupFreezer::watch_for_others() {
     return writes_.get();
 }
 
-bool CgroupFreezer::take_news_of_writes() {
+bool CgroupFreezer::drain_write_events() {
     std::array<char, 256> events{};
     bool any = false;
     while (writes_ && read(writes_.get(), events.data(), events.size()) > 0) {
@@ -62,7 +62,7 @@ bool CgroupFreezer::is_frozen() const {
 }
 
 bool CgroupFreezer::is_ours() {
-    if (take_news_of_writes()) {
+    if (drain_write_events()) {
         fremovexattr(file_.get(), mark);
     }
     return fgetxattr(file_.get(), mark, nullptr, 0) >= 0;
@@ -70,11 +70,11 @@ bool CgroupFreezer::is_ours() {
 
 bool CgroupFreezer::set_frozen(bool on) {
     const bool done = pwrite(file_.get(), on ? "1" : "0", 1, 0) == 1;
-    take_news_of_writes();
+    drain_write_events();
     return done;
 }
 
-// In both, the mark is there for longer than the freeze: a kill between the steps strands no task.
+// Mark before freezing and unmark after thawing, so that a kill in between never leaves an unmarked freeze.
 bool CgroupFreezer::freeze() {
     const bool ours = is_ours();
     if (is_frozen()) {

@@ -22,49 +22,50 @@ namespace {
 
 constexpr std::string_view name_prefix = "opkin-operf-";
 
-/// Without a call to the kernel for each of a cgroup's many files: every start looks through the whole tree.
-void add_children(std::string folder, std::vector<std::string>& folders) {
+/// Every start walks the whole tree, so avoid a stat() for each file. A link count of 2 means no children.
+void add_children(std::string directory, std::vector<std::string>& directories) {
     struct stat status{};
-    if (stat(folder.c_str(), &status) != 0 || status.st_nlink == 2) {
+    if (stat(directory.c_str(), &status) != 0 || status.st_nlink == 2) {
         return;
     }
-    folder += '/';
-    DIR* listing = opendir(folder.c_str());
+    directory += '/';
+    DIR* listing = opendir(directory.c_str());
     if (listing == nullptr) {
         return;
     }
     while (const dirent* entry = readdir(listing)) {
         if (const std::string name = entry->d_name; entry->d_type == DT_DIR && name != "." && name != "..") {
-            folders.push_back(folder + name);
+            directories.push_back(directory + name);
         }
     }
     closedir(listing);
 }
 
-bool move_process(std::string_view pid, const std::string& folder) {
-    const UniqueFd members{open((folder + "/cgroup.procs").c_str(), O_WRONLY | O_CLOEXEC)};
+bool move_process(std::string_view pid, const std::string& directory) {
+    const UniqueFd members{open((directory + "/cgroup.procs").c_str(), O_WRONLY | O_CLOEXEC)};
     return members && write(members.get(), pid.data(), pid.size()) >= 0;
 }
 
 /// False if one of them cannot be moved.
-bool move_members(const std::string& folder, const std::string& heir) {
-    const std::string members = read_file(folder + "/cgroup.procs").value_or("");
+bool move_members(const std::string& directory, const std::string& destination) {
+    const std::string members = read_file(directory + "/cgroup.procs").value_or("");
     bool moved_all = true;
     for (const std::string_view pid : split(trim(members), '\n')) {
         // A process of another pid namespace is listed as 0, which when written means the writer.
-        moved_all &= pid != "0" && (move_process(pid, heir) || errno == ESRCH);
+        moved_all &= pid != "0" && (move_process(pid, destination) || errno == ESRCH);
     }
     return moved_all;
 }
 
-/// Removes a cgroup and any that the command made below it. It takes rounds, as tasks may still fork.
-void dissolve(const std::string& folder, const std::string& heir) {
-    constexpr int most_rounds = 400;
-    constexpr int most_failures = 8;
-    for (int round = 0, failures = 0; round < most_rounds && failures < most_failures; ++round) {
-        for (const std::string& cgroup : cgroups_deepest_first(folder)) {
-            failures += move_members(cgroup, heir) ? 0 : 1;
-            if ((rmdir(cgroup.c_str()) == 0 || errno != EBUSY) && cgroup == folder) {
+/// Removes a cgroup and any that the command made below it. It may take several rounds, as tasks can still
+/// fork.
+void remove_cgroup(const std::string& directory, const std::string& destination) {
+    constexpr int max_rounds = 400;
+    constexpr int max_failures = 8;
+    for (int round = 0, failures = 0; round < max_rounds && failures < max_failures; ++round) {
+        for (const std::string& cgroup : cgroups_deepest_first(directory)) {
+            failures += move_members(cgroup, destination) ? 0 : 1;
+            if ((rmdir(cgroup.c_str()) == 0 || errno != EBUSY) && cgroup == directory) {
                 return;
             }
         }
@@ -72,26 +73,26 @@ void dissolve(const std::string& folder, const std::string& heir) {
     }
 }
 
-UniqueFd lock_folder(const std::string& folder, int operation) {
-    UniqueFd fd{open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+UniqueFd lock_directory(const std::string& directory, int operation) {
+    UniqueFd fd{open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     return fd && flock(fd.get(), operation) == 0 ? std::move(fd) : UniqueFd{};
 }
 
-/// Those that runtimes size their heaps and thread pools by.
-bool has_limits(const std::string& folder) {
+/// Whether it has a limit that runtimes use to size their heaps and thread pools.
+bool has_limits(const std::string& directory) {
     return std::ranges::any_of(std::array{"/memory.max", "/memory.high", "/cpu.max"}, [&](const char* file) {
-        return !read_file(folder + file).value_or("max").starts_with("max");
+        return !read_file(directory + file).value_or("max").starts_with("max");
     });
 }
 
-bool is_operfs(const std::string& folder) {
-    return base_name(folder).starts_with(name_prefix);
+bool is_operf_cgroup(const std::string& directory) {
+    return base_name(directory).starts_with(name_prefix);
 }
 
 }  // namespace
 
-std::vector<std::string> cgroups_deepest_first(const std::string& folder) {
-    std::vector<std::string> subtree{folder};
+std::vector<std::string> cgroups_deepest_first(const std::string& directory) {
+    std::vector<std::string> subtree{directory};
     for (std::size_t next = 0; next < subtree.size(); ++next) {
         add_children(subtree[next], subtree);
     }
@@ -99,53 +100,53 @@ std::vector<std::string> cgroups_deepest_first(const std::string& folder) {
     return subtree;
 }
 
-bool CommandCgroup::remove_if_abandoned(const std::string& folder) {
-    if (!is_operfs(folder)) {
+bool CommandCgroup::remove_if_abandoned(const std::string& directory) {
+    if (!is_operf_cgroup(directory)) {
         return true;
     }
     // A live operf holds a lock on its cgroup. The command may have started one of its own.
     std::vector<UniqueFd> locks;
-    for (const std::string& cgroup : cgroups_deepest_first(folder)) {
-        if (is_operfs(cgroup) && !locks.emplace_back(lock_folder(cgroup, LOCK_EX | LOCK_NB))) {
-            return access(folder.c_str(), F_OK) != 0;
+    for (const std::string& cgroup : cgroups_deepest_first(directory)) {
+        if (is_operf_cgroup(cgroup) && !locks.emplace_back(lock_directory(cgroup, LOCK_EX | LOCK_NB))) {
+            return access(directory.c_str(), F_OK) != 0;
         }
     }
-    dissolve(folder, folder.substr(0, folder.rfind('/')));
+    remove_cgroup(directory, directory.substr(0, directory.rfind('/')));
     return true;
 }
 
 CommandCgroup::CommandCgroup() {
     const std::optional<CgroupTree> tree = find_cgroup_tree();
-    parent_folder_ = tree ? tree->folder_of(cgroup_of_task("/proc/self")).value_or("") : "";
-    if (!tree || parent_folder_.empty()) {
+    parent_directory_ = tree ? tree->folder_of(cgroup_of_task("/proc/self")).value_or("") : "";
+    if (!tree || parent_directory_.empty()) {
         throw Error("no cgroup v2 tree is mounted");
     }
     mount_point_ = tree->mount_point;
-    // Another operf may take ours for abandoned in the moment before it is locked.
-    for (int attempt = 0; !cgroup_.fd || access(folder_.c_str(), F_OK) != 0; ++attempt) {
-        folder_ = fmt::format("{}/{}{:08x}", parent_folder_, name_prefix, std::random_device{}());
-        if (mkdir(folder_.c_str(), 0755) != 0 || attempt > 8) {
-            throw os_error("making a cgroup in " + parent_folder_);
+    // Another operf may remove ours as abandoned just before it is locked.
+    for (int attempt = 0; !cgroup_.fd || access(directory_.c_str(), F_OK) != 0; ++attempt) {
+        directory_ = fmt::format("{}/{}{:08x}", parent_directory_, name_prefix, std::random_device{}());
+        if (mkdir(directory_.c_str(), 0755) != 0 || attempt > 8) {
+            throw os_error("making a cgroup in " + parent_directory_);
         }
-        cgroup_ = {lock_folder(folder_, LOCK_EX), tree->name_of(folder_).value_or("")};
+        cgroup_ = {lock_directory(directory_, LOCK_EX), tree->name_of(directory_).value_or("")};
     }
 }
 
 int CommandCgroup::enter() const {
-    if (!move_process("0", folder_)) {
+    if (!move_process("0", directory_)) {
         return errno;
     }
-    // The caller's limits still hold, but a program looks for them in its own cgroup. That cannot have any
-    // while the caller's has processes, so the program is shown the caller's files in their place.
+    // The caller's limits still apply, but a program reads them from its own cgroup. That cannot have
+    // controllers while its parent has processes, so bind-mount the parent's files over it.
     const bool shows_limits =
-        !has_limits(parent_folder_) ||
+        !has_limits(parent_directory_) ||
         (unshare(CLONE_NEWNS) == 0 && mount(nullptr, mount_point_.c_str(), nullptr, MS_SLAVE, nullptr) == 0 &&
-         mount(parent_folder_.c_str(), folder_.c_str(), nullptr, MS_BIND, nullptr) == 0);
+         mount(parent_directory_.c_str(), directory_.c_str(), nullptr, MS_BIND, nullptr) == 0);
     return shows_limits ? 0 : errno;
 }
 
 CommandCgroup::~CommandCgroup() {
-    dissolve(folder_, parent_folder_);
+    remove_cgroup(directory_, parent_directory_);
 }
 
 }  // namespace op

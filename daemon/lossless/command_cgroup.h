@@ -7,12 +7,12 @@
 
 namespace op {
 
-/// The folders of a cgroup and of all below it.
-[[nodiscard]] std::vector<std::string> cgroups_deepest_first(const std::string& folder);
+/// The directories of a cgroup and of all below it.
+[[nodiscard]] std::vector<std::string> cgroups_deepest_first(const std::string& directory);
 
 class CommandCgroup {
 public:
-    /// Throws, with the reason as a clause.
+    /// Throws on failure, with a message that fits inside a sentence.
     CommandCgroup();
     /// Moves any task that is left back to the caller's cgroup, and removes this one.
     ~CommandCgroup();
@@ -24,14 +24,14 @@ public:
     /// For the child that is to be the command: moves the calling process in. Returns 0 or an errno.
     [[nodiscard]] int enter() const;
 
-    /// If `folder` was made by an operf that has been killed, does what that one could not. Returns false if
-    /// it is an operf's and still in use.
-    static bool remove_if_abandoned(const std::string& folder);
+    /// Removes the cgroup if it belonged to an operf that was killed. Returns false if a live operf is still
+    /// using it.
+    static bool remove_if_abandoned(const std::string& directory);
 
 private:
     std::string mount_point_;
-    std::string parent_folder_;
-    std::string folder_;
+    std::string parent_directory_;
+    std::string directory_;
     OpenCgroup cgroup_;
 };
 

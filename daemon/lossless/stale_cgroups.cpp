@@ -10,14 +10,14 @@
 namespace op {
 namespace {
 
-void thaw_if_abandoned(const std::string& folder) {
-    if (!CgroupFreezer::is_marked(folder)) {
+void thaw_if_abandoned(const std::string& directory) {
+    if (!CgroupFreezer::is_marked(directory)) {
         return;
     }
-    const UniqueFd cgroup{open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    // The mark may have gone since, with a recorder that was only on its way out.
+    const UniqueFd cgroup{open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    // thaw() checks the mark again: a recorder that was exiting may have removed it by now.
     if (CgroupFreezer freezer(cgroup.get()); freezer && !freezer.is_claimed() && freezer.thaw()) {
-        notice("thawed " + folder + ", left frozen by a recorder that was killed");
+        notice("thawed " + directory + ", left frozen by a recorder that was killed");
     }
 }
 
@@ -25,9 +25,9 @@ void thaw_if_abandoned(const std::string& folder) {
 
 void clear_stale_cgroups() {
     const std::optional<CgroupTree> tree = may_sample_cpus() ? find_cgroup_tree() : std::nullopt;
-    for (const std::string& folder : tree ? cgroups_deepest_first(tree->mount_point) : Arguments{}) {
-        thaw_if_abandoned(folder);
-        CommandCgroup::remove_if_abandoned(folder);
+    for (const std::string& directory : tree ? cgroups_deepest_first(tree->mount_point) : Arguments{}) {
+        thaw_if_abandoned(directory);
+        CommandCgroup::remove_if_abandoned(directory);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "daemon/host/mapped_memory.h"
 #include "daemon/lossless/cgroup_freezer.h"
 #include "daemon/lossless/command_cgroup.h"
-#include "daemon/lossless/watchdog_board.h"
+#include "daemon/lossless/watchdog_state.h"
 #include "libop/base/file_io.h"
 
 #include <poll.h>
@@ -20,8 +20,8 @@
 namespace op {
 namespace {
 
-/// It must get a CPU however many tasks want one. Both are wishes.
-void take_priority() {
+/// The watchdog must get a CPU however busy the machine is. Both calls are best effort.
+void raise_priority() {
     constexpr int niceness = -20;
     setpriority(PRIO_PROCESS, 0, niceness);
     const sched_param lowest_real_time{.sched_priority = 1};
@@ -31,28 +31,28 @@ void take_priority() {
 class Watchdog {
 public:
     explicit Watchdog(const std::string& recorder)
-        : recorder_folder_("/proc/" + recorder),
-          memory_(watchdog_board_fd, sizeof(WatchdogBoard)),
-          board_(reinterpret_cast<WatchdogBoard*>(memory_.bytes().data())),
+        : recorder_proc_directory_("/proc/" + recorder),
+          memory_(watchdog_state_fd, sizeof(WatchdogState)),
+          state_(reinterpret_cast<WatchdogState*>(memory_.bytes().data())),
           freezer_(watchdog_cgroup_fd),
-          folder_(read_link(descriptor_path(watchdog_cgroup_fd)).value_or("")) {
+          directory_(read_link(descriptor_path(watchdog_cgroup_fd)).value_or("")) {
         if (!memory_ || !freezer_) {
             throw Error("this is a part of --on-overflow=block", "Run operf or opcontrol instead.");
         }
         const std::optional<CgroupTree> tree = find_cgroup_tree();
-        name_ = tree ? tree->name_of(folder_).value_or("") : "";
+        name_ = tree ? tree->name_of(directory_).value_or("") : "";
         others_writes_ = freezer_.watch_for_others();
     }
 
     void run() {
-        const char greeting = 1;
-        send(watchdog_channel_fd, &greeting, 1, MSG_NOSIGNAL);
-        while (wait_for_recorder(follow_board())) {
+        const char ready = 1;
+        send(watchdog_channel_fd, &ready, 1, MSG_NOSIGNAL);
+        while (wait_for_recorder(apply_deadline())) {
         }
         resume();
-        // Its descriptors close one by one, so its lock on a command's cgroup may outlast the channel.
-        for (int tries_left = 500; !board_->closing && tries_left > 0; --tries_left) {
-            if (CommandCgroup::remove_if_abandoned(folder_)) {
+        // A dying recorder's fds close one by one, so its cgroup lock may outlast the channel.
+        for (int tries_left = 500; !state_->closing && tries_left > 0; --tries_left) {
+            if (CommandCgroup::remove_if_abandoned(directory_)) {
                 break;
             }
             std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -60,10 +60,10 @@ public:
     }
 
 private:
-    /// Someone may have moved either of us in since the start, and nothing would thaw it then.
+    /// The watchdog or the recorder may have been moved into the cgroup, and then nothing would thaw it.
     [[nodiscard]] bool would_freeze_us() const {
         return !name_.empty() && (is_within_cgroup(cgroup_of_task("/proc/self"), name_) ||
-                                  is_within_cgroup(cgroup_of_task(recorder_folder_), name_));
+                                  is_within_cgroup(cgroup_of_task(recorder_proc_directory_), name_));
     }
 
     void pause() {
@@ -78,36 +78,37 @@ private:
     void resume() {
         freezer_.thaw();
         set_paused(false);
-        board_->attending = false;
+        state_->pausing = false;
     }
 
     void set_paused(bool on) {
-        board_->pauses += on && !board_->paused.is_running() ? 1 : 0;
-        board_->paused.set_running(on, monotonic_now());
+        state_->pauses += on && !state_->paused.is_running() ? 1 : 0;
+        state_->paused.set_running(on, monotonic_now());
     }
 
-    /// Returns how soon to look again.
-    Nanoseconds follow_board() {
-        // Said before the time is read again, so that a recorder which has just moved it knows to tell us.
-        if (board_->pause_at <= monotonic_now()) {
-            board_->attending = true;
+    /// Pauses or resumes the tasks as the recorder asks. Returns how soon to check again.
+    Nanoseconds apply_deadline() {
+        // Set the flag before reading the deadline again, so that a recorder which moves it knows to wake us.
+        if (state_->pause_at <= monotonic_now()) {
+            state_->pausing = true;
         }
-        const Nanoseconds pause_at = board_->pause_at;
-        if (board_->attending && pause_at <= monotonic_now()) {
+        const Nanoseconds pause_at = state_->pause_at;
+        if (state_->pausing && pause_at <= monotonic_now()) {
             pause();
             return 100 * millisecond;
         }
-        if (board_->attending) {
+        if (state_->pausing) {
             resume();
         }
         return std::min(pause_at - std::min(pause_at, monotonic_now()), 60 * second);
     }
 
-    /// False once it has gone.
-    [[nodiscard]] bool wait_for_recorder(Nanoseconds most) const {
+    /// False once the recorder has exited.
+    [[nodiscard]] bool wait_for_recorder(Nanoseconds timeout_ns) const {
         std::array<pollfd, 2> waiting{
-            {{watchdog_channel_fd, POLLIN}, {board_->attending ? others_writes_ : -1, POLLIN}}};
-        const timespec timeout{static_cast<time_t>(most / second), static_cast<long>(most % second)};
+            {{watchdog_channel_fd, POLLIN}, {state_->pausing ? others_writes_ : -1, POLLIN}}};
+        const timespec timeout{static_cast<time_t>(timeout_ns / second),
+                               static_cast<long>(timeout_ns % second)};
         ppoll(waiting.data(), waiting.size(), &timeout, nullptr);
         if (waiting[0].revents == 0) {
             return true;
@@ -117,11 +118,11 @@ private:
         return count > 0 || (count < 0 && errno == EAGAIN);
     }
 
-    std::string recorder_folder_;
+    std::string recorder_proc_directory_;
     MappedMemory memory_;
-    WatchdogBoard* board_;
+    WatchdogState* state_;
     CgroupFreezer freezer_;
-    std::string folder_;
+    std::string directory_;
     std::string name_;
     int others_writes_ = -1;
 };
@@ -129,9 +130,9 @@ private:
 int watchdog(const Arguments& arguments) {
     prctl(PR_SET_NAME, watchdog_name);
     std::ignore = chdir("/");
-    Watchdog dog(arguments.empty() ? "" : arguments.front());
-    take_priority();
-    dog.run();
+    Watchdog process(arguments.empty() ? "" : arguments.front());
+    raise_priority();
+    process.run();
     return 0;
 }
 

@@ -7,7 +7,7 @@
 
 namespace op {
 
-/// run_tool() for a recorder, whose program is also its watchdog's.
+/// run_tool() for operf and oprofiled. The same executable runs as the watchdog if argv[0] says so.
 int run_recorder(std::string_view name, int argc, char** argv, int (*body)(const Arguments&));
 
 }  // namespace op

@@ -22,8 +22,8 @@ Error cannot_start(int reason = errno) {
                     "Check the limits on processes and open files, or use --on-overflow=drop.");
 }
 
-/// Out of the way of the numbers that the watchdog gets them under.
-UniqueFd above_watchdogs(const UniqueFd& fd) {
+/// Duplicates `fd` above the watchdog's fixed fd numbers, so that spawn()'s dup2 calls cannot overwrite it.
+UniqueFd dup_above_watchdog_fds(const UniqueFd& fd) {
     UniqueFd copy{fd ? fcntl(fd.get(), F_DUPFD_CLOEXEC, watchdog_cgroup_fd + 1) : -1};
     if (!copy) {
         throw cannot_start();
@@ -53,8 +53,8 @@ CgroupFreezer claim_freezer(const Target& target) {
     return freezer;
 }
 
-/// One that is stopped guards nothing, so it is killed.
-void await_end(int pid) {
+/// A stopped watchdog is useless, so it is killed.
+void wait_for_exit(int pid) {
     int status = 0;
     while (TEMP_FAILURE_RETRY(waitpid(pid, &status, WUNTRACED)) == pid && WIFSTOPPED(status)) {
         kill(pid, SIGKILL);
@@ -78,31 +78,32 @@ void require_pausable(Scope scope) {
 
 WatchdogLink::WatchdogLink(const Target& target)
     : freezer_(claim_freezer(target)),
-      // Opened anew, as the target's own descriptor may carry a lock.
-      cgroup_(above_watchdogs(UniqueFd{openat(target.cgroup_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)})),
-      board_file_(above_watchdogs(UniqueFd{memfd_create(watchdog_name, MFD_CLOEXEC)})) {
+      // Opened again, as the target's own descriptor may carry a lock.
+      cgroup_(dup_above_watchdog_fds(
+          UniqueFd{openat(target.cgroup_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)})),
+      state_file_(dup_above_watchdog_fds(UniqueFd{memfd_create(watchdog_name, MFD_CLOEXEC)})) {
     std::array<int, 2> ends{};
-    if (ftruncate(board_file_.get(), sizeof(WatchdogBoard)) != 0 ||
+    if (ftruncate(state_file_.get(), sizeof(WatchdogState)) != 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
         throw cannot_start();
     }
     channel_.reset(ends[0]);
-    far_end_ = above_watchdogs(UniqueFd{ends[1]});
-    board_memory_ = MappedMemory(board_file_.get(), sizeof(WatchdogBoard));
-    if (!board_memory_) {
+    watchdog_end_ = dup_above_watchdog_fds(UniqueFd{ends[1]});
+    state_memory_ = MappedMemory(state_file_.get(), sizeof(WatchdogState));
+    if (!state_memory_) {
         throw cannot_start();
     }
-    board_ = std::construct_at(reinterpret_cast<WatchdogBoard*>(board_memory_.bytes().data()));
+    state_ = std::construct_at(reinterpret_cast<WatchdogState*>(state_memory_.bytes().data()));
     const int pid = spawn();
     if (pid < 0) {
         throw cannot_start();
     }
-    await_first(pid);
+    wait_until_started(pid);
     supervisor_ = std::jthread([this, pid] { supervise(pid); });
 }
 
 WatchdogLink::~WatchdogLink() {
-    board_->closing = true;
+    state_->closing = true;
     shutdown(channel_.get(), SHUT_WR);
     supervisor_.join();
 }
@@ -114,15 +115,15 @@ int WatchdogLink::spawn() const {
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, far_end_.get(), watchdog_channel_fd);
-    posix_spawn_file_actions_adddup2(&files, board_file_.get(), watchdog_board_fd);
+    posix_spawn_file_actions_adddup2(&files, watchdog_end_.get(), watchdog_channel_fd);
+    posix_spawn_file_actions_adddup2(&files, state_file_.get(), watchdog_state_fd);
     posix_spawn_file_actions_adddup2(&files, cgroup_.get(), watchdog_cgroup_fd);
     posix_spawn_file_actions_addclosefrom_np(&files, watchdog_cgroup_fd + 1);
     for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
         posix_spawn_file_actions_addopen(&files, standard, "/dev/null", O_RDWR, 0);
     }
 
-    // What is sent to the recorder's process group, terminal or service must not end it first.
+    // A signal to the recorder's process group, terminal or service must not kill the watchdog.
     sigset_t every_signal;
     sigfillset(&every_signal);
     posix_spawnattr_t attributes;
@@ -138,9 +139,9 @@ int WatchdogLink::spawn() const {
     return reason == 0 ? pid : -1;
 }
 
-void WatchdogLink::await_first(int pid) {
-    pollfd greeting{channel_.get(), POLLIN};
-    while (poll(&greeting, 1, 100) != 1) {
+void WatchdogLink::wait_until_started(int pid) {
+    pollfd ready{channel_.get(), POLLIN};
+    while (poll(&ready, 1, 100) != 1) {
         if (waitpid(pid, nullptr, WNOHANG) != 0) {
             throw Error("the watchdog that --on-overflow=block needs ended as it started",
                         "Check the limits on memory and open files, or use --on-overflow=drop.");
@@ -149,18 +150,18 @@ void WatchdogLink::await_first(int pid) {
 }
 
 void WatchdogLink::supervise(int pid) {
-    for (Nanoseconds born = 0;; born = monotonic_now(), pid = spawn()) {
+    for (Nanoseconds started_at = 0;; started_at = monotonic_now(), pid = spawn()) {
         if (pid > 0) {
-            await_end(pid);
+            wait_for_exit(pid);
         }
-        // While none can be kept alive, losing samples is better than leaving the tasks frozen.
-        const bool is_failing = pid < 0 || monotonic_now() < born + 100 * millisecond;
-        if (is_failing || board_->closing) {
+        // If no watchdog stays alive, losing samples is better than leaving the tasks frozen.
+        const bool is_failing = pid < 0 || monotonic_now() < started_at + 100 * millisecond;
+        if (is_failing || state_->closing) {
             freezer_.thaw();
-            board_->paused.set_running(false, monotonic_now());
-            board_->attending = false;
+            state_->paused.set_running(false, monotonic_now());
+            state_->pausing = false;
         }
-        if (board_->closing) {
+        if (state_->closing) {
             return;
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(is_failing ? 200 : 0));
@@ -168,18 +169,18 @@ void WatchdogLink::supervise(int pid) {
 }
 
 void WatchdogLink::pause_at(Nanoseconds time) {
-    // It wakes by itself at the time that it last saw.
-    const Nanoseconds before = board_->pause_at.exchange(time);
-    if (time < before || (board_->attending && time > monotonic_now())) {
+    // The watchdog wakes by itself at the old deadline. Wake it only for an earlier one, or to resume.
+    const Nanoseconds before = state_->pause_at.exchange(time);
+    if (time < before || (state_->pausing && time > monotonic_now())) {
         const char byte = 1;
         send(channel_.get(), &byte, 1, MSG_NOSIGNAL);
     }
 }
 
 void WatchdogLink::release() {
-    pause_at(WatchdogBoard::never);
+    pause_at(WatchdogState::never);
     for (const Nanoseconds deadline = monotonic_now() + 5 * second;
-         board_->attending && monotonic_now() < deadline;) {
+         state_->pausing && monotonic_now() < deadline;) {
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
 }

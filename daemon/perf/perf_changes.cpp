@@ -19,12 +19,12 @@ perf_event_attr change_attributes() {
     attributes.comm_exec = 1;
     attributes.task = 1;
     attributes.watermark = 1;
-    attributes.wakeup_watermark = 1;  // A mapped file is easiest to get hold of while its process lives.
+    attributes.wakeup_watermark = 1;  // A mapped file is easiest to open while its process lives.
     return attributes;
 }
 
-/// A process can be moved into a cgroup at any time, and must then be known already.
-Target widened(const Target& target) {
+/// A process can be moved into the cgroup at any time, so the mappings of every process are needed.
+Target mapping_target(const Target& target) {
     return target.scope == Scope::cgroup ? Target{} : target;
 }
 
@@ -74,7 +74,7 @@ std::optional<Change> decode_perf_change(std::string_view record, int cpu) {
 }
 
 PerfChanges::PerfChanges(const Target& target, std::size_t ring_size, const Waker& waker)
-    : set_("the event for mappings", change_attributes(), widened(target), ring_size, waker) {}
+    : set_("the event for mappings", change_attributes(), mapping_target(target), ring_size, waker) {}
 
 void PerfChanges::read(RecordBatch& batch) {
     for (auto& entry : set_.cpus()) {
@@ -84,7 +84,7 @@ void PerfChanges::read(RecordBatch& batch) {
         const std::size_t used = cpu.ring.drain([&](const perf_event_header& header,
                                                     std::string_view record) {
             if (header.type == PERF_RECORD_LOST) {
-                cpu.lost_by_records +=
+                cpu.lost_in_records +=
                     RecordCursor(record.substr(sizeof header + sizeof(std::uint64_t))).take<std::uint64_t>();
             } else if (std::optional<Change> change = decode_perf_change(record, number)) {
                 last_record = change->time;
@@ -93,7 +93,7 @@ void PerfChanges::read(RecordBatch& batch) {
                 }
             }
         });
-        // The kernel announces a loss only with the next record that fits, which may be long in coming.
+        // The kernel writes a LOST record only with the next record that fits, which may come much later.
         if (used + 2 * std::size_t{PATH_MAX} > cpu.ring.capacity()) {
             cpu.read_counts();
         }
@@ -108,10 +108,10 @@ void PerfChanges::read(RecordBatch& batch) {
 }
 
 void PerfChanges::audit(RecordBatch& batch) {
-    const PerfEventSet::Hotplug news = set_.follow_hotplug([&] { read(batch); });
-    batch.counters.add(Counter::cpus_not_watched, news.misses_a_cpu ? 1 : 0);
-    // Tasks have been running there unseen since some time after the pass before this one.
-    if (!news.opened.empty() || news.misses_a_cpu) {
+    const PerfEventSet::Hotplug hotplug = set_.follow_hotplug([&] { read(batch); });
+    batch.counters.add(Counter::cpus_not_watched, hotplug.misses_a_cpu ? 1 : 0);
+    // Tasks may have run unseen on that CPU at any time since the previous pass.
+    if (!hotplug.opened.empty() || hotplug.misses_a_cpu) {
         batch.changes.push_back({read_before_last_, RecordsLost{record_clock_now()}});
     }
 }

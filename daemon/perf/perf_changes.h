@@ -1,6 +1,6 @@
 // Mappings, renames and execs from perf, which every driver needs, and its FORK and EXIT records.
 //
-// They have rings of their own, as a ring keeps no room for them among samples.
+// They have rings of their own, so that a flood of samples cannot push them out.
 #pragma once
 
 #include "daemon/perf/perf_event_set.h"
@@ -15,8 +15,8 @@ class PerfChanges : public RecordSource {
 public:
     PerfChanges(const Target& target, std::size_t ring_size, const Waker& waker);
 
-    /// For when another source reports new tasks, and knows more of them.
-    void leave_out_new_tasks() { reports_new_tasks_ = false; }
+    /// For when BPF or the module reports new tasks, with more detail.
+    void ignore_new_tasks() { reports_new_tasks_ = false; }
 
     void read(RecordBatch& batch) override;
     void audit(RecordBatch& batch) override;

@@ -26,13 +26,13 @@ std::size_t possible_cpu_count() {
 }  // namespace
 
 std::uint64_t PerfEventSet::Cpu::take_lost() {
-    const std::uint64_t lost = std::max(lost_by_records, lost_by_reading);
+    const std::uint64_t lost = std::max(lost_in_records, lost_in_counter);
     return lost - std::exchange(lost_reported, lost);
 }
 
 void PerfEventSet::Cpu::read_counts() {
     total = {};
-    lost_by_reading = 0;
+    lost_in_counter = 0;
     for (const UniqueFd& event : events) {
         struct {
             std::uint64_t count, running, lost;
@@ -40,7 +40,7 @@ void PerfEventSet::Cpu::read_counts() {
         if (::read(event.get(), &values, sizeof values) > 0) {
             total.count += values.count;
             total.running += values.running;
-            lost_by_reading += values.lost;
+            lost_in_counter += values.lost;
         }
     }
 }
@@ -67,23 +67,23 @@ PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, 
 }
 
 void PerfEventSet::open_first_cpus() {
-    const std::vector<CoreKind> kinds = kinds_now();
+    const std::vector<CoreKind> kinds = current_core_kinds();
     // A task's events can be opened on a CPU that is offline, and must be: one that is opened later does not
     // reach the tasks that were started meanwhile.
     for (const int cpu : target_.per_task() ? present_cpus() : online_cpus()) {
         try {
             open_cpu(cpu, kinds);
         } catch (const Error& error) {
-            const bool is_coming_or_going = error.error_number() == ENODEV && !cpus_.empty();
-            if (!is_coming_or_going) {
+            const bool is_in_hotplug = error.error_number() == ENODEV && !cpus_.empty();
+            if (!is_in_hotplug) {
                 throw;
             }
         }
     }
 }
 
-std::vector<CoreKind> PerfEventSet::kinds_now() const {
-    // The kernel tells a CPU's kind only while it is online.
+std::vector<CoreKind> PerfEventSet::current_core_kinds() const {
+    // The kernel reports a CPU's kind only while it is online.
     return codes_.empty() || codes_.front().kind.empty() ? std::vector<CoreKind>{} : read_core_kinds();
 }
 
@@ -101,7 +101,7 @@ UniqueFd PerfEventSet::open_event(int cpu, int tid) {
         } else if (reason == EINVAL && (attributes_.sample_type & PERF_SAMPLE_CGROUP) != 0) {
             attributes_.sample_type &= ~std::uint64_t{PERF_SAMPLE_CGROUP};
         } else {
-            throw perf_refusal(name_, cpu, target_, reason);
+            throw sampling_error(name_, cpu, target_, reason);
         }
     }
 }
@@ -168,55 +168,56 @@ void PerfEventSet::set_enabled(bool on) {
     }
 }
 
-void PerfEventSet::drop_departed_cpus(const std::function<void()>& drain) {
-    std::vector<int> departed;
+void PerfEventSet::drop_offline_cpus(const std::function<void()>& drain) {
+    std::vector<int> offline;
     for (auto& [number, cpu] : cpus_) {
         if (cpu_incarnation(number) != cpu.incarnation) {
             cpu.read_counts();
-            departed.push_back(number);
+            offline.push_back(number);
         }
     }
-    if (!departed.empty()) {
+    if (!offline.empty()) {
         drain();
     }
-    for (const int number : departed) {
-        departed_.count += cpus_[number].total.count;
-        departed_.running += cpus_[number].total.running;
+    for (const int number : offline) {
+        offline_total_.count += cpus_[number].total.count;
+        offline_total_.running += cpus_[number].total.running;
         cpus_.erase(number);
     }
 }
 
 PerfEventSet::Hotplug PerfEventSet::follow_hotplug(const std::function<void()>& drain) {
-    if (!target_.per_task()) {  // Events that belong to a task outlast a CPU's absence.
-        drop_departed_cpus(drain);
+    if (!target_.per_task()) {  // Events that belong to a task survive a CPU going offline.
+        drop_offline_cpus(drain);
     }
-    Hotplug news;
+    Hotplug hotplug;
     if (cpus_.size() == possible_cpu_count()) {
-        return news;
+        return hotplug;
     }
-    const std::vector<CoreKind> kinds = kinds_now();
+    const std::vector<CoreKind> kinds = current_core_kinds();
     for (const int cpu : online_cpus()) {
         if (cpus_.contains(cpu)) {
             continue;
         }
         if (target_.per_task()) {
-            news.misses_a_cpu |=
+            hotplug.misses_a_cpu |=
                 !cpus_.empty() && (codes_.empty() || code_on_cpu(codes_, cpu, kinds) != nullptr);
             continue;
         }
         try {
             if (open_cpu(cpu, kinds)) {
-                news.opened.push_back(cpu);
+                hotplug.opened.push_back(cpu);
             }
-        } catch (const Error& error) {                            // The next call tries again.
-            news.misses_a_cpu |= error.error_number() != ENODEV;  // Else it is on its way up or down.
+        } catch (const Error& error) {
+            // The next call tries again.
+            hotplug.misses_a_cpu |= error.error_number() != ENODEV;  // ENODEV: in mid-hotplug.
         }
     }
-    return news;
+    return hotplug;
 }
 
 EventTotal PerfEventSet::total() const {
-    EventTotal sum = departed_;
+    EventTotal sum = offline_total_;
     for (const auto& [number, cpu] : cpus_) {
         sum.count += cpu.total.count;
         sum.running += cpu.total.running;

@@ -15,7 +15,7 @@
 
 namespace op {
 
-/// Locked memory is short. Smaller rings may do.
+/// Not enough memory can be locked. Smaller rings may work.
 struct RingRefused : Error {
     explicit RingRefused(const Error& error) : Error(error) {}
 };
@@ -27,14 +27,14 @@ public:
         std::vector<UniqueFd> events;  ///< One, or one for each task.
         MappedMemory memory;
         RingReader<perf_event_header> ring;
-        std::uint64_t lost_by_records = 0;  ///< The owner adds what LOST records say.
-        std::uint64_t lost_by_reading = 0;  ///< The kernel's own count; it also has those not yet announced.
+        std::uint64_t lost_in_records = 0;  ///< The sum of the LOST records, kept by the caller.
+        std::uint64_t lost_in_counter = 0;  ///< From read(). It includes losses that have no record yet.
         std::uint64_t lost_reported = 0;
         EventTotal total;
 
         /// Records lost since the last call.
         std::uint64_t take_lost();
-        /// Brings `total` and `lost_by_reading` up to date.
+        /// Brings `total` and `lost_in_counter` up to date.
         void read_counts();
     };
 
@@ -45,15 +45,15 @@ public:
 
     void set_enabled(bool on);
 
-    /// Has a BPF program choose the samples to write, on every CPU now and later. It is borrowed.
+    /// Attaches a BPF program that filters samples, on present and future CPUs. Its fd is borrowed.
     void set_filter(int program);
 
     struct Hotplug {
         std::vector<int> opened;
-        bool misses_a_cpu = false;  ///< One is online, and the event cannot be had there.
+        bool misses_a_cpu = false;  ///< The event could not be opened on some online CPU.
     };
 
-    /// Opens the event on CPUs that have come online. The rings of those that have left are dropped, once
+    /// Opens the event on CPUs that have come online. The rings of those that went offline are dropped, once
     /// `drain` has emptied all rings.
     Hotplug follow_hotplug(const std::function<void()>& drain);
 
@@ -63,9 +63,9 @@ public:
 private:
     /// False if there is nothing to open there.
     bool open_cpu(int number, std::span<const CoreKind> kinds);
-    [[nodiscard]] std::vector<CoreKind> kinds_now() const;
+    [[nodiscard]] std::vector<CoreKind> current_core_kinds() const;
     void open_first_cpus();
-    void drop_departed_cpus(const std::function<void()>& drain);
+    void drop_offline_cpus(const std::function<void()>& drain);
     UniqueFd open_event(int cpu, int tid);
     void map_ring(Cpu& cpu, int fd);
     void attach_filter(const UniqueFd& event) const;
@@ -79,7 +79,7 @@ private:
     const Waker* waker_;
     int filter_ = -1;
     std::map<int, Cpu> cpus_;
-    EventTotal departed_;  ///< Of CPUs that went offline.
+    EventTotal offline_total_;  ///< Of CPUs that went offline.
 };
 
 }  // namespace op

@@ -8,11 +8,11 @@
 namespace op {
 namespace {
 
-/// `without_root` is what can be done instead of watching whole CPUs.
+/// `without_root` names an alternative that needs no per-CPU events.
 std::string permission_cure(const Target& target, int error_number, std::string_view without_root) {
     const std::int64_t paranoid = kernel_setting("perf_event_paranoid").value_or(2);
     const int needed = target.per_task() ? 2 : 0;
-    // Debian's level 3 gives way only to CAP_SYS_ADMIN.
+    // At Debian's level 3, only CAP_SYS_ADMIN is exempt.
     const bool exempt = has_capability(CAP_SYS_ADMIN) || (paranoid <= 2 && has_capability(CAP_PERFMON));
     if (paranoid > needed && (!exempt || error_number != EPERM)) {
         return fmt::format(
@@ -56,13 +56,13 @@ std::string cure(const Target& target, int error_number, std::string_view withou
 
 }  // namespace
 
-Error perf_refusal(std::string_view what, int cpu, const Target& target, int error_number) {
+Error sampling_error(std::string_view what, int cpu, const Target& target, int error_number) {
     const std::string subject = target.scope == Scope::machine ? "all CPUs" : target.description;
     return os_error(fmt::format("cannot sample {}: opening {} on CPU {}", subject, what, cpu), error_number,
                     cure(target, error_number, "'operf COMMAND' profiles one command"));
 }
 
-Error count_refusal(std::string_view what, const Target& target, int error_number) {
+Error counting_error(std::string_view what, const Target& target, int error_number) {
     return os_error(fmt::format("cannot count {} for {}", what, target.description), error_number,
                     cure(target, error_number, "'ocount COMMAND' counts one command"));
 }

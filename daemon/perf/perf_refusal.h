@@ -5,10 +5,10 @@
 
 namespace op {
 
-/// Why perf_event_open refused `what` on a CPU, with the setting behind it and the cure.
-[[nodiscard]] Error perf_refusal(std::string_view what, int cpu, const Target& target, int error_number);
+/// The error for a failed perf_event_open of `what` on a CPU, with the likely cause and the fix.
+[[nodiscard]] Error sampling_error(std::string_view what, int cpu, const Target& target, int error_number);
 
-/// The same for an event that was only to be counted.
-[[nodiscard]] Error count_refusal(std::string_view what, const Target& target, int error_number);
+/// The same for ocount.
+[[nodiscard]] Error counting_error(std::string_view what, const Target& target, int error_number);
 
 }  // namespace op

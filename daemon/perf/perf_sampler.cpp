@@ -10,14 +10,14 @@ namespace op {
 namespace {
 
 bool is_redrawn(const PlannedEvent& event, const Target& target) {
-    // The ioctl does not reach the copies of an event that new tasks inherit.
+    // PERF_EVENT_IOC_PERIOD does not reach the copies of an event that new tasks inherit.
     return event.type.measures_time() && !target.per_task();
 }
 
 std::uint64_t first_period(const PlannedEvent& event, const Target& target) {
-    const bool ours_to_choose = event.type.measures_time() && event.frequency != 0;
-    return is_redrawn(event, target) || ours_to_choose ? opkin_unround_period(event.info.count)
-                                                       : event.info.count;
+    const bool may_adjust = event.type.measures_time() && event.frequency != 0;
+    return is_redrawn(event, target) || may_adjust ? opkin_unround_period(event.info.count)
+                                                   : event.info.count;
 }
 
 perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) {
@@ -25,7 +25,7 @@ perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) 
         .sample_period = first_period(event, target),
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
     };
-    // With a fixed period, asking for it makes the kernel sample every software event.
+    // Only in frequency mode: with a fixed period, PERF_SAMPLE_PERIOD makes every software event a sample.
     if (attributes.sample_period == 0) {
         attributes.freq = 1;
         attributes.sample_freq = event.frequency;
@@ -38,17 +38,17 @@ perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) 
     attributes.enable_on_exec = target.per_task() && target.scope == Scope::command ? 1 : 0;
     attributes.exclude_kernel = event.info.kernel ? 0 : 1;
     attributes.exclude_user = event.info.user ? 0 : 1;
-    // It also excludes the interrupts of an idle CPU, which are the machine's work. Counters may refuse it.
+    // This also drops interrupts on an idle CPU, which a whole-machine profile needs. PMUs may refuse it.
     attributes.exclude_idle = event.type.needs_pmu() || target.scope == Scope::machine ? 0 : 1;
     return attributes;
 }
 
-/// Roughly how many samples a throttled spell cost.
-std::uint64_t samples_in(Nanoseconds spell, const PlannedEvent& event) {
+/// Roughly how many samples were missed while the event was throttled.
+std::uint64_t missed_samples(Nanoseconds duration, const PlannedEvent& event) {
     if (event.frequency != 0) {
-        return spell * event.frequency / second;
+        return duration * event.frequency / second;
     }
-    return event.type.measures_time() ? spell / event.info.count : 0;
+    return event.type.measures_time() ? duration / event.info.count : 0;
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t 
         perf_event_attr attributes = attributes_for(plan, target);
         std::optional<PerfStackLayout> stack_layout;
         if (stack_window != 0) {
-            stack_layout.emplace(PerfStackLayout::of(plan, stack_window)).ask_in(attributes);
+            stack_layout.emplace(PerfStackLayout::of(plan, stack_window)).request_in(attributes);
             // Early, as the ring may hold only a few milliseconds of these.
             attributes.watermark = 1;
             attributes.wakeup_watermark = static_cast<std::uint32_t>(ring_size / 8);
@@ -98,15 +98,15 @@ void PerfSampler::read_cpu(const Event& event, CpuState& state, PerfEventSet::Cp
             decode_perf_sample(record, event.layout, state, stacks_, batch);
         } else if (header.type == PERF_RECORD_LOST) {
             fields.take<std::uint64_t>();
-            cpu.lost_by_records += fields.take<std::uint64_t>();
+            cpu.lost_in_records += fields.take<std::uint64_t>();
         } else if (header.type == PERF_RECORD_THROTTLE) {
             state.throttled_at = fields.take<Nanoseconds>();
             batch.counters.add(Counter::throttled_by_kernel);
         } else if (header.type == PERF_RECORD_UNTHROTTLE && state.throttled_at != 0) {
-            // A spell ends at the next tick that finds the event running, so cap it at the slowest tick.
-            const Nanoseconds spell = fields.take<Nanoseconds>() - std::exchange(state.throttled_at, 0);
+            // Throttling ends at the next tick that finds the event running, so cap it at 10 ms (HZ=100).
+            const Nanoseconds duration = fields.take<Nanoseconds>() - std::exchange(state.throttled_at, 0);
             batch.counters.add(Counter::throttled_by_kernel,
-                               samples_in(std::min(spell, 10 * millisecond), event.plan));
+                               missed_samples(std::min(duration, 10 * millisecond), event.plan));
         }
     });
     if (used > cpu.ring.capacity() / 2) {
@@ -137,13 +137,13 @@ void PerfSampler::audit(RecordBatch& batch) {
             batch.counters.add(std::exchange(event.states[number].loss, Counter::lost_by_kernel),
                                cpu.take_lost());
         }
-        const PerfEventSet::Hotplug news = event.set.follow_hotplug([&] { read(batch); });
-        for (const int cpu : news.opened) {
+        const PerfEventSet::Hotplug hotplug = event.set.follow_hotplug([&] { read(batch); });
+        for (const int cpu : hotplug.opened) {
             reset_cpu(event, cpu);
         }
         if (sampling_) {
-            batch.counters.add(Counter::cpus_joined_late, news.opened.size());
-            batch.counters.add(Counter::cpus_not_watched, news.misses_a_cpu ? 1 : 0);
+            batch.counters.add(Counter::cpus_joined_late, hotplug.opened.size());
+            batch.counters.add(Counter::cpus_not_watched, hotplug.misses_a_cpu ? 1 : 0);
         }
     }
 }

@@ -14,7 +14,7 @@ public:
     PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t stack_window, const Target& target,
                 std::size_t ring_size, const Waker& waker);
 
-    /// See PerfEventSet.
+    /// As PerfEventSet::set_filter(), for every event.
     void set_filter(int program);
 
     void read(RecordBatch& batch) override;
@@ -26,7 +26,7 @@ public:
 private:
     struct CpuState : PerfSampleOrigin {
         Nanoseconds throttled_at = 0;
-        /// What a loss is put down to. The kernel has other causes than a full ring, and does not name them.
+        /// Where the next loss is counted. The kernel does not say whether a full ring was the cause.
         Counter loss = Counter::lost_by_kernel;
     };
 

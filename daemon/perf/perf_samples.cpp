@@ -19,7 +19,7 @@ CpuMode mode_of(const perf_event_header& header) {
 void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout, PerfSampleOrigin& origin,
                         StackStore& stacks, RecordBatch& batch) {
     RecordCursor fields(record);
-    // Made where it will stay: copying it whole would have to wait for each field to be stored.
+    // Built in place: copying a struct right after storing its fields stalls on store forwarding.
     Sample& sample = batch.samples.emplace_back();
     sample.cpu = origin.cpu;
     sample.event = origin.event;
@@ -35,7 +35,7 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
         sample.cgroup = fields.take<CgroupId>();
         return;
     }
-    Sample with_stack = sample;  // The store decides whether it stays.
+    Sample with_stack = sample;  // StackStore::add() adds it again, unless it is out of memory.
     batch.samples.pop_back();
     if (const std::optional<StackInRing> stack = layout.stack->take(fields, with_stack.address)) {
         with_stack.cgroup = fields.take<CgroupId>();

@@ -1,4 +1,4 @@
-// The layout of perf's sample records, apart from the events that write them.
+// Decodes perf's sample records.
 #pragma once
 
 #include "daemon/perf/period_draw.h"
@@ -12,7 +12,7 @@ struct PerfSampleLayout {
     std::optional<PerfStackLayout> stack;
 };
 
-/// The ring of one event on one CPU.
+/// The event and the CPU that a ring belongs to.
 struct PerfSampleOrigin {
     std::uint8_t event = 0;
     std::uint16_t cpu = 0;

@@ -22,7 +22,7 @@ std::uint64_t PeriodDraw::draw() {
 void PeriodDraw::took_effect(std::uint64_t period, Nanoseconds time) {
     previous_period_ = std::exchange(period_, period);
     changed_at_ = time;
-    owed_ += previous_period_ / 2;
+    extra_weight_ += previous_period_ / 2;
     samples_since_change_ = 0;
 }
 
@@ -31,7 +31,7 @@ std::uint64_t PeriodDraw::weigh(Nanoseconds sample_time) {
         return previous_period_;
     }
     ++samples_since_change_;
-    return period_ + std::exchange(owed_, 0);
+    return period_ + std::exchange(extra_weight_, 0);
 }
 
 }  // namespace op

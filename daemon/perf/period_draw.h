@@ -14,11 +14,11 @@ public:
 
     [[nodiscard]] bool is_due(Nanoseconds now) const;
 
-    /// The next period. Once the kernel has it, call took_effect().
+    /// Picks the next period. Once the kernel has accepted it, call took_effect().
     [[nodiscard]] std::uint64_t draw();
     void took_effect(std::uint64_t period, Nanoseconds time);
 
-    /// The events that a sample stands for. The kernel goes on reporting the first period for a clock.
+    /// A sample's weight. The kernel's own figure is no use: for a clock it is always the first period.
     [[nodiscard]] std::uint64_t weigh(Nanoseconds sample_time);
 
 private:
@@ -28,7 +28,7 @@ private:
     std::uint64_t period_;
     std::uint64_t previous_period_;
     Nanoseconds changed_at_ = 0;
-    std::uint64_t owed_ = 0;
+    std::uint64_t extra_weight_ = 0;  ///< For the partial period that a change discards.
     std::uint64_t samples_since_change_ = 0;
 };
 

@@ -43,8 +43,7 @@ public:
     [[nodiscard]] std::size_t capacity() const { return data_.size(); }
 
 private:
-    /// Of a record that is expected there. With a stack in it, its fields lie further apart than the CPU
-    /// foresees.
+    /// Prefetches both ends of the next record. A stack between them defeats the CPU's own prefetcher.
     [[gnu::always_inline]] void prefetch_ends(std::uint64_t position, std::size_t size) const {
         constexpr std::size_t first_fields = 256;
         if (size > first_fields) {

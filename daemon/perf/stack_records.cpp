@@ -32,7 +32,7 @@ std::uint64_t first_word(std::string_view words) {
     return RecordCursor(words).take<std::uint64_t>();
 }
 
-/// Perf's chain has markers that say whose frames follow.
+/// Perf's call chain has PERF_CONTEXT markers between its kernel and user parts.
 std::string_view kernel_part(std::string_view chain) {
     if (first_word(chain) != PERF_CONTEXT_KERNEL) {
         return {};
@@ -60,13 +60,13 @@ std::uint64_t likely_rate(const PlannedEvent& event) {
 }  // namespace
 
 PerfStackLayout PerfStackLayout::of(const PlannedEvent& event, std::uint32_t window) {
-    // No more than the usual, whatever the machine allows: a record's size has only 16 bits.
+    // No more than the default depth, whatever the sysctl allows: a record's size has only 16 bits.
     const std::int64_t allowed = kernel_setting("perf_event_max_stack").value_or(PERF_MAX_STACK_DEPTH);
     return {window, event.info.kernel,
             static_cast<std::uint16_t>(std::min<std::int64_t>(allowed, PERF_MAX_STACK_DEPTH))};
 }
 
-void PerfStackLayout::ask_in(perf_event_attr& attributes) const {
+void PerfStackLayout::request_in(perf_event_attr& attributes) const {
     if (perf_register_mask == 0) {
         throw Error("stacks can be recorded only on x86-64", "Record without --callgraph.");
     }
@@ -76,7 +76,7 @@ void PerfStackLayout::ask_in(perf_event_attr& attributes) const {
     if (has_kernel_frames) {
         attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
         attributes.exclude_callchain_user = 1;
-        attributes.sample_max_stack = most_kernel_frames;
+        attributes.sample_max_stack = max_kernel_frames;
     }
 }
 
@@ -90,7 +90,7 @@ std::optional<StackInRing> PerfStackLayout::take(RecordCursor& fields, RuntimeAd
         }
         stack.kernel_frames = kernel_part(chain);
         stack.facts.kernel_frames_cut =
-            !chain.empty() && stack.kernel_frames.size() >= most_kernel_frames * word_size;
+            !chain.empty() && stack.kernel_frames.size() >= max_kernel_frames * word_size;
         if (!stack.kernel_frames.empty() && RuntimeAddress{first_word(stack.kernel_frames)} == sampled) {
             stack.kernel_frames.remove_prefix(word_size);
         }
@@ -101,7 +101,7 @@ std::optional<StackInRing> PerfStackLayout::take(RecordCursor& fields, RuntimeAd
             stack.facts.registers.at(number) = fields.take<std::uint64_t>();
         }
     }
-    // The window takes its full size in the ring. How much of it could be read comes after it.
+    // The stack dump always has its full size. The number of valid bytes follows it.
     if (const auto size = fields.take<std::uint64_t>(); size != 0) {
         const std::string_view whole_window = fields.take_bytes(size);
         const auto used = fields.take<std::uint64_t>();
@@ -138,15 +138,15 @@ StackFlow StackFlow::of(std::span<const PlannedEvent> events, std::uint32_t wind
 }
 
 std::size_t StackFlow::ring_size(std::size_t rings_per_cpu) const {
-    constexpr std::size_t most_for_all_rings = 512 * mebibyte;
+    constexpr std::size_t max_total_size = 512 * mebibyte;
     const std::size_t wanted = std::bit_ceil(samples_per_second * window * 128 / 1000);
-    const std::size_t share = std::bit_floor(most_for_all_rings / (cpus * rings_per_cpu));
+    const std::size_t share = std::bit_floor(max_total_size / (cpus * rings_per_cpu));
     return std::clamp(std::min(wanted, share), mebibyte, 16 * mebibyte);
 }
 
-std::size_t StackFlow::least_ring_size() const {
-    constexpr std::size_t least_window = 4096;
-    return std::bit_ceil(4 * std::max<std::size_t>(window, least_window));
+std::size_t StackFlow::min_ring_size() const {
+    constexpr std::size_t min_window = 4096;
+    return std::bit_ceil(4 * std::max<std::size_t>(window, min_window));
 }
 
 Nanoseconds StackFlow::time_to_fill(std::size_t ring_size) const {
@@ -154,7 +154,7 @@ Nanoseconds StackFlow::time_to_fill(std::size_t ring_size) const {
 }
 
 std::size_t StackFlow::budget() const {
-    // 200 ms. A stack waits about 40: 20 to be put in order, and the rest for the next pass over the rings.
+    // Enough for 200 ms. A stack waits about 40 ms: 20 for ordering, and the rest for the next pass.
     return std::clamp(samples_per_second * window * cpus / 5, 48 * mebibyte, 256 * mebibyte);
 }
 

@@ -1,4 +1,4 @@
-// The stack fields of each driver's samples: how to ask for them, how to read them, and the room they need.
+// The stack fields of each driver's samples: requesting them, decoding them, and sizing buffers for them.
 #pragma once
 
 #include "daemon/records/capture_options.h"
@@ -15,14 +15,14 @@ inline constexpr std::array<std::uint8_t, std::tuple_size_v<UserRegisters>> perf
 
 /// What a perf event's samples carry.
 struct PerfStackLayout {
-    std::uint32_t window = 0;  ///< Bytes of the user's stack.
+    std::uint32_t window = 0;  ///< How many bytes of the user stack each sample copies.
     bool has_kernel_frames = false;
-    std::uint16_t most_kernel_frames = 0;  ///< The sampled address included.
+    std::uint16_t max_kernel_frames = 0;  ///< The sampled address included.
 
     [[nodiscard]] static PerfStackLayout of(const PlannedEvent& event, std::uint32_t window);
 
-    /// Throws on a kind of machine whose registers are not known.
-    void ask_in(perf_event_attr& attributes) const;
+    /// Sets the attributes that request these fields. Throws on an unsupported architecture.
+    void request_in(perf_event_attr& attributes) const;
 
     /// Takes the fields from the call chain to the stack's size. Empty if they overrun the record.
     [[nodiscard]] std::optional<StackInRing> take(RecordCursor& fields, RuntimeAddress sampled) const;
@@ -31,7 +31,7 @@ struct PerfStackLayout {
 /// `record` is a whole opkin_sample. Empty if its fields overrun it.
 [[nodiscard]] std::optional<StackInRing> decode_module_stack(std::string_view record, std::uint32_t window);
 
-/// How fast stacks arrive at most, when every CPU is busy and every window is full.
+/// The peak rate of stack data: every CPU busy, and every sample copying its full `window` of bytes.
 struct StackFlow {
     std::uint64_t samples_per_second = 0;  ///< On one CPU.
     std::uint32_t window = 0;
@@ -42,9 +42,9 @@ struct StackFlow {
     /// For about 128 ms of records, where each CPU has `rings_per_cpu` rings.
     [[nodiscard]] std::size_t ring_size(std::size_t rings_per_cpu = 1) const;
     /// A smaller ring would be full whenever the reader is woken.
-    [[nodiscard]] std::size_t least_ring_size() const;
+    [[nodiscard]] std::size_t min_ring_size() const;
     [[nodiscard]] Nanoseconds time_to_fill(std::size_t ring_size) const;
-    /// For a StackStore.
+    /// The memory budget for a StackStore.
     [[nodiscard]] std::size_t budget() const;
 };
 

@@ -28,7 +28,7 @@ UniqueFd open_process(std::uint32_t pid) {
     throw os_error(fmt::format("cannot attach to pid {}", pid), reason, "Give the pid of a running process.");
 }
 
-/// Opening its mappings takes the same right as attaching an event does.
+/// Opening /proc/PID/maps needs the same permission as attaching a perf event.
 bool is_forbidden(std::uint32_t pid) {
     return !UniqueFd{open(fmt::format("/proc/{}/maps", pid).c_str(), O_RDONLY | O_CLOEXEC)} &&
            errno == EACCES;

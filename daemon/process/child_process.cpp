@@ -34,7 +34,7 @@ Nanoseconds to_nanoseconds(const timeval& time) {
 
 }  // namespace
 
-void reserve_standard_descriptors() {
+void reserve_standard_fds() {
     UniqueFd placeholder{open("/dev/null", O_RDWR | O_CLOEXEC)};
     while (placeholder && placeholder.get() <= STDERR_FILENO) {
         placeholder.release();

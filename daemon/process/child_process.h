@@ -10,8 +10,8 @@
 
 namespace op {
 
-/// Keeps 0, 1 and 2 from being given to our own files if they are closed. A child still finds them closed.
-void reserve_standard_descriptors();
+/// If fd 0, 1 or 2 is closed, fills it so that no file of ours gets that number. An exec closes it again.
+void reserve_standard_fds();
 
 /// The child has the caller's input, output, environment and signal mask as they were at the fork.
 class ChildProcess {
@@ -29,14 +29,14 @@ public:
     /// Returns 0 once the program runs, or the errno of its exec.
     [[nodiscard]] int release();
 
-    /// Reaps it if it has ended. With `block`, waits until it has.
+    /// Returns whether it has exited. With `block`, waits until it has.
     bool reap(bool block);
     [[nodiscard]] bool is_reaped() const { return wait_status_.has_value(); }
 
-    /// Once reaped: as from waitpid(); as a shell gives it; and its CPU time, with its own reaped children's.
+    // These three are valid once it is reaped.
     [[nodiscard]] int wait_status() const { return wait_status_.value_or(0); }
-    [[nodiscard]] int exit_status() const;
-    [[nodiscard]] CpuTime cpu_time() const { return cpu_time_; }
+    [[nodiscard]] int exit_status() const;                        ///< As a shell gives it.
+    [[nodiscard]] CpuTime cpu_time() const { return cpu_time_; }  ///< Includes its reaped children's.
 
 private:
     int pid_ = -1;
@@ -45,7 +45,7 @@ private:
     CpuTime cpu_time_;
 };
 
-/// Reaps a child whose release() gave `reason`, says why, and returns the status that a shell would.
+/// For a child whose release() returned `reason`: reaps it, prints the error, and returns 126 or 127.
 int report_failed_exec(ChildProcess& child, const std::string& program, int reason);
 
 }  // namespace op

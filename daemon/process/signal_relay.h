@@ -1,4 +1,4 @@
-// Passes the signals that a wrapper such as operf gets on to its command, unless the command got them too.
+// Forwards signals from operf or ocount to its command, unless the command was sent them too.
 #pragma once
 
 #include "daemon/process/child_process.h"
@@ -9,39 +9,39 @@
 
 namespace op {
 
-/// Those that are passed on, and SIGCHLD.
-[[nodiscard]] std::vector<int> wrapper_signals();
+/// The signals that are forwarded, and SIGCHLD.
+[[nodiscard]] std::vector<int> forwarded_signals();
 
 class SignalRelay {
 public:
-    /// Blocks wrapper_signals(). Make it before any thread is started.
+    /// Blocks forwarded_signals(). Make it before any thread is started.
     explicit SignalRelay(ChildProcess& command);
 
     [[nodiscard]] const SignalQueue& signals() const { return signals_; }
 
-    /// Takes any signal from signals().
+    /// Call it with each signal taken from signals().
     void add(const Signal& signal);
-    /// Passes on those that are due, and returns how soon to call it again.
+    /// Forwards those that are due, and returns how soon to call it again.
     Nanoseconds work();
 
     /// For a caller that has nothing else to do until the command ends.
     void wait_for_command();
 
 private:
-    struct Waiting {
+    struct HeldSignal {
         Signal signal;
         Nanoseconds since = 0;
     };
 
-    void ask_witnesses();
-    [[nodiscard]] bool reached_command(const Waiting& waiting) const;
+    void poll_witnesses();
+    [[nodiscard]] bool reached_command(const HeldSignal& held) const;
 
     ChildProcess* command_;
     SignalQueue signals_;
     SignalWitness group_witness_{SignalWitness::Group::ours};
-    SignalWitness service_witness_{SignalWitness::Group::its_own};
-    Nanoseconds asked_at_ = 0;
-    std::deque<Waiting> waiting_;
+    SignalWitness service_witness_{SignalWitness::Group::separate};
+    Nanoseconds polled_at_ = 0;
+    std::deque<HeldSignal> held_;
 };
 
 }  // namespace op

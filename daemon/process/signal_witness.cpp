@@ -26,7 +26,7 @@ std::uint64_t read_proc_field(const std::string& path, std::string_view key, int
     return 0;
 }
 
-/// A bit for each, with the lowest for signal 1.
+/// A bit mask, with bit 0 for signal 1.
 std::uint64_t pending_signals(const std::string& status_path) {
     return read_proc_field(status_path, "ShdPnd:", 16);
 }
@@ -48,7 +48,7 @@ int start_cat(int input, SignalWitness::Group group) {
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    if (group == SignalWitness::Group::its_own) {
+    if (group == SignalWitness::Group::separate) {
         posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
     }
     std::string name = "cat";
@@ -60,7 +60,7 @@ int start_cat(int input, SignalWitness::Group group) {
     return failure == 0 ? pid : 0;
 }
 
-void end_cat(int pid) {
+void kill_cat(int pid) {
     if (pid != 0) {
         kill(pid, SIGKILL);
         TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
@@ -70,14 +70,14 @@ void end_cat(int pid) {
 }  // namespace
 
 SignalWitness::~SignalWitness() {
-    end_cat(pid_);
+    kill_cat(pid_);
 }
 
 void SignalWitness::replace() {
     std::array<int, 2> ends{-1, -1};
     const bool has_pipe = pipe2(ends.data(), O_CLOEXEC) == 0;
     const UniqueFd read_end{ends[0]};
-    // The two overlap, so that no signal falls between them.
+    // Start the new witness before ending the old, so that no signal is missed.
     const int old = std::exchange(pid_, has_pipe ? start_cat(read_end.get(), group_) : 0);
     int number = 1;
     for (std::uint64_t pending = pending_signals(status_path_); pending != 0; pending >>= 1U, ++number) {
@@ -85,7 +85,7 @@ void SignalWitness::replace() {
             seen_at_[number] = monotonic_now();
         }
     }
-    end_cat(old);
+    kill_cat(old);
     input_.reset(ends[1]);
     status_path_ = status_path_of(pid_);
 }

@@ -1,8 +1,8 @@
 // An idle child that shows which signals were sent to more than this process.
 //
 // A signal does not say whether it went to one process, to the process group, or to a whole service. The
-// witness has our signals blocked, so any that it is sent stays pending, where /proc shows it. It is another
-// program, so that `kill $(pidof operf)` passes it by.
+// witness has our signals blocked, so any that it is sent stays pending, where /proc shows it. It runs
+// cat, so that `kill $(pidof operf)` does not signal it.
 #pragma once
 
 #include "libop/base/clock.h"
@@ -15,7 +15,7 @@ namespace op {
 
 class SignalWitness {
 public:
-    enum class Group : std::uint8_t { ours, its_own };
+    enum class Group : std::uint8_t { ours, separate };
 
     /// The signals to watch for are blocked already.
     explicit SignalWitness(Group group) : group_(group) { replace(); }
@@ -31,13 +31,13 @@ public:
     [[nodiscard]] bool has_seen(int number, Nanoseconds since) const;
 
 private:
-    /// Pending signals stay so, and the only way to clear them is a new process.
+    /// Pending signals cannot be cleared from outside, so this starts a new witness.
     void replace();
 
     Group group_;
     int pid_ = 0;
     std::string status_path_;
-    UniqueFd input_;  ///< It reads until this is closed, and so cannot outlive us.
+    UniqueFd input_;  ///< The witness reads until this is closed, so it cannot outlive us.
     std::map<int, Nanoseconds> seen_at_;
 };
 

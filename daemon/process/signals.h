@@ -1,4 +1,4 @@
-// Signals as a descriptor, so that a recorder's one loop can wait for them with everything else.
+// Signals through a signalfd, so that a poll loop can wait for them with everything else.
 #pragma once
 
 #include "libop/base/unique_fd.h"
@@ -11,7 +11,7 @@ namespace op {
 
 struct Signal {
     int number = 0;
-    bool from_terminal = false;  ///< Then the whole foreground process group has had it.
+    bool from_terminal = false;  ///< If so, the whole foreground process group got it.
 
     /// Whether it is one that people send to end a program.
     [[nodiscard]] bool asks_to_end() const;
@@ -19,7 +19,7 @@ struct Signal {
     [[nodiscard]] bool is_ignored() const;
 };
 
-/// Make it before any thread is started, and after any child that should keep its own signals.
+/// Blocks the signals. Make it before starting a thread, and after forking a child that needs them unblocked.
 class SignalQueue {
 public:
     explicit SignalQueue(const std::vector<int>& signals);

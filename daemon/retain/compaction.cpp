@@ -10,18 +10,18 @@ namespace op {
 namespace {
 
 struct StoredImages {
-    std::vector<FileLength> own;  ///< Those that are `current`'s to keep or drop.
-    std::uint64_t room_of_others = 0;
+    std::vector<FileLength> own;  ///< Those that no other session uses.
+    std::uint64_t space_of_others = 0;
 };
 
-StoredImages sort_images(const Directory& root, const std::optional<std::set<std::string>>& others) {
+StoredImages classify_images(const Directory& root, const std::optional<std::set<std::string>>& others) {
     StoredImages images;
     for (FileLength& file : files_in(root.make_folder(layout::images))) {
         if (others && !others->contains(file.name) &&
             is_content_hash(file.name.substr(0, file.name.find('.')))) {
             images.own.push_back(std::move(file));
         } else if (!file.name.starts_with('.')) {
-            images.room_of_others += room_taken(file.length);
+            images.space_of_others += room_taken(file.length);
         }
     }
     return images;
@@ -37,16 +37,16 @@ Compacted compact(const Directory& root, const CompactionRequest& request, Image
     SessionPlan plan(old, request);
 
     const auto [images, others_images] =
-        options.is_bounded() ? sort_images(root, others.find(root, stop)) : StoredImages{};
+        options.is_bounded() ? classify_images(root, others.find(root, stop)) : StoredImages{};
     const SizeBudget budget(options.max_size,
-                            {others_images, options.max_size != 0 ? room_of_the_rest(root) : 0});
-    const std::uint64_t wanted = budget.room_to_make(request.refused_image);
+                            {others_images, options.max_size != 0 ? space_of_other_files(root) : 0});
+    const std::uint64_t wanted = budget.space_to_free(request.refused_image);
     const bool is_large =
         budget.is_above_target(budget.cost(room_of(request.files), room_of(images) + others_images) + wanted);
     Compacted result{.budget = budget};
-    WindowRank horizon = options.max_age != 0 ? plan.first_within(options.max_age) : 1;
-    result.oldest_age = plan.age_of(horizon);
-    if (!is_large && horizon == 1 && !plan.merges_windows()) {
+    WindowRank first_kept = options.max_age != 0 ? plan.first_within(options.max_age) : 1;
+    result.oldest_age = plan.age_of(first_kept);
+    if (!is_large && first_kept == 1 && !plan.merges_windows()) {
         return result;
     }
 
@@ -57,18 +57,19 @@ Compacted compact(const Directory& root, const CompactionRequest& request, Image
         for (const FileLength& file : images) {
             image_costs.add(last_uses[file.name], room_taken(file.length));
         }
-        const WindowRank for_size = budget.horizon(session_costs, image_costs, plan.window_count(), wanted);
-        result.dropped.for_size = for_size > horizon;
-        horizon = std::max(horizon, for_size);
-        result.oldest_age = plan.age_of(horizon);
+        const WindowRank for_size =
+            budget.first_kept(session_costs, image_costs, plan.window_count(), wanted);
+        result.dropped.for_size = for_size > first_kept;
+        first_kept = std::max(first_kept, for_size);
+        result.oldest_age = plan.age_of(first_kept);
     }
     for (const FileLength& file : images) {
-        if (last_uses[file.name] < horizon) {
+        if (last_uses[file.name] < first_kept) {
             result.unused_images.push_back(file.name);
         }
     }
     result.generation = write_generation(make_spare_generation(sessions), old, plan, request.recording,
-                                         horizon, result.dropped);
+                                         first_kept, result.dropped);
     return result;
 }
 

@@ -1,8 +1,8 @@
 // Writes the next generation of `current` beside it: old windows merged, brief tasks folded, and the oldest
-// part dropped where a bound asks for that.
+// part dropped if a limit requires it.
 //
-// It reads only what had been written when it began, and so runs beside the recorder. That one has forgotten
-// its descriptions by then, and refers to nothing earlier but the tasks that it remembers.
+// It reads only what had been written when it began, so it can run beside the recorder. From that moment the
+// recorder describes images, contexts and stacks again, and refers to nothing older except remembered tasks.
 #pragma once
 
 #include "daemon/retain/other_sessions.h"
@@ -18,11 +18,11 @@ namespace op {
 
 struct CompactionRequest {
     RetentionOptions options;
-    std::vector<FileLength> files;  ///< Those of `current`.
-    std::uint32_t recording = 0;    ///< The one that is going on.
+    std::vector<FileLength> files;  ///< The files of `current`.
+    std::uint32_t recording = 0;    ///< The number of the open recording.
     Nanoseconds elapsed = 0;        ///< Of that recording.
     RememberedTasks remembered;
-    std::uint64_t refused_image = 0;  ///< The size of one that is waiting for room.
+    std::uint64_t refused_image = 0;  ///< The size of an image that is waiting for disk space.
 };
 
 struct Dropped {
@@ -35,18 +35,18 @@ struct Dropped {
 
 struct NewGeneration {
     std::shared_ptr<SessionFolder> folder;
-    SessionWriter writer;  ///< Of the recording that is going on.
+    SessionWriter writer;  ///< For the open recording.
 };
 
 struct Compacted {
-    std::optional<NewGeneration> generation;  ///< Empty if it would have been like the old one.
+    std::optional<NewGeneration> generation;  ///< Empty if there was nothing to change.
     Dropped dropped;
-    std::optional<Nanoseconds> oldest_age;   ///< Of the windows that stay.
+    std::optional<Nanoseconds> oldest_age;   ///< Of the oldest window that is kept.
     std::vector<std::string> unused_images;  ///< Files of the image store that no session needs any more.
-    SizeBudget budget;                       ///< As other sessions and files leave it now.
+    SizeBudget budget;                       ///< What other sessions and files now leave of --max-size.
 };
 
-/// Throws Error, or CompactionStopped. The caller then removes what there is of the new generation.
+/// Throws Error, or CompactionStopped. The caller then removes the partial new generation.
 [[nodiscard]] Compacted compact(const Directory& root, const CompactionRequest& request,
                                 ImagesOfOthers& others, const std::stop_token& stop = {});
 

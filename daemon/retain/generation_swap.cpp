@@ -15,7 +15,7 @@
 namespace op {
 namespace {
 
-void copy_growth(const Directory& old, const std::vector<FileLength>& compacted, SessionWriter& writer) {
+void copy_appended(const Directory& old, const std::vector<FileLength>& compacted, SessionWriter& writer) {
     for (const FileLength& file : files_in(old)) {
         const auto known = std::ranges::lower_bound(compacted, file.name, {}, &FileLength::name);
         const bool is_new = known == compacted.end() || known->name != file.name;
@@ -31,8 +31,8 @@ void copy_growth(const Directory& old, const std::vector<FileLength>& compacted,
     }
 }
 
-/// Whatever else people have put in the folder.
-void move_strangers(const Directory& from, const std::vector<std::string>& names, const Directory& to) {
+/// Moves any other files that people have put in the directory.
+void move_foreign_files(const Directory& from, const std::vector<std::string>& names, const Directory& to) {
     for (const std::string& name : names) {
         if (!layout::is_session_file(name)) {
             renameat(from.fd(), name.c_str(), to.fd(), name.c_str());
@@ -40,10 +40,10 @@ void move_strangers(const Directory& from, const std::vector<std::string>& names
     }
 }
 
-bool is_current(const Directory& sessions, const Directory& folder) {
+bool is_current(const Directory& sessions, const Directory& directory) {
     const std::optional<Directory> current = sessions.find_folder(layout::current_session);
     const auto inode = [](const Directory& of) { return stamp_of(of.fd()).value_or(FileStamp{}).inode; };
-    return current && inode(*current) == inode(folder);
+    return current && inode(*current) == inode(directory);
 }
 
 void exchange(const Directory& sessions) {
@@ -73,7 +73,7 @@ Directory make_spare_generation(const Directory& sessions) {
 
 void swap_generations(const Directory& sessions, const Directory& old,
                       const std::vector<FileLength>& compacted, NewGeneration& next) {
-    copy_growth(old, compacted, next.writer);
+    copy_appended(old, compacted, next.writer);
     if (!is_current(sessions, old)) {
         throw Error(old.path() + " was moved while it was being compacted");
     }
@@ -84,20 +84,20 @@ void swap_generations(const Directory& sessions, const Directory& old,
         throw os_error("cannot open " + old.path(), EMFILE);
     }
     exchange(sessions);
-    move_strangers(old, names, next.folder->folder());
+    move_foreign_files(old, names, next.folder->folder());
     next.folder->renamed_to(std::move(renamed));
 }
 
 bool is_spare_generation_read(const Directory& sessions) {
-    const std::optional<Directory> folder = sessions.find_folder(spare_generation);
-    return folder && flock(folder->fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    const std::optional<Directory> directory = sessions.find_folder(spare_generation);
+    return directory && flock(directory->fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 void remove_spare_generation(const Directory& sessions) {
-    // The manifest goes first: by that, a report that is still at work knows that it has not seen everything.
-    if (const std::optional<Directory> folder = sessions.find_folder(spare_generation)) {
-        flock(folder->fd(), LOCK_EX | LOCK_NB);
-        folder->remove(layout::manifest);
+    // Remove the manifest first: that tells a running report that it may have missed some files.
+    if (const std::optional<Directory> directory = sessions.find_folder(spare_generation)) {
+        flock(directory->fd(), LOCK_EX | LOCK_NB);
+        directory->remove(layout::manifest);
         sessions.remove(spare_generation);
     }
 }

@@ -1,16 +1,15 @@
-// Puts a new generation of `current` in the place of the old, so that a kill at any moment leaves one of them
-// there, whole.
+// Replaces `current` with its new generation. A kill at any moment leaves one of the two complete.
 #pragma once
 
 #include "daemon/retain/compaction.h"
 
 namespace op {
 
-/// An empty folder beside `current`, for the new generation. After the swap the old one has its name.
+/// An empty directory beside `current`, for the new generation. After the swap the old one has its name.
 [[nodiscard]] Directory make_spare_generation(const Directory& sessions);
 
-/// Adds to `next` what `old` has gained over `compacted`, and swaps the two. Throws, with nothing changed,
-/// if it cannot, as when `old` is no longer `current`.
+/// Appends to `next` what was written to `old` after `compacted`, and swaps the two. Throws, with nothing
+/// changed, if it cannot, as when `old` is no longer `current`.
 void swap_generations(const Directory& sessions, const Directory& old,
                       const std::vector<FileLength>& compacted, NewGeneration& next);
 

@@ -10,17 +10,17 @@
 namespace op {
 namespace {
 
-/// Larger pages take less room, and pruning leaves small ones.
+/// Pruning leaves small pages. They are joined, since larger ones compress better.
 constexpr std::size_t entries_per_page = 1000;
 
 class GenerationWriter {
 public:
-    GenerationWriter(Directory into, OldGeneration& old, SessionPlan& plan, WindowRank horizon,
+    GenerationWriter(Directory into, OldGeneration& old, SessionPlan& plan, WindowRank first_kept,
                      Dropped& dropped)
         : folder_(std::make_shared<SessionFolder>(std::move(into), SpaceUse::essential)),
           old_(&old),
           plan_(&plan),
-          horizon_(horizon),
+          horizon_(first_kept),
           dropped_(&dropped) {}
 
     NewGeneration write(std::uint32_t live_recording) {
@@ -40,7 +40,7 @@ public:
     }
 
 private:
-    /// A recording that never needs one has nothing left.
+    /// A recording that never gets a writer has nothing left, and is dropped.
     SessionWriter& writer_of(std::uint32_t recording) {
         return writers_.try_emplace(recording, folder_, recording).first->second;
     }
@@ -119,14 +119,14 @@ private:
         }
     }
 
-    /// The new files are whole, and the session must say what it lacks for as long as that recording stays.
+    /// The new files show no damage, so a warning must record the loss for as long as that recording is kept.
     void carry_over_damage(std::uint32_t live_recording) const {
         std::map<std::uint32_t, RecordingPlan>& recordings = plan_->recordings();
         for (const auto& [name, damage] : old_->damage()) {
             recordings[recordings.contains(damage.recording) ? damage.recording : live_recording]
                 .warnings.push_back({"damaged", fmt::format("{} was damaged at offset {} before it was "
                                                             "compacted; what was stored there is missing",
-                                                            old_->folder().path_of(name), damage.offset)});
+                                                            old_->directory().path_of(name), damage.offset)});
         }
     }
 
@@ -135,15 +135,15 @@ private:
         carry_over_damage(live_recording);
         for (auto& [number, writer] : writers_) {
             const RecordingPlan& recording = plan_->recordings()[number];
-            // One that stays only for the sake of ancestors has no samples left to warn of.
-            const bool has_time = number == live_recording || recording.windows.last_rank() >= horizon_;
+            // A recording that is kept only for its tasks' ancestry has no samples left to warn about.
+            const bool has_windows = number == live_recording || recording.windows.last_rank() >= horizon_;
             if (recording.start) {
                 writer.write(*recording.start);
             }
-            for (const Warning& warning : has_time ? recording.warnings : std::vector<Warning>{}) {
+            for (const Warning& warning : has_windows ? recording.warnings : std::vector<Warning>{}) {
                 writer.write(warning);
             }
-            if (recording.end || !has_time) {
+            if (recording.end || !has_windows) {
                 writer.finish(recording.end ? recording.end->time : 0);
             }
         }
@@ -151,14 +151,14 @@ private:
 
     /// Otherwise a power cut soon after the rename could leave empty files in place of weeks of samples.
     void sync() const {
-        const Directory& folder = folder_->folder();
-        for (const std::string& name : folder.list()) {
+        const Directory& directory = folder_->folder();
+        for (const std::string& name : directory.list()) {
             old_->throw_if_stopped();
-            if (fdatasync(folder.open_file(name, O_WRONLY).get()) != 0 && errno != EINVAL) {
-                throw os_error("cannot write " + folder.path_of(name));
+            if (fdatasync(directory.open_file(name, O_WRONLY).get()) != 0 && errno != EINVAL) {
+                throw os_error("cannot write " + directory.path_of(name));
             }
         }
-        fsync(folder.fd());
+        fsync(directory.fd());
     }
 
     std::shared_ptr<SessionFolder> folder_;
@@ -173,8 +173,8 @@ private:
 }  // namespace
 
 NewGeneration write_generation(Directory into, OldGeneration& old, SessionPlan& plan,
-                               std::uint32_t live_recording, WindowRank horizon, Dropped& dropped) {
-    return GenerationWriter(std::move(into), old, plan, horizon, dropped).write(live_recording);
+                               std::uint32_t live_recording, WindowRank first_kept, Dropped& dropped) {
+    return GenerationWriter(std::move(into), old, plan, first_kept, dropped).write(live_recording);
 }
 
 }  // namespace op

@@ -5,9 +5,10 @@
 
 namespace op {
 
-/// Into the empty folder `into`. `horizon` is the first window that stays; `dropped` is given the rest.
+/// Into the empty directory `into`. `first_kept` is the oldest window that stays. Older ones are counted in
+/// `dropped`.
 [[nodiscard]] NewGeneration write_generation(Directory into, OldGeneration& old, SessionPlan& plan,
-                                             std::uint32_t live_recording, WindowRank horizon,
+                                             std::uint32_t live_recording, WindowRank first_kept,
                                              Dropped& dropped);
 
 }  // namespace op

@@ -1,4 +1,4 @@
-// What decides whether a thing outlives a pruning: the newest window that needs it.
+// Pruning keeps a task, stack or image if it keeps the newest window that uses it: its last use.
 #pragma once
 
 #include <algorithm>
@@ -7,13 +7,13 @@
 
 namespace op {
 
-/// A window's place among those of all recordings, in the order of their writing. Unlike the wall
-/// clock, that never steps back.
+/// A window's position among those of all recordings, in the order written. Unlike the wall clock, this
+/// never steps back.
 using WindowRank = std::uint32_t;
 
-/// The rank of what nothing needs. Windows count from 1.
+/// The last use of something that no window needs. Windows count from 1.
 inline constexpr WindowRank never_used = 0;
-/// The rank of what the recorder may yet refer to.
+/// The last use of something that the recorder may still refer to.
 inline constexpr WindowRank still_in_use = UINT32_MAX;
 
 inline void note_use(WindowRank& last_use, WindowRank rank) {

@@ -20,8 +20,8 @@ void OldGeneration::read(const FileLength& file, const std::function<bool(const 
         newest = std::max(newest, block.recording);
         return visit(block);
     };
-    for (const Damage& found : read_blocks(folder_.open_file(file.name, O_RDONLY).get(), file.length,
-                                           folder_.path_of(file.name), visit_unless_stopped)) {
+    for (const Damage& found : read_blocks(directory_.open_file(file.name, O_RDONLY).get(), file.length,
+                                           directory_.path_of(file.name), visit_unless_stopped)) {
         if (!found.is_torn) {
             damage_.try_emplace(file.name,
                                 FirstDamage{found.offset, found.reaches_end ? found.recording : newest});

@@ -16,10 +16,10 @@ struct CompactionStopped : std::exception {};
 
 class OldGeneration {
 public:
-    OldGeneration(Directory folder, std::vector<FileLength> files, std::stop_token stop)
-        : folder_(std::move(folder)), files_(std::move(files)), stop_(std::move(stop)) {}
+    OldGeneration(Directory directory, std::vector<FileLength> files, std::stop_token stop)
+        : directory_(std::move(directory)), files_(std::move(files)), stop_(std::move(stop)) {}
 
-    [[nodiscard]] const Directory& folder() const { return folder_; }
+    [[nodiscard]] const Directory& directory() const { return directory_; }
     [[nodiscard]] std::vector<FileLength> files_of(layout::FileKind kind) const;
 
     void read(const FileLength& file, const std::function<bool(const Block&)>& visit);
@@ -39,20 +39,20 @@ public:
         }
     }
 
-    /// Notes damage if the file is missing, or shorter than a recording's end says.
+    /// Notes damage if the file is missing, or shorter than the recording's end block says.
     void expect(const FileLength& file, std::uint32_t recording);
 
     struct FirstDamage {
         std::uint64_t offset = 0;
-        std::uint32_t recording = 0;  ///< The newest that it may concern, or 0 if that is unknown.
+        std::uint32_t recording = 0;  ///< The newest that may be affected, or 0 if that is unknown.
     };
-    /// By file. What a kill leaves is not damage.
+    /// By file. A write that was cut short by a kill is not damage.
     [[nodiscard]] const std::map<std::string, FirstDamage>& damage() const { return damage_; }
 
     void throw_if_stopped() const;
 
 private:
-    Directory folder_;
+    Directory directory_;
     std::vector<FileLength> files_;
     std::stop_token stop_;
     std::map<std::string, FirstDamage> damage_;

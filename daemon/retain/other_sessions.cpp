@@ -11,7 +11,7 @@
 namespace op {
 namespace {
 
-/// Names that start with a dot are the recorder's own drafts.
+/// Names that start with a dot are the recorder's temporary files.
 std::vector<std::string> other_names(const Directory& sessions) {
     std::vector<std::string> names = sessions.list();
     std::erase_if(names, [](const std::string& name) {
@@ -22,12 +22,12 @@ std::vector<std::string> other_names(const Directory& sessions) {
 
 }  // namespace
 
-std::uint64_t room_of_the_rest(const Directory& root) {
+std::uint64_t space_of_other_files(const Directory& root) {
     const Directory sessions = root.make_folder(layout::sessions);
     const Directory images = root.make_folder(layout::images);
     std::uint64_t room = 0;
-    for (const Directory* folder : {&root, &sessions, &images}) {
-        room += room_taken(stamp_of(folder->fd()).value_or(FileStamp{}).size);
+    for (const Directory* directory : {&root, &sessions, &images}) {
+        room += room_taken(stamp_of(directory->fd()).value_or(FileStamp{}).size);
     }
     for (const std::string& name : root.list()) {
         room += name == layout::sessions || name == layout::images ? 0 : room_taken(root, name);
@@ -38,12 +38,12 @@ std::uint64_t room_of_the_rest(const Directory& root) {
     return room;
 }
 
-void ImagesOfOthers::add_session(const Directory& folder, const std::stop_token& stop,
+void ImagesOfOthers::add_session(const Directory& directory, const std::stop_token& stop,
                                  NamesByTable& found) const {
-    for (const std::string& name : folder.list()) {
+    for (const std::string& name : directory.list()) {
         struct stat status{};
         if (layout::kind_of_file(name) != layout::FileKind::tables ||
-            fstatat(folder.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+            fstatat(directory.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             !S_ISREG(status.st_mode)) {
             continue;
         }
@@ -58,7 +58,7 @@ void ImagesOfOthers::add_session(const Directory& folder, const std::stop_token&
                 std::ranges::copy(stored_names(content), std::inserter(names, names.end()));
             }
         };
-        OldGeneration(folder.duplicate(), {{name, stamp.size}}, stop)
+        OldGeneration(directory.duplicate(), {{name, stamp.size}}, stop)
             .read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables, note);
     }
 }
@@ -75,8 +75,8 @@ std::optional<std::set<std::string>> ImagesOfOthers::find(const Directory& root,
                 !S_ISDIR(status.st_mode)) {
                 continue;
             }
-            if (const std::optional<Directory> folder = sessions.find_folder(name)) {
-                add_session(*folder, stop, found);
+            if (const std::optional<Directory> directory = sessions.find_folder(name)) {
+                add_session(*directory, stop, found);
             }
         }
     } catch (const Error&) {

@@ -1,4 +1,4 @@
-// All in a session directory that is not `current`'s, and that retention therefore leaves alone.
+// Everything in a session directory that does not belong to `current`. Retention never drops it.
 #pragma once
 
 #include "libop/base/file_stamp.h"
@@ -11,11 +11,11 @@
 
 namespace op {
 
-/// The room that everything takes, apart from `current` and the files in the image store.
-[[nodiscard]] std::uint64_t room_of_the_rest(const Directory& root);
+/// The disk space of everything except `current` and the files in the image store.
+[[nodiscard]] std::uint64_t space_of_other_files(const Directory& root);
 
 /// Finds the files of the image store that other sessions refer to. A saved session's tables can be large and
-/// seldom change, so each is read again only when it has.
+/// seldom change, so they are cached.
 class ImagesOfOthers {
 public:
     /// Empty if one of the sessions cannot be read.
@@ -25,7 +25,7 @@ public:
 private:
     using NamesByTable = std::map<FileStamp, std::set<std::string>>;
 
-    void add_session(const Directory& folder, const std::stop_token& stop, NamesByTable& found) const;
+    void add_session(const Directory& directory, const std::stop_token& stop, NamesByTable& found) const;
 
     NamesByTable known_;
 };

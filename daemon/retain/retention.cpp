@@ -19,7 +19,7 @@ bool is_ready(const Future& future, Nanoseconds wait = 0) {
     return future.valid() && future.wait_for(std::chrono::nanoseconds(wait)) == std::future_status::ready;
 }
 
-/// A new thread has the recorder's high priority, which is for keeping up with the rings.
+/// A new thread inherits the recorder's raised priority, which a compaction does not need.
 void lower_priority() {
     const auto self = static_cast<id_t>(gettid());
     setpriority(PRIO_PROCESS, self, std::max(0, getpriority(PRIO_PROCESS, self)));
@@ -39,8 +39,8 @@ void log_dropped(const Dropped& dropped, const RetentionOptions& options) {
     }
 }
 
-/// Pruning has to begin before the disk's margin stops the session from growing, and a compaction needs room
-/// for two generations. What the folder holds already is never dropped for that.
+/// Lowers --max-size on a nearly full disk: pruning must begin before writes are refused, and a compaction
+/// needs space for two generations. It never goes so low that existing data would be dropped.
 RetentionOptions fitted_to_disk(RetentionOptions options, const Directory& root) {
     const std::uint64_t third_of_free = free_space_at(root.fd()).bytes / 3;
     if (options.max_size <= third_of_free) {
@@ -66,65 +66,65 @@ Retention::Retention(const RetentionOptions& options, Directory root, std::share
       current_(std::move(current)),
       images_(&images),
       keeper_(&keeper),
-      earlier_room_(room_of(files_in(current_->folder()))) {
+      earlier_space_(room_of(files_in(current_->folder()))) {
     if (options_.max_size != 0) {
-        const std::uint64_t rest = room_of_the_rest(root_);
+        const std::uint64_t rest = space_of_other_files(root_);
         const std::uint64_t store = images.room().taken = room_of(files_in(images.folder()));
-        // Until a compaction has looked, the images may be all this session's, or all others'. They must not
-        // keep new ones out.
+        // Only a compaction can tell whose the stored images are. Assume that they are ours to decide whether
+        // one is needed, and other sessions' for the budget, so that they do not block new images.
         const SizeBudget if_all_own(options_.max_size, {.rest = rest});
-        needs_a_look_ = if_all_own.is_above_target(if_all_own.cost(earlier_room_, store));
+        needs_initial_scan_ = if_all_own.is_above_target(if_all_own.cost(earlier_space_, store));
         budget_ = SizeBudget(options_.max_size, {store, rest});
     }
-    needs_a_look_ |= earlier_room_ != 0 && options_.is_bounded();
+    needs_initial_scan_ |= earlier_space_ != 0 && options_.is_bounded();
     limit_images();
 }
 
 Retention::~Retention() {
     stop_.request_stop();
-    patience_ = second;
-    if (building_.valid()) {
-        building_.wait();
-        clear_away({}, {});
+    reader_timeout_ = second;
+    if (compaction_.valid()) {
+        compaction_.wait();
+        start_cleanup({}, {});
     }
 }
 
 void Retention::limit_images() const {
     if (options_.max_size != 0) {
-        images_->room().limit = budget_.room_for_images(session_room());
+        images_->room().limit = budget_.image_store_limit(session_space());
     }
 }
 
 bool Retention::is_too_large() const {
-    const std::uint64_t wanted = budget_.room_to_make(images_->room().refused);
-    return cost() + wanted >= cost_after_last_ + budget_.least_growth() &&
+    const std::uint64_t wanted = budget_.space_to_free(images_->room().refused);
+    return cost() + wanted >= cost_after_last_ + budget_.min_growth() &&
            (budget_.needs_pruning(cost()) || (wanted != 0 && budget_.is_above_target(cost() + wanted)));
 }
 
 bool Retention::is_too_old(Nanoseconds elapsed) const {
     const Nanoseconds slack = std::max(second, options_.max_age / 20);
-    return options_.max_age != 0 && oldest_age_ + (elapsed - looked_at_) > options_.max_age + slack;
+    return options_.max_age != 0 && oldest_age_ + (elapsed - succeeded_at_) > options_.max_age + slack;
 }
 
-/// Each compaction rewrites all that stays, so it waits until there is a good deal more.
-bool Retention::is_too_fine(Nanoseconds elapsed) const {
+/// Each compaction rewrites all that stays, so wait until the session has grown by a quarter.
+bool Retention::needs_coarsening(Nanoseconds elapsed) const {
     const Nanoseconds age = options_.coarsening.minutes_from;
     return age != 0 && elapsed >= std::max(age, began_at_) + age / 2 &&
-           session_room() >= room_after_last_ + room_after_last_ / 4;
+           session_space() >= space_after_last_ + space_after_last_ / 4;
 }
 
 bool Retention::is_due(Nanoseconds elapsed) const {
-    return !building_.valid() && !clearing_.valid() && elapsed >= not_before_ &&
-           (needs_a_look_ || is_too_large() || is_too_old(elapsed) || is_too_fine(elapsed));
+    return !compaction_.valid() && !cleanup_.valid() && elapsed >= not_before_ &&
+           (needs_initial_scan_ || is_too_large() || is_too_old(elapsed) || needs_coarsening(elapsed));
 }
 
 void Retention::begin(const SessionOutput& output, Nanoseconds elapsed, RememberedTasks remembered) {
     began_at_ = elapsed;
-    is_for_bound_ = needs_a_look_ || is_too_large() || is_too_old(elapsed);
+    is_for_limit_ = needs_initial_scan_ || is_too_large() || is_too_old(elapsed);
     try {
         request_ = {options_, files_in(current_->folder()), output.recording_number(),
                     elapsed,  std::move(remembered),        images_->room().refused.exchange(0)};
-        building_ = std::async(std::launch::async, [this] {
+        compaction_ = std::async(std::launch::async, [this] {
             lower_priority();
             return compact(root_, request_, images_of_others_, stop_.get_token());
         });
@@ -138,39 +138,39 @@ void Retention::fail(const std::exception& error, Nanoseconds elapsed) {
         log_line(fmt::format("cannot compact the session for now: {}", error.what()));
     }
     not_before_ = elapsed + std::max(5 * second, 10 * (elapsed - began_at_));
-    clear_away({}, {});
+    start_cleanup({}, {});
 }
 
 void Retention::carry_on(SessionOutput& output, Nanoseconds elapsed) {
-    if (is_ready(building_)) {
+    if (is_ready(compaction_)) {
         try {
-            commit(output, building_.get());
+            commit(output, compaction_.get());
         } catch (const std::exception& error) {
             fail(error, elapsed);
         }
     }
-    if (is_ready(clearing_)) {
-        clearing_ = {};
+    if (is_ready(cleanup_)) {
+        cleanup_ = {};
         cost_after_last_ = std::min(cost_after_last_, cost());
-        if (budget_.is_passed(cost_after_last_) && !std::exchange(has_told_of_excess_, true)) {
+        if (budget_.is_exceeded(cost_after_last_) && !std::exchange(has_logged_excess_, true)) {
             log_line(fmt::format(
                 "--max-size={} cannot be kept: the session takes {}, and living tasks and the names of "
                 "their JIT code cannot be dropped",
-                format_size(options_.max_size), megabytes(session_room())));
+                format_size(options_.max_size), megabytes(session_space())));
         }
     }
-    if (clearing_.valid() && (is_too_large() || is_too_old(elapsed))) {
-        patience_ = 10 * second;
+    if (cleanup_.valid() && (is_too_large() || is_too_old(elapsed))) {
+        reader_timeout_ = 10 * second;
     }
     limit_images();
 }
 
 void Retention::settle(SessionOutput& output, Nanoseconds elapsed) {
-    if (is_for_bound_ && is_ready(building_, 8 * second)) {
+    if (is_for_limit_ && is_ready(compaction_, 8 * second)) {
         carry_on(output, elapsed);
     }
-    patience_ = second;
-    if (is_ready(clearing_, 3 * second)) {
+    reader_timeout_ = second;
+    if (is_ready(cleanup_, 3 * second)) {
         carry_on(output, elapsed);
     }
 }
@@ -180,33 +180,34 @@ void Retention::commit(SessionOutput& output, Compacted result) {
     if (result.generation) {
         swap_generations(sessions_, current_->folder(), request_.files, *result.generation);
         old = std::exchange(current_, result.generation->folder);
-        earlier_room_ = 0;
+        earlier_space_ = 0;
         output.go_on_with(std::move(result.generation->writer));
         log_dropped(result.dropped, options_);
     }
     budget_ = result.budget;
-    room_after_last_ = session_room();
+    space_after_last_ = session_space();
     cost_after_last_ = cost();
-    looked_at_ = began_at_;
+    succeeded_at_ = began_at_;
     oldest_age_ = result.oldest_age.value_or(0);
-    needs_a_look_ = false;
+    needs_initial_scan_ = false;
     last_failure_.clear();
-    if (budget_.is_crowded() && !std::exchange(has_told_of_crowding_, true)) {
+    if (budget_.is_crowded() && !std::exchange(has_logged_crowding_, true)) {
         log_line(
             fmt::format("saved sessions and other files take {} of --max-size={}, and are never dropped; the "
                         "current session may take a quarter of the bound on top of them",
-                        megabytes(budget_.untouchable()), format_size(options_.max_size)));
+                        megabytes(budget_.reserved()), format_size(options_.max_size)));
     }
-    clear_away(std::move(old), std::move(result.unused_images));
+    start_cleanup(std::move(old), std::move(result.unused_images));
 }
 
-/// `old` stays open until then, so that a report of it does not take it to have been cut short.
-void Retention::clear_away(std::shared_ptr<SessionFolder> old, std::vector<std::string> unused_images) {
-    patience_ = stop_.stop_requested() ? second : 10 * minute;
+/// Removes the old generation in the background. `old` stays open until then, or a report that is reading it
+/// would conclude that the recorder had been killed.
+void Retention::start_cleanup(std::shared_ptr<SessionFolder> old, std::vector<std::string> unused_images) {
+    reader_timeout_ = stop_.stop_requested() ? second : 10 * minute;
     const auto clear = [this, old = std::move(old), names = std::move(unused_images)] {
         try {
             for (const Nanoseconds start = monotonic_now();
-                 is_spare_generation_read(sessions_) && monotonic_now() < start + patience_;) {
+                 is_spare_generation_read(sessions_) && monotonic_now() < start + reader_timeout_;) {
                 std::this_thread::sleep_for(std::chrono::milliseconds(50));
             }
             remove_spare_generation(sessions_);
@@ -217,9 +218,9 @@ void Retention::clear_away(std::shared_ptr<SessionFolder> old, std::vector<std::
         malloc_trim(0);
     };
     try {
-        clearing_ = std::async(std::launch::async, clear);
-    } catch (const std::system_error&) {  // No thread is to be had.
-        patience_ = 0;
+        cleanup_ = std::async(std::launch::async, clear);
+    } catch (const std::system_error&) {  // No thread could be started.
+        reader_timeout_ = 0;
         clear();
     }
 }

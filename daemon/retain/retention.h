@@ -1,5 +1,4 @@
-// Keeps `current` small while it is being recorded: decides when to compact, and sees each compaction
-// through.
+// Keeps `current` small while it is being recorded: decides when to compact, and runs each compaction.
 #pragma once
 
 #include "daemon/images/image_keeper.h"
@@ -18,27 +17,27 @@ public:
               const ImageStore& images, ImageKeeper& keeper);
     Retention(const Retention&) = delete;
     Retention& operator=(const Retention&) = delete;
-    /// Gives up a compaction that is under way.
+    /// Cancels a compaction that is under way.
     ~Retention();
 
-    /// `elapsed` is the recording's time.
+    /// In all methods, `elapsed` is the time since the recording began.
     [[nodiscard]] bool is_due(Nanoseconds elapsed) const;
-    /// Call it with all written, the keeper's watch begun before its results were taken, and the
-    /// descriptions forgotten.
+    /// Starts a compaction. Before it, in this order: start the ImageKeeper's watch of the images in use,
+    /// write everything out, and have the pipeline forget its descriptions.
     void begin(const SessionOutput& output, Nanoseconds elapsed, RememberedTasks remembered);
     /// Commits a compaction that is ready. Call it often. Never throws.
     void carry_on(SessionOutput& output, Nanoseconds elapsed);
-    /// At the end of a recording: waits a little for a compaction that a bound needs.
+    /// At the end of a recording: waits a little for a compaction that a limit needs.
     void settle(SessionOutput& output, Nanoseconds elapsed);
 
 private:
-    [[nodiscard]] std::uint64_t session_room() const { return earlier_room_ + current_->growth(); }
-    [[nodiscard]] std::uint64_t cost() const { return budget_.cost(session_room(), images_->room().taken); }
+    [[nodiscard]] std::uint64_t session_space() const { return earlier_space_ + current_->growth(); }
+    [[nodiscard]] std::uint64_t cost() const { return budget_.cost(session_space(), images_->room().taken); }
     [[nodiscard]] bool is_too_large() const;
     [[nodiscard]] bool is_too_old(Nanoseconds elapsed) const;
-    [[nodiscard]] bool is_too_fine(Nanoseconds elapsed) const;
+    [[nodiscard]] bool needs_coarsening(Nanoseconds elapsed) const;
     void commit(SessionOutput& output, Compacted result);
-    void clear_away(std::shared_ptr<SessionFolder> old, std::vector<std::string> unused_images);
+    void start_cleanup(std::shared_ptr<SessionFolder> old, std::vector<std::string> unused_images);
     void remove_images(const std::vector<std::string>& names) const;
     void fail(const std::exception& error, Nanoseconds elapsed);
     void limit_images() const;
@@ -49,30 +48,30 @@ private:
     std::shared_ptr<SessionFolder> current_;
     const ImageStore* images_;
     ImageKeeper* keeper_;
-    SizeBudget budget_;                ///< As the last compaction found it.
-    ImagesOfOthers images_of_others_;  ///< For the compaction that is under way alone.
+    SizeBudget budget_;                ///< As of the last compaction.
+    ImagesOfOthers images_of_others_;  ///< Used only by the compaction's thread.
 
     // In bytes on disk.
-    std::uint64_t earlier_room_ = 0;  ///< Of recordings that `current` had before this one.
-    std::uint64_t room_after_last_ = 0;
+    std::uint64_t earlier_space_ = 0;  ///< Of recordings that `current` had before this one.
+    std::uint64_t space_after_last_ = 0;
     std::uint64_t cost_after_last_ = 0;
 
-    // In the recording's time.
-    Nanoseconds began_at_ = 0;  ///< The last compaction.
+    // Times since the recording began.
+    Nanoseconds began_at_ = 0;  ///< When the last compaction began.
     Nanoseconds not_before_ = 0;
-    Nanoseconds looked_at_ = 0;   ///< The last compaction that succeeded.
-    Nanoseconds oldest_age_ = 0;  ///< Of the windows, then.
+    Nanoseconds succeeded_at_ = 0;  ///< When the last successful one began.
+    Nanoseconds oldest_age_ = 0;    ///< The age of the oldest window at that time.
 
-    bool needs_a_look_ = false;  ///< At what was there before the recording began.
-    bool is_for_bound_ = false;  ///< The compaction that is under way.
-    bool has_told_of_crowding_ = false;
-    bool has_told_of_excess_ = false;
+    bool needs_initial_scan_ = false;  ///< Of what was there before the recording began.
+    bool is_for_limit_ = false;        ///< The running compaction is needed to keep a limit.
+    bool has_logged_crowding_ = false;
+    bool has_logged_excess_ = false;
     std::string last_failure_;
     CompactionRequest request_;
     std::stop_source stop_;
-    std::atomic<Nanoseconds> patience_ = 0;  ///< With a report that is reading the old generation.
-    std::future<Compacted> building_;
-    std::future<void> clearing_;
+    std::atomic<Nanoseconds> reader_timeout_ = 0;  ///< For a report that is reading the old generation.
+    std::future<Compacted> compaction_;
+    std::future<void> cleanup_;
 };
 
 }  // namespace op

@@ -6,7 +6,7 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_rows = 200'000;
+constexpr std::size_t max_rows = 200'000;
 
 auto key_of(const SampleRow& row) {
     return std::tie(row.context, row.stack, row.cpu, row.offset);
@@ -38,7 +38,7 @@ void RowMerger::add(const SampleBlock& block) {
         std::ranges::copy(block.rows, std::back_inserter(entry->second.rows));
     }
     added_rows_ += block.rows.size();
-    if (added_rows_ > most_rows / 2) {
+    if (added_rows_ > max_rows / 2) {
         merge();
     }
 }
@@ -52,7 +52,7 @@ void RowMerger::merge() {
 }
 
 bool RowMerger::is_full() const {
-    return merged_rows_ > most_rows;
+    return merged_rows_ > max_rows;
 }
 
 std::vector<SampleBlock> RowMerger::take() {

@@ -1,4 +1,4 @@
-// Adds up the rows that have come to be alike, now that their windows, tasks or stacks are one.
+// Sums the rows that have the same key once their windows, tasks or stacks have been merged.
 #pragma once
 
 #include "libop/format/sample_block.h"
@@ -12,7 +12,7 @@ public:
     /// Adds the block's rows, under its image, event and time.
     void add(const SampleBlock& block);
 
-    /// Whether it holds so many distinct rows that they had better be taken.
+    /// Whether it holds so many distinct rows that take() should be called.
     [[nodiscard]] bool is_full() const;
     [[nodiscard]] std::vector<SampleBlock> take();
 

@@ -15,7 +15,7 @@ namespace {
 const std::string pruned_samples = std::string(counter_group::pruned) + "samples";
 const std::string pruned_windows = std::string(counter_group::pruned) + "windows";
 
-/// Where a task was first described, which is the place that reports take its ancestors from.
+/// Links a task to its entry in the first recording that saw it, where reports look for its ancestors.
 struct Origin {
     TaskId again{};
     RecordingPlan* recording = nullptr;
@@ -25,9 +25,9 @@ struct Origin {
 std::map<std::uint32_t, std::vector<Origin>> find_origins(
     std::map<std::uint32_t, RecordingPlan>& recordings) {
     std::map<std::uint32_t, std::vector<Origin>> origins;
-    tsl::robin_map<std::uint32_t, std::vector<std::pair<RecordingPlan*, TaskPlan::Lasting>>> by_tid;
+    tsl::robin_map<std::uint32_t, std::vector<std::pair<RecordingPlan*, TaskPlan::LongLived>>> by_tid;
     for (auto& [number, recording] : recordings) {
-        for (const TaskPlan::Lasting& task : recording.tasks.lasting()) {
+        for (const TaskPlan::LongLived& task : recording.tasks.long_lived()) {
             const auto is_the_same = [&, &ours = recording](const auto& entry) {
                 const auto& [theirs, known] = entry;
                 return theirs != &ours && theirs->start && ours.start &&
@@ -46,7 +46,7 @@ std::map<std::uint32_t, std::vector<Origin>> find_origins(
     return origins;
 }
 
-/// Moves the rows that may take the whole of a coarse window as their time into a block of their own.
+/// Moves out the rows whose time span can be widened to the whole of the merged `window`.
 SampleBlock take_widened(SampleBlock& block, const Window& window, TablePlan& tables) {
     SampleBlock wide{block.image, block.event, window.start, window.length, {}, block.arcs};
     std::erase_if(block.rows, [&](const SampleRow& row) {
@@ -73,7 +73,7 @@ SessionPlan::SessionPlan(OldGeneration& old, const CompactionRequest& request)
         for (const FileLength& file : recording.end ? recording.end->files : std::vector<FileLength>{}) {
             old.expect(file, number);
         }
-        next = recording.windows.take_ranks_from(next);
+        next = recording.windows.assign_ranks(next);
         std::ranges::transform(recording.windows.windows(), std::back_inserter(ages_), &PlannedWindow::age);
     }
 }
@@ -111,8 +111,8 @@ void SessionPlan::add_window(const Block& block, Window& window) {
         }
         return;
     }
-    // The wall clock counts only up to the start of this recording, so that a step cannot age everything at
-    // once.
+    // The wall clock counts only up to the start of this recording, so that a jump in it cannot expire
+    // everything at once.
     const auto since = [](Nanoseconds then, Nanoseconds now) { return now - std::min(now, then); };
     const std::optional<Recording>& live = recordings_[request_->recording].start;
     const Nanoseconds age =
@@ -151,7 +151,7 @@ void SessionPlan::read_descriptions() {
                                        recording.tables.add(page, block.stored_size, recording.tasks);
                                    });
     for (auto& [number, recording] : recordings_) {
-        recording.tables.settle_images();
+        recording.tables.merge_images();
     }
     old_->read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables,
                                    [this](const Block& block, TablesPage& page) {
@@ -189,10 +189,10 @@ void SessionPlan::merge_rows(const FileLength& file, const RowVisitor& visit) {
     flush();
 }
 
-void SessionPlan::pass_uses_on() {
+void SessionPlan::propagate_uses() {
     std::map<std::uint32_t, std::vector<Origin>> origins = find_origins(recordings_);
     for (auto& [number, recording] : std::views::reverse(recordings_)) {
-        recording.tables.pass_uses_on(recording.tasks, remembered_in(number));
+        recording.tables.propagate_uses(recording.tasks, remembered_in(number));
         recording.tasks.pass_uses_to_ancestors();
         for (const Origin& origin : origins[number]) {
             origin.recording->tasks.use(origin.first, recording.tasks.last_use(origin.again));
@@ -214,7 +214,7 @@ CostByWindow SessionPlan::survey() {
         });
         costs.add(last_use, disk_block);
     }
-    pass_uses_on();
+    propagate_uses();
     for (const auto& [number, recording] : recordings_) {
         recording.tasks.add_costs(costs);
         recording.tables.add_costs(costs);

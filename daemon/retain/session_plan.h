@@ -30,11 +30,11 @@ public:
     /// What earlier compactions dropped.
     [[nodiscard]] const Dropped& dropped_earlier() const { return dropped_earlier_; }
 
-    /// Reads all the rest, to find the last use of everything. Returns about what it will take on disk.
+    /// Reads the other files to find the last use of everything. Returns the estimated sizes on disk.
     CostByWindow survey();
     [[nodiscard]] std::map<std::string, WindowRank> kept_files() const;
 
-    /// Gives the rows of one file as they will be, those of one window at a time.
+    /// Gets the merged rows of one file, a window at a time.
     using RowVisitor =
         std::function<void(std::uint32_t recording, WindowRank rank, std::span<const SampleBlock> blocks)>;
     void merge_rows(const FileLength& file, const RowVisitor& visit);
@@ -47,7 +47,7 @@ private:
     /// Empty for a recording that has ended.
     [[nodiscard]] const RememberedTasks& remembered_in(std::uint32_t recording) const;
     void read_descriptions();
-    void pass_uses_on();
+    void propagate_uses();
 
     OldGeneration* old_;
     const CompactionRequest* request_;

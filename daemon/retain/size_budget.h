@@ -1,6 +1,6 @@
 // How --max-size is shared out.
 //
-// While a compaction runs, two generations of `current` are on disk. So that the bound holds then too, the
+// While a compaction runs, two generations of `current` are on disk. The limit must hold then too, so the
 // session's own files count twice. Kept images are not copied, and count once.
 #pragma once
 
@@ -9,54 +9,54 @@
 namespace op {
 
 /// What retention never drops, in bytes on disk.
-struct Untouchable {
+struct ReservedSpace {
     std::uint64_t images = 0;  ///< The files of the image store that other sessions need.
-    std::uint64_t rest = 0;    ///< As room_of_the_rest().
+    std::uint64_t rest = 0;    ///< As space_of_other_files().
 
     [[nodiscard]] std::uint64_t total() const { return images + rest; }
 };
 
 class SizeBudget {
 public:
-    /// A `max_size` of 0 is no bound, and nothing is then too large.
-    explicit SizeBudget(std::uint64_t max_size = 0, Untouchable untouchable = {})
+    /// A `max_size` of 0 is no limit, and nothing is then too large.
+    explicit SizeBudget(std::uint64_t max_size = 0, ReservedSpace reserved = {})
         : max_size_(max_size != 0 ? max_size : UINT64_MAX),
-          untouchable_(untouchable),
-          bytes_(std::max(max_size_ - std::min(max_size_, untouchable.total()), max_size_ / 4)) {}
+          reserved_(reserved),
+          bytes_(std::max(max_size_ - std::min(max_size_, reserved.total()), max_size_ / 4)) {}
 
-    [[nodiscard]] std::uint64_t untouchable() const { return untouchable_.total(); }
-    /// Whether what cannot be touched leaves so little that the bound cannot be kept.
-    [[nodiscard]] bool is_crowded() const { return untouchable() > max_size_ - bytes_; }
+    [[nodiscard]] std::uint64_t reserved() const { return reserved_.total(); }
+    /// Whether reserved space leaves `current` under a quarter of the limit, which then cannot be kept.
+    [[nodiscard]] bool is_crowded() const { return reserved() > max_size_ - bytes_; }
 
-    /// From the room that the session takes, and the whole image store.
+    /// What counts against the budget, given the disk space of the session and of the whole image store.
     [[nodiscard]] std::uint64_t cost(std::uint64_t session, std::uint64_t store) const {
-        return own_cost(session, store - std::min(store, untouchable_.images));
+        return own_cost(session, store - std::min(store, reserved_.images));
     }
 
-    /// The room above this mark is for what is written while the compaction runs.
+    /// The last 15% is for what is written while the compaction runs.
     [[nodiscard]] bool needs_pruning(std::uint64_t cost) const { return cost > percent(85); }
-    [[nodiscard]] bool is_above_target(std::uint64_t cost) const { return cost > percent(pruned_to); }
-    [[nodiscard]] bool is_passed(std::uint64_t cost) const { return cost > bytes_; }
-    /// The room worth making for an image of that size, which was refused.
-    [[nodiscard]] std::uint64_t room_to_make(std::uint64_t size) const {
+    [[nodiscard]] bool is_above_target(std::uint64_t cost) const { return cost > percent(target_percent); }
+    [[nodiscard]] bool is_exceeded(std::uint64_t cost) const { return cost > bytes_; }
+    /// How much to free for a refused image of that size. 0 if it is too large to be worth it.
+    [[nodiscard]] std::uint64_t space_to_free(std::uint64_t size) const {
         return size <= percent(50) ? size : 0;
     }
     /// Less growth than this is not worth another try.
-    [[nodiscard]] std::uint64_t least_growth() const { return percent(5); }
+    [[nodiscard]] std::uint64_t min_growth() const { return percent(5); }
 
-    /// For the whole store.
-    [[nodiscard]] std::uint64_t room_for_images(std::uint64_t session) const {
-        return untouchable_.images +
-               std::min(percent(pruned_to), percent(95) - std::min(percent(95), own_cost(session, 0)));
+    /// The limit for the whole image store.
+    [[nodiscard]] std::uint64_t image_store_limit(std::uint64_t session) const {
+        return reserved_.images +
+               std::min(percent(target_percent), percent(95) - std::min(percent(95), own_cost(session, 0)));
     }
 
-    /// The first window that stays, if an image of `wanted` bytes is to fit too. The newest of `windows`
-    /// always does.
-    [[nodiscard]] WindowRank horizon(const CostByWindow& session, const CostByWindow& images,
-                                     WindowRank windows, std::uint64_t wanted) const;
+    /// The first window that stays, if an image of `wanted` bytes is to fit too. The newest window always
+    /// stays.
+    [[nodiscard]] WindowRank first_kept(const CostByWindow& session, const CostByWindow& images,
+                                        WindowRank windows, std::uint64_t wanted) const;
 
 private:
-    static constexpr std::uint64_t pruned_to = 70;
+    static constexpr std::uint64_t target_percent = 70;
 
     [[nodiscard]] static std::uint64_t own_cost(std::uint64_t session, std::uint64_t images) {
         return 2 * session + images;
@@ -64,20 +64,21 @@ private:
     [[nodiscard]] std::uint64_t percent(std::uint64_t share) const { return bytes_ / 100 * share; }
 
     std::uint64_t max_size_;
-    Untouchable untouchable_;
+    ReservedSpace reserved_;
     std::uint64_t bytes_;
 };
 
-inline WindowRank SizeBudget::horizon(const CostByWindow& session, const CostByWindow& images,
-                                      WindowRank windows, std::uint64_t wanted) const {
-    // Dropping history would not free what is in use now, so that cannot push all of it out.
+inline WindowRank SizeBudget::first_kept(const CostByWindow& session, const CostByWindow& images,
+                                         WindowRank windows, std::uint64_t wanted) const {
+    // Pruning cannot free what is still in use. Cap its share, or it would push out all history.
     const std::uint64_t in_use =
         own_cost(session[still_in_use] + session[windows], images[still_in_use] + images[windows]);
-    std::uint64_t total = in_use + wanted <= percent(pruned_to) && wanted != 0
+    std::uint64_t total = in_use + wanted <= percent(target_percent) && wanted != 0
                               ? in_use + wanted
                               : std::min(in_use, percent(50));
     WindowRank first = std::max(windows, 1U);
-    while (first > 1 && (total += own_cost(session[first - 1], images[first - 1])) <= percent(pruned_to)) {
+    while (first > 1 &&
+           (total += own_cost(session[first - 1], images[first - 1])) <= percent(target_percent)) {
         --first;
     }
     return first;

@@ -7,7 +7,7 @@
 
 namespace op {
 
-std::size_t TablePlan::Hash::operator()(const FourWords& words) const {
+std::size_t TablePlan::Hash::operator()(const EntryKey& words) const {
     constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
     std::uint64_t hash = 0;
     for (const std::uint64_t word : words) {
@@ -17,25 +17,25 @@ std::size_t TablePlan::Hash::operator()(const FourWords& words) const {
     return hash;
 }
 
-std::uint64_t TablePlan::number_for(const std::string& text) {
-    return numbers_.try_emplace(text, numbers_.size()).first->second;
+std::uint64_t TablePlan::intern(const std::string& text) {
+    return interned_.try_emplace(text, interned_.size()).first->second;
 }
 
 void TablePlan::add(const TablesPage& page, std::uint64_t stored_size, const TaskPlan& tasks) {
     stored_size_ += stored_size;
     stored_entries_ += page.size();
     for (const ImageInfo& image : page.images) {
-        unsettled_[image.id].images = {image};
+        unmerged_images_[image.id].images = {image};
     }
     for (const ImageContent& content : page.contents) {
-        if (const auto image = unsettled_.find(content.image); image != unsettled_.end()) {
+        if (const auto image = unmerged_images_.find(content.image); image != unmerged_images_.end()) {
             image->second.contents = {content};
         }
     }
     for (const Context& context : page.contexts) {
-        const TaskId task = tasks.stand_in(context.task);
-        const FourWords key{number_of(task), number_for(context.executable), number_for(context.comm),
-                            number_for(context.cgroup)};
+        const TaskId task = tasks.canonical(context.task);
+        const EntryKey key{number_of(task), intern(context.executable), intern(context.comm),
+                           intern(context.cgroup)};
         contexts_.add(known_, key, {.id = context.id, .task = task});
     }
     for (const CodeStream& stream : page.code_streams) {
@@ -47,13 +47,13 @@ void TablePlan::add(const TablesPage& page, std::uint64_t stored_size, const Tas
     }
 }
 
-void TablePlan::settle_images() {
+void TablePlan::merge_images() {
     known_ = {};
     tsl::robin_map<std::string, std::uint32_t> known;
-    for (auto& [id, page] : std::exchange(unsettled_, {})) {
+    for (auto& [id, page] : std::exchange(unmerged_images_, {})) {
         ImageInfo& info = page.images.front();
         PlannedImage image{.id = id, .code_stream = info.code_stream, .load_address = info.load_address};
-        // One whose content is still to come is like no other.
+        // An image whose content is not yet known keeps its id in the key, so it is never merged.
         if (!page.contents.empty() || info.kind == ImageKind::anonymous) {
             info.id = ImageId::none;
         }
@@ -71,13 +71,13 @@ void TablePlan::add_frames(const TablesPage& page) {
         const PlannedImage* image = images_.find(stored.image);
         const PlannedFrame frame{
             .id = stored.id,
-            .caller = frames_.stand_in(stored.caller),
-            .image = images_.stand_in(stored.image),
+            .caller = frames_.canonical(stored.caller),
+            .image = images_.canonical(stored.image),
             .offset = stored.offset,
             .reaches_generated_code = (caller != nullptr && caller->reaches_generated_code) ||
                                       (image != nullptr && image->code_stream != 0)};
-        const FourWords key{number_of(frame.caller), number_of(frame.image), frame.offset.value,
-                            2 * number_for(stored.cut_reason) + (stored.is_signal_frame ? 1 : 0)};
+        const EntryKey key{number_of(frame.caller), number_of(frame.image), frame.offset.value,
+                           2 * intern(stored.cut_reason) + (stored.is_signal_frame ? 1 : 0)};
         frames_.add(known_, key, frame);
     }
 }
@@ -90,8 +90,8 @@ void TablePlan::use(SampleBlock& block, WindowRank rank) {
     }
 }
 
-bool TablePlan::keeps_its_name(ImageId image, FileOffset offset, const SampleBlock& block,
-                               const Window& window) {
+bool TablePlan::has_same_name(ImageId image, FileOffset offset, const SampleBlock& block,
+                              const Window& window) {
     const PlannedImage* planned = images_.find(image);
     const auto stream = planned != nullptr ? streams_.find(planned->code_stream) : streams_.end();
     if (stream == streams_.end()) {
@@ -112,14 +112,14 @@ bool TablePlan::can_widen(const SampleBlock& block, const SampleRow& row, const 
     for (const PlannedFrame* frame = frames_.find(row.stack);
          frame != nullptr && frame->reaches_generated_code;
          frame = frame->caller < frame->id ? frames_.find(frame->caller) : nullptr) {
-        if (!keeps_its_name(frame->image, frame->offset, block, window)) {
+        if (!has_same_name(frame->image, frame->offset, block, window)) {
             return false;
         }
     }
-    return keeps_its_name(block.image, row.offset, block, window);
+    return has_same_name(block.image, row.offset, block, window);
 }
 
-void TablePlan::pass_uses_on(TaskPlan& tasks, const RememberedTasks& remembered) {
+void TablePlan::propagate_uses(TaskPlan& tasks, const RememberedTasks& remembered) {
     known_ = {};
     for (const PlannedFrame& frame : std::views::reverse(frames_.all())) {
         frames_.use(frame.caller, frame.last_use);
@@ -133,7 +133,7 @@ void TablePlan::pass_uses_on(TaskPlan& tasks, const RememberedTasks& remembered)
             note_use(stream->second.last_use, image.last_use);
         }
     }
-    // A runtime tells of its code only once.
+    // A runtime announces its code only once, so keep the names while its process lives.
     for (auto& [id, stream] : streams_) {
         note_use(stream.last_use, remembered.pids.contains(stream.pid) ? still_in_use : never_used);
     }
@@ -159,22 +159,25 @@ void TablePlan::add_kept_files(std::map<std::string, WindowRank>& last_uses) con
     }
 }
 
-void TablePlan::rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank horizon) {
-    const auto stream_goes = [&](std::uint32_t id) { return streams_[id].last_use < horizon; };
-    std::erase_if(page.images, [&](const ImageInfo& image) { return images_.goes(image.id, horizon); });
+void TablePlan::rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank first_kept) {
+    const auto is_stream_dropped = [&](std::uint32_t id) { return streams_[id].last_use < first_kept; };
+    std::erase_if(page.images,
+                  [&](const ImageInfo& image) { return images_.is_dropped(image.id, first_kept); });
     std::erase_if(page.contents,
-                  [&](const ImageContent& content) { return images_.goes(content.image, horizon); });
-    std::erase_if(page.contexts, [&](const Context& context) { return contexts_.goes(context.id, horizon); });
-    std::erase_if(page.frames, [&](const StackFrame& frame) { return frames_.goes(frame.id, horizon); });
-    std::erase_if(page.code_streams, [&](const CodeStream& stream) { return stream_goes(stream.id); });
+                  [&](const ImageContent& content) { return images_.is_dropped(content.image, first_kept); });
+    std::erase_if(page.contexts,
+                  [&](const Context& context) { return contexts_.is_dropped(context.id, first_kept); });
+    std::erase_if(page.frames,
+                  [&](const StackFrame& frame) { return frames_.is_dropped(frame.id, first_kept); });
+    std::erase_if(page.code_streams, [&](const CodeStream& stream) { return is_stream_dropped(stream.id); });
     std::erase_if(page.generated_functions,
-                  [&](const GeneratedFunction& code) { return stream_goes(code.stream); });
+                  [&](const GeneratedFunction& code) { return is_stream_dropped(code.stream); });
     for (Context& context : page.contexts) {
-        context.task = tasks.stand_in(context.task);
+        context.task = tasks.canonical(context.task);
     }
     for (StackFrame& frame : page.frames) {
-        frame.caller = frames_.stand_in(frame.caller);
-        frame.image = images_.stand_in(frame.image);
+        frame.caller = frames_.canonical(frame.caller);
+        frame.image = images_.canonical(frame.image);
     }
 }
 

@@ -1,7 +1,7 @@
 // The tables of one recording as they will be after a compaction.
 //
-// The recorder describes things afresh after each compaction, and folding makes contexts alike. Of entries
-// that say the same, the first stands in for the others. Ids are never changed otherwise.
+// Duplicates arise because the recorder describes everything again after each compaction, and because folding
+// tasks makes contexts equal. The first of equal entries is the canonical one. No other id changes.
 #pragma once
 
 #include "daemon/retain/task_plan.h"
@@ -18,7 +18,7 @@ namespace op {
 template <class Id, class Entry>
 class DistinctEntries {
 public:
-    /// `key` is equal for entries that say the same.
+    /// `key` is equal for duplicates.
     template <class Known, class Key>
     void add(Known& known, Key key, Entry entry) {
         const auto [found, is_new] =
@@ -29,16 +29,16 @@ public:
         }
     }
 
-    /// The entry that stands in for that id. Null for none, and for one that was lost to damage.
+    /// The canonical entry for `id`. Null if the id is none, or its entry was lost to damage.
     [[nodiscard]] Entry* find(Id id) {
         const auto found = by_id_.find(id);
         return found == by_id_.end() ? nullptr : &entries_[found->second];
     }
-    [[nodiscard]] Id stand_in(Id id) {
+    [[nodiscard]] Id canonical(Id id) {
         const Entry* entry = find(id);
         return entry != nullptr ? entry->id : id;
     }
-    /// Notes the use, and returns the stand-in.
+    /// Notes the use, and returns the canonical id.
     Id use(Id id, WindowRank rank) {
         Entry* entry = find(id);
         if (entry == nullptr) {
@@ -47,9 +47,9 @@ public:
         note_use(entry->last_use, rank);
         return entry->id;
     }
-    [[nodiscard]] bool goes(Id id, WindowRank horizon) {
+    [[nodiscard]] bool is_dropped(Id id, WindowRank first_kept) {
         const Entry* entry = find(id);
-        return entry == nullptr || entry->id != id || entry->last_use < horizon;
+        return entry == nullptr || entry->id != id || entry->last_use < first_kept;
     }
 
     [[nodiscard]] const std::vector<Entry>& all() const { return entries_; }
@@ -59,25 +59,24 @@ private:
     std::vector<Entry> entries_;
 };
 
-/// Give it the tables, settle the images, give it the tables again for their frames, note the uses, pass
-/// them on, and then have it rewrite the tables.
+/// Call in this order: add(), merge_images(), add_frames(), use(), propagate_uses(), rewrite().
 class TablePlan {
 public:
     void add(const TablesPage& page, std::uint64_t stored_size, const TaskPlan& tasks);
-    void settle_images();
+    void merge_images();
     void add_frames(const TablesPage& page);
 
-    /// Notes the uses, and puts the stand-ins in.
+    /// Notes the uses, and replaces ids with the canonical ones.
     void use(SampleBlock& block, WindowRank rank);
     /// Whether generated code in the row has the same names over the window as over the block's own time.
     [[nodiscard]] bool can_widen(const SampleBlock& block, const SampleRow& row, const Window& window);
 
-    void pass_uses_on(TaskPlan& tasks, const RememberedTasks& remembered);
+    void propagate_uses(TaskPlan& tasks, const RememberedTasks& remembered);
     void add_costs(CostByWindow& costs) const;
     /// Notes the last use of each file in the image store.
     void add_kept_files(std::map<std::string, WindowRank>& last_uses) const;
 
-    void rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank horizon);
+    void rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank first_kept);
 
 private:
     struct PlannedImage {
@@ -107,18 +106,18 @@ private:
         CodeHistory history;
     };
 
-    using FourWords = std::array<std::uint64_t, 4>;
+    using EntryKey = std::array<std::uint64_t, 4>;
     struct Hash {
-        std::size_t operator()(const FourWords& words) const;
+        std::size_t operator()(const EntryKey& words) const;
     };
 
-    std::uint64_t number_for(const std::string& text);
-    [[nodiscard]] bool keeps_its_name(ImageId image, FileOffset offset, const SampleBlock& block,
-                                      const Window& window);
+    std::uint64_t intern(const std::string& text);
+    [[nodiscard]] bool has_same_name(ImageId image, FileOffset offset, const SampleBlock& block,
+                                     const Window& window);
 
-    std::map<ImageId, TablesPage> unsettled_;  ///< Each image with its content.
-    tsl::robin_map<std::string, std::uint64_t> numbers_;
-    tsl::robin_map<FourWords, std::uint32_t, Hash> known_;  ///< Contexts, and afterwards frames.
+    std::map<ImageId, TablesPage> unmerged_images_;  ///< Each image with its content.
+    tsl::robin_map<std::string, std::uint64_t> interned_;
+    tsl::robin_map<EntryKey, std::uint32_t, Hash> known_;  ///< Contexts, and afterwards frames.
 
     DistinctEntries<ImageId, PlannedImage> images_;
     DistinctEntries<ContextId, PlannedContext> contexts_;

@@ -5,8 +5,8 @@
 namespace op {
 namespace {
 
-constexpr std::uint32_t least_siblings_folded = 16;
-constexpr Nanoseconds longest_life_folded = 10 * second;
+constexpr std::uint32_t min_folded_siblings = 16;
+constexpr Nanoseconds max_folded_lifetime = 10 * second;
 
 template <class... Parts>
 std::uint32_t hash_of(const Parts&... parts) {
@@ -35,13 +35,13 @@ void TaskPlan::add(const TaskStart& start) {
     nodes_.push_back({.id = start.id,
                       .creator = find(start.creator),
                       .process = find(start.process),
-                      .stand_in = static_cast<Index>(nodes_.size()),
+                      .canonical = static_cast<Index>(nodes_.size()),
                       .folded = start.folded,
                       .shape = hash_of(start.kind, start.clone_flags, start.comm, start.kernel_thread),
                       .name = hash_of(start.comm),
                       .start = start.time,
                       .is_existing = start.kind == TaskKind::existing});
-    lasting_.push_back({start.id, start.pid, start.tid, start.born});
+    long_lived_.push_back({start.id, start.pid, start.tid, start.born});
 }
 
 void TaskPlan::add(const JournalPage& page, std::uint64_t stored_size) {
@@ -71,29 +71,29 @@ void TaskPlan::add(const JournalPage& page, std::uint64_t stored_size) {
         node.end = exit.time;
         node.has_exited = true;
     });
-    if (!page.exits.empty() && lasting_.size() > 2 * lasting_after_sifting_) {
-        sift_lasting();
+    if (!page.exits.empty() && long_lived_.size() > 2 * size_after_pruning_) {
+        prune_long_lived();
     }
 }
 
-void TaskPlan::sift_lasting() {
-    std::erase_if(lasting_, [this](const Lasting& task) {
+void TaskPlan::prune_long_lived() {
+    std::erase_if(long_lived_, [this](const LongLived& task) {
         const Node& node = nodes_[find(task.id)];
         return node.has_exited && !node.is_existing;
     });
-    lasting_after_sifting_ = lasting_.size();
+    size_after_pruning_ = long_lived_.size();
 }
 
 std::vector<std::vector<TaskPlan::Index>> TaskPlan::foldable_by_depth(const WindowPlan& windows) const {
     std::vector<bool> must_stay(nodes_.size());
     for (auto index = static_cast<Index>(nodes_.size()); index-- > 0;) {
         const Node& node = nodes_[index];
-        const bool was_brief = node.folded != 0 || node.end < node.start + longest_life_folded;
+        const bool was_brief = node.folded != 0 || node.end < node.start + max_folded_lifetime;
         if (must_stay[index] || !node.has_exited || node.is_existing || node.last_use == still_in_use ||
-            !was_brief || !windows.is_past_first_tier(node.end)) {
-            for (const Index kin : {index, node.creator, node.process}) {
-                if (kin != none) {
-                    must_stay[kin] = true;
+            !was_brief || !windows.is_coarse_at(node.end)) {
+            for (const Index relative : {index, node.creator, node.process}) {
+                if (relative != none) {
+                    must_stay[relative] = true;
                 }
             }
         }
@@ -113,35 +113,35 @@ std::vector<std::vector<TaskPlan::Index>> TaskPlan::foldable_by_depth(const Wind
 
 void TaskPlan::fold_siblings(std::vector<Index>& tasks) {
     // By the hour, so that a count is dropped along with the samples of its tasks.
-    const auto likeness = [this](Index index) {
+    const auto sibling_key = [this](Index index) {
         const Node& node = nodes_[index];
-        return std::tuple(stand_in(node.creator), stand_in(node.process), node.shape, node.name,
+        return std::tuple(canonical(node.creator), canonical(node.process), node.shape, node.name,
                           node.start / hour);
     };
-    std::ranges::stable_sort(tasks, {}, likeness);
+    std::ranges::stable_sort(tasks, {}, sibling_key);
     for (auto first = tasks.begin(); first != tasks.end();) {
-        const auto last = std::find_if(first, tasks.end(),
-                                       [&](Index index) { return likeness(index) != likeness(*first); });
+        const auto last = std::find_if(
+            first, tasks.end(), [&](Index index) { return sibling_key(index) != sibling_key(*first); });
         const std::span<const Index> siblings(std::exchange(first, last), last);
         std::uint32_t count = 0;
         for (const Index index : siblings) {
             count += std::max(nodes_[index].folded, 1U);
         }
         Node& node = nodes_[siblings.front()];
-        // A thread's pid would stand for all the processes that its own was folded with.
-        if (count < least_siblings_folded && !is_folded(node.process)) {
+        // Threads of a folded process are folded however few they are, since their pid now means nothing.
+        if (count < min_folded_siblings && !is_folded(node.process)) {
             continue;
         }
         node.folded = count;
         for (const Index index : siblings) {
-            nodes_[index].stand_in = siblings.front();
+            nodes_[index].canonical = siblings.front();
             node.end = std::max(node.end, nodes_[index].end);
         }
     }
 }
 
 void TaskPlan::fold(const WindowPlan& windows, const RememberedTasks& remembered) {
-    sift_lasting();
+    prune_long_lived();
     for (const TaskId task : remembered.ids) {
         use(task, still_in_use);
     }
@@ -149,19 +149,19 @@ void TaskPlan::fold(const WindowPlan& windows, const RememberedTasks& remembered
         fold_siblings(tasks);
     }
     for (const Node& node : nodes_) {
-        note_use(nodes_[node.stand_in].last_use,
+        note_use(nodes_[node.canonical].last_use,
                  node.has_exited ? windows.rank_at(node.end) : windows.last_rank());
     }
 }
 
-TaskId TaskPlan::stand_in(TaskId task) const {
+TaskId TaskPlan::canonical(TaskId task) const {
     const Node* node = node_of(task);
-    return node == nullptr ? task : nodes_[node->stand_in].id;
+    return node == nullptr ? task : nodes_[node->canonical].id;
 }
 
 void TaskPlan::use(TaskId task, WindowRank rank) {
     if (const Node* node = node_of(task)) {
-        note_use(nodes_[node->stand_in].last_use, rank);
+        note_use(nodes_[node->canonical].last_use, rank);
     }
 }
 
@@ -169,7 +169,7 @@ void TaskPlan::pass_uses_to_ancestors() {
     for (const Node& node : std::views::reverse(nodes_)) {
         for (const Index ancestor : {node.creator, node.process}) {
             if (ancestor != none) {
-                note_use(nodes_[stand_in(ancestor)].last_use, node.last_use);
+                note_use(nodes_[canonical(ancestor)].last_use, node.last_use);
             }
         }
     }
@@ -188,8 +188,8 @@ void TaskPlan::add_costs(CostByWindow& costs) const {
 
 void TaskPlan::rewrite(TaskStart& start) const {
     const Node* node = node_of(start.id);
-    start.creator = stand_in(start.creator);
-    start.process = stand_in(start.process);
+    start.creator = canonical(start.creator);
+    start.process = canonical(start.process);
     if (node != nullptr && node->folded != 0) {
         start.folded = node->folded;
         start.pid = node->process == none || is_folded(node->process) ? 0 : start.pid;
@@ -199,24 +199,24 @@ void TaskPlan::rewrite(TaskStart& start) const {
     }
 }
 
-std::uint64_t TaskPlan::rewrite(JournalPage& page, const WindowPlan& windows, WindowRank horizon) const {
-    // One that was folded into another has no use of its own.
-    const auto goes = [&](const Node* node) { return node != nullptr && node->last_use < horizon; };
+std::uint64_t TaskPlan::rewrite(JournalPage& page, const WindowPlan& windows, WindowRank first_kept) const {
+    // A node that was folded into another has no last use, so it is dropped too.
+    const auto is_dropped = [&](const Node* node) { return node != nullptr && node->last_use < first_kept; };
     const auto is_outdated = [&](const auto& entry, Nanoseconds Node::* last) {
         const Node* node = node_of(entry.task);
-        return goes(node) ||
-               (node != nullptr && entry.time < node->*last && windows.rank_at(entry.time) < horizon);
+        return is_dropped(node) ||
+               (node != nullptr && entry.time < node->*last && windows.rank_at(entry.time) < first_kept);
     };
     std::uint64_t dropped = 0;
     std::erase_if(page.starts, [&](const TaskStart& start) {
         const Node* node = node_of(start.id);
-        dropped += node != nullptr && goes(&nodes_[node->stand_in]) ? std::max(start.folded, 1U) : 0;
-        return goes(node);
+        dropped += node != nullptr && is_dropped(&nodes_[node->canonical]) ? std::max(start.folded, 1U) : 0;
+        return is_dropped(node);
     });
     std::erase_if(page.execs, [&](const TaskExec& exec) { return is_outdated(exec, &Node::last_exec); });
     std::erase_if(page.renames,
                   [&](const TaskRename& change) { return is_outdated(change, &Node::last_rename); });
-    std::erase_if(page.exits, [&](const TaskExit& exit) { return goes(node_of(exit.task)); });
+    std::erase_if(page.exits, [&](const TaskExit& exit) { return is_dropped(node_of(exit.task)); });
 
     std::ranges::for_each(page.starts, [this](TaskStart& start) { rewrite(start); });
     for (TaskExec& exec : page.execs) {

@@ -5,7 +5,7 @@
 namespace op {
 namespace {
 
-/// 0 in the first tier.
+/// 0 for a window that is too young to be merged.
 Nanoseconds length_at_age(Nanoseconds age, const Coarsening& ages) {
     if (ages.hours_from != 0 && age >= ages.hours_from) {
         return hour;
@@ -14,7 +14,7 @@ Nanoseconds length_at_age(Nanoseconds age, const Coarsening& ages) {
 }
 
 /// Windows are merged within one minute or hour of the wall clock, and never across a pause in sampling or a
-/// step of that clock, so that a merged one still tells the truth about its time.
+/// step of that clock, so that a merged window's times stay correct.
 bool can_merge(const Window& earlier, const Window& later, Nanoseconds length) {
     const Nanoseconds expected = earlier.start_wall_time + earlier.length;
     const Nanoseconds step =
@@ -42,7 +42,7 @@ bool WindowPlan::add(const Window& window, Nanoseconds age, const RetentionOptio
     return true;
 }
 
-WindowRank WindowPlan::take_ranks_from(WindowRank first) {
+WindowRank WindowPlan::assign_ranks(WindowRank first) {
     first_rank_ = first;
     return first + static_cast<WindowRank>(windows_.size());
 }

@@ -8,17 +8,17 @@
 namespace op {
 
 struct PlannedWindow : Window {
-    Nanoseconds age = 0;  ///< Of its end.
+    Nanoseconds age = 0;  ///< Measured from its end.
     bool is_coarse = false;
 };
 
 class WindowPlan {
 public:
-    /// In the order of their writing. False if it was merged into the one before.
+    /// Add them in the order written. False if it was merged into the one before.
     bool add(const Window& window, Nanoseconds age, const RetentionOptions& options);
 
     /// Call it once all have been added. Returns the rank that follows its last.
-    WindowRank take_ranks_from(WindowRank first);
+    WindowRank assign_ranks(WindowRank first);
 
     [[nodiscard]] const std::vector<PlannedWindow>& windows() const { return windows_; }
     [[nodiscard]] WindowRank first_rank() const { return first_rank_; }
@@ -29,8 +29,8 @@ public:
     /// Null unless a coarse window contains that time.
     [[nodiscard]] const PlannedWindow* coarse_window_at(Nanoseconds time) const;
 
-    /// Whether the first tier begins after that time.
-    [[nodiscard]] bool is_past_first_tier(Nanoseconds time) const { return time < coarse_until_; }
+    /// Whether that time is old enough for its windows to be merged.
+    [[nodiscard]] bool is_coarse_at(Nanoseconds time) const { return time < coarse_until_; }
 
 private:
     [[nodiscard]] std::size_t count_started_by(Nanoseconds time) const;

@@ -11,26 +11,26 @@ namespace op {
 namespace {
 
 constexpr const char* log_name = "oprofiled.log";
-constexpr const char* older_name = "oprofiled.log.1";
+constexpr const char* rotated_name = "oprofiled.log.1";
 constexpr int log_flags = O_WRONLY | O_CREAT | O_APPEND;
 
 }  // namespace
 
 DaemonLog::DaemonLog(Directory sessions, std::uint64_t max_size)
     : sessions_(std::move(sessions)),
-      most_size_(max_size / 64),
+      max_size_(max_size / 64),
       file_(sessions_.open_file(log_name, log_flags)) {}
 
 void DaemonLog::rotate_if_full() {
-    if (most_size_ == 0 || stamp_of(fd()).value_or(FileStamp{}).size <= most_size_) {
+    if (max_size_ == 0 || stamp_of(fd()).value_or(FileStamp{}).size <= max_size_) {
         return;
     }
-    // This fails if someone has moved or removed it, and then too a new one is wanted.
-    renameat(sessions_.fd(), log_name, sessions_.fd(), older_name);
+    // This fails if someone has moved or removed the log. A new one is needed then too.
+    renameat(sessions_.fd(), log_name, sessions_.fd(), rotated_name);
     try {
         file_ = sessions_.open_file(log_name, log_flags);
     } catch (const Error&) {
-        return;  // The old one serves until the next try.
+        return;  // Keep the old file until the next try.
     }
     dup2(fd(), STDOUT_FILENO);
     dup2(fd(), STDERR_FILENO);

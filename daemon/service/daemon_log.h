@@ -7,17 +7,17 @@ namespace op {
 
 class DaemonLog {
 public:
-    /// It takes a small share of `max_size`, unless that is 0.
+    /// The log is rotated at 1/64 of the session's `max_size`, or never if that is 0.
     DaemonLog(Directory sessions, std::uint64_t max_size);
 
     [[nodiscard]] int fd() const { return file_.get(); }
 
-    /// If it has outgrown its share: renames it, in place of the one before, and begins another.
+    /// A full log replaces oprofiled.log.1, and a new one is opened.
     void rotate_if_full();
 
 private:
     Directory sessions_;
-    std::uint64_t most_size_;
+    std::uint64_t max_size_;
     UniqueFd file_;
 };
 

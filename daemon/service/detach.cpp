@@ -11,7 +11,7 @@
 
 namespace op {
 
-Detachment::Detachment() {
+Daemonizer::Daemonizer() {
     // A pipe or a lock of the caller's must not stay open for as long as the daemon lives.
     closefrom(STDERR_FILENO + 1);
     std::array<int, 2> ends{};
@@ -37,9 +37,9 @@ Detachment::Detachment() {
     _exit(1);
 }
 
-void Detachment::complete(int log) {
-    const UniqueFd nothing{open("/dev/null", O_RDONLY | O_CLOEXEC)};
-    dup2(nothing.get(), STDIN_FILENO);
+void Daemonizer::complete(int log) {
+    const UniqueFd dev_null{open("/dev/null", O_RDONLY | O_CLOEXEC)};
+    dup2(dev_null.get(), STDIN_FILENO);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     std::ignore = chdir("/");

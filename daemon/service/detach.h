@@ -5,13 +5,13 @@
 
 namespace op {
 
-class Detachment {
+class Daemonizer {
 public:
     /// Forks. Only the child returns: the parent waits, and exits with 0 at complete() or with 1 if the
     /// child ends first. Until then the child still writes to the caller's standard error.
-    Detachment();
+    Daemonizer();
 
-    /// Sends all further output to `log`, and lets the parent go.
+    /// Sends all further output to `log`, and lets the parent exit.
     void complete(int log);
 
 private:

@@ -1,6 +1,6 @@
 #include "daemon/service/service.h"
 
-#include "daemon/foreground/closing_report.h"
+#include "daemon/foreground/summary.h"
 #include "daemon/lossless/stale_cgroups.h"
 #include "daemon/lossless/watchdog_link.h"
 #include "daemon/output/control_socket.h"
@@ -9,8 +9,8 @@
 #include "daemon/process/signals.h"
 #include "daemon/recorder/recorder_loop.h"
 #include "daemon/service/daemon_log.h"
+#include "daemon/service/daemon_recorder.h"
 #include "daemon/service/detach.h"
-#include "daemon/service/lasting_recorder.h"
 #include "daemon/service/service_manager.h"
 #include "libop/base/text.h"
 
@@ -26,10 +26,10 @@ class Service {
 public:
     explicit Service(const ServiceOptions& options)
         : settings_(options.settings),
-          folder_(settings_.session_dir, settings_.group, false),
-          recorder_(settings_, folder_),
-          control_(folder_.folder()) {
-        if (folder_.lock().was_stale()) {
+          session_dir_(settings_.session_dir, settings_.group, false),
+          recorder_(settings_, session_dir_),
+          control_(session_dir_.folder()) {
+        if (session_dir_.lock().was_stale()) {
             notice("removed a stale lock, left by a recorder that was killed");
         }
         recorder_.driver().print_notices();
@@ -37,7 +37,7 @@ public:
     }
 
     [[nodiscard]] int open_log() {
-        return log_.emplace(folder_.sessions(), settings_.recorder.retention.max_size).fd();
+        return log_.emplace(session_dir_.sessions(), settings_.recorder.retention.max_size).fd();
     }
 
     void run() {
@@ -48,7 +48,7 @@ public:
 
 private:
     std::optional<WakeOn> step() {
-        if (folder_.lock().was_removed()) {  // opcontrol could never find this daemon again.
+        if (session_dir_.lock().was_removed()) {  // opcontrol could never find this daemon again.
             log_line("the lock file has been removed");
             recorder_.finish();
             return std::nullopt;
@@ -61,23 +61,23 @@ private:
             log_->rotate_if_full();
         }
         if (const std::optional<Signal> signal = signals_.take()) {
-            obey_signal(signal->number);
+            handle_signal(signal->number);
         }
         if (!done_) {
-            control_.serve([this](const ControlRequest& request) { return answer(request); });
+            control_.serve([this](const ControlRequest& request) { return handle_request(request); });
         }
         return done_ ? std::nullopt : std::optional(WakeOn{signals_.fd(), control_.fd()});
     }
 
-    std::string answer(const ControlRequest& request) {
+    std::string handle_request(const ControlRequest& request) {
         if (!request.may_control && request.verb != verb::status && request.verb != verb::settings) {
             throw Error("only root and the daemon's own user can control it",
                         "Its group may read the sessions and use --status. For anything else, use sudo.");
         }
-        return obey(request);
+        return execute(request);
     }
 
-    std::string obey(const ControlRequest& request) {
+    std::string execute(const ControlRequest& request) {
         if (request.verb == verb::status) {
             return status();
         }
@@ -92,10 +92,10 @@ private:
             recorder_.dump();
             return_free_memory();
         } else if (request.verb == verb::reset) {
-            recorder_.change_session([this] { folder_.discard_current(); });
+            recorder_.change_session([this] { session_dir_.discard_current(); });
         } else if (request.verb == verb::save) {
-            folder_.check_save_name(request.argument);
-            recorder_.change_session([&] { folder_.save_current(request.argument); });
+            session_dir_.check_save_name(request.argument);
+            recorder_.change_session([&] { session_dir_.save_current(request.argument); });
         } else if (request.verb == verb::shutdown) {
             done_ = true;
             recorder_.finish();
@@ -106,20 +106,20 @@ private:
         return {};
     }
 
-    /// The allocator would keep for good what one storm of tasks made it take.
+    /// Otherwise malloc keeps the peak memory of a burst of tasks for ever.
     void return_free_memory() {
         malloc_trim(0);
         next_trim_ = monotonic_now() + 10 * second;
     }
 
-    void obey_signal(int number) {
+    void handle_signal(int number) {
         try {
             if (number == SIGHUP) {  // Someone has moved or removed `current`.
                 recorder_.change_session([] {});
             } else if (number == SIGUSR1 || number == SIGUSR2) {
-                obey({number == SIGUSR1 ? verb::start : verb::stop});
+                execute({number == SIGUSR1 ? verb::start : verb::stop});
             } else {
-                obey({verb::shutdown});
+                execute({verb::shutdown});
             }
         } catch (const Error& error) {
             log_line(error.what());
@@ -154,8 +154,8 @@ private:
 
     SignalQueue signals_{SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
     Settings settings_;
-    SessionDir folder_;
-    LastingRecorder recorder_;
+    SessionDir session_dir_;
+    DaemonRecorder recorder_;
     ControlServer control_;
     std::optional<DaemonLog> log_;
     Nanoseconds next_trim_ = 0;
@@ -166,20 +166,20 @@ private:
 }  // namespace
 
 int run_service(const ServiceOptions& options) {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     if (options.settings.recorder.capture.is_lossless()) {
         require_pausable(options.settings.cgroup.empty() ? Scope::machine : Scope::cgroup);
     }
     clear_stale_cgroups();
-    std::optional<Detachment> detachment;
+    std::optional<Daemonizer> daemonizer;
     if (!options.foreground) {
-        detachment.emplace();
+        daemonizer.emplace();
     }
     Service service(options);
-    if (detachment) {
-        detachment->complete(service.open_log());
+    if (daemonizer) {
+        daemonizer->complete(service.open_log());
     } else {
-        tell_service_manager_ready();
+        notify_service_manager();
     }
     service.run();
     return 0;

@@ -1,4 +1,4 @@
-// oprofiled's work: the recorder run in the background, steered by opcontrol and by signals.
+// oprofiled's work: the recorder run in the background, controlled by opcontrol and by signals.
 #pragma once
 
 #include "daemon/settings/settings.h"
@@ -21,7 +21,7 @@ inline constexpr const char* settings = "settings";
 
 struct ServiceOptions {
     Settings settings;
-    bool start = false;  ///< Sample at once, rather than wait to be told.
+    bool start = false;  ///< Sample at once, rather than wait for a start request.
     bool foreground = false;
 };
 

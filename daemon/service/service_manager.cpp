@@ -13,7 +13,7 @@
 
 namespace op {
 
-void tell_service_manager_ready() {
+void notify_service_manager() {
     const char* variable = std::getenv("NOTIFY_SOCKET");
     if (variable == nullptr || *variable == '\0') {
         return;

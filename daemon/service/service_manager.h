@@ -4,6 +4,6 @@
 namespace op {
 
 /// Does nothing unless NOTIFY_SOCKET is set.
-void tell_service_manager_ready();
+void notify_service_manager();
 
 }  // namespace op

@@ -1,4 +1,4 @@
-// The syntax of daemonrc. A shell once read it, and people edit it, but nothing in it is expanded or run.
+// The syntax of daemonrc. OProfile ran it as a shell script and people edit it, but here nothing is expanded.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@ namespace op {
 void read_assignments(std::string_view bytes, const std::string& file_name,
                       const std::function<void(const std::string& key, const std::string& value)>& apply);
 
-/// Makes `bytes`, a file that reads without error, say what `wanted` says. Its comments and order stay, as do
+/// Updates `bytes`, a valid file, to have the assignments in `wanted`. Its comments and order stay, as do
 /// the lines whose value does not change.
 [[nodiscard]] std::string update_assignments(std::string_view bytes, std::string_view wanted);
 

@@ -9,18 +9,16 @@ namespace op {
 /// While one exists, other opcontrol commands of the same user wait.
 class SettingsStore {
 public:
-    /// Creates the folder only if `will_write`.
+    /// Creates the directory only if `will_write`.
     explicit SettingsStore(bool will_write);
 
     [[nodiscard]] Settings in_force() const;
     [[nodiscard]] std::optional<Settings> deferred() const;
 
-    /// For settings that do not load: the session directory that daemonrc's other lines give. Nothing if the
-    /// line that is meant to give it is itself at fault.
+    /// For a daemonrc with a bad line: the session directory that it names. Nothing if that is the bad line.
     [[nodiscard]] std::optional<std::string> salvage_session_dir() const;
 
-    /// Throws if this machine cannot sample as `settings` say, naming the line of a stored event that is at
-    /// fault.
+    /// Throws if this machine cannot sample as `settings` say, naming the line of any stored event at fault.
     void check(const Settings& settings) const;
 
     /// Drops any that were deferred.

@@ -14,7 +14,7 @@ namespace {
 using Words = std::vector<std::uint64_t>;
 
 constexpr RuntimeAddress sampled{0xffffffff81000010};
-constexpr PerfStackLayout layout{.window = 32, .has_kernel_frames = true, .most_kernel_frames = 4};
+constexpr PerfStackLayout layout{.window = 32, .has_kernel_frames = true, .max_kernel_frames = 4};
 
 std::string bytes_of(const Words& words) {
     return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint64_t)};

@@ -1,4 +1,4 @@
-#include "daemon/foreground/closing_report.h"
+#include "daemon/foreground/summary.h"
 
 #include "libop/base/tool.h"
 #include "libop/session/accounts.h"
@@ -15,15 +15,15 @@ std::string describe_pauses(const RecordingTotals& totals) {
                        accounts.pauses() == 1 ? "" : "s");
 }
 
-void report_closing(const RecordingTotals& totals, const std::vector<Warning>& announced,
-                    const std::string& session_dir, bool is_lossless) {
+void print_summary(const RecordingTotals& totals, const std::vector<Warning>& announced,
+                   const std::string& session_dir, bool is_lossless) {
     std::fputs("Profiling done.\n", stderr);
     for (const Warning& warning : totals.warnings) {
         if (std::ranges::find(announced, warning) == announced.end()) {
             notice("warning: " + warning.message);
         }
     }
-    // A failed write explains both of these, and is told of last.
+    // A failed write would explain the next three warnings, and the caller reports it.
     const bool could_write = totals.write_error.empty();
     if (could_write && totals.unstored_samples != 0) {
         notice(fmt::format("warning: {} samples were not stored: {}", totals.unstored_samples,

@@ -1,4 +1,5 @@
-// What a recorder and its watchdog share. Either may be stopped or killed at any point, so it has no lock.
+// The memory shared by a recorder and its watchdog. Either may be stopped or killed at any point, so it has
+// no lock.
 #pragma once
 
 #include "libop/base/clock.h"
@@ -8,12 +9,12 @@
 
 namespace op {
 
-/// The watchdog is the recorder's own program under this name. Its one argument is the recorder's folder in
-/// /proc, and it has these descriptors and no others of the recorder's.
+/// The watchdog is the recorder's own program under this name. Its one argument is the recorder's directory
+/// in /proc, and it inherits only the fds below.
 inline constexpr const char* watchdog_name = "opkin-watchdog";
-inline constexpr int watchdog_channel_fd =
-    3;  ///< A byte says to look at the board. It ends with the recorder.
-inline constexpr int watchdog_board_fd = 4;
+/// A byte on this socket wakes the watchdog. End of file means that the recorder has gone.
+inline constexpr int watchdog_channel_fd = 3;
+inline constexpr int watchdog_state_fd = 4;
 inline constexpr int watchdog_cgroup_fd = 5;
 
 /// A stopwatch that one process runs and another reads.
@@ -32,20 +33,20 @@ public:
     }
 
 private:
-    /// The total; or while it runs, the total less the time, which is negative as the clock began earlier.
+    /// When stopped, the total. When running, the total minus the start time, which is always negative.
     std::atomic<std::int64_t> word_ = 0;
 };
 
-struct WatchdogBoard {
-    static constexpr Nanoseconds at_once = 0;
+struct WatchdogState {
+    static constexpr Nanoseconds immediately = 0;
     static constexpr Nanoseconds never = UINT64_MAX;
 
     // From the recorder.
     std::atomic<Nanoseconds> pause_at = never;  ///< The tasks are frozen whenever this has passed.
-    std::atomic<bool> closing = false;          ///< The recorder will tidy up for itself.
+    std::atomic<bool> closing = false;          ///< The recorder will remove its own cgroup.
 
     // From the watchdog.
-    std::atomic<bool> attending = false;  ///< It has seen `pause_at` pass, and has not yet undone that.
+    std::atomic<bool> pausing = false;  ///< It saw `pause_at` pass, and has not yet resumed.
     std::atomic<std::uint64_t> pauses = 0;
     PauseClock paused;
 };

@@ -1,17 +1,17 @@
-#include "daemon/service/lasting_recorder.h"
+#include "daemon/service/daemon_recorder.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 
 namespace op {
 
-LastingRecorder::LastingRecorder(const Settings& settings, const SessionDir& folder)
-    : settings_(&settings), folder_(&folder) {
+DaemonRecorder::DaemonRecorder(const Settings& settings, const SessionDir& session_dir)
+    : settings_(&settings), session_dir_(&session_dir) {
     open_recorder();
     open_session();
 }
 
-void LastingRecorder::open_recorder() {
+void DaemonRecorder::open_recorder() {
     recorder_.reset();
     Target target;
     if (!settings_->cgroup.empty()) {
@@ -21,36 +21,35 @@ void LastingRecorder::open_recorder() {
                   .cgroup_fd = cgroup_.fd.get(),
                   .cgroup_name = cgroup_.name};
     }
-    recorder_ = std::make_unique<Recorder>(settings_->recorder, target, Destination(*folder_));
+    recorder_ = std::make_unique<Recorder>(settings_->recorder, target, Destination(*session_dir_));
     driver_ = recorder_->driver();
 }
 
-void LastingRecorder::open_session(const std::vector<Warning>& warnings) {
+void DaemonRecorder::open_session(const std::vector<Warning>& warnings) {
     recorder_->begin_recording();
     recorder_->open_session(warnings);
     recorder_->set_sampling(sampling_);
     problem_.clear();
 }
 
-void LastingRecorder::close_session() {
-    // A full disk must not stand in the way of a reset.
+void DaemonRecorder::close_session() {
+    // Only a notice, so that --reset works on a full disk.
     if (const std::string error = end_recording(); !error.empty()) {
         notice(error);
     }
 }
 
-std::string LastingRecorder::end_recording() {
+std::string DaemonRecorder::end_recording() {
     if (!recorder_ || !recorder_->has_session()) {
         return {};
     }
     const RecordingTotals totals = recorder_->end_recording();
-    unstored_earlier_ += totals.unstored_samples;
+    earlier_unstored_samples_ += totals.unstored_samples;
     return totals.write_error;
 }
 
-bool LastingRecorder::cgroup_was_replaced() const {
-    // A cgroup that has been removed has no files. Finding one by name costs more than the rest of an idle
-    // second.
+bool DaemonRecorder::cgroup_was_replaced() const {
+    // A removed cgroup has no files. Test that first: a lookup by name would be most of the idle cost.
     if (!cgroup_.fd || faccessat(cgroup_.fd.get(), "cgroup.procs", F_OK, 0) == 0) {
         return false;
     }
@@ -64,7 +63,7 @@ bool LastingRecorder::cgroup_was_replaced() const {
     }
 }
 
-void LastingRecorder::repair() {
+void DaemonRecorder::repair() {
     std::vector<Warning> warnings;
     if (cgroup_was_replaced()) {
         warnings.push_back(
@@ -84,12 +83,12 @@ void LastingRecorder::repair() {
     open_session(warnings);
 }
 
-void LastingRecorder::work() {
+void DaemonRecorder::work() {
     if (recorder_) {
         recorder_->work();
     }
     // Without the lock, the directory may be another recorder's by now.
-    if (monotonic_now() < next_check_ || folder_->lock().was_removed()) {
+    if (monotonic_now() < next_check_ || session_dir_->lock().was_removed()) {
         return;
     }
     try {
@@ -101,7 +100,7 @@ void LastingRecorder::work() {
     }
 }
 
-void LastingRecorder::set_sampling(bool on) {
+void DaemonRecorder::set_sampling(bool on) {
     if (on) {
         repair();
     }
@@ -111,7 +110,7 @@ void LastingRecorder::set_sampling(bool on) {
     sampling_ = on;
 }
 
-void LastingRecorder::dump() {
+void DaemonRecorder::dump() {
     repair();
     recorder_->dump();
     if (!problem().empty()) {
@@ -120,30 +119,30 @@ void LastingRecorder::dump() {
     }
 }
 
-void LastingRecorder::change_session(const std::function<void()>& move) {
-    const auto carry_on = [this] { recorder_ ? open_session() : repair(); };
+void DaemonRecorder::change_session(const std::function<void()>& move) {
+    const auto reopen = [this] { recorder_ ? open_session() : repair(); };
     close_session();
     try {
         move();
     } catch (const Error&) {
-        carry_on();
+        reopen();
         throw;
     }
-    carry_on();
+    reopen();
 }
 
-void LastingRecorder::finish() {
+void DaemonRecorder::finish() {
     set_sampling(false);
     if (const std::string error = end_recording(); !error.empty()) {
         throw Error(error, "The daemon has ended. What could not be stored is counted as lost.");
     }
 }
 
-std::uint64_t LastingRecorder::unstored_samples() const {
-    return unstored_earlier_ + (recorder_ ? recorder_->unstored_samples() : 0);
+std::uint64_t DaemonRecorder::unstored_samples() const {
+    return earlier_unstored_samples_ + (recorder_ ? recorder_->unstored_samples() : 0);
 }
 
-std::string LastingRecorder::problem() const {
+std::string DaemonRecorder::problem() const {
     return problem_.empty() && recorder_ ? recorder_->write_error() : problem_;
 }
 

@@ -1,4 +1,4 @@
-#include "daemon/lossless/ring_room.h"
+#include "daemon/lossless/ring_capacity.h"
 
 #include "daemon/host/online_cpus.h"
 #include "libop/base/quantity.h"
@@ -12,12 +12,12 @@ namespace {
 std::uint64_t peak_rate(const PlannedEvent& event) {
     constexpr std::uint64_t fastest_counter = 5 * second;
     constexpr std::uint64_t fastest_software_event = 500'000;
-    constexpr std::uint64_t most_interrupts = 100'000;
+    constexpr std::uint64_t max_interrupt_rate = 100'000;
     if (event.frequency != 0) {
         return event.frequency;
     }
     if (event.is_clock() || event.type.needs_pmu()) {
-        return std::min(most_interrupts,
+        return std::min(max_interrupt_rate,
                         (event.is_clock() ? second : fastest_counter) / event.info.count + 1);
     }
     return fastest_software_event / event.info.count + 1;
@@ -48,8 +48,8 @@ LosslessRings LosslessRings::of(std::span<const PlannedEvent> events, std::uint3
             within(4 * mebibyte, 128 * mebibyte, cpus)};
 }
 
-RingRoom RingRoom::of(std::span<const PlannedEvent> events, std::uint32_t stack_window,
-                      std::size_t ring_size) {
+RingCapacity RingCapacity::of(std::span<const PlannedEvent> events, std::uint32_t stack_window,
+                              std::size_t ring_size) {
     return {ring_size * events.size() * online_cpus().size(),
             ring_size * second / bytes_per_second(events, stack_window)};
 }

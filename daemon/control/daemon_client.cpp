@@ -1,4 +1,4 @@
-#include "daemon/control/daemon_link.h"
+#include "daemon/control/daemon_client.h"
 
 #include "daemon/output/session_dir.h"
 #include "daemon/process/child_process.h"
@@ -17,7 +17,7 @@ namespace op {
 namespace {
 
 constexpr auto poll_interval = std::chrono::milliseconds(10);
-constexpr Nanoseconds patience = 15 * second;
+constexpr Nanoseconds reply_timeout = 15 * second;
 
 bool is_other_program(int pid) {
     const std::string name = read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
@@ -26,7 +26,7 @@ bool is_other_program(int pid) {
 
 }  // namespace
 
-std::string program_beside(const std::string& name) {
+std::string sibling_program(const std::string& name) {
     const std::string self = read_link("/proc/self/exe").value_or("");
     return self.substr(0, self.size() - base_name(self).size()) + name;
 }
@@ -34,10 +34,10 @@ std::string program_beside(const std::string& name) {
 DaemonGone::DaemonGone(const std::string& session_dir)
     : Error("the daemon has ended", fmt::format("See samples/oprofiled.log in {}.", session_dir)) {}
 
-DaemonLink::DaemonLink(Directory folder, int pid, std::optional<std::string> status)
-    : folder_(std::move(folder)), pid_(pid), status_(std::move(status)) {}
+DaemonClient::DaemonClient(Directory directory, int pid, std::optional<std::string> status)
+    : directory_(std::move(directory)), pid_(pid), status_(std::move(status)) {}
 
-const std::string& DaemonLink::status() const {
+const std::string& DaemonClient::status() const {
     if (!status_) {
         throw Error(fmt::format("the daemon, pid {}, has not answered for 15 seconds", pid_),
                     "It may be stopped, or stuck on a file system. 'opcontrol --shutdown' kills it.");
@@ -45,29 +45,31 @@ const std::string& DaemonLink::status() const {
     return *status_;
 }
 
-Settings DaemonLink::settings() const {
-    Settings settings = parse_settings(tell({verb::settings}), "the daemon's settings");
+Settings DaemonClient::settings() const {
+    Settings settings = parse_settings(send({verb::settings}), "the daemon's settings");
     settings.session_dir = session_dir();
     return settings;
 }
 
-std::optional<DaemonLink> DaemonLink::find(const std::string& session_dir) {
+std::optional<DaemonClient> DaemonClient::find(const std::string& session_dir) {
     if (access((session_dir + "/lock").c_str(), F_OK) != 0 && errno != EACCES) {
         return std::nullopt;
     }
-    Directory folder = Directory::open(session_dir);
-    const Nanoseconds deadline = monotonic_now() + 4 * patience;
-    for (std::optional<int> pid; (pid = RecorderLock::holder(folder));) {
+    Directory directory = Directory::open(session_dir);
+    const Nanoseconds deadline = monotonic_now() + 4 * reply_timeout;
+    for (std::optional<int> pid; (pid = RecorderLock::holder(directory));) {
         try {
-            if (const std::optional<std::string> status = ask_daemon(folder, {verb::status}, patience)) {
-                return DaemonLink(std::move(folder),
-                                  RecorderLock::holder(Directory::open(session_dir)).value_or(*pid), status);
+            if (const std::optional<std::string> status =
+                    ask_daemon(directory, {verb::status}, reply_timeout)) {
+                return DaemonClient(std::move(directory),
+                                    RecorderLock::holder(Directory::open(session_dir)).value_or(*pid),
+                                    status);
             }
         } catch (const Error& error) {
             if (error.error_number() == EAGAIN) {
-                return DaemonLink(std::move(folder), *pid, std::nullopt);
+                return DaemonClient(std::move(directory), *pid, std::nullopt);
             }
-            if (error.error_number() != ECONNRESET) {  // It was on its way out.
+            if (error.error_number() != ECONNRESET) {  // A reset means that it was exiting.
                 throw;
             }
         }
@@ -79,30 +81,30 @@ std::optional<DaemonLink> DaemonLink::find(const std::string& session_dir) {
     return std::nullopt;
 }
 
-std::optional<DaemonLink> DaemonLink::launch(const Settings& settings) {
+std::optional<DaemonClient> DaemonClient::launch(const Settings& settings) {
     Arguments command = daemon_arguments(settings);
-    command.insert(command.begin(), program_beside("oprofiled"));
+    command.insert(command.begin(), sibling_program("oprofiled"));
     std::ignore = std::fflush(stdout);
-    ChildProcess starter(command);
-    const int reason = starter.release();
-    starter.reap(true);
+    ChildProcess launcher(command);
+    const int reason = launcher.release();
+    launcher.reap(true);
     if (reason != 0) {
         throw os_error("cannot run " + command.front(), reason,
                        "Install opkin whole: oprofiled belongs beside opcontrol.");
     }
-    // Even if it failed: that may be because another opcontrol has just started one.
-    std::optional<DaemonLink> daemon = find(settings.session_dir);
-    if (!daemon && starter.exit_status() == 0) {
+    // Look even after a failure, which may mean that another opcontrol has just started a daemon.
+    std::optional<DaemonClient> daemon = find(settings.session_dir);
+    if (!daemon && launcher.exit_status() == 0) {
         throw DaemonGone(settings.session_dir);
     }
     return daemon;
 }
 
-std::string DaemonLink::tell(const ControlRequest& request) const {
+std::string DaemonClient::send(const ControlRequest& request) const {
     status();
-    constexpr Nanoseconds time_to_copy_images = 300 * second;
+    constexpr Nanoseconds image_copy_timeout = 300 * second;
     try {
-        if (std::optional<std::string> reply = ask_daemon(folder_, request, time_to_copy_images)) {
+        if (std::optional<std::string> reply = ask_daemon(directory_, request, image_copy_timeout)) {
             return std::move(*reply);
         }
     } catch (const Error& error) {
@@ -110,15 +112,15 @@ std::string DaemonLink::tell(const ControlRequest& request) const {
             throw;
         }
     }
-    throw DaemonGone(folder_.path());
+    throw DaemonGone(directory_.path());
 }
 
-void DaemonLink::shut_down() const {
-    // The pid in the lock means another process if the daemon is in another pid namespace.
-    const UniqueFd process = is_other_program(pid_) ? UniqueFd{} : open_pidfd(pid_);
-    const auto ends_in_time = [&] {
-        for (const Nanoseconds deadline = monotonic_now() + patience; monotonic_now() < deadline;) {
-            if (process ? !is_alive(process) : RecorderLock::holder(folder_) != pid_) {
+void DaemonClient::shut_down() const {
+    // If the daemon is in another pid namespace, the pid in its lock names some other process here.
+    const UniqueFd pidfd = is_other_program(pid_) ? UniqueFd{} : open_pidfd(pid_);
+    const auto exits_in_time = [&] {
+        for (const Nanoseconds deadline = monotonic_now() + reply_timeout; monotonic_now() < deadline;) {
+            if (pidfd ? !is_alive(pidfd) : RecorderLock::holder(directory_) != pid_) {
                 return true;
             }
             std::this_thread::sleep_for(poll_interval);
@@ -127,16 +129,16 @@ void DaemonLink::shut_down() const {
     };
     std::exception_ptr failure;
     try {
-        if (answers()) {
-            tell({verb::shutdown});
+        if (responds()) {
+            send({verb::shutdown});
         }
     } catch (const DaemonGone&) {
         throw;
     } catch (const Error&) {
         failure = std::current_exception();
     }
-    if (!answers() || !ends_in_time()) {
-        if (syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0) != 0 || !ends_in_time()) {
+    if (!responds() || !exits_in_time()) {
+        if (syscall(SYS_pidfd_send_signal, pidfd.get(), SIGKILL, nullptr, 0) != 0 || !exits_in_time()) {
             throw Error(fmt::format("the daemon, pid {}, does not end", pid_),
                         "It may be stuck on a file system.");
         }

@@ -1,6 +1,6 @@
-// The daemon's recorder, kept going for weeks while the things that it depends on come and go.
+// The daemon's recorder, which is reopened when its session, cgroup or interrupt source goes away.
 //
-// People remove the session to start afresh, and a service's cgroup is made anew at each restart. Either
+// People remove the session to start afresh, and a service's cgroup is recreated at each restart. Either
 // would otherwise leave a daemon that runs and records nothing.
 #pragma once
 
@@ -10,17 +10,17 @@
 
 namespace op {
 
-class LastingRecorder {
+class DaemonRecorder {
 public:
     /// Begins a recording in `current`, with sampling off. Throws if it cannot.
-    LastingRecorder(const Settings& settings, const SessionDir& folder);
+    DaemonRecorder(const Settings& settings, const SessionDir& session_dir);
 
     /// -1 while there is no recorder.
     [[nodiscard]] int ready_fd() const { return recorder_ ? recorder_->ready_fd() : -1; }
 
     [[nodiscard]] int poll_timeout() const { return recorder_ ? recorder_->poll_timeout() : 1000; }
 
-    /// Call it when ready_fd() is readable, or poll_timeout() has passed. Repairs what has broken.
+    /// As Recorder::work(), and reopens whatever has gone away.
     void work();
 
     void set_sampling(bool on);
@@ -29,7 +29,7 @@ public:
     /// Throws if samples are not reaching the disk.
     void dump();
 
-    /// Closes the recording, lets `move` take it away, and carries on in a new one whatever happens.
+    /// Closes the recording, calls `move` to rename or delete it, and opens a new one even if that throws.
     void change_session(const std::function<void()>& move);
     void finish();
 
@@ -38,7 +38,7 @@ public:
     /// Null while there is no recording.
     [[nodiscard]] const RecordingTotals* totals() const { return recorder_ ? recorder_->totals() : nullptr; }
 
-    /// Empty while all is well.
+    /// Why samples are not being stored. Empty if they are.
     [[nodiscard]] std::string problem() const;
     /// Since the daemon started.
     [[nodiscard]] std::uint64_t unstored_samples() const;
@@ -47,19 +47,19 @@ private:
     void open_recorder();
     void open_session(const std::vector<Warning>& warnings = {});
     void close_session();
-    /// Returns what failed to be written, if anything did.
+    /// Returns the write error, if there was one.
     std::string end_recording();
     [[nodiscard]] bool cgroup_was_replaced() const;
     void repair();
 
     const Settings* settings_;
-    const SessionDir* folder_;
+    const SessionDir* session_dir_;
     OpenCgroup cgroup_;
     std::unique_ptr<Recorder> recorder_;
     DriverInfo driver_;
     bool sampling_ = false;
     std::string problem_;
-    std::uint64_t unstored_earlier_ = 0;
+    std::uint64_t earlier_unstored_samples_ = 0;
     Nanoseconds next_check_ = 0;
 };
 

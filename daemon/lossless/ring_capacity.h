@@ -1,0 +1,26 @@
+// Ring sizes for --on-overflow=block, and how long the rings can be left unread.
+#pragma once
+
+#include "daemon/records/capture_options.h"
+
+#include <span>
+
+namespace op {
+
+/// Bytes for each CPU. Larger than usual, to last until a stall is noticed and the tasks are frozen.
+struct LosslessRings {
+    std::size_t samples = 0;
+    std::size_t changes = 0;
+
+    [[nodiscard]] static LosslessRings of(std::span<const PlannedEvent> events, std::uint32_t stack_window);
+};
+
+struct RingCapacity {
+    std::size_t total_size = 0;    ///< Of the sample rings of all events and CPUs.
+    Nanoseconds time_to_fill = 0;  ///< For one ring, at the highest likely sample rate.
+
+    [[nodiscard]] static RingCapacity of(std::span<const PlannedEvent> events, std::uint32_t stack_window,
+                                         std::size_t ring_size);
+};
+
+}  // namespace op
