@@ -63,7 +63,7 @@ private:
 
 }  // namespace
 
-void record_survivors(Recorder& recorder, const std::function<bool(int timeout)>& work) {
+void record_survivors(Recorder& recorder, Interruption& interruption) {
     std::vector<RunningProcess> survivors = recorder.running_processes();
     if (survivors.empty()) {
         return;

@@ -19,8 +19,8 @@ struct WakeOn {
     Nanoseconds timeout = minute;
 };
 
-/// Calls `step`, waits, and lets `recorder` work, until `step` returns nothing. `step` must not block, and is
-/// not told what ended the wait. `recorder` has Recorder's ready_fd(), poll_timeout() and work().
+/// Calls `step`, waits, and lets `recorder` work, until `step` returns nothing. `step` is not told what ended
+/// the wait, so it reads its fds without blocking. `recorder` has ready_fd(), poll_timeout() and work().
 template <class AnyRecorder>
 void run_recorder_loop(AnyRecorder& recorder, const std::function<std::optional<WakeOn>()>& step) {
     while (const std::optional<WakeOn> wake = step()) {
