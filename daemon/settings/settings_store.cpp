@@ -19,7 +19,7 @@ namespace {
 constexpr const char* in_force_name = "daemonrc";
 constexpr const char* deferred_name = "daemonrc_new";
 
-std::string home_folder() {
+std::string home_directory() {
     const char* home = std::getenv("HOME");
     if (home != nullptr && *home != '\0') {
         return home;
@@ -31,21 +31,21 @@ std::string home_folder() {
 }  // namespace
 
 SettingsStore::SettingsStore(bool will_write) {
-    const std::string path = home_folder() + "/.oprofile";
+    const std::string path = home_directory() + "/.oprofile";
     if (will_write || access(path.c_str(), F_OK) == 0) {
-        folder_ = Directory::create(path);
-        TEMP_FAILURE_RETRY(flock(folder_->fd(), LOCK_EX));
-        remove_drafts(*folder_);
+        directory_ = Directory::create(path);
+        TEMP_FAILURE_RETRY(flock(directory_->fd(), LOCK_EX));
+        remove_drafts(*directory_);
     }
 }
 
 std::optional<std::string> SettingsStore::read(const std::string& name) const {
-    if (!folder_ || !folder_->contains(name)) {
+    if (!directory_ || !directory_->contains(name)) {
         return std::nullopt;
     }
-    constexpr std::size_t most_size = std::size_t{1} << 20U;
-    const std::string path = folder_->path_of(name);
-    std::optional<std::string> text = read_file(path, most_size);
+    constexpr std::size_t max_size = std::size_t{1} << 20U;
+    const std::string path = directory_->path_of(name);
+    std::optional<std::string> text = read_file(path, max_size);
     if (!text) {
         const int reason = errno;
         throw os_error("cannot read " + path, reason,
@@ -56,7 +56,8 @@ std::optional<std::string> SettingsStore::read(const std::string& name) const {
 
 std::optional<Settings> SettingsStore::load(const std::string& name) const {
     const std::optional<std::string> text = read(name);
-    return folder_ && text ? std::optional(parse_settings(*text, folder_->path_of(name))) : std::nullopt;
+    return directory_ && text ? std::optional(parse_settings(*text, directory_->path_of(name)))
+                              : std::nullopt;
 }
 
 void SettingsStore::check(const Settings& settings) const {
@@ -65,8 +66,8 @@ void SettingsStore::check(const Settings& settings) const {
         std::ignore = plan_capture(capture, probe_counters());
     } catch (const Error&) {
         for (const char* name : {deferred_name, in_force_name}) {
-            if (const std::optional<std::string> text = read(name); folder_ && text) {
-                check_event_lines(*text, folder_->path_of(name), capture.events);
+            if (const std::optional<std::string> text = read(name); directory_ && text) {
+                check_event_lines(*text, directory_->path_of(name), capture.events);
             }
         }
         throw;
@@ -100,19 +101,19 @@ std::optional<std::string> SettingsStore::salvage_session_dir() const {
 }
 
 void SettingsStore::put_in_force(const Settings& settings) const {
-    if (folder_) {
+    if (directory_) {
         // A file that says the same already is left as its owner wrote it.
         if (load(in_force_name) != settings) {
-            folder_->replace_file(in_force_name, update_assignments(read(in_force_name).value_or(""),
-                                                                    format_settings(settings)));
+            directory_->replace_file(in_force_name, update_assignments(read(in_force_name).value_or(""),
+                                                                       format_settings(settings)));
         }
-        folder_->remove(deferred_name);
+        directory_->remove(deferred_name);
     }
 }
 
 void SettingsStore::defer(const Settings& settings) const {
-    if (folder_) {
-        folder_->replace_file(deferred_name, format_settings(settings));
+    if (directory_) {
+        directory_->replace_file(deferred_name, format_settings(settings));
     }
 }
 

@@ -29,7 +29,7 @@ private:
     [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
     [[nodiscard]] std::optional<Settings> load(const std::string& name) const;
 
-    std::optional<Directory> folder_;
+    std::optional<Directory> directory_;
 };
 
 }  // namespace op
