@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/process/signals.h"
+#include "libop/base/clock.h"
 #include "libop/stream/stream_writer.h"
 
 namespace op {

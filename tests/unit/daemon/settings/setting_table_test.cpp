@@ -128,7 +128,7 @@ class SettingTableTest : public CppUnit::TestFixture {
             std::string("Separate options: cpu|vmlinux file: none|Image filter: none|Call-graph depth: 4|"
                         "Buffer size: 1|Buffer watershed: 2|CPU buffer size: 3|Stack size: 8192 bytes|"
                         "Frequency: 99 Hz|Cgroup: /a|On overflow: block|Readable by group: adm|"
-                        "Images kept: up to 8 MiB each|Max size: 2G|Max age: 1d|"
+                        "Images kept: up to 8 MiB each|Max size: 2GiB|Max age: 1d|"
                         "Windows coarsen at: none,none|Command lines: recorded"),
             join(setting_lines(settings), "|"));
     }
