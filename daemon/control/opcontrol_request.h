@@ -1,9 +1,8 @@
 // opcontrol's command line: at most one action, and changes to the settings.
 #pragma once
 
-#include "daemon/settings/settings.h"
+#include "daemon/settings/setting_flags.h"
 
-#include <functional>
 #include <optional>
 
 namespace op {
@@ -25,21 +24,20 @@ enum class Action : std::uint8_t {
 
 struct OpcontrolRequest {
     Action action = Action::none;
-    bool has_stack_size = false;
     std::string save_name;
     std::optional<std::string> session_dir;  ///< A full path.
     std::vector<std::string> log_topics;
-    std::vector<std::function<void(Settings&)>> changes;
+    GivenSettings changes;  ///< Without --session-dir and --verbose.
 
     [[nodiscard]] bool starts() const { return action == Action::start || action == Action::start_daemon; }
 
-    /// Otherwise `session_dir` only says where the action is to happen.
+    /// If not, `session_dir` only says where the action is to happen.
     [[nodiscard]] bool stores_settings() const {
         return action == Action::none || starts() || action == Action::init;
     }
 };
 
-/// Nothing if it only asked for help or the version, which has been printed.
+/// Nothing if help or the version was printed.
 [[nodiscard]] std::optional<OpcontrolRequest> parse_opcontrol_request(const Arguments& arguments);
 
 }  // namespace op

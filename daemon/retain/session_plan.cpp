@@ -5,6 +5,8 @@
 #include "libop/images/disk_use.h"
 #include "libop/session/same_task.h"
 
+#include <tsl/robin_map.h>
+
 #include <ranges>
 
 namespace op {
@@ -13,7 +15,7 @@ namespace {
 const std::string pruned_samples = std::string(counter_group::pruned) + "samples";
 const std::string pruned_windows = std::string(counter_group::pruned) + "windows";
 
-/// Where a task was first described, which is the place that reports take its ancestors from.
+/// Links a task to its entry in the first recording that saw it, where reports look for its ancestors.
 struct Origin {
     TaskId again{};
     RecordingPlan* recording = nullptr;
@@ -23,27 +25,28 @@ struct Origin {
 std::map<std::uint32_t, std::vector<Origin>> find_origins(
     std::map<std::uint32_t, RecordingPlan>& recordings) {
     std::map<std::uint32_t, std::vector<Origin>> origins;
-    std::unordered_multimap<std::uint32_t, std::pair<RecordingPlan*, TaskPlan::Lasting>> by_tid;
+    tsl::robin_map<std::uint32_t, std::vector<std::pair<RecordingPlan*, TaskPlan::LongLived>>> by_tid;
     for (auto& [number, recording] : recordings) {
-        for (const TaskPlan::Lasting& task : recording.tasks.lasting()) {
+        for (const TaskPlan::LongLived& task : recording.tasks.long_lived()) {
             const auto is_the_same = [&, &ours = recording](const auto& entry) {
-                const auto& [theirs, known] = entry.second;
+                const auto& [theirs, known] = entry;
                 return theirs != &ours && theirs->start && ours.start &&
                        shares_pids(*theirs->start, *ours.start) && known.pid == task.pid &&
                        is_same_birth(known.born, task.born);
             };
-            const auto [first, last] = by_tid.equal_range(task.tid);
-            if (const auto found = std::find_if(first, last, is_the_same); found != last) {
-                origins[number].push_back({task.id, found->second.first, found->second.second.id});
+            auto& seen = by_tid[task.tid];
+            if (const auto found = std::find_if(seen.rbegin(), seen.rend(), is_the_same);
+                found != seen.rend()) {
+                origins[number].push_back({task.id, found->first, found->second.id});
             } else {
-                by_tid.emplace(task.tid, std::pair(&recording, task));
+                seen.emplace_back(&recording, task);
             }
         }
     }
     return origins;
 }
 
-/// Moves the rows that may take the whole of a coarse window as their time into a block of their own.
+/// Moves out the rows whose time span can be widened to the whole of the merged `window`.
 SampleBlock take_widened(SampleBlock& block, const Window& window, TablePlan& tables) {
     SampleBlock wide{block.image, block.event, window.start, window.length, {}, block.arcs};
     std::erase_if(block.rows, [&](const SampleRow& row) {
@@ -70,7 +73,7 @@ SessionPlan::SessionPlan(OldGeneration& old, const CompactionRequest& request)
         for (const FileLength& file : recording.end ? recording.end->files : std::vector<FileLength>{}) {
             old.expect(file, number);
         }
-        next = recording.windows.take_ranks_from(next);
+        next = recording.windows.assign_ranks(next);
         std::ranges::transform(recording.windows.windows(), std::back_inserter(ages_), &PlannedWindow::age);
     }
 }
@@ -108,8 +111,8 @@ void SessionPlan::add_window(const Block& block, Window& window) {
         }
         return;
     }
-    // The wall clock counts only up to the start of this recording, so that a step cannot age everything at
-    // once.
+    // The wall clock counts only up to the start of this recording, so that a jump in it cannot expire
+    // everything at once.
     const auto since = [](Nanoseconds then, Nanoseconds now) { return now - std::min(now, then); };
     const std::optional<Recording>& live = recordings_[request_->recording].start;
     const Nanoseconds age =
@@ -129,14 +132,18 @@ std::optional<Nanoseconds> SessionPlan::age_of(WindowRank rank) const {
     return rank <= ages_.size() ? std::optional(ages_[rank - 1]) : std::nullopt;
 }
 
+const RememberedTasks& SessionPlan::remembered_in(std::uint32_t recording) const {
+    static const RememberedTasks none;
+    return recording == request_->recording ? request_->remembered : none;
+}
+
 void SessionPlan::read_descriptions() {
     old_->read_entries<JournalPage>(layout::FileKind::journal, BlockKind::journal,
                                     [this](const Block& block, JournalPage& page) {
                                         recordings_[block.recording].tasks.add(page, block.stored_size);
                                     });
     for (auto& [number, recording] : recordings_) {
-        recording.tasks.fold(recording.windows, number == request_->recording ? request_->remembered.ids
-                                                                              : std::unordered_set<TaskId>{});
+        recording.tasks.fold(recording.windows, remembered_in(number));
     }
     old_->read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables,
                                    [this](const Block& block, TablesPage& page) {
@@ -144,7 +151,7 @@ void SessionPlan::read_descriptions() {
                                        recording.tables.add(page, block.stored_size, recording.tasks);
                                    });
     for (auto& [number, recording] : recordings_) {
-        recording.tables.settle_images();
+        recording.tables.merge_images();
     }
     old_->read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables,
                                    [this](const Block& block, TablesPage& page) {
@@ -182,12 +189,10 @@ void SessionPlan::merge_rows(const FileLength& file, const RowVisitor& visit) {
     flush();
 }
 
-void SessionPlan::pass_uses_on() {
+void SessionPlan::propagate_uses() {
     std::map<std::uint32_t, std::vector<Origin>> origins = find_origins(recordings_);
     for (auto& [number, recording] : std::views::reverse(recordings_)) {
-        recording.tables.pass_uses_on(recording.tasks, number == request_->recording
-                                                           ? request_->remembered.pids
-                                                           : std::unordered_set<std::uint32_t>{});
+        recording.tables.propagate_uses(recording.tasks, remembered_in(number));
         recording.tasks.pass_uses_to_ancestors();
         for (const Origin& origin : origins[number]) {
             origin.recording->tasks.use(origin.first, recording.tasks.last_use(origin.again));
@@ -209,7 +214,7 @@ CostByWindow SessionPlan::survey() {
         });
         costs.add(last_use, disk_block);
     }
-    pass_uses_on();
+    propagate_uses();
     for (const auto& [number, recording] : recordings_) {
         recording.tasks.add_costs(costs);
         recording.tables.add_costs(costs);

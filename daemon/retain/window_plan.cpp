@@ -5,16 +5,16 @@
 namespace op {
 namespace {
 
-/// 0 in the first tier.
-Nanoseconds length_at_age(Nanoseconds age, const RetentionOptions& options) {
-    if (options.hours_from != 0 && age >= options.hours_from) {
+/// 0 for a window that is too young to be merged.
+Nanoseconds length_at_age(Nanoseconds age, const Coarsening& ages) {
+    if (ages.hours_from != 0 && age >= ages.hours_from) {
         return hour;
     }
-    return options.minutes_from != 0 && age >= options.minutes_from ? minute : 0;
+    return ages.minutes_from != 0 && age >= ages.minutes_from ? minute : 0;
 }
 
 /// Windows are merged within one minute or hour of the wall clock, and never across a pause in sampling or a
-/// step of that clock, so that a merged one still tells the truth about its time.
+/// step of that clock, so that a merged window's times stay correct.
 bool can_merge(const Window& earlier, const Window& later, Nanoseconds length) {
     const Nanoseconds expected = earlier.start_wall_time + earlier.length;
     const Nanoseconds step =
@@ -26,7 +26,7 @@ bool can_merge(const Window& earlier, const Window& later, Nanoseconds length) {
 }  // namespace
 
 bool WindowPlan::add(const Window& window, Nanoseconds age, const RetentionOptions& options) {
-    const Nanoseconds length = length_at_age(age, options);
+    const Nanoseconds length = length_at_age(age, options.coarsening);
     if (length != 0) {
         coarse_until_ = window.start + window.length;
     }
@@ -42,7 +42,7 @@ bool WindowPlan::add(const Window& window, Nanoseconds age, const RetentionOptio
     return true;
 }
 
-WindowRank WindowPlan::take_ranks_from(WindowRank first) {
+WindowRank WindowPlan::assign_ranks(WindowRank first) {
     first_rank_ = first;
     return first + static_cast<WindowRank>(windows_.size());
 }

@@ -1,22 +1,21 @@
 #include "daemon/service/service.h"
 
-#include "daemon/foreground/closing_report.h"
+#include "daemon/foreground/summary.h"
 #include "daemon/lossless/stale_cgroups.h"
 #include "daemon/lossless/watchdog_link.h"
 #include "daemon/output/control_socket.h"
 #include "daemon/output/log_line.h"
 #include "daemon/process/child_process.h"
 #include "daemon/process/signals.h"
+#include "daemon/recorder/recorder_loop.h"
 #include "daemon/service/daemon_log.h"
+#include "daemon/service/daemon_recorder.h"
 #include "daemon/service/detach.h"
-#include "daemon/service/lasting_recorder.h"
 #include "daemon/service/service_manager.h"
-#include "daemon/settings/recorder_flags.h"
 #include "libop/base/text.h"
 
 #include <fmt/format.h>
 #include <malloc.h>
-#include <poll.h>
 
 #include <csignal>
 
@@ -27,59 +26,58 @@ class Service {
 public:
     explicit Service(const ServiceOptions& options)
         : settings_(options.settings),
-          folder_(settings_.session_dir, settings_.group, false),
-          recorder_(settings_, folder_),
-          control_(folder_.folder()) {
-        if (folder_.lock().was_stale()) {
+          session_dir_(settings_.session_dir, settings_.group, false),
+          recorder_(settings_, session_dir_),
+          control_(session_dir_.folder()) {
+        if (session_dir_.lock().was_stale()) {
             notice("removed a stale lock, left by a recorder that was killed");
         }
-        announce(recorder_.driver());
+        recorder_.driver().print_notices();
         recorder_.set_sampling(options.start);
     }
 
     [[nodiscard]] int open_log() {
-        return log_.emplace(folder_.sessions(), settings_.recorder.retention.max_size).fd();
+        return log_.emplace(session_dir_.sessions(), settings_.recorder.retention.max_size).fd();
     }
 
     void run() {
         log_line(fmt::format("started, pid {}", getpid()));
-        while (!done_) {
-            std::array<pollfd, 3> waiting{
-                {{recorder_.ready_fd(), POLLIN}, {signals_.fd(), POLLIN}, {control_.fd(), POLLIN}}};
-            poll(waiting.data(), waiting.size(), recorder_.poll_timeout());
-            if (folder_.lock().was_removed()) {  // opcontrol could never find this daemon again.
-                log_line("the lock file has been removed");
-                recorder_.finish();
-                break;
-            }
-            recorder_.work();
-            if (monotonic_now() >= next_trim_) {
-                return_free_memory();
-            }
-            log_problem();
-            if (log_) {
-                log_->rotate_if_full();
-            }
-            if (waiting[1].revents != 0) {
-                obey_signal();
-            }
-            if (waiting[2].revents != 0 && !done_) {
-                control_.serve([this](const ControlRequest& request) { return answer(request); });
-            }
-        }
+        run_recorder_loop(recorder_, [this] { return step(); });
         log_line("stopped");
     }
 
 private:
-    std::string answer(const ControlRequest& request) {
+    std::optional<WakeOn> step() {
+        if (session_dir_.lock().was_removed()) {  // opcontrol could never find this daemon again.
+            log_line("the lock file has been removed");
+            recorder_.finish();
+            return std::nullopt;
+        }
+        if (monotonic_now() >= next_trim_) {
+            return_free_memory();
+        }
+        log_problem();
+        if (log_) {
+            log_->rotate_if_full();
+        }
+        if (const std::optional<Signal> signal = signals_.take()) {
+            handle_signal(signal->number);
+        }
+        if (!done_) {
+            control_.serve([this](const ControlRequest& request) { return handle_request(request); });
+        }
+        return done_ ? std::nullopt : std::optional(WakeOn{signals_.fd(), control_.fd()});
+    }
+
+    std::string handle_request(const ControlRequest& request) {
         if (!request.may_control && request.verb != verb::status && request.verb != verb::settings) {
             throw Error("only root and the daemon's own user can control it",
                         "Its group may read the sessions and use --status. For anything else, use sudo.");
         }
-        return obey(request);
+        return execute(request);
     }
 
-    std::string obey(const ControlRequest& request) {
+    std::string execute(const ControlRequest& request) {
         if (request.verb == verb::status) {
             return status();
         }
@@ -94,10 +92,10 @@ private:
             recorder_.dump();
             return_free_memory();
         } else if (request.verb == verb::reset) {
-            recorder_.change_session([this] { folder_.discard_current(); });
+            recorder_.change_session([this] { session_dir_.discard_current(); });
         } else if (request.verb == verb::save) {
-            folder_.check_save_name(request.argument);
-            recorder_.change_session([&] { folder_.save_current(request.argument); });
+            session_dir_.check_save_name(request.argument);
+            recorder_.change_session([&] { session_dir_.save_current(request.argument); });
         } else if (request.verb == verb::shutdown) {
             done_ = true;
             recorder_.finish();
@@ -108,21 +106,20 @@ private:
         return {};
     }
 
-    /// The allocator would keep for good what one storm of tasks made it take.
+    /// Otherwise malloc keeps the peak memory of a burst of tasks for ever.
     void return_free_memory() {
         malloc_trim(0);
         next_trim_ = monotonic_now() + 10 * second;
     }
 
-    void obey_signal() {
-        const int number = signals_.take().value_or(Signal{}).number;
+    void handle_signal(int number) {
         try {
             if (number == SIGHUP) {  // Someone has moved or removed `current`.
                 recorder_.change_session([] {});
             } else if (number == SIGUSR1 || number == SIGUSR2) {
-                obey({number == SIGUSR1 ? verb::start : verb::stop});
-            } else if (number != 0) {
-                obey({verb::shutdown});
+                execute({number == SIGUSR1 ? verb::start : verb::stop});
+            } else {
+                execute({verb::shutdown});
             }
         } catch (const Error& error) {
             log_line(error.what());
@@ -157,8 +154,8 @@ private:
 
     SignalQueue signals_{SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
     Settings settings_;
-    SessionDir folder_;
-    LastingRecorder recorder_;
+    SessionDir session_dir_;
+    DaemonRecorder recorder_;
     ControlServer control_;
     std::optional<DaemonLog> log_;
     Nanoseconds next_trim_ = 0;
@@ -169,20 +166,20 @@ private:
 }  // namespace
 
 int run_service(const ServiceOptions& options) {
-    reserve_standard_descriptors();
+    reserve_standard_fds();
     if (options.settings.recorder.capture.is_lossless()) {
         require_pausable(options.settings.cgroup.empty() ? Scope::machine : Scope::cgroup);
     }
     clear_stale_cgroups();
-    std::optional<Detachment> detachment;
+    std::optional<Daemonizer> daemonizer;
     if (!options.foreground) {
-        detachment.emplace();
+        daemonizer.emplace();
     }
     Service service(options);
-    if (detachment) {
-        detachment->complete(service.open_log());
+    if (daemonizer) {
+        daemonizer->complete(service.open_log());
     } else {
-        tell_service_manager_ready();
+        notify_service_manager();
     }
     service.run();
     return 0;
