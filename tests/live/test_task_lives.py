@@ -174,17 +174,22 @@ def test_the_daemon_forgets_dead_tasks(cgroup, daemon, workloads, scale):
     """A task takes some hundreds of bytes. Later storms must fit in what a larger first one left free."""
     program, threads = workloads.build("task_storm.c"), 10000
 
-    def memory_after_storm(size):
+    def storm(size):
         cgroup.enter(daemon.shell).run(*ON_ONE_CPU, program, 0, size)
         time.sleep(SECONDS_THAT_THE_DEAD_ARE_KEPT)
         daemon.control("--dump")
+
+    def memory():
         status = Path(f"/proc/{daemon.pid()}/status").read_text()
         return 1024 * int(status.split("RssAnon:")[1].split()[0])
 
     daemon.control(f"--cgroup={cgroup.name}", "--start")
-    before = memory_after_storm(3 * threads)
+    storm(3 * threads)
+    before = memory()
     for _ in range(scale):
-        assert memory_after_storm(threads) - before < 150 * threads
+        storm(threads)
+        # The daemon gives free memory back only every ten seconds.
+        wait_until(lambda: memory() - before < 150 * threads, "its memory is back where it was")
 
 
 def test_a_task_that_outlives_the_command_is_moved_back(cgroup, shell, basic):
