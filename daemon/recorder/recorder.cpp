@@ -104,12 +104,12 @@ std::future<KernelSpace> prepare_process(const RecorderOptions& options) {
 
 }  // namespace
 
-Recorder::Recorder(RecorderOptions options, Target target, Destination destination)
+Recorder::Recorder(RecorderOptions options, Target target, Destination destination, const OpenDriver& open)
     : options_(std::move(options)),
       target_(std::move(target)),
       destination_(std::move(destination)),
       kernel_(prepare_process(options_)),
-      pump_(options_.capture, target_),
+      pump_(options_.capture, target_, open),
       driver_(pump_.info()),
       log_(options_.log_topics),
       host_(take_kernel(), find_cgroup_tree()),
