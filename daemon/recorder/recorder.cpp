@@ -104,7 +104,8 @@ std::future<KernelSpace> prepare_process(const RecorderOptions& options) {
 
 }  // namespace
 
-Recorder::Recorder(RecorderOptions options, Target target, Destination destination, const OpenDriver& open)
+Recorder::Recorder(RecorderOptions options, Target target, Destination destination,
+                   const RingPump::OpenDriver& open)
     : options_(std::move(options)),
       target_(std::move(target)),
       destination_(std::move(destination)),

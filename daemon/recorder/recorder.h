@@ -28,7 +28,7 @@ class Recorder {
 public:
     /// Follows tasks from here on, but does not sample. Throws if the kernel will not have it.
     Recorder(RecorderOptions options, Target target, Destination destination,
-             const OpenDriver& open = open_driver);
+             const RingPump::OpenDriver& open = open_driver);
 
     [[nodiscard]] const DriverInfo& driver() const { return driver_; }
     /// Whether the HPET, which it chose by itself, can no longer be used. A new recorder would take the
