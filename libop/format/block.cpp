@@ -2,7 +2,6 @@
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
-#include "libop/base/progress.h"
 #include "libop/format/message.h"
 
 #include <fmt/format.h>
@@ -128,25 +127,23 @@ Error needs_newer_release(const std::string& cause) {
 /// Reads a file in large pieces, without holding all of it.
 class BlockScanner {
 public:
-    BlockScanner(int fd, std::uint64_t length, std::string_view name)
-        : fd_(fd), length_(length), name_(name) {}
+    BlockScanner(int fd, std::uint64_t length, std::size_t buffer_size)
+        : fd_(fd), length_(length), buffer_size_(buffer_size) {}
 
-    bool has_file_header() { return is_file_header(view(0, file_header_size), name_); }
-
-    /// Where the next mark is, from `offset` on, or the end of the file.
-    std::uint64_t find_mark(std::uint64_t offset) {
+    /// The offset of the first mark from `offset` on, or `end` if none comes before that.
+    std::uint64_t find_mark(std::uint64_t offset, std::uint64_t end) {
         constexpr std::size_t step = 4096;
         const std::string_view mark = bytes_of(block_mark);
-        for (; offset < length_; offset += step) {
+        for (; offset < end; offset += step) {
             const std::string_view bytes = view(offset, step + mark.size());
             if (const std::size_t found = bytes.find(mark); found != std::string_view::npos) {
-                return offset + found;
+                return std::min(offset + found, end);
             }
             if (bytes.size() <= step) {
                 break;
             }
         }
-        return length_;
+        return end;
     }
 
     /// Completes `damage`, which ends at `end`.
@@ -188,23 +185,26 @@ public:
 
 private:
     std::string_view view(std::uint64_t offset, std::size_t size) {
-        constexpr std::size_t piece = std::size_t{1} << 20U;
         size = std::min(size, length_ - offset);
         if (offset < buffer_offset_ || offset + size > buffer_offset_ + buffer_.size()) {
             buffer_offset_ = offset;
-            buffer_ = read_at(fd_, offset, std::min(std::max(size, piece), length_ - offset));
+            buffer_ = read_at(fd_, offset, std::min(std::max(size, buffer_size_), length_ - offset));
         }
         return std::string_view(buffer_).substr(offset - buffer_offset_, size);
     }
 
     int fd_;
     std::uint64_t length_;
-    std::string_view name_;
+    std::size_t buffer_size_;
     std::uint64_t buffer_offset_ = 0;
     std::uint64_t checked_in_vain_ = 0;
     std::string buffer_;
     std::string expanded_;
 };
+
+bool has_file_header(int fd, std::uint64_t length, std::string_view name) {
+    return length >= file_header_size && is_file_header(read_at(fd, 0, file_header_size), name);
+}
 
 bool is_known(BlockKind kind) {
     return kind >= BlockKind::recording && kind <= BlockKind::arcs;
@@ -282,25 +282,20 @@ std::string encode_block(const Block& block) {
 }
 
 std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view name,
-                                const std::function<bool(const Block&)>& visit, Progress* progress) {
-    BlockScanner scanner(fd, length, name);
+                                const std::function<bool(const Block&)>& visit, std::uint64_t start) {
+    BlockScanner scanner(fd, length, std::size_t{1} << 20U);
     std::vector<Damage> damage;
-    std::uint64_t offset = file_header_size;
-    if (!scanner.has_file_header()) {
+    std::uint64_t offset = std::max<std::uint64_t>(start, file_header_size);
+    if (!has_file_header(fd, length, name)) {
         damage.push_back({.offset = 0, .reaches_end = true});
     }
     while (offset < length) {
-        const std::uint64_t start = offset;
+        start = offset;
         const std::size_t count = damage.size();
         const bool in_damage = !damage.empty() && damage.back().reaches_end;
         const std::optional<Block> block = scanner.take_block(offset);
         if (!block) {
-            offset = scanner.find_mark(start + 1);
-        }
-        if (progress != nullptr) {
-            progress->advance(offset - start);
-        }
-        if (!block) {
+            offset = scanner.find_mark(start + 1, length);
             if (!in_damage) {
                 damage.push_back({.offset = start, .reaches_end = true});
             }
@@ -321,6 +316,24 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
         scanner.examine(damage.back(), length);
     }
     return damage;
+}
+
+void read_intact_blocks(int fd, std::uint64_t length, std::string_view name, std::uint64_t begin,
+                        std::uint64_t end, const std::function<bool(const Block&)>& visit) {
+    if (!has_file_header(fd, length, name)) {
+        return;
+    }
+    BlockScanner scanner(fd, length, 4096);
+    std::uint64_t offset = scanner.find_mark(begin, end);
+    while (offset < end && !scanner.header_at(offset)) {  // A payload can contain the mark's bytes.
+        offset = scanner.find_mark(offset + 1, end);
+    }
+    while (offset < end) {
+        const std::optional<Block> block = scanner.take_block(offset);
+        if (!block || !is_known(block->kind) || !visit(*block)) {
+            return;
+        }
+    }
 }
 
 }  // namespace op

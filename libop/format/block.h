@@ -15,8 +15,6 @@
 
 namespace op {
 
-class Progress;
-
 inline constexpr std::uint32_t format_version = 1;
 inline constexpr std::size_t file_header_size = 16;
 inline constexpr std::size_t block_header_size = 24;
@@ -70,10 +68,15 @@ struct Damage {
     std::uint32_t recording = 0;  ///< Of the block that starts there, if its header is whole.
 };
 
-/// Hands every intact block in the first `length` bytes to `visit`, which returns false for a malformed
-/// payload. Throws if the file, called `name`, needs a newer release. `progress` advances by the bytes read.
+/// Passes every intact block between `start` and `length` to `visit`, which returns false for a malformed
+/// payload. Throws if the file, called `name`, needs a newer release.
 [[nodiscard]] std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view name,
                                               const std::function<bool(const Block&)>& visit,
-                                              Progress* progress = nullptr);
+                                              std::uint64_t start = 0);
+
+/// Passes the blocks that start between `begin` and `end` to `visit`. `begin` may be any offset. Stops
+/// without a word at damage, at an unknown kind of block, or when `visit` returns false.
+void read_intact_blocks(int fd, std::uint64_t length, std::string_view name, std::uint64_t begin,
+                        std::uint64_t end, const std::function<bool(const Block&)>& visit);
 
 }  // namespace op

@@ -1,12 +1,11 @@
 #include "libop/reader/damage_audit.h"
 
 #include "libop/format/layout.h"
-#include "libop/reader/read_ahead.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 namespace op {
 namespace {
@@ -70,29 +69,38 @@ void DamageAudit::add_end(std::uint32_t recording, const RecordingEnd& end) {
     }
 }
 
-DamageAudit::Findings DamageAudit::scan(const FileLength& file, const SessionFiles::BlockVisitor& visit,
-                                        ReadAhead* ahead) const {
-    std::set<std::uint64_t> lengths;
-    for (auto [claim, last] = claims_.equal_range(file.name); claim != last; ++claim) {
-        lengths.insert(claim->second.length);
+void DamageAudit::Findings::add(const Block& block) {
+    if (runs.empty() || block.recording != runs.rbegin()->second || block.offset != reached) {
+        runs[block.offset] = block.recording;
     }
+    reached = block.offset + block.stored_size;
+    straddled.insert(straddled.end(), claimed_lengths.upper_bound(block.offset),
+                     claimed_lengths.lower_bound(reached));
+}
+
+DamageAudit::Findings DamageAudit::begin(const FileLength& file) const {
     Findings findings{file.name};
-    std::uint32_t recording = 0;
-    std::uint64_t reached = 0;
+    for (auto [claim, last] = claims_.equal_range(file.name); claim != last; ++claim) {
+        findings.claimed_lengths.insert(claim->second.length);
+    }
+    return findings;
+}
+
+void DamageAudit::scan(const FileLength& file, const SessionFiles::BlockVisitor& visit,
+                       Findings& findings) const {
     const auto note_and_visit = [&](const Block& block) {
-        if (block.recording != recording || block.offset != reached) {
-            findings.runs[block.offset] = recording = block.recording;
-        }
-        reached = block.offset + block.stored_size;
-        for (auto length = lengths.upper_bound(block.offset); length != lengths.end() && *length < reached;
-             ++length) {
-            findings.straddled.push_back(*length);
-        }
+        findings.add(block);
         return visit(block);
     };
-    findings.damage =
-        ahead != nullptr ? ahead->read_next(note_and_visit) : files_->read(file, note_and_visit);
-    return findings;
+    if (findings.reached == 0 || findings.reached < file.length) {
+        findings.damage = files_->read(file, note_and_visit, findings.reached);
+    }
+}
+
+void DamageAudit::read(const FileLength& file, const SessionFiles::BlockVisitor& visit) {
+    Findings findings = begin(file);
+    scan(file, visit, findings);
+    judge(findings);
 }
 
 std::optional<std::uint32_t> DamageAudit::writer_of(const Findings& findings, const Damage& damage) const {

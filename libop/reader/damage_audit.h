@@ -4,9 +4,9 @@
 #include "libop/reader/session_files.h"
 #include "libop/session/session.h"
 
-namespace op {
+#include <set>
 
-class ReadAhead;
+namespace op {
 
 /// Whether a warning says that something which was stored is gone.
 [[nodiscard]] bool tells_of_damage(const Warning& warning);
@@ -18,7 +18,11 @@ public:
         std::string name;
         std::vector<Damage> damage;
         std::map<std::uint64_t, std::uint32_t> runs;  ///< Where the blocks of another recording begin.
-        std::vector<std::uint64_t> straddled;         ///< Lengths that it once had, now within a block.
+        std::set<std::uint64_t> claimed_lengths;      ///< Its lengths at each clean close.
+        std::vector<std::uint64_t> straddled;         ///< Those of them that now fall inside a block.
+        std::uint64_t reached = 0;                    ///< The end of the last block.
+
+        void add(const Block& block);
     };
 
     DamageAudit(const SessionFiles& files, Session& session) : files_(&files), session_(&session) {}
@@ -27,17 +31,17 @@ public:
     void add_end(std::uint32_t recording, const RecordingEnd& end);
     void add_unfinished(std::uint32_t recording, RecordingState state) { unfinished_[recording] = state; }
 
-    /// Warns of nothing: give the result to judge(), once all ends and unfinished recordings are known.
-    /// With `ahead`, the file must be the next of that.
-    [[nodiscard]] Findings scan(const FileLength& file, const SessionFiles::BlockVisitor& visit,
-                                ReadAhead* ahead = nullptr) const;
+    [[nodiscard]] Findings begin(const FileLength& file) const;
+
+    /// Reads the rest of a file, and warns of nothing. Pass the findings to judge() once all ends and
+    /// unfinished recordings are known.
+    void scan(const FileLength& file, const SessionFiles::BlockVisitor& visit, Findings& findings) const;
     void judge(const Findings& findings);
     /// `lost_a_start`: there are files of a recording that it does not describe, so no kill explains it.
     void judge_manifest(const Findings& findings, bool lost_a_start);
 
-    void read(const FileLength& file, const SessionFiles::BlockVisitor& visit, ReadAhead* ahead = nullptr) {
-        judge(scan(file, visit, ahead));
-    }
+    /// Scans and judges a whole file.
+    void read(const FileLength& file, const SessionFiles::BlockVisitor& visit);
 
     /// The recording lacks rows, or what they refer to. So what passed for a torn write there was a cut.
     enum class Lack : std::uint8_t { rows, entries };

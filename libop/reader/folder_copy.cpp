@@ -3,7 +3,6 @@
 #include "libop/base/progress.h"
 #include "libop/format/entries.h"
 #include "libop/format/layout.h"
-#include "libop/reader/read_ahead.h"
 
 #include <fmt/format.h>
 
@@ -21,10 +20,7 @@ std::string block_of(BlockKind kind, std::uint32_t recording, const Entry& entry
 
 void FolderCopy::make(const SessionReader::RowFilter& keeps) {
     const SessionFiles& files = source_->files_;
-    Progress progress("copying samples", files.sample_bytes());
-    for (ReadAhead ahead(files, progress); const FileLength& file : files.samples()) {
-        finish_file(file.name, kept_rows(file, keeps, ahead));
-    }
+    copy_samples(keeps);
     source_->finish_rows();
     for (const FileLength& file : files.journal()) {
         finish_file(file.name, journal(file));
@@ -53,10 +49,10 @@ std::uint32_t FolderCopy::first_chosen() const {
         ->first;
 }
 
-std::string FolderCopy::kept_rows(const FileLength& file, const SessionReader::RowFilter& keeps,
-                                  ReadAhead& ahead) {
+void FolderCopy::copy_samples(const SessionReader::RowFilter& keeps) {
     std::string blocks;
-    const auto copy_block = [&](OwnFolder::Part& part, const Block& block, SampleBlock& rows) {
+    const OwnFolder::RowVisitor copy_block = [&](OwnFolder::Part& part, const Block& block,
+                                                 SampleBlock& rows) {
         SampleBlock kept = rows;
         if (!part.merger.translate(rows)) {
             return false;
@@ -74,8 +70,11 @@ std::string FolderCopy::kept_rows(const FileLength& file, const SessionReader::R
         blocks += kept.rows.empty() ? "" : encode_block({block.kind, block.recording, encode_samples(kept)});
         return true;
     };
-    source_->read_rows(file, copy_block, ahead);
-    return blocks;
+    Progress progress("copying samples", source_->files_.sample_bytes());
+    source_->read_all_blocks(
+        progress,
+        [&](const FileLength&, const Block& block) { return source_->read_block(block, copy_block); },
+        [&](const FileLength& file) { finish_file(file.name, std::exchange(blocks, {})); });
 }
 
 /// Reading the session has warned of any damage.

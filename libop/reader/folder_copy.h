@@ -18,7 +18,7 @@ public:
 
 private:
     void finish_file(const std::string& name, const std::string& blocks);
-    std::string kept_rows(const FileLength& file, const SessionReader::RowFilter& keeps, ReadAhead& ahead);
+    void copy_samples(const SessionReader::RowFilter& keeps);
     /// Those that `wanted` accepts.
     [[nodiscard]] std::string intact_blocks(const FileLength& file,
                                             const std::function<bool(const Block&)>& wanted) const;

@@ -37,7 +37,7 @@ public:
     FolderIndex read() {
         DamageAudit::Findings manifest{layout::manifest};
         if (const std::optional<FileLength>& file = files_->manifest()) {
-            manifest = audit_->scan(*file, [this](const Block& block) { return add_to_manifest(block); });
+            audit_->scan(*file, [this](const Block& block) { return add_to_manifest(block); }, manifest);
         }
         if (!manifest.damage.empty() || has_undescribed_segment() || index_.recordings.empty()) {
             salvage();

@@ -7,7 +7,6 @@
 #include "libop/oprofile/oprofile_session.h"
 #include "libop/reader/folder_copy.h"
 #include "libop/reader/oprofile_folder.h"
-#include "libop/reader/read_ahead.h"
 #include "libop/writer/session_folder.h"
 
 #include <boost/filesystem/operations.hpp>
@@ -255,25 +254,46 @@ void OwnFolder::read_tables() {
     }
 }
 
-void OwnFolder::read_rows(const FileLength& file, const RowVisitor& visit, ReadAhead& ahead) {
-    SampleBlock rows;
-    const auto read_block = [&](const Block& block) {
-        Part* part = chosen_part(block.recording);
-        if (part == nullptr) {
-            return index_.recordings.contains(block.recording);
-        }
-        rows.arcs = block.kind == BlockKind::arcs;
-        if ((!rows.arcs && block.kind != BlockKind::samples) || !decode_samples(block.payload, rows) ||
-            rows.event >= part->indexed->recording.events.size()) {
-            return false;
-        }
-        return !part->indexed->windows.admit(rows) || visit(*part, block, rows);
+bool OwnFolder::read_block(const Block& block, const RowVisitor& visit) {
+    Part* part = chosen_part(block.recording);
+    if (part == nullptr) {
+        return index_.recordings.contains(block.recording);
+    }
+    rows_.arcs = block.kind == BlockKind::arcs;
+    if ((!rows_.arcs && block.kind != BlockKind::samples) || !decode_samples(block.payload, rows_) ||
+        rows_.event >= part->indexed->recording.events.size()) {
+        return false;
+    }
+    return !part->indexed->windows.admit(rows_) || visit(*part, block, rows_);
+}
+
+void OwnFolder::read_all_blocks(Progress& progress,
+                                const std::function<bool(const FileLength&, const Block&)>& visit,
+                                const std::function<void(const FileLength&)>& after_file) {
+    DamageAudit::Findings findings;
+    const auto findings_of = [&](const FileLength& file) -> DamageAudit::Findings& {
+        return findings.name == file.name ? findings : findings = audit_.begin(file);
     };
-    audit_.read(file, read_block, &ahead);
+    const auto visit_and_note = [&](const FileLength& file, const Block& block) {
+        const bool is_valid = visit(file, block);
+        if (is_valid) {
+            findings_of(file).add(block);
+        }
+        return is_valid;
+    };
+    const auto finish_file = [&](const FileRange& range, std::uint64_t) {
+        const FileLength& file = *range.file;
+        audit_.scan(file, [&](const Block& block) { return visit(file, block); }, findings_of(file));
+        audit_.judge(findings);
+        if (after_file) {
+            after_file(file);
+        }
+    };
+    read_ranges(files_, whole_files(files_), progress, visit_and_note, finish_file);
 }
 
 void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
-    const auto translate = [&](Part& part, const Block&, SampleBlock& rows) {
+    const RowVisitor translate = [&](Part& part, const Block&, SampleBlock& rows) {
         if (!part.merger.translate(rows)) {
             return false;
         }
@@ -281,10 +301,8 @@ void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
         return true;
     };
     Progress progress("reading samples", files_.sample_bytes());
-    ReadAhead ahead(files_, progress);
-    for (const FileLength& file : files_.samples()) {
-        read_rows(file, translate, ahead);
-    }
+    read_all_blocks(progress,
+                    [&](const FileLength&, const Block& block) { return read_block(block, translate); });
     finish_rows();
 }
 

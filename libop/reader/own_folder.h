@@ -1,6 +1,7 @@
 // Reads one folder in our own format into a Session.
 #pragma once
 
+#include "libop/reader/file_ranges.h"
 #include "libop/reader/folder_index.h"
 #include "libop/reader/folder_reader.h"
 
@@ -43,10 +44,15 @@ private:
     /// Null for a recording that is not read, or only for its journal.
     [[nodiscard]] Part* chosen_part(std::uint32_t number);
 
-    /// Gives the chosen blocks of a sample file with their stored ids. `visit` returns false for a bad one.
+    /// Gets a block of a chosen window, with its stored ids. Returns false for a malformed one.
     using RowVisitor = std::function<bool(Part& part, const Block& block, SampleBlock& rows)>;
-    void read_rows(const FileLength& file, const RowVisitor& visit, ReadAhead& ahead);
-    /// After the last read_rows(): says what is missing, and what the span turned out to be.
+    bool read_block(const Block& block, const RowVisitor& visit);
+
+    /// Passes every block of the sample files to `visit`, and judges their damage.
+    void read_all_blocks(Progress& progress,
+                         const std::function<bool(const FileLength&, const Block&)>& visit,
+                         const std::function<void(const FileLength&)>& after_file = {});
+    /// After the last block: warns of what is missing, and works out the span that was used.
     void finish_rows();
     void check_counts(std::uint32_t number, Part& part);
     void mark_living_tasks(const Part& part);
@@ -56,6 +62,7 @@ private:
     DamageAudit audit_;
     FolderIndex index_;
     std::map<std::uint32_t, Part> parts_;
+    SampleBlock rows_;  ///< Reused for each block.
     std::uint64_t missing_samples_ = 0;
 };
 

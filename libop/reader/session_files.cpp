@@ -139,11 +139,9 @@ std::optional<std::uint64_t> SessionFiles::length_of(const std::string& name) co
                : std::nullopt;
 }
 
-std::vector<Damage> SessionFiles::read(const FileLength& file, const BlockVisitor& visit,
-                                       Progress* progress) const {
-    UniqueFd opened;
+UniqueFd SessionFiles::open(const FileLength& file) const {
     try {
-        opened = folder_.open_file(file.name, O_RDONLY);
+        return folder_.open_file(file.name, O_RDONLY);
     } catch (const Error& error) {
         if (error.error_number() != ENOENT) {
             throw;
@@ -154,12 +152,24 @@ std::vector<Damage> SessionFiles::read(const FileLength& file, const BlockVisito
         }
         return {};
     }
+}
+
+std::vector<Damage> SessionFiles::read(const FileLength& file, const BlockVisitor& visit,
+                                       std::uint64_t start) const {
     const std::string path = folder_.path_of(file.name);
     const auto charge_and_visit = [&](const Block& block) {
-        budget_.charge(block, path);
+        charge(block, path);
         return visit(block);
     };
-    return read_blocks(opened.get(), file.length, path, charge_and_visit, progress);
+    const UniqueFd fd = open(file);
+    return fd ? read_blocks(fd.get(), file.length, path, charge_and_visit, start) : std::vector<Damage>{};
+}
+
+void SessionFiles::read_intact(const FileLength& file, std::uint64_t begin, std::uint64_t end,
+                               const BlockVisitor& visit) const {
+    if (const UniqueFd fd = open(file)) {
+        read_intact_blocks(fd.get(), file.length, folder_.path_of(file.name), begin, end, visit);
+    }
 }
 
 void SessionFiles::check_not_removed() const {

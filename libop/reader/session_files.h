@@ -40,9 +40,14 @@ public:
     [[nodiscard]] std::optional<std::uint64_t> length_of(const std::string& name) const;
 
     using BlockVisitor = std::function<bool(const Block&)>;
-    /// As read_blocks(). Throws if the session has been removed, or expands beyond reason.
+    /// See read_blocks(). Throws if the session has been removed, or the reading budget is spent.
     [[nodiscard]] std::vector<Damage> read(const FileLength& file, const BlockVisitor& visit,
-                                           Progress* progress = nullptr) const;
+                                           std::uint64_t start = 0) const;
+
+    /// See read_intact_blocks(). Any thread may call it. The caller must charge() each block that it decodes.
+    void read_intact(const FileLength& file, std::uint64_t begin, std::uint64_t end,
+                     const BlockVisitor& visit) const;
+    void charge(const Block& block, std::string_view path) const { budget_.charge(block, path); }
 
     /// Throws if the session has been removed, and what was read may be only a part.
     void check_not_removed() const;
@@ -53,6 +58,8 @@ private:
     [[nodiscard]] bool has_writer() const;
     [[nodiscard]] bool is_at_its_path() const;
     void lock() const;
+    /// Not open if a running recorder has removed the file again.
+    [[nodiscard]] UniqueFd open(const FileLength& file) const;
 
     Directory folder_;
     bool is_being_written_ = false;

@@ -1,11 +1,11 @@
 #include "pp/query/places.h"
 
+#include "libop/base/parallel.h"
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/elf/debuginfod.h"
 #include "libop/symbols/short_types.h"
 #include "pp/profile/heap.h"
-#include "pp/profile/in_order.h"
 #include "pp/query/image_names.h"
 #include "pp/select/symbol_pattern.h"
 

@@ -1,7 +1,7 @@
 #include "pp/rows/key_sort.h"
 
+#include "libop/base/parallel.h"
 #include "pp/profile/heap.h"
-#include "pp/profile/in_order.h"
 
 #include <boost/sort/pdqsort/pdqsort.hpp>
 

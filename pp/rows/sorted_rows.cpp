@@ -1,7 +1,7 @@
 #include "pp/rows/sorted_rows.h"
 
+#include "libop/base/parallel.h"
 #include "pp/profile/heap.h"
-#include "pp/profile/in_order.h"
 
 #include <algorithm>
 #include <array>

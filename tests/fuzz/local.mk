@@ -29,7 +29,7 @@ FUZZED = \
 	libop/oprofile/oprofile_file.cpp \
 	libop/oprofile/oprofile_session.cpp \
 	libop/reader/own_folder.cpp \
-	libop/reader/read_ahead.cpp \
+	libop/reader/file_ranges.cpp \
 	libop/reader/reading_budget.cpp \
 	libop/reader/recorded_windows.cpp \
 	libop/reader/recording_merger.cpp \

@@ -1,4 +1,4 @@
-#include "pp/profile/in_order.h"
+#include "libop/base/parallel.h"
 #include "pp/query/packed_counts.h"
 #include "pp/rows/key_sort.h"
 #include "pp/text/text_parts.h"

@@ -1,7 +1,8 @@
 // The short cuts for large sessions must give just what the plain ways give.
 #include "libop/base/progress.h"
+#include "libop/format/sample_block.h"
+#include "libop/reader/file_ranges.h"
 #include "libop/reader/id_map.h"
-#include "libop/reader/read_ahead.h"
 #include "tests/unit/support.h"
 
 #include <fmt/format.h>
@@ -14,7 +15,7 @@ namespace {
 
 class LargeReadingTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(LargeReadingTest);
-    CPPUNIT_TEST(reading_ahead_finds_the_same_blocks_and_damage);
+    CPPUNIT_TEST(reading_in_parallel_finds_the_same_blocks_and_damage);
     CPPUNIT_TEST(an_error_comes_after_the_blocks_before_it);
     CPPUNIT_TEST(a_reader_can_give_up_with_much_unread);
     CPPUNIT_TEST(ids_of_any_size_and_order_are_found);
@@ -24,11 +25,11 @@ class LargeReadingTest : public CppUnit::TestFixture {
     test::ScratchFolder scratch_;
     std::mt19937 random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat.
 
-    /// Enough for a thread, and for several batches. Every other block is compressed.
+    /// Several chunks long. Every other block is compressed.
     std::string large_file() {
         scratch_.write("manifest", file_header());
         std::string bytes = file_header();
-        for (int i = 0; bytes.size() < 2 * ReadAhead::least_for_a_thread; ++i) {
+        for (int i = 0; bytes.size() < 500'000; ++i) {
             std::string payload(random_() % 4000, 'x');
             std::ranges::generate(payload,
                                   [&] { return static_cast<char>(random_() % (i % 2 == 0 ? 256 : 4)); });
@@ -37,23 +38,32 @@ class LargeReadingTest : public CppUnit::TestFixture {
         return bytes;
     }
 
-    /// All that a reader is told. It takes a block in seven to be malformed.
-    std::string transcript(bool reads_ahead) const {
+    /// Everything that a reader is told. Past `first_malformed`, it rejects one block in seven.
+    std::string transcript(bool in_parallel, std::uint64_t first_malformed = 300'000) const {
         const SessionFiles files(scratch_.path());
-        Progress progress("reading");
-        const auto ahead = reads_ahead ? std::make_unique<ReadAhead>(files, progress) : nullptr;
         std::string text;
         const auto visit = [&](const Block& block) {
+            if (block.offset >= first_malformed && block.payload.size() % 7 == 0) {
+                return false;
+            }
             text += fmt::format("{}+{} {}\n", block.offset, block.stored_size,
                                 std::hash<std::string_view>{}(block.payload));
-            return block.payload.size() % 7 != 0;
+            return true;
+        };
+        const auto read_rest = [&](const FileRange& range, std::uint64_t reached) {
+            for (const Damage& damage : files.read(*range.file, visit, reached)) {
+                text += fmt::format("{} at {}: end {}, torn {}, of {}\n", range.file->name, damage.offset,
+                                    damage.reaches_end, damage.is_torn, damage.recording);
+            }
         };
         try {
-            for (const FileLength& file : files.samples()) {
-                for (const Damage& damage : ahead ? ahead->read_next(visit) : files.read(file, visit)) {
-                    text += fmt::format("{} at {}: end {}, torn {}, of {}\n", file.name, damage.offset,
-                                        damage.reaches_end, damage.is_torn, damage.recording);
-                }
+            const std::vector<FileRange> ranges = whole_files(files);
+            if (Progress progress("reading"); in_parallel) {
+                read_ranges(
+                    files, ranges, progress,
+                    [&](const FileLength&, const Block& block) { return visit(block); }, read_rest);
+            } else {
+                std::ranges::for_each(ranges, [&](const FileRange& range) { read_rest(range, 0); });
             }
         } catch (const Error& error) {
             text += error.what();
@@ -61,7 +71,7 @@ class LargeReadingTest : public CppUnit::TestFixture {
         return text;
     }
 
-    void reading_ahead_finds_the_same_blocks_and_damage() {
+    void reading_in_parallel_finds_the_same_blocks_and_damage() {
         std::string changed = large_file();
         for (std::size_t offset = 0; offset < changed.size(); offset += 1 + random_() % 20'000) {
             changed[offset] = static_cast<char>(~changed[offset]);
@@ -75,6 +85,7 @@ class LargeReadingTest : public CppUnit::TestFixture {
         test::assert_contains(plain, "a.samples at 0: ");
         test::assert_contains(plain, "end true, torn true, of 1");
         CPPUNIT_ASSERT_EQUAL(plain, transcript(true));
+        CPPUNIT_ASSERT_EQUAL(transcript(false, UINT64_MAX), transcript(true, UINT64_MAX));
     }
 
     void an_error_comes_after_the_blocks_before_it() {
@@ -83,6 +94,7 @@ class LargeReadingTest : public CppUnit::TestFixture {
         test::assert_contains(plain, "unknown kind 999");
         CPPUNIT_ASSERT_GREATER(std::ptrdiff_t{100}, std::ranges::count(plain, '\n'));  // One for each block.
         CPPUNIT_ASSERT_EQUAL(plain, transcript(true));
+        CPPUNIT_ASSERT_EQUAL(transcript(false, UINT64_MAX), transcript(true, UINT64_MAX));
     }
 
     void a_reader_can_give_up_with_much_unread() {
@@ -93,8 +105,8 @@ class LargeReadingTest : public CppUnit::TestFixture {
         const std::string error = test::error_from([&] {
             const SessionFiles files(scratch_.path());
             Progress progress("reading");
-            std::ignore =
-                ReadAhead(files, progress).read_next([](const Block&) -> bool { throw Error("enough"); });
+            read_ranges(files, whole_files(files), progress,
+                        [](const FileLength&, const Block&) -> bool { throw Error("enough"); }, {});
         });
         test::assert_contains(error, "enough");
     }

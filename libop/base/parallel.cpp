@@ -1,4 +1,4 @@
-#include "pp/profile/in_order.h"
+#include "libop/base/parallel.h"
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -15,8 +15,8 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_threads = 4;
-constexpr std::size_t most_ahead = 32;
+constexpr std::size_t max_threads = 4;
+constexpr std::size_t max_ahead = 32;
 
 std::size_t usable_cpus() {
     cpu_set_t allowed;
@@ -25,12 +25,12 @@ std::size_t usable_cpus() {
 }
 
 std::size_t job_threads() {
-    // A job that opens an image holds several descriptors, for want of which that would have no names.
-    constexpr rlim_t descriptors_for_each = 16;
-    rlimit descriptors{};
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    return std::clamp<std::size_t>(
-        std::min<rlim_t>(descriptors.rlim_cur / descriptors_for_each, usable_cpus()), 1, most_threads);
+    // A job that opens an image needs several fds, and would lose its function names without them.
+    constexpr rlim_t fds_per_job = 16;
+    rlimit fd_limit{};
+    getrlimit(RLIMIT_NOFILE, &fd_limit);
+    return std::clamp<std::size_t>(std::min<rlim_t>(fd_limit.rlim_cur / fds_per_job, usable_cpus()), 1,
+                                   max_threads);
 }
 
 class JobQueue {
@@ -56,7 +56,7 @@ public:
     /// Rather than wait for the next result, this runs later jobs.
     LastStep take() {
         std::unique_lock lock(mutex_);
-        std::optional<LastStep>& result = results_.at(taken_ % most_ahead);
+        std::optional<LastStep>& result = results_.at(taken_ % max_ahead);
         while (!result) {
             run_or_wait(lock);
         }
@@ -76,7 +76,7 @@ private:
     }
 
     void run_or_wait(std::unique_lock<std::mutex>& lock) {
-        if (started_ == std::min(count_, taken_ + most_ahead)) {
+        if (started_ == std::min(count_, taken_ + max_ahead)) {
             changed_.wait(lock);
             return;
         }
@@ -89,7 +89,7 @@ private:
             step = [failure = std::current_exception()] { std::rethrow_exception(failure); };
         }
         lock.lock();
-        results_.at(index % most_ahead) = std::move(step);
+        results_.at(index % max_ahead) = std::move(step);
         changed_.notify_all();
     }
 
@@ -97,10 +97,10 @@ private:
     std::size_t count_;
     std::mutex mutex_;
     std::condition_variable changed_;
-    std::array<std::optional<LastStep>, most_ahead> results_;
+    std::array<std::optional<LastStep>, max_ahead> results_;
     std::size_t started_ = 0;
     std::size_t taken_ = 0;
-    std::vector<std::jthread> workers_;  // Last, so that they end first.
+    std::vector<std::jthread> workers_;  // Last, so that they are joined before the rest is destroyed.
 };
 
 }  // namespace
