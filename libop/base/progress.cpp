@@ -114,10 +114,11 @@ private:
     std::thread thread_;
 };
 
-Progress::Progress(std::string_view activity, std::uint64_t total) : activity_(activity), total_(total) {
+Progress::Progress(std::string_view activity, std::uint64_t total, bool starts_display)
+    : activity_(activity), total_(total) {
     static const Nanoseconds start = monotonic_now();
     std::optional<Display>& display = Display::current();
-    if (!display && !Display::is_stopped() && isatty(STDERR_FILENO) != 0) {
+    if (starts_display && !display && !Display::is_stopped() && isatty(STDERR_FILENO) != 0) {
         try {
             display.emplace(start);
         } catch (const std::system_error&) {  // No thread is to be had, and the work needs none.

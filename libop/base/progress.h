@@ -13,7 +13,13 @@ namespace op {
 class Progress {
 public:
     /// `activity` is a literal, such as "reading samples". With a `total`, the share that is done is shown.
-    explicit Progress(std::string_view activity, std::uint64_t total = 0);
+    explicit Progress(std::string_view activity, std::uint64_t total = 0) : Progress(activity, total, true) {}
+
+    /// For library code, which must not print: it is shown only inside a stage that a command has made.
+    static Progress nested(std::string_view activity, std::uint64_t total = 0) {
+        return {activity, total, false};
+    }
+
     ~Progress();
     Progress(const Progress&) = delete;
     Progress& operator=(const Progress&) = delete;
@@ -28,6 +34,8 @@ public:
 
 private:
     class Display;
+
+    Progress(std::string_view activity, std::uint64_t total, bool starts_display);
 
     std::string_view activity_;
     std::uint64_t total_;

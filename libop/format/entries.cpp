@@ -200,6 +200,18 @@ static void fields(F& field, TablesPage& value) {
     field(6, value.generated_functions);
 }
 
+struct TablesWithoutFrames : TablesPage {};
+
+template <class F>
+static void fields(F& field, TablesWithoutFrames& value) {
+    auto unless_frames = [&](std::uint32_t tag, auto& member) {
+        if (tag != frames_field) {
+            field(tag, member);
+        }
+    };
+    fields(unless_frames, static_cast<TablesPage&>(value));
+}
+
 template <class F>
 static void fields(F& field, NamedCount& value) {
     field(1, value.name);
@@ -249,6 +261,10 @@ std::optional<Entry> decode_entry(std::string_view payload) {
         }
     }
     return entry;
+}
+
+std::optional<TablesPage> decode_tables_without_frames(std::string_view payload) {
+    return decode_entry<TablesWithoutFrames>(payload);
 }
 
 template std::string encode_entry(const Recording&);

@@ -23,4 +23,7 @@ template <class Entry>
 template <class Entry>
 [[nodiscard]] std::optional<Entry> decode_entry(std::string_view payload);
 
+/// Like decode_entry(), but skips the stack frames, which are most of a session that has them.
+[[nodiscard]] std::optional<TablesPage> decode_tables_without_frames(std::string_view payload);
+
 }  // namespace op

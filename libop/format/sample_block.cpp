@@ -44,11 +44,22 @@ struct Columns {
     }
 };
 
+struct WindowStart {
+    Nanoseconds time = 0;
+};
+
+constexpr std::uint32_t window_start_field = 3;
+
+template <class F>
+void fields(F& field, WindowStart& value) {
+    field(window_start_field, value.time);
+}
+
 template <class F>
 void fields(F& field, Columns& value) {
     field(1, value.image);
     field(2, value.event);
-    field(3, value.window_start);
+    field(window_start_field, value.window_start);
     field(4, value.window_length);
     field(5, value.weight_unit);
     field(6, value.typical_weight);
@@ -161,6 +172,11 @@ std::string encode_samples(const SampleBlock& block) {
         }
     }
     return message::Encoder::encode(columns);
+}
+
+Nanoseconds window_start_of(std::string_view payload) {
+    WindowStart start;
+    return message::try_decode(payload, start) ? start.time : 0;
 }
 
 bool decode_samples(std::string_view payload, SampleBlock& block) {

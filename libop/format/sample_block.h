@@ -41,4 +41,7 @@ struct SampleBlock {
 /// Reuses the room in `block`. False if the payload is malformed.
 [[nodiscard]] bool decode_samples(std::string_view payload, SampleBlock& block);
 
+/// The block's `window_start`, without decoding its rows. 0 if the payload is malformed.
+[[nodiscard]] Nanoseconds window_start_of(std::string_view payload);
+
 }  // namespace op

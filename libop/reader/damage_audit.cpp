@@ -24,6 +24,15 @@ bool tells_of_damage(const Warning& warning) {
     return warning.code == "damaged" || warning.code.starts_with("missing-");
 }
 
+DamageAudit::DamageAudit(const DamageAudit& earlier, const SessionFiles& files, Session& session)
+    : DamageAudit(earlier) {
+    files_ = &files;
+    session_ = &session;
+    for (const Warning& warning : earlier.session_->warnings) {
+        session.warn(warning);
+    }
+}
+
 void DamageAudit::warn(const std::string& name, const Warning& warning) {
     // A folder can hold any number of bad files, and nobody reads that many warnings.
     constexpr std::size_t most_warnings = 1000;

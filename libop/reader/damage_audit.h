@@ -27,6 +27,9 @@ public:
 
     DamageAudit(const SessionFiles& files, Session& session) : files_(&files), session_(&session) {}
 
+    /// Continues `earlier` for another reading of the same files, and repeats its warnings in `session`.
+    DamageAudit(const DamageAudit& earlier, const SessionFiles& files, Session& session);
+
     /// Checks the files that a clean close listed, and holds them to those lengths from here on.
     void add_end(std::uint32_t recording, const RecordingEnd& end);
     void add_unfinished(std::uint32_t recording, RecordingState state) { unfinished_[recording] = state; }

@@ -1,8 +1,11 @@
 #include "libop/reader/file_ranges.h"
 
 #include "libop/base/parallel.h"
+#include "libop/format/sample_block.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 namespace op {
 namespace {
@@ -47,7 +50,52 @@ ChunkBlocks read_chunk(const SessionFiles& files, const Chunk& chunk) {
     return read;
 }
 
+/// Narrows `range` to a few kilobytes around its first block of `time` or later.
+FileRange bisect(const SessionFiles& files, FileRange range, const BlockTime& time) {
+    constexpr std::uint64_t close_enough = 2048;
+    // No block starts between `limit` and the end of the range.
+    for (std::uint64_t limit = range.end; range.begin + close_enough < limit;) {
+        const std::uint64_t middle = std::midpoint(range.begin, limit);
+        bool is_earlier = false;
+        files.read_intact(*range.file, middle, limit, [&](const Block& block) {
+            is_earlier = BlockTime{block.recording, window_start_of(block.payload)} < time;
+            if (is_earlier) {
+                range.begin = block.offset + block.stored_size;
+            } else {
+                range.end = block.offset;
+            }
+            return false;
+        });
+        limit = is_earlier ? limit : middle;
+    }
+    return range;
+}
+
 }  // namespace
+
+std::vector<FileRange> find_ranges(const SessionFiles& files, std::span<const BlockTimes> wanted) {
+    const std::vector<FileRange> whole = whole_files(files);
+    std::vector<FileRange> ranges;
+    run_in_order(whole.size(), [&](std::size_t index) -> LastStep {
+        std::vector<FileRange> found;
+        FileRange rest = whole[index];
+        for (const auto& [from, to] : wanted) {
+            rest.begin = bisect(files, rest, from).begin;
+            if (const std::uint64_t end = bisect(files, rest, to).end; rest.begin < end) {
+                found.push_back({rest.file, std::exchange(rest.begin, end), end});
+            }
+        }
+        return [&ranges, found] { ranges.insert(ranges.end(), found.begin(), found.end()); };
+    });
+    return ranges;
+}
+
+bool is_within(std::span<const FileRange> ranges, const FileLength& file, std::uint64_t offset) {
+    const auto next =
+        std::ranges::upper_bound(ranges, std::pair(&file, offset), {},
+                                 [](const FileRange& range) { return std::pair(range.file, range.end); });
+    return next != ranges.end() && next->file == &file && next->begin <= offset;
+}
 
 std::vector<FileRange> whole_files(const SessionFiles& files) {
     std::vector<FileRange> ranges;

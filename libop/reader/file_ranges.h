@@ -1,4 +1,4 @@
-// Reads parts of a session's sample files, checking and decompressing their blocks on several threads.
+// Finds the parts of a session's sample files that hold a span of time, and reads parts on several threads.
 #pragma once
 
 #include "libop/base/progress.h"
@@ -17,6 +17,27 @@ struct FileRange {
 
 /// One for each sample file.
 [[nodiscard]] std::vector<FileRange> whole_files(const SessionFiles& files);
+
+/// The order in which a recorder writes the blocks of a sample file.
+struct BlockTime {
+    std::uint64_t recording = 0;
+    Nanoseconds window_start = 0;
+
+    friend auto operator<=>(const BlockTime&, const BlockTime&) = default;
+};
+
+struct BlockTimes {
+    BlockTime from;
+    BlockTime to;  ///< Not included.
+};
+
+/// Finds the blocks of `wanted`, which is in order, and a few around them, by binary search in each file. The
+/// format does not promise that blocks are in order, so check what is read against the windows' totals.
+[[nodiscard]] std::vector<FileRange> find_ranges(const SessionFiles& files,
+                                                 std::span<const BlockTimes> wanted);
+
+/// `ranges` are in order of file and offset.
+[[nodiscard]] bool is_within(std::span<const FileRange> ranges, const FileLength& file, std::uint64_t offset);
 
 /// Passes each range's blocks to `visit`, in order and on the calling thread, and then calls `finish`. A
 /// range stops early at anything unusual: damage, a huge block, or one that `visit` rejects. Then `reached`

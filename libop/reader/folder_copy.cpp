@@ -70,7 +70,7 @@ void FolderCopy::copy_samples(const SessionReader::RowFilter& keeps) {
         blocks += kept.rows.empty() ? "" : encode_block({block.kind, block.recording, encode_samples(kept)});
         return true;
     };
-    Progress progress("copying samples", source_->files_.sample_bytes());
+    Progress progress = Progress::nested("copying samples", source_->files_.sample_bytes());
     source_->read_all_blocks(
         progress,
         [&](const FileLength&, const Block& block) { return source_->read_block(block, copy_block); },

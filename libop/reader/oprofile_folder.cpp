@@ -15,27 +15,27 @@ namespace {
 
 class OProfileFolder : public FolderReader {
 public:
-    OProfileFolder(Session& session, std::string path) : session_(&session), path_(std::move(path)) {}
+    OProfileFolder(Session& session, std::string path, std::shared_ptr<const OProfileSession> stored)
+        : session_(&session), path_(std::move(path)), stored_(std::move(stored)) {}
 
     void describe_times(std::vector<WallSpan>&, PrunedPart&) const override { throw no_times_in(path_); }
 
     bool load(MergeIndex& shared, const std::vector<WallSpan>&) override {
-        stored_ = read_oprofile_session(path_);
-        merger_ = std::make_unique<RecordingMerger>(*session_, shared, stored_.recording);
+        merger_ = std::make_unique<RecordingMerger>(*session_, shared, stored_->recording);
         session_->recordings.back().state = RecordingState::finished;
-        merger_->add(stored_.journal);
-        merger_->add(stored_.tables);
-        merger_->add(stored_.window);
+        merger_->add(stored_->journal);
+        merger_->add(stored_->tables);
+        merger_->add(stored_->window);
         merger_->add_images("");
-        std::ranges::for_each(stored_.warnings, [&](const Warning& warning) { session_->warn(warning); });
+        std::ranges::for_each(stored_->warnings, [&](const Warning& warning) { session_->warn(warning); });
         return true;
     }
 
     void read_samples(const SessionReader::SampleVisitor& visit) override {
-        Progress progress("reading samples", stored_.files.size());
-        for (auto& [name, block] : stored_.files) {
+        Progress progress = Progress::nested("reading samples", stored_->files.size());
+        for (const OProfileSession::File& file : stored_->files) {
             progress.advance();
-            if (!block.rows.empty() && merger_->translate(block)) {
+            if (SampleBlock block = file.block; !block.rows.empty() && merger_->translate(block)) {
                 visit(block, merger_->index());
             }
         }
@@ -43,8 +43,8 @@ public:
 
     /// A file's rows differ only in their addresses, so it is copied whole or not at all.
     void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit, bool) override {
-        Progress progress("copying samples", stored_.files.size());
-        for (OProfileSession::File& file : stored_.files) {
+        Progress progress = Progress::nested("copying samples", stored_->files.size());
+        for (OProfileSession::File file : stored_->files) {  // A copy, since translating changes it.
             progress.advance();
             const auto is_kept = [&](const SampleRow& row) {
                 return keeps(file.block, row, merger_->index());
@@ -63,14 +63,15 @@ public:
 private:
     Session* session_;
     std::string path_;
-    OProfileSession stored_;
+    std::shared_ptr<const OProfileSession> stored_;
     std::unique_ptr<RecordingMerger> merger_;
 };
 
 }  // namespace
 
-std::unique_ptr<FolderReader> open_oprofile_folder(Session& session, const std::string& path) {
-    return std::make_unique<OProfileFolder>(session, path);
+OpenFolder open_oprofile_folder(const std::string& path) {
+    return [path, stored = std::make_shared<const OProfileSession>(read_oprofile_session(path))](
+               Session& session) { return std::make_unique<OProfileFolder>(session, path, stored); };
 }
 
 Error no_times_in(const std::string& path) {

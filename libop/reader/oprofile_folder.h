@@ -5,7 +5,7 @@
 
 namespace op {
 
-[[nodiscard]] std::unique_ptr<FolderReader> open_oprofile_folder(Session& session, const std::string& path);
+[[nodiscard]] OpenFolder open_oprofile_folder(const std::string& path);
 
 /// The refusal of a span in a session that OProfile recorded, imported or not.
 [[nodiscard]] Error no_times_in(const std::string& path);

@@ -24,8 +24,14 @@ void add_pruned(PrunedPart& sum, const PrunedPart& more) {
 
 }  // namespace
 
-OwnFolder::OwnFolder(Session& session, const std::string& path)
-    : session_(&session), files_(path), audit_(files_, session), index_(read_folder_index(files_, audit_)) {}
+OpenFolder open_own_folder(const std::string& path) {
+    return [opened = std::make_shared<IndexedFolder>(path)](Session& session) {
+        return std::make_unique<OwnFolder>(session, *opened);
+    };
+}
+
+OwnFolder::OwnFolder(Session& session, const IndexedFolder& opened)
+    : session_(&session), files_(opened.files), audit_(opened.audit, files_, session), index_(opened.index) {}
 
 std::optional<WallSpan> OwnFolder::unlisted_time(std::uint32_t number) const {
     const auto found = index_.recordings.find(number);
@@ -84,7 +90,7 @@ bool OwnFolder::load(MergeIndex& shared, const std::vector<WallSpan>& spans) {
     warn_of_kills();
     read_journal();
     drop_earlier_parts();
-    read_tables();
+    read_tables(shared.with_stacks);
     files_.check_not_removed();
     return true;
 }
@@ -224,13 +230,14 @@ void OwnFolder::add_to_journal(Part& part, JournalPage page) const {
     part.merger.add(page);
 }
 
-void OwnFolder::read_tables() {
+void OwnFolder::read_tables(bool with_stacks) {
     const auto add_page = [&](const Block& block) {
         Part* part = chosen_part(block.recording);
         if (part == nullptr) {
             return index_.recordings.contains(block.recording);
         }
-        const std::optional<TablesPage> page = decode_entry<TablesPage>(block.payload);
+        const std::optional<TablesPage> page = with_stacks ? decode_entry<TablesPage>(block.payload)
+                                                           : decode_tables_without_frames(block.payload);
         if (block.kind != BlockKind::tables || !page) {
             return false;
         }
@@ -267,6 +274,38 @@ bool OwnFolder::read_block(const Block& block, const RowVisitor& visit) {
     return !part->indexed->windows.admit(rows_) || visit(*part, block, rows_);
 }
 
+bool OwnFolder::read_blocks_of_span(Progress& progress, const RowVisitor& visit,
+                                    std::vector<FileRange>& done) {
+    constexpr std::size_t max_searches = 16;  // Past this, searching every file costs more than it saves.
+    const auto chosen = [](const auto& entry) { return entry.second.is_chosen; };
+    std::vector<BlockTimes> wanted;
+    for (const auto& [number, part] : parts_ | std::views::filter(chosen)) {
+        for (const auto& [from, to] : part.indexed->windows.needed_times()) {
+            if (wanted.empty() || wanted.back().to != BlockTime{number, from}) {
+                wanted.push_back({{number, from}});
+            }
+            wanted.back().to =
+                to == end_of_time ? BlockTime{number + std::uint64_t{1}, 0} : BlockTime{number, to};
+        }
+    }
+    if (!audit_.damage().empty() || wanted.size() > max_searches) {
+        return false;
+    }
+
+    bool is_complete = true;
+    read_ranges(
+        files_, find_ranges(files_, wanted), progress,
+        [&](const FileLength&, const Block& block) { return read_block(block, visit); },
+        [&](const FileRange& range, std::uint64_t reached) {
+            done.push_back({range.file, range.begin, reached});
+            is_complete &= reached == range.end;
+        });
+    for (const auto& [number, part] : parts_ | std::views::filter(chosen)) {
+        is_complete &= part.indexed->windows.found_all_needed();
+    }
+    return is_complete;
+}
+
 void OwnFolder::read_all_blocks(Progress& progress,
                                 const std::function<bool(const FileLength&, const Block&)>& visit,
                                 const std::function<void(const FileLength&)>& after_file) {
@@ -300,9 +339,17 @@ void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
         visit(rows, part.merger.index());
         return true;
     };
-    Progress progress("reading samples", files_.sample_bytes());
-    read_all_blocks(progress,
-                    [&](const FileLength&, const Block& block) { return read_block(block, translate); });
+    Progress progress = Progress::nested("reading samples", files_.sample_bytes());
+    std::vector<FileRange> done;
+    if (session_->span && read_blocks_of_span(progress, translate, done)) {
+        for (auto& [number, part] : parts_) {
+            part.indexed->windows.skip_unneeded();
+        }
+    } else {
+        read_all_blocks(progress, [&](const FileLength& file, const Block& block) {
+            return is_within(done, file, block.offset) || read_block(block, translate);
+        });
+    }
     finish_rows();
 }
 

@@ -7,9 +7,21 @@
 
 namespace op {
 
+[[nodiscard]] OpenFolder open_own_folder(const std::string& path);
+
+/// What is read once, when the folder is opened. Each reading starts from a copy.
+struct IndexedFolder {
+    explicit IndexedFolder(const std::string& path) : files(path) {}
+
+    SessionFiles files;
+    Session warnings_so_far;
+    DamageAudit audit{files, warnings_so_far};
+    FolderIndex index = read_folder_index(files, audit);
+};
+
 class OwnFolder : public FolderReader {
 public:
-    OwnFolder(Session& session, const std::string& path);
+    OwnFolder(Session& session, const IndexedFolder& opened);
 
     void describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const override;
     bool load(MergeIndex& shared, const std::vector<WallSpan>& spans) override;
@@ -39,7 +51,7 @@ private:
     void read_journal();
     void add_to_journal(Part& part, JournalPage page) const;
     void drop_earlier_parts();
-    void read_tables();
+    void read_tables(bool with_stacks);
 
     /// Null for a recording that is not read, or only for its journal.
     [[nodiscard]] Part* chosen_part(std::uint32_t number);
@@ -47,6 +59,11 @@ private:
     /// Gets a block of a chosen window, with its stored ids. Returns false for a malformed one.
     using RowVisitor = std::function<bool(Part& part, const Block& block, SampleBlock& rows)>;
     bool read_block(const Block& block, const RowVisitor& visit);
+
+    /// Passes only the blocks in and next to the span to `visit`, and notes in `done` what it has read. False
+    /// if
+    /// the windows cannot confirm that those were all of the span's.
+    bool read_blocks_of_span(Progress& progress, const RowVisitor& visit, std::vector<FileRange>& done);
 
     /// Passes every block of the sample files to `visit`, and judges their damage.
     void read_all_blocks(Progress& progress,

@@ -49,8 +49,58 @@ Nanoseconds RecordedWindows::arrange(Nanoseconds start_wall_time) {
 
 void RecordedWindows::choose(std::vector<WallSpan> spans) {
     spans_ = std::move(spans);
+    for (std::size_t i = 0; i < listed_.size(); ++i) {
+        const Window& window = listed_[i].window;
+        listed_[i].is_chosen = overlaps(spans_, wall_span_of(window));
+
+        // Unlisted blocks can lie anywhere between a window and the next.
+        const bool is_last = i + 1 == listed_.size();
+        const WallSpan with_gaps{
+            i == 0 ? 0 : window.start_wall_time,
+            is_last ? end_of_time
+                    : later_by(window.start_wall_time, listed_[i + 1].window.start - window.start)};
+        if (listed_[i].is_chosen || overlaps(spans_, with_gaps)) {
+            listed_[i == 0 ? i : i - 1].is_needed = listed_[i].is_needed =
+                listed_[is_last ? i : i + 1].is_needed = true;
+        }
+    }
+}
+
+std::vector<WallSpan> RecordedWindows::needed_times() const {
+    if (listed_.empty()) {
+        return {{0, end_of_time}};
+    }
+    std::vector<WallSpan> times;
+    for (std::size_t i = 0; i < listed_.size(); ++i) {
+        if (listed_[i].is_needed) {
+            times.push_back({i == 0 ? 0 : listed_[i].window.start,
+                             i + 1 == listed_.size() ? end_of_time : listed_[i + 1].window.start});
+        }
+    }
+    return joined(std::move(times), 0);
+}
+
+bool RecordedWindows::found_all_needed() const {
+    std::uint64_t stored = 0;
+    std::uint64_t found = 0;
+    for (const Listed& listed : listed_) {
+        if (!listed.is_needed) {
+            continue;
+        }
+        if (!listed.window.stored_samples) {
+            return false;
+        }
+        stored += *listed.window.stored_samples;
+        found += listed.found;
+    }
+    return found == stored;
+}
+
+void RecordedWindows::skip_unneeded() {
     for (Listed& listed : listed_) {
-        listed.is_chosen = overlaps(spans_, wall_span_of(listed.window));
+        if (!listed.is_needed) {
+            listed.window.stored_samples.reset();
+        }
     }
 }
 

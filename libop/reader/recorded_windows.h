@@ -27,6 +27,16 @@ public:
     /// Leaves only the windows that overlap one of `spans` chosen.
     void choose(std::vector<WallSpan> spans);
 
+    /// The parts of the recording's own time whose blocks a span needs: in order, and apart. They include one
+    /// more window on each side, since a late sample is stored with the window after its own.
+    [[nodiscard]] std::vector<WallSpan> needed_times() const;
+
+    /// Whether the samples that were admitted in needed_times() are exactly those that were stored there.
+    [[nodiscard]] bool found_all_needed() const;
+
+    /// The other windows' blocks will not be read, so their samples are not missing.
+    void skip_unneeded();
+
     /// Counts the block's samples as found, and says whether it is chosen.
     [[nodiscard]] bool admit(const SampleBlock& block);
 
@@ -64,6 +74,7 @@ private:
         Window window;
         bool is_settled = false;
         bool is_chosen = true;
+        bool is_needed = false;
         std::uint64_t found = 0;
         std::uint64_t left_out = 0;
     };

@@ -345,7 +345,9 @@ bool RecordingMerger::translate(SampleBlock& block) {
             last_found = find(contexts_, row.context);
         }
         row.context = last_found;
-        if (row.stack != StackId::none) {
+        if (!shared_->with_stacks) {
+            row.stack = StackId::none;
+        } else if (row.stack != StackId::none) {
             row.stack = timed_frames_.empty() ? find_stack(row.stack) : find_timed_stack(row.stack, block);
         }
     }

@@ -15,7 +15,8 @@ struct MergeIndex {
     std::unordered_map<std::string, ImageId> images;
     /// Tasks that outlived their recording, or were there before it, by tid.
     std::unordered_multimap<std::uint32_t, TaskId> lasting_tasks;
-    bool joins_copies = false;  ///< As SessionReader::Copies says.
+    bool joins_copies = false;  ///< This and the next: see ReadOptions.
+    bool with_stacks = true;
     std::map<std::string, std::set<std::string>> other_paths;
 };
 

@@ -48,10 +48,11 @@ bool is_stored_session(const std::string& path) {
     return false;
 }
 
-SessionFiles::SessionFiles(const std::string& path) : folder_(Directory::open(path)) {
+SessionFiles::SessionFiles(const std::string& path) {
     // A folder is renamed before it is removed. So one that is still in its place has been measured whole.
     constexpr int most_attempts = 50;
     for (int attempt = 1;; ++attempt) {
+        folder_ = std::make_shared<const Directory>(Directory::open(path));
         lock();
         if (measure() && is_at_its_path()) {
             break;
@@ -59,7 +60,6 @@ SessionFiles::SessionFiles(const std::string& path) : folder_(Directory::open(pa
         if (attempt == most_attempts) {
             throw was_removed(path);
         }
-        folder_ = Directory::open(path);
     }
     if (!manifest_ && journal_.empty() && tables_.empty() && windows_.empty()) {
         throw Error(fmt::format("{} is not a session: it has no manifest", path),
@@ -69,19 +69,19 @@ SessionFiles::SessionFiles(const std::string& path) : folder_(Directory::open(pa
 
 /// Without waiting: a compaction locks only a folder that it has moved away, and that is then opened anew.
 void SessionFiles::lock() const {
-    std::ignore = flock(folder_.fd(), LOCK_SH | LOCK_NB);
+    std::ignore = flock(folder_->fd(), LOCK_SH | LOCK_NB);
 }
 
 bool SessionFiles::is_at_its_path() const {
     struct stat held{};
     struct stat named{};
-    return fstat(folder_.fd(), &held) == 0 && stat(folder_.path().c_str(), &named) == 0 &&
+    return fstat(folder_->fd(), &held) == 0 && stat(folder_->path().c_str(), &named) == 0 &&
            held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 bool SessionFiles::has_writer() const {
     const UniqueFd manifest{
-        openat(folder_.fd(), layout::manifest, O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK)};
+        openat(folder_->fd(), layout::manifest, O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK)};
     struct flock range{.l_type = F_RDLCK};
     return manifest && fcntl(manifest.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
@@ -94,7 +94,7 @@ bool SessionFiles::measure() {
     std::vector<std::string> names;
     const auto files_of = [&](layout::FileKind kind) {
         if (is_being_written_ || names.empty()) {
-            names = folder_.list();
+            names = folder_->list();
         }
         std::vector<FileLength> files;
         for (const std::string& name : names) {
@@ -134,21 +134,21 @@ bool SessionFiles::is_settled(const std::string& name, const Block& window) cons
 
 std::optional<std::uint64_t> SessionFiles::length_of(const std::string& name) const {
     struct stat status{};
-    return fstatat(folder_.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0
+    return fstatat(folder_->fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0
                ? std::optional(stamp_of(status).size)
                : std::nullopt;
 }
 
 UniqueFd SessionFiles::open(const FileLength& file) const {
     try {
-        return folder_.open_file(file.name, O_RDONLY);
+        return folder_->open_file(file.name, O_RDONLY);
     } catch (const Error& error) {
         if (error.error_number() != ENOENT) {
             throw;
         }
         // A recorder takes a new file back if the disk has no room for its first block.
         if (!is_being_written_ || !is_at_its_path()) {
-            throw was_removed(folder_.path());
+            throw was_removed(folder_->path());
         }
         return {};
     }
@@ -156,7 +156,7 @@ UniqueFd SessionFiles::open(const FileLength& file) const {
 
 std::vector<Damage> SessionFiles::read(const FileLength& file, const BlockVisitor& visit,
                                        std::uint64_t start) const {
-    const std::string path = folder_.path_of(file.name);
+    const std::string path = folder_->path_of(file.name);
     const auto charge_and_visit = [&](const Block& block) {
         charge(block, path);
         return visit(block);
@@ -168,13 +168,13 @@ std::vector<Damage> SessionFiles::read(const FileLength& file, const BlockVisito
 void SessionFiles::read_intact(const FileLength& file, std::uint64_t begin, std::uint64_t end,
                                const BlockVisitor& visit) const {
     if (const UniqueFd fd = open(file)) {
-        read_intact_blocks(fd.get(), file.length, folder_.path_of(file.name), begin, end, visit);
+        read_intact_blocks(fd.get(), file.length, folder_->path_of(file.name), begin, end, visit);
     }
 }
 
 void SessionFiles::check_not_removed() const {
-    if (manifest_ && !folder_.contains(layout::manifest)) {
-        throw was_removed(folder_.path());
+    if (manifest_ && !folder_->contains(layout::manifest)) {
+        throw was_removed(folder_->path());
     }
 }
 

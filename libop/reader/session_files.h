@@ -7,6 +7,7 @@
 #include "libop/reader/reading_budget.h"
 
 #include <map>
+#include <memory>
 
 namespace op {
 
@@ -22,7 +23,7 @@ public:
     /// Throws if it is no session.
     explicit SessionFiles(const std::string& path);
 
-    [[nodiscard]] const Directory& folder() const { return folder_; }
+    [[nodiscard]] const Directory& folder() const { return *folder_; }
     [[nodiscard]] bool is_being_written() const { return is_being_written_; }
 
     /// Empty if it is missing.
@@ -61,7 +62,7 @@ private:
     /// Not open if a running recorder has removed the file again.
     [[nodiscard]] UniqueFd open(const FileLength& file) const;
 
-    Directory folder_;
+    std::shared_ptr<const Directory> folder_;  ///< Copies share it, and so its lock.
     bool is_being_written_ = false;
     std::optional<FileLength> manifest_;
     std::vector<FileLength> samples_;

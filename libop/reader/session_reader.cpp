@@ -30,29 +30,33 @@ std::string spans_text(const std::vector<WallSpan>& spans, std::string_view sepa
 
 }  // namespace
 
-SessionReader::SessionReader(const std::vector<std::string>& folders,
-                             const std::shared_ptr<const ImageSearch>& search, Copies copies,
-                             const SpanChooser& choose_spans) {
-    const Progress progress("opening the session");
+SessionSnapshot::SessionSnapshot(const std::vector<std::string>& folders) {
+    const Progress progress = Progress::nested("opening the session");
     for (const std::string& path : folders) {
-        folders_.push_back(is_oprofile_session(path) ? open_oprofile_folder(session_, path)
-                                                     : std::make_unique<OwnFolder>(session_, path));
+        folders_.push_back(is_oprofile_session(path) ? open_oprofile_folder(path) : open_own_folder(path));
     }
-    if (choose_spans) {
+}
+
+SessionReader::SessionReader(const SessionSnapshot& snapshot, const ReadOptions& options) {
+    const Progress progress = Progress::nested("opening the session");
+    for (const OpenFolder& folder : snapshot.folders()) {
+        folders_.push_back(folder(session_));
+    }
+    if (options.choose_spans) {
         for (const auto& folder : folders_) {
             folder->describe_times(covered_, pruned_);
         }
         covered_ = joined(std::move(covered_), millisecond);
-        spans_ = choose_spans(covered_);
+        spans_ = options.choose_spans(covered_);
         session_.span.emplace();
     }
-    MergeIndex shared{.joins_copies = copies == Copies::joined};
+    MergeIndex shared{.joins_copies = options.joins_copies, .with_stacks = options.with_stacks};
     for (auto& folder : folders_) {
         if (!folder->load(shared, spans_)) {
             folder.reset();
         }
     }
-    if (choose_spans) {
+    if (options.choose_spans) {
         if (session_.recordings.empty()) {
             throw empty_span();
         }
@@ -62,9 +66,9 @@ SessionReader::SessionReader(const std::vector<std::string>& folders,
     }
     other_paths_ = std::move(shared.other_paths);
     for (const Image& image : session_.images) {
-        session_.images[image.id].search = search;
+        session_.images[image.id].search = options.image_search;
     }
-    if (search && search->trust_binaries &&
+    if (options.image_search && options.image_search->trust_binaries &&
         std::ranges::count(session_.recordings, oprofile_driver, &Recording::driver) == 0) {
         session_.warn({"unused-option",
                        "--trust-binaries applies only to OProfile's sessions; here, a binary "

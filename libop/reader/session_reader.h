@@ -18,21 +18,42 @@ using OtherPaths = std::map<std::string, std::set<std::string>>;
 
 class FolderReader;
 
+/// Starts one reading of an open folder into a Session.
+using OpenFolder = std::function<std::unique_ptr<FolderReader>(Session&)>;
+
+/// One or more sessions as they were when they were opened. It can be read many times.
+class SessionSnapshot {
+public:
+    /// Each folder is a `SESSION-DIR/samples/NAME`. Throws for one that is no session, cannot be read, or
+    /// needs a newer release.
+    explicit SessionSnapshot(const std::vector<std::string>& folders);
+
+    [[nodiscard]] const std::vector<OpenFolder>& folders() const { return folders_; }
+
+private:
+    std::vector<OpenFolder> folders_;
+};
+
+struct ReadOptions {
+    std::shared_ptr<const ImageSearch> image_search;
+    bool joins_copies =
+        false;  ///< Files with the same content are one image, under the first of their paths.
+    /// Gets the times that the sessions cover, in order, and returns the spans to read: at least one.
+    std::function<std::vector<WallSpan>(const std::vector<WallSpan>& covered)> choose_spans;
+    bool with_stacks = true;  ///< If not, the Session has no stack frames, and rows refer to none.
+};
+
+/// One pass over a snapshot, whose sessions it sums.
 class SessionReader {
 public:
-    /// Whether files of one content under several paths are one image, which goes by the first of them.
-    enum class Copies : std::uint8_t { apart, joined };
+    using SpanChooser = decltype(ReadOptions::choose_spans);
 
-    /// Gives the spans of time to read, at least one. It is told when the sessions were recorded, in order.
-    using SpanChooser = std::function<std::vector<WallSpan>(const std::vector<WallSpan>& covered)>;
-
-    /// Reads all but the sample rows of each `SESSION-DIR/samples/NAME`. Several are summed. Throws for
-    /// a folder that is no session, cannot be read, or needs a newer release, and for a span that has
-    /// nothing.
-    explicit SessionReader(const std::vector<std::string>& folders,
-                           const std::shared_ptr<const ImageSearch>& search = {},
-                           Copies copies = Copies::apart, const SpanChooser& choose_spans = {});
+    /// Reads everything but the sample rows. Throws for a span in which nothing was recorded.
+    SessionReader(const SessionSnapshot& snapshot, const ReadOptions& options);
+    explicit SessionReader(const std::vector<std::string>& folders)
+        : SessionReader(SessionSnapshot(folders), {}) {}
     ~SessionReader();
+
     SessionReader(const SessionReader&) = delete;
     SessionReader& operator=(const SessionReader&) = delete;
 

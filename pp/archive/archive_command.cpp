@@ -69,8 +69,10 @@ int run_oparchive(const Arguments& arguments) {
     for (const Warning& warning : warnings) {
         warn_of_archive(warning.message);
     }
-    SessionReader reader(folders, image_search_of(query), SessionReader::Copies::apart,
-                         span_chooser_of(query.specification));
+    const Progress archiving("archiving");
+    const ReadOptions read_options{.image_search = image_search_of(query),
+                                   .choose_spans = span_chooser_of(query.specification)};
+    SessionReader reader(SessionSnapshot(folders), read_options);
     const Session& session = reader.session();
     RowChooser chooser(query, session);
     Archiver archiver(options);

@@ -109,10 +109,9 @@ Profile run_query(Query query) {
     const Progress progress("adding up");
     const FoundSessions found = find_sessions(query.session_dir, query.specification);
     // Within one session, copies of a file were run under several names on purpose.
-    SessionReader reader(
-        found.folders, image_search_of(query),
-        found.folders.size() > 1 ? SessionReader::Copies::joined : SessionReader::Copies::apart,
-        span_chooser_of(query.specification));
+    SessionReader reader(SessionSnapshot(found.folders),
+                         {image_search_of(query), found.folders.size() > 1,
+                          span_chooser_of(query.specification), query.stacks != Stacks::none});
     std::ranges::for_each(found.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
     if (query.stacks_if_recorded && !all_have_stacks(reader.session())) {
         query.stacks = Stacks::none;
