@@ -25,6 +25,8 @@ public:
     virtual void read_samples(const SessionReader::SampleVisitor& visit) = 0;
     virtual void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
                       bool with_command_lines) = 0;
+
+    [[nodiscard]] virtual std::vector<std::string> required_folders() const { return {}; }
 };
 
 }  // namespace op

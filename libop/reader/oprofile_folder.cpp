@@ -3,6 +3,7 @@
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/progress.h"
+#include "libop/images/image_search.h"
 #include "libop/oprofile/oprofile_file.h"
 #include "libop/oprofile/oprofile_session.h"
 
@@ -18,7 +19,9 @@ public:
     OProfileFolder(Session& session, std::string path, std::shared_ptr<const OProfileSession> stored)
         : session_(&session), path_(std::move(path)), stored_(std::move(stored)) {}
 
-    void describe_times(std::vector<WallSpan>&, PrunedPart&) const override { throw no_times_in(path_); }
+    void describe_times(std::vector<WallSpan>&, PrunedPart&) const override {
+        require_times(oprofile_driver, path_);
+    }
 
     bool load(MergeIndex& shared, const std::vector<WallSpan>&) override {
         merger_ = std::make_unique<RecordingMerger>(*session_, shared, stored_->recording);
@@ -60,6 +63,9 @@ public:
         }
     }
 
+    /// A session without samples is recognised by this folder alone.
+    [[nodiscard]] std::vector<std::string> required_folders() const override { return {"stats"}; }
+
 private:
     Session* session_;
     std::string path_;
@@ -74,9 +80,38 @@ OpenFolder open_oprofile_folder(const std::string& path) {
                Session& session) { return std::make_unique<OProfileFolder>(session, path, stored); };
 }
 
-Error no_times_in(const std::string& path) {
-    return Error(fmt::format("{} was recorded by OProfile, which kept no times", path),
-                 "Leave time: out, or record again with opkin.");
+void require_times(std::string_view driver, const std::string& path) {
+    if (driver == oprofile_driver) {
+        throw Error(fmt::format("{} was recorded by OProfile, which kept no times", path),
+                    "Leave time: out, or record again with opkin.");
+    }
+}
+
+void add_oprofile_limits(Session& session, const ImageSearch* search) {
+    bool has_oprofile_part = false;
+    for (StoredRecording& recording : session.recordings) {
+        if (recording.driver == oprofile_driver) {
+            has_oprofile_part = true;
+            recording.limits = {.has_exits = false,
+                                .why_empty = "OProfile wrote none",
+                                .cure_if_empty = "Record it again, for longer."};
+        }
+        if (recording.has_arcs) {
+            recording.limits.why_no_stacks =
+                "OProfile recorded only pairs of caller and callee, not call stacks, so no "
+                "callers are shown; 'opreport --callgraph' shows the pairs";
+        }
+    }
+    for (const Image& image : session.images) {
+        if (image.known_by_time) {
+            session.images[image.id].why_no_symbols = "OProfile recorded the kernel without its image";
+        }
+    }
+    if (search != nullptr && search->trust_binaries && !has_oprofile_part) {
+        session.warn({"unused-option",
+                      "--trust-binaries applies only to OProfile's sessions; here, a binary "
+                      "must have the content that was recorded"});
+    }
 }
 
 }  // namespace op

@@ -7,7 +7,10 @@ namespace op {
 
 [[nodiscard]] OpenFolder open_oprofile_folder(const std::string& path);
 
-/// The refusal of a span in a session that OProfile recorded, imported or not.
-[[nodiscard]] Error no_times_in(const std::string& path);
+/// Throws if a span of time is asked of a session that OProfile recorded, imported or not.
+void require_times(std::string_view driver, const std::string& path);
+
+/// Tells a session that has been loaded what its parts from OProfile lack, imported or not.
+void add_oprofile_limits(Session& session, const ImageSearch* search);
 
 }  // namespace op

@@ -4,7 +4,6 @@
 #include "libop/base/progress.h"
 #include "libop/format/entries.h"
 #include "libop/format/layout.h"
-#include "libop/oprofile/oprofile_session.h"
 #include "libop/reader/folder_copy.h"
 #include "libop/reader/oprofile_folder.h"
 #include "libop/writer/session_folder.h"
@@ -54,18 +53,15 @@ std::optional<WallSpan> OwnFolder::unlisted_time(std::uint32_t number) const {
 }
 
 void OwnFolder::describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const {
-    bool has_times = false;
     for (const auto& [number, indexed] : index_.recordings) {
         std::ranges::copy(indexed.windows.covered(), std::back_inserter(covered));
         if (const std::optional<WallSpan> time = unlisted_time(number);
             time && indexed.state == RecordingState::finished) {
             covered.push_back(*time);
         }
-        has_times |= indexed.recording.driver != oprofile_driver;
     }
-    if (!has_times) {
-        throw no_times_in(files_.folder().path());
-    }
+    // An import is a session's first recording, so if it is also the last there are no others.
+    require_times(index_.recordings.rbegin()->second.recording.driver, files_.folder().path());
     add_pruned(pruned, index_.pruned);
 }
 

@@ -2,7 +2,6 @@
 
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
-#include "libop/images/image_search.h"
 #include "libop/oprofile/oprofile_session.h"
 #include "libop/reader/oprofile_folder.h"
 #include "libop/reader/own_folder.h"
@@ -29,6 +28,10 @@ std::string spans_text(const std::vector<WallSpan>& spans, std::string_view sepa
 }
 
 }  // namespace
+
+bool is_session_folder(const std::string& path) {
+    return is_stored_session(path) || is_oprofile_session(path);
+}
 
 SessionSnapshot::SessionSnapshot(const std::vector<std::string>& folders) {
     const Progress progress = Progress::nested("opening the session");
@@ -68,12 +71,7 @@ SessionReader::SessionReader(const SessionSnapshot& snapshot, const ReadOptions&
     for (const Image& image : session_.images) {
         session_.images[image.id].search = options.image_search;
     }
-    if (options.image_search && options.image_search->trust_binaries &&
-        std::ranges::count(session_.recordings, oprofile_driver, &Recording::driver) == 0) {
-        session_.warn({"unused-option",
-                       "--trust-binaries applies only to OProfile's sessions; here, a binary "
-                       "must have the content that was recorded"});
-    }
+    add_oprofile_limits(session_, options.image_search.get());
 }
 
 SessionReader::~SessionReader() = default;
@@ -113,6 +111,10 @@ void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor
         }
     }
     check_span_is_used();
+}
+
+std::vector<std::string> SessionReader::required_folders(std::size_t index) const {
+    return folders_.at(index)->required_folders();
 }
 
 void SessionReader::copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,

@@ -16,6 +16,9 @@ namespace op {
 /// By the path that an image goes by: the others that its content had.
 using OtherPaths = std::map<std::string, std::set<std::string>>;
 
+/// Whether it holds a session, in any format that can be read.
+[[nodiscard]] bool is_session_folder(const std::string& path);
+
 class FolderReader;
 
 /// Starts one reading of an open folder into a Session.
@@ -74,6 +77,9 @@ public:
     using FileVisitor = std::function<void(const std::string& name, std::string_view content)>;
     void copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
                      bool with_command_lines = false);
+
+    /// The subfolders that its copy must have, even if they are empty.
+    [[nodiscard]] std::vector<std::string> required_folders(std::size_t index) const;
 
     /// False for a folder that has nothing in the span, and so no copy.
     [[nodiscard]] bool has_part_in(std::size_t index) const { return folders_.at(index) != nullptr; }

@@ -6,6 +6,13 @@
 
 namespace op {
 
+std::string Image::build_identity() const {
+    if (content && !content->hash.empty()) {
+        return content->hash;
+    }
+    return known_by_time ? std::to_string(*known_by_time) + path : "";
+}
+
 StoredRecording::StoredRecording(const Recording& recording)
     : Recording(recording), sampled(events.size()), event_totals(events.size()) {}
 

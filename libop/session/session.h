@@ -8,8 +8,10 @@
 #include "libop/format/window.h"
 #include "libop/session/generated_code.h"
 
+#include <algorithm>
 #include <map>
 #include <memory>
+#include <string_view>
 
 namespace op {
 
@@ -39,6 +41,10 @@ struct Image : ImageInfo {
     GeneratedPlaces generated;
     std::shared_ptr<const ImageSearch> search;  ///< Where else its file may be. Can be null.
     Provenance provenance;
+    std::string_view why_no_symbols;  ///< As a clause, if its session's format could hold no symbol table.
+
+    /// Differs between two builds at one path. Empty if the session cannot tell them apart.
+    [[nodiscard]] std::string build_identity() const;
 };
 
 enum class RecordingState : std::uint8_t { finished, running, cut_short };
@@ -73,6 +79,15 @@ struct PrunedPart {
     Nanoseconds until = 0;  ///< On the wall clock.
 };
 
+/// What a recording lacks because another profiler made it. The reader fills it in, so that reports need not
+/// know of other profilers.
+struct FormatLimits {
+    bool has_exits = true;
+    std::string_view why_no_stacks;  ///< A whole warning.
+    std::string_view why_empty;      ///< This and the next explain a recording that has no samples.
+    std::string_view cure_if_empty;
+};
+
 struct StoredRecording : Recording {
     StoredRecording() = default;
     explicit StoredRecording(const Recording& recording);
@@ -82,6 +97,7 @@ struct StoredRecording : Recording {
     void add(const SampleBlock& block);
 
     RecordingState state = RecordingState::cut_short;
+    FormatLimits limits;
     std::vector<std::uint32_t> event_indexes;  ///< Where each of its events is in Session::events.
 
     std::vector<EventSum> sampled;  ///< For each of its events, once its samples have been read.
@@ -115,5 +131,18 @@ struct Session {
     /// Adds it unless it is there already.
     void warn(Warning warning);
 };
+
+[[nodiscard]] inline bool has_stacks(const Recording& recording) {
+    return recording.stack_depth != 0;
+}
+
+/// Whether any of its recordings has stacks.
+[[nodiscard]] inline bool has_stacks(const Session& session) {
+    return std::ranges::any_of(session.recordings, [](const Recording& each) { return has_stacks(each); });
+}
+
+[[nodiscard]] inline bool all_have_stacks(const Session& session) {
+    return std::ranges::all_of(session.recordings, [](const Recording& each) { return has_stacks(each); });
+}
 
 }  // namespace op

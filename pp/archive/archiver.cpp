@@ -7,7 +7,6 @@
 #include "libop/elf/debuginfod.h"
 #include "libop/format/layout.h"
 #include "libop/images/image_store.h"
-#include "libop/oprofile/oprofile_session.h"
 #include "libop/writer/open_for_writing.h"
 #include "pp/archive/archive_tree.h"
 #include "pp/query/image_names.h"
@@ -100,8 +99,10 @@ void Archiver::add_session(SessionReader& reader, std::size_t index, const std::
             draft ? write_below(*draft, file, content) : list((source / file).string());
         },
         options_->command_lines);
-    if (draft && is_oprofile_session(folder)) {
-        std::ignore = draft->make_folder("stats");  // By which one without samples is known.
+    if (draft) {
+        for (const std::string& required : reader.required_folders(index)) {
+            std::ignore = draft->make_folder(required);
+        }
     }
     const fs::path session_dir = source.parent_path().parent_path();
     for (const char* extra : {layout::oprofile_abi, "samples/operf.log", "samples/oprofiled.log"}) {

@@ -5,7 +5,6 @@
 #include "pp/compare/matching.h"
 #include "pp/query/classes.h"
 #include "pp/query/places.h"
-#include "pp/query/stacks.h"
 #include "pp/query/tally.h"
 
 #include <fmt/format.h>

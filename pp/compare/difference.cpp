@@ -4,7 +4,6 @@
 #include "pp/compare/comparability.h"
 #include "pp/compare/inclusive.h"
 #include "pp/profile/flat_map.h"
-#include "pp/query/stacks.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,6 @@
 #include "pp/compare/lost_names.h"
 
 #include "pp/compare/matching.h"
-#include "pp/query/stacks.h"
 
 namespace op {
 namespace {

@@ -106,10 +106,8 @@ SeenFiles survey(const Profile& profile) {
         met[number_of(place.image)] = true;
         const Image& image = profile.session.images[place.image];
         SeenFile& file = files[image.path];
-        if (image.content && !image.content->hash.empty()) {
-            file.contents.insert(image.content->hash);
-        } else if (image.known_by_time) {
-            file.contents.insert(std::to_string(*image.known_by_time) + image.path);
+        if (std::string identity = image.build_identity(); !identity.empty()) {
+            file.contents.insert(std::move(identity));
         }
     }
     return files;

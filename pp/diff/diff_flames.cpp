@@ -4,7 +4,6 @@
 #include "pp/compare/comparability.h"
 #include "pp/export/flame_graph.h"
 #include "pp/profile/flat_map.h"
-#include "pp/query/stacks.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,6 @@
 #include "pp/export/page_stacks.h"
 
 #include "pp/profile/flat_map.h"
-#include "pp/query/stacks.h"
 #include "pp/text/text_parts.h"
 
 #include <algorithm>

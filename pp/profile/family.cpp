@@ -1,7 +1,6 @@
 #include "pp/profile/family.h"
 
 #include "libop/base/text.h"
-#include "libop/oprofile/oprofile_session.h"
 
 #include <sys/wait.h>
 
@@ -153,8 +152,8 @@ Family build_family(const Profile& profile, bool by_thread) {
     for (auto index = static_cast<std::uint32_t>(family.size()); index-- > 0;) {
         FamilyMember& member = family[index];
         member.fate = ends[index].fate();
-        member.fate.is_known = member.task == nullptr ||
-                               profile.session.recordings[member.task->recording].driver != oprofile_driver;
+        member.fate.is_known =
+            member.task == nullptr || profile.session.recordings[member.task->recording].limits.has_exits;
         member.total += member.own;
         std::ranges::reverse(member.children);
         if (member.task != nullptr && (shown[index] || !member.children.empty())) {

@@ -1,7 +1,6 @@
 #include "pp/query/diagnosis.h"
 
 #include "libop/base/text.h"
-#include "libop/oprofile/oprofile_session.h"
 #include "libop/reader/damage_audit.h"
 #include "libop/session/accounts.h"
 #include "libop/session/wall_span.h"
@@ -113,8 +112,8 @@ Error explain_empty_recordings(const Session& session) {
         return no_samples("its files are damaged or missing", "Restore it from a copy, or record it again.");
     }
     const StoredRecording& recording = session.recordings.back();
-    if (recording.driver == oprofile_driver) {
-        return no_samples("OProfile wrote none", "Record it again, for longer.");
+    if (const FormatLimits& limits = recording.limits; !limits.why_empty.empty()) {
+        return no_samples(limits.why_empty, std::string(limits.cure_if_empty));
     }
     if (recording.state == RecordingState::running && recording.duration == 0) {
         return no_samples("it is still being recorded, and none have been written yet",

@@ -196,8 +196,8 @@ void ImageNames::open_table(const Image& image, const SymbolChoice& wanted) {
     const bool expected =
         image.kind == ImageKind::kernel || (image.content && !image.content->problem.empty());
     if (symbols->empty() && expected) {
-        warning_ = no_names(image, image.known_by_time ? "OProfile recorded the kernel without its image"
-                                                       : problem_of(image, "no symbols were kept"));
+        warning_ = no_names(image, image.why_no_symbols.empty() ? problem_of(image, "no symbols were kept")
+                                                                : std::string(image.why_no_symbols));
     }
     by_offset_ = SymbolTable(std::move(*symbols));
 }

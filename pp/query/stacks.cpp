@@ -223,12 +223,11 @@ private:
         if (samples_without_stacks_ == 0) {
             return;
         }
-        if (!some_have_stacks_ && std::ranges::any_of(profile_->session.recordings, &Recording::has_arcs)) {
-            profile_->session.warn(
-                {"no-stacks",
-                 "OProfile recorded only pairs of caller and callee, not call stacks, so no "
-                 "callers are shown; 'opreport --callgraph' shows the pairs"});
-            return;
+        for (const StoredRecording& recording : profile_->session.recordings) {
+            if (!some_have_stacks_ && !recording.limits.why_no_stacks.empty()) {
+                profile_->session.warn({"no-stacks", std::string(recording.limits.why_no_stacks)});
+                return;
+            }
         }
         const std::string what =
             some_have_stacks_

@@ -4,8 +4,7 @@
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "libop/format/layout.h"
-#include "libop/oprofile/oprofile_session.h"
-#include "libop/reader/session_files.h"
+#include "libop/reader/session_reader.h"
 #include "pp/query/query_options.h"
 
 #include <boost/filesystem/directory.hpp>
@@ -58,8 +57,7 @@ bool is_unfinished(const fs::path& folder) {
 }
 
 bool is_session(const fs::path& folder) {
-    return !is_unfinished(folder) &&
-           (is_stored_session(folder.string()) || is_oprofile_session(folder.string()));
+    return !is_unfinished(folder) && is_session_folder(folder.string());
 }
 
 /// Besides a session directory, takes a session, a samples folder, or the folder where operf ran.
