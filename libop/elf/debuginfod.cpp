@@ -2,7 +2,6 @@
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
-#include "libop/base/tool.h"
 #include "libop/elf/debuginfod_request.h"
 
 #include <fmt/format.h>
@@ -67,12 +66,14 @@ public:
         }
     }
 
-    void fetch(std::string_view build_id, std::string_view purpose) {
+    void fetch(std::string_view build_id, std::string_view purpose, const Announce& announce) {
         const std::scoped_lock lock(mutex_);
         if (servers_.empty() || !paths_.try_emplace(std::string(build_id)).second) {
             return;
         }
-        notice(printable(fmt::format("asking {} for {}", list(&Server::label, ", "), purpose)));
+        if (announce) {
+            announce(printable(fmt::format("asking {} for {}", list(&Server::label, ", "), purpose)));
+        }
         const DebuginfodReply reply = request_debug_file(list(&Server::setting, " "), build_id, timeout_);
         paths_[std::string(build_id)] = reply.path;
         if (reply.error == ELIBACC) {
@@ -155,11 +156,11 @@ bool has_debuginfod_servers() {
     return !environment_value("DEBUGINFOD_URLS").empty();
 }
 
-bool fetch_debug_file(std::string_view build_id, std::string_view purpose) {
+bool fetch_debug_file(std::string_view build_id, std::string_view purpose, const Announce& announce) {
     if (build_id.empty() || build_id.size() > max_build_id_size) {
         return false;
     }
-    servers().fetch(build_id, purpose);
+    servers().fetch(build_id, purpose, announce);
     return open_fetched_file(build_id) != nullptr;
 }
 

@@ -6,13 +6,18 @@
 
 #include "libop/elf/elf_file.h"
 
+#include <functional>
+
 namespace op {
+
+/// Gets a message for the user, on any thread. It may be empty.
+using Announce = std::function<void(std::string_view)>;
 
 [[nodiscard]] bool has_debuginfod_servers();
 
-/// Waits on the network, once for each raw build ID. It first says that it asks for `purpose`, such as
-/// "the function names of /bin/ls". Returns whether open_fetched_file() now has the file.
-bool fetch_debug_file(std::string_view build_id, std::string_view purpose);
+/// Waits on the network, once for each raw build ID. It first tells `announce` that it asks for `purpose`,
+/// such as "the function names of /bin/ls". Returns whether open_fetched_file() now has the file.
+bool fetch_debug_file(std::string_view build_id, std::string_view purpose, const Announce& announce);
 
 /// Null unless a server has given this process a file with that build ID.
 [[nodiscard]] std::unique_ptr<ElfFile> open_fetched_file(std::string_view build_id);

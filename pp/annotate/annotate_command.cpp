@@ -6,6 +6,7 @@
 #include "pp/annotate/file_filter.h"
 #include "pp/annotate/output_tree.h"
 #include "pp/annotate/source_listing.h"
+#include "pp/command/run_query.h"
 
 #include <fmt/format.h>
 

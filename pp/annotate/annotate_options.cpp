@@ -1,8 +1,8 @@
 #include "pp/annotate/annotate_options.h"
 
 #include "libop/base/text.h"
-#include "pp/query/query_options.h"
-#include "pp/select/session_search.h"
+#include "pp/command/query_options.h"
+#include "pp/command/session_search.h"
 
 #include <fmt/format.h>
 
@@ -89,8 +89,7 @@ Command describe(AnnotateOptions& options) {
         {"source", 's', "", "annotate source files", set_flag(options.source)},
         {"assembly", 'a', "", "annotate machine code; with --source, under its lines",
          set_flag(options.assembly)},
-        {"inlined-at", 0, "", "charge inlined code to the line that calls it",
-         set_flag(options.query.inlined_at)},
+        {"inlined-at", 0, "", "charge inlined code to the line that calls it", set_flag(options.inlined_at)},
         one_of({"syntax", 0, "NAME", "of assembly: att or intel"}, {"att", "intel"},
                [&options](std::size_t choice) { options.syntax = static_cast<Syntax>(choice); }),
         {"objdump-params", 0, "ARGS", "'-M intel' is --syntax=intel; others get a notice",
@@ -117,18 +116,20 @@ Command describe(AnnotateOptions& options) {
 }  // namespace
 
 std::optional<AnnotateOptions> parse_annotate_options(const Arguments& arguments) {
-    AnnotateOptions options{.query{.depth = Depth::addresses, .merge{.applications = true}}};
+    AnnotateOptions options{.query{{.depth = Depth::addresses, .merge{.applications = true}}}};
     const std::optional<Arguments> words = parse_command_line(describe(options), arguments);
     if (!words) {
         return std::nullopt;
     }
-    options.source = options.source || options.query.inlined_at;
+    options.source = options.source || options.inlined_at;
     check(options);
-    options.query.lines = !options.assembly || options.source || !options.included_files.empty() ||
-                          !options.excluded_files.empty();
+    if (!options.assembly || options.source || !options.included_files.empty() ||
+        !options.excluded_files.empty()) {
+        options.query.lines = options.inlined_at ? Lines::inlined_at : Lines::own;
+    }
     if (!options.assembly) {
         ignore_in("a listing without --assembly", {{options.syntax != Syntax::att, "Intel syntax"}});
-    } else if (!options.query.lines) {
+    } else if (options.query.lines == Lines::none) {
         ignore_in("a listing without --source", {{!options.search.folders.empty(), "--search-dirs"}});
     }
     options.query.specification = parse_specification(*words);

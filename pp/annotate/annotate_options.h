@@ -4,13 +4,14 @@
 #include "libop/base/tool.h"
 #include "pp/annotate/appearance.h"
 #include "pp/annotate/decoder.h"
-#include "pp/query/query.h"
+#include "pp/command/query_options.h"
 #include "pp/source/source_search.h"
 
 namespace op {
 
 struct AnnotateOptions {
-    Query query;
+    QueryOptions query;
+    bool inlined_at = false;
     bool source = false;
     bool assembly = false;
     Syntax syntax = Syntax::att;

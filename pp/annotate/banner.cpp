@@ -11,7 +11,7 @@ namespace {
 std::vector<std::string> interpretation(const AnnotateOptions& options) {
     std::vector<std::string> lines{options.assembly ? "Output annotated assembly listing with samples"
                                                     : "Output annotated source file with samples"};
-    if (options.query.inlined_at) {
+    if (options.inlined_at) {
         lines.emplace_back("Output inlined code on the line that calls it");
     }
     const std::size_t unfiltered = lines.size();

@@ -42,7 +42,7 @@ std::string FunctionLister::list(const SampledFunction& function, ElfAddress sta
     for (const Instruction& instruction :
          disassemble(decoder_, code, start, anchors(function, {start, code.size()}))) {
         if (options_->source) {
-            move_to(charged_line(*symbols_, instruction.address, options_->query.inlined_at));
+            move_to(charged_line(*symbols_, instruction.address, options_->inlined_at));
         }
         lines.push_back({text_of(instruction, start)});
         if (const auto found = function.addresses.find(instruction.address);

@@ -3,13 +3,14 @@
 #include "libop/base/progress.h"
 #include "libop/base/shell_word.h"
 #include "pp/archive/archiver.h"
+#include "pp/command/query_options.h"
+#include "pp/command/session_search.h"
 #include "pp/profile/family.h"
-#include "pp/query/query_options.h"
-#include "pp/select/session_search.h"
 #include "pp/select/time_selection.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 namespace op {
@@ -63,7 +64,7 @@ int run_oparchive(const Arguments& arguments) {
         return 0;
     }
     check(options);
-    Query& query = options.query;
+    QueryOptions& query = options.query;
     query.specification = parse_specification(*words);
     const auto [folders, warnings] = find_sessions(query.session_dir, query.specification);
     for (const Warning& warning : warnings) {
@@ -75,6 +76,7 @@ int run_oparchive(const Arguments& arguments) {
     SessionReader reader(SessionSnapshot(folders), read_options);
     const Session& session = reader.session();
     RowChooser chooser(query, session);
+    std::ranges::for_each(chooser.selection().notices(), notice);
     Archiver archiver(options);
     for (std::size_t i = 0; i < folders.size(); ++i) {
         if (reader.has_part_in(i)) {

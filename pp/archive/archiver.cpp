@@ -57,7 +57,7 @@ std::set<std::string> sources_of(ImageNames& names, const std::set<FileOffset>& 
 void fetch_missing(const Image& image, const std::set<FileOffset>& sampled, bool with_sources) {
     if (has_debuginfod_servers()) {
         ImageNames(image).fetch_missing(std::vector(sampled.begin(), sampled.end()),
-                                        with_sources ? DebugNeed::all : DebugNeed::known_inlines);
+                                        with_sources ? DebugNeed::all : DebugNeed::known_inlines, notice);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "libop/reader/session_reader.h"
 #include "pp/archive/draft_session.h"
 #include "pp/archive/row_chooser.h"
+#include "pp/command/query_options.h"
 #include "pp/output/output.h"
 #include "pp/source/source_access.h"
 #include "pp/source/source_search.h"
@@ -12,7 +13,7 @@
 namespace op {
 
 struct ArchiveOptions {
-    Query query;
+    QueryOptions query;
     std::string output;
     bool list_only = false;
     bool sources = false;

@@ -13,9 +13,9 @@
 #include "pp/archive/draft_session.h"
 #include "pp/archive/import_lock.h"
 #include "pp/archive/stream_command.h"
+#include "pp/command/session_search.h"
 #include "pp/output/output.h"
 #include "pp/query/image_names.h"
-#include "pp/select/session_search.h"
 
 #include <boost/filesystem/operations.hpp>
 #include <fcntl.h>
@@ -27,7 +27,7 @@ namespace {
 namespace fs = boost::filesystem;
 
 struct ImportOptions {
-    Query query;
+    QueryOptions query;
     std::string output;
     std::string name;
     std::string abi_file;
@@ -83,7 +83,7 @@ std::optional<OProfileAbi> given_abi(const ImportOptions& options) {
 
 /// What OProfile's opimport does.
 void convert_file(const std::string& source, const ImportOptions& options) {
-    const Query& query = options.query;
+    const QueryOptions& query = options.query;
     const ImageSearch& search = query.image_search;
     if (options.output.empty()) {
         throw Error(source + " is not a stream of opkin's",
@@ -205,7 +205,7 @@ std::string checked_name(const std::string& name) {
 }
 
 void convert_streamed(const std::string& source, const ImportOptions& options) {
-    const Query& query = options.query;
+    const QueryOptions& query = options.query;
     const ImageSearch& search = query.image_search;
     if (!options.abi_file.empty() || search.trust_binaries || !search.roots.empty() ||
         !search.folders.empty() || !query.specification.sessions.empty() ||

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/format/sample_block.h"
-#include "pp/select/selection.h"
+#include "pp/query/selection.h"
 
 #include <map>
 #include <set>

@@ -3,10 +3,11 @@
 #include "libop/base/progress.h"
 #include "libop/base/shell_word.h"
 #include "libop/base/text.h"
+#include "pp/command/query_options.h"
+#include "pp/command/run_query.h"
 #include "pp/export/gmon_file.h"
 #include "pp/output/output.h"
 #include "pp/query/image_names.h"
-#include "pp/query/query_options.h"
 #include "pp/rows/function_tree.h"
 #include "pp/select/path_pattern.h"
 #include "pp/select/time_selection.h"
@@ -20,11 +21,11 @@ namespace op {
 namespace {
 
 struct GprofOptions {
-    Query query{.depth = Depth::addresses,
-                .stacks = Stacks::real_frames,
-                .demangling = Demangle::none,
-                .merge{.processes = true, .threads = true, .cpus = true},
-                .one_event = true};
+    QueryOptions query{{.one_event = true,
+                        .depth = Depth::addresses,
+                        .demangling = Demangle::none,
+                        .stacks = StackQuery{},
+                        .merge{.processes = true, .threads = true, .cpus = true}}};
     std::string output_file = "gmon.out";
     double threshold = 0;
 };

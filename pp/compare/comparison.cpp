@@ -2,10 +2,10 @@
 
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
+#include "pp/command/run_query.h"
 #include "pp/compare/matching.h"
+#include "pp/profile/flat_map.h"
 #include "pp/query/classes.h"
-#include "pp/query/places.h"
-#include "pp/query/tally.h"
 
 #include <fmt/format.h>
 
@@ -15,20 +15,11 @@
 namespace op {
 namespace {
 
-Profile run_side(const Query& query, std::string_view side) {
+Profile run_side(const QueryOptions& query, std::string_view side) {
     try {
         return run_query(query);
     } catch (const Error& error) {
         throw Error(fmt::format("in the {} profile, {}", side, error.what()), error.cure());
-    }
-}
-
-void print_side_warnings(const Profile& profile, std::string_view side) {
-    for (const Warning& warning : profile.session.warnings) {
-        notice(fmt::format("warning: in the {} profile, {}", side, printable(warning.message)));
-    }
-    if (const std::string summary = filter_summary(profile); !summary.empty()) {
-        notice(fmt::format("in the {} profile, {}", side, summary));
     }
 }
 
@@ -239,28 +230,29 @@ void sum_matched_functions(Comparison& comparison) {
 
 }  // namespace
 
-Comparison run_both_sides(Query query, const Specification& old_specification) {
+Comparison run_both_sides(QueryOptions query, const Specification& old_specification) {
     query.merge.processes = query.merge.threads = true;
-    Query old_query = query;
+    QueryOptions old_query = query;
     old_query.specification = old_specification;
     Comparison comparison{run_side(old_query, "old")};
-    print_side_warnings(comparison.before, "old");
+    print_warnings(comparison.before, "in the old profile, ");
+    const bool stacks_if_recorded = query.stacks && query.stacks->if_recorded;
     const bool old_has_stacks = all_have_stacks(comparison.before.session);
-    if (query.stacks_if_recorded && !old_has_stacks) {
-        query.stacks = Stacks::none;
+    if (stacks_if_recorded && !old_has_stacks) {
+        query.stacks.reset();
     }
     comparison.after = run_side(query, "new");
-    print_side_warnings(comparison.after, "new");
-    if (query.stacks_if_recorded && old_has_stacks && !all_have_stacks(comparison.after.session)) {
-        old_query.stacks = Stacks::none;  // With stacks, -i chooses other samples.
+    print_warnings(comparison.after, "in the new profile, ");
+    if (stacks_if_recorded && old_has_stacks && !all_have_stacks(comparison.after.session)) {
+        old_query.stacks.reset();  // With stacks, -i chooses other samples.
         comparison.before = run_side(old_query, "old");
     }
     // A filter on symbols can drop all of an image from just one side.
-    const auto unfiltered = [](Query side) {
+    const auto unfiltered = [](QueryOptions side) {
         side.included_symbols = side.excluded_symbols = {};
-        return run_query(std::move(side));
+        return run_query(side);
     };
-    comparison.lost_names = query.included_symbols.empty() && query.excluded_symbols.empty()
+    comparison.lost_names = !query.filters_symbols()
                                 ? find_lost_names(comparison.before, comparison.after)
                                 : find_lost_names(unfiltered(old_query), unfiltered(query));
     return comparison;
@@ -289,7 +281,7 @@ void Comparison::warn(Warning warning) {
     warnings.push_back(std::move(warning));
 }
 
-Comparison compare_profiles(const Query& query, const Specification& old_specification) {
+Comparison compare_profiles(const QueryOptions& query, const Specification& old_specification) {
     Comparison comparison = run_both_sides(query, old_specification);
     align_columns(comparison.before, comparison.after);
     match_places(comparison, InlinedCode::apart);

@@ -1,8 +1,8 @@
 // Two profiles of the same events, with their functions matched by name.
 #pragma once
 
+#include "pp/command/query_options.h"
 #include "pp/compare/lost_names.h"
-#include "pp/query/query.h"
 
 #include <set>
 
@@ -40,8 +40,8 @@ struct Comparison {
 
 /// Runs `query` as it is for the new profile, and with `old_specification` for the old one. Prints the
 /// warnings of both. The query must be of functions, without groups. Tasks are merged, since their numbers
-/// mean nothing in another run. With `stacks_if_recorded`, both profiles have stacks or neither has.
-[[nodiscard]] Comparison run_both_sides(Query query, const Specification& old_specification);
+/// mean nothing in another run. With StackQuery::if_recorded, both profiles have stacks or neither has.
+[[nodiscard]] Comparison run_both_sides(QueryOptions query, const Specification& old_specification);
 
 /// Whether the inlined code of a function is matched with the calls that were not inlined.
 enum class InlinedCode : std::uint8_t { apart, with_calls };
@@ -50,6 +50,6 @@ enum class InlinedCode : std::uint8_t { apart, with_calls };
 void match_places(Comparison& comparison, InlinedCode inlined);
 
 /// Both of those steps, and then `functions`. Throws unless the profiles have samples of the same events.
-[[nodiscard]] Comparison compare_profiles(const Query& query, const Specification& old_specification);
+[[nodiscard]] Comparison compare_profiles(const QueryOptions& query, const Specification& old_specification);
 
 }  // namespace op

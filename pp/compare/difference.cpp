@@ -190,8 +190,8 @@ std::string Difference::sensitivity() const {
                        amount_text(smallest_change), percent_of_old_total(smallest_change), basis);
 }
 
-Difference find_difference(const ReportOptions& options, const Specification& old_specification) {
-    const Query& query = options.query;
+Difference find_difference(const QueryOptions& query, const Specification& old_specification,
+                           std::optional<double> drift) {
     Difference difference{run_both_sides(query, old_specification)};
     Comparison& comparison = difference.comparison;
     keep_one_event(comparison);
@@ -201,11 +201,11 @@ Difference find_difference(const ReportOptions& options, const Specification& ol
     difference.kernel_on_one_side =
         sole_event(comparison.before).kernel != sole_event(comparison.after).kernel;
     difference.user_on_one_side = sole_event(comparison.before).user != sole_event(comparison.after).user;
-    difference.filters_symbols = !query.included_symbols.empty() || !query.excluded_symbols.empty();
+    difference.filters_symbols = query.filters_symbols();
     warn_of_unlike_sides(comparison, difference.old_runs, difference.new_runs);
     match_places(comparison, InlinedCode::with_calls);
     sum_own_costs(difference);
-    judge_total(difference, options.diff.drift);
+    judge_total(difference, drift);
     judge_functions(difference, query.inlines);
     return difference;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "pp/compare/runs.h"
-#include "pp/rows/report_options.h"
 
 #include <array>
 
@@ -87,7 +86,7 @@ struct Difference {
 };
 
 /// Prints the warnings. Throws unless the sides have events that can be compared.
-[[nodiscard]] Difference find_difference(const ReportOptions& options,
-                                         const Specification& old_specification);
+[[nodiscard]] Difference find_difference(const QueryOptions& query, const Specification& old_specification,
+                                         std::optional<double> drift);
 
 }  // namespace op

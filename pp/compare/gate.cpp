@@ -2,7 +2,6 @@
 
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
-#include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 

@@ -174,8 +174,9 @@ std::vector<std::string> notes_on(const Difference& difference) {
 
 }  // namespace
 
-void write_diff_flames(const Difference& difference, const ReportOptions& options, Output& output) {
-    FlameGraph graph{.title = fmt::format("From {} to {}", options.diff.old_name, options.diff.new_name),
+void write_diff_flames(const Difference& difference, const DiffOptions& diff, const ReportOptions& options,
+                       Output& output) {
+    FlameGraph graph{.title = fmt::format("From {} to {}", diff.old_name, diff.new_name),
                      .notes = notes_on(difference),
                      .legend = {{changed_colour(hue_of_growth, 1), "new"},
                                 {changed_colour(hue_of_growth, 0.4), "grew"},

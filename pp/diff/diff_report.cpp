@@ -22,7 +22,6 @@ namespace op {
 namespace {
 
 constexpr int status_of_regression = 3;
-constexpr double threshold_on_terminal = 0.5;
 
 std::string_view verdict_name(ChangeVerdict verdict) {
     constexpr std::array<std::string_view, 4> names{"within-noise", "grew", "shrank", "unmeasured"};
@@ -106,15 +105,15 @@ std::size_t write_changes(const Difference& difference, const std::vector<Functi
     return hidden;
 }
 
-void write_table(const Difference& difference, const ReportOptions& options, Output& output) {
-    const double threshold =
-        options.has_threshold || !output.is_terminal() ? options.threshold : threshold_on_terminal;
+void write_table(const Difference& difference, const DiffOptions& diff, const ReportOptions& options,
+                 Output& output) {
+    const double threshold = output.is_terminal() ? options.terminal_threshold : options.threshold;
     if (options.no_header) {
         notice(difference.sensitivity());
         write_changes(difference, difference.functions, threshold, options, output);
         return;
     }
-    write_heading(difference, options.diff, output);
+    write_heading(difference, diff, output);
     if (const std::size_t hidden =
             write_changes(difference, difference.functions, threshold, options, output);
         hidden > 0) {
@@ -211,20 +210,20 @@ void write_json(const Difference& difference, const Gate& gate, const DiffOption
 
 }  // namespace
 
-int report_diff(const ReportOptions& options, const Specification& old_specification) {
-    const Difference difference = find_difference(options, old_specification);
-    const Gate gate(difference, options.diff.fail_above);
-    if (options.format != Format::text || options.no_header) {
+int report_diff(const DiffOptions& diff, const ReportOptions& options) {
+    const Difference difference = find_difference(options.query, diff.old_specification, diff.drift);
+    const Gate gate(difference, diff.fail_above);
+    if (diff.format != DiffOptions::Format::text || options.no_header) {
         announce_span(difference.comparison.before.session);
         announce_span(difference.comparison.after.session);
     }
     Output output = Output::open(options.output_file);
-    if (options.format == Format::json) {
-        write_json(difference, gate, options.diff, output);
-    } else if (options.format == Format::svg) {
-        write_diff_flames(difference, options, output);
+    if (diff.format == DiffOptions::Format::json) {
+        write_json(difference, gate, diff, output);
+    } else if (diff.format == DiffOptions::Format::svg) {
+        write_diff_flames(difference, diff, options, output);
     } else {
-        write_table(difference, options, output);
+        write_table(difference, diff, options, output);
     }
     output.flush();
     gate.explain();

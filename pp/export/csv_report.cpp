@@ -57,17 +57,24 @@ public:
           totals_(profile.column_wholes()),
           as_asked_(profile, options.order) {}
 
-    void write() {
-        if (options_->tree) {
-            write_tasks();
-        } else if (options_->call_graph) {
-            write_call_graph();
-        } else if (options_->inclusive) {
-            write_inclusive();
-        } else if (options_->call_tree) {
-            write_call_tree();
-        } else {
-            write_table();
+    void write(View view) {
+        switch (view) {
+            case View::flat:
+                write_table();
+                break;
+            case View::call_graph:
+                write_call_graph();
+                break;
+            case View::inclusive:
+                write_inclusive();
+                break;
+            case View::top_down:
+            case View::bottom_up:
+                write_call_tree(view == View::bottom_up);
+                break;
+            case View::tasks:
+                write_tasks();
+                break;
         }
     }
 
@@ -141,7 +148,7 @@ private:
             return;
         }
         add(prefix + "symbol", id == PlaceId::none ? "" : symbol_name(*profile_, place));
-        if (query.inlines || query.stacks == Stacks::with_inlined_frames) {
+        if (query.inlines || query.has_inlined_frames()) {
             add(prefix + "inlined", function.inlined ? "true" : "false");
         }
         if (options_->show_addresses) {
@@ -283,8 +290,8 @@ private:
         }
     }
 
-    void write_call_tree() {
-        const FunctionTree tree = call_tree_of(*profile_, options_->bottom_up);
+    void write_call_tree(bool bottom_up) {
+        const FunctionTree tree = call_tree_of(*profile_, bottom_up);
         const Count whole = profile_->whole();
         const auto children_of = [&](std::uint32_t parent) {
             std::vector<std::uint32_t> children;
@@ -351,11 +358,11 @@ private:
 
 }  // namespace
 
-void write_csv_report(const Profile& profile, const ReportOptions& options, Output& output) {
+void write_csv_report(const Profile& profile, const ReportOptions& options, View view, Output& output) {
     const CsvTexts texts{ExportedCommandLines(profile, options),
                          group_fields(profile, options.query.group_by),
                          path_labels(profile, options.long_names)};
-    CsvWriter(profile, options, texts, output).write();
+    CsvWriter(profile, options, texts, output).write(view);
 }
 
 }  // namespace op

@@ -7,6 +7,6 @@
 namespace op {
 
 /// The query must be the one that the text report would make.
-void write_csv_report(const Profile& profile, const ReportOptions& options, Output& output);
+void write_csv_report(const Profile& profile, const ReportOptions& options, View view, Output& output);
 
 }  // namespace op

@@ -54,11 +54,12 @@ std::string remark_on(const FamilyMember& member, bool with_command_line) {
 /// Writes `ProfileData` of page/profile.js.
 class PageDataWriter {
 public:
-    PageDataWriter(const Profile& profile, const ReportOptions& options, Output& output)
+    PageDataWriter(const Profile& profile, const ReportOptions& options,
+                   const std::optional<SourceSearch>& sources, Output& output)
         : profile_(&profile),
           options_(&options),
           page_(page_stacks_of(profile, options.query.group_by)),
-          sources_(page_sources_of(profile, page_, options.no_source ? nullptr : &options.sources)),
+          sources_(page_sources_of(profile, page_, sources ? &*sources : nullptr)),
           json_(output, JsonWriter::Setting::html) {
         for (const PageSource& source : sources_) {
             file_numbers_.emplace(source.recorded_path, file_numbers_.size());
@@ -234,10 +235,11 @@ private:
 
 }  // namespace
 
-void write_html_page(const Profile& profile, const ReportOptions& options, Output& output) {
+void write_html_page(const Profile& profile, const ReportOptions& options,
+                     const std::optional<SourceSearch>& sources, Output& output) {
     const std::size_t gap = page_template.find(place_of_profile);
     output.write(page_template.substr(0, gap));
-    PageDataWriter(profile, options, output).write();
+    PageDataWriter(profile, options, sources, output).write();
     output.write(page_template.substr(gap + place_of_profile.size()));
 }
 

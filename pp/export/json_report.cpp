@@ -251,8 +251,8 @@ public:
         }
     }
 
-    void write_call_tree() {
-        const FunctionTree tree = call_tree_of(*profile_, options_->bottom_up);
+    void write_call_tree(bool bottom_up) {
+        const FunctionTree tree = call_tree_of(*profile_, bottom_up);
         for (std::uint32_t id = 0; id < tree.size(); ++id) {
             const FunctionNode& node = tree[id];
             if (!node.is_function()) {
@@ -397,24 +397,26 @@ void write_span(JsonWriter& json, const Session& session) {
     }
 }
 
-void write_json_report(const Profile& profile, const ReportOptions& options, Output& output) {
+void write_json_report(const Profile& profile, const ReportOptions& options, const std::set<View>& views,
+                       Output& output) {
     JsonWriter json(output);
     json.object([&] {
         write_overview(json, profile);
         const Identities identities = identities_of(profile.session);
         json.array_of_text("rows", [&](Output& text) { write_rows(profile, options, identities, text); });
         RowWriter rows(json, profile, options, identities);
-        if (options.call_graph) {
+        if (views.contains(View::call_graph)) {
             json.array("arcs", [&] { rows.write_arcs(); });
         }
-        if (options.inclusive) {
+        if (views.contains(View::inclusive)) {
             json.array("inclusive", [&] { rows.write_inclusive(); });
         }
-        if (options.call_tree) {
-            json.member("bottom_up", options.bottom_up);
-            json.array("call_tree", [&] { rows.write_call_tree(); });
+        if (const bool bottom_up = views.contains(View::bottom_up);
+            bottom_up || views.contains(View::top_down)) {
+            json.member("bottom_up", bottom_up);
+            json.array("call_tree", [&] { rows.write_call_tree(bottom_up); });
         }
-        if (options.tree) {
+        if (views.contains(View::tasks)) {
             json.array("tasks", [&] { write_tasks(json, profile, options.command_lines); });
         }
     });

@@ -4,9 +4,12 @@
 #include "pp/output/output.h"
 #include "pp/rows/report_options.h"
 
+#include <set>
+
 namespace op {
 
-void write_json_report(const Profile& profile, const ReportOptions& options, Output& output);
+void write_json_report(const Profile& profile, const ReportOptions& options, const std::set<View>& views,
+                       Output& output);
 
 class JsonWriter;
 

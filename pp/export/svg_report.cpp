@@ -52,9 +52,10 @@ std::string weight_text(std::uint64_t weight, const std::string& unit) {
 
 class FlameBuilder {
 public:
-    FlameBuilder(const Profile& profile, const ReportOptions& options)
+    FlameBuilder(const Profile& profile, const ReportOptions& options, View view)
         : profile_(&profile),
           options_(&options),
+          bottom_up_(view == View::bottom_up),
           stacks_(page_stacks_of(profile, options.query.group_by)),
           commands_(profile, options),
           event_(&profile.session.events[profile.columns.front().event]),
@@ -69,8 +70,8 @@ public:
         add_boxes(graph);
         graph.notes.push_back(fmt::format("{}: {}. {}", event_label(*profile_, profile_->columns.front()),
                                           cost_text(nodes_.front().total),
-                                          options_->bottom_up ? "Beneath each function are its callers."
-                                                              : "Beneath each function is what it called."));
+                                          bottom_up_ ? "Beneath each function are its callers."
+                                                     : "Beneath each function is what it called."));
         if (const std::optional<UsedSpan>& span = profile_->session.span) {
             graph.notes.push_back("Time span: " + used_span_text(*span));
         }
@@ -115,10 +116,10 @@ private:
         if (options_->query.merge.applications && !grouped) {
             path.pop_back();
         }
-        if (!options_->bottom_up || grouped) {
+        if (!bottom_up_ || grouped) {
             std::ranges::reverse(path);
         }
-        if (options_->bottom_up && grouped) {
+        if (bottom_up_ && grouped) {
             std::reverse(std::ranges::find_if_not(path, [&](FunctionId id) { return is_heading(id); }),
                          path.end());
         }
@@ -175,7 +176,7 @@ private:
         FlameBox box{.name = function.name, .colour = colour_of(kind, variation_of(function.name))};
         box.tooltip.push_back(
             fmt::format("{}, {:.2f}%", cost_text(node.total), percent(node.total, profile_->whole())));
-        if (is_code && !options_->bottom_up) {
+        if (is_code && !bottom_up_) {
             box.tooltip.push_back(fmt::format("{} of its own", node.own_samples));
         }
         if (is_code) {
@@ -216,6 +217,7 @@ private:
 
     const Profile* profile_;
     const ReportOptions* options_;
+    bool bottom_up_;
     PageStacks stacks_;
     ExportedCommandLines commands_;
     const EventInfo* event_;
@@ -228,8 +230,8 @@ private:
 
 }  // namespace
 
-void write_svg_report(const Profile& profile, const ReportOptions& options, Output& output) {
-    write_flame_graph(FlameBuilder(profile, options).build(), output);
+void write_svg_report(const Profile& profile, const ReportOptions& options, View view, Output& output) {
+    write_flame_graph(FlameBuilder(profile, options, view).build(), output);
 }
 
 }  // namespace op

@@ -7,6 +7,6 @@
 namespace op {
 
 /// The profile must have stacks, and one column.
-void write_svg_report(const Profile& profile, const ReportOptions& options, Output& output);
+void write_svg_report(const Profile& profile, const ReportOptions& options, View view, Output& output);
 
 }  // namespace op

@@ -69,12 +69,12 @@ Counts by_column(const Part& part, const Profile& profile) {
 
 class XmlNesting {
 public:
-    XmlNesting(const Profile& profile, const ReportOptions& options)
+    XmlNesting(const Profile& profile, const ReportOptions& options, View view)
         : images(profile.functions.id_limit()), profile_(&profile) {
         for (const Place& place : profile.places) {
             images[number_of(place.function)] = place.image;
         }
-        if (options.call_graph) {
+        if (view == View::call_graph) {
             add_call_graph(call_graph_of(profile));
             return;
         }
@@ -140,13 +140,14 @@ private:
     const Profile* profile_;
 };
 
-class XmlReport {
+class XmlReportWriter {
 public:
-    XmlReport(const Profile& profile, const ReportOptions& options, Output& output)
+    XmlReportWriter(const Profile& profile, const ReportOptions& options, View view, Output& output)
         : profile_(&profile),
           options_(&options),
+          view_(view),
           xml_(output),
-          nesting_(profile, options),
+          nesting_(profile, options, view),
           totals_(profile.column_totals()) {
         std::size_t number = 0;
         for (auto& [which, name] : nesting_.classes) {
@@ -210,7 +211,7 @@ private:
     }
 
     [[nodiscard]] XmlAttributes option_attributes() const {
-        const Query& query = options_->query;
+        const QueryOptions& query = options_->query;
         XmlAttributes attributes;
         const auto add = [&](std::string_view name, const std::string& value) {
             if (!value.empty()) {
@@ -349,7 +350,7 @@ private:
             attributes.push_back({"detailhi", std::to_string(details.size() - 1)});
         }
         xml_.element("symbol", attributes, [&] {
-            if (options_->call_graph) {
+            if (view_ == View::call_graph) {
                 xml_.element("callers", {}, [&] { write_neighbours(function, symbol.callers); });
                 xml_.element("callees", {}, [&] {
                     write_neighbours(function, symbol.callees);
@@ -459,6 +460,7 @@ private:
 
     const Profile* profile_;
     const ReportOptions* options_;
+    View view_;
     XmlWriter xml_;
     XmlNesting nesting_;
     Counts totals_;
@@ -469,8 +471,8 @@ private:
 
 }  // namespace
 
-void write_xml_report(const Profile& profile, const ReportOptions& options, Output& output) {
-    XmlReport(profile, options, output).write();
+void write_xml_report(const Profile& profile, const ReportOptions& options, View view, Output& output) {
+    XmlReportWriter(profile, options, view, output).write();
 }
 
 }  // namespace op

@@ -7,6 +7,6 @@
 namespace op {
 
 /// The query must have asked for nested classes.
-void write_xml_report(const Profile& profile, const ReportOptions& options, Output& output);
+void write_xml_report(const Profile& profile, const ReportOptions& options, View view, Output& output);
 
 }  // namespace op

@@ -7,12 +7,6 @@
 
 namespace op {
 
-void reuse_freed_memory() {
-    constexpr int largest_from_heap = 32 << 20;  // The most that glibc allows.
-    mallopt(M_MMAP_THRESHOLD, largest_from_heap);
-    mallopt(M_TRIM_THRESHOLD, 2 * largest_from_heap);
-}
-
 void return_freed_memory() {
     malloc_trim(0);
 }

@@ -6,9 +6,6 @@
 
 namespace op {
 
-/// From now on, what one image's tables have freed is kept for the next one's.
-void reuse_freed_memory();
-
 /// Hands the heap's free pages back, since an array that is too large for the heap cannot use them.
 void return_freed_memory();
 

@@ -1,7 +1,10 @@
 #include "pp/profile/profile.h"
 
+#include "libop/base/text.h"
+
 #include <fmt/format.h>
 
+#include <span>
 #include <tuple>
 
 namespace op {
@@ -40,6 +43,24 @@ Counts Profile::column_wholes() const {
 
 Count Profile::whole() const {
     return global_percent ? unfiltered_total() : total();
+}
+
+std::string shared_name_of(const Function& function) {
+    constexpr std::size_t max_listed = 3;
+    const std::span listed = std::span(function.aliases).first(std::min(function.aliases.size(), max_listed));
+    const std::size_t unlisted = function.aliases.size() - listed.size();
+    return fmt::format("{} [shared with {}{}]", function.name, join(listed, ", "),
+                       unlisted == 0 ? "" : fmt::format(" and {} more", unlisted));
+}
+
+std::string_view symbol_name(const Profile& profile, const Place& place) {
+    const std::string& name = profile.functions[place.function].shown_name();
+    return name.empty() ? "[unknown]" : std::string_view(name);
+}
+
+std::string_view own_symbol_name(const Profile& profile, const Place& place) {
+    const Function& function = profile.functions[place.function];
+    return function.aliases.empty() ? symbol_name(profile, place) : function.name;
 }
 
 std::string filter_summary(const Profile& profile) {

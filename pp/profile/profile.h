@@ -145,8 +145,9 @@ struct ArcEntry {
 };
 
 struct Profile {
-    Session session;        ///< Its warnings include the query's.
-    Separation separation;  ///< How its samples were filed.
+    Session session;                   ///< Its warnings include the query's.
+    std::vector<std::string> notices;  ///< What the query chose or merged by itself.
+    Separation separation;             ///< How its samples were filed.
     TextTable texts;
     IdTable<ImageId, TextId> image_paths;
     IdTable<OwnerId, Owner> owners;
@@ -185,6 +186,15 @@ struct Profile {
     /// The name of its thread, or of its process where threads are not told apart.
     [[nodiscard]] const std::string& name_of(const Owner& owner) const;
 };
+
+/// `f [shared with g]`, for a function that has aliases.
+[[nodiscard]] std::string shared_name_of(const Function& function);
+
+/// The function's name, or "[unknown]". It is not yet safe for a terminal.
+[[nodiscard]] std::string_view symbol_name(const Profile& profile, const Place& place);
+
+/// The same without the functions that share its code, for a format that lists those separately.
+[[nodiscard]] std::string_view own_symbol_name(const Profile& profile, const Place& place);
 
 /// How many samples the filters left. Empty if they left all.
 [[nodiscard]] std::string filter_summary(const Profile& profile);

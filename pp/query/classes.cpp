@@ -1,7 +1,5 @@
 #include "pp/query/classes.h"
 
-#include "libop/base/tool.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -80,21 +78,21 @@ Variety variety_of(const Sampled& sampled, const std::vector<std::uint32_t>& eve
     return {events.size(), processes.size(), threads.size(), cpus.size()};
 }
 
-Axis choose_axis(const Variety& variety) {
+Axis choose_axis(const Variety& variety, std::vector<std::string>& notices) {
     const std::size_t tasks = variety.processes > 1 ? variety.processes : variety.threads;
     const bool by_task = variety.events == 1 && tasks > 1 && tasks <= most_task_columns;
     const bool by_cpu = variety.events == 1 && !by_task && variety.cpus > 1;
     if (tasks > 1 && !by_task) {
-        notice(
+        notices.push_back(
             fmt::format("{}, so tasks are merged; 'opreport --group-by=process' or '=thread' gives them rows",
                         variety.events > 1 ? "the columns are events" : "there are too many for columns"));
     } else if (variety.processes > 1 && variety.threads > variety.processes) {
-        notice(
+        notices.emplace_back(
             "the columns are processes, so their threads are merged; 'opreport --group-by=thread' gives them "
             "rows");
     }
     if (variety.cpus > 1 && !by_cpu) {
-        notice(
+        notices.push_back(
             fmt::format("the columns are {}, so CPUs are merged; 'opreport --group-by=cpu' gives them rows",
                         by_task ? "tasks" : "events"));
     }
@@ -182,7 +180,7 @@ bool stay_apart(const std::vector<Owner>& owners, const Grouping& detail) {
 }  // namespace
 
 Grouping class_candidates(const Query& query, const Separation& separation) {
-    if (!query.classes || !query.task_columns) {
+    if (query.separated == Separated::merged) {
         return {};
     }
     const bool tasks = separation.thread && !query.group_by.process;
@@ -197,12 +195,12 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
     const std::vector<std::uint32_t> event_class =
         event_classes(profile.session.events, sampled.events, query.merge.unit_masks);
     Grouping row_detail = query.group_by;
-    if (query.nested_classes) {
+    if (query.separated == Separated::in_owners) {
         row_detail.process |= candidates.process;
         row_detail.thread |= candidates.thread;
         row_detail.cpu |= candidates.cpu;
     } else {
-        profile.axis = choose_axis(variety_of(sampled, event_class, candidates));
+        profile.axis = choose_axis(variety_of(sampled, event_class, candidates), profile.notices);
     }
     const auto key_of = [&](const auto& entry) {
         return column_key(event_class[entry.column], owners[entry.owner], profile);
@@ -243,12 +241,11 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
         }
     }
     profile.entries = std::move(entries);
-    if (query.stacks != Stacks::none || query.merge.unit_masks || !stay_apart(sampled.owners, row_detail)) {
+    if (query.stacks || query.merge.unit_masks || !stay_apart(sampled.owners, row_detail)) {
         sum_entries(profile);
     }
 
-    Grouping stack_detail = row_detail | query.stack_detail;
-    stack_detail.thread |= query.stacks_by_task_and_time;
+    const Grouping stack_detail = row_detail | query.stacks.value_or(StackQuery{}).detail;
     for (StackEntry& stack : profile.stacks) {
         stack.column = positions[key_of(stack)];
         stack.owner = row_owner(coarsen(owners[stack.owner], stack_detail));

@@ -62,12 +62,11 @@ std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address
     return line;
 }
 
-ImageNames::ImageNames(const Image& image, bool inlined_at) : image_(&image), inlined_at_(inlined_at) {
+ImageNames::ImageNames(const Image& image) : image_(&image) {
     open(image, {});
 }
 
-ImageNames::ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets)
-    : image_(&image), inlined_at_(inlined_at) {
+ImageNames::ImageNames(const Image& image, std::span<const FileOffset> offsets) : image_(&image) {
     // The kernel has a hundred thousand functions, which never overlap. One stays to show that it has any.
     open(image, [offsets, is_first = true](const ElfRange& function) mutable {
         const auto next = std::ranges::lower_bound(offsets, FileOffset{function.start.value});
@@ -254,19 +253,20 @@ bool ImageNames::lacks_name_at(FileOffset offset) {
     return elf_ && address && elf_->lacks_name_at(*address);
 }
 
-void ImageNames::fetch_missing(std::span<const FileOffset> offsets, DebugNeed need) {
+void ImageNames::fetch_missing(std::span<const FileOffset> offsets, DebugNeed need,
+                               const Announce& announce) {
     const auto lacks_names = [&] {
         return std::ranges::any_of(offsets, [&](FileOffset offset) { return lacks_name_at(offset); });
     };
     if (!segments_.empty() && lacks_names() &&
-        fetch_debug_file(image_->build_id, fmt::format("the function names of {}", image_->path))) {
+        fetch_debug_file(image_->build_id, fmt::format("the function names of {}", image_->path), announce)) {
         open_debug_file();
     }
     if (!elf_ || offsets.empty()) {
         return;
     }
     const auto fetch = [&](std::string_view build_id, std::string_view what) {
-        if (fetch_debug_file(build_id, fmt::format("the {} of {}", what, image_->path))) {
+        if (fetch_debug_file(build_id, fmt::format("the {} of {}", what, image_->path), announce)) {
             elf_->search_again();
         }
     };
@@ -305,19 +305,23 @@ std::vector<Warning> ImageNames::debug_warnings(DebugNeed need, bool has_nameles
                                                         image_->path, reason)});
         }
     }
-    if (const std::vector<std::string> missing = elf_->missing_inline_files(); !missing.empty()) {
-        warnings.push_back(
-            {"no-inlines",
-             fmt::format(
-                 "inlined functions are missing for {}: {}{}", image_->path, missing.front(),
-                 missing.size() > 1 ? fmt::format(" (and {} more like it)", missing.size() - 1) : "")});
-    }
     return warnings;
 }
 
-Line ImageNames::line_at(FileOffset offset, TextTable& files) {
+std::optional<Warning> ImageNames::inlines_warning() const {
+    const std::vector<std::string> missing = elf_ ? elf_->missing_inline_files() : std::vector<std::string>{};
+    if (missing.empty()) {
+        return std::nullopt;
+    }
+    return Warning{
+        "no-inlines",
+        fmt::format("inlined functions are missing for {}: {}{}", image_->path, missing.front(),
+                    missing.size() > 1 ? fmt::format(" (and {} more like it)", missing.size() - 1) : "")};
+}
+
+Line ImageNames::line_at(FileOffset offset, bool inlined_at, TextTable& files) {
     const std::optional<ElfAddress> address = address_of(offset);
-    return elf_ && address ? to_line(charged_line(*elf_, *address, inlined_at_), files) : Line{};
+    return elf_ && address ? to_line(charged_line(*elf_, *address, inlined_at), files) : Line{};
 }
 
 Line ImageNames::entry_line(const Symbol& function, TextTable& files) {

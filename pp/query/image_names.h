@@ -4,6 +4,7 @@
 // Otherwise there are none.
 #pragma once
 
+#include "libop/elf/debuginfod.h"
 #include "libop/images/image_search.h"
 #include "libop/images/image_store.h"
 #include "libop/symbols/image_symbols.h"
@@ -29,10 +30,10 @@ public:
         const Symbol* function = nullptr;  ///< Null if unknown.
     };
 
-    explicit ImageNames(const Image& image, bool inlined_at = false);
+    explicit ImageNames(const Image& image);
     /// Of a kernel's table it reads only the functions at `offsets`, which are sorted. Ask it about no
     /// others.
-    ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets);
+    ImageNames(const Image& image, std::span<const FileOffset> offsets);
 
     /// Set if names that the image should have cannot be had, or may be wrong.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
@@ -41,11 +42,15 @@ public:
     [[nodiscard]] const std::optional<Warning>& damage() const { return damage_; }
 
     /// Asks debuginfod for what the code at `offsets` lacks. Call it before anything that gives a name.
-    void fetch_missing(std::span<const FileOffset> offsets, DebugNeed need);
+    void fetch_missing(std::span<const FileOffset> offsets, DebugNeed need, const Announce& announce);
 
     /// Of the debug files that the answers so far have gone without. `has_nameless_code` is whether any
     /// answer was such that lacks_name_at().
     [[nodiscard]] std::vector<Warning> debug_warnings(DebugNeed need, bool has_nameless_code) const;
+
+    /// Set if the answers so far have lacked inlined functions for want of a file.
+    [[nodiscard]] std::optional<Warning> inlines_warning() const;
+
     [[nodiscard]] bool lacks_name_at(FileOffset offset);
 
     /// Null unless the image is an ELF file whose bytes could be had.
@@ -62,7 +67,7 @@ public:
     /// What to add to a function's start for the address to show.
     [[nodiscard]] std::uint64_t base() const { return base_; }
 
-    [[nodiscard]] Line line_at(FileOffset offset, TextTable& files);
+    [[nodiscard]] Line line_at(FileOffset offset, bool inlined_at, TextTable& files);
     [[nodiscard]] Line entry_line(const Symbol& function, TextTable& files);
 
 private:
@@ -75,7 +80,6 @@ private:
     void open_table(const Image& image, const SymbolChoice& wanted = {});
 
     const Image* image_;
-    bool inlined_at_;
     std::optional<ImageSymbols> elf_;
     std::optional<ElfAddress> kernel_text_;  ///< Where offsets count from, if `elf_` is a vmlinux.
     const GeneratedPlaces* generated_ = nullptr;

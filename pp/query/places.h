@@ -1,35 +1,17 @@
-// Turns a tally's offsets into places with names, opening each image once and closing it again.
+// Turns a tally's offsets into named places.
 //
-// No image needs another, so each is named on one of several threads, and then added to the profile in its
-// turn. libelf and libdw allow it as long as each handle is with one thread at a time.
+// Each image is named on one of several threads, and then added to the profile in order. libelf and libdw
+// allow that as long as only one thread at a time uses each handle.
 #pragma once
 
-#include "pp/query/tally.h"
+#include "pp/query/image_places.h"
 
 namespace op {
 
-/// `f [shared with g]`, of a function that has aliases.
-[[nodiscard]] std::string shared_name_of(const Function& function);
-
 /// Fills in the profile's functions and places, and applies the query's symbol filters. The entries have
 /// the tally's owners, and events for columns. Empties the tally's images as it goes.
-[[nodiscard]] std::vector<Entry> place_samples(Tally& tally, const Query& query, Profile& profile);
-
-/// A point that stacks pass through.
-struct Site {
-    enum class Kind : std::uint32_t { code, signal_frame, truncation };
-
-    FileOffset offset;
-    ImageId image{};
-    Kind kind = Kind::code;
-
-    friend bool operator==(const Site&, const Site&) = default;
-};
-
-struct NamedSite {
-    PlaceId place{};  ///< Of a sample that fell there.
-    FrameId innermost{};
-};
+[[nodiscard]] std::vector<Entry> place_samples(Tally& tally, const Query& query, ImageCache& cache,
+                                               Profile& profile);
 
 struct Sites {
     std::vector<FlatMap<Site, NamedSite>> by_image;
@@ -38,6 +20,6 @@ struct Sites {
 
 /// Names the sites, and fills in their hosts and the profile's functions, places and frames. The symbol
 /// filters drop nothing here, but leave their verdict in each function.
-void name_sites(Sites& sites, const Tally& tally, const Query& query, Profile& profile);
+void name_sites(Sites& sites, const Tally& tally, const Query& query, ImageCache& cache, Profile& profile);
 
 }  // namespace op

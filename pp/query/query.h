@@ -1,17 +1,27 @@
-// What a reporting tool asks of a session, and the one function that answers.
+// What a report asks of a session. OpenSession::query() answers it.
 #pragma once
 
-#include "libop/images/image_search.h"
 #include "libop/symbols/demangle.h"
 #include "pp/profile/profile.h"
 #include "pp/select/specification.h"
 
 namespace op {
 
-/// How finely places are told apart.
+/// How finely places are distinguished.
 enum class Depth : std::uint8_t { images, functions, addresses };
 
-enum class Stacks : std::uint8_t { none, real_frames, with_inlined_frames };
+enum class Lines : std::uint8_t {
+    none,
+    own,         ///< Each instruction has its own source line.
+    inlined_at,  ///< Inlined code has the line that calls it in the outermost function.
+};
+
+/// What becomes of the tasks and CPUs that the session's separation keeps apart.
+enum class Separated : std::uint8_t {
+    in_columns,  ///< As in OProfile's tables.
+    in_owners,   ///< For a format that nests.
+    merged,      ///< Only events are columns.
+};
 
 /// What splits rows, besides the application.
 struct Grouping {
@@ -29,56 +39,62 @@ struct Grouping {
     }
 };
 
-/// What is summed, though the session's separation would keep it apart.
+/// What is summed even though the session's separation would keep it apart.
 struct Merging {
     bool processes = false;  ///< Only with `threads`.
     bool threads = false;
     bool cpus = false;
     bool unit_masks = false;
     bool applications = false;       ///< Each image becomes its own application, after selection.
-    std::vector<std::string> words;  ///< As they were given.
+    std::vector<std::string> words;  ///< As typed.
+};
+
+struct StackQuery {
+    bool inlined_frames = false;
+    bool addresses = false;    ///< Otherwise the frames of one function and line are merged.
+    bool timeline = false;     ///< Each stack keeps its slot of time.
+    bool if_recorded = false;  ///< Do without stacks unless every recording has them.
+    Grouping detail;           ///< What splits the owners of stacks, besides Query::group_by.
 };
 
 struct Query {
-    std::string session_dir;  ///< Empty for the default.
-    Specification specification;
-    ImageSearch image_search;
+    // Which samples.
+    Specification specification;           ///< Its sessions and archive are the caller's to open.
     std::optional<Separation> separation;  ///< In place of the recorded one.
     bool exclude_dependent = false;
     std::vector<std::string> included_symbols;
     std::vector<std::string> excluded_symbols;
-    bool global_percent = false;  ///< Shares are of all samples, and not of those that the filters leave.
+    bool one_event = false;     ///< Only the first of the selected events.
+    bool allows_empty = false;  ///< A session without samples gives a warning, and not an error.
 
+    // How they are named.
     Depth depth = Depth::images;
-    bool lines = false;
-    bool inlined_at = false;  ///< Inlined code has the line that calls it in the outermost function.
-    bool inlines = false;     ///< Inlined code belongs to the function that it came from.
-    /// Needs a depth of functions or more. With stacks, an included symbol keeps all samples beneath it.
-    Stacks stacks = Stacks::none;
-    bool stacks_if_recorded = false;  ///< `stacks` applies only if every recording has them.
-    bool frame_addresses = false;     ///< Without it, the frames of one function and line are one.
+    Lines lines = Lines::none;
+    bool inlines = false;  ///< Inlined code belongs to the function that it came from.
     Demangle demangling = Demangle::normal;
+    /// Needs a depth of functions or more. With stacks, an included symbol keeps all samples beneath it.
+    std::optional<StackQuery> stacks;
+
+    // How they are summed.
     Grouping group_by;
     Merging merge;
+    Separated separated = Separated::in_columns;
     bool count_tasks = false;
-    /// Stacks keep their task and their slot of time, whatever the grouping. Needs `count_tasks`.
-    bool stacks_by_task_and_time = false;
-    Grouping stack_detail;   ///< What the owners of stacks tell apart besides `group_by`.
-    bool one_event = false;  ///< For a format with room for only one: the first that is selected.
-    /// For a format that people read: separation gives columns, and there must be samples.
-    bool classes = true;
-    bool task_columns = true;  ///< Without it, only events are columns, whatever the separation.
-    /// With `classes`, for a format that nests: separated tasks and CPUs stay in the owners instead.
-    bool nested_classes = false;
+    bool global_percent = false;  ///< Shares are of all samples, not of those that the filters leave.
+
+    [[nodiscard]] bool has_inlined_frames() const { return stacks && stacks->inlined_frames; }
+    [[nodiscard]] bool has_only_real_frames() const { return stacks && !stacks->inlined_frames; }
+    [[nodiscard]] bool filters_symbols() const {
+        return !included_symbols.empty() || !excluded_symbols.empty();
+    }
 
     /// Whether it can leave out samples of the chosen events, sessions and span.
-    [[nodiscard]] bool has_filters() const;
+    [[nodiscard]] bool has_filters() const {
+        const Specification& given = specification;
+        return exclude_dependent || filters_symbols() || given.filters_samples() ||
+               !(given.excluded_names.empty() && given.pids.empty() && given.tids.empty() &&
+                 given.subtrees.empty() && given.counts.empty());
+    }
 };
-
-/// Throws if there is no session or the query matches none of its samples.
-[[nodiscard]] Profile run_query(Query query);
-
-/// Puts the profile's warnings on standard error, and how many samples its filters left.
-void print_warnings(const Profile& profile);
 
 }  // namespace op

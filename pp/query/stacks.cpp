@@ -34,9 +34,9 @@ public:
         sites_.by_image.resize(profile.session.images.id_limit());
     }
 
-    std::vector<Entry> place() {
+    std::vector<Entry> place(ImageCache& images) {
         const std::vector<bool> used = find_sites();
-        name_sites(sites_, *tally_, *query_, *profile_);
+        name_sites(sites_, *tally_, *query_, images, *profile_);
         const std::vector<Path> callers = add_callers(used);
         const bool some_included = std::ranges::any_of(profile_->frames, [&](const Frame& frame) {
             return profile_->functions[profile_->places[frame.function].function].included;
@@ -78,7 +78,7 @@ private:
 
     /// Pairs make a call graph, but never a stack. Nor can they tell which samples lay beneath a function.
     [[nodiscard]] bool uses_arcs(const StackTallyKey& key) const {
-        return query_->stacks == Stacks::real_frames && profile_->session.recordings[key.recording].has_arcs;
+        return query_->has_only_real_frames() && profile_->session.recordings[key.recording].has_arcs;
     }
 
     [[nodiscard]] bool lacks_stack(const StackTallyKey& key) const {
@@ -256,8 +256,8 @@ private:
 
 }  // namespace
 
-std::vector<Entry> place_stacks(Tally& tally, const Query& query, Profile& profile) {
-    return StackPlacer(tally, query, profile).place();
+std::vector<Entry> place_stacks(Tally& tally, const Query& query, ImageCache& images, Profile& profile) {
+    return StackPlacer(tally, query, profile).place(images);
 }
 
 }  // namespace op

@@ -1,7 +1,5 @@
 #include "pp/query/tally.h"
 
-#include "pp/profile/heap.h"
-
 #include <future>
 #include <map>
 #include <span>
@@ -124,7 +122,7 @@ public:
           by_cpu_(detail.cpu),
           by_repeat_(detail.repeat),
           by_offset_(query.depth != Depth::images),
-          by_stack_(query.stacks != Stacks::none),
+          by_stack_(query.stacks.has_value()),
           by_class_(query.global_percent),
           chosen_events_(session.events.size()) {
         tally_.idle_cpus = query.specification.cpus;
@@ -133,7 +131,7 @@ public:
                 chosen_events_[event] = chosen_events_[event] || selection.keeps_event(recording, event);
             }
         }
-        if (query.stacks_by_task_and_time) {
+        if (query.stacks && query.stacks->timeline) {
             tally_.timeline = Timeline(session, most_slots);
         }
         tally_.images.resize(session.images.id_limit());
@@ -309,12 +307,11 @@ Owner coarsen(const Owner& owner, const Grouping& detail) {
 
 Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
                     const Query& query, TextTable& texts) {
-    reuse_freed_memory();
     Tallier tallier(reader.session(), selection, detail, query, texts);
     reader.read_samples(
         [&](const SampleBlock& block, std::uint32_t recording) { tallier.add(block, recording); },
         [&](const SampleBlock& block, std::uint32_t recording) {
-            if (query.stacks == Stacks::real_frames) {
+            if (query.has_only_real_frames()) {
                 tallier.add_arcs(block, recording);
             }
         });

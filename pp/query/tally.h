@@ -5,7 +5,7 @@
 #include "libop/reader/session_reader.h"
 #include "pp/profile/flat_map.h"
 #include "pp/query/packed_counts.h"
-#include "pp/select/selection.h"
+#include "pp/query/selection.h"
 
 namespace op {
 

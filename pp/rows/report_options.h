@@ -1,14 +1,20 @@
-// opreport's command line.
+// What opreport's writers are told, whatever the kind of report.
 #pragma once
 
 #include "libop/base/tool.h"
-#include "pp/query/query.h"
-#include "pp/rows/diff_options.h"
-#include "pp/source/source_search.h"
+#include "pp/command/query_options.h"
 
 namespace op {
 
-enum class Format : std::uint8_t { text, json, folded, xml, html, svg, pprof, speedscope, callgrind, csv };
+/// What the rows of a report are.
+enum class View : std::uint8_t {
+    flat,  ///< Images, functions or addresses, by the query's depth.
+    call_graph,
+    inclusive,
+    top_down,
+    bottom_up,
+    tasks,
+};
 
 /// In the order in which they break ties.
 enum class SortKey : std::uint8_t { sample, image, application, symbol, line, address };
@@ -20,31 +26,17 @@ struct RowOrder {
 
 struct ReportOptions {
     Arguments arguments;  ///< As typed.
-    Query query;
-    std::optional<Specification> old_specification;  ///< For a differential report.
-    DiffOptions diff;
-    Format format = Format::text;
+    QueryOptions query;
     std::string output_file;
     RowOrder order;
     double threshold = 0;
-    bool has_threshold = false;
-    bool call_graph = false;
-    bool inclusive = false;
-    bool call_tree = false;
-    bool bottom_up = false;
-    bool tree = false;
-    bool stats = false;
+    double terminal_threshold = 0.5;  ///< For trees and comparisons, which are long. --threshold sets both.
     bool show_lines = false;
     bool show_addresses = false;
     bool accumulated = false;
     bool long_names = false;
     bool no_header = false;
     bool command_lines = false;  ///< In exports and files, which are often passed on.
-    bool no_source = false;
-    SourceSearch sources;
 };
-
-/// Empty if help or the version was printed.
-[[nodiscard]] std::optional<ReportOptions> parse_report_options(const Arguments& arguments);
 
 }  // namespace op

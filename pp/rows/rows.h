@@ -12,6 +12,13 @@ struct Row {
     std::vector<Row> parts;
 };
 
+/// A field that --group-by adds to each row.
+struct GroupField {
+    std::string_view title;
+    std::size_t width = 0;
+    IdTable<OwnerId, std::string> texts;
+};
+
 /// Those that were asked for, and then the others, each once. `by_place` is false for rows that span images,
 /// where the application stands in for the image.
 [[nodiscard]] std::vector<SortKey> complete_keys(const RowOrder& order, bool by_place = true);

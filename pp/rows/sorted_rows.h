@@ -3,9 +3,9 @@
 // Only their order is held. A Row is made when it is visited.
 #pragma once
 
+#include "pp/output/output.h"
 #include "pp/rows/key_sort.h"
 #include "pp/rows/rows.h"
-#include "pp/text/fields.h"
 
 namespace op {
 

@@ -14,25 +14,23 @@
 namespace op {
 namespace {
 
-constexpr double terminal_threshold = 0.5;
-
 class CallTreeWriter {
 public:
-    CallTreeWriter(const Profile& profile, const ReportOptions& options, Output& output)
+    CallTreeWriter(const Profile& profile, const ReportOptions& options, View view, Output& output)
         : profile_(&profile),
           options_(&options),
           output_(&output),
-          tree_(call_tree_of(profile, options.bottom_up)),
+          bottom_up_(view == View::bottom_up),
+          tree_(call_tree_of(profile, bottom_up_)),
           groups_(group_fields(profile, options.query.group_by)),
           comparison_(profile, options.order),
-          threshold_(!options.has_threshold && output.is_terminal() ? terminal_threshold
-                                                                    : options.threshold) {}
+          threshold_(output.is_terminal() ? options.terminal_threshold : options.threshold) {}
 
     void write() {
         if (!options_->no_header) {
-            output_->write_line(options_->bottom_up ? cells("samples", "%") + " function, then its callers"
-                                                    : cells("total", "%") + cells("self", "%") +
-                                                          " function, then what it calls");
+            output_->write_line(bottom_up_ ? cells("samples", "%") + " function, then its callers"
+                                           : cells("total", "%") + cells("self", "%") +
+                                                 " function, then what it calls");
         }
         queue(children_of(0), 0);
         while (!waiting_.empty()) {
@@ -137,8 +135,7 @@ private:
         const auto cells_of = [&](const Count& count) {
             return cells(std::to_string(count.samples), format_percent(percent(count, whole_)));
         };
-        output_->write_line(
-            fmt::format("{}{} {}", cells_of(total), options_->bottom_up ? "" : cells_of(self), text));
+        output_->write_line(fmt::format("{}{} {}", cells_of(total), bottom_up_ ? "" : cells_of(self), text));
     }
 
     static std::string cells(std::string_view samples, std::string_view share) {
@@ -167,7 +164,7 @@ private:
             return name + remarks;
         }
         const std::size_t taken =
-            cells("", "").size() * (options_->bottom_up ? 1 : 2) + 1 + margin.size() + display_width(remarks);
+            cells("", "").size() * (bottom_up_ ? 1 : 2) + 1 + margin.size() + display_width(remarks);
         return shorten_symbol(name, std::max(*screen_width_, taken + least_room) - taken) + remarks;
     }
 
@@ -194,6 +191,7 @@ private:
     const Profile* profile_;
     const ReportOptions* options_;
     Output* output_;
+    bool bottom_up_;
     std::optional<std::size_t> screen_width_ = output_->screen_width();
     Count whole_ = profile_->whole();
     FunctionTree tree_;
@@ -220,8 +218,8 @@ std::string folded_heading(const Profile& profile, const Grouping& grouping, con
 
 }  // namespace
 
-void write_call_tree(const Profile& profile, const ReportOptions& options, Output& output) {
-    CallTreeWriter(profile, options, output).write();
+void write_call_tree(const Profile& profile, const ReportOptions& options, View view, Output& output) {
+    CallTreeWriter(profile, options, view, output).write();
 }
 
 void write_folded_stacks(const Profile& profile, const Grouping& grouping, Output& output) {

@@ -7,7 +7,7 @@
 
 namespace op {
 
-void write_call_tree(const Profile& profile, const ReportOptions& options, Output& output);
+void write_call_tree(const Profile& profile, const ReportOptions& options, View view, Output& output);
 
 void write_folded_stacks(const Profile& profile, const Grouping& grouping, Output& output);
 

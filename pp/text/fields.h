@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pp/output/output.h"
-#include "pp/query/query.h"
+#include "pp/rows/rows.h"
 
 namespace op {
 
@@ -71,12 +71,6 @@ private:
     std::optional<std::size_t> screen_width_;
     bool whole_names_;
     std::vector<FieldLine> lines_;
-};
-
-struct GroupField {
-    std::string_view title;
-    std::size_t width = 0;
-    IdTable<OwnerId, std::string> texts;
 };
 
 [[nodiscard]] std::vector<GroupField> group_fields(const Profile& profile, const Grouping& grouping);

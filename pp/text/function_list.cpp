@@ -53,6 +53,7 @@ struct ListLayout {
     bool show_applications = false;
     bool show_images = false;
     std::size_t address_digits = 8;
+    bool show_changes = false;
 };
 
 using RowTest = std::function<bool(const Row&)>;
@@ -222,7 +223,7 @@ private:
         add(options_->accumulated, fields.running_samples, width::running_samples);
         add(true, fields.share, width::percent);
         add(options_->accumulated, fields.running_share, width::running_percent);
-        add(options_->old_specification.has_value(), fields.change, width::change);
+        add(layout_->show_changes, fields.change, width::change);
     }
 
     void add_names(std::string_view image, std::string_view application, std::string_view symbol) {
@@ -369,11 +370,11 @@ void write_differences(const Comparison& comparison, const ReportOptions& option
     }
     const RowComparison as_asked(profile, options.order);
     std::ranges::sort(rows, std::cref(as_asked));
-    const ListLayout layout =
-        layout_of(profile, options,
-                  has_several_applications(profile, profile.entries) ||
-                      has_several_applications(comparison.before, comparison.before.entries),
-                  any_row_of(rows));
+    ListLayout layout = layout_of(profile, options,
+                                  has_several_applications(profile, profile.entries) ||
+                                      has_several_applications(comparison.before, comparison.before.entries),
+                                  any_row_of(rows));
+    layout.show_changes = true;
     FunctionList list(layout, output);
     list.add_titles();
     const Counts totals = profile.column_wholes();

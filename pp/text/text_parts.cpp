@@ -195,16 +195,6 @@ std::string symbol_label(const Profile& profile, const Place& place) {
     return printable(name.empty() ? profile.session.images[place.image].path : name);
 }
 
-std::string_view symbol_name(const Profile& profile, const Place& place) {
-    const std::string& name = profile.functions[place.function].shown_name();
-    return name.empty() ? "[unknown]" : std::string_view(name);
-}
-
-std::string_view own_symbol_name(const Profile& profile, const Place& place) {
-    const Function& function = profile.functions[place.function];
-    return function.aliases.empty() ? symbol_name(profile, place) : function.name;
-}
-
 std::vector<std::string> stack_heading(const Profile& profile, const Grouping& grouping, OwnerId id,
                                        TextId comm) {
     const Owner& owner = profile.owners[id];

@@ -37,12 +37,6 @@ namespace op {
 /// The function's name. Code without one goes by its image's path.
 [[nodiscard]] std::string symbol_label(const Profile& profile, const Place& place);
 
-/// The function's name, or "[unknown]". It is not yet safe for a terminal.
-[[nodiscard]] std::string_view symbol_name(const Profile& profile, const Place& place);
-
-/// The same without the functions that share its code, for a format that lists them apart.
-[[nodiscard]] std::string_view own_symbol_name(const Profile& profile, const Place& place);
-
 /// What stands above a stack's frames: "COMM", or as much of "CGROUP", "cpu N" and "COMM-PID/TID" as the
 /// grouping asks for. They are not yet safe for a terminal.
 [[nodiscard]] std::vector<std::string> stack_heading(const Profile& profile, const Grouping& grouping,

@@ -1,11 +1,10 @@
-#include "pp/select/session_search.h"
+#include "pp/command/session_search.h"
 
 #include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "libop/format/layout.h"
 #include "libop/reader/session_reader.h"
-#include "pp/query/query_options.h"
 
 #include <boost/filesystem/directory.hpp>
 #include <boost/filesystem/operations.hpp>
@@ -198,7 +197,7 @@ SessionHome home_of(const std::string& session_dir, const std::string& archive) 
 
 }  // namespace
 
-std::shared_ptr<const ImageSearch> image_search_of(const Query& query) {
+std::shared_ptr<const ImageSearch> image_search_of(const QueryOptions& query) {
     ImageSearch search = query.image_search;
     for (const std::string& root : search.roots) {
         require_folder(root, "--root");

@@ -1,8 +1,7 @@
-#include "pp/select/selection.h"
+#include "pp/query/selection.h"
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
-#include "libop/base/tool.h"
 #include "libop/events/event_names.h"
 
 #include <fmt/format.h>
@@ -71,13 +70,14 @@ Error no_such_event(const Specification& specification, const Session& session) 
 }
 
 /// By recording, and then by the session's event: one event can have had a different count in each.
-std::vector<std::vector<bool>> match_events(const Query& query, const Session& session) {
+std::vector<std::vector<bool>> match_events(const Query& query, const Session& session,
+                                            std::vector<std::string>& notices) {
     if (!session.events.empty() && !fits_some_event(query.specification, session)) {
         throw no_such_event(query.specification, session);
     }
     for (const std::string& name : query.specification.events) {
         if (const std::string recorded = recorded_name(name, session); to_lower(recorded) != to_lower(name)) {
-            notice(fmt::format("the session has no {}; showing {} in its place", name, recorded));
+            notices.push_back(fmt::format("the session has no {}; showing {} in its place", name, recorded));
         }
     }
     std::vector<std::vector<bool>> kept;
@@ -95,8 +95,8 @@ std::vector<std::vector<bool>> match_events(const Query& query, const Session& s
         }
     }
     if (passed_over) {
-        notice(fmt::format("showing {}; choose another event with event:NAME",
-                           session.events[first.value_or(0)].name));
+        notices.push_back(fmt::format("showing {}; choose another event with event:NAME",
+                                      session.events[first.value_or(0)].name));
     }
     return kept;
 }
@@ -139,7 +139,7 @@ Selection::Selection(const Query& query, const Separation& separation, const Ses
     : query_(&query),
       other_paths_(std::move(other_paths)),
       tasks_(query.specification, session),
-      events_(match_events(query, session)),
+      events_(match_events(query, session, notices_)),
       unmatched_items_(find_unmatched_items(query.specification, session)) {
     const Specification& specification = query.specification;
     const auto context_facts = [&](const Context& context) {

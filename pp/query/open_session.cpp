@@ -1,13 +1,9 @@
-#include "pp/query/query.h"
+#include "pp/query/open_session.h"
 
-#include "libop/base/progress.h"
-#include "libop/base/text.h"
-#include "libop/base/tool.h"
 #include "pp/query/classes.h"
 #include "pp/query/diagnosis.h"
 #include "pp/query/places.h"
 #include "pp/query/stacks.h"
-#include "pp/select/session_search.h"
 #include "pp/select/time_selection.h"
 
 #include <fmt/format.h>
@@ -27,8 +23,8 @@ Separation separation_for(const Query& query, const Session& session) {
         separation.cpu |= recording.separation.cpu;
     }
     // A function's total takes in what it called in libraries and the kernel.
-    separation.library |= query.stacks != Stacks::none;
-    separation.kernel |= query.stacks != Stacks::none;
+    separation.library |= query.stacks.has_value();
+    separation.kernel |= query.stacks.has_value();
     separation = query.separation.value_or(separation);
     separation.library |= query.group_by.any();
     separation.kernel |= query.group_by.any();
@@ -55,7 +51,8 @@ void check_cpus_were_recorded(const Query& query, Session& session) {
 
 /// All that the rows, the columns or the task counts may need.
 Grouping detail_for(const Query& query, const Grouping& candidates) {
-    return query.group_by | query.stack_detail | candidates | Grouping{.thread = query.count_tasks};
+    return query.group_by | query.stacks.value_or(StackQuery{}).detail | candidates |
+           Grouping{.thread = query.count_tasks};
 }
 
 void add_image_paths(Profile& profile) {
@@ -98,23 +95,20 @@ void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Qu
 
 }  // namespace
 
-bool Query::has_filters() const {
-    const Specification& given = specification;
-    return exclude_dependent || given.filters_samples() ||
-           !(included_symbols.empty() && excluded_symbols.empty() && given.excluded_names.empty() &&
-             given.pids.empty() && given.tids.empty() && given.subtrees.empty() && given.counts.empty());
-}
+OpenSession::OpenSession(const std::vector<std::string>& folders, OpenOptions options)
+    : options_(std::move(options)),
+      snapshot_(folders),
+      images_(options_.max_open_images, options_.announce_download) {}
 
-Profile run_query(Query query) {
-    const Progress progress("adding up");
-    const FoundSessions found = find_sessions(query.session_dir, query.specification);
+Profile OpenSession::query(Query query) {
     // Within one session, copies of a file were run under several names on purpose.
-    SessionReader reader(SessionSnapshot(found.folders),
-                         {image_search_of(query), found.folders.size() > 1,
-                          span_chooser_of(query.specification), query.stacks != Stacks::none});
-    std::ranges::for_each(found.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
-    if (query.stacks_if_recorded && !all_have_stacks(reader.session())) {
-        query.stacks = Stacks::none;
+    SessionReader reader(snapshot_, {.image_search = options_.image_search,
+                                     .joins_copies = snapshot_.folders().size() > 1,
+                                     .choose_spans = span_chooser_of(query.specification),
+                                     .with_stacks = query.stacks.has_value()});
+    std::ranges::for_each(options_.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
+    if (query.stacks && query.stacks->if_recorded && !all_have_stacks(reader.session())) {
+        query.stacks.reset();
     }
     check_cpus_were_recorded(query, reader.session());
     const Separation separation = separation_for(query, reader.session());
@@ -124,6 +118,7 @@ Profile run_query(Query query) {
     const Selection selection(query, separation, reader.session(), profile.texts, reader.other_paths());
     Tally tally = tally_samples(reader, selection, detail_for(query, candidates), query, profile.texts);
     profile.session = std::move(reader.session());
+    profile.notices = selection.notices();
     profile.process_names = name_processes(profile.session);
     profile.separation = separation;
     add_image_paths(profile);
@@ -131,32 +126,24 @@ Profile run_query(Query query) {
     warn_of_missing_samples(selection, tally, profile.session);
     warn_of_folded_tasks(query.specification, profile.session);
 
-    std::vector<Entry> entries = query.stacks == Stacks::none ? place_samples(tally, query, profile)
-                                                              : place_stacks(tally, query, profile);
+    std::vector<Entry> entries = query.stacks ? place_stacks(tally, query, images_, profile)
+                                              : place_samples(tally, query, images_, profile);
     if (query.count_tasks) {
         count_tasks(entries, tally, query, selection, profile);
     }
-    if (tally.samples_read == 0 && !query.classes) {
+    if (tally.samples_read == 0 && query.allows_empty) {
         const Error why = explain_empty_session(profile.session);
         profile.session.warn({"no-samples", fmt::format("{}. {}", why.what(), why.cure())});
     } else if (entries.empty() && std::ranges::count(profile.chosen_tasks, true) == 0) {
-        print_warnings(profile);
-        throw tally.samples_read == 0 ? explain_empty_session(profile.session)
-                                      : explain_no_match(query, selection, tally, profile.session);
+        throw EmptyProfile(tally.samples_read == 0
+                               ? explain_empty_session(profile.session)
+                               : explain_no_match(query, selection, tally, profile.session),
+                           profile);
     }
 
     arrange_columns(std::move(entries), tally.owners, query, candidates, profile);
     add_unfiltered_totals(tally, query, profile);
     return profile;
-}
-
-void print_warnings(const Profile& profile) {
-    for (const Warning& warning : profile.session.warnings) {
-        notice("warning: " + printable(warning.message));
-    }
-    if (const std::string summary = filter_summary(profile); !summary.empty()) {
-        notice(summary);
-    }
 }
 
 }  // namespace op

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/cli/command_line.h"
-#include "pp/query/query.h"
+#include "pp/command/query_options.h"
 
 namespace op {
 
@@ -21,7 +21,7 @@ struct FoundSessions {
                                                          const std::string& archive);
 
 /// From the query's options and its archive. Throws for a root that is not there.
-[[nodiscard]] std::shared_ptr<const ImageSearch> image_search_of(const Query& query);
+[[nodiscard]] std::shared_ptr<const ImageSearch> image_search_of(const QueryOptions& query);
 
 /// Appends --root, --image-path and --trust-binaries.
 void add_image_search_options(std::vector<Option>& options, ImageSearch& search);

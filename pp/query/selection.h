@@ -39,6 +39,9 @@ public:
     /// Likewise for the items of its lists of events and tasks, each as "tag:item".
     [[nodiscard]] const std::vector<std::string>& unmatched_items() const { return unmatched_items_; }
 
+    /// Which events it shows in place of those that were asked for.
+    [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
+
 private:
     struct ContextFacts {
         bool kept = false;
@@ -57,6 +60,7 @@ private:
 
     const Query* query_;
     OtherPaths other_paths_;  ///< An image can be chosen by any of its paths.
+    std::vector<std::string> notices_;
     TaskSelection tasks_;
     std::vector<std::vector<bool>> events_;
     IdTable<ContextId, ContextFacts> contexts_;

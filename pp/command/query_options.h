@@ -2,12 +2,19 @@
 #pragma once
 
 #include "libop/cli/command_line.h"
+#include "libop/images/image_search.h"
 #include "pp/query/query.h"
 
 namespace op {
 
+/// A query, and where to find its sessions and images.
+struct QueryOptions : Query {
+    std::string session_dir;  ///< Empty for the default.
+    ImageSearch image_search;
+};
+
 /// Appends options that fill in `query`.
-void add_query_options(std::vector<Option>& options, Query& query);
+void add_query_options(std::vector<Option>& options, QueryOptions& query);
 
 /// From "15" or "15%".
 [[nodiscard]] double parse_percent(std::string_view option, std::string_view text, double most);
@@ -23,9 +30,6 @@ void add_query_options(std::vector<Option>& options, Query& query);
 
 /// Whether an option was given, and its name.
 using GivenOption = std::pair<bool, std::string_view>;
-
-/// Throws for the first of `others` that was given, unless it is `report` itself.
-void refuse_with(std::string_view report, const std::vector<GivenOption>& others, const std::string& cure);
 
 /// Says of each of `others` that was given that it does nothing here.
 void ignore_in(std::string_view report, const std::vector<GivenOption>& others);

@@ -1,7 +1,8 @@
-#include "pp/query/query_options.h"
+#include "pp/command/query_options.h"
 
 #include "libop/base/text.h"
-#include "pp/select/session_search.h"
+#include "libop/base/tool.h"
+#include "pp/command/session_search.h"
 #include "pp/select/symbol_pattern.h"
 
 #include <fmt/format.h>
@@ -50,7 +51,7 @@ void excuse_verbosity(const std::string& list) {
 
 }  // namespace
 
-void add_query_options(std::vector<Option>& options, Query& query) {
+void add_query_options(std::vector<Option>& options, QueryOptions& query) {
     const std::vector<Option> shared{
         {"include-symbols", 'i', "LIST", "only these functions: names or globs",
          add_symbols(query.included_symbols)},
@@ -111,14 +112,6 @@ double parse_percent(std::string_view option, std::string_view text, double most
 
 double parse_threshold(std::string_view text) {
     return parse_percent("--threshold", text, 100);
-}
-
-void refuse_with(std::string_view report, const std::vector<GivenOption>& others, const std::string& cure) {
-    for (const auto& [given, name] : others) {
-        if (given && name != report) {
-            throw Error(fmt::format("{} cannot be combined with {}", report, name), cure);
-        }
-    }
 }
 
 void ignore_in(std::string_view report, const std::vector<GivenOption>& others) {

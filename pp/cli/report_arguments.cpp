@@ -1,10 +1,10 @@
-#include "pp/rows/report_options.h"
+#include "pp/cli/report_arguments.h"
 
 #include "libop/base/text.h"
-#include "pp/cli/format_rules.h"
-#include "pp/cli/formats.h"
-#include "pp/query/query_options.h"
-#include "pp/select/session_search.h"
+#include "pp/command/query_options.h"
+#include "pp/command/session_search.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -18,24 +18,24 @@ void add_grouping(Grouping& grouping, const std::string& word) {
     grouping.cgroup |= word == "cgroup";
 }
 
-void set_format(ReportOptions& options, Format format) {
-    if (options.format != Format::text && options.format != format) {
+void set_format(ReportArguments& typed, const std::string& format) {
+    if (typed.format != "text" && typed.format != format) {
         throw Error("two formats were asked for", "Give only one of --xml and --format.");
     }
-    options.format = format;
+    typed.format = format;
 }
 
-Option format_option(ReportOptions& options) {
-    std::vector<std::string> names;
-    for (const FormatInfo& format : all_formats()) {
-        names.emplace_back(format.name);
-    }
+Option format_option(ReportArguments& typed) {
+    const std::vector<std::string> names{"text", "json",  "xml",        "folded",    "html",
+                                         "svg",  "pprof", "speedscope", "callgrind", "csv"};
     return one_of({"format", 0, "FORMAT", join(names, ", ")}, names,
-                  [&options](std::size_t choice) { set_format(options, all_formats()[choice].format); });
+                  [&typed, names](std::size_t choice) { set_format(typed, names[choice]); });
 }
 
-Command describe(ReportOptions& options) {
-    Query& query = options.query;
+/// An option without an `apply` function only adds its name to ReportArguments::given.
+Command describe(ReportArguments& typed) {
+    ReportOptions& options = typed.options;
+    QueryOptions& query = options.query;
     const auto deepen = [&query](Depth depth) {
         return [&query, depth](const std::string&) { query.depth = std::max(query.depth, depth); };
     };
@@ -64,22 +64,19 @@ Command describe(ReportOptions& options) {
         some_of({"group-by", 0, "LIST", "split rows by: process, thread, cpu, cgroup"},
                 {"process", "thread", "cpu", "cgroup"},
                 [&query](std::size_t, const std::string& word) { add_grouping(query.group_by, word); }),
-        {"callgraph", 'c', "", "each function's callers and callees", set_flag(options.call_graph)},
-        {"inclusive", 0, "", "each function's own cost, and its total with all it called",
-         set_flag(options.inclusive)},
-        {"call-tree", 0, "", "the call stacks as a tree, from their roots", set_flag(options.call_tree)},
-        {"bottom-up", 0, "", "that tree, from the sampled functions to their callers",
-         set_flag(options.bottom_up)},
-        {"tree", 0, "", "the family tree of processes, with costs", set_flag(options.tree)},
-        {"stats", 0, "", "account for every sample, and for the CPU time", set_flag(options.stats)},
-        format_option(options),
+        {"callgraph", 'c', "", "each function's callers and callees"},
+        {"inclusive", 0, "", "each function's own cost, and its total with all it called"},
+        {"call-tree", 0, "", "the call stacks as a tree, from their roots"},
+        {"bottom-up", 0, "", "that tree, from the sampled functions to their callers"},
+        {"tree", 0, "", "the family tree of processes, with costs"},
+        {"stats", 0, "", "account for every sample, and for the CPU time"},
+        format_option(typed),
         {"xml", 'X', "", "the same as --format=xml",
-         [&options](const std::string&) { set_format(options, Format::xml); }},
+         [&typed](const std::string&) { set_format(typed, "xml"); }},
         {"output-file", 'o', "FILE", "write the report there", set_text(options.output_file)},
         {"threshold", 't', "PERCENT", "hide smaller rows",
          [&options](const std::string& text) {
-             options.threshold = parse_threshold(text);
-             options.has_threshold = true;
+             options.terminal_threshold = options.threshold = parse_threshold(text);
          }},
         some_of({"sort", 's', "LIST", "by: sample, image, app-name, symbol, debug, vma"},
                 {"sample", "image", "app-name", "symbol", "debug", "vma"},
@@ -94,43 +91,75 @@ Command describe(ReportOptions& options) {
         {"no-header", 'n', "", "leave out the header and the titles", set_flag(options.no_header)},
         {"cmdline", 0, "", "put command lines in an export or a file, and make that private",
          set_flag(options.command_lines)},
-        {"no-source", 0, "", "put no source text in the HTML page", set_flag(options.no_source)},
+        {"no-source", 0, "", "put no source text in the HTML page"},
         {"search-dirs", 0, "LIST", "where else to look for the page's source files",
-         add_items(options.sources.folders)},
+         add_items(typed.sources.folders)},
         {"base-dirs", 0, "LIST", "prefixes to strip from their recorded paths first",
-         add_items(options.sources.bases)},
+         add_items(typed.sources.bases)},
         trust_sources_option(query.image_search),
+        {"diff", 0, "", "with OLD NEW, two sessions: how each function's time changed"},
+        {"fail-above", 0, "PERCENT", "exit with 3 if the cost grew by more of OLD's total",
+         [&typed](const std::string& text) {
+             typed.diff.fail_above = parse_percent("--fail-above", text, 10'000);
+         }},
+        {"drift", 0, "PERCENT", "how much --diff lets the machine's speed vary",
+         [&typed](const std::string& text) { typed.diff.drift = parse_percent("--drift", text, 100) / 100; }},
     };
-    add_diff_options(command.options, options.diff);
     add_query_options(command.options, query);
     return command;
 }
 
+/// Some options count as given only with certain values.
+void note_values(ReportArguments& typed) {
+    const auto set_given = [&](const std::string& name, bool is_given) {
+        if (is_given) {
+            typed.given.insert(name);
+        } else {
+            typed.given.erase(name);
+        }
+    };
+    set_given("--format", typed.format != "text");
+    set_given("--format=" + typed.format, true);
+    set_given("--xml", typed.format == "xml");
+    set_given("--group-by=cgroup", typed.options.query.group_by.cgroup);
+    set_given("--threshold", typed.options.threshold > 0);
+    set_given("--search-dirs", !typed.sources.folders.empty());
+}
+
 }  // namespace
 
-std::optional<ReportOptions> parse_report_options(const Arguments& arguments) {
-    ReportOptions options{.arguments = arguments};
-    const std::optional<Arguments> words = parse_command_line(describe(options), arguments);
-    if (!words) {
+void ReportArguments::refuse(std::string_view report, OptionNames names, const std::string& cure) const {
+    for (const std::string_view name : names) {
+        if (has(name) && name != report) {
+            throw Error(fmt::format("{} cannot be combined with {}", report, name), cure);
+        }
+    }
+}
+
+void ReportArguments::ignore(std::string_view report, OptionNames names) const {
+    for (const std::string_view name : names) {
+        ignore_in(report, {{has(name), name}});
+    }
+}
+
+std::optional<ReportArguments> parse_report_arguments(const Arguments& arguments) {
+    ReportArguments typed{.options{.arguments = arguments}};
+    Command command = describe(typed);
+    for (Option& option : command.options) {
+        option.apply = [&typed, name = "--" + option.name, apply = option.apply](const std::string& value) {
+            typed.given.insert(name);
+            if (apply) {
+                apply(value);
+            }
+        };
+    }
+    const std::optional<Arguments> operands = parse_command_line(command, arguments);
+    if (!operands) {
         return std::nullopt;
     }
-    if (options.diff.any()) {
-        prepare_diff(options, *words);
-        return options;
-    }
-    if (std::optional<SpecificationPair> pair = parse_braces(*words)) {
-        options.old_specification = std::move(pair->before);
-        options.query.specification = std::move(pair->after);
-    } else {
-        options.query.specification = parse_specification(*words);
-    }
-    check_source_search(options.sources);
-    if (options.old_specification) {
-        prepare_differential_report(options);
-    } else {
-        format_info(options.format).prepare(options);
-    }
-    return options;
+    typed.operands = *operands;
+    note_values(typed);
+    return typed;
 }
 
 }  // namespace op

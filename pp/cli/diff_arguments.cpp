@@ -1,0 +1,103 @@
+#include "pp/cli/diff_arguments.h"
+
+#include "pp/command/session_search.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace op {
+namespace {
+
+Error bad_sides(const std::string& cause) {
+    return Error(cause,
+                 "Write --diff OLD NEW, where each is a session's name, its folder, a session directory "
+                 "or time:FROM..TO: "
+                 "opreport --diff previous current");
+}
+
+/// The two words after --diff; or, if options come between, the first two operands.
+std::array<std::string, 2> take_sides(const Arguments& arguments, Arguments& operands) {
+    if (operands.size() < 2) {
+        throw bad_sides("--diff needs two sessions");
+    }
+    auto first = operands.begin();
+    if (const auto flag = std::ranges::find(arguments, "--diff"); arguments.end() - flag > 2) {
+        const auto found = std::search(operands.begin(), operands.end(), flag + 1, flag + 3);
+        first = found != operands.end() ? found : first;
+    }
+    std::array sides{first[0], first[1]};
+    operands.erase(first, first + 2);
+    return sides;
+}
+
+Specification specification_of(const std::string& side, Arguments words, const std::string& session_dir) {
+    if (side.starts_with("session:") || side.starts_with("archive:") || side.starts_with("time:")) {
+        words.push_back(side);
+        return parse_specification(words);
+    }
+    Specification specification = parse_specification(words);
+    if (!side.empty()) {
+        specification.sessions = sessions_meant_by(side, session_dir, specification.archive);
+    }
+    if (specification.sessions.empty()) {
+        throw bad_sides(fmt::format("'{}' names no session", side));
+    }
+    return specification;
+}
+
+DiffOptions::Format check_other_options(const ReportArguments& typed) {
+    using enum DiffOptions::Format;
+    typed.refuse("--diff",
+                 {"--details", "--callgraph", "--inclusive", "--call-tree", "--bottom-up", "--tree",
+                  "--stats", "--group-by"},
+                 "It compares functions, and their inclusive time too if both sides have stacks. Leave that "
+                 "option out.");
+    if (typed.format != "text" && typed.format != "json" && typed.format != "svg") {
+        throw Error("--diff cannot be combined with that format", "Choose --format=text, json or svg.");
+    }
+    typed.ignore("--diff", {"--debug-info", "--show-address", "--accumulated", "--global-percent", "--sort",
+                            "--reverse-sort", "--cmdline", "--no-source", "--search-dirs"});
+    if (typed.format == "text") {
+        return text;
+    }
+    typed.ignore("this format of --diff", {typed.format == "json" ? "--threshold" : "", "--no-header"});
+    return typed.format == "json" ? json : svg;
+}
+
+}  // namespace
+
+DiffOptions choose_diff(ReportArguments& typed) {
+    DiffOptions diff = typed.diff;
+    QueryOptions& query = typed.options.query;
+    Arguments& operands = typed.operands;
+    if (!typed.has("--diff")) {
+        throw bad_sides(fmt::format("{} needs --diff", diff.fail_above ? "--fail-above" : "--drift"));
+    }
+    if (parse_braces(operands)) {
+        throw bad_sides("--diff takes no braces");
+    }
+    diff.format = check_other_options(typed);
+    std::tie(diff.old_name, diff.new_name) = std::tuple_cat(take_sides(typed.options.arguments, operands));
+    const bool compares_spans = diff.old_name.starts_with("time:") && diff.new_name.starts_with("time:");
+    const Specification common = parse_specification(operands);
+    if (!common.times.empty() && (diff.old_name.starts_with("time:") || diff.new_name.starts_with("time:"))) {
+        throw bad_sides("time: is given both as a side and for both sides");
+    }
+    if (!common.sessions.empty() && !compares_spans) {
+        throw bad_sides("session: would choose the same session for both sides");
+    }
+    diff.old_specification = specification_of(diff.old_name, operands, query.session_dir);
+    query.specification = specification_of(diff.new_name, operands, query.session_dir);
+    query.depth = Depth::functions;
+    const bool draws_stacks = diff.format == DiffOptions::Format::svg;
+    query.stacks = StackQuery{.inlined_frames = draws_stacks || query.inlines, .if_recorded = !draws_stacks};
+    query.group_by.repeat = true;
+    query.merge.cpus = true;
+    // The sides must be filed alike, however they were recorded.
+    query.separation = query.separation.value_or(Separation{.library = true, .kernel = true});
+    return diff;
+}
+
+}  // namespace op

@@ -1,0 +1,269 @@
+#include "pp/cli/report_choice.h"
+
+#include "pp/cli/diff_arguments.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace op {
+namespace {
+
+/// The reports that OProfile did not have.
+constexpr OptionNames newer_reports{"--inclusive", "--bottom-up", "--call-tree", "--tree", "--stats"};
+constexpr OptionNames stack_reports{"--format=folded", "--callgraph", "--inclusive", "--bottom-up",
+                                    "--call-tree"};
+constexpr OptionNames page_options{"--no-source", "--search-dirs", "--trust-sources"};
+
+std::set<View> views_of(const ReportArguments& typed) {
+    constexpr std::array<std::pair<std::string_view, View>, 5> options{{{"--callgraph", View::call_graph},
+                                                                        {"--inclusive", View::inclusive},
+                                                                        {"--call-tree", View::top_down},
+                                                                        {"--bottom-up", View::bottom_up},
+                                                                        {"--tree", View::tasks}}};
+    std::set<View> views;
+    for (const auto& [name, view] : options) {
+        if (typed.has(name)) {
+            views.insert(view);
+        }
+    }
+    return views;
+}
+
+void check_stack_report(const ReportArguments& typed, std::string_view report) {
+    if (typed.format != "json") {
+        const std::string cure = "Each is a report of its own. Run opreport once for each.";
+        typed.refuse(report, stack_reports, cure);
+        typed.refuse(report, {"--tree", "--stats"}, cure);
+    }
+    typed.refuse(report, {"--details"},
+                 "Stacks are shown by function. For one function's addresses, use 'opreport -d -i NAME'.");
+    if (typed.has("--callgraph")) {
+        typed.refuse(report, {"--inlines"},
+                     "It shows real calls only. --inclusive and --call-tree show inlined functions.");
+    } else {
+        typed.refuse(report, {"--accumulated"}, "It has no running totals. Leave that option out.");
+    }
+    if (typed.format == "folded") {
+        typed.refuse(report, {"--debug-info", "--show-address", "--threshold", "--sort", "--reverse-sort"},
+                     "Folded stacks have every sample, by name alone and in order of name. Try --call-tree.");
+    }
+}
+
+void complete_query(ReportArguments& typed, const std::set<View>& views) {
+    ReportOptions& options = typed.options;
+    Query& query = options.query;
+    const bool is_folded = typed.format == "folded";
+    const bool has_lines_of_text = typed.format == "text" || typed.format == "csv";
+    const bool has_call_tree = views.contains(View::top_down) || views.contains(View::bottom_up);
+    const bool needs_inlined_frames = is_folded || has_call_tree || views.contains(View::inclusive);
+    if (needs_inlined_frames || views.contains(View::call_graph)) {
+        query.stacks = StackQuery{.inlined_frames = needs_inlined_frames};
+    }
+    if (is_folded || (has_call_tree && has_lines_of_text)) {  // These have room for only one column.
+        query.one_event = query.merge.processes = query.merge.threads = query.merge.cpus = true;
+    }
+
+    options.show_addresses |= query.depth == Depth::addresses;
+    if (query.stacks || options.show_lines || options.show_addresses || options.accumulated ||
+        query.inlines || query.filters_symbols() || typed.format == "xml") {
+        query.depth = std::max(query.depth, Depth::functions);
+    }
+    if (options.show_lines || std::ranges::count(options.order.keys, SortKey::line) > 0) {
+        query.lines = Lines::own;
+    }
+
+    query.count_tasks = views.contains(View::tasks);
+    query.allows_empty = typed.format == "json" || query.count_tasks || typed.has("--stats");
+    if (query.allows_empty || typed.format == "xml") {
+        query.separated = query.allows_empty ? Separated::merged : Separated::in_owners;
+    }
+    if (query.count_tasks && has_lines_of_text) {
+        query.one_event = true;
+        if (query.group_by.cpu || query.group_by.cgroup || options.show_lines || options.show_addresses) {
+            throw Error("--tree has a line for each task, and cannot split it further",
+                        "Choose with cpu:N or cgroup:GLOB, or see one branch's functions with 'opreport -l "
+                        "subtree:PID'.");
+        }
+    }
+}
+
+/// CSV can give a command line only to a row that is one process, and has no nested shares.
+void drop_unused_csv_options(ReportArguments& typed) {
+    ReportOptions& options = typed.options;
+    if (!options.query.has_filters()) {
+        typed.ignore("CSV without a filter, whose shares are all of the grand total", {"--global-percent"});
+        typed.given.erase("--global-percent");
+        options.query.global_percent = false;
+    }
+    typed.ignore("the CSV of --callgraph", {typed.has("--callgraph") ? "--accumulated" : ""});
+    if (!typed.has("--tree") && !options.query.group_by.process) {
+        typed.ignore("CSV without a row for each process; add --group-by=process", {"--cmdline"});
+        options.command_lines = false;
+    }
+}
+
+void mention_unused_options(const ReportArguments& typed) {
+    const ReportOptions& options = typed.options;
+    const Query& query = options.query;
+    const std::string_view global_without_filter = query.has_filters() ? "" : "--global-percent";
+    if (typed.format == "xml") {
+        typed.ignore("XML", {"--sort", "--reverse-sort", "--accumulated", "--global-percent", "--no-header"});
+    } else if (typed.format == "json") {
+        typed.ignore("JSON, which has every row and plain counts, with the totals before any filter",
+                     {"--threshold", "--accumulated", "--global-percent", "--no-header"});
+    } else if (typed.format == "folded") {
+        typed.ignore("folded stacks", {"--global-percent", "--no-header", "--long-filenames"});
+    } else if (const bool is_tree = typed.has("--tree"); is_tree || typed.has("--stats")) {
+        const std::string_view report = is_tree ? "--tree" : "--stats";
+        const bool asks_for_functions =
+            query.depth != Depth::images &&
+            (!query.filters_symbols() || options.accumulated || options.show_addresses || options.show_lines);
+        typed.ignore(report,
+                     {"--sort", "--reverse-sort", is_tree ? global_without_filter : "--global-percent"});
+        ignore_in(report, {{asks_for_functions, "an option for tables of functions, such as --symbols,"}});
+        typed.ignore(report, {is_tree ? "" : "--threshold", is_tree ? "" : "--group-by"});
+    } else if (query.depth == Depth::images) {
+        const bool by_function =
+            std::ranges::any_of(options.order.keys, [](SortKey key) { return key >= SortKey::symbol; });
+        ignore_in("the summary of images; add --symbols", {{by_function, "--sort by symbol, debug or vma"}});
+    } else if (query.depth == Depth::functions && !typed.has("--callgraph")) {
+        typed.ignore("this report, which has no filter and no nested rows", {global_without_filter});
+    }
+    typed.ignore("any format but html", page_options);
+}
+
+/// For the formats in which the options choose the rows: text, CSV, JSON, XML and folded stacks.
+ReportKind choose_table(ReportArguments& typed) {
+    if (typed.format == "csv") {
+        typed.refuse("--format=csv", {"--stats"}, "The accounts are no table. Use --format=json.");
+    } else if (typed.format == "xml") {
+        const std::string cure = "OProfile's XML has no place for that. Use --format=json.";
+        typed.refuse("--xml", newer_reports, cure);
+        typed.refuse("--xml", {"--group-by=cgroup"}, cure);
+    }
+    if (typed.has("--bottom-up")) {
+        typed.given.erase("--call-tree");
+    }
+    if (const auto* report = std::ranges::find_if(stack_reports, [&](auto name) { return typed.has(name); });
+        report != stack_reports.end()) {
+        check_stack_report(typed, *report);
+    }
+    const std::set<View> views = views_of(typed);
+    const View view = views.empty() ? View::flat : *views.begin();  // Only JSON can have several.
+    complete_query(typed, views);
+
+    if (typed.format == "csv") {
+        drop_unused_csv_options(typed);
+        mention_unused_options(typed);
+        return CsvReport{view};
+    }
+    mention_unused_options(typed);
+    if (!views.contains(View::tasks)) {
+        typed.ignore("this report; --tree shows command lines", {"--cmdline"});
+        typed.options.command_lines = false;
+    }
+    if (typed.format == "json") {
+        return JsonReport{views};
+    }
+    if (typed.format == "xml") {
+        return XmlReport{view};
+    }
+    if (typed.format == "folded") {
+        return FoldedReport{};
+    }
+    return typed.has("--stats") ? ReportKind(StatsReport{view == View::tasks}) : TextReport{view};
+}
+
+/// An export has every stack. It mentions each option for the look of a report that is not among `obeyed`.
+StackQuery& ask_for_export(ReportArguments& typed, std::string_view title, OptionNames obeyed) {
+    constexpr OptionNames layout_options{"--callgraph",      "--details",      "--debug-info",
+                                         "--show-address",   "--accumulated",  "--threshold",
+                                         "--sort",           "--reverse-sort", "--global-percent",
+                                         "--long-filenames", "--no-header"};
+    for (const OptionNames names : {newer_reports, layout_options, page_options}) {
+        for (const std::string_view name : names) {
+            typed.ignore(title, {std::ranges::count(obeyed, name) == 0 ? name : ""});
+        }
+    }
+    Query& query = typed.options.query;
+    query.depth = Depth::functions;
+    query.lines = Lines::own;
+    query.separated = Separated::merged;
+    return query.stacks.emplace(StackQuery{.inlined_frames = true});
+}
+
+HtmlReport choose_page(ReportArguments& typed) {
+    StackQuery& stacks = ask_for_export(typed, "the HTML page, which has controls of its own",
+                                        {"--debug-info", "--long-filenames", "--global-percent",
+                                         "--no-source", "--search-dirs", "--trust-sources"});
+    stacks.timeline = stacks.detail.thread = true;
+    typed.options.query.count_tasks = typed.options.query.allows_empty = true;
+    return {typed.has("--no-source") ? std::nullopt : std::optional(typed.sources)};
+}
+
+SvgReport choose_flame_graph(ReportArguments& typed) {
+    ReportOptions& options = typed.options;
+    StackQuery& stacks = ask_for_export(typed, "a flame graph",
+                                        {"--call-tree", "--bottom-up", "--threshold", "--debug-info",
+                                         "--long-filenames", "--global-percent"});
+    stacks.detail.thread = options.command_lines;
+    options.query.lines = options.show_lines ? Lines::own : Lines::none;
+    options.query.one_event = true;
+    return {typed.has("--bottom-up") ? View::bottom_up : View::top_down};
+}
+
+ReportKind choose_viewer_file(ReportArguments& typed) {
+    // Only callgrind's format has a place for a total beyond its own samples.
+    StackQuery& stacks = ask_for_export(
+        typed, "a file for a viewer, which has controls of its own",
+        {"--debug-info", "--long-filenames", typed.format == "callgrind" ? "--global-percent" : ""});
+    stacks.detail.process = typed.options.command_lines;
+    if (typed.format == "speedscope") {
+        return SpeedscopeReport{};
+    }
+    stacks.addresses = true;
+    if (typed.format == "callgrind") {
+        return CallgrindReport{};
+    }
+    const Merging& merge = typed.options.query.merge;
+    stacks.detail =
+        stacks.detail |
+        Grouping{.process = !merge.processes, .thread = !merge.threads, .cpu = !merge.cpus, .cgroup = true};
+    return PprofReport{};
+}
+
+DifferentialReport choose_differential(ReportArguments& typed, const Specification& old_specification) {
+    const std::string cure = "It is a table of functions, in text. Leave that option out.";
+    typed.refuse("a differential report", newer_reports, cure);
+    typed.refuse("a differential report", {"--details", "--callgraph", "--group-by", "--xml", "--format"},
+                 cure);
+    typed.options.query.depth = Depth::functions;
+    choose_table(typed);
+    return {old_specification};
+}
+
+}  // namespace
+
+ReportKind choose_report(ReportArguments& typed) {
+    if (typed.has("--diff") || typed.has("--fail-above") || typed.has("--drift")) {
+        return choose_diff(typed);
+    }
+    const std::optional<SpecificationPair> pair = parse_braces(typed.operands);
+    typed.options.query.specification = pair ? pair->after : parse_specification(typed.operands);
+    check_source_search(typed.sources);
+    if (pair) {
+        return choose_differential(typed, pair->before);
+    }
+    if (typed.format == "html") {
+        return choose_page(typed);
+    }
+    if (typed.format == "svg") {
+        return choose_flame_graph(typed);
+    }
+    const bool is_for_viewer =
+        typed.format == "pprof" || typed.format == "speedscope" || typed.format == "callgrind";
+    return is_for_viewer ? choose_viewer_file(typed) : choose_table(typed);
+}
+
+}  // namespace op

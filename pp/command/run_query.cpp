@@ -1,0 +1,58 @@
+#include "pp/command/run_query.h"
+
+#include "libop/base/progress.h"
+#include "libop/base/text.h"
+#include "libop/base/tool.h"
+#include "pp/command/session_search.h"
+#include "pp/query/open_session.h"
+
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+/// Keeps the memory that one image's tables free for the next image's. Fresh pages cost more than using them.
+void reuse_freed_memory() {
+    constexpr int mmap_threshold = 32 << 20;  // The most that glibc allows.
+    mallopt(M_MMAP_THRESHOLD, mmap_threshold);
+    mallopt(M_TRIM_THRESHOLD, 2 * mmap_threshold);
+}
+
+void print_each(const std::vector<Warning>& warnings, std::string_view prefix = {}) {
+    for (const Warning& warning : warnings) {
+        notice(fmt::format("warning: {}{}", prefix, printable(warning.message)));
+    }
+}
+
+}  // namespace
+
+Profile run_query(const QueryOptions& query) {
+    const Progress progress("adding up");
+    reuse_freed_memory();
+    const FoundSessions found = find_sessions(query.session_dir, query.specification);
+    OpenSession session(found.folders, {.image_search = image_search_of(query),
+                                        .max_open_images = 0,
+                                        .warnings = found.warnings,
+                                        .announce_download = notice});
+    try {
+        Profile profile = session.query(static_cast<const Query&>(query));
+        std::ranges::for_each(profile.notices, notice);
+        return profile;
+    } catch (const EmptyProfile& empty) {
+        std::ranges::for_each(empty.notices, notice);
+        print_each(empty.warnings);
+        throw;
+    }
+}
+
+void print_warnings(const Profile& profile, std::string_view prefix) {
+    print_each(profile.session.warnings, prefix);
+    if (const std::string summary = filter_summary(profile); !summary.empty()) {
+        notice(fmt::format("{}{}", prefix, summary));
+    }
+}
+
+}  // namespace op

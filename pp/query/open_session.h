@@ -1,0 +1,47 @@
+// The library behind every report: open a session once, and query it any number of times.
+//
+// Nothing here prints, or changes a setting of the process. What a user should know is in the profile's
+// notices and warnings.
+#pragma once
+
+#include "libop/reader/session_reader.h"
+#include "pp/query/image_cache.h"
+#include "pp/query/query.h"
+
+namespace op {
+
+struct OpenOptions {
+    std::shared_ptr<const ImageSearch> image_search;
+    /// How many images stay open between queries. Others are closed as soon as they have been named.
+    std::size_t max_open_images = 64;
+    std::vector<Warning> warnings;  ///< For every profile to carry.
+    Announce announce_download;
+};
+
+/// A query found no samples. The diagnostics may say why.
+class EmptyProfile : public Error {
+public:
+    EmptyProfile(const Error& error, const Profile& profile)
+        : Error(error), notices(profile.notices), warnings(profile.session.warnings) {}
+
+    std::vector<std::string> notices;
+    std::vector<Warning> warnings;
+};
+
+/// Queries see the session as it was when it was opened. Not synchronized.
+class OpenSession {
+public:
+    /// Sessions in several folders are summed. Throws if one cannot be read.
+    explicit OpenSession(const std::vector<std::string>& folders, OpenOptions options = {});
+
+    /// Throws EmptyProfile if no sample matches. Throws Error if the session cannot answer the query, or has
+    /// been removed since it was opened.
+    [[nodiscard]] Profile query(Query query);
+
+private:
+    OpenOptions options_;
+    SessionSnapshot snapshot_;
+    ImageCache images_;
+};
+
+}  // namespace op
