@@ -30,7 +30,7 @@ struct BlockHeader {
     std::uint32_t recording;
     std::uint32_t length;
     std::uint32_t payload_checksum;
-    std::uint32_t header_checksum;  ///< Apart, so that a damaged length is never acted on.
+    std::uint32_t header_checksum;  ///< Separate, so that a damaged length is never used.
 };
 
 template <class T>
@@ -77,11 +77,11 @@ std::vector<std::size_t> column_ends(std::string_view payload) {
     return ends;
 }
 
-/// Empty unless that makes it smaller. Columns of rows differ in kind and have few long repeats. So each gets
-/// a code of its own, and the quickest search for repeats also gives the smallest result.
+/// Empty unless the result is smaller. Columns of rows have different statistics and few long repeats, so
+/// each is flushed to get its own entropy code, and the fastest match search also compresses best.
 std::optional<std::string> compressed(std::string_view payload, bool has_rows) {
-    constexpr std::size_t least_worth_trying = 128;
-    if (payload.size() < least_worth_trying) {
+    constexpr std::size_t min_size_to_compress = 128;
+    if (payload.size() < min_size_to_compress) {
         return std::nullopt;
     }
     thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
@@ -124,7 +124,7 @@ Error needs_newer_release(const std::string& cause) {
                              OPKIN_VERSION, format_version));
 }
 
-/// Reads a file in large pieces, without holding all of it.
+/// Reads a file through a buffer.
 class BlockScanner {
 public:
     BlockScanner(int fd, std::uint64_t length, std::size_t buffer_size)
@@ -146,7 +146,7 @@ public:
         return end;
     }
 
-    /// Completes `damage`, which ends at `end`.
+    /// Fills in the rest of `damage`, which ends at `end`.
     void examine(Damage& damage, std::uint64_t end) {
         const std::uint64_t size = end - damage.offset;
         if (damage.offset == 0) {
@@ -166,16 +166,17 @@ public:
 
     /// The intact block at `offset`, which is moved past it.
     std::optional<Block> take_block(std::uint64_t& offset) {
-        // Headers that overlap, each with a long payload that fails, must not make reading quadratic.
-        const bool is_hopeless = checked_in_vain_ > 2 * length_ + 16 * max_payload_size;
-        const std::optional<BlockHeader> header = is_hopeless ? std::nullopt : header_at(offset);
+        // Overlapping headers, each with a long payload that fails its checksum, must not make reading
+        // quadratic.
+        const bool is_over_budget = failed_bytes_ > 2 * length_ + 16 * max_payload_size;
+        const std::optional<BlockHeader> header = is_over_budget ? std::nullopt : header_at(offset);
         if (!header || header->length > length_ - offset - block_header_size) {
             return std::nullopt;
         }
         std::optional<Block> block =
             decode_block(view(offset, block_header_size + header->length), expanded_);
         if (!block) {
-            checked_in_vain_ += header->length;
+            failed_bytes_ += header->length;
             return std::nullopt;
         }
         block->offset = offset;
@@ -197,7 +198,7 @@ private:
     std::uint64_t length_;
     std::size_t buffer_size_;
     std::uint64_t buffer_offset_ = 0;
-    std::uint64_t checked_in_vain_ = 0;
+    std::uint64_t failed_bytes_ = 0;
     std::string buffer_;
     std::string expanded_;
 };
@@ -307,7 +308,7 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
         if (is_known(block->kind) && !visit(*block)) {
             damage.push_back({.offset = start});
         }
-        if (in_damage) {  // Only now, since it may read over the block's payload.
+        if (in_damage) {  // After the visit, since examine() can overwrite the block's payload.
             damage[count - 1].reaches_end = false;
             scanner.examine(damage[count - 1], start);
         }

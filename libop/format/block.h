@@ -37,7 +37,7 @@ struct Block {
     BlockKind kind{};
     std::uint32_t recording = 0;  ///< Whose ids the payload uses. They count from 1.
     std::string_view payload;
-    bool skippable = false;  ///< A reader that does not know the kind may pass it by.
+    bool skippable = false;  ///< A reader that does not know the kind may skip it.
 
     // Set by read_blocks().
     std::uint64_t stored_size = 0;  ///< In the file, with its header.
@@ -53,9 +53,9 @@ struct Block {
 
 /// Throws if it is the header of a newer format.
 [[nodiscard]] bool is_file_header(std::string_view bytes, std::string_view name);
-/// Of the block that `bytes` start with, if its header is intact.
+/// The size of the block at the start of `bytes`, if its header is intact.
 [[nodiscard]] std::optional<std::size_t> size_of_block(std::string_view bytes);
-/// That block, if it is intact. Its payload points into `bytes` or `expanded`.
+/// The block at the start of `bytes`, if it is intact. Its payload points into `bytes` or `expanded`.
 [[nodiscard]] std::optional<Block> decode_block(std::string_view bytes, std::string& expanded);
 [[nodiscard]] Error unknown_block(const Block& block, std::string_view name, std::uint64_t offset);
 
@@ -63,7 +63,7 @@ struct Block {
 struct Damage {
     std::uint64_t offset = 0;
     bool reaches_end = false;  ///< No intact block follows, as when a file is cut or still being written.
-    /// It is the start of one block, or of the file, as a write that was not finished leaves it.
+    /// It is the first part of a block, or of the file header, as an interrupted write leaves it.
     bool is_torn = false;
     std::uint32_t recording = 0;  ///< Of the block that starts there, if its header is whole.
 };
@@ -75,7 +75,7 @@ struct Damage {
                                               std::uint64_t start = 0);
 
 /// Passes the blocks that start between `begin` and `end` to `visit`. `begin` may be any offset. Stops
-/// without a word at damage, at an unknown kind of block, or when `visit` returns false.
+/// silently at damage, at an unknown kind of block, or when `visit` returns false.
 void read_intact_blocks(int fd, std::uint64_t length, std::string_view name, std::uint64_t begin,
                         std::uint64_t end, const std::function<bool(const Block&)>& visit);
 

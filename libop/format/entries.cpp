@@ -256,7 +256,7 @@ std::optional<Entry> decode_entry(std::string_view payload) {
         return std::nullopt;
     }
     if constexpr (std::is_same_v<Entry, Recording>) {
-        if (entry.events.size() > most_recorded_events) {
+        if (entry.events.size() > max_recorded_events) {
             return std::nullopt;
         }
     }

@@ -13,7 +13,7 @@
 namespace op {
 
 /// Far more than can be sampled at once, as one of OProfile's sessions can hold many runs.
-inline constexpr std::size_t most_recorded_events = 256;
+inline constexpr std::size_t max_recorded_events = 256;
 
 /// For Recording, Warning, RecordingEnd, JournalPage, TablesPage and Window.
 template <class Entry>

@@ -7,19 +7,19 @@ namespace {
 
 using Column = std::vector<std::uint64_t>;
 
-/// What only a few frames have.
+/// The fields that only a few frames have.
 struct Mark {
     std::uint64_t position = 0;
     std::string cut_reason;
     bool is_signal_frame = false;
 };
 
-/// Ids wrap at 32 bits, so any come back exactly.
+/// Differences of ids wrap at 32 bits, so any id is restored exactly.
 struct StoredFrames {
-    Column ids;      ///< Less the id before.
-    Column callers;  ///< The id, less the caller's.
+    Column ids;      ///< Minus the previous id.
+    Column callers;  ///< The id minus the caller's.
     Column images;
-    Column offsets;  ///< As they are: runs of call sites recur, and zstd finds those.
+    Column offsets;  ///< Not as differences: runs of call sites recur, and zstd finds those.
     std::vector<Mark> marks;
 };
 
@@ -70,7 +70,7 @@ bool FrameColumns::decode(std::string_view stored) const {
     const std::size_t first = frames->size();
     const std::size_t count = columns.ids.size();
     if (columns.callers.size() != count || columns.images.size() != count ||
-        columns.offsets.size() != count || first + count > message::most_items) {
+        columns.offsets.size() != count || first + count > message::max_items) {
         return false;
     }
     frames->resize(first + count);
@@ -93,7 +93,7 @@ bool FrameColumns::decode(std::string_view stored) const {
     return true;
 }
 
-std::uint64_t most_frames_in(std::string_view stored) {
+std::uint64_t max_frames_in(std::string_view stored) {
     std::uint64_t bytes = 0;
     message::for_each_field(stored, [&](std::uint32_t tag, std::string_view content) {
         bytes += tag == ids_field ? content.size() : 0;

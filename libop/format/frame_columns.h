@@ -11,7 +11,7 @@ namespace op {
 /// The field of a TablesPage that has them.
 inline constexpr std::uint32_t frames_field = 4;
 
-/// Stands for `frames` in a list of fields.
+/// Represents `frames` in a fields() function.
 struct FrameColumns {
     std::vector<StackFrame>* frames = nullptr;
 
@@ -20,7 +20,7 @@ struct FrameColumns {
     [[nodiscard]] bool decode(std::string_view stored) const;
 };
 
-/// No fewer than decode() would give, and found without decoding.
-[[nodiscard]] std::uint64_t most_frames_in(std::string_view stored);
+/// An upper bound on the number of frames, found without decoding them.
+[[nodiscard]] std::uint64_t max_frames_in(std::string_view stored);
 
 }  // namespace op

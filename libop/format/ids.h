@@ -1,6 +1,6 @@
-// The numbers by which the parts of a session refer to each other. 0 is "none" or "unknown".
+// The ids by which the parts of a session refer to each other. 0 is "none" or "unknown".
 //
-// On disk they count within one recording. The reader renumbers them across all that it has read.
+// On disk they are local to one recording. The reader renumbers them across all that it reads.
 #pragma once
 
 #include <cstddef>

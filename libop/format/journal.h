@@ -20,7 +20,7 @@ enum class TaskKind : std::uint8_t { unknown = 0, existing = 1, fork = 2, vfork 
 /// How a task came to be. A task is described once.
 struct TaskStart {
     TaskId id{};
-    TaskId creator{};  ///< The thread that made the call. For an `existing` task, its parent or leader.
+    TaskId creator{};  ///< The thread that called clone(). For an `existing` task, its parent or leader.
     TaskId process{};  ///< The process's first task.
     TaskKind kind = TaskKind::unknown;
     std::uint32_t pid = 0;
@@ -30,8 +30,8 @@ struct TaskStart {
     std::optional<std::uint64_t> clone_flags;
     std::optional<std::uint32_t> system_call;
     bool kernel_thread = false;
-    bool inferred = false;  ///< Its creation was missed; this comes from /proc.
-    Nanoseconds born = 0;   ///< On CLOCK_BOOTTIME, to 10 ms or so. Tells that two recordings mean one task.
+    bool inferred = false;     ///< Its creation was missed; this comes from /proc.
+    Nanoseconds born = 0;      ///< On CLOCK_BOOTTIME, to about 10 ms. It identifies a task across recordings.
     std::string command_line;  ///< Of a process that was found running. As in TaskExec.
     /// If not 0, this stands for that many dead sibling tasks, and its pid and tid are 0.
     std::uint32_t folded = 0;

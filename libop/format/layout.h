@@ -24,13 +24,13 @@ inline constexpr std::string_view tables_prefix = "tables";
 inline constexpr std::string_view windows_prefix = "windows";
 inline constexpr std::string_view samples_suffix = ".samples";
 
-/// What a file in a session's folder holds, going by its name. Anything else there is a `stranger`.
-enum class FileKind : std::uint8_t { stranger, recordings, journal, tables, windows, samples };
+/// What a file in a session's directory holds, going by its name.
+enum class FileKind : std::uint8_t { other, recordings, journal, tables, windows, samples };
 
 constexpr FileKind kind_of_file(std::string_view name) {
     // Samples first: an image may be called "tables".
     if (name.ends_with(samples_suffix)) {
-        return name.starts_with('.') ? FileKind::stranger : FileKind::samples;
+        return name.starts_with('.') ? FileKind::other : FileKind::samples;
     }
     if (name.starts_with(journal_prefix)) {
         return FileKind::journal;
@@ -41,16 +41,16 @@ constexpr FileKind kind_of_file(std::string_view name) {
     if (name.starts_with(windows_prefix)) {
         return FileKind::windows;
     }
-    return name == manifest ? FileKind::recordings : FileKind::stranger;
+    return name == manifest ? FileKind::recordings : FileKind::other;
 }
 
-/// These are small, have room reserved, and say what else could not be written.
+/// These files are small and have space reserved, so that they can record what else could not be written.
 constexpr bool holds_accounts(std::string_view name) {
     return kind_of_file(name) == FileKind::recordings || kind_of_file(name) == FileKind::windows;
 }
 
 constexpr bool is_session_file(std::string_view name) {
-    return kind_of_file(name) != FileKind::stranger;
+    return kind_of_file(name) != FileKind::other;
 }
 
 }  // namespace op::layout

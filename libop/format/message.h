@@ -21,7 +21,7 @@ namespace op::message {
 template <class T>
 concept Number = std::integral<T> || std::is_enum_v<T>;
 
-/// A member that is not stored as it is held, and so converts itself.
+/// A member that encodes and decodes itself, because its stored form differs from the one in memory.
 template <class T>
 concept Converted = requires(const T value, std::string_view stored) {
     { value.encode() } -> std::same_as<std::string>;
@@ -29,7 +29,7 @@ concept Converted = requires(const T value, std::string_view stored) {
 };
 
 /// An item can take a byte or two on disk, and a hundred times that in memory.
-inline constexpr std::size_t most_items = 1U << 20U;
+inline constexpr std::size_t max_items = 1U << 20U;
 
 class Encoder {
 public:
@@ -136,11 +136,12 @@ private:
         read(address.value);
     }
     void read(std::string& text) { text = bytes(); }
-    /// Sample rows pass through here. protozero branches on each number's length, which cannot be foreseen.
+    /// The hot path for sample rows. protozero branches on each number's length, which the CPU cannot
+    /// predict.
     void read(std::vector<std::uint64_t>& numbers) {
         const std::string_view packed = bytes();
         std::size_t count = numbers.size();
-        numbers.resize(std::min(count + packed.size(), most_items));
+        numbers.resize(std::min(count + packed.size(), max_items));
         const std::span room(numbers);
         std::uint64_t number = 0;
         std::uint64_t shift = 0;
@@ -149,12 +150,12 @@ private:
                 throw protozero::invalid_length_exception{};
             }
             const std::uint64_t byte = static_cast<unsigned char>(letter);
-            const std::uint64_t goes_on = 0 - (byte >> 7U);  // All ones, or none.
+            const std::uint64_t continues = 0 - (byte >> 7U);  // All ones, or none.
             number |= (byte & 0x7fU) << shift;
             room[count] = number;
-            count += 1 + goes_on;
-            number &= goes_on;
-            shift = (shift + 7) & goes_on;
+            count += 1 + continues;
+            number &= continues;
+            shift = (shift + 7) & continues;
         }
         if (shift != 0) {
             throw protozero::end_of_buffer_exception{};
@@ -163,7 +164,7 @@ private:
     }
     template <class T>
     void read(std::vector<T>& items) {
-        if (items.size() == most_items) {
+        if (items.size() == max_items) {
             throw protozero::invalid_length_exception{};
         }
         read(items.emplace_back());
@@ -198,8 +199,7 @@ template <class T>
     }
 }
 
-/// Calls `visit` with the number and bytes of each field, as far as a decoder would get. A number has no
-/// bytes.
+/// Calls `visit` with the tag and bytes of each field, up to the first malformed one. A varint has no bytes.
 template <class Visit>
 void for_each_field(std::string_view payload, Visit visit) {
     try {

@@ -1,6 +1,6 @@
 // The manifest's entries: how one run of the recorder was set up, and how it ended.
 //
-// The numbers of enumerators in this folder are stored on disk. Never change one.
+// The numbers of enumerators in this directory are stored on disk. Never change one.
 #pragma once
 
 #include "libop/base/clock.h"
@@ -16,7 +16,7 @@ struct EventInfo {
     std::string name;
     std::string description;
     std::string unit;         ///< Of weights: "ns", "cycles" or "events".
-    std::uint64_t count = 0;  ///< Events to a sample, nominally. 0 if the kernel chose.
+    std::uint64_t count = 0;  ///< Nominal events per sample. 0 if the kernel chose.
     std::uint64_t unit_mask = 0;
     bool kernel = false;  ///< Whether that mode was sampled.
     bool user = false;
@@ -45,9 +45,9 @@ struct Recording {
     std::vector<EventInfo> events;
     Separation separation;
     std::uint32_t stack_depth = 0;  ///< 0 if no stacks were recorded.
-    bool has_arcs = false;          ///< It has OProfile's pairs of caller and callee in place of stacks.
+    bool has_arcs = false;          ///< It has pairs of caller and callee in place of stacks.
     std::string directory_id;       ///< See directory_id_of(). Empty for a stream.
-    bool is_repeat = false;         ///< One of the like runs that `operf --repeat` made.
+    bool is_repeat = false;         ///< One of the runs of `operf --repeat`.
 };
 
 /// Something that a reader of the profile must know.

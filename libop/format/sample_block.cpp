@@ -29,7 +29,7 @@ struct Columns {
     Column stacks;
     Column cpus;
     Column offsets;
-    Column weights;  ///< In units, less what the samples would typically weigh.
+    Column weights;  ///< In units, minus the samples times `typical_weight`.
     /// Differences too. If there are any, `offsets` gives positions in this list.
     Column listed_offsets;
 
@@ -107,11 +107,11 @@ bool look_up_offsets(Column& listed, std::span<SampleRow> rows) {
     return true;
 }
 
-/// In order. Empty unless a list of them pays: where many tasks or stacks share them, in a window that a
-/// compaction has made. A recorder has no time for the sort, and its windows do not last.
+/// The distinct offsets, sorted. Empty unless listing them saves space, as in a compacted window where many
+/// tasks or stacks share them. A recorder has no time to sort, and its windows are soon compacted anyway.
 Column shared_offsets(const SampleBlock& block) {
-    constexpr Nanoseconds longer_than_a_recorders = 2 * second;
-    if (block.window_length < longer_than_a_recorders) {
+    constexpr Nanoseconds min_compacted_window = 2 * second;
+    if (block.window_length < min_compacted_window) {
         return {};
     }
     Column offsets(block.rows.size());
@@ -180,7 +180,7 @@ Nanoseconds window_start_of(std::string_view payload) {
 }
 
 bool decode_samples(std::string_view payload, SampleBlock& block) {
-    static thread_local Columns columns;  // For its room: a large session has a million blocks.
+    static thread_local Columns columns;  // Reused, since a large session has a million blocks.
     columns.clear();
     if (!message::try_decode(payload, columns)) {
         return false;

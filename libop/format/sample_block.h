@@ -29,7 +29,7 @@ struct SampleBlock {
     std::uint32_t event = 0;
     Nanoseconds window_start = 0;
     Nanoseconds window_length = 0;
-    std::vector<SampleRow> rows;  ///< Any order is valid; sorted rows take least room.
+    std::vector<SampleRow> rows;  ///< Any order is valid; sorted rows compress best.
     /// The rows are not samples but calls into the image: each has a stack of one frame, its caller.
     bool arcs = false;
 
@@ -38,7 +38,7 @@ struct SampleBlock {
 
 [[nodiscard]] std::string encode_samples(const SampleBlock& block);
 
-/// Reuses the room in `block`. False if the payload is malformed.
+/// Reuses the memory of `block`. False if the payload is malformed.
 [[nodiscard]] bool decode_samples(std::string_view payload, SampleBlock& block);
 
 /// The block's `window_start`, without decoding its rows. 0 if the payload is malformed.

@@ -29,7 +29,7 @@ struct ImageInfo {
         stamp;  ///< Zero unless the very file that was mapped was found. Anonymous code has only a size.
     RuntimeAddress load_address;
     std::uint32_t code_stream = 0;  ///< For anonymous code: whose names apply to it.
-    /// OProfile knew only a file's time of modification: in seconds, or 0 if not even that.
+    /// For an image known only by its modification time: that time in seconds, or 0 if it too is unknown.
     std::optional<std::uint64_t> known_by_time;
     std::optional<std::uint32_t> owner;  ///< Of its file, by owner_of_file().
 };
@@ -41,7 +41,7 @@ struct CodeStream {
     std::string problem;  ///< Why names are missing, as a clause.
 };
 
-/// What a runtime said of one piece of its code.
+/// One piece of code that a runtime reported.
 struct GeneratedFunction {
     std::uint32_t stream = 0;
     RuntimeAddress start;
@@ -59,7 +59,7 @@ struct LoadedRange {
     std::uint64_t size = 0;
 };
 
-/// What came of keeping an image. It follows the ImageInfo, as copying takes time.
+/// The result of keeping an image. It is written after the ImageInfo, since copying takes time.
 struct ImageContent {
     ImageId image{};
     std::string hash;          ///< The image's identity. Empty if the right bytes could not be had.
@@ -86,7 +86,7 @@ struct StackFrame {
     StackId caller{};  ///< None at the outermost frame.
     ImageId image{};
     FileOffset offset;             ///< Within the calling instruction, or the one that was interrupted.
-    std::string cut_reason;        ///< If set, this is no frame but the mark of a walk that ended early.
+    std::string cut_reason;        ///< If set, this is not a frame, but marks a stack that was truncated.
     bool is_signal_frame = false;  ///< The code that a signal's handler returns to.
 };
 

@@ -1,4 +1,4 @@
-// The accounts of one span of time: what ran, what the kernel charged, and what went astray.
+// The accounts of one span of time: what ran, what the kernel charged, and what was lost.
 #pragma once
 
 #include "libop/base/clock.h"
@@ -48,7 +48,7 @@ struct Window {
     std::vector<EventTotal> events;
     std::optional<CpuTime> charged;  ///< By the kernel, to what was profiled.
     std::vector<NamedCount> counters;
-    /// In the rows that were written for it, so that a reader notices whole blocks that are gone.
+    /// The samples in its rows, so that a reader notices when whole blocks are missing.
     std::optional<std::uint64_t> stored_samples;
 };
 

@@ -14,10 +14,10 @@ namespace {
 constexpr std::string_view magic = "DAE\n";
 constexpr std::uint32_t oldest_version = 0x11;
 constexpr std::uint32_t newest_version = 0x13;
-constexpr std::uint64_t least_capacity = 128;
+constexpr std::uint64_t min_capacity = 128;
 constexpr std::size_t bucket_size = 4;
 
-/// These lie alike on every machine.
+/// These offsets are the same on every machine.
 namespace at {
 constexpr std::size_t version = 4;
 constexpr std::size_t cpu_type = 8;
@@ -66,12 +66,12 @@ std::vector<OProfileAbi> usual_layouts(std::uint32_t version) {
     return {wide};
 }
 
-/// One that accounts for every byte, or else one by which the file was cut.
+/// Prefers a layout that accounts for every byte, and then one by which the file was truncated.
 std::optional<Table> find_table(const Bytes& file, const std::vector<OProfileAbi>& layouts) {
     std::optional<Table> cut;
     for (const OProfileAbi& abi : layouts) {
         const Table table{abi, file.word(abi.header_size), file.word(abi.header_size + at::nodes_used)};
-        if (table.capacity < least_capacity || !std::has_single_bit(table.capacity) || table.used == 0 ||
+        if (table.capacity < min_capacity || !std::has_single_bit(table.capacity) || table.used == 0 ||
             table.used > table.capacity) {
             continue;
         }
@@ -99,8 +99,8 @@ void read_header(const Bytes& bytes, const OProfileAbi& abi, OProfileFile& file)
     file.callee_anonymous_start = bytes.number(abi.callee_anonymous_start, 8);
 }
 
-/// There is no checksum. But a node in use has a count and links to another in use, and the rest are empty,
-/// except one that was being added.
+/// There is no checksum, so this checks the structure: a used node has a count and links to a used node, and
+/// the rest are empty, except for one that was being added.
 void read_counts(const Bytes& bytes, const Table& table, OProfileFile& file) {
     std::uint64_t index = 1;
     for (; index < table.capacity && table.node(index + 1) <= bytes.bytes.size(); ++index) {
@@ -192,11 +192,11 @@ bool parse_leaf(std::string_view leaf, OProfilePath& path) {
 }  // namespace
 
 std::optional<OProfileAbi> parse_oprofile_abi(std::string_view text) {
-    constexpr std::uint64_t absurd = 4096;
+    constexpr std::uint64_t max_field_size = 4096;
     std::map<std::string_view, std::size_t> values;
     for (std::string_view line : split(text, '\n')) {
         const std::string_view name = take_word(line);
-        values[name] = std::min(parse_number(take_word(line)).value_or(0), absurd);
+        values[name] = std::min(parse_number(take_word(line)).value_or(0), max_field_size);
     }
     const OProfileAbi abi{.header_size = values["sizeof_struct_opd_header"],
                           .is_kernel = values["offsetof_header_is_kernel"],
@@ -210,7 +210,7 @@ std::optional<OProfileAbi> parse_oprofile_abi(std::string_view text) {
                           .node_size = values["sizeof_odb_node_t"]};
     const auto [first, last] = std::minmax({abi.is_kernel, abi.cpu_speed, abi.time, abi.callee_is_kernel,
                                             abi.anonymous_start, abi.callee_anonymous_start});
-    const bool fits = first > at::period && last < abi.header_size && abi.header_size < absurd &&
+    const bool fits = first > at::period && last < abi.header_size && abi.header_size < max_field_size &&
                       abi.description_size > at::nodes_used && abi.node_size == OProfileAbi{}.node_size &&
                       values["offsetof_node_value"] == at::node_count;
     return fits ? std::optional(abi) : std::nullopt;
@@ -247,7 +247,7 @@ OProfileFile parse_oprofile_file(std::string_view bytes, const std::optional<OPr
 
 std::string encode_oprofile_file(const OProfileFile& file) {
     const std::uint64_t used = file.counts.size() + 1;
-    const Table table{{}, std::max(least_capacity, std::bit_ceil(used)), used};
+    const Table table{{}, std::max(min_capacity, std::bit_ceil(used)), used};
     std::string bytes(magic);
     bytes.resize(table.file_size());
     const auto put = [&](std::size_t offset, auto value) {

@@ -45,12 +45,13 @@ struct OProfileFile {
     std::uint64_t time = 0;  ///< When the image was last modified, in seconds. 0 if unknown.
     std::uint64_t anonymous_start = 0;
     std::uint64_t callee_anonymous_start = 0;
-    std::vector<OProfileCount> counts;  ///< None is 0. A key can come more than once.
-    /// What is wrong, to follow the file's name. There are then only such counts as can be trusted.
+    std::vector<OProfileCount> counts;  ///< No count is 0. A key can appear more than once.
+    /// What is wrong with the file, as a clause to follow its name. `counts` then has only those that can be
+    /// trusted.
     std::string problem;
 };
 
-/// Takes either byte order. Tries `abi`, then the layouts of x86-64 and i386.
+/// Accepts either byte order. Tries the layout `abi`, then those of x86-64 and i386.
 [[nodiscard]] OProfileFile parse_oprofile_file(std::string_view bytes,
                                                const std::optional<OProfileAbi>& abi = {});
 
@@ -58,7 +59,7 @@ struct OProfileFile {
 [[nodiscard]] std::string encode_oprofile_file(const OProfileFile& file);
 
 /// The largest file that is read: room for 33 million addresses.
-inline constexpr std::size_t largest_oprofile_file = std::size_t{1} << 30U;
+inline constexpr std::size_t max_oprofile_file_size = std::size_t{1} << 30U;
 
 /// How a path below a session names an image.
 struct OProfileImageName {
@@ -72,7 +73,7 @@ struct OProfileImageName {
     std::uint64_t last = 0;
 };
 
-/// All that a sample file's path says.
+/// The fields that are encoded in a sample file's path.
 struct OProfilePath {
     OProfileImageName application;
     OProfileImageName image;
@@ -85,7 +86,7 @@ struct OProfilePath {
     std::optional<std::uint32_t> cpu;
 };
 
-/// `path` starts below the session's folder. Empty if it is not a sample file's.
+/// `path` starts below the session's directory. Empty if it is not a sample file's.
 [[nodiscard]] std::optional<OProfilePath> parse_oprofile_path(std::string_view path);
 
 }  // namespace op

@@ -22,8 +22,8 @@ namespace {
 namespace fs = boost::filesystem;
 using NameKind = OProfileImageName::Kind;
 
-constexpr std::size_t largest_text_file = 65536;
-constexpr std::string_view statistics_folder = "stats";
+constexpr std::size_t max_text_file_size = 65536;
+constexpr std::string_view statistics_directory = "stats";
 
 bool holds_samples(std::string_view entry) {
     return entry == "{root}" || entry == "{kern}" || entry.starts_with("{anon");
@@ -44,17 +44,18 @@ Id append_with_id(std::vector<Entry>& entries, Entry entry) {
 
 class OProfileReader {
 public:
-    OProfileReader(const std::string& folder, const std::optional<OProfileAbi>& given) : folder_(folder) {
+    OProfileReader(const std::string& directory, const std::optional<OProfileAbi>& given)
+        : directory_(directory) {
         boost::system::error_code ignored;
         const fs::path abi =
-            fs::canonical(folder_, ignored).parent_path().parent_path() / layout::oprofile_abi;
-        abi_ = given ? given : parse_oprofile_abi(read_file(abi.string(), largest_text_file).value_or(""));
+            fs::canonical(directory_, ignored).parent_path().parent_path() / layout::oprofile_abi;
+        abi_ = given ? given : parse_oprofile_abi(read_file(abi.string(), max_text_file_size).value_or(""));
         session_.recording = {.cpu_model = "as recorded by OProfile", .driver = std::string(oprofile_driver)};
     }
 
     OProfileSession read() {
-        for (const std::string& entry : Directory::open(folder_.string()).list()) {
-            if (holds_samples(entry) || entry == statistics_folder) {
+        for (const std::string& entry : Directory::open(directory_.string()).list()) {
+            if (holds_samples(entry) || entry == statistics_directory) {
                 walk(entry);
             }
         }
@@ -66,7 +67,7 @@ public:
     }
 
 private:
-    /// They wait until every image's time, and every sampled address, is known.
+    /// One file's arcs. They are converted last, once every image's time and every sampled address is known.
     struct Arcs {
         std::size_t file = 0;
         SampleRow row;
@@ -78,20 +79,20 @@ private:
 
     void warn(const std::string& name, std::string_view problem, std::string code = "damaged") {
         session_.warnings.push_back(
-            {std::move(code), fmt::format("{} {}", (folder_ / name).string(), problem)});
+            {std::move(code), fmt::format("{} {}", (directory_ / name).string(), problem)});
     }
 
     void walk(const std::string& name) {
         boost::system::error_code error;
-        const fs::file_status status = fs::symlink_status(folder_ / name, error);
+        const fs::file_status status = fs::symlink_status(directory_ / name, error);
         if (fs::is_regular_file(status)) {
             session_.files.push_back({name});
-            name.starts_with(statistics_folder) ? read_statistic(name) : read_samples(name);
+            name.starts_with(statistics_directory) ? read_statistic(name) : read_samples(name);
             return;
         }
         std::set<std::string> entries;
         if (fs::is_directory(status)) {
-            for (fs::directory_iterator entry(folder_ / name, error), end; !error && entry != end;
+            for (fs::directory_iterator entry(directory_ / name, error), end; !error && entry != end;
                  entry.increment(error)) {
                 entries.insert(name + "/" + entry->path().filename().string());
             }
@@ -104,11 +105,11 @@ private:
         std::ranges::for_each(entries, [this](const std::string& entry) { walk(entry); });
     }
 
-    /// Counters differ between releases. Those of losses say so in their names.
+    /// The counters differ between releases, but those of losses have "lost" in their names.
     void read_statistic(const std::string& name) {
         std::string reason(base_name(name));
         for (const std::string_view state : {"throttled", "multiplexed"}) {
-            if (name.starts_with(fmt::format("{}/{}/", statistics_folder, state))) {
+            if (name.starts_with(fmt::format("{}/{}/", statistics_directory, state))) {
                 session_.warnings.push_back(
                     {std::string(state), fmt::format("the kernel {} {}, so it has fewer samples than its "
                                                      "count implies",
@@ -120,7 +121,7 @@ private:
             return;
         }
         const std::optional<std::uint64_t> count =
-            parse_number(trim(read_file((folder_ / name).string(), largest_text_file).value_or("")));
+            parse_number(trim(read_file((directory_ / name).string(), max_text_file_size).value_or("")));
         if (!count || *count > UINT64_MAX >> 16U) {
             warn(name, "holds no count of lost samples that can be believed");
         } else if (*count != 0) {
@@ -138,19 +139,20 @@ private:
                                   : warn(name, "is not named as a sample file is, and is left out");
             return;
         }
-        if (events_.size() == most_recorded_events &&
+        if (events_.size() == max_recorded_events &&
             !events_.contains({path->event, path->period, path->unit_mask})) {
             warn(name, fmt::format("is left out, as at most {} events are read; move it to another session",
-                                   most_recorded_events));
+                                   max_recorded_events));
             return;
         }
         boost::system::error_code error;
-        if (fs::file_size(folder_ / name, error) > largest_oprofile_file && !error) {
+        if (fs::file_size(directory_ / name, error) > max_oprofile_file_size && !error) {
             warn(name, fmt::format("is too large, and is left out: no sample file over {} GiB is read",
-                                   largest_oprofile_file >> 30U));
+                                   max_oprofile_file_size >> 30U));
             return;
         }
-        const std::optional<std::string> bytes = read_file((folder_ / name).string(), largest_oprofile_file);
+        const std::optional<std::string> bytes =
+            read_file((directory_ / name).string(), max_oprofile_file_size);
         if (!bytes) {
             const int reason = errno;
             warn(name, fmt::format("cannot be read ({}), and is left out", errno_text(reason)));
@@ -194,7 +196,7 @@ private:
         block.rows.push_back(row);
     }
 
-    /// A return address can lie in the next function, so it is taken back into its call.
+    /// A return address can lie in the next function, so it is moved back by one byte, into the call.
     void add_arcs(const Arcs& arcs) {
         SampleBlock& block = session_.files[arcs.file].block;
         block.arcs = true;
@@ -214,7 +216,8 @@ private:
         }
     }
 
-    /// A file of arcs has only the caller's time. 0 if other files do not settle the callee's.
+    /// A file of arcs has only the caller's modification time. Returns 0 unless other files agree on the
+    /// callee's.
     std::uint64_t time_of(const OProfileImageName& image, ContextId context) {
         const auto& by_context = times_[image.name];
         std::set<std::uint64_t> times;
@@ -266,7 +269,7 @@ private:
         return id;
     }
 
-    /// Who made whom was not recorded, so each process is a root, with its threads beneath it.
+    /// OProfile recorded no parents, so each process is a root, with its threads beneath it.
     TaskId task_of(std::uint32_t pid, std::uint32_t tid, const std::string& comm) {
         TaskId& id = tasks_[{pid, tid}];
         if (id == TaskId::none) {
@@ -295,7 +298,7 @@ private:
 
     using Location = std::pair<ImageId, std::uint64_t>;
 
-    fs::path folder_;
+    fs::path directory_;
     std::optional<OProfileAbi> abi_;
     OProfileSession session_;
     std::vector<Arcs> arcs_;
@@ -312,23 +315,24 @@ private:
 
 }  // namespace
 
-bool is_oprofile_session(const std::string& folder) {
+bool is_oprofile_session(const std::string& directory) {
     bool found = false;
     boost::system::error_code error;
-    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    for (fs::directory_iterator entry(directory, error), end; !error && entry != end;
+         entry.increment(error)) {
         const std::string name = entry->path().filename().string();
         if (name == layout::manifest) {
             return false;
         }
-        // An empty session has only its statistics, whose name alone is too common to go by.
-        found |= holds_samples(name) ||
-                 (name == statistics_folder && fs::path(folder).parent_path().filename() == layout::sessions);
+        // An empty session has only "stats", and that name is too common to count outside "samples".
+        found |= holds_samples(name) || (name == statistics_directory &&
+                                         fs::path(directory).parent_path().filename() == layout::sessions);
     }
     return found;
 }
 
-OProfileSession read_oprofile_session(const std::string& folder, const std::optional<OProfileAbi>& abi) {
-    return OProfileReader(folder, abi).read();
+OProfileSession read_oprofile_session(const std::string& directory, const std::optional<OProfileAbi>& abi) {
+    return OProfileReader(directory, abi).read();
 }
 
 }  // namespace op

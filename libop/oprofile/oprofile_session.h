@@ -1,4 +1,4 @@
-// A session that OProfile wrote, as the entries of one recording of ours.
+// Converts a session that OProfile wrote into the entries of one recording.
 #pragma once
 
 #include "libop/format/entries.h"
@@ -12,7 +12,7 @@ inline constexpr std::string_view oprofile_driver = "oprofile";
 
 struct OProfileSession {
     struct File {
-        std::string name;   ///< Its path below the session's folder.
+        std::string name;   ///< Its path below the session's directory.
         SampleBlock block;  ///< Without rows if it is no sample file, or could not be read.
     };
 
@@ -24,11 +24,11 @@ struct OProfileSession {
     std::vector<File> files;
 };
 
-/// False for a folder that has a manifest.
-[[nodiscard]] bool is_oprofile_session(const std::string& folder);
+/// False for a directory that has a manifest.
+[[nodiscard]] bool is_oprofile_session(const std::string& directory);
 
 /// What cannot be read is left out, with a warning. `abi` replaces the session directory's.
-[[nodiscard]] OProfileSession read_oprofile_session(const std::string& folder,
+[[nodiscard]] OProfileSession read_oprofile_session(const std::string& directory,
                                                     const std::optional<OProfileAbi>& abi = {});
 
 }  // namespace op

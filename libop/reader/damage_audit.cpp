@@ -20,7 +20,7 @@ std::pair<std::uint32_t, std::uint32_t> neighbours(const DamageAudit::Findings& 
 
 }  // namespace
 
-bool tells_of_damage(const Warning& warning) {
+bool is_damage_warning(const Warning& warning) {
     return warning.code == "damaged" || warning.code.starts_with("missing-");
 }
 
@@ -34,10 +34,10 @@ DamageAudit::DamageAudit(const DamageAudit& earlier, const SessionFiles& files, 
 }
 
 void DamageAudit::warn(const std::string& name, const Warning& warning) {
-    // A folder can hold any number of bad files, and nobody reads that many warnings.
-    constexpr std::size_t most_warnings = 1000;
+    // A directory can hold any number of bad files, and nobody reads that many warnings.
+    constexpr std::size_t max_warnings = 1000;
     damaged_names_.push_back(name);
-    if ((damage_.size() < most_warnings || name.empty()) && std::ranges::count(damage_, warning) == 0) {
+    if ((damage_.size() < max_warnings || name.empty()) && std::ranges::count(damage_, warning) == 0) {
         damage_.push_back(warning);
         session_->warn(warning);
     }
@@ -47,31 +47,31 @@ void DamageAudit::warn_of_damage(const std::string& name, const std::vector<std:
     if (!offsets.empty()) {
         warn(name,
              {"damaged", fmt::format("{} is cut or damaged at offset {}{}; what was stored there is missing",
-                                     files_->folder().path_of(name), offsets.front(),
+                                     files_->directory().path_of(name), offsets.front(),
                                      offsets.size() > 1 ? " and further on" : "")});
     }
 }
 
 void DamageAudit::warn_of_cut(const std::string& name, std::uint64_t offset, std::uint64_t length) {
     warn(name, {"damaged", fmt::format("{} was cut at offset {}; it had {} bytes",
-                                       files_->folder().path_of(name), offset, length)});
+                                       files_->directory().path_of(name), offset, length)});
 }
 
 void DamageAudit::warn_of_torn(const std::string& name, std::uint64_t offset) {
     session_->warn({"cut-short", fmt::format("a recording was cut short while it wrote {}, at offset {}",
-                                             files_->folder().path_of(name), offset)});
+                                             files_->directory().path_of(name), offset)});
 }
 
 void DamageAudit::add_end(std::uint32_t recording, const RecordingEnd& end) {
     for (const FileLength& file : end.files) {
-        // The name is shown and looked up, so a session from elsewhere must not be able to put a path there.
+        // The name is printed and opened, so an untrusted session must not be able to put a path there.
         if (file.name.find('/') != std::string::npos) {
             continue;
         }
-        claims_.emplace(file.name, Claim{recording, file.length});
+        closed_lengths_.emplace(file.name, ClosedLength{recording, file.length});
         if (const std::optional<std::uint64_t> length = files_->length_of(file.name); !length) {
             warn(file.name, {"missing-file", fmt::format("{} is missing, with all that it held from offset 0",
-                                                         files_->folder().path_of(file.name))});
+                                                         files_->directory().path_of(file.name))});
         } else if (*length < file.length) {
             warn_of_cut(file.name, *length, file.length);
         }
@@ -83,14 +83,14 @@ void DamageAudit::Findings::add(const Block& block) {
         runs[block.offset] = block.recording;
     }
     reached = block.offset + block.stored_size;
-    straddled.insert(straddled.end(), claimed_lengths.upper_bound(block.offset),
-                     claimed_lengths.lower_bound(reached));
+    straddled.insert(straddled.end(), closed_lengths.upper_bound(block.offset),
+                     closed_lengths.lower_bound(reached));
 }
 
 DamageAudit::Findings DamageAudit::begin(const FileLength& file) const {
     Findings findings{file.name};
-    for (auto [claim, last] = claims_.equal_range(file.name); claim != last; ++claim) {
-        findings.claimed_lengths.insert(claim->second.length);
+    for (auto [closed, last] = closed_lengths_.equal_range(file.name); closed != last; ++closed) {
+        findings.closed_lengths.insert(closed->second.length);
     }
     return findings;
 }
@@ -118,9 +118,9 @@ std::optional<std::uint32_t> DamageAudit::writer_of(const Findings& findings, co
     if (writer == unfinished_.end() || (after != 0 && after <= writer->first)) {
         return std::nullopt;
     }
-    // What a clean close has vouched for was whole then, unless an earlier kill had torn it.
-    for (auto [claim, last] = claims_.equal_range(findings.name); claim != last; ++claim) {
-        if (claim->second.recording <= writer->first && claim->second.length > damage.offset) {
+    // Bytes within the length of a clean close were intact then, unless an earlier kill had torn them.
+    for (auto [closed, last] = closed_lengths_.equal_range(findings.name); closed != last; ++closed) {
+        if (closed->second.recording <= writer->first && closed->second.length > damage.offset) {
             return std::nullopt;
         }
     }
@@ -150,20 +150,21 @@ void DamageAudit::judge(const Findings& findings) {
     check_for_cut_and_append(findings);
 }
 
-/// A copy or a compaction lists its whole length under each recording, so a later recording's blocks below
-/// that length prove nothing by themselves. One that lies across it does.
+/// Detects a file that was truncated and then appended to. A later recording's blocks below an earlier
+/// closing length prove nothing, since a copy or a compaction lists the whole length under each recording. A
+/// block that straddles that length does.
 void DamageAudit::check_for_cut_and_append(const Findings& findings) {
-    for (auto [entry, last] = claims_.equal_range(findings.name); entry != last; ++entry) {
-        const Claim& claim = entry->second;
+    for (auto [entry, last] = closed_lengths_.equal_range(findings.name); entry != last; ++entry) {
+        const ClosedLength& closed = entry->second;
         const auto later = std::ranges::find_if(
-            findings.runs, [&](const auto& run) { return run.second > claim.recording; });
-        if (later == findings.runs.end() || later->first >= claim.length) {
+            findings.runs, [&](const auto& run) { return run.second > closed.recording; });
+        if (later == findings.runs.end() || later->first >= closed.length) {
             continue;
         }
-        if (std::ranges::count(findings.straddled, claim.length) != 0) {
-            warn_of_cut(findings.name, later->first, claim.length);
+        if (std::ranges::count(findings.straddled, closed.length) != 0) {
+            warn_of_cut(findings.name, later->first, closed.length);
         } else {
-            suspects_.push_back({claim.recording, findings.name, later->first});
+            suspects_.push_back({closed.recording, findings.name, later->first});
         }
     }
 }
@@ -185,12 +186,13 @@ void DamageAudit::judge_manifest(const Findings& findings, bool lost_a_start) {
     warn_of_damage(findings.name, offsets);
 }
 
-void DamageAudit::blame(std::uint32_t recording, Lack lack) {
+void DamageAudit::blame(std::uint32_t recording, Missing missing) {
     const bool is_explained = !damage_.empty();
     for (const Suspect& suspect : suspects_) {
         using enum layout::FileKind;
         const layout::FileKind kind = layout::kind_of_file(suspect.name);
-        const bool is_to_blame = lack == Lack::rows ? kind == samples : kind != samples && kind != windows;
+        const bool is_to_blame =
+            missing == Missing::rows ? kind == samples : kind != samples && kind != windows;
         if (suspect.recording == recording && is_to_blame && (suspect.is_torn || !is_explained)) {
             warn_of_damage(suspect.name, {suspect.offset});
         }

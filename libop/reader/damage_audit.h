@@ -1,4 +1,4 @@
-// Judges what cannot be read in a session's files: damage, or only the write that a kill interrupted.
+// Decides whether an unreadable part of a session is damage, or only a write that a kill interrupted.
 #pragma once
 
 #include "libop/reader/session_files.h"
@@ -8,19 +8,20 @@
 
 namespace op {
 
-/// Whether a warning says that something which was stored is gone.
-[[nodiscard]] bool tells_of_damage(const Warning& warning);
+/// Whether a warning says that stored data has been lost.
+[[nodiscard]] bool is_damage_warning(const Warning& warning);
 
 class DamageAudit {
 public:
-    /// What one file turned out to be like.
+    /// What reading one file showed.
     struct Findings {
         std::string name;
         std::vector<Damage> damage;
-        std::map<std::uint64_t, std::uint32_t> runs;  ///< Where the blocks of another recording begin.
-        std::set<std::uint64_t> claimed_lengths;      ///< Its lengths at each clean close.
-        std::vector<std::uint64_t> straddled;         ///< Those of them that now fall inside a block.
-        std::uint64_t reached = 0;                    ///< The end of the last block.
+        std::map<std::uint64_t, std::uint32_t>
+            runs;  ///< The offset where each run of one recording's blocks begins, and that recording.
+        std::set<std::uint64_t> closed_lengths;  ///< Its lengths at each clean close.
+        std::vector<std::uint64_t> straddled;    ///< Those of them that now fall inside a block.
+        std::uint64_t reached = 0;               ///< The end of the last block.
 
         void add(const Block& block);
     };
@@ -30,7 +31,8 @@ public:
     /// Continues `earlier` for another reading of the same files, and repeats its warnings in `session`.
     DamageAudit(const DamageAudit& earlier, const SessionFiles& files, Session& session);
 
-    /// Checks the files that a clean close listed, and holds them to those lengths from here on.
+    /// Checks that the files which a clean close listed are still there and as long, and remembers their
+    /// lengths.
     void add_end(std::uint32_t recording, const RecordingEnd& end);
     void add_unfinished(std::uint32_t recording, RecordingState state) { unfinished_[recording] = state; }
 
@@ -40,24 +42,26 @@ public:
     /// unfinished recordings are known.
     void scan(const FileLength& file, const SessionFiles::BlockVisitor& visit, Findings& findings) const;
     void judge(const Findings& findings);
-    /// `lost_a_start`: there are files of a recording that it does not describe, so no kill explains it.
+    /// With `lost_a_start`, some files belong to a recording that the manifest lacks, which no kill can
+    /// explain.
     void judge_manifest(const Findings& findings, bool lost_a_start);
 
     /// Scans and judges a whole file.
     void read(const FileLength& file, const SessionFiles::BlockVisitor& visit);
 
-    /// The recording lacks rows, or what they refer to. So what passed for a torn write there was a cut.
-    enum class Lack : std::uint8_t { rows, entries };
-    void blame(std::uint32_t recording, Lack lack);
+    /// The recording lacks rows, or entries that rows refer to. So what looked like a torn write was a
+    /// truncation.
+    enum class Missing : std::uint8_t { rows, entries };
+    void blame(std::uint32_t recording, Missing missing);
 
-    /// Whether a file whose name starts so is known to be damaged or missing.
+    /// Whether a file with that prefix is known to be damaged or missing.
     [[nodiscard]] bool found_damage_in(std::string_view prefix) const;
-    /// Those of its warnings that tell of damage, which a copy of the session must repeat.
+    /// Its warnings about damage, which a copy of the session must repeat.
     [[nodiscard]] const std::vector<Warning>& damage() const { return damage_; }
     void warn(const std::string& name, const Warning& warning);
 
 private:
-    struct Claim {
+    struct ClosedLength {
         std::uint32_t recording = 0;
         std::uint64_t length = 0;
     };
@@ -69,7 +73,7 @@ private:
         bool is_torn = false;
     };
 
-    /// The unfinished recording that can have left this, if there is one.
+    /// The unfinished recording whose last write could have left this damage, if any.
     [[nodiscard]] std::optional<std::uint32_t> writer_of(const Findings& findings,
                                                          const Damage& damage) const;
     void check_for_cut_and_append(const Findings& findings);
@@ -80,7 +84,7 @@ private:
     const SessionFiles* files_;
     Session* session_;
     std::map<std::uint32_t, RecordingState> unfinished_;
-    std::multimap<std::string, Claim> claims_;
+    std::multimap<std::string, ClosedLength> closed_lengths_;
     std::vector<Suspect> suspects_;
     std::vector<std::string> damaged_names_;
     std::vector<Warning> damage_;

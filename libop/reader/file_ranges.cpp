@@ -112,7 +112,7 @@ void read_ranges(const SessionFiles& files, std::span<const FileRange> ranges, P
     std::uint64_t reached = 0;
     const auto deliver = [&](const Chunk& chunk, const ChunkBlocks& read) {
         const FileRange& range = *chunk.range;
-        const std::string path = files.folder().path_of(range.file->name);
+        const std::string path = files.directory().path_of(range.file->name);
         reached = chunk.begin == range.begin ? range.begin : reached;
         std::string_view payloads = read.payloads;
         for (Block block : read.blocks) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t allowance = std::uint64_t{256} << 20U;
 /// Twice what the frames of a deep recursion reach.
-constexpr std::uint64_t most_expansion = 4096;
+constexpr std::uint64_t max_expansion = 4096;
 constexpr std::uint64_t entry_size = 512;  // In memory, at most, without its strings.
 constexpr std::uint64_t frame_size = 128;
 
@@ -19,7 +19,7 @@ std::uint64_t decoded_size(const Block& block) {
     std::uint64_t size = block.payload.size();
     message::for_each_field(block.payload, [&](std::uint32_t tag, std::string_view content) {
         const bool has_frames = block.kind == BlockKind::tables && tag == frames_field;
-        size += entry_size + (has_frames ? frame_size * most_frames_in(content) : 0);
+        size += entry_size + (has_frames ? frame_size * max_frames_in(content) : 0);
     });
     return size;
 }
@@ -29,9 +29,9 @@ std::uint64_t decoded_size(const Block& block) {
 void ReadingBudget::charge(const Block& block, std::string_view name) {
     stored_ += block.stored_size;
     spent_ += decoded_size(block);
-    if (spent_ > allowance + most_expansion * stored_) {
+    if (spent_ > allowance + max_expansion * stored_) {
         throw Error(fmt::format("{} is refused at offset {}: its blocks expand to over {} times their size",
-                                name, block.offset, most_expansion),
+                                name, block.offset, max_expansion),
                     "No recorder writes such data. Get another copy of it, or record again.");
     }
 }

@@ -1,4 +1,4 @@
-// The limits on a session as a whole. Those on one block are not enough, as a file can hold any number.
+// Limits on a whole session. Limits on each block are not enough, since a file can hold any number of blocks.
 #pragma once
 
 #include "libop/format/block.h"
@@ -18,7 +18,7 @@ private:
     std::uint64_t spent_ = 0;
 };
 
-/// Keeps every sum that a report can make from wrapping.
+/// Ensures that no sum in a report can overflow.
 class CountBudget {
 public:
     /// Throws once the samples, or the weights of one event, add up to 2^63.

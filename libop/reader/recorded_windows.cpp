@@ -221,7 +221,7 @@ void RecordedWindows::add_to(UsedSpan& used) const {
             add(listed.window.start_wall_time, listed.window.length);
         }
     }
-    Nanoseconds reached = 0;  // Blocks of generated code lie within those of other code.
+    Nanoseconds reached = 0;  // Blocks of generated code are shorter, and overlap the others.
     for (const auto& [start, end] : chosen_unlisted_) {
         if (const Nanoseconds from = std::max(start, reached); end > from || reached == 0) {
             add(wall_time_of(from), end - from);
@@ -230,7 +230,7 @@ void RecordedWindows::add_to(UsedSpan& used) const {
     }
 }
 
-/// By totals: a late sample of generated code is stored with one window, and has the time of the one before.
+/// Compares totals, since a late sample of generated code is stored with the window after its own.
 std::uint64_t RecordedWindows::missing_samples(bool lists_all) const {
     const auto missing = [&](bool only_chosen) {
         std::uint64_t stored = 0;

@@ -7,21 +7,20 @@
 
 namespace op {
 
-/// Windows of no length, which carry counters that belong to no span of time.
+/// "Notes" are windows of length 0. They carry counters that belong to no span of time.
 [[nodiscard]] Window pruned_note(const PrunedPart& pruned);
 [[nodiscard]] Window missing_note(std::uint64_t samples);
 
-/// Add the windows, call arrange() and perhaps choose(), and then pass every block of samples to admit().
+/// Add the windows, call arrange() and perhaps choose(), and then pass each block of samples to admit().
 ///
-/// A block belongs to the window that holds its start. One that has no window, because the recorder had not
-/// written that yet or it is damaged, is called unlisted, and is judged by the wall time of the window
-/// before.
+/// A block belongs to the window that contains its start. It is "unlisted" if that window is damaged or not
+/// yet written. Its wall time is then reckoned from the window before.
 class RecordedWindows {
 public:
-    /// `is_settled`: all its rows were there when the sample files were measured.
+    /// `is_settled` means that all its rows were written before the sample files were measured.
     void add(Window window, bool is_settled);
 
-    /// `start_wall_time` is the recording's. Returns the same, or an estimate if that was 0.
+    /// Sorts the windows. Returns the recording's `start_wall_time`, or an estimate if that is 0.
     Nanoseconds arrange(Nanoseconds start_wall_time);
 
     /// Leaves only the windows that overlap one of `spans` chosen.
@@ -40,7 +39,7 @@ public:
     /// Counts the block's samples as found, and says whether it is chosen.
     [[nodiscard]] bool admit(const SampleBlock& block);
 
-    /// For a copy: that many samples of a block that was admitted are not in it.
+    /// Records that a copy omits that many samples of an admitted block.
     void leave_out(const SampleBlock& block, std::uint64_t samples);
 
     /// The chosen windows, then the notes, which have no place in time.
@@ -62,11 +61,12 @@ public:
     [[nodiscard]] std::vector<WallSpan> chosen_times() const;
     void add_to(UsedSpan& used) const;
 
-    /// Of the chosen windows. If `lists_all`, no window is lost, and so unlisted rows are some window's.
+    /// Samples that the chosen windows stored and that were not found. With `lists_all`, no window is
+    /// missing, so unlisted rows count as found.
     [[nodiscard]] std::uint64_t missing_samples(bool lists_all) const;
-    /// Those found beyond what the windows say was stored, if they all say.
+    /// Samples that were found beyond what the windows stored.
     [[nodiscard]] std::uint64_t surplus_samples() const;
-    /// The unlisted samples, if they are more than the one window's that a recorder can be ahead by.
+    /// The unlisted samples, if they span more than the one window that a recorder can be ahead by.
     [[nodiscard]] std::uint64_t unaccounted_samples() const;
 
 private:

@@ -12,7 +12,8 @@
 namespace op {
 namespace {
 
-/// Events that one recording kept apart, by their counts, stay apart: it has those in `taken` already.
+/// Finds or adds the session's event. Two that differ only in count are merged, unless one recording has
+/// both: `taken` holds the indexes that this recording already uses.
 std::uint32_t event_index(std::vector<EventInfo>& events, const EventInfo& event,
                           const std::vector<std::uint32_t>& taken) {
     const auto fits = [&](const EventInfo& other) {
@@ -39,7 +40,7 @@ std::string identity_of(const Image& image, bool joins_copies) {
         return fmt::format("time {}:{}:{} {}", static_cast<int>(image.kind), *image.known_by_time,
                            image.content ? image.content->symbols_hash : "", image.path);
     }
-    // Nothing can be told of files that were lost, so those of one path need only one row.
+    // Files whose content was lost cannot be told apart, so those of one path are one image.
     const bool is_lost = image.kind == ImageKind::file && image.content &&
                          image.content->functions_hash.empty() && image.stamp.size <= most_hashed_size;
     const FileStamp stamp = is_lost ? FileStamp{} : image.stamp;
@@ -48,13 +49,13 @@ std::string identity_of(const Image& image, bool joins_copies) {
                        image.content ? image.content->symbols_hash : "", image.path);
 }
 
-/// Hashes become file names, so a session from elsewhere must not be able to put a path there.
+/// Hashes become file names, so an untrusted session must not be able to put a path there.
 bool is_well_formed(const ImageContent& content) {
     return (content.hash.empty() || is_content_hash(content.hash)) &&
            std::ranges::all_of(table_hashes(content), is_content_hash);
 }
 
-int richness(const Image& image) {
+int completeness(const Image& image) {
     if (!image.content) {
         return -1;
     }
@@ -79,7 +80,7 @@ template <class Id>
 Id RecordingMerger::find(const IdMap<Id>& ids, Id stored) {
     const Id found = ids[stored];
     if (found == Id::none && stored != Id::none) {
-        met_lost_entries_ = true;
+        has_lost_entries_ = true;
     }
     return found;
 }
@@ -94,7 +95,7 @@ void RecordingMerger::rename(TaskId task, Nanoseconds time, const std::string& c
 
 TaskId RecordingMerger::find_in_other_recordings(const TaskStart& start) const {
     const Recording& ours = session_->recordings[index_];
-    const auto [first, last] = shared_->lasting_tasks.equal_range(start.tid);
+    const auto [first, last] = shared_->long_lived_tasks.equal_range(start.tid);
     const auto found = std::find_if(first, last, [&](const auto& entry) {
         const Task& task = session_->tasks[entry.second];
         const Recording& theirs = session_->recordings[task.recording];
@@ -119,7 +120,7 @@ void RecordingMerger::add(const JournalPage& page) {
         tasks[id].creator = creator;
         tasks[id].process = process == TaskId::none ? id : process;
         tasks_.set(start.id, id);
-        unoffered_tasks_.push_back(id);
+        unshared_tasks_.push_back(id);
     }
     for (TaskExec exec : page.execs) {
         exec.task = find(tasks_, exec.task);
@@ -171,15 +172,15 @@ void RecordingMerger::add(const Window& window) {
     session_->recordings[index_].add(window);
 }
 
-void RecordingMerger::offer_lasting_tasks() {
-    for (const TaskId id : std::exchange(unoffered_tasks_, {})) {
+void RecordingMerger::share_long_lived_tasks() {
+    for (const TaskId id : std::exchange(unshared_tasks_, {})) {
         if (const Task& task = session_->tasks[id]; !task.exit || task.kind == TaskKind::existing) {
-            shared_->lasting_tasks.emplace(task.tid, id);
+            shared_->long_lived_tasks.emplace(task.tid, id);
         }
     }
 }
 
-/// A runtime keeps its code in many ranges, and moves a function from one to another. They are one image.
+/// A runtime keeps its code in many ranges, and moves functions between them. They become one image.
 void RecordingMerger::add_generated_code(const std::string& store_path) {
     std::map<std::uint32_t, std::vector<Image>> by_stream;
     std::erase_if(waiting_images_, [&](const auto& entry) {
@@ -231,7 +232,7 @@ StackId RecordingMerger::add_frame(StackFrame frame) {
     return session_->stacks.add(std::move(frame));
 }
 
-/// No stack at all would pass for a whole one.
+/// A lost stack becomes a truncation mark, since an empty stack would look complete.
 StackId RecordingMerger::find_stack(StackId stored) {
     const StackId found = stored == StackId::none ? stored : find(stacks_, stored);
     if (found != StackId::none || stored == StackId::none) {
@@ -277,7 +278,7 @@ void RecordingMerger::add_image(ImageId stored, Image image) {
     if (!is_new && image.path != known.path) {
         shared_->other_paths[known.path].insert(std::exchange(image.path, known.path));
     }
-    if (is_new || richness(image) > richness(known)) {
+    if (is_new || completeness(image) > completeness(known)) {
         known = std::move(image);
     }
 }
@@ -285,7 +286,7 @@ void RecordingMerger::add_image(ImageId stored, Image image) {
 void RecordingMerger::rename_programs(const std::map<std::string, std::set<std::string>>& paths) {
     for (const ContextId id : added_contexts_) {
         std::string& program = session_->contexts[id].executable;
-        // If several builds ran from one path, nothing says which of them a context had.
+        // If several builds ran from one path, it is unknown which of them a context ran.
         if (const auto found = paths.find(program); found != paths.end() && found->second.size() == 1) {
             program = *found->second.begin();
         }
@@ -313,7 +314,7 @@ void RecordingMerger::add_images(const std::string& store_path, const Provenance
             continue;
         }
         if (generated_ranges_.contains(frame.image)) {
-            continue;  // Its offset cannot be placed, so what refers to it finds it lost.
+            continue;  // Its offset cannot be translated, so it counts as lost.
         }
         frame.caller = find_stack(frame.caller);
         frame.image = find(images_, frame.image);

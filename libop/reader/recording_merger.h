@@ -1,4 +1,4 @@
-// Adds one recording's entries to a Session, trading the recording's ids for the session's.
+// Adds one recording's entries to a Session, translating the recording's ids into the session's.
 #pragma once
 
 #include "libop/format/sample_block.h"
@@ -10,11 +10,11 @@
 
 namespace op {
 
-/// What the mergers of one Session share, to find what two recordings both describe.
+/// Shared by the mergers of one Session, to recognise what two recordings both describe.
 struct MergeIndex {
     std::unordered_map<std::string, ImageId> images;
     /// Tasks that outlived their recording, or were there before it, by tid.
-    std::unordered_multimap<std::uint32_t, TaskId> lasting_tasks;
+    std::unordered_multimap<std::uint32_t, TaskId> long_lived_tasks;
     bool joins_copies = false;  ///< This and the next: see ReadOptions.
     bool with_stacks = true;
     std::map<std::string, std::set<std::string>> other_paths;
@@ -29,11 +29,11 @@ public:
     void add(const TablesPage& page);
     void add(const Window& window);
 
-    /// Images wait until here because their identity, the content, comes later in the tables.
+    /// Images are added last because their content, which identifies them, comes later in the tables.
     void add_images(const std::string& store_path, const Provenance& provenance = {});
 
-    /// After a part of the journal: lets other recordings recognise the tasks that it added.
-    void offer_lasting_tasks();
+    /// Lets other recordings recognise the tasks that have been added so far.
+    void share_long_lived_tasks();
 
     /// False if the block names an event that the recording does not have.
     [[nodiscard]] bool translate(SampleBlock& block);
@@ -43,7 +43,7 @@ public:
 
     [[nodiscard]] std::uint32_t index() const { return index_; }
     /// Whether anything referred to an entry that is not there.
-    [[nodiscard]] bool met_lost_entries() const { return met_lost_entries_; }
+    [[nodiscard]] bool has_lost_entries() const { return has_lost_entries_; }
 
 private:
     template <class Id>
@@ -53,10 +53,10 @@ private:
     [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
 
     void add_image(ImageId stored, Image image);
-    /// Calls each program by the path that its image goes by. `paths` has those for each stored path.
+    /// Gives each program the path of its image. `paths` maps each stored path to those of its images.
     void rename_programs(const std::map<std::string, std::set<std::string>>& paths);
     void add_generated_code(const std::string& store_path);
-    /// `image` is a stored id. Offsets into other images stay as they are.
+    /// Translates an offset in generated code, and leaves others alone. `image` is a stored id.
     FileOffset place_generated_code(ImageId image, FileOffset offset, const SampleBlock& block);
 
     StackId add_frame(StackFrame frame);
@@ -86,12 +86,12 @@ private:
     std::unordered_map<StackId, StackId> timed_in_block_;
     std::map<std::tuple<StackId, ImageId, FileOffset>, StackId> placed_frames_;
     StackId lost_mark_{};
-    std::vector<TaskId> unoffered_tasks_;
+    std::vector<TaskId> unshared_tasks_;
     std::map<ImageId, Image> waiting_images_;
     std::vector<StackFrame> waiting_frames_;
     std::map<std::uint32_t, Stream> streams_;
     std::unordered_map<ImageId, GeneratedRange> generated_ranges_;  ///< By stored id.
-    bool met_lost_entries_ = false;
+    bool has_lost_entries_ = false;
 };
 
 }  // namespace op

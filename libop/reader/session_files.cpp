@@ -49,15 +49,16 @@ bool is_stored_session(const std::string& path) {
 }
 
 SessionFiles::SessionFiles(const std::string& path) {
-    // A folder is renamed before it is removed. So one that is still in its place has been measured whole.
-    constexpr int most_attempts = 50;
+    // A directory is renamed before it is removed, so one that is still at its path was complete when
+    // measured.
+    constexpr int max_attempts = 50;
     for (int attempt = 1;; ++attempt) {
-        folder_ = std::make_shared<const Directory>(Directory::open(path));
+        directory_ = std::make_shared<const Directory>(Directory::open(path));
         lock();
         if (measure() && is_at_its_path()) {
             break;
         }
-        if (attempt == most_attempts) {
+        if (attempt == max_attempts) {
             throw was_removed(path);
         }
     }
@@ -67,34 +68,35 @@ SessionFiles::SessionFiles(const std::string& path) {
     }
 }
 
-/// Without waiting: a compaction locks only a folder that it has moved away, and that is then opened anew.
+/// Does not wait: a compaction locks only a directory that it has moved away, and the caller then opens the
+/// new one.
 void SessionFiles::lock() const {
-    std::ignore = flock(folder_->fd(), LOCK_SH | LOCK_NB);
+    std::ignore = flock(directory_->fd(), LOCK_SH | LOCK_NB);
 }
 
 bool SessionFiles::is_at_its_path() const {
     struct stat held{};
     struct stat named{};
-    return fstat(folder_->fd(), &held) == 0 && stat(folder_->path().c_str(), &named) == 0 &&
+    return fstat(directory_->fd(), &held) == 0 && stat(directory_->path().c_str(), &named) == 0 &&
            held.st_dev == named.st_dev && held.st_ino == named.st_ino;
 }
 
 bool SessionFiles::has_writer() const {
     const UniqueFd manifest{
-        openat(folder_->fd(), layout::manifest, O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK)};
+        openat(directory_->fd(), layout::manifest, O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK)};
     struct flock range{.l_type = F_RDLCK};
     return manifest && fcntl(manifest.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
-/// A recorder writes the manifest, the journal, the tables, the rows and then their window. Measured in the
-/// opposite order, each file has all that the one before refers to.
+/// A recorder writes the manifest, the journal, the tables, the rows and then their window. Measuring in the
+/// opposite order ensures that everything a row refers to is included.
 bool SessionFiles::measure() {
     is_being_written_ = has_writer();
     const std::optional<std::uint64_t> first_length = length_of(layout::manifest);
     std::vector<std::string> names;
     const auto files_of = [&](layout::FileKind kind) {
         if (is_being_written_ || names.empty()) {
-            names = folder_->list();
+            names = directory_->list();
         }
         std::vector<FileLength> files;
         for (const std::string& name : names) {
@@ -134,21 +136,21 @@ bool SessionFiles::is_settled(const std::string& name, const Block& window) cons
 
 std::optional<std::uint64_t> SessionFiles::length_of(const std::string& name) const {
     struct stat status{};
-    return fstatat(folder_->fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0
+    return fstatat(directory_->fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0
                ? std::optional(stamp_of(status).size)
                : std::nullopt;
 }
 
 UniqueFd SessionFiles::open(const FileLength& file) const {
     try {
-        return folder_->open_file(file.name, O_RDONLY);
+        return directory_->open_file(file.name, O_RDONLY);
     } catch (const Error& error) {
         if (error.error_number() != ENOENT) {
             throw;
         }
-        // A recorder takes a new file back if the disk has no room for its first block.
+        // A recorder removes a new file again if the disk has no room for its first block.
         if (!is_being_written_ || !is_at_its_path()) {
-            throw was_removed(folder_->path());
+            throw was_removed(directory_->path());
         }
         return {};
     }
@@ -156,7 +158,7 @@ UniqueFd SessionFiles::open(const FileLength& file) const {
 
 std::vector<Damage> SessionFiles::read(const FileLength& file, const BlockVisitor& visit,
                                        std::uint64_t start) const {
-    const std::string path = folder_->path_of(file.name);
+    const std::string path = directory_->path_of(file.name);
     const auto charge_and_visit = [&](const Block& block) {
         charge(block, path);
         return visit(block);
@@ -168,13 +170,13 @@ std::vector<Damage> SessionFiles::read(const FileLength& file, const BlockVisito
 void SessionFiles::read_intact(const FileLength& file, std::uint64_t begin, std::uint64_t end,
                                const BlockVisitor& visit) const {
     if (const UniqueFd fd = open(file)) {
-        read_intact_blocks(fd.get(), file.length, folder_->path_of(file.name), begin, end, visit);
+        read_intact_blocks(fd.get(), file.length, directory_->path_of(file.name), begin, end, visit);
     }
 }
 
 void SessionFiles::check_not_removed() const {
-    if (manifest_ && !folder_->contains(layout::manifest)) {
-        throw was_removed(folder_->path());
+    if (manifest_ && !directory_->contains(layout::manifest)) {
+        throw was_removed(directory_->path());
     }
 }
 

@@ -1,4 +1,4 @@
-// The files of one session's folder as they were at one moment, whatever a recorder does to it meanwhile.
+// The files of one session and their lengths at one moment, even if a recorder is still writing to it.
 #pragma once
 
 #include "libop/files/directory.h"
@@ -11,19 +11,19 @@
 
 namespace op {
 
-/// Whether the folder has a manifest, or what is left of a session that has lost it.
+/// Whether the directory has a manifest, or what is left of a session that has lost it.
 [[nodiscard]] bool is_stored_session(const std::string& path);
 
 /// The N of "journal.N", "tables.N" or "windows.N".
 [[nodiscard]] std::optional<std::uint32_t> segment_number(std::string_view name);
 
-/// Holds a shared lock on the folder, which asks a compaction to wait before it removes the files.
+/// Holds a shared lock on the directory, which asks a compaction to wait before it removes the files.
 class SessionFiles {
 public:
     /// Throws if it is no session.
     explicit SessionFiles(const std::string& path);
 
-    [[nodiscard]] const Directory& folder() const { return *folder_; }
+    [[nodiscard]] const Directory& directory() const { return *directory_; }
     [[nodiscard]] bool is_being_written() const { return is_being_written_; }
 
     /// Empty if it is missing.
@@ -34,10 +34,10 @@ public:
     [[nodiscard]] const std::vector<FileLength>& windows() const { return windows_; }
     [[nodiscard]] std::uint64_t sample_bytes() const;
 
-    /// Whether all the rows of a window in that file lie within the lengths of samples().
+    /// Whether all the rows of `window`, from the file `name`, lie within the lengths in samples().
     [[nodiscard]] bool is_settled(const std::string& name, const Block& window) const;
 
-    /// As it is now. Empty if there is no such file.
+    /// The current length. Empty if there is no such file.
     [[nodiscard]] std::optional<std::uint64_t> length_of(const std::string& name) const;
 
     using BlockVisitor = std::function<bool(const Block&)>;
@@ -50,11 +50,11 @@ public:
                      const BlockVisitor& visit) const;
     void charge(const Block& block, std::string_view path) const { budget_.charge(block, path); }
 
-    /// Throws if the session has been removed, and what was read may be only a part.
+    /// Throws if the session has been removed, in which case what was read may be incomplete.
     void check_not_removed() const;
 
 private:
-    /// False if a recorder came or went meanwhile.
+    /// False if a recorder started or stopped meanwhile.
     bool measure();
     [[nodiscard]] bool has_writer() const;
     [[nodiscard]] bool is_at_its_path() const;
@@ -62,7 +62,7 @@ private:
     /// Not open if a running recorder has removed the file again.
     [[nodiscard]] UniqueFd open(const FileLength& file) const;
 
-    std::shared_ptr<const Directory> folder_;  ///< Copies share it, and so its lock.
+    std::shared_ptr<const Directory> directory_;  ///< Copies share it, and so its lock.
     bool is_being_written_ = false;
     std::optional<FileLength> manifest_;
     std::vector<FileLength> samples_;

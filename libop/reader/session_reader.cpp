@@ -3,8 +3,8 @@
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/oprofile/oprofile_session.h"
-#include "libop/reader/oprofile_folder.h"
-#include "libop/reader/own_folder.h"
+#include "libop/reader/native_directory.h"
+#include "libop/reader/oprofile_directory.h"
 #include "libop/reader/reading_budget.h"
 
 #include <fmt/format.h>
@@ -15,13 +15,13 @@ namespace op {
 namespace {
 
 std::string spans_text(const std::vector<WallSpan>& spans, std::string_view separator) {
-    constexpr std::size_t most_shown = 6;
+    constexpr std::size_t max_shown = 6;
     std::vector<std::string> texts;
     for (std::size_t i = 0; i < spans.size(); ++i) {
-        if (i < most_shown / 2 || i + most_shown / 2 >= spans.size()) {
+        if (i < max_shown / 2 || i + max_shown / 2 >= spans.size()) {
             texts.push_back(span_text(spans[i]));
-        } else if (i == most_shown / 2) {
-            texts.push_back(fmt::format("... {} more", spans.size() - most_shown));
+        } else if (i == max_shown / 2) {
+            texts.push_back(fmt::format("... {} more", spans.size() - max_shown));
         }
     }
     return join(texts, separator);
@@ -29,34 +29,35 @@ std::string spans_text(const std::vector<WallSpan>& spans, std::string_view sepa
 
 }  // namespace
 
-bool is_session_folder(const std::string& path) {
+bool holds_session(const std::string& path) {
     return is_stored_session(path) || is_oprofile_session(path);
 }
 
-SessionSnapshot::SessionSnapshot(const std::vector<std::string>& folders) {
+SessionSnapshot::SessionSnapshot(const std::vector<std::string>& directories) {
     const Progress progress = Progress::nested("opening the session");
-    for (const std::string& path : folders) {
-        folders_.push_back(is_oprofile_session(path) ? open_oprofile_folder(path) : open_own_folder(path));
+    for (const std::string& path : directories) {
+        directories_.push_back(is_oprofile_session(path) ? open_oprofile_directory(path)
+                                                         : open_native_directory(path));
     }
 }
 
 SessionReader::SessionReader(const SessionSnapshot& snapshot, const ReadOptions& options) {
     const Progress progress = Progress::nested("opening the session");
-    for (const OpenFolder& folder : snapshot.folders()) {
-        folders_.push_back(folder(session_));
+    for (const OpenDirectory& directory : snapshot.directories()) {
+        directories_.push_back(directory(session_));
     }
     if (options.choose_spans) {
-        for (const auto& folder : folders_) {
-            folder->describe_times(covered_, pruned_);
+        for (const auto& directory : directories_) {
+            directory->describe_times(covered_, pruned_);
         }
         covered_ = joined(std::move(covered_), millisecond);
         spans_ = options.choose_spans(covered_);
         session_.span.emplace();
     }
     MergeIndex shared{.joins_copies = options.joins_copies, .with_stacks = options.with_stacks};
-    for (auto& folder : folders_) {
-        if (!folder->load(shared, spans_)) {
-            folder.reset();
+    for (auto& directory : directories_) {
+        if (!directory->load(shared, spans_)) {
+            directory.reset();
         }
     }
     if (options.choose_spans) {
@@ -86,7 +87,7 @@ Error SessionReader::empty_span() const {
         cure += fmt::format("\n{}.", pruned_text(pruned_));
     }
     for (const Warning& warning : session_.warnings) {
-        cure += tells_of_damage(warning) ? fmt::format("\n{}.", warning.message) : "";
+        cure += is_damage_warning(warning) ? fmt::format("\n{}.", warning.message) : "";
     }
     return Error("nothing was recorded in the span " + spans_text(spans_, " or "), cure);
 }
@@ -105,22 +106,22 @@ void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor
             visitor(block, recording);
         }
     };
-    for (const auto& folder : folders_) {
-        if (folder) {
-            folder->read_samples(visit_either);
+    for (const auto& directory : directories_) {
+        if (directory) {
+            directory->read_samples(visit_either);
         }
     }
     check_span_is_used();
 }
 
-std::vector<std::string> SessionReader::required_folders(std::size_t index) const {
-    return folders_.at(index)->required_folders();
+std::vector<std::string> SessionReader::required_directories(std::size_t index) const {
+    return directories_.at(index)->required_directories();
 }
 
-void SessionReader::copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
-                                bool with_command_lines) {
+void SessionReader::copy_directory(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
+                                   bool with_command_lines) {
     if (has_part_in(index)) {
-        folders_[index]->copy(keeps, visit, with_command_lines);
+        directories_[index]->copy(keeps, visit, with_command_lines);
     }
 }
 

@@ -13,28 +13,28 @@
 
 namespace op {
 
-/// By the path that an image goes by: the others that its content had.
+/// For an image's path: the other paths that had the same content.
 using OtherPaths = std::map<std::string, std::set<std::string>>;
 
 /// Whether it holds a session, in any format that can be read.
-[[nodiscard]] bool is_session_folder(const std::string& path);
+[[nodiscard]] bool holds_session(const std::string& path);
 
-class FolderReader;
+class DirectoryReader;
 
-/// Starts one reading of an open folder into a Session.
-using OpenFolder = std::function<std::unique_ptr<FolderReader>(Session&)>;
+/// Starts one reading of an open directory into a Session.
+using OpenDirectory = std::function<std::unique_ptr<DirectoryReader>(Session&)>;
 
 /// One or more sessions as they were when they were opened. It can be read many times.
 class SessionSnapshot {
 public:
-    /// Each folder is a `SESSION-DIR/samples/NAME`. Throws for one that is no session, cannot be read, or
+    /// Each directory is a `SESSION-DIR/samples/NAME`. Throws for one that is no session, cannot be read, or
     /// needs a newer release.
-    explicit SessionSnapshot(const std::vector<std::string>& folders);
+    explicit SessionSnapshot(const std::vector<std::string>& directories);
 
-    [[nodiscard]] const std::vector<OpenFolder>& folders() const { return folders_; }
+    [[nodiscard]] const std::vector<OpenDirectory>& directories() const { return directories_; }
 
 private:
-    std::vector<OpenFolder> folders_;
+    std::vector<OpenDirectory> directories_;
 };
 
 struct ReadOptions {
@@ -53,8 +53,8 @@ public:
 
     /// Reads everything but the sample rows. Throws for a span in which nothing was recorded.
     SessionReader(const SessionSnapshot& snapshot, const ReadOptions& options);
-    explicit SessionReader(const std::vector<std::string>& folders)
-        : SessionReader(SessionSnapshot(folders), {}) {}
+    explicit SessionReader(const std::vector<std::string>& directories)
+        : SessionReader(SessionSnapshot(directories), {}) {}
     ~SessionReader();
 
     SessionReader(const SessionReader&) = delete;
@@ -63,27 +63,27 @@ public:
     [[nodiscard]] Session& session() { return session_; }
     [[nodiscard]] const OtherPaths& other_paths() const { return other_paths_; }
 
-    /// Streams the rows that were there when the reader was made. Their ids and event index are the
-    /// Session's, and `recording` indexes its recordings. Damage met on the way adds to its warnings.
-    /// Call it once. Only then are the session's `span` and its tasks' `lived_in_span` known.
+    /// Streams the snapshot's rows. Their ids and event index are the Session's, and `recording` indexes its
+    /// recordings. Damage adds to its warnings. Call it once; only afterwards are the session's `span` and
+    /// its tasks' `lived_in_span` known.
     using SampleVisitor = std::function<void(const SampleBlock& block, std::uint32_t recording)>;
     void read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs = {});
 
-    /// In place of read_samples(): gives the files of a copy of one folder, which has only the rows that
-    /// `keeps` chooses. That sees every row, arcs too, with the Session's ids. If it leaves samples out,
-    /// at most the processes of the chosen ones keep their command lines.
+    /// An alternative to read_samples(): produces the files of a copy of one directory, with only the rows
+    /// that `keeps` accepts. `keeps` sees every row and arc, with the Session's ids. If it drops any samples,
+    /// only processes with remaining samples can keep their command lines.
     using RowFilter =
         std::function<bool(const SampleBlock& block, const SampleRow& row, std::uint32_t recording)>;
     using FileVisitor = std::function<void(const std::string& name, std::string_view content)>;
-    void copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
-                     bool with_command_lines = false);
+    void copy_directory(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
+                        bool with_command_lines = false);
 
-    /// The subfolders that its copy must have, even if they are empty.
-    [[nodiscard]] std::vector<std::string> required_folders(std::size_t index) const;
+    /// The subdirectories that its copy must have, even if they are empty.
+    [[nodiscard]] std::vector<std::string> required_directories(std::size_t index) const;
 
-    /// False for a folder that has nothing in the span, and so no copy.
-    [[nodiscard]] bool has_part_in(std::size_t index) const { return folders_.at(index) != nullptr; }
-    /// After the last copy_folder(): throws if the span turned out to have nothing.
+    /// False for a directory that has nothing in the span, and so no copy.
+    [[nodiscard]] bool has_part_in(std::size_t index) const { return directories_.at(index) != nullptr; }
+    /// After the last copy_directory(): throws if the span turned out to have nothing.
     void check_span_is_used() const;
 
 private:
@@ -91,7 +91,7 @@ private:
 
     Session session_;
     OtherPaths other_paths_;
-    std::vector<std::unique_ptr<FolderReader>> folders_;
+    std::vector<std::unique_ptr<DirectoryReader>> directories_;
 
     // If a span was asked for.
     std::vector<WallSpan> spans_;

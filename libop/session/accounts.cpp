@@ -10,10 +10,10 @@
 namespace op {
 namespace {
 
-constexpr double least_coverage = 0.9;
-constexpr double least_expected_samples = 50;
+constexpr double min_coverage = 0.9;
+constexpr double min_expected_samples = 50;
 
-/// The kernel splits CPU time into user and system, and counts a whole machine's, by sampling at its tick.
+/// The kernel samples at its tick to split CPU time into user and system, and to count a whole machine's.
 constexpr double kernel_tick = 4.0 * millisecond;
 
 /// In nanoseconds.
@@ -33,20 +33,20 @@ std::uint64_t count_in(const StoredRecording& recording, std::string_view group)
     return Accounts{.counters = recording.counters}.count(group);
 }
 
-/// What --image left out explains CPU time as well as what was stored.
+/// Samples that --image left out explain CPU time just as stored ones do.
 EventSum taken_of(const StoredRecording& recording, std::size_t event) {
     return {recording.sampled[event].samples + count_in(recording, "filtered.samples"),
             recording.sampled[event].weight + count_in(recording, "filtered.weight")};
 }
 
-/// A CPU's speed varies, so cycles are held against those that were counted, not against a clock rate.
+/// A CPU's speed varies, so sampled cycles are compared with counted cycles, not with a clock rate.
 double share_explained_by_cycles(const StoredRecording& recording, std::size_t event, double all_charged) {
     const EventSum sampled = taken_of(recording, event);
     const EventTotal& total = recording.event_totals[event];
     if (recording.scope != Scope::machine && recording.driver == "perf" && total.count != 0) {
         return real(sampled.weight) / real(total.count) * std::min(1.0, real(total.running) / all_charged);
     }
-    // Those counters also count what was not being profiled. Only what is known to be missing can be told.
+    // These counters include tasks that were not profiled, so only known losses can be detected.
     const double missing =
         real(count_in(recording, counter_group::lost) + count_in(recording, counter_group::throttled));
     return real(sampled.samples) / std::max(1.0, real(sampled.samples) + missing);
@@ -167,11 +167,11 @@ Accounts accounts_of(std::span<const StoredRecording> recordings) {
             accounts.counters[name] += amount;
         }
         if (const std::optional<Coverage> coverage = coverage_of(recording)) {
-            constexpr double most = 1e18;  // A damaged session can hold any number.
+            constexpr double max_value = 1e18;  // A damaged session can hold any number.
             accounts.user_time_only =
                 coverage->user_time_only && (accounts.user_time_only || accounts.charged == 0);
-            accounts.charged += static_cast<Nanoseconds>(std::min(coverage->charged, most));
-            accounts.explained += static_cast<Nanoseconds>(std::min(coverage->explained, most));
+            accounts.charged += static_cast<Nanoseconds>(std::min(coverage->charged, max_value));
+            accounts.explained += static_cast<Nanoseconds>(std::min(coverage->explained, max_value));
         }
     }
     return accounts;
@@ -179,8 +179,8 @@ Accounts accounts_of(std::span<const StoredRecording> recordings) {
 
 std::optional<Warning> check_coverage(const StoredRecording& recording, std::span<const Warning> known) {
     const std::optional<Coverage> coverage = coverage_of(recording);
-    if (!coverage || coverage->charged < least_expected_samples * coverage->period ||
-        coverage->explained >= least_coverage * coverage->charged ||
+    if (!coverage || coverage->charged < min_expected_samples * coverage->period ||
+        coverage->explained >= min_coverage * coverage->charged ||
         coverage->charged - coverage->explained < 3 * coverage->noise) {
         return std::nullopt;
     }

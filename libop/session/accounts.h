@@ -15,7 +15,7 @@ struct Accounts {
     std::uint64_t stored = 0;
     std::map<std::string, std::uint64_t> counters;
 
-    /// Of the modes that were sampled, in those recordings whose events measure time. Both 0 if none does.
+    /// CPU time in the sampled modes, over the recordings whose events measure time. Both are 0 if none does.
     Nanoseconds charged = 0;
     Nanoseconds explained = 0;
     bool user_time_only = false;
@@ -36,11 +36,11 @@ struct Accounts {
     [[nodiscard]] std::uint64_t pauses() const { return count("paused.times"); }
 
     [[nodiscard]] std::uint64_t whole_stacks() const { return count("stacks.whole"); }
-    /// In tenths, rounded down, so that only all are 100. Empty if no stack was recorded.
+    /// Rounded down to a tenth, so that 100 means all. Empty if no stack was recorded.
     [[nodiscard]] std::optional<double> whole_stacks_percent() const;
 };
 
-/// The index of the event that is held against CPU time, or the number of events if none measures it.
+/// The index of the event to compare with CPU time, or the number of events if none measures time.
 [[nodiscard]] std::size_t timing_event(std::span<const EventInfo> events);
 
 /// The recordings' samples must have been read.

@@ -10,8 +10,8 @@
 namespace op {
 namespace {
 
-/// Those of the first `count` leaves that are below `node` and reach past `address`. Each node of `tree` is
-/// the greater of its two children, so one vast function does not make every search visit all the others.
+/// Finds the leaves below `node`, among the first `count`, that end after `address`. Each node of `tree` is
+/// the maximum of its children, so that one huge function does not make every search visit all the others.
 void add_leaves_past(RuntimeAddress address, const std::vector<RuntimeAddress>& tree, std::size_t node,
                      std::size_t count, std::vector<std::size_t>& found) {
     const std::size_t leaves = tree.size() / 2;
@@ -74,15 +74,15 @@ const std::vector<std::size_t>& CodeHistory::all_at(RuntimeAddress address) {
     std::ranges::sort(found, {}, [this](std::size_t index) {
         return std::tuple(functions_[index].latest, !functions_[index].name.empty(), index);
     });
-    constexpr std::size_t most_remembered = std::size_t{1} << 24U;
-    if (found.size() * by_address_.size() > most_remembered) {
+    constexpr std::size_t max_cached = std::size_t{1} << 24U;
+    if (found.size() * by_address_.size() > max_cached) {
         by_address_.clear();
     }
     return by_address_[address.value] = std::move(found);
 }
 
 const GeneratedFunction* CodeHistory::function_at(RuntimeAddress address, Nanoseconds from, Nanoseconds to) {
-    // The first holds from the beginning: some runtimes tell of code only after it has begun to run.
+    // The first function counts from the beginning, since some runtimes report code only after it has run.
     const GeneratedFunction* found = nullptr;
     bool in_doubt = false;
     for (const std::size_t index : all_at(address)) {

@@ -11,18 +11,19 @@
 
 namespace op {
 
-/// As OProfile calls a range of anonymous memory.
+/// OProfile's label for a range of anonymous memory.
 [[nodiscard]] std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAddress start,
                                           RuntimeAddress end);
 
-/// All that one address space was said to hold.
+/// Every function that a runtime reported for one address space.
 class CodeHistory {
 public:
-    /// In the order in which the runtime told of them.
+    /// Add them in the order in which the runtime reported them.
     void add(GeneratedFunction function);
     [[nodiscard]] bool empty() const { return functions_.empty(); }
 
-    /// The function that was at `address` for all of that time. Null if there was none, or may have been two.
+    /// The function that was at `address` throughout that time. Null if there was none, or it may have
+    /// changed.
     [[nodiscard]] const GeneratedFunction* function_at(RuntimeAddress address, Nanoseconds from,
                                                        Nanoseconds to);
 
@@ -36,7 +37,7 @@ private:
     std::unordered_map<std::uint64_t, std::vector<std::size_t>> by_address_;
 };
 
-/// Gives each pair of an address and a function an offset of its own, by which a report finds both again.
+/// Numbers each pair of an address and a function. Rows carry that number as their offset.
 class GeneratedPlaces {
 public:
     /// `function` is null if unknown. Several compilations of one name are one function.

@@ -1,4 +1,4 @@
-// Telling that two recordings describe one task: its pid and tid agree, and both of these hold.
+// Two recordings describe the same task if its pid and tid agree, and both of these functions return true.
 #pragma once
 
 #include "libop/format/recording.h"

@@ -49,10 +49,10 @@ std::uint64_t Session::counted(std::string_view prefix) const {
 }
 
 void Session::warn(Warning warning) {
-    // A file can hold any number. Past the limit there is still room for the first of each kind.
-    constexpr std::size_t most = 1000;
-    if (warnings.size() >= most &&
-        (warnings.size() >= 2 * most || std::ranges::count(warnings, warning.code, &Warning::code) != 0)) {
+    // A file can hold any number of warnings. Past the limit, only the first of each code is kept.
+    constexpr std::size_t max_value = 1000;
+    if (warnings.size() >= max_value && (warnings.size() >= 2 * max_value ||
+                                         std::ranges::count(warnings, warning.code, &Warning::code) != 0)) {
         warning = {"more-warnings", "there are more warnings like these, which are not shown"};
     }
     if (std::ranges::find(warnings, warning) == warnings.end()) {

@@ -26,7 +26,7 @@ struct Task : TaskStart {
 
 struct ImageSearch;
 
-/// How far a session's word on an image can be taken.
+/// How far to trust what a session says about an image.
 struct Provenance {
     uid_t session_owner = 0;   ///< Who could have forged it.
     bool is_original = false;  ///< The session is where it was recorded.
@@ -37,7 +37,8 @@ struct Image : ImageInfo {
     /// Empty while the image is still being copied, or if the recorder was killed first.
     std::optional<ImageContent> content;
     std::string store_path;  ///< The image store that `content` refers to.
-    /// If not empty, this is all of a process's generated code, and its rows' offsets are these places.
+    /// If not empty, the image is all of one process's generated code, and its rows' offsets index these
+    /// places.
     GeneratedPlaces generated;
     std::shared_ptr<const ImageSearch> search;  ///< Where else its file may be. Can be null.
     Provenance provenance;
@@ -66,7 +67,7 @@ struct WallSpan {
     Nanoseconds to = 0;
 };
 
-/// The whole windows that stand for a span that was asked for.
+/// A requested span, widened to whole windows.
 struct UsedSpan : WallSpan {
     std::uint64_t windows = 0;
     Nanoseconds recorded = 0;  ///< The sum of their lengths.
@@ -93,7 +94,7 @@ struct StoredRecording : Recording {
     explicit StoredRecording(const Recording& recording);
 
     void add(const Window& window);
-    /// Its event is the recording's own index.
+    /// `block.event` indexes the recording's own events.
     void add(const SampleBlock& block);
 
     RecordingState state = RecordingState::cut_short;
@@ -115,15 +116,15 @@ struct StoredRecording : Recording {
 /// Every id in here is valid in its table. What was lost to damage is `none`, with a warning.
 struct Session {
     std::vector<StoredRecording> recordings;
-    std::vector<EventInfo> events;  ///< Those of the same name and mask are one.
+    std::vector<EventInfo> events;  ///< Events with the same name and mask are merged.
     IdTable<TaskId, Task> tasks;    ///< In order of creation: a creator comes before what it made.
     IdTable<ContextId, Context> contexts;
-    IdTable<ImageId, Image> images;       ///< Those of the same path and content are one.
+    IdTable<ImageId, Image> images;       ///< Images with the same path and content are merged.
     IdTable<StackId, StackFrame> stacks;  ///< Callers come first. It grows while samples are read.
     std::vector<Warning> warnings;
-    /// If it was read for a span of time. Then it has only the recordings and windows of that span.
+    /// Set if it was read for a span of time. It then has only that span's recordings and windows.
     std::optional<UsedSpan> span;
-    PrunedPart pruned;  ///< Nothing, if the span starts later.
+    PrunedPart pruned;  ///< Empty if the span starts later.
 
     /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.
     [[nodiscard]] std::uint64_t counted(std::string_view prefix) const;

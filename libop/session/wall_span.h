@@ -10,7 +10,7 @@ namespace op {
 /// The `to` of a span without an end.
 inline constexpr Nanoseconds end_of_time = UINT64_MAX;
 
-/// Stops at end_of_time, as a stored or typed time can be any number.
+/// Adds without overflow, since a stored or typed time can be any number.
 [[nodiscard]] inline Nanoseconds later_by(Nanoseconds time, Nanoseconds length) {
     return time + std::min(length, end_of_time - time);
 }
@@ -18,10 +18,10 @@ inline constexpr Nanoseconds end_of_time = UINT64_MAX;
 /// An empty `span` counts as its first moment.
 [[nodiscard]] bool overlaps(std::span<const WallSpan> spans, const WallSpan& span);
 
-/// In order, with those that are no more than `gap` apart made one.
+/// Sorts the spans, and merges those that are no more than `gap` apart.
 [[nodiscard]] std::vector<WallSpan> joined(std::vector<WallSpan> spans, Nanoseconds gap);
 
-/// "2026-12-25 03:12:00.250 +01:00", which time: takes.
+/// "2026-12-25 03:12:00.250 +01:00", which `time:` accepts.
 [[nodiscard]] std::string wall_time_text(Nanoseconds time);
 
 /// "FROM to TO", "FROM onwards" or "up to TO".

@@ -1,4 +1,4 @@
-// Making one window of several.
+// Merging windows.
 #pragma once
 
 #include "libop/format/window.h"

@@ -93,14 +93,14 @@ void Archiver::add_session(SessionReader& reader, std::size_t index, const std::
         }
         draft = drafts_.try_emplace(name, sessions.duplicate()).first->second.folder();
     }
-    reader.copy_folder(
+    reader.copy_directory(
         index, std::bind_front(&RowChooser::keeps, &chooser),
         [&](const std::string& file, std::string_view content) {
             draft ? write_below(*draft, file, content) : list((source / file).string());
         },
         options_->command_lines);
     if (draft) {
-        for (const std::string& required : reader.required_folders(index)) {
+        for (const std::string& required : reader.required_directories(index)) {
             std::ignore = draft->make_folder(required);
         }
     }

@@ -97,7 +97,7 @@ void convert_file(const std::string& source, const ImportOptions& options) {
             source + " is one file, which takes --output, and besides only --abi, --force and --verbose",
             "To convert a whole session, give its folder instead.");
     }
-    const std::optional<std::string> bytes = read_file(source, largest_oprofile_file);
+    const std::optional<std::string> bytes = read_file(source, max_oprofile_file_size);
     if (!bytes) {
         const int reason = errno;
         throw os_error("cannot read " + source, reason);
@@ -277,7 +277,7 @@ std::string find_source(const std::string& place, bool is_operand, const Specifi
         throw os_error("cannot read " + place, reason, "Give a stream, or a session of OProfile's.");
     }
     try {
-        return find_sessions(place, specification).folders.front();
+        return find_sessions(place, specification).directories.front();
     } catch (const Error& error) {
         if (is_operand || !specification.sessions.empty() || !specification.archive.empty()) {
             throw;

@@ -49,7 +49,8 @@ Command describe(GprofOptions& options) {
     return command;
 }
 
-/// A program's name selects its libraries too, but means the program. With no name, programs come first.
+/// A program's name also selects its libraries, but here it means the program. Without a name, prefer
+/// programs.
 std::set<ImageId> candidate_images(const Profile& profile, const Specification& specification) {
     std::set<ImageId> all;
     std::set<ImageId> programs;
@@ -98,7 +99,7 @@ ImageId choose_image(const Profile& profile, const Specification& specification)
                 "Name one: opgprof PATH. 'opreport -f' lists them.");
 }
 
-/// gprof charges what it has no symbol for to the function before. It passes over the pieces and variants
+/// gprof charges code that it has no symbol for to the previous function. It also skips the pieces and clones
 /// that compilers name with a dot.
 bool gprof_knows(const Function& function) {
     return !function.name.empty() && !function.is_mark && function.name.find('.') == std::string::npos &&
@@ -177,9 +178,9 @@ int run_opgprof(const Arguments& arguments) {
     const Progress progress("writing the profile");
     Profile profile = run_query(options.query);
     // Stacks are optional, and only the names of the image that is written matter.
-    const std::set<std::string> beside_the_point{"no-stacks", "no-names", "no-lines", "trusted-binary"};
+    const std::set<std::string> irrelevant{"no-stacks", "no-names", "no-lines", "trusted-binary"};
     std::erase_if(profile.session.warnings,
-                  [&](const Warning& warning) { return beside_the_point.contains(warning.code); });
+                  [&](const Warning& warning) { return irrelevant.contains(warning.code); });
     print_warnings(profile);
     announce_span(profile.session);
 

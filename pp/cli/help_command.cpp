@@ -92,7 +92,7 @@ HelpMachine machine_of_type(const std::string& typed) {
 }
 
 void write_event(XmlWriter& xml, const ListedEvent& event) {
-    // The kernel assigns counters, so each event may take any place among those given.
+    // The kernel assigns counters, so each event may use any of them.
     const XmlAttributes attributes{{"event_name", event.name},
                                    {"desc", event.description},
                                    {"counter_mask", std::to_string((1U << max_events) - 1)},
@@ -129,8 +129,8 @@ void write_xml(const HelpMachine& machine, Output& output) {
     });
 }
 
-EventPlan plan_and_tell(const std::vector<EventSpec>& specs, const HelpMachine& machine,
-                        bool with_stacks = false) {
+EventPlan plan_with_notices(const std::vector<EventSpec>& specs, const HelpMachine& machine,
+                            bool with_stacks = false) {
     EventPlan plan = plan_events(specs, default_frequency, machine.counters, with_stacks);
     std::ranges::for_each(plan.notices, notice);
     return plan;
@@ -141,7 +141,7 @@ std::string counter_numbers(HelpRequest request, const HelpMachine& machine) {
         spec.count = request.ignore_count ? 0 : spec.count;
     }
     std::vector<std::string> numbers;
-    const EventPlan plan = plan_and_tell(request.events, machine, request.stack_depth.value_or(0) != 0);
+    const EventPlan plan = plan_with_notices(request.events, machine, request.stack_depth.value_or(0) != 0);
     while (numbers.size() < plan.events.size()) {
         numbers.push_back(std::to_string(numbers.size()));
     }
@@ -152,7 +152,7 @@ std::string counter_numbers(HelpRequest request, const HelpMachine& machine) {
 std::uint64_t number_asked(const HelpRequest& request, const HelpMachine& machine) {
     EventSpec spec = request.events.front();
     spec.count = 0;
-    const PlannedEvent event = plan_and_tell({spec}, machine).events.front();
+    const PlannedEvent event = plan_with_notices({spec}, machine).events.front();
     const PerfCode& code = event.type.codes.front();
     const bool is_generic =
         code.type == PERF_TYPE_HARDWARE || code.type == PERF_TYPE_HW_CACHE || !event.type.needs_pmu();
@@ -267,7 +267,7 @@ int run_ophelp(const Arguments& arguments) {
     } else if (request->action == HelpAction::cpu_type) {
         output.write_line(printable(machine.cpu_name));
     } else if (request->action == HelpAction::default_event) {
-        output.write_line(format_event_spec(plan_and_tell({}, machine).events.front().spec()));
+        output.write_line(format_event_spec(plan_with_notices({}, machine).events.front().spec()));
     } else if (request->action == HelpAction::check) {
         output.write_line(counter_numbers(*request, machine));
     } else if (request->events.empty()) {

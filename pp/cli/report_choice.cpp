@@ -88,7 +88,7 @@ void complete_query(ReportArguments& typed, const std::set<View>& views) {
     }
 }
 
-/// CSV can give a command line only to a row that is one process, and has no nested shares.
+/// Shares in CSV are never nested, and only a row that is one process has a command line.
 void drop_unused_csv_options(ReportArguments& typed) {
     ReportOptions& options = typed.options;
     if (!options.query.has_filters()) {

@@ -42,7 +42,7 @@ std::function<void(const std::string&)> add_symbols(std::vector<std::string>& na
     };
 }
 
-void excuse_verbosity(const std::string& list) {
+void ignore_verbose(const std::string& list) {
     (void)choice_list("--verbose", list, {"all", "debug", "bfd", "level1", "sfile", "stats", "xml"});
     notice(
         "--verbose has no effect: there is no debug output, and 'opreport --stats' accounts for every "
@@ -71,7 +71,7 @@ void add_query_options(std::vector<Option>& options, QueryOptions& query) {
                [&query](std::size_t choice) { query.demangling = static_cast<Demangle>(choice); }),
         {"session-dir", 0, "DIR", "default: ./oprofile_data if present, else /var/lib/oprofile",
          set_text(query.session_dir)},
-        {"verbose", 'V', "LIST", "accepted for old scripts; there is no debug output", excuse_verbosity},
+        {"verbose", 'V', "LIST", "accepted for old scripts; there is no debug output", ignore_verbose},
     };
     options.insert(options.end(), shared.begin(), shared.end());
     add_image_search_options(options, query.image_search);
@@ -97,15 +97,15 @@ Option some_of(Option option, std::vector<std::string> choices,
     return option;
 }
 
-double parse_percent(std::string_view option, std::string_view text, double most) {
+double parse_percent(std::string_view option, std::string_view text, double max_value) {
     std::string_view digits = trim(text);
     digits.remove_suffix(digits.ends_with('%') ? 1 : 0);
     double value = 0;
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-    const bool in_range = value >= 0 && value <= most;
+    const bool in_range = value >= 0 && value <= max_value;
     if (error != std::errc{} || end != digits.end() || !in_range) {
         throw Error(fmt::format("'{}' is not a valid value for {}", text, option),
-                    fmt::format("Give a percentage from 0 to {}, such as 0.5 or 15%.", most));
+                    fmt::format("Give a percentage from 0 to {}, such as 0.5 or 15%.", max_value));
     }
     return value;
 }

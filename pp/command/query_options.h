@@ -17,10 +17,10 @@ struct QueryOptions : Query {
 void add_query_options(std::vector<Option>& options, QueryOptions& query);
 
 /// From "15" or "15%".
-[[nodiscard]] double parse_percent(std::string_view option, std::string_view text, double most);
+[[nodiscard]] double parse_percent(std::string_view option, std::string_view text, double max_value);
 [[nodiscard]] double parse_threshold(std::string_view text);
 
-/// `option`, made to take one of `choices` and to offer them for completion. `choose` gets its position.
+/// Makes `option` accept one of `choices`, and offer them for completion. `choose` gets the choice's index.
 [[nodiscard]] Option one_of(Option option, std::vector<std::string> choices,
                             const std::function<void(std::size_t)>& choose);
 
@@ -31,7 +31,7 @@ void add_query_options(std::vector<Option>& options, QueryOptions& query);
 /// Whether an option was given, and its name.
 using GivenOption = std::pair<bool, std::string_view>;
 
-/// Says of each of `others` that was given that it does nothing here.
+/// Prints a notice for each of `others` that was given: it has no effect on `report`.
 void ignore_in(std::string_view report, const std::vector<GivenOption>& others);
 
 /// An `apply` function for a list that may be given more than once.

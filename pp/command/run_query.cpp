@@ -33,10 +33,10 @@ Profile run_query(const QueryOptions& query) {
     const Progress progress("adding up");
     reuse_freed_memory();
     const FoundSessions found = find_sessions(query.session_dir, query.specification);
-    OpenSession session(found.folders, {.image_search = image_search_of(query),
-                                        .max_open_images = 0,
-                                        .warnings = found.warnings,
-                                        .announce_download = notice});
+    OpenSession session(found.directories, {.image_search = image_search_of(query),
+                                            .max_open_images = 0,
+                                            .warnings = found.warnings,
+                                            .announce_download = notice});
     try {
         Profile profile = session.query(static_cast<const Query&>(query));
         std::ranges::for_each(profile.notices, notice);

@@ -20,8 +20,8 @@ namespace {
 
 namespace fs = boost::filesystem;
 
-/// Where the sessions are, and which is meant when none is named.
-struct SessionHome {
+/// Where the sessions are, and which of them is the default.
+struct SessionLocation {
     fs::path samples;
     std::string default_session = layout::current_session;
 };
@@ -49,33 +49,33 @@ fs::path resolved(const fs::path& path) {
     return error ? path : real;
 }
 
-/// A folder with a dot is one that is being made or removed.
-bool is_unfinished(const fs::path& folder) {
-    const fs::path real = resolved(folder);
+/// A name that starts with a dot is a session that is being created or removed.
+bool is_unfinished(const fs::path& directory) {
+    const fs::path real = resolved(directory);
     return real.filename().string().starts_with('.') && real.parent_path().filename() == layout::sessions;
 }
 
-bool is_session(const fs::path& folder) {
-    return !is_unfinished(folder) && is_session_folder(folder.string());
+bool is_session(const fs::path& directory) {
+    return !is_unfinished(directory) && holds_session(directory.string());
 }
 
-/// Besides a session directory, takes a session, a samples folder, or the folder where operf ran.
-SessionHome home_in(const fs::path& folder) {
-    if (!is_present(folder / layout::sessions)) {
-        if (is_session(folder)) {
-            return {resolved(folder).parent_path(), resolved(folder).filename().string()};
+/// Accepts a session directory, a session, its "samples" parent, or the place where operf ran.
+SessionLocation location_in(const fs::path& directory) {
+    if (!is_present(directory / layout::sessions)) {
+        if (is_session(directory)) {
+            return {resolved(directory).parent_path(), resolved(directory).filename().string()};
         }
-        if (resolved(folder).filename() == layout::sessions) {
-            return {folder};
+        if (resolved(directory).filename() == layout::sessions) {
+            return {directory};
         }
-        if (is_present(folder / layout::local_session_dir)) {
-            return {folder / layout::local_session_dir / layout::sessions};
+        if (is_present(directory / layout::local_session_dir)) {
+            return {directory / layout::local_session_dir / layout::sessions};
         }
     }
-    return {folder / layout::sessions};
+    return {directory / layout::sessions};
 }
 
-SessionHome default_home() {
+SessionLocation default_location() {
     const bool local = is_present(layout::local_session_dir);
     return {(local ? resolved(layout::local_session_dir) : layout::system_session_dir) / layout::sessions};
 }
@@ -84,11 +84,11 @@ bool is_path(const std::string& name) {
     return name.starts_with('/') || name.starts_with('.');
 }
 
-fs::path folder_of(const SessionHome& home, const std::string& name) {
+fs::path directory_of(const SessionLocation& location, const std::string& name) {
     if (!is_path(name)) {
-        return home.samples / name;
+        return location.samples / name;
     }
-    const fs::path current = home_in(name).samples / layout::current_session;
+    const fs::path current = location_in(name).samples / layout::current_session;
     return resolved(!is_session(name) && is_session(current) ? current : name);
 }
 
@@ -104,30 +104,30 @@ std::vector<std::string> sessions_in(const fs::path& samples) {
     return names;
 }
 
-/// `typed` is the folder that the user gave, if any.
-void require_session(const fs::path& folder, const SessionHome& home, const std::string& typed,
+/// `typed` is the directory that the user gave, if any.
+void require_session(const fs::path& directory, const SessionLocation& location, const std::string& typed,
                      bool defaulted) {
-    const int reason = is_unfinished(folder) ? ENOENT : check_access(folder / layout::manifest, R_OK);
-    if (reason == 0 || (reason == ENOENT && is_session(folder))) {
+    const int reason = is_unfinished(directory) ? ENOENT : check_access(directory / layout::manifest, R_OK);
+    if (reason == 0 || (reason == ENOENT && is_session(directory))) {
         return;
     }
     if (reason != ENOENT && reason != ENOTDIR) {
-        throw os_error(fmt::format("cannot read the session {}", folder.string()), reason,
+        throw os_error(fmt::format("cannot read the session {}", directory.string()), reason,
                        reason == EACCES
                            ? "A session is private to the user who recorded it. "
                              "Run the report as that user or with sudo, or record with --group=NAME."
                            : "");
     }
-    const std::string cause = fmt::format("no session in {}", folder.string());
+    const std::string cause = fmt::format("no session in {}", directory.string());
     if (!typed.empty() &&
         is_present(fs::path(path_under(typed, layout::system_session_dir)) / layout::sessions)) {
         throw Error(cause,
                     fmt::format("That folder is an archive. Name it as archive:{}", shell_word(typed)));
     }
     std::string cure;
-    if (const std::vector<std::string> others = sessions_in(home.samples); !others.empty()) {
+    if (const std::vector<std::string> others = sessions_in(location.samples); !others.empty()) {
         cure = fmt::format("The sessions in {} are: {}. Choose one with session:NAME.\n",
-                           home.samples.string(), join(others, ", "));
+                           location.samples.string(), join(others, ", "));
     } else if (defaulted && !is_present(layout::local_session_dir)) {
         cure = fmt::format("There is no ./{} either.\n", layout::local_session_dir);
     }
@@ -136,7 +136,7 @@ void require_session(const fs::path& folder, const SessionHome& home, const std:
                            "or say where it is with --session-dir=DIR.");
 }
 
-void require_folder(const std::string& path, std::string_view role) {
+void require_directory(const std::string& path, std::string_view role) {
     if (const int reason = check_access(path + "/", X_OK); reason != 0 || path.empty()) {
         throw os_error(fmt::format("cannot open the folder '{}', given as {}", path, role),
                        path.empty() ? ENOENT : reason, "Name a folder that exists, and that you can read.");
@@ -145,9 +145,9 @@ void require_folder(const std::string& path, std::string_view role) {
 
 /// OProfile's later releases leave the session directory at its original path.
 fs::path session_dir_in(const std::string& archive, const std::string& session_dir) {
-    const auto has_sessions = [](const fs::path& folder) {
-        return is_present(folder / layout::sessions) ||
-               check_access(folder / layout::sessions, F_OK) == EACCES;
+    const auto has_sessions = [](const fs::path& directory) {
+        return is_present(directory / layout::sessions) ||
+               check_access(directory / layout::sessions, F_OK) == EACCES;
     };
     if (!session_dir.empty()) {
         fs::path named = path_under(archive, resolved(fs::absolute(session_dir)).string());
@@ -183,16 +183,16 @@ fs::path session_dir_in(const std::string& archive, const std::string& session_d
     return found.front();
 }
 
-SessionHome home_of(const std::string& session_dir, const std::string& archive) {
+SessionLocation location_of(const std::string& session_dir, const std::string& archive) {
     if (archive.empty()) {
-        return session_dir.empty() ? default_home() : home_in(session_dir);
+        return session_dir.empty() ? default_location() : location_in(session_dir);
     }
-    require_folder(archive, "archive:");
-    SessionHome home{session_dir_in(archive, session_dir) / layout::sessions};
-    if (const std::vector<std::string> names = sessions_in(home.samples); names.size() == 1) {
-        home.default_session = names.front();
+    require_directory(archive, "archive:");
+    SessionLocation location{session_dir_in(archive, session_dir) / layout::sessions};
+    if (const std::vector<std::string> names = sessions_in(location.samples); names.size() == 1) {
+        location.default_session = names.front();
     }
-    return home;
+    return location;
 }
 
 }  // namespace
@@ -200,20 +200,20 @@ SessionHome home_of(const std::string& session_dir, const std::string& archive) 
 std::shared_ptr<const ImageSearch> image_search_of(const QueryOptions& query) {
     ImageSearch search = query.image_search;
     for (const std::string& root : search.roots) {
-        require_folder(root, "--root");
+        require_directory(root, "--root");
     }
     if (const std::string& archive = query.specification.archive; !archive.empty()) {
         search.archive = archive;
         search.roots.insert(search.roots.begin(), archive);
         search.folders.push_back(path_under(archive, layout::archived_modules));
     }
-    for (const std::string& folder : query.image_search.folders) {
-        bool found = is_present(folder);
+    for (const std::string& directory : query.image_search.directories) {
+        bool found = is_present(directory);
         for (const std::string& root : search.roots) {
-            found |= is_present(search.folders.emplace_back(path_under(root, folder)));
+            found |= is_present(search.folders.emplace_back(path_under(root, directory)));
         }
         if (!found) {
-            notice_once(fmt::format("warning: there is no {}, which --image-path names", folder));
+            notice_once(fmt::format("warning: there is no {}, which --image-path names", directory));
         }
     }
     return std::make_shared<ImageSearch>(std::move(search));
@@ -221,7 +221,7 @@ std::shared_ptr<const ImageSearch> image_search_of(const QueryOptions& query) {
 
 void add_image_search_options(std::vector<Option>& options, ImageSearch& search) {
     options.push_back({"root", 'R', "DIR", "look for binaries, debug files and sources below DIR",
-                       [&search](const std::string& folder) { search.roots = {folder}; }});
+                       [&search](const std::string& directory) { search.roots = {directory}; }});
     options.push_back({"image-path", 'p', "DIRS",
                        "search these for binaries that have moved, and for modules",
                        add_items(search.folders)});
@@ -235,21 +235,21 @@ Option trust_sources_option(ImageSearch& search) {
 }
 
 FoundSessions find_sessions(const std::string& session_dir, const Specification& specification) {
-    const SessionHome home = home_of(session_dir, specification.archive);
+    const SessionLocation location = location_of(session_dir, specification.archive);
     const bool defaulted = session_dir.empty() && specification.archive.empty();
     std::vector<std::string> names = specification.sessions;
     if (names.empty()) {
-        names.push_back(home.default_session);
+        names.push_back(location.default_session);
     }
     FoundSessions found;
-    std::vector<fs::path> passed_over;
-    passed_over.reserve(specification.excluded_sessions.size() + names.size());
+    std::vector<fs::path> skipped;
+    skipped.reserve(specification.excluded_sessions.size() + names.size());
     for (const std::string& excluded : specification.excluded_sessions) {
-        passed_over.push_back(resolved(folder_of(home, excluded)));
-        const auto is_it = [&](const std::string& name) {
-            return resolved(folder_of(home, name)) == passed_over.back();
+        skipped.push_back(resolved(directory_of(location, excluded)));
+        const auto is_match = [&](const std::string& name) {
+            return resolved(directory_of(location, name)) == skipped.back();
         };
-        if (std::ranges::none_of(names, is_it)) {
+        if (std::ranges::none_of(names, is_match)) {
             found.warnings.push_back(
                 {"unmatched-filter",
                  fmt::format("'session-exclude:{}' matches none of the chosen sessions: {}", excluded,
@@ -257,30 +257,31 @@ FoundSessions find_sessions(const std::string& session_dir, const Specification&
         }
     }
     for (const std::string& name : names) {
-        const fs::path folder = folder_of(home, name);
-        if (std::ranges::find(passed_over, resolved(folder)) == passed_over.end()) {
-            require_session(folder, home, is_path(name) ? name : session_dir, defaulted && !is_path(name));
-            found.folders.push_back(folder.string());
-            passed_over.push_back(resolved(folder));  // Naming one twice must not count it twice.
+        const fs::path directory = directory_of(location, name);
+        if (std::ranges::find(skipped, resolved(directory)) == skipped.end()) {
+            require_session(directory, location, is_path(name) ? name : session_dir,
+                            defaulted && !is_path(name));
+            found.directories.push_back(directory.string());
+            skipped.push_back(resolved(directory));  // Naming one twice must not count it twice.
         }
     }
-    if (found.folders.empty()) {
+    if (found.directories.empty()) {
         throw Error("session-exclude: leaves no session to report on", "Name others with session:NAME.");
     }
     if (defaulted && !std::ranges::all_of(names, is_path)) {
-        notice_once(fmt::format("using the session directory {}", home.samples.parent_path().string()));
+        notice_once(fmt::format("using the session directory {}", location.samples.parent_path().string()));
     }
     return found;
 }
 
 std::vector<std::string> sessions_meant_by(const std::string& word, const std::string& session_dir,
                                            const std::string& archive) {
-    const SessionHome home = home_of(session_dir, archive);
+    const SessionLocation location = location_of(session_dir, archive);
     std::vector<std::string> items =
-        is_present(word) || is_present(home.samples / word) ? std::vector{word} : split_list(word);
+        is_present(word) || is_present(location.samples / word) ? std::vector{word} : split_list(word);
     for (std::string& item : items) {
         const bool is_name =
-            item.find('/') == std::string::npos && (is_present(home.samples / item) || !is_present(item));
+            item.find('/') == std::string::npos && (is_present(location.samples / item) || !is_present(item));
         item.insert(0, is_name || is_path(item) ? "" : "./");
     }
     return items;

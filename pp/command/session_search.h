@@ -1,4 +1,4 @@
-// Finds the folders of the sessions that a report is about, and says where their images may be.
+// Finds the directories of the sessions that a report is about, and says where their images may be.
 #pragma once
 
 #include "libop/cli/command_line.h"
@@ -7,15 +7,15 @@
 namespace op {
 
 struct FoundSessions {
-    std::vector<std::string> folders;
+    std::vector<std::string> directories;
     std::vector<Warning> warnings;
 };
 
-/// An empty `session_dir` means the default, which is announced on standard error. Throws, saying what
-/// there is instead, unless each session is there to be read.
+/// An empty `session_dir` means the default, which is announced on standard error. If a session cannot be
+/// read, the error lists those that can.
 [[nodiscard]] FoundSessions find_sessions(const std::string& session_dir, const Specification& specification);
 
-/// The items for `session:` that a word stands for: a session's name, else a folder, else a list of those.
+/// Turns a word into items for `session:`. It is tried as a session's name, a directory, and a list of those.
 [[nodiscard]] std::vector<std::string> sessions_meant_by(const std::string& word,
                                                          const std::string& session_dir,
                                                          const std::string& archive);

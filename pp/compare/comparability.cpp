@@ -74,7 +74,7 @@ double charged_in_sampled_modes(const StoredRecording& recording, std::size_t ev
 }
 
 struct TimedCycles {
-    double time = 0;  ///< 0 if it cannot be told.
+    double time = 0;  ///< 0 if unknown.
     double cycles = 0;
 };
 
@@ -83,14 +83,13 @@ TimedCycles time_cycles(const StoredRecording& recording, std::size_t event) {
     const double in_sampled_modes = charged_in_sampled_modes(recording, event);
     const double counted = real(recording.event_totals[event].count);
     if (recording.scope == Scope::machine) {
-        return {in_sampled_modes,
-                counted};  // Its counters are running, but not counting, while a CPU is idle.
+        return {in_sampled_modes, counted};  // Its counters also run while a CPU is idle.
     }
     if (recording.driver != "perf") {
         return {};  // The module's counters also count what was not being profiled.
     }
     if (!recording.per_task && recording.scope != Scope::cgroup && in_sampled_modes > 0) {
-        // So can those that follow CPUs for a command. Its samples are its own.
+        // So can per-CPU counters for a command, but its samples are its own.
         const Accounts accounts = accounts_of({&recording, 1});
         return {in_sampled_modes,
                 real(recording.sampled[event].weight) * real(accounts.taken()) / real(accounts.stored)};
@@ -103,7 +102,7 @@ TimedCycles time_cycles(const StoredRecording& recording, std::size_t event) {
             counted};
 }
 
-/// Of the mean run.
+/// For the mean run.
 struct SampledTime {
     double sampled = 0;
     double charged = 0;
@@ -213,7 +212,7 @@ std::optional<ChargedTime> charged_time(const Comparison& comparison, const Runs
                        std::max(0.0, after->sampled - total.after.amount)};
 }
 
-void warn_of_unlike_sides(Comparison& comparison, const Runs& old_runs, const Runs& new_runs) {
+void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const Runs& new_runs) {
     const Session& before = comparison.before.session;
     const Session& after = comparison.after.session;
     const auto warn_if = [&](bool unlike, const std::string& message) {

@@ -131,7 +131,7 @@ public:
         const bool is_whole_image = last_lost_names_ && !function.is_mark;
         // A name that was made from an address means nothing in another build.
         const bool is_pooled = is_whole_image || (is_nameless(function) && !images_.is_identical(image.path));
-        const std::string name = is_pooled ? "" : lasting_function_name(function.name, image.kind);
+        const std::string name = is_pooled ? "" : stable_function_name(function.name, image.kind);
         if (is_pooled && !is_whole_image && !function.name.empty()) {
             pooled_.emplace(images_.key(image.path), image.path);
         }
@@ -172,7 +172,7 @@ private:
         std::unordered_map<std::string, PlaceId> inlined;
     };
 
-    /// Functions that were one body in the old profile are one row, which must name them all.
+    /// Functions that shared their code in the old profile are one row, which must name them all.
     void add_alias(PlaceId place, const std::string& name) {
         Function function = after_->functions[after_->places[place].function];
         if (name != function.name && std::ranges::count(function.aliases, name) == 0) {

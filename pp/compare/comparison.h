@@ -17,7 +17,7 @@ struct MatchedFunction {
     Counts after;
 };
 
-/// By the ids of one side: the owner or the place in the new profile that stands for it and all it matches.
+/// Maps one side's ids to the owner or place in the new profile that represents all that match it.
 struct Counterparts {
     std::vector<OwnerId> owners;
     std::vector<PlaceId> places;
@@ -30,7 +30,7 @@ struct Comparison {
     std::vector<MatchedFunction> functions;  ///< Those of one name in one image are summed.
     Counterparts of_old;
     Counterparts of_new;
-    /// Each stands for all of an image that has names on one side only.
+    /// Each represents a whole image that has names on one side only.
     std::set<PlaceId> whole_images;
     std::vector<Warning> warnings;  ///< About the two together.
 
@@ -49,7 +49,8 @@ enum class InlinedCode : std::uint8_t { apart, with_calls };
 /// Fills in the counterparts and `whole_images`.
 void match_places(Comparison& comparison, InlinedCode inlined);
 
-/// Both of those steps, and then `functions`. Throws unless the profiles have samples of the same events.
+/// Calls run_both_sides() and match_places(), and fills in `functions`. Throws unless the profiles have
+/// samples of the same events.
 [[nodiscard]] Comparison compare_profiles(const QueryOptions& query, const Specification& old_specification);
 
 }  // namespace op

@@ -71,7 +71,7 @@ void judge_total(Difference& difference, std::optional<double> drift) {
     difference.smallest_change = model.smallest_change();
 }
 
-/// Cost can come from many functions that each lost too little to tell.
+/// Cost can move from many functions that each lost too little to be significant.
 void judge_net(Difference& difference, const CostPair& changed, const CostPair& rest) {
     CostChange& net = difference.net = {changed};
     if (rest.change() < 0) {
@@ -107,8 +107,8 @@ void judge_functions(Difference& difference, bool inlines) {
 
 }  // namespace
 
-void CostChange::judge(double its_noise, bool is_measured) {
-    noise = its_noise;
+void CostChange::judge(double noise_level, bool is_measured) {
+    noise = noise_level;
     if (!is_measured) {
         verdict = ChangeVerdict::unmeasured;
     } else if (std::abs(change()) > noise) {
@@ -154,8 +154,8 @@ std::string Difference::amount_text(double amount, bool with_sign) const {
     if (unit != "ns") {
         return fmt::format("{}{:.0f}", sign, amount);
     }
-    constexpr double most_in_milliseconds = 100.0 * second;
-    return std::max(total.before.amount, total.after.amount) < most_in_milliseconds
+    constexpr double max_in_milliseconds = 100.0 * second;
+    return std::max(total.before.amount, total.after.amount) < max_in_milliseconds
                ? fmt::format("{}{:.1f} ms", sign, amount / millisecond)
                : fmt::format("{}{:.3f} s", sign, amount / second);
 }
@@ -202,7 +202,7 @@ Difference find_difference(const QueryOptions& query, const Specification& old_s
         sole_event(comparison.before).kernel != sole_event(comparison.after).kernel;
     difference.user_on_one_side = sole_event(comparison.before).user != sole_event(comparison.after).user;
     difference.filters_symbols = query.filters_symbols();
-    warn_of_unlike_sides(comparison, difference.old_runs, difference.new_runs);
+    warn_if_not_comparable(comparison, difference.old_runs, difference.new_runs);
     match_places(comparison, InlinedCode::with_calls);
     sum_own_costs(difference);
     judge_total(difference, drift);

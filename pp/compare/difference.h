@@ -19,7 +19,7 @@ struct CostChange : CostPair {
     ChangeVerdict verdict = ChangeVerdict::within_noise;
 
     /// Sets the noise, and the verdict that follows from it.
-    void judge(double its_noise, bool is_measured = true);
+    void judge(double noise_level, bool is_measured = true);
 
     [[nodiscard]] bool is_significant() const {
         return verdict == ChangeVerdict::grew || verdict == ChangeVerdict::shrank;
@@ -60,13 +60,12 @@ struct Difference {
     NoiseSources sources;
 
     CostChange total;
-    CostChange
-        measured_total;  ///< The same, unless `total` is unmeasured: then the part that can be compared.
-    double smallest_change = 0;             ///< In `measured_total`, that would have been significant.
+    CostChange measured_total;   ///< `total`, or if that is unmeasured, the part of it that can be compared.
+    double smallest_change = 0;  ///< The smallest significant change in `measured_total`.
     std::vector<FunctionChange> functions;  ///< The significant first, and then by the size of the change.
-    /// Likewise, with all that each called. Empty unless both sides have stacks.
+    /// Likewise, but including each function's callees. Empty unless both sides have stacks.
     std::vector<FunctionChange> inclusive;
-    /// The functions that changed, taken together. What the others lost counts as having moved to them.
+    /// The sum of the functions that changed, minus what the others lost, which may have moved to them.
     CostChange net;
 
     [[nodiscard]] std::array<ComparedSide, 2> sides() const;
@@ -75,7 +74,7 @@ struct Difference {
     /// Whether that place can also have a verdict of its own.
     [[nodiscard]] bool is_measured(PlaceId place) const;
     [[nodiscard]] double percent_of_old_total(double amount) const;
-    /// For people: "12.5 ms", or a count of events. All have the unit that suits the totals.
+    /// Such as "12.5 ms", or a count of events. The unit is chosen to suit the totals.
     [[nodiscard]] std::string amount_text(double amount, bool with_sign = false) const;
     /// "+12.5 ms (+3.1%), within the noise of 40.0 ms"
     [[nodiscard]] std::string describe(const CostChange& change) const;

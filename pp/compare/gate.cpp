@@ -49,7 +49,7 @@ void Gate::name_functions() const {
     if (has_named) {
         return;
     }
-    // The growth is spread thinly. Of the callers that take it in, the nearest grew most for their size.
+    // No single function grew enough, so name callers. The nearest are those that grew most for their size.
     constexpr std::size_t max_callers = 3;
     std::vector<const FunctionChange*> callers;
     for (const FunctionChange& function : difference_->inclusive) {

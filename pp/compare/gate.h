@@ -16,7 +16,7 @@ public:
         return fails() && is_over_limit(change);
     }
 
-    /// Says on standard error why it fails, or what its passing does not show.
+    /// Prints why the gate fails, or what passing it does not prove.
     void explain() const;
 
 private:

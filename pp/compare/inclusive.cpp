@@ -107,8 +107,8 @@ private:
         }
     }
 
-    /// By row: whether a good part of another function's growth came by a call that this one did not make
-    /// before. That code may have been its own.
+    /// For each row: whether it makes a new call that explains much of the callee's growth. The callee may
+    /// then have been split off from it.
     std::vector<bool> find_split_functions() {
         constexpr double min_part = 0.1;
         FlatMap<CallKey, CostPair> calls;

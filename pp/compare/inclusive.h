@@ -1,4 +1,4 @@
-// Functions with all that they called, which stays the same when code is inlined into them or split off.
+// Compares functions by inclusive cost, which does not change when code is inlined into them or split off.
 #pragma once
 
 #include "pp/compare/difference.h"

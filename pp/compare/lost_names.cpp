@@ -63,8 +63,9 @@ std::map<std::string, SampledImage> sampled_images(const Profile& profile, const
 
 struct NameCoverage {
     std::uint64_t all = 0;
-    std::uint64_t unknown = 0;    ///< In no function at all.
-    std::uint64_t unmatched = 0;  ///< Those, and the ones whose made-up name the other side cannot have.
+    std::uint64_t unknown = 0;  ///< In no function at all.
+    std::uint64_t unmatched =
+        0;  ///< Those, plus samples under a made-up name that the other side cannot have.
 
     [[nodiscard]] double unmatched_share() const {
         return static_cast<double>(unmatched) / static_cast<double>(all);
@@ -93,7 +94,7 @@ NameCoverage coverage_of_names(const SampledImage& image, const SampledImage& co
 
 /// `total` is all the samples of the profile that `own` is in.
 bool lacks_names(const SampledImage& own, const SampledImage& other, bool is_identical, std::uint64_t total) {
-    constexpr std::uint64_t min_samples = 10;  // Fewer can be strays between functions.
+    constexpr std::uint64_t min_samples = 10;  // Fewer may just have hit padding between functions.
     const NameCoverage here = coverage_of_names(own, other, is_identical);
     const NameCoverage there = coverage_of_names(other, own, is_identical);
     if (here.unknown == here.all) {

@@ -8,10 +8,10 @@ namespace op {
 
 struct LostNames {
     std::string path;
-    std::string_view side;  ///< That lacks them: "old" or "new".
+    std::string_view side;  ///< The one without names: "old" or "new".
 };
 
-/// By every path that such an image has in either profile. They must be of all functions.
+/// Keyed by every path that such an image has in either profile. The profiles must have no symbol filters.
 using ImagesWithLostNames = std::map<std::string, LostNames>;
 
 [[nodiscard]] ImagesWithLostNames find_lost_names(const Profile& before, const Profile& after);

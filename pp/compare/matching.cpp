@@ -38,7 +38,7 @@ std::string_view without_clone_suffixes(std::string_view name) {
 }
 
 /// V8 writes "JS:*name /path/file.js:LINE:COLUMN", where the star is one of its marks for a tier.
-std::string lasting_script_name(std::string_view name) {
+std::string stable_script_name(std::string_view name) {
     name.remove_prefix(name.find(':') + 1);
     name.remove_prefix(std::min(name.find_first_not_of("*~^+'"), name.size()));
     const std::size_t space = name.rfind(' ');
@@ -46,7 +46,7 @@ std::string lasting_script_name(std::string_view name) {
         return fmt::format("JS:{}", name);
     }
     std::string_view file = base_name(name.substr(space + 1));
-    // Edits move a function, but one without a name has nothing else to go by.
+    // Edits change a function's line, so drop it, unless the function has no name.
     if (space != 0 && drop_number(file, ':')) {
         drop_number(file, ':');
     }
@@ -66,8 +66,8 @@ std::string without_lambda_numbers(std::string name) {
     return name;
 }
 
-/// The label of anonymous code goes on to name its process, which is another in each run.
-std::string lasting_path(const std::string& path) {
+/// The label of anonymous code ends with its pid, which differs in each run.
+std::string stable_path(const std::string& path) {
     return path.substr(0, path.find(" (tgid:"));
 }
 
@@ -98,12 +98,12 @@ SeenFiles survey(const Profile& profile) {
     for (const Owner& owner : profile.owners) {
         files[profile.texts[owner.application]].is_application = true;
     }
-    std::vector<bool> met(profile.session.images.id_limit());
+    std::vector<bool> seen(profile.session.images.id_limit());
     for (const Place& place : profile.places) {
-        if (met[number_of(place.image)]) {
+        if (seen[number_of(place.image)]) {
             continue;
         }
-        met[number_of(place.image)] = true;
+        seen[number_of(place.image)] = true;
         const Image& image = profile.session.images[place.image];
         SeenFile& file = files[image.path];
         if (std::string identity = image.build_identity(); !identity.empty()) {
@@ -125,7 +125,7 @@ void list_functions(const Profile& profile, const SeenFiles& others, SeenFiles& 
         if (is_single[number_of(place.image)] && !is_nameless(function) && !function.is_mark &&
             !function.inlined && function.name != "main" && function.name != "_start" &&
             !function.name.ends_with("@plt")) {
-            files[image.path].functions.insert(lasting_function_name(function.name, image.kind));
+            files[image.path].functions.insert(stable_function_name(function.name, image.kind));
         }
     }
 }
@@ -137,7 +137,7 @@ public:
         : keys_(&keys) {
         for (std::size_t side = 0; side < 2; ++side) {
             for (const auto& [path, file] : sides.at(side)) {
-                keys[path] = lasting_path(path);
+                keys[path] = stable_path(path);
                 if (path.starts_with('/') && !sides.at(1 - side).contains(path)) {
                     single_.at(side).emplace(path, file);
                 }
@@ -145,7 +145,8 @@ public:
         }
     }
 
-    /// All those with one mark are taken as one, if both sides have some. An empty mark says nothing.
+    /// Pairs all files for which `mark_of` gives the same text, if both sides have some. An empty text never
+    /// pairs.
     void pair_by(const std::function<std::string(const std::string&, const SeenFile&)>& mark_of) {
         std::map<std::string, std::array<std::vector<std::string>, 2>> groups;
         for (std::size_t side = 0; side < 2; ++side) {
@@ -160,7 +161,7 @@ public:
         }
     }
 
-    /// Where over half of the functions that were met in one are in the other. The closest pairs go first.
+    /// Pairs files if over half of the functions seen in one are in the other. The closest pairs go first.
     void pair_by_functions() {
         std::multimap<std::size_t, std::array<std::string, 2>, std::greater<>> candidates;
         for (const auto& [old_path, old_file] : single_[0]) {
@@ -194,7 +195,7 @@ private:
     std::array<SeenFiles, 2> single_;
 };
 
-/// The rows of one image in one profile, by their lasting names.
+/// The rows of one image in one profile, by their stable names.
 struct ImageRows {
     std::set<std::string> names;
     std::multimap<std::string, std::string> by_any_name;
@@ -213,7 +214,7 @@ std::set<std::string> images_with_shared_code(const std::array<const Profile*, 2
     return keys;
 }
 
-/// Of the images with those `keys`.
+/// Only for the images with those `keys`.
 std::map<std::string, ImageRows> list_rows(const Profile& profile, const ImageMatcher& images,
                                            const std::set<std::string>& keys) {
     std::map<std::string, ImageRows> all;
@@ -225,18 +226,17 @@ std::map<std::string, ImageRows> list_rows(const Profile& profile, const ImageMa
             continue;
         }
         ImageRows& rows = all[images.key(image.path)];
-        const std::string name = lasting_function_name(function.name, image.kind);
+        const std::string name = stable_function_name(function.name, image.kind);
         rows.names.insert(name);
         rows.by_any_name.emplace(name, name);
         for (const std::string& alias : function.aliases) {
-            rows.by_any_name.emplace(lasting_function_name(alias, image.kind), name);
+            rows.by_any_name.emplace(stable_function_name(alias, image.kind), name);
         }
     }
     return all;
 }
 
-/// For each row of `own` that `other` has no row of the same name for: those that have a name in common with
-/// it.
+/// For each row of `own` that has no namesake in `other`: the rows there that share an alias with it.
 std::map<std::string, std::set<std::string>> find_partners(const ImageRows& own, const ImageRows& other) {
     std::map<std::string, std::set<std::string>> partners;
     for (const auto& [name, row] : own.by_any_name) {
@@ -246,7 +246,7 @@ std::map<std::string, std::set<std::string>> find_partners(const ImageRows& own,
             }
         }
     }
-    // A lost twin can be listed in several rows. Those that have a counterpart already are the last resort.
+    // An alias can be listed in several rows. Prefer the rows that have no counterpart yet.
     const auto is_paired = [&](const std::string& row) { return own.names.contains(row); };
     for (auto& [row, rows] : partners) {
         if (!std::ranges::all_of(rows, is_paired)) {
@@ -258,11 +258,11 @@ std::map<std::string, std::set<std::string>> find_partners(const ImageRows& own,
 
 }  // namespace
 
-std::string lasting_function_name(std::string name, ImageKind kind) {
+std::string stable_function_name(std::string name, ImageKind kind) {
     if (kind == ImageKind::anonymous) {
         for (const std::string_view prefix : {"JS:", "LazyCompile:", "Function:"}) {
             if (name.starts_with(prefix)) {
-                return lasting_script_name(name);
+                return stable_script_name(name);
             }
         }
         return without_lambda_numbers(std::move(name));

@@ -1,4 +1,4 @@
-// What stays the same of a file or a function from one build, or one run, to the next.
+// Recognises a file or a function from one build, or one run, in the next.
 #pragma once
 
 #include "pp/profile/profile.h"
@@ -8,9 +8,9 @@
 
 namespace op {
 
-/// Without what a compiler or a runtime adds to a name, such as ".isra.0" or a JIT's tier. It may be
-/// mangled or not.
-[[nodiscard]] std::string lasting_function_name(std::string name, ImageKind kind);
+/// Strips what a compiler or runtime adds to a name, such as ".isra.0" or a JIT's tier. `name` may be
+/// mangled.
+[[nodiscard]] std::string stable_function_name(std::string name, ImageKind kind);
 
 /// Whether the code has no name, or only one that was made from its address.
 [[nodiscard]] bool is_nameless(const Function& function);
@@ -32,14 +32,12 @@ private:
     std::set<std::string> rebuilt_;
 };
 
-/// Decides which functions of two profiles are the same though their rows go by different names, because
-/// they share code with others, on one side or both.
+/// Groups functions of two profiles whose rows have different names only because they share code with others.
 class SharedNames {
 public:
     SharedNames(const Profile& before, const Profile& after, const ImageMatcher& images);
 
-    /// The lasting names of all the rows that are one with the row of that name, or null if there are no
-    /// others.
+    /// The stable names of all rows in the same group as `name`. Null if it is alone.
     [[nodiscard]] const std::set<std::string>* group_of(const std::string& image_key,
                                                         const std::string& name) const;
 

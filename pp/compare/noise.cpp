@@ -12,14 +12,14 @@
 namespace op {
 namespace {
 
-/// Page faults, caches and the layout of memory move cost between functions whatever their size. That is
-/// allowed for as this part of the drift of the whole profile.
-constexpr double wandering_part = 0.1;
+/// Page faults, caches and memory layout move cost between functions, whatever their size. Each function is
+/// allowed this fraction of the whole profile's drift for that.
+constexpr double layout_noise_fraction = 0.1;
 
 /// Short runs vary more for their length: any run varies as if it had this much more work.
 constexpr double fixed_run_time = 300.0 * millisecond;
 
-/// The amount for which equal samples would have the variance that these have.
+/// The weight per sample that would give the same variance if all samples were equal.
 double effective_step(const Cost& cost) {
     return cost.amount > 0 ? cost.squares / cost.amount : 0;
 }
@@ -62,7 +62,7 @@ double squared_deviations(const std::vector<double>& runs) {
     return sum;
 }
 
-/// Of the change in the mean. The sides' variances are pooled, so one side may have a single run.
+/// The standard error of the change in the mean. The variances are pooled, so one side may have a single run.
 double standard_error(const CostPair& costs, const NoiseSources& sources) {
     const auto old_runs = static_cast<double>(sources.old_runs);
     const auto new_runs = static_cast<double>(sources.new_runs);
@@ -98,7 +98,7 @@ double NoiseModel::binomial_noise(const CostPair& costs, double drift) const {
     const bool grew = costs.change() >= 0;
     const auto larger = grew ? &CostPair::after : &CostPair::before;
     const auto smaller = grew ? &CostPair::before : &CostPair::after;
-    // A few samples say little about their own weights, and none say nothing.
+    // A function's few samples say little about their weights, so use the total's too.
     const double large_step = std::max(effective_step(costs.*larger), effective_step(total.*larger));
     const double small_step = std::max(effective_step(costs.*smaller), effective_step(total.*smaller));
     if (large_step == 0 || small_step == 0) {
@@ -109,7 +109,7 @@ double NoiseModel::binomial_noise(const CostPair& costs, double drift) const {
     const double chance = ratio * small_step / (ratio * small_step + large_step);
     const double count = largest_likely_count(trials, chance, level_);
     const double by_chance = count * large_step - (trials - count) * small_step;
-    // Where no count is unlikely, rounding must not make this one seem so.
+    // If no count is unlikely, rounding must not make this one significant.
     return std::max(by_chance, count == trials ? std::abs(costs.change()) : 0);
 }
 
@@ -117,7 +117,7 @@ double NoiseModel::assumed_noise(const CostPair& costs, bool is_total, double dr
     const CostPair& total = sources_->total;
     if (!is_total) {
         return binomial_noise(costs, drift) +
-               wandering_part * drift * std::max(total.before.amount, total.after.amount);
+               layout_noise_fraction * drift * std::max(total.before.amount, total.after.amount);
     }
     const std::optional<ChargedTime>& charged = sources_->charged;
     if (!charged) {
@@ -141,10 +141,10 @@ double NoiseModel::noise_of(const CostPair& costs, bool is_total) const {
     const double error = standard_error(costs, *sources_);
     const double measured =
         std::min(t_quantile_ * error, normal_quantile_ * error + assumed_noise(costs, is_total, usual_drift));
-    // What wanders can stay put for a whole series of runs.
-    const double wandering =
-        sources_->drift ? 0 : wandering_part * usual_drift * sources_->total.before.amount;
-    return std::max({measured, assumed, wandering});
+    // An effect of memory layout can persist through a whole series of runs.
+    const double layout_noise =
+        sources_->drift ? 0 : layout_noise_fraction * usual_drift * sources_->total.before.amount;
+    return std::max({measured, assumed, layout_noise});
 }
 
 double NoiseModel::smallest_change() const {

@@ -12,7 +12,7 @@
 
 namespace op {
 
-/// The chance that sampling alone gets any of the changes that are judged together flagged is at most this.
+/// An upper bound on the chance that sampling noise alone flags any of the changes that are tested together.
 inline constexpr double false_alarm_chance = 0.001;
 
 /// What a shared machine is assumed to add, as a share of a cost.
@@ -25,7 +25,7 @@ struct Cost {
     double squares = 0;         ///< The sum of the squares of what each sample adds to `amount`.
     std::vector<double> runs;   ///< Each run's amount, if there are several. Empty without samples.
 
-    /// Adds that part of `other`.
+    /// Adds the fraction `part` of `other`.
     void add(const Cost& other, double part = 1);
 };
 
@@ -41,7 +41,7 @@ struct CostPair {
     }
 };
 
-/// What the CPU time that the kernel charged, which is exact, says of the total.
+/// What the kernel's exact CPU time says about the total.
 struct ChargedTime {
     double error = 0;           ///< How far the change in all samples is from the change in that time.
     double old_unselected = 0;  ///< The samples that are not in the total.
@@ -53,7 +53,8 @@ struct NoiseSources {
     std::optional<double> drift;  ///< If the user gave one.
     std::size_t old_runs = 1;
     std::size_t new_runs = 1;
-    double kept_ratio = 1;  ///< New over old, of the share of samples that were not lost.
+    double kept_ratio =
+        1;  ///< The fraction of samples that were not lost: the new side's divided by the old one's.
     std::optional<ChargedTime> charged;
 
     [[nodiscard]] bool has_repeats() const { return old_runs + new_runs > 2; }

@@ -23,12 +23,12 @@ std::vector<bool> find_successes(const Session& session) {
     for (const StoredRecording& recording : session.recordings) {
         successes.push_back(recording.state == RecordingState::finished);
     }
-    std::vector<bool> met(successes.size());
+    std::vector<bool> seen(successes.size());
     for (const Task& task : session.tasks) {
-        if (!met[task.recording] && task.exit && task.exit->wait_status.value_or(0) != 0) {
+        if (!seen[task.recording] && task.exit && task.exit->wait_status.value_or(0) != 0) {
             successes[task.recording] = false;
         }
-        met[task.recording] = true;
+        seen[task.recording] = true;
     }
     return successes;
 }

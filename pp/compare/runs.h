@@ -20,12 +20,12 @@ public:
     [[nodiscard]] std::size_t recordings_per_run() const { return recordings_ / count_; }
     [[nodiscard]] bool includes(std::size_t recording) const { return positions_.at(recording).has_value(); }
 
-    /// What that weight adds to the mean run.
+    /// What `weight` adds to the mean run.
     [[nodiscard]] double amount_of(std::uint64_t weight, std::size_t recording) const;
     void add(Cost& cost, const Count& count, const Owner& owner) const;
 
 private:
-    std::vector<double> scales_;  ///< By recording: what a weight of 1 amounts to.
+    std::vector<double> scales_;  ///< By recording: the amount per unit of weight.
     std::size_t count_ = 1;
     std::size_t failed_ = 0;
     std::size_t recordings_ = 0;

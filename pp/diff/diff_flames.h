@@ -8,8 +8,8 @@
 
 namespace op {
 
-/// Each stack is as wide as it was at its costliest, so code that vanished has a box too. The profiles must
-/// have been asked for stacks.
+/// Each stack is as wide as on its costlier side, so code that vanished has a box too. The query must have
+/// asked for stacks.
 void write_diff_flames(const Difference& difference, const DiffOptions& diff, const ReportOptions& options,
                        Output& output);
 

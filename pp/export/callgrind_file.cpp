@@ -26,7 +26,7 @@ struct CostKey {
 
 struct CallgrindCost {
     Counts counts;
-    std::uint64_t calls = 0;  ///< The samples that saw it.
+    std::uint64_t calls = 0;  ///< The samples with this call in their stack.
 };
 
 struct CallgrindFunction {
@@ -34,10 +34,10 @@ struct CallgrindFunction {
     TextId object{};
     Line entry;
     std::uint64_t address = 0;
-    std::size_t last_stack = 0;  ///< The number of the last stack that it was met in.
+    std::size_t last_stack = 0;  ///< The number of the last stack that contained it.
 };
 
-/// Spells a name out once, as "(1) name", and is "(1)" from then on.
+/// Callgrind's name compression: "(1) name" the first time, and "(1)" from then on.
 class NameCompression {
 public:
     std::string operator()(const std::string& name) {
@@ -67,7 +67,7 @@ public:
         for (const StackEntry& stack : profile_->stacks) {
             add_stack(stack);
         }
-        tell_namesakes_apart();
+        make_names_unique();
         write_header();
         std::vector<const std::pair<CostKey, CallgrindCost>*> lines;
         for (const auto& line : costs_) {
@@ -154,7 +154,7 @@ private:
     }
 
     /// callgrind_annotate knows a function by its file and name alone.
-    void tell_namesakes_apart() {
+    void make_names_unique() {
         std::map<std::pair<TextId, std::string>, std::size_t> uses;
         for (const CallgrindFunction& function : functions_) {
             ++uses[{function.entry.file, function.name}];
@@ -207,10 +207,10 @@ private:
                                        callee.address, callee.entry.number));
         }
         const Frame& frame = profile_->frames[key.frame];
-        // Units can reach one header by different paths.
-        const bool in_its_file =
+        // Compile units can reach one header by different paths.
+        const bool in_same_file =
             base_name(profile_->texts[frame.line.file]) == base_name(profile_->texts[caller.entry.file]);
-        output_->write_line(fmt::format("{:#x} {}{}", frame.address, in_its_file ? frame.line.number : 0,
+        output_->write_line(fmt::format("{:#x} {}{}", frame.address, in_same_file ? frame.line.number : 0,
                                         numbers(cost.counts)));
     }
 

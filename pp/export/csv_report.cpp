@@ -35,7 +35,7 @@ std::string csv_field(std::string_view bytes) {
     return quoted + "\"";
 }
 
-bool is_own_field(std::string_view text) {
+bool needs_no_escaping(std::string_view text) {
     return text.empty() || (is_plain<',', ';', '"'>(text) &&
                             std::string_view(" =+-@'").find(text.front()) == std::string_view::npos);
 }
@@ -55,7 +55,7 @@ public:
           output_(&output),
           texts_(&texts),
           totals_(profile.column_wholes()),
-          as_asked_(profile, options.order) {}
+          row_order_(profile, options.order) {}
 
     void write(View view) {
         switch (view) {
@@ -97,7 +97,7 @@ private:
     void add(std::string_view title, std::string_view text) {
         const std::string_view cell = in_titles_ ? title : text;
         output_->write(std::exchange(has_cells_, true) ? "," : "");
-        is_own_field(cell) ? output_->write(cell) : output_->write(csv_field(cell));
+        needs_no_escaping(cell) ? output_->write(cell) : output_->write(csv_field(cell));
     }
     void add(std::string_view title, std::uint64_t number) { add(title, std::to_string(number)); }
     void add(std::string_view title, const std::optional<std::uint32_t>& number) {
@@ -160,7 +160,7 @@ private:
         }
     }
 
-    /// A row for each of the innermost rows of the text. The threshold goes by the outer ones, as there.
+    /// One row for each innermost row of the text report. As there, the threshold applies to the outer rows.
     void write_table() {
         write_titles([&] { add_table_cells({}, {}); });
         const auto unit =
@@ -224,7 +224,7 @@ private:
             callee.callers.push_back({caller.owner, caller.place, arc.counts});
             caller.callees.push_back({callee.owner, callee.place, arc.counts});
         }
-        std::ranges::sort(blocks, std::cref(as_asked_));
+        std::ranges::sort(blocks, std::cref(row_order_));
 
         const auto fill = [&](const Row& function, std::string_view relation, const Counts& counts,
                               PlaceId other) {
@@ -253,7 +253,7 @@ private:
         }
     }
 
-    /// Where a row hangs in a tree whose rows are numbered from 1.
+    /// A row's position in a tree whose rows are numbered from 1.
     struct Position {
         std::uint32_t node = 0;
         std::uint64_t parent = 0;
@@ -300,7 +300,7 @@ private:
                     children.push_back(id);
                 }
             }
-            std::ranges::sort(children, std::cref(as_asked_), [&](std::uint32_t id) {
+            std::ranges::sort(children, std::cref(row_order_), [&](std::uint32_t id) {
                 return Row{tree[id].owner, tree[id].place, {tree[id].total}};
             });
             return children;
@@ -337,9 +337,9 @@ private:
             add("tid", task != nullptr ? tid_label(profile_->session, task->id) : "");
             add("comm", task != nullptr ? member.name : "[unknown]");
             add("kind", task != nullptr ? task_kind_name(task->kind) : "");
-            add("exited", member.fate.exited ? "true" : "false");
-            add("exit_status", member.fate.exit_status);
-            add("signal", member.fate.signal);
+            add("exited", member.exit_state.exited ? "true" : "false");
+            add("exit_status", member.exit_state.exit_status);
+            add("signal", member.exit_state.signal);
             if (options_->command_lines) {
                 add("cmdline", member.command_line);
             }
@@ -351,7 +351,7 @@ private:
     Output* output_;
     const CsvTexts* texts_;
     Counts totals_;
-    RowComparison as_asked_;
+    RowComparison row_order_;
     bool has_cells_ = false;  ///< In this row.
     bool in_titles_ = false;
 };

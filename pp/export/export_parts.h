@@ -8,13 +8,13 @@ namespace op {
 /// The programs, cgroups or hosts that were recorded.
 [[nodiscard]] std::string profile_title(const Session& session);
 
-/// How it was recorded, and its warnings, which would otherwise stay behind when the file is passed on.
+/// How it was recorded, and its warnings, so that they travel with the file.
 [[nodiscard]] std::vector<std::string> profile_remarks(const Profile& profile);
 
 /// Such as "cpu-clock", with its unit mask if it has one. No two of a profile's events have the same.
 [[nodiscard]] std::string event_label(const Profile& profile, const Column& column);
 
-/// A function's name. Viewers sum by name, so code without one has its image's too.
+/// A function's name. Viewers sum by name, so nameless code is labelled with its image.
 [[nodiscard]] std::string exported_name(const Profile& profile, PlaceId id);
 
 /// Empty texts unless --cmdline was given.
@@ -22,7 +22,7 @@ class ExportedCommandLines {
 public:
     ExportedCommandLines(const Profile& profile, const ReportOptions& options);
 
-    /// That of its process, which it may know by a task alone.
+    /// The command line of the owner's process. The owner may have only a task.
     [[nodiscard]] const std::string& of(const Owner& owner) const;
 
 private:

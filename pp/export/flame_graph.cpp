@@ -54,7 +54,7 @@ public:
         for (std::size_t id = 1; id < graph.boxes.size(); ++id) {
             children_[graph.boxes[id].parent].push_back(&graph.boxes[id]);
         }
-        rests_.reserve(graph.boxes.size());  // They are pointed to.
+        rests_.reserve(graph.boxes.size());  // `placed_` points into it.
         placed_.push_back({graph.boxes.data()});
         for (std::size_t next = 0; next < placed_.size();) {  // It grows meanwhile.
             if (const PlacedBox parent = placed_[next++]; !parent.is_rest) {
@@ -73,12 +73,12 @@ private:
         std::ranges::stable_sort(children, [](const FlameBox* one, const FlameBox* other) {
             return std::tie(other->weight, one->name) < std::tie(one->weight, other->name);
         });
-        const double least = std::max(graph_->threshold, narrowest_flame_box * graph_->root_share);
+        const double min_value = std::max(graph_->threshold, narrowest_flame_box * graph_->root_share);
         double start = parent.start;
         double rest = 0;
         std::size_t hidden = 0;
         for (const FlameBox* child : children) {
-            if (100 * child->weight / whole_ * graph_->root_share >= least) {
+            if (100 * child->weight / whole_ * graph_->root_share >= min_value) {
                 placed_.push_back({child, start, parent.depth + 1});
                 start += child->weight;
             } else {
@@ -86,10 +86,10 @@ private:
                 ++hidden;
             }
         }
-        // A mere gap would pass for the parent's own cost.
+        // A gap would look like the parent's own cost.
         if (100 * share(rest) >= narrowest_flame_box) {
             rests_.push_back(
-                {.name = fmt::format("{} below {:.4g}%", hidden, least),
+                {.name = fmt::format("{} below {:.4g}%", hidden, min_value),
                  .weight = rest,
                  .colour = "#e3e6eb",
                  .tooltip = {fmt::format("{:.2f}% together", 100 * share(rest) * graph_->root_share)}});

@@ -31,7 +31,7 @@ struct FlameGraph {
     std::vector<LegendEntry> legend;
     std::vector<FlameBox> boxes;  ///< The first is the root, which has the whole width.
     double threshold = 0;         ///< In percent. Smaller siblings share one grey box.
-    double root_share = 1;        ///< How much the root is of what percentages are of.
+    double root_share = 1;        ///< The root's fraction of the total that percentages refer to.
 };
 
 /// "#rrggbb", from degrees and two percentages. Boxes have dark text, so they need a lightness of 60 or more.

@@ -21,11 +21,11 @@ struct HistogramRun {
 
 /// Leaves out long stretches without samples, so that a large program does not make a large file.
 std::vector<HistogramRun> runs_of(const GmonProfile& profile) {
-    constexpr std::uint64_t longest_gap = 2048;
+    constexpr std::uint64_t max_gap = 2048;
     std::vector<HistogramRun> runs;
     for (const auto& [address, samples] : profile.samples) {
         const std::uint64_t bin = address.value / gmon_bin_size;
-        if (runs.empty() || bin > runs.back().first_bin + runs.back().counts.size() + longest_gap) {
+        if (runs.empty() || bin > runs.back().first_bin + runs.back().counts.size() + max_gap) {
             runs.push_back({bin});
         }
         runs.back().counts.resize(bin - runs.back().first_bin + 1);

@@ -14,7 +14,7 @@ struct GmonProfile {
     std::map<std::pair<ElfAddress, ElfAddress>, std::uint64_t> arcs;  ///< By caller and callee.
 };
 
-/// gprof tells addresses apart no more finely than this.
+/// gprof's finest resolution of addresses.
 inline constexpr std::uint64_t gmon_bin_size = 2;
 
 /// The unit is "samples", at a rate of 1. `profile` has at least one sample.

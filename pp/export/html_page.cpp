@@ -37,17 +37,17 @@ std::vector<std::string> describe_recordings(const Profile& profile) {
 }
 
 std::string remark_on(const FamilyMember& member, bool with_command_line) {
-    const Fate& fate = member.fate;
-    if (!fate.is_known) {
+    const ExitState& exit_state = member.exit_state;
+    if (!exit_state.is_known) {
         return {};
     }
-    std::string remark = fate.exited ? "exited" : "still running at the end";
-    if (fate.signal) {
-        remark = fmt::format("killed by signal {}", *fate.signal);
-    } else if (fate.exit_status) {
-        remark += fmt::format(" with status {}", *fate.exit_status);
+    std::string remark = exit_state.exited ? "exited" : "still running at the end";
+    if (exit_state.signal) {
+        remark = fmt::format("killed by signal {}", *exit_state.signal);
+    } else if (exit_state.exit_status) {
+        remark += fmt::format(" with status {}", *exit_state.exit_status);
     }
-    remark += fate.detached ? "; not sampled after its exec" : "";
+    remark += exit_state.detached ? "; not sampled after its exec" : "";
     return with_command_line && !member.command_line.empty() ? remark + ": " + member.command_line : remark;
 }
 
@@ -125,7 +125,7 @@ private:
         }
         json_.array("images", [&] {
             for (std::uint32_t id = 0; id < used.size(); ++id) {
-                // What the selection left out is none of a reader's business.
+                // Do not reveal the paths of images that the selection left out.
                 const std::uint32_t shown = used[id] ? id : 0;
                 json_.object([&] {
                     json_.member("path", printable(session.images[ImageId{shown}].path));
@@ -175,7 +175,7 @@ private:
         });
     }
 
-    /// Those that the query chose, and their ancestors.
+    /// The tasks that the query chose, and their ancestors.
     void write_tasks() {
         const auto& all = profile_->session.tasks;
         const std::vector<bool> kept = with_ancestors(profile_->session, profile_->chosen_tasks);

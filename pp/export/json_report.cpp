@@ -52,7 +52,7 @@ std::optional<Nanoseconds> charged_time(const Session& session) {
     return sum;
 }
 
-/// Without the content's hash, one made from all else that tells this image from others.
+/// The content's hash, or else a hash of everything else that identifies the image.
 std::string image_identity(const Image& image) {
     if (image.content && !image.content->hash.empty()) {
         return image.content->hash;
@@ -361,11 +361,11 @@ void write_tasks(JsonWriter& json, const Profile& profile, bool with_command_lin
             json.member("subtree_weight", subtrees[number_of(task.id)].weight);
             const std::string command_line = with_command_lines ? command_line_of(task) : "";
             json.member("cmdline", null_unless(!command_line.empty(), command_line));
-            const Fate fate = fate_of(task);
-            json.member("exited", fate.exited);
-            json.member("exit_status", fate.exit_status);
-            json.member("signal", fate.signal);
-            json.member("detached", fate.detached);
+            const ExitState exit_state = exit_state_of(task);
+            json.member("exited", exit_state.exited);
+            json.member("exit_status", exit_state.exit_status);
+            json.member("signal", exit_state.signal);
+            json.member("detached", exit_state.detached);
             json.member("inferred", task.inferred || (task.exit && task.exit->inferred));
             json.member("kernel_thread", task.kernel_thread);
             json.member("clone_flags", task.clone_flags);

@@ -15,9 +15,9 @@ namespace {
 
 constexpr std::uint32_t lines_before = 2;
 constexpr std::uint32_t lines_after = 8;
-constexpr std::uint32_t longest_gap = 200;  ///< Between two lines of a function that have samples.
-constexpr std::size_t longest_line = 1000;
-constexpr std::size_t most_bytes = std::size_t{16} << 20U;
+constexpr std::uint32_t max_gap = 200;  ///< Between two lines of a function that have samples.
+constexpr std::size_t max_line_length = 1000;
+constexpr std::size_t max_bytes = std::size_t{16} << 20U;
 
 using LinesByFunction = std::map<FunctionId, std::set<std::uint32_t>>;
 
@@ -50,14 +50,14 @@ std::map<std::uint32_t, std::string> take_lines(std::string_view text, const Lin
     for (const auto& [function, numbers] : needed) {
         std::size_t next = 0;
         for (const std::size_t number : numbers) {
-            if (next == 0 || number > next + longest_gap) {
+            if (next == 0 || number > next + max_gap) {
                 next = number > lines_before ? number - lines_before : 1;
             }
             for (; next <= std::min(number + lines_after, all.size()); ++next) {
                 const std::string_view line = all[next - 1];
                 taken[static_cast<std::uint32_t>(next)] =
-                    harmless_source(line.substr(0, longest_line), true) +
-                    (line.size() > longest_line ? "..." : "");
+                    harmless_source(line.substr(0, max_line_length), true) +
+                    (line.size() > max_line_length ? "..." : "");
             }
         }
     }
@@ -73,14 +73,14 @@ std::vector<PageSource> page_sources_of(const Profile& profile, const PageStacks
     std::vector<std::string> refusals;
     for (const auto& [file, needs] : needs_of(page)) {
         PageSource& source = sources.emplace_back(PageSource{file});
-        if (search == nullptr || bytes > most_bytes) {
+        if (search == nullptr || bytes > max_bytes) {
             source.problem = search != nullptr
                                  ? "The page holds only so much source, hottest first. Use opannotate."
                                  : "This page was made with --no-source.";
             continue;
         }
         const FoundSource found = find_source(profile.texts[file], *search);
-        // Image by image, or one could choose lines of a file that only another may read.
+        // Check each image separately, so that one cannot expose lines of a file that only another may read.
         for (const auto& [image, lines] : needs.lines) {
             const SourceContent content = read_source(found, {source_use(profile, image, file)});
             source.problem = source.problem.empty() ? content.problem : source.problem;

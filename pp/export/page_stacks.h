@@ -8,8 +8,8 @@ namespace op {
 /// The numbers are those of `Role` in page/profile.js.
 enum class PageRole : std::uint8_t { code, inlined, mark, heading };
 
-/// Where code lies, which gives it its colour: "program", "library", "kernel", "generated" or "unknown".
-/// By image id.
+/// By image id: the kind of code, which decides its colour. One of "program", "library", "kernel",
+/// "generated" and "unknown".
 [[nodiscard]] std::vector<std::string_view> code_kinds_of(const Session& session);
 
 struct PageFunction {
@@ -38,7 +38,7 @@ struct PageStackKey {
     friend bool operator==(const PageStackKey&, const PageStackKey&) = default;
 };
 
-/// Its ids are its own, except those of images, tasks and texts.
+/// It has its own ids, except for images, tasks and texts.
 struct PageStacks {
     IdTable<FunctionId, PageFunction> functions;
     IdTable<FrameId, PageFrame> frames;

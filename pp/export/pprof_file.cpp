@@ -269,7 +269,8 @@ private:
         return location_count_;
     }
 
-    /// A line has no file but its function's, so code from another file needs another function of that name.
+    /// pprof takes a line's file from its function, so code from another file needs a second function of that
+    /// name.
     std::uint64_t function_id(const Frame& frame) {
         const Line& entry = function_of(frame).entry;
         const TextId file = frame.line.file == TextId::none ? entry.file : frame.line.file;
@@ -281,7 +282,7 @@ private:
         return id;
     }
 
-    /// It has no system name, or pprof would demangle and shorten the name anew.
+    /// It gets no system name, or pprof would demangle and shorten the name again.
     std::uint64_t add_function(const std::string& name, const Line& entry) {
         add_numbers<FunctionField>(file_, ProfileField::function,
                                    {{FunctionField::id, ++function_count_},
@@ -297,7 +298,7 @@ private:
         return number_of(image) + 1;
     }
 
-    /// pprof takes the first for the program, so applications come first, and the costliest of them.
+    /// pprof takes the first mapping for the main program, so the costliest application comes first.
     void write_mappings() {
         std::map<TextId, std::uint64_t> costs;
         for (const Entry& entry : profile_->entries) {

@@ -6,8 +6,7 @@
 
 namespace op {
 
-/// The profile must have stacks with lines, and events for columns. What its owners tell apart becomes
-/// labels.
+/// The profile must have stacks with lines, and events for columns. The fields of its owners become labels.
 void write_pprof_file(const Profile& profile, const ReportOptions& options, Output& output);
 
 }  // namespace op

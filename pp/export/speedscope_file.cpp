@@ -51,7 +51,7 @@ private:
 
     struct Root {
         std::uint32_t node = 0;
-        std::vector<std::size_t> frames;  ///< Those above its functions.
+        std::vector<std::size_t> frames;  ///< The headings above its functions.
     };
 
     struct Group {
@@ -69,8 +69,7 @@ private:
             std::vector<std::string> names =
                 stack_heading(*profile_, query_->group_by, heading.owner, heading.comm);
             Root root{id};
-            if (!query_->group_by
-                     .process) {  // The last is the thread's name, which is no part of the group's.
+            if (!query_->group_by.process) {  // The last is the thread's name, not the group's.
                 if (!query_->merge.applications) {
                     root.frames.push_back(heading_frame(names.back()));
                 }

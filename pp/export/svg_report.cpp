@@ -145,7 +145,7 @@ private:
         nodes_[node].own_samples += count.samples;
     }
 
-    /// Of what cannot be seen, only the outermost boxes are needed, and only their weights.
+    /// Of the boxes that are too narrow to draw, only the outermost are needed, and only their weights.
     void add_boxes(FlameGraph& graph) {
         const Count& whole = nodes_.front().total;
         const auto is_seen = [&](const Node& node) {
@@ -195,8 +195,8 @@ private:
     }
 
     static void add_commands(const std::set<std::string_view>& commands, std::vector<std::string>& lines) {
-        constexpr std::size_t most = 10;
-        const std::size_t shown = std::min(most, commands.size());
+        constexpr std::size_t max_value = 10;
+        const std::size_t shown = std::min(max_value, commands.size());
         std::transform(commands.begin(), std::next(commands.begin(), static_cast<std::ptrdiff_t>(shown)),
                        std::back_inserter(lines),
                        [](std::string_view command) { return fmt::format("$ {}", command); });

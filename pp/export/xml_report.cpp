@@ -178,7 +178,7 @@ public:
 private:
     struct ListedSymbol {
         FunctionId function{};
-        std::vector<std::pair<PlaceId, const ClassCounts*>> details;  ///< Of all its uses, one after another.
+        std::vector<std::pair<PlaceId, const ClassCounts*>> details;  ///< For each use of the symbol in turn.
     };
 
     template <class Parts>
@@ -224,7 +224,7 @@ private:
         add("excludedependent", query.exclude_dependent ? "true" : "");
         add("excludesymbols", join(query.excluded_symbols, ","));
         add("includesymbols", join(query.included_symbols, ","));
-        add("imagepath", join(query.image_search.folders, ","));
+        add("imagepath", join(query.image_search.directories, ","));
         add("merge", join(query.merge.words, ","));
         return attributes;
     }

@@ -6,7 +6,7 @@
 
 namespace op {
 
-/// The query must have asked for nested classes.
+/// The query must have Separated::in_owners.
 void write_xml_report(const Profile& profile, const ReportOptions& options, View view, Output& output);
 
 }  // namespace op

@@ -30,7 +30,7 @@ Output Output::open(const std::string& path, Readers readers) {
         const int reason = errno;
         return os_error("cannot write " + path, reason);
     };
-    // A file that cannot be made private keeps what it has.
+    // Truncate later, so that a file that cannot be made private keeps its content.
     UniqueFd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (is_private ? 0 : O_TRUNC),
                          is_private ? S_IRUSR | S_IWUSR : DEFFILEMODE)};
     if (!file) {
@@ -52,7 +52,7 @@ void Output::make_private() const {
         return fstat(fd(), &status) == 0 && S_ISREG(status.st_mode) &&
                (status.st_mode & (S_IRWXG | S_IRWXO)) != 0;
     };
-    // Some file systems take a mode and do not keep it.
+    // Some file systems accept a mode and then ignore it.
     if (is_open_to_others() && (fchmod(fd(), S_IRUSR | S_IWUSR) != 0 || is_open_to_others())) {
         throw Error(name_ + " would hold command lines, and cannot be made private",
                     "Write to a new file, on a file system that has modes, or through a pipe.");

@@ -20,7 +20,7 @@ public:
     /// Creates or empties the file. An empty path, or "-", is standard output, which may be a file too.
     static Output open(const std::string& path, Readers readers = Readers::by_umask);
 
-    /// Holds all that is written, for unflushed() to give.
+    /// Keeps everything that is written. Get it from unflushed().
     static Output in_memory();
 
     void write(std::string_view text) {
@@ -32,7 +32,7 @@ public:
         used_ += text.size();
     }
     void write_line(std::string_view text);
-    /// Without this, the end of the text is lost.
+    /// The destructor does not flush.
     void flush();
 
     [[nodiscard]] std::string_view unflushed() const { return {buffer_.data(), used_}; }

@@ -1,7 +1,6 @@
-// Whose files an image's debug data was read from.
+// Who owns the files that an image's debug data was read from.
 //
-// It is taken from the descriptors that were read, since by the time a source is opened their paths may lead
-// to other files.
+// It comes from the open fds, since by the time a source file is opened their paths may lead to other files.
 #pragma once
 
 #include "libop/base/file_owner.h"

@@ -21,47 +21,47 @@ std::string quoted(std::string_view word) {
     return text + "'";
 }
 
-/// Of a process's threads, the last to end has the status that its parent is told.
+/// The last of a process's threads to exit has the status that its parent sees.
 class ProcessEnd {
 public:
     void add(const Task& task) {
-        const Fate fate = fate_of(task);
-        all_exited_ &= fate.exited;
-        detached_ |= fate.detached;
+        const ExitState exit_state = exit_state_of(task);
+        all_exited_ &= exit_state.exited;
+        detached_ |= exit_state.detached;
         if (task.exit && task.exit->wait_status && task.exit->time >= time_) {
             time_ = task.exit->time;
-            last_ = fate;
+            last_ = exit_state;
         }
     }
 
-    [[nodiscard]] Fate fate() const {
-        Fate fate = all_exited_ ? last_ : Fate{};
-        fate.exited = all_exited_;
-        fate.detached = detached_;
-        return fate;
+    [[nodiscard]] ExitState exit_state() const {
+        ExitState exit_state = all_exited_ ? last_ : ExitState{};
+        exit_state.exited = all_exited_;
+        exit_state.detached = detached_;
+        return exit_state;
     }
 
 private:
     bool all_exited_ = true;
     bool detached_ = false;
     Nanoseconds time_ = 0;
-    Fate last_;
+    ExitState last_;
 };
 
 }  // namespace
 
-Fate fate_of(const Task& task) {
-    Fate fate{.exited = task.exit.has_value(),
-              .detached = std::ranges::any_of(task.execs, &TaskExec::detached)};
+ExitState exit_state_of(const Task& task) {
+    ExitState exit_state{.exited = task.exit.has_value(),
+                         .detached = std::ranges::any_of(task.execs, &TaskExec::detached)};
     if (task.exit && task.exit->wait_status) {
         const auto status = static_cast<int>(*task.exit->wait_status);
         if (WIFSIGNALED(status)) {
-            fate.signal = WTERMSIG(status);
+            exit_state.signal = WTERMSIG(status);
         } else {
-            fate.exit_status = WEXITSTATUS(status);
+            exit_state.exit_status = WEXITSTATUS(status);
         }
     }
-    return fate;
+    return exit_state;
 }
 
 std::string command_line_of(const Task& task) {
@@ -151,8 +151,8 @@ Family build_family(const Profile& profile, bool by_thread) {
     // A creator comes before what it made, so going backwards finishes each member before its parent.
     for (auto index = static_cast<std::uint32_t>(family.size()); index-- > 0;) {
         FamilyMember& member = family[index];
-        member.fate = ends[index].fate();
-        member.fate.is_known =
+        member.exit_state = ends[index].exit_state();
+        member.exit_state.is_known =
             member.task == nullptr || profile.session.recordings[member.task->recording].limits.has_exits;
         member.total += member.own;
         std::ranges::reverse(member.children);

@@ -6,21 +6,21 @@
 namespace op {
 
 /// How a task or a process ended, as far as the journal knows.
-struct Fate {
+struct ExitState {
     bool exited = false;
     bool detached = false;
-    bool is_known = true;  ///< OProfile recorded no exits.
+    bool is_known = true;  ///< False if its recording has no exits.
     std::optional<std::uint32_t> exit_status;
     std::optional<std::uint32_t> signal;
 };
 
-[[nodiscard]] Fate fate_of(const Task& task);
+[[nodiscard]] ExitState exit_state_of(const Task& task);
 
-/// Its last one, as a shell would need it typed. Empty if none was recorded.
+/// Its last command line, quoted for a shell. Empty if none was recorded.
 [[nodiscard]] std::string command_line_of(const Task& task);
 [[nodiscard]] bool has_command_lines(const Session& session);
 
-/// By task id: each task's, or else each process's, under its first task.
+/// By task id: the last command line of each task, or of each process under its first task.
 [[nodiscard]] std::vector<std::string> last_command_lines(const Session& session, bool by_thread);
 
 /// Empty for the unknown task, and for one that stands for several. A folded thread has its process's pid.
@@ -35,10 +35,10 @@ struct Fate {
 [[nodiscard]] std::vector<bool> with_ancestors(const Session& session, std::vector<bool> chosen);
 
 struct FamilyMember {
-    const Task* task = nullptr;  ///< A process's first.
+    const Task* task = nullptr;  ///< For a process, its first task.
     std::string name;
     std::string command_line;
-    Fate fate;
+    ExitState exit_state;
     Count own;
     Count total;
     std::vector<TaskId> children;  ///< In order of creation.

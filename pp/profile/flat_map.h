@@ -32,13 +32,13 @@ public:
             const std::size_t count = std::min(additions.size(), hashes.size());
             for (std::size_t i = 0; i < count; ++i) {
                 hashes[i] = hash(additions[i].first);
-                fetch_soon(&slots_[hashes[i] & mask_]);
+                prefetch(&slots_[hashes[i] & mask_]);
             }
             for (std::size_t i = 0; i < count && !entries_.empty(); ++i) {
                 const std::uint32_t slot = slots_[hashes[i] & mask_];
                 const auto& entry = entries_[may_hold(slot, hashes[i]) ? std::max(slot & mask_, 1U) - 1 : 0];
-                fetch_soon(&entry);
-                fetch_soon(reinterpret_cast<const char*>(&entry + 1) - 1);
+                prefetch(&entry);
+                prefetch(reinterpret_cast<const char*>(&entry + 1) - 1);
             }
             for (std::size_t i = 0; i < count; ++i) {
                 at(additions[i].first, hashes[i]) += additions[i].second;

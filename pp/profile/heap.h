@@ -1,4 +1,4 @@
-// Hints about memory, for large reports. Fresh pages cost more than filling them does.
+// Memory hints for large reports, where page faults and cache misses are most of the time.
 #pragma once
 
 #include <cstddef>
@@ -11,14 +11,12 @@ void return_freed_memory();
 
 void prefer_huge_pages(void* start, std::size_t size);
 
-/// Starts to bring it into the cache.
-inline void fetch_soon(const void* address) {
+inline void prefetch(const void* address) {
     __builtin_prefetch(address);
-    asm volatile(
-        "");  // Or GCC takes a function that only prefetches for one that does nothing, and drops its calls.
+    asm volatile("");  // Without this, GCC takes the function for a no-op, and drops its calls.
 }
 
-/// Room that is never filled costs nothing.
+/// Reserves huge pages. Those that are never touched cost nothing.
 template <class Item>
 void reserve_large(std::vector<Item>& items, std::size_t count) {
     items.reserve(count);

@@ -22,7 +22,7 @@ struct Count {
     std::uint64_t weight = 0;
     double squares = 0;  ///< The sum of each sample's weight squared, which is the variance of `weight`.
 
-    /// A stored row does not say what each of its samples weighed, so they are taken as equal.
+    /// A stored row has no weights for its single samples, so they are taken as equal.
     static Count of_row(std::uint64_t samples, std::uint64_t weight) {
         const auto amount = static_cast<double>(weight);
         return {samples, weight, amount * amount / static_cast<double>(samples)};
@@ -39,7 +39,7 @@ struct Count {
 /// One for each of the profile's columns.
 using Counts = std::vector<Count>;
 
-/// Whose samples they are. What the query did not ask to tell apart is left at its default.
+/// Whose samples they are. Fields that the query does not distinguish keep their defaults.
 struct Owner {
     TextId application{};
     TaskId process{};
@@ -58,19 +58,18 @@ struct Line {
 
 /// All the code of an image that has no name is one function.
 struct Function {
-    std::string name;  ///< Demangled as the query asked. Empty if unknown.
-    std::uint64_t address =
-        0;  ///< Of one in several pieces, such as an inlined one, the lowest that was met.
+    std::string name;           ///< Demangled as the query asked. Empty if unknown.
+    std::uint64_t address = 0;  ///< For a function in several pieces, the lowest seen.
     Line entry;
     bool inlined = false;
-    bool is_mark = false;  ///< No code, but `[truncated]` or `<signal frame>` in a stack.
-    // What the symbol filters say of it. Only stacks have functions that fail them.
+    bool is_mark = false;  ///< Not code, but `[truncated]` or `<signal frame>` in a stack.
+    // The symbol filters' verdict. Only stacks have functions that fail them.
     bool included = true;
     bool excluded = false;
     std::vector<std::string> aliases;  ///< Other functions that share its code, demangled like `name`.
     std::string shared_name;           ///< `f [shared with g]`, if there are any.
 
-    /// For every place that has no room for `aliases`.
+    /// For formats that do not list `aliases` separately.
     [[nodiscard]] const std::string& shown_name() const { return aliases.empty() ? name : shared_name; }
     [[nodiscard]] bool passes_filters() const { return included && !excluded; }
 };
@@ -86,12 +85,12 @@ struct Place {
 /// What tells columns apart.
 enum class Axis : std::uint8_t { event, process, thread, cpu };
 
-/// OProfile's class.
+/// One column of counts, which OProfile calls a class.
 struct Column {
     std::uint32_t event = 0;   ///< An index into Session::events.
     std::uint32_t number = 0;  ///< The pid, tid or CPU, on those axes.
     Count total;
-    TaskId task{};              ///< On the axes of tasks.
+    TaskId task{};              ///< On the process and thread axes.
     bool merges_masks = false;  ///< It sums several unit masks of its event.
     Count unfiltered;           ///< With `global_percent`: what `total` would be with no filter.
 };
@@ -108,10 +107,10 @@ struct Entry : EntryKey {
     Count count;
 };
 
-/// Where one function of a stack had got to. Inlined functions share an address with their host.
+/// A position within one function of a stack. Inlined functions share an address with their host.
 struct Frame {
     PlaceId function{};         ///< The place of the function as a whole.
-    std::uint64_t address = 0;  ///< If the query asked for those of frames.
+    std::uint64_t address = 0;  ///< If the query asked for the addresses of frames.
     Line line;                  ///< If the query asked for lines.
 };
 
@@ -137,7 +136,7 @@ struct StackEntry : StackKey {
     Count count;
 };
 
-/// One of OProfile's pairs. It says nothing of the stacks that it was in.
+/// A pair of caller and callee, from a recording that has those in place of stacks.
 struct ArcEntry {
     EntryKey caller;  ///< The place is that of a whole function.
     EntryKey callee;  ///< In the same column.
@@ -161,14 +160,15 @@ struct Profile {
     std::vector<Column> columns;    ///< Each has samples.
     std::vector<Entry> entries;     ///< No two have the same owner, place and column.
     std::vector<Count> unfiltered;  ///< By event: all its samples, if it was chosen.
-    bool global_percent = false;    ///< As in the query.
+    bool global_percent = false;    ///< See Query.
 
     // If the query asked for stacks.
     IdTable<FrameId, Frame> frames;
     IdTable<CallId, Call> calls;     ///< Callers come first. Symbol filters can leave some unused.
     std::vector<StackEntry> stacks;  ///< The same samples as `entries`. No two have the same key.
     std::vector<TimeSlot> slots;
-    std::vector<ArcEntry> arcs;  ///< Only with real frames. Their samples are in `stacks`, as lone frames.
+    std::vector<ArcEntry>
+        arcs;  ///< Only without inlined frames. Their samples are in `stacks`, as single frames.
 
     IdTable<TaskId, std::string> process_names;  ///< By a process's first task.
     std::vector<Count> task_counts;              ///< By task id, if the query asked for them.
@@ -177,7 +177,7 @@ struct Profile {
     [[nodiscard]] Counts column_totals() const;
     [[nodiscard]] Count total() const;
     [[nodiscard]] Count unfiltered_total() const;
-    /// What shares are of: in a column, in each, and in all together.
+    /// The denominator of shares: for one column, for each column, and for all together.
     [[nodiscard]] const Count& whole_of(const Column& column) const {
         return global_percent ? column.unfiltered : column.total;
     }
@@ -205,7 +205,7 @@ struct Profile {
 /// Whether some column has at least `threshold` percent.
 [[nodiscard]] bool reaches(const Counts& counts, const Counts& totals, double threshold);
 
-/// By the first column, then by those after it.
+/// Compares the first column, and then those after it.
 [[nodiscard]] std::strong_ordering compare_cost(const Counts& left, const Counts& right);
 
 void add_counts(Counts& sum, const Counts& more);
@@ -213,7 +213,7 @@ void add_counts(Counts& sum, const Counts& more);
 /// By task id: the task counts of each task and of all that it made, directly or not.
 [[nodiscard]] std::vector<Count> subtree_counts(const Profile& profile);
 
-/// A process goes by its first task's last name, unless another of its threads took over by exec.
+/// A process has its first task's last name, unless another of its threads took over by exec.
 [[nodiscard]] IdTable<TaskId, std::string> name_processes(const Session& session);
 
 }  // namespace op

@@ -14,7 +14,7 @@ Timeline::Timeline(const Session& session, std::size_t wanted) {
     const Nanoseconds shortest = std::max<Nanoseconds>(whole / wanted, 1);
     for (std::uint32_t index = 0; index < session.recordings.size(); ++index) {
         std::vector<WindowSpan> windows = session.recordings[index].windows;
-        if (windows.empty()) {  // Its rows must not pass for another recording's.
+        if (windows.empty()) {  // Otherwise its rows would fall in another recording's slot.
             windows.emplace_back();
         }
         std::ranges::sort(windows, {}, &WindowSpan::start);

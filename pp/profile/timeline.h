@@ -14,8 +14,7 @@ struct TimeSlot {
 class Timeline {
 public:
     Timeline() = default;
-    /// There are about `wanted` slots at most, and at least one for each recording: of no length, if it has
-    /// no window.
+    /// Makes about `wanted` slots at most. Each recording gets at least one, of length 0 if it has no window.
     Timeline(const Session& session, std::size_t wanted);
 
     [[nodiscard]] const std::vector<TimeSlot>& slots() const { return slots_; }

@@ -8,10 +8,10 @@
 namespace op {
 namespace {
 
-/// Every row has a cell for every column, and a busy machine has tasks without number.
-constexpr std::size_t most_task_columns = 256;
+/// Every row has a cell for every column, and a busy machine has very many tasks.
+constexpr std::size_t max_task_columns = 256;
 
-/// Which of them have entries.
+/// The events and owners that have entries.
 struct Sampled {
     std::vector<bool> events;
     std::vector<Owner> owners;
@@ -19,14 +19,14 @@ struct Sampled {
 
 Sampled find_sampled(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
                      std::size_t event_count) {
-    std::vector<std::uint8_t> met_events(event_count);
-    std::vector<std::uint8_t> met_owners(owners.id_limit());
+    std::vector<std::uint8_t> seen_events(event_count);
+    std::vector<std::uint8_t> seen_owners(owners.id_limit());
     for (const Entry& entry : entries) {
-        met_events[entry.column] = met_owners[number_of(entry.owner)] = 1;
+        seen_events[entry.column] = seen_owners[number_of(entry.owner)] = 1;
     }
-    Sampled sampled{{met_events.begin(), met_events.end()}};
-    for (std::uint32_t id = 0; id < met_owners.size(); ++id) {
-        if (met_owners[id] != 0) {
+    Sampled sampled{{seen_events.begin(), seen_events.end()}};
+    for (std::uint32_t id = 0; id < seen_owners.size(); ++id) {
+        if (seen_owners[id] != 0) {
             sampled.owners.push_back(owners[OwnerId{id}]);
         }
     }
@@ -51,15 +51,15 @@ std::vector<std::uint32_t> event_classes(const std::vector<EventInfo>& events,
 }
 
 /// How many of each have samples.
-struct Variety {
+struct DistinctCounts {
     std::size_t events = 0;
     std::size_t processes = 0;
     std::size_t threads = 0;
     std::size_t cpus = 0;
 };
 
-Variety variety_of(const Sampled& sampled, const std::vector<std::uint32_t>& event_class,
-                   const Grouping& candidates) {
+DistinctCounts count_distinct(const Sampled& sampled, const std::vector<std::uint32_t>& event_class,
+                              const Grouping& candidates) {
     FlatMap<std::uint32_t, bool> events;
     FlatMap<TaskId, bool> processes;
     FlatMap<TaskId, bool> threads;
@@ -78,26 +78,26 @@ Variety variety_of(const Sampled& sampled, const std::vector<std::uint32_t>& eve
     return {events.size(), processes.size(), threads.size(), cpus.size()};
 }
 
-Axis choose_axis(const Variety& variety, std::vector<std::string>& notices) {
-    const std::size_t tasks = variety.processes > 1 ? variety.processes : variety.threads;
-    const bool by_task = variety.events == 1 && tasks > 1 && tasks <= most_task_columns;
-    const bool by_cpu = variety.events == 1 && !by_task && variety.cpus > 1;
+Axis choose_axis(const DistinctCounts& distinct, std::vector<std::string>& notices) {
+    const std::size_t tasks = distinct.processes > 1 ? distinct.processes : distinct.threads;
+    const bool by_task = distinct.events == 1 && tasks > 1 && tasks <= max_task_columns;
+    const bool by_cpu = distinct.events == 1 && !by_task && distinct.cpus > 1;
     if (tasks > 1 && !by_task) {
         notices.push_back(
             fmt::format("{}, so tasks are merged; 'opreport --group-by=process' or '=thread' gives them rows",
-                        variety.events > 1 ? "the columns are events" : "there are too many for columns"));
-    } else if (variety.processes > 1 && variety.threads > variety.processes) {
+                        distinct.events > 1 ? "the columns are events" : "there are too many for columns"));
+    } else if (distinct.processes > 1 && distinct.threads > distinct.processes) {
         notices.emplace_back(
             "the columns are processes, so their threads are merged; 'opreport --group-by=thread' gives them "
             "rows");
     }
-    if (variety.cpus > 1 && !by_cpu) {
+    if (distinct.cpus > 1 && !by_cpu) {
         notices.push_back(
             fmt::format("the columns are {}, so CPUs are merged; 'opreport --group-by=cpu' gives them rows",
                         by_task ? "tasks" : "events"));
     }
     if (by_task) {
-        return variety.processes > 1 ? Axis::process : Axis::thread;
+        return distinct.processes > 1 ? Axis::process : Axis::thread;
     }
     return by_cpu ? Axis::cpu : Axis::event;
 }
@@ -126,7 +126,7 @@ ColumnKey column_key(std::uint32_t event, const Owner& owner, const Profile& pro
 }
 
 template <class Item, class ImageOf>
-bool come_image_by_image(const std::vector<Item>& items, ImageOf image_of, const Profile& profile) {
+bool are_grouped_by_image(const std::vector<Item>& items, ImageOf image_of, const Profile& profile) {
     std::vector<bool> passed(profile.session.images.id_limit());
     for (std::size_t i = 1; i < items.size(); ++i) {
         if (const ImageId last = image_of(items[i - 1]); image_of(items[i]) != last) {
@@ -139,10 +139,10 @@ bool come_image_by_image(const std::vector<Item>& items, ImageOf image_of, const
     return true;
 }
 
-/// Leaves the first item of each key, with the sum. Where they come image by image, the table stays small.
+/// Merges items with equal keys. If they are grouped by image, it works one image at a time, in a small map.
 template <class Key, class Item, class ImageOf>
-void sum_alike(std::vector<Item>& items, ImageOf image_of, const Profile& profile) {
-    const bool by_image = come_image_by_image(items, image_of, profile);
+void merge_equal_keys(std::vector<Item>& items, ImageOf image_of, const Profile& profile) {
+    const bool by_image = are_grouped_by_image(items, image_of, profile);
     FlatMap<Key, Count> sums;
     auto kept = items.begin();
     for (auto next = items.begin(); next != items.end(); sums.clear()) {
@@ -158,7 +158,7 @@ void sum_alike(std::vector<Item>& items, ImageOf image_of, const Profile& profil
 }
 
 void sum_entries(Profile& profile) {
-    sum_alike<EntryKey>(
+    merge_equal_keys<EntryKey>(
         profile.entries, [&](const Entry& entry) { return profile.places[entry.place].image; }, profile);
 }
 
@@ -166,10 +166,10 @@ void sum_stacks(Profile& profile) {
     const auto image_of = [&](const StackEntry& stack) {
         return profile.places[profile.frames[profile.calls[stack.innermost].frame].function].image;
     };
-    sum_alike<StackKey>(profile.stacks, image_of, profile);
+    merge_equal_keys<StackKey>(profile.stacks, image_of, profile);
 }
 
-bool stay_apart(const std::vector<Owner>& owners, const Grouping& detail) {
+bool remain_distinct(const std::vector<Owner>& owners, const Grouping& detail) {
     FlatMap<Owner, bool> coarse;
     for (const Owner& owner : owners) {
         coarse[coarsen(owner, detail)] = true;
@@ -200,7 +200,7 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
         row_detail.thread |= candidates.thread;
         row_detail.cpu |= candidates.cpu;
     } else {
-        profile.axis = choose_axis(variety_of(sampled, event_class, candidates), profile.notices);
+        profile.axis = choose_axis(count_distinct(sampled, event_class, candidates), profile.notices);
     }
     const auto key_of = [&](const auto& entry) {
         return column_key(event_class[entry.column], owners[entry.owner], profile);
@@ -241,7 +241,7 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
         }
     }
     profile.entries = std::move(entries);
-    if (query.stacks || query.merge.unit_masks || !stay_apart(sampled.owners, row_detail)) {
+    if (query.stacks || query.merge.unit_masks || !remain_distinct(sampled.owners, row_detail)) {
         sum_entries(profile);
     }
 

@@ -21,7 +21,7 @@ Error no_samples(std::string_view reason, std::string cure) {
     return Error(fmt::format("the session has no samples: {}", reason), std::move(cure));
 }
 
-/// For a recording that did sample for a while.
+/// For a recording that sampled for a while, and got nothing.
 Error explain_quiet(const StoredRecording& recording) {
     const EventInfo event = recording.events.empty() ? EventInfo{} : recording.events.front();
     if (event.unit == "events") {
@@ -108,7 +108,7 @@ Error explain_empty_recordings(const Session& session) {
     if (session.pruned.samples != 0) {
         return no_samples(pruned_text(session.pruned), "Raise those limits, or save a session to keep it.");
     }
-    if (std::ranges::any_of(session.warnings, tells_of_damage)) {
+    if (std::ranges::any_of(session.warnings, is_damage_warning)) {
         return no_samples("its files are damaged or missing", "Restore it from a copy, or record it again.");
     }
     const StoredRecording& recording = session.recordings.back();

@@ -1,4 +1,4 @@
-// Says why a report has fewer samples than its reader might expect, or none.
+// Explains why a report has fewer samples than expected, or none.
 #pragma once
 
 #include "libop/base/error.h"

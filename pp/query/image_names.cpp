@@ -67,7 +67,8 @@ ImageNames::ImageNames(const Image& image) : image_(&image) {
 }
 
 ImageNames::ImageNames(const Image& image, std::span<const FileOffset> offsets) : image_(&image) {
-    // The kernel has a hundred thousand functions, which never overlap. One stays to show that it has any.
+    // The kernel has 100,000 functions, which never overlap. The first is kept to show that the table is not
+    // empty.
     open(image, [offsets, is_first = true](const ElfRange& function) mutable {
         const auto next = std::ranges::lower_bound(offsets, FileOffset{function.start.value});
         return std::exchange(is_first, false) || (next != offsets.end() && covers(function, {next->value}));

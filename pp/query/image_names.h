@@ -16,7 +16,7 @@ namespace op {
 [[nodiscard]] std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address,
                                                      bool inlined_at);
 
-/// What a report shows besides the names of functions, and so may ask debuginfod for.
+/// What a report shows besides function names, and so may ask debuginfod for.
 enum class DebugNeed : std::uint8_t {
     none,
     known_inlines,  ///< Inlined functions, if the image has debug data at all.
@@ -26,16 +26,16 @@ enum class DebugNeed : std::uint8_t {
 class ImageNames {
 public:
     struct Code {
-        std::uint64_t address = 0;         ///< To show. Only the offset, if the file could not be had.
+        std::uint64_t address = 0;         ///< The address to show. Just the offset, if the file is missing.
         const Symbol* function = nullptr;  ///< Null if unknown.
     };
 
     explicit ImageNames(const Image& image);
-    /// Of a kernel's table it reads only the functions at `offsets`, which are sorted. Ask it about no
-    /// others.
+    /// For a kernel, reads only the functions at `offsets`, which are sorted. Do not ask it about other
+    /// offsets.
     ImageNames(const Image& image, std::span<const FileOffset> offsets);
 
-    /// Set if names that the image should have cannot be had, or may be wrong.
+    /// Set if the image's names are missing, or may be wrong.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
     /// Set if its kept copy is damaged, whether or not the names could be had elsewhere.
@@ -44,11 +44,11 @@ public:
     /// Asks debuginfod for what the code at `offsets` lacks. Call it before anything that gives a name.
     void fetch_missing(std::span<const FileOffset> offsets, DebugNeed need, const Announce& announce);
 
-    /// Of the debug files that the answers so far have gone without. `has_nameless_code` is whether any
-    /// answer was such that lacks_name_at().
+    /// Warnings about debug files that were needed and not found. `has_nameless_code` says whether
+    /// lacks_name_at() was true for any offset that is shown.
     [[nodiscard]] std::vector<Warning> debug_warnings(DebugNeed need, bool has_nameless_code) const;
 
-    /// Set if the answers so far have lacked inlined functions for want of a file.
+    /// Set if a missing file has hidden inlined functions so far.
     [[nodiscard]] std::optional<Warning> inlines_warning() const;
 
     [[nodiscard]] bool lacks_name_at(FileOffset offset);
@@ -59,7 +59,7 @@ public:
     /// The functions of an image that has no elf(), by offset.
     [[nodiscard]] const SymbolTable& table() const { return by_offset_; }
 
-    /// In elf(), if there is one.
+    /// The link-time address in elf(), if there is one.
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
     [[nodiscard]] Code code_at(FileOffset offset);
     /// The other functions that share its code, not demangled.
@@ -85,7 +85,7 @@ private:
     const GeneratedPlaces* generated_ = nullptr;
     SymbolTable by_offset_;
     std::vector<LoadedRange>
-        segments_;              ///< If there are any, `by_offset_` goes by the addresses that they give.
+        segments_;              ///< If not empty, `by_offset_` is keyed by the addresses that these give.
     DebugSearch debug_search_;  ///< For an image that has `segments_`.
     std::optional<ImageSymbols> debug_file_;  ///< Has the names that were stripped from such an image.
     std::uint64_t base_ = 0;

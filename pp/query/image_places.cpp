@@ -18,7 +18,7 @@ DebugNeed debug_need_of(const Query& query) {
     return query.has_inlined_frames() ? DebugNeed::known_inlines : DebugNeed::none;
 }
 
-/// Whether all code of this name is one function. Elsewhere two static functions can share a name.
+/// Whether all code with this name is one function. Otherwise two static functions can share a name.
 bool comes_in_pieces(const Image& image, std::string_view name) {
     return image.kind == ImageKind::vdso || (image.kind == ImageKind::file && name.ends_with("@plt"));
 }
@@ -196,7 +196,7 @@ PlaceId ImagePlaces::function_of(const ImageNames::Code& code, FileOffset offset
 PlaceId ImagePlaces::inlined_function(const InlinedCall& call, std::uint64_t address) {
     const SourceLine& source = call.declaration;
     const Function function{.address = address, .entry = line_of(source), .inlined = true};
-    // Units can reach one header by different paths.
+    // Compile units can reach one header by different paths.
     return add_piece(inlined_[{call.name, std::string(base_name(source.file)), source.line}], call.name,
                      function);
 }
@@ -219,7 +219,7 @@ Function ImagePlaces::describe(const std::string& mangled, std::span<const std::
     function.name = demangle(mangled, query_->demangling);
     if (function.inlined && function.name == mangled && query_->demangling == Demangle::smart) {
         function.name =
-            shorten_standard_types(mangled);  // It has no linkage name, and is as the compiler spelt it.
+            shorten_standard_types(mangled);  // It has no linkage name, only the compiler's spelling.
     }
     for (const std::string& alias : aliases) {
         function.aliases.push_back(demangle(alias, query_->demangling));

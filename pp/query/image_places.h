@@ -19,11 +19,11 @@ struct Site {
 };
 
 struct NamedSite {
-    PlaceId place{};  ///< Of a sample that fell there.
+    PlaceId place{};  ///< The place of a sample at this site.
     FrameId innermost{};
 };
 
-/// One image's part of a profile's tables, with ids of its own.
+/// One image's part of a profile's tables, with its own ids.
 struct NamedImage {
     ImageId image{};
     SymbolFilter filter;
@@ -81,7 +81,7 @@ private:
     PlaceId inlined_function(const InlinedCall& call, std::uint64_t address);
     PlaceId add_piece(std::optional<PlaceId>& whole, const std::string& mangled, const Function& piece);
 
-    /// Gives `function` its names, and the filter's verdict.
+    /// Fills in the names of `function`, and the filter's verdict.
     Function describe(const std::string& mangled, std::span<const std::string> aliases, Function function,
                       SymbolFilter& filter) const;
 
@@ -96,7 +96,7 @@ private:
     bool has_nameless_code_ = false;
     FlatMap<FileOffset, std::optional<PlaceId>> by_offset_;
     FlatMap<FrameKey, FrameId> frames_;
-    /// By the symbol itself, as generated code has had several functions at one address.
+    /// Keyed by the Symbol pointer, since generated code can have several functions at one address.
     FlatMap<std::uintptr_t, std::optional<PlaceId>> by_function_;
     std::map<std::string, std::optional<PlaceId>> by_name_;  // For functions that come in pieces.
     /// By name, and the file and line of the definition.

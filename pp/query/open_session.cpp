@@ -63,16 +63,16 @@ void add_image_paths(Profile& profile) {
 }
 
 /// An event's count is that of the recordings that were selected, or 0 if they differ.
-void settle_counts(const Selection& selection, Session& session) {
-    std::vector<bool> met(session.events.size());
+void set_event_counts(const Selection& selection, Session& session) {
+    std::vector<bool> seen(session.events.size());
     for (std::uint32_t number = 0; number < session.recordings.size(); ++number) {
         const StoredRecording& recording = session.recordings[number];
         for (std::size_t i = 0; i < recording.events.size(); ++i) {
             const std::uint32_t event = recording.event_indexes[i];
             if (selection.keeps_event(number, event)) {
                 std::uint64_t& count = session.events[event].count;
-                count = !met[event] || count == recording.events[i].count ? recording.events[i].count : 0;
-                met[event] = true;
+                count = !seen[event] || count == recording.events[i].count ? recording.events[i].count : 0;
+                seen[event] = true;
             }
         }
     }
@@ -95,15 +95,15 @@ void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Qu
 
 }  // namespace
 
-OpenSession::OpenSession(const std::vector<std::string>& folders, OpenOptions options)
+OpenSession::OpenSession(const std::vector<std::string>& directories, OpenOptions options)
     : options_(std::move(options)),
-      snapshot_(folders),
+      snapshot_(directories),
       images_(options_.max_open_images, options_.announce_download) {}
 
 Profile OpenSession::query(Query query) {
     // Within one session, copies of a file were run under several names on purpose.
     SessionReader reader(snapshot_, {.image_search = options_.image_search,
-                                     .joins_copies = snapshot_.folders().size() > 1,
+                                     .joins_copies = snapshot_.directories().size() > 1,
                                      .choose_spans = span_chooser_of(query.specification),
                                      .with_stacks = query.stacks.has_value()});
     std::ranges::for_each(options_.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
@@ -122,7 +122,7 @@ Profile OpenSession::query(Query query) {
     profile.process_names = name_processes(profile.session);
     profile.separation = separation;
     add_image_paths(profile);
-    settle_counts(selection, profile.session);
+    set_event_counts(selection, profile.session);
     warn_of_missing_samples(selection, tally, profile.session);
     warn_of_folded_tasks(query.specification, profile.session);
 

@@ -31,8 +31,8 @@ public:
 /// Queries see the session as it was when it was opened. Not synchronized.
 class OpenSession {
 public:
-    /// Sessions in several folders are summed. Throws if one cannot be read.
-    explicit OpenSession(const std::vector<std::string>& folders, OpenOptions options = {});
+    /// Sessions in several directories are summed. Throws if one cannot be read.
+    explicit OpenSession(const std::vector<std::string>& directories, OpenOptions options = {});
 
     /// Throws EmptyProfile if no sample matches. Throws Error if the session cannot answer the query, or has
     /// been removed since it was opened.

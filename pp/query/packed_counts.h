@@ -1,4 +1,4 @@
-// A list of keys and counts in a quarter of their room, for sums that wait their turn to be named.
+// A list of keys and counts in a quarter of the memory, for sums that are waiting to be named.
 #pragma once
 
 #include "pp/profile/profile.h"
@@ -12,7 +12,7 @@
 
 namespace op {
 
-/// An item is stored as the words in which it differs from the one before, and comes back exactly.
+/// Each key is stored as the 32-bit words in which it differs from the previous one. Nothing is lost.
 template <class Key>
 class PackedCounts {
 public:
@@ -22,7 +22,7 @@ public:
         size_ += items.size();
         for (std::string room; !items.empty();) {
             const std::span<const Item> batch = items.first(std::min(items.size(), batch_size));
-            room.resize(batch.size() * longest_item);
+            room.resize(batch.size() * max_item_size);
             batches_.emplace_back(room.data(), pack(batch, room.data()));
             items = items.subspan(batch.size());
         }
@@ -53,9 +53,10 @@ private:
     using Words = std::array<std::uint32_t, sizeof(Key) / sizeof(std::uint32_t)>;
 
     static constexpr std::size_t batch_size = 2048;
-    static constexpr std::size_t longest_item = (std::tuple_size_v<Words> + 4) * protozero::max_varint_length;
+    static constexpr std::size_t max_item_size =
+        (std::tuple_size_v<Words> + 4) * protozero::max_varint_length;
 
-    /// The squares of one row follow from the rest.
+    /// For a single row, `squares` follows from the other two fields.
     static std::uint64_t likely_squares(const Count& count) {
         return std::bit_cast<std::uint64_t>(Count::of_row(count.samples, count.weight).squares);
     }

@@ -16,7 +16,7 @@ void warn_of_servers(Session& session) {
     }
 }
 
-/// What to add to the ids of an image's own, to have the profile's.
+/// Turns an image's own ids into the profile's.
 struct Renumbering {
     std::size_t functions = 0;
     std::size_t places = 0;
@@ -86,7 +86,7 @@ EntrySums sum_by_place(const ImageTally& counts, ImagePlaces& places) {
     return sums;
 }
 
-/// The images that have any items, and how many those are in all.
+/// The images that have any items, and the total number of items.
 template <class Items>
 std::pair<std::vector<ImageId>, std::size_t> survey(const std::vector<Items>& by_image) {
     std::vector<ImageId> images;
@@ -112,9 +112,9 @@ void keep_largest(std::vector<ImageId> images, const std::vector<Items>& by_imag
 }  // namespace
 
 std::vector<Entry> place_samples(Tally& tally, const Query& query, ImageCache& cache, Profile& profile) {
-    constexpr std::size_t offsets_worth_returning = 4'000'000;
+    constexpr std::size_t offsets_between_trims = 4'000'000;
     SymbolFilter filter(query.included_symbols, query.excluded_symbols);
-    std::vector<Warning> unreported;  // About images that the filter leaves out altogether.
+    std::vector<Warning> unreported;  // About images that the filter drops entirely.
     std::vector<ImageId> images;
     std::size_t all_offsets = 0;
     std::tie(images, all_offsets) = survey(tally.images);
@@ -144,7 +144,7 @@ std::vector<Entry> place_samples(Tally& tally, const Query& query, ImageCache& c
                 unreported.push_back(*named.warning);
             }
             progress.advance(offsets);
-            if (freed_offsets += offsets; freed_offsets >= offsets_worth_returning) {
+            if (freed_offsets += offsets; freed_offsets >= offsets_between_trims) {
                 freed_offsets = 0;
                 return_freed_memory();
             }

@@ -8,8 +8,8 @@
 
 namespace op {
 
-/// Fills in the profile's functions and places, and applies the query's symbol filters. The entries have
-/// the tally's owners, and events for columns. Empties the tally's images as it goes.
+/// Fills in the profile's functions and places, applies the symbol filters, and empties the tally's images.
+/// In the entries, `column` is an event index and `owner` indexes the tally's owners.
 [[nodiscard]] std::vector<Entry> place_samples(Tally& tally, const Query& query, ImageCache& cache,
                                                Profile& profile);
 

@@ -12,8 +12,8 @@
 namespace op {
 namespace {
 
-/// The portable name of what an event's name means, or else that name in lower case.
-std::string meaning_of(const std::string& name) {
+/// The portable name of an event, or else its own name in lower case.
+std::string portable_name_of(const std::string& name) {
     std::string lower = to_lower(name);
     for (const ClassicEvent& event : classic_events()) {
         if (to_lower(event.name) == lower) {
@@ -28,28 +28,29 @@ std::string meaning_of(const std::string& name) {
     return lower;
 }
 
-/// The session's name for an event: that name, another for the same, or the clock that stood in for cycles.
+/// The session's name for an event: the same name, a synonym, or the clock that stood in for cycles.
 std::string recorded_name(const std::string& name, const Session& session) {
-    const std::string meaning = meaning_of(name);
+    const std::string portable = portable_name_of(name);
     const auto find = [&](const std::string& wanted, auto form_of) {
         return std::ranges::find(session.events, wanted,
                                  [&](const EventInfo& event) { return form_of(event.name); });
     };
     auto found = find(to_lower(name), to_lower);
-    found = found != session.events.end() ? found : find(meaning, meaning_of);
-    found = found != session.events.end() || meaning != "cycles" ? found : find("cpu-clock", meaning_of);
+    found = found != session.events.end() ? found : find(portable, portable_name_of);
+    found =
+        found != session.events.end() || portable != "cycles" ? found : find("cpu-clock", portable_name_of);
     return found != session.events.end() ? found->name : name;
 }
 
 bool fits(const Specification& specification, const EventInfo& event, const Session& session) {
-    const auto is_it = [&](const std::string& name) {
+    const auto is_match = [&](const std::string& name) {
         return to_lower(recorded_name(name, session)) == to_lower(event.name);
     };
-    return (specification.events.empty() || std::ranges::any_of(specification.events, is_it)) &&
+    return (specification.events.empty() || std::ranges::any_of(specification.events, is_match)) &&
            allows(specification.counts, event.count) && allows(specification.unit_masks, event.unit_mask);
 }
 
-bool fits_some_event(const Specification& specification, const Session& session) {
+bool matches_some_event(const Specification& specification, const Session& session) {
     return std::ranges::any_of(session.recordings, [&](const Recording& recording) {
         return std::ranges::any_of(
             recording.events, [&](const EventInfo& event) { return fits(specification, event, session); });
@@ -72,7 +73,7 @@ Error no_such_event(const Specification& specification, const Session& session) 
 /// By recording, and then by the session's event: one event can have had a different count in each.
 std::vector<std::vector<bool>> match_events(const Query& query, const Session& session,
                                             std::vector<std::string>& notices) {
-    if (!session.events.empty() && !fits_some_event(query.specification, session)) {
+    if (!session.events.empty() && !matches_some_event(query.specification, session)) {
         throw no_such_event(query.specification, session);
     }
     for (const std::string& name : query.specification.events) {
@@ -82,7 +83,7 @@ std::vector<std::vector<bool>> match_events(const Query& query, const Session& s
     }
     std::vector<std::vector<bool>> kept;
     std::optional<std::uint32_t> first;
-    bool passed_over = false;
+    bool skipped = false;
     for (const StoredRecording& recording : session.recordings) {
         std::vector<bool>& events = kept.emplace_back(session.events.size());
         for (std::size_t i = 0; i < recording.events.size(); ++i) {
@@ -90,18 +91,18 @@ std::vector<std::vector<bool>> match_events(const Query& query, const Session& s
                 const std::uint32_t event = recording.event_indexes[i];
                 first = first.value_or(event);
                 events[event] = !query.one_event || event == first;
-                passed_over |= !events[event];
+                skipped |= !events[event];
             }
         }
     }
-    if (passed_over) {
+    if (skipped) {
         notices.push_back(fmt::format("showing {}; choose another event with event:NAME",
                                       session.events[first.value_or(0)].name));
     }
     return kept;
 }
 
-bool fits_some_task(const Specification& specification, const Session& session) {
+bool matches_some_task(const Specification& specification, const Session& session) {
     const TaskSelection tasks(specification, session);
     return std::ranges::any_of(session.contexts,
                                [&](const Context& context) { return tasks.keeps(context); }) ||
@@ -109,26 +110,26 @@ bool fits_some_task(const Specification& specification, const Session& session) 
             std::ranges::any_of(session.tasks, [&](const Task& task) { return tasks.keeps(task.id); }));
 }
 
-/// An item that is alone in its list needs no mention: without it there is no report.
+/// A list's only item needs no warning: if it matches nothing, the query fails.
 std::vector<std::string> find_unmatched_items(const Specification& specification, const Session& session) {
     std::vector<std::string> unmatched;
-    const auto check = [&](std::string_view tag, auto list, auto fits_something) {
+    const auto check = [&](std::string_view tag, auto list, auto matches_something) {
         for (const auto& item : specification.*list) {
             Specification alone;
             (alone.*list).push_back(item);
-            if ((specification.*list).size() > 1 && !fits_something(alone, session)) {
+            if ((specification.*list).size() > 1 && !matches_something(alone, session)) {
                 unmatched.push_back(fmt::format("{}:{}", tag, item));
             }
         }
     };
-    check("event", &Specification::events, fits_some_event);
-    check("count", &Specification::counts, fits_some_event);
-    check("unit-mask", &Specification::unit_masks, fits_some_event);
-    check("tgid", &Specification::pids, fits_some_task);
-    check("tid", &Specification::tids, fits_some_task);
-    check("subtree", &Specification::subtrees, fits_some_task);
-    check("comm", &Specification::comms, fits_some_task);
-    check("cgroup", &Specification::cgroups, fits_some_task);
+    check("event", &Specification::events, matches_some_event);
+    check("count", &Specification::counts, matches_some_event);
+    check("unit-mask", &Specification::unit_masks, matches_some_event);
+    check("tgid", &Specification::pids, matches_some_task);
+    check("tid", &Specification::tids, matches_some_task);
+    check("subtree", &Specification::subtrees, matches_some_task);
+    check("comm", &Specification::comms, matches_some_task);
+    check("cgroup", &Specification::cgroups, matches_some_task);
     return unmatched;
 }
 
@@ -168,12 +169,12 @@ std::vector<bool> Selection::match_paths(const std::vector<PathPattern>& pattern
     std::vector<bool> matched(paths.id_limit(), patterns.empty() && otherwise);
     for (const PathPattern& pattern : patterns) {
         const auto mark = [&](auto test) {
-            const auto fits_pattern = [&](const std::string& path) { return (pattern.*test)(path); };
+            const auto matches_pattern = [&](const std::string& path) { return (pattern.*test)(path); };
             bool found = false;
             for (std::uint32_t id = 1; id < matched.size(); ++id) {
                 const auto others = other_paths_.find(paths[TextId{id}]);
-                if (fits_pattern(paths[TextId{id}]) ||
-                    (others != other_paths_.end() && std::ranges::any_of(others->second, fits_pattern))) {
+                if (matches_pattern(paths[TextId{id}]) ||
+                    (others != other_paths_.end() && std::ranges::any_of(others->second, matches_pattern))) {
                     matched[id] = found = true;
                 }
             }

@@ -1,6 +1,6 @@
 // Decides which sample rows a query keeps, and which application each is filed under.
 //
-// Every name and task is judged once, beforehand, so that a row costs a few look-ups in arrays.
+// Every name and task is tested once, up front, so that a row costs only a few array lookups.
 #pragma once
 
 #include "libop/reader/session_reader.h"
@@ -34,7 +34,7 @@ public:
     [[nodiscard]] bool keeps_cpu(std::uint32_t cpu) const;
     [[nodiscard]] Filing file(ContextId context, ImageId image) const;
 
-    /// The names in the specification that fit no path in the session.
+    /// The names in the specification that match no path in the session.
     [[nodiscard]] const std::vector<std::string>& unmatched_names() const { return unmatched_names_; }
     /// Likewise for the items of its lists of events and tasks, each as "tag:item".
     [[nodiscard]] const std::vector<std::string>& unmatched_items() const { return unmatched_items_; }
@@ -53,7 +53,7 @@ private:
         bool under_program = false;
     };
 
-    /// By TextId. All are `otherwise` if there are no patterns.
+    /// Whether each TextId matches. Without patterns, every answer is `otherwise`.
     std::vector<bool> match_paths(const std::vector<PathPattern>& patterns, const TextTable& paths,
                                   bool otherwise);
     [[nodiscard]] bool keeps_paths(TextId application, TextId image) const;

@@ -11,7 +11,7 @@
 namespace op {
 namespace {
 
-constexpr std::size_t sums_worth_listing = 4096;
+constexpr std::size_t min_sums_to_flush = 4096;
 constexpr Site truncation{.kind = Site::Kind::truncation};
 
 Site site_of(const StackFrame& frame) {
@@ -45,8 +45,8 @@ public:
         reserve_large(profile_->stacks, tally_->stacks.size());
         ImageId image{};
         std::exchange(tally_->stacks, {}).for_each([&](const StackTallyKey& key, const Count& count) {
-            if (std::exchange(image, key.image) != key.image && stack_sums_.size() >= sums_worth_listing) {
-                list_sums();
+            if (std::exchange(image, key.image) != key.image && stack_sums_.size() >= min_sums_to_flush) {
+                flush_sums();
             }
             const NamedSite& site = named({key.offset, key.image});
             if (is_excluded(site)) {
@@ -61,7 +61,7 @@ public:
                              static_cast<std::uint32_t>(key.slot)}] += count;
             }
         });
-        list_sums();
+        flush_sums();
         profile_->slots = tally_->timeline.slots();
         add_arcs();
         warn_of_missing_stacks();
@@ -76,7 +76,7 @@ private:
         bool included = false;  ///< It holds a function that the query includes.
     };
 
-    /// Pairs make a call graph, but never a stack. Nor can they tell which samples lay beneath a function.
+    /// Pairs of caller and callee give a call graph, but no stacks, and not the samples beneath a function.
     [[nodiscard]] bool uses_arcs(const StackTallyKey& key) const {
         return query_->has_only_real_frames() && profile_->session.recordings[key.recording].has_arcs;
     }
@@ -86,13 +86,13 @@ private:
                !has_stacks(profile_->session.recordings[key.recording]);
     }
 
-    /// Beside real stacks, a lone frame would pass for a whole one.
+    /// Next to real stacks, a single frame would look like a complete stack.
     [[nodiscard]] bool needs_mark(const StackTallyKey& key) const {
         return some_have_stacks_ && lacks_stack(key);
     }
 
     /// The next image's samples have other keys, so the hash maps can stay small.
-    void list_sums() {
+    void flush_sums() {
         for (const auto& [key, count] : entry_sums_) {
             entries_.push_back({key, count});
         }
@@ -146,7 +146,8 @@ private:
         }
     }
 
-    /// It must have the owner of the samples in it, which OProfile may have filed under the image itself.
+    /// An arc's end must have the same owner as its function's samples, which may be filed under the image
+    /// itself.
     EntryKey arc_end(const StackTallyKey& key, const Site& site) {
         const Separation& recorded = profile_->session.recordings[key.recording].separation;
         const bool is_kernel = profile_->session.images[site.image].kind == ImageKind::kernel;
@@ -190,7 +191,7 @@ private:
         return path;
     }
 
-    /// Outwards, to the real function. They last until the next call.
+    /// From an inlined frame out to the real function. The result is valid until the next call.
     const std::vector<FrameId>& frames_from(FrameId frame) {
         for (frames_.clear(); frame != FrameId::none; frame = sites_.hosts[frame]) {
             frames_.push_back(frame);
@@ -208,7 +209,8 @@ private:
                                    [&](FrameId frame) { return function_of(frame).excluded; });
     }
 
-    /// A row's application can depend on the image that was sampled, which would tear a caller in pieces.
+    /// Uses the program, since a row's application can depend on the sampled image, and that would split
+    /// callers.
     OwnerId owner_of(const StackTallyKey& key, const Path& path) {
         Owner owner = tally_->owners[key.owner];
         if (!query_->merge.applications) {

@@ -6,8 +6,8 @@
 
 namespace op {
 
-/// As place_samples(), and also fills in the profile's frames, calls and stacks. The stacks too have the
-/// tally's owners, which this adds to, and events for columns. A key can come again, in either.
+/// Like place_samples(), but also fills in the profile's frames, calls and stacks, and adds to the tally's
+/// owners. In the stacks too, `column` is an event index. Keys can repeat, in the entries and in the stacks.
 [[nodiscard]] std::vector<Entry> place_stacks(Tally& tally, const Query& query, ImageCache& images,
                                               Profile& profile);
 

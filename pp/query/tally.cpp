@@ -7,7 +7,7 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_slots = 120;
+constexpr std::size_t max_slots = 120;
 
 using Rows = std::span<const SampleRow>;
 
@@ -59,8 +59,8 @@ struct Additions {
     }
 };
 
-/// A sample file has all the rows of an image, so its sums are packed when another image's rows begin. An
-/// image that comes again, as in a second session, keeps a hash map to the end.
+/// A sample file has all the rows of an image, so an image's sums are packed when the next image begins. An
+/// image that appears again, as in a second session, keeps its hash map until the end.
 class Sums {
 public:
     explicit Sums(Tally& tally) : tally_(&tally) {}
@@ -68,7 +68,7 @@ public:
     void take(Additions& additions) {
         Additions::Stretch last;
         for (const Additions::Stretch& stretch : additions.stretches) {
-            turn_to(stretch.image);
+            switch_to(stretch.image);
             places_->add_all(std::span(additions.places).first(stretch.places_end).subspan(last.places_end));
             stacks_.add_all(std::span(additions.stacks).first(stretch.stacks_end).subspan(last.stacks_end));
             last = stretch;
@@ -77,8 +77,8 @@ public:
     }
 
     void finish() {
-        pack(first_met_, tally_->images[number_of(image_)]);
-        for (auto& [image, sums] : met_again_) {
+        pack(current_image_, tally_->images[number_of(image_)]);
+        for (auto& [image, sums] : repeated_images_) {
             pack(sums, tally_->images[number_of(image)]);
         }
         pack(stacks_, tally_->stacks);
@@ -91,32 +91,33 @@ private:
         sums.clear();
     }
 
-    void turn_to(ImageId image) {
-        constexpr std::size_t stacks_worth_packing = 16384;
+    void switch_to(ImageId image) {
+        constexpr std::size_t min_stacks_to_pack = 16384;
         if (image == image_) {
             return;
         }
-        pack(first_met_, tally_->images[number_of(std::exchange(image_, image))]);
-        if (stacks_.size() >= stacks_worth_packing) {
+        pack(current_image_, tally_->images[number_of(std::exchange(image_, image))]);
+        if (stacks_.size() >= min_stacks_to_pack) {
             pack(stacks_, tally_->stacks);
         }
         const ImageTally earlier = std::exchange(tally_->images[number_of(image)], {});
-        places_ = earlier.size() != 0 || met_again_.contains(image) ? &met_again_[image] : &first_met_;
+        places_ = earlier.size() != 0 || repeated_images_.contains(image) ? &repeated_images_[image]
+                                                                          : &current_image_;
         earlier.for_each_batch([&](std::span<const ImageTally::Item> items) { places_->add_all(items); });
     }
 
     Tally* tally_;
     ImageId image_{};
-    FlatMap<TallyKey, Count> first_met_;
-    std::map<ImageId, FlatMap<TallyKey, Count>> met_again_;
-    FlatMap<TallyKey, Count>* places_ = &first_met_;  ///< Those of `image_`.
+    FlatMap<TallyKey, Count> current_image_;
+    std::map<ImageId, FlatMap<TallyKey, Count>> repeated_images_;
+    FlatMap<TallyKey, Count>* places_ = &current_image_;  ///< Those of `image_`.
     FlatMap<StackTallyKey, Count> stacks_;
 };
 
-class Tallier {
+class TallyBuilder {
 public:
-    Tallier(const Session& session, const Selection& selection, const Grouping& detail, const Query& query,
-            TextTable& texts)
+    TallyBuilder(const Session& session, const Selection& selection, const Grouping& detail,
+                 const Query& query, TextTable& texts)
         : session_(&session),
           selection_(&selection),
           by_cpu_(detail.cpu),
@@ -132,12 +133,12 @@ public:
             }
         }
         if (query.stacks && query.stacks->timeline) {
-            tally_.timeline = Timeline(session, most_slots);
+            tally_.timeline = Timeline(session, max_slots);
         }
         tally_.images.resize(session.images.id_limit());
         tally_.sampled_images.resize(session.images.id_limit());
         tally_.sampled_contexts.resize(session.contexts.id_limit());
-        std::map<std::pair<std::string_view, std::string_view>, ContextId> namesakes;
+        std::map<std::pair<std::string_view, std::string_view>, ContextId> by_names;
         for (const Context& context : session.contexts) {
             const Owner owner{.process = session.tasks[context.task].process,
                               .task = context.task,
@@ -146,12 +147,12 @@ public:
                 {coarsen(owner, detail),
                  {},
                  by_stack_
-                     ? namesakes.try_emplace({context.executable, context.comm}, context.id).first->second
+                     ? by_names.try_emplace({context.executable, context.comm}, context.id).first->second
                      : context.id});
         }
     }
 
-    /// Rows come sorted, so whose they are is decided once for each run of one context and CPU.
+    /// Rows are sorted, so their owner is worked out once for each run of one context and CPU.
     void add(const SampleBlock& block, std::uint32_t recording) {
         tally_.sampled_images[number_of(block.image)] = true;
         add_unfiltered(block);
@@ -182,7 +183,7 @@ public:
             const auto [verdict, application] = selection_->file(row.context, block.image);
             if (selection_->keeps_event(recording, block.event) && selection_->keeps_cpu(row.cpu) &&
                 verdict == Selection::Verdict::kept) {
-                tally_.arcs[{row.offset, block.image, row.stack, recent_[row.context].namesake,
+                tally_.arcs[{row.offset, block.image, row.stack, recent_[row.context].same_names,
                              owner_of(row, application, recording), block.event, recording}] +=
                     {row.samples, row.weight};
             }
@@ -201,7 +202,7 @@ private:
     struct Recent {
         Owner owner;
         OwnerId id{};
-        ContextId namesake{};
+        ContextId same_names{};
     };
 
     void add_unfiltered(const SampleBlock& block) {
@@ -254,7 +255,7 @@ private:
                 return StackTallyKey{by_offset_ ? row.offset : FileOffset{},
                                      block.image,
                                      row.stack,
-                                     recent_[row.context].namesake,
+                                     recent_[row.context].same_names,
                                      owner,
                                      block.event,
                                      recording,
@@ -264,7 +265,7 @@ private:
     }
 
     OwnerId owner_of(const SampleRow& row, TextId application, std::uint32_t recording) {
-        auto& [owner, id, namesake] = recent_[row.context];
+        auto& [owner, id, same_names] = recent_[row.context];
         const std::uint32_t cpu = by_cpu_ ? row.cpu : no_cpu;
         const std::uint32_t repeat = by_repeat_ && session_->recordings[recording].is_repeat ? recording : 0;
         if (id == OwnerId::none || owner.application != application || owner.cpu != cpu ||
@@ -283,7 +284,7 @@ private:
     bool by_repeat_;
     bool by_offset_;
     bool by_stack_;
-    bool by_class_;  ///< Else the unfiltered totals are needed only by event.
+    bool by_class_;  ///< Otherwise unfiltered totals are needed only by event.
     std::vector<bool> chosen_events_;
     Tally tally_;
     OwnerIndex index_{tally_.owners};
@@ -307,15 +308,15 @@ Owner coarsen(const Owner& owner, const Grouping& detail) {
 
 Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
                     const Query& query, TextTable& texts) {
-    Tallier tallier(reader.session(), selection, detail, query, texts);
+    TallyBuilder builder(reader.session(), selection, detail, query, texts);
     reader.read_samples(
-        [&](const SampleBlock& block, std::uint32_t recording) { tallier.add(block, recording); },
+        [&](const SampleBlock& block, std::uint32_t recording) { builder.add(block, recording); },
         [&](const SampleBlock& block, std::uint32_t recording) {
             if (query.has_only_real_frames()) {
-                tallier.add_arcs(block, recording);
+                builder.add_arcs(block, recording);
             }
         });
-    return tallier.finish();
+    return builder.finish();
 }
 
 }  // namespace op

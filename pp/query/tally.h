@@ -24,16 +24,16 @@ struct StackTallyKey {
     FileOffset offset;
     ImageId image{};
     StackId callers{};
-    ContextId context{};  ///< The first that has the same executable and name.
+    ContextId context{};  ///< The first context with the same executable and comm.
     OwnerId owner{};
     std::uint32_t event = 0;
     std::uint32_t recording = 0;
-    std::uint64_t slot = 0;  ///< Wide, as a key can have no padding.
+    std::uint64_t slot = 0;  ///< 64 bits, since a key must have no padding.
 
     friend bool operator==(const StackTallyKey&, const StackTallyKey&) = default;
 };
 
-/// An event, and as much of an owner as a column can tell apart.
+/// An event, and the fields of an owner that columns can distinguish.
 struct ClassKey {
     std::uint32_t event = 0;
     TaskId process{};
@@ -44,10 +44,10 @@ struct ClassKey {
 };
 
 struct Tally {
-    IdTable<OwnerId, Owner> owners;      ///< With no application where the image is its own.
+    IdTable<OwnerId, Owner> owners;      ///< `application` is none where the image is its own.
     std::vector<ImageTally> images;      ///< By ImageId. With stacks, only anonymous code is in here.
     PackedCounts<StackTallyKey> stacks;  ///< If the query asks for stacks. A key can come again.
-    FlatMap<StackTallyKey, Count> arcs;  ///< OProfile's pairs, if it asks for real frames.
+    FlatMap<StackTallyKey, Count> arcs;  ///< Pairs of caller and callee, unless it asks for inlined frames.
 
     Timeline timeline;  ///< Empty unless the query asks for times.
 
@@ -55,15 +55,15 @@ struct Tally {
     std::uint64_t samples_read = 0;
     std::uint64_t samples_filed_elsewhere = 0;
     std::vector<bool> sampled_images;      ///< By ImageId, kept or not.
-    std::vector<std::uint64_t> idle_cpus;  ///< Those that the specification names, and no row has.
+    std::vector<std::uint64_t> idle_cpus;  ///< Named by the specification, but in no row.
     std::vector<bool> sampled_contexts;    ///< By ContextId, kept or not.
 };
 
-/// `detail` says what owners must tell apart. Cgroups are added to `texts`.
+/// `detail` says which fields owners distinguish. Cgroups are added to `texts`.
 [[nodiscard]] Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
                                   const Query& query, TextTable& texts);
 
-/// `owner` without what `detail` does not tell apart.
+/// Resets the fields of `owner` that `detail` does not distinguish.
 [[nodiscard]] Owner coarsen(const Owner& owner, const Grouping& detail);
 
 /// Gives equal owners one id.

@@ -69,8 +69,8 @@ private:
 
 constexpr std::uint32_t no_label = UINT32_MAX;
 
-/// Calls `visit` with each labelled node that has no ancestor of the same label, and with its label. Their
-/// totals count a sample once for a label, however deep the recursion. `labels` are by node.
+/// Calls `visit` with each labelled node that has no ancestor with the same label. Summing their totals
+/// counts a sample once per label, however deep the recursion. `labels` is indexed by node.
 template <class Visit>
 void visit_outermost(const FunctionTree& tree, const std::vector<std::uint32_t>& labels, Visit visit) {
     std::vector<std::uint32_t> open(tree.size());  // By label: how many are on the path to this node.

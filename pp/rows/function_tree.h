@@ -9,7 +9,7 @@ struct FunctionNodeKey {
     std::uint32_t parent = 0;
     PlaceId place{};  ///< None in the top node and the headings.
     OwnerId owner{};
-    TextId comm{};  ///< If the tree tells them apart.
+    TextId comm{};  ///< With TreeShape::by_comm.
     std::uint32_t column = 0;
 
     friend bool operator==(const FunctionNodeKey&, const FunctionNodeKey&) = default;
@@ -38,7 +38,7 @@ struct TreeShape {
 /// A bottom-up tree has the sampled functions at its roots, and callers for children.
 [[nodiscard]] FunctionTree call_tree_of(const Profile& profile, bool bottom_up);
 
-/// Its counts are of the samples with the function anywhere in their stack.
+/// `counts` has the samples with the function anywhere in their stack.
 struct InclusiveRow : Row {
     Counts self;
 };
@@ -52,7 +52,7 @@ struct Arc {
     Counts counts;
 };
 
-/// All that OProfile records of calls.
+/// Functions and the calls between them.
 struct CallGraph {
     std::vector<Row> functions;  ///< With their own samples.
     std::vector<Arc> arcs;       ///< No two have the same ends.

@@ -13,7 +13,7 @@ namespace {
 
 using Items = std::span<Keyed>;
 
-constexpr std::size_t most_for_one_job = 32768;
+constexpr std::size_t max_items_per_job = 32768;
 constexpr auto has_lower_key = [](const Keyed& one, const Keyed& other) { return one.key < other.key; };
 
 /// Their keys are set. `later_keys` settle the ties.
@@ -55,7 +55,7 @@ std::vector<Items> divide(Items items) {
         std::vector<Items> halves;
         run_in_order(parts.size(), [&](std::size_t index) -> LastStep {
             const Items part = parts[index];
-            return [&halves, part, lower = part.size() > most_for_one_job ? halve(part) : 0] {
+            return [&halves, part, lower = part.size() > max_items_per_job ? halve(part) : 0] {
                 halves.insert(halves.end(), {part.first(lower), part.subspan(lower)});
             };
         });
@@ -79,9 +79,9 @@ std::vector<Keyed> first_ids(std::size_t count) {
 void sort_by_keys(Items items, std::span<const KeySetter> keys) {
     std::vector<KeySetter> later_keys(keys.begin() + 1, keys.end());
     later_keys.push_back(keyed_by([](std::uint32_t id) { return id; }));
-    run_in_order((items.size() + most_for_one_job - 1) / most_for_one_job, [&](std::size_t index) {
-        const Items rest = items.subspan(index * most_for_one_job);
-        keys.front()(rest.first(std::min(rest.size(), most_for_one_job)));
+    run_in_order((items.size() + max_items_per_job - 1) / max_items_per_job, [&](std::size_t index) {
+        const Items rest = items.subspan(index * max_items_per_job);
+        keys.front()(rest.first(std::min(rest.size(), max_items_per_job)));
         return LastStep{};
     });
     const std::vector<Items> parts = divide(items);

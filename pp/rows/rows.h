@@ -19,8 +19,8 @@ struct GroupField {
     IdTable<OwnerId, std::string> texts;
 };
 
-/// Those that were asked for, and then the others, each once. `by_place` is false for rows that span images,
-/// where the application stands in for the image.
+/// The keys that were asked for, followed by the others. `by_place` is false for rows that span images: the
+/// application then replaces the image.
 [[nodiscard]] std::vector<SortKey> complete_keys(const RowOrder& order, bool by_place = true);
 
 /// Whether one row comes before another.

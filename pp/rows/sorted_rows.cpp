@@ -10,7 +10,7 @@
 namespace op {
 namespace {
 
-/// By id: numbers that compare as the ids' values do.
+/// For each id, a number that sorts as the id's value does.
 using Ranks = std::vector<std::uint32_t>;
 
 template <class Value>
@@ -35,7 +35,7 @@ std::shared_ptr<const Ranks> ranks_by(std::size_t id_limit, ValueOf value_of) {
     return std::make_shared<const Ranks>(std::move(ranks));
 }
 
-/// By function. With `images`, they compare only within an image of one rank, which is less work.
+/// Ranks the functions by name. With `images`, it ranks them only within each image, which is faster.
 std::shared_ptr<const Ranks> rank_names(const Profile& profile, const Ranks* images) {
     constexpr std::size_t groups_in_a_job = 16;
     std::vector<std::vector<FunctionId>> groups(images != nullptr ? images->size() : 1);
@@ -81,7 +81,7 @@ Row& add_part(Row& row, const EntryKey& key, std::vector<Row>& spare_parts) {
 
 SortedRows::SortedRows(const Profile& profile, const ReportOptions& options, Unit unit, double threshold)
     : profile_(&profile),
-      as_asked_(&options.order),
+      row_order_(&options.order),
       unit_(unit == Unit::function && options.query.depth != Depth::addresses ? Unit::place : unit) {
     if (unit_ != Unit::place || profile.columns.size() > 1) {
         gather_entries();
@@ -171,7 +171,7 @@ std::vector<KeySetter> SortedRows::sort_keys() const {
         by_entry([=](const Entry& entry) { return key_of(profile->places[entry.place]); });
     };
     const Ranks* sorted_images = nullptr;
-    for (const SortKey key : complete_keys(*as_asked_, unit_ != Unit::whole)) {
+    for (const SortKey key : complete_keys(*row_order_, unit_ != Unit::whole)) {
         switch (key) {
             case SortKey::sample:
                 add_cost_keys(keys);
@@ -208,7 +208,7 @@ std::vector<KeySetter> SortedRows::sort_keys() const {
     return keys;
 }
 
-/// `spare_parts` saves allocating their counts.
+/// `spare_parts` recycles rows, to avoid allocating their counts.
 void SortedRows::make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_parts) const {
     row.owner = first_entry(id).owner;
     row.place = first_entry(id).place;
@@ -237,12 +237,12 @@ void SortedRows::make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_pa
             entry->count;
     }
     if (unit_ == Unit::whole) {
-        const RowComparison comparison(*profile_, *as_asked_);
+        const RowComparison comparison(*profile_, *row_order_);
         std::ranges::sort(row.parts, std::cref(comparison));
     }
 }
 
-/// Rows lie all over memory. Each step needs what the one before has fetched, and within it the waits
+/// Rows are scattered in memory. Each step needs what the previous one loaded, and its own cache misses
 /// overlap.
 void SortedRows::fetch(std::span<const Keyed> rows, std::span<const GroupField> groups) const {
     const auto step = [&](auto fetch_for) {
@@ -254,32 +254,32 @@ void SortedRows::fetch(std::span<const Keyed> rows, std::span<const GroupField> 
         return profile_->functions[profile_->places[first_entry(id).place].function];
     };
     if (!starts_.empty()) {
-        step([&](std::uint32_t id) { fetch_soon(&starts_[id]); });
-        step([&](std::uint32_t id) { fetch_soon(&members_[starts_[id]]); });
+        step([&](std::uint32_t id) { prefetch(&starts_[id]); });
+        step([&](std::uint32_t id) { prefetch(&members_[starts_[id]]); });
     }
     step([&](std::uint32_t id) {
         for_each_entry(id, [](const Entry& entry) {
-            fetch_soon(&entry);
-            fetch_soon(&entry.count.squares);
+            prefetch(&entry);
+            prefetch(&entry.count.squares);
         });
     });
     step([&](std::uint32_t id) {
-        for_each_entry(id, [&](const Entry& entry) { fetch_soon(&profile_->places[entry.place]); });
+        for_each_entry(id, [&](const Entry& entry) { prefetch(&profile_->places[entry.place]); });
         const OwnerId owner = first_entry(id).owner;
-        fetch_soon(&profile_->owners[owner]);
+        prefetch(&profile_->owners[owner]);
         for (const GroupField& field : groups) {
-            fetch_soon(&field.texts[owner]);
-            fetch_soon(reinterpret_cast<const char*>(&field.texts[owner] + 1) - 1);
+            prefetch(&field.texts[owner]);
+            prefetch(reinterpret_cast<const char*>(&field.texts[owner] + 1) - 1);
         }
     });
     step([&](std::uint32_t id) {
-        fetch_soon(&function_of(id));
-        fetch_soon(&function_of(id).inlined);
+        prefetch(&function_of(id));
+        prefetch(&function_of(id).inlined);
     });
     step([&](std::uint32_t id) {
         const std::string& name = function_of(id).name;
-        fetch_soon(name.data());
-        fetch_soon(name.data() + name.size());
+        prefetch(name.data());
+        prefetch(name.data() + name.size());
     });
 }
 

@@ -11,14 +11,14 @@ namespace op {
 
 class SortedRows {
 public:
-    /// Each owner has a row for each of these.
+    /// What each of an owner's rows stands for.
     enum class Unit : std::uint8_t {
         place,     ///< It has no parts.
         function,  ///< At the depth of addresses, its parts are its places, in order of address.
         whole,     ///< Its parts are its images, in the order of the rows.
     };
 
-    /// Those that reach `threshold`, as RowComparison orders them.
+    /// The rows that reach `threshold`, in the order of RowComparison.
     SortedRows(const Profile& profile, const ReportOptions& options, Unit unit, double threshold);
 
     struct Range {
@@ -28,12 +28,12 @@ public:
 
     [[nodiscard]] Range all() const { return {0, order_.size()}; }
 
-    /// A row lasts until the next. Its names, and its texts in `groups`, are in the cache by then.
+    /// A row is valid only during its visit. Its names, and its texts in `groups`, have been prefetched.
     void for_each(Range range, std::span<const GroupField> groups,
                   const std::function<void(const Row&)>& visit) const;
     [[nodiscard]] bool any_of(const std::function<bool(const Row&)>& test) const;
 
-    /// As `write(all(), output)`, but in pieces on several threads.
+    /// Equivalent to `write(all(), output)`, but runs in pieces on several threads.
     void write_in_pieces(Output& output, const std::function<void(Range, Output&)>& write) const;
 
 private:
@@ -41,7 +41,7 @@ private:
     [[nodiscard]] std::vector<KeySetter> sort_keys() const;
     void add_cost_keys(std::vector<KeySetter>& keys) const;
 
-    /// A row's id is its place in `starts_`; or its one entry's in the profile, if that is empty.
+    /// A row's id indexes `starts_`. If that is empty, each row is one entry, and its id indexes the entries.
     [[nodiscard]] const Entry& first_entry(std::uint32_t id) const;
     template <class Visit>
     void for_each_entry(std::uint32_t id, Visit visit) const;
@@ -50,7 +50,7 @@ private:
     void fetch(std::span<const Keyed> rows, std::span<const GroupField> groups) const;
 
     const Profile* profile_;
-    const RowOrder* as_asked_;
+    const RowOrder* row_order_;
     Unit unit_;
     std::vector<std::uint32_t> members_;  ///< Positions of entries, row by row.
     std::vector<std::uint32_t> starts_;   ///< Where each row starts in `members_`, and where the last ends.

@@ -10,7 +10,7 @@
 
 namespace op {
 
-bool fits_glob(const std::string& word, const std::string& text) {
+bool matches_glob(const std::string& word, const std::string& text) {
     return word == text || fnmatch(word.c_str(), text.c_str(), 0) == 0;
 }
 
@@ -18,18 +18,18 @@ PathPattern::PathPattern(std::string word, const std::vector<std::string>& roots
     const std::string path = real_path(word_);
     real_paths_.push_back(path);
     for (const std::string& root : roots) {
-        if (const std::string folder = real_path(root + "/."); path.starts_with(folder + "/")) {
-            real_paths_.push_back(path.substr(folder.size()));
+        if (const std::string directory = real_path(root + "/."); path.starts_with(directory + "/")) {
+            real_paths_.push_back(path.substr(directory.size()));
         }
     }
 }
 
 bool PathPattern::matches(const std::string& path) const {
-    return !path.empty() && (std::ranges::count(real_paths_, path) != 0 || fits_glob(word_, path));
+    return !path.empty() && (std::ranges::count(real_paths_, path) != 0 || matches_glob(word_, path));
 }
 
 bool PathPattern::matches_base_name(const std::string& path) const {
-    return word_.find('/') == std::string::npos && fits_glob(word_, std::string(base_name(path)));
+    return word_.find('/') == std::string::npos && matches_glob(word_, std::string(base_name(path)));
 }
 
 std::vector<PathPattern> path_patterns(const std::vector<std::string>& words, const Session& session) {

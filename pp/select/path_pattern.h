@@ -1,4 +1,4 @@
-// A path or glob as typed, to be held against the paths in a session.
+// A path or glob as typed, to match against the paths in a session.
 #pragma once
 
 #include <string>
@@ -8,20 +8,20 @@ namespace op {
 
 struct Session;
 
-/// As a glob whose `*` crosses `/`; or as it stands, for names such as "[vdso]".
-[[nodiscard]] bool fits_glob(const std::string& word, const std::string& text);
+/// Matches as a glob whose `*` crosses `/`, or literally, for names such as "[vdso]".
+[[nodiscard]] bool matches_glob(const std::string& word, const std::string& text);
 
 class PathPattern {
 public:
-    /// A file below one of `roots` stands for its path from there, too.
+    /// A file below one of `roots` also matches its path relative to that root.
     explicit PathPattern(std::string word, const std::vector<std::string>& roots = {});
 
     [[nodiscard]] const std::string& word() const { return word_; }
 
-    /// As it stands, as the real path of the file that it names, or as a glob whose `*` crosses `/`.
+    /// Matches literally, by the real path of the file that it names, or as a glob whose `*` crosses `/`.
     [[nodiscard]] bool matches(const std::string& path) const;
 
-    /// Whether the word has no folder in it, and fits what follows the last slash of `path`.
+    /// Whether the word has no slash, and matches the base name of `path`.
     [[nodiscard]] bool matches_base_name(const std::string& path) const;
 
 private:
@@ -29,7 +29,7 @@ private:
     std::vector<std::string> real_paths_;
 };
 
-/// With the roots that the session's images are looked for under.
+/// Uses the roots under which the session's images are searched for.
 [[nodiscard]] std::vector<PathPattern> path_patterns(const std::vector<std::string>& words,
                                                      const Session& session);
 

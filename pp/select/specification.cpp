@@ -63,11 +63,11 @@ void add_tagged(Specification& specification, const Tag& tag, std::string_view w
     }
 }
 
-void set_archive(Specification& specification, const std::string& folder) {
-    if (folder.empty() || !specification.archive.empty()) {
+void set_archive(Specification& specification, const std::string& directory) {
+    if (directory.empty() || !specification.archive.empty()) {
         throw Error("archive: takes one folder", "Give it once, after the colon, with no space.");
     }
-    specification.archive = folder;
+    specification.archive = directory;
 }
 
 constexpr std::string_view time_tag = "time:";
@@ -80,7 +80,7 @@ void add_times(Specification& specification, std::string_view text) {
 }
 
 /// Without quotes, a shell splits "time:2026-12-25 03:12" in two.
-bool goes_on_with_clock(std::string_view span, std::string_view next) {
+bool continues_with_clock(std::string_view span, std::string_view next) {
     const std::size_t dots = span.rfind("..");
     const std::optional<TypedTime> last =
         parse_typed_time(span.substr(dots == std::string_view::npos ? 0 : dots + 2), 0);
@@ -92,7 +92,7 @@ bool is_brace(const std::string& word) {
     return word == "{" || word == "}" || word == "{}";
 }
 
-bool opens_with_stuck_brace(std::string_view word) {
+bool starts_with_attached_brace(std::string_view word) {
     return word.starts_with('{') &&
            (word.starts_with("{./") || word.starts_with("{/") || word.starts_with("{archive:") ||
             word.starts_with("{time:") || std::ranges::any_of(tags, [&](const Tag& tag) {
@@ -117,20 +117,21 @@ void add_name(Specification& specification, const std::string& word) {
     specification.names.push_back(word);
 }
 
-/// Each item is held against every task or image.
+/// Each item is matched against every task or image.
 void check_size(const std::vector<std::string>& words) {
-    constexpr std::size_t most_items = 10'000;
-    constexpr std::size_t longest_word = 65536;
+    constexpr std::size_t max_items = 10'000;
+    constexpr std::size_t max_word_size = 65536;
     std::size_t items = 0;
     for (const std::string& word : words) {
-        if (word.size() > longest_word) {
-            throw Error(fmt::format("a word of the specification is longer than {} KiB", longest_word >> 10U),
-                        "Give a long list as several words, each with its tag.");
+        if (word.size() > max_word_size) {
+            throw Error(
+                fmt::format("a word of the specification is longer than {} KiB", max_word_size >> 10U),
+                "Give a long list as several words, each with its tag.");
         }
         items += 1 + static_cast<std::size_t>(std::ranges::count(word, ','));
     }
-    if (items > most_items) {
-        throw Error(fmt::format("the specification has {} items, and may have {}", items, most_items),
+    if (items > max_items) {
+        throw Error(fmt::format("the specification has {} items, and may have {}", items, max_items),
                     "Choose many at once, with a pattern, subtree: or cgroup:.");
     }
 }
@@ -148,7 +149,7 @@ Specification parse_specification(const std::vector<std::string>& words) {
             add_tagged(specification, *tag, word);
         } else if (word.starts_with(time_tag)) {
             std::string span = word.substr(time_tag.size());
-            while (i + 1 < words.size() && goes_on_with_clock(span, words[i + 1])) {
+            while (i + 1 < words.size() && continues_with_clock(span, words[i + 1])) {
                 span += " " + words[++i];
             }
             add_times(specification, span);
@@ -166,7 +167,7 @@ std::optional<SpecificationPair> parse_braces(const std::vector<std::string>& wo
     std::vector<std::vector<std::string>> sides;
     bool open = false;
     for (const std::string& word : words) {
-        if (opens_with_stuck_brace(word)) {
+        if (starts_with_attached_brace(word)) {
             throw bad_braces(fmt::format("'{}' needs a space after its brace", word));
         }
         if (!is_brace(word)) {

@@ -10,7 +10,7 @@ namespace op {
 
 /// A sample must match every list that is not empty, and one item of a list is enough.
 struct Specification {
-    std::string archive;  ///< The folder that oparchive wrote, if the sessions are in one.
+    std::string archive;  ///< The directory that oparchive wrote, if the sessions are in one.
     std::vector<std::string> sessions;
     std::vector<std::string> excluded_sessions;
 
@@ -33,7 +33,7 @@ struct Specification {
 
     std::string text;  ///< As typed, for messages.
 
-    /// Whether it looks at anything that only a sample has.
+    /// Whether it tests anything that a task without samples does not have.
     [[nodiscard]] bool filters_samples() const {
         return !(names.empty() && applications.empty() && images.empty() && comms.empty() &&
                  cgroups.empty() && cpus.empty());

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view operator_word = "operator";
 
-/// The length of the operator's sign that starts at `at`, if it could be taken for brackets.
+/// The length of the operator that starts at `at`, if it could be mistaken for brackets. Otherwise 0.
 std::size_t sign_length(std::string_view name, std::size_t at) {
     constexpr std::array<std::string_view, 7> signs{"()", "<=>", "<<", ">>", "->", "<", ">"};
     if (!name.substr(0, at).ends_with(operator_word)) {
@@ -52,7 +52,7 @@ std::string bare_name(const std::string& name) {
     return name;
 }
 
-/// Leaves `f` of each `f [shared with g, h]`, which is how a row shows it.
+/// Replaces each `f [shared with g, h]`, as pasted from a report, with `f`.
 std::string without_shared_names(std::string list) {
     constexpr std::string_view mark = " [shared with ";
     for (std::size_t start = 0; (start = list.find(mark, start)) != std::string::npos;) {
@@ -109,7 +109,7 @@ bool SymbolPattern::matches(std::span<const std::string> names) const {
     const auto fits = [&](const std::string& name) {
         return name == word_ || fnmatch(glob_.c_str(), name.c_str(), 0) == 0;
     };
-    // "[unknown]" and "[truncated]" are not sets of letters.
+    // "[unknown]" and "[truncated]" are not character classes.
     if (word_.starts_with('[') && word_.ends_with(']') && word_.find('*') == std::string::npos) {
         return std::ranges::count(names, word_) > 0;
     }

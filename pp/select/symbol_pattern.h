@@ -1,7 +1,7 @@
-// A function's name or glob as typed, to be held against the names in a profile.
+// A function's name or glob as typed, to match against the names in a profile.
 //
-// A C++ signature has commas, stars and brackets of its own. One that is pasted from a report must mean
-// that function and no other.
+// A C++ signature has commas, stars and brackets of its own. One that is pasted from a report must match that
+// function and no other.
 #pragma once
 
 #include <span>
@@ -24,10 +24,10 @@ public:
 
     [[nodiscard]] const std::string& word() const { return word_; }
 
-    /// Whether it fits one of a function's names, with or without the parameter list.
+    /// Whether it matches one of a function's names, with or without the parameter list.
     [[nodiscard]] bool matches(std::span<const std::string> names) const;
 
-    /// Code without a name goes by what reports show for it.
+    /// Code without a name matches whatever reports show for it.
     [[nodiscard]] bool matches_nameless(const std::string& image_path) const;
 
 private:

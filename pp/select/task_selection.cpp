@@ -9,31 +9,31 @@ namespace op {
 namespace {
 
 /// The kernel keeps only the first 15 bytes of a name.
-bool fits_comm(const std::string& word, const std::string& comm) {
-    constexpr std::size_t longest = 15;
-    return fits_glob(word, comm) || (comm.size() == longest && word.starts_with(comm));
+bool matches_comm(const std::string& word, const std::string& comm) {
+    constexpr std::size_t max_length = 15;
+    return matches_glob(word, comm) || (comm.size() == max_length && word.starts_with(comm));
 }
 
-/// A cgroup holds those below it.
-bool fits_cgroup(std::string word, const std::string& cgroup) {
+/// A cgroup also matches those below it.
+bool matches_cgroup(std::string word, const std::string& cgroup) {
     while (word.size() > 1 && word.ends_with('/')) {
         word.pop_back();
     }
     if (!word.starts_with('/') && !word.starts_with('*')) {
         word.insert(0, "/");
     }
-    return !cgroup.empty() && (word == "/" || fits_glob(word, cgroup) || fits_glob(word + "/*", cgroup) ||
-                               cgroup.starts_with(word + "/"));
+    return !cgroup.empty() && (word == "/" || matches_glob(word, cgroup) ||
+                               matches_glob(word + "/*", cgroup) || cgroup.starts_with(word + "/"));
 }
 
-bool heads_subtree(const std::string& word, const Task& task) {
+bool is_subtree_root(const std::string& word, const Task& task) {
     if (const std::optional<std::uint64_t> id = parse_number(word)) {
         return task.folded == 0 && (task.pid == *id || task.tid == *id);
     }
     const auto ran_it = [&](const TaskExec& exec) {
-        return fits_comm(word, exec.comm) || fits_glob(word, std::string(base_name(exec.executable)));
+        return matches_comm(word, exec.comm) || matches_glob(word, std::string(base_name(exec.executable)));
     };
-    return fits_comm(word, task.last_comm) || std::ranges::any_of(task.execs, ran_it);
+    return matches_comm(word, task.last_comm) || std::ranges::any_of(task.execs, ran_it);
 }
 
 /// True for an empty list.
@@ -56,26 +56,26 @@ TaskSelection::TaskSelection(const Specification& specification, const Session& 
         const bool inside = in_subtree[number_of(task.id)] =
             in_subtree[number_of(task.creator)] ||
             any_word(specification.subtrees,
-                     [&](const std::string& word) { return heads_subtree(word, task); });
-        if (task.folded != 0) {  // It has no numbers, but the process of folded threads may.
+                     [&](const std::string& word) { return is_subtree_root(word, task); });
+        if (task.folded != 0) {  // It has no pid or tid, but the process of folded threads may.
             const Task& process = session.tasks[task.process];
             tasks_[number_of(task.id)] = inside && specification.tids.empty() &&
                                          (specification.pids.empty() ||
                                           (process.folded == 0 && allows(specification.pids, process.pid)));
             continue;
         }
-        const bool took_the_pid = !task.execs.empty() && allows(specification.tids, task.pid);
+        const bool took_over_pid = !task.execs.empty() && allows(specification.tids, task.pid);
         tasks_[number_of(task.id)] = inside && allows(specification.pids, task.pid) &&
-                                     (allows(specification.tids, task.tid) || took_the_pid);
+                                     (allows(specification.tids, task.tid) || took_over_pid);
     }
 }
 
 bool TaskSelection::keeps(const Context& context) const {
     return keeps(context.task) &&
            any_word(specification_->comms,
-                    [&](const std::string& word) { return fits_comm(word, context.comm); }) &&
+                    [&](const std::string& word) { return matches_comm(word, context.comm); }) &&
            any_word(specification_->cgroups,
-                    [&](const std::string& word) { return fits_cgroup(word, context.cgroup); });
+                    [&](const std::string& word) { return matches_cgroup(word, context.cgroup); });
 }
 
 }  // namespace op

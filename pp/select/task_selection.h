@@ -10,7 +10,7 @@ class TaskSelection {
 public:
     TaskSelection(const Specification& specification, const Session& session);
 
-    /// By its ids and its ancestry. Its names and cgroups can change, and so are judged by context.
+    /// Tests its ids and ancestry. Its comm and cgroup can change, so those are tested by context.
     [[nodiscard]] bool keeps(TaskId task) const { return tasks_[number_of(task)]; }
     [[nodiscard]] bool keeps(const Context& context) const;
 

@@ -106,7 +106,7 @@ private:
         queue(children, branch.depth + 1);
     }
 
-    /// One line for a node, and for its calls to itself while it makes no other. Returns the last of them.
+    /// Writes one line for a node and any chain of direct recursion below it. Returns the chain's last node.
     std::uint32_t write_run(std::uint32_t first, const std::string& margin) {
         const FunctionNode& node = tree_[first];
         std::uint32_t last = first;
@@ -125,7 +125,7 @@ private:
         return last;
     }
 
-    /// All that is hidden counts as the line's own, so that the column adds up to the whole.
+    /// Hidden cost counts as the line's own, so that the column adds up to the whole.
     void write_hidden(const Hidden& hidden, const std::string& margin) {
         write_line(hidden.total, hidden.total,
                    fmt::format("{}... {} below {:g}%", margin, hidden.number, threshold_));
@@ -157,7 +157,7 @@ private:
 
     [[nodiscard]] std::string function_label(const FunctionNode& node, std::size_t repeats,
                                              const std::string& margin) const {
-        constexpr std::size_t least_room = 28;
+        constexpr std::size_t min_width = 28;
         const std::string name = printable(symbol_name(*profile_, profile_->places[node.place]));
         const std::string remarks = remarks_on(node, repeats);
         if (!screen_width_ || options_->long_names) {
@@ -165,7 +165,7 @@ private:
         }
         const std::size_t taken =
             cells("", "").size() * (bottom_up_ ? 1 : 2) + 1 + margin.size() + display_width(remarks);
-        return shorten_symbol(name, std::max(*screen_width_, taken + least_room) - taken) + remarks;
+        return shorten_symbol(name, std::max(*screen_width_, taken + min_width) - taken) + remarks;
     }
 
     [[nodiscard]] std::string remarks_on(const FunctionNode& node, std::size_t repeats) const {

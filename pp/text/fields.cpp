@@ -19,7 +19,7 @@ std::string cgroup_label(const Profile& profile, const Owner& owner) {
 constexpr std::size_t rule_width = 79;
 constexpr std::size_t column_gap = 2;
 
-/// An indent would put the whole line out of step, so it goes before the symbol, or else the first field.
+/// Indenting the whole line would misalign it, so only the symbol is indented, or else the first field.
 std::string aligned_field(const FieldLine& line, std::size_t index, std::size_t room) {
     const TextField& field = line.fields[index];
     if (field.kind == FieldKind::symbol) {
@@ -85,16 +85,16 @@ std::vector<std::size_t> FieldTable::column_widths() const {
         return widths;
     }
     std::size_t total = std::accumulate(widths.begin(), widths.end(), (widths.size() - 1) * column_gap);
-    const auto narrow = [&](FieldKind kind, std::size_t least) {
+    const auto narrow = [&](FieldKind kind, std::size_t min_value) {
         for (std::size_t i = 0; i < widths.size(); ++i) {
             const std::size_t excess = total - std::min(total, screen_width_.value_or(total));
             const std::size_t cut =
-                kinds[i] == kind ? std::min(excess, widths[i] - std::min(widths[i], least)) : 0;
+                kinds[i] == kind ? std::min(excess, widths[i] - std::min(widths[i], min_value)) : 0;
             widths[i] -= cut;
             total -= cut;
         }
     };
-    // Symbols and paths give way in turn. Past these widths, it is better that the line wraps.
+    // Shorten symbols and paths in turn. Below these widths, it is better to let the line wrap.
     narrow(FieldKind::path, 32);
     narrow(FieldKind::symbol, 48);
     narrow(FieldKind::path, 16);
@@ -136,11 +136,11 @@ std::vector<GroupField> group_fields(const Profile& profile, const Grouping& gro
         add("cpu", 5, [](const Owner& owner) { return cpu_label(owner.cpu); });
     }
     if (grouping.cgroup) {
-        std::size_t longest = std::string_view("cgroup").size();
+        std::size_t max_length = std::string_view("cgroup").size();
         for (const Owner& owner : profile.owners) {
-            longest = std::max(longest, cgroup_label(profile, owner).size());
+            max_length = std::max(max_length, cgroup_label(profile, owner).size());
         }
-        add("cgroup", longest + 2, [&](const Owner& owner) { return cgroup_label(profile, owner); });
+        add("cgroup", max_length + 2, [&](const Owner& owner) { return cgroup_label(profile, owner); });
     }
     return fields;
 }

@@ -6,7 +6,7 @@
 
 namespace op {
 
-/// What a terminal may do with a field.
+/// How a field is aligned and shortened on a terminal.
 enum class FieldKind : std::uint8_t { text, number, path, symbol };
 
 struct TextField {
@@ -54,7 +54,7 @@ public:
     [[nodiscard]] bool is_aligned() const { return screen_width_.has_value(); }
 
     void start_line(std::string_view indent = {});
-    /// A line's fields are the table's first ones, and a symbol is the last of all.
+    /// A line may omit the table's last fields. A symbol is always last.
     void add(std::string_view text, std::size_t width, FieldKind kind = FieldKind::text) {
         is_aligned() ? hold(text, kind) : padded_.add(text, width);
     }

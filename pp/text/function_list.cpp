@@ -100,7 +100,7 @@ public:
           options_(layout.options),
           table_(output, options_->long_names) {}
 
-    /// Each class has its fields once for each of `counts`.
+    /// Each column has its fields once for each of `counts`.
     void add_titles(const std::vector<std::string>& counts = {"samples"}) {
         if (options_->no_header) {
             return;
@@ -132,12 +132,12 @@ public:
         for (const GroupField& field : layout_->groups) {
             table_.add(field.texts[row.owner], field.width);
         }
-        const bool is_own_label =
+        const bool needs_no_escaping =
             function.aliases.empty() && !function.name.empty() && is_plain(function.name);
-        const std::string label = is_own_label ? std::string() : symbol_label(*profile_, place);
+        const std::string label = needs_no_escaping ? std::string() : symbol_label(*profile_, place);
         add_names(layout_->labels[profile_->image_paths[place.image]],
                   layout_->labels[profile_->owners[row.owner].application],
-                  is_own_label ? function.name : label);
+                  needs_no_escaping ? function.name : label);
         table_.end_line(function.inlined ? " (inlined)" : remark);
     }
 
@@ -159,7 +159,7 @@ private:
         std::string_view change;
     };
 
-    /// OProfile leaves the reader to count along the lines of the header.
+    /// On a terminal each column is named. In OProfile's layout, only the header says which is which.
     [[nodiscard]] std::string count_title(const Column& column, const std::string& count) const {
         if (!table_.is_aligned() || profile_->columns.size() == 1) {
             return count;
@@ -291,7 +291,7 @@ void add_neighbours(const std::vector<Neighbour>& group, FunctionList& list, con
     }
 }
 
-/// Its counts are those to show: the new ones, or the old in a class where it has gone.
+/// `counts` has the new counts, or the old ones in a column where the function is gone.
 struct ChangedRow : Row {
     const MatchedFunction* function = nullptr;
     std::vector<double> changes;  ///< Relative, in percent. Infinite where only one profile has it.
@@ -316,7 +316,7 @@ ChangedRow changed_row(const MatchedFunction& function, const Comparison& compar
     return row;
 }
 
-/// Running totals start from nothing.
+/// Running totals start at 0.
 void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& totals, const ListLayout& layout,
               FunctionList& list) {
     const ReportOptions& options = *layout.options;
@@ -368,8 +368,8 @@ void write_differences(const Comparison& comparison, const ReportOptions& option
             rows.push_back(std::move(row));
         }
     }
-    const RowComparison as_asked(profile, options.order);
-    std::ranges::sort(rows, std::cref(as_asked));
+    const RowComparison row_order(profile, options.order);
+    std::ranges::sort(rows, std::cref(row_order));
     ListLayout layout = layout_of(profile, options,
                                   has_several_applications(profile, profile.entries) ||
                                       has_several_applications(comparison.before, comparison.before.entries),
@@ -413,8 +413,8 @@ void write_call_graph(const CallGraph& graph, const Profile& profile, const Repo
         const Function& function = profile.functions[profile.places[block.function->place].function];
         return !function.passes_filters() || !reaches(block.function->counts, totals, options.threshold);
     });
-    const RowComparison as_asked(profile, options.order);
-    std::ranges::sort(blocks, std::cref(as_asked),
+    const RowComparison row_order(profile, options.order);
+    std::ranges::sort(blocks, std::cref(row_order),
                       [](const FunctionBlock& block) -> const Row& { return *block.function; });
 
     const ListLayout layout = layout_of(profile, options, has_several_applications(profile, graph.functions),

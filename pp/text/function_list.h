@@ -15,7 +15,7 @@ void write_differences(const Comparison& comparison, const ReportOptions& option
 
 void write_inclusive_list(const Profile& profile, const ReportOptions& options, Output& output);
 
-/// Takes nothing from the profile's stacks or entries.
+/// Uses only the names and totals of `profile`.
 void write_call_graph(const CallGraph& graph, const Profile& profile, const ReportOptions& options,
                       Output& output);
 

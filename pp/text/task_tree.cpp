@@ -13,41 +13,42 @@ namespace {
 
 constexpr std::size_t short_command_line = 160;
 
-std::string status_of(const Fate& fate) {
-    if (!fate.is_known) {
+std::string status_of(const ExitState& exit_state) {
+    if (!exit_state.is_known) {
         return "unknown";
     }
-    if (fate.detached) {
+    if (exit_state.detached) {
         return "detached";
     }
-    if (fate.signal) {
-        return fmt::format("signal {}", *fate.signal);
+    if (exit_state.signal) {
+        return fmt::format("signal {}", *exit_state.signal);
     }
-    if (fate.exit_status) {
-        return fmt::format("exit {}", *fate.exit_status);
+    if (exit_state.exit_status) {
+        return fmt::format("exit {}", *exit_state.exit_status);
     }
-    return fate.exited ? "exited" : "running";
+    return exit_state.exited ? "exited" : "running";
 }
 
 std::string common_status(const TreeLine& line) {
-    std::string first = status_of(line.members.front()->fate);
-    if (std::ranges::all_of(line.members,
-                            [&](const FamilyMember* member) { return status_of(member->fate) == first; })) {
+    std::string first = status_of(line.members.front()->exit_state);
+    if (std::ranges::all_of(line.members, [&](const FamilyMember* member) {
+            return status_of(member->exit_state) == first;
+        })) {
         return first;
     }
     const auto failed = std::ranges::count_if(line.members, [](const FamilyMember* member) {
-        return member->fate.signal || member->fate.exit_status.value_or(0) != 0;
+        return member->exit_state.signal || member->exit_state.exit_status.value_or(0) != 0;
     });
     return failed != 0 ? fmt::format("{} failed", failed) : "various";
 }
 
-std::string making_of(const TreeLine& line) {
+std::string creation_label(const TreeLine& line) {
     const bool inferred =
         std::ranges::any_of(line.members, [](const FamilyMember* member) { return member->task->inferred; });
     return std::string(task_kind_name(line.members.front()->task->kind)) + (inferred ? "?" : "");
 }
 
-/// Drops folders, and then options, since a compiler's one file can be anywhere among fifty of those.
+/// Drops directories, and then options, since a compiler's one file can be anywhere among fifty of those.
 std::string shortened(const std::string& command_line) {
     if (command_line.size() <= short_command_line) {
         return command_line;
@@ -94,10 +95,10 @@ std::string label_of(const TreeLine& line, bool with_command_line, bool in_full)
 }
 
 std::string columns(const auto& total, std::string_view total_share, const auto& own,
-                    std::string_view own_share, std::string_view making, std::string_view status,
+                    std::string_view own_share, std::string_view creation, std::string_view status,
                     std::string_view name) {
-    return fmt::format("{:>9} {:>7} {:>9} {:>7}  {:<9} {:<10} {}", total, total_share, own, own_share, making,
-                       status, name);
+    return fmt::format("{:>9} {:>7} {:>9} {:>7}  {:<9} {:<10} {}", total, total_share, own, own_share,
+                       creation, status, name);
 }
 
 }  // namespace
@@ -109,10 +110,10 @@ void write_task_tree(const Profile& profile, const ReportOptions& options, Outpu
         notice("command lines can hold secrets, so a file gets them only with --cmdline");
     }
     const Count whole = profile.whole();
-    const auto write = [&](const Count& total, const Count& own, std::string_view making,
+    const auto write = [&](const Count& total, const Count& own, std::string_view creation,
                            std::string_view status, const std::string& name) {
         output.write_line(columns(total.samples, format_percent(percent(total, whole)), own.samples,
-                                  format_percent(percent(own, whole)), making, status, name));
+                                  format_percent(percent(own, whole)), creation, status, name));
     };
     if (!options.no_header) {
         output.write_line(columns("total", "%", "self", "%", "made by", "status", "name"));
@@ -120,7 +121,7 @@ void write_task_tree(const Profile& profile, const ReportOptions& options, Outpu
     Branches branches;
     for (const TreeLine& line : tree_lines(family, whole, options.threshold)) {
         const bool is_named = line.kind == TreeLine::Kind::members;
-        write(line.total, line.own, is_named ? making_of(line) : "", is_named ? common_status(line) : "",
+        write(line.total, line.own, is_named ? creation_label(line) : "", is_named ? common_status(line) : "",
               branches.before(line.depth, line.is_last) +
                   label_of(line, with_command_lines, options.long_names));
     }

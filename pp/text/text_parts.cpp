@@ -13,13 +13,13 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_indented_levels = 40;
+constexpr std::size_t max_indented_levels = 40;
 
 /// "; module driver, hpet, NMI". OProfile's layout has no other place for it than the description.
 std::string how_sampled(const Session& session, const EventInfo& event) {
     std::vector<std::string> ways;
     for (const Recording& recording : session.recordings) {
-        // Where a recording has the clock, its source says nothing of its other events.
+        // If a recording has the clock, its source describes only the clock.
         const bool is_known =
             event.unit == "ns" || std::ranges::count(recording.events, "ns", &EventInfo::unit) == 0;
         const std::string source =
@@ -55,9 +55,9 @@ std::string task_label(const Profile& profile, const Column& column) {
     return (profile.axis == Axis::process ? pid_label : tid_label)(profile.session, column.task);
 }
 
-// A long list has millions of shares, and exact formatting would be most of its time. So that is left for
-// those that lie too near a tie for plain arithmetic to be sure.
-std::optional<std::uint32_t> plainly_rounded(double scaled) {
+// Exact formatting would dominate a list of millions of shares. So this rounds by arithmetic, and gives up
+// only when too close to a tie.
+std::optional<std::uint32_t> quickly_rounded(double scaled) {
     const auto whole = static_cast<std::uint32_t>(scaled);
     const double above_tie = scaled - whole - 0.5;
     return std::abs(above_tie) > 1e-6 ? std::optional(whole + (above_tie > 0 ? 1 : 0)) : std::nullopt;
@@ -74,7 +74,7 @@ std::string tiny_percent(double percent) {
     for (; scaled < 10 && exponent < 99; ++exponent) {
         scaled *= 10;
     }
-    const std::uint32_t digits = plainly_rounded(scaled).value_or(0);
+    const std::uint32_t digits = quickly_rounded(scaled).value_or(0);
     if (digits < 10 || digits > 99) {
         return fmt::format("{:.1e}", percent);
     }
@@ -100,7 +100,7 @@ std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
 
 std::string fixed_percent(double percent) {
     const std::optional<std::uint32_t> digits =
-        percent <= 100 ? plainly_rounded(percent * 1e4) : std::nullopt;
+        percent <= 100 ? quickly_rounded(percent * 1e4) : std::nullopt;
     if (!digits) {
         return fmt::format("{:.4f}", percent);
     }
@@ -215,21 +215,21 @@ std::vector<std::string> stack_heading(const Profile& profile, const Grouping& g
 }
 
 std::string Branches::before(std::size_t depth, bool is_last) {
-    goes_on_.resize(depth + 1);
-    goes_on_[depth] = !is_last;
+    has_more_siblings_.resize(depth + 1);
+    has_more_siblings_[depth] = !is_last;
     return depth == 0 ? "" : margin(depth) + (is_last ? "`- " : "|- ");
 }
 
 std::string Branches::beneath(std::size_t depth) const {
-    return margin(depth) + (goes_on_[depth] ? "|  " : "   ");
+    return margin(depth) + (has_more_siblings_[depth] ? "|  " : "   ");
 }
 
 std::string Branches::margin(std::size_t depth) const {
     std::string text;
-    for (std::size_t level = 1; level < std::min(depth, most_indented_levels); ++level) {
-        text += goes_on_[level] ? "|  " : "   ";
+    for (std::size_t level = 1; level < std::min(depth, max_indented_levels); ++level) {
+        text += has_more_siblings_[level] ? "|  " : "   ";
     }
-    return depth > most_indented_levels ? fmt::format("{}[{}] ", text, depth) : text;
+    return depth > max_indented_levels ? fmt::format("{}[{}] ", text, depth) : text;
 }
 
 }  // namespace op

@@ -5,10 +5,10 @@
 
 namespace op {
 
-/// What OProfile recorded on a machine without counters.
+/// Whether it is the timer interrupt, which has a layout of its own.
 [[nodiscard]] bool is_timer_mode(const EventInfo& event);
 
-/// Its period. Where the kernel chose that, or recordings differ in it, the mean.
+/// The event's period. If the kernel chose it, or the recordings differ, the mean.
 [[nodiscard]] std::uint64_t event_count(const Profile& profile, std::uint32_t event);
 
 /// Always seven characters.
@@ -23,7 +23,7 @@ namespace op {
 /// Such as "cpu-clock:1000000" or "tid:4100".
 [[nodiscard]] std::string column_title(const Profile& profile, const Column& column);
 
-/// For people, such as "cpu-clock" or "worker:4100".
+/// For a terminal, such as "cpu-clock" or "worker:4100".
 [[nodiscard]] std::string class_label(const Profile& profile, const Column& column);
 
 /// A CPU's number, or "all" where none was recorded.
@@ -34,10 +34,10 @@ namespace op {
 /// By id: the path_label() of each of the profile's texts.
 [[nodiscard]] IdTable<TextId, std::string> path_labels(const Profile& profile, bool in_full);
 
-/// The function's name. Code without one goes by its image's path.
+/// The function's name, or its image's path if it has none.
 [[nodiscard]] std::string symbol_label(const Profile& profile, const Place& place);
 
-/// What stands above a stack's frames: "COMM", or as much of "CGROUP", "cpu N" and "COMM-PID/TID" as the
+/// The headings above a stack's frames: "COMM", or whichever of "CGROUP", "cpu N" and "COMM-PID/TID" the
 /// grouping asks for. They are not yet safe for a terminal.
 [[nodiscard]] std::vector<std::string> stack_heading(const Profile& profile, const Grouping& grouping,
                                                      OwnerId id, TextId comm);
@@ -52,7 +52,7 @@ public:
 private:
     [[nodiscard]] std::string margin(std::size_t depth) const;
 
-    std::vector<bool> goes_on_;
+    std::vector<bool> has_more_siblings_;
 };
 
 }  // namespace op

@@ -8,11 +8,11 @@ namespace {
 
 using Members = std::vector<const FamilyMember*>;
 
-constexpr std::size_t least_to_collapse = 4;
+constexpr std::size_t min_to_collapse = 4;
 constexpr double outstanding_percent = 5;
 constexpr std::uint64_t outstanding_samples = 10;
-constexpr std::size_t generations_kept = 3;  ///< At each end of a long line of only children.
-constexpr std::size_t least_generations_elided = 6;
+constexpr std::size_t generations_kept = 3;  ///< At each end of a long chain of only children.
+constexpr std::size_t min_generations_elided = 6;
 
 TreeLine line_of(TreeLine::Kind kind, Members members) {
     TreeLine line{kind, std::move(members)};
@@ -23,9 +23,9 @@ TreeLine line_of(TreeLine::Kind kind, Members members) {
     return line;
 }
 
-class Arranger {
+class TreeLayout {
 public:
-    Arranger(const Family& family, const Count& whole, double threshold)
+    TreeLayout(const Family& family, const Count& whole, double threshold)
         : family_(&family), whole_(whole), threshold_(threshold) {}
 
     /// Without recursion, as a tree can be as deep as it has tasks.
@@ -64,7 +64,7 @@ private:
     [[nodiscard]] double share(const Count& cost) const { return percent(cost, family_->front().total); }
 
     static void shorten(std::vector<TreeLine>& lineage) {
-        if (lineage.size() < 2 * generations_kept + least_generations_elided) {
+        if (lineage.size() < 2 * generations_kept + min_generations_elided) {
             return;
         }
         const auto first = lineage.begin() + generations_kept;
@@ -77,7 +77,7 @@ private:
         lineage.insert(lineage.erase(first, last), std::move(middle));
     }
 
-    /// A costly one keeps its own line if that tells the reader something.
+    /// A costly task keeps its own line if its command line is unique, or it cost far more than its siblings.
     [[nodiscard]] bool stands_out(const FamilyMember& member, const TreeLine& alike) const {
         if (share(member.total) < outstanding_percent || member.total.samples < outstanding_samples) {
             return false;
@@ -93,7 +93,7 @@ private:
         const TreeLine alike = line_of(TreeLine::Kind::members, std::move(members));
         Members rest;
         for (const FamilyMember* member : alike.members) {
-            if (alike.members.size() < least_to_collapse || stands_out(*member, alike)) {
+            if (alike.members.size() < min_to_collapse || stands_out(*member, alike)) {
                 lines.push_back(line_of(TreeLine::Kind::members, {member}));
             } else {
                 rest.push_back(member);
@@ -144,7 +144,7 @@ private:
 }  // namespace
 
 std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, double threshold) {
-    return Arranger(family, whole, threshold).arrange();
+    return TreeLayout(family, whole, threshold).arrange();
 }
 
 }  // namespace op

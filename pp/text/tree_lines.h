@@ -7,9 +7,9 @@ namespace op {
 
 struct TreeLine {
     enum class Kind : std::uint8_t {
-        members,      ///< One, or like siblings together.
+        members,      ///< One task, or similar siblings together.
         pruned,       ///< Siblings below the threshold.
-        generations,  ///< The middle of a long line of only children.
+        generations,  ///< The middle of a long chain of only children.
     };
 
     Kind kind = Kind::members;
@@ -20,8 +20,7 @@ struct TreeLine {
     bool is_last = false;  ///< Among its siblings.
 };
 
-/// In the order in which they are printed. `threshold` is a percentage of the whole.
-/// `threshold` is in percent of `whole`.
+/// In the order in which they are printed. `threshold` is in percent of `whole`.
 [[nodiscard]] std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, double threshold);
 
 }  // namespace op

@@ -21,14 +21,14 @@ FUZZED = \
 	libop/format/block.cpp \
 	libop/reader/damage_audit.cpp \
 	libop/format/entries.cpp \
-	libop/reader/folder_copy.cpp \
-	libop/reader/folder_index.cpp \
+	libop/reader/directory_copy.cpp \
+	libop/reader/directory_index.cpp \
 	libop/format/frame_columns.cpp \
 	libop/session/generated_code.cpp \
 	libop/images/image_store.cpp \
 	libop/oprofile/oprofile_file.cpp \
 	libop/oprofile/oprofile_session.cpp \
-	libop/reader/own_folder.cpp \
+	libop/reader/native_directory.cpp \
 	libop/reader/file_ranges.cpp \
 	libop/reader/reading_budget.cpp \
 	libop/reader/recorded_windows.cpp \

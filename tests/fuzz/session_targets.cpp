@@ -112,7 +112,7 @@ void session(std::string_view input) {
         return;
     }
     SessionReader({scratch / "samples/whole"})
-        .copy_folder(
+        .copy_directory(
             0, [](const SampleBlock&, const SampleRow&, std::uint32_t) { return true; },
             [&](const std::string& name, std::string_view bytes) {
                 scratch.write("samples/copy/" + name, bytes);

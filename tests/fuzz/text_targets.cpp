@@ -51,7 +51,7 @@ void specification(std::string_view input) {
     if (words.empty()) {
         return;
     }
-    std::ignore = fits_glob(words.front(), words.back());
+    std::ignore = matches_glob(words.front(), words.back());
     for (const std::string& name : split_symbol_list(words.front())) {
         const SymbolPattern pattern(name);
         require(pattern.matches({&name, 1}), "a pasted name matches itself");

@@ -105,17 +105,17 @@ class DiffTest : public CppUnit::TestFixture {
         for (const char* name :
              {"f", "f.isra.0", "f.constprop.1.isra.0", "f.part.0.cold", "f.cold.2", "f.llvm.8812",
               "f.lto_priv.0", "f@@LIB_2.1", "f [clone .isra.0] [clone .cold]"}) {
-            assert_text("f", lasting_function_name(name, ImageKind::file));
+            assert_text("f", stable_function_name(name, ImageKind::file));
         }
         for (const char* name : {"", "f@plt", "main.func1.2", "pkg.part", ".cold", "f2"}) {
-            assert_text(name, lasting_function_name(name, ImageKind::file));
+            assert_text(name, stable_function_name(name, ImageKind::file));
         }
         for (const char* name : {"JS:*f /v1/a.js:3:14", "JS:^f /v2/a.js:9:1", "LazyCompile:~f /a.js:3"}) {
-            assert_text("JS:f a.js", lasting_function_name(name, ImageKind::anonymous));
+            assert_text("JS:f a.js", stable_function_name(name, ImageKind::anonymous));
         }
-        assert_text("JS: a.js:3:14", lasting_function_name("JS:* /v1/a.js:3:14", ImageKind::anonymous));
+        assert_text("JS: a.js:3:14", stable_function_name("JS:* /v1/a.js:3:14", ImageKind::anonymous));
         assert_text("void A$$Lambda.run()",
-                    lasting_function_name("void A$$Lambda$14/0x00000008c03000.run()", ImageKind::anonymous));
+                    stable_function_name("void A$$Lambda$14/0x00000008c03000.run()", ImageKind::anonymous));
     }
 
     void libraries_match_across_versions_and_names() {

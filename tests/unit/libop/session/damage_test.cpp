@@ -110,7 +110,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
             [&](const SampleBlock& block, std::uint32_t) { reading.samples += block.samples(); });
         reading.missing = reader.session().counted(counter_group::missing);
         for (const Warning& warning : reader.session().warnings) {
-            (tells_of_damage(warning) ? reading.damage : reading.others) +=
+            (is_damage_warning(warning) ? reading.damage : reading.others) +=
                 fmt::format("{}: {}\n", warning.code, warning.message);
         }
         return reading;

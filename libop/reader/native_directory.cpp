@@ -1,11 +1,11 @@
-#include "libop/reader/own_folder.h"
+#include "libop/reader/native_directory.h"
 
 #include "libop/base/file_owner.h"
 #include "libop/base/progress.h"
 #include "libop/format/entries.h"
 #include "libop/format/layout.h"
-#include "libop/reader/folder_copy.h"
-#include "libop/reader/oprofile_folder.h"
+#include "libop/reader/directory_copy.h"
+#include "libop/reader/oprofile_directory.h"
 #include "libop/writer/session_folder.h"
 
 #include <boost/filesystem/operations.hpp>
@@ -23,16 +23,16 @@ void add_pruned(PrunedPart& sum, const PrunedPart& more) {
 
 }  // namespace
 
-OpenFolder open_own_folder(const std::string& path) {
-    return [opened = std::make_shared<IndexedFolder>(path)](Session& session) {
-        return std::make_unique<OwnFolder>(session, *opened);
+OpenDirectory open_native_directory(const std::string& path) {
+    return [opened = std::make_shared<IndexedDirectory>(path)](Session& session) {
+        return std::make_unique<NativeDirectory>(session, *opened);
     };
 }
 
-OwnFolder::OwnFolder(Session& session, const IndexedFolder& opened)
+NativeDirectory::NativeDirectory(Session& session, const IndexedDirectory& opened)
     : session_(&session), files_(opened.files), audit_(opened.audit, files_, session), index_(opened.index) {}
 
-std::optional<WallSpan> OwnFolder::unlisted_time(std::uint32_t number) const {
+std::optional<WallSpan> NativeDirectory::unlisted_time(std::uint32_t number) const {
     const auto found = index_.recordings.find(number);
     const IndexedRecording& indexed = found->second;
     const bool lost_windows = audit_.found_damage_in(layout::windows_prefix);
@@ -52,7 +52,7 @@ std::optional<WallSpan> OwnFolder::unlisted_time(std::uint32_t number) const {
     return time;
 }
 
-void OwnFolder::describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const {
+void NativeDirectory::describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const {
     for (const auto& [number, indexed] : index_.recordings) {
         std::ranges::copy(indexed.windows.covered(), std::back_inserter(covered));
         if (const std::optional<WallSpan> time = unlisted_time(number);
@@ -61,11 +61,11 @@ void OwnFolder::describe_times(std::vector<WallSpan>& covered, PrunedPart& prune
         }
     }
     // An import is a session's first recording, so if it is also the last there are no others.
-    require_times(index_.recordings.rbegin()->second.recording.driver, files_.folder().path());
+    require_times(index_.recordings.rbegin()->second.recording.driver, files_.directory().path());
     add_pruned(pruned, index_.pruned);
 }
 
-bool OwnFolder::load(MergeIndex& shared, const std::vector<WallSpan>& spans) {
+bool NativeDirectory::load(MergeIndex& shared, const std::vector<WallSpan>& spans) {
     choose_parts(shared, spans);
     add_pruned_note(spans);
     if (parts_.empty()) {
@@ -73,7 +73,7 @@ bool OwnFolder::load(MergeIndex& shared, const std::vector<WallSpan>& spans) {
     }
     for (const auto& [number, indexed] : index_.recordings) {
         for (const Warning& warning : indexed.warnings) {
-            if (tells_of_damage(warning)) {  // A copy says so of what its original lacked.
+            if (is_damage_warning(warning)) {  // A copy repeats the damage of its original.
                 audit_.warn("", warning);
             } else if (chosen_part(number) != nullptr) {
                 session_->warn(warning);
@@ -91,7 +91,7 @@ bool OwnFolder::load(MergeIndex& shared, const std::vector<WallSpan>& spans) {
     return true;
 }
 
-void OwnFolder::choose_parts(MergeIndex& shared, const std::vector<WallSpan>& spans) {
+void NativeDirectory::choose_parts(MergeIndex& shared, const std::vector<WallSpan>& spans) {
     std::map<std::string, std::uint32_t> last_of_boot;
     for (auto& [number, indexed] : index_.recordings) {
         if (!spans.empty()) {
@@ -104,7 +104,7 @@ void OwnFolder::choose_parts(MergeIndex& shared, const std::vector<WallSpan>& sp
         parts_.emplace(number, Part{&indexed, RecordingMerger(*session_, shared, indexed.recording)});
         last_of_boot[indexed.recording.boot_id] = number;
     }
-    // These come last in the session, from where drop_earlier_parts() takes them again.
+    // Earlier recordings of the same boot go last in the session, where drop_earlier_parts() removes them.
     for (auto& [number, indexed] : index_.recordings) {
         if (!parts_.contains(number) && number < last_of_boot[indexed.recording.boot_id]) {
             Recording bare = indexed.recording;
@@ -114,32 +114,32 @@ void OwnFolder::choose_parts(MergeIndex& shared, const std::vector<WallSpan>& sp
     }
 }
 
-void OwnFolder::drop_earlier_parts() {
+void NativeDirectory::drop_earlier_parts() {
     const auto is_chosen = [](const auto& entry) { return entry.second.is_chosen; };
     const auto earlier = parts_.size() - static_cast<std::size_t>(std::ranges::count_if(parts_, is_chosen));
     if (earlier == 0) {
         return;
     }
     std::vector<StoredRecording>& recordings = session_->recordings;
-    std::map<std::string, std::uint32_t> heirs;
+    std::map<std::string, std::uint32_t> successors;
     for (const auto& [number, part] : parts_ | std::views::filter(is_chosen)) {
-        heirs.try_emplace(part.indexed->recording.boot_id, part.merger.index());
+        successors.try_emplace(part.indexed->recording.boot_id, part.merger.index());
     }
     for (const Task& task : session_->tasks) {
         if (task.recording >= recordings.size() - earlier) {
-            session_->tasks[task.id].recording = heirs[recordings[task.recording].boot_id];
+            session_->tasks[task.id].recording = successors[recordings[task.recording].boot_id];
         }
     }
     recordings.resize(recordings.size() - earlier);
 }
 
-OwnFolder::Part* OwnFolder::chosen_part(std::uint32_t number) {
+NativeDirectory::Part* NativeDirectory::chosen_part(std::uint32_t number) {
     const auto found = parts_.find(number);
     return found != parts_.end() && found->second.is_chosen ? &found->second : nullptr;
 }
 
-/// The recording that held the note may be outside the span, so the first that is inside gets it.
-void OwnFolder::add_pruned_note(const std::vector<WallSpan>& spans) {
+/// The recording that held the note may be outside the span, so the first one inside gets it.
+void NativeDirectory::add_pruned_note(const std::vector<WallSpan>& spans) {
     const PrunedPart& pruned = index_.pruned;
     if ((pruned.samples == 0 && pruned.windows == 0) ||
         (!spans.empty() && !overlaps(spans, {0, pruned.until}))) {
@@ -155,14 +155,14 @@ void OwnFolder::add_pruned_note(const std::vector<WallSpan>& spans) {
     }
 }
 
-void OwnFolder::add_accounts(const Part& part) {
+void NativeDirectory::add_accounts(const Part& part) {
     StoredRecording& recording = session_->recordings[part.merger.index()];
     recording.state = part.indexed->state;
     part.indexed->windows.for_each_chosen([&](const Window& window) { recording.add(window); });
     recording.duration = std::max(recording.duration, part.indexed->windows.duration());
 }
 
-void OwnFolder::warn_of_kills() {
+void NativeDirectory::warn_of_kills() {
     const auto killed = std::ranges::count_if(parts_, [](const auto& entry) {
         const Part& part = entry.second;
         return part.is_chosen && part.indexed->state == RecordingState::cut_short &&
@@ -178,11 +178,11 @@ void OwnFolder::warn_of_kills() {
          fmt::format("{} cut short, and the last two seconds{} may be missing: {} stops at offset {} with no "
                      "end for {}",
                      one ? "a recording was" : fmt::format("{} recordings were", killed),
-                     one ? "" : " of each", files_.folder().path_of(layout::manifest),
+                     one ? "" : " of each", files_.directory().path_of(layout::manifest),
                      files_.manifest().value_or(FileLength{}).length, one ? "it" : "them")});
 }
 
-void OwnFolder::read_journal() {
+void NativeDirectory::read_journal() {
     Part* last = nullptr;
     const auto add_page = [&](const Block& block) {
         const auto found = parts_.find(block.recording);
@@ -194,7 +194,7 @@ void OwnFolder::read_journal() {
             return false;
         }
         if (last != nullptr && last != &found->second) {
-            last->merger.offer_lasting_tasks();
+            last->merger.share_long_lived_tasks();
         }
         last = &found->second;
         add_to_journal(*last, std::move(*page));
@@ -204,13 +204,13 @@ void OwnFolder::read_journal() {
         audit_.read(file, add_page);
     }
     if (last != nullptr) {
-        last->merger.offer_lasting_tasks();
+        last->merger.share_long_lived_tasks();
     }
 }
 
-void OwnFolder::add_to_journal(Part& part, JournalPage page) const {
+void NativeDirectory::add_to_journal(Part& part, JournalPage page) const {
     if (session_->span && part.is_chosen) {
-        // A task goes by what it was then, and not by what it became.
+        // Show a task under the name that it had in the span, not a later one.
         const auto is_later = [end = part.indexed->windows.end_of_choice()](const auto& change) {
             return change.time >= end;
         };
@@ -226,7 +226,7 @@ void OwnFolder::add_to_journal(Part& part, JournalPage page) const {
     part.merger.add(page);
 }
 
-void OwnFolder::read_tables(bool with_stacks) {
+void NativeDirectory::read_tables(bool with_stacks) {
     const auto add_page = [&](const Block& block) {
         Part* part = chosen_part(block.recording);
         if (part == nullptr) {
@@ -244,10 +244,10 @@ void OwnFolder::read_tables(bool with_stacks) {
         audit_.read(file, add_page);
     }
     const boost::filesystem::path store =
-        boost::filesystem::weakly_canonical(files_.folder().path()).parent_path().parent_path() /
+        boost::filesystem::weakly_canonical(files_.directory().path()).parent_path().parent_path() /
         layout::images;
-    const std::string directory_id = directory_id_of(files_.folder());
-    const uid_t owner = owner_of_file(files_.folder().fd());
+    const std::string directory_id = directory_id_of(files_.directory());
+    const uid_t owner = owner_of_file(files_.directory().fd());
     for (auto& [number, part] : parts_) {
         if (part.is_chosen) {
             const Recording& recording = part.indexed->recording;
@@ -257,7 +257,7 @@ void OwnFolder::read_tables(bool with_stacks) {
     }
 }
 
-bool OwnFolder::read_block(const Block& block, const RowVisitor& visit) {
+bool NativeDirectory::read_block(const Block& block, const RowVisitor& visit) {
     Part* part = chosen_part(block.recording);
     if (part == nullptr) {
         return index_.recordings.contains(block.recording);
@@ -270,8 +270,8 @@ bool OwnFolder::read_block(const Block& block, const RowVisitor& visit) {
     return !part->indexed->windows.admit(rows_) || visit(*part, block, rows_);
 }
 
-bool OwnFolder::read_blocks_of_span(Progress& progress, const RowVisitor& visit,
-                                    std::vector<FileRange>& done) {
+bool NativeDirectory::read_blocks_of_span(Progress& progress, const RowVisitor& visit,
+                                          std::vector<FileRange>& done) {
     constexpr std::size_t max_searches = 16;  // Past this, searching every file costs more than it saves.
     const auto chosen = [](const auto& entry) { return entry.second.is_chosen; };
     std::vector<BlockTimes> wanted;
@@ -302,9 +302,9 @@ bool OwnFolder::read_blocks_of_span(Progress& progress, const RowVisitor& visit,
     return is_complete;
 }
 
-void OwnFolder::read_all_blocks(Progress& progress,
-                                const std::function<bool(const FileLength&, const Block&)>& visit,
-                                const std::function<void(const FileLength&)>& after_file) {
+void NativeDirectory::read_all_blocks(Progress& progress,
+                                      const std::function<bool(const FileLength&, const Block&)>& visit,
+                                      const std::function<void(const FileLength&)>& after_file) {
     DamageAudit::Findings findings;
     const auto findings_of = [&](const FileLength& file) -> DamageAudit::Findings& {
         return findings.name == file.name ? findings : findings = audit_.begin(file);
@@ -327,7 +327,7 @@ void OwnFolder::read_all_blocks(Progress& progress,
     read_ranges(files_, whole_files(files_), progress, visit_and_note, finish_file);
 }
 
-void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
+void NativeDirectory::read_samples(const SessionReader::SampleVisitor& visit) {
     const RowVisitor translate = [&](Part& part, const Block&, SampleBlock& rows) {
         if (!part.merger.translate(rows)) {
             return false;
@@ -349,23 +349,23 @@ void OwnFolder::read_samples(const SessionReader::SampleVisitor& visit) {
     finish_rows();
 }
 
-void OwnFolder::copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
-                     bool with_command_lines) {
-    FolderCopy(*this, visit, with_command_lines).make(keeps);
+void NativeDirectory::copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
+                           bool with_command_lines) {
+    DirectoryCopy(*this, visit, with_command_lines).make(keeps);
 }
 
-void OwnFolder::finish_rows() {
+void NativeDirectory::finish_rows() {
     files_.check_not_removed();
     for (auto& [number, part] : parts_) {
         if (!part.is_chosen) {
             continue;
         }
         check_counts(number, part);
-        if (part.merger.met_lost_entries()) {
-            audit_.blame(number, DamageAudit::Lack::entries);
+        if (part.merger.has_lost_entries()) {
+            audit_.blame(number, DamageAudit::Missing::entries);
             session_->warn({"lost-entries", fmt::format("{} has lost the descriptions of some tasks or "
                                                         "images; their samples count as [unknown]",
-                                                        files_.folder().path())});
+                                                        files_.directory().path())});
         }
         if (session_->span) {
             part.indexed->windows.add_to(*session_->span);
@@ -375,18 +375,18 @@ void OwnFolder::finish_rows() {
     if (missing_samples_ != 0) {
         audit_.warn("", {"missing-samples", fmt::format("{} samples that were stored in {} are missing from "
                                                         "its sample files",
-                                                        missing_samples_, files_.folder().path())});
+                                                        missing_samples_, files_.directory().path())});
     }
 }
 
-void OwnFolder::check_counts(std::uint32_t number, Part& part) {
+void NativeDirectory::check_counts(std::uint32_t number, Part& part) {
     const RecordedWindows& windows = part.indexed->windows;
     const bool lists_all =
         part.indexed->state == RecordingState::finished && !audit_.found_damage_in(layout::windows_prefix);
-    const std::string& path = files_.folder().path();
+    const std::string& path = files_.directory().path();
     part.missing_samples = windows.missing_samples(lists_all);
     if (part.missing_samples != 0) {
-        audit_.blame(number, DamageAudit::Lack::rows);
+        audit_.blame(number, DamageAudit::Missing::rows);
         part.merger.add(missing_note(part.missing_samples));
         missing_samples_ += part.missing_samples;
     }
@@ -402,7 +402,7 @@ void OwnFolder::check_counts(std::uint32_t number, Part& part) {
     }
 }
 
-void OwnFolder::mark_living_tasks(const Part& part) {
+void NativeDirectory::mark_living_tasks(const Part& part) {
     const std::vector<WallSpan> times = part.indexed->windows.chosen_times();
     for (const auto& [stored, life] : part.lives) {
         const auto first = std::ranges::upper_bound(times, life.from, {}, &WallSpan::to);

@@ -1,27 +1,27 @@
-// Reads one folder in our own format into a Session.
+// Reads one directory in our own format into a Session.
 #pragma once
 
+#include "libop/reader/directory_index.h"
+#include "libop/reader/directory_reader.h"
 #include "libop/reader/file_ranges.h"
-#include "libop/reader/folder_index.h"
-#include "libop/reader/folder_reader.h"
 
 namespace op {
 
-[[nodiscard]] OpenFolder open_own_folder(const std::string& path);
+[[nodiscard]] OpenDirectory open_native_directory(const std::string& path);
 
-/// What is read once, when the folder is opened. Each reading starts from a copy.
-struct IndexedFolder {
-    explicit IndexedFolder(const std::string& path) : files(path) {}
+/// What is read once, when the directory is opened. Each reading starts from a copy.
+struct IndexedDirectory {
+    explicit IndexedDirectory(const std::string& path) : files(path) {}
 
     SessionFiles files;
     Session warnings_so_far;
     DamageAudit audit{files, warnings_so_far};
-    FolderIndex index = read_folder_index(files, audit);
+    DirectoryIndex index = read_directory_index(files, audit);
 };
 
-class OwnFolder : public FolderReader {
+class NativeDirectory : public DirectoryReader {
 public:
-    OwnFolder(Session& session, const IndexedFolder& opened);
+    NativeDirectory(Session& session, const IndexedDirectory& opened);
 
     void describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const override;
     bool load(MergeIndex& shared, const std::vector<WallSpan>& spans) override;
@@ -30,19 +30,19 @@ public:
               bool with_command_lines) override;
 
 private:
-    friend class FolderCopy;
+    friend class DirectoryCopy;
 
-    /// A recording that is read.
+    /// A recording that is being read.
     struct Part {
         IndexedRecording* indexed = nullptr;
         RecordingMerger merger;
-        /// If not, it is before the span, and only its journal is read: for the ancestors of later tasks.
+        /// If not, it precedes the span, and only its journal is read, for the ancestors of later tasks.
         bool is_chosen = true;
         std::unordered_map<TaskId, WallSpan> lives;  ///< With a span: by stored id, in the recording's time.
         std::uint64_t missing_samples = 0;
     };
 
-    /// When it can have rows that are in no stored window. Empty if it cannot.
+    /// The time in which a recording can have rows that no stored window covers, if any.
     [[nodiscard]] std::optional<WallSpan> unlisted_time(std::uint32_t number) const;
     void choose_parts(MergeIndex& shared, const std::vector<WallSpan>& spans);
     void add_pruned_note(const std::vector<WallSpan>& spans);
@@ -77,7 +77,7 @@ private:
     Session* session_;
     SessionFiles files_;
     DamageAudit audit_;
-    FolderIndex index_;
+    DirectoryIndex index_;
     std::map<std::uint32_t, Part> parts_;
     SampleBlock rows_;  ///< Reused for each block.
     std::uint64_t missing_samples_ = 0;

@@ -1,11 +1,11 @@
 // Reads one of OProfile's sessions into a Session.
 #pragma once
 
-#include "libop/reader/folder_reader.h"
+#include "libop/reader/directory_reader.h"
 
 namespace op {
 
-[[nodiscard]] OpenFolder open_oprofile_folder(const std::string& path);
+[[nodiscard]] OpenDirectory open_oprofile_directory(const std::string& path);
 
 /// Throws if a span of time is asked of a session that OProfile recorded, imported or not.
 void require_times(std::string_view driver, const std::string& path);

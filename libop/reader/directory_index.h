@@ -16,12 +16,12 @@ struct IndexedRecording {
     RecordedWindows windows;
 };
 
-struct FolderIndex {
+struct DirectoryIndex {
     std::map<std::uint32_t, IndexedRecording> recordings;  ///< By their stored numbers. Never empty.
-    PrunedPart pruned;                                     ///< Its notes are in no recording's windows.
+    PrunedPart pruned;                                     ///< Taken out of the recordings' windows.
 };
 
 /// Warns of damage through `audit`. Throws if nothing can be read, or for a newer format.
-[[nodiscard]] FolderIndex read_folder_index(const SessionFiles& files, DamageAudit& audit);
+[[nodiscard]] DirectoryIndex read_directory_index(const SessionFiles& files, DamageAudit& audit);
 
 }  // namespace op

@@ -1,14 +1,14 @@
 // Makes the files of an archive's copy of a session, with only the rows and the span that were chosen.
 #pragma once
 
-#include "libop/reader/own_folder.h"
+#include "libop/reader/native_directory.h"
 
 namespace op {
 
-/// Block by block, so that a copy of a session that is being written ends cleanly.
-class FolderCopy {
+/// Copies block by block, so that the copy of a session that is still being written ends cleanly.
+class DirectoryCopy {
 public:
-    FolderCopy(OwnFolder& source, const SessionReader::FileVisitor& visit, bool with_command_lines)
+    DirectoryCopy(NativeDirectory& source, const SessionReader::FileVisitor& visit, bool with_command_lines)
         : source_(&source),
           session_(source.session_),
           visit_(&visit),
@@ -19,7 +19,7 @@ public:
 private:
     void finish_file(const std::string& name, const std::string& blocks);
     void copy_samples(const SessionReader::RowFilter& keeps);
-    /// Those that `wanted` accepts.
+    /// The blocks that `wanted` accepts, encoded again.
     [[nodiscard]] std::string intact_blocks(const FileLength& file,
                                             const std::function<bool(const Block&)>& wanted) const;
     [[nodiscard]] std::string journal(const FileLength& file) const;
@@ -28,7 +28,7 @@ private:
     [[nodiscard]] std::uint32_t first_chosen() const;
     [[nodiscard]] TaskId process_of(TaskId task) const { return session_->tasks[task].process; }
 
-    OwnFolder* source_;
+    NativeDirectory* source_;
     const Session* session_;
     const SessionReader::FileVisitor* visit_;
     bool with_command_lines_;

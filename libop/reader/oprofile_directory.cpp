@@ -1,4 +1,4 @@
-#include "libop/reader/oprofile_folder.h"
+#include "libop/reader/oprofile_directory.h"
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
@@ -14,9 +14,9 @@
 namespace op {
 namespace {
 
-class OProfileFolder : public FolderReader {
+class OProfileDirectory : public DirectoryReader {
 public:
-    OProfileFolder(Session& session, std::string path, std::shared_ptr<const OProfileSession> stored)
+    OProfileDirectory(Session& session, std::string path, std::shared_ptr<const OProfileSession> stored)
         : session_(&session), path_(std::move(path)), stored_(std::move(stored)) {}
 
     void describe_times(std::vector<WallSpan>&, PrunedPart&) const override {
@@ -57,14 +57,14 @@ public:
                 continue;
             }
             // One that cannot be read has had its warning.
-            if (const auto content = read_file(path_ + "/" + file.name, largest_oprofile_file)) {
+            if (const auto content = read_file(path_ + "/" + file.name, max_oprofile_file_size)) {
                 visit(file.name, *content);
             }
         }
     }
 
-    /// A session without samples is recognised by this folder alone.
-    [[nodiscard]] std::vector<std::string> required_folders() const override { return {"stats"}; }
+    /// A session without samples is recognised by this directory alone.
+    [[nodiscard]] std::vector<std::string> required_directories() const override { return {"stats"}; }
 
 private:
     Session* session_;
@@ -75,9 +75,9 @@ private:
 
 }  // namespace
 
-OpenFolder open_oprofile_folder(const std::string& path) {
+OpenDirectory open_oprofile_directory(const std::string& path) {
     return [path, stored = std::make_shared<const OProfileSession>(read_oprofile_session(path))](
-               Session& session) { return std::make_unique<OProfileFolder>(session, path, stored); };
+               Session& session) { return std::make_unique<OProfileDirectory>(session, path, stored); };
 }
 
 void require_times(std::string_view driver, const std::string& path) {

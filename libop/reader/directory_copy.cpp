@@ -1,4 +1,4 @@
-#include "libop/reader/folder_copy.h"
+#include "libop/reader/directory_copy.h"
 
 #include "libop/base/progress.h"
 #include "libop/format/entries.h"
@@ -18,7 +18,7 @@ std::string block_of(BlockKind kind, std::uint32_t recording, const Entry& entry
 
 }  // namespace
 
-void FolderCopy::make(const SessionReader::RowFilter& keeps) {
+void DirectoryCopy::make(const SessionReader::RowFilter& keeps) {
     const SessionFiles& files = source_->files_;
     copy_samples(keeps);
     source_->finish_rows();
@@ -37,22 +37,22 @@ void FolderCopy::make(const SessionReader::RowFilter& keeps) {
     (*visit_)(layout::manifest, last);
 }
 
-void FolderCopy::finish_file(const std::string& name, const std::string& blocks) {
+void DirectoryCopy::finish_file(const std::string& name, const std::string& blocks) {
     if (!blocks.empty()) {
         (*visit_)(name, file_header() + blocks);
         lengths_.push_back({name, file_header_size + blocks.size()});
     }
 }
 
-std::uint32_t FolderCopy::first_chosen() const {
+std::uint32_t DirectoryCopy::first_chosen() const {
     return std::ranges::find_if(source_->parts_, [](const auto& entry) { return entry.second.is_chosen; })
         ->first;
 }
 
-void FolderCopy::copy_samples(const SessionReader::RowFilter& keeps) {
+void DirectoryCopy::copy_samples(const SessionReader::RowFilter& keeps) {
     std::string blocks;
-    const OwnFolder::RowVisitor copy_block = [&](OwnFolder::Part& part, const Block& block,
-                                                 SampleBlock& rows) {
+    const NativeDirectory::RowVisitor copy_block = [&](NativeDirectory::Part& part, const Block& block,
+                                                       SampleBlock& rows) {
         SampleBlock kept = rows;
         if (!part.merger.translate(rows)) {
             return false;
@@ -77,9 +77,9 @@ void FolderCopy::copy_samples(const SessionReader::RowFilter& keeps) {
         [&](const FileLength& file) { finish_file(file.name, std::exchange(blocks, {})); });
 }
 
-/// Reading the session has warned of any damage.
-std::string FolderCopy::intact_blocks(const FileLength& file,
-                                      const std::function<bool(const Block&)>& wanted) const {
+/// Damage is ignored here, since loading the session has already warned of it.
+std::string DirectoryCopy::intact_blocks(const FileLength& file,
+                                         const std::function<bool(const Block&)>& wanted) const {
     std::string blocks;
     std::ignore = source_->files_.read(file, [&](const Block& block) {
         blocks += wanted(block) ? encode_block(block) : "";
@@ -88,7 +88,7 @@ std::string FolderCopy::intact_blocks(const FileLength& file,
     return blocks;
 }
 
-std::string FolderCopy::journal(const FileLength& file) const {
+std::string DirectoryCopy::journal(const FileLength& file) const {
     const auto& parts = source_->parts_;
     if (with_command_lines_ && left_out_.empty() && !session_->span) {
         return intact_blocks(file, [&](const Block& block) { return parts.contains(block.recording); });
@@ -119,7 +119,7 @@ std::string FolderCopy::journal(const FileLength& file) const {
     return blocks;
 }
 
-std::string FolderCopy::windows() const {
+std::string DirectoryCopy::windows() const {
     std::string blocks;
     for (const auto& [number, part] : source_->parts_) {
         std::vector<Window> all = part.is_chosen ? part.indexed->windows.copies() : std::vector<Window>{};
@@ -140,18 +140,18 @@ std::string FolderCopy::windows() const {
     return blocks;
 }
 
-std::string FolderCopy::manifest() const {
+std::string DirectoryCopy::manifest() const {
     std::string blocks;
     for (const auto& [number, part] : source_->parts_) {
         const IndexedRecording& indexed = *part.indexed;
         blocks += block_of(BlockKind::recording, number, indexed.recording);
         for (const Warning& warning : indexed.warnings) {
-            blocks += part.is_chosen && !tells_of_damage(warning)
+            blocks += part.is_chosen && !is_damage_warning(warning)
                           ? block_of(BlockKind::warning, number, warning)
                           : "";
         }
     }
-    // The copy is whole, and must still say what it lacks.
+    // The copy's files are intact, so only warnings can say what it lacks.
     std::vector<Warning> lacks = source_->audit_.damage();
     if (session_->span) {
         UsedSpan used;

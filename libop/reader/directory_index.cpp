@@ -1,4 +1,4 @@
-#include "libop/reader/folder_index.h"
+#include "libop/reader/directory_index.h"
 
 #include "libop/base/error.h"
 #include "libop/format/entries.h"
@@ -11,16 +11,16 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_salvaged_recordings = 1024;
-constexpr std::uint32_t most_salvaged_events = 64;
+constexpr std::size_t max_salvaged_recordings = 1024;
+constexpr std::uint32_t max_salvaged_events = 64;
 
-/// Nothing is borrowed from other recordings, which may have counted something else.
+/// It takes no settings from other recordings, which may have counted other events.
 Recording unknown_recording() {
     return {.cpu_model = "unknown", .driver = "unknown", .separation = {.library = true, .kernel = true}};
 }
 
 void add_unknown_events(Recording& recording, std::uint32_t number, std::uint32_t last) {
-    for (std::size_t i = recording.events.size(); i <= last && i < most_salvaged_events; ++i) {
+    for (std::size_t i = recording.events.size(); i <= last && i < max_salvaged_events; ++i) {
         recording.events.push_back(
             {.name = i == 0 ? fmt::format("unknown-{}", number) : fmt::format("unknown-{}.{}", number, i + 1),
              .description = "its description was lost",
@@ -34,7 +34,7 @@ class IndexReader {
 public:
     IndexReader(const SessionFiles& files, DamageAudit& audit) : files_(&files), audit_(&audit) {}
 
-    FolderIndex read() {
+    DirectoryIndex read() {
         DamageAudit::Findings manifest{layout::manifest};
         if (const std::optional<FileLength>& file = files_->manifest()) {
             audit_->scan(*file, [this](const Block& block) { return add_to_manifest(block); }, manifest);
@@ -43,7 +43,7 @@ public:
             salvage();
         }
         judge_manifest(manifest);
-        settle_states();
+        set_states();
         for (const FileLength& file : files_->windows()) {
             audit_->read(file, [&](const Block& block) { return add_window(file.name, block); });
         }
@@ -57,7 +57,7 @@ private:
     /// Null if there are too many.
     IndexedRecording* find_or_salvage(std::uint32_t number) {
         if (!index_.recordings.contains(number)) {
-            if (number == 0 || salvaged_ == most_salvaged_recordings) {
+            if (number == 0 || salvaged_ == max_salvaged_recordings) {
                 return nullptr;
             }
             ++salvaged_;
@@ -101,7 +101,7 @@ private:
                std::ranges::any_of(files_->windows(), is_undescribed);
     }
 
-    /// Looks through every file for recordings that the manifest has lost. Their damage is judged later.
+    /// Searches every file for recordings that are missing from the manifest. Damage is judged later.
     void salvage() {
         SampleBlock rows;
         const auto note = [&](const Block& block) {
@@ -131,7 +131,7 @@ private:
     }
 
     void judge_manifest(const DamageAudit::Findings& findings) {
-        const std::string path = files_->folder().path_of(layout::manifest);
+        const std::string path = files_->directory().path_of(layout::manifest);
         const std::optional<FileLength>& file = files_->manifest();
         if (index_.recordings.empty()) {
             if (!file || !std::ranges::all_of(findings.damage, &Damage::is_torn)) {
@@ -139,7 +139,7 @@ private:
                                         file ? "damaged" : "missing"),
                             "Restore the session from a copy, or record it again.");
             }
-            // The recorder got no further than this.
+            // The recorder was killed before it finished its first block.
             index_.recordings[1] = {.recording = unknown_recording()};
         }
         audit_->judge_manifest(findings, salvaged_ != 0);
@@ -159,13 +159,14 @@ private:
                      {"damaged", fmt::format("{} is cut or damaged at offset {}: {}", path, offset, loss)});
     }
 
-    void settle_states() {
+    void set_states() {
         IndexedRecording& last = index_.recordings.rbegin()->second;
         if (last.state == RecordingState::cut_short && files_->is_being_written()) {
             last.state = RecordingState::running;
         }
         for (const auto& [number, indexed] : index_.recordings) {
-            // Nothing says that a salvaged one was killed: its end may have gone with its start.
+            // A salvaged recording need not have been killed: its end may have been lost along with its
+            // start.
             if (indexed.state == RecordingState::running ||
                 (indexed.state == RecordingState::cut_short && !indexed.is_salvaged)) {
                 audit_->add_unfinished(number, indexed.state);
@@ -202,13 +203,13 @@ private:
 
     const SessionFiles* files_;
     DamageAudit* audit_;
-    FolderIndex index_;
+    DirectoryIndex index_;
     std::size_t salvaged_ = 0;
 };
 
 }  // namespace
 
-FolderIndex read_folder_index(const SessionFiles& files, DamageAudit& audit) {
+DirectoryIndex read_directory_index(const SessionFiles& files, DamageAudit& audit) {
     return IndexReader(files, audit).read();
 }
 
