@@ -17,11 +17,10 @@ public:
     struct Findings {
         std::string name;
         std::vector<Damage> damage;
-        std::map<std::uint64_t, std::uint32_t>
-            runs;  ///< The offset where each run of one recording's blocks begins, and that recording.
-        std::set<std::uint64_t> closed_lengths;  ///< Its lengths at each clean close.
-        std::vector<std::uint64_t> straddled;    ///< Those of them that now fall inside a block.
-        std::uint64_t reached = 0;               ///< The end of the last block.
+        std::map<std::uint64_t, std::uint32_t> runs;  ///< Recordings, by where their blocks start.
+        std::set<std::uint64_t> closed_lengths;       ///< Its lengths at each clean close.
+        std::vector<std::uint64_t> straddled;         ///< Those of them that now fall inside a block.
+        std::uint64_t reached = 0;                    ///< The end of the last block.
 
         void add(const Block& block);
     };

@@ -76,8 +76,10 @@ private:
 }  // namespace
 
 OpenDirectory open_oprofile_directory(const std::string& path) {
-    return [path, stored = std::make_shared<const OProfileSession>(read_oprofile_session(path))](
-               Session& session) { return std::make_unique<OProfileDirectory>(session, path, stored); };
+    const auto stored = std::make_shared<const OProfileSession>(read_oprofile_session(path));
+    return [path, stored](Session& session) {
+        return std::make_unique<OProfileDirectory>(session, path, stored);
+    };
 }
 
 void require_times(std::string_view driver, const std::string& path) {

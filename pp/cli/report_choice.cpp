@@ -13,6 +13,9 @@ namespace {
 constexpr OptionNames newer_reports{"--inclusive", "--bottom-up", "--call-tree", "--tree", "--stats"};
 constexpr OptionNames stack_reports{"--format=folded", "--callgraph", "--inclusive", "--bottom-up",
                                     "--call-tree"};
+constexpr OptionNames layout_options{"--callgraph",      "--details",        "--debug-info", "--show-address",
+                                     "--accumulated",    "--threshold",      "--sort",       "--reverse-sort",
+                                     "--global-percent", "--long-filenames", "--no-header"};
 constexpr OptionNames page_options{"--no-source", "--search-dirs", "--trust-sources"};
 
 std::set<View> views_of(const ReportArguments& typed) {
@@ -177,10 +180,6 @@ ReportKind choose_table(ReportArguments& typed) {
 
 /// An export has every stack. It mentions each option for the look of a report that is not among `obeyed`.
 StackQuery& ask_for_export(ReportArguments& typed, std::string_view title, OptionNames obeyed) {
-    constexpr OptionNames layout_options{"--callgraph",      "--details",      "--debug-info",
-                                         "--show-address",   "--accumulated",  "--threshold",
-                                         "--sort",           "--reverse-sort", "--global-percent",
-                                         "--long-filenames", "--no-header"};
     for (const OptionNames names : {newer_reports, layout_options, page_options}) {
         for (const std::string_view name : names) {
             typed.ignore(title, {std::ranges::count(obeyed, name) == 0 ? name : ""});

@@ -207,7 +207,7 @@ std::shared_ptr<const ImageSearch> image_search_of(const QueryOptions& query) {
         search.roots.insert(search.roots.begin(), archive);
         search.folders.push_back(path_under(archive, layout::archived_modules));
     }
-    for (const std::string& directory : query.image_search.directories) {
+    for (const std::string& directory : query.image_search.folders) {
         bool found = is_present(directory);
         for (const std::string& root : search.roots) {
             found |= is_present(search.folders.emplace_back(path_under(root, directory)));

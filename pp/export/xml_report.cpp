@@ -224,7 +224,7 @@ private:
         add("excludedependent", query.exclude_dependent ? "true" : "");
         add("excludesymbols", join(query.excluded_symbols, ","));
         add("includesymbols", join(query.included_symbols, ","));
-        add("imagepath", join(query.image_search.directories, ","));
+        add("imagepath", join(query.image_search.folders, ","));
         add("merge", join(query.merge.words, ","));
         return attributes;
     }

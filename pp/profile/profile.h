@@ -167,8 +167,7 @@ struct Profile {
     IdTable<CallId, Call> calls;     ///< Callers come first. Symbol filters can leave some unused.
     std::vector<StackEntry> stacks;  ///< The same samples as `entries`. No two have the same key.
     std::vector<TimeSlot> slots;
-    std::vector<ArcEntry>
-        arcs;  ///< Only without inlined frames. Their samples are in `stacks`, as single frames.
+    std::vector<ArcEntry> arcs;  ///< Not with inlined frames. Their samples are single frames in `stacks`.
 
     IdTable<TaskId, std::string> process_names;  ///< By a process's first task.
     std::vector<Count> task_counts;              ///< By task id, if the query asked for them.

@@ -84,9 +84,8 @@ private:
     std::optional<ElfAddress> kernel_text_;  ///< Where offsets count from, if `elf_` is a vmlinux.
     const GeneratedPlaces* generated_ = nullptr;
     SymbolTable by_offset_;
-    std::vector<LoadedRange>
-        segments_;              ///< If not empty, `by_offset_` is keyed by the addresses that these give.
-    DebugSearch debug_search_;  ///< For an image that has `segments_`.
+    std::vector<LoadedRange> segments_;       ///< If any, `by_offset_` is keyed by their addresses.
+    DebugSearch debug_search_;                ///< For an image that has `segments_`.
     std::optional<ImageSymbols> debug_file_;  ///< Has the names that were stripped from such an image.
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;

@@ -218,8 +218,8 @@ Function ImagePlaces::describe(const std::string& mangled, std::span<const std::
                                Function function, SymbolFilter& filter) const {
     function.name = demangle(mangled, query_->demangling);
     if (function.inlined && function.name == mangled && query_->demangling == Demangle::smart) {
-        function.name =
-            shorten_standard_types(mangled);  // It has no linkage name, only the compiler's spelling.
+        // It has no linkage name, only the compiler's spelling.
+        function.name = shorten_standard_types(mangled);
     }
     for (const std::string& alias : aliases) {
         function.aliases.push_back(demangle(alias, query_->demangling));

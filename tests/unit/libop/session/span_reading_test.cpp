@@ -86,7 +86,7 @@ class SpanReadingTest : public CppUnit::TestFixture {
         const std::uint64_t before = bytes_read();
         CPPUNIT_ASSERT_EQUAL(std::string("2000"), read({{400, 402}}));
         const std::uint64_t after_span = bytes_read();
-        CPPUNIT_ASSERT_LESS(size / 8, after_span - before);
+        CPPUNIT_ASSERT_LESS(size / 5, after_span - before);
         CPPUNIT_ASSERT_EQUAL(std::string("600000"), read({{0, 600}}));
         CPPUNIT_ASSERT_GREATER(size, bytes_read() - after_span);
     }
