@@ -38,7 +38,7 @@ private:
         RecordingMerger merger;
         /// If not, it precedes the span, and only its journal is read, for the ancestors of later tasks.
         bool is_chosen = true;
-        std::unordered_map<TaskId, WallSpan> lives;  ///< With a span: by stored id, in the recording's time.
+        HashMap<TaskId, WallSpan> lives;  ///< With a span: by stored id, in the recording's time.
         std::uint64_t missing_samples = 0;
     };
 

@@ -265,9 +265,9 @@ StackId RecordingMerger::find_timed_stack(StackId stored, const SampleBlock& blo
 }
 
 void RecordingMerger::add_image(ImageId stored, Image image) {
-    const auto [entry, is_new] = shared_->images.try_emplace(identity_of(image, shared_->joins_copies));
+    auto [entry, is_new] = shared_->images.try_emplace(identity_of(image, shared_->joins_copies));
     if (is_new) {
-        entry->second = session_->images.add({});
+        entry.value() = session_->images.add({});
     }
     image.id = entry->second;
     images_.set(stored, image.id);

@@ -1,20 +1,20 @@
 // Adds one recording's entries to a Session, translating the recording's ids into the session's.
 #pragma once
 
+#include "libop/base/hash_map.h"
 #include "libop/format/sample_block.h"
 #include "libop/reader/id_map.h"
 #include "libop/session/session.h"
 
 #include <set>
-#include <unordered_map>
 
 namespace op {
 
 /// Shared by the mergers of one Session, to recognise what two recordings both describe.
 struct MergeIndex {
-    std::unordered_map<std::string, ImageId> images;
+    tsl::robin_map<std::string, ImageId> images;
     /// Tasks that outlived their recording, or were there before it, by tid.
-    std::unordered_multimap<std::uint32_t, TaskId> long_lived_tasks;
+    std::multimap<std::uint32_t, TaskId> long_lived_tasks;
     bool joins_copies = false;  ///< This and the next: see ReadOptions.
     bool with_stacks = true;
     std::map<std::string, std::set<std::string>> other_paths;
@@ -77,20 +77,20 @@ private:
     MergeIndex* shared_;
     std::uint32_t index_;
     IdMap<TaskId> tasks_;
-    std::unordered_map<TaskId, Nanoseconds> named_at_;
+    HashMap<TaskId, Nanoseconds> named_at_;
     IdMap<ContextId> contexts_;
     std::vector<ContextId> added_contexts_;
     IdMap<ImageId> images_;
     IdMap<StackId> stacks_;
-    std::unordered_map<StackId, StackFrame> timed_frames_;  ///< As stored.
-    std::unordered_map<StackId, StackId> timed_in_block_;
+    HashMap<StackId, StackFrame> timed_frames_;  ///< As stored.
+    HashMap<StackId, StackId> timed_in_block_;
     std::map<std::tuple<StackId, ImageId, FileOffset>, StackId> placed_frames_;
     StackId lost_mark_{};
     std::vector<TaskId> unshared_tasks_;
     std::map<ImageId, Image> waiting_images_;
     std::vector<StackFrame> waiting_frames_;
     std::map<std::uint32_t, Stream> streams_;
-    std::unordered_map<ImageId, GeneratedRange> generated_ranges_;  ///< By stored id.
+    HashMap<ImageId, GeneratedRange> generated_ranges_;  ///< By stored id.
     bool has_lost_entries_ = false;
 };
 

@@ -106,15 +106,11 @@ FileOffset GeneratedPlaces::offset_of(RuntimeAddress address, const GeneratedFun
         }
         place.function = entry->second;
     }
-    const auto [first, last] = by_address_.equal_range(address.value);
-    const auto known = std::find_if(
-        first, last, [&](const auto& entry) { return places_[entry.second].function == place.function; });
-    if (known != last) {
-        return {known->second};
+    const auto [known, is_new] = offsets_.try_emplace(place, places_.size());
+    if (is_new) {
+        places_.push_back(place);
     }
-    by_address_.emplace(address.value, places_.size());
-    places_.push_back(place);
-    return {places_.size() - 1};
+    return {known->second};
 }
 
 const Symbol* GeneratedPlaces::function_at(FileOffset offset) const {

@@ -4,10 +4,9 @@
 // they come, and they are matched up here.
 #pragma once
 
+#include "libop/base/hash_map.h"
 #include "libop/format/tables.h"
 #include "libop/symbols/symbol.h"
-
-#include <unordered_map>
 
 namespace op {
 
@@ -31,10 +30,10 @@ private:
     const std::vector<std::size_t>& all_at(RuntimeAddress address);
 
     std::vector<GeneratedFunction> functions_;
-    std::unordered_map<std::uint64_t, std::size_t> last_by_start_;
+    HashMap<std::uint64_t, std::size_t> last_by_start_;
     std::vector<std::size_t> by_start_;
     std::vector<RuntimeAddress> farthest_end_;  ///< A binary tree over `by_start_`.
-    std::unordered_map<std::uint64_t, std::vector<std::size_t>> by_address_;
+    HashMap<std::uint64_t, std::vector<std::size_t>> by_address_;
 };
 
 /// Numbers each pair of an address and a function. Rows carry that number as their offset.
@@ -56,12 +55,14 @@ private:
     struct Place {
         RuntimeAddress address;
         std::size_t function = unknown;
+
+        friend bool operator==(const Place&, const Place&) = default;
     };
 
     std::vector<Symbol> functions_;
-    std::unordered_map<std::string, std::size_t> by_name_;
+    tsl::robin_map<std::string, std::size_t> by_name_;
     std::vector<Place> places_;
-    std::unordered_multimap<std::uint64_t, std::size_t> by_address_;
+    HashMap<Place, std::size_t> offsets_;
 };
 
 }  // namespace op

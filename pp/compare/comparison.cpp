@@ -8,9 +8,9 @@
 #include "pp/query/classes.h"
 
 #include <fmt/format.h>
+#include <tsl/robin_map.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace op {
 namespace {
@@ -168,8 +168,8 @@ public:
 
 private:
     struct PlacesByName {
-        std::unordered_map<std::string, PlaceId> called;
-        std::unordered_map<std::string, PlaceId> inlined;
+        tsl::robin_map<std::string, PlaceId> called;
+        tsl::robin_map<std::string, PlaceId> inlined;
     };
 
     /// Functions that shared their code in the old profile are one row, which must name them all.

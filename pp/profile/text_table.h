@@ -3,10 +3,11 @@
 
 #include "libop/format/ids.h"
 
+#include <tsl/robin_map.h>
+
 #include <functional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 namespace op {
 
@@ -21,7 +22,7 @@ public:
         }
         auto found = ids_.find(text);
         if (found == ids_.end()) {
-            found = ids_.emplace(text, texts_.add(std::string(text))).first;
+            found = ids_.emplace(std::string(text), texts_.add(std::string(text))).first;
         }
         return found->second;
     }
@@ -35,7 +36,7 @@ private:
     };
 
     IdTable<TextId, std::string> texts_;
-    std::unordered_map<std::string, TextId, Hash, std::equal_to<>> ids_;
+    tsl::robin_map<std::string, TextId, Hash, std::equal_to<>> ids_;
 };
 
 }  // namespace op
