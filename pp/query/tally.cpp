@@ -1,6 +1,5 @@
 #include "pp/query/tally.h"
 
-#include <future>
 #include <map>
 #include <span>
 
@@ -22,74 +21,19 @@ Count sum_of(Rows rows) {
 }
 
 template <class Key, class KeyOf>
-void list_rows(std::vector<std::pair<Key, Count>>& list, Rows rows, KeyOf key_of) {
+void add_rows(FlatMap<Key, Count>& sums, Rows rows, KeyOf key_of) {
     for (const SampleRow& row : rows) {
         if (row.samples != 0) {
-            list.emplace_back(key_of(row), Count::of_row(row.samples, row.weight));
+            sums[key_of(row)] += Count::of_row(row.samples, row.weight);
         }
     }
 }
-
-/// Rows on their way into the sums, which one thread makes while another lists the next rows.
-struct Additions {
-    /// Successive blocks of one image, and where their parts of the lists end.
-    struct Stretch {
-        ImageId image{};
-        std::size_t places_end = 0;
-        std::size_t stacks_end = 0;
-    };
-
-    std::vector<ImageTally::Item> places;
-    std::vector<std::pair<StackTallyKey, Count>> stacks;
-    std::vector<Stretch> stretches;
-
-    void end_block(ImageId image) {
-        if (stretches.empty() || stretches.back().image != image) {
-            stretches.push_back({image});
-        }
-        stretches.back() = {image, places.size(), stacks.size()};
-    }
-
-    [[nodiscard]] bool is_full() const { return places.size() + stacks.size() + stretches.size() >= 32768; }
-
-    void clear() {
-        places.clear();
-        stacks.clear();
-        stretches.clear();
-    }
-};
 
 /// A sample file has all the rows of an image, so an image's sums are packed when the next image begins. An
 /// image that appears again, as in a second session, keeps its hash map until the end.
 class Sums {
 public:
     explicit Sums(Tally& tally) : tally_(&tally) {}
-
-    void take(Additions& additions) {
-        Additions::Stretch last;
-        for (const Additions::Stretch& stretch : additions.stretches) {
-            switch_to(stretch.image);
-            places_->add_all(std::span(additions.places).first(stretch.places_end).subspan(last.places_end));
-            stacks_.add_all(std::span(additions.stacks).first(stretch.stacks_end).subspan(last.stacks_end));
-            last = stretch;
-        }
-        additions.clear();
-    }
-
-    void finish() {
-        pack(current_image_, tally_->images[number_of(image_)]);
-        for (auto& [image, sums] : repeated_images_) {
-            pack(sums, tally_->images[number_of(image)]);
-        }
-        pack(stacks_, tally_->stacks);
-    }
-
-private:
-    template <class Key>
-    static void pack(FlatMap<Key, Count>& sums, PackedCounts<Key>& packed) {
-        packed.append(sums);
-        sums.clear();
-    }
 
     void switch_to(ImageId image) {
         constexpr std::size_t min_stacks_to_pack = 16384;
@@ -106,11 +50,30 @@ private:
         earlier.for_each_batch([&](std::span<const ImageTally::Item> items) { places_->add_all(items); });
     }
 
+    /// The sums of the image that was switched to.
+    FlatMap<TallyKey, Count>& places() { return *places_; }
+    FlatMap<StackTallyKey, Count>& stacks() { return stacks_; }
+
+    void finish() {
+        pack(current_image_, tally_->images[number_of(image_)]);
+        for (auto& [image, sums] : repeated_images_) {
+            pack(sums, tally_->images[number_of(image)]);
+        }
+        pack(stacks_, tally_->stacks);
+    }
+
+private:
+    template <class Key>
+    static void pack(FlatMap<Key, Count>& sums, PackedCounts<Key>& packed) {
+        packed.append(sums);
+        sums.clear();
+    }
+
     Tally* tally_;
     ImageId image_{};
     FlatMap<TallyKey, Count> current_image_;
     std::map<ImageId, FlatMap<TallyKey, Count>> repeated_images_;
-    FlatMap<TallyKey, Count>* places_ = &current_image_;  ///< Those of `image_`.
+    FlatMap<TallyKey, Count>* places_ = &current_image_;
     FlatMap<StackTallyKey, Count> stacks_;
 };
 
@@ -156,6 +119,7 @@ public:
     void add(const SampleBlock& block, std::uint32_t recording) {
         tally_.sampled_images[number_of(block.image)] = true;
         add_unfiltered(block);
+        sums_.switch_to(block.image);
         for (Rows rest = block.rows; !rest.empty();) {
             const SampleRow& first = rest.front();
             std::size_t length = 0;
@@ -167,13 +131,6 @@ public:
             }
             add_run(block, recording, rest.first(length), samples);
             rest = rest.subspan(length);
-        }
-        listed_.end_block(block.image);
-        if (listed_.is_full()) {
-            wait_for_adding();
-            std::swap(listed_, handed_over_);
-            // Where no thread is to be had, this is deferred.
-            adding_ = std::async([this] { sums_.take(handed_over_); });
         }
     }
 
@@ -191,8 +148,6 @@ public:
     }
 
     Tally finish() {
-        wait_for_adding();
-        sums_.take(listed_);
         sums_.finish();
         return std::move(tally_);
     }
@@ -222,12 +177,6 @@ private:
         tally_.unfiltered[{block.event}] += sum;
     }
 
-    void wait_for_adding() {
-        if (adding_.valid()) {
-            adding_.get();
-        }
-    }
-
     void add_run(const SampleBlock& block, std::uint32_t recording, Rows rows, std::uint64_t samples) {
         const SampleRow& first = rows.front();
         tally_.samples_read += samples;
@@ -244,14 +193,14 @@ private:
         }
         const OwnerId owner = owner_of(first, application, recording);
         if (!by_offset_) {
-            listed_.places.emplace_back(TallyKey{{}, owner, block.event}, sum_of(rows));
+            sums_.places()[{{}, owner, block.event}] += sum_of(rows);
         } else if (!by_stack_ || session_->images[block.image].kind == ImageKind::anonymous) {
-            list_rows(listed_.places, rows,
-                      [&](const SampleRow& row) { return TallyKey{row.offset, owner, block.event}; });
+            add_rows(sums_.places(), rows,
+                     [&](const SampleRow& row) { return TallyKey{row.offset, owner, block.event}; });
         }
         if (by_stack_) {
             const std::uint32_t slot = tally_.timeline.slot_of(recording, block.window_start);
-            list_rows(listed_.stacks, rows, [&](const SampleRow& row) {
+            add_rows(sums_.stacks(), rows, [&](const SampleRow& row) {
                 return StackTallyKey{by_offset_ ? row.offset : FileOffset{},
                                      block.image,
                                      row.stack,
@@ -290,9 +239,6 @@ private:
     OwnerIndex index_{tally_.owners};
     IdTable<ContextId, Recent> recent_;
     Sums sums_{tally_};
-    Additions listed_;
-    Additions handed_over_;
-    std::future<void> adding_;  // Last, so that it ends first.
 };
 
 }  // namespace
