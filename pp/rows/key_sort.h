@@ -1,7 +1,7 @@
-// Sorts millions of things by a series of numbers.
+// Sorts millions of rows by a series of numeric keys, with Boost.Sort.
 //
-// A comparison would follow pointers to both things each time. Here each one's first key is fetched once, and
-// a later key only where the earlier ones tie.
+// A comparison function would follow pointers to both rows each time. Here the first key is fetched once for
+// each row, and later keys only where earlier ones tie.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ struct [[gnu::packed]] Keyed {
     std::uint32_t id = 0;
 };
 
-/// Sets the key of each from its id. It is called on several threads at once.
+/// Sets the key of each item from its id.
 using KeySetter = std::function<void(std::span<Keyed>)>;
 
 template <class KeyOf>
@@ -31,7 +31,7 @@ KeySetter keyed_by(const KeyOf& key_of) {
 /// The ids from 0 up to `count`.
 [[nodiscard]] std::vector<Keyed> first_ids(std::size_t count);
 
-/// Lowest first. Those that tie in every key are in order of id. Their keys then mean nothing.
+/// Lowest first, and by id if all keys tie. Afterwards `key` is meaningless.
 void sort_by_keys(std::span<Keyed> items, std::span<const KeySetter> keys);
 
 }  // namespace op
