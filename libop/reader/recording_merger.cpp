@@ -77,12 +77,13 @@ RecordingMerger::RecordingMerger(Session& session, MergeIndex& shared, const Rec
 }
 
 template <class Id>
-Id RecordingMerger::find(const IdMap<Id>& ids, Id stored) {
-    const Id found = ids[stored];
-    if (found == Id::none && stored != Id::none) {
-        has_lost_entries_ = true;
+Id RecordingMerger::find(const HashMap<Id, Id>& ids, Id stored) {
+    const auto found = ids.find(stored);
+    if (found != ids.end()) {
+        return found->second;
     }
-    return found;
+    has_lost_entries_ |= stored != Id::none;
+    return Id::none;
 }
 
 void RecordingMerger::rename(TaskId task, Nanoseconds time, const std::string& comm) {
@@ -109,7 +110,7 @@ void RecordingMerger::add(const JournalPage& page) {
     auto& tasks = session_->tasks;
     for (const TaskStart& start : page.starts) {
         if (const TaskId known = find_in_other_recordings(start); known != TaskId::none) {
-            tasks_.set(start.id, known);
+            tasks_[start.id] = known;
             rename(known, start.time, start.comm);
             continue;
         }
@@ -119,7 +120,7 @@ void RecordingMerger::add(const JournalPage& page) {
         tasks[id].id = id;
         tasks[id].creator = creator;
         tasks[id].process = process == TaskId::none ? id : process;
-        tasks_.set(start.id, id);
+        tasks_[start.id] = id;
         unshared_tasks_.push_back(id);
     }
     for (TaskExec exec : page.execs) {
@@ -156,7 +157,7 @@ void RecordingMerger::add(const TablesPage& page) {
         const ContextId id = session_->contexts.add(stored);
         session_->contexts[id].id = id;
         session_->contexts[id].task = find(tasks_, stored.task);
-        contexts_.set(stored.id, id);
+        contexts_[stored.id] = id;
         added_contexts_.push_back(id);
     }
     for (const CodeStream& stream : page.code_streams) {
@@ -210,7 +211,7 @@ void RecordingMerger::add_generated_code(const std::string& store_path) {
             session_->images[merged].content = ImageContent{.image = merged, .problem = stream.info.problem};
         }
         for (const Image& range : ranges) {
-            images_.set(range.id, merged);
+            images_[range.id] = merged;
             generated_ranges_[range.id] = {range.load_address, &stream.history};
         }
     }
@@ -270,7 +271,7 @@ void RecordingMerger::add_image(ImageId stored, Image image) {
         entry.value() = session_->images.add({});
     }
     image.id = entry->second;
-    images_.set(stored, image.id);
+    images_[stored] = image.id;
     if (image.content) {
         image.content->image = image.id;
     }
@@ -318,7 +319,7 @@ void RecordingMerger::add_images(const std::string& store_path, const Provenance
         }
         frame.caller = find_stack(frame.caller);
         frame.image = find(images_, frame.image);
-        stacks_.set(stored_id, add_frame(std::move(frame)));
+        stacks_[stored_id] = add_frame(std::move(frame));
     }
 }
 

@@ -3,7 +3,6 @@
 
 #include "libop/base/hash_map.h"
 #include "libop/format/sample_block.h"
-#include "libop/reader/id_map.h"
 #include "libop/session/session.h"
 
 #include <set>
@@ -39,7 +38,10 @@ public:
     [[nodiscard]] bool translate(SampleBlock& block);
 
     /// The session's id for a task of this recording.
-    [[nodiscard]] TaskId task(TaskId stored) const { return tasks_[stored]; }
+    [[nodiscard]] TaskId task(TaskId stored) const {
+        const auto found = tasks_.find(stored);
+        return found != tasks_.end() ? found->second : TaskId::none;
+    }
 
     [[nodiscard]] std::uint32_t index() const { return index_; }
     /// Whether anything referred to an entry that is not there.
@@ -47,7 +49,7 @@ public:
 
 private:
     template <class Id>
-    Id find(const IdMap<Id>& ids, Id stored);
+    Id find(const HashMap<Id, Id>& ids, Id stored);
     void rename(TaskId task, Nanoseconds time, const std::string& comm);
 
     [[nodiscard]] TaskId find_in_other_recordings(const TaskStart& start) const;
@@ -76,12 +78,12 @@ private:
     Session* session_;
     MergeIndex* shared_;
     std::uint32_t index_;
-    IdMap<TaskId> tasks_;
+    HashMap<TaskId, TaskId> tasks_;
     HashMap<TaskId, Nanoseconds> named_at_;
-    IdMap<ContextId> contexts_;
+    HashMap<ContextId, ContextId> contexts_;
     std::vector<ContextId> added_contexts_;
-    IdMap<ImageId> images_;
-    IdMap<StackId> stacks_;
+    HashMap<ImageId, ImageId> images_;
+    HashMap<StackId, StackId> stacks_;
     HashMap<StackId, StackFrame> timed_frames_;  ///< As stored.
     HashMap<StackId, StackId> timed_in_block_;
     std::map<std::tuple<StackId, ImageId, FileOffset>, StackId> placed_frames_;

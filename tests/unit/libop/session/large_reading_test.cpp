@@ -2,7 +2,7 @@
 #include "libop/base/progress.h"
 #include "libop/format/sample_block.h"
 #include "libop/reader/file_ranges.h"
-#include "libop/reader/id_map.h"
+#include "libop/reader/recording_merger.h"
 #include "tests/unit/support.h"
 
 #include <fmt/format.h>
@@ -112,16 +112,18 @@ class LargeReadingTest : public CppUnit::TestFixture {
     }
 
     void ids_of_any_size_and_order_are_found() {
-        IdMap<TaskId> ids;
-        ids.set(TaskId{UINT32_MAX}, TaskId{1});
-        ids.set(TaskId{5000}, TaskId{2});  // Too far for the array, which then grows past both.
-        ids.set(TaskId{5002}, TaskId{3});
+        JournalPage page{.starts = {{.id = TaskId{UINT32_MAX}}, {.id = TaskId{5000}}, {.id = TaskId{5002}}}};
         for (std::uint32_t id = 1; id < 6000; id += 2) {
-            ids.set(TaskId{id}, TaskId{id + 10});
+            page.starts.push_back({.id = TaskId{id}});
         }
-        ids.set(TaskId{5002}, TaskId{4});
-        const auto at = [&](std::uint32_t id) { return number_of(ids[TaskId{id}]); };
-        CPPUNIT_ASSERT_EQUAL(std::string("1 2 4 5011 0 0 0"),
+        page.starts.push_back({.id = TaskId{5002}});
+        Session session;
+        MergeIndex shared;
+        RecordingMerger merger(session, shared, {});
+        merger.add(page);
+
+        const auto at = [&](std::uint32_t id) { return number_of(merger.task(TaskId{id})); };
+        CPPUNIT_ASSERT_EQUAL(std::string("1 2 3004 2504 0 0 0"),
                              fmt::format("{} {} {} {} {} {} {}", at(UINT32_MAX), at(5000), at(5002), at(5001),
                                          at(0), at(5004), at(9999)));
     }
