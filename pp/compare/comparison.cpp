@@ -1,10 +1,10 @@
 #include "pp/compare/comparison.h"
 
+#include "libop/base/hash_map.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "pp/command/run_query.h"
 #include "pp/compare/matching.h"
-#include "pp/profile/flat_map.h"
 #include "pp/query/classes.h"
 
 #include <fmt/format.h>
@@ -98,7 +98,7 @@ private:
 
     const Profile* from_;
     Profile* to_;
-    FlatMap<ImageId, ImageId> images_;
+    HashMap<ImageId, ImageId> images_;
 };
 
 /// Gives the places of both profiles that hold one function the same place in the new one.
@@ -212,7 +212,7 @@ Counterparts find_counterparts(const Profile& profile, PlaceMatcher& matcher) {
 void sum_matched_functions(Comparison& comparison) {
     comparison.functions.reserve(comparison.after.entries.size() + comparison.before.entries.size());
     const Counts none(comparison.after.columns.size());
-    FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
+    HashMap<EntryKey, std::size_t> positions;  // Counted from 1.
     const auto add = [&](const Profile& profile, const Counterparts& shared, Counts MatchedFunction::* side) {
         for (const Entry& entry : profile.entries) {
             const EntryKey key{shared.owners[number_of(entry.owner)], shared.places[number_of(entry.place)]};

@@ -1,9 +1,9 @@
 #include "pp/compare/difference.h"
 
+#include "libop/base/hash_map.h"
 #include "libop/base/text.h"
 #include "pp/compare/comparability.h"
 #include "pp/compare/inclusive.h"
-#include "pp/profile/flat_map.h"
 
 #include <fmt/format.h>
 
@@ -31,7 +31,7 @@ std::string choose_unit(const Comparison& comparison) {
 }
 
 void sum_own_costs(Difference& difference) {
-    FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
+    HashMap<EntryKey, std::size_t> positions;  // Counted from 1.
     for (const ComparedSide& side : difference.sides()) {
         for (const Entry& entry : side.profile->entries) {
             const EntryKey key{side.shared->owners[number_of(entry.owner)],

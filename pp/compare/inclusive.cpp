@@ -1,6 +1,6 @@
 #include "pp/compare/inclusive.h"
 
-#include "pp/profile/flat_map.h"
+#include "pp/profile/ordered_map.h"
 
 #include <algorithm>
 #include <cmath>
@@ -111,7 +111,7 @@ private:
     /// then have been split off from it.
     std::vector<bool> find_split_functions() {
         constexpr double min_part = 0.1;
-        FlatMap<CallKey, CostPair> calls;
+        OrderedMap<CallKey, CostPair> calls;
         for_each_stack([&](const Stack& stack) {
             for (std::size_t i = 1; i < path_.size(); ++i) {
                 if (rows_[path_[i - 1]].verdict == ChangeVerdict::grew) {
@@ -131,7 +131,7 @@ private:
     const Difference* difference_;
     bool inlines_;
     std::vector<FunctionChange> rows_;
-    FlatMap<EntryKey, std::uint32_t> positions_;  ///< In `rows_`, counted from 1.
+    HashMap<EntryKey, std::uint32_t> positions_;  ///< In `rows_`, counted from 1.
     std::vector<std::uint32_t> path_;             ///< Innermost first.
 };
 

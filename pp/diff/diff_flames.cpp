@@ -1,9 +1,9 @@
 #include "pp/diff/diff_flames.h"
 
+#include "libop/base/hash_map.h"
 #include "libop/session/wall_span.h"
 #include "pp/compare/comparability.h"
 #include "pp/export/flame_graph.h"
-#include "pp/profile/flat_map.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -112,7 +112,7 @@ private:
     const Difference* difference_;
     bool with_callers_;
     std::vector<Node> nodes_ = std::vector<Node>(1);
-    FlatMap<NodeKey, std::uint32_t> children_;
+    HashMap<NodeKey, std::uint32_t> children_;
 };
 
 FlameBox box_of(const StackUnion::Node& node, const NoiseModel& model, const Difference& difference,

@@ -5,7 +5,7 @@
 
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
-#include "pp/profile/flat_map.h"
+#include "pp/profile/ordered_map.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -229,7 +229,7 @@ private:
     std::vector<CallgrindFunction> functions_ = std::vector<CallgrindFunction>(1);  ///< The first is none.
     std::vector<std::uint32_t> function_of_place_;
     std::map<std::pair<std::size_t, std::string>, std::uint32_t> headings_;  ///< By depth and name.
-    FlatMap<CostKey, CallgrindCost> costs_;
+    OrderedMap<CostKey, CallgrindCost> costs_;
     std::size_t stack_number_ = 0;
     NameCompression objects_;
     NameCompression files_;

@@ -1,6 +1,6 @@
 #include "pp/export/page_stacks.h"
 
-#include "pp/profile/flat_map.h"
+#include "pp/profile/ordered_map.h"
 #include "pp/text/text_parts.h"
 
 #include <algorithm>
@@ -19,7 +19,7 @@ public:
           functions_(profile.places.id_limit()) {}
 
     PageStacks build() {
-        FlatMap<PageStackKey, Count> sums;
+        OrderedMap<PageStackKey, Count> sums;
         for (const StackEntry& stack : profile_->stacks) {
             const CallId innermost = beneath(heading_of(stack), stack.innermost);
             sums[{innermost, profile_->owners[stack.owner].task, stack.slot, stack.column}] += stack.count;
@@ -110,10 +110,10 @@ private:
     PageStacks page_;
     std::vector<FunctionId> functions_;  ///< By the profile's place.
     std::map<std::string, FunctionId> heading_names_;
-    FlatMap<HeadingKey, CallId> headings_;
-    FlatMap<CopyKey, CallId> copies_;
-    FlatMap<PageFrame, FrameId> frames_;
-    FlatMap<Call, CallId> calls_;
+    HashMap<HeadingKey, CallId> headings_;
+    HashMap<CopyKey, CallId> copies_;
+    HashMap<PageFrame, FrameId> frames_;
+    HashMap<Call, CallId> calls_;
 };
 
 }  // namespace

@@ -1,11 +1,11 @@
 #include "pp/export/svg_report.h"
 
+#include "libop/base/hash_map.h"
 #include "libop/base/text.h"
 #include "libop/session/wall_span.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/flame_graph.h"
 #include "pp/export/page_stacks.h"
-#include "pp/profile/flat_map.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -224,7 +224,7 @@ private:
     std::vector<std::string_view> image_kinds_;
     std::set<const CodeKind*> kinds_;  ///< Those of the boxes.
     std::vector<Node> nodes_ = std::vector<Node>(1);
-    FlatMap<NodeKey, std::uint32_t> children_;
+    HashMap<NodeKey, std::uint32_t> children_;
     std::map<std::uint32_t, std::set<std::string_view>> commands_at_;  ///< By node.
 };
 

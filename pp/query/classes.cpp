@@ -60,20 +60,20 @@ struct DistinctCounts {
 
 DistinctCounts count_distinct(const Sampled& sampled, const std::vector<std::uint32_t>& event_class,
                               const Grouping& candidates) {
-    FlatMap<std::uint32_t, bool> events;
-    FlatMap<TaskId, bool> processes;
-    FlatMap<TaskId, bool> threads;
-    FlatMap<std::uint32_t, bool> cpus;
+    HashSet<std::uint32_t> events;
+    HashSet<TaskId> processes;
+    HashSet<TaskId> threads;
+    HashSet<std::uint32_t> cpus;
     for (std::size_t event = 0; event < event_class.size(); ++event) {
         if (sampled.events[event]) {
-            events[event_class[event]] = true;
+            events.insert(event_class[event]);
         }
     }
     for (const Owner& whole : sampled.owners) {
         const Owner owner = coarsen(whole, candidates);
-        processes[owner.process] = true;
-        threads[owner.task] = true;
-        cpus[owner.cpu] = true;
+        processes.insert(owner.process);
+        threads.insert(owner.task);
+        cpus.insert(owner.cpu);
     }
     return {events.size(), processes.size(), threads.size(), cpus.size()};
 }
@@ -143,7 +143,7 @@ bool are_grouped_by_image(const std::vector<Item>& items, ImageOf image_of, cons
 template <class Key, class Item, class ImageOf>
 void merge_equal_keys(std::vector<Item>& items, ImageOf image_of, const Profile& profile) {
     const bool by_image = are_grouped_by_image(items, image_of, profile);
-    FlatMap<Key, Count> sums;
+    OrderedMap<Key, Count> sums;
     auto kept = items.begin();
     for (auto next = items.begin(); next != items.end(); sums.clear()) {
         const ImageId image = image_of(*next);
@@ -170,9 +170,9 @@ void sum_stacks(Profile& profile) {
 }
 
 bool remain_distinct(const std::vector<Owner>& owners, const Grouping& detail) {
-    FlatMap<Owner, bool> coarse;
+    HashSet<Owner> coarse;
     for (const Owner& owner : owners) {
-        coarse[coarsen(owner, detail)] = true;
+        coarse.insert(coarsen(owner, detail));
     }
     return coarse.size() == owners.size();
 }
@@ -206,7 +206,7 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
         return column_key(event_class[entry.column], owners[entry.owner], profile);
     };
 
-    FlatMap<ColumnKey, Count> totals;
+    OrderedMap<ColumnKey, Count> totals;
     for (auto next = entries.begin(); next != entries.end();) {
         const Entry& first = *next;
         Count& total = totals[key_of(first)];
@@ -216,7 +216,7 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
     }
     std::vector<std::pair<ColumnKey, Count>> in_order(totals.begin(), totals.end());
     std::ranges::sort(in_order, {}, &std::pair<ColumnKey, Count>::first);
-    FlatMap<ColumnKey, std::uint32_t> positions;
+    HashMap<ColumnKey, std::uint32_t> positions;
     for (const auto& [key, total] : in_order) {
         positions[key] = static_cast<std::uint32_t>(profile.columns.size());
         profile.columns.push_back(
@@ -273,7 +273,7 @@ void add_unfiltered_totals(const Tally& tally, const Query& query, Profile& prof
             profile.columns, [&](const Column& one) { return events[one.event].name == events[event].name; });
         return column != profile.columns.end() ? column->event : event;
     };
-    FlatMap<ColumnKey, Count> totals;
+    OrderedMap<ColumnKey, Count> totals;
     for (const auto& [key, count] : tally.unfiltered) {
         const std::uint32_t event = query.merge.unit_masks ? column_event(key.event) : key.event;
         profile.unfiltered[event] += count;

@@ -94,10 +94,10 @@ private:
     NamedImage named_;
     std::shared_ptr<ImageNames> names_;  ///< Null if the query goes no deeper than images.
     bool has_nameless_code_ = false;
-    FlatMap<FileOffset, std::optional<PlaceId>> by_offset_;
-    FlatMap<FrameKey, FrameId> frames_;
+    HashMap<FileOffset, std::optional<PlaceId>> by_offset_;
+    HashMap<FrameKey, FrameId> frames_;
     /// Keyed by the Symbol pointer, since generated code can have several functions at one address.
-    FlatMap<std::uintptr_t, std::optional<PlaceId>> by_function_;
+    HashMap<std::uintptr_t, std::optional<PlaceId>> by_function_;
     std::map<std::string, std::optional<PlaceId>> by_name_;  // For functions that come in pieces.
     /// By name, and the file and line of the definition.
     std::map<std::tuple<std::string, std::string, unsigned>, std::optional<PlaceId>> inlined_;

@@ -28,23 +28,15 @@ public:
         }
     }
 
-    /// `visit` gets a span of items at a time, in order.
     template <class Visit>
-    void for_each_batch(Visit visit) const {
+    void for_each(Visit visit) const {
         std::vector<Item> items;
         for (const std::string& batch : batches_) {
             unpack(batch, items);
-            visit(std::span<const Item>(items));
-        }
-    }
-
-    template <class Visit>
-    void for_each(Visit visit) const {
-        for_each_batch([&](std::span<const Item> items) {
             for (const auto& [key, count] : items) {
                 visit(key, count);
             }
-        });
+        }
     }
 
     [[nodiscard]] std::size_t size() const { return size_; }

@@ -66,19 +66,14 @@ Renumbering move_to_profile(NamedImage& named, SymbolFilter& filter, Profile& pr
     return renumber;
 }
 
-using EntrySums = FlatMap<EntryKey, Count>;
+using EntrySums = OrderedMap<EntryKey, Count>;
 
 EntrySums sum_by_place(const ImageTally& counts, ImagePlaces& places) {
     EntrySums sums;
-    std::vector<std::pair<EntryKey, Count>> placed;
-    counts.for_each_batch([&](std::span<const ImageTally::Item> items) {
-        placed.clear();
-        for (const auto& [key, count] : items) {
-            if (const PlaceId place = places.at(key.offset); place != PlaceId::none) {
-                placed.emplace_back(EntryKey{key.owner, place, key.event}, count);
-            }
+    counts.for_each([&](const TallyKey& key, const Count& count) {
+        if (const PlaceId place = places.at(key.offset); place != PlaceId::none) {
+            sums[{key.owner, place, key.event}] += count;
         }
-        sums.add_all(placed);
     });
     for (const auto& [key, count] : sums) {
         places.note_checksum_at(key.place);
@@ -167,7 +162,7 @@ void name_sites(Sites& sites, const Tally& tally, const Query& query, ImageCache
     Progress progress = Progress::nested("naming images", all_sites);
     run_in_order(images.size(), [&](std::size_t index) -> LastStep {
         const ImageId image = images[index];
-        FlatMap<Site, NamedSite>& own = sites.by_image[number_of(image)];
+        OrderedMap<Site, NamedSite>& own = sites.by_image[number_of(image)];
         ImagePlaces places(profile.session.images[image], query, cache,
                            [&](std::vector<FileOffset>& offsets) {
                                for (const auto& [site, name] : own) {

@@ -14,7 +14,7 @@ namespace op {
                                                Profile& profile);
 
 struct Sites {
-    std::vector<FlatMap<Site, NamedSite>> by_image;
+    std::vector<OrderedMap<Site, NamedSite>> by_image;
     IdTable<FrameId, FrameId> hosts;  ///< What each frame was inlined into. None for a real function.
 };
 

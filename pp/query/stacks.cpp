@@ -250,10 +250,10 @@ private:
     std::vector<TextId> programs_;
     Sites sites_;
     std::vector<FrameId> frames_;
-    FlatMap<EntryKey, Count> entry_sums_;
-    FlatMap<StackKey, Count> stack_sums_;
+    OrderedMap<EntryKey, Count> entry_sums_;
+    OrderedMap<StackKey, Count> stack_sums_;
     std::vector<Entry> entries_;
-    FlatMap<Call, CallId> calls_;
+    HashMap<Call, CallId> calls_;
 };
 
 }  // namespace

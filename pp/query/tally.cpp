@@ -21,7 +21,7 @@ Count sum_of(Rows rows) {
 }
 
 template <class Key, class KeyOf>
-void add_rows(FlatMap<Key, Count>& sums, Rows rows, KeyOf key_of) {
+void add_rows(OrderedMap<Key, Count>& sums, Rows rows, KeyOf key_of) {
     for (const SampleRow& row : rows) {
         if (row.samples != 0) {
             sums[key_of(row)] += Count::of_row(row.samples, row.weight);
@@ -47,12 +47,12 @@ public:
         const ImageTally earlier = std::exchange(tally_->images[number_of(image)], {});
         places_ = earlier.size() != 0 || repeated_images_.contains(image) ? &repeated_images_[image]
                                                                           : &current_image_;
-        earlier.for_each_batch([&](std::span<const ImageTally::Item> items) { places_->add_all(items); });
+        earlier.for_each([&](const TallyKey& key, const Count& count) { (*places_)[key] += count; });
     }
 
     /// The sums of the image that was switched to.
-    FlatMap<TallyKey, Count>& places() { return *places_; }
-    FlatMap<StackTallyKey, Count>& stacks() { return stacks_; }
+    OrderedMap<TallyKey, Count>& places() { return *places_; }
+    OrderedMap<StackTallyKey, Count>& stacks() { return stacks_; }
 
     void finish() {
         pack(current_image_, tally_->images[number_of(image_)]);
@@ -64,17 +64,17 @@ public:
 
 private:
     template <class Key>
-    static void pack(FlatMap<Key, Count>& sums, PackedCounts<Key>& packed) {
+    static void pack(OrderedMap<Key, Count>& sums, PackedCounts<Key>& packed) {
         packed.append(sums);
         sums.clear();
     }
 
     Tally* tally_;
     ImageId image_{};
-    FlatMap<TallyKey, Count> current_image_;
-    std::map<ImageId, FlatMap<TallyKey, Count>> repeated_images_;
-    FlatMap<TallyKey, Count>* places_ = &current_image_;
-    FlatMap<StackTallyKey, Count> stacks_;
+    OrderedMap<TallyKey, Count> current_image_;
+    std::map<ImageId, OrderedMap<TallyKey, Count>> repeated_images_;
+    OrderedMap<TallyKey, Count>* places_ = &current_image_;
+    OrderedMap<StackTallyKey, Count> stacks_;
 };
 
 class TallyBuilder {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libop/reader/session_reader.h"
-#include "pp/profile/flat_map.h"
+#include "pp/profile/ordered_map.h"
 #include "pp/query/packed_counts.h"
 #include "pp/query/selection.h"
 
@@ -47,11 +47,12 @@ struct Tally {
     IdTable<OwnerId, Owner> owners;      ///< `application` is none where the image is its own.
     std::vector<ImageTally> images;      ///< By ImageId. With stacks, only anonymous code is in here.
     PackedCounts<StackTallyKey> stacks;  ///< If the query asks for stacks. A key can come again.
-    FlatMap<StackTallyKey, Count> arcs;  ///< Pairs of caller and callee, unless it asks for inlined frames.
+    OrderedMap<StackTallyKey, Count>
+        arcs;  ///< Pairs of caller and callee, unless it asks for inlined frames.
 
     Timeline timeline;  ///< Empty unless the query asks for times.
 
-    FlatMap<ClassKey, Count> unfiltered;  ///< All the samples of the chosen events.
+    OrderedMap<ClassKey, Count> unfiltered;  ///< All the samples of the chosen events.
     std::uint64_t samples_read = 0;
     std::uint64_t samples_filed_elsewhere = 0;
     std::vector<bool> sampled_images;      ///< By ImageId, kept or not.
@@ -81,7 +82,7 @@ public:
 
 private:
     IdTable<OwnerId, Owner>* owners_;
-    FlatMap<Owner, OwnerId> ids_;
+    HashMap<Owner, OwnerId> ids_;
 };
 
 }  // namespace op

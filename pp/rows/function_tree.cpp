@@ -1,9 +1,10 @@
 #include "pp/rows/function_tree.h"
 
-#include "pp/profile/flat_map.h"
+#include "libop/base/hash_map.h"
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace op {
 namespace {
@@ -50,8 +51,8 @@ private:
     }
 
     FunctionTree tree_ = FunctionTree(1);
-    FlatMap<FunctionNodeKey, std::uint32_t> headings_;
-    FlatMap<NumberPair, std::uint32_t> children_;
+    HashMap<FunctionNodeKey, std::uint32_t> headings_;
+    HashMap<NumberPair, std::uint32_t> children_;
 };
 
 /// Gives each distinct key a number, from 0 up.
@@ -64,7 +65,7 @@ public:
     }
 
 private:
-    FlatMap<NumberPair, std::uint32_t> numbers_;
+    HashMap<NumberPair, std::uint32_t> numbers_;
 };
 
 constexpr std::uint32_t no_label = UINT32_MAX;
@@ -122,7 +123,7 @@ TreeFunctions functions_in(const FunctionTree& tree, const Profile& profile) {
 
 FunctionTree top_down_tree(const Profile& profile, const TreeShape& shape) {
     FunctionTreeBuilder tree;
-    FlatMap<NumberPair, std::uint32_t> nodes;  // By heading and call, so that each call is walked once.
+    HashMap<NumberPair, std::uint32_t> nodes;  // By heading and call, so that each call is walked once.
     std::vector<CallId> unplaced;
     for (const StackEntry& stack : profile.stacks) {
         const std::uint32_t heading =

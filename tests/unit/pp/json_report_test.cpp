@@ -1,4 +1,4 @@
-#include "pp/profile/flat_map.h"
+#include "pp/profile/ordered_map.h"
 #include "tests/unit/pp/sketch.h"
 
 namespace op::test {
@@ -103,7 +103,7 @@ class JsonReportTest : public CppUnit::TestFixture {
     }
 
     void many_addresses_each_keep_their_count() {
-        FlatMap<std::uint64_t, std::uint64_t> counts;
+        OrderedMap<std::uint64_t, std::uint64_t> counts;
         for (std::uint64_t i = 0; i < 30'000; ++i) {
             counts[i % 10'000 << 32U] += i / 10'000;
         }
