@@ -67,7 +67,10 @@ int completeness(const Image& image) {
 }  // namespace
 
 RecordingMerger::RecordingMerger(Session& session, MergeIndex& shared, const Recording& recording)
-    : session_(&session), shared_(&shared), index_(static_cast<std::uint32_t>(session.recordings.size())) {
+    : session_(&session),
+      shared_(&shared),
+      with_stacks_(shared.with_stacks),
+      index_(static_cast<std::uint32_t>(session.recordings.size())) {
     StoredRecording stored(recording);
     for (const EventInfo& event : recording.events) {
         stored.event_indexes.push_back(event_index(session.events, event, stored.event_indexes));
@@ -347,7 +350,7 @@ bool RecordingMerger::translate(SampleBlock& block) {
             last_found = find(contexts_, row.context);
         }
         row.context = last_found;
-        if (!shared_->with_stacks) {
+        if (!with_stacks_) {
             row.stack = StackId::none;
         } else if (row.stack != StackId::none) {
             row.stack = timed_frames_.empty() ? find_stack(row.stack) : find_timed_stack(row.stack, block);

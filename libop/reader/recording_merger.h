@@ -76,7 +76,8 @@ private:
     };
 
     Session* session_;
-    MergeIndex* shared_;
+    MergeIndex* shared_;  ///< Gone by the time that samples are translated.
+    bool with_stacks_;
     std::uint32_t index_;
     HashMap<TaskId, TaskId> tasks_;
     HashMap<TaskId, Nanoseconds> named_at_;

@@ -44,11 +44,10 @@ struct ClassKey {
 };
 
 struct Tally {
-    IdTable<OwnerId, Owner> owners;      ///< `application` is none where the image is its own.
-    std::vector<ImageTally> images;      ///< By ImageId. With stacks, only anonymous code is in here.
-    PackedCounts<StackTallyKey> stacks;  ///< If the query asks for stacks. A key can come again.
-    OrderedMap<StackTallyKey, Count>
-        arcs;  ///< Pairs of caller and callee, unless it asks for inlined frames.
+    IdTable<OwnerId, Owner> owners;         ///< `application` is none where the image is its own.
+    std::vector<ImageTally> images;         ///< By ImageId. With stacks, only anonymous code is in here.
+    PackedCounts<StackTallyKey> stacks;     ///< If the query asks for stacks. A key can come again.
+    OrderedMap<StackTallyKey, Count> arcs;  ///< Unless it asks for inlined frames.
 
     Timeline timeline;  ///< Empty unless the query asks for times.
 
