@@ -7,16 +7,14 @@
 namespace op {
 
 // NOLINTBEGIN(misc-use-anonymous-namespace): these are found by argument, in the namespace of their types.
-template <class F>
-static void fields(F& field, Separation& value) {
+static void fields(auto& field, Separation& value) {
     field(1, value.library);
     field(2, value.kernel);
     field(3, value.thread);
     field(4, value.cpu);
 }
 
-template <class F>
-static void fields(F& field, EventInfo& value) {
+static void fields(auto& field, EventInfo& value) {
     field(1, value.name);
     field(2, value.description);
     field(3, value.unit);
@@ -26,8 +24,7 @@ static void fields(F& field, EventInfo& value) {
     field(7, value.user);
 }
 
-template <class F>
-static void fields(F& field, Recording& value) {
+static void fields(auto& field, Recording& value) {
     field(1, value.version);
     field(2, value.host);
     field(3, value.boot_id);
@@ -52,26 +49,22 @@ static void fields(F& field, Recording& value) {
     field(22, value.is_repeat);
 }
 
-template <class F>
-static void fields(F& field, Warning& value) {
+static void fields(auto& field, Warning& value) {
     field(1, value.code);
     field(2, value.message);
 }
 
-template <class F>
-static void fields(F& field, FileLength& value) {
+static void fields(auto& field, FileLength& value) {
     field(1, value.name);
     field(2, value.length);
 }
 
-template <class F>
-static void fields(F& field, RecordingEnd& value) {
+static void fields(auto& field, RecordingEnd& value) {
     field(1, value.time);
     field(2, value.files);
 }
 
-template <class F>
-static void fields(F& field, TaskStart& value) {
+static void fields(auto& field, TaskStart& value) {
     field(1, value.id);
     field(2, value.creator);
     field(3, value.process);
@@ -89,15 +82,13 @@ static void fields(F& field, TaskStart& value) {
     field(15, value.folded);
 }
 
-template <class F>
-static void fields(F& field, TaskRename& value) {
+static void fields(auto& field, TaskRename& value) {
     field(1, value.task);
     field(2, value.time);
     field(3, value.comm);
 }
 
-template <class F>
-static void fields(F& field, TaskExec& value) {
+static void fields(auto& field, TaskExec& value) {
     field(1, value.task);
     field(2, value.time);
     field(3, value.comm);
@@ -106,24 +97,21 @@ static void fields(F& field, TaskExec& value) {
     field(6, value.detached);
 }
 
-template <class F>
-static void fields(F& field, TaskExit& value) {
+static void fields(auto& field, TaskExit& value) {
     field(1, value.task);
     field(2, value.time);
     field(3, value.wait_status);
     field(4, value.inferred);
 }
 
-template <class F>
-static void fields(F& field, JournalPage& value) {
+static void fields(auto& field, JournalPage& value) {
     field(1, value.starts);
     field(2, value.renames);
     field(3, value.execs);
     field(4, value.exits);
 }
 
-template <class F>
-static void fields(F& field, FileStamp& value) {
+static void fields(auto& field, FileStamp& value) {
     field(1, value.device);
     field(2, value.inode);
     field(3, value.size);
@@ -131,8 +119,7 @@ static void fields(F& field, FileStamp& value) {
     field(5, value.changed);
 }
 
-template <class F>
-static void fields(F& field, ImageInfo& value) {
+static void fields(auto& field, ImageInfo& value) {
     field(1, value.id);
     field(2, value.kind);
     field(3, value.path);
@@ -144,15 +131,13 @@ static void fields(F& field, ImageInfo& value) {
     field(9, value.owner);
 }
 
-template <class F>
-static void fields(F& field, CodeStream& value) {
+static void fields(auto& field, CodeStream& value) {
     field(1, value.id);
     field(2, value.pid);
     field(3, value.problem);
 }
 
-template <class F>
-static void fields(F& field, GeneratedFunction& value) {
+static void fields(auto& field, GeneratedFunction& value) {
     field(1, value.stream);
     field(2, value.start);
     field(3, value.size);
@@ -162,15 +147,13 @@ static void fields(F& field, GeneratedFunction& value) {
     field(7, value.latest);
 }
 
-template <class F>
-static void fields(F& field, LoadedRange& value) {
+static void fields(auto& field, LoadedRange& value) {
     field(1, value.offset);
     field(2, value.start);
     field(3, value.size);
 }
 
-template <class F>
-static void fields(F& field, ImageContent& value) {
+static void fields(auto& field, ImageContent& value) {
     field(1, value.image);
     field(2, value.hash);
     field(3, value.kept);
@@ -180,8 +163,7 @@ static void fields(F& field, ImageContent& value) {
     field(7, value.segments);
 }
 
-template <class F>
-static void fields(F& field, Context& value) {
+static void fields(auto& field, Context& value) {
     field(1, value.id);
     field(2, value.task);
     field(3, value.executable);
@@ -189,8 +171,7 @@ static void fields(F& field, Context& value) {
     field(5, value.cgroup);
 }
 
-template <class F>
-static void fields(F& field, TablesPage& value) {
+static void fields(auto& field, TablesPage& value) {
     const FrameColumns frames{&value.frames};
     field(1, value.images);
     field(2, value.contents);
@@ -202,8 +183,7 @@ static void fields(F& field, TablesPage& value) {
 
 struct TablesWithoutFrames : TablesPage {};
 
-template <class F>
-static void fields(F& field, TablesWithoutFrames& value) {
+static void fields(auto& field, TablesWithoutFrames& value) {
     auto unless_frames = [&](std::uint32_t tag, auto& member) {
         if (tag != frames_field) {
             field(tag, member);
@@ -212,26 +192,22 @@ static void fields(F& field, TablesWithoutFrames& value) {
     fields(unless_frames, static_cast<TablesPage&>(value));
 }
 
-template <class F>
-static void fields(F& field, NamedCount& value) {
+static void fields(auto& field, NamedCount& value) {
     field(1, value.name);
     field(2, value.count);
 }
 
-template <class F>
-static void fields(F& field, EventTotal& value) {
+static void fields(auto& field, EventTotal& value) {
     field(1, value.count);
     field(2, value.running);
 }
 
-template <class F>
-static void fields(F& field, CpuTime& value) {
+static void fields(auto& field, CpuTime& value) {
     field(1, value.user);
     field(2, value.system);
 }
 
-template <class F>
-static void fields(F& field, Window& value) {
+static void fields(auto& field, Window& value) {
     field(1, value.start);
     field(2, value.length);
     field(3, value.start_wall_time);

@@ -25,15 +25,13 @@ struct StoredFrames {
 
 constexpr std::uint32_t ids_field = 1;
 
-template <class F>
-void fields(F& field, Mark& value) {
+void fields(auto& field, Mark& value) {
     field(1, value.position);
     field(2, value.cut_reason);
     field(3, value.is_signal_frame);
 }
 
-template <class F>
-void fields(F& field, StoredFrames& value) {
+void fields(auto& field, StoredFrames& value) {
     field(ids_field, value.ids);
     field(2, value.callers);
     field(3, value.images);

@@ -1,7 +1,7 @@
 // Block payloads are Protocol Buffers messages, so that a later release can add fields.
 //
-// A stored type lists its fields once, in `template <class F> void fields(F& field, TYPE& value)`, as
-// calls of `field(NUMBER, value.MEMBER)`. That one list drives both directions.
+// A stored type lists its fields once, in `void fields(auto& field, TYPE& value)`, as calls of `field(NUMBER,
+// value.MEMBER)`. That one list drives both directions.
 #pragma once
 
 #include "libop/base/address.h"

@@ -50,13 +50,11 @@ struct WindowStart {
 
 constexpr std::uint32_t window_start_field = 3;
 
-template <class F>
-void fields(F& field, WindowStart& value) {
+void fields(auto& field, WindowStart& value) {
     field(window_start_field, value.time);
 }
 
-template <class F>
-void fields(F& field, Columns& value) {
+void fields(auto& field, Columns& value) {
     field(1, value.image);
     field(2, value.event);
     field(window_start_field, value.window_start);

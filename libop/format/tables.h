@@ -25,8 +25,7 @@ struct ImageInfo {
     /// As its process saw it. Else a label: "[vdso]", "kallsyms", "[MODULE]", "anon (tgid:N range:A-B)".
     std::string path = "[unknown]";
     std::string build_id;  ///< Raw bytes.
-    FileStamp
-        stamp;  ///< Zero unless the very file that was mapped was found. Anonymous code has only a size.
+    FileStamp stamp;       ///< Zero unless the mapped file was found. Anonymous code has only a size.
     RuntimeAddress load_address;
     std::uint32_t code_stream = 0;  ///< For anonymous code: whose names apply to it.
     /// For an image known only by its modification time: that time in seconds, or 0 if it too is unknown.

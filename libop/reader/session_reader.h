@@ -39,8 +39,7 @@ private:
 
 struct ReadOptions {
     std::shared_ptr<const ImageSearch> image_search;
-    bool joins_copies =
-        false;  ///< Files with the same content are one image, under the first of their paths.
+    bool joins_copies = false;  ///< Copies of a file are one image, under the first of their paths.
     /// Gets the times that the sessions cover, in order, and returns the spans to read: at least one.
     std::function<std::vector<WallSpan>(const std::vector<WallSpan>& covered)> choose_spans;
     bool with_stacks = true;  ///< If not, the Session has no stack frames, and rows refer to none.

@@ -6,21 +6,12 @@
 #include "pp/cli/report_choice.h"
 #include "pp/command/run_query.h"
 #include "pp/diff/diff_report.h"
-#include "pp/export/callgrind_file.h"
-#include "pp/export/csv_report.h"
-#include "pp/export/html_page.h"
+#include "pp/export/exports.h"
 #include "pp/export/json_report.h"
-#include "pp/export/pprof_file.h"
-#include "pp/export/speedscope_file.h"
-#include "pp/export/svg_report.h"
-#include "pp/export/xml_report.h"
 #include "pp/select/time_selection.h"
-#include "pp/text/call_tree.h"
-#include "pp/text/function_list.h"
-#include "pp/text/image_summary.h"
 #include "pp/text/stats_report.h"
-#include "pp/text/task_tree.h"
 #include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 
 #include <concepts>
 
@@ -47,7 +38,7 @@ struct ReportWriter {
                     profile, options, output);
                 break;
             case View::call_graph:
-                write_call_graph(call_graph_of(profile), profile, options, output);
+                write_call_graph(profile, options, output);
                 break;
             case View::inclusive:
                 write_inclusive_list(profile, options, output);

@@ -38,7 +38,7 @@ Profile run_query(const QueryOptions& query) {
                                             .warnings = found.warnings,
                                             .announce_download = notice});
     try {
-        Profile profile = session.query(static_cast<const Query&>(query));
+        Profile profile = session.query(query);
         std::ranges::for_each(profile.notices, notice);
         return profile;
     } catch (const EmptyProfile& empty) {

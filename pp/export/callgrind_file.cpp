@@ -1,10 +1,9 @@
 // The format has pairs of caller and callee, and its readers take a function's total to be the sum of the
 // calls to it. For that to be right, every stack has a heading for its root, a call to a function that is
 // already on the stack costs nothing, and each function has one file and a name of its own.
-#include "pp/export/callgrind_file.h"
-
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/profile/ordered_map.h"
 #include "pp/text/text_parts.h"
 

@@ -1,7 +1,6 @@
-#include "pp/export/csv_report.h"
-
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/output/plain_text.h"
 #include "pp/profile/family.h"
 #include "pp/rows/function_tree.h"
@@ -210,22 +209,6 @@ private:
     }
 
     void write_call_graph() {
-        struct Block : Row {
-            std::vector<Row> callers;
-            std::vector<Row> callees;
-        };
-        const CallGraph graph = call_graph_of(*profile_);
-        std::vector<Block> blocks;
-        std::ranges::transform(graph.functions, std::back_inserter(blocks),
-                               [](const Row& row) { return Block{row}; });
-        for (const Arc& arc : graph.arcs) {
-            Block& caller = blocks[arc.caller];
-            Block& callee = blocks[arc.callee];
-            callee.callers.push_back({caller.owner, caller.place, arc.counts});
-            caller.callees.push_back({callee.owner, callee.place, arc.counts});
-        }
-        std::ranges::sort(blocks, std::cref(row_order_));
-
         const auto fill = [&](const Row& function, std::string_view relation, const Counts& counts,
                               PlaceId other) {
             add_counts_of("", counts);
@@ -234,22 +217,17 @@ private:
             add("relation", relation);
             add_place(other, "other_");
         };
-        const RowComparison largest_first(*profile_, {});
         const auto write_arcs = [&](const Row& function, std::string_view relation,
-                                    std::vector<Row>& others) {
-            std::ranges::sort(others, std::cref(largest_first));
+                                    const std::vector<Row>& others) {
             for (const Row& other : others) {
                 write_row([&] { fill(function, relation, other.counts, other.place); });
             }
         };
         write_titles([&] { fill({}, {}, {}, {}); });
-        for (Block& block : blocks) {
-            if (profile_->functions[profile_->places[block.place].function].passes_filters() &&
-                reaches(block.counts, totals_, options_->threshold)) {
-                write_arcs(block, "caller", block.callers);
-                write_row([&] { fill(block, "self", block.counts, {}); });
-                write_arcs(block, "callee", block.callees);
-            }
+        for (const CallGraphBlock& block : blocks_of(call_graph_of(*profile_), *profile_, *options_)) {
+            write_arcs(block, "caller", block.callers);
+            write_row([&] { fill(block, "self", block.counts, {}); });
+            write_arcs(block, "callee", block.callees);
         }
     }
 

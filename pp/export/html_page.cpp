@@ -1,8 +1,7 @@
-#include "pp/export/html_page.h"
-
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/export/page_sources.h"
 #include "pp/output/json_writer.h"
 #include "pp/profile/family.h"

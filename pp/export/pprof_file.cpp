@@ -1,7 +1,6 @@
-#include "pp/export/pprof_file.h"
-
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/profile/family.h"
 #include "pp/text/text_parts.h"
 

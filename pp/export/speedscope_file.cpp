@@ -1,6 +1,5 @@
-#include "pp/export/speedscope_file.h"
-
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/output/json_writer.h"
 #include "pp/rows/function_tree.h"
 #include "pp/text/text_parts.h"

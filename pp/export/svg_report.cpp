@@ -1,9 +1,8 @@
-#include "pp/export/svg_report.h"
-
 #include "libop/base/hash_map.h"
 #include "libop/base/text.h"
 #include "libop/session/wall_span.h"
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/export/flame_graph.h"
 #include "pp/export/page_stacks.h"
 #include "pp/text/text_parts.h"

@@ -1,8 +1,7 @@
 // The profile is first summed into the nesting that the schema has: programs, threads, modules, symbols.
 // Symbols and their details get their numbers as that is written, and the tables of both follow it.
-#include "pp/export/xml_report.h"
-
 #include "libop/base/text.h"
+#include "pp/export/exports.h"
 #include "pp/output/xml_writer.h"
 #include "pp/profile/family.h"
 #include "pp/query/image_names.h"

@@ -224,4 +224,30 @@ CallGraph call_graph_of(const Profile& profile) {
     return graph;
 }
 
+std::vector<CallGraphBlock> blocks_of(const CallGraph& graph, const Profile& profile,
+                                      const ReportOptions& options) {
+    std::vector<CallGraphBlock> blocks;
+    std::ranges::transform(graph.functions, std::back_inserter(blocks),
+                           [](const Row& row) { return CallGraphBlock{row}; });
+    for (const Arc& arc : graph.arcs) {
+        CallGraphBlock& caller = blocks[arc.caller];
+        CallGraphBlock& callee = blocks[arc.callee];
+        callee.callers.push_back({caller.owner, caller.place, arc.counts});
+        caller.callees.push_back({callee.owner, callee.place, arc.counts});
+    }
+    const Counts totals = profile.column_wholes();
+    std::erase_if(blocks, [&](const Row& row) {
+        return !profile.functions[profile.places[row.place].function].passes_filters() ||
+               !reaches(row.counts, totals, options.threshold);
+    });
+    const RowComparison row_order(profile, options.order);
+    const RowComparison largest_first(profile, {});
+    std::ranges::sort(blocks, std::cref(row_order));
+    for (CallGraphBlock& block : blocks) {
+        std::ranges::sort(block.callers, std::cref(largest_first));
+        std::ranges::sort(block.callees, std::cref(largest_first));
+    }
+    return blocks;
+}
+
 }  // namespace op

@@ -61,4 +61,14 @@ struct CallGraph {
 /// An arc counts the samples with it anywhere in their stack. Inlined functions are part of their hosts.
 [[nodiscard]] CallGraph call_graph_of(const Profile& profile);
 
+/// A function with its callers and callees, costliest first. Those have the counts of their arcs.
+struct CallGraphBlock : Row {
+    std::vector<Row> callers;
+    std::vector<Row> callees;
+};
+
+/// For the functions that pass the symbol filters and the threshold, in the order that was asked for.
+[[nodiscard]] std::vector<CallGraphBlock> blocks_of(const CallGraph& graph, const Profile& profile,
+                                                    const ReportOptions& options);
+
 }  // namespace op

@@ -12,7 +12,6 @@ namespace {
 using Items = std::span<Keyed>;
 
 /// The last key must have no ties.
-// NOLINTNEXTLINE(misc-no-recursion): once for each key.
 void sort_from_key(Items items, std::span<const KeySetter> keys) {
     keys.front()(items);
     boost::sort::pdqsort_branchless(items.begin(), items.end(),

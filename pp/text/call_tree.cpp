@@ -1,10 +1,9 @@
-#include "pp/text/call_tree.h"
-
 #include "libop/base/text.h"
 #include "pp/output/terminal.h"
 #include "pp/rows/function_tree.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
-#include "pp/text/function_list.h"
-
 #include "pp/output/plain_text.h"
+#include "pp/rows/function_tree.h"
 #include "pp/rows/sorted_rows.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <ranges>
 
 namespace op {
 namespace {
@@ -251,43 +250,18 @@ Counts interleave(const Counts& left, const Counts& right) {
     return cells;
 }
 
-/// A caller or a callee, with the samples of its arc.
-struct Neighbour : Row {
-    bool is_self = false;
-};
-
-struct FunctionBlock {
-    const Row* function = nullptr;
-    std::vector<Neighbour> callers;
-    std::vector<Neighbour> callees;
-};
-
-std::vector<FunctionBlock> blocks_of(const CallGraph& graph) {
-    std::vector<FunctionBlock> blocks;
-    blocks.reserve(graph.functions.size());
-    for (const Row& function : graph.functions) {
-        blocks.push_back({&function, {}, {{function, true}}});
-    }
-    for (const Arc& arc : graph.arcs) {
-        const Row& caller = graph.functions[arc.caller];
-        const Row& callee = graph.functions[arc.callee];
-        blocks[arc.callee].callers.push_back({{caller.owner, caller.place, arc.counts}});
-        blocks[arc.caller].callees.push_back({{callee.owner, callee.place, arc.counts}});
-    }
-    return blocks;
-}
-
 /// Without `totals`, shares are within the group.
-void add_neighbours(const std::vector<Neighbour>& group, FunctionList& list, const Counts* totals) {
+void add_neighbours(const std::vector<Row>& group, FunctionList& list, const Counts* totals,
+                    const Row* self = nullptr) {
     Counts sum;
-    for (const Neighbour& neighbour : group) {
+    for (const Row& neighbour : group) {
         add_counts(sum, neighbour.counts);
     }
     Counts running;
-    for (const Neighbour& neighbour : group) {
+    for (const Row& neighbour : group) {
         add_counts(running, neighbour.counts);
         list.add_function(neighbour, {&neighbour.counts, totals != nullptr ? totals : &sum, &running}, "  ",
-                          neighbour.is_self ? " [self]" : "");
+                          &neighbour == self ? " [self]" : "");
     }
 }
 
@@ -405,17 +379,9 @@ void write_inclusive_list(const Profile& profile, const ReportOptions& options, 
     list.finish();
 }
 
-void write_call_graph(const CallGraph& graph, const Profile& profile, const ReportOptions& options,
-                      Output& output) {
+void write_call_graph(const Profile& profile, const ReportOptions& options, Output& output) {
     const Counts totals = profile.column_wholes();
-    std::vector<FunctionBlock> blocks = blocks_of(graph);
-    std::erase_if(blocks, [&](const FunctionBlock& block) {
-        const Function& function = profile.functions[profile.places[block.function->place].function];
-        return !function.passes_filters() || !reaches(block.function->counts, totals, options.threshold);
-    });
-    const RowComparison row_order(profile, options.order);
-    std::ranges::sort(blocks, std::cref(row_order),
-                      [](const FunctionBlock& block) -> const Row& { return *block.function; });
+    const CallGraph graph = call_graph_of(profile);
 
     const ListLayout layout = layout_of(profile, options, has_several_applications(profile, graph.functions),
                                         any_row_of(graph.functions));
@@ -425,13 +391,15 @@ void write_call_graph(const CallGraph& graph, const Profile& profile, const Repo
     const RowComparison largest_first(profile, {});
     const Counts* arc_totals = options.query.global_percent ? &totals : nullptr;
     Counts running;
-    for (FunctionBlock& block : blocks) {
-        std::ranges::sort(std::views::reverse(block.callers), std::cref(largest_first));
-        std::ranges::sort(block.callees, std::cref(largest_first));
-        add_counts(running, block.function->counts);
+    for (CallGraphBlock& block : blocks_of(graph, profile, options)) {
+        const Row& function = block;
+        const auto self = block.callees.insert(
+            std::ranges::lower_bound(block.callees, function, std::cref(largest_first)), function);
+        std::ranges::reverse(block.callers);
+        add_counts(running, function.counts);
         add_neighbours(block.callers, list, arc_totals);
-        list.add_function(*block.function, {&block.function->counts, &totals, &running});
-        add_neighbours(block.callees, list, arc_totals);
+        list.add_function(function, {&function.counts, &totals, &running});
+        add_neighbours(block.callees, list, arc_totals, &*self);
         list.add_rule();
     }
     list.finish();

@@ -1,8 +1,7 @@
-#include "pp/text/image_summary.h"
-
 #include "pp/rows/sorted_rows.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 
 #include <fmt/format.h>
 

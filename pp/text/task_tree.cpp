@@ -1,7 +1,6 @@
-#include "pp/text/task_tree.h"
-
 #include "libop/base/text.h"
 #include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 #include "pp/text/tree_lines.h"
 
 #include <fmt/format.h>
