@@ -10,13 +10,13 @@ namespace op {
 namespace {
 
 /// The reports that OProfile did not have.
-constexpr OptionNames newer_reports{"--inclusive", "--bottom-up", "--call-tree", "--tree", "--stats"};
-constexpr OptionNames stack_reports{"--format=folded", "--callgraph", "--inclusive", "--bottom-up",
-                                    "--call-tree"};
-constexpr OptionNames layout_options{"--callgraph",      "--details",        "--debug-info", "--show-address",
-                                     "--accumulated",    "--threshold",      "--sort",       "--reverse-sort",
-                                     "--global-percent", "--long-filenames", "--no-header"};
-constexpr OptionNames page_options{"--no-source", "--search-dirs", "--trust-sources"};
+const OptionNames newer_reports{"--inclusive", "--bottom-up", "--call-tree", "--tree", "--stats"};
+const OptionNames stack_reports{"--format=folded", "--callgraph", "--inclusive", "--bottom-up",
+                                "--call-tree"};
+const OptionNames layout_options{"--callgraph",      "--details",        "--debug-info", "--show-address",
+                                 "--accumulated",    "--threshold",      "--sort",       "--reverse-sort",
+                                 "--global-percent", "--long-filenames", "--no-header"};
+const OptionNames page_options{"--no-source", "--search-dirs", "--trust-sources"};
 
 std::set<View> views_of(const ReportArguments& typed) {
     constexpr std::array<std::pair<std::string_view, View>, 5> options{{{"--callgraph", View::call_graph},
