@@ -2,7 +2,6 @@
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
-#include "libop/base/progress.h"
 #include "libop/format/message.h"
 
 #include <fmt/format.h>
@@ -31,7 +30,7 @@ struct BlockHeader {
     std::uint32_t recording;
     std::uint32_t length;
     std::uint32_t payload_checksum;
-    std::uint32_t header_checksum;  ///< Apart, so that a damaged length is never acted on.
+    std::uint32_t header_checksum;  ///< Separate, so that a damaged length is never used.
 };
 
 template <class T>
@@ -78,11 +77,11 @@ std::vector<std::size_t> column_ends(std::string_view payload) {
     return ends;
 }
 
-/// Empty unless that makes it smaller. Columns of rows differ in kind and have few long repeats. So each gets
-/// a code of its own, and the quickest search for repeats also gives the smallest result.
+/// Empty unless the result is smaller. Columns of rows have different statistics and few long repeats, so
+/// each is flushed to get its own entropy code, and the fastest match search also compresses best.
 std::optional<std::string> compressed(std::string_view payload, bool has_rows) {
-    constexpr std::size_t least_worth_trying = 128;
-    if (payload.size() < least_worth_trying) {
+    constexpr std::size_t min_size_to_compress = 128;
+    if (payload.size() < min_size_to_compress) {
         return std::nullopt;
     }
     thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
@@ -125,31 +124,29 @@ Error needs_newer_release(const std::string& cause) {
                              OPKIN_VERSION, format_version));
 }
 
-/// Reads a file in large pieces, without holding all of it.
+/// Reads a file through a buffer.
 class BlockScanner {
 public:
-    BlockScanner(int fd, std::uint64_t length, std::string_view name)
-        : fd_(fd), length_(length), name_(name) {}
+    BlockScanner(int fd, std::uint64_t length, std::size_t buffer_size)
+        : fd_(fd), length_(length), buffer_size_(buffer_size) {}
 
-    bool has_file_header() { return is_file_header(view(0, file_header_size), name_); }
-
-    /// Where the next mark is, from `offset` on, or the end of the file.
-    std::uint64_t find_mark(std::uint64_t offset) {
+    /// The offset of the first mark from `offset` on, or `end` if none comes before that.
+    std::uint64_t find_mark(std::uint64_t offset, std::uint64_t end) {
         constexpr std::size_t step = 4096;
         const std::string_view mark = bytes_of(block_mark);
-        for (; offset < length_; offset += step) {
+        for (; offset < end; offset += step) {
             const std::string_view bytes = view(offset, step + mark.size());
             if (const std::size_t found = bytes.find(mark); found != std::string_view::npos) {
-                return offset + found;
+                return std::min(offset + found, end);
             }
             if (bytes.size() <= step) {
                 break;
             }
         }
-        return length_;
+        return end;
     }
 
-    /// Completes `damage`, which ends at `end`.
+    /// Fills in the rest of `damage`, which ends at `end`.
     void examine(Damage& damage, std::uint64_t end) {
         const std::uint64_t size = end - damage.offset;
         if (damage.offset == 0) {
@@ -169,16 +166,17 @@ public:
 
     /// The intact block at `offset`, which is moved past it.
     std::optional<Block> take_block(std::uint64_t& offset) {
-        // Headers that overlap, each with a long payload that fails, must not make reading quadratic.
-        const bool is_hopeless = checked_in_vain_ > 2 * length_ + 16 * max_payload_size;
-        const std::optional<BlockHeader> header = is_hopeless ? std::nullopt : header_at(offset);
+        // Overlapping headers, each with a long payload that fails its checksum, must not make reading
+        // quadratic.
+        const bool is_over_budget = failed_bytes_ > 2 * length_ + 16 * max_payload_size;
+        const std::optional<BlockHeader> header = is_over_budget ? std::nullopt : header_at(offset);
         if (!header || header->length > length_ - offset - block_header_size) {
             return std::nullopt;
         }
         std::optional<Block> block =
             decode_block(view(offset, block_header_size + header->length), expanded_);
         if (!block) {
-            checked_in_vain_ += header->length;
+            failed_bytes_ += header->length;
             return std::nullopt;
         }
         block->offset = offset;
@@ -188,23 +186,26 @@ public:
 
 private:
     std::string_view view(std::uint64_t offset, std::size_t size) {
-        constexpr std::size_t piece = std::size_t{1} << 20U;
         size = std::min(size, length_ - offset);
         if (offset < buffer_offset_ || offset + size > buffer_offset_ + buffer_.size()) {
             buffer_offset_ = offset;
-            buffer_ = read_at(fd_, offset, std::min(std::max(size, piece), length_ - offset));
+            buffer_ = read_at(fd_, offset, std::min(std::max(size, buffer_size_), length_ - offset));
         }
         return std::string_view(buffer_).substr(offset - buffer_offset_, size);
     }
 
     int fd_;
     std::uint64_t length_;
-    std::string_view name_;
+    std::size_t buffer_size_;
     std::uint64_t buffer_offset_ = 0;
-    std::uint64_t checked_in_vain_ = 0;
+    std::uint64_t failed_bytes_ = 0;
     std::string buffer_;
     std::string expanded_;
 };
+
+bool has_file_header(int fd, std::uint64_t length, std::string_view name) {
+    return length >= file_header_size && is_file_header(read_at(fd, 0, file_header_size), name);
+}
 
 bool is_known(BlockKind kind) {
     return kind >= BlockKind::recording && kind <= BlockKind::arcs;
@@ -282,25 +283,20 @@ std::string encode_block(const Block& block) {
 }
 
 std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view name,
-                                const std::function<bool(const Block&)>& visit, Progress* progress) {
-    BlockScanner scanner(fd, length, name);
+                                const std::function<bool(const Block&)>& visit, std::uint64_t start) {
+    BlockScanner scanner(fd, length, std::size_t{1} << 20U);
     std::vector<Damage> damage;
-    std::uint64_t offset = file_header_size;
-    if (!scanner.has_file_header()) {
+    std::uint64_t offset = std::max<std::uint64_t>(start, file_header_size);
+    if (!has_file_header(fd, length, name)) {
         damage.push_back({.offset = 0, .reaches_end = true});
     }
     while (offset < length) {
-        const std::uint64_t start = offset;
+        start = offset;
         const std::size_t count = damage.size();
         const bool in_damage = !damage.empty() && damage.back().reaches_end;
         const std::optional<Block> block = scanner.take_block(offset);
         if (!block) {
-            offset = scanner.find_mark(start + 1);
-        }
-        if (progress != nullptr) {
-            progress->advance(offset - start);
-        }
-        if (!block) {
+            offset = scanner.find_mark(start + 1, length);
             if (!in_damage) {
                 damage.push_back({.offset = start, .reaches_end = true});
             }
@@ -312,7 +308,7 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
         if (is_known(block->kind) && !visit(*block)) {
             damage.push_back({.offset = start});
         }
-        if (in_damage) {  // Only now, since it may read over the block's payload.
+        if (in_damage) {  // After the visit, since examine() can overwrite the block's payload.
             damage[count - 1].reaches_end = false;
             scanner.examine(damage[count - 1], start);
         }
@@ -321,6 +317,24 @@ std::vector<Damage> read_blocks(int fd, std::uint64_t length, std::string_view n
         scanner.examine(damage.back(), length);
     }
     return damage;
+}
+
+void read_intact_blocks(int fd, std::uint64_t length, std::string_view name, std::uint64_t begin,
+                        std::uint64_t end, const std::function<bool(const Block&)>& visit) {
+    if (!has_file_header(fd, length, name)) {
+        return;
+    }
+    BlockScanner scanner(fd, length, 4096);
+    std::uint64_t offset = scanner.find_mark(begin, end);
+    while (offset < end && !scanner.header_at(offset)) {  // A payload can contain the mark's bytes.
+        offset = scanner.find_mark(offset + 1, end);
+    }
+    while (offset < end) {
+        const std::optional<Block> block = scanner.take_block(offset);
+        if (!block || !is_known(block->kind) || !visit(*block)) {
+            return;
+        }
+    }
 }
 
 }  // namespace op

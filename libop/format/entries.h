@@ -13,7 +13,7 @@
 namespace op {
 
 /// Far more than can be sampled at once, as one of OProfile's sessions can hold many runs.
-inline constexpr std::size_t most_recorded_events = 256;
+inline constexpr std::size_t max_recorded_events = 256;
 
 /// For Recording, Warning, RecordingEnd, JournalPage, TablesPage and Window.
 template <class Entry>
@@ -22,5 +22,8 @@ template <class Entry>
 /// Empty if the payload is malformed.
 template <class Entry>
 [[nodiscard]] std::optional<Entry> decode_entry(std::string_view payload);
+
+/// Like decode_entry(), but skips the stack frames, which are most of a session that has them.
+[[nodiscard]] std::optional<TablesPage> decode_tables_without_frames(std::string_view payload);
 
 }  // namespace op

@@ -13,50 +13,76 @@
 
 namespace op {
 
-/// By the path that an image goes by: the others that its content had.
+/// For an image's path: the other paths that had the same content.
 using OtherPaths = std::map<std::string, std::set<std::string>>;
 
-class FolderReader;
+/// Whether it holds a session, in any format that can be read.
+[[nodiscard]] bool holds_session(const std::string& path);
 
+class DirectoryReader;
+
+/// Starts one reading of an open directory into a Session.
+using OpenDirectory = std::function<std::unique_ptr<DirectoryReader>(Session&)>;
+
+/// One or more sessions as they were when they were opened. It can be read many times.
+class SessionSnapshot {
+public:
+    /// Each directory is a `SESSION-DIR/samples/NAME`. Throws for one that is no session, cannot be read, or
+    /// needs a newer release.
+    explicit SessionSnapshot(const std::vector<std::string>& directories);
+
+    [[nodiscard]] const std::vector<OpenDirectory>& directories() const { return directories_; }
+
+private:
+    std::vector<OpenDirectory> directories_;
+};
+
+struct ReadOptions {
+    std::shared_ptr<const ImageSearch> image_search;
+    bool joins_copies = false;  ///< Copies of a file are one image, under the first of their paths.
+    /// Gets the times that the sessions cover, in order, and returns the spans to read: at least one.
+    std::function<std::vector<WallSpan>(const std::vector<WallSpan>& covered)> choose_spans;
+    bool with_stacks = true;  ///< If not, the Session has no stack frames, and rows refer to none.
+};
+
+/// One pass over a snapshot, whose sessions it sums.
 class SessionReader {
 public:
-    /// Whether files of one content under several paths are one image, which goes by the first of them.
-    enum class Copies : std::uint8_t { apart, joined };
+    using SpanChooser = decltype(ReadOptions::choose_spans);
 
-    /// Gives the spans of time to read, at least one. It is told when the sessions were recorded, in order.
-    using SpanChooser = std::function<std::vector<WallSpan>(const std::vector<WallSpan>& covered)>;
-
-    /// Reads all but the sample rows of each `SESSION-DIR/samples/NAME`. Several are summed. Throws for
-    /// a folder that is no session, cannot be read, or needs a newer release, and for a span that has
-    /// nothing.
-    explicit SessionReader(const std::vector<std::string>& folders,
-                           const std::shared_ptr<const ImageSearch>& search = {},
-                           Copies copies = Copies::apart, const SpanChooser& choose_spans = {});
+    /// Reads everything but the sample rows. Throws for a span in which nothing was recorded.
+    SessionReader(const SessionSnapshot& snapshot, const ReadOptions& options);
+    explicit SessionReader(const std::vector<std::string>& directories)
+        : SessionReader(SessionSnapshot(directories), {}) {}
     ~SessionReader();
+
     SessionReader(const SessionReader&) = delete;
     SessionReader& operator=(const SessionReader&) = delete;
 
     [[nodiscard]] Session& session() { return session_; }
     [[nodiscard]] const OtherPaths& other_paths() const { return other_paths_; }
 
-    /// Streams the rows that were there when the reader was made. Their ids and event index are the
-    /// Session's, and `recording` indexes its recordings. Damage met on the way adds to its warnings.
-    /// Call it once. Only then are the session's `span` and its tasks' `lived_in_span` known.
+    /// Streams the snapshot's rows. Their ids and event index are the Session's, and `recording` indexes its
+    /// recordings. Damage adds to its warnings. Call it once; only afterwards are the session's `span` and
+    /// its tasks' `lived_in_span` known.
     using SampleVisitor = std::function<void(const SampleBlock& block, std::uint32_t recording)>;
     void read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs = {});
 
-    /// In place of read_samples(): gives the files of a copy of one folder, which has only the rows that
-    /// `keeps` chooses. That sees every row, arcs too, with the Session's ids. If it leaves samples out,
-    /// at most the processes of the chosen ones keep their command lines.
+    /// An alternative to read_samples(): produces the files of a copy of one directory, with only the rows
+    /// that `keeps` accepts. `keeps` sees every row and arc, with the Session's ids. If it drops any samples,
+    /// only processes with remaining samples can keep their command lines.
     using RowFilter =
         std::function<bool(const SampleBlock& block, const SampleRow& row, std::uint32_t recording)>;
     using FileVisitor = std::function<void(const std::string& name, std::string_view content)>;
-    void copy_folder(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
-                     bool with_command_lines = false);
+    void copy_directory(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
+                        bool with_command_lines = false);
 
-    /// False for a folder that has nothing in the span, and so no copy.
-    [[nodiscard]] bool has_part_in(std::size_t index) const { return folders_.at(index) != nullptr; }
-    /// After the last copy_folder(): throws if the span turned out to have nothing.
+    /// The subdirectories that its copy must have, even if they are empty.
+    [[nodiscard]] std::vector<std::string> required_directories(std::size_t index) const;
+
+    /// False for a directory that has nothing in the span, and so no copy.
+    [[nodiscard]] bool has_part_in(std::size_t index) const { return directories_.at(index) != nullptr; }
+    /// After the last copy_directory(): throws if the span turned out to have nothing.
     void check_span_is_used() const;
 
 private:
@@ -64,7 +90,7 @@ private:
 
     Session session_;
     OtherPaths other_paths_;
-    std::vector<std::unique_ptr<FolderReader>> folders_;
+    std::vector<std::unique_ptr<DirectoryReader>> directories_;
 
     // If a span was asked for.
     std::vector<WallSpan> spans_;

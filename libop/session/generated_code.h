@@ -4,25 +4,25 @@
 // they come, and they are matched up here.
 #pragma once
 
+#include "libop/base/hash_map.h"
 #include "libop/format/tables.h"
 #include "libop/symbols/symbol.h"
 
-#include <unordered_map>
-
 namespace op {
 
-/// As OProfile calls a range of anonymous memory.
+/// OProfile's label for a range of anonymous memory.
 [[nodiscard]] std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAddress start,
                                           RuntimeAddress end);
 
-/// All that one address space was said to hold.
+/// Every function that a runtime reported for one address space.
 class CodeHistory {
 public:
-    /// In the order in which the runtime told of them.
+    /// Add them in the order in which the runtime reported them.
     void add(GeneratedFunction function);
     [[nodiscard]] bool empty() const { return functions_.empty(); }
 
-    /// The function that was at `address` for all of that time. Null if there was none, or may have been two.
+    /// The function that was at `address` throughout that time. Null if there was none, or it may have
+    /// changed.
     [[nodiscard]] const GeneratedFunction* function_at(RuntimeAddress address, Nanoseconds from,
                                                        Nanoseconds to);
 
@@ -30,13 +30,13 @@ private:
     const std::vector<std::size_t>& all_at(RuntimeAddress address);
 
     std::vector<GeneratedFunction> functions_;
-    std::unordered_map<std::uint64_t, std::size_t> last_by_start_;
+    HashMap<std::uint64_t, std::size_t> last_by_start_;
     std::vector<std::size_t> by_start_;
     std::vector<RuntimeAddress> farthest_end_;  ///< A binary tree over `by_start_`.
-    std::unordered_map<std::uint64_t, std::vector<std::size_t>> by_address_;
+    HashMap<std::uint64_t, std::vector<std::size_t>> by_address_;
 };
 
-/// Gives each pair of an address and a function an offset of its own, by which a report finds both again.
+/// Numbers each pair of an address and a function. Rows carry that number as their offset.
 class GeneratedPlaces {
 public:
     /// `function` is null if unknown. Several compilations of one name are one function.
@@ -55,12 +55,14 @@ private:
     struct Place {
         RuntimeAddress address;
         std::size_t function = unknown;
+
+        friend bool operator==(const Place&, const Place&) = default;
     };
 
     std::vector<Symbol> functions_;
-    std::unordered_map<std::string, std::size_t> by_name_;
+    tsl::robin_map<std::string, std::size_t> by_name_;
     std::vector<Place> places_;
-    std::unordered_multimap<std::uint64_t, std::size_t> by_address_;
+    HashMap<Place, std::size_t> offsets_;
 };
 
 }  // namespace op

@@ -8,8 +8,10 @@
 #include "libop/format/window.h"
 #include "libop/session/generated_code.h"
 
+#include <algorithm>
 #include <map>
 #include <memory>
+#include <string_view>
 
 namespace op {
 
@@ -24,7 +26,7 @@ struct Task : TaskStart {
 
 struct ImageSearch;
 
-/// How far a session's word on an image can be taken.
+/// How far to trust what a session says about an image.
 struct Provenance {
     uid_t session_owner = 0;   ///< Who could have forged it.
     bool is_original = false;  ///< The session is where it was recorded.
@@ -35,10 +37,15 @@ struct Image : ImageInfo {
     /// Empty while the image is still being copied, or if the recorder was killed first.
     std::optional<ImageContent> content;
     std::string store_path;  ///< The image store that `content` refers to.
-    /// If not empty, this is all of a process's generated code, and its rows' offsets are these places.
+    /// If not empty, the image is all of one process's generated code, and its rows' offsets index these
+    /// places.
     GeneratedPlaces generated;
     std::shared_ptr<const ImageSearch> search;  ///< Where else its file may be. Can be null.
     Provenance provenance;
+    std::string_view why_no_symbols;  ///< As a clause, if its session's format could hold no symbol table.
+
+    /// Differs between two builds at one path. Empty if the session cannot tell them apart.
+    [[nodiscard]] std::string build_identity() const;
 };
 
 enum class RecordingState : std::uint8_t { finished, running, cut_short };
@@ -60,7 +67,7 @@ struct WallSpan {
     Nanoseconds to = 0;
 };
 
-/// The whole windows that stand for a span that was asked for.
+/// A requested span, widened to whole windows.
 struct UsedSpan : WallSpan {
     std::uint64_t windows = 0;
     Nanoseconds recorded = 0;  ///< The sum of their lengths.
@@ -73,15 +80,25 @@ struct PrunedPart {
     Nanoseconds until = 0;  ///< On the wall clock.
 };
 
+/// What a recording lacks because another profiler made it. The reader fills it in, so that reports need not
+/// know of other profilers.
+struct FormatLimits {
+    bool has_exits = true;
+    std::string_view why_no_stacks;  ///< A whole warning.
+    std::string_view why_empty;      ///< This and the next explain a recording that has no samples.
+    std::string_view cure_if_empty;
+};
+
 struct StoredRecording : Recording {
     StoredRecording() = default;
     explicit StoredRecording(const Recording& recording);
 
     void add(const Window& window);
-    /// Its event is the recording's own index.
+    /// `block.event` indexes the recording's own events.
     void add(const SampleBlock& block);
 
     RecordingState state = RecordingState::cut_short;
+    FormatLimits limits;
     std::vector<std::uint32_t> event_indexes;  ///< Where each of its events is in Session::events.
 
     std::vector<EventSum> sampled;  ///< For each of its events, once its samples have been read.
@@ -99,15 +116,15 @@ struct StoredRecording : Recording {
 /// Every id in here is valid in its table. What was lost to damage is `none`, with a warning.
 struct Session {
     std::vector<StoredRecording> recordings;
-    std::vector<EventInfo> events;  ///< Those of the same name and mask are one.
+    std::vector<EventInfo> events;  ///< Events with the same name and mask are merged.
     IdTable<TaskId, Task> tasks;    ///< In order of creation: a creator comes before what it made.
     IdTable<ContextId, Context> contexts;
-    IdTable<ImageId, Image> images;       ///< Those of the same path and content are one.
+    IdTable<ImageId, Image> images;       ///< Images with the same path and content are merged.
     IdTable<StackId, StackFrame> stacks;  ///< Callers come first. It grows while samples are read.
     std::vector<Warning> warnings;
-    /// If it was read for a span of time. Then it has only the recordings and windows of that span.
+    /// Set if it was read for a span of time. It then has only that span's recordings and windows.
     std::optional<UsedSpan> span;
-    PrunedPart pruned;  ///< Nothing, if the span starts later.
+    PrunedPart pruned;  ///< Empty if the span starts later.
 
     /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.
     [[nodiscard]] std::uint64_t counted(std::string_view prefix) const;
@@ -115,5 +132,18 @@ struct Session {
     /// Adds it unless it is there already.
     void warn(Warning warning);
 };
+
+[[nodiscard]] inline bool has_stacks(const Recording& recording) {
+    return recording.stack_depth != 0;
+}
+
+/// Whether any of its recordings has stacks.
+[[nodiscard]] inline bool has_stacks(const Session& session) {
+    return std::ranges::any_of(session.recordings, [](const Recording& each) { return has_stacks(each); });
+}
+
+[[nodiscard]] inline bool all_have_stacks(const Session& session) {
+    return std::ranges::all_of(session.recordings, [](const Recording& each) { return has_stacks(each); });
+}
 
 }  // namespace op

@@ -8,7 +8,6 @@
 #include "libop/elf/debuginfod.h"
 #include "libop/format/layout.h"
 #include "libop/images/image_store.h"
-#include "libop/oprofile/oprofile_session.h"
 #include "libop/writer/open_for_writing.h"
 #include "pp/archive/archive_tree.h"
 #include "pp/query/image_names.h"
@@ -59,7 +58,7 @@ std::set<std::string> sources_of(ImageNames& names, const std::set<FileOffset>& 
 void fetch_missing(const Image& image, const std::set<FileOffset>& sampled, bool with_sources) {
     if (has_debuginfod_servers()) {
         ImageNames(image).fetch_missing(std::vector(sampled.begin(), sampled.end()),
-                                        with_sources ? DebugNeed::all : DebugNeed::known_inlines);
+                                        with_sources ? DebugNeed::all : DebugNeed::known_inlines, notice);
     }
 }
 
@@ -95,14 +94,16 @@ void Archiver::add_session(SessionReader& reader, std::size_t index, const std::
         }
         draft = drafts_.try_emplace(name, sessions.duplicate()).first->second.folder();
     }
-    reader.copy_folder(
+    reader.copy_directory(
         index, std::bind_front(&RowChooser::keeps, &chooser),
         [&](const std::string& file, std::string_view content) {
             draft ? write_below(*draft, file, content) : list((source / file).string());
         },
         options_->command_lines);
-    if (draft && is_oprofile_session(dir)) {
-        std::ignore = draft->make_folder("stats");  // This marks an empty session as OProfile's.
+    if (draft) {
+        for (const std::string& required : reader.required_directories(index)) {
+            std::ignore = draft->make_folder(required);
+        }
     }
     const fs::path session_dir = source.parent_path().parent_path();
     for (const char* extra : {layout::oprofile_abi, "samples/operf.log", "samples/oprofiled.log"}) {

@@ -14,9 +14,9 @@
 #include "pp/archive/draft_session.h"
 #include "pp/archive/import_lock.h"
 #include "pp/archive/stream_command.h"
+#include "pp/command/session_search.h"
 #include "pp/output/output.h"
 #include "pp/query/image_names.h"
-#include "pp/select/session_search.h"
 
 #include <boost/filesystem/operations.hpp>
 #include <fcntl.h>
@@ -28,7 +28,7 @@ namespace {
 namespace fs = boost::filesystem;
 
 struct ImportOptions {
-    Query query;
+    QueryOptions query;
     std::string output;
     std::string name;
     std::string abi_file;
@@ -84,7 +84,7 @@ std::optional<OProfileAbi> given_abi(const ImportOptions& options) {
 
 /// Converts one sample file, as OProfile's opimport does.
 void convert_file(const std::string& source, const ImportOptions& options) {
-    const Query& query = options.query;
+    const QueryOptions& query = options.query;
     const ImageSearch& search = query.image_search;
     if (options.output.empty()) {
         throw Error(source + " is not a stream of opkin's",
@@ -98,7 +98,7 @@ void convert_file(const std::string& source, const ImportOptions& options) {
             source + " is one file, which takes --output, and besides only --abi, --force and --verbose",
             "To convert a whole session, give its folder instead.");
     }
-    const std::optional<std::string> bytes = read_file(source, largest_oprofile_file);
+    const std::optional<std::string> bytes = read_file(source, max_oprofile_file_size);
     if (!bytes) {
         const int reason = errno;
         throw os_error("cannot read " + source, reason);
@@ -206,7 +206,7 @@ std::string checked_name(const std::string& name) {
 }
 
 void convert_streamed(const std::string& source, const ImportOptions& options) {
-    const Query& query = options.query;
+    const QueryOptions& query = options.query;
     const ImageSearch& search = query.image_search;
     if (!options.abi_file.empty() || search.trust_binaries || !search.roots.empty() ||
         !search.folders.empty() || !query.specification.sessions.empty() ||
@@ -278,7 +278,7 @@ std::string find_source(const std::string& place, bool is_operand, const Specifi
         throw os_error("cannot read " + place, reason, "Give a stream, or a session of OProfile's.");
     }
     try {
-        return find_sessions(place, specification).folders.front();
+        return find_sessions(place, specification).directories.front();
     } catch (const Error& error) {
         if (is_operand || !specification.sessions.empty() || !specification.archive.empty()) {
             throw;

@@ -3,10 +3,11 @@
 #include "libop/base/progress.h"
 #include "libop/base/shell_word.h"
 #include "libop/base/text.h"
+#include "pp/command/query_options.h"
+#include "pp/command/run_query.h"
 #include "pp/export/gmon_file.h"
 #include "pp/output/output.h"
 #include "pp/query/image_names.h"
-#include "pp/query/query_options.h"
 #include "pp/rows/function_tree.h"
 #include "pp/select/path_pattern.h"
 #include "pp/select/time_selection.h"
@@ -20,11 +21,11 @@ namespace op {
 namespace {
 
 struct GprofOptions {
-    Query query{.depth = Depth::addresses,
-                .stacks = Stacks::real_frames,
-                .demangling = Demangle::none,
-                .merge{.processes = true, .threads = true, .cpus = true},
-                .one_event = true};
+    QueryOptions query{{.one_event = true,
+                        .depth = Depth::addresses,
+                        .demangling = Demangle::none,
+                        .stacks = StackQuery{},
+                        .merge{.processes = true, .threads = true, .cpus = true}}};
     std::string output_file = "gmon.out";
     double threshold = 0;
 };
@@ -48,7 +49,8 @@ Command describe(GprofOptions& options) {
     return command;
 }
 
-/// A program's name selects its libraries too, but means the program. With no name, programs come first.
+/// A program's name also selects its libraries, but here it means the program. Without a name, prefer
+/// programs.
 std::set<ImageId> candidate_images(const Profile& profile, const Specification& specification) {
     std::set<ImageId> all;
     std::set<ImageId> programs;
@@ -97,7 +99,7 @@ ImageId choose_image(const Profile& profile, const Specification& specification)
                 "Name one: opgprof PATH. 'opreport -f' lists them.");
 }
 
-/// gprof charges what it has no symbol for to the function before. It passes over the pieces and variants
+/// gprof charges code that it has no symbol for to the previous function. It also skips the pieces and clones
 /// that compilers name with a dot.
 bool gprof_knows(const Function& function) {
     return !function.name.empty() && !function.is_mark && function.name.find('.') == std::string::npos &&
@@ -176,9 +178,9 @@ int run_opgprof(const Arguments& arguments) {
     const Progress progress("writing the profile");
     Profile profile = run_query(options.query);
     // Stacks are optional, and only the names of the image that is written matter.
-    const std::set<std::string> beside_the_point{"no-stacks", "no-names", "no-lines", "trusted-binary"};
+    const std::set<std::string> irrelevant{"no-stacks", "no-names", "no-lines", "trusted-binary"};
     std::erase_if(profile.session.warnings,
-                  [&](const Warning& warning) { return beside_the_point.contains(warning.code); });
+                  [&](const Warning& warning) { return irrelevant.contains(warning.code); });
     print_warnings(profile);
     announce_span(profile.session);
 

@@ -1,35 +1,25 @@
 #include "pp/compare/comparison.h"
 
+#include "libop/base/hash_map.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
+#include "pp/command/run_query.h"
 #include "pp/compare/matching.h"
 #include "pp/query/classes.h"
-#include "pp/query/places.h"
-#include "pp/query/stacks.h"
-#include "pp/query/tally.h"
 
 #include <fmt/format.h>
+#include <tsl/robin_map.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace op {
 namespace {
 
-Profile run_side(const Query& query, std::string_view side) {
+Profile run_side(const QueryOptions& query, std::string_view side) {
     try {
         return run_query(query);
     } catch (const Error& error) {
         throw Error(fmt::format("in the {} profile, {}", side, error.what()), error.cure());
-    }
-}
-
-void print_side_warnings(const Profile& profile, std::string_view side) {
-    for (const Warning& warning : profile.session.warnings) {
-        notice(fmt::format("warning: in the {} profile, {}", side, printable(warning.message)));
-    }
-    if (const std::string summary = filter_summary(profile); !summary.empty()) {
-        notice(fmt::format("in the {} profile, {}", side, summary));
     }
 }
 
@@ -108,7 +98,7 @@ private:
 
     const Profile* from_;
     Profile* to_;
-    FlatMap<ImageId, ImageId> images_;
+    HashMap<ImageId, ImageId> images_;
 };
 
 /// Gives the places of both profiles that hold one function the same place in the new one.
@@ -141,7 +131,7 @@ public:
         const bool is_whole_image = last_lost_names_ && !function.is_mark;
         // A name that was made from an address means nothing in another build.
         const bool is_pooled = is_whole_image || (is_nameless(function) && !images_.is_identical(image.path));
-        const std::string name = is_pooled ? "" : lasting_function_name(function.name, image.kind);
+        const std::string name = is_pooled ? "" : stable_function_name(function.name, image.kind);
         if (is_pooled && !is_whole_image && !function.name.empty()) {
             pooled_.emplace(images_.key(image.path), image.path);
         }
@@ -178,11 +168,11 @@ public:
 
 private:
     struct PlacesByName {
-        std::unordered_map<std::string, PlaceId> called;
-        std::unordered_map<std::string, PlaceId> inlined;
+        tsl::robin_map<std::string, PlaceId> called;
+        tsl::robin_map<std::string, PlaceId> inlined;
     };
 
-    /// Functions that were one body in the old profile are one row, which must name them all.
+    /// Functions that shared their code in the old profile are one row, which must name them all.
     void add_alias(PlaceId place, const std::string& name) {
         Function function = after_->functions[after_->places[place].function];
         if (name != function.name && std::ranges::count(function.aliases, name) == 0) {
@@ -222,7 +212,7 @@ Counterparts find_counterparts(const Profile& profile, PlaceMatcher& matcher) {
 void sum_matched_functions(Comparison& comparison) {
     comparison.functions.reserve(comparison.after.entries.size() + comparison.before.entries.size());
     const Counts none(comparison.after.columns.size());
-    FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
+    HashMap<EntryKey, std::size_t> positions;  // Counted from 1.
     const auto add = [&](const Profile& profile, const Counterparts& shared, Counts MatchedFunction::* side) {
         for (const Entry& entry : profile.entries) {
             const EntryKey key{shared.owners[number_of(entry.owner)], shared.places[number_of(entry.place)]};
@@ -240,28 +230,29 @@ void sum_matched_functions(Comparison& comparison) {
 
 }  // namespace
 
-Comparison run_both_sides(Query query, const Specification& old_specification) {
+Comparison run_both_sides(QueryOptions query, const Specification& old_specification) {
     query.merge.processes = query.merge.threads = true;
-    Query old_query = query;
+    QueryOptions old_query = query;
     old_query.specification = old_specification;
     Comparison comparison{run_side(old_query, "old")};
-    print_side_warnings(comparison.before, "old");
+    print_warnings(comparison.before, "in the old profile, ");
+    const bool stacks_if_recorded = query.stacks && query.stacks->if_recorded;
     const bool old_has_stacks = all_have_stacks(comparison.before.session);
-    if (query.stacks_if_recorded && !old_has_stacks) {
-        query.stacks = Stacks::none;
+    if (stacks_if_recorded && !old_has_stacks) {
+        query.stacks.reset();
     }
     comparison.after = run_side(query, "new");
-    print_side_warnings(comparison.after, "new");
-    if (query.stacks_if_recorded && old_has_stacks && !all_have_stacks(comparison.after.session)) {
-        old_query.stacks = Stacks::none;  // With stacks, -i chooses other samples.
+    print_warnings(comparison.after, "in the new profile, ");
+    if (stacks_if_recorded && old_has_stacks && !all_have_stacks(comparison.after.session)) {
+        old_query.stacks.reset();  // With stacks, -i chooses other samples.
         comparison.before = run_side(old_query, "old");
     }
     // A filter on symbols can drop all of an image from just one side.
-    const auto unfiltered = [](Query side) {
+    const auto unfiltered = [](QueryOptions side) {
         side.included_symbols = side.excluded_symbols = {};
-        return run_query(std::move(side));
+        return run_query(side);
     };
-    comparison.lost_names = query.included_symbols.empty() && query.excluded_symbols.empty()
+    comparison.lost_names = !query.filters_symbols()
                                 ? find_lost_names(comparison.before, comparison.after)
                                 : find_lost_names(unfiltered(old_query), unfiltered(query));
     return comparison;
@@ -290,7 +281,7 @@ void Comparison::warn(Warning warning) {
     warnings.push_back(std::move(warning));
 }
 
-Comparison compare_profiles(const Query& query, const Specification& old_specification) {
+Comparison compare_profiles(const QueryOptions& query, const Specification& old_specification) {
     Comparison comparison = run_both_sides(query, old_specification);
     align_columns(comparison.before, comparison.after);
     match_places(comparison, InlinedCode::apart);

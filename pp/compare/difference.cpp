@@ -1,10 +1,9 @@
 #include "pp/compare/difference.h"
 
+#include "libop/base/hash_map.h"
 #include "libop/base/text.h"
 #include "pp/compare/comparability.h"
 #include "pp/compare/inclusive.h"
-#include "pp/profile/flat_map.h"
-#include "pp/query/stacks.h"
 
 #include <fmt/format.h>
 
@@ -32,7 +31,7 @@ std::string choose_unit(const Comparison& comparison) {
 }
 
 void sum_own_costs(Difference& difference) {
-    FlatMap<EntryKey, std::size_t> positions;  // Counted from 1.
+    HashMap<EntryKey, std::size_t> positions;  // Counted from 1.
     for (const ComparedSide& side : difference.sides()) {
         for (const Entry& entry : side.profile->entries) {
             const EntryKey key{side.shared->owners[number_of(entry.owner)],
@@ -72,7 +71,7 @@ void judge_total(Difference& difference, std::optional<double> drift) {
     difference.smallest_change = model.smallest_change();
 }
 
-/// Cost can come from many functions that each lost too little to tell.
+/// Cost can move from many functions that each lost too little to be significant.
 void judge_net(Difference& difference, const CostPair& changed, const CostPair& rest) {
     CostChange& net = difference.net = {changed};
     if (rest.change() < 0) {
@@ -108,8 +107,8 @@ void judge_functions(Difference& difference, bool inlines) {
 
 }  // namespace
 
-void CostChange::judge(double its_noise, bool is_measured) {
-    noise = its_noise;
+void CostChange::judge(double noise_level, bool is_measured) {
+    noise = noise_level;
     if (!is_measured) {
         verdict = ChangeVerdict::unmeasured;
     } else if (std::abs(change()) > noise) {
@@ -155,8 +154,8 @@ std::string Difference::amount_text(double amount, bool with_sign) const {
     if (unit != "ns") {
         return fmt::format("{}{:.0f}", sign, amount);
     }
-    constexpr double most_in_milliseconds = 100.0 * second;
-    return std::max(total.before.amount, total.after.amount) < most_in_milliseconds
+    constexpr double max_in_milliseconds = 100.0 * second;
+    return std::max(total.before.amount, total.after.amount) < max_in_milliseconds
                ? fmt::format("{}{:.1f} ms", sign, amount / millisecond)
                : fmt::format("{}{:.3f} s", sign, amount / second);
 }
@@ -191,8 +190,8 @@ std::string Difference::sensitivity() const {
                        amount_text(smallest_change), percent_of_old_total(smallest_change), basis);
 }
 
-Difference find_difference(const ReportOptions& options, const Specification& old_specification) {
-    const Query& query = options.query;
+Difference find_difference(const QueryOptions& query, const Specification& old_specification,
+                           std::optional<double> drift) {
     Difference difference{run_both_sides(query, old_specification)};
     Comparison& comparison = difference.comparison;
     keep_one_event(comparison);
@@ -202,11 +201,11 @@ Difference find_difference(const ReportOptions& options, const Specification& ol
     difference.kernel_on_one_side =
         sole_event(comparison.before).kernel != sole_event(comparison.after).kernel;
     difference.user_on_one_side = sole_event(comparison.before).user != sole_event(comparison.after).user;
-    difference.filters_symbols = !query.included_symbols.empty() || !query.excluded_symbols.empty();
-    warn_of_unlike_sides(comparison, difference.old_runs, difference.new_runs);
+    difference.filters_symbols = query.filters_symbols();
+    warn_if_not_comparable(comparison, difference.old_runs, difference.new_runs);
     match_places(comparison, InlinedCode::with_calls);
     sum_own_costs(difference);
-    judge_total(difference, options.diff.drift);
+    judge_total(difference, drift);
     judge_functions(difference, query.inlines);
     return difference;
 }

@@ -1,10 +1,9 @@
 #include "pp/diff/diff_flames.h"
 
+#include "libop/base/hash_map.h"
 #include "libop/session/wall_span.h"
 #include "pp/compare/comparability.h"
 #include "pp/export/flame_graph.h"
-#include "pp/profile/flat_map.h"
-#include "pp/query/stacks.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -113,7 +112,7 @@ private:
     const Difference* difference_;
     bool with_callers_;
     std::vector<Node> nodes_ = std::vector<Node>(1);
-    FlatMap<NodeKey, std::uint32_t> children_;
+    HashMap<NodeKey, std::uint32_t> children_;
 };
 
 FlameBox box_of(const StackUnion::Node& node, const NoiseModel& model, const Difference& difference,
@@ -175,8 +174,9 @@ std::vector<std::string> notes_on(const Difference& difference) {
 
 }  // namespace
 
-void write_diff_flames(const Difference& difference, const ReportOptions& options, Output& output) {
-    FlameGraph graph{.title = fmt::format("From {} to {}", options.diff.old_name, options.diff.new_name),
+void write_diff_flames(const Difference& difference, const DiffOptions& diff, const ReportOptions& options,
+                       Output& output) {
+    FlameGraph graph{.title = fmt::format("From {} to {}", diff.old_name, diff.new_name),
                      .notes = notes_on(difference),
                      .legend = {{changed_colour(hue_of_growth, 1), "new"},
                                 {changed_colour(hue_of_growth, 0.4), "grew"},

@@ -1,7 +1,6 @@
-#include "pp/export/csv_report.h"
-
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/output/plain_text.h"
 #include "pp/profile/family.h"
 #include "pp/rows/function_tree.h"
@@ -35,7 +34,7 @@ std::string csv_field(std::string_view bytes) {
     return quoted + "\"";
 }
 
-bool is_own_field(std::string_view text) {
+bool needs_no_escaping(std::string_view text) {
     return text.empty() || (is_plain<',', ';', '"'>(text) &&
                             std::string_view(" =+-@'").find(text.front()) == std::string_view::npos);
 }
@@ -55,19 +54,26 @@ public:
           output_(&output),
           texts_(&texts),
           totals_(profile.column_wholes()),
-          as_asked_(profile, options.order) {}
+          row_order_(profile, options.order) {}
 
-    void write() {
-        if (options_->tree) {
-            write_tasks();
-        } else if (options_->call_graph) {
-            write_call_graph();
-        } else if (options_->inclusive) {
-            write_inclusive();
-        } else if (options_->call_tree) {
-            write_call_tree();
-        } else {
-            write_table();
+    void write(View view) {
+        switch (view) {
+            case View::flat:
+                write_table();
+                break;
+            case View::call_graph:
+                write_call_graph();
+                break;
+            case View::inclusive:
+                write_inclusive();
+                break;
+            case View::top_down:
+            case View::bottom_up:
+                write_call_tree(view == View::bottom_up);
+                break;
+            case View::tasks:
+                write_tasks();
+                break;
         }
     }
 
@@ -90,7 +96,7 @@ private:
     void add(std::string_view title, std::string_view text) {
         const std::string_view cell = in_titles_ ? title : text;
         output_->write(std::exchange(has_cells_, true) ? "," : "");
-        is_own_field(cell) ? output_->write(cell) : output_->write(csv_field(cell));
+        needs_no_escaping(cell) ? output_->write(cell) : output_->write(csv_field(cell));
     }
     void add(std::string_view title, std::uint64_t number) { add(title, std::to_string(number)); }
     void add(std::string_view title, const std::optional<std::uint32_t>& number) {
@@ -141,7 +147,7 @@ private:
             return;
         }
         add(prefix + "symbol", id == PlaceId::none ? "" : symbol_name(*profile_, place));
-        if (query.inlines || query.stacks == Stacks::with_inlined_frames) {
+        if (query.inlines || query.has_inlined_frames()) {
             add(prefix + "inlined", function.inlined ? "true" : "false");
         }
         if (options_->show_addresses) {
@@ -153,7 +159,7 @@ private:
         }
     }
 
-    /// A row for each of the innermost rows of the text. The threshold goes by the outer ones, as there.
+    /// One row for each innermost row of the text report. As there, the threshold applies to the outer rows.
     void write_table() {
         write_titles([&] { add_table_cells({}, {}); });
         const auto unit =
@@ -203,22 +209,6 @@ private:
     }
 
     void write_call_graph() {
-        struct Block : Row {
-            std::vector<Row> callers;
-            std::vector<Row> callees;
-        };
-        const CallGraph graph = call_graph_of(*profile_);
-        std::vector<Block> blocks;
-        std::ranges::transform(graph.functions, std::back_inserter(blocks),
-                               [](const Row& row) { return Block{row}; });
-        for (const Arc& arc : graph.arcs) {
-            Block& caller = blocks[arc.caller];
-            Block& callee = blocks[arc.callee];
-            callee.callers.push_back({caller.owner, caller.place, arc.counts});
-            caller.callees.push_back({callee.owner, callee.place, arc.counts});
-        }
-        std::ranges::sort(blocks, std::cref(as_asked_));
-
         const auto fill = [&](const Row& function, std::string_view relation, const Counts& counts,
                               PlaceId other) {
             add_counts_of("", counts);
@@ -227,26 +217,21 @@ private:
             add("relation", relation);
             add_place(other, "other_");
         };
-        const RowComparison largest_first(*profile_, {});
         const auto write_arcs = [&](const Row& function, std::string_view relation,
-                                    std::vector<Row>& others) {
-            std::ranges::sort(others, std::cref(largest_first));
+                                    const std::vector<Row>& others) {
             for (const Row& other : others) {
                 write_row([&] { fill(function, relation, other.counts, other.place); });
             }
         };
         write_titles([&] { fill({}, {}, {}, {}); });
-        for (Block& block : blocks) {
-            if (profile_->functions[profile_->places[block.place].function].passes_filters() &&
-                reaches(block.counts, totals_, options_->threshold)) {
-                write_arcs(block, "caller", block.callers);
-                write_row([&] { fill(block, "self", block.counts, {}); });
-                write_arcs(block, "callee", block.callees);
-            }
+        for (const CallGraphBlock& block : blocks_of(call_graph_of(*profile_), *profile_, *options_)) {
+            write_arcs(block, "caller", block.callers);
+            write_row([&] { fill(block, "self", block.counts, {}); });
+            write_arcs(block, "callee", block.callees);
         }
     }
 
-    /// Where a row hangs in a tree whose rows are numbered from 1.
+    /// A row's position in a tree whose rows are numbered from 1.
     struct Position {
         std::uint32_t node = 0;
         std::uint64_t parent = 0;
@@ -283,8 +268,8 @@ private:
         }
     }
 
-    void write_call_tree() {
-        const FunctionTree tree = call_tree_of(*profile_, options_->bottom_up);
+    void write_call_tree(bool bottom_up) {
+        const FunctionTree tree = call_tree_of(*profile_, bottom_up);
         const Count whole = profile_->whole();
         const auto children_of = [&](std::uint32_t parent) {
             std::vector<std::uint32_t> children;
@@ -293,7 +278,7 @@ private:
                     children.push_back(id);
                 }
             }
-            std::ranges::sort(children, std::cref(as_asked_), [&](std::uint32_t id) {
+            std::ranges::sort(children, std::cref(row_order_), [&](std::uint32_t id) {
                 return Row{tree[id].owner, tree[id].place, {tree[id].total}};
             });
             return children;
@@ -330,9 +315,9 @@ private:
             add("tid", task != nullptr ? tid_label(profile_->session, task->id) : "");
             add("comm", task != nullptr ? member.name : "[unknown]");
             add("kind", task != nullptr ? task_kind_name(task->kind) : "");
-            add("exited", member.fate.exited ? "true" : "false");
-            add("exit_status", member.fate.exit_status);
-            add("signal", member.fate.signal);
+            add("exited", member.exit_state.exited ? "true" : "false");
+            add("exit_status", member.exit_state.exit_status);
+            add("signal", member.exit_state.signal);
             if (options_->command_lines) {
                 add("cmdline", member.command_line);
             }
@@ -344,18 +329,18 @@ private:
     Output* output_;
     const CsvTexts* texts_;
     Counts totals_;
-    RowComparison as_asked_;
+    RowComparison row_order_;
     bool has_cells_ = false;  ///< In this row.
     bool in_titles_ = false;
 };
 
 }  // namespace
 
-void write_csv_report(const Profile& profile, const ReportOptions& options, Output& output) {
+void write_csv_report(const Profile& profile, const ReportOptions& options, View view, Output& output) {
     const CsvTexts texts{ExportedCommandLines(profile, options),
                          group_fields(profile, options.query.group_by),
                          path_labels(profile, options.long_names)};
-    CsvWriter(profile, options, texts, output).write();
+    CsvWriter(profile, options, texts, output).write(view);
 }
 
 }  // namespace op

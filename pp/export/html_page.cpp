@@ -1,8 +1,7 @@
-#include "pp/export/html_page.h"
-
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/export/page_sources.h"
 #include "pp/output/json_writer.h"
 #include "pp/profile/family.h"
@@ -37,28 +36,29 @@ std::vector<std::string> describe_recordings(const Profile& profile) {
 }
 
 std::string remark_on(const FamilyMember& member, bool with_command_line) {
-    const Fate& fate = member.fate;
-    if (!fate.is_known) {
+    const ExitState& exit_state = member.exit_state;
+    if (!exit_state.is_known) {
         return {};
     }
-    std::string remark = fate.exited ? "exited" : "still running at the end";
-    if (fate.signal) {
-        remark = fmt::format("killed by signal {}", *fate.signal);
-    } else if (fate.exit_status) {
-        remark += fmt::format(" with status {}", *fate.exit_status);
+    std::string remark = exit_state.exited ? "exited" : "still running at the end";
+    if (exit_state.signal) {
+        remark = fmt::format("killed by signal {}", *exit_state.signal);
+    } else if (exit_state.exit_status) {
+        remark += fmt::format(" with status {}", *exit_state.exit_status);
     }
-    remark += fate.detached ? "; not sampled after its exec" : "";
+    remark += exit_state.detached ? "; not sampled after its exec" : "";
     return with_command_line && !member.command_line.empty() ? remark + ": " + member.command_line : remark;
 }
 
 /// Writes `ProfileData` of page/profile.js.
 class PageDataWriter {
 public:
-    PageDataWriter(const Profile& profile, const ReportOptions& options, Output& output)
+    PageDataWriter(const Profile& profile, const ReportOptions& options,
+                   const std::optional<SourceSearch>& sources, Output& output)
         : profile_(&profile),
           options_(&options),
           page_(page_stacks_of(profile, options.query.group_by)),
-          sources_(page_sources_of(profile, page_, options.no_source ? nullptr : &options.sources)),
+          sources_(page_sources_of(profile, page_, sources ? &*sources : nullptr)),
           json_(output, JsonWriter::Setting::html) {
         for (const PageSource& source : sources_) {
             file_numbers_.emplace(source.recorded_path, file_numbers_.size());
@@ -124,7 +124,7 @@ private:
         }
         json_.array("images", [&] {
             for (std::uint32_t id = 0; id < used.size(); ++id) {
-                // What the selection left out is none of a reader's business.
+                // Do not reveal the paths of images that the selection left out.
                 const std::uint32_t shown = used[id] ? id : 0;
                 json_.object([&] {
                     json_.member("path", printable(session.images[ImageId{shown}].path));
@@ -174,7 +174,7 @@ private:
         });
     }
 
-    /// Those that the query chose, and their ancestors.
+    /// The tasks that the query chose, and their ancestors.
     void write_tasks() {
         const auto& all = profile_->session.tasks;
         const std::vector<bool> kept = with_ancestors(profile_->session, profile_->chosen_tasks);
@@ -234,10 +234,11 @@ private:
 
 }  // namespace
 
-void write_html_page(const Profile& profile, const ReportOptions& options, Output& output) {
+void write_html_page(const Profile& profile, const ReportOptions& options,
+                     const std::optional<SourceSearch>& sources, Output& output) {
     const std::size_t gap = page_template.find(place_of_profile);
     output.write(page_template.substr(0, gap));
-    PageDataWriter(profile, options, output).write();
+    PageDataWriter(profile, options, sources, output).write();
     output.write(page_template.substr(gap + place_of_profile.size()));
 }
 

@@ -1,11 +1,10 @@
-#include "pp/export/svg_report.h"
-
+#include "libop/base/hash_map.h"
 #include "libop/base/text.h"
 #include "libop/session/wall_span.h"
 #include "pp/export/export_parts.h"
+#include "pp/export/exports.h"
 #include "pp/export/flame_graph.h"
 #include "pp/export/page_stacks.h"
-#include "pp/profile/flat_map.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -52,9 +51,10 @@ std::string weight_text(std::uint64_t weight, const std::string& unit) {
 
 class FlameBuilder {
 public:
-    FlameBuilder(const Profile& profile, const ReportOptions& options)
+    FlameBuilder(const Profile& profile, const ReportOptions& options, View view)
         : profile_(&profile),
           options_(&options),
+          bottom_up_(view == View::bottom_up),
           stacks_(page_stacks_of(profile, options.query.group_by)),
           commands_(profile, options),
           event_(&profile.session.events[profile.columns.front().event]),
@@ -69,8 +69,8 @@ public:
         add_boxes(graph);
         graph.notes.push_back(fmt::format("{}: {}. {}", event_label(*profile_, profile_->columns.front()),
                                           cost_text(nodes_.front().total),
-                                          options_->bottom_up ? "Beneath each function are its callers."
-                                                              : "Beneath each function is what it called."));
+                                          bottom_up_ ? "Beneath each function are its callers."
+                                                     : "Beneath each function is what it called."));
         if (const std::optional<UsedSpan>& span = profile_->session.span) {
             graph.notes.push_back("Time span: " + used_span_text(*span));
         }
@@ -115,10 +115,10 @@ private:
         if (options_->query.merge.applications && !grouped) {
             path.pop_back();
         }
-        if (!options_->bottom_up || grouped) {
+        if (!bottom_up_ || grouped) {
             std::ranges::reverse(path);
         }
-        if (options_->bottom_up && grouped) {
+        if (bottom_up_ && grouped) {
             std::reverse(std::ranges::find_if_not(path, [&](FunctionId id) { return is_heading(id); }),
                          path.end());
         }
@@ -144,7 +144,7 @@ private:
         nodes_[node].own_samples += count.samples;
     }
 
-    /// Of what cannot be seen, only the outermost boxes are needed, and only their weights.
+    /// Of the boxes that are too narrow to draw, only the outermost are needed, and only their weights.
     void add_boxes(FlameGraph& graph) {
         const Count& whole = nodes_.front().total;
         const auto is_seen = [&](const Node& node) {
@@ -175,7 +175,7 @@ private:
         FlameBox box{.name = function.name, .colour = colour_of(kind, variation_of(function.name))};
         box.tooltip.push_back(
             fmt::format("{}, {:.2f}%", cost_text(node.total), percent(node.total, profile_->whole())));
-        if (is_code && !options_->bottom_up) {
+        if (is_code && !bottom_up_) {
             box.tooltip.push_back(fmt::format("{} of its own", node.own_samples));
         }
         if (is_code) {
@@ -194,8 +194,8 @@ private:
     }
 
     static void add_commands(const std::set<std::string_view>& commands, std::vector<std::string>& lines) {
-        constexpr std::size_t most = 10;
-        const std::size_t shown = std::min(most, commands.size());
+        constexpr std::size_t max_value = 10;
+        const std::size_t shown = std::min(max_value, commands.size());
         std::transform(commands.begin(), std::next(commands.begin(), static_cast<std::ptrdiff_t>(shown)),
                        std::back_inserter(lines),
                        [](std::string_view command) { return fmt::format("$ {}", command); });
@@ -216,20 +216,21 @@ private:
 
     const Profile* profile_;
     const ReportOptions* options_;
+    bool bottom_up_;
     PageStacks stacks_;
     ExportedCommandLines commands_;
     const EventInfo* event_;
     std::vector<std::string_view> image_kinds_;
     std::set<const CodeKind*> kinds_;  ///< Those of the boxes.
     std::vector<Node> nodes_ = std::vector<Node>(1);
-    FlatMap<NodeKey, std::uint32_t> children_;
+    HashMap<NodeKey, std::uint32_t> children_;
     std::map<std::uint32_t, std::set<std::string_view>> commands_at_;  ///< By node.
 };
 
 }  // namespace
 
-void write_svg_report(const Profile& profile, const ReportOptions& options, Output& output) {
-    write_flame_graph(FlameBuilder(profile, options).build(), output);
+void write_svg_report(const Profile& profile, const ReportOptions& options, View view, Output& output) {
+    write_flame_graph(FlameBuilder(profile, options, view).build(), output);
 }
 
 }  // namespace op

@@ -1,7 +1,6 @@
 #include "pp/query/diagnosis.h"
 
 #include "libop/base/text.h"
-#include "libop/oprofile/oprofile_session.h"
 #include "libop/reader/damage_audit.h"
 #include "libop/session/accounts.h"
 #include "libop/session/wall_span.h"
@@ -22,7 +21,7 @@ Error no_samples(std::string_view reason, std::string cure) {
     return Error(fmt::format("the session has no samples: {}", reason), std::move(cure));
 }
 
-/// For a recording that did sample for a while.
+/// For a recording that sampled for a while, and got nothing.
 Error explain_quiet(const StoredRecording& recording) {
     const EventInfo event = recording.events.empty() ? EventInfo{} : recording.events.front();
     if (event.unit == "events") {
@@ -109,12 +108,12 @@ Error explain_empty_recordings(const Session& session) {
     if (session.pruned.samples != 0) {
         return no_samples(pruned_text(session.pruned), "Raise those limits, or save a session to keep it.");
     }
-    if (std::ranges::any_of(session.warnings, tells_of_damage)) {
+    if (std::ranges::any_of(session.warnings, is_damage_warning)) {
         return no_samples("its files are damaged or missing", "Restore it from a copy, or record it again.");
     }
     const StoredRecording& recording = session.recordings.back();
-    if (recording.driver == oprofile_driver) {
-        return no_samples("OProfile wrote none", "Record it again, for longer.");
+    if (const FormatLimits& limits = recording.limits; !limits.why_empty.empty()) {
+        return no_samples(limits.why_empty, std::string(limits.cure_if_empty));
     }
     if (recording.state == RecordingState::running && recording.duration == 0) {
         return no_samples("it is still being recorded, and none have been written yet",

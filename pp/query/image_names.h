@@ -4,6 +4,7 @@
 // Otherwise there are none.
 #pragma once
 
+#include "libop/elf/debuginfod.h"
 #include "libop/images/image_search.h"
 #include "libop/images/image_store.h"
 #include "libop/symbols/image_symbols.h"
@@ -15,7 +16,7 @@ namespace op {
 [[nodiscard]] std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address,
                                                      bool inlined_at);
 
-/// What a report shows besides the names of functions, and so may ask debuginfod for.
+/// What a report shows besides function names, and so may ask debuginfod for.
 enum class DebugNeed : std::uint8_t {
     none,
     known_inlines,  ///< Inlined functions, if the image has debug data at all.
@@ -25,27 +26,31 @@ enum class DebugNeed : std::uint8_t {
 class ImageNames {
 public:
     struct Code {
-        std::uint64_t address = 0;         ///< To show. Only the offset, if the file could not be had.
+        std::uint64_t address = 0;         ///< The address to show. Just the offset, if the file is missing.
         const Symbol* function = nullptr;  ///< Null if unknown.
     };
 
-    explicit ImageNames(const Image& image, bool inlined_at = false);
-    /// Of a kernel's table it reads only the functions at `offsets`, which are sorted. Ask it about no
-    /// others.
-    ImageNames(const Image& image, bool inlined_at, std::span<const FileOffset> offsets);
+    explicit ImageNames(const Image& image);
+    /// For a kernel, reads only the functions at `offsets`, which are sorted. Do not ask it about other
+    /// offsets.
+    ImageNames(const Image& image, std::span<const FileOffset> offsets);
 
-    /// Set if names that the image should have cannot be had, or may be wrong.
+    /// Set if the image's names are missing, or may be wrong.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
     /// Set if its kept copy is damaged, whether or not the names could be had elsewhere.
     [[nodiscard]] const std::optional<Warning>& damage() const { return damage_; }
 
     /// Asks debuginfod for what the code at `offsets` lacks. Call it before anything that gives a name.
-    void fetch_missing(std::span<const FileOffset> offsets, DebugNeed need);
+    void fetch_missing(std::span<const FileOffset> offsets, DebugNeed need, const Announce& announce);
 
-    /// Of the debug files that the answers so far have gone without. `has_nameless_code` is whether any
-    /// answer was such that lacks_name_at().
+    /// Warnings about debug files that were needed and not found. `has_nameless_code` says whether
+    /// lacks_name_at() was true for any offset that is shown.
     [[nodiscard]] std::vector<Warning> debug_warnings(DebugNeed need, bool has_nameless_code) const;
+
+    /// Set if a missing file has hidden inlined functions so far.
+    [[nodiscard]] std::optional<Warning> inlines_warning() const;
+
     [[nodiscard]] bool lacks_name_at(FileOffset offset);
 
     /// Null unless the image is an ELF file whose bytes could be had.
@@ -54,7 +59,7 @@ public:
     /// The functions of an image that has no elf(), by offset.
     [[nodiscard]] const SymbolTable& table() const { return by_offset_; }
 
-    /// In elf(), if there is one.
+    /// The link-time address in elf(), if there is one.
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
     [[nodiscard]] Code code_at(FileOffset offset);
     /// The other functions that share its code, not demangled.
@@ -62,7 +67,7 @@ public:
     /// What to add to a function's start for the address to show.
     [[nodiscard]] std::uint64_t base() const { return base_; }
 
-    [[nodiscard]] Line line_at(FileOffset offset, TextTable& files);
+    [[nodiscard]] Line line_at(FileOffset offset, bool inlined_at, TextTable& files);
     [[nodiscard]] Line entry_line(const Symbol& function, TextTable& files);
 
 private:
@@ -75,14 +80,12 @@ private:
     void open_table(const Image& image, const SymbolChoice& wanted = {});
 
     const Image* image_;
-    bool inlined_at_;
     std::optional<ImageSymbols> elf_;
     std::optional<ElfAddress> kernel_text_;  ///< Where offsets count from, if `elf_` is a vmlinux.
     const GeneratedPlaces* generated_ = nullptr;
     SymbolTable by_offset_;
-    std::vector<LoadedRange>
-        segments_;              ///< If there are any, `by_offset_` goes by the addresses that they give.
-    DebugSearch debug_search_;  ///< For an image that has `segments_`.
+    std::vector<LoadedRange> segments_;       ///< If any, `by_offset_` is keyed by their addresses.
+    DebugSearch debug_search_;                ///< For an image that has `segments_`.
     std::optional<ImageSymbols> debug_file_;  ///< Has the names that were stripped from such an image.
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;

@@ -1,4 +1,4 @@
-// A list of keys and counts in a quarter of their room, for sums that wait their turn to be named.
+// A list of keys and counts in a quarter of the memory, for sums that are waiting to be named.
 #pragma once
 
 #include "pp/profile/profile.h"
@@ -12,7 +12,7 @@
 
 namespace op {
 
-/// An item is stored as the words in which it differs from the one before, and comes back exactly.
+/// Each key is stored as the 32-bit words in which it differs from the previous one. Nothing is lost.
 template <class Key>
 class PackedCounts {
 public:
@@ -22,29 +22,21 @@ public:
         size_ += items.size();
         for (std::string room; !items.empty();) {
             const std::span<const Item> batch = items.first(std::min(items.size(), batch_size));
-            room.resize(batch.size() * longest_item);
+            room.resize(batch.size() * max_item_size);
             batches_.emplace_back(room.data(), pack(batch, room.data()));
             items = items.subspan(batch.size());
         }
     }
 
-    /// `visit` gets a span of items at a time, in order.
     template <class Visit>
-    void for_each_batch(Visit visit) const {
+    void for_each(Visit visit) const {
         std::vector<Item> items;
         for (const std::string& batch : batches_) {
             unpack(batch, items);
-            visit(std::span<const Item>(items));
-        }
-    }
-
-    template <class Visit>
-    void for_each(Visit visit) const {
-        for_each_batch([&](std::span<const Item> items) {
             for (const auto& [key, count] : items) {
                 visit(key, count);
             }
-        });
+        }
     }
 
     [[nodiscard]] std::size_t size() const { return size_; }
@@ -53,9 +45,10 @@ private:
     using Words = std::array<std::uint32_t, sizeof(Key) / sizeof(std::uint32_t)>;
 
     static constexpr std::size_t batch_size = 2048;
-    static constexpr std::size_t longest_item = (std::tuple_size_v<Words> + 4) * protozero::max_varint_length;
+    static constexpr std::size_t max_item_size =
+        (std::tuple_size_v<Words> + 4) * protozero::max_varint_length;
 
-    /// The squares of one row follow from the rest.
+    /// For a single row, `squares` follows from the other two fields.
     static std::uint64_t likely_squares(const Count& count) {
         return std::bit_cast<std::uint64_t>(Count::of_row(count.samples, count.weight).squares);
     }

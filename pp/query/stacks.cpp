@@ -11,7 +11,7 @@
 namespace op {
 namespace {
 
-constexpr std::size_t sums_worth_listing = 4096;
+constexpr std::size_t min_sums_to_flush = 4096;
 constexpr Site truncation{.kind = Site::Kind::truncation};
 
 Site site_of(const StackFrame& frame) {
@@ -34,9 +34,9 @@ public:
         sites_.by_image.resize(profile.session.images.id_limit());
     }
 
-    std::vector<Entry> place() {
+    std::vector<Entry> place(ImageCache& images) {
         const std::vector<bool> used = find_sites();
-        name_sites(sites_, *tally_, *query_, *profile_);
+        name_sites(sites_, *tally_, *query_, images, *profile_);
         const std::vector<Path> callers = add_callers(used);
         const bool some_included = std::ranges::any_of(profile_->frames, [&](const Frame& frame) {
             return profile_->functions[profile_->places[frame.function].function].included;
@@ -45,8 +45,8 @@ public:
         reserve_large(profile_->stacks, tally_->stacks.size());
         ImageId image{};
         std::exchange(tally_->stacks, {}).for_each([&](const StackTallyKey& key, const Count& count) {
-            if (std::exchange(image, key.image) != key.image && stack_sums_.size() >= sums_worth_listing) {
-                list_sums();
+            if (std::exchange(image, key.image) != key.image && stack_sums_.size() >= min_sums_to_flush) {
+                flush_sums();
             }
             const NamedSite& site = named({key.offset, key.image});
             if (is_excluded(site)) {
@@ -61,7 +61,7 @@ public:
                              static_cast<std::uint32_t>(key.slot)}] += count;
             }
         });
-        list_sums();
+        flush_sums();
         profile_->slots = tally_->timeline.slots();
         add_arcs();
         warn_of_missing_stacks();
@@ -76,9 +76,9 @@ private:
         bool included = false;  ///< It holds a function that the query includes.
     };
 
-    /// Pairs make a call graph, but never a stack. Nor can they tell which samples lay beneath a function.
+    /// Pairs of caller and callee give a call graph, but no stacks, and not the samples beneath a function.
     [[nodiscard]] bool uses_arcs(const StackTallyKey& key) const {
-        return query_->stacks == Stacks::real_frames && profile_->session.recordings[key.recording].has_arcs;
+        return query_->has_only_real_frames() && profile_->session.recordings[key.recording].has_arcs;
     }
 
     [[nodiscard]] bool lacks_stack(const StackTallyKey& key) const {
@@ -86,13 +86,13 @@ private:
                !has_stacks(profile_->session.recordings[key.recording]);
     }
 
-    /// Beside real stacks, a lone frame would pass for a whole one.
+    /// Next to real stacks, a single frame would look like a complete stack.
     [[nodiscard]] bool needs_mark(const StackTallyKey& key) const {
         return some_have_stacks_ && lacks_stack(key);
     }
 
     /// The next image's samples have other keys, so the hash maps can stay small.
-    void list_sums() {
+    void flush_sums() {
         for (const auto& [key, count] : entry_sums_) {
             entries_.push_back({key, count});
         }
@@ -146,7 +146,8 @@ private:
         }
     }
 
-    /// It must have the owner of the samples in it, which OProfile may have filed under the image itself.
+    /// An arc's end must have the same owner as its function's samples, which may be filed under the image
+    /// itself.
     EntryKey arc_end(const StackTallyKey& key, const Site& site) {
         const Separation& recorded = profile_->session.recordings[key.recording].separation;
         const bool is_kernel = profile_->session.images[site.image].kind == ImageKind::kernel;
@@ -190,7 +191,7 @@ private:
         return path;
     }
 
-    /// Outwards, to the real function. They last until the next call.
+    /// From an inlined frame out to the real function. The result is valid until the next call.
     const std::vector<FrameId>& frames_from(FrameId frame) {
         for (frames_.clear(); frame != FrameId::none; frame = sites_.hosts[frame]) {
             frames_.push_back(frame);
@@ -208,7 +209,8 @@ private:
                                    [&](FrameId frame) { return function_of(frame).excluded; });
     }
 
-    /// A row's application can depend on the image that was sampled, which would tear a caller in pieces.
+    /// Uses the program, since a row's application can depend on the sampled image, and that would split
+    /// callers.
     OwnerId owner_of(const StackTallyKey& key, const Path& path) {
         Owner owner = tally_->owners[key.owner];
         if (!query_->merge.applications) {
@@ -223,12 +225,11 @@ private:
         if (samples_without_stacks_ == 0) {
             return;
         }
-        if (!some_have_stacks_ && std::ranges::any_of(profile_->session.recordings, &Recording::has_arcs)) {
-            profile_->session.warn(
-                {"no-stacks",
-                 "OProfile recorded only pairs of caller and callee, not call stacks, so no "
-                 "callers are shown; 'opreport --callgraph' shows the pairs"});
-            return;
+        for (const StoredRecording& recording : profile_->session.recordings) {
+            if (!some_have_stacks_ && !recording.limits.why_no_stacks.empty()) {
+                profile_->session.warn({"no-stacks", std::string(recording.limits.why_no_stacks)});
+                return;
+            }
         }
         const std::string what =
             some_have_stacks_
@@ -249,16 +250,16 @@ private:
     std::vector<TextId> programs_;
     Sites sites_;
     std::vector<FrameId> frames_;
-    FlatMap<EntryKey, Count> entry_sums_;
-    FlatMap<StackKey, Count> stack_sums_;
+    OrderedMap<EntryKey, Count> entry_sums_;
+    OrderedMap<StackKey, Count> stack_sums_;
     std::vector<Entry> entries_;
-    FlatMap<Call, CallId> calls_;
+    HashMap<Call, CallId> calls_;
 };
 
 }  // namespace
 
-std::vector<Entry> place_stacks(Tally& tally, const Query& query, Profile& profile) {
-    return StackPlacer(tally, query, profile).place();
+std::vector<Entry> place_stacks(Tally& tally, const Query& query, ImageCache& images, Profile& profile) {
+    return StackPlacer(tally, query, profile).place(images);
 }
 
 }  // namespace op

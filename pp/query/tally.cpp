@@ -1,15 +1,12 @@
 #include "pp/query/tally.h"
 
-#include "pp/profile/heap.h"
-
-#include <future>
 #include <map>
 #include <span>
 
 namespace op {
 namespace {
 
-constexpr std::size_t most_slots = 120;
+constexpr std::size_t max_slots = 120;
 
 using Rows = std::span<const SampleRow>;
 
@@ -24,63 +21,42 @@ Count sum_of(Rows rows) {
 }
 
 template <class Key, class KeyOf>
-void list_rows(std::vector<std::pair<Key, Count>>& list, Rows rows, KeyOf key_of) {
+void add_rows(OrderedMap<Key, Count>& sums, Rows rows, KeyOf key_of) {
     for (const SampleRow& row : rows) {
         if (row.samples != 0) {
-            list.emplace_back(key_of(row), Count::of_row(row.samples, row.weight));
+            sums[key_of(row)] += Count::of_row(row.samples, row.weight);
         }
     }
 }
 
-/// Rows on their way into the sums, which one thread makes while another lists the next rows.
-struct Additions {
-    /// Successive blocks of one image, and where their parts of the lists end.
-    struct Stretch {
-        ImageId image{};
-        std::size_t places_end = 0;
-        std::size_t stacks_end = 0;
-    };
-
-    std::vector<ImageTally::Item> places;
-    std::vector<std::pair<StackTallyKey, Count>> stacks;
-    std::vector<Stretch> stretches;
-
-    void end_block(ImageId image) {
-        if (stretches.empty() || stretches.back().image != image) {
-            stretches.push_back({image});
-        }
-        stretches.back() = {image, places.size(), stacks.size()};
-    }
-
-    [[nodiscard]] bool is_full() const { return places.size() + stacks.size() + stretches.size() >= 32768; }
-
-    void clear() {
-        places.clear();
-        stacks.clear();
-        stretches.clear();
-    }
-};
-
-/// A sample file has all the rows of an image, so its sums are packed when another image's rows begin. An
-/// image that comes again, as in a second session, keeps a hash map to the end.
+/// A sample file has all the rows of an image, so an image's sums are packed when the next image begins. An
+/// image that appears again, as in a second session, keeps its hash map until the end.
 class Sums {
 public:
     explicit Sums(Tally& tally) : tally_(&tally) {}
 
-    void take(Additions& additions) {
-        Additions::Stretch last;
-        for (const Additions::Stretch& stretch : additions.stretches) {
-            turn_to(stretch.image);
-            places_->add_all(std::span(additions.places).first(stretch.places_end).subspan(last.places_end));
-            stacks_.add_all(std::span(additions.stacks).first(stretch.stacks_end).subspan(last.stacks_end));
-            last = stretch;
+    void switch_to(ImageId image) {
+        constexpr std::size_t min_stacks_to_pack = 16384;
+        if (image == image_) {
+            return;
         }
-        additions.clear();
+        pack(current_image_, tally_->images[number_of(std::exchange(image_, image))]);
+        if (stacks_.size() >= min_stacks_to_pack) {
+            pack(stacks_, tally_->stacks);
+        }
+        const ImageTally earlier = std::exchange(tally_->images[number_of(image)], {});
+        places_ = earlier.size() != 0 || repeated_images_.contains(image) ? &repeated_images_[image]
+                                                                          : &current_image_;
+        earlier.for_each([&](const TallyKey& key, const Count& count) { (*places_)[key] += count; });
     }
 
+    /// The sums of the image that was switched to.
+    OrderedMap<TallyKey, Count>& places() { return *places_; }
+    OrderedMap<StackTallyKey, Count>& stacks() { return stacks_; }
+
     void finish() {
-        pack(first_met_, tally_->images[number_of(image_)]);
-        for (auto& [image, sums] : met_again_) {
+        pack(current_image_, tally_->images[number_of(image_)]);
+        for (auto& [image, sums] : repeated_images_) {
             pack(sums, tally_->images[number_of(image)]);
         }
         pack(stacks_, tally_->stacks);
@@ -88,43 +64,29 @@ public:
 
 private:
     template <class Key>
-    static void pack(FlatMap<Key, Count>& sums, PackedCounts<Key>& packed) {
+    static void pack(OrderedMap<Key, Count>& sums, PackedCounts<Key>& packed) {
         packed.append(sums);
         sums.clear();
     }
 
-    void turn_to(ImageId image) {
-        constexpr std::size_t stacks_worth_packing = 16384;
-        if (image == image_) {
-            return;
-        }
-        pack(first_met_, tally_->images[number_of(std::exchange(image_, image))]);
-        if (stacks_.size() >= stacks_worth_packing) {
-            pack(stacks_, tally_->stacks);
-        }
-        const ImageTally earlier = std::exchange(tally_->images[number_of(image)], {});
-        places_ = earlier.size() != 0 || met_again_.contains(image) ? &met_again_[image] : &first_met_;
-        earlier.for_each_batch([&](std::span<const ImageTally::Item> items) { places_->add_all(items); });
-    }
-
     Tally* tally_;
     ImageId image_{};
-    FlatMap<TallyKey, Count> first_met_;
-    std::map<ImageId, FlatMap<TallyKey, Count>> met_again_;
-    FlatMap<TallyKey, Count>* places_ = &first_met_;  ///< Those of `image_`.
-    FlatMap<StackTallyKey, Count> stacks_;
+    OrderedMap<TallyKey, Count> current_image_;
+    std::map<ImageId, OrderedMap<TallyKey, Count>> repeated_images_;
+    OrderedMap<TallyKey, Count>* places_ = &current_image_;
+    OrderedMap<StackTallyKey, Count> stacks_;
 };
 
-class Tallier {
+class TallyBuilder {
 public:
-    Tallier(const Session& session, const Selection& selection, const Grouping& detail, const Query& query,
-            TextTable& texts)
+    TallyBuilder(const Session& session, const Selection& selection, const Grouping& detail,
+                 const Query& query, TextTable& texts)
         : session_(&session),
           selection_(&selection),
           by_cpu_(detail.cpu),
           by_repeat_(detail.repeat),
           by_offset_(query.depth != Depth::images),
-          by_stack_(query.stacks != Stacks::none),
+          by_stack_(query.stacks.has_value()),
           by_class_(query.global_percent),
           chosen_events_(session.events.size()) {
         tally_.idle_cpus = query.specification.cpus;
@@ -133,13 +95,13 @@ public:
                 chosen_events_[event] = chosen_events_[event] || selection.keeps_event(recording, event);
             }
         }
-        if (query.stacks_by_task_and_time) {
-            tally_.timeline = Timeline(session, most_slots);
+        if (query.stacks && query.stacks->timeline) {
+            tally_.timeline = Timeline(session, max_slots);
         }
         tally_.images.resize(session.images.id_limit());
         tally_.sampled_images.resize(session.images.id_limit());
         tally_.sampled_contexts.resize(session.contexts.id_limit());
-        std::map<std::pair<std::string_view, std::string_view>, ContextId> namesakes;
+        std::map<std::pair<std::string_view, std::string_view>, ContextId> by_names;
         for (const Context& context : session.contexts) {
             const Owner owner{.process = session.tasks[context.task].process,
                               .task = context.task,
@@ -148,15 +110,16 @@ public:
                 {coarsen(owner, detail),
                  {},
                  by_stack_
-                     ? namesakes.try_emplace({context.executable, context.comm}, context.id).first->second
+                     ? by_names.try_emplace({context.executable, context.comm}, context.id).first->second
                      : context.id});
         }
     }
 
-    /// Rows come sorted, so whose they are is decided once for each run of one context and CPU.
+    /// Rows are sorted, so their owner is worked out once for each run of one context and CPU.
     void add(const SampleBlock& block, std::uint32_t recording) {
         tally_.sampled_images[number_of(block.image)] = true;
         add_unfiltered(block);
+        sums_.switch_to(block.image);
         for (Rows rest = block.rows; !rest.empty();) {
             const SampleRow& first = rest.front();
             std::size_t length = 0;
@@ -169,13 +132,6 @@ public:
             add_run(block, recording, rest.first(length), samples);
             rest = rest.subspan(length);
         }
-        listed_.end_block(block.image);
-        if (listed_.is_full()) {
-            wait_for_adding();
-            std::swap(listed_, handed_over_);
-            // Where no thread is to be had, this is deferred.
-            adding_ = std::async([this] { sums_.take(handed_over_); });
-        }
     }
 
     /// An arc is kept if a sample in its callee would be.
@@ -184,7 +140,7 @@ public:
             const auto [verdict, application] = selection_->file(row.context, block.image);
             if (selection_->keeps_event(recording, block.event) && selection_->keeps_cpu(row.cpu) &&
                 verdict == Selection::Verdict::kept) {
-                tally_.arcs[{row.offset, block.image, row.stack, recent_[row.context].namesake,
+                tally_.arcs[{row.offset, block.image, row.stack, recent_[row.context].same_names,
                              owner_of(row, application, recording), block.event, recording}] +=
                     {row.samples, row.weight};
             }
@@ -192,8 +148,6 @@ public:
     }
 
     Tally finish() {
-        wait_for_adding();
-        sums_.take(listed_);
         sums_.finish();
         return std::move(tally_);
     }
@@ -203,7 +157,7 @@ private:
     struct Recent {
         Owner owner;
         OwnerId id{};
-        ContextId namesake{};
+        ContextId same_names{};
     };
 
     void add_unfiltered(const SampleBlock& block) {
@@ -223,12 +177,6 @@ private:
         tally_.unfiltered[{block.event}] += sum;
     }
 
-    void wait_for_adding() {
-        if (adding_.valid()) {
-            adding_.get();
-        }
-    }
-
     void add_run(const SampleBlock& block, std::uint32_t recording, Rows rows, std::uint64_t samples) {
         const SampleRow& first = rows.front();
         tally_.samples_read += samples;
@@ -245,18 +193,18 @@ private:
         }
         const OwnerId owner = owner_of(first, application, recording);
         if (!by_offset_) {
-            listed_.places.emplace_back(TallyKey{{}, owner, block.event}, sum_of(rows));
+            sums_.places()[{{}, owner, block.event}] += sum_of(rows);
         } else if (!by_stack_ || session_->images[block.image].kind == ImageKind::anonymous) {
-            list_rows(listed_.places, rows,
-                      [&](const SampleRow& row) { return TallyKey{row.offset, owner, block.event}; });
+            add_rows(sums_.places(), rows,
+                     [&](const SampleRow& row) { return TallyKey{row.offset, owner, block.event}; });
         }
         if (by_stack_) {
             const std::uint32_t slot = tally_.timeline.slot_of(recording, block.window_start);
-            list_rows(listed_.stacks, rows, [&](const SampleRow& row) {
+            add_rows(sums_.stacks(), rows, [&](const SampleRow& row) {
                 return StackTallyKey{by_offset_ ? row.offset : FileOffset{},
                                      block.image,
                                      row.stack,
-                                     recent_[row.context].namesake,
+                                     recent_[row.context].same_names,
                                      owner,
                                      block.event,
                                      recording,
@@ -266,7 +214,7 @@ private:
     }
 
     OwnerId owner_of(const SampleRow& row, TextId application, std::uint32_t recording) {
-        auto& [owner, id, namesake] = recent_[row.context];
+        auto& [owner, id, same_names] = recent_[row.context];
         const std::uint32_t cpu = by_cpu_ ? row.cpu : no_cpu;
         const std::uint32_t repeat = by_repeat_ && session_->recordings[recording].is_repeat ? recording : 0;
         if (id == OwnerId::none || owner.application != application || owner.cpu != cpu ||
@@ -285,15 +233,12 @@ private:
     bool by_repeat_;
     bool by_offset_;
     bool by_stack_;
-    bool by_class_;  ///< Else the unfiltered totals are needed only by event.
+    bool by_class_;  ///< Otherwise unfiltered totals are needed only by event.
     std::vector<bool> chosen_events_;
     Tally tally_;
     OwnerIndex index_{tally_.owners};
     IdTable<ContextId, Recent> recent_;
     Sums sums_{tally_};
-    Additions listed_;
-    Additions handed_over_;
-    std::future<void> adding_;  // Last, so that it ends first.
 };
 
 }  // namespace
@@ -309,16 +254,15 @@ Owner coarsen(const Owner& owner, const Grouping& detail) {
 
 Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
                     const Query& query, TextTable& texts) {
-    reuse_freed_memory();
-    Tallier tallier(reader.session(), selection, detail, query, texts);
+    TallyBuilder builder(reader.session(), selection, detail, query, texts);
     reader.read_samples(
-        [&](const SampleBlock& block, std::uint32_t recording) { tallier.add(block, recording); },
+        [&](const SampleBlock& block, std::uint32_t recording) { builder.add(block, recording); },
         [&](const SampleBlock& block, std::uint32_t recording) {
-            if (query.stacks == Stacks::real_frames) {
-                tallier.add_arcs(block, recording);
+            if (query.has_only_real_frames()) {
+                builder.add_arcs(block, recording);
             }
         });
-    return tallier.finish();
+    return builder.finish();
 }
 
 }  // namespace op

@@ -1,9 +1,10 @@
 #include "pp/rows/function_tree.h"
 
-#include "pp/profile/flat_map.h"
+#include "libop/base/hash_map.h"
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 namespace op {
 namespace {
@@ -50,8 +51,8 @@ private:
     }
 
     FunctionTree tree_ = FunctionTree(1);
-    FlatMap<FunctionNodeKey, std::uint32_t> headings_;
-    FlatMap<NumberPair, std::uint32_t> children_;
+    HashMap<FunctionNodeKey, std::uint32_t> headings_;
+    HashMap<NumberPair, std::uint32_t> children_;
 };
 
 /// Gives each distinct key a number, from 0 up.
@@ -64,13 +65,13 @@ public:
     }
 
 private:
-    FlatMap<NumberPair, std::uint32_t> numbers_;
+    HashMap<NumberPair, std::uint32_t> numbers_;
 };
 
 constexpr std::uint32_t no_label = UINT32_MAX;
 
-/// Calls `visit` with each labelled node that has no ancestor of the same label, and with its label. Their
-/// totals count a sample once for a label, however deep the recursion. `labels` are by node.
+/// Calls `visit` with each labelled node that has no ancestor with the same label. Summing their totals
+/// counts a sample once per label, however deep the recursion. `labels` is indexed by node.
 template <class Visit>
 void visit_outermost(const FunctionTree& tree, const std::vector<std::uint32_t>& labels, Visit visit) {
     std::vector<std::uint32_t> open(tree.size());  // By label: how many are on the path to this node.
@@ -122,7 +123,7 @@ TreeFunctions functions_in(const FunctionTree& tree, const Profile& profile) {
 
 FunctionTree top_down_tree(const Profile& profile, const TreeShape& shape) {
     FunctionTreeBuilder tree;
-    FlatMap<NumberPair, std::uint32_t> nodes;  // By heading and call, so that each call is walked once.
+    HashMap<NumberPair, std::uint32_t> nodes;  // By heading and call, so that each call is walked once.
     std::vector<CallId> unplaced;
     for (const StackEntry& stack : profile.stacks) {
         const std::uint32_t heading =
@@ -221,6 +222,32 @@ CallGraph call_graph_of(const Profile& profile) {
     }
     graph.functions = std::move(functions.rows);
     return graph;
+}
+
+std::vector<CallGraphBlock> blocks_of(const CallGraph& graph, const Profile& profile,
+                                      const ReportOptions& options) {
+    std::vector<CallGraphBlock> blocks;
+    std::ranges::transform(graph.functions, std::back_inserter(blocks),
+                           [](const Row& row) { return CallGraphBlock{row}; });
+    for (const Arc& arc : graph.arcs) {
+        CallGraphBlock& caller = blocks[arc.caller];
+        CallGraphBlock& callee = blocks[arc.callee];
+        callee.callers.push_back({caller.owner, caller.place, arc.counts});
+        caller.callees.push_back({callee.owner, callee.place, arc.counts});
+    }
+    const Counts totals = profile.column_wholes();
+    std::erase_if(blocks, [&](const Row& row) {
+        return !profile.functions[profile.places[row.place].function].passes_filters() ||
+               !reaches(row.counts, totals, options.threshold);
+    });
+    const RowComparison row_order(profile, options.order);
+    const RowComparison largest_first(profile, {});
+    std::ranges::sort(blocks, std::cref(row_order));
+    for (CallGraphBlock& block : blocks) {
+        std::ranges::sort(block.callers, std::cref(largest_first));
+        std::ranges::sort(block.callees, std::cref(largest_first));
+    }
+    return blocks;
 }
 
 }  // namespace op

@@ -1,10 +1,9 @@
-#include "pp/text/call_tree.h"
-
 #include "libop/base/text.h"
 #include "pp/output/terminal.h"
 #include "pp/rows/function_tree.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 
 #include <fmt/format.h>
 
@@ -14,25 +13,23 @@
 namespace op {
 namespace {
 
-constexpr double terminal_threshold = 0.5;
-
 class CallTreeWriter {
 public:
-    CallTreeWriter(const Profile& profile, const ReportOptions& options, Output& output)
+    CallTreeWriter(const Profile& profile, const ReportOptions& options, View view, Output& output)
         : profile_(&profile),
           options_(&options),
           output_(&output),
-          tree_(call_tree_of(profile, options.bottom_up)),
+          bottom_up_(view == View::bottom_up),
+          tree_(call_tree_of(profile, bottom_up_)),
           groups_(group_fields(profile, options.query.group_by)),
           comparison_(profile, options.order),
-          threshold_(!options.has_threshold && output.is_terminal() ? terminal_threshold
-                                                                    : options.threshold) {}
+          threshold_(output.is_terminal() ? options.terminal_threshold : options.threshold) {}
 
     void write() {
         if (!options_->no_header) {
-            output_->write_line(options_->bottom_up ? cells("samples", "%") + " function, then its callers"
-                                                    : cells("total", "%") + cells("self", "%") +
-                                                          " function, then what it calls");
+            output_->write_line(bottom_up_ ? cells("samples", "%") + " function, then its callers"
+                                           : cells("total", "%") + cells("self", "%") +
+                                                 " function, then what it calls");
         }
         queue(children_of(0), 0);
         while (!waiting_.empty()) {
@@ -108,7 +105,7 @@ private:
         queue(children, branch.depth + 1);
     }
 
-    /// One line for a node, and for its calls to itself while it makes no other. Returns the last of them.
+    /// Writes one line for a node and any chain of direct recursion below it. Returns the chain's last node.
     std::uint32_t write_run(std::uint32_t first, const std::string& margin) {
         const FunctionNode& node = tree_[first];
         std::uint32_t last = first;
@@ -127,7 +124,7 @@ private:
         return last;
     }
 
-    /// All that is hidden counts as the line's own, so that the column adds up to the whole.
+    /// Hidden cost counts as the line's own, so that the column adds up to the whole.
     void write_hidden(const Hidden& hidden, const std::string& margin) {
         write_line(hidden.total, hidden.total,
                    fmt::format("{}... {} below {:g}%", margin, hidden.number, threshold_));
@@ -137,8 +134,7 @@ private:
         const auto cells_of = [&](const Count& count) {
             return cells(std::to_string(count.samples), format_percent(percent(count, whole_)));
         };
-        output_->write_line(
-            fmt::format("{}{} {}", cells_of(total), options_->bottom_up ? "" : cells_of(self), text));
+        output_->write_line(fmt::format("{}{} {}", cells_of(total), bottom_up_ ? "" : cells_of(self), text));
     }
 
     static std::string cells(std::string_view samples, std::string_view share) {
@@ -160,15 +156,15 @@ private:
 
     [[nodiscard]] std::string function_label(const FunctionNode& node, std::size_t repeats,
                                              const std::string& margin) const {
-        constexpr std::size_t least_room = 28;
+        constexpr std::size_t min_width = 28;
         const std::string name = printable(symbol_name(*profile_, profile_->places[node.place]));
         const std::string remarks = remarks_on(node, repeats);
         if (!screen_width_ || options_->long_names) {
             return name + remarks;
         }
         const std::size_t taken =
-            cells("", "").size() * (options_->bottom_up ? 1 : 2) + 1 + margin.size() + display_width(remarks);
-        return shorten_symbol(name, std::max(*screen_width_, taken + least_room) - taken) + remarks;
+            cells("", "").size() * (bottom_up_ ? 1 : 2) + 1 + margin.size() + display_width(remarks);
+        return shorten_symbol(name, std::max(*screen_width_, taken + min_width) - taken) + remarks;
     }
 
     [[nodiscard]] std::string remarks_on(const FunctionNode& node, std::size_t repeats) const {
@@ -194,6 +190,7 @@ private:
     const Profile* profile_;
     const ReportOptions* options_;
     Output* output_;
+    bool bottom_up_;
     std::optional<std::size_t> screen_width_ = output_->screen_width();
     Count whole_ = profile_->whole();
     FunctionTree tree_;
@@ -220,8 +217,8 @@ std::string folded_heading(const Profile& profile, const Grouping& grouping, con
 
 }  // namespace
 
-void write_call_tree(const Profile& profile, const ReportOptions& options, Output& output) {
-    CallTreeWriter(profile, options, output).write();
+void write_call_tree(const Profile& profile, const ReportOptions& options, View view, Output& output) {
+    CallTreeWriter(profile, options, view, output).write();
 }
 
 void write_folded_stacks(const Profile& profile, const Grouping& grouping, Output& output) {

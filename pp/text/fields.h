@@ -2,11 +2,11 @@
 #pragma once
 
 #include "pp/output/output.h"
-#include "pp/query/query.h"
+#include "pp/rows/rows.h"
 
 namespace op {
 
-/// What a terminal may do with a field.
+/// How a field is aligned and shortened on a terminal.
 enum class FieldKind : std::uint8_t { text, number, path, symbol };
 
 struct TextField {
@@ -54,7 +54,7 @@ public:
     [[nodiscard]] bool is_aligned() const { return screen_width_.has_value(); }
 
     void start_line(std::string_view indent = {});
-    /// A line's fields are the table's first ones, and a symbol is the last of all.
+    /// A line may omit the table's last fields. A symbol is always last.
     void add(std::string_view text, std::size_t width, FieldKind kind = FieldKind::text) {
         is_aligned() ? hold(text, kind) : padded_.add(text, width);
     }
@@ -71,12 +71,6 @@ private:
     std::optional<std::size_t> screen_width_;
     bool whole_names_;
     std::vector<FieldLine> lines_;
-};
-
-struct GroupField {
-    std::string_view title;
-    std::size_t width = 0;
-    IdTable<OwnerId, std::string> texts;
 };
 
 [[nodiscard]] std::vector<GroupField> group_fields(const Profile& profile, const Grouping& grouping);

@@ -1,9 +1,9 @@
-#include "pp/text/function_list.h"
-
 #include "pp/output/plain_text.h"
+#include "pp/rows/function_tree.h"
 #include "pp/rows/sorted_rows.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 
 #include <fmt/format.h>
 
@@ -11,7 +11,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <ranges>
 
 namespace op {
 namespace {
@@ -53,6 +52,7 @@ struct ListLayout {
     bool show_applications = false;
     bool show_images = false;
     std::size_t address_digits = 8;
+    bool show_changes = false;
 };
 
 using RowTest = std::function<bool(const Row&)>;
@@ -99,7 +99,7 @@ public:
           options_(layout.options),
           table_(output, options_->long_names) {}
 
-    /// Each class has its fields once for each of `counts`.
+    /// Each column has its fields once for each of `counts`.
     void add_titles(const std::vector<std::string>& counts = {"samples"}) {
         if (options_->no_header) {
             return;
@@ -131,12 +131,12 @@ public:
         for (const GroupField& field : layout_->groups) {
             table_.add(field.texts[row.owner], field.width);
         }
-        const bool is_own_label =
+        const bool needs_no_escaping =
             function.aliases.empty() && !function.name.empty() && is_plain(function.name);
-        const std::string label = is_own_label ? std::string() : symbol_label(*profile_, place);
+        const std::string label = needs_no_escaping ? std::string() : symbol_label(*profile_, place);
         add_names(layout_->labels[profile_->image_paths[place.image]],
                   layout_->labels[profile_->owners[row.owner].application],
-                  is_own_label ? function.name : label);
+                  needs_no_escaping ? function.name : label);
         table_.end_line(function.inlined ? " (inlined)" : remark);
     }
 
@@ -158,7 +158,7 @@ private:
         std::string_view change;
     };
 
-    /// OProfile leaves the reader to count along the lines of the header.
+    /// On a terminal each column is named. In OProfile's layout, only the header says which is which.
     [[nodiscard]] std::string count_title(const Column& column, const std::string& count) const {
         if (!table_.is_aligned() || profile_->columns.size() == 1) {
             return count;
@@ -222,7 +222,7 @@ private:
         add(options_->accumulated, fields.running_samples, width::running_samples);
         add(true, fields.share, width::percent);
         add(options_->accumulated, fields.running_share, width::running_percent);
-        add(options_->old_specification.has_value(), fields.change, width::change);
+        add(layout_->show_changes, fields.change, width::change);
     }
 
     void add_names(std::string_view image, std::string_view application, std::string_view symbol) {
@@ -250,47 +250,22 @@ Counts interleave(const Counts& left, const Counts& right) {
     return cells;
 }
 
-/// A caller or a callee, with the samples of its arc.
-struct Neighbour : Row {
-    bool is_self = false;
-};
-
-struct FunctionBlock {
-    const Row* function = nullptr;
-    std::vector<Neighbour> callers;
-    std::vector<Neighbour> callees;
-};
-
-std::vector<FunctionBlock> blocks_of(const CallGraph& graph) {
-    std::vector<FunctionBlock> blocks;
-    blocks.reserve(graph.functions.size());
-    for (const Row& function : graph.functions) {
-        blocks.push_back({&function, {}, {{function, true}}});
-    }
-    for (const Arc& arc : graph.arcs) {
-        const Row& caller = graph.functions[arc.caller];
-        const Row& callee = graph.functions[arc.callee];
-        blocks[arc.callee].callers.push_back({{caller.owner, caller.place, arc.counts}});
-        blocks[arc.caller].callees.push_back({{callee.owner, callee.place, arc.counts}});
-    }
-    return blocks;
-}
-
 /// Without `totals`, shares are within the group.
-void add_neighbours(const std::vector<Neighbour>& group, FunctionList& list, const Counts* totals) {
+void add_neighbours(const std::vector<Row>& group, FunctionList& list, const Counts* totals,
+                    const Row* self = nullptr) {
     Counts sum;
-    for (const Neighbour& neighbour : group) {
+    for (const Row& neighbour : group) {
         add_counts(sum, neighbour.counts);
     }
     Counts running;
-    for (const Neighbour& neighbour : group) {
+    for (const Row& neighbour : group) {
         add_counts(running, neighbour.counts);
         list.add_function(neighbour, {&neighbour.counts, totals != nullptr ? totals : &sum, &running}, "  ",
-                          neighbour.is_self ? " [self]" : "");
+                          &neighbour == self ? " [self]" : "");
     }
 }
 
-/// Its counts are those to show: the new ones, or the old in a class where it has gone.
+/// `counts` has the new counts, or the old ones in a column where the function is gone.
 struct ChangedRow : Row {
     const MatchedFunction* function = nullptr;
     std::vector<double> changes;  ///< Relative, in percent. Infinite where only one profile has it.
@@ -315,7 +290,7 @@ ChangedRow changed_row(const MatchedFunction& function, const Comparison& compar
     return row;
 }
 
-/// Running totals start from nothing.
+/// Running totals start at 0.
 void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& totals, const ListLayout& layout,
               FunctionList& list) {
     const ReportOptions& options = *layout.options;
@@ -367,13 +342,13 @@ void write_differences(const Comparison& comparison, const ReportOptions& option
             rows.push_back(std::move(row));
         }
     }
-    const RowComparison as_asked(profile, options.order);
-    std::ranges::sort(rows, std::cref(as_asked));
-    const ListLayout layout =
-        layout_of(profile, options,
-                  has_several_applications(profile, profile.entries) ||
-                      has_several_applications(comparison.before, comparison.before.entries),
-                  any_row_of(rows));
+    const RowComparison row_order(profile, options.order);
+    std::ranges::sort(rows, std::cref(row_order));
+    ListLayout layout = layout_of(profile, options,
+                                  has_several_applications(profile, profile.entries) ||
+                                      has_several_applications(comparison.before, comparison.before.entries),
+                                  any_row_of(rows));
+    layout.show_changes = true;
     FunctionList list(layout, output);
     list.add_titles();
     const Counts totals = profile.column_wholes();
@@ -404,17 +379,9 @@ void write_inclusive_list(const Profile& profile, const ReportOptions& options, 
     list.finish();
 }
 
-void write_call_graph(const CallGraph& graph, const Profile& profile, const ReportOptions& options,
-                      Output& output) {
+void write_call_graph(const Profile& profile, const ReportOptions& options, Output& output) {
     const Counts totals = profile.column_wholes();
-    std::vector<FunctionBlock> blocks = blocks_of(graph);
-    std::erase_if(blocks, [&](const FunctionBlock& block) {
-        const Function& function = profile.functions[profile.places[block.function->place].function];
-        return !function.passes_filters() || !reaches(block.function->counts, totals, options.threshold);
-    });
-    const RowComparison as_asked(profile, options.order);
-    std::ranges::sort(blocks, std::cref(as_asked),
-                      [](const FunctionBlock& block) -> const Row& { return *block.function; });
+    const CallGraph graph = call_graph_of(profile);
 
     const ListLayout layout = layout_of(profile, options, has_several_applications(profile, graph.functions),
                                         any_row_of(graph.functions));
@@ -424,13 +391,15 @@ void write_call_graph(const CallGraph& graph, const Profile& profile, const Repo
     const RowComparison largest_first(profile, {});
     const Counts* arc_totals = options.query.global_percent ? &totals : nullptr;
     Counts running;
-    for (FunctionBlock& block : blocks) {
-        std::ranges::sort(std::views::reverse(block.callers), std::cref(largest_first));
-        std::ranges::sort(block.callees, std::cref(largest_first));
-        add_counts(running, block.function->counts);
+    for (CallGraphBlock& block : blocks_of(graph, profile, options)) {
+        const Row& function = block;
+        const auto self = block.callees.insert(
+            std::ranges::lower_bound(block.callees, function, std::cref(largest_first)), function);
+        std::ranges::reverse(block.callers);
+        add_counts(running, function.counts);
         add_neighbours(block.callers, list, arc_totals);
-        list.add_function(*block.function, {&block.function->counts, &totals, &running});
-        add_neighbours(block.callees, list, arc_totals);
+        list.add_function(function, {&function.counts, &totals, &running});
+        add_neighbours(block.callees, list, arc_totals, &*self);
         list.add_rule();
     }
     list.finish();
