@@ -79,6 +79,9 @@ void ReadAhead::read_files() {
         }
     } catch (...) {
         batch.failure = std::current_exception();
+    }
+    // Only now has this thread let go of the exception. TSan cannot see its reference count.
+    if (batch.failure) {
         const std::scoped_lock lock(mutex_);
         batches_.push_back(std::move(batch));
         changed_.notify_all();

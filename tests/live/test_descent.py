@@ -12,6 +12,7 @@ import pytest
 from .support.recording import CLOCK, attached
 from .support.report import weight_of
 from .support.shell import await_line, finish, go_on_until_ready, perf_event_paranoid
+from .support.tree import tasks_of
 from .test_command_lines import is_stored
 
 BASIC_ANSWER = {"hot75": 75, "hot25": 25}
@@ -88,7 +89,7 @@ def test_nothing_of_a_stranger_is_stored(per_cpu, basic, attaches):
             finish(operf)
     assert not is_stored(name, per_cpu.home / "oprofile_data")
     tree = per_cpu.report("--tree")
-    assert [task["comm"] for task in tree["tasks"]] == ["basic"]
+    assert [task["comm"] for task in tasks_of(tree)] == ["basic"]
     assert tree["accounting"]["taken"] == pytest.approx(200, rel=0.2)
     assert tree["cpu_ns"] == pytest.approx(200e6, rel=0.15)
 

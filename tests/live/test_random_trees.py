@@ -3,6 +3,7 @@
 import pytest
 
 from .support.recording import record_with_operf
+from .support.tree import tasks_of
 
 KIND_OF_WAY = {"fork": "fork", "sibling": "fork", "vfork": "vfork", "copying-vfork": "vfork",
                "posix_spawn": "vfork", "shared-memory": "clone", "thread": "clone"}
@@ -55,7 +56,7 @@ def assert_journal_matches_log(recording, count, has_command_lines=False):
     log = read_log(recording.output)
     assert len(log) == count
     assert {task["way"] for task in log.values()} == set(KIND_OF_WAY)
-    tasks = recording.report("--tree", "--cmdline")["tasks"]
+    tasks = tasks_of(recording.report("--tree", "--cmdline"))
     journal = journalled_descendants(tasks, root_tid=next(iter(log)))
     assert sorted(task["tid"] for task in journal) == sorted(log)
     for task in journal:

@@ -1,6 +1,7 @@
 """With --sanitized, the commands were built with a sanitizer, and a test fails if one of them reports."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -28,7 +29,9 @@ def sanitizer_reports(pytestconfig):
         # GCC's UBSan ignores log_path, but ASan reports its abort.
         environment.setenv("UBSAN_OPTIONS", "print_stacktrace=1:abort_on_error=1")
         environment.setenv("ASAN_OPTIONS", f"log_path={folder}/asan:handle_abort=1")
-        environment.setenv("TSAN_OPTIONS", f"log_path={folder}/tsan")
+        # Debian's clang 19 looks only for its own release's symbolizer.
+        symbolizer = shutil.which("llvm-symbolizer") or ""
+        environment.setenv("TSAN_OPTIONS", f"log_path={folder}/tsan:external_symbolizer_path={symbolizer}")
         yield Path(folder)
 
 

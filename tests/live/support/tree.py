@@ -1,9 +1,16 @@
 """Reads the task tree, as JSON and as text."""
 
 import collections
+import os
 import re
 
 from .report import shares_of
+
+
+def tasks_of(report):
+    """Without the thread that TSan starts in operf's child, which lives until the command's exec."""
+    return [task for task in report["tasks"]
+            if not ("TSAN_OPTIONS" in os.environ and task["comm"] == "operf" and task["tid"] != task["pid"])]
 
 
 class Family:
