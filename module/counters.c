@@ -84,7 +84,7 @@ static int create_counter(unsigned int cpu, unsigned int index)
 		.size = sizeof(attributes),
 		.type = wanted->perf_type,
 		.config = wanted->perf_config,
-		.sample_period = wanted->flags & OPKIN_EVENT_REDRAW ? opkin_unround_period(wanted->period)
+		.sample_period = wanted->flags & OPKIN_EVENT_REDRAW ? opkin_initial_period(wanted->period)
 								    : wanted->period,
 		.freq = !!(wanted->flags & OPKIN_EVENT_FREQUENCY),
 		.exclude_kernel = !(wanted->flags & OPKIN_EVENT_KERNEL),
@@ -152,8 +152,8 @@ static void redraw_periods(unsigned int cpu)
 		if (!counter->event || !(wanted->flags & OPKIN_EVENT_REDRAW) ||
 		    atomic_read(&counter->overflows) < OPKIN_REDRAW_SAMPLES)
 			continue;
-		counter->jitter = opkin_next_swing(counter->jitter, get_random_u32());
-		period = opkin_swung_period(wanted->period, counter->jitter);
+		counter->jitter = opkin_next_jitter(counter->jitter, get_random_u32());
+		period = opkin_jittered_period(wanted->period, counter->jitter);
 		if (perf_event_period(counter->event, period))
 			continue;
 		atomic64_add(counter->period / 2, &counter->extra_weight);

@@ -171,8 +171,8 @@ static void redraw(struct work_struct *work)
 			extra_weight = period / 2;
 		}
 		if (event->flags & OPKIN_EVENT_REDRAW) {
-			jitter = opkin_next_swing(jitter, get_random_u32());
-			period = opkin_swung_period(event->period, jitter);
+			jitter = opkin_next_jitter(jitter, get_random_u32());
+			period = opkin_jittered_period(event->period, jitter);
 		}
 		update();
 		schedule_redraw();
@@ -190,7 +190,7 @@ static int set_run_mode(enum run_mode wanted)
 		run_mode = wanted;
 		period = wanted == TRIAL ? TRIAL_PERIOD : event->period;
 		if (wanted == SAMPLING && (event->flags & OPKIN_EVENT_REDRAW))
-			period = opkin_unround_period(period);
+			period = opkin_initial_period(period);
 		missed_since = ktime_get_ns();
 		error = wanted != STOPPED && find_blocker() ? -EBUSY : update();
 		if (error) {

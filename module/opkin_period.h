@@ -21,7 +21,7 @@
  * `nominal` changed by `jitter` times 0.2%. The result is an even multiple of an odd step, so that it is
  * never a round number, and weights and half weights take about one byte to store.
  */
-static inline __u64 opkin_swung_period(__u64 nominal, __s64 jitter)
+static inline __u64 opkin_jittered_period(__u64 nominal, __s64 jitter)
 {
 	const __u64 step = (nominal / 1000) | 1;
 
@@ -29,13 +29,13 @@ static inline __u64 opkin_swung_period(__u64 nominal, __s64 jitter)
 }
 
 /* The first period, which is also the only one for an event that cannot be redrawn. */
-static inline __u64 opkin_unround_period(__u64 nominal)
+static inline __u64 opkin_initial_period(__u64 nominal)
 {
-	return opkin_swung_period(nominal, -7);
+	return opkin_jittered_period(nominal, -7);
 }
 
 /* `last` is the current jitter, or 0 at first. */
-static inline __s64 opkin_next_swing(__s64 last, __u32 random)
+static inline __s64 opkin_next_jitter(__s64 last, __u32 random)
 {
 	return last > 0 ? -last : 5 + (__s64)(random % 16);
 }

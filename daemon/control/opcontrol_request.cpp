@@ -128,7 +128,7 @@ private:
             .examples = {"opcontrol --start; ./program; opcontrol --shutdown; opreport -l",
                          "opcontrol --cgroup=/system.slice/nginx.service --frequency=4000 --start"},
             .takes_operands = false,
-            .letters_bundle = false,
+            .bundles_short_options = false,
             .manual = manual_sections(),
         };
     }

@@ -32,7 +32,7 @@ namespace {
 std::string label_for(std::string_view typed, const PlannedEvent& event) {
     const std::vector<std::string_view> fields = split(typed, ':');
     std::string label = event.info.name;
-    if (fields.size() > 1 && !event.is_stand_in) {
+    if (fields.size() > 1 && !event.is_substitute) {
         label += fmt::format(":{}", trim(fields[1]).empty() ? "0" : trim(fields[1]));
         label += fields.size() > 2 ? fmt::format(":{:d}:{:d}", event.info.kernel, event.info.user) : "";
     }

@@ -116,7 +116,7 @@ void RingPump::move_to_backlog() {
     backlog_.counters += pass_.counters;
     backlog_.counters.add(Counter::lost_backlog,
                           move_records(pass_.samples, backlog_.samples, max_backlog_samples_));
-    for (const StackHold& hold : pass_.stacks) {
+    for (const StackChunkRef& hold : pass_.stacks) {
         backlog_.hold(hold.chunk, hold.newest);
     }
     if (const std::size_t lost = move_records(pass_.changes, backlog_.changes, max_backlog_changes_);

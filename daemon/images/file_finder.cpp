@@ -33,11 +33,11 @@ struct Candidate {
 
 /// Where that process has a file without a name open, such as a memfd.
 std::string find_open_file(std::uint32_t pid, const CodeMapped& mapping) {
-    constexpr std::size_t most_tried = 1024;
-    const std::string folder = fmt::format("/proc/{}/fd", pid);
-    const std::vector<std::uint32_t> descriptors = numbered_entries(folder);
-    for (std::size_t i = 0; i < std::min(descriptors.size(), most_tried); ++i) {
-        std::string path = fmt::format("{}/{}", folder, descriptors[i]);
+    constexpr std::size_t max_tried = 1024;
+    const std::string directory = fmt::format("/proc/{}/fd", pid);
+    const std::vector<std::uint32_t> descriptors = numbered_entries(directory);
+    for (std::size_t i = 0; i < std::min(descriptors.size(), max_tried); ++i) {
+        std::string path = fmt::format("{}/{}", directory, descriptors[i]);
         if (struct stat status{}; read_link(path) == mapping.path && stat(path.c_str(), &status) == 0 &&
                                   status.st_ino == mapping.inode) {
             return path;

@@ -26,8 +26,8 @@ std::optional<std::uint64_t> last_on_line(std::string_view status, std::string_v
 }
 
 /// If /tmp is a link, it is followed only as far as the process's own root.
-UniqueFd open_tmp(const std::string& process_folder) {
-    const UniqueFd root{open((process_folder + "/root").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+UniqueFd open_tmp(const std::string& process_directory) {
+    const UniqueFd root{open((process_directory + "/root").c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
     open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
                  .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
     UniqueFd tmp{static_cast<int>(syscall(SYS_openat2, root.get(), "tmp", &how, sizeof how))};
@@ -50,9 +50,9 @@ std::string why_stale(Nanoseconds modified, const JitHome& home) {
 }  // namespace
 
 std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) {
-    const std::string folder = fmt::format("/proc/{}", pid);
-    const std::string status = proc_shows_our_pids() ? read_file(folder + "/status").value_or("") : "";
-    const std::optional<TaskStat> stat = parse_task_stat(read_file(folder + "/stat").value_or(""));
+    const std::string directory = fmt::format("/proc/{}", pid);
+    const std::string status = proc_shows_our_pids() ? read_file(directory + "/status").value_or("") : "";
+    const std::optional<TaskStat> stat = parse_task_stat(read_file(directory + "/stat").value_or(""));
     const std::optional<std::uint64_t> user =
         last_on_line(status, "\nUid:");  // The one that owns its new files.
     if (!stat || !user) {
@@ -64,7 +64,7 @@ std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) {
         .user = static_cast<std::uint32_t>(*user),
         .born = static_cast<SignedTime>(record_clock_now() - read_clock(CLOCK_BOOTTIME) +
                                         stat->start_ticks * clock_tick()),
-        .tmp = open_tmp(folder),
+        .tmp = open_tmp(directory),
     });
     if (home->tmp && !may_keep_open(home->tmp.get(), FileNeed::sampled)) {
         home->tmp.reset();

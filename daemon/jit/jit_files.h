@@ -1,6 +1,6 @@
 // Finds the files in which a runtime names its generated code.
 //
-// They are another user's input to a recorder that may be root, in a folder that anyone can write to. So
+// They are another user's input to a recorder that may be root, in a directory that anyone can write to. So
 // only a regular file of the process's own user is read, reached through no link, and only so much of it.
 #pragma once
 

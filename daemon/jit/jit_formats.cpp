@@ -24,9 +24,8 @@ struct RecordHeader {
 };
 
 bool is_plausible(const GeneratedFunction& function) {
-    constexpr std::uint64_t most_size = std::uint64_t{1} << 32U;
-    return function.size != 0 && function.size <= most_size &&
-           function.start + function.size > function.start;
+    constexpr std::uint64_t max_size = std::uint64_t{1} << 32U;
+    return function.size != 0 && function.size <= max_size && function.start + function.size > function.start;
 }
 
 GeneratedFunction decode(std::uint32_t type, RecordCursor fields) {
@@ -39,7 +38,7 @@ GeneratedFunction decode(std::uint32_t type, RecordCursor fields) {
     function.start = fields.take<RuntimeAddress>();
     function.size = fields.take<std::uint64_t>();
     fields.take<std::uint64_t>();  // The code's serial number.
-    function.name = type == code_load ? fields.text().substr(0, most_jit_name_size) : "";
+    function.name = type == code_load ? fields.text().substr(0, max_jit_name_size) : "";
     return function;
 }
 
@@ -54,7 +53,7 @@ std::vector<GeneratedFunction> take_perf_map_lines(std::string_view& text) {
         const std::optional<std::uint64_t> start = parse_number(take_word(line), 16);
         GeneratedFunction function{.start = {start.value_or(0)},
                                    .size = parse_number(take_word(line), 16).value_or(0)};
-        function.name = trim(line).substr(0, most_jit_name_size);
+        function.name = trim(line).substr(0, max_jit_name_size);
         if (start && is_plausible(function) && !function.name.empty()) {
             functions.push_back(std::move(function));
         }
@@ -80,7 +79,7 @@ std::vector<GeneratedFunction> JitdumpReader::read(int fd, std::uint64_t file_si
         return functions;
     }
     // Only the front of each record is read: the rest is the code itself.
-    constexpr std::size_t front_size = 64 + most_jit_name_size;
+    constexpr std::size_t front_size = 64 + max_jit_name_size;
     for (std::size_t count = 0; !is_damaged_ && position_ + sizeof(RecordHeader) <= file_size; ++count) {
         has_more_ = count == most;
         const std::string bytes = read_at(fd, position_, front_size);

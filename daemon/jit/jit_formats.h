@@ -7,7 +7,7 @@
 
 namespace op {
 
-inline constexpr std::size_t most_jit_name_size = 1024;
+inline constexpr std::size_t max_jit_name_size = 1024;
 
 /// Lines of `START SIZE NAME`, in hex. Takes the whole lines off the front of `text`; a line that is not
 /// of that form is passed over. The functions have no times.

@@ -12,12 +12,12 @@
 namespace op {
 namespace {
 
-constexpr std::uint64_t most_map_size = std::uint64_t{64} << 20U;
-constexpr std::uint64_t most_dump_size = std::uint64_t{4} << 30U;
-constexpr std::size_t most_functions = 1'000'000;
-constexpr std::size_t most_name_bytes = std::size_t{128} << 20U;
+constexpr std::uint64_t max_map_size = std::uint64_t{64} << 20U;
+constexpr std::uint64_t max_dump_size = std::uint64_t{4} << 30U;
+constexpr std::size_t max_functions = 1'000'000;
+constexpr std::size_t max_name_bytes = std::size_t{128} << 20U;
 /// A map is read again whenever it is written anew, which costs its owner far less than it costs us.
-constexpr std::uint64_t most_map_reading = 4 * most_map_size;
+constexpr std::uint64_t max_map_reading = 4 * max_map_size;
 constexpr std::size_t map_piece = std::size_t{1} << 20U;
 constexpr std::size_t dump_piece = 10'000;  // Records.
 
@@ -82,7 +82,7 @@ void JitSource::find_files(const JitQuery& query) {
     if (home_ && !has_file() &&
         (home_->user == 0 || home_->lacks_descriptor)) {  // It may have given up root.
         const std::shared_ptr<const JitHome> current = query.has_ended ? nullptr : find_jit_home(home_->pid);
-        home_ = current && current->tmp ? current : home_;  // An exiting process has no root folder.
+        home_ = current && current->tmp ? current : home_;  // An exiting process has no root directory.
     }
     if (home_ && !has_file()) {
         map_ = open_perf_map(*home_, problem_);
@@ -106,7 +106,7 @@ void JitSource::set_times(std::span<GeneratedFunction> functions, int fd) const 
 }
 
 bool JitSource::is_full() const {
-    return function_count_ >= most_functions || name_bytes_ >= most_name_bytes;
+    return function_count_ >= max_functions || name_bytes_ >= max_name_bytes;
 }
 
 void JitSource::add(std::vector<GeneratedFunction> found, std::vector<GeneratedFunction>& functions) {
@@ -129,13 +129,13 @@ void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functi
     }
     in_long_line_ &= map_position_ != 0;
     for (bool has_more = true; has_more && !is_full();) {
-        if (map_position_ >= most_map_size) {
-            problem_ = fmt::format("only the first {} MiB of its perf map were read", most_map_size >> 20U);
+        if (map_position_ >= max_map_size) {
+            problem_ = fmt::format("only the first {} MiB of its perf map were read", max_map_size >> 20U);
             break;
         }
-        if (map_bytes_read_ >= most_map_reading) {
+        if (map_bytes_read_ >= max_map_reading) {
             problem_ = fmt::format("its perf map kept being written anew, and was given up after {} MiB",
-                                   most_map_reading >> 20U);
+                                   max_map_reading >> 20U);
             break;
         }
         std::string piece = read_at(map_.get(), map_position_, map_piece);
@@ -164,14 +164,14 @@ void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functi
 
 void JitSource::read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions) {
     const std::uint64_t size = stamp_of(dump_.get()).value_or(FileStamp{}).size;
-    std::size_t pieces_left = to_the_end ? 4 * most_functions / dump_piece : 1;
+    std::size_t pieces_left = to_the_end ? 4 * max_functions / dump_piece : 1;
     do {
-        add(dump_reader_.read(dump_.get(), std::min(size, most_dump_size), dump_piece), functions);
+        add(dump_reader_.read(dump_.get(), std::min(size, max_dump_size), dump_piece), functions);
     } while (dump_reader_.has_more() && !is_full() && --pieces_left != 0);
     if (dump_reader_.is_damaged()) {
         problem_ = "its jitdump file is damaged, and was read only up to there";
-    } else if (size > most_dump_size) {
-        problem_ = fmt::format("only the first {} GiB of its jitdump file were read", most_dump_size >> 30U);
+    } else if (size > max_dump_size) {
+        problem_ = fmt::format("only the first {} GiB of its jitdump file were read", max_dump_size >> 30U);
     } else if (to_the_end && dump_reader_.has_more()) {
         problem_ = "its jitdump file had too many records left when it ended, and was read only in part";
     }
@@ -192,7 +192,7 @@ std::vector<GeneratedFunction> JitSource::read(bool to_the_end) {
 std::string JitSource::problem() const {
     if (is_full()) {
         return fmt::format("only its first {} functions were read, as the limit is {}, or {} MiB of names",
-                           function_count_, most_functions, most_name_bytes >> 20U);
+                           function_count_, max_functions, max_name_bytes >> 20U);
     }
     if (!problem_.empty() || function_count_ != 0) {
         return problem_;

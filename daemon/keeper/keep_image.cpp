@@ -40,7 +40,7 @@ public:
         // The vdso is no file that a report could look for.
         if (!options.copy && image_->info.kind != ImageKind::vdso) {
             content_->problem = hash() ? "it was recorded with --no-keep-images" : overwritten;
-        } else if (image_->info.stamp.size > std::min(options.most_size, most_hashed_size)) {
+        } else if (image_->info.stamp.size > std::min(options.max_size, max_hashed_size)) {
             keep_without_copy(options);
         } else {
             keep_with_copy();
@@ -69,7 +69,7 @@ private:
     bool hash() {
         // Until a vmlinux is hashed, it goes by the hash of its symbol table.
         const bool is_hashed = !content_->hash.empty() && content_->hash != content_->symbols_hash;
-        const bool is_due = !is_hashed && image_->info.stamp.size <= most_hashed_size;
+        const bool is_due = !is_hashed && image_->info.stamp.size <= max_hashed_size;
         std::string hash = is_due ? hash_file(fd_.get()) : "";
         if (!is_intact()) {
             return false;
@@ -104,7 +104,7 @@ private:
             throw;
         }
         content_->problem =
-            hash() ? fmt::format("it is over the {} MiB limit on kept images", options.most_size / mebibyte)
+            hash() ? fmt::format("it is over the {} MiB limit on kept images", options.max_size / mebibyte)
                    : overwritten;
         keep_debug_symbols();
     }

@@ -59,7 +59,7 @@ bool has_same_layout(const ElfFile& elf, const ElfSection& text, const KernelUni
 }  // namespace
 
 std::string running_kernel_build_id() {
-    return build_id_among(read_file("/sys/kernel/notes").value_or(""));
+    return find_build_id_note(read_file("/sys/kernel/notes").value_or(""));
 }
 
 void require_elf_kernel(const std::string& path) {

@@ -32,8 +32,8 @@ UniqueFd new_socket(int flags = 0) {
 }
 
 /// A link of either kind could lead to another program's socket, and counts as none.
-UniqueFd open_socket_file(const Directory& folder) {
-    UniqueFd file{openat(folder.fd(), socket_name, O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+UniqueFd open_socket_file(const Directory& directory) {
+    UniqueFd file{openat(directory.fd(), socket_name, O_PATH | O_NOFOLLOW | O_CLOEXEC)};
     if (struct stat status{};
         file && (fstat(file.get(), &status) != 0 || !S_ISSOCK(status.st_mode) || status.st_nlink != 1)) {
         file.reset();
@@ -42,7 +42,7 @@ UniqueFd open_socket_file(const Directory& folder) {
     return file;
 }
 
-/// It stays the daemon's own even in another user's folder. To connect takes the right to write.
+/// It stays the daemon's own even in another user's directory. To connect takes the right to write.
 bool share_socket_file(int file, const FileAccess& access) {
     const std::string path = descriptor_path(file);
     return (!access.shared || chown(path.c_str(), FileAccess::same_owner, access.group) == 0) &&
@@ -56,7 +56,7 @@ std::optional<ucred> peer_of(int connection) {
                                                                               : std::nullopt;
 }
 
-void limit_waiting(int fd, time_t seconds) {
+void set_timeouts(int fd, time_t seconds) {
     const timeval limit{.tv_sec = seconds};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
@@ -84,10 +84,10 @@ std::optional<Message> receive_message(int fd) {
 }
 
 /// Empty if no daemon listens there.
-UniqueFd connect_to_daemon(const Directory& folder, Nanoseconds patience) {
+UniqueFd connect_to_daemon(const Directory& directory, Nanoseconds timeout) {
     UniqueFd connection = new_socket();
-    limit_waiting(connection.get(), static_cast<time_t>(patience / second));
-    if (const UniqueFd file = open_socket_file(folder)) {
+    set_timeouts(connection.get(), static_cast<time_t>(timeout / second));
+    if (const UniqueFd file = open_socket_file(directory)) {
         const sockaddr_un address = address_of(descriptor_path(file.get()));
         if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
             return connection;
@@ -97,33 +97,34 @@ UniqueFd connect_to_daemon(const Directory& folder, Nanoseconds patience) {
     if (reason == ENOENT || reason == ECONNREFUSED) {
         return {};
     }
-    throw os_error("cannot reach the daemon at " + folder.path_of(socket_name), reason,
+    throw os_error("cannot reach the daemon at " + directory.path_of(socket_name), reason,
                    "Run as root. The daemon stores its samples every second without being asked.");
 }
 
 }  // namespace
 
-ControlServer::ControlServer(const Directory& folder)
-    : folder_(&folder), socket_(new_socket(SOCK_NONBLOCK)), waiting_(epoll_create1(EPOLL_CLOEXEC)) {
-    folder.remove(socket_name);
-    const sockaddr_un address = address_of(fmt::format("{}/{}", descriptor_path(folder.fd()), socket_name));
+ControlServer::ControlServer(const Directory& directory)
+    : directory_(&directory), socket_(new_socket(SOCK_NONBLOCK)), waiting_(epoll_create1(EPOLL_CLOEXEC)) {
+    directory.remove(socket_name);
+    const sockaddr_un address =
+        address_of(fmt::format("{}/{}", descriptor_path(directory.fd()), socket_name));
     // bind() gives the file the socket's own mode.
     if (waiting_ && fchmod(socket_.get(), S_IRUSR | S_IWUSR) == 0 &&
         bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
-        file_ = open_socket_file(folder);
+        file_ = open_socket_file(directory);
     }
-    if (!file_ || !share_socket_file(file_.get(), folder.access()) || listen(socket_.get(), SOMAXCONN) != 0 ||
-        !watch(socket_.get())) {
+    if (!file_ || !share_socket_file(file_.get(), directory.access()) ||
+        listen(socket_.get(), SOMAXCONN) != 0 || !watch(socket_.get())) {
         const int reason = errno;
         throw os_error(
-            "cannot listen on " + folder.path_of(socket_name), reason,
+            "cannot listen on " + directory.path_of(socket_name), reason,
             reason == EMFILE ? "" : "Choose a --session-dir on a file system that can hold a socket.");
     }
 }
 
 ControlServer::~ControlServer() {
     if (!is_unlinked(file_.get())) {  // Else the name may be another daemon's by now.
-        unlinkat(folder_->fd(), socket_name, 0);
+        unlinkat(directory_->fd(), socket_name, 0);
     }
 }
 
@@ -140,8 +141,8 @@ void ControlServer::accept_client() {
     }
     client.may_control = peer->uid == 0 || peer->uid == geteuid();
     // Readers make room only among themselves, so that no number of them keeps the owner out.
-    const auto most_of_a_kind = static_cast<std::ptrdiff_t>(most_silent_clients() / 2);
-    if (std::ranges::count(clients_, client.may_control, &Client::may_control) >= most_of_a_kind) {
+    const auto max_of_a_kind = static_cast<std::ptrdiff_t>(max_idle_clients() / 2);
+    if (std::ranges::count(clients_, client.may_control, &Client::may_control) >= max_of_a_kind) {
         clients_.erase(std::ranges::find(clients_, client.may_control, &Client::may_control));
     }
     clients_.push_back(std::move(client));
@@ -171,14 +172,14 @@ void ControlServer::serve(const std::function<std::string(const ControlRequest&)
     }
 }
 
-std::optional<int> listening_daemon(const Directory& folder) {
-    const std::optional<ucred> peer = peer_of(connect_to_daemon(folder, 15 * second).get());
+std::optional<int> listening_daemon(const Directory& directory) {
+    const std::optional<ucred> peer = peer_of(connect_to_daemon(directory, 15 * second).get());
     return peer ? std::optional(peer->pid) : std::nullopt;
 }
 
-std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequest& request,
-                                      Nanoseconds patience) {
-    const UniqueFd connection = connect_to_daemon(folder, patience);
+std::optional<std::string> ask_daemon(const Directory& directory, const ControlRequest& request,
+                                      Nanoseconds timeout) {
+    const UniqueFd connection = connect_to_daemon(directory, timeout);
     if (!connection) {
         return std::nullopt;
     }
@@ -186,7 +187,7 @@ std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequ
     const std::optional<Message> reply = receive_message(connection.get());
     if (!reply) {
         throw os_error("the daemon did not answer", errno,
-                       "See samples/oprofiled.log in " + folder.path() + ".");
+                       "See samples/oprofiled.log in " + directory.path() + ".");
     }
     if (reply->first != "ok") {
         const auto [cause, cure] = split_message(reply->second);

@@ -15,11 +15,11 @@ struct ControlRequest {
     bool may_control = false;  ///< Set by the server: it comes from root or the daemon's own user.
 };
 
-/// The socket is open to the group that the folder is shared with, so no client can make it wait.
+/// The socket is open to the group that the directory is shared with, so no client can make it wait.
 class ControlServer {
 public:
-    /// The caller holds the folder's lock.
-    explicit ControlServer(const Directory& folder);
+    /// The caller holds the directory's lock.
+    explicit ControlServer(const Directory& directory);
     ~ControlServer();
     ControlServer(const ControlServer&) = delete;
     ControlServer& operator=(const ControlServer&) = delete;
@@ -39,7 +39,7 @@ private:
     void accept_client();
     [[nodiscard]] bool watch(int fd) const;
 
-    const Directory* folder_;
+    const Directory* directory_;
     UniqueFd socket_;
     UniqueFd file_;
     UniqueFd waiting_;
@@ -47,11 +47,11 @@ private:
 };
 
 /// The pid of the daemon that listens there, if one does. Throws if it will not hear this user.
-[[nodiscard]] std::optional<int> listening_daemon(const Directory& folder);
+[[nodiscard]] std::optional<int> listening_daemon(const Directory& directory);
 
 /// Nothing if no daemon listens there. An Error in the daemon is thrown here, and one with EAGAIN if it is
 /// too slow.
-std::optional<std::string> ask_daemon(const Directory& folder, const ControlRequest& request,
-                                      Nanoseconds patience);
+std::optional<std::string> ask_daemon(const Directory& directory, const ControlRequest& request,
+                                      Nanoseconds timeout);
 
 }  // namespace op

@@ -15,10 +15,10 @@
 namespace op {
 namespace {
 
-std::optional<struct stat> status_of(const Directory& folder, const char* name) {
+std::optional<struct stat> status_of(const Directory& directory, const char* name) {
     struct stat status{};
-    return fstatat(folder.fd(), name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? std::optional(status)
-                                                                         : std::nullopt;
+    return fstatat(directory.fd(), name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? std::optional(status)
+                                                                            : std::nullopt;
 }
 
 /// Its recorder was killed before it had written a byte. Saved, it would be a session that nothing can read.
@@ -29,7 +29,7 @@ bool was_never_begun(const Directory& session) {
 
 void tidy_sessions(const Directory& sessions) {
     sessions.remove(".discarded");
-    if (const std::optional<Directory> current = sessions.find_folder(layout::current_session)) {
+    if (const std::optional<Directory> current = sessions.find_directory(layout::current_session)) {
         remove_drafts(*current);
         if (was_never_begun(*current)) {
             current->remove(layout::manifest);
@@ -37,7 +37,7 @@ void tidy_sessions(const Directory& sessions) {
     }
 }
 
-bool is_passing(int pid) {
+bool is_about_to_release(int pid) {
     const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
     constexpr std::string_view pending_key = "\nShdPnd:\t";
     const std::size_t pending = status.find(pending_key);
@@ -52,10 +52,10 @@ bool is_passing(int pid) {
 
 }  // namespace
 
-void remove_drafts(const Directory& folder) {
-    for (const std::string& name : folder.list()) {
+void remove_drafts(const Directory& directory) {
+    for (const std::string& name : directory.list()) {
         if (name.starts_with(".copying") || (name.starts_with(".draft.") && name.ends_with(".tmp"))) {
-            unlinkat(folder.fd(), name.c_str(), 0);
+            unlinkat(directory.fd(), name.c_str(), 0);
         }
     }
 }
@@ -65,20 +65,20 @@ void remove_leftovers(const Directory& session_dir) {
         unlinkat(session_dir.fd(), "control", 0);
     }
     try {
-        if (const std::optional<Directory> images = session_dir.find_folder(layout::images)) {
+        if (const std::optional<Directory> images = session_dir.find_directory(layout::images)) {
             remove_drafts(*images);
         }
-        if (const std::optional<Directory> sessions = session_dir.find_folder(layout::sessions)) {
+        if (const std::optional<Directory> sessions = session_dir.find_directory(layout::sessions)) {
             tidy_sessions(*sessions);
         }
-    } catch (const Error&) {  // If it matters, whatever needs that folder will say so.
+    } catch (const Error&) {  // If it matters, whatever needs that directory will say so.
         return;
     }
 }
 
-bool wait_for_passing_holder(int pid, int attempt) {
-    constexpr int most_attempts = 1000;
-    if (attempt >= most_attempts || !is_passing(pid)) {
+bool wait_for_exiting_holder(int pid, int attempt) {
+    constexpr int max_attempts = 1000;
+    if (attempt >= max_attempts || !is_about_to_release(pid)) {
         return false;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(10));

@@ -25,21 +25,21 @@ int pid_in(int fd) {
     return static_cast<int>(parse_number(trim(read_at(fd, 0, 32))).value_or(0));
 }
 
-UniqueFd open_lock(const Directory& folder, int tries_left = 3) {
+UniqueFd open_lock(const Directory& directory, int tries_left = 3) {
     try {
         // Whoever can read it can lock it, and so keep a recorder from starting.
-        Directory unshared = folder.duplicate();
-        unshared.set_access({folder.access().owner});
+        Directory unshared = directory.duplicate();
+        unshared.set_access({directory.access().owner});
         return unshared.open_file(lock_name, O_RDWR | O_CREAT);
     } catch (const Error& error) {
         if (error.error_number() == EMLINK && tries_left > 0) {  // So it seems just as its holder removes it.
-            return open_lock(folder, tries_left - 1);
+            return open_lock(directory, tries_left - 1);
         }
         if (error.error_number() != EACCES && error.error_number() != EROFS &&
             error.error_number() != EPERM) {
             throw;
         }
-        throw os_error(fmt::format("cannot write to the folder {}", folder.path()), error.error_number(),
+        throw os_error(fmt::format("cannot write to the folder {}", directory.path()), error.error_number(),
                        "Choose a folder that you can write to, with --session-dir.");
     }
 }
@@ -50,8 +50,8 @@ bool is_held_by_import(int fd) {
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK;
 }
 
-void recover_compaction(const Directory& folder) {
-    if (const std::optional<Directory> sessions = folder.find_folder(layout::sessions)) {
+void recover_compaction(const Directory& directory) {
+    if (const std::optional<Directory> sessions = directory.find_directory(layout::sessions)) {
         recover_generations(*sessions);
     }
 }
@@ -65,55 +65,56 @@ bool is_oprofiles(const Directory& sessions, const std::string& name) {
 
 }  // namespace
 
-RecorderLock::RecorderLock(const Directory& folder) : folder_(&folder), marked_(folder.duplicate()) {
+RecorderLock::RecorderLock(const Directory& directory)
+    : directory_(&directory), marked_(directory.duplicate()) {
     struct stat status{};
     // A holder removes the file as it leaves, and a lock on the removed file would guard nothing.
     for (int attempt = 0; status.st_nlink == 0; ++attempt) {
-        file_ = open_lock(folder);
+        file_ = open_lock(directory);
         struct flock lock{.l_type = F_WRLCK};
         if (fcntl(file_.get(), F_OFD_SETLK, &lock) != 0) {
             if (errno != EAGAIN && errno != EACCES) {
-                throw os_error("cannot lock " + folder.path_of(lock_name));
+                throw os_error("cannot lock " + directory.path_of(lock_name));
             }
             if (is_held_by_import(file_.get())) {
-                throw Error(folder.path() + " is in use by opimport",
+                throw Error(directory.path() + " is in use by opimport",
                             "Wait for it to end, or choose another folder with --session-dir.");
             }
-            if (wait_for_passing_holder(pid_in(file_.get()), attempt)) {
+            if (wait_for_exiting_holder(pid_in(file_.get()), attempt)) {
                 continue;
             }
-            throw Error(
-                fmt::format("{} is in use by another recorder, pid {}", folder.path(), pid_in(file_.get())),
-                "Wait for it to end, or choose another folder with --session-dir.");
+            throw Error(fmt::format("{} is in use by another recorder, pid {}", directory.path(),
+                                    pid_in(file_.get())),
+                        "Wait for it to end, or choose another folder with --session-dir.");
         }
         if (fstat(file_.get(), &status) != 0) {
-            throw os_error("cannot read " + folder.path_of(lock_name));
+            throw os_error("cannot read " + directory.path_of(lock_name));
         }
     }
     was_stale_ = status.st_size != 0;
     if (ftruncate(file_.get(), 0) != 0) {
-        throw os_error("cannot write " + folder.path_of(lock_name));
+        throw os_error("cannot write " + directory.path_of(lock_name));
     }
     // The lock holds without the pid, and a full disk must not stand in the way of a reset.
     dprintf(file_.get(), "%d\n", getpid());
     struct flock mark{.l_type = F_RDLCK};
     fcntl(marked_.fd(), F_OFD_SETLK, &mark);
-    remove_leftovers(folder);
+    remove_leftovers(directory);
 }
 
 RecorderLock::~RecorderLock() {
     if (!was_removed()) {
-        unlinkat(folder_->fd(), lock_name, 0);
+        unlinkat(directory_->fd(), lock_name, 0);
     }
 }
 
-std::optional<int> RecorderLock::holder(const Directory& folder) {
+std::optional<int> RecorderLock::holder(const Directory& directory) {
     UniqueFd file;
     try {
-        file = folder.open_file(lock_name, O_RDONLY);
+        file = directory.open_file(lock_name, O_RDONLY);
     } catch (const Error& error) {
         if (error.error_number() == EACCES) {
-            return listening_daemon(folder);
+            return listening_daemon(directory);
         }
         if (error.error_number() != ENOENT) {
             throw;
@@ -124,9 +125,9 @@ std::optional<int> RecorderLock::holder(const Directory& folder) {
     return held ? std::optional(pid_in(file.get())) : std::nullopt;
 }
 
-bool RecorderLock::appears_held(const std::string& folder_path) {
+bool RecorderLock::appears_held(const std::string& directory_path) {
     struct stat status{};
-    if (stat(folder_path.c_str(), &status) != 0) {
+    if (stat(directory_path.c_str(), &status) != 0) {
         return false;
     }
     // By inode alone: on btrfs and overlayfs, the device there is not the one that stat() gives.
@@ -137,67 +138,67 @@ bool RecorderLock::appears_held(const std::string& folder_path) {
     });
 }
 
-SessionDir::SessionDir(const std::string& path) : folder_(open_for_writing(path)), lock_(folder_) {
-    recover_compaction(folder_);
+SessionDir::SessionDir(const std::string& path) : directory_(open_for_writing(path)), lock_(directory_) {
+    recover_compaction(directory_);
 }
 
 SessionDir::SessionDir(const std::string& path, const std::string& group, bool for_sudo_caller)
-    : folder_(open_for_writing(path, {group_to_share_with(group), for_sudo_caller})), lock_(folder_) {
-    recover_compaction(folder_);
-    settle_access(folder_);
+    : directory_(open_for_writing(path, {group_to_share_with(group), for_sudo_caller})), lock_(directory_) {
+    recover_compaction(directory_);
+    apply_access(directory_);
 }
 
 Directory SessionDir::sessions() const {
-    return folder_.make_folder(layout::sessions);
+    return directory_.make_directory(layout::sessions);
 }
 
 void SessionDir::check_access() const {
-    const Directory folder = sessions();
+    const Directory directory = sessions();
     for (const char* name : {".", layout::current_session, layout::previous_session}) {
-        if (folder.find_folder(name) && !is_oprofiles(folder, name) &&
-            faccessat(folder.fd(), name, W_OK, AT_EACCESS) != 0) {
-            throw os_error("cannot write to the folder " + folder.path_of(name));
+        if (directory.find_directory(name) && !is_oprofiles(directory, name) &&
+            faccessat(directory.fd(), name, W_OK, AT_EACCESS) != 0) {
+            throw os_error("cannot write to the folder " + directory.path_of(name));
         }
     }
 }
 
 ImageStore SessionDir::image_store() const {
-    return ImageStore::for_recorder(folder_.make_folder(layout::images));
+    return ImageStore::for_recorder(directory_.make_directory(layout::images));
 }
 
 void SessionDir::set_aside_if_oprofiles(const std::string& name) const {
-    const Directory folder = sessions();
-    if (!is_oprofiles(folder, name)) {
+    const Directory directory = sessions();
+    if (!is_oprofiles(directory, name)) {
         return;
     }
     std::string new_name = "oprofile-" + name;
-    for (int number = 2; folder.contains(new_name); ++number) {
+    for (int number = 2; directory.contains(new_name); ++number) {
         new_name = fmt::format("oprofile-{}-{}", name, number);
     }
-    folder.rename(name, new_name);
+    directory.rename(name, new_name);
     notice(fmt::format("{0} was recorded by OProfile, and is kept as {1}; report on it with session:{1}",
-                       folder.path_of(name), new_name));
+                       directory.path_of(name), new_name));
 }
 
 Directory SessionDir::current() const {
     set_aside_if_oprofiles(layout::current_session);
     sessions().adopt(layout::current_session);
-    return sessions().make_folder(layout::current_session);
+    return sessions().make_directory(layout::current_session);
 }
 
 bool SessionDir::has_current() const {
-    const std::optional<Directory> current = sessions().find_folder(layout::current_session);
+    const std::optional<Directory> current = sessions().find_directory(layout::current_session);
     return current && !current->list().empty();
 }
 
 /// Renames first, so that no report ever sees half a session.
 void SessionDir::discard(const std::string& name) const {
     set_aside_if_oprofiles(name);
-    const std::string doomed = ".discarded";
-    sessions().remove(doomed);
+    const std::string discarded = ".discarded";
+    sessions().remove(discarded);
     if (sessions().contains(name)) {
-        sessions().rename(name, doomed);
-        sessions().remove(doomed);
+        sessions().rename(name, discarded);
+        sessions().remove(discarded);
     }
 }
 
@@ -214,13 +215,13 @@ void SessionDir::make_current_previous() const {
 }
 
 void check_session_name(const std::string& name) {
-    constexpr std::size_t most_length = 200;
-    if (name.empty() || name.size() > most_length || name.starts_with('.') ||
+    constexpr std::size_t max_length = 200;
+    if (name.empty() || name.size() > max_length || name.starts_with('.') ||
         name.find('/') != std::string::npos) {
         throw Error(
             fmt::format("'{}' cannot be the name of a session", name),
             fmt::format("Give a name of up to {} bytes with no directory part and no dot at its start.",
-                        most_length));
+                        max_length));
     }
 }
 

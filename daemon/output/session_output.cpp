@@ -17,18 +17,18 @@ std::uint32_t last_id(const std::vector<Entry>& entries) {
 
 SessionOutput::SessionOutput(const std::shared_ptr<BlockSink>& sink, const Recording& recording)
     : writer_(sink, recording), totals_{StoredRecording(recording)} {
-    reserve_room();
+    reserve_space();
 }
 
-void SessionOutput::reserve_room() {
+void SessionOutput::reserve_space() {
     // After a failure it asks for more, to learn whether the disk has room again.
     const std::uint64_t bytes = failures_in_a_row_ == 0 ? 8 << 10 : 32 << 10;
-    attempt([&] { writer_.reserve_room_for_accounts(bytes); });
+    attempt([&] { writer_.reserve_space_for_accounts(bytes); });
 }
 
-void SessionOutput::go_on_with(SessionWriter writer) {
+void SessionOutput::switch_to(SessionWriter writer) {
     writer_ = std::move(writer);
-    reserve_room();
+    reserve_space();
 }
 
 bool SessionOutput::attempt(const std::function<void()>& action) {
@@ -42,30 +42,30 @@ bool SessionOutput::attempt(const std::function<void()>& action) {
     }
 }
 
-void SessionOutput::write(Harvest harvest, Window window) {
-    constexpr std::size_t most_warnings = 64;
-    for (Warning& warning : harvest.warnings) {
-        if (totals_.warnings.size() < most_warnings &&
+void SessionOutput::write(WindowOutput output, Window window) {
+    constexpr std::size_t max_warnings = 64;
+    for (Warning& warning : output.warnings) {
+        if (totals_.warnings.size() < max_warnings &&
             std::ranges::find(totals_.warnings, warning) == totals_.warnings.end()) {
             totals_.warnings.push_back(warning);
             unwritten_.add(std::move(warning));
         }
     }
-    highest_id_ = std::max({highest_id_, last_id(harvest.journal.starts), last_id(harvest.tables.images),
-                            last_id(harvest.tables.contexts), last_id(harvest.tables.frames)});
-    unwritten_.add(std::move(harvest.journal), std::move(harvest.tables));
-    harvest.counters += std::exchange(shed_counts_, {});
+    highest_id_ = std::max({highest_id_, last_id(output.journal.starts), last_id(output.tables.images),
+                            last_id(output.tables.contexts), last_id(output.tables.frames)});
+    unwritten_.add(std::move(output.journal), std::move(output.tables));
+    output.counters += std::exchange(dropped_counts_, {});
 
     totals_.write_error.clear();
     // So many windows take a fraction of the reserve, and an idle daemon should make few system calls.
     constexpr std::uint64_t windows_to_a_top_up = 8;
     if (++window_count_ % windows_to_a_top_up == 0 || failures_in_a_row_ != 0) {
-        reserve_room();
+        reserve_space();
     }
     const bool described = attempt([this] { unwritten_.write_to(writer_); });
     std::uint64_t stored_samples = 0;
     const std::uint64_t unstored_before = totals_.unstored_samples;
-    for (SampleFileBlocks& file : harvest.samples) {
+    for (SampleFileBlocks& file : output.samples) {
         for (SampleBlock& block : file.blocks) {
             if (block.window_length == 0) {
                 block.window_start = window.start;
@@ -83,8 +83,8 @@ void SessionOutput::write(Harvest harvest, Window window) {
     if (totals_.unstored_samples != unstored_before) {
         totals_.unstored_cause = totals_.write_error;
     }
-    harvest.counters.add(Counter::lost_write_failed, totals_.unstored_samples - unstored_before);
-    window.counters = harvest.counters.named();
+    output.counters.add(Counter::lost_write_failed, totals_.unstored_samples - unstored_before);
+    window.counters = output.counters.named();
     window.stored_samples = stored_samples;
     add_window(std::move(window));
 
@@ -115,7 +115,7 @@ void SessionOutput::write_windows() {
 }
 
 void SessionOutput::shed(const RememberedTasks& remembered) {
-    shed_counts_.add(Counter::lost_task_records, unwritten_.shed(remembered));
+    dropped_counts_.add(Counter::lost_task_records, unwritten_.shed(remembered));
 }
 
 void SessionOutput::finish(Nanoseconds time) {
@@ -123,9 +123,9 @@ void SessionOutput::finish(Nanoseconds time) {
         totals_.write_error.clear();
     }
     if (!attempt([this] { unwritten_.write_to(writer_); })) {
-        shed_counts_.add(Counter::lost_task_records, unwritten_.task_records());
+        dropped_counts_.add(Counter::lost_task_records, unwritten_.task_records());
     }
-    add_window({.start = time, .counters = shed_counts_.named(), .stored_samples = 0});
+    add_window({.start = time, .counters = dropped_counts_.named(), .stored_samples = 0});
     write_windows();
     // An end would pass the accounts off as whole.
     if (!unwritten_window_) {

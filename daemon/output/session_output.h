@@ -23,7 +23,7 @@ public:
     SessionOutput(const std::shared_ptr<BlockSink>& sink, const Recording& recording);
 
     /// Never throws. Samples that cannot be stored are counted; all else is tried again next time.
-    void write(Harvest harvest, Window window);
+    void write(WindowOutput output, Window window);
 
     /// Whether so much is waiting for the disk that shed() is due.
     [[nodiscard]] bool is_overfull() const { return unwritten_.is_overfull(); }
@@ -43,11 +43,11 @@ public:
 
     [[nodiscard]] std::uint32_t recording_number() const { return writer_.number(); }
     /// Goes on in a compacted copy of all that has been written.
-    void go_on_with(SessionWriter writer);
+    void switch_to(SessionWriter writer);
 
 private:
     bool attempt(const std::function<void()>& action);
-    void reserve_room();
+    void reserve_space();
     void add_window(Window window);
     void write_windows();
 
@@ -58,7 +58,7 @@ private:
     std::uint64_t window_count_ = 0;
     std::uint64_t failures_in_a_row_ = 0;
     std::uint32_t highest_id_ = 0;
-    Counters shed_counts_;
+    Counters dropped_counts_;
 };
 
 }  // namespace op

@@ -18,24 +18,24 @@ namespace {
 
 constexpr const char* log_name = "oprofiled.log";
 
-struct stat status_of(const Directory& folder, const std::string& name = ".") {
+struct stat status_of(const Directory& directory, const std::string& name = ".") {
     struct stat status{};
-    fstatat(folder.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
+    fstatat(directory.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
     return status;
 }
 
-/// SESSION-DIR may be a home folder, whose mode is not ours to change.
-bool holds_only_sessions(const Directory& folder) {
+/// SESSION-DIR may be a home directory, whose mode is not ours to change.
+bool holds_only_sessions(const Directory& directory) {
     constexpr auto ours = std::to_array<std::string_view>(
         {layout::sessions, layout::images, layout::oprofile_abi, "lock", "control", "lost+found"});
-    return std::ranges::all_of(folder.list(),
+    return std::ranges::all_of(directory.list(),
                                [&](const std::string& name) { return std::ranges::count(ours, name) != 0; });
 }
 
 /// Lets the readers through SESSION-DIR itself, which never changes its owner.
-void open_way(const Directory& folder) {
-    const FileAccess access = folder.access();
-    const struct stat status = status_of(folder);
+void allow_traversal(const Directory& directory) {
+    const FileAccess access = directory.access();
+    const struct stat status = status_of(directory);
     const auto has = [&status](mode_t bits) { return (status.st_mode & bits) == bits; };
     const bool stops_owner = geteuid() == 0 && status.st_uid != access.owner && !has(S_IXOTH);
     const bool stops_group =
@@ -46,13 +46,14 @@ void open_way(const Directory& folder) {
     mode_t mode = status.st_mode & ALLPERMS;
     mode |= stops_owner ? S_IXOTH : 0;
     mode = stops_group ? (mode & ~mode_t{S_IWGRP}) | S_IRGRP | S_IXGRP : mode;
-    if (!holds_only_sessions(folder) ||
-        (stops_group && fchown(folder.fd(), FileAccess::same_owner, access.group) != 0) ||
-        fchmod(folder.fd(), mode) != 0) {
+    if (!holds_only_sessions(directory) ||
+        (stops_group && fchown(directory.fd(), FileAccess::same_owner, access.group) != 0) ||
+        fchmod(directory.fd(), mode) != 0) {
         notice(fmt::format(
             "warning: {} is closed to {}, and is left so; give --session-dir a folder that holds nothing "
             "else",
-            folder.path(), stops_group ? "the group " + group_name(access.group) : user_name(access.owner)));
+            directory.path(),
+            stops_group ? "the group " + group_name(access.group) : user_name(access.owner)));
     }
 }
 
@@ -75,7 +76,7 @@ void close_to_other_groups(const Directory& sessions) {
 void check_outcome(const Directory& sessions) {
     const FileAccess wanted = sessions.access();
     const struct stat status = status_of(sessions);
-    if (wanted.holds_for(status)) {
+    if (wanted.is_applied_to(status)) {
         return;
     }
     if (wanted.shared && (status.st_gid != wanted.group || (status.st_mode & S_IRGRP) == 0)) {
@@ -105,14 +106,14 @@ std::optional<gid_t> group_to_share_with(const std::string& name) {
     return group;
 }
 
-void settle_access(const Directory& session_dir) {
-    const Directory sessions = session_dir.make_folder(layout::sessions);
+void apply_access(const Directory& session_dir) {
+    const Directory sessions = session_dir.make_directory(layout::sessions);
     close_to_other_groups(sessions);
     sessions.access().apply(sessions.fd());
     check_outcome(sessions);
     sessions.adopt(log_name);
     session_dir.adopt(layout::images);
-    open_way(session_dir);
+    allow_traversal(session_dir);
 }
 
 }  // namespace op

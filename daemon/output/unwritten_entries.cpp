@@ -37,8 +37,8 @@ void UnwrittenEntries::write_to(SessionWriter& writer) {
 }
 
 bool UnwrittenEntries::is_overfull() const {
-    constexpr std::size_t most_entries = 20'000;
-    return journal_.size() + tables_.size() > size_after_shedding_ + most_entries;
+    constexpr std::size_t max_entries = 20'000;
+    return journal_.size() + tables_.size() > size_after_shedding_ + max_entries;
 }
 
 std::size_t UnwrittenEntries::shed(const RememberedTasks& remembered) {

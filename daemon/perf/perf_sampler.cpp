@@ -16,7 +16,7 @@ bool is_redrawn(const PlannedEvent& event, const Target& target) {
 
 std::uint64_t first_period(const PlannedEvent& event, const Target& target) {
     const bool may_adjust = event.type.measures_time() && event.frequency != 0;
-    return is_redrawn(event, target) || may_adjust ? opkin_unround_period(event.info.count)
+    return is_redrawn(event, target) || may_adjust ? opkin_initial_period(event.info.count)
                                                    : event.info.count;
 }
 

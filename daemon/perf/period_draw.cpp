@@ -7,7 +7,7 @@
 namespace op {
 
 PeriodDraw::PeriodDraw(std::uint64_t nominal, std::uint32_t seed)
-    : nominal_(nominal), random_(seed), period_(opkin_unround_period(nominal)), previous_period_(period_) {}
+    : nominal_(nominal), random_(seed), period_(opkin_initial_period(nominal)), previous_period_(period_) {}
 
 bool PeriodDraw::is_due(Nanoseconds now) const {
     return samples_since_change_ >= OPKIN_REDRAW_SAMPLES &&
@@ -15,8 +15,8 @@ bool PeriodDraw::is_due(Nanoseconds now) const {
 }
 
 std::uint64_t PeriodDraw::draw() {
-    swing_ = opkin_next_swing(swing_, static_cast<std::uint32_t>(random_()));
-    return opkin_swung_period(nominal_, swing_);
+    swing_ = opkin_next_jitter(swing_, static_cast<std::uint32_t>(random_()));
+    return opkin_jittered_period(nominal_, swing_);
 }
 
 void PeriodDraw::took_effect(std::uint64_t period, Nanoseconds time) {

@@ -9,7 +9,7 @@ namespace op {
 
 class PeriodDraw {
 public:
-    /// The event was opened with opkin_unround_period(nominal).
+    /// The event was opened with opkin_initial_period(nominal).
     PeriodDraw(std::uint64_t nominal, std::uint32_t seed);
 
     [[nodiscard]] bool is_due(Nanoseconds now) const;

@@ -66,10 +66,10 @@ void Pipeline::advance(Nanoseconds until) {
             for (; !samples.empty(); samples = samples.subspan(1)) {
                 // The next stacks are no longer in the CPU's caches, and a walk would miss at each frame.
                 if (samples.size() > 2 && samples[1].stack != nullptr && samples[2].stack != nullptr) {
-                    constexpr std::size_t most_bytes = 16384;
+                    constexpr std::size_t max_bytes = 16384;
                     const std::span<const std::byte> next = samples[1].stack->user_bytes;
                     prefetch_once(std::as_bytes(std::span(samples[2].stack, 1)));
-                    prefetch_once(next.first(std::min(next.size(), most_bytes)));
+                    prefetch_once(next.first(std::min(next.size(), max_bytes)));
                 }
                 count(samples.front(), upcoming);
             }
@@ -227,25 +227,25 @@ std::optional<Counter> Pipeline::locate(Work& work) {
     return std::nullopt;
 }
 
-Harvest Pipeline::end_window() {
+WindowOutput Pipeline::end_window() {
     counters_.add(Counter::host_timeouts, host_->take_timeouts());
-    Harvest harvest{tracker_.take_warnings(),
-                    tracker_.take_journal(),
-                    tables_.take_page(),
-                    {},
-                    std::exchange(counters_, {})};
-    std::ranges::move(harvest.counters.warnings(), std::back_inserter(harvest.warnings));
-    harvest.tables.frames = stacks_.table().take_frames();
-    for (SampleBlock& block : counts_.take_blocks(generated_.end_window(harvest.tables))) {
+    WindowOutput output{tracker_.take_warnings(),
+                        tracker_.take_journal(),
+                        tables_.take_page(),
+                        {},
+                        std::exchange(counters_, {})};
+    std::ranges::move(output.counters.warnings(), std::back_inserter(output.warnings));
+    output.tables.frames = stacks_.table().take_frames();
+    for (SampleBlock& block : counts_.take_blocks(generated_.end_window(output.tables))) {
         std::string file_name = tables_.sample_file_of(block.image);
-        if (harvest.samples.empty() || harvest.samples.back().file_name != file_name) {
-            harvest.samples.push_back({std::move(file_name)});
+        if (output.samples.empty() || output.samples.back().file_name != file_name) {
+            output.samples.push_back({std::move(file_name)});
         }
-        harvest.samples.back().blocks.push_back(std::move(block));
+        output.samples.back().blocks.push_back(std::move(block));
     }
     tracker_.forget_exited(advanced_to_);
     tables_.tidy();
-    return harvest;
+    return output;
 }
 
 RememberedTasks Pipeline::forget_descriptions() {

@@ -31,7 +31,7 @@ struct SampleFileBlocks {
 };
 
 /// All that has come out of the pipeline in one window.
-struct Harvest {
+struct WindowOutput {
     std::vector<Warning> warnings;
     JournalPage journal;
     TablesPage tables;
@@ -56,7 +56,7 @@ public:
     [[nodiscard]] std::vector<KeepRequest> take_images_to_keep() { return tables_.take_images_to_keep(); }
     /// Whether any have been counted in this window.
     [[nodiscard]] bool has_samples() const { return !counts_.empty(); }
-    [[nodiscard]] Harvest end_window();
+    [[nodiscard]] WindowOutput end_window();
 
     /// Call it between two windows. Later ones describe their images, contexts and stacks afresh, and refer
     /// to no earlier task but those that this returns.

@@ -36,7 +36,7 @@ void RecordOrder::keep_last(std::size_t samples, std::size_t changes) {
 }
 
 void RecordOrder::drop_stacks(Nanoseconds until) {
-    std::erase_if(stacks_, [until](const StackHold& hold) { return hold.newest <= until; });
+    std::erase_if(stacks_, [until](const StackChunkRef& hold) { return hold.newest <= until; });
 }
 
 }  // namespace op

@@ -43,7 +43,7 @@ private:
 
     std::vector<Sample> samples_;
     std::vector<ResolvedChange> changes_;
-    std::vector<StackHold> stacks_;
+    std::vector<StackChunkRef> stacks_;
     Nanoseconds released_until_ = 0;
 };
 

@@ -35,9 +35,9 @@ StackTable::Slot& StackTable::slot_for(const Slot& wanted) {
 }
 
 void StackTable::make_room(std::size_t more) {
-    constexpr std::size_t most_slots = std::size_t{1} << 19U;
+    constexpr std::size_t max_slots = std::size_t{1} << 19U;
     while (slots_in_use_ + more > slots_.size() / 4 * 3) {
-        if (slots_.size() >= most_slots && slots_in_use_ != 0) {
+        if (slots_.size() >= max_slots && slots_in_use_ != 0) {
             // Forgetting bounds the memory. A stack that comes again is then stored again, under another id.
             std::ranges::fill(slots_, Slot{});
             slots_in_use_ = 0;

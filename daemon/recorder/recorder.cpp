@@ -18,7 +18,7 @@ namespace op {
 namespace {
 
 /// How long a record may take to appear in its ring. It is microseconds, unless a hypervisor steps in.
-constexpr Nanoseconds hold_back = 20 * millisecond;
+constexpr Nanoseconds reorder_delay = 20 * millisecond;
 constexpr Nanoseconds window_length = second;
 
 /// The kernel and its modules go by names, which are no paths.
@@ -127,7 +127,7 @@ Recorder::Recorder(RecorderOptions options, Target target, Destination destinati
 
     // A task that began during the scan is both in /proc and in the records. Settle that before any is
     // described.
-    process(take_reading().time);
+    process(read_totals().time);
     malloc_trim(0);  // Reading the kernel's symbols and types took more than all that follows will.
 }
 
@@ -145,7 +145,7 @@ std::vector<RunningProcess> Recorder::running_processes() {
     };
     // The tracker is a little behind, so the last to go may have left a child. And it never hears the end of
     // a process that per-task events were detached from.
-    for (std::vector<RunningProcess> known;; process(take_reading().time)) {
+    for (std::vector<RunningProcess> known;; process(read_totals().time)) {
         std::vector<RunningProcess> tracked;
         for (const LiveTask* leader : pipeline_.tracker().living_processes()) {
             tracked.push_back({leader->tid, leader->comm});
@@ -170,7 +170,7 @@ void Recorder::note_exit(int wait_status, CpuTime reaped_time) {
     if (family_) {
         family_->note_reaped(target_.pids.front(), reaped_time);
     }
-    process(take_reading().time);
+    process(read_totals().time);
     pipeline_.tracker().note_exit_status(target_.pids.front(), static_cast<std::uint32_t>(wait_status));
 }
 
@@ -178,8 +178,8 @@ bool Recorder::has_session() const {
     return output_ && !output_->was_removed() && !keeper_.store().was_removed();
 }
 
-Reading Recorder::take_reading() {
-    Reading reading{record_clock_now(), wall_clock_now(), pump_.audit()};
+RunningTotals Recorder::read_totals() {
+    RunningTotals reading{record_clock_now(), wall_clock_now(), pump_.audit()};
     if (!family_) {
         reading.charged = read_cpu_time(target_);
         return reading;
@@ -192,7 +192,7 @@ Reading Recorder::take_reading() {
 }
 
 void Recorder::begin_recording() {
-    Reading first = take_reading();
+    RunningTotals first = read_totals();
     recording_.start_wall_time = first.wall_time;
     // These are still open only if the last recording's session was removed.
     retention_.reset();
@@ -216,7 +216,7 @@ void Recorder::open_session(const std::vector<Warning>& warnings) {
         sink = std::get<std::shared_ptr<StreamWriter>>(destination_);
     }
     output_.emplace(sink, recording_);
-    Harvest opening{.warnings = driver().warnings};
+    WindowOutput opening{.warnings = driver().warnings};
     opening.warnings.insert(opening.warnings.end(), warnings.begin(), warnings.end());
     if (!proc_shows_our_pids()) {
         opening.warnings.push_back({"foreign-proc",
@@ -253,7 +253,7 @@ void Recorder::set_sampling(bool on) {
         return;
     }
     if (on) {
-        Reading reading = take_reading();
+        RunningTotals reading = read_totals();
         process(reading.time);
         store_window(std::move(reading));
     }
@@ -269,7 +269,7 @@ void Recorder::set_sampling(bool on) {
 }
 
 Nanoseconds Recorder::time_to_end_window() const {
-    return windows_.window_start() + window_length + hold_back;
+    return windows_.window_start() + window_length + reorder_delay;
 }
 
 int Recorder::poll_timeout() const {
@@ -279,34 +279,34 @@ int Recorder::poll_timeout() const {
     return static_cast<int>((std::max(next, now) - now) / millisecond + 1);
 }
 
-void Recorder::tend_host() {
+void Recorder::maintain_host() {
     const Nanoseconds now = record_clock_now();
     if (release_mounts_at_ && now >= *release_mounts_at_) {
         pump_.audit();
-        process(*std::exchange(release_mounts_at_, std::nullopt) - hold_back);
+        process(*std::exchange(release_mounts_at_, std::nullopt) - reorder_delay);
         host_.release_idle_mounts();
     } else if (now >= host_tidied_at_ + window_length / 2 && now >= time_to_end_window()) {
         host_tidied_at_ = now;
         // Samples that are still on their way may need the files.
-        release_mounts_at_ = host_.tidy() ? std::optional(record_clock_now() + hold_back) : std::nullopt;
+        release_mounts_at_ = host_.tidy() ? std::optional(record_clock_now() + reorder_delay) : std::nullopt;
     }
 }
 
 void Recorder::work() {
-    tend_host();
+    maintain_host();
     if (retention_ && output_) {
-        retention_->carry_on(*output_, windows_.elapsed());
+        retention_->commit_if_ready(*output_, windows_.elapsed());
     }
     if (record_clock_now() < time_to_end_window()) {
         process(std::nullopt);
         if (family_ && pipeline_.has_samples() && family_->needs_early_reading()) {
-            std::ignore = take_reading();
+            std::ignore = read_totals();
         }
         return;
     }
-    Reading reading = take_reading();
-    reading.time -= hold_back;
-    reading.wall_time -= hold_back;
+    RunningTotals reading = read_totals();
+    reading.time -= reorder_delay;
+    reading.wall_time -= reorder_delay;
     process(reading.time);
     store_window(std::move(reading));
     if (output_ && output_->is_running_out_of_ids()) {
@@ -316,17 +316,17 @@ void Recorder::work() {
     }
 }
 
-Reading Recorder::catch_up() {
-    Reading reading = take_reading();
+RunningTotals Recorder::catch_up() {
+    RunningTotals reading = read_totals();
     // A shorter wait than usual: a straggler is still counted, only in the next window.
-    std::this_thread::sleep_for(std::chrono::nanoseconds(hold_back / 10));
+    std::this_thread::sleep_for(std::chrono::nanoseconds(reorder_delay / 10));
     pump_.audit();
     process(reading.time);
     return reading;
 }
 
 void Recorder::dump() {
-    Reading reading = catch_up();
+    RunningTotals reading = catch_up();
     // Windows go on being stored while a large image is copied, for a minute at most.
     for (int turns_left = 240; turns_left != 0 && !keeper_.becomes_idle_within(window_length / 4);
          --turns_left) {
@@ -340,13 +340,13 @@ void Recorder::dump() {
 void Recorder::process(std::optional<Nanoseconds> until) {
     pump_.take(batch_);
     pipeline_.accept(batch_);
-    pipeline_.advance(until.value_or(batch_.read_at - std::min(batch_.read_at, hold_back)));
+    pipeline_.advance(until.value_or(batch_.read_at - std::min(batch_.read_at, reorder_delay)));
     for (KeepRequest& request : pipeline_.take_images_to_keep()) {
         keeper_.add(std::move(request));
     }
 }
 
-void Recorder::store_window(Reading reading) {
+void Recorder::store_window(RunningTotals reading) {
     if (!output_) {
         return;
     }
@@ -355,14 +355,14 @@ void Recorder::store_window(Reading reading) {
     if (wants_compaction) {
         keeper_.watch_use();
     }
-    Harvest harvest = pipeline_.end_window();
-    harvest.tables.contents = keeper_.take_results();
-    log_.write(harvest);
-    output_->write(std::move(harvest), windows_.cut(std::move(reading), sampling_));
-    tend_session(wants_compaction);
+    WindowOutput output = pipeline_.end_window();
+    output.tables.contents = keeper_.take_results();
+    log_.write(output);
+    output_->write(std::move(output), windows_.cut(std::move(reading), sampling_));
+    maintain_session(wants_compaction);
 }
 
-void Recorder::tend_session(bool wants_compaction) {
+void Recorder::maintain_session(bool wants_compaction) {
     if (!output_) {
         return;
     }

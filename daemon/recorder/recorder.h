@@ -43,7 +43,7 @@ public:
 
     /// For a family: those of its processes that are left, and the CPU time of them all so far.
     [[nodiscard]] std::vector<RunningProcess> running_processes();
-    [[nodiscard]] CpuTime family_cpu_time() { return take_reading().charged.value_or(CpuTime{}); }
+    [[nodiscard]] CpuTime family_cpu_time() { return read_totals().charged.value_or(CpuTime{}); }
 
     /// Starts a recording. Its session is opened later, so that a run which fails to start replaces nothing.
     void begin_recording();
@@ -73,15 +73,15 @@ public:
 
 private:
     [[nodiscard]] KernelSpace take_kernel();
-    [[nodiscard]] Reading take_reading();
+    [[nodiscard]] RunningTotals read_totals();
     /// Counts all that has happened so far.
-    [[nodiscard]] Reading catch_up();
+    [[nodiscard]] RunningTotals catch_up();
     /// Up to a time, or by default as far as is safe.
     void process(std::optional<Nanoseconds> until);
-    void store_window(Reading reading);
+    void store_window(RunningTotals reading);
     /// After a window: sheds what cannot be written, starts a compaction, or retries images.
-    void tend_session(bool wants_compaction);
-    void tend_host();
+    void maintain_session(bool wants_compaction);
+    void maintain_host();
     [[nodiscard]] Nanoseconds time_to_end_window() const;
 
     RecorderOptions options_;

@@ -40,13 +40,13 @@ void VerboseLog::write_images(const TablesPage& tables) const {
     }
 }
 
-void VerboseLog::write(const Harvest& harvest) const {
+void VerboseLog::write(const WindowOutput& output) const {
     if (topics_.empty()) {
         return;
     }
-    write_images(harvest.tables);
+    write_images(output.tables);
     std::uint64_t samples = 0;
-    for (const SampleFileBlocks& file : harvest.samples) {
+    for (const SampleFileBlocks& file : output.samples) {
         for (const SampleBlock& block : file.blocks) {
             write_line("sfile", fmt::format("{} samples of image {} go to {}", block.samples(),
                                             number_of(block.image), file.file_name));
@@ -54,18 +54,18 @@ void VerboseLog::write(const Harvest& harvest) const {
         }
     }
     if (samples != 0) {
-        const std::string message = fmt::format("{} samples in {} files", samples, harvest.samples.size());
+        const std::string message = fmt::format("{} samples in {} files", samples, output.samples.size());
         write_line("samples", message);
         write_line("record", message);
     }
-    if (const JournalPage& journal = harvest.journal; journal.size() != 0) {
+    if (const JournalPage& journal = output.journal; journal.size() != 0) {
         write_line("misc", fmt::format("{} new tasks, {} execs, {} exits", journal.starts.size(),
                                        journal.execs.size(), journal.exits.size()));
     }
-    if (!harvest.tables.frames.empty()) {
-        write_line("arcs", fmt::format("{} new call sites", harvest.tables.frames.size()));
+    if (!output.tables.frames.empty()) {
+        write_line("arcs", fmt::format("{} new call sites", output.tables.frames.size()));
     }
-    for (const NamedCount& counter : harvest.counters.named()) {
+    for (const NamedCount& counter : output.counters.named()) {
         const std::string message = fmt::format("{}: {}", counter.name, counter.count);
         const bool of_stacks =
             counter.name.starts_with("stacks.") || counter.name.starts_with(counter_group::truncated);

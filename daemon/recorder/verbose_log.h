@@ -12,7 +12,7 @@ public:
     explicit VerboseLog(std::vector<std::string> topics) : topics_(std::move(topics)) {}
 
     void write(const DriverInfo& driver) const;
-    void write(const Harvest& harvest) const;
+    void write(const WindowOutput& output) const;
 
 private:
     void write_images(const TablesPage& tables) const;

@@ -15,7 +15,7 @@ std::uint64_t advance(std::uint64_t& mark, std::uint64_t total) {
 
 }  // namespace
 
-Window WindowClock::cut(Reading now, bool was_sampling) {
+Window WindowClock::cut(RunningTotals now, bool was_sampling) {
     Window window{.start = elapsed(), .start_wall_time = std::exchange(last_.wall_time, now.wall_time)};
     window.length = advance(last_.time, now.time);
     window.sampling_time = was_sampling ? window.length : 0;

@@ -6,7 +6,7 @@
 namespace op {
 
 /// The running totals at one moment.
-struct Reading {
+struct RunningTotals {
     Nanoseconds time = 0;  ///< On the record clock.
     Nanoseconds wall_time = 0;
     std::vector<EventTotal> events;
@@ -16,17 +16,17 @@ struct Reading {
 class WindowClock {
 public:
     WindowClock() = default;
-    explicit WindowClock(Reading first) : origin_(first.time), last_(std::move(first)) {}
+    explicit WindowClock(RunningTotals first) : origin_(first.time), last_(std::move(first)) {}
 
     [[nodiscard]] Nanoseconds window_start() const { return last_.time; }
     [[nodiscard]] Nanoseconds elapsed() const { return last_.time - origin_; }
 
     /// Ends the open window. Sampling was on for all of it, or for none.
-    [[nodiscard]] Window cut(Reading now, bool was_sampling);
+    [[nodiscard]] Window cut(RunningTotals now, bool was_sampling);
 
 private:
     Nanoseconds origin_ = 0;
-    Reading last_;
+    RunningTotals last_;
 };
 
 }  // namespace op

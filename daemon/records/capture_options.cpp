@@ -14,7 +14,7 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_sample_size = 64;  ///< Without a stack.
+constexpr std::size_t max_sample_size = 64;  ///< Without a stack.
 
 }  // namespace
 
@@ -33,12 +33,12 @@ std::vector<std::string> overflow_names() {
 std::size_t CaptureOptions::ring_size() const {
     // The module gives a stack a quarter of a ring at most.
     const std::size_t least = std::max<std::size_t>(OPKIN_MIN_RING_SIZE, std::size_t{4} * stack_window());
-    const std::size_t wanted = ring_samples * (most_sample_size + stack_window());
+    const std::size_t wanted = ring_samples * (max_sample_size + stack_window());
     return wanted == 0 ? 0 : std::bit_ceil(std::clamp<std::size_t>(wanted, least, OPKIN_MAX_RING_SIZE));
 }
 
 std::size_t CaptureOptions::samples_in_ring(std::size_t size) const {
-    return size / (most_sample_size + stack_window());
+    return size / (max_sample_size + stack_window());
 }
 
 std::uint32_t buffer_size_argument(std::string_view option, std::string_view value) {
@@ -90,7 +90,7 @@ std::string name_of(OverflowChoice choice) {
     return overflow_names().at(static_cast<std::size_t>(choice));
 }
 
-EventPlan plan_capture(const CaptureOptions& options, const CounterAbilities& machine) {
+EventPlan plan_capture(const CaptureOptions& options, const PmuCapabilities& machine) {
     if (options.source == SourceChoice::hpet && options.driver == DriverChoice::perf) {
         throw Error("only the module can sample by the HPET", "Use --driver=auto, or --nmi-source=auto.");
     }

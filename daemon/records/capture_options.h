@@ -67,6 +67,6 @@ struct CaptureOptions {
 [[nodiscard]] std::string name_of(OverflowChoice choice);
 
 /// The events that these options come to. Throws if they cannot be had, or contradict each other.
-[[nodiscard]] EventPlan plan_capture(const CaptureOptions& options, const CounterAbilities& machine);
+[[nodiscard]] EventPlan plan_capture(const CaptureOptions& options, const PmuCapabilities& machine);
 
 }  // namespace op

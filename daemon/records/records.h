@@ -123,7 +123,7 @@ struct BasicChange {
 using Change = BasicChange<CodeMapped>;
 
 /// Keeps the stacks of some samples alive.
-struct StackHold {
+struct StackChunkRef {
     std::shared_ptr<const StackChunk> chunk;
     Nanoseconds newest = 0;  ///< The time of the last of those samples.
 };
@@ -143,7 +143,7 @@ struct RecordBatch {
     std::vector<Change> changes;
     Counters counters;
     Nanoseconds read_at = 0;  ///< Every ring was emptied after this time.
-    std::vector<StackHold> stacks;
+    std::vector<StackChunkRef> stacks;
 
     /// For a sample of this time whose stack is in `chunk`.
     void hold(const std::shared_ptr<const StackChunk>& chunk, Nanoseconds time);

@@ -41,8 +41,8 @@ StackStore::StackStore(std::size_t budget) : pool_(std::make_shared<Pool>()) {
 
 void StackStore::set_budget(std::size_t budget) {
     const std::scoped_lock lock(pool_->mutex);
-    most_chunks_ = budget / chunk_size;
-    pool_->spare.reserve(most_chunks_);
+    max_chunks_ = budget / chunk_size;
+    pool_->spare.reserve(max_chunks_);
 }
 
 std::size_t StackStore::chunks_in_use() const {
@@ -54,7 +54,7 @@ std::span<std::byte> StackStore::take_room(std::size_t size) {
     if (size > room_.size()) {
         room_ = {};
         chunk_.reset();
-        if (chunks_in_use() >= most_chunks_ || size > chunk_size) {
+        if (chunks_in_use() >= max_chunks_ || size > chunk_size) {
             return {};
         }
         StackChunk* fresh = pool_->lend();
@@ -67,7 +67,7 @@ std::span<std::byte> StackStore::take_room(std::size_t size) {
 }
 
 void StackStore::add(Sample sample, const StackInRing& stack, RecordBatch& batch) {
-    const bool shorten = stack.user_bytes.size() > shortened_size && chunks_in_use() > most_chunks_ * 3 / 4;
+    const bool shorten = stack.user_bytes.size() > shortened_size && chunks_in_use() > max_chunks_ * 3 / 4;
     const auto frames = std::as_bytes(std::span(stack.kernel_frames));
     const auto bytes =
         std::as_bytes(std::span(shorten ? stack.user_bytes.substr(0, shortened_size) : stack.user_bytes));

@@ -24,7 +24,7 @@ public:
     /// Memory is taken only as it is needed.
     explicit StackStore(std::size_t budget);
 
-    [[nodiscard]] std::size_t budget() const { return most_chunks_ * chunk_size; }
+    [[nodiscard]] std::size_t budget() const { return max_chunks_ * chunk_size; }
     void set_budget(std::size_t budget);
 
     /// Adds `sample` to `batch` with a copy of `stack`. Past three quarters of the budget the copy is
@@ -39,7 +39,7 @@ private:
     /// Empty if the budget is spent.
     [[nodiscard]] std::span<std::byte> take_room(std::size_t size);
 
-    std::size_t most_chunks_ = 0;
+    std::size_t max_chunks_ = 0;
     std::shared_ptr<Pool> pool_;
     std::shared_ptr<const StackChunk> chunk_;
     std::span<std::byte> room_;  ///< What is left of `chunk_`.

@@ -16,12 +16,12 @@ struct StoredImages {
 
 StoredImages classify_images(const Directory& root, const std::optional<std::set<std::string>>& others) {
     StoredImages images;
-    for (FileLength& file : files_in(root.make_folder(layout::images))) {
+    for (FileLength& file : files_in(root.make_directory(layout::images))) {
         if (others && !others->contains(file.name) &&
             is_content_hash(file.name.substr(0, file.name.find('.')))) {
             images.own.push_back(std::move(file));
         } else if (!file.name.starts_with('.')) {
-            images.space_of_others += room_taken(file.length);
+            images.space_of_others += disk_usage(file.length);
         }
     }
     return images;
@@ -32,8 +32,8 @@ StoredImages classify_images(const Directory& root, const std::optional<std::set
 Compacted compact(const Directory& root, const CompactionRequest& request, ImagesOfOthers& others,
                   const std::stop_token& stop) {
     const RetentionOptions& options = request.options;
-    const Directory sessions = root.make_folder(layout::sessions);
-    OldGeneration old(sessions.make_folder(layout::current_session), request.files, stop);
+    const Directory sessions = root.make_directory(layout::sessions);
+    OldGeneration old(sessions.make_directory(layout::current_session), request.files, stop);
     SessionPlan plan(old, request);
 
     const auto [images, others_images] =
@@ -41,8 +41,8 @@ Compacted compact(const Directory& root, const CompactionRequest& request, Image
     const SizeBudget budget(options.max_size,
                             {others_images, options.max_size != 0 ? space_of_other_files(root) : 0});
     const std::uint64_t wanted = budget.space_to_free(request.refused_image);
-    const bool is_large =
-        budget.is_above_target(budget.cost(room_of(request.files), room_of(images) + others_images) + wanted);
+    const bool is_large = budget.is_above_target(
+        budget.cost(total_disk_usage(request.files), total_disk_usage(images) + others_images) + wanted);
     Compacted result{.budget = budget};
     WindowRank first_kept = options.max_age != 0 ? plan.first_within(options.max_age) : 1;
     result.oldest_age = plan.age_of(first_kept);
@@ -55,7 +55,7 @@ Compacted compact(const Directory& root, const CompactionRequest& request, Image
     if (is_large) {
         CostByWindow image_costs(plan.window_count());
         for (const FileLength& file : images) {
-            image_costs.add(last_uses[file.name], room_taken(file.length));
+            image_costs.add(last_uses[file.name], disk_usage(file.length));
         }
         const WindowRank for_size =
             budget.first_kept(session_costs, image_costs, plan.window_count(), wanted);

@@ -41,7 +41,7 @@ void move_foreign_files(const Directory& from, const std::vector<std::string>& n
 }
 
 bool is_current(const Directory& sessions, const Directory& directory) {
-    const std::optional<Directory> current = sessions.find_folder(layout::current_session);
+    const std::optional<Directory> current = sessions.find_directory(layout::current_session);
     const auto inode = [](const Directory& of) { return stamp_of(of.fd()).value_or(FileStamp{}).inode; };
     return current && inode(*current) == inode(directory);
 }
@@ -68,7 +68,7 @@ void exchange(const Directory& sessions) {
 
 Directory make_spare_generation(const Directory& sessions) {
     remove_spare_generation(sessions);
-    return sessions.make_folder(spare_generation);
+    return sessions.make_directory(spare_generation);
 }
 
 void swap_generations(const Directory& sessions, const Directory& old,
@@ -89,13 +89,13 @@ void swap_generations(const Directory& sessions, const Directory& old,
 }
 
 bool is_spare_generation_read(const Directory& sessions) {
-    const std::optional<Directory> directory = sessions.find_folder(spare_generation);
+    const std::optional<Directory> directory = sessions.find_directory(spare_generation);
     return directory && flock(directory->fd(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 void remove_spare_generation(const Directory& sessions) {
     // Remove the manifest first: that tells a running report that it may have missed some files.
-    if (const std::optional<Directory> directory = sessions.find_folder(spare_generation)) {
+    if (const std::optional<Directory> directory = sessions.find_directory(spare_generation)) {
         flock(directory->fd(), LOCK_EX | LOCK_NB);
         directory->remove(layout::manifest);
         sessions.remove(spare_generation);

@@ -23,17 +23,17 @@ std::vector<std::string> other_names(const Directory& sessions) {
 }  // namespace
 
 std::uint64_t space_of_other_files(const Directory& root) {
-    const Directory sessions = root.make_folder(layout::sessions);
-    const Directory images = root.make_folder(layout::images);
+    const Directory sessions = root.make_directory(layout::sessions);
+    const Directory images = root.make_directory(layout::images);
     std::uint64_t room = 0;
     for (const Directory* directory : {&root, &sessions, &images}) {
-        room += room_taken(stamp_of(directory->fd()).value_or(FileStamp{}).size);
+        room += disk_usage(stamp_of(directory->fd()).value_or(FileStamp{}).size);
     }
     for (const std::string& name : root.list()) {
-        room += name == layout::sessions || name == layout::images ? 0 : room_taken(root, name);
+        room += name == layout::sessions || name == layout::images ? 0 : disk_usage(root, name);
     }
     for (const std::string& name : other_names(sessions)) {
-        room += room_taken(sessions, name);
+        room += disk_usage(sessions, name);
     }
     return room;
 }
@@ -65,7 +65,7 @@ void ImagesOfOthers::add_session(const Directory& directory, const std::stop_tok
 
 std::optional<std::set<std::string>> ImagesOfOthers::find(const Directory& root,
                                                           const std::stop_token& stop) {
-    const Directory sessions = root.make_folder(layout::sessions);
+    const Directory sessions = root.make_directory(layout::sessions);
     NamesByTable found;
     try {
         for (const std::string& name : other_names(sessions)) {
@@ -75,7 +75,7 @@ std::optional<std::set<std::string>> ImagesOfOthers::find(const Directory& root,
                 !S_ISDIR(status.st_mode)) {
                 continue;
             }
-            if (const std::optional<Directory> directory = sessions.find_folder(name)) {
+            if (const std::optional<Directory> directory = sessions.find_directory(name)) {
                 add_session(*directory, stop, found);
             }
         }

@@ -46,7 +46,7 @@ RetentionOptions fitted_to_disk(RetentionOptions options, const Directory& root)
     if (options.max_size <= third_of_free) {
         return options;
     }
-    const std::uint64_t held = room_taken(root, layout::sessions) + room_taken(root, layout::images);
+    const std::uint64_t held = disk_usage(root, layout::sessions) + disk_usage(root, layout::images);
     const std::uint64_t bound = (std::max({third_of_free, 3 * held, 8 * mebibyte}) / mebibyte) * mebibyte;
     if (bound < options.max_size) {
         log_line(fmt::format("the disk has little free space, so --max-size={} is lowered to {}",
@@ -62,14 +62,14 @@ Retention::Retention(const RetentionOptions& options, Directory root, std::share
                      const ImageStore& images, ImageKeeper& keeper)
     : options_(fitted_to_disk(options, root)),
       root_(std::move(root)),
-      sessions_(root_.make_folder(layout::sessions)),
+      sessions_(root_.make_directory(layout::sessions)),
       current_(std::move(current)),
       images_(&images),
       keeper_(&keeper),
-      earlier_space_(room_of(files_in(current_->folder()))) {
+      earlier_space_(total_disk_usage(files_in(current_->folder()))) {
     if (options_.max_size != 0) {
         const std::uint64_t rest = space_of_other_files(root_);
-        const std::uint64_t store = images.room().taken = room_of(files_in(images.folder()));
+        const std::uint64_t store = images.room().taken = total_disk_usage(files_in(images.folder()));
         // Only a compaction can tell whose the stored images are. Assume that they are ours to decide whether
         // one is needed, and other sessions' for the budget, so that they do not block new images.
         const SizeBudget if_all_own(options_.max_size, {.rest = rest});
@@ -141,7 +141,7 @@ void Retention::fail(const std::exception& error, Nanoseconds elapsed) {
     start_cleanup({}, {});
 }
 
-void Retention::carry_on(SessionOutput& output, Nanoseconds elapsed) {
+void Retention::commit_if_ready(SessionOutput& output, Nanoseconds elapsed) {
     if (is_ready(compaction_)) {
         try {
             commit(output, compaction_.get());
@@ -167,11 +167,11 @@ void Retention::carry_on(SessionOutput& output, Nanoseconds elapsed) {
 
 void Retention::settle(SessionOutput& output, Nanoseconds elapsed) {
     if (is_for_limit_ && is_ready(compaction_, 8 * second)) {
-        carry_on(output, elapsed);
+        commit_if_ready(output, elapsed);
     }
     reader_timeout_ = second;
     if (is_ready(cleanup_, 3 * second)) {
-        carry_on(output, elapsed);
+        commit_if_ready(output, elapsed);
     }
 }
 
@@ -181,7 +181,7 @@ void Retention::commit(SessionOutput& output, Compacted result) {
         swap_generations(sessions_, current_->folder(), request_.files, *result.generation);
         old = std::exchange(current_, result.generation->folder);
         earlier_space_ = 0;
-        output.go_on_with(std::move(result.generation->writer));
+        output.switch_to(std::move(result.generation->writer));
         log_dropped(result.dropped, options_);
     }
     budget_ = result.budget;

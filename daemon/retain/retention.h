@@ -26,7 +26,7 @@ public:
     /// write everything out, and have the pipeline forget its descriptions.
     void begin(const SessionOutput& output, Nanoseconds elapsed, RememberedTasks remembered);
     /// Commits a compaction that is ready. Call it often. Never throws.
-    void carry_on(SessionOutput& output, Nanoseconds elapsed);
+    void commit_if_ready(SessionOutput& output, Nanoseconds elapsed);
     /// At the end of a recording: waits a little for a compaction that a limit needs.
     void settle(SessionOutput& output, Nanoseconds elapsed);
 

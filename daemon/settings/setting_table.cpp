@@ -262,7 +262,7 @@ std::vector<Setting> make_table() {
          .status = "Images kept: none"},
 
         {.key = "MAX_IMAGE_SIZE",
-         .field = field(&KeepOptions::most_size, image_size_argument,
+         .field = field(&KeepOptions::max_size, image_size_argument,
                         [](std::uint64_t bytes) { return std::to_string(bytes / mebibyte); }),
          .flags = {{in_all_tools, "max-image-size", 0, "MIB",
                     "copy no image larger than this (default 256)"}},

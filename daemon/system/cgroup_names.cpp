@@ -15,8 +15,8 @@ std::string_view CgroupNames::name_of(CgroupId id) {
     if (const auto known = names_.find(id); known != names_.end()) {
         return known->second;
     }
-    constexpr std::size_t most_remembered = 16384;  // Some machines make a cgroup for every job.
-    if (names_.size() > most_remembered) {
+    constexpr std::size_t max_remembered = 16384;  // Some machines make a cgroup for every job.
+    if (names_.size() > max_remembered) {
         names_.clear();
     }
     if (!tree_.mount_point.empty() && id != 0) {
@@ -39,19 +39,20 @@ std::optional<std::string> CgroupNames::find_by_handle(CgroupId id) const {
     std::memcpy(&storage[sizeof(file_handle)], &id, sizeof id);
 
     const UniqueFd mount{open(tree_.mount_point.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    const UniqueFd folder{open_by_handle_at(mount.get(), handle, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    if (!folder) {
+    const UniqueFd directory{open_by_handle_at(mount.get(), handle, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (!directory) {
         return errno == ESTALE ? std::optional<std::string>("") : std::nullopt;
     }
-    return tree_.name_of(read_link(descriptor_path(folder.get())).value_or("")).value_or("");
+    return tree_.name_of(read_link(descriptor_path(directory.get())).value_or("")).value_or("");
 }
 
 void CgroupNames::walk_tree() {
     namespace fs = boost::filesystem;
-    const auto remember = [this](const std::string& folder) {
+    const auto remember = [this](const std::string& directory) {
         struct stat status{};
-        if (lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
-            names_[status.st_ino] = tree_.name_of(folder).value_or("");  // A cgroup's id is its inode number.
+        if (lstat(directory.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+            names_[status.st_ino] =
+                tree_.name_of(directory).value_or("");  // A cgroup's id is its inode number.
         }
     };
     remember(tree_.mount_point);

@@ -35,8 +35,8 @@ std::optional<std::string> CgroupTree::folder_of(std::string_view name) const {
     return name.starts_with("/..") ? std::nullopt : rebase(name, root, mount_point);
 }
 
-std::optional<std::string> CgroupTree::name_of(std::string_view folder) const {
-    return rebase(folder, mount_point, root);
+std::optional<std::string> CgroupTree::name_of(std::string_view directory) const {
+    return rebase(directory, mount_point, root);
 }
 
 std::optional<CgroupTree> parse_cgroup_tree(std::string_view mountinfo) {
@@ -65,8 +65,8 @@ bool perf_uses_cgroup_v2() {
     });
 }
 
-std::string cgroup_of_task(const std::string& task_folder) {
-    const std::string memberships = read_file(task_folder + "/cgroup").value_or("");
+std::string cgroup_of_task(const std::string& task_directory) {
+    const std::string memberships = read_file(task_directory + "/cgroup").value_or("");
     for (const std::string_view line : split(memberships, '\n')) {
         if (line.starts_with("0::")) {
             return std::string(line.substr(3));
@@ -75,7 +75,7 @@ std::string cgroup_of_task(const std::string& task_folder) {
     return {};
 }
 
-OpenCgroup open_cgroup(const std::string& folder_or_name) {
+OpenCgroup open_cgroup(const std::string& directory_or_name) {
     const std::optional<CgroupTree> tree = find_cgroup_tree();
     if (!tree) {
         throw Error("no cgroup v2 tree is mounted", "Mount one: mount -t cgroup2 none DIR.");
@@ -84,9 +84,9 @@ OpenCgroup open_cgroup(const std::string& folder_or_name) {
         throw Error("the perf_event controller is tied to a cgroup v1 tree, so a v2 cgroup cannot be sampled",
                     "Boot with cgroup_no_v1=perf_event, or sample the whole machine.");
     }
-    const std::string name = folder_or_name.starts_with('/') ? folder_or_name : "/" + folder_or_name;
-    for (const std::string& folder : {folder_or_name, tree->folder_of(name).value_or("")}) {
-        UniqueFd fd{open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    const std::string name = directory_or_name.starts_with('/') ? directory_or_name : "/" + directory_or_name;
+    for (const std::string& directory : {directory_or_name, tree->folder_of(name).value_or("")}) {
+        UniqueFd fd{open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
         struct statfs system{};
         if (!fd || fstatfs(fd.get(), &system) != 0 || system.f_type != CGROUP2_SUPER_MAGIC) {
             continue;
@@ -96,7 +96,7 @@ OpenCgroup open_cgroup(const std::string& folder_or_name) {
             return {std::move(fd), std::move(*found)};
         }
     }
-    throw Error(fmt::format("there is no cgroup '{}'", folder_or_name),
+    throw Error(fmt::format("there is no cgroup '{}'", directory_or_name),
                 fmt::format("Give a folder under {}, or a name as on the 0:: line of /proc/PID/cgroup.",
                             tree->mount_point));
 }

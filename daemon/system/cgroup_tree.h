@@ -15,7 +15,7 @@ struct CgroupTree {
 
     /// Empty for a cgroup that this mount does not reach.
     [[nodiscard]] std::optional<std::string> folder_of(std::string_view name) const;
-    [[nodiscard]] std::optional<std::string> name_of(std::string_view folder) const;
+    [[nodiscard]] std::optional<std::string> name_of(std::string_view directory) const;
 };
 
 [[nodiscard]] std::optional<CgroupTree> parse_cgroup_tree(std::string_view mountinfo);
@@ -25,7 +25,7 @@ struct CgroupTree {
 [[nodiscard]] bool perf_uses_cgroup_v2();
 
 /// `task_folder` is such as /proc/self. Empty if the task is gone.
-[[nodiscard]] std::string cgroup_of_task(const std::string& task_folder);
+[[nodiscard]] std::string cgroup_of_task(const std::string& task_directory);
 
 [[nodiscard]] bool is_within_cgroup(std::string_view name, std::string_view ancestor);
 
@@ -34,7 +34,7 @@ struct OpenCgroup {
     std::string name;
 };
 
-/// By its folder or by its name. Throws if there is none, or perf cannot sample it.
-[[nodiscard]] OpenCgroup open_cgroup(const std::string& folder_or_name);
+/// By its directory or by its name. Throws if there is none, or perf cannot sample it.
+[[nodiscard]] OpenCgroup open_cgroup(const std::string& directory_or_name);
 
 }  // namespace op

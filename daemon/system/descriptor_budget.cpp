@@ -27,7 +27,7 @@ bool may_keep_open(int fd, FileNeed need) {
     return fd < (need == FileNeed::sampled ? ceiling : ceiling / 3 * 2);
 }
 
-std::size_t most_silent_clients() {
+std::size_t max_idle_clients() {
     return static_cast<std::size_t>(working_reserve() / 3);
 }
 

@@ -16,7 +16,7 @@ enum class FileNeed : std::uint8_t { mapped, sampled };
 [[nodiscard]] bool may_keep_open(int fd, FileNeed need);
 
 /// How many clients of the control socket may stay connected.
-[[nodiscard]] std::size_t most_silent_clients();
+[[nodiscard]] std::size_t max_idle_clients();
 
 /// Throws, with the cure, unless enough are free to run a recording.
 void require_spare_descriptors();

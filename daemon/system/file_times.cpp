@@ -30,13 +30,12 @@ void note_clocks(WallClockHistory& history) {
 }  // namespace
 
 void WallClockHistory::note(Nanoseconds before, Nanoseconds wall_time, Nanoseconds after) {
-    constexpr Nanoseconds least_step = 2 * millisecond;
-    constexpr std::size_t most_stretches = 64;
+    constexpr Nanoseconds min_step = 2 * millisecond;
+    constexpr std::size_t max_stretches = 64;
     Stretch current{std::numeric_limits<SignedTime>::min(), as_signed(after), as_signed(wall_time - before)};
     if (!stretches_.empty()) {
         Stretch& last = stretches_.back();
-        if (std::abs(current.wall_clock_lead - last.wall_clock_lead) <
-            as_signed(least_step + after - before)) {
+        if (std::abs(current.wall_clock_lead - last.wall_clock_lead) < as_signed(min_step + after - before)) {
             current.from = last.from;
             stretches_.pop_back();
         } else {
@@ -44,7 +43,7 @@ void WallClockHistory::note(Nanoseconds before, Nanoseconds wall_time, Nanosecon
         }
     }
     stretches_.push_back(current);
-    if (stretches_.size() > most_stretches) {
+    if (stretches_.size() > max_stretches) {
         stretches_.erase(stretches_.begin() + 1);  // The first stands for all time before it too.
     }
 }

@@ -25,7 +25,7 @@ std::vector<int> present_cpus() {
 }
 
 std::uint64_t cpu_incarnation(int cpu) {
-    // The kernel makes this folder anew each time, and never reuses its inode number.
+    // The kernel makes this directory anew each time, and never reuses its inode number.
     struct stat status{};
     stat(fmt::format("/sys/devices/system/cpu/cpu{}/topology", cpu).c_str(), &status);
     return status.st_ino;

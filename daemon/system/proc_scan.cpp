@@ -43,19 +43,19 @@ std::pair<CodeMapped, bool> parse_maps_line(std::string_view line, TaskRef task)
 }
 
 void add_mappings(ProcessSnapshot& process, std::uint32_t tid) {
-    const std::string folder = fmt::format("/proc/{}", tid);
-    process.executable = plain_path(read_link(folder + "/exe").value_or(""));
-    process.has_our_view = shares_our_mounts(tid) && read_link(folder + "/root") == "/";
-    process.mappings = parse_maps(read_file(folder + "/maps").value_or(""), {process.pid, tid});
+    const std::string directory = fmt::format("/proc/{}", tid);
+    process.executable = plain_path(read_link(directory + "/exe").value_or(""));
+    process.has_our_view = shares_our_mounts(tid) && read_link(directory + "/root") == "/";
+    process.mappings = parse_maps(read_file(directory + "/maps").value_or(""), {process.pid, tid});
     process.time = record_clock_now();
 }
 
 }  // namespace
 
-std::vector<std::uint32_t> numbered_entries(const std::string& folder) {
+std::vector<std::uint32_t> numbered_entries(const std::string& directory) {
     std::vector<std::uint32_t> numbers;
     boost::system::error_code error;
-    for (boost::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+    for (boost::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
          entry.increment(error)) {
         if (const std::optional<std::uint64_t> number = parse_number(entry->path().filename().string())) {
             numbers.push_back(static_cast<std::uint32_t>(*number));
@@ -195,15 +195,15 @@ std::optional<ProcessSnapshot> read_process(std::uint32_t pid) {
     }
     ProcessSnapshot process{.pid = pid};
     for (const std::uint32_t tid : list_threads(pid)) {
-        const std::string folder = fmt::format("/proc/{}/task/{}", pid, tid);
-        const std::optional<TaskStat> stat = parse_task_stat(read_file(folder + "/stat").value_or(""));
+        const std::string directory = fmt::format("/proc/{}/task/{}", pid, tid);
+        const std::optional<TaskStat> stat = parse_task_stat(read_file(directory + "/stat").value_or(""));
         if (stat && tid == pid) {
             process.parent_pid = stat->parent_pid;
             process.kernel_thread = stat->kernel_thread;
         }
         if (stat && (tid == pid || !stat->exited)) {
             process.threads.push_back(
-                {tid, stat->comm, cgroup_of_task(folder), stat->start_ticks * clock_tick(), stat->exited});
+                {tid, stat->comm, cgroup_of_task(directory), stat->start_ticks * clock_tick(), stat->exited});
         }
     }
     // A leader that has exited shows no mappings, so ask a thread that lives.

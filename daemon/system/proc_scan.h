@@ -30,8 +30,8 @@ struct ProcessSnapshot {
 /// False if /proc is missing or shows another pid namespace, whose numbers mean other processes.
 [[nodiscard]] bool proc_shows_our_pids();
 
-/// The names in a folder that are numbers.
-[[nodiscard]] std::vector<std::uint32_t> numbered_entries(const std::string& folder);
+/// The names in a directory that are numbers.
+[[nodiscard]] std::vector<std::uint32_t> numbered_entries(const std::string& directory);
 [[nodiscard]] std::vector<std::uint32_t> list_processes();
 [[nodiscard]] std::vector<std::uint32_t> list_threads(std::uint32_t pid);
 [[nodiscard]] std::vector<std::uint32_t> list_threads(const std::vector<std::uint32_t>& pids);

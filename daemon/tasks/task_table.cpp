@@ -6,7 +6,7 @@ namespace op {
 namespace {
 
 /// How long an exited task is remembered after its last sample.
-constexpr Nanoseconds linger = 2 * second;
+constexpr Nanoseconds exited_task_lifetime = 2 * second;
 
 }  // namespace
 
@@ -66,8 +66,8 @@ LiveTask* TaskTable::find_reaped(const Sample& sample) const {
         return last_here;
     }
     // It was moved to this CPU on its way out. Its pid, if it still has one, is then the only clue.
-    constexpr std::ptrdiff_t most_tried = 64;
-    const auto end = exited_.rbegin() + std::min(most_tried, std::ssize(exited_));
+    constexpr std::ptrdiff_t max_tried = 64;
+    const auto end = exited_.rbegin() + std::min(max_tried, std::ssize(exited_));
     const auto found = std::find_if(exited_.rbegin(), end, [&](const auto& task) {
         return fits(task.get()) && find(task->tid) == task.get();
     });
@@ -80,7 +80,7 @@ void TaskTable::forget_exited(Nanoseconds now) {
             return true;
         }
         const bool holds_pid = task->tid == task->process->pid && task->process->live_threads != 0;
-        if (holds_pid || now < task->last_seen + linger) {
+        if (holds_pid || now < task->last_seen + exited_task_lifetime) {
             return false;
         }
         by_tid_.erase(task->tid);

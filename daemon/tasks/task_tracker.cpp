@@ -11,8 +11,8 @@ namespace {
 /// The next change of a kind that `matches`, among the few that come first.
 template <class Kind, class Matches>
 const Kind* next_change(Upcoming upcoming, Matches matches) {
-    constexpr std::size_t most_searched = 512;
-    for (const ResolvedChange& change : upcoming.first(std::min(upcoming.size(), most_searched))) {
+    constexpr std::size_t max_searched = 512;
+    for (const ResolvedChange& change : upcoming.first(std::min(upcoming.size(), max_searched))) {
         if (const auto* found = std::get_if<Kind>(&change.what); found != nullptr && matches(*found)) {
             return found;
         }

@@ -7,9 +7,9 @@ namespace {
 
 using Kind = RegisterRule::Kind;
 
-constexpr std::size_t most_remembered_rows = 32;
+constexpr std::size_t max_remembered_rows = 32;
 /// One byte asks for a copy of the whole row, so the length of a program does not bound its cost.
-constexpr std::size_t most_row_copies = 4096;
+constexpr std::size_t max_row_copies = 4096;
 constexpr std::size_t longest_expression = 256;
 constexpr std::size_t longest_program = std::size_t{1} << 20U;
 
@@ -141,8 +141,8 @@ private:
             advance(cursor_.number(1U << (operation - DW_CFA_advance_loc1)));
         } else if (operation == DW_CFA_restore_extended) {
             restore(cursor_.uleb128());
-        } else if (operation == DW_CFA_remember_state && remembered_.size() < most_remembered_rows &&
-                   ++row_copies_ <= most_row_copies) {
+        } else if (operation == DW_CFA_remember_state && remembered_.size() < max_remembered_rows &&
+                   ++row_copies_ <= max_row_copies) {
             remembered_.push_back(row_);
         } else if (operation == DW_CFA_restore_state && !remembered_.empty()) {
             row_ = std::move(remembered_.back());
@@ -159,7 +159,7 @@ private:
         }
     }
 
-    const FrameCommon* common_;
+    const FrameCie* common_;
     unsigned word_;
     std::uint64_t distance_left_;
     bool arrived_ = false;

@@ -7,7 +7,7 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_known = 32;
+constexpr std::size_t max_known = 32;
 constexpr std::size_t copy_size = std::size_t{64} << 10U;
 
 std::string read_while_in_handler(Host& host, std::uint32_t tid, const StackMemory& handler,
@@ -38,7 +38,7 @@ std::optional<StackMemory> InterruptedStacks::find(std::uint32_t tid, const Stac
         known_, [&](const Known& known) { return known.tid == tid && known.registers == interrupted; });
     if (found == known_.end()) {
         std::string bytes = read_while_in_handler(*host_, tid, handler, counter_slot, start);
-        if (known_.size() == most_known) {
+        if (known_.size() == max_known) {
             known_.erase(known_.begin());
         }
         found = known_.insert(known_.end(), {tid, interrupted, std::move(bytes)});

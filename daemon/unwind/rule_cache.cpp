@@ -5,10 +5,10 @@
 namespace op {
 namespace {
 
-constexpr std::size_t most_rules = 189'000;  ///< With those of one more walk, they fit in 2^18 buckets.
-constexpr std::size_t most_rows = 4'000;
+constexpr std::size_t max_rules = 189'000;  ///< With those of one more walk, they fit in 2^18 buckets.
+constexpr std::size_t max_rows = 4'000;
 constexpr std::size_t max_images = 128;
-constexpr std::size_t most_table_bytes = std::size_t{24} << 20U;
+constexpr std::size_t max_table_bytes = std::size_t{24} << 20U;
 
 }  // namespace
 
@@ -54,7 +54,7 @@ ImageCode* RuleCache::code_of(const ImageRef& image) {
     std::size_t bytes = 0;
     images_.remove_if([&](const ImageCode& code) {
         bytes += code.bytes_held();
-        return ++count > max_images || (count > min_images && bytes > most_table_bytes);
+        return ++count > max_images || (count > min_images && bytes > max_table_bytes);
     });
     return is_loaded ? &images_.front() : nullptr;
 }
@@ -118,7 +118,7 @@ x86::CallKind RuleCache::call_before(const ImageRef& image, FileOffset offset) {
 }
 
 void RuleCache::trim() {
-    if (rules_.size() + calls_.size() > most_rules || rows_.size() > most_rows) {
+    if (rules_.size() + calls_.size() > max_rules || rows_.size() > max_rows) {
         rules_.clear();
         calls_.clear();
         rows_.clear();

@@ -261,10 +261,10 @@ bool stops(const cs_insn& instruction) {
 }
 
 std::optional<FrameRow> search_for_return(InstructionReader& reader, CodePath first) {
-    constexpr std::size_t most_instructions = 600;
+    constexpr std::size_t max_instructions = 600;
     std::set<ElfAddress> seen;
     std::deque<CodePath> paths{std::move(first)};
-    while (!paths.empty() && seen.size() < most_instructions) {
+    while (!paths.empty() && seen.size() < max_instructions) {
         CodePath path = std::move(paths.front());
         paths.pop_front();
         const cs_insn* instruction = seen.insert(path.next).second ? reader.at(path.next) : nullptr;

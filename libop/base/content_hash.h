@@ -10,7 +10,7 @@
 namespace op {
 
 /// Larger images are not hashed.
-inline constexpr std::uint64_t most_hashed_size = std::uint64_t{4} << 30U;
+inline constexpr std::uint64_t max_hashed_size = std::uint64_t{4} << 30U;
 
 class ContentHasher {
 public:

@@ -168,7 +168,7 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
             value.remove_prefix(1);
         }
         const std::string_view typed = option_as_typed(words[position]);
-        if (!command.letters_bundle && !typed.starts_with("--") && typed.size() > 2) {
+        if (!command.bundles_short_options && !typed.starts_with("--") && typed.size() > 2) {
             throw unknown_option(typed, typed, options);
         }
         const Option& option = identify(code, words[position], options);

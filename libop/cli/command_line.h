@@ -38,7 +38,7 @@ struct Command {
     bool options_end_at_operand = false;
     /// If false, an option with an optional value may take it from the next word.
     bool takes_operands = true;
-    bool letters_bundle = true;
+    bool bundles_short_options = true;
     std::vector<ManualSection> manual;  ///< Extra sections for the man page.
 };
 

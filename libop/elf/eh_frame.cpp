@@ -61,7 +61,7 @@ unsigned address_encoding(const Dwarf_CIE& common, unsigned address_size) {
     return DW_EH_PE_absptr;
 }
 
-FrameCommon parse_cie(const Dwarf_CIE& entry, unsigned address_size) {
+FrameCie parse_cie(const Dwarf_CIE& entry, unsigned address_size) {
     const std::string_view letters = entry.augmentation;
     return {.code_alignment = entry.code_alignment_factor,
             .data_alignment = entry.data_alignment_factor,

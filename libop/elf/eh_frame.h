@@ -10,7 +10,7 @@
 namespace op {
 
 /// One CIE: the data that several FDEs share.
-struct FrameCommon {
+struct FrameCie {
     std::uint64_t code_alignment = 0;
     std::int64_t data_alignment = 0;
     std::uint64_t return_address_column = 0;
@@ -23,7 +23,7 @@ struct FrameCommon {
 /// One FDE. Valid as long as its table.
 struct FrameEntry {
     ElfRange range;
-    const FrameCommon* common = nullptr;
+    const FrameCie* common = nullptr;
     std::string_view instructions;
 };
 
@@ -47,13 +47,13 @@ private:
     struct Indexed : ElfRange {
         std::uint32_t position = 0;  ///< The offset in `bytes_` just after the FDE's address range.
         std::uint32_t length = 0;
-        const FrameCommon* common = nullptr;
+        const FrameCie* common = nullptr;
     };
 
     void index_entries(const ElfFile& file, Kind kind, ElfAddress loaded_at);
 
     std::string bytes_;
-    std::unordered_map<std::uint64_t, FrameCommon> commons_;  // By offset. `index_` points into it.
+    std::unordered_map<std::uint64_t, FrameCie> commons_;  // By offset. `index_` points into it.
     std::vector<Indexed> index_;
 };
 

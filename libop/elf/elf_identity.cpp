@@ -36,7 +36,7 @@ std::vector<NoteArea> note_areas(const ElfFile& file) {
 
 }  // namespace
 
-std::string build_id_among(std::string_view notes, std::uint64_t alignment) {
+std::string find_build_id_note(std::string_view notes, std::uint64_t alignment) {
     ByteCursor cursor(notes);
     const auto skip_padding = [&] { cursor.take((cursor.rest().size() - notes.size()) % alignment); };
     while (!cursor.empty()) {
@@ -63,7 +63,7 @@ std::string ElfFile::build_id() const {
         }
         bytes_left -= area.size;
         std::string id =
-            build_id_among(read_at(fd(), area.offset.value, area.size), area.alignment == 8 ? 8 : 4);
+            find_build_id_note(read_at(fd(), area.offset.value, area.size), area.alignment == 8 ? 8 : 4);
         if (!id.empty()) {
             return id;
         }

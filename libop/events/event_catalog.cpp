@@ -23,10 +23,11 @@ const PortableEvent* find_portable(std::string_view name) {
     return nullptr;
 }
 
-std::vector<ClassicEvent> find_oprofile_event(std::string_view name) {
-    std::vector<ClassicEvent> meanings;
-    std::ranges::copy_if(classic_events(), std::back_inserter(meanings),
-                         [&](const ClassicEvent& event) { return to_lower(event.name) == to_lower(name); });
+std::vector<OProfileEventName> find_oprofile_event(std::string_view name) {
+    std::vector<OProfileEventName> meanings;
+    std::ranges::copy_if(
+        oprofile_event_names(), std::back_inserter(meanings),
+        [&](const OProfileEventName& event) { return to_lower(event.name) == to_lower(name); });
     return meanings;
 }
 
@@ -68,7 +69,7 @@ Error not_on_this_cpu(const EventSpec& spec) {
 
 class EventFinder {
 public:
-    explicit EventFinder(const CounterAbilities& machine) : machine_(machine) {}
+    explicit EventFinder(const PmuCapabilities& machine) : machine_(machine) {}
 
     EventType find(EventSpec spec, std::vector<std::string>& notices) {
         const std::string kind = take_kind(spec.name);
@@ -134,7 +135,8 @@ private:
             }
             return from_portable(*event);
         }
-        if (const std::vector<ClassicEvent> meanings = find_oprofile_event(spec.name); !meanings.empty()) {
+        if (const std::vector<OProfileEventName> meanings = find_oprofile_event(spec.name);
+            !meanings.empty()) {
             return meanings.front().is_exact ? from_exact(spec, meanings, notices)
                                              : from_nearest(spec, meanings.front(), notices);
         }
@@ -149,13 +151,13 @@ private:
 
     [[nodiscard]] EventType from_portable(const PortableEvent& event) const {
         return {std::string(event.name), std::string(event.description), std::string(event.unit),
-                codes_for_kinds({event.perf_type, event.perf_config}, machine_.kinds), event.least_count};
+                codes_for_kinds({event.perf_type, event.perf_config}, machine_.kinds), event.min_count};
     }
 
-    EventType from_exact(const EventSpec& spec, const std::vector<ClassicEvent>& meanings,
+    EventType from_exact(const EventSpec& spec, const std::vector<OProfileEventName>& meanings,
                          std::vector<std::string>& notices) {
         std::string other_masks;
-        for (const ClassicEvent& meaning : meanings) {
+        for (const OProfileEventName& meaning : meanings) {
             const bool matches =
                 spec.mask_name.empty()
                     ? spec.unit_mask == 0 || spec.unit_mask == meaning.mask
@@ -177,7 +179,7 @@ private:
         throw no_mask(spec, other_masks);
     }
 
-    EventType from_nearest(const EventSpec& spec, const ClassicEvent& meaning,
+    EventType from_nearest(const EventSpec& spec, const OProfileEventName& meaning,
                            std::vector<std::string>& notices) {
         if (!machine_.has_pmu()) {
             throw no_pmu(spec);
@@ -240,20 +242,20 @@ private:
         for (const PortableEvent& event : portable_events()) {
             names.emplace_back(event.name);
         }
-        for (const ClassicEvent& event : classic_events()) {
+        for (const OProfileEventName& event : oprofile_event_names()) {
             names.emplace_back(event.name);
         }
         std::ranges::move(native().names(), std::back_inserter(names));
         const std::optional<std::string> nearest = nearest_word(spec.name, names);
-        const std::string why =
-            machine_.has_pmu() ? native().why_none() : "Without a PMU, the CPU's own are not among them.";
+        const std::string why = machine_.has_pmu() ? native().unavailable_reason()
+                                                   : "Without a PMU, the CPU's own are not among them.";
         return Error(fmt::format("unknown event '{}'", spec.name),
                      fmt::format("{}'ophelp' lists the events of this machine.{}{}",
                                  nearest ? fmt::format("Did you mean {}? ", *nearest) : "",
                                  why.empty() ? "" : "\n", why));
     }
 
-    const CounterAbilities& machine_;
+    const PmuCapabilities& machine_;
     std::optional<NativeEvents> native_;
 };
 
@@ -268,7 +270,7 @@ std::optional<EventType> find_if_usable(EventFinder& finder, const EventSpec& sp
 
 std::vector<UnitMask> oprofile_masks(EventFinder& finder, const std::string& name) {
     std::vector<UnitMask> masks;
-    for (const ClassicEvent& meaning : find_oprofile_event(name)) {
+    for (const OProfileEventName& meaning : find_oprofile_event(name)) {
         if (const auto type = find_if_usable(finder, {.name = name, .unit_mask = meaning.mask})) {
             masks.push_back({std::string(meaning.mask_names.substr(0, meaning.mask_names.find(' '))),
                              meaning.mask, type->description});
@@ -288,7 +290,7 @@ bool EventType::is_kernel_only() const {
                             codes.front().config == PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
-EventType find_event(const EventSpec& spec, const CounterAbilities& machine,
+EventType find_event(const EventSpec& spec, const PmuCapabilities& machine,
                      std::vector<std::string>& notices) {
     EventType type = EventFinder(machine).find(spec, notices);
     // Keep the name as typed, because scripts look for it in reports.
@@ -300,7 +302,7 @@ EventType find_event(const EventSpec& spec, const CounterAbilities& machine,
     return type;
 }
 
-std::vector<ListedEvent> list_events(const CounterAbilities& machine) {
+std::vector<ListedEvent> list_events(const PmuCapabilities& machine) {
     EventFinder finder(machine);
     std::vector<ListedEvent> own = machine.has_pmu() ? finder.native().list() : std::vector<ListedEvent>{};
     std::vector<ListedEvent> listed;
@@ -309,7 +311,7 @@ std::vector<ListedEvent> list_events(const CounterAbilities& machine) {
         if (!type || std::ranges::count(listed, name, &ListedEvent::name) != 0) {
             return;
         }
-        ListedEvent event{name, type->description, type->least_count};
+        ListedEvent event{name, type->description, type->min_count};
         if (const auto same = std::ranges::find(own, name, &ListedEvent::name); same != own.end()) {
             event.masks = std::move(same->masks);
             event.default_mask = type->unit_mask;
@@ -327,21 +329,21 @@ std::vector<ListedEvent> list_events(const CounterAbilities& machine) {
     for (const PortableEvent& event : portable_events()) {
         add(std::string(event.name));
     }
-    for (const ClassicEvent& event : classic_events()) {
+    for (const OProfileEventName& event : oprofile_event_names()) {
         add(std::string(event.name));
     }
     std::ranges::move(own, std::back_inserter(listed));
     return listed;
 }
 
-std::string event_list_text(const CounterAbilities& machine, std::string_view cpu_name) {
+std::string event_list_text(const PmuCapabilities& machine, std::string_view cpu_name) {
     std::string text = fmt::format("opkin: available events for CPU type \"{}\"\n\n", printable(cpu_name));
-    const std::string note = machine.has_pmu() ? NativeEvents(machine).why_none()
+    const std::string note = machine.has_pmu() ? NativeEvents(machine).unavailable_reason()
                                                : "There is no PMU, so hardware events cannot be counted.";
     text += note.empty() ? "" : note + "\n\n";
     for (const ListedEvent& event : list_events(machine)) {
         text += fmt::format("{}: (counter: all)\n\t{} (min count: {})\n", event.name,
-                            printable(event.description), event.least_count);
+                            printable(event.description), event.min_count);
         if (!event.masks.empty()) {
             text += fmt::format("\tUnit masks (default {:#x})\n\t----------\n", event.default_mask);
         }

@@ -13,8 +13,8 @@ constexpr PortableEvent software(std::string_view name, std::string_view descrip
 }
 
 constexpr PortableEvent hardware(std::string_view name, std::string_view description, std::uint64_t config,
-                                 std::uint64_t least_count = 500, std::string_view other_name = {}) {
-    return {name, description, "events", PERF_TYPE_HARDWARE, config, least_count, other_name};
+                                 std::uint64_t min_count = 500, std::string_view other_name = {}) {
+    return {name, description, "events", PERF_TYPE_HARDWARE, config, min_count, other_name};
 }
 
 constexpr std::uint64_t loads = PERF_COUNT_HW_CACHE_OP_READ << 8U;
@@ -64,12 +64,12 @@ constexpr auto portable = std::to_array<PortableEvent>({
           PERF_COUNT_HW_CACHE_ITLB | loads | misses),
 });
 
-constexpr ClassicEvent nearest(std::string_view name, std::string_view portable_name,
-                               std::string_view equivalents = {}) {
+constexpr OProfileEventName nearest(std::string_view name, std::string_view portable_name,
+                                    std::string_view equivalents = {}) {
     return {.name = name, .portable = portable_name, .is_exact = false, .equivalents = equivalents};
 }
 
-constexpr auto oprofile_table = std::to_array<ClassicEvent>({
+constexpr auto oprofile_table = std::to_array<OProfileEventName>({
     {"CPU_CLK_UNHALTED", "cycles", 0, "thread_p thread core_p core"},
     {"CPU_CLK_UNHALTED", "bus-cycles", 1, "bus ref_xclk"},
     {"GLOBAL_POWER_EVENTS", "cycles", 1, "running"},
@@ -112,7 +112,7 @@ std::span<const PortableEvent> portable_events() {
     return portable;
 }
 
-std::span<const ClassicEvent> classic_events() {
+std::span<const OProfileEventName> oprofile_event_names() {
     return oprofile_table;
 }
 

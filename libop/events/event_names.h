@@ -14,12 +14,12 @@ struct PortableEvent {
     std::string_view unit;
     std::uint32_t perf_type = 0;
     std::uint64_t perf_config = 0;
-    std::uint64_t least_count = 1;
+    std::uint64_t min_count = 1;
     std::string_view other_name;
 };
 
 /// The meaning of one of OProfile's event names with one unit mask. A name's first entry is its default.
-struct ClassicEvent {
+struct OProfileEventName {
     std::string_view name;
     std::string_view portable;  ///< Empty if the kernel has no such event.
     std::uint64_t mask = 0;
@@ -30,6 +30,6 @@ struct ClassicEvent {
 };
 
 [[nodiscard]] std::span<const PortableEvent> portable_events();
-[[nodiscard]] std::span<const ClassicEvent> classic_events();
+[[nodiscard]] std::span<const OProfileEventName> oprofile_event_names();
 
 }  // namespace op

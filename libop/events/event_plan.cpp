@@ -17,7 +17,7 @@ constexpr Nanoseconds min_substitute_period = 100 * microsecond;
 constexpr std::uint64_t stack_cost_factor = 15;
 
 std::vector<EventSpec> with_defaults(std::vector<EventSpec> specs, std::size_t max_count,
-                                     const CounterAbilities& machine) {
+                                     const PmuCapabilities& machine) {
     if (specs.size() > max_count) {
         throw Error(fmt::format("{} events were given", specs.size()),
                     fmt::format("Give at most {}.", max_count));
@@ -35,7 +35,7 @@ std::vector<EventSpec> with_defaults(std::vector<EventSpec> specs, std::size_t m
 
 void check_count(const EventSpec& spec, const EventType& type, bool with_stacks) {
     const bool pays_for_stacks = with_stacks && type.needs_pmu();
-    const std::uint64_t minimum = type.least_count * (pays_for_stacks ? stack_cost_factor : 1);
+    const std::uint64_t minimum = type.min_count * (pays_for_stacks ? stack_cost_factor : 1);
     if (spec.count != 0 && spec.count < minimum) {
         throw Error(fmt::format("a count of {} is too low for {}{}", spec.count, spec.name,
                                 pays_for_stacks ? " with call stacks" : ""),
@@ -43,14 +43,14 @@ void check_count(const EventSpec& spec, const EventType& type, bool with_stacks)
     }
 }
 
-Nanoseconds clock_period_for(std::uint64_t cycles, const CounterAbilities& machine) {
+Nanoseconds clock_period_for(std::uint64_t cycles, const PmuCapabilities& machine) {
     constexpr std::uint64_t assumed_khz = 2'500'000;
     const std::uint64_t khz = machine.cpu_khz != 0 ? machine.cpu_khz : assumed_khz;
     return std::max(
         {cycles * millisecond / khz, min_substitute_period, 2 * second / machine.max_sample_rate});
 }
 
-PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const CounterAbilities& machine,
+PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const PmuCapabilities& machine,
                       std::vector<std::string>& notices) {
     PlannedEvent event{find_event(spec, machine, notices)};
     check_count(spec, event.type, with_stacks);
@@ -60,7 +60,7 @@ PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const CounterAbil
     }
     std::uint64_t count = spec.count;
     if (event.type.needs_pmu() && !machine.has_pmu()) {
-        event = {.type = find_event({"cpu-clock"}, machine, notices), .is_stand_in = true};
+        event = {.type = find_event({"cpu-clock"}, machine, notices), .is_substitute = true};
         count = count != 0 ? clock_period_for(count, machine) : 0;
         notices.push_back(fmt::format("this machine has no PMU, so the CPU clock stands in for {}{}",
                                       spec.name, count != 0 ? fmt::format(", every {} ns", count) : ""));
@@ -70,7 +70,7 @@ PlannedEvent plan_one(const EventSpec& spec, bool with_stacks, const CounterAbil
     return event;
 }
 
-PlannedEvent plan_counted(const EventSpec& spec, const CounterAbilities& machine,
+PlannedEvent plan_counted(const EventSpec& spec, const PmuCapabilities& machine,
                           std::vector<std::string>& notices) {
     try {
         return plan_one(spec, false, machine, notices);
@@ -83,7 +83,7 @@ PlannedEvent plan_counted(const EventSpec& spec, const CounterAbilities& machine
     }
 }
 
-std::uint64_t count_for(const EventType& type, std::uint32_t frequency, const CounterAbilities& machine) {
+std::uint64_t count_for(const EventType& type, std::uint32_t frequency, const PmuCapabilities& machine) {
     if (frequency > machine.max_sample_rate) {
         throw Error(fmt::format("cannot sample at {} Hz: kernel.perf_event_max_sample_rate is {}", frequency,
                                 machine.max_sample_rate),
@@ -92,12 +92,12 @@ std::uint64_t count_for(const EventType& type, std::uint32_t frequency, const Co
     if (!type.measures_time()) {
         return 0;
     }
-    return std::max(type.least_count, (type.needs_pmu() ? machine.cycles_per_second : second) / frequency);
+    return std::max(type.min_count, (type.needs_pmu() ? machine.cycles_per_second : second) / frequency);
 }
 
 }  // namespace
 
-EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency, const CounterAbilities& machine,
+EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency, const PmuCapabilities& machine,
                       bool with_stacks) {
     EventPlan plan;
     for (const EventSpec& spec : with_defaults(std::move(specs), max_events, machine)) {
@@ -117,11 +117,11 @@ EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency, con
     return plan;
 }
 
-EventPlan plan_counting(std::vector<EventSpec> specs, const CounterAbilities& machine) {
+EventPlan plan_counting(std::vector<EventSpec> specs, const PmuCapabilities& machine) {
     EventPlan plan;
     for (const EventSpec& spec : with_defaults(std::move(specs), max_counted_events, machine)) {
         PlannedEvent& event = plan.events.emplace_back(plan_counted(spec, machine, plan.notices));
-        if (event.is_stand_in) {
+        if (event.is_substitute) {
             plan.notices.back() += spec.kernel && spec.user
                                        ? ", in nanoseconds"
                                        : ", in nanoseconds of the kernel and user space together";

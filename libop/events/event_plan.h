@@ -16,7 +16,7 @@ struct PlannedEvent {
     EventType type;
     EventInfo info;               ///< Its count is 0 if the kernel adjusts it to meet `frequency`.
     std::uint32_t frequency = 0;  ///< 0 if the user gave the count.
-    bool is_stand_in = false;     ///< The CPU clock, used because cycles are not available.
+    bool is_substitute = false;   ///< The CPU clock, used because cycles are not available.
 
     [[nodiscard]] bool is_clock() const { return type.is_clock(); }
     [[nodiscard]] EventSpec spec() const {
@@ -32,9 +32,9 @@ struct EventPlan {
 /// Without specs, uses cycles if there is a PMU, and otherwise the CPU clock. Throws for an event that is
 /// unknown or cannot work on this machine.
 [[nodiscard]] EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency,
-                                    const CounterAbilities& machine, bool with_stacks = false);
+                                    const PmuCapabilities& machine, bool with_stacks = false);
 
 /// The same for ocount, which ignores counts and the frequency.
-[[nodiscard]] EventPlan plan_counting(std::vector<EventSpec> specs, const CounterAbilities& machine);
+[[nodiscard]] EventPlan plan_counting(std::vector<EventSpec> specs, const PmuCapabilities& machine);
 
 }  // namespace op

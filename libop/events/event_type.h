@@ -7,7 +7,7 @@
 
 namespace op {
 
-struct CounterAbilities {
+struct PmuCapabilities {
     std::uint64_t cycles_per_second = 0;  ///< Measured. 0 unless a cycle counter was seen to tick.
     std::uint64_t cpu_khz = 0;
     std::uint64_t max_sample_rate = 100000;  ///< The kernel throttles an event above this.
@@ -27,7 +27,7 @@ struct EventType {
     std::string description;
     std::string unit = "events";
     std::vector<PerfCode> codes;  ///< One for all CPUs, or one for each kind of core that has the event.
-    std::uint64_t least_count = min_hardware_count;
+    std::uint64_t min_count = min_hardware_count;
     std::uint64_t unit_mask = 0;
 
     [[nodiscard]] bool needs_pmu() const;
@@ -48,7 +48,7 @@ struct UnitMask {
 struct ListedEvent {
     std::string name;
     std::string description;
-    std::uint64_t least_count = min_hardware_count;
+    std::uint64_t min_count = min_hardware_count;
     std::uint64_t default_mask = 0;
     std::vector<UnitMask> masks;
 };

@@ -41,7 +41,7 @@ bool is_forbidden(int error_number) {
     return error_number == EACCES || error_number == EPERM;
 }
 
-std::uint64_t measure_cycles_per_second(const CounterAbilities& machine, CounterUse use) {
+std::uint64_t measure_cycles_per_second(const PmuCapabilities& machine, CounterUse use) {
     std::vector<UniqueFd> counters;
     for (const PerfCode& code :
          codes_for_kinds({PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES}, machine.kinds)) {
@@ -158,9 +158,9 @@ bool is_under_hypervisor() {
            std::string::npos;
 }
 
-CounterAbilities probe_counters(CounterUse use) {
+PmuCapabilities probe_counters(CounterUse use) {
     const CpuDescription cpu = describe_cpu();
-    CounterAbilities abilities{.cpu_khz = cpu.khz, .kinds = read_core_kinds(), .is_amd = cpu.is_amd};
+    PmuCapabilities abilities{.cpu_khz = cpu.khz, .kinds = read_core_kinds(), .is_amd = cpu.is_amd};
     abilities.cycles_per_second = measure_cycles_per_second(abilities, use);
     abilities.knows = [use](const PerfCode& code) {
         // Other errors are not about the event, and are reported when it is opened for use.

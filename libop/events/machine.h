@@ -44,6 +44,6 @@ struct CpuDescription {
 enum class CounterUse : std::uint8_t { sampling, counting };
 
 /// Runs the cycle counter for a moment: some hypervisors offer one that never ticks, or cannot interrupt.
-[[nodiscard]] CounterAbilities probe_counters(CounterUse use = CounterUse::sampling);
+[[nodiscard]] PmuCapabilities probe_counters(CounterUse use = CounterUse::sampling);
 
 }  // namespace op

@@ -204,7 +204,7 @@ private:
     std::unique_ptr<void, Unload> library_;
 };
 
-NativeEvents::NativeEvents(const CounterAbilities& machine)
+NativeEvents::NativeEvents(const PmuCapabilities& machine)
     : tables_(std::make_unique<Tables>(machine.model)), machine_(&machine) {}
 
 NativeEvents::~NativeEvents() = default;
@@ -276,7 +276,7 @@ std::string NativeEvents::model_description() const {
     return tables_->description;
 }
 
-std::string NativeEvents::why_none() const {
+std::string NativeEvents::unavailable_reason() const {
     if (!tables_->is_loaded()) {
         return "The CPU's own events need the library libpfm4, which is not installed.";
     }

@@ -15,7 +15,7 @@ namespace op {
 class NativeEvents {
 public:
     /// `machine` must outlive this. There are no events if libpfm4 is missing or does not know the CPU.
-    explicit NativeEvents(const CounterAbilities& machine);
+    explicit NativeEvents(const PmuCapabilities& machine);
     ~NativeEvents();
     NativeEvents(const NativeEvents&) = delete;
     NativeEvents& operator=(const NativeEvents&) = delete;
@@ -34,14 +34,14 @@ public:
     /// The model's name in words. Empty if there are no events.
     [[nodiscard]] std::string model_description() const;
     /// A sentence that says why there are no events. Empty if there are some.
-    [[nodiscard]] std::string why_none() const;
-    /// Every value that CounterAbilities::model can have.
+    [[nodiscard]] std::string unavailable_reason() const;
+    /// Every value that PmuCapabilities::model can have.
     [[nodiscard]] std::vector<std::string> known_models() const;
 
 private:
     class Tables;
     std::unique_ptr<Tables> tables_;
-    const CounterAbilities* machine_;
+    const PmuCapabilities* machine_;
 };
 
 }  // namespace op

@@ -71,7 +71,7 @@ Directory Directory::duplicate() const {
     return {std::move(copy), path_, access_};
 }
 
-std::optional<Directory> Directory::find_folder(const std::string& name) const {
+std::optional<Directory> Directory::find_directory(const std::string& name) const {
     UniqueFd dir{openat(fd(), name.c_str(), directory_flags | O_NOFOLLOW)};
     if (dir) {
         return Directory{std::move(dir), path_of(name), access_};
@@ -82,12 +82,12 @@ std::optional<Directory> Directory::find_folder(const std::string& name) const {
     return std::nullopt;
 }
 
-Directory Directory::make_folder(const std::string& name) const {
+Directory Directory::make_directory(const std::string& name) const {
     const bool made = mkdirat(fd(), name.c_str(), S_IRWXU) == 0;
     if (!made && errno != EEXIST) {
         fail("create the folder", name);
     }
-    std::optional<Directory> dir = find_folder(name);
+    std::optional<Directory> dir = find_directory(name);
     if (!dir) {
         fail("open the folder", name);
     }
@@ -100,7 +100,7 @@ Directory Directory::make_folder(const std::string& name) const {
 void Directory::adopt(const std::string& name) const {
     struct stat status{};
     if (!access_ || fstatat(fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        (S_ISREG(status.st_mode) ? access_->holds_for(status) : !S_ISDIR(status.st_mode))) {
+        (S_ISREG(status.st_mode) ? access_->is_applied_to(status) : !S_ISDIR(status.st_mode))) {
         return;
     }
     UniqueFd entry{openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
@@ -194,7 +194,7 @@ void Directory::remove(const std::string& name) const {
     if (errno != EISDIR) {
         fail("remove", name);
     }
-    if (const std::optional<Directory> dir = find_folder(name)) {
+    if (const std::optional<Directory> dir = find_directory(name)) {
         for (const std::string& entry : dir->list()) {
             dir->remove(entry);
         }

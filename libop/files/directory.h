@@ -41,9 +41,9 @@ public:
 
     [[nodiscard]] Directory duplicate() const;
     /// Empty if there is no such entry.
-    [[nodiscard]] std::optional<Directory> find_folder(const std::string& name) const;
+    [[nodiscard]] std::optional<Directory> find_directory(const std::string& name) const;
     /// Creates it if need be.
-    [[nodiscard]] Directory make_folder(const std::string& name) const;
+    [[nodiscard]] Directory make_directory(const std::string& name) const;
 
     /// Opens a regular file with the flags of open(2). As root, refuses to write to a hard-linked file.
     [[nodiscard]] UniqueFd open_file(const std::string& name, int flags) const;

@@ -14,14 +14,14 @@ mode_t group_read_bits(const struct stat& status) {
 
 }  // namespace
 
-bool FileAccess::holds_for(const struct stat& status) const {
+bool FileAccess::is_applied_to(const struct stat& status) const {
     return (owner == same_owner || status.st_uid == owner) && (!shared || status.st_gid == group) &&
            (status.st_mode & (S_IRWXG | S_IRWXO)) == (shared ? group_read_bits(status) : 0);
 }
 
 void FileAccess::apply(int fd, mode_t owner_bits) const {
     struct stat status{};
-    if (fstat(fd, &status) != 0 || (holds_for(status) && (status.st_mode & owner_bits) == owner_bits)) {
+    if (fstat(fd, &status) != 0 || (is_applied_to(status) && (status.st_mode & owner_bits) == owner_bits)) {
         return;
     }
     const mode_t private_mode = (status.st_mode & S_IRWXU) | owner_bits;

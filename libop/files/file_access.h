@@ -14,7 +14,7 @@ struct FileAccess {
     gid_t group = same_group;
     bool shared = false;
 
-    [[nodiscard]] bool holds_for(const struct stat& status) const;
+    [[nodiscard]] bool is_applied_to(const struct stat& status) const;
 
     /// Sets the owner, group and mode of an open file or directory, and adds `owner_bits` to its mode. This
     /// is best effort, but never leaves the file readable by the wrong group.

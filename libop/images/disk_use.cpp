@@ -17,25 +17,26 @@ std::vector<FileLength> files_in(const Directory& dir) {
     return files;
 }
 
-std::uint64_t room_of(const std::vector<FileLength>& files) {
+std::uint64_t total_disk_usage(const std::vector<FileLength>& files) {
     std::uint64_t usage = 0;
     for (const FileLength& file : files) {
-        usage += room_taken(file.length);
+        usage += disk_usage(file.length);
     }
     return usage;
 }
 
-std::uint64_t room_taken(const Directory& dir, const std::string& name) {
+std::uint64_t disk_usage(const Directory& dir, const std::string& name) {
     struct stat status{};
     if (fstatat(dir.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
         return 0;
     }
-    std::uint64_t usage = room_taken(stamp_of(status).size);
+    std::uint64_t usage = disk_usage(stamp_of(status).size);
     try {
-        const std::optional<Directory> child = S_ISDIR(status.st_mode) ? dir.find_folder(name) : std::nullopt;
+        const std::optional<Directory> child =
+            S_ISDIR(status.st_mode) ? dir.find_directory(name) : std::nullopt;
         if (child) {
             for (const std::string& entry : child->list()) {
-                usage += room_taken(*child, entry);
+                usage += disk_usage(*child, entry);
             }
         }
     } catch (const Error&) {

@@ -9,16 +9,16 @@ namespace op {
 
 inline constexpr std::uint64_t disk_block = 4096;
 
-constexpr std::uint64_t room_taken(std::uint64_t length) {
+constexpr std::uint64_t disk_usage(std::uint64_t length) {
     return (length + disk_block - 1) / disk_block * disk_block;
 }
 
 /// The regular files directly in a directory, sorted by name.
 [[nodiscard]] std::vector<FileLength> files_in(const Directory& dir);
 
-[[nodiscard]] std::uint64_t room_of(const std::vector<FileLength>& files);
+[[nodiscard]] std::uint64_t total_disk_usage(const std::vector<FileLength>& files);
 
 /// For a file, or a directory and all its contents. Anything missing or unreadable counts as 0.
-[[nodiscard]] std::uint64_t room_taken(const Directory& dir, const std::string& name);
+[[nodiscard]] std::uint64_t disk_usage(const Directory& dir, const std::string& name);
 
 }  // namespace op

@@ -169,8 +169,8 @@ bool ImageStore::has_complete_file(const std::string& name, std::uint64_t size) 
 }
 
 void ImageStore::check_quota(std::uint64_t size, std::uint64_t limit) const {
-    if (quota_->taken + room_taken(size) > limit) {
-        quota_->refused = room_taken(size);
+    if (quota_->taken + disk_usage(size) > limit) {
+        quota_->refused = disk_usage(size);
         throw Error("there is no room for it within --max-size");
     }
 }
@@ -180,7 +180,7 @@ void ImageStore::check_space_for_table(std::uint64_t size) const {
         std::vector<FileLength> tables = files_in(dir_);
         std::erase_if(tables,
                       [](const FileLength& file) { return !file.name.ends_with(symbols_file_name("")); });
-        table_space_->lower_to(room_of(tables), tables.size());
+        table_space_->lower_to(total_disk_usage(tables), tables.size());
         table_space_->check(dir_.fd(), size, true, "to " + dir_.path());
     }
 }
@@ -192,7 +192,7 @@ bool ImageStore::store_file(int fd, const std::string& hash) const {
     }
     // Check again after each piece, as other programs may be filling the disk.
     const auto check_space = [&](std::uint64_t written) {
-        copy_space_->check(dir_.fd(), room_taken(size - std::min(size, written)), written == 0,
+        copy_space_->check(dir_.fd(), disk_usage(size - std::min(size, written)), written == 0,
                            "to " + dir_.path());
     };
     check_space(0);
@@ -205,13 +205,13 @@ bool ImageStore::store_file(int fd, const std::string& hash) const {
     if (!draft.publish()) {
         return false;
     }
-    quota_->taken += room_taken(size);
-    copy_space_->add(room_taken(size), true);
+    quota_->taken += disk_usage(size);
+    copy_space_->add(disk_usage(size), true);
     return true;
 }
 
 std::uint64_t ImageStore::remove(const std::string& name) const {
-    const std::uint64_t room = room_taken(dir_, name);
+    const std::uint64_t room = disk_usage(dir_, name);
     dir_.remove(name);
     quota_->taken -= std::min<std::uint64_t>(room, quota_->taken);
     return room;
@@ -231,12 +231,12 @@ std::string ImageStore::store_symbols(std::string_view table) const {
         // Tables may exceed the limit a little: they are needed most when copies no longer fit.
         const std::uint64_t limit = quota_->limit;
         check_quota(table.size(), limit + std::min(limit / 16, UINT64_MAX - limit));
-        check_space_for_table(room_taken(table.size()));
+        check_space_for_table(disk_usage(table.size()));
         ImageDraft draft(dir_.duplicate(), symbols_file_name(hash));
         draft.add(table);
         if (draft.publish()) {
-            quota_->taken += room_taken(table.size());
-            table_space_->add(room_taken(table.size()), true);
+            quota_->taken += disk_usage(table.size());
+            table_space_->add(disk_usage(table.size()), true);
         }
     }
     return hash;

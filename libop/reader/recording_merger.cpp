@@ -42,7 +42,7 @@ std::string identity_of(const Image& image, bool joins_copies) {
     }
     // Files whose content was lost cannot be told apart, so those of one path are one image.
     const bool is_lost = image.kind == ImageKind::file && image.content &&
-                         image.content->functions_hash.empty() && image.stamp.size <= most_hashed_size;
+                         image.content->functions_hash.empty() && image.stamp.size <= max_hashed_size;
     const FileStamp stamp = is_lost ? FileStamp{} : image.stamp;
     return fmt::format("{}:{}:{}:{}:{}:{} {}", static_cast<int>(image.kind), stamp.device, stamp.inode,
                        stamp.changed, image.load_address.value,

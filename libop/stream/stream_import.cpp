@@ -111,7 +111,8 @@ private:
     }
 
     void check_name_is_free() const {
-        const std::optional<Directory> taken = root_->make_folder(layout::sessions).find_folder(session_);
+        const std::optional<Directory> taken =
+            root_->make_directory(layout::sessions).find_directory(session_);
         if (taken && !taken->list().empty()) {
             throw Error(taken->path() + " exists already", "Choose another name with --name, or remove it.");
         }
@@ -121,8 +122,8 @@ private:
     SessionWriter& writer() {
         if (!files_) {
             check_name_is_free();
-            files_ =
-                std::make_shared<SessionFolder>(root_->make_folder(layout::sessions).make_folder(session_));
+            files_ = std::make_shared<SessionFolder>(
+                root_->make_directory(layout::sessions).make_directory(session_));
         }
         if (writer_) {
             return *writer_;
@@ -177,13 +178,13 @@ private:
     bool take_piece(std::string_view payload) {
         ImagePiece piece;
         if (!message::try_decode(payload, piece) || !is_content_hash(piece.hash) ||
-            piece.size > most_hashed_size || piece.offset > piece.size ||
+            piece.size > max_hashed_size || piece.offset > piece.size ||
             piece.bytes.size() > piece.size - piece.offset) {
             return false;
         }
         if (piece.offset == 0) {
             draft_.reset();
-            draft_.emplace(root_->make_folder(layout::images),
+            draft_.emplace(root_->make_directory(layout::images),
                            piece.is_symbols ? symbols_file_name(piece.hash) : piece.hash);
         }
         if (!draft_ || draft_->size() != piece.offset) {

@@ -18,7 +18,7 @@ public:
     virtual std::uint64_t append(const std::string& file_name, std::string_view blocks) = 0;
 
     /// Preallocates space for the file to grow by `bytes`, if the sink can. Throws if the disk is full.
-    virtual void reserve_room(const std::string& /*file_name*/, std::uint64_t /*bytes*/) {}
+    virtual void reserve_space(const std::string& /*file_name*/, std::uint64_t /*bytes*/) {}
 
     /// The number that the next recording gets.
     [[nodiscard]] virtual std::uint32_t next_recording() const { return 1; }

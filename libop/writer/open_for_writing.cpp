@@ -150,7 +150,7 @@ Directory open_for_writing(const std::string& path) {
     Audience audience;
     if (struct stat sessions{}; fstatat(dir.fd(), layout::sessions, &sessions, AT_SYMLINK_NOFOLLOW) == 0 &&
                                 S_ISDIR(sessions.st_mode)) {
-        if (FileAccess{.group = sessions.st_gid, .shared = true}.holds_for(sessions)) {
+        if (FileAccess{.group = sessions.st_gid, .shared = true}.is_applied_to(sessions)) {
             audience.group = sessions.st_gid;
         }
         audience.sudo_caller = sessions.st_uid == sudo_caller().value_or(UserIds{}).user;

@@ -49,7 +49,7 @@ std::uint64_t SessionFolder::append(const std::string& file_name, std::string_vi
     const std::string_view bytes = start == 0 ? with_header : blocks;
     lseek(file.get(), static_cast<off_t>(start), SEEK_SET);
     const std::uint64_t length = start + bytes.size();
-    const std::uint64_t growth = room_taken(length) - room_taken(start);
+    const std::uint64_t growth = disk_usage(length) - disk_usage(start);
     try {
         if (growth != 0 && !layout::holds_accounts(file_name)) {
             space_.check(file.get(), growth, start == 0, dir_.path_of(file_name));
@@ -66,7 +66,7 @@ std::uint64_t SessionFolder::append(const std::string& file_name, std::string_vi
     return length;
 }
 
-void SessionFolder::reserve_room(const std::string& file_name, std::uint64_t bytes) {
+void SessionFolder::reserve_space(const std::string& file_name, std::uint64_t bytes) {
     const auto length = static_cast<off_t>(append(file_name, {}));
     reserved_.insert(file_name);
     const UniqueFd file = dir_.open_file(file_name, O_WRONLY);

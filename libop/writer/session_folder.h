@@ -21,7 +21,7 @@ public:
     ~SessionFolder() override;
 
     std::uint64_t append(const std::string& file_name, std::string_view blocks) override;
-    void reserve_room(const std::string& file_name, std::uint64_t bytes) override;
+    void reserve_space(const std::string& file_name, std::uint64_t bytes) override;
     [[nodiscard]] std::uint32_t next_recording() const override;
     [[nodiscard]] bool was_removed() const override;
     [[nodiscard]] std::string directory_id() const override { return directory_id_of(dir_); }

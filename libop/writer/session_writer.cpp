@@ -147,9 +147,9 @@ void SessionWriter::write_samples(const std::string& file_name, std::span<const 
     }
 }
 
-void SessionWriter::reserve_room_for_accounts(std::uint64_t bytes) {
-    sink_->reserve_room(segment_name(layout::windows_prefix), bytes);
-    sink_->reserve_room(layout::manifest, bytes);
+void SessionWriter::reserve_space_for_accounts(std::uint64_t bytes) {
+    sink_->reserve_space(segment_name(layout::windows_prefix), bytes);
+    sink_->reserve_space(layout::manifest, bytes);
 }
 
 void SessionWriter::finish(Nanoseconds time) {

@@ -47,7 +47,7 @@ public:
     void append(const std::string& file_name, std::string_view blocks);
 
     /// Preallocates space, so that loss counts and the end marker can be written even when the disk is full.
-    void reserve_room_for_accounts(std::uint64_t bytes);
+    void reserve_space_for_accounts(std::uint64_t bytes);
 
     /// Without this, readers say that the recording was cut short.
     void finish(Nanoseconds time);

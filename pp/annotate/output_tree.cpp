@@ -67,7 +67,7 @@ Output OutputTree::create(const std::string& source) const {
     for (const std::string& component : components) {
         // Use the umask here, unlike for a session. If this fails, the next line reports it.
         mkdirat(dir.fd(), component.c_str(), ACCESSPERMS);
-        dir = dir.make_folder(component);
+        dir = dir.make_directory(component);
     }
     const std::string path = dir.path_of(name);
     unlinkat(dir.fd(), name.c_str(), 0);

@@ -17,7 +17,7 @@ namespace {
 Directory descend(const Directory& top, std::span<const std::string> components) {
     Directory dir = top.duplicate();
     for (const std::string& component : components) {
-        dir = dir.make_folder(component);
+        dir = dir.make_directory(component);
     }
     return dir;
 }

@@ -102,7 +102,7 @@ void Archiver::add_session(SessionReader& reader, std::size_t index, const std::
         options_->command_lines);
     if (draft) {
         for (const std::string& required : reader.required_directories(index)) {
-            std::ignore = draft->make_folder(required);
+            std::ignore = draft->make_directory(required);
         }
     }
     const fs::path session_dir = source.parent_path().parent_path();

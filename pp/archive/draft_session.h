@@ -30,7 +30,7 @@ public:
     }
 
     [[nodiscard]] const std::string& name() const { return name_; }
-    [[nodiscard]] Directory folder() const { return sessions_.make_folder(name_); }
+    [[nodiscard]] Directory folder() const { return sessions_.make_directory(name_); }
     void publish(const std::string& name) const { sessions_.rename(name_, name); }
 
 private:

@@ -120,7 +120,7 @@ void convert_file(const std::string& source, const ImportOptions& options) {
 class ImageImporter {
 public:
     ImageImporter(const Directory& destination, std::shared_ptr<const ImageSearch> search)
-        : store_(destination.make_folder(layout::images)), search_(std::move(search)) {}
+        : store_(destination.make_directory(layout::images)), search_(std::move(search)) {}
 
     bool keep(ImageInfo& info, OProfileSession& session) const {
         Image image{info};
@@ -232,7 +232,7 @@ void convert_session(const std::string& source, const std::string& destination_p
 
     const Directory destination = open_for_writing(destination_path);
     const UniqueFd lock = lock_for_import(destination);
-    const Directory sessions = destination.make_folder(layout::sessions);
+    const Directory sessions = destination.make_directory(layout::sessions);
     boost::system::error_code ignored;
     const bool in_place = fs::equivalent(source, sessions.path_of(name), ignored);
     const std::string needed = in_place ? name + ".oprofile" : name;

@@ -50,7 +50,7 @@ void convert_stream(const std::string& source, const std::string& session_dir, c
         notice("warning: " + warning.message);
     }
     notice(fmt::format("wrote {} samples to {}, and kept {} images", imported.samples,
-                       dir.make_folder(layout::sessions).path_of(session), imported.images));
+                       dir.make_directory(layout::sessions).path_of(session), imported.images));
 }
 
 }  // namespace op

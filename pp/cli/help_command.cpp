@@ -27,7 +27,7 @@ struct HelpRequest {
 };
 
 struct HelpMachine {
-    CounterAbilities counters;
+    PmuCapabilities counters;
     std::string cpu_name;
 };
 
@@ -69,10 +69,10 @@ HelpMachine machine_of_type(const std::string& typed) {
     if (model == "timer") {
         return {{}, "CPU with timer interrupt"};
     }
-    const CounterAbilities plain;
+    const PmuCapabilities plain;
     std::vector<std::string> choices = NativeEvents(plain).known_models();
     if (choices.empty()) {
-        throw Error("cannot describe the CPU type " + typed, NativeEvents(plain).why_none());
+        throw Error("cannot describe the CPU type " + typed, NativeEvents(plain).unavailable_reason());
     }
     for (const auto& [classic, own] : classic_cpu_types) {
         model = model == classic ? own : model;
@@ -86,7 +86,7 @@ HelpMachine machine_of_type(const std::string& typed) {
                         join(choices, ", ")));
     }
     constexpr std::uint64_t nominal_hertz = 2'500'000'000;
-    const CounterAbilities counters{
+    const PmuCapabilities counters{
         .cycles_per_second = nominal_hertz, .is_amd = model.starts_with("amd"), .model = model};
     return {counters, NativeEvents(counters).model_description()};
 }
@@ -96,7 +96,7 @@ void write_event(XmlWriter& xml, const ListedEvent& event) {
     const XmlAttributes attributes{{"event_name", event.name},
                                    {"desc", event.description},
                                    {"counter_mask", std::to_string((1U << max_events) - 1)},
-                                   {"min_count", std::to_string(event.least_count)}};
+                                   {"min_count", std::to_string(event.min_count)}};
     if (event.masks.empty()) {
         xml.empty_element("event", attributes);
         return;

@@ -56,7 +56,7 @@ std::map<std::uint32_t, std::string> take_lines(std::string_view text, const Lin
             for (; next <= std::min(number + lines_after, all.size()); ++next) {
                 const std::string_view line = all[next - 1];
                 taken[static_cast<std::uint32_t>(next)] =
-                    harmless_source(line.substr(0, max_line_length), true) +
+                    escape_source_line(line.substr(0, max_line_length), true) +
                     (line.size() > max_line_length ? "..." : "");
             }
         }

@@ -32,10 +32,10 @@ ImageCache::ImageCache(std::size_t max_images, Announce announce_download)
     : max_images_(std::min(max_images, max_images_for_fd_limit())),
       announce_download_(std::move(announce_download)) {}
 
-void ImageCache::reserve(const Session& session, std::span<const ImageId> most_wanted_first) {
+void ImageCache::reserve(const Session& session, std::span<const ImageId> max_wanted_first) {
     reserved_.clear();
     std::list<KeptImage> wanted;
-    for (const ImageId id : most_wanted_first) {
+    for (const ImageId id : max_wanted_first) {
         const Image& image = session.images[id];
         // Generated code has no file, and its offsets mean something else in each query.
         if (wanted.size() == max_images_ || !image.generated.empty()) {

@@ -15,7 +15,7 @@ public:
 
     /// Chooses which of one query's images to keep: the first that fit. The choice is made up front because
     /// a query that visits more images than fit would evict each just before the next query needs it.
-    void reserve(const Session& session, std::span<const ImageId> most_wanted_first);
+    void reserve(const Session& session, std::span<const ImageId> max_wanted_first);
 
     /// Several threads may open different images at once. Ask the result only about `offsets`, which are
     /// sorted, if the image is a kernel's.

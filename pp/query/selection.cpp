@@ -15,7 +15,7 @@ namespace {
 /// The portable name of an event, or else its own name in lower case.
 std::string portable_name_of(const std::string& name) {
     std::string lower = to_lower(name);
-    for (const ClassicEvent& event : classic_events()) {
+    for (const OProfileEventName& event : oprofile_event_names()) {
         if (to_lower(event.name) == lower) {
             return event.is_exact && !event.portable.empty() ? std::string(event.portable) : lower;
         }

@@ -58,7 +58,7 @@ bool admit_file(const Directory& top, const std::string& path, const Image& imag
                 const std::function<bool()>& copy) {
     Directory records = top.duplicate();
     for (const std::string& component : record_directory()) {
-        records = records.make_folder(component);
+        records = records.make_directory(component);
     }
     const std::string name = record_name(path);
     if (!records.contains(name) && open_beneath(descriptor_path(top.fd()) + "/.", path_components(path))) {

@@ -6,7 +6,7 @@
 
 namespace op {
 
-std::string harmless_source(std::string_view line, bool for_terminal) {
+std::string escape_source_line(std::string_view line, bool for_terminal) {
     const auto stays = [&](char byte) {
         return byte == '\t' || byte == '\f' || (!for_terminal && static_cast<unsigned char>(byte) >= 0x80);
     };

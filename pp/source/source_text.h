@@ -8,6 +8,6 @@ namespace op {
 
 /// Escapes control characters other than tabs and form feeds. Bytes that are not UTF-8 are kept for the
 /// user's editor, but escaped for a terminal, which could take them for control codes.
-[[nodiscard]] std::string harmless_source(std::string_view line, bool for_terminal);
+[[nodiscard]] std::string escape_source_line(std::string_view line, bool for_terminal);
 
 }  // namespace op

@@ -54,7 +54,7 @@ TablesPage keep_images(const MadeUpLoad& load, std::uint32_t count, const Direct
 std::uint64_t write_load(const LoadShape& shape, const Recording& recording, const Directory& root,
                          SessionWriter& writer) {
     MadeUpLoad load(shape);
-    const TablesPage images = keep_images(load, shape.images, root.make_folder(layout::images));
+    const TablesPage images = keep_images(load, shape.images, root.make_directory(layout::images));
     writer.write(images);
     std::vector<std::string> unwritten(shape.images);
     std::uint64_t rows = 0;
@@ -93,12 +93,12 @@ std::uint64_t write_load(const LoadShape& shape, const Recording& recording, con
 
 void write_session(const std::string& path, const LoadShape& shape, bool compacts, Nanoseconds later) {
     const Directory root = Directory::create(path);
-    const Directory sessions = root.make_folder(layout::sessions);
+    const Directory sessions = root.make_directory(layout::sessions);
     if (sessions.contains(layout::current_session)) {
         throw Error(path + " has a session already", "Remove it, or name another folder.");
     }
     const Recording recording = recording_of(shape);
-    const auto folder = std::make_shared<SessionFolder>(sessions.make_folder(layout::current_session));
+    const auto folder = std::make_shared<SessionFolder>(sessions.make_directory(layout::current_session));
     SessionWriter writer(folder, recording);
     const std::uint64_t rows = write_load(shape, recording, root, writer);
     const Nanoseconds end = shape.seconds * second;

@@ -78,7 +78,7 @@ Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_
         pipeline.advance(marks.front());
         std::ignore = pipeline.take_images_to_keep();
         if (pass % passes_per_window == 0 || pass == passes) {
-            Harvest harvest = pipeline.end_window();
+            WindowOutput harvest = pipeline.end_window();
             outcome.counters += harvest.counters;
             for (const SampleFileBlocks& file : harvest.samples) {
                 for (const SampleBlock& block : file.blocks) {

@@ -46,10 +46,10 @@ void dwarf_expression(std::string_view input) {
 void cfi(std::string_view input) {
     const Parts parts(input, 3);
     ByteCursor cursor(parts[0]);
-    const FrameCommon common{.code_alignment = cursor.uleb128(),
-                             .data_alignment = static_cast<std::int64_t>(cursor.sleb128()),
-                             .return_address_column = cursor.uleb128(),
-                             .instructions = cursor.rest()};
+    const FrameCie common{.code_alignment = cursor.uleb128(),
+                          .data_alignment = static_cast<std::int64_t>(cursor.sleb128()),
+                          .return_address_column = cursor.uleb128(),
+                          .instructions = cursor.rest()};
     const FrameEntry entry{{{}, UINT64_MAX}, &common, parts[1]};
     for (const unsigned word : {4U, 8U}) {
         for (const std::uint64_t address : {std::uint64_t{5}, UINT64_MAX - 1}) {

@@ -24,7 +24,7 @@ void check_names(const Functions& functions) {
     CodeHistory history;
     for (const GeneratedFunction& function : functions) {
         require(function.start + function.size > function.start, "a function has a range");
-        require(function.name.size() <= most_jit_name_size, "a name is within its limit");
+        require(function.name.size() <= max_jit_name_size, "a name is within its limit");
         history.add(function);
     }
     GeneratedPlaces places;

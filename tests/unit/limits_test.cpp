@@ -105,7 +105,7 @@ class LimitsTest : public CppUnit::TestFixture {
     }
 
     static std::optional<FrameRow> row_after(const std::string& instructions, std::uint64_t code_alignment) {
-        const FrameCommon common{.code_alignment = code_alignment, .instructions = "\x0c\x07\x08"};
+        const FrameCie common{.code_alignment = code_alignment, .instructions = "\x0c\x07\x08"};
         return row_at({{{}, 16}, &common, instructions}, {5}, 8);
     }
 

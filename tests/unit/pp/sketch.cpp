@@ -97,7 +97,7 @@ ContextId Sketch::thread(ContextId creator, const std::string& name, std::uint32
 ImageId Sketch::table_image(const std::string& label, const std::vector<Symbol>& symbols, ImageKind kind,
                             RuntimeAddress load_address) {
     const auto id = static_cast<ImageId>(tables.images.size() + 1);
-    const ImageStore store(session_dir_.make_folder("images"));
+    const ImageStore store(session_dir_.make_directory("images"));
     tables.images.push_back({.id = id, .kind = kind, .path = label, .load_address = load_address});
     tables.contents.push_back(
         {.image = id, .symbols_hash = symbols.empty() ? "" : store.store_symbols(encode_symbols(symbols))});
@@ -108,7 +108,7 @@ ImageId Sketch::file_image(const std::string& name, bool keep) {
     const auto id = static_cast<ImageId>(tables.images.size() + 1);
     const UniqueFd file = open_regular_file(*this / name);
     const std::string hash = hash_file(file.get());
-    CPPUNIT_ASSERT(!keep || ImageStore(session_dir_.make_folder("images")).store_file(file.get(), hash));
+    CPPUNIT_ASSERT(!keep || ImageStore(session_dir_.make_directory("images")).store_file(file.get(), hash));
     tables.images.push_back(
         {id, ImageKind::file, *this / name, "", stamp_of(file.get()).value_or(FileStamp{})});
     tables.contents.push_back({id, hash, keep, "", keep ? "" : "it is too big to keep"});
@@ -129,8 +129,8 @@ void Sketch::add(ContextId context, ImageId image, std::uint64_t offset, std::ui
 }
 
 std::unique_ptr<SessionWriter> Sketch::save(const std::string& session, bool finish) {
-    auto writer =
-        std::make_unique<SessionWriter>(session_dir_.make_folder("samples").make_folder(session), recording);
+    auto writer = std::make_unique<SessionWriter>(
+        session_dir_.make_directory("samples").make_directory(session), recording);
     writer->write(journal);
     writer->write(tables);
     writer->write(window);

@@ -19,7 +19,7 @@ Outcome simulate(Nanoseconds length, std::uint32_t seed) {
     PeriodDraw draw(millisecond, seed);
     std::minstd_rand random(seed);
     Outcome outcome;
-    std::uint64_t period = opkin_unround_period(millisecond);
+    std::uint64_t period = opkin_initial_period(millisecond);
     for (Nanoseconds now = 0, next_sample = period; now < length;) {
         now = std::min(length, now + 50 * millisecond + random() % (50 * millisecond));
         for (; next_sample <= now; next_sample += period) {

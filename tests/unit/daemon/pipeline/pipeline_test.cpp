@@ -131,7 +131,7 @@ class PipelineTest : public CppUnit::TestFixture {
         script_.map(shell, "/lib/idle", 0x7000);
         script_.sample(shell);
         script_.run();
-        const Harvest& harvest = script_.harvests().back();
+        const WindowOutput& harvest = script_.windows().back();
         CPPUNIT_ASSERT(harvest.tables.images.size() == 1 && harvest.samples.size() == 1);
         CPPUNIT_ASSERT(harvest.samples[0].file_name.starts_with("sh-"));
     }
@@ -158,7 +158,7 @@ class PipelineTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1, exec sudo"s + (per_task ? " detached\n" : "\n"),
                                  script.journal());
             std::string codes;
-            for (const Warning& warning : script.harvests().back().warnings) {
+            for (const Warning& warning : script.windows().back().warnings) {
                 codes += warning.code;
             }
             CPPUNIT_ASSERT_EQUAL(per_task ? "detached"s : ""s, codes);
@@ -278,7 +278,7 @@ class PipelineTest : public CppUnit::TestFixture {
             script.map(shell, "/bin/"s + program);
         }
         script.run();
-        const std::vector<TaskExec>& execs = script.harvests().back().journal.execs;
+        const std::vector<TaskExec>& execs = script.windows().back().journal.execs;
         CPPUNIT_ASSERT_EQUAL(std::size_t{2}, execs.size());
         CPPUNIT_ASSERT_EQUAL("|ls -l"s, execs[0].command_line + "|" + execs[1].command_line);
     }
@@ -293,7 +293,7 @@ class PipelineTest : public CppUnit::TestFixture {
         script_.pipeline().begin_recording(script_.now());
         script_.sample({3, 3});
         script_.run();
-        const Harvest& harvest = script_.harvests().back();
+        const WindowOutput& harvest = script_.windows().back();
         CPPUNIT_ASSERT_EQUAL(std::size_t{2}, harvest.journal.starts.size());
         const TaskStart& survivor = harvest.journal.starts[1];
         CPPUNIT_ASSERT(survivor.kind == TaskKind::existing && survivor.pid == 3 &&

@@ -90,13 +90,13 @@ void ScriptedPipeline::run() {
     std::ranges::reverse(batch_.samples);
     pipeline_.accept(batch_);
     pipeline_.advance(host_.now);
-    harvests_.push_back(pipeline_.end_window());
+    windows_.push_back(pipeline_.end_window());
 }
 
 std::string ScriptedPipeline::journal() {
     run();
     std::map<TaskId, std::string> lines;
-    for (const Harvest& harvest : harvests_) {
+    for (const WindowOutput& harvest : windows_) {
         for (const TaskStart& start : harvest.journal.starts) {
             lines[start.id] = fmt::format("{} {} by {} in {}{}", number_of(start.id),
                                           task_kind_name(start.kind), number_of(start.creator),
@@ -123,7 +123,7 @@ std::string ScriptedPipeline::samples() {
     std::map<ContextId, Context> contexts;
     std::map<ImageId, ImageInfo> images;
     std::map<std::string, std::uint64_t> counts;
-    for (const Harvest& harvest : harvests_) {
+    for (const WindowOutput& harvest : windows_) {
         for (const Context& context : harvest.tables.contexts) {
             contexts[context.id] = context;
         }
@@ -150,7 +150,7 @@ std::string ScriptedPipeline::samples() {
 std::string ScriptedPipeline::counters() {
     run();
     Counters total;
-    for (const Harvest& harvest : harvests_) {
+    for (const WindowOutput& harvest : windows_) {
         total += harvest.counters;
     }
     std::string text;

@@ -63,13 +63,13 @@ public:
 
     [[nodiscard]] ScriptedHost& host() { return host_; }
     [[nodiscard]] Pipeline& pipeline() { return pipeline_; }
-    [[nodiscard]] const std::vector<Harvest>& harvests() const { return harvests_; }
+    [[nodiscard]] const std::vector<WindowOutput>& windows() const { return windows_; }
 
 private:
     ScriptedHost host_;
     Pipeline pipeline_;
     RecordBatch batch_;
-    std::vector<Harvest> harvests_;
+    std::vector<WindowOutput> windows_;
 };
 
 }  // namespace op::test

@@ -42,18 +42,18 @@ class CompactionTest : public CppUnit::TestFixture {
 
     test::ScratchFolder scratch_;
 
-    struct Reading {
+    struct RunningTotals {
         Session session;
         std::string rows;  ///< "COMM IMAGE CALL-SITE=SAMPLES/WEIGHT", sorted.
         std::size_t stored_rows = 0;
         std::string warnings;
     };
 
-    [[nodiscard]] Reading read() const {
+    [[nodiscard]] RunningTotals read() const {
         SessionReader reader({scratch_ / "samples/current"});
         const Session& session = reader.session();
         std::map<std::string, EventSum> sums;
-        Reading reading;
+        RunningTotals reading;
         reader.read_samples([&](const SampleBlock& block, std::uint32_t) {
             for (const SampleRow& row : block.rows) {
                 const Image& image = session.images[block.image];
@@ -106,9 +106,9 @@ class CompactionTest : public CppUnit::TestFixture {
             recorder.sample(task, recorder.image("[ext4]"), window % 2, 20 * second);
             recorder.pass(20 * second);
         }
-        const Reading before = read();
+        const RunningTotals before = read();
         recorder.compact_with({.coarsening = {.minutes_from = minute, .hours_from = 3 * minute}});
-        const Reading after = read();
+        const RunningTotals after = read();
         CPPUNIT_ASSERT_EQUAL(std::string("120 120 60 60 20 20 20"), window_seconds());
         CPPUNIT_ASSERT_EQUAL(std::string("db [ext4] 0=11/77;db [ext4] 1=10/70;"), after.rows);
         CPPUNIT_ASSERT_EQUAL(before.rows, after.rows);

@@ -11,8 +11,8 @@ class HandRecorder {
 public:
     HandRecorder(const std::string& root, Nanoseconds start_wall_time)
         : root_(Directory::create(root)),
-          sessions_(root_.make_folder("samples")),
-          current_(std::make_shared<SessionFolder>(sessions_.make_folder("current"))),
+          sessions_(root_.make_directory("samples")),
+          current_(std::make_shared<SessionFolder>(sessions_.make_directory("current"))),
           writer_(current_,
                   {.boot_id = "boot", .start_wall_time = start_wall_time, .events = {{.name = "cpu-clock"}}}),
           wall_time_(start_wall_time) {}
@@ -45,7 +45,7 @@ public:
     ImageId image(const std::string& path, std::size_t size = 10) {
         const ImageInfo info{.id = static_cast<ImageId>(++last_id_), .kind = ImageKind::kernel, .path = path};
         const std::string hash =
-            ImageStore(root_.make_folder("images")).store_symbols(path + std::string(size, 'x'));
+            ImageStore(root_.make_directory("images")).store_symbols(path + std::string(size, 'x'));
         writer_.write(TablesPage{{info}, {{.image = info.id, .hash = hash, .symbols_hash = hash}}});
         return info.id;
     }

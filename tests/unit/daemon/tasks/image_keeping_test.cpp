@@ -100,7 +100,7 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     }
 
     void a_file_over_the_limit_keeps_only_its_function_table() {
-        const ImageContent content = keep(hold(map_file()), {.most_size = program_.size() - 1});
+        const ImageContent content = keep(hold(map_file()), {.max_size = program_.size() - 1});
         CPPUNIT_ASSERT(!content.kept && content.hash == content_hash(program_));
         test::assert_contains(content.problem, "limit");
         CPPUNIT_ASSERT(Directory::open(scratch_ / "images").list() ==

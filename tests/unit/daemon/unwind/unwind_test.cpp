@@ -10,10 +10,10 @@ using namespace std::string_view_literals;
 using Kind = RegisterRule::Kind;
 
 /// As GCC writes it: the CFA is rsp+8, and the return address lies below it.
-constexpr FrameCommon usual_common{.code_alignment = 1,
-                                   .data_alignment = -8,
-                                   .return_address_column = 16,
-                                   .instructions = "\x0c\x07\x08\x90\x01"};
+constexpr FrameCie usual_common{.code_alignment = 1,
+                                .data_alignment = -8,
+                                .return_address_column = 16,
+                                .instructions = "\x0c\x07\x08\x90\x01"};
 
 std::optional<FrameRow> row_of(std::string_view instructions, std::uint64_t offset) {
     return row_at({{{0x1000}, 0x100}, &usual_common, instructions}, ElfAddress{0x1000 + offset}, 8);

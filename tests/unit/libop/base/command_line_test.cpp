@@ -100,7 +100,7 @@ class CommandLineTest : public CppUnit::TestFixture {
         const Command command{.options = {{"start", 's', "", "begin", set_flag(started)},
                                           {"verbose", 'V', "[LIST]", "", set_text(topics)}},
                               .takes_operands = false,
-                              .letters_bundle = false};
+                              .bundles_short_options = false};
         const auto refusal = [&](const std::string& word) {
             return error_from([&] { (void)parse_command_line(command, {word}); });
         };

@@ -46,7 +46,7 @@ class DirectoryTest : public CppUnit::TestFixture {
 
     void what_it_creates_is_private_whatever_the_umask() {
         const mode_t usual_mask = umask(0);
-        Directory::create(scratch_ / "a/b").make_folder("c").replace_file("file", "");
+        Directory::create(scratch_ / "a/b").make_directory("c").replace_file("file", "");
         CPPUNIT_ASSERT_EQUAL(mode_t{0}, umask(usual_mask));
         CPPUNIT_ASSERT_EQUAL(mode_t{0}, permissions_of(scratch_ / "a/b") & (S_IWGRP | S_IWOTH));
         CPPUNIT_ASSERT_EQUAL(mode_t{0700}, permissions_of(scratch_ / "a/b/c"));
@@ -58,13 +58,13 @@ class DirectoryTest : public CppUnit::TestFixture {
         assert_contains(error_from([&] { Directory::open(scratch_ / "absent"); }),
                         scratch_ / "absent: No such");
         assert_contains(error_from([&] { Directory::create(file + "/below"); }), file + "/below");
-        assert_contains(error_from([&] { (void)top().make_folder("file"); }), file + ": Not a directory");
+        assert_contains(error_from([&] { (void)top().make_directory("file"); }), file + ": Not a directory");
         assert_contains(error_from([&] { top().rename("absent", "other"); }), scratch_ / "absent");
-        CPPUNIT_ASSERT(!top().find_folder("absent"));
+        CPPUNIT_ASSERT(!top().find_directory("absent"));
     }
 
     void writes_follow_a_renamed_folder() {
-        const Directory folder = top().make_folder("old");
+        const Directory folder = top().make_directory("old");
         top().rename("old", "new");
         folder.replace_file("file", "text");
         CPPUNIT_ASSERT(read_file(scratch_ / "new/file") == "text");
@@ -74,7 +74,7 @@ class DirectoryTest : public CppUnit::TestFixture {
         const std::string target = scratch_.write("elsewhere/file", "untouched");
         link("to-folder", "elsewhere");
         link("to-file", "elsewhere/file");
-        assert_contains(error_from([&] { (void)top().make_folder("to-folder"); }), "symbolic link");
+        assert_contains(error_from([&] { (void)top().make_directory("to-folder"); }), "symbolic link");
         assert_contains(error_from([&] { (void)top().open_file("to-file", O_WRONLY | O_TRUNC); }),
                         "symbolic link");
         top().replace_file("to-file", "new");

@@ -10,12 +10,12 @@ namespace {
 
 using Cases = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 
-CounterAbilities model(const std::string& name) {
+PmuCapabilities model(const std::string& name) {
     return {.cycles_per_second = 3'000'000'000, .is_amd = name.starts_with("amd"), .model = name};
 }
 
 /// Each code as TYPE/CONFIG, then the notices.
-std::string found(std::string_view spec, const CounterAbilities& machine) {
+std::string found(std::string_view spec, const PmuCapabilities& machine) {
     std::vector<std::string> parts;
     std::vector<std::string> notices;
     for (const PerfCode& code : find_event(parse_counted_event_spec(spec), machine, notices).codes) {
@@ -26,13 +26,13 @@ std::string found(std::string_view spec, const CounterAbilities& machine) {
     return join(parts, " ");
 }
 
-void assert_found(const CounterAbilities& machine, Cases cases) {
+void assert_found(const PmuCapabilities& machine, Cases cases) {
     for (const auto& [spec, codes] : cases) {
         CPPUNIT_ASSERT_EQUAL_MESSAGE(std::string(spec), std::string(codes), found(spec, machine));
     }
 }
 
-void assert_refused(const CounterAbilities& machine, Cases cases) {
+void assert_refused(const PmuCapabilities& machine, Cases cases) {
     for (const auto& [spec, cause] : cases) {
         test::assert_contains(test::error_from([&, text = spec] { found(text, machine); }), cause);
     }
@@ -158,7 +158,7 @@ class EventCatalogTest : public CppUnit::TestFixture {
     }
 
     void every_listed_event_and_mask_is_found() {
-        const CounterAbilities machine = model("core");
+        const PmuCapabilities machine = model("core");
         const std::vector<ListedEvent> events = list_events(machine);
         CPPUNIT_ASSERT(events.size() > 100);
         std::size_t masks = 0;
@@ -182,7 +182,7 @@ class EventCatalogTest : public CppUnit::TestFixture {
     }
 
     void each_kind_of_core_gets_its_own_code() {
-        CounterAbilities machine = model("skl");
+        PmuCapabilities machine = model("skl");
         machine.kinds = alder_lake();
         assert_found(machine,
                      {{"cycles", "0/400000000 0/a00000000"},

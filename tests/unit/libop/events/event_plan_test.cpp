@@ -5,10 +5,10 @@
 namespace op {
 namespace {
 
-const CounterAbilities with_pmu{.cycles_per_second = 3'000'000'000, .cpu_khz = 2'000'000};
-const CounterAbilities without_pmu{.cpu_khz = 2'000'000};
+const PmuCapabilities with_pmu{.cycles_per_second = 3'000'000'000, .cpu_khz = 2'000'000};
+const PmuCapabilities without_pmu{.cpu_khz = 2'000'000};
 
-std::string planned(std::string_view list, const CounterAbilities& machine, std::uint32_t frequency = 1000) {
+std::string planned(std::string_view list, const PmuCapabilities& machine, std::uint32_t frequency = 1000) {
     std::vector<EventSpec> specs;
     append_event_specs(list, specs);
     std::string text;

@@ -32,7 +32,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
 
     using Files = std::map<std::string, std::string>;
 
-    struct Reading {
+    struct RunningTotals {
         std::uint64_t samples = 0;
         std::uint64_t missing = 0;
         std::string damage;
@@ -104,8 +104,8 @@ class DamagedSessionTest : public CppUnit::TestFixture {
         }
     }
 
-    static Reading read(SessionReader& reader) {
-        Reading reading;
+    static RunningTotals read(SessionReader& reader) {
+        RunningTotals reading;
         reader.read_samples(
             [&](const SampleBlock& block, std::uint32_t) { reading.samples += block.samples(); });
         reading.missing = reader.session().counted(counter_group::missing);
@@ -116,7 +116,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
         return reading;
     }
 
-    [[nodiscard]] Reading read() const {
+    [[nodiscard]] RunningTotals read() const {
         SessionReader reader({folder_});
         return read(reader);
     }
@@ -142,7 +142,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
         for (const auto& [name, content] : history_.back()) {
             for (std::size_t length = 0; length < content.size(); ++length) {
                 put(name, content.substr(0, length));
-                const Reading reading = read();
+                const RunningTotals reading = read();
                 CPPUNIT_ASSERT_EQUAL(name == rows_file ? samples_before(length) : 7, reading.samples);
                 CPPUNIT_ASSERT_EQUAL(7 - reading.samples, reading.missing);
                 // A manifest that has lost only its end is what a kill leaves.
@@ -160,7 +160,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
                 std::string changed = content;
                 changed[at] ^= 0x41;
                 put(name, changed);
-                const Reading reading = read();
+                const RunningTotals reading = read();
                 const std::uint64_t lost =
                     name == rows_file && at >= file_header_size ? samples_before(at) + 1 : 0;
                 CPPUNIT_ASSERT_EQUAL(7 - lost, reading.samples);
@@ -175,9 +175,9 @@ class DamagedSessionTest : public CppUnit::TestFixture {
         record(1);
         for (const auto& [name, content] : history_.back()) {
             put(name, std::string(content.size(), '\0'));
-            const Reading zeroed = read();
+            const RunningTotals zeroed = read();
             fs::remove(folder_ + "/" + name);
-            for (const Reading& reading : {zeroed, read()}) {
+            for (const RunningTotals& reading : {zeroed, read()}) {
                 CPPUNIT_ASSERT_EQUAL(std::uint64_t{name == rows_file ? 0U : 7U}, reading.samples);
                 assert_names(reading.damage, name);
             }
@@ -193,7 +193,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
             fs::resize_file(folder_ + "/" + rows_file, length);
             record(8);
             history_ = first;
-            const Reading reading = read();
+            const RunningTotals reading = read();
             CPPUNIT_ASSERT_EQUAL(56 + samples_before(length), reading.samples);
             CPPUNIT_ASSERT_EQUAL(63 - reading.samples, reading.missing);
             assert_names(reading.damage, rows_file);
@@ -212,7 +212,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
                  ++length) {
                 restore(before);
                 put(name, content.substr(0, length));
-                const Reading killed = read();
+                const RunningTotals killed = read();
                 history_ = steps;
                 CPPUNIT_ASSERT_EQUAL(
                     samples_before(before.contains(rows_file) ? before.at(rows_file).size() : 0),
@@ -220,7 +220,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
                 CPPUNIT_ASSERT_EQUAL(std::string(), killed.damage);
                 test::assert_contains(killed.others, "cut-short");
                 record(8);
-                const Reading resumed = read();
+                const RunningTotals resumed = read();
                 CPPUNIT_ASSERT_EQUAL(std::string(), resumed.damage);
                 CPPUNIT_ASSERT_EQUAL(killed.samples + 56, resumed.samples);
             }
@@ -231,7 +231,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
         record(1);
         restore(history_[history_.size() - 2]);
         fs::resize_file(folder_ + "/" + rows_file, history_.back().at(rows_file).size() - 1);
-        const Reading reading = read();
+        const RunningTotals reading = read();
         CPPUNIT_ASSERT_EQUAL(std::uint64_t{4}, reading.missing);
         assert_names(reading.damage, rows_file);
     }
@@ -245,7 +245,7 @@ class DamagedSessionTest : public CppUnit::TestFixture {
         SessionReader reader({folder_});
         write_window(writer, second, 2);
         write_rows(writer, 2 * second, 4);
-        const Reading reading = read(reader);
+        const RunningTotals reading = read(reader);
         CPPUNIT_ASSERT_EQUAL(std::uint64_t{3}, reading.samples);
         CPPUNIT_ASSERT_EQUAL(std::string(), reading.damage + reading.others);
     }
