@@ -5,6 +5,7 @@
 #include "daemon/drivers/module_sampler.h"
 #include "daemon/perf/perf_changes.h"
 #include "daemon/perf/perf_sampler.h"
+#include "daemon/system/descriptor_budget.h"
 #include "libop/base/tool.h"
 #include "libop/events/machine.h"
 

@@ -3,6 +3,8 @@
 #include "daemon/lossless/cgroup_freezer.h"
 #include "daemon/lossless/command_cgroup.h"
 #include "daemon/lossless/watchdog_state.h"
+#include "daemon/system/cgroup_tree.h"
+#include "daemon/system/mapped_memory.h"
 #include "libop/base/file_io.h"
 
 #include <poll.h>

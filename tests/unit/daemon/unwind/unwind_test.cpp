@@ -1,5 +1,6 @@
 #include "daemon/pipeline/stack_table.h"
 #include "daemon/unwind/dwarf_expression.h"
+#include "daemon/unwind/rule_cache.h"
 #include "tests/unit/property.h"
 #include "tests/unit/support.h"
 
