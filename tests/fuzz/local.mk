@@ -61,8 +61,10 @@ $(fuzz_objects): fuzzing/%.o: $(srcdir)/%.cpp
 	$(AM_V_CXX)$(fuzz_compiler) $(AM_CPPFLAGS) $(CPPFLAGS) -D_GLIBCXX_ASSERTIONS -w $(FUZZ_CXXFLAGS) -MMD -MP -c -o $@ $<
 $(eval -include $(wildcard fuzzing/*/*/*.d))
 
+# The libraries' batches define the fuzzed functions too. The first definition, with coverage, is taken.
 fuzzing/fuzzer: $(fuzz_objects) $(filter %.a,$(UNIT_TESTED) $(LIBOP))
-	$(AM_V_CXXLD)$(fuzz_compiler) $(LDFLAGS) -o $@ $(filter %.o,$^) $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS)
+	$(AM_V_CXXLD)$(fuzz_compiler) $(LDFLAGS) -Wl,--allow-multiple-definition -o $@ \
+		$(filter %.o,$^) $(UNIT_TESTED) $(LIBOP) $(CPPUNIT_LIBS)
 
 .PHONY: fuzz clean-fuzzer
 fuzz: $(BUILT_SOURCES)
