@@ -4,6 +4,8 @@
 #include "daemon/settings/settings.h"
 #include "libop/stream/stream_writer.h"
 
+#include <memory>
+
 namespace op {
 
 struct ForegroundOptions {

@@ -1,6 +1,7 @@
 // All that the pipeline asks of the machine that its records come from.
 //
-// No call hangs. One that gets no answer returns as if the process or the file had gone, and is counted.
+// A call that gets no answer in about a second returns as if the process or the file had gone, and is
+// counted.
 #pragma once
 
 #include "daemon/images/image_elf.h"
@@ -20,7 +21,7 @@ struct FileCheck {
 struct ImageDetails {
     std::string build_id;
     ImageFile::Handle handle;  ///< Keeps the file within reach until it has been copied.
-    bool holds_scarce_space = false;
+    bool is_large_for_free_space = false;
 };
 
 class Host {
@@ -38,24 +39,25 @@ public:
 
     // Tasks, as they are now.
 
+    /// Whether a call about it is still waiting for an answer. If so, it has not gone.
+    virtual bool is_hung(std::uint32_t pid) = 0;
     virtual std::vector<TaskRef> list_tasks() = 0;
     virtual std::optional<ProcessSnapshot> read_process(std::uint32_t pid) = 0;
     /// A snapshot without threads. It has no mappings if the task has gone.
     virtual ProcessSnapshot read_mappings(TaskRef task) = 0;
     virtual std::optional<TaskStat> read_stat(std::uint32_t pid) = 0;
     virtual std::string read_command_line(std::uint32_t pid) = 0;
-    virtual std::string read_memory(std::uint32_t tid, RuntimeAddress address, std::size_t size) = 0;
-    virtual std::optional<std::uint64_t> blocked_signals(std::uint32_t tid) = 0;
+    virtual std::string read_memory(TaskRef task, RuntimeAddress address, std::size_t size) = 0;
+    virtual std::optional<std::uint64_t> blocked_signals(TaskRef task) = 0;
     /// Whether it has some file mapped at exactly that range.
-    virtual bool has_file_mapped(const FileUser& user) = 0;
-    virtual bool shares_memory(std::uint32_t creator_tid, std::uint32_t child_pid) = 0;
+    virtual bool has_file_mapped(const MappingRef& mapping) = 0;
+    virtual bool shares_memory(TaskRef creator, std::uint32_t child_pid) = 0;
 
     // The images behind mappings.
 
     /// Call it before opening their mappings: a short process's files can often be found through its creator.
     virtual void note_changes(std::span<const Change> changes) = 0;
-    /// `mapped_at` is the time of its record, or empty for a mapping that /proc listed.
-    virtual Mapping open_mapping(const CodeMapped& mapped, std::optional<Nanoseconds> mapped_at) = 0;
+    virtual Mapping open_mapping(const MappingReport& report) = 0;
     /// For a process that was running already. With `lazily`, its files are left pending.
     virtual std::vector<Mapping> open_mappings(const ProcessSnapshot& process, bool lazily) = 0;
     /// For a mapping of a file, in which `task` was sampled at `time`.
@@ -67,7 +69,6 @@ public:
 
     // The names of generated code.
 
-    virtual std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) = 0;
     virtual std::optional<JitUpdate> read_jit(const std::shared_ptr<JitSource>& source, JitQuery query) = 0;
 };
 

@@ -11,23 +11,29 @@
 
 namespace op {
 
+/// Calls its argument for each mapping of a file that the records have reported, and may still be there.
+using ForEachMapping = std::function<void(const std::function<void(const ImageFile&, const MappingRef&)>&)>;
+
 class IdleMounts {
 public:
     explicit IdleMounts(HostThreads& threads);
 
-    void add(const std::shared_ptr<ImageFile>& file) { files_.push_back(file); }
+    void add(const std::shared_ptr<ImageFile>& file);
 
-    /// Whether there are any.
-    [[nodiscard]] bool find_idle();
-    /// Those that were found, but for files that have been used since.
+    /// Finds the files on mounts that no process uses. True if there are any.
+    [[nodiscard]] bool find_idle(const ForEachMapping& for_each_mapping);
+    /// Releases those files, except any that have been used since.
     void release_idle();
 
 private:
+    /// If so, it becomes the mount's entry in `mappings_`.
+    bool keeps_busy(const MappingRef& mapping, std::uint64_t mount);
+
     HostThreads* threads_;
     std::vector<std::uint64_t> own_mounts_;  ///< The recorder keeps these busy whatever it does.
     std::vector<std::weak_ptr<ImageFile>> files_;
-    std::map<std::uint64_t, FileUser> last_users_;  ///< By mount: the one that was found last time.
-    std::vector<std::weak_ptr<ImageFile>> idle_files_;
+    std::map<std::uint64_t, MappingRef> mappings_;  ///< By mount: one mapping that keeps it busy.
+    std::map<std::uint64_t, std::vector<std::weak_ptr<ImageFile>>> idle_;
     Nanoseconds checked_at_ = 0;
 };
 

@@ -39,24 +39,25 @@ std::shared_ptr<ImageFile> copy_vdso(const CodeMapped& mapped, bool is_like_ours
     if (!bytes.starts_with(ELFMAG) || write(copy.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
         return nullptr;
     }
-    return std::make_shared<ImageFile>(read_file_facts(copy.get(), vdso_name), copy.get());
+    return std::make_shared<ImageFile>(read_file_info(copy.get(), vdso_name), copy.get());
 }
 
 ImageRef missing_image(const CodeMapped& mapped, const char* problem,
-                       std::optional<PendingFile> pending = {}) {
+                       std::optional<MappingReport> pending = {}) {
     return share_image({.info = {.kind = ImageKind::file, .path = plain_path(mapped.path)},
                         .problem = problem,
                         .pending = std::move(pending)});
 }
 
-Mapping pending_mapping(const CodeMapped& mapped, std::optional<Nanoseconds> mapped_at) {
-    return {mapped.start, mapped.end, mapped.offset,
-            missing_image(mapped, file_system_hung, PendingFile{mapped, mapped_at})};
+Mapping pending_mapping(const MappingReport& report) {
+    const CodeMapped& mapped = report.mapped;
+    return {mapped.start, mapped.end, mapped.offset, missing_image(mapped, file_system_hung, report)};
 }
 
 /// Whether the file that is held for an earlier mapping of an inode is right for a new one too.
 bool is_current(const MappedImage& image, Nanoseconds mapped_at) {
-    return image.file->has_same_stamp() && !is_stamped_after(image.info.stamp.changed, mapped_at);
+    return image.file->cached_stamp() == image.info.stamp &&
+           !is_stamped_after(image.info.stamp.changed, mapped_at);
 }
 
 }  // namespace
@@ -73,29 +74,31 @@ void ImageCatalog::note_changes(std::span<const Change> changes) {
     for (const Change& change : changes) {
         if (const auto* created = std::get_if<TaskCreated>(&change.what);
             created != nullptr && created->task.pid == created->task.tid) {
-            jit_homes_.erase(created->task.pid);
+            jit_processes_.erase(created->task.pid);
         }
     }
 }
 
-Mapping ImageCatalog::open(const CodeMapped& mapped, std::optional<Nanoseconds> mapped_at) {
+Mapping ImageCatalog::open(const MappingReport& report) {
+    const CodeMapped& mapped = report.mapped;
     if (mapped.inode == 0 && mapped.path == vdso_name) {
         return {mapped.start, mapped.end, {}, vdso_image(mapped)};
     }
     std::string name = mapped.path.starts_with('[') ? mapped.path : "anon";
     if (!has_no_file(mapped)) {
-        ImageRef image = mapped_at ? file_image(mapped, *mapped_at) : listed_file_image(mapped);
+        ImageRef image =
+            report.is_from_proc ? listed_file_image(mapped, report.time) : file_image(mapped, report.time);
         if (!image) {
-            return pending_mapping(mapped, mapped_at);
+            return pending_mapping(report);
         }
         // Some runtimes keep their code in a memfd or a scratch file.
-        if (!image->file || image->file->facts().is_elf || is_jitdump_path(mapped.path)) {
+        if (!image->file || image->file->info().is_elf || is_jitdump_path(mapped.path)) {
             return {mapped.start, mapped.end, mapped.offset, std::move(image)};
         }
         name = image->info.path;
     }
     MappedImage image = anonymous_image(mapped.task.pid, mapped.start, mapped.end, name);
-    image.jit_home = name == "[vsyscall]" ? nullptr : jit_home_of(mapped.task.pid);
+    image.jit_process = name == "[vsyscall]" ? nullptr : jit_process_of(mapped.task.pid);
     return {mapped.start, mapped.end, {}, share_image(std::move(image))};
 }
 
@@ -108,8 +111,8 @@ std::vector<Mapping> ImageCatalog::open_all(const ProcessSnapshot& process, bool
     std::vector<Mapping> mappings;
     mappings.reserve(process.mappings.size());
     for (const CodeMapped& mapped : process.mappings) {
-        mappings.push_back(lazily && !has_no_file(mapped) ? pending_mapping(mapped, std::nullopt)
-                                                          : open(mapped, std::nullopt));
+        const MappingReport report{mapped, process.time, true};
+        mappings.push_back(lazily && !has_no_file(mapped) ? pending_mapping(report) : open(report));
     }
     return mappings;
 }
@@ -128,7 +131,7 @@ std::vector<ImageRef> ImageCatalog::earlier_images(const FileKey& key) const {
 
 ImageRef ImageCatalog::file_image(const CodeMapped& mapped, Nanoseconds time) {
     const auto use = [&](const ImageRef& image) {
-        image->file->note_user({mapped.task, mapped.start, mapped.end});
+        image->file->note_mapping({mapped.task, mapped.start, mapped.end});
         return image;
     };
     const std::string path = plain_path(mapped.path);
@@ -136,7 +139,7 @@ ImageRef ImageCatalog::file_image(const CodeMapped& mapped, Nanoseconds time) {
     const std::vector<ImageRef> earlier =
         is_jitdump_path(path) ? std::vector<ImageRef>{} : earlier_images(key);
     for (const ImageRef& known : earlier) {
-        if (known->file->facts().has_unique_inode && is_current(*known, time)) {
+        if (known->file->info().has_unique_inode && is_current(*known, time)) {
             return use(known);
         }
     }
@@ -161,10 +164,10 @@ ImageRef ImageCatalog::file_image(const CodeMapped& mapped, Nanoseconds time) {
     return use(image);
 }
 
-ImageRef ImageCatalog::listed_file_image(const CodeMapped& mapped) {
-    ImageRef image = file_image(mapped, record_clock_now());
-    if (!image || !image->file || !image->file->facts().is_elf ||
-        image->file->facts().file_system == FileSystem::plain) {
+ImageRef ImageCatalog::listed_file_image(const CodeMapped& mapped, Nanoseconds time) {
+    ImageRef image = file_image(mapped, time);
+    if (!image || !image->file || !image->file->info().is_elf ||
+        image->file->info().file_system == FileSystem::plain) {
         return image;
     }
     const std::optional<bool> is_other =
@@ -186,22 +189,22 @@ ImageRef ImageCatalog::vdso_image(const CodeMapped& mapped) {
     MappedImage image{.info = {.kind = ImageKind::vdso, .path = vdso_name},
                       .file = threads_->call(CallTarget::process(mapped.task.pid), copy).value_or(nullptr)};
     if (image.file) {
-        image.info.owner = image.file->facts().owner;
+        image.info.owner = image.file->info().owner;
     } else {
         image.problem = "its process's memory could not be read";
     }
     return known = share_image(std::move(image));
 }
 
-std::shared_ptr<const JitHome> ImageCatalog::jit_home_of(std::uint32_t pid) {
-    std::shared_ptr<const JitHome> home = jit_homes_[pid].lock();
+std::shared_ptr<const JitProcess> ImageCatalog::jit_process_of(std::uint32_t pid) {
+    std::shared_ptr<const JitProcess> home = jit_processes_[pid].lock();
     if (!home) {
-        home =
-            threads_->call(CallTarget::process(pid), [pid] { return find_jit_home(pid); }).value_or(nullptr);
+        home = threads_->call(CallTarget::process(pid), [pid] { return find_jit_process(pid); })
+                   .value_or(nullptr);
         if (home && (home->lacks_descriptor || !may_keep_open(home->tmp.get(), FileNeed::mapped))) {
             home.reset();  // It is looked for again at the first sample.
         }
-        jit_homes_[pid] = home;
+        jit_processes_[pid] = home;
     }
     return home;
 }
@@ -218,7 +221,7 @@ void ImageCatalog::watch_mounts() {
 void ImageCatalog::tidy() {
     watch_wall_clock();
     watch_mounts();
-    std::erase_if(jit_homes_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(jit_processes_, [](const auto& entry) { return entry.second.expired(); });
     std::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
 }
 

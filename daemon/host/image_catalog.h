@@ -12,13 +12,13 @@
 
 namespace op {
 
-/// Host has the contracts of the first three.
+/// See Host::note_changes(), open_mapping() and open_mappings().
 class ImageCatalog {
 public:
     ImageCatalog(HostThreads& threads, IdleMounts& mounts);
 
     void note_changes(std::span<const Change> changes);
-    [[nodiscard]] Mapping open(const CodeMapped& mapped, std::optional<Nanoseconds> mapped_at);
+    [[nodiscard]] Mapping open(const MappingReport& report);
     [[nodiscard]] std::vector<Mapping> open_all(const ProcessSnapshot& process, bool lazily);
 
     /// Drops the entries of files that nothing maps any more.
@@ -32,16 +32,16 @@ private:
     [[nodiscard]] std::vector<ImageRef> earlier_images(const FileKey& key) const;
     /// These two give null if the file system does not answer.
     ImageRef file_image(const CodeMapped& mapped, Nanoseconds time);
-    ImageRef listed_file_image(const CodeMapped& mapped);
+    ImageRef listed_file_image(const CodeMapped& mapped, Nanoseconds time);
     ImageRef vdso_image(const CodeMapped& mapped);
-    std::shared_ptr<const JitHome> jit_home_of(std::uint32_t pid);
+    std::shared_ptr<const JitProcess> jit_process_of(std::uint32_t pid);
     void watch_mounts();
 
     HostThreads* threads_;
     IdleMounts* mounts_;
     std::pmr::map<FileKey, std::weak_ptr<const MappedImage>> files_{lasting_memory()};
     std::map<bool, ImageRef> vdsos_;  ///< By whether it is the 64-bit one.
-    std::map<std::uint32_t, std::weak_ptr<const JitHome>> jit_homes_;
+    std::map<std::uint32_t, std::weak_ptr<const JitProcess>> jit_processes_;
     ProcessOrigins origins_;
 };
 

@@ -70,10 +70,10 @@ public:
             }
             is_view_gone = is_view_gone && !(ancestor.shares_view && root_of(ancestor.pid));
         }
-        std::ignore = (is_first_try_open_ && try_path({mapping_->path})) ||
+        std::ignore = (should_retry_own_path_ && try_path({mapping_->path})) ||
                       std::ranges::any_of(earlier_, [&](const auto& image) {
                           const ImageFile::Handle held = image->file->handle();
-                          return held && !image->file->facts().has_unique_inode &&
+                          return held && !image->file->info().has_unique_inode &&
                                  try_path({descriptor_path(held->get())});
                       });
     }
@@ -85,7 +85,7 @@ private:
 
     bool try_own_process(Route route) {
         const std::uint32_t tid = mapping_->task.tid;
-        const std::string link = FileUser{mapping_->task, mapping_->start, mapping_->end}.link();
+        const std::string link = MappingRef{mapping_->task, mapping_->start, mapping_->end}.link();
         is_still_mapped_ = route == Route::process;  // True if either of the next two opens.
         if (try_path({link, route}) || try_path({fmt::format("/proc/{}/exe", tid), route, true})) {
             return true;
@@ -129,7 +129,7 @@ private:
         const FileSystem system = file_system_of(file.get(), stamp);
         const bool is_unique = has_unique_inode(system, stamp, *mapping_);
         if (!is_unique && candidate.route == Route::first_try) {
-            is_first_try_open_ = true;
+            should_retry_own_path_ = true;
             return false;
         }
         // A file that matched once matches again, and asking the kernel is slow.
@@ -141,26 +141,26 @@ private:
         if (match == InodeMatch::different) {
             return refuse(file_was_replaced);
         }
-        FileFacts facts = read_file_facts(file.get(), image_->info.path);
-        facts.has_unique_inode = is_unique;
+        FileInfo info = read_file_info(file.get(), image_->info.path);
+        info.has_unique_inode = is_unique;
         if (!is_unique && candidate.route != Route::process &&
-            ((match == InodeMatch::same_number && candidate.route == Route::guess) || has_lookalike(facts))) {
+            ((match == InodeMatch::same_number && candidate.route == Route::guess) || has_lookalike(info))) {
             image_->problem =
                 "its process had gone before the file could be told from others with its path and inode "
                 "number";
             return false;
         }
         if (system != FileSystem::plain && !is_mount_older(file.get())) {
-            is_first_try_open_ = is_first_try_open_ || candidate.route == Route::first_try;
+            should_retry_own_path_ = should_retry_own_path_ || candidate.route == Route::first_try;
             image_->problem = "its process had gone, and its file system may have been mounted anew since";
             return false;
         }
-        if (has_changed(file.get(), facts.stamp, candidate.is_running)) {
+        if (has_changed(file.get(), info.stamp, candidate.is_running)) {
             return refuse("it had been changed before it could be opened");
         }
-        image_->info.stamp = facts.stamp;
-        image_->info.owner = facts.owner;
-        image_->file = std::make_shared<ImageFile>(std::move(facts), file.get());
+        image_->info.stamp = info.stamp;
+        image_->info.owner = info.owner;
+        image_->file = std::make_shared<ImageFile>(std::move(info), file.get());
         image_->problem.clear();
         return true;
     }
@@ -183,13 +183,14 @@ private:
     }
 
     /// Whether a different program is known to be reported just as this one is.
-    [[nodiscard]] bool has_lookalike(const FileFacts& facts) const {
-        const FileStamp& stamp = facts.stamp;
+    [[nodiscard]] bool has_lookalike(const FileInfo& info) const {
+        const FileStamp& stamp = info.stamp;
         return std::ranges::any_of(earlier_, [&](const auto& image) {
             const FileStamp& other = image->info.stamp;
             return other.device != stamp.device &&
                    (other.size != stamp.size || other.modified != stamp.modified ||
-                    other.changed != stamp.changed || image->file->facts().head_hash != facts.head_hash);
+                    other.changed != stamp.changed ||
+                    image->file->info().first_page_hash != info.first_page_hash);
         });
     }
 
@@ -213,7 +214,7 @@ private:
     std::span<const ImageRef> earlier_;
     MappedImage* image_;
     bool is_still_mapped_ = false;
-    bool is_first_try_open_ = false;  ///< The first try was inconclusive.
+    bool should_retry_own_path_ = false;  ///< The first try was inconclusive.
 };
 
 }  // namespace
@@ -225,7 +226,7 @@ MappedImage find_mapped_file(const FileSearch& search) {
     if (const ImageFile::Handle held = image.file ? image.file->handle() : nullptr) {
         // A deleted file may be out of reach by its first sample.
         const bool is_needed_now = is_jitdump_path(image.info.path) || is_unlinked(held->get());
-        image.file->release_unless_room(is_needed_now ? FileNeed::sampled : FileNeed::mapped);
+        image.file->release_if_short_of_fds(is_needed_now ? FileNeed::sampled : FileNeed::mapped);
     }
     return image;
 }
@@ -246,20 +247,23 @@ bool has_other_file_in_memory(const CodeMapped& mapping, ImageFile& file) {
     return false;
 }
 
-ImageRef find_rewrite(const MappedImage& image) {
-    const FileFacts& before = image.file->facts();
+std::optional<ImageRef> find_rewrite(const MappedImage& image) {
+    const FileInfo& before = image.file->info();
     const UniqueFd fd = image.file->open();
-    // An overlay copies a file before it is written to, and mappings keep the original.
-    if (!fd || image.file->is_unchanged(fd.get()) ||
-        (before.file_system == FileSystem::overlay && birth_time_of(fd.get()) != before.birth_time)) {
-        return nullptr;
+    if (!fd) {
+        return std::nullopt;
     }
-    const auto file = std::make_shared<ImageFile>(read_file_facts(fd.get(), before.path), fd.get());
-    file->release_unless_room(FileNeed::sampled);
+    // An overlay copies a file before it is written to, and mappings keep the original.
+    if (image.file->is_unchanged(fd.get()) ||
+        (before.file_system == FileSystem::overlay && birth_time_of(fd.get()) != before.birth_time)) {
+        return ImageRef{};
+    }
+    const auto file = std::make_shared<ImageFile>(read_file_info(fd.get(), before.path), fd.get());
+    file->release_if_short_of_fds(FileNeed::sampled);
     return share_image({.info = {.kind = ImageKind::file,
                                  .path = before.path,
-                                 .stamp = file->facts().stamp,
-                                 .owner = file->facts().owner},
+                                 .stamp = file->info().stamp,
+                                 .owner = file->info().owner},
                         .file = file,
                         .mapped_by = image.mapped_by});
 }

@@ -27,8 +27,9 @@ struct FileSearch {
 /// not of `file`. No number shows that a path has been mounted over, or copied up on an overlay.
 [[nodiscard]] bool has_other_file_in_memory(const CodeMapped& mapping, ImageFile& file);
 
-/// Null unless the image's file has been overwritten in place. Then it is the image of the new bytes.
-[[nodiscard]] ImageRef find_rewrite(const MappedImage& image);
+/// The image of the new bytes, if the file has been overwritten in place; else null. Empty if it cannot be
+/// read.
+[[nodiscard]] std::optional<ImageRef> find_rewrite(const MappedImage& image);
 
 /// Whether a file's time stamp is later than `time` on the record clock.
 [[nodiscard]] bool is_stamped_after(Nanoseconds file_time, Nanoseconds time);

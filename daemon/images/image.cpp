@@ -14,12 +14,12 @@ ImageRef share_image(MappedImage image) {
     static std::atomic<std::uint64_t> anonymous_count = 0;
     const FileStamp& stamp = image.info.stamp;
     const std::hash<std::string> hash;
-    image.identity =
-        hash(image.is_anonymous()
-                 ? std::to_string(++anonymous_count)
-                 : fmt::format("{} {} {} {} {} {} {} {}", stamp.device, stamp.inode, stamp.changed,
-                               image.file ? image.file->facts().head_hash : 0, image.info.load_address.value,
-                               hash(image.symbol_table), image.problem, image.info.path));
+    image.identity = hash(
+        image.is_anonymous()
+            ? std::to_string(++anonymous_count)
+            : fmt::format("{} {} {} {} {} {} {} {}", stamp.device, stamp.inode, stamp.changed,
+                          image.file ? image.file->info().first_page_hash : 0, image.info.load_address.value,
+                          hash(image.symbol_table), image.problem, image.info.path));
     const std::pmr::polymorphic_allocator<> allocator(image.file ? lasting_memory()
                                                                  : std::pmr::new_delete_resource());
     return std::allocate_shared<MappedImage>(allocator, std::move(image));

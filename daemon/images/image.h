@@ -9,12 +9,13 @@
 
 namespace op {
 
-struct JitHome;
+struct JitProcess;
 
-/// A mapping whose file has not been looked for yet, or did not answer. Its next sample tries again.
-struct PendingFile {
-    CodeMapped record;
-    std::optional<Nanoseconds> mapped_at;  ///< Empty if it was listed in /proc.
+/// A mapping whose image has yet to be found.
+struct MappingReport {
+    CodeMapped mapped;
+    Nanoseconds time = 0;
+    bool is_from_proc = false;  ///< Then it may be far older than `time`.
 };
 
 /// It never changes once it is shared, so any thread may read it. It lives as long as something maps it.
@@ -24,10 +25,11 @@ struct MappedImage {
     std::string symbol_table;     ///< For kernel code. Encoded for the image store.
     std::string problem;          ///< Why it has neither of those, as a clause.
     std::uint32_t mapped_by = 0;  ///< A pid through which its debug file may be found.
-    std::optional<PendingFile> pending;
+    /// Set if its file has not been looked for yet, or did not answer. Its next sample tries again.
+    std::optional<MappingReport> pending;
 
-    std::string anonymous_name;               ///< Such as "anon" or "[heap]".
-    std::shared_ptr<const JitHome> jit_home;  ///< For anonymous memory.
+    std::string anonymous_name;                     ///< Such as "anon" or "[heap]".
+    std::shared_ptr<const JitProcess> jit_process;  ///< For anonymous memory.
 
     /// Equal for the images of one file, however often it is opened. share_image() sets it.
     std::uint64_t identity = 0;

@@ -29,12 +29,12 @@ std::vector<LoadedRange> loaded_ranges(const ElfFile& elf) {
     return ranges;
 }
 
-bool holds_scarce_space(const ImageFile& file) {
+bool is_large_for_free_space(const ImageFile& file) {
     constexpr std::uint64_t min_copies = 4;
     const ImageFile::Handle handle = file.handle();
     struct statvfs system{};
     return handle && fstatvfs(handle->get(), &system) == 0 && (system.f_flag & ST_RDONLY) == 0 &&
-           system.f_blocks != 0 && system.f_bavail * system.f_frsize / min_copies < file.facts().stamp.size;
+           system.f_blocks != 0 && system.f_bavail * system.f_frsize / min_copies < file.info().stamp.size;
 }
 
 UnwindTable::UnwindTable(const ElfFile& image, const ElfFile& holder, FrameTable::Kind kind)

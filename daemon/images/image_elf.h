@@ -16,7 +16,7 @@ namespace op {
 [[nodiscard]] std::vector<LoadedRange> loaded_ranges(const ElfFile& elf);
 
 /// Whether the file is large for the free space around it. An open file keeps its space when it is deleted.
-[[nodiscard]] bool holds_scarce_space(const ImageFile& file);
+[[nodiscard]] bool is_large_for_free_space(const ImageFile& file);
 
 /// A copy in memory, so that unwinding keeps no file open.
 struct UnwindTable {

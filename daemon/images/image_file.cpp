@@ -1,6 +1,7 @@
 #include "daemon/images/image_file.h"
 
 #include "daemon/images/mount_ages.h"
+#include "daemon/system/proc_scan.h"
 #include "libop/base/file_io.h"
 #include "libop/base/file_owner.h"
 
@@ -41,32 +42,43 @@ Nanoseconds birth_time_of(int fd) {
     return is_known ? from_statx(status.stx_btime) : 0;
 }
 
-FileFacts read_file_facts(int fd, std::string path) {
+FileInfo read_file_info(int fd, std::string path) {
     const FileStamp stamp = stamp_of(fd).value_or(FileStamp{});
     const std::string head = read_at(fd, 0, head_size);
     const FileSystem system = file_system_of(fd, stamp);
     return {.path = std::move(path),
             .stamp = stamp,
-            .head_hash = std::hash<std::string>{}(head),
+            .first_page_hash = std::hash<std::string>{}(head),
             .is_elf = head.starts_with(ELFMAG),
             .owner = owner_of_file(fd),
             .file_system = system,
             .birth_time = system == FileSystem::overlay ? birth_time_of(fd) : 0};
 }
 
-std::string FileUser::link() const {
+std::string MappingRef::link() const {
     return fmt::format("/proc/{}/map_files/{:x}-{:x}", task.tid, start.value, end.value);
 }
 
-ImageFile::ImageFile(FileFacts facts, int fd) : facts_(std::move(facts)), is_by_path_(fd < 0) {
-    if (UniqueFd handle = is_by_path_ ? UniqueFd{} : open_handle(descriptor_path(fd))) {
-        set_handle(std::make_shared<UniqueFd>(std::move(handle)));
+std::optional<MappingRef> find_in_proc(MappingRef mapping) {
+    if (read_link(mapping.link())) {
+        return mapping;
     }
+    // The thread may have ended, and the loader may have mapped other segments over a part of the range.
+    for (const CodeMapped& mapped : read_process_mappings(mapping.task).mappings) {
+        const MappingRef found{mapped.task, mapped.start, mapped.end};
+        if (mapped.inode != 0 && mapped.start < mapping.end && mapping.start < mapped.end &&
+            read_link(found.link())) {
+            return found;
+        }
+    }
+    return std::nullopt;
 }
 
-void ImageFile::set_handle(Handle handle) {
-    mount_id_ = mount_id_of(handle->get()).value_or(MountId{}).number;
-    last_handle_ = handle_ = std::move(handle);
+ImageFile::ImageFile(FileInfo info, int fd) : info_(std::move(info)), is_by_path_(fd < 0) {
+    if (UniqueFd handle = is_by_path_ ? UniqueFd{} : open_handle(descriptor_path(fd))) {
+        mount_id_ = mount_id_of(handle.get()).value_or(MountId{}).number;
+        last_handle_ = handle_ = std::make_shared<UniqueFd>(std::move(handle));
+    }
 }
 
 ImageFile::Handle ImageFile::handle() const {
@@ -84,21 +96,21 @@ bool ImageFile::lacks_descriptor() const {
     return !handle_ && lacks_descriptor_;
 }
 
-bool ImageFile::has_same_stamp() const {
+std::optional<FileStamp> ImageFile::cached_stamp() const {
     const Handle held = handle();
-    return held && cached_stamp_of(held->get()) == facts_.stamp;
+    return held ? cached_stamp_of(held->get()) : std::nullopt;
 }
 
-void ImageFile::note_user(const FileUser& user) {
+void ImageFile::note_mapping(const MappingRef& mapping) {
     const std::scoped_lock lock(mutex_);
-    retry_at_ = user.task.pid == user_.task.pid ? retry_at_ : 0;
-    user_ = user;
+    retry_at_ = mapping.task.pid == mapping_.task.pid ? retry_at_ : 0;
+    mapping_ = mapping;
     used_at_ = record_clock_now();
 }
 
-FileUser ImageFile::last_user() const {
+MappingRef ImageFile::last_mapping() const {
     const std::scoped_lock lock(mutex_);
-    return user_;
+    return mapping_;
 }
 
 std::uint64_t ImageFile::mount_id() const {
@@ -106,7 +118,7 @@ std::uint64_t ImageFile::mount_id() const {
     return handle_ ? mount_id_ : 0;
 }
 
-void ImageFile::release_unless_room(FileNeed need) {
+void ImageFile::release_if_short_of_fds(FileNeed need) {
     const std::scoped_lock lock(mutex_);
     if (handle_ && !may_keep_open(handle_->get(), need)) {
         handle_.reset();
@@ -121,25 +133,26 @@ void ImageFile::release_unless_used_since(Nanoseconds time) {
     }
 }
 
-Nanoseconds ImageFile::verified_at() const {
+ImageFile::Verified ImageFile::verified() const {
     const std::scoped_lock lock(mutex_);
-    return verified_at_;
+    return verified_;
 }
 
-void ImageFile::note_verified(Nanoseconds time) {
+void ImageFile::note_verified(const Verified& verified) {
     const std::scoped_lock lock(mutex_);
-    verified_at_ = time;
+    verified_ = verified;
 }
 
 /// Through its process first, so that the mount which is kept busy is one that the process keeps busy too.
 UniqueFd ImageFile::find_again() const {
-    const FileUser user = last_user();
+    const MappingRef last = last_mapping();
+    const MappingRef mapping = find_in_proc(last).value_or(last);
     for (const std::string& path :
-         {user.link(), fmt::format("/proc/{}/exe", user.task.tid),
-          fmt::format("/proc/{}/root{}", user.task.tid, facts_.path), facts_.path}) {
+         {mapping.link(), fmt::format("/proc/{}/exe", mapping.task.tid),
+          fmt::format("/proc/{}/root{}", mapping.task.tid, info_.path), info_.path}) {
         UniqueFd handle = open_handle(path);
         if (const std::optional<FileStamp> stamp = cached_stamp_of(handle.get());
-            stamp && stamp->device == facts_.stamp.device && stamp->inode == facts_.stamp.inode) {
+            stamp && stamp->device == info_.stamp.device && stamp->inode == info_.stamp.inode) {
             return handle;
         }
     }
@@ -153,6 +166,7 @@ ImageFile::Handle ImageFile::hold() {
     }
     lock.unlock();
     Handle found = std::make_shared<UniqueFd>(find_again());
+    const std::uint64_t mount = mount_id_of(found->get()).value_or(MountId{}).number;
     lock.lock();
     lacks_descriptor_ = *found && !may_keep_open(found->get(), FileNeed::sampled);
     if (!*found || lacks_descriptor_) {
@@ -160,9 +174,8 @@ ImageFile::Handle ImageFile::hold() {
         return nullptr;
     }
     last_handle_ = found;
-    if (!is_by_path_) {
-        set_handle(found);
-    }
+    handle_ = is_by_path_ ? nullptr : found;
+    mount_id_ = mount;
     return found;
 }
 
@@ -172,11 +185,11 @@ UniqueFd ImageFile::open() {
 }
 
 bool ImageFile::is_unchanged(int fd) const {
-    const FileStamp& then = facts_.stamp;
+    const FileStamp& then = info_.stamp;
     const FileStamp now = stamp_of(fd).value_or(FileStamp{});
     return now.size == then.size && now.modified == then.modified &&
            (now.changed == then.changed ||
-            std::hash<std::string>{}(read_at(fd, 0, head_size)) == facts_.head_hash);
+            std::hash<std::string>{}(read_at(fd, 0, head_size)) == info_.first_page_hash);
 }
 
 }  // namespace op

@@ -1,8 +1,8 @@
 // The file behind an image.
 //
-// It is held by an O_PATH descriptor, which keeps a deleted file readable and, unlike an open file, can be
-// closed without a word to its file system. The hold is released when descriptors are short or its mount
-// would be kept busy, and is taken again when it is needed.
+// It is held by an O_PATH descriptor, which keeps a deleted file readable and, unlike an open file, is
+// closed without a request to a FUSE or NFS server. The hold is released when descriptors are short or its
+// mount would be kept busy, and is taken again when it is needed.
 #pragma once
 
 #include "daemon/images/mapped_inode.h"
@@ -15,10 +15,10 @@
 namespace op {
 
 /// As it was when it was first opened.
-struct FileFacts {
+struct FileInfo {
     std::string path;  ///< As its process saw it.
     FileStamp stamp;
-    std::size_t head_hash = 0;  ///< Of its first page, which has the build ID.
+    std::size_t first_page_hash = 0;  ///< Of its first page, which has the build ID.
     bool is_elf = false;
     std::uint32_t owner = 0;
     FileSystem file_system = FileSystem::plain;
@@ -26,13 +26,13 @@ struct FileFacts {
     bool has_unique_inode = true;  ///< No other file's mappings are reported with its device and inode.
 };
 
-[[nodiscard]] FileFacts read_file_facts(int fd, std::string path);
+[[nodiscard]] FileInfo read_file_info(int fd, std::string path);
 
 /// 0 if the file system keeps none.
 [[nodiscard]] Nanoseconds birth_time_of(int fd);
 
 /// Where some process has a file mapped.
-struct FileUser {
+struct MappingRef {
     TaskRef task;
     RuntimeAddress start;
     RuntimeAddress end;
@@ -41,17 +41,20 @@ struct FileUser {
     [[nodiscard]] std::string link() const;
 };
 
+/// The mapping of a file that the process now has in that range, with its present bounds. It may hang.
+[[nodiscard]] std::optional<MappingRef> find_in_proc(MappingRef mapping);
+
 /// Any thread may use it.
 class ImageFile {
 public:
     using Handle = std::shared_ptr<const UniqueFd>;
 
     /// Holds the file that `fd` is open on. With no `fd` it is never held, but opened by path each time.
-    explicit ImageFile(FileFacts facts, int fd = -1);
+    explicit ImageFile(FileInfo info, int fd = -1);
 
-    [[nodiscard]] const FileFacts& facts() const { return facts_; }
+    [[nodiscard]] const FileInfo& info() const { return info_; }
 
-    // These never block.
+    // These do not wait for the file system.
 
     /// Null while it is released.
     [[nodiscard]] Handle handle() const;
@@ -59,20 +62,24 @@ public:
     [[nodiscard]] bool may_be_available() const;
     /// Whether hold() failed for want of descriptors.
     [[nodiscard]] bool lacks_descriptor() const;
-    /// By what the kernel has cached. False while it is released.
-    [[nodiscard]] bool has_same_stamp() const;
+    /// By what the kernel has cached. Empty while it is released.
+    [[nodiscard]] std::optional<FileStamp> cached_stamp() const;
 
-    void note_user(const FileUser& user);
-    [[nodiscard]] FileUser last_user() const;
+    void note_mapping(const MappingRef& mapping);
+    [[nodiscard]] MappingRef last_mapping() const;
     /// Of the held file. 0 if unknown.
     [[nodiscard]] std::uint64_t mount_id() const;
 
-    void release_unless_room(FileNeed need);
+    void release_if_short_of_fds(FileNeed need);
     void release_unless_used_since(Nanoseconds time);
 
-    /// When it was last seen to be unchanged.
-    [[nodiscard]] Nanoseconds verified_at() const;
-    void note_verified(Nanoseconds time);
+    /// When it was last seen to have its first bytes, and its stamp then. A rename changes the stamp.
+    struct Verified {
+        Nanoseconds time = 0;
+        FileStamp stamp;
+    };
+    [[nodiscard]] Verified verified() const;
+    void note_verified(const Verified& verified);
 
     // These may hang.
 
@@ -85,17 +92,16 @@ public:
 
 private:
     [[nodiscard]] UniqueFd find_again() const;
-    void set_handle(Handle handle);
 
-    const FileFacts facts_;
+    const FileInfo info_;
     const bool is_by_path_;
     mutable std::mutex mutex_;
     Handle handle_;
     std::weak_ptr<const UniqueFd> last_handle_;  ///< Someone may have kept it open.
     std::uint64_t mount_id_ = 0;
-    FileUser user_;
+    MappingRef mapping_;
     Nanoseconds used_at_ = 0;
-    Nanoseconds verified_at_ = 0;
+    Verified verified_{0, info_.stamp};
     Nanoseconds retry_at_ = 0;
     bool lacks_descriptor_ = false;
 };

@@ -14,7 +14,7 @@ namespace op {
 
 struct Ancestor {
     std::uint32_t pid = 0;
-    bool shares_view = false;  ///< If it is the nearest that still lives.
+    bool shares_view = false;  ///< It had the same root and mounts, if all nearer ones have exited.
 };
 
 struct ProcessOrigin {

@@ -35,12 +35,12 @@ UniqueFd open_tmp(const std::string& process_directory) {
                : UniqueFd{openat(root.get(), "tmp", O_PATH | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW)};
 }
 
-std::string why_stale(Nanoseconds modified, const JitHome& home) {
+std::string why_stale(Nanoseconds modified, const JitProcess& process) {
     constexpr SignedTime clock_error = 20 * millisecond;
     constexpr Nanoseconds file_server_lead = 2 * second;
     if (const std::optional<SignedTime> written = record_time_of(modified)) {
-        return *written < home.born - clock_error ? "is older than the process, so it is an earlier one's"
-                                                  : "";
+        return *written < process.born - clock_error ? "is older than the process, so it is an earlier one's"
+                                                     : "";
     }
     return modified > wall_clock_now() + file_server_lead
                ? "is dated in the future, so it may be an earlier process's"
@@ -49,7 +49,7 @@ std::string why_stale(Nanoseconds modified, const JitHome& home) {
 
 }  // namespace
 
-std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) {
+std::shared_ptr<const JitProcess> find_jit_process(std::uint32_t pid) {
     const std::string directory = fmt::format("/proc/{}", pid);
     const std::string status = proc_shows_our_pids() ? read_file(directory + "/status").value_or("") : "";
     const std::optional<TaskStat> stat = parse_task_stat(read_file(directory + "/stat").value_or(""));
@@ -58,22 +58,23 @@ std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid) {
     if (!stat || !user) {
         return nullptr;
     }
-    auto home = std::make_shared<JitHome>(JitHome{
+    auto process = std::make_shared<JitProcess>(JitProcess{
         .pid = pid,
-        .own_pid = static_cast<std::uint32_t>(last_on_line(status, "\nNSpid:").value_or(pid)),
+        .ns_pid = static_cast<std::uint32_t>(last_on_line(status, "\nNSpid:").value_or(pid)),
         .user = static_cast<std::uint32_t>(*user),
         .born = static_cast<SignedTime>(record_clock_now() - read_clock(CLOCK_BOOTTIME) +
                                         stat->start_ticks * clock_tick()),
-        .tmp = open_tmp(directory),
+        .has_our_tmp = shares_our_mounts(pid) && read_link(directory + "/root") == "/",
     });
-    if (home->tmp && !may_keep_open(home->tmp.get(), FileNeed::sampled)) {
-        home->tmp.reset();
-        home->lacks_descriptor = true;
+    process->tmp = process->has_our_tmp ? UniqueFd{} : open_tmp(directory);
+    if (process->tmp && !may_keep_open(process->tmp.get(), FileNeed::sampled)) {
+        process->tmp.reset();
+        process->lacks_descriptor = true;
     }
-    return home;
+    return process;
 }
 
-std::string why_not_read(int fd, const JitHome& home) {
+std::string rejection_reason(int fd, const JitProcess& process) {
     struct stat status{};
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
         return S_ISLNK(status.st_mode) ? "is a symbolic link" : "is not a regular file";
@@ -81,21 +82,22 @@ std::string why_not_read(int fd, const JitHome& home) {
     if (status.st_nlink > 1) {
         return "has another hard link";
     }
-    return status.st_uid == home.user
+    return status.st_uid == process.user
                ? ""
-               : fmt::format("belongs to user {}, and the process to user {}", status.st_uid, home.user);
+               : fmt::format("belongs to user {}, and the process to user {}", status.st_uid, process.user);
 }
 
-UniqueFd open_perf_map(const JitHome& home, std::string& problem) {
-    const std::string name = fmt::format("perf-{}.map", home.own_pid);
-    const UniqueFd handle{openat(home.tmp.get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+UniqueFd open_perf_map(const JitProcess& process, std::string& problem) {
+    const std::string name = fmt::format("perf-{}.map", process.ns_pid);
+    const std::string path = process.has_our_tmp ? "/tmp/" + name : name;
+    const UniqueFd handle{openat(process.tmp.get(), path.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
     if (!handle) {
-        problem = home.lacks_descriptor ? out_of_descriptors : problem;
+        problem = process.lacks_descriptor ? out_of_descriptors : problem;
         return {};
     }
-    std::string reason = why_not_read(handle.get(), home);
+    std::string reason = rejection_reason(handle.get(), process);
     if (reason.empty()) {
-        reason = why_stale(stamp_of(handle.get()).value_or(FileStamp{}).modified, home);
+        reason = why_stale(stamp_of(handle.get()).value_or(FileStamp{}).modified, process);
     }
     UniqueFd file = reason.empty() ? open_regular_file(descriptor_path(handle.get())) : UniqueFd{};
     if (!file) {

@@ -13,22 +13,23 @@
 namespace op {
 
 /// What is needed to find a process's files, and cannot be had once it has gone.
-struct JitHome {
+struct JitProcess {
     std::uint32_t pid = 0;
-    std::uint32_t own_pid = 0;  ///< In its own pid namespace.
+    std::uint32_t ns_pid = 0;  ///< In its own pid namespace.
     std::uint32_t user = 0;
     SignedTime born = 0;
-    UniqueFd tmp;                   ///< /tmp in its mount namespace.
+    UniqueFd tmp;                   ///< /tmp in its mount namespace, unless that is ours.
+    bool has_our_tmp = false;       ///< Holding it would keep it from being unmounted.
     bool lacks_descriptor = false;  ///< That is why `tmp` is empty.
 };
 
 /// Null if the process has gone.
-[[nodiscard]] std::shared_ptr<const JitHome> find_jit_home(std::uint32_t pid);
+[[nodiscard]] std::shared_ptr<const JitProcess> find_jit_process(std::uint32_t pid);
 
 /// /tmp/perf-PID.map. Empty if there is none; `problem` is set if there is one that must not be read.
-[[nodiscard]] UniqueFd open_perf_map(const JitHome& home, std::string& problem);
+[[nodiscard]] UniqueFd open_perf_map(const JitProcess& process, std::string& problem);
 
 /// Empty if the file may be read, else why not.
-[[nodiscard]] std::string why_not_read(int fd, const JitHome& home);
+[[nodiscard]] std::string rejection_reason(int fd, const JitProcess& process);
 
 }  // namespace op

@@ -50,11 +50,12 @@ void JitSource::find_dump(std::span<const ImageRef> images) {
     for (const ImageRef& image : images) {
         advice_ = advice_.empty() ? advice_for(base_name(image->info.path)) : advice_;
         // A forked child has its parent's dump mapped, which goes on to describe the parent's code.
-        if (!home_ || !image->file || !is_jitdump_path(image->info.path) || image->mapped_by != home_->pid) {
+        if (!process_ || !image->file || !is_jitdump_path(image->info.path) ||
+            image->mapped_by != process_->pid) {
             continue;
         }
         dump_ = image->file->open();
-        const std::string reason = dump_ ? why_not_read(dump_.get(), *home_) : "";
+        const std::string reason = dump_ ? rejection_reason(dump_.get(), *process_) : "";
         problem_ = reason.empty() ? "" : fmt::format("{} {}", image->info.path, reason);
         if (image->file->lacks_descriptor() || (dump_ && !may_keep_open(dump_.get(), FileNeed::sampled))) {
             problem_ = out_of_descriptors;
@@ -70,22 +71,32 @@ void JitSource::refresh(const JitQuery& query) {
         find_files(query);
     }
     std::ranges::move(read(query.has_ended), std::back_inserter(unread_));
+    if (query.has_ended) {  // Here, as closing can hang too.
+        map_.reset();
+        dump_.reset();
+    }
 }
 
 void JitSource::find_files(const JitQuery& query) {
+    if (!process_ && !query.has_ended) {
+        process_ = find_jit_process(pid_);
+    }
     if (!dump_) {
         find_dump(query.images);
     }
     if (map_ && is_unlinked(map_.get()) && map_position_ >= stamp_of(map_.get()).value_or(FileStamp{}).size) {
         map_.reset();  // It may have been replaced.
     }
-    if (home_ && !has_file() &&
-        (home_->user == 0 || home_->lacks_descriptor)) {  // It may have given up root.
-        const std::shared_ptr<const JitHome> current = query.has_ended ? nullptr : find_jit_home(home_->pid);
-        home_ = current && current->tmp ? current : home_;  // An exiting process has no root directory.
+    if (process_ && !has_file() &&
+        (process_->user == 0 || process_->lacks_descriptor)) {  // It may have given up root.
+        const std::shared_ptr<const JitProcess> current =
+            query.has_ended ? nullptr : find_jit_process(process_->pid);
+        process_ = current && (current->tmp || current->has_our_tmp)
+                       ? current
+                       : process_;  // An exiting process has no root directory.
     }
-    if (home_ && !has_file()) {
-        map_ = open_perf_map(*home_, problem_);
+    if (process_ && !has_file()) {
+        map_ = open_perf_map(*process_, problem_);
         map_position_ = 0;
         map_tail_.clear();
         if (map_ && written_by(map_.get()) < began_) {

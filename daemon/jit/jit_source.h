@@ -24,10 +24,10 @@ struct JitUpdate {
 /// Its calls may hang on the file system.
 class JitSource {
 public:
-    /// `home` is null if the process had gone too soon. A file last written before `began`, on the record
+    /// `process` is null if it has not been found yet. A file last written before `began`, on the record
     /// clock, is of a program that it ran earlier.
-    JitSource(std::shared_ptr<const JitHome> home, Nanoseconds began)
-        : home_(std::move(home)), began_(began) {}
+    JitSource(std::uint32_t pid, std::shared_ptr<const JitProcess> process, Nanoseconds began)
+        : pid_(pid), process_(std::move(process)), began_(began) {}
 
     /// find_files() and read() in one call. The functions wait for take_update(), in case it returns late.
     void refresh(const JitQuery& query);
@@ -54,7 +54,8 @@ private:
     void read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions);
     void set_times(std::span<GeneratedFunction> functions, int fd) const;
 
-    std::shared_ptr<const JitHome> home_;
+    std::uint32_t pid_;
+    std::shared_ptr<const JitProcess> process_;
     Nanoseconds began_;
     UniqueFd map_;
     std::uint64_t map_position_ = 0;

@@ -92,7 +92,7 @@ void ImageKeeper::note_failure(const KeepRequest& request, const KeptImage& cont
     constexpr std::size_t max_listed = 16;
     has_failed_ = true;
     const std::string& path = request.image->info.path;
-    if (content.problem != file_system_hung && (unkept_.size() < max_listed || unkept_.contains(path))) {
+    if (content.lacked_room && (unkept_.size() < max_listed || unkept_.contains(path))) {
         unkept_[path] = !content.functions_hash.empty();
     }
     if (!content.should_release) {
@@ -130,22 +130,24 @@ void ImageKeeper::remove_unused(const std::vector<std::string>& names,
 }
 
 KeptImage ImageKeeper::keep_unless_hung(const ImageRef& image, const ImageContent& done) {
-    const FileStamp stamp = image->file ? image->file->facts().stamp : FileStamp{};
+    const FileStamp stamp = image->file ? image->file->info().stamp : FileStamp{};
     const CallTarget target = CallTarget::file(stamp.device, stamp.inode);
-    const auto is_storing = std::make_shared<std::atomic<bool>>(false);
-    // The wait may be for our own disk or stream, which can take as long as it likes.
-    const auto is_hung = [&, timeouts = 0]() mutable {
-        constexpr int max_timeouts = 8;
+    const auto gate = std::make_shared<StoreGate>();
+    const auto give_up = [&](Nanoseconds blocked) {
+        // Our own disk or stream may take as long as it likes. A file system that still answers gets longer.
+        const std::unique_lock lock(gate->mutex, std::try_to_lock);
         const auto probe = [image] { return stamp_of(image->file->open().get()).has_value(); };
-        return image->file &&
-               (!probe_threads_.call(target, probe) || (!*is_storing && ++timeouts >= max_timeouts));
+        if (lock && image->file && (blocked >= 8 * second || !probe_threads_.call(target, probe))) {
+            gate->is_closed = true;
+        }
+        return lock && gate->is_closed;
     };
     const auto job = [=, store = store_, options = options_] {
-        return keep_image(*image, *store, options, done, *is_storing);
+        return keep_image(*image, *store, options, done, *gate);
     };
     KeptImage unanswered{done, true};
     unanswered.problem = file_system_hung;
-    return threads_.call(target, job, is_hung).value_or(std::move(unanswered));
+    return threads_.call(target, job, give_up).value_or(std::move(unanswered));
 }
 
 KeptImage ImageKeeper::keep(const KeepRequest& request) {

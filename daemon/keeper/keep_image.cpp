@@ -17,17 +17,17 @@ constexpr Nanoseconds max_dwarf_time = 2 * second;
 
 class FileKeeper {
 public:
-    FileKeeper(const MappedImage& image, const ImageSink& store, ImageContent& content,
-               std::atomic<bool>& is_storing)
+    FileKeeper(const MappedImage& image, const ImageSink& store, KeptImage& content, StoreGate& gate)
         : image_(&image),
           store_(&store),
           content_(&content),
-          is_storing_(&is_storing),
+          gate_(&gate),
           fd_(image.file->open()),
           elf_(ElfFile::open(descriptor_path(fd_.get()))) {}
 
     void keep(const KeepOptions& options) {
         if (!fd_) {
+            content_->may_be_retried = true;
             content_->problem = image_->file->lacks_descriptor()
                                     ? out_of_descriptors
                                     : "it could not be opened again to be copied";
@@ -52,17 +52,8 @@ private:
 
     std::string store_symbols(std::span<const Symbol> symbols) {
         const std::string table = encode_symbols(symbols);
-        *is_storing_ = true;
-        std::string hash = store_->store_symbols(table);
-        *is_storing_ = false;
-        return hash;
-    }
-
-    bool store_copy() {
-        *is_storing_ = true;
-        const bool is_stored = store_->store_file(fd_.get(), content_->hash);
-        *is_storing_ = false;
-        return is_stored;
+        const auto writing = gate_->enter();
+        return store_->store_symbols(table);
     }
 
     /// False if the file has been overwritten.
@@ -82,7 +73,8 @@ private:
 
     void keep_with_copy() {
         try {
-            content_->kept = hash() && store_copy();
+            content_->kept =
+                hash() && store_->store_file(fd_.get(), content_->hash, [this] { return gate_->enter(); });
         } catch (const Error&) {
             keep_function_table();
             keep_debug_symbols();
@@ -154,8 +146,8 @@ private:
 
     const MappedImage* image_;
     const ImageSink* store_;
-    ImageContent* content_;
-    std::atomic<bool>* is_storing_;
+    KeptImage* content_;
+    StoreGate* gate_;
     UniqueFd fd_;
     std::unique_ptr<ElfFile> elf_;
     std::optional<std::vector<Symbol>> debug_symbols_;
@@ -163,26 +155,33 @@ private:
 
 }  // namespace
 
+std::unique_lock<std::mutex> StoreGate::enter() {
+    std::unique_lock lock(mutex);
+    if (is_closed) {
+        throw Error(file_system_hung);
+    }
+    return lock;
+}
+
 KeptImage keep_image(const MappedImage& image, const ImageSink& store, const KeepOptions& options,
-                     const ImageContent& done, std::atomic<bool>& is_storing) {
+                     const ImageContent& done, StoreGate& gate) {
     KeptImage content{done};
     content.problem = image.problem;
     try {
         if (!image.symbol_table.empty() && content.symbols_hash.empty()) {
-            is_storing = true;
+            const auto writing = gate.enter();
             content.hash = content.symbols_hash = store.store_symbols(image.symbol_table);
-            is_storing = false;
         }
         if (image.file) {
-            FileKeeper(image, store, content, is_storing).keep(options);
+            FileKeeper(image, store, content, gate).keep(options);
         }
     } catch (const std::exception& error) {
         const auto* ours = dynamic_cast<const Error*>(&error);
         content.problem = fmt::format("it could not be kept ({})", error.what());
-        content.may_be_retried = true;
+        content.may_be_retried = content.lacked_room = true;
         content.should_release =
             !content.functions_hash.empty() && ((ours != nullptr && ours->error_number() == ENOSPC) ||
-                                                (image.file && holds_scarce_space(*image.file)));
+                                                (image.file && is_large_for_free_space(*image.file)));
         if (content.hash.empty() && !image.file) {  // By this, reports join it with a later copy.
             content.hash = content_hash(image.symbol_table);
         }

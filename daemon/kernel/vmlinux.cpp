@@ -80,12 +80,12 @@ ImageRef vmlinux_image(const std::string& path, const std::string& build_id, con
     for (Symbol& symbol : symbols) {
         symbol.start = symbol.start + text.offset.value;
     }
-    const auto file = std::make_shared<ImageFile>(read_file_facts(elf->fd(), path));
+    const auto file = std::make_shared<ImageFile>(read_file_info(elf->fd(), path));
     return share_image({.info = {.kind = ImageKind::kernel,
                                  .path = path,
-                                 .stamp = file->facts().stamp,
+                                 .stamp = file->info().stamp,
                                  .load_address{kernel.base.value - text.offset.value},
-                                 .owner = file->facts().owner},
+                                 .owner = file->info().owner},
                         .file = file,
                         .symbol_table = encode_symbols(symbols)});
 }

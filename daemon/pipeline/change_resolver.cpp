@@ -4,7 +4,7 @@ namespace op {
 
 void ChangeResolver::add(Nanoseconds time, const CodeMapped& mapped) {
     if (mapped.task.tid != 0) {
-        Mapping mapping = host_->open_mapping(mapped, time);
+        Mapping mapping = host_->open_mapping({mapped, time});
         mapping.since = time;
         resolved_.push_back({time, MappingOpened{mapped.task, std::move(mapping)}});
     }
@@ -13,7 +13,7 @@ void ChangeResolver::add(Nanoseconds time, const CodeMapped& mapped) {
 template <class Kind>
 void ChangeResolver::add(Nanoseconds time, Kind what) {
     if constexpr (std::is_same_v<Kind, ExecFinished>) {
-        host_->cgroup_name(what.cgroup);  // The host remembers it.
+        host_->cgroup_name(what.cgroup);  // Cached now, as the cgroup may be removed.
     } else if constexpr (std::is_same_v<Kind, ExecBegan>) {
         if (reads_command_lines_) {
             execs_without_line_.push_back({what.pid, time});
@@ -37,7 +37,7 @@ void ChangeResolver::add_command_lines(Nanoseconds tracked_until) {
 /// Not too often: it is slow, and records are being lost because the recorder is behind already.
 void ChangeResolver::add_census(Nanoseconds now) {
     if (needs_census_ && now >= next_census_) {
-        TaskCensus census{record_clock_now(), host_->list_tasks()};
+        TaskList census{record_clock_now(), host_->list_tasks()};
         resolved_.push_back({record_clock_now(), std::move(census)});
         needs_census_ = false;
         next_census_ = now + second / 2;

@@ -16,9 +16,9 @@ CodeStreams::Stream& CodeStreams::stream_of(LiveProcess& process, const Mapping&
     if (const auto known = streams_.find(process.space.get()); known != streams_.end()) {
         return known->second;
     }
-    const std::shared_ptr<const JitHome>& home = mapping.image->jit_home;
-    auto source = std::make_shared<JitSource>(
-        home && home->pid == process.pid ? home : host_->find_jit_home(process.pid), process.program_began);
+    const std::shared_ptr<const JitProcess>& home = mapping.image->jit_process;
+    auto source = std::make_shared<JitSource>(process.pid, home && home->pid == process.pid ? home : nullptr,
+                                              process.program_began);
     Stream& stream = streams_
                          .emplace(process.space.get(),
                                   Stream{++last_id_, process.pid, process.space, std::move(source), time})

@@ -81,7 +81,7 @@ private:
     std::optional<Counter> locate(Work& work);
     /// Brings the task's address space up to date at that address. Null if nothing is known to lie there.
     const Mapping* update_mapping(Work& work, RuntimeAddress address);
-    /// The same wherever a walk has been. True if the address space has changed, which makes the walk void.
+    /// Calls update_mapping() for each frame. True if the walk must be done again.
     [[nodiscard]] bool update_mappings(Work& work, const WalkEnd& end);
     [[nodiscard]] WalkEnd add_user_frames(Work& work);
     [[nodiscard]] StackId stack_of(Work& work);
@@ -89,7 +89,7 @@ private:
     PipelineOptions options_;
     Host* host_;
     Counters counters_;
-    std::optional<FamilyFilter> family_;  ///< Where per-CPU events are to profile one.
+    std::optional<FamilyFilter> family_;  ///< Set when per-CPU events sample one process tree.
     ChangeResolver resolver_;
     RecordOrder order_;
     TaskTracker tracker_;

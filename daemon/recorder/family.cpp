@@ -7,7 +7,8 @@ namespace op {
 Family::Family(const Target& target, KernelFamily* kernel, Host& host, TaskTracker& tracker)
     : kernel_(kernel),
       tracker_(&tracker),
-      meter_([&host](std::uint32_t pid) { return host.read_stat(pid); }),
+      meter_([&host](std::uint32_t pid) { return host.read_stat(pid); },
+             [&host](std::uint32_t pid) { return host.is_hung(pid); }),
       early_readings_left_(target.scope == Scope::processes ? 20 : 0) {
     std::vector<std::uint32_t> pids = target.pids;
     // A child that is born after a scan, and before its parent is followed, is found by the next scan.
@@ -34,7 +35,7 @@ CpuTime Family::cpu_time(Nanoseconds event_time) {
     read_at_ = record_clock_now();
     std::vector<std::uint32_t> pids;
     std::ranges::transform(tracker_->living_processes(), std::back_inserter(pids), &LiveTask::tid);
-    // Of the last two, one is always zero.
+    // event_time is 0 with per-CPU events, and task_clocks_ is empty otherwise.
     return meter_.read(pids, kernel_ != nullptr ? kernel_->run_time() : event_time + task_clocks_.total());
 }
 

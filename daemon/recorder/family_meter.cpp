@@ -41,10 +41,11 @@ CpuTime FamilyMeter::read_proc(const std::vector<std::uint32_t>& pids) {
     // A zombie is read on, since its time is not yet its parent's.
     Processes remaining;
     for (const auto& [pid, process] : processes_) {
-        if (process.reaped_by_us) {
-            remaining[pid] = process;
-        } else if (const auto stat = read_stat_(pid); stat && stat->start_ticks == process.start_ticks) {
+        const auto stat = process.reaped_by_us ? std::nullopt : read_stat_(pid);
+        if (stat && stat->start_ticks == process.start_ticks) {
             remaining[pid] = from_stat(*stat);
+        } else if (process.reaped_by_us || is_hung_(pid)) {
+            remaining[pid] = process;
         }
     }
     for (const auto& [pid, process] : processes_) {

@@ -17,7 +17,9 @@ class FamilyMeter {
 public:
     using StatReader = std::function<std::optional<TaskStat>(std::uint32_t pid)>;
 
-    explicit FamilyMeter(StatReader read_stat) : read_stat_(std::move(read_stat)) {}
+    /// `is_hung` tells a process that did not answer from one that has gone.
+    FamilyMeter(StatReader read_stat, std::function<bool(std::uint32_t pid)> is_hung)
+        : read_stat_(std::move(read_stat)), is_hung_(std::move(is_hung)) {}
 
     /// The total since the first call. `pids` are the living processes, and `run_time` is the driver's total.
     CpuTime read(const std::vector<std::uint32_t>& pids, Nanoseconds run_time);
@@ -43,6 +45,7 @@ private:
     [[nodiscard]] bool has_living_ancestor(const Process& departed, const Processes& remaining) const;
 
     StatReader read_stat_;
+    std::function<bool(std::uint32_t pid)> is_hung_;
     Processes processes_;
     CpuTime orphans_;  ///< As last seen, of those that were reaped outside the family.
     std::optional<CpuTime> first_in_proc_;

@@ -285,10 +285,18 @@ void Recorder::maintain_host() {
         pump_.audit();
         process(*std::exchange(release_mounts_at_, std::nullopt) - reorder_delay);
         host_.release_idle_mounts();
-    } else if (now >= host_tidied_at_ + window_length / 2 && now >= time_to_end_window()) {
+    } else if (now >= host_tidied_at_ + window_length / 2) {
         host_tidied_at_ = now;
+        const auto for_each_file = [this](const auto& visit) {
+            pipeline_.tracker().for_each_mapping([&](TaskRef task, const Mapping& mapping) {
+                if (mapping.image->file) {
+                    visit(*mapping.image->file, {task, mapping.start, mapping.end});
+                }
+            });
+        };
         // Samples that are still on their way may need the files.
-        release_mounts_at_ = host_.tidy() ? std::optional(record_clock_now() + reorder_delay) : std::nullopt;
+        release_mounts_at_ =
+            host_.maintain(for_each_file) ? std::optional(record_clock_now() + reorder_delay) : std::nullopt;
     }
 }
 
@@ -331,6 +339,7 @@ void Recorder::dump() {
     for (int turns_left = 240; turns_left != 0 && !keeper_.becomes_idle_within(window_length / 4);
          --turns_left) {
         store_window(std::move(reading));
+        maintain_host();
         reading = catch_up();
     }
     keeper_.wait_until_idle();

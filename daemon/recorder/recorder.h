@@ -26,7 +26,7 @@ struct RunningProcess {
 /// Not synchronized. It starts threads, so fork before making one.
 class Recorder {
 public:
-    /// Follows tasks from here on, but does not sample. Throws if the kernel will not have it.
+    /// Follows tasks from here on, but does not sample. Throws if the driver cannot be opened.
     Recorder(RecorderOptions options, Target target, Destination destination,
              const RingPump::OpenDriver& open = open_driver);
 

@@ -29,19 +29,23 @@ public:
         changed_.notify_all();
     }
 
-    /// False once the job has been blocked for that long at a stretch.
-    bool wait(Nanoseconds timeout) {
-        constexpr Nanoseconds interval = 20 * millisecond;
-        std::unique_lock lock(mutex_);
+    /// False if it is given up.
+    bool wait(Nanoseconds timeout, const GiveUp& give_up) {
         // Intervals are counted, so that time in which the whole process was stopped does not count.
-        for (Nanoseconds blocked = 0, cpu_time = 0; blocked < timeout;) {
-            if (changed_.wait_for(lock, std::chrono::nanoseconds(interval), [this] { return !is_busy_; })) {
+        constexpr Nanoseconds interval = 20 * millisecond;
+        for (Nanoseconds stretch = 0, total = 0, cpu_time = 0;;) {
+            if (std::unique_lock lock(mutex_);
+                changed_.wait_for(lock, std::chrono::nanoseconds(interval), [this] { return !is_busy_; })) {
                 return true;
             }
             const Nanoseconds before = std::exchange(cpu_time, read_clock(cpu_clock_));
-            blocked = cpu_time != before || wants_cpu() ? 0 : blocked + interval;
+            stretch = cpu_time != before || wants_cpu() ? 0 : stretch + interval;
+            total += stretch != 0 ? interval : 0;
+            if (stretch != 0 && (stretch >= timeout || total >= 4 * timeout) &&
+                (!give_up || give_up(stretch))) {
+                return !is_busy_;
+            }
         }
-        return false;
     }
 
     [[nodiscard]] bool is_busy() const { return is_busy_; }
@@ -93,14 +97,17 @@ HostThreads::~HostThreads() {
     }
 }
 
+bool HostThreads::is_hung(CallTarget target) const {
+    return std::ranges::any_of(
+        hung_, [&](const auto& call) { return call.first == target && call.second->is_busy(); });
+}
+
 bool HostThreads::may_try(CallTarget target) {
-    constexpr std::size_t max_hung = 64;
-    constexpr std::ptrdiff_t max_hung_on_device = 4;
     std::erase_if(hung_, [](const auto& call) { return !call.second->is_busy(); });
-    const auto on_device = std::ranges::count_if(
-        hung_, [&](const auto& call) { return target.device != 0 && call.first.device == target.device; });
-    if (hung_.size() >= max_hung || on_device >= max_hung_on_device ||
-        std::ranges::any_of(hung_, [&](const auto& call) { return call.first == target; })) {
+    // Processes count as device 0. Hung ones must not shut out files, nor one file system the others.
+    const auto on_device =
+        std::ranges::count_if(hung_, [&](const auto& call) { return call.first.device == target.device; });
+    if (hung_.size() >= 128 || on_device >= (target.device == 0 ? 32 : 4) || is_hung(target)) {
         return false;
     }
     try {
@@ -111,14 +118,12 @@ bool HostThreads::may_try(CallTarget target) {
     }
 }
 
-bool HostThreads::run(CallTarget target, std::function<void()> job, const std::function<bool()>& is_hung) {
+bool HostThreads::run(CallTarget target, std::function<void()> job, const GiveUp& give_up) {
     if (may_try(target)) {
         worker_->submit(std::move(job));
-        do {
-            if (worker_->wait(timeout_ / (hung_.size() + 1))) {
-                return true;
-            }
-        } while (is_hung && !is_hung());
+        if (worker_->wait(timeout_ / (hung_.size() + 1), give_up)) {
+            return true;
+        }
         worker_->retire();
         hung_.emplace_back(target, std::exchange(worker_, nullptr));
     }

@@ -217,10 +217,10 @@ std::optional<ProcessSnapshot> read_process(std::uint32_t pid) {
 
 ProcessSnapshot read_process_mappings(TaskRef task) {
     ProcessSnapshot process{.pid = task.pid};
-    // The tid may have been reused by a thread of another process.
-    if (proc_shows_our_pids() &&
-        access(fmt::format("/proc/{}/task/{}", task.pid, task.tid).c_str(), F_OK) == 0) {
-        add_mappings(process, task.tid);
+    // The thread may have ended, and its tid may be another process's by now.
+    const bool has_thread = access(fmt::format("/proc/{}/task/{}", task.pid, task.tid).c_str(), F_OK) == 0;
+    if (proc_shows_our_pids()) {
+        add_mappings(process, has_thread ? task.tid : task.pid);
     }
     return process;
 }

@@ -41,7 +41,7 @@ struct MappingCheck {
 
     [[nodiscard]] PageMatch compare_page(const Mapping& mapping) const {
         return compare_bytes(host.read_file(mapping.image, mapping.offset_of(page()), page_size),
-                             host.read_memory(sample.task.tid, page(), page_size));
+                             host.read_memory(sample.task, page(), page_size));
     }
 
     /// Whether the memory that can be read now may belong to a later mapping, whose record is on its way.
@@ -67,7 +67,7 @@ struct MappingCheck {
         for (RuntimeAddress chunk = displaced.start; chunk < displaced.end; chunk = chunk + chunk_size) {
             const std::uint64_t size = std::min(chunk_size, displaced.end - chunk);
             const std::string stored = host.read_file(displaced.image, displaced.offset_of(chunk), size);
-            const std::string running = host.read_memory(sample.task.tid, chunk, size);
+            const std::string running = host.read_memory(sample.task, chunk, size);
             for (std::uint64_t offset = 0; offset < size; offset += page_size) {
                 if (compare_bytes(page_at(stored, offset), page_at(running, offset)) != PageMatch::same) {
                     space.add(displaced.part(run, chunk + offset));
@@ -78,11 +78,11 @@ struct MappingCheck {
         space.add(displaced.part(run, displaced.end));
     }
 
-    void open_pending(const Mapping& mapping, PendingFile pending) const {
+    void open_pending(const Mapping& mapping, MappingReport pending) const {
         mapping.confirmed_at = record_clock_now();
-        pending.record.task = sample.task;
-        Mapping opened =
-            host.open_mapping(pending.record, pending.mapped_at).part(mapping.start, mapping.end);
+        pending.mapped.task = sample.task;
+        pending.time = pending.is_from_proc ? sample.time : pending.time;
+        Mapping opened = host.open_mapping(pending).part(mapping.start, mapping.end);
         if (!opened.image->pending) {
             opened.since = mapping.since;
             space.add(std::move(opened));
@@ -104,7 +104,7 @@ struct MappingCheck {
         }
     }
 
-    /// Once for all the samples that are waiting.
+    /// Checks that the file is unchanged and still mapped. One check covers all the samples that are waiting.
     void confirm(const Mapping& mapping) const {
         FileCheck check = host.check_file(mapping, sample.task, sample.time);
         mapping.confirmed_at = check.time;

@@ -15,7 +15,7 @@ struct MappingOpened {
 };
 
 /// The tasks that /proc listed, from `since` until this change's time. It is taken after a loss.
-struct TaskCensus {
+struct TaskList {
     Nanoseconds since = 0;
     std::vector<TaskRef> tasks;
 };
@@ -26,7 +26,7 @@ struct CommandLineRead {
     std::string text;
 };
 
-using ResolvedChange = BasicChange<MappingOpened, TaskCensus, CommandLineRead>;
+using ResolvedChange = BasicChange<MappingOpened, TaskList, CommandLineRead>;
 
 /// The changes that are known to come next, oldest first.
 using Upcoming = std::span<const ResolvedChange>;

@@ -41,6 +41,8 @@ void TaskTracker::adopt(const std::vector<std::uint32_t>& pids) {
     for (const std::uint32_t pid : pids) {
         if (std::optional<ProcessSnapshot> snapshot = read_process(pid)) {
             processes.push_back(std::move(*snapshot));
+        } else if (host_->is_hung(pid)) {  // Its samples must count, and it is read again at the first.
+            find_or_create({pid, pid});
         }
     }
     sort_by_birth(processes);
@@ -96,7 +98,8 @@ void TaskTracker::add_snapshot(const ProcessSnapshot& snapshot, bool inferred) {
     }
 }
 
-std::optional<ProcessSnapshot> TaskTracker::as_of_now(std::optional<ProcessSnapshot> snapshot) const {
+std::optional<ProcessSnapshot> TaskTracker::without_later_changes(
+    std::optional<ProcessSnapshot> snapshot) const {
     for (auto change = upcoming_.begin(); snapshot && change != upcoming_.end(); ++change) {
         const auto* created = std::get_if<TaskCreated>(&change->what);
         const auto* exec = std::get_if<ExecBegan>(&change->what);
@@ -122,13 +125,13 @@ LiveTask* TaskTracker::discover(TaskRef ref) {
     if (ref.tid == 0) {
         return nullptr;
     }
-    if (const std::optional<ProcessSnapshot> snapshot = as_of_now(read_process(ref.pid))) {
+    if (const std::optional<ProcessSnapshot> snapshot = without_later_changes(read_process(ref.pid))) {
         add_snapshot(*snapshot, true);
     }
     return find_live(ref);
 }
 
-LiveTask& TaskTracker::find_or_invent(TaskRef ref) {
+LiveTask& TaskTracker::find_or_create(TaskRef ref) {
     LiveTask* task = find_live(ref);
     task = task != nullptr ? task : discover(ref);
     if (task != nullptr) {
@@ -168,7 +171,7 @@ void TaskTracker::load_mappings(LiveProcess& process, const ProcessSnapshot& sna
 
 LiveTask* TaskTracker::reread(LiveTask& task) {
     LiveProcess& process = *task.process;
-    const std::optional<ProcessSnapshot> snapshot = as_of_now(read_process(process.pid));
+    const std::optional<ProcessSnapshot> snapshot = without_later_changes(read_process(process.pid));
     if (!snapshot || snapshot->mappings.empty()) {
         if (may_have_lost_mappings(process)) {
             process.space = std::make_shared<AddressSpace>();
@@ -207,7 +210,7 @@ void TaskTracker::add_unreported_mapping(LiveTask& task, RuntimeAddress address)
     // Each thread's stack adds to the time that the read takes.
     process.next_maps_read = now_ + 200 * millisecond + process.live_threads * millisecond;
     ProcessSnapshot snapshot =
-        as_of_now(host_->read_mappings({process.pid, task.tid})).value_or(ProcessSnapshot{});
+        without_later_changes(host_->read_mappings({process.pid, task.tid})).value_or(ProcessSnapshot{});
     std::erase_if(snapshot.mappings, [&](const CodeMapped& read) {
         return address < read.start || read.end <= address || snapshot.executable != process.executable;
     });
@@ -217,14 +220,14 @@ void TaskTracker::add_unreported_mapping(LiveTask& task, RuntimeAddress address)
     }
 }
 
-void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
+void TaskTracker::adopt_missed_processes(const TaskList& census) {
     std::vector<ProcessSnapshot> missed;
     std::uint32_t last_read = 0;
     for (const TaskRef ref : census.tasks) {
         const LiveTask* known = tasks_.find(ref.tid);  // In a storm, its tid may have been another's.
         if ((known == nullptr || known->process->pid != ref.pid) &&
             std::exchange(last_read, ref.pid) != ref.pid) {
-            if (std::optional<ProcessSnapshot> snapshot = as_of_now(read_process(ref.pid))) {
+            if (std::optional<ProcessSnapshot> snapshot = without_later_changes(read_process(ref.pid))) {
                 missed.push_back(std::move(*snapshot));
             }
         }
@@ -240,7 +243,7 @@ void TaskTracker::adopt_missed_processes(const TaskCensus& census) {
     }
 }
 
-void TaskTracker::on(const TaskCensus& census) {
+void TaskTracker::on(const TaskList& census) {
     std::vector<std::uint32_t> listed(census.tasks.size());
     std::ranges::transform(census.tasks, listed.begin(), &TaskRef::tid);
     std::ranges::sort(listed);

@@ -55,7 +55,7 @@ std::shared_ptr<LiveProcess> TaskTracker::child_process(const TaskCreated& creat
         const LiveProcess& parent = *creator->process;
         const bool shares_memory = created.clone_flags
                                        ? (*created.clone_flags & CLONE_VM) != 0
-                                       : host_->shares_memory(created.creator.tid, created.task.pid);
+                                       : host_->shares_memory(created.creator, created.task.pid);
         process->space = shares_memory ? parent.space : std::make_shared<AddressSpace>(*parent.space);
         process->executable = parent.executable;
         process->complete_at = parent.complete_at;
@@ -65,7 +65,7 @@ std::shared_ptr<LiveProcess> TaskTracker::child_process(const TaskCreated& creat
 }
 
 void TaskTracker::mark_launcher(std::uint32_t pid, std::string command_line) {
-    LiveProcess& process = *find_or_invent({pid, pid}).process;
+    LiveProcess& process = *find_or_create({pid, pid}).process;
     process.is_launcher = true;
     process.command_line.clear();
     launched_command_line_ = std::move(command_line);
@@ -168,6 +168,17 @@ bool TaskTracker::is_tracked(const Sample& sample) const {
                                               : is_tracked(sample.task.pid);
 }
 
+void TaskTracker::for_each_mapping(const std::function<void(TaskRef, const Mapping&)>& visit) const {
+    for (const LiveTask* leader : tasks_.leaders()) {
+        const LiveProcess& process = *leader->process;
+        const std::vector<LiveTask*> threads =
+            leader->exited ? tasks_.live_threads_of(process) : std::vector<LiveTask*>{};
+        for (const Mapping& mapping : process.space->mappings().all()) {
+            visit({process.pid, threads.empty() ? process.pid : threads.front()->tid}, mapping);
+        }
+    }
+}
+
 bool TaskTracker::may_have_lost_mappings(const LiveProcess& process) const {
     return now_ <= lost_until_ || process.lost_mappings || process.complete_at.value_or(now_) < lost_until_;
 }
@@ -221,7 +232,7 @@ void TaskTracker::on(const TaskCreated& created) {
         tasks_.forget(created.task.pid);
         return;
     }
-    LiveTask* creator = created.creator.tid != 0 ? &find_or_invent(created.creator) : nullptr;
+    LiveTask* creator = created.creator.tid != 0 ? &find_or_create(created.creator) : nullptr;
     const bool is_thread = created.task.pid != created.task.tid && creator != nullptr;
     std::shared_ptr<LiveProcess> process = is_thread ? creator->process : child_process(created, creator);
     if (!is_thread && now_ < adopted_at_) {
@@ -269,7 +280,7 @@ LiveTask& TaskTracker::begin_exec(std::uint32_t pid, const std::string& comm) {
         threads = tasks_.live_threads_of(*leader->process);
     }
     if (threads.empty()) {
-        threads = {&find_or_invent({pid, pid})};
+        threads = {&find_or_create({pid, pid})};
     }
     const auto* end = threads.size() == 1 ? nullptr
                                           : next_change<ExecFinished>(
@@ -375,7 +386,7 @@ void TaskTracker::on(const TaskLeftPerf& left) {
 }
 
 void TaskTracker::on(const MappingOpened& mapped) {
-    LiveTask& task = find_or_invent(mapped.task);
+    LiveTask& task = find_or_create(mapped.task);
     LiveProcess& process = *task.process;
     process.space->add(mapped.mapping);
     stale_mappings_.drop_due(now_);

@@ -45,6 +45,9 @@ public:
     /// The leader of each living process, oldest first.
     [[nodiscard]] std::vector<const LiveTask*> living_processes() const { return tasks_.leaders(); }
 
+    /// Of the living processes, each with one of its living tasks.
+    void for_each_mapping(const std::function<void(TaskRef, const Mapping&)>& visit) const;
+
     /// For the sample just given to task_of(): looks in /proc for the mapping at an address that has none.
     void add_unreported_mapping(LiveTask& task, RuntimeAddress address);
 
@@ -70,7 +73,7 @@ private:
     void on(const TaskExited& exit);
     void on(const TaskLeftPerf& left);
     void on(const MappingOpened& mapped);
-    void on(const TaskCensus& census);
+    void on(const TaskList& census);
     void on(const CommandLineRead& /*line*/) {}  // Its exec has looked ahead for it.
 
     [[nodiscard]] std::shared_ptr<LiveProcess> child_process(const TaskCreated& created,
@@ -86,16 +89,17 @@ private:
     // In task_recovery.cpp: for what the records did not report.
     [[nodiscard]] LiveTask* find_live(TaskRef ref) const;
     LiveTask* discover(TaskRef ref);
-    LiveTask& find_or_invent(TaskRef ref);
+    LiveTask& find_or_create(TaskRef ref);
     void add_snapshot(const ProcessSnapshot& snapshot, bool inferred);
     /// Returns the task that now has its ids: another, if they were reused while records were being lost.
     LiveTask* reread(LiveTask& task);
-    void adopt_missed_processes(const TaskCensus& census);
+    void adopt_missed_processes(const TaskList& census);
     void load_mappings(LiveProcess& process, const ProcessSnapshot& snapshot) const;
     [[nodiscard]] bool is_in_scope(const ProcessSnapshot& snapshot) const;
     [[nodiscard]] std::optional<ProcessSnapshot> read_process(std::uint32_t pid) const;
     /// Takes out what the upcoming changes show to be later than the record being handled.
-    [[nodiscard]] std::optional<ProcessSnapshot> as_of_now(std::optional<ProcessSnapshot> snapshot) const;
+    [[nodiscard]] std::optional<ProcessSnapshot> without_later_changes(
+        std::optional<ProcessSnapshot> snapshot) const;
 
     TrackerOptions options_;
     Host* host_;

@@ -10,19 +10,19 @@ namespace {
 constexpr std::size_t max_known = 32;
 constexpr std::size_t copy_size = std::size_t{64} << 10U;
 
-std::string read_while_in_handler(Host& host, std::uint32_t tid, const StackMemory& handler,
+std::string read_while_in_handler(Host& host, TaskRef task, const StackMemory& handler,
                                   std::uint64_t counter_slot, std::uint64_t stack_pointer) {
     const auto [context, mask_slot] = x86::signal_context(counter_slot, handler.word);
     if (!handler.holds(mask_slot) || !handler.holds(context)) {
         return {};
     }
-    const std::string bytes = host.read_memory(tid, {stack_pointer}, copy_size);
+    const std::string bytes = host.read_memory(task, {stack_pointer}, copy_size);
 
     // The proof comes after the copy. A handler runs with its signal blocked, and a later one would have
     // written its own registers over these.
-    const std::optional<std::uint64_t> blocked = host.blocked_signals(tid);
+    const std::optional<std::uint64_t> blocked = host.blocked_signals(task);
     const std::span sampled = handler.bytes.subspan(context - handler.start, mask_slot - context);
-    const std::string now = host.read_memory(tid, {context}, sampled.size());
+    const std::string now = host.read_memory(task, {context}, sampled.size());
     const bool is_same_handler = blocked && (handler.wrapped(*blocked) & ~handler.word_at(mask_slot)) != 0 &&
                                  std::ranges::equal(std::as_bytes(std::span(now)), sampled);
     return is_same_handler ? bytes : "";
@@ -30,18 +30,18 @@ std::string read_while_in_handler(Host& host, std::uint32_t tid, const StackMemo
 
 }  // namespace
 
-std::optional<StackMemory> InterruptedStacks::find(std::uint32_t tid, const StackMemory& handler,
+std::optional<StackMemory> InterruptedStacks::find(TaskRef task, const StackMemory& handler,
                                                    std::uint64_t counter_slot,
                                                    const UserRegisters& interrupted) {
     const std::uint64_t start = interrupted[x86::stack_pointer];
     auto found = std::ranges::find_if(
-        known_, [&](const Known& known) { return known.tid == tid && known.registers == interrupted; });
+        known_, [&](const Known& known) { return known.tid == task.tid && known.registers == interrupted; });
     if (found == known_.end()) {
-        std::string bytes = read_while_in_handler(*host_, tid, handler, counter_slot, start);
+        std::string bytes = read_while_in_handler(*host_, task, handler, counter_slot, start);
         if (known_.size() == max_known) {
             known_.erase(known_.begin());
         }
-        found = known_.insert(known_.end(), {tid, interrupted, std::move(bytes)});
+        found = known_.insert(known_.end(), {task.tid, interrupted, std::move(bytes)});
     }
     if (found->bytes.empty()) {
         return std::nullopt;

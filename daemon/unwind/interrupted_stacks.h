@@ -18,7 +18,7 @@ public:
 
     /// `interrupted` came from a signal frame in `handler`, which has the program counter at `counter_slot`.
     /// The result is valid until the next call.
-    std::optional<StackMemory> find(std::uint32_t tid, const StackMemory& handler, std::uint64_t counter_slot,
+    std::optional<StackMemory> find(TaskRef task, const StackMemory& handler, std::uint64_t counter_slot,
                                     const UserRegisters& interrupted);
 
     /// For a thread that was seen outside any handler.

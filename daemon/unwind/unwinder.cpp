@@ -243,7 +243,7 @@ private:
             return std::nullopt;
         }
         const std::optional<StackMemory> other =
-            interrupted_->find(sample_->task.tid, memory_, counter_slot, registers_);
+            interrupted_->find(sample_->task, memory_, counter_slot, registers_);
         if (!other) {
             return Counter::truncated_other_stack;
         }

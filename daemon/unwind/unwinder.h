@@ -1,6 +1,7 @@
 // Walks the user stack of one sample, from its copied bytes and the unwind tables of the images.
 //
 // A walk changes nothing but the unwinder's own caches, so guessing at an address has no side effect.
+// It waits for the host only to load an image's tables or code, or the stack that a signal interrupted.
 #pragma once
 
 #include "daemon/images/mapping_set.h"

@@ -185,7 +185,7 @@ void ImageStore::check_space_for_table(std::uint64_t size) const {
     }
 }
 
-bool ImageStore::store_file(int fd, const std::string& hash) const {
+bool ImageStore::store_file(int fd, const std::string& hash, const WriteLock& lock) const {
     const std::uint64_t size = stamp_of(fd).value_or(FileStamp{}).size;
     if (has_complete_file(hash, size)) {
         return true;
@@ -197,11 +197,14 @@ bool ImageStore::store_file(int fd, const std::string& hash) const {
     };
     check_space(0);
     check_quota(size, quota_->limit);
+    const auto lock_writes = [&] { return lock ? lock() : std::unique_lock<std::mutex>(); };
     ImageDraft draft(dir_.duplicate(), hash);
     for_each_piece(fd, [&](std::string_view piece) {
+        const auto writing = lock_writes();
         draft.add(piece);
         check_space(draft.size());
     });
+    const auto writing = lock_writes();
     if (!draft.publish()) {
         return false;
     }

@@ -35,7 +35,7 @@ public:
     /// A store that leaves some disk space free for other programs.
     [[nodiscard]] static ImageStore for_recorder(Directory dir);
 
-    [[nodiscard]] bool store_file(int fd, const std::string& hash) const override;
+    [[nodiscard]] bool store_file(int fd, const std::string& hash, const WriteLock& lock = {}) const override;
     [[nodiscard]] std::string store_symbols(std::string_view table) const override;
     [[nodiscard]] bool holds(const std::string& name) const override { return dir_.contains(name); }
     [[nodiscard]] bool was_removed() const override { return is_unlinked(dir_.fd()); }

@@ -48,7 +48,10 @@ Nanoseconds RecordedWindows::arrange(Nanoseconds start_wall_time) {
 }
 
 void RecordedWindows::choose(std::vector<WallSpan> spans) {
+    // A block of JIT code has the time of its samples, but is stored with the window that counted them.
+    constexpr Nanoseconds max_lateness = 5 * second;
     spans_ = std::move(spans);
+    Nanoseconds needed_until = 0;
     for (std::size_t i = 0; i < listed_.size(); ++i) {
         const Window& window = listed_[i].window;
         listed_[i].is_chosen = overlaps(spans_, wall_span_of(window));
@@ -62,7 +65,9 @@ void RecordedWindows::choose(std::vector<WallSpan> spans) {
         if (listed_[i].is_chosen || overlaps(spans_, with_gaps)) {
             listed_[i == 0 ? i : i - 1].is_needed = listed_[i].is_needed =
                 listed_[is_last ? i : i + 1].is_needed = true;
+            needed_until = window.start + window.length + max_lateness;
         }
+        listed_[i].is_needed |= window.start < needed_until;
     }
 }
 

@@ -116,12 +116,13 @@ void StreamWriter::mark_sent(std::string name) const {
     sent_.insert(std::move(name));
 }
 
-bool StreamWriter::store_file(int fd, const std::string& hash) const {
+bool StreamWriter::store_file(int fd, const std::string& hash, const WriteLock& lock) const {
     if (holds(hash)) {
         return true;
     }
     ImagePiece piece{.hash = hash, .size = stamp_of(fd).value_or(FileStamp{}).size};
     const auto send = [&](std::string_view bytes) {
+        const auto writing = lock ? lock() : std::unique_lock<std::mutex>();
         check_space(copy_space_, piece.size - std::min(piece.size, piece.offset));
         piece.bytes = bytes;
         write(encode_piece(piece));

@@ -21,7 +21,7 @@ public:
 
     std::uint64_t append(const std::string& file_name, std::string_view blocks) override;
 
-    [[nodiscard]] bool store_file(int fd, const std::string& hash) const override;
+    [[nodiscard]] bool store_file(int fd, const std::string& hash, const WriteLock& lock = {}) const override;
     [[nodiscard]] std::string store_symbols(std::string_view table) const override;
     [[nodiscard]] bool holds(const std::string& name) const override;
     [[nodiscard]] bool was_removed() const override { return false; }

@@ -54,8 +54,9 @@ class LimitsTest : public CppUnit::TestFixture {
     JitSource source_of_map(const std::string& text) {
         scratch_.write("perf-1.map", text);
         JitSource source(
-            std::make_shared<JitHome>(JitHome{
-                .own_pid = 1, .user = geteuid(), .tmp = UniqueFd{open(scratch_.path().c_str(), O_PATH)}}),
+            1,
+            std::make_shared<JitProcess>(JitProcess{
+                .ns_pid = 1, .user = geteuid(), .tmp = UniqueFd{open(scratch_.path().c_str(), O_PATH)}}),
             0);
         source.find_files({.has_ended = true});
         return source;

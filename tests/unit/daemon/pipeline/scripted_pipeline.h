@@ -22,7 +22,7 @@ public:
     std::optional<ProcessSnapshot> read_process(std::uint32_t pid) override;
     ProcessSnapshot read_mappings(TaskRef task) override;
     std::string read_command_line(std::uint32_t pid) override { return command_lines[pid]; }
-    bool shares_memory(std::uint32_t /*creator_tid*/, std::uint32_t child_pid) override {
+    bool shares_memory(TaskRef /*creator*/, std::uint32_t child_pid) override {
         return child_pid == memory_sharer;
     }
 

@@ -55,13 +55,16 @@ class FamilyMeterTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_reaped_child_counts_once_and_an_orphan_as_last_seen);
     CPPUNIT_TEST(the_drivers_total_is_split_as_in_proc_and_no_part_steps_back);
     CPPUNIT_TEST(a_stranger_with_a_reused_pid_does_not_count);
+    CPPUNIT_TEST(a_process_that_did_not_answer_counts_once);
     CPPUNIT_TEST_SUITE_END();
 
     using Ticks = std::pair<std::uint64_t, std::uint64_t>;
 
     std::map<std::uint32_t, TaskStat> proc_;
+    std::uint32_t hung_ = 0;
     FamilyMeter meter_{
-        [this](std::uint32_t pid) { return proc_.contains(pid) ? std::optional(proc_[pid]) : std::nullopt; }};
+        [this](std::uint32_t pid) { return proc_.contains(pid) ? std::optional(proc_[pid]) : std::nullopt; },
+        [this](std::uint32_t pid) { return pid == hung_; }};
 
     Ticks read(const std::vector<std::uint32_t>& pids, std::uint64_t run_ticks = 0) {
         const CpuTime time = meter_.read(pids, run_ticks * clock_tick());
@@ -89,6 +92,17 @@ class FamilyMeterTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(read({10}, 107) == Ticks(75, 25));
         proc_[10] = {.user_ticks = 3, .system_ticks = 90};
         CPPUNIT_ASSERT(read({10}, 117) == Ticks(75, 35));
+    }
+
+    void a_process_that_did_not_answer_counts_once() {
+        CPPUNIT_ASSERT(read({}) == Ticks(0, 0));
+        proc_[10] = {.user_ticks = 5};
+        CPPUNIT_ASSERT(read({10}) == Ticks(5, 0));
+        proc_.clear();
+        hung_ = 10;
+        CPPUNIT_ASSERT(read({10}) == Ticks(5, 0));
+        proc_[10] = {.user_ticks = 7};
+        CPPUNIT_ASSERT(read({10}) == Ticks(7, 0));
     }
 
     void a_stranger_with_a_reused_pid_does_not_count() {

@@ -23,8 +23,8 @@ class HostThreadsTest : public CppUnit::TestFixture {
     std::promise<int> release_;
     std::shared_future<int> released_ = release_.get_future();
 
-    std::optional<int> hang(CallTarget target, const std::function<bool()>& is_hung = {}) {
-        return threads_.call(target, [released = released_] { return released.get(); }, is_hung);
+    std::optional<int> hang(CallTarget target, const HostThreads::GiveUp& give_up = {}) {
+        return threads_.call(target, [released = released_] { return released.get(); }, give_up);
     }
 
     bool answers(CallTarget target) {
@@ -62,7 +62,7 @@ class HostThreadsTest : public CppUnit::TestFixture {
 
     void the_caller_can_ask_to_wait_on() {
         int timeouts = 0;
-        CPPUNIT_ASSERT(hang(CallTarget::process(1), [&] {
+        CPPUNIT_ASSERT(hang(CallTarget::process(1), [&](Nanoseconds) {
                            if (++timeouts == 2) {
                                release_.set_value(5);
                            }

@@ -38,13 +38,12 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     }
 
     ImageRef hold(const Change& change) {
-        return host_.open_mapping(std::get<CodeMapped>(change.what), change.time).image;
+        return host_.open_mapping({std::get<CodeMapped>(change.what), change.time}).image;
     }
 
     ImageContent keep(const ImageRef& image, const KeepOptions& options = {}) {
-        std::atomic<bool> is_storing = false;
-        return keep_image(*image, ImageStore(Directory::create(scratch_ / "images")), options, {},
-                          is_storing);
+        StoreGate gate;
+        return keep_image(*image, ImageStore(Directory::create(scratch_ / "images")), options, {}, gate);
     }
 
     void assert_refused(const ImageRef& image, std::string_view why) {

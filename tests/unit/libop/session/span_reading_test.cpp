@@ -111,12 +111,12 @@ class SpanReadingTest : public CppUnit::TestFixture {
     void a_late_sample_counts_in_its_own_window() {
         record(40, first_start, [&](SessionWriter& writer, std::uint64_t window) {
             write_rows(writer, window);
-            if (window == 21) {
+            if (window == 21 || window == 24) {
                 write_rows(writer, 20, 1);
             }
-            return window == 21 ? rows + 1 : rows;
+            return window == 21 || window == 24 ? rows + 1 : rows;
         });
-        CPPUNIT_ASSERT_EQUAL(std::string("1001"), read({{20, 21}}));
+        CPPUNIT_ASSERT_EQUAL(std::string("1002"), read({{20, 21}}));
         CPPUNIT_ASSERT_EQUAL(std::string("1000"), read({{21, 22}}));
         CPPUNIT_ASSERT_EQUAL(std::string("1000"), read({{22, 23}}));
     }
