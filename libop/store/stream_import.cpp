@@ -168,9 +168,10 @@ private:
         if (!decode_samples(payload, block)) {
             return false;
         }
+        SessionWriter& recording = writer();  // First, since a new recording forgets the last one's files.
         const auto file = sample_files_.find(block.image);
-        writer().write_samples(file != sample_files_.end() ? file->second : sample_file_name({}),
-                               {&block, 1});
+        recording.write_samples(file != sample_files_.end() ? file->second : sample_file_name({}),
+                                {&block, 1});
         result_.samples += block.samples();
         return true;
     }
