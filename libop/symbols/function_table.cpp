@@ -121,7 +121,9 @@ std::string_view stub_target(const PltStub& stub, std::span<const Symbol> named)
         return resolver.substr(0, resolver.size() - resolver_suffix.size());
     }
     // When a program takes the function's address, lld moves its symbol from the resolver to the stub.
-    return name_starting_at(stub.range.start, named);
+    // mold gives the stub a symbol of its own, such as `memcpy$pltgot`.
+    const std::string_view own = name_starting_at(stub.range.start, named);
+    return own.substr(0, own.rfind("$plt"));
 }
 
 std::vector<Symbol> plt_symbols(const ElfFile& image, std::span<const Symbol> named) {
