@@ -121,7 +121,7 @@ std::uint64_t ImageFile::mount_id() const {
 void ImageFile::release_if_short_of_fds(FileNeed need) {
     const std::scoped_lock lock(mutex_);
     if (handle_ && !may_keep_open(handle_->get(), need)) {
-        handle_.reset();
+        handle_ = nullptr;
         lacks_descriptor_ = true;
     }
 }
@@ -129,7 +129,7 @@ void ImageFile::release_if_short_of_fds(FileNeed need) {
 void ImageFile::release_unless_used_since(Nanoseconds time) {
     const std::scoped_lock lock(mutex_);
     if (used_at_ < time) {
-        handle_.reset();
+        handle_ = nullptr;
     }
 }
 
@@ -161,7 +161,7 @@ UniqueFd ImageFile::find_again() const {
 
 ImageFile::Handle ImageFile::hold() {
     std::unique_lock lock(mutex_);
-    if (Handle held = last_handle_.lock()) {
+    if (const Handle held = last_handle_.lock()) {
         return is_by_path_ ? held : handle_ = held;
     }
     lock.unlock();

@@ -282,8 +282,10 @@ int Recorder::poll_timeout() const {
 void Recorder::maintain_host() {
     const Nanoseconds now = record_clock_now();
     if (release_mounts_at_ && now >= *release_mounts_at_) {
+        const Nanoseconds due = *release_mounts_at_;
+        release_mounts_at_.reset();
         pump_.audit();
-        process(*std::exchange(release_mounts_at_, std::nullopt) - reorder_delay);
+        process(due - reorder_delay);
         host_.release_idle_mounts();
     } else if (now >= host_tidied_at_ + window_length / 2) {
         host_tidied_at_ = now;

@@ -35,7 +35,7 @@ std::map<std::uint32_t, std::vector<Origin>> find_origins(
                        is_same_birth(known.born, task.born);
             };
             auto& seen = by_tid[task.tid];
-            if (const auto found = std::find_if(seen.rbegin(), seen.rend(), is_the_same);
+            if (const auto found = std::ranges::find_if(seen.rbegin(), seen.rend(), is_the_same);
                 found != seen.rend()) {
                 origins[number].push_back({task.id, found->first, found->second.id});
             } else {

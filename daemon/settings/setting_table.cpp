@@ -33,8 +33,8 @@ std::string plain_text(const Value& value) {
 
 /// `parse(name, text)` returns the new value.
 template <class Part, class Value, class Parse>
-Setter setter(Value Part::* member, Parse parse) {
-    return [=](Settings& settings, std::string_view name, const std::string& text) {
+Setter setter(Value Part::* member, const Parse& parse) {
+    return [member, parse = parse](Settings& settings, std::string_view name, const std::string& text) {
         member_of(settings, member) = parse(name, text);
     };
 }

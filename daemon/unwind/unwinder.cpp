@@ -59,14 +59,12 @@ private:
             const RuntimeAddress address{registers_[program_counter]};
             const Mapping* mapping = mapping_at(address);
             if (mapping == nullptr) {
-                unmapped_ = was_guess ? std::nullopt : std::optional(address);
-                return was_guess ? Counter::truncated_no_unwind_data : Counter::truncated_unmapped;
+                return was_guess ? Counter::truncated_no_unwind_data : note_unmapped(address);
             }
             const bool is_generated = mapping->image->is_anonymous();
             const FileOffset offset = mapping->offset_of(address);
             const FrameRule& own = is_generated ? no_rule : rules_->rule_at(mapping->image, offset, arrival_);
-            if (was_guess && !is_generated && !own.is_signal_frame &&
-                rules_->call_before(mapping->image, offset) == x86::CallKind::none) {
+            if (was_guess && !may_be_returned_to(*mapping, offset, own)) {
                 return Counter::truncated_no_unwind_data;
             }
             if (frames.size() >= max_frames) {
@@ -88,6 +86,16 @@ private:
             }
         }
         return Counter::truncated_bad_frame;
+    }
+
+    Counter note_unmapped(RuntimeAddress address) {
+        unmapped_ = address;
+        return Counter::truncated_unmapped;
+    }
+
+    bool may_be_returned_to(const Mapping& mapping, FileOffset offset, const FrameRule& rule) {
+        return mapping.image->is_anonymous() || rule.is_signal_frame ||
+               rules_->call_before(mapping.image, offset) != x86::CallKind::none;
     }
 
     /// A return address lies past its call. But a handler returns to the very start of its signal frame's

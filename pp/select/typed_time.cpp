@@ -73,7 +73,10 @@ bool read_time_of_day(const std::smatch& match, TypedTime& time) {
     if (time.is_whole_day) {
         return match[year].matched || match[day_name].matched;
     }
-    time.precision = match[seconds].matched ? second : match[minutes].matched ? minute : hour;
+    time.precision = match[minutes].matched ? minute : hour;
+    if (match[seconds].matched) {
+        time.precision = second;
+    }
     time.value = group_value(match[minutes]) * minute + group_value(match[seconds]) * second;
     add_fraction(time, match[fraction]);
     const unsigned count = group_value(match[hours]);

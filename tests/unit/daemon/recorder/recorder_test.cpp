@@ -60,11 +60,11 @@ public:
                                    .events = {{.name = "cpu-clock", .unit = "ns"}}},
                           .sampler = std::make_unique<SelfSampler>(pending_)};
         };
-        const std::vector pids{static_cast<std::uint32_t>(getpid())};
+        const auto own_pids = [] { return std::vector{static_cast<std::uint32_t>(getpid())}; };
         session_dir_.emplace(scratch_ / "session");
         recorder_.emplace(
             RecorderOptions{},
-            Target{.scope = Scope::command, .list_tasks = [pids] { return pids; }, .pids = pids},
+            Target{.scope = Scope::command, .list_tasks = own_pids, .pids = own_pids()},
             DirectoryDestination(*session_dir_), open);
         recorder_->begin_recording();
         recorder_->open_session();
