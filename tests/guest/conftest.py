@@ -81,9 +81,10 @@ def basic_rounds(programs, time_scale):
 
 @pytest.fixture(scope="session")
 def installation(kernel, builddir, scratch):
-    root = scratch / f"root-{kernel.series}"
-    return Installation(root, kernel.install_opkin(builddir, root),
-                        kernel.build_helper(scratch / f"helper-{kernel.series}"))
+    folder = Path(tempfile.mkdtemp(dir=scratch))  # Pytest may come back to a kernel after another.
+    folder.chmod(0o755)
+    root = folder / "root"
+    return Installation(root, kernel.install_opkin(builddir, root), kernel.build_helper(folder / "helper"))
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,10 @@ import pytest
 
 from live.support.shell import wait_until
 
-pytestmark = pytest.mark.parametrize("kernel", ["6.12"], indirect=True)  # It has FUSE built in.
+from .support.kernel import SERIES
+
+# The newest kernel has FUSE built in.
+pytestmark = pytest.mark.parametrize("kernel", SERIES[-1:], indirect=True, scope="session")
 
 
 @contextlib.contextmanager
