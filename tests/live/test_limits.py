@@ -77,7 +77,7 @@ def test_a_frame_of_generated_code_that_calls_itself_counts_as_damage(shell, ses
         6: blocks.message({1: 1, 3: 99, 4: b"jitted"})}))
     session.add_row(3, stack=1)
     assert shell.run("opreport", "--format=folded").stdout == "sh;[truncated];jitted 3\n"
-    assert "lost-entries" in shell.report().warnings()
+    assert "lost-entries" in shell.report("--callgraph").warnings()
 
 
 @pytest.mark.sanitized
