@@ -102,8 +102,8 @@ const FrameRule& RuleCache::compile(const ImageRef& image, FileOffset offset, Ar
     return rule.kind == FrameRule::Kind::no_image ? unavailable : rules_[Key(*image, offset, arrival)] = rule;
 }
 
-x86::CallKind RuleCache::call_before(const ImageRef& image, FileOffset offset) {
-    const Key key(*image, offset, Arrival::call);
+x86::CallKind RuleCache::call_before(const ImageRef& image, FileOffset offset, Arrival arrival) {
+    const Key key(*image, offset, arrival);
     if (const auto known = calls_.find(key); known != calls_.end()) {
         return known->second;
     }
@@ -112,8 +112,8 @@ x86::CallKind RuleCache::call_before(const ImageRef& image, FileOffset offset) {
         return x86::CallKind::none;
     }
     const std::optional<ElfAddress> within = code->address_of(FileOffset{offset.value - 1});
-    const x86::CallKind kind =
-        within ? x86::call_before(code->reader(image), *within + 1) : x86::CallKind::none;
+    const auto decode = arrival == Arrival::call ? x86::call_before : x86::system_call_before;
+    const x86::CallKind kind = within ? decode(code->reader(image), *within + 1) : x86::CallKind::none;
     return code->has_failed() ? kind : calls_[key] = kind;
 }
 

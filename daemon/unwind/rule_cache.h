@@ -50,8 +50,9 @@ public:
         return found != rules_.end() ? found->second : compile(image, offset, arrival);
     }
 
-    /// What the code before a possible return address could be.
-    [[nodiscard]] x86::CallKind call_before(const ImageRef& image, FileOffset offset);
+    /// What the code before a possible return address could be, for a call or for a system call.
+    [[nodiscard]] x86::CallKind call_before(const ImageRef& image, FileOffset offset,
+                                            Arrival arrival = Arrival::call);
 
     [[nodiscard]] const FrameRow& row_of(const FrameRule& rule) const {
         return rows_[static_cast<std::size_t>(rule.cfa_offset)];

@@ -40,12 +40,12 @@ public:
             value = memory_.wrapped(value);
         }
         memory_.start = registers_[stack_pointer];
-        if (sample.mode == CpuMode::kernel && x86::made_system_call(*sample.stack)) {
-            arrival_ = Arrival::system_call;
-        }
     }
 
     WalkEnd run(std::size_t max_frames, std::vector<UserFrame>& frames) {
+        if (is_in_system_call()) {
+            arrival_ = Arrival::system_call;
+        }
         const Failure cut = add_frames(max_frames, frames);
         if (!met_signal_frame_ && !cut) {
             interrupted_->forget(sample_->task.tid);
@@ -54,6 +54,17 @@ public:
     }
 
 private:
+    bool is_in_system_call() {
+        if (sample_->mode != CpuMode::kernel || !x86::may_be_in_system_call(*sample_->stack)) {
+            return false;
+        }
+        const RuntimeAddress address{registers_[program_counter]};
+        const Mapping* mapping = mapping_at(address);
+        return mapping != nullptr && (mapping->image->is_anonymous() ||
+                                      rules_->call_before(mapping->image, mapping->offset_of(address),
+                                                          Arrival::system_call) == x86::CallKind::system);
+    }
+
     Failure add_frames(std::size_t max_frames, std::vector<UserFrame>& frames) {
         for (bool was_guess = false; frames.size() < longest_walk;) {
             const RuntimeAddress address{registers_[program_counter]};

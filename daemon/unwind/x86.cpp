@@ -374,7 +374,7 @@ std::optional<Register> register_of(std::uint64_t dwarf_number, unsigned word) {
     return word == 8 ? static_cast<Register>(dwarf_number) : of_i386.at(dwarf_number);
 }
 
-bool made_system_call(const StackCopy& stack) {
+bool may_be_in_system_call(const StackCopy& stack) {
     return stack.abi == UserAbi::bits64 && stack.registers[counter] == stack.registers[program_counter];
 }
 
@@ -395,6 +395,10 @@ CallKind call_before(const CodeReader& image, ElfAddress address) {
         }
     }
     return CallKind::none;
+}
+
+CallKind system_call_before(const CodeReader& image, ElfAddress address) {
+    return bytes_before(image, address, 2) == "\x0f\x05" ? CallKind::system : CallKind::none;
 }
 
 std::optional<FrameRow> row_from_code(const CodeReader& image, ElfAddress address, bool after_call) {

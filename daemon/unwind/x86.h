@@ -29,8 +29,9 @@ inline constexpr std::uint64_t call_alignment = 16;
 /// Empty for one that is not sampled, such as a vector register. `word` is the size of an address.
 [[nodiscard]] std::optional<Register> register_of(std::uint64_t dwarf_number, unsigned word);
 
-/// Whether the registers of a task in the kernel show that it got there by a system call.
-[[nodiscard]] bool made_system_call(const StackCopy& stack);
+/// Whether the registers of a task in the kernel are as a system call leaves them. So are those of a task
+/// that faults or is interrupted right after `call *%rcx`.
+[[nodiscard]] bool may_be_in_system_call(const StackCopy& stack);
 
 /// Where a signal frame has its parts.
 struct SignalContext {
@@ -50,10 +51,11 @@ struct CodeReader {
     std::function<std::string(ElfAddress address, std::size_t size)> bytes_at;
 };
 
-enum class CallKind : std::uint8_t { none, direct, indirect };
+enum class CallKind : std::uint8_t { none, direct, indirect, system };
 
 /// What the bytes that end at `address` could be.
 [[nodiscard]] CallKind call_before(const CodeReader& image, ElfAddress address);
+[[nodiscard]] CallKind system_call_before(const CodeReader& image, ElfAddress address);
 
 /// For code that has no unwind table: follows the instructions from `address` to a return, and notes what
 /// they do to the stack. `after_call` if the address is one that a callee returns to.

@@ -12,6 +12,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <fstream>
 
 namespace op {
 namespace {
@@ -82,6 +83,20 @@ private:
     const StackCopy* stack_ = nullptr;
 };
 
+/// SYSCALL leaves its return address in rcx.
+bool is_in_system_call(std::uint32_t pid, const Sample& sample) {
+    const UserRegisters& registers = sample.stack->registers;
+    const std::uint64_t address = registers[x86::program_counter];
+    if (sample.mode != CpuMode::kernel || sample.stack->abi != UserAbi::bits64 || registers[2] != address) {
+        return false;
+    }
+    std::string before(2, '\0');
+    std::ifstream(fmt::format("/proc/{}/mem", pid))
+        .seekg(static_cast<std::streamoff>(address - 2))
+        .read(before.data(), 2);
+    return before == "\x0f\x05";
+}
+
 void compare(std::uint32_t pid, std::size_t wanted) {
     RingPump pump(
         {.frequency = 4000, .driver = DriverChoice::perf, .stack_depth = whole_stacks},
@@ -109,7 +124,10 @@ void compare(std::uint32_t pid, std::size_t wanted) {
             std::ranges::transform(frames, found.begin(), [](const UserFrame& frame) {
                 return (frame.mapping->start + (frame.offset - frame.mapping->offset)).value;
             });
-            const Addresses expected = theirs.walk(*sample.stack);
+            Addresses expected = theirs.walk(*sample.stack);
+            if (!expected.empty() && is_in_system_call(pid, sample)) {
+                --expected.front();  // We name the instruction that made the call, as for any caller.
+            }
             ++compared;
             if (found == expected) {
                 ++same;

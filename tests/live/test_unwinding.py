@@ -165,6 +165,12 @@ def test_agreement_with_libdw(recorder, pytestconfig, workloads, scale, program)
     assert result["same"] > 1500 * scale and result["frames"] > 4 * result["same"]
 
 
+def test_a_fault_is_not_taken_for_a_system_call(recorder, workloads):
+    stacks = record(recorder, "--frequency=4000", workloads.build("call_through_rcx.c", *BARE))
+    assert_always_through(stacks, "main", "touch")
+    assert through(stacks, "neighbour") == 0
+
+
 def wait_until_busy(pid):
     """By then it has loaded its libraries."""
     wait_until(lambda: int(Path(f"/proc/{pid}/stat").read_text().split()[13]) > 10, "it is busy")

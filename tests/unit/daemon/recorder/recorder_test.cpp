@@ -62,10 +62,9 @@ public:
         };
         const auto own_pids = [] { return std::vector{static_cast<std::uint32_t>(getpid())}; };
         session_dir_.emplace(scratch_ / "session");
-        recorder_.emplace(
-            RecorderOptions{},
-            Target{.scope = Scope::command, .list_tasks = own_pids, .pids = own_pids()},
-            DirectoryDestination(*session_dir_), open);
+        recorder_.emplace(RecorderOptions{},
+                          Target{.scope = Scope::command, .list_tasks = own_pids, .pids = own_pids()},
+                          DirectoryDestination(*session_dir_), open);
         recorder_->begin_recording();
         recorder_->open_session();
         recorder_->set_sampling(true);
