@@ -68,12 +68,15 @@ Target AttachedProcesses::family_target() {
 }
 
 std::vector<std::uint32_t> AttachedProcesses::scan_family() {
-    forbidden_.clear();
+    warnings_.clear();
     std::vector<std::uint32_t> family;
     for (const std::uint32_t pid : with_descendants(pids_)) {
         const bool is_permitted = !is_forbidden(pid);
-        if (!is_permitted) {
-            forbidden_.push_back(pid);
+        if (const auto stat = is_permitted ? std::nullopt : read_process_stat(pid); stat && !stat->exited) {
+            warnings_.push_back(
+                {"detached",
+                 fmt::format("'{}' is not sampled, as it is another user's or setuid; as root it is",
+                             stat->comm)});
         }
         // One that the user named stays, so that failing to attach to it is an error.
         if (is_permitted || std::ranges::binary_search(pids_, pid)) {
@@ -81,19 +84,6 @@ std::vector<std::uint32_t> AttachedProcesses::scan_family() {
         }
     }
     return family;
-}
-
-std::vector<Warning> AttachedProcesses::warnings() const {
-    std::vector<Warning> all;
-    for (const std::uint32_t pid : forbidden_) {
-        if (const std::optional<TaskStat> stat = read_process_stat(pid); stat && !stat->exited) {
-            all.push_back(
-                {"detached",
-                 fmt::format("'{}' is not sampled, as it is another user's or setuid; as root it is",
-                             stat->comm)});
-        }
-    }
-    return all;
 }
 
 int AttachedProcesses::live_pidfd() {

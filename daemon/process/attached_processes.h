@@ -16,7 +16,7 @@ public:
     /// The same with their descendants. This object must outlive the target.
     [[nodiscard]] Target family_target();
     /// Once a driver has opened family_target(): the processes that this user may not sample.
-    [[nodiscard]] std::vector<Warning> warnings() const;
+    [[nodiscard]] const std::vector<Warning>& warnings() const { return warnings_; }
 
     /// The pidfd of one that is still running, to wait on. -1 once all have exited.
     [[nodiscard]] int live_pidfd();
@@ -27,7 +27,7 @@ private:
 
     std::vector<std::uint32_t> pids_;
     std::vector<UniqueFd> pidfds_;
-    std::vector<std::uint32_t> forbidden_;  ///< As of the last scan.
+    std::vector<Warning> warnings_;  ///< As of the last scan.
 };
 
 }  // namespace op
