@@ -45,6 +45,9 @@ struct opkin_create {
 	char comm[OPKIN_COMM_SIZE];
 };
 
+/* In an exec or an exit: the task's root directory or mount namespace is not its parent's. */
+#define OPKIN_TASK_OWN_ROOT 1U
+
 /* Written when the new program is about to run. `arguments_size` bytes of its command line follow. */
 struct opkin_exec {
 	struct opkin_header header;
@@ -53,7 +56,7 @@ struct opkin_exec {
 	__u64 cgroup;
 	char comm[OPKIN_COMM_SIZE];
 	__u32 arguments_size;
-	__u32 reserved;
+	__u32 flags;
 };
 
 struct opkin_exit {
@@ -61,7 +64,7 @@ struct opkin_exit {
 	__u32 pid;
 	__u32 tid;
 	__u32 wait_status;
-	__u32 reserved;
+	__u32 flags;
 	__u64 cgroup;
 };
 

@@ -4,6 +4,7 @@
 
 #include <asm/syscall.h>
 #include <linux/binfmts.h>
+#include <linux/fs_struct.h>
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
@@ -54,6 +55,21 @@ static void copy_comm(char *destination, struct task_struct *task)
 	strscpy_pad(destination, task->comm, OPKIN_COMM_SIZE);
 }
 
+/* Takes no lock: the parent may be exiting, and then its root counts as another. */
+static u32 root_flag(struct task_struct *task)
+{
+	struct fs_struct *parents;
+	struct path root;
+	bool same;
+
+	rcu_read_lock();
+	parents = READ_ONCE(rcu_dereference(task->real_parent)->fs);
+	same = parents && task->fs && !copy_from_kernel_nofault(&root, &parents->root, sizeof(root)) &&
+	       path_equal(&root, &task->fs->root);
+	rcu_read_unlock();
+	return same ? 0 : OPKIN_TASK_OWN_ROOT;
+}
+
 static void on_new_task(void *unused, struct task_struct *task, unsigned long clone_flags)
 {
 	struct opkin_create record = {
@@ -94,6 +110,7 @@ static void on_exec(void *unused, struct task_struct *task, pid_t old_global_tid
 		.pid = opkin_id_of(task, PIDTYPE_PID),
 		.cgroup = opkin_cgroup_of(task),
 		.arguments_size = command_line_size(task->mm),
+		.flags = root_flag(task),
 	};
 	struct opkin_slot slot;
 
@@ -125,6 +142,7 @@ static void on_exit(void *unused, struct task_struct *task)
 		.tid = opkin_id_of(task, PIDTYPE_PID),
 		.wait_status = task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code
 								       : task->exit_code,
+		.flags = root_flag(task),
 		.cgroup = opkin_cgroup_of(task),
 	};
 

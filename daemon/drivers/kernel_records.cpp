@@ -38,12 +38,16 @@ std::optional<Change> decode_task_record(std::string_view record) {
         case OPKIN_RECORD_EXEC: {
             const auto exec = fields.take<opkin_exec>();
             return Change{header.time, ExecFinished{exec.pid, exec.old_tid, exec.cgroup, comm_from(exec.comm),
-                                                    std::string(fields.take_bytes(exec.arguments_size))}};
+                                                    std::string(fields.take_bytes(exec.arguments_size)),
+                                                    (exec.flags & OPKIN_TASK_OWN_ROOT) != 0}};
         }
         case OPKIN_RECORD_EXIT: {
             const auto exit = fields.take<opkin_exit>();
-            return Change{header.time,
-                          TaskExited{{exit.pid, exit.tid}, header.cpu, exit.wait_status, exit.cgroup}};
+            return Change{header.time, TaskExited{{exit.pid, exit.tid},
+                                                  header.cpu,
+                                                  exit.wait_status,
+                                                  exit.cgroup,
+                                                  (exit.flags & OPKIN_TASK_OWN_ROOT) != 0}};
         }
         default:
             return std::nullopt;

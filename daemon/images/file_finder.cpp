@@ -46,6 +46,14 @@ std::string find_open_file(std::uint32_t pid, const CodeMapped& mapping) {
     return {};
 }
 
+std::optional<std::string> root_of(std::uint32_t tid) {
+    return read_link(fmt::format("/proc/{}/root", tid));
+}
+
+bool is_view_gone(const ProcessOrigin& origin, TaskRef task) {
+    return origin.has_execed_since || !root_of(task.tid);
+}
+
 class FileFinder {
 public:
     FileFinder(const FileSearch& search, MappedImage& image)
@@ -62,13 +70,13 @@ public:
             return;
         }
         // A view that can still be seen is better evidence than any that it may have come from.
-        bool is_view_gone = origin.has_execed_since || !root_of(mapping_->task.tid);
+        bool is_gone = is_view_gone(origin, mapping_->task);
         for (const Ancestor& ancestor : origin.ancestors) {
             if (try_view_of(ancestor.pid,
-                            is_view_gone && ancestor.shares_view ? Route::inherited : Route::guess)) {
+                            is_gone && ancestor.shares_view ? Route::inherited : Route::guess)) {
                 return;
             }
-            is_view_gone = is_view_gone && !(ancestor.shares_view && root_of(ancestor.pid));
+            is_gone = is_gone && !(ancestor.shares_view && root_of(ancestor.pid));
         }
         std::ignore = (should_retry_own_path_ && try_path({mapping_->path})) ||
                       std::ranges::any_of(earlier_, [&](const auto& image) {
@@ -79,10 +87,6 @@ public:
     }
 
 private:
-    static std::optional<std::string> root_of(std::uint32_t tid) {
-        return read_link(fmt::format("/proc/{}/root", tid));
-    }
-
     bool try_own_process(Route route) {
         const std::uint32_t tid = mapping_->task.tid;
         const std::string link = MappingRef{mapping_->task, mapping_->start, mapping_->end}.link();
@@ -223,6 +227,9 @@ MappedImage find_mapped_file(const FileSearch& search) {
     MappedImage image{.info = {.kind = ImageKind::file, .path = plain_path(search.mapping.path)},
                       .mapped_by = search.mapping.task.pid};
     FileFinder(search, image).find();
+    if (!image.file && search.origin.awaits_record && is_view_gone(search.origin, search.mapping.task)) {
+        image.pending = {search.mapping, search.mapped_at};
+    }
     if (const ImageFile::Handle held = image.file ? image.file->handle() : nullptr) {
         // A deleted file may be out of reach by its first sample.
         const bool is_needed_now = is_jitdump_path(image.info.path) || is_unlinked(held->get());

@@ -25,7 +25,7 @@ struct MappedImage {
     std::string symbol_table;     ///< For kernel code. Encoded for the image store.
     std::string problem;          ///< Why it has neither of those, as a clause.
     std::uint32_t mapped_by = 0;  ///< A pid through which its debug file may be found.
-    /// Set if its file has not been looked for yet, or did not answer. Its next sample tries again.
+    /// Set if its file has not been looked for yet, or may yet be found. Its next sample tries again.
     std::optional<MappingReport> pending;
 
     std::string anonymous_name;                     ///< Such as "anon" or "[heap]".

@@ -1,8 +1,8 @@
 // Whose view of the file system a process had when it mapped a file, for when it has gone since.
 //
-// The kernel reports neither chroot() nor mounts. But a process starts with its creator's view, and what
-// changes that is as a rule a program of its own, such as chroot, unshare, nsenter or runc. So the creator's
-// view is relied on only if no other program has run in between.
+// A process starts with its creator's view. BPF and the module say at each exec and exit whether it still has
+// that. Perf alone does not, but what changes a view is as a rule a program of its own, such as chroot,
+// unshare, nsenter or runc. So the creator's view is also relied on only if no other program ran in between.
 #pragma once
 
 #include "daemon/records/records.h"
@@ -18,7 +18,8 @@ struct Ancestor {
 };
 
 struct ProcessOrigin {
-    bool has_execed_since = false;    ///< Then /proc shows a later program.
+    bool has_execed_since = false;  ///< Then /proc shows a later program.
+    bool awaits_record = false;     ///< The exec or exit that will tell whose view it had has yet to be read.
     std::vector<Ancestor> ancestors;  ///< The creator first.
 };
 
@@ -38,11 +39,13 @@ private:
     struct Process {
         std::uint32_t pid = 0;
         std::uint32_t creator = 0;
-        bool has_own_mounts = false;
+        bool has_own_view = false;
+        std::optional<Nanoseconds> view_reported_at;  ///< Empty if the driver never reports that.
         Nanoseconds created_at = 0;
         std::vector<Nanoseconds> execs;  ///< The first two and the last, in order.
     };
 
+    void note_view(std::uint32_t pid, Nanoseconds time, bool has_own_root);
     /// An empty one, if it is not known.
     [[nodiscard]] const Process& known(std::uint32_t pid) const;
     Process& slot_for(std::uint32_t pid);

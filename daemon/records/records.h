@@ -78,6 +78,7 @@ struct ExecFinished {
     CgroupId cgroup = 0;
     std::string comm;
     std::string command_line;
+    bool has_own_root = false;  ///< Its root directory or its mounts are not its parent's.
 };
 
 struct TaskExited {
@@ -85,6 +86,7 @@ struct TaskExited {
     std::uint16_t cpu = 0;
     std::uint32_t wait_status = 0;
     CgroupId cgroup = 0;
+    bool has_own_root = false;
 };
 
 /// Perf's EXIT record. It comes at an exit, but also at the exec of a setuid or execute-only program.

@@ -50,6 +50,13 @@ struct mm_struct {
 	unsigned long arg_start;
 	unsigned long arg_end;
 };
+struct path {
+	struct vfsmount *mnt;
+	struct dentry *dentry;
+};
+struct fs_struct {
+	struct path root;
+};
 struct thread_struct {
 	unsigned long sp;
 };
@@ -60,6 +67,8 @@ struct task_struct {
 	int exit_code;
 	char comm[OPKIN_COMM_SIZE];
 	struct task_struct *group_leader;
+	struct task_struct *real_parent;
+	struct fs_struct *fs;
 	struct pid *thread_pid;
 	struct mm_struct *mm;
 	struct signal_struct *signal;
@@ -207,6 +216,16 @@ static __always_inline __u64 cgroup_of(struct task_struct *task)
 	return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 }
 
+static __always_inline __u32 root_flag(struct task_struct *task)
+{
+	struct fs_struct *own = BPF_CORE_READ(task, fs);
+	struct fs_struct *parents = BPF_CORE_READ(task, real_parent, fs);
+	int same = BPF_CORE_READ(own, root.mnt) == BPF_CORE_READ(parents, root.mnt) &&
+		   BPF_CORE_READ(own, root.dentry) == BPF_CORE_READ(parents, root.dentry);
+
+	return same ? 0 : OPKIN_TASK_OWN_ROOT;
+}
+
 static __always_inline __s32 current_system_call(struct task_struct *current)
 {
 	struct pt_regs *registers = 0;
@@ -293,6 +312,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context)
 	else
 		record->exec.old_tid = record->exec.pid == (__u32)global_pid ? old_global_tid : 0;
 	record->exec.cgroup = cgroup_of(task);
+	record->exec.flags = root_flag(task);
 	bpf_get_current_comm(record->exec.comm, sizeof(record->exec.comm));
 	if (config->command_lines && (!config->has_cgroup || in_cgroup()))
 		size = copy_arguments(task, record->arguments);
@@ -318,6 +338,7 @@ int on_exit(struct bpf_raw_tracepoint_args *context)
 		return 0;
 	record.pid = pid_of(task, config);
 	record.cgroup = cgroup_of(task);
+	record.flags = root_flag(task);
 	if (BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT)
 		record.wait_status = BPF_CORE_READ(task, signal, group_exit_code);
 	else

@@ -1,6 +1,7 @@
 """Different programs with one path and one inode number, as in containers on btrfs snapshots or overlays."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -115,7 +116,16 @@ def test_a_process_that_has_gone_never_gets_the_names_of_its_creators_file(twins
     assert samples.keys() == {"[unknown]"} and samples["[unknown]"] > 50
 
 
-@without_root
+@pytest.mark.parametrize("user", ["recorder"], indirect=True)
+def test_nor_does_one_whose_launcher_changed_its_root_with_no_program_in_between(twins):
+    launcher = ("import os, signal, subprocess, time; time.sleep(0.1); os.kill(os.getppid(), signal.SIGSTOP); "
+                "subprocess.run([os.getcwd() + '/app/static', '50'], preexec_fn=lambda: os.chroot('root2')); "
+                "os.kill(os.getppid(), signal.SIGCONT); time.sleep(0.3)")
+    twins.run("operf", sys.executable, "-c", launcher)
+    samples = samples_by_name(twins)
+    assert samples.keys() == {"[unknown]"} and samples["[unknown]"] > 25
+
+
 def test_a_process_that_has_gone_is_named_through_a_creator_with_the_same_view(twins):
     twins.run(*while_the_recorder_is_stopped("app/static 50; app/dynamic 50"))
     samples = samples_by_name(twins)
