@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <charconv>
 
 namespace op {
 namespace {
@@ -55,30 +55,10 @@ std::string task_label(const Profile& profile, const Column& column) {
     return (profile.axis == Axis::process ? pid_label : tid_label)(profile.session, column.task);
 }
 
-// Exact formatting would dominate a list of millions of shares. So this rounds by arithmetic, and gives up
-// only when too close to a tie.
-std::optional<std::uint32_t> quickly_rounded(double scaled) {
-    const auto whole = static_cast<std::uint32_t>(scaled);
-    const double above_tie = scaled - whole - 0.5;
-    return std::abs(above_tie) > 1e-6 ? std::optional(whole + (above_tie > 0 ? 1 : 0)) : std::nullopt;
-}
-
-char digit(std::uint32_t number, std::uint32_t unit) {
-    return static_cast<char>('0' + number / unit % 10);
-}
-
-/// Such as "2.5e-04".
-std::string tiny_percent(double percent) {
-    std::uint32_t exponent = 3;
-    double scaled = percent * 1e4;
-    for (; scaled < 10 && exponent < 99; ++exponent) {
-        scaled *= 10;
-    }
-    const std::uint32_t digits = quickly_rounded(scaled).value_or(0);
-    if (digits < 10 || digits > 99) {
-        return fmt::format("{:.1e}", percent);
-    }
-    return {digit(digits, 10), '.', digit(digits, 1), 'e', '-', digit(exponent, 10), digit(exponent, 1)};
+/// Rounds as printf does, and several times faster than fmt. A report can have millions of shares.
+std::string share_text(double percent, std::chars_format format, int precision) {
+    std::array<char, 32> text{};
+    return {text.data(), std::to_chars(text.begin(), text.end(), percent, format, precision).ptr};
 }
 
 }  // namespace
@@ -99,15 +79,7 @@ std::uint64_t event_count(const Profile& profile, std::uint32_t event) {
 }
 
 std::string fixed_percent(double percent) {
-    const std::optional<std::uint32_t> digits =
-        percent <= 100 ? quickly_rounded(percent * 1e4) : std::nullopt;
-    if (!digits) {
-        return fmt::format("{:.4f}", percent);
-    }
-    std::array<char, 8> text{
-        digit(*digits, 1000000), digit(*digits, 100000), digit(*digits, 10000), '.',
-        digit(*digits, 1000),    digit(*digits, 100),    digit(*digits, 10),    digit(*digits, 1)};
-    return {text.begin() + (*digits < 1000000 ? 1 : 0) + (*digits < 100000 ? 1 : 0), text.end()};
+    return share_text(percent, std::chars_format::fixed, 4);
 }
 
 std::string format_percent(double percent) {
@@ -115,7 +87,7 @@ std::string format_percent(double percent) {
         return "      0";
     }
     if (percent <= 0.001) {
-        return tiny_percent(percent);
+        return share_text(percent, std::chars_format::scientific, 1);
     }
     const std::string text = fixed_percent(percent);
     return text.size() < 7 ? " " + text : text.substr(0, 7);

@@ -64,7 +64,6 @@ class LongReportTest : public CppUnit::TestFixture {
             std::ranges::equal(expected, items, {}, {}, [](const Keyed& item) { return item.id; }));
     }
 
-    // The code leaves ties to fmt, so fmt cannot be the judge.
     void shares_are_rounded_as_by_printf() {
         std::array<char, 32> printed{};
         for (int step = 1; step <= 20'000; ++step) {  // Many of these are ties, or nearly.
