@@ -1,4 +1,4 @@
-#include "pp/cli/gprof_command.h"
+#include "pp/cli/commands.h"
 
 int main(int argc, char** argv) {
     return op::run_tool("opgprof", argc, argv, op::run_opgprof);

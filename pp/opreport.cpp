@@ -1,4 +1,4 @@
-#include "pp/cli/report_command.h"
+#include "pp/cli/commands.h"
 
 int main(int argc, char** argv) {
     return op::run_tool("opreport", argc, argv, op::run_opreport);

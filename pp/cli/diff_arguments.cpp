@@ -1,5 +1,5 @@
-#include "pp/cli/diff_arguments.h"
-
+// The part of opreport's command line that belongs to --diff.
+#include "pp/cli/report_choice.h"
 #include "pp/command/session_search.h"
 
 #include <fmt/format.h>

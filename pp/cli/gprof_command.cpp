@@ -1,8 +1,7 @@
-#include "pp/cli/gprof_command.h"
-
 #include "libop/base/progress.h"
 #include "libop/base/shell_word.h"
 #include "libop/base/text.h"
+#include "pp/cli/commands.h"
 #include "pp/command/query_options.h"
 #include "pp/command/run_query.h"
 #include "pp/export/gmon_file.h"

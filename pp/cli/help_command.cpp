@@ -1,10 +1,9 @@
-#include "pp/cli/help_command.h"
-
 #include "libop/base/text.h"
 #include "libop/cli/command_line.h"
 #include "libop/events/event_catalog.h"
 #include "libop/events/machine.h"
 #include "libop/events/native_events.h"
+#include "pp/cli/commands.h"
 #include "pp/output/xml_writer.h"
 
 #include <fmt/format.h>

@@ -25,17 +25,12 @@ void set_format(ReportArguments& typed, const std::string& format) {
     typed.format = format;
 }
 
-Option format_option(ReportArguments& typed) {
-    const std::vector<std::string> names{"text", "json",  "xml",        "folded",    "html",
-                                         "svg",  "pprof", "speedscope", "callgrind", "csv"};
-    return one_of({"format", 0, "FORMAT", join(names, ", ")}, names,
-                  [&typed, names](std::size_t choice) { set_format(typed, names[choice]); });
-}
-
 /// An option without an `apply` function only adds its name to ReportArguments::given.
 Command describe(ReportArguments& typed) {
     ReportOptions& options = typed.options;
     QueryOptions& query = options.query;
+    const std::vector<std::string> formats{"text", "json",  "xml",        "folded",    "html",
+                                           "svg",  "pprof", "speedscope", "callgrind", "csv"};
     const auto deepen = [&query](Depth depth) {
         return [&query, depth](const std::string&) { query.depth = std::max(query.depth, depth); };
     };
@@ -70,7 +65,8 @@ Command describe(ReportArguments& typed) {
         {"bottom-up", 0, "", "that tree, from the sampled functions to their callers"},
         {"tree", 0, "", "the family tree of processes, with costs"},
         {"stats", 0, "", "account for every sample, and for the CPU time"},
-        format_option(typed),
+        one_of({"format", 0, "FORMAT", join(formats, ", ")}, formats,
+               [&typed, formats](std::size_t choice) { set_format(typed, formats[choice]); }),
         {"xml", 'X', "", "the same as --format=xml",
          [&typed](const std::string&) { set_format(typed, "xml"); }},
         {"output-file", 'o', "FILE", "write the report there", set_text(options.output_file)},

@@ -1,7 +1,8 @@
 // opreport's command line as it was typed, before it is known which report it asks for.
 #pragma once
 
-#include "pp/cli/report_kind.h"
+#include "pp/diff/diff_report.h"
+#include "pp/source/source_search.h"
 
 #include <initializer_list>
 

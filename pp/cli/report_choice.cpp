@@ -1,9 +1,11 @@
 #include "pp/cli/report_choice.h"
 
-#include "pp/cli/diff_arguments.h"
+#include "pp/export/exports.h"
+#include "pp/text/text_reports.h"
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
 namespace op {
@@ -53,8 +55,9 @@ void check_stack_report(const ReportArguments& typed, std::string_view report) {
     }
 }
 
-void complete_query(ReportArguments& typed, const std::set<View>& views) {
+void complete_query(ReportArguments& typed) {
     ReportOptions& options = typed.options;
+    const std::set<View>& views = options.views;
     Query& query = options.query;
     const bool is_folded = typed.format == "folded";
     const bool has_lines_of_text = typed.format == "text" || typed.format == "csv";
@@ -136,8 +139,25 @@ void mention_unused_options(const ReportArguments& typed) {
     typed.ignore("any format but html", page_options);
 }
 
+auto text_writer(const ReportOptions& options) {
+    switch (options.view()) {
+        case View::call_graph:
+            return write_call_graph;
+        case View::inclusive:
+            return write_inclusive_list;
+        case View::top_down:
+        case View::bottom_up:
+            return write_call_tree;
+        case View::tasks:
+            return write_task_tree;
+        case View::flat:
+            break;
+    }
+    return options.query.depth == Depth::images ? write_image_summary : write_function_list;
+}
+
 /// For the formats in which the options choose the rows: text, CSV, JSON, XML and folded stacks.
-ReportKind choose_table(ReportArguments& typed) {
+ProfileReport choose_table(ReportArguments& typed) {
     if (typed.format == "csv") {
         typed.refuse("--format=csv", {"--stats"}, "The accounts are no table. Use --format=json.");
     } else if (typed.format == "xml") {
@@ -152,30 +172,30 @@ ReportKind choose_table(ReportArguments& typed) {
         report != stack_reports.end()) {
         check_stack_report(typed, *report);
     }
-    const std::set<View> views = views_of(typed);
-    const View view = views.empty() ? View::flat : *views.begin();  // Only JSON can have several.
-    complete_query(typed, views);
+    typed.options.views = views_of(typed);
+    complete_query(typed);
 
     if (typed.format == "csv") {
         drop_unused_csv_options(typed);
         mention_unused_options(typed);
-        return CsvReport{view};
+        return {write_csv_report};
     }
     mention_unused_options(typed);
-    if (!views.contains(View::tasks)) {
+    if (!typed.has("--tree")) {
         typed.ignore("this report; --tree shows command lines", {"--cmdline"});
         typed.options.command_lines = false;
     }
     if (typed.format == "json") {
-        return JsonReport{views};
+        return {write_json_report};
     }
     if (typed.format == "xml") {
-        return XmlReport{view};
+        return {write_xml_report};
     }
     if (typed.format == "folded") {
-        return FoldedReport{};
+        return {write_folded_stacks};
     }
-    return typed.has("--stats") ? ReportKind(StatsReport{view == View::tasks}) : TextReport{view};
+    return {typed.has("--stats") ? write_stats : text_writer(typed.options),
+            ProfileReport::Form::text_with_header};
 }
 
 /// An export has every stack. It mentions each option for the look of a report that is not among `obeyed`.
@@ -192,16 +212,17 @@ StackQuery& ask_for_export(ReportArguments& typed, std::string_view title, Optio
     return query.stacks.emplace(StackQuery{.inlined_frames = true});
 }
 
-HtmlReport choose_page(ReportArguments& typed) {
+ProfileReport choose_page(ReportArguments& typed) {
     StackQuery& stacks = ask_for_export(typed, "the HTML page, which has controls of its own",
                                         {"--debug-info", "--long-filenames", "--global-percent",
                                          "--no-source", "--search-dirs", "--trust-sources"});
     stacks.timeline = stacks.detail.thread = true;
     typed.options.query.count_tasks = typed.options.query.allows_empty = true;
-    return {typed.has("--no-source") ? std::nullopt : std::optional(typed.sources)};
+    const auto sources = typed.has("--no-source") ? std::nullopt : std::optional(typed.sources);
+    return {std::bind_front(write_html_page, sources)};
 }
 
-SvgReport choose_flame_graph(ReportArguments& typed) {
+ProfileReport choose_flame_graph(ReportArguments& typed) {
     ReportOptions& options = typed.options;
     StackQuery& stacks = ask_for_export(typed, "a flame graph",
                                         {"--call-tree", "--bottom-up", "--threshold", "--debug-info",
@@ -209,27 +230,28 @@ SvgReport choose_flame_graph(ReportArguments& typed) {
     stacks.detail.thread = options.command_lines;
     options.query.lines = options.show_lines ? Lines::own : Lines::none;
     options.query.one_event = true;
-    return {typed.has("--bottom-up") ? View::bottom_up : View::top_down};
+    options.views = {typed.has("--bottom-up") ? View::bottom_up : View::top_down};
+    return {write_svg_report};
 }
 
-ReportKind choose_viewer_file(ReportArguments& typed) {
+ProfileReport choose_viewer_file(ReportArguments& typed) {
     // Only callgrind's format has a place for a total beyond its own samples.
     StackQuery& stacks = ask_for_export(
         typed, "a file for a viewer, which has controls of its own",
         {"--debug-info", "--long-filenames", typed.format == "callgrind" ? "--global-percent" : ""});
     stacks.detail.process = typed.options.command_lines;
     if (typed.format == "speedscope") {
-        return SpeedscopeReport{};
+        return {write_speedscope_file};
     }
     stacks.addresses = true;
     if (typed.format == "callgrind") {
-        return CallgrindReport{};
+        return {write_callgrind_file};
     }
     const Merging& merge = typed.options.query.merge;
     stacks.detail =
         stacks.detail |
         Grouping{.process = !merge.processes, .thread = !merge.threads, .cpu = !merge.cpus, .cgroup = true};
-    return PprofReport{};
+    return {write_pprof_file, ProfileReport::Form::binary};
 }
 
 DifferentialReport choose_differential(ReportArguments& typed, const Specification& old_specification) {

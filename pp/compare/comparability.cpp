@@ -1,7 +1,7 @@
 #include "pp/compare/comparability.h"
 
+#include "libop/base/error.h"
 #include "libop/base/text.h"
-#include "libop/base/tool.h"
 #include "libop/session/accounts.h"
 
 #include <fmt/format.h>
@@ -159,7 +159,8 @@ void keep_one_event(Comparison& comparison) {
     const std::vector<EventInfo> after = events_of(comparison.after);
     const auto [old_column, new_column] = choose_events(before, after);
     if (before.size() > 1 || after.size() > 1) {
-        notice(fmt::format("comparing {}; choose another event with event:NAME", after[new_column].name));
+        comparison.notices.push_back(
+            fmt::format("comparing {}; choose another event with event:NAME", after[new_column].name));
     }
     keep_column(comparison.before, old_column);
     keep_column(comparison.after, new_column);
@@ -217,7 +218,7 @@ void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const 
     const Session& after = comparison.after.session;
     const auto warn_if = [&](bool unlike, const std::string& message) {
         if (unlike) {
-            comparison.warn({"not-comparable", message});
+            comparison.warnings.push_back({"not-comparable", message});
         }
     };
     for (const auto& [mode, name] :
@@ -247,7 +248,7 @@ void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const 
             old_runs.recordings_per_run(), new_runs.recordings_per_run()));
     for (const auto& [side, runs] : {std::pair("old", &old_runs), std::pair("new", &new_runs)}) {
         if (runs->failed() != 0) {
-            comparison.warn(
+            comparison.warnings.push_back(
                 {"failed-runs",
                  fmt::format(
                      "{} of the {} profile's {} runs failed or did not finish, and will not be compared",

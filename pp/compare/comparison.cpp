@@ -1,11 +1,10 @@
 #include "pp/compare/comparison.h"
 
-#include "libop/base/hash_map.h"
+#include "libop/base/error.h"
 #include "libop/base/text.h"
-#include "libop/base/tool.h"
-#include "pp/command/run_query.h"
 #include "pp/compare/matching.h"
 #include "pp/query/classes.h"
+#include "pp/rows/intern.h"
 
 #include <fmt/format.h>
 #include <tsl/robin_map.h>
@@ -14,14 +13,6 @@
 
 namespace op {
 namespace {
-
-Profile run_side(const QueryOptions& query, std::string_view side) {
-    try {
-        return run_query(query);
-    } catch (const Error& error) {
-        throw Error(fmt::format("in the {} profile, {}", side, error.what()), error.cure());
-    }
-}
 
 /// In the order of the columns. Counts may differ, as shares come from weights.
 std::vector<std::string> class_names(const Profile& profile) {
@@ -40,9 +31,12 @@ bool have_same_classes(const Profile& before, const Profile& after) {
 }
 
 /// Puts the old profile's columns in the order of the new one's.
-void align_columns(Profile& before, Profile& after) {
+void align_columns(Comparison& comparison) {
+    Profile& before = comparison.before;
+    Profile& after = comparison.after;
     if (!have_same_classes(before, after) && (before.axis == Axis::cpu || after.axis == Axis::cpu)) {
-        notice("the two profiles have samples on different CPUs, so CPUs are merged");
+        comparison.notices.emplace_back(
+            "the two profiles have samples on different CPUs, so CPUs are merged");
         merge_columns(before);
         merge_columns(after);
     }
@@ -68,55 +62,22 @@ void align_columns(Profile& before, Profile& after) {
     }
 }
 
-/// Copies what describes a function of one profile into the tables of another.
-class FunctionImporter {
-public:
-    FunctionImporter(const Profile& from, Profile& to) : from_(&from), to_(&to) {}
-
-    OwnerId owner(OwnerId id) { return to_->owners.add({text(from_->owners[id].application)}); }
-
-    PlaceId place(PlaceId id) {
-        const Place& place = from_->places[id];
-        Function function = from_->functions[place.function];
-        function.entry.file = text(function.entry.file);
-        return to_->places.add(
-            {image(place.image), to_->functions.add(function), function.address, function.entry});
-    }
-
-private:
-    TextId text(TextId id) { return to_->texts.add(from_->texts[id]); }
-
-    ImageId image(ImageId id) {
-        ImageId& copy = images_[id];
-        if (copy == ImageId::none && id != ImageId::none) {
-            copy = to_->session.images.add(from_->session.images[id]);
-            to_->session.images[copy].id = copy;
-            to_->image_paths.add(text(from_->image_paths[id]));
-        }
-        return copy;
-    }
-
-    const Profile* from_;
-    Profile* to_;
-    HashMap<ImageId, ImageId> images_;
-};
-
 /// Gives the places of both profiles that hold one function the same place in the new one.
 class PlaceMatcher {
 public:
-    PlaceMatcher(const Profile& before, Profile& after, const ImagesWithLostNames& lost_names,
-                 InlinedCode inlined)
-        : images_(before, after),
-          shared_names_(before, after, images_),
-          lost_names_(&lost_names),
-          importer_(before, after),
-          after_(&after),
+    PlaceMatcher(Comparison& comparison, InlinedCode inlined)
+        : images_(comparison.before, comparison.after),
+          shared_names_(comparison.before, comparison.after, images_),
+          lost_names_(&comparison.lost_names),
+          before_(&comparison.before),
+          after_(&comparison.after),
           inlined_(inlined) {}
 
     OwnerId owner(const Profile& profile, OwnerId id) {
         OwnerId& shared = owners_[images_.key(profile.texts[profile.owners[id].application])];
         if (shared == OwnerId::none) {
-            shared = &profile == after_ ? id : importer_.owner(id);
+            shared =
+                &profile == after_ ? id : after_->owners.add({import_text(profile.owners[id].application)});
         }
         return shared;
     }
@@ -141,7 +102,7 @@ public:
         PlaceId& shared = (is_apart ? last_places_->inlined
                                     : last_places_->called)[group != nullptr ? *group->begin() : name];
         if (shared == PlaceId::none) {
-            Place place = after_->places[&profile == after_ ? id : importer_.place(id)];
+            Place place = after_->places[&profile == after_ ? id : import_place(id)];
             if (after_->functions[place.function].name != name) {
                 Function renamed = after_->functions[place.function];
                 renamed.name = name;
@@ -172,6 +133,27 @@ private:
         tsl::robin_map<std::string, PlaceId> inlined;
     };
 
+    // These copy from the old profile's tables to the new one's.
+    TextId import_text(TextId id) { return after_->texts.add(before_->texts[id]); }
+
+    ImageId import_image(ImageId id) {
+        ImageId& copy = imported_images_[id];
+        if (copy == ImageId::none && id != ImageId::none) {
+            copy = after_->session.images.add(before_->session.images[id]);
+            after_->session.images[copy].id = copy;
+            after_->image_paths.add(import_text(before_->image_paths[id]));
+        }
+        return copy;
+    }
+
+    PlaceId import_place(PlaceId id) {
+        const Place& place = before_->places[id];
+        Function function = before_->functions[place.function];
+        function.entry.file = import_text(function.entry.file);
+        return after_->places.add(
+            {import_image(place.image), after_->functions.add(function), function.address, function.entry});
+    }
+
     /// Functions that shared their code in the old profile are one row, which must name them all.
     void add_alias(PlaceId place, const std::string& name) {
         Function function = after_->functions[after_->places[place].function];
@@ -185,9 +167,10 @@ private:
     ImageMatcher images_;
     SharedNames shared_names_;
     const ImagesWithLostNames* lost_names_;
-    FunctionImporter importer_;
+    const Profile* before_;
     Profile* after_;
     InlinedCode inlined_;
+    HashMap<ImageId, ImageId> imported_images_;
     std::map<std::string, OwnerId> owners_;
     std::map<std::string, PlacesByName> places_;  ///< By an image's key.
     const Image* last_image_ = nullptr;
@@ -209,84 +192,44 @@ Counterparts find_counterparts(const Profile& profile, PlaceMatcher& matcher) {
     return found;
 }
 
-void sum_matched_functions(Comparison& comparison) {
-    comparison.functions.reserve(comparison.after.entries.size() + comparison.before.entries.size());
-    const Counts none(comparison.after.columns.size());
-    HashMap<EntryKey, std::size_t> positions;  // Counted from 1.
-    const auto add = [&](const Profile& profile, const Counterparts& shared, Counts MatchedFunction::* side) {
-        for (const Entry& entry : profile.entries) {
-            const EntryKey key{shared.owners[number_of(entry.owner)], shared.places[number_of(entry.place)]};
-            std::size_t& position = positions[key];
-            if (position == 0) {
-                comparison.functions.push_back({key.owner, key.place, none, none});
-                position = comparison.functions.size();
-            }
-            (comparison.functions[position - 1].*side)[entry.column] += entry.count;
-        }
-    };
-    add(comparison.after, comparison.of_new, &MatchedFunction::after);
-    add(comparison.before, comparison.of_old, &MatchedFunction::before);
-}
-
 }  // namespace
 
-Comparison run_both_sides(QueryOptions query, const Specification& old_specification) {
-    query.merge.processes = query.merge.threads = true;
-    QueryOptions old_query = query;
-    old_query.specification = old_specification;
-    Comparison comparison{run_side(old_query, "old")};
-    print_warnings(comparison.before, "in the old profile, ");
-    const bool stacks_if_recorded = query.stacks && query.stacks->if_recorded;
-    const bool old_has_stacks = all_have_stacks(comparison.before.session);
-    if (stacks_if_recorded && !old_has_stacks) {
-        query.stacks.reset();
-    }
-    comparison.after = run_side(query, "new");
-    print_warnings(comparison.after, "in the new profile, ");
-    if (stacks_if_recorded && old_has_stacks && !all_have_stacks(comparison.after.session)) {
-        old_query.stacks.reset();  // With stacks, -i chooses other samples.
-        comparison.before = run_side(old_query, "old");
-    }
-    // A filter on symbols can drop all of an image from just one side.
-    const auto unfiltered = [](QueryOptions side) {
-        side.included_symbols = side.excluded_symbols = {};
-        return run_query(side);
-    };
-    comparison.lost_names = !query.filters_symbols()
-                                ? find_lost_names(comparison.before, comparison.after)
-                                : find_lost_names(unfiltered(old_query), unfiltered(query));
-    return comparison;
-}
-
 void match_places(Comparison& comparison, InlinedCode inlined) {
-    PlaceMatcher matcher(comparison.before, comparison.after, comparison.lost_names, inlined);
+    PlaceMatcher matcher(comparison, inlined);
     comparison.of_new = find_counterparts(comparison.after, matcher);
     comparison.of_old = find_counterparts(comparison.before, matcher);
     for (const auto& [key, path] : matcher.pooled()) {
-        comparison.warn({"nameless-code", fmt::format("{} was rebuilt, so its functions without names cannot "
-                                                      "be matched, and are summed in one row",
-                                                      path)});
+        comparison.warnings.push_back(
+            {"nameless-code", fmt::format("{} was rebuilt, so its functions without names cannot "
+                                          "be matched, and are summed in one row",
+                                          path)});
     }
     for (const auto& [place, lost] : matcher.whole_images()) {
         comparison.whole_images.insert(place);
-        comparison.warn(
+        comparison.warnings.push_back(
             {"names-on-one-side", fmt::format("function names for {} are missing in the {} profile only, so "
                                               "its functions cannot be compared, and are summed in one row",
                                               lost.path, lost.side)});
     }
 }
 
-void Comparison::warn(Warning warning) {
-    notice("warning: " + printable(warning.message));
-    warnings.push_back(std::move(warning));
-}
-
-Comparison compare_profiles(const QueryOptions& query, const Specification& old_specification) {
-    Comparison comparison = run_both_sides(query, old_specification);
-    align_columns(comparison.before, comparison.after);
+void compare_profiles(Comparison& comparison) {
+    align_columns(comparison);
     match_places(comparison, InlinedCode::apart);
-    sum_matched_functions(comparison);
-    return comparison;
+    std::vector<MatchedFunction>& functions = comparison.functions;
+    functions.reserve(comparison.after.entries.size() + comparison.before.entries.size());
+    const Counts none(comparison.after.columns.size());
+    HashMap<EntryKey, std::uint32_t> positions;
+    const auto add = [&](const Profile& profile, const Counterparts& shared, Counts MatchedFunction::* side) {
+        for (const Entry& entry : profile.entries) {
+            const EntryKey key{shared.of(entry.owner), shared.of(entry.place)};
+            const std::uint32_t row = intern(
+                positions, key, functions, [&] { return MatchedFunction{key.owner, key.place, none, none}; });
+            (functions[row].*side)[entry.column] += entry.count;
+        }
+    };
+    add(comparison.after, comparison.of_new, &MatchedFunction::after);
+    add(comparison.before, comparison.of_old, &MatchedFunction::before);
 }
 
 }  // namespace op

@@ -1,7 +1,6 @@
-// Two profiles of the same events, with their functions matched by name.
+// Two profiles of the same events, with their functions matched by name. Comparing prints nothing.
 #pragma once
 
-#include "pp/command/query_options.h"
 #include "pp/compare/lost_names.h"
 
 #include <set>
@@ -21,8 +20,12 @@ struct MatchedFunction {
 struct Counterparts {
     std::vector<OwnerId> owners;
     std::vector<PlaceId> places;
+
+    [[nodiscard]] OwnerId of(OwnerId id) const { return owners[number_of(id)]; }
+    [[nodiscard]] PlaceId of(PlaceId id) const { return places[number_of(id)]; }
 };
 
+/// The caller gives the first three members. The profiles must be of functions, without groups.
 struct Comparison {
     Profile before;
     Profile after;
@@ -32,16 +35,9 @@ struct Comparison {
     Counterparts of_new;
     /// Each represents a whole image that has names on one side only.
     std::set<PlaceId> whole_images;
-    std::vector<Warning> warnings;  ///< About the two together.
-
-    /// Prints it too.
-    void warn(Warning warning);
+    std::vector<std::string> notices;  ///< What the comparison chose or merged by itself.
+    std::vector<Warning> warnings;     ///< About the two together.
 };
-
-/// Runs `query` as it is for the new profile, and with `old_specification` for the old one. Prints the
-/// warnings of both. The query must be of functions, without groups. Tasks are merged, since their numbers
-/// mean nothing in another run. With StackQuery::if_recorded, both profiles have stacks or neither has.
-[[nodiscard]] Comparison run_both_sides(QueryOptions query, const Specification& old_specification);
 
 /// Whether the inlined code of a function is matched with the calls that were not inlined.
 enum class InlinedCode : std::uint8_t { apart, with_calls };
@@ -49,8 +45,7 @@ enum class InlinedCode : std::uint8_t { apart, with_calls };
 /// Fills in the counterparts and `whole_images`.
 void match_places(Comparison& comparison, InlinedCode inlined);
 
-/// Calls run_both_sides() and match_places(), and fills in `functions`. Throws unless the profiles have
-/// samples of the same events.
-[[nodiscard]] Comparison compare_profiles(const QueryOptions& query, const Specification& old_specification);
+/// Calls match_places(), and fills in `functions`. Throws unless the profiles have the same events.
+void compare_profiles(Comparison& comparison);
 
 }  // namespace op

@@ -1,9 +1,10 @@
 #include "pp/compare/difference.h"
 
-#include "libop/base/hash_map.h"
+#include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "pp/compare/comparability.h"
 #include "pp/compare/inclusive.h"
+#include "pp/rows/intern.h"
 
 #include <fmt/format.h>
 
@@ -31,18 +32,13 @@ std::string choose_unit(const Comparison& comparison) {
 }
 
 void sum_own_costs(Difference& difference) {
-    HashMap<EntryKey, std::size_t> positions;  // Counted from 1.
+    HashMap<EntryKey, std::uint32_t> positions;
     for (const ComparedSide& side : difference.sides()) {
         for (const Entry& entry : side.profile->entries) {
-            const EntryKey key{side.shared->owners[number_of(entry.owner)],
-                               side.shared->places[number_of(entry.place)]};
-            std::size_t& position = positions[key];
-            if (position == 0) {
-                difference.functions.push_back({{}, key.owner, key.place});
-                position = difference.functions.size();
-            }
-            side.runs->add(difference.functions[position - 1].*side.cost, entry.count,
-                           side.profile->owners[entry.owner]);
+            const EntryKey key{side.shared->of(entry.owner), side.shared->of(entry.place)};
+            const std::uint32_t row = intern(positions, key, difference.functions,
+                                             [&] { return FunctionChange{{}, key.owner, key.place}; });
+            side.add(difference.functions[row], entry);
         }
     }
 }
@@ -190,9 +186,7 @@ std::string Difference::sensitivity() const {
                        amount_text(smallest_change), percent_of_old_total(smallest_change), basis);
 }
 
-Difference find_difference(const QueryOptions& query, const Specification& old_specification,
-                           std::optional<double> drift) {
-    Difference difference{run_both_sides(query, old_specification)};
+void find_difference(Difference& difference, const Query& query, std::optional<double> drift) {
     Comparison& comparison = difference.comparison;
     keep_one_event(comparison);
     difference.unit = choose_unit(comparison);
@@ -207,7 +201,6 @@ Difference find_difference(const QueryOptions& query, const Specification& old_s
     sum_own_costs(difference);
     judge_total(difference, drift);
     judge_functions(difference, query.inlines);
-    return difference;
 }
 
 }  // namespace op

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pp/compare/runs.h"
+#include "pp/query/query.h"
 
 #include <array>
 
@@ -47,6 +48,11 @@ struct ComparedSide {
     const Counterparts* shared;
     const Runs* runs;
     Cost CostPair::* cost;
+
+    /// Adds one of the profile's entries or stacks to this side of `costs`.
+    void add(CostPair& costs, const auto& entry) const {
+        runs->add(costs.*cost, entry.count, profile->owners[entry.owner]);
+    }
 };
 
 struct Difference {
@@ -84,8 +90,8 @@ struct Difference {
     [[nodiscard]] std::string sensitivity() const;
 };
 
-/// Prints the warnings. Throws unless the sides have events that can be compared.
-[[nodiscard]] Difference find_difference(const QueryOptions& query, const Specification& old_specification,
-                                         std::optional<double> drift);
+/// Fills in the rest from `comparison`, whose profiles answer `query`. Throws unless their events can be
+/// compared.
+void find_difference(Difference& difference, const Query& query, std::optional<double> drift);
 
 }  // namespace op

@@ -16,13 +16,13 @@ public:
         return fails() && is_over_limit(change);
     }
 
-    /// Prints why the gate fails, or what passing it does not prove.
-    void explain() const;
+    /// Notices that say why the gate fails, or what passing it does not prove.
+    [[nodiscard]] std::vector<std::string> explain() const { return fails() ? reasons() : caveats(); }
 
 private:
     [[nodiscard]] bool is_over_limit(const CostChange& change) const;
-    void name_growth(std::string_view name, const CostChange& change) const;
-    void name_functions() const;
+    [[nodiscard]] std::vector<std::string> reasons() const;
+    [[nodiscard]] std::vector<std::string> caveats() const;
 
     const Difference* difference_;
     std::optional<double> limit_;

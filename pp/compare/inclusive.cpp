@@ -1,6 +1,6 @@
 #include "pp/compare/inclusive.h"
 
-#include "pp/profile/ordered_map.h"
+#include "pp/rows/intern.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,44 +14,24 @@ public:
         : difference_(&difference), inlines_(inlines) {}
 
     InclusiveChanges compare() {
-        const CostPair truncated = sum_functions();
-        judge(truncated);
+        judge(sum_functions());
         const std::vector<bool> split = find_split_functions();
         InclusiveChanges changes;
-        for_each_stack([&](const Stack& stack) {
+        for_each_stack([&](const ComparedSide& side, const StackEntry& stack) {
             const bool has_changed =
                 split[path_.front()] ||
                 std::ranges::any_of(path_, [&](std::uint32_t row) { return rows_[row].has_changed(); });
-            stack.add_to(has_changed ? changes.changed : changes.rest);
+            side.add(has_changed ? changes.changed : changes.rest, stack);
         });
+        std::erase_if(rows_,
+                      [](const FunctionChange& row) { return row.before.samples + row.after.samples == 0; });
         changes.functions = std::move(rows_);
         return changes;
     }
 
 private:
-    struct Stack {
-        const ComparedSide* side;
-        const StackEntry* entry;
-
-        void add_to(CostPair& costs) const {
-            side->runs->add(costs.*side->cost, entry->count, side->profile->owners[entry->owner]);
-        }
-    };
-
-    struct CallKey {
-        std::uint32_t caller = 0;
-        std::uint32_t callee = 0;
-
-        friend bool operator==(const CallKey&, const CallKey&) = default;
-    };
-
-    std::uint32_t row_of(OwnerId owner, PlaceId place) {
-        std::uint32_t& position = positions_[{owner, place}];
-        if (position == 0) {
-            rows_.push_back({{}, owner, place});
-            position = static_cast<std::uint32_t>(rows_.size());
-        }
-        return position - 1;
+    std::uint32_t row_of(const EntryKey& key) {
+        return intern(positions_, key, rows_, [&] { return FunctionChange{{}, key.owner, key.place}; });
     }
 
     /// `visit` finds the stack's rows in `path_`.
@@ -64,13 +44,12 @@ private:
                 for (CallId call = entry.innermost; call != CallId::none; call = profile.calls[call].caller) {
                     const PlaceId place = profile.frames[profile.calls[call].frame].function;
                     if (inlines_ || !profile.functions[profile.places[place].function].inlined) {
-                        path_.push_back(row_of(side.shared->owners[number_of(entry.owner)],
-                                               side.shared->places[number_of(place)]));
+                        path_.push_back(row_of({side.shared->of(entry.owner), side.shared->of(place)}));
                     }
                 }
                 // What only one side sampled must not make its callers seem changed.
                 if (!path_.empty() && difference_->is_in_total(rows_[path_.front()].place)) {
-                    visit(Stack{&side, &entry});
+                    visit(side, entry);
                 }
             }
         }
@@ -80,14 +59,14 @@ private:
     CostPair sum_functions() {
         const Profile& profile = difference_->comparison.after;
         CostPair truncated;
-        for_each_stack([&](const Stack& stack) {
+        for_each_stack([&](const ComparedSide& side, const StackEntry& stack) {
             if (profile.functions[profile.places[rows_[path_.back()].place].function].is_mark) {
-                stack.add_to(truncated);
+                side.add(truncated, stack);
             }
             std::ranges::sort(path_);  // A recursive function counts once.
             path_.erase(std::ranges::unique(path_).begin(), path_.end());
             for (const std::uint32_t row : path_) {
-                stack.add_to(rows_[row]);
+                side.add(rows_[row], stack);
             }
         });
         return truncated;
@@ -111,18 +90,18 @@ private:
     /// then have been split off from it.
     std::vector<bool> find_split_functions() {
         constexpr double min_part = 0.1;
-        OrderedMap<CallKey, CostPair> calls;
-        for_each_stack([&](const Stack& stack) {
+        HashMap<KeyPair<std::uint32_t>, CostPair> calls;  // By caller and callee.
+        for_each_stack([&](const ComparedSide& side, const StackEntry& stack) {
             for (std::size_t i = 1; i < path_.size(); ++i) {
                 if (rows_[path_[i - 1]].verdict == ChangeVerdict::grew) {
-                    stack.add_to(calls[{path_[i], path_[i - 1]}]);
+                    side.add(calls[{path_[i], path_[i - 1]}], stack);
                 }
             }
         });
         std::vector<bool> split(rows_.size());
         for (const auto& [call, costs] : calls) {
-            if (costs.before.samples == 0 && costs.change() >= min_part * rows_[call.callee].change()) {
-                split[call.caller] = true;
+            if (costs.before.samples == 0 && costs.change() >= min_part * rows_[call.second].change()) {
+                split[call.first] = true;
             }
         }
         return split;
@@ -131,17 +110,14 @@ private:
     const Difference* difference_;
     bool inlines_;
     std::vector<FunctionChange> rows_;
-    HashMap<EntryKey, std::uint32_t> positions_;  ///< In `rows_`, counted from 1.
+    HashMap<EntryKey, std::uint32_t> positions_;  ///< In `rows_`.
     std::vector<std::uint32_t> path_;             ///< Innermost first.
 };
 
 }  // namespace
 
 InclusiveChanges compare_inclusive(const Difference& difference, bool inlines) {
-    InclusiveChanges changes = InclusiveComparer(difference, inlines).compare();
-    std::erase_if(changes.functions,
-                  [](const FunctionChange& row) { return row.before.samples + row.after.samples == 0; });
-    return changes;
+    return InclusiveComparer(difference, inlines).compare();
 }
 
 }  // namespace op

@@ -63,9 +63,8 @@ std::map<std::string, SampledImage> sampled_images(const Profile& profile, const
 
 struct NameCoverage {
     std::uint64_t all = 0;
-    std::uint64_t unknown = 0;  ///< In no function at all.
-    std::uint64_t unmatched =
-        0;  ///< Those, plus samples under a made-up name that the other side cannot have.
+    std::uint64_t unknown = 0;    ///< In no function at all.
+    std::uint64_t unmatched = 0;  ///< Those, plus those under a made-up name that the other side lacks.
 
     [[nodiscard]] double unmatched_share() const {
         return static_cast<double>(unmatched) / static_cast<double>(all);

@@ -53,8 +53,7 @@ struct NoiseSources {
     std::optional<double> drift;  ///< If the user gave one.
     std::size_t old_runs = 1;
     std::size_t new_runs = 1;
-    double kept_ratio =
-        1;  ///< The fraction of samples that were not lost: the new side's divided by the old one's.
+    double kept_ratio = 1;  ///< The fraction of samples not lost: the new side's divided by the old one's.
     std::optional<ChargedTime> charged;
 
     [[nodiscard]] bool has_repeats() const { return old_runs + new_runs > 2; }

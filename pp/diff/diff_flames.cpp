@@ -1,9 +1,8 @@
-#include "pp/diff/diff_flames.h"
-
-#include "libop/base/hash_map.h"
 #include "libop/session/wall_span.h"
 #include "pp/compare/comparability.h"
+#include "pp/diff/diff_report.h"
 #include "pp/export/flame_graph.h"
+#include "pp/rows/intern.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -35,87 +34,54 @@ std::string colour_of(const CostChange& change) {
                           std::abs(change.change()) / std::max(change.before.amount, change.after.amount));
 }
 
-/// The stacks of both sides in one tree, with a heading for each program.
-class StackUnion {
-public:
-    struct NodeKey {
-        std::uint32_t parent = 0;
-        OwnerId owner{};  ///< Of a heading.
-        PlaceId place{};  ///< Of a function.
+struct DiffNode {
+    std::uint32_t parent = 0;
+    OwnerId owner{};  ///< Of a heading.
+    PlaceId place{};  ///< Of a function.
+    bool is_measured = true;
+    CostPair self;
+    CostPair total;
+};
 
-        friend bool operator==(const NodeKey&, const NodeKey&) = default;
-    };
-
-    struct Node : NodeKey {
-        CostPair self;
-        CostPair total;
-        double width = 0;
-        bool is_measured = true;
-    };
-
-    StackUnion(const Difference& difference, bool with_callers)
-        : difference_(&difference), with_callers_(with_callers) {
-        for (const ComparedSide& side : difference.sides()) {
-            add(side);
+/// The stacks of both sides in one tree, with a heading for each program. Parents come first.
+std::vector<DiffNode> merge_stacks(const Difference& difference, bool with_callers) {
+    std::vector<DiffNode> nodes(1);
+    HashMap<OwnerId, std::uint32_t> headings;
+    HashMap<KeyPair<std::uint32_t, PlaceId>, std::uint32_t> children;
+    const auto node_of = [&](const ComparedSide& side, const StackEntry& stack) {
+        const Profile& profile = *side.profile;
+        std::vector<PlaceId> path;
+        for (CallId call = stack.innermost; call != CallId::none && (with_callers || path.empty());
+             call = profile.calls[call].caller) {
+            path.push_back(side.shared->of(profile.frames[profile.calls[call].frame].function));
         }
-        for (Node& node : std::views::reverse(nodes_)) {
-            node.width += std::max(node.self.before.amount, node.self.after.amount);
-            if (&node != nodes_.data()) {
-                nodes_[node.parent].width += node.width;
-            }
-        }
-    }
-
-    /// Parents come first.
-    [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
-
-private:
-    std::uint32_t child(const NodeKey& key) {
-        std::uint32_t& id = children_[key];
-        if (id == 0) {
-            id = static_cast<std::uint32_t>(nodes_.size());
-            nodes_.push_back(
-                {key, {}, {}, 0, key.place == PlaceId::none || difference_->is_measured(key.place)});
+        const OwnerId owner = side.shared->of(stack.owner);
+        const bool has_program = profile.owners[stack.owner].application != TextId::none;
+        std::uint32_t id =
+            has_program ? intern(headings, owner, nodes, [&] { return DiffNode{0, owner}; }) : 0;
+        for (const PlaceId place : std::views::reverse(path)) {
+            id = intern(children, {id, place}, nodes,
+                        [&] { return DiffNode{id, {}, place, difference.is_measured(place)}; });
         }
         return id;
-    }
-
-    void add(const ComparedSide& side) {
-        const Profile& profile = *side.profile;
-        const Counterparts& shared = *side.shared;
-        std::vector<PlaceId> path;
-        for (const StackEntry& stack : profile.stacks) {
-            path.clear();
-            for (CallId call = stack.innermost; call != CallId::none && (with_callers_ || path.empty());
-                 call = profile.calls[call].caller) {
-                path.push_back(shared.places[number_of(profile.frames[profile.calls[call].frame].function)]);
-            }
-            const bool has_program = profile.owners[stack.owner].application != TextId::none;
-            std::uint32_t id = has_program ? child({.owner = shared.owners[number_of(stack.owner)]}) : 0;
-            for (const PlaceId place : std::views::reverse(path)) {
-                id = child({.parent = id, .place = place});
-            }
-            const auto add_to = [&](CostPair& costs) {
-                side.runs->add(costs.*side.cost, stack.count, profile.owners[stack.owner]);
-            };
-            add_to(nodes_[id].self);
+    };
+    for (const ComparedSide& side : difference.sides()) {
+        for (const StackEntry& stack : side.profile->stacks) {
+            std::uint32_t id = node_of(side, stack);
+            side.add(nodes[id].self, stack);
             // What only one side sampled must not make its callers seem changed.
-            const bool is_in_total = difference_->is_in_total(nodes_[id].place);
-            for (; id != 0; id = nodes_[id].parent) {
-                if (is_in_total || !nodes_[id].is_measured) {
-                    add_to(nodes_[id].total);
+            const bool is_in_total = difference.is_in_total(nodes[id].place);
+            for (; id != 0; id = nodes[id].parent) {
+                if (is_in_total || !nodes[id].is_measured) {
+                    side.add(nodes[id].total, stack);
                 }
             }
         }
     }
+    return nodes;
+}
 
-    const Difference* difference_;
-    bool with_callers_;
-    std::vector<Node> nodes_ = std::vector<Node>(1);
-    HashMap<NodeKey, std::uint32_t> children_;
-};
-
-FlameBox box_of(const StackUnion::Node& node, const NoiseModel& model, const Difference& difference,
+FlameBox box_of(const DiffNode& node, const NoiseModel& model, const Difference& difference,
                 bool long_names) {
     const Profile& profile = difference.comparison.after;
     CostChange change{node.total};
@@ -189,25 +155,20 @@ void write_diff_flames(const Difference& difference, const DiffOptions& diff, co
     if (!with_callers) {
         graph.notes.emplace_back("Callers are shown only if both profiles have call stacks.");
     }
-    const StackUnion tree(difference, with_callers);
-    const std::vector<StackUnion::Node>& nodes = tree.nodes();
-    const auto is_seen = [&](const StackUnion::Node& node) {
-        return 100 * node.width >= nodes.front().width * narrowest_flame_box / 2;
-    };
-    const NoiseModel model(difference.sources,
-                           std::max(difference.functions.size(),
-                                    static_cast<std::size_t>(std::ranges::count_if(nodes, is_seen))));
-    std::vector<std::uint32_t> positions(nodes.size());
-    for (std::size_t id = 0; id < nodes.size(); ++id) {
-        const StackUnion::Node& node = nodes[id];
-        if (is_seen(nodes[node.parent])) {
-            positions[id] = static_cast<std::uint32_t>(graph.boxes.size());
-            FlameBox& box = graph.boxes.emplace_back(
-                is_seen(node) ? box_of(node, model, difference, options.long_names) : FlameBox{});
-            box.parent = positions[node.parent];
-            box.weight = node.width;
-        }
+    const std::vector<DiffNode> nodes = merge_stacks(difference, with_callers);
+    graph.nodes.resize(nodes.size());
+    for (std::size_t id = nodes.size(); id-- > 0;) {
+        FlameNode& node = graph.nodes[id];
+        node.parent = nodes[id].parent;
+        node.weight += std::max(nodes[id].self.before.amount, nodes[id].self.after.amount);
+        graph.nodes[node.parent].weight += id != 0 ? node.weight : 0;
     }
+    const auto visible = std::ranges::count_if(graph.nodes, [&](const FlameNode& node) {
+        return 100 * node.weight >= graph.nodes.front().weight * narrowest_flame_box / 2;
+    });
+    const NoiseModel model(difference.sources,
+                           std::max(difference.functions.size(), static_cast<std::size_t>(visible)));
+    graph.box_of = [&](std::uint32_t id) { return box_of(nodes[id], model, difference, options.long_names); };
     write_flame_graph(graph, output);
 }
 

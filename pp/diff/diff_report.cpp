@@ -3,11 +3,8 @@
 #include "libop/base/text.h"
 #include "libop/session/wall_span.h"
 #include "pp/compare/comparability.h"
-#include "pp/compare/gate.h"
-#include "pp/diff/diff_flames.h"
-#include "pp/export/json_report.h"
+#include "pp/export/exports.h"
 #include "pp/output/json_writer.h"
-#include "pp/select/time_selection.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
 
@@ -20,8 +17,6 @@
 
 namespace op {
 namespace {
-
-constexpr int status_of_regression = 3;
 
 std::string_view verdict_name(ChangeVerdict verdict) {
     constexpr std::array<std::string_view, 4> names{"within-noise", "grew", "shrank", "unmeasured"};
@@ -105,29 +100,6 @@ std::size_t write_changes(const Difference& difference, const std::vector<Functi
     return hidden;
 }
 
-void write_table(const Difference& difference, const DiffOptions& diff, const ReportOptions& options,
-                 Output& output) {
-    const double threshold = output.is_terminal() ? options.terminal_threshold : options.threshold;
-    if (options.no_header) {
-        notice(difference.sensitivity());
-        write_changes(difference, difference.functions, threshold, options, output);
-        return;
-    }
-    write_heading(difference, diff, output);
-    if (const std::size_t hidden =
-            write_changes(difference, difference.functions, threshold, options, output);
-        hidden > 0) {
-        output.write_line(
-            fmt::format("... and {} more within noise, each under {:g}% of the old total; -t 0 shows them",
-                        hidden, threshold));
-    }
-    if (std::ranges::any_of(difference.inclusive, &CostChange::is_significant)) {
-        output.write_line("\nInclusive of what they call, these changed:");
-        write_changes(difference, difference.inclusive, std::numeric_limits<double>::infinity(), options,
-                      output);
-    }
-}
-
 void write_change(JsonWriter& json, const Difference& difference, const Gate& gate,
                   const CostChange& change) {
     json.member("old", change.before.amount);
@@ -154,7 +126,33 @@ void write_warnings(JsonWriter& json, const std::vector<Warning>& warnings,
     }
 }
 
-void write_json(const Difference& difference, const Gate& gate, const DiffOptions& options, Output& output) {
+}  // namespace
+
+void write_diff_table(const Difference& difference, const DiffOptions& diff, const ReportOptions& options,
+                      Output& output) {
+    const double threshold = output.is_terminal() ? options.terminal_threshold : options.threshold;
+    if (options.no_header) {
+        notice(difference.sensitivity());
+        write_changes(difference, difference.functions, threshold, options, output);
+        return;
+    }
+    write_heading(difference, diff, output);
+    if (const std::size_t hidden =
+            write_changes(difference, difference.functions, threshold, options, output);
+        hidden > 0) {
+        output.write_line(
+            fmt::format("... and {} more within noise, each under {:g}% of the old total; -t 0 shows them",
+                        hidden, threshold));
+    }
+    if (std::ranges::any_of(difference.inclusive, &CostChange::is_significant)) {
+        output.write_line("\nInclusive of what they call, these changed:");
+        write_changes(difference, difference.inclusive, std::numeric_limits<double>::infinity(), options,
+                      output);
+    }
+}
+
+void write_diff_json(const Difference& difference, const Gate& gate, const DiffOptions& diff,
+                     Output& output) {
     const Comparison& comparison = difference.comparison;
     const Profile& profile = comparison.after;
     JsonWriter json(output);
@@ -175,25 +173,23 @@ void write_json(const Difference& difference, const Gate& gate, const DiffOption
     };
     const auto write_row = [&](const FunctionChange& function) {
         const Place& place = profile.places[function.place];
-        json.object([&] {
-            json.member("symbol", own_symbol_name(profile, place));
-            write_aliases(json, profile, place);
-            json.member("image", profile.session.images[place.image].path);
-            json.member("application", application_of(profile, function));
-            write_change(json, difference, gate, function);
-        });
+        json.member("symbol", own_symbol_name(profile, place));
+        json.member("aliases", profile.functions[place.function].aliases);
+        json.member("image", profile.session.images[place.image].path);
+        json.member("application", application_of(profile, function));
+        write_change(json, difference, gate, function);
     };
     json.object([&] {
         json.member("schema", 1U);
         json.member("unit", difference.unit);
-        write_side("old", options.old_name, comparison.before, difference.old_runs);
-        write_side("new", options.new_name, comparison.after, difference.new_runs);
+        write_side("old", diff.old_name, comparison.before, difference.old_runs);
+        write_side("new", diff.new_name, comparison.after, difference.new_runs);
         json.member("drift_percent", 100 * difference.sources.assumed_drift());
         json.member("machine_ratio", 1.0);
         json.member("noise_measured", difference.sources.has_repeats());
         json.member("smallest_change", difference.smallest_change);
         json.member("smallest_change_percent", difference.percent_of_old_total(difference.smallest_change));
-        json.member("fail_above", options.fail_above);
+        json.member("fail_above", diff.fail_above);
         json.array("warnings", [&] {
             write_warnings(json, comparison.before.session.warnings, "old");
             write_warnings(json, comparison.after.session.warnings, "new");
@@ -202,32 +198,10 @@ void write_json(const Difference& difference, const Gate& gate, const DiffOption
         write_sum("total", difference.total);
         write_sum("measured_total", difference.measured_total);
         write_sum("net", difference.net);
-        json.array("rows", [&] { std::ranges::for_each(difference.functions, write_row); });
-        json.array("inclusive_rows", [&] { std::ranges::for_each(difference.inclusive, write_row); });
+        json.objects("rows", difference.functions, write_row);
+        json.objects("inclusive_rows", difference.inclusive, write_row);
     });
     output.write("\n");
-}
-
-}  // namespace
-
-int report_diff(const DiffOptions& diff, const ReportOptions& options) {
-    const Difference difference = find_difference(options.query, diff.old_specification, diff.drift);
-    const Gate gate(difference, diff.fail_above);
-    if (diff.format != DiffOptions::Format::text || options.no_header) {
-        announce_span(difference.comparison.before.session);
-        announce_span(difference.comparison.after.session);
-    }
-    Output output = Output::open(options.output_file);
-    if (diff.format == DiffOptions::Format::json) {
-        write_json(difference, gate, diff, output);
-    } else if (diff.format == DiffOptions::Format::svg) {
-        write_diff_flames(difference, diff, options, output);
-    } else {
-        write_table(difference, diff, options, output);
-    }
-    output.flush();
-    gate.explain();
-    return gate.fails() ? status_of_regression : 0;
 }
 
 }  // namespace op

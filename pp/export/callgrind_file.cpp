@@ -4,7 +4,7 @@
 #include "libop/base/text.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/exports.h"
-#include "pp/profile/ordered_map.h"
+#include "pp/rows/intern.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -23,7 +23,7 @@ struct CostKey {
     friend bool operator==(const CostKey&, const CostKey&) = default;
 };
 
-struct CallgrindCost {
+struct CallgrindCost : CostKey {
     Counts counts;
     std::uint64_t calls = 0;  ///< The samples with this call in their stack.
 };
@@ -56,11 +56,7 @@ private:
 class CallgrindWriter {
 public:
     CallgrindWriter(const Profile& profile, const ReportOptions& options, Output& output)
-        : profile_(&profile),
-          query_(&options.query),
-          output_(&output),
-          commands_(profile, options),
-          function_of_place_(profile.places.id_limit()) {}
+        : profile_(&profile), query_(&options.query), output_(&output), commands_(profile, options) {}
 
     void write() {
         for (const StackEntry& stack : profile_->stacks) {
@@ -68,20 +64,15 @@ public:
         }
         make_names_unique();
         write_header();
-        std::vector<const std::pair<CostKey, CallgrindCost>*> lines;
-        for (const auto& line : costs_) {
-            lines.push_back(&line);
-        }
-        std::ranges::stable_sort(lines, {}, [](const auto* line) { return line->first.caller; });
-        std::uint32_t current = 0;
-        for (const auto* line : lines) {
-            if (std::exchange(current, line->first.caller) != line->first.caller) {
+        std::ranges::stable_sort(costs_, {}, &CostKey::caller);
+        for (std::uint32_t current = 0; const CallgrindCost& cost : costs_) {
+            if (std::exchange(current, cost.caller) != cost.caller) {
                 const CallgrindFunction& function = functions_[current];
                 output_->write(
                     fmt::format("\nob={}\nfl={}\nfn={}\n", objects_(profile_->texts[function.object]),
                                 files_(profile_->texts[function.entry.file]), names_(function.name)));
             }
-            write_cost(line->first, line->second);
+            write_cost(cost);
         }
         output_->write_line("\ntotals:" + numbers(profile_->column_totals()));
     }
@@ -107,9 +98,8 @@ private:
     std::vector<Step> steps_of(const StackEntry& stack) {
         std::vector<Step> steps;
         for (const std::string& name : heading_of(stack)) {
-            std::uint32_t& id = headings_[{steps.size(), name}];
-            id = id != 0 ? id : add_function({name});
-            steps.push_back({id});
+            steps.push_back({intern(headings_, {steps.size(), name}, functions_,
+                                    [&] { return CallgrindFunction{name}; })});
         }
         const auto headings = std::ssize(steps);
         for (CallId call = stack.innermost; call != CallId::none; call = profile_->calls[call].caller) {
@@ -126,7 +116,9 @@ private:
         for (std::size_t i = 0; i < steps.size(); ++i) {
             functions_[steps[i].function].last_stack = stack_number_;
             const std::uint32_t callee = i + 1 < steps.size() ? steps[i + 1].function : 0;
-            CallgrindCost& cost = costs_[{steps[i].frame, callee, steps[i].function}];
+            const CostKey key{steps[i].frame, callee, steps[i].function};
+            CallgrindCost& cost =
+                costs_[intern(cost_positions_, key, costs_, [&] { return CallgrindCost{key}; })];
             cost.counts.resize(profile_->columns.size());
             cost.calls += stack.count.samples;
             if (functions_[callee].last_stack != stack_number_) {
@@ -135,21 +127,14 @@ private:
         }
     }
 
-    std::uint32_t function_at(PlaceId place_id) {
-        std::uint32_t& id = function_of_place_[number_of(place_id)];
-        if (id == 0) {
-            const Place& place = profile_->places[place_id];
+    std::uint32_t function_at(PlaceId id) {
+        return intern(function_of_place_, id, functions_, [&] {
+            const Place& place = profile_->places[id];
             const Function& function = profile_->functions[place.function];
-            id = add_function({exported_name(*profile_, place_id) + (function.inlined ? " (inlined)" : ""),
-                               function.is_mark ? TextId::none : profile_->image_paths[place.image],
-                               function.entry, function.address});
-        }
-        return id;
-    }
-
-    std::uint32_t add_function(CallgrindFunction function) {
-        functions_.push_back(std::move(function));
-        return static_cast<std::uint32_t>(functions_.size() - 1);
+            return CallgrindFunction{exported_name(*profile_, id) + (function.inlined ? " (inlined)" : ""),
+                                     function.is_mark ? TextId::none : profile_->image_paths[place.image],
+                                     function.entry, function.address};
+        });
     }
 
     /// callgrind_annotate knows a function by its file and name alone.
@@ -192,10 +177,10 @@ private:
         output_->write_line("summary:" + numbers(profile_->column_wholes()));
     }
 
-    void write_cost(const CostKey& key, const CallgrindCost& cost) {
-        const CallgrindFunction& caller = functions_[key.caller];
-        if (key.callee != 0) {
-            const CallgrindFunction& callee = functions_[key.callee];
+    void write_cost(const CallgrindCost& cost) {
+        const CallgrindFunction& caller = functions_[cost.caller];
+        if (cost.callee != 0) {
+            const CallgrindFunction& callee = functions_[cost.callee];
             if (callee.object != caller.object) {
                 output_->write_line("cob=" + objects_(profile_->texts[callee.object]));
             }
@@ -205,7 +190,7 @@ private:
             output_->write(fmt::format("cfn={}\ncalls={} {:#x} {}\n", names_(callee.name), cost.calls,
                                        callee.address, callee.entry.number));
         }
-        const Frame& frame = profile_->frames[key.frame];
+        const Frame& frame = profile_->frames[cost.frame];
         // Compile units can reach one header by different paths.
         const bool in_same_file =
             base_name(profile_->texts[frame.line.file]) == base_name(profile_->texts[caller.entry.file]);
@@ -226,9 +211,10 @@ private:
     Output* output_;
     ExportedCommandLines commands_;
     std::vector<CallgrindFunction> functions_ = std::vector<CallgrindFunction>(1);  ///< The first is none.
-    std::vector<std::uint32_t> function_of_place_;
+    HashMap<PlaceId, std::uint32_t> function_of_place_;
     std::map<std::pair<std::size_t, std::string>, std::uint32_t> headings_;  ///< By depth and name.
-    OrderedMap<CostKey, CallgrindCost> costs_;
+    std::vector<CallgrindCost> costs_;
+    HashMap<CostKey, std::uint32_t> cost_positions_;
     std::size_t stack_number_ = 0;
     NameCompression objects_;
     NameCompression files_;

@@ -5,13 +5,11 @@
 #include "pp/profile/family.h"
 #include "pp/rows/function_tree.h"
 #include "pp/rows/sorted_rows.h"
+#include "pp/rows/walk_tree.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
-
-#include <algorithm>
-#include <ranges>
 
 namespace op {
 namespace {
@@ -24,14 +22,7 @@ std::string csv_field(std::string_view bytes) {
         first != std::string::npos && text.find_first_of("=+-@'") == first) {
         text.insert(0, "'");
     }
-    if (text.find_first_of(",;\"") == std::string::npos) {
-        return text;
-    }
-    std::string quoted = "\"";
-    for (const char letter : text) {
-        quoted.append(letter == '"' ? 2 : 1, letter);
-    }
-    return quoted + "\"";
+    return text.find_first_of(",;\"") == std::string::npos ? text : '"' + replaced(text, "\"", "\"\"") + '"';
 }
 
 bool needs_no_escaping(std::string_view text) {
@@ -53,8 +44,7 @@ public:
           options_(&options),
           output_(&output),
           texts_(&texts),
-          totals_(profile.column_wholes()),
-          row_order_(profile, options.order) {}
+          totals_(profile.column_wholes()) {}
 
     void write(View view) {
         switch (view) {
@@ -176,7 +166,7 @@ private:
 
     void write_table_rows(const SortedRows& rows, SortedRows::Range range) {
         Counts running;
-        rows.for_each(range, texts_->groups, [&](const Row& outer) {
+        rows.for_each(range, [&](const Row& outer) {
             for (const Row& row : outer.parts.empty() ? std::span(&outer, 1) : std::span(outer.parts)) {
                 add_counts(running, row.counts);
                 write_row([&] { add_table_cells(row, running); });
@@ -201,10 +191,8 @@ private:
             add_place(row.place);
         };
         write_titles([&] { fill({}); });
-        for (const InclusiveRow& row : inclusive_rows(*profile_, options_->order)) {
-            if (reaches(row.counts, totals_, options_->threshold)) {
-                write_row([&] { fill(row); });
-            }
+        for (const InclusiveRow& row : inclusive_rows(*profile_, options_->order, options_->threshold)) {
+            write_row([&] { fill(row); });
         }
     }
 
@@ -231,59 +219,34 @@ private:
         }
     }
 
-    /// A row's position in a tree whose rows are numbered from 1.
-    struct Position {
-        std::uint32_t node = 0;
-        std::uint64_t parent = 0;
-        std::uint64_t depth = 0;
-    };
-
-    /// Depth first from the children of node 0, which `children_of` gives in order. `fill` adds a node's
-    /// cells.
-    void write_tree(const auto& children_of, const auto& fill) {
-        std::uint64_t id = 0;
-        const auto fill_all = [&](const Position& position) {
+    /// Depth first from the children of node 0, which `below` gives in order. `fill` adds a node's cells.
+    void write_tree(const auto& below, const auto& fill) {
+        std::uint64_t id = 0;  // Rows are numbered from 1.
+        std::vector<std::uint64_t> ancestors;
+        const auto fill_all = [&](std::uint32_t node) {
             add("id", id);
-            add("parent", position.parent == 0 ? "" : std::to_string(position.parent));
-            add("depth", position.depth);
-            fill(position.node);
+            add("parent", ancestors.empty() ? "" : std::to_string(ancestors.back()));
+            add("depth", ancestors.size());
+            fill(node);
         };
-        write_titles([&] { fill_all({}); });
-        std::vector<Position> waiting;
-        const auto queue_children = [&](std::uint32_t node, std::uint64_t depth) {
-            const std::vector<std::uint32_t> children = children_of(node);
-            for (const std::uint32_t child : std::views::reverse(children)) {
-                waiting.push_back({child, id, depth});
-            }
-        };
-        queue_children(0, 0);
-        while (!waiting.empty()) {
-            const Position position = waiting.back();
-            waiting.pop_back();
+        write_titles([&] { fill_all(0); });
+        walk_tree(below(0), [&](std::uint32_t node, std::size_t depth, bool) {
             ++id;
-            write_row([&] { fill_all(position); });
-            if (position.node != 0) {
-                queue_children(position.node, position.depth + 1);
-            }
-        }
+            ancestors.resize(depth);
+            write_row([&] { fill_all(node); });
+            ancestors.push_back(id);
+            return node != 0 ? below(node) : std::vector<std::uint32_t>();
+        });
     }
 
     void write_call_tree(bool bottom_up) {
         const FunctionTree tree = call_tree_of(*profile_, bottom_up);
         const Count whole = profile_->whole();
-        const auto children_of = [&](std::uint32_t parent) {
-            std::vector<std::uint32_t> children;
-            for (std::uint32_t id = tree[parent].first_child; id != 0; id = tree[id].next_sibling) {
-                if (percent(tree[id].total, whole) >= options_->threshold) {
-                    children.push_back(id);
-                }
-            }
-            std::ranges::sort(children, std::cref(row_order_), [&](std::uint32_t id) {
-                return Row{tree[id].owner, tree[id].place, {tree[id].total}};
-            });
-            return children;
+        const RowComparison order(*profile_, options_->order);
+        const auto below = [&](std::uint32_t parent) {
+            return shown_children(tree, parent, order, whole, options_->threshold);
         };
-        write_tree(children_of, [&](std::uint32_t id) {
+        write_tree(below, [&](std::uint32_t id) {
             add_count("self_", tree[id].self, whole);
             add_count("total_", tree[id].total, whole);
             add_owner(tree[id].owner);
@@ -294,7 +257,7 @@ private:
     void write_tasks() {
         const Family family = build_family(*profile_, options_->query.group_by.thread);
         const Count whole = profile_->whole();
-        const auto children_of = [&](std::uint32_t parent) {
+        const auto below = [&](std::uint32_t parent) {
             std::vector<std::uint32_t> children;
             for (const TaskId child : family[parent].children) {
                 if (percent(family[number_of(child)].total, whole) >= options_->threshold) {
@@ -306,7 +269,7 @@ private:
             }
             return children;
         };
-        write_tree(children_of, [&](std::uint32_t id) {
+        write_tree(below, [&](std::uint32_t id) {
             const FamilyMember& member = family[id];
             const Task* task = member.task;
             add_count("self_", member.own, whole);
@@ -329,18 +292,17 @@ private:
     Output* output_;
     const CsvTexts* texts_;
     Counts totals_;
-    RowComparison row_order_;
     bool has_cells_ = false;  ///< In this row.
     bool in_titles_ = false;
 };
 
 }  // namespace
 
-void write_csv_report(const Profile& profile, const ReportOptions& options, View view, Output& output) {
+void write_csv_report(const Profile& profile, const ReportOptions& options, Output& output) {
     const CsvTexts texts{ExportedCommandLines(profile, options),
                          group_fields(profile, options.query.group_by),
                          path_labels(profile, options.long_names)};
-    CsvWriter(profile, options, texts, output).write(view);
+    CsvWriter(profile, options, texts, output).write(options.view());
 }
 
 }  // namespace op

@@ -9,18 +9,26 @@ namespace op {
 
 /// The text reports' rows, flat, so that a column can be summed. The query must be the one that the text
 /// report would make.
-void write_csv_report(const Profile& profile, const ReportOptions& options, View view, Output& output);
+void write_csv_report(const Profile& profile, const ReportOptions& options, Output& output);
+
+/// Scripts rely on its keys: add to them freely, but never change one.
+void write_json_report(const Profile& profile, const ReportOptions& options, Output& output);
+
+class JsonWriter;
+
+/// The member "span", if the session was read for one.
+void write_span(JsonWriter& json, const Session& session);
 
 /// OProfile's schema 3.1. The query must have Separated::in_owners.
-void write_xml_report(const Profile& profile, const ReportOptions& options, View view, Output& output);
+void write_xml_report(const Profile& profile, const ReportOptions& options, Output& output);
 
 /// The viewer in page/, with the profile inside. The query must have asked for stacks, lines, time slots, and
 /// the tasks in owners.
-void write_html_page(const Profile& profile, const ReportOptions& options,
-                     const std::optional<SourceSearch>& sources, Output& output);
+void write_html_page(const std::optional<SourceSearch>& sources, const Profile& profile,
+                     const ReportOptions& options, Output& output);
 
 /// A flame graph. The profile must have stacks, and one column.
-void write_svg_report(const Profile& profile, const ReportOptions& options, View view, Output& output);
+void write_svg_report(const Profile& profile, const ReportOptions& options, Output& output);
 
 /// pprof's profile.proto, compressed with gzip. The profile must have stacks with lines, and events for
 /// columns. The fields of its owners become labels.

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <tuple>
 
 namespace op {
@@ -38,72 +39,56 @@ text { font: 11px "DejaVu Sans Mono", Menlo, Consolas, monospace; fill: #161a23;
 .searching .box:not(.match) rect { fill: #eceef2; }
 </style>)";
 
-struct PlacedBox {
-    const FlameBox* box = nullptr;
+struct PlacedBox : FlameBox {
+    std::optional<std::uint32_t> node;  ///< Empty if it stands for the siblings that are too narrow.
+    double weight = 0;
     double start = 0;  ///< The weight to its left.
     std::size_t depth = 0;
-    bool is_rest = false;
 };
 
-class FlameLayout {
-public:
-    explicit FlameLayout(const FlameGraph& graph) : graph_(&graph), children_(graph.boxes.size()) {
-        if (graph.boxes.empty() || graph.boxes.front().weight <= 0) {
-            return;
-        }
-        whole_ = graph.boxes.front().weight;
-        for (std::size_t id = 1; id < graph.boxes.size(); ++id) {
-            children_[graph.boxes[id].parent].push_back(&graph.boxes[id]);
-        }
-        rests_.reserve(graph.boxes.size());  // `placed_` points into it.
-        placed_.push_back({graph.boxes.data()});
-        for (std::size_t next = 0; next < placed_.size();) {  // It grows meanwhile.
-            if (const PlacedBox parent = placed_[next++]; !parent.is_rest) {
-                place_children(parent);
-            }
-        }
+/// Row by row.
+std::vector<PlacedBox> lay_out(const FlameGraph& graph) {
+    const double whole = graph.nodes.front().weight;
+    if (whole <= 0) {
+        return {};
     }
-
-    /// Row by row.
-    [[nodiscard]] const std::vector<PlacedBox>& boxes() const { return placed_; }
-    [[nodiscard]] double share(double weight) const { return weight / whole_; }
-
-private:
-    void place_children(const PlacedBox& parent) {
-        auto& children = children_[static_cast<std::size_t>(parent.box - graph_->boxes.data())];
-        std::ranges::stable_sort(children, [](const FlameBox* one, const FlameBox* other) {
-            return std::tie(other->weight, one->name) < std::tie(one->weight, other->name);
-        });
-        const double min_value = std::max(graph_->threshold, narrowest_flame_box * graph_->root_share);
-        double start = parent.start;
-        double rest = 0;
+    const double min_percent = std::max(graph.threshold, narrowest_flame_box * graph.root_share);
+    const auto percent_of = [&](double weight) { return 100 * weight / whole * graph.root_share; };
+    struct Children {
+        std::vector<PlacedBox> boxes;
         std::size_t hidden = 0;
-        for (const FlameBox* child : children) {
-            if (100 * child->weight / whole_ * graph_->root_share >= min_value) {
-                placed_.push_back({child, start, parent.depth + 1});
-                start += child->weight;
-            } else {
-                rest += child->weight;
-                ++hidden;
-            }
-        }
-        // A gap would look like the parent's own cost.
-        if (100 * share(rest) >= narrowest_flame_box) {
-            rests_.push_back(
-                {.name = fmt::format("{} below {:.4g}%", hidden, min_value),
-                 .weight = rest,
-                 .colour = "#e3e6eb",
-                 .tooltip = {fmt::format("{:.2f}% together", 100 * share(rest) * graph_->root_share)}});
-            placed_.push_back({&rests_.back(), start, parent.depth + 1, true});
+        double hidden_weight = 0;
+    };
+    std::map<std::uint32_t, Children> children;  // By parent, if that is drawn.
+    for (std::uint32_t id = 1; id < graph.nodes.size(); ++id) {
+        const auto [parent, weight] = graph.nodes[id];
+        if (percent_of(weight) >= min_percent) {
+            children[parent].boxes.push_back({graph.box_of(id), id, weight});
+        } else if (parent == 0 || percent_of(graph.nodes[parent].weight) >= min_percent) {
+            ++children[parent].hidden;
+            children[parent].hidden_weight += weight;
         }
     }
-
-    const FlameGraph* graph_;
-    double whole_ = 1;
-    std::vector<std::vector<const FlameBox*>> children_;
-    std::vector<FlameBox> rests_;
-    std::vector<PlacedBox> placed_;
-};
+    std::vector<PlacedBox> placed{{graph.box_of(0), 0, whole}};
+    for (std::size_t next = 0; next < placed.size(); ++next) {  // It grows meanwhile.
+        const PlacedBox parent = placed[next];
+        auto [boxes, hidden, rest] = parent.node ? std::move(children[*parent.node]) : Children{};
+        std::ranges::stable_sort(boxes, [](const PlacedBox& one, const PlacedBox& other) {
+            return std::tie(other.weight, one.name) < std::tie(one.weight, other.name);
+        });
+        if (100 * (rest / whole) >= narrowest_flame_box) {  // A gap would look like the parent's own cost.
+            const FlameBox box{fmt::format("{} below {:.4g}%", hidden, min_percent),
+                               "#e3e6eb",
+                               {fmt::format("{:.2f}% together", 100 * (rest / whole) * graph.root_share)}};
+            boxes.push_back({box, std::nullopt, rest});
+        }
+        for (double start = parent.start; const PlacedBox& box : boxes) {
+            placed.push_back({box, box.node, box.weight, start, parent.depth + 1});
+            start += box.weight;
+        }
+    }
+    return placed;
+}
 
 std::size_t letters_in(double width) {
     return static_cast<std::size_t>(std::max(0.0, width / letter_width));
@@ -165,18 +150,17 @@ std::string heading_of(const FlameGraph& graph, double& y) {
     return text;
 }
 
-void write_box(const PlacedBox& placed, const FlameLayout& layout, double top, Output& output) {
-    const FlameBox& box = *placed.box;
-    const double x = margin + full_width * layout.share(placed.start);
-    const double y = top + row_height * static_cast<double>(placed.depth);
-    const double width = full_width * layout.share(box.weight);
+void write_box(const PlacedBox& box, double whole, double top, Output& output) {
+    const double x = margin + full_width * (box.start / whole);
+    const double y = top + row_height * static_cast<double>(box.depth);
+    const double width = full_width * (box.weight / whole);
     std::string tooltip = xml_escaped(box.name);
     for (const std::string& line : box.tooltip) {
         tooltip += "\n" + xml_escaped(line);
     }
     output.write(fmt::format(R"(<g class="box{}" data-span="{:.9g} {:.9g} {}"><title>{}</title>)",
-                             placed.is_rest ? " rest" : "", layout.share(placed.start),
-                             layout.share(box.weight), placed.depth, tooltip));
+                             box.node ? "" : " rest", box.start / whole, box.weight / whole, box.depth,
+                             tooltip));
     output.write(fmt::format(R"(<rect x="{:.2f}" y="{}" width="{:.2f}" height="17" rx="2" fill="{}"/>)", x, y,
                              width - std::min(1.0, width / 4), xml_escaped(box.colour)));
     if (const std::size_t room = letters_in(width - 2 * padding); room >= 3) {
@@ -201,10 +185,10 @@ std::string hsl_colour(double hue, double saturation, double lightness) {
 }
 
 void write_flame_graph(const FlameGraph& graph, Output& output) {
-    const FlameLayout layout(graph);
+    const std::vector<PlacedBox> boxes = lay_out(graph);
     double top = 0;
     const std::string heading = heading_of(graph, top);
-    const std::size_t rows = layout.boxes().empty() ? 0 : layout.boxes().back().depth + 1;
+    const std::size_t rows = boxes.empty() ? 0 : boxes.back().depth + 1;
     output.write_line(R"(<?xml version="1.0" encoding="UTF-8"?>)");
     output.write_line(fmt::format(
         R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" aria-labelledby="title">)",
@@ -212,8 +196,8 @@ void write_flame_graph(const FlameGraph& graph, Output& output) {
     output.write_line(style);
     output.write_line(R"(<rect width="100%" height="100%" fill="#fff"/>)");
     output.write(heading);
-    for (const PlacedBox& placed : layout.boxes()) {
-        write_box(placed, layout, top, output);
+    for (const PlacedBox& box : boxes) {
+        write_box(box, boxes.front().weight, top, output);
     }
     output.write_line("<script><![CDATA[");
     output.write(script);

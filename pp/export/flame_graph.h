@@ -4,6 +4,7 @@
 #include "pp/output/output.h"
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace op {
@@ -11,11 +12,14 @@ namespace op {
 /// A box with less than this share of the whole, in percent, is too narrow to be drawn.
 constexpr double narrowest_flame_box = 0.02;
 
+struct FlameNode {
+    std::uint32_t parent = 0;  ///< A position in FlameGraph::nodes.
+    double weight = 0;         ///< At least the sum of its children's.
+};
+
 /// Its texts, like those of the graph, may hold any bytes.
 struct FlameBox {
-    std::uint32_t parent = 0;  ///< A position in FlameGraph::boxes, before its own.
     std::string name;
-    double weight = 0;  ///< At least the sum of its children's.
     std::string colour;
     std::vector<std::string> tooltip;  ///< The lines beneath the name.
 };
@@ -29,9 +33,10 @@ struct FlameGraph {
     std::string title;
     std::vector<std::string> notes;  ///< Beneath the title.
     std::vector<LegendEntry> legend;
-    std::vector<FlameBox> boxes;  ///< The first is the root, which has the whole width.
-    double threshold = 0;         ///< In percent. Smaller siblings share one grey box.
-    double root_share = 1;        ///< The root's fraction of the total that percentages refer to.
+    std::vector<FlameNode> nodes;                   ///< The first is the root, which has the whole width.
+    std::function<FlameBox(std::uint32_t)> box_of;  ///< Called only for the nodes that are drawn.
+    double threshold = 0;                           ///< In percent. Smaller siblings share one grey box.
+    double root_share = 1;  ///< The root's fraction of the total that percentages refer to.
 };
 
 /// "#rrggbb", from degrees and two percentages. Boxes have dark text, so they need a lightness of 60 or more.

@@ -5,8 +5,8 @@
 #include "pp/export/page_sources.h"
 #include "pp/output/json_writer.h"
 #include "pp/profile/family.h"
-#include "pp/text/stats_report.h"
 #include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 
 #include <fmt/format.h>
 
@@ -104,38 +104,29 @@ private:
         column("warnings", session.warnings, &Warning::message);
         json_.member("selection", filter_summary(*profile_));
         json_.member("accounts", join(stats_lines(session), "\n"));
-        json_.array("events", [&] {
-            for (const Column& column : profile_->columns) {
-                json_.object([&] {
-                    json_.member("name", printable(event_label(*profile_, column)));
-                    json_.member("unit", printable(session.events[column.event].unit));
-                    json_.member("grandWeight", profile_->global_percent ? column.unfiltered.weight : 0);
-                });
-            }
+        json_.objects("events", profile_->columns, [&](const Column& column) {
+            json_.member("name", printable(event_label(*profile_, column)));
+            json_.member("unit", printable(session.events[column.event].unit));
+            json_.member("grandWeight", profile_->global_percent ? column.unfiltered.weight : 0);
         });
     }
 
     void write_images() {
         const Session& session = profile_->session;
         const std::vector<std::string_view> kinds = code_kinds_of(session);
-        std::vector<bool> used(session.images.id_limit());
+        // Do not reveal the paths of images that the selection left out.
+        std::vector<ImageId> shown(session.images.id_limit());
         for (const PageFunction& function : page_.functions) {
-            used[number_of(function.image)] = true;
+            shown[number_of(function.image)] = function.image;
         }
-        json_.array("images", [&] {
-            for (std::uint32_t id = 0; id < used.size(); ++id) {
-                // Do not reveal the paths of images that the selection left out.
-                const std::uint32_t shown = used[id] ? id : 0;
-                json_.object([&] {
-                    json_.member("path", printable(session.images[ImageId{shown}].path));
-                    json_.member("kind", kinds[shown]);
-                });
-            }
+        json_.objects("images", shown, [&](ImageId id) {
+            json_.member("path", printable(session.images[id].path));
+            json_.member("kind", kinds[number_of(id)]);
         });
     }
 
     void write_files() {
-        const auto write_file = [&](const PageSource& source) {
+        json_.objects("files", sources_, [&](const PageSource& source) {
             json_.member("path", printable(profile_->texts[source.recorded_path]));
             json_.member("problem", source.problem);
             column("numbers", source.lines, [](const auto& line) { return line.first; });
@@ -144,12 +135,6 @@ private:
                     json_.element(text);
                 }
             });
-        };
-        json_.array("files", [&] {
-            json_.object([&] { write_file({}); });
-            for (const PageSource& source : sources_) {
-                json_.object([&] { write_file(source); });
-            }
         });
     }
 
@@ -228,14 +213,14 @@ private:
     PageStacks page_;
     std::vector<PageSource> sources_;
     JsonWriter json_;
-    std::map<TextId, std::size_t> file_numbers_{{TextId::none, 0}};
+    std::map<TextId, std::size_t> file_numbers_;
     std::vector<std::size_t> task_numbers_;  ///< By the session's id.
 };
 
 }  // namespace
 
-void write_html_page(const Profile& profile, const ReportOptions& options,
-                     const std::optional<SourceSearch>& sources, Output& output) {
+void write_html_page(const std::optional<SourceSearch>& sources, const Profile& profile,
+                     const ReportOptions& options, Output& output) {
     const std::size_t gap = page_template.find(place_of_profile);
     output.write(page_template.substr(0, gap));
     PageDataWriter(profile, options, sources, output).write();

@@ -1,8 +1,7 @@
-#include "pp/export/json_report.h"
-
 #include "libop/base/content_hash.h"
 #include "libop/session/accounts.h"
 #include "libop/session/wall_span.h"
+#include "pp/export/exports.h"
 #include "pp/output/json_writer.h"
 #include "pp/profile/family.h"
 #include "pp/rows/function_tree.h"
@@ -65,16 +64,7 @@ std::string image_identity(const Image& image) {
                .substr(0, 32);
 }
 
-using Identities = IdTable<ImageId, std::string>;
-
-Identities identities_of(const Session& session) {
-    Identities identities;
-    identities[ImageId::none] = image_identity(session.images[ImageId::none]);
-    for (const Image& image : session.images) {
-        identities.add(image_identity(image));
-    }
-    return identities;
-}
+using Identities = std::vector<std::string>;  ///< By image id.
 
 void write_counters(JsonWriter& json, std::string_view key,
                     const std::map<std::string, std::uint64_t>& counters) {
@@ -155,30 +145,22 @@ void write_overview(JsonWriter& json, const Profile& profile) {
     json.member("cpu_ns", charged_time(session));
     write_span(json, session);
     json.object("accounting", [&] { write_accounts(json, accounts_of(session.recordings)); });
-    json.array("recordings", [&] {
-        for (const StoredRecording& recording : session.recordings) {
-            json.object([&] { write_recording(json, recording); });
-        }
-    });
+    json.objects("recordings", session.recordings, [&](const auto& each) { write_recording(json, each); });
     json.array("events", [&] {
         for (std::uint32_t event = 0; event < session.events.size(); ++event) {
             json.object([&] { write_event(json, profile, event); });
         }
     });
-    json.array("warnings", [&] {
-        for (const Warning& warning : session.warnings) {
-            json.object([&] {
-                json.member("code", warning.code);
-                json.member("message", warning.message);
-            });
-        }
+    json.objects("warnings", session.warnings, [&](const Warning& warning) {
+        json.member("code", warning.code);
+        json.member("message", warning.message);
     });
 }
 
 void write_code(JsonWriter& json, const Profile& profile, const ReportOptions& options, const Place& place) {
     if (options.query.depth != Depth::images) {
         json.member("symbol", own_symbol_name(profile, place));
-        write_aliases(json, profile, place);
+        json.member("aliases", profile.functions[place.function].aliases);
     }
     if (options.show_addresses) {
         json.member("address", fmt::format("{:#x}", place.address));
@@ -241,7 +223,7 @@ public:
     }
 
     void write_inclusive() {
-        for (const InclusiveRow& row : inclusive_rows(*profile_, options_->order)) {
+        for (const InclusiveRow& row : inclusive_rows(*profile_, options_->order, 0)) {
             for_each_event(row.counts, [&](std::size_t column) {
                 write_count("self_samples", "self_weight", row.self[column]);
                 write_count("total_samples", "total_weight", row.counts[column]);
@@ -304,7 +286,7 @@ private:
         const Place& place = profile_->places[id];
         const Image& image = profile_->session.images[place.image];
         json_->member("image", image.path);
-        json_->member("image_id", (*identities_)[place.image]);
+        json_->member("image_id", (*identities_)[number_of(place.image)]);
         write_code(*json_, *profile_, *options_, place);
         if (may_be_inlined) {
             json_->member("inlined", profile_->functions[place.function].inlined);
@@ -324,7 +306,7 @@ void write_rows(const Profile& profile, const ReportOptions& options, const Iden
         JsonWriter json(piece);
         RowWriter writer(json, profile, options, identities);
         bool is_first = range.first == 0;
-        rows.for_each(range, {}, [&](const Row& row) {
+        rows.for_each(range, [&](const Row& row) {
             for (std::size_t column = 0; column < row.counts.size(); ++column) {
                 if (row.counts[column].samples != 0) {
                     piece.write(std::exchange(is_first, false) ? "" : ",");
@@ -376,14 +358,6 @@ void write_tasks(JsonWriter& json, const Profile& profile, bool with_command_lin
 
 }  // namespace
 
-void write_aliases(JsonWriter& json, const Profile& profile, const Place& place) {
-    json.array("aliases", [&] {
-        for (const std::string& alias : profile.functions[place.function].aliases) {
-            json.element(alias);
-        }
-    });
-}
-
 void write_span(JsonWriter& json, const Session& session) {
     if (const std::optional<UsedSpan>& span = session.span) {
         json.object("span", [&] {
@@ -397,12 +371,14 @@ void write_span(JsonWriter& json, const Session& session) {
     }
 }
 
-void write_json_report(const Profile& profile, const ReportOptions& options, const std::set<View>& views,
-                       Output& output) {
+void write_json_report(const Profile& profile, const ReportOptions& options, Output& output) {
+    const std::set<View>& views = options.views;
     JsonWriter json(output);
     json.object([&] {
         write_overview(json, profile);
-        const Identities identities = identities_of(profile.session);
+        Identities identities;
+        std::ranges::transform(profile.session.images.with_none(), std::back_inserter(identities),
+                               image_identity);
         json.array_of_text("rows", [&](Output& text) { write_rows(profile, options, identities, text); });
         RowWriter rows(json, profile, options, identities);
         if (views.contains(View::call_graph)) {

@@ -68,7 +68,7 @@ std::map<std::uint32_t, std::string> take_lines(std::string_view text, const Lin
 
 std::vector<PageSource> page_sources_of(const Profile& profile, const PageStacks& page,
                                         const SourceSearch* search) {
-    std::vector<PageSource> sources;
+    std::vector<PageSource> sources(1);
     std::size_t bytes = 0;
     std::vector<std::string> refusals;
     for (const auto& [file, needs] : needs_of(page)) {

@@ -12,8 +12,8 @@ struct PageSource {
     std::map<std::uint32_t, std::string> lines;
 };
 
-/// One for each file that the stacks name. It takes only the lines in and near their functions, since a page
-/// is often passed on. Without `search`, it takes none.
+/// An empty one that stands for no file, then one for each file that the stacks name. It takes only the lines
+/// in and near their functions, since a page is often passed on. Without `search`, it takes none.
 [[nodiscard]] std::vector<PageSource> page_sources_of(const Profile& profile, const PageStacks& page,
                                                       const SourceSearch* search);
 

@@ -1,6 +1,7 @@
 #include "pp/export/page_stacks.h"
 
 #include "pp/profile/ordered_map.h"
+#include "pp/rows/intern.h"
 #include "pp/text/text_parts.h"
 
 #include <algorithm>
@@ -29,20 +30,6 @@ public:
     }
 
 private:
-    struct HeadingKey {
-        OwnerId owner{};
-        TextId comm{};
-
-        friend bool operator==(const HeadingKey&, const HeadingKey&) = default;
-    };
-
-    struct CopyKey {
-        CallId heading{};
-        CallId original{};
-
-        friend bool operator==(const CopyKey&, const CopyKey&) = default;
-    };
-
     CallId heading_of(const StackEntry& stack) {
         CallId& heading = headings_[{stack.owner, stack.comm}];
         if (heading == CallId::none) {
@@ -110,8 +97,8 @@ private:
     PageStacks page_;
     std::vector<FunctionId> functions_;  ///< By the profile's place.
     std::map<std::string, FunctionId> heading_names_;
-    HashMap<HeadingKey, CallId> headings_;
-    HashMap<CopyKey, CallId> copies_;
+    HashMap<KeyPair<OwnerId, TextId>, CallId> headings_;  ///< By owner and comm.
+    HashMap<KeyPair<CallId>, CallId> copies_;             ///< By heading and the profile's call.
     HashMap<PageFrame, FrameId> frames_;
     HashMap<Call, CallId> calls_;
 };

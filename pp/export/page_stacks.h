@@ -17,6 +17,8 @@ struct PageFunction {
     ImageId image{};
     Line entry;
     PageRole role = PageRole::heading;
+
+    [[nodiscard]] bool is_code() const { return role == PageRole::code || role == PageRole::inlined; }
 };
 
 struct PageFrame {

@@ -2,11 +2,14 @@
 #include "pp/export/exports.h"
 #include "pp/output/json_writer.h"
 #include "pp/rows/function_tree.h"
+#include "pp/rows/intern.h"
+#include "pp/rows/walk_tree.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace op {
 namespace {
@@ -18,25 +21,16 @@ public:
           query_(&options.query),
           commands_(profile, options),
           tree_(top_down_tree(profile, {.by_comm = true})),
-          json_(output),
-          frame_of_place_(profile.places.id_limit()) {}
+          json_(output) {}
 
     void write() {
         json_.object([&] {
             json_.member("$schema", "https://www.speedscope.app/file-format-schema.json");
             json_.member("exporter", "opkin");
             json_.member("name", printable(profile_title(profile_->session)));
-            json_.array("profiles", [&] {
-                for (const Group& group : groups()) {
-                    json_.object([&] { write_profile(group); });
-                }
-            });
+            json_.objects("profiles", groups(), [&](const Group& group) { write_profile(group); });
             json_.object("shared", [&] {
-                json_.array("frames", [&] {
-                    for (const SharedFrame& frame : frames_) {
-                        json_.object([&] { write_frame(frame); });
-                    }
-                });
+                json_.objects("frames", frames_, [&](const SharedFrame& frame) { write_frame(frame); });
             });
         });
     }
@@ -63,7 +57,7 @@ private:
     /// By event, and then costliest first, since the viewer opens on the first.
     std::vector<Group> groups() {
         std::map<std::pair<std::uint32_t, Owner>, Group> by_key;
-        for (std::uint32_t id = tree_.front().first_child; id != 0; id = tree_[id].next_sibling) {
+        for (const std::uint32_t id : children_of(tree_, 0)) {
             const FunctionNode& heading = tree_[id];
             std::vector<std::string> names =
                 stack_heading(*profile_, query_->group_by, heading.owner, heading.comm);
@@ -86,11 +80,8 @@ private:
             group.total += heading.total;
             group.roots.push_back(std::move(root));
         }
-        std::vector<Group> groups;
-        groups.reserve(by_key.size());
-        for (auto& [key, group] : by_key) {
-            groups.push_back(std::move(group));
-        }
+        const auto unsorted = std::views::values(by_key);
+        std::vector<Group> groups(unsorted.begin(), unsorted.end());
         std::ranges::stable_sort(groups, [](const Group& one, const Group& other) {
             return std::pair(one.column, other.total.weight) < std::pair(other.column, one.total.weight);
         });
@@ -113,31 +104,21 @@ private:
                 write_stacks(root, weights);
             }
         });
-        json_.array("weights", [&] { write_numbers(weights); });
+        json_.member("weights", weights);
     }
 
     /// Depth first, so that the viewer's "Time Order", which has no times to go by, is a flame graph too.
     void write_stacks(const Root& root, std::vector<std::uint64_t>& weights) {
         std::vector<std::size_t> stack = root.frames;
-        for (std::uint32_t id = tree_[root.node].first_child; id != 0;) {
+        walk_tree(children_of(tree_, root.node), [&](std::uint32_t id, std::size_t depth, bool) {
+            stack.resize(root.frames.size() + depth);
             stack.push_back(function_frame(tree_[id].place));
             if (tree_[id].self.samples != 0) {
-                json_.array([&] { write_numbers(stack); });
+                json_.element(stack);
                 weights.push_back(tree_[id].self.weight);
             }
-            std::uint32_t next = tree_[id].first_child;
-            for (; next == 0 && id != root.node; id = tree_[id].parent) {
-                stack.pop_back();
-                next = tree_[id].next_sibling;
-            }
-            id = next;
-        }
-    }
-
-    void write_numbers(const auto& numbers) {
-        for (const auto number : numbers) {
-            json_.element(number);
-        }
+            return children_of(tree_, id);
+        });
     }
 
     void write_frame(const SharedFrame& frame) {
@@ -151,25 +132,18 @@ private:
     }
 
     std::size_t heading_frame(const std::string& name) {
-        const auto [found, is_new] = frame_of_heading_.try_emplace(name, frames_.size());
-        if (is_new) {
-            frames_.push_back({name});
-        }
-        return found->second;
+        return intern(frame_of_heading_, name, frames_, [&] { return SharedFrame{name}; });
     }
 
     std::size_t function_frame(PlaceId id) {
-        std::size_t& successor = frame_of_place_[number_of(id)];
-        if (successor == 0) {
+        return intern(frame_of_place_, id, frames_, [&] {
             const Place& place = profile_->places[id];
             const Function& function = profile_->functions[place.function];
             const TextId image = function.is_mark ? TextId::none : profile_->image_paths[place.image];
-            frames_.push_back({exported_name(*profile_, id) + (function.inlined ? " (inlined)" : ""),
+            return SharedFrame{exported_name(*profile_, id) + (function.inlined ? " (inlined)" : ""),
                                function.entry.file != TextId::none ? function.entry.file : image,
-                               function.entry.number});
-            successor = frames_.size();
-        }
-        return successor - 1;
+                               function.entry.number};
+        });
     }
 
     const Profile* profile_;
@@ -178,8 +152,8 @@ private:
     FunctionTree tree_;
     JsonWriter json_;
     std::vector<SharedFrame> frames_;
-    std::vector<std::size_t> frame_of_place_;  ///< One more than a position in `frames_`.
-    std::map<std::string, std::size_t> frame_of_heading_;
+    HashMap<PlaceId, std::uint32_t> frame_of_place_;
+    std::map<std::string, std::uint32_t> frame_of_heading_;
 };
 
 }  // namespace

@@ -1,10 +1,10 @@
-#include "libop/base/hash_map.h"
 #include "libop/base/text.h"
 #include "libop/session/wall_span.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/exports.h"
 #include "pp/export/flame_graph.h"
 #include "pp/export/page_stacks.h"
+#include "pp/rows/intern.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 namespace op {
@@ -49,24 +50,31 @@ std::string weight_text(std::uint64_t weight, const std::string& unit) {
                            : fmt::format("{:.2f} s", time / second);
 }
 
-class FlameBuilder {
+class SvgWriter {
 public:
-    FlameBuilder(const Profile& profile, const ReportOptions& options, View view)
+    SvgWriter(const Profile& profile, const ReportOptions& options)
         : profile_(&profile),
           options_(&options),
-          bottom_up_(view == View::bottom_up),
+          bottom_up_(options.view() == View::bottom_up),
           stacks_(page_stacks_of(profile, options.query.group_by)),
           commands_(profile, options),
           event_(&profile.session.events[profile.columns.front().event]),
           image_kinds_(code_kinds_of(profile.session)) {}
 
-    FlameGraph build() {
+    void write(Output& output) {
         for (const auto& [key, count] : stacks_.stacks) {
             add_stack(key, count);
         }
         FlameGraph graph{.title = profile_title(profile_->session), .threshold = options_->threshold};
         graph.root_share = percent(profile_->total(), profile_->whole()) / 100;
-        add_boxes(graph);
+        graph.box_of = [this](std::uint32_t id) { return box_of(id); };
+        std::set<const CodeKind*> kinds;
+        for (const Node& node : nodes_) {
+            graph.nodes.push_back({node.parent, static_cast<double>(node.total.weight)});
+            if (percent(node.total, nodes_.front().total) >= narrowest_flame_box / 2) {
+                kinds.insert(kind_of(stacks_.functions[node.function]));
+            }
+        }
         graph.notes.push_back(fmt::format("{}: {}. {}", event_label(*profile_, profile_->columns.front()),
                                           cost_text(nodes_.front().total),
                                           bottom_up_ ? "Beneath each function are its callers."
@@ -81,22 +89,17 @@ public:
             graph.notes.push_back("Warning: " + warning.message);
         }
         for (const CodeKind& kind : code_kinds) {
-            if (kinds_.contains(&kind)) {
+            if (kinds.contains(&kind)) {
                 graph.legend.push_back({colour_of(&kind, 0), std::string(kind.name)});
             }
         }
-        return graph;
+        write_flame_graph(graph, output);
     }
 
 private:
-    struct NodeKey {
+    struct Node {
         std::uint32_t parent = 0;
         FunctionId function{};
-
-        friend bool operator==(const NodeKey&, const NodeKey&) = default;
-    };
-
-    struct Node : NodeKey {
         Count total;
         std::uint64_t own_samples = 0;
     };
@@ -130,12 +133,7 @@ private:
         std::uint32_t node = 0;
         nodes_[node].total += count;
         for (const FunctionId function : functions_of(key.innermost)) {
-            std::uint32_t& child = children_[{node, function}];
-            if (child == 0) {
-                child = static_cast<std::uint32_t>(nodes_.size());
-                nodes_.push_back({{node, function}});
-            }
-            node = child;
+            node = intern(children_, {node, function}, nodes_, [&] { return Node{node, function}; });
             nodes_[node].total += count;
             if (!command.empty() && is_heading(function)) {
                 commands_at_[node].insert(command);
@@ -144,35 +142,15 @@ private:
         nodes_[node].own_samples += count.samples;
     }
 
-    /// Of the boxes that are too narrow to draw, only the outermost are needed, and only their weights.
-    void add_boxes(FlameGraph& graph) {
-        const Count& whole = nodes_.front().total;
-        const auto is_seen = [&](const Node& node) {
-            return percent(node.total, whole) >= narrowest_flame_box / 2;
-        };
-        graph.boxes.push_back(
-            {0, "all", static_cast<double>(whole.weight), colour_of(nullptr, 1), {cost_text(whole)}});
-        std::vector<std::uint32_t> positions(nodes_.size());
-        for (std::uint32_t id = 1; id < nodes_.size(); ++id) {
-            const Node& node = nodes_[id];
-            if (is_seen(nodes_[node.parent])) {
-                positions[id] = static_cast<std::uint32_t>(graph.boxes.size());
-                FlameBox box = is_seen(node) ? box_of(id) : FlameBox{};
-                box.parent = positions[node.parent];
-                box.weight = static_cast<double>(node.total.weight);
-                graph.boxes.push_back(std::move(box));
-            }
-        }
-    }
-
-    FlameBox box_of(std::uint32_t id) {
+    [[nodiscard]] FlameBox box_of(std::uint32_t id) const {
         const Node& node = nodes_[id];
+        if (id == 0) {
+            return {"all", colour_of(nullptr, 1), {cost_text(node.total)}};
+        }
         const PageFunction& function = stacks_.functions[node.function];
-        const bool is_code = function.role == PageRole::code || function.role == PageRole::inlined;
+        const bool is_code = function.is_code();
         const Image& image = profile_->session.images[function.image];
-        const CodeKind* kind = is_code ? kind_of(function.image) : nullptr;
-        kinds_.insert(kind);
-        FlameBox box{.name = function.name, .colour = colour_of(kind, variation_of(function.name))};
+        FlameBox box{function.name, colour_of(kind_of(function), variation_of(function.name))};
         box.tooltip.push_back(
             fmt::format("{}, {:.2f}%", cost_text(node.total), percent(node.total, profile_->whole())));
         if (is_code && !bottom_up_) {
@@ -194,19 +172,19 @@ private:
     }
 
     static void add_commands(const std::set<std::string_view>& commands, std::vector<std::string>& lines) {
-        constexpr std::size_t max_value = 10;
-        const std::size_t shown = std::min(max_value, commands.size());
-        std::transform(commands.begin(), std::next(commands.begin(), static_cast<std::ptrdiff_t>(shown)),
-                       std::back_inserter(lines),
-                       [](std::string_view command) { return fmt::format("$ {}", command); });
-        if (shown < commands.size()) {
-            lines.push_back(fmt::format("and {} more command lines", commands.size() - shown));
+        constexpr std::size_t max_shown = 10;
+        for (const std::string_view command : std::views::take(commands, max_shown)) {
+            lines.push_back(fmt::format("$ {}", command));
+        }
+        if (commands.size() > max_shown) {
+            lines.push_back(fmt::format("and {} more command lines", commands.size() - max_shown));
         }
     }
 
-    [[nodiscard]] const CodeKind* kind_of(ImageId image) const {
-        const auto* kind = std::ranges::find(code_kinds, image_kinds_[number_of(image)], &CodeKind::name);
-        return kind == code_kinds.end() ? nullptr : kind;
+    [[nodiscard]] const CodeKind* kind_of(const PageFunction& function) const {
+        const auto* kind =
+            std::ranges::find(code_kinds, image_kinds_[number_of(function.image)], &CodeKind::name);
+        return function.is_code() && kind != code_kinds.end() ? kind : nullptr;
     }
 
     [[nodiscard]] std::string cost_text(const Count& count) const {
@@ -221,16 +199,15 @@ private:
     ExportedCommandLines commands_;
     const EventInfo* event_;
     std::vector<std::string_view> image_kinds_;
-    std::set<const CodeKind*> kinds_;  ///< Those of the boxes.
     std::vector<Node> nodes_ = std::vector<Node>(1);
-    HashMap<NodeKey, std::uint32_t> children_;
+    HashMap<KeyPair<std::uint32_t, FunctionId>, std::uint32_t> children_;
     std::map<std::uint32_t, std::set<std::string_view>> commands_at_;  ///< By node.
 };
 
 }  // namespace
 
-void write_svg_report(const Profile& profile, const ReportOptions& options, View view, Output& output) {
-    write_flame_graph(FlameBuilder(profile, options, view).build(), output);
+void write_svg_report(const Profile& profile, const ReportOptions& options, Output& output) {
+    SvgWriter(profile, options).write(output);
 }
 
 }  // namespace op

@@ -6,12 +6,14 @@
 #include "pp/profile/family.h"
 #include "pp/query/image_names.h"
 #include "pp/rows/function_tree.h"
+#include "pp/rows/intern.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 #include <set>
 
 namespace op {
@@ -68,12 +70,12 @@ Counts by_column(const Part& part, const Profile& profile) {
 
 class XmlNesting {
 public:
-    XmlNesting(const Profile& profile, const ReportOptions& options, View view)
+    XmlNesting(const Profile& profile, const ReportOptions& options)
         : images(profile.functions.id_limit()), profile_(&profile) {
         for (const Place& place : profile.places) {
             images[number_of(place.function)] = place.image;
         }
-        if (view == View::call_graph) {
+        if (options.view() == View::call_graph) {
             add_call_graph(call_graph_of(profile));
             return;
         }
@@ -141,12 +143,11 @@ private:
 
 class XmlReportWriter {
 public:
-    XmlReportWriter(const Profile& profile, const ReportOptions& options, View view, Output& output)
+    XmlReportWriter(const Profile& profile, const ReportOptions& options, Output& output)
         : profile_(&profile),
           options_(&options),
-          view_(view),
           xml_(output),
-          nesting_(profile, options, view),
+          nesting_(profile, options),
           totals_(profile.column_totals()) {
         std::size_t number = 0;
         for (auto& [which, name] : nesting_.classes) {
@@ -182,18 +183,15 @@ private:
 
     template <class Parts>
     [[nodiscard]] std::vector<const typename Parts::value_type*> costliest_first(const Parts& parts) const {
-        using Costed = std::pair<Counts, const typename Parts::value_type*>;
-        std::vector<Costed> costed;
-        costed.reserve(parts.size());
+        const auto costs_more = [](const Counts& one, const Counts& other) {
+            return std::is_gt(compare_cost(one, other));
+        };
+        std::multimap<Counts, const typename Parts::value_type*, decltype(costs_more)> by_cost;
         for (const auto& part : parts) {
-            costed.emplace_back(by_column(part.second, *profile_), &part);
+            by_cost.emplace(by_column(part.second, *profile_), &part);
         }
-        std::ranges::stable_sort(costed, [](const Costed& left, const Costed& right) {
-            return std::is_gt(compare_cost(left.first, right.first));
-        });
-        std::vector<const typename Parts::value_type*> ordered(costed.size());
-        std::ranges::transform(costed, ordered.begin(), &Costed::second);
-        return ordered;
+        const auto sorted = std::views::values(by_cost);
+        return {sorted.begin(), sorted.end()};
     }
 
     [[nodiscard]] XmlAttributes profile_attributes() const {
@@ -285,8 +283,13 @@ private:
     void write_program(TaskId process, TextId application, const XmlProgram& program) {
         const std::string& name = profile_->texts[application];
         if (!profile_->separation.thread && !options_->query.group_by.process) {
-            xml_.element("binary", {{"name", name, wide}},
-                         [&] { write_binary(application, program.threads.begin()->second); });
+            const XmlThread& all = program.threads.begin()->second;
+            xml_.element("binary", {{"name", name, wide}}, [&] {
+                if (const auto own = all.modules.find(application); own != all.modules.end()) {
+                    write_contents(own->second);
+                }
+                write_modules(all, application);
+            });
             return;
         }
         const std::string pid = process == TaskId::none ? "" : pid_label(profile_->session, process);
@@ -301,13 +304,6 @@ private:
                 });
             }
         });
-    }
-
-    void write_binary(TextId application, const XmlThread& all) {
-        if (const auto own = all.modules.find(application); own != all.modules.end()) {
-            write_contents(own->second);
-        }
-        write_modules(all, application);
     }
 
     void write_modules(const XmlThread& thread, TextId left_out) {
@@ -330,11 +326,7 @@ private:
     }
 
     std::size_t list(FunctionId function) {
-        const auto [found, added] = numbers_.try_emplace(function, listed_.size());
-        if (added) {
-            listed_.push_back({function});
-        }
-        return found->second;
+        return intern(numbers_, function, listed_, [&] { return ListedSymbol{function}; });
     }
 
     void write_symbol(FunctionId function, const XmlSymbol& symbol) {
@@ -349,7 +341,7 @@ private:
             attributes.push_back({"detailhi", std::to_string(details.size() - 1)});
         }
         xml_.element("symbol", attributes, [&] {
-            if (view_ == View::call_graph) {
+            if (options_->view() == View::call_graph) {
                 xml_.element("callers", {}, [&] { write_neighbours(function, symbol.callers); });
                 xml_.element("callees", {}, [&] {
                     write_neighbours(function, symbol.callees);
@@ -459,19 +451,18 @@ private:
 
     const Profile* profile_;
     const ReportOptions* options_;
-    View view_;
     XmlWriter xml_;
     XmlNesting nesting_;
     Counts totals_;
     std::set<std::uint32_t> cpus_;
     std::vector<ListedSymbol> listed_;
-    std::map<FunctionId, std::size_t> numbers_;  ///< Positions in `listed_`.
+    std::map<FunctionId, std::uint32_t> numbers_;  ///< Positions in `listed_`.
 };
 
 }  // namespace
 
-void write_xml_report(const Profile& profile, const ReportOptions& options, View view, Output& output) {
-    XmlReportWriter(profile, options, view, output).write();
+void write_xml_report(const Profile& profile, const ReportOptions& options, Output& output) {
+    XmlReportWriter(profile, options, output).write();
 }
 
 }  // namespace op

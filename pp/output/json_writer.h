@@ -10,6 +10,7 @@
 
 #include <concepts>
 #include <optional>
+#include <vector>
 
 namespace op {
 
@@ -51,13 +52,14 @@ public:
         });
     }
 
-    /// An array within an array.
-    template <class Fill>
-    void array(Fill fill) {
-        writer_.StartArray();
-        fill();
-        writer_.EndArray();
-        flush();
+    /// A member that is an array with an object for each of `items`, whose members `fill(item)` writes.
+    template <class Items, class Fill>
+    void objects(std::string_view key, const Items& items, Fill fill) {
+        array(key, [&] {
+            for (const auto& item : items) {
+                object([&] { fill(item); });
+            }
+        });
     }
 
     /// A member that is an object.
@@ -67,7 +69,7 @@ public:
         object(fill);
     }
 
-    /// Text, an unsigned number, a finite double or a bool; or an optional one, which is null if empty.
+    /// Text, an unsigned number, a finite double or a bool; a vector of those; or an optional, null if empty.
     template <class Value>
     void member(std::string_view key, const Value& value) {
         write(key);
@@ -123,6 +125,15 @@ private:
         } else {
             writer_.Uint64(number);
         }
+    }
+
+    template <class Value>
+    void write(const std::vector<Value>& values) {
+        writer_.StartArray();
+        for (const Value& value : values) {
+            write(value);
+        }
+        writer_.EndArray();
     }
 
     template <class Value>

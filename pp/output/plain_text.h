@@ -1,8 +1,9 @@
-// Nearly every name needs no escaping, and a long report has millions to check.
+// Helpers for escaping. Nearly every name needs none, and a long report has millions to check.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace op {
@@ -27,6 +28,17 @@ template <char... Special>
         }
     }
     return odd == 0;
+}
+
+/// With `to` in place of each `from`.
+[[nodiscard]] inline std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    result.append(text);
+    return result;
 }
 
 }  // namespace op

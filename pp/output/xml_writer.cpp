@@ -1,8 +1,8 @@
 #include "pp/output/xml_writer.h"
 
 #include "libop/base/text.h"
+#include "pp/output/plain_text.h"
 
-#include <algorithm>
 #include <array>
 
 namespace op {
@@ -17,33 +17,11 @@ std::string xml_escaped(std::string_view bytes) {
                                                        {"'", "&apos;"},
                                                        {"\xef\xbf\xbe", R"(\xef\xbf\xbe)"},
                                                        {"\xef\xbf\xbf", R"(\xef\xbf\xbf)"}}};
-    const std::string plain = printable(bytes);
-    std::string text;
-    for (std::string_view rest = plain; !rest.empty();) {
-        const auto* found = std::ranges::find_if(
-            replacements, [&](const Replacement& each) { return rest.starts_with(each.first); });
-        const auto [from, to] =
-            found != replacements.end() ? *found : Replacement{rest.substr(0, 1), rest.substr(0, 1)};
-        text += to;
-        rest.remove_prefix(from.size());
+    std::string text = printable(bytes);
+    for (const auto& [from, to] : replacements) {
+        text = replaced(text, from, to);
     }
     return text;
-}
-
-XmlWriter::XmlWriter(Output& output) : output_(&output) {
-    output.write_line(R"(<?xml version="1.0" ?>)");
-}
-
-void XmlWriter::empty_element(std::string_view name, const XmlAttributes& attributes) {
-    write_tag(name, attributes, "/>\n");
-}
-
-void XmlWriter::text(std::string_view bytes) {
-    output_->write(xml_escaped(bytes));
-}
-
-void XmlWriter::blank_line() {
-    output_->write("\n");
 }
 
 void XmlWriter::write_tag(std::string_view name, const XmlAttributes& attributes, std::string_view end) {
@@ -54,10 +32,6 @@ void XmlWriter::write_tag(std::string_view name, const XmlAttributes& attributes
         tag.append(xml_escaped(attribute.value)).append("\"");
     }
     output_->write(tag.append(end));
-}
-
-void XmlWriter::write_end_tag(std::string_view name) {
-    output_->write(std::string("</").append(name).append(">\n"));
 }
 
 }  // namespace op

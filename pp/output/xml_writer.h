@@ -24,24 +24,25 @@ using XmlAttributes = std::vector<XmlAttribute>;
 class XmlWriter {
 public:
     /// Writes the XML declaration.
-    explicit XmlWriter(Output& output);
+    explicit XmlWriter(Output& output) : output_(&output) { output.write_line(R"(<?xml version="1.0" ?>)"); }
 
     /// An element whose children `fill` writes.
     template <class Fill>
     void element(std::string_view name, const XmlAttributes& attributes, Fill fill) {
         write_tag(name, attributes, ">\n");
         fill();
-        write_end_tag(name);
+        output_->write(std::string("</").append(name).append(">\n"));
     }
 
-    void empty_element(std::string_view name, const XmlAttributes& attributes = {});
+    void empty_element(std::string_view name, const XmlAttributes& attributes = {}) {
+        write_tag(name, attributes, "/>\n");
+    }
     /// Within element(). No line break follows it.
-    void text(std::string_view bytes);
-    void blank_line();
+    void text(std::string_view bytes) { output_->write(xml_escaped(bytes)); }
+    void blank_line() { output_->write("\n"); }
 
 private:
     void write_tag(std::string_view name, const XmlAttributes& attributes, std::string_view end);
-    void write_end_tag(std::string_view name);
 
     Output* output_;
 };

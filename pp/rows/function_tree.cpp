@@ -1,6 +1,6 @@
 #include "pp/rows/function_tree.h"
 
-#include "libop/base/hash_map.h"
+#include "pp/rows/intern.h"
 
 #include <algorithm>
 #include <ranges>
@@ -8,13 +8,6 @@
 
 namespace op {
 namespace {
-
-struct NumberPair {
-    std::uint32_t first = 0;
-    std::uint32_t second = 0;
-
-    friend bool operator==(const NumberPair&, const NumberPair&) = default;
-};
 
 class FunctionTreeBuilder {
 public:
@@ -26,7 +19,7 @@ public:
     }
 
     std::uint32_t child(std::uint32_t parent, PlaceId place) {
-        std::uint32_t& id = children_[{parent, number_of(place)}];
+        std::uint32_t& id = children_[{parent, place}];
         id = id != 0 ? id
                      : add({parent, place, tree_[parent].owner, tree_[parent].comm, tree_[parent].column});
         return id;
@@ -52,20 +45,7 @@ private:
 
     FunctionTree tree_ = FunctionTree(1);
     HashMap<FunctionNodeKey, std::uint32_t> headings_;
-    HashMap<NumberPair, std::uint32_t> children_;
-};
-
-/// Gives each distinct key a number, from 0 up.
-class Numbering {
-public:
-    std::uint32_t operator()(const NumberPair& key) {
-        std::uint32_t& successor = numbers_[key];
-        successor = successor != 0 ? successor : static_cast<std::uint32_t>(numbers_.size());
-        return successor - 1;
-    }
-
-private:
-    HashMap<NumberPair, std::uint32_t> numbers_;
+    HashMap<KeyPair<std::uint32_t, PlaceId>, std::uint32_t> children_;
 };
 
 constexpr std::uint32_t no_label = UINT32_MAX;
@@ -94,15 +74,12 @@ void visit_outermost(const FunctionTree& tree, const std::vector<std::uint32_t>&
 struct TreeFunctions {
     std::vector<Row> rows;              ///< With their own samples.
     std::vector<std::uint32_t> labels;  ///< By node: its position in `rows`.
-    Numbering numbering;
+    HashMap<EntryKey, std::uint32_t> positions;
 
     /// Adds a row if need be.
     std::uint32_t label_of(OwnerId owner, PlaceId place, const Profile& profile) {
-        const std::uint32_t label = numbering({number_of(owner), number_of(place)});
-        if (label == rows.size()) {
-            rows.push_back({owner, place, Counts(profile.columns.size())});
-        }
-        return label;
+        return intern(positions, {owner, place}, rows,
+                      [&] { return Row{owner, place, Counts(profile.columns.size())}; });
     }
 };
 
@@ -119,11 +96,22 @@ TreeFunctions functions_in(const FunctionTree& tree, const Profile& profile) {
     return functions;
 }
 
+void filter_and_sort(auto& rows, const Profile& profile, const RowOrder& order, double threshold) {
+    const Counts totals = profile.column_wholes();
+    std::erase_if(rows, [&](const Row& row) {
+        return !profile.functions[profile.places[row.place].function].passes_filters() ||
+               !reaches(row.counts, totals, threshold);
+    });
+    const RowComparison comparison(profile, order);
+    std::ranges::sort(rows, std::cref(comparison));
+}
+
 }  // namespace
 
 FunctionTree top_down_tree(const Profile& profile, const TreeShape& shape) {
     FunctionTreeBuilder tree;
-    HashMap<NumberPair, std::uint32_t> nodes;  // By heading and call, so that each call is walked once.
+    // By heading and call, so that each call is walked once.
+    HashMap<KeyPair<std::uint32_t, CallId>, std::uint32_t> nodes;
     std::vector<CallId> unplaced;
     for (const StackEntry& stack : profile.stacks) {
         const std::uint32_t heading =
@@ -131,7 +119,7 @@ FunctionTree top_down_tree(const Profile& profile, const TreeShape& shape) {
         std::uint32_t node = heading;
         unplaced.clear();
         for (CallId call = stack.innermost; call != CallId::none; call = profile.calls[call].caller) {
-            if (const std::uint32_t known = nodes[{heading, number_of(call)}]; known != 0) {
+            if (const std::uint32_t known = nodes[{heading, call}]; known != 0) {
                 node = known;
                 break;
             }
@@ -142,7 +130,7 @@ FunctionTree top_down_tree(const Profile& profile, const TreeShape& shape) {
             if (shape.inlined_frames || !profile.functions[profile.places[place].function].inlined) {
                 node = tree.child(node, place);
             }
-            nodes[{heading, number_of(call)}] = node;
+            nodes[{heading, call}] = node;
         }
         tree[node].self += stack.count;
         tree[node].total += stack.count;
@@ -171,7 +159,28 @@ FunctionTree call_tree_of(const Profile& profile, bool bottom_up) {
     return tree.finish();
 }
 
-std::vector<InclusiveRow> inclusive_rows(const Profile& profile, const RowOrder& order) {
+std::vector<std::uint32_t> children_of(const FunctionTree& tree, std::uint32_t parent) {
+    std::vector<std::uint32_t> children;
+    for (std::uint32_t id = tree[parent].first_child; id != 0; id = tree[id].next_sibling) {
+        children.push_back(id);
+    }
+    return children;
+}
+
+std::vector<std::uint32_t> shown_children(const FunctionTree& tree, std::uint32_t parent,
+                                          const RowComparison& order, const Count& whole, double threshold) {
+    std::vector<std::pair<Row, std::uint32_t>> rows;
+    for (const std::uint32_t id : children_of(tree, parent)) {
+        if (const FunctionNode& node = tree[id]; percent(node.total, whole) >= threshold) {
+            rows.emplace_back(Row{node.owner, node.place, {node.total}}, id);
+        }
+    }
+    std::ranges::sort(rows, std::cref(order), &std::pair<Row, std::uint32_t>::first);
+    const auto ids = std::views::values(rows);
+    return {ids.begin(), ids.end()};
+}
+
+std::vector<InclusiveRow> inclusive_rows(const Profile& profile, const RowOrder& order, double threshold) {
     const FunctionTree tree = top_down_tree(profile);
     const TreeFunctions functions = functions_in(tree, profile);
     std::vector<InclusiveRow> rows;
@@ -182,11 +191,7 @@ std::vector<InclusiveRow> inclusive_rows(const Profile& profile, const RowOrder&
     visit_outermost(tree, functions.labels, [&](const FunctionNode& node, std::uint32_t label) {
         rows[label].counts[node.column] += node.total;
     });
-    std::erase_if(rows, [&](const Row& row) {
-        return !profile.functions[profile.places[row.place].function].passes_filters();
-    });
-    const RowComparison comparison(profile, order);
-    std::ranges::sort(rows, std::cref(comparison));
+    filter_and_sort(rows, profile, order, threshold);
     return rows;
 }
 
@@ -194,21 +199,16 @@ CallGraph call_graph_of(const Profile& profile) {
     const FunctionTree tree = top_down_tree(profile, {.inlined_frames = false});
     TreeFunctions functions = functions_in(tree, profile);
     CallGraph graph;
-    Numbering numbering;
+    HashMap<KeyPair<std::uint32_t>, std::uint32_t> arcs;
     const auto arc_between = [&](std::uint32_t caller, std::uint32_t callee) {
-        const std::uint32_t label = numbering({caller, callee});
-        if (label == graph.arcs.size()) {
-            graph.arcs.push_back({caller, callee, Counts(profile.columns.size())});
-        }
-        return label;
+        return intern(arcs, {caller, callee}, graph.arcs,
+                      [&] { return Arc{caller, callee, Counts(profile.columns.size())}; });
     };
     std::vector<std::uint32_t> labels(tree.size(), no_label);
     for (std::size_t id = 1; id < tree.size(); ++id) {
-        const std::uint32_t caller = functions.labels[tree[id].parent];
-        if (caller == no_label) {
-            continue;
+        if (const std::uint32_t caller = functions.labels[tree[id].parent]; caller != no_label) {
+            labels[id] = arc_between(caller, functions.labels[id]);
         }
-        labels[id] = arc_between(caller, functions.labels[id]);
     }
     visit_outermost(tree, labels, [&](const FunctionNode& node, std::uint32_t label) {
         graph.arcs[label].counts[node.column] += node.total;
@@ -235,14 +235,8 @@ std::vector<CallGraphBlock> blocks_of(const CallGraph& graph, const Profile& pro
         callee.callers.push_back({caller.owner, caller.place, arc.counts});
         caller.callees.push_back({callee.owner, callee.place, arc.counts});
     }
-    const Counts totals = profile.column_wholes();
-    std::erase_if(blocks, [&](const Row& row) {
-        return !profile.functions[profile.places[row.place].function].passes_filters() ||
-               !reaches(row.counts, totals, options.threshold);
-    });
-    const RowComparison row_order(profile, options.order);
+    filter_and_sort(blocks, profile, options.order, options.threshold);
     const RowComparison largest_first(profile, {});
-    std::ranges::sort(blocks, std::cref(row_order));
     for (CallGraphBlock& block : blocks) {
         std::ranges::sort(block.callers, std::cref(largest_first));
         std::ranges::sort(block.callees, std::cref(largest_first));

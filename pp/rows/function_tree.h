@@ -38,13 +38,21 @@ struct TreeShape {
 /// A bottom-up tree has the sampled functions at its roots, and callers for children.
 [[nodiscard]] FunctionTree call_tree_of(const Profile& profile, bool bottom_up);
 
+[[nodiscard]] std::vector<std::uint32_t> children_of(const FunctionTree& tree, std::uint32_t parent);
+
+/// The children with at least `threshold` percent of `whole`, sorted.
+[[nodiscard]] std::vector<std::uint32_t> shown_children(const FunctionTree& tree, std::uint32_t parent,
+                                                        const RowComparison& order, const Count& whole,
+                                                        double threshold);
+
 /// `counts` has the samples with the function anywhere in their stack.
 struct InclusiveRow : Row {
     Counts self;
 };
 
-/// One for each owner and function that passes the symbol filters.
-[[nodiscard]] std::vector<InclusiveRow> inclusive_rows(const Profile& profile, const RowOrder& order);
+/// One for each owner and function that passes the symbol filters and the threshold.
+[[nodiscard]] std::vector<InclusiveRow> inclusive_rows(const Profile& profile, const RowOrder& order,
+                                                       double threshold);
 
 struct Arc {
     std::size_t caller = 0;  ///< A position in CallGraph::functions.

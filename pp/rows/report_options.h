@@ -1,8 +1,10 @@
-// What opreport's writers are told, whatever the kind of report.
+// What opreport's writers are told.
 #pragma once
 
 #include "libop/base/tool.h"
 #include "pp/command/query_options.h"
+
+#include <set>
 
 namespace op {
 
@@ -27,6 +29,7 @@ struct RowOrder {
 struct ReportOptions {
     Arguments arguments;  ///< As typed.
     QueryOptions query;
+    std::set<View> views;  ///< Other than the flat one. Only JSON can have several.
     std::string output_file;
     RowOrder order;
     double threshold = 0;
@@ -37,6 +40,8 @@ struct ReportOptions {
     bool long_names = false;
     bool no_header = false;
     bool command_lines = false;  ///< In exports and files, which are often passed on.
+
+    [[nodiscard]] View view() const { return views.empty() ? View::flat : *views.begin(); }
 };
 
 }  // namespace op

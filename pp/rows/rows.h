@@ -12,13 +12,6 @@ struct Row {
     std::vector<Row> parts;
 };
 
-/// A field that --group-by adds to each row.
-struct GroupField {
-    std::string_view title;
-    std::size_t width = 0;
-    IdTable<OwnerId, std::string> texts;
-};
-
 /// The keys that were asked for, followed by the others. `by_place` is false for rows that span images: the
 /// application then replaces the image.
 [[nodiscard]] std::vector<SortKey> complete_keys(const RowOrder& order, bool by_place = true);

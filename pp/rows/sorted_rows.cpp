@@ -67,16 +67,6 @@ std::uint64_t joined(std::uint32_t high, std::uint32_t low) {
     return std::uint64_t{high} << 32U | low;
 }
 
-Row& add_part(Row& row, const EntryKey& key, std::vector<Row>& spare_parts) {
-    spare_parts.resize(std::max<std::size_t>(spare_parts.size(), 1));
-    Row& part = row.parts.emplace_back(std::move(spare_parts.back()));
-    spare_parts.pop_back();
-    part.owner = key.owner;
-    part.place = key.place;
-    part.counts.assign(row.counts.size(), {});
-    return part;
-}
-
 }  // namespace
 
 SortedRows::SortedRows(const Profile& profile, const ReportOptions& options, Unit unit, double threshold)
@@ -145,6 +135,7 @@ Count SortedRows::count_of(std::uint32_t id, std::size_t column) const {
     return sum;
 }
 
+/// Inverted, for the largest first.
 void SortedRows::add_cost_keys(std::vector<KeySetter>& keys) const {
     for (std::size_t column = 0; column < profile_->columns.size(); ++column) {
         keys.push_back(keyed_by([this, column](std::uint32_t id) { return ~count_of(id, column).weight; }));
@@ -208,8 +199,7 @@ std::vector<KeySetter> SortedRows::sort_keys() const {
     return keys;
 }
 
-/// `spare_parts` recycles rows, to avoid allocating their counts.
-void SortedRows::make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_parts) const {
+void SortedRows::make_row(std::uint32_t id, Row& row) const {
     row.owner = first_entry(id).owner;
     row.place = first_entry(id).place;
     row.counts.assign(profile_->columns.size(), {});
@@ -217,24 +207,17 @@ void SortedRows::make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_pa
     if (unit_ == Unit::place) {
         return;
     }
-    std::ranges::move(row.parts, std::back_inserter(spare_parts));
-    row.parts.clear();
-    struct Member {
-        std::uint64_t address = 0;
-        PlaceId place{};
-        const Entry* entry = nullptr;
-    };
-    static thread_local std::vector<Member> members;
-    members.clear();
-    for_each_entry(id, [&](const Entry& entry) {
-        members.push_back({profile_->places[entry.place].address, entry.place, &entry});
+    std::vector<const Entry*> entries;
+    for_each_entry(id, [&](const Entry& entry) { entries.push_back(&entry); });
+    std::ranges::sort(entries, {}, [&](const Entry* entry) {
+        return std::pair(profile_->places[entry->place].address, entry->place);
     });
-    std::ranges::sort(members, {},
-                      [](const Member& member) { return std::pair(member.address, member.place); });
-    for (const auto& [address, place, entry] : members) {
-        const bool is_new = row.parts.empty() || row.parts.back().place != place;
-        (is_new ? add_part(row, *entry, spare_parts) : row.parts.back()).counts[entry->column] +=
-            entry->count;
+    row.parts.clear();
+    for (const Entry* entry : entries) {
+        if (row.parts.empty() || row.parts.back().place != entry->place) {
+            row.parts.push_back({entry->owner, entry->place, Counts(row.counts.size())});
+        }
+        row.parts.back().counts[entry->column] += entry->count;
     }
     if (unit_ == Unit::whole) {
         const RowComparison comparison(*profile_, *row_order_);
@@ -244,7 +227,7 @@ void SortedRows::make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_pa
 
 /// Rows are scattered in memory. Each step needs what the previous one loaded, and its own cache misses
 /// overlap.
-void SortedRows::fetch(std::span<const Keyed> rows, std::span<const GroupField> groups) const {
+void SortedRows::prefetch_rows(std::span<const Keyed> rows) const {
     const auto step = [&](auto fetch_for) {
         for (const Keyed& row : rows) {
             fetch_for(std::uint32_t{row.id});
@@ -265,12 +248,7 @@ void SortedRows::fetch(std::span<const Keyed> rows, std::span<const GroupField> 
     });
     step([&](std::uint32_t id) {
         for_each_entry(id, [&](const Entry& entry) { prefetch(&profile_->places[entry.place]); });
-        const OwnerId owner = first_entry(id).owner;
-        prefetch(&profile_->owners[owner]);
-        for (const GroupField& field : groups) {
-            prefetch(&field.texts[owner]);
-            prefetch(reinterpret_cast<const char*>(&field.texts[owner] + 1) - 1);
-        }
+        prefetch(&profile_->owners[first_entry(id).owner]);
     });
     step([&](std::uint32_t id) {
         prefetch(&function_of(id));
@@ -283,16 +261,14 @@ void SortedRows::fetch(std::span<const Keyed> rows, std::span<const GroupField> 
     });
 }
 
-void SortedRows::for_each(Range range, std::span<const GroupField> groups,
-                          const std::function<void(const Row&)>& visit) const {
+void SortedRows::for_each(Range range, const std::function<void(const Row&)>& visit) const {
     constexpr std::size_t batch_size = 64;
     Row row;
-    std::vector<Row> spare_parts;
     for (std::size_t first = range.first; first < range.end; first += batch_size) {
         const auto batch = std::span(order_).subspan(first, std::min(batch_size, range.end - first));
-        fetch(batch, groups);
+        prefetch_rows(batch);
         for (const Keyed& next : batch) {
-            make_row(next.id, row, spare_parts);
+            make_row(next.id, row);
             visit(row);
         }
     }
@@ -302,8 +278,7 @@ bool SortedRows::any_of(const std::function<bool(const Row&)>& test) const {
     constexpr std::size_t step = 256;
     bool found = false;
     for (std::size_t first = 0; first < order_.size() && !found; first += step) {
-        for_each({first, std::min(first + step, order_.size())}, {},
-                 [&](const Row& row) { found |= test(row); });
+        for_each({first, std::min(first + step, order_.size())}, [&](const Row& row) { found |= test(row); });
     }
     return found;
 }

@@ -28,9 +28,8 @@ public:
 
     [[nodiscard]] Range all() const { return {0, order_.size()}; }
 
-    /// A row is valid only during its visit. Its names, and its texts in `groups`, have been prefetched.
-    void for_each(Range range, std::span<const GroupField> groups,
-                  const std::function<void(const Row&)>& visit) const;
+    /// A row is valid only during its visit.
+    void for_each(Range range, const std::function<void(const Row&)>& visit) const;
     [[nodiscard]] bool any_of(const std::function<bool(const Row&)>& test) const;
 
     /// Equivalent to `write(all(), output)`, but runs in pieces on several threads.
@@ -46,8 +45,8 @@ private:
     template <class Visit>
     void for_each_entry(std::uint32_t id, Visit visit) const;
     [[nodiscard]] Count count_of(std::uint32_t id, std::size_t column) const;
-    void make_row(std::uint32_t id, Row& row, std::vector<Row>& spare_parts) const;
-    void fetch(std::span<const Keyed> rows, std::span<const GroupField> groups) const;
+    void make_row(std::uint32_t id, Row& row) const;
+    void prefetch_rows(std::span<const Keyed> rows) const;
 
     const Profile* profile_;
     const RowOrder* row_order_;

@@ -1,6 +1,8 @@
 #include "libop/base/text.h"
+#include "pp/output/plain_text.h"
 #include "pp/output/terminal.h"
 #include "pp/rows/function_tree.h"
+#include "pp/rows/walk_tree.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
 #include "pp/text/text_reports.h"
@@ -8,18 +10,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
+#include <functional>
 
 namespace op {
 namespace {
 
 class CallTreeWriter {
 public:
-    CallTreeWriter(const Profile& profile, const ReportOptions& options, View view, Output& output)
+    CallTreeWriter(const Profile& profile, const ReportOptions& options, Output& output)
         : profile_(&profile),
           options_(&options),
           output_(&output),
-          bottom_up_(view == View::bottom_up),
+          bottom_up_(options.view() == View::bottom_up),
           tree_(call_tree_of(profile, bottom_up_)),
           groups_(group_fields(profile, options.query.group_by)),
           comparison_(profile, options.order),
@@ -31,78 +33,51 @@ public:
                                            : cells("total", "%") + cells("self", "%") +
                                                  " function, then what it calls");
         }
-        queue(children_of(0), 0);
-        while (!waiting_.empty()) {
-            const Branch branch = waiting_.back();
-            waiting_.pop_back();
-            write_branch(branch);
-        }
+        walk_tree(branches_below(0), std::bind_front(&CallTreeWriter::write_branch, this));
     }
 
 private:
-    /// Siblings below the threshold.
-    struct Hidden {
-        std::size_t number = 0;
-        Count total;
-    };
-
-    struct Children {
-        std::vector<std::uint32_t> shown;
-        Hidden hidden;
-    };
-
+    /// A node, or else the siblings that are below the threshold.
     struct Branch {
-        std::uint32_t node = 0;  ///< 0 if it stands for `hidden`.
-        Hidden hidden;
-        std::size_t depth = 0;
-        bool is_last = false;
+        std::uint32_t node = 0;
+        std::size_t hidden = 0;
+        Count hidden_total;
     };
 
-    [[nodiscard]] Children children_of(std::uint32_t parent) const {
-        Children children;
-        std::vector<std::pair<Row, std::uint32_t>> rows;
-        for (std::uint32_t id = tree_[parent].first_child; id != 0; id = tree_[id].next_sibling) {
-            const FunctionNode& node = tree_[id];
-            if (percent(node.total, whole_) >= threshold_) {
-                rows.emplace_back(Row{node.owner, node.place, {node.total}}, id);
-            } else {
-                ++children.hidden.number;
-                children.hidden.total += node.total;
+    [[nodiscard]] std::vector<Branch> branches_below(std::uint32_t parent) const {
+        std::vector<Branch> below;
+        for (const std::uint32_t id : shown_children(tree_, parent, comparison_, whole_, threshold_)) {
+            below.push_back({id});
+        }
+        Branch rest;
+        for (const std::uint32_t id : children_of(tree_, parent)) {
+            if (percent(tree_[id].total, whole_) < threshold_) {
+                ++rest.hidden;
+                rest.hidden_total += tree_[id].total;
             }
         }
-        std::ranges::sort(rows, std::cref(comparison_), &std::pair<Row, std::uint32_t>::first);
-        for (const auto& [row, id] : rows) {
-            children.shown.push_back(id);
+        if (rest.hidden != 0) {
+            below.push_back(rest);
         }
-        return children;
+        return below;
     }
 
-    void queue(const Children& children, std::size_t depth) {
-        const std::size_t before = waiting_.size();
-        if (children.hidden.number != 0) {
-            waiting_.push_back({0, children.hidden, depth, true});
+    std::vector<Branch> write_branch(const Branch& branch, std::size_t depth, bool is_last) {
+        std::string margin = branches_.before(depth, is_last);
+        if (branch.hidden != 0) {
+            write_hidden(branch, margin);
+            return {};
         }
-        for (const std::uint32_t id : std::views::reverse(children.shown)) {
-            waiting_.push_back({id, {}, depth, waiting_.size() == before});
-        }
-    }
-
-    void write_branch(const Branch& branch) {
-        std::string margin = branches_.before(branch.depth, branch.is_last);
-        if (branch.node == 0) {
-            write_hidden(branch.hidden, margin);
-            return;
-        }
-        Children children = children_of(write_run(branch.node, margin));
+        std::vector<Branch> below = branches_below(write_run(branch.node, margin));
         // An only child goes straight beneath its parent, or a deep stack would run off the screen.
-        while (branch.depth != 0 && children.shown.size() == 1) {
-            margin = branches_.beneath(branch.depth);
-            if (children.hidden.number != 0) {
-                write_hidden(children.hidden, margin + "|- ");
+        while (depth != 0 && std::ranges::count(below, 0U, &Branch::hidden) == 1) {
+            margin = branches_.beneath(depth);
+            if (below.size() > 1) {
+                write_hidden(below.back(), margin + "|- ");
             }
-            children = children_of(write_run(children.shown.front(), margin));
+            below = branches_below(write_run(below.front().node, margin));
         }
-        queue(children, branch.depth + 1);
+        return below;
     }
 
     /// Writes one line for a node and any chain of direct recursion below it. Returns the chain's last node.
@@ -125,9 +100,9 @@ private:
     }
 
     /// Hidden cost counts as the line's own, so that the column adds up to the whole.
-    void write_hidden(const Hidden& hidden, const std::string& margin) {
-        write_line(hidden.total, hidden.total,
-                   fmt::format("{}... {} below {:g}%", margin, hidden.number, threshold_));
+    void write_hidden(const Branch& rest, const std::string& margin) {
+        write_line(rest.hidden_total, rest.hidden_total,
+                   fmt::format("{}... {} below {:g}%", margin, rest.hidden, threshold_));
     }
 
     void write_line(const Count& total, const Count& self, const std::string& text) {
@@ -198,15 +173,10 @@ private:
     RowComparison comparison_;
     double threshold_;
     Branches branches_;
-    std::vector<Branch> waiting_;  ///< The next to be written is last.
 };
 
 std::string folded_frame(std::string_view name) {
-    std::string frame = printable(name.empty() ? "[unknown]" : name);
-    for (std::size_t at = frame.find(';'); at != std::string::npos; at = frame.find(';', at)) {
-        frame.replace(at, 1, "\\x3b");
-    }
-    return frame;
+    return replaced(printable(name.empty() ? "[unknown]" : name), ";", "\\x3b");
 }
 
 std::string folded_heading(const Profile& profile, const Grouping& grouping, const FunctionNode& heading) {
@@ -217,34 +187,31 @@ std::string folded_heading(const Profile& profile, const Grouping& grouping, con
 
 }  // namespace
 
-void write_call_tree(const Profile& profile, const ReportOptions& options, View view, Output& output) {
-    CallTreeWriter(profile, options, view, output).write();
+void write_call_tree(const Profile& profile, const ReportOptions& options, Output& output) {
+    CallTreeWriter(profile, options, output).write();
 }
 
-void write_folded_stacks(const Profile& profile, const Grouping& grouping, Output& output) {
+void write_folded_stacks(const Profile& profile, const ReportOptions& options, Output& output) {
     std::vector<std::string> frames{""};  // By place.
     for (const Place& place : profile.places) {
         frames.push_back(";" + folded_frame(symbol_name(profile, place)));
     }
     const FunctionTree tree = top_down_tree(profile, {.by_comm = true});
     std::map<std::string, std::uint64_t> lines;  // Different functions can have one name.
-    std::vector<PlaceId> stack;
     std::string line;
-    for (const FunctionNode& sampled : tree) {
-        if (sampled.self.samples == 0) {
-            continue;
+    std::vector<std::size_t> lengths{0};  // By depth: the part of `line` that is above it.
+    walk_tree(children_of(tree, 0), [&](std::uint32_t id, std::size_t depth, bool) {
+        const FunctionNode& node = tree[id];
+        lengths.resize(depth + 1);
+        line.resize(lengths.back());
+        line += depth == 0 ? folded_heading(profile, options.query.group_by, node)
+                           : frames[number_of(node.place)];
+        lengths.push_back(line.size());
+        if (node.self.samples != 0) {
+            lines[line] += node.self.samples;
         }
-        stack.clear();
-        for (const FunctionNode* node = &sampled; node->is_function(); node = &tree[node->parent]) {
-            stack.push_back(node->place);
-        }
-        line.clear();
-        line += folded_heading(profile, grouping, sampled);
-        for (const PlaceId place : std::views::reverse(stack)) {
-            line += frames[number_of(place)];
-        }
-        lines[line] += sampled.self.samples;
-    }
+        return children_of(tree, id);
+    });
     for (const auto& [text, samples] : lines) {
         output.write(text);
         output.write_line(fmt::format(" {}", samples));

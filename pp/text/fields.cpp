@@ -12,10 +12,6 @@
 namespace op {
 namespace {
 
-std::string cgroup_label(const Profile& profile, const Owner& owner) {
-    return owner.cgroup == TextId::none ? "[unknown]" : printable(profile.texts[owner.cgroup]);
-}
-
 constexpr std::size_t rule_width = 79;
 constexpr std::size_t column_gap = 2;
 
@@ -51,10 +47,6 @@ void FieldTable::start_line(std::string_view indent) {
         output_->write(indent);
         padded_ = PaddedLine(*output_);
     }
-}
-
-void FieldTable::hold(std::string_view text, FieldKind kind) {
-    lines_.back().fields.push_back({std::string(text), kind});
 }
 
 void FieldTable::end_line(std::string_view remark) {
@@ -136,11 +128,12 @@ std::vector<GroupField> group_fields(const Profile& profile, const Grouping& gro
         add("cpu", 5, [](const Owner& owner) { return cpu_label(owner.cpu); });
     }
     if (grouping.cgroup) {
-        std::size_t max_length = std::string_view("cgroup").size();
-        for (const Owner& owner : profile.owners) {
-            max_length = std::max(max_length, cgroup_label(profile, owner).size());
+        add("cgroup", std::string_view("cgroup").size() + column_gap, [&](const Owner& owner) {
+            return owner.cgroup == TextId::none ? "[unknown]" : printable(profile.texts[owner.cgroup]);
+        });
+        for (const std::string& text : fields.back().texts) {
+            fields.back().width = std::max(fields.back().width, text.size() + column_gap);
         }
-        add("cgroup", max_length + 2, [&](const Owner& owner) { return cgroup_label(profile, owner); });
     }
     return fields;
 }

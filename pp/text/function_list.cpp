@@ -8,8 +8,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 
 namespace op {
@@ -151,11 +149,11 @@ public:
 
 private:
     struct ClassFields {
-        std::string_view samples;
-        std::string_view running_samples;
-        std::string_view share;
-        std::string_view running_share;
-        std::string_view change;
+        std::string samples;
+        std::string running_samples;
+        std::string share;
+        std::string running_share;
+        std::string change;
     };
 
     /// On a terminal each column is named. In OProfile's layout, only the header says which is which.
@@ -170,7 +168,7 @@ private:
     void start_line(std::string_view indent, std::uint64_t address, const Cells& cells, const Line& source) {
         table_.start_line(indent);
         if (options_->show_addresses) {
-            add_address(address);
+            table_.add(fmt::format("{:0{}x}", address, layout_->address_digits), width::address);
         }
         for (std::size_t i = 0; i < cells.counts->size(); ++i) {
             add_numbers(cells, i);
@@ -183,30 +181,18 @@ private:
         }
     }
 
-    void add_address(std::uint64_t address) {
-        std::array<char, 32> room{};
-        room.fill('0');
-        char* digits = &room[room.size() / 2];
-        const char* end = std::to_chars(digits, room.end(), address, 16).ptr;
-        table_.add({std::min<const char*>(digits, end - layout_->address_digits), end}, width::address);
-    }
-
     void add_numbers(const Cells& cells, std::size_t column) {
         const Count& count = (*cells.counts)[column];
         const Count& total = (*cells.totals)[column];
-        const fmt::format_int samples(count.samples);
-        const std::string share = format_percent(percent(count, total));
-        ClassFields fields{.samples{samples.data(), samples.size()}, .share = share};
-        std::string running_samples;
-        std::string running_share;
-        std::string change;
+        ClassFields fields{.samples = std::to_string(count.samples),
+                           .share = format_percent(percent(count, total))};
         if (options_->accumulated) {
             const Count so_far = cells.running != nullptr ? (*cells.running)[column] : Count{};
-            fields.running_samples = running_samples = std::to_string(so_far.samples);
-            fields.running_share = running_share = format_percent(percent(so_far, total));
+            fields.running_samples = std::to_string(so_far.samples);
+            fields.running_share = format_percent(percent(so_far, total));
         }
         if (!cells.changes.empty()) {
-            fields.change = change = format_change(cells.changes[column]);
+            fields.change = format_change(cells.changes[column]);
             fields.share = cells.changes[column] == -HUGE_VAL ? fields.change : fields.share;
         }
         add_class(fields);
@@ -296,7 +282,7 @@ void add_rows(const SortedRows& rows, SortedRows::Range range, const Counts& tot
     const ReportOptions& options = *layout.options;
     Counts running;
     Counts running_in_details;
-    rows.for_each(range, layout.groups, [&](const Row& row) {
+    rows.for_each(range, [&](const Row& row) {
         if (options.accumulated) {
             running_in_details = options.query.global_percent ? running : Counts{};
             add_counts(running, row.counts);
@@ -363,10 +349,8 @@ void write_differences(const Comparison& comparison, const ReportOptions& option
 void write_inclusive_list(const Profile& profile, const ReportOptions& options, Output& output) {
     const Counts totals = profile.column_wholes();
     std::vector<Row> rows;
-    for (const InclusiveRow& row : inclusive_rows(profile, options.order)) {
-        if (reaches(row.counts, totals, options.threshold)) {
-            rows.push_back({row.owner, row.place, interleave(row.self, row.counts)});
-        }
+    for (const InclusiveRow& row : inclusive_rows(profile, options.order, options.threshold)) {
+        rows.push_back({row.owner, row.place, interleave(row.self, row.counts)});
     }
     const ListLayout layout =
         layout_of(profile, options, has_several_applications(profile, profile.stacks), any_row_of(rows));
@@ -382,7 +366,6 @@ void write_inclusive_list(const Profile& profile, const ReportOptions& options, 
 void write_call_graph(const Profile& profile, const ReportOptions& options, Output& output) {
     const Counts totals = profile.column_wholes();
     const CallGraph graph = call_graph_of(profile);
-
     const ListLayout layout = layout_of(profile, options, has_several_applications(profile, graph.functions),
                                         any_row_of(graph.functions));
     FunctionList list(layout, output);

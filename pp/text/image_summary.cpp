@@ -27,12 +27,9 @@ std::string titles(const Profile& profile, std::string_view indent, const std::v
 }
 
 void write_cells(const Counts& counts, const Counts& totals, Output& output) {
-    constexpr std::string_view blank = "         ";
     for (std::size_t i = 0; i < counts.size(); ++i) {
-        const std::string samples = std::to_string(counts[i].samples);
-        output.write(blank.substr(std::min(samples.size(), blank.size())));
-        output.write(samples);
-        output.write(" " + format_percent(percent(counts[i], totals[i])) + " ");
+        output.write(
+            fmt::format("{:9} {} ", counts[i].samples, format_percent(percent(counts[i], totals[i]))));
     }
 }
 
@@ -64,7 +61,7 @@ void write_image_summary(const Profile& profile, const ReportOptions& options, O
     };
     const SortedRows rows(profile, options, SortedRows::Unit::whole, options.threshold);
     rows.write_in_pieces(output, [&](SortedRows::Range range, Output& piece) {
-        rows.for_each(range, groups, [&](const Row& row) { write_row(row, piece); });
+        rows.for_each(range, [&](const Row& row) { write_row(row, piece); });
     });
 }
 

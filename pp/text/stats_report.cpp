@@ -1,7 +1,7 @@
-#include "pp/text/stats_report.h"
-
+#include "libop/base/text.h"
 #include "libop/session/accounts.h"
 #include "libop/session/wall_span.h"
+#include "pp/text/text_reports.h"
 
 #include <fmt/format.h>
 
@@ -59,6 +59,13 @@ std::vector<std::string> stats_lines(const Session& session) {
         lines.emplace_back("No CPU time was charged, or no event measures time.");
     }
     return lines;
+}
+
+void write_stats(const Profile& profile, const ReportOptions& options, Output& output) {
+    if (options.view() == View::tasks) {
+        write_task_tree(profile, options, output);
+    }
+    output.write_line(join(stats_lines(profile.session), "\n"));
 }
 
 }  // namespace op

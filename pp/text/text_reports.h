@@ -20,11 +20,17 @@ void write_inclusive_list(const Profile& profile, const ReportOptions& options, 
 void write_call_graph(const Profile& profile, const ReportOptions& options, Output& output);
 
 /// This and write_folded_stacks() need a profile with one column.
-void write_call_tree(const Profile& profile, const ReportOptions& options, View view, Output& output);
+void write_call_tree(const Profile& profile, const ReportOptions& options, Output& output);
 
-void write_folded_stacks(const Profile& profile, const Grouping& grouping, Output& output);
+void write_folded_stacks(const Profile& profile, const ReportOptions& options, Output& output);
 
 /// --tree.
 void write_task_tree(const Profile& profile, const ReportOptions& options, Output& output);
+
+/// --stats, after the tree if --tree was given too.
+void write_stats(const Profile& profile, const ReportOptions& options, Output& output);
+
+/// The accounts of the whole session, whatever is selected.
+[[nodiscard]] std::vector<std::string> stats_lines(const Session& session);
 
 }  // namespace op

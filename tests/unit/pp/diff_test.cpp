@@ -62,6 +62,7 @@ class DiffTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(made_up_names_match_only_in_an_identical_image);
     CPPUNIT_TEST(cycles_become_time_where_the_recording_allows);
     CPPUNIT_TEST(other_events_keep_their_unit);
+    CPPUNIT_TEST(a_comparison_that_fails_still_gives_its_notices);
     CPPUNIT_TEST(unlike_sides_are_warned_of);
     CPPUNIT_TEST(bad_command_lines_are_refused);
     CPPUNIT_TEST(the_search_for_sessions_says_each_thing_once);
@@ -188,6 +189,17 @@ class DiffTest : public CppUnit::TestFixture {
         assert_contains(sketch.text(diff), "\n300          3000         +2700        +900.0% ");
         assert_contains(sketch.opreport("--diff old old").errors, "comparing cpu-clock; choose another");
         assert_contains(sketch.refusal("--diff clock current"), "no event in common");
+    }
+
+    void a_comparison_that_fails_still_gives_its_notices() {
+        TwoRuns sketch;
+        sketch.run("/bin/demo", {{"f", 100}});
+        sketch.save("old");
+        sketch.recording.events = {cycles, {"page-faults", "Faults", "events", 10, 0, true, true}};
+        sketch.run("/bin/demo", {{"f", 100}});
+        sketch.add(ImageId{1}, {.context = sketch.task, .samples = 30}, 1);
+        sketch.save();
+        assert_contains(sketch.refusal(diff), "event:NAME\nopreport: the old profile is of cpu-clock");
     }
 
     void unlike_sides_are_warned_of() {

@@ -4,7 +4,7 @@
 #include "libop/base/text.h"
 #include "libop/images/image_store.h"
 #include "pp/annotate/annotate_command.h"
-#include "pp/cli/report_command.h"
+#include "pp/cli/commands.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
