@@ -40,37 +40,13 @@ void apply_objdump_parameters(std::string_view text, Syntax& syntax) {
     }
 }
 
-void add_appearance_options(std::vector<Option>& options, AppearanceOptions& appearance) {
-    const auto set_context = [&appearance](const std::string& text) {
-        appearance.context = static_cast<unsigned>(number_argument("--context", text, 0, 1'000'000));
-        appearance.all = false;
-    };
-    const auto set_all = [&appearance](const std::string&) {
-        appearance.context.reset();
-        appearance.all = true;
-    };
-    const auto set_colour = [&appearance](const std::string& text) {
-        appearance.colour = static_cast<ColourChoice>(
-            choice_argument("--color", text.empty() ? "always" : text, {"auto", "always", "never"}));
-    };
-    options.push_back(
-        {"context", 0, "N", "only hot lines, with N on each side (on a terminal, 3)", set_context});
-    options.push_back({"all", 0, "", "whole files and functions, even on a terminal", set_all});
-    options.push_back({"color",
-                       0,
-                       "[WHEN]",
-                       "heat colours: auto, always or never",
-                       set_colour,
-                       {"auto", "always", "never"}});
-}
-
 void check(const AnnotateOptions& options) {
     if (!options.source && !options.assembly) {
         throw Error("nothing to annotate was chosen", "Add --source, --assembly or both.");
     }
     check_source_search(options.search);
-    if (!options.output_dir.empty() && (options.assembly || options.appearance.context ||
-                                        options.appearance.colour == ColourChoice::always)) {
+    if (!options.output_dir.empty() &&
+        (options.assembly || options.context || options.colour == ColourChoice::always)) {
         throw Error(
             "--output-dir takes whole, plain source files: no --assembly, --context or --color=always",
             "Leave out --output-dir, and redirect the listing to a file.");
@@ -78,6 +54,11 @@ void check(const AnnotateOptions& options) {
 }
 
 Command describe(AnnotateOptions& options) {
+    const std::vector<std::string> colours{"auto", "always", "never"};
+    const auto set_colour = [&options, colours](const std::string& text) {
+        options.colour =
+            static_cast<ColourChoice>(choice_argument("--color", text.empty() ? "always" : text, colours));
+    };
     Command command{
         .synopsis = "--source|--assembly [OPTION...] [PROFILE SPECIFICATION]",
         .summary =
@@ -107,8 +88,18 @@ Command describe(AnnotateOptions& options) {
          set_flag(options.query.global_percent)},
         {"threshold", 't', "PERCENT", "leave out files, or functions of assembly, with less",
          [&options](const std::string& text) { options.threshold = parse_threshold(text); }},
+        {"context", 0, "N", "only hot lines, with N on each side (on a terminal, 3)",
+         [&options](const std::string& text) {
+             options.context = static_cast<unsigned>(number_argument("--context", text, 0, 1'000'000));
+             options.all = false;
+         }},
+        {"all", 0, "", "whole files and functions, even on a terminal",
+         [&options](const std::string&) {
+             options.context.reset();
+             options.all = true;
+         }},
+        {"color", 0, "[WHEN]", "heat colours: auto, always or never", set_colour, colours},
     };
-    add_appearance_options(command.options, options.appearance);
     add_query_options(command.options, options.query);
     return command;
 }

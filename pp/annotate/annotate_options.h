@@ -2,12 +2,13 @@
 #pragma once
 
 #include "libop/base/tool.h"
-#include "pp/annotate/appearance.h"
 #include "pp/annotate/decoder.h"
 #include "pp/command/query_options.h"
 #include "pp/source/source_search.h"
 
 namespace op {
+
+enum class ColourChoice : std::uint8_t { automatic, always, never };
 
 struct AnnotateOptions {
     QueryOptions query;
@@ -15,7 +16,9 @@ struct AnnotateOptions {
     bool source = false;
     bool assembly = false;
     Syntax syntax = Syntax::att;
-    AppearanceOptions appearance;
+    ColourChoice colour = ColourChoice::automatic;
+    std::optional<unsigned> context;
+    bool all = false;
     std::string output_dir;  ///< Empty for standard output.
     SourceSearch search;
     std::vector<std::string> included_files;

@@ -1,13 +1,16 @@
-#include "pp/annotate/assembly_listing.h"
-
+// The --assembly listing: chooses the functions to disassemble, and reports samples that cannot be shown.
 #include "libop/base/text.h"
 #include "pp/annotate/file_filter.h"
 #include "pp/annotate/function_listing.h"
+#include "pp/annotate/listings.h"
 #include "pp/annotate/omissions.h"
 #include "pp/query/image_names.h"
 
 #include <elf.h>
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
 
 namespace op {
 namespace {
@@ -128,95 +131,73 @@ std::string image_title(const Layout& layout, const Image& image, const ElfFile&
                                     8 * file.address_size(), file.machine() == EM_386 ? "i386" : "x86-64")});
 }
 
-/// Lists functions one image at a time, so that each is opened once.
-class Listings {
-public:
-    Listings(const Layout& layout, const AnnotateOptions& options, OmittedSamples& omitted)
-        : layout_(&layout), options_(&options), omitted_(&omitted) {}
-
-    void add(ImageId id, const std::vector<const SampledFunction*>& functions) {
-        const Image& image = layout_->profile().session.images[id];
-        ImageNames names(image);
-        ImageSymbols* symbols = names.elf();
-        if (symbols == nullptr || !Decoder::supports(symbols->image())) {
-            std::ranges::for_each(functions, [&](const SampledFunction* function) { omit(*function); });
-            return;
-        }
-        titles_[id] = image_title(*layout_, image, symbols->image());
-        FunctionLister lister(*layout_, *options_, image, *symbols, reader_);
+/// Fills in the text of each of one image's functions that has code. Returns the number of samples on
+/// instructions that could not be decoded.
+std::uint64_t list_image(const std::vector<SampledFunction*>& functions, const Layout& layout,
+                         const AnnotateOptions& options, SourceReader& reader, OmittedSamples& omitted) {
+    const ImageId id = functions.front()->image;
+    const Image& image = layout.profile().session.images[id];
+    ImageNames names(image);
+    ImageSymbols* symbols = names.elf();
+    if (symbols == nullptr || !Decoder::supports(symbols->image())) {
         for (const SampledFunction* function : functions) {
-            for (const auto& [start, piece] : pieces_of(*function, *symbols)) {
-                if (const std::string code = code_of(piece, *symbols); code.empty()) {
-                    omit(piece);
-                } else {
-                    texts_[piece.id] += lister.list(piece, start, code);
-                }
+            omitted.add(id, samples_in(function->total));
+        }
+        return 0;
+    }
+    FunctionLister lister(layout, options, image, *symbols, reader);
+    for (SampledFunction* function : functions) {
+        function->image_title = image_title(layout, image, symbols->image());
+        for (const auto& [start, piece] : pieces_of(*function, *symbols)) {
+            if (const std::string code = code_of(piece, *symbols); code.empty()) {
+                omitted.add(id, samples_in(piece.total));
+            } else {
+                function->text += lister.list(piece, start, code);
             }
         }
-        undecoded_samples_ += lister.undecoded_samples();
     }
-
-    /// In the order of `functions`.
-    std::vector<std::string> take(const std::vector<SampledFunction>& functions) {
-        const std::string space = layout_->appearance().compact() ? "" : layout_->line({});
-        std::vector<std::string> parts;
-        ImageId current{};
-        for (const SampledFunction& function : functions) {
-            if (std::string& text = texts_[function.id]; !text.empty()) {
-                parts.push_back(function.image == current ? space : titles_[function.image] + space);
-                parts.push_back(std::move(text));
-                current = function.image;
-            }
-        }
-        return parts;
-    }
-
-    [[nodiscard]] std::uint64_t undecoded_samples() const { return undecoded_samples_; }
-
-private:
-    void omit(const SampledFunction& function) { omitted_->add(function.image, samples_in(function.total)); }
-
-    const Layout* layout_;
-    const AnnotateOptions* options_;
-    OmittedSamples* omitted_;
-    SourceReader reader_;
-    std::map<ImageId, std::string> titles_;
-    std::map<FunctionId, std::string> texts_;
-    std::uint64_t undecoded_samples_ = 0;
-};
+    return lister.undecoded_samples();
+}
 
 }  // namespace
 
-std::vector<std::string> assembly_listing(Layout layout, const AnnotateOptions& options) {
+void annotate_assembly(Layout layout, const AnnotateOptions& options, const std::string& heading,
+                       Output& output) {
     OmittedSamples omitted(layout.profile());
     std::vector<SampledFunction> functions = sampled_functions(layout.profile(), omitted);
     choose_functions(functions, layout.profile(), options);
     add_addresses(functions, layout.profile());
     const std::string remainder = drop_cold(functions, layout);
 
-    std::map<ImageId, std::vector<const SampledFunction*>> by_image;
-    for (const SampledFunction& function : functions) {
+    std::map<ImageId, std::vector<SampledFunction*>> by_image;  // So that each is opened once.
+    for (SampledFunction& function : functions) {
         by_image[function.image].push_back(&function);
     }
-    Listings listings(layout, options, omitted);
+    SourceReader reader;
+    std::uint64_t undecoded_samples = 0;
     for (const auto& [image, members] : by_image) {
-        listings.add(image, members);
+        undecoded_samples += list_image(members, layout, options, reader, omitted);
     }
-    std::vector<std::string> parts = listings.take(functions);
-    if (parts.empty()) {
+    std::erase_if(functions, [](const SampledFunction& function) { return function.text.empty(); });
+    if (functions.empty()) {
         throw Error("there is no machine code to show for the samples in " + omitted.images(),
                     "A session has no bytes for JIT code or, without --vmlinux, for the kernel, and no "
                     "bounds for code without a name.\n"
                     "opreport --details lists their sampled addresses.");
     }
     omitted.announce("have no machine code in the session, or lie in no known function,");
-    if (listings.undecoded_samples() > 0) {
+    if (undecoded_samples > 0) {
         notice(
             fmt::format("{} samples are on instructions that could not be decoded, which are shown as .byte",
-                        listings.undecoded_samples()));
+                        undecoded_samples));
     }
-    parts.push_back(remainder);
-    return parts;
+    output.write(heading);
+    const std::string space = layout.appearance().compact() ? "" : layout.line({});
+    for (ImageId last{}; const SampledFunction& function : functions) {
+        output.write(std::exchange(last, function.image) != function.image ? function.image_title : "");
+        output.write(space + function.text);
+    }
+    output.write(remainder);
 }
 
 }  // namespace op

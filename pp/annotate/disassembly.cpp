@@ -5,80 +5,59 @@
 namespace op {
 namespace {
 
-class Disassembler {
-public:
-    Disassembler(Decoder& decoder, std::string_view code, ElfAddress start)
-        : decoder_(&decoder), code_(code), start_(start) {}
+/// Code may jump over LOCK or REP, and assembly may have one on a line of its own.
+bool is_separable_prefix(char byte) {
+    return byte == '\xf0' || byte == '\xf3';
+}
 
-    /// `from` and `to` are offsets of known instruction boundaries.
-    void cover(std::size_t from, std::size_t to) {
-        while (from < to) {
-            from = decode_run(from, to);
+/// Decodes from offset `from` until `to`, or until the first bytes that are no instruction. Empty if it
+/// overshoots `to`, a known boundary, since none of the run can then be trusted.
+std::vector<Instruction> decode_run(Decoder& decoder, std::string_view code, ElfAddress start,
+                                    std::size_t from, std::size_t to) {
+    std::vector<Instruction> run;
+    while (from < to) {
+        std::optional<Instruction> next = decoder.decode(code.substr(from), start + from);
+        if (!next || (from + 1 == to && next->size > 1 && is_separable_prefix(code[from]))) {
+            break;
         }
+        from += next->size;
+        run.push_back(std::move(*next));
     }
-
-    std::vector<Instruction> take() { return std::move(instructions_); }
-
-private:
-    /// Returns the offset at which to continue.
-    std::size_t decode_run(std::size_t from, std::size_t to) {
-        const std::size_t first = instructions_.size();
-        std::size_t at = from;
-        while (at < to) {
-            std::optional<Instruction> next = decoder_->decode(code_.substr(at), start_ + at);
-            if (!next || (at + 1 == to && next->size > 1 && is_separable_prefix(code_[at]))) {
-                break;
-            }
-            at += next->size;
-            instructions_.push_back(std::move(*next));
-        }
-        if (at > to) {  // The run overshot a known boundary, so none of it can be trusted.
-            instructions_.resize(first);
-            at = from;
-        }
-        for (std::size_t i = first; i < instructions_.size(); ++i) {
-            if (const std::optional<ElfAddress> target = instructions_[i].target) {
-                targets_.insert(*target - start_);
-            }
-        }
-        const auto target = targets_.upper_bound(at);
-        const std::size_t resume = target != targets_.end() ? std::min(*target, to) : to;
-        add_bytes(at, resume);
-        return resume;
+    if (from > to) {
+        run.clear();
     }
-
-    /// Code may jump over LOCK or REP, and assembly may have one on a line of its own.
-    static bool is_separable_prefix(char byte) { return byte == '\xf0' || byte == '\xf3'; }
-
-    void add_bytes(std::size_t from, std::size_t to) {
-        constexpr std::size_t bytes_on_a_line = 8;
-        for (; from < to; from += bytes_on_a_line) {
-            instructions_.push_back(
-                undecoded(start_ + from, code_.substr(from, std::min(bytes_on_a_line, to - from))));
-        }
-    }
-
-    Decoder* decoder_;
-    std::string_view code_;
-    ElfAddress start_;
-    std::vector<Instruction> instructions_;
-    std::set<std::size_t> targets_;  ///< Branch targets seen so far, where decoding can resume.
-};
+    return run;
+}
 
 }  // namespace
 
 std::vector<Instruction> disassemble(Decoder& decoder, std::string_view code, ElfAddress start,
                                      const std::set<ElfAddress>& anchors) {
-    Disassembler disassembler(decoder, code, start);
-    std::size_t done = 0;
+    constexpr std::size_t bytes_on_a_line = 8;
+    std::vector<Instruction> instructions;
+    std::set<std::size_t> targets;  // Of the branches so far. Decoding can resume there.
+    std::set<std::size_t> boundaries{code.size()};
     for (const ElfAddress anchor : anchors) {
-        if (anchor > start && anchor - start < code.size()) {
-            disassembler.cover(done, anchor - start);
-            done = anchor - start;
+        boundaries.insert(anchor > start ? anchor - start : 0);
+    }
+    for (std::size_t at = 0; at < code.size();) {
+        const std::size_t end = *boundaries.upper_bound(at);
+        for (Instruction& instruction : decode_run(decoder, code, start, at, end)) {
+            at += instruction.size;
+            if (instruction.target) {
+                targets.insert(*instruction.target - start);
+            }
+            instructions.push_back(std::move(instruction));
+        }
+        const auto target = targets.upper_bound(at);
+        const std::size_t resume = target != targets.end() ? std::min(*target, end) : end;
+        while (at < resume) {
+            instructions.push_back(
+                undecoded(start + at, code.substr(at, std::min(bytes_on_a_line, resume - at))));
+            at += instructions.back().size;
         }
     }
-    disassembler.cover(done, code.size());
-    return disassembler.take();
+    return instructions;
 }
 
 }  // namespace op

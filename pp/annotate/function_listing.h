@@ -15,6 +15,8 @@ struct SampledFunction {
     ImageId image{};
     Counts total;
     std::map<ElfAddress, Counts> addresses;
+    std::string image_title;
+    std::string text;  ///< Its listing. Empty if it has no code to show.
 };
 
 /// The sum over all columns.

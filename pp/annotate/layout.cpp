@@ -2,6 +2,7 @@
 
 #include "libop/base/encoding.h"
 #include "libop/base/text.h"
+#include "pp/output/plain_text.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -23,11 +24,7 @@ bool is_caption(const ListingLine& line) {
 }  // namespace
 
 std::string in_comment(std::string_view bytes) {
-    std::string text = printable(bytes);
-    for (std::size_t at = text.find("*/"); at != std::string::npos; at = text.find("*/", at)) {
-        text.insert(at + 1, "\\");
-    }
-    return text;
+    return replaced(printable(bytes), "*/", "*\\/");
 }
 
 void Layout::observe_line(const Counts& counts) {

@@ -1,9 +1,9 @@
 // Formats lines of source or assembly after their counts, colours hot lines, and folds away cold ones.
 #pragma once
 
-#include "pp/annotate/appearance.h"
 #include "pp/profile/profile.h"
 
+#include <optional>
 #include <span>
 
 namespace op {
@@ -21,6 +21,16 @@ struct ListingLine {
     Role role = Role::code;
     std::string remark;        ///< Follows the text.
     std::uint32_t number = 0;  ///< For the compact layout. 0 for none.
+};
+
+/// The default is OProfile's plain layout.
+struct Appearance {
+    bool terminal = false;
+    bool colour = false;
+    std::optional<unsigned> context;  ///< If set, only hot lines are shown, with this many on each side.
+
+    /// The layout for reading on screen, with short headings and line numbers.
+    [[nodiscard]] bool compact() const { return terminal || context; }
 };
 
 enum class Style : std::uint8_t { plain, faint, heading, caption, cool, warm, hot };

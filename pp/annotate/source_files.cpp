@@ -6,55 +6,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 
 namespace op {
-namespace {
-
-/// Two recorded paths that lead to one file share its entry.
-class FileIndex {
-public:
-    FileIndex(const Profile& profile, const SourceSearch& search)
-        : texts_(&profile.texts), search_(&search), by_text_(profile.texts.id_limit()) {}
-
-    SourceFile& operator[](TextId recorded) {
-        SourceFile*& file = by_text_[number_of(recorded)];
-        if (file == nullptr) {
-            const std::string& name = (*texts_)[recorded];
-            const auto [path, with_links] = find_source(name, *search_);
-            file = &by_path_.try_emplace(path, SourceFile{name, path, with_links}).first->second;
-        }
-        return *file;
-    }
-
-    std::vector<SourceFile> take_sampled() {
-        std::vector<SourceFile> files;
-        for (auto& [path, file] : by_path_) {
-            if (!file.total.empty()) {
-                files.push_back(std::move(file));
-            }
-        }
-        return files;
-    }
-
-private:
-    const TextTable* texts_;
-    const SourceSearch* search_;
-    std::vector<SourceFile*> by_text_;
-    std::map<std::string, SourceFile> by_path_;
-};
-
-void add_use(SourceFile& file, const Profile& profile, const Place& place) {
-    const SourceUse use = source_use(profile, place.image, place.line.file);
-    if (std::ranges::find(file.uses, use) == file.uses.end()) {
-        file.uses.push_back(use);
-    }
-}
-
-}  // namespace
 
 std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch& search) {
-    FileIndex index(profile, search);
+    std::map<std::string, SourceFile> by_path;  // Several recorded paths can lead to one file.
+    std::vector<SourceFile*> by_text(profile.texts.id_limit());
+    const auto file_of = [&](TextId recorded) -> SourceFile& {
+        SourceFile*& file = by_text[number_of(recorded)];
+        if (file == nullptr) {
+            const std::string& name = profile.texts[recorded];
+            const auto [path, with_links] = find_source(name, search);
+            file = &by_path.try_emplace(path, SourceFile{name, path, with_links}).first->second;
+        }
+        return *file;
+    };
     for (const Entry& entry : profile.entries) {
         const auto add_to = [&](Counts& counts) {
             counts.resize(profile.columns.size());
@@ -62,16 +28,24 @@ std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch&
         };
         const Place& place = profile.places[entry.place];
         if (place.line.file != TextId::none) {
-            SourceFile& file = index[place.line.file];
+            SourceFile& file = file_of(place.line.file);
             add_to(file.total);
             add_to(file.lines[place.line.number].counts);
-            add_use(file, profile, place);
+            const SourceUse use = source_use(profile, place.image, place.line.file);
+            if (std::ranges::find(file.uses, use) == file.uses.end()) {
+                file.uses.push_back(use);
+            }
         }
         if (const Line& opening = profile.functions[place.function].entry; opening.file != TextId::none) {
-            add_to(index[opening.file].lines[opening.number].functions[place.function]);
+            add_to(file_of(opening.file).lines[opening.number].functions[place.function]);
         }
     }
-    std::vector<SourceFile> files = index.take_sampled();
+    std::vector<SourceFile> files;
+    for (auto& [path, file] : by_path) {
+        if (!file.total.empty()) {
+            files.push_back(std::move(file));
+        }
+    }
     std::ranges::stable_sort(files, [](const SourceFile& left, const SourceFile& right) {
         return std::is_gt(compare_cost(left.total, right.total));
     });

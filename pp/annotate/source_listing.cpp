@@ -1,13 +1,35 @@
-#include "pp/annotate/source_listing.h"
-
+// The --source listing: source files with the samples of each line.
 #include "libop/base/text.h"
-#include "libop/base/tool.h"
+#include "pp/annotate/file_filter.h"
+#include "pp/annotate/listings.h"
+#include "pp/annotate/output_tree.h"
+#include "pp/annotate/source_files.h"
 #include "pp/source/source_text.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace op {
 namespace {
+
+std::vector<SourceFile> choose_files(std::vector<SourceFile> files, const Profile& profile,
+                                     const AnnotateOptions& options) {
+    const Counts totals = profile.column_wholes();
+    FileFilter filter(options);
+    const std::string costliest = fmt::format("The costliest is {}, with {:.1f}%.", files.front().path,
+                                              percent(files.front().total[0], totals[0]));
+    std::erase_if(files, [&](const SourceFile& file) {
+        return !filter.keeps(file.recorded_path, file.path) ||
+               !reaches(file.total, totals, options.threshold);
+    });
+    filter.warn();
+    if (files.empty()) {
+        throw Error("no sampled source file passes --include-file, --exclude-file and --threshold",
+                    costliest);
+    }
+    return files;
+}
 
 void mark(const Layout& layout, const LineSamples& samples, ListingLine& line) {
     line.counts = samples.counts;
@@ -28,8 +50,6 @@ void keep_signatures(std::vector<ListingLine>& lines) {
     }
 }
 
-}  // namespace
-
 std::string file_summary(const Layout& layout, const SourceFile& file) {
     if (layout.appearance().compact()) {
         return layout.heading(file.total, file.path);
@@ -38,6 +58,7 @@ std::string file_summary(const Layout& layout, const SourceFile& file) {
                        in_comment(file.path), layout.cells(file.total));
 }
 
+/// Warns if the file cannot be read, or seems to have changed.
 std::string annotated_lines(const Layout& layout, const SourceFile& file) {
     const std::optional<std::string> text = SourceReader().read({file.path, file.path_with_links}, file.uses);
     if (!text) {
@@ -62,6 +83,53 @@ std::string annotated_lines(const Layout& layout, const SourceFile& file) {
     }
     keep_signatures(lines);
     return layout.lines(lines);
+}
+
+void write_one_listing(Layout& layout, const std::vector<SourceFile>& files, Output& output) {
+    for (const SourceFile& file : files) {
+        for (const auto& [number, samples] : file.lines) {
+            layout.observe_line(samples.counts);
+        }
+    }
+    std::size_t cold_files = 0;
+    Counts cold_total;
+    for (const SourceFile& file : files) {
+        if (layout.shows(file.total)) {
+            output.write(file_summary(layout, file));
+            output.flush();  // So that, on a terminal, a warning appears next to its file.
+            output.write(annotated_lines(layout, file));
+        } else {
+            ++cold_files;
+            add_counts(cold_total, file.total);
+        }
+    }
+    output.write(layout.remainder(cold_files, "file", cold_total));
+}
+
+}  // namespace
+
+void annotate_source(Layout layout, const AnnotateOptions& options, const std::string& heading,
+                     Output& output) {
+    check_line_data(layout.profile());
+    std::vector<SourceFile> files = source_files(layout.profile(), options.search);
+    std::vector<std::string> sources;
+    for (const SourceFile& file : files) {
+        sources.insert(sources.end(), {file.path, rooted_source(*file.uses.front().image, file.path)});
+    }
+    files = choose_files(std::move(files), layout.profile(), options);
+    if (options.output_dir.empty()) {
+        output.write(heading);
+        write_one_listing(layout, files, output);
+        return;
+    }
+    const OutputTree tree(options.output_dir, sources);
+    for (const SourceFile& file : files) {
+        Output copy = tree.create(file.path);
+        // The summary goes at the end, so that line numbers do not change.
+        copy.write(annotated_lines(layout, file));
+        copy.write(file_summary(layout, file) + heading);
+        copy.flush();
+    }
 }
 
 }  // namespace op
