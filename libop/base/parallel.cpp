@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <array>
 #include <condition_variable>
+#include <deque>
+#include <future>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -33,82 +33,47 @@ std::size_t job_threads() {
                                    max_threads);
 }
 
-class JobQueue {
-public:
-    JobQueue(std::size_t count, const std::function<LastStep(std::size_t)>& job) : job_(&job), count_(count) {
-        const std::size_t threads = count > 1 ? std::min(job_threads(), count) : 1;
-        try {
-            while (workers_.size() + 1 < threads) {
-                workers_.emplace_back([this] { work(); });
-            }
-        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): take() needs no other thread.
-        }
-    }
-    JobQueue(const JobQueue&) = delete;
-    JobQueue& operator=(const JobQueue&) = delete;
-
-    ~JobQueue() {
-        const std::scoped_lock lock(mutex_);
-        started_ = count_;
-        changed_.notify_all();
-    }
-
-    /// Rather than wait for the next result, this runs later jobs.
-    LastStep take() {
-        std::unique_lock lock(mutex_);
-        std::optional<LastStep>& result = results_.at(taken_ % max_ahead);
-        while (!result) {
-            run_or_wait(lock);
-        }
-        LastStep step = std::move(*result);
-        result.reset();
-        ++taken_;
-        changed_.notify_all();
-        return step;
-    }
-
-private:
-    void work() {
-        std::unique_lock lock(mutex_);
-        while (started_ < count_) {
-            run_or_wait(lock);
-        }
-    }
-
-    void run_or_wait(std::unique_lock<std::mutex>& lock) {
-        if (started_ == std::min(count_, taken_ + max_ahead)) {
-            changed_.wait(lock);
-            return;
-        }
-        const std::size_t index = started_++;
-        lock.unlock();
-        LastStep step;
-        try {
-            step = (*job_)(index);
-        } catch (...) {
-            step = [failure = std::current_exception()] { std::rethrow_exception(failure); };
-        }
-        lock.lock();
-        results_.at(index % max_ahead) = std::move(step);
-        changed_.notify_all();
-    }
-
-    const std::function<LastStep(std::size_t)>* job_;
-    std::size_t count_;
-    std::mutex mutex_;
-    std::condition_variable changed_;
-    std::array<std::optional<LastStep>, max_ahead> results_;
-    std::size_t started_ = 0;
-    std::size_t taken_ = 0;
-    std::vector<std::jthread> workers_;  // Last, so that they are joined before the rest is destroyed.
-};
-
 }  // namespace
 
 void run_in_order(std::size_t count, const std::function<LastStep(std::size_t)>& job) {
-    JobQueue queue(count, job);
-    for (std::size_t i = 0; i < count; ++i) {
-        if (const LastStep step = queue.take()) {
+    std::mutex mutex;
+    std::condition_variable_any queued;
+    std::deque<std::packaged_task<LastStep()>> queue;
+    const auto run_next = [&](std::unique_lock<std::mutex>& lock) {
+        std::packaged_task<LastStep()> task = std::move(queue.front());
+        queue.pop_front();
+        lock.unlock();
+        task();
+        lock.lock();
+    };
+    const auto work = [&](const std::stop_token& stop) {
+        std::unique_lock lock(mutex);
+        while (queued.wait(lock, stop, [&] { return !queue.empty(); }) && !stop.stop_requested()) {
+            run_next(lock);
+        }
+    };
+    std::vector<std::jthread> workers;
+    try {
+        for (std::size_t threads = count > 1 ? std::min(job_threads(), count) : 1; threads > 1; --threads) {
+            workers.emplace_back(work);
+        }
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): this thread can run every job.
+    }
+
+    std::deque<std::future<LastStep>> results;
+    for (std::size_t done = 0; done < count; ++done, results.pop_front()) {
+        std::unique_lock lock(mutex);
+        while (results.size() < std::min(max_ahead, count - done)) {
+            queue.emplace_back([&job, index = done + results.size()] { return job(index); });
+            results.push_back(queue.back().get_future());
+            queued.notify_one();
+        }
+        while (!queue.empty() &&
+               results.front().wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+            run_next(lock);
+        }
+        lock.unlock();
+        if (const LastStep step = results.front().get()) {
             step();
         }
     }

@@ -1,5 +1,4 @@
-// Runs independent jobs on several threads, and consumes their results in order, so that no output depends on
-// timing.
+// Runs jobs on several threads, and consumes their results in order, so that no output depends on timing.
 #pragma once
 
 #include <cstddef>

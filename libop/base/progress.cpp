@@ -51,19 +51,8 @@ public:
         return stopped;
     }
 
-    explicit Display(Nanoseconds start) : start_(start), thread_([this] { run(); }) {}
-    Display(const Display&) = delete;
-    Display& operator=(const Display&) = delete;
-
-    ~Display() {
-        {
-            const std::scoped_lock lock(mutex_);
-            erase();
-            ending_ = true;
-        }
-        wake_.notify_one();
-        thread_.join();
-    }
+    explicit Display(Nanoseconds start)
+        : start_(start), thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
     /// Returns the stage that was shown until now.
     const Progress* show(const Progress* stage) {
@@ -78,14 +67,15 @@ public:
     }
 
 private:
-    void run() {
+    void run(const std::stop_token& stop) {
         std::unique_lock lock(mutex_);
-        while (!wake_.wait_for(lock, time_between_draws, [this] { return ending_; })) {
+        while (!wake_.wait_for(lock, stop, time_between_draws, [&] { return stop.stop_requested(); })) {
             const Nanoseconds elapsed = monotonic_now() - start_;
             if (stage_ != nullptr && elapsed >= second && !runs_in_background()) {
                 draw(*stage_, elapsed);
             }
         }
+        erase();
     }
 
     void draw(const Progress& stage, Nanoseconds elapsed) {
@@ -107,11 +97,10 @@ private:
 
     Nanoseconds start_;
     std::mutex mutex_;
-    std::condition_variable wake_;
+    std::condition_variable_any wake_;
     const Progress* stage_ = nullptr;
     std::size_t width_ = 0;  ///< The length of the line on the screen.
-    bool ending_ = false;
-    std::thread thread_;
+    std::jthread thread_;
 };
 
 Progress::Progress(std::string_view activity, std::uint64_t total, bool starts_display)
