@@ -8,29 +8,6 @@
 #include <tuple>
 
 namespace op {
-namespace {
-
-/// Finds the leaves below `node`, among the first `count`, that end after `address`. Each node of `tree` is
-/// the maximum of its children, so that one huge function does not make every search visit all the others.
-void add_leaves_past(RuntimeAddress address, const std::vector<RuntimeAddress>& tree, std::size_t node,
-                     std::size_t count, std::vector<std::size_t>& found) {
-    const std::size_t leaves = tree.size() / 2;
-    if (count == 0 || tree[node] <= address) {
-        return;
-    }
-    const std::size_t first_leaf = node * (leaves / std::bit_floor(node)) - leaves;
-    if (first_leaf >= count) {
-        return;
-    }
-    if (node >= leaves) {
-        found.push_back(first_leaf);
-        return;
-    }
-    add_leaves_past(address, tree, 2 * node, count, found);
-    add_leaves_past(address, tree, 2 * node + 1, count, found);
-}
-
-}  // namespace
 
 std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAddress start,
                             RuntimeAddress end) {
@@ -47,30 +24,29 @@ void CodeHistory::add(GeneratedFunction function) {
 }
 
 const std::vector<std::size_t>& CodeHistory::all_at(RuntimeAddress address) {
-    const auto start_of = [this](std::size_t index) { return functions_[index].start; };
-    const auto end_of = [this](std::size_t index) {
-        return functions_[index].start + functions_[index].size;
+    // Functions of about one size are searched together, so that one huge function does not make every search
+    // visit all the others.
+    const auto key_of = [this](std::size_t index) {
+        return std::pair(std::countl_zero(functions_[index].size), functions_[index].start);
     };
-    if (by_start_.size() != functions_.size()) {
-        by_start_.resize(functions_.size());
-        std::iota(by_start_.begin(), by_start_.end(), 0);
-        std::ranges::sort(by_start_, {}, start_of);
-        const std::size_t leaves = std::bit_ceil(by_start_.size());
-        farthest_end_.assign(2 * leaves, {});
-        std::ranges::transform(by_start_, &farthest_end_[leaves], end_of);
-        for (std::size_t node = leaves; --node > 0;) {
-            farthest_end_[node] = std::max(farthest_end_[2 * node], farthest_end_[2 * node + 1]);
-        }
+    if (sorted_.size() != functions_.size()) {
+        sorted_.resize(functions_.size());
+        std::iota(sorted_.begin(), sorted_.end(), 0);
+        std::ranges::sort(sorted_, {}, key_of);
         by_address_.clear();
     }
     if (const auto known = by_address_.find(address.value); known != by_address_.end()) {
         return known->second;
     }
-    const auto started = static_cast<std::size_t>(std::ranges::upper_bound(by_start_, address, {}, start_of) -
-                                                  by_start_.begin());
     std::vector<std::size_t> found;
-    add_leaves_past(address, farthest_end_, 1, started, found);
-    std::ranges::transform(found, found.begin(), [this](std::size_t leaf) { return by_start_[leaf]; });
+    for (int zeros = sorted_.empty() ? 64 : key_of(sorted_.front()).first; zeros < 64; ++zeros) {
+        const RuntimeAddress lowest{address.value - std::min(address.value, UINT64_MAX >> zeros)};
+        std::copy_if(std::ranges::lower_bound(sorted_, std::pair(zeros, lowest), {}, key_of),
+                     std::ranges::upper_bound(sorted_, std::pair(zeros, address), {}, key_of),
+                     std::back_inserter(found), [&](std::size_t index) {
+                         return address < functions_[index].start + functions_[index].size;
+                     });
+    }
     std::ranges::sort(found, {}, [this](std::size_t index) {
         return std::tuple(functions_[index].latest, !functions_[index].name.empty(), index);
     });

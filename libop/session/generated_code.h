@@ -31,8 +31,7 @@ private:
 
     std::vector<GeneratedFunction> functions_;
     HashMap<std::uint64_t, std::size_t> last_by_start_;
-    std::vector<std::size_t> by_start_;
-    std::vector<RuntimeAddress> farthest_end_;  ///< A binary tree over `by_start_`.
+    std::vector<std::size_t> sorted_;  ///< By the magnitude of their size, and then by start.
     HashMap<std::uint64_t, std::vector<std::size_t>> by_address_;
 };
 
