@@ -4,7 +4,7 @@
 #include "libop/base/text.h"
 
 #include <algorithm>
-#include <chrono>
+#include <ctime>
 #include <regex>
 
 namespace op {
@@ -26,23 +26,14 @@ Nanoseconds instant_of(std::int64_t seconds, Nanoseconds fraction) {
     return seconds < 0 ? 0 : static_cast<Nanoseconds>(std::min(seconds, last)) * second + fraction;
 }
 
-// The grammar. A calendar time is a date, a time of day, or both, and then perhaps a zone.
-constexpr const char* epoch_pattern = R"((?:@|(?=\d{9}))(\d{1,19})(?:[.,](\d+))?)";
-constexpr const char* calendar_pattern =
-    R"((?:(?:(\d{4})[-/](\d\d?)[-/](\d\d?)(?!\d)|(today|yesterday))\s*(?:([t_])(?=\d))?)?)"  // 2026-12-25t
-    R"((?:(\d\d?)(?::([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?)?\s*([ap]m)?)?)"                 // 3:12:30.5 pm
-    R"(\s*(z|utc|gmt)?(?:([-+])(\d\d?)(?:(:?)(00|30|45))?)?)";                               // utc+05:30
-
-/// The groups of calendar_pattern.
-namespace time_part {
-constexpr std::size_t year = 1, month = 2, day_of_month = 3, day_name = 4, separator = 5;
-constexpr std::size_t hours = 6, minutes = 7, seconds = 8, fraction = 9, am_or_pm = 10;
-constexpr std::size_t utc = 11, zone_sign = 12, zone_hours = 13, zone_colon = 14, zone_minutes = 15;
-}  // namespace time_part
-
-/// 0 for a group that did not match.
-unsigned group_value(const std::ssub_match& digits) {
-    return static_cast<unsigned>(parse_number(digits.str()).value_or(0));
+/// Seconds since 1970 for a time in UTC, if all of `text` has that strptime() format.
+std::optional<std::int64_t> parse_as(const std::string& text, const char* format) {
+    std::tm fields{.tm_mday = 1, .tm_year = 70};
+    const char* end = strptime(text.c_str(), format, &fields);
+    const int day_of_month = fields.tm_mday;
+    const std::int64_t seconds = timegm(&fields);  // It moves February 30 into March.
+    return end != nullptr && *end == '\0' && fields.tm_mday == day_of_month ? std::optional(seconds)
+                                                                            : std::nullopt;
 }
 
 void add_fraction(TypedTime& time, const std::string& digits) {
@@ -65,73 +56,71 @@ std::optional<TypedTime> parse_epoch(const std::string& digits, const std::strin
     return fits ? std::optional(time) : std::nullopt;
 }
 
-// Each of the next three fills in its part of `time`, and returns false if that part is out of range.
-
-bool read_time_of_day(const std::smatch& match, TypedTime& time) {
-    using namespace time_part;
-    time.is_whole_day = !match[hours].matched;
-    if (time.is_whole_day) {
-        return match[year].matched || match[day_name].matched;
-    }
-    time.precision = match[minutes].matched ? minute : hour;
-    if (match[seconds].matched) {
-        time.precision = second;
-    }
-    time.value = group_value(match[minutes]) * minute + group_value(match[seconds]) * second;
-    add_fraction(time, match[fraction]);
-    const unsigned count = group_value(match[hours]);
-    if (match[am_or_pm].matched) {
-        time.value += (count % 12 + (match[am_or_pm] == "pm" ? 12 : 0)) * hour;
-        return count >= 1 && count <= 12;
-    }
-    time.value += count * hour;
-    return match[minutes].matched && time.value <= day;
-}
-
-bool read_zone(const std::smatch& match, TypedTime& time) {
-    using namespace time_part;
-    const bool is_west = match[zone_sign] == "-";
-    if (match[utc].matched || match[zone_sign].matched) {
-        const std::int64_t size = group_value(match[zone_hours]) * 60 + group_value(match[zone_minutes]);
-        time.offset = (is_west ? -60 : 60) * size;
-    }
-    time.looks_like_span = is_west && match[zone_colon] == ":" && time.precision == minute &&
-                           !match[utc].matched && match[separator] != "t";
-    return group_value(match[zone_hours]) <= 14;
-}
-
-/// Call it after read_zone(), since the date of "today" depends on the zone.
-bool read_date(const std::smatch& match, Nanoseconds now, TypedTime& time) {
-    using namespace time_part;
-    if (match[day_name].matched) {
-        time.date = time.date_of(now) - (match[day_name] == "yesterday" ? 1 : 0);
-    } else if (match[year].matched) {
-        const std::chrono::year_month_day date{std::chrono::year(static_cast<int>(group_value(match[year]))),
-                                               std::chrono::month(group_value(match[month])),
-                                               std::chrono::day(group_value(match[day_of_month]))};
-        if (!date.ok()) {
-            return false;
+std::optional<TypedTime> parse_time_of_day(const std::string& text) {
+    struct Form {
+        const char* format;
+        Nanoseconds precision;
+        Nanoseconds base = 0;
+    };
+    for (const auto& [format, precision, base] : {Form{"%H:%M", minute},
+                                                  {"%H:%M:%S", second},
+                                                  {"%I%p", hour},
+                                                  {"%I:%M%p", minute},
+                                                  {"%I:%M:%S%p", second},
+                                                  {"24:00", minute, day},
+                                                  {"24:00:00", second, day}}) {
+        if (const std::optional<std::int64_t> seconds = parse_as(text, format)) {
+            return TypedTime{TypedTime::Kind::calendar, base + static_cast<Nanoseconds>(*seconds) * second,
+                             precision};
         }
-        time.date = std::chrono::sys_days(date).time_since_epoch().count();
     }
-    return true;
+    return std::nullopt;
+}
+
+/// A date, a time of day, or both, and then perhaps a zone.
+std::optional<TypedTime> parse_calendar(const std::string& text, Nanoseconds now) {
+    // strptime() has no fractions and few zones, and would take "03:1". So a pattern finds the parts.
+    static const std::regex pattern(
+        R"((?:(\d{4}[-/]\d\d?[-/]\d\d?(?!\d)|today|yesterday)\s*([t_](?=\d))?)?)"  // 2026-12-25t
+        R"((?:(\d\d?(?::[0-5]\d){0,2})(?:[.,](\d+))?\s*([ap]m)?)?)"                // 3:12:30.5 pm
+        R"(\s*(z|utc|gmt)?(?:([-+])(0?\d|1[0-4])(?:(:?)(00|30|45))?)?)");          // utc+05:30
+    enum Part : std::uint8_t { date = 1, joiner, clock, fraction, am_pm, utc, sign, hours, colon, minutes };
+    std::smatch match;
+    if (!std::regex_match(text, match, pattern) || !(match[date].matched || match[clock].matched)) {
+        return std::nullopt;
+    }
+    std::optional<TypedTime> time = match[clock].matched
+                                        ? parse_time_of_day(match.str(clock) + match.str(am_pm))
+                                        : TypedTime{.kind = TypedTime::Kind::calendar, .is_whole_day = true};
+    if (!time || (match[fraction].matched && time->precision != second)) {
+        return std::nullopt;
+    }
+    add_fraction(*time, match[fraction]);
+    if (match[utc].matched || match[sign].matched) {
+        const auto size =
+            parse_number(match.str(hours)).value_or(0) * 60 + parse_number(match.str(minutes)).value_or(0);
+        time->offset = (match[sign] == "-" ? -60 : 60) * static_cast<std::int64_t>(size);
+    }
+    time->looks_like_span = match[sign] == "-" && match[colon] == ":" && time->precision == minute &&
+                            !match[utc].matched && match[joiner] != "t";
+    std::string day_text = match[date];
+    std::ranges::replace(day_text, '/', '-');
+    if (day_text == "today" || day_text == "yesterday") {
+        time->date = time->date_of(now) - (day_text == "yesterday" ? 1 : 0);
+    } else if (const std::optional<std::int64_t> midnight = parse_as(day_text, "%Y-%m-%d")) {
+        time->date = *midnight / seconds_per_day;
+    }
+    return time->value <= day && time->date.has_value() == match[date].matched ? time : std::nullopt;
 }
 
 std::optional<TypedTime> parse_absolute(const std::string& text, Nanoseconds now) {
     constexpr std::size_t max_length = 128;  // std::regex recurses for each character.
-    static const std::regex epoch(epoch_pattern);
-    static const std::regex calendar(calendar_pattern);
+    static const std::regex epoch(R"((?:@|(?=\d{9}))(\d{1,19})(?:[.,](\d+))?)");
     if (text.size() > max_length) {
         return std::nullopt;
     }
     std::smatch match;
-    if (std::regex_match(text, match, epoch)) {
-        return parse_epoch(match[1], match[2]);
-    }
-    TypedTime time{.kind = TypedTime::Kind::calendar};
-    const bool is_valid = std::regex_match(text, match, calendar) && read_time_of_day(match, time) &&
-                          read_zone(match, time) && read_date(match, now, time);
-    return is_valid ? std::optional(time) : std::nullopt;
+    return std::regex_match(text, match, epoch) ? parse_epoch(match[1], match[2]) : parse_calendar(text, now);
 }
 
 std::optional<TypedTime> parse_relative(TypedTime::Kind kind, std::string_view length) {
