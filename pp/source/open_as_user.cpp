@@ -15,9 +15,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <functional>
 #include <optional>
-#include <ranges>
 #include <system_error>
 #include <thread>
 
@@ -62,34 +60,6 @@ bool switch_credentials(const Credentials& credentials) {
     return syscall(SYS_capset, &header, no_capabilities.data()) == 0;
 }
 
-/// Calls `visit` for each directory on the way.
-UniqueFd walk_to_file(const std::string& base, const std::vector<std::string>& components,
-                      const std::function<void(int)>& visit = {}) {
-    UniqueFd directory;
-    UniqueFd entry{open(base.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
-    for (auto component = components.begin(); entry && component != components.end(); ++component) {
-        directory = std::move(entry);
-        if (visit) {
-            visit(directory.get());
-        }
-        entry = UniqueFd{openat(directory.get(), component->c_str(), no_follow_flags)};
-    }
-    const auto is_regular = [](const UniqueFd& fd) {
-        struct stat status{};
-        if (!fd || fstat(fd.get(), &status) != 0) {
-            return false;
-        }
-        errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-        return S_ISREG(status.st_mode);
-    };
-    if (!is_regular(entry)) {  // Merely opening a device can have effects.
-        return {};
-    }
-    UniqueFd file{openat(directory.get(), components.back().c_str(),
-                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
-    return is_regular(file) ? std::move(file) : UniqueFd{};
-}
-
 /// Empty if we may not change ids.
 std::optional<UniqueFd> open_with_credentials(const Credentials& credentials, const ResolvedPath& path) {
     std::optional<UniqueFd> file;
@@ -99,7 +69,7 @@ std::optional<UniqueFd> open_with_credentials(const Credentials& credentials, co
             if (switch_credentials(credentials)) {
                 // The user must also be able to follow the original path, with its links.
                 const UniqueFd reached{open(path.original.c_str(), O_PATH | O_CLOEXEC)};
-                file = reached ? walk_to_file(path.base, path.components) : UniqueFd{};
+                file = reached ? open_beneath(path.base, path.components) : UniqueFd{};
                 reason = errno;
             }
         }).join();
@@ -126,7 +96,7 @@ bool mode_allows(const Credentials& credentials, int fd, mode_t bit) {
 
 UniqueFd open_by_modes(const Credentials& credentials, const ResolvedPath& path) {
     bool is_reachable = true;
-    UniqueFd file = walk_to_file(path.base, path.components,
+    UniqueFd file = open_beneath(path.base, path.components,
                                  [&](int fd) { is_reachable &= mode_allows(credentials, fd, S_IXOTH); });
     // Users may read their own files, whatever ACLs the parent directories have.
     if (!file || owner_of_file(file.get()) == credentials.user ||
@@ -191,8 +161,31 @@ ResolvedPath resolve_path(const std::string& base, const std::string& path) {
     return resolved;
 }
 
-UniqueFd open_beneath(const std::string& base, const std::vector<std::string>& components) {
-    return walk_to_file(base, components);
+UniqueFd open_beneath(const std::string& base, const std::vector<std::string>& components,
+                      const std::function<void(int)>& visit) {
+    UniqueFd directory;
+    UniqueFd entry{open(base.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
+    for (auto component = components.begin(); entry && component != components.end(); ++component) {
+        directory = std::move(entry);
+        if (visit) {
+            visit(directory.get());
+        }
+        entry = UniqueFd{openat(directory.get(), component->c_str(), no_follow_flags)};
+    }
+    const auto is_regular = [](const UniqueFd& fd) {
+        struct stat status{};
+        if (!fd || fstat(fd.get(), &status) != 0) {
+            return false;
+        }
+        errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+        return S_ISREG(status.st_mode);
+    };
+    if (!is_regular(entry)) {  // Merely opening a device can have effects.
+        return {};
+    }
+    UniqueFd file{openat(directory.get(), components.back().c_str(),
+                         O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+    return is_regular(file) ? std::move(file) : UniqueFd{};
 }
 
 UniqueFd open_as_user(uid_t user, const ResolvedPath& path) {

@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -24,8 +25,10 @@ struct ResolvedPath {
 /// Resolves `path` relative to `base`, even if it is absolute. Inaccessible components are left as they are.
 [[nodiscard]] ResolvedPath resolve_path(const std::string& base, const std::string& path);
 
-/// Opens a regular file for reading, following no link below `base`. Sets errno on failure.
-[[nodiscard]] UniqueFd open_beneath(const std::string& base, const std::vector<std::string>& components);
+/// Opens a regular file for reading, following no link below `base`. Sets errno on failure. `visit` gets each
+/// directory on the way.
+[[nodiscard]] UniqueFd open_beneath(const std::string& base, const std::vector<std::string>& components,
+                                    const std::function<void(int)>& visit = {});
 
 /// The same, with the permissions of `user` and that user's groups. If we may switch ids, the kernel checks
 /// them. Otherwise we check the mode bits, and refuse anything that has an ACL.
