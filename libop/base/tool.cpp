@@ -43,6 +43,10 @@ void notice(std::string_view message) {
     Progress::print_above(text);
 }
 
+void print_warning(std::string_view message) {
+    notice("warning: " + printable(message));
+}
+
 void report_error(const std::exception& exception) {
     if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
         notice("out of memory\nFree some, or raise the limit on it: see 'ulimit -v' and 'ulimit -d'.");

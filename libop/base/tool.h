@@ -18,6 +18,8 @@ int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arg
 
 /// "TOOL: MESSAGE" on standard error, with later lines indented and control bytes escaped.
 void notice(std::string_view message);
+/// A notice that starts with "warning: ", and is kept to one line.
+void print_warning(std::string_view message);
 void report_error(const std::exception& exception);
 
 }  // namespace op

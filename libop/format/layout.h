@@ -1,6 +1,7 @@
 // The names of things in a session directory.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -15,6 +16,8 @@ inline constexpr const char* current_session = "current";
 inline constexpr const char* previous_session = "previous";
 
 inline constexpr const char* oprofile_abi = "abi";
+/// The other files of a session directory that an archive takes along.
+inline constexpr std::array companion_files{oprofile_abi, "samples/operf.log", "samples/oprofiled.log"};
 /// Below an archive's top.
 inline constexpr const char* archived_modules = "lib/modules";
 

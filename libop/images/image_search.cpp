@@ -19,15 +19,6 @@ namespace {
 
 namespace fs = boost::filesystem;
 
-/// Empty if the session has none.
-std::string hash_of(const Image& image) {
-    return image.content ? image.content->hash : "";
-}
-
-bool has_hash(const Image& image) {
-    return !hash_of(image).empty();
-}
-
 /// To the kernel, `-` and `_` in a module's name are the same.
 std::string listing_name(std::string name) {
     if (name.ends_with(".ko")) {
@@ -64,7 +55,7 @@ std::vector<std::string> default_paths(const Image& image) {
         paths.push_back(path_under(root, path));
     }
     // With a root given, do not fall back to this machine's file: a matching time is too weak a check.
-    if (paths.empty() || !image.known_by_time) {
+    if (paths.empty() || !image.required_time) {
         paths.push_back(path);
     }
     return paths;
@@ -97,17 +88,17 @@ std::string time_text(std::uint64_t seconds) {
 /// Why the file may not be the image. Empty if it matches.
 std::string mismatch_of(int fd, const std::string& path, const Image& image) {
     const FileStamp stamp = stamp_of(fd).value_or(FileStamp{});
-    if (image.known_by_time && !has_hash(image)) {
-        if (*image.known_by_time == 0) {
+    if (image.required_time) {
+        if (*image.required_time == 0) {
             return fmt::format("the session has no time by which to check {}", path);
         }
-        return stamp.modified / second == *image.known_by_time
+        return stamp.modified / second == *image.required_time
                    ? ""
                    : fmt::format("{} was last modified at {}, and the file that ran at {}", path,
-                                 time_text(stamp.modified / second), time_text(*image.known_by_time));
+                                 time_text(stamp.modified / second), time_text(*image.required_time));
     }
     if ((image.stamp != FileStamp{} && stamp == image.stamp) ||
-        (has_hash(image) && has_content(fd, hash_of(image)))) {
+        (!image.hash().empty() && has_content(fd, image.hash()))) {
         return {};
     }
     return fmt::format("{} is not known to be the one that ran",
@@ -116,17 +107,17 @@ std::string mismatch_of(int fd, const std::string& path, const Image& image) {
 
 /// An archive can hold a copy that the recorder did not keep.
 FoundImage open_kept_copy(const Image& image) {
-    const std::string path = has_hash(image) ? kept_image_path(image.store_path, hash_of(image)) : "";
+    const std::string path = image.hash().empty() ? "" : kept_image_path(image.store_path, image.hash());
     UniqueFd copy = open_regular_file(path);
     const int error_number = errno;
     if (!copy && (!image.content || !image.content->kept)) {
-        return {.problem = image.known_by_time ? "" : problem_of(image, "no copy was kept")};
+        return {.problem = image.required_time ? "" : problem_of(image, "no copy was kept")};
     }
     if (!copy) {
         return {.problem =
                     fmt::format("its kept copy {} cannot be read ({})", path, errno_text(error_number))};
     }
-    if (!has_content(copy.get(), hash_of(image))) {
+    if (!has_content(copy.get(), image.hash())) {
         const std::uint64_t size = stamp_of(copy.get()).value_or(FileStamp{}).size;
         return {
             .problem = fmt::format("its kept copy {} is damaged", path),
@@ -176,7 +167,7 @@ FoundImage open_original(const Image& image) {
     if (found.file) {
         return found;
     }
-    if (!image.known_by_time || has_hash(image)) {
+    if (!image.required_time) {
         return {.problem = mismatched.empty() ? unreadable : mismatched.front().problem};
     }
     if (mismatched.empty()) {
@@ -217,16 +208,13 @@ bool has_content(int fd, const std::string& hash) {
 
 bool has_file(const Image& image) {
     if (image.kind == ImageKind::kernel && image.build_id.empty()) {
-        return image.known_by_time && image.path != "no-vmlinux" && (!image.content || image.content->kept);
+        return image.is_kernel_file;
     }
     return image.kind != ImageKind::anonymous && image.kind != ImageKind::unknown;
 }
 
 std::string recorded_path(const Image& image) {
-    if (image.known_by_time && image.path == "kallsyms") {
-        return "/proc/kallsyms";
-    }
-    return image.path.starts_with('/') ? image.path : "";
+    return image.path.starts_with('/') ? image.path : image.file_path;
 }
 
 FoundImage find_image(const Image& image) {

@@ -1,7 +1,7 @@
 // Finds the file for one of a session's images.
 //
 // The file at the recorded path may have been rebuilt or upgraded. So it must have the recorded content hash
-// or, in OProfile's sessions, which have no hashes, the recorded modification time.
+// or, where the reader says so, the recorded modification time.
 #pragma once
 
 #include "libop/base/unique_fd.h"
@@ -13,7 +13,7 @@ namespace op {
 struct ImageSearch {
     std::vector<std::string> roots;    ///< Each takes the place of "/", for debug files and sources too.
     std::vector<std::string> folders;  ///< Searched recursively for an image's base name.
-    bool trust_binaries = false;       ///< Accept one of OProfile's images even if its time differs.
+    bool trust_binaries = false;       ///< Accept a file even if it lacks the image's `required_time`.
     bool trust_sources = false;        ///< Read any file that debug data names, whoever made the binary.
     std::string archive;               ///< The first of `roots`, if that is an archive.
 

@@ -335,4 +335,15 @@ OProfileSession read_oprofile_session(const std::string& directory, const std::o
     return OProfileReader(directory, abi).read();
 }
 
+void describe_oprofile_image(Image& image) {
+    if (!image.known_by_time) {
+        return;
+    }
+    image.required_time = image.hash().empty() ? image.known_by_time : std::nullopt;
+    image.file_path = image.path == "kallsyms" ? "/proc/kallsyms" : "";
+    image.is_kernel_file = image.kind == ImageKind::kernel && image.path != "no-vmlinux" &&
+                           (!image.content || image.content->kept);
+    image.why_no_symbols = "OProfile recorded the kernel without its image";
+}
+
 }  // namespace op

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libop/format/entries.h"
-#include "libop/format/sample_block.h"
 #include "libop/oprofile/oprofile_file.h"
+#include "libop/session/session.h"
 
 namespace op {
 
@@ -30,5 +30,8 @@ struct OProfileSession {
 /// What cannot be read is left out, with a warning. `abi` replaces the session directory's.
 [[nodiscard]] OProfileSession read_oprofile_session(const std::string& directory,
                                                     const std::optional<OProfileAbi>& abi = {});
+
+/// If the image is from OProfile, imported or not, says how its file is found and verified.
+void describe_oprofile_image(Image& image);
 
 }  // namespace op

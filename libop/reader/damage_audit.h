@@ -30,8 +30,7 @@ public:
     /// Continues `earlier` for another reading of the same files, and repeats its warnings in `session`.
     DamageAudit(const DamageAudit& earlier, const SessionFiles& files, Session& session);
 
-    /// Checks that the files which a clean close listed are still there and as long, and remembers their
-    /// lengths.
+    /// Checks that the files which a clean close listed are there and no shorter, and notes their lengths.
     void add_end(std::uint32_t recording, const RecordingEnd& end);
     void add_unfinished(std::uint32_t recording, RecordingState state) { unfinished_[recording] = state; }
 
@@ -41,15 +40,13 @@ public:
     /// unfinished recordings are known.
     void scan(const FileLength& file, const SessionFiles::BlockVisitor& visit, Findings& findings) const;
     void judge(const Findings& findings);
-    /// With `lost_a_start`, some files belong to a recording that the manifest lacks, which no kill can
-    /// explain.
+    /// `lost_a_start` means that the manifest lacks a recording that has files, which no kill explains.
     void judge_manifest(const Findings& findings, bool lost_a_start);
 
     /// Scans and judges a whole file.
     void read(const FileLength& file, const SessionFiles::BlockVisitor& visit);
 
-    /// The recording lacks rows, or entries that rows refer to. So what looked like a torn write was a
-    /// truncation.
+    /// The recording lacks rows, or entries that they refer to, so an apparent torn write was a truncation.
     enum class Missing : std::uint8_t { rows, entries };
     void blame(std::uint32_t recording, Missing missing);
 

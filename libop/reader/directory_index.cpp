@@ -47,6 +47,11 @@ public:
         for (const FileLength& file : files_->windows()) {
             audit_->read(file, [&](const Block& block) { return add_window(file.name, block); });
         }
+        for (const FileLength& file : files_->journal()) {
+            audit_->scan(
+                file, [this](const Block& block) { return add_to_journal(block); },
+                index_.journal_findings.emplace_back(audit_->begin(file)));
+        }
         for (auto& [number, indexed] : index_.recordings) {
             indexed.recording.start_wall_time = indexed.windows.arrange(indexed.recording.start_wall_time);
         }
@@ -72,18 +77,14 @@ private:
             return recording &&
                    index_.recordings.try_emplace(block.recording, IndexedRecording{*recording}).second;
         }
-        if (block.kind == BlockKind::warning) {
-            const auto warning = decode_entry<Warning>(block.payload);
-            IndexedRecording* indexed = warning ? find_or_salvage(block.recording) : nullptr;
-            if (warning && indexed != nullptr) {
-                indexed->warnings.push_back(*warning);
-            }
-            return indexed != nullptr;
-        }
+        const auto warning =
+            block.kind == BlockKind::warning ? decode_entry<Warning>(block.payload) : std::nullopt;
         const auto end =
             block.kind == BlockKind::recording_end ? decode_entry<RecordingEnd>(block.payload) : std::nullopt;
-        IndexedRecording* indexed = end ? find_or_salvage(block.recording) : nullptr;
-        if (end && indexed != nullptr) {
+        IndexedRecording* indexed = warning || end ? find_or_salvage(block.recording) : nullptr;
+        if (indexed != nullptr && warning) {
+            indexed->warnings.push_back(*warning);
+        } else if (indexed != nullptr && end) {
             indexed->state = RecordingState::finished;
             indexed->end_time = end->time;
             audit_->add_end(block.recording, *end);
@@ -165,8 +166,7 @@ private:
             last.state = RecordingState::running;
         }
         for (const auto& [number, indexed] : index_.recordings) {
-            // A salvaged recording need not have been killed: its end may have been lost along with its
-            // start.
+            // A salvaged recording need not have been killed: its end may be lost as well as its start.
             if (indexed.state == RecordingState::running ||
                 (indexed.state == RecordingState::cut_short && !indexed.is_salvaged)) {
                 audit_->add_unfinished(number, indexed.state);
@@ -183,6 +183,16 @@ private:
         if (!take_pruned_note(*window) || window->length != 0 || !window->counters.empty()) {
             indexed->second.windows.add(std::move(*window), files_->is_settled(name, block));
         }
+        return true;
+    }
+
+    bool add_to_journal(const Block& block) {
+        std::optional<JournalPage> page = decode_entry<JournalPage>(block.payload);
+        if (!index_.recordings.contains(block.recording) || block.kind != BlockKind::journal || !page) {
+            return false;
+        }
+        index_.recordings[block.recording].journal.push_back(
+            std::make_shared<const JournalPage>(std::move(*page)));
         return true;
     }
 

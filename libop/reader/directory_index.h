@@ -1,4 +1,4 @@
-// What a session's manifest and windows say: enough to choose a span before the rest is read.
+// A session's manifest, windows and journal, which are decoded once however often it is read.
 #pragma once
 
 #include "libop/reader/damage_audit.h"
@@ -14,11 +14,13 @@ struct IndexedRecording {
     Nanoseconds end_time = 0;  ///< Of a finished one.
     std::vector<Warning> warnings;
     RecordedWindows windows;
+    std::vector<std::shared_ptr<const JournalPage>> journal;  ///< Shared, so that copying is cheap.
 };
 
 struct DirectoryIndex {
     std::map<std::uint32_t, IndexedRecording> recordings;  ///< By their stored numbers. Never empty.
     PrunedPart pruned;                                     ///< Taken out of the recordings' windows.
+    std::vector<DamageAudit::Findings> journal_findings;   ///< Not yet judged.
 };
 
 /// Warns of damage through `audit`. Throws if nothing can be read, or for a newer format.

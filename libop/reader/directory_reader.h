@@ -24,8 +24,15 @@ public:
     virtual void read_samples(const SessionReader::SampleVisitor& visit) = 0;
     virtual void copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
                       bool with_command_lines) = 0;
-
-    [[nodiscard]] virtual std::vector<std::string> required_directories() const { return {}; }
 };
+
+[[nodiscard]] OpenDirectory open_native_directory(const std::string& path);
+[[nodiscard]] OpenDirectory open_oprofile_directory(const std::string& path);
+
+/// Throws if a span of time is asked of a session that OProfile recorded, imported or not.
+void require_times(std::string_view driver, const std::string& path);
+
+/// Tells a session that has been loaded what its parts from OProfile lack, imported or not.
+void add_oprofile_limits(Session& session, const ImageSearch* search);
 
 }  // namespace op

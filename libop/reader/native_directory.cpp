@@ -5,15 +5,12 @@
 #include "libop/base/real_path.h"
 #include "libop/format/entries.h"
 #include "libop/format/layout.h"
-#include "libop/reader/directory_copy.h"
-#include "libop/reader/oprofile_directory.h"
 #include "libop/writer/session_folder.h"
 
 #include <boost/filesystem/operations.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace op {
 namespace {
@@ -80,12 +77,15 @@ bool NativeDirectory::load(MergeIndex& shared, const std::vector<WallSpan>& span
                 session_->warn(warning);
             }
         }
-        if (const Part* part = chosen_part(number)) {
-            add_accounts(*part);
-        }
+    }
+    for (const Part& part : chosen_parts()) {
+        StoredRecording& recording = session_->recordings[part.merger.index()];
+        recording.state = part.indexed->state;
+        part.indexed->windows.for_each_chosen([&](const Window& window) { recording.add(window); });
+        recording.duration = std::max(recording.duration, part.indexed->windows.duration());
     }
     warn_of_kills();
-    read_journal();
+    merge_journal();
     drop_earlier_parts();
     read_tables(shared.with_stacks);
     files_.check_not_removed();
@@ -102,7 +102,7 @@ void NativeDirectory::choose_parts(MergeIndex& shared, const std::vector<WallSpa
                 continue;
             }
         }
-        parts_.emplace(number, Part{&indexed, RecordingMerger(*session_, shared, indexed.recording)});
+        parts_.emplace(number, Part{number, &indexed, RecordingMerger(*session_, shared, indexed.recording)});
         last_of_boot[indexed.recording.boot_id] = number;
     }
     // Earlier recordings of the same boot go last in the session, where drop_earlier_parts() removes them.
@@ -110,28 +110,25 @@ void NativeDirectory::choose_parts(MergeIndex& shared, const std::vector<WallSpa
         if (!parts_.contains(number) && number < last_of_boot[indexed.recording.boot_id]) {
             Recording bare = indexed.recording;
             bare.events.clear();
-            parts_.emplace(number, Part{&indexed, RecordingMerger(*session_, shared, bare), false});
+            parts_.emplace(number, Part{number, &indexed, RecordingMerger(*session_, shared, bare), false});
         }
     }
 }
 
 void NativeDirectory::drop_earlier_parts() {
-    const auto is_chosen = [](const auto& entry) { return entry.second.is_chosen; };
-    const auto earlier = parts_.size() - static_cast<std::size_t>(std::ranges::count_if(parts_, is_chosen));
-    if (earlier == 0) {
-        return;
-    }
     std::vector<StoredRecording>& recordings = session_->recordings;
+    std::size_t kept = 0;
     std::map<std::string, std::uint32_t> successors;
-    for (const auto& [number, part] : parts_ | std::views::filter(is_chosen)) {
+    for (const Part& part : chosen_parts()) {
         successors.try_emplace(part.indexed->recording.boot_id, part.merger.index());
+        kept = part.merger.index() + std::size_t{1};
     }
     for (const Task& task : session_->tasks) {
-        if (task.recording >= recordings.size() - earlier) {
+        if (task.recording >= kept) {
             session_->tasks[task.id].recording = successors[recordings[task.recording].boot_id];
         }
     }
-    recordings.resize(recordings.size() - earlier);
+    recordings.resize(kept);
 }
 
 NativeDirectory::Part* NativeDirectory::chosen_part(std::uint32_t number) {
@@ -148,26 +145,14 @@ void NativeDirectory::add_pruned_note(const std::vector<WallSpan>& spans) {
         return;
     }
     add_pruned(session_->pruned, pruned);
-    for (auto& [number, part] : parts_) {
-        if (part.is_chosen) {
-            part.merger.add(pruned_note(pruned));
-            break;
-        }
+    if (!parts_.empty()) {
+        chosen_parts().front().merger.add(pruned_note(pruned));
     }
 }
 
-void NativeDirectory::add_accounts(const Part& part) {
-    StoredRecording& recording = session_->recordings[part.merger.index()];
-    recording.state = part.indexed->state;
-    part.indexed->windows.for_each_chosen([&](const Window& window) { recording.add(window); });
-    recording.duration = std::max(recording.duration, part.indexed->windows.duration());
-}
-
 void NativeDirectory::warn_of_kills() {
-    const auto killed = std::ranges::count_if(parts_, [](const auto& entry) {
-        const Part& part = entry.second;
-        return part.is_chosen && part.indexed->state == RecordingState::cut_short &&
-               !part.indexed->is_salvaged &&
+    const auto killed = std::ranges::count_if(chosen_parts(), [](const Part& part) {
+        return part.indexed->state == RecordingState::cut_short && !part.indexed->is_salvaged &&
                std::ranges::count(part.indexed->warnings, "cut-short", &Warning::code) == 0;
     });
     if (killed == 0) {
@@ -183,48 +168,37 @@ void NativeDirectory::warn_of_kills() {
                      files_.manifest().value_or(FileLength{}).length, one ? "it" : "them")});
 }
 
-void NativeDirectory::read_journal() {
-    Part* last = nullptr;
-    const auto add_page = [&](const Block& block) {
-        const auto found = parts_.find(block.recording);
-        if (found == parts_.end()) {
-            return index_.recordings.contains(block.recording);
+void NativeDirectory::merge_journal() {
+    for (auto& [number, part] : parts_) {
+        for (auto& page : part.indexed->journal) {
+            if (session_->span && part.is_chosen) {
+                part.merger.add(cut_to_span(part, *page));
+            } else {
+                part.merger.add(*page);
+            }
+            page.reset();  // Frees it, unless the snapshot will be read again.
         }
-        std::optional<JournalPage> page = decode_entry<JournalPage>(block.payload);
-        if (block.kind != BlockKind::journal || !page) {
-            return false;
-        }
-        if (last != nullptr && last != &found->second) {
-            last->merger.share_long_lived_tasks();
-        }
-        last = &found->second;
-        add_to_journal(*last, std::move(*page));
-        return true;
-    };
-    for (const FileLength& file : files_.journal()) {
-        audit_.read(file, add_page);
+        part.merger.share_long_lived_tasks();
     }
-    if (last != nullptr) {
-        last->merger.share_long_lived_tasks();
+    for (const DamageAudit::Findings& findings : index_.journal_findings) {
+        audit_.judge(findings);
     }
 }
 
-void NativeDirectory::add_to_journal(Part& part, JournalPage page) const {
-    if (session_->span && part.is_chosen) {
-        // Show a task under the name that it had in the span, not a later one.
-        const auto is_later = [end = part.indexed->windows.end_of_choice()](const auto& change) {
-            return change.time >= end;
-        };
-        std::erase_if(page.renames, is_later);
-        std::erase_if(page.execs, is_later);
-        for (const TaskStart& start : page.starts) {
-            part.lives[start.id] = {start.kind == TaskKind::existing ? 0 : start.time, end_of_time};
-        }
-        for (const TaskExit& exit : page.exits) {
-            part.lives[exit.task].to = exit.time;
-        }
+/// Notes when each task lived, and drops later names, so that a task has the one that it had in the span.
+JournalPage NativeDirectory::cut_to_span(Part& part, JournalPage page) {
+    const auto is_later = [end = part.indexed->windows.end_of_choice()](const auto& change) {
+        return change.time >= end;
+    };
+    std::erase_if(page.renames, is_later);
+    std::erase_if(page.execs, is_later);
+    for (const TaskStart& start : page.starts) {
+        part.lives[start.id] = {start.kind == TaskKind::existing ? 0 : start.time, end_of_time};
     }
-    part.merger.add(page);
+    for (const TaskExit& exit : page.exits) {
+        part.lives[exit.task].to = exit.time;
+    }
+    return page;
 }
 
 void NativeDirectory::read_tables(bool with_stacks) {
@@ -249,12 +223,10 @@ void NativeDirectory::read_tables(bool with_stacks) {
         layout::images;
     const std::string directory_id = directory_id_of(files_.directory());
     const uid_t owner = owner_of_file(files_.directory().fd());
-    for (auto& [number, part] : parts_) {
-        if (part.is_chosen) {
-            const Recording& recording = part.indexed->recording;
-            const bool is_original = !directory_id.empty() && recording.directory_id == directory_id;
-            part.merger.add_images(store.string(), {owner, is_original, recording.scope == Scope::command});
-        }
+    for (Part& part : chosen_parts()) {
+        const Recording& recording = part.indexed->recording;
+        const bool is_original = !directory_id.empty() && recording.directory_id == directory_id;
+        part.merger.add_images(store.string(), {owner, is_original, recording.scope == Scope::command});
     }
 }
 
@@ -274,15 +246,14 @@ bool NativeDirectory::read_block(const Block& block, const RowVisitor& visit) {
 bool NativeDirectory::read_blocks_of_span(Progress& progress, const RowVisitor& visit,
                                           std::vector<FileRange>& done) {
     constexpr std::size_t max_searches = 16;  // Past this, searching every file costs more than it saves.
-    const auto chosen = [](const auto& entry) { return entry.second.is_chosen; };
     std::vector<BlockTimes> wanted;
-    for (const auto& [number, part] : parts_ | std::views::filter(chosen)) {
+    for (const Part& part : chosen_parts()) {
         for (const auto& [from, to] : part.indexed->windows.needed_times()) {
-            if (wanted.empty() || wanted.back().to != BlockTime{number, from}) {
-                wanted.push_back({{number, from}});
+            if (wanted.empty() || wanted.back().to != BlockTime{part.number, from}) {
+                wanted.push_back({{part.number, from}});
             }
             wanted.back().to =
-                to == end_of_time ? BlockTime{number + std::uint64_t{1}, 0} : BlockTime{number, to};
+                to == end_of_time ? BlockTime{part.number + std::uint64_t{1}, 0} : BlockTime{part.number, to};
         }
     }
     if (!audit_.damage().empty() || wanted.size() > max_searches) {
@@ -297,7 +268,7 @@ bool NativeDirectory::read_blocks_of_span(Progress& progress, const RowVisitor& 
             done.push_back({range.file, range.begin, reached});
             is_complete &= reached == range.end;
         });
-    for (const auto& [number, part] : parts_ | std::views::filter(chosen)) {
+    for (const Part& part : chosen_parts()) {
         is_complete &= part.indexed->windows.found_all_needed();
     }
     return is_complete;
@@ -350,20 +321,14 @@ void NativeDirectory::read_samples(const SessionReader::SampleVisitor& visit) {
     finish_rows();
 }
 
-void NativeDirectory::copy(const SessionReader::RowFilter& keeps, const SessionReader::FileVisitor& visit,
-                           bool with_command_lines) {
-    DirectoryCopy(*this, visit, with_command_lines).make(keeps);
-}
-
 void NativeDirectory::finish_rows() {
     files_.check_not_removed();
-    for (auto& [number, part] : parts_) {
-        if (!part.is_chosen) {
-            continue;
-        }
-        check_counts(number, part);
+    std::uint64_t missing_samples = 0;
+    for (Part& part : chosen_parts()) {
+        check_counts(part);
+        missing_samples += part.missing_samples;
         if (part.merger.has_lost_entries()) {
-            audit_.blame(number, DamageAudit::Missing::entries);
+            audit_.blame(part.number, DamageAudit::Missing::entries);
             session_->warn({"lost-entries", fmt::format("{} has lost the descriptions of some tasks or "
                                                         "images; their samples count as [unknown]",
                                                         files_.directory().path())});
@@ -373,23 +338,22 @@ void NativeDirectory::finish_rows() {
             mark_living_tasks(part);
         }
     }
-    if (missing_samples_ != 0) {
+    if (missing_samples != 0) {
         audit_.warn("", {"missing-samples", fmt::format("{} samples that were stored in {} are missing from "
                                                         "its sample files",
-                                                        missing_samples_, files_.directory().path())});
+                                                        missing_samples, files_.directory().path())});
     }
 }
 
-void NativeDirectory::check_counts(std::uint32_t number, Part& part) {
+void NativeDirectory::check_counts(Part& part) {
     const RecordedWindows& windows = part.indexed->windows;
     const bool lists_all =
         part.indexed->state == RecordingState::finished && !audit_.found_damage_in(layout::windows_prefix);
     const std::string& path = files_.directory().path();
     part.missing_samples = windows.missing_samples(lists_all);
     if (part.missing_samples != 0) {
-        audit_.blame(number, DamageAudit::Missing::rows);
+        audit_.blame(part.number, DamageAudit::Missing::rows);
         part.merger.add(missing_note(part.missing_samples));
-        missing_samples_ += part.missing_samples;
     }
     if (const std::uint64_t surplus = windows.surplus_samples(); surplus != 0 && lists_all) {
         audit_.warn("", {"damaged", fmt::format("{} has {} samples more than were stored: a block or a "

@@ -5,9 +5,9 @@
 #include "libop/reader/directory_reader.h"
 #include "libop/reader/file_ranges.h"
 
-namespace op {
+#include <ranges>
 
-[[nodiscard]] OpenDirectory open_native_directory(const std::string& path);
+namespace op {
 
 /// What is read once, when the directory is opened. Each reading starts from a copy.
 struct IndexedDirectory {
@@ -30,10 +30,11 @@ public:
               bool with_command_lines) override;
 
 private:
-    friend class DirectoryCopy;
+    class Copy;
 
     /// A recording that is being read.
     struct Part {
+        std::uint32_t number = 0;  ///< As stored.
         IndexedRecording* indexed = nullptr;
         RecordingMerger merger;
         /// If not, it precedes the span, and only its journal is read, for the ancestors of later tasks.
@@ -46,23 +47,24 @@ private:
     [[nodiscard]] std::optional<WallSpan> unlisted_time(std::uint32_t number) const;
     void choose_parts(MergeIndex& shared, const std::vector<WallSpan>& spans);
     void add_pruned_note(const std::vector<WallSpan>& spans);
-    void add_accounts(const Part& part);
     void warn_of_kills();
-    void read_journal();
-    void add_to_journal(Part& part, JournalPage page) const;
+    void merge_journal();
+    static JournalPage cut_to_span(Part& part, JournalPage page);
     void drop_earlier_parts();
     void read_tables(bool with_stacks);
 
     /// Null for a recording that is not read, or only for its journal.
     [[nodiscard]] Part* chosen_part(std::uint32_t number);
+    [[nodiscard]] auto chosen_parts() {
+        return parts_ | std::views::values | std::views::filter(&Part::is_chosen);
+    }
 
     /// Gets a block of a chosen window, with its stored ids. Returns false for a malformed one.
     using RowVisitor = std::function<bool(Part& part, const Block& block, SampleBlock& rows)>;
     bool read_block(const Block& block, const RowVisitor& visit);
 
     /// Passes only the blocks in and next to the span to `visit`, and notes in `done` what it has read. False
-    /// if
-    /// the windows cannot confirm that those were all of the span's.
+    /// if the windows cannot confirm that those were all of the span's.
     bool read_blocks_of_span(Progress& progress, const RowVisitor& visit, std::vector<FileRange>& done);
 
     /// Passes every block of the sample files to `visit`, and judges their damage.
@@ -71,7 +73,7 @@ private:
                          const std::function<void(const FileLength&)>& after_file = {});
     /// After the last block: warns of what is missing, and works out the span that was used.
     void finish_rows();
-    void check_counts(std::uint32_t number, Part& part);
+    void check_counts(Part& part);
     void mark_living_tasks(const Part& part);
 
     Session* session_;
@@ -80,7 +82,6 @@ private:
     DirectoryIndex index_;
     std::map<std::uint32_t, Part> parts_;
     SampleBlock rows_;  ///< Reused for each block.
-    std::uint64_t missing_samples_ = 0;
 };
 
 }  // namespace op

@@ -1,4 +1,4 @@
-#include "libop/reader/oprofile_directory.h"
+// Reads one of OProfile's sessions into a Session.
 
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
@@ -6,6 +6,7 @@
 #include "libop/images/image_search.h"
 #include "libop/oprofile/oprofile_file.h"
 #include "libop/oprofile/oprofile_session.h"
+#include "libop/reader/directory_reader.h"
 
 #include <fmt/format.h>
 
@@ -61,10 +62,8 @@ public:
                 visit(file.name, *content);
             }
         }
+        visit("stats/", {});  // A session without samples is recognised by this directory alone.
     }
-
-    /// A session without samples is recognised by this directory alone.
-    [[nodiscard]] std::vector<std::string> required_directories() const override { return {"stats"}; }
 
 private:
     Session* session_;
@@ -102,11 +101,6 @@ void add_oprofile_limits(Session& session, const ImageSearch* search) {
             recording.limits.why_no_stacks =
                 "OProfile recorded only pairs of caller and callee, not call stacks, so no "
                 "callers are shown; 'opreport --callgraph' shows the pairs";
-        }
-    }
-    for (const Image& image : session.images) {
-        if (image.known_by_time) {
-            session.images[image.id].why_no_symbols = "OProfile recorded the kernel without its image";
         }
     }
     if (search != nullptr && search->trust_binaries && !has_oprofile_part) {

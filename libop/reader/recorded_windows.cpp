@@ -85,20 +85,22 @@ std::vector<WallSpan> RecordedWindows::needed_times() const {
     return joined(std::move(times), 0);
 }
 
-bool RecordedWindows::found_all_needed() const {
-    std::uint64_t stored = 0;
-    std::uint64_t found = 0;
+RecordedWindows::Totals RecordedWindows::totals(const std::function<bool(const Listed&)>& counts) const {
+    Totals sum;
     for (const Listed& listed : listed_) {
-        if (!listed.is_needed) {
-            continue;
+        if (listed.window.stored_samples && counts(listed)) {
+            sum = {sum.stored + *listed.window.stored_samples, sum.found + listed.found};
         }
-        if (!listed.window.stored_samples) {
-            return false;
-        }
-        stored += *listed.window.stored_samples;
-        found += listed.found;
     }
-    return found == stored;
+    return sum;
+}
+
+bool RecordedWindows::found_all_needed() const {
+    const auto is_uncounted = [](const Listed& listed) {
+        return listed.is_needed && !listed.window.stored_samples;
+    };
+    const auto [stored, found] = totals(&Listed::is_needed);
+    return found == stored && std::ranges::none_of(listed_, is_uncounted);
 }
 
 void RecordedWindows::skip_unneeded() {
@@ -237,27 +239,15 @@ void RecordedWindows::add_to(UsedSpan& used) const {
 
 /// Compares totals, since a late sample of generated code is stored with the window after its own.
 std::uint64_t RecordedWindows::missing_samples(bool lists_all) const {
-    const auto missing = [&](bool only_chosen) {
-        std::uint64_t stored = 0;
-        std::uint64_t found = lists_all ? unlisted_samples_ : 0;
-        for (const Listed& listed : listed_) {
-            if (listed.is_settled && listed.window.stored_samples && (listed.is_chosen || !only_chosen)) {
-                stored += *listed.window.stored_samples;
-                found += listed.found;
-            }
-        }
-        return excess(stored, found);
-    };
-    return std::min(missing(false), missing(true));
+    const std::uint64_t unlisted = lists_all ? unlisted_samples_ : 0;
+    const Totals all = totals(&Listed::is_settled);
+    const Totals in_span = totals([](const Listed& listed) { return listed.is_settled && listed.is_chosen; });
+    return std::min(excess(all.stored, all.found + unlisted),
+                    excess(in_span.stored, in_span.found + unlisted));
 }
 
 std::uint64_t RecordedWindows::surplus_samples() const {
-    std::uint64_t stored = 0;
-    std::uint64_t found = 0;
-    for (const Listed& listed : listed_) {
-        stored += listed.window.stored_samples.value_or(listed.found);
-        found += listed.found;
-    }
+    const auto [stored, found] = totals([](const Listed&) { return true; });
     return excess(found, stored);
 }
 

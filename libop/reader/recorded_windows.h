@@ -79,6 +79,13 @@ private:
         std::uint64_t left_out = 0;
     };
 
+    struct Totals {
+        std::uint64_t stored = 0;
+        std::uint64_t found = 0;
+    };
+
+    /// Over the windows that `counts` accepts, and that say how many samples they stored.
+    [[nodiscard]] Totals totals(const std::function<bool(const Listed&)>& counts) const;
     /// How many windows start no later than `time`.
     [[nodiscard]] std::size_t begun_by(Nanoseconds time) const;
     [[nodiscard]] Listed* holder_of(Nanoseconds time);

@@ -32,8 +32,8 @@ std::uint32_t event_index(std::vector<EventInfo>& events, const EventInfo& event
 }
 
 std::string identity_of(const Image& image, bool joins_copies) {
-    if (image.content && !image.content->hash.empty()) {
-        return fmt::format("{} {}", image.content->hash,
+    if (!image.hash().empty()) {
+        return fmt::format("{} {}", image.hash(),
                            joins_copies && image.kind == ImageKind::file ? "" : image.path);
     }
     if (image.known_by_time) {

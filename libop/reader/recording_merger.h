@@ -2,8 +2,7 @@
 #pragma once
 
 #include "libop/base/hash_map.h"
-#include "libop/format/sample_block.h"
-#include "libop/session/session.h"
+#include "libop/reader/session_reader.h"
 
 #include <set>
 
@@ -16,7 +15,7 @@ struct MergeIndex {
     std::multimap<std::uint32_t, TaskId> long_lived_tasks;
     bool joins_copies = false;  ///< This and the next: see ReadOptions.
     bool with_stacks = true;
-    std::map<std::string, std::set<std::string>> other_paths;
+    OtherPaths other_paths;
 };
 
 /// Give it the journal, then the tables, then call add_images(), and only then translate samples.

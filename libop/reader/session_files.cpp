@@ -10,8 +10,6 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 
-#include <algorithm>
-
 namespace op {
 namespace {
 
@@ -49,12 +47,12 @@ bool is_stored_session(const std::string& path) {
 }
 
 SessionFiles::SessionFiles(const std::string& path) {
-    // A directory is renamed before it is removed, so one that is still at its path was complete when
-    // measured.
+    // A directory is renamed before it is removed, so one that is still at its path was measured whole.
     constexpr int max_attempts = 50;
     for (int attempt = 1;; ++attempt) {
         directory_ = std::make_shared<const Directory>(Directory::open(path));
-        lock();
+        // No need to wait: a compaction locks only a directory that it has moved away.
+        std::ignore = flock(directory_->fd(), LOCK_SH | LOCK_NB);
         if (measure() && is_at_its_path()) {
             break;
         }
@@ -66,12 +64,6 @@ SessionFiles::SessionFiles(const std::string& path) {
         throw Error(fmt::format("{} is not a session: it has no manifest", path),
                     "Record one with 'operf COMMAND' or 'opcontrol --start'.");
     }
-}
-
-/// Does not wait: a compaction locks only a directory that it has moved away, and the caller then opens the
-/// new one.
-void SessionFiles::lock() const {
-    std::ignore = flock(directory_->fd(), LOCK_SH | LOCK_NB);
 }
 
 bool SessionFiles::is_at_its_path() const {

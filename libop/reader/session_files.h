@@ -58,7 +58,6 @@ private:
     bool measure();
     [[nodiscard]] bool has_writer() const;
     [[nodiscard]] bool is_at_its_path() const;
-    void lock() const;
     /// Not open if a running recorder has removed the file again.
     [[nodiscard]] UniqueFd open(const FileLength& file) const;
 

@@ -3,13 +3,16 @@
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 #include "libop/oprofile/oprofile_session.h"
-#include "libop/reader/native_directory.h"
-#include "libop/reader/oprofile_directory.h"
+#include "libop/reader/damage_audit.h"
+#include "libop/reader/directory_reader.h"
 #include "libop/reader/reading_budget.h"
+#include "libop/reader/session_files.h"
+#include "libop/session/wall_span.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace op {
 namespace {
@@ -33,17 +36,19 @@ bool holds_session(const std::string& path) {
     return is_stored_session(path) || is_oprofile_session(path);
 }
 
-SessionSnapshot::SessionSnapshot(const std::vector<std::string>& directories) {
+SessionSnapshot open_snapshot(const std::vector<std::string>& directories) {
     const Progress progress = Progress::nested("opening the session");
+    SessionSnapshot snapshot;
     for (const std::string& path : directories) {
-        directories_.push_back(is_oprofile_session(path) ? open_oprofile_directory(path)
-                                                         : open_native_directory(path));
+        snapshot.push_back(is_oprofile_session(path) ? open_oprofile_directory(path)
+                                                     : open_native_directory(path));
     }
+    return snapshot;
 }
 
-SessionReader::SessionReader(const SessionSnapshot& snapshot, const ReadOptions& options) {
+SessionReader::SessionReader(SessionSnapshot snapshot, const ReadOptions& options) {
     const Progress progress = Progress::nested("opening the session");
-    for (const OpenDirectory& directory : snapshot.directories()) {
+    for (const OpenDirectory& directory : std::exchange(snapshot, {})) {
         directories_.push_back(directory(session_));
     }
     if (options.choose_spans) {
@@ -71,6 +76,7 @@ SessionReader::SessionReader(const SessionSnapshot& snapshot, const ReadOptions&
     other_paths_ = std::move(shared.other_paths);
     for (const Image& image : session_.images) {
         session_.images[image.id].search = options.image_search;
+        describe_oprofile_image(session_.images[image.id]);
     }
     add_oprofile_limits(session_, options.image_search.get());
 }
@@ -114,15 +120,9 @@ void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor
     check_span_is_used();
 }
 
-std::vector<std::string> SessionReader::required_directories(std::size_t index) const {
-    return directories_.at(index)->required_directories();
-}
-
 void SessionReader::copy_directory(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
                                    bool with_command_lines) {
-    if (has_part_in(index)) {
-        directories_[index]->copy(keeps, visit, with_command_lines);
-    }
+    directories_.at(index)->copy(keeps, visit, with_command_lines);
 }
 
 }  // namespace op

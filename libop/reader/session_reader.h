@@ -24,36 +24,32 @@ class DirectoryReader;
 /// Starts one reading of an open directory into a Session.
 using OpenDirectory = std::function<std::unique_ptr<DirectoryReader>(Session&)>;
 
-/// One or more sessions as they were when they were opened. It can be read many times.
-class SessionSnapshot {
-public:
-    /// Each directory is a `SESSION-DIR/samples/NAME`. Throws for one that is no session, cannot be read, or
-    /// needs a newer release.
-    explicit SessionSnapshot(const std::vector<std::string>& directories);
+/// One or more sessions as they were when they were opened. While it or a copy lives, a daemon delays
+/// removing the files that a compaction has replaced.
+using SessionSnapshot = std::vector<OpenDirectory>;
 
-    [[nodiscard]] const std::vector<OpenDirectory>& directories() const { return directories_; }
+/// Each directory is a `SESSION-DIR/samples/NAME`. Throws for one that is no session, cannot be read, or
+/// needs a newer release.
+[[nodiscard]] SessionSnapshot open_snapshot(const std::vector<std::string>& directories);
 
-private:
-    std::vector<OpenDirectory> directories_;
-};
+/// Gets the times that the sessions cover, in order, and returns the spans to read: at least one.
+using SpanChooser = std::function<std::vector<WallSpan>(const std::vector<WallSpan>& covered)>;
 
 struct ReadOptions {
     std::shared_ptr<const ImageSearch> image_search;
     bool joins_copies = false;  ///< Copies of a file are one image, under the first of their paths.
-    /// Gets the times that the sessions cover, in order, and returns the spans to read: at least one.
-    std::function<std::vector<WallSpan>(const std::vector<WallSpan>& covered)> choose_spans;
-    bool with_stacks = true;  ///< If not, the Session has no stack frames, and rows refer to none.
+    SpanChooser choose_spans;   ///< Null to read all.
+    bool with_stacks = true;    ///< If not, the Session has no stack frames, and rows refer to none.
 };
 
 /// One pass over a snapshot, whose sessions it sums.
 class SessionReader {
 public:
-    using SpanChooser = decltype(ReadOptions::choose_spans);
-
-    /// Reads everything but the sample rows. Throws for a span in which nothing was recorded.
-    SessionReader(const SessionSnapshot& snapshot, const ReadOptions& options);
+    /// Reads everything but the sample rows. Throws for a span in which nothing was recorded. Moving in the
+    /// last copy of the snapshot saves memory.
+    SessionReader(SessionSnapshot snapshot, const ReadOptions& options);
     explicit SessionReader(const std::vector<std::string>& directories)
-        : SessionReader(SessionSnapshot(directories), {}) {}
+        : SessionReader(open_snapshot(directories), {}) {}
     ~SessionReader();
 
     SessionReader(const SessionReader&) = delete;
@@ -70,17 +66,15 @@ public:
 
     /// An alternative to read_samples(): produces the files of a copy of one directory, with only the rows
     /// that `keeps` accepts. `keeps` sees every row and arc, with the Session's ids. If it drops any samples,
-    /// only processes with remaining samples can keep their command lines.
+    /// only processes with remaining samples can keep their command lines. A name that ends with a slash is
+    /// a directory that the copy needs even if it is empty.
     using RowFilter =
         std::function<bool(const SampleBlock& block, const SampleRow& row, std::uint32_t recording)>;
     using FileVisitor = std::function<void(const std::string& name, std::string_view content)>;
     void copy_directory(std::size_t index, const RowFilter& keeps, const FileVisitor& visit,
                         bool with_command_lines = false);
 
-    /// The subdirectories that its copy must have, even if they are empty.
-    [[nodiscard]] std::vector<std::string> required_directories(std::size_t index) const;
-
-    /// False for a directory that has nothing in the span, and so no copy.
+    /// False for a directory that has nothing in the span, and so cannot be copied.
     [[nodiscard]] bool has_part_in(std::size_t index) const { return directories_.at(index) != nullptr; }
     /// After the last copy_directory(): throws if the span turned out to have nothing.
     void check_span_is_used() const;

@@ -111,13 +111,13 @@ std::string likely_cause(const StoredRecording& recording, const Coverage& cover
     }
     if (recording.per_task) {
         return "Most likely tasks were too short: with per-task events, each must run a whole period for its "
-               "first "
-               "sample. Run 'operf COMMAND' or opcontrol as root, which sample per CPU, or raise --frequency";
+               "first sample. Run 'operf COMMAND' or opcontrol as root, which sample per CPU, or raise "
+               "--frequency";
     }
-    return recording.nmi ? "Most likely a hypervisor held interrupts back: record with a lower --frequency"
-                         : "Most likely the timer was held back, by code that runs with interrupts off or by "
-                           "a hypervisor: "
-                           "use the kernel module, which samples by NMI, or a lower --frequency";
+    return recording.nmi
+               ? "Most likely a hypervisor held interrupts back: record with a lower --frequency"
+               : "Most likely the timer was held back, by code that runs with interrupts off or by "
+                 "a hypervisor: use the kernel module, which samples by NMI, or a lower --frequency";
 }
 
 }  // namespace

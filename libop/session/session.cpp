@@ -7,10 +7,7 @@
 namespace op {
 
 std::string Image::build_identity() const {
-    if (content && !content->hash.empty()) {
-        return content->hash;
-    }
-    return known_by_time ? std::to_string(*known_by_time) + path : "";
+    return required_time ? std::to_string(*required_time) + path : hash();
 }
 
 StoredRecording::StoredRecording(const Recording& recording)
@@ -48,11 +45,23 @@ std::uint64_t Session::counted(std::string_view prefix) const {
     return accounts_of(recordings).count(prefix);
 }
 
+Separation Session::separation() const {
+    Separation any;
+    for (const StoredRecording& recording : recordings) {
+        any.library |= recording.separation.library;
+        any.kernel |= recording.separation.kernel;
+        any.thread |= recording.separation.thread;
+        any.cpu |= recording.separation.cpu;
+    }
+    return any;
+}
+
 void Session::warn(Warning warning) {
     // A file can hold any number of warnings. Past the limit, only the first of each code is kept.
-    constexpr std::size_t max_value = 1000;
-    if (warnings.size() >= max_value && (warnings.size() >= 2 * max_value ||
-                                         std::ranges::count(warnings, warning.code, &Warning::code) != 0)) {
+    constexpr std::size_t max_warnings = 1000;
+    if (warnings.size() >= max_warnings &&
+        (warnings.size() >= 2 * max_warnings ||
+         std::ranges::count(warnings, warning.code, &Warning::code) != 0)) {
         warning = {"more-warnings", "there are more warnings like these, which are not shown"};
     }
     if (std::ranges::find(warnings, warning) == warnings.end()) {

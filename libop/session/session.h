@@ -37,12 +37,20 @@ struct Image : ImageInfo {
     /// Empty while the image is still being copied, or if the recorder was killed first.
     std::optional<ImageContent> content;
     std::string store_path;  ///< The image store that `content` refers to.
-    /// If not empty, the image is all of one process's generated code, and its rows' offsets index these
-    /// places.
+    /// If not empty, the image is all of one process's generated code, and its rows' offsets index this.
     GeneratedPlaces generated;
     std::shared_ptr<const ImageSearch> search;  ///< Where else its file may be. Can be null.
     Provenance provenance;
-    std::string_view why_no_symbols;  ///< As a clause, if its session's format could hold no symbol table.
+
+    // The reader sets these for an image whose session's format cannot describe it in the usual way.
+    /// Its file is verified by this modification time, in seconds, for want of a hash. 0 if it is unknown.
+    std::optional<std::uint64_t> required_time;
+    std::string file_path;            ///< Where its file was, if `path` is only a label.
+    bool is_kernel_file = false;      ///< It is kernel code whose names are in a file, not in a kept table.
+    std::string_view why_no_symbols;  ///< As a clause.
+
+    /// Of its content. Empty if the session has none.
+    [[nodiscard]] std::string hash() const { return content ? content->hash : ""; }
 
     /// Differs between two builds at one path. Empty if the session cannot tell them apart.
     [[nodiscard]] std::string build_identity() const;
@@ -128,6 +136,9 @@ struct Session {
 
     /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.
     [[nodiscard]] std::uint64_t counted(std::string_view prefix) const;
+
+    /// Whatever any of its recordings asked for.
+    [[nodiscard]] Separation separation() const;
 
     /// Adds it unless it is there already.
     void warn(Warning warning);

@@ -1,16 +1,9 @@
 #include "pp/archive/archive_command.h"
 
-#include "libop/base/progress.h"
-#include "libop/base/shell_word.h"
 #include "pp/archive/archiver.h"
 #include "pp/command/query_options.h"
 #include "pp/command/session_search.h"
-#include "pp/profile/family.h"
-#include "pp/select/time_selection.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <set>
 
 namespace op {
@@ -64,57 +57,8 @@ int run_oparchive(const Arguments& arguments) {
         return 0;
     }
     check(options);
-    QueryOptions& query = options.query;
-    query.specification = parse_specification(*words);
-    const auto [dirs, warnings] = find_sessions(query.session_dir, query.specification);
-    for (const Warning& warning : warnings) {
-        print_archive_warning(warning.message);
-    }
-    const Progress archiving("archiving");
-    const ReadOptions read_options{.image_search = image_search_of(query),
-                                   .choose_spans = span_chooser_of(query.specification)};
-    SessionReader reader(SessionSnapshot(dirs), read_options);
-    const Session& session = reader.session();
-    RowChooser chooser(query, session);
-    std::ranges::for_each(chooser.selection().notices(), notice);
-    Archiver archiver(options);
-    for (std::size_t i = 0; i < dirs.size(); ++i) {
-        if (reader.has_part_in(i)) {
-            archiver.add_session(reader, i, dirs[i], chooser);
-        }
-    }
-    reader.check_span_is_used();
-    announce_span(session);
-    for (const Warning& warning : session.warnings) {
-        print_archive_warning(warning.message);
-    }
-    if (chooser.kept() == 0 && chooser.left_out() != 0) {
-        throw Error(fmt::format("none of the session's {} samples was chosen", chooser.left_out()),
-                    "'opreport -f' lists the images that were sampled.");
-    }
-    for (const std::string& name : chooser.selection().unmatched_names()) {
-        print_archive_warning(fmt::format("no image in the session matches '{}'", name));
-    }
-    for (const std::string& item : chooser.selection().unmatched_items()) {
-        print_archive_warning(fmt::format("nothing in the session matches '{}'", item));
-    }
-    if (chooser.lacks_callers()) {
-        print_archive_warning(
-            "with --exclude-dependent, the archive has no names for callers in libraries or the kernel");
-    }
-    Progress progress("copying images", chooser.images().size());
-    for (const auto& [id, sampled] : chooser.images()) {
-        archiver.add_image(session.images[id], sampled);
-        progress.advance();
-    }
-    archiver.finish();
-    if (!options.list_only) {
-        if (!options.command_lines && has_command_lines(session)) {
-            notice("command lines can hold secrets, and were left out; --cmdline keeps them");
-        }
-        notice(fmt::format("wrote {} samples; read them with: opreport archive:{}", chooser.kept(),
-                           shell_word(options.output)));
-    }
+    options.query.specification = parse_specification(*words);
+    write_archive(options);
     return 0;
 }
 

@@ -34,6 +34,13 @@ struct ImportOptions {
     std::string abi_file;
     bool force = false;
     bool verbose = false;
+
+    /// Whether any was given that is only for a whole session of OProfile's.
+    [[nodiscard]] bool has_session_options() const {
+        const ImageSearch& search = query.image_search;
+        return search.trust_binaries || !search.roots.empty() || !search.folders.empty() ||
+               !query.specification.sessions.empty();
+    }
 };
 
 Command describe(ImportOptions& options) {
@@ -85,15 +92,13 @@ std::optional<OProfileAbi> given_abi(const ImportOptions& options) {
 /// Converts one sample file, as OProfile's opimport does.
 void convert_file(const std::string& source, const ImportOptions& options) {
     const QueryOptions& query = options.query;
-    const ImageSearch& search = query.image_search;
     if (options.output.empty()) {
         throw Error(source + " is not a stream of opkin's",
                     "If operf --stream wrote it, it is compressed, or cut or damaged at its start.\n"
                     "For a session of OProfile's give its folder, and for one of its sample files add "
                     "--output=FILE.");
     }
-    if (!query.session_dir.empty() || !options.name.empty() || search.trust_binaries ||
-        !search.roots.empty() || !search.folders.empty() || !query.specification.sessions.empty()) {
+    if (!query.session_dir.empty() || !options.name.empty() || options.has_session_options()) {
         throw Error(
             source + " is one file, which takes --output, and besides only --abi, --force and --verbose",
             "To convert a whole session, give its folder instead.");
@@ -116,63 +121,54 @@ void convert_file(const std::string& source, const ImportOptions& options) {
     }
 }
 
-/// Copies images into the store. A missing one keeps its recorded time, so that a report can still find it.
-class ImageImporter {
-public:
-    ImageImporter(const Directory& destination, std::shared_ptr<const ImageSearch> search)
-        : store_(destination.make_directory(layout::images)), search_(std::move(search)) {}
+void keep_file(const Image& image, const ElfFile& elf, const ImageStore& store, ImageContent& content) {
+    content.hash = hash_file(elf.fd());
+    content.kept = store.store_file(elf.fd(), content.hash);
+    if (!content.kept) {
+        throw Error(image.path + " changed while it was being copied", "Run opimport again.");
+    }
+    if (elf.find_section(".symtab") != nullptr) {
+        return;
+    }
+    if (const auto debug_file = find_debug_file(elf, find_image(image).debug_search)) {
+        content.symbols_hash = store.store_symbols(encode_symbols(read_function_symbols(*debug_file)));
+    }
+}
 
-    bool keep(ImageInfo& info, OProfileSession& session) const {
-        Image image{info};
-        image.search = search_;
-        ImageNames names(image);
-        const std::optional<Warning> warning = names.warning();
-        ImageContent content{.image = info.id};
-        if (names.elf() != nullptr) {
-            keep_file(image, names.elf()->image(), content);
-            const BinaryOrigin origin = binary_origin(names.elf()->image().fd());
-            info.stamp.size = origin.stamp.size;
-            info.owner = search_->archive.empty() ? std::optional(origin.owner) : std::nullopt;
-        } else if (!names.table().symbols().empty()) {
-            content.symbols_hash = store_.store_symbols(encode_symbols(names.table().symbols()));
-            info.load_address = {names.base()};
-        } else {
-            if (warning) {
-                notice("warning: " + printable(warning->message));
-            }
-            return false;
-        }
+/// Copies an image into the store. A missing one keeps its recorded time, so that a report can still find it.
+void keep_image(ImageInfo& info, const std::shared_ptr<const ImageSearch>& search, const ImageStore& store,
+                OProfileSession& session) {
+    Image image{info};
+    image.search = search;
+    describe_oprofile_image(image);
+    ImageNames names(image);
+    const std::optional<Warning> warning = names.warning();
+    ImageContent content{.image = info.id};
+    if (names.elf() != nullptr) {
+        keep_file(image, names.elf()->image(), store, content);
+        const BinaryOrigin origin = binary_origin(names.elf()->image().fd());
+        info.stamp.size = origin.stamp.size;
+        info.owner = search->archive.empty() ? std::optional(origin.owner) : std::nullopt;
+    } else if (!names.table().symbols().empty()) {
+        content.symbols_hash = store.store_symbols(encode_symbols(names.table().symbols()));
+        info.load_address = {names.base()};
+    } else {
         if (warning) {
-            session.warnings.push_back(*warning);
+            print_warning(warning->message);
         }
-        session.tables.contents.push_back(content);
-        return true;
+        return;
     }
-
-private:
-    void keep_file(const Image& image, const ElfFile& elf, ImageContent& content) const {
-        content.hash = hash_file(elf.fd());
-        content.kept = store_.store_file(elf.fd(), content.hash);
-        if (!content.kept) {
-            throw Error(image.path + " changed while it was being copied", "Run opimport again.");
-        }
-        if (elf.find_section(".symtab") != nullptr) {
-            return;
-        }
-        if (const auto debug_file = find_debug_file(elf, find_image(image).debug_search)) {
-            content.symbols_hash = store_.store_symbols(encode_symbols(read_function_symbols(*debug_file)));
-        }
+    if (warning) {
+        session.warnings.push_back(*warning);
     }
-
-    ImageStore store_;
-    std::shared_ptr<const ImageSearch> search_;
-};
+    session.tables.contents.push_back(content);
+}
 
 /// Returns the number of samples.
 std::uint64_t write_session(const OProfileSession& session, Directory dir, bool verbose) {
     SessionWriter writer(std::move(dir), session.recording);
     for (const Warning& warning : session.warnings) {
-        notice("warning: " + printable(warning.message));
+        print_warning(warning.message);
         writer.write(warning);
     }
     writer.write(session.journal);
@@ -207,10 +203,7 @@ std::string checked_name(const std::string& name) {
 
 void convert_streamed(const std::string& source, const ImportOptions& options) {
     const QueryOptions& query = options.query;
-    const ImageSearch& search = query.image_search;
-    if (!options.abi_file.empty() || search.trust_binaries || !search.roots.empty() ||
-        !search.folders.empty() || !query.specification.sessions.empty() ||
-        !query.specification.archive.empty()) {
+    if (!options.abi_file.empty() || options.has_session_options() || !query.specification.archive.empty()) {
         throw Error("a stream has its images with it, and is one session",
                     "Give only --session-dir and --name.");
     }
@@ -240,11 +233,10 @@ void convert_session(const std::string& source, const std::string& destination_p
         throw Error(sessions.path_of(needed) + " exists already",
                     "Choose another name with --name, or remove it.");
     }
-    const ImageImporter importer(destination, search);
+    const ImageStore store(destination.make_directory(layout::images));
     Progress copying("copying images", session.tables.images.size());
-    std::size_t kept = 0;
     for (ImageInfo& image : session.tables.images) {
-        kept += importer.keep(image, session) ? 1 : 0;
+        keep_image(image, search, store, session);
         copying.advance();
     }
     const DraftSession draft(sessions.duplicate());
@@ -255,7 +247,7 @@ void convert_session(const std::string& source, const std::string& destination_p
     }
     draft.publish(name);
     notice(fmt::format("wrote {} samples to {}, and kept {} of its {} images", samples,
-                       sessions.path_of(name), kept, session.tables.images.size()));
+                       sessions.path_of(name), session.tables.contents.size(), session.tables.images.size()));
 }
 
 std::string session_dir_of(const std::string& source, const std::string& session_dir) {

@@ -23,13 +23,4 @@ bool RowChooser::keeps(const SampleBlock& block, const SampleRow& row, std::uint
     return true;
 }
 
-Separation RowChooser::separation_of(const Session& session) {
-    Separation separation;
-    for (const Recording& recording : session.recordings) {
-        separation.library |= recording.separation.library;
-        separation.kernel |= recording.separation.kernel;
-    }
-    return separation;
-}
-
 }  // namespace op

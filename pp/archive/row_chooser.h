@@ -13,7 +13,7 @@ namespace op {
 class RowChooser {
 public:
     RowChooser(const Query& query, const Session& session)
-        : query_(&query), session_(&session), selection_(query, separation_of(session), session, texts_) {}
+        : query_(&query), session_(&session), selection_(query, session.separation(), session, texts_) {}
 
     bool keeps(const SampleBlock& block, const SampleRow& row, std::uint32_t recording);
 
@@ -25,8 +25,6 @@ public:
     [[nodiscard]] const Selection& selection() const { return selection_; }
 
 private:
-    static Separation separation_of(const Session& session);
-
     const Query* query_;
     const Session* session_;
     TextTable texts_;

@@ -1,7 +1,6 @@
 #include "pp/command/run_query.h"
 
 #include "libop/base/progress.h"
-#include "libop/base/text.h"
 #include "libop/base/tool.h"
 #include "pp/command/session_search.h"
 #include "pp/query/open_session.h"
@@ -23,22 +22,24 @@ void reuse_freed_memory() {
 
 void print_each(const std::vector<Warning>& warnings, std::string_view prefix = {}) {
     for (const Warning& warning : warnings) {
-        notice(fmt::format("warning: {}{}", prefix, printable(warning.message)));
+        print_warning(std::string(prefix) + warning.message);
     }
 }
 
 }  // namespace
 
 Profile run_query(const QueryOptions& query) {
+    static const Nanoseconds now = wall_clock_now();  // So that "-10m" is the same on both sides of a diff.
     const Progress progress("adding up");
     reuse_freed_memory();
     const FoundSessions found = find_sessions(query.session_dir, query.specification);
     OpenSession session(found.directories, {.image_search = image_search_of(query),
                                             .max_open_images = 0,
                                             .warnings = found.warnings,
-                                            .announce_download = notice});
+                                            .announce_download = notice,
+                                            .now = now});
     try {
-        Profile profile = session.query(query);
+        Profile profile = std::move(session).query(query);
         std::ranges::for_each(profile.notices, notice);
         return profile;
     } catch (const EmptyProfile& empty) {

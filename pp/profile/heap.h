@@ -1,15 +1,13 @@
 // Memory hints for large reports, where page faults and cache misses are most of the time.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 namespace op {
-
-/// Hands the heap's free pages back, since an array that is too large for the heap cannot use them.
-void return_freed_memory();
-
-void prefer_huge_pages(void* start, std::size_t size);
 
 inline void prefetch(const void* address) {
     __builtin_prefetch(address);
@@ -19,8 +17,13 @@ inline void prefetch(const void* address) {
 /// Reserves huge pages. Those that are never touched cost nothing.
 template <class Item>
 void reserve_large(std::vector<Item>& items, std::size_t count) {
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
     items.reserve(count);
-    prefer_huge_pages(items.data(), count * sizeof(Item));
+    void* start = items.data();
+    std::size_t size = count * sizeof(Item);
+    if (std::align(huge_page, 2 * huge_page, start, size) != nullptr) {
+        madvise(start, size - size % huge_page, MADV_HUGEPAGE);
+    }
 }
 
 }  // namespace op

@@ -11,93 +11,60 @@ namespace {
 /// Every row has a cell for every column, and a busy machine has very many tasks.
 constexpr std::size_t max_task_columns = 256;
 
-/// The events and owners that have entries.
-struct Sampled {
-    std::vector<bool> events;
-    std::vector<Owner> owners;
-};
-
-Sampled find_sampled(const std::vector<Entry>& entries, const IdTable<OwnerId, Owner>& owners,
-                     std::size_t event_count) {
-    std::vector<std::uint8_t> seen_events(event_count);
-    std::vector<std::uint8_t> seen_owners(owners.id_limit());
-    for (const Entry& entry : entries) {
-        seen_events[entry.column] = seen_owners[number_of(entry.owner)] = 1;
-    }
-    Sampled sampled{{seen_events.begin(), seen_events.end()}};
-    for (std::uint32_t id = 0; id < seen_owners.size(); ++id) {
-        if (seen_owners[id] != 0) {
-            sampled.owners.push_back(owners[OwnerId{id}]);
-        }
-    }
-    return sampled;
-}
-
 /// For each event that has samples, the one whose column it shares.
 std::vector<std::uint32_t> event_classes(const std::vector<EventInfo>& events,
-                                         const std::vector<bool>& sampled, bool merge_masks) {
+                                         const std::vector<std::uint8_t>& sampled, bool merge_masks) {
     std::vector<std::uint32_t> classes(events.size());
     std::iota(classes.begin(), classes.end(), 0);
-    if (!merge_masks) {
-        return classes;
-    }
     std::map<std::string, std::uint32_t> first_of_name;
     for (std::uint32_t i = 0; i < events.size(); ++i) {
-        if (sampled[i]) {
+        if (merge_masks && sampled[i] != 0) {
             classes[i] = first_of_name.try_emplace(events[i].name, i).first->second;
         }
     }
     return classes;
 }
 
-/// How many of each have samples.
-struct DistinctCounts {
-    std::size_t events = 0;
-    std::size_t processes = 0;
-    std::size_t threads = 0;
-    std::size_t cpus = 0;
-};
-
-DistinctCounts count_distinct(const Sampled& sampled, const std::vector<std::uint32_t>& event_class,
-                              const Grouping& candidates) {
-    HashSet<std::uint32_t> events;
-    HashSet<TaskId> processes;
-    HashSet<TaskId> threads;
-    HashSet<std::uint32_t> cpus;
-    for (std::size_t event = 0; event < event_class.size(); ++event) {
-        if (sampled.events[event]) {
-            events.insert(event_class[event]);
-        }
+/// How many owners differ in the fields of `detail`.
+std::size_t count_distinct(const std::vector<Owner>& owners, const Grouping& detail,
+                           bool by_application = false) {
+    HashSet<Owner> distinct;
+    for (Owner owner : owners) {
+        owner.application = by_application ? owner.application : TextId::none;
+        distinct.insert(coarsen(owner, detail));
     }
-    for (const Owner& whole : sampled.owners) {
-        const Owner owner = coarsen(whole, candidates);
-        processes.insert(owner.process);
-        threads.insert(owner.task);
-        cpus.insert(owner.cpu);
-    }
-    return {events.size(), processes.size(), threads.size(), cpus.size()};
+    return distinct.size();
 }
 
-Axis choose_axis(const DistinctCounts& distinct, std::vector<std::string>& notices) {
-    const std::size_t tasks = distinct.processes > 1 ? distinct.processes : distinct.threads;
-    const bool by_task = distinct.events == 1 && tasks > 1 && tasks <= max_task_columns;
-    const bool by_cpu = distinct.events == 1 && !by_task && distinct.cpus > 1;
+Axis choose_axis(const std::vector<std::uint32_t>& event_class,
+                 const std::vector<std::uint8_t>& event_is_sampled, const std::vector<Owner>& owners,
+                 const Grouping& candidates, std::vector<std::string>& notices) {
+    std::size_t events = 0;
+    for (std::uint32_t event = 0; event < event_class.size(); ++event) {
+        events += event_class[event] == event ? event_is_sampled[event] : 0;
+    }
+    const std::size_t processes = count_distinct(owners, {.process = candidates.process});
+    const std::size_t threads = count_distinct(owners, {.thread = candidates.thread});
+    const std::size_t cpus = count_distinct(owners, {.cpu = candidates.cpu});
+    const std::size_t tasks = processes > 1 ? processes : threads;
+    const bool by_task = events == 1 && tasks > 1 && tasks <= max_task_columns;
+    const bool by_cpu = events == 1 && !by_task && cpus > 1;
     if (tasks > 1 && !by_task) {
         notices.push_back(
             fmt::format("{}, so tasks are merged; 'opreport --group-by=process' or '=thread' gives them rows",
-                        distinct.events > 1 ? "the columns are events" : "there are too many for columns"));
-    } else if (distinct.processes > 1 && distinct.threads > distinct.processes) {
+                        events > 1 ? "the columns are events" : "there are too many for columns"));
+    } else if (processes > 1 && threads > processes) {
         notices.emplace_back(
             "the columns are processes, so their threads are merged; 'opreport --group-by=thread' gives them "
             "rows");
     }
-    if (distinct.cpus > 1 && !by_cpu) {
+    if (cpus > 1 && !by_cpu) {
         notices.push_back(
             fmt::format("the columns are {}, so CPUs are merged; 'opreport --group-by=cpu' gives them rows",
                         by_task ? "tasks" : "events"));
     }
     if (by_task) {
-        return distinct.processes > 1 ? Axis::process : Axis::thread;
+        return processes > 1 ? Axis::process : Axis::thread;
     }
     return by_cpu ? Axis::cpu : Axis::event;
 }
@@ -169,14 +136,6 @@ void sum_stacks(Profile& profile) {
     merge_equal_keys<StackKey>(profile.stacks, image_of, profile);
 }
 
-bool remain_distinct(const std::vector<Owner>& owners, const Grouping& detail) {
-    HashSet<Owner> coarse;
-    for (const Owner& owner : owners) {
-        coarse.insert(coarsen(owner, detail));
-    }
-    return coarse.size() == owners.size();
-}
-
 }  // namespace
 
 Grouping class_candidates(const Query& query, const Separation& separation) {
@@ -191,16 +150,23 @@ Grouping class_candidates(const Query& query, const Separation& separation) {
 
 void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& owners, const Query& query,
                      const Grouping& candidates, Profile& profile) {
-    const Sampled sampled = find_sampled(entries, owners, profile.session.events.size());
+    std::vector<std::uint8_t> event_is_sampled(profile.session.events.size());
+    std::vector<std::uint8_t> owner_is_sampled(owners.id_limit());
+    std::vector<Owner> sampled_owners;
+    for (const Entry& entry : entries) {
+        event_is_sampled[entry.column] = 1;
+        if (std::exchange(owner_is_sampled[number_of(entry.owner)], 1) == 0) {
+            sampled_owners.push_back(owners[entry.owner]);
+        }
+    }
     const std::vector<std::uint32_t> event_class =
-        event_classes(profile.session.events, sampled.events, query.merge.unit_masks);
+        event_classes(profile.session.events, event_is_sampled, query.merge.unit_masks);
     Grouping row_detail = query.group_by;
     if (query.separated == Separated::in_owners) {
-        row_detail.process |= candidates.process;
-        row_detail.thread |= candidates.thread;
-        row_detail.cpu |= candidates.cpu;
+        row_detail = row_detail | candidates;
     } else {
-        profile.axis = choose_axis(count_distinct(sampled, event_class, candidates), profile.notices);
+        profile.axis =
+            choose_axis(event_class, event_is_sampled, sampled_owners, candidates, profile.notices);
     }
     const auto key_of = [&](const auto& entry) {
         return column_key(event_class[entry.column], owners[entry.owner], profile);
@@ -241,7 +207,8 @@ void arrange_columns(std::vector<Entry> entries, const IdTable<OwnerId, Owner>& 
         }
     }
     profile.entries = std::move(entries);
-    if (query.stacks || query.merge.unit_masks || !remain_distinct(sampled.owners, row_detail)) {
+    if (query.stacks || query.merge.unit_masks ||
+        count_distinct(sampled_owners, row_detail, true) != sampled_owners.size()) {
         sum_entries(profile);
     }
 

@@ -13,10 +13,6 @@
 namespace op {
 namespace {
 
-std::string loss_reasons(const Session& session) {
-    return accounts_of(session.recordings).reasons(counter_group::lost);
-}
-
 Error no_samples(std::string_view reason, std::string cure) {
     return Error(fmt::format("the session has no samples: {}", reason), std::move(cure));
 }
@@ -57,13 +53,6 @@ Error explain_quiet(const StoredRecording& recording) {
                       cure);
 }
 
-std::string filed_elsewhere(const Tally& tally) {
-    return fmt::format(
-        "{} samples that the program spent in libraries or the kernel are filed under those "
-        "images, and left out; add --separate=kernel to include them",
-        tally.samples_filed_elsewhere);
-}
-
 std::vector<std::string> sampled_paths(const Tally& tally, const Session& session) {
     std::set<std::string> paths;
     for (const Image& image : session.images) {
@@ -88,21 +77,17 @@ std::string suggest_path(const std::string& name, const std::vector<std::string>
     const std::string_view typed = base_name(name);
     const auto nearest =
         std::ranges::count(base_names, typed) > 0 ? std::string(typed) : nearest_word(typed, base_names);
-    if (!nearest) {
-        return {};
-    }
-    const auto position =
-        static_cast<std::size_t>(std::ranges::find(base_names, *nearest) - base_names.begin());
-    return fmt::format("Did you mean {}?\n", paths[position]);
+    return nearest ? fmt::format("Did you mean {}?\n", *std::ranges::find(paths, *nearest, base_name)) : "";
 }
 
 Error explain_empty_recordings(const Session& session) {
-    if (const std::uint64_t filtered = accounts_of(session.recordings).filtered(); filtered > 0) {
+    const Accounts accounts = accounts_of(session.recordings);
+    if (const std::uint64_t filtered = accounts.filtered(); filtered > 0) {
         return no_samples(fmt::format("{} were taken, but the recorder's --image left them out", filtered),
                           "'opcontrol --status' shows the filter, and 'opcontrol --image=all' clears it.");
     }
-    if (const std::uint64_t lost = session.counted(counter_group::lost); lost > 0) {
-        return no_samples(fmt::format("all {} were lost ({})", lost, loss_reasons(session)),
+    if (const std::uint64_t lost = accounts.count(counter_group::lost); lost > 0) {
+        return no_samples(fmt::format("all {} were lost ({})", lost, accounts.reasons(counter_group::lost)),
                           "Record again with a lower --frequency, and with room on the disk.");
     }
     if (session.pruned.samples != 0) {
@@ -177,20 +162,20 @@ Error explain_no_match(const Query& query, const Selection& selection, const Tal
 }
 
 void warn_of_missing_samples(const Selection& selection, const Tally& tally, Session& session) {
-    if (const std::uint64_t lost = session.counted(counter_group::lost); lost > 0) {
+    const Accounts accounts = accounts_of(session.recordings);
+    if (const std::uint64_t lost = accounts.count(counter_group::lost); lost > 0) {
         const double share = 100 * static_cast<double>(lost) / static_cast<double>(lost + tally.samples_read);
         session.warn({"lost-samples", fmt::format("{} samples were lost, {:.3g}% of those taken ({})", lost,
-                                                  share, loss_reasons(session))});
+                                                  share, accounts.reasons(counter_group::lost))});
     }
-    if (const Accounts accounts = accounts_of(session.recordings);
-        accounts.count(counter_group::lost_records) > 0) {
+    if (accounts.count(counter_group::lost_records) > 0) {
         session.warn(
             {"lost-records", fmt::format("the recorder fell behind and lost records ({}); some tasks are "
                                          "missing or inferred, and {} samples are unattributed",
                                          accounts.reasons(counter_group::lost_records),
                                          accounts.count(counter_group::unattributed))});
     }
-    if (const std::uint64_t filtered = accounts_of(session.recordings).filtered(); filtered > 0) {
+    if (const std::uint64_t filtered = accounts.filtered(); filtered > 0) {
         session.warn(
             {"filtered",
              fmt::format("{} samples of other images were left out by the recorder's --image", filtered)});
@@ -200,14 +185,18 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
             session.warn(std::move(*warning));
         }
     }
-    if (const std::uint64_t absent = session.counted(counter_group::left_out); absent > 0) {
+    if (const std::uint64_t absent = accounts.count(counter_group::left_out); absent > 0) {
         session.warn({"left-out", fmt::format("{} other samples were left out of this archive", absent)});
     }
     if (session.pruned.samples != 0) {
         session.warn({"pruned", pruned_text(session.pruned)});
     }
     if (tally.samples_filed_elsewhere > 0) {
-        session.warn({"filed-elsewhere", filed_elsewhere(tally)});
+        session.warn(
+            {"filed-elsewhere",
+             fmt::format("{} samples that the program spent in libraries or the kernel are filed under "
+                         "those images, and left out; add --separate=kernel to include them",
+                         tally.samples_filed_elsewhere)});
     }
     for (const std::string& name : selection.unmatched_names()) {
         if (tally.samples_read > 0) {

@@ -21,9 +21,14 @@ auto cache_key(const Image& image) {
     static const ImageContent no_content;
     const ImageContent& content = image.content ? *image.content : no_content;
     return std::tuple_cat(std::tie(image.path, image.kind, image.build_id, image.stamp, image.load_address,
-                                   image.known_by_time, image.store_path, content.hash, content.kept,
+                                   image.required_time, image.store_path, content.hash, content.kept,
                                    content.symbols_hash, content.functions_hash, content.problem),
                           std::tuple(image.content.has_value()));
+}
+
+/// Of its open file, or 0.
+Nanoseconds modification_time(ImageNames& names) {
+    return names.elf() != nullptr ? stamp_of(names.elf()->image().fd()).value_or(FileStamp{}).modified : 0;
 }
 
 }  // namespace
@@ -32,10 +37,10 @@ ImageCache::ImageCache(std::size_t max_images, Announce announce_download)
     : max_images_(std::min(max_images, max_images_for_fd_limit())),
       announce_download_(std::move(announce_download)) {}
 
-void ImageCache::reserve(const Session& session, std::span<const ImageId> max_wanted_first) {
+void ImageCache::reserve(const Session& session, std::span<const ImageId> most_wanted_first) {
     reserved_.clear();
     std::list<KeptImage> wanted;
-    for (const ImageId id : max_wanted_first) {
+    for (const ImageId id : most_wanted_first) {
         const Image& image = session.images[id];
         // Generated code has no file, and its offsets mean something else in each query.
         if (wanted.size() == max_images_ || !image.generated.empty()) {
@@ -57,10 +62,27 @@ void ImageCache::reserve(const Session& session, std::span<const ImageId> max_wa
 std::shared_ptr<ImageNames> ImageCache::open(const Image& image, std::span<const FileOffset> offsets) {
     const auto found = reserved_.find(image.id);
     if (found == reserved_.end()) {
-        return std::make_shared<ImageNames>(image, offsets);
+        // The kernel has 100,000 functions, which never overlap. The first is kept to show that the table is
+        // not empty.
+        return std::make_shared<ImageNames>(
+            image, [offsets, is_first = true](const ElfRange& function) mutable {
+                const auto next = std::ranges::lower_bound(offsets, FileOffset{function.start.value});
+                return std::exchange(is_first, false) ||
+                       (next != offsets.end() && covers(function, {next->value}));
+            });
     }
     KeptImage& kept = *found->second;
-    return kept.names = kept.names ? kept.names : std::make_shared<ImageNames>(kept.image);
+    if (!kept.names) {
+        kept.names = std::make_shared<ImageNames>(kept.image);
+        kept.modified = modification_time(*kept.names);
+    }
+    return kept.names;
+}
+
+void ImageCache::drop_changed() {
+    reserved_.clear();
+    kept_.remove_if(
+        [](const KeptImage& kept) { return kept.names && modification_time(*kept.names) != kept.modified; });
 }
 
 }  // namespace op

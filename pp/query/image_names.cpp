@@ -31,10 +31,6 @@ std::string table_is_gone(const Image& image,
                        kept_image_path(image.store_path, image.content ? (*image.content).*hash : ""));
 }
 
-Line to_line(const std::optional<SourceLine>& source, TextTable& files) {
-    return source && source->line != 0 ? Line{files.add(source->file), source->line} : Line{};
-}
-
 std::unique_ptr<ElfFile> find_by_build_id(const std::string& build_id, const DebugSearch& search) {
     for (const std::string& path : under_roots(build_id_paths(build_id), search)) {
         if (std::unique_ptr<ElfFile> file = ElfFile::open(path); file && file->build_id() == build_id) {
@@ -62,20 +58,7 @@ std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address
     return line;
 }
 
-ImageNames::ImageNames(const Image& image) : image_(&image) {
-    open(image, {});
-}
-
-ImageNames::ImageNames(const Image& image, std::span<const FileOffset> offsets) : image_(&image) {
-    // The kernel has 100,000 functions, which never overlap. The first is kept to show that the table is not
-    // empty.
-    open(image, [offsets, is_first = true](const ElfRange& function) mutable {
-        const auto next = std::ranges::lower_bound(offsets, FileOffset{function.start.value});
-        return std::exchange(is_first, false) || (next != offsets.end() && covers(function, {next->value}));
-    });
-}
-
-void ImageNames::open(const Image& image, const SymbolChoice& kernel_symbols) {
+ImageNames::ImageNames(const Image& image, const SymbolChoice& kernel_symbols) : image_(&image) {
     if (!image.generated.empty()) {
         generated_ = &image.generated;
         if (image.content) {
@@ -95,9 +78,7 @@ void ImageNames::open(const Image& image, const SymbolChoice& kernel_symbols) {
 
 void ImageNames::open_file(const Image& image) {
     FoundImage found = find_image(image);
-    if (!found.damage.empty()) {
-        damage_ = Warning{"damaged", found.damage};
-    }
+    damage_ = found.damage;
     if (!found.file) {
         debug_search_ = std::move(found.debug_search);
         open_function_table(image, found.problem);
@@ -282,8 +263,11 @@ void ImageNames::fetch_missing(std::span<const FileOffset> offsets, DebugNeed ne
     }
 }
 
-std::vector<Warning> ImageNames::debug_warnings(DebugNeed need, bool has_nameless_code) const {
+std::vector<Warning> ImageNames::file_warnings(DebugNeed need, bool has_nameless_code) const {
     std::vector<Warning> warnings;
+    if (!damage_.empty()) {
+        warnings.push_back({"damaged", damage_});
+    }
     if (!segments_.empty() && has_nameless_code) {
         warnings.push_back(
             {"no-names",
@@ -318,15 +302,6 @@ std::optional<Warning> ImageNames::inlines_warning() const {
         "no-inlines",
         fmt::format("inlined functions are missing for {}: {}{}", image_->path, missing.front(),
                     missing.size() > 1 ? fmt::format(" (and {} more like it)", missing.size() - 1) : "")};
-}
-
-Line ImageNames::line_at(FileOffset offset, bool inlined_at, TextTable& files) {
-    const std::optional<ElfAddress> address = address_of(offset);
-    return elf_ && address ? to_line(charged_line(*elf_, *address, inlined_at), files) : Line{};
-}
-
-Line ImageNames::entry_line(const Symbol& function, TextTable& files) {
-    return elf_ ? to_line(elf_->entry_line(function), files) : Line{};
 }
 
 }  // namespace op

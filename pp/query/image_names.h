@@ -30,23 +30,18 @@ public:
         const Symbol* function = nullptr;  ///< Null if unknown.
     };
 
-    explicit ImageNames(const Image& image);
-    /// For a kernel, reads only the functions at `offsets`, which are sorted. Do not ask it about other
-    /// offsets.
-    ImageNames(const Image& image, std::span<const FileOffset> offsets);
+    /// Of a kernel's table, it reads only the functions that `kernel_symbols` accepts, if that is set.
+    explicit ImageNames(const Image& image, const SymbolChoice& kernel_symbols = {});
 
     /// Set if the image's names are missing, or may be wrong.
     [[nodiscard]] const std::optional<Warning>& warning() const { return warning_; }
 
-    /// Set if its kept copy is damaged, whether or not the names could be had elsewhere.
-    [[nodiscard]] const std::optional<Warning>& damage() const { return damage_; }
-
     /// Asks debuginfod for what the code at `offsets` lacks. Call it before anything that gives a name.
     void fetch_missing(std::span<const FileOffset> offsets, DebugNeed need, const Announce& announce);
 
-    /// Warnings about debug files that were needed and not found. `has_nameless_code` says whether
-    /// lacks_name_at() was true for any offset that is shown.
-    [[nodiscard]] std::vector<Warning> debug_warnings(DebugNeed need, bool has_nameless_code) const;
+    /// Warnings about a damaged kept copy, and debug files that were needed and not found.
+    /// `has_nameless_code` says whether lacks_name_at() was true for any offset that is shown.
+    [[nodiscard]] std::vector<Warning> file_warnings(DebugNeed need, bool has_nameless_code) const;
 
     /// Set if a missing file has hidden inlined functions so far.
     [[nodiscard]] std::optional<Warning> inlines_warning() const;
@@ -67,11 +62,7 @@ public:
     /// What to add to a function's start for the address to show.
     [[nodiscard]] std::uint64_t base() const { return base_; }
 
-    [[nodiscard]] Line line_at(FileOffset offset, bool inlined_at, TextTable& files);
-    [[nodiscard]] Line entry_line(const Symbol& function, TextTable& files);
-
 private:
-    void open(const Image& image, const SymbolChoice& kernel_symbols);
     void open_file(const Image& image);
     void open_function_table(const Image& image, const std::string& why_no_file);
     void open_debug_file();
@@ -89,7 +80,7 @@ private:
     std::optional<ImageSymbols> debug_file_;  ///< Has the names that were stripped from such an image.
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;
-    std::optional<Warning> damage_;
+    std::string damage_;
 };
 
 }  // namespace op

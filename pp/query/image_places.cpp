@@ -84,14 +84,13 @@ NamedSite ImagePlaces::name(const Site& site) {
 
 NamedImage ImagePlaces::finish(const ImageTally& counts) {
     if (names_) {
-        named_.damage = names_->damage();
         named_.warning = names_->warning() ? names_->warning() : check_generated_names(*image_, counts);
-        named_.debug_warnings = names_->debug_warnings(debug_need_of(*query_), has_nameless_code_);
+        named_.warnings = names_->file_warnings(debug_need_of(*query_), has_nameless_code_);
         // An image that stayed open remembers what earlier queries lacked.
         const bool wants_inlines =
             query_->inlines || query_->has_inlined_frames() || query_->lines == Lines::inlined_at;
         if (const std::optional<Warning> warning = names_->inlines_warning(); warning && wants_inlines) {
-            named_.debug_warnings.push_back(*warning);
+            named_.warnings.push_back(*warning);
         }
     }
     if (const ImageSymbols* elf = names_ && wants_lines() ? names_->elf() : nullptr) {
@@ -151,7 +150,10 @@ FrameId ImagePlaces::add_frame(FrameId host, const Frame& frame) {
 }
 
 Line ImagePlaces::line_at(FileOffset offset) {
-    return wants_lines() ? names_->line_at(offset, query_->lines == Lines::inlined_at, named_.texts) : Line{};
+    const std::optional<ElfAddress> address = wants_lines() ? names_->address_of(offset) : std::nullopt;
+    return address ? line_of(charged_line(*names_->elf(), *address, query_->lines == Lines::inlined_at)
+                                 .value_or(SourceLine{}))
+                   : Line{};
 }
 
 Line ImagePlaces::line_of(const SourceLine& source) {
@@ -180,12 +182,13 @@ PlaceId ImagePlaces::function_of(const ImageNames::Code& code, FileOffset offset
         return *whole;
     }
     has_nameless_code_ = has_nameless_code_ || names_->lacks_name_at(offset);
-    Function function{.address = start_of(code)};
+    Function function{.address =
+                          names_->base() + (code.function != nullptr ? code.function->start.value : 0)};
     if (code.function == nullptr) {
         return whole.emplace(add_function("", function));
     }
-    if (wants_lines()) {
-        function.entry = names_->entry_line(*code.function, named_.texts);
+    if (wants_lines() && names_->elf() != nullptr) {
+        function.entry = line_of(names_->elf()->entry_line(*code.function).value_or(SourceLine{}));
     }
     const std::string& name = code.function->name;
     return whole.emplace(comes_in_pieces(*image_, name)
@@ -239,10 +242,6 @@ PlaceId ImagePlaces::add_function(const std::string& mangled, Function function,
     }
     const FunctionId id = named_.functions.add(std::move(function));
     return named_.places.add({named_.image, id, named_.functions[id].address, named_.functions[id].entry});
-}
-
-std::uint64_t ImagePlaces::start_of(const ImageNames::Code& code) const {
-    return names_->base() + (code.function != nullptr ? code.function->start.value : 0);
 }
 
 }  // namespace op

@@ -34,9 +34,8 @@ struct NamedImage {
     IdTable<FrameId, FrameId> hosts;
     std::map<TextId, std::string> source_checksums;
     std::optional<BinaryOrigin> origin;
-    std::optional<Warning> damage;
-    std::optional<Warning> warning;
-    std::vector<Warning> debug_warnings;
+    std::optional<Warning> warning;  ///< About its names. It matters only if the image is shown.
+    std::vector<Warning> warnings;   ///< About its kept copy and debug files.
 };
 
 /// PlaceId::none stands for code that the symbol filters drop.
@@ -87,7 +86,6 @@ private:
 
     PlaceId add_function(const std::string& mangled, Function function,
                          std::span<const std::string> aliases = {});
-    [[nodiscard]] std::uint64_t start_of(const ImageNames::Code& code) const;
 
     const Image* image_;
     const Query* query_;

@@ -15,13 +15,7 @@ namespace {
 
 /// One filing for the whole report: whatever any of its recordings asked for.
 Separation separation_for(const Query& query, const Session& session) {
-    Separation separation;
-    for (const StoredRecording& recording : session.recordings) {
-        separation.library |= recording.separation.library;
-        separation.kernel |= recording.separation.kernel;
-        separation.thread |= recording.separation.thread;
-        separation.cpu |= recording.separation.cpu;
-    }
+    Separation separation = session.separation();
     // A function's total takes in what it called in libraries and the kernel.
     separation.library |= query.stacks.has_value();
     separation.kernel |= query.stacks.has_value();
@@ -95,17 +89,25 @@ void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Qu
 
 }  // namespace
 
-OpenSession::OpenSession(const std::vector<std::string>& directories, OpenOptions options)
-    : options_(std::move(options)),
-      snapshot_(directories),
+OpenSession::OpenSession(std::vector<std::string> directories, OpenOptions options)
+    : directories_(std::move(directories)),
+      options_(std::move(options)),
+      snapshot_(open_snapshot(directories_)),
       images_(options_.max_open_images, options_.announce_download) {}
 
-Profile OpenSession::query(Query query) {
+void OpenSession::refresh() {
+    snapshot_ = open_snapshot(directories_);
+    options_.now = wall_clock_now();
+    images_.drop_changed();
+}
+
+Profile OpenSession::answer(Query query, SessionSnapshot snapshot) {
     // Within one session, copies of a file were run under several names on purpose.
-    SessionReader reader(snapshot_, {.image_search = options_.image_search,
-                                     .joins_copies = snapshot_.directories().size() > 1,
-                                     .choose_spans = span_chooser_of(query.specification),
-                                     .with_stacks = query.stacks.has_value()});
+    SessionReader reader(std::move(snapshot),
+                         {.image_search = options_.image_search,
+                          .joins_copies = directories_.size() > 1,
+                          .choose_spans = span_chooser_of(query.specification, options_.now),
+                          .with_stacks = query.stacks.has_value()});
     std::ranges::for_each(options_.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
     if (query.stacks && query.stacks->if_recorded && !all_have_stacks(reader.session())) {
         query.stacks.reset();

@@ -16,6 +16,7 @@ struct OpenOptions {
     std::size_t max_open_images = 64;
     std::vector<Warning> warnings;  ///< For every profile to carry.
     Announce announce_download;
+    Nanoseconds now = wall_clock_now();  ///< What `time:` counts back from, until the first refresh().
 };
 
 /// A query found no samples. The diagnostics may say why.
@@ -28,17 +29,27 @@ public:
     std::vector<Warning> warnings;
 };
 
-/// Queries see the session as it was when it was opened. Not synchronized.
+/// Queries see the session as it was when it was opened or last refreshed. Not synchronized.
 class OpenSession {
 public:
     /// Sessions in several directories are summed. Throws if one cannot be read.
-    explicit OpenSession(const std::vector<std::string>& directories, OpenOptions options = {});
+    explicit OpenSession(std::vector<std::string> directories, OpenOptions options = {});
 
     /// Throws EmptyProfile if no sample matches. Throws Error if the session cannot answer the query, or has
     /// been removed since it was opened.
-    [[nodiscard]] Profile query(Query query);
+    [[nodiscard]] Profile query(Query query) & { return answer(std::move(query), snapshot_); }
+    /// The last query needs less memory, since it keeps nothing for the next.
+    [[nodiscard]] Profile query(Query query) && { return answer(std::move(query), std::move(snapshot_)); }
+
+    /// Takes in what a recorder has added, and reads the clock again. Images stay open unless their files
+    /// have changed. Call it regularly: until then, a daemon waits to remove the files that it has compacted.
+    /// If it throws, nothing has changed.
+    void refresh();
 
 private:
+    Profile answer(Query query, SessionSnapshot snapshot);
+
+    std::vector<std::string> directories_;
     OpenOptions options_;
     SessionSnapshot snapshot_;
     ImageCache images_;

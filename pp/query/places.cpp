@@ -5,16 +5,14 @@
 #include "libop/elf/debuginfod.h"
 #include "pp/profile/heap.h"
 
+#include <malloc.h>
+
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 namespace op {
 namespace {
-
-void warn_of_servers(Session& session) {
-    for (const std::string& problem : debuginfod_problems()) {
-        session.warn({"debuginfod", problem});
-    }
-}
 
 /// Turns an image's own ids into the profile's.
 struct Renumbering {
@@ -57,139 +55,121 @@ Renumbering move_to_profile(NamedImage& named, SymbolFilter& filter, Profile& pr
         profile.origins[named.image] = *named.origin;
     }
     filter.merge(std::move(named.filter));
-    if (named.damage) {
-        profile.session.warn(*named.damage);
-    }
-    for (const Warning& warning : named.debug_warnings) {
+    for (const Warning& warning : named.warnings) {
         profile.session.warn(warning);
     }
     return renumber;
 }
 
-using EntrySums = OrderedMap<EntryKey, Count>;
-
-EntrySums sum_by_place(const ImageTally& counts, ImagePlaces& places) {
-    EntrySums sums;
-    counts.for_each([&](const TallyKey& key, const Count& count) {
-        if (const PlaceId place = places.at(key.offset); place != PlaceId::none) {
-            sums[{key.owner, place, key.event}] += count;
-        }
-    });
-    for (const auto& [key, count] : sums) {
-        places.note_checksum_at(key.place);
-    }
-    return sums;
+void list_offsets(const ImageTally& counts, std::vector<FileOffset>& offsets) {
+    counts.for_each([&](const TallyKey& key, const Count&) { offsets.push_back(key.offset); });
 }
 
-/// The images that have any items, and the total number of items.
-template <class Items>
-std::pair<std::vector<ImageId>, std::size_t> survey(const std::vector<Items>& by_image) {
+void list_offsets(const OrderedMap<Site, NamedSite>& sites, std::vector<FileOffset>& offsets) {
+    for (const auto& [site, name] : sites) {
+        if (site.kind == Site::Kind::code) {
+            offsets.push_back(site.offset);
+        }
+    }
+}
+
+/// Names each image that has items, and adds it to the profile. `name(items, places)` runs on any thread. It
+/// returns a function that gets the image and its new ids, in order, and says whether any of it is shown.
+template <class Items, class Name>
+void name_images(std::vector<Items>& by_image, const Tally& tally, const Query& query, ImageCache& cache,
+                 Profile& profile, Name name) {
+    const auto size_of = [&](ImageId image) { return by_image[number_of(image)].size(); };
     std::vector<ImageId> images;
-    std::size_t items = 0;
+    std::size_t all_items = 0;
     for (std::uint32_t image = 0; image < by_image.size(); ++image) {
         if (by_image[image].size() != 0) {
             images.push_back(ImageId{image});
-            items += by_image[image].size();
+            all_items += by_image[image].size();
         }
     }
-    return {images, items};
-}
+    if (query.depth != Depth::images) {
+        std::vector<ImageId> costliest_first = images;
+        std::ranges::stable_sort(costliest_first, std::greater(), size_of);
+        cache.reserve(profile.session, costliest_first);
+    }
 
-/// The images with the most offsets are the costliest to name again.
-template <class Items>
-void keep_largest(std::vector<ImageId> images, const std::vector<Items>& by_image, const Session& session,
-                  ImageCache& cache) {
-    std::ranges::stable_sort(images, std::greater(),
-                             [&](ImageId image) { return by_image[number_of(image)].size(); });
-    cache.reserve(session, images);
+    SymbolFilter filter(query.included_symbols, query.excluded_symbols);
+    std::vector<Warning> unreported;  // About images that the filter drops entirely.
+    bool shows_any = false;
+    Progress progress = Progress::nested("naming images", all_items);
+    run_in_order(images.size(), [&](std::size_t index) -> LastStep {
+        const ImageId image = images[index];
+        Items& items = by_image[number_of(image)];
+        ImagePlaces places(profile.session.images[image], query, cache,
+                           [&](std::vector<FileOffset>& offsets) { list_offsets(items, offsets); });
+        auto use = name(items, places);
+        return [&, use = std::move(use), named = places.finish(tally.images[number_of(image)])]() mutable {
+            progress.advance(items.size());
+            const bool is_shown = use(named, move_to_profile(named, filter, profile));
+            shows_any |= is_shown;
+            if (named.warning && is_shown) {
+                profile.session.warn(*named.warning);
+            } else if (named.warning) {
+                unreported.push_back(*named.warning);
+            }
+        };
+    });
+    if (!shows_any) {  // The functions that were asked for may be among those without names.
+        std::ranges::for_each(unreported, [&](const Warning& warning) { profile.session.warn(warning); });
+    }
+    filter.warn_of_unmatched(profile.session);
+    for (const std::string& problem : debuginfod_problems()) {
+        profile.session.warn({"debuginfod", problem});
+    }
 }
 
 }  // namespace
 
 std::vector<Entry> place_samples(Tally& tally, const Query& query, ImageCache& cache, Profile& profile) {
     constexpr std::size_t offsets_between_trims = 4'000'000;
-    SymbolFilter filter(query.included_symbols, query.excluded_symbols);
-    std::vector<Warning> unreported;  // About images that the filter drops entirely.
-    std::vector<ImageId> images;
-    std::size_t all_offsets = 0;
-    std::tie(images, all_offsets) = survey(tally.images);
-    if (query.depth != Depth::images) {
-        keep_largest(images, tally.images, profile.session, cache);
-    }
     std::vector<Entry> entries;
-    reserve_large(entries, all_offsets);
+    reserve_large(entries, std::transform_reduce(tally.images.begin(), tally.images.end(), std::size_t{0},
+                                                 std::plus(), std::mem_fn(&ImageTally::size)));
     std::size_t freed_offsets = 0;
-    Progress progress = Progress::nested("naming images", all_offsets);
-    run_in_order(images.size(), [&](std::size_t index) -> LastStep {
-        const ImageId image = images[index];
-        const ImageTally counts = std::exchange(tally.images[number_of(image)], {});
-        ImagePlaces places(
-            profile.session.images[image], query, cache, [&](std::vector<FileOffset>& offsets) {
-                counts.for_each([&](const TallyKey& key, const Count&) { offsets.push_back(key.offset); });
-            });
-        EntrySums sums = sum_by_place(counts, places);
-        return [&, named = places.finish(counts), sums = std::move(sums), offsets = counts.size()]() mutable {
-            const Renumbering renumber = move_to_profile(named, filter, profile);
+    name_images(tally.images, tally, query, cache, profile, [&](ImageTally& counts, ImagePlaces& places) {
+        OrderedMap<EntryKey, Count> sums;
+        counts.for_each([&](const TallyKey& key, const Count& count) {
+            if (const PlaceId place = places.at(key.offset); place != PlaceId::none) {
+                sums[{key.owner, place, key.event}] += count;
+            }
+        });
+        for (const auto& [key, count] : sums) {
+            places.note_checksum_at(key.place);
+        }
+        return [&, sums = std::move(sums)](const NamedImage&, const Renumbering& renumber) {
             for (const auto& [key, count] : sums) {
                 entries.push_back({{key.owner, renumber(key.place), key.column}, count});
             }
-            if (named.warning && sums.size() > 0) {
-                profile.session.warn(*named.warning);
-            } else if (named.warning) {
-                unreported.push_back(*named.warning);
-            }
-            progress.advance(offsets);
-            if (freed_offsets += offsets; freed_offsets >= offsets_between_trims) {
+            if (freed_offsets += std::exchange(counts, {}).size(); freed_offsets >= offsets_between_trims) {
                 freed_offsets = 0;
-                return_freed_memory();
+                malloc_trim(0);  // `entries` is too large for the heap, and so cannot reuse its free pages.
             }
+            return sums.size() > 0;
         };
     });
-    if (entries.empty()) {  // The functions that were asked for may be among those without names.
-        std::ranges::for_each(unreported, [&](const Warning& warning) { profile.session.warn(warning); });
-    }
-    filter.warn_of_unmatched(profile.session);
-    warn_of_servers(profile.session);
     return entries;
 }
 
 void name_sites(Sites& sites, const Tally& tally, const Query& query, ImageCache& cache, Profile& profile) {
-    SymbolFilter filter(query.included_symbols, query.excluded_symbols);
-    std::vector<ImageId> images;
-    std::size_t all_sites = 0;
-    std::tie(images, all_sites) = survey(sites.by_image);
-    keep_largest(images, sites.by_image, profile.session, cache);
-    Progress progress = Progress::nested("naming images", all_sites);
-    run_in_order(images.size(), [&](std::size_t index) -> LastStep {
-        const ImageId image = images[index];
-        OrderedMap<Site, NamedSite>& own = sites.by_image[number_of(image)];
-        ImagePlaces places(profile.session.images[image], query, cache,
-                           [&](std::vector<FileOffset>& offsets) {
-                               for (const auto& [site, name] : own) {
-                                   if (site.kind == Site::Kind::code) {
-                                       offsets.push_back(site.offset);
-                                   }
-                               }
-                           });
+    name_images(sites.by_image, tally, query, cache, profile, [&](auto& own, ImagePlaces& places) {
         for (auto& [site, name] : own) {
             name = places.name(site);
         }
-        return [&, named = places.finish(tally.images[number_of(image)])]() mutable {
-            const Renumbering renumber = move_to_profile(named, filter, profile);
+        return [&](const NamedImage& named, const Renumbering& renumber) {
             for (auto& [site, name] : own) {
                 name = {renumber(name.place), renumber(name.innermost)};
             }
             for (const FrameId host : named.hosts) {
                 sites.hosts.add(renumber(host));
             }
-            if (named.warning) {
-                profile.session.warn(*named.warning);
-            }
-            progress.advance(own.size());
+            return true;
         };
     });
-    filter.warn_of_unmatched(profile.session);
-    warn_of_servers(profile.session);
 }
 
 }  // namespace op

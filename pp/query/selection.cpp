@@ -143,20 +143,12 @@ Selection::Selection(const Query& query, const Separation& separation, const Ses
       events_(match_events(query, session, notices_)),
       unmatched_items_(find_unmatched_items(query.specification, session)) {
     const Specification& specification = query.specification;
-    const auto context_facts = [&](const Context& context) {
-        return ContextFacts{tasks_.keeps(context), paths.add(context.executable)};
-    };
-    contexts_[ContextId::none] = context_facts(session.contexts[ContextId::none]);
-    for (const Context& context : session.contexts) {
-        contexts_.add(context_facts(context));
+    for (const Context& context : session.contexts.with_none()) {
+        contexts_.push_back({tasks_.keeps(context), paths.add(context.executable)});
     }
-    const auto image_facts = [&](const Image& image) {
-        return ImageFacts{paths.add(image.path),
-                          image.kind == ImageKind::kernel ? separation.kernel : separation.library};
-    };
-    images_[ImageId::none] = image_facts(session.images[ImageId::none]);
-    for (const Image& image : session.images) {
-        images_.add(image_facts(image));
+    for (const Image& image : session.images.with_none()) {
+        images_.push_back({paths.add(image.path),
+                           image.kind == ImageKind::kernel ? separation.kernel : separation.library});
     }
     named_ = match_paths(path_patterns(specification.names, session), paths, true);
     named_as_application_ = match_paths(path_patterns(specification.applications, session), paths, true);
@@ -199,8 +191,8 @@ bool Selection::keeps_paths(TextId application, TextId image) const {
 }
 
 Selection::Filing Selection::file(ContextId context, ImageId image) const {
-    const auto [kept, executable] = contexts_[context];
-    const auto [path, under_program] = images_[image];
+    const auto [kept, executable] = contexts_[number_of(context)];
+    const auto [path, under_program] = images_[number_of(image)];
     if (!kept) {
         return {};
     }

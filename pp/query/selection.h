@@ -63,8 +63,8 @@ private:
     std::vector<std::string> notices_;
     TaskSelection tasks_;
     std::vector<std::vector<bool>> events_;
-    IdTable<ContextId, ContextFacts> contexts_;
-    IdTable<ImageId, ImageFacts> images_;
+    std::vector<ContextFacts> contexts_;
+    std::vector<ImageFacts> images_;
     std::vector<bool> named_;
     std::vector<bool> named_as_application_;
     std::vector<bool> named_as_image_;

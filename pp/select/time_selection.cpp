@@ -17,12 +17,6 @@ namespace {
 
 using Kind = TypedTime::Kind;
 
-/// Read once, so that "-10m" means the same on both sides of a comparison.
-Nanoseconds time_of_command() {
-    static const Nanoseconds time = wall_clock_now();
-    return time;
-}
-
 std::string_view without_quotes(std::string_view text) {
     text = trim(text);
     const bool is_quoted =
@@ -219,7 +213,7 @@ std::vector<std::string> split_time_spans(std::string_view text) {
                     "Give fewer spans.");
     }
     const auto check = [](std::string_view span) {
-        std::ignore = resolve_time_span(span, {}, time_of_command());
+        std::ignore = resolve_time_span(span, {}, wall_clock_now());
     };
     try {
         check(text);  // A comma can also begin a fraction of a second.
@@ -234,15 +228,15 @@ std::vector<std::string> split_time_spans(std::string_view text) {
     }
 }
 
-SessionReader::SpanChooser span_chooser_of(const Specification& specification) {
+SpanChooser span_chooser_of(const Specification& specification, Nanoseconds now) {
     if (specification.times.empty()) {
         return {};
     }
-    return [times = specification.times](const std::vector<WallSpan>& covered) {
+    return [times = specification.times, now](const std::vector<WallSpan>& covered) {
         std::vector<WallSpan> spans;
         spans.reserve(times.size());
         for (const std::string& text : times) {
-            spans.push_back(resolve_time_span(text, covered, time_of_command()));
+            spans.push_back(resolve_time_span(text, covered, now));
         }
         return spans;
     };

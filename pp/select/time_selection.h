@@ -15,7 +15,7 @@ namespace op {
                                          Nanoseconds now);
 
 /// For a SessionReader. Null if the specification has no times.
-[[nodiscard]] SessionReader::SpanChooser span_chooser_of(const Specification& specification);
+[[nodiscard]] SpanChooser span_chooser_of(const Specification& specification, Nanoseconds now);
 
 /// Prints the span that was used on standard error, if one was asked for. For output that has no header.
 void announce_span(const Session& session);

@@ -24,8 +24,7 @@ std::string record_name(const std::string& path) {
 
 /// Includes the owner, since anyone can run a copy of another user's binary.
 std::string record_line(const Image& image) {
-    const bool has_hash = image.content && !image.content->hash.empty();
-    const std::string identity = has_hash ? image.content->hash : image.path;
+    const std::string identity = image.hash().empty() ? image.path : image.hash();
     return fmt::format("{} {}\n", content_hash(identity), image.owner.value_or(any_user));
 }
 

@@ -30,8 +30,7 @@ bool is_in_proc(int fd) {
 
 /// The owner of the original binary, if it is still in place. The owner of a copy says nothing of its author.
 std::optional<uid_t> current_owner(const Image& image, const BinaryOrigin& origin) {
-    const std::string hash = image.content ? image.content->hash : "";
-    if (image.known_by_time && hash.empty()) {
+    if (image.required_time) {  // No copy was kept, so any file outside an archive is the original.
         return search_of(image).archive.empty() ? std::optional(origin.owner) : std::nullopt;
     }
     if (origin.stamp == image.stamp) {
@@ -43,8 +42,8 @@ std::optional<uid_t> current_owner(const Image& image, const BinaryOrigin& origi
     // guess its inode.
     const bool is_same_binary =
         there.owner == 0 ? there.stamp == image.stamp : is_same_inode(there.stamp, image.stamp);
-    return file && is_same_binary && has_content(file.get(), hash) ? std::optional(there.owner)
-                                                                   : std::nullopt;
+    return file && is_same_binary && has_content(file.get(), image.hash()) ? std::optional(there.owner)
+                                                                           : std::nullopt;
 }
 
 /// If the binary is gone, go by what the session recorded.

@@ -1,10 +1,12 @@
 #include "pp/query/open_session.h"
 
+#include "libop/base/quantity.h"
 #include "tests/unit/pp/sketch.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,6 +44,10 @@ class OpenSessionTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(many_queries_need_no_files_and_print_nothing);
     CPPUNIT_TEST(only_so_many_images_stay_open);
     CPPUNIT_TEST(a_query_without_stacks_loads_none);
+    CPPUNIT_TEST(the_journal_is_decoded_once);
+    CPPUNIT_TEST(a_refresh_takes_in_new_samples_and_the_time);
+    CPPUNIT_TEST(a_refresh_closes_only_the_images_that_changed);
+    CPPUNIT_TEST(a_refresh_lets_go_of_the_old_generation);
     CPPUNIT_TEST_SUITE_END();
 
     Sketch sketch_;
@@ -148,6 +154,75 @@ class OpenSessionTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT(profile.session.warnings.empty());
             CPPUNIT_ASSERT_EQUAL(std::size_t{with_stacks ? depth : 0}, profile.session.stacks.id_limit() - 1);
         }
+    }
+
+    void the_journal_is_decoded_once() {
+        sketch_.add(sketch_.process("/bin/a", 1), sketch_.table_image("/bin/a", {}), 0, 4);
+        sketch_.save();
+
+        OpenSession session(current_);
+        const std::string journal = "oprofile_data/samples/current/journal.000001";
+        sketch_.write(journal, std::string(sketch_.read(journal).size(), 'x'));
+        for (int i = 0; i < 2; ++i) {
+            const Profile profile = session.query({});
+            assert_text("a", profile.session.tasks[TaskId{1}].last_comm);
+            CPPUNIT_ASSERT(profile.session.warnings.empty());
+        }
+        session.refresh();
+        assert_text("damaged", session.query({}).session.warnings.at(0).code);
+    }
+
+    void a_refresh_takes_in_new_samples_and_the_time() {
+        const Nanoseconds start = wall_clock_now() - 10 * minute;
+        sketch_.recording.start_wall_time = sketch_.window.start_wall_time = start;
+        const ContextId task = sketch_.process("/bin/a", 1);
+        const ImageId image = sketch_.table_image("/bin/a", {});
+        sketch_.add(task, image, 0, 4);
+        const std::unique_ptr<SessionWriter> running = sketch_.save("current", false);
+
+        OpenSession session(current_, {.now = start + second});
+        const SampleBlock later{image, 0, 9 * minute, second, {{.context = task, .samples = 3}}};
+        running->write_samples(sample_file_name(sketch_.tables.images.at(0)), {&later, 1});
+        running->write(Window{.start = 9 * minute, .length = second, .start_wall_time = start + 9 * minute});
+        const auto samples = [&](const std::vector<std::string>& words) {
+            return std::to_string(
+                session.query({.specification = parse_specification(words)}).total().samples);
+        };
+        assert_text("4 4", samples({}) + " " + samples({"time:-5m.."}));
+        session.refresh();
+        assert_text("7 3", samples({}) + " " + samples({"time:-5m.."}));
+    }
+
+    void a_refresh_closes_only_the_images_that_changed() {
+        build_program();
+        sketch_.run("cp prog removed && cp prog overwritten && touch -d yesterday overwritten");
+        const ContextId task = sketch_.process("/bin/a", 1);
+        sketch_.add(task, sketch_.file_image("removed", false), sketch_.offset_of("prog", "hot").value, 1);
+        sketch_.add(task, sketch_.file_image("overwritten", false), sketch_.offset_of("prog", "hot").value,
+                    2);
+        sketch_.save();
+
+        OpenSession session(current_);
+        assert_text("1 hot:0, 2 hot:0", rows_of(session.query({.depth = Depth::functions})));
+        sketch_.run("rm removed && echo other > overwritten");
+        session.refresh();
+        assert_text("1 hot:0, 2 [unknown]:0", rows_of(session.query({.depth = Depth::functions})));
+    }
+
+    void a_refresh_lets_go_of_the_old_generation() {
+        sketch_.add(sketch_.process("/bin/a", 1), sketch_.table_image("/bin/a", {}), 0, 4);
+        sketch_.save();
+        OpenSession session(current_);
+        const Profile earlier = session.query({});
+
+        sketch_.run("cd oprofile_data/samples && mv current old && cp -r old current");
+        const Directory old = Directory::open(sketch_ / "oprofile_data/samples/old");
+        // This is how a daemon asks whether it is being read.
+        CPPUNIT_ASSERT(flock(old.fd(), LOCK_EX | LOCK_NB) != 0);
+        session.refresh();
+        CPPUNIT_ASSERT_EQUAL(0, flock(old.fd(), LOCK_EX | LOCK_NB));
+        std::filesystem::remove_all(old.path());
+        CPPUNIT_ASSERT_EQUAL(earlier.total().samples, session.query({}).total().samples);
     }
 };
 REGISTER_SUITE(OpenSessionTest);

@@ -60,7 +60,7 @@ class SpanReadingTest : public CppUnit::TestFixture {
         for (WallSpan& span : spans) {
             span = {first_start + span.from * second, first_start + span.to * second};
         }
-        SessionReader reader(SessionSnapshot({directory_}),
+        SessionReader reader(open_snapshot({directory_}),
                              {.choose_spans = [&](const std::vector<WallSpan>&) { return spans; }});
         std::uint64_t samples = 0;
         reader.read_samples([&](const SampleBlock& block, std::uint32_t) { samples += block.samples(); });
