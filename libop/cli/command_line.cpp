@@ -45,10 +45,6 @@ Error unknown_option(std::string_view typed, std::string_view word, const std::v
                  nearest ? fmt::format("Did you mean --{}? {}", *nearest, see_help()) : see_help());
 }
 
-Error unexpected_operand(const std::string& word, const std::vector<Option>& options) {
-    return Error(fmt::format("unexpected argument '{}'", word), unknown_option(word, word, options).cure());
-}
-
 /// The option table in the two forms that getopt_long takes.
 struct GetoptTables {
     std::string letters;
@@ -186,7 +182,9 @@ std::optional<Arguments> parse_command_line(const Command& command, const Argume
         return std::nullopt;
     }
     if (!command.takes_operands && !operands.empty()) {
-        throw unexpected_operand(operands.front(), options);
+        const std::string& word = operands.front();
+        throw Error(fmt::format("unexpected argument '{}'", word),
+                    unknown_option(word, word, options).cure());
     }
     return operands;
 }
@@ -199,12 +197,15 @@ std::function<void(const std::string&)> set_text(std::string& text) {
     return [&text](const std::string& value) { text = value; };
 }
 
+Error invalid_value(std::string_view option, std::string_view value, const std::string& cure) {
+    return Error(fmt::format("'{}' is not a valid value for {}", value, option), cure);
+}
+
 std::uint64_t number_argument(std::string_view option, std::string_view value, std::uint64_t min,
                               std::uint64_t max) {
     const std::optional<std::uint64_t> number = parse_number(trim(value));
     if (!number || *number < min || *number > max) {
-        throw Error(fmt::format("'{}' is not a valid value for {}", value, option),
-                    fmt::format("Give a whole number from {} to {}.", min, max));
+        throw invalid_value(option, value, fmt::format("Give a whole number from {} to {}.", min, max));
     }
     return *number;
 }
@@ -214,9 +215,9 @@ std::size_t choice_argument(std::string_view option, std::string_view value,
     const auto found = std::ranges::find(choices, to_lower(trim(value)));
     if (found == choices.end()) {
         const std::optional<std::string> nearest = nearest_word(trim(value), choices);
-        throw Error(fmt::format("'{}' is not a valid value for {}", value, option),
-                    fmt::format("Choose from: {}.{}", join(choices, ", "),
-                                nearest ? " Did you mean " + *nearest + "?" : ""));
+        throw invalid_value(option, value,
+                            fmt::format("Choose from: {}.{}", join(choices, ", "),
+                                        nearest ? " Did you mean " + *nearest + "?" : ""));
     }
     return static_cast<std::size_t>(found - choices.begin());
 }

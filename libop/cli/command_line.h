@@ -54,6 +54,8 @@ struct Command {
 [[nodiscard]] std::function<void(const std::string&)> set_flag(bool& flag);
 [[nodiscard]] std::function<void(const std::string&)> set_text(std::string& text);
 
+[[nodiscard]] Error invalid_value(std::string_view option, std::string_view value, const std::string& cure);
+
 /// Parses `value` as a number. Throws, stating the range, if it is not within it.
 [[nodiscard]] std::uint64_t number_argument(std::string_view option, std::string_view value,
                                             std::uint64_t min, std::uint64_t max);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace op {
@@ -30,27 +31,14 @@ std::string usage_lines(const Command& command) {
 
 /// Escapes text so that roff prints it literally, and the result can be pasted into a shell.
 std::string roff(std::string_view text) {
+    static const std::map<char, std::string> escapes{
+        {'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}, {'~', "\\(ti"}};
     std::string escaped;
     for (const char letter : text) {
-        switch (letter) {
-            case '\\':
-                escaped += "\\e";
-                break;
-            case '-':
-                escaped += "\\-";
-                break;
-            case '\'':
-                escaped += "\\(aq";
-                break;
-            case '~':
-                escaped += "\\(ti";
-                break;
-            case '.':
-                escaped += escaped.empty() || escaped.ends_with('\n') ? "\\&." : ".";
-                break;
-            default:
-                escaped += letter;
+        if (letter == '.' && (escaped.empty() || escaped.ends_with('\n'))) {  // It would start a request.
+            escaped += "\\&";
         }
+        escaped += escapes.contains(letter) ? escapes.at(letter) : std::string(1, letter);
     }
     return escaped;
 }

@@ -31,6 +31,15 @@ std::vector<OProfileEventName> find_oprofile_event(std::string_view name) {
     return meanings;
 }
 
+/// The portable names, then OProfile's. A name comes once for each of its masks.
+std::vector<std::string> built_in_names() {
+    std::vector<std::string> names;
+    const auto add = [&names](const auto& event) { names.emplace_back(event.name); };
+    std::ranges::for_each(portable_events(), add);
+    std::ranges::for_each(oprofile_event_names(), add);
+    return names;
+}
+
 /// Parses perf's rNNNN. At least one digit must be 0 to 9, so that a word such as "ref" is not taken for hex.
 std::optional<std::uint64_t> parse_raw_code(std::string_view name) {
     const std::string text = to_lower(name);
@@ -238,13 +247,7 @@ private:
     }
 
     Error unknown(const EventSpec& spec) {
-        std::vector<std::string> names;
-        for (const PortableEvent& event : portable_events()) {
-            names.emplace_back(event.name);
-        }
-        for (const OProfileEventName& event : oprofile_event_names()) {
-            names.emplace_back(event.name);
-        }
+        std::vector<std::string> names = built_in_names();
         std::ranges::move(native().names(), std::back_inserter(names));
         const std::optional<std::string> nearest = nearest_word(spec.name, names);
         const std::string why = machine_.has_pmu() ? native().unavailable_reason()
@@ -306,10 +309,10 @@ std::vector<ListedEvent> list_events(const PmuCapabilities& machine) {
     EventFinder finder(machine);
     std::vector<ListedEvent> own = machine.has_pmu() ? finder.native().list() : std::vector<ListedEvent>{};
     std::vector<ListedEvent> listed;
-    const auto add = [&](const std::string& name) {
+    for (const std::string& name : built_in_names()) {
         const std::optional<EventType> type = find_if_usable(finder, {name});
         if (!type || std::ranges::count(listed, name, &ListedEvent::name) != 0) {
-            return;
+            continue;
         }
         ListedEvent event{name, type->description, type->min_count};
         if (const auto same = std::ranges::find(own, name, &ListedEvent::name); same != own.end()) {
@@ -325,12 +328,6 @@ std::vector<ListedEvent> list_events(const PmuCapabilities& machine) {
             event.description += "; without a PMU, cpu-clock stands in";
         }
         listed.push_back(std::move(event));
-    };
-    for (const PortableEvent& event : portable_events()) {
-        add(std::string(event.name));
-    }
-    for (const OProfileEventName& event : oprofile_event_names()) {
-        add(std::string(event.name));
     }
     std::ranges::move(own, std::back_inserter(listed));
     return listed;

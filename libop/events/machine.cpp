@@ -55,20 +55,12 @@ std::uint64_t measure_cycles_per_second(const PmuCapabilities& machine, CounterU
             return has_pmu ? std::max(machine.cpu_khz * 1000, second) : 0;
         }
     }
-    const auto read_counter = [&] {
-        std::uint64_t sum = 0;
-        for (const UniqueFd& counter : counters) {
-            std::uint64_t count = 0;
-            sum += read(counter.get(), &count, sizeof count) == sizeof count ? count : 0;
-        }
-        return sum;
-    };
     // Take the best of a few rounds, as a hypervisor may preempt us or be slow to start the counter.
     std::uint64_t best = 0;
     for (int round = 0; !counters.empty() && round < 4; ++round) {
-        const std::uint64_t before = read_counter();
+        const std::uint64_t before = sum_of_counts(counters);
         const Nanoseconds elapsed = spin(millisecond);
-        best = std::max(best, (read_counter() - before) * second / elapsed);
+        best = std::max(best, (sum_of_counts(counters) - before) * second / elapsed);
     }
     constexpr std::uint64_t min_credible_rate = 50'000'000;
     return best >= min_credible_rate ? best : 0;
@@ -102,6 +94,15 @@ UniqueFd open_perf_event(perf_event_attr attributes, int pid, int cpu, unsigned 
     attributes.size = sizeof attributes;
     return UniqueFd{static_cast<int>(
         syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC))};
+}
+
+std::uint64_t sum_of_counts(const std::vector<UniqueFd>& counters) {
+    std::uint64_t sum = 0;
+    for (const UniqueFd& counter : counters) {
+        std::uint64_t count = 0;
+        sum += read(counter.get(), &count, sizeof count) == sizeof count ? count : 0;
+    }
+    return sum;
 }
 
 void select_event(perf_event_attr& attributes, const PerfCode& code) {

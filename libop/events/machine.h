@@ -14,6 +14,9 @@ namespace op {
 /// Empty on failure, with errno set.
 [[nodiscard]] UniqueFd open_perf_event(perf_event_attr attributes, int pid, int cpu, unsigned long flags = 0);
 
+/// A counter that cannot be read counts as 0.
+[[nodiscard]] std::uint64_t sum_of_counts(const std::vector<UniqueFd>& counters);
+
 void select_event(perf_event_attr& attributes, const PerfCode& code);
 
 // Whether the kernel allows this process to do each of these. If not, errno says why.

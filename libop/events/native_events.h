@@ -32,16 +32,22 @@ public:
     [[nodiscard]] std::vector<ListedEvent> list() const;
 
     /// The model's name in words. Empty if there are no events.
-    [[nodiscard]] std::string model_description() const;
+    [[nodiscard]] std::string model_description() const { return description_; }
     /// A sentence that says why there are no events. Empty if there are some.
     [[nodiscard]] std::string unavailable_reason() const;
     /// Every value that PmuCapabilities::model can have.
-    [[nodiscard]] std::vector<std::string> known_models() const;
+    [[nodiscard]] std::vector<std::string> known_models() const { return models_; }
 
 private:
-    class Tables;
-    std::unique_ptr<Tables> tables_;
+    struct Event;
+
+    void read_pmus();
+
+    std::unique_ptr<void, int (*)(void*)> library_;
     const PmuCapabilities* machine_;
+    std::vector<Event> events_;
+    std::vector<std::string> models_;
+    std::string description_;
 };
 
 }  // namespace op

@@ -5,9 +5,7 @@
 
 #include <boost/filesystem/operations.hpp>
 #include <dirent.h>
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <memory>
@@ -16,11 +14,9 @@ namespace op {
 namespace {
 
 /// Checks by name as well as by fd. Otherwise a hard link that is removed just after open() would be missed.
-bool is_hard_linked(int dir, const std::string& name, const struct stat& opened) {
-    struct stat named{};
+bool is_hard_linked(const struct stat& opened, const struct stat& named) {
     return opened.st_nlink > 1 ||
-           (opened.st_nlink == 1 && (fstatat(dir, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) != 0 ||
-                                     named.st_ino != opened.st_ino || named.st_nlink > 1));
+           (opened.st_nlink == 1 && (named.st_ino != opened.st_ino || named.st_nlink > 1));
 }
 
 }  // namespace
@@ -54,11 +50,9 @@ std::string Directory::path_of(std::string_view name) const {
     return fmt::format("{}{}{}", path_, path_.ends_with('/') ? "" : "/", name);
 }
 
-void Directory::fail(std::string_view verb, std::string_view name) const {
+void Directory::fail(std::string_view verb, const std::string& name) const {
     const int reason = errno;
-    struct stat status{};
-    const bool is_link = fstatat(fd(), std::string(name).c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                         S_ISLNK(status.st_mode);
+    const bool is_link = S_ISLNK(status_of(name).st_mode);
     throw os_error(fmt::format("cannot {} {}", verb, path_of(name)), reason,
                    is_link ? "It is a symbolic link, and those are not followed here. Remove it." : "");
 }
@@ -98,9 +92,8 @@ Directory Directory::make_directory(const std::string& name) const {
 }
 
 void Directory::adopt(const std::string& name) const {
-    struct stat status{};
-    if (!access_ || fstatat(fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        (S_ISREG(status.st_mode) ? access_->is_applied_to(status) : !S_ISDIR(status.st_mode))) {
+    struct stat status = status_of(name);
+    if (!access_ || (S_ISREG(status.st_mode) ? access_->is_applied_to(status) : !S_ISDIR(status.st_mode))) {
         return;
     }
     UniqueFd entry{openat(fd(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
@@ -113,7 +106,7 @@ void Directory::adopt(const std::string& name) const {
         for (const std::string& child : dir.list()) {
             dir.adopt(child);
         }
-    } else if (S_ISREG(status.st_mode) && !is_hard_linked(fd(), name, status)) {
+    } else if (S_ISREG(status.st_mode) && !is_hard_linked(status, status_of(name))) {
         access_->apply(entry.get());
     }
 }
@@ -133,7 +126,7 @@ UniqueFd Directory::open_file(const std::string& name, int flags) const {
         throw Error(fmt::format("{} is not a regular file", path_of(name)), "Move it out of the way.");
     }
     if (writes && access_) {
-        if (geteuid() == 0 && (flags & O_EXCL) == 0 && is_hard_linked(fd(), name, status)) {
+        if (geteuid() == 0 && (flags & O_EXCL) == 0 && is_hard_linked(status, status_of(name))) {
             throw Error(fmt::format("will not write as root to {}: it is a hard link", path_of(name)),
                         "Remove it, or put a copy in its place.", EMLINK);
         }
@@ -159,9 +152,10 @@ void Directory::replace_file(const std::string& name, std::string_view content) 
     }
 }
 
-bool Directory::contains(const std::string& name) const {
+struct stat Directory::status_of(const std::string& name) const {
     struct stat status{};
-    return fstatat(fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
+    fstatat(fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
+    return status;
 }
 
 std::vector<std::string> Directory::list() const {

@@ -8,6 +8,7 @@
 #include "libop/files/file_access.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <optional>
 #include <string>
@@ -30,6 +31,7 @@ public:
     [[nodiscard]] int fd() const { return fd_.get(); }
     /// For messages.
     [[nodiscard]] const std::string& path() const { return path_; }
+    void set_path(std::string path) { path_ = std::move(path); }
     [[nodiscard]] std::string path_of(std::string_view name) const;
 
     /// Applies to everything created or written through this object or its subdirectories.
@@ -50,7 +52,9 @@ public:
     /// Atomic: readers see either the old content or the new.
     void replace_file(const std::string& name, std::string_view content) const;
 
-    [[nodiscard]] bool contains(const std::string& name) const;
+    /// Of the entry itself, even if it is a symbolic link. All zero if there is none.
+    [[nodiscard]] struct stat status_of(const std::string& name) const;
+    [[nodiscard]] bool contains(const std::string& name) const { return status_of(name).st_mode != 0; }
     /// Sorted.
     [[nodiscard]] std::vector<std::string> list() const;
     void rename(const std::string& from, const std::string& to) const;
@@ -58,7 +62,7 @@ public:
     void remove(const std::string& name) const;
 
 private:
-    [[noreturn]] void fail(std::string_view verb, std::string_view name) const;
+    [[noreturn]] void fail(std::string_view verb, const std::string& name) const;
 
     UniqueFd fd_;
     std::string path_;

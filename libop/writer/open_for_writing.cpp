@@ -148,8 +148,7 @@ Directory for_audience(Directory dir, Audience audience) {
 Directory open_for_writing(const std::string& path) {
     Directory dir = open_or_create(path, {});
     Audience audience;
-    if (struct stat sessions{}; fstatat(dir.fd(), layout::sessions, &sessions, AT_SYMLINK_NOFOLLOW) == 0 &&
-                                S_ISDIR(sessions.st_mode)) {
+    if (const struct stat sessions = dir.status_of(layout::sessions); S_ISDIR(sessions.st_mode)) {
         if (FileAccess{.group = sessions.st_gid, .shared = true}.is_applied_to(sessions)) {
             audience.group = sessions.st_gid;
         }

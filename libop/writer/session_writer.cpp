@@ -39,22 +39,27 @@ void in_parts(const std::vector<Item>& items, std::size_t part_size, Use use) {
     }
 }
 
-/// Splits a page into payloads of bounded size, keeping the order of `lists`.
+template <class Entry>
+std::string block_of(const Entry& entry, BlockKind kind, std::uint32_t recording) {
+    return encode_block({kind, recording, encode_entry(entry)});
+}
+
+/// Splits a page into blocks of bounded size, keeping the order of `lists`.
 template <class Page, class Lists>
-std::vector<std::string> encode_page(const Page& page, const Lists& lists) {
+std::string encode_page(const Page& page, const Lists& lists, BlockKind kind, std::uint32_t recording) {
     if (page.size() <= entries_per_block) {
-        return {encode_entry(page)};
+        return block_of(page, kind, recording);
     }
-    std::vector<std::string> payloads;
+    std::string blocks;
     const auto encode_list = [&](auto list) {
         in_parts(page.*list, entries_per_block, [&](auto items) {
             Page part;
             part.*list = std::move(items);
-            payloads.push_back(encode_entry(part));
+            blocks += block_of(part, kind, recording);
         });
     };
     std::apply([&](auto... list) { (encode_list(list), ...); }, lists);
-    return payloads;
+    return blocks;
 }
 
 }  // namespace
@@ -114,31 +119,25 @@ SessionWriter::SessionWriter(const std::shared_ptr<BlockSink>& sink, const Recor
 }
 
 void SessionWriter::write(const Recording& recording) {
-    append(layout::manifest, block(BlockKind::recording, encode_entry(recording)));
+    append(layout::manifest, block_of(recording, BlockKind::recording, recording_));
 }
 
 void SessionWriter::write(const Warning& warning) {
-    append(layout::manifest, block(BlockKind::warning, encode_entry(warning)));
+    append(layout::manifest, block_of(warning, BlockKind::warning, recording_));
 }
 
 void SessionWriter::write(const JournalPage& page) {
-    std::string blocks;
-    for (const std::string& payload : encode_page(page, journal_lists)) {
-        blocks += block(BlockKind::journal, payload);
-    }
-    append(segment_name(layout::journal_prefix), blocks);
+    append(segment_name(layout::journal_prefix),
+           encode_page(page, journal_lists, BlockKind::journal, recording_));
 }
 
 void SessionWriter::write(const TablesPage& page) {
-    std::string blocks;
-    for (const std::string& payload : encode_page(page, tables_lists)) {
-        blocks += block(BlockKind::tables, payload);
-    }
-    append(segment_name(layout::tables_prefix), blocks);
+    append(segment_name(layout::tables_prefix),
+           encode_page(page, tables_lists, BlockKind::tables, recording_));
 }
 
 void SessionWriter::write(const Window& window) {
-    append(segment_name(layout::windows_prefix), block(BlockKind::window, encode_entry(window)));
+    append(segment_name(layout::windows_prefix), block_of(window, BlockKind::window, recording_));
 }
 
 void SessionWriter::write_samples(const std::string& file_name, std::span<const SampleBlock> blocks) {
@@ -161,18 +160,14 @@ void SessionWriter::finish(Nanoseconds time) {
         }
     }
     try {
-        append(layout::manifest, block(BlockKind::recording_end, encode_entry(end)));
+        append(layout::manifest, block_of(end, BlockKind::recording_end, recording_));
     } catch (const Error&) {  // On a full disk, there may still be space without the file list.
-        append(layout::manifest, block(BlockKind::recording_end, encode_entry(RecordingEnd{time})));
+        append(layout::manifest, block_of(RecordingEnd{time}, BlockKind::recording_end, recording_));
     }
 }
 
 std::string SessionWriter::segment_name(std::string_view prefix) const {
     return fmt::format("{}.{:06}", prefix, recording_);
-}
-
-std::string SessionWriter::block(BlockKind kind, std::string_view payload) const {
-    return encode_block({.kind = kind, .recording = recording_, .payload = payload});
 }
 
 void SessionWriter::append(const std::string& file_name, std::string_view blocks) {

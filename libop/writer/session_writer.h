@@ -56,7 +56,6 @@ public:
 
 private:
     [[nodiscard]] std::string segment_name(std::string_view prefix) const;
-    [[nodiscard]] std::string block(BlockKind kind, std::string_view payload) const;
 
     std::shared_ptr<BlockSink> sink_;
     std::uint32_t recording_;
