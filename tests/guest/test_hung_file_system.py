@@ -13,9 +13,9 @@ pytestmark = pytest.mark.parametrize("kernel", SERIES[-1:], indirect=True, scope
 
 
 @contextlib.contextmanager
-def running_from_fuse(guest, programs):
+def running_from_fuse(guest, programs, option=""):
     """The file system hangs while the file `hang` exists. Gives the pid of the program."""
-    pids = guest.script(f"""mkdir mnt; {programs.hung_fs} {programs.basic} $PWD/hang mnt & echo $!
+    pids = guest.script(f"""mkdir mnt; {programs.hung_fs} {programs.basic} $PWD/hang mnt {option} & echo $!
         until [ -e mnt/prog ]; do sleep 0.1; done
         mnt/prog 1e9 & echo $!
         until grep -q libc /proc/$!/maps && grep -q mnt/prog /proc/$!/maps; do sleep 0.1; done
@@ -69,3 +69,19 @@ def test_a_process_outside_the_cgroup_is_left_alone(daemon, guest, programs):
         daemon.control("--shutdown")
         guest.script(f"while [ -e /proc/{pid} ]; do sleep 0.1; done")
         assert hot_samples(daemon, programs.basic) > 50 and "host-timeout" not in daemon.report().warnings()
+
+
+def test_the_keepers_child_may_inherit_a_file_that_cannot_be_closed(daemon, guest, programs):
+    """The keeper forks to read the DWARF of a program that is too large to copy."""
+    inside = guest.make_cgroup("/job")
+    with running_from_fuse(guest, programs, "flush"):
+        guest.script(f"""cp {programs.basic} app
+            oprofiled --foreground --start --session-dir=session --driver=perf --frequency=200 \\
+                --cgroup=/job --max-image-size=0 3<mnt/prog >log 2>&1 &
+            until grep -q started log; do sleep 0.1; done; echo >hang""")
+        inside.run(guest.home / "app", 300)
+        daemon.control("--dump")
+        guest.script("rm app")
+        assert hot_samples(daemon, "lib-image:*/app") > 50
+        guest.script("rm hang")
+        daemon.control("--shutdown")

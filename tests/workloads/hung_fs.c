@@ -1,5 +1,6 @@
-// Usage: hung_fs FILE FLAG MOUNT-POINT
+// Usage: hung_fs FILE FLAG MOUNT-POINT [flush]
 // A FUSE file system that serves FILE as /prog, and answers nothing while FLAG exists. For a guest.
+// With "flush", even close() waits for an answer.
 #define FUSE_USE_VERSION 31
 #include <errno.h>
 #include <fcntl.h>
@@ -36,11 +37,18 @@ static int read_file(const char* path, char* buffer, size_t size, off_t offset, 
     return (int)pread(file, buffer, size, offset);
 }
 
+static int flush_file(const char* path, struct fuse_file_info* info) {
+    hang_if_asked();
+    return 0;
+}
+
 int main(int argc, char** argv) {
     file = open(argv[1], O_RDONLY);
     flag = argv[2];
-    const struct fuse_operations operations = {
-        .getattr = get_attributes, .open = open_file, .read = read_file};
+    const struct fuse_operations operations = {.getattr = get_attributes,
+                                               .open = open_file,
+                                               .read = read_file,
+                                               .flush = argc > 4 ? flush_file : NULL};
     char* arguments[] = {argv[0], "-f", argv[3]};
     return fuse_main(3, arguments, &operations, NULL);
 }
