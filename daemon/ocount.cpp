@@ -1,4 +1,5 @@
 #include "daemon/count/count_run.h"
+#include "daemon/process/child_process.h"
 #include "libop/base/text.h"
 #include "libop/cli/command_line.h"
 #include "libop/events/core_kinds.h"
@@ -32,8 +33,7 @@ void add_cpus(Numbers& cpus, const std::string& list) {
     for (const std::string& range : items_of(list)) {
         const std::vector<int> more = parse_cpu_list(range);
         if (more.empty()) {
-            throw Error(fmt::format("'{}' is not a valid value for --cpu-list", list),
-                        "Give CPU numbers and rising ranges, as in 2,4-7.");
+            throw invalid_value("--cpu-list", list, "Give CPU numbers and rising ranges, as in 2,4-7.");
         }
         cpus.insert(more.begin(), more.end());
     }
@@ -127,6 +127,7 @@ int ocount(const Arguments& arguments) {
     if (by_cpu && cpus.empty() && !system_wide) {
         throw Error("--separate-cpu needs whole CPUs", "Use it with --system-wide or --cpu-list.");
     }
+    reserve_standard_fds();
     options.separate = by_thread || by_cpu;
     if (!operands->empty()) {
         return count_command(options, *operands);

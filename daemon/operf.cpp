@@ -4,6 +4,7 @@
 #include "daemon/lossless/stale_cgroups.h"
 #include "daemon/lossless/watchdog.h"
 #include "daemon/lossless/watchdog_link.h"
+#include "daemon/process/child_process.h"
 #include "daemon/settings/setting_flags.h"
 #include "libop/base/text.h"
 
@@ -111,6 +112,7 @@ int operf(const Arguments& arguments) {
     if (capture.is_lossless() && !has_command) {
         require_pausable(system_wide ? Scope::machine : Scope::processes);
     }
+    reserve_standard_fds();
     clear_stale_cgroups();
     if (stream) {
         check_stream_options(options, *stream, given.names.contains("session-dir"));

@@ -3,7 +3,6 @@
 #include "daemon/output/session_dir.h"
 #include "daemon/process/child_process.h"
 #include "daemon/process/pidfd.h"
-#include "daemon/service/service.h"
 #include "daemon/system/proc_scan.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"

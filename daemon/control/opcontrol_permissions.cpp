@@ -1,8 +1,8 @@
 #include "daemon/control/opcontrol_permissions.h"
 
 #include "daemon/perf/perf_refusal.h"
-#include "daemon/settings/settings_store.h"
 #include "libop/events/machine.h"
+#include "libop/format/layout.h"
 
 #include <fmt/format.h>
 
@@ -15,8 +15,7 @@ bool can_access(const std::string& session_dir, std::string_view entry, int mode
 
 /// Whether the session directory's permissions allow this action on its daemon or its sessions.
 bool session_dir_allows(const OpcontrolRequest& request) {
-    const std::string directory =
-        request.session_dir ? *request.session_dir : SettingsStore(false).in_force().session_dir;
+    const std::string directory = request.effective_session_dir();
     const bool may_read = can_access(directory, layout::sessions, R_OK);
     if (request.action == Action::status) {
         return may_read;
@@ -28,8 +27,7 @@ bool session_dir_allows(const OpcontrolRequest& request) {
             "That takes root, or the user who records there.");
     }
     // Any user may --reset or --save in a directory that their own operf made.
-    const bool acts_on_files = request.action == Action::reset || request.action == Action::save;
-    return acts_on_files ? request.session_dir.has_value() : can_access(directory, "control", W_OK);
+    return request.acts_on_files() ? request.session_dir.has_value() : can_access(directory, "control", W_OK);
 }
 
 }  // namespace

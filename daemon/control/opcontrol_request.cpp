@@ -2,6 +2,7 @@
 
 #include "daemon/kernel/vmlinux.h"
 #include "daemon/output/session_dir.h"
+#include "daemon/settings/settings_store.h"
 #include "libop/cli/command_manual.h"
 
 #include <fmt/format.h>
@@ -42,105 +43,113 @@ std::vector<ManualSection> manual_sections() {
          "wait. Nothing in them is expanded or run."}};
 }
 
-class RequestParser {
-public:
-    std::optional<OpcontrolRequest> parse(const Arguments& arguments) {
-        const Command command = describe();
-        if (arguments.empty()) {
-            std::fputs(help_text(command).c_str(), stderr);
-            return std::nullopt;
-        }
-        if (!parse_command_line(command, arguments)) {
-            return std::nullopt;
-        }
-        GivenSettings& changes = request_.changes;
-        if (changes.names.erase("session-dir") != 0) {
-            request_.session_dir = changes.values.session_dir;
-        }
-        if (changes.names.erase("verbose") != 0) {
-            request_.log_topics = changes.values.recorder.log_topics;
-        }
-        if (!request_.stores_settings() && !changes.names.empty()) {
-            throw Error(fmt::format("settings cannot be given with --{}", action_name_),
-                        "Give them alone, or with --start or --start-daemon.");
-        }
-        if (!request_.log_topics.empty() && !request_.starts()) {
-            throw Error("--verbose is for a daemon that is being started",
-                        "Give it with --start or --start-daemon.");
-        }
-        if (request_.action == Action::none && changes.names.empty() && !request_.session_dir) {
-            throw Error("there is no setting and no action",
-                        "--setup alone does nothing. 'opcontrol --help' lists the settings and actions.");
-        }
-        // A daemon that is being started checks this itself.
-        if (!changes.values.recorder.vmlinux.empty() && !request_.starts()) {
-            check_vmlinux(changes.values.recorder.vmlinux);
-        }
-        return request_;
-    }
-
-private:
-    Option action(const std::string& name, char letter, Action chosen, const std::string& help) {
-        return {name, letter, chosen == Action::save ? "NAME" : "", help,
-                [=, this](const std::string& value) {
-                    if (request_.action != Action::none && request_.action != chosen) {
-                        throw Error(fmt::format("--{} and --{} cannot be given together", action_name_, name),
-                                    "Give one action to a command.");
-                    }
-                    if (chosen == Action::save) {
-                        check_session_name(value);
-                    }
-                    request_.action = chosen;
-                    request_.save_name = value;
-                    action_name_ = name;
-                }};
-    }
-
-    std::vector<Option> options() {
-        std::vector<Option> all{
-            action("start", 's', Action::start, "start sampling, and the daemon if need be"),
-            action("start-daemon", 0, Action::start_daemon, "start the daemon, but do not sample yet"),
-            action("dump", 'd', Action::dump, "wait until all samples so far can be reported"),
-            action("stop", 't', Action::stop, "stop sampling; the daemon stays"),
-            action("shutdown", 'h', Action::shutdown, "stop sampling and end the daemon"),
-            action("reset", 0, Action::reset, "delete the current session's samples"),
-            action("save", 0, Action::save, "keep the current session as NAME, and begin a new one"),
-            action("status", 0, Action::status, "show the daemon's state and the settings"),
-            action("init", 0, Action::init, "load the kernel module, where that is possible"),
-            action("deinit", 0, Action::deinit, "shut down, and unload the kernel module"),
-            action("list-events", 'l', Action::list_events, "list the events, as ophelp does"),
-        };
-        std::vector<Option> without_effect{
-            {"setup", 0, "", "accepted before settings, never needed", [](const std::string&) {}}};
-        for (const ObsoleteOption& option : obsolete_options) {
-            without_effect.push_back(obsolete_flag(option, request_.changes));
-        }
-        std::ranges::move(with_setting_flags(in_opcontrol, request_.changes, without_effect, help_order),
-                          std::back_inserter(all));
-        return all;
-    }
-
-    Command describe() {
-        return {
-            .synopsis = "[SETTING...] [ACTION]",
-            .summary = "Controls profiling of the whole machine. Settings are kept in ~/.oprofile/daemonrc.",
-            .options = options(),
-            .examples = {"opcontrol --start; ./program; opcontrol --shutdown; opreport -l",
-                         "opcontrol --cgroup=/system.slice/nginx.service --frequency=4000 --start"},
-            .takes_operands = false,
-            .bundles_short_options = false,
-            .manual = manual_sections(),
-        };
-    }
-
-    OpcontrolRequest request_;
-    std::string action_name_;
+struct ActionFlag {
+    Action action;
+    const char* name;
+    char letter;
+    const char* help;
 };
+
+constexpr auto action_flags = std::to_array<ActionFlag>({
+    {Action::start, "start", 's', "start sampling, and the daemon if need be"},
+    {Action::start_daemon, "start-daemon", 0, "start the daemon, but do not sample yet"},
+    {Action::dump, "dump", 'd', "wait until all samples so far can be reported"},
+    {Action::stop, "stop", 't', "stop sampling; the daemon stays"},
+    {Action::shutdown, "shutdown", 'h', "stop sampling and end the daemon"},
+    {Action::reset, "reset", 0, "delete the current session's samples"},
+    {Action::save, "save", 0, "keep the current session as NAME, and begin a new one"},
+    {Action::status, "status", 0, "show the daemon's state and the settings"},
+    {Action::init, "init", 0, "load the kernel module, where that is possible"},
+    {Action::deinit, "deinit", 0, "shut down, and unload the kernel module"},
+    {Action::list_events, "list-events", 'l', "list the events, as ophelp does"},
+});
+
+const char* flag_of(Action action) {
+    return std::ranges::find(action_flags, action, &ActionFlag::action)->name;
+}
+
+void set_action(OpcontrolRequest& request, Action action, const std::string& value) {
+    if (request.action != Action::none && request.action != action) {
+        throw Error(
+            fmt::format("--{} and --{} cannot be given together", flag_of(request.action), flag_of(action)),
+            "Give one action to a command.");
+    }
+    if (action == Action::save) {
+        check_session_name(value);
+    }
+    request.action = action;
+    request.save_name = value;
+}
+
+std::vector<Option> options_for(OpcontrolRequest& request) {
+    std::vector<Option> options;
+    options.reserve(action_flags.size());
+    for (const ActionFlag& flag : action_flags) {
+        const auto apply = [&request, &flag](const std::string& value) {
+            set_action(request, flag.action, value);
+        };
+        options.push_back(
+            {flag.name, flag.letter, flag.action == Action::save ? "NAME" : "", flag.help, apply});
+    }
+    std::vector<Option> without_effect{
+        {"setup", 0, "", "accepted before settings, never needed", [](const std::string&) {}}};
+    for (const ObsoleteOption& option : obsolete_options) {
+        without_effect.push_back(obsolete_flag(option, request.changes));
+    }
+    std::ranges::move(with_setting_flags(in_opcontrol, request.changes, without_effect, help_order),
+                      std::back_inserter(options));
+    return options;
+}
 
 }  // namespace
 
+std::string OpcontrolRequest::effective_session_dir() const {
+    return session_dir ? *session_dir : SettingsStore(false).in_force().session_dir;
+}
+
 std::optional<OpcontrolRequest> parse_opcontrol_request(const Arguments& arguments) {
-    return RequestParser().parse(arguments);
+    OpcontrolRequest request;
+    const Command command{
+        .synopsis = "[SETTING...] [ACTION]",
+        .summary = "Controls profiling of the whole machine. Settings are kept in ~/.oprofile/daemonrc.",
+        .options = options_for(request),
+        .examples = {"opcontrol --start; ./program; opcontrol --shutdown; opreport -l",
+                     "opcontrol --cgroup=/system.slice/nginx.service --frequency=4000 --start"},
+        .takes_operands = false,
+        .bundles_short_options = false,
+        .manual = manual_sections(),
+    };
+    if (arguments.empty()) {
+        std::fputs(help_text(command).c_str(), stderr);
+        return std::nullopt;
+    }
+    if (!parse_command_line(command, arguments)) {
+        return std::nullopt;
+    }
+    GivenSettings& changes = request.changes;
+    if (changes.names.erase("session-dir") != 0) {
+        request.session_dir = changes.values.session_dir;
+    }
+    if (changes.names.erase("verbose") != 0) {
+        request.log_topics = changes.values.recorder.log_topics;
+    }
+    if (!request.stores_settings() && !changes.names.empty()) {
+        throw Error(fmt::format("settings cannot be given with --{}", flag_of(request.action)),
+                    "Give them alone, or with --start or --start-daemon.");
+    }
+    if (!request.log_topics.empty() && !request.starts()) {
+        throw Error("--verbose is for a daemon that is being started",
+                    "Give it with --start or --start-daemon.");
+    }
+    if (request.action == Action::none && changes.names.empty() && !request.session_dir) {
+        throw Error("there is no setting and no action",
+                    "--setup alone does nothing. 'opcontrol --help' lists the settings and actions.");
+    }
+    // A daemon that is being started checks this itself.
+    if (!changes.values.recorder.vmlinux.empty() && !request.starts()) {
+        check_vmlinux(changes.values.recorder.vmlinux);
+    }
+    return request;
 }
 
 }  // namespace op

@@ -30,6 +30,9 @@ struct OpcontrolRequest {
     GivenSettings changes;  ///< Without --session-dir and --verbose.
 
     [[nodiscard]] bool starts() const { return action == Action::start || action == Action::start_daemon; }
+    [[nodiscard]] bool acts_on_files() const { return action == Action::reset || action == Action::save; }
+    /// The one that was given, or else daemonrc's.
+    [[nodiscard]] std::string effective_session_dir() const;
 
     /// If not, `session_dir` only says where the action is to happen.
     [[nodiscard]] bool stores_settings() const {

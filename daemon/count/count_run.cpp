@@ -5,6 +5,7 @@
 #include "daemon/process/attached_processes.h"
 #include "daemon/process/child_process.h"
 #include "daemon/process/signal_relay.h"
+#include "daemon/recorder/recorder_loop.h"
 #include "daemon/system/online_cpus.h"
 #include "daemon/system/proc_scan.h"
 #include "libop/base/file_io.h"
@@ -22,7 +23,6 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <map>
 
 namespace op {
@@ -62,16 +62,6 @@ void restrict_to_user_space(EventPlan& plan, const Target& target) {
     }
 }
 
-/// How to wait for the target to end.
-struct TargetWait {
-    std::function<bool()> has_ended = [] { return false; };
-    std::function<int()> fd = [] { return -1; };  ///< Readable when `has_ended` may have changed.
-    /// How long to wait at most, for a target that must be polled.
-    std::function<Nanoseconds()> max_wait = [] { return hour; };
-    /// Returns whether to go on.
-    std::function<bool(const Signal&)> on_signal = [](const Signal&) { return false; };
-};
-
 class CountRun {
 public:
     CountRun(const CountOptions& options, Target target) : options_(options), target_(std::move(target)) {
@@ -93,12 +83,7 @@ public:
     }
 
     EventCounters& open(const std::vector<std::uint32_t>& numbers, bool inherit) {
-        std::vector<CountedSubject> subjects(numbers.size());
-        for (std::size_t index = 0; index < numbers.size(); ++index) {
-            (target_.per_task() ? subjects[index].tid : subjects[index].cpu) =
-                static_cast<int>(numbers[index]);
-        }
-        return counters_.emplace(plan_.events, subjects, target_, inherit);
+        return counters_.emplace(plan_.events, numbers, target_, inherit);
     }
 
     /// The output file is truncated only here, when nothing else can fail.
@@ -119,12 +104,13 @@ public:
         started_ = monotonic_now();
     }
 
-    void count(const SignalQueue& signals, const TargetWait& wait_for) {
+    /// Prints each interval until `step` returns nothing, which it does when the target has ended.
+    void count(const std::function<std::optional<WakeOn>()>& step) {
         std::uint64_t rounds = 0;
-        Nanoseconds due = started_ + options_.interval;
-        for (bool keep_going = true; keep_going && !wait_for.has_ended();) {
+        Nanoseconds due = options_.interval != 0 ? started_ + options_.interval : UINT64_MAX;
+        while (const std::optional<WakeOn> wake = step()) {
             const Nanoseconds now = monotonic_now();
-            if (options_.interval != 0 && now >= due) {
+            if (now >= due) {
                 print();
                 if (++rounds == options_.rounds) {
                     return;
@@ -133,17 +119,21 @@ public:
                 due += ((now - due) / options_.interval + 1) * options_.interval;
                 continue;
             }
-            const Nanoseconds wait = std::min(options_.interval != 0 ? due - now : hour, wait_for.max_wait());
+            const Nanoseconds wait = std::min(due - now, wake->timeout);
             const timespec timeout{static_cast<time_t>(wait / second), static_cast<long>(wait % second)};
-            std::array<pollfd, 2> waiting{{{signals.fd(), POLLIN}, {wait_for.fd(), POLLIN}}};
-            if (!wait_for.has_ended()) {  // fd() may have just noticed the end.
-                ppoll(waiting.data(), waiting.size(), &timeout, nullptr);
-            }
-            while (const std::optional<Signal> signal = signals.take()) {
-                keep_going &= wait_for.on_signal(*signal);
-            }
+            std::array<pollfd, 2> waiting{{{wake->signal_fd, POLLIN}, {wake->other_fd, POLLIN}}};
+            ppoll(waiting.data(), waiting.size(), &timeout, nullptr);
         }
         print();
+    }
+
+    /// The same for a target that ocount did not start, where a signal ends the count too.
+    void count_until_stopped(const SignalQueue& signals, const std::function<std::optional<WakeOn>()>& step) {
+        start();
+        if (options_.rounds == 0) {
+            notice("counting; SIGINT (Ctrl-C) ends it");
+        }
+        count([&] { return signals.take() ? std::nullopt : step(); });
     }
 
 private:
@@ -228,28 +218,13 @@ void warn_if_setuid(const std::string& program) {
 
 /// The start time distinguishes a thread from a later one with the same tid. Nothing if it has exited.
 std::optional<std::uint64_t> thread_start_time(std::uint32_t tid) {
-    const auto stat = parse_task_stat(read_file(fmt::format("/proc/{0}/task/{0}/stat", tid)).value_or(""));
+    const auto stat = read_task_stat({tid, tid});
     return stat && !stat->exited ? std::optional(stat->start_ticks) : std::nullopt;
-}
-
-SignalQueue stop_signals() {
-    reserve_standard_fds();
-    return SignalQueue{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-}
-
-void count_until_stopped(CountRun& run, const CountOptions& options, const SignalQueue& signals,
-                         const TargetWait& wait_for) {
-    run.start();
-    if (options.rounds == 0) {
-        notice("counting; SIGINT (Ctrl-C) ends it");
-    }
-    run.count(signals, wait_for);
 }
 
 }  // namespace
 
 int count_command(const CountOptions& options, const Arguments& command) {
-    reserve_standard_fds();
     ChildProcess child(command);
     SignalRelay relay(child);
     const std::vector pids{static_cast<std::uint32_t>(child.pid())};
@@ -262,13 +237,10 @@ int count_command(const CountOptions& options, const Arguments& command) {
         return report_failed_exec(child, command.front(), reason);
     }
     try {
-        run.count(relay.signals(), {.has_ended = [&] { return child.reap(false); },
-                                    .max_wait = [&] { return relay.work(); },
-                                    .on_signal =
-                                        [&](const Signal& signal) {
-                                            relay.add(signal);
-                                            return true;
-                                        }});
+        run.count([&] {
+            const WakeOn wake{.signal_fd = relay.signals().fd(), .timeout = relay.work()};
+            return child.reap(false) ? std::nullopt : std::optional(wake);
+        });
     } catch (const std::exception& error) {
         report_error(error);
         relay.wait_for_command();
@@ -285,10 +257,9 @@ int count_command(const CountOptions& options, const Arguments& command) {
 }
 
 void count_processes(const CountOptions& options, const std::vector<std::uint32_t>& pids) {
-    const SignalQueue signals = stop_signals();
+    const SignalQueue signals(termination_signals);
     for (const std::uint32_t pid : pids) {
-        const std::optional<std::string> status = read_file(fmt::format("/proc/{}/status", pid));
-        if (status && status->find(fmt::format("\nTgid:\t{}\n", pid)) == std::string::npos) {
+        if (read_proc_field(fmt::format("/proc/{}/status", pid), "Tgid:").value_or(pid) != pid) {
             throw Error(fmt::format("{} is a thread, not a process", pid), "Give it to --thread-list.");
         }
     }
@@ -313,13 +284,14 @@ void count_processes(const CountOptions& options, const std::vector<std::uint32_
     if (!has_all) {
         notice("threads were starting all the while ocount attached, and a few of those may not be counted");
     }
-    count_until_stopped(run, options, signals,
-                        {.has_ended = [&] { return processes.live_pidfd() < 0; },
-                         .fd = [&] { return processes.live_pidfd(); }});
+    run.count_until_stopped(signals, [&] {
+        const int pidfd = processes.live_pidfd();
+        return pidfd < 0 ? std::nullopt : std::optional(WakeOn{signals.fd(), pidfd});
+    });
 }
 
 void count_threads(const CountOptions& options, const std::vector<std::uint32_t>& tids) {
-    const SignalQueue signals = stop_signals();
+    const SignalQueue signals(termination_signals);
     if (!proc_shows_our_pids()) {
         throw Error("/proc is not mounted for this pid namespace, so threads cannot be watched",
                     "Mount it: mount -t proc proc /proc.");
@@ -334,19 +306,17 @@ void count_threads(const CountOptions& options, const std::vector<std::uint32_t>
         }
         living[tid] = thread_start_time(tid);
     }
-    const auto have_ended = [&living] {
+    run.count_until_stopped(signals, [&] {
         while (!living.empty() && (!living.begin()->second ||
                                    thread_start_time(living.begin()->first) != living.begin()->second)) {
             living.erase(living.begin());
         }
-        return living.empty();
-    };
-    count_until_stopped(run, options, signals,
-                        {.has_ended = have_ended, .max_wait = [] { return 50 * millisecond; }});
+        return living.empty() ? std::nullopt : std::optional(WakeOn{signals.fd(), -1, 50 * millisecond});
+    });
 }
 
 void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& cpus) {
-    const SignalQueue signals = stop_signals();
+    const SignalQueue signals(termination_signals);
     const std::vector<int> online = online_cpus();
     for (const std::uint32_t cpu : cpus) {
         if (std::ranges::count(online, static_cast<int>(cpu)) == 0) {
@@ -363,17 +333,15 @@ void count_cpus(const CountOptions& options, const std::vector<std::uint32_t>& c
     EventCounters& counters = run.open(chosen(), false);
     constexpr Nanoseconds check_interval = 200 * millisecond;
     Nanoseconds next_check = 0;
-    const auto follow_cpus = [&] {
+    run.count_until_stopped(signals, [&] {
         if (monotonic_now() >= next_check) {
             next_check = monotonic_now() + check_interval / 2;
             if (counters.follow_cpus(chosen())) {
                 notice("a CPU has come online; up to 0.2 seconds of what first ran on it were not counted");
             }
         }
-        return false;
-    };
-    count_until_stopped(run, options, signals,
-                        {.has_ended = follow_cpus, .max_wait = [] { return check_interval; }});
+        return WakeOn{signals.fd(), -1, check_interval};
+    });
 }
 
 }  // namespace op

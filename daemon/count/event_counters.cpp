@@ -15,62 +15,6 @@
 namespace op {
 namespace {
 
-/// A task may end at any moment while its counters are being opened.
-class CounterOpener {
-public:
-    CounterOpener(const Target& target, bool inherit, std::span<const CoreKind> kinds)
-        : target_(target), inherit_(inherit), kinds_(kinds) {}
-
-    /// False if the task has gone.
-    bool open(const PerfCode& code, const EventInfo& event, CountedSubject subject,
-              std::vector<UniqueFd>& counters) const {
-        perf_event_attr attributes{.read_format =
-                                       PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING};
-        select_event(attributes, code);
-        attributes.disabled = 1;
-        attributes.inherit = inherit_ ? 1 : 0;
-        attributes.enable_on_exec = target_.scope == Scope::command ? 1 : 0;
-        attributes.exclude_kernel = event.kernel ? 0 : 1;
-        attributes.exclude_user = event.user ? 0 : 1;
-        UniqueFd counter = open_perf_event(attributes, subject.tid, subject.cpu);
-        if (counter) {
-            counters.push_back(std::move(counter));
-            return true;
-        }
-        if (errno != ESRCH) {
-            throw counting_error(event.name, target_, errno);
-        }
-        return false;
-    }
-
-    bool open_all(const PlannedEvent& event, CountedSubject subject, std::vector<UniqueFd>& counters,
-                  std::vector<UniqueFd>& core_clocks) const {
-        const std::vector<PerfCode>& codes = event.type.codes;
-        if (subject.tid < 0) {
-            const PerfCode* code = code_on_cpu(codes, subject.cpu, kinds_);
-            return code == nullptr || open(*code, event.info, subject, counters);
-        }
-        bool is_alive = std::ranges::all_of(
-            codes, [&](const PerfCode& code) { return open(code, event.info, subject, counters); });
-        if (event.type.needs_pmu() && codes.size() < kinds_.size()) {
-            for (const CoreKind& kind : kinds_) {
-                for (const int cpu : kind.cpus) {
-                    if (code_on_cpu(codes, cpu, kinds_) != nullptr) {
-                        is_alive &= open({PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY}, event.info,
-                                         {subject.tid, cpu}, core_clocks);
-                    }
-                }
-            }
-        }
-        return is_alive;
-    }
-
-private:
-    const Target& target_;
-    bool inherit_;
-    std::span<const CoreKind> kinds_;
-};
-
 CounterReading read_counter(const UniqueFd& counter) {
     CounterReading reading;
     if (read(counter.get(), &reading, sizeof reading) != sizeof reading) {
@@ -125,31 +69,67 @@ CounterReading across_kinds(std::span<const CounterReading> readings) {
     return sum;
 }
 
-EventCounters::EventCounters(const std::vector<PlannedEvent>& events,
-                             std::span<const CountedSubject> subjects, Target target, bool inherit)
+EventCounters::EventCounters(const std::vector<PlannedEvent>& events, std::span<const std::uint32_t> numbers,
+                             Target target, bool inherit)
     : events_(events), target_(std::move(target)), inherit_(inherit) {
-    for (const CountedSubject& subject : subjects) {
-        if (std::optional<Watched> watched = open(subject)) {
+    for (const std::uint32_t number : numbers) {
+        if (std::optional<Watched> watched = open(static_cast<int>(number))) {
             watched_.push_back(std::move(*watched));
         }
     }
 }
 
-std::optional<EventCounters::Watched> EventCounters::open(CountedSubject subject) const {
-    const CounterOpener opener(target_, inherit_, kinds_);
-    Watched watched{.subject = subject, .incarnation = subject.tid < 0 ? cpu_incarnation(subject.cpu) : 0};
+bool EventCounters::open_counter(const PerfCode& code, const EventInfo& event, int tid, int cpu,
+                                 std::vector<UniqueFd>& counters) const {
+    perf_event_attr attributes{.read_format =
+                                   PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING};
+    select_event(attributes, code);
+    attributes.disabled = 1;
+    attributes.inherit = inherit_ ? 1 : 0;
+    attributes.enable_on_exec = target_.scope == Scope::command ? 1 : 0;
+    attributes.exclude_kernel = event.kernel ? 0 : 1;
+    attributes.exclude_user = event.user ? 0 : 1;
+    UniqueFd counter = open_perf_event(attributes, tid, cpu);
+    if (!counter && errno != ESRCH) {
+        throw counting_error(event.name, target_, errno);
+    }
+    return static_cast<bool>(counters.emplace_back(std::move(counter)));
+}
+
+bool EventCounters::open_event(const PlannedEvent& event, int number, EventState& state) const {
+    const std::vector<PerfCode>& codes = event.type.codes;
+    if (!target_.per_task()) {
+        state.subtracts_idle = event.is_clock();
+        const PerfCode* code = code_on_cpu(codes, number, kinds_);
+        return code == nullptr || open_counter(*code, event.info, -1, number, state.counters);
+    }
+    bool is_alive = std::ranges::all_of(codes, [&](const PerfCode& code) {
+        return open_counter(code, event.info, number, -1, state.counters);
+    });
+    if (event.type.needs_pmu() && codes.size() < kinds_.size()) {
+        for (const CoreKind& kind : kinds_) {
+            for (const int cpu : kind.cpus) {
+                if (code_on_cpu(codes, cpu, kinds_) != nullptr) {
+                    is_alive &= open_counter({PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY}, event.info, number,
+                                             cpu, state.core_clocks);
+                }
+            }
+        }
+    }
+    return is_alive;
+}
+
+std::optional<EventCounters::Watched> EventCounters::open(int number) const {
+    Watched watched{.number = number, .incarnation = target_.per_task() ? 0 : cpu_incarnation(number)};
     watched.carried_over.resize(events_.size());
     const bool is_alive = std::ranges::all_of(events_, [&](const PlannedEvent& event) {
-        EventState& state = watched.events.emplace_back();
-        state.subtracts_idle = event.is_clock() && subject.tid < 0;
-        return opener.open_all(event, subject, state.counters, state.core_clocks);
+        return open_event(event, number, watched.events.emplace_back());
     });
     return is_alive ? std::optional(std::move(watched)) : std::nullopt;
 }
 
 bool EventCounters::has(int number) const {
-    return std::ranges::any_of(watched_,
-                               [number](const Watched& each) { return each.subject.number() == number; });
+    return std::ranges::find(watched_, number, &Watched::number) != watched_.end();
 }
 
 void EventCounters::start(Watched& watched, Nanoseconds idle) {
@@ -169,7 +149,7 @@ void EventCounters::start(Watched& watched, Nanoseconds idle) {
 void EventCounters::start() {
     std::map<int, Nanoseconds> idle = idle_times();
     for (Watched& watched : watched_) {
-        start(watched, idle[watched.subject.cpu]);
+        start(watched, idle[watched.number]);
     }
 }
 
@@ -178,8 +158,8 @@ void EventCounters::update_cpus() {
     const std::map<int, Nanoseconds> idle = needs_idle ? idle_times() : std::map<int, Nanoseconds>{};
     const Nanoseconds now = monotonic_now();
     for (Watched& watched : watched_) {
-        watched.went_offline |= cpu_incarnation(watched.subject.cpu) != watched.incarnation;
-        if (const auto found = idle.find(watched.subject.cpu); found != idle.end() && !watched.went_offline) {
+        watched.went_offline |= cpu_incarnation(watched.number) != watched.incarnation;
+        if (const auto found = idle.find(watched.number); found != idle.end() && !watched.went_offline) {
             watched.idle = found->second;
             watched.last_seen = now;
         }
@@ -191,15 +171,14 @@ bool EventCounters::follow_cpus(std::span<const std::uint32_t> cpus) {
     bool any_came_online = false;
     for (const std::uint32_t cpu : cpus) {
         const int number = static_cast<int>(cpu);
-        const auto known =
-            std::ranges::find(watched_, number, [](const Watched& each) { return each.subject.cpu; });
+        const auto known = std::ranges::find(watched_, number, &Watched::number);
         if (known != watched_.end() && !known->went_offline) {
             continue;
         }
         std::optional<Watched> fresh;
         try {
             kinds_ = read_core_kinds();  // The kernel reports a CPU's kind only while it is online.
-            fresh = open({.cpu = number});
+            fresh = open(number);
         } catch (const Error& error) {
             if (error.error_number() != ENODEV) {  // ENODEV: offline, or in mid-hotplug.
                 throw;
@@ -214,7 +193,7 @@ bool EventCounters::follow_cpus(std::span<const std::uint32_t> cpus) {
             *known = std::move(*fresh);
         } else {
             watched_.push_back(std::move(*fresh));
-            std::ranges::sort(watched_, {}, [](const Watched& each) { return each.subject.cpu; });
+            std::ranges::sort(watched_, {}, &Watched::number);
         }
         any_came_online = true;
     }
@@ -260,7 +239,7 @@ std::vector<SubjectCounts> EventCounters::take() {
     std::vector<SubjectCounts> counts;
     counts.reserve(watched_.size());
     for (Watched& watched : watched_) {
-        counts.push_back({watched.subject.number(), take(watched)});
+        counts.push_back({watched.number, take(watched)});
     }
     return counts;
 }

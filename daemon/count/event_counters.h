@@ -26,14 +26,6 @@ struct CounterReading {
 /// the task is on its kind of core, so scaling them one by one would count events twice.
 [[nodiscard]] CounterReading across_kinds(std::span<const CounterReading> readings);
 
-/// A task on any CPU, or a CPU with any task.
-struct CountedSubject {
-    int tid = -1;
-    int cpu = -1;
-
-    [[nodiscard]] int number() const { return tid >= 0 ? tid : cpu; }
-};
-
 struct SubjectCounts {
     int number = 0;
     std::vector<CounterReading> events;  ///< Scaled. All zero where its kind of core lacks the event.
@@ -41,8 +33,9 @@ struct SubjectCounts {
 
 class EventCounters {
 public:
-    /// Tasks that have exited are left out. With `inherit`, tasks that they start are counted with them.
-    EventCounters(const std::vector<PlannedEvent>& events, std::span<const CountedSubject> subjects,
+    /// `numbers` are tids if the target is per task, and otherwise CPUs. Tasks that have exited are left out.
+    /// With `inherit`, tasks that they start are counted with them.
+    EventCounters(const std::vector<PlannedEvent>& events, std::span<const std::uint32_t> numbers,
                   Target target, bool inherit);
 
     [[nodiscard]] bool has(int number) const;
@@ -68,7 +61,7 @@ private:
     };
 
     struct Watched {
-        CountedSubject subject;
+        int number = 0;
         std::vector<EventState> events;
 
         // For a CPU.
@@ -82,7 +75,11 @@ private:
     };
 
     /// Nothing for a task that has exited.
-    [[nodiscard]] std::optional<Watched> open(CountedSubject subject) const;
+    [[nodiscard]] std::optional<Watched> open(int number) const;
+    // False if the task has exited, which it may do at any moment.
+    bool open_event(const PlannedEvent& event, int number, EventState& state) const;
+    bool open_counter(const PerfCode& code, const EventInfo& event, int tid, int cpu,
+                      std::vector<UniqueFd>& counters) const;
     static void start(Watched& watched, Nanoseconds idle);
     void update_cpus();
     static std::vector<CounterReading> take(Watched& watched);

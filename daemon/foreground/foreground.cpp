@@ -3,7 +3,6 @@
 #include "daemon/foreground/summary.h"
 #include "daemon/foreground/survivors.h"
 #include "daemon/lossless/command_cgroup.h"
-#include "daemon/output/session_dir.h"
 #include "daemon/perf/perf_refusal.h"
 #include "daemon/process/attached_processes.h"
 #include "daemon/process/child_process.h"
@@ -15,7 +14,6 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
-#include <csignal>
 #include <cstring>
 
 namespace op {
@@ -66,102 +64,101 @@ Target command_target(const Arguments& command, const ChildProcess& child, const
     return target;
 }
 
-void start(Recorder& recorder) {
-    recorder.begin_recording();
-    recorder.set_sampling(true);
-    notice("Profiler started");
-}
-
-/// The locked session directory, or the stream.
-class ForegroundOutput {
+/// One recording by operf, into the locked session directory or the stream.
+class ForegroundRun {
 public:
-    explicit ForegroundOutput(const ForegroundOptions& options) : options_(&options) {
+    ForegroundRun(const ForegroundOptions& options, const Target& target, const SignalQueue& signals)
+        : options_(&options), interruption_(signals, options.stream.get()) {
         if (!options.stream) {
             session_dir_.emplace(options.settings.session_dir, options.settings.group, true).check_access();
         }
+        recorder_ = std::make_unique<Recorder>(
+            options.settings.recorder, target,
+            session_dir_ ? Destination(&*session_dir_) : Destination(options.stream));
+        recorder_->driver().print_notices();
     }
 
-    [[nodiscard]] Destination destination() const {
-        return session_dir_ ? Destination(DirectoryDestination(*session_dir_))
-                            : Destination(options_->stream);
+    [[nodiscard]] Recorder& recorder() { return *recorder_; }
+    [[nodiscard]] Interruption& interruption() { return interruption_; }
+
+    void start() {
+        recorder_->begin_recording();
+        recorder_->set_sampling(true);
+        notice("Profiler started");
     }
 
-    void open_session(Recorder& recorder, const std::vector<Warning>& warnings = {}) const {
+    void open_session(const std::vector<Warning>& warnings = {}) {
         if (session_dir_ && !options_->append) {
             session_dir_->make_current_previous();
         }
-        recorder.open_session(warnings);
+        recorder_->open_session(warnings);
     }
 
-    void finish(Recorder& recorder) const {
-        recorder.set_sampling(false);
-        const RecordingTotals totals = recorder.end_recording();
-        print_summary(totals, recorder.driver().warnings,
-                      session_dir_ ? session_dir_->folder().path() : options_->stream->name(),
+    void record_until_exit(ChildProcess& child, SignalRelay& relay) {
+        bool has_warned = false;
+        run_recorder_loop(*recorder_, [&]() -> std::optional<WakeOn> {
+            const Nanoseconds timeout =
+                relay.work([this](const Signal& signal) { interruption_.note(signal); });
+            if (interruption_.is_stream_broken() && !std::exchange(has_warned, true)) {
+                notice("the stream can no longer be written; the command runs on, and its samples are lost");
+            }
+            return child.reap(false) ? std::nullopt
+                                     : std::optional(WakeOn{relay.signals().fd(), -1, timeout});
+        });
+        interruption_.forget_if_survived(child.exit_status());
+        recorder_->note_exit(child.wait_status(), child.cpu_time());
+    }
+
+    void finish() {
+        recorder_->set_sampling(false);
+        const RecordingTotals totals = recorder_->end_recording();
+        print_summary(totals, recorder_->driver().warnings,
+                      session_dir_ ? session_dir_->directory().path() : options_->stream->name(),
                       options_->settings.recorder.capture.is_lossless());
         if (!totals.write_error.empty()) {
             throw Error(totals.write_error, totals.write_cure);
         }
     }
 
+    /// Call it first after an error, to thaw the command and free memory for the message.
+    void abandon() { recorder_.reset(); }
+
 private:
     const ForegroundOptions* options_;
+    Interruption interruption_;
     std::optional<SessionDir> session_dir_;
+    std::unique_ptr<Recorder> recorder_;
 };
-
-void record_until_exit(Recorder& recorder, ChildProcess& child, SignalRelay& relay,
-                       Interruption& interruption) {
-    bool has_warned = false;
-    run_recorder_loop(recorder, [&]() -> std::optional<WakeOn> {
-        while (const std::optional<Signal> signal = relay.signals().take()) {
-            interruption.note(*signal);
-            relay.add(*signal);
-        }
-        if (interruption.is_stream_broken() && !std::exchange(has_warned, true)) {
-            notice("the stream can no longer be written; the command runs on, and its samples are lost");
-        }
-        if (child.reap(false)) {
-            return std::nullopt;
-        }
-        return WakeOn{.signal_fd = relay.signals().fd(), .timeout = relay.work()};
-    });
-    interruption.forget_if_survived(child.exit_status());
-    recorder.note_exit(child.wait_status(), child.cpu_time());
-}
 
 }  // namespace
 
 int profile_command(const ForegroundOptions& options, const Arguments& command) {
-    reserve_standard_fds();
     const std::unique_ptr<CommandCgroup> cgroup = freezer_cgroup(options.settings.recorder.capture);
     ChildProcess child = fork_command(command, cgroup.get());
     SignalRelay relay(child);
-    const ForegroundOutput output(options);
     const Target target = command_target(command, child, cgroup.get());
-    auto recorder = std::make_unique<Recorder>(options.settings.recorder, target, output.destination());
-    recorder->driver().print_notices();
+    ForegroundRun run(options, target, relay.signals());
     if (target.per_task()) {
         notice("without root, events are per task: one that runs for less than a period gets no sample");
     }
-    recorder->expect_command(command);
-    start(*recorder);
+    run.recorder().expect_command(command);
+    run.start();
 
     if (const int reason = child.release(); reason != 0) {
         return report_failed_exec(child, command.front(), reason);
     }
     try {
-        output.open_session(*recorder);
-        Interruption interruption(relay.signals(), options.stream.get());
-        record_until_exit(*recorder, child, relay, interruption);
+        run.open_session();
+        run.record_until_exit(child, relay);
         if (const int status = child.wait_status(); WIFSIGNALED(status)) {
             notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
                                strsignal(WTERMSIG(status))));
         }
-        record_survivors(*recorder, interruption);
-        output.finish(*recorder);
+        record_survivors(run.recorder(), run.interruption());
+        run.finish();
     } catch (const std::exception& error) {
         // The command is running. An error in operf must not kill or orphan it.
-        recorder.reset();  // First, to thaw the command and free memory for the message.
+        run.abandon();
         report_error(error);
         if (!child.reap(false)) {
             notice(fmt::format("recording has stopped; waiting for {} to end", command.front()));
@@ -173,43 +170,37 @@ int profile_command(const ForegroundOptions& options, const Arguments& command) 
 }
 
 int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids) {
-    reserve_standard_fds();
-    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    const SignalQueue signals(termination_signals);
     AttachedProcesses processes(pids);
-    const ForegroundOutput output(options);
-    Recorder recorder(options.settings.recorder, processes.family_target(), output.destination());
-    recorder.driver().print_notices();
-    start(recorder);
-    output.open_session(recorder, processes.warnings());
-    Interruption interruption(signals, options.stream.get());
-    run_recorder_loop(recorder, [&]() -> std::optional<WakeOn> {
+    ForegroundRun run(options, processes.family_target(), signals);
+    run.start();
+    run.open_session(processes.warnings());
+    run_recorder_loop(run.recorder(), [&] {
         const int pidfd = processes.live_pidfd();
-        return pidfd < 0 || interruption.check() ? std::nullopt : std::optional(WakeOn{signals.fd(), pidfd});
+        return pidfd < 0 || run.interruption().check() ? std::nullopt
+                                                       : std::optional(WakeOn{signals.fd(), pidfd});
     });
     if (processes.live_pidfd() < 0) {
-        record_survivors(recorder, interruption);
+        record_survivors(run.recorder(), run.interruption());
     }
-    output.finish(recorder);
+    run.finish();
     return 0;
 }
 
 int profile_machine(const ForegroundOptions& options) {
-    reserve_standard_fds();
-    const SignalQueue signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    const SignalQueue signals(termination_signals);
     const Target target;
     if (!may_sample_cpus()) {
         throw sampling_error("an event", 0, target, errno);
     }
-    const ForegroundOutput output(options);
-    Recorder recorder(options.settings.recorder, target, output.destination());
-    recorder.driver().print_notices();
+    ForegroundRun run(options, target, signals);
     notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
-    start(recorder);
-    output.open_session(recorder);
-    Interruption interruption(signals, options.stream.get());
-    run_recorder_loop(
-        recorder, [&] { return interruption.check() ? std::nullopt : std::optional(WakeOn{signals.fd()}); });
-    output.finish(recorder);
+    run.start();
+    run.open_session();
+    run_recorder_loop(run.recorder(), [&] {
+        return run.interruption().check() ? std::nullopt : std::optional(WakeOn{signals.fd()});
+    });
+    run.finish();
     return 0;
 }
 

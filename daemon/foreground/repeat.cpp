@@ -55,7 +55,7 @@ public:
         for (int number = 0; (number = sigtimedwait(&watched_, nullptr, &no_wait)) > 0;) {
             note(number);
         }
-        return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        return shell_status(status);
     }
 
     /// The signal that asked operf to end, or 0.
@@ -115,7 +115,6 @@ private:
 }  // namespace
 
 int profile_repeatedly(ForegroundOptions options, const Arguments& command, std::uint64_t runs) {
-    reserve_standard_fds();
     RunLauncher launcher;
     const RepeatedInput input;
     options.settings.recorder.is_repeat = true;

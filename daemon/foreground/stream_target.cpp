@@ -1,6 +1,5 @@
 #include "daemon/foreground/stream_target.h"
 
-#include "daemon/process/child_process.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/files/file_access.h"
@@ -42,7 +41,6 @@ UniqueFd take_standard_output() {
 }  // namespace
 
 std::shared_ptr<StreamWriter> open_stream(const std::string& path) {
-    reserve_standard_fds();
     struct stat status{};
     const bool is_output =
         path == "-" || (stat(path.c_str(), &status) == 0 && is_same_file(status, STDOUT_FILENO));

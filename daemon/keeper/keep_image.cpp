@@ -1,6 +1,7 @@
 #include "daemon/keeper/keep_image.h"
 
 #include "daemon/images/image_elf.h"
+#include "libop/base/content_hash.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/quantity.h"

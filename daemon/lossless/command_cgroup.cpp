@@ -4,7 +4,6 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sched.h>
@@ -21,25 +20,6 @@ namespace op {
 namespace {
 
 constexpr std::string_view name_prefix = "opkin-operf-";
-
-/// Every start walks the whole tree, so avoid a stat() for each file. A link count of 2 means no children.
-void add_children(std::string directory, std::vector<std::string>& directories) {
-    struct stat status{};
-    if (stat(directory.c_str(), &status) != 0 || status.st_nlink == 2) {
-        return;
-    }
-    directory += '/';
-    DIR* listing = opendir(directory.c_str());
-    if (listing == nullptr) {
-        return;
-    }
-    while (const dirent* entry = readdir(listing)) {
-        if (const std::string name = entry->d_name; entry->d_type == DT_DIR && name != "." && name != "..") {
-            directories.push_back(directory + name);
-        }
-    }
-    closedir(listing);
-}
 
 bool move_process(std::string_view pid, const std::string& directory) {
     const UniqueFd members{open((directory + "/cgroup.procs").c_str(), O_WRONLY | O_CLOEXEC)};
@@ -91,15 +71,6 @@ bool is_operf_cgroup(const std::string& directory) {
 
 }  // namespace
 
-std::vector<std::string> cgroups_deepest_first(const std::string& directory) {
-    std::vector<std::string> subtree{directory};
-    for (std::size_t next = 0; next < subtree.size(); ++next) {
-        add_children(subtree[next], subtree);
-    }
-    std::ranges::reverse(subtree);
-    return subtree;
-}
-
 bool CommandCgroup::remove_if_abandoned(const std::string& directory) {
     if (!is_operf_cgroup(directory)) {
         return true;
@@ -117,7 +88,7 @@ bool CommandCgroup::remove_if_abandoned(const std::string& directory) {
 
 CommandCgroup::CommandCgroup() {
     const std::optional<CgroupTree> tree = find_cgroup_tree();
-    parent_directory_ = tree ? tree->folder_of(cgroup_of_task("/proc/self")).value_or("") : "";
+    parent_directory_ = tree ? tree->directory_of(cgroup_of_task("/proc/self")).value_or("") : "";
     if (!tree || parent_directory_.empty()) {
         throw Error("no cgroup v2 tree is mounted");
     }

@@ -3,12 +3,7 @@
 
 #include "daemon/system/cgroup_tree.h"
 
-#include <vector>
-
 namespace op {
-
-/// The directories of a cgroup and of all below it.
-[[nodiscard]] std::vector<std::string> cgroups_deepest_first(const std::string& directory);
 
 class CommandCgroup {
 public:

@@ -9,8 +9,8 @@
 
 namespace op {
 
-/// The watchdog is the recorder's own program under this name. Its one argument is the recorder's directory
-/// in /proc, and it inherits only the fds below.
+/// The watchdog is the recorder's own program under this name. Its one argument is the recorder's pid as
+/// /proc shows it, and it inherits only the fds below.
 inline constexpr const char* watchdog_name = "opkin-watchdog";
 /// A byte on this socket wakes the watchdog. End of file means that the recorder has gone.
 inline constexpr int watchdog_channel_fd = 3;

@@ -9,6 +9,20 @@
 
 namespace op {
 
+/// What opcontrol may ask of the daemon.
+namespace verb {
+inline constexpr const char* start = "start";
+inline constexpr const char* stop = "stop";
+inline constexpr const char* dump = "dump";
+inline constexpr const char* reset = "reset";
+inline constexpr const char* save = "save";
+inline constexpr const char* shutdown = "shutdown";
+/// The reply is "running" or "paused" on a line, then lines for --status.
+inline constexpr const char* status = "status";
+/// The reply is the settings that the daemon runs with, as in daemonrc.
+inline constexpr const char* settings = "settings";
+}  // namespace verb
+
 struct ControlRequest {
     std::string verb;
     std::string argument;

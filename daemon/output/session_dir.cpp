@@ -4,17 +4,19 @@
 #include "daemon/output/generation_recovery.h"
 #include "daemon/output/leftovers.h"
 #include "daemon/output/sharing.h"
+#include "daemon/system/proc_scan.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
-#include "libop/format/layout.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <csignal>
+#include <thread>
 
 namespace op {
 namespace {
@@ -50,10 +52,15 @@ bool is_held_by_import(int fd) {
     return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK;
 }
 
-void recover_compaction(const Directory& directory) {
-    if (const std::optional<Directory> sessions = directory.find_directory(layout::sessions)) {
-        recover_generations(*sessions);
+/// Whether the lock's holder will release it in a moment: a killed recorder that is still exiting, or
+/// opcontrol at a --save or --reset.
+bool is_about_to_release(int pid) {
+    if (read_file(fmt::format("/proc/{}/comm", pid)) == "opcontrol\n") {
+        return true;
     }
+    const auto pending = read_proc_field(fmt::format("/proc/{}/status", pid), "ShdPnd:", 16);
+    // With no such process, the holder has only just taken the lock, and its pid is not in it yet.
+    return !pending || (*pending & (1U << (SIGKILL - 1U))) != 0;
 }
 
 bool is_oprofiles(const Directory& sessions, const std::string& name) {
@@ -67,6 +74,7 @@ bool is_oprofiles(const Directory& sessions, const std::string& name) {
 
 RecorderLock::RecorderLock(const Directory& directory)
     : directory_(&directory), marked_(directory.duplicate()) {
+    constexpr int max_attempts = 1000;
     struct stat status{};
     // A holder removes the file as it leaves, and a lock on the removed file would guard nothing.
     for (int attempt = 0; status.st_nlink == 0; ++attempt) {
@@ -80,7 +88,8 @@ RecorderLock::RecorderLock(const Directory& directory)
                 throw Error(directory.path() + " is in use by opimport",
                             "Wait for it to end, or choose another folder with --session-dir.");
             }
-            if (wait_for_exiting_holder(pid_in(file_.get()), attempt)) {
+            if (attempt < max_attempts && is_about_to_release(pid_in(file_.get()))) {
+                std::this_thread::sleep_for(std::chrono::milliseconds(10));
                 continue;
             }
             throw Error(fmt::format("{} is in use by another recorder, pid {}", directory.path(),
@@ -99,7 +108,6 @@ RecorderLock::RecorderLock(const Directory& directory)
     dprintf(file_.get(), "%d\n", getpid());
     struct flock mark{.l_type = F_RDLCK};
     fcntl(marked_.fd(), F_OFD_SETLK, &mark);
-    remove_leftovers(directory);
 }
 
 RecorderLock::~RecorderLock() {
@@ -138,18 +146,16 @@ bool RecorderLock::appears_held(const std::string& directory_path) {
     });
 }
 
-SessionDir::SessionDir(const std::string& path) : directory_(open_for_writing(path)), lock_(directory_) {
-    recover_compaction(directory_);
+SessionDir::SessionDir(Directory directory) : directory_(std::move(directory)), lock_(directory_) {
+    remove_leftovers(directory_);
+    if (const std::optional<Directory> found = directory_.find_directory(layout::sessions)) {
+        recover_generations(*found);
+    }
 }
 
 SessionDir::SessionDir(const std::string& path, const std::string& group, bool for_sudo_caller)
-    : directory_(open_for_writing(path, {group_to_share_with(group), for_sudo_caller})), lock_(directory_) {
-    recover_compaction(directory_);
+    : SessionDir(open_for_writing(path, {group_to_share_with(group), for_sudo_caller})) {
     apply_access(directory_);
-}
-
-Directory SessionDir::sessions() const {
-    return directory_.make_directory(layout::sessions);
 }
 
 void SessionDir::check_access() const {
@@ -194,16 +200,11 @@ bool SessionDir::has_current() const {
 /// Renames first, so that no report ever sees half a session.
 void SessionDir::discard(const std::string& name) const {
     set_aside_if_oprofiles(name);
-    const std::string discarded = ".discarded";
-    sessions().remove(discarded);
+    sessions().remove(discarded_session);
     if (sessions().contains(name)) {
-        sessions().rename(name, discarded);
-        sessions().remove(discarded);
+        sessions().rename(name, discarded_session);
+        sessions().remove(discarded_session);
     }
-}
-
-void SessionDir::discard_current() const {
-    discard(layout::current_session);
 }
 
 void SessionDir::make_current_previous() const {

@@ -1,6 +1,7 @@
 // SESSION-DIR as the recorder sees it: its lock, its sessions and its image store.
 #pragma once
 
+#include "libop/format/layout.h"
 #include "libop/images/image_store.h"
 #include "libop/writer/open_for_writing.h"
 
@@ -40,12 +41,12 @@ private:
 class SessionDir {
 public:
     /// Creates the directory if need be, and leaves it shared as it is. Throws as open_for_writing() does.
-    explicit SessionDir(const std::string& path);
+    explicit SessionDir(const std::string& path) : SessionDir(open_for_writing(path)) {}
     /// For a recording, which `group` may read unless that is empty. No other group can read here afterwards.
     SessionDir(const std::string& path, const std::string& group, bool for_sudo_caller);
 
-    [[nodiscard]] const Directory& folder() const { return directory_; }
-    [[nodiscard]] Directory sessions() const;
+    [[nodiscard]] const Directory& directory() const { return directory_; }
+    [[nodiscard]] Directory sessions() const { return directory_.make_directory(layout::sessions); }
     [[nodiscard]] const RecorderLock& lock() const { return lock_; }
     [[nodiscard]] ImageStore image_store() const;
 
@@ -56,7 +57,7 @@ public:
     /// Throws if a directory that a recording would write in, or replace, is closed to us.
     void check_access() const;
 
-    void discard_current() const;
+    void discard_current() const { discard(layout::current_session); }
     void make_current_previous() const;
 
     /// Throws if save_current() would.
@@ -64,6 +65,7 @@ public:
     void save_current(const std::string& name) const;
 
 private:
+    explicit SessionDir(Directory directory);
     void set_aside_if_oprofiles(const std::string& name) const;
     void discard(const std::string& name) const;
 

@@ -57,9 +57,9 @@ void SessionOutput::write(WindowOutput output, Window window) {
     output.counters += std::exchange(dropped_counts_, {});
 
     totals_.write_error.clear();
-    // So many windows take a fraction of the reserve, and an idle daemon should make few system calls.
-    constexpr std::uint64_t windows_to_a_top_up = 8;
-    if (++window_count_ % windows_to_a_top_up == 0 || failures_in_a_row_ != 0) {
+    // Eight windows use little of the reserved space, and an idle daemon should make few system calls.
+    constexpr std::uint64_t reserve_interval = 8;
+    if (++window_count_ % reserve_interval == 0 || failures_in_a_row_ != 0) {
         reserve_space();
     }
     const bool described = attempt([this] { unwritten_.write_to(writer_); });
@@ -88,7 +88,7 @@ void SessionOutput::write(WindowOutput output, Window window) {
     window.stored_samples = stored_samples;
     add_window(std::move(window));
 
-    // While writes fail, the room that was reserved for the accounts has to last.
+    // While writes fail, the reserved space has to last, so windows are merged and written ever less often.
     failures_in_a_row_ = totals_.write_error.empty() ? 0 : failures_in_a_row_ + 1;
     if (std::popcount(failures_in_a_row_) <= 1) {
         write_windows();
@@ -127,7 +127,7 @@ void SessionOutput::finish(Nanoseconds time) {
     }
     add_window({.start = time, .counters = dropped_counts_.named(), .stored_samples = 0});
     write_windows();
-    // An end would pass the accounts off as whole.
+    // Without the last window, an end marker would wrongly say that the counts are complete.
     if (!unwritten_window_) {
         attempt([&] { writer_.finish(time); });
     }

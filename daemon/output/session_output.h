@@ -1,4 +1,7 @@
-// Writes each window's harvest to a session, and carries on when the disk will not take it.
+// Writes what the pipeline gives for each window to a session, and carries on while the disk is full.
+//
+// Samples refer to descriptions of tasks, images and stacks, so those are written first. While that fails,
+// the descriptions wait in memory and the samples are counted as lost.
 #pragma once
 
 #include "daemon/output/unwritten_entries.h"

@@ -16,14 +16,6 @@
 namespace op {
 namespace {
 
-constexpr const char* log_name = "oprofiled.log";
-
-struct stat status_of(const Directory& directory, const std::string& name = ".") {
-    struct stat status{};
-    fstatat(directory.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
-    return status;
-}
-
 /// SESSION-DIR may be a home directory, whose mode is not ours to change.
 bool holds_only_sessions(const Directory& directory) {
     constexpr auto ours = std::to_array<std::string_view>(
@@ -35,7 +27,7 @@ bool holds_only_sessions(const Directory& directory) {
 /// Lets the readers through SESSION-DIR itself, which never changes its owner.
 void allow_traversal(const Directory& directory) {
     const FileAccess access = directory.access();
-    const struct stat status = status_of(directory);
+    const struct stat status = directory.status_of(".");
     const auto has = [&status](mode_t bits) { return (status.st_mode & bits) == bits; };
     const bool stops_owner = geteuid() == 0 && status.st_uid != access.owner && !has(S_IXOTH);
     const bool stops_group =
@@ -62,7 +54,7 @@ void close_to_other_groups(const Directory& sessions) {
     Directory closer = sessions.duplicate();
     closer.set_access({});
     for (const std::string& name : sessions.list()) {
-        const struct stat status = status_of(sessions, name);
+        const struct stat status = sessions.status_of(name);
         const bool is_open =
             (status.st_mode & S_IRWXG) != 0 && (!wanted.shared || status.st_gid != wanted.group);
         // A session of OProfile's has no manifest, and is never changed.
@@ -75,7 +67,7 @@ void close_to_other_groups(const Directory& sessions) {
 /// Some file systems have no owners or modes, and a container may not know the user.
 void check_outcome(const Directory& sessions) {
     const FileAccess wanted = sessions.access();
-    const struct stat status = status_of(sessions);
+    const struct stat status = sessions.status_of(".");
     if (wanted.is_applied_to(status)) {
         return;
     }
@@ -111,7 +103,7 @@ void apply_access(const Directory& session_dir) {
     close_to_other_groups(sessions);
     sessions.access().apply(sessions.fd());
     check_outcome(sessions);
-    sessions.adopt(log_name);
+    sessions.adopt("oprofiled.log");
     session_dir.adopt(layout::images);
     allow_traversal(session_dir);
 }

@@ -96,9 +96,8 @@ bool ChildProcess::reap(bool block) {
     return wait_status_.has_value();
 }
 
-int ChildProcess::exit_status() const {
-    const int status = wait_status();
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+int shell_status(int wait_status) {
+    return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
 int report_failed_exec(ChildProcess& child, const std::string& program, int reason) {

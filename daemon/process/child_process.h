@@ -13,6 +13,9 @@ namespace op {
 /// If fd 0, 1 or 2 is closed, fills it so that no file of ours gets that number. An exec closes it again.
 void reserve_standard_fds();
 
+/// The exit status as a shell gives it.
+[[nodiscard]] int shell_status(int wait_status);
+
 /// The child has the caller's input, output, environment and signal mask as they were at the fork.
 class ChildProcess {
 public:
@@ -35,7 +38,7 @@ public:
 
     // These three are valid once it is reaped.
     [[nodiscard]] int wait_status() const { return wait_status_.value_or(0); }
-    [[nodiscard]] int exit_status() const;                        ///< As a shell gives it.
+    [[nodiscard]] int exit_status() const { return shell_status(wait_status()); }
     [[nodiscard]] CpuTime cpu_time() const { return cpu_time_; }  ///< Includes its reaped children's.
 
 private:

@@ -51,7 +51,13 @@ bool SignalRelay::reached_command(const HeldSignal& held) const {
     return was_seen_by(service_witness_) || (went_to_group && getpgid(command_->pid()) == getpgrp());
 }
 
-Nanoseconds SignalRelay::work() {
+Nanoseconds SignalRelay::work(const std::function<void(const Signal&)>& observe) {
+    while (const std::optional<Signal> signal = signals_.take()) {
+        if (observe) {
+            observe(*signal);
+        }
+        add(*signal);
+    }
     const Nanoseconds now = monotonic_now();
     const auto is_due = [&] { return !held_.empty() && held_.front().since + max_delivery_gap <= now; };
     // Also once a second, or a signal sent to a witness alone would cancel one sent to us much later.
@@ -70,9 +76,6 @@ void SignalRelay::wait_for_command() {
     for (Nanoseconds wait = work(); !command_->reap(false); wait = work()) {
         pollfd ready{signals_.fd(), POLLIN};
         poll(&ready, 1, static_cast<int>(wait / millisecond + 1));
-        while (const std::optional<Signal> signal = signals_.take()) {
-            add(*signal);
-        }
     }
 }
 

@@ -6,6 +6,7 @@
 #include "daemon/process/signals.h"
 
 #include <deque>
+#include <functional>
 
 namespace op {
 
@@ -19,10 +20,9 @@ public:
 
     [[nodiscard]] const SignalQueue& signals() const { return signals_; }
 
-    /// Call it with each signal taken from signals().
-    void add(const Signal& signal);
-    /// Forwards those that are due, and returns how soon to call it again.
-    Nanoseconds work();
+    /// Takes the queued signals, shows each to `observe`, and forwards those that are due. Returns how soon
+    /// to call it again.
+    Nanoseconds work(const std::function<void(const Signal&)>& observe = {});
 
     /// For a caller that has nothing else to do until the command ends.
     void wait_for_command();
@@ -33,6 +33,7 @@ private:
         Nanoseconds since = 0;
     };
 
+    void add(const Signal& signal);
     void poll_witnesses();
     [[nodiscard]] bool reached_command(const HeldSignal& held) const;
 

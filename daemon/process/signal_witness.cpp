@@ -1,8 +1,7 @@
 #include "daemon/process/signal_witness.h"
 
 #include "daemon/process/pidfd.h"
-#include "libop/base/file_io.h"
-#include "libop/base/text.h"
+#include "daemon/system/proc_scan.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -15,27 +14,16 @@
 namespace op {
 namespace {
 
-/// From a file of /proc with lines like "Pid:\t7". 0 if there is none.
-std::uint64_t read_proc_field(const std::string& path, std::string_view key, int base) {
-    const std::string text = read_file(path).value_or("");
-    for (const std::string_view line : split(text, '\n')) {
-        if (line.starts_with(key)) {
-            return parse_number(trim(line.substr(key.size())), base).value_or(0);
-        }
-    }
-    return 0;
-}
-
 /// A bit mask, with bit 0 for signal 1.
 std::uint64_t pending_signals(const std::string& status_path) {
-    return read_proc_field(status_path, "ShdPnd:", 16);
+    return read_proc_field(status_path, "ShdPnd:", 16).value_or(0);
 }
 
 /// Through a pidfd, since /proc may belong to an outer pid namespace. Empty on failure.
 std::string status_path_of(int pid) {
     const UniqueFd process = open_pidfd(pid);
     const std::uint64_t in_proc =
-        read_proc_field(fmt::format("/proc/self/fdinfo/{}", process.get()), "Pid:", 10);
+        read_proc_field(fmt::format("/proc/self/fdinfo/{}", process.get()), "Pid:").value_or(0);
     return in_proc != 0 ? fmt::format("/proc/{}/status", in_proc) : "";
 }
 

@@ -4,14 +4,9 @@
 
 #include <sys/signalfd.h>
 
-#include <csignal>
 #include <tuple>
 
 namespace op {
-
-bool Signal::asks_to_end() const {
-    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
-}
 
 bool Signal::is_ignored() const {
     struct sigaction action{};

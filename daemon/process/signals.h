@@ -3,18 +3,21 @@
 
 #include "libop/base/unique_fd.h"
 
-#include <initializer_list>
+#include <algorithm>
+#include <csignal>
 #include <optional>
 #include <vector>
 
 namespace op {
 
+/// The signals that people send to end a program.
+inline const std::vector<int> termination_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
 struct Signal {
     int number = 0;
     bool from_terminal = false;  ///< If so, the whole foreground process group got it.
 
-    /// Whether it is one that people send to end a program.
-    [[nodiscard]] bool asks_to_end() const;
+    [[nodiscard]] bool asks_to_end() const { return std::ranges::count(termination_signals, number) != 0; }
     /// Whether its action in this process is SIG_IGN. A SignalQueue gets it all the same.
     [[nodiscard]] bool is_ignored() const;
 };
@@ -23,7 +26,6 @@ struct Signal {
 class SignalQueue {
 public:
     explicit SignalQueue(const std::vector<int>& signals);
-    explicit SignalQueue(std::initializer_list<int> signals) : SignalQueue(std::vector(signals)) {}
 
     [[nodiscard]] int fd() const { return fd_.get(); }
     [[nodiscard]] std::optional<Signal> take() const;

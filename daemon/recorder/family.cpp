@@ -1,8 +1,25 @@
 #include "daemon/recorder/family.h"
 
+#include "libop/events/machine.h"
+
 #include <algorithm>
 
 namespace op {
+namespace {
+
+/// Each takes an fd, so threads past the first few hundred are left out.
+std::vector<UniqueFd> open_task_clocks(std::span<const std::uint32_t> tids) {
+    constexpr std::size_t max_clocks = 256;
+    perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
+    attributes.inherit = 1;
+    std::vector<UniqueFd> clocks;
+    for (const std::uint32_t tid : tids.first(std::min(tids.size(), max_clocks))) {
+        clocks.push_back(open_perf_event(attributes, static_cast<int>(tid), -1));
+    }
+    return clocks;
+}
+
+}  // namespace
 
 Family::Family(const Target& target, KernelFamily* kernel, Host& host, TaskTracker& tracker)
     : kernel_(kernel),
@@ -26,7 +43,7 @@ Family::Family(const Target& target, KernelFamily* kernel, Host& host, TaskTrack
     }
     meter_.note_existing(pids);
     if (kernel == nullptr && !target.per_task()) {
-        task_clocks_ = TaskClocks(list_threads(pids));
+        task_clocks_ = open_task_clocks(list_threads(pids));
     }
     tracker.adopt(pids);
 }
@@ -36,7 +53,8 @@ CpuTime Family::cpu_time(Nanoseconds event_time) {
     std::vector<std::uint32_t> pids;
     std::ranges::transform(tracker_->living_processes(), std::back_inserter(pids), &LiveTask::tid);
     // event_time is 0 with per-CPU events, and task_clocks_ is empty otherwise.
-    return meter_.read(pids, kernel_ != nullptr ? kernel_->run_time() : event_time + task_clocks_.total());
+    return meter_.read(pids,
+                       kernel_ != nullptr ? kernel_->run_time() : event_time + sum_of_counts(task_clocks_));
 }
 
 bool Family::needs_early_reading() {

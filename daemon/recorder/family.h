@@ -4,8 +4,8 @@
 #include "daemon/host/host.h"
 #include "daemon/recorder/family_meter.h"
 #include "daemon/records/record_source.h"
-#include "daemon/system/cpu_meter.h"
 #include "daemon/tasks/task_tracker.h"
+#include "libop/base/unique_fd.h"
 
 namespace op {
 
@@ -26,7 +26,8 @@ private:
     KernelFamily* kernel_;
     const TaskTracker* tracker_;
     FamilyMeter meter_;
-    TaskClocks task_clocks_;
+    /// They count the CPU time of the threads and all that they start, where neither BPF nor the module does.
+    std::vector<UniqueFd> task_clocks_;
     Nanoseconds read_at_ = 0;
     int early_readings_left_;
 };

@@ -1,5 +1,6 @@
 #include "daemon/recorder/recorder.h"
 
+#include "daemon/system/cpu_meter.h"
 #include "daemon/system/proc_rights.h"
 #include "libop/base/file_io.h"
 #include "libop/base/real_path.h"
@@ -83,20 +84,15 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
     };
 }
 
-std::shared_ptr<const ImageSink> image_sink_of(const Destination& destination) {
-    if (const auto* directory = std::get_if<DirectoryDestination>(&destination)) {
-        return directory->images;
-    }
-    return std::get<std::shared_ptr<StreamWriter>>(destination);
+std::shared_ptr<ImageStore> open_image_store(const Destination& destination) {
+    const auto* session_dir = std::get_if<const SessionDir*>(&destination);
+    return session_dir != nullptr ? std::make_shared<ImageStore>((*session_dir)->image_store()) : nullptr;
 }
 
 /// Raises the fd limit and the priority, best effort: each mapped file is held open, and rings overflow if
 /// the recorder has to queue for a CPU. Then starts a thread that reads the kernel's symbols.
 std::future<KernelSpace> prepare_process(const RecorderOptions& options) {
     raise_open_file_limit();
-    // A write that fails must come back as an error, to be counted. The command has been forked by now.
-    std::ignore = std::signal(SIGPIPE, SIG_IGN);
-    std::ignore = std::signal(SIGXFSZ, SIG_IGN);
     constexpr int niceness = -10;
     setpriority(PRIO_PROCESS, 0, niceness);
     return std::async(std::launch::async, KernelSpace::of_running_kernel, image_name(options.vmlinux));
@@ -109,13 +105,16 @@ Recorder::Recorder(RecorderOptions options, Target target, Destination destinati
     : options_(std::move(options)),
       target_(std::move(target)),
       destination_(std::move(destination)),
+      images_(open_image_store(destination_)),
       kernel_(prepare_process(options_)),
       pump_(options_.capture, target_, open),
       driver_(pump_.info()),
       log_(options_.log_topics),
       host_(take_kernel(), find_cgroup_tree()),
       pipeline_(pipeline_options(options_, target_, driver()), host_),
-      keeper_(image_sink_of(destination_), options_.keep),
+      keeper_(images_ ? std::shared_ptr<ImageSink>(images_)
+                      : std::get<std::shared_ptr<StreamWriter>>(destination_),
+              options_.keep),
       recording_(describe_recording(options_, target_, driver())) {
     log_.write(driver_);
     if (target_.is_family()) {
@@ -206,10 +205,10 @@ void Recorder::begin_recording() {
 
 void Recorder::open_session(const std::vector<Warning>& warnings) {
     std::shared_ptr<BlockSink> sink;
-    if (const auto* directory = std::get_if<DirectoryDestination>(&destination_)) {
-        const SessionDir& session_dir = *directory->session_dir;
+    if (images_) {
+        const SessionDir& session_dir = *std::get<const SessionDir*>(destination_);
         const auto current = std::make_shared<SessionFolder>(session_dir.current(), SpaceUse::essential);
-        retention_.emplace(options_.retention, session_dir.folder().duplicate(), current, *directory->images,
+        retention_.emplace(options_.retention, session_dir.directory().duplicate(), current, *images_,
                            keeper_);
         sink = current;
     } else {
@@ -230,7 +229,7 @@ RecordingTotals Recorder::end_recording() {
     dump();
     // Pruning may make room for an image that was refused. The second turn is for a pruning that had to wait.
     for (int turn = 0; retention_ && output_; ++turn) {
-        retention_->settle(*output_, windows_.elapsed());
+        retention_->wait_for_compaction(*output_, windows_.elapsed());
         if (turn == 2 || !keeper_.retry_failed()) {
             break;
         }

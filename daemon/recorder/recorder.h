@@ -3,18 +3,23 @@
 
 #include "daemon/drivers/ring_pump.h"
 #include "daemon/host/live_host.h"
+#include "daemon/output/session_dir.h"
 #include "daemon/output/session_output.h"
-#include "daemon/recorder/destination.h"
 #include "daemon/recorder/family.h"
 #include "daemon/recorder/recorder_options.h"
 #include "daemon/recorder/verbose_log.h"
 #include "daemon/recorder/window_clock.h"
 #include "daemon/retain/retention.h"
 #include "libop/base/tool.h"
+#include "libop/stream/stream_writer.h"
 
 #include <future>
+#include <variant>
 
 namespace op {
+
+/// `current` in a session directory, which must outlive the recorder, or a stream.
+using Destination = std::variant<const SessionDir*, std::shared_ptr<StreamWriter>>;
 
 struct RunningProcess {
     std::uint32_t pid = 0;
@@ -23,7 +28,7 @@ struct RunningProcess {
     friend bool operator==(const RunningProcess&, const RunningProcess&) = default;
 };
 
-/// Not synchronized. It starts threads, so fork before making one.
+/// Not synchronized. It starts threads, so fork and make the SignalQueue before making one.
 class Recorder {
 public:
     /// Follows tasks from here on, but does not sample. Throws if the driver cannot be opened.
@@ -87,7 +92,8 @@ private:
     RecorderOptions options_;
     Target target_;
     Destination destination_;
-    std::future<KernelSpace> kernel_;  ///< Loaded while the driver opens, as both take a while.
+    std::shared_ptr<ImageStore> images_;  ///< Null for a stream.
+    std::future<KernelSpace> kernel_;     ///< Loaded while the driver opens, as both take a while.
     RingPump pump_;
     DriverInfo driver_;
     VerboseLog log_;

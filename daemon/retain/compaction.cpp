@@ -38,8 +38,8 @@ Compacted compact(const Directory& root, const CompactionRequest& request, Image
 
     const auto [images, others_images] =
         options.is_bounded() ? classify_images(root, others.find(root, stop)) : StoredImages{};
-    const SizeBudget budget(options.max_size,
-                            {others_images, options.max_size != 0 ? space_of_other_files(root) : 0});
+    const SizeBudget budget(options.max_size, others_images,
+                            options.max_size != 0 ? space_of_other_files(root) : 0);
     const std::uint64_t wanted = budget.space_to_free(request.refused_image);
     const bool is_large = budget.is_above_target(
         budget.cost(total_disk_usage(request.files), total_disk_usage(images) + others_images) + wanted);
@@ -50,7 +50,7 @@ Compacted compact(const Directory& root, const CompactionRequest& request, Image
         return result;
     }
 
-    const CostByWindow session_costs = plan.survey();
+    const CostByWindow session_costs = plan.find_last_uses();
     std::map<std::string, WindowRank> last_uses = plan.kept_files();
     if (is_large) {
         CostByWindow image_costs(plan.window_count());

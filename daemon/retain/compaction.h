@@ -41,7 +41,7 @@ struct NewGeneration {
 struct Compacted {
     std::optional<NewGeneration> generation;  ///< Empty if there was nothing to change.
     Dropped dropped;
-    std::optional<Nanoseconds> oldest_age;   ///< Of the oldest window that is kept.
+    Nanoseconds oldest_age = 0;              ///< Of the oldest window that is kept, if any.
     std::vector<std::string> unused_images;  ///< Files of the image store that no session needs any more.
     SizeBudget budget;                       ///< What other sessions and files now leave of --max-size.
 };

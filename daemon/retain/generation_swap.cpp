@@ -40,12 +40,6 @@ void move_foreign_files(const Directory& from, const std::vector<std::string>& n
     }
 }
 
-bool is_current(const Directory& sessions, const Directory& directory) {
-    const std::optional<Directory> current = sessions.find_directory(layout::current_session);
-    const auto inode = [](const Directory& of) { return stamp_of(of.fd()).value_or(FileStamp{}).inode; };
-    return current && inode(*current) == inode(directory);
-}
-
 void exchange(const Directory& sessions) {
     if (renameat2(sessions.fd(), spare_generation, sessions.fd(), layout::current_session, RENAME_EXCHANGE) ==
         0) {
@@ -74,18 +68,14 @@ Directory make_spare_generation(const Directory& sessions) {
 void swap_generations(const Directory& sessions, const Directory& old,
                       const std::vector<FileLength>& compacted, NewGeneration& next) {
     copy_appended(old, compacted, next.writer);
-    if (!is_current(sessions, old)) {
+    if (sessions.status_of(layout::current_session).st_ino !=
+        stamp_of(old.fd()).value_or(FileStamp{}).inode) {
         throw Error(old.path() + " was moved while it was being compacted");
     }
     const std::vector<std::string> names = old.list();
-    Directory renamed(UniqueFd(fcntl(next.folder->folder().fd(), F_DUPFD_CLOEXEC, 0)), old.path(),
-                      old.access());
-    if (renamed.fd() < 0) {
-        throw os_error("cannot open " + old.path(), EMFILE);
-    }
     exchange(sessions);
     move_foreign_files(old, names, next.folder->folder());
-    next.folder->renamed_to(std::move(renamed));
+    next.folder->renamed_to(old.path());
 }
 
 bool is_spare_generation_read(const Directory& sessions) {

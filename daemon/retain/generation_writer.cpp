@@ -20,19 +20,17 @@ public:
         : folder_(std::make_shared<SessionFolder>(std::move(into), SpaceUse::essential)),
           old_(&old),
           plan_(&plan),
-          horizon_(first_kept),
+          first_kept_(first_kept),
           dropped_(&dropped) {}
 
     NewGeneration write(std::uint32_t live_recording) {
         write_samples();
-        write_pages<JournalPage>(layout::FileKind::journal, BlockKind::journal,
-                                 [this](RecordingPlan& plan, JournalPage& page) {
-                                     dropped_->tasks += plan.tasks.rewrite(page, plan.windows, horizon_);
-                                 });
-        write_pages<TablesPage>(layout::FileKind::tables, BlockKind::tables,
-                                [this](RecordingPlan& plan, TablesPage& page) {
-                                    plan.tables.rewrite(page, plan.tasks, horizon_);
-                                });
+        write_pages<JournalPage>([this](RecordingPlan& plan, JournalPage& page) {
+            dropped_->tasks += plan.tasks.rewrite(page, plan.windows, first_kept_);
+        });
+        write_pages<TablesPage>([this](RecordingPlan& plan, TablesPage& page) {
+            plan.tables.rewrite(page, plan.tasks, first_kept_);
+        });
         write_windows(live_recording);
         write_manifest(live_recording);
         sync();
@@ -49,7 +47,7 @@ private:
         for (const FileLength& file : old_->files_of(layout::FileKind::samples)) {
             plan_->merge_rows(
                 file, [&](std::uint32_t recording, WindowRank rank, std::span<const SampleBlock> blocks) {
-                    if (rank >= horizon_) {
+                    if (rank >= first_kept_) {
                         writer_of(recording).write_samples(file.name, blocks);
                         return;
                     }
@@ -61,7 +59,7 @@ private:
     }
 
     template <class Page, class Rewrite>
-    void write_pages(layout::FileKind files, BlockKind kind, Rewrite rewrite) {
+    void write_pages(Rewrite rewrite) {
         Page pending;
         std::uint32_t recording = 0;
         const auto flush = [&] {
@@ -69,7 +67,7 @@ private:
                 writer_of(recording).write(std::exchange(pending, {}));
             }
         };
-        old_->read_entries<Page>(files, kind, [&](const Block& block, Page& page) {
+        old_->read_entries<Page>([&](const Block& block, Page& page) {
             rewrite(plan_->recordings()[block.recording], page);
             if (block.recording != recording || pending.size() + page.size() > entries_per_page) {
                 flush();
@@ -89,7 +87,7 @@ private:
             const std::uint64_t gone =
                 std::min(dropped_early, planned.stored_samples.value_or(dropped_early));
             dropped_early -= gone;
-            if (rank++ < horizon_) {
+            if (rank++ < first_kept_) {
                 ++dropped_->windows;
                 dropped_->until = planned.start_wall_time + planned.length;
                 continue;
@@ -105,9 +103,10 @@ private:
     void write_windows(std::uint32_t live_recording) {
         for (const auto& [number, recording] : plan_->recordings()) {
             write_or_drop(number, recording.windows);
-            if (recording.windows.last_rank() >= horizon_) {
-                std::ranges::for_each(recording.notes,
-                                      [&, &id = number](const Window& note) { writer_of(id).write(note); });
+            if (recording.windows.last_rank() >= first_kept_) {
+                for (const Window& note : recording.notes) {
+                    writer_of(number).write(note);
+                }
             }
         }
         Dropped total = plan_->dropped_earlier();
@@ -136,7 +135,7 @@ private:
         for (auto& [number, writer] : writers_) {
             const RecordingPlan& recording = plan_->recordings()[number];
             // A recording that is kept only for its tasks' ancestry has no samples left to warn about.
-            const bool has_windows = number == live_recording || recording.windows.last_rank() >= horizon_;
+            const bool has_windows = number == live_recording || recording.windows.last_rank() >= first_kept_;
             if (recording.start) {
                 writer.write(*recording.start);
             }
@@ -164,7 +163,7 @@ private:
     std::shared_ptr<SessionFolder> folder_;
     OldGeneration* old_;
     SessionPlan* plan_;
-    WindowRank horizon_;
+    WindowRank first_kept_;
     Dropped* dropped_;
     std::map<std::uint32_t, std::uint64_t> dropped_by_recording_;  ///< Samples.
     std::map<std::uint32_t, SessionWriter> writers_;

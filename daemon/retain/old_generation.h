@@ -24,11 +24,12 @@ public:
 
     void read(const FileLength& file, const std::function<bool(const Block&)>& visit);
 
-    /// Calls `visit` with each block of that kind in those files, and the entry in it.
+    /// Calls `visit` with each Window, JournalPage or TablesPage, and the block that holds it.
     template <class Entry, class Visit>
-    void read_entries(layout::FileKind files, BlockKind kind, Visit visit) {
+    void read_entries(Visit visit) {
+        const auto [files, kind] = location_of(Entry{});
         for (const FileLength& file : files_of(files)) {
-            read(file, [&](const Block& block) {
+            read(file, [&, kind = kind](const Block& block) {
                 std::optional<Entry> entry =
                     block.kind == kind ? decode_entry<Entry>(block.payload) : std::nullopt;
                 if (entry) {
@@ -52,6 +53,13 @@ public:
     void throw_if_stopped() const;
 
 private:
+    using Location = std::pair<layout::FileKind, BlockKind>;
+    static Location location_of(const Window&) { return {layout::FileKind::windows, BlockKind::window}; }
+    static Location location_of(const JournalPage&) {
+        return {layout::FileKind::journal, BlockKind::journal};
+    }
+    static Location location_of(const TablesPage&) { return {layout::FileKind::tables, BlockKind::tables}; }
+
     Directory directory_;
     std::vector<FileLength> files_;
     std::stop_token stop_;

@@ -6,8 +6,6 @@
 #include "libop/images/disk_use.h"
 #include "libop/images/image_store.h"
 
-#include <fcntl.h>
-
 namespace op {
 namespace {
 
@@ -25,26 +23,24 @@ std::vector<std::string> other_names(const Directory& sessions) {
 std::uint64_t space_of_other_files(const Directory& root) {
     const Directory sessions = root.make_directory(layout::sessions);
     const Directory images = root.make_directory(layout::images);
-    std::uint64_t room = 0;
+    std::uint64_t bytes = 0;
     for (const Directory* directory : {&root, &sessions, &images}) {
-        room += disk_usage(stamp_of(directory->fd()).value_or(FileStamp{}).size);
+        bytes += disk_usage(stamp_of(directory->fd()).value_or(FileStamp{}).size);
     }
     for (const std::string& name : root.list()) {
-        room += name == layout::sessions || name == layout::images ? 0 : disk_usage(root, name);
+        bytes += name == layout::sessions || name == layout::images ? 0 : disk_usage(root, name);
     }
     for (const std::string& name : other_names(sessions)) {
-        room += disk_usage(sessions, name);
+        bytes += disk_usage(sessions, name);
     }
-    return room;
+    return bytes;
 }
 
 void ImagesOfOthers::add_session(const Directory& directory, const std::stop_token& stop,
                                  NamesByTable& found) const {
     for (const std::string& name : directory.list()) {
-        struct stat status{};
-        if (layout::kind_of_file(name) != layout::FileKind::tables ||
-            fstatat(directory.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !S_ISREG(status.st_mode)) {
+        const struct stat status = directory.status_of(name);
+        if (layout::kind_of_file(name) != layout::FileKind::tables || !S_ISREG(status.st_mode)) {
             continue;
         }
         const FileStamp stamp = stamp_of(status);
@@ -58,8 +54,7 @@ void ImagesOfOthers::add_session(const Directory& directory, const std::stop_tok
                 std::ranges::copy(stored_names(content), std::inserter(names, names.end()));
             }
         };
-        OldGeneration(directory.duplicate(), {{name, stamp.size}}, stop)
-            .read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables, note);
+        OldGeneration(directory.duplicate(), {{name, stamp.size}}, stop).read_entries<TablesPage>(note);
     }
 }
 
@@ -70,12 +65,8 @@ std::optional<std::set<std::string>> ImagesOfOthers::find(const Directory& root,
     try {
         for (const std::string& name : other_names(sessions)) {
             // A link leads to a session that is here under its own name, or that has another image store.
-            struct stat status{};
-            if (fstatat(sessions.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-                !S_ISDIR(status.st_mode)) {
-                continue;
-            }
-            if (const std::optional<Directory> directory = sessions.find_directory(name)) {
+            const bool is_directory = S_ISDIR(sessions.status_of(name).st_mode);
+            if (const auto directory = is_directory ? sessions.find_directory(name) : std::nullopt) {
                 add_session(*directory, stop, found);
             }
         }

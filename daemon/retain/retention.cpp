@@ -72,9 +72,9 @@ Retention::Retention(const RetentionOptions& options, Directory root, std::share
         const std::uint64_t store = images.room().taken = total_disk_usage(files_in(images.folder()));
         // Only a compaction can tell whose the stored images are. Assume that they are ours to decide whether
         // one is needed, and other sessions' for the budget, so that they do not block new images.
-        const SizeBudget if_all_own(options_.max_size, {.rest = rest});
+        const SizeBudget if_all_own(options_.max_size, 0, rest);
         needs_initial_scan_ = if_all_own.is_above_target(if_all_own.cost(earlier_space_, store));
-        budget_ = SizeBudget(options_.max_size, {store, rest});
+        budget_ = SizeBudget(options_.max_size, store, rest);
     }
     needs_initial_scan_ |= earlier_space_ != 0 && options_.is_bounded();
     limit_images();
@@ -165,7 +165,7 @@ void Retention::commit_if_ready(SessionOutput& output, Nanoseconds elapsed) {
     limit_images();
 }
 
-void Retention::settle(SessionOutput& output, Nanoseconds elapsed) {
+void Retention::wait_for_compaction(SessionOutput& output, Nanoseconds elapsed) {
     if (is_for_limit_ && is_ready(compaction_, 8 * second)) {
         commit_if_ready(output, elapsed);
     }
@@ -188,10 +188,10 @@ void Retention::commit(SessionOutput& output, Compacted result) {
     space_after_last_ = session_space();
     cost_after_last_ = cost();
     succeeded_at_ = began_at_;
-    oldest_age_ = result.oldest_age.value_or(0);
+    oldest_age_ = result.oldest_age;
     needs_initial_scan_ = false;
     last_failure_.clear();
-    if (budget_.is_crowded() && !std::exchange(has_logged_crowding_, true)) {
+    if (budget_.is_mostly_reserved() && !std::exchange(has_logged_reserved_, true)) {
         log_line(
             fmt::format("saved sessions and other files take {} of --max-size={}, and are never dropped; the "
                         "current session may take a quarter of the bound on top of them",
@@ -204,7 +204,7 @@ void Retention::commit(SessionOutput& output, Compacted result) {
 /// would conclude that the recorder had been killed.
 void Retention::start_cleanup(std::shared_ptr<SessionFolder> old, std::vector<std::string> unused_images) {
     reader_timeout_ = stop_.stop_requested() ? second : 10 * minute;
-    const auto clear = [this, old = std::move(old), names = std::move(unused_images)] {
+    const auto clean_up = [this, old = std::move(old), names = std::move(unused_images)] {
         try {
             for (const Nanoseconds start = monotonic_now();
                  is_spare_generation_read(sessions_) && monotonic_now() < start + reader_timeout_;) {
@@ -218,23 +218,23 @@ void Retention::start_cleanup(std::shared_ptr<SessionFolder> old, std::vector<st
         malloc_trim(0);
     };
     try {
-        cleanup_ = std::async(std::launch::async, clear);
+        cleanup_ = std::async(std::launch::async, clean_up);
     } catch (const std::system_error&) {  // No thread could be started.
         reader_timeout_ = 0;
-        clear();
+        clean_up();
     }
 }
 
 void Retention::remove_images(const std::vector<std::string>& names) const {
     std::uint64_t count = 0;
-    std::uint64_t room = 0;
+    std::uint64_t bytes = 0;
     keeper_->remove_unused(names, [&](const std::string& name) {
-        room += images_->remove(name);
+        bytes += images_->remove(name);
         ++count;
     });
     if (count != 0) {
         log_line(fmt::format("dropped {} kept images ({}) that no session needs any more", count,
-                             megabytes(room)));
+                             megabytes(bytes)));
     }
 }
 

@@ -1,4 +1,11 @@
 // Keeps `current` small while it is being recorded: decides when to compact, and runs each compaction.
+//
+// A compaction rewrites the session's files as a new generation, in four steps:
+//   1. Plan which windows are merged or dropped, and what the others still need (session_plan.h).
+//   2. Write the new generation beside `current` (generation_writer.h).
+//   3. Append what was recorded meanwhile, and swap the two directories (generation_swap.h).
+//   4. Remove the old generation once no report reads it, and the images that nothing needs.
+// Only the third runs on the recorder's thread.
 #pragma once
 
 #include "daemon/keeper/image_keeper.h"
@@ -9,7 +16,7 @@
 
 namespace op {
 
-/// For the recorder's thread, between two windows. The slow parts run on threads of their own.
+/// For the recorder's thread, between two windows.
 class Retention {
 public:
     /// Make it before the recording is added to `current`.
@@ -28,7 +35,7 @@ public:
     /// Commits a compaction that is ready. Call it often. Never throws.
     void commit_if_ready(SessionOutput& output, Nanoseconds elapsed);
     /// At the end of a recording: waits a little for a compaction that a limit needs.
-    void settle(SessionOutput& output, Nanoseconds elapsed);
+    void wait_for_compaction(SessionOutput& output, Nanoseconds elapsed);
 
 private:
     [[nodiscard]] std::uint64_t session_space() const { return earlier_space_ + current_->growth(); }
@@ -64,7 +71,7 @@ private:
 
     bool needs_initial_scan_ = false;  ///< Of what was there before the recording began.
     bool is_for_limit_ = false;        ///< The running compaction is needed to keep a limit.
-    bool has_logged_crowding_ = false;
+    bool has_logged_reserved_ = false;
     bool has_logged_excess_ = false;
     std::string last_failure_;
     CompactionRequest request_;

@@ -1,7 +1,6 @@
 #include "daemon/retain/session_plan.h"
 
 #include "daemon/retain/row_merger.h"
-#include "libop/format/layout.h"
 #include "libop/images/disk_use.h"
 #include "libop/session/same_task.h"
 
@@ -66,8 +65,7 @@ SessionPlan::SessionPlan(OldGeneration& old, const CompactionRequest& request)
     for (const FileLength& file : old.files_of(layout::FileKind::recordings)) {
         old.read(file, [this](const Block& block) { return read_manifest_block(block); });
     }
-    old.read_entries<Window>(layout::FileKind::windows, BlockKind::window,
-                             [this](const Block& block, Window& window) { add_window(block, window); });
+    old.read_entries<Window>([this](const Block& block, Window& window) { add_window(block, window); });
     WindowRank next = 1;
     for (auto& [number, recording] : recordings_) {
         for (const FileLength& file : recording.end ? recording.end->files : std::vector<FileLength>{}) {
@@ -128,35 +126,28 @@ WindowRank SessionPlan::first_within(Nanoseconds age) const {
     return static_cast<WindowRank>(found - ages_.begin()) + 1;
 }
 
-std::optional<Nanoseconds> SessionPlan::age_of(WindowRank rank) const {
-    return rank <= ages_.size() ? std::optional(ages_[rank - 1]) : std::nullopt;
-}
-
 const RememberedTasks& SessionPlan::remembered_in(std::uint32_t recording) const {
     static const RememberedTasks none;
     return recording == request_->recording ? request_->remembered : none;
 }
 
 void SessionPlan::read_descriptions() {
-    old_->read_entries<JournalPage>(layout::FileKind::journal, BlockKind::journal,
-                                    [this](const Block& block, JournalPage& page) {
-                                        recordings_[block.recording].tasks.add(page, block.stored_size);
-                                    });
+    old_->read_entries<JournalPage>([this](const Block& block, JournalPage& page) {
+        recordings_[block.recording].tasks.add(page, block.stored_size);
+    });
     for (auto& [number, recording] : recordings_) {
         recording.tasks.fold(recording.windows, remembered_in(number));
     }
-    old_->read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables,
-                                   [this](const Block& block, TablesPage& page) {
-                                       RecordingPlan& recording = recordings_[block.recording];
-                                       recording.tables.add(page, block.stored_size, recording.tasks);
-                                   });
+    old_->read_entries<TablesPage>([this](const Block& block, TablesPage& page) {
+        RecordingPlan& recording = recordings_[block.recording];
+        recording.tables.add(page, block.stored_size, recording.tasks);
+    });
     for (auto& [number, recording] : recordings_) {
         recording.tables.merge_images();
     }
-    old_->read_entries<TablesPage>(layout::FileKind::tables, BlockKind::tables,
-                                   [this](const Block& block, TablesPage& page) {
-                                       recordings_[block.recording].tables.add_frames(page);
-                                   });
+    old_->read_entries<TablesPage>([this](const Block& block, TablesPage& page) {
+        recordings_[block.recording].tables.add_frames(page);
+    });
 }
 
 void SessionPlan::merge_rows(const FileLength& file, const RowVisitor& visit) {
@@ -200,9 +191,9 @@ void SessionPlan::propagate_uses() {
     }
 }
 
-CostByWindow SessionPlan::survey() {
+CostByWindow SessionPlan::find_last_uses() {
     constexpr std::uint64_t window_size = 100;
-    constexpr std::uint64_t segments_of_a_recording = 3;
+    constexpr std::uint64_t files_per_recording = 3;
     read_descriptions();
     CostByWindow costs(window_count());
     for (const FileLength& file : old_->files_of(layout::FileKind::samples)) {
@@ -218,7 +209,7 @@ CostByWindow SessionPlan::survey() {
     for (const auto& [number, recording] : recordings_) {
         recording.tasks.add_costs(costs);
         recording.tables.add_costs(costs);
-        costs.add(recording.windows.last_rank(), segments_of_a_recording * disk_block);
+        costs.add(recording.windows.last_rank(), files_per_recording * disk_block);
     }
     for (WindowRank rank = 1; rank <= window_count(); ++rank) {
         costs.add(rank, window_size);

@@ -26,12 +26,15 @@ public:
     [[nodiscard]] WindowRank window_count() const { return static_cast<WindowRank>(ages_.size()); }
     /// The first window that is no older than `age`.
     [[nodiscard]] WindowRank first_within(Nanoseconds age) const;
-    [[nodiscard]] std::optional<Nanoseconds> age_of(WindowRank rank) const;
+    [[nodiscard]] Nanoseconds age_of(WindowRank rank) const {
+        return rank <= ages_.size() ? ages_[rank - 1] : 0;
+    }
     /// What earlier compactions dropped.
     [[nodiscard]] const Dropped& dropped_earlier() const { return dropped_earlier_; }
 
     /// Reads the other files to find the last use of everything. Returns the estimated sizes on disk.
-    CostByWindow survey();
+    CostByWindow find_last_uses();
+    /// The last use of each file in the image store.
     [[nodiscard]] std::map<std::string, WindowRank> kept_files() const;
 
     /// Gets the merged rows of one file, a window at a time.

@@ -1,36 +1,32 @@
 // How --max-size is shared out.
 //
 // While a compaction runs, two generations of `current` are on disk. The limit must hold then too, so the
-// session's own files count twice. Kept images are not copied, and count once.
+// session's own files count twice. Kept images are not copied, and count once. What does not belong to
+// `current` is never dropped, and is set aside first.
 #pragma once
 
 #include "daemon/retain/last_use.h"
 
 namespace op {
 
-/// What retention never drops, in bytes on disk.
-struct ReservedSpace {
-    std::uint64_t images = 0;  ///< The files of the image store that other sessions need.
-    std::uint64_t rest = 0;    ///< As space_of_other_files().
-
-    [[nodiscard]] std::uint64_t total() const { return images + rest; }
-};
-
 class SizeBudget {
 public:
-    /// A `max_size` of 0 is no limit, and nothing is then too large.
-    explicit SizeBudget(std::uint64_t max_size = 0, ReservedSpace reserved = {})
+    /// A `max_size` of 0 is no limit, and nothing is then too large. `others_images` is the space of the
+    /// stored images that other sessions need, and `other_files` is space_of_other_files().
+    explicit SizeBudget(std::uint64_t max_size = 0, std::uint64_t others_images = 0,
+                        std::uint64_t other_files = 0)
         : max_size_(max_size != 0 ? max_size : UINT64_MAX),
-          reserved_(reserved),
-          bytes_(std::max(max_size_ - std::min(max_size_, reserved.total()), max_size_ / 4)) {}
+          others_images_(others_images),
+          reserved_(others_images + other_files),
+          bytes_(std::max(max_size_ - std::min(max_size_, reserved_), max_size_ / 4)) {}
 
-    [[nodiscard]] std::uint64_t reserved() const { return reserved_.total(); }
+    [[nodiscard]] std::uint64_t reserved() const { return reserved_; }
     /// Whether reserved space leaves `current` under a quarter of the limit, which then cannot be kept.
-    [[nodiscard]] bool is_crowded() const { return reserved() > max_size_ - bytes_; }
+    [[nodiscard]] bool is_mostly_reserved() const { return reserved() > max_size_ - bytes_; }
 
     /// What counts against the budget, given the disk space of the session and of the whole image store.
     [[nodiscard]] std::uint64_t cost(std::uint64_t session, std::uint64_t store) const {
-        return own_cost(session, store - std::min(store, reserved_.images));
+        return own_cost(session, store - std::min(store, others_images_));
     }
 
     /// The last 15% is for what is written while the compaction runs.
@@ -46,7 +42,7 @@ public:
 
     /// The limit for the whole image store.
     [[nodiscard]] std::uint64_t image_store_limit(std::uint64_t session) const {
-        return reserved_.images +
+        return others_images_ +
                std::min(percent(target_percent), percent(95) - std::min(percent(95), own_cost(session, 0)));
     }
 
@@ -64,8 +60,9 @@ private:
     [[nodiscard]] std::uint64_t percent(std::uint64_t share) const { return bytes_ / 100 * share; }
 
     std::uint64_t max_size_;
-    ReservedSpace reserved_;
-    std::uint64_t bytes_;
+    std::uint64_t others_images_;
+    std::uint64_t reserved_;
+    std::uint64_t bytes_;  ///< What is left for `current`.
 };
 
 inline WindowRank SizeBudget::first_kept(const CostByWindow& session, const CostByWindow& images,

@@ -7,16 +7,6 @@
 
 namespace op {
 
-std::size_t TablePlan::Hash::operator()(const EntryKey& words) const {
-    constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
-    std::uint64_t hash = 0;
-    for (const std::uint64_t word : words) {
-        hash = (hash ^ word) * odd;
-        hash ^= hash >> 32U;
-    }
-    return hash;
-}
-
 std::uint64_t TablePlan::intern(const std::string& text) {
     return interned_.try_emplace(text, interned_.size()).first->second;
 }

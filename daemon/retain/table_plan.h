@@ -5,10 +5,9 @@
 #pragma once
 
 #include "daemon/retain/task_plan.h"
+#include "libop/base/hash_map.h"
 #include "libop/format/sample_block.h"
 #include "libop/session/generated_code.h"
-
-#include <tsl/robin_map.h>
 
 #include <map>
 
@@ -107,9 +106,6 @@ private:
     };
 
     using EntryKey = std::array<std::uint64_t, 4>;
-    struct Hash {
-        std::size_t operator()(const EntryKey& words) const;
-    };
 
     std::uint64_t intern(const std::string& text);
     [[nodiscard]] bool has_same_name(ImageId image, FileOffset offset, const SampleBlock& block,
@@ -117,7 +113,7 @@ private:
 
     std::map<ImageId, TablesPage> unmerged_images_;  ///< Each image with its content.
     tsl::robin_map<std::string, std::uint64_t> interned_;
-    tsl::robin_map<EntryKey, std::uint32_t, Hash> known_;  ///< Contexts, and afterwards frames.
+    HashMap<EntryKey, std::uint32_t> known_;  ///< Contexts, and afterwards frames.
 
     DistinctEntries<ImageId, PlannedImage> images_;
     DistinctEntries<ContextId, PlannedContext> contexts_;

@@ -21,7 +21,7 @@ void DaemonRecorder::open_recorder() {
                   .cgroup_fd = cgroup_.fd.get(),
                   .cgroup_name = cgroup_.name};
     }
-    recorder_ = std::make_unique<Recorder>(settings_->recorder, target, DirectoryDestination(*session_dir_));
+    recorder_ = std::make_unique<Recorder>(settings_->recorder, target, session_dir_);
     driver_ = recorder_->driver();
 }
 

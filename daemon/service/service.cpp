@@ -8,10 +8,8 @@
 #include "daemon/process/child_process.h"
 #include "daemon/process/signals.h"
 #include "daemon/recorder/recorder_loop.h"
-#include "daemon/service/daemon_log.h"
+#include "daemon/service/background.h"
 #include "daemon/service/daemon_recorder.h"
-#include "daemon/service/detach.h"
-#include "daemon/service/service_manager.h"
 #include "libop/base/text.h"
 
 #include <fmt/format.h>
@@ -28,7 +26,7 @@ public:
         : settings_(options.settings),
           session_dir_(settings_.session_dir, settings_.group, false),
           recorder_(settings_, session_dir_),
-          control_(session_dir_.folder()) {
+          control_(session_dir_.directory()) {
         if (session_dir_.lock().was_stale()) {
             notice("removed a stale lock, left by a recorder that was killed");
         }
@@ -36,8 +34,8 @@ public:
         recorder_.set_sampling(options.start);
     }
 
-    [[nodiscard]] int open_log() {
-        return log_.emplace(session_dir_.sessions(), settings_.recorder.retention.max_size).fd();
+    void detach(UniqueFd ready) {
+        finish_detaching(std::move(ready), log_directory_.emplace(session_dir_.sessions()));
     }
 
     void run() {
@@ -57,8 +55,9 @@ private:
             return_free_memory();
         }
         log_problem();
-        if (log_) {
-            log_->rotate_if_full();
+        if (const std::uint64_t max_size = settings_.recorder.retention.max_size;
+            log_directory_ && max_size != 0) {
+            rotate_log(*log_directory_, max_size / 64);
         }
         if (const std::optional<Signal> signal = signals_.take()) {
             handle_signal(signal->number);
@@ -152,12 +151,12 @@ private:
         }
     }
 
-    SignalQueue signals_{SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+    SignalQueue signals_{{SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}};
     Settings settings_;
     SessionDir session_dir_;
     DaemonRecorder recorder_;
     ControlServer control_;
-    std::optional<DaemonLog> log_;
+    std::optional<Directory> log_directory_;  ///< Empty in the foreground.
     Nanoseconds next_trim_ = 0;
     bool done_ = false;
     bool has_problem_ = false;
@@ -171,13 +170,10 @@ int run_service(const ServiceOptions& options) {
         require_pausable(options.settings.cgroup.empty() ? Scope::machine : Scope::cgroup);
     }
     clear_stale_cgroups();
-    std::optional<Daemonizer> daemonizer;
-    if (!options.foreground) {
-        daemonizer.emplace();
-    }
+    UniqueFd ready = options.foreground ? UniqueFd{} : begin_detaching();
     Service service(options);
-    if (daemonizer) {
-        daemonizer->complete(service.open_log());
+    if (ready) {
+        service.detach(std::move(ready));
     } else {
         notify_service_manager();
     }

@@ -11,8 +11,8 @@ void check_kernel_range(const std::string& text) {
     const std::vector<std::string> ends = split_list(text);
     if (ends.size() != 2 ||
         parse_number(ends[0], 16).value_or(UINT64_MAX) >= parse_number(ends[1], 16).value_or(0)) {
-        throw Error(fmt::format("'{}' is not a valid value for --kernel-range", text),
-                    "Give START,END in hex, or leave it out: it is never needed.");
+        throw invalid_value("--kernel-range", text,
+                            "Give START,END in hex, or leave it out: it is never needed.");
     }
 }
 

@@ -3,6 +3,7 @@
 #include "daemon/kernel/kernel_space.h"
 #include "daemon/kernel/vmlinux.h"
 #include "daemon/system/cgroup_tree.h"
+#include "libop/base/content_hash.h"
 #include "libop/base/text.h"
 #include "libop/cli/command_line.h"
 #include "libop/files/users.h"
@@ -28,10 +29,6 @@ bool means_no_limit(std::string_view value) {
 std::optional<Nanoseconds> parse_age(std::string_view value) {
     const std::optional<Nanoseconds> age = means_no_limit(value) ? 0 : parse_duration(value);
     return age && (*age == 0 || *age >= second) ? age : std::nullopt;
-}
-
-Error bad_setting(std::string_view name, std::string_view value, const std::string& cure) {
-    return Error(fmt::format("'{}' is not a valid value for {}", value, name), cure);
 }
 
 }  // namespace
@@ -145,11 +142,19 @@ void add_log_topics(const std::string& list, const std::vector<std::string>& cho
     }
 }
 
+std::uint64_t image_size_argument(std::string_view name, std::string_view value) {
+    const std::optional<std::uint64_t> size = parse_size(value, mebibyte);
+    if (!size || *size % mebibyte != 0 || *size > max_hashed_size) {
+        throw invalid_value(name, value, "Give a whole number of MiB from 0 to 4096, as in 256, 256M or 1G.");
+    }
+    return *size;
+}
+
 std::uint64_t max_size_argument(std::string_view name, std::string_view value) {
     const std::optional<std::uint64_t> size = means_no_limit(value) ? 0 : parse_size(value);
     if (!size || (*size != 0 && *size < mebibyte)) {
-        throw bad_setting(name, value,
-                          "Give a size of at least 1M, with its unit, as in 500M or 2G; or 'none'.");
+        throw invalid_value(name, value,
+                            "Give a size of at least 1M, with its unit, as in 500M or 2G; or 'none'.");
     }
     return *size;
 }
@@ -157,7 +162,7 @@ std::uint64_t max_size_argument(std::string_view name, std::string_view value) {
 Nanoseconds max_age_argument(std::string_view name, std::string_view value) {
     const std::optional<Nanoseconds> age = parse_age(value);
     if (!age) {
-        throw bad_setting(name, value, "Give a time of at least 1s, as in 90m, 12h or 7d; or 'none'.");
+        throw invalid_value(name, value, "Give a time of at least 1s, as in 90m, 12h or 7d; or 'none'.");
     }
     return *age;
 }
@@ -167,8 +172,8 @@ Coarsening coarsening_argument(std::string_view name, std::string_view value) {
     const std::optional<Nanoseconds> minutes = ages.size() == 2 ? parse_age(ages[0]) : std::nullopt;
     const std::optional<Nanoseconds> hours = ages.size() == 2 ? parse_age(ages[1]) : std::nullopt;
     if (!minutes || !hours || (*hours != 0 && (*minutes == 0 || *hours < *minutes))) {
-        throw bad_setting(name, value,
-                          "Give two ages of at least 1s, the lower first, as in 10m,1d; or 'none'.");
+        throw invalid_value(name, value,
+                            "Give two ages of at least 1s, the lower first, as in 10m,1d; or 'none'.");
     }
     return {*minutes, *hours};
 }

@@ -35,6 +35,8 @@ void add_log_topics(const std::string& list, const std::vector<std::string>& cho
                     std::vector<std::string>& topics);
 
 // Values that read the same in both.
+/// In bytes, from a whole number of MiB. A bare number is in MiB.
+[[nodiscard]] std::uint64_t image_size_argument(std::string_view name, std::string_view value);
 [[nodiscard]] std::uint64_t max_size_argument(std::string_view name, std::string_view value);
 [[nodiscard]] Nanoseconds max_age_argument(std::string_view name, std::string_view value);
 [[nodiscard]] Coarsening coarsening_argument(std::string_view name, std::string_view value);

@@ -2,7 +2,6 @@
 
 #include "libop/base/file_io.h"
 
-#include <boost/filesystem/directory.hpp>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -47,20 +46,11 @@ std::optional<std::string> CgroupNames::find_by_handle(CgroupId id) const {
 }
 
 void CgroupNames::walk_tree() {
-    namespace fs = boost::filesystem;
-    const auto remember = [this](const std::string& directory) {
-        struct stat status{};
-        if (lstat(directory.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
-            names_[status.st_ino] =
-                tree_.name_of(directory).value_or("");  // A cgroup's id is its inode number.
+    for (const std::string& directory : cgroups_deepest_first(tree_.mount_point)) {
+        // A cgroup's id is its inode number.
+        if (struct stat status{}; lstat(directory.c_str(), &status) == 0) {
+            names_[status.st_ino] = tree_.name_of(directory).value_or("");
         }
-    };
-    remember(tree_.mount_point);
-    boost::system::error_code error;
-    const auto options = fs::directory_options::skip_permission_denied | fs::directory_options::pop_on_error;
-    for (fs::recursive_directory_iterator entry(tree_.mount_point, options, error), end; entry != end;
-         entry.increment(error)) {
-        remember(entry->path().string());
     }
 }
 

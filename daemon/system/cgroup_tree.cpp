@@ -5,9 +5,11 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/magic.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -24,6 +26,25 @@ std::optional<std::string> rebase(std::string_view path, std::string_view from, 
     return fmt::format("{}{}", to == "/" && !rest.empty() ? "" : to, rest);
 }
 
+/// Every start walks the whole tree, so avoid a stat() for each file. A link count of 2 means no children.
+void add_children(std::string directory, std::vector<std::string>& directories) {
+    struct stat status{};
+    if (stat(directory.c_str(), &status) != 0 || status.st_nlink == 2) {
+        return;
+    }
+    directory += '/';
+    DIR* listing = opendir(directory.c_str());
+    if (listing == nullptr) {
+        return;
+    }
+    while (const dirent* entry = readdir(listing)) {
+        if (const std::string name = entry->d_name; entry->d_type == DT_DIR && name != "." && name != "..") {
+            directories.push_back(directory + name);
+        }
+    }
+    closedir(listing);
+}
+
 }  // namespace
 
 bool is_within_cgroup(std::string_view name, std::string_view ancestor) {
@@ -31,7 +52,7 @@ bool is_within_cgroup(std::string_view name, std::string_view ancestor) {
            (ancestor == "/" || name == ancestor || name[ancestor.size()] == '/');
 }
 
-std::optional<std::string> CgroupTree::folder_of(std::string_view name) const {
+std::optional<std::string> CgroupTree::directory_of(std::string_view name) const {
     return name.starts_with("/..") ? std::nullopt : rebase(name, root, mount_point);
 }
 
@@ -75,6 +96,15 @@ std::string cgroup_of_task(const std::string& task_directory) {
     return {};
 }
 
+std::vector<std::string> cgroups_deepest_first(const std::string& directory) {
+    std::vector<std::string> subtree{directory};
+    for (std::size_t next = 0; next < subtree.size(); ++next) {
+        add_children(subtree[next], subtree);
+    }
+    std::ranges::reverse(subtree);
+    return subtree;
+}
+
 OpenCgroup open_cgroup(const std::string& directory_or_name) {
     const std::optional<CgroupTree> tree = find_cgroup_tree();
     if (!tree) {
@@ -85,7 +115,7 @@ OpenCgroup open_cgroup(const std::string& directory_or_name) {
                     "Boot with cgroup_no_v1=perf_event, or sample the whole machine.");
     }
     const std::string name = directory_or_name.starts_with('/') ? directory_or_name : "/" + directory_or_name;
-    for (const std::string& directory : {directory_or_name, tree->folder_of(name).value_or("")}) {
+    for (const std::string& directory : {directory_or_name, tree->directory_of(name).value_or("")}) {
         UniqueFd fd{open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
         struct statfs system{};
         if (!fd || fstatfs(fd.get(), &system) != 0 || system.f_type != CGROUP2_SUPER_MAGIC) {

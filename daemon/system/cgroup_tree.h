@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace op {
 
@@ -14,7 +15,7 @@ struct CgroupTree {
     std::string root;  ///< The name of the cgroup that is mounted there.
 
     /// Empty for a cgroup that this mount does not reach.
-    [[nodiscard]] std::optional<std::string> folder_of(std::string_view name) const;
+    [[nodiscard]] std::optional<std::string> directory_of(std::string_view name) const;
     [[nodiscard]] std::optional<std::string> name_of(std::string_view directory) const;
 };
 
@@ -24,10 +25,13 @@ struct CgroupTree {
 /// False where the perf_event controller is tied to a v1 tree.
 [[nodiscard]] bool perf_uses_cgroup_v2();
 
-/// `task_folder` is such as /proc/self. Empty if the task is gone.
+/// `task_directory` is such as /proc/self. Empty if the task is gone.
 [[nodiscard]] std::string cgroup_of_task(const std::string& task_directory);
 
 [[nodiscard]] bool is_within_cgroup(std::string_view name, std::string_view ancestor);
+
+/// The directories of a cgroup and of all below it.
+[[nodiscard]] std::vector<std::string> cgroups_deepest_first(const std::string& directory);
 
 struct OpenCgroup {
     UniqueFd fd;

@@ -2,7 +2,6 @@
 
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
-#include "libop/events/machine.h"
 
 #include <array>
 
@@ -39,24 +38,6 @@ std::optional<CpuTime> read_cpu_time(const Target& target) {
         return parse_cgroup_cpu_time(read_file(descriptor_path(target.cgroup_fd) + "/cpu.stat").value_or(""));
     }
     return parse_machine_cpu_time(read_at(open_regular_file("/proc/stat").get(), 0, 256), clock_tick());
-}
-
-TaskClocks::TaskClocks(std::span<const std::uint32_t> tids) {
-    constexpr std::size_t max_counters = 256;
-    perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
-    attributes.inherit = 1;
-    for (const std::uint32_t tid : tids.first(std::min(tids.size(), max_counters))) {
-        counters_.push_back(open_perf_event(attributes, static_cast<int>(tid), -1, 0));
-    }
-}
-
-Nanoseconds TaskClocks::total() const {
-    Nanoseconds sum = 0;
-    for (const UniqueFd& counter : counters_) {
-        Nanoseconds time = 0;
-        sum += read(counter.get(), &time, sizeof time) > 0 ? time : 0;
-    }
-    return sum;
 }
 
 }  // namespace op

@@ -115,20 +115,24 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
         return std::nullopt;
     }
     constexpr std::uint64_t pf_kthread = 0x00200000;
-    const auto address = [&](std::size_t index) {
+    const auto number = [&](std::size_t index) {
         return index < fields.size() ? parse_number(fields[index]).value_or(0) : 0;
     };
     return TaskStat{
         .comm = std::string(stat.substr(open + 1, close - open - 1)),
         .exited = fields[0] == "Z" || fields[0] == "X",
         .runnable = fields[0] == "R",
-        .kernel_thread = (parse_number(fields[6]).value_or(0) & pf_kthread) != 0,
-        .parent_pid = static_cast<std::uint32_t>(parse_number(fields[1]).value_or(0)),
-        .start_ticks = parse_number(fields[19]).value_or(0),
-        .user_ticks = parse_number(fields[11]).value_or(0) + parse_number(fields[13]).value_or(0),
-        .system_ticks = parse_number(fields[12]).value_or(0) + parse_number(fields[14]).value_or(0),
-        .arguments_size = address(46) - std::min(address(45), address(46)),
+        .kernel_thread = (number(6) & pf_kthread) != 0,
+        .parent_pid = static_cast<std::uint32_t>(number(1)),
+        .start_ticks = number(19),
+        .user_ticks = number(11) + number(13),
+        .system_ticks = number(12) + number(14),
+        .arguments_size = number(46) - std::min(number(45), number(46)),
     };
+}
+
+std::optional<TaskStat> read_task_stat(TaskRef task) {
+    return parse_task_stat(read_file(fmt::format("/proc/{}/task/{}/stat", task.pid, task.tid)).value_or(""));
 }
 
 std::optional<TaskStat> read_process_stat(std::uint32_t pid) {
@@ -137,11 +141,10 @@ std::optional<TaskStat> read_process_stat(std::uint32_t pid) {
 }
 
 bool is_runnable(std::uint32_t pid) {
-    return proc_shows_our_pids() && std::ranges::any_of(list_threads(pid), [pid](std::uint32_t tid) {
-               const std::string stat =
-                   read_file(fmt::format("/proc/{}/task/{}/stat", pid, tid)).value_or("");
-               return parse_task_stat(stat).value_or(TaskStat{}).runnable;
-           });
+    const auto wants_cpu = [pid](std::uint32_t tid) {
+        return read_task_stat({pid, tid}).value_or(TaskStat{}).runnable;
+    };
+    return proc_shows_our_pids() && std::ranges::any_of(list_threads(pid), wants_cpu);
 }
 
 std::vector<std::uint32_t> with_descendants(std::vector<std::uint32_t> pids) {
@@ -196,7 +199,7 @@ std::optional<ProcessSnapshot> read_process(std::uint32_t pid) {
     ProcessSnapshot process{.pid = pid};
     for (const std::uint32_t tid : list_threads(pid)) {
         const std::string directory = fmt::format("/proc/{}/task/{}", pid, tid);
-        const std::optional<TaskStat> stat = parse_task_stat(read_file(directory + "/stat").value_or(""));
+        const std::optional<TaskStat> stat = read_task_stat({pid, tid});
         if (stat && tid == pid) {
             process.parent_pid = stat->parent_pid;
             process.kernel_thread = stat->kernel_thread;
@@ -230,12 +233,18 @@ bool shares_our_mounts(std::uint32_t tid) {
     return ours && read_link(fmt::format("/proc/{}/ns/mnt", tid)) == ours;
 }
 
+std::optional<std::uint64_t> read_proc_field(const std::string& path, std::string_view key, int base) {
+    const std::string text = read_file(path).value_or("");
+    for (std::string_view line : split(text, '\n')) {
+        if (take_word(line) == key) {
+            return parse_number(trim(line), base);
+        }
+    }
+    return std::nullopt;
+}
+
 std::optional<std::uint64_t> read_blocked_signals(std::uint32_t tid) {
-    constexpr std::string_view label = "\nSigBlk:\t";
-    const std::string status = read_file(fmt::format("/proc/{}/status", tid)).value_or("");
-    const std::size_t found = status.rfind(label);
-    return found == std::string::npos ? std::nullopt
-                                      : parse_number(status.substr(found + label.size(), 16), 16);
+    return read_proc_field(fmt::format("/proc/{}/status", tid), "SigBlk:", 16);
 }
 
 std::string plain_path(std::string_view path) {

@@ -1,4 +1,4 @@
-// What /proc says of a process whose beginning the recorder did not see.
+// What /proc says of running processes, above all of those whose beginning the recorder did not see.
 #pragma once
 
 #include "daemon/records/records.h"
@@ -50,6 +50,10 @@ struct ProcessSnapshot {
 /// Whether a living task is in the recorder's mount namespace.
 [[nodiscard]] bool shares_our_mounts(std::uint32_t tid);
 
+/// From a file of /proc with lines like "Pid:\t7". Empty if the file or the line is missing.
+[[nodiscard]] std::optional<std::uint64_t> read_proc_field(const std::string& path, std::string_view key,
+                                                           int base = 10);
+
 /// The task's signal mask.
 [[nodiscard]] std::optional<std::uint64_t> read_blocked_signals(std::uint32_t tid);
 
@@ -76,6 +80,8 @@ struct TaskStat {
 };
 
 [[nodiscard]] std::optional<TaskStat> parse_task_stat(std::string_view stat);
+/// Of one thread. Empty if it has gone.
+[[nodiscard]] std::optional<TaskStat> read_task_stat(TaskRef task);
 /// Of a whole process. Empty if it has been reaped.
 [[nodiscard]] std::optional<TaskStat> read_process_stat(std::uint32_t pid);
 

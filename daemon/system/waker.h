@@ -5,7 +5,7 @@
 
 namespace op {
 
-/// Lets one thread sleep until a ring wants reading or another thread rings. Safe to share.
+/// Lets one thread sleep until a watched fd is readable, or another thread calls ring(). Safe to share.
 class Waker {
 public:
     Waker();

@@ -28,7 +28,7 @@ public:
 
     [[nodiscard]] const Directory& folder() const { return dir_; }
     /// Call after a rename, so that messages give the new path.
-    void renamed_to(Directory dir) { dir_ = std::move(dir); }
+    void renamed_to(std::string path) { dir_.set_path(std::move(path)); }
 
     /// The disk space used by append() so far.
     [[nodiscard]] std::uint64_t growth() const { return growth_; }

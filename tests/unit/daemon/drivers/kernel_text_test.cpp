@@ -27,17 +27,17 @@ class KernelTextTest : public CppUnit::TestFixture {
                                     "37 36 0:33 / /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu\n"
                                     "46 36 0:42 / /mnt/my\\040tree rw shared:9 - cgroup2 none rw\n")
                                     .value_or(CgroupTree{});
-        CPPUNIT_ASSERT(tree.folder_of("/a/b") == "/mnt/my tree/a/b");
-        CPPUNIT_ASSERT(tree.folder_of("/") == "/mnt/my tree");
+        CPPUNIT_ASSERT(tree.directory_of("/a/b") == "/mnt/my tree/a/b");
+        CPPUNIT_ASSERT(tree.directory_of("/") == "/mnt/my tree");
         CPPUNIT_ASSERT(tree.name_of("/mnt/my tree") == "/");
         CPPUNIT_ASSERT(!tree.name_of("/mnt/my tree2"));
     }
 
     void a_container_mounts_part_of_the_tree() {
         const CgroupTree tree{"/sys/fs/cgroup", "/pod"};
-        CPPUNIT_ASSERT(tree.folder_of("/pod/app") == "/sys/fs/cgroup/app");
+        CPPUNIT_ASSERT(tree.directory_of("/pod/app") == "/sys/fs/cgroup/app");
         CPPUNIT_ASSERT(tree.name_of("/sys/fs/cgroup/app") == "/pod/app");
-        CPPUNIT_ASSERT(!tree.folder_of("/pod2"));
+        CPPUNIT_ASSERT(!tree.directory_of("/pod2"));
     }
 
     void charged_time_leaves_out_idle_and_steal() {

@@ -64,7 +64,7 @@ public:
         session_dir_.emplace(scratch_ / "session");
         recorder_.emplace(RecorderOptions{},
                           Target{.scope = Scope::command, .list_tasks = own_pids, .pids = own_pids()},
-                          DirectoryDestination(*session_dir_), open);
+                          &*session_dir_, open);
         recorder_->begin_recording();
         recorder_->open_session();
         recorder_->set_sampling(true);

@@ -1,5 +1,6 @@
 #include "daemon/settings/settings.h"
 
+#include "daemon/settings/setting_values.h"
 #include "tests/unit/property.h"
 
 namespace op {
@@ -74,7 +75,7 @@ class SettingsTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT_EQUAL(std::uint64_t{1} << 30U, image_size_argument("SIZE", size));
         }
         for (const char* size : {"", "4097", "5G", "100k", "-1", "268435456"}) {
-            test::assert_contains(test::error_from([&] { image_size_argument("SIZE", size); }),
+            test::assert_contains(test::error_from([&] { std::ignore = image_size_argument("SIZE", size); }),
                                   "number of MiB");
         }
     }
