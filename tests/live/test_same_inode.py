@@ -118,7 +118,8 @@ def test_a_process_that_has_gone_never_gets_the_names_of_its_creators_file(twins
 
 @pytest.mark.parametrize("user", ["recorder"], indirect=True)
 def test_nor_does_one_whose_launcher_changed_its_root_with_no_program_in_between(twins):
-    launcher = ("import os, signal, subprocess, time; time.sleep(0.1); os.kill(os.getppid(), signal.SIGSTOP); "
+    launcher = ("import os, signal, subprocess, time; time.sleep(0.1); "
+                "os.kill(os.getppid(), signal.SIGSTOP); "
                 "subprocess.run([os.getcwd() + '/app/static', '50'], preexec_fn=lambda: os.chroot('root2')); "
                 "os.kill(os.getppid(), signal.SIGCONT); time.sleep(0.3)")
     twins.run("operf", sys.executable, "-c", launcher)
