@@ -8,7 +8,7 @@
 
 #define CONFIG_FLAGS                                                                                         \
 	(OPKIN_CONFIG_CGROUP | OPKIN_CONFIG_COMMAND_LINES | OPKIN_CONFIG_KERNEL_STACK |                      \
-	 OPKIN_CONFIG_USER_STACK | OPKIN_CONFIG_FAMILY)
+	 OPKIN_CONFIG_USER_STACK | OPKIN_CONFIG_FAMILY | OPKIN_CONFIG_MORE_STACK)
 #define EVENT_MODES (OPKIN_EVENT_KERNEL | OPKIN_EVENT_USER)
 #define EVENT_FLAGS (EVENT_MODES | OPKIN_EVENT_REDRAW | OPKIN_EVENT_FREQUENCY)
 
@@ -104,5 +104,7 @@ int opkin_check_config(struct opkin_config *config)
 		return opkin_refuse(config, -EINVAL, "the ring size is out of range, or no power of two");
 	if (config->stack_size % 8 || config->stack_size > max_stack_size)
 		return opkin_refuse(config, -EINVAL, "the stack size is out of range, or no multiple of 8");
+	if ((config->flags & OPKIN_CONFIG_MORE_STACK) && config->ring_size < OPKIN_MIN_MORE_STACK_RING_SIZE)
+		return opkin_refuse(config, -EINVAL, "the ring is too small for stack pages");
 	return check_events(config);
 }

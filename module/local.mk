@@ -4,7 +4,8 @@ EXTRA_DIST += module/.clang-format module/bpf/task_events.bpf.c module/bpf/task_
 BUILT_SOURCES += module/bpf/task_events.bytes
 CLEANFILES += module/bpf/task_events.bytes module/bpf/task_events.bpf.o
 
-module/bpf/task_events.bpf.o: module/bpf/task_events.bpf.c module/bpf/task_events.h module/opkin_records.h
+module/bpf/task_events.bpf.o: module/bpf/task_events.bpf.c module/bpf/task_events.h module/opkin_records.h \
+		module/opkin_stack_pages.h
 	@$(MKDIR_P) module/bpf
 	$(AM_V_GEN)$(BPF_CC) -target bpf -O2 -g -fdebug-compilation-dir=. -Wall -Werror -I$(srcdir) $(BPF_CFLAGS) \
 		-idirafter /usr/include/$$(cc -print-multiarch) -c $(srcdir)/module/bpf/task_events.bpf.c -o $@
@@ -15,8 +16,8 @@ module/bpf/task_events.bytes: module/bpf/task_events.bpf.o
 # opkin.ko is built only on request, by the kernel's own build system.
 MODULE_FILES = module/Kbuild module/config.c module/counters.c module/device.c module/family.c \
 	module/hpet_comparator.c module/hpet_nmi.c module/hpet_panic.c module/hpet_source.c module/opkin.h \
-	module/opkin_device.h module/opkin_period.h module/opkin_records.h module/ring.c module/sample.c \
-	module/session.c module/tasks.c
+	module/opkin_device.h module/opkin_period.h module/opkin_records.h module/opkin_stack_pages.h module/ring.c \
+	module/sample.c module/session.c module/tasks.c
 EXTRA_DIST += $(MODULE_FILES) module/dkms.conf
 CLEANFILES += module/*.ko module/*.o module/*.mod module/*.mod.c module/.*.cmd module/.*.o module/Module.symvers \
 	module/modules.order

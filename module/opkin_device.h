@@ -6,7 +6,8 @@
  * it is configured; samples only between start and stop. Closing the device undoes everything.
  *
  * A later module keeps serving every earlier version. Reserved fields must be 0.
- * Version 2 has OPKIN_CONFIG_FAMILY, and samples the interrupts and softirqs of idle CPUs, with pid 0.
+ * Version 2 has OPKIN_CONFIG_FAMILY and OPKIN_CONFIG_MORE_STACK, and samples the interrupts and softirqs
+ * of idle CPUs, with pid 0.
  */
 #ifndef OPKIN_DEVICE_H
 #define OPKIN_DEVICE_H
@@ -18,6 +19,7 @@
 
 #define OPKIN_MAX_EVENTS 8
 #define OPKIN_MIN_RING_SIZE (64U << 10)
+#define OPKIN_MIN_MORE_STACK_RING_SIZE (512U << 10)
 #define OPKIN_MAX_RING_SIZE (16U << 20)
 #define OPKIN_MAX_STACK_SIZE 65528
 #define OPKIN_MIN_CLOCK_PERIOD 10000 /* In nanoseconds. Also the minimum with OPKIN_EVENT_REDRAW. */
@@ -54,6 +56,9 @@ struct opkin_event {
  * Of other tasks, only the creation of a process that reuses one of their pids is reported.
  */
 #define OPKIN_CONFIG_FAMILY (1U << 4)
+#define OPKIN_CONFIG_MORE_STACK                                                                              \
+	(1U << 5) /* With the user stack, its frame pointer chain and other pages.                           \
+		   */
 
 struct opkin_config {
 	__u32 version; /* The interface version that the caller was written for. */

@@ -79,14 +79,20 @@ struct opkin_exit {
 #define OPKIN_ABI_64 2
 
 #define OPKIN_SAMPLE_KERNEL_STACK_CUT 1U /* The walk did not reach the end of the kernel stack. */
+#define OPKIN_SAMPLE_USER_FRAMES 2U
+#define OPKIN_SAMPLE_STACK_PAGES 4U
 
 #define OPKIN_MAX_KERNEL_FRAMES 127
+#define OPKIN_MAX_USER_FRAMES 127
 /* In the order of x86-64's DWARF numbers: ax, dx, cx, bx, si, di, bp, sp, r8 to r15, ip. */
 #define OPKIN_USER_REGISTERS 17
 
 /*
  * There follow `kernel_frames` return addresses, innermost first. Then, unless `user_abi` is
  * OPKIN_ABI_NONE, the user registers and `stack_size` bytes from the user's stack pointer up.
+ *
+ * The rest starts at the next multiple of 8. With OPKIN_SAMPLE_USER_FRAMES: a __u64 count, and that many
+ * return addresses, found by following the frame pointer. With OPKIN_SAMPLE_STACK_PAGES: opkin_stack_pages.
  */
 struct opkin_sample {
 	struct opkin_header header;
@@ -101,6 +107,19 @@ struct opkin_sample {
 	__u8 flags;
 	__u16 kernel_frames;
 	__u16 stack_size;
+};
+
+#define OPKIN_STACK_PAGE_SIZE 4096
+#define OPKIN_MAX_STACK_PAGES 15 /* A perf record is under 64 KiB. */
+#define OPKIN_ON_GO_SYSTEM_STACK 1U
+
+/* More of the user's stacks than a plain copy has. The bytes of `count` pages follow. */
+struct opkin_stack_pages {
+	__u64 goroutine_sp; /* Where the goroutine left its own stack. 0 if the thread is running none. */
+	__u64 goroutine_pc;
+	__u32 flags;
+	__u32 count;
+	__u64 addresses[OPKIN_MAX_STACK_PAGES];
 };
 
 #endif

@@ -6,6 +6,13 @@
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 
+#define opkin_read_user(to, from, size) copy_from_user_nmi(to, (void __user *)(from), size)
+#include "opkin_stack_pages.h"
+
+#define MAX_MORE_STACK                                                                                       \
+	((1 + OPKIN_MAX_USER_FRAMES) * sizeof(u64) + sizeof(struct opkin_stack_pages) +                      \
+	 OPKIN_MAX_STACK_PAGES * OPKIN_STACK_PAGE_SIZE)
+
 /* Interrupts and softirqs count as work even on an idle CPU. They run on a separate stack. */
 static bool is_idling(struct pt_regs *registers)
 {
@@ -81,11 +88,49 @@ static u32 write_user_stack(struct opkin_sample *sample, struct pt_regs *user, v
 	return sizeof(values) + copied;
 }
 
+/* Returns the bytes written. */
+static u32 write_user_frames(struct opkin_sample *sample, struct pt_regs *user, u64 *destination)
+{
+	u32 word = user_64bit_mode(user) ? 8 : 4;
+	u64 frame = word == 8 ? user->bp : (u32)user->bp;
+	u64 count = 0;
+
+	while (frame && count < OPKIN_MAX_USER_FRAMES) {
+		u64 address = 0, next = 0;
+
+		if (opkin_read_user(&next, frame, word) || opkin_read_user(&address, frame + word, word))
+			break;
+		destination[++count] = address;
+		frame = next;
+	}
+	destination[0] = count;
+	sample->flags |= OPKIN_SAMPLE_USER_FRAMES;
+	return (1 + count) * sizeof(u64);
+}
+
+/* Returns the bytes written. */
+static u32 write_stack_pages(struct opkin_sample *sample, struct pt_regs *user,
+			     struct opkin_stack_pages *pages)
+{
+	struct opkin_user_stack stack = {
+		.pointer = user->sp,
+		.thread_pointer = current->thread.fsbase,
+		.main_stack_end = current->mm ? current->mm->start_stack : 0,
+		.window = opkin_session.config.stack_size,
+	};
+
+	if (!opkin_copy_stack_pages(pages, (char *)(pages + 1), &stack))
+		return 0;
+	sample->flags |= OPKIN_SAMPLE_STACK_PAGES;
+	return sizeof(*pages) + pages->count * OPKIN_STACK_PAGE_SIZE;
+}
+
 void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weight)
 {
 	const struct opkin_config *config = &opkin_session.config;
 	bool kernel_stack = (config->flags & OPKIN_CONFIG_KERNEL_STACK) && !user_mode(registers);
 	struct pt_regs *user = config->flags & OPKIN_CONFIG_USER_STACK ? user_registers(registers) : NULL;
+	bool more_stack = user && (config->flags & OPKIN_CONFIG_MORE_STACK);
 	struct opkin_sample sample = {
 		.pid = opkin_id_of(current, PIDTYPE_TGID),
 		.tid = opkin_id_of(current, PIDTYPE_PID),
@@ -100,6 +145,7 @@ void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weig
 
 	size += kernel_stack ? OPKIN_MAX_KERNEL_FRAMES * sizeof(u64) : 0;
 	size += user ? OPKIN_USER_REGISTERS * sizeof(u64) + config->stack_size : 0;
+	size += more_stack ? MAX_MORE_STACK : 0;
 	if (!opkin_ring_reserve(&slot, size, true))
 		return;
 	size = sizeof(sample);
@@ -107,6 +153,11 @@ void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weig
 		size += write_kernel_stack(&sample, registers, slot.record + size);
 	if (user)
 		size += write_user_stack(&sample, user, slot.record + size);
+	if (more_stack) {
+		size = ALIGN(size, 8);
+		size += write_user_frames(&sample, user, slot.record + size);
+		size += write_stack_pages(&sample, user, slot.record + size);
+	}
 	memcpy(slot.record, &sample, sizeof(sample));
 	opkin_ring_commit(&slot, OPKIN_RECORD_SAMPLE, size);
 }

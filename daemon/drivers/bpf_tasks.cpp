@@ -48,7 +48,8 @@ std::uint32_t own_pid_namespace() {
 
 class BpfTasks : public RecordSource, public KernelFamily {
 public:
-    BpfTasks(const Target& target, bool command_lines, const Waker& waker) {
+    BpfTasks(const Target& target, const CaptureOptions& options, const Waker& waker)
+        : has_stacks_(options.stack_window() != 0) {
         libbpf_set_print(nullptr);
         object_.reset(checked(bpf_object__open_mem(compiled_program, sizeof compiled_program, nullptr),
                               "opening the program"));
@@ -57,7 +58,12 @@ public:
         }
         const bool has_cgroup = target.scope == Scope::cgroup;
         bpf_program__set_autoload(program("on_run_time"), target.is_family());
-        bpf_program__set_autoload(program("on_sample"), !has_cgroup);
+        bpf_program__set_autoload(program("on_sample"), !has_stacks_ && !has_cgroup);
+        bpf_program__set_autoload(program("on_stack_sample"), has_stacks_);
+        if (has_stacks_) {
+            bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), "page_scratch"),
+                                     static_cast<std::uint32_t>(libbpf_num_possible_cpus()));
+        }
         if (target.is_family()) {
             bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), "family"),
                                      OPKIN_BPF_MAX_PIDS / OPKIN_BPF_PIDS_PER_ENTRY);
@@ -66,9 +72,10 @@ public:
 
         const opkin_bpf_state state{
             .pid_namespace = own_pid_namespace(),
-            .command_lines = static_cast<std::uint8_t>(command_lines),
+            .command_lines = static_cast<std::uint8_t>(options.command_lines),
             .has_cgroup = static_cast<std::uint8_t>(has_cgroup),
             .has_family = static_cast<std::uint8_t>(target.is_family()),
+            .stack_window = options.stack_window(),
         };
         state_map_ = map_fd("state");
         check(bpf_map_update_elem(state_map_, &only_key, &state, BPF_ANY), "setting up the program");
@@ -92,7 +99,10 @@ public:
         }
     }
 
-    [[nodiscard]] int sample_filter() const { return std::max(bpf_program__fd(program("on_sample")), -1); }
+    [[nodiscard]] int sample_filter() const {
+        return std::max(bpf_program__fd(program(has_stacks_ ? "on_stack_sample" : "on_sample")), -1);
+    }
+    [[nodiscard]] int page_output() const { return has_stacks_ ? map_fd("page_output") : -1; }
 
     void follow(std::uint32_t pid) override {
         if (pid < family_.bytes().size()) {
@@ -151,6 +161,7 @@ private:
         return 0;
     }
 
+    bool has_stacks_;
     std::unique_ptr<bpf_object, Destroy<bpf_object__close>> object_;
     std::unique_ptr<ring_buffer, Destroy<ring_buffer__free>> ring_;
     std::vector<std::unique_ptr<bpf_link, Destroy<bpf_link__destroy>>> links_;
@@ -164,10 +175,11 @@ private:
 
 }  // namespace
 
-LoadedBpf load_bpf(const Target& target, bool command_lines, const Waker& waker) {
-    auto tasks = std::make_unique<BpfTasks>(target, command_lines, waker);
+LoadedBpf load_bpf(const Target& target, const CaptureOptions& options, const Waker& waker) {
+    auto tasks = std::make_unique<BpfTasks>(target, options, waker);
     BpfTasks& loaded = *tasks;
-    return {std::move(tasks), target.is_family() ? &loaded : nullptr, loaded.sample_filter()};
+    return {std::move(tasks), target.is_family() ? &loaded : nullptr, loaded.sample_filter(),
+            loaded.page_output()};
 }
 
 }  // namespace op

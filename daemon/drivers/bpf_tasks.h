@@ -2,6 +2,7 @@
 // ring.
 #pragma once
 
+#include "daemon/records/capture_options.h"
 #include "daemon/records/record_source.h"
 #include "daemon/records/target.h"
 #include "daemon/system/waker.h"
@@ -9,12 +10,13 @@
 namespace op {
 
 struct LoadedBpf {
-    std::unique_ptr<RecordSource> tasks;  ///< Owns the other two.
+    std::unique_ptr<RecordSource> tasks;  ///< Owns the others.
     KernelFamily* family = nullptr;       ///< Null unless the target is a family.
     int sample_filter = -1;               ///< For the sampling events. -1 if they need none.
+    int page_output = -1;                 ///< With stacks: the map for PerfStackPages.
 };
 
 /// Throws if BPF cannot be used, with a message that fits inside a sentence.
-[[nodiscard]] LoadedBpf load_bpf(const Target& target, bool command_lines, const Waker& waker);
+[[nodiscard]] LoadedBpf load_bpf(const Target& target, const CaptureOptions& options, const Waker& waker);
 
 }  // namespace op

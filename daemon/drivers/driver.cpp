@@ -240,7 +240,7 @@ LoadedBpf try_bpf(const CaptureOptions& options, const Target& target, const Wak
     std::string why = "it needs root";
     try {
         if (!target.per_task()) {
-            LoadedBpf bpf = load_bpf(target, options.command_lines, waker);
+            LoadedBpf bpf = load_bpf(target, options, waker);
             require_spare_descriptors();
             return bpf;
         }
@@ -263,6 +263,13 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
     require_spare_descriptors();
     if (LoadedBpf bpf = try_bpf(options, target, waker, info); bpf.tasks) {
         events.sampler->set_filter(bpf.sample_filter);
+        if (bpf.page_output >= 0) {
+            try {
+                events.sampler->add_stack_pages(bpf.page_output, waker);
+            } catch (const Error& error) {
+                info.notices.push_back(fmt::format("more stacks may be truncated: {}", error.what()));
+            }
+        }
         events.changes->ignore_new_tasks();
         driver.family = bpf.family;
         driver.change_sources.push_back(std::move(bpf.tasks));

@@ -41,7 +41,12 @@ UnwindTable::UnwindTable(const ElfFile& image, const ElfFile& holder, FrameTable
     : frames(holder, kind),
       segments(loaded_ranges(image)),
       address_size(image.address_size()),
-      entry(image.entry()) {}
+      entry(image.entry()) {
+    if (const auto table = kind == FrameTable::Kind::eh_frame ? GoTable::read(image) : std::nullopt) {
+        go.emplace(*table);
+    }
+    is_unknown_go = !go && GoTable::is_go(image);
+}
 
 std::shared_ptr<const UnwindTable> load_unwind_table(const MappedImage& image, FrameTable::Kind kind) {
     const std::unique_ptr<ElfFile> elf = open_elf_of(image);

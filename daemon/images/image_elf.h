@@ -4,6 +4,7 @@
 #include "daemon/images/image.h"
 #include "libop/elf/debug_file.h"
 #include "libop/elf/eh_frame.h"
+#include "libop/go/go_frames.h"
 
 namespace op {
 
@@ -23,7 +24,11 @@ struct UnwindTable {
     /// `holder` has the table: the image itself, or its debug file.
     UnwindTable(const ElfFile& image, const ElfFile& holder, FrameTable::Kind kind);
 
+    [[nodiscard]] std::size_t bytes_held() const { return frames.bytes_held() + (go ? go->bytes_held() : 0); }
+
     FrameTable frames;
+    std::optional<GoFrames> go;  ///< It comes with .eh_frame.
+    bool is_unknown_go = false;  ///< It is from a version of Go whose table cannot be read.
     std::vector<LoadedRange> segments;
     unsigned address_size;
     ElfAddress entry;

@@ -2,6 +2,7 @@
 
 #include "daemon/images/image.h"
 #include "daemon/records/records.h"
+#include "daemon/system/task_memory.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
@@ -21,18 +22,9 @@ constexpr std::uint64_t max_map_reading = 4 * max_map_size;
 constexpr std::size_t map_piece = std::size_t{1} << 20U;
 constexpr std::size_t dump_piece = 10'000;  // Records.
 
-std::string_view advice_for(std::string_view file_name) {
-    if (file_name == "node" || file_name == "nodejs" || file_name.starts_with("libnode.so")) {
-        return "node wrote no map of its JIT code; run it with --perf-basic-prof, or --perf-prof";
-    }
-    if (file_name == "libjvm.so") {
-        return "java wrote no map of its JIT code; run it with -XX:+UnlockDiagnosticVMOptions "
-               "-XX:+DumpPerfMapAtExit, "
-               "or use 'jcmd PID Compiler.perfmap' before the recording ends";
-    }
-    return file_name == "libcoreclr.so"
-               ? ".NET wrote no map of its JIT code; run it with DOTNET_PerfMapEnabled=1"
-               : "";
+std::size_t hash_of(const GeneratedFunction& function) {
+    return std::hash<std::string>{}(
+        fmt::format("{} {} {}", function.start.value, function.size, function.name));
 }
 
 /// When the file was last written, at the latest, on the record clock.
@@ -48,7 +40,7 @@ Nanoseconds written_by(int fd) {
 
 void JitSource::find_dump(std::span<const ImageRef> images) {
     for (const ImageRef& image : images) {
-        advice_ = advice_.empty() ? advice_for(base_name(image->info.path)) : advice_;
+        runtime_ = runtime_->name.empty() ? &runtime_in_file(image->info.path) : runtime_;
         // A forked child has its parent's dump mapped, which goes on to describe the parent's code.
         if (!process_ || !image->file || !is_jitdump_path(image->info.path) ||
             image->mapped_by != process_->pid) {
@@ -70,11 +62,30 @@ void JitSource::refresh(const JitQuery& query) {
     if (query.looks_for_files) {
         find_files(query);
     }
-    std::ranges::move(read(query.has_ended), std::back_inserter(unread_));
+    std::vector<ReportedFunction> functions = read(query.has_ended);
+    watch_code(query, functions);
+    std::ranges::move(functions, std::back_inserter(unread_));
     if (query.has_ended) {  // Here, as closing can hang too.
         map_.reset();
         dump_.reset();
     }
+}
+
+void JitSource::watch_code(const JitQuery& query, std::span<const ReportedFunction> named) {
+    watch_.note_samples(query.sampled_chunks);
+    for (const ReportedFunction& function : named) {
+        watch_.note_name(function);
+    }
+    const Nanoseconds now = record_clock_now();
+    if (query.has_ended || !watch_.has_work(now)) {
+        return;
+    }
+    UniqueFd memory = open_task_memory(query.sampled_tid);
+    memory = memory ? std::move(memory) : open_task_memory(pid_);
+    const auto read = [&](RuntimeAddress address, std::size_t size) {
+        return read_at(memory.get(), address.value, size);
+    };
+    std::ranges::move(watch_.check(read, now), std::back_inserter(changes_));
 }
 
 void JitSource::find_files(const JitQuery& query) {
@@ -95,8 +106,9 @@ void JitSource::find_files(const JitQuery& query) {
                        ? current
                        : process_;  // An exiting process has no root directory.
     }
-    if (process_ && !has_file()) {
-        map_ = open_perf_map(*process_, problem_);
+    if (process_ && !map_) {
+        std::string ignored;
+        map_ = open_perf_map(*process_, dump_ ? ignored : problem_);
         map_position_ = 0;
         map_tail_.clear();
         if (map_ && written_by(map_.get()) < began_) {
@@ -106,7 +118,7 @@ void JitSource::find_files(const JitQuery& query) {
     }
 }
 
-void JitSource::set_times(std::span<GeneratedFunction> functions, int fd) const {
+void JitSource::set_times(std::span<ReportedFunction> functions, int fd) const {
     const Nanoseconds latest = functions.empty() ? 0 : written_by(fd);
     for (GeneratedFunction& function : functions) {
         if (function.latest == 0 || function.latest > latest + second) {  // It has no time of our clock.
@@ -120,15 +132,16 @@ bool JitSource::is_full() const {
     return function_count_ >= max_functions || name_bytes_ >= max_name_bytes;
 }
 
-void JitSource::add(std::vector<GeneratedFunction> found, std::vector<GeneratedFunction>& functions) {
+void JitSource::add(std::vector<ReportedFunction> found, std::vector<ReportedFunction>& functions) {
     for (auto function = found.begin(); function != found.end() && !is_full(); ++function) {
         ++function_count_;
-        name_bytes_ += function->name.size();
+        name_bytes_ += function->name.size() + function->eh_frame.size() +
+                       (function->lines ? function->lines->offsets.size() * 3 * sizeof(std::uint64_t) : 0);
         functions.push_back(std::move(*function));
     }
 }
 
-void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functions) {
+void JitSource::read_map(bool to_the_end, std::vector<ReportedFunction>& functions) {
     const FileStamp now = stamp_of(map_.get()).value_or(FileStamp{});
     const FileStamp before = std::exchange(map_stamp_, now);
     if (now == before && map_position_ >= now.size) {
@@ -158,7 +171,11 @@ void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functi
             rest.remove_prefix(std::min(rest.find('\n'), rest.size()));
             in_long_line_ = rest.empty();
         }
-        add(take_perf_map_lines(rest), functions);
+        std::vector<ReportedFunction> lines = take_perf_map_lines(rest);
+        std::erase_if(lines, [this](const ReportedFunction& line) {
+            return !dumped_.empty() && dumped_.erase(hash_of(line)) != 0;
+        });
+        add(std::move(lines), functions);
         if (rest.size() == map_piece) {
             in_long_line_ = true;
             rest = {};
@@ -173,12 +190,18 @@ void JitSource::read_map(bool to_the_end, std::vector<GeneratedFunction>& functi
     map_tail_ = read_at(map_.get(), map_position_ - kept, kept);
 }
 
-void JitSource::read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions) {
+void JitSource::read_dump(bool to_the_end, std::vector<ReportedFunction>& functions) {
     const std::uint64_t size = stamp_of(dump_.get()).value_or(FileStamp{}).size;
     std::size_t pieces_left = to_the_end ? 4 * max_functions / dump_piece : 1;
     do {
         add(dump_reader_.read(dump_.get(), std::min(size, max_dump_size), dump_piece), functions);
     } while (dump_reader_.has_more() && !is_full() && --pieces_left != 0);
+    for (const ReportedFunction& function : functions) {
+        dumped_.insert(hash_of(function));
+    }
+    if (map_) {  // It has the names that the dump lacks.
+        return;
+    }
     if (dump_reader_.is_damaged()) {
         problem_ = "its jitdump file is damaged, and was read only up to there";
     } else if (size > max_dump_size) {
@@ -188,15 +211,20 @@ void JitSource::read_dump(bool to_the_end, std::vector<GeneratedFunction>& funct
     }
 }
 
-std::vector<GeneratedFunction> JitSource::read(bool to_the_end) {
-    std::vector<GeneratedFunction> functions;
+std::vector<ReportedFunction> JitSource::read(bool to_the_end) {
+    std::vector<ReportedFunction> functions;
     const Nanoseconds now = record_clock_now();
-    if (has_file() && !is_full()) {
-        // The dump is the better of the two, as it has times.
-        dump_ ? read_dump(to_the_end, functions) : read_map(to_the_end, functions);
-        set_times(functions, dump_ ? dump_.get() : map_.get());
-        read_at_ = now;
+    // The dump comes first, as it has times. But it may be buffered or torn while the map is whole.
+    if (dump_ && !is_full()) {
+        read_dump(to_the_end, functions);
+        set_times(functions, dump_.get());
     }
+    if (const std::size_t dumped = functions.size(); map_ && !is_full()) {
+        read_map(to_the_end, functions);
+        set_times(std::span(functions).subspan(dumped), map_.get());
+    }
+    read_at_ = has_file() ? now : read_at_;
+    is_dump_unfinished_ = has_file() ? !map_ && dump_reader_.is_torn() : is_dump_unfinished_;
     return functions;
 }
 
@@ -205,10 +233,19 @@ std::string JitSource::problem() const {
         return fmt::format("only its first {} functions were read, as the limit is {}, or {} MiB of names",
                            function_count_, max_functions, max_name_bytes >> 20U);
     }
+    if (problem_.empty() && is_dump_unfinished_) {
+        return fmt::format(
+            "it had not written the end of its jitdump file, as it was still running or was "
+            "killed; {}",
+            runtime_->if_dump_is_torn);
+    }
     if (!problem_.empty() || function_count_ != 0) {
         return problem_;
     }
-    return map_position_ != 0 ? "no line of its perf map has the form START SIZE NAME" : std::string(advice_);
+    if (map_position_ != 0) {
+        return "no line of its perf map has the form START SIZE NAME";
+    }
+    return std::string(runtime_->name.empty() ? "" : runtime_->if_no_names);
 }
 
 }  // namespace op

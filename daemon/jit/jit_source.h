@@ -1,9 +1,13 @@
-// Follows what one process says of its generated code, in a perf map or a jitdump file.
+// Follows what one process says of its generated code, in a perf map and a jitdump file.
 #pragma once
 
 #include "daemon/images/image.h"
+#include "daemon/jit/code_watch.h"
 #include "daemon/jit/jit_files.h"
 #include "daemon/jit/jit_formats.h"
+#include "libop/session/runtimes.h"
+
+#include <tsl/robin_set.h>
 
 #include <span>
 
@@ -12,12 +16,16 @@ namespace op {
 struct JitQuery {
     bool has_ended = false;  ///< The process has exited, or called exec.
     bool looks_for_files = false;
-    std::vector<ImageRef> images;  ///< What it has mapped. Needed only when looking for files.
+    std::vector<ImageRef> images;                ///< What it has mapped. Needed only when looking for files.
+    std::vector<RuntimeAddress> sampled_chunks;  ///< For CodeWatch.
+    std::uint32_t sampled_tid = 0;  ///< The first thread may have exited, and then shows no memory.
 };
 
 struct JitUpdate {
-    std::vector<GeneratedFunction> functions;
+    std::vector<ReportedFunction> functions;
+    std::vector<CodeChange> changes;
     std::string problem;
+    std::string_view runtime;
     bool has_file = false;
 };
 
@@ -32,14 +40,17 @@ public:
     /// find_files() and read() in one call. The functions wait for take_update(), in case it returns late.
     void refresh(const JitQuery& query);
     /// It never blocks.
-    [[nodiscard]] JitUpdate take_update() { return {std::exchange(unread_, {}), problem(), has_file()}; }
+    [[nodiscard]] JitUpdate take_update() {
+        return {std::exchange(unread_, {}), std::exchange(changes_, {}), problem(), runtime_->name,
+                has_file()};
+    }
 
     /// Looks for the files, and notes the runtime.
     void find_files(const JitQuery& query);
 
     /// What has been added since the last call, with times on the record clock. With `to_the_end` it does
     /// not stop after a short while, and takes a last line that has no newline.
-    [[nodiscard]] std::vector<GeneratedFunction> read(bool to_the_end);
+    [[nodiscard]] std::vector<ReportedFunction> read(bool to_the_end);
 
     [[nodiscard]] bool has_file() const { return map_ || dump_; }
 
@@ -49,10 +60,11 @@ public:
 private:
     void find_dump(std::span<const ImageRef> images);
     [[nodiscard]] bool is_full() const;
-    void add(std::vector<GeneratedFunction> found, std::vector<GeneratedFunction>& functions);
-    void read_map(bool to_the_end, std::vector<GeneratedFunction>& functions);
-    void read_dump(bool to_the_end, std::vector<GeneratedFunction>& functions);
-    void set_times(std::span<GeneratedFunction> functions, int fd) const;
+    void add(std::vector<ReportedFunction> found, std::vector<ReportedFunction>& functions);
+    void read_map(bool to_the_end, std::vector<ReportedFunction>& functions);
+    void read_dump(bool to_the_end, std::vector<ReportedFunction>& functions);
+    void set_times(std::span<ReportedFunction> functions, int fd) const;
+    void watch_code(const JitQuery& query, std::span<const ReportedFunction> named);
 
     std::uint32_t pid_;
     std::shared_ptr<const JitProcess> process_;
@@ -65,12 +77,16 @@ private:
     bool in_long_line_ = false;
     UniqueFd dump_;
     JitdumpReader dump_reader_;
+    bool is_dump_unfinished_ = false;
+    tsl::robin_set<std::size_t> dumped_;  ///< Hashes of the functions that the map need not repeat.
     std::size_t function_count_ = 0;
     std::size_t name_bytes_ = 0;
     Nanoseconds read_at_ = 0;
-    std::string_view advice_;
+    const Runtime* runtime_ = &runtime_named("");
     std::string problem_;
-    std::vector<GeneratedFunction> unread_;
+    std::vector<ReportedFunction> unread_;
+    CodeWatch watch_;
+    std::vector<CodeChange> changes_;
 };
 
 }  // namespace op

@@ -55,7 +55,8 @@ std::uint64_t missed_samples(Nanoseconds duration, const PlannedEvent& event) {
 
 PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t stack_window,
                          const Target& target, std::size_t ring_size, const Waker& waker)
-    : stacks_(StackFlow::of(events, stack_window).budget()),
+    : ring_size_(ring_size),
+      stacks_(StackFlow::of(events, stack_window).budget()),
       starts_at_exec_(target.per_task() && target.scope == Scope::command) {
     for (const PlannedEvent& plan : events) {
         perf_event_attr attributes = attributes_for(plan, target);
@@ -83,6 +84,11 @@ void PerfSampler::set_filter(int program) {
     }
 }
 
+void PerfSampler::add_stack_pages(int output_map, const Waker& waker) {
+    constexpr std::size_t min_ring_size = std::size_t{256} << 10U;
+    pages_.emplace(output_map, std::max(ring_size_ / 2, min_ring_size), waker);
+}
+
 void PerfSampler::reset_cpu(Event& event, int cpu) {
     CpuState& state = event.states[cpu] = {
         {static_cast<std::uint8_t>(&event - events_.data()), static_cast<std::uint16_t>(cpu)}};
@@ -95,7 +101,7 @@ void PerfSampler::read_cpu(const Event& event, CpuState& state, PerfEventSet::Cp
     const std::size_t used = cpu.ring.drain([&](const perf_event_header& header, std::string_view record) {
         RecordCursor fields(record.substr(sizeof header));
         if (header.type == PERF_RECORD_SAMPLE) {
-            decode_perf_sample(record, event.layout, state, stacks_, batch);
+            decode_perf_sample(record, event.layout, state, stacks_, batch, pages_ ? &*pages_ : nullptr);
         } else if (header.type == PERF_RECORD_LOST) {
             fields.take<std::uint64_t>();
             cpu.lost_in_records += fields.take<std::uint64_t>();
@@ -128,9 +134,15 @@ void PerfSampler::read(RecordBatch& batch) {
             read_cpu(event, event.states[number], cpu, batch);
         }
     }
+    if (pages_) {
+        pages_->forget_before(batch.read_at);
+    }
 }
 
 void PerfSampler::audit(RecordBatch& batch) {
+    if (pages_) {
+        pages_->follow_hotplug();
+    }
     for (Event& event : events_) {
         for (auto& [number, cpu] : event.set.cpus()) {
             cpu.read_counts();

@@ -17,6 +17,9 @@ public:
     /// As PerfEventSet::set_filter(), for every event.
     void set_filter(int program);
 
+    /// Reads the pages that the filter copies. Throws if there is no room for their rings.
+    void add_stack_pages(int output_map, const Waker& waker);
+
     void read(RecordBatch& batch) override;
     void audit(RecordBatch& batch) override;
     void set_sampling(bool on) override;
@@ -42,6 +45,8 @@ private:
     void read_cpu(const Event& event, CpuState& state, PerfEventSet::Cpu& cpu, RecordBatch& batch);
 
     std::vector<Event> events_;
+    std::size_t ring_size_;
+    std::optional<PerfStackPages> pages_;
     StackStore stacks_;
     bool starts_at_exec_;
     bool sampling_ = false;

@@ -17,7 +17,7 @@ CpuMode mode_of(const perf_event_header& header) {
 }  // namespace
 
 void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout, PerfSampleOrigin& origin,
-                        StackStore& stacks, RecordBatch& batch) {
+                        StackStore& stacks, RecordBatch& batch, PerfStackPages* pages) {
     RecordCursor fields(record);
     // Built in place: copying a struct right after storing its fields stalls on store forwarding.
     Sample& sample = batch.samples.emplace_back();
@@ -37,8 +37,12 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
     }
     Sample with_stack = sample;  // StackStore::add() adds it again, unless it is out of memory.
     batch.samples.pop_back();
-    if (const std::optional<StackInRing> stack = layout.stack->take(fields, with_stack.address)) {
+    if (std::optional<StackInRing> stack = layout.stack->take(fields, with_stack.address)) {
         with_stack.cgroup = fields.take<CgroupId>();
+        if (pages != nullptr) {
+            add_stack_pages(
+                pages->find(origin.cpu, with_stack.time, stack->facts.registers[user_stack_pointer]), *stack);
+        }
         stacks.add(with_stack, *stack, batch);
     } else {
         batch.counters.add(Counter::lost_by_kernel);

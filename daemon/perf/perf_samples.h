@@ -1,6 +1,7 @@
 // Decodes perf's sample records.
 #pragma once
 
+#include "daemon/perf/perf_stack_pages.h"
 #include "daemon/perf/period_draw.h"
 #include "daemon/perf/stack_records.h"
 
@@ -21,6 +22,6 @@ struct PerfSampleOrigin {
 
 /// Adds a whole PERF_RECORD_SAMPLE to `batch`, or counts it as lost.
 void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout, PerfSampleOrigin& origin,
-                        StackStore& stacks, RecordBatch& batch);
+                        StackStore& stacks, RecordBatch& batch, PerfStackPages* pages = nullptr);
 
 }  // namespace op

@@ -32,17 +32,23 @@ std::uint64_t first_word(std::string_view words) {
     return RecordCursor(words).take<std::uint64_t>();
 }
 
-/// Perf's call chain has PERF_CONTEXT markers between its kernel and user parts.
-std::string_view kernel_part(std::string_view chain) {
-    if (first_word(chain) != PERF_CONTEXT_KERNEL) {
+/// Perf's call chain has a PERF_CONTEXT marker before each of its parts. Takes that part, if it comes next.
+std::string_view take_part(std::string_view& chain, std::uint64_t context) {
+    if (first_word(chain) != context) {
         return {};
     }
     chain.remove_prefix(word_size);
     std::size_t size = 0;
-    while (size < chain.size() && first_word(chain.substr(size)) < PERF_CONTEXT_MAX) {
+    // A user's frames come last, and may have any value.
+    while (size < chain.size() &&
+           (context == PERF_CONTEXT_USER || first_word(chain.substr(size)) < PERF_CONTEXT_MAX)) {
         size += word_size;
     }
-    return chain.substr(0, size);
+    return std::exchange(chain, chain.substr(size)).substr(0, size);
+}
+
+std::string_view take_words(RecordCursor& fields) {
+    return fields.take_bytes(std::min<std::uint64_t>(fields.take<std::uint64_t>(), UINT16_MAX) * word_size);
 }
 
 std::uint64_t likely_rate(const PlannedEvent& event) {
@@ -70,31 +76,27 @@ void PerfStackLayout::request_in(perf_event_attr& attributes) const {
     if (perf_register_mask == 0) {
         throw Error("stacks can be recorded only on x86-64", "Record without --callgraph.");
     }
-    attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = perf_register_mask;
     attributes.sample_stack_user = window;
-    if (has_kernel_frames) {
-        attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attributes.exclude_callchain_user = 1;
-        attributes.sample_max_stack = max_kernel_frames;
-    }
+    attributes.exclude_callchain_kernel = has_kernel_frames ? 0 : 1;
+    attributes.sample_max_stack = max_frames;
 }
 
 std::optional<StackInRing> PerfStackLayout::take(RecordCursor& fields, RuntimeAddress sampled) const {
     StackInRing stack;
-    if (has_kernel_frames) {
-        const std::uint64_t words = std::min<std::uint64_t>(fields.take<std::uint64_t>(), UINT16_MAX);
-        const std::string_view chain = fields.take_bytes(words * word_size);
-        if (fields.overran()) {
-            return std::nullopt;
-        }
-        stack.kernel_frames = kernel_part(chain);
-        stack.facts.kernel_frames_cut =
-            !chain.empty() && stack.kernel_frames.size() >= max_kernel_frames * word_size;
-        if (!stack.kernel_frames.empty() && RuntimeAddress{first_word(stack.kernel_frames)} == sampled) {
-            stack.kernel_frames.remove_prefix(word_size);
-        }
+    std::string_view chain = take_words(fields);
+    if (fields.overran()) {
+        return std::nullopt;
     }
+    stack.kernel_frames = take_part(chain, PERF_CONTEXT_KERNEL);
+    stack.facts.kernel_frames_cut =
+        !stack.kernel_frames.empty() && stack.kernel_frames.size() >= max_frames * word_size;
+    if (!stack.kernel_frames.empty() && RuntimeAddress{first_word(stack.kernel_frames)} == sampled) {
+        stack.kernel_frames.remove_prefix(word_size);
+    }
+    stack.user_frames = take_part(chain, PERF_CONTEXT_USER);
+    stack.user_frames.remove_prefix(std::min(stack.user_frames.size(), word_size));  // The program counter.
     stack.facts.abi = abi_of(fields.take<std::uint64_t>());
     if (stack.facts.abi != UserAbi::none) {
         for (const std::uint8_t number : perf_register_order) {
@@ -114,6 +116,25 @@ std::optional<StackInRing> PerfStackLayout::take(RecordCursor& fields, RuntimeAd
     return fields.overran() ? std::nullopt : std::optional(stack);
 }
 
+void add_stack_pages(std::string_view record, StackInRing& stack) {
+    static_assert(StackCopy::page_size == OPKIN_STACK_PAGE_SIZE);
+    if (record.empty()) {
+        return;
+    }
+    RecordCursor fields(record);
+    const auto pages = fields.take<opkin_stack_pages>();
+    const std::size_t count = std::min<std::size_t>(pages.count, OPKIN_MAX_STACK_PAGES);
+    const std::string_view bytes = fields.take_bytes(count * StackCopy::page_size);
+    if (fields.overran()) {
+        return;
+    }
+    stack.page_addresses = record.substr(offsetof(opkin_stack_pages, addresses), count * word_size);
+    stack.page_bytes = bytes;
+    if ((pages.flags & OPKIN_ON_GO_SYSTEM_STACK) != 0) {
+        stack.facts.goroutine = {pages.goroutine_sp, pages.goroutine_pc};
+    }
+}
+
 std::optional<StackInRing> decode_module_stack(std::string_view record, std::uint32_t window) {
     static_assert(sizeof(UserRegisters) == OPKIN_USER_REGISTERS * word_size);
     RecordCursor fields(record);
@@ -125,6 +146,13 @@ std::optional<StackInRing> decode_module_stack(std::string_view record, std::uin
         stack.facts.registers = fields.take<UserRegisters>();
         stack.user_bytes = fields.take_bytes(sample.stack_size);
         stack.facts.fills_window = sample.stack_size >= window;
+    }
+    if ((sample.flags & OPKIN_SAMPLE_USER_FRAMES) != 0) {
+        fields.take_bytes((word_size - sample.stack_size % word_size) % word_size);
+        stack.user_frames = take_words(fields);
+    }
+    if ((sample.flags & OPKIN_SAMPLE_STACK_PAGES) != 0) {
+        add_stack_pages(fields.rest(), stack);
     }
     return fields.overran() ? std::nullopt : std::optional(stack);
 }

@@ -17,7 +17,7 @@ inline constexpr std::array<std::uint8_t, std::tuple_size_v<UserRegisters>> perf
 struct PerfStackLayout {
     std::uint32_t window = 0;  ///< How many bytes of the user stack each sample copies.
     bool has_kernel_frames = false;
-    std::uint16_t max_kernel_frames = 0;  ///< The sampled address included.
+    std::uint16_t max_frames = 0;  ///< Of the kernel and the user together, the sampled address included.
 
     [[nodiscard]] static PerfStackLayout of(const PlannedEvent& event, std::uint32_t window);
 
@@ -27,6 +27,9 @@ struct PerfStackLayout {
     /// Takes the fields from the call chain to the stack's size. Empty if they overrun the record.
     [[nodiscard]] std::optional<StackInRing> take(RecordCursor& fields, RuntimeAddress sampled) const;
 };
+
+/// `record` starts with an opkin_stack_pages. Adds nothing if it is cut short.
+void add_stack_pages(std::string_view record, StackInRing& stack);
 
 /// `record` is a whole opkin_sample. Empty if its fields overrun it.
 [[nodiscard]] std::optional<StackInRing> decode_module_stack(std::string_view record, std::uint32_t window);

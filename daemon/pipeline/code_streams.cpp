@@ -27,11 +27,13 @@ CodeStreams::Stream& CodeStreams::stream_of(LiveProcess& process, const Mapping&
     return stream;
 }
 
-std::uint32_t CodeStreams::note_sample(LiveProcess& process, RuntimeAddress address, Nanoseconds time) {
+std::uint32_t CodeStreams::note_sample(LiveProcess& process, RuntimeAddress address, const Sample& sample) {
     AddressSpace& space = *process.space;
     const Mapping* mapping = space.find(address);
-    Stream& stream = stream_of(process, *mapping, time);
+    Stream& stream = stream_of(process, *mapping, sample.time);
     stream.is_busy = true;
+    stream.sampled_chunks.insert(CodeChange::chunk_of(address).value);
+    stream.sampled_tid = sample.task.tid;
     // The image may be shared with the process that forked this one.
     if (mapping->image->info.code_stream != stream.id) {
         Mapping own = *mapping;
@@ -45,7 +47,14 @@ std::uint32_t CodeStreams::note_sample(LiveProcess& process, RuntimeAddress addr
         own.offset = {};
         space.add(std::move(own));
     }
-    return stream.has_file ? slice_for(stream, time) : 0;
+    return slice_for(stream, sample.time);
+}
+
+SampledCode CodeStreams::code_of(const AddressSpace& space) const {
+    const auto stream = streams_.empty() ? streams_.end() : streams_.find(&space);
+    return stream != streams_.end() ? SampledCode{&space.mappings(), &stream->second.unwind_tables,
+                                                  stream->second.keeps_frame_pointers}
+                                    : SampledCode{&space.mappings()};
 }
 
 std::uint32_t CodeStreams::slice_for(Stream& stream, Nanoseconds time) {
@@ -54,7 +63,9 @@ std::uint32_t CodeStreams::slice_for(Stream& stream, Nanoseconds time) {
         stream.changes.erase(stream.changes.begin(), next_change);
         // A runtime may write its names late. Slices are short at first, when most code is compiled.
         stream.slice_end =
-            time + std::max(2 * millisecond, (time - std::min(time, stream.first_sample)) / 64);
+            !stream.has_file
+                ? UINT64_MAX
+                : time + std::max(2 * millisecond, (time - std::min(time, stream.first_sample)) / 64);
         slices_.push_back({since_origin(time), since_origin(time)});
         stream.slice = static_cast<std::uint32_t>(slices_.size());
     }
@@ -67,7 +78,11 @@ void CodeStreams::read_stream(Stream& stream, bool must_search) {
     const std::shared_ptr<AddressSpace> space = stream.space.lock();
     const Nanoseconds now = record_clock_now();
     JitQuery query{.has_ended = !space,
-                   .looks_for_files = must_search || !space || now >= stream.next_search};
+                   .looks_for_files = must_search || !space || now >= stream.next_search,
+                   .sampled_tid = stream.sampled_tid};
+    for (const std::uint64_t chunk : std::exchange(stream.sampled_chunks, {})) {
+        query.sampled_chunks.push_back({chunk});
+    }
     if (query.looks_for_files && space) {
         stream.next_search = now + 200 * millisecond;
         for (const Mapping& mapping : space->mappings().all()) {
@@ -78,18 +93,28 @@ void CodeStreams::read_stream(Stream& stream, bool must_search) {
     }
     JitUpdate update = host_->read_jit(stream.source, std::move(query))
                            .value_or(JitUpdate{.problem = file_system_hung, .has_file = true});
-    stream.has_file = update.has_file;
+    stream.slice = std::exchange(stream.has_file, update.has_file) == update.has_file ? stream.slice : 0;
+    stream.keeps_frame_pointers |= runtime_named(update.runtime).keeps_frame_pointers;
     stream.changes.erase(stream.changes.begin(), stream.changes.lower_bound(now - std::min(now, 2 * second)));
-    for (GeneratedFunction& function : update.functions) {
+    for (ReportedFunction& function : update.functions) {
+        stream.unwind_tables.add(function, function.eh_frame);
         stream.changes.insert({function.earliest, function.latest});
         function.stream = stream.id;
         function.earliest = since_origin(function.earliest);
         function.latest = since_origin(function.latest);
         functions_.push_back(std::move(function));
     }
-    if (stream.stored_problem != update.problem) {
-        descriptions_.push_back({stream.id, stream.pid, update.problem});
-        stream.stored_problem = std::move(update.problem);
+    for (CodeChange change : update.changes) {
+        stream.changes.insert({change.earliest, change.latest});
+        change.stream = stream.id;
+        change.earliest = since_origin(change.earliest);
+        change.latest = since_origin(change.latest);
+        changes_.push_back(change);
+    }
+    if (!stream.stored || stream.stored->problem != update.problem ||
+        stream.stored->runtime != update.runtime) {
+        stream.stored = {stream.id, stream.pid, std::move(update.problem), std::string(update.runtime)};
+        descriptions_.push_back(*stream.stored);
     }
     stream.is_busy = false;
 }
@@ -109,6 +134,7 @@ std::vector<TimeSlice> CodeStreams::end_window(TablesPage& page) {
     read_files(true);
     page.code_streams = std::exchange(descriptions_, {});
     page.generated_functions = std::exchange(functions_, {});
+    page.code_changes = std::exchange(changes_, {});
     for (auto& [space, stream] : streams_) {
         stream.slice = 0;
     }

@@ -6,6 +6,7 @@
 
 #include "daemon/host/host.h"
 #include "daemon/tasks/live_task.h"
+#include "daemon/unwind/unwinder.h"
 
 #include <set>
 #include <unordered_map>
@@ -25,8 +26,10 @@ public:
     void restart(Nanoseconds origin);
 
     /// For an address in anonymous memory. Gives its mapping an image of this address space's own.
-    /// Returns the sample's slice, which counts from 1; or 0 for the whole window.
-    std::uint32_t note_sample(LiveProcess& process, RuntimeAddress address, Nanoseconds time);
+    /// Returns the sample's slice, which counts from 1.
+    std::uint32_t note_sample(LiveProcess& process, RuntimeAddress address, const Sample& sample);
+
+    [[nodiscard]] SampledCode code_of(const AddressSpace& space) const;
 
     /// Reads the new names of those that have had samples since the last call, or of `all`.
     void read_files(bool all);
@@ -44,7 +47,11 @@ private:
         bool has_file = false;
         bool is_busy = false;
         Nanoseconds next_search = 0;
-        std::optional<std::string> stored_problem;
+        std::optional<CodeStream> stored;
+        JitUnwindTables unwind_tables;
+        bool keeps_frame_pointers = false;
+        tsl::robin_set<std::uint64_t> sampled_chunks;  ///< Since the files were last read.
+        std::uint32_t sampled_tid = 0;
         std::set<Nanoseconds> changes;  ///< Times still to come at which a slice must end.
         std::uint32_t slice = 0;
         Nanoseconds slice_end = 0;
@@ -61,6 +68,7 @@ private:
     Nanoseconds origin_ = 0;
     std::vector<TimeSlice> slices_;
     std::vector<GeneratedFunction> functions_;
+    std::vector<CodeChange> changes_;
     std::vector<CodeStream> descriptions_;
 };
 

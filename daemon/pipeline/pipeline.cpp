@@ -154,8 +154,8 @@ StackId Pipeline::stack_of(Work& work) {
 
 WalkEnd Pipeline::add_user_frames(Work& work) {
     const auto walk = [&] {
-        return unwinder_.walk(work.sample, work.task->process->space->mappings(), stacks_.frames_left(),
-                              user_frames_);
+        return unwinder_.walk(work.sample, generated_.code_of(*work.task->process->space),
+                              stacks_.frames_left(), user_frames_);
     };
     // Only a walk shows which mappings matter. Each is corrected once, so a second walk is rare.
     constexpr int max_walks = 64;
@@ -176,8 +176,8 @@ bool Pipeline::update_mappings(Work& work, const WalkEnd& end) {
     const std::uint64_t version = space.version();
     const Mapping* previous = nullptr;
     for (const UserFrame& frame : user_frames_) {
-        if (std::exchange(previous, frame.mapping) != frame.mapping) {
-            update_mapping(work, frame.address);
+        if (std::exchange(previous, frame.mapping) != frame.mapping || frame.is_generated) {
+            update_mapping(work, frame.site);
         }
     }
     if (end.unmapped && space.version() == version) {
@@ -197,7 +197,7 @@ const Mapping* Pipeline::update_mapping(Work& work, RuntimeAddress address) {
         return nullptr;
     }
     if (mapping->image->is_anonymous()) {
-        work.key.slice = generated_.note_sample(process, address, work.sample.time);
+        work.key.slice = generated_.note_sample(process, address, work.sample);
         mapping = process.space->find(address);
     }
     return mapping;

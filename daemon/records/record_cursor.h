@@ -31,6 +31,7 @@ public:
         return bytes;
     }
 
+    [[nodiscard]] std::string_view rest() const { return rest_; }
     /// What is left, up to the first NUL.
     [[nodiscard]] std::string_view text() const { return rest_.substr(0, rest_.find('\0')); }
 

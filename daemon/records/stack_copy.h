@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 namespace op {
@@ -12,8 +13,17 @@ enum class UserAbi : std::uint8_t { none, bits32, bits64 };
 
 /// Indexed by the machine's 64-bit DWARF numbers, whatever the task's ABI.
 using UserRegisters = std::array<std::uint64_t, 17>;
+inline constexpr std::uint8_t user_stack_pointer = 7;
+
+/// Where a goroutine left its own stack for the system stack. Both are 0 if the thread is running none.
+struct Goroutine {
+    std::uint64_t stack_pointer = 0;
+    std::uint64_t program_counter = 0;
+};
 
 struct StackCopy {
+    static constexpr std::size_t page_size = 4096;
+
     std::span<const std::uint64_t> kernel_frames;  ///< Innermost first, without the sample's own address.
     bool kernel_frames_cut = false;                ///< The driver knows that there were more.
     UserAbi abi = UserAbi::none;                   ///< None if the task has no user space to return to.
@@ -21,6 +31,14 @@ struct StackCopy {
     std::span<const std::byte> user_bytes;  ///< From the user's stack pointer up.
     bool fills_window = false;              ///< The stack may go on beyond `user_bytes`.
     bool shortened = false;                 ///< Less was copied than the ring held, for want of room.
+
+    /// The return addresses that the kernel found by following the frame pointer, whether or not it is one.
+    std::span<const std::uint64_t> user_frames;
+
+    // From BPF or the module: pages past a hole in the stack, and those of a goroutine.
+    std::span<const std::uint64_t> page_addresses;
+    std::span<const std::byte> page_bytes;
+    std::optional<Goroutine> goroutine;  ///< Set if the thread is on Go's system stack.
 };
 
 }  // namespace op

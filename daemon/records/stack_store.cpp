@@ -7,6 +7,26 @@
 #include <mutex>
 
 namespace op {
+namespace {
+
+/// Takes what it uses off the front of `room`.
+template <class Item>
+std::span<const Item> copy_into(std::span<std::byte>& room, std::string_view source) {
+    const auto bytes = std::as_bytes(std::span(source));
+    // In pieces: for a long copy the C library uses `rep movsb`, which on AMD is slow unless both sides are
+    // aligned alike. Not ranges::copy, which GCC 12 does not turn into memmove for a const source.
+    constexpr std::size_t piece = 2048;
+    for (std::size_t done = 0; done < bytes.size(); done += piece) {
+        const std::span<const std::byte> rest = bytes.subspan(std::min(done + piece, bytes.size()));
+        prefetch_once(rest.first(std::min(piece, rest.size())));
+        std::copy_n(&bytes[done], std::min(piece, bytes.size() - done), &room[done]);
+    }
+    const std::span copy(reinterpret_cast<const Item*>(room.data()), bytes.size() / sizeof(Item));
+    room = room.subspan(bytes.size());
+    return copy;
+}
+
+}  // namespace
 
 struct StackChunk {
     alignas(StackCopy) std::array<std::byte, StackStore::chunk_size> bytes;
@@ -67,33 +87,27 @@ std::span<std::byte> StackStore::take_room(std::size_t size) {
 }
 
 void StackStore::add(Sample sample, const StackInRing& stack, RecordBatch& batch) {
-    const bool shorten = stack.user_bytes.size() > shortened_size && chunks_in_use() > max_chunks_ * 3 / 4;
-    const auto frames = std::as_bytes(std::span(stack.kernel_frames));
-    const auto bytes =
-        std::as_bytes(std::span(shorten ? stack.user_bytes.substr(0, shortened_size) : stack.user_bytes));
-    const std::span<std::byte> room = take_room(sizeof(StackCopy) + frames.size() + bytes.size());
+    const bool shorten = stack.user_bytes.size() + stack.page_bytes.size() > shortened_size &&
+                         chunks_in_use() > max_chunks_ * 3 / 4;
+    const std::string_view user_bytes =
+        shorten ? stack.user_bytes.substr(0, shortened_size) : stack.user_bytes;
+    const std::string_view page_addresses = shorten ? "" : stack.page_addresses;
+    const std::string_view page_bytes = shorten ? "" : stack.page_bytes;
+    std::span<std::byte> room =
+        take_room(sizeof(StackCopy) + stack.kernel_frames.size() + stack.user_frames.size() +
+                  page_addresses.size() + page_bytes.size() + user_bytes.size());
     if (room.empty()) {
         batch.counters.add(Counter::lost_stack_backlog);
         return;
     }
-    const std::span<std::byte> frames_copy = room.subspan(sizeof(StackCopy), frames.size());
-    const std::span<std::byte> bytes_copy = room.subspan(sizeof(StackCopy) + frames.size(), bytes.size());
-    // Not ranges::copy, which GCC 12 does not turn into memmove for a const source.
-    std::copy_n(frames.data(), frames.size(), frames_copy.data());
-    // In pieces: for a long copy the C library uses `rep movsb`, which on AMD is slow unless both sides are
-    // aligned alike.
-    constexpr std::size_t piece = 2048;
-    for (std::size_t done = 0; done < bytes.size(); done += piece) {
-        const std::span<const std::byte> rest = bytes.subspan(std::min(done + piece, bytes.size()));
-        prefetch_once(rest.first(std::min(piece, rest.size())));
-        std::copy_n(&bytes[done], std::min(piece, bytes.size() - done), &bytes_copy[done]);
-    }
-
     static_assert(std::is_trivially_destructible_v<StackCopy>);
     StackCopy* copy = std::construct_at(reinterpret_cast<StackCopy*>(room.data()), stack.facts);
-    copy->kernel_frames = {reinterpret_cast<const std::uint64_t*>(frames_copy.data()),
-                           frames.size() / sizeof(std::uint64_t)};
-    copy->user_bytes = bytes_copy;
+    room = room.subspan(sizeof(StackCopy));
+    copy->kernel_frames = copy_into<std::uint64_t>(room, stack.kernel_frames);
+    copy->user_frames = copy_into<std::uint64_t>(room, stack.user_frames);
+    copy->page_addresses = copy_into<std::uint64_t>(room, page_addresses);
+    copy->page_bytes = copy_into<std::byte>(room, page_bytes);
+    copy->user_bytes = copy_into<std::byte>(room, user_bytes);
     copy->shortened = shorten;
     sample.stack = copy;
     batch.samples.push_back(sample);

@@ -12,6 +12,9 @@ struct StackInRing {
     StackCopy facts;  ///< Its spans are empty.
     std::string_view kernel_frames;
     std::string_view user_bytes;
+    std::string_view user_frames;
+    std::string_view page_addresses;
+    std::string_view page_bytes;
 };
 
 /// Copies stacks into pooled chunks. For one thread at a time; its chunks may be let go of on any, and may

@@ -35,6 +35,10 @@ void TablePlan::add(const TablesPage& page, std::uint64_t stored_size, const Tas
         streams_[function.stream].history.add(function);
         ++streams_[function.stream].entries;
     }
+    for (const CodeChange& change : page.code_changes) {
+        streams_[change.stream].history.add_change(change);
+        ++streams_[change.stream].entries;
+    }
 }
 
 void TablePlan::merge_images() {
@@ -162,6 +166,8 @@ void TablePlan::rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank firs
     std::erase_if(page.code_streams, [&](const CodeStream& stream) { return is_stream_dropped(stream.id); });
     std::erase_if(page.generated_functions,
                   [&](const GeneratedFunction& code) { return is_stream_dropped(code.stream); });
+    std::erase_if(page.code_changes,
+                  [&](const CodeChange& change) { return is_stream_dropped(change.stream); });
     for (Context& context : page.contexts) {
         context.task = tasks.canonical(context.task);
     }

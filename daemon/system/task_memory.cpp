@@ -11,10 +11,12 @@
 
 namespace op {
 
+UniqueFd open_task_memory(std::uint32_t tid) {
+    return proc_shows_our_pids() ? open_regular_file(fmt::format("/proc/{}/mem", tid)) : UniqueFd{};
+}
+
 std::string read_task_memory(std::uint32_t tid, RuntimeAddress address, std::size_t size) {
-    return proc_shows_our_pids()
-               ? read_at(open_regular_file(fmt::format("/proc/{}/mem", tid)).get(), address.value, size)
-               : "";
+    return read_at(open_task_memory(tid).get(), address.value, size);
 }
 
 std::string read_task_command_line(std::uint32_t pid) {

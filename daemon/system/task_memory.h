@@ -2,11 +2,15 @@
 #pragma once
 
 #include "libop/base/address.h"
+#include "libop/base/unique_fd.h"
 
 #include <cstdint>
 #include <string>
 
 namespace op {
+
+/// Its offsets are addresses.
+[[nodiscard]] UniqueFd open_task_memory(std::uint32_t tid);
 
 /// Fewer bytes, or none, where it cannot be read.
 [[nodiscard]] std::string read_task_memory(std::uint32_t tid, RuntimeAddress address, std::size_t size);

@@ -25,11 +25,21 @@ struct RegisterRule {
     std::string expression;
 };
 
+/// What a row rests on, the surest first.
+enum class Evidence : std::uint8_t {
+    table,
+    return_path,        ///< The instructions from there to a return.
+    frame_pointer,      ///< The function is shown to have set it.
+    return_after_call,  ///< A return right after a call. If the call never returns, that is another
+                        ///< function's.
+    indirect_jump,      ///< It may be a tail call, or a jump within the function.
+};
+
 struct FrameRow {
     RegisterRule cfa;
     std::array<RegisterRule, register_count> registers;  ///< The return address is the program counter.
     bool is_signal_frame = false;
-    bool needs_aligned_cfa = false;  ///< A guess, which is wrong if it gives a CFA that no call could have.
+    Evidence evidence = Evidence::table;
 };
 
 /// Empty if the instructions are damaged. `word` is the size of an address.

@@ -5,8 +5,8 @@
 namespace op {
 
 std::size_t ImageCode::bytes_held() const {
-    return (eh_frame_ ? eh_frame_->frames.bytes_held() : 0) +
-           (debug_frame_ ? debug_frame_->frames.bytes_held() : 0) + window_.size();
+    return (eh_frame_ ? eh_frame_->bytes_held() : 0) + (debug_frame_ ? debug_frame_->bytes_held() : 0) +
+           window_.size();
 }
 
 void ImageCode::note_failure() {
@@ -35,10 +35,7 @@ std::optional<ElfAddress> ImageCode::address_of(FileOffset offset) const {
     return std::nullopt;
 }
 
-std::optional<FrameEntry> ImageCode::find_entry(const ImageRef& image, ElfAddress address) {
-    if (const std::optional<FrameEntry> entry = eh_frame_->frames.find(address)) {
-        return entry;
-    }
+std::optional<FrameEntry> ImageCode::find_debug_entry(const ImageRef& image, ElfAddress address) {
     if (!debug_frame_ && !has_failed()) {
         debug_frame_ = host_->read_unwind_table(image, FrameTable::Kind::debug_frame);
         if (!debug_frame_) {

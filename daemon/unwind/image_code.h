@@ -19,7 +19,9 @@ public:
 
     [[nodiscard]] unsigned address_size() const { return eh_frame_->address_size; }
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
-    [[nodiscard]] std::optional<FrameEntry> find_entry(const ImageRef& image, ElfAddress address);
+    [[nodiscard]] const UnwindTable& table() const { return *eh_frame_; }
+    /// In .debug_frame, which is loaded only now.
+    [[nodiscard]] std::optional<FrameEntry> find_debug_entry(const ImageRef& image, ElfAddress address);
     /// Valid as long as `image` and this.
     [[nodiscard]] x86::CodeReader reader(const ImageRef& image);
 

@@ -1,41 +1,18 @@
 #include "daemon/unwind/rule_cache.h"
 
+#include "daemon/unwind/go_stacks.h"
+
 #include <algorithm>
 
 namespace op {
 namespace {
 
 constexpr std::size_t max_rules = 189'000;  ///< With those of one more walk, they fit in 2^18 buckets.
-constexpr std::size_t max_rows = 4'000;
+constexpr std::size_t max_rows = 8'000;
 constexpr std::size_t max_images = 128;
 constexpr std::size_t max_table_bytes = std::size_t{24} << 20U;
 
 }  // namespace
-
-std::optional<FrameRule> compact_rule(const FrameRow& row, unsigned word) {
-    const std::int64_t size = word;
-    const RegisterRule& return_address = row.registers[x86::program_counter];
-    if (row.is_signal_frame || row.cfa.kind != RegisterRule::Kind::from_register ||
-        !std::in_range<std::int32_t>(row.cfa.offset) ||
-        return_address.kind != RegisterRule::Kind::saved_at_offset || return_address.offset != -size ||
-        row.registers[x86::stack_pointer].kind != RegisterRule::Kind::same) {
-        return std::nullopt;
-    }
-    FrameRule rule{.kind = FrameRule::Kind::offsets,
-                   .cfa_register = row.cfa.base,
-                   .cfa_offset = static_cast<std::int32_t>(row.cfa.offset)};
-    for (std::size_t index = 0; index < x86::preserved.size(); ++index) {
-        const RegisterRule& saved = row.registers.at(x86::preserved.at(index));
-        if (saved.kind == RegisterRule::Kind::saved_at_offset && saved.offset < 0 &&
-            saved.offset >= -UINT8_MAX * size && saved.offset % size == 0) {
-            rule.saved_mask |= static_cast<std::uint8_t>(1U << index);
-            rule.saved_at.at(index) = static_cast<std::uint8_t>(-saved.offset / size);
-        } else if (saved.kind != RegisterRule::Kind::same && saved.kind != RegisterRule::Kind::undefined) {
-            return std::nullopt;
-        }
-    }
-    return rule;
-}
 
 RuleCache::RuleCache(Host& host) : host_(&host) {
     rules_.max_load_factor(0.8F);
@@ -59,6 +36,24 @@ ImageCode* RuleCache::code_of(const ImageRef& image) {
     return is_loaded ? &images_.front() : nullptr;
 }
 
+FrameRule RuleCache::rule_of(std::optional<FrameRow> row, unsigned word) {
+    if (!row) {
+        return {};
+    }
+    if (row->registers[x86::program_counter].kind == RegisterRule::Kind::undefined) {
+        return {.kind = FrameRule::Kind::outermost};
+    }
+    if (const std::optional<FrameRule> compact = compact_rule(*row, word)) {
+        return *compact;
+    }
+    const FrameRule rule{.kind = FrameRule::Kind::row,
+                         .evidence = row->evidence,
+                         .is_signal_frame = row->is_signal_frame,
+                         .cfa_offset = static_cast<std::int32_t>(rows_.size())};
+    rows_.push_back(std::move(*row));
+    return rule;
+}
+
 FrameRule RuleCache::rule_from(ImageCode& code, const ImageRef& image, FileOffset offset, Arrival arrival) {
     const std::uint64_t back = arrival == Arrival::interrupted ? 0 : 1;
     const std::optional<ElfAddress> within = code.address_of(FileOffset{offset.value - back});
@@ -66,31 +61,34 @@ FrameRule RuleCache::rule_from(ImageCode& code, const ImageRef& image, FileOffse
         return {};
     }
     const ElfAddress address = *within + back;
-    std::optional<FrameEntry> entry = code.find_entry(image, *within);
-    if (!entry && code.has_failed()) {
-        return {.kind = FrameRule::Kind::no_image};
+    const unsigned word = code.address_size();
+    const UnwindTable& table = code.table();
+    const x86::CodeReader reader = code.reader(image);
+    if (table.go && table.go->find(*within) != nullptr) {
+        return go_rule(*table.go, reader, *within, arrival);
     }
-    // A handler returns to the very start of its signal frame's code, and not every table allows for that.
+    // A handler or a fiber returns to the very start of some code, and not every table allows for that.
+    std::optional<FrameEntry> entry = table.frames.find(*within);
     const std::optional<FrameEntry> own =
-        arrival == Arrival::call ? code.find_entry(image, address) : std::nullopt;
-    const bool starts_signal_code = own && own->common->is_signal_frame && own->range.start == address;
-    entry = starts_signal_code ? own : entry;
-    std::optional<FrameRow> row =
-        entry ? row_at(*entry, starts_signal_code ? address : *within, code.address_size())
-              : x86::row_from_code(code.reader(image), address, arrival == Arrival::call);
-    FrameRule rule;
-    if (row) {
-        const std::optional<FrameRule> compact = compact_rule(*row, code.address_size());
-        const bool is_outermost = row->registers[x86::program_counter].kind == RegisterRule::Kind::undefined;
-        rule = compact.value_or(
-            FrameRule{.kind = is_outermost ? FrameRule::Kind::outermost : FrameRule::Kind::row});
-        rule.is_signal_frame = row->is_signal_frame;
-        rule.is_guess = !entry && !row->is_signal_frame;
-        rule.needs_aligned_cfa = row->needs_aligned_cfa;
-        if (rule.kind == FrameRule::Kind::row) {
-            rule.cfa_offset = static_cast<std::int32_t>(rows_.size());
-            rows_.push_back(std::move(*row));
-        }
+        arrival == Arrival::call ? table.frames.find(address) : std::nullopt;
+    const bool starts_entry = own && own->range.start == address;
+    if (starts_entry && own->common->is_signal_frame) {
+        return rule_of(row_at(*own, address, word), word);
+    }
+    if (arrival == Arrival::call && (!entry || starts_entry) && x86::is_stack_start(reader, address)) {
+        return {.kind = FrameRule::Kind::outermost,
+                .is_planted = starts_entry || x86::call_before(reader, address) == x86::CallKind::none};
+    }
+    if (std::optional<FrameRow> row = entry ? std::nullopt : x86::signal_return_row(reader, address)) {
+        return rule_of(std::move(row), word);
+    }
+    const bool may_be_go = !entry && table.is_unknown_go;
+    entry = entry ? entry : code.find_debug_entry(image, *within);
+    FrameRule rule = rule_of(
+        entry ? row_at(*entry, *within, word) : x86::row_from_code(reader, address, arrival == Arrival::call),
+        word);
+    if (may_be_go) {  // Its .debug_frame does not describe the switches between stacks.
+        rule.evidence = std::max(rule.evidence, Evidence::return_path);
     }
     return !entry && code.has_failed() ? FrameRule{.kind = FrameRule::Kind::no_image} : rule;
 }
@@ -102,26 +100,49 @@ const FrameRule& RuleCache::compile(const ImageRef& image, FileOffset offset, Ar
     return rule.kind == FrameRule::Kind::no_image ? unavailable : rules_[Key(*image, offset, arrival)] = rule;
 }
 
-x86::CallKind RuleCache::call_before(const ImageRef& image, FileOffset offset, Arrival arrival) {
-    const Key key(*image, offset, arrival);
+RuleCache::CodeBefore RuleCache::code_before(const ImageRef& image, FileOffset offset) {
+    const Key key(*image, offset, Arrival::call);
     if (const auto known = calls_.find(key); known != calls_.end()) {
         return known->second;
     }
     ImageCode* code = image->file ? code_of(image) : nullptr;
     if (code == nullptr) {
-        return x86::CallKind::none;
+        return {};
     }
-    const std::optional<ElfAddress> within = code->address_of(FileOffset{offset.value - 1});
-    const auto decode = arrival == Arrival::call ? x86::call_before : x86::system_call_before;
-    const x86::CallKind kind = within ? decode(code->reader(image), *within + 1) : x86::CallKind::none;
-    return code->has_failed() ? kind : calls_[key] = kind;
+    CodeBefore found;
+    if (const std::optional<ElfAddress> within = code->address_of(FileOffset{offset.value - 1})) {
+        const x86::CodeReader reader = code->reader(image);
+        found = {x86::call_before(reader, *within + 1), x86::follows_system_call(reader, *within + 1)};
+    }
+    return code->has_failed() ? found : calls_[key] = found;
+}
+
+std::optional<std::int64_t> RuleCache::go_call_site(const ImageRef& image, const GoSwitch& frames) {
+    const auto key = std::tuple(image->identity, frames.callee, frames.own, frames.beyond_caller);
+    if (const auto known = go_call_sites_.find(key); known != go_call_sites_.end()) {
+        return known->second;
+    }
+    ImageCode* code = image->file ? code_of(image) : nullptr;
+    const std::optional<ElfAddress> own = code != nullptr ? code->address_of(frames.own) : std::nullopt;
+    if (!own || !code->table().go) {
+        return std::nullopt;
+    }
+    const auto address_of = [&](FileOffset offset) {
+        return code->address_of(offset).value_or(ElfAddress{});
+    };
+    const std::optional<ElfAddress> site =
+        find_go_call_site(*code->table().go, code->reader(image), address_of(frames.callee), *own,
+                          address_of(frames.beyond_caller));
+    const auto distance = site ? std::optional(static_cast<std::int64_t>(*site - *own)) : std::nullopt;
+    return code->has_failed() ? distance : go_call_sites_[key] = distance;
 }
 
 void RuleCache::trim() {
-    if (rules_.size() + calls_.size() > max_rules || rows_.size() > max_rows) {
+    if (rules_.size() + calls_.size() > max_rules || rows_.size() + go_call_sites_.size() > max_rows) {
         rules_.clear();
         calls_.clear();
         rows_.clear();
+        go_call_sites_.clear();
     }
 }
 

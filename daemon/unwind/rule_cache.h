@@ -1,44 +1,16 @@
 // Boils the unwind data for an address down to a small rule, once for all processes that map its image.
 #pragma once
 
-#include "daemon/unwind/frame_row.h"
+#include "daemon/unwind/frame_rule.h"
 #include "daemon/unwind/image_code.h"
 
 #include <tsl/robin_map.h>
 
 #include <deque>
 #include <list>
+#include <map>
 
 namespace op {
-
-/// How control came to be at an address.
-enum class Arrival : std::uint8_t {
-    interrupted,
-    system_call,  ///< As for a call, the instruction that matters is the one before.
-    call,
-};
-
-struct FrameRule {
-    enum class Kind : std::uint8_t {
-        offsets,  ///< All is in this rule. The return address lies just below the CFA.
-        row,      ///< `cfa_offset` is the index of a whole row.
-        outermost,
-        no_data,
-        no_image,
-    };
-
-    Kind kind = Kind::no_data;
-    x86::Register cfa_register = 0;
-    bool is_signal_frame = false;
-    bool is_guess = false;  ///< It comes from the code, not from a table.
-    bool needs_aligned_cfa = false;
-    std::uint8_t saved_mask = 0;  ///< Which of x86::preserved are saved.
-    std::int32_t cfa_offset = 0;
-    std::array<std::uint8_t, x86::preserved.size()> saved_at{};  ///< In words below the CFA.
-};
-
-/// Empty if the row needs more than offsets.
-[[nodiscard]] std::optional<FrameRule> compact_rule(const FrameRow& row, unsigned word);
 
 class RuleCache {
 public:
@@ -50,9 +22,21 @@ public:
         return found != rules_.end() ? found->second : compile(image, offset, arrival);
     }
 
-    /// What the code before a possible return address could be, for a call or for a system call.
-    [[nodiscard]] x86::CallKind call_before(const ImageRef& image, FileOffset offset,
-                                            Arrival arrival = Arrival::call);
+    /// What the instruction before a possible return address could be.
+    struct CodeBefore {
+        x86::CallKind call = x86::CallKind::none;
+        bool is_system_call = false;
+    };
+    [[nodiscard]] CodeBefore code_before(const ImageRef& image, FileOffset offset);
+
+    /// The arguments of find_go_call_site().
+    struct GoSwitch {
+        FileOffset callee;
+        FileOffset own;
+        FileOffset beyond_caller;
+    };
+    /// Its result, as a distance from `own`.
+    [[nodiscard]] std::optional<std::int64_t> go_call_site(const ImageRef& image, const GoSwitch& frames);
 
     [[nodiscard]] const FrameRow& row_of(const FrameRule& rule) const {
         return rows_[static_cast<std::size_t>(rule.cfa_offset)];
@@ -79,13 +63,16 @@ private:
     };
 
     const FrameRule& compile(const ImageRef& image, FileOffset offset, Arrival arrival);
+    FrameRule rule_of(std::optional<FrameRow> row, unsigned word);
     FrameRule rule_from(ImageCode& code, const ImageRef& image, FileOffset offset, Arrival arrival);
     /// Null if the image cannot be read.
     ImageCode* code_of(const ImageRef& image);
 
     Host* host_;
     tsl::robin_map<Key, FrameRule, Hash> rules_;
-    tsl::robin_map<Key, x86::CallKind, Hash> calls_;
+    tsl::robin_map<Key, CodeBefore, Hash> calls_;
+    std::map<std::tuple<std::uint64_t, FileOffset, FileOffset, FileOffset>, std::optional<std::int64_t>>
+        go_call_sites_;
     std::deque<FrameRow> rows_;
     std::list<ImageCode> images_;  ///< The last used comes first.
 };

@@ -1,21 +1,25 @@
 // Walks the user stack of one sample, from its copied bytes and the unwind tables of the images.
 //
 // A walk changes nothing but the unwinder's own caches, so guessing at an address has no side effect.
-// It waits for the host only to load an image's tables or code, or the stack that a signal interrupted.
+// It waits for the host only to load an image's tables or code, or parts of a stack that stay as they are.
 #pragma once
 
 #include "daemon/images/mapping_set.h"
 #include "daemon/records/counters.h"
+#include "daemon/unwind/generated_rules.h"
 #include "daemon/unwind/interrupted_stacks.h"
 #include "daemon/unwind/rule_cache.h"
+#include "daemon/unwind/stack_bases.h"
 
 namespace op {
 
 struct UserFrame {
     const Mapping* mapping = nullptr;
     RuntimeAddress address;  ///< The program counter, or the return address.
-    FileOffset offset;       ///< Within the calling instruction, or the one that was interrupted.
+    RuntimeAddress site;     ///< Within the calling instruction, or the one that was interrupted.
+    FileOffset offset;       ///< Of `site`.
     bool is_signal_frame = false;
+    bool is_generated = false;
 };
 
 struct WalkEnd {
@@ -25,17 +29,28 @@ struct WalkEnd {
     std::optional<RuntimeAddress> unmapped;
 };
 
+/// The code of the sampled process.
+struct SampledCode {
+    const MappingSet* mappings = nullptr;
+    const JitUnwindTables* jit_tables = nullptr;  ///< May be null.
+    bool keeps_frame_pointers = false;            ///< In all generated code that makes calls.
+};
+
 class Unwinder {
 public:
-    explicit Unwinder(Host& host) : rules_(host), interrupted_(host) {}
+    explicit Unwinder(Host& host) : rules_(host), generated_(host), interrupted_(host), bases_(host) {}
 
     /// `sample` must have a stack. Fills `frames`, innermost first, beginning with the program counter's own.
-    WalkEnd walk(const Sample& sample, const MappingSet& code, std::size_t max_frames,
+    WalkEnd walk(const Sample& sample, const SampledCode& code, std::size_t max_frames,
                  std::vector<UserFrame>& frames);
 
 private:
+    class Walk;
+
     RuleCache rules_;
+    GeneratedRules generated_;
     InterruptedStacks interrupted_;
+    StackBases bases_;
 };
 
 }  // namespace op

@@ -17,7 +17,7 @@ namespace x86 {
 /// An index into UserRegisters.
 using Register = std::uint8_t;
 inline constexpr Register frame_pointer = 6;
-inline constexpr Register stack_pointer = 7;
+inline constexpr Register stack_pointer = user_stack_pointer;
 inline constexpr Register program_counter = 16;
 
 /// What a function may have to save for its caller, in either ABI.
@@ -51,14 +51,19 @@ struct CodeReader {
     std::function<std::string(ElfAddress address, std::size_t size)> bytes_at;
 };
 
-enum class CallKind : std::uint8_t { none, direct, indirect, system };
+enum class CallKind : std::uint8_t { none, direct, indirect };
 
 /// What the bytes that end at `address` could be.
 [[nodiscard]] CallKind call_before(const CodeReader& image, ElfAddress address);
-[[nodiscard]] CallKind system_call_before(const CodeReader& image, ElfAddress address);
+[[nodiscard]] bool follows_system_call(const CodeReader& image, ElfAddress address);
 
-/// For code that has no unwind table: follows the instructions from `address` to a return, and notes what
-/// they do to the stack. `after_call` if the address is one that a callee returns to.
+/// Some C libraries and runtimes have no unwind table for the code that a signal's handler returns to.
+[[nodiscard]] std::optional<FrameRow> signal_return_row(const CodeReader& image, ElfAddress address);
+
+/// Whether this is where the first function of a thread or a fiber returns to.
+[[nodiscard]] bool is_stack_start(const CodeReader& image, ElfAddress address);
+
+/// For a file's code that has no unwind table. `after_call` if the address is one that a callee returns to.
 [[nodiscard]] std::optional<FrameRow> row_from_code(const CodeReader& image, ElfAddress address,
                                                     bool after_call);
 

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include <array>
+
 namespace op {
 namespace {
 
@@ -116,24 +118,34 @@ FrameTable::FrameTable(const ElfFile& file, Kind kind) {
         loaded_at = *address;
         bytes_ = file.bytes_at(loaded_at, max_table_size);
     }
-    index_entries(file, kind, loaded_at);
+    index_entries(file.address_size(), kind, loaded_at);
+    const std::vector<ElfRange> code = file.code_ranges();
+    std::erase_if(
+        index_, [&](const Indexed& entry) { return find_covering<ElfRange>(code, entry.start) == nullptr; });
     std::ranges::stable_sort(index_, {}, &Indexed::start);
     index_.shrink_to_fit();
 }
 
-void FrameTable::index_entries(const ElfFile& file, Kind kind, ElfAddress loaded_at) {
+FrameTable::FrameTable(std::string bytes, unsigned address_size) : bytes_(std::move(bytes)) {
+    index_entries(address_size, Kind::eh_frame, {});
+    std::ranges::stable_sort(index_, {}, &Indexed::start);
+}
+
+void FrameTable::index_entries(unsigned address_size, Kind kind, ElfAddress loaded_at) {
     Elf_Data data{.d_buf = bytes_.data(), .d_type = ELF_T_BYTE, .d_size = bytes_.size()};
-    const auto* identity = reinterpret_cast<const unsigned char*>(elf_getident(file.handle(), nullptr));
-    const std::vector<ElfRange> code = file.code_ranges();
+    std::array<unsigned char, EI_NIDENT> identity{};
+    identity[EI_CLASS] = address_size == 8 ? ELFCLASS64 : ELFCLASS32;
+    identity[EI_DATA] = ELFDATA2LSB;
     const auto position_of = [&](const ByteCursor& cursor) {
         return static_cast<std::uint32_t>(cursor.rest().data() - bytes_.data());
     };
     Dwarf_CFI_Entry entry{};
     for (Dwarf_Off offset = 0, next = 0;
-         dwarf_next_cfi(identity, &data, kind == Kind::eh_frame, offset, &next, &entry) == 0 && next > offset;
+         dwarf_next_cfi(identity.data(), &data, kind == Kind::eh_frame, offset, &next, &entry) == 0 &&
+         next > offset;
          offset = next) {
         if (dwarf_cfi_cie_p(&entry)) {
-            commons_[offset] = parse_cie(entry.cie, file.address_size());
+            commons_[offset] = parse_cie(entry.cie, address_size);
             continue;
         }
         const auto common = commons_.find(entry.fde.CIE_pointer);
@@ -142,10 +154,9 @@ void FrameTable::index_entries(const ElfFile& file, Kind kind, ElfAddress loaded
         }
         const unsigned encoding = common->second.address_encoding;
         ByteCursor cursor(bytes_between(entry.fde.start, entry.fde.end));
-        const auto start =
-            read_address(cursor, loaded_at + position_of(cursor), encoding, file.address_size());
-        const std::uint64_t size = read_encoded(cursor, encoding, file.address_size());
-        if (start && !cursor.failed() && size != 0 && find_covering<ElfRange>(code, *start) != nullptr) {
+        const auto start = read_address(cursor, loaded_at + position_of(cursor), encoding, address_size);
+        const std::uint64_t size = read_encoded(cursor, encoding, address_size);
+        if (start && !cursor.failed() && size != 0) {
             index_.push_back({{*start, size},
                               position_of(cursor),
                               static_cast<std::uint32_t>(cursor.rest().size()),

@@ -34,6 +34,8 @@ public:
 
     /// Empty if `file` has no such table. Entries outside the file's code are dropped.
     FrameTable(const ElfFile& file, Kind kind);
+    /// From the bytes of an .eh_frame that belongs to no file. Its addresses are relative to its start.
+    FrameTable(std::string bytes, unsigned address_size);
     FrameTable(const FrameTable&) = delete;
     FrameTable& operator=(const FrameTable&) = delete;
     ~FrameTable() = default;
@@ -50,7 +52,7 @@ private:
         const FrameCie* common = nullptr;
     };
 
-    void index_entries(const ElfFile& file, Kind kind, ElfAddress loaded_at);
+    void index_entries(unsigned address_size, Kind kind, ElfAddress loaded_at);
 
     std::string bytes_;
     std::unordered_map<std::uint64_t, FrameCie> commons_;  // By offset. `index_` points into it.

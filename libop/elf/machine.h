@@ -31,4 +31,7 @@ struct StubCode {
 /// Where the function at `start` jumps to, if it does nothing else.
 [[nodiscard]] std::optional<ElfAddress> tail_jump_target(const ElfFile& image, ElfAddress start);
 
+/// Whether `function` has what looks like a jump to somewhere in `target`.
+[[nodiscard]] bool jumps_into(const ElfFile& image, const ElfRange& function, const ElfRange& target);
+
 }  // namespace op

@@ -128,4 +128,17 @@ std::optional<ElfAddress> tail_jump_target(const ElfFile& image, ElfAddress star
     return start + (bytes.size() - code.rest().size()) + distance;
 }
 
+bool jumps_into(const ElfFile& image, const ElfRange& function, const ElfRange& target) {
+    const std::string bytes = is_x86(image) ? image.bytes_at(function.start, function.size) : "";
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+        ByteCursor code(std::string_view(bytes).substr(at));
+        const bool is_jump = code.skip(jump_near) || (code.byte() == 0x0f && (code.byte() & 0xf0U) == 0x80);
+        const std::uint64_t distance = code.signed_number(4);
+        if (is_jump && covers(target, function.start + (bytes.size() - code.rest().size()) + distance)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace op

@@ -135,6 +135,23 @@ static void fields(auto& field, CodeStream& value) {
     field(1, value.id);
     field(2, value.pid);
     field(3, value.problem);
+    field(4, value.runtime);
+}
+
+static void fields(auto& field, GeneratedLines& value) {
+    field(1, value.offsets);
+    field(2, value.lines);
+    field(3, value.file_indexes);
+    field(4, value.files);
+}
+
+static void fields(auto& field, CodeChange& value) {
+    field(1, value.stream);
+    field(2, value.start);
+    field(3, value.size);
+    field(4, value.earliest);
+    field(5, value.latest);
+    field(6, value.is_replacement);
 }
 
 static void fields(auto& field, GeneratedFunction& value) {
@@ -145,6 +162,7 @@ static void fields(auto& field, GeneratedFunction& value) {
     field(5, value.moved_from);
     field(6, value.earliest);
     field(7, value.latest);
+    field(8, value.lines);
 }
 
 static void fields(auto& field, LoadedRange& value) {
@@ -179,6 +197,7 @@ static void fields(auto& field, TablesPage& value) {
     field(frames_field, frames);
     field(5, value.code_streams);
     field(6, value.generated_functions);
+    field(7, value.code_changes);
 }
 
 struct TablesWithoutFrames : TablesPage {};

@@ -38,6 +38,15 @@ struct CodeStream {
     std::uint32_t id = 0;
     std::uint32_t pid = 0;
     std::string problem;  ///< Why names are missing, as a clause.
+    std::string runtime;  ///< Runtime::name.
+};
+
+/// The source lines of a generated function. Each row applies from its offset up to the next row's.
+struct GeneratedLines {
+    std::vector<std::uint64_t> offsets;
+    std::vector<std::uint64_t> lines;         ///< 0 where there is none.
+    std::vector<std::uint64_t> file_indexes;  ///< Into `files`.
+    std::vector<std::string> files;
 };
 
 /// One piece of code that a runtime reported.
@@ -49,6 +58,23 @@ struct GeneratedFunction {
     RuntimeAddress moved_from;
     Nanoseconds earliest = 0;  ///< It was put there at some time between these two.
     Nanoseconds latest = 0;
+    std::optional<GeneratedLines> lines;
+};
+
+/// Generated code that the recorder saw change, after it had been sampled.
+struct CodeChange {
+    /// Code is watched in aligned chunks of this size, and a change lies within one.
+    static constexpr std::uint64_t chunk_size = 64;
+    static constexpr RuntimeAddress chunk_of(RuntimeAddress address) {
+        return {address.value / chunk_size * chunk_size};
+    }
+
+    std::uint32_t stream = 0;
+    RuntimeAddress start;
+    std::uint64_t size = 0;
+    Nanoseconds earliest = 0;
+    Nanoseconds latest = 0;
+    bool is_replacement = false;  ///< Otherwise so little changed that it may be the same function.
 };
 
 /// Where a part of a file is loaded.
@@ -96,10 +122,11 @@ struct TablesPage {
     std::vector<StackFrame> frames;
     std::vector<CodeStream> code_streams;
     std::vector<GeneratedFunction> generated_functions;
+    std::vector<CodeChange> code_changes;
 
     [[nodiscard]] std::size_t size() const {
         return images.size() + contents.size() + contexts.size() + frames.size() + code_streams.size() +
-               generated_functions.size();
+               generated_functions.size() + code_changes.size();
     }
 };
 

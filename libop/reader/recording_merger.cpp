@@ -169,6 +169,9 @@ void RecordingMerger::add(const TablesPage& page) {
     for (const GeneratedFunction& function : page.generated_functions) {
         streams_[function.stream].history.add(function);
     }
+    for (const CodeChange& change : page.code_changes) {
+        streams_[change.stream].history.add_change(change);
+    }
     waiting_frames_.insert(waiting_frames_.end(), page.frames.begin(), page.frames.end());
 }
 
@@ -208,6 +211,7 @@ void RecordingMerger::add_generated_code(const std::string& store_path) {
                                                  highest->load_address + highest->stamp.size)}};
             image.id = merged = static_cast<ImageId>(session_->images.id_limit());
             image.store_path = store_path;
+            image.runtime = &runtime_named(stream.info.runtime);
             session_->images.add(std::move(image));
         }
         if (!stream.info.problem.empty()) {

@@ -5,9 +5,46 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <span>
 #include <tuple>
 
 namespace op {
+namespace {
+
+/// How far apart a runtime's report of some code and the writing of that code may be.
+constexpr Nanoseconds report_delay = 20 * millisecond;
+
+bool overlaps(const CodeChange& change, const GeneratedFunction& function) {
+    return change.start < function.start + function.size && function.start < change.start + change.size;
+}
+
+std::span<const CodeChange> changes_between(std::span<const CodeChange> changes, Nanoseconds from,
+                                            Nanoseconds to) {
+    const auto first = std::ranges::upper_bound(changes, from, {}, &CodeChange::latest);
+    return {first, std::ranges::upper_bound(first, changes.end(), to, {}, &CodeChange::earliest)};
+}
+
+bool has_changed(const GeneratedFunction& function, std::span<const CodeChange> changes, Nanoseconds from,
+                 Nanoseconds to) {
+    return std::ranges::any_of(changes_between(changes, from, to),
+                               [&](const CodeChange& change) { return overlaps(change, function); });
+}
+
+/// Whether other code had taken the place of `last` by that time, and was not reported at once.
+bool was_replaced(const GeneratedFunction& last, const GeneratedFunction* next,
+                  std::span<const CodeChange> changes, Nanoseconds time) {
+    const Nanoseconds next_came =
+        next != nullptr ? next->earliest - std::min(next->earliest, report_delay) : UINT64_MAX;
+    // If nothing changed when the next one was reported, it had come with an earlier change, however small.
+    const bool came_earlier = next != nullptr && next->name != last.name &&
+                              !has_changed(*next, changes, next_came, next->latest + report_delay);
+    return std::ranges::any_of(changes_between(changes, last.latest, time), [&](const CodeChange& change) {
+        return change.earliest > last.latest && change.latest <= next_came && overlaps(change, last) &&
+               (change.is_replacement || came_earlier);
+    });
+}
+
+}  // namespace
 
 std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAddress start,
                             RuntimeAddress end) {
@@ -58,19 +95,25 @@ const std::vector<std::size_t>& CodeHistory::all_at(RuntimeAddress address) {
 }
 
 const GeneratedFunction* CodeHistory::function_at(RuntimeAddress address, Nanoseconds from, Nanoseconds to) {
-    // The first function counts from the beginning, since some runtimes report code only after it has run.
-    const GeneratedFunction* found = nullptr;
-    bool in_doubt = false;
-    for (const std::size_t index : all_at(address)) {
-        const GeneratedFunction& function = functions_[index];
-        if (found == nullptr || function.latest <= from) {
-            found = &function;
-            in_doubt = false;
-        } else if (function.earliest <= to) {
-            in_doubt |= function.name != found->name;
-        }
+    const std::vector<std::size_t>& all = all_at(address);
+    const auto latest_of = [this](std::size_t index) { return functions_[index].latest; };
+    const auto later = std::ranges::upper_bound(all, from, {}, latest_of);
+    const GeneratedFunction* last = later != all.begin() ? &functions_[later[-1]] : nullptr;
+    const GeneratedFunction* next = later != all.end() ? &functions_[*later] : nullptr;
+    const auto chunk = changes_.find(CodeChange::chunk_of(address).value);
+    const std::span changes = chunk != changes_.end() ? chunk->second : std::span<const CodeChange>();
+
+    const GeneratedFunction* found = last;
+    if (last == nullptr || was_replaced(*last, next, changes, to)) {
+        // Some runtimes report code only after it has run.
+        found = next != nullptr && !has_changed(*next, changes, from, next->latest) ? next : nullptr;
     }
-    return found == nullptr || in_doubt || found->name.empty() ? nullptr : found;
+    const bool is_in_doubt =
+        found == nullptr || found->name.empty() || std::any_of(later, all.end(), [&](std::size_t index) {
+            const GeneratedFunction& other = functions_[index];
+            return (other.earliest <= to || other.latest == found->latest) && other.name != found->name;
+        });
+    return is_in_doubt ? nullptr : found;
 }
 
 FileOffset GeneratedPlaces::offset_of(RuntimeAddress address, const GeneratedFunction* function) {
@@ -82,6 +125,21 @@ FileOffset GeneratedPlaces::offset_of(RuntimeAddress address, const GeneratedFun
         }
         place.function = entry->second;
     }
+    if (function != nullptr && function->lines) {
+        const GeneratedLines& table = *function->lines;
+        const auto row = static_cast<std::size_t>(
+            std::ranges::upper_bound(table.offsets, address - function->start) - table.offsets.begin() - 1);
+        if (row < std::min(table.lines.size(), table.file_indexes.size()) &&
+            table.file_indexes[row] < table.files.size()) {
+            const auto [file, is_new] =
+                by_file_.try_emplace(table.files[table.file_indexes[row]], files_.size());
+            if (is_new) {
+                files_.push_back(file->first);
+            }
+            place.file = file->second;
+            place.line = static_cast<std::uint32_t>(table.lines[row]);
+        }
+    }
     const auto [known, is_new] = offsets_.try_emplace(place, places_.size());
     if (is_new) {
         places_.push_back(place);
@@ -92,6 +150,11 @@ FileOffset GeneratedPlaces::offset_of(RuntimeAddress address, const GeneratedFun
 const Symbol* GeneratedPlaces::function_at(FileOffset offset) const {
     const std::size_t function = places_.at(offset.value).function;
     return function == unknown ? nullptr : &functions_[function];
+}
+
+std::optional<SourceLine> GeneratedPlaces::line_at(FileOffset offset) const {
+    const Place& place = places_.at(offset.value);
+    return place.line != 0 ? std::optional(SourceLine{files_[place.file], place.line}) : std::nullopt;
 }
 
 }  // namespace op

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "libop/base/hash_map.h"
+#include "libop/dwarf/source_line.h"
 #include "libop/format/tables.h"
 #include "libop/symbols/symbol.h"
 
@@ -19,6 +20,10 @@ class CodeHistory {
 public:
     /// Add them in the order in which the runtime reported them.
     void add(GeneratedFunction function);
+    /// Add those of one chunk in the order of their times.
+    void add_change(const CodeChange& change) {
+        changes_[CodeChange::chunk_of(change.start).value].push_back(change);
+    }
     [[nodiscard]] bool empty() const { return functions_.empty(); }
 
     /// The function that was at `address` throughout that time. Null if there was none, or it may have
@@ -33,6 +38,7 @@ private:
     HashMap<std::uint64_t, std::size_t> last_by_start_;
     std::vector<std::size_t> sorted_;  ///< By the magnitude of their size, and then by start.
     HashMap<std::uint64_t, std::vector<std::size_t>> by_address_;
+    HashMap<std::uint64_t, std::vector<CodeChange>> changes_;  ///< By chunk.
 };
 
 /// Numbers each pair of an address and a function. Rows carry that number as their offset.
@@ -47,6 +53,7 @@ public:
     }
     /// Null if unknown.
     [[nodiscard]] const Symbol* function_at(FileOffset offset) const;
+    [[nodiscard]] std::optional<SourceLine> line_at(FileOffset offset) const;
 
 private:
     static constexpr std::size_t unknown = SIZE_MAX;
@@ -54,12 +61,16 @@ private:
     struct Place {
         RuntimeAddress address;
         std::size_t function = unknown;
+        std::uint32_t file = 0;
+        std::uint32_t line = 0;  ///< 0 if unknown.
 
         friend bool operator==(const Place&, const Place&) = default;
     };
 
     std::vector<Symbol> functions_;
     tsl::robin_map<std::string, std::size_t> by_name_;
+    std::vector<std::string> files_;
+    tsl::robin_map<std::string, std::uint32_t> by_file_;
     std::vector<Place> places_;
     HashMap<Place, std::size_t> offsets_;
 };

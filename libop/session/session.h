@@ -7,6 +7,7 @@
 #include "libop/format/tables.h"
 #include "libop/format/window.h"
 #include "libop/session/generated_code.h"
+#include "libop/session/runtimes.h"
 
 #include <algorithm>
 #include <map>
@@ -39,7 +40,8 @@ struct Image : ImageInfo {
     std::string store_path;  ///< The image store that `content` refers to.
     /// If not empty, the image is all of one process's generated code, and its rows' offsets index this.
     GeneratedPlaces generated;
-    std::shared_ptr<const ImageSearch> search;  ///< Where else its file may be. Can be null.
+    const Runtime* runtime = &runtime_named("");  ///< That made the generated code.
+    std::shared_ptr<const ImageSearch> search;    ///< Where else its file may be. Can be null.
     Provenance provenance;
 
     // The reader sets these for an image whose session's format cannot describe it in the usual way.

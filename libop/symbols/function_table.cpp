@@ -4,6 +4,7 @@
 #include "libop/elf/machine.h"
 #include "libop/elf/mini_debug_info.h"
 #include "libop/elf/plt.h"
+#include "libop/go/go_table.h"
 #include "libop/symbols/elf_symbols.h"
 
 #include <elf.h>
@@ -42,7 +43,18 @@ std::vector<Symbol> merge_names(std::vector<Symbol> preferred, std::vector<Symbo
 /// The debug file's name for an address wins, because that file has more aliases to choose from.
 std::vector<Symbol> named_functions(const ElfFile& image, std::vector<Symbol> debug_symbols) {
     const std::unique_ptr<ElfFile> mini = debug_symbols.empty() ? open_mini_debug_info(image) : nullptr;
-    return merge_names(std::move(debug_symbols), read_function_symbols(image, mini.get()));
+    std::vector<Symbol> symbols =
+        merge_names(std::move(debug_symbols), read_function_symbols(image, mini.get()));
+    // Go's own names are the same whether or not the file is stripped, and are those of its profiler.
+    std::vector<Symbol> go_functions;
+    if (const std::optional<GoTable> table = GoTable::read(image)) {
+        for (const GoFunction& function : table->functions()) {
+            if (!function.frame_sizes.bytes.empty()) {
+                go_functions.push_back({function.start, function.size, std::string(function.name)});
+            }
+        }
+    }
+    return merge_names(std::move(go_functions), std::move(symbols));
 }
 
 /// gcc splits `f.cold` and `f.part.0` off a function after folding, and names them after only one of its

@@ -64,7 +64,8 @@ ImageSymbols::ImageSymbols(std::unique_ptr<ElfFile> image, DebugSearch search,
                            std::vector<Symbol> kept_debug_symbols)
     : image_(std::move(image)),
       search_(std::move(search)),
-      kept_debug_symbols_(std::move(kept_debug_symbols)) {}
+      kept_debug_symbols_(std::move(kept_debug_symbols)),
+      go_table_(GoTable::read(*image_)) {}
 
 ImageSymbols::ImageSymbols(ImageSymbols&& other) noexcept = default;
 ImageSymbols::~ImageSymbols() = default;
@@ -83,7 +84,7 @@ std::span<const Symbol> ImageSymbols::functions() {
 
 std::vector<std::string> ImageSymbols::aliases_of(const Symbol& function) {
     std::vector<std::string> aliases = function.aliases;
-    if (!has_small_dwarf()) {
+    if (go_table_at(function.start) != nullptr || !has_small_dwarf()) {
         return aliases;
     }
     if (aliases.empty() && is_gcc_clone(function.name)) {
@@ -158,11 +159,19 @@ const std::multimap<ElfAddress, const Symbol*>& ImageSymbols::jumps_by_target() 
     return jumps;
 }
 
+const GoTable* ImageSymbols::go_table_at(ElfAddress address) {
+    return go_table_ && go_table_->has_function_at(address) ? &*go_table_ : nullptr;
+}
+
 std::optional<SourceLine> ImageSymbols::line_at(ElfAddress address) {
-    return debug_data().lines.line_at(address);
+    const GoTable* go = go_table_at(address);
+    return go != nullptr ? go->line_at(address) : debug_data().lines.line_at(address);
 }
 
 std::optional<SourceLine> ImageSymbols::entry_line(const Symbol& function) {
+    if (const GoTable* go = go_table_at(function.start)) {
+        return go->entry_line(function.start);
+    }
     auto& data = debug_data();
     // Newer clang gives such a function only its first instruction's line, which may be an inlined one.
     const std::optional<SourceLine> declaration = data.lines.has_opening_row(function.start)
@@ -172,16 +181,19 @@ std::optional<SourceLine> ImageSymbols::entry_line(const Symbol& function) {
 }
 
 bool ImageSymbols::has_line_data() {
-    return !debug_data().units.all().empty();
+    return go_table_ || !debug_data().units.all().empty();
 }
 
 std::vector<InlinedCall> ImageSymbols::inlines_at(ElfAddress address) {
+    if (const GoTable* go = go_table_at(address)) {
+        return go->inlines_at(address);
+    }
     asked_for_inlines_ = true;
     return debug_data().inlines.calls_at(address);
 }
 
 std::optional<std::string> ImageSymbols::source_checksum(const std::string& file) {
-    return debug_data().paths.checksum(file);
+    return debug_data_ ? debug_data_->paths.checksum(file) : std::nullopt;
 }
 
 bool ImageSymbols::lacks_name_at(ElfAddress address) {

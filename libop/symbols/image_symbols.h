@@ -6,6 +6,7 @@
 #include "libop/dwarf/source_line.h"
 #include "libop/elf/debug_file.h"
 #include "libop/elf/elf_file.h"
+#include "libop/go/go_table.h"
 #include "libop/symbols/symbol_table.h"
 
 #include <map>
@@ -74,6 +75,8 @@ private:
     struct DebugData;
 
     bool has_small_dwarf();
+    /// Null unless `address` is in a Go function.
+    const GoTable* go_table_at(ElfAddress address);
     const std::multimap<ElfAddress, const Symbol*>& jumps_by_target();
 
     const ElfFile* debug_file();
@@ -90,6 +93,7 @@ private:
     std::optional<bool> has_small_dwarf_;
     std::string rejected_debug_file_;
     std::unique_ptr<ElfFile> debug_file_;
+    std::optional<GoTable> go_table_;
     std::optional<SymbolTable> functions_;
     std::optional<std::multimap<ElfAddress, const Symbol*>> jumps_by_target_;
     std::unique_ptr<DebugData> debug_data_;  // Refers to the files above, so it is destroyed first.

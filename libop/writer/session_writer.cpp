@@ -14,7 +14,7 @@
 namespace op {
 namespace {
 
-// These keep a block well under max_payload_size: an entry takes about 8 KiB at most, and a row 50 bytes.
+// These keep a block well under max_payload_size: an entry takes about 12 KiB at most, and a row 50 bytes.
 constexpr std::size_t entries_per_block = 1024;
 constexpr std::size_t rows_per_block = 65536;
 
@@ -22,7 +22,8 @@ constexpr std::tuple journal_lists{&JournalPage::starts, &JournalPage::renames, 
                                    &JournalPage::exits};
 constexpr std::tuple tables_lists{&TablesPage::images,       &TablesPage::contents,
                                   &TablesPage::contexts,     &TablesPage::frames,
-                                  &TablesPage::code_streams, &TablesPage::generated_functions};
+                                  &TablesPage::code_streams, &TablesPage::generated_functions,
+                                  &TablesPage::code_changes};
 
 template <class Page, class Lists>
 void append_lists(Page& page, Page& more, const Lists& lists) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * Reports clone, fork, vfork, exec and exit to the perf driver, and chooses the samples to keep.
+ * Reports clone, fork, vfork, exec and exit to the perf driver, chooses the samples to keep, and copies the
+ * stack pages that perf misses.
  *
  * Perf's own records cannot tell vfork from fork and carry no exit status. The kernel types below
  * list only the members in use; libbpf finds their real offsets when it loads the program.
@@ -13,6 +14,9 @@
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
+
+#define opkin_read_user(to, from, size) bpf_probe_read_user(to, size, (void *)(from))
+#include "module/opkin_stack_pages.h"
 
 #define MAX_PID_NAMESPACE_LEVEL 32
 #define PF_KTHREAD 0x00200000
@@ -47,6 +51,7 @@ struct signal_struct {
 	int group_exit_code;
 };
 struct mm_struct {
+	unsigned long start_stack;
 	unsigned long arg_start;
 	unsigned long arg_end;
 };
@@ -59,6 +64,7 @@ struct fs_struct {
 };
 struct thread_struct {
 	unsigned long sp;
+	unsigned long fsbase;
 };
 struct task_struct {
 	unsigned int flags;
@@ -131,6 +137,26 @@ struct {
 	__type(key, __u32);
 	__type(value, struct exec_with_arguments);
 } scratch SEC(".maps");
+
+struct sample_pages {
+	struct opkin_bpf_sample_key key;
+	struct opkin_stack_pages pages;
+	char bytes[OPKIN_MAX_STACK_PAGES * OPKIN_STACK_PAGE_SIZE];
+};
+
+/* Too large for a per-CPU map. With stacks, the recorder gives it an entry for each CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct sample_pages));
+} page_scratch SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} page_output SEC(".maps");
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -226,15 +252,21 @@ static __always_inline __u32 root_flag(struct task_struct *task)
 	return same ? 0 : OPKIN_TASK_OWN_ROOT;
 }
 
+/* As the current task left user space. Null for a kernel thread, or if the kernel is too old to say. */
+static __always_inline struct pt_regs *user_registers(struct task_struct *current)
+{
+	if (!bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe) ||
+	    (BPF_CORE_READ(current, flags) & PF_KTHREAD))
+		return 0;
+	return (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
 static __always_inline __s32 current_system_call(struct task_struct *current)
 {
-	struct pt_regs *registers = 0;
+	struct pt_regs *registers = user_registers(current);
 
-	if (!bpf_core_enum_value_exists(enum bpf_func_id___probe, BPF_FUNC_task_pt_regs___probe) ||
-	    !bpf_core_field_exists(registers->orig_ax) || (BPF_CORE_READ(current, flags) & PF_KTHREAD))
-		return OPKIN_NO_SYSTEM_CALL;
-	registers = (struct pt_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());
-	return BPF_CORE_READ(registers, orig_ax);
+	return registers && bpf_core_field_exists(registers->orig_ax) ? BPF_CORE_READ(registers, orig_ax)
+								      : OPKIN_NO_SYSTEM_CALL;
 }
 
 static __always_inline void submit(struct opkin_header *header, __u16 type, __u32 size,
@@ -370,7 +402,7 @@ static __always_inline int is_idling(struct task_struct *task, unsigned long sta
 	       stack_pointer - BPF_CORE_READ(task, thread.sp) + idle_depth < 2 * idle_depth;
 }
 
-/* A sample is written only if this returns 1. Its context starts with the interrupted registers. */
+/* A sample is written only if its program returns 1. The context starts with the interrupted registers. */
 SEC("perf_event")
 int on_sample(struct pt_regs *registers)
 {
@@ -378,4 +410,35 @@ int on_sample(struct pt_regs *registers)
 	struct opkin_bpf_state *config = only_value(&state);
 
 	return config && is_followed(current, config) && !is_idling(current, registers->sp);
+}
+
+SEC("perf_event")
+int on_stack_sample(struct pt_regs *registers)
+{
+	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
+	struct opkin_bpf_state *config = only_value(&state);
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct sample_pages *record = bpf_map_lookup_elem(&page_scratch, &cpu);
+	struct opkin_user_stack stack = { .pointer = registers->sp };
+	__u32 count;
+
+	if (!config || !is_followed(current, config) || is_idling(current, stack.pointer))
+		return 0;
+	if ((__s64)stack.pointer < 0) {
+		struct pt_regs *user = user_registers(current);
+
+		stack.pointer = user ? BPF_CORE_READ(user, sp) : 0;
+	}
+	stack.thread_pointer = BPF_CORE_READ(current, thread.fsbase);
+	stack.main_stack_end = BPF_CORE_READ(current, mm, start_stack);
+	stack.window = config->stack_window;
+	if (!record || !stack.pointer || !opkin_copy_stack_pages(&record->pages, record->bytes, &stack))
+		return 1;
+	record->key = (struct opkin_bpf_sample_key){ bpf_ktime_get_ns(), stack.pointer };
+	count = *(volatile __u32 *)&record->pages.count;
+	if (count <= OPKIN_MAX_STACK_PAGES)
+		bpf_perf_event_output(registers, &page_output, BPF_F_CURRENT_CPU, record,
+				      sizeof(*record) - sizeof(record->bytes) +
+					      count * OPKIN_STACK_PAGE_SIZE);
+	return 1;
 }

@@ -3,7 +3,7 @@
 #ifndef OPKIN_TASK_EVENTS_H
 #define OPKIN_TASK_EVENTS_H
 
-#include <linux/types.h>
+#include "module/opkin_records.h"
 
 #define OPKIN_BPF_RING_SIZE (4U << 20)
 
@@ -24,6 +24,13 @@ struct opkin_bpf_state {
 	__u8 has_family; /* Only the processes that are marked in `family` are sampled and reported. */
 	__u8 reserved;
 	__u64 dropped; /* Records that found the ring full. */
+	__u64 stack_window;
+};
+
+/* Says which sample the opkin_stack_pages that follow belong to. */
+struct opkin_bpf_sample_key {
+	__u64 time;
+	__u64 stack_pointer;
 };
 
 #endif

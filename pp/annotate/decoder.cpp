@@ -2,7 +2,7 @@
 
 #include "libop/base/error.h"
 #include "libop/elf/capstone_api.h"
-#include "pp/annotate/instruction_length.h"
+#include "libop/elf/instruction_length.h"
 
 #include <elf.h>
 #include <fmt/format.h>

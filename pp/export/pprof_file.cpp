@@ -130,8 +130,11 @@ private:
     void write_overview() {
         const Session& session = profile_->session;
         for (const Column& column : profile_->columns) {
-            const std::string event = event_label(*profile_, column);
-            const std::string_view unit = session.events[column.event].unit == "ns" ? "nanoseconds" : "count";
+            const bool is_time = session.events[column.event].unit == "ns";
+            // Go's profiler calls it so, and pprof merges only files whose types agree.
+            const std::string event =
+                is_time && profile_->columns.size() == 1 ? "cpu" : event_label(*profile_, column);
+            const std::string_view unit = is_time ? "nanoseconds" : "count";
             write_value_type(ProfileField::sample_type,
                              profile_->columns.size() == 1 ? "samples" : event + "-samples", "count");
             write_value_type(ProfileField::sample_type, event, unit);

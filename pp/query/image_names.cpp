@@ -140,6 +140,7 @@ void ImageNames::open_function_table(const Image& image, const std::string& why_
 
 void ImageNames::open_debug_file() {
     if (std::unique_ptr<ElfFile> file = find_by_build_id(image_->build_id, debug_search_)) {
+        cold_parts_.reset();
         debug_file_.emplace(std::move(file), debug_search_);
     }
 }
@@ -173,7 +174,10 @@ void ImageNames::open_table(const Image& image, const SymbolChoice& wanted) {
         warning_ = no_names(image, table_is_gone(image));
         return;
     }
-    // Anonymous code usually has no names, and its label says as much.
+    if (symbols->empty() && image.code_stream != 0) {
+        warning_ = no_names(image, runtime_named("").if_no_names);
+        return;
+    }
     const bool expected =
         image.kind == ImageKind::kernel || (image.content && !image.content->problem.empty());
     if (symbols->empty() && expected) {
@@ -213,6 +217,26 @@ ImageNames::Code ImageNames::code_at(FileOffset offset) {
     return address ? Code{address->value, elf_->function_at(*address)} : Code{offset.value};
 }
 
+std::optional<SourceLine> ImageNames::line_at(FileOffset offset, bool inlined_at) {
+    if (generated_ != nullptr) {
+        return generated_->line_at(offset);
+    }
+    const std::optional<ElfAddress> address = address_of(offset);
+    return elf_ && address ? charged_line(*elf_, *address, inlined_at) : std::nullopt;
+}
+
+const Symbol* ImageNames::whole_of(const Symbol* function) {
+    if (function == nullptr || !ColdParts::is_part(*function)) {
+        return function;
+    }
+    if (!cold_parts_) {
+        std::optional<ImageSymbols>& file = elf_ ? elf_ : debug_file_;
+        cold_parts_.emplace(file ? file->functions() : by_offset_.symbols(), elf_ ? &elf_->image() : nullptr);
+    }
+    const Symbol* whole = cold_parts_->whole_of(*function);
+    return whole != nullptr ? whole : function;
+}
+
 std::vector<std::string> ImageNames::aliases_of(const Symbol& function) {
     const bool is_from_debug_file = debug_file_ && by_offset_.find(function.start) != &function;
     std::optional<ImageSymbols>& source = is_from_debug_file ? debug_file_ : elf_;
@@ -249,6 +273,7 @@ void ImageNames::fetch_missing(std::span<const FileOffset> offsets, DebugNeed ne
     }
     const auto fetch = [&](std::string_view build_id, std::string_view what) {
         if (fetch_debug_file(build_id, fmt::format("the {} of {}", what, image_->path), announce)) {
+            cold_parts_.reset();
             elf_->search_again();
         }
     };

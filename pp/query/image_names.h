@@ -7,6 +7,7 @@
 #include "libop/elf/debuginfod.h"
 #include "libop/images/image_search.h"
 #include "libop/images/image_store.h"
+#include "libop/symbols/cold_parts.h"
 #include "libop/symbols/image_symbols.h"
 #include "pp/profile/profile.h"
 
@@ -57,6 +58,9 @@ public:
     /// The link-time address in elf(), if there is one.
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
     [[nodiscard]] Code code_at(FileOffset offset);
+    [[nodiscard]] std::optional<SourceLine> line_at(FileOffset offset, bool inlined_at);
+    /// For `f.cold`, this is `f`. Otherwise it is `function` itself.
+    [[nodiscard]] const Symbol* whole_of(const Symbol* function);
     /// The other functions that share its code, not demangled.
     [[nodiscard]] std::vector<std::string> aliases_of(const Symbol& function);
     /// What to add to a function's start for the address to show.
@@ -78,6 +82,7 @@ private:
     std::vector<LoadedRange> segments_;       ///< If any, `by_offset_` is keyed by their addresses.
     DebugSearch debug_search_;                ///< For an image that has `segments_`.
     std::optional<ImageSymbols> debug_file_;  ///< Has the names that were stripped from such an image.
+    std::optional<ColdParts> cold_parts_;
     std::uint64_t base_ = 0;
     std::optional<Warning> warning_;
     std::string damage_;

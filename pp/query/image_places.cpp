@@ -39,8 +39,9 @@ std::optional<Warning> check_generated_names(const Image& image, const ImageTall
     return Warning{
         "no-names",
         fmt::format("{} of the {} samples in {} have no name: the runtime gave none, the code came from "
-                    "a parent process, or two functions had the address at about that time",
-                    nameless, all, image.path)};
+                    "a parent process, or other code had the address at about that time{}{}",
+                    nameless, all, image.path, image.runtime->if_some_names.empty() ? "" : "; ",
+                    image.runtime->if_some_names)};
 }
 
 }  // namespace
@@ -116,7 +117,7 @@ bool ImagePlaces::may_show_any(std::span<const FileOffset> offsets) {
 }
 
 void ImagePlaces::note_checksum(TextId file) {
-    if (file != TextId::none && !named_.source_checksums.contains(file)) {
+    if (file != TextId::none && names_->elf() != nullptr && !named_.source_checksums.contains(file)) {
         named_.source_checksums[file] = names_->elf()->source_checksum(named_.texts[file]).value_or("");
     }
 }
@@ -150,10 +151,9 @@ FrameId ImagePlaces::add_frame(FrameId host, const Frame& frame) {
 }
 
 Line ImagePlaces::line_at(FileOffset offset) {
-    const std::optional<ElfAddress> address = wants_lines() ? names_->address_of(offset) : std::nullopt;
-    return address ? line_of(charged_line(*names_->elf(), *address, query_->lines == Lines::inlined_at)
-                                 .value_or(SourceLine{}))
-                   : Line{};
+    return wants_lines()
+               ? line_of(names_->line_at(offset, query_->lines == Lines::inlined_at).value_or(SourceLine{}))
+               : Line{};
 }
 
 Line ImagePlaces::line_of(const SourceLine& source) {
@@ -176,7 +176,10 @@ std::vector<InlinedCall> ImagePlaces::inlines_at(FileOffset offset) {
     return address ? names_->elf()->inlines_at(*address) : std::vector<InlinedCall>{};
 }
 
-PlaceId ImagePlaces::function_of(const ImageNames::Code& code, FileOffset offset) {
+PlaceId ImagePlaces::function_of(ImageNames::Code code, FileOffset offset) {
+    if (query_->stacks) {
+        code.function = names_->whole_of(code.function);
+    }
     std::optional<PlaceId>& whole = by_function_[reinterpret_cast<std::uintptr_t>(code.function)];
     if (whole) {
         return *whole;

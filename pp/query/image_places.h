@@ -76,7 +76,7 @@ private:
 
     /// Innermost first.
     std::vector<InlinedCall> inlines_at(FileOffset offset);
-    PlaceId function_of(const ImageNames::Code& code, FileOffset offset);
+    PlaceId function_of(ImageNames::Code code, FileOffset offset);
     PlaceId inlined_function(const InlinedCall& call, std::uint64_t address);
     PlaceId add_piece(std::optional<PlaceId>& whole, const std::string& mangled, const Function& piece);
 

@@ -1,5 +1,6 @@
 #include "pp/query/open_session.h"
 
+#include "libop/session/cut_stacks.h"
 #include "pp/query/classes.h"
 #include "pp/query/diagnosis.h"
 #include "pp/query/places.h"
@@ -126,6 +127,9 @@ Profile OpenSession::answer(Query query, SessionSnapshot snapshot) {
     add_image_paths(profile);
     set_event_counts(selection, profile.session);
     warn_of_missing_samples(selection, tally, profile.session);
+    if (!query.stacks) {
+        warn_of_cut_stacks(recorded_stack_counts(profile.session), "the session's", profile.session);
+    }
     warn_of_folded_tasks(query.specification, profile.session);
 
     std::vector<Entry> entries = query.stacks ? place_stacks(tally, query, images_, profile)

@@ -1,5 +1,6 @@
 #include "pp/query/stacks.h"
 
+#include "libop/session/cut_stacks.h"
 #include "pp/profile/heap.h"
 #include "pp/query/places.h"
 
@@ -55,6 +56,10 @@ public:
             const Path caller = needs_mark(key) ? extend({}, truncation) : callers[number_of(key.callers)];
             const Path path = extend(caller, key.image, site.innermost);
             if (path.included || (some_included && uses_arcs(key))) {
+                selected_.all += count.samples;
+                if (path.cut_mark != StackId::none) {
+                    selected_.cut[profile_->session.stacks[path.cut_mark].cut_reason] += count.samples;
+                }
                 entry_sums_[{key.owner, site.place, key.event}] += count;
                 const TextId comm = text_of(comms_, key.context, &Context::comm);
                 stack_sums_[{owner_of(key, path), comm, path.innermost, key.event,
@@ -65,6 +70,7 @@ public:
         profile_->slots = tally_->timeline.slots();
         add_arcs();
         warn_of_missing_stacks();
+        warn_of_cut_stacks(selected_, "the", profile_->session);
         return std::move(entries_);
     }
 
@@ -73,6 +79,7 @@ private:
     struct Path {
         CallId innermost{};
         ImageId outermost_image{};
+        StackId cut_mark{};
         bool included = false;  ///< It holds a function that the query includes.
     };
 
@@ -166,6 +173,7 @@ private:
             if (used[id]) {
                 const StackFrame& frame = profile_->session.stacks[StackId{id}];
                 paths[id] = extend(paths[number_of(frame.caller)], site_of(frame));
+                paths[id].cut_mark = frame.cut_reason.empty() ? paths[id].cut_mark : StackId{id};
             }
         }
         return paths;
@@ -245,6 +253,7 @@ private:
     Profile* profile_;
     bool some_have_stacks_;
     std::uint64_t samples_without_stacks_ = 0;
+    StackCounts selected_;
     OwnerIndex owners_{tally_->owners};
     std::vector<TextId> comms_;  ///< This and the next: by context, once they are needed.
     std::vector<TextId> programs_;

@@ -2,6 +2,7 @@
 #include "daemon/unwind/dwarf_expression.h"
 #include "daemon/unwind/frame_row.h"
 #include "libop/dwarf/line_program.h"
+#include "libop/go/go_frames.h"
 #include "libop/symbols/kallsyms.h"
 #include "tests/fuzz/target.h"
 
@@ -58,6 +59,22 @@ void cfi(std::string_view input) {
     }
 }
 
+void check_go_table(const GoTable& table) {
+    const GoFrames frames(table);
+    for (const GoFunction& function : table.functions()) {
+        const ElfAddress address = function.start + (function.size - 1);
+        if (const GoFrames::Function* found = frames.find(address)) {
+            require(covers(*found, address), "a function covers the address that found it");
+            std::ignore = frames.frame_size(*found, address);
+        }
+        std::ignore = table.line_at(address);
+        std::ignore = table.entry_line(address);
+        for (const InlinedCall& call : table.inlines_at(address)) {
+            require(!call.name.empty(), "an inlined call has a name");
+        }
+    }
+}
+
 /// A whole ELF file, as the recorder reads it to unwind.
 void elf(std::string_view input) {
     const std::unique_ptr<ElfFile> file = ElfFile::open(file_in_memory(input));
@@ -76,6 +93,9 @@ void elf(std::string_view input) {
                 check_row(row_at(*entry, address, word), input, word);
             }
         }
+    }
+    if (const std::optional<GoTable> table = GoTable::read(*file)) {
+        check_go_table(*table);
     }
     const x86::CodeReader code{word, file->entry(), [&](ElfAddress address, std::size_t size) {
                                    return file->bytes_at(address, size);

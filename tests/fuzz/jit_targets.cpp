@@ -1,5 +1,7 @@
 // Perf maps and jitdump files, and on to the names that a report would give.
 #include "daemon/jit/jit_formats.h"
+#include "daemon/jit/jit_unwind_tables.h"
+#include "daemon/unwind/frame_row.h"
 #include "libop/session/generated_code.h"
 #include "tests/fuzz/target.h"
 
@@ -11,7 +13,7 @@
 namespace op::fuzz {
 namespace {
 
-using Functions = std::vector<GeneratedFunction>;
+using Functions = std::vector<ReportedFunction>;
 
 void require_same(const Functions& at_once, const Functions& in_pieces) {
     const auto fields = [](const GeneratedFunction& function) {
@@ -22,10 +24,15 @@ void require_same(const Functions& at_once, const Functions& in_pieces) {
 
 void check_names(const Functions& functions) {
     CodeHistory history;
-    for (const GeneratedFunction& function : functions) {
+    JitUnwindTables tables;
+    for (const ReportedFunction& function : functions) {
         require(function.start + function.size > function.start, "a function has a range");
         require(function.name.size() <= max_jit_name_size, "a name is within its limit");
         history.add(function);
+        tables.add(function, function.eh_frame);
+        if (const std::optional<FrameEntry> entry = tables.find(function.start, UINT64_MAX)) {
+            std::ignore = row_at(*entry, {function.start.value}, 8);
+        }
     }
     GeneratedPlaces places;
     for (const GeneratedFunction& asked : std::span(functions).first(std::min(functions.size(), 32UL))) {

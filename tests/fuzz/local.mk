@@ -10,9 +10,14 @@ FUZZED = \
 	daemon/settings/setting_values.cpp \
 	daemon/settings/settings.cpp \
 	daemon/jit/jit_formats.cpp \
+	daemon/jit/jitdump_lines.cpp \
+	daemon/jit/jit_unwind_tables.cpp \
 	daemon/unwind/dwarf_expression.cpp \
 	daemon/unwind/frame_row.cpp \
 	daemon/unwind/x86.cpp \
+	daemon/unwind/x86_paths.cpp \
+	libop/go/go_frames.cpp \
+	libop/go/go_table.cpp \
 	libop/base/encoding.cpp \
 	libop/base/quantity.cpp \
 	libop/base/text.cpp \

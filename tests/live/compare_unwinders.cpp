@@ -119,7 +119,7 @@ void compare(std::uint32_t pid, std::size_t wanted) {
         for (const Sample& sample :
              std::span(batch.samples).first(std::min(batch.samples.size(), wanted - compared))) {
             std::vector<UserFrame> frames;
-            const WalkEnd end = ours.walk(sample, code, SIZE_MAX, frames);
+            const WalkEnd end = ours.walk(sample, {&code}, SIZE_MAX, frames);
             Addresses found(frames.size());
             std::ranges::transform(frames, found.begin(), [](const UserFrame& frame) {
                 return (frame.mapping->start + (frame.offset - frame.mapping->offset)).value;

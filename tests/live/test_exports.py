@@ -55,7 +55,7 @@ def test_pprof_gets_own_and_inclusive_costs(mixed):
     total, costs = pprof_costs(mixed, path)
     assert total == sum(own for own, _ in costs.values()) == report["samples"]
     assert some(costs, NAMES + [MIX]) == some(reported(mixed), NAMES + [MIX])
-    total, costs = pprof_costs(mixed, path, "-unit=ns", index="cpu-clock")
+    total, costs = pprof_costs(mixed, path, "-unit=ns", index="cpu")
     assert total == report["events"][0]["weight"]
     assert some(costs, NAMES) == some(reported(mixed, measure="weight"), NAMES)
 

@@ -1,7 +1,7 @@
 #include "pp/annotate/disassembly.h"
 
 #include "libop/base/text.h"
-#include "pp/annotate/instruction_length.h"
+#include "libop/elf/instruction_length.h"
 #include "tests/unit/pp/sketch.h"
 
 #include <fmt/format.h>

@@ -14,7 +14,7 @@ namespace {
 using Words = std::vector<std::uint64_t>;
 
 constexpr RuntimeAddress sampled{0xffffffff81000010};
-constexpr PerfStackLayout layout{.window = 32, .has_kernel_frames = true, .max_kernel_frames = 4};
+constexpr PerfStackLayout layout{.window = 32, .has_kernel_frames = true, .max_frames = 4};
 
 std::string bytes_of(const Words& words) {
     return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(std::uint64_t)};
@@ -60,6 +60,8 @@ class StackCaptureTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(StackCaptureTest);
     CPPUNIT_TEST(perf_fields_come_out_in_dwarf_order_wherever_they_wrap);
     CPPUNIT_TEST(a_full_chain_and_a_full_window_are_marked);
+    CPPUNIT_TEST(a_chain_is_split_between_the_kernel_and_the_user);
+    CPPUNIT_TEST(pages_are_taken_whole_or_not_at_all);
     CPPUNIT_TEST(a_kernel_thread_has_no_user_part);
     CPPUNIT_TEST(fields_that_overrun_their_record_are_refused);
     CPPUNIT_TEST(a_module_record_is_read_up_to_its_sizes);
@@ -106,6 +108,27 @@ class StackCaptureTest : public CppUnit::TestFixture {
         const StackInRing stack = decode(bytes).value_or(StackInRing{});
         CPPUNIT_ASSERT(stack.kernel_frames == bytes_of({0xa1, 0xa2, 0xa3, 0xa4}));
         CPPUNIT_ASSERT(stack.facts.kernel_frames_cut && stack.facts.fills_window);
+    }
+
+    void a_chain_is_split_between_the_kernel_and_the_user() {
+        const std::string bytes =
+            perf_fields({PERF_CONTEXT_KERNEL, 0xa1, PERF_CONTEXT_USER, 0xb0, 0xb1, PERF_CONTEXT_KERNEL}, 32);
+        const StackInRing stack = decode(bytes).value_or(StackInRing{});
+        CPPUNIT_ASSERT(stack.kernel_frames == bytes_of({0xa1}) && !stack.facts.kernel_frames_cut);
+        CPPUNIT_ASSERT(stack.user_frames == bytes_of({0xb1, PERF_CONTEXT_KERNEL}));
+    }
+
+    void pages_are_taken_whole_or_not_at_all() {
+        const opkin_stack_pages head{
+            .goroutine_sp = 0x7010, .flags = OPKIN_ON_GO_SYSTEM_STACK, .count = 1, .addresses = {0x7000}};
+        const std::string page(4096, 'p');
+        const std::string record = std::string(reinterpret_cast<const char*>(&head), sizeof head) + page;
+        StackInRing stack;
+        add_stack_pages(std::string_view(record).substr(0, record.size() - 1), stack);
+        CPPUNIT_ASSERT(stack.page_addresses.empty() && !stack.facts.goroutine);
+        add_stack_pages(record, stack);
+        CPPUNIT_ASSERT(stack.page_addresses == bytes_of({0x7000}) && stack.page_bytes == page);
+        CPPUNIT_ASSERT(stack.facts.goroutine.value_or(Goroutine{}).stack_pointer == 0x7010);
     }
 
     void a_kernel_thread_has_no_user_part() {

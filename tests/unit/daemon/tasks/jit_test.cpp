@@ -1,3 +1,4 @@
+#include "daemon/jit/code_watch.h"
 #include "daemon/jit/jit_formats.h"
 #include "libop/base/file_io.h"
 #include "libop/session/generated_code.h"
@@ -10,7 +11,7 @@ namespace {
 
 using namespace std::string_literals;
 
-std::string listing(const std::vector<GeneratedFunction>& functions) {
+std::string listing(const std::vector<ReportedFunction>& functions) {
     std::string text;
     for (const GeneratedFunction& function : functions) {
         text += fmt::format("{:x}+{:x} {} @{};", function.start.value, function.size, function.name,
@@ -39,6 +40,10 @@ class JitTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_damaged_dump_gives_no_more_than_it_holds);
     CPPUNIT_TEST(damage_to_a_dump_spares_the_records_before_it);
     CPPUNIT_TEST(a_reused_address_is_named_by_time_or_not_at_all);
+    CPPUNIT_TEST(lines_and_tables_go_with_the_next_function);
+    CPPUNIT_TEST(a_late_name_stops_at_the_last_change);
+    CPPUNIT_TEST(a_name_ends_when_its_code_is_replaced);
+    CPPUNIT_TEST(a_watch_tells_links_from_patches_and_replacements);
     CPPUNIT_TEST(compilations_of_one_name_are_one_function);
     CPPUNIT_TEST_SUITE_END();
 
@@ -107,6 +112,87 @@ class JitTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL("old"s, name(0x190, 0, 99));
         CPPUNIT_ASSERT_EQUAL("?"s, name(0x200, 0, 99));
         CPPUNIT_ASSERT_EQUAL("new"s, name(0x500, 70, 99));
+    }
+
+    void lines_and_tables_go_with_the_next_function() {
+        const auto load = [](std::uint64_t start) {
+            return dump_record(0, 7, words({0, 0, start, 16, 1}) + "f\0"s);
+        };
+        const std::string rows = words({0x1002, 5}) + "a.js\0"s + words({0x1008, 9}) + "\xff\0"s;
+        const std::string bytes =
+            words({0x14a695444, 40, 0, 0, 0}) + dump_record(2, 7, words({0x1000, 2}) + rows) +
+            dump_record(4, 7, words({10, 5, 0}) + "tableindex") + load(0x1000) + load(0x2000);
+        const auto functions =
+            JitdumpReader().read(open_regular_file(scratch_.write("dump", bytes)).get(), bytes.size(), 10);
+        CPPUNIT_ASSERT_EQUAL("table"s, functions.at(0).eh_frame);
+        CPPUNIT_ASSERT(functions.at(1).eh_frame.empty() && !functions.at(1).lines);
+        GeneratedPlaces places;
+        const auto line = [&](std::uint64_t address) {
+            return places.line_at(places.offset_of({address}, functions.data()));
+        };
+        CPPUNIT_ASSERT(!line(0x1001));
+        CPPUNIT_ASSERT((line(0x1007) == SourceLine{"a.js", 5} && line(0x1008) == SourceLine{"a.js", 9}));
+    }
+
+    /// Between those two seconds.
+    static std::string name_at(CodeHistory& history, std::uint64_t address, Nanoseconds from,
+                               Nanoseconds to) {
+        const GeneratedFunction* function = history.function_at({address}, from * second, to * second);
+        return function != nullptr ? function->name : "?";
+    }
+
+    void a_late_name_stops_at_the_last_change() {
+        CodeHistory history;
+        history.add(
+            {.start = {0x100}, .size = 0x50, .name = "late", .earliest = 9 * second, .latest = 9 * second});
+        history.add_change({.start = {0x108}, .size = 1, .earliest = 3 * second, .latest = 4 * second});
+        history.add_change({.start = {0x150}, .size = 8, .earliest = 3 * second, .latest = 4 * second});
+        CPPUNIT_ASSERT_EQUAL("?"s, name_at(history, 0x120, 1, 2));
+        CPPUNIT_ASSERT_EQUAL("?"s, name_at(history, 0x120, 3, 5));
+        CPPUNIT_ASSERT_EQUAL("late"s, name_at(history, 0x120, 4, 5));
+        CPPUNIT_ASSERT_EQUAL("late"s, name_at(history, 0x14f, 1, 2));  // Only its neighbour changed.
+    }
+
+    void a_name_ends_when_its_code_is_replaced() {
+        CodeHistory history;
+        history.add({.start = {0x100}, .size = 0x80, .name = "early"});
+        history.add_change({.start = {0x100}, .size = 4, .earliest = 3 * second, .latest = 4 * second});
+        history.add_change({{}, {0x140}, 0x30, 3 * second, 4 * second, true});
+        CPPUNIT_ASSERT_EQUAL("early"s, name_at(history, 0x100, 5, 6));
+        CPPUNIT_ASSERT_EQUAL("early"s, name_at(history, 0x140, 1, 2));
+        CPPUNIT_ASSERT_EQUAL("?"s, name_at(history, 0x140, 5, 6));
+        // Nothing changed when this was reported, so even the patch must have been its arrival.
+        history.add({.start = {0x100},
+                     .size = 0x80,
+                     .name = "buffered",
+                     .earliest = 9 * second,
+                     .latest = 9 * second});
+        CPPUNIT_ASSERT_EQUAL("buffered"s, name_at(history, 0x100, 5, 6));
+        CPPUNIT_ASSERT_EQUAL("buffered"s, name_at(history, 0x140, 5, 6));
+    }
+
+    void a_watch_tells_links_from_patches_and_replacements() {
+        std::string page(4096, '\x90');
+        page.replace(0x3f, 5, "\xe8\1\2\3\4");
+        CodeWatch watch;
+        Nanoseconds now = 0;
+        const auto changes = [&] {
+            watch.note_samples(std::array{RuntimeAddress{0x1040}});
+            std::string text;
+            for (const CodeChange& change :
+                 watch.check([&](RuntimeAddress, std::size_t) { return page; }, now += second)) {
+                text += fmt::format("{:x}+{} {} {}-{}", change.start.value, change.size,
+                                    change.is_replacement, change.earliest / second, change.latest / second);
+            }
+            return text;
+        };
+        CPPUNIT_ASSERT_EQUAL(""s, changes());
+        page.replace(0x40, 4, "call");
+        CPPUNIT_ASSERT_EQUAL(""s, changes());
+        page.replace(0x50, 5, "patch");
+        CPPUNIT_ASSERT_EQUAL("1050+5 false 2-3"s, changes());
+        page.replace(0x60, 100, 100, 'x');
+        CPPUNIT_ASSERT_EQUAL("1060+32 true 3-4"s, changes());
     }
 
     void compilations_of_one_name_are_one_function() {

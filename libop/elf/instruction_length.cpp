@@ -1,4 +1,4 @@
-#include "pp/annotate/instruction_length.h"
+#include "libop/elf/instruction_length.h"
 
 #include <algorithm>
 

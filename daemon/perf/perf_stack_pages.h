@@ -1,0 +1,37 @@
+// The stack pages that BPF copies beside a perf sample. See module/opkin_stack_pages.h.
+#pragma once
+
+#include "daemon/perf/perf_event_set.h"
+#include "module/bpf/task_events.h"
+
+#include <deque>
+
+namespace op {
+
+/// They have rings of their own, so that losing one costs a stack its callers, and never a sample.
+class PerfStackPages {
+public:
+    /// `output_map` is borrowed. The BPF program writes to the events in it, one for each CPU.
+    PerfStackPages(int output_map, std::size_t ring_size, const Waker& waker);
+
+    /// The opkin_stack_pages of a sample, with its pages; or empty. Valid until forget_before().
+    [[nodiscard]] std::string_view find(int cpu, Nanoseconds time, std::uint64_t stack_pointer);
+    /// Every sample from before that time has been read.
+    void forget_before(Nanoseconds time);
+    void follow_hotplug();
+
+private:
+    struct Record {
+        opkin_bpf_sample_key key{};
+        std::string pages;
+    };
+
+    void connect(int cpu);
+    std::deque<Record>& read(int cpu);
+
+    int output_map_;
+    PerfEventSet events_;
+    std::map<int, std::deque<Record>> records_;  ///< By CPU, oldest first.
+};
+
+}  // namespace op

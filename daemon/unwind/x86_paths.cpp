@@ -1,0 +1,396 @@
+#include "daemon/unwind/x86_paths.h"
+
+#include "libop/elf/capstone_api.h"
+#include "libop/elf/instruction_length.h"
+
+#include <dwarf.h>
+#include <tsl/robin_set.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+
+namespace op::x86 {
+namespace {
+
+std::optional<Register> sampled_register(unsigned name) {
+    static constexpr std::array<std::array<x86_reg, 2>, 16> names{{
+        {X86_REG_RAX, X86_REG_EAX},
+        {X86_REG_RDX, X86_REG_EDX},
+        {X86_REG_RCX, X86_REG_ECX},
+        {X86_REG_RBX, X86_REG_EBX},
+        {X86_REG_RSI, X86_REG_ESI},
+        {X86_REG_RDI, X86_REG_EDI},
+        {X86_REG_RBP, X86_REG_EBP},
+        {X86_REG_RSP, X86_REG_ESP},
+        {X86_REG_R8, X86_REG_R8D},
+        {X86_REG_R9, X86_REG_R9D},
+        {X86_REG_R10, X86_REG_R10D},
+        {X86_REG_R11, X86_REG_R11D},
+        {X86_REG_R12, X86_REG_R12D},
+        {X86_REG_R13, X86_REG_R13D},
+        {X86_REG_R14, X86_REG_R14D},
+        {X86_REG_R15, X86_REG_R15D},
+    }};
+    const auto* found =
+        std::ranges::find_if(names, [&](const auto& pair) { return pair[0] == name || pair[1] == name; });
+    return found == names.end() ? std::nullopt : std::optional(static_cast<Register>(found - names.begin()));
+}
+
+class InstructionReader {
+public:
+    explicit InstructionReader(const CodeReader& image) : image_(&image) {
+        if (cs_open(CS_ARCH_X86, image.address_size == 8 ? CS_MODE_64 : CS_MODE_32, &handle_) == CS_ERR_OK &&
+            cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK) {
+            instruction_ = cs_malloc(handle_);
+        }
+    }
+    InstructionReader(const InstructionReader&) = delete;
+    InstructionReader& operator=(const InstructionReader&) = delete;
+    ~InstructionReader() {
+        if (instruction_ != nullptr) {
+            cs_free(instruction_, 1);
+        }
+        cs_close(&handle_);
+    }
+
+    struct Instruction {
+        std::size_t size = 0;  ///< 0 if there is none.
+        const cs_insn* detail =
+            nullptr;  ///< Null for one that leaves the stack and the flow of control alone.
+    };
+
+    /// Valid until the next call.
+    Instruction at(ElfAddress address) {
+        constexpr std::size_t longest = 15;
+        if (address < start_ || address - start_ + longest > bytes_.size()) {
+            start_ = address;
+            bytes_ = image_->bytes_at(address, 512);
+        }
+        const std::string_view rest = std::string_view(bytes_).substr(address - start_);
+        // Vector instructions, many of which Capstone does not know.
+        if (const std::optional<Encoding> encoding = regular_encoding(rest, image_->address_size == 8)) {
+            return {encoding->length};
+        }
+        const auto* code = reinterpret_cast<const std::uint8_t*>(rest.data());
+        std::size_t size = rest.size();
+        const bool found =
+            instruction_ != nullptr && cs_disasm_iter(handle_, &code, &size, &address.value, instruction_);
+        return found ? Instruction{instruction_->size, instruction_} : Instruction{};
+    }
+
+    /// Calls `visit` with each register that the instruction last read writes.
+    void for_each_written(auto visit) const {
+        cs_regs read{};
+        cs_regs written{};
+        std::uint8_t read_count = 0;
+        std::uint8_t written_count = 0;
+        cs_regs_access(handle_, instruction_, read, &read_count, written, &written_count);
+        for (const unsigned name : std::span(written, written_count)) {
+            if (const std::optional<Register> sampled = sampled_register(name)) {
+                visit(*sampled);
+            }
+        }
+    }
+
+    [[nodiscard]] bool is_in(x86_insn_group group) const {
+        return cs_insn_group(handle_, instruction_, group);
+    }
+
+private:
+    const CodeReader* image_;
+    csh handle_ = 0;
+    cs_insn* instruction_ = nullptr;
+    ElfAddress start_;
+    std::string bytes_;
+};
+
+/// A distance from some origin: see Origins.
+struct Value {
+    std::size_t origin = 0;
+    std::int64_t offset = 0;
+
+    friend auto operator<=>(const Value&, const Value&) = default;
+};
+
+/// Numbers the values that are not known until a sample is unwound. The first few are what each register held
+/// where the search began.
+class Origins {
+public:
+    /// What was in memory there.
+    Value contents_of(Value address) {
+        const auto [known, is_new] = by_address_.try_emplace(address, addresses_.size());
+        if (is_new) {
+            addresses_.emplace_back(address);
+        }
+        return {known->second};
+    }
+
+    /// One that cannot be found, such as the stack pointer after it has been aligned.
+    Value unknown() {
+        addresses_.emplace_back();
+        return {addresses_.size() - 1};
+    }
+
+    [[nodiscard]] std::optional<Value> address_of(std::size_t origin) const { return addresses_[origin]; }
+
+private:
+    std::vector<std::optional<Value>> addresses_{register_count};
+    std::map<Value, std::size_t> by_address_;
+};
+
+/// The DWARF expression for what is at `address`, plus `offset`.
+std::string load_expression(Value address, std::int64_t offset, unsigned word) {
+    const auto add = [](std::int64_t amount) {
+        std::string code{static_cast<char>(DW_OP_const8s)};
+        code.append(reinterpret_cast<const char*>(&amount), sizeof amount);
+        return code + static_cast<char>(DW_OP_plus);
+    };
+    unsigned number = 0;
+    while (number < register_count && register_of(number, word) != address.origin) {
+        ++number;
+    }
+    return std::string{static_cast<char>(DW_OP_breg0 + number), '\0'} + add(address.offset) +
+           static_cast<char>(DW_OP_deref) + add(offset);
+}
+
+/// One way through the code, and what it has done so far.
+class CodePath {
+public:
+    CodePath(ElfAddress start, unsigned word, bool after_call, Origins& origins)
+        : next(start), word_(word), origins_(&origins) {
+        for (std::size_t name = 0; name < register_count; ++name) {
+            values_.at(name) = {name};
+        }
+        stack_at_call_ = after_call ? std::optional(stack()) : std::nullopt;
+    }
+
+    /// The callee is taken to leave alone whatever the caller goes on to need.
+    void note_call(const cs_x86_op& target) {
+        stack_at_call_ = stack();
+        const bool reads_its_address =
+            target.type == X86_OP_IMM && static_cast<std::uint64_t>(target.imm) == next.value;
+        drop_words(reads_its_address ? -1 : 0);
+    }
+
+    void drop_words(std::int64_t count) { values_[stack_pointer].offset += count * word_; }
+
+    void apply(const cs_insn& instruction, const InstructionReader& reader) {
+        const std::span operands(instruction.detail->x86.operands, instruction.detail->x86.op_count);
+        pushed_memory = instruction.id == X86_INS_PUSH && operands[0].type == X86_OP_MEM;
+        if (!apply_known(instruction.id, operands)) {
+            reader.for_each_written([this](Register name) { values_.at(name) = origins_->unknown(); });
+        }
+    }
+
+    /// If it returns now.
+    [[nodiscard]] std::optional<FrameRow> row() const {
+        const auto [origin, offset] = stack();
+        if (stored_.contains(stack()) || (origin == stack_pointer && offset < 0)) {
+            return std::nullopt;
+        }
+        const auto word = static_cast<unsigned>(word_);
+        FrameRow row = entry_row(word);
+        if (origin < register_count) {
+            row.cfa.base = static_cast<Register>(origin);
+            row.cfa.offset += offset;
+        } else if (const auto saved = origins_->address_of(origin); saved && saved->origin < register_count) {
+            row.cfa = {.kind = RegisterRule::Kind::is_expression,
+                       .expression = load_expression(*saved, offset + word_, word)};
+        } else {
+            return std::nullopt;
+        }
+        // So it seems, too, when a call never returns and the path has run on into the next function.
+        row.evidence = stack() == stack_at_call_ ? Evidence::return_after_call : Evidence::return_path;
+        for (const Register name : preserved) {
+            if (const auto slot = origins_->address_of(values_.at(name).origin);
+                slot && slot->origin == origin && slot->offset < offset) {
+                row.registers.at(name) = {.kind = RegisterRule::Kind::saved_at_offset,
+                                          .offset = slot->offset - offset - word_};
+            }
+        }
+        return row;
+    }
+
+    ElfAddress next;
+    bool pushed_memory = false;  ///< By the last instruction.
+
+private:
+    [[nodiscard]] Value stack() const { return values_[stack_pointer]; }
+
+    [[nodiscard]] std::optional<Register> whole_register(const cs_x86_op& operand) const {
+        return operand.type == X86_OP_REG && operand.size == word_ ? sampled_register(operand.reg)
+                                                                   : std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<Value> address_of(const cs_x86_op& operand) const {
+        const std::optional<Register> base =
+            operand.type == X86_OP_MEM && operand.mem.index == X86_REG_INVALID
+                ? sampled_register(operand.mem.base)
+                : std::nullopt;
+        if (!base) {
+            return std::nullopt;
+        }
+        return Value{values_.at(*base).origin,
+                     values_.at(*base).offset + static_cast<std::int32_t>(operand.mem.disp)};
+    }
+
+    Value load(Value address) {
+        const auto found = stored_.find(address);
+        return found != stored_.end() ? found->second : origins_->contents_of(address);
+    }
+
+    Value value_of(const cs_x86_op& operand) {
+        if (const std::optional<Register> name = whole_register(operand)) {
+            return values_.at(*name);
+        }
+        const std::optional<Value> address = address_of(operand);
+        return address ? load(*address) : origins_->unknown();
+    }
+
+    void pop(std::optional<Register> name) {
+        const Value top = load(stack());
+        drop_words(1);
+        if (name) {
+            values_.at(*name) = top;
+        }
+    }
+
+    /// Only the stack is followed, and not all of it, since each branch copies what has been stored.
+    void store(std::optional<Value> address, Value value) {
+        constexpr std::size_t max_stored = 64;
+        if (address && (address->origin == stack().origin || address->origin == frame_pointer) &&
+            (stored_.size() < max_stored || stored_.contains(*address) || *address == stack())) {
+            stored_[*address] = value;
+        }
+    }
+
+    bool apply_known(unsigned id, std::span<const cs_x86_op> operands) {
+        const std::optional<Register> name = operands.empty() ? std::nullopt : whole_register(operands[0]);
+        if (id == X86_INS_PUSH) {
+            const Value value = value_of(operands[0]);
+            drop_words(-1);
+            store(stack(), value);
+        } else if (id == X86_INS_POP) {
+            pop(name);
+        } else if (id == X86_INS_LEAVE) {
+            values_[stack_pointer] = values_[frame_pointer];
+            pop(frame_pointer);
+        } else if (id == X86_INS_MOV && operands[0].type == X86_OP_MEM) {
+            store(address_of(operands[0]), value_of(operands[1]));
+        } else if (id == X86_INS_MOV && name) {
+            values_.at(*name) = value_of(operands[1]);
+        } else if (const auto address = id == X86_INS_LEA ? address_of(operands[1]) : std::nullopt;
+                   address && name) {
+            values_.at(*name) = *address;
+        } else if ((id == X86_INS_ADD || id == X86_INS_SUB) && name && operands[1].type == X86_OP_IMM) {
+            const std::int64_t amount = static_cast<std::int32_t>(operands[1].imm);
+            values_.at(*name).offset += id == X86_INS_ADD ? amount : -amount;
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    std::int64_t word_;
+    Origins* origins_;
+    std::array<Value, register_count> values_;
+    std::optional<Value> stack_at_call_;
+    std::map<Value, Value> stored_;
+};
+
+/// A jump through one slot of the GOT, as in a PLT stub, leaves the function as a return does.
+bool jumps_through_slot(const cs_insn& instruction) {
+    const cs_x86_op& target = instruction.detail->x86.operands[0];
+    return instruction.id == X86_INS_JMP && target.type == X86_OP_MEM &&
+           target.mem.index == X86_REG_INVALID &&
+           (target.mem.base == X86_REG_RIP || target.mem.base == X86_REG_EBX ||
+            target.mem.base == X86_REG_INVALID);
+}
+
+bool stops(const cs_insn& instruction) {
+    return instruction.id == X86_INS_HLT || instruction.id == X86_INS_UD2 || instruction.id == X86_INS_INT3;
+}
+
+/// The first instruction from `address` on that ends a straight run; null if that is not before `end`.
+const cs_insn* end_of_run(InstructionReader& reader, ElfAddress& address, ElfAddress end) {
+    while (address < end) {
+        const auto [size, detail] = reader.at(address);
+        if (size == 0 || (detail != nullptr &&
+                          (stops(*detail) || detail->id == X86_INS_RET || detail->id == X86_INS_JMP))) {
+            return detail;
+        }
+        address = address + size;
+    }
+    return nullptr;
+}
+
+std::optional<FrameRow> row_on_leaving(CodePath& path) {
+    // The PLT's first entry hands the dynamic linker two words.
+    path.drop_words(path.pushed_memory ? 2 : 0);
+    return path.row();
+}
+
+}  // namespace
+
+std::optional<FrameRow> follow_to_return(const CodeReader& code, ElfAddress address, bool after_call,
+                                         std::size_t max_instructions) {
+    InstructionReader reader(code);
+    Origins origins;
+    tsl::robin_set<std::uint64_t> seen;
+    std::optional<FrameRow> at_jump;
+    std::deque<CodePath> paths{CodePath(address, code.address_size, after_call, origins)};
+    while (!paths.empty() && seen.size() < max_instructions) {
+        CodePath& path = paths.front();
+        const auto [size, instruction] =
+            seen.insert(path.next.value).second ? reader.at(path.next) : InstructionReader::Instruction{};
+        path.next = path.next + size;
+        if (size != 0 && instruction == nullptr) {
+            continue;
+        }
+        if (size == 0 || stops(*instruction)) {
+            paths.pop_front();
+            continue;
+        }
+        const cs_x86_op& operand = instruction->detail->x86.operands[0];
+        const ElfAddress target{static_cast<std::uint64_t>(operand.imm)};
+        if (instruction->id == X86_INS_RET || jumps_through_slot(*instruction)) {
+            if (std::optional<FrameRow> row = row_on_leaving(path)) {
+                return row;
+            }
+            paths.pop_front();
+        } else if (instruction->id == X86_INS_CALL) {
+            path.note_call(operand);
+            paths.push_back(std::move(path));  // Last, as a call may not return.
+            paths.pop_front();
+        } else if (!reader.is_in(X86_GRP_JUMP)) {
+            path.apply(*instruction, reader);
+        } else if (operand.type != X86_OP_IMM) {
+            at_jump = at_jump ? at_jump : path.row();
+            paths.pop_front();
+        } else if (instruction->id == X86_INS_JMP) {
+            path.next = target;
+        } else {
+            paths.insert(paths.begin() + 1, CodePath(path))->next = target;
+        }
+    }
+    if (at_jump) {
+        at_jump->evidence = Evidence::indirect_jump;
+    }
+    return at_jump;
+}
+
+bool runs_straight(const CodeReader& code, ElfAddress start, ElfAddress end) {
+    InstructionReader reader(code);
+    end_of_run(reader, start, end);
+    return start >= end;
+}
+
+bool runs_to_halt(const CodeReader& code, ElfAddress start) {
+    constexpr std::uint64_t longest = 256;
+    InstructionReader reader(code);
+    const cs_insn* last = end_of_run(reader, start, start + longest);
+    return last != nullptr && last->id == X86_INS_HLT;
+}
+
+}  // namespace op::x86

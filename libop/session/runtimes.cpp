@@ -1,0 +1,69 @@
+#include "libop/session/runtimes.h"
+
+#include "libop/base/text.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+
+namespace op {
+namespace {
+
+struct KnownRuntime : Runtime {
+    const char* files;
+};
+
+constexpr Runtime other_runtime{.if_no_names =
+                                    "it is code that the program made as it ran, and did not name; look for "
+                                    "the runtime's option to write "
+                                    "a perf map or a jitdump"};
+
+constexpr std::array known_runtimes{
+    KnownRuntime{{.name = "node",
+                  .if_no_names = "node wrote no map of its JIT code; run it with --perf-basic-prof (or "
+                                 "--perf-prof, for lines too) and --interpreted-frames-native-stack",
+                  .if_dump_is_torn = "run node with --perf-basic-prof too",
+                  .keeps_frame_pointers = true},
+                 "@(node|nodejs|libnode.so*)"},
+    KnownRuntime{
+        {.name = "java",
+         .if_no_names = "java wrote no map of its JIT code; run it with -XX:+UnlockDiagnosticVMOptions "
+                        "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer, or use 'jcmd PID "
+                        "Compiler.perfmap' before the recording ends",
+         .if_some_names = "java's map has only the code of that moment, so run 'jcmd PID Compiler.perfmap' "
+                          "every few seconds",
+         .if_stacks_are_cut = "run java with -XX:+PreserveFramePointer"},
+        "libjvm.so"},
+    KnownRuntime{
+        {.name = ".NET",
+         .if_no_names = ".NET wrote no map of its code; run it with DOTNET_PerfMapEnabled=1, and with "
+                        "DOTNET_ReadyToRun=0 to name its precompiled libraries",
+         .if_some_names = ".NET does not name its precompiled libraries; run it with "
+                          "DOTNET_ReadyToRun=0"},
+        "libcoreclr.so"},
+    KnownRuntime{
+        {.name = "LuaJIT",
+         .if_no_names = "LuaJIT wrote no map of its traces; add the few lines of Lua under \"JIT code\" "
+                        "in opkin's names.md",
+         .if_stacks_are_cut = "LuaJIT's traces have no unwind data, but its interpreter has: "
+                              "run luajit with -joff"},
+        "@(luajit*|libluajit*.so*)"},
+};
+
+}  // namespace
+
+const Runtime& runtime_in_file(std::string_view path) {
+    const std::string name(base_name(path));
+    const auto* const found = std::ranges::find_if(known_runtimes, [&](const KnownRuntime& runtime) {
+        return fnmatch(runtime.files, name.c_str(), FNM_EXTMATCH) == 0;
+    });
+    return found != known_runtimes.end() ? *found : other_runtime;
+}
+
+const Runtime& runtime_named(std::string_view name) {
+    const auto* const found = std::ranges::find(known_runtimes, name, &Runtime::name);
+    return found != known_runtimes.end() ? *found : other_runtime;
+}
+
+}  // namespace op

@@ -1,0 +1,23 @@
+// The language runtimes that we know, and how each is made to name its code.
+#pragma once
+
+#include <string_view>
+
+namespace op {
+
+/// The `if_` texts are clauses, for a warning.
+struct Runtime {
+    std::string_view name;
+    std::string_view if_no_names;
+    std::string_view if_some_names;
+    std::string_view if_dump_is_torn =
+        "let it exit before the recording ends, or have it write a perf map too";
+    std::string_view if_stacks_are_cut;
+    bool keeps_frame_pointers = false;
+};
+
+/// These give a general one, without a name, if they do not know it.
+[[nodiscard]] const Runtime& runtime_in_file(std::string_view path);
+[[nodiscard]] const Runtime& runtime_named(std::string_view name);
+
+}  // namespace op

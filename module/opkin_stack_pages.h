@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Copies the parts of a user stack that a plain copy from the stack pointer misses. BPF and the module share
+ * this, and each first defines opkin_read_user(to, from, size), which returns 0 on success and never faults.
+ *
+ * - A plain copy ends at the first absent page, and a buffer that was never written has such pages.
+ * - Go runs its runtime and C code on a system stack, while the callers are on the goroutine's.
+ */
+#ifndef OPKIN_STACK_PAGES_H
+#define OPKIN_STACK_PAGES_H
+
+#define OPKIN_MAX_SCANNED_PAGES 64
+#define OPKIN_MAX_STACK_DEPTH (64ULL << 20)
+#define OPKIN_GO_SYSTEM_STACK_SIZE (16U << 10)
+
+struct opkin_user_stack {
+	__u64 pointer;
+	__u64 thread_pointer; /* A thread's stack ends just below it. */
+	__u64 main_stack_end;
+	__u32 window;
+};
+
+/* The start of Go's runtime.g, which has not changed since Go 1.4. */
+struct opkin_go_g {
+	__u64 stack_low;
+	__u64 stack_high;
+	__u64 unused[4];
+	__u64 m;
+	__u64 saved_sp;
+	__u64 saved_pc;
+};
+
+/* A read that fails is slow, so what cannot be a pointer is not tried. */
+static __always_inline int opkin_read_object(void *to, __u64 from, __u32 size)
+{
+	return from % 8 || from < 0x10000 || from >> 47 || opkin_read_user(to, from, size);
+}
+
+/* Copies the pages that are present, as far as the window's size and the record allow. */
+static __always_inline void opkin_add_pages(struct opkin_stack_pages *pages, char *bytes, __u64 from,
+					    __u64 end, __u32 window)
+{
+	__u32 max_count = pages->count + window / OPKIN_STACK_PAGE_SIZE + 1;
+
+	from -= from % OPKIN_STACK_PAGE_SIZE;
+	for (int i = 0; i < OPKIN_MAX_SCANNED_PAGES && from < end; i++, from += OPKIN_STACK_PAGE_SIZE) {
+		/* Reloaded, so that BPF's verifier need not follow each value that it can have. */
+		__u32 count = *(volatile __u32 *)&pages->count;
+
+		if (count >= OPKIN_MAX_STACK_PAGES || count >= max_count)
+			return;
+		pages->addresses[count] = from;
+		if (!opkin_read_user(bytes + count * OPKIN_STACK_PAGE_SIZE, from, OPKIN_STACK_PAGE_SIZE))
+			pages->count = count + 1;
+	}
+}
+
+/* The position of runtime.m's `curg` varies with Go's version, but only a goroutine of `m` points back. */
+static __always_inline void opkin_add_goroutine(struct opkin_stack_pages *pages, char *bytes, __u64 m,
+						__u32 window)
+{
+	__u64 candidates[4];
+	struct opkin_go_g g;
+
+	if (opkin_read_user(candidates, m + 22 * sizeof(__u64), sizeof(candidates)))
+		return;
+	for (int i = 0; i < 4; i++) {
+		if (!opkin_read_object(&g, candidates[i], sizeof(g)) && g.m == m &&
+		    g.stack_low <= g.saved_sp && g.saved_sp < g.stack_high) {
+			pages->goroutine_sp = g.saved_sp;
+			pages->goroutine_pc = g.saved_pc;
+			break;
+		}
+	}
+	if (pages->goroutine_sp)
+		opkin_add_pages(pages, bytes, g.saved_sp, g.stack_high, window);
+}
+
+static __always_inline void opkin_add_pages_past_hole(struct opkin_stack_pages *pages, char *bytes,
+						      const struct opkin_user_stack *stack)
+{
+	__u64 window_end = stack->pointer + stack->window;
+	__u64 page = stack->pointer - stack->pointer % OPKIN_STACK_PAGE_SIZE;
+	__u64 end = window_end;
+	char byte;
+
+	if (stack->main_stack_end - stack->pointer < OPKIN_MAX_STACK_DEPTH)
+		end = stack->main_stack_end;
+	else if (stack->thread_pointer - stack->pointer < OPKIN_MAX_STACK_DEPTH)
+		end = stack->thread_pointer;
+	for (int i = 0; i <= OPKIN_MAX_STACK_PAGES; i++, page += OPKIN_STACK_PAGE_SIZE) {
+		if (page >= end || page >= window_end)
+			return;
+		if (opkin_read_user(&byte, page, 1))
+			break;
+	}
+	opkin_add_pages(pages, bytes, page + OPKIN_STACK_PAGE_SIZE, end, stack->window);
+}
+
+/* `bytes` has room for OPKIN_MAX_STACK_PAGES. Returns whether there is anything to report. */
+static __always_inline int opkin_copy_stack_pages(struct opkin_stack_pages *pages, char *bytes,
+						  const struct opkin_user_stack *stack)
+{
+	__u64 current_g, system_g;
+	struct opkin_go_g g;
+
+	*pages = (struct opkin_stack_pages){};
+	/* Go keeps the current g just below the thread pointer, and an m starts with its system stack's g. */
+	if (!opkin_read_object(&current_g, stack->thread_pointer - 8, sizeof(current_g)) &&
+	    !opkin_read_object(&g, current_g, sizeof(g)) &&
+	    !opkin_read_object(&system_g, g.m, sizeof(system_g))) {
+		if (system_g == current_g) {
+			pages->flags = OPKIN_ON_GO_SYSTEM_STACK;
+			opkin_add_goroutine(pages, bytes, g.m, stack->window);
+		}
+		/* The stacks that Go allocates have no holes, and lie among other data. */
+		if (g.stack_low <= stack->pointer && stack->pointer < g.stack_high &&
+		    (system_g != current_g || g.stack_high - g.stack_low <= OPKIN_GO_SYSTEM_STACK_SIZE))
+			return pages->flags;
+	}
+	opkin_add_pages_past_hole(pages, bytes, stack);
+	return pages->count || pages->flags;
+}
+
+#endif
