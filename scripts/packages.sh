@@ -38,6 +38,7 @@ test_packages=(
     gcc-multilib
     golang-go
     kcachegrind-converters
+    libboost-fiber-dev
     libc6-dbg
     libc6-dev-i386
     libclang-rt-19-dev
@@ -48,8 +49,10 @@ test_packages=(
     libxml2-utils
     lld
     llvm
+    luajit
     man-db
     mold
+    musl-tools
     nodejs
     python3-jsonschema
     python3-pytest
@@ -58,6 +61,7 @@ test_packages=(
     python3-selenium
     util-linux
     valgrind
+    x264
     xz-utils
 )
 

@@ -62,6 +62,9 @@ def programs(workloads):
     # Emulated spins are slow: with the usual number, each function would overrun its time by milliseconds.
     paths["basic"] = workloads.build("basic.c", "-DSPINS=120000")
     paths["frameless_basic"] = workloads.build("basic.c", "-DSPINS=120000", "-O2", "-fomit-frame-pointer")
+    paths["large_frames"] = workloads.build("large_frames.c", "-DSPINS=120000", "-O2", "-fomit-frame-pointer")
+    paths["framed_large_frames"] = workloads.build("large_frames.c", "-DSPINS=120000", "-O2",
+                                                   "-fno-omit-frame-pointer")
     for version in (1, 2):
         paths[f"version{version}"] = workloads.build("rebuilt.c", "-DSPINS=120000", f"-DVERSION={version}")
     # Under emulation these start and fork much faster without shared libraries.

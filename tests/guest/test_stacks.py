@@ -33,3 +33,14 @@ def test_user_stacks_are_whole(recorded):
 def test_the_kernels_frames_are_joined_to_the_users(recorded):
     assert samples_through(recorded, "page_faults;_start;", ";main;touch_pages;asm_exc_page_fault;",
                            ";handle_mm_fault") > 5
+
+
+@pytest.mark.parametrize("driver", ["module", "perf"])
+def test_stacks_go_on_past_a_hole_and_past_the_copy(guests, programs, time_scale, driver):
+    with guests.lend(ONE_CPU) as guest:
+        guest.run("operf", "-g", f"--driver={driver}", "sh", "-c",
+                  f"{programs.large_frames} {400 * time_scale} sparse; "
+                  f"{programs.framed_large_frames} {1500 * time_scale} huge")
+        for function in (";with_sparse_buffer;leaf", ";with_huge_table"):
+            right = samples_through(guest, ";main;driver" + function)
+            assert right >= 0.95 * samples_through(guest, function) > 50

@@ -1,6 +1,7 @@
 """Names for generated code, from perf maps and jitdump files."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,16 @@ def test_an_address_that_is_used_twice(request, who, toy_jit, unit, mode, most_u
 @pytest.mark.sanitized
 def test_a_map_that_is_written_as_the_process_ends(recorder, workloads, unit):
     assert record(recorder, workloads.build("late_map.c"), unit).shares("symbol")["late"] > 80
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("mode, name, share", [("at-exit", "second", 25), ("never", "first", 75),
+                                               ("patched", "first", 100)])
+def test_a_name_does_not_pass_to_other_code_at_its_address(user, workloads, unit, mode, name, share):
+    report = record(user, workloads.build("replaced_code.c"), 2 * unit, mode)
+    shares = shares_of([row for row in report.rows if row["image"].startswith("anon")], "symbol")
+    assert share - 15 < shares[name] <= share + 2, shares
+    assert ("no-names" in report.warnings()) == (share != 100)
 
 
 def test_inherited_code_does_not_take_a_later_name(recorder, toy_jit, unit):
@@ -129,6 +140,44 @@ def test_real_runtimes(recorder, workloads, unit, command, source):
 def test_a_runtime_without_a_map_is_told_which_flag_to_pass(recorder, workloads, command, source, flag):
     report = record(recorder, *command, workloads.sources / source, 300)
     assert report.notices.count(flag) == 1
+
+
+def record_living_node(recorder, workloads, unit, *flags):
+    script = (workloads.sources / "jit.js").read_text() + "process.kill(process.pid, 'SIGKILL');"
+    (recorder.home / "killed.js").write_text(script)
+    pid = recorder.run("operf", "node", *flags, "killed.js", 4 * unit, status=137).stdout.split()[0]
+    Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    return recorder.report("-l")
+
+
+def test_a_torn_jitdump_is_explained_and_does_not_hide_the_map(recorder, workloads, unit):
+    report = record_living_node(recorder, workloads, unit, "--perf-prof")
+    assert "--perf-basic-prof" in report.warnings()["no-names"]
+    report = record_living_node(recorder, workloads, unit, "--perf-prof", "--perf-basic-prof")
+    assert sum(share for name, share in report.shares("symbol").items() if "hot" in name) > 50
+    assert "no-names" not in report.warnings()
+
+
+def test_lines_from_a_jitdump(recorder, workloads, unit):
+    source = workloads.sources / "jit.js"
+    record(recorder, "node", "--perf-prof", "--no-turbo-inlining", source, 4 * unit)
+    rows = [row for row in recorder.report("--details", "--debug-info").rows if "*hotA" in row["symbol"]]
+    assert {row["file"] for row in rows} - {None} == {str(source)}
+    assert shares_of(rows, "line")[workloads.line_of("jit.js", "let sum = 0") + 1] > 90
+    assert re.search(r"^ *\d+ +[\d.]+ *: +for \(let i", recorder.run("opannotate", "--source").stdout, re.M)
+
+
+def test_luajit_gets_names_with_the_manuals_script(recorder, workloads, unit):
+    command = ["luajit", workloads.sources / "callers.lua", unit / 2]
+    assert "names.md" in record(recorder, *command).warnings()["no-names"]
+    manual = (Path(__file__).parents[2] / "doc/names.md").read_text()
+    (recorder.home / "perfmap.lua").write_text(re.search(r"```lua\n(.*?)```", manual, re.S)[1])
+    shares = record(recorder, "luajit", "-lperfmap", *command[1:]).shares("symbol")
+    assert sum(share for name, share in shares.items() if "callers.lua:" in name) > 80
+
+
+def test_an_unknown_runtime_is_told_what_to_write(recorder, toy_jit, unit):
+    assert "a perf map or a jitdump" in record(recorder, toy_jit, unit / 4).warnings()["no-names"]
 
 
 def test_code_that_is_only_a_caller_gets_no_warning(shell):

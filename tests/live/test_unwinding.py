@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from .support.shell import wait_until
-from .support.stacks import TRUNCATED, folded, through, whole
+from .support.stacks import TRUNCATED, assert_always_through, folded, reasons, record_stacks, through, whole
 
 BARE = ("-O2", "-fomit-frame-pointer")
 NO_TABLES = ("-O2", "-g0", "-fno-asynchronous-unwind-tables")
@@ -31,37 +31,24 @@ while True:
 """
 
 
-def record(shell, *command):
-    shell.run("operf", "-g", *command)
-    return folded(shell)
-
-
-def reasons(shell):
-    return shell.report()["accounting"]["reasons"]
-
-
-def assert_always_through(stacks, *calls, least=100):
-    """Every sample in the last of them has the others as callers, and is whole."""
-    assert through(whole(stacks), *calls) == through(stacks, calls[-1]) >= least, stacks
-
-
 @pytest.mark.sanitized
 @pytest.mark.parametrize("build", BUILDS)
 def test_every_kind_of_program(recorder, workloads, unit, build):
-    stacks = record(recorder, workloads.build("basic.c", *BUILDS[build]), unit / 3)
+    stacks = record_stacks(recorder, workloads.build("basic.c", *BUILDS[build]), unit / 3)
     assert_always_through(stacks, "main", "outer", "hot75")
     assert {stack[1] for stack in stacks if "hot75" in stack} == {"_start"}
     assert (reasons(recorder).get("stacks.without-tables", 0) > 100) == ("-g0" in BUILDS[build])
 
 
 def test_without_root(unprivileged_recorder, workloads, unit):
-    stacks = record(unprivileged_recorder, workloads.build("basic.c", *BARE), unit / 3)
+    stacks = record_stacks(unprivileged_recorder, workloads.build("basic.c", *BARE), unit / 3)
     assert_always_through(stacks, "main", "outer", "hot75")
 
 
 @pytest.mark.parametrize("build", ["pie", "static", "lld", "32-bit", "frame-pointers"])
 def test_prologues_epilogues_and_stubs(recorder, workloads, unit, build):
-    stacks = record(recorder, "--frequency=4000", workloads.build("short_calls.c", *BUILDS[build]), unit / 2)
+    program = workloads.build("short_calls.c", *BUILDS[build])
+    stacks = record_stacks(recorder, "--frequency=4000", program, unit / 2)
     callers = ("small", "aligned", "variable")
     for function in callers:
         assert through(whole(stacks), "main", "loop", function) == through(whole(stacks), function) > 0
@@ -76,13 +63,13 @@ def test_prologues_epilogues_and_stubs(recorder, workloads, unit, build):
 @pytest.mark.parametrize("arguments", [(), ("on-another-stack",)], ids=["same-stack", "sigaltstack"])
 @pytest.mark.parametrize("build", ["pie", "static", "32-bit"])
 def test_signal_frames(recorder, workloads, unit, build, arguments):
-    stacks = record(recorder, workloads.build("signal_frames.c", *BUILDS[build]), unit, *arguments)
+    stacks = record_stacks(recorder, workloads.build("signal_frames.c", *BUILDS[build]), unit, *arguments)
     assert_always_through(stacks, "main", "interrupted", "<signal frame>", "handler", "in_handler")
 
 
 @pytest.mark.parametrize("build", ["pie", "32-bit"])
 def test_the_vdso(recorder, workloads, unit, build):
-    record(recorder, workloads.build("vdso.c", *BUILDS[build]), unit / 2)
+    record_stacks(recorder, workloads.build("vdso.c", *BUILDS[build]), unit / 2)
     in_vdso = folded(recorder, "lib-image:*vdso*")
     assert through(whole(in_vdso), "main", "poll_clock") == in_vdso.total() > 100, in_vdso
 
@@ -90,9 +77,9 @@ def test_the_vdso(recorder, workloads, unit, build):
 @pytest.mark.sanitized
 def test_deep_recursion_is_whole_or_marked(recorder, workloads, unit):
     program = workloads.build("recursion.c", *BARE)
-    assert_always_through(record(recorder, program, unit, 300), "main", *["descend"] * 300, "leaf")
+    assert_always_through(record_stacks(recorder, program, unit, 300), "main", *["descend"] * 300, "leaf")
 
-    stacks = record(recorder, "--stack-size=8k", program, unit, 300)
+    stacks = record_stacks(recorder, "--stack-size=8k", program, unit, 300)
     assert through(stacks, TRUNCATED, "descend") >= through(stacks, "leaf") > 100
     assert reasons(recorder)["truncated.window"] >= through(stacks, "leaf")
     stats = recorder.run("opreport", "--stats").stdout
@@ -101,7 +88,7 @@ def test_deep_recursion_is_whole_or_marked(recorder, workloads, unit):
 
 def test_the_counters_cover_every_sample(recorder, workloads):
     program = workloads.build("basic.c", *BARE)
-    stacks = record(recorder, "sh", "-c", "for turn in $(seq 200); do $0 0.5; done", program)
+    stacks = record_stacks(recorder, "sh", "-c", "for turn in $(seq 200); do $0 0.5; done", program)
     accounting = recorder.report()["accounting"]
     assert accounting["whole_stacks"] == whole(stacks).total()
     assert accounting["whole_stacks"] + accounting["truncated_stacks"] == stacks.total()
@@ -122,29 +109,12 @@ def test_a_depth_keeps_the_innermost_frames(daemon, cgroup, workloads, unit):
 @pytest.mark.sanitized
 @pytest.mark.root
 def test_kernel_frames_follow_the_users(shell, workloads, unit):
-    stacks = record(shell, workloads.build("in_kernel.c", *BARE, "-fno-inline"), unit / 2)
+    stacks = record_stacks(shell, workloads.build("in_kernel.c", *BARE, "-fno-inline"), unit / 2)
     reading = {stack: count for stack, count in stacks.items()
                if {"read_random_bytes", "read", "vfs_read"} <= set(stack)}
     assert sum(reading.values()) > 0.5 * stacks.total(), stacks
     for stack in reading:
         assert stack[1] == "_start" and stack[stack.index("read") + 1].startswith("entry_SYSCALL_64")
-
-
-@pytest.mark.sanitized
-def test_generated_code_keeps_its_caller(recorder, workloads, unit):
-    stacks = record(recorder, workloads.build("toy_jit.c", "-O0"), unit / 2, "dump")
-    assert_always_through(stacks, "main", "run_loop", "first")
-
-
-def test_callers_in_generated_code_have_names(recorder):
-    script = ("function inner(n) { let s = 0; for (let i = 0; i < n; i++) s = (s * 31 + i) | 0; return s; }"
-              "function outer() { let s = 0; for (let i = 0; i < 1000; i++) s += inner(1000); return s; }"
-              "console.log(process.pid); while (process.cpuUsage().user < 1e6) outer();")
-    pid = recorder.run("operf", "-g", "node", "--perf-basic-prof", "--no-turbo-inlining", "-e", script).stdout
-    Path(f"/tmp/perf-{pid.strip()}.map").unlink()
-    inner = {stack: count for stack, count in folded(recorder).items() if "inner " in stack[-1]}
-    called = sum(count for stack, count in whole(inner).items() if "outer " in stack[-2])
-    assert called > 0.9 * sum(inner.values()) > 200, inner
 
 
 @pytest.mark.parametrize("program", ["python", "xz", "pie", "static", "32-bit"])
@@ -166,7 +136,7 @@ def test_agreement_with_libdw(recorder, pytestconfig, workloads, scale, program)
 
 
 def test_a_fault_is_not_taken_for_a_system_call(recorder, workloads):
-    stacks = record(recorder, "--frequency=4000", workloads.build("call_through_rcx.c", *BARE))
+    stacks = record_stacks(recorder, "--frequency=4000", workloads.build("call_through_rcx.c", *BARE))
     assert_always_through(stacks, "main", "touch")
     assert through(stacks, "neighbour") == 0
 

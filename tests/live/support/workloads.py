@@ -1,6 +1,7 @@
 """Compiles the programs in tests/workloads, each once for each set of flags."""
 
 import functools
+import os
 import shutil
 import subprocess
 import tempfile
@@ -17,16 +18,31 @@ class Workloads:
             shutil.copyfile(source, self.sources / source.name)
 
     @functools.cache
-    def build(self, source, *flags):
+    def build(self, source, *flags, compiler=None):
         """The program's path. It is shared between tests: copy it before changing it."""
         program = Path(tempfile.mkdtemp(dir=self.folder)) / Path(source).stem
         program.parent.chmod(0o755)
         if "-shared" in flags:
             program = program.with_suffix(".so")
-        compiler = "g++" if source.endswith(".cpp") else "gcc"
+        compiler = compiler or ("g++" if source.endswith(".cpp") else "gcc")
         subprocess.run([compiler, "-O1", "-g", "-pthread", "-o", program, self.sources / source, *flags],
                        check=True)
         return program
+
+    @functools.cache
+    def build_go(self, source, *flags, go="go"):
+        program = Path(tempfile.mkdtemp(dir=self.folder)) / Path(source).stem
+        program.parent.chmod(0o755)
+        subprocess.run([go, "build", "-o", program, *flags, self.sources / source], check=True,
+                       env={**os.environ, "GOCACHE": str(self.folder / "go-cache"),
+                            "CGO_ENABLED": "1", "CC": "gcc"})
+        return program
+
+    @functools.cache
+    def build_java(self, source):
+        """The arguments that run it."""
+        subprocess.run(["javac", "-d", self.folder, self.sources / source], check=True)
+        return "-cp", self.folder, Path(source).stem
 
     def busy_library(self):
         return self.build("libbusy.c", "-shared", "-fPIC")

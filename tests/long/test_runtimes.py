@@ -1,0 +1,98 @@
+"""Runtimes that Debian lacks, from conda-forge."""
+
+import collections
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from live.conftest import bindir, public_bindir, recorder, shell, unprivileged  # noqa: F401
+from live.conftest import unprivileged_recorder, user  # noqa: F401
+from live.support.exports import export
+from live.support.stacks import assert_nearly_all_whole, assert_one_to_three
+from live.test_go import *  # noqa: F401, F403
+from live.test_jit_stacks import record_runtime
+
+
+@pytest.fixture(scope="module")
+def install(scratch):
+    def prefix_with(package):
+        if not shutil.which("micromamba"):
+            pytest.skip("needs micromamba")
+        prefix = scratch / package.replace("=", "-")
+        if not prefix.exists():
+            subprocess.run(["micromamba", "create", "--quiet", "--yes", f"--prefix={prefix}",
+                            "--override-channels", "--channel=conda-forge", package], check=True)
+        return prefix
+
+    return prefix_with
+
+
+@pytest.fixture(scope="module")
+def go(install):
+    return install("go-nocgo") / "bin/go"
+
+
+def only_names(stacks, pattern):
+    """Keeps the frames that match, as the pattern's group, and the mark of a cut stack."""
+    named = collections.Counter()
+    for stack, count in stacks.items():
+        matches = (re.search(rf"{pattern}|(\[truncated\])", name) for name in stack)
+        named[tuple(match[1] or match[2] for match in matches if match)] += count
+    return named
+
+
+def test_go_optimizes_by_our_profile(recorder, workloads, go, unit):  # noqa: F811
+    def run_go(*arguments):
+        return subprocess.run([go, *arguments], cwd=recorder.home, check=True, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                              env={**os.environ, "GOCACHE": str(workloads.folder / "go-cache")}).stdout
+
+    def calls_in(profile):
+        """Go finds a call by its line's distance from the start of the caller."""
+        text = run_go("tool", "preprofile", "-i", profile)
+        return set(re.findall(r"^(main.\w+)\n(main.\w+)\n(\d+) ", text, re.M))
+
+    recorder.run("operf", "-g", workloads.build_go("callers.go", go=go), unit, "plain", "own.pprof")
+    ours = export(recorder, "pprof")
+    assert calls_in(ours) >= calls_in("own.pprof") >= {("main.leaf", "main.mix", "3")}
+    assert "func=main.mix" in run_go("build", f"-pgo={ours}", "-gcflags=-d=pgodebug=1", "-o", os.devnull,
+                                     workloads.sources / "callers.go")
+
+
+@pytest.mark.parametrize("version, option", [("3.12.1", "perf"), ("3.13.0", "perf"), ("3.13.0", "perf_jit")])
+def test_pythons_trampolines(recorder, workloads, install, unit, version, option):  # noqa: F811
+    python = install(f"python={version}") / "bin/python"
+    stacks = record_runtime(recorder, python, "-X", option, workloads.sources / "callers.py", unit)
+    assert_nearly_all_whole(stacks)
+    assert_one_to_three(only_names(stacks, r"py::(\w+):"),
+                        ("outer", "light", "leaf"), ("outer", "heavy", "leaf"))
+
+
+def test_dotnet_gets_names_by_following_the_advice(recorder, workloads, install, unit):  # noqa: F811
+    root = install("dotnet-sdk") / "lib/dotnet"
+    (compiler,) = root.glob("sdk/*/Roslyn/bincore/csc.dll")
+    (library,) = root.glob("shared/Microsoft.NETCore.App/*")
+    dotnet = ["env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", root / "dotnet"]
+    references = [f"-r:{path}" for path in root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")]
+    recorder.run("/usr/bin/env", *dotnet, compiler, "-optimize", "-out:Callers.dll", *references,
+                 workloads.sources / "Callers.cs")
+    (recorder.home / "Callers.runtimeconfig.json").write_text(json.dumps(
+        {"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": library.name}}}))
+
+    def record(*settings):
+        # Without tiers, the library's precompiled code is never compiled again.
+        stacks = record_runtime(recorder, "env", "DOTNET_TieredCompilation=0", *settings, *dotnet,
+                                "Callers.dll", 2 * unit)
+        return stacks, recorder.report("-l").warnings().get("no-names", "")
+
+    assert "DOTNET_PerfMapEnabled=1" in record()[1]
+    assert "DOTNET_ReadyToRun=0" in record("DOTNET_PerfMapEnabled=1")[1]
+    stacks, warning = record("DOTNET_PerfMapEnabled=1", "DOTNET_ReadyToRun=0")
+    assert "anon" not in warning
+    assert_nearly_all_whole(stacks)
+    assert_one_to_three(only_names(stacks, r"Callers::(\w+)"),
+                        ("Main", "Light", "Leaf"), ("Main", "Heavy", "Leaf"))

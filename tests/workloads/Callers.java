@@ -1,0 +1,30 @@
+// Right answer, with -XX:-Inline: main>outer>light>leaf takes 1 unit, and main>outer>heavy>leaf 3.
+import java.lang.management.ManagementFactory;
+
+public class Callers {
+    static long sum;
+
+    static long leaf(long x) {
+        for (int i = 0; i < 20000; i++) x = x * 31 + (x >>> 7);
+        return x;
+    }
+
+    static long light(long x) {
+        return leaf(x) + 1;
+    }
+
+    static long heavy(long x) {
+        return leaf(leaf(leaf(x))) + 1;
+    }
+
+    static void outer() {
+        for (int i = 0; i < 50; i++) sum += light(sum) + heavy(sum);
+    }
+
+    public static void main(String[] arguments) {
+        var threads = ManagementFactory.getThreadMXBean();
+        long end = threads.getCurrentThreadCpuTime() + 4000000 * Long.parseLong(arguments[0]);
+        while (threads.getCurrentThreadCpuTime() < end) outer();
+        System.out.println(ProcessHandle.current().pid());
+    }
+}
