@@ -60,6 +60,7 @@ static __always_inline void opkin_add_goroutine(struct opkin_stack_pages *pages,
 						__u32 window)
 {
 	__u64 candidates[4];
+	__u64 end = 0;
 	struct opkin_go_g g;
 
 	if (opkin_read_user(candidates, m + 22 * sizeof(__u64), sizeof(candidates)))
@@ -69,11 +70,12 @@ static __always_inline void opkin_add_goroutine(struct opkin_stack_pages *pages,
 		    g.stack_low <= g.saved_sp && g.saved_sp < g.stack_high) {
 			pages->goroutine_sp = g.saved_sp;
 			pages->goroutine_pc = g.saved_pc;
+			end = g.stack_high;
 			break;
 		}
 	}
-	if (pages->goroutine_sp)
-		opkin_add_pages(pages, bytes, g.saved_sp, g.stack_high, window);
+	if (end)
+		opkin_add_pages(pages, bytes, g.saved_sp, end, window);
 }
 
 static __always_inline void opkin_add_pages_past_hole(struct opkin_stack_pages *pages, char *bytes,

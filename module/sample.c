@@ -118,11 +118,14 @@ static u32 write_stack_pages(struct opkin_sample *sample, struct pt_regs *user,
 		.main_stack_end = current->mm ? current->mm->start_stack : 0,
 		.window = opkin_session.config.stack_size,
 	};
+	u32 count;
 
 	if (!opkin_copy_stack_pages(pages, (char *)(pages + 1), &stack))
 		return 0;
 	sample->flags |= OPKIN_SAMPLE_STACK_PAGES;
-	return sizeof(*pages) + pages->count * OPKIN_STACK_PAGE_SIZE;
+	/* The reader can write to the ring. */
+	count = min_t(u32, READ_ONCE(pages->count), OPKIN_MAX_STACK_PAGES);
+	return sizeof(*pages) + count * OPKIN_STACK_PAGE_SIZE;
 }
 
 void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weight)

@@ -5,7 +5,8 @@
 namespace op {
 namespace {
 
-constexpr std::size_t max_chunks = 250'000;
+constexpr std::size_t max_chunks = 100'000;
+constexpr int max_counted_changes = 24;
 constexpr std::uint64_t watch_page_size = 4096;
 
 /// Whether that byte is part of a jump, a call's target, or the inline cache before a call. Runtimes rewrite
@@ -43,7 +44,7 @@ std::optional<CodeChange> compare(RuntimeAddress chunk, std::string_view before,
 
 void CodeWatch::note_samples(std::span<const RuntimeAddress> chunks) {
     if (chunks_.size() + chunks.size() > max_chunks) {
-        std::erase_if(chunks_, [](const auto& entry) { return entry.second.has_name; });
+        std::erase_if(chunks_, [this](const auto& entry) { return is_near_name(entry.first); });
     }
     for (const RuntimeAddress start : chunks) {
         if (chunks_.size() < max_chunks && chunks_.try_emplace(start).second) {
@@ -56,20 +57,34 @@ void CodeWatch::note_samples(std::span<const RuntimeAddress> chunks) {
 }
 
 void CodeWatch::note_name(const GeneratedFunction& function) {
+    constexpr std::uint64_t max_size = 16 * watch_page_size;
+    for (std::uint64_t offset = 0; offset < std::min(function.size, max_size); offset += watch_page_size) {
+        named_pages_.insert((function.start + offset).value / watch_page_size);
+    }
     const auto end = chunks_.lower_bound(function.start + function.size);
     for (auto chunk = chunks_.lower_bound(CodeChange::chunk_of(function.start));
          chunk != end && due_.size() < max_chunks; ++chunk) {
-        chunk->second.has_name = true;
         due_.push_back(chunk->first);
     }
+}
+
+bool CodeWatch::is_near_name(RuntimeAddress start) const {
+    return named_pages_.contains(start.value / watch_page_size);
+}
+
+bool CodeWatch::is_due(RuntimeAddress start, const Chunk& chunk, Nanoseconds now) const {
+    // Code without a name may get one at any time, whether or not it still runs. Each change is stored, so
+    // code that keeps changing is read less and less often.
+    return (chunk.has_new_samples || !is_near_name(start)) &&
+           now >= chunk.read_at + (millisecond << chunk.changes);
 }
 
 std::vector<CodeChange> CodeWatch::check(const ReadMemory& read, Nanoseconds now) {
     const bool is_round = has_new_samples_ && now >= next_round_;
     if (is_round) {
-        // Code without a name may get one at any time, whether or not it still runs.
         for (auto& [start, chunk] : chunks_) {
-            if (std::exchange(chunk.has_new_samples, false) || !chunk.has_name) {
+            if (is_due(start, chunk, now)) {
+                chunk.has_new_samples = false;
                 due_.push_back(start);
             }
         }
@@ -95,12 +110,13 @@ std::vector<CodeChange> CodeWatch::check(const ReadMemory& read, Nanoseconds now
             change->earliest = chunk.read_at;
             change->latest = now;
             changes.push_back(*change);
+            chunk.changes = static_cast<std::uint8_t>(std::min(chunk.changes + 1, max_counted_changes));
         }
         chunk.bytes.assign(page, offset, CodeChange::chunk_size);
         chunk.read_at = now;
     }
-    if (is_round) {  // A page takes about 2 µs, so rounds cost at most a hundredth of a CPU.
-        next_round_ = now + std::max(20 * millisecond, pages * millisecond / 5);
+    if (is_round) {  // A page takes about 2 µs and a chunk 0.2, so rounds cost about a hundredth of a CPU.
+        next_round_ = now + std::max(20 * millisecond, (10 * pages + chunks_.size()) * millisecond / 50);
     }
     return changes;
 }

@@ -5,6 +5,8 @@
 
 #include "libop/format/tables.h"
 
+#include <tsl/robin_set.h>
+
 #include <functional>
 #include <map>
 #include <span>
@@ -30,11 +32,15 @@ private:
     struct Chunk {
         std::string bytes;  ///< Empty until it has been read.
         Nanoseconds read_at = 0;
-        bool has_name = false;
+        std::uint8_t changes = 0;
         bool has_new_samples = false;
     };
 
+    [[nodiscard]] bool is_due(RuntimeAddress start, const Chunk& chunk, Nanoseconds now) const;
+    [[nodiscard]] bool is_near_name(RuntimeAddress start) const;
+
     std::map<RuntimeAddress, Chunk> chunks_;
+    tsl::robin_set<std::uint64_t> named_pages_;
     std::vector<RuntimeAddress> due_;
     bool has_new_samples_ = false;
     Nanoseconds next_round_ = 0;

@@ -59,6 +59,17 @@ std::string decode_eh_frame(RecordCursor fields) {
 
 }  // namespace
 
+std::size_t ReportedFunction::bytes_held() const {
+    std::size_t bytes = name.size() + eh_frame.size();
+    if (lines) {
+        bytes += lines->offsets.size() * 3 * sizeof(std::uint64_t);
+        for (const std::string& file : lines->files) {
+            bytes += sizeof(std::string) + file.size();
+        }
+    }
+    return bytes;
+}
+
 std::vector<ReportedFunction> take_perf_map_lines(std::string_view& text) {
     std::vector<ReportedFunction> functions;
     for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
@@ -97,8 +108,10 @@ std::vector<ReportedFunction> JitdumpReader::read(int fd, std::uint64_t file_siz
     }
     // Only the front of a function's record is read: the rest is the code itself.
     constexpr std::size_t front_size = 64 + max_jit_name_size;
+    constexpr std::size_t max_bytes_held = std::size_t{8} << 20U;
+    std::size_t bytes_held = 0;
     for (std::size_t count = 0; !is_damaged_ && position_ + sizeof(RecordHeader) <= file_size; ++count) {
-        has_more_ = count == most;
+        has_more_ = count == most || bytes_held > max_bytes_held;
         const std::string front = read_at(fd, position_, front_size);
         const auto header = RecordCursor(front).take<RecordHeader>();
         // A runtime that writes through a mapping leaves zeros after its last record.
@@ -120,6 +133,7 @@ std::vector<ReportedFunction> JitdumpReader::read(int fd, std::uint64_t file_siz
                 function.lines = decode_jitdump_lines(std::exchange(lines_record_, {}), function, is_v8_);
                 function.eh_frame = decode_eh_frame(RecordCursor(std::exchange(unwinding_record_, {})));
             }
+            bytes_held += function.bytes_held();
             if (is_plausible(function)) {
                 functions.push_back(std::move(function));
             }

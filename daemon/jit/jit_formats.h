@@ -11,6 +11,9 @@ inline constexpr std::size_t max_jit_name_size = 1024;
 
 struct ReportedFunction : GeneratedFunction {
     std::string eh_frame;  ///< For this function alone. It is not stored.
+
+    /// About, for all that varies in size.
+    [[nodiscard]] std::size_t bytes_held() const;
 };
 
 /// Lines of `START SIZE NAME`, in hex. Takes the whole lines off the front of `text`; a line that is not
@@ -20,8 +23,8 @@ struct ReportedFunction : GeneratedFunction {
 /// A jitdump file, as perf's documentation specifies it.
 class JitdumpReader {
 public:
-    /// The functions of up to `most` whole records that are new. Their times are CLOCK_MONOTONIC, or 0 if
-    /// the file has another clock.
+    /// The functions of up to `most` whole records that are new, and a few megabytes. Their times are
+    /// CLOCK_MONOTONIC, or 0 if the file has another clock.
     [[nodiscard]] std::vector<ReportedFunction> read(int fd, std::uint64_t file_size, std::size_t most);
 
     /// Whether the last read() stopped only because of its limit.

@@ -135,8 +135,7 @@ bool JitSource::is_full() const {
 void JitSource::add(std::vector<ReportedFunction> found, std::vector<ReportedFunction>& functions) {
     for (auto function = found.begin(); function != found.end() && !is_full(); ++function) {
         ++function_count_;
-        name_bytes_ += function->name.size() + function->eh_frame.size() +
-                       (function->lines ? function->lines->offsets.size() * 3 * sizeof(std::uint64_t) : 0);
+        name_bytes_ += function->bytes_held();
         functions.push_back(std::move(*function));
     }
 }

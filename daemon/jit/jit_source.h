@@ -26,6 +26,7 @@ struct JitUpdate {
     std::vector<CodeChange> changes;
     std::string problem;
     std::string_view runtime;
+    std::optional<std::uint32_t> owner;  ///< Of its files, which name source files.
     bool has_file = false;
 };
 
@@ -41,7 +42,11 @@ public:
     void refresh(const JitQuery& query);
     /// It never blocks.
     [[nodiscard]] JitUpdate take_update() {
-        return {std::exchange(unread_, {}), std::exchange(changes_, {}), problem(), runtime_->name,
+        return {std::exchange(unread_, {}),
+                std::exchange(changes_, {}),
+                problem(),
+                runtime_->name,
+                process_ ? std::optional(process_->user) : std::nullopt,
                 has_file()};
     }
 

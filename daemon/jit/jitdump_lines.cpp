@@ -53,12 +53,15 @@ std::optional<GeneratedLines> decode_jitdump_lines(std::string_view record, cons
     if (fields.take<RuntimeAddress>() != function.start) {
         return std::nullopt;
     }
-    // V8 counts in the ELF header that perf will put before the code.
-    const RuntimeAddress origin = function.start + (is_v8 ? 64 : 0);
+    auto count = fields.take<std::uint64_t>();
+    // V8 and LLVM count in the ELF header that perf will put before the code.
+    const RuntimeAddress past_header = function.start + 64;
+    const RuntimeAddress origin =
+        is_v8 || RecordCursor(fields).take<RuntimeAddress>() == past_header ? past_header : function.start;
     RowPaths paths(is_v8 ? script_in_name(function.name) : "");
     GeneratedLines table;
     std::size_t path_bytes = 0;
-    for (auto count = fields.take<std::uint64_t>(); count != 0; --count) {
+    for (; count != 0 && !fields.overran(); --count) {
         const std::uint64_t offset = fields.take<RuntimeAddress>() - origin;
         const auto line = fields.take<std::uint32_t>();
         fields.take<std::uint32_t>();  // The column.

@@ -5,6 +5,7 @@
 #include <bpf/bpf.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace op {
 namespace {
@@ -43,7 +44,11 @@ std::deque<PerfStackPages::Record>& PerfStackPages::read(int cpu) {
                 RecordCursor fields(record.substr(sizeof header));
                 const std::size_t size = fields.take<std::uint32_t>();
                 const auto key = fields.take<opkin_bpf_sample_key>();
-                records.push_back({key, std::string(fields.take_bytes(size - sizeof key))});
+                // A sample whose own record was lost could take the next one.
+                records.push_back(
+                    {key, std::string(fields.take_bytes(size - sizeof key)), after_loss_.erase(cpu) != 0});
+            } else if (header.type == PERF_RECORD_LOST) {
+                after_loss_.insert(cpu);
             }
         });
     }
@@ -51,18 +56,21 @@ std::deque<PerfStackPages::Record>& PerfStackPages::read(int cpu) {
 }
 
 std::string_view PerfStackPages::find(int cpu, Nanoseconds time, std::uint64_t stack_pointer) {
-    const std::deque<Record>& records = read(cpu);
-    std::string_view pages;
+    std::deque<Record>& records = read(cpu);
+    Record* found = nullptr;
     Nanoseconds nearest = max_time_apart;
     for (auto record = std::ranges::partition_point(
              records, [&](const Record& one) { return one.key.time + max_time_apart < time; });
          record != records.end() && record->key.time < time + nearest; ++record) {
         if (record->key.stack_pointer == stack_pointer) {
             nearest = record->key.time < time ? time - record->key.time : record->key.time - time;
-            pages = record->pages;
+            found = &*record;
         }
     }
-    return pages;
+    if (found == nullptr || std::exchange(found->is_spent, true)) {
+        return {};
+    }
+    return found->pages;
 }
 
 void PerfStackPages::forget_before(Nanoseconds time) {

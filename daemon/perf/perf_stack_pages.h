@@ -5,6 +5,7 @@
 #include "module/bpf/task_events.h"
 
 #include <deque>
+#include <set>
 
 namespace op {
 
@@ -24,6 +25,7 @@ private:
     struct Record {
         opkin_bpf_sample_key key{};
         std::string pages;
+        bool is_spent = false;  ///< Then no sample may take it.
     };
 
     void connect(int cpu);
@@ -31,6 +33,7 @@ private:
 
     int output_map_;
     PerfEventSet events_;
+    std::set<int> after_loss_;
     std::map<int, std::deque<Record>> records_;  ///< By CPU, oldest first.
 };
 

@@ -1,5 +1,7 @@
 #include "daemon/pipeline/code_streams.h"
 
+#include "libop/base/file_owner.h"
+
 #include <algorithm>
 
 namespace op {
@@ -52,9 +54,9 @@ std::uint32_t CodeStreams::note_sample(LiveProcess& process, RuntimeAddress addr
 
 SampledCode CodeStreams::code_of(const AddressSpace& space) const {
     const auto stream = streams_.empty() ? streams_.end() : streams_.find(&space);
-    return stream != streams_.end() ? SampledCode{&space.mappings(), &stream->second.unwind_tables,
-                                                  stream->second.keeps_frame_pointers}
-                                    : SampledCode{&space.mappings()};
+    return stream != streams_.end()
+               ? SampledCode{&space.mappings(), &stream->second.unwind_tables, stream->second.frames}
+               : SampledCode{&space.mappings()};
 }
 
 std::uint32_t CodeStreams::slice_for(Stream& stream, Nanoseconds time) {
@@ -91,10 +93,11 @@ void CodeStreams::read_stream(Stream& stream, bool must_search) {
             }
         }
     }
-    JitUpdate update = host_->read_jit(stream.source, std::move(query))
-                           .value_or(JitUpdate{.problem = file_system_hung, .has_file = true});
+    JitUpdate update =
+        host_->read_jit(stream.source, std::move(query))
+            .value_or(JitUpdate{.problem = file_system_hung, .owner = any_user, .has_file = true});
     stream.slice = std::exchange(stream.has_file, update.has_file) == update.has_file ? stream.slice : 0;
-    stream.keeps_frame_pointers |= runtime_named(update.runtime).keeps_frame_pointers;
+    stream.frames = update.runtime.empty() ? stream.frames : runtime_named(update.runtime).frames;
     stream.changes.erase(stream.changes.begin(), stream.changes.lower_bound(now - std::min(now, 2 * second)));
     for (ReportedFunction& function : update.functions) {
         stream.unwind_tables.add(function, function.eh_frame);
@@ -111,10 +114,11 @@ void CodeStreams::read_stream(Stream& stream, bool must_search) {
         change.latest = since_origin(change.latest);
         changes_.push_back(change);
     }
-    if (!stream.stored || stream.stored->problem != update.problem ||
-        stream.stored->runtime != update.runtime) {
-        stream.stored = {stream.id, stream.pid, std::move(update.problem), std::string(update.runtime)};
-        descriptions_.push_back(*stream.stored);
+    CodeStream description{stream.id, stream.pid, std::move(update.problem), std::string(update.runtime),
+                           update.owner};
+    if (stream.stored != description) {
+        descriptions_.push_back(description);
+        stream.stored = std::move(description);
     }
     stream.is_busy = false;
 }

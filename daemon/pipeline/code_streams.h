@@ -49,7 +49,7 @@ private:
         Nanoseconds next_search = 0;
         std::optional<CodeStream> stored;
         JitUnwindTables unwind_tables;
-        bool keeps_frame_pointers = false;
+        FrameStyle frames = FrameStyle::unknown;
         tsl::robin_set<std::uint64_t> sampled_chunks;  ///< Since the files were last read.
         std::uint32_t sampled_tid = 0;
         std::set<Nanoseconds> changes;  ///< Times still to come at which a slice must end.

@@ -29,9 +29,9 @@ public:
     void read_entries(Visit visit) {
         const auto [files, kind] = location_of(Entry{});
         for (const FileLength& file : files_of(files)) {
-            read(file, [&, kind = kind](const Block& block) {
+            read(file, [&, wanted = kind](const Block& block) {
                 std::optional<Entry> entry =
-                    block.kind == kind ? decode_entry<Entry>(block.payload) : std::nullopt;
+                    block.kind == wanted ? decode_entry<Entry>(block.payload) : std::nullopt;
                 if (entry) {
                     visit(block, *entry);
                 }

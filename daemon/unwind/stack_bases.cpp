@@ -27,7 +27,7 @@ std::optional<StackMemory> StackBases::find(const Sample& sample, const FrameCur
     if (known_.size() >= max_known) {
         known_.clear();
     }
-    Base& base = known_[{sample.task.pid, cursor.address()}];
+    Base& base = known_[{sample.task.tid, cursor.address()}];
     if (cursor.chain() && sample.time >= std::max(base.next_try, next_read_)) {
         base = read(sample, *cursor.chain(), cursor.word());
         next_read_ = base.bytes.empty() ? sample.time + 2 * millisecond : 0;

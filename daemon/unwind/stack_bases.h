@@ -14,7 +14,7 @@ namespace op {
 class StackBases {
 public:
     /// The callers that start-up code has. Frames further in may have changed since the sample.
-    static constexpr std::size_t max_callers = 2;
+    static constexpr std::size_t max_callers(TaskRef task) { return task.tid == task.pid ? 2 : 1; }
 
     explicit StackBases(Host& host) : host_(&host) {}
 
@@ -32,7 +32,7 @@ private:
     [[nodiscard]] Base read(const Sample& sample, const ChainPosition& chain, unsigned word) const;
 
     Host* host_;
-    std::map<std::pair<std::uint32_t, RuntimeAddress>, Base> known_;  ///< By pid and return address.
+    std::map<std::pair<std::uint32_t, RuntimeAddress>, Base> known_;  ///< By tid and return address.
     Nanoseconds next_read_ = 0;
 };
 

@@ -9,7 +9,7 @@ WalkEnd Unwinder::Walk::run(std::size_t max_frames) {
         cursor_.note_system_call();
     }
     const Failure cut = add_frames(max_frames);
-    if (base_ && (frames_->size() > base_->frames + StackBases::max_callers ||
+    if (base_ && (frames_->size() > base_->frames + StackBases::max_callers(sample_->task) ||
                   (cut && cut != Counter::truncated_depth))) {
         frames_->resize(base_->frames);
         return {base_->why_cut, guessed_};

@@ -33,7 +33,7 @@ struct WalkEnd {
 struct SampledCode {
     const MappingSet* mappings = nullptr;
     const JitUnwindTables* jit_tables = nullptr;  ///< May be null.
-    bool keeps_frame_pointers = false;            ///< In all generated code that makes calls.
+    FrameStyle frames = FrameStyle::unknown;
 };
 
 class Unwinder {

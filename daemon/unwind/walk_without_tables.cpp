@@ -55,8 +55,9 @@ FrameRule Unwinder::Walk::generated_rule(const Mapping& mapping, RuntimeAddress 
 
 Failure Unwinder::Walk::step_from_generated(const Mapping& mapping) {
     // First, as it needs nothing from the process.
-    if (!cursor_.chain() && ((code_.keeps_frame_pointers && cursor_.arrival() == Arrival::call) ||
-                             has_own_frame_pointer() || is_innermost_hotspot_frame())) {
+    if (!cursor_.chain() &&
+        ((code_.frames == FrameStyle::frame_pointers && cursor_.arrival() == Arrival::call) ||
+         has_own_frame_pointer() || is_innermost_hotspot_frame())) {
         callee_ = {frames_->size(), &mapping, cursor_.address(), cursor_.arrival()};
         return step(frame_pointer_rule(cursor_.word()));
     }
@@ -75,14 +76,15 @@ Failure Unwinder::Walk::step_from_generated(const Mapping& mapping) {
 bool Unwinder::Walk::is_innermost_hotspot_frame() {
     const std::uint64_t record = cursor_.frame_pointer();
     const std::uint64_t word = cursor_.word();
-    return record - cursor_.stack_pointer() < max_variables_size && cursor_.read(record - 2 * word) == 0 &&
+    return code_.frames == FrameStyle::hotspot && record - cursor_.stack_pointer() < max_variables_size &&
+           cursor_.read(record - 2 * word) == 0 &&
            cursor_.read(record - word).value_or(0) - (record + 2 * word) < max_variables_size;
 }
 
 /// An interpreted callee, which has no way to a return, keeps its variables above its return address.
 /// HotSpot's interpreter saves the caller's stack pointer just below its frame record.
 bool Unwinder::Walk::settle_stack_pointer() {
-    if (!callee_ || callee_->frames + 1 != frames_->size() ||
+    if (code_.frames != FrameStyle::hotspot || !callee_ || callee_->frames + 1 != frames_->size() ||
         !generated_rule(*callee_->mapping, callee_->address, callee_->arrival).is_weak()) {
         return true;
     }

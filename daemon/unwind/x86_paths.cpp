@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <set>
 
 namespace op::x86 {
 namespace {
@@ -162,12 +163,14 @@ public:
         for (std::size_t name = 0; name < register_count; ++name) {
             values_.at(name) = {name};
         }
-        stack_at_call_ = after_call ? std::optional(stack()) : std::nullopt;
+        if (after_call) {
+            stacks_at_calls_.insert(stack());
+        }
     }
 
     /// The callee is taken to leave alone whatever the caller goes on to need.
     void note_call(const cs_x86_op& target) {
-        stack_at_call_ = stack();
+        stacks_at_calls_.insert(stack());
         const bool reads_its_address =
             target.type == X86_OP_IMM && static_cast<std::uint64_t>(target.imm) == next.value;
         drop_words(reads_its_address ? -1 : 0);
@@ -201,7 +204,8 @@ public:
             return std::nullopt;
         }
         // So it seems, too, when a call never returns and the path has run on into the next function.
-        row.evidence = stack() == stack_at_call_ ? Evidence::return_after_call : Evidence::return_path;
+        row.evidence =
+            stacks_at_calls_.contains(stack()) ? Evidence::return_after_call : Evidence::return_path;
         for (const Register name : preserved) {
             if (const auto slot = origins_->address_of(values_.at(name).origin);
                 slot && slot->origin == origin && slot->offset < offset) {
@@ -211,6 +215,9 @@ public:
         }
         return row;
     }
+
+    /// No real function has so many pushes, or calls at so many depths. Each branch would copy them all.
+    [[nodiscard]] bool is_too_large() const { return stored_.size() + stacks_at_calls_.size() > 128; }
 
     ElfAddress next;
     bool pushed_memory = false;  ///< By the last instruction.
@@ -295,7 +302,7 @@ private:
     std::int64_t word_;
     Origins* origins_;
     std::array<Value, register_count> values_;
-    std::optional<Value> stack_at_call_;
+    std::set<Value> stacks_at_calls_;
     std::map<Value, Value> stored_;
 };
 
@@ -342,8 +349,8 @@ std::optional<FrameRow> follow_to_return(const CodeReader& code, ElfAddress addr
     std::deque<CodePath> paths{CodePath(address, code.address_size, after_call, origins)};
     while (!paths.empty() && seen.size() < max_instructions) {
         CodePath& path = paths.front();
-        const auto [size, instruction] =
-            seen.insert(path.next.value).second ? reader.at(path.next) : InstructionReader::Instruction{};
+        const bool is_new = !path.is_too_large() && seen.insert(path.next.value).second;
+        const auto [size, instruction] = is_new ? reader.at(path.next) : InstructionReader::Instruction{};
         path.next = path.next + size;
         if (size != 0 && instruction == nullptr) {
             continue;

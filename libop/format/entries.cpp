@@ -136,6 +136,7 @@ static void fields(auto& field, CodeStream& value) {
     field(2, value.pid);
     field(3, value.problem);
     field(4, value.runtime);
+    field(5, value.owner);
 }
 
 static void fields(auto& field, GeneratedLines& value) {

@@ -37,8 +37,11 @@ struct ImageInfo {
 struct CodeStream {
     std::uint32_t id = 0;
     std::uint32_t pid = 0;
-    std::string problem;  ///< Why names are missing, as a clause.
-    std::string runtime;  ///< Runtime::name.
+    std::string problem;                 ///< Why names are missing, as a clause.
+    std::string runtime;                 ///< Runtime::name.
+    std::optional<std::uint32_t> owner;  ///< Of the files that name it.
+
+    friend bool operator==(const CodeStream&, const CodeStream&) = default;
 };
 
 /// The source lines of a generated function. Each row applies from its offset up to the next row's.

@@ -1,6 +1,7 @@
 #include "libop/reader/recording_merger.h"
 
 #include "libop/base/content_hash.h"
+#include "libop/base/file_owner.h"
 #include "libop/images/image_store.h"
 #include "libop/session/same_task.h"
 
@@ -188,7 +189,7 @@ void RecordingMerger::share_long_lived_tasks() {
 }
 
 /// A runtime keeps its code in many ranges, and moves functions between them. They become one image.
-void RecordingMerger::add_generated_code(const std::string& store_path) {
+void RecordingMerger::add_generated_code(const std::string& store_path, const Provenance& provenance) {
     std::map<std::uint32_t, std::vector<Image>> by_stream;
     std::erase_if(waiting_images_, [&](const auto& entry) {
         const auto stream = streams_.find(entry.second.code_stream);
@@ -212,7 +213,12 @@ void RecordingMerger::add_generated_code(const std::string& store_path) {
             image.id = merged = static_cast<ImageId>(session_->images.id_limit());
             image.store_path = store_path;
             image.runtime = &runtime_named(stream.info.runtime);
+            image.owner = stream.info.owner;
+            image.provenance = provenance;
             session_->images.add(std::move(image));
+        }
+        if (session_->images[merged].owner != stream.info.owner) {
+            session_->images[merged].owner = any_user;
         }
         if (!stream.info.problem.empty()) {
             session_->images[merged].content = ImageContent{.image = merged, .problem = stream.info.problem};
@@ -302,7 +308,7 @@ void RecordingMerger::rename_programs(const std::map<std::string, std::set<std::
 }
 
 void RecordingMerger::add_images(const std::string& store_path, const Provenance& provenance) {
-    add_generated_code(store_path);
+    add_generated_code(store_path, provenance);
     std::map<std::string, std::set<std::string>> paths;
     for (auto& [stored_id, image] : std::exchange(waiting_images_, {})) {
         image.store_path = store_path;

@@ -56,7 +56,7 @@ private:
     void add_image(ImageId stored, Image image);
     /// Gives each program the path of its image. `paths` maps each stored path to those of its images.
     void rename_programs(const std::map<std::string, std::set<std::string>>& paths);
-    void add_generated_code(const std::string& store_path);
+    void add_generated_code(const std::string& store_path, const Provenance& provenance);
     /// Translates an offset in generated code, and leaves others alone. `image` is a stored id.
     FileOffset place_generated_code(ImageId image, FileOffset offset, const SampleBlock& block);
 

@@ -16,9 +16,13 @@ std::string cure_for(std::string_view reason, const Session& session) {
         {"depth", "raise --callgraph"},
         {"window", "raise --stack-size, or build with -fno-omit-frame-pointer"},
         {"shortened", "lower --frequency, as the recorder fell behind"},
-        {"unreadable-stack", "record as root, or build with -fno-omit-frame-pointer"},
+        {"unreadable-stack",
+         "record as root, at a --frequency that the recorder keeps up with, or build with "
+         "-fno-omit-frame-pointer"},
         {"no-unwind-data", "build with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
-        {"other-stack", "their callers are on another stack; for Go, record as root"},
+        {"other-stack",
+         "their callers are on another stack; for Go, record as root, at a --frequency that the recorder "
+         "keeps up with"},
         {"image-unavailable", "record as a user who can read the programs and libraries"},
         {"unmapped", "an unwind table is wrong, or code was mapped unseen; rebuild it, or record as root"},
         {"bad-frame", "an unwind table is wrong; correct it, or leave it out"},

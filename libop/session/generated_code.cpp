@@ -113,7 +113,16 @@ const GeneratedFunction* CodeHistory::function_at(RuntimeAddress address, Nanose
             const GeneratedFunction& other = functions_[index];
             return (other.earliest <= to || other.latest == found->latest) && other.name != found->name;
         });
-    return is_in_doubt ? nullptr : found;
+    if (is_in_doubt) {
+        return nullptr;
+    }
+    // A perf map may have repeated what a jitdump said, without the lines.
+    const GeneratedFunction* before =
+        found == last && later - all.begin() > 1 ? &functions_[later[-2]] : found;
+    return !found->lines && before->start == found->start && before->size == found->size &&
+                   before->name == found->name
+               ? before
+               : found;
 }
 
 FileOffset GeneratedPlaces::offset_of(RuntimeAddress address, const GeneratedFunction* function) {

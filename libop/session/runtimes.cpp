@@ -24,7 +24,7 @@ constexpr std::array known_runtimes{
                   .if_no_names = "node wrote no map of its JIT code; run it with --perf-basic-prof (or "
                                  "--perf-prof, for lines too) and --interpreted-frames-native-stack",
                   .if_dump_is_torn = "run node with --perf-basic-prof too",
-                  .keeps_frame_pointers = true},
+                  .frames = FrameStyle::frame_pointers},
                  "@(node|nodejs|libnode.so*)"},
     KnownRuntime{
         {.name = "java",
@@ -33,7 +33,8 @@ constexpr std::array known_runtimes{
                         "Compiler.perfmap' before the recording ends",
          .if_some_names = "java's map has only the code of that moment, so run 'jcmd PID Compiler.perfmap' "
                           "every few seconds",
-         .if_stacks_are_cut = "run java with -XX:+PreserveFramePointer"},
+         .if_stacks_are_cut = "run java with -XX:+PreserveFramePointer",
+         .frames = FrameStyle::hotspot},
         "libjvm.so"},
     KnownRuntime{
         {.name = ".NET",

@@ -1,9 +1,17 @@
 // The language runtimes that we know, and how each is made to name its code.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace op {
+
+/// What unwinding may assume of a runtime's generated code.
+enum class FrameStyle : std::uint8_t {
+    unknown,
+    frame_pointers,  ///< All code that makes calls keeps one.
+    hotspot,
+};
 
 /// The `if_` texts are clauses, for a warning.
 struct Runtime {
@@ -13,7 +21,7 @@ struct Runtime {
     std::string_view if_dump_is_torn =
         "let it exit before the recording ends, or have it write a perf map too";
     std::string_view if_stacks_are_cut;
-    bool keeps_frame_pointers = false;
+    FrameStyle frames = FrameStyle::unknown;
 };
 
 /// These give a general one, without a name, if they do not know it.

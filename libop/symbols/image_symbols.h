@@ -57,6 +57,7 @@ public:
 
     /// Whether the code at `address` has no name, and a missing debug file might supply one.
     [[nodiscard]] bool lacks_name_at(ElfAddress address);
+    [[nodiscard]] bool is_go_without_table() const { return !go_table_ && GoTable::is_go(*image_); }
     /// The image or its debug file. Null if neither has DWARF.
     [[nodiscard]] const ElfFile* file_with_dwarf();
     [[nodiscard]] const DebugSearch& search() const { return search_; }

@@ -303,6 +303,11 @@ std::vector<Warning> ImageNames::file_warnings(DebugNeed need, bool has_nameless
     if (!elf_) {
         return warnings;
     }
+    if (has_nameless_code && elf_->is_go_without_table()) {
+        warnings.push_back(no_names(
+            *image_,
+            "it is stripped, and its Go is older than 1.18 or unknown; build it without -s in -ldflags"));
+    }
     if (const std::string rejected = elf_->rejected_debug_file(); !rejected.empty()) {
         const std::string reason = fmt::format(
             "its debug file {} is from another build, or damaged; put the one of this build there", rejected);

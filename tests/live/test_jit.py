@@ -158,13 +158,29 @@ def test_a_torn_jitdump_is_explained_and_does_not_hide_the_map(recorder, workloa
     assert "no-names" not in report.warnings()
 
 
-def test_lines_from_a_jitdump(recorder, workloads, unit):
+@pytest.mark.parametrize("flags", [(), ("--perf-basic-prof",)], ids=["alone", "beside-a-map"])
+def test_lines_from_a_jitdump(recorder, workloads, unit, flags):
     source = workloads.sources / "jit.js"
-    record(recorder, "node", "--perf-prof", "--no-turbo-inlining", source, 4 * unit)
+    record(recorder, "node", "--perf-prof", *flags, "--no-turbo-inlining", source, 4 * unit)
     rows = [row for row in recorder.report("--details", "--debug-info").rows if "*hotA" in row["symbol"]]
     assert {row["file"] for row in rows} - {None} == {str(source)}
     assert shares_of(rows, "line")[workloads.line_of("jit.js", "let sum = 0") + 1] > 90
     assert re.search(r"^ *\d+ +[\d.]+ *: +for \(let i", recorder.run("opannotate", "--source").stdout, re.M)
+
+
+@pytest.mark.root
+def test_a_jitdump_names_no_source_that_its_process_could_not_read(shell, unprivileged, workloads, unit):
+    script = unprivileged.home / "private.js"
+    script.write_text((workloads.sources / "jit.js").read_text())
+    script.chmod(0o600)
+    os.chown(script, 65534, -1)
+    shell.run("operf", "env", "-C", unprivileged.home, *unprivileged.wrapper, "node", "--perf-prof", script,
+              2 * unit)
+    assert "1000003" in shell.run("opannotate", "--source").stdout
+    os.chown(script, 0, -1)
+    with shell.start("opannotate", "--source") as annotate:
+        output, notices = annotate.communicate()
+    assert "1000003" not in output and "will not read" in notices
 
 
 def test_luajit_gets_names_with_the_manuals_script(recorder, workloads, unit):

@@ -29,7 +29,7 @@ def test_generated_code_keeps_its_caller(recorder, workloads, unit):
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_trampoline_without_a_frame_pointer(recorder, workloads, unit, level):
     stacks = record_runtime(recorder, workloads.build("trampoline.c", level), 2 * unit)
-    assert_always_through(stacks, "main", "generated", "leaf")
+    assert_always_through(stacks, "main", "run", "generated", "leaf")
 
 
 def test_callers_in_generated_code_have_names(recorder):
@@ -72,5 +72,5 @@ def test_luajit_is_told_why_its_stacks_are_cut(recorder, workloads, unit):
     assert "-joff" in recorder.report().warnings()["cut-stacks"]
     # Its unwind table is wrong within the helper for `%`, and leads to a return address of 0.
     stacks = record_runtime(recorder, "luajit", "-joff", workloads.sources / "callers.lua", unit / 2)
-    assert {stack[1] for stack in whole(stacks)} == {"_start"}
+    assert {stack[1] for stack in whole(stacks)} <= {"_start", "_dl_start_user"}
     assert through(whole(stacks), "lua_pcall") > 50

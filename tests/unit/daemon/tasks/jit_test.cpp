@@ -1,5 +1,6 @@
 #include "daemon/jit/code_watch.h"
 #include "daemon/jit/jit_formats.h"
+#include "daemon/jit/jitdump_lines.h"
 #include "libop/base/file_io.h"
 #include "libop/session/generated_code.h"
 #include "tests/unit/property.h"
@@ -41,6 +42,7 @@ class JitTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(damage_to_a_dump_spares_the_records_before_it);
     CPPUNIT_TEST(a_reused_address_is_named_by_time_or_not_at_all);
     CPPUNIT_TEST(lines_and_tables_go_with_the_next_function);
+    CPPUNIT_TEST(lines_are_read_as_llvm_writes_them_and_only_as_far_as_they_go);
     CPPUNIT_TEST(a_late_name_stops_at_the_last_change);
     CPPUNIT_TEST(a_name_ends_when_its_code_is_replaced);
     CPPUNIT_TEST(a_watch_tells_links_from_patches_and_replacements);
@@ -132,6 +134,15 @@ class JitTest : public CppUnit::TestFixture {
         };
         CPPUNIT_ASSERT(!line(0x1001));
         CPPUNIT_ASSERT((line(0x1007) == SourceLine{"a.js", 5} && line(0x1008) == SourceLine{"a.js", 9}));
+    }
+
+    void lines_are_read_as_llvm_writes_them_and_only_as_far_as_they_go() {
+        const auto offsets = [](const std::string& record) {
+            return decode_jitdump_lines(record, {.size = 256}, false).value_or(GeneratedLines{}).offsets;
+        };
+        CPPUNIT_ASSERT((offsets(words({0, 2, 64, 5}) + "a\0"s + words({72, 6}) + "a\0"s) ==
+                        std::vector<std::uint64_t>{0, 8}));
+        CPPUNIT_ASSERT_EQUAL(std::size_t{1}, offsets(words({0, UINT64_MAX, 0, 0}) + '\0').size());
     }
 
     /// Between those two seconds.
