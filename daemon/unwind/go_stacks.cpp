@@ -25,18 +25,17 @@ const GoFrames::Function* function_called_before(const GoFrames& go, const x86::
 }  // namespace
 
 FrameRule go_rule(const GoFrames& go, const x86::CodeReader& code, ElfAddress address, Arrival arrival) {
-    using Kind = FrameRule::Kind;
     using Role = GoFrames::Role;
     const GoFrames::Function& function = *go.find(address);
     const std::optional<std::uint32_t> size = go.frame_size(function, address);
     if (function.role == Role::outermost ||
         (function.role == Role::enters_scheduler && arrival == Arrival::call)) {
-        return {.kind = Kind::outermost};
+        return {.kind = FrameRule::Kind::outermost};
     }
     if (!size || *size > INT32_MAX / 2) {
         return {};
     }
-    FrameRule rule{.kind = Kind::offsets,
+    FrameRule rule{.kind = FrameRule::Kind::offsets,
                    .cfa_register = x86::stack_pointer,
                    .cfa_offset = static_cast<std::int32_t>(*size + code.address_size)};
     if (*size != 0 && code.address_size == 8) {
@@ -53,15 +52,15 @@ FrameRule go_rule(const GoFrames& go, const x86::CodeReader& code, ElfAddress ad
         return rule;
     }
     if (function.role == Role::calls_on_system_stack) {
-        rule.kind = Kind::go_calls_on_system_stack;
+        rule.kind = FrameRule::Kind::go_calls_on_system_stack;
     } else if (function.role == Role::grows_stack) {
-        rule.kind = Kind::go_grows_stack;
+        rule.kind = FrameRule::Kind::go_grows_stack;
     } else if (function.role == Role::writes_stack_pointer && rule.has_frame_record) {
-        rule.kind = Kind::go_writes_stack_pointer;
+        rule.kind = FrameRule::Kind::go_writes_stack_pointer;
     } else if (arrival == Arrival::system_call) {
         rule.evidence = Evidence::return_path;  // In clone(), the parent is on its own stack.
     } else {
-        rule.kind = Kind::other_stack;
+        rule.kind = FrameRule::Kind::other_stack;
     }
     return rule;
 }

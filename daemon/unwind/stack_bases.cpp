@@ -23,8 +23,8 @@ StackBases::Base StackBases::read(const Sample& sample, const ChainPosition& cha
 }
 
 std::optional<StackMemory> StackBases::find(const Sample& sample, const FrameCursor& cursor) {
-    constexpr std::size_t max_known = 1024;
-    if (known_.size() >= max_known) {
+    constexpr std::size_t max_bases = 1024;
+    if (known_.size() >= max_bases) {
         known_.clear();
     }
     Base& base = known_[{sample.task.tid, cursor.address()}];
