@@ -99,6 +99,13 @@ bool JitdumpReader::read_header(int fd) {
     return position_ != 0;
 }
 
+void JitdumpReader::add_earlier_records(ReportedFunction& function) {
+    if (function.moved_from.value == 0) {
+        function.lines = decode_jitdump_lines(std::exchange(lines_record_, {}), function, is_v8_);
+        function.eh_frame = decode_eh_frame(RecordCursor(std::exchange(unwinding_record_, {})));
+    }
+}
+
 std::vector<ReportedFunction> JitdumpReader::read(int fd, std::uint64_t file_size, std::size_t most) {
     std::vector<ReportedFunction> functions;
     has_more_ = is_torn_ = false;
@@ -129,10 +136,7 @@ std::vector<ReportedFunction> JitdumpReader::read(int fd, std::uint64_t file_siz
             ReportedFunction function =
                 decode(header.type, RecordCursor(std::string_view(front).substr(sizeof header, body_size)));
             function.earliest = function.latest = has_other_clock_ ? 0 : header.time;
-            if (header.type == code_load) {
-                function.lines = decode_jitdump_lines(std::exchange(lines_record_, {}), function, is_v8_);
-                function.eh_frame = decode_eh_frame(RecordCursor(std::exchange(unwinding_record_, {})));
-            }
+            add_earlier_records(function);
             bytes_held += function.bytes_held();
             if (is_plausible(function)) {
                 functions.push_back(std::move(function));

@@ -36,6 +36,7 @@ public:
 
 private:
     bool read_header(int fd);
+    void add_earlier_records(ReportedFunction& function);
 
     std::uint64_t position_ = 0;
     // These records come before that of their function.

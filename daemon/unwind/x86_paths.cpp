@@ -332,6 +332,13 @@ const cs_insn* end_of_run(InstructionReader& reader, ElfAddress& address, ElfAdd
     return nullptr;
 }
 
+/// Of size 0 if the path goes no further.
+InstructionReader::Instruction next_instruction(const CodePath& path, InstructionReader& reader,
+                                                tsl::robin_set<std::uint64_t>& seen) {
+    return !path.is_too_large() && seen.insert(path.next.value).second ? reader.at(path.next)
+                                                                       : InstructionReader::Instruction{};
+}
+
 std::optional<FrameRow> row_on_leaving(CodePath& path) {
     // The PLT's first entry hands the dynamic linker two words.
     path.drop_words(path.pushed_memory ? 2 : 0);
@@ -349,14 +356,13 @@ std::optional<FrameRow> follow_to_return(const CodeReader& code, ElfAddress addr
     std::deque<CodePath> paths{CodePath(address, code.address_size, after_call, origins)};
     while (!paths.empty() && seen.size() < max_instructions) {
         CodePath& path = paths.front();
-        const bool is_new = !path.is_too_large() && seen.insert(path.next.value).second;
-        const auto [size, instruction] = is_new ? reader.at(path.next) : InstructionReader::Instruction{};
+        const auto [size, instruction] = next_instruction(path, reader, seen);
         path.next = path.next + size;
-        if (size != 0 && instruction == nullptr) {
+        if (size == 0 || (instruction != nullptr && stops(*instruction))) {
+            paths.pop_front();
             continue;
         }
-        if (size == 0 || stops(*instruction)) {
-            paths.pop_front();
+        if (instruction == nullptr) {
             continue;
         }
         const cs_x86_op& operand = instruction->detail->x86.operands[0];
