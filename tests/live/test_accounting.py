@@ -129,6 +129,7 @@ def test_lost_samples_are_counted_by_reason(user, basic):
     assert "lost" in report.warnings()["low-coverage"]
 
 
+@pytest.mark.alone  # The kernel splits user from system time by its ticks, which is noisy on a shared CPU.
 @pytest.mark.parametrize("fixture, event, units_sampled", [
     ("unprivileged_recorder", "cpu-clock", 1),
     pytest.param("shell", "cpu-clock:1000000:0:0:1", 1, marks=pytest.mark.root),

@@ -26,7 +26,8 @@ def test_format_1_has_all_its_samples_and_tasks(stored):
     report = stored.report(SESSION, "--tree")
     assert (report["samples"], report["lost"]) == (2519 + 2396, 0)
     assert [recording["host"] for recording in report["recordings"]] == ["db1", "db1"]
-    assert report.warnings().keys() == {"pruned"}
+    assert report.warnings().keys() == {"pruned", "cut-stacks"}
+    assert "(window: 658)" in report.warnings()["cut-stacks"]
     assert report.warnings()["pruned"].startswith("2783 samples from before 2026-12-2")
     assert [(task["comm"], task["folded"], task["samples"]) for task in report["tasks"][:3]] == [
         ("sample", 0, 2393), ("child", 20, 126), ("sample", 0, 2276)]

@@ -20,6 +20,7 @@ def daemon_in(system, bindir, public_folder):
 
 def do_the_main_job(daemon, basic, unit, browser):
     shell = daemon.shell
+    unit *= 3  # It runs beside builds, which can stall the machine for a twentieth of a second.
     daemon.record(basic, unit)
     daemon.report("-l", basic).assert_own_shares("symbol", {"hot75": 75, "hot25": 25})
     lines = annotated_lines(shell.run("opannotate", daemon.option, "--source", basic).stdout)
