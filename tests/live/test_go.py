@@ -70,7 +70,9 @@ def test_c_code_has_its_go_callers(user, workloads, go, unit):
     into_c = ("main._Cfunc_c_spin", "runtime.cgocall", "runtime.asmcgocall", "c_spin")
     assert_one_to_three(stacks, ("main.main", "main.small", *into_c), ("main.main", "main.large", *into_c))
     called_back = {stack for stack in whole(stacks) if "main.goSpin" in stack}
-    assert through(stacks, "runtime.cgocallback") >= through(stacks, "main.goSpin") > 100
+    # A sample in a signal's handler is on yet another stack, and is cut sooner.
+    spinning = {stack: count for stack, count in stacks.items() if stack[-1] == "main.goSpin"}
+    assert through(spinning, "runtime.cgocallback") == sum(spinning.values()) > 100, spinning
     assert all({"main.viaC", "c_calls_go"} <= set(stack) for stack in called_back)
 
 
