@@ -85,7 +85,8 @@ Mapping ImageCatalog::open(const MappingReport& report) {
         return {mapped.start, mapped.end, {}, vdso_image(mapped)};
     }
     std::string name = mapped.path.starts_with('[') ? mapped.path : "anon";
-    if (!has_no_file(mapped)) {
+    // .NET keeps its code in this memfd, which cannot be opened to tell that once the process has gone.
+    if (!has_no_file(mapped) && !mapped.path.starts_with("/memfd:doublemapper")) {
         ImageRef image =
             report.is_from_proc ? listed_file_image(mapped, report.time) : file_image(mapped, report.time);
         if (!image) {

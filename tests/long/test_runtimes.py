@@ -87,12 +87,12 @@ def test_dotnet_gets_names_by_following_the_advice(recorder, workloads, install,
         # Without tiers, the library's precompiled code is never compiled again.
         stacks = record_runtime(recorder, "env", "DOTNET_TieredCompilation=0", *settings, *dotnet,
                                 "Callers.dll", 2 * unit)
-        return stacks, recorder.report("-l").warnings().get("no-names", "")
+        return stacks, recorder.report("-l").notices
 
     assert "DOTNET_PerfMapEnabled=1" in record()[1]
     assert "DOTNET_ReadyToRun=0" in record("DOTNET_PerfMapEnabled=1")[1]
     stacks, warning = record("DOTNET_PerfMapEnabled=1", "DOTNET_ReadyToRun=0")
-    assert "anon" not in warning
+    assert "anon" not in warning and "memfd" not in warning
     assert_nearly_all_whole(stacks)
     assert_one_to_three(only_names(stacks, r"Callers::(\w+)"),
                         ("Main", "Light", "Leaf"), ("Main", "Heavy", "Leaf"))
