@@ -5,6 +5,7 @@ import contextlib
 import shutil
 import tempfile
 import types
+import zlib
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,16 @@ TOP = HERE.parents[1]
 WORKLOADS = ["exec_from_thread", "page_faults", "spawn_kinds", "thread_chain", "toy_jit"]
 
 Installation = collections.namedtuple("Installation", "root build_output helper")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_repeat(item):
+        # By name, so that the kernels share these tests about evenly.
+        chosen = SERIES[zlib.crc32(item.originalname.encode()) % len(SERIES)]
+        return item.get_closest_marker("any_kernel") and item.callspec.params["kernel"] != chosen
+
+    if not config.getoption("long"):
+        items[:] = [item for item in items if not (hasattr(item, "callspec") and is_repeat(item))]
 
 
 @pytest.fixture(scope="session", params=SERIES)

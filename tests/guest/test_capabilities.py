@@ -20,6 +20,7 @@ def lenient_guest(guest):
 
 
 @pytest.mark.parametrize("may_trace", [False, True])
+@pytest.mark.any_kernel
 def test_a_process_of_roots_that_was_running_before(lenient_guest, programs, may_trace):
     daemon = daemon_with(lenient_guest, "+perfmon,+bpf" + (",+sys_ptrace,+syslog" if may_trace else ""))
     with lenient_guest.start_waiting(programs.basic, 100):

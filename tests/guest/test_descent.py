@@ -9,6 +9,7 @@ SHOW_LIMITS = "cd /sys/fs/cgroup$(cut -d : -f 3 /proc/self/cgroup); cat memory.m
 
 @on_one_cpu
 @pytest.mark.parametrize("mode", ["drop", "block"])
+@pytest.mark.any_kernel
 def test_the_command_sees_its_callers_limits(guest, mode):
     guest.write("/sys/fs/cgroup/cgroup.subtree_control", "+memory +cpu")
     limited = guest.make_cgroup("/limited")

@@ -115,6 +115,7 @@ def test_interrupts_off_in_a_module_loaded_after_the_start(recorded, choice):
 
 
 @pytest.mark.parametrize("source", ["hpet", "timer"])
+@pytest.mark.any_kernel
 def test_interrupts_off_on_two_busy_cpus(daemon, helper, source, time_scale):
     daemon.control(f"--nmi-source={source}", "--separate=cpu", "--frequency=2000", "--start")
     rows_by_cpu = spin_until_sampled(daemon, USUAL.cpus, source, time_scale)

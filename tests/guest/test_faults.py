@@ -40,6 +40,7 @@ def test_the_daemon_follows_cpus(daemon, guest, programs, driver):
         assert "cpu-not-watched" not in report.warnings()
 
 
+@pytest.mark.any_kernel
 def test_events_of_tasks_reach_a_cpu_that_was_offline_at_the_start(guest, programs):
     paranoid = guest.read("/proc/sys/kernel/perf_event_paranoid").strip()
     guest.write("/proc/sys/kernel/perf_event_paranoid", 2)
@@ -54,6 +55,7 @@ def test_events_of_tasks_reach_a_cpu_that_was_offline_at_the_start(guest, progra
     assert "cpu-not-watched" not in report.warnings()
 
 
+@pytest.mark.any_kernel
 def test_ocount_follows_cpus(guest, programs):
     guest.set_online(1, False)
     turns = "".join(f"""echo 1 >{CPU_1}
@@ -71,6 +73,7 @@ def test_ocount_follows_cpus(guest, programs):
 
 
 @pytest.mark.parametrize("step", [-86400, 86400], ids=["back", "forward"])
+@pytest.mark.any_kernel
 def test_a_stepped_clock(daemon, guest, programs, step):
     def set_clock(by):
         guest.script(f"date -s @$(($(date +%s) + {by}))")
@@ -89,6 +92,7 @@ def test_a_stepped_clock(daemon, guest, programs, step):
     assert recording["duration_ns"] < 3600e9
 
 
+@pytest.mark.any_kernel
 def test_a_reboot_between_two_runs(guests, programs):
     def record_as_pid_9000(guest, program):
         daemon = GuestDaemon(guest)

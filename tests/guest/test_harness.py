@@ -5,6 +5,7 @@ import pytest
 
 @pytest.mark.parametrize("action, number, sign", [
     ("warn", 1, "WARNING"), ("overrun", 64, "Redzone"), ("nmi", 1, "unknown reason")])
+@pytest.mark.any_kernel
 def test_trouble_fails_the_command_that_caused_it(guest, helper, action, number, sign):
     with pytest.raises(AssertionError, match=f"(?s)in trouble.*{sign}"):
         guest.write(f"/proc/helper/{action}", number)

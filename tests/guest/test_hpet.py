@@ -73,6 +73,7 @@ def test_no_more_nmis_are_claimed_than_the_hpet_sent(guest, device, helper, prog
 
 
 @pytest.mark.parametrize("hardware", [Hardware(cpus=1, clock_speed=0.5)], ids=["slow-clock"])
+@pytest.mark.any_kernel
 def test_every_nmi_is_claimed_though_the_kernels_clock_is_slow(guest, device, programs):
     assert len(samples_of(device, programs, hpet())) > 50
     guest.machine.assert_no_trouble()
@@ -111,6 +112,7 @@ def test_no_nmi_is_sent_where_an_unknown_one_would_panic(guest, device, helper):
 
 
 @on_one_cpu
+@pytest.mark.any_kernel
 def test_where_an_unknown_nmi_would_panic_auto_takes_the_timer(daemon, guest):
     with switched_on(guest, UNKNOWN_NMI_PANIC):
         assert "kernel.unknown_nmi_panic is set" in daemon.refusal("--nmi-source=hpet", "--start")
@@ -145,6 +147,7 @@ def test_the_hpet_rests_while_an_unknown_nmi_would_panic(daemon, guest, helper):
 
 
 @on_one_cpu
+@pytest.mark.any_kernel
 def test_a_daemon_that_chose_the_hpet_goes_on_by_the_timer(daemon, guest, programs):
     daemon.control("--start")
     with switched_on(guest, UNKNOWN_NMI_PANIC):
@@ -160,6 +163,7 @@ def test_a_daemon_that_chose_the_hpet_goes_on_by_the_timer(daemon, guest, progra
     (Hardware(cpus=1, hpet=False), "the firmware describes no HPET"),
     (Hardware(cpus=1, hpet_msi=False), "no spare HPET comparator can send periodic messages"),
 ], ids=["no-hpet", "no-msi"])
+@pytest.mark.any_kernel
 def test_without_a_capable_hpet_auto_takes_the_timer(daemon, guest, programs, reason):
     assert reason in daemon.refusal("--nmi-source=hpet", "--start")
     assert reason in daemon.control("--start").stderr

@@ -42,6 +42,7 @@ def test_a_bare_start_loads_it_and_deinit_unloads_it(guest, programs, basic_roun
     assert_loops_hold_the_samples(guest.run("opannotate", "--source", programs.basic).stdout)
 
 
+@pytest.mark.any_kernel
 def test_one_that_is_already_loaded_is_used_as_it_is(daemon, guest):
     # With nothing installed, it could not be loaded a second time.
     guest.script(f"insmod {INSTALLED}; mount -t tmpfs none /lib/modules")
@@ -53,6 +54,7 @@ def test_one_that_is_already_loaded_is_used_as_it_is(daemon, guest):
     guest.script("umount /lib/modules")
 
 
+@pytest.mark.any_kernel
 def test_without_it_auto_goes_on_with_perf_and_says_why(daemon, guest):
     guest.script("mount -t tmpfs none /lib/modules")
     notices = daemon.control("--start").stderr
@@ -64,6 +66,7 @@ def test_without_it_auto_goes_on_with_perf_and_says_why(daemon, guest):
     guest.script("umount /lib/modules")
 
 
+@pytest.mark.any_kernel
 def test_a_damaged_one_is_refused_with_the_kernels_reason(daemon, guest):
     guest.script(f"head -c 4096 {INSTALLED} >cut; mount --bind cut {INSTALLED}")
     assert re.search("could not insert 'opkin': (Exec format|Invalid)",

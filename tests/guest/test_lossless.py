@@ -11,6 +11,7 @@ UNTIL_FROZEN = f"until grep -q 'frozen 1' {FOLDER}/cgroup.events; do sleep 0.1; 
 
 
 @on_one_cpu
+@pytest.mark.any_kernel
 def test_the_tasks_wait_for_a_stopped_daemon_and_not_for_a_dead_one(daemon, guest, programs):
     guest.make_cgroup("/chosen")
     daemon.control("--driver=module", "--cgroup=/chosen", "--on-overflow=block", "--event=page-faults:10",

@@ -56,6 +56,7 @@ def test_a_recorder_in_a_pid_namespace_uses_its_pids(daemon, guest, programs):
 
 @on_one_cpu
 @pytest.mark.parametrize("driver", ["perf", "module"])
+@pytest.mark.any_kernel
 def test_operf_uses_the_module_only_if_it_is_loaded(guest, programs, driver):
     if driver == "module":
         guest.run("opcontrol", "--init")
@@ -77,6 +78,7 @@ def test_at_debians_setting_an_unprivileged_operf_names_it_and_the_cure(guest, p
 
 
 @on_one_cpu
+@pytest.mark.any_kernel
 def test_after_that_cure_it_records(guest, programs, basic_rounds):
     nobody = guest.through(*NOBODY)
     guest.write("/proc/sys/kernel/perf_event_paranoid", 2)
@@ -85,5 +87,6 @@ def test_after_that_cure_it_records(guest, programs, basic_rounds):
     nobody.report("-l", f"lib-image:{programs.basic}").assert_shares("symbol", {"hot75": 75, "hot25": 25})
 
 
+@pytest.mark.any_kernel
 def test_the_pmu_cannot_be_chosen_where_there_is_none(daemon):
     assert "PMU" in daemon.refusal("--nmi-source=pmu", "--start")

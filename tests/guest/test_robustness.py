@@ -112,6 +112,7 @@ def test_killing_the_daemon_stops_the_nmis_and_frees_the_module(daemon, guest, d
     assert guest.modules() == []
 
 
+@pytest.mark.any_kernel
 def test_a_stalled_daemon_reports_what_it_lost_and_keeps_every_task(daemon, guest, programs):
     daemon.control("--driver=module", "-e", "page-faults:1", "--start")
     pinned = guest.through("taskset", "1")

@@ -22,7 +22,7 @@ def group_of(item):
         return "alone"
     if suite_of(item) == "guest" and "kernel" in item.fixturenames:
         return f"guest-{item.callspec.params['kernel']}"
-    return None if suite_of(item) == "unit" else f"{suite_of(item)}-{item.path.stem}"
+    return None if suite_of(item) == "unit" else f"{suite_of(item)}-{item.path.stem}"  # Those have theirs.
 
 
 def rank_of(item):

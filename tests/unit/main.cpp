@@ -3,6 +3,7 @@
 #include "tests/fuzz/target.h"
 
 #include <cppunit/Test.h>
+#include <cppunit/TestResultCollector.h>
 #include <cppunit/extensions/TestFactoryRegistry.h>
 #include <cppunit/ui/text/TestRunner.h>
 
@@ -43,7 +44,11 @@ int main(int argc, char** argv) {
     runner.addTest(all.release());
     bool passed = true;
     for (const std::string& name : names) {
+        const std::size_t failures = runner.result().failures().size();
         passed = runner.run(name) && passed;
+        if (runner.result().failures().size() == failures) {
+            std::cout << "passed " << name << '\n' << std::flush;
+        }
     }
     return passed ? 0 : 1;
 }

@@ -1,5 +1,9 @@
-"""Runs each CppUnit test, in each build, as a case and a process of its own."""
+"""Makes a case of each CppUnit test, in each build.
 
+A suite runs in one process, since starting one with a sanitizer takes longer than most tests do.
+"""
+
+import functools
 import os
 import subprocess
 
@@ -17,13 +21,35 @@ def pytest_generate_tests(metafunc):
         assert names, f"{program} has no tests"
         for name in names:
             suite, test = name.split("::")[-2:]
-            cases.append(pytest.param(program, name, id=f"{label}-{suite}.{test}"))
+            cases.append(pytest.param(program, name, id=f"{label}-{suite}.{test}",
+                                      marks=pytest.mark.xdist_group(f"unit-{label}-{suite}")))
     metafunc.parametrize("program, name", cases)
 
 
-def test_unit(program, name, scale):
+def suite_of(name):
+    return name.rpartition("::")[0]
+
+
+@pytest.fixture(scope="session")
+def run_suite(request, scale):
+    """Runs those of a suite's tests that were selected, once."""
+    selected = [item.callspec.params for item in request.session.items if item.originalname == "test_unit"]
     defaults = {"RC_PARAMS": f"seed=1 max_success={100 * scale}", "UBSAN_OPTIONS": "print_stacktrace=1"}
-    result = subprocess.run([program, name], env=defaults | os.environ, stdin=subprocess.DEVNULL,
-                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="backslashreplace")
-    if result.returncode != 0:
-        pytest.fail(f"{program} {name} ended with status {result.returncode}\n{result.stdout}", pytrace=False)
+
+    @functools.cache
+    def run(program, suite):
+        names = [case["name"] for case in selected
+                 if case["program"] == program and suite_of(case["name"]) == suite]
+        result = subprocess.run([program, *names], env=defaults | os.environ, stdin=subprocess.DEVNULL,
+                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="backslashreplace")
+        passed = {name for name in names if f"passed {name}\n" in result.stdout}
+        # A leak is reported at the exit, and could be any test's.
+        return result, set() if result.returncode != 0 and len(passed) == len(names) else passed
+
+    return run
+
+
+def test_unit(run_suite, program, name):
+    result, passed = run_suite(program, suite_of(name))
+    if name not in passed:
+        pytest.fail(f"{program} ended with status {result.returncode}\n{result.stdout}", pytrace=False)
