@@ -42,24 +42,17 @@ bool is_skeleton(const Dwarf_Die& unit) {
            type == DW_UT_skeleton;
 }
 
-struct Walk {
-    const std::function<std::size_t(Dwarf_Die&, std::size_t)>* visit = nullptr;
-    const void* furthest = nullptr;
-
-    void below(Dwarf_Die& parent, std::size_t parent_value, unsigned depth) {
-        Dwarf_Die entry{};
-        if (depth > max_nesting_depth || dwarf_child(&parent, &entry) != 0) {
-            return;
-        }
-        while (entry.addr > furthest) {
-            furthest = entry.addr;
-            below(entry, (*visit)(entry, parent_value), depth + 1);
-            if (dwarf_siblingof(&entry, &entry) != 0) {
-                return;
-            }
-        }
+/// `furthest` is the last entry visited so far.
+void walk_below(Dwarf_Die& parent, std::size_t parent_value, const EntryVisitor& visit, const void*& furthest,
+                unsigned depth) {
+    Dwarf_Die entry{};
+    bool has_entry = depth <= max_nesting_depth && dwarf_child(&parent, &entry) == 0;
+    while (has_entry && entry.addr > furthest) {
+        furthest = entry.addr;
+        walk_below(entry, visit(entry, parent_value), visit, furthest, depth + 1);
+        has_entry = dwarf_siblingof(&entry, &entry) == 0;
     }
-};
+}
 
 }  // namespace
 
@@ -75,6 +68,14 @@ DwarfData::Part::Part(const ElfFile& file)
         }
     }
     dwarf.reset(dwarf_begin_elf(file.handle(), DWARF_C_READ, nullptr));
+    for (const ElfSection& section : file.sections()) {
+        Elf_Scn* handle = elf_getscn(file.handle(), section.index);
+        const Elf_Data* data =
+            dwarf && may_hold_strings(section.name) ? elf_getdata(handle, nullptr) : nullptr;
+        if (data != nullptr && data->d_buf != nullptr) {
+            string_sections.emplace_back(static_cast<const char*>(data->d_buf), data->d_size);
+        }
+    }
 }
 
 DwarfData::DwarfData(const ElfFile& file, const DebugSearch& search)
@@ -101,41 +102,18 @@ bool DwarfData::can_read(const Dwarf_Attribute& attribute) const {
     return !is_in_alternate || (alternate_.dwarf && dwarf_cu_getdwarf(attribute.cu) == handle());
 }
 
-const std::vector<std::string_view>& DwarfData::string_sections(Dwarf* dwarf) {
-    const auto [found, is_new] = string_sections_.try_emplace(dwarf);
-    Elf* elf = dwarf_getelf(dwarf);
-    std::size_t names = 0;
-    if (!is_new || elf_getshdrstrndx(elf, &names) != 0) {
-        return found->second;
-    }
-    GElf_Shdr header{};
-    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
-        const char* name =
-            gelf_getshdr(section, &header) != nullptr ? elf_strptr(elf, names, header.sh_name) : nullptr;
-        const Elf_Data* data =
-            name != nullptr && may_hold_strings(name) ? elf_getdata(section, nullptr) : nullptr;
-        if (data != nullptr && data->d_buf != nullptr) {
-            found->second.emplace_back(static_cast<const char*>(data->d_buf), data->d_size);
-        }
-    }
-    return found->second;
-}
-
-std::string_view DwarfData::text(Dwarf_Die& entry, unsigned attribute_name) {
+std::string_view DwarfData::text(Dwarf_Die& entry, unsigned attribute_name) const {
     Dwarf_Attribute attribute{};
     if (dwarf_attr(&entry, attribute_name, &attribute) == nullptr || !can_read(attribute)) {
         return {};
     }
     if (const Split* split = split_of(entry)) {
-        if (const std::optional<std::string_view> indexed = split->unit->indexed_string(attribute)) {
-            return *indexed;
-        }
+        return split->unit->text(attribute);
     }
-    const auto start = reinterpret_cast<std::uintptr_t>(dwarf_formstring(&attribute));
-    for (Dwarf* dwarf : {dwarf_cu_getdwarf(entry.cu), alternate_.dwarf.get()}) {
-        for (const std::string_view section : string_sections(dwarf)) {
-            const auto offset = start - reinterpret_cast<std::uintptr_t>(section.data());
-            if (offset < section.size()) {
+    const char* start = dwarf_formstring(&attribute);
+    for (const Part* part : {&main_, &alternate_}) {
+        for (const std::string_view section : part->string_sections) {
+            if (const std::uint64_t offset = offset_in(section, start); offset < section.size()) {
                 return string_in_table(section, offset);
             }
         }
@@ -155,8 +133,7 @@ std::optional<Dwarf_Die> DwarfData::reference(Dwarf_Die& entry, unsigned attribu
     // libdw would resolve DW_FORM_ref_sup* in the main file instead of the supplementary one.
     const std::string_view info = file_->contents(file_->find_debug_section(".debug_info"));
     ByteCursor cursor(info);
-    cursor.take(reinterpret_cast<std::uintptr_t>(attribute.valp) -
-                reinterpret_cast<std::uintptr_t>(info.data()));
+    cursor.take(offset_in(info, attribute.valp));
     const std::uint64_t offset = cursor.number(attribute.form == DW_FORM_ref_sup4 ? 4 : 8);
     if (cursor.failed() || dwarf_offdie(alternate_.dwarf.get(), offset, &target) == nullptr) {
         return std::nullopt;
@@ -234,7 +211,7 @@ std::set<SplitFile> DwarfData::split_files() {
     return files;
 }
 
-std::optional<Dwarf_Die> DwarfData::full_unit(Dwarf_Die& unit) {
+std::optional<Dwarf_Die> DwarfData::full_unit(Dwarf_Die unit) {
     if (!is_skeleton(unit)) {
         return unit;
     }
@@ -267,9 +244,9 @@ std::optional<UnitFiles> DwarfData::files_of(const Dwarf_Die& entry) {
     return UnitFiles{&part.lines, *offset, text(unit, DW_AT_comp_dir)};
 }
 
-void walk_entries(Dwarf_Die& root, std::size_t root_value,
-                  const std::function<std::size_t(Dwarf_Die&, std::size_t)>& visit) {
-    Walk{&visit, root.addr}.below(root, root_value, 0);
+void walk_entries(Dwarf_Die& root, std::size_t root_value, const EntryVisitor& visit) {
+    const void* furthest = root.addr;
+    walk_below(root, root_value, visit, furthest, 0);
 }
 
 }  // namespace op

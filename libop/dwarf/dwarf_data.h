@@ -35,14 +35,14 @@ public:
     [[nodiscard]] const ElfFile* alternate_file() const { return alternate_file_.get(); }
 
     /// Empty if the entry has no such attribute, or it cannot be read.
-    [[nodiscard]] std::string_view text(Dwarf_Die& entry, unsigned attribute_name);
+    [[nodiscard]] std::string_view text(Dwarf_Die& entry, unsigned attribute_name) const;
     [[nodiscard]] std::optional<Dwarf_Die> reference(Dwarf_Die& entry, unsigned attribute_name) const;
     [[nodiscard]] static std::optional<std::uint64_t> number(Dwarf_Die& entry, unsigned attribute_name);
 
     void for_each_range(Dwarf_Die& entry, const RangeVisitor& visit) const;
 
     /// The root entry of a unit. For a skeleton unit, that is the root of its split unit.
-    [[nodiscard]] std::optional<Dwarf_Die> full_unit(Dwarf_Die& unit);
+    [[nodiscard]] std::optional<Dwarf_Die> full_unit(Dwarf_Die unit);
 
     /// The .dwo and .dwp files that contain the split units.
     [[nodiscard]] std::set<SplitFile> split_files();
@@ -60,6 +60,7 @@ private:
 
         std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf{nullptr, dwarf_end};
         LineSections lines;
+        std::vector<std::string_view> string_sections;  ///< Those that libdw's strings can point into.
     };
 
     struct Split {
@@ -72,7 +73,6 @@ private:
     /// Null unless `entry` is in a split unit.
     [[nodiscard]] const Split* split_of(const Dwarf_Die& entry) const;
     [[nodiscard]] bool can_read(const Dwarf_Attribute& attribute) const;
-    const std::vector<std::string_view>& string_sections(Dwarf* dwarf);
 
     const ElfFile* file_;
     std::unique_ptr<ElfFile> alternate_file_;
@@ -82,12 +82,12 @@ private:
     std::map<const Dwarf_CU*, Split> splits_;  // By skeleton.
     std::map<const Dwarf*, const Split*> splits_by_handle_;
     std::set<std::string> missing_files_;
-    std::map<const Dwarf*, std::vector<std::string_view>> string_sections_;
 };
+
+using EntryVisitor = std::function<std::size_t(Dwarf_Die&, std::size_t)>;
 
 /// Calls `visit` for each descendant of `root`, parents first, passing the value that it returned for the
 /// entry's parent, or `root_value`. No entry is visited twice, even in a damaged file.
-void walk_entries(Dwarf_Die& root, std::size_t root_value,
-                  const std::function<std::size_t(Dwarf_Die&, std::size_t)>& visit);
+void walk_entries(Dwarf_Die& root, std::size_t root_value, const EntryVisitor& visit);
 
 }  // namespace op

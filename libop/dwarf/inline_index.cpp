@@ -31,8 +31,7 @@ std::optional<SourceLine> InlineIndex::declaration_at(ElfAddress address) {
 InlineIndex::UnitBodies& InlineIndex::bodies_of(std::size_t unit) {
     const auto [found, is_new] = bodies_.try_emplace(unit);
     UnitBodies& bodies = found->second;
-    Dwarf_Die own_root = units_->all()[unit].root;
-    if (std::optional<Dwarf_Die> root = is_new ? dwarf_->full_unit(own_root) : std::nullopt) {
+    if (std::optional<Dwarf_Die> root = is_new ? dwarf_->full_unit(units_->all()[unit].root) : std::nullopt) {
         walk_entries(*root, no_body, [&](Dwarf_Die& entry, std::size_t enclosing) {
             return add_body(bodies, entry, enclosing);
         });

@@ -126,8 +126,7 @@ bool SplitUnit::find_root() {
 
 // Decodes the raw value. libdw would check an index or offset against sections that it was not given.
 std::optional<std::uint64_t> SplitUnit::value_of(const Dwarf_Attribute& attribute) const {
-    ByteCursor cursor(bytes_from(image_, reinterpret_cast<std::uintptr_t>(attribute.valp) -
-                                             reinterpret_cast<std::uintptr_t>(image_.data())));
+    ByteCursor cursor(bytes_from(image_, offset_in(image_, attribute.valp)));
     const unsigned form = attribute.form;
     std::uint64_t value = 0;
     if (form >= DW_FORM_strx1 && form <= DW_FORM_strx4) {
@@ -144,11 +143,11 @@ std::optional<std::uint64_t> SplitUnit::value_of(const Dwarf_Attribute& attribut
     return cursor.failed() ? std::nullopt : std::optional(value);
 }
 
-std::optional<std::string_view> SplitUnit::indexed_string(const Dwarf_Attribute& attribute) const {
+std::string_view SplitUnit::text(Dwarf_Attribute& attribute) const {
     const unsigned form = attribute.form;
     if (form != DW_FORM_strx && form != DW_FORM_GNU_str_index &&
         (form < DW_FORM_strx1 || form > DW_FORM_strx4)) {
-        return std::nullopt;
+        return string_in_table(image_, offset_in(image_, dwarf_formstring(&attribute)));
     }
     const unsigned header_size = version_ >= 5 ? initial_length_size(offset_size_) + 4 : 0;
     const std::optional<std::uint64_t> offset = table_element(

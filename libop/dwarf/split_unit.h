@@ -32,6 +32,11 @@ struct SplitSections {
     std::string_view range_lists;
 };
 
+/// For a pointer from libdw. The result is past the end if it does not point into `bytes`.
+[[nodiscard]] inline std::uint64_t offset_in(std::string_view bytes, const void* pointer) {
+    return reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(bytes.data());
+}
+
 /// Takes a start and an end, which may be equal. Returns whether to continue.
 using RangeVisitor = std::function<bool(std::uint64_t, std::uint64_t)>;
 
@@ -46,8 +51,8 @@ public:
     [[nodiscard]] Dwarf* handle() const { return dwarf_.get(); }
     [[nodiscard]] const Dwarf_Die& root() const { return root_; }
 
-    /// Empty unless the attribute gives its string by index.
-    [[nodiscard]] std::optional<std::string_view> indexed_string(const Dwarf_Attribute& attribute) const;
+    /// Empty if it cannot be read.
+    [[nodiscard]] std::string_view text(Dwarf_Attribute& attribute) const;
     void for_each_range(Dwarf_Die& entry, const RangeVisitor& visit) const;
 
 private:

@@ -16,8 +16,7 @@ FoldedFunctions::Unit& FoldedFunctions::unit_at(ElfAddress address) {
     if (!is_new || positions.empty()) {
         return unit;
     }
-    Dwarf_Die own_root = units_->all()[positions.front()].root;
-    if (std::optional<Dwarf_Die> root = dwarf_->full_unit(own_root)) {
+    if (std::optional<Dwarf_Die> root = dwarf_->full_unit(units_->all()[positions.front()].root)) {
         walk_entries(*root, 0, [&](Dwarf_Die& entry, std::size_t) -> std::size_t {
             add_definition(unit, entry);
             return 0;
