@@ -33,7 +33,9 @@ std::chrono::seconds timeout_from_environment() {
     return count ? std::chrono::seconds(*count == 0 ? day : std::min(*count, day)) : default_timeout;
 }
 
-std::string without_password(std::string url) {
+/// The URL, without any policy or password.
+std::string server_label(const std::string& server) {
+    std::string url = server.substr(server.rfind(' ') + 1);
     const std::size_t scheme_end = url.find("://");
     const std::size_t host = scheme_end == std::string::npos ? 0 : scheme_end + 3;
     const std::size_t at = url.rfind('@', url.find('/', host));
@@ -61,7 +63,7 @@ public:
             if (word.starts_with("ima:")) {
                 policy = fmt::format("{} ", word);
             } else {
-                servers_.push_back({fmt::format("{}{}", policy, word), without_password(std::string(word))});
+                servers_.push_back(policy + std::string(word));
             }
         }
     }
@@ -72,9 +74,9 @@ public:
             return;
         }
         if (announce) {
-            announce(printable(fmt::format("asking {} for {}", list(&Server::label, ", "), purpose)));
+            announce(printable(fmt::format("asking {} for {}", labels(), purpose)));
         }
-        const DebuginfodReply reply = request_debug_file(list(&Server::setting, " "), build_id, timeout_);
+        const DebuginfodReply reply = request_debug_file(join(servers_, " "), build_id, timeout_);
         paths_[std::string(build_id)] = reply.path;
         if (reply.error == ELIBACC) {
             problems_.emplace_back(
@@ -97,34 +99,25 @@ public:
     }
 
 private:
-    struct Server {
-        std::string setting;
-        std::string label;
-    };
-
-    [[nodiscard]] std::string list(std::string Server::* field, std::string_view separator) const {
-        std::vector<std::string> parts;
-        parts.reserve(servers_.size());
-        for (const Server& server : servers_) {
-            parts.push_back(server.*field);
-        }
-        return join(parts, separator);
+    [[nodiscard]] std::string labels() const {
+        std::vector<std::string> each;
+        std::ranges::transform(servers_, std::back_inserter(each), server_label);
+        return join(each, ", ");
     }
 
     // Finds the servers that fail, and drops them. libdebuginfod asks all servers at once and does not say
     // which failed. We cannot ask them one by one instead: it would cache the first one's miss for all.
     void drop_failing_servers(int error) {
-        const auto fails_probe = [&](const Server& server) {
+        const auto fails_probe = [&](const std::string& server) {
             const int own_error =
-                request_debug_file(server.setting, random_build_id(), std::min(timeout_, probe_timeout))
-                    .error;
+                request_debug_file(server, random_build_id(), std::min(timeout_, probe_timeout)).error;
             if (is_failure(own_error)) {
-                add_warning(server.label, own_error);
+                add_warning(server_label(server), own_error);
             }
             return is_failure(own_error);
         };
         if (servers_.size() == 1 || std::erase_if(servers_, fails_probe) == 0) {
-            add_warning(list(&Server::label, ", "), error);
+            add_warning(labels(), error);
             servers_.clear();
         }
     }
@@ -140,7 +133,7 @@ private:
 
     std::mutex mutex_;
     std::chrono::seconds timeout_ = timeout_from_environment();
-    std::vector<Server> servers_;
+    std::vector<std::string> servers_;          // Each a URL, after its policy if it has one.
     std::map<std::string, std::string> paths_;  // By build ID. Empty if the fetch failed.
     std::vector<std::string> problems_;
 };

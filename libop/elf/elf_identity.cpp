@@ -12,28 +12,6 @@ namespace {
 constexpr std::uint64_t max_note_bytes = 1U << 20U;
 constexpr std::uint64_t max_build_id_length = 256;
 
-struct NoteArea {
-    FileOffset offset;
-    std::uint64_t size = 0;
-    std::uint64_t alignment = 0;
-};
-
-/// Sections come first, because a separate debug file keeps its image's segment headers, with stale offsets.
-std::vector<NoteArea> note_areas(const ElfFile& file) {
-    std::vector<NoteArea> areas;
-    for (const ElfSection& section : file.sections()) {
-        if (section.type == SHT_NOTE) {
-            areas.push_back({section.offset, section.size, section.alignment});
-        }
-    }
-    for (const ElfSegment& segment : file.segments()) {
-        if (segment.type == PT_NOTE) {
-            areas.push_back({segment.offset, segment.file_size, segment.alignment});
-        }
-    }
-    return areas;
-}
-
 }  // namespace
 
 std::string find_build_id_note(std::string_view notes, std::uint64_t alignment) {
@@ -56,19 +34,26 @@ std::string find_build_id_note(std::string_view notes, std::uint64_t alignment) 
 }
 
 std::string ElfFile::build_id() const {
+    std::string id;
     std::uint64_t bytes_left = max_note_bytes;
-    for (const NoteArea& area : note_areas(*this)) {
-        if (area.size > bytes_left) {
-            continue;
+    const auto search = [&](FileOffset offset, std::uint64_t size, std::uint64_t alignment) {
+        if (id.empty() && size <= bytes_left) {
+            bytes_left -= size;
+            id = find_build_id_note(read_at(fd(), offset.value, size), alignment == 8 ? 8 : 4);
         }
-        bytes_left -= area.size;
-        std::string id =
-            find_build_id_note(read_at(fd(), area.offset.value, area.size), area.alignment == 8 ? 8 : 4);
-        if (!id.empty()) {
-            return id;
+    };
+    // Sections come first: a separate debug file keeps its image's segment headers, with stale offsets.
+    for (const ElfSection& section : sections_) {
+        if (section.type == SHT_NOTE) {
+            search(section.offset, section.size, section.alignment);
         }
     }
-    return {};
+    for (const ElfSegment& segment : segments_) {
+        if (segment.type == PT_NOTE) {
+            search(segment.offset, segment.file_size, segment.alignment);
+        }
+    }
+    return id;
 }
 
 std::string ElfFile::shared_object_name() const {

@@ -37,48 +37,34 @@ std::vector<Relocation> read_relocations(const ElfFile& image, const ElfSection*
 }
 
 /// The relocations for the GOT slots that stubs jump through.
-class SlotRelocations {
-public:
+struct SlotRelocations {
+    std::vector<Relocation> lazy;
+    std::map<ElfAddress, Relocation> by_slot;
+    /// The last .dynsym entry that they refer to. Imports come first, so in an executable few need be read.
+    std::uint64_t last_symbol = 0;
+
     explicit SlotRelocations(const ElfFile& image) {
-        for (const char* name : {".rela.dyn", ".rel.dyn", ".rela.iplt", ".rel.iplt"}) {
-            add(image, read_relocations(image, image.find_section(name)));
-        }
-        const ElfSection* lazy = image.find_section(".rela.plt");
-        lazy_ = read_relocations(image, lazy != nullptr ? lazy : image.find_section(".rel.plt"));
-        add(image, lazy_);
-    }
-
-    [[nodiscard]] const Relocation* find(const StubCode& code) const {
-        if (!code.slot) {
-            return code.relocation_index < lazy_.size() ? &lazy_[code.relocation_index] : nullptr;
-        }
-        const auto found = by_slot_.find(*code.slot);
-        return found == by_slot_.end() ? nullptr : &found->second;
-    }
-
-    /// How many .dynsym entries they refer to. Imports come first, so in an executable that is few.
-    [[nodiscard]] std::size_t symbols_needed() const {
-        std::uint64_t last = 0;
-        for (const Relocation& relocation : lazy_) {
-            last = std::max(last, relocation.symbol);
-        }
-        for (const auto& [slot, relocation] : by_slot_) {
-            last = std::max(last, relocation.symbol);
-        }
-        return last + 1;
-    }
-
-private:
-    void add(const ElfFile& image, const std::vector<Relocation>& relocations) {
-        for (const Relocation& relocation : relocations) {
-            if (slot_kind(image, relocation.type) != SlotKind::other) {
-                by_slot_.emplace(relocation.slot, relocation);
+        for (const std::string_view name :
+             {".rela.dyn", ".rel.dyn", ".rela.iplt", ".rel.iplt", ".rela.plt", ".rel.plt"}) {
+            for (const Relocation& relocation : read_relocations(image, image.find_section(name))) {
+                if (name.ends_with(".plt")) {
+                    lazy.push_back(relocation);
+                }
+                if (slot_kind(image, relocation.type) != SlotKind::other) {
+                    by_slot.emplace(relocation.slot, relocation);
+                    last_symbol = std::max(last_symbol, relocation.symbol);
+                }
             }
         }
     }
 
-    std::vector<Relocation> lazy_;
-    std::map<ElfAddress, Relocation> by_slot_;
+    [[nodiscard]] const Relocation* find(const StubCode& code) const {
+        if (!code.slot) {
+            return code.relocation_index < lazy.size() ? &lazy[code.relocation_index] : nullptr;
+        }
+        const auto found = by_slot.find(*code.slot);
+        return found == by_slot.end() ? nullptr : &found->second;
+    }
 };
 
 ElfAddress resolver_of(const ElfFile& image, const Relocation& relocation) {
@@ -102,7 +88,7 @@ void sort_and_trim(std::vector<PltStub>& stubs) {
 std::vector<PltStub> read_plt_stubs(const ElfFile& image) {
     const SlotRelocations relocations(image);
     const std::vector<SymbolEntry> symbols =
-        read_symbol_entries(image, image.find_section_of_type(SHT_DYNSYM), relocations.symbols_needed());
+        read_symbol_entries(image, image.find_section_of_type(SHT_DYNSYM), relocations.last_symbol + 1);
     std::vector<PltStub> stubs;
     for (const char* name : {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"}) {
         const ElfSection* section = image.find_section(name);

@@ -46,37 +46,27 @@ std::optional<ElfAddress> i386_table_base(const ElfFile& image) {
     return table != nullptr ? std::optional(table->start) : std::nullopt;
 }
 
-class StubDecoder {
-public:
-    explicit StubDecoder(const ElfFile& image)
-        : is_i386_(image.machine() == EM_386),
-          table_base_(is_i386_ ? i386_table_base(image) : std::nullopt) {}
-
-    [[nodiscard]] std::optional<StubCode> decode(ElfAddress start, std::string_view bytes) const {
-        StubCode stub{.range{start, bytes.size()}};
-        ByteCursor code(bytes);
-        if (skip_landing_pad(code) && code.skip(push_immediate)) {
-            stub.relocation_index = code.number(4) / (is_i386_ ? sizeof(Elf32_Rel) : 1);
-            return code.failed() ? std::nullopt : std::optional(stub);
-        }
-        if (code.skip(is_i386_ ? move_to_ecx : move_to_r11d)) {  // mold passes the index in a register.
-            code.take(4);
-        }
-        code.skip(bnd_prefix);
-        if (code.skip(jump_through_memory)) {
-            const std::uint64_t operand = is_i386_ ? code.number(4) : code.signed_number(4);
-            const ElfAddress next_instruction = start + (bytes.size() - code.rest().size());
-            stub.slot = (is_i386_ ? ElfAddress{} : next_instruction) + operand;
-        } else if (table_base_ && code.skip(jump_through_ebx)) {
-            stub.slot = *table_base_ + code.signed_number(4);
-        }
-        return stub.slot && !code.failed() ? std::optional(stub) : std::nullopt;
+std::optional<StubCode> decode_stub(ElfAddress start, std::string_view bytes, bool is_i386,
+                                    std::optional<ElfAddress> table_base) {
+    StubCode stub{.range{start, bytes.size()}};
+    ByteCursor code(bytes);
+    if (skip_landing_pad(code) && code.skip(push_immediate)) {
+        stub.relocation_index = code.number(4) / (is_i386 ? sizeof(Elf32_Rel) : 1);
+        return code.failed() ? std::nullopt : std::optional(stub);
     }
-
-private:
-    bool is_i386_;
-    std::optional<ElfAddress> table_base_;
-};
+    if (code.skip(is_i386 ? move_to_ecx : move_to_r11d)) {  // mold passes the index in a register.
+        code.take(4);
+    }
+    code.skip(bnd_prefix);
+    if (code.skip(jump_through_memory)) {
+        const std::uint64_t operand = is_i386 ? code.number(4) : code.signed_number(4);
+        const ElfAddress next_instruction = start + (bytes.size() - code.rest().size());
+        stub.slot = (is_i386 ? ElfAddress{} : next_instruction) + operand;
+    } else if (table_base && code.skip(jump_through_ebx)) {
+        stub.slot = *table_base + code.signed_number(4);
+    }
+    return stub.slot && !code.failed() ? std::optional(stub) : std::nullopt;
+}
 
 }  // namespace
 
@@ -98,11 +88,13 @@ std::vector<StubCode> decode_plt(const ElfFile& image, const ElfSection& section
     if (!is_x86(image)) {
         return {};
     }
-    const StubDecoder decoder(image);
+    const bool is_i386 = image.machine() == EM_386;
+    const std::optional<ElfAddress> table_base = is_i386 ? i386_table_base(image) : std::nullopt;
     const std::string_view bytes = image.contents(&section);
     std::vector<StubCode> stubs;
     for (std::uint64_t offset = 0; offset < bytes.size(); offset += short_stub) {
-        if (const auto stub = decoder.decode(section.start + offset, bytes.substr(offset, long_stub))) {
+        if (const auto stub =
+                decode_stub(section.start + offset, bytes.substr(offset, long_stub), is_i386, table_base)) {
             stubs.push_back(*stub);
         }
     }
