@@ -2,15 +2,12 @@
 
 #include "libop/base/error.h"
 
-#include <fcntl.h>
-
 namespace op {
 
 std::vector<FileLength> files_in(const Directory& dir) {
     std::vector<FileLength> files;
     for (std::string& name : dir.list()) {
-        struct stat status{};
-        if (fstatat(dir.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode)) {
+        if (const struct stat status = dir.status_of(name); S_ISREG(status.st_mode)) {
             files.push_back({std::move(name), stamp_of(status).size});
         }
     }
@@ -26,10 +23,7 @@ std::uint64_t total_disk_usage(const std::vector<FileLength>& files) {
 }
 
 std::uint64_t disk_usage(const Directory& dir, const std::string& name) {
-    struct stat status{};
-    if (fstatat(dir.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-        return 0;
-    }
+    const struct stat status = dir.status_of(name);
     std::uint64_t usage = disk_usage(stamp_of(status).size);
     try {
         const std::optional<Directory> child =

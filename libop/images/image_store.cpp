@@ -163,9 +163,8 @@ ImageStore ImageStore::for_recorder(Directory dir) {
 }
 
 bool ImageStore::has_complete_file(const std::string& name, std::uint64_t size) const {
-    struct stat stored{};
-    return fstatat(dir_.fd(), name.c_str(), &stored, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(stored.st_mode) &&
-           stamp_of(stored).size == size;
+    const struct stat stored = dir_.status_of(name);
+    return S_ISREG(stored.st_mode) && stamp_of(stored).size == size;
 }
 
 void ImageStore::check_quota(std::uint64_t size, std::uint64_t limit) const {

@@ -51,9 +51,8 @@ void copy_bytes(int from, int to, const std::string& name) {
 
 bool copy_into(const Directory& dir, const std::string& name, int fd) {
     if (dir.contains(name)) {
-        struct stat status{};
-        return fstatat(dir.fd(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-               S_ISREG(status.st_mode) && hash_file(dir.open_file(name, O_RDONLY).get()) == hash_file(fd);
+        return S_ISREG(dir.status_of(name).st_mode) &&
+               hash_file(dir.open_file(name, O_RDONLY).get()) == hash_file(fd);
     }
     const UniqueFd copy = dir.open_file(name, O_WRONLY | O_CREAT | O_EXCL);
     try {
