@@ -50,7 +50,6 @@ std::vector<PerfCode> codes_for_kinds(const PerfCode& code, std::span<const Core
     if (kinds.empty() || code.type == PERF_TYPE_SOFTWARE) {
         return {code};
     }
-    constexpr unsigned pmu_type_shift = 32;  // PERF_PMU_TYPE_SHIFT, which headers before Linux 5.13 lack.
     std::vector<PerfCode> codes;
     for (const CoreKind& kind : kinds) {
         PerfCode& own = codes.emplace_back(code);
@@ -58,7 +57,7 @@ std::vector<PerfCode> codes_for_kinds(const PerfCode& code, std::span<const Core
         if (code.type == PERF_TYPE_RAW) {
             own.type = kind.perf_type;
         } else {
-            own.config |= std::uint64_t{kind.perf_type} << pmu_type_shift;
+            own.config |= std::uint64_t{kind.perf_type} << PERF_PMU_TYPE_SHIFT;
         }
     }
     return codes;

@@ -21,13 +21,10 @@ std::uint64_t quota_remaining(std::uint64_t soft_limit, std::uint64_t hard_limit
 }
 
 /// statvfs() shows a project's quota, but not a user's or a group's.
-void apply_quota([[maybe_unused]] int fd, unsigned type, [[maybe_unused]] unsigned id, FreeSpace& free) {
+void apply_quota(int fd, unsigned type, unsigned id, FreeSpace& free) {
     constexpr std::uint64_t block_size = 1024;
-    [[maybe_unused]] const unsigned command = QCMD(unsigned{Q_GETQUOTA}, type);
     dqblk quota{};
-#ifdef SYS_quotactl_fd
-    syscall(SYS_quotactl_fd, fd, command, id, &quota);
-#endif
+    syscall(__NR_quotactl_fd, fd, QCMD(unsigned{Q_GETQUOTA}, type), id, &quota);
     free.bytes = std::min(free.bytes, quota_remaining(quota.dqb_bsoftlimit * block_size,
                                                       quota.dqb_bhardlimit * block_size, quota.dqb_curspace));
     free.files = std::min(free.files,
