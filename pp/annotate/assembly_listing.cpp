@@ -81,23 +81,6 @@ void add_addresses(std::vector<SampledFunction>& functions, const Profile& profi
     }
 }
 
-/// Removes the functions that are too cold to show, and returns a line that sums them up.
-std::string drop_cold(std::vector<SampledFunction>& functions, Layout& layout) {
-    for (const SampledFunction& function : functions) {
-        for (const auto& [address, counts] : function.addresses) {
-            layout.observe_line(counts);
-        }
-    }
-    Counts total;
-    const std::size_t count = std::erase_if(functions, [&](const SampledFunction& function) {
-        if (!layout.shows(function.total)) {
-            add_counts(total, function.total);
-        }
-        return !layout.shows(function.total);
-    });
-    return layout.remainder(count, "function", total);
-}
-
 /// Splits a function by start address. One name can cover several ranges, such as the halves of a PLT stub.
 std::map<ElfAddress, SampledFunction> pieces_of(const SampledFunction& function, ImageSymbols& symbols) {
     std::map<ElfAddress, SampledFunction> pieces;
@@ -167,7 +150,12 @@ void annotate_assembly(Layout layout, const AnnotateOptions& options, const std:
     std::vector<SampledFunction> functions = sampled_functions(layout.profile(), omitted);
     choose_functions(functions, layout.profile(), options);
     add_addresses(functions, layout.profile());
-    const std::string remainder = drop_cold(functions, layout);
+    for (const SampledFunction& function : functions) {
+        for (const auto& [address, counts] : function.addresses) {
+            layout.observe_line(counts);
+        }
+    }
+    const std::string remainder = layout.drop_cold(functions, "function");
 
     std::map<ImageId, std::vector<SampledFunction*>> by_image;  // So that each is opened once.
     for (SampledFunction& function : functions) {

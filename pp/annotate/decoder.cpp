@@ -3,22 +3,21 @@
 #include "libop/base/error.h"
 #include "libop/elf/capstone_api.h"
 #include "libop/elf/instruction_length.h"
+#include "pp/output/plain_text.h"
 
 #include <elf.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 namespace op {
 namespace {
 
 std::span<const cs_x86_op> operands_of(const cs_insn& found) {
     return {found.detail->x86.operands, found.detail->x86.op_count};
-}
-
-bool is_in_group(const cs_insn& found, x86_insn_group group) {
-    return std::ranges::count(std::span(found.detail->groups, found.detail->groups_count), group) > 0;
 }
 
 /// Whether an AT&T mnemonic's size suffix is redundant. objdump omits those.
@@ -67,24 +66,11 @@ bool is_wide_movd(const cs_insn& found) {
                                [](const cs_x86_op& operand) { return operand.size >= 8; });
 }
 
-std::string without_spaces_after_commas(std::string_view operands) {
-    std::string text;
-    for (const char letter : operands) {
-        if (letter != ' ' || !text.ends_with(',')) {
-            text += letter;
-        }
-    }
-    return text;
-}
-
 }  // namespace
 
 Instruction undecoded(ElfAddress address, std::string_view bytes) {
-    std::string text = ".byte  ";
-    for (const char byte : bytes) {
-        text += fmt::format("0x{:02x},", static_cast<unsigned char>(byte));
-    }
-    text.pop_back();
+    const std::vector<unsigned char> values(bytes.begin(), bytes.end());
+    const std::string text = fmt::format(".byte  {:#04x}", fmt::join(values, ","));
     return {.address = address, .size = bytes.size(), .text = text, .decoded = false};
 }
 
@@ -142,7 +128,7 @@ std::string Decoder::mnemonic() const {
 Instruction Decoder::describe() const {
     Instruction instruction{.address{found_->address}, .size = found_->size};
     for (const cs_x86_op& operand : operands_of(*found_)) {
-        if (operand.type == X86_OP_IMM && is_in_group(*found_, X86_GRP_BRANCH_RELATIVE)) {
+        if (operand.type == X86_OP_IMM && cs_insn_group(handle_, found_, X86_GRP_BRANCH_RELATIVE)) {
             const auto target = static_cast<std::uint64_t>(operand.imm);
             instruction.target = ElfAddress{long_mode_ ? target : static_cast<std::uint32_t>(target)};
         } else if (operand.type == X86_OP_MEM && operand.mem.base == X86_REG_RIP) {
@@ -150,7 +136,7 @@ Instruction Decoder::describe() const {
                 instruction.address + instruction.size + static_cast<std::uint64_t>(operand.mem.disp);
         }
     }
-    const std::string operands = instruction.target ? "" : without_spaces_after_commas(found_->op_str);
+    const std::string operands = instruction.target ? "" : replaced(found_->op_str, ", ", ",");
     instruction.text =
         operands.empty() && !instruction.target ? mnemonic() : fmt::format("{:6} {}", mnemonic(), operands);
     return instruction;

@@ -1,11 +1,16 @@
 #include "pp/annotate/function_listing.h"
 
 #include "libop/base/text.h"
+#include "libop/elf/symbol_entries.h"
+#include "libop/symbols/demangle.h"
 #include "pp/annotate/disassembly.h"
 #include "pp/query/image_names.h"
 #include "pp/source/source_text.h"
 
+#include <elf.h>
 #include <fmt/format.h>
+
+#include <algorithm>
 
 namespace op {
 
@@ -24,8 +29,17 @@ FunctionLister::FunctionLister(const Layout& layout, const AnnotateOptions& opti
       image_(&image),
       symbols_(&symbols),
       reader_(&reader),
-      decoder_(symbols.image(), options.syntax),
-      targets_(symbols, options.query.demangling, layout) {}
+      decoder_(symbols.image(), options.syntax) {
+    const ElfFile& file = symbols.image();
+    const ElfSection* table = file.find_section_of_type(SHT_SYMTAB);
+    for (const SymbolEntry& entry :
+         read_symbol_entries(file, table != nullptr ? table : file.find_section_of_type(SHT_DYNSYM))) {
+        if (entry.type == STT_OBJECT && entry.section != SHN_UNDEF && entry.size > 0) {
+            variables_.push_back({entry.start, entry.size, std::string(entry.name)});
+        }
+    }
+    std::ranges::stable_sort(variables_, {}, &Symbol::start);
+}
 
 std::string FunctionLister::list(const SampledFunction& function, ElfAddress start, std::string_view code) {
     std::vector<ListingLine> lines;
@@ -85,11 +99,32 @@ std::string FunctionLister::title(const SampledFunction& function, ElfAddress st
 std::string FunctionLister::text_of(const Instruction& instruction, ElfAddress start) {
     std::string text = fmt::format("{:8x}:\t{}", instruction.address.value, instruction.text);
     if (instruction.target) {
-        text += targets_.describe(*instruction.target, start);
+        text += target_text(*instruction.target, start);
     } else if (instruction.reference) {
-        text += "        # " + targets_.describe(*instruction.reference, start);
+        text += "        # " + target_text(*instruction.reference, start);
     }
     return text;
+}
+
+/// Returns "11e3 <heavy+0x3a>", or only the address if no symbol covers it: the nearest one would mislead.
+/// The compact layout has "11e3 <+0x3a>" within the function that starts at `function_start`.
+std::string FunctionLister::target_text(ElfAddress address, ElfAddress function_start) {
+    const Symbol* symbol = symbols_->function_at(address);
+    if (symbol == nullptr) {
+        symbol = find_covering<Symbol>(variables_, address);
+    }
+    if (symbol == nullptr) {
+        return fmt::format("{:x}", address.value);
+    }
+    const std::uint64_t offset = address - symbol->start;
+    if (symbol->start == function_start && layout_->appearance().compact()) {
+        return fmt::format("{:x} <+{:#x}>", address.value, offset);
+    }
+    std::string& name = shown_names_[symbol];
+    if (name.empty()) {
+        name = printable(layout_->abbreviate(demangle(symbol->name, options_->query.demangling)));
+    }
+    return fmt::format("{:x} <{}{}>", address.value, name, offset == 0 ? "" : fmt::format("+{:#x}", offset));
 }
 
 ListingLine FunctionLister::caption(const SourceLine& source) {

@@ -1,9 +1,9 @@
 // The functions of one image as annotated assembly.
 #pragma once
 
+#include "libop/symbols/image_symbols.h"
 #include "pp/annotate/annotate_options.h"
 #include "pp/annotate/layout.h"
-#include "pp/annotate/target_names.h"
 #include "pp/source/source_reader.h"
 
 #include <map>
@@ -38,6 +38,7 @@ private:
     [[nodiscard]] std::set<ElfAddress> anchors(const SampledFunction& function, ElfRange range);
     [[nodiscard]] std::string title(const SampledFunction& function, ElfAddress start) const;
     [[nodiscard]] std::string text_of(const Instruction& instruction, ElfAddress start);
+    [[nodiscard]] std::string target_text(ElfAddress address, ElfAddress function_start);
     [[nodiscard]] ListingLine caption(const SourceLine& source);
     [[nodiscard]] const std::vector<std::string>& lines_of(const SourceLine& source);
 
@@ -47,7 +48,8 @@ private:
     ImageSymbols* symbols_;
     SourceReader* reader_;
     Decoder decoder_;
-    TargetNames targets_;
+    std::vector<Symbol> variables_;  ///< Sorted.
+    std::map<const Symbol*, std::string> shown_names_;
     std::map<std::string, std::vector<std::string>> sources_;  ///< By recorded path.
     std::uint64_t undecoded_samples_ = 0;
 };

@@ -64,10 +64,22 @@ public:
     /// The compact layout's title for a file or function.
     [[nodiscard]] std::string heading(const Counts& total, std::string_view name,
                                       std::string_view remark = {}) const;
-    /// A summary line for the files or functions that shows() rejected. Empty if there were none.
-    [[nodiscard]] std::string remainder(std::size_t count, std::string_view noun, const Counts& total) const;
+
+    /// Removes the files or functions that shows() rejects, and returns a line that sums them up, if any.
+    template <class Item>
+    [[nodiscard]] std::string drop_cold(std::vector<Item>& items, std::string_view noun) const {
+        Counts total;
+        const std::size_t count = std::erase_if(items, [&](const Item& item) {
+            if (!shows(item.total)) {
+                add_counts(total, item.total);
+            }
+            return !shows(item.total);
+        });
+        return remainder(count, noun, total);
+    }
 
 private:
+    [[nodiscard]] std::string remainder(std::size_t count, std::string_view noun, const Counts& total) const;
     [[nodiscard]] double share(const Counts& counts) const;
     [[nodiscard]] bool is_hot(const Counts& counts) const;
     [[nodiscard]] Style heat(const Counts& counts) const;

@@ -16,8 +16,8 @@ std::vector<SourceFile> source_files(const Profile& profile, const SourceSearch&
         SourceFile*& file = by_text[number_of(recorded)];
         if (file == nullptr) {
             const std::string& name = profile.texts[recorded];
-            const auto [path, with_links] = find_source(name, search);
-            file = &by_path.try_emplace(path, SourceFile{name, path, with_links}).first->second;
+            const FoundSource found = find_source(name, search);
+            file = &by_path.try_emplace(found.path, SourceFile{found, name}).first->second;
         }
         return *file;
     };

@@ -14,10 +14,8 @@ struct LineSamples {
     std::map<FunctionId, Counts> functions;  ///< Totals of the functions that begin on this line.
 };
 
-struct SourceFile {
+struct SourceFile : FoundSource {
     std::string recorded_path;
-    std::string path;  ///< Where it was found, or else as recorded.
-    std::string path_with_links;
     Counts total;
     std::map<std::uint32_t, LineSamples> lines;
     std::vector<SourceUse> uses;

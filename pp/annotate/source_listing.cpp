@@ -60,7 +60,7 @@ std::string file_summary(const Layout& layout, const SourceFile& file) {
 
 /// Warns if the file cannot be read, or seems to have changed.
 std::string annotated_lines(const Layout& layout, const SourceFile& file) {
-    const std::optional<std::string> text = SourceReader().read({file.path, file.path_with_links}, file.uses);
+    const std::optional<std::string> text = SourceReader().read(file, file.uses);
     if (!text) {
         return {};
     }
@@ -85,25 +85,19 @@ std::string annotated_lines(const Layout& layout, const SourceFile& file) {
     return layout.lines(lines);
 }
 
-void write_one_listing(Layout& layout, const std::vector<SourceFile>& files, Output& output) {
+void write_one_listing(Layout& layout, std::vector<SourceFile> files, Output& output) {
     for (const SourceFile& file : files) {
         for (const auto& [number, samples] : file.lines) {
             layout.observe_line(samples.counts);
         }
     }
-    std::size_t cold_files = 0;
-    Counts cold_total;
+    const std::string remainder = layout.drop_cold(files, "file");
     for (const SourceFile& file : files) {
-        if (layout.shows(file.total)) {
-            output.write(file_summary(layout, file));
-            output.flush();  // So that, on a terminal, a warning appears next to its file.
-            output.write(annotated_lines(layout, file));
-        } else {
-            ++cold_files;
-            add_counts(cold_total, file.total);
-        }
+        output.write(file_summary(layout, file));
+        output.flush();  // So that, on a terminal, a warning appears next to its file.
+        output.write(annotated_lines(layout, file));
     }
-    output.write(layout.remainder(cold_files, "file", cold_total));
+    output.write(remainder);
 }
 
 }  // namespace
@@ -119,7 +113,7 @@ void annotate_source(Layout layout, const AnnotateOptions& options, const std::s
     files = choose_files(std::move(files), layout.profile(), options);
     if (options.output_dir.empty()) {
         output.write(heading);
-        write_one_listing(layout, files, output);
+        write_one_listing(layout, std::move(files), output);
         return;
     }
     const OutputTree tree(options.output_dir, sources);
