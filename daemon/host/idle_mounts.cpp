@@ -20,7 +20,10 @@ void IdleMounts::add(const std::shared_ptr<ImageFile>& file) {
     }
 }
 
-bool IdleMounts::keeps_busy(const MappingRef& mapping, std::uint64_t mount) {
+void IdleMounts::check_use(const MappingRef& mapping, std::uint64_t mount) {
+    if (!idle_.contains(mount)) {
+        return;
+    }
     const auto check = [=]() -> std::optional<MappingRef> {
         const std::optional<MappingRef> current = find_in_proc(mapping);
         // Only root may follow the link. Others must assume that it leads to the same mount.
@@ -32,8 +35,8 @@ bool IdleMounts::keeps_busy(const MappingRef& mapping, std::uint64_t mount) {
         threads_->call(CallTarget::process(mapping.task.pid), check).value_or(std::optional(mapping));
     if (found) {
         mappings_[mount] = *found;
+        idle_.erase(mount);
     }
-    return found.has_value();
 }
 
 bool IdleMounts::find_idle(const ForEachMapping& for_each_mapping) {
@@ -46,25 +49,19 @@ bool IdleMounts::find_idle(const ForEachMapping& for_each_mapping) {
         }
     }
     for (const auto& [mount, mapping] : std::exchange(mappings_, {})) {
-        if (idle_.contains(mount) && keeps_busy(mapping, mount)) {
-            idle_.erase(mount);
-        }
+        check_use(mapping, mount);
     }
     if (!idle_.empty()) {
         for_each_mapping([this](const ImageFile& file, const MappingRef& mapping) {
-            if (const std::uint64_t mount = file.mount_id();
-                idle_.contains(mount) && keeps_busy(mapping, mount)) {
-                idle_.erase(mount);
-            }
+            check_use(mapping, file.mount_id());
         });
     }
     // The tracker has yet to see the newest mappings.
-    std::erase_if(idle_, [this](const auto& entry) {
-        return std::ranges::any_of(entry.second, [&](const std::weak_ptr<ImageFile>& weak) {
-            const std::shared_ptr<ImageFile> file = weak.lock();
-            return file && keeps_busy(file->last_mapping(), entry.first);
-        });
-    });
+    for (const std::weak_ptr<ImageFile>& weak : files_) {
+        if (const std::shared_ptr<ImageFile> file = weak.lock()) {
+            check_use(file->last_mapping(), file->mount_id());
+        }
+    }
     return !idle_.empty();
 }
 

@@ -26,8 +26,8 @@ public:
     void release_idle();
 
 private:
-    /// If so, it becomes the mount's entry in `mappings_`.
-    bool keeps_busy(const MappingRef& mapping, std::uint64_t mount);
+    /// If the mount is in `idle_` and `mapping` keeps it busy, moves it to `mappings_`.
+    void check_use(const MappingRef& mapping, std::uint64_t mount);
 
     HostThreads* threads_;
     std::vector<std::uint64_t> own_mounts_;  ///< The recorder keeps these busy whatever it does.
