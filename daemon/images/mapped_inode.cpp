@@ -1,59 +1,56 @@
 #include "daemon/images/mapped_inode.h"
 
+#include "daemon/perf/ring_reader.h"
 #include "daemon/records/record_cursor.h"
 #include "daemon/system/mapped_memory.h"
 #include "daemon/system/proc_scan.h"
 #include "libop/base/file_io.h"
+#include "libop/events/machine.h"
 
 #include <linux/fs.h>
 #include <linux/magic.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-#include <atomic>
 
 namespace op {
 namespace {
 
 /// A file's first page, mapped as data and never touched.
-class TrialMapping {
-public:
-    explicit TrialMapping(int fd) : start_(mmap(nullptr, 1, PROT_READ, MAP_PRIVATE, fd, 0)) {}
-    TrialMapping(const TrialMapping&) = delete;
-    TrialMapping& operator=(const TrialMapping&) = delete;
-    ~TrialMapping() {
-        if (start_ != MAP_FAILED) {
-            munmap(start_, 1);
-        }
-    }
+MappedMemory map_on_trial(int fd) {
+    return {fd, 1, 0, PROT_READ, MAP_PRIVATE};
+}
 
-    [[nodiscard]] RuntimeAddress start() const { return {reinterpret_cast<std::uintptr_t>(start_)}; }
-
-private:
-    void* start_;
-};
+RuntimeAddress start_of(const MappedMemory& memory) {
+    return {reinterpret_cast<std::uintptr_t>(memory.bytes().data())};
+}
 
 std::optional<CodeMapped> as_proc_reports(int fd) {
-    const TrialMapping trial(fd);
-    return find_in_maps(read_file("/proc/self/maps").value_or(""), trial.start());
+    const MappedMemory trial = map_on_trial(fd);
+    return trial ? find_in_maps(read_file("/proc/self/maps").value_or(""), start_of(trial)) : std::nullopt;
+}
+
+CodeMapped decode_mmap2(RecordCursor fields) {
+    CodeMapped mapped{.task = fields.take<TaskRef>(), .start = fields.take<RuntimeAddress>()};
+    fields.take_bytes(2 * sizeof(std::uint64_t));  // The length and the offset.
+    const auto major_number = fields.take<std::uint32_t>();
+    mapped.device = makedev(major_number, fields.take<std::uint32_t>());
+    mapped.inode = fields.take<std::uint64_t>();
+    mapped.generation = fields.take<std::uint64_t>();
+    return mapped;
 }
 
 /// An event that reports the mappings of the thread that made it, and is off between uses.
 class MappingProbe {
 public:
     MappingProbe() {
-        perf_event_attr attributes{
-            .type = PERF_TYPE_SOFTWARE, .size = sizeof attributes, .config = PERF_COUNT_SW_DUMMY};
+        perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
         attributes.disabled = 1;
         attributes.exclude_kernel = 1;
         attributes.mmap_data = 1;
         attributes.mmap2 = 1;
-        event_.reset(
-            static_cast<int>(syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+        event_ = open_perf_event(attributes, 0, -1);
         ring_ = MappedMemory(event_.get(), page_size_ + data_size_);
     }
 
@@ -62,34 +59,23 @@ public:
             return std::nullopt;
         }
         ioctl(event_.get(), PERF_EVENT_IOC_ENABLE, 0);
-        const TrialMapping trial(fd);
+        const MappedMemory trial = map_on_trial(fd);
         ioctl(event_.get(), PERF_EVENT_IOC_DISABLE, 0);
 
-        const std::string record = take_records();
-        RecordCursor fields(record);
-        const auto header = fields.take<perf_event_header>();
-        CodeMapped mapped{.task = fields.take<TaskRef>(), .start = fields.take<RuntimeAddress>()};
-        fields.take_bytes(2 * sizeof(std::uint64_t));  // The length and the offset.
-        const auto major_number = fields.take<std::uint32_t>();
-        mapped.device = makedev(major_number, fields.take<std::uint32_t>());
-        mapped.inode = fields.take<std::uint64_t>();
-        mapped.generation = fields.take<std::uint64_t>();
-        return header.type == PERF_RECORD_MMAP2 && mapped.start == trial.start() ? std::optional(mapped)
-                                                                                 : std::nullopt;
+        auto& control = *reinterpret_cast<perf_event_mmap_page*>(ring_.bytes().data());
+        RingReader<perf_event_header> reader(&control.data_head, &control.data_tail,
+                                             {&ring_.bytes()[page_size_], data_size_});
+        std::optional<CodeMapped> found;
+        reader.drain([&](const perf_event_header& header, std::string_view record) {
+            const CodeMapped mapped = decode_mmap2(RecordCursor(record.substr(sizeof header)));
+            if (header.type == PERF_RECORD_MMAP2 && mapped.start == start_of(trial)) {
+                found = mapped;
+            }
+        });
+        return found;
     }
 
 private:
-    std::string take_records() {
-        auto& control = *reinterpret_cast<perf_event_mmap_page*>(ring_.bytes().data());
-        const std::uint64_t head = std::atomic_ref(control.data_head).load();
-        std::string bytes;
-        for (std::uint64_t at = control.data_tail; at != head; ++at) {
-            bytes += ring_.bytes()[page_size_ + at % data_size_];
-        }
-        std::atomic_ref(control.data_tail).store(head);
-        return bytes;
-    }
-
     std::size_t page_size_ = static_cast<std::size_t>(getpagesize());
     std::size_t data_size_ = 2 * page_size_;  // A record may hold a path of 4 KiB.
     UniqueFd event_;

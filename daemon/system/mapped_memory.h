@@ -7,14 +7,15 @@
 
 namespace op {
 
-/// Owns a shared, writable mapping of a descriptor.
+/// Owns a mapping of a descriptor.
 class MappedMemory {
 public:
     MappedMemory() = default;
 
     /// Empty on failure, with errno set.
-    MappedMemory(int fd, std::size_t size, off_t offset = 0) {
-        void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+    MappedMemory(int fd, std::size_t size, off_t offset = 0, int protection = PROT_READ | PROT_WRITE,
+                 int flags = MAP_SHARED) {
+        void* start = mmap(nullptr, size, protection, flags, fd, offset);
         if (start != MAP_FAILED) {
             bytes_ = {static_cast<char*>(start), size};
         }
