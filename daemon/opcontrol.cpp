@@ -13,6 +13,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <map>
 #include <thread>
 
 namespace op {
@@ -94,38 +96,16 @@ public:
             wanted_settings().recorder.capture.stack_depth == 0) {
             notice("--stack-size has no effect until stacks are recorded, with --callgraph=N");
         }
-        switch (request_->action) {
-            case Action::none:
-                store_settings();
-                break;
-            case Action::start:
-            case Action::start_daemon:
-                return start();
-            case Action::stop:
-            case Action::shutdown:
-                stop();
-                break;
-            case Action::init:
-                init();
-                break;
-            case Action::deinit:
-                deinit();
-                break;
-            case Action::dump:
-                dump();
-                break;
-            case Action::reset:
-                reset();
-                break;
-            case Action::save:
-                save();
-                break;
-            case Action::status:
-                show_status();
-                break;
-            case Action::list_events:
-                exec_ophelp();
+        if (request_->starts()) {
+            return start();
         }
+        static const std::map<Action, std::function<void(Opcontrol&)>> steps{
+            {Action::none, &Opcontrol::store_settings}, {Action::stop, &Opcontrol::stop},
+            {Action::shutdown, &Opcontrol::stop},       {Action::init, &Opcontrol::init},
+            {Action::deinit, &Opcontrol::deinit},       {Action::dump, &Opcontrol::dump},
+            {Action::reset, &Opcontrol::reset},         {Action::save, &Opcontrol::save},
+            {Action::status, &Opcontrol::show_status}};
+        steps.at(request_->action)(*this);
         return 0;
     }
 

@@ -30,21 +30,20 @@ std::string home_directory() {
 
 }  // namespace
 
-SettingsStore::SettingsStore(bool will_write) {
-    const std::string path = home_directory() + "/.oprofile";
-    if (will_write || access(path.c_str(), F_OK) == 0) {
-        directory_ = Directory::create(path);
-        TEMP_FAILURE_RETRY(flock(directory_->fd(), LOCK_EX));
-        remove_drafts(*directory_);
+SettingsStore::SettingsStore(bool will_write) : directory_({}, home_directory() + "/.oprofile") {
+    if (will_write || access(directory_.path().c_str(), F_OK) == 0) {
+        directory_ = Directory::create(directory_.path());
+        TEMP_FAILURE_RETRY(flock(directory_.fd(), LOCK_EX));
+        remove_drafts(directory_);
     }
 }
 
 std::optional<std::string> SettingsStore::read(const std::string& name) const {
-    if (!directory_ || !directory_->contains(name)) {
+    if (!directory_.contains(name)) {
         return std::nullopt;
     }
     constexpr std::size_t max_size = std::size_t{1} << 20U;
-    const std::string path = directory_->path_of(name);
+    const std::string path = directory_.path_of(name);
     std::optional<std::string> text = read_file(path, max_size);
     if (!text) {
         const int reason = errno;
@@ -56,8 +55,7 @@ std::optional<std::string> SettingsStore::read(const std::string& name) const {
 
 std::optional<Settings> SettingsStore::load(const std::string& name) const {
     const std::optional<std::string> text = read(name);
-    return directory_ && text ? std::optional(parse_settings(*text, directory_->path_of(name)))
-                              : std::nullopt;
+    return text ? std::optional(parse_settings(*text, directory_.path_of(name))) : std::nullopt;
 }
 
 void SettingsStore::check(const Settings& settings) const {
@@ -66,8 +64,8 @@ void SettingsStore::check(const Settings& settings) const {
         std::ignore = plan_capture(capture, probe_counters());
     } catch (const Error&) {
         for (const char* name : {deferred_name, in_force_name}) {
-            if (const std::optional<std::string> text = read(name); directory_ && text) {
-                check_event_lines(*text, directory_->path_of(name), capture.events);
+            if (const std::optional<std::string> text = read(name)) {
+                check_event_lines(*text, directory_.path_of(name), capture.events);
             }
         }
         throw;
@@ -98,20 +96,16 @@ std::optional<std::string> SettingsStore::salvage_session_dir() const {
 }
 
 void SettingsStore::put_in_force(const Settings& settings) const {
-    if (directory_) {
-        // A file that says the same already is left as its owner wrote it.
-        if (load(in_force_name) != settings) {
-            directory_->replace_file(in_force_name, update_assignments(read(in_force_name).value_or(""),
-                                                                       format_settings(settings)));
-        }
-        directory_->remove(deferred_name);
+    // A file that says the same already is left as its owner wrote it.
+    if (load(in_force_name) != settings) {
+        directory_.replace_file(
+            in_force_name, update_assignments(read(in_force_name).value_or(""), format_settings(settings)));
     }
+    directory_.remove(deferred_name);
 }
 
 void SettingsStore::defer(const Settings& settings) const {
-    if (directory_) {
-        directory_->replace_file(deferred_name, format_settings(settings));
-    }
+    directory_.replace_file(deferred_name, format_settings(settings));
 }
 
 }  // namespace op

@@ -29,7 +29,7 @@ private:
     [[nodiscard]] std::optional<std::string> read(const std::string& name) const;
     [[nodiscard]] std::optional<Settings> load(const std::string& name) const;
 
-    std::optional<Directory> directory_;
+    Directory directory_;  ///< If it does not exist, it is not open, and contains nothing.
 };
 
 }  // namespace op
