@@ -9,14 +9,6 @@
 namespace op {
 namespace {
 
-std::string with_commas(std::uint64_t number) {
-    std::string text = std::to_string(number);
-    for (std::size_t end = text.size(); end > 3; end -= 3) {
-        text.insert(end - 3, 1, ',');
-    }
-    return text;
-}
-
 /// 100% for a task that never ran.
 std::string percent_counted(const CounterReading& reading) {
     const auto share = reading.enabled == 0
@@ -62,7 +54,7 @@ std::string format_table(const CountLayout& layout, const std::vector<SubjectCou
             const std::string percent = percent_counted(row.events[event]);
             is_scaled |= percent != "100.00";
             table += line(std::to_string(row.number), layout.labels[event],
-                          with_commas(row.events[event].count), percent);
+                          fmt::format("{}", fmt::group_digits(row.events[event].count)), percent);
         }
     }
     const std::string time = wall_time

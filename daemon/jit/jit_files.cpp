@@ -51,8 +51,8 @@ std::string why_stale(Nanoseconds modified, const JitProcess& process) {
 
 std::shared_ptr<const JitProcess> find_jit_process(std::uint32_t pid) {
     const std::string directory = fmt::format("/proc/{}", pid);
-    const std::string status = proc_shows_our_pids() ? read_file(directory + "/status").value_or("") : "";
-    const std::optional<TaskStat> stat = parse_task_stat(read_file(directory + "/stat").value_or(""));
+    const std::string status = read_file(directory + "/status").value_or("");
+    const std::optional<TaskStat> stat = read_process_stat(pid);
     const std::optional<std::uint64_t> user =
         last_on_line(status, "\nUid:");  // The one that owns its new files.
     if (!stat || !user) {

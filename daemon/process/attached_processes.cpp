@@ -4,11 +4,11 @@
 #include "daemon/system/proc_scan.h"
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
-#include "libop/base/text.h"
 #include "libop/events/machine.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -49,10 +49,8 @@ AttachedProcesses::AttachedProcesses(std::vector<std::uint32_t> pids) : pids_(st
 }
 
 Target AttachedProcesses::target() const {
-    std::vector<std::string> numbers(pids_.size());
-    std::ranges::transform(pids_, numbers.begin(), [](std::uint32_t pid) { return std::to_string(pid); });
     return {.scope = Scope::processes,
-            .description = "pid " + join(numbers, ","),
+            .description = fmt::format("pid {}", fmt::join(pids_, ",")),
             .list_tasks = [pids = pids_] { return list_threads(pids); },
             .pids = pids_};
 }

@@ -45,7 +45,7 @@ public:
     /// For a caller that was found some other way.
     void return_to(RuntimeAddress address);
     /// The frames from here on are on another stack than the copied one. `memory` is any copy of that.
-    void change_stack(StackMemory memory = {});
+    void change_stack(StackMemory memory);
     /// Leaves the chain. `memory` starts with the frame record that the last return address came from.
     void leave_chain(const StackMemory& memory);
 
