@@ -5,6 +5,7 @@
 #include "daemon/jit/jit_files.h"
 #include "daemon/system/task_memory.h"
 #include "libop/base/file_io.h"
+#include "libop/session/runtimes.h"
 
 #include <elf.h>
 #include <sys/auxv.h>
@@ -85,8 +86,7 @@ Mapping ImageCatalog::open(const MappingReport& report) {
         return {mapped.start, mapped.end, {}, vdso_image(mapped)};
     }
     std::string name = mapped.path.starts_with('[') ? mapped.path : "anon";
-    // .NET keeps its code in this memfd, which cannot be opened to tell that once the process has gone.
-    if (!has_no_file(mapped) && !mapped.path.starts_with("/memfd:doublemapper")) {
+    if (!has_no_file(mapped) && !holds_generated_code(mapped.path)) {
         ImageRef image =
             report.is_from_proc ? listed_file_image(mapped, report.time) : file_image(mapped, report.time);
         if (!image) {

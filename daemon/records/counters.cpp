@@ -1,93 +1,54 @@
 #include "daemon/records/counters.h"
 
+#include <algorithm>
+
 namespace op {
 
 std::string_view stored_name(Counter counter) {
-    switch (counter) {
-        case Counter::lost_ring_full:
-            return "lost.ring-full";
-        case Counter::lost_by_kernel:
-            return "lost.in-kernel";
-        case Counter::lost_backlog:
-            return "lost.backlog";
-        case Counter::lost_write_failed:
-            return "lost.write-failed";
-        case Counter::throttled_by_kernel:
-            return "throttled.rate-limit";
-        case Counter::missed_by_source:
-            return "throttled.missed-interrupts";
-        case Counter::unattributed_unmapped:
-            return "unattributed.unmapped";
-        case Counter::unattributed_kernel_code:
-            return "unattributed.kernel-code";
-        case Counter::unattributed_task_gone:
-            return "unattributed.task-gone";
-        case Counter::unattributed_other_namespace:
-            return "unattributed.other-namespace";
-        case Counter::unattributed_guest:
-            return "unattributed.guest";
-        case Counter::unattributed_records_lost:
-            return "unattributed.records-lost";
-        case Counter::lost_task_records:
-            return "lost-records.tasks";
-        case Counter::lost_mapping_records:
-            return "lost-records.mappings";
-        case Counter::inferred_reaped_task:
-            return "inferred.reaped-task";
-        case Counter::late_records:
-            return "late.records";
-        case Counter::paused_time:
-            return "paused.ns";
-        case Counter::pauses:
-            return "paused.times";
-        case Counter::cpus_joined_late:
-            return "cpus.joined-late";
-        case Counter::cpus_not_watched:
-            return "cpus.not-watched";
-        case Counter::host_timeouts:
-            return "host.timeouts";
-        case Counter::files_not_held:
-            return "files.not-held";
-        case Counter::filtered_samples:
-            return "filtered.samples";
-        case Counter::filtered_weight:
-            return "filtered.weight";
-        case Counter::idle_interrupt_weight:
-            return "idle-interrupts.weight";
-        case Counter::lost_stack_backlog:
-            return "lost.stack-backlog";
-        case Counter::stacks_whole:
-            return "stacks.whole";
-        case Counter::stacks_guessed:
-            return "stacks.without-tables";
-        case Counter::stacks_shortened:
-            return "stacks.shortened";
-        case Counter::truncated_depth:
-            return "truncated.depth";
-        case Counter::truncated_window:
-            return "truncated.window";
-        case Counter::truncated_shortened:
-            return "truncated.shortened";
-        case Counter::truncated_unreadable_stack:
-            return "truncated.unreadable-stack";
-        case Counter::truncated_no_unwind_data:
-            return "truncated.no-unwind-data";
-        case Counter::truncated_bad_frame:
-            return "truncated.bad-frame";
-        case Counter::truncated_unmapped:
-            return "truncated.unmapped";
-        case Counter::truncated_image_unavailable:
-            return "truncated.image-unavailable";
-        case Counter::truncated_other_stack:
-            return "truncated.other-stack";
-        case Counter::truncated_exec_or_exit:
-            return "truncated.exec-or-exit";
-        case Counter::truncated_kernel:
-            return "truncated.kernel";
-        case Counter::count:
-            break;
-    }
-    return {};
+    static constexpr auto names = std::to_array<std::pair<Counter, std::string_view>>({
+        {Counter::lost_ring_full, "lost.ring-full"},
+        {Counter::lost_by_kernel, "lost.in-kernel"},
+        {Counter::lost_backlog, "lost.backlog"},
+        {Counter::lost_write_failed, "lost.write-failed"},
+        {Counter::throttled_by_kernel, "throttled.rate-limit"},
+        {Counter::missed_by_source, "throttled.missed-interrupts"},
+        {Counter::unattributed_unmapped, "unattributed.unmapped"},
+        {Counter::unattributed_kernel_code, "unattributed.kernel-code"},
+        {Counter::unattributed_task_gone, "unattributed.task-gone"},
+        {Counter::unattributed_other_namespace, "unattributed.other-namespace"},
+        {Counter::unattributed_guest, "unattributed.guest"},
+        {Counter::unattributed_records_lost, "unattributed.records-lost"},
+        {Counter::lost_task_records, "lost-records.tasks"},
+        {Counter::lost_mapping_records, "lost-records.mappings"},
+        {Counter::inferred_reaped_task, "inferred.reaped-task"},
+        {Counter::late_records, "late.records"},
+        {Counter::paused_time, "paused.ns"},
+        {Counter::pauses, "paused.times"},
+        {Counter::cpus_joined_late, "cpus.joined-late"},
+        {Counter::cpus_not_watched, "cpus.not-watched"},
+        {Counter::host_timeouts, "host.timeouts"},
+        {Counter::files_not_held, "files.not-held"},
+        {Counter::filtered_samples, "filtered.samples"},
+        {Counter::filtered_weight, "filtered.weight"},
+        {Counter::idle_interrupt_weight, "idle-interrupts.weight"},
+        {Counter::lost_stack_backlog, "lost.stack-backlog"},
+        {Counter::stacks_whole, "stacks.whole"},
+        {Counter::stacks_guessed, "stacks.without-tables"},
+        {Counter::stacks_shortened, "stacks.shortened"},
+        {Counter::truncated_depth, "truncated.depth"},
+        {Counter::truncated_window, "truncated.window"},
+        {Counter::truncated_shortened, "truncated.shortened"},
+        {Counter::truncated_unreadable_stack, "truncated.unreadable-stack"},
+        {Counter::truncated_no_unwind_data, "truncated.no-unwind-data"},
+        {Counter::truncated_bad_frame, "truncated.bad-frame"},
+        {Counter::truncated_unmapped, "truncated.unmapped"},
+        {Counter::truncated_image_unavailable, "truncated.image-unavailable"},
+        {Counter::truncated_other_stack, "truncated.other-stack"},
+        {Counter::truncated_exec_or_exit, "truncated.exec-or-exit"},
+        {Counter::truncated_kernel, "truncated.kernel"},
+    });
+    static_assert(names.size() == static_cast<std::size_t>(Counter::count));
+    return std::ranges::find(names, counter, [](const auto& entry) { return entry.first; })->second;
 }
 
 Counters& Counters::operator+=(const Counters& other) {

@@ -12,6 +12,7 @@ namespace {
 
 struct KnownRuntime : Runtime {
     const char* files;
+    std::string_view code_memfd;
 };
 
 constexpr Runtime other_runtime{.if_no_names =
@@ -42,7 +43,8 @@ constexpr std::array known_runtimes{
                         "DOTNET_ReadyToRun=0 to name its precompiled libraries",
          .if_some_names = ".NET does not name its precompiled libraries; run it with "
                           "DOTNET_ReadyToRun=0"},
-        "libcoreclr.so"},
+        "libcoreclr.so",
+        "/memfd:doublemapper"},
     KnownRuntime{
         {.name = "LuaJIT",
          .if_no_names = "LuaJIT wrote no map of its traces; add the few lines of Lua under \"JIT code\" "
@@ -60,6 +62,12 @@ const Runtime& runtime_in_file(std::string_view path) {
         return fnmatch(runtime.files, name.c_str(), FNM_EXTMATCH) == 0;
     });
     return found != known_runtimes.end() ? *found : other_runtime;
+}
+
+bool holds_generated_code(std::string_view path) {
+    return std::ranges::any_of(known_runtimes, [&](const KnownRuntime& runtime) {
+        return !runtime.code_memfd.empty() && path.starts_with(runtime.code_memfd);
+    });
 }
 
 const Runtime& runtime_named(std::string_view name) {

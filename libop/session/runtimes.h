@@ -28,4 +28,7 @@ struct Runtime {
 [[nodiscard]] const Runtime& runtime_in_file(std::string_view path);
 [[nodiscard]] const Runtime& runtime_named(std::string_view name);
 
+/// Whether a runtime keeps its code in this memfd, which cannot be opened to tell once its process has gone.
+[[nodiscard]] bool holds_generated_code(std::string_view path);
+
 }  // namespace op
