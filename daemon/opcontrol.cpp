@@ -93,7 +93,7 @@ public:
 
     int run() {
         if (request_->changes.names.contains("stack-size") &&
-            wanted_settings().recorder.capture.stack_depth == 0) {
+            wanted_settings().recorder.capture.depth() == 0) {
             notice("--stack-size has no effect until stacks are recorded, with --callgraph=N");
         }
         if (request_->starts()) {

@@ -14,7 +14,7 @@ namespace op {
 namespace {
 
 constexpr std::string_view help_order =
-    "session-dir stream group pid system-wide callgraph stack-size cmdline no-cmdline append repeat "
+    "session-dir stream group pid system-wide callgraph wall stack-size cmdline no-cmdline append repeat "
     "separate-thread separate-cpu vmlinux lazy-conversion verbose events frequency no-keep-images "
     "max-image-size";
 
@@ -77,6 +77,7 @@ int operf(const Arguments& arguments) {
         .summary = "Profiles a command and all that it starts, running processes, or the whole machine.",
         .options = with_setting_flags(in_operf, given, own_options, help_order),
         .examples = {"operf ./program --its-option; opreport -l", "operf -g ./program; opreport --call-tree",
+                     "operf --wall make -j8; opreport --critical-path",
                      "operf --frequency=4000 -d /tmp/build-profile make -j8",
                      "operf --repeat=5 ./old; operf --repeat=5 ./new; opreport --diff previous current",
                      "operf --stream=- ./program | ssh HOST opimport --session-dir=DIR -"},
@@ -117,6 +118,9 @@ int operf(const Arguments& arguments) {
     if (stream) {
         check_stream_options(options, *stream, given.names.contains("session-dir"));
         options.stream = open_stream(*stream);
+    }
+    if (capture.wall && has_command && !given.names.contains("coarsen")) {
+        options.settings.recorder.retention.coarsening = {0, 0};  // A critical path needs every task.
     }
     if (system_wide) {
         return profile_machine(options);

@@ -6,7 +6,8 @@ namespace op {
 namespace {
 
 constexpr std::string_view help_order =
-    "session-dir group cgroup cmdline callgraph stack-size start foreground separate-lib separate-kernel "
+    "session-dir group cgroup cmdline callgraph wall stack-size start foreground separate-lib "
+    "separate-kernel "
     "separate-thread separate-cpu vmlinux no-vmlinux kernel-range image buffer-size cpu-buffer-size verbose "
     "events frequency no-keep-images max-image-size";
 

@@ -1,17 +1,18 @@
-EXTRA_DIST += module/.clang-format module/bpf/task_events.bpf.c module/bpf/task_events.h
+bpf_objects = module/bpf/task_events.bpf.o module/bpf/waits.bpf.o
+bpf_bytes = module/bpf/task_events.bytes module/bpf/waits.bytes
+EXTRA_DIST += module/.clang-format $(call files,module/bpf/*.[ch])
 
-# The daemon includes the compiled BPF program as a list of bytes.
-BUILT_SOURCES += module/bpf/task_events.bytes
-CLEANFILES += module/bpf/task_events.bytes module/bpf/task_events.bpf.o
+# The daemon includes each compiled BPF program as a list of bytes.
+BUILT_SOURCES += $(bpf_bytes)
+CLEANFILES += $(bpf_bytes) $(bpf_objects)
 
-module/bpf/task_events.bpf.o: module/bpf/task_events.bpf.c module/bpf/task_events.h module/opkin_records.h \
-		module/opkin_stack_pages.h
+$(bpf_objects): %.o: %.c $(call files,module/bpf/*.h) module/opkin_records.h module/opkin_stack_pages.h
 	@$(MKDIR_P) module/bpf
 	$(AM_V_GEN)$(BPF_CC) -target bpf -O2 -g -fdebug-compilation-dir=. -Wall -Werror -I$(srcdir) $(BPF_CFLAGS) \
-		-idirafter /usr/include/$$(cc -print-multiarch) -c $(srcdir)/module/bpf/task_events.bpf.c -o $@
+		-idirafter /usr/include/$$(cc -print-multiarch) -c $< -o $@
 
-module/bpf/task_events.bytes: module/bpf/task_events.bpf.o
-	$(AM_V_GEN)od -An -v -tu1 module/bpf/task_events.bpf.o | sed 's/[0-9][0-9]*/&,/g' >$@
+$(bpf_bytes): %.bytes: %.bpf.o
+	$(AM_V_GEN)od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # opkin.ko is built only on request, by the kernel's own build system.
 MODULE_FILES = module/Kbuild module/config.c module/counters.c module/device.c module/family.c \

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * Copies the parts of a user stack that a plain copy from the stack pointer misses. BPF and the module share
- * this, and each first defines opkin_read_user(to, from, size), which returns 0 on success and never faults.
+ * this, and each first defines opkin_read_user(stack, to, from, size), which returns 0 on success.
  *
  * - A plain copy ends at the first absent page, and a buffer that was never written has such pages.
  * - Go runs its runtime and C code on a system stack, while the callers are on the goroutine's.
@@ -14,6 +14,7 @@
 #define OPKIN_GO_SYSTEM_STACK_SIZE (16U << 10)
 
 struct opkin_user_stack {
+	struct task_struct *task; /* Null for the current one. */
 	__u64 pointer;
 	__u64 thread_pointer; /* A thread's stack ends just below it. */
 	__u64 main_stack_end;
@@ -31,16 +32,17 @@ struct opkin_go_g {
 };
 
 /* A read that fails is slow, so what cannot be a pointer is not tried. */
-static __always_inline int opkin_read_object(void *to, __u64 from, __u32 size)
+static __always_inline int opkin_read_object(const struct opkin_user_stack *stack, void *to, __u64 from,
+					     __u32 size)
 {
-	return from % 8 || from < 0x10000 || from >> 47 || opkin_read_user(to, from, size);
+	return from % 8 || from < 0x10000 || from >> 47 || opkin_read_user(stack, to, from, size);
 }
 
 /* Copies the pages that are present, as far as the window's size and the record allow. */
 static __always_inline void opkin_add_pages(struct opkin_stack_pages *pages, char *bytes, __u64 from,
-					    __u64 end, __u32 window)
+					    __u64 end, const struct opkin_user_stack *stack)
 {
-	__u32 max_count = pages->count + window / OPKIN_STACK_PAGE_SIZE + 1;
+	__u32 max_count = pages->count + stack->window / OPKIN_STACK_PAGE_SIZE + 1;
 
 	from -= from % OPKIN_STACK_PAGE_SIZE;
 	for (int i = 0; i < OPKIN_MAX_SCANNED_PAGES && from < end; i++, from += OPKIN_STACK_PAGE_SIZE) {
@@ -50,23 +52,24 @@ static __always_inline void opkin_add_pages(struct opkin_stack_pages *pages, cha
 		if (count >= OPKIN_MAX_STACK_PAGES || count >= max_count)
 			return;
 		pages->addresses[count] = from;
-		if (!opkin_read_user(bytes + count * OPKIN_STACK_PAGE_SIZE, from, OPKIN_STACK_PAGE_SIZE))
+		if (!opkin_read_user(stack, bytes + count * OPKIN_STACK_PAGE_SIZE, from,
+				     OPKIN_STACK_PAGE_SIZE))
 			pages->count = count + 1;
 	}
 }
 
 /* The position of runtime.m's `curg` varies with Go's version, but only a goroutine of `m` points back. */
 static __always_inline void opkin_add_goroutine(struct opkin_stack_pages *pages, char *bytes, __u64 m,
-						__u32 window)
+						const struct opkin_user_stack *stack)
 {
 	__u64 candidates[4];
 	__u64 end = 0;
 	struct opkin_go_g g;
 
-	if (opkin_read_user(candidates, m + 22 * sizeof(__u64), sizeof(candidates)))
+	if (opkin_read_user(stack, candidates, m + 22 * sizeof(__u64), sizeof(candidates)))
 		return;
 	for (int i = 0; i < 4; i++) {
-		if (!opkin_read_object(&g, candidates[i], sizeof(g)) && g.m == m &&
+		if (!opkin_read_object(stack, &g, candidates[i], sizeof(g)) && g.m == m &&
 		    g.stack_low <= g.saved_sp && g.saved_sp < g.stack_high) {
 			pages->goroutine_sp = g.saved_sp;
 			pages->goroutine_pc = g.saved_pc;
@@ -75,7 +78,17 @@ static __always_inline void opkin_add_goroutine(struct opkin_stack_pages *pages,
 		}
 	}
 	if (end)
-		opkin_add_pages(pages, bytes, g.saved_sp, end, window);
+		opkin_add_pages(pages, bytes, g.saved_sp, end, stack);
+}
+
+/* The end of the window, for a stack that is neither the main thread's nor another's. */
+static __always_inline __u64 opkin_stack_end(const struct opkin_user_stack *stack)
+{
+	if (stack->main_stack_end - stack->pointer < OPKIN_MAX_STACK_DEPTH)
+		return stack->main_stack_end;
+	if (stack->thread_pointer - stack->pointer < OPKIN_MAX_STACK_DEPTH)
+		return stack->thread_pointer;
+	return stack->pointer + stack->window;
 }
 
 static __always_inline void opkin_add_pages_past_hole(struct opkin_stack_pages *pages, char *bytes,
@@ -83,20 +96,16 @@ static __always_inline void opkin_add_pages_past_hole(struct opkin_stack_pages *
 {
 	__u64 window_end = stack->pointer + stack->window;
 	__u64 page = stack->pointer - stack->pointer % OPKIN_STACK_PAGE_SIZE;
-	__u64 end = window_end;
+	__u64 end = opkin_stack_end(stack);
 	char byte;
 
-	if (stack->main_stack_end - stack->pointer < OPKIN_MAX_STACK_DEPTH)
-		end = stack->main_stack_end;
-	else if (stack->thread_pointer - stack->pointer < OPKIN_MAX_STACK_DEPTH)
-		end = stack->thread_pointer;
 	for (int i = 0; i <= OPKIN_MAX_STACK_PAGES; i++, page += OPKIN_STACK_PAGE_SIZE) {
 		if (page >= end || page >= window_end)
 			return;
-		if (opkin_read_user(&byte, page, 1))
+		if (opkin_read_user(stack, &byte, page, 1))
 			break;
 	}
-	opkin_add_pages(pages, bytes, page + OPKIN_STACK_PAGE_SIZE, end, stack->window);
+	opkin_add_pages(pages, bytes, page + OPKIN_STACK_PAGE_SIZE, end, stack);
 }
 
 /* `bytes` has room for OPKIN_MAX_STACK_PAGES. Returns whether there is anything to report. */
@@ -108,12 +117,12 @@ static __always_inline int opkin_copy_stack_pages(struct opkin_stack_pages *page
 
 	*pages = (struct opkin_stack_pages){};
 	/* Go keeps the current g just below the thread pointer, and an m starts with its system stack's g. */
-	if (!opkin_read_object(&current_g, stack->thread_pointer - 8, sizeof(current_g)) &&
-	    !opkin_read_object(&g, current_g, sizeof(g)) &&
-	    !opkin_read_object(&system_g, g.m, sizeof(system_g))) {
+	if (!opkin_read_object(stack, &current_g, stack->thread_pointer - 8, sizeof(current_g)) &&
+	    !opkin_read_object(stack, &g, current_g, sizeof(g)) &&
+	    !opkin_read_object(stack, &system_g, g.m, sizeof(system_g))) {
 		if (system_g == current_g) {
 			pages->flags = OPKIN_ON_GO_SYSTEM_STACK;
-			opkin_add_goroutine(pages, bytes, g.m, stack->window);
+			opkin_add_goroutine(pages, bytes, g.m, stack);
 		}
 		/* The stacks that Go allocates have no holes, and lie among other data. */
 		if (g.stack_low <= stack->pointer && stack->pointer < g.stack_high &&

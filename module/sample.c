@@ -6,7 +6,7 @@
 #include <linux/sched/task_stack.h>
 #include <linux/uaccess.h>
 
-#define opkin_read_user(to, from, size) copy_from_user_nmi(to, (void __user *)(from), size)
+#define opkin_read_user(stack, to, from, size) copy_from_user_nmi(to, (void __user *)(from), size)
 #include "opkin_stack_pages.h"
 
 #define MAX_MORE_STACK                                                                                       \
@@ -98,7 +98,8 @@ static u32 write_user_frames(struct opkin_sample *sample, struct pt_regs *user, 
 	while (frame && count < OPKIN_MAX_USER_FRAMES) {
 		u64 address = 0, next = 0;
 
-		if (opkin_read_user(&next, frame, word) || opkin_read_user(&address, frame + word, word))
+		if (opkin_read_user(NULL, &next, frame, word) ||
+		    opkin_read_user(NULL, &address, frame + word, word))
 			break;
 		destination[++count] = address;
 		frame = next;

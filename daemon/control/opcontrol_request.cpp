@@ -11,7 +11,8 @@ namespace op {
 namespace {
 
 constexpr std::string_view help_order =
-    "verbose event frequency separate callgraph stack-size cgroup driver nmi-source on-overflow cmdline "
+    "verbose event frequency separate callgraph wall no-wall stack-size cgroup driver nmi-source on-overflow "
+    "cmdline "
     "no-cmdline no-keep-images keep-images max-image-size session-dir group image vmlinux no-vmlinux "
     "buffer-size cpu-buffer-size setup";
 

@@ -6,6 +6,8 @@
 #include "daemon/perf/perf_changes.h"
 #include "daemon/perf/perf_sampler.h"
 #include "daemon/system/descriptor_budget.h"
+#include "daemon/waits/bpf_waits.h"
+#include "daemon/waits/switch_records.h"
 #include "libop/base/tool.h"
 #include "libop/events/machine.h"
 
@@ -280,19 +282,8 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
     return driver;
 }
 
-}  // namespace
-
-void DriverInfo::print_notices() const {
-    std::ranges::for_each(notices, notice);
-    for (const Warning& warning : warnings) {
-        notice(warning.message);
-    }
-}
-
-Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker) {
-    require_spare_descriptors();  // Otherwise a probe would fail for lack of fds, and blame something else.
-    raise_locked_memory_limit();
-    EventPlan plan = plan_capture(options, probe_counters());
+Driver open_sampling(const CaptureOptions& options, EventPlan plan, const Target& target,
+                     const Waker& waker) {
     if (options.needs_module()) {
         return open_module_driver(options, plan, target, waker);
     }
@@ -306,6 +297,70 @@ Driver open_driver(const CaptureOptions& options, const Target& target, const Wa
         }
     }
     return open_perf_driver(options, std::move(plan), target, waker);
+}
+
+struct OpenWaits {
+    std::unique_ptr<WaitSource> source;
+    std::string why_no_bpf;
+};
+
+OpenWaits open_waits(const CaptureOptions& options, const Target& target, const Waker& waker) {
+    std::string why = "it needs root";
+    try {
+        if (!target.per_task()) {
+            return {open_bpf_waits(target, options, waker)};
+        }
+    } catch (const Error& error) {
+        why = fmt::format("{}; it needs root and Linux 5.18", error.what());
+    }
+    return {open_switch_records(target, waker), why};
+}
+
+void describe_waits(const CaptureOptions& options, const std::string& why_no_bpf, DriverInfo& info) {
+    info.wait_source = why_no_bpf.empty() ? "bpf" : "perf";
+    if (!why_no_bpf.empty()) {
+        info.warnings.push_back(
+            {"no-wait-stacks",
+             fmt::format(
+                 "without BPF ({}), --wall gives only each task's totals, in 'opreport --tree': no "
+                 "stacks, reasons or wakers, and the time from a wake until it runs counts as blocked",
+                 why_no_bpf)});
+        return;
+    }
+    for (const auto& [state, description] :
+         {std::pair(TaskState::blocked, "Time asleep, in nanoseconds"),
+          std::pair(TaskState::runnable, "Time waiting for a CPU, in nanoseconds")}) {
+        info.events.push_back({.name = std::string(name_of(state)),
+                               .description = description,
+                               .unit = "ns",
+                               .count = options.wait_period(),
+                               .kernel = true,
+                               .user = true,
+                               .is_wait = true});
+    }
+}
+
+}  // namespace
+
+void DriverInfo::print_notices() const {
+    std::ranges::for_each(notices, notice);
+    for (const Warning& warning : warnings) {
+        notice(warning.message);
+    }
+}
+
+Driver open_driver(const CaptureOptions& options, const Target& target, const Waker& waker) {
+    require_spare_descriptors();  // Otherwise a probe would fail for lack of fds, and blame something else.
+    raise_locked_memory_limit();
+    EventPlan plan = plan_capture(options, probe_counters());
+    // First, as the samples' rings take all the locked memory that is left.
+    OpenWaits waits = options.wall ? open_waits(options, target, waker) : OpenWaits{};
+    Driver driver = open_sampling(options, std::move(plan), target, waker);
+    if (waits.source) {
+        describe_waits(options, waits.why_no_bpf, driver.info);
+        driver.waits = std::move(waits.source);
+    }
+    return driver;
 }
 
 }  // namespace op

@@ -6,6 +6,7 @@
 #include "daemon/records/record_source.h"
 #include "daemon/records/target.h"
 #include "daemon/system/waker.h"
+#include "daemon/waits/wait_source.h"
 
 namespace op {
 
@@ -14,6 +15,7 @@ struct DriverInfo {
     std::string sample_source;
     bool nmi = false;
     std::string task_source;
+    std::string wait_source;  ///< As in Recording.
     std::vector<EventInfo> events;
     std::vector<std::string> notices;  ///< Printed when recording starts.
     std::vector<Warning> warnings;     ///< Printed too, and stored for reports to show.
@@ -31,6 +33,7 @@ struct Driver {
     DriverInfo info;
     std::unique_ptr<Sampler> sampler;
     std::vector<std::unique_ptr<RecordSource>> change_sources;
+    std::unique_ptr<WaitSource> waits;  ///< Null without --wall.
     RingCapacity capacity;
     /// Points to one of the sources. Null unless the target is a family that the kernel follows.
     KernelFamily* family = nullptr;

@@ -57,9 +57,9 @@ opkin_config describe(const CaptureOptions& options, const std::vector<PlannedEv
             (target.scope == Scope::cgroup ? OPKIN_CONFIG_CGROUP : 0) |
             (target.is_family() ? OPKIN_CONFIG_FAMILY : 0) |
             (options.command_lines ? OPKIN_CONFIG_COMMAND_LINES : 0) |
-            (options.stack_depth != 0 ? OPKIN_CONFIG_KERNEL_STACK | OPKIN_CONFIG_USER_STACK : 0) |
-            (options.stack_depth != 0 && ring_size >= OPKIN_MIN_MORE_STACK_RING_SIZE ? OPKIN_CONFIG_MORE_STACK
-                                                                                     : 0),
+            (options.depth() != 0 ? OPKIN_CONFIG_KERNEL_STACK | OPKIN_CONFIG_USER_STACK : 0) |
+            (options.depth() != 0 && ring_size >= OPKIN_MIN_MORE_STACK_RING_SIZE ? OPKIN_CONFIG_MORE_STACK
+                                                                                 : 0),
         .ring_size = static_cast<std::uint32_t>(ring_size),
         .stack_size = options.stack_window(),
         .cgroup_fd = target.cgroup_fd,

@@ -83,6 +83,9 @@ void RingPump::read_rings() {
     pass_began_ = monotonic_now();
     pass_.read_at = record_clock_now();
     driver_.sampler->read(pass_);
+    if (driver_.waits) {
+        driver_.waits->read(pass_);
+    }
     for (const auto& source : driver_.change_sources) {
         source->read(pass_);
     }
@@ -95,6 +98,9 @@ bool RingPump::hardware_changed() {
 
 void RingPump::audit_sources() {
     driver_.sampler->audit(pass_);
+    if (driver_.waits) {
+        driver_.waits->audit(pass_);
+    }
     for (const auto& source : driver_.change_sources) {
         source->audit(pass_);
     }

@@ -29,6 +29,9 @@ public:
     /// Null if the kernel follows no family. It may be used while the rings are being read.
     [[nodiscard]] KernelFamily* kernel_family() const { return driver_.family; }
 
+    /// Null without --wall. Likewise.
+    [[nodiscard]] WaitSource* waits() const { return driver_.waits.get(); }
+
     /// Readable after each pass. An idle pump makes few passes, so the caller must audit() every second.
     [[nodiscard]] int ready_fd() const { return ready_.fd(); }
 

@@ -2,6 +2,8 @@
 
 #include "libop/base/tool.h"
 #include "libop/session/accounts.h"
+#include "libop/session/elapsed.h"
+#include "libop/session/wait_accounts.h"
 
 #include <fmt/format.h>
 
@@ -44,6 +46,15 @@ void print_summary(const RecordingTotals& totals, const std::vector<Warning>& an
             "warning: the kernel dropped samples that the rings had room for, which no pause prevents; "
             "lower --frequency");
     }
+    if (const std::optional<Warning> warning = check_wait_accounts({&totals.recording, 1});
+        warning && could_write) {
+        notice("warning: " + warning->message);
+    }
+    const Elapsed elapsed = elapsed_of({&totals.recording, 1});
+    if (elapsed.mostly_waited()) {
+        notice(elapsed.advice());
+    }
+
     const auto part = [&](std::string_view group, std::string_view word) {
         const std::uint64_t count = accounts.count(group);
         return fmt::format("{} {}{}", count, word, count != 0 ? " (" + accounts.reasons(group) + ")" : "");
@@ -62,7 +73,7 @@ void print_summary(const RecordingTotals& totals, const std::vector<Warning>& an
     if (is_lossless) {
         line += "; paused for " + describe_pauses(totals);
     }
-    notice(fmt::format("{}; stored in {}", line, session_dir));
+    notice(fmt::format("{}; {}; stored in {}", line, elapsed.text(), session_dir));
 }
 
 }  // namespace op

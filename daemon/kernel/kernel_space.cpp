@@ -101,6 +101,7 @@ void KernelSpace::load(Nanoseconds since) {
         }
         if (unit.module.empty()) {
             core_ = image;
+            roles_ = KernelRoles(unit);
             traps_ = unit.traps;
             task_starts_ = unit.task_starts;
         }

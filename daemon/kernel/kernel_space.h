@@ -4,6 +4,7 @@
 
 #include "daemon/images/image.h"
 #include "daemon/kernel/bpf_programs.h"
+#include "daemon/kernel/kernel_roles.h"
 #include "libop/symbols/kallsyms.h"
 
 #include <functional>
@@ -43,6 +44,8 @@ public:
     /// Unknown if the kernel's symbols do not tell.
     [[nodiscard]] KernelEntry entry_at(RuntimeAddress address) const;
 
+    [[nodiscard]] const KernelRoles& roles() const { return roles_; }
+
 private:
     void load(Nanoseconds since);
     ImageRef image_of(const KernelUnit& unit);
@@ -55,6 +58,7 @@ private:
     BpfPrograms bpf_programs_;
     ImageRef core_;
     ImageRef nameless_;
+    KernelRoles roles_;
     KernelRange traps_;
     std::vector<KernelRange> task_starts_;
     std::optional<std::map<RuntimeAddress, RuntimeAddress>>

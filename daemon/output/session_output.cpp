@@ -52,7 +52,8 @@ void SessionOutput::write(WindowOutput output, Window window) {
         }
     }
     highest_id_ = std::max({highest_id_, last_id(output.journal.starts), last_id(output.tables.images),
-                            last_id(output.tables.contexts), last_id(output.tables.frames)});
+                            last_id(output.tables.contexts), last_id(output.tables.frames),
+                            last_id(output.tables.causes)});
     unwritten_.add(std::move(output.journal), std::move(output.tables));
     output.counters += std::exchange(dropped_counts_, {});
 

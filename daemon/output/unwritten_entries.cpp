@@ -69,6 +69,7 @@ std::size_t UnwrittenEntries::shed(const RememberedTasks& remembered) {
     tables_.images = {};
     tables_.contexts = {};
     tables_.frames = {};
+    tables_.causes = {};
     size_after_shedding_ = journal_.size() + tables_.size();
     return before - journal_.size();
 }

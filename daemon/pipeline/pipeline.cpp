@@ -2,6 +2,7 @@
 
 #include "daemon/records/prefetch.h"
 #include "daemon/tasks/mapping_checks.h"
+#include "libop/format/layout.h"
 
 namespace op {
 namespace {
@@ -47,6 +48,7 @@ void Pipeline::begin_recording(Nanoseconds origin) {
     generated_.restart(origin);
     tables_.restart();
     stacks_.table() = {};
+    waits_.restart(origin);
     tracker_.begin_recording(origin);
 }
 
@@ -71,7 +73,13 @@ void Pipeline::advance(Nanoseconds until) {
                     prefetch_once(std::as_bytes(std::span(samples[2].stack, 1)));
                     prefetch_once(next.first(std::min(next.size(), max_bytes)));
                 }
-                count(samples.front(), upcoming);
+                const Sample& sample = samples.front();
+                if (sample.stack == nullptr) {
+                    count(sample, upcoming);
+                } else {
+                    std::visit([&](const auto& what) { count_sched(sample, what, upcoming); },
+                               sample.stack->sched);
+                }
             }
         });
     advanced_to_ = until;
@@ -138,30 +146,37 @@ void Pipeline::count(const Sample& sample, Upcoming upcoming) {
         counters_.add(*problem);
     }
     if (options_.stack_depth != 0) {
-        work.key.stack = stack_of(work);
+        const WalkEnd end = walk(work);
+        work.key.stack = stacks_.finish(end, sample.task.tid, counters_);
+        if (sample.running_tasks != 0) {
+            waits_.add_running(work.key, sample, [&] {
+                return stacks_.intern_from(asking_position(work), end, sample.task.tid);
+            });
+        }
     }
     counts_.add(work.key, sample.weight);
 }
 
-StackId Pipeline::stack_of(Work& work) {
+WalkEnd Pipeline::walk(Work& work) {
+    user_frames_.clear();
     const bool is_in_exec = work.task != nullptr && work.task->process->exec_under_way;
-    std::optional<WalkEnd> end = stacks_.begin(work.sample, is_in_exec);
-    if (!end) {
-        end = work.task != nullptr ? add_user_frames(work) : WalkEnd{Counter::truncated_unmapped};
+    const std::optional<WalkEnd> end = stacks_.begin(work.sample, is_in_exec);
+    if (end) {
+        return *end;
     }
-    return stacks_.finish(*end, work.sample.task.tid, counters_);
+    return work.task != nullptr ? add_user_frames(work) : WalkEnd{Counter::truncated_unmapped};
 }
 
 WalkEnd Pipeline::add_user_frames(Work& work) {
-    const auto walk = [&] {
+    const auto unwind = [&] {
         return unwinder_.walk(work.sample, generated_.code_of(*work.task->process->space),
                               stacks_.frames_left(), user_frames_);
     };
     // Only a walk shows which mappings matter. Each is corrected once, so a second walk is rare.
     constexpr int max_walks = 64;
-    WalkEnd end = walk();
+    WalkEnd end = unwind();
     for (int walks = 1; walks < max_walks && update_mappings(work, end); ++walks) {
-        end = walk();
+        end = unwind();
     }
     stacks_.add(user_frames_);
     if (work.sample.mode == CpuMode::kernel && end.cut && end.cut != Counter::truncated_depth &&
@@ -236,8 +251,10 @@ WindowOutput Pipeline::end_window() {
                         std::exchange(counters_, {})};
     std::ranges::move(output.counters.warnings(), std::back_inserter(output.warnings));
     output.tables.frames = stacks_.table().take_frames();
+    output.tables.causes = waits_.take_causes();
     for (SampleBlock& block : counts_.take_blocks(generated_.end_window(output.tables))) {
-        std::string file_name = tables_.sample_file_of(block.image);
+        std::string file_name =
+            block.is_of_timeline() ? layout::timeline_file : tables_.sample_file_of(block.image);
         if (output.samples.empty() || output.samples.back().file_name != file_name) {
             output.samples.push_back({std::move(file_name)});
         }
@@ -251,6 +268,7 @@ WindowOutput Pipeline::end_window() {
 RememberedTasks Pipeline::forget_descriptions() {
     tables_.forget_images();
     stacks_.table().forget();
+    waits_.forget_ids();
     return tracker_.forget_contexts();
 }
 

@@ -8,6 +8,7 @@
 #include "daemon/pipeline/record_order.h"
 #include "daemon/pipeline/sample_counts.h"
 #include "daemon/pipeline/stack_builder.h"
+#include "daemon/pipeline/wait_ledger.h"
 #include "daemon/tasks/task_tracker.h"
 
 #include <set>
@@ -23,6 +24,7 @@ struct PipelineOptions {
     /// If there are any, a sample is stored only if its image or its application has one of these paths.
     std::set<std::string> images;
     std::size_t timing_event = 0;  ///< The event whose weights are compared with CPU time.
+    WaitEvents waits;
 };
 
 struct SampleFileBlocks {
@@ -58,6 +60,9 @@ public:
     [[nodiscard]] bool has_samples() const { return !counts_.empty(); }
     [[nodiscard]] WindowOutput end_window();
 
+    /// Whether the next sweep must copy the stacks of open waits again. Asking resets it.
+    [[nodiscard]] bool take_need_for_wait_stacks() { return waits_.take_need_for_stacks(); }
+
     /// Call it between two windows. Later ones describe their images, contexts and stacks afresh, and refer
     /// to no earlier task but those that this returns.
     RememberedTasks forget_descriptions();
@@ -84,7 +89,21 @@ private:
     /// Calls update_mapping() for each frame. True if the walk must be done again.
     [[nodiscard]] bool update_mappings(Work& work, const WalkEnd& end);
     [[nodiscard]] WalkEnd add_user_frames(Work& work);
-    [[nodiscard]] StackId stack_of(Work& work);
+
+    /// Fills `stacks_`, and `user_frames_` if it gets that far.
+    [[nodiscard]] WalkEnd walk(Work& work);
+
+    // In pipeline_waits.cpp.
+    void count_sched(const Sample& sample, std::monostate /*none*/, Upcoming upcoming) {
+        count(sample, upcoming);
+    }
+    void count_sched(const Sample& sample, const Wait& wait, Upcoming upcoming);
+    void count_sched(const Sample& sample, const Wakeup& wakeup, Upcoming upcoming);
+    void count_sched(const Sample& sample, const TimesSoFar& times, Upcoming upcoming);
+    [[nodiscard]] WaitSite unwind_wait(const Work& work, KernelRole innermost);
+
+    /// After walk(): where in `stacks_` the function is that a wait belongs to.
+    [[nodiscard]] std::size_t asking_position(const Work& work) const;
 
     PipelineOptions options_;
     Host* host_;
@@ -99,6 +118,7 @@ private:
     SessionTables tables_;
     StackBuilder stacks_;
     SampleCounts counts_;
+    WaitLedger waits_{options_.waits, counts_, counters_};
     Nanoseconds advanced_to_ = 0;
 };
 

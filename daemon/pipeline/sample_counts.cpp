@@ -25,16 +25,17 @@ std::vector<SampleBlock> SampleCounts::take_blocks(const std::vector<TimeSlice>&
     std::uint32_t slice = 0;
     for (const auto& [key, samples, weight] : counts_) {
         if (blocks.empty() || blocks.back().image != key.image || blocks.back().event != key.event ||
-            slice != key.slice) {
+            blocks.back().kind != key.kind || slice != key.slice) {
             slice = key.slice;
-            blocks.push_back({.image = key.image, .event = key.event});
+            blocks.push_back({.image = key.image, .event = key.event, .kind = key.kind});
             if (slice != 0) {
                 blocks.back().window_start = slices[slice - 1].first;
                 blocks.back().window_length =
                     std::max<Nanoseconds>(1, slices[slice - 1].last - slices[slice - 1].first);
             }
         }
-        blocks.back().rows.push_back({key.context, key.stack, key.cpu, key.offset, samples, weight});
+        blocks.back().rows.push_back(
+            {key.context, key.stack, key.cpu, key.offset, samples, weight, key.cause});
     }
     if (counts_.capacity() > 2 * next_merge_) {  // A burst is over.
         *this = {};

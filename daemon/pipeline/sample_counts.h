@@ -11,20 +11,22 @@ namespace op {
 
 struct SampleKey {
     ImageId image{};
-    std::uint32_t event = 0;
+    BlockKind kind = BlockKind::samples;
+    std::uint16_t event = 0;
     std::uint32_t slice = 0;  ///< See CodeStreams.
     ContextId context{};
     StackId stack{};
     std::uint32_t cpu = no_cpu;
     FileOffset offset;
+    CauseId cause{};
 
     friend auto operator<=>(const SampleKey&, const SampleKey&) = default;
 };
 
 class SampleCounts {
 public:
-    void add(const SampleKey& key, std::uint64_t weight) {
-        counts_.push_back({key, 1, weight});
+    void add(const SampleKey& key, std::uint64_t weight, std::uint64_t samples = 1) {
+        counts_.push_back({key, samples, weight});
         if (counts_.size() >= next_merge_) {
             merge();
         }

@@ -56,7 +56,7 @@ void StackBuilder::add(std::span<const UserFrame> frames) {
 StackId StackBuilder::finish(const WalkEnd& end, std::uint32_t tid, Counters& counters) {
     counters.add(end.cut.value_or(Counter::stacks_whole));
     counters.add(Counter::stacks_guessed, end.guessed && !end.cut ? 1 : 0);
-    return table_.intern(std::span(frames_).subspan(frames_.empty() ? 0 : 1), end.cut, tid);
+    return intern_from(1, end, tid);
 }
 
 }  // namespace op

@@ -21,6 +21,15 @@ public:
     /// Counts the stack as whole or as truncated.
     [[nodiscard]] StackId finish(const WalkEnd& end, std::uint32_t tid, Counters& counters);
 
+    // By position, from 0 for the sampled frame. Past the outermost, the frame and the stack are empty.
+    [[nodiscard]] std::size_t size() const { return frames_.size(); }
+    [[nodiscard]] CallSite frame(std::size_t position) const {
+        return position < frames_.size() ? frames_[position] : CallSite{};
+    }
+    [[nodiscard]] StackId intern_from(std::size_t position, const WalkEnd& end, std::uint32_t tid) {
+        return table_.intern(std::span(frames_).subspan(std::min(position, frames_.size())), end.cut, tid);
+    }
+
     [[nodiscard]] StackTable& table() { return table_; }
 
 private:

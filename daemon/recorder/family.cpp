@@ -21,7 +21,8 @@ std::vector<UniqueFd> open_task_clocks(std::span<const std::uint32_t> tids) {
 
 }  // namespace
 
-Family::Family(const Target& target, KernelFamily* kernel, Host& host, TaskTracker& tracker)
+Family::Family(const Target& target, KernelFamily* kernel, WaitSource* waits, Host& host,
+               TaskTracker& tracker)
     : kernel_(kernel),
       tracker_(&tracker),
       meter_([&host](std::uint32_t pid) { return host.read_stat(pid); },
@@ -32,6 +33,9 @@ Family::Family(const Target& target, KernelFamily* kernel, Host& host, TaskTrack
     for (int scans_left = target.scope == Scope::processes ? 4 : 0;; --scans_left) {
         if (kernel != nullptr) {
             std::ranges::for_each(pids, [kernel](std::uint32_t pid) { kernel->follow(pid); });
+        }
+        if (waits != nullptr) {
+            std::ranges::for_each(pids, [waits](std::uint32_t pid) { waits->follow(pid); });
         }
         const std::size_t followed = pids.size();
         if (scans_left != 0) {

@@ -5,14 +5,15 @@
 #include "daemon/recorder/family_meter.h"
 #include "daemon/records/record_source.h"
 #include "daemon/tasks/task_tracker.h"
+#include "daemon/waits/wait_source.h"
 #include "libop/base/unique_fd.h"
 
 namespace op {
 
 class Family {
 public:
-    /// Finds the descendants that exist already, and has `kernel`, unless it is null, follow them all.
-    Family(const Target& target, KernelFamily* kernel, Host& host, TaskTracker& tracker);
+    /// Finds the descendants that exist already, and has `kernel` and `waits`, unless null, follow them all.
+    Family(const Target& target, KernelFamily* kernel, WaitSource* waits, Host& host, TaskTracker& tracker);
 
     /// Since the first call. `event_time` is how long the first event has run, which per-task events know.
     [[nodiscard]] CpuTime cpu_time(Nanoseconds event_time);

@@ -46,14 +46,19 @@ std::string own_pid_namespace() {
 
 PipelineOptions pipeline_options(const RecorderOptions& options, const Target& target,
                                  const DriverInfo& driver) {
+    const auto index_of = [&](TaskState state) {
+        return static_cast<std::uint16_t>(std::ranges::find(driver.events, state, state_of) -
+                                          driver.events.begin());
+    };
     return {
         .tracker = {driver.has_task_details(), target.per_task(), target.scope,
                     target.scope == Scope::cgroup ? target.cgroup_name : "", options.capture.command_lines},
         .by_cpu = options.separation.cpu,
         .sees_every_pid = own_pid_namespace() == first_pid_namespace,
-        .stack_depth = options.capture.stack_depth,
+        .stack_depth = options.capture.depth(),
         .images = filter_paths(options),
         .timing_event = timing_event(driver.events),
+        .waits = {options.capture.wait_period(), index_of(TaskState::blocked), index_of(TaskState::runnable)},
     };
 }
 
@@ -79,8 +84,9 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
         .target = target.description,
         .events = driver.events,
         .separation = options.separation,
-        .stack_depth = options.capture.stack_depth,
+        .stack_depth = options.capture.depth(),
         .is_repeat = options.is_repeat,
+        .wait_source = driver.wait_source,
     };
 }
 
@@ -118,7 +124,7 @@ Recorder::Recorder(RecorderOptions options, Target target, Destination destinati
       recording_(describe_recording(options_, target_, driver())) {
     log_.write(driver_);
     if (target_.is_family()) {
-        family_.emplace(target_, pump_.kernel_family(), host_, pipeline_.tracker());
+        family_.emplace(target_, pump_.kernel_family(), pump_.waits(), host_, pipeline_.tracker());
     } else {
         pipeline_.tracker().adopt(list_processes());
         warn_of_hidden_mappings(driver_.warnings);
@@ -260,6 +266,9 @@ void Recorder::set_sampling(bool on) {
     if (!on) {
         store_window(catch_up());
     }
+    if (WaitSource* waits = pump_.waits()) {
+        on ? waits->start(windows_.window_start()) : waits->stop();
+    }
     sampling_ = on;
     pipeline_.tracker().set_profiling(on);
     if (!on) {
@@ -316,7 +325,7 @@ void Recorder::work() {
     RunningTotals reading = read_totals();
     reading.time -= reorder_delay;
     reading.wall_time -= reorder_delay;
-    process(reading.time);
+    process_window(reading.time);
     store_window(std::move(reading));
     if (output_ && output_->is_running_out_of_ids()) {
         end_recording();
@@ -330,7 +339,7 @@ RunningTotals Recorder::catch_up() {
     // A shorter wait than usual: a straggler is still counted, only in the next window.
     std::this_thread::sleep_for(std::chrono::nanoseconds(reorder_delay / 10));
     pump_.audit();
-    process(reading.time);
+    process_window(reading.time);
     return reading;
 }
 
@@ -353,6 +362,23 @@ void Recorder::process(std::optional<Nanoseconds> until) {
     pipeline_.advance(until.value_or(batch_.read_at - std::min(batch_.read_at, reorder_delay)));
     for (KeepRequest& request : pipeline_.take_images_to_keep()) {
         keeper_.add(std::move(request));
+    }
+}
+
+void Recorder::process_window(Nanoseconds until) {
+    // What is left after so many sweeps is credited in the next window.
+    constexpr int max_sweeps = 64;
+    WaitSource* waits = sampling_ ? pump_.waits() : nullptr;
+    bool copies_again = waits != nullptr && pipeline_.take_need_for_wait_stacks();
+    for (int sweeps = 0; sweeps < max_sweeps; ++sweeps) {
+        const bool is_whole = waits == nullptr || waits->sweep(until, std::exchange(copies_again, false));
+        if (waits != nullptr) {
+            pump_.audit();
+        }
+        process(until);
+        if (is_whole) {
+            return;
+        }
     }
 }
 

@@ -83,6 +83,9 @@ private:
     [[nodiscard]] RunningTotals catch_up();
     /// Up to a time, or by default as far as is safe.
     void process(std::optional<Nanoseconds> until);
+    /// The same at the end of a window, with the waits that are still open.
+    void process_window(Nanoseconds until);
+
     void store_window(RunningTotals reading);
     /// After a window: sheds what cannot be written, starts a compaction, or retries images.
     void maintain_session(bool wants_compaction);

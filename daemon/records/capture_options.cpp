@@ -94,6 +94,10 @@ EventPlan plan_capture(const CaptureOptions& options, const PmuCapabilities& mac
     if (options.source == SourceChoice::hpet && options.driver == DriverChoice::perf) {
         throw Error("only the module can sample by the HPET", "Use --driver=auto, or --nmi-source=auto.");
     }
+    if (options.wall && options.is_lossless()) {
+        throw Error("--wall cannot be combined with --on-overflow=block, whose pauses would look like waits",
+                    "Use --on-overflow=drop.");
+    }
     const bool wants_clock = options.source == SourceChoice::hpet || options.source == SourceChoice::timer;
     std::vector<EventSpec> specs = options.events;
     if (specs.empty()) {
@@ -107,15 +111,17 @@ EventPlan plan_capture(const CaptureOptions& options, const PmuCapabilities& mac
             throw Error("--nmi-source=pmu needs hardware counters, and this machine has no PMU",
                         "Use --nmi-source=auto.");
         }
-        spec.name = is_default && wants_clock ? "cpu-clock" : spec.name;
+        // With --wall, the clock is in the same unit as the waits.
+        const bool suits_waits = options.wall && options.source != SourceChoice::pmu;
+        spec.name = is_default && (wants_clock || suits_waits) ? "cpu-clock" : spec.name;
     }
-    EventPlan plan = plan_events(std::move(specs), options.frequency, machine, options.stack_depth != 0);
+    EventPlan plan = plan_events(std::move(specs), options.frequency, machine, options.depth() != 0);
     if (wants_clock && std::ranges::none_of(plan.events, &PlannedEvent::is_clock)) {
         throw Error(fmt::format("--nmi-source={} samples the CPU clock, which is not among the events",
                                 name_of(options.source)),
                     "Add --event=cpu-clock, or use --nmi-source=auto.");
     }
-    if (options.frequency != default_frequency &&
+    if (options.frequency != default_frequency && !options.wall &&
         std::ranges::all_of(options.events, [](const EventSpec& spec) { return spec.count != 0; }) &&
         !options.events.empty()) {
         plan.notices.emplace_back("--frequency has no effect: every event has a count");

@@ -1,6 +1,7 @@
 // What a user can choose about capture.
 #pragma once
 
+#include "libop/base/clock.h"
 #include "libop/events/event_plan.h"
 
 namespace op {
@@ -25,6 +26,7 @@ struct CaptureOptions {
     SourceChoice source = SourceChoice::automatic;
     OverflowChoice on_overflow = OverflowChoice::drop;
     bool command_lines = false;
+    bool wall = false;              ///< Sample waits too.
     std::uint32_t stack_depth = 0;  ///< Frames to keep, the sampled one included. 0 for no stacks.
     std::uint32_t stack_size = default_stack_size;
     std::uint32_t ring_samples = 0;     ///< Room in each CPU's ring. 0 leaves it to the driver.
@@ -35,8 +37,15 @@ struct CaptureOptions {
     /// About how many samples a ring of that many bytes holds.
     [[nodiscard]] std::size_t samples_in_ring(std::size_t size) const;
 
+    /// `stack_depth`, or what --wall implies.
+    [[nodiscard]] std::uint32_t depth() const {
+        return stack_depth == 0 && wall ? whole_stacks : stack_depth;
+    }
+
+    [[nodiscard]] Nanoseconds wait_period() const { return second / frequency; }
+
     /// Bytes of the user's stack to copy at each sample. 0 for no stacks.
-    [[nodiscard]] std::uint32_t stack_window() const { return stack_depth == 0 ? 0 : stack_size; }
+    [[nodiscard]] std::uint32_t stack_window() const { return depth() == 0 ? 0 : stack_size; }
 
     [[nodiscard]] bool is_lossless() const { return on_overflow == OverflowChoice::block; }
 

@@ -46,6 +46,13 @@ std::string_view stored_name(Counter counter) {
         {Counter::truncated_other_stack, "truncated.other-stack"},
         {Counter::truncated_exec_or_exit, "truncated.exec-or-exit"},
         {Counter::truncated_kernel, "truncated.kernel"},
+        {Counter::lost_wait_task_gone, "lost.wait-task-gone"},
+        {Counter::lost_wait_records, "lost-records.waits"},
+        {Counter::running_time, "wall.running-ns"},
+        {Counter::runnable_time, "wall.runnable-ns"},
+        {Counter::blocked_time, "wall.blocked-ns"},
+        {Counter::kernel_running_time, "wall.kernel-running-ns"},
+        {Counter::kernel_runnable_time, "wall.kernel-runnable-ns"},
     });
     static_assert(names.size() == static_cast<std::size_t>(Counter::count));
     return std::ranges::find(names, counter, [](const auto& entry) { return entry.first; })->second;

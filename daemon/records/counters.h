@@ -49,6 +49,13 @@ enum class Counter : std::uint8_t {
     truncated_other_stack,
     truncated_exec_or_exit,
     truncated_kernel,
+    lost_wait_task_gone,
+    lost_wait_records,
+    running_time,
+    runnable_time,
+    blocked_time,
+    kernel_running_time,
+    kernel_runnable_time,
     count,
 };
 

@@ -47,6 +47,7 @@ struct Sample {
     std::uint16_t cpu = 0;
     std::uint8_t event = 0;
     CpuMode mode = CpuMode::user;
+    std::uint16_t running_tasks = 0;   ///< With --wall: how many profiled tasks were on a CPU. 0 if unknown.
     const StackCopy* stack = nullptr;  ///< If stacks are recorded. Valid until the sample is counted.
 };
 

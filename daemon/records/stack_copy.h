@@ -1,6 +1,8 @@
 // What a driver took of a task's stacks at one sample. It is unwound and dropped, and never stored.
 #pragma once
 
+#include "daemon/records/sched_events.h"
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -39,6 +41,8 @@ struct StackCopy {
     std::span<const std::uint64_t> page_addresses;
     std::span<const std::byte> page_bytes;
     std::optional<Goroutine> goroutine;  ///< Set if the thread is on Go's system stack.
+
+    SchedEvent sched;  ///< What --wall reports, if this is no sample of an event.
 };
 
 }  // namespace op

@@ -86,7 +86,13 @@ std::span<std::byte> StackStore::take_room(std::size_t size) {
     return taken;
 }
 
-void StackStore::add(Sample sample, const StackInRing& stack, RecordBatch& batch) {
+void StackStore::add(const Sample& sample, const StackInRing& stack, RecordBatch& batch) {
+    if (!try_add(sample, stack, batch)) {
+        batch.counters.add(Counter::lost_stack_backlog);
+    }
+}
+
+bool StackStore::try_add(Sample sample, const StackInRing& stack, RecordBatch& batch) {
     const bool shorten = stack.user_bytes.size() + stack.page_bytes.size() > shortened_size &&
                          chunks_in_use() > max_chunks_ * 3 / 4;
     const std::string_view user_bytes =
@@ -97,8 +103,7 @@ void StackStore::add(Sample sample, const StackInRing& stack, RecordBatch& batch
         take_room(sizeof(StackCopy) + stack.kernel_frames.size() + stack.user_frames.size() +
                   page_addresses.size() + page_bytes.size() + user_bytes.size());
     if (room.empty()) {
-        batch.counters.add(Counter::lost_stack_backlog);
-        return;
+        return false;
     }
     static_assert(std::is_trivially_destructible_v<StackCopy>);
     StackCopy* copy = std::construct_at(reinterpret_cast<StackCopy*>(room.data()), stack.facts);
@@ -113,6 +118,7 @@ void StackStore::add(Sample sample, const StackInRing& stack, RecordBatch& batch
     batch.samples.push_back(sample);
     batch.hold(chunk_, sample.time);
     batch.counters.add(Counter::stacks_shortened, shorten ? 1 : 0);
+    return true;
 }
 
 }  // namespace op

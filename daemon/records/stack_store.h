@@ -32,7 +32,10 @@ public:
 
     /// Adds `sample` to `batch` with a copy of `stack`. Past three quarters of the budget the copy is
     /// shortened, and at the end of it the sample is dropped. Both are counted.
-    void add(Sample sample, const StackInRing& stack, RecordBatch& batch);
+    void add(const Sample& sample, const StackInRing& stack, RecordBatch& batch);
+
+    /// The same, but the caller counts a sample that is dropped.
+    [[nodiscard]] bool try_add(Sample sample, const StackInRing& stack, RecordBatch& batch);
 
     [[nodiscard]] std::size_t chunks_in_use() const;
 

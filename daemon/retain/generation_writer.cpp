@@ -52,7 +52,7 @@ private:
                         return;
                     }
                     for (const SampleBlock& block : blocks) {
-                        dropped_by_recording_[recording] += block.arcs ? 0 : block.samples();
+                        dropped_by_recording_[recording] += block.samples();
                     }
                 });
         }

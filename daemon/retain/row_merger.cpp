@@ -1,5 +1,7 @@
 #include "daemon/retain/row_merger.h"
 
+#include "daemon/retain/span_coarsening.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -7,9 +9,10 @@ namespace op {
 namespace {
 
 constexpr std::size_t max_rows = 200'000;
+constexpr Nanoseconds min_merged_window = 2 * second;
 
 auto key_of(const SampleRow& row) {
-    return std::tie(row.context, row.stack, row.cpu, row.offset);
+    return std::tie(row.context, row.stack, row.cpu, row.offset, row.cause);
 }
 
 void merge_rows(std::vector<SampleRow>& rows) {
@@ -33,7 +36,7 @@ void RowMerger::add(const SampleBlock& block) {
         return;
     }
     const auto [entry, is_new] = blocks_.try_emplace(
-        {block.window_start, block.window_length, block.image, block.event, block.arcs}, block);
+        {block.window_start, block.window_length, block.image, block.event, block.kind}, block);
     if (!is_new) {
         std::ranges::copy(block.rows, std::back_inserter(entry->second.rows));
     }
@@ -46,7 +49,11 @@ void RowMerger::add(const SampleBlock& block) {
 void RowMerger::merge() {
     added_rows_ = merged_rows_ = 0;
     for (auto& [key, block] : blocks_) {
-        merge_rows(block.rows);
+        if (block.kind != BlockKind::spans) {
+            merge_rows(block.rows);
+        } else if (block.window_length >= min_merged_window) {
+            coarsen_spans(block);
+        }
         merged_rows_ += block.rows.size();
     }
 }

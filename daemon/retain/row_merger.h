@@ -19,7 +19,7 @@ public:
 private:
     void merge();
 
-    std::map<std::tuple<Nanoseconds, Nanoseconds, ImageId, std::uint32_t, bool>, SampleBlock> blocks_;
+    std::map<std::tuple<Nanoseconds, Nanoseconds, ImageId, std::uint32_t, BlockKind>, SampleBlock> blocks_;
     std::size_t merged_rows_ = 0;
     std::size_t added_rows_ = 0;
 };

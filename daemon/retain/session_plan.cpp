@@ -47,7 +47,7 @@ std::map<std::uint32_t, std::vector<Origin>> find_origins(
 
 /// Moves out the rows whose time span can be widened to the whole of the merged `window`.
 SampleBlock take_widened(SampleBlock& block, const Window& window, TablePlan& tables) {
-    SampleBlock wide{block.image, block.event, window.start, window.length, {}, block.arcs};
+    SampleBlock wide{block.image, block.event, window.start, window.length, {}, block.kind};
     std::erase_if(block.rows, [&](const SampleRow& row) {
         const bool can_widen = tables.can_widen(block, row, window);
         if (can_widen) {
@@ -160,8 +160,7 @@ void SessionPlan::merge_rows(const FileLength& file, const RowVisitor& visit) {
     };
     SampleBlock rows;
     old_->read(file, [&](const Block& block) {
-        rows.arcs = block.kind == BlockKind::arcs;
-        if ((!rows.arcs && block.kind != BlockKind::samples) || !decode_samples(block.payload, rows)) {
+        if (!decode_rows(block, rows)) {
             return false;
         }
         RecordingPlan& recording = recordings_[block.recording];

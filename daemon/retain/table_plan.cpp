@@ -74,6 +74,18 @@ void TablePlan::add_frames(const TablesPage& page) {
                            2 * intern(stored.cut_reason) + (stored.is_signal_frame ? 1 : 0)};
         frames_.add(known_, key, frame);
     }
+    for (WaitCause cause : page.causes) {
+        make_canonical(cause);
+        const PlannedCause planned{cause};
+        cause.id = CauseId::none;
+        causes_.add(known_causes_, std::move(cause), planned);
+    }
+}
+
+void TablePlan::make_canonical(WaitCause& cause) {
+    cause.context = contexts_.canonical(cause.context);
+    cause.stack = frames_.canonical(cause.stack);
+    cause.site = frames_.canonical(cause.site);
 }
 
 void TablePlan::use(SampleBlock& block, WindowRank rank) {
@@ -81,6 +93,7 @@ void TablePlan::use(SampleBlock& block, WindowRank rank) {
     for (SampleRow& row : block.rows) {
         row.context = contexts_.use(row.context, rank);
         row.stack = frames_.use(row.stack, rank);
+        row.cause = causes_.use(row.cause, rank);
     }
 }
 
@@ -115,6 +128,12 @@ bool TablePlan::can_widen(const SampleBlock& block, const SampleRow& row, const 
 
 void TablePlan::propagate_uses(TaskPlan& tasks, const RememberedTasks& remembered) {
     known_ = {};
+    known_causes_ = {};
+    for (const PlannedCause& cause : causes_.all()) {
+        contexts_.use(cause.context, cause.last_use);
+        frames_.use(cause.stack, cause.last_use);
+        frames_.use(cause.site, cause.last_use);
+    }
     for (const PlannedFrame& frame : std::views::reverse(frames_.all())) {
         frames_.use(frame.caller, frame.last_use);
         images_.use(frame.image, frame.last_use);
@@ -140,6 +159,7 @@ void TablePlan::add_costs(CostByWindow& costs) const {
     std::ranges::for_each(images_.all(), add_entry);  // Its content.
     std::ranges::for_each(contexts_.all(), add_entry);
     std::ranges::for_each(frames_.all(), add_entry);
+    std::ranges::for_each(causes_.all(), add_entry);
     for (const auto& [id, stream] : streams_) {
         costs.add(stream.last_use, stream.entries * entry_size);
     }
@@ -168,6 +188,9 @@ void TablePlan::rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank firs
                   [&](const GeneratedFunction& code) { return is_stream_dropped(code.stream); });
     std::erase_if(page.code_changes,
                   [&](const CodeChange& change) { return is_stream_dropped(change.stream); });
+    std::erase_if(page.causes,
+                  [&](const WaitCause& cause) { return causes_.is_dropped(cause.id, first_kept); });
+    std::ranges::for_each(page.causes, [this](WaitCause& cause) { make_canonical(cause); });
     for (Context& context : page.contexts) {
         context.task = tasks.canonical(context.task);
     }

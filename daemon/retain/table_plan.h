@@ -63,7 +63,7 @@ class TablePlan {
 public:
     void add(const TablesPage& page, std::uint64_t stored_size, const TaskPlan& tasks);
     void merge_images();
-    void add_frames(const TablesPage& page);
+    void add_frames(const TablesPage& page);  ///< And the causes of waits, which refer to them.
 
     /// Notes the uses, and replaces ids with the canonical ones.
     void use(SampleBlock& block, WindowRank rank);
@@ -98,6 +98,10 @@ private:
         FileOffset offset;
         bool reaches_generated_code = false;  ///< It, or one of its callers.
     };
+    struct PlannedCause : WaitCause {
+        WindowRank last_use = never_used;
+    };
+
     struct PlannedStream {
         std::uint32_t pid = 0;
         WindowRank last_use = never_used;
@@ -107,6 +111,7 @@ private:
 
     using EntryKey = std::array<std::uint64_t, 4>;
 
+    void make_canonical(WaitCause& cause);
     std::uint64_t intern(const std::string& text);
     [[nodiscard]] bool has_same_name(ImageId image, FileOffset offset, const SampleBlock& block,
                                      const Window& window);
@@ -118,6 +123,8 @@ private:
     DistinctEntries<ImageId, PlannedImage> images_;
     DistinctEntries<ContextId, PlannedContext> contexts_;
     DistinctEntries<StackId, PlannedFrame> frames_;
+    std::map<WaitCause, std::uint32_t> known_causes_;
+    DistinctEntries<CauseId, PlannedCause> causes_;
     std::map<std::uint32_t, PlannedStream> streams_;
     std::uint64_t stored_size_ = 0;
     std::uint64_t stored_entries_ = 0;

@@ -49,7 +49,7 @@ std::vector<Option> with_setting_flags(Tools tool, GivenSettings& given, const s
 }
 
 void check_stack_size(const GivenSettings& given, const std::string& stacks_flag) {
-    if (given.names.contains("stack-size") && given.values.recorder.capture.stack_depth == 0) {
+    if (given.names.contains("stack-size") && given.values.recorder.capture.depth() == 0) {
         throw Error("--stack-size was given, but no stacks are being recorded",
                     "Add " + stacks_flag + ", or leave out --stack-size.");
     }

@@ -193,9 +193,16 @@ std::vector<Setting> make_table() {
          .status = "Stack size: {} bytes",
          .is_shown = [](const Settings& settings) {
              const CaptureOptions& capture = settings.recorder.capture;
-             return capture.stack_depth != 0 && capture.stack_size != default_stack_size;
+             return capture.depth() != 0 && capture.stack_size != default_stack_size;
          }},
 
+        {.key = "WALL",
+         .field = field(&CaptureOptions::wall, stored_switch),
+         .flags = {{in_all_tools, "wall", 0, "", "sample waits too, with their stacks and what ended them",
+                    set_to(&CaptureOptions::wall, true)},
+                   {in_opcontrol, "no-wall", 0, "", "sample only what runs, which is the default",
+                    set_to(&CaptureOptions::wall, false)}},
+         .status = "Waits: sampled"},
         {.key = "FREQUENCY",
          .field = field(&CaptureOptions::frequency, frequency_argument),
          .flags = {{in_opcontrol, "frequency", 0, "HZ",

@@ -87,7 +87,7 @@ std::vector<std::string> known_keys() {
 }
 
 Arguments daemon_arguments(Settings settings) {
-    if (CaptureOptions& capture = settings.recorder.capture; capture.stack_depth == 0) {
+    if (CaptureOptions& capture = settings.recorder.capture; capture.depth() == 0) {
         capture.stack_size = default_stack_size;  // oprofiled refuses --stack-size without stacks.
     }
     Arguments arguments;

@@ -8,6 +8,7 @@
 namespace op {
 
 struct LiveTask;
+struct TaskWaits;
 
 struct LiveProcess {
     std::uint32_t pid = 0;
@@ -41,6 +42,8 @@ struct LiveTask {
     ContextId context{};  ///< Reset when its executable, name or cgroup changes.
     bool exited = false;
     Nanoseconds last_seen = 0;  ///< Its exit, or its last sample after that.
+    std::optional<std::uint32_t> wait_status;
+    std::shared_ptr<TaskWaits> waits;  ///< With --wall.
 
     [[nodiscard]] bool in_journal() const { return start.id != TaskId::none; }
 };

@@ -77,6 +77,10 @@ void TaskTracker::note_exit_status(std::uint32_t pid, std::uint32_t wait_status)
     }
 }
 
+void TaskTracker::note_last_switch(const LiveTask& task, Nanoseconds time) {
+    journal_.add_exit(task, {.time = time, .wait_status = task.wait_status});
+}
+
 void TaskTracker::begin_recording(Nanoseconds origin) {
     journal_.restart(origin);
     for (LiveTask* task : tasks_.all()) {
@@ -199,6 +203,7 @@ void TaskTracker::end_task(LiveTask& task, TaskExit exit, std::optional<std::uin
         finish_exec(task);
     }
     exit.time = now_;
+    task.wait_status = exit.wait_status;
     journal_.add_exit(task, exit);
     tasks_.mark_exited(task, now_, cpu);
 }

@@ -36,6 +36,12 @@ public:
     /// The task that a sample belongs to, in the journal and with its mappings up to date; or null.
     [[nodiscard]] LiveTask* task_of(const Sample& sample, Upcoming upcoming);
 
+    /// The latest with that tid, living or just exited; or null.
+    [[nodiscard]] LiveTask* find_task(std::uint32_t tid) const { return tasks_.find(tid); }
+
+    /// A task runs on after its exit is reported. With --wall, its life ends here.
+    void note_last_switch(const LiveTask& task, Nanoseconds time);
+
     /// Stands for the interrupts and softirqs of idle CPUs. Its pid is 0.
     [[nodiscard]] LiveTask& interrupt_task();
 

@@ -208,7 +208,7 @@ bool has_file_header(int fd, std::uint64_t length, std::string_view name) {
 }
 
 bool is_known(BlockKind kind) {
-    return kind >= BlockKind::recording && kind <= BlockKind::arcs;
+    return (kind >= BlockKind::recording && kind <= BlockKind::symbols) || has_rows(kind);
 }
 
 }  // namespace
@@ -267,7 +267,7 @@ std::string encode_block(const Block& block) {
         throw Error(fmt::format("a block of {} bytes is over the limit of {}", block.payload.size(),
                                 max_payload_size));
     }
-    const std::optional<std::string> smaller = compressed(block.payload, block.kind == BlockKind::samples);
+    const std::optional<std::string> smaller = compressed(block.payload, has_rows(block.kind));
     const std::string_view stored = smaller ? *smaller : block.payload;
     BlockHeader header{
         .mark = block_mark,

@@ -31,7 +31,19 @@ enum class BlockKind : std::uint16_t {
     symbols = 8,
     arcs = 9,
     image_piece = 10,  ///< Only in a stream.
+    // These have the form of `samples`, and come from --wall. doc/format.md says what their rows mean.
+    late_wakes = 11,
+    spans = 12,
+    task_times = 13,
+    latency = 14,
 };
+
+inline constexpr BlockKind last_block_kind = BlockKind::latency;
+
+constexpr bool has_rows(BlockKind kind) {
+    return kind == BlockKind::samples || kind == BlockKind::arcs ||
+           (kind >= BlockKind::late_wakes && kind <= last_block_kind);
+}
 
 struct Block {
     BlockKind kind{};

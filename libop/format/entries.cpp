@@ -22,6 +22,7 @@ static void fields(auto& field, EventInfo& value) {
     field(5, value.unit_mask);
     field(6, value.kernel);
     field(7, value.user);
+    field(8, value.is_wait);
 }
 
 static void fields(auto& field, Recording& value) {
@@ -47,6 +48,7 @@ static void fields(auto& field, Recording& value) {
     field(20, value.has_arcs);
     field(21, value.directory_id);
     field(22, value.is_repeat);
+    field(23, value.wait_source);
 }
 
 static void fields(auto& field, Warning& value) {
@@ -190,6 +192,16 @@ static void fields(auto& field, Context& value) {
     field(5, value.cgroup);
 }
 
+static void fields(auto& field, WaitCause& value) {
+    field(1, value.id);
+    field(2, value.reason);
+    field(3, value.waker);
+    field(4, value.outsider);
+    field(5, value.context);
+    field(6, value.stack);
+    field(7, value.site);
+}
+
 static void fields(auto& field, TablesPage& value) {
     const FrameColumns frames{&value.frames};
     field(1, value.images);
@@ -199,6 +211,7 @@ static void fields(auto& field, TablesPage& value) {
     field(5, value.code_streams);
     field(6, value.generated_functions);
     field(7, value.code_changes);
+    field(8, value.causes);
 }
 
 struct TablesWithoutFrames : TablesPage {};

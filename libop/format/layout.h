@@ -26,6 +26,7 @@ inline constexpr std::string_view journal_prefix = "journal";
 inline constexpr std::string_view tables_prefix = "tables";
 inline constexpr std::string_view windows_prefix = "windows";
 inline constexpr std::string_view samples_suffix = ".samples";
+inline constexpr const char* timeline_file = "timeline.samples";  ///< Spans, and the tasks' times.
 
 /// What a file in a session's directory holds, going by its name.
 enum class FileKind : std::uint8_t { other, recordings, journal, tables, windows, samples };

@@ -20,6 +20,7 @@ struct EventInfo {
     std::uint64_t unit_mask = 0;
     bool kernel = false;  ///< Whether that mode was sampled.
     bool user = false;
+    bool is_wait = false;  ///< It measures time off the CPU.
 };
 
 enum class Scope : std::uint8_t { machine = 0, cgroup = 1, command = 2, processes = 3 };
@@ -48,6 +49,7 @@ struct Recording {
     bool has_arcs = false;          ///< It has pairs of caller and callee in place of stacks.
     std::string directory_id;       ///< See directory_id_of(). Empty for a stream.
     bool is_repeat = false;         ///< One of the runs of `operf --repeat`.
+    std::string wait_source;        ///< With --wall: "bpf", or "perf" for only the totals.
 };
 
 /// Something that a reader of the profile must know.

@@ -32,6 +32,7 @@ struct Columns {
     Column weights;  ///< In units, minus the samples times `typical_weight`.
     /// Differences too. If there are any, `offsets` gives positions in this list.
     Column listed_offsets;
+    Column causes;  ///< Differences from the row before.
 
     void clear() {
         *this = {.samples = emptied(samples),
@@ -40,7 +41,8 @@ struct Columns {
                  .cpus = emptied(cpus),
                  .offsets = emptied(offsets),
                  .weights = emptied(weights),
-                 .listed_offsets = emptied(listed_offsets)};
+                 .listed_offsets = emptied(listed_offsets),
+                 .causes = emptied(causes)};
     }
 };
 
@@ -68,6 +70,7 @@ void fields(auto& field, Columns& value) {
     field(11, value.offsets);
     field(12, value.weights);
     field(13, value.listed_offsets);
+    field(14, value.causes);
 }
 
 std::uint64_t difference(std::uint64_t value, std::uint64_t base) {
@@ -89,6 +92,7 @@ void restore_rows(const Columns& columns, std::span<SampleRow> rows) {
         row.cpu = static_cast<std::uint32_t>(restore(columns.cpus, i, row.cpu));
         row.offset.value = restore(columns.offsets, i, row.offset.value);
         row.weight = restore(columns.weights, i, row.samples * columns.typical_weight) * columns.weight_unit;
+        row.cause = static_cast<CauseId>(restore(columns.causes, i, number_of(row.cause)));
         rows[i] = row;
     }
 }
@@ -135,6 +139,9 @@ void choose_weight_scale(const std::vector<SampleRow>& rows, Columns& columns) {
 }  // namespace
 
 std::uint64_t SampleBlock::samples() const {
+    if (!has_samples()) {
+        return 0;
+    }
     return std::transform_reduce(rows.begin(), rows.end(), std::uint64_t{0}, std::plus{},
                                  [](const SampleRow& row) { return row.samples; });
 }
@@ -160,11 +167,12 @@ std::string encode_samples(const SampleBlock& block) {
         columns.offsets.push_back(difference(row.offset.value, last.offset.value));
         columns.weights.push_back(
             difference(row.weight / columns.weight_unit, row.samples * columns.typical_weight));
+        columns.causes.push_back(difference(number_of(row.cause), number_of(last.cause)));
         last = row;
     }
     std::adjacent_difference(listed.begin(), listed.end(), listed.begin());
-    for (Column* column :
-         {&columns.contexts, &columns.stacks, &columns.cpus, &columns.offsets, &columns.weights}) {
+    for (Column* column : {&columns.contexts, &columns.stacks, &columns.cpus, &columns.offsets,
+                           &columns.weights, &columns.causes}) {
         while (!column->empty() && column->back() == 0) {
             column->pop_back();
         }
@@ -190,6 +198,11 @@ bool decode_samples(std::string_view payload, SampleBlock& block) {
     block.rows.resize(columns.samples.size());
     restore_rows(columns, block.rows);
     return columns.listed_offsets.empty() || look_up_offsets(columns.listed_offsets, block.rows);
+}
+
+bool decode_rows(const Block& stored, SampleBlock& block) {
+    block.kind = stored.kind;
+    return has_rows(stored.kind) && decode_samples(stored.payload, block);
 }
 
 }  // namespace op

@@ -4,6 +4,7 @@
 #include "libop/base/address.h"
 #include "libop/base/file_stamp.h"
 #include "libop/format/ids.h"
+#include "libop/format/waits.h"
 
 #include <optional>
 #include <string>
@@ -126,10 +127,11 @@ struct TablesPage {
     std::vector<CodeStream> code_streams;
     std::vector<GeneratedFunction> generated_functions;
     std::vector<CodeChange> code_changes;
+    std::vector<WaitCause> causes;
 
     [[nodiscard]] std::size_t size() const {
         return images.size() + contents.size() + contexts.size() + frames.size() + code_streams.size() +
-               generated_functions.size() + code_changes.size();
+               generated_functions.size() + code_changes.size() + causes.size();
     }
 };
 

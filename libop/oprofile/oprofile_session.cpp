@@ -199,7 +199,7 @@ private:
     /// A return address can lie in the next function, so it is moved back by one byte, into the call.
     void add_arcs(const Arcs& arcs) {
         SampleBlock& block = session_.files[arcs.file].block;
-        block.arcs = true;
+        block.kind = BlockKind::arcs;
         block.image = image_of(arcs.callee, arcs.callee_is_kernel, time_of(arcs.callee, arcs.row.context));
         const auto in_call = [](std::uint64_t address) { return std::max<std::uint64_t>(address, 1) - 1; };
         SampleRow row = arcs.row;

@@ -63,7 +63,7 @@ private:
                     kept.rows.push_back(stored[i]);
                     chosen_processes_.insert(
                         session_->tasks[session_->contexts[rows.rows[i].context].task].process);
-                } else if (!kept.arcs) {
+                } else if (kept.has_samples()) {
                     left_out_[block.recording] += stored[i].samples;
                     part.indexed->windows.leave_out(kept, stored[i].samples);
                 }

@@ -107,9 +107,7 @@ private:
         SampleBlock rows;
         const auto note = [&](const Block& block) {
             IndexedRecording* indexed = find_or_salvage(block.recording);
-            const bool has_rows = block.kind == BlockKind::samples || block.kind == BlockKind::arcs;
-            if (indexed == nullptr || !indexed->is_salvaged || !has_rows ||
-                !decode_samples(block.payload, rows)) {
+            if (indexed == nullptr || !indexed->is_salvaged || !decode_rows(block, rows)) {
                 return true;
             }
             Recording& recording = indexed->recording;

@@ -235,9 +235,7 @@ bool NativeDirectory::read_block(const Block& block, const RowVisitor& visit) {
     if (part == nullptr) {
         return index_.recordings.contains(block.recording);
     }
-    rows_.arcs = block.kind == BlockKind::arcs;
-    if ((!rows_.arcs && block.kind != BlockKind::samples) || !decode_samples(block.payload, rows_) ||
-        rows_.event >= part->indexed->recording.events.size()) {
+    if (!decode_rows(block, rows_) || rows_.event >= part->indexed->recording.events.size()) {
         return false;
     }
     return !part->indexed->windows.admit(rows_) || visit(*part, block, rows_);

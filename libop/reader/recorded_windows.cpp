@@ -136,7 +136,7 @@ Nanoseconds RecordedWindows::wall_time_of(Nanoseconds time) const {
 }
 
 bool RecordedWindows::admit(const SampleBlock& block) {
-    const std::uint64_t samples = block.arcs ? 0 : block.samples();
+    const std::uint64_t samples = block.samples();
     if (Listed* holder = holder_of(block.window_start)) {
         holder->found += samples;
         return holder->is_chosen;

@@ -142,6 +142,9 @@ void RecordingMerger::add(const JournalPage& page) {
     for (TaskExit exit : page.exits) {
         exit.task = find(tasks_, exit.task);
         if (exit.task != TaskId::none) {
+            // A task's times count from the start of the recording that first saw it.
+            const Nanoseconds first_start = session_->recordings[tasks[exit.task].recording].start_wall_time;
+            exit.time += std::max(session_->recordings[index_].start_wall_time, first_start) - first_start;
             tasks[exit.task].exit = exit;
         }
     }
@@ -172,6 +175,9 @@ void RecordingMerger::add(const TablesPage& page) {
     }
     for (const CodeChange& change : page.code_changes) {
         streams_[change.stream].history.add_change(change);
+    }
+    for (const WaitCause& cause : page.causes) {
+        causes_[cause.id] = cause;
     }
     waiting_frames_.insert(waiting_frames_.end(), page.frames.begin(), page.frames.end());
 }
@@ -278,6 +284,26 @@ StackId RecordingMerger::find_timed_stack(StackId stored, const SampleBlock& blo
     return id;
 }
 
+StackId RecordingMerger::place_stack(StackId stored, const SampleBlock& block) {
+    return timed_frames_.empty() ? find_stack(stored) : find_timed_stack(stored, block);
+}
+
+/// One that was lost has no reason and no waker, but its rows are still waits.
+CauseId RecordingMerger::find_cause(CauseId stored, const SampleBlock& block) {
+    const auto found = causes_.find(stored);
+    has_lost_entries_ |= found == causes_.end();
+    const WaitCause lost;
+    const WaitCause& cause = found != causes_.end() ? found->second : lost;
+    const StackId stack = place_stack(cause.stack, block);
+    CauseId& id = placed_causes_[{stored, stack}];
+    if (id == CauseId::none) {
+        id = static_cast<CauseId>(session_->causes.id_limit());
+        session_->causes.add({id, cause.reason, cause.waker, cause.outsider, find(contexts_, cause.context),
+                              stack, place_stack(cause.site, block)});
+    }
+    return id;
+}
+
 void RecordingMerger::add_image(ImageId stored, Image image) {
     auto [entry, is_new] = shared_->images.try_emplace(identity_of(image, shared_->joins_copies));
     if (is_new) {
@@ -341,9 +367,7 @@ bool RecordingMerger::translate(SampleBlock& block) {
     if (block.event >= events.size()) {
         return false;
     }
-    if (!block.arcs) {
-        session_->recordings[index_].add(block);
-    }
+    session_->recordings[index_].add(block);
     block.event = events[block.event];
     if (generated_ranges_.contains(block.image)) {
         for (SampleRow& row : block.rows) {
@@ -363,7 +387,10 @@ bool RecordingMerger::translate(SampleBlock& block) {
         if (!with_stacks_) {
             row.stack = StackId::none;
         } else if (row.stack != StackId::none) {
-            row.stack = timed_frames_.empty() ? find_stack(row.stack) : find_timed_stack(row.stack, block);
+            row.stack = place_stack(row.stack, block);
+        }
+        if (row.cause != CauseId::none) {
+            row.cause = with_stacks_ ? find_cause(row.cause, block) : CauseId::none;
         }
     }
     return true;

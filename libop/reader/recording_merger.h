@@ -64,6 +64,8 @@ private:
     StackId find_stack(StackId stored);
     /// For a stack with generated code in it, whose functions depend on the block's time.
     StackId find_timed_stack(StackId stored, const SampleBlock& block);
+    StackId place_stack(StackId stored, const SampleBlock& block);
+    CauseId find_cause(CauseId stored, const SampleBlock& block);
 
     struct Stream {
         CodeStream info;
@@ -87,6 +89,8 @@ private:
     HashMap<StackId, StackFrame> timed_frames_;  ///< As stored.
     HashMap<StackId, StackId> timed_in_block_;
     std::map<std::tuple<StackId, ImageId, FileOffset>, StackId> placed_frames_;
+    HashMap<CauseId, WaitCause> causes_;  ///< As stored.
+    std::map<std::pair<CauseId, StackId>, CauseId> placed_causes_;
     StackId lost_mark_{};
     std::vector<TaskId> unshared_tasks_;
     std::map<ImageId, Image> waiting_images_;

@@ -104,11 +104,11 @@ void SessionReader::check_span_is_used() const {
     }
 }
 
-void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs) {
+void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor& visit_others) {
     CountBudget counts;
     const SampleVisitor visit_either = [&](const SampleBlock& block, std::uint32_t recording) {
         counts.charge(block);
-        if (const SampleVisitor& visitor = block.arcs ? visit_arcs : visit) {
+        if (const SampleVisitor& visitor = block.has_samples() ? visit : visit_others) {
             visitor(block, recording);
         }
     };

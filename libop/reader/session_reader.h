@@ -60,9 +60,9 @@ public:
 
     /// Streams the snapshot's rows. Their ids and event index are the Session's, and `recording` indexes its
     /// recordings. Damage adds to its warnings. Call it once; only afterwards are the session's `span` and
-    /// its tasks' `lived_in_span` known.
+    /// its tasks' `lived_in_span` known. `visit_others` gets the rows that are not samples.
     using SampleVisitor = std::function<void(const SampleBlock& block, std::uint32_t recording)>;
-    void read_samples(const SampleVisitor& visit, const SampleVisitor& visit_arcs = {});
+    void read_samples(const SampleVisitor& visit, const SampleVisitor& visit_others = {});
 
     /// An alternative to read_samples(): produces the files of a copy of one directory, with only the rows
     /// that `keeps` accepts. `keeps` sees every row and arc, with the Session's ids. If it drops any samples,

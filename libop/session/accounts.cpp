@@ -150,7 +150,8 @@ std::optional<double> Accounts::whole_stacks_percent() const {
 }
 
 std::size_t timing_event(std::span<const EventInfo> events) {
-    auto event = std::ranges::find(events, "ns", &EventInfo::unit);
+    auto event =
+        std::ranges::find_if(events, [](const EventInfo& one) { return one.unit == "ns" && !one.is_wait; });
     if (event == events.end()) {
         event = std::ranges::find(events, "cycles", &EventInfo::unit);
     }

@@ -15,7 +15,7 @@ StoredRecording::StoredRecording(const Recording& recording)
 
 void StoredRecording::add(const Window& window) {
     if (window.length != 0) {
-        windows.push_back({window.start, window.length, window.start_wall_time});
+        windows.push_back({window.start, window.length, window.start_wall_time, window.sampling_time != 0});
     }
     duration = std::max(duration, window.start + window.length);
     sampling_time += window.sampling_time;
@@ -33,6 +33,9 @@ void StoredRecording::add(const Window& window) {
 }
 
 void StoredRecording::add(const SampleBlock& block) {
+    if (!block.has_samples()) {
+        return;
+    }
     EventSum sum = sampled.at(block.event);
     for (const SampleRow& row : block.rows) {
         sum.samples += row.samples;

@@ -69,6 +69,7 @@ struct WindowSpan {
     Nanoseconds start = 0;
     Nanoseconds length = 0;
     Nanoseconds start_wall_time = 0;
+    bool was_sampling = true;
 };
 
 /// On the wall clock, up to but not including `to`.
@@ -131,6 +132,7 @@ struct Session {
     IdTable<ContextId, Context> contexts;
     IdTable<ImageId, Image> images;       ///< Images with the same path and content are merged.
     IdTable<StackId, StackFrame> stacks;  ///< Callers come first. It grows while samples are read.
+    IdTable<CauseId, WaitCause> causes;   ///< It grows likewise.
     std::vector<Warning> warnings;
     /// Set if it was read for a span of time. It then has only that span's recordings and windows.
     std::optional<UsedSpan> span;
@@ -148,6 +150,18 @@ struct Session {
 
 [[nodiscard]] inline bool has_stacks(const Recording& recording) {
     return recording.stack_depth != 0;
+}
+
+[[nodiscard]] inline bool has_waits(const Recording& recording) {
+    return std::ranges::any_of(recording.events, &EventInfo::is_wait);
+}
+
+/// What a task was doing when the event sampled it.
+[[nodiscard]] inline TaskState state_of(const EventInfo& event) {
+    if (!event.is_wait) {
+        return TaskState::running;
+    }
+    return event.name == name_of(TaskState::runnable) ? TaskState::runnable : TaskState::blocked;
 }
 
 /// Whether any of its recordings has stacks.

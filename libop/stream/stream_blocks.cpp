@@ -93,7 +93,7 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name, const 
         const std::size_t size = size_of_block(stream.peek(block_header_size)).value_or(0);
         const std::optional<Block> block =
             size != 0 ? decode_block(stream.peek(size), expanded) : std::nullopt;
-        if (block && block->kind > BlockKind::image_piece && !block->skippable) {
+        if (block && block->kind > last_block_kind && !block->skippable) {
             throw unknown_block(*block, name, offset);
         }
         if (block) {
@@ -101,7 +101,7 @@ std::vector<Damage> read_streamed_blocks(int fd, const std::string& name, const 
                 {.kind = block->kind, .payload = block->payload, .stored_size = size, .offset = offset},
                 name);
         }
-        const bool is_bad = !block || (block->kind <= BlockKind::image_piece && !visit(*block));
+        const bool is_bad = !block || (block->kind <= last_block_kind && !visit(*block));
         if (is_bad && !in_damage && damage.size() < max_damage_reports) {
             const bool is_cut =
                 stream.peek(std::max(size, block_header_size)).size() < std::max(size, block_header_size);

@@ -49,12 +49,10 @@ public:
                 return use<Window>(block, write);
             case BlockKind::tables:
                 return use<TablesPage>(block, [this](const TablesPage& page) { add_tables(page); });
-            case BlockKind::samples:
-                return add_samples(block.payload);
             case BlockKind::recording_end:
                 return use<RecordingEnd>(block, [this](const RecordingEnd& end) { finish(end.time); });
             default:
-                return false;
+                return add_rows(block);
         }
     }
 
@@ -163,15 +161,15 @@ private:
         writer().write(page);
     }
 
-    bool add_samples(std::string_view payload) {
+    bool add_rows(const Block& stored) {
         SampleBlock block;
-        if (!decode_samples(payload, block)) {
+        if (!decode_rows(stored, block)) {
             return false;
         }
         SessionWriter& recording = writer();  // First, since a new recording forgets the last one's files.
         const auto file = sample_files_.find(block.image);
-        recording.write_samples(file != sample_files_.end() ? file->second : sample_file_name({}),
-                                {&block, 1});
+        const std::string of_image = file != sample_files_.end() ? file->second : sample_file_name({});
+        recording.write_samples(block.is_of_timeline() ? layout::timeline_file : of_image, {&block, 1});
         result_.samples += block.samples();
         return true;
     }

@@ -23,7 +23,7 @@ constexpr std::tuple journal_lists{&JournalPage::starts, &JournalPage::renames, 
 constexpr std::tuple tables_lists{&TablesPage::images,       &TablesPage::contents,
                                   &TablesPage::contexts,     &TablesPage::frames,
                                   &TablesPage::code_streams, &TablesPage::generated_functions,
-                                  &TablesPage::code_changes};
+                                  &TablesPage::code_changes, &TablesPage::causes};
 
 template <class Page, class Lists>
 void append_lists(Page& page, Page& more, const Lists& lists) {
@@ -99,8 +99,7 @@ std::string encode_sample_blocks(std::span<const SampleBlock> blocks, std::uint3
         in_parts(whole.rows, rows_per_block, [&](std::vector<SampleRow> rows) {
             const SampleBlock part{whole.image, whole.event, whole.window_start, whole.window_length,
                                    std::move(rows)};
-            encoded += encode_block(
-                {whole.arcs ? BlockKind::arcs : BlockKind::samples, recording, encode_samples(part)});
+            encoded += encode_block({whole.kind, recording, encode_samples(part)});
         });
     }
     return encoded;

@@ -3,89 +3,15 @@
  * Reports clone, fork, vfork, exec and exit to the perf driver, chooses the samples to keep, and copies the
  * stack pages that perf misses.
  *
- * Perf's own records cannot tell vfork from fork and carry no exit status. The kernel types below
- * list only the members in use; libbpf finds their real offsets when it loads the program.
+ * Perf's own records cannot tell vfork from fork and carry no exit status.
  */
+#include "module/bpf/kernel.h"
 #include "module/bpf/task_events.h"
-#include "module/opkin_records.h"
 
-#include <linux/bpf.h>
-#include <linux/sched.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#define opkin_read_user(to, from, size) bpf_probe_read_user(to, size, (void *)(from))
+#define opkin_read_user(stack, to, from, size) bpf_probe_read_user(to, size, (void *)(from))
 #include "module/opkin_stack_pages.h"
 
-#define MAX_PID_NAMESPACE_LEVEL 32
-#define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 0x00000004
-
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct ns_common {
-	unsigned int inum;
-};
-struct pid_namespace {
-	struct ns_common ns;
-};
-struct upid {
-	int nr;
-	struct pid_namespace *ns;
-};
-struct pid {
-	unsigned int level;
-	struct upid numbers[1];
-};
-struct kernfs_node {
-	__u64 id;
-};
-struct cgroup {
-	struct kernfs_node *kn;
-};
-struct css_set {
-	struct cgroup *dfl_cgrp;
-};
-struct signal_struct {
-	unsigned int flags;
-	int group_exit_code;
-};
-struct mm_struct {
-	unsigned long start_stack;
-	unsigned long arg_start;
-	unsigned long arg_end;
-};
-struct path {
-	struct vfsmount *mnt;
-	struct dentry *dentry;
-};
-struct fs_struct {
-	struct path root;
-};
-struct thread_struct {
-	unsigned long sp;
-	unsigned long fsbase;
-};
-struct task_struct {
-	unsigned int flags;
-	int pid;
-	int tgid;
-	int exit_code;
-	char comm[OPKIN_COMM_SIZE];
-	struct task_struct *group_leader;
-	struct task_struct *real_parent;
-	struct fs_struct *fs;
-	struct pid *thread_pid;
-	struct mm_struct *mm;
-	struct signal_struct *signal;
-	struct css_set *cgroups;
-	struct thread_struct thread;
-};
-struct pt_regs {
-	unsigned long orig_ax;
-	unsigned long sp;
-};
-#pragma clang attribute pop
 
 /* Only the presence of this enumerator matters: the helper came with Linux 5.15. */
 enum bpf_func_id___probe { BPF_FUNC_task_pt_regs___probe };
@@ -160,37 +86,14 @@ struct {
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-static __always_inline void *only_value(void *map)
-{
-	__u32 key = 0;
-
-	return bpf_map_lookup_elem(map, &key);
-}
-
 static __always_inline int in_cgroup(void)
 {
 	return bpf_current_task_under_cgroup(&cgroup, 0) == 1;
 }
 
-/* The task's id in a pid namespace, or 0 if it has none there. Global, so it is verified once. */
-__attribute__((noinline)) int id_in_namespace(__u64 task_address, __u32 namespace)
-{
-	struct pid *pid = BPF_CORE_READ((struct task_struct *)task_address, thread_pid);
-	unsigned int depth = BPF_CORE_READ(pid, level);
-	char *numbers = (char *)pid + bpf_core_field_offset(pid->numbers);
-
-	for (unsigned int level = 0; level <= depth && level <= MAX_PID_NAMESPACE_LEVEL; level++) {
-		struct upid *id = (struct upid *)(numbers + level * bpf_core_type_size(struct upid));
-
-		if (BPF_CORE_READ(id, ns, ns.inum) == namespace)
-			return BPF_CORE_READ(id, nr);
-	}
-	return 0;
-}
-
 static __always_inline __u32 tid_of(struct task_struct *task, struct opkin_bpf_state *config)
 {
-	return id_in_namespace((__u64)task, config->pid_namespace);
+	return id_in_namespace((__u64)BPF_CORE_READ(task, thread_pid), config->pid_namespace);
 }
 
 static __always_inline __u32 pid_of(struct task_struct *task, struct opkin_bpf_state *config)
@@ -235,11 +138,6 @@ static __always_inline int inherit_mark(struct task_struct *task, struct task_st
 	old = *mark;
 	*mark = followed;
 	return followed || old;
-}
-
-static __always_inline __u64 cgroup_of(struct task_struct *task)
-{
-	return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 }
 
 static __always_inline __u32 root_flag(struct task_struct *task)

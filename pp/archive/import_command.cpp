@@ -22,6 +22,9 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <functional>
+#include <numeric>
+
 namespace op {
 namespace {
 
@@ -183,10 +186,13 @@ std::uint64_t write_session(const OProfileSession& session, Directory dir, bool 
         }
         writer.write_samples(sample_file_name(session.tables.images[number_of(block.image) - 1]),
                              {&block, 1});
-        samples += block.arcs ? 0 : block.samples();
+        samples += block.samples();
         if (verbose) {
+            const std::uint64_t count =
+                std::transform_reduce(block.rows.begin(), block.rows.end(), std::uint64_t{0}, std::plus(),
+                                      std::mem_fn(&SampleRow::samples));
             notice(
-                fmt::format("{}: {} {}", printable(name), block.samples(), block.arcs ? "arcs" : "samples"));
+                fmt::format("{}: {} {}", printable(name), count, block.has_samples() ? "samples" : "arcs"));
         }
     }
     writer.finish(0);

@@ -3,22 +3,29 @@
 namespace op {
 
 bool RowChooser::keeps(const SampleBlock& block, const SampleRow& row, std::uint32_t recording) {
-    // Keep rows that are attributed to another image too, since a call-stack report includes them.
-    if (!selection_.keeps_event(recording, block.event) || !selection_.keeps_cpu(row.cpu) ||
-        selection_.file(row.context, block.image).verdict == Selection::Verdict::dropped) {
-        left_out_ += block.arcs ? 0 : row.samples;
+    // Keep rows that are attributed to another image too, since a call-stack report includes them. The
+    // timeline is of no image, and goes with its tasks.
+    const bool is_chosen =
+        block.is_of_timeline()
+            ? selection_.keeps_task(session_->contexts[row.context].task)
+            : selection_.keeps_event(recording, block.event) && selection_.keeps_cpu(row.cpu) &&
+                  selection_.file(row.context, block.image).verdict != Selection::Verdict::dropped;
+    (is_chosen ? kept_ : left_out_) += block.has_samples() ? row.samples : 0;
+    if (!is_chosen) {
         return false;
     }
-    kept_ += block.arcs ? 0 : row.samples;
-    std::set<FileOffset>& sampled = images_[block.image];
-    if (!block.arcs) {
-        sampled.insert(row.offset);
+    if (block.has_samples()) {
+        images_[block.image].insert(row.offset);
+    } else if (!block.is_of_timeline()) {
+        images_.try_emplace(block.image);
     }
     lacks_callers_ |= query_->exclude_dependent && row.stack != StackId::none;
-    for (StackId id = row.stack;
-         !query_->exclude_dependent && id != StackId::none && frames_.insert(id).second;
-         id = session_->stacks[id].caller) {
-        images_.try_emplace(session_->stacks[id].image);
+    for (const StackId stack : {row.stack, session_->causes[row.cause].stack}) {
+        for (StackId id = stack;
+             !query_->exclude_dependent && id != StackId::none && frames_.insert(id).second;
+             id = session_->stacks[id].caller) {
+            images_.try_emplace(session_->stacks[id].image);
+        }
     }
     return true;
 }

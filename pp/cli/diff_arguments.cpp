@@ -51,7 +51,7 @@ DiffOptions::Format check_other_options(const ReportArguments& typed) {
     using enum DiffOptions::Format;
     typed.refuse("--diff",
                  {"--details", "--callgraph", "--inclusive", "--call-tree", "--bottom-up", "--tree",
-                  "--stats", "--group-by"},
+                  "--stats", "--waits", "--critical-path", "--group-by"},
                  "It compares functions, and their inclusive time too if both sides have stacks. Leave that "
                  "option out.");
     if (typed.format != "text" && typed.format != "json" && typed.format != "svg") {

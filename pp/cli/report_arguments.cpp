@@ -29,8 +29,8 @@ void set_format(ReportArguments& typed, const std::string& format) {
 Command describe(ReportArguments& typed) {
     ReportOptions& options = typed.options;
     QueryOptions& query = options.query;
-    const std::vector<std::string> formats{"text", "json",  "xml",        "folded",    "html",
-                                           "svg",  "pprof", "speedscope", "callgrind", "csv"};
+    const std::vector<std::string> formats{"text",  "json",       "xml",       "folded", "html", "svg",
+                                           "pprof", "speedscope", "callgrind", "csv",    "trace"};
     const auto deepen = [&query](Depth depth) {
         return [&query, depth](const std::string&) { query.depth = std::max(query.depth, depth); };
     };
@@ -45,6 +45,7 @@ Command describe(ReportArguments& typed) {
         .examples = {"opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
                      "opreport -l time:03:12", "opreport --tree time:-10m..",
                      "opreport --tree --threshold=1 subtree:make", "opreport --call-tree --threshold=2",
+                     "opreport --waits", "opreport --format=svg -o wall.svg event:wall",
                      "opreport --format=html -o profile.html", "opreport --format=svg -o flames.svg",
                      "opreport -l -d -g --format=json session:previous",
                      "opreport --diff previous current --fail-above=2",
@@ -64,6 +65,10 @@ Command describe(ReportArguments& typed) {
         {"call-tree", 0, "", "the call stacks as a tree, from their roots"},
         {"bottom-up", 0, "", "that tree, from the sampled functions to their callers"},
         {"tree", 0, "", "the family tree of processes, with costs"},
+        {"waits", 0, "", "what the tasks waited for, and who woke them; needs --wall"},
+        {"critical-path", 0, "", "the chain of tasks that set the elapsed time; needs --wall"},
+        {"latency", 0, "", "weigh CPU samples by how few tasks were running; needs --wall",
+         set_flag(query.latency)},
         {"stats", 0, "", "account for every sample, and for the CPU time"},
         one_of({"format", 0, "FORMAT", join(formats, ", ")}, formats,
                [&typed, formats](std::size_t choice) { set_format(typed, formats[choice]); }),

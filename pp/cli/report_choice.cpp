@@ -12,7 +12,8 @@ namespace op {
 namespace {
 
 /// The reports that OProfile did not have.
-const OptionNames newer_reports{"--inclusive", "--bottom-up", "--call-tree", "--tree", "--stats"};
+const OptionNames newer_reports{"--inclusive", "--bottom-up", "--call-tree",    "--tree",
+                                "--stats",     "--waits",     "--critical-path"};
 const OptionNames stack_reports{"--format=folded", "--callgraph", "--inclusive", "--bottom-up",
                                 "--call-tree"};
 const OptionNames layout_options{"--callgraph",      "--details",        "--debug-info", "--show-address",
@@ -21,11 +22,14 @@ const OptionNames layout_options{"--callgraph",      "--details",        "--debu
 const OptionNames page_options{"--no-source", "--search-dirs", "--trust-sources"};
 
 std::set<View> views_of(const ReportArguments& typed) {
-    constexpr std::array<std::pair<std::string_view, View>, 5> options{{{"--callgraph", View::call_graph},
-                                                                        {"--inclusive", View::inclusive},
-                                                                        {"--call-tree", View::top_down},
-                                                                        {"--bottom-up", View::bottom_up},
-                                                                        {"--tree", View::tasks}}};
+    constexpr std::array<std::pair<std::string_view, View>, 7> options{
+        {{"--callgraph", View::call_graph},
+         {"--inclusive", View::inclusive},
+         {"--call-tree", View::top_down},
+         {"--bottom-up", View::bottom_up},
+         {"--tree", View::tasks},
+         {"--waits", View::waits},
+         {"--critical-path", View::critical_path}}};
     std::set<View> views;
     for (const auto& [name, view] : options) {
         if (typed.has(name)) {
@@ -39,7 +43,7 @@ void check_stack_report(const ReportArguments& typed, std::string_view report) {
     if (typed.format != "json") {
         const std::string cure = "Each is a report of its own. Run opreport once for each.";
         typed.refuse(report, stack_reports, cure);
-        typed.refuse(report, {"--tree", "--stats"}, cure);
+        typed.refuse(report, {"--tree", "--stats", "--waits", "--critical-path"}, cure);
     }
     typed.refuse(report, {"--details"},
                  "Stacks are shown by function. For one function's addresses, use 'opreport -d -i NAME'.");
@@ -64,15 +68,18 @@ void complete_query(ReportArguments& typed) {
     const bool has_call_tree = views.contains(View::top_down) || views.contains(View::bottom_up);
     const bool needs_inlined_frames = is_folded || has_call_tree || views.contains(View::inclusive);
     if (needs_inlined_frames || views.contains(View::call_graph)) {
-        query.stacks = StackQuery{.inlined_frames = needs_inlined_frames};
+        query.stacks = StackQuery{.inlined_frames = needs_inlined_frames,
+                                  .whole_waits = is_folded || (options.view() == View::top_down &&
+                                                               !views.contains(View::bottom_up))};
     }
     if (is_folded || (has_call_tree && has_lines_of_text)) {  // These have room for only one column.
         query.one_event = query.merge.processes = query.merge.threads = query.merge.cpus = true;
     }
 
     options.show_addresses |= query.depth == Depth::addresses;
-    if (query.stacks || options.show_lines || options.show_addresses || options.accumulated ||
-        query.inlines || query.filters_symbols() || typed.format == "xml") {
+    const bool lists_functions = query.latency && !typed.has("--tree") && !typed.has("--stats");
+    if (lists_functions || query.stacks || options.show_lines || options.show_addresses ||
+        options.accumulated || query.inlines || query.filters_symbols() || typed.format == "xml") {
         query.depth = std::max(query.depth, Depth::functions);
     }
     if (options.show_lines || std::ranges::count(options.order.keys, SortKey::line) > 0) {
@@ -92,6 +99,24 @@ void complete_query(ReportArguments& typed) {
                         "subtree:PID'.");
         }
     }
+}
+
+/// After complete_query(), for --waits and --critical-path.
+void ask_for_waits(ReportArguments& typed, std::string_view report) {
+    const std::string cure = "Each is a report of its own, in text or JSON. Run opreport once for each.";
+    typed.refuse(report, {"--format=csv", "--latency", "--details", "--group-by"}, cure);
+    if (typed.format != "json") {
+        typed.refuse(report, {"--tree", "--stats", "--critical-path"}, cure);
+        typed.ignore(report, {"--debug-info", "--show-address", "--accumulated", "--sort", "--reverse-sort"});
+    }
+    Query& query = typed.options.query;
+    query.stacks = query.stacks.value_or(StackQuery{.inlined_frames = query.inlines});
+    query.stacks->causes = query.stacks->detail.thread = typed.has("--waits");
+    query.stacks->spans = typed.has("--critical-path");
+    query.wait_need = query.stacks->spans ? WaitNeed::stacks : WaitNeed::totals;
+    query.depth = Depth::functions;
+    query.separated = Separated::merged;
+    query.count_tasks = query.allows_empty = true;
 }
 
 /// Shares in CSV are never nested, and only a row that is one process has a command line.
@@ -150,6 +175,10 @@ auto text_writer(const ReportOptions& options) {
             return write_call_tree;
         case View::tasks:
             return write_task_tree;
+        case View::waits:
+            return write_wait_list;
+        case View::critical_path:
+            return write_path_steps;
         case View::flat:
             break;
     }
@@ -174,6 +203,9 @@ ProfileReport choose_table(ReportArguments& typed) {
     }
     typed.options.views = views_of(typed);
     complete_query(typed);
+    if (typed.has("--waits") || typed.has("--critical-path")) {
+        ask_for_waits(typed, typed.has("--waits") ? "--waits" : "--critical-path");
+    }
 
     if (typed.format == "csv") {
         drop_unused_csv_options(typed);
@@ -230,6 +262,7 @@ ProfileReport choose_flame_graph(ReportArguments& typed) {
     stacks.detail.thread = options.command_lines;
     options.query.lines = options.show_lines ? Lines::own : Lines::none;
     options.query.one_event = true;
+    stacks.whole_waits = !typed.has("--bottom-up");
     options.views = {typed.has("--bottom-up") ? View::bottom_up : View::top_down};
     return {write_svg_report};
 }
@@ -240,6 +273,7 @@ ProfileReport choose_viewer_file(ReportArguments& typed) {
         typed, "a file for a viewer, which has controls of its own",
         {"--debug-info", "--long-filenames", typed.format == "callgrind" ? "--global-percent" : ""});
     stacks.detail.process = typed.options.command_lines;
+    stacks.whole_waits = typed.format != "callgrind";
     if (typed.format == "speedscope") {
         return {write_speedscope_file};
     }
@@ -252,6 +286,16 @@ ProfileReport choose_viewer_file(ReportArguments& typed) {
         stacks.detail |
         Grouping{.process = !merge.processes, .thread = !merge.threads, .cpu = !merge.cpus, .cgroup = true};
     return {write_pprof_file, ProfileReport::Form::binary};
+}
+
+ProfileReport choose_trace(ReportArguments& typed) {
+    typed.refuse("--format=trace", {"--latency"},
+                 "A trace has times, and no weights. Leave that option out.");
+    Query& query = typed.options.query;
+    ask_for_export(typed, "a trace", {}) = {.inlined_frames = query.inlines, .spans = true};
+    query.lines = Lines::none;
+    query.count_tasks = query.allows_empty = true;
+    return {write_trace_file};
 }
 
 DifferentialReport choose_differential(ReportArguments& typed, const Specification& old_specification) {
@@ -267,6 +311,9 @@ DifferentialReport choose_differential(ReportArguments& typed, const Specificati
 }  // namespace
 
 ReportKind choose_report(ReportArguments& typed) {
+    if (typed.options.query.latency) {
+        typed.options.query.wait_need = WaitNeed::stacks;
+    }
     if (typed.has("--diff") || typed.has("--fail-above") || typed.has("--drift")) {
         return choose_diff(typed);
     }
@@ -281,6 +328,9 @@ ReportKind choose_report(ReportArguments& typed) {
     }
     if (typed.format == "svg") {
         return choose_flame_graph(typed);
+    }
+    if (typed.format == "trace") {
+        return choose_trace(typed);
     }
     const bool is_for_viewer =
         typed.format == "pprof" || typed.format == "speedscope" || typed.format == "callgrind";

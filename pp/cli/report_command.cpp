@@ -1,5 +1,6 @@
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
+#include "libop/session/elapsed.h"
 #include "pp/cli/commands.h"
 #include "pp/cli/comparison_reports.h"
 #include "pp/cli/report_choice.h"
@@ -32,6 +33,10 @@ int run_report(const ProfileReport& report, const ReportOptions& options) {
     }
     Output output = Output::open(options.output_file,
                                  options.command_lines ? Output::Readers::owner : Output::Readers::by_umask);
+    if (const Elapsed elapsed = elapsed_of(profile.session.recordings);
+        has_header && output.is_terminal() && elapsed.mostly_waited() && !elapsed.has_waits) {
+        notice(elapsed.advice());
+    }
     if (is_binary) {
         keep_pprof_off_terminal(output);
     }

@@ -57,7 +57,7 @@ void judge_total(Difference& difference, std::optional<double> drift) {
     NoiseSources& sources =
         difference.sources = {total, drift, difference.old_runs.count(), difference.new_runs.count(),
                               kept_ratio(difference.comparison)};
-    if (difference.unit == "ns") {
+    if (difference.unit == "ns" && !sole_event(difference.comparison.after).is_wait) {
         sources.charged =
             charged_time(difference.comparison, difference.old_runs, difference.new_runs, total);
     }

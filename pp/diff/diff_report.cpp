@@ -1,6 +1,7 @@
 #include "pp/diff/diff_report.h"
 
 #include "libop/base/text.h"
+#include "libop/session/elapsed.h"
 #include "libop/session/wall_span.h"
 #include "pp/compare/comparability.h"
 #include "pp/export/exports.h"
@@ -37,6 +38,13 @@ void write_heading(const Difference& difference, const DiffOptions& options, Out
             "{}: {}, {} of {} {}in {} samples", side, printable(name), difference.amount_text(cost.amount),
             printable(sole_event(profile).name),
             runs.count() > 1 ? fmt::format("as the mean of {} runs, ", runs.count()) : "", cost.samples));
+        if (const Elapsed elapsed = elapsed_of(profile.session.recordings); elapsed.time != 0) {
+            const std::string advice =
+                elapsed.has_waits ? "it mostly waited; add event:wall to compare that too" : elapsed.advice();
+            const bool needs_advice = elapsed.mostly_waited() && !sole_event(profile).is_wait;
+            output.write_line(fmt::format("     {}{}", elapsed.text(runs.count() + runs.failed()),
+                                          needs_advice ? ": " + advice : ""));
+        }
         if (profile.session.span) {
             output.write_line(fmt::format("{} time span: {}", side, used_span_text(*profile.session.span)));
         }
@@ -165,6 +173,7 @@ void write_diff_json(const Difference& difference, const Gate& gate, const DiffO
             json.member("samples", side.total().samples);
             json.member("weight", side.total().weight);
             json.member("lost", side.session.counted(counter_group::lost));
+            write_elapsed(json, elapsed_of(side.session.recordings));
             write_span(json, side.session);
         });
     };

@@ -48,6 +48,8 @@ public:
 
     void write(View view) {
         switch (view) {
+            case View::waits:  // These two have no CSV.
+            case View::critical_path:
             case View::flat:
                 write_table();
                 break;

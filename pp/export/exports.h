@@ -15,9 +15,20 @@ void write_csv_report(const Profile& profile, const ReportOptions& options, Outp
 void write_json_report(const Profile& profile, const ReportOptions& options, Output& output);
 
 class JsonWriter;
+struct Elapsed;
+
+/// The members "cpu_ns", "elapsed_ns", "cpus_busy" and "mostly_waited".
+void write_elapsed(JsonWriter& json, const Elapsed& elapsed);
 
 /// The member "span", if the session was read for one.
 void write_span(JsonWriter& json, const Session& session);
+
+/// The members "waits" and "critical_path".
+void write_waits(JsonWriter& json, const Profile& profile);
+void write_critical_path(JsonWriter& json, const Profile& profile);
+
+/// The query must have asked for spans, and counted tasks.
+void write_trace_file(const Profile& profile, const ReportOptions& options, Output& output);
 
 /// OProfile's schema 3.1. The query must have Separated::in_owners.
 void write_xml_report(const Profile& profile, const ReportOptions& options, Output& output);

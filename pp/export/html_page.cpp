@@ -1,5 +1,6 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
+#include "libop/session/elapsed.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/exports.h"
 #include "pp/export/page_sources.h"
@@ -102,11 +103,15 @@ private:
         json_.member("title", printable(profile_title(session)));
         column("recordings", describe_recordings(*profile_), std::identity());
         column("warnings", session.warnings, &Warning::message);
+        const Elapsed elapsed = elapsed_of(session.recordings);
+        json_.member("elapsed", elapsed.time != 0 ? elapsed.text() : "");
+        json_.member("advice", elapsed.advice());
         json_.member("selection", filter_summary(*profile_));
         json_.member("accounts", join(stats_lines(session), "\n"));
         json_.objects("events", profile_->columns, [&](const Column& column) {
             json_.member("name", printable(event_label(*profile_, column)));
             json_.member("unit", printable(session.events[column.event].unit));
+            json_.member("isWait", session.events[column.event].is_wait);
             json_.member("grandWeight", profile_->global_percent ? column.unfiltered.weight : 0);
         });
     }

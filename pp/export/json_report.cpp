@@ -1,5 +1,7 @@
 #include "libop/base/content_hash.h"
 #include "libop/session/accounts.h"
+#include "libop/session/elapsed.h"
+#include "libop/session/wait_accounts.h"
 #include "libop/session/wall_span.h"
 #include "pp/export/exports.h"
 #include "pp/output/json_writer.h"
@@ -38,19 +40,6 @@ std::optional<Value> common_to_all(const Session& session, Value Recording::* fi
     return null_unless(std::ranges::all_of(session.recordings, agrees), first);
 }
 
-/// A sum that left out a recording would look complete, and be wrong.
-std::optional<Nanoseconds> charged_time(const Session& session) {
-    std::optional<Nanoseconds> sum;
-    for (const StoredRecording& recording : session.recordings) {
-        if (recording.charged) {
-            sum = sum.value_or(0) + recording.charged->user + recording.charged->system;
-        } else if (recording.sampling_time > 0) {
-            return std::nullopt;
-        }
-    }
-    return sum;
-}
-
 /// The content's hash, or else a hash of everything else that identifies the image.
 std::string image_identity(const Image& image) {
     if (image.content && !image.content->hash.empty()) {
@@ -83,6 +72,7 @@ void write_recording(JsonWriter& json, const StoredRecording& recording) {
     json.member("nmi", recording.nmi);
     json.member("sample_source", recording.sample_source);
     json.member("task_source", recording.task_source);
+    json.member("wait_source", null_unless(!recording.wait_source.empty(), recording.wait_source));
     json.member("per_task", recording.per_task);
     json.member("scope", name_in(scopes, recording.scope));
     json.member("target", recording.target);
@@ -134,6 +124,24 @@ void write_accounts(JsonWriter& json, const Accounts& accounts) {
     json.member("whole_stacks_percent", accounts.whole_stacks_percent());
 }
 
+void write_times(JsonWriter& json, std::string_view prefix, const std::optional<TaskTimes>& times,
+                 std::span<const TaskState> states = task_states) {
+    for (const TaskState state : states) {
+        json.member(fmt::format("{}{}_ns", prefix, name_of(state)),
+                    times ? std::optional((*times)[state]) : std::nullopt);
+    }
+}
+
+void write_wait_accounts(JsonWriter& json, const Session& session) {
+    if (const std::optional<WaitAccounts> waits = wait_accounts_of(session.recordings)) {
+        json.object("wall", [&] {
+            write_times(json, "", waits->measured);
+            write_times(json, "kernel_", waits->kernels, std::span(task_states).first(2));
+            write_times(json, "sampled_", waits->sampled, std::span(task_states).last(2));
+        });
+    }
+}
+
 void write_overview(JsonWriter& json, const Profile& profile) {
     const Session& session = profile.session;
     json.member("schema", 1U);
@@ -142,9 +150,12 @@ void write_overview(JsonWriter& json, const Profile& profile) {
     json.member("samples", profile.total().samples);
     json.member("unfiltered_samples", profile.unfiltered_total().samples);
     json.member("lost", session.counted(counter_group::lost));
-    json.member("cpu_ns", charged_time(session));
+    write_elapsed(json, elapsed_of(session.recordings));
     write_span(json, session);
-    json.object("accounting", [&] { write_accounts(json, accounts_of(session.recordings)); });
+    json.object("accounting", [&] {
+        write_accounts(json, accounts_of(session.recordings));
+        write_wait_accounts(json, session);
+    });
     json.objects("recordings", session.recordings, [&](const auto& each) { write_recording(json, each); });
     json.array("events", [&] {
         for (std::uint32_t event = 0; event < session.events.size(); ++event) {
@@ -319,6 +330,7 @@ void write_rows(const Profile& profile, const ReportOptions& options, const Iden
 
 void write_tasks(JsonWriter& json, const Profile& profile, bool with_command_lines) {
     const std::vector<Count> subtrees = subtree_counts(profile);
+    const bool has_times = wait_accounts_of(profile.session.recordings).has_value();
     std::vector<bool> shown = profile.chosen_tasks;
     for (const Task& task : profile.session.tasks) {
         shown[number_of(task.id)] = shown[number_of(task.id)] || task.lived_in_span;
@@ -337,6 +349,12 @@ void write_tasks(JsonWriter& json, const Profile& profile, bool with_command_lin
             json.member("tid", tid_of(profile.session, task.id));
             json.member("folded", task.folded);
             json.member("comm", task.last_comm);
+            json.member("recording", task.recording);
+            json.member("start_ns", life_of(profile.session, task).start);
+            json.member("end_ns", life_of(profile.session, task).end);
+            if (const TaskTimes& times = profile.waits.task_times[number_of(task.id)]; has_times) {
+                write_times(json, "", null_unless(times.total() != 0, times));
+            }
             json.member("samples", profile.task_counts[number_of(task.id)].samples);
             json.member("subtree_samples", subtrees[number_of(task.id)].samples);
             json.member("weight", profile.task_counts[number_of(task.id)].weight);
@@ -357,6 +375,13 @@ void write_tasks(JsonWriter& json, const Profile& profile, bool with_command_lin
 }
 
 }  // namespace
+
+void write_elapsed(JsonWriter& json, const Elapsed& elapsed) {
+    json.member("cpu_ns", elapsed.cpu_time);
+    json.member("elapsed_ns", null_unless(elapsed.time != 0, elapsed.time));
+    json.member("cpus_busy", elapsed.cpus_busy());
+    json.member("mostly_waited", elapsed.mostly_waited());
+}
 
 void write_span(JsonWriter& json, const Session& session) {
     if (const std::optional<UsedSpan>& span = session.span) {
@@ -394,6 +419,12 @@ void write_json_report(const Profile& profile, const ReportOptions& options, Out
         }
         if (views.contains(View::tasks)) {
             json.array("tasks", [&] { write_tasks(json, profile, options.command_lines); });
+        }
+        if (views.contains(View::waits)) {
+            write_waits(json, profile);
+        }
+        if (views.contains(View::critical_path)) {
+            write_critical_path(json, profile);
         }
     });
     output.write("\n");

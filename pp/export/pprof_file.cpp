@@ -133,7 +133,9 @@ private:
             const bool is_time = session.events[column.event].unit == "ns";
             // Go's profiler calls it so, and pprof merges only files whose types agree.
             const std::string event =
-                is_time && profile_->columns.size() == 1 ? "cpu" : event_label(*profile_, column);
+                is_time && !session.events[column.event].is_wait && profile_->columns.size() == 1
+                    ? "cpu"
+                    : event_label(*profile_, column);
             const std::string_view unit = is_time ? "nanoseconds" : "count";
             write_value_type(ProfileField::sample_type,
                              profile_->columns.size() == 1 ? "samples" : event + "-samples", "count");

@@ -53,6 +53,23 @@ ExitState exit_state_of(const Task& task) {
     return exit_state;
 }
 
+bool is_command(const Session& session, const Task& task) {
+    return task.id != TaskId::none && task.kind == TaskKind::existing && task.creator == TaskId::none &&
+           session.recordings[task.recording].scope == Scope::command;
+}
+
+void Life::extend(const Life& other) {
+    start = std::min(start, other.start);  // An empty one is less than any other.
+    end = end && other.end ? std::max(end, other.end) : std::nullopt;
+}
+
+Life life_of(const Session& session, const Task& task) {
+    const bool saw_start = is_command(session, task) || (task.kind != TaskKind::existing && !task.inferred);
+    const bool has_times = session.recordings[task.recording].limits.has_exits;
+    return {saw_start && has_times ? std::optional(task.time) : std::nullopt,
+            task.exit && !task.exit->inferred ? std::optional(task.exit->time) : std::nullopt};
+}
+
 std::string command_line_of(const Task& task) {
     const std::string_view raw = task.execs.empty() ? task.command_line : task.execs.back().command_line;
     if (raw.empty()) {
@@ -131,6 +148,9 @@ Family build_family(const Profile& profile, bool by_thread) {
         member.own += profile.task_counts[number_of(task.id)];
         shown[index] = shown[index] || profile.chosen_tasks[number_of(task.id)];
         ends[index].add(task);
+        member.times += profile.waits.task_times[number_of(task.id)];
+        member.life = index == number_of(task.id) ? life_of(profile.session, task) : member.life;
+        member.life.extend(life_of(profile.session, task));
         if (index == number_of(task.id)) {
             member.task = &task;
             member.name = by_thread ? task.last_comm : profile.process_names[task.id];

@@ -16,6 +16,20 @@ struct ExitState {
 
 [[nodiscard]] ExitState exit_state_of(const Task& task);
 
+/// Whether it is the first task of a command that operf ran.
+[[nodiscard]] bool is_command(const Session& session, const Task& task);
+
+/// Since the start of the recording that first saw a task. Each is empty if it was not seen.
+struct Life {
+    std::optional<Nanoseconds> start;
+    std::optional<Nanoseconds> end;
+
+    /// Makes it reach from the earlier start to the later end.
+    void extend(const Life& other);
+};
+
+[[nodiscard]] Life life_of(const Session& session, const Task& task);
+
 /// Its last command line, quoted for a shell. Empty if none was recorded.
 [[nodiscard]] std::string command_line_of(const Task& task);
 [[nodiscard]] bool has_command_lines(const Session& session);
@@ -39,6 +53,8 @@ struct FamilyMember {
     std::string name;
     std::string command_line;
     ExitState exit_state;
+    Life life;
+    TaskTimes times;  ///< With --wall.
     Count own;
     Count total;
     std::vector<TaskId> children;  ///< In order of creation.

@@ -6,6 +6,7 @@
 #include "pp/profile/binary_origin.h"
 #include "pp/profile/text_table.h"
 #include "pp/profile/timeline.h"
+#include "pp/profile/wait_profile.h"
 
 #include <map>
 
@@ -15,7 +16,6 @@ enum class OwnerId : std::uint32_t { none };
 enum class FunctionId : std::uint32_t { none };
 enum class PlaceId : std::uint32_t { none };
 enum class FrameId : std::uint32_t { none };
-enum class CallId : std::uint32_t { none };
 
 struct Count {
     std::uint64_t samples = 0;
@@ -168,6 +168,8 @@ struct Profile {
     std::vector<StackEntry> stacks;  ///< The same samples as `entries`. No two have the same key.
     std::vector<TimeSlot> slots;
     std::vector<ArcEntry> arcs;  ///< Not with inlined frames. Their samples are single frames in `stacks`.
+
+    WaitProfile waits;
 
     IdTable<TaskId, std::string> process_names;  ///< By a process's first task.
     std::vector<Count> task_counts;              ///< By task id, if the query asked for them.

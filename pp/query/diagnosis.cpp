@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "libop/reader/damage_audit.h"
 #include "libop/session/accounts.h"
+#include "libop/session/wait_accounts.h"
 #include "libop/session/wall_span.h"
 
 #include <fmt/format.h>
@@ -184,6 +185,9 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
         if (std::optional<Warning> warning = check_coverage(recording, session.warnings)) {
             session.warn(std::move(*warning));
         }
+    }
+    if (std::optional<Warning> warning = check_wait_accounts(session.recordings)) {
+        session.warn(std::move(*warning));
     }
     if (const std::uint64_t absent = accounts.count(counter_group::left_out); absent > 0) {
         session.warn({"left-out", fmt::format("{} other samples were left out of this archive", absent)});

@@ -5,6 +5,7 @@
 #include "pp/query/diagnosis.h"
 #include "pp/query/places.h"
 #include "pp/query/stacks.h"
+#include "pp/query/wall_clock.h"
 #include "pp/select/time_selection.h"
 
 #include <fmt/format.h>
@@ -75,6 +76,7 @@ void set_event_counts(const Selection& selection, Session& session) {
 
 void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Query& query,
                  const Selection& selection, Profile& profile) {
+    profile.waits.task_times = tally.task_times;
     profile.task_counts.resize(profile.session.tasks.id_limit());
     for (const Entry& entry : entries) {
         profile.task_counts[number_of(tally.owners[entry.owner].task)] += entry.count;
@@ -114,6 +116,7 @@ Profile OpenSession::answer(Query query, SessionSnapshot snapshot) {
         query.stacks.reset();
     }
     check_cpus_were_recorded(query, reader.session());
+    prepare_waits(query, reader.session());
     const Separation separation = separation_for(query, reader.session());
     const Grouping candidates = class_candidates(query, separation);
 

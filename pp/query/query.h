@@ -54,8 +54,14 @@ struct StackQuery {
     bool addresses = false;    ///< Otherwise the frames of one function and line are merged.
     bool timeline = false;     ///< Each stack keeps its slot of time.
     bool if_recorded = false;  ///< Do without stacks unless every recording has them.
-    Grouping detail;           ///< What splits the owners of stacks, besides Query::group_by.
+    bool whole_waits = false;  ///< Otherwise a wait's stack ends in the function that asked for it.
+    bool causes = false;       ///< This and the next: see WaitProfile.
+    bool spans = false;
+    Grouping detail;  ///< What splits the owners of stacks, besides Query::group_by.
 };
+
+/// What a query fails without.
+enum class WaitNeed : std::uint8_t { none, totals, stacks };
 
 struct Query {
     // Which samples.
@@ -66,6 +72,8 @@ struct Query {
     std::vector<std::string> excluded_symbols;
     bool one_event = false;     ///< Only the first of the selected events.
     bool allows_empty = false;  ///< A session without samples gives a warning, and not an error.
+    WaitNeed wait_need = WaitNeed::none;
+    bool latency = false;  ///< Only CPU samples, each divided by the number of tasks that were running.
 
     // How they are named.
     Depth depth = Depth::images;

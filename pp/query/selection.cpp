@@ -3,6 +3,7 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/events/event_names.h"
+#include "pp/query/wall_clock.h"
 
 #include <fmt/format.h>
 
@@ -44,7 +45,8 @@ std::string recorded_name(const std::string& name, const Session& session) {
 
 bool fits(const Specification& specification, const EventInfo& event, const Session& session) {
     const auto is_match = [&](const std::string& name) {
-        return to_lower(recorded_name(name, session)) == to_lower(event.name);
+        return to_lower(name) == wall_event ? is_part_of_wall_event(event)
+                                            : to_lower(recorded_name(name, session)) == to_lower(event.name);
     };
     return (specification.events.empty() || std::ranges::any_of(specification.events, is_match)) &&
            allows(specification.counts, event.count) && allows(specification.unit_masks, event.unit_mask);

@@ -53,22 +53,15 @@ public:
             if (is_excluded(site)) {
                 return;
             }
-            const Path caller = needs_mark(key) ? extend({}, truncation) : callers[number_of(key.callers)];
-            const Path path = extend(caller, key.image, site.innermost);
+            const Path path = path_of(key, site, callers);
             if (path.included || (some_included && uses_arcs(key))) {
-                selected_.all += count.samples;
-                if (path.cut_mark != StackId::none) {
-                    selected_.cut[profile_->session.stacks[path.cut_mark].cut_reason] += count.samples;
-                }
-                entry_sums_[{key.owner, site.place, key.event}] += count;
-                const TextId comm = text_of(comms_, key.context, &Context::comm);
-                stack_sums_[{owner_of(key, path), comm, path.innermost, key.event,
-                             static_cast<std::uint32_t>(key.slot)}] += count;
+                add_stack(key, count, site, path);
             }
         });
         flush_sums();
         profile_->slots = tally_->timeline.slots();
         add_arcs();
+        add_wakers_and_spans(callers);
         warn_of_missing_stacks();
         warn_of_cut_stacks(selected_, "the", profile_->session);
         return std::move(entries_);
@@ -98,6 +91,62 @@ private:
         return some_have_stacks_ && lacks_stack(key);
     }
 
+    Path path_of(const StackTallyKey& key, const NamedSite& site, const std::vector<Path>& callers) {
+        const Path& stored = callers[number_of(key.callers)];
+        if (key.cause != CauseId::none && find_asker(stored, site) != CallId::none) {
+            return stored;
+        }
+        return extend(needs_mark(key) ? extend({}, truncation) : stored, key.image, site.innermost);
+    }
+
+    /// Where in a wait's stack its site is.
+    [[nodiscard]] CallId find_asker(const Path& path, const NamedSite& site) const {
+        CallId call = path.innermost;
+        while (call != CallId::none && profile_->calls[call].frame != site.innermost) {
+            call = profile_->calls[call].caller;
+        }
+        return call;
+    }
+
+    WaitEntry wait_entry(const StackTallyKey& key, const Count& count, const NamedSite& site,
+                         const Path& path) {
+        return {tally_->owners[key.owner].task,
+                text_of(comms_, key.context, &Context::comm),
+                {find_asker(path, site), path.innermost},
+                key.cause,
+                count.weight};
+    }
+
+    void add_stack(const StackTallyKey& key, const Count& count, const NamedSite& site, const Path& path) {
+        selected_.all += count.samples;
+        if (path.cut_mark != StackId::none) {
+            selected_.cut[profile_->session.stacks[path.cut_mark].cut_reason] += count.samples;
+        }
+        entry_sums_[{key.owner, site.place, key.event}] += count;
+        const bool is_wait = key.cause != CauseId::none;
+        const CallId innermost = is_wait && !wanted_.whole_waits ? find_asker(path, site) : path.innermost;
+        const TextId comm = text_of(comms_, key.context, &Context::comm);
+        stack_sums_[{owner_of(key, path), comm, innermost, key.event, key.slot}] += count;
+        if (is_wait && wanted_.causes) {
+            profile_->waits.entries.push_back(wait_entry(key, count, site, path));
+        }
+    }
+
+    void add_wakers_and_spans(const std::vector<Path>& callers) {
+        WaitProfile& waits = profile_->waits;
+        const auto call_of = [&](StackId stack) { return callers[number_of(stack)].innermost; };
+        for (const auto& [key, count] : tally_->late_wakes) {
+            const NamedSite& site = named({key.offset, key.image});
+            waits.late_wakes.push_back(wait_entry(key, count, site, path_of(key, site, callers)));
+        }
+        for (const WaitCause& cause : profile_->session.causes.with_none()) {
+            waits.wakers.push_back({call_of(cause.site), call_of(cause.stack)});
+        }
+        for (const auto& [span, stack] : std::exchange(tally_->spans, {})) {
+            waits.spans.emplace_back(span).asker = call_of(stack);
+        }
+    }
+
     /// The next image's samples have other keys, so the hash maps can stay small.
     void flush_sums() {
         for (const auto& [key, count] : entry_sums_) {
@@ -124,18 +173,31 @@ private:
     std::vector<bool> find_sites() {
         const auto& stored = profile_->session.stacks;
         std::vector<bool> used(stored.id_limit());
+        const auto use = [&](StackId id) {
+            for (; id != StackId::none && !used[number_of(id)]; id = stored[id].caller) {
+                used[number_of(id)] = true;
+                note(site_of(stored[id]));
+            }
+        };
         tally_->stacks.for_each([&](const StackTallyKey& key, const Count& count) {
             note({key.offset, key.image});
             samples_without_stacks_ += lacks_stack(key) ? count.samples : 0;
             if (needs_mark(key)) {
                 note(truncation);
             }
-            for (StackId id = key.callers; id != StackId::none && !used[number_of(id)];
-                 id = stored[id].caller) {
-                used[number_of(id)] = true;
-                note(site_of(stored[id]));
-            }
+            use(key.callers);
         });
+        for (const auto& [key, count] : tally_->late_wakes) {
+            note({key.offset, key.image});
+            use(key.callers);
+        }
+        std::ranges::for_each(std::views::values(tally_->spans), use);
+        if (wanted_.causes || wanted_.spans) {
+            for (const WaitCause& cause : profile_->session.causes) {
+                use(cause.stack);
+                use(cause.site);
+            }
+        }
         for (const auto& [key, count] : tally_->arcs) {
             note({key.offset, key.image});
             note(site_of(stored[key.callers]));
@@ -230,7 +292,7 @@ private:
     }
 
     void warn_of_missing_stacks() {
-        if (samples_without_stacks_ == 0) {
+        if (samples_without_stacks_ == 0 || wanted_.spans) {
             return;
         }
         for (const StoredRecording& recording : profile_->session.recordings) {
@@ -251,6 +313,7 @@ private:
     Tally* tally_;
     const Query* query_;
     Profile* profile_;
+    StackQuery wanted_ = query_->stacks.value_or(StackQuery{});
     bool some_have_stacks_;
     std::uint64_t samples_without_stacks_ = 0;
     StackCounts selected_;

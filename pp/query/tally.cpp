@@ -87,6 +87,7 @@ public:
           by_repeat_(detail.repeat),
           by_offset_(query.depth != Depth::images),
           by_stack_(query.stacks.has_value()),
+          by_cause_(query.stacks && query.stacks->causes),
           by_class_(query.global_percent),
           chosen_events_(session.events.size()) {
         tally_.idle_cpus = query.specification.cpus;
@@ -98,6 +99,7 @@ public:
         if (query.stacks && query.stacks->timeline) {
             tally_.timeline = Timeline(session, max_slots);
         }
+        tally_.task_times.resize(query.count_tasks ? session.tasks.id_limit() : 0);
         tally_.images.resize(session.images.id_limit());
         tally_.sampled_images.resize(session.images.id_limit());
         tally_.sampled_contexts.resize(session.contexts.id_limit());
@@ -134,15 +136,38 @@ public:
         }
     }
 
-    /// An arc is kept if a sample in its callee would be.
-    void add_arcs(const SampleBlock& block, std::uint32_t recording) {
+    /// An arc is kept if a sample in its callee would be, and a late wake if its wait would be.
+    void add_arcs_or_wakes(const SampleBlock& block, std::uint32_t recording) {
+        auto& sums = block.kind == BlockKind::arcs ? tally_.arcs : tally_.late_wakes;
         for (const SampleRow& row : block.rows) {
             const auto [verdict, application] = selection_->file(row.context, block.image);
             if (selection_->keeps_event(recording, block.event) && selection_->keeps_cpu(row.cpu) &&
                 verdict == Selection::Verdict::kept) {
-                tally_.arcs[{row.offset, block.image, row.stack, recent_[row.context].same_names,
-                             owner_of(row, application, recording), block.event, recording}] +=
+                sums[{row.offset, block.image, row.stack, recent_[row.context].same_names,
+                      owner_of(row, application, recording), block.event, recording, 0, row.cause}] +=
                     {row.samples, row.weight};
+            }
+        }
+    }
+
+    void add_spans(const SampleBlock& block, std::uint32_t recording) {
+        for (const SampleRow& row : block.rows) {
+            const Nanoseconds end = row.offset.value;
+            tally_.spans.emplace_back(Span{.recording = recording,
+                                           .task = session_->contexts[row.context].task,
+                                           .start = end - std::min(end, row.weight),
+                                           .end = end,
+                                           .cause = row.cause,
+                                           .is_exact = row.samples != 0},
+                                      row.stack);
+        }
+    }
+
+    void add_task_times(const SampleBlock& block) {
+        for (const SampleRow& row : block.rows) {
+            if (row.offset.value < task_states.size()) {
+                TaskTimes& times = tally_.task_times[number_of(session_->contexts[row.context].task)];
+                times[task_states.at(row.offset.value)] += row.weight;
             }
         }
     }
@@ -208,7 +233,8 @@ private:
                                      owner,
                                      block.event,
                                      recording,
-                                     slot};
+                                     slot,
+                                     by_cause_ ? row.cause : std::min(row.cause, CauseId{1})};
             });
         }
     }
@@ -233,6 +259,7 @@ private:
     bool by_repeat_;
     bool by_offset_;
     bool by_stack_;
+    bool by_cause_;
     bool by_class_;  ///< Otherwise unfiltered totals are needed only by event.
     std::vector<bool> chosen_events_;
     Tally tally_;
@@ -255,13 +282,20 @@ Owner coarsen(const Owner& owner, const Grouping& detail) {
 Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
                     const Query& query, TextTable& texts) {
     TallyBuilder builder(reader.session(), selection, detail, query, texts);
-    reader.read_samples(
-        [&](const SampleBlock& block, std::uint32_t recording) { builder.add(block, recording); },
-        [&](const SampleBlock& block, std::uint32_t recording) {
-            if (query.has_only_real_frames()) {
-                builder.add_arcs(block, recording);
-            }
-        });
+    const StackQuery stacks = query.stacks.value_or(StackQuery{});
+    const auto add = [&](const SampleBlock& block, std::uint32_t recording) {
+        if (block.kind == (query.latency ? BlockKind::latency : BlockKind::samples)) {
+            builder.add(block, recording);
+        } else if ((block.kind == BlockKind::arcs && query.has_only_real_frames()) ||
+                   (block.kind == BlockKind::late_wakes && stacks.causes)) {
+            builder.add_arcs_or_wakes(block, recording);
+        } else if (block.kind == BlockKind::spans && stacks.spans) {
+            builder.add_spans(block, recording);
+        } else if (block.kind == BlockKind::task_times && query.count_tasks) {
+            builder.add_task_times(block);
+        }
+    };
+    reader.read_samples(add, add);
     return builder.finish();
 }
 

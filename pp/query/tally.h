@@ -28,7 +28,10 @@ struct StackTallyKey {
     OwnerId owner{};
     std::uint32_t event = 0;
     std::uint32_t recording = 0;
-    std::uint64_t slot = 0;  ///< 64 bits, since a key must have no padding.
+    std::uint32_t slot = 0;
+    /// Set for a wait, whose `callers` are its whole stack. All waits have one unless the query asks for
+    /// causes.
+    CauseId cause{};
 
     friend bool operator==(const StackTallyKey&, const StackTallyKey&) = default;
 };
@@ -48,6 +51,11 @@ struct Tally {
     std::vector<ImageTally> images;         ///< By ImageId. With stacks, only anonymous code is in here.
     PackedCounts<StackTallyKey> stacks;     ///< If the query asks for stacks. A key can come again.
     OrderedMap<StackTallyKey, Count> arcs;  ///< Unless it asks for inlined frames.
+
+    // From --wall.
+    OrderedMap<StackTallyKey, Count> late_wakes;  ///< If the query asks for causes.
+    std::vector<std::pair<Span, StackId>> spans;  ///< If it asks for those. Their askers are still stacks.
+    std::vector<TaskTimes> task_times;            ///< By task id, if it counts tasks.
 
     Timeline timeline;  ///< Empty unless the query asks for times.
 

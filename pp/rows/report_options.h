@@ -16,6 +16,8 @@ enum class View : std::uint8_t {
     top_down,
     bottom_up,
     tasks,
+    waits,
+    critical_path,
 };
 
 /// In the order in which they break ties.

@@ -208,13 +208,17 @@ void write_folded_stacks(const Profile& profile, const ReportOptions& options, O
                            : frames[number_of(node.place)];
         lengths.push_back(line.size());
         if (node.self.samples != 0) {
-            lines[line] += node.self.samples;
+            lines[line] += options.query.latency ? node.self.weight : node.self.samples;
         }
         return children_of(tree, id);
     });
-    for (const auto& [text, samples] : lines) {
+    // The format has only counts, so with --latency a line gets as many as its weight comes to.
+    const std::uint64_t unit =
+        options.query.latency ? event_count(profile, profile.columns.front().event) : 1;
+    for (const auto& [text, amount] : lines) {
         output.write(text);
-        output.write_line(fmt::format(" {}", samples));
+        output.write_line(fmt::format(
+            " {}", std::max<std::uint64_t>((amount + unit / 2) / std::max<std::uint64_t>(unit, 1), 1)));
     }
 }
 

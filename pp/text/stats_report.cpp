@@ -1,5 +1,7 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
+#include "libop/session/elapsed.h"
+#include "libop/session/wait_accounts.h"
 #include "libop/session/wall_span.h"
 #include "pp/text/text_reports.h"
 
@@ -57,6 +59,27 @@ std::vector<std::string> stats_lines(const Session& session) {
              fmt::format("{:.1f}%", *share));
     } else {
         lines.emplace_back("No CPU time was charged, or no event measures time.");
+    }
+    if (const std::optional<WaitAccounts> waits = wait_accounts_of(session.recordings)) {
+        for (const TaskState state : task_states) {
+            const auto compare = [&](std::string_view label, const std::optional<TaskTimes>& other) {
+                if (other) {
+                    line(label, milliseconds_text((*other)[state]),
+                         fmt::format("{:.1f}%", percent({0, (*other)[state]}, {0, waits->measured[state]})));
+                }
+            };
+            line(fmt::format("Time {} (ms)", name_of(state)), milliseconds_text(waits->measured[state]));
+            compare("  by the scheduler's count",
+                    state != TaskState::blocked ? waits->kernels : std::nullopt);
+            compare("  explained by the samples",
+                    state != TaskState::running ? waits->sampled : std::nullopt);
+        }
+    }
+    if (const Elapsed elapsed = elapsed_of(session.recordings); elapsed.time != 0) {
+        line("Time elapsed (ms)", milliseconds_text(elapsed.time));
+        if (const std::optional<double> busy = elapsed.cpus_busy()) {
+            line("CPUs busy", fmt::format("{:.2f}", *busy), elapsed.advice());
+        }
     }
     return lines;
 }

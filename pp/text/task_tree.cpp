@@ -1,4 +1,5 @@
 #include "libop/base/text.h"
+#include "libop/session/wait_accounts.h"
 #include "pp/text/text_parts.h"
 #include "pp/text/text_reports.h"
 #include "pp/text/tree_lines.h"
@@ -95,9 +96,33 @@ std::string label_of(const TreeLine& line, bool with_command_line, bool in_full)
 
 std::string columns(const auto& total, std::string_view total_share, const auto& own,
                     std::string_view own_share, std::string_view creation, std::string_view status,
-                    std::string_view name) {
-    return fmt::format("{:>9} {:>7} {:>9} {:>7}  {:<9} {:<10} {}", total, total_share, own, own_share,
-                       creation, status, name);
+                    std::string_view times, std::string_view name) {
+    return fmt::format("{:>9} {:>7} {:>9} {:>7}  {:<9} {:<10}{}  {}", total, total_share, own, own_share,
+                       creation, status, times, name);
+}
+
+/// The start and the end, and with --wall the time in each state. All are in seconds.
+std::string time_columns(const std::array<std::string, 5>& cells, bool with_states) {
+    std::string text;
+    for (const std::string& cell : std::span(cells).first(with_states ? 5 : 2)) {
+        text += fmt::format(" {:>8}", cell);
+    }
+    return text;
+}
+
+std::array<std::string, 5> time_cells(const TreeLine& line) {
+    Life life = line.members.front()->life;
+    TaskTimes times;
+    for (const FamilyMember* member : line.members) {
+        life.extend(member->life);
+        times += member->times;
+    }
+    const auto seconds = [](std::optional<Nanoseconds> time) {
+        return time ? fmt::format("{:.3f}", static_cast<double>(*time) / second) : "-";
+    };
+    const auto in_state = [&](TaskState state) { return times.total() != 0 ? seconds(times[state]) : "-"; };
+    return {seconds(life.start), seconds(life.end), in_state(TaskState::running),
+            in_state(TaskState::runnable), in_state(TaskState::blocked)};
 }
 
 }  // namespace
@@ -109,23 +134,29 @@ void write_task_tree(const Profile& profile, const ReportOptions& options, Outpu
         notice("command lines can hold secrets, so a file gets them only with --cmdline");
     }
     const Count whole = profile.whole();
+    const bool with_states = wait_accounts_of(profile.session.recordings).has_value();
     const auto write = [&](const Count& total, const Count& own, std::string_view creation,
-                           std::string_view status, const std::string& name) {
+                           std::string_view status, const std::array<std::string, 5>& times,
+                           const std::string& name) {
         output.write_line(columns(total.samples, format_percent(percent(total, whole)), own.samples,
-                                  format_percent(percent(own, whole)), creation, status, name));
+                                  format_percent(percent(own, whole)), creation, status,
+                                  time_columns(times, with_states), name));
     };
     if (!options.no_header) {
-        output.write_line(columns("total", "%", "self", "%", "made by", "status", "name"));
+        output.write_line(
+            columns("total", "%", "self", "%", "made by", "status",
+                    time_columns({"start", "end", "running", "runnable", "blocked"}, with_states), "name"));
     }
     Branches branches;
     for (const TreeLine& line : tree_lines(family, whole, options.threshold)) {
         const bool is_named = line.kind == TreeLine::Kind::members;
         write(line.total, line.own, is_named ? creation_label(line) : "", is_named ? common_status(line) : "",
+              time_cells(line),
               branches.before(line.depth, line.is_last) +
                   label_of(line, with_command_lines, options.long_names));
     }
     if (const Count& unknown = family.front().own; unknown.samples != 0) {
-        write(unknown, unknown, "", "", "[unknown]");
+        write(unknown, unknown, "", "", {}, "[unknown]");
     }
 }
 

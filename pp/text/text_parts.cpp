@@ -21,12 +21,15 @@ std::string how_sampled(const Session& session, const EventInfo& event) {
     for (const Recording& recording : session.recordings) {
         // If a recording has the clock, its source describes only the clock.
         const bool is_known =
-            event.unit == "ns" || std::ranges::count(recording.events, "ns", &EventInfo::unit) == 0;
+            event.unit == "ns" || std::ranges::none_of(recording.events, [](const EventInfo& other) {
+                return other.unit == "ns" && !other.is_wait;
+            });
         const std::string source =
             fmt::format(", {}, {}", recording.sample_source, recording.nmi ? "NMI" : "not NMI");
         const std::string way = recording.driver + " driver" + (is_known ? source : "");
         const bool has_event = std::ranges::count(recording.events, event.name, &EventInfo::name) != 0;
-        if (has_event && !recording.sample_source.empty() && std::ranges::find(ways, way) == ways.end()) {
+        if (has_event && !event.is_wait && !recording.sample_source.empty() &&
+            std::ranges::find(ways, way) == ways.end()) {
             ways.push_back(way);
         }
     }

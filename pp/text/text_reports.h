@@ -27,6 +27,10 @@ void write_folded_stacks(const Profile& profile, const ReportOptions& options, O
 /// --tree.
 void write_task_tree(const Profile& profile, const ReportOptions& options, Output& output);
 
+/// --waits and --critical-path.
+void write_wait_list(const Profile& profile, const ReportOptions& options, Output& output);
+void write_path_steps(const Profile& profile, const ReportOptions& options, Output& output);
+
 /// --stats, after the tree if --tree was given too.
 void write_stats(const Profile& profile, const ReportOptions& options, Output& output);
 

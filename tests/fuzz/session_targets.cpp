@@ -76,7 +76,7 @@ std::uint64_t read_and_check(const std::string& folder) {
 }
 
 std::string file_for(BlockKind kind) {
-    switch (kind) {
+    switch (has_rows(kind) ? BlockKind::samples : kind) {
         case BlockKind::journal:
             return "journal.000001";
         case BlockKind::tables:
@@ -84,7 +84,6 @@ std::string file_for(BlockKind kind) {
         case BlockKind::window:
             return "windows.000001";
         case BlockKind::samples:
-        case BlockKind::arcs:
             return "a.samples";
         default:
             return "manifest";

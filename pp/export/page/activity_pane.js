@@ -120,8 +120,9 @@ class ActivityPane {
         sum.add(0, sums.slots, slot);
       }
     });
+    const busy = sums.isWait ? "tasks" : "CPUs";
     const top =
-      sums.unit === "ns" ? `${(peak / 1e6).toFixed(2)} CPUs` : `${weightText(peak * 1e3, sums.unit)} a second`;
+      sums.unit === "ns" ? `${(peak / 1e6).toFixed(2)} ${busy}` : `${weightText(peak * 1e3, sums.unit)} a second`;
     byId("activity-status").textContent = isMarking
       ? `${this.markedText()}: ${costText(sum.at(0), sums.unit)}`
       : `Peak ${top}. Drag to pick a span.`;

@@ -30,7 +30,7 @@ class Page {
   }
 
   describeProfile() {
-    const { title, events, warnings, recordings, selection, accounts } = this.profile.data;
+    const { title, events, warnings, recordings, selection, accounts, elapsed, advice } = this.profile.data;
     document.title = `${title} · opkin`;
     byId("title").textContent = byId("title").title = title;
     byId("event").append(...events.map(({ name }) => new Option(name)));
@@ -40,6 +40,7 @@ class Page {
     byId("warnings").append(...warnings.map((text) => make("li", "", text)));
     byId("recordings").append(...recordings.map((text) => make("li", "", text)));
     if (selection) byId("recordings").append(make("li", "", `Selection: ${selection}`));
+    byId("elapsed").textContent = advice ? `${elapsed}: ${advice}` : elapsed;
     byId("totals").title = selection;
     byId("accounts").textContent = accounts;
   }

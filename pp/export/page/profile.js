@@ -9,7 +9,10 @@
  * @property {string[]} warnings
  * @property {string} selection How many samples the report's filters left. Empty if they left all.
  * @property {string} accounts
- * @property {{name: string, unit: string, grandWeight: number}[]} events The weight is 0 without --global-percent.
+ * @property {string} elapsed
+ * @property {string} advice
+ * @property {{name: string, unit: string, isWait: boolean, grandWeight: number}[]} events
+ *   The weight is 0 without --global-percent.
  * @property {{path: string, kind: string}[]} images
  * @property {{path: string, problem: string, numbers: number[], lines: string[]}[]} files
  * @property {{name: string[], image: number[], file: number[], line: number[], role: number[]}} functions
@@ -143,6 +146,7 @@ class Sums {
     const { calls, functions, slots, stacks, tasks } = profile.data;
     this.profile = profile;
     this.unit = profile.data.events[filter.event]?.unit ?? "events";
+    this.isWait = profile.data.events[filter.event]?.isWait ?? false;
     this.grandWeight = profile.data.events[filter.event]?.grandWeight ?? 0;
     this.callSelf = new Counts(calls.caller.length);
     // The pane that sets a filter is not narrowed by it.

@@ -1,0 +1,33 @@
+// How long the recordings took, and how much of that was spent on a CPU.
+#pragma once
+
+#include "libop/session/session.h"
+
+#include <optional>
+#include <span>
+#include <string>
+
+namespace op {
+
+struct Elapsed {
+    Nanoseconds time = 0;                 ///< While sampling was on. 0 if unknown.
+    std::optional<Nanoseconds> cpu_time;  ///< Empty unless every recording has it.
+    bool is_of_programs = true;           ///< A machine or a cgroup does not wait: it is idle.
+    bool has_waits = true;
+
+    [[nodiscard]] std::optional<double> cpus_busy() const;
+    [[nodiscard]] bool mostly_waited() const;
+
+    /// "4.40 s elapsed, 0.16 CPUs busy". With several `runs`, the time is that of the mean run.
+    [[nodiscard]] std::string text(std::size_t runs = 1) const;
+
+    /// If it mostly waited, a clause that says so, and how to see why. Otherwise empty.
+    [[nodiscard]] std::string advice() const;
+};
+
+[[nodiscard]] Elapsed elapsed_of(std::span<const StoredRecording> recordings);
+
+/// "2.50 s" or "31.2 ms"
+[[nodiscard]] std::string time_text(Nanoseconds time);
+
+}  // namespace op

@@ -1,0 +1,180 @@
+#include "pp/waits/critical_path.h"
+
+#include "libop/base/error.h"
+#include "pp/profile/family.h"
+#include "pp/waits/task_timeline.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+namespace op {
+namespace {
+
+/// Where a path ends, and the earliest time that it can reach.
+struct PathEnd {
+    TaskId task{};
+    WallSpan time;
+};
+
+/// When it last did anything. A wait that it was never woken from does not count.
+Nanoseconds last_activity(const Profile& profile, const RecordingTimeline& timeline, const Task& task,
+                          Nanoseconds end) {
+    const std::vector<Span>& waits = timeline.of(task.id).waits;
+    const bool is_asleep = !waits.empty() &&
+                           state_of(profile.session, waits.back().cause) == TaskState::blocked &&
+                           profile.session.causes[waits.back().cause].waker == WakerKind::none;
+    return std::min(is_asleep ? waits.back().start : timeline.life_of(task).to, end);
+}
+
+std::optional<PathEnd> find_end(const Profile& profile, const RecordingTimeline& timeline) {
+    const Session& session = profile.session;
+    if (timeline.sampled().empty() || !has_waits(session.recordings[timeline.recording()])) {
+        return std::nullopt;
+    }
+    const WallSpan& sampled = timeline.sampled().back();
+    std::optional<PathEnd> best;
+    std::pair<bool, Nanoseconds> best_rank;
+    for (const Task& task : session.tasks) {
+        const WallSpan life = timeline.life_of(task);
+        const Task& leader = session.tasks[task.process];
+        if (!profile.chosen_tasks[number_of(task.id)] || life.from >= sampled.to || life.to <= sampled.from ||
+            profile.waits.task_times[number_of(task.id)].total() == 0) {
+            continue;
+        }
+        const std::pair rank(is_command(session, leader) && leader.recording == timeline.recording(),
+                             last_activity(profile, timeline, task, sampled.to));
+        if (!best || rank > best_rank) {
+            best = {task.id, {sampled.from, std::min(life.to, sampled.to)}};
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+class PathFinder {
+public:
+    PathFinder(const Profile& profile, const RecordingTimeline& timeline, const PathEnd& end)
+        : profile_(&profile),
+          timeline_(&timeline),
+          task_(end.task),
+          floor_(end.time.from),
+          now_(end.time.to) {}
+
+    std::vector<PathStep> walk() {
+        while (now_ > floor_ && task_ != TaskId::none) {
+            step_back();
+        }
+        std::ranges::reverse(steps_);
+        for (PathStep& step : steps_) {
+            if (step.state == TaskState::running) {
+                step.functions = sampled_functions(step);
+            }
+        }
+        return std::move(steps_);
+    }
+
+private:
+    void step_back() {
+        const Session& session = profile_->session;
+        const Task& task = session.tasks[task_];
+        const Nanoseconds born = timeline_->life_of(task).from;
+        const std::vector<Span>& waits = timeline_->of(task_).waits;
+        // A task that has just woken another is running, so only an earlier wait counts. That ensures
+        // progress.
+        const auto next = std::ranges::upper_bound(waits, now_ - (has_just_woken_ ? 1 : 0), {}, &Span::end);
+        has_just_woken_ = false;
+        if (next == waits.begin() || next[-1].end <= born) {
+            add(born, {});
+            task_ = task.kind == TaskKind::existing ? TaskId::none : task.creator;
+            has_just_woken_ = true;
+            return;
+        }
+        const Span& wait = next[-1];
+        add(wait.end, {});
+        const TaskId waker = session.contexts[session.causes[wait.cause].context].task;
+        if (waker != TaskId::none && waker != task_ && timeline_->life_of(session.tasks[waker]).from < now_) {
+            task_ = waker;
+            has_just_woken_ = true;
+        } else {
+            add(std::max(wait.start, born), wait);
+        }
+    }
+
+    /// From `start` up to now. `wait` is empty if the task was running.
+    void add(Nanoseconds start, const Span& wait) {
+        start = std::clamp(start, floor_, now_);
+        if (start == now_) {
+            return;
+        }
+        PathStep step{task_, comm_at(now_), state_of(profile_->session, wait.cause), start, now_, wait.cause};
+        now_ = start;
+        if (wait.cause != CauseId::none) {
+            step.functions = {
+                {name_of(*profile_, outside_wrappers(*profile_, wait.asker)), step.end - start}};
+        } else if (!steps_.empty() && steps_.back().task == task_ &&
+                   steps_.back().state == TaskState::running) {
+            steps_.back().start = start;
+            return;
+        }
+        steps_.push_back(std::move(step));
+    }
+
+    /// That of the program that it ran then.
+    [[nodiscard]] const std::string& comm_at(Nanoseconds time) const {
+        const Task& task = profile_->session.tasks[task_];
+        const auto later = std::ranges::upper_bound(task.execs, time, {}, &TaskExec::time);
+        if (later == task.execs.end() || later == task.execs.begin() ||
+            task.recording != timeline_->recording()) {
+            return later == task.execs.begin() && later != task.execs.end() ? later->comm : task.last_comm;
+        }
+        return later[-1].comm;
+    }
+
+    [[nodiscard]] std::vector<FunctionTime> sampled_functions(const PathStep& step) const {
+        const std::vector<Span>& all = timeline_->of(step.task).samples;
+        std::map<CallId, double> by_call;
+        double total = 0;
+        for (auto sample = std::ranges::upper_bound(all, step.start, {}, &Span::end);
+             sample != all.end() && sample->end <= step.end; ++sample) {
+            const auto weight = static_cast<double>(std::max<Nanoseconds>(sample->end - sample->start, 1));
+            by_call[sample->asker] += weight;
+            total += weight;
+        }
+        std::map<std::string, double> by_name;
+        for (const auto& [call, weight] : by_call) {
+            by_name[name_of(*profile_, outside_wrappers(*profile_, call))] += weight;
+        }
+        std::vector<FunctionTime> functions;
+        functions.reserve(by_name.size());
+        for (const auto& [name, weight] : by_name) {
+            functions.push_back({name, static_cast<Nanoseconds>(weight / total *
+                                                                static_cast<double>(step.end - step.start))});
+        }
+        std::ranges::stable_sort(functions, std::greater(), &FunctionTime::time);
+        return functions;
+    }
+
+    const Profile* profile_;
+    const RecordingTimeline* timeline_;
+    TaskId task_;
+    Nanoseconds floor_;
+    Nanoseconds now_;
+    bool has_just_woken_ = false;
+    std::vector<PathStep> steps_;  ///< The latest first.
+};
+
+}  // namespace
+
+CriticalPath find_critical_path(const Profile& profile) {
+    for (auto recording = static_cast<std::uint32_t>(profile.session.recordings.size()); recording-- > 0;) {
+        const RecordingTimeline timeline(profile, recording);
+        if (const std::optional<PathEnd> end = find_end(profile, timeline)) {
+            return {recording, PathFinder(profile, timeline, *end).walk()};
+        }
+    }
+    throw Error("no selected task lived while waits were being sampled",
+                "'opreport --tree' lists the tasks. Choose others, or leave the selection out.");
+}
+
+}  // namespace op

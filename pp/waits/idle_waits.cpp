@@ -1,0 +1,98 @@
+#include "pp/waits/idle_waits.h"
+
+#include "pp/profile/family.h"
+#include "pp/waits/wait_names.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace op {
+namespace {
+
+/// As opposed to a condition variable or a semaphore, which wait in the same system call.
+bool is_for_mutex(const Profile& profile, const WaitStack& stack) {
+    constexpr auto words =
+        std::to_array<std::string_view>({"mutex", "Mutex", "rwlock", "rwsem", "_lock_", "flock"});
+    for (CallId call = stack.innermost; call != CallId::none; call = profile.calls[call].caller) {
+        const Place& place = place_of(profile, call);
+        const std::string_view full_name = profile.functions[place.function].name;
+        const std::string_view name = full_name.substr(0, full_name.find_first_of("(<"));
+        if (std::ranges::any_of(words,
+                                [&](auto word) { return name.find(word) != std::string_view::npos; })) {
+            return true;
+        }
+        if (call == stack.asker) {
+            break;
+        }
+    }
+    return false;
+}
+
+/// The share of a thread's life from which such a wait counts as idle.
+double idle_share(WaitReason reason) {
+    switch (reason) {
+        case WaitReason::lock:
+            return 0.5;
+        case WaitReason::poll:
+        case WaitReason::network:
+        case WaitReason::pipe:
+        case WaitReason::sleep:
+        case WaitReason::other:
+            return 0.9;
+        default:
+            return 2;
+    }
+}
+
+}  // namespace
+
+IdleWaits::Key IdleWaits::key_of(const WaitEntry& entry) const {
+    const CallId asker = outside_wrappers(*profile_, entry.stack.asker);
+    return {entry.task, profile_->frames[profile_->calls[asker].frame].function,
+            profile_->session.causes[entry.cause].reason};
+}
+
+IdleWaits::IdleWaits(const Profile& profile) : profile_(&profile) {
+    std::map<Key, Nanoseconds> weights;
+    for (const WaitEntry& entry : profile.waits.entries) {
+        const Key key = key_of(entry);
+        if (std::get<WaitReason>(key) != WaitReason::lock || !is_for_mutex(profile, entry.stack)) {
+            weights[key] += entry.weight;
+        }
+    }
+    for (const auto& [key, weight] : weights) {
+        const auto& [task, place, reason] = key;
+        const auto life = static_cast<double>(profile.waits.task_times[number_of(task)].total());
+        if (!is_command(profile.session, profile.session.tasks[task]) &&
+            static_cast<double>(weight) >= idle_share(reason) * life) {
+            idle_.insert(key);
+        }
+    }
+    keep_awaited_tasks();
+}
+
+void IdleWaits::keep_awaited_tasks() {
+    // Each round can reach one link further along a chain of tasks that wait for each other.
+    constexpr int max_rounds = 8;
+    for (int round = 0; round < max_rounds; ++round) {
+        std::vector<Nanoseconds> awaited(profile_->waits.task_times.size());
+        for (const auto* entries : {&profile_->waits.entries, &profile_->waits.late_wakes}) {
+            for (const WaitEntry& entry : *entries) {
+                const ContextId waker = profile_->session.causes[entry.cause].context;
+                awaited[number_of(profile_->session.contexts[waker].task)] +=
+                    includes(entry) ? 0 : entry.weight;
+            }
+        }
+        // Others must have waited for it for longer than it was doing anything else.
+        const auto is_awaited = [&](const Key& key) {
+            const std::uint32_t task = number_of(std::get<TaskId>(key));
+            return awaited[task] > profile_->waits.task_times[task].total() / 2;
+        };
+        if (std::erase_if(idle_, is_awaited) == 0) {
+            return;
+        }
+    }
+}
+
+}  // namespace op

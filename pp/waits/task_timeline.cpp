@@ -1,0 +1,87 @@
+#include "pp/waits/task_timeline.h"
+
+#include "libop/session/wall_span.h"
+
+#include <algorithm>
+
+namespace op {
+namespace {
+
+/// The recorder stores an open wait's part in each window, and only the last part has its waker.
+std::vector<Span> with_parts_joined(const std::vector<Span>& parts, const Session& session) {
+    std::vector<Span> waits;
+    for (Span part : parts) {
+        if (!waits.empty() && waits.back().is_exact && part.is_exact && waits.back().end == part.start) {
+            const WaitCause& earlier = session.causes[waits.back().cause];
+            const bool is_same_state =
+                (earlier.reason == WaitReason::cpu) == (session.causes[part.cause].reason == WaitReason::cpu);
+            if (earlier.waker == WakerKind::none && is_same_state) {
+                part.start = waits.back().start;
+                waits.pop_back();
+            }
+        }
+        waits.push_back(part);
+    }
+    return waits;
+}
+
+/// A sampled wait has the length of all that it stands for, so it may have to move back to make room.
+void remove_overlaps(std::vector<Span>& waits) {
+    std::vector<Nanoseconds> floors;  // By wait: the end of the last exact one before it.
+    Nanoseconds floor = 0;
+    for (const Span& wait : waits) {
+        floors.push_back(floor);
+        floor = wait.is_exact ? wait.end : floor;
+    }
+    Nanoseconds limit = end_of_time;
+    for (std::size_t i = waits.size(); i-- > 0;) {
+        Span& wait = waits[i];
+        const Nanoseconds length = wait.end - wait.start;
+        wait.end = std::min(wait.end, limit);
+        if (!wait.is_exact) {
+            wait.start = std::max(wait.end - std::min(wait.end, length), floors[i]);
+        }
+        limit = std::min(limit, wait.start);
+    }
+    std::erase_if(waits, [](const Span& wait) { return wait.start >= wait.end; });
+}
+
+}  // namespace
+
+RecordingTimeline::RecordingTimeline(const Profile& profile, std::uint32_t recording)
+    : session_(&profile.session), recording_(recording) {
+    for (const Span& span : profile.waits.spans) {
+        if (span.recording == recording) {
+            TaskTimeline& task = tasks_[span.task];
+            (span.cause == CauseId::none ? task.samples : task.waits).push_back(span);
+        }
+    }
+    for (auto& [id, task] : tasks_) {
+        std::ranges::sort(task.samples, {}, &Span::end);
+        std::ranges::sort(task.waits, {}, &Span::end);
+        task.waits = with_parts_joined(task.waits, profile.session);
+        remove_overlaps(task.waits);
+    }
+    for (const WindowSpan& window : profile.session.recordings[recording].windows) {
+        if (window.was_sampling) {
+            sampled_.push_back({window.start, later_by(window.start, window.length)});
+        }
+    }
+    sampled_ = joined(std::move(sampled_), 0);
+}
+
+const TaskTimeline& RecordingTimeline::of(TaskId task) const {
+    static const TaskTimeline none;
+    const auto found = tasks_.find(task);
+    return found != tasks_.end() ? found->second : none;
+}
+
+WallSpan RecordingTimeline::life_of(const Task& task) const {
+    // Its times count from the recording that first saw it.
+    const Nanoseconds ours = session_->recordings[recording_].start_wall_time;
+    const Nanoseconds theirs = session_->recordings[task.recording].start_wall_time;
+    const auto converted = [&](Nanoseconds time) { return std::max(later_by(theirs, time), ours) - ours; };
+    return {converted(task.time), task.exit ? converted(task.exit->time) : end_of_time};
+}
+
+}  // namespace op

@@ -1,0 +1,39 @@
+// Each task's waits and CPU samples in order of time. Between its waits, a task is running.
+#pragma once
+
+#include "pp/profile/profile.h"
+
+#include <map>
+#include <vector>
+
+namespace op {
+
+struct TaskTimeline {
+    std::vector<Span> waits;  ///< They do not overlap, and the parts of a long one are joined.
+    std::vector<Span> samples;
+};
+
+/// One recording's. Times count from its start.
+class RecordingTimeline {
+public:
+    /// The query must have asked for spans.
+    RecordingTimeline(const Profile& profile, std::uint32_t recording);
+
+    [[nodiscard]] const TaskTimeline& of(TaskId task) const;
+
+    /// When sampling was on, within the span that was read: in order, and apart.
+    [[nodiscard]] const std::vector<WallSpan>& sampled() const { return sampled_; }
+
+    /// It starts at 0 for a task that was there before, and has no end for one that did not exit.
+    [[nodiscard]] WallSpan life_of(const Task& task) const;
+
+    [[nodiscard]] std::uint32_t recording() const { return recording_; }
+
+private:
+    const Session* session_;
+    std::uint32_t recording_;
+    std::map<TaskId, TaskTimeline> tasks_;
+    std::vector<WallSpan> sampled_;
+};
+
+}  // namespace op
