@@ -113,7 +113,7 @@ fuzz() {
 bench() {
     local sudo=
     [[ $EUID == 0 ]] || sudo=sudo
-    install_packages "${build_packages[@]}" "${bench_packages[@]}"
+    install_packages "${build_packages[@]}" "${bench_packages[@]}" libbpf-tools postgresql
     prepare_sources
     configure_in "$plain_build"
     make_in "$plain_build" --silent bench SUDO="$sudo" BENCH_FLAGS="${BENCH_FLAGS-} ${*@Q}"

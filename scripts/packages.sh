@@ -100,6 +100,7 @@ fuzz_packages=(
 
 long_packages=(
     debootstrap
+    postgresql
     e2fsprogs
 )
 

@@ -619,7 +619,6 @@ int sweep(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	struct reading reading = {};
 	struct task_clock *clock;
-	int tries = 0;
 
 	if (!config || !task || task->exit_state)
 		return 0;
@@ -633,10 +632,9 @@ int sweep(struct bpf_iter__task *context)
 		note_kernel_times(clock, task);
 		return 0;
 	}
-	while (!read_clock(&reading, task, clock, config)) {
-		if (++tries == 3)
-			return 0; /* The totals are cumulative, so the next sweep makes up for it. */
-	}
+	/* Twice, unrolled, as older verifiers refuse the loop. The next sweep makes up for a task left out. */
+	if (!read_clock(&reading, task, clock, config) && !read_clock(&reading, task, clock, config))
+		return 0;
 	sweep_wait(task, clock, &reading, config);
 	reading.totals.header.time = config->sweep_until;
 	submit_times(&reading.totals, task, clock, config);

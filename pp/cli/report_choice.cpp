@@ -226,6 +226,9 @@ ProfileReport choose_table(ReportArguments& typed) {
     if (typed.format == "folded") {
         return {write_folded_stacks};
     }
+    if (typed.has("--waits") || typed.has("--critical-path")) {  // These have headings of their own.
+        return {text_writer(typed.options)};
+    }
     return {typed.has("--stats") ? write_stats : text_writer(typed.options),
             ProfileReport::Form::text_with_header};
 }

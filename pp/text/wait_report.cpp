@@ -92,7 +92,7 @@ private:
             if (waker.name.kind == WakerKind::task) {
                 write_detail(
                     waker.weight, fmt::format("woken by {} in ", printable(waker.name.comm)),
-                    names_from(*profile_, outside_wrappers(*profile_, waker.stack.asker), max_details));
+                    brief_names_from(*profile_, outside_wrappers(*profile_, waker.stack.asker)));
             } else {
                 write_detail(waker.weight, "woken by " + printable(waker.name.text()), {});
             }

@@ -64,7 +64,9 @@ IdleWaits::IdleWaits(const Profile& profile) : profile_(&profile) {
     for (const auto& [key, weight] : weights) {
         const auto& [task, place, reason] = key;
         const auto life = static_cast<double>(profile.waits.task_times[number_of(task)].total());
-        if (!is_command(profile.session, profile.session.tasks[task]) &&
+        const Task& known = profile.session.tasks[task];
+        const bool slept_and_left = reason == WaitReason::sleep && known.process == task && known.exit;
+        if (!is_command(profile.session, known) && !slept_and_left &&
             static_cast<double>(weight) >= idle_share(reason) * life) {
             idle_.insert(key);
         }
@@ -84,10 +86,10 @@ void IdleWaits::keep_awaited_tasks() {
                     includes(entry) ? 0 : entry.weight;
             }
         }
-        // Others must have waited for it for longer than it was doing anything else.
+        // Far more than a pool's thread is waited for when it is told to end.
         const auto is_awaited = [&](const Key& key) {
             const std::uint32_t task = number_of(std::get<TaskId>(key));
-            return awaited[task] > profile_->waits.task_times[task].total() / 2;
+            return awaited[task] > profile_->waits.task_times[task].total() / 10;
         };
         if (std::erase_if(idle_, is_awaited) == 0) {
             return;

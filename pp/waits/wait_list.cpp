@@ -10,8 +10,6 @@
 namespace op {
 namespace {
 
-constexpr std::size_t callers_shown = 4;
-
 class WaitSum {
 public:
     explicit WaitSum(const Profile& profile) : profile_(&profile) {}
@@ -44,7 +42,7 @@ public:
         }
         std::map<std::vector<std::string>, Nanoseconds> by_names;
         for (const auto& [caller, weight] : callers_) {
-            by_names[names_from(*profile_, caller, callers_shown)] += weight;
+            by_names[brief_names_from(*profile_, caller)] += weight;
         }
         for (const auto& [names, weight] : by_names) {
             row.callers.push_back({names, weight});

@@ -46,10 +46,23 @@ std::string name_of(const Profile& profile, CallId call) {
                        : std::string(symbol_name(profile, place));
 }
 
-std::vector<std::string> names_from(const Profile& profile, CallId call, std::size_t max_count) {
+std::vector<std::string> names_from(const Profile& profile, CallId call) {
     std::vector<std::string> names;
-    for (; call != CallId::none && names.size() < max_count; call = profile.calls[call].caller) {
+    for (; call != CallId::none; call = profile.calls[call].caller) {
         names.push_back(name_of(profile, call));
+    }
+    return names;
+}
+
+std::vector<std::string> brief_names_from(const Profile& profile, CallId call) {
+    constexpr std::size_t max_names = 4;
+    std::vector<std::string> names;
+    for (; call != CallId::none && names.size() < max_names; call = profile.calls[call].caller) {
+        std::string name = name_of(profile, call);
+        if (name.starts_with("__libc_start_") || name == "start_thread") {
+            break;
+        }
+        names.push_back(std::move(name));
     }
     return names;
 }

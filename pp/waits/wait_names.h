@@ -17,8 +17,10 @@ namespace op {
 [[nodiscard]] std::string name_of(const Profile& profile, CallId call);
 
 /// From `call` outwards.
-[[nodiscard]] std::vector<std::string> names_from(const Profile& profile, CallId call,
-                                                  std::size_t max_count = SIZE_MAX);
+[[nodiscard]] std::vector<std::string> names_from(const Profile& profile, CallId call);
+
+/// The nearest few of those, without the code that starts every program or thread.
+[[nodiscard]] std::vector<std::string> brief_names_from(const Profile& profile, CallId call);
 
 [[nodiscard]] TaskState state_of(const Session& session, CauseId cause);
 

@@ -76,6 +76,8 @@ def programs(workloads):
     paths["large_frames"] = workloads.build("large_frames.c", "-DSPINS=120000", "-O2", "-fomit-frame-pointer")
     paths["framed_large_frames"] = workloads.build("large_frames.c", "-DSPINS=120000", "-O2",
                                                    "-fno-omit-frame-pointer")
+    paths["waits"] = workloads.build("waits.c", "-DSPINS=120000", "-O2", "-fomit-frame-pointer")
+    paths["make"] = Path(find_program("make"))
     for version in (1, 2):
         paths[f"version{version}"] = workloads.build("rebuilt.c", "-DSPINS=120000", f"-DVERSION={version}")
     # Under emulation these start and fork much faster without shared libraries.
@@ -108,6 +110,7 @@ def guests(request, kernel, installation, programs, workloads, logs):
     initramfs.add_file(installation.helper, "/helper.ko")
     initramfs.add_file(kernel.overlay_module, "/overlay.ko")
     initramfs.add_file(workloads.sources / "basic.c")
+    initramfs.add_file(workloads.sources / "critical_path.mk")
     for program in vars(programs).values():
         initramfs.add_program(program)
     archive = initramfs.pack(installation.root.with_name("initramfs.cpio"))

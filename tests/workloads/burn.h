@@ -29,6 +29,12 @@ static inline double thread_cpu_ms(void) {
     return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
 
+static inline long wall_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
 // Spends `ms` in the function that it is written in, and on that one line.
 #define BURN(ms)                                                                          \
     for (const double end = thread_cpu_ms() + (ms); thread_cpu_ms() < end;) {             \

@@ -1,0 +1,32 @@
+"""--wall on each kernel, beside each driver."""
+
+import pytest
+
+from live.support.waits import assert_answers_of_waits_c, assert_path_of_critical_path_mk, wait_in
+
+from .support.machine import on_one_cpu
+
+
+@on_one_cpu
+def test_a_sleep_a_lock_and_work_beside_the_module(guest, programs, time_scale):
+    output = guest.run("operf", "--wall", "--driver=module", programs.waits, 25 * time_scale).stdout
+    assert_answers_of_waits_c(guest, output)
+    assert guest.report("--latency").shares("symbol").most_common(1)[0][0] == "compute"
+
+
+@on_one_cpu
+def test_the_critical_path_of_a_build_beside_perf(guest, programs, workloads):
+    guest.run("operf", "--wall", "--driver=perf", programs.make, "-j2", "-f",
+              workloads.sources / "critical_path.mk", f"COUNT={programs.basic}")
+    assert_path_of_critical_path_mk(guest)
+
+
+@pytest.mark.any_kernel
+def test_the_whole_machine(daemon, guest, programs):
+    daemon.control("--wall", "--driver=perf", "--frequency=250", "--start")
+    guest.run(programs.waits, 5)
+    daemon.control("--shutdown")
+    report = daemon.report("--waits")
+    assert wait_in(report, "take_lock", "lock")["wakers"][0]["symbol"] == "release_lock"
+    (kthreadd,) = [wait for wait in report["waits"] if wait["comm"] == "kthreadd" and wait["idle"]]
+    assert (kthreadd["symbol"], kthreadd["weight"]) == ("kthreadd", pytest.approx(report["elapsed_ns"], rel=0.1))
