@@ -19,7 +19,8 @@ dist_manual_DATA = \
 	doc/reports.md \
 	doc/security.md \
 	doc/testing.md \
-	doc/troubleshooting.md
+	doc/troubleshooting.md \
+	doc/waits.md
 
 # Each command prints its own man page and bash completion, from its table of options.
 man1_MANS = $(bin_PROGRAMS:=.1)

@@ -56,7 +56,6 @@ public:
             if (!family_) {
                 throw os_error("mapping its table of pids");
             }
-            object_.attach("on_run_time");
         }
     }
 
@@ -71,6 +70,8 @@ public:
             family_.bytes()[pid] = 1;
         }
     }
+
+    void count_run_time() override { object_.attach("on_run_time"); }
 
     [[nodiscard]] Nanoseconds run_time() const override {
         std::vector<Nanoseconds> by_cpu(possible_cpus());

@@ -24,6 +24,7 @@ std::vector<UniqueFd> open_task_clocks(std::span<const std::uint32_t> tids) {
 Family::Family(const Target& target, KernelFamily* kernel, WaitSource* waits, Host& host,
                TaskTracker& tracker)
     : kernel_(kernel),
+      waits_(waits != nullptr && waits->run_time() ? waits : nullptr),
       tracker_(&tracker),
       meter_([&host](std::uint32_t pid) { return host.read_stat(pid); },
              [&host](std::uint32_t pid) { return host.is_hung(pid); }),
@@ -46,7 +47,9 @@ Family::Family(const Target& target, KernelFamily* kernel, WaitSource* waits, Ho
         }
     }
     meter_.note_existing(pids);
-    if (kernel == nullptr && !target.per_task()) {
+    if (waits_ == nullptr && kernel != nullptr) {
+        kernel->count_run_time();
+    } else if (waits_ == nullptr && !target.per_task()) {
         task_clocks_ = open_task_clocks(list_threads(pids));
     }
     tracker.adopt(pids);
@@ -56,6 +59,9 @@ CpuTime Family::cpu_time(Nanoseconds event_time) {
     read_at_ = record_clock_now();
     std::vector<std::uint32_t> pids;
     std::ranges::transform(tracker_->living_processes(), std::back_inserter(pids), &LiveTask::tid);
+    if (waits_ != nullptr) {
+        return meter_.read(pids, waits_->run_time().value_or(0));
+    }
     // event_time is 0 with per-CPU events, and task_clocks_ is empty otherwise.
     return meter_.read(pids,
                        kernel_ != nullptr ? kernel_->run_time() : event_time + sum_of_counts(task_clocks_));

@@ -25,6 +25,7 @@ public:
 
 private:
     KernelFamily* kernel_;
+    const WaitSource* waits_;  ///< Null unless it has the run time.
     const TaskTracker* tracker_;
     FamilyMeter meter_;
     /// They count the CPU time of the threads and all that they start, where neither BPF nor the module does.

@@ -46,6 +46,9 @@ public:
     /// Adds a process, and all that it starts from now on.
     virtual void follow(std::uint32_t pid) = 0;
 
+    /// Call it before run_time(). It may add to the cost of each context switch.
+    virtual void count_run_time() {}
+
     /// The CPU time that the scheduler has charged to them all, living or not.
     [[nodiscard]] virtual Nanoseconds run_time() const = 0;
 };

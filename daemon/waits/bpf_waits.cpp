@@ -56,11 +56,11 @@ public:
         object_.set_autoload("on_perf_resume", !has_tracepoint);
         object_.set_max_entries("records", ring_size);
         object_.set_max_entries("buffers", 1 + 2 * possible_cpus());
-        object_.set_max_entries("busy_logs", possible_cpus());
+        object_.set_max_entries("cpu_logs", possible_cpus());
         object_.load();
 
         state_memory_ = map_array(object_.map_fd("state"), sizeof(opkin_wait_state));
-        log_memory_ = map_array(object_.map_fd("busy_logs"), possible_cpus() * sizeof(opkin_busy_log));
+        log_memory_ = map_array(object_.map_fd("cpu_logs"), possible_cpus() * sizeof(opkin_cpu_log));
         state() = {.period = period_,
                    .copy_cost = second / copies,
                    .pid_namespace = own_pid_namespace_inode(),
@@ -89,6 +89,14 @@ public:
         }
     }
 
+    [[nodiscard]] std::optional<Nanoseconds> run_time() const override {
+        Nanoseconds total = 0;
+        for (const opkin_cpu_log& log : logs()) {
+            total += __atomic_load_n(&log.run_time, __ATOMIC_RELAXED);
+        }
+        return total;
+    }
+
     void start(Nanoseconds since) override {
         run_sweep();
         std::atomic_ref(state().started_at).store(since);
@@ -105,9 +113,7 @@ public:
     }
 
     void read(RecordBatch& batch) override {
-        count_running_tasks(
-            {reinterpret_cast<const opkin_busy_log*>(log_memory_.bytes().data()), possible_cpus()},
-            batch.samples);
+        count_running_tasks(logs(), batch.samples);
         object_.read_records([&](std::string_view record) {
             const std::optional<WaitRecord> decoded = decode_wait_record(record, stack_window_);
             if (decoded && stacks_.try_add(decoded->sample, decoded->stack, batch)) {
@@ -132,6 +138,10 @@ public:
 
 private:
     opkin_wait_state& state() { return *reinterpret_cast<opkin_wait_state*>(state_memory_.bytes().data()); }
+
+    [[nodiscard]] std::span<const opkin_cpu_log> logs() const {
+        return {reinterpret_cast<const opkin_cpu_log*>(log_memory_.bytes().data()), possible_cpus()};
+    }
 
     void keep_perf_hook_on() {
         perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};

@@ -6,7 +6,7 @@
 
 namespace op {
 
-void count_running_tasks(std::span<const opkin_busy_log> logs, std::span<Sample> samples) {
+void count_running_tasks(std::span<const opkin_cpu_log> logs, std::span<Sample> samples) {
     if (samples.empty()) {
         return;
     }

@@ -9,6 +9,6 @@
 namespace op {
 
 /// Sets each sample's `running_tasks`. `logs` are by CPU, and the kernel may be adding to them.
-void count_running_tasks(std::span<const opkin_busy_log> logs, std::span<Sample> samples);
+void count_running_tasks(std::span<const opkin_cpu_log> logs, std::span<Sample> samples);
 
 }  // namespace op

@@ -4,6 +4,7 @@
 #include "daemon/records/record_source.h"
 
 #include <cstdint>
+#include <optional>
 
 namespace op {
 
@@ -13,6 +14,9 @@ class WaitSource : public RecordSource {
 public:
     /// For a family, before start(): adds a process, and all that it starts from now on.
     virtual void follow(std::uint32_t pid) = 0;
+
+    /// As KernelFamily::run_time(), if it has that anyway. It lacks the turns that are under way.
+    [[nodiscard]] virtual std::optional<Nanoseconds> run_time() const { return std::nullopt; }
 
     /// `since` is a moment ago.
     virtual void start(Nanoseconds since) = 0;

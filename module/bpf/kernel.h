@@ -15,6 +15,7 @@
 #include <bpf/bpf_helpers.h>
 
 #define MAX_PID_NAMESPACE_LEVEL 32
+#define OPKIN_FIRST_PID_NAMESPACE 0xEFFFFFFCU /* The kernel's PROC_PID_INIT_INO. */
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

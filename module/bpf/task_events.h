@@ -14,8 +14,6 @@
 #define OPKIN_BPF_MAX_PIDS (4U << 20)
 #define OPKIN_BPF_PIDS_PER_ENTRY 4096U
 
-#define OPKIN_FIRST_PID_NAMESPACE 0xEFFFFFFCU /* The kernel's PROC_PID_INIT_INO. */
-
 /* The one value of the map `state`. The daemon sets it before it attaches the programs. */
 struct opkin_bpf_state {
 	__u32 pid_namespace; /* The inode number of the recorder's pid namespace. */

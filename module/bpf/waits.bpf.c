@@ -37,6 +37,7 @@ struct task_clock {
 	__s64 countdowns[OPKIN_STATES];
 	__u64 kernel_running; /* At its origin. */
 	__u64 kernel_runnable;
+	__u64 charged; /* The scheduler's count, as of its last switch. */
 	__u64 swept_until;
 	__u64 copied_wait; /* The start of the last wait whose stack a sweep has copied. */
 	__u32 copy_generation;
@@ -87,8 +88,8 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct opkin_busy_log));
-} busy_logs SEC(".maps");
+	__uint(value_size, sizeof(struct opkin_cpu_log));
+} cpu_logs SEC(".maps");
 
 /* The sweep's, and then two for each CPU, since an interrupt can wake a task while another is resuming. */
 struct {
@@ -111,12 +112,16 @@ static __always_inline __u64 origin_of(const struct task_clock *clock, const str
 
 static __always_inline __u32 tid_of(struct task_struct *task, const struct opkin_wait_state *config)
 {
+	if (config->pid_namespace == OPKIN_FIRST_PID_NAMESPACE)
+		return task->pid;
 	return id_in_namespace((__u64)BPF_CORE_READ(task, thread_pid), config->pid_namespace);
 }
 
 static __always_inline __u32 pid_of(struct task_struct *task, const struct opkin_wait_state *config)
 {
-	return tid_of(BPF_CORE_READ(task, group_leader), config);
+	if (config->pid_namespace == OPKIN_FIRST_PID_NAMESPACE)
+		return task->tgid;
+	return id_in_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid), config->pid_namespace);
 }
 
 static __always_inline __u64 run_delay_of(struct task_struct *task)
@@ -126,7 +131,7 @@ static __always_inline __u64 run_delay_of(struct task_struct *task)
 
 static __always_inline void note_kernel_times(struct task_clock *clock, struct task_struct *task)
 {
-	clock->kernel_running = task->se.sum_exec_runtime;
+	clock->kernel_running = clock->charged = task->se.sum_exec_runtime;
 	clock->kernel_runnable = run_delay_of(task);
 }
 
@@ -149,9 +154,9 @@ static __always_inline int is_current_in_scope(const struct opkin_wait_state *co
 /* The same for any task, and slower. */
 static __always_inline int is_in_scope(struct task_struct *task, const struct opkin_wait_state *config)
 {
-	struct cgroup *group = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+	struct cgroup *group = config->cgroup ? BPF_CORE_READ(task, cgroups, dfl_cgrp) : 0;
 
-	for (int level = 0; config->cgroup && group && level < MAX_CGROUP_LEVEL; level++) {
+	for (int level = 0; group && level < MAX_CGROUP_LEVEL; level++) {
 		if (BPF_CORE_READ(group, kn, id) == config->cgroup)
 			return 1;
 		group = (struct cgroup *)BPF_CORE_READ(group, self.parent);
@@ -203,9 +208,9 @@ static __always_inline struct wait_buffer *begin_record(__u32 index, struct task
 	if (clock) {
 		wait->pid = clock->tid ? clock->pid : pid_of(task, config);
 		wait->tid = clock->tid ? clock->tid : tid_of(task, config);
-		wait->cgroup = cgroup_of(task);
+		wait->cgroup = task->cgroups->dfl_cgrp->kn->id;
 		wait->flags |= OPKIN_WAIT_FOLLOWED | (clock->is_stopped ? OPKIN_WAIT_STOPPED : 0) |
-			       (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? OPKIN_WAIT_FOR_IO : 0);
+			       (BPF_CORE_READ_BITFIELD(task, in_iowait) ? OPKIN_WAIT_FOR_IO : 0);
 	}
 	return buffer;
 }
@@ -281,16 +286,11 @@ static __always_inline __u64 weigh(__u64 length, __s64 *countdown, __u8 shift, _
 	return weight;
 }
 
-static __always_inline void log_busy(__u64 now, int is_busy)
+static __always_inline void log_busy(struct opkin_cpu_log *log, __u64 now, int is_busy)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct opkin_busy_log *log = bpf_map_lookup_elem(&busy_logs, &cpu);
-
-	if (log) {
-		log->times[log->count % OPKIN_BUSY_LOG_SIZE] = (now & ~1ULL) | is_busy;
-		barrier();
-		log->count++;
-	}
+	log->times[log->count % OPKIN_BUSY_LOG_SIZE] = (now & ~1ULL) | is_busy;
+	barrier();
+	log->count++;
 }
 
 static __always_inline void begin_change(struct task_clock *clock)
@@ -335,10 +335,12 @@ int BPF_PROG(on_switch, _Bool is_preempted, struct task_struct *previous, struct
 {
 	struct opkin_wait_state *config = only_value(&state);
 	struct task_clock *leaving, *coming;
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct opkin_cpu_log *log = bpf_map_lookup_elem(&cpu_logs, &cpu);
 	int was_busy = 0, is_busy;
 	__u64 now;
 
-	if (!config || !config->started_at)
+	if (!config || !config->started_at || !log)
 		return 0;
 	leaving = bpf_task_storage_get(&clocks, previous, 0, 0);
 	coming = bpf_task_storage_get(&clocks, next, 0, 0);
@@ -350,9 +352,11 @@ int BPF_PROG(on_switch, _Bool is_preempted, struct task_struct *previous, struct
 		was_busy = leaving->is_followed;
 		if (set_followed(leaving, previous, is_current_in_scope(config), now))
 			switch_out(previous, leaving, is_preempted, now, config);
+		log->run_time += previous->se.sum_exec_runtime - leaving->charged;
+		leaving->charged = previous->se.sum_exec_runtime;
 	}
 	if (was_busy != is_busy)
-		log_busy(now, is_busy);
+		log_busy(log, now, is_busy);
 	return 0;
 }
 
@@ -632,7 +636,8 @@ int sweep(struct bpf_iter__task *context)
 		note_kernel_times(clock, task);
 		return 0;
 	}
-	/* Twice, unrolled, as older verifiers refuse the loop. The next sweep makes up for a task left out. */
+	/* Twice, unrolled, as older verifiers refuse the loop. The next sweep makes up for a task left out.
+	 */
 	if (!read_clock(&reading, task, clock, config) && !read_clock(&reading, task, clock, config))
 		return 0;
 	sweep_wait(task, clock, &reading, config);

@@ -26,11 +26,13 @@ struct opkin_wait_state {
 	__u32 sweep_is_partial;
 };
 
-/* One for each CPU: when it began and ceased to run followed tasks. Bit 0 is set if it began. */
 #define OPKIN_BUSY_LOG_SIZE 32768
-struct opkin_busy_log {
+
+struct opkin_cpu_log {
+	__u64 run_time; /* What the scheduler has charged to followed tasks that have since left the CPU. */
 	__u64 count;
-	__u64 times[OPKIN_BUSY_LOG_SIZE];
+	__u64 times[OPKIN_BUSY_LOG_SIZE]; /* When it began and ceased to run them. Bit 0 is set if it began.
+					   */
 };
 
 enum opkin_wait_record_type {

@@ -75,29 +75,37 @@ public:
     }
 
 private:
+    /// The task's last wait that began before now, or null.
+    [[nodiscard]] const Span* last_wait() const {
+        const std::vector<Span>& waits = timeline_->of(task_).waits;
+        auto next = std::ranges::lower_bound(waits, now_, {}, &Span::start);
+        // A task that has just woken another was running, whatever an estimate says.
+        if (next != waits.begin() && !next[-1].is_exact && next[-1].end >= now_ && hops_ != 0) {
+            --next;
+        }
+        return next != waits.begin() ? &next[-1] : nullptr;
+    }
+
     void step_back() {
+        constexpr int max_hops = 8;  // At one moment. Estimated times could make a cycle.
         const Session& session = profile_->session;
         const Task& task = session.tasks[task_];
         const Nanoseconds born = timeline_->life_of(task).from;
-        const std::vector<Span>& waits = timeline_->of(task_).waits;
-        // A task that has just woken another is running, so only an earlier wait counts. That ensures
-        // progress.
-        const auto next = std::ranges::upper_bound(waits, now_ - (has_just_woken_ ? 1 : 0), {}, &Span::end);
-        has_just_woken_ = false;
-        if (next == waits.begin() || next[-1].end <= born) {
+        const Span* wait = last_wait();
+        if (wait == nullptr || wait->end <= born || now_ <= born) {
             add(born, {});
             task_ = task.kind == TaskKind::existing ? TaskId::none : task.creator;
-            has_just_woken_ = true;
+            ++hops_;
             return;
         }
-        const Span& wait = next[-1];
-        add(wait.end, {});
-        const TaskId waker = session.contexts[session.causes[wait.cause].context].task;
-        if (waker != TaskId::none && waker != task_ && timeline_->life_of(session.tasks[waker]).from < now_) {
+        add(wait->end, {});
+        const TaskId waker = session.contexts[session.causes[wait->cause].context].task;
+        if (waker != TaskId::none && waker != task_ && hops_ < max_hops &&
+            timeline_->life_of(session.tasks[waker]).from < now_) {
             task_ = waker;
-            has_just_woken_ = true;
+            ++hops_;
         } else {
-            add(std::max(wait.start, born), wait);
+            add(std::max(wait->start, born), *wait);
         }
     }
 
@@ -109,6 +117,7 @@ private:
         }
         PathStep step{task_, comm_at(now_), state_of(profile_->session, wait.cause), start, now_, wait.cause};
         now_ = start;
+        hops_ = 0;
         if (wait.cause != CauseId::none) {
             step.functions = {
                 {name_of(*profile_, outside_wrappers(*profile_, wait.asker)), step.end - start}};
@@ -120,15 +129,15 @@ private:
         steps_.push_back(std::move(step));
     }
 
-    /// That of the program that it ran then.
+    /// Its last, unless it went on to run another program after that time.
     [[nodiscard]] const std::string& comm_at(Nanoseconds time) const {
         const Task& task = profile_->session.tasks[task_];
-        const auto later = std::ranges::upper_bound(task.execs, time, {}, &TaskExec::time);
-        if (later == task.execs.end() || later == task.execs.begin() ||
-            task.recording != timeline_->recording()) {
-            return later == task.execs.begin() && later != task.execs.end() ? later->comm : task.last_comm;
+        if (task.execs.size() < 2 || task.recording != timeline_->recording()) {
+            return task.last_comm;
         }
-        return later[-1].comm;
+        const auto next =
+            std::ranges::upper_bound(task.execs.begin() + 1, task.execs.end(), time, {}, &TaskExec::time);
+        return next == task.execs.end() ? task.last_comm : next[-1].comm;
     }
 
     [[nodiscard]] std::vector<FunctionTime> sampled_functions(const PathStep& step) const {
@@ -160,7 +169,7 @@ private:
     TaskId task_;
     Nanoseconds floor_;
     Nanoseconds now_;
-    bool has_just_woken_ = false;
+    int hops_ = 0;                 ///< From task to task, since time last went back.
     std::vector<PathStep> steps_;  ///< The latest first.
 };
 

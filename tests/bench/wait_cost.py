@@ -30,7 +30,7 @@ def watching(bench, tool, pids):
     command = [OFFCPUTIME, "-p", pids[0], 3600] if tool == "offcputime" else [
         "operf", tool, f"--pid={','.join(map(str, pids))}"]
     with bench.brief_folder() as home, bench.start(*command, home=home) as profiler:
-        time.sleep(0.7)
+        time.sleep(0.5)
         yield profiler.pid
         profiler.send_signal(signal.SIGINT)
 
@@ -44,20 +44,20 @@ def waiting(*command):
 
 
 def switch_time(bench, program, tool):
-    rounds = bench.scaled(150_000)
+    rounds = bench.scaled(100_000)
     with waiting("/usr/bin/taskset", "-c", min(os.sched_getaffinity(0)), program, "switches", rounds) as process, \
             watching(bench, tool, [process.pid]):
         return int(process.communicate("\n")[0]) / 1e9 / (2 * rounds)
 
 
 def throughput(bench, server, tool):
-    seconds = 1 if bench.options.quick else 3
-    pgbench = server.client("pgbench", "--client=4", "--select-only", f"--time={seconds + 1}", "--progress=1")
+    pgbench = server.client("pgbench", "--client=4", "--no-vacuum", "--time=3", "--progress=1")
     with watching(bench, tool if tool != "offcputime" else None, [server.pid()]), \
-            subprocess.Popen(pgbench, text=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process, \
+            subprocess.Popen(pgbench, env={"PGOPTIONS": "-c synchronous_commit=off"}, text=True,
+                             stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process, \
             watching(bench, tool if tool == "offcputime" else None, [process.pid]):
         rates = re.findall(r"([\d.]+) tps", process.communicate()[1])
-    return statistics.mean(map(float, rates[1:]))
+    return float(rates[-1])  # The first second includes attaching.
 
 
 def sleepers_share(bench, program):
@@ -74,20 +74,20 @@ def measure(bench):
         raise Failure("it needs libbpf-tools and postgresql; run ./bootstrap bench")
     program = bench.scratch / "wait_kinds"
     bench.run("gcc", "-O2", "-pthread", "-o", program, HERE.parent / "workloads/wait_kinds.c")
-    tools = [None, "-g", "--wall", "offcputime"]
+    tools = [None, "--event=cpu-clock", "--wall", "offcputime"]
 
     def medians(trial, rounds):
         results = bench.interleave({tool: lambda tool=tool: trial(tool) for tool in tools}, rounds)
         return [statistics.median(results[tool]) for tool in tools]
 
-    alone, *switches = medians(lambda tool: switch_time(bench, program, tool), 5)
+    alone, *switches = medians(lambda tool: switch_time(bench, program, tool), 7)
     bench.scratch.chmod(0o755)
     with running_postgres(bench.new_folder()) as server:
-        full_rate, *rates = medians(lambda tool: throughput(bench, server, tool), 5)
+        full_rate, *rates = medians(lambda tool: throughput(bench, server, tool), 7)
     added = [seconds - alone for seconds in switches]
     losses = [1 - rate / full_rate for rate in rates]
     share = sleepers_share(bench, program)
-    return Table(["Measure", "Unprofiled", "`operf -g`", "`operf --wall`", "offcputime", "Target", "Met"], [
+    return Table(["Measure", "Unprofiled", "`operf`", "`operf --wall`", "offcputime", "Target", "Met"], [
         ["Added to a context switch", microseconds(alone), *map(microseconds, added),
          microseconds(SWITCH_TARGET), verdict(added[1] < SWITCH_TARGET)],
         ["pgbench's throughput lost", f"{figure(full_rate)} tps", *map(percent, losses), percent(PGBENCH_TARGET),

@@ -35,6 +35,11 @@ void check_tables(const Session& session) {
     for (const Context& context : session.contexts) {
         require(has(session.tasks, context.task), "a context's task is in its table");
     }
+    for (const WaitCause& cause : session.causes) {
+        require(has(session.contexts, cause.context) && has(session.stacks, cause.stack) &&
+                    has(session.stacks, cause.site),
+                "a waker's ids are valid");
+    }
     for (const StackFrame& frame : session.stacks) {
         require(frame.caller < frame.id, "a caller comes first");
         check_place(session, frame.image, frame.offset);
@@ -44,7 +49,8 @@ void check_tables(const Session& session) {
 void check_rows(const Session& session, const SampleBlock& block) {
     require(block.event < session.events.size(), "a block's event is the session's");
     for (const SampleRow& row : block.rows) {
-        require(has(session.contexts, row.context) && has(session.stacks, row.stack),
+        require(has(session.contexts, row.context) && has(session.stacks, row.stack) &&
+                    has(session.causes, row.cause),
                 "a row's ids are valid");
         check_place(session, block.image, row.offset);
     }

@@ -23,7 +23,8 @@ class CountingTest : public CppUnit::TestFixture {
         std::map<Key, Row::second_type> expected;
         for (std::uint64_t weight = 1; weight < 140'000; ++weight) {
             const SampleKey key{ImageId{draw()},
-                                draw(),
+                                BlockKind::samples,
+                                static_cast<std::uint16_t>(draw()),
                                 0,
                                 ContextId{draw()},
                                 StackId{draw()},
