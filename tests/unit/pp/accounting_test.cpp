@@ -83,7 +83,9 @@ class AccountingTest : public CppUnit::TestFixture {
             "Samples throttled                      7  rate-limit: 7\n"
             "Other records lost                     0\n"
             "CPU time charged (ms)             1000.0\n"
-            "  explained by the samples         500.0  50.0%\n",
+            "  explained by the samples         500.0  50.0%\n"
+            "Time elapsed (ms)                 1000.0\n"
+            "CPUs busy                           1.00\n",
             outcome.output);
         assert_contains(outcome.errors, "explain only 50.0%");
     }

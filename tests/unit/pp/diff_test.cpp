@@ -72,8 +72,8 @@ class DiffTest : public CppUnit::TestFixture {
         const FasterBuild sketch;
         const std::string report = sketch.text(diff);
         assert_contains(report,
-                        "Old: old, 603.0 ms of cpu-clock in 603 samples\nNew: current, 305.0 ms of cpu-clock "
-                        "in 610 samples\n");
+                        "Old: old, 603.0 ms of cpu-clock in 603 samples\n     1.00 s elapsed\n"
+                        "New: current, 305.0 ms of cpu-clock in 610 samples\n     1.00 s elapsed\n");
         assert_contains(report, "Of 3 functions, 0 grew and 1 shrank.\n");
         assert_contains(report, "\n400.0 ms     100.0 ms     -300.0 ms    -75.0% ");
         assert_contains(report, "\n3.0 ms       0.0 ms       -3.0 ms      gone ");

@@ -35,7 +35,7 @@ class TaskTreeTest : public CppUnit::TestFixture {
                  {line.substr(0, 9), line.substr(18, 9), line.substr(47, 10)}) {
                 brief += std::string(trim(field)) + " ";
             }
-            brief += std::string(line.substr(58)) + "\n";
+            brief += std::string(line.substr(77)) + "\n";
         }
         return brief;
     }
