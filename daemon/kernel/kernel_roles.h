@@ -13,6 +13,7 @@ enum class KernelRole : std::uint8_t {
     scheduler,
     wakeup,
     lock,
+    fifo,
     timer,
     interrupt,
     softirq,

@@ -149,7 +149,7 @@ void Pipeline::count(const Sample& sample, Upcoming upcoming) {
         const WalkEnd end = walk(work);
         work.key.stack = stacks_.finish(end, sample.task.tid, counters_);
         if (sample.running_tasks != 0) {
-            waits_.add_running(work.key, sample, [&] {
+            waits_.add_running(work.key, sample, sample.event == options_.timing_event, [&] {
                 return stacks_.intern_from(asking_position(work), end, sample.task.tid);
             });
         }

@@ -5,6 +5,17 @@
 #include <cstring>
 
 namespace op {
+namespace {
+
+bool is_of_other_image(const LiveTask& task, const PipelineOptions& options) {
+    return !options.images.empty() && !options.images.contains(task.process->executable);
+}
+
+bool is_left_out(const LiveTask* task, const PipelineOptions& options) {
+    return task == nullptr || task->process->is_launcher || is_of_other_image(*task, options);
+}
+
+}  // namespace
 
 std::size_t Pipeline::asking_position(const Work& work) const {
     if (user_frames_.empty()) {
@@ -40,9 +51,10 @@ void Pipeline::count_sched(const Sample& sample, const Wait& wait, Upcoming upco
         return;
     }
     if (work.task->process->is_launcher) {
+        waits_.add_launch_wait(*work.task, wait, sample.time);
         return;
     }
-    if (!options_.images.empty() && !options_.images.contains(work.task->process->executable)) {
+    if (is_of_other_image(*work.task, options_)) {
         counters_.add(Counter::filtered_samples, samples);
         return;
     }
@@ -55,10 +67,13 @@ void Pipeline::count_sched(const Sample& sample, const Wait& wait, Upcoming upco
 }
 
 void Pipeline::count_sched(const Sample& sample, const Wakeup& wakeup, Upcoming upcoming) {
+    if (is_left_out(tracker_.find_task(wakeup.sleeper_tid), options_)) {
+        return;
+    }
     WaitCause cause{.waker = waker_kind(wakeup, sample.stack->kernel_frames, host_->kernel().roles())};
     const bool is_task = cause.waker == WakerKind::task || cause.waker == WakerKind::exit;
     const Work work{sample, upcoming, is_task ? tracker_.task_of(sample, upcoming) : nullptr};
-    if (work.task != nullptr) {
+    if (!is_left_out(work.task, options_)) {
         cause.context = tables_.context_of(*work.task);
     } else if (is_task || cause.waker == WakerKind::outsider) {
         cause.waker = WakerKind::outsider;
@@ -76,8 +91,7 @@ void Pipeline::count_sched(const Sample& sample, const Wakeup& wakeup, Upcoming 
 
 void Pipeline::count_sched(const Sample& sample, const TimesSoFar& times, Upcoming /*upcoming*/) {
     LiveTask* task = tracker_.find_task(sample.task.tid);
-    if (task == nullptr || !task->in_journal() || task->process->pid != sample.task.pid ||
-        task->process->is_launcher) {
+    if (is_left_out(task, options_) || !task->in_journal() || task->process->pid != sample.task.pid) {
         return;
     }
     waits_.add_times(*task, tables_.context_of(*task), times);

@@ -36,9 +36,14 @@ KernelFrames frames_outside(KernelRole role, KernelFrames frames, const KernelRo
 }
 
 WaitReason refine_reason(WaitReason reason, KernelFrames frames, const KernelRoles& roles) {
-    const bool is_in_lock = std::ranges::any_of(
-        frames, [&](std::uint64_t address) { return roles.of_caller(address) == KernelRole::lock; });
-    return is_in_lock && reason != WaitReason::page_fault ? WaitReason::lock : reason;
+    const auto is_in = [&](KernelRole role) {
+        return std::ranges::any_of(frames,
+                                   [&](std::uint64_t address) { return roles.of_caller(address) == role; });
+    };
+    if (is_in(KernelRole::lock) && reason != WaitReason::page_fault) {
+        return WaitReason::lock;
+    }
+    return is_in(KernelRole::fifo) ? WaitReason::pipe : reason;
 }
 
 WakerKind waker_kind(const Wakeup& wakeup, KernelFrames frames, const KernelRoles& roles) {

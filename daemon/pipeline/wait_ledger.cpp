@@ -116,7 +116,31 @@ void WaitLedger::add_wait(LiveTask& task, ContextId context, const Wait& wait, N
     waits.credited_until = std::max(waits.credited_until, is_partial ? wait.woken : now);
 }
 
+void WaitLedger::add_launch_wait(const LiveTask& launcher, const Wait& wait, Nanoseconds now) {
+    if (!wait.is_open) {
+        launcher_tid_ = launcher.tid;
+        launch_waits_.emplace_back(wait, now);
+    }
+}
+
+void WaitLedger::add_launch_spans(ContextId context) {
+    const auto add = [&](std::uint16_t event, const WaitCause& cause, Nanoseconds from, Nanoseconds to) {
+        if (from < to) {
+            add_span({.event = event, .context = context, .cause = id_of(cause)}, StackId::none, to,
+                     to - from, true);
+        }
+    };
+    for (const auto& [wait, resumed] : std::exchange(launch_waits_, {})) {
+        add(events_.blocked, {.reason = WaitReason::other, .waker = WakerKind::unknown}, wait.began,
+            wait.woken);
+        add(events_.runnable, {.reason = WaitReason::cpu, .waker = WakerKind::none}, wait.woken, resumed);
+    }
+}
+
 void WaitLedger::add_times(LiveTask& task, ContextId context, const TimesSoFar& times) {
+    if (task.tid == launcher_tid_) {
+        add_launch_spans(context);
+    }
     TimesSoFar& credited = waits_of(task, 0).credited_times;
     if (credited.origin != times.origin) {
         credited = {.origin = times.origin};

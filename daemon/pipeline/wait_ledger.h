@@ -68,15 +68,19 @@ public:
     /// For a CPU sample that has been counted under `key`. `find_site` gives its part of the stack for the
     /// timeline.
     template <class FindSite>
-    void add_running(SampleKey key, const Sample& sample, FindSite find_site) {
+    void add_running(SampleKey key, const Sample& sample, bool measures_time, FindSite find_site) {
         key.kind = BlockKind::latency;
         counts_->add(key, sample.weight / sample.running_tasks);
         // However many CPUs are busy, the timeline gets no more samples than from two.
         const unsigned stride = (sample.running_tasks + 1U) / 2;
-        if (random_() % stride == 0) {
+        if (measures_time && random_() % stride == 0) {
             add_span(key, find_site(), sample.time, sample.weight * stride, false);
         }
     }
+
+    /// A wait of operf's own code, before it became the command. It is not sampled, but the timeline needs
+    /// it.
+    void add_launch_wait(const LiveTask& launcher, const Wait& wait, Nanoseconds now);
 
     [[nodiscard]] std::vector<WaitCause> take_causes() { return std::exchange(new_causes_, {}); }
 
@@ -86,6 +90,10 @@ private:
     void add_part(const WaitSite& site, Nanoseconds end, Nanoseconds weight, bool is_exact);
     void add_span(SampleKey key, StackId site, Nanoseconds end, std::uint64_t weight, bool is_exact);
 
+    void add_launch_spans(ContextId context);
+
+    std::uint32_t launcher_tid_ = 0;
+    std::vector<std::pair<Wait, Nanoseconds>> launch_waits_;  ///< Each with its end.
     WaitEvents events_;
     SampleCounts* counts_;
     Counters* counters_;

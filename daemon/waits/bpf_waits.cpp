@@ -99,6 +99,9 @@ public:
 
     void start(Nanoseconds since) override {
         run_sweep();
+        for (opkin_cpu_log& log : logs()) {  // Nothing was logged while sampling was off.
+            log.count = 0;
+        }
         std::atomic_ref(state().started_at).store(since);
     }
 
@@ -139,8 +142,8 @@ public:
 private:
     opkin_wait_state& state() { return *reinterpret_cast<opkin_wait_state*>(state_memory_.bytes().data()); }
 
-    [[nodiscard]] std::span<const opkin_cpu_log> logs() const {
-        return {reinterpret_cast<const opkin_cpu_log*>(log_memory_.bytes().data()), possible_cpus()};
+    [[nodiscard]] std::span<opkin_cpu_log> logs() const {
+        return {reinterpret_cast<opkin_cpu_log*>(log_memory_.bytes().data()), possible_cpus()};
     }
 
     void keep_perf_hook_on() {

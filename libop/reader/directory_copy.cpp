@@ -61,8 +61,10 @@ private:
             for (std::size_t i = 0; i < stored.size(); ++i) {
                 if (keeps(rows, rows.rows[i], part.merger.index())) {
                     kept.rows.push_back(stored[i]);
-                    chosen_processes_.insert(
-                        session_->tasks[session_->contexts[rows.rows[i].context].task].process);
+                    if (!kept.is_of_timeline()) {
+                        chosen_processes_.insert(
+                            session_->tasks[session_->contexts[rows.rows[i].context].task].process);
+                    }
                 } else if (kept.has_samples()) {
                     left_out_[block.recording] += stored[i].samples;
                     part.indexed->windows.leave_out(kept, stored[i].samples);

@@ -37,9 +37,9 @@ void ReadingBudget::charge(const Block& block, std::string_view name) {
 }
 
 void CountBudget::charge(const SampleBlock& block) {
-    weights_.resize(std::max<std::size_t>(weights_.size(), block.event + 1));
+    std::uint64_t& total_weight = weights_[{block.kind, block.event}];
     std::uint64_t samples = samples_;
-    std::uint64_t weight = weights_[block.event];
+    std::uint64_t weight = total_weight;
     for (const SampleRow& row : block.rows) {
         samples += row.samples;
         weight += row.weight;
@@ -51,7 +51,7 @@ void CountBudget::charge(const SampleBlock& block) {
         }
     }
     samples_ = samples;
-    weights_[block.event] = weight;
+    total_weight = weight;
 }
 
 }  // namespace op

@@ -4,6 +4,8 @@
 #include "libop/format/block.h"
 #include "libop/format/sample_block.h"
 
+#include <map>
+
 namespace op {
 
 /// Bounds what blocks may expand to, in proportion to their size on disk. A million empty entries compress to
@@ -21,12 +23,12 @@ private:
 /// Ensures that no sum in a report can overflow.
 class CountBudget {
 public:
-    /// Throws once the samples, or the weights of one event, add up to 2^63.
+    /// Throws once the samples, or the weights of one event in one kind of block, add up to 2^63.
     void charge(const SampleBlock& block);
 
 private:
     std::uint64_t samples_ = 0;
-    std::vector<std::uint64_t> weights_;
+    std::map<std::pair<BlockKind, std::uint32_t>, std::uint64_t> weights_;
 };
 
 }  // namespace op

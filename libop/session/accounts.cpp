@@ -161,8 +161,10 @@ std::size_t timing_event(std::span<const EventInfo> events) {
 Accounts accounts_of(std::span<const StoredRecording> recordings) {
     Accounts accounts;
     for (const StoredRecording& recording : recordings) {
-        for (const EventSum& sum : recording.sampled) {
-            accounts.stored += sum.samples;
+        for (std::size_t i = 0; i < recording.sampled.size(); ++i) {
+            const bool is_wait = i < recording.events.size() && recording.events[i].is_wait;
+            accounts.stored += recording.sampled[i].samples;
+            accounts.stored_waits += is_wait ? recording.sampled[i].samples : 0;
         }
         for (const auto& [name, amount] : recording.counters) {
             accounts.counters[name] += amount;

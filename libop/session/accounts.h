@@ -13,6 +13,7 @@ namespace op {
 
 struct Accounts {
     std::uint64_t stored = 0;
+    std::uint64_t stored_waits = 0;  ///< Of those. Sleepers add so many that they would hide any loss.
     std::map<std::string, std::uint64_t> counters;
 
     /// CPU time in the sampled modes, over the recordings whose events measure time. Both are 0 if none does.

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace op {
 
 std::optional<double> Elapsed::cpus_busy() const {
@@ -28,7 +30,7 @@ std::string Elapsed::advice() const {
     }
     return fmt::format(
         "it mostly waited, and CPU samples cover at most {:.0f}% of the elapsed time; {}",
-        100 * cpus_busy().value_or(0),
+        std::ceil(100 * cpus_busy().value_or(0)),
         has_waits ? "'opreport --waits' shows why" : "record with --wall, as root, to see why");
 }
 

@@ -59,9 +59,11 @@ std::string FunctionLister::list(const SampledFunction& function, ElfAddress sta
             move_to(charged_line(*symbols_, instruction.address, options_->inlined_at));
         }
         lines.push_back({text_of(instruction, start)});
-        if (const auto found = function.addresses.find(instruction.address);
-            found != function.addresses.end()) {
-            lines.back().counts = found->second;
+        // A wait's address is the last byte of its call.
+        for (auto found = function.addresses.lower_bound(instruction.address);
+             found != function.addresses.end() && found->first < instruction.address + instruction.size;
+             ++found) {
+            add_counts(lines.back().counts, found->second);
             undecoded_samples_ += instruction.decoded ? 0 : samples_in(found->second);
         }
     }
@@ -71,8 +73,13 @@ std::string FunctionLister::list(const SampledFunction& function, ElfAddress sta
 /// An instruction starts wherever a sample fell, and wherever the line table moves to another line.
 std::set<ElfAddress> FunctionLister::anchors(const SampledFunction& function, ElfRange range) {
     std::set<ElfAddress> addresses;
+    const Profile& profile = layout_->profile();
     for (const auto& [address, counts] : function.addresses) {
-        addresses.insert(address);
+        for (std::size_t i = 0; i < counts.size(); ++i) {
+            if (counts[i].samples != 0 && !profile.session.events[profile.columns[i].event].is_wait) {
+                addresses.insert(address);
+            }
+        }
     }
     if (!symbols_->has_line_data()) {
         return addresses;

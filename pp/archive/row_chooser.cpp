@@ -4,12 +4,10 @@ namespace op {
 
 bool RowChooser::keeps(const SampleBlock& block, const SampleRow& row, std::uint32_t recording) {
     // Keep rows that are attributed to another image too, since a call-stack report includes them. The
-    // timeline is of no image, and goes with its tasks.
-    const bool is_chosen =
-        block.is_of_timeline()
-            ? selection_.keeps_task(session_->contexts[row.context].task)
-            : selection_.keeps_event(recording, block.event) && selection_.keeps_cpu(row.cpu) &&
-                  selection_.file(row.context, block.image).verdict != Selection::Verdict::dropped;
+    // timeline is of no image, and goes with its programs.
+    const bool is_chosen = (block.is_of_timeline() || (selection_.keeps_event(recording, block.event) &&
+                                                       selection_.keeps_cpu(row.cpu))) &&
+                           selection_.file(row.context, block.image).verdict != Selection::Verdict::dropped;
     (is_chosen ? kept_ : left_out_) += block.has_samples() ? row.samples : 0;
     if (!is_chosen) {
         return false;

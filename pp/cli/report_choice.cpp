@@ -104,7 +104,8 @@ void complete_query(ReportArguments& typed) {
 /// After complete_query(), for --waits and --critical-path.
 void ask_for_waits(ReportArguments& typed, std::string_view report) {
     const std::string cure = "Each is a report of its own, in text or JSON. Run opreport once for each.";
-    typed.refuse(report, {"--format=csv", "--latency", "--details", "--group-by"}, cure);
+    typed.refuse(report, {"--format=csv"}, "It is written as text, or with --format=json.");
+    typed.refuse(report, {"--latency", "--details", "--group-by"}, cure);
     if (typed.format != "json") {
         typed.refuse(report, {"--tree", "--stats", "--critical-path"}, cure);
         typed.ignore(report, {"--debug-info", "--show-address", "--accumulated", "--sort", "--reverse-sort"});

@@ -39,6 +39,7 @@ struct WaitProfile {
     std::vector<WaitEntry> entries;
     /// Who ended the waits that `entries` has as not yet woken, since they went on past their window.
     std::vector<WaitEntry> late_wakes;
+    std::vector<Nanoseconds> awaited;  ///< By task id: the waits that it ended, whatever is selected.
 
     std::vector<Span> spans;  ///< With StackQuery::spans: those of all tasks, whatever is selected.
 

@@ -165,9 +165,11 @@ Error explain_no_match(const Query& query, const Selection& selection, const Tal
 void warn_of_missing_samples(const Selection& selection, const Tally& tally, Session& session) {
     const Accounts accounts = accounts_of(session.recordings);
     if (const std::uint64_t lost = accounts.count(counter_group::lost); lost > 0) {
-        const double share = 100 * static_cast<double>(lost) / static_cast<double>(lost + tally.samples_read);
-        session.warn({"lost-samples", fmt::format("{} samples were lost, {:.3g}% of those taken ({})", lost,
-                                                  share, accounts.reasons(counter_group::lost))});
+        const double share = 100 * static_cast<double>(lost) /
+                             static_cast<double>(lost + accounts.stored - accounts.stored_waits);
+        session.warn({"lost-samples", fmt::format("{} samples were lost, {:.3g}% of those taken{} ({})", lost,
+                                                  share, accounts.stored_waits != 0 ? " on a CPU" : "",
+                                                  accounts.reasons(counter_group::lost))});
     }
     if (accounts.count(counter_group::lost_records) > 0) {
         session.warn(

@@ -77,6 +77,8 @@ void set_event_counts(const Selection& selection, Session& session) {
 void count_tasks(const std::vector<Entry>& entries, const Tally& tally, const Query& query,
                  const Selection& selection, Profile& profile) {
     profile.waits.task_times = tally.task_times;
+    profile.waits.awaited = tally.awaited;
+    profile.waits.awaited.resize(profile.session.tasks.id_limit());
     profile.task_counts.resize(profile.session.tasks.id_limit());
     for (const Entry& entry : entries) {
         profile.task_counts[number_of(tally.owners[entry.owner].task)] += entry.count;

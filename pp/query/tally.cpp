@@ -150,6 +150,15 @@ public:
         }
     }
 
+    void add_awaited(const SampleBlock& block) {
+        tally_.awaited.resize(session_->tasks.id_limit());
+        for (const SampleRow& row : block.rows) {
+            if (const ContextId waker = session_->causes[row.cause].context; waker != ContextId::none) {
+                tally_.awaited[number_of(session_->contexts[waker].task)] += row.weight;
+            }
+        }
+    }
+
     void add_spans(const SampleBlock& block, std::uint32_t recording) {
         for (const SampleRow& row : block.rows) {
             const Nanoseconds end = row.offset.value;
@@ -284,6 +293,9 @@ Tally tally_samples(SessionReader& reader, const Selection& selection, const Gro
     TallyBuilder builder(reader.session(), selection, detail, query, texts);
     const StackQuery stacks = query.stacks.value_or(StackQuery{});
     const auto add = [&](const SampleBlock& block, std::uint32_t recording) {
+        if (stacks.causes && (block.kind == BlockKind::samples || block.kind == BlockKind::late_wakes)) {
+            builder.add_awaited(block);
+        }
         if (block.kind == (query.latency ? BlockKind::latency : BlockKind::samples)) {
             builder.add(block, recording);
         } else if ((block.kind == BlockKind::arcs && query.has_only_real_frames()) ||

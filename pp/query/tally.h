@@ -54,6 +54,7 @@ struct Tally {
 
     // From --wall.
     OrderedMap<StackTallyKey, Count> late_wakes;  ///< If the query asks for causes.
+    std::vector<Nanoseconds> awaited;             ///< Likewise. See WaitProfile.
     std::vector<std::pair<Span, StackId>> spans;  ///< If it asks for those. Their askers are still stacks.
     std::vector<TaskTimes> task_times;            ///< By task id, if it counts tasks.
 

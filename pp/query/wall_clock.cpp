@@ -29,7 +29,10 @@ void add_wall_event(Session& session) {
 
 void prepare_waits(const Query& query, Session& session) {
     const bool sums_all = std::ranges::count(query.specification.events, wall_event, to_lower) != 0;
-    const WaitNeed need = sums_all ? WaitNeed::stacks : query.wait_need;
+    const bool names_a_wait = std::ranges::any_of(query.specification.events, [](const std::string& name) {
+        return name == name_of(TaskState::blocked) || name == name_of(TaskState::runnable);
+    });
+    const WaitNeed need = sums_all || names_a_wait ? WaitNeed::stacks : query.wait_need;
     const auto suffices = [&](const Recording& recording) {
         return need == WaitNeed::stacks ? has_waits(recording) : !recording.wait_source.empty();
     };
@@ -50,6 +53,13 @@ void prepare_waits(const Query& query, Session& session) {
                       "are missing"});
     }
     if (sums_all) {
+        const auto is_clock = [](const EventInfo& event) {
+            return !event.is_wait && is_part_of_wall_event(event);
+        };
+        if (std::ranges::none_of(session.events, is_clock)) {
+            session.warn(
+                {"no-cpu-clock", "event:wall lacks the time spent running, as cpu-clock was not recorded"});
+        }
         add_wall_event(session);
     }
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 
 namespace op {
 namespace {
@@ -16,6 +17,10 @@ struct PathEnd {
     TaskId task{};
     WallSpan time;
 };
+
+bool was_followed(const Profile& profile, TaskId task) {
+    return task != TaskId::none && profile.waits.task_times[number_of(task)].total() != 0;
+}
 
 /// When it last did anything. A wait that it was never woken from does not count.
 Nanoseconds last_activity(const Profile& profile, const RecordingTimeline& timeline, const Task& task,
@@ -27,19 +32,16 @@ Nanoseconds last_activity(const Profile& profile, const RecordingTimeline& timel
     return std::min(is_asleep ? waits.back().start : timeline.life_of(task).to, end);
 }
 
-std::optional<PathEnd> find_end(const Profile& profile, const RecordingTimeline& timeline) {
+std::optional<PathEnd> find_end(const Profile& profile, const RecordingTimeline& timeline,
+                                const WallSpan& sampled) {
     const Session& session = profile.session;
-    if (timeline.sampled().empty() || !has_waits(session.recordings[timeline.recording()])) {
-        return std::nullopt;
-    }
-    const WallSpan& sampled = timeline.sampled().back();
     std::optional<PathEnd> best;
     std::pair<bool, Nanoseconds> best_rank;
     for (const Task& task : session.tasks) {
         const WallSpan life = timeline.life_of(task);
         const Task& leader = session.tasks[task.process];
         if (!profile.chosen_tasks[number_of(task.id)] || life.from >= sampled.to || life.to <= sampled.from ||
-            profile.waits.task_times[number_of(task.id)].total() == 0) {
+            !was_followed(profile, task.id)) {
             continue;
         }
         const std::pair rank(is_command(session, leader) && leader.recording == timeline.recording(),
@@ -94,13 +96,14 @@ private:
         const Span* wait = last_wait();
         if (wait == nullptr || wait->end <= born || now_ <= born) {
             add(born, {});
-            task_ = task.kind == TaskKind::existing ? TaskId::none : task.creator;
+            task_ = task.kind != TaskKind::existing && was_followed(*profile_, task.creator) ? task.creator
+                                                                                             : TaskId::none;
             ++hops_;
             return;
         }
         add(wait->end, {});
         const TaskId waker = session.contexts[session.causes[wait->cause].context].task;
-        if (waker != TaskId::none && waker != task_ && hops_ < max_hops &&
+        if (was_followed(*profile_, waker) && waker != task_ && hops_ < max_hops &&
             timeline_->life_of(session.tasks[waker]).from < now_) {
             task_ = waker;
             ++hops_;
@@ -177,9 +180,14 @@ private:
 
 CriticalPath find_critical_path(const Profile& profile) {
     for (auto recording = static_cast<std::uint32_t>(profile.session.recordings.size()); recording-- > 0;) {
+        if (!has_waits(profile.session.recordings[recording])) {
+            continue;
+        }
         const RecordingTimeline timeline(profile, recording);
-        if (const std::optional<PathEnd> end = find_end(profile, timeline)) {
-            return {recording, PathFinder(profile, timeline, *end).walk()};
+        for (const WallSpan& sampled : std::views::reverse(timeline.sampled())) {
+            if (const std::optional<PathEnd> end = find_end(profile, timeline, sampled)) {
+                return {recording, PathFinder(profile, timeline, *end).walk()};
+            }
         }
     }
     throw Error("no selected task lived while waits were being sampled",

@@ -78,12 +78,12 @@ void IdleWaits::keep_awaited_tasks() {
     // Each round can reach one link further along a chain of tasks that wait for each other.
     constexpr int max_rounds = 8;
     for (int round = 0; round < max_rounds; ++round) {
-        std::vector<Nanoseconds> awaited(profile_->waits.task_times.size());
+        std::vector<Nanoseconds> awaited = profile_->waits.awaited;
         for (const auto* entries : {&profile_->waits.entries, &profile_->waits.late_wakes}) {
             for (const WaitEntry& entry : *entries) {
                 const ContextId waker = profile_->session.causes[entry.cause].context;
-                awaited[number_of(profile_->session.contexts[waker].task)] +=
-                    includes(entry) ? 0 : entry.weight;
+                Nanoseconds& time = awaited[number_of(profile_->session.contexts[waker].task)];
+                time -= includes(entry) ? std::min(time, entry.weight) : 0;
             }
         }
         // Far more than a pool's thread is waited for when it is told to end.
@@ -91,7 +91,21 @@ void IdleWaits::keep_awaited_tasks() {
             const std::uint32_t task = number_of(std::get<TaskId>(key));
             return awaited[task] > profile_->waits.task_times[task].total() / 10;
         };
-        if (std::erase_if(idle_, is_awaited) == 0) {
+        // Of threads that sleep side by side, only the first to finish is seen to be waited for.
+        const auto peers_of = [&](const Key& key) {
+            return Key{profile_->session.tasks[std::get<TaskId>(key)].process, std::get<PlaceId>(key),
+                       std::get<WaitReason>(key)};
+        };
+        std::set<Key> awaited_sleeps;
+        for (const Key& key : idle_) {
+            if (std::get<WaitReason>(key) == WaitReason::sleep && is_awaited(key)) {
+                awaited_sleeps.insert(peers_of(key));
+            }
+        }
+        const auto is_busy = [&](const Key& key) {
+            return is_awaited(key) || awaited_sleeps.contains(peers_of(key));
+        };
+        if (std::erase_if(idle_, is_busy) == 0) {
             return;
         }
     }

@@ -46,6 +46,25 @@ void remove_overlaps(std::vector<Span>& waits) {
     std::erase_if(waits, [](const Span& wait) { return wait.start >= wait.end; });
 }
 
+Nanoseconds overlap(const WallSpan& one, const std::vector<WallSpan>& others) {
+    Nanoseconds total = 0;
+    for (const WallSpan& other : others) {
+        const Nanoseconds from = std::max(one.from, other.from);
+        total += std::max(from, std::min(one.to, other.to)) - from;
+    }
+    return total;
+}
+
+WallSpan extent_of(const TaskTimeline& task) {
+    WallSpan extent{end_of_time, 0};
+    for (const std::vector<Span>* spans : {&task.waits, &task.samples}) {
+        if (!spans->empty()) {
+            extent = {std::min(extent.from, spans->front().start), std::max(extent.to, spans->back().end)};
+        }
+    }
+    return extent;
+}
+
 }  // namespace
 
 RecordingTimeline::RecordingTimeline(const Profile& profile, std::uint32_t recording)
@@ -68,6 +87,14 @@ RecordingTimeline::RecordingTimeline(const Profile& profile, std::uint32_t recor
         }
     }
     sampled_ = joined(std::move(sampled_), 0);
+    for (const auto& [id, task] : tasks_) {
+        // Far more than the totals can lag.
+        const Nanoseconds sampled_life = overlap(life_of(profile.session.tasks[id]), sampled_);
+        if (profile.waits.task_times[number_of(id)].total() + sampled_life / 20 + 50 * millisecond <
+            sampled_life) {
+            visits_[id] = extent_of(task);
+        }
+    }
 }
 
 const TaskTimeline& RecordingTimeline::of(TaskId task) const {
@@ -77,6 +104,9 @@ const TaskTimeline& RecordingTimeline::of(TaskId task) const {
 }
 
 WallSpan RecordingTimeline::life_of(const Task& task) const {
+    if (const auto visit = visits_.find(task.id); visit != visits_.end()) {
+        return visit->second;
+    }
     // Its times count from the recording that first saw it.
     const Nanoseconds ours = session_->recordings[recording_].start_wall_time;
     const Nanoseconds theirs = session_->recordings[task.recording].start_wall_time;

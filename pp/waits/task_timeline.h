@@ -24,7 +24,8 @@ public:
     /// When sampling was on, within the span that was read: in order, and apart.
     [[nodiscard]] const std::vector<WallSpan>& sampled() const { return sampled_; }
 
-    /// It starts at 0 for a task that was there before, and has no end for one that did not exit.
+    /// It starts at 0 for a task that was there before, and has no end for one that did not exit. Of a
+    /// task that moved into or out of what was profiled, it is only the part that was seen.
     [[nodiscard]] WallSpan life_of(const Task& task) const;
 
     [[nodiscard]] std::uint32_t recording() const { return recording_; }
@@ -33,6 +34,7 @@ private:
     const Session* session_;
     std::uint32_t recording_;
     std::map<TaskId, TaskTimeline> tasks_;
+    std::map<TaskId, WallSpan> visits_;  ///< Of the tasks that moved.
     std::vector<WallSpan> sampled_;
 };
 

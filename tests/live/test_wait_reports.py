@@ -105,3 +105,29 @@ def test_streams_and_archives_carry_them(shell, waits):  # noqa: F811
     shell.run("oparchive", "-o", "archive")
     assert shell.report("--waits", "archive:archive")["waits"] == original["waits"]
     assert path_of(shell, "archive:archive") == steps
+
+
+@pytest.mark.root
+def test_an_archive_of_one_program_has_nothing_of_the_others(shell, waits):  # noqa: F811
+    shell.run("operf", "--wall", "--cmdline", "sh", "-c", f"sleep 0.1234; {waits} 2; true")
+    for name, selector in (("by_image", waits), ("by_comm", "comm:subject")):
+        shell.run("oparchive", "--cmdline", "-o", name, selector)
+        assert not list((shell.home / name).rglob("sleep"))
+        assert "0.1234" not in shell.run("opreport", "--tree", "--cmdline", "--format=json", f"archive:{name}").stdout
+        assert "subject" in {step["comm"] for step in path_of(shell, f"archive:{name}")}
+    assert "0.1234" in shell.run("opreport", "--tree", "--cmdline", "--format=json").stdout
+
+
+@pytest.mark.root
+def test_a_selector_does_not_make_a_thread_idle(recorded):
+    sleeps = [[wait["idle"] for wait in recorded.report("--waits", *selector)["waits"]
+               if (wait["comm"], wait["reason"]) == ("holder", "sleep")] for selector in ([], ["comm:holder"])]
+    assert sleeps[0] == sleeps[1] and False in sleeps[0]
+
+
+@pytest.mark.root
+def test_a_wait_is_annotated_at_its_call(recorded):
+    for event in ("event:blocked", "event:wall"):
+        result = recorded.run("opannotate", "--assembly", event, "-i", "take_nap")
+        assert ".byte" not in result.stdout + result.stderr
+        assert re.search(r"^ *\d+ +[\d.]+ +:.*call +.*sleep", result.stdout, re.MULTILINE), result.stdout

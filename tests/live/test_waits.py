@@ -1,5 +1,6 @@
 """--wall: each task's life in three states, what it waited for, and who woke it."""
 
+import json
 import os
 import re
 
@@ -178,6 +179,56 @@ def test_the_daemon_samples_a_cgroups_waits_only_while_it_is_started(daemon, cgr
     assert sum(first[f"{state}_ns"] for state in STATES) == pytest.approx(report["elapsed_ns"], abs=20 * MS)
     assert report["elapsed_ns"] < report["recordings"][0]["duration_ns"] - 900 * MS
     assert report["elapsed_ns"] > stopped["elapsed_ns"]
+    assert "subject" in {step["comm"] for step in path_of(daemon, "comm:subject")}  # It left before the pause.
+
+
+def test_a_task_that_joins_the_cgroup_is_not_running_before_that(daemon, cgroup, shell, kinds):
+    with shell.start_waiting(kinds, "sleepers", 1) as workload:
+        daemon.control("--wall", f"--cgroup={cgroup.folder}", "--start")
+        shell.run("/bin/sleep", 1)
+        (cgroup.folder / "cgroup.procs").write_text(str(workload.pid))
+        shell.run("/bin/sleep", 2.5)
+        daemon.control("--shutdown")
+        finish(workload)
+    events = json.loads(shell.run("opreport", daemon.option, "--format=trace").stdout)["traceEvents"]
+    assert any(event["cat"] == "blocked" for event in events)
+    assert sum(event["dur"] for event in events if event["cat"] == "running") < 100_000
+
+
+def test_other_programs_than_the_chosen_image_leave_only_a_name(daemon, cgroup, shell):
+    cat = os.path.realpath("/bin/cat")
+    daemon.control("--wall", f"--cgroup={cgroup.folder}", f"--image={cat}", "--start")
+    cgroup.enter(shell).run("/bin/sh", "-c", "(/bin/sleep 0.3; echo late; /bin/sleep 0.1) | /bin/cat")
+    daemon.control("--shutdown")
+    report = daemon.report("--waits", "--tree")
+    wakers = [waker for wait in report["waits"] if wait["reason"] == "pipe" for waker in wait["wakers"]]
+    assert {(waker["kind"], waker["comm"], len(waker["stack"])) for waker in wakers} >= {("outsider", "sh", 0)}
+    assert {waker["kind"] for waker in wakers} == {"outsider"}
+    assert {task["comm"] for task in report["tasks"] if task["blocked_ns"]} == {"cat"}
+    assert {step["comm"] for step in path_of(daemon)} <= {"cat", "sh"}
+    assert path_times(path_of(daemon), "state")["blocked", ] > 300 * MS
+
+
+def test_opening_a_fifo_waits_for_a_pipe(shell):
+    os.mkfifo(shell.home / "fifo")
+    shell.run("operf", "--wall", "sh", "-c", "(sleep 0.3; echo x >fifo) & cat fifo")
+    assert max(shell.report("--waits", "comm:cat")["waits"], key=lambda wait: wait["weight"])["reason"] == "pipe"
+
+
+def test_sleeps_side_by_side_that_a_thread_waits_for_are_not_idle(shell):
+    shell.run("operf", "--wall", "/usr/bin/python3", "-c", """
+import concurrent.futures, time
+with concurrent.futures.ThreadPoolExecutor(3) as pool:
+    list(pool.map(time.sleep, [0.7, 0.75, 0.8]))""")
+    (sleep,) = [wait for wait in shell.report("--waits")["waits"] if wait["reason"] == "sleep"]
+    assert (sleep["idle"], sleep["threads"]) == (False, 3)
+
+
+def test_the_commands_start_is_not_called_running(shell):
+    shell.run("operf", "--wall", "sleep", 0.1)
+    (task,) = shell.report("--tree")["tasks"]
+    # Each wait of under a period may be missing from the path, and there are few.
+    assert path_times(path_of(shell), "state")["running", ] < task["running_ns"] + 3 * MS
 
 
 def test_waits_survive_compaction_and_a_reset(daemon, cgroup, shell, kinds, waits):

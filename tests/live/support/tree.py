@@ -34,7 +34,7 @@ class Family:
 TreeLine = collections.namedtuple("TreeLine", "total total_percent own own_percent made_by status depth name")
 
 TREE_LINE = re.compile(r" *(\d+) +([\d.e-]+) +(\d+) +([\d.e-]+) +(?:(fork|vfork|clone|existing|unknown) +)?"
-                       r"(exit \d+|signal \d+|exited|running|detached)?(.*)")
+                       r"(exit \d+|signal \d+|exited|running|detached)? +(?:[\d.]+|-) +(?:[\d.]+|-)(.*)")
 
 
 def tree_lines(run, *arguments):

@@ -28,8 +28,9 @@ struct PathSketch {
             session.contexts.add({.task = task.id});
         }
         profile.chosen_tasks.assign(4, true);
-        profile.waits.task_times.resize(4);
-        profile.waits.task_times[1][TaskState::running] = 100;
+        TaskTimes times;
+        times[TaskState::running] = 100;
+        profile.waits.task_times.assign(4, times);
     }
 
     /// A `waker` of 0 is a timer.
