@@ -293,6 +293,16 @@ static __always_inline void log_busy(struct opkin_cpu_log *log, __u64 now, int i
 	log->count++;
 }
 
+/* Linux 7.3 leaves a few switches to a task out of sched_switch, but none out of the hook for resuming. */
+static __always_inline void ensure_busy(__u64 now)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct opkin_cpu_log *log = bpf_map_lookup_elem(&cpu_logs, &cpu);
+
+	if (log && (!log->count || !(log->times[(log->count - 1) % OPKIN_BUSY_LOG_SIZE] & 1)))
+		log_busy(log, now, 1);
+}
+
 static __always_inline void begin_change(struct task_clock *clock)
 {
 	clock->version++;
@@ -384,6 +394,7 @@ static __always_inline int resume(void *context)
 	if (!set_followed(clock, task, is_current_in_scope(config), now) || now < origin ||
 	    (clock->since >= origin && clock->state == OPKIN_RUNNING))
 		return 0;
+	ensure_busy(now);
 	begin_change(clock);
 	if (clock->since < origin)
 		reset_clock(clock, clock->woken >= origin ? OPKIN_BLOCKED : OPKIN_RUNNABLE, origin,
