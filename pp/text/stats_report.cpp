@@ -14,13 +14,33 @@ std::string milliseconds_text(Nanoseconds time) {
     return fmt::format("{:.1f}", in_milliseconds(time));
 }
 
+std::string stats_line(std::string_view label, const auto& value, const std::string& remark = {}) {
+    return fmt::format("{:<28}{:>12}{}{}", label, value, remark.empty() ? "" : "  ", remark);
+}
+
+void add_wait_lines(const WaitAccounts& waits, std::vector<std::string>& lines) {
+    for (const TaskState state : task_states) {
+        const auto compare = [&](std::string_view label, const std::optional<TaskTimes>& other) {
+            if (other) {
+                lines.push_back(stats_line(
+                    label, milliseconds_text((*other)[state]),
+                    fmt::format("{:.1f}%", percent({0, (*other)[state]}, {0, waits.measured[state]}))));
+            }
+        };
+        lines.push_back(stats_line(fmt::format("Time {} (ms)", name_of(state)),
+                                   milliseconds_text(waits.measured[state])));
+        compare("  by the scheduler's count", state != TaskState::blocked ? waits.kernels : std::nullopt);
+        compare("  explained by the samples", state != TaskState::running ? waits.sampled : std::nullopt);
+    }
+}
+
 }  // namespace
 
 std::vector<std::string> stats_lines(const Session& session) {
     std::vector<std::string> lines;
     const Accounts accounts = accounts_of(session.recordings);
     const auto line = [&](std::string_view label, const auto& value, const std::string& remark = {}) {
-        lines.emplace_back(fmt::format("{:<28}{:>12}{}{}", label, value, remark.empty() ? "" : "  ", remark));
+        lines.push_back(stats_line(label, value, remark));
     };
     const auto group = [&](std::string_view label, std::string_view name) {
         line(label, accounts.count(name), accounts.reasons(name));
@@ -61,19 +81,7 @@ std::vector<std::string> stats_lines(const Session& session) {
         lines.emplace_back("No CPU time was charged, or no event measures time.");
     }
     if (const std::optional<WaitAccounts> waits = wait_accounts_of(session.recordings)) {
-        for (const TaskState state : task_states) {
-            const auto compare = [&](std::string_view label, const std::optional<TaskTimes>& other) {
-                if (other) {
-                    line(label, milliseconds_text((*other)[state]),
-                         fmt::format("{:.1f}%", percent({0, (*other)[state]}, {0, waits->measured[state]})));
-                }
-            };
-            line(fmt::format("Time {} (ms)", name_of(state)), milliseconds_text(waits->measured[state]));
-            compare("  by the scheduler's count",
-                    state != TaskState::blocked ? waits->kernels : std::nullopt);
-            compare("  explained by the samples",
-                    state != TaskState::running ? waits->sampled : std::nullopt);
-        }
+        add_wait_lines(*waits, lines);
     }
     if (const Elapsed elapsed = elapsed_of(session.recordings); elapsed.time != 0) {
         line("Time elapsed (ms)", milliseconds_text(elapsed.time));

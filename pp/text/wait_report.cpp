@@ -1,6 +1,7 @@
 // opreport --waits, in text.
 #include "libop/base/text.h"
 #include "libop/session/elapsed.h"
+#include "pp/output/terminal.h"
 #include "pp/profile/family.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
@@ -90,9 +91,8 @@ private:
         for (const WakerShare& waker :
              std::span(row.wakers).first(std::min(row.wakers.size(), max_details))) {
             if (waker.name.kind == WakerKind::task) {
-                write_detail(
-                    waker.weight, fmt::format("woken by {} in ", printable(waker.name.comm)),
-                    brief_names_from(*profile_, outside_wrappers(*profile_, waker.stack.asker)));
+                write_detail(waker.weight, fmt::format("woken by {} in ", printable(waker.name.comm)),
+                             brief_names_from(*profile_, outside_wrappers(*profile_, waker.stack.asker)));
             } else {
                 write_detail(waker.weight, "woken by " + printable(waker.name.text()), {});
             }

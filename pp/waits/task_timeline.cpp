@@ -110,7 +110,7 @@ WallSpan RecordingTimeline::life_of(const Task& task) const {
     // Its times count from the recording that first saw it.
     const Nanoseconds ours = session_->recordings[recording_].start_wall_time;
     const Nanoseconds theirs = session_->recordings[task.recording].start_wall_time;
-    const auto converted = [&](Nanoseconds time) { return std::max(later_by(theirs, time), ours) - ours; };
+    const auto converted = [&](Nanoseconds age) { return std::max(later_by(theirs, age), ours) - ours; };
     return {converted(task.time), task.exit ? converted(task.exit->time) : end_of_time};
 }
 

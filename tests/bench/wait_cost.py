@@ -45,7 +45,8 @@ def waiting(*command):
 
 def switch_time(bench, program, tool):
     rounds = bench.scaled(100_000)
-    with waiting("/usr/bin/taskset", "-c", min(os.sched_getaffinity(0)), program, "switches", rounds) as process, \
+    with waiting("/usr/bin/taskset", "-c", min(os.sched_getaffinity(0)), program, "switches",
+                 rounds) as process, \
             watching(bench, tool, [process.pid]):
         return int(process.communicate("\n")[0]) / 1e9 / (2 * rounds)
 
@@ -90,7 +91,8 @@ def measure(bench):
     return Table(["Measure", "Unprofiled", "`operf`", "`operf --wall`", "offcputime", "Target", "Met"], [
         ["Added to a context switch", microseconds(alone), *map(microseconds, added),
          microseconds(SWITCH_TARGET), verdict(added[1] < SWITCH_TARGET)],
-        ["pgbench's throughput lost", f"{figure(full_rate)} tps", *map(percent, losses), percent(PGBENCH_TARGET),
+        ["pgbench's throughput lost", f"{figure(full_rate)} tps", *map(percent, losses),
+         percent(PGBENCH_TARGET),
          verdict(losses[1] < PGBENCH_TARGET)],
         ["Share of a CPU, for 2,000 sleeping threads", "", "", percent(share), "", percent(SLEEPERS_TARGET),
          verdict(share < SLEEPERS_TARGET)]])

@@ -29,4 +29,5 @@ def test_the_whole_machine(daemon, guest, programs):
     report = daemon.report("--waits")
     assert wait_in(report, "take_lock", "lock")["wakers"][0]["symbol"] == "release_lock"
     (kthreadd,) = [wait for wait in report["waits"] if wait["comm"] == "kthreadd" and wait["idle"]]
-    assert (kthreadd["symbol"], kthreadd["weight"]) == ("kthreadd", pytest.approx(report["elapsed_ns"], rel=0.1))
+    assert (kthreadd["symbol"], kthreadd["weight"]) == (
+        "kthreadd", pytest.approx(report["elapsed_ns"], rel=0.1))

@@ -85,7 +85,8 @@ def test_a_span_of_time_is_refused(shell, demo):
 
 
 def test_threads_are_told_apart(shell, demo):
-    assert "unknown   unknown           -        -  demo (16780)" in shell.run("opreport", "--tree", *demo.options).stdout
+    assert "unknown   unknown           -        -  demo (16780)" in shell.run(
+        "opreport", "--tree", *demo.options).stdout
     report = shell.report("--group-by=thread", "--tree", *demo.options)
     assert report.samples_by("tid").keys() == {16780, 16783, 16784}
     assert report.task(tid=16784)["process"] == report.task(tid=16780)["id"]

@@ -23,7 +23,8 @@ def test_a_program_that_mostly_waited_is_said_to_have(recorder, basic):
     assert re.search(r"; [\d.]+ m?s elapsed, 0\.\d\d CPUs busy; stored in", closing)
     tree = recorder.report("--tree")
     command, sleep, work = tree["tasks"]
-    assert command["start_ns"] == 0 < sleep["start_ns"] < sleep["end_ns"] < work["start_ns"] < command["end_ns"]
+    assert command["start_ns"] == 0 < sleep["start_ns"] < sleep["end_ns"] \
+        < work["start_ns"] < command["end_ns"]
     assert 800 * MS < life_of(sleep) < command["end_ns"] <= tree["elapsed_ns"]
     assert tree["mostly_waited"] and tree["cpus_busy"] == pytest.approx(tree["cpu_ns"] / tree["elapsed_ns"])
     assert "running_ns" not in command
@@ -40,7 +41,8 @@ def test_a_program_that_mostly_waited_is_said_to_have(recorder, basic):
 @pytest.mark.root
 @pytest.mark.sanitized
 @pytest.mark.parametrize("report", [
-    ["-l"], ["-c"], ["--bottom-up"], ["--format=csv", "-l"], ["--xml"], ["--format=callgrind"], ["--format=html"],
+    ["-l"], ["-c"], ["--bottom-up"], ["--format=csv", "-l"], ["--xml"], ["--format=callgrind"],
+    ["--format=html"],
     ["--format=svg"], ["--format=speedscope"], ["--call-tree"], ["--inclusive"]], ids=" ".join)
 def test_every_report_takes_them(recorded, report):
     output = recorded.run("opreport", *report, "event:blocked", "comm:subject").stdout
@@ -61,7 +63,8 @@ def test_a_wait_belongs_to_the_function_and_line_that_asked_for_it(recorded, wor
 @pytest.mark.root
 def test_formats_that_have_only_counts_show_waits_in_proportion(recorded):
     stacks = folded(recorded, "event:wall", "comm:subject")
-    assert stacks.total() * MS == pytest.approx(life_of(recorded.report("--tree").task(comm="subject")), rel=0.1)
+    assert stacks.total() * MS == pytest.approx(
+        life_of(recorded.report("--tree").task(comm="subject")), rel=0.1)
     assert through(stacks, "take_nap") >= 295
 
 
@@ -89,7 +92,8 @@ def test_a_trace_has_each_tasks_whole_life_without_overlaps(recorded):
 def test_a_diff_finds_a_wait_that_has_gone(shell):
     for seconds in (0.9, 0.3):
         shell.run("operf", "--wall", "sleep", seconds)
-    diff = json.loads(shell.run("opreport", "--diff", "previous", "current", "event:wall", "--format=json").stdout)
+    diff = json.loads(
+        shell.run("opreport", "--diff", "previous", "current", "event:wall", "--format=json").stdout)
     assert diff["total"]["verdict"] == diff["rows"][0]["verdict"] == "shrank"
     assert diff["rows"][0]["change"] == pytest.approx(-600 * MS, rel=0.1)
     assert diff["old"]["elapsed_ns"] > diff["new"]["elapsed_ns"]
@@ -113,7 +117,8 @@ def test_an_archive_of_one_program_has_nothing_of_the_others(shell, waits):  # n
     for name, selector in (("by_image", waits), ("by_comm", "comm:subject")):
         shell.run("oparchive", "--cmdline", "-o", name, selector)
         assert not list((shell.home / name).rglob("sleep"))
-        assert "0.1234" not in shell.run("opreport", "--tree", "--cmdline", "--format=json", f"archive:{name}").stdout
+        assert "0.1234" not in shell.run(
+            "opreport", "--tree", "--cmdline", "--format=json", f"archive:{name}").stdout
         assert "subject" in {step["comm"] for step in path_of(shell, f"archive:{name}")}
     assert "0.1234" in shell.run("opreport", "--tree", "--cmdline", "--format=json").stdout
 
@@ -121,7 +126,8 @@ def test_an_archive_of_one_program_has_nothing_of_the_others(shell, waits):  # n
 @pytest.mark.root
 def test_a_selector_does_not_make_a_thread_idle(recorded):
     sleeps = [[wait["idle"] for wait in recorded.report("--waits", *selector)["waits"]
-               if (wait["comm"], wait["reason"]) == ("holder", "sleep")] for selector in ([], ["comm:holder"])]
+               if (wait["comm"], wait["reason"]) == ("holder", "sleep")]
+              for selector in ([], ["comm:holder"])]
     assert sleeps[0] == sleeps[1] and False in sleeps[0]
 
 

@@ -9,7 +9,8 @@ import pytest
 from .support.recording import attached
 from .support.shell import ON_ONE_CPU, finish, wait_until
 from .support.waits import (MS, STATES, assert_answers_of_waits_c, assert_lives_are_split_exactly,
-                            assert_path_of_critical_path_mk, life_of, path_of, path_times, wait_in, woken_share)
+                            assert_path_of_critical_path_mk, life_of, path_of, path_times, wait_in,
+                            woken_share)
 
 pytestmark = pytest.mark.root
 
@@ -43,12 +44,13 @@ def test_a_sleep_a_lock_and_work(shell, waits):
     assert accounts["sampled_blocked_ns"] == pytest.approx(accounts["blocked_ns"], rel=0.01)
 
     times = path_times(path_of(shell), "comm", "state")
-    assert [100 * times[key] / life_of(subject) for key in (
-        ("subject", "blocked"), ("holder", "blocked"), ("subject", "running"))] == pytest.approx([30, 20, 50], abs=3)
+    keys = ("subject", "blocked"), ("holder", "blocked"), ("subject", "running")
+    assert [100 * times[key] / life_of(subject) for key in keys] == pytest.approx([30, 20, 50], abs=3)
 
 
 def test_the_critical_path_of_a_build(shell, workloads, basic):
-    shell.run("operf", "--wall", "make", "-j2", "-f", workloads.sources / "critical_path.mk", f"COUNT={basic}")
+    shell.run("operf", "--wall", "make", "-j2", "-f", workloads.sources / "critical_path.mk",
+              f"COUNT={basic}")
     assert_path_of_critical_path_mk(shell)
     text = shell.run("opreport", "--critical-path").stdout
     assert re.search(r"sleep \(\d+\) +blocked \(sleep\)", text)
@@ -132,7 +134,8 @@ def test_threads_that_slept_before_it_attached_and_never_woke(shell, kinds):
     report = shell.report("--waits")
     sleepers = wait_in(report, "sleep_for_ever", "sleep")
     assert (sleepers["threads"], sleepers["wakers"], report["lost"]) == (2000, [], 0)
-    assert sleepers["weight"] == sleepers["not_woken_weight"] == pytest.approx(2000 * report["elapsed_ns"], rel=0.01)
+    assert sleepers["weight"] == sleepers["not_woken_weight"] == pytest.approx(
+        2000 * report["elapsed_ns"], rel=0.01)
     assert report["accounting"]["truncated_stacks"] == 0
 
 
@@ -143,7 +146,8 @@ def test_a_long_wait_lies_in_its_own_windows_and_has_one_waker(shell):
     assert woken_share(wait, comm="sleep", kind="exit") > 0.99
     start = whole["recordings"][0]["start_time_ns"] / 1e9
     middle = shell.report("comm:sleep", "event:blocked", f"time:@{start + 1.4:.3f}..@{start + 1.5:.3f}")
-    assert sum(event["weight"] for event in middle["events"]) == pytest.approx(middle["elapsed_ns"], rel=0.001)
+    assert sum(event["weight"] for event in middle["events"]) == pytest.approx(
+        middle["elapsed_ns"], rel=0.001)
     assert middle["elapsed_ns"] < 1500 * MS
 
 
@@ -155,7 +159,8 @@ def test_nothing_but_its_name_is_stored_of_a_waker_outside(shell, current):
     report = shell.report("--waits", "--tree")
     assert [task["comm"] for task in report["tasks"]] == ["cat"]
     wakers = [waker for wait in report["waits"] if wait["reason"] == "pipe" for waker in wait["wakers"]]
-    assert {(waker["kind"], waker["comm"], len(waker["stack"])) for waker in wakers} == {("outsider", "sh", 0)}
+    assert {(waker["kind"], waker["comm"], len(waker["stack"])) for waker in wakers} == {
+        ("outsider", "sh", 0)}
     assert not list(current.glob("dash*"))
 
 
@@ -179,7 +184,8 @@ def test_the_daemon_samples_a_cgroups_waits_only_while_it_is_started(daemon, cgr
     assert sum(first[f"{state}_ns"] for state in STATES) == pytest.approx(report["elapsed_ns"], abs=20 * MS)
     assert report["elapsed_ns"] < report["recordings"][0]["duration_ns"] - 900 * MS
     assert report["elapsed_ns"] > stopped["elapsed_ns"]
-    assert "subject" in {step["comm"] for step in path_of(daemon, "comm:subject")}  # It left before the pause.
+    # It left before the pause.
+    assert "subject" in {step["comm"] for step in path_of(daemon, "comm:subject")}
 
 
 def test_a_task_that_joins_the_cgroup_is_not_running_before_that(daemon, cgroup, shell, kinds):
@@ -202,7 +208,8 @@ def test_other_programs_than_the_chosen_image_leave_only_a_name(daemon, cgroup, 
     daemon.control("--shutdown")
     report = daemon.report("--waits", "--tree")
     wakers = [waker for wait in report["waits"] if wait["reason"] == "pipe" for waker in wait["wakers"]]
-    assert {(waker["kind"], waker["comm"], len(waker["stack"])) for waker in wakers} >= {("outsider", "sh", 0)}
+    assert {(waker["kind"], waker["comm"], len(waker["stack"])) for waker in wakers} >= {
+        ("outsider", "sh", 0)}
     assert {waker["kind"] for waker in wakers} == {"outsider"}
     assert {task["comm"] for task in report["tasks"] if task["blocked_ns"]} == {"cat"}
     assert {step["comm"] for step in path_of(daemon)} <= {"cat", "sh"}
@@ -212,7 +219,8 @@ def test_other_programs_than_the_chosen_image_leave_only_a_name(daemon, cgroup, 
 def test_opening_a_fifo_waits_for_a_pipe(shell):
     os.mkfifo(shell.home / "fifo")
     shell.run("operf", "--wall", "sh", "-c", "(sleep 0.3; echo x >fifo) & cat fifo")
-    assert max(shell.report("--waits", "comm:cat")["waits"], key=lambda wait: wait["weight"])["reason"] == "pipe"
+    assert max(shell.report("--waits", "comm:cat")["waits"],
+               key=lambda wait: wait["weight"])["reason"] == "pipe"
 
 
 def test_sleeps_side_by_side_that_a_thread_waits_for_are_not_idle(shell):
@@ -246,7 +254,8 @@ def test_waits_survive_compaction_and_a_reset(daemon, cgroup, shell, kinds, wait
         daemon.control("--shutdown")
         finish(workload)
     report = daemon.report("--waits", "--tree")
-    assert wait_in(report, "sleep_for_ever", "sleep")["weight"] == pytest.approx(3 * report["elapsed_ns"], rel=0.02)
+    assert wait_in(report, "sleep_for_ever", "sleep")["weight"] == pytest.approx(
+        3 * report["elapsed_ns"], rel=0.02)
     assert woken_share(wait_in(report, "take_lock", "lock"), symbol="release_lock") > 0.8
     subject = report.task(comm="subject")
     assert_lives_are_split_exactly({"tasks": [subject]})

@@ -19,7 +19,8 @@ SELECT pg_backend_pid() AS pid \gset
 \! chrt --fifo --pid 1 $BACKEND
 CREATE TEMPORARY TABLE seen (type text, event text);
 DO $$ BEGIN FOR i IN 1..1500 LOOP
-    INSERT INTO seen SELECT wait_event_type, wait_event FROM pg_stat_activity WHERE application_name = 'pgbench';
+    INSERT INTO seen SELECT wait_event_type, wait_event FROM pg_stat_activity
+      WHERE application_name = 'pgbench';
     PERFORM pg_stat_clear_snapshot(), pg_sleep(0.005);
 END LOOP; END $$;
 SELECT coalesce(type, 'none'), coalesce(event, 'none'), count(*) FROM seen GROUP BY 1, 2;
@@ -37,7 +38,8 @@ def test_lock_log_and_client_waits_under_pgbench(shell):  # noqa: F811
     with running_postgres(shell.home / "server") as server, \
             shell.start(*server.client("pgbench", "--client=4", "--time=120")):
         def backends():
-            query = "SELECT pid FROM pg_stat_activity WHERE application_name = 'pgbench' AND query ~ 'UPDATE|END'"
+            query = ("SELECT pid FROM pg_stat_activity "
+                     "WHERE application_name = 'pgbench' AND query ~ 'UPDATE|END'")
             pids.update(shell.run(*server.client("psql", "-Atc", query)).stdout.split())
             return len(pids) == 4
 

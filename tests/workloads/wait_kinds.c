@@ -1,13 +1,13 @@
 // Waits in the way that its first argument names.
 //
-//   reasons   100 ms in each of wait_on_pipe, wait_on_socket (TCP over loopback), wait_on_poll, wait_on_flock and
+//   reasons   100 ms in each of wait_on_pipe, wait_on_socket (TCP), wait_on_poll, wait_on_flock and
 //             wait_on_child. The first four are ended by a child process, in give_answer or by its exit.
 //   short     sleeps 50 us at a time in short_naps, with work in between. It prints the nanoseconds in there.
 //   pool      32 threads wait for work that seldom comes, while 4 others contend for a mutex in take_turn.
 //   relay     a producer works for 400 us on each of 2,000 items, and its consumer for 100 us.
 //   phases    300 ms in alone, and then 300 ms in together on each of two threads.
 //   sleepers  as many threads as its second argument sleep until its input ends.
-//   switches  two threads pass a byte to and fro as often as its second argument, and it prints the nanoseconds.
+//   switches  two threads pass a byte to and fro as often as its second argument. It prints the time.
 #include "burn.h"
 
 #include <arpa/inet.h>

@@ -13,7 +13,8 @@ class Postgres:
         self.bindir = max(Path("/usr/lib/postgresql").glob("*/bin"))
         user = pwd.getpwnam("nobody")
         os.chown(folder, user.pw_uid, user.pw_gid)
-        self.as_user = ["/usr/bin/setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+        self.as_user = ["/usr/bin/setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}",
+                        "--clear-groups"]
 
     def run(self, program, *arguments):
         command = [str(word) for word in (*self.as_user, self.bindir / program, *arguments)]
@@ -29,7 +30,7 @@ class Postgres:
 
 @contextlib.contextmanager
 def running_postgres(folder):
-    """With pgbench's tables at scale 1, where all clients contend for one row. Any user must reach `folder`."""
+    """With pgbench's tables at scale 1, where all clients want one row. Any user must reach `folder`."""
     server = Postgres(folder)
     server.run("initdb", "--no-sync", "--username=test", "--auth=trust", "data")
     server.run("pg_ctl", "--pgdata=data", "--log=log", "--options", f"-h '' -k {folder}", "start")

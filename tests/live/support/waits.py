@@ -22,7 +22,8 @@ def wait_in(report, symbol, reason):
 
 
 def woken_share(wait, **fields):
-    return sum(waker["weight"] for waker in wait["wakers"] if fields.items() <= waker.items()) / wait["weight"]
+    return sum(waker["weight"] for waker in wait["wakers"]
+               if fields.items() <= waker.items()) / wait["weight"]
 
 
 def path_of(shell, *arguments):
@@ -82,6 +83,7 @@ def assert_path_of_critical_path_mk(shell):
     assert first["id"] not in {step["task"] for step in steps}
     assert first["running_ns"] > last["running_ns"]
     functions = collections.Counter()
-    for function in (function for step in steps if step["task"] == last["id"] for function in step["functions"]):
+    for function in (function for step in steps if step["task"] == last["id"]
+                     for function in step["functions"]):
         functions[function["symbol"]] += function["weight"]
     assert functions.most_common(1)[0][0] == "hot75"
