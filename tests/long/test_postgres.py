@@ -1,6 +1,7 @@
 """The waits of a real server agree with its own view of them."""
 
 import collections
+import os
 
 import pytest
 
@@ -12,11 +13,13 @@ from live.support.stacks import folded
 
 pytestmark = [pytest.mark.root, pytest.mark.alone]
 
-# One backend takes the samples, at a priority that spares it from waiting until another goes to sleep.
-SAMPLER = r"""
+# One backend takes the samples, on a CPU of its own. If it displaced pgbench, it would find the others
+# waiting for their client too often.
+FIRST_CPU, *OTHER_CPUS = sorted(os.sched_getaffinity(0))
+SAMPLER = rf"""
 SELECT pg_backend_pid() AS pid \gset
 \setenv BACKEND :pid
-\! chrt --fifo --pid 1 $BACKEND
+\! taskset --cpu-list --pid {FIRST_CPU} $BACKEND >/dev/null
 CREATE TEMPORARY TABLE seen (type text, event text);
 DO $$ BEGIN FOR i IN 1..1500 LOOP
     INSERT INTO seen SELECT wait_event_type, wait_event FROM pg_stat_activity
@@ -36,7 +39,7 @@ def test_lock_log_and_client_waits_under_pgbench(shell):  # noqa: F811
     shell.home.chmod(0o755)
     (shell.home / "server").mkdir()
     with running_postgres(shell.home / "server") as server, \
-            shell.start(*server.client("pgbench", "--client=4", "--time=120")):
+            shell.start(*server.client("pgbench", "--client=4", "--time=120")) as pgbench:
         def backends():
             query = ("SELECT pid FROM pg_stat_activity "
                      "WHERE application_name = 'pgbench' AND query ~ 'UPDATE|END'")
@@ -45,6 +48,8 @@ def test_lock_log_and_client_waits_under_pgbench(shell):  # noqa: F811
 
         pids = set()
         wait_until(backends, "the clients are at work")
+        for pid in (pgbench.pid, *pids):
+            os.sched_setaffinity(int(pid), OTHER_CPUS or [FIRST_CPU])
         with attached(shell, "--wall", f"--pid={','.join(pids)}") as operf:
             rows = shell.run(*server.client("psql", "-Atq"), stdin=SAMPLER).stdout
             operf.terminate()
