@@ -73,7 +73,10 @@ def test_formats_that_have_only_counts_show_waits_in_proportion(recorded):
 def test_a_trace_has_each_tasks_whole_life_without_overlaps(recorded):
     events = json.loads(recorded.run("opreport", "--format=trace").stdout)["traceEvents"]
     names = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
-    for task in recorded.report("--tree")["tasks"]:
+    tree = recorded.report("--tree")
+    for task in tree["tasks"]:
+        # A task tells its parent of its exit before its last switch, which may then follow the recording.
+        task["end_ns"] = min(task["end_ns"], tree["elapsed_ns"])
         assert names[task["tid"]] == task["comm"]
         states = [event for event in events
                   if event["tid"] == task["tid"] and event["cat"] in ("running", "runnable", "blocked")]
