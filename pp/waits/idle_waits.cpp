@@ -97,8 +97,9 @@ void IdleWaits::keep_awaited_tasks() {
                        std::get<WaitReason>(key)};
         };
         std::set<Key> awaited_sleeps;
-        for (const Key& key : idle_) {
-            if (std::get<WaitReason>(key) == WaitReason::sleep && is_awaited(key)) {
+        for (const WaitEntry& entry : profile_->waits.entries) {
+            if (const Key key = key_of(entry);
+                std::get<WaitReason>(key) == WaitReason::sleep && is_awaited(key)) {
                 awaited_sleeps.insert(peers_of(key));
             }
         }
