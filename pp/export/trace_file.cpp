@@ -109,14 +109,14 @@ private:
             const WallSpan life = timeline.life_of(task);
             const TaskTimeline& spans = timeline.of(task.id);
             // Another recording may have followed other tasks.
-            const bool was_followed =
+            const bool was_recorded =
                 task.recording == timeline.recording() || !spans.waits.empty() || !spans.samples.empty();
             for (const WallSpan& sampled : timeline.sampled()) {
                 const WallSpan part{std::max(life.from, sampled.from), std::min(life.to, sampled.to)};
-                if (!is_shown(task.id) || !was_followed || part.from >= part.to) {
+                if (!is_shown(task.id) || !was_recorded || part.from >= part.to) {
                     continue;
                 }
-                if (has_states && profile_->waits.task_times[number_of(task.id)].total() != 0) {
+                if (has_states && was_followed(*profile_, task.id)) {
                     write_states(task.id, spans, part);
                 } else {
                     slice("task", task.last_comm, task.id, part, [] {});

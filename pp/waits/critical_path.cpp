@@ -18,10 +18,6 @@ struct PathEnd {
     WallSpan time;
 };
 
-bool was_followed(const Profile& profile, TaskId task) {
-    return task != TaskId::none && profile.waits.task_times[number_of(task)].total() != 0;
-}
-
 /// When it last did anything. A wait that it was never woken from does not count.
 Nanoseconds last_activity(const Profile& profile, const RecordingTimeline& timeline, const Task& task,
                           Nanoseconds end) {

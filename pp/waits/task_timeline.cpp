@@ -67,6 +67,10 @@ WallSpan extent_of(const TaskTimeline& task) {
 
 }  // namespace
 
+bool was_followed(const Profile& profile, TaskId task) {
+    return task != TaskId::none && profile.waits.task_times[number_of(task)].total() != 0;
+}
+
 RecordingTimeline::RecordingTimeline(const Profile& profile, std::uint32_t recording)
     : session_(&profile.session), recording_(recording) {
     for (const Span& span : profile.waits.spans) {

@@ -8,6 +8,9 @@
 
 namespace op {
 
+/// Whether --wall measured any of its time.
+[[nodiscard]] bool was_followed(const Profile& profile, TaskId task);
+
 struct TaskTimeline {
     std::vector<Span> waits;  ///< They do not overlap, and the parts of a long one are joined.
     std::vector<Span> samples;
