@@ -100,7 +100,7 @@ public:
     void start(Nanoseconds since) override {
         run_sweep();
         for (opkin_cpu_log& log : logs()) {  // Nothing was logged while sampling was off.
-            log.count = 0;
+            log.count = log.switched_at = 0;
         }
         std::atomic_ref(state().started_at).store(since);
     }

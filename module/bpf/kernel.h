@@ -121,6 +121,19 @@ struct pt_regs {
 };
 #pragma clang attribute pop
 
+/* The cgroup that is being profiled, if one is. */
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} cgroup SEC(".maps");
+
+static __always_inline int in_cgroup(void)
+{
+	return bpf_current_task_under_cgroup(&cgroup, 0) == 1;
+}
+
 static __always_inline void *only_value(void *map)
 {
 	__u32 key = 0;

@@ -34,13 +34,6 @@ struct {
 } state SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} cgroup SEC(".maps");
-
-struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(max_entries, 1); /* The recorder enlarges it if there is a family. */
@@ -85,11 +78,6 @@ struct {
 } page_output SEC(".maps");
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-static __always_inline int in_cgroup(void)
-{
-	return bpf_current_task_under_cgroup(&cgroup, 0) == 1;
-}
 
 static __always_inline __u32 tid_of(struct task_struct *task, struct opkin_bpf_state *config)
 {

@@ -30,9 +30,10 @@ struct opkin_wait_state {
 
 struct opkin_cpu_log {
 	__u64 run_time; /* What the scheduler has charged to followed tasks that have since left the CPU. */
+	__u64 switched_at; /* To a followed task that has yet to resume; otherwise 0. */
 	__u64 count;
-	__u64 times[OPKIN_BUSY_LOG_SIZE]; /* When it began and ceased to run them. Bit 0 is set if it began.
-					   */
+	/* When it began and ceased to run them. Bit 0 is set if it began. */
+	__u64 times[OPKIN_BUSY_LOG_SIZE];
 };
 
 enum opkin_wait_record_type {
@@ -69,8 +70,7 @@ struct opkin_wait {
 	__u64 cgroup;
 	__u64 began;
 	__u64 woken;
-	/* By state: 0 if that part was not sampled; its length; or more, if it stands for other short waits.
-	 */
+	/* By state: 0 if it was not sampled; its length; or more, if it stands for other short waits. */
 	__u64 weights[OPKIN_STATES];
 	__u32 sleeper_tid; /* In a wakeup. */
 	__u32 flags;
