@@ -29,9 +29,12 @@ Installation = collections.namedtuple("Installation", "root build_output helper"
 
 def pytest_collection_modifyitems(config, items):
     def is_repeat(item):
-        # By name, so that the kernels share these tests about evenly.
-        chosen = SERIES[zlib.crc32(item.originalname.encode()) % len(SERIES)]
-        return item.get_closest_marker("any_kernel") and item.callspec.params["kernel"] != chosen
+        if not item.get_closest_marker("any_kernel"):
+            return False
+        # The kernels share these tests about evenly, and take turns at each one's parameters.
+        others = sum(index for name, index in item.callspec.indices.items() if name != "kernel")
+        turn = zlib.crc32(item.originalname.encode()) + others
+        return item.callspec.params["kernel"] != SERIES[turn % len(SERIES)]
 
     if not config.getoption("long"):
         items[:] = [item for item in items if not (hasattr(item, "callspec") and is_repeat(item))]

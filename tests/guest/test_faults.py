@@ -22,6 +22,7 @@ def hot_cpus(report):
 
 
 @pytest.mark.parametrize("driver", ["perf", "module"])
+@pytest.mark.any_kernel
 def test_the_daemon_follows_cpus(daemon, guest, programs, driver):
     guest.set_online(1, False)
     daemon.control(f"--driver={driver}", "--separate=cpu", "--frequency=250", "--start")

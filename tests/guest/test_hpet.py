@@ -131,6 +131,7 @@ def test_the_setting_is_seen_by_a_recorder_that_has_no_proc(guest, device):
 
 
 @on_one_cpu
+@pytest.mark.any_kernel
 def test_the_hpet_rests_while_an_unknown_nmi_would_panic(daemon, guest, helper):
     daemon.control("--nmi-source=hpet", "--start")
     for switch in (UNKNOWN_NMI_PANIC, WATCHDOG):

@@ -16,6 +16,7 @@ WITHOUT_BPF = ["/usr/bin/setpriv", "--bounding-set=-bpf,-sys_admin"]
     (["--driver=perf", "--callgraph=64"], [], "softirq"),
     (["--driver=perf"], WITHOUT_BPF, "softirq"),
 ], ids=["hpet", "module-timer", "perf", "perf-without-bpf"])
+@pytest.mark.any_kernel
 def test_interrupt_work_is_kept_under_a_pseudo_task(daemon, guest, helper, settings, wrapper, kind):
     guest.write("/proc/sys/kernel/perf_event_paranoid", 2)
     guest.through(*wrapper).run("opcontrol", daemon.option, *settings, "--start")

@@ -25,6 +25,7 @@ def test_it_is_installed_for_the_kernel_that_it_was_built_for(installation, kern
 
 
 @on_one_cpu
+@pytest.mark.any_kernel
 def test_a_bare_start_loads_it_and_deinit_unloads_it(guest, programs, basic_rounds):
     assert guest.modules() == []
     guest.run("opcontrol", "--start")
@@ -74,6 +75,7 @@ def test_a_damaged_one_is_refused_with_the_kernels_reason(daemon, guest):
     guest.script(f"umount {INSTALLED}")
 
 
+@pytest.mark.any_kernel
 def test_it_serves_one_recorder_and_stays_loaded_for_it(daemon, guest, device, programs):
     with device.held_by(programs.basic, RARE_EVENT):
         assert device.attempt(RARE_EVENT)[0] == "EBUSY"

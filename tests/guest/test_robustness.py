@@ -97,6 +97,7 @@ def test_closing_the_device_stops_it_though_a_ring_is_mapped(guest, device, prog
         "a new recorder's ring": "records", "the old ring meanwhile": "silent"}
 
 
+@pytest.mark.any_kernel
 def test_killing_the_daemon_stops_the_nmis_and_frees_the_module(daemon, guest, device, programs):
     daemon.control("--nmi-source=hpet", "--start")
     guest.run(programs.basic, 50)
@@ -128,6 +129,7 @@ def test_a_stalled_daemon_reports_what_it_lost_and_keeps_every_task(daemon, gues
 
 
 @pytest.mark.parametrize("source", ["hpet", "timer"])
+@pytest.mark.any_kernel
 def test_cpus_may_come_and_go(daemon, guest, programs, source, scale):
     guest.set_online(1, False)
     daemon.control(f"--nmi-source={source}", "--separate=cpu", "--start")

@@ -53,7 +53,7 @@ def test_it_goes_on_until_the_last_process_exits(user, basic):
 @pytest.mark.sanitized
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["sigint", "sigterm"])
 def test_a_signal_ends_the_profile_and_not_the_process(user, basic, number):
-    script = f"echo ready; read go; env -i {basic} 50; echo ready; read go; exit 4"
+    script = f"echo ready; read go; env -i {basic} 200; echo ready; read go; exit 4"
     with user.start_waiting("/bin/sh", "-c", script) as process:
         with attached(user, "--pid", process.pid) as operf:
             go_on_until_ready(process)
@@ -61,7 +61,7 @@ def test_a_signal_ends_the_profile_and_not_the_process(user, basic, number):
             finish(operf)
         finish(process, status=4)
     report = user.report()
-    assert report["samples"] == pytest.approx(200, rel=0.2)
+    assert report["samples"] == pytest.approx(800, rel=0.2)
     assert report.warnings() == {}
     assert line_with(tree_lines(user.run), f"sh ({process.pid})").status == "running"
 

@@ -12,8 +12,10 @@ from pathlib import Path
 import pytest
 
 # On a busy host the check of the timer fails, and the boot panics. The last two only save time.
-KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 slub_debug=FZPU no_timer_check "
+KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 slub_debug=FZP no_timer_check "
                   "cryptomgr.notests mitigations=off")
+# With ERMS and FSRM, memory is copied by an instruction that QEMU emulates byte by byte.
+CPU_MODEL = "max,la57=off,erms=off,fsrm=off"
 
 GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
@@ -44,7 +46,7 @@ class Hardware:
 
     def qemu_options(self):
         return ["-accel", "tcg,thread=single",  # With a thread for each CPU, patching kernel code crashes.
-                "-machine", f"q35,hpet={'on' if self.hpet else 'off'}", "-cpu", "max,la57=off",
+                "-machine", f"q35,hpet={'on' if self.hpet else 'off'}", "-cpu", CPU_MODEL,
                 "-smp", str(self.cpus), "-m", str(self.megabytes),
                 "-global", f"hpet.msi={'on' if self.hpet_msi else 'off'}",
                 *(["-drive", f"file={self.disk},format=raw,if=virtio,cache=unsafe"] if self.disk else [])]
