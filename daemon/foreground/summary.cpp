@@ -70,6 +70,9 @@ void print_summary(const RecordingTotals& totals, const std::vector<Warning>& an
         line += fmt::format("; {:.1f}% of stacks are whole, {}", *share,
                             part(counter_group::truncated, "truncated"));
     }
+    if (const std::optional<double> share = accounts.whole_wait_stacks_percent()) {
+        line += fmt::format("; {:.1f}% of the waits' stacks are whole", *share);
+    }
     if (is_lossless) {
         line += "; paused for " + describe_pauses(totals);
     }

@@ -34,7 +34,7 @@ WaitSite Pipeline::unwind_wait(const Work& work, KernelRole innermost) {
 
     const WalkEnd end = walk(trimmed);
     const std::size_t asker = asking_position(trimmed);
-    WaitSite site{.key = trimmed.key, .stack_end = end.cut.value_or(Counter::stacks_whole)};
+    WaitSite site{.key = trimmed.key, .is_whole = !end.cut};
     site.site = stacks_.intern_from(asker, end, sample.task.tid);
     site.key.stack = stacks_.intern_from(1, end, sample.task.tid);
     site.key.image = stacks_.frame(asker).image;
@@ -55,7 +55,7 @@ void Pipeline::count_sched(const Sample& sample, const Wait& wait, Upcoming upco
         return;
     }
     if (is_of_other_image(*work.task, options_)) {
-        counters_.add(Counter::filtered_samples, samples);
+        counters_.add(Counter::filtered_waits, samples);
         return;
     }
     std::optional<WaitSite> site;

@@ -67,7 +67,7 @@ void WaitLedger::add_part(const WaitSite& site, Nanoseconds end, Nanoseconds wei
     // A sample for each period, so that formats which have only counts show waits in proportion too.
     const std::uint64_t samples = std::max<std::uint64_t>((weight + events_.period / 2) / events_.period, 1);
     counts_->add(site.key, weight, samples);
-    counters_->add(site.stack_end, samples);
+    counters_->add(site.is_whole ? Counter::wait_stacks_whole : Counter::wait_stacks_truncated, samples);
     counters_->add(Counter::unattributed_unmapped, site.key.image == ImageId::none ? samples : 0);
     add_span(site.key, site.site, end, weight, is_exact);
 }

@@ -21,7 +21,7 @@ namespace op {
 struct WaitSite {
     SampleKey key;   ///< The image and offset of the function that asked, and the whole stack.
     StackId site{};  ///< The stack from that function outwards.
-    Counter stack_end = Counter::stacks_whole;
+    bool is_whole = true;
     WaitReason reason = WaitReason::other;
 };
 

@@ -29,6 +29,11 @@ double real(std::uint64_t number) {
     return static_cast<double>(number);
 }
 
+std::optional<double> percent_whole(std::uint64_t whole, std::uint64_t truncated) {
+    const double all = real(whole) + real(truncated);
+    return all == 0 ? std::nullopt : std::optional(std::floor(1000 * real(whole) / all) / 10);
+}
+
 std::uint64_t count_in(const StoredRecording& recording, std::string_view group) {
     return Accounts{.counters = recording.counters}.count(group);
 }
@@ -145,8 +150,11 @@ std::optional<double> Accounts::explained_percent() const {
 }
 
 std::optional<double> Accounts::whole_stacks_percent() const {
-    const double all = real(whole_stacks()) + real(count(counter_group::truncated));
-    return all == 0 ? std::nullopt : std::optional(std::floor(1000 * real(whole_stacks()) / all) / 10);
+    return percent_whole(whole_stacks(), count(counter_group::truncated));
+}
+
+std::optional<double> Accounts::whole_wait_stacks_percent() const {
+    return percent_whole(count("wait-stacks.whole"), count("wait-stacks.truncated"));
 }
 
 std::size_t timing_event(std::span<const EventInfo> events) {

@@ -26,9 +26,14 @@ struct Accounts {
     /// "ring-full: 3, backlog: 1"
     [[nodiscard]] std::string reasons(std::string_view group) const;
     /// Samples that the recorder's --image left out.
-    [[nodiscard]] std::uint64_t filtered() const { return count("filtered.samples"); }
+    [[nodiscard]] std::uint64_t filtered() const {
+        return count("filtered.samples") + count("filtered.waits");
+    }
     [[nodiscard]] std::uint64_t taken() const {
         return stored + filtered() + count(counter_group::lost) + count(counter_group::missing);
+    }
+    [[nodiscard]] std::uint64_t taken_on_cpu() const {
+        return taken() - stored_waits - count("filtered.waits");
     }
     [[nodiscard]] std::optional<double> explained_percent() const;
 
@@ -37,8 +42,10 @@ struct Accounts {
     [[nodiscard]] std::uint64_t pauses() const { return count("paused.times"); }
 
     [[nodiscard]] std::uint64_t whole_stacks() const { return count("stacks.whole"); }
-    /// Rounded down to a tenth, so that 100 means all. Empty if no stack was recorded.
+    /// Of the CPU samples, rounded down to a tenth, so that 100 means all. Empty if none has a stack.
     [[nodiscard]] std::optional<double> whole_stacks_percent() const;
+    /// The same for the waits, by their time.
+    [[nodiscard]] std::optional<double> whole_wait_stacks_percent() const;
 };
 
 /// The index of the event to compare with CPU time, or the number of events if none measures time.

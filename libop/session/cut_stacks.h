@@ -13,7 +13,7 @@ struct StackCounts {
 /// From the recorder's counters, for a report that does not read the stacks.
 [[nodiscard]] StackCounts recorded_stack_counts(const Session& session);
 
-/// `whose` is "the" or "the session's".
+/// `whose` is "the", "the waits'" or "the session's".
 void warn_of_cut_stacks(const StackCounts& counts, std::string_view whose, Session& session);
 
 }  // namespace op

@@ -91,8 +91,7 @@ TimedCycles time_cycles(const StoredRecording& recording, std::size_t event) {
     if (!recording.per_task && recording.scope != Scope::cgroup && in_sampled_modes > 0) {
         // So can per-CPU counters for a command, but its samples are its own.
         const Accounts accounts = accounts_of({&recording, 1});
-        return {in_sampled_modes, real(recording.sampled[event].weight) *
-                                      real(accounts.taken() - accounts.stored_waits) /
+        return {in_sampled_modes, real(recording.sampled[event].weight) * real(accounts.taken_on_cpu()) /
                                       real(accounts.stored - accounts.stored_waits)};
     }
     const CpuTime charged = recording.charged.value_or(CpuTime{});
@@ -132,7 +131,7 @@ double missing_percent(const Session& session) {
     const Accounts accounts = accounts_of(session.recordings);
     const double throttled = real(accounts.count(counter_group::throttled));
     return 100 * (real(accounts.count(counter_group::lost)) + throttled) /
-           std::max(1.0, real(accounts.taken() - accounts.stored_waits) + throttled);
+           std::max(1.0, real(accounts.taken_on_cpu()) + throttled);
 }
 
 /// 0 if whole commands were recorded, which end when their work is done.

@@ -138,6 +138,7 @@ void write_wait_accounts(JsonWriter& json, const Session& session) {
             write_times(json, "", waits->measured);
             write_times(json, "kernel_", waits->kernels, std::span(task_states).first(2));
             write_times(json, "sampled_", waits->sampled, std::span(task_states).last(2));
+            json.member("whole_stacks_percent", accounts_of(session.recordings).whole_wait_stacks_percent());
         });
     }
 }

@@ -155,7 +155,9 @@ private:
                       json_.member("woken by", waker_of(*profile_, wait.cause).text());
                   }
               });
-        arrow("wake", session_->contexts[cause.context].task, wait.task, time.to);
+        if (!wait.is_displaced) {
+            arrow("wake", session_->contexts[cause.context].task, wait.task, time.to);
+        }
     }
 
     /// Within it, a slice for each run of samples in one function.

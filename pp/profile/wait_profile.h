@@ -31,7 +31,8 @@ struct Span {
     Nanoseconds end = 0;
     CallId asker{};
     CauseId cause{};
-    bool is_exact = false;  ///< Otherwise it is a sample, and stands for the short waits around its end.
+    bool is_exact = false;      ///< Otherwise it is a sample, and stands for the short waits around its end.
+    bool is_displaced = false;  ///< The timeline had no room for it there, and put it before an exact wait.
 };
 
 struct WaitProfile {

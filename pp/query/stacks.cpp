@@ -63,7 +63,8 @@ public:
         add_arcs();
         add_wakers_and_spans(callers);
         warn_of_missing_stacks();
-        warn_of_cut_stacks(selected_, "the", profile_->session);
+        warn_of_cut_stacks(cpu_stacks_, "the", profile_->session);
+        warn_of_cut_stacks(wait_stacks_, "the waits'", profile_->session);
         return std::move(entries_);
     }
 
@@ -118,12 +119,13 @@ private:
     }
 
     void add_stack(const StackTallyKey& key, const Count& count, const NamedSite& site, const Path& path) {
-        selected_.all += count.samples;
+        const bool is_wait = key.cause != CauseId::none;
+        StackCounts& selected = is_wait ? wait_stacks_ : cpu_stacks_;
+        selected.all += count.samples;
         if (path.cut_mark != StackId::none) {
-            selected_.cut[profile_->session.stacks[path.cut_mark].cut_reason] += count.samples;
+            selected.cut[profile_->session.stacks[path.cut_mark].cut_reason] += count.samples;
         }
         entry_sums_[{key.owner, site.place, key.event}] += count;
-        const bool is_wait = key.cause != CauseId::none;
         const CallId innermost = is_wait && !wanted_.whole_waits ? find_asker(path, site) : path.innermost;
         const TextId comm = text_of(comms_, key.context, &Context::comm);
         stack_sums_[{owner_of(key, path), comm, innermost, key.event, key.slot}] += count;
@@ -316,7 +318,8 @@ private:
     StackQuery wanted_ = query_->stacks.value_or(StackQuery{});
     bool some_have_stacks_;
     std::uint64_t samples_without_stacks_ = 0;
-    StackCounts selected_;
+    StackCounts cpu_stacks_;
+    StackCounts wait_stacks_;  ///< Apart, since a few sleepers would outnumber all CPU samples.
     OwnerIndex owners_{tally_->owners};
     std::vector<TextId> comms_;  ///< This and the next: by context, once they are needed.
     std::vector<TextId> programs_;

@@ -32,6 +32,15 @@ void prepare_waits(const Query& query, Session& session) {
     const bool names_a_wait = std::ranges::any_of(query.specification.events, [](const std::string& name) {
         return name == name_of(TaskState::blocked) || name == name_of(TaskState::runnable);
     });
+    if (query.latency && names_a_wait) {
+        throw Error("--latency weighs the samples taken on a CPU, and has none of waits",
+                    "Leave event: out, or see the waits that set the elapsed time with --critical-path.");
+    }
+    if (query.stacks && query.stacks->causes && !query.specification.events.empty() && !sums_all &&
+        !names_a_wait) {
+        throw Error("--waits lists the events blocked and runnable, and neither is selected",
+                    "Leave event: out, or give event:blocked or event:runnable.");
+    }
     const WaitNeed need = sums_all || names_a_wait ? WaitNeed::stacks : query.wait_need;
     const auto suffices = [&](const Recording& recording) {
         return need == WaitNeed::stacks ? has_waits(recording) : !recording.wait_source.empty();

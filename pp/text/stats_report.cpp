@@ -71,6 +71,9 @@ std::vector<std::string> stats_lines(const Session& session) {
         group("Stacks truncated", counter_group::truncated);
         line("Stacks shortened", accounts.count("stacks.shortened"));
     }
+    if (const std::optional<double> share = accounts.whole_wait_stacks_percent()) {
+        line("Stacks of waits whole", accounts.count("wait-stacks.whole"), fmt::format("{:.1f}%", *share));
+    }
 
     if (const std::optional<double> share = accounts.explained_percent()) {
         line(accounts.user_time_only ? "User time charged (ms)" : "CPU time charged (ms)",

@@ -73,23 +73,42 @@ public:
     }
 
 private:
+    [[nodiscard]] TaskId waker_of(const Span& wait) const {
+        const Session& session = profile_->session;
+        const TaskId waker = session.contexts[session.causes[wait.cause].context].task;
+        return waker != wait.task && was_followed(*profile_, waker) ? waker : TaskId::none;
+    }
+
     /// The task's last wait that began before now, or null.
-    [[nodiscard]] const Span* last_wait() const {
-        const std::vector<Span>& waits = timeline_->of(task_).waits;
+    [[nodiscard]] const Span* last_wait(TaskId task) const {
+        const std::vector<Span>& waits = timeline_->of(task).waits;
         auto next = std::ranges::lower_bound(waits, now_, {}, &Span::start);
-        // A task that has just woken another was running, whatever an estimate says.
-        if (next != waits.begin() && !next[-1].is_exact && next[-1].end >= now_ && hops_ != 0) {
+        // A task that has just woken another was not waiting for a third, whatever an estimate says.
+        if (next != waits.begin() && !next[-1].is_exact && next[-1].end >= now_ && hops_ != 0 &&
+            waker_of(next[-1]) != TaskId::none) {
             --next;
         }
         return next != waits.begin() ? &next[-1] : nullptr;
     }
 
-    void step_back() {
+    /// Whether the path goes on in the task that ended `wait`.
+    [[nodiscard]] bool leads_to_waker(const Span& wait) const {
         constexpr int max_hops = 8;  // At one moment. Estimated times could make a cycle.
-        const Session& session = profile_->session;
-        const Task& task = session.tasks[task_];
+        const TaskId waker = waker_of(wait);
+        if (waker == TaskId::none || hops_ >= max_hops ||
+            timeline_->life_of(profile_->session.tasks[waker]).from >= now_) {
+            return false;
+        }
+        // A displaced wait ended later than it seems to, perhaps long after what its waker was waiting for.
+        const Span* wakers_wait = wait.is_displaced ? last_wait(waker) : nullptr;
+        return wakers_wait == nullptr || !wakers_wait->is_exact || wakers_wait->end < now_ ||
+               state_of(profile_->session, wakers_wait->cause) == TaskState::runnable;
+    }
+
+    void step_back() {
+        const Task& task = profile_->session.tasks[task_];
         const Nanoseconds born = timeline_->life_of(task).from;
-        const Span* wait = last_wait();
+        const Span* wait = last_wait(task_);
         if (wait == nullptr || wait->end <= born || now_ <= born) {
             add(born, {});
             task_ = task.kind != TaskKind::existing && was_followed(*profile_, task.creator) ? task.creator
@@ -98,10 +117,8 @@ private:
             return;
         }
         add(wait->end, {});
-        const TaskId waker = session.contexts[session.causes[wait->cause].context].task;
-        if (was_followed(*profile_, waker) && waker != task_ && hops_ < max_hops &&
-            timeline_->life_of(session.tasks[waker]).from < now_) {
-            task_ = waker;
+        if (leads_to_waker(*wait)) {
+            task_ = waker_of(*wait);
             ++hops_;
         } else {
             add(std::max(wait->start, born), *wait);

@@ -3,6 +3,8 @@
 #include "libop/session/wall_span.h"
 
 #include <algorithm>
+#include <deque>
+#include <ranges>
 
 namespace op {
 namespace {
@@ -25,25 +27,44 @@ std::vector<Span> with_parts_joined(const std::vector<Span>& parts, const Sessio
     return waits;
 }
 
-/// A sampled wait has the length of all that it stands for, so it may have to move back to make room.
-void remove_overlaps(std::vector<Span>& waits) {
-    std::vector<Nanoseconds> floors;  // By wait: the end of the last exact one before it.
-    Nanoseconds floor = 0;
-    for (const Span& wait : waits) {
-        floors.push_back(floor);
-        floor = wait.is_exact ? wait.end : floor;
-    }
+/// A sampled wait has the length of all the short ones since the last sample. It takes the free time before
+/// its end, which may lie in pieces between exact waits.
+std::vector<Span> without_overlaps(const std::vector<Span>& waits) {
+    std::vector<Span> placed;  // The latest first.
+    std::deque<Span> unplaced;
     Nanoseconds limit = end_of_time;
-    for (std::size_t i = waits.size(); i-- > 0;) {
-        Span& wait = waits[i];
-        const Nanoseconds length = wait.end - wait.start;
-        wait.end = std::min(wait.end, limit);
-        if (!wait.is_exact) {
-            wait.start = std::max(wait.end - std::min(wait.end, length), floors[i]);
+    const auto place = [&](Span wait, Nanoseconds start) {
+        wait.end = limit;
+        wait.start = limit = std::min(start, limit);
+        if (wait.start < wait.end) {
+            placed.push_back(wait);
         }
-        limit = std::min(limit, wait.start);
+        return wait.end - wait.start;
+    };
+    const auto fill_back_to = [&](Nanoseconds floor) {
+        while (!unplaced.empty() && limit > floor) {
+            Span& wait = unplaced.front();
+            wait.end -= place(wait, limit - std::min(limit - floor, wait.end - wait.start));
+            if (wait.start == wait.end) {
+                unplaced.pop_front();
+            }
+        }
+        limit = std::min(limit, floor);
+    };
+    for (const Span& wait : std::views::reverse(waits)) {
+        fill_back_to(wait.end);
+        if (wait.is_exact) {
+            place(wait, wait.start);
+            for (auto rest = unplaced.rbegin(); rest != unplaced.rend() && !rest->is_displaced; ++rest) {
+                rest->is_displaced = true;
+            }
+        } else {
+            unplaced.push_back(wait);
+        }
     }
-    std::erase_if(waits, [](const Span& wait) { return wait.start >= wait.end; });
+    fill_back_to(0);
+    std::ranges::reverse(placed);
+    return placed;
 }
 
 Nanoseconds overlap(const WallSpan& one, const std::vector<WallSpan>& others) {
@@ -82,8 +103,7 @@ RecordingTimeline::RecordingTimeline(const Profile& profile, std::uint32_t recor
     for (auto& [id, task] : tasks_) {
         std::ranges::sort(task.samples, {}, &Span::end);
         std::ranges::sort(task.waits, {}, &Span::end);
-        task.waits = with_parts_joined(task.waits, profile.session);
-        remove_overlaps(task.waits);
+        task.waits = without_overlaps(with_parts_joined(task.waits, profile.session));
     }
     for (const WindowSpan& window : profile.session.recordings[recording].windows) {
         if (window.was_sampling) {

@@ -140,3 +140,9 @@ def test_a_wait_is_annotated_at_its_call(recorded):
         result = recorded.run("opannotate", "--assembly", event, "-i", "take_nap")
         assert ".byte" not in result.stdout + result.stderr
         assert re.search(r"^ *\d+ +[\d.]+ +:.*call +.*sleep", result.stdout, re.MULTILINE), result.stdout
+
+
+@pytest.mark.root
+def test_an_event_that_a_report_cannot_show_is_refused(recorded):
+    assert "event:blocked" in recorded.refusal("opreport", "--waits", "event:cpu-clock")
+    assert "--critical-path" in recorded.refusal("opreport", "--latency", "event:blocked")

@@ -136,7 +136,24 @@ def test_threads_that_slept_before_it_attached_and_never_woke(shell, kinds):
     assert (sleepers["threads"], sleepers["wakers"], report["lost"]) == (2000, [], 0)
     assert sleepers["weight"] == sleepers["not_woken_weight"] == pytest.approx(
         2000 * report["elapsed_ns"], rel=0.01)
-    assert report["accounting"]["truncated_stacks"] == 0
+    assert report["accounting"]["wall"]["whole_stacks_percent"] == 100
+
+
+def test_sleepers_do_not_hide_that_the_stacks_of_cpu_samples_are_truncated(shell, kinds):
+    shell.run("operf", "--wall", "--stack-size=2048", kinds, "deep", 100)
+    for report in (shell.report("-l"), shell.report("--inclusive")):
+        assert report["accounting"]["whole_stacks_percent"] < 50
+        assert report["accounting"]["wall"]["whole_stacks_percent"] > 95
+        assert "cut-stacks" in report.warnings()
+
+
+def test_the_path_is_as_long_in_each_state_as_a_task_that_shares_its_cpu(shell, kinds, basic):
+    crowded = shell.through(*ON_ONE_CPU)
+    crowded.run("operf", "--wall", "sh", "-c", f"{basic} 300 & {basic} 300 & exec {kinds} short")
+    task = shell.report("--tree")["tasks"][0]
+    times = path_times(path_of(shell), "state")
+    for state in STATES:
+        assert times[state, ] == pytest.approx(task[f"{state}_ns"], rel=0.03, abs=10 * MS)
 
 
 def test_a_long_wait_lies_in_its_own_windows_and_has_one_waker(shell):
@@ -214,6 +231,7 @@ def test_other_programs_than_the_chosen_image_leave_only_a_name(daemon, cgroup, 
     assert {task["comm"] for task in report["tasks"] if task["blocked_ns"]} == {"cat"}
     assert {step["comm"] for step in path_of(daemon)} <= {"cat", "sh"}
     assert path_times(path_of(daemon), "state")["blocked", ] > 300 * MS
+    assert report["accounting"]["reasons"]["filtered.waits"] > 300
 
 
 def test_opening_a_fifo_waits_for_a_pipe(shell):

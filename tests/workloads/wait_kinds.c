@@ -7,6 +7,7 @@
 //   relay     a producer works for 400 us on each of 2,000 items, and its consumer for 100 us.
 //   phases    300 ms in alone, and then 300 ms in together on each of two threads.
 //   sleepers  as many threads as its second argument sleep until its input ends.
+//   deep      as many sleep, while the first works for 300 ms beneath 200 calls.
 //   switches  two threads pass a byte to and fro as often as its second argument. It prints the time.
 #include "burn.h"
 
@@ -212,6 +213,20 @@ static void sleepers(void) {
     wait_if_asked();
 }
 
+KEEP void descend(int depth) {
+    if (depth == 0) {
+        alone();
+    } else {
+        descend(depth - 1);
+    }
+    NO_TAIL_CALL();
+}
+
+static void deep(void) {
+    sleepers();
+    descend(200);
+}
+
 static void* echo(void* unused) {
     for (long i = 0; i < count; i++) {
         take_byte(forth[0]);
@@ -243,8 +258,8 @@ int main(int argc, char** argv) {
     const struct {
         const char* name;
         void (*run)(void);
-    } kinds[] = {{"short", short_waits}, {"pool", pool},         {"relay", relay},
-                 {"phases", phases},     {"sleepers", sleepers}, {"switches", switches}};
+    } kinds[] = {{"short", short_waits}, {"pool", pool},         {"relay", relay}, {"phases", phases},
+                 {"sleepers", sleepers}, {"switches", switches}, {"deep", deep}};
     for (unsigned i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         if (strcmp(argv[1], kinds[i].name) == 0) {
             kinds[i].run();

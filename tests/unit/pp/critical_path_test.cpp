@@ -56,6 +56,9 @@ class CriticalPathTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(CriticalPathTest);
     CPPUNIT_TEST(it_goes_through_wakers_and_creators);
     CPPUNIT_TEST(a_waker_that_an_estimate_finds_asleep_is_not_called_running);
+    CPPUNIT_TEST(an_estimate_keeps_its_length_between_exact_waits);
+    CPPUNIT_TEST(a_displaced_estimate_does_not_lead_into_its_wakers_sleep);
+    CPPUNIT_TEST(a_wakers_estimated_sleep_is_not_called_running);
     CPPUNIT_TEST(it_has_no_gap_whatever_the_waits);
     CPPUNIT_TEST_SUITE_END();
 
@@ -76,6 +79,34 @@ class CriticalPathTest : public CppUnit::TestFixture {
         sketch.wait(2, 10, 89, 0);
         CPPUNIT_ASSERT_EQUAL(std::string("1 running 0-10; 2 blocked 10-88; 1 running 88-100; "),
                              sketch.path());
+    }
+
+    void an_estimate_keeps_its_length_between_exact_waits() {
+        PathSketch sketch;
+        sketch.wait(1, 40, 50, 0);
+        sketch.wait(1, 55, 70, 0);
+        sketch.wait(1, 55, 75, 0, false);
+        CPPUNIT_ASSERT_EQUAL(std::string("1 running 0-30; 1 blocked 30-40; 1 blocked 40-50; 1 blocked 50-55; "
+                                         "1 blocked 55-70; 1 blocked 70-75; 1 running 75-100; "),
+                             sketch.path());
+    }
+
+    void a_displaced_estimate_does_not_lead_into_its_wakers_sleep() {
+        PathSketch sketch;
+        sketch.wait(1, 40, 90, 3);
+        sketch.wait(1, 85, 90, 2, false);
+        sketch.wait(2, 12, 80, 0);
+        sketch.wait(3, 12, 38, 1);
+        CPPUNIT_ASSERT(sketch.path().find("2 blocked") == std::string::npos);
+    }
+
+    void a_wakers_estimated_sleep_is_not_called_running() {
+        PathSketch sketch;
+        sketch.wait(1, 12, 90, 2);
+        sketch.wait(2, 80, 92, 0, false);
+        CPPUNIT_ASSERT_EQUAL(
+            std::string("1 running 0-10; 2 running 10-80; 2 blocked 80-90; 1 running 90-100; "),
+            sketch.path());
     }
 
     void it_has_no_gap_whatever_the_waits() {

@@ -55,7 +55,8 @@ class WaitLedgerTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT(window() == (Sums{{{BlockKind::samples, blocked}, 300},
                                          {{BlockKind::samples, runnable}, 5},
                                          {{BlockKind::late_wakes, blocked}, 1600}}));
-        CPPUNIT_ASSERT_EQUAL(std::uint64_t{1905}, counters_[Counter::stacks_whole]);
+        CPPUNIT_ASSERT_EQUAL(std::uint64_t{1905}, counters_[Counter::wait_stacks_whole]);
+        CPPUNIT_ASSERT_EQUAL(std::uint64_t{0}, counters_[Counter::stacks_whole]);
         const std::vector<WaitCause> causes = ledger_.take_causes();
         CPPUNIT_ASSERT(causes.at(0).waker == WakerKind::none && causes.at(1).waker == WakerKind::timer);
     }
