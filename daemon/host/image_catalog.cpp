@@ -99,7 +99,7 @@ Mapping ImageCatalog::open(const MappingReport& report) {
         name = image->info.path;
     }
     MappedImage image = anonymous_image(mapped.task.pid, mapped.start, mapped.end, name);
-    image.jit_process = name == "[vsyscall]" ? nullptr : jit_process_of(mapped.task.pid);
+    image.jit_process = name == vsyscall_name ? nullptr : jit_process_of(mapped.task.pid);
     return {mapped.start, mapped.end, {}, share_image(std::move(image))};
 }
 

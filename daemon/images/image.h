@@ -47,6 +47,9 @@ using ImageRef = std::shared_ptr<const MappedImage>;
 /// A runtime announces its jit-PID.dump by mapping it as code.
 [[nodiscard]] bool is_jitdump_path(std::string_view path);
 
+/// A page of the kernel's, which /proc lists in every process.
+inline constexpr std::string_view vsyscall_name = "[vsyscall]";
+
 inline constexpr const char* file_system_hung = "its file system did not answer";
 
 }  // namespace op

@@ -4,7 +4,7 @@ namespace op {
 
 void AddressSpace::add(Mapping mapping) {
     if (mapping.image->is_anonymous()) {
-        has_had_anonymous_code_ = true;
+        has_had_anonymous_code_ |= mapping.image->anonymous_name != vsyscall_name;
         for (const Mapping& covered : mappings_.overlapping(mapping.start, mapping.end)) {
             if (covered.image->file) {
                 displaced_.add(covered.part(mapping.start, mapping.end));

@@ -30,9 +30,6 @@ struct task_clock {
 	__u8 is_followed;
 };
 
-#define TASK_STOPPED_OR_TRACED 0x000c
-#define TASK_DEAD 0x0080
-#define TASK_FROZEN 0x8000
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);

@@ -1,8 +1,8 @@
 """What --wall costs a context switch, a database and a host of sleeping threads."""
 
+import bisect
 import contextlib
 import os
-import re
 import shutil
 import signal
 import statistics
@@ -23,14 +23,16 @@ SLEEPERS_TARGET = 0.01
 
 @contextlib.contextmanager
 def watching(bench, tool, pids):
-    """Gives the profiler's pid. offcputime can be confined to only one process, so it gets the first."""
+    """Gives the profiler's pid, once it has started and has copied the images, which it does only once.
+
+    offcputime can be confined to only one process, so it gets the first."""
     if tool is None:
         yield None
         return
     command = [OFFCPUTIME, "-p", pids[0], 3600] if tool == "offcputime" else [
         "operf", tool, f"--pid={','.join(map(str, pids))}"]
-    with bench.brief_folder() as home, bench.start(*command, home=home) as profiler:
-        time.sleep(0.5)
+    with bench.start(*command) as profiler:
+        time.sleep(0.6)
         yield profiler.pid
         profiler.send_signal(signal.SIGINT)
 
@@ -51,14 +53,45 @@ def switch_time(bench, program, tool):
         return int(process.communicate("\n")[0]) / 1e9 / (2 * rounds)
 
 
-def throughput(bench, server, tool):
-    pgbench = server.client("pgbench", "--client=4", "--no-vacuum", "--time=3", "--progress=1")
-    with watching(bench, tool if tool != "offcputime" else None, [server.pid()]), \
-            subprocess.Popen(pgbench, env={"PGOPTIONS": "-c synchronous_commit=off"}, text=True,
-                             stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process, \
-            watching(bench, tool if tool == "offcputime" else None, [process.pid]):
-        rates = re.findall(r"([\d.]+) tps", process.communicate()[1])
-    return float(rates[-1])  # The first second includes attaching.
+def pause(bench):
+    """Gives the span of time that it took."""
+    start = time.time()
+    time.sleep(0.05 if bench.options.quick else 0.4)
+    return start, time.time()
+
+
+def throughput_losses(bench, server, tools):
+    """The share that each tool costs, and its standard error.
+
+    The rate wanders by more than is being measured, so each tool comes and goes during one run of pgbench,
+    and each span with it is compared with the spans just before and after."""
+    folder = bench.new_folder()
+    pgbench = server.client("pgbench", "--client=4", "--no-vacuum", "--time=3600", "--log")
+    with subprocess.Popen(pgbench, env={"PGOPTIONS": "-c synchronous_commit=off"}, cwd=folder,
+                          stdout=subprocess.DEVNULL) as process:
+        time.sleep(1)
+        alone = [pause(bench)]
+
+        def trial(tool):
+            with watching(bench, tool, [process.pid if tool == "offcputime" else server.pid()]):
+                watched = pause(bench)
+            alone.append(pause(bench))
+            return watched, *alone[-2:]
+
+        try:
+            spans = bench.interleave({tool: lambda tool=tool: trial(tool) for tool in tools}, 24)
+        finally:
+            process.send_signal(signal.SIGALRM)  # As when its time is up.
+    (log,) = folder.iterdir()
+    ends = sorted(int(line.split()[4]) + int(line.split()[5]) / 1e6 for line in log.open())
+
+    def rate(span):
+        return (bisect.bisect(ends, span[1]) - bisect.bisect(ends, span[0])) / (span[1] - span[0])
+
+    usual = statistics.mean(map(rate, alone))
+    losses = [[((rate(before) + rate(after)) / 2 - rate(watched)) / usual
+               for watched, before, after in spans[tool]] for tool in tools]
+    return usual, [(statistics.mean(each), statistics.pstdev(each) / len(each) ** 0.5) for each in losses]
 
 
 def sleepers_share(bench, program):
@@ -77,22 +110,18 @@ def measure(bench):
     bench.run("gcc", "-O2", "-pthread", "-o", program, HERE.parent / "workloads/wait_kinds.c")
     tools = [None, "--event=cpu-clock", "--wall", "offcputime"]
 
-    def medians(trial, rounds):
-        results = bench.interleave({tool: lambda tool=tool: trial(tool) for tool in tools}, rounds)
-        return [statistics.median(results[tool]) for tool in tools]
-
-    alone, *switches = medians(lambda tool: switch_time(bench, program, tool), 7)
+    times = bench.interleave({tool: lambda tool=tool: switch_time(bench, program, tool) for tool in tools}, 9)
+    alone, *switches = [statistics.median(times[tool]) for tool in tools]
     bench.scratch.chmod(0o755)
     with running_postgres(bench.new_folder()) as server:
-        full_rate, *rates = medians(lambda tool: throughput(bench, server, tool), 7)
+        full_rate, losses = throughput_losses(bench, server, tools[1:])
     added = [seconds - alone for seconds in switches]
-    losses = [1 - rate / full_rate for rate in rates]
     share = sleepers_share(bench, program)
     return Table(["Measure", "Unprofiled", "`operf`", "`operf --wall`", "offcputime", "Target", "Met"], [
         ["Added to a context switch", microseconds(alone), *map(microseconds, added),
          microseconds(SWITCH_TARGET), verdict(added[1] < SWITCH_TARGET)],
-        ["pgbench's throughput lost", f"{figure(full_rate)} tps", *map(percent, losses),
-         percent(PGBENCH_TARGET),
-         verdict(losses[1] < PGBENCH_TARGET)],
+        ["pgbench's throughput lost", f"{figure(full_rate)} tps",
+         *(f"{100 * loss:.1f} ± {100 * error:.1f}%" for loss, error in losses),
+         percent(PGBENCH_TARGET), verdict(losses[1][0] < PGBENCH_TARGET)],
         ["Share of a CPU, for 2,000 sleeping threads", "", "", percent(share), "", percent(SLEEPERS_TARGET),
          verdict(share < SLEEPERS_TARGET)]])

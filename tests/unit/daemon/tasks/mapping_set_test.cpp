@@ -1,5 +1,6 @@
 #include "daemon/images/mapping_set.h"
 
+#include "daemon/tasks/address_space.h"
 #include "tests/unit/property.h"
 
 #include <array>
@@ -10,7 +11,17 @@ namespace {
 class MappingSetTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(MappingSetTest);
     CPPUNIT_TEST(every_byte_has_the_last_mapping_laid_over_it);
+    CPPUNIT_TEST(the_vsyscall_page_is_no_generated_code);
     CPPUNIT_TEST_SUITE_END();
+
+    /// A process that has any costs more to follow.
+    void the_vsyscall_page_is_no_generated_code() {
+        AddressSpace space;
+        space.add({{1}, {2}, {}, share_image(anonymous_image(1, {1}, {2}, "[vsyscall]"))});
+        CPPUNIT_ASSERT(!space.has_had_anonymous_code());
+        space.add({{2}, {3}, {}, share_image(anonymous_image(1, {2}, {3}))});
+        CPPUNIT_ASSERT(space.has_had_anonymous_code());
+    }
 
     void every_byte_has_the_last_mapping_laid_over_it() {
         test::assert_property([](const std::vector<std::pair<std::uint8_t, std::uint8_t>>& ranges) {
