@@ -37,7 +37,7 @@ $(BATCH_ARCHIVES): batches/objects
 	$(AM_V_GEN)$(AR) crs $@ $(filter %.o,$^)
 
 # In a batch, a file may lean on what its neighbours include.
-include_checks = $(addprefix check-includes-of-,$(call files,daemon/*/*.cpp libop/*/*.cpp pp/*/*.cpp \
+include_checks = $(addprefix check-includes-of-,$(call files,daemon/*/*.cpp daemon/*/*/*.cpp libop/*/*.cpp pp/*/*.cpp \
 	tests/unit/*.cpp tests/unit/*/*.cpp tests/unit/*/*/*.cpp))
 check-includes: $(include_checks)
 $(include_checks): check-includes-of-%: $(BUILT_SOURCES)

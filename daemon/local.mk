@@ -1,7 +1,7 @@
-DAEMON_OBJECTS := $(call batch_objects,daemon/*/*.cpp)
+DAEMON_OBJECTS := $(call batch_objects,daemon/*/*.cpp daemon/*/*/*.cpp)
 BATCH_OBJECTS += $(DAEMON_OBJECTS)
 BATCH_ARCHIVES += daemon/libdaemon.a
-EXTRA_DIST += $(call files,daemon/*/*.cpp daemon/*/*.h)
+EXTRA_DIST += $(call files,daemon/*/*.cpp daemon/*/*.h daemon/*/*/*.cpp daemon/*/*/*.h)
 LIBDAEMON = daemon/libdaemon.a $(BPF_LIBS) $(CAPSTONE_LIBS)
 
 daemon/libdaemon.a: $(DAEMON_OBJECTS)

@@ -100,6 +100,13 @@ static int get_totals(void __user *argument)
 	return copy_out(argument, &totals, sizeof(totals));
 }
 
+static int watch_python(void __user *argument)
+{
+	struct opkin_watched_python watched;
+
+	return copy_from_user(&watched, argument, sizeof(watched)) ? -EFAULT : opkin_python_watch(&watched);
+}
+
 /* Once true it stays so until the release, which cannot run during another call on the file. */
 static bool has_session(void)
 {
@@ -128,6 +135,11 @@ static long opkin_ioctl(struct file *file, unsigned int command, unsigned long v
 		return has_session() ? put_user(opkin_family_run_time(), (u64 __user *)argument) : -EINVAL;
 	case OPKIN_GET_HPET_BLOCKED:
 		return has_session() ? put_user(opkin_hpet_is_blocked(), (u32 __user *)argument) : -EINVAL;
+	case OPKIN_WATCH_PYTHON:
+		return has_session() ? watch_python(argument) : -EINVAL;
+	case OPKIN_FORGET_PYTHON_CODE:
+		opkin_python_forget_code();
+		return 0;
 	default:
 		return -ENOTTY;
 	}

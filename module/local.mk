@@ -6,7 +6,7 @@ EXTRA_DIST += module/.clang-format $(call files,module/bpf/*.[ch])
 BUILT_SOURCES += $(bpf_bytes)
 CLEANFILES += $(bpf_bytes) $(bpf_objects)
 
-$(bpf_objects): %.o: %.c $(call files,module/bpf/*.h) module/opkin_records.h module/opkin_stack_pages.h
+$(bpf_objects): %.o: %.c $(call files,module/bpf/*.h) $(call files,module/opkin_*.h)
 	@$(MKDIR_P) module/bpf
 	$(AM_V_GEN)$(BPF_CC) -target bpf -O2 -g -fdebug-compilation-dir=. -Wall -Werror -I$(srcdir) $(BPF_CFLAGS) \
 		-idirafter /usr/include/$$(cc -print-multiarch) -c $< -o $@
@@ -17,8 +17,8 @@ $(bpf_bytes): %.bytes: %.bpf.o
 # opkin.ko is built only on request, by the kernel's own build system.
 MODULE_FILES = module/Kbuild module/config.c module/counters.c module/device.c module/family.c \
 	module/hpet_comparator.c module/hpet_nmi.c module/hpet_panic.c module/hpet_source.c module/opkin.h \
-	module/opkin_device.h module/opkin_period.h module/opkin_records.h module/opkin_stack_pages.h module/ring.c \
-	module/sample.c module/session.c module/tasks.c
+	module/opkin_device.h module/opkin_period.h module/opkin_python.h module/opkin_python_walk.h \
+	module/opkin_records.h module/opkin_stack_pages.h module/python.c module/ring.c module/sample.c module/session.c module/tasks.c
 EXTRA_DIST += $(MODULE_FILES) module/dkms.conf
 CLEANFILES += module/*.ko module/*.o module/*.mod module/*.mod.c module/.*.cmd module/.*.o module/Module.symvers \
 	module/modules.order

@@ -54,6 +54,8 @@ bool opkin_rings_have_records(void);
 void opkin_rings_status(struct opkin_status *status);
 /* Safe in any context. On success, preemption is off until the commit. On failure, the drop is counted. */
 bool opkin_ring_reserve(struct opkin_slot *slot, u32 size, bool is_sample);
+/* The same for a record that can wait. It may fill only half of the ring, and is not counted. */
+bool opkin_ring_try_reserve(struct opkin_slot *slot, u32 size);
 /* Writes the header. `used` may be less than was reserved. */
 void opkin_ring_commit(struct opkin_slot *slot, u16 type, u32 used);
 void opkin_count_missed(u64 samples);
@@ -61,6 +63,14 @@ void opkin_count_missed(u64 samples);
 /* sample.c. Safe in any context. */
 bool opkin_wants_sample(unsigned int event, struct pt_regs *registers);
 void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weight);
+
+/* python.c */
+int opkin_python_watch(const struct opkin_watched_python *watched);
+void opkin_python_forget_code(void);
+void opkin_python_close(void);
+/* The current task's frames, and their size in bytes. Safe in any context. Release them unless null. */
+const struct opkin_python_stack *opkin_python_take_stack(u32 *size);
+void opkin_python_release_stack(void);
 
 /* family.c. Without OPKIN_CONFIG_FAMILY, every task is followed. */
 int opkin_family_open(struct opkin_config *config);

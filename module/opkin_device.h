@@ -6,14 +6,16 @@
  * it is configured; samples only between start and stop. Closing the device undoes everything.
  *
  * A later module keeps serving every earlier version. Reserved fields must be 0.
- * Version 2 has OPKIN_CONFIG_FAMILY and OPKIN_CONFIG_MORE_STACK, and samples the interrupts and softirqs
- * of idle CPUs, with pid 0.
+ * Version 2 has OPKIN_CONFIG_FAMILY, OPKIN_CONFIG_MORE_STACK and OPKIN_WATCH_PYTHON, and samples the
+ * interrupts and softirqs of idle CPUs, with pid 0.
  */
 #ifndef OPKIN_DEVICE_H
 #define OPKIN_DEVICE_H
 
 #include <linux/ioctl.h>
 #include <linux/types.h>
+
+#include "opkin_python.h"
 
 #define OPKIN_INTERFACE_VERSION 2
 
@@ -56,9 +58,8 @@ struct opkin_event {
  * Of other tasks, only the creation of a process that reuses one of their pids is reported.
  */
 #define OPKIN_CONFIG_FAMILY (1U << 4)
-#define OPKIN_CONFIG_MORE_STACK                                                                              \
-	(1U << 5) /* With the user stack, its frame pointer chain and other pages.                           \
-		   */
+/* With the user stack: its frame pointer chain, Python's frames, and other pages. */
+#define OPKIN_CONFIG_MORE_STACK (1U << 5)
 
 struct opkin_config {
 	__u32 version; /* The interface version that the caller was written for. */
@@ -102,6 +103,12 @@ struct opkin_totals {
 	} events[OPKIN_MAX_EVENTS];
 };
 
+/* It replaces any other of that key. With `python` all zero, it only removes that one. */
+struct opkin_watched_python {
+	__u64 key; /* OPKIN_PROGRAM_KEY */
+	struct opkin_python python;
+};
+
 #define OPKIN_IOCTL_TYPE 0xBC
 #define OPKIN_GET_VERSION _IOR(OPKIN_IOCTL_TYPE, 0, __u32) /* The newest version supported. */
 #define OPKIN_CONFIGURE _IOWR(OPKIN_IOCTL_TYPE, 1, struct opkin_config)
@@ -113,5 +120,7 @@ struct opkin_totals {
 #define OPKIN_GET_RUN_TIME _IOR(OPKIN_IOCTL_TYPE, 7, __u64) /* The family's CPU time, in nanoseconds. */
 /* 1 while the HPET gives no samples, because it is unsafe or another driver has it. Otherwise 0. */
 #define OPKIN_GET_HPET_BLOCKED _IOR(OPKIN_IOCTL_TYPE, 8, __u32)
+#define OPKIN_WATCH_PYTHON _IOW(OPKIN_IOCTL_TYPE, 9, struct opkin_watched_python)
+#define OPKIN_FORGET_PYTHON_CODE _IO(OPKIN_IOCTL_TYPE, 10) /* Each code object will be described again. */
 
 #endif

@@ -15,12 +15,13 @@
 #define OPKIN_NO_SYSTEM_CALL (-1)
 
 enum opkin_record_type {
-	OPKIN_RECORD_CLONE = 1,	 /* struct opkin_create: CLONE_VM without CLONE_VFORK */
-	OPKIN_RECORD_FORK = 2,	 /* struct opkin_create: neither flag */
-	OPKIN_RECORD_VFORK = 3,	 /* struct opkin_create: CLONE_VFORK */
-	OPKIN_RECORD_EXEC = 4,	 /* struct opkin_exec */
-	OPKIN_RECORD_EXIT = 5,	 /* struct opkin_exit */
-	OPKIN_RECORD_SAMPLE = 6, /* struct opkin_sample; only the module writes these */
+	OPKIN_RECORD_CLONE = 1,	      /* struct opkin_create: CLONE_VM without CLONE_VFORK */
+	OPKIN_RECORD_FORK = 2,	      /* struct opkin_create: neither flag */
+	OPKIN_RECORD_VFORK = 3,	      /* struct opkin_create: CLONE_VFORK */
+	OPKIN_RECORD_EXEC = 4,	      /* struct opkin_exec */
+	OPKIN_RECORD_EXIT = 5,	      /* struct opkin_exit */
+	OPKIN_RECORD_SAMPLE = 6,      /* struct opkin_sample; only the module writes these */
+	OPKIN_RECORD_PYTHON_CODE = 7, /* struct opkin_python_code */
 };
 
 struct opkin_header {
@@ -81,6 +82,7 @@ struct opkin_exit {
 #define OPKIN_SAMPLE_KERNEL_STACK_CUT 1U /* The walk did not reach the end of the kernel stack. */
 #define OPKIN_SAMPLE_USER_FRAMES 2U
 #define OPKIN_SAMPLE_STACK_PAGES 4U
+#define OPKIN_SAMPLE_PYTHON_STACK 8U
 
 #define OPKIN_MAX_KERNEL_FRAMES 127
 #define OPKIN_MAX_USER_FRAMES 127
@@ -92,7 +94,8 @@ struct opkin_exit {
  * OPKIN_ABI_NONE, the user registers and `stack_size` bytes from the user's stack pointer up.
  *
  * The rest starts at the next multiple of 8. With OPKIN_SAMPLE_USER_FRAMES: a __u64 count, and that many
- * return addresses, found by following the frame pointer. With OPKIN_SAMPLE_STACK_PAGES: opkin_stack_pages.
+ * return addresses, found by following the frame pointer. With OPKIN_SAMPLE_PYTHON_STACK: opkin_python_stack.
+ * With OPKIN_SAMPLE_STACK_PAGES: opkin_stack_pages.
  */
 struct opkin_sample {
 	struct opkin_header header;

@@ -224,22 +224,38 @@ static bool claim(struct opkin_slot *slot, u64 limit)
 	return true;
 }
 
+/* Disables preemption, whether or not there is room within so many quarters of the ring. */
+static bool reserve(struct opkin_slot *slot, u32 size, u32 quarters)
+{
+	preempt_disable();
+	slot->ring = this_cpu_read(cpu_ring);
+	slot->size = ALIGN(size, 8);
+	if (!slot->ring)
+		return false;
+	local_inc(&slot->ring->writers);
+	barrier();
+	if (claim(slot, slot->ring->size / 4 * quarters))
+		return true;
+	stop_writing(slot->ring);
+	return false;
+}
+
 bool opkin_ring_reserve(struct opkin_slot *slot, u32 size, bool is_sample)
 {
 	struct drop_counts *drops;
 
-	preempt_disable();
-	slot->ring = this_cpu_read(cpu_ring);
-	slot->size = ALIGN(size, 8);
-	if (slot->ring) {
-		local_inc(&slot->ring->writers);
-		barrier();
-		if (claim(slot, is_sample ? slot->ring->size / 4 * 3 : slot->ring->size))
-			return true;
-		stop_writing(slot->ring);
-	}
+	if (reserve(slot, size, is_sample ? 3 : 4))
+		return true;
 	drops = this_cpu_ptr(&cpu_drops);
 	local64_inc(is_sample ? &drops->samples : &drops->task_records);
+	preempt_enable();
+	return false;
+}
+
+bool opkin_ring_try_reserve(struct opkin_slot *slot, u32 size)
+{
+	if (reserve(slot, size, 2))
+		return true;
 	preempt_enable();
 	return false;
 }

@@ -145,13 +145,15 @@ void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weig
 		.mode = user_mode(registers) ? OPKIN_MODE_USER : OPKIN_MODE_KERNEL,
 	};
 	u32 size = sizeof(sample);
+	u32 python_size = 0;
+	const struct opkin_python_stack *python = more_stack ? opkin_python_take_stack(&python_size) : NULL;
 	struct opkin_slot slot;
 
 	size += kernel_stack ? OPKIN_MAX_KERNEL_FRAMES * sizeof(u64) : 0;
 	size += user ? OPKIN_USER_REGISTERS * sizeof(u64) + config->stack_size : 0;
-	size += more_stack ? MAX_MORE_STACK : 0;
+	size += more_stack ? MAX_MORE_STACK + python_size : 0;
 	if (!opkin_ring_reserve(&slot, size, true))
-		return;
+		goto release;
 	size = sizeof(sample);
 	if (kernel_stack)
 		size += write_kernel_stack(&sample, registers, slot.record + size);
@@ -160,8 +162,16 @@ void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weig
 	if (more_stack) {
 		size = ALIGN(size, 8);
 		size += write_user_frames(&sample, user, slot.record + size);
+		if (python_size) {
+			memcpy(slot.record + size, python, python_size);
+			size += python_size;
+			sample.flags |= OPKIN_SAMPLE_PYTHON_STACK;
+		}
 		size += write_stack_pages(&sample, user, slot.record + size);
 	}
 	memcpy(slot.record, &sample, sizeof(sample));
 	opkin_ring_commit(&slot, OPKIN_RECORD_SAMPLE, size);
+release:
+	if (python)
+		opkin_python_release_stack();
 }

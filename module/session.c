@@ -114,6 +114,7 @@ void opkin_session_close(void)
 	opkin_counters_close();
 	opkin_tasks_close();
 	opkin_family_close();
+	opkin_python_close();
 	opkin_rings_destroy();
 	if (opkin_session.cgroup)
 		cgroup_put(opkin_session.cgroup);

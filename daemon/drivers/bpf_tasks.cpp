@@ -1,12 +1,15 @@
 #include "daemon/drivers/bpf_tasks.h"
 
 #include "daemon/drivers/kernel_records.h"
+#include "daemon/records/record_cursor.h"
 #include "daemon/system/bpf_object.h"
+#include "daemon/system/bpf_pythons.h"
 #include "daemon/system/mapped_memory.h"
 #include "libop/base/error.h"
 #include "module/bpf/task_events.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 
 #include <numeric>
 
@@ -21,11 +24,15 @@ alignas(8) constexpr unsigned char compiled_program[] = {
 class BpfTasks : public RecordSource, public KernelFamily {
 public:
     BpfTasks(const Target& target, const CaptureOptions& options, const Waker& waker)
-        : has_stacks_(options.stack_window() != 0) {
+        : has_stacks_(options.stack_window() != 0),
+          reads_python_(has_stacks_ &&
+                        libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_loop, nullptr) > 0) {
         const bool has_cgroup = target.scope == Scope::cgroup;
         object_.set_autoload("on_run_time", target.is_family());
         object_.set_autoload("on_sample", !has_stacks_ && !has_cgroup);
-        object_.set_autoload("on_stack_sample", has_stacks_);
+        object_.set_autoload("on_stack_sample", reads_python_);
+        object_.set_autoload("on_native_stack_sample", has_stacks_ && !reads_python_);
+        object_.set_max_entries("pythons", reads_python_ ? OPKIN_MAX_PYTHONS : 1);
         if (has_stacks_) {
             object_.set_max_entries("page_scratch", possible_cpus());
         }
@@ -60,8 +67,11 @@ public:
     }
 
     [[nodiscard]] int sample_filter() const {
-        return object_.program_fd(has_stacks_ ? "on_stack_sample" : "on_sample");
+        return std::max({object_.program_fd("on_sample"), object_.program_fd("on_stack_sample"),
+                         object_.program_fd("on_native_stack_sample")});
     }
+
+    [[nodiscard]] KernelPythons* pythons() { return reads_python_ ? &pythons_ : nullptr; }
 
     [[nodiscard]] int page_output() const { return has_stacks_ ? object_.map_fd("page_output") : -1; }
 
@@ -82,8 +92,10 @@ public:
     void read(RecordBatch& batch) override {
         std::size_t bytes_read = 0;
         object_.read_records([&](std::string_view record) {
-            if (std::optional<Change> change = decode_task_record(record)) {
-                bytes_read += record.size();
+            bytes_read += record.size();
+            if (RecordCursor(record).take<opkin_header>().type == OPKIN_RECORD_PYTHON_CODE) {
+                batch.python_code.emplace_back(record);
+            } else if (std::optional<Change> change = decode_task_record(record)) {
                 safe_until_ = bytes_read < OPKIN_BPF_RING_SIZE * 3 / 4 ? change->time : safe_until_;
                 batch.changes.push_back(std::move(*change));
             }
@@ -107,7 +119,9 @@ private:
     static constexpr std::uint32_t only_key = 0;
 
     bool has_stacks_;
+    bool reads_python_;
     BpfObject object_{compiled_program};
+    BpfPythons pythons_{object_};
     MappedMemory family_;
     std::uint64_t dropped_ = 0;
     Nanoseconds safe_until_ = 0;  ///< Nothing can have been dropped before this.
@@ -119,7 +133,7 @@ LoadedBpf load_bpf(const Target& target, const CaptureOptions& options, const Wa
     auto tasks = std::make_unique<BpfTasks>(target, options, waker);
     BpfTasks& loaded = *tasks;
     return {std::move(tasks), target.is_family() ? &loaded : nullptr, loaded.sample_filter(),
-            loaded.page_output()};
+            loaded.page_output(), loaded.pythons()};
 }
 
 }  // namespace op

@@ -14,6 +14,7 @@ struct LoadedBpf {
     KernelFamily* family = nullptr;       ///< Null unless the target is a family.
     int sample_filter = -1;               ///< For the sampling events. -1 if they need none.
     int page_output = -1;                 ///< With stacks: the map for PerfStackPages.
+    KernelPythons* pythons = nullptr;     ///< Null without stacks, or before Linux 5.17.
 };
 
 /// Throws if BPF cannot be used, with a message that fits inside a sentence.

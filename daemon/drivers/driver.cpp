@@ -174,6 +174,9 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     }
     driver.capacity = RingCapacity::of(plan.events, options.stack_window(), sampler->ring_size());
     driver.family = target.is_family() ? sampler.get() : nullptr;
+    if (sampler->has_more_stack()) {
+        driver.pythons.push_back(sampler.get());
+    }
     driver.sampler = std::move(sampler);
     require_spare_descriptors();
     return driver;
@@ -268,6 +271,9 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
         if (bpf.page_output >= 0) {
             try {
                 events.sampler->add_stack_pages(bpf.page_output, waker);
+                if (bpf.pythons != nullptr) {
+                    driver.pythons.push_back(bpf.pythons);
+                }
             } catch (const Error& error) {
                 info.notices.push_back(fmt::format("more stacks may be truncated: {}", error.what()));
             }
@@ -358,6 +364,9 @@ Driver open_driver(const CaptureOptions& options, const Target& target, const Wa
     Driver driver = open_sampling(options, std::move(plan), target, waker);
     if (waits.source) {
         describe_waits(options, waits.why_no_bpf, driver.info);
+        if (KernelPythons* pythons = waits.source->pythons()) {
+            driver.pythons.push_back(pythons);
+        }
         driver.waits = std::move(waits.source);
     }
     return driver;

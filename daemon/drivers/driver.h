@@ -37,6 +37,7 @@ struct Driver {
     RingCapacity capacity;
     /// Points to one of the sources. Null unless the target is a family that the kernel follows.
     KernelFamily* family = nullptr;
+    std::vector<KernelPythons*> pythons;  ///< Likewise. Empty if samples cannot have Python's frames.
 };
 
 /// `target` and `waker` must outlive the driver. Throws with the cause and the cure.

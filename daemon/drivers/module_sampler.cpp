@@ -195,6 +195,8 @@ void ModuleSampler::read(RecordBatch& batch) {
             last_time = header.time;
             if (header.type == OPKIN_RECORD_SAMPLE) {
                 read_sample(record, batch);
+            } else if (header.type == OPKIN_RECORD_PYTHON_CODE) {
+                batch.python_code.emplace_back(record);
             } else if (std::optional<Change> change = decode_task_record(record)) {
                 batch.changes.push_back(std::move(*change));
             }
@@ -238,6 +240,15 @@ Nanoseconds ModuleSampler::run_time() const {
     std::uint64_t time = 0;
     ioctl(device_.get(), OPKIN_GET_RUN_TIME, &time);
     return time;
+}
+
+void ModuleSampler::watch(std::uint64_t program, const opkin_python& python) {
+    const opkin_watched_python watched{program, python};
+    ioctl(device_.get(), OPKIN_WATCH_PYTHON, &watched);
+}
+
+void ModuleSampler::forget_code() {
+    ioctl(device_.get(), OPKIN_FORGET_PYTHON_CODE, 0);
 }
 
 void ModuleSampler::set_sampling(bool on) {

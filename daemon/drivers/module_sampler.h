@@ -18,13 +18,16 @@ namespace op {
 /// Throws for an event that only the perf driver can express.
 void check_module_can_sample(const PlannedEvent& event);
 
-class ModuleSampler : public Sampler, public KernelFamily {
+class ModuleSampler : public Sampler, public KernelFamily, public KernelPythons {
 public:
     /// The module must be loaded. Throws if it is busy, or refuses the configuration.
     ModuleSampler(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
                   const Target& target, const Waker& waker);
 
     [[nodiscard]] std::size_t ring_size() const { return ring_size_; }
+    [[nodiscard]] bool has_more_stack() const {
+        return stack_window_ != 0 && ring_size_ >= OPKIN_MIN_MORE_STACK_RING_SIZE;
+    }
     [[nodiscard]] bool uses_hpet() const { return uses_hpet_; }
     /// Empty unless the HPET was tried by default, and did not work.
     [[nodiscard]] const std::string& why_not_hpet() const { return why_not_hpet_; }
@@ -37,6 +40,8 @@ public:
     [[nodiscard]] bool is_blocked() const override;
     void follow(std::uint32_t pid) override;
     [[nodiscard]] Nanoseconds run_time() const override;
+    void watch(std::uint64_t program, const opkin_python& python) override;
+    void forget_code() override;
 
 private:
     struct Ring {

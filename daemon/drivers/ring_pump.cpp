@@ -130,6 +130,7 @@ void RingPump::move_to_backlog() {
         backlog_.counters.add(Counter::lost_task_records, lost);
         backlog_.changes.push_back({backlog_.read_at, RecordsLost{record_clock_now()}});
     }
+    std::ranges::move(pass_.python_code, std::back_inserter(backlog_.python_code));
     backlog_.read_at = pass_.read_at;
     pass_.clear();
     ready_.ring();

@@ -29,6 +29,8 @@ public:
     /// Null if the kernel follows no family. It may be used while the rings are being read.
     [[nodiscard]] KernelFamily* kernel_family() const { return driver_.family; }
 
+    [[nodiscard]] const std::vector<KernelPythons*>& pythons() const { return driver_.pythons; }
+
     /// Null without --wall. Likewise.
     [[nodiscard]] WaitSource* waits() const { return driver_.waits.get(); }
 

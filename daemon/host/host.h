@@ -9,6 +9,7 @@
 #include "daemon/jit/jit_source.h"
 #include "daemon/kernel/kernel_space.h"
 #include "daemon/system/proc_scan.h"
+#include "daemon/system/task_memory.h"
 
 namespace op {
 
@@ -48,6 +49,7 @@ public:
     virtual std::optional<TaskStat> read_stat(std::uint32_t pid) = 0;
     virtual std::string read_command_line(std::uint32_t pid) = 0;
     virtual std::string read_memory(TaskRef task, RuntimeAddress address, std::size_t size) = 0;
+    virtual std::optional<std::uint32_t> read_user(std::uint32_t pid) = 0;
     virtual std::optional<std::uint64_t> blocked_signals(TaskRef task) = 0;
     /// Whether it has some file mapped at exactly that range.
     virtual bool has_file_mapped(const MappingRef& mapping) = 0;
@@ -70,6 +72,30 @@ public:
     // The names of generated code.
 
     virtual std::optional<JitUpdate> read_jit(const std::shared_ptr<JitSource>& source, JitQuery query) = 0;
+
+    // For a runtime that takes many reads to decode. `read` may hang for ever, so it must own all that it
+    // uses. These give what it returns, or a default value if there is no answer.
+
+    template <class Read>
+    auto with_memory(TaskRef task, Read read) {
+        const auto result = std::make_shared<std::invoke_result_t<Read, ProcessMemory>>();
+        const auto job = [result, read = std::move(read)](const ProcessMemory& memory) {
+            *result = read(memory);
+        };
+        return inspect_memory(task, job) ? std::move(*result) : std::invoke_result_t<Read, ProcessMemory>{};
+    }
+
+    template <class Read>
+    auto with_elf(const ImageRef& image, Read read) {
+        const auto result = std::make_shared<std::invoke_result_t<Read, ElfFile>>();
+        const auto job = [result, read = std::move(read)](const ElfFile& elf) { *result = read(elf); };
+        return inspect_elf(image, job) ? std::move(*result) : std::invoke_result_t<Read, ElfFile>{};
+    }
+
+protected:
+    /// These return whether `job` has run to its end.
+    virtual bool inspect_memory(TaskRef task, std::function<void(const ProcessMemory&)> job) = 0;
+    virtual bool inspect_elf(const ImageRef& image, std::function<void(const ElfFile&)> job) = 0;
 };
 
 }  // namespace op

@@ -4,6 +4,8 @@
 #include "daemon/system/task_memory.h"
 #include "libop/base/file_io.h"
 
+#include <fmt/format.h>
+
 namespace op {
 
 template <class Function>
@@ -54,6 +56,30 @@ std::string LiveHost::read_command_line(std::uint32_t pid) {
 
 std::string LiveHost::read_memory(TaskRef task, RuntimeAddress address, std::size_t size) {
     return call_on_process(task.pid, [=] { return read_task_memory(task.tid, address, size); });
+}
+
+bool LiveHost::inspect_memory(TaskRef task, std::function<void(const ProcessMemory&)> job) {
+    return call_on_process(task.pid, [task, job = std::move(job)] {
+        UniqueFd memory = open_task_memory(task.tid);
+        memory = memory ? std::move(memory) : open_task_memory(task.pid);  // That thread may have ended.
+        job({[&](std::uint64_t address, std::size_t size) { return read_at(memory.get(), address, size); }});
+        return true;
+    });
+}
+
+bool LiveHost::inspect_elf(const ImageRef& image, std::function<void(const ElfFile&)> job) {
+    return call_on_file(*image, [image, job = std::move(job)] {
+        const std::unique_ptr<ElfFile> elf = open_elf_of(*image);
+        if (elf) {
+            job(*elf);
+        }
+        return elf != nullptr;
+    });
+}
+
+std::optional<std::uint32_t> LiveHost::read_user(std::uint32_t pid) {
+    return call_on_process(pid,
+                           [pid] { return read_proc_field(fmt::format("/proc/{}/status", pid), "Uid:"); });
 }
 
 std::optional<std::uint64_t> LiveHost::blocked_signals(TaskRef task) {

@@ -27,6 +27,7 @@ public:
     std::optional<TaskStat> read_stat(std::uint32_t pid) override;
     std::string read_command_line(std::uint32_t pid) override;
     std::string read_memory(TaskRef task, RuntimeAddress address, std::size_t size) override;
+    std::optional<std::uint32_t> read_user(std::uint32_t pid) override;
     std::optional<std::uint64_t> blocked_signals(TaskRef task) override;
     bool has_file_mapped(const MappingRef& mapping) override;
     bool shares_memory(TaskRef creator, std::uint32_t child_pid) override;
@@ -41,6 +42,10 @@ public:
                                                          FrameTable::Kind kind) override;
 
     std::optional<JitUpdate> read_jit(const std::shared_ptr<JitSource>& source, JitQuery query) override;
+
+protected:
+    bool inspect_memory(TaskRef task, std::function<void(const ProcessMemory&)> job) override;
+    bool inspect_elf(const ImageRef& image, std::function<void(const ElfFile&)> job) override;
 
 private:
     /// These give an empty result if there is no answer.

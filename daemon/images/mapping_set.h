@@ -12,13 +12,16 @@
 
 namespace op {
 
+class LanguageRuntime;
+
 struct Mapping {
     RuntimeAddress start;
     RuntimeAddress end;  ///< One past the last byte.
     FileOffset offset;   ///< Where in the image the byte at `start` comes from.
     ImageRef image;
-    Nanoseconds since = 0;                 ///< It says nothing about samples before this.
-    mutable Nanoseconds confirmed_at = 0;  ///< When the process was last seen still to have it.
+    Nanoseconds since = 0;                             ///< It says nothing about samples before this.
+    mutable Nanoseconds confirmed_at = 0;              ///< When the process was last seen still to have it.
+    mutable std::shared_ptr<LanguageRuntime> runtime;  ///< Set once this is found to be the code of one.
 
     [[nodiscard]] FileOffset offset_of(RuntimeAddress address) const { return offset + (address - start); }
     /// What it has between those addresses.

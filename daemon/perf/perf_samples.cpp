@@ -40,8 +40,13 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
     if (std::optional<StackInRing> stack = layout.stack->take(fields, with_stack.address)) {
         with_stack.cgroup = fields.take<CgroupId>();
         if (pages != nullptr) {
-            add_stack_pages(
-                pages->find(origin.cpu, with_stack.time, stack->facts.registers[user_stack_pointer]), *stack);
+            const auto find = [&](opkin_bpf_sample_part part) {
+                return pages->find(origin.cpu,
+                                   {with_stack.time, stack->facts.registers[user_stack_pointer], part});
+            };
+            add_stack_pages(find(OPKIN_BPF_PAGES), *stack);
+            RecordCursor python(find(OPKIN_BPF_PYTHON_STACK));
+            take_python_stack(python, *stack);
         }
         stacks.add(with_stack, *stack, batch);
     } else {

@@ -55,14 +55,15 @@ std::deque<PerfStackPages::Record>& PerfStackPages::read(int cpu) {
     return records;
 }
 
-std::string_view PerfStackPages::find(int cpu, Nanoseconds time, std::uint64_t stack_pointer) {
+std::string_view PerfStackPages::find(int cpu, const opkin_bpf_sample_key& sample) {
+    const Nanoseconds time = sample.time;
     std::deque<Record>& records = read(cpu);
     Record* found = nullptr;
     Nanoseconds nearest = max_time_apart;
     for (auto record = std::ranges::partition_point(
              records, [&](const Record& one) { return one.key.time + max_time_apart < time; });
          record != records.end() && record->key.time < time + nearest; ++record) {
-        if (record->key.stack_pointer == stack_pointer) {
+        if (record->key.stack_pointer == sample.stack_pointer && record->key.part == sample.part) {
             nearest = record->key.time < time ? time - record->key.time : record->key.time - time;
             found = &*record;
         }

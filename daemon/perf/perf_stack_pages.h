@@ -1,4 +1,4 @@
-// The stack pages that BPF copies beside a perf sample. See module/opkin_stack_pages.h.
+// What BPF adds to a perf sample: stack pages, and Python's frames.
 #pragma once
 
 #include "daemon/perf/perf_event_set.h"
@@ -15,8 +15,8 @@ public:
     /// `output_map` is borrowed. The BPF program writes to the events in it, one for each CPU.
     PerfStackPages(int output_map, std::size_t ring_size, const Waker& waker);
 
-    /// The opkin_stack_pages of a sample, with its pages; or empty. Valid until forget_before().
-    [[nodiscard]] std::string_view find(int cpu, Nanoseconds time, std::uint64_t stack_pointer);
+    /// That part of a sample, or empty. Valid until forget_before().
+    [[nodiscard]] std::string_view find(int cpu, const opkin_bpf_sample_key& sample);
     /// Every sample from before that time has been read.
     void forget_before(Nanoseconds time);
     void follow_hotplug();

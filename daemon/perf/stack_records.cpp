@@ -135,6 +135,13 @@ void add_stack_pages(std::string_view record, StackInRing& stack) {
     }
 }
 
+void take_python_stack(RecordCursor& fields, StackInRing& stack) {
+    const std::size_t count = fields.take<std::uint32_t>();
+    stack.facts.python_flags = fields.take<std::uint32_t>();
+    const std::string_view frames = fields.take_bytes(count * sizeof(opkin_python_frame));
+    stack.python_frames = fields.overran() ? "" : frames;
+}
+
 std::optional<StackInRing> decode_module_stack(std::string_view record, std::uint32_t window) {
     static_assert(sizeof(UserRegisters) == OPKIN_USER_REGISTERS * word_size);
     RecordCursor fields(record);
@@ -150,6 +157,9 @@ std::optional<StackInRing> decode_module_stack(std::string_view record, std::uin
     if ((sample.flags & OPKIN_SAMPLE_USER_FRAMES) != 0) {
         fields.take_bytes((word_size - sample.stack_size % word_size) % word_size);
         stack.user_frames = take_words(fields);
+    }
+    if ((sample.flags & OPKIN_SAMPLE_PYTHON_STACK) != 0) {
+        take_python_stack(fields, stack);
     }
     if ((sample.flags & OPKIN_SAMPLE_STACK_PAGES) != 0) {
         add_stack_pages(fields.rest(), stack);

@@ -30,6 +30,8 @@ struct PerfStackLayout {
 
 /// `record` starts with an opkin_stack_pages. Adds nothing if it is cut short.
 void add_stack_pages(std::string_view record, StackInRing& stack);
+/// Takes an opkin_python_stack. An empty `fields` adds nothing.
+void take_python_stack(RecordCursor& fields, StackInRing& stack);
 
 /// `record` is a whole opkin_sample. Empty if its fields overrun it.
 [[nodiscard]] std::optional<StackInRing> decode_module_stack(std::string_view record, std::uint32_t window);

@@ -6,6 +6,7 @@ void ChangeResolver::add(Nanoseconds time, const CodeMapped& mapped) {
     if (mapped.task.tid != 0) {
         Mapping mapping = host_->open_mapping({mapped, time});
         mapping.since = time;
+        runtimes_->note_mapping(mapped.task, mapping);
         resolved_.push_back({time, MappingOpened{mapped.task, std::move(mapping)}});
     }
 }
@@ -50,6 +51,7 @@ std::vector<ResolvedChange> ChangeResolver::resolve(RecordBatch& batch, Nanoseco
         std::visit([&](auto& what) { add(change.time, std::move(what)); }, change.what);
     }
     batch.changes.clear();
+    runtimes_->accept(batch);
     add_command_lines(tracked_until);
     add_census(batch.read_at);
     return std::exchange(resolved_, {});

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/host/host.h"
+#include "daemon/runtimes/runtimes.h"
 #include "daemon/tasks/resolved_change.h"
 
 namespace op {
@@ -10,8 +11,8 @@ namespace op {
 class ChangeResolver {
 public:
     /// `reads_command_lines` is for a driver that cannot capture them at the exec itself.
-    ChangeResolver(Host& host, bool reads_command_lines)
-        : host_(&host), reads_command_lines_(reads_command_lines) {}
+    ChangeResolver(Host& host, Runtimes& runtimes, bool reads_command_lines)
+        : host_(&host), runtimes_(&runtimes), reads_command_lines_(reads_command_lines) {}
 
     /// Takes the changes out of `batch`. The tracker has had all up to `tracked_until`.
     [[nodiscard]] std::vector<ResolvedChange> resolve(RecordBatch& batch, Nanoseconds tracked_until);
@@ -29,6 +30,7 @@ private:
     void add_census(Nanoseconds now);
 
     Host* host_;
+    Runtimes* runtimes_;
     bool reads_command_lines_;
     std::vector<ResolvedChange> resolved_;
     std::vector<Exec> execs_without_line_;

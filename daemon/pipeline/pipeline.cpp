@@ -29,11 +29,12 @@ bool is_leaving_program(const Sample& sample, const LiveTask& task, Upcoming upc
 Pipeline::Pipeline(PipelineOptions options, Host& host)
     : options_(std::move(options)),
       host_(&host),
-      resolver_(host, options_.tracker.command_lines && !options_.tracker.has_task_details),
+      runtimes_(host, options_.stack_depth != 0, options_.pythons),
+      resolver_(host, runtimes_, options_.tracker.command_lines && !options_.tracker.has_task_details),
       tracker_(options_.tracker, host),
       generated_(host),
       unwinder_(host),
-      tables_(host, counters_),
+      tables_(host, runtimes_, counters_),
       stacks_(options_.stack_depth, host.kernel(), tables_) {
     if (is_family(options_.tracker.scope) && !options_.tracker.per_task) {
         family_.emplace([this](std::uint32_t pid) { return tracker_.is_tracked(pid); });
@@ -50,6 +51,9 @@ void Pipeline::begin_recording(Nanoseconds origin) {
     stacks_.table() = {};
     waits_.restart(origin);
     tracker_.begin_recording(origin);
+    // An interpreter that is running already must be known before its first sample.
+    tracker_.for_each_mapping(
+        [this](TaskRef task, const Mapping& mapping) { runtimes_.note_mapping(task, mapping); });
 }
 
 void Pipeline::accept(RecordBatch& batch) {
@@ -147,7 +151,7 @@ void Pipeline::count(const Sample& sample, Upcoming upcoming) {
     }
     if (options_.stack_depth != 0) {
         const WalkEnd end = walk(work);
-        work.key.stack = stacks_.finish(end, sample.task.tid, counters_);
+        stacks_.finish(end, sample.task.tid, work.key, counters_);
         if (sample.running_tasks != 0) {
             waits_.add_running(work.key, sample, sample.event == options_.timing_event, [&] {
                 return stacks_.intern_from(asking_position(work), end, sample.task.tid);
@@ -169,14 +173,20 @@ WalkEnd Pipeline::walk(Work& work) {
 
 WalkEnd Pipeline::add_user_frames(Work& work) {
     const auto unwind = [&] {
-        return unwinder_.walk(work.sample, generated_.code_of(*work.task->process->space),
-                              stacks_.frames_left(), user_frames_);
+        SampledCode code = generated_.code_of(*work.task->process->space);
+        code.runtimes = runtimes_.of(*work.task);
+        return unwinder_.walk(work.sample, code, code.runtimes.empty() ? stacks_.frames_left() : SIZE_MAX,
+                              user_frames_);
     };
     // Only a walk shows which mappings matter. Each is corrected once, so a second walk is rare.
     constexpr int max_walks = 64;
     WalkEnd end = unwind();
     for (int walks = 1; walks < max_walks && update_mappings(work, end); ++walks) {
         end = unwind();
+    }
+    for (const std::shared_ptr<LanguageRuntime>& runtime : runtimes_.of(*work.task)) {
+        runtime->interleave(work.sample, user_frames_, end);
+        stacks_.limit(user_frames_, end);
     }
     stacks_.add(user_frames_);
     if (work.sample.mode == CpuMode::kernel && end.cut && end.cut != Counter::truncated_depth &&
@@ -191,7 +201,8 @@ bool Pipeline::update_mappings(Work& work, const WalkEnd& end) {
     const std::uint64_t version = space.version();
     const Mapping* previous = nullptr;
     for (const UserFrame& frame : user_frames_) {
-        if (std::exchange(previous, frame.mapping) != frame.mapping || frame.is_generated) {
+        if (frame.function == nullptr &&
+            (std::exchange(previous, frame.mapping) != frame.mapping || frame.is_generated)) {
             update_mapping(work, frame.site);
         }
     }
@@ -218,6 +229,25 @@ const Mapping* Pipeline::update_mapping(Work& work, RuntimeAddress address) {
     return mapping;
 }
 
+bool Pipeline::locate_in_runtime(Work& work) {
+    const Sample& sample = work.sample;
+    const AddressSpace& space = *work.task->process->space;
+    const Mapping* mapping = space.has_had_anonymous_code() ? space.find(sample.address) : nullptr;
+    if (mapping == nullptr || !mapping->image->is_anonymous()) {
+        return false;
+    }
+    for (const std::shared_ptr<LanguageRuntime>& runtime : runtimes_.of(*work.task)) {
+        if (runtime->has_generated(sample, sample.address)) {
+            user_frames_.clear();
+            runtime->name(sample, {mapping, sample.address, sample.address}, user_frames_);
+            std::tie(work.key.image, work.key.offset) =
+                tables_.place_of(*user_frames_.front().function, user_frames_.front().line);
+            return true;
+        }
+    }
+    return false;
+}
+
 std::optional<Counter> Pipeline::locate(Work& work) {
     const Sample& sample = work.sample;
     const LiveTask* task = work.task;
@@ -230,6 +260,9 @@ std::optional<Counter> Pipeline::locate(Work& work) {
         key.image = tables_.id_of(*location.image);
         key.offset = location.offset;
         return location.known ? std::nullopt : std::optional(Counter::unattributed_kernel_code);
+    }
+    if (task != nullptr && locate_in_runtime(work)) {
+        return std::nullopt;
     }
     const Mapping* mapping = task != nullptr ? update_mapping(work, sample.address) : nullptr;
     if (mapping == nullptr) {

@@ -25,6 +25,7 @@ struct PipelineOptions {
     std::set<std::string> images;
     std::size_t timing_event = 0;  ///< The event whose weights are compared with CPU time.
     WaitEvents waits;
+    std::vector<KernelPythons*> pythons;
 };
 
 struct SampleFileBlocks {
@@ -86,6 +87,8 @@ private:
     std::optional<Counter> locate(Work& work);
     /// Brings the task's address space up to date at that address. Null if nothing is known to lie there.
     const Mapping* update_mapping(Work& work, RuntimeAddress address);
+    /// Fills in the key, if a runtime made the sampled code and can name it.
+    [[nodiscard]] bool locate_in_runtime(Work& work);
     /// Calls update_mapping() for each frame. True if the walk must be done again.
     [[nodiscard]] bool update_mappings(Work& work, const WalkEnd& end);
     [[nodiscard]] WalkEnd add_user_frames(Work& work);
@@ -109,6 +112,7 @@ private:
     Host* host_;
     Counters counters_;
     std::optional<FamilyFilter> family_;  ///< Set when per-CPU events sample one process tree.
+    Runtimes runtimes_;
     ChangeResolver resolver_;
     RecordOrder order_;
     TaskTracker tracker_;

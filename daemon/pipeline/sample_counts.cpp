@@ -35,7 +35,7 @@ std::vector<SampleBlock> SampleCounts::take_blocks(const std::vector<TimeSlice>&
             }
         }
         blocks.back().rows.push_back(
-            {key.context, key.stack, key.cpu, key.offset, samples, weight, key.cause});
+            {key.context, key.stack, key.cpu, key.offset, samples, weight, key.cause, key.hidden_frames});
     }
     if (counts_.capacity() > 2 * next_merge_) {  // A burst is over.
         *this = {};

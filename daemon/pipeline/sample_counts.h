@@ -19,6 +19,7 @@ struct SampleKey {
     std::uint32_t cpu = no_cpu;
     FileOffset offset;
     CauseId cause{};
+    StackId hidden_frames{};
 
     friend auto operator<=>(const SampleKey&, const SampleKey&) = default;
 };

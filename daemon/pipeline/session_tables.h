@@ -3,6 +3,7 @@
 
 #include "daemon/host/host.h"
 #include "daemon/keeper/image_keeper.h"
+#include "daemon/runtimes/runtimes.h"
 #include "daemon/tasks/live_task.h"
 #include "libop/base/lasting_memory.h"
 
@@ -12,11 +13,12 @@ namespace op {
 
 class SessionTables {
 public:
-    SessionTables(Host& host, Counters& counters) : host_(&host), counters_(&counters) {}
+    SessionTables(Host& host, Runtimes& runtimes, Counters& counters)
+        : host_(&host), runtimes_(&runtimes), counters_(&counters) {}
 
     /// Begins a recording: everything will be described afresh.
-    void restart() { *this = {*host_, *counters_}; }
-    /// Between two windows: images will be described afresh, under new ids.
+    void restart();
+    /// Between two windows: images and source functions will be described afresh, under new ids.
     void forget_images();
     /// Between two windows: bounds the memory spent on images that nothing maps any more.
     void tidy();
@@ -25,6 +27,13 @@ public:
         const auto known = by_identity_.find(image->identity);
         return known != by_identity_.end() && !known->second.image.expired() ? known->second.id
                                                                              : describe(image);
+    }
+
+    std::pair<ImageId, FileOffset> place_of(const RuntimeFunction& function, std::uint32_t line) {
+        if (function.stored.generation != generation_) {
+            describe(function);
+        }
+        return {function.stored.image, SourcePosition{function.stored.id, line}.offset()};
     }
 
     ContextId context_of(LiveTask& task) {
@@ -42,9 +51,12 @@ private:
     };
 
     ImageId describe(const ImageRef& image);
+    void describe(const RuntimeFunction& function);
     ContextId describe(LiveTask& task);
+    void forget_sources();
 
     Host* host_;
+    Runtimes* runtimes_;
     Counters* counters_;
     std::uint32_t last_image_ = 0;
     std::uint32_t last_context_ = 0;
@@ -52,6 +64,11 @@ private:
     tsl::robin_map<std::uint64_t, Described> by_identity_;
     std::pmr::map<ImageId, std::pmr::string> sample_files_{lasting_memory()};
     std::size_t size_after_tidying_ = 0;
+    std::uint32_t last_function_ = 0;
+    std::uint64_t generation_ = 1;  ///< It grows whenever the next two are emptied.
+    std::map<std::pair<std::string, std::optional<std::uint32_t>>, ImageId>
+        source_files_;  ///< By path and owner.
+    std::map<std::tuple<ImageId, std::uint32_t, std::string>, SourceFunctionId> source_functions_;
     TablesPage page_;
     std::vector<KeepRequest> to_keep_;
 };

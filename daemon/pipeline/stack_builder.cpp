@@ -18,6 +18,7 @@ KernelEntry StackBuilder::add_kernel_frames(const Sample& sample) {
 
 std::optional<WalkEnd> StackBuilder::begin(const Sample& sample, bool is_in_exec) {
     frames_.clear();
+    starts_in_runtime_ = false;
     if (sample.stack == nullptr || sample.mode == CpuMode::guest) {
         return WalkEnd{Counter::truncated_unreadable_stack};
     }
@@ -42,21 +43,47 @@ std::optional<WalkEnd> StackBuilder::begin(const Sample& sample, bool is_in_exec
     return stack.abi == UserAbi::none ? std::optional(WalkEnd{Counter::truncated_unmapped}) : std::nullopt;
 }
 
-void StackBuilder::add(std::span<const UserFrame> frames) {
-    const Mapping* mapping = nullptr;
-    ImageId image{};
-    for (const UserFrame& frame : frames) {
-        if (std::exchange(mapping, frame.mapping) != frame.mapping) {
-            image = tables_->id_of(frame.mapping->image);
-        }
-        frames_.push_back({image, frame.is_signal_frame, frame.offset});
+void StackBuilder::limit(std::vector<UserFrame>& frames, WalkEnd& end) const {
+    std::size_t room = frames_left();
+    const auto first_dropped =
+        std::ranges::find_if(frames, [&](const UserFrame& frame) { return !frame.is_hidden && room-- == 0; });
+    if (first_dropped != frames.end()) {
+        frames.erase(first_dropped, frames.end());
+        end.cut = Counter::truncated_depth;
     }
 }
 
-StackId StackBuilder::finish(const WalkEnd& end, std::uint32_t tid, Counters& counters) {
+void StackBuilder::add(std::span<const UserFrame> frames) {
+    starts_in_runtime_ =
+        frames_.empty() && !frames.empty() && (frames[0].function != nullptr || frames[0].is_hidden);
+    const Mapping* mapping = nullptr;
+    ImageId image{};
+    for (const UserFrame& frame : frames) {
+        if (frame.function != nullptr) {
+            const auto [file, offset] = tables_->place_of(*frame.function, frame.line);
+            frames_.push_back({.image = file, .offset = offset});
+            continue;
+        }
+        if (std::exchange(mapping, frame.mapping) != frame.mapping) {
+            image = tables_->id_of(frame.mapping->image);
+        }
+        frames_.push_back({image, frame.is_signal_frame, frame.is_hidden, frame.offset});
+    }
+}
+
+void StackBuilder::finish(const WalkEnd& end, std::uint32_t tid, SampleKey& key, Counters& counters) {
     counters.add(end.cut.value_or(Counter::stacks_whole));
     counters.add(Counter::stacks_guessed, end.guessed && !end.cut ? 1 : 0);
-    return intern_from(1, end, tid);
+    std::size_t own = 0;
+    if (starts_in_runtime_) {
+        own = static_cast<std::size_t>(std::ranges::find(frames_, false, &CallSite::is_hidden) -
+                                       frames_.begin());
+        key.image = frame(own).image;
+        key.offset = frame(own).offset;
+        // As if of another thread, since these share no frames with the stack.
+        key.hidden_frames = table_.intern(std::span(frames_).first(own), std::nullopt, ~tid);
+    }
+    key.stack = intern_from(own + 1, end, tid);
 }
 
 }  // namespace op

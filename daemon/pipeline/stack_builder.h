@@ -1,6 +1,7 @@
 // Joins a sample's kernel frames and user frames into one stored stack.
 #pragma once
 
+#include "daemon/pipeline/sample_counts.h"
 #include "daemon/pipeline/session_tables.h"
 #include "daemon/pipeline/stack_table.h"
 #include "daemon/unwind/unwinder.h"
@@ -18,8 +19,11 @@ public:
     [[nodiscard]] std::optional<WalkEnd> begin(const Sample& sample, bool is_in_exec);
     [[nodiscard]] std::size_t frames_left() const { return depth_ - frames_.size(); }
     void add(std::span<const UserFrame> frames);
-    /// Counts the stack as whole or as truncated.
-    [[nodiscard]] StackId finish(const WalkEnd& end, std::uint32_t tid, Counters& counters);
+    /// Drops the frames that there is no room for. Hidden ones take none.
+    void limit(std::vector<UserFrame>& frames, WalkEnd& end) const;
+    /// Gives `key` the stack, and counts that as whole or as truncated. A sample that fell in a runtime is
+    /// charged to the function that it was running.
+    void finish(const WalkEnd& end, std::uint32_t tid, SampleKey& key, Counters& counters);
 
     // By position, from 0 for the sampled frame. Past the outermost, the frame and the stack are empty.
     [[nodiscard]] std::size_t size() const { return frames_.size(); }
@@ -41,6 +45,7 @@ private:
     SessionTables* tables_;
     StackTable table_;
     std::vector<CallSite> frames_;  ///< The sampled one is first.
+    bool starts_in_runtime_ = false;
 };
 
 }  // namespace op

@@ -52,14 +52,16 @@ void StackTable::make_room(std::size_t more) {
 }
 
 StackId StackTable::id_of(StackId caller, const CallSite& frame, std::uint32_t path_hash) {
-    const Slot wanted{frame.offset, frame.image, caller, StackId::none, path_hash};
+    const Slot wanted{frame.offset + (frame.is_hidden ? std::uint64_t{1} << 63U : 0), frame.image, caller,
+                      StackId::none, path_hash};
     Slot& slot = slot_for(wanted);
     if (slot.id == StackId::none) {
         slot = wanted;
         slot.id = add({.caller = caller,
                        .image = frame.image,
                        .offset = frame.offset,
-                       .is_signal_frame = frame.is_signal_frame});
+                       .is_signal_frame = frame.is_signal_frame,
+                       .is_hidden = frame.is_hidden});
         ++slots_in_use_;
     }
     return slot.id;

@@ -12,6 +12,7 @@ namespace op {
 struct CallSite {
     ImageId image{};
     bool is_signal_frame = false;
+    bool is_hidden = false;
     FileOffset offset;  ///< Within the calling instruction, or the one that was interrupted.
 
     friend bool operator==(const CallSite&, const CallSite&) = default;
@@ -33,7 +34,7 @@ private:
     /// It is hashed by the whole path down to it, not by its caller's id, so that the slots of a stack's
     /// frames can all be prefetched at once. No library's hash map allows that.
     struct Slot {
-        FileOffset offset;
+        FileOffset offset;  ///< Its top bit says whether the frame is hidden.
         ImageId image{};
         StackId caller{};
         StackId id{};  ///< None if the slot is free.

@@ -73,6 +73,15 @@ WakerKind waker_kind(const Wakeup& wakeup, KernelFrames frames, const KernelRole
 }
 
 std::size_t asking_frame(std::span<const UserFrame> frames, std::string_view executable) {
+    // Beneath a Python or Java function, native code is only the means.
+    for (const bool may_be_library : {false, true}) {
+        const auto found = std::ranges::find_if(frames, [&](const UserFrame& frame) {
+            return frame.function != nullptr && (may_be_library || !frame.function->is_library);
+        });
+        if (found != frames.end()) {
+            return static_cast<std::size_t>(found - frames.begin());
+        }
+    }
     // The outermost frame is only where a program or a thread starts. If all else is a library's, as in an
     // interpreter, that library is what asked.
     for (const auto is_skipped : {is_system_library, is_c_runtime}) {

@@ -56,6 +56,7 @@ void WaitLedger::add_span(SampleKey key, StackId site, Nanoseconds end, std::uin
     key.kind = BlockKind::spans;
     key.image = ImageId::none;
     key.stack = site;
+    key.hidden_frames = StackId::none;
     key.offset = {end - std::min(end, origin_)};
     counts_->add(key, weight, is_exact ? 1 : 0);
 }

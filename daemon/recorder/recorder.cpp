@@ -44,8 +44,8 @@ std::string own_pid_namespace() {
     return read_link("/proc/self/ns/pid").value_or(first_pid_namespace);
 }
 
-PipelineOptions pipeline_options(const RecorderOptions& options, const Target& target,
-                                 const DriverInfo& driver) {
+PipelineOptions pipeline_options(const RecorderOptions& options, const Target& target, const RingPump& pump) {
+    const DriverInfo& driver = pump.info();
     const auto index_of = [&](TaskState state) {
         return static_cast<std::uint16_t>(std::ranges::find(driver.events, state, state_of) -
                                           driver.events.begin());
@@ -59,6 +59,7 @@ PipelineOptions pipeline_options(const RecorderOptions& options, const Target& t
         .images = filter_paths(options),
         .timing_event = timing_event(driver.events),
         .waits = {options.capture.wait_period(), index_of(TaskState::blocked), index_of(TaskState::runnable)},
+        .pythons = pump.pythons(),
     };
 }
 
@@ -117,7 +118,7 @@ Recorder::Recorder(RecorderOptions options, Target target, Destination destinati
       driver_(pump_.info()),
       log_(options_.log_topics),
       host_(take_kernel(), find_cgroup_tree()),
-      pipeline_(pipeline_options(options_, target_, driver()), host_),
+      pipeline_(pipeline_options(options_, target_, pump_), host_),
       keeper_(images_ ? std::shared_ptr<ImageSink>(images_)
                       : std::get<std::shared_ptr<StreamWriter>>(destination_),
               options_.keep),

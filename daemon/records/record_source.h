@@ -53,4 +53,18 @@ public:
     [[nodiscard]] virtual Nanoseconds run_time() const = 0;
 };
 
+/// The kernel's side of reading Python's frames. It may be used while the rings are being read.
+class KernelPythons {
+public:
+    KernelPythons() = default;
+    KernelPythons(const KernelPythons&) = delete;
+    KernelPythons& operator=(const KernelPythons&) = delete;
+    virtual ~KernelPythons() = default;
+
+    /// `program` is an OPKIN_PROGRAM_KEY. An empty `python` stops watching it. So does a failure, in effect.
+    virtual void watch(std::uint64_t program, const opkin_python& python) = 0;
+    /// Each code object will be described again at its next sample.
+    virtual void forget_code() = 0;
+};
+
 }  // namespace op

@@ -33,6 +33,7 @@ void RecordBatch::clear() {
     changes.clear();
     shrink_after_storm(changes);
     stacks.clear();
+    python_code.clear();
     counters = {};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/records/sched_events.h"
+#include "module/opkin_python.h"
 
 #include <array>
 #include <cstddef>
@@ -41,6 +42,10 @@ struct StackCopy {
     std::span<const std::uint64_t> page_addresses;
     std::span<const std::byte> page_bytes;
     std::optional<Goroutine> goroutine;  ///< Set if the thread is on Go's system stack.
+
+    /// From BPF or the module: the thread's Python frames. See module/opkin_python.h.
+    std::span<const opkin_python_frame> python_frames;
+    std::uint32_t python_flags = 0;
 
     SchedEvent sched;  ///< What --wall reports, if this is no sample of an event.
 };

@@ -101,7 +101,7 @@ bool StackStore::try_add(Sample sample, const StackInRing& stack, RecordBatch& b
     const std::string_view page_bytes = shorten ? "" : stack.page_bytes;
     std::span<std::byte> room =
         take_room(sizeof(StackCopy) + stack.kernel_frames.size() + stack.user_frames.size() +
-                  page_addresses.size() + page_bytes.size() + user_bytes.size());
+                  stack.python_frames.size() + page_addresses.size() + page_bytes.size() + user_bytes.size());
     if (room.empty()) {
         return false;
     }
@@ -110,6 +110,7 @@ bool StackStore::try_add(Sample sample, const StackInRing& stack, RecordBatch& b
     room = room.subspan(sizeof(StackCopy));
     copy->kernel_frames = copy_into<std::uint64_t>(room, stack.kernel_frames);
     copy->user_frames = copy_into<std::uint64_t>(room, stack.user_frames);
+    copy->python_frames = copy_into<opkin_python_frame>(room, stack.python_frames);
     copy->page_addresses = copy_into<std::uint64_t>(room, page_addresses);
     copy->page_bytes = copy_into<std::byte>(room, page_bytes);
     copy->user_bytes = copy_into<std::byte>(room, user_bytes);

@@ -15,6 +15,7 @@ struct StackInRing {
     std::string_view user_frames;
     std::string_view page_addresses;
     std::string_view page_bytes;
+    std::string_view python_frames;
 };
 
 /// Copies stacks into pooled chunks. For one thread at a time; its chunks may be let go of on any, and may

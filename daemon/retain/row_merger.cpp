@@ -12,7 +12,7 @@ constexpr std::size_t max_rows = 200'000;
 constexpr Nanoseconds min_merged_window = 2 * second;
 
 auto key_of(const SampleRow& row) {
-    return std::tie(row.context, row.stack, row.cpu, row.offset, row.cause);
+    return std::tie(row.context, row.stack, row.cpu, row.offset, row.cause, row.hidden_frames);
 }
 
 void merge_rows(std::vector<SampleRow>& rows) {

@@ -47,8 +47,12 @@ void TablePlan::merge_images() {
     for (auto& [id, page] : std::exchange(unmerged_images_, {})) {
         ImageInfo& info = page.images.front();
         PlannedImage image{.id = id, .code_stream = info.code_stream, .load_address = info.load_address};
+        image.is_source = info.kind == ImageKind::source;
+        if (image.is_source) {
+            info.stamp = {};  // It is only when the file was first seen.
+        }
         // An image whose content is not yet known keeps its id in the key, so it is never merged.
-        if (!page.contents.empty() || info.kind == ImageKind::anonymous) {
+        if (!page.contents.empty() || info.kind == ImageKind::anonymous || image.is_source) {
             info.id = ImageId::none;
         }
         for (ImageContent& content : page.contents) {
@@ -59,7 +63,21 @@ void TablePlan::merge_images() {
     }
 }
 
+FileOffset TablePlan::use(ImageId image, FileOffset offset, WindowRank rank) {
+    const PlannedImage* planned = images_.find(image);
+    if (planned == nullptr || !planned->is_source) {
+        return offset;
+    }
+    const auto [function, line] = SourcePosition::at(offset);
+    return SourcePosition{functions_.use(function, rank), line}.offset();
+}
+
 void TablePlan::add_frames(const TablesPage& page) {
+    for (const SourceFunction& function : page.source_functions) {
+        const EntryKey key{number_of(images_.canonical(function.image)), intern(function.name),
+                           function.first_line};
+        functions_.add(known_functions_, key, {.id = function.id});
+    }
     for (const StackFrame& stored : page.frames) {
         const PlannedFrame* caller = frames_.find(stored.caller);
         const PlannedImage* image = images_.find(stored.image);
@@ -67,11 +85,12 @@ void TablePlan::add_frames(const TablesPage& page) {
             .id = stored.id,
             .caller = frames_.canonical(stored.caller),
             .image = images_.canonical(stored.image),
-            .offset = stored.offset,
+            .offset = use(stored.image, stored.offset, never_used),
             .reaches_generated_code = (caller != nullptr && caller->reaches_generated_code) ||
                                       (image != nullptr && image->code_stream != 0)};
-        const EntryKey key{number_of(frame.caller), number_of(frame.image), frame.offset.value,
-                           2 * intern(stored.cut_reason) + (stored.is_signal_frame ? 1 : 0)};
+        const EntryKey key{
+            number_of(frame.caller), number_of(frame.image), frame.offset.value,
+            4 * intern(stored.cut_reason) + (stored.is_hidden ? 2 : 0) + (stored.is_signal_frame ? 1 : 0)};
         frames_.add(known_, key, frame);
     }
     for (WaitCause cause : page.causes) {
@@ -91,6 +110,8 @@ void TablePlan::make_canonical(WaitCause& cause) {
 void TablePlan::use(SampleBlock& block, WindowRank rank) {
     block.image = images_.use(block.image, rank);
     for (SampleRow& row : block.rows) {
+        row.offset = use(block.image, row.offset, rank);
+        row.hidden_frames = frames_.use(row.hidden_frames, rank);
         row.context = contexts_.use(row.context, rank);
         row.stack = frames_.use(row.stack, rank);
         row.cause = causes_.use(row.cause, rank);
@@ -129,6 +150,7 @@ bool TablePlan::can_widen(const SampleBlock& block, const SampleRow& row, const 
 void TablePlan::propagate_uses(TaskPlan& tasks, const RememberedTasks& remembered) {
     known_ = {};
     known_causes_ = {};
+    known_functions_ = {};
     for (const PlannedCause& cause : causes_.all()) {
         contexts_.use(cause.context, cause.last_use);
         frames_.use(cause.stack, cause.last_use);
@@ -136,7 +158,7 @@ void TablePlan::propagate_uses(TaskPlan& tasks, const RememberedTasks& remembere
     }
     for (const PlannedFrame& frame : std::views::reverse(frames_.all())) {
         frames_.use(frame.caller, frame.last_use);
-        images_.use(frame.image, frame.last_use);
+        use(images_.use(frame.image, frame.last_use), frame.offset, frame.last_use);
     }
     for (const PlannedContext& context : contexts_.all()) {
         tasks.use(context.task, context.last_use);
@@ -158,6 +180,7 @@ void TablePlan::add_costs(CostByWindow& costs) const {
     std::ranges::for_each(images_.all(), add_entry);
     std::ranges::for_each(images_.all(), add_entry);  // Its content.
     std::ranges::for_each(contexts_.all(), add_entry);
+    std::ranges::for_each(functions_.all(), add_entry);
     std::ranges::for_each(frames_.all(), add_entry);
     std::ranges::for_each(causes_.all(), add_entry);
     for (const auto& [id, stream] : streams_) {
@@ -194,7 +217,14 @@ void TablePlan::rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank firs
     for (Context& context : page.contexts) {
         context.task = tasks.canonical(context.task);
     }
+    std::erase_if(page.source_functions, [&](const SourceFunction& function) {
+        return functions_.is_dropped(function.id, first_kept);
+    });
+    for (SourceFunction& function : page.source_functions) {
+        function.image = images_.canonical(function.image);
+    }
     for (StackFrame& frame : page.frames) {
+        frame.offset = use(frame.image, frame.offset, never_used);
         frame.caller = frames_.canonical(frame.caller);
         frame.image = images_.canonical(frame.image);
     }

@@ -63,7 +63,7 @@ class TablePlan {
 public:
     void add(const TablesPage& page, std::uint64_t stored_size, const TaskPlan& tasks);
     void merge_images();
-    void add_frames(const TablesPage& page);  ///< And the causes of waits, which refer to them.
+    void add_frames(const TablesPage& page);  ///< And the source functions and causes of waits.
 
     /// Notes the uses, and replaces ids with the canonical ones.
     void use(SampleBlock& block, WindowRank rank);
@@ -84,6 +84,11 @@ private:
         std::uint32_t code_stream = 0;
         RuntimeAddress load_address;
         std::vector<std::string> kept_files;
+        bool is_source = false;
+    };
+    struct PlannedFunction {
+        SourceFunctionId id{};
+        WindowRank last_use = never_used;
     };
     struct PlannedContext {
         ContextId id{};
@@ -112,6 +117,8 @@ private:
     using EntryKey = std::array<std::uint64_t, 4>;
 
     void make_canonical(WaitCause& cause);
+    /// Notes the use of the source function at an offset, if there is one. Returns the canonical offset.
+    FileOffset use(ImageId image, FileOffset offset, WindowRank rank);
     std::uint64_t intern(const std::string& text);
     [[nodiscard]] bool has_same_name(ImageId image, FileOffset offset, const SampleBlock& block,
                                      const Window& window);
@@ -122,6 +129,8 @@ private:
 
     DistinctEntries<ImageId, PlannedImage> images_;
     DistinctEntries<ContextId, PlannedContext> contexts_;
+    HashMap<EntryKey, std::uint32_t> known_functions_;
+    DistinctEntries<SourceFunctionId, PlannedFunction> functions_;
     DistinctEntries<StackId, PlannedFrame> frames_;
     std::map<WaitCause, std::uint32_t> known_causes_;
     DistinctEntries<CauseId, PlannedCause> causes_;

@@ -128,6 +128,8 @@ std::optional<TaskStat> parse_task_stat(std::string_view stat) {
         .user_ticks = number(11) + number(13),
         .system_ticks = number(12) + number(14),
         .arguments_size = number(46) - std::min(number(45), number(46)),
+        .end_code = number(24),
+        .start_stack = number(25),
     };
 }
 
@@ -237,7 +239,7 @@ std::optional<std::uint64_t> read_proc_field(const std::string& path, std::strin
     const std::string text = read_file(path).value_or("");
     for (std::string_view line : split(text, '\n')) {
         if (take_word(line) == key) {
-            return parse_number(trim(line), base);
+            return parse_number(take_word(line), base);
         }
     }
     return std::nullopt;

@@ -77,6 +77,8 @@ struct TaskStat {
     std::uint64_t user_ticks = 0;  ///< Both with those of reaped children.
     std::uint64_t system_ticks = 0;
     std::size_t arguments_size = 0;  ///< 0 if the kernel will not say.
+    std::uint64_t end_code = 0;      ///< This and the next likewise, or until an exec has finished.
+    std::uint64_t start_stack = 0;
 };
 
 [[nodiscard]] std::optional<TaskStat> parse_task_stat(std::string_view stat);

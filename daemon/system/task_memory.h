@@ -3,11 +3,26 @@
 
 #include "libop/base/address.h"
 #include "libop/base/unique_fd.h"
+#include "libop/elf/byte_cursor.h"
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace op {
+
+/// A process's memory, or a stand-in for it. What cannot be read is 0, or cut short.
+struct ProcessMemory {
+    std::function<std::string(std::uint64_t address, std::size_t size)> bytes;
+
+    [[nodiscard]] std::uint64_t number(std::uint64_t address, std::size_t size = 8) const {
+        return ByteCursor(bytes(address, size)).number(size);
+    }
+    /// Empty unless it ends within `max_size` bytes.
+    [[nodiscard]] std::string c_string(std::uint64_t address, std::size_t max_size) const {
+        return std::string(ByteCursor(bytes(address, max_size)).string());
+    }
+};
 
 /// Its offsets are addresses.
 [[nodiscard]] UniqueFd open_task_memory(std::uint32_t tid);

@@ -12,6 +12,7 @@ void AddressSpace::add(Mapping mapping) {
         }
     } else {
         displaced_.erase(mapping.start, mapping.end);
+        runtimes_.reset();
     }
     ++version_;
     mappings_.add(std::move(mapping));

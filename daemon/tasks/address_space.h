@@ -28,11 +28,15 @@ public:
 
     [[nodiscard]] bool has_had_anonymous_code() const { return has_had_anonymous_code_; }
 
+    /// Those of its mappings. Empty until they have been looked for, and again whenever a file is mapped.
+    [[nodiscard]] auto& runtimes() { return runtimes_; }
+
 private:
     static constexpr std::size_t min_reviewed = 256;
 
     MappingSet mappings_;
     MappingSet displaced_;
+    std::optional<std::vector<std::shared_ptr<LanguageRuntime>>> runtimes_;
     std::size_t next_review_ = min_reviewed;
     std::uint64_t version_ = 0;
     bool has_had_anonymous_code_ = false;

@@ -42,6 +42,7 @@ public:
 
     void note_system_call() { arrival_ = Arrival::system_call; }
     void set_stack_pointer(std::uint64_t value) { registers_[x86::stack_pointer] = value; }
+    void set_frame_pointer(std::uint64_t value) { registers_[x86::frame_pointer] = value; }
     /// For a caller that was found some other way.
     void return_to(RuntimeAddress address);
     /// The frames from here on are on another stack than the copied one. `memory` is any copy of that.

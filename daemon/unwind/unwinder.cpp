@@ -33,7 +33,7 @@ bool Unwinder::Walk::is_in_system_call() {
 Failure Unwinder::Walk::add_frames(std::size_t max_frames) {
     // More than any window holds. Only signal frames that lead to each other get this far.
     constexpr std::size_t longest_walk = 20'000;
-    while (frames_->size() < longest_walk) {
+    for (std::size_t steps = 0; std::max(steps, frames_->size()) < longest_walk; ++steps) {
         const RuntimeAddress address = cursor_.address();
         const Mapping* mapping = mapping_at(address);
         if (mapping == nullptr) {
@@ -49,8 +49,22 @@ Failure Unwinder::Walk::add_frames(std::size_t max_frames) {
             return Counter::truncated_depth;
         }
         const RuntimeAddress site = site_in(*mapping, rule);
-        frames_->push_back(
-            {mapping, address, site, mapping->offset_of(site), rule.is_signal_frame, is_generated});
+        const UserFrame frame{mapping,
+                              address,
+                              site,
+                              mapping->offset_of(site),
+                              rule.is_signal_frame,
+                              is_generated,
+                              false,
+                              0,
+                              cursor_.chain() || base_ ? 0 : cursor_.stack_pointer()};
+        if (LanguageRuntime* runtime = is_generated ? maker_of(address) : nullptr) {
+            if (const Failure failure = step_in_runtime(*runtime, frame)) {
+                return failure;
+            }
+            continue;
+        }
+        frames_->push_back(frame);
         if (rule.kind == Kind::outermost || is_scheduling_no_goroutine(rule)) {
             return std::nullopt;
         }
@@ -61,6 +75,21 @@ Failure Unwinder::Walk::add_frames(std::size_t max_frames) {
         guessed_ |= was_guess_;
     }
     return Counter::truncated_bad_frame;
+}
+
+LanguageRuntime* Unwinder::Walk::maker_of(RuntimeAddress address) const {
+    const auto found = std::ranges::find_if(
+        code_.runtimes, [&](const auto& runtime) { return runtime->has_generated(*sample_, address); });
+    return found != code_.runtimes.end() ? found->get() : nullptr;
+}
+
+Failure Unwinder::Walk::step_in_runtime(LanguageRuntime& runtime, const UserFrame& native) {
+    if (cursor_.chain()) {
+        runtime.name(*sample_, native, *frames_);
+        return step_from_generated(*native.mapping);
+    }
+    was_guess_ = true;  // So that a caller in a file is checked.
+    return runtime.step(*sample_, native, cursor_, *frames_);
 }
 
 Failure Unwinder::Walk::end_outside_code() {

@@ -4,36 +4,20 @@
 // It waits for the host only to load an image's tables or code, or parts of a stack that stay as they are.
 #pragma once
 
-#include "daemon/images/mapping_set.h"
-#include "daemon/records/counters.h"
 #include "daemon/unwind/generated_rules.h"
 #include "daemon/unwind/interrupted_stacks.h"
+#include "daemon/unwind/language_runtime.h"
 #include "daemon/unwind/rule_cache.h"
 #include "daemon/unwind/stack_bases.h"
 
 namespace op {
-
-struct UserFrame {
-    const Mapping* mapping = nullptr;
-    RuntimeAddress address;  ///< The program counter, or the return address.
-    RuntimeAddress site;     ///< Within the calling instruction, or the one that was interrupted.
-    FileOffset offset;       ///< Of `site`.
-    bool is_signal_frame = false;
-    bool is_generated = false;
-};
-
-struct WalkEnd {
-    std::optional<Counter> cut;  ///< Why it is not whole.
-    bool guessed = false;        ///< Some frame had no unwind table.
-    /// A return address that was no guess, and yet lies in no mapping.
-    std::optional<RuntimeAddress> unmapped;
-};
 
 /// The code of the sampled process.
 struct SampledCode {
     const MappingSet* mappings = nullptr;
     const JitUnwindTables* jit_tables = nullptr;  ///< May be null.
     FrameStyle frames = FrameStyle::unknown;
+    std::span<const std::shared_ptr<LanguageRuntime>> runtimes;
 };
 
 class Unwinder {

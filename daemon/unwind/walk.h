@@ -37,6 +37,8 @@ private:
 
     bool is_in_system_call();
     Failure add_frames(std::size_t max_frames);
+    [[nodiscard]] LanguageRuntime* maker_of(RuntimeAddress address) const;
+    Failure step_in_runtime(LanguageRuntime& runtime, const UserFrame& native);
     Failure end_outside_code();
     bool is_top_of_fiber();
     [[nodiscard]] RuntimeAddress site_in(const Mapping& mapping, const FrameRule& rule) const;

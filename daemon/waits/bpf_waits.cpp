@@ -3,6 +3,7 @@
 #include "daemon/records/record_cursor.h"
 #include "daemon/records/stack_store.h"
 #include "daemon/system/bpf_object.h"
+#include "daemon/system/bpf_pythons.h"
 #include "daemon/system/host_threads.h"
 #include "daemon/system/mapped_memory.h"
 #include "daemon/system/online_cpus.h"
@@ -97,6 +98,8 @@ public:
         return total;
     }
 
+    [[nodiscard]] KernelPythons* pythons() override { return &pythons_; }
+
     void start(Nanoseconds since) override {
         run_sweep();
         for (opkin_cpu_log& log : logs()) {  // Nothing was logged while sampling was off.
@@ -118,6 +121,10 @@ public:
     void read(RecordBatch& batch) override {
         count_running_tasks(logs(), batch.samples);
         object_.read_records([&](std::string_view record) {
+            if (RecordCursor(record).take<opkin_header>().type == OPKIN_RECORD_PYTHON_CODE) {
+                batch.python_code.emplace_back(record);
+                return;
+            }
             const std::optional<WaitRecord> decoded = decode_wait_record(record, stack_window_);
             if (decoded && stacks_.try_add(decoded->sample, decoded->stack, batch)) {
                 return;
@@ -186,6 +193,7 @@ private:
     Nanoseconds period_;
     std::uint32_t stack_window_;
     BpfObject object_{compiled_waits};
+    BpfPythons pythons_{object_};
     MappedMemory state_memory_;
     MappedMemory log_memory_;
     UniqueFd perf_hook_;

@@ -45,9 +45,11 @@ bool decode_stacks(std::string_view record, std::uint32_t window, StackInRing& s
     const auto fields = rest.take<Layout>();
     rest.take_bytes(std::size_t{fields.pages.count} * OPKIN_STACK_PAGE_SIZE);
     stack.user_bytes = rest.take_bytes(fields.stack_size).substr(0, window);
+    RecordCursor python(rest.take_bytes(fields.python_size));
     if (rest.overran()) {
         return false;
     }
+    take_python_stack(python, stack);
     stack.kernel_frames = record.substr(offsetof(Layout, kernel_frames), fields.kernel_frame_bytes);
     stack.facts.kernel_frames_cut = fields.kernel_frame_bytes == sizeof fields.kernel_frames;
     if (fields.wait.user_abi != OPKIN_ABI_NONE) {

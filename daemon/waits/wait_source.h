@@ -18,6 +18,9 @@ public:
     /// As KernelFamily::run_time(), if it has that anyway. It lacks the turns that are under way.
     [[nodiscard]] virtual std::optional<Nanoseconds> run_time() const { return std::nullopt; }
 
+    /// Null if it cannot read Python's frames.
+    [[nodiscard]] virtual KernelPythons* pythons() { return nullptr; }
+
     /// `since` is a moment ago.
     virtual void start(Nanoseconds since) = 0;
     virtual void stop() = 0;

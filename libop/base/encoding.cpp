@@ -33,6 +33,19 @@ std::optional<std::string> decode_text(std::string_view bytes) {
     return stopped_at_nul ? std::nullopt : std::optional<std::string>(text.GetString());
 }
 
+std::string encode_utf8(std::u32string_view code_points) {
+    std::string text;
+    for (const char32_t code : code_points) {
+        if (code >= 0xdc80 && code <= 0xdcff) {
+            text += static_cast<char>(code & 0xffU);
+        } else {
+            Utf8::encode(boost::locale::utf::is_valid_codepoint(code) ? code : 0xfffd,
+                         std::back_inserter(text));
+        }
+    }
+    return text;
+}
+
 std::optional<char32_t> code_point(std::string_view text) {
     const auto* start = text.begin();
     const auto code = Utf8::decode(start, text.end());

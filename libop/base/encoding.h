@@ -11,6 +11,10 @@ namespace op {
 /// UTF-16 or UTF-32. Any other bytes pass through unchecked, since paths and source code need not be UTF-8.
 [[nodiscard]] std::optional<std::string> decode_text(std::string_view bytes);
 
+/// A lone surrogate from U+DC80 to U+DCFF stands for that byte, as in Python's file names. Other invalid code
+/// points become U+FFFD.
+[[nodiscard]] std::string encode_utf8(std::u32string_view code_points);
+
 /// The code point of the first character of `text`. Empty if that is not valid UTF-8.
 [[nodiscard]] std::optional<char32_t> code_point(std::string_view text);
 

@@ -2,6 +2,7 @@
 
 #include "libop/elf/byte_cursor.h"
 #include "libop/elf/machine.h"
+#include "libop/elf/relocations.h"
 #include "libop/elf/symbol_entries.h"
 
 #include <elf.h>
@@ -10,31 +11,6 @@
 
 namespace op {
 namespace {
-
-struct Relocation {
-    ElfAddress slot;
-    std::uint32_t type = 0;
-    std::uint64_t symbol = 0;
-    std::optional<std::uint64_t> addend;  ///< Empty for REL, where the slot itself holds it.
-};
-
-std::vector<Relocation> read_relocations(const ElfFile& image, const ElfSection* section) {
-    const unsigned word = image.address_size();
-    std::vector<Relocation> relocations;
-    for (ByteCursor cursor(image.contents(section)); !cursor.empty();) {
-        Relocation relocation{.slot{cursor.number(word)}};
-        const std::uint64_t info = cursor.number(word);
-        relocation.type = static_cast<std::uint32_t>(word == 4 ? ELF32_R_TYPE(info) : ELF64_R_TYPE(info));
-        relocation.symbol = word == 4 ? ELF32_R_SYM(info) : ELF64_R_SYM(info);
-        if (section->type == SHT_RELA) {
-            relocation.addend = cursor.number(word);
-        }
-        if (!cursor.failed()) {
-            relocations.push_back(relocation);
-        }
-    }
-    return relocations;
-}
 
 /// The relocations for the GOT slots that stubs jump through.
 struct SlotRelocations {

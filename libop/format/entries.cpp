@@ -131,6 +131,14 @@ static void fields(auto& field, ImageInfo& value) {
     field(7, value.code_stream);
     field(8, value.known_by_time);
     field(9, value.owner);
+    field(10, value.hint);
+}
+
+static void fields(auto& field, SourceFunction& value) {
+    field(1, value.id);
+    field(2, value.image);
+    field(3, value.name);
+    field(4, value.first_line);
 }
 
 static void fields(auto& field, CodeStream& value) {
@@ -212,6 +220,7 @@ static void fields(auto& field, TablesPage& value) {
     field(6, value.generated_functions);
     field(7, value.code_changes);
     field(8, value.causes);
+    field(9, value.source_functions);
 }
 
 struct TablesWithoutFrames : TablesPage {};

@@ -21,6 +21,7 @@ struct StoredFrames {
     Column images;
     Column offsets;  ///< Not as differences: runs of call sites recur, and zstd finds those.
     std::vector<Mark> marks;
+    Column hidden;  ///< Without the zeros at its end.
 };
 
 constexpr std::uint32_t ids_field = 1;
@@ -37,6 +38,7 @@ void fields(auto& field, StoredFrames& value) {
     field(3, value.images);
     field(4, value.offsets);
     field(5, value.marks);
+    field(6, value.hidden);
 }
 
 }  // namespace
@@ -50,6 +52,10 @@ std::string FrameColumns::encode() const {
     for (const StackFrame& frame : *frames) {
         if (!frame.cut_reason.empty() || frame.is_signal_frame) {
             columns.marks.push_back({columns.ids.size(), frame.cut_reason, frame.is_signal_frame});
+        }
+        if (frame.is_hidden) {
+            columns.hidden.resize(columns.ids.size());
+            columns.hidden.push_back(1);
         }
         columns.ids.push_back(number_of(frame.id) - number_of(last));
         columns.callers.push_back(number_of(frame.id) - number_of(frame.caller));
@@ -80,6 +86,7 @@ bool FrameColumns::decode(std::string_view stored) const {
         added[i].caller = static_cast<StackId>(id - columns.callers[i]);
         added[i].image = static_cast<ImageId>(columns.images[i]);
         added[i].offset.value = columns.offsets[i];
+        added[i].is_hidden = i < columns.hidden.size() && columns.hidden[i] != 0;
     }
     for (Mark& mark : columns.marks) {
         if (mark.position >= count) {

@@ -14,6 +14,7 @@ enum class TaskId : std::uint32_t { none };
 enum class ContextId : std::uint32_t { none };
 enum class ImageId : std::uint32_t { none };
 enum class StackId : std::uint32_t { none };
+enum class SourceFunctionId : std::uint32_t { none };
 enum class CauseId : std::uint32_t { none };
 
 template <class Id>

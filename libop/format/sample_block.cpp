@@ -32,7 +32,8 @@ struct Columns {
     Column weights;  ///< In units, minus the samples times `typical_weight`.
     /// Differences too. If there are any, `offsets` gives positions in this list.
     Column listed_offsets;
-    Column causes;  ///< Differences from the row before.
+    Column causes;  ///< This and the next: differences from the row before.
+    Column hidden_frames;
 
     void clear() {
         *this = {.samples = emptied(samples),
@@ -42,7 +43,8 @@ struct Columns {
                  .offsets = emptied(offsets),
                  .weights = emptied(weights),
                  .listed_offsets = emptied(listed_offsets),
-                 .causes = emptied(causes)};
+                 .causes = emptied(causes),
+                 .hidden_frames = emptied(hidden_frames)};
     }
 };
 
@@ -71,6 +73,7 @@ void fields(auto& field, Columns& value) {
     field(12, value.weights);
     field(13, value.listed_offsets);
     field(14, value.causes);
+    field(15, value.hidden_frames);
 }
 
 std::uint64_t difference(std::uint64_t value, std::uint64_t base) {
@@ -93,6 +96,8 @@ void restore_rows(const Columns& columns, std::span<SampleRow> rows) {
         row.offset.value = restore(columns.offsets, i, row.offset.value);
         row.weight = restore(columns.weights, i, row.samples * columns.typical_weight) * columns.weight_unit;
         row.cause = static_cast<CauseId>(restore(columns.causes, i, number_of(row.cause)));
+        row.hidden_frames =
+            static_cast<StackId>(restore(columns.hidden_frames, i, number_of(row.hidden_frames)));
         rows[i] = row;
     }
 }
@@ -168,11 +173,13 @@ std::string encode_samples(const SampleBlock& block) {
         columns.weights.push_back(
             difference(row.weight / columns.weight_unit, row.samples * columns.typical_weight));
         columns.causes.push_back(difference(number_of(row.cause), number_of(last.cause)));
+        columns.hidden_frames.push_back(
+            difference(number_of(row.hidden_frames), number_of(last.hidden_frames)));
         last = row;
     }
     std::adjacent_difference(listed.begin(), listed.end(), listed.begin());
     for (Column* column : {&columns.contexts, &columns.stacks, &columns.cpus, &columns.offsets,
-                           &columns.weights, &columns.causes}) {
+                           &columns.weights, &columns.causes, &columns.hidden_frames}) {
         while (!column->empty() && column->back() == 0) {
             column->pop_back();
         }

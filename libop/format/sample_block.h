@@ -23,6 +23,9 @@ struct SampleRow {
     std::uint64_t weight = 0;  ///< The events that the samples stand for.
     /// Set for a wait. Its stack is then whole, and its offset is that of the frame that asked for it.
     CauseId cause{};
+    /// Set if the sample fell in an interpreter's own frames. They are a stack apart, beneath the row's
+    /// offset.
+    StackId hidden_frames{};
 
     friend auto operator<=>(const SampleRow&, const SampleRow&) = default;
 };

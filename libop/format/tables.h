@@ -18,6 +18,7 @@ enum class ImageKind : std::uint8_t {
     vdso = 2,       ///< Likewise; its bytes are kept as a file's are.
     kernel = 3,     ///< The kernel, a module or a BPF program. Offsets count from `load_address`.
     anonymous = 4,  ///< Offsets count from `load_address`.
+    source = 5,     ///< A Python or Java source file. Each offset is a SourcePosition.
 };
 
 struct ImageInfo {
@@ -32,6 +33,31 @@ struct ImageInfo {
     /// For an image known only by its modification time: that time in seconds, or 0 if it too is unknown.
     std::optional<std::uint64_t> known_by_time;
     std::optional<std::uint32_t> owner;  ///< Of its file, by owner_of_file().
+    std::string
+        hint;  ///< A whole warning, for a report in which it has many samples: how to get better names.
+};
+
+/// A function that the recorder named from its runtime's own data.
+struct SourceFunction {
+    SourceFunctionId id{};
+    ImageId image{};
+    std::string name;  ///< Empty if unknown.
+    std::uint32_t first_line = 0;
+};
+
+struct SourcePosition {
+    static constexpr std::uint64_t line_limit = 1U << 20U;
+
+    SourceFunctionId function{};
+    std::uint32_t line = 0;  ///< 0 if unknown.
+
+    static SourcePosition at(FileOffset offset) {
+        return {static_cast<SourceFunctionId>(offset.value / line_limit),
+                static_cast<std::uint32_t>(offset.value % line_limit)};
+    }
+    [[nodiscard]] FileOffset offset() const {
+        return {number_of(function) * line_limit + (line < line_limit ? line : 0)};
+    }
 };
 
 /// The generated code of one address space. A later entry replaces an earlier one of the same id.
@@ -117,6 +143,7 @@ struct StackFrame {
     FileOffset offset;             ///< Within the calling instruction, or the one that was interrupted.
     std::string cut_reason;        ///< If set, this is not a frame, but marks a stack that was truncated.
     bool is_signal_frame = false;  ///< The code that a signal's handler returns to.
+    bool is_hidden = false;        ///< An interpreter's own. Reports leave it out unless asked.
 };
 
 struct TablesPage {
@@ -128,10 +155,11 @@ struct TablesPage {
     std::vector<GeneratedFunction> generated_functions;
     std::vector<CodeChange> code_changes;
     std::vector<WaitCause> causes;
+    std::vector<SourceFunction> source_functions;
 
     [[nodiscard]] std::size_t size() const {
         return images.size() + contents.size() + contexts.size() + frames.size() + code_streams.size() +
-               generated_functions.size() + code_changes.size() + causes.size();
+               generated_functions.size() + code_changes.size() + causes.size() + source_functions.size();
     }
 };
 

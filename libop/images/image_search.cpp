@@ -210,7 +210,8 @@ bool has_file(const Image& image) {
     if (image.kind == ImageKind::kernel && image.build_id.empty()) {
         return image.is_kernel_file;
     }
-    return image.kind != ImageKind::anonymous && image.kind != ImageKind::unknown;
+    return image.kind != ImageKind::anonymous && image.kind != ImageKind::source &&
+           image.kind != ImageKind::unknown;
 }
 
 std::string recorded_path(const Image& image) {

@@ -71,6 +71,7 @@ RecordingMerger::RecordingMerger(Session& session, MergeIndex& shared, const Rec
     : session_(&session),
       shared_(&shared),
       with_stacks_(shared.with_stacks),
+      with_hidden_frames_(shared.with_hidden_frames),
       index_(static_cast<std::uint32_t>(session.recordings.size())) {
     StoredRecording stored(recording);
     for (const EventInfo& event : recording.events) {
@@ -179,6 +180,9 @@ void RecordingMerger::add(const TablesPage& page) {
     for (const WaitCause& cause : page.causes) {
         causes_[cause.id] = cause;
     }
+    for (const SourceFunction& function : page.source_functions) {
+        source_functions_[function.id] = function;
+    }
     waiting_frames_.insert(waiting_frames_.end(), page.frames.begin(), page.frames.end());
 }
 
@@ -247,7 +251,28 @@ FileOffset RecordingMerger::place_generated_code(ImageId image, FileOffset offse
                                                     block.window_start + block.window_length));
 }
 
+FileOffset RecordingMerger::place_source(ImageId image, FileOffset offset) {
+    Image& file = session_->images[find(images_, image)];
+    if (file.kind != ImageKind::source) {
+        return offset;
+    }
+    const SourcePosition position = SourcePosition::at(offset);
+    const auto function = source_functions_.find(position.function);
+    if (function == source_functions_.end() || function->second.image != image) {
+        has_lost_entries_ = true;
+        return file.generated.offset_of({}, 0, file.path);
+    }
+    const auto [known, is_new] = source_offsets_.try_emplace(offset);
+    if (is_new) {
+        known.value() = file.generated.offset_of(function->second, position.line, file.path);
+    }
+    return known->second;
+}
+
 StackId RecordingMerger::add_frame(StackFrame frame) {
+    if (frame.is_hidden && !with_hidden_frames_) {
+        return frame.caller;
+    }
     frame.id = static_cast<StackId>(session_->stacks.id_limit());
     return session_->stacks.add(std::move(frame));
 }
@@ -274,10 +299,10 @@ StackId RecordingMerger::find_timed_stack(StackId stored, const SampleBlock& blo
     const auto known = timed_in_block_.find(stored);
     StackId id = known != timed_in_block_.end() ? known->second : find_stack(stored);
     for (StackFrame& frame : std::views::reverse(unplaced)) {
-        frame.offset = place_generated_code(frame.image, frame.offset, block);
+        frame.offset = place_source(frame.image, place_generated_code(frame.image, frame.offset, block));
         frame.image = find(images_, frame.image);
         frame.caller = id;
-        StackId& placed = placed_frames_[{frame.caller, frame.image, frame.offset}];
+        StackId& placed = placed_frames_[{frame.caller, frame.image, frame.offset, frame.is_hidden}];
         placed = placed != StackId::none ? placed : add_frame(frame);
         id = timed_in_block_[frame.id] = placed;
     }
@@ -318,7 +343,10 @@ void RecordingMerger::add_image(ImageId stored, Image image) {
     if (!is_new && image.path != known.path) {
         shared_->other_paths[known.path].insert(std::exchange(image.path, known.path));
     }
-    if (is_new || completeness(image) > completeness(known)) {
+    if (!is_new && image.kind == ImageKind::source) {
+        known.owner =
+            known.owner == image.owner && known.provenance == image.provenance ? known.owner : any_user;
+    } else if (is_new || completeness(image) > completeness(known)) {
         known = std::move(image);
     }
 }
@@ -356,7 +384,11 @@ void RecordingMerger::add_images(const std::string& store_path, const Provenance
         if (generated_ranges_.contains(frame.image)) {
             continue;  // Its offset cannot be translated, so it counts as lost.
         }
+        if (frame.is_hidden && !with_hidden_frames_ && !stacks_.contains(frame.caller)) {
+            continue;  // It is beneath a row, not in a stack.
+        }
         frame.caller = find_stack(frame.caller);
+        frame.offset = place_source(frame.image, frame.offset);
         frame.image = find(images_, frame.image);
         stacks_[stored_id] = add_frame(std::move(frame));
     }
@@ -369,9 +401,10 @@ bool RecordingMerger::translate(SampleBlock& block) {
     }
     session_->recordings[index_].add(block);
     block.event = events[block.event];
-    if (generated_ranges_.contains(block.image)) {
+    if (generated_ranges_.contains(block.image) ||
+        session_->images[find(images_, block.image)].kind == ImageKind::source) {
         for (SampleRow& row : block.rows) {
-            row.offset = place_generated_code(block.image, row.offset, block);
+            row.offset = place_source(block.image, place_generated_code(block.image, row.offset, block));
         }
     }
     timed_in_block_ = {};
@@ -389,6 +422,7 @@ bool RecordingMerger::translate(SampleBlock& block) {
         } else if (row.stack != StackId::none) {
             row.stack = place_stack(row.stack, block);
         }
+        row.hidden_frames = with_hidden_frames_ ? find(stacks_, row.hidden_frames) : StackId::none;
         if (row.cause != CauseId::none) {
             row.cause = with_stacks_ ? find_cause(row.cause, block) : CauseId::none;
         }

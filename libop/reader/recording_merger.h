@@ -13,8 +13,9 @@ struct MergeIndex {
     tsl::robin_map<std::string, ImageId> images;
     /// Tasks that outlived their recording, or were there before it, by tid.
     std::multimap<std::uint32_t, TaskId> long_lived_tasks;
-    bool joins_copies = false;  ///< This and the next: see ReadOptions.
+    bool joins_copies = false;  ///< This and the next two: see ReadOptions.
     bool with_stacks = true;
+    bool with_hidden_frames = false;
     OtherPaths other_paths;
 };
 
@@ -60,6 +61,10 @@ private:
     /// Translates an offset in generated code, and leaves others alone. `image` is a stored id.
     FileOffset place_generated_code(ImageId image, FileOffset offset, const SampleBlock& block);
 
+    /// Likewise for a source file.
+    FileOffset place_source(ImageId image, FileOffset offset);
+
+    /// `frame` has the session's ids. Returns its caller, if it is to be left out.
     StackId add_frame(StackFrame frame);
     StackId find_stack(StackId stored);
     /// For a stack with generated code in it, whose functions depend on the block's time.
@@ -79,6 +84,7 @@ private:
     Session* session_;
     MergeIndex* shared_;  ///< Gone by the time that samples are translated.
     bool with_stacks_;
+    bool with_hidden_frames_;
     std::uint32_t index_;
     HashMap<TaskId, TaskId> tasks_;
     HashMap<TaskId, Nanoseconds> named_at_;
@@ -88,7 +94,7 @@ private:
     HashMap<StackId, StackId> stacks_;
     HashMap<StackId, StackFrame> timed_frames_;  ///< As stored.
     HashMap<StackId, StackId> timed_in_block_;
-    std::map<std::tuple<StackId, ImageId, FileOffset>, StackId> placed_frames_;
+    std::map<std::tuple<StackId, ImageId, FileOffset, bool>, StackId> placed_frames_;
     HashMap<CauseId, WaitCause> causes_;  ///< As stored.
     std::map<std::pair<CauseId, StackId>, CauseId> placed_causes_;
     StackId lost_mark_{};
@@ -97,6 +103,8 @@ private:
     std::vector<StackFrame> waiting_frames_;
     std::map<std::uint32_t, Stream> streams_;
     HashMap<ImageId, GeneratedRange> generated_ranges_;  ///< By stored id.
+    HashMap<SourceFunctionId, SourceFunction> source_functions_;
+    HashMap<FileOffset, FileOffset> source_offsets_;  ///< By the stored one.
     bool has_lost_entries_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include "libop/oprofile/oprofile_session.h"
 #include "libop/reader/damage_audit.h"
 #include "libop/reader/directory_reader.h"
+#include "libop/reader/hidden_frames.h"
 #include "libop/reader/reading_budget.h"
 #include "libop/reader/session_files.h"
 #include "libop/session/wall_span.h"
@@ -59,7 +60,9 @@ SessionReader::SessionReader(SessionSnapshot snapshot, const ReadOptions& option
         spans_ = options.choose_spans(covered_);
         session_.span.emplace();
     }
-    MergeIndex shared{.joins_copies = options.joins_copies, .with_stacks = options.with_stacks};
+    MergeIndex shared{.joins_copies = options.joins_copies,
+                      .with_stacks = options.with_stacks,
+                      .with_hidden_frames = options.with_hidden_frames};
     for (auto& directory : directories_) {
         if (!directory->load(shared, spans_)) {
             directory.reset();
@@ -106,10 +109,11 @@ void SessionReader::check_span_is_used() const {
 
 void SessionReader::read_samples(const SampleVisitor& visit, const SampleVisitor& visit_others) {
     CountBudget counts;
+    HiddenFrames hidden_frames(session_);
     const SampleVisitor visit_either = [&](const SampleBlock& block, std::uint32_t recording) {
         counts.charge(block);
         if (const SampleVisitor& visitor = block.has_samples() ? visit : visit_others) {
-            visitor(block, recording);
+            hidden_frames.expand(block, [&](const SampleBlock& part) { visitor(part, recording); });
         }
     };
     for (const auto& directory : directories_) {

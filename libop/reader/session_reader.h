@@ -40,6 +40,8 @@ struct ReadOptions {
     bool joins_copies = false;  ///< Copies of a file are one image, under the first of their paths.
     SpanChooser choose_spans;   ///< Null to read all.
     bool with_stacks = true;    ///< If not, the Session has no stack frames, and rows refer to none.
+    /// Stacks keep an interpreter's own frames, and samples stay where they fell. It needs `with_stacks`.
+    bool with_hidden_frames = false;
 };
 
 /// One pass over a snapshot, whose sessions it sums.

@@ -125,14 +125,35 @@ const GeneratedFunction* CodeHistory::function_at(RuntimeAddress address, Nanose
                : found;
 }
 
+std::size_t GeneratedPlaces::index_of(const std::string& key, Symbol function) {
+    const auto [entry, is_new] = by_name_.try_emplace(key, functions_.size());
+    if (is_new) {
+        functions_.push_back(std::move(function));
+    }
+    return entry->second;
+}
+
+std::uint32_t GeneratedPlaces::index_of(const std::string& file) {
+    const auto [entry, is_new] = by_file_.try_emplace(file, files_.size());
+    if (is_new) {
+        files_.push_back(file);
+    }
+    return entry->second;
+}
+
+FileOffset GeneratedPlaces::offset_of(const Place& place) {
+    const auto [known, is_new] = offsets_.try_emplace(place, places_.size());
+    if (is_new) {
+        places_.push_back(place);
+    }
+    return {known->second};
+}
+
 FileOffset GeneratedPlaces::offset_of(RuntimeAddress address, const GeneratedFunction* function) {
     Place place{address};
     if (function != nullptr) {
-        const auto [entry, is_new] = by_name_.try_emplace(function->name, functions_.size());
-        if (is_new) {
-            functions_.push_back({ElfAddress{function->start.value}, function->size, function->name});
-        }
-        place.function = entry->second;
+        place.function =
+            index_of(function->name, {ElfAddress{function->start.value}, function->size, function->name});
     }
     if (function != nullptr && function->lines) {
         const GeneratedLines& table = *function->lines;
@@ -140,20 +161,22 @@ FileOffset GeneratedPlaces::offset_of(RuntimeAddress address, const GeneratedFun
             std::ranges::upper_bound(table.offsets, address - function->start) - table.offsets.begin() - 1);
         if (row < std::min(table.lines.size(), table.file_indexes.size()) &&
             table.file_indexes[row] < table.files.size()) {
-            const auto [file, is_new] =
-                by_file_.try_emplace(table.files[table.file_indexes[row]], files_.size());
-            if (is_new) {
-                files_.push_back(file->first);
-            }
-            place.file = file->second;
+            place.file = index_of(table.files[table.file_indexes[row]]);
             place.line = static_cast<std::uint32_t>(table.lines[row]);
         }
     }
-    const auto [known, is_new] = offsets_.try_emplace(place, places_.size());
-    if (is_new) {
-        places_.push_back(place);
+    return offset_of(place);
+}
+
+FileOffset GeneratedPlaces::offset_of(const SourceFunction& function, std::uint32_t line,
+                                      const std::string& file) {
+    Place place{.address{line}, .file = index_of(file), .line = line};
+    if (!function.name.empty()) {
+        // A file can have many functions of one name, such as <lambda>.
+        place.function = index_of(fmt::format("{} {}", function.first_line, function.name),
+                                  {ElfAddress{function.first_line}, 0, function.name});
     }
-    return {known->second};
+    return offset_of(place);
 }
 
 const Symbol* GeneratedPlaces::function_at(FileOffset offset) const {

@@ -41,11 +41,14 @@ private:
     HashMap<std::uint64_t, std::vector<CodeChange>> changes_;  ///< By chunk.
 };
 
-/// Numbers each pair of an address and a function. Rows carry that number as their offset.
+/// Numbers each pair of a function and an address, or for a source file a line. Rows carry that number as
+/// their offset.
 class GeneratedPlaces {
 public:
     /// `function` is null if unknown. Several compilations of one name are one function.
     FileOffset offset_of(RuntimeAddress address, const GeneratedFunction* function);
+    /// The line serves as the address.
+    FileOffset offset_of(const SourceFunction& function, std::uint32_t line, const std::string& file);
 
     [[nodiscard]] bool empty() const { return places_.empty(); }
     [[nodiscard]] RuntimeAddress address_at(FileOffset offset) const {
@@ -66,6 +69,11 @@ private:
 
         friend bool operator==(const Place&, const Place&) = default;
     };
+
+    /// Equal keys are one function.
+    std::size_t index_of(const std::string& key, Symbol function);
+    std::uint32_t index_of(const std::string& file);
+    FileOffset offset_of(const Place& place);
 
     std::vector<Symbol> functions_;
     tsl::robin_map<std::string, std::size_t> by_name_;

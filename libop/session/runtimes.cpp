@@ -29,9 +29,10 @@ constexpr std::array known_runtimes{
                  "@(node|nodejs|libnode.so*)"},
     KnownRuntime{
         {.name = "java",
-         .if_no_names = "java wrote no map of its JIT code; run it with -XX:+UnlockDiagnosticVMOptions "
-                        "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer, or use 'jcmd PID "
-                        "Compiler.perfmap' before the recording ends",
+         .if_no_names =
+             "the JVM's own tables could not be read, which needs HotSpot 17 to 25, still running, and the "
+             "right to read its memory; or run it with -XX:+UnlockDiagnosticVMOptions "
+             "-XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer",
          .if_some_names = "java's map has only the code of that moment, so run 'jcmd PID Compiler.perfmap' "
                           "every few seconds",
          .if_stacks_are_cut = "run java with -XX:+PreserveFramePointer",

@@ -32,13 +32,16 @@ struct Provenance {
     uid_t session_owner = 0;   ///< Who could have forged it.
     bool is_original = false;  ///< The session is where it was recorded.
     bool is_of_command = false;
+
+    friend bool operator==(const Provenance&, const Provenance&) = default;
 };
 
 struct Image : ImageInfo {
     /// Empty while the image is still being copied, or if the recorder was killed first.
     std::optional<ImageContent> content;
     std::string store_path;  ///< The image store that `content` refers to.
-    /// If not empty, the image is all of one process's generated code, and its rows' offsets index this.
+    /// If not empty, the image is a source file or one process's generated code, and its rows' offsets index
+    /// this.
     GeneratedPlaces generated;
     const Runtime* runtime = &runtime_named("");  ///< That made the generated code.
     std::shared_ptr<const ImageSearch> search;    ///< Where else its file may be. Can be null.

@@ -6,6 +6,7 @@
 #include "libop/elf/plt.h"
 #include "libop/go/go_table.h"
 #include "libop/symbols/elf_symbols.h"
+#include "libop/symbols/python_builtins.h"
 
 #include <elf.h>
 #include <fmt/format.h>
@@ -189,6 +190,21 @@ void name_vdso_functions(const ElfFile& image, std::vector<Symbol>& named, std::
     }
 }
 
+void name_python_builtins(const ElfFile& image, std::span<const ElfRange> frames,
+                          std::span<const Symbol> named, std::vector<Symbol>& unnamed) {
+    if (std::ranges::none_of(named, [](const Symbol& function) {
+            return function.name == "PyEval_EvalCode" || function.name.starts_with("PyInit_");
+        })) {
+        return;
+    }
+    for (Symbol& builtin : find_python_builtins(image, frames)) {
+        const auto found = std::ranges::lower_bound(unnamed, builtin.start, {}, &Symbol::start);
+        if (found != unnamed.end() && found->start == builtin.start) {
+            *found = std::move(builtin);
+        }
+    }
+}
+
 }  // namespace
 
 bool is_unnamed(const Symbol& function) {
@@ -205,6 +221,8 @@ SymbolTable build_function_table(const ElfFile& image, std::vector<Symbol> debug
     std::vector<Symbol> unnamed = unnamed_functions(frames, named);
     if (is_vdso(image)) {
         name_vdso_functions(image, named, unnamed);
+    } else if (!all_are_named) {
+        name_python_builtins(image, frames, named, unnamed);
     }
 
     std::vector<Symbol> stubs = plt_symbols(image, named);

@@ -20,10 +20,15 @@ constexpr std::size_t rows_per_block = 65536;
 
 constexpr std::tuple journal_lists{&JournalPage::starts, &JournalPage::renames, &JournalPage::execs,
                                    &JournalPage::exits};
-constexpr std::tuple tables_lists{&TablesPage::images,       &TablesPage::contents,
-                                  &TablesPage::contexts,     &TablesPage::frames,
-                                  &TablesPage::code_streams, &TablesPage::generated_functions,
-                                  &TablesPage::code_changes, &TablesPage::causes};
+constexpr std::tuple tables_lists{&TablesPage::images,
+                                  &TablesPage::contents,
+                                  &TablesPage::contexts,
+                                  &TablesPage::source_functions,
+                                  &TablesPage::frames,
+                                  &TablesPage::code_streams,
+                                  &TablesPage::generated_functions,
+                                  &TablesPage::code_changes,
+                                  &TablesPage::causes};
 
 template <class Page, class Lists>
 void append_lists(Page& page, Page& more, const Lists& lists) {
@@ -66,9 +71,12 @@ std::string encode_page(const Page& page, const Lists& lists, BlockKind kind, st
 }  // namespace
 
 std::string sample_file_name(const ImageInfo& image) {
-    if (image.kind == ImageKind::anonymous || image.kind == ImageKind::unknown) {
-        return fmt::format("{}{}", image.kind == ImageKind::anonymous ? "anonymous" : "unknown",
-                           layout::samples_suffix);
+    for (const auto& [kind, name] :
+         {std::pair(ImageKind::anonymous, "anonymous"), std::pair(ImageKind::source, "source"),
+          std::pair(ImageKind::unknown, "unknown")}) {
+        if (image.kind == kind) {
+            return fmt::format("{}{}", name, layout::samples_suffix);
+        }
     }
     std::string label;
     for (const char letter : base_name(image.path).substr(0, 64)) {

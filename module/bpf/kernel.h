@@ -52,6 +52,7 @@ struct signal_struct {
 	int group_exit_code;
 };
 struct mm_struct {
+	unsigned long end_code;
 	unsigned long start_stack;
 	unsigned long arg_start;
 	unsigned long arg_end;
@@ -92,6 +93,12 @@ struct thread_struct {
 	unsigned long sp;
 	unsigned long fsbase;
 };
+typedef struct {
+	unsigned int val;
+} kuid_t;
+struct cred {
+	kuid_t uid;
+};
 struct task_struct {
 	unsigned int __state;
 	int on_cpu;
@@ -104,6 +111,8 @@ struct task_struct {
 	int pid;
 	int tgid;
 	int exit_code;
+	__u64 start_time;
+	const struct cred *real_cred;
 	char comm[OPKIN_COMM_SIZE];
 	struct task_struct *group_leader;
 	struct task_struct *real_parent;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * Reports clone, fork, vfork, exec and exit to the perf driver, chooses the samples to keep, and copies the
- * stack pages that perf misses.
+ * Reports clone, fork, vfork, exec and exit to the perf driver, and chooses the samples to keep. It adds to
+ * them the stack pages that perf misses, and Python's frames.
  *
  * Perf's own records cannot tell vfork from fork and carry no exit status.
  */
@@ -57,10 +57,17 @@ struct {
 	__type(value, struct exec_with_arguments);
 } scratch SEC(".maps");
 
+#include "module/bpf/python.h"
+
 struct sample_pages {
 	struct opkin_bpf_sample_key key;
 	struct opkin_stack_pages pages;
 	char bytes[OPKIN_MAX_STACK_PAGES * OPKIN_STACK_PAGE_SIZE];
+};
+
+struct sample_scratch {
+	struct sample_pages record;
+	struct opkin_python_walk walk;
 };
 
 /* Too large for a per-CPU map. With stacks, the recorder gives it an entry for each CPU. */
@@ -68,7 +75,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct sample_pages));
+	__uint(value_size, sizeof(struct sample_scratch));
 } page_scratch SEC(".maps");
 
 struct {
@@ -298,15 +305,41 @@ int on_sample(struct pt_regs *registers)
 	return config && is_followed(current, config) && !is_idling(current, registers->sp);
 }
 
-SEC("perf_event")
-int on_stack_sample(struct pt_regs *registers)
+static __always_inline void send_pages(struct pt_regs *registers, struct sample_pages *record,
+				       const struct opkin_user_stack *stack)
+{
+	__u32 count;
+
+	if (!opkin_copy_stack_pages(&record->pages, record->bytes, stack))
+		return;
+	record->key = (struct opkin_bpf_sample_key){ bpf_ktime_get_ns(), stack->pointer, OPKIN_BPF_PAGES };
+	count = *(volatile __u32 *)&record->pages.count;
+	if (count <= OPKIN_MAX_STACK_PAGES)
+		bpf_perf_event_output(registers, &page_output, BPF_F_CURRENT_CPU, record,
+				      sizeof(*record) - sizeof(record->bytes) +
+					      count * OPKIN_STACK_PAGE_SIZE);
+}
+
+static __always_inline void send_python_stack(struct pt_regs *registers, struct opkin_python_walk *walk,
+					      struct task_struct *current, __u64 stack_pointer)
+{
+	struct opkin_bpf_sample_key key = { bpf_ktime_get_ns(), stack_pointer, OPKIN_BPF_PYTHON_STACK };
+	char *record = (char *)&walk->stack - sizeof(key); /* The walk has done with those bytes by then. */
+	__u64 size = walk_python(walk, current, 0, 1);
+
+	if (size) {
+		__builtin_memcpy(record, &key, sizeof(key));
+		bpf_perf_event_output(registers, &page_output, BPF_F_CURRENT_CPU, record, sizeof(key) + size);
+	}
+}
+
+static __always_inline int take_stack_sample(struct pt_regs *registers, int with_python)
 {
 	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
 	struct opkin_bpf_state *config = only_value(&state);
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct sample_pages *record = bpf_map_lookup_elem(&page_scratch, &cpu);
+	struct sample_scratch *scratch = bpf_map_lookup_elem(&page_scratch, &cpu);
 	struct opkin_user_stack stack = { .pointer = registers->sp };
-	__u32 count;
 
 	if (!config || !is_followed(current, config) || is_idling(current, stack.pointer))
 		return 0;
@@ -315,16 +348,26 @@ int on_stack_sample(struct pt_regs *registers)
 
 		stack.pointer = user ? BPF_CORE_READ(user, sp) : 0;
 	}
+	if (!scratch || !stack.pointer)
+		return 1;
+	if (with_python)
+		send_python_stack(registers, &scratch->walk, current, stack.pointer);
 	stack.thread_pointer = BPF_CORE_READ(current, thread.fsbase);
 	stack.main_stack_end = BPF_CORE_READ(current, mm, start_stack);
 	stack.window = config->stack_window;
-	if (!record || !stack.pointer || !opkin_copy_stack_pages(&record->pages, record->bytes, &stack))
-		return 1;
-	record->key = (struct opkin_bpf_sample_key){ bpf_ktime_get_ns(), stack.pointer };
-	count = *(volatile __u32 *)&record->pages.count;
-	if (count <= OPKIN_MAX_STACK_PAGES)
-		bpf_perf_event_output(registers, &page_output, BPF_F_CURRENT_CPU, record,
-				      sizeof(*record) - sizeof(record->bytes) +
-					      count * OPKIN_STACK_PAGE_SIZE);
+	send_pages(registers, &scratch->record, &stack);
 	return 1;
+}
+
+SEC("perf_event")
+int on_stack_sample(struct pt_regs *registers)
+{
+	return take_stack_sample(registers, 1);
+}
+
+/* For a kernel that has no bpf_loop(). */
+SEC("perf_event")
+int on_native_stack_sample(struct pt_regs *registers)
+{
+	return take_stack_sample(registers, 0);
 }

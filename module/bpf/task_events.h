@@ -25,10 +25,13 @@ struct opkin_bpf_state {
 	__u64 stack_window;
 };
 
-/* Says which sample the opkin_stack_pages that follow belong to. */
+enum opkin_bpf_sample_part { OPKIN_BPF_PAGES, OPKIN_BPF_PYTHON_STACK };
+
+/* Says which sample the opkin_stack_pages or opkin_python_stack that follows belongs to. */
 struct opkin_bpf_sample_key {
 	__u64 time;
 	__u64 stack_pointer;
+	__u64 part;
 };
 
 #endif

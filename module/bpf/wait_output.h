@@ -14,10 +14,6 @@
 #define OVERSPENT_SHIFT 25
 #define MAX_PERIOD_SHIFT 10
 
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} records SEC(".maps");
-
 /* The sweep's, and then two for each CPU, since an interrupt can wake a task while another is resuming. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -62,7 +58,7 @@ static __always_inline struct wait_buffer *begin_record(__u32 index, struct task
 		return 0;
 	wait = &buffer->record.wait;
 	*wait = (struct opkin_wait){ .header.type = OPKIN_RECORD_WAIT };
-	buffer->record.user_frame_bytes = buffer->record.stack_size = 0;
+	buffer->record.user_frame_bytes = buffer->record.stack_size = buffer->record.python_size = 0;
 	buffer->record.pages.count = buffer->record.pages.flags = 0;
 	wait->flags = (task->flags & PF_EXITING ? OPKIN_WAIT_EXITING : 0) |
 		      (task->flags & PF_KTHREAD ? OPKIN_WAIT_KERNEL_THREAD : 0);
@@ -81,7 +77,7 @@ static __always_inline __u64 submit_with_stacks(struct wait_buffer *buffer,
 						const struct opkin_wait_state *config)
 {
 	__u64 size = sizeof(buffer->record) + (__u64)buffer->record.pages.count * OPKIN_STACK_PAGE_SIZE +
-		     buffer->record.stack_size;
+		     buffer->record.stack_size + buffer->record.python_size;
 
 	barrier_var(size);
 	buffer->record.wait.flags |= OPKIN_WAIT_HAS_STACKS;
@@ -98,7 +94,7 @@ static __always_inline int submit_current(void *context, struct wait_buffer *buf
 
 	record->kernel_frame_bytes = size > 0 ? size : 0;
 	if ((record->wait.flags & (OPKIN_WAIT_FOLLOWED | OPKIN_WAIT_KERNEL_THREAD)) == OPKIN_WAIT_FOLLOWED)
-		copy_user_stack(buffer, task, 0, config->stack_window);
+		copy_user_stack(buffer, task, 1, config->stack_window);
 	if (record->stack_size >= config->stack_window) {
 		size = bpf_get_stack(context, record->user_frames, sizeof(record->user_frames),
 				     BPF_F_USER_STACK);

@@ -12,11 +12,19 @@
 		       : bpf_probe_read_user(to, size, (void *)(from)))
 #include "module/opkin_stack_pages.h"
 
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} records SEC(".maps");
+
+#include "module/bpf/python.h"
+
 #define USER32_CS 0x23
 
 struct wait_buffer {
 	struct opkin_wait_with_stacks record;
-	char bytes[(OPKIN_MAX_STACK_PAGES + 1) * OPKIN_STACK_PAGE_SIZE + OPKIN_MAX_WAIT_STACK];
+	char bytes[(OPKIN_MAX_STACK_PAGES + 1) * OPKIN_STACK_PAGE_SIZE + OPKIN_MAX_WAIT_STACK +
+		   sizeof(struct opkin_python_stack)];
+	struct opkin_python_walk walk;
 };
 
 static __always_inline __u16 mode_of_fd(struct task_struct *task, __u32 fd)
@@ -71,14 +79,25 @@ static __always_inline void copy_stack_bytes(struct wait_buffer *buffer, const s
 	}
 }
 
-/* `other` is the task, if it is not the current one, and otherwise null. */
+static __always_inline void copy_python_stack(struct wait_buffer *buffer, struct task_struct *task,
+					      int is_current)
+{
+	__u64 size = walk_python(&buffer->walk, task, is_current ? 0 : task, is_current);
+	__u64 offset = (__u64)buffer->record.pages.count * OPKIN_STACK_PAGE_SIZE + buffer->record.stack_size;
+
+	barrier_var(offset);
+	if (size && offset <= sizeof(buffer->bytes) - sizeof(buffer->walk.stack) &&
+	    !bpf_probe_read_kernel(buffer->bytes + offset, size, &buffer->walk.stack))
+		buffer->record.python_size = size;
+}
+
 static __always_inline void copy_user_stack(struct wait_buffer *buffer, struct task_struct *task,
-					    struct task_struct *other, __u32 window)
+					    int is_current, __u32 window)
 {
 	struct opkin_wait_with_stacks *record = &buffer->record;
 	struct pt_regs *registers = (struct pt_regs *)bpf_task_pt_regs(task);
 	struct opkin_user_stack stack = {
-		.task = other,
+		.task = is_current ? 0 : task,
 		.pointer = registers->sp,
 		.thread_pointer = task->thread.fsbase,
 		.main_stack_end = BPF_CORE_READ(task, mm, start_stack),
@@ -91,6 +110,7 @@ static __always_inline void copy_user_stack(struct wait_buffer *buffer, struct t
 	record->wait.file_mode = mode_of_fd(task, registers->di);
 	opkin_copy_stack_pages(&record->pages, buffer->bytes, &stack);
 	copy_stack_bytes(buffer, &stack);
+	copy_python_stack(buffer, task, is_current);
 }
 
 #endif

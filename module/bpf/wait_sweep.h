@@ -86,7 +86,7 @@ static __always_inline void sweep_wait(struct task_struct *task, struct task_clo
 			return;
 		buffer->record.kernel_frame_bytes = frames;
 		if (!(task->flags & PF_KTHREAD))
-			copy_user_stack(buffer, task, task, config->stack_window);
+			copy_user_stack(buffer, task, 0, config->stack_window);
 		barrier();
 		if (clock->version != reading->version)
 			return; /* It has resumed, and has sent a record of its own. */

@@ -83,12 +83,14 @@ struct opkin_wait {
 
 #define OPKIN_MAX_WAIT_STACK 65536
 
-/* The bytes of `pages` follow, and then `stack_size` bytes from the user's stack pointer up. */
+/* The bytes of `pages` follow, then `stack_size` bytes from the user's stack pointer up, and then Python's.
+ */
 struct opkin_wait_with_stacks {
 	struct opkin_wait wait;
 	__u32 kernel_frame_bytes;
 	__u32 user_frame_bytes;
 	__u64 stack_size;
+	__u64 python_size; /* Of an opkin_python_stack. */
 	__u64 registers[OPKIN_USER_REGISTERS];
 	__u64 kernel_frames[OPKIN_MAX_KERNEL_FRAMES];
 	__u64 user_frames[OPKIN_MAX_USER_FRAMES]; /* By the frame pointer, from the program counter on. */

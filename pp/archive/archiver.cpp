@@ -147,6 +147,9 @@ public:
                 print_warning("the archive lacks the kept symbol table of " + image.path);
             }
         }
+        if (image.kind == ImageKind::source && options_->sources) {
+            add_sources(image, sampled);
+        }
         if (!has_file(image)) {
             return;
         }
@@ -276,11 +279,17 @@ private:
 
     void add_sources(const Image& image, const std::set<FileOffset>& sampled) {
         ImageNames names(image);
-        const std::set<std::string> sources = sources_of(names, sampled);
+        const bool has_lines =
+            image.kind == ImageKind::source && std::ranges::any_of(sampled, [&](FileOffset offset) {
+                return !image.path.starts_with('<') && names.line_at(offset, false).has_value();
+            });
+        const std::set<std::string> sources = has_lines ? std::set{image.path} : sources_of(names, sampled);
         if (sources.empty()) {
             return;
         }
-        const SourceAccess access(image, binary_origin(names.elf()->image().fd(), names.elf()->debug_fds()));
+        const SourceAccess access(
+            image, names.elf() != nullptr ? binary_origin(names.elf()->image().fd(), names.elf()->debug_fds())
+                                          : BinaryOrigin{});
         std::vector<std::string> missing;
         bool warned_of_refusal = false;
         for (const std::string& recorded : sources) {
@@ -317,7 +326,8 @@ void write_archive(const ArchiveOptions& options) {
     }
     const Progress archiving("archiving");
     const ReadOptions read_options{.image_search = image_search_of(query),
-                                   .choose_spans = span_chooser_of(query.specification, wall_clock_now())};
+                                   .choose_spans = span_chooser_of(query.specification, wall_clock_now()),
+                                   .with_hidden_frames = true};
     SessionReader reader(open_snapshot(dirs), read_options);
     const Session& session = reader.session();
     RowChooser chooser(query, session);

@@ -18,7 +18,7 @@ bool RowChooser::keeps(const SampleBlock& block, const SampleRow& row, std::uint
         images_.try_emplace(block.image);
     }
     lacks_callers_ |= query_->exclude_dependent && row.stack != StackId::none;
-    for (const StackId stack : {row.stack, session_->causes[row.cause].stack}) {
+    for (const StackId stack : {row.stack, row.hidden_frames, session_->causes[row.cause].stack}) {
         for (StackId id = stack;
              !query_->exclude_dependent && id != StackId::none && frames_.insert(id).second;
              id = session_->stacks[id].caller) {

@@ -69,6 +69,8 @@ void add_query_options(std::vector<Option>& options, QueryOptions& query) {
                 [&query](std::size_t, const std::string& word) { add_merging(query.merge, word); }),
         one_of({"demangle", 'D', "MODE", "none, normal or smart"}, {"none", "normal", "smart"},
                [&query](std::size_t choice) { query.demangling = static_cast<Demangle>(choice); }),
+        {"interpreter-frames", 0, "", "show CPython's own C functions among the Python ones",
+         set_flag(query.interpreter_frames)},
         {"session-dir", 0, "DIR", "default: ./oprofile_data if present, else /var/lib/oprofile",
          set_text(query.session_dir)},
         {"verbose", 'V', "LIST", "accepted for old scripts; there is no debug output", ignore_verbose},

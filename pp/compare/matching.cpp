@@ -259,6 +259,9 @@ std::map<std::string, std::set<std::string>> find_partners(const ImageRows& own,
 }  // namespace
 
 std::string stable_function_name(std::string name, ImageKind kind) {
+    if (kind == ImageKind::source) {
+        return name;
+    }
     if (kind == ImageKind::anonymous) {
         for (const std::string_view prefix : {"JS:", "LazyCompile:", "Function:"}) {
             if (name.starts_with(prefix)) {

@@ -117,7 +117,7 @@ std::vector<std::string_view> code_kinds_of(const Session& session) {
         } else if (image.kind == ImageKind::kernel) {
             kinds.emplace_back("kernel");
         } else {
-            kinds.emplace_back(image.kind == ImageKind::anonymous ? "generated" : "unknown");
+            kinds.emplace_back(image.kind == ImageKind::unknown ? "unknown" : "generated");
         }
     }
     return kinds;

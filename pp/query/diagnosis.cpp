@@ -217,6 +217,20 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
     }
 }
 
+void warn_of_hints(std::span<const Entry> entries, Profile& profile) {
+    std::vector<std::uint64_t> by_image(profile.session.images.id_limit());
+    std::uint64_t all = 0;
+    for (const Entry& entry : entries) {
+        by_image[number_of(profile.places[entry.place].image)] += entry.count.samples;
+        all += entry.count.samples;
+    }
+    for (const Image& image : profile.session.images) {
+        if (!image.hint.empty() && 100 * by_image[number_of(image.id)] > all) {
+            profile.session.warn({"no-runtime-names", image.hint});
+        }
+    }
+}
+
 void warn_of_folded_tasks(const Specification& specification, Session& session) {
     const bool by_thread = !specification.tids.empty() ||
                            std::ranges::any_of(specification.subtrees, [](const std::string& word) {

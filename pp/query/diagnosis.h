@@ -19,4 +19,7 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
 /// Adds a warning if the specification chooses by numbers that folded tasks no longer have.
 void warn_of_folded_tasks(const Specification& specification, Session& session);
 
+/// Says how to get Python's or Java's names, if over 1% of the samples lack them.
+void warn_of_hints(std::span<const Entry> entries, Profile& profile);
+
 }  // namespace op

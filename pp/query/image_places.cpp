@@ -24,7 +24,7 @@ bool comes_in_pieces(const Image& image, std::string_view name) {
 }
 
 std::optional<Warning> check_generated_names(const Image& image, const ImageTally& counts) {
-    if (image.generated.empty() || image.content) {
+    if (image.generated.empty() || image.content || image.kind == ImageKind::source) {
         return std::nullopt;
     }
     std::uint64_t all = 0;
@@ -192,6 +192,8 @@ PlaceId ImagePlaces::function_of(ImageNames::Code code, FileOffset offset) {
     }
     if (wants_lines() && names_->elf() != nullptr) {
         function.entry = line_of(names_->elf()->entry_line(*code.function).value_or(SourceLine{}));
+    } else if (image_->kind == ImageKind::source) {
+        function.entry = line_of({image_->path, static_cast<unsigned>(code.function->start.value)});
     }
     const std::string& name = code.function->name;
     return whole.emplace(comes_in_pieces(*image_, name)

@@ -112,7 +112,8 @@ Profile OpenSession::answer(Query query, SessionSnapshot snapshot) {
                          {.image_search = options_.image_search,
                           .joins_copies = directories_.size() > 1,
                           .choose_spans = span_chooser_of(query.specification, options_.now),
-                          .with_stacks = query.stacks.has_value()});
+                          .with_stacks = query.stacks || query.interpreter_frames,
+                          .with_hidden_frames = query.interpreter_frames});
     std::ranges::for_each(options_.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
     if (query.stacks && query.stacks->if_recorded && !all_have_stacks(reader.session())) {
         query.stacks.reset();
@@ -139,6 +140,7 @@ Profile OpenSession::answer(Query query, SessionSnapshot snapshot) {
 
     std::vector<Entry> entries = query.stacks ? place_stacks(tally, query, images_, profile)
                                               : place_samples(tally, query, images_, profile);
+    warn_of_hints(entries, profile);
     if (query.count_tasks) {
         count_tasks(entries, tally, query, selection, profile);
     }

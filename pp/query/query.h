@@ -78,7 +78,8 @@ struct Query {
     // How they are named.
     Depth depth = Depth::images;
     Lines lines = Lines::none;
-    bool inlines = false;  ///< Inlined code belongs to the function that it came from.
+    bool inlines = false;             ///< Inlined code belongs to the function that it came from.
+    bool interpreter_frames = false;  ///< Otherwise their samples go to the function being interpreted.
     Demangle demangling = Demangle::normal;
     /// Needs a depth of functions or more. With stacks, an included symbol keeps all samples beneath it.
     std::optional<StackQuery> stacks;

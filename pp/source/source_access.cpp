@@ -30,7 +30,7 @@ bool is_in_proc(int fd) {
 
 /// The owner of the original binary, if it is still in place. The owner of a copy says nothing of its author.
 std::optional<uid_t> current_owner(const Image& image, const BinaryOrigin& origin) {
-    if (image.kind == ImageKind::anonymous) {
+    if (image.kind == ImageKind::anonymous || image.kind == ImageKind::source) {
         return std::nullopt;
     }
     if (image.required_time) {  // No copy was kept, so any file outside an archive is the original.

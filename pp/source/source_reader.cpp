@@ -72,7 +72,8 @@ SourceContent read_source(const FoundSource& source, const std::vector<SourceUse
         if (md5.empty() && image->stamp.modified != 0 && modified > image->stamp.modified) {
             return {std::move(text),
                     fmt::format("{} is newer than {}, so samples may be shown on the wrong lines",
-                                printable(path), printable(image->path))};
+                                printable(path),
+                                image->kind == ImageKind::source ? "its samples" : printable(image->path))};
         }
     }
     return {std::move(text)};

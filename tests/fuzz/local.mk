@@ -67,7 +67,7 @@ fuzz_objects = $(patsubst %.cpp,fuzzing/%.o,$(FUZZED) $(FUZZ_TARGETS) $(FUZZ_DRI
 $(fuzz_objects): fuzzing/%.o: $(srcdir)/%.cpp
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CXX)$(fuzz_compiler) $(AM_CPPFLAGS) $(CPPFLAGS) -D_GLIBCXX_ASSERTIONS -w $(FUZZ_CXXFLAGS) -MMD -MP -c -o $@ $<
-$(eval -include $(wildcard fuzzing/*/*/*.d))
+$(eval -include $(wildcard fuzzing/*/*/*.d fuzzing/*/*/*/*.d))
 
 # The libraries' batches define the fuzzed functions too. The first definition, with coverage, is taken.
 fuzzing/fuzzer: $(fuzz_objects) $(filter %.a,$(UNIT_TESTED) $(LIBOP))

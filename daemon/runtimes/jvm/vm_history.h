@@ -1,0 +1,202 @@
+// What lay at an address of a JVM when a sample was taken.
+//
+// The JVM's memory is read some tens of milliseconds after each sample. Meanwhile code may have been freed or
+// a class unloaded, and something else put there. So what is cached is confirmed again after each sample that
+// uses it, and an address that may have changed hands at about that time has no answer.
+#pragma once
+
+#include "daemon/host/host.h"
+#include "daemon/runtimes/jvm/vm_layout.h"
+#include "libop/base/quantity.h"
+
+#include <list>
+#include <map>
+
+namespace op {
+
+/// Reads one JVM through the host, and notes when it unloads classes.
+class VmReader {
+public:
+    VmReader(Host& host, std::shared_ptr<const VmLayout> layout) : host_(&host), layout_(std::move(layout)) {}
+
+    [[nodiscard]] const VmLayout& layout() const { return *layout_; }
+    /// The last time that classes were found to have been unloaded.
+    [[nodiscard]] Nanoseconds unloaded_at() const { return unloaded_at_; }
+
+    /// Calls `read(memory, layout)`, as Host::with_memory() does. Empty if the JVM has gone, or did not
+    /// answer.
+    template <class Read, class Result = std::invoke_result_t<Read, ProcessMemory, VmLayout>>
+    std::optional<Result> call(const Sample& sample, Read read) {
+        if (sample.time <= failed_at_) {
+            return std::nullopt;
+        }
+        auto [result, unloaded] =
+            host_->with_memory(sample.task, [vm = layout_, read](const ProcessMemory& memory) {
+                std::pair answer(std::optional(read(memory, *vm)), std::uint64_t{0});
+                answer.second = vm->unloaded_classes.at(memory);
+                if (vm->call_stub_return_variable.at(memory) != vm->call_stub_return) {
+                    answer.first.reset();
+                }
+                return answer;
+            });
+        if (!result) {
+            failed_at_ = record_clock_now();
+        } else if (std::exchange(unloaded_classes_, unloaded).value_or(unloaded) != unloaded) {
+            unloaded_at_ = record_clock_now();
+        }
+        return std::move(result);
+    }
+
+private:
+    Host* host_;
+    std::shared_ptr<const VmLayout> layout_;
+    std::optional<std::uint64_t> unloaded_classes_;
+    Nanoseconds unloaded_at_ = 0;
+    Nanoseconds failed_at_ = 0;
+};
+
+/// `Thing` is CodeBlob or JavaMethod.
+template <class Thing>
+class VmHistory {
+public:
+    explicit VmHistory(VmReader& reader) : reader_(&reader) {}
+
+    /// Null if unknown. What it points to lasts until the next sample.
+    const std::shared_ptr<const Thing>& find(const Sample& sample, std::uint64_t address) {
+        if (sample.time > checked_at_) {
+            check_recent(sample);
+        }
+        Sighting* current = current_at(address);
+        if (current != nullptr && sample.time > current->last_seen) {
+            confirm(sample, {current});
+            current = current_at(address);
+        }
+        if (current != nullptr && sample.time >= current->since) {
+            current->last_used = sample.time;
+            return current->thing;
+        }
+        if (const Sighting* former = former_at(address, sample.time, &Sighting::last_seen)) {
+            return former->thing;
+        }
+        current = current != nullptr ? current : read(sample, address);
+        // If nothing has taken its place, it was still there.
+        const Sighting* found =
+            current != nullptr ? current : former_at(address, sample.time, &Sighting::gone_at);
+        return found != nullptr && sample.time >= found->since ? found->thing : unknown_;
+    }
+
+private:
+    struct Sighting {
+        std::shared_ptr<const Thing> thing;
+        Nanoseconds since = 0;  ///< Before then, something else may have been there.
+        Nanoseconds last_seen = 0;
+        Nanoseconds last_used = 0;
+        Nanoseconds gone_at = 0;
+    };
+
+    Sighting* current_at(std::uint64_t address) {
+        const auto found = current_.upper_bound(address);
+        return found != current_.end() && found->second.thing->start <= address ? &found->second : nullptr;
+    }
+
+    const Sighting* former_at(std::uint64_t address, Nanoseconds time, Nanoseconds Sighting::* until) const {
+        const auto found = std::ranges::find_if(former_, [&](const Sighting& one) {
+            return one.thing->start <= address && address < one.thing->end && one.since <= time &&
+                   time <= one.*until;
+        });
+        return found != former_.end() ? &*found : nullptr;
+    }
+
+    void retire(Sighting& sighting) {
+        const std::uint64_t key = sighting.thing->end;
+        sighting.gone_at = record_clock_now();
+        former_.push_back(std::move(sighting));
+        current_.erase(key);
+    }
+
+    /// If the JVM has gone, they are taken to have stayed, unless classes have been unloaded since.
+    void confirm(const Sample& sample, const std::vector<Sighting*>& sightings) {
+        std::vector<std::shared_ptr<const Thing>> things(sightings.size());
+        std::ranges::transform(sightings, things.begin(), &Sighting::thing);
+        const Nanoseconds now = record_clock_now();
+        const auto verdicts =
+            reader_->call(sample, [things](const ProcessMemory& memory, const VmLayout& vm) {
+                std::vector<bool> are_there;
+                for (const auto& thing : things) {
+                    are_there.push_back(thing->is_still_there(memory, vm));
+                }
+                return are_there;
+            });
+        for (std::size_t i = 0; i < sightings.size(); ++i) {
+            Sighting& sighting = *sightings[i];
+            if (verdicts && !(*verdicts)[i]) {
+                retire(sighting);
+            } else if (verdicts) {
+                sighting.last_seen = now;
+            } else if (sighting.thing->can_be_freed() &&
+                       sighting.last_seen + second < reader_->unloaded_at()) {
+                current_.erase(sighting.thing->end);
+            }
+        }
+    }
+
+    /// One call confirms all that the next samples are likely to need.
+    void check_recent(const Sample& sample) {
+        constexpr Nanoseconds recent = 150 * millisecond;
+        checked_at_ = record_clock_now();
+        former_.remove_if([&](const Sighting& one) { return one.gone_at + second < sample.time; });
+        // The oldest go first if there are too many.
+        const Nanoseconds kept = bytes_held_ > max_bytes ? second : minute;
+        std::erase_if(current_,
+                      [&](const auto& entry) { return entry.second.last_used + kept < sample.time; });
+        std::vector<Sighting*> wanted;
+        bytes_held_ = 0;
+        for (auto& [end, sighting] : current_) {
+            bytes_held_ += sighting.thing->bytes_held();
+            if (sighting.last_used + recent > sample.time) {
+                wanted.push_back(&sighting);
+            }
+        }
+        if (!wanted.empty()) {
+            confirm(sample, wanted);
+        }
+    }
+
+    Sighting* read(const Sample& sample, std::uint64_t address) {
+        const Nanoseconds now = record_clock_now();
+        const auto read_there = [address](const ProcessMemory& memory, const VmLayout& vm) {
+            return Thing::read(memory, vm, address);
+        };
+        const std::shared_ptr<const Thing> thing =
+            bytes_held_ < 2 * max_bytes ? reader_->call(sample, read_there).value_or(nullptr) : nullptr;
+        if (!thing) {
+            return nullptr;
+        }
+        for (auto next = current_.upper_bound(thing->start);
+             next != current_.end() && next->second.thing->start < thing->end;
+             next = current_.upper_bound(thing->start)) {
+            retire(next->second);
+        }
+        Nanoseconds since = thing->can_be_freed() ? reader_->unloaded_at() : 0;
+        for (const Sighting& one : former_) {
+            // One that had not run for a while is no likelier than any that we never saw.
+            if (one.thing->can_be_freed() && one.thing->start < thing->end && thing->start < one.thing->end &&
+                one.last_seen + second > now) {
+                since = std::max(since, one.gone_at);
+            }
+        }
+        bytes_held_ += thing->bytes_held();
+        return &(current_[thing->end] = {thing, since, now, sample.time});
+    }
+
+    static constexpr std::size_t max_bytes = std::size_t{24} << 20U;
+
+    VmReader* reader_;
+    std::map<std::uint64_t, Sighting> current_;  ///< By their ends.
+    std::list<Sighting> former_;
+    Nanoseconds checked_at_ = 0;
+    std::size_t bytes_held_ = 0;
+    std::shared_ptr<const Thing> unknown_;
+};
+
+}  // namespace op
