@@ -12,6 +12,7 @@
 #include "opkin_python.h"
 
 #define OPKIN_MAX_PYTHON_STEPS 8192
+#define OPKIN_MAX_THREAD_STATE_SIZE 512
 #define OPKIN_FRAME_OWNED_BY_C 3
 #define OPKIN_HASHED_STRING_BYTES 144
 
@@ -22,6 +23,7 @@ struct opkin_python_walk {
 	__u64 thread;
 	__u64 cframe;
 	__u64 frame;
+	__u64 own_thread;
 	__u64 group_end; /* The first frame of the next CFrame. */
 	__u64 hashed_file;
 	__u64 file_hash;
@@ -252,11 +254,13 @@ static __always_inline void opkin_visit_cframe(const struct opkin_python_reader 
 	struct opkin_python_walk *walk = reader->walk;
 	__u64 cframe = walk->cframe;
 
-	walk->cframe = opkin_load(reader, cframe, python->cframe_previous + 8)
+	/* The last is part of the thread's state, and in 3.10 its link is not even set. */
+	walk->cframe = cframe - walk->own_thread > OPKIN_MAX_THREAD_STATE_SIZE &&
+				       opkin_load(reader, cframe, python->cframe_previous + 8)
 			       ? opkin_member(reader, python->cframe_previous)
 			       : 0;
 	if (!walk->cframe)
-		return; /* The last is part of the thread's state. */
+		return;
 	opkin_add_frame(walk, cframe, 0, 1);
 	if (python->anchors == OPKIN_CFRAME_BEFORE_GROUP) {
 		walk->frame = opkin_member(reader, python->cframe_frame);
@@ -278,7 +282,7 @@ static __always_inline void opkin_visit_thread(const struct opkin_python_reader 
 	walk->is_remembered_thread = 0;
 	if (!is_loaded || opkin_member(reader, python->thread_id) != walk->thread_pointer)
 		return;
-	*opkin_remembered_thread(reader) = thread;
+	*opkin_remembered_thread(reader) = walk->own_thread = thread;
 	walk->frame = python->thread_frame ? opkin_member(reader, python->thread_frame) : 0;
 	walk->cframe = python->thread_cframe ? opkin_member(reader, python->thread_cframe) : 0;
 	walk->group_end = 0;

@@ -35,6 +35,9 @@ WaitSite Pipeline::unwind_wait(const Work& work, KernelRole innermost) {
     const WalkEnd end = walk(trimmed);
     const std::size_t asker = asking_position(trimmed);
     WaitSite site{.key = trimmed.key, .is_whole = !end.cut};
+    site.is_named = std::ranges::none_of(user_frames_, [](const UserFrame& frame) {
+        return frame.function != nullptr && frame.function->name.empty();
+    });
     site.site = stacks_.intern_from(asker, end, sample.task.tid);
     site.key.stack = stacks_.intern_from(1, end, sample.task.tid);
     site.key.image = stacks_.frame(asker).image;

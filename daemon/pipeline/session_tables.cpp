@@ -55,7 +55,7 @@ ImageId SessionTables::describe(const ImageRef& image) {
     if (!image->is_anonymous()) {
         ImageDetails details = host_->read_details(image);
         info.build_id = std::move(details.build_id);
-        info.hint = runtimes_->hint_for(image);
+        runtimes_->describe(image, info);
         counters_->add(Counter::files_not_held, image->file && image->file->lacks_descriptor() ? 1 : 0);
         sample_files_[info.id] = sample_file_name(info);
         to_keep_.push_back({info.id, image, std::move(details.handle), details.is_large_for_free_space});

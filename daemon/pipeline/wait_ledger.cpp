@@ -76,7 +76,8 @@ void WaitLedger::add_part(const WaitSite& site, Nanoseconds end, Nanoseconds wei
 void WaitLedger::add_wait(LiveTask& task, ContextId context, const Wait& wait, Nanoseconds now,
                           const std::optional<WaitSite>& site) {
     TaskWaits& waits = waits_of(task, wait.began);
-    waits.site = site ? site : waits.site;
+    // A runtime may have been torn down by the time that its sleepers are killed.
+    waits.site = site && (site->is_named || !waits.site) ? site : waits.site;
     if (!waits.site) {
         needs_stacks_ = true;
         return;

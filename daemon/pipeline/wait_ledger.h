@@ -22,6 +22,7 @@ struct WaitSite {
     SampleKey key;   ///< The image and offset of the function that asked, and the whole stack.
     StackId site{};  ///< The stack from that function outwards.
     bool is_whole = true;
+    bool is_named = true;  ///< No Python or Java frame of it is unknown.
     WaitReason reason = WaitReason::other;
 };
 

@@ -39,12 +39,10 @@ std::span<const std::shared_ptr<LanguageRuntime>> Runtimes::of(const LiveTask& t
     return *found;
 }
 
-std::string Runtimes::hint_for(const ImageRef& image) {
-    std::string hint;
+void Runtimes::describe(const ImageRef& image, ImageInfo& info) {
     for (const auto& finder : finders_) {
-        hint += finder->hint_for(image);
+        finder->describe(image, info);
     }
-    return hint;
 }
 
 }  // namespace op

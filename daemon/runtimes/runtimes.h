@@ -19,7 +19,7 @@ public:
     /// Valid until the process maps another file.
     std::span<const std::shared_ptr<LanguageRuntime>> of(const LiveTask& task);
 
-    [[nodiscard]] std::string hint_for(const ImageRef& image);
+    void describe(const ImageRef& image, ImageInfo& info);
 
 private:
     std::vector<std::unique_ptr<RuntimeFinder>> finders_;

@@ -49,8 +49,8 @@ public:
     [[nodiscard]] virtual std::shared_ptr<LanguageRuntime> attach(TaskRef task, const Mapping& mapping,
                                                                   bool is_program) = 0;
 
-    /// For ImageInfo::hint.
-    [[nodiscard]] virtual std::string hint_for(const ImageRef& /*image*/) { return {}; }
+    /// Adds what reports should know of an image that has its first sample.
+    virtual void describe(const ImageRef& /*image*/, ImageInfo& /*info*/) {}
 
     /// Takes its own records out of each batch as that arrives.
     virtual void accept(RecordBatch& /*batch*/) {}

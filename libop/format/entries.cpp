@@ -132,6 +132,7 @@ static void fields(auto& field, ImageInfo& value) {
     field(8, value.known_by_time);
     field(9, value.owner);
     field(10, value.hint);
+    field(11, value.is_interpreter);
 }
 
 static void fields(auto& field, SourceFunction& value) {

@@ -35,6 +35,7 @@ struct ImageInfo {
     std::optional<std::uint32_t> owner;  ///< Of its file, by owner_of_file().
     std::string
         hint;  ///< A whole warning, for a report in which it has many samples: how to get better names.
+    bool is_interpreter = false;  ///< Its own frames are hidden, and so are its inlined functions.
 };
 
 /// A function that the recorder named from its runtime's own data.

@@ -172,6 +172,9 @@ PlaceId ImagePlaces::locate(FileOffset offset) {
 }
 
 std::vector<InlinedCall> ImagePlaces::inlines_at(FileOffset offset) {
+    if (image_->is_interpreter && !query_->interpreter_frames) {
+        return {};
+    }
     const std::optional<ElfAddress> address = names_->address_of(offset);
     return address ? names_->elf()->inlines_at(*address) : std::vector<InlinedCall>{};
 }

@@ -1,11 +1,12 @@
-// Right answer, with -XX:-Inline: main>outer>light>leaf takes 1 unit, and main>outer>heavy>leaf 3.
+// Right answer: main>outer>light>leaf takes 1 unit, and main>outer>heavy>leaf 3.
 import java.lang.management.ManagementFactory;
 
 public class Callers {
     static long sum;
+    static int size = 20000;
 
     static long leaf(long x) {
-        for (int i = 0; i < 20000; i++) x = x * 31 + (x >>> 7);
+        for (int i = 0; i < size; i++) x = x * 31 + (x >>> 7);  // The hot line.
         return x;
     }
 
@@ -18,7 +19,10 @@ public class Callers {
     }
 
     static void outer() {
-        for (int i = 0; i < 50; i++) sum += light(sum) + heavy(sum);
+        for (int i = 0; i < 50; i++) {
+            size = 15000 + 200 * i;  // So that it cannot keep step with the samples.
+            sum += light(sum) + heavy(sum);
+        }
     }
 
     public static void main(String[] arguments) {

@@ -42,6 +42,8 @@ std::array<std::uint64_t, 3> identity_of(std::string_view header, const VmLayout
             kind == CodeBlob::Kind::compiled ? vm.nmethod.compile_id.in(header) : 0};
 }
 
+constexpr auto code_offset_of = &std::pair<std::uint32_t, std::uint32_t>::first;
+
 using Bounds = std::pair<std::uint64_t, std::uint64_t>;
 
 /// Where an nmethod has its debug data.
@@ -85,6 +87,7 @@ void read_nmethod(const ProcessMemory& memory, const VmLayout& vm, std::string_v
     blob.code_start = address_of(vm.blob.code_begin, vm.blob.code_offset);
     blob.code = read({blob.code_start, base + vm.blob.data_offset.in(header)});
     blob.frame_complete = blob.code_start + vm.blob.frame_complete_offset.in(header);
+    blob.stubs_start = base + vm.nmethod.stub_offset.in(header);
     blob.deopt_handlers = {address_of(vm.nmethod.deopt_handler_begin, vm.nmethod.deopt_handler_offset),
                            address_of(vm.nmethod.deopt_mh_handler_begin, vm.nmethod.deopt_mh_handler_offset)};
     blob.original_address_slot = vm.nmethod.orig_pc_offset.in(header);
@@ -143,24 +146,35 @@ bool CodeBlob::is_still_there(const ProcessMemory& memory, const VmLayout& vm) c
     return identity_of(read_blob_header(memory, vm, start), vm, kind) == identity;
 }
 
-void CodeBlob::scopes_at(std::uint64_t address, bool is_return, const VmLayout& vm,
-                         std::vector<JavaScope>& scopes) const {
+std::uint32_t CodeBlob::scope_at(std::uint64_t address) const {
+    const auto found = std::ranges::lower_bound(scope_offsets, address - code_start, {}, code_offset_of);
+    return found != scope_offsets.end() && found->first == address - code_start ? found->second : 0;
+}
+
+std::uint32_t CodeBlob::scope_before(std::uint64_t address) const {
+    const auto found = std::ranges::lower_bound(scope_offsets, address - code_start, {}, code_offset_of);
+    return found != scope_offsets.begin() ? found[-1].second : 0;
+}
+
+std::uint32_t CodeBlob::scope_after(std::uint64_t address) const {
+    const auto found = std::ranges::upper_bound(scope_offsets, address - code_start, {}, code_offset_of);
+    return found != scope_offsets.end() ? found->second : 0;
+}
+
+std::vector<JavaScope> CodeBlob::decode_scopes(std::size_t offset, const VmLayout& vm) const {
     constexpr std::size_t max_depth = 256;
-    scopes.clear();
-    const std::uint64_t offset = address - code_start;
-    const auto found = std::ranges::lower_bound(scope_offsets, offset + (is_return ? 0 : 1), {},
-                                                [](const auto& entry) { return entry.first; });
-    for (std::size_t at = found != scope_offsets.end() ? found->second : 0; at != 0;) {
-        ByteCursor scope(std::string_view(scope_data).substr(std::min(at, scope_data.size())));
-        at = take_packed(scope, vm.version);
+    std::vector<JavaScope> scopes;
+    while (offset != 0) {
+        ByteCursor scope(std::string_view(scope_data).substr(std::min(offset, scope_data.size())));
+        offset = take_packed(scope, vm.version);
         const std::size_t method = take_packed(scope, vm.version);
         // A method's entry has the index -1.
         scopes.push_back({method, std::max(take_packed(scope, vm.version), 1U) - 1});
         if (scope.failed() || method == 0 || method >= metadata.size() || scopes.size() > max_depth) {
-            scopes.clear();
-            return;
+            return {};
         }
     }
+    return scopes;
 }
 
 }  // namespace op

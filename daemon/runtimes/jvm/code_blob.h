@@ -9,6 +9,8 @@ namespace op {
 struct JavaScope {
     std::size_t method = 0;  ///< An index into CodeBlob::metadata.
     std::uint32_t bytecode_index = 0;
+
+    friend bool operator==(const JavaScope&, const JavaScope&) = default;
 };
 
 struct CodeBlob {
@@ -19,16 +21,20 @@ struct CodeBlob {
                                                 std::uint64_t address);
 
     [[nodiscard]] bool is_still_there(const ProcessMemory& memory, const VmLayout& vm) const;
-    [[nodiscard]] bool can_be_freed() const { return kind == Kind::compiled; }
+    /// They count up from 1. It is 0 unless it is compiled.
+    [[nodiscard]] std::uint64_t compile_id() const { return identity.back(); }
     [[nodiscard]] std::size_t bytes_held() const {
         return sizeof(*this) + code.size() + scope_data.size() + 8 * scope_offsets.size() +
-               24 * metadata.size();
+               24 * metadata.size() + 128 * known_scopes.size();
     }
 
-    /// Fills `scopes`, innermost first, or leaves it empty. The JVM describes only calls and safepoints. So
-    /// unless the address is one that a call returns to, they are those of the next such point.
-    void scopes_at(std::uint64_t address, bool is_return, const VmLayout& vm,
-                   std::vector<JavaScope>& scopes) const;
+    // The JVM describes only some points of the code. These give an offset in `scope_data`, or 0.
+    [[nodiscard]] std::uint32_t scope_at(std::uint64_t address) const;
+    [[nodiscard]] std::uint32_t scope_before(std::uint64_t address) const;
+    [[nodiscard]] std::uint32_t scope_after(std::uint64_t address) const;
+
+    /// Innermost first. Empty for offset 0, or if they are malformed.
+    [[nodiscard]] std::vector<JavaScope> decode_scopes(std::size_t offset, const VmLayout& vm) const;
 
     /// Its code from an address on. Empty unless it is compiled.
     [[nodiscard]] std::string_view code_at(std::uint64_t address) const {
@@ -45,6 +51,7 @@ struct CodeBlob {
     // Of a compiled method.
     std::uint64_t code_start = 0;
     std::uint64_t frame_complete = 0;  ///< The address at which its prologue ends.
+    std::uint64_t stubs_start = 0;     ///< From here on, its code only leads to other code.
     std::string code;
     /// A frame that is to be deoptimized returns to one of these, and keeps its real address in a slot.
     std::array<std::uint64_t, 2> deopt_handlers{};
@@ -55,6 +62,7 @@ struct CodeBlob {
     std::vector<std::uint64_t> metadata;  ///< Addresses. The first is that of its own Method.
     /// Those of `metadata` that have been looked up. They cannot be unloaded before the blob is.
     mutable std::vector<std::shared_ptr<const JavaMethod>> methods;
+    mutable std::map<std::uint64_t, std::vector<JavaScope>> known_scopes;  ///< By address.
 };
 
 }  // namespace op

@@ -91,8 +91,11 @@ bool JavaMethod::is_still_there(const ProcessMemory& memory, const VmLayout& vm)
 }
 
 std::uint32_t JavaMethod::line_of(std::uint64_t index) const {
+    if (index >= bytecode_size) {
+        return lines.size() == 1 ? lines.front().second : 0;
+    }
     const auto after = std::ranges::upper_bound(lines, index, {}, [](const auto& row) { return row.first; });
-    return after != lines.begin() && index < bytecode_size ? after[-1].second : 0;
+    return after != lines.begin() ? after[-1].second : 0;
 }
 
 }  // namespace op

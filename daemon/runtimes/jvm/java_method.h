@@ -12,7 +12,6 @@ struct JavaMethod {
                                                   std::uint64_t address);
 
     [[nodiscard]] bool is_still_there(const ProcessMemory& memory, const VmLayout& vm) const;
-    [[nodiscard]] static bool can_be_freed() { return true; }
     [[nodiscard]] std::size_t bytes_held() const {
         return sizeof(*this) + function.name.size() + function.file.size() + 8 * lines.size();
     }

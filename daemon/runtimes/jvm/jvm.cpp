@@ -41,10 +41,9 @@ public:
     }
 
     void name(const Sample& sample, const UserFrame& native, std::vector<UserFrame>& frames) override {
-        code_->name(
-            sample, code_->blob_at(sample, native.address.value), native.address.value,
-            native.site == native.address ? VmCode::Position::interrupted : VmCode::Position::returned_to,
-            native, frames);
+        code_->name(sample, code_->blob_at(sample, native.address.value), native.address.value,
+
+                    native, frames);
     }
 
     Failure step(const Sample& sample, const UserFrame& native, FrameCursor& cursor,

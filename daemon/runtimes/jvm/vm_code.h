@@ -21,15 +21,9 @@ public:
     const CodeBlob* blob_at(const Sample& sample, std::uint64_t address);
     const std::shared_ptr<const JavaMethod>& method_at(const Sample& sample, std::uint64_t address);
 
-    enum class Position : std::uint8_t {
-        returned_to,  ///< The address follows a call.
-        interrupted,
-        outside_frame,  ///< In a prologue or an epilogue, where nothing is inlined.
-    };
-
     /// Adds the frames of all that is running at an address of `blob`, which may be null.
-    void name(const Sample& sample, const CodeBlob* blob, std::uint64_t address, Position position,
-              const UserFrame& native, std::vector<UserFrame>& frames);
+    void name(const Sample& sample, const CodeBlob* blob, std::uint64_t address, const UserFrame& native,
+              std::vector<UserFrame>& frames);
 
     /// For a frame whose method cannot be told.
     [[nodiscard]] const RuntimeFunction& unknown() const { return unknown_; }
@@ -41,7 +35,6 @@ private:
     std::optional<std::uint32_t> owner_;
     VmHistory<CodeBlob> blobs_{reader_};
     VmHistory<JavaMethod> methods_{reader_};
-    std::vector<JavaScope> scopes_;
     RuntimeFunction call_stub_{.name = "call_stub", .file = "[jvm]", .is_library = true};
     RuntimeFunction unknown_{.file = "[java]",
                              .is_library = true,

@@ -5,55 +5,13 @@
 // uses it, and an address that may have changed hands at about that time has no answer.
 #pragma once
 
-#include "daemon/host/host.h"
-#include "daemon/runtimes/jvm/vm_layout.h"
+#include "daemon/runtimes/jvm/vm_reader.h"
 #include "libop/base/quantity.h"
 
 #include <list>
 #include <map>
 
 namespace op {
-
-/// Reads one JVM through the host, and notes when it unloads classes.
-class VmReader {
-public:
-    VmReader(Host& host, std::shared_ptr<const VmLayout> layout) : host_(&host), layout_(std::move(layout)) {}
-
-    [[nodiscard]] const VmLayout& layout() const { return *layout_; }
-    /// The last time that classes were found to have been unloaded.
-    [[nodiscard]] Nanoseconds unloaded_at() const { return unloaded_at_; }
-
-    /// Calls `read(memory, layout)`, as Host::with_memory() does. Empty if the JVM has gone, or did not
-    /// answer.
-    template <class Read, class Result = std::invoke_result_t<Read, ProcessMemory, VmLayout>>
-    std::optional<Result> call(const Sample& sample, Read read) {
-        if (sample.time <= failed_at_) {
-            return std::nullopt;
-        }
-        auto [result, unloaded] =
-            host_->with_memory(sample.task, [vm = layout_, read](const ProcessMemory& memory) {
-                std::pair answer(std::optional(read(memory, *vm)), std::uint64_t{0});
-                answer.second = vm->unloaded_classes.at(memory);
-                if (vm->call_stub_return_variable.at(memory) != vm->call_stub_return) {
-                    answer.first.reset();
-                }
-                return answer;
-            });
-        if (!result) {
-            failed_at_ = record_clock_now();
-        } else if (std::exchange(unloaded_classes_, unloaded).value_or(unloaded) != unloaded) {
-            unloaded_at_ = record_clock_now();
-        }
-        return std::move(result);
-    }
-
-private:
-    Host* host_;
-    std::shared_ptr<const VmLayout> layout_;
-    std::optional<std::uint64_t> unloaded_classes_;
-    Nanoseconds unloaded_at_ = 0;
-    Nanoseconds failed_at_ = 0;
-};
 
 /// `Thing` is CodeBlob or JavaMethod.
 template <class Thing>
@@ -75,14 +33,11 @@ public:
             current->last_used = sample.time;
             return current->thing;
         }
-        if (const Sighting* former = former_at(address, sample.time, &Sighting::last_seen)) {
+        if (const Sighting* former = former_at(address, sample.time)) {
             return former->thing;
         }
         current = current != nullptr ? current : read(sample, address);
-        // If nothing has taken its place, it was still there.
-        const Sighting* found =
-            current != nullptr ? current : former_at(address, sample.time, &Sighting::gone_at);
-        return found != nullptr && sample.time >= found->since ? found->thing : unknown_;
+        return current != nullptr && sample.time >= current->since ? current->thing : unknown_;
     }
 
 private:
@@ -99,10 +54,10 @@ private:
         return found != current_.end() && found->second.thing->start <= address ? &found->second : nullptr;
     }
 
-    const Sighting* former_at(std::uint64_t address, Nanoseconds time, Nanoseconds Sighting::* until) const {
+    const Sighting* former_at(std::uint64_t address, Nanoseconds time) const {
         const auto found = std::ranges::find_if(former_, [&](const Sighting& one) {
             return one.thing->start <= address && address < one.thing->end && one.since <= time &&
-                   time <= one.*until;
+                   time <= one.last_seen;
         });
         return found != former_.end() ? &*found : nullptr;
     }
@@ -114,7 +69,7 @@ private:
         current_.erase(key);
     }
 
-    /// If the JVM has gone, they are taken to have stayed, unless classes have been unloaded since.
+    /// If the JVM has gone, they are taken to have stayed, unless it was freeing their like.
     void confirm(const Sample& sample, const std::vector<Sighting*>& sightings) {
         std::vector<std::shared_ptr<const Thing>> things(sightings.size());
         std::ranges::transform(sightings, things.begin(), &Sighting::thing);
@@ -133,8 +88,7 @@ private:
                 retire(sighting);
             } else if (verdicts) {
                 sighting.last_seen = now;
-            } else if (sighting.thing->can_be_freed() &&
-                       sighting.last_seen + second < reader_->unloaded_at()) {
+            } else if (sighting.last_seen < reader_->sure_since(*sighting.thing) + 100 * millisecond) {
                 current_.erase(sighting.thing->end);
             }
         }
@@ -177,10 +131,10 @@ private:
              next = current_.upper_bound(thing->start)) {
             retire(next->second);
         }
-        Nanoseconds since = thing->can_be_freed() ? reader_->unloaded_at() : 0;
+        Nanoseconds since = reader_->sure_since(*thing);
         for (const Sighting& one : former_) {
             // One that had not run for a while is no likelier than any that we never saw.
-            if (one.thing->can_be_freed() && one.thing->start < thing->end && thing->start < one.thing->end &&
+            if (one.thing->start < thing->end && thing->start < one.thing->end &&
                 one.last_seen + second > now) {
                 since = std::max(since, one.gone_at);
             }

@@ -1,5 +1,7 @@
 #include "daemon/runtimes/jvm/vm_layout.h"
 
+#include <fmt/format.h>
+
 namespace op {
 namespace {
 
@@ -42,9 +44,11 @@ std::vector<CodeHeap> read_heaps(const ProcessMemory& memory, Lookup& field) {
         const std::uint64_t heap = memory.number(items + 8 * index);
         const std::uint64_t space = heap + field("CodeHeap::_memory").offset;
         const VmField low = field("VirtualSpace::_low_boundary");
-        heaps.push_back({low.at(memory, space), field("VirtualSpace::_high_boundary").at(memory, space),
+        heaps.push_back({low.at(memory, space),
+                         field("VirtualSpace::_high_boundary").at(memory, space),
                          low.at(memory, heap + field("CodeHeap::_segmap").offset),
-                         std::uint64_t{1} << field("CodeHeap::_log2_segment_size").at(memory, heap) % 16});
+                         std::uint64_t{1} << field("CodeHeap::_log2_segment_size").at(memory, heap) % 16,
+                         {space + field("VirtualSpace::_high").offset, 8}});
     }
     return heaps;
 }
@@ -67,13 +71,30 @@ VmField find_counter(const ProcessMemory& memory, Lookup& field, std::string_vie
     return {};
 }
 
+bool is_flag_set(const ProcessMemory& memory, Lookup& field, std::string_view name) {
+    constexpr std::uint64_t max_flags = 4096;
+    const std::uint64_t size = std::min<std::uint64_t>(field.size_of("JVMFlag"), 64);
+    const std::string flags = memory.bytes(field("JVMFlag::flags").at(memory),
+                                           size * std::min(field("JVMFlag::numFlags").at(memory), max_flags));
+    for (ByteCursor rest(flags); !rest.empty();) {
+        const std::string_view flag = rest.take(size);
+        if (memory.c_string(field("JVMFlag::_name").in(flag), name.size() + 1) == name) {
+            return memory.number(field("JVMFlag::_addr").in(flag), 1) != 0;
+        }
+    }
+    return false;
+}
+
 void find_code_fields(Lookup& field, VmLayout& vm) {
     vm.heap_block = {field.size_of("HeapBlock"), field("HeapBlock::Header::_used")};
     vm.blob = {field("CodeBlob::_name"), field("CodeBlob::_size"), field("CodeBlob::_frame_size"),
                field("CodeBlob::_frame_complete_offset"), field("CodeBlob::_data_offset")};
-    vm.nmethod = {field.size_of("nmethod"), field("nmethod::_method", "CompiledMethod::_method"),
-                  field("nmethod::_compile_id"), field("nmethod::_orig_pc_offset"),
-                  field("nmethod::_scopes_pcs_offset")};
+    vm.nmethod = {field.size_of("nmethod"),
+                  field("nmethod::_method", "CompiledMethod::_method"),
+                  field("nmethod::_compile_id"),
+                  field("nmethod::_orig_pc_offset"),
+                  field("nmethod::_scopes_pcs_offset"),
+                  field("nmethod::_stub_offset")};
     vm.pc_desc = {field.size_of("PcDesc"), field("PcDesc::_pc_offset"),
                   field("PcDesc::_scope_decode_offset")};
     if (vm.version <= 22) {
@@ -130,6 +151,11 @@ std::optional<VmLayout> read_vm_layout(const ProcessMemory& memory, const VmTabl
     vm.call_stub_return = vm.call_stub_return_variable.at(memory);
     vm.heaps = read_heaps(memory, field);
     vm.unloaded_classes = find_counter(memory, field, "java.cls.unloadedClasses");
+    for (const char* number : {"1", "2", "3"}) {  // Collector 0 has only the young objects.
+        vm.major_collections.push_back(
+            find_counter(memory, field, fmt::format("sun.gc.collector.{}.invocations", number)));
+    }
+    vm.describes_all_code = is_flag_set(memory, field, "DebugNonSafepoints");
     find_code_fields(field, vm);
     find_method_fields(field, vm);
     // The tables say where fields are, but not how frames are laid out or debug data is packed.

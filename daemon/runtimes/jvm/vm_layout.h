@@ -13,6 +13,7 @@ struct CodeHeap {
     std::uint64_t end = 0;
     std::uint64_t segment_map = 0;
     std::uint64_t segment_size = 0;
+    VmField used_end;  ///< Of what has ever been in use.
 };
 
 /// The fields are named as in HotSpot. Those that not every version has say so.
@@ -23,7 +24,10 @@ struct VmLayout {
     std::vector<CodeHeap> heaps;
     std::uint64_t call_stub_return = 0;  ///< Where Java code returns to C++.
     VmField call_stub_return_variable;   ///< It can be read for as long as the JVM lives.
-    VmField unloaded_classes;            ///< A count. Missing with -XX:-UsePerfData.
+    // The counters are missing with -XX:-UsePerfData.
+    VmField unloaded_classes;
+    std::vector<VmField> major_collections;
+    bool describes_all_code = false;  ///< -XX:+DebugNonSafepoints
 
     struct {
         std::uint64_t size = 0;
@@ -39,7 +43,7 @@ struct VmLayout {
 
     struct {
         std::uint64_t size = 0;
-        VmField method, compile_id, orig_pc_offset, scopes_pcs_offset;
+        VmField method, compile_id, orig_pc_offset, scopes_pcs_offset, stub_offset;
         VmField metadata_offset;  ///< Up to JDK 24.
         /// Up to JDK 22.
         VmField scopes_data_begin, dependencies_offset, deopt_handler_begin, deopt_mh_handler_begin;

@@ -7,7 +7,6 @@ namespace op {
 namespace {
 
 using Kind = CodeBlob::Kind;
-using Position = VmCode::Position;
 
 constexpr x86::Register rax = 0;
 constexpr x86::Register rbx = 3;
@@ -51,7 +50,7 @@ public:
             return cursor_->step(frame_pointer_rule(8));
         }
         if (blob == nullptr) {
-            name(blob, Position::interrupted);
+            name(blob);
             return Counter::truncated_no_unwind_data;
         }
         if (blob->kind == Kind::compiled) {
@@ -73,9 +72,7 @@ private:
                frames_->back().function->file != "[jvm]";
     }
 
-    void name(const CodeBlob* blob, Position position) {
-        code_->name(*sample_, blob, address(), position, *native_, *frames_);
-    }
+    void name(const CodeBlob* blob) { code_->name(*sample_, blob, address(), *native_, *frames_); }
 
     static bool follows_call(const CodeBlob& blob, std::uint64_t address) {
         return blob.code_at(address - 5).starts_with("\xe8") ||
@@ -131,7 +128,7 @@ private:
         }
         const bool is_deoptimized = std::ranges::count(blob.deopt_handlers, address()) != 0;
         code_->name(*sample_, &blob, is_deoptimized ? word_at(sp() + blob.original_address_slot) : address(),
-                    Position::returned_to, *native_, *frames_);
+                    *native_, *frames_);
         return step_by_size(blob.frame_size);
     }
 
@@ -151,8 +148,10 @@ private:
         const bool is_saving_frame_pointer =
             is_in_prologue && starts_with_any(next, {"\x48\x89\x6c\x24", "\x48\x89\xac\x24"});
         const bool has_no_frame = !is_aligned || blob.frame_size == 0;
-        name(&blob, has_no_frame || has_only_frame_pointer || is_in_prologue ? Position::outside_frame
-                                                                             : Position::interrupted);
+        if (address() >= blob.stubs_start && has_no_frame && try_without_frame()) {
+            return std::nullopt;  // It has called one of its own stubs.
+        }
+        name(&blob);
 
         bool has_stepped = false;
         if (has_no_frame) {
@@ -180,28 +179,45 @@ private:
         return true;
     }
 
+    /// One that leads to the interpreter keeps its caller's stack pointer in r13, and moves the return
+    /// address down through rax. Until then r13 is stale, and afterwards the old copy of that address is.
+    Failure step_adapter() {
+        const std::uint64_t kept = value_of(r13);
+        const std::uint64_t address = is_return_address(word_at(sp())) ? word_at(sp()) : value_of(rax);
+        const bool has_moved =
+            kept - sp() < max_gap && (word_at(kept - 8) == address || address == value_of(rax));
+        return (has_moved && try_caller({address, kept, fp()})) || try_without_frame()
+                   ? Failure()
+                   : Counter::truncated_no_unwind_data;
+    }
+
     Failure step_stub(const CodeBlob& blob) {
         if (has_java_callee()) {
             if (blob.function.name.find("pcall") == std::string::npos) {
                 return Counter::truncated_other_stack;  // A virtual thread's outer frames may be in the heap.
             }
-            name(&blob, Position::returned_to);  // C has called Java through the foreign function API.
+            name(&blob);  // C has called Java through the foreign function API.
             return cursor_->step(frame_pointer_rule(8));
         }
-        name(&blob, Position::interrupted);
-        // An adapter takes the return address into rax, and keeps a compiled caller's stack pointer in r13.
-        const bool is_adapter = is_leaf_ && blob.function.name.find("adapters") != std::string::npos;
-        if ((is_leaf_ && try_without_frame()) || (!is_leaf_ && try_frame_of(blob.frame_size)) ||
-            (is_adapter && (try_caller({word_at(sp()), value_of(r13), fp()}) ||
-                            try_caller({value_of(rax), value_of(r13), fp()})))) {
+        name(&blob);
+        if (is_leaf_ && blob.function.name.find("adapters") != std::string::npos) {
+            return step_adapter();
+        }
+        if (is_leaf_ ? try_without_frame() : try_frame_of(blob.frame_size)) {
             return std::nullopt;
         }
-        if (has_own_frame_pointer()) {
+        // One that calls C++ has a frame pointer of its own.
+        if (!is_leaf_ && blob.frame_size == 0 && try_caller({word_at(fp() + 8), fp() + 16, word_at(fp())})) {
+            return std::nullopt;
+        }
+        if (has_own_frame_pointer() && is_return_address(word_at(fp() + 8))) {
             return cursor_->step(frame_pointer_rule(8));
         }
-        return is_leaf_ && (try_frame_of(blob.frame_size) || try_frame_of(16))
-                   ? Failure()
-                   : Counter::truncated_no_unwind_data;
+        if (is_leaf_ && (try_frame_of(blob.frame_size) || try_frame_of(16))) {
+            return std::nullopt;
+        }
+        return blob.function.name == "flush_icache_stub" ? step_by_size(8)
+                                                         : Counter::truncated_no_unwind_data;
     }
 
     /// A compiled caller's stack pointer is above the arguments that an adapter has put beneath it.
@@ -213,15 +229,27 @@ private:
         return failure;
     }
 
+    /// While the fixed part is pushed, the method is in rbx.
+    [[nodiscard]] bool is_making_frame() const {
+        const std::uint64_t made = fp() - sp();
+        if (!is_leaf_ || made >= fixed_frame_size) {
+            return false;
+        }
+        if (made >= method_slot) {
+            return word_at(fp() - method_slot) == value_of(rbx) && word_at(fp() - last_sp_slot) == 0;
+        }
+        const std::uint64_t sender_sp = made == 0 ? value_of(r13) : word_at(fp() - sender_sp_slot);
+        return sender_sp - (fp() + 16) < 8 * max_gap && is_return_address(word_at(fp() + 8));
+    }
+
     Failure step_interpreter(const CodeBlob& interpreter) {
-        if (is_leaf_ && fp() - sp() < fixed_frame_size) {  // The method is still in rbx.
-            const auto& method = code_->method_at(
-                *sample_, fp() - sp() >= method_slot ? word_at(fp() - method_slot) : value_of(rbx));
+        if (is_making_frame()) {
+            const auto& method = code_->method_at(*sample_, value_of(rbx));
             frames_->push_back(method ? native_->running(method->function, method->line_of(0))
                                       : native_->running(code_->unknown()));
             return leave_interpreted_frame(fp() == sp() ? value_of(r13) : word_at(fp() - sender_sp_slot));
         }
-        if (!has_java_callee() && cursor_->read(fp() - last_sp_slot) != 0) {
+        if (!has_java_callee()) {
             if (const std::optional<Failure> step = step_between_frames(interpreter)) {
                 return *step;
             }
@@ -249,7 +277,7 @@ private:
     }
 
     /// For the interpreter's code before a callee has its frame, or after. That time is its caller's. Empty
-    /// if the caller is interpreted, and so has the frame pointer.
+    /// if the frame pointer is that of the innermost method.
     std::optional<Failure> step_between_frames(const CodeBlob& interpreter) {
         const auto is_other_code = [&](std::uint64_t word) {
             return (word < interpreter.start || word >= interpreter.end) && is_return_address(word);
@@ -263,6 +291,7 @@ private:
                 }
             }
         }
+        const bool makes_no_call = fp() >= sp() && cursor_->read(fp() - last_sp_slot) == 0;
         const std::uint64_t end = fp() - sp() < max_gap ? fp() : sp() + max_gap;
         for (std::uint64_t slot = sp(); slot < end; slot += 8) {
             const std::uint64_t word = word_at(slot);
@@ -272,7 +301,8 @@ private:
                 }
                 break;
             }
-            if ((word >= interpreter.start && word < interpreter.end) || slot + 8 == fp()) {
+            if ((word >= interpreter.start && word < interpreter.end) || slot + 8 == fp() ||
+                (slot + 8 == end && makes_no_call)) {
                 return std::nullopt;
             }
         }

@@ -206,11 +206,12 @@ public:
         return process;
     }
 
-    std::string hint_for(const ImageRef& image) override {
+    void describe(const ImageRef& image, ImageInfo& info) override {
         const bool may_be_python = has_python_name(*image) || builds_.contains(image->identity);
         const std::shared_ptr<KnownBuild> build = may_be_python ? build_of(image) : nullptr;
         if (!build || (build->layout && !state_.kernels.empty())) {
-            return {};
+            info.is_interpreter = build && has_python_name(*image);
+            return;
         }
         std::string_view why =
             "they need call stacks: record with 'operf -g' or 'opcontrol --callgraph=DEPTH'";
@@ -221,7 +222,7 @@ public:
                 "they need the module, or BPF on Linux 5.17 or later: record as root, or run Python 3.12 or "
                 "later with -X perf";
         }
-        return fmt::format("{} is shown without its Python functions, as {}", image->info.path, why);
+        info.hint = fmt::format("{} is shown without its Python functions, as {}", image->info.path, why);
     }
 
     void accept(RecordBatch& batch) override {

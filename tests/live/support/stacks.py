@@ -1,6 +1,9 @@
 """Reads `opreport --format=folded`."""
 
 import collections
+import re
+
+import pytest
 
 TRUNCATED = "[truncated]"
 
@@ -52,3 +55,39 @@ def assert_one_to_three(stacks, small, large):
     counts = [through(whole(stacks), *calls) for calls in (small, large)]
     assert sum(counts) == through(whole(stacks), small[-1]) >= 0.97 * through(stacks, small[-1]), stacks
     assert sum(counts) > 600 and 0.19 < counts[0] / sum(counts) < 0.31, counts
+
+
+def only(stacks, pattern):
+    """Keeps the frames that match it whole, as its first group if it has one."""
+    kept = collections.Counter()
+    for stack, count in stacks.items():
+        matches = (re.fullmatch(pattern, name) for name in stack[1:])
+        kept[tuple(match[1] or match[0] if match.groups() else match[0]
+                   for match in matches if match)] += count
+    return kept
+
+
+def samples_under(shell, image):
+    """Those with a frame in that image, at most."""
+    rows = shell.report("--inclusive")["inclusive"]
+    return sum(row["total_samples"] for row in rows if row["image"] == image)
+
+
+def assert_all_start(stacks, *chains):
+    """Every stack is one of the chains, or a start of one."""
+    wrong = {stack: count for stack, count in stacks.items()
+             if not any(chain[:len(stack)] == stack for chain in chains)}
+    assert not wrong
+
+
+def assert_answers_of_mixed_py(stacks, least=600):
+    """Of the samples under the script's `outer`, none has a wrong frame."""
+    own = only(stacks, r"<module>|outer|light|heavy|key|work|.*(sorted).*|\[truncated\]")
+    light = ("<module>", "outer", "light", "work")
+    heavy = ("<module>", "outer", "heavy", "sorted", "key", "work")
+    begun = collections.Counter({stack: count for stack, count in own.items() if set(stack) & set(heavy[1:])})
+    named = whole(begun) - collections.Counter({("sorted",): begun["sorted",]})
+    assert_all_start(named, light, heavy)
+    right = begun[light] + begun[heavy]
+    assert named.total() >= 0.99 * begun.total() and right > least, own
+    assert begun[light] / right == pytest.approx(0.25, abs=2 / right ** 0.5)

@@ -1,0 +1,51 @@
+#include "daemon/runtimes/jvm/vm_reader.h"
+
+namespace op {
+
+VmReader::State VmReader::read_state(const ProcessMemory& memory, const VmLayout& vm) {
+    State state{.unloaded_classes = vm.unloaded_classes.at(memory)};
+    // From JDK 20 the garbage collector frees code. Before that a sweeper does, which has no counter, and
+    // which takes seconds unless room is short.
+    if (vm.version >= 20) {
+        for (const VmField& counter : vm.major_collections) {
+            state.major_collections += counter.at(memory);
+        }
+    } else {
+        state.is_code_cache_full = std::ranges::any_of(vm.heaps, [&](const CodeHeap& heap) {
+            return heap.used_end.at(memory) - heap.start > (heap.end - heap.start) / 4 * 3;
+        });
+    }
+    state.is_alive = vm.call_stub_return_variable.at(memory) == vm.call_stub_return;
+    return state;
+}
+
+bool VmReader::note(const State& state) {
+    const Nanoseconds now = record_clock_now();
+    if (!state.is_alive) {
+        failed_at_ = now;
+        return false;
+    }
+    const State before = last_.is_alive ? last_ : state;
+    last_ = state;
+    if (state.unloaded_classes != before.unloaded_classes) {
+        code_freed_at_ = unloaded_at_ = now;
+    }
+    if (state.major_collections != before.major_collections || state.is_code_cache_full) {
+        code_freed_at_ = now;
+    }
+    if (now > marks_[1].time + 250 * millisecond) {
+        marks_ = {marks_[1], {newest_compile_id_, now}};
+    }
+    return true;
+}
+
+Nanoseconds VmReader::sure_since(const CodeBlob& blob) {
+    newest_compile_id_ = std::max(newest_compile_id_, blob.compile_id());
+    if (blob.kind != CodeBlob::Kind::compiled) {
+        return 0;
+    }
+    return blob.compile_id() <= marks_[0].compile_id ? std::min(marks_[0].time, code_freed_at_)
+                                                     : code_freed_at_;
+}
+
+}  // namespace op
