@@ -17,6 +17,7 @@ dist_manual_DATA = \
 	doc/performance.md \
 	doc/recording.md \
 	doc/reports.md \
+	doc/runtimes.md \
 	doc/security.md \
 	doc/testing.md \
 	doc/troubleshooting.md \

@@ -44,6 +44,15 @@ struct opkin_python_reader {
 	struct opkin_python_walk *walk;
 };
 
+/* BPF would split an access to a packed struct into bytes. */
+struct opkin_unaligned {
+	__u64 word;
+#ifdef __bpf__
+};
+#else
+} __attribute__((packed, may_alias));
+#endif
+
 static __always_inline __u64 opkin_mix(__u64 hash, __u64 value)
 {
 	hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
@@ -66,7 +75,7 @@ static __always_inline __u64 opkin_word_at(const struct opkin_python_reader *rea
 /* Of the object that was loaded last. */
 static __always_inline __u64 opkin_member(const struct opkin_python_reader *reader, __u8 offset)
 {
-	return *(__u64 *)(reader->walk->object + offset);
+	return ((struct opkin_unaligned *)(reader->walk->object + offset))->word;
 }
 
 /* For a string whose header is loaded. Returns the offset of its characters. */
@@ -98,7 +107,7 @@ static __always_inline __u64 opkin_hash_string(const struct opkin_python_reader 
 		start = 0;
 		end = 96;
 	}
-	*(__u64 *)(walk->object + (__u8)end) = 0;
+	((struct opkin_unaligned *)(walk->object + (__u8)end))->word = 0;
 	hash = string.size;
 	for (int i = 0; i < 12 && start < end; i++, start += 8)
 		hash = opkin_mix(hash, opkin_member(reader, start));
@@ -158,7 +167,7 @@ static __always_inline __u64 opkin_identify_code(const struct opkin_python_reade
 		.name = opkin_member(reader, python->code_name),
 		.file = opkin_member(reader, python->code_file),
 		.lines = opkin_member(reader, python->code_lines),
-		.first_line = opkin_member(reader, python->code_first_line),
+		.first_line = (__s32)opkin_member(reader, python->code_first_line),
 	};
 	__u64 id = opkin_mix(opkin_mix(walk->process, address), members.name);
 	__u64 *slots;

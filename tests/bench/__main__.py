@@ -10,13 +10,14 @@ import time
 import traceback
 from pathlib import Path
 
-from . import daemon_cost, growth, hardware, pipeline, recording, reports, sample_cost, wait_cost
+from . import daemon_cost, growth, hardware, pipeline, python_cost, recording, reports, sample_cost, wait_cost
 from .tables import put_in_page
 from .workbench import HERE, WORKLOADS, Failure, Workbench
 
 MEASURES = {
     "cost": ("The cost of a sample", sample_cost.measure),
     "waits": ("The cost of --wall", wait_cost.measure),
+    "python": ("The cost of Python's frames", python_cost.measure),
     "pipeline": ("The pipeline alone", pipeline.measure_speed),
     "startup": ("Starting and ending", recording.measure_startup),
     "size": ("Size on disk", recording.measure_size),

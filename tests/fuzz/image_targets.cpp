@@ -1,4 +1,5 @@
 // What is read from the profiled system's binaries: unwind rules, line programs, and the kernel's symbols.
+#include "daemon/runtimes/python/python_build.h"
 #include "daemon/unwind/dwarf_expression.h"
 #include "daemon/unwind/frame_row.h"
 #include "libop/dwarf/line_program.h"
@@ -97,6 +98,8 @@ void elf(std::string_view input) {
     if (const std::optional<GoTable> table = GoTable::read(*file)) {
         check_go_table(*table);
     }
+    std::ignore = read_python_build(*file);
+    std::ignore = read_shown_python_functions(*file);
     const x86::CodeReader code{word, file->entry(), [&](ElfAddress address, std::size_t size) {
                                    return file->bytes_at(address, size);
                                }};

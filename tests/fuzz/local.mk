@@ -1,6 +1,7 @@
 # The unit tests replay the corpus through these targets, and `make fuzz` links them with libFuzzer.
 FUZZ_TARGETS = $(call files,tests/fuzz/*_targets.cpp tests/fuzz/target.cpp)
 FUZZ_DRIVER = tests/fuzz/libfuzzer_main.cpp tests/fuzz/message_mutator.cpp
+FUZZ_SUPPORT = tests/unit/support.cpp tests/unit/daemon/runtimes/python_walker.cpp tests/unit/daemon/runtimes/toy_jvm.cpp
 EXTRA_DIST += $(call files,tests/fuzz/*.cpp tests/fuzz/*.h tests/fuzz/*.py) tests/fuzz/corpus tests/fuzz/run
 
 # Compiled again, with coverage and sanitizers. What else they need comes from this build's libraries.
@@ -12,6 +13,14 @@ FUZZED = \
 	daemon/jit/jit_formats.cpp \
 	daemon/jit/jitdump_lines.cpp \
 	daemon/jit/jit_unwind_tables.cpp \
+	daemon/runtimes/jvm/code_blob.cpp \
+	daemon/runtimes/jvm/java_method.cpp \
+	daemon/runtimes/jvm/vm_layout.cpp \
+	daemon/runtimes/jvm/vm_tables.cpp \
+	daemon/runtimes/jvm/x86_safepoints.cpp \
+	daemon/runtimes/python/python_build.cpp \
+	daemon/runtimes/python/python_code.cpp \
+	daemon/runtimes/python/python_groups.cpp \
 	daemon/unwind/dwarf_expression.cpp \
 	daemon/unwind/frame_row.cpp \
 	daemon/unwind/x86.cpp \
@@ -37,6 +46,7 @@ FUZZED = \
 	libop/oprofile/oprofile_file.cpp \
 	libop/oprofile/oprofile_session.cpp \
 	libop/reader/native_directory.cpp \
+	libop/reader/hidden_frames.cpp \
 	libop/reader/file_ranges.cpp \
 	libop/reader/reading_budget.cpp \
 	libop/reader/recorded_windows.cpp \
@@ -48,6 +58,7 @@ FUZZED = \
 	libop/stream/stream_blocks.cpp \
 	libop/stream/stream_import.cpp \
 	libop/session/wall_span.cpp \
+	libop/symbols/python_builtins.cpp \
 	libop/symbols/kallsyms.cpp \
 	libop/dwarf/line_program.cpp \
 	pp/select/specification.cpp \
@@ -62,12 +73,12 @@ FUZZ_SECONDS = 30
 FUZZ_ONLY =
 
 fuzz_compiler = $(FUZZ_CXX) -std=c++20 -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-fuzz_objects = $(patsubst %.cpp,fuzzing/%.o,$(FUZZED) $(FUZZ_TARGETS) $(FUZZ_DRIVER) tests/unit/support.cpp)
+fuzz_objects = $(patsubst %.cpp,fuzzing/%.o,$(FUZZED) $(FUZZ_TARGETS) $(FUZZ_DRIVER) $(FUZZ_SUPPORT))
 
 $(fuzz_objects): fuzzing/%.o: $(srcdir)/%.cpp
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CXX)$(fuzz_compiler) $(AM_CPPFLAGS) $(CPPFLAGS) -D_GLIBCXX_ASSERTIONS -w $(FUZZ_CXXFLAGS) -MMD -MP -c -o $@ $<
-$(eval -include $(wildcard fuzzing/*/*/*.d fuzzing/*/*/*/*.d))
+$(eval -include $(wildcard fuzzing/*/*/*.d fuzzing/*/*/*/*.d fuzzing/*/*/*/*/*.d))
 
 # The libraries' batches define the fuzzed functions too. The first definition, with coverage, is taken.
 fuzzing/fuzzer: $(fuzz_objects) $(filter %.a,$(UNIT_TESTED) $(LIBOP))

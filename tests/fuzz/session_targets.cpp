@@ -57,8 +57,8 @@ void check_rows(const Session& session, const SampleBlock& block) {
 }
 
 /// How many samples it has.
-std::uint64_t read_and_check(const std::string& folder) {
-    SessionReader reader({folder});
+std::uint64_t read_and_check(const std::string& folder, bool with_hidden_frames = false) {
+    SessionReader reader(open_snapshot({folder}), {.with_hidden_frames = with_hidden_frames});
     const Session& session = reader.session();
     std::uint64_t samples = 0;
     std::map<std::uint32_t, std::uint64_t> weights;
@@ -122,7 +122,7 @@ void session(std::string_view input) {
             [&](const std::string& name, std::string_view bytes) {
                 scratch.write("samples/copy/" + name, bytes);
             });
-    require(read_and_check(scratch / "samples/copy") == samples, "a copy has the same samples");
+    require(read_and_check(scratch / "samples/copy", true) == samples, "a copy has the same samples");
 }
 
 /// As for a session, but all in one stream.

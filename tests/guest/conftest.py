@@ -114,6 +114,8 @@ def guests(request, kernel, installation, programs, workloads, logs):
     initramfs.add_file(kernel.overlay_module, "/overlay.ko")
     initramfs.add_file(workloads.sources / "basic.c")
     initramfs.add_file(workloads.sources / "critical_path.mk")
+    initramfs.add_file(workloads.sources / "mixed.py")
+    initramfs.add_python()
     for program in vars(programs).values():
         initramfs.add_program(program)
     archive = initramfs.pack(installation.root.with_name("initramfs.cpio"))

@@ -123,11 +123,15 @@ JAVA = ["java", "-XX:+UnlockDiagnosticVMOptions", "-XX:CompileCommand=quiet",
         "-XX:CompileCommand=dontinline,Jit::hot*"]
 
 
+def with_map_only(command, workloads):
+    return [workloads.java_without_tables() if word == "java" else word for word in command]
+
+
 @pytest.mark.parametrize("command, source", [
     (NODE + ["--perf-basic-prof"], "jit.js"), (NODE + ["--perf-prof"], "jit.js"),
     (JAVA + ["-XX:+DumpPerfMapAtExit"], "Jit.java")], ids=["node-map", "node-jitdump", "java"])
 def test_real_runtimes(recorder, workloads, unit, command, source):
-    report = record(recorder, *command, workloads.sources / source, 8 * unit)
+    report = record(recorder, *with_map_only(command, workloads), workloads.sources / source, 8 * unit)
     shares = report.shares("symbol")
     hot_a, hot_b = (sum(share for name, share in shares.items() if part in name) for part in ("hotA", "hotB"))
     assert hot_a + hot_b > 30
@@ -138,7 +142,7 @@ def test_real_runtimes(recorder, workloads, unit, command, source):
     (NODE, "jit.js", "--perf-basic-prof"), (JAVA, "Jit.java", "-XX:+DumpPerfMapAtExit")],
     ids=["node", "java"])
 def test_a_runtime_without_a_map_is_told_which_flag_to_pass(recorder, workloads, command, source, flag):
-    report = record(recorder, *command, workloads.sources / source, 300)
+    report = record(recorder, *with_map_only(command, workloads), workloads.sources / source, 300)
     assert report.notices.count(flag) == 1
 
 

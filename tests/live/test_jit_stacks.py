@@ -9,7 +9,7 @@ import pytest
 from .support.stacks import (assert_always_through, assert_nearly_all_whole, folded, record_stacks, through,
                              whole)
 
-JAVA = ["java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline"]
+JAVA_FLAGS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline"]
 
 
 def record_runtime(shell, *command):
@@ -45,8 +45,9 @@ def test_callers_in_generated_code_have_names(recorder):
 
 @pytest.mark.parametrize("flag", ["-XX:TieredStopAtLevel=1", "-XX:+TieredCompilation", "-Xint",
                                   "-XX:+PreserveFramePointer"])
-def test_no_java_stack_skips_a_caller(recorder, workloads, unit, flag):
-    stacks = record_runtime(recorder, *JAVA, flag, *workloads.build_java("Callers.java"), 2 * unit)
+def test_no_stack_of_an_unknown_jvm_skips_a_caller(recorder, workloads, unit, flag):
+    stacks = record_runtime(recorder, workloads.java_without_tables(), *JAVA_FLAGS, flag,
+                            *workloads.build_java("Callers.java"), 2 * unit)
     assert_nearly_all_whole(stacks)
     chains = collections.Counter()
     for stack, count in whole(stacks).items():

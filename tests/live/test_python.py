@@ -7,12 +7,12 @@ import re
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from .support.conda import conda_python, versions
 from .support.exports import export
+from .support.pythons import DEBIAN, copy_of_python, unknown_python
 from .support.recording import CLOCK, attached
 from .support.report import annotated_lines
 from .support.shell import finish, wait_until
@@ -22,7 +22,6 @@ from .support.waits import MS, wait_in, woken_share
 
 pytestmark = pytest.mark.root
 
-DEBIAN = "/usr/bin/python3"
 EVALUATOR = "_PyEval_EvalFrameDefault"
 
 
@@ -50,15 +49,6 @@ def shapes(workloads):
 @pytest.fixture
 def recorded(copy_recording, mixed):
     copy_recording("-g", CLOCK, DEBIAN, *mixed)
-
-
-def copy_of_python(folder, name):
-    """No debug file is found for it."""
-    build_id = re.search(r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", DEBIAN], text=True))[1]
-    content = Path(DEBIAN).read_bytes().replace(bytes.fromhex(build_id), bytes(20))
-    (folder / name).write_bytes(content.replace(f"{build_id[2:]}.debug".encode(), b"0" * 44))
-    (folder / name).chmod(0o755)
-    return "env", "PYTHONHOME=/usr", folder / name
 
 
 def line_samples(shell, image):
@@ -144,13 +134,7 @@ def test_a_subinterpreter(recorder, shapes, unit):
 
 
 def test_an_unknown_version_gets_a_notice_and_no_guess(recorder, mixed):
-    *prefix, program = copy_of_python(recorder.home, "python3")
-    symbols = subprocess.check_output(["objdump", "--dynamic-syms", program], text=True)
-    address = int(re.search(r"^(\w+) .* Py_Version$", symbols, re.M)[1], 16)
-    with program.open("r+b") as file:
-        file.seek(address - 0x400000 + 2)  # Its minor version.
-        file.write(bytes([99]))
-    stacks = record_stacks(recorder, *prefix, program, mixed[0], 50)
+    stacks = record_stacks(recorder, *unknown_python(recorder.home), mixed[0], 50)
     assert through(stacks, EVALUATOR) > 100 and through(stacks, "outer") == 0
     assert "not a known build" in recorder.report().warnings()["no-runtime-names"]
 

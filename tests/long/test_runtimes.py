@@ -4,13 +4,13 @@ import collections
 import json
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
 
 from live.conftest import bindir, public_bindir, recorder, shell, unprivileged  # noqa: F401
 from live.conftest import unprivileged_recorder, user  # noqa: F401
+from live.support.conda import install
 from live.support.exports import export
 from live.support.stacks import assert_nearly_all_whole, assert_one_to_three
 from live.test_go import *  # noqa: F401, F403
@@ -18,21 +18,7 @@ from live.test_jit_stacks import record_runtime
 
 
 @pytest.fixture(scope="module")
-def install(scratch):
-    def prefix_with(package):
-        if not shutil.which("micromamba"):
-            pytest.skip("needs micromamba")
-        prefix = scratch / package.replace("=", "-")
-        if not prefix.exists():
-            subprocess.run(["micromamba", "create", "--quiet", "--yes", f"--prefix={prefix}",
-                            "--override-channels", "--channel=conda-forge", package], check=True)
-        return prefix
-
-    return prefix_with
-
-
-@pytest.fixture(scope="module")
-def go(install):
+def go():
     return install("go-nocgo") / "bin/go"
 
 
@@ -64,7 +50,7 @@ def test_go_optimizes_by_our_profile(recorder, workloads, go, unit):  # noqa: F8
 
 
 @pytest.mark.parametrize("version, option", [("3.12.1", "perf"), ("3.13.0", "perf"), ("3.13.0", "perf_jit")])
-def test_pythons_trampolines(recorder, workloads, install, unit, version, option):  # noqa: F811
+def test_pythons_trampolines(recorder, workloads, unit, version, option):  # noqa: F811
     python = install(f"python={version}") / "bin/python"
     stacks = record_runtime(recorder, python, "-X", option, workloads.sources / "callers.py", unit)
     assert_nearly_all_whole(stacks)
@@ -72,7 +58,7 @@ def test_pythons_trampolines(recorder, workloads, install, unit, version, option
                         ("outer", "light", "leaf"), ("outer", "heavy", "leaf"))
 
 
-def test_dotnet_gets_names_by_following_the_advice(recorder, workloads, install, unit):  # noqa: F811
+def test_dotnet_gets_names_by_following_the_advice(recorder, workloads, unit):  # noqa: F811
     root = install("dotnet-sdk") / "lib/dotnet"
     (compiler,) = root.glob("sdk/*/Roslyn/bincore/csc.dll")
     (library,) = root.glob("shared/Microsoft.NETCore.App/*")

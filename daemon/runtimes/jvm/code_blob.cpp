@@ -51,6 +51,7 @@ struct NmethodParts {
     Bounds pc_descs;
     Bounds scopes;
     Bounds metadata;
+    Bounds null_checks;
 };
 
 NmethodParts find_parts(std::uint64_t blob, std::string_view header, const VmLayout& vm) {
@@ -60,7 +61,8 @@ NmethodParts find_parts(std::uint64_t blob, std::string_view header, const VmLay
         const std::uint64_t pc_descs = blob + field.scopes_pcs_offset.in(header);
         return {{pc_descs, blob + field.dependencies_offset.in(header)},
                 {scopes, pc_descs},
-                {blob + field.metadata_offset.in(header), scopes}};
+                {blob + field.metadata_offset.in(header), scopes},
+                {blob + field.nul_chk_table_offset.in(header), blob + vm.blob.size.in(header)}};
     }
     const std::uint64_t data = field.immutable_data.in(header);
     const std::uint64_t scopes = data + field.scopes_data_offset.in(header);
@@ -71,7 +73,8 @@ NmethodParts find_parts(std::uint64_t blob, std::string_view header, const VmLay
         vm.blob.mutable_data
             ? Bounds{apart + vm.blob.relocation_size.in(header), apart + vm.blob.mutable_data_size.in(header)}
             : Bounds{blob + vm.blob.data_offset.in(header) + field.metadata_offset.in(header),
-                     blob + vm.blob.size.in(header)}};
+                     blob + vm.blob.size.in(header)},
+        {data + field.nul_chk_table_offset.in(header), data + field.handler_table_offset.in(header)}};
 }
 
 void read_nmethod(const ProcessMemory& memory, const VmLayout& vm, std::string_view header, CodeBlob& blob) {
@@ -102,6 +105,13 @@ void read_nmethod(const ProcessMemory& memory, const VmLayout& vm, std::string_v
         }
     }
     std::ranges::sort(blob.scope_offsets);
+    const std::string null_checks = read(parts.null_checks);
+    ByteCursor table(null_checks);
+    for (std::uint64_t count = table.number(4); count != 0 && !table.empty(); --count) {
+        const std::uint64_t load = table.number(4);
+        blob.null_checks.emplace_back(load, table.number(4));
+    }
+    std::ranges::sort(blob.null_checks);
     blob.scope_data = read(parts.scopes);
     const std::string metadata = read(parts.metadata);
     blob.metadata = {vm.nmethod.method.in(header)};
@@ -151,9 +161,15 @@ std::uint32_t CodeBlob::scope_at(std::uint64_t address) const {
     return found != scope_offsets.end() && found->first == address - code_start ? found->second : 0;
 }
 
-std::uint32_t CodeBlob::scope_before(std::uint64_t address) const {
+std::uint64_t CodeBlob::point_before(std::uint64_t address) const {
     const auto found = std::ranges::lower_bound(scope_offsets, address - code_start, {}, code_offset_of);
-    return found != scope_offsets.begin() ? found[-1].second : 0;
+    return code_start + (found != scope_offsets.begin() ? found[-1].first : 0);
+}
+
+std::uint64_t CodeBlob::null_handler_of(std::uint64_t address) const {
+    const auto found = std::ranges::lower_bound(null_checks, address - code_start, {}, code_offset_of);
+    return found != null_checks.end() && found->first == address - code_start ? code_start + found->second
+                                                                              : 0;
 }
 
 std::uint32_t CodeBlob::scope_after(std::uint64_t address) const {

@@ -24,14 +24,19 @@ struct CodeBlob {
     /// They count up from 1. It is 0 unless it is compiled.
     [[nodiscard]] std::uint64_t compile_id() const { return identity.back(); }
     [[nodiscard]] std::size_t bytes_held() const {
-        return sizeof(*this) + code.size() + scope_data.size() + 8 * scope_offsets.size() +
-               24 * metadata.size() + 128 * known_scopes.size();
+        return sizeof(*this) + code.size() + scope_data.size() +
+               8 * (scope_offsets.size() + null_checks.size()) + 24 * metadata.size() +
+               128 * known_scopes.size();
     }
 
     // The JVM describes only some points of the code. These give an offset in `scope_data`, or 0.
     [[nodiscard]] std::uint32_t scope_at(std::uint64_t address) const;
-    [[nodiscard]] std::uint32_t scope_before(std::uint64_t address) const;
     [[nodiscard]] std::uint32_t scope_after(std::uint64_t address) const;
+
+    /// The last such point before an address, or else the start of the code.
+    [[nodiscard]] std::uint64_t point_before(std::uint64_t address) const;
+    /// Where it goes on if the instruction there meets a null pointer, or 0.
+    [[nodiscard]] std::uint64_t null_handler_of(std::uint64_t address) const;
 
     /// Innermost first. Empty for offset 0, or if they are malformed.
     [[nodiscard]] std::vector<JavaScope> decode_scopes(std::size_t offset, const VmLayout& vm) const;
@@ -59,6 +64,8 @@ struct CodeBlob {
     std::vector<std::pair<std::uint32_t, std::uint32_t>>
         scope_offsets;  ///< In the code, and in `scope_data`.
     std::string scope_data;
+    /// Where a load that may fault is in the code, and where it then goes on. Sorted.
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> null_checks;
     std::vector<std::uint64_t> metadata;  ///< Addresses. The first is that of its own Method.
     /// Those of `metadata` that have been looked up. They cannot be unloaded before the blob is.
     mutable std::vector<std::shared_ptr<const JavaMethod>> methods;

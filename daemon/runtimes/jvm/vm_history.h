@@ -25,7 +25,7 @@ public:
             check_recent(sample);
         }
         Sighting* current = current_at(address);
-        if (current != nullptr && sample.time > current->last_seen) {
+        if (current != nullptr && sample.time > reader_->sure_until(*current->thing, current->last_seen)) {
             confirm(sample, {current});
             current = current_at(address);
         }
@@ -107,7 +107,8 @@ private:
         bytes_held_ = 0;
         for (auto& [end, sighting] : current_) {
             bytes_held_ += sighting.thing->bytes_held();
-            if (sighting.last_used + recent > sample.time) {
+            if (sighting.last_used + recent > sample.time &&
+                sample.time > reader_->sure_until(*sighting.thing, sighting.last_seen)) {
                 wanted.push_back(&sighting);
             }
         }

@@ -94,7 +94,9 @@ void find_code_fields(Lookup& field, VmLayout& vm) {
                   field("nmethod::_compile_id"),
                   field("nmethod::_orig_pc_offset"),
                   field("nmethod::_scopes_pcs_offset"),
-                  field("nmethod::_stub_offset")};
+                  field("nmethod::_stub_offset"),
+                  field("nmethod::_nul_chk_table_offset"),
+                  field("nmethod::_handler_table_offset")};
     vm.pc_desc = {field.size_of("PcDesc"), field("PcDesc::_pc_offset"),
                   field("PcDesc::_scope_decode_offset")};
     if (vm.version <= 22) {

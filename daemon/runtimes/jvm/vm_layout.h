@@ -43,7 +43,8 @@ struct VmLayout {
 
     struct {
         std::uint64_t size = 0;
-        VmField method, compile_id, orig_pc_offset, scopes_pcs_offset, stub_offset;
+        VmField method, compile_id, orig_pc_offset, scopes_pcs_offset, stub_offset, nul_chk_table_offset,
+            handler_table_offset;
         VmField metadata_offset;  ///< Up to JDK 24.
         /// Up to JDK 22.
         VmField scopes_data_begin, dependencies_offset, deopt_handler_begin, deopt_mh_handler_begin;

@@ -27,6 +27,7 @@ bool VmReader::note(const State& state) {
     }
     const State before = last_.is_alive ? last_ : state;
     last_ = state;
+    read_at_ = now;
     if (state.unloaded_classes != before.unloaded_classes) {
         code_freed_at_ = unloaded_at_ = now;
     }
@@ -37,6 +38,13 @@ bool VmReader::note(const State& state) {
         marks_ = {marks_[1], {newest_compile_id_, now}};
     }
     return true;
+}
+
+// A class's memory is freed some time after it is counted. An agent that redefines one is not counted at all.
+Nanoseconds VmReader::sure_until(const JavaMethod& /*method*/, Nanoseconds seen) const {
+    const bool is_calm =
+        layout_->unloaded_classes && unloaded_at_ + second < seen && read_at_ < seen + 5 * second;
+    return is_calm ? std::max(seen, read_at_) : seen;
 }
 
 Nanoseconds VmReader::sure_since(const CodeBlob& blob) {

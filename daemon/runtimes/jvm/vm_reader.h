@@ -31,6 +31,10 @@ public:
     [[nodiscard]] Nanoseconds sure_since(const JavaMethod& /*method*/) const { return unloaded_at_; }
     [[nodiscard]] Nanoseconds sure_since(const CodeBlob& blob);
 
+    /// For one that was confirmed at `seen`: until when it has surely stayed, without another look.
+    [[nodiscard]] Nanoseconds sure_until(const JavaMethod& method, Nanoseconds seen) const;
+    [[nodiscard]] static Nanoseconds sure_until(const CodeBlob& /*blob*/, Nanoseconds seen) { return seen; }
+
 private:
     struct State {
         bool is_alive = false;
@@ -52,6 +56,7 @@ private:
     Host* host_;
     std::shared_ptr<const VmLayout> layout_;
     State last_;
+    Nanoseconds read_at_ = 0;
     Nanoseconds failed_at_ = 0;
     Nanoseconds unloaded_at_ = 0;
     Nanoseconds code_freed_at_ = 0;

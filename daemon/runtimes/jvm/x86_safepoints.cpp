@@ -1,3 +1,5 @@
+// Few safepoints lie in hot code. But each check that C2 has compiled leads to a trap, far away, which is
+// one. So the checks are described points too.
 #include "daemon/runtimes/jvm/x86_safepoints.h"
 
 #include "daemon/unwind/x86_instructions.h"
@@ -6,41 +8,90 @@
 
 namespace op {
 
-// It goes round each loop once, and passes over other branches. If that leads back to the address, the last
-// safepoint is the one on the way there. Otherwise it is the one before in the code.
-NearSafepoints find_near_safepoints(const CodeBlob& blob, std::uint64_t address) {
-    constexpr int max_instructions = 512;
-    constexpr std::size_t max_safepoints = 3;
-    const x86::CodeReader code{.bytes_at = [&](ElfAddress at, std::size_t size) {
-        return std::string(blob.code_at(at.value).substr(0, size));
-    }};
-    x86::InstructionReader reader(code);
-    std::vector<std::uint32_t> met;
-    std::set<std::uint64_t> loops;
-    std::uint64_t at = address;
-    for (int count = 0; count < max_instructions && met.size() < max_safepoints; ++count) {
-        if (at == address && !met.empty()) {
-            return {met.back(), met.front()};
+namespace {
+
+class PointFinder {
+public:
+    explicit PointFinder(const CodeBlob& blob)
+        : blob_(&blob), code_{.bytes_at = [&blob](ElfAddress at, std::size_t size) {
+              return std::string(blob.code_at(at.value).substr(0, size));
+          }} {}
+
+    /// It goes round each loop once, and passes over other branches. If that leads back to the address, the
+    /// last point is the one on the way there. Otherwise it is the one before in the code.
+    NearSafepoints around(std::uint64_t address) {
+        constexpr std::size_t max_points = 3;
+        std::vector<std::uint32_t> met;
+        std::set<std::uint64_t> loops;
+        std::uint64_t at = address;
+        for (int count = 0; count < max_instructions && met.size() < max_points && at != 0; ++count) {
+            if (at == address && !met.empty()) {
+                return {met.back(), met.front()};
+            }
+            const Step step = read(at);
+            if (const std::uint32_t scope = scope_of(at, step); scope != 0) {
+                met.push_back(scope);
+            }
+            at = step.target != 0 && step.target < at && loops.insert(at).second ? step.target : step.next;
         }
-        if (const std::uint32_t scope = blob.scope_at(at); scope != 0) {
-            met.push_back(scope);
-        }
-        const auto [size, detail] = reader.at({at});
-        const std::uint64_t start = std::exchange(at, at + size);
-        if (size == 0 || (detail != nullptr && (detail->id == X86_INS_RET || detail->id == X86_INS_HLT))) {
-            break;
-        }
-        if (detail == nullptr || !reader.is_in(X86_GRP_JUMP)) {
-            continue;
+        return {last_before(address), met.empty() ? 0 : met.front()};
+    }
+
+private:
+    static constexpr int max_instructions = 512;
+
+    struct Step {
+        std::uint64_t end = 0;     ///< 0 if it cannot be decoded.
+        std::uint64_t next = 0;    ///< 0 if that is unknown.
+        std::uint64_t target = 0;  ///< Of a conditional jump.
+    };
+
+    Step read(std::uint64_t at) {
+        const auto [size, detail] = reader_.at({at});
+        const std::uint64_t end = size != 0 ? at + size : 0;
+        if (detail == nullptr || !reader_.is_in(X86_GRP_JUMP)) {
+            const bool stops = detail != nullptr && (detail->id == X86_INS_RET || detail->id == X86_INS_HLT);
+            return {end, stops ? 0 : end};
         }
         const cs_x86_op& operand = detail->detail->x86.operands[0];
-        if (operand.type != X86_OP_IMM) {
-            break;
-        }
-        const auto target = static_cast<std::uint64_t>(operand.imm);
-        at = detail->id == X86_INS_JMP || (target < start && loops.insert(start).second) ? target : at;
+        const std::uint64_t target = operand.type == X86_OP_IMM ? static_cast<std::uint64_t>(operand.imm) : 0;
+        return detail->id == X86_INS_JMP ? Step{end, target} : Step{end, end, target};
     }
-    return {blob.scope_before(address), met.empty() ? 0 : met.front()};
+
+    /// A trap starts by putting its reason, a small negative number, in esi.
+    [[nodiscard]] std::uint32_t scope_of_trap(std::uint64_t at) const {
+        const std::string_view code = blob_->code_at(at);
+        return at != 0 && code.size() > 5 && code.front() == '\xbe' && code.substr(3, 2) == "\xff\xff"
+                   ? blob_->scope_after(at)
+                   : 0;
+    }
+
+    [[nodiscard]] std::uint32_t scope_of(std::uint64_t at, const Step& step) const {
+        const std::uint32_t own = blob_->scope_at(at);
+        return own != 0 ? own : scope_of_trap(step.target != 0 ? step.target : blob_->null_handler_of(at));
+    }
+
+    std::uint32_t last_before(std::uint64_t address) {
+        std::uint32_t last = 0;
+        std::uint64_t at = blob_->point_before(address);
+        for (int count = 0; count < max_instructions && at != 0 && at < address; ++count) {
+            const Step step = read(at);
+            const std::uint32_t scope = scope_of(at, step);
+            last = scope != 0 ? scope : last;
+            at = step.end;
+        }
+        return at == address ? last : 0;
+    }
+
+    const CodeBlob* blob_;
+    x86::CodeReader code_;
+    x86::InstructionReader reader_{code_};
+};
+
+}  // namespace
+
+NearSafepoints find_near_safepoints(const CodeBlob& blob, std::uint64_t address) {
+    return PointFinder(blob).around(address);
 }
 
 }  // namespace op

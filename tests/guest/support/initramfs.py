@@ -44,6 +44,14 @@ class Initramfs:
             self.add_file(library)
         return self.add_file(program, place)
 
+    def add_python(self):
+        """As little as `python3 -S` needs."""
+        self.add_program("/usr/bin/python3")
+        library = Path(subprocess.check_output(["/usr/bin/python3", "-c", "import os; print(os.__file__)"],
+                                               text=True).strip()).parent
+        for name in ("os.py", "encodings/__init__.py", "encodings/aliases.py", "encodings/utf_8.py"):
+            self.add_file(library / name)
+
     def add_commands(self, bindir):
         for command in bindir.iterdir():
             subprocess.run(["strip", self.add_program(command, BINDIR / command.name)], check=True)

@@ -80,12 +80,12 @@ def assert_all_start(stacks, *chains):
     assert not wrong
 
 
-def assert_answers_of_mixed_py(stacks, least=600):
+def assert_answers_of_mixed_py(stacks, least=600, callers=()):
     """Of the samples under the script's `outer`, none has a wrong frame."""
     own = only(stacks, r"<module>|outer|light|heavy|key|work|.*(sorted).*|\[truncated\]")
-    light = ("<module>", "outer", "light", "work")
-    heavy = ("<module>", "outer", "heavy", "sorted", "key", "work")
-    begun = collections.Counter({stack: count for stack, count in own.items() if set(stack) & set(heavy[1:])})
+    light = (*callers, "<module>", "outer", "light", "work")
+    heavy = (*callers, "<module>", "outer", "heavy", "sorted", "key", "work")
+    begun = collections.Counter({stack: count for stack, count in own.items() if set(stack) & set(heavy[-5:])})
     named = whole(begun) - collections.Counter({("sorted",): begun["sorted",]})
     assert_all_start(named, light, heavy)
     right = begun[light] + begun[heavy]

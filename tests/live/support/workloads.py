@@ -57,3 +57,17 @@ class Workloads:
         lines = (self.sources / source).read_text().splitlines()
         (number,) = [number for number, line in enumerate(lines, 1) if marker in line]
         return number
+
+    @functools.cache
+    def java_without_tables(self):
+        """Stands for a JVM that is too new. Its library does not export the tables that describe it."""
+        original = Path(shutil.which("java")).resolve().parents[1]
+        home = self.folder / "jdk"
+        subprocess.run(["cp", "--recursive", "--symbolic-link", "--dereference", original, home],
+                       stderr=subprocess.DEVNULL)  # Debian's has links that lead nowhere.
+        for name in ("bin/java", "lib/libjli.so", "lib/server/libjvm.so"):
+            (home / name).unlink()
+            content = (original / name).read_bytes()
+            (home / name).write_bytes(content.replace(b"gHotSpotVMStructs\0", b"gHotSpotVMSecrets\0"))
+            (home / name).chmod(0o755)
+        return home / "bin/java"
