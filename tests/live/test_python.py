@@ -74,7 +74,9 @@ def test_threads_generators_forks_and_reused_addresses(recorder, python, version
     for thread in ("in_first_thread", "in_second_thread"):
         assert_always_through(only(stacks, r"(?:Thread\.)?(run)|in_.*_thread"), "run", thread)
     generators = only(stacks, r"generators|doubled|numbers|.*[_ ](sum)(?:\W.*)?")
-    assert_all_start(generators, ("generators", "sum", "doubled", "numbers"))
+    # Since 3.11, the call that makes a generator runs its first instruction.
+    assert_all_start(generators, ("generators", "sum", "doubled", "numbers"), ("generators", "doubled"))
+    assert generators["generators", "doubled"] < 10
     assert generators["generators", "sum", "doubled", "numbers"] > 20
     assert_always_through(only(stacks, r"coroutines|\w+er_task"), "coroutines", "outer_task", "inner_task")
     assert_always_through(stacks, "<module>", "forks", "in_child", least=unit)
