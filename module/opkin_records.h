@@ -83,11 +83,14 @@ struct opkin_exit {
 #define OPKIN_SAMPLE_USER_FRAMES 2U
 #define OPKIN_SAMPLE_STACK_PAGES 4U
 #define OPKIN_SAMPLE_PYTHON_STACK 8U
+#define OPKIN_SAMPLE_KERNEL_LINK 16U /* The first of the kernel frames is arm64's link register. */
 
 #define OPKIN_MAX_KERNEL_FRAMES 127
 #define OPKIN_MAX_USER_FRAMES 127
-/* In the order of x86-64's DWARF numbers: ax, dx, cx, bx, si, di, bp, sp, r8 to r15, ip. */
+/* On x86, in the order of x86-64's DWARF numbers: ax, dx, cx, bx, si, di, bp, sp, r8 to r15, ip. */
 #define OPKIN_USER_REGISTERS 17
+/* On arm64, those that unwind tables and runtimes use, each in the place of one with the same role on x86. */
+#define OPKIN_ARM64_REGISTERS { 30, 9, 11, 19, 24, 28, 29, 31, 12, 13, 15, 16, 20, 21, 22, 23, 32 }
 
 /*
  * There follow `kernel_frames` return addresses, innermost first. Then, unless `user_abi` is

@@ -40,7 +40,7 @@ bool is_large_for_free_space(const ImageFile& file) {
 UnwindTable::UnwindTable(const ElfFile& image, const ElfFile& holder, FrameTable::Kind kind)
     : frames(holder, kind),
       segments(loaded_ranges(image)),
-      address_size(image.address_size()),
+      abi(user_abi(image.machine(), image.address_size() == 8)),
       entry(image.entry()) {
     if (const auto table = kind == FrameTable::Kind::eh_frame ? GoTable::read(image) : std::nullopt) {
         go.emplace(*table);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/images/image.h"
+#include "daemon/records/user_registers.h"
 #include "libop/elf/debug_file.h"
 #include "libop/elf/eh_frame.h"
 #include "libop/go/go_frames.h"
@@ -30,7 +31,7 @@ struct UnwindTable {
     std::optional<GoFrames> go;  ///< It comes with .eh_frame.
     bool is_unknown_go = false;  ///< It is from a version of Go whose table cannot be read.
     std::vector<LoadedRange> segments;
-    unsigned address_size;
+    UserAbi abi;
     ElfAddress entry;
 };
 

@@ -14,6 +14,7 @@ struct NamedRole {
 
 constexpr auto named_roles = std::to_array<NamedRole>({
     {"__schedule", KernelRole::scheduler},
+    {"__switch_to", KernelRole::scheduler},
     {"schedule", KernelRole::scheduler},
     {"schedule_tail", KernelRole::scheduler},
     {"finish_task_switch", KernelRole::scheduler},
@@ -34,6 +35,11 @@ constexpr auto named_roles = std::to_array<NamedRole>({
     {"common_interrupt", KernelRole::interrupt},
     {"sysvec_*", KernelRole::interrupt},
     {"fred_extint", KernelRole::interrupt},
+    {"el0_interrupt", KernelRole::interrupt},
+    {"el1_interrupt", KernelRole::interrupt},
+    {"el0t_64_irq*", KernelRole::interrupt},
+    {"el1h_64_irq*", KernelRole::interrupt},
+    {"gic_handle_irq", KernelRole::interrupt},
     {"handle_softirqs", KernelRole::softirq},
     {"__do_softirq", KernelRole::softirq},
     {"net_rx_action", KernelRole::network},

@@ -87,6 +87,7 @@ void KernelSpace::load(Nanoseconds since) {
     const std::string modules = read_("modules");
     modules_ = module_layout(modules);
     MappingSet space;
+    function_starts_.clear();
     for (const KernelUnit& unit : parse_kallsyms(read_("kallsyms"), modules)) {
         ImageRef image = image_of(unit);
         // Where another module lay, samples from before now cannot be told from that one's.
@@ -99,6 +100,11 @@ void KernelSpace::load(Nanoseconds since) {
             space.add({range.start, range.end, FileOffset{range.start - image->info.load_address}, image,
                        replaces ? since : 0});
         }
+        if (own_machine == EM_AARCH64) {
+            for (const Symbol& symbol : unit.symbols) {
+                function_starts_.push_back(unit.base + symbol.start.value);
+            }
+        }
         if (unit.module.empty()) {
             core_ = image;
             roles_ = KernelRoles(unit);
@@ -106,6 +112,7 @@ void KernelSpace::load(Nanoseconds since) {
             task_starts_ = unit.task_starts;
         }
     }
+    std::ranges::sort(function_starts_);
     space_ = std::move(space);
 }
 
@@ -147,6 +154,21 @@ KernelEntry KernelSpace::entry_at(RuntimeAddress address) const {
         return KernelEntry::task_start;
     }
     return has_it(traps_) ? KernelEntry::trap : KernelEntry::none;
+}
+
+std::optional<RuntimeAddress> KernelSpace::caller_in_link(RuntimeAddress sampled, std::uint64_t link,
+                                                          std::uint64_t first) const {
+    // A signature replaces the top bits, which all of the kernel's code shares.
+    constexpr std::uint64_t unsigned_bits = (std::uint64_t{1} << 39U) - 1;
+    const RuntimeAddress caller{(link & unsigned_bits) | (sampled.value & ~unsigned_bits)};
+    const auto function_of = [&](RuntimeAddress address) {
+        return std::ranges::upper_bound(function_starts_, address);
+    };
+    // After a call of its own, the register leads back into the function itself.
+    const bool is_missing = caller.value != first && space_.find(caller) != nullptr &&
+                            function_of({caller.value - 1}) != function_of(sampled) &&
+                            entry_at(sampled) == KernelEntry::none;
+    return is_missing ? std::optional(caller) : std::nullopt;
 }
 
 ImageLocation KernelSpace::locate(RuntimeAddress address, Nanoseconds time) {

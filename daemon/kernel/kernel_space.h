@@ -44,6 +44,11 @@ public:
     /// Unknown if the kernel's symbols do not tell.
     [[nodiscard]] KernelEntry entry_at(RuntimeAddress address) const;
 
+    /// On arm64 a function that has made no frame is missing from the kernel's walk, and so is its caller,
+    /// which only the link register has. Gives that caller, if `link` is one. `first` is the walk's first.
+    [[nodiscard]] std::optional<RuntimeAddress> caller_in_link(RuntimeAddress sampled, std::uint64_t link,
+                                                               std::uint64_t first) const;
+
     [[nodiscard]] const KernelRoles& roles() const { return roles_; }
 
 private:
@@ -60,6 +65,7 @@ private:
     ImageRef nameless_;
     KernelRoles roles_;
     KernelRange traps_;
+    std::vector<RuntimeAddress> function_starts_;  ///< Sorted. Only on arm64.
     std::vector<KernelRange> task_starts_;
     std::optional<std::map<RuntimeAddress, RuntimeAddress>>
         idle_code_;        ///< Each function's start, by its end.

@@ -42,7 +42,7 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
         if (pages != nullptr) {
             const auto find = [&](opkin_bpf_sample_part part) {
                 return pages->find(origin.cpu,
-                                   {with_stack.time, stack->facts.registers[user_stack_pointer], part});
+                                   {with_stack.time, stack->facts.registers[reg::stack_pointer], part});
             };
             add_stack_pages(find(OPKIN_BPF_PAGES), *stack);
             RecordCursor python(find(OPKIN_BPF_PYTHON_STACK));

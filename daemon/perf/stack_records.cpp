@@ -1,7 +1,7 @@
 #include "daemon/perf/stack_records.h"
 
+#include "daemon/perf/perf_registers.h"
 #include "daemon/system/online_cpus.h"
-#include "libop/base/error.h"
 #include "libop/base/quantity.h"
 #include "libop/events/machine.h"
 #include "module/opkin_records.h"
@@ -13,20 +13,7 @@ namespace {
 
 constexpr std::size_t word_size = sizeof(std::uint64_t);
 
-#ifdef __x86_64__
-/// Perf's ax, bx, cx, dx, si, di, bp, sp, ip and r8 to r15, which it writes in that order.
-constexpr std::uint64_t perf_register_mask = 0xff01ff;
-#else
-constexpr std::uint64_t perf_register_mask = 0;
-#endif
-
-UserAbi abi_of(std::uint64_t number) {
-    static_assert(OPKIN_ABI_32 == PERF_SAMPLE_REGS_ABI_32 && OPKIN_ABI_64 == PERF_SAMPLE_REGS_ABI_64);
-    if (number == PERF_SAMPLE_REGS_ABI_NONE) {
-        return UserAbi::none;
-    }
-    return number == PERF_SAMPLE_REGS_ABI_32 ? UserAbi::bits32 : UserAbi::bits64;
-}
+constexpr unsigned arm64_link_number = 30;
 
 std::uint64_t first_word(std::string_view words) {
     return RecordCursor(words).take<std::uint64_t>();
@@ -73,11 +60,12 @@ PerfStackLayout PerfStackLayout::of(const PlannedEvent& event, std::uint32_t win
 }
 
 void PerfStackLayout::request_in(perf_event_attr& attributes) const {
-    if (perf_register_mask == 0) {
-        throw Error("stacks can be recorded only on x86-64", "Record without --callgraph.");
-    }
     attributes.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attributes.sample_regs_user = perf_register_mask;
+    attributes.sample_regs_user = perf_register_mask(own_machine);
+    if (has_kernel_link()) {
+        attributes.sample_type |= PERF_SAMPLE_REGS_INTR;
+        attributes.sample_regs_intr = std::uint64_t{1} << arm64_link_number;
+    }
     attributes.sample_stack_user = window;
     attributes.exclude_callchain_kernel = has_kernel_frames ? 0 : 1;
     attributes.sample_max_stack = max_frames;
@@ -97,12 +85,8 @@ std::optional<StackInRing> PerfStackLayout::take(RecordCursor& fields, RuntimeAd
     }
     stack.user_frames = take_part(chain, PERF_CONTEXT_USER);
     stack.user_frames.remove_prefix(std::min(stack.user_frames.size(), word_size));  // The program counter.
-    stack.facts.abi = abi_of(fields.take<std::uint64_t>());
-    if (stack.facts.abi != UserAbi::none) {
-        for (const std::uint8_t number : perf_register_order) {
-            stack.facts.registers.at(number) = fields.take<std::uint64_t>();
-        }
-    }
+    static const std::uint64_t mask = perf_register_mask(own_machine);
+    take_perf_registers(fields, own_machine, mask, stack.facts);
     // The stack dump always has its full size. The number of valid bytes follows it.
     if (const auto size = fields.take<std::uint64_t>(); size != 0) {
         const std::string_view whole_window = fields.take_bytes(size);
@@ -113,7 +97,14 @@ std::optional<StackInRing> PerfStackLayout::take(RecordCursor& fields, RuntimeAd
         stack.user_bytes = whole_window.substr(0, used);
         stack.facts.fills_window = used >= window;
     }
+    if (has_kernel_link() && fields.take<std::uint64_t>() != PERF_SAMPLE_REGS_ABI_NONE) {
+        stack.facts.kernel_link = fields.take<std::uint64_t>();
+    }
     return fields.overran() ? std::nullopt : std::optional(stack);
+}
+
+UserAbi abi_in_record(unsigned number) {
+    return number == OPKIN_ABI_NONE ? UserAbi::none : user_abi(own_machine, number == OPKIN_ABI_64);
 }
 
 void add_stack_pages(std::string_view record, StackInRing& stack) {
@@ -143,12 +134,15 @@ void take_python_stack(RecordCursor& fields, StackInRing& stack) {
 }
 
 std::optional<StackInRing> decode_module_stack(std::string_view record, std::uint32_t window) {
-    static_assert(sizeof(UserRegisters) == OPKIN_USER_REGISTERS * word_size);
     RecordCursor fields(record);
     const auto sample = fields.take<opkin_sample>();
     StackInRing stack{.facts = {.kernel_frames_cut = (sample.flags & OPKIN_SAMPLE_KERNEL_STACK_CUT) != 0,
-                                .abi = abi_of(sample.user_abi)},
+                                .abi = abi_in_record(sample.user_abi)},
                       .kernel_frames = fields.take_bytes(sample.kernel_frames * word_size)};
+    if ((sample.flags & OPKIN_SAMPLE_KERNEL_LINK) != 0 && !stack.kernel_frames.empty()) {
+        stack.facts.kernel_link = first_word(stack.kernel_frames);
+        stack.kernel_frames.remove_prefix(word_size);
+    }
     if (stack.facts.abi != UserAbi::none) {
         stack.facts.registers = fields.take<UserRegisters>();
         stack.user_bytes = fields.take_bytes(sample.stack_size);

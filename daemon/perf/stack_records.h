@@ -9,10 +9,6 @@
 
 namespace op {
 
-/// The DWARF numbers of the registers in a perf sample.
-inline constexpr std::array<std::uint8_t, std::tuple_size_v<UserRegisters>> perf_register_order{
-    0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
-
 /// What a perf event's samples carry.
 struct PerfStackLayout {
     std::uint32_t window = 0;  ///< How many bytes of the user stack each sample copies.
@@ -21,12 +17,17 @@ struct PerfStackLayout {
 
     [[nodiscard]] static PerfStackLayout of(const PlannedEvent& event, std::uint32_t window);
 
-    /// Sets the attributes that request these fields. Throws on an unsupported architecture.
+    /// Sets the attributes that request these fields.
     void request_in(perf_event_attr& attributes) const;
 
-    /// Takes the fields from the call chain to the stack's size. Empty if they overrun the record.
+    /// Takes the fields from the call chain to just before the cgroup. Empty if they overrun the record.
     [[nodiscard]] std::optional<StackInRing> take(RecordCursor& fields, RuntimeAddress sampled) const;
+
+    [[nodiscard]] bool has_kernel_link() const { return has_kernel_frames && own_machine == EM_AARCH64; }
 };
+
+/// `number` is an OPKIN_ABI_, from this machine's kernel.
+[[nodiscard]] UserAbi abi_in_record(unsigned number);
 
 /// `record` starts with an opkin_stack_pages. Adds nothing if it is cut short.
 void add_stack_pages(std::string_view record, StackInRing& stack);

@@ -5,14 +5,22 @@ namespace op {
 KernelEntry StackBuilder::add_kernel_frames(const Sample& sample) {
     frames_.emplace_back();
     KernelEntry entry = kernel_->entry_at(sample.address);
-    for (const std::uint64_t address : sample.stack->kernel_frames) {
+    const auto add = [&](std::uint64_t address) {
         // What comes after an interrupt's entry code was interrupted, and made no call.
         const KernelEntry callee = std::exchange(entry, kernel_->entry_at(RuntimeAddress{address}));
         const bool is_exact = callee == KernelEntry::trap && entry == KernelEntry::none;
         const ImageLocation location =
             kernel_->locate(RuntimeAddress{address - (is_exact ? 0 : 1)}, sample.time);
         frames_.push_back({.image = tables_->id_of(*location.image), .offset = location.offset});
+    };
+    const StackCopy& stack = *sample.stack;
+    if (const auto caller =
+            stack.kernel_link != 0 && !stack.kernel_frames.empty()
+                ? kernel_->caller_in_link(sample.address, stack.kernel_link, stack.kernel_frames[0])
+                : std::nullopt) {
+        add(caller->value);
     }
+    std::ranges::for_each(stack.kernel_frames, add);
     return entry;
 }
 
@@ -23,7 +31,7 @@ std::optional<WalkEnd> StackBuilder::begin(const Sample& sample, bool is_in_exec
         return WalkEnd{Counter::truncated_unreadable_stack};
     }
     const StackCopy& stack = *sample.stack;
-    const bool has_user_part = stack.abi != UserAbi::none && stack.registers[x86::program_counter] != 0;
+    const bool has_user_part = stack.abi != UserAbi::none && stack.registers[reg::program_counter] != 0;
     if (sample.mode == CpuMode::kernel) {
         const KernelEntry outermost = add_kernel_frames(sample);
         if (frames_.size() > depth_) {

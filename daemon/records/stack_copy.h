@@ -2,21 +2,15 @@
 #pragma once
 
 #include "daemon/records/sched_events.h"
+#include "daemon/records/user_registers.h"
 #include "module/opkin_python.h"
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 
 namespace op {
-
-enum class UserAbi : std::uint8_t { none, bits32, bits64 };
-
-/// Indexed by the machine's 64-bit DWARF numbers, whatever the task's ABI.
-using UserRegisters = std::array<std::uint64_t, 17>;
-inline constexpr std::uint8_t user_stack_pointer = 7;
 
 /// Where a goroutine left its own stack for the system stack. Both are 0 if the thread is running none.
 struct Goroutine {
@@ -31,6 +25,7 @@ struct StackCopy {
     bool kernel_frames_cut = false;                ///< The driver knows that there were more.
     UserAbi abi = UserAbi::none;                   ///< None if the task has no user space to return to.
     UserRegisters registers{};
+    std::uint64_t kernel_link = 0;          ///< On arm64, the link register of a sample in the kernel.
     std::span<const std::byte> user_bytes;  ///< From the user's stack pointer up.
     bool fills_window = false;              ///< The stack may go on beyond `user_bytes`.
     bool shortened = false;                 ///< Less was copied than the ring held, for want of room.

@@ -1,6 +1,5 @@
 #include "daemon/unwind/dwarf_expression.h"
 
-#include "daemon/unwind/x86.h"
 #include "libop/elf/byte_cursor.h"
 
 #include <dwarf.h>
@@ -62,8 +61,9 @@ std::optional<std::uint64_t> read_constant(unsigned operation, ByteCursor& curso
 /// It has no branches, so every expression ends.
 class Evaluator {
 public:
-    Evaluator(std::string_view expression, const UserRegisters& registers, const StackMemory& memory)
-        : cursor_(expression), registers_(&registers), memory_(&memory) {}
+    Evaluator(std::string_view expression, const Architecture& architecture, const UserRegisters& registers,
+              const StackMemory& memory)
+        : cursor_(expression), architecture_(&architecture), registers_(&registers), memory_(&memory) {}
 
     ExpressionResult run(std::optional<std::uint64_t> first) {
         if (first) {
@@ -94,7 +94,7 @@ private:
     }
 
     void push_register(std::uint64_t number) {
-        const auto name = x86::register_of(number, memory_->word);
+        const auto name = architecture_->register_of(number);
         const std::uint64_t offset = cursor_.sleb128();
         push(name ? std::optional(registers_->at(*name) + offset) : std::nullopt);
     }
@@ -129,6 +129,7 @@ private:
     }
 
     ByteCursor cursor_;
+    const Architecture* architecture_;
     const UserRegisters* registers_;
     const StackMemory* memory_;
     std::array<std::uint64_t, 16> stack_{};
@@ -138,9 +139,10 @@ private:
 
 }  // namespace
 
-ExpressionResult evaluate_expression(std::string_view expression, const UserRegisters& registers,
-                                     const StackMemory& memory, std::optional<std::uint64_t> first) {
-    return Evaluator(expression, registers, memory).run(first);
+ExpressionResult evaluate_expression(std::string_view expression, const Architecture& architecture,
+                                     const UserRegisters& registers, const StackMemory& memory,
+                                     std::optional<std::uint64_t> first) {
+    return Evaluator(expression, architecture, registers, memory).run(first);
 }
 
 }  // namespace op

@@ -1,7 +1,7 @@
 // The DWARF expressions of unwind tables: PLT stubs, signal frames and realigned stacks need them.
 #pragma once
 
-#include "daemon/records/stack_copy.h"
+#include "daemon/unwind/architecture.h"
 #include "daemon/unwind/stack_memory.h"
 
 #include <string_view>
@@ -15,6 +15,7 @@ struct ExpressionResult {
 
 /// `first` starts on the expression's stack, if given.
 [[nodiscard]] ExpressionResult evaluate_expression(std::string_view expression,
+                                                   const Architecture& architecture,
                                                    const UserRegisters& registers, const StackMemory& memory,
                                                    std::optional<std::uint64_t> first);
 

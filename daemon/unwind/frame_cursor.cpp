@@ -5,15 +5,20 @@
 
 namespace op {
 
-FrameCursor::FrameCursor(const StackCopy& stack)
+FrameCursor::FrameCursor(const StackCopy& stack, std::uint64_t code_end)
     : stack_(&stack),
+      architecture_(&Architecture::of(stack.abi)),
       registers_(stack.registers),
-      memory_{0, stack.user_bytes, stack.abi == UserAbi::bits32 ? 4U : 8U} {
+      memory_{0, stack.user_bytes, architecture_->word} {
     for (std::uint64_t& value : registers_) {
         value = memory_.wrapped(value);
     }
     memory_.start = stack_pointer();
     sampled_ = memory_;
+    // Kernels differ in how many bits an address has, but all put the vdso in the top half.
+    if (architecture_->has_link_register) {
+        address_mask_ >>= std::countl_zero(code_end | stack_pointer() | UINT32_MAX);
+    }
 }
 
 bool FrameCursor::find_memory(std::uint64_t address) {
@@ -32,7 +37,7 @@ bool FrameCursor::find_memory(std::uint64_t address) {
 }
 
 void FrameCursor::return_to(RuntimeAddress address) {
-    registers_[x86::program_counter] = address.value;
+    registers_[reg::program_counter] = stripped(address.value);
     arrival_ = Arrival::call;
 }
 
@@ -44,7 +49,7 @@ void FrameCursor::change_stack(StackMemory memory) {
 void FrameCursor::leave_chain(const StackMemory& memory) {
     chain_.reset();
     change_stack(memory);
-    registers_[x86::frame_pointer] = read(memory.start).value_or(0);
+    registers_[reg::frame_pointer] = read(memory.start).value_or(0);
     set_stack_pointer(memory.start + std::uint64_t{2} * word());
 }
 
@@ -68,7 +73,7 @@ Counter FrameCursor::failure_to_read(std::uint64_t address, bool is_guess) const
 
 bool FrameCursor::join_chain(std::uint64_t frame_record, Counter why) {
     // The kernel started from the sample's frame pointer, so its way can be retraced through the copy.
-    std::optional<std::uint64_t> at = memory_.wrapped(stack_->registers[x86::frame_pointer]);
+    std::optional<std::uint64_t> at = memory_.wrapped(stack_->registers[reg::frame_pointer]);
     for (std::size_t index = 0; at && !chain_ && index < stack_->user_frames.size();
          ++index, at = read(*at)) {
         if (at == frame_record) {
@@ -80,7 +85,7 @@ bool FrameCursor::join_chain(std::uint64_t frame_record, Counter why) {
 
 std::optional<RuntimeAddress> FrameCursor::next_on_chain() const {
     return chain_ && chain_->next < stack_->user_frames.size()
-               ? std::optional(RuntimeAddress{stack_->user_frames[chain_->next]})
+               ? std::optional(RuntimeAddress{stripped(stack_->user_frames[chain_->next])})
                : std::nullopt;
 }
 
@@ -95,40 +100,58 @@ Failure FrameCursor::step_on_chain() {
 }
 
 Failure FrameCursor::step_beyond_copy(const FrameRule& rule, std::uint64_t cfa) {
-    const Counter why = failure_to_read(cfa <= stack_pointer() ? 0 : cfa - word(), rule.is_guess());
-    return rule.has_frame_record && join_chain(cfa - std::uint64_t{2} * word(), why) ? step_on_chain() : why;
+    const std::uint64_t return_slot = cfa - rule.return_at;
+    const Counter why = failure_to_read(cfa <= stack_pointer() ? 0 : return_slot, rule.is_guess());
+    return rule.has_frame_record && join_chain(return_slot - word(), why) ? step_on_chain() : why;
 }
 
 Failure FrameCursor::step(const FrameRule& rule) {
-    const std::uint64_t cfa = memory_.wrapped(registers_[rule.cfa_register] +
-                                              static_cast<std::uint64_t>(std::int64_t{rule.cfa_offset}));
-    const std::uint64_t return_slot = cfa - word();
-    if (rule.evidence == Evidence::return_after_call && cfa % x86::call_alignment != 0) {
+    std::uint64_t cfa = memory_.wrapped(registers_[rule.cfa_register] +
+                                        static_cast<std::uint64_t>(std::int64_t{rule.cfa_offset}));
+    if (!knows_stack_pointer_ && rule.cfa_register == reg::stack_pointer) {
+        if (!rule.has_frame_record) {
+            return Counter::truncated_no_unwind_data;
+        }
+        cfa = frame_pointer() + word() + rule.return_at;
+    }
+    const std::uint64_t return_slot = cfa - rule.return_at;
+    const bool is_in_link = rule.return_at == 0;
+    if ((rule.evidence == Evidence::return_after_call && cfa % call_alignment != 0) ||
+        (is_in_link && (arrival_ == Arrival::call || cfa < stack_pointer()))) {
         return Counter::truncated_no_unwind_data;
     }
-    if (cfa <= stack_pointer() || !reach(return_slot)) {
+    if (!is_in_link && (cfa <= stack_pointer() || !reach(return_slot))) {
         return step_beyond_copy(rule, cfa);
     }
     // Local copies, as the compiler must assume that a store to registers_ changes the other members.
     const StackMemory memory = memory_;
-    const std::uint64_t lowest = std::max(stack_pointer(), memory.start);
+    // In an epilogue, tables go on naming slots that have been popped.
+    const std::uint64_t lowest = arrival_ == Arrival::call ? 0 : stack_pointer();
     for (unsigned mask = rule.saved_mask; mask != 0; mask &= mask - 1) {
         const auto index = static_cast<std::size_t>(std::countr_zero(mask));
-        const std::uint64_t slot = cfa - std::uint64_t{rule.saved_at[index]} * memory.word;
-        // In an epilogue, tables go on naming slots that have been popped.
-        if (slot >= lowest && slot <= return_slot) {
-            registers_[x86::preserved[index]] = memory.word_at(slot);
+        const std::uint64_t slot =
+            return_slot - static_cast<std::uint64_t>(std::int64_t{rule.saved_at[index]} * memory.word);
+        if (slot >= lowest && memory.holds(slot)) {
+            registers_[reg::preserved[index]] = memory.word_at(slot);
         }
     }
     set_stack_pointer(cfa);
-    return_to({memory.word_at(return_slot)});
+    knows_stack_pointer_ = true;
+    return_to({is_in_link ? registers_[reg::link] : memory.word_at(return_slot)});
     return std::nullopt;
 }
 
+Failure FrameCursor::step_by_frame_pointer() {
+    const Failure failure = step(frame_pointer_rule(word()));
+    knows_stack_pointer_ = !architecture_->has_link_register;
+    return failure;
+}
+
 ExpressionResult FrameCursor::evaluate(const RegisterRule& rule, std::optional<std::uint64_t> cfa) {
-    const ExpressionResult result = evaluate_expression(rule.expression, registers_, memory_, cfa);
+    const ExpressionResult result =
+        evaluate_expression(rule.expression, *architecture_, registers_, memory_, cfa);
     return !result.value && result.unreadable && reach(*result.unreadable)
-               ? evaluate_expression(rule.expression, registers_, memory_, cfa)
+               ? evaluate_expression(rule.expression, *architecture_, registers_, memory_, cfa)
                : result;
 }
 
@@ -157,22 +180,31 @@ FrameCursor::Recovered FrameCursor::recover(const RegisterRule& rule, std::optio
 Failure FrameCursor::step(const FrameRow& row, std::uint64_t& counter_slot) {
     const bool is_guess = row.evidence != Evidence::table;
     const Counter wrong_row = is_guess ? Counter::truncated_no_unwind_data : Counter::truncated_bad_frame;
+    const RegisterRule& return_address = row.registers[reg::program_counter];
+    const bool needs_link = architecture_->has_link_register && return_address.base == reg::link &&
+                            return_address.kind == RegisterRule::Kind::from_register;
+    if ((needs_link && arrival_ == Arrival::call) ||
+        (!knows_stack_pointer_ && row.cfa.base != reg::frame_pointer)) {
+        return Counter::truncated_no_unwind_data;
+    }
     const Recovered cfa = recover(row.cfa, std::nullopt);
-    const Recovered counter = cfa.value ? recover(row.registers[x86::program_counter], cfa.value) : cfa;
+    const Recovered counter = cfa.value ? recover(return_address, cfa.value) : cfa;
     if (!cfa.value || !counter.value) {
         return counter.unreadable ? failure_to_read(*counter.unreadable, is_guess) : wrong_row;
     }
     UserRegisters caller = registers_;
-    caller[x86::stack_pointer] = *cfa.value;
+    caller[reg::stack_pointer] = *cfa.value;
     for (std::size_t name = 0; name < register_count; ++name) {
         caller.at(name) = recover(row.registers.at(name), cfa.value).value.value_or(caller.at(name));
     }
     // Only the innermost function can have its return address in a register, as vfork does.
     const std::uint64_t least = stack_pointer() + (arrival_ == Arrival::call ? 1 : 0);
-    if (!row.is_signal_frame && caller[x86::stack_pointer] < least) {
+    if (!row.is_signal_frame && caller[reg::stack_pointer] < least) {
         return wrong_row;
     }
     registers_ = caller;
+    registers_[reg::program_counter] = stripped(address().value);
+    knows_stack_pointer_ = true;
     arrival_ = row.is_signal_frame ? Arrival::interrupted : Arrival::call;
     counter_slot = counter.slot;
     return std::nullopt;

@@ -23,12 +23,14 @@ struct ChainPosition {
 
 class FrameCursor {
 public:
-    explicit FrameCursor(const StackCopy& stack);
+    /// No code lies above `code_end`.
+    explicit FrameCursor(const StackCopy& stack, std::uint64_t code_end = 0);
 
+    [[nodiscard]] const Architecture& architecture() const { return *architecture_; }
     [[nodiscard]] unsigned word() const { return memory_.word; }
-    [[nodiscard]] RuntimeAddress address() const { return {registers_[x86::program_counter]}; }
-    [[nodiscard]] std::uint64_t stack_pointer() const { return registers_[x86::stack_pointer]; }
-    [[nodiscard]] std::uint64_t frame_pointer() const { return registers_[x86::frame_pointer]; }
+    [[nodiscard]] RuntimeAddress address() const { return {registers_[reg::program_counter]}; }
+    [[nodiscard]] std::uint64_t stack_pointer() const { return registers_[reg::stack_pointer]; }
+    [[nodiscard]] std::uint64_t frame_pointer() const { return registers_[reg::frame_pointer]; }
     [[nodiscard]] const UserRegisters& registers() const { return registers_; }
     [[nodiscard]] Arrival arrival() const { return arrival_; }
     /// If it is set, the registers are unknown.
@@ -37,12 +39,14 @@ public:
     [[nodiscard]] std::optional<std::uint64_t> read(std::uint64_t address) {
         return reach(address) ? std::optional(memory_.word_at(address)) : std::nullopt;
     }
+    /// A saved return address, without the signature that arm64 may have put in its top bits.
+    [[nodiscard]] std::uint64_t stripped(std::uint64_t address) const { return address & address_mask_; }
     /// The part of the stack that was read last.
     [[nodiscard]] const StackMemory& memory() const { return memory_; }
 
     void note_system_call() { arrival_ = Arrival::system_call; }
-    void set_stack_pointer(std::uint64_t value) { registers_[x86::stack_pointer] = value; }
-    void set_frame_pointer(std::uint64_t value) { registers_[x86::frame_pointer] = value; }
+    void set_stack_pointer(std::uint64_t value) { registers_[reg::stack_pointer] = value; }
+    void set_frame_pointer(std::uint64_t value) { registers_[reg::frame_pointer] = value; }
     /// For a caller that was found some other way.
     void return_to(RuntimeAddress address);
     /// The frames from here on are on another stack than the copied one. `memory` is any copy of that.
@@ -52,6 +56,8 @@ public:
 
     /// `rule` has offsets.
     [[nodiscard]] Failure step(const FrameRule& rule);
+    /// For a frame of which nothing is known but that it has a record.
+    [[nodiscard]] Failure step_by_frame_pointer();
     /// Sets `counter_slot` to where the return address was.
     [[nodiscard]] Failure step(const FrameRow& row, std::uint64_t& counter_slot);
 
@@ -74,6 +80,9 @@ private:
     [[nodiscard]] Recovered recover(const RegisterRule& rule, std::optional<std::uint64_t> cfa);
 
     const StackCopy* stack_;
+    const Architecture* architecture_;
+    std::uint64_t address_mask_ = UINT64_MAX;
+    bool knows_stack_pointer_ = true;  ///< If not, the real one is no lower.
     UserRegisters registers_;
     Arrival arrival_ = Arrival::interrupted;
     StackMemory memory_;

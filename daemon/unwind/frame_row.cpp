@@ -16,8 +16,8 @@ constexpr std::size_t longest_program = std::size_t{1} << 20U;
 /// Runs call frame instructions until they pass one address.
 class RowBuilder {
 public:
-    RowBuilder(const FrameEntry& entry, ElfAddress address, unsigned word)
-        : common_(entry.common), word_(word), distance_left_(address - entry.range.start) {
+    RowBuilder(const FrameEntry& entry, ElfAddress address, const Architecture& architecture)
+        : common_(entry.common), architecture_(&architecture), distance_left_(address - entry.range.start) {
         row_.is_signal_frame = common_->is_signal_frame;
     }
 
@@ -43,9 +43,9 @@ private:
         return static_cast<std::int64_t>(factor * static_cast<std::uint64_t>(common_->data_alignment));
     }
 
-    [[nodiscard]] std::optional<x86::Register> register_in(std::uint64_t column) const {
-        return column == common_->return_address_column ? x86::program_counter
-                                                        : x86::register_of(column, word_);
+    [[nodiscard]] std::optional<Register> register_in(std::uint64_t column) const {
+        return column == common_->return_address_column ? reg::program_counter
+                                                        : architecture_->register_of(column);
     }
 
     void set(std::uint64_t column, RegisterRule rule) {
@@ -61,7 +61,7 @@ private:
     }
 
     RegisterRule read_register() {
-        const auto name = x86::register_of(cursor_.uleb128(), word_);
+        const auto name = architecture_->register_of(cursor_.uleb128());
         return {.kind = name ? Kind::from_register : Kind::undefined, .base = name.value_or(0)};
     }
 
@@ -127,6 +127,13 @@ private:
         return true;
     }
 
+    /// On arm64 two say whether the return address is signed. Every one is stripped, signed or not.
+    [[nodiscard]] bool is_ignored(unsigned operation) const {
+        return operation == DW_CFA_nop ||
+               (architecture_->has_link_register &&
+                (operation == DW_CFA_GNU_window_save || operation == DW_CFA_GNU_window_save - 1));
+    }
+
     void execute(unsigned operation) {
         constexpr unsigned operand_mask = 0x3f;
         const unsigned packed = operation & ~operand_mask;
@@ -149,7 +156,7 @@ private:
             remembered_.pop_back();
         } else if (operation == DW_CFA_GNU_args_size) {
             cursor_.uleb128();
-        } else if (operation != DW_CFA_nop && !define_cfa(operation)) {
+        } else if (!is_ignored(operation) && !define_cfa(operation)) {
             const std::uint64_t column = cursor_.uleb128();
             if (std::optional<RegisterRule> rule = read_rule(operation)) {
                 set(column, std::move(*rule));
@@ -160,7 +167,7 @@ private:
     }
 
     const FrameCie* common_;
-    unsigned word_;
+    const Architecture* architecture_;
     std::uint64_t distance_left_;
     bool arrived_ = false;
     ByteCursor cursor_{{}};
@@ -172,8 +179,9 @@ private:
 
 }  // namespace
 
-std::optional<FrameRow> row_at(const FrameEntry& entry, ElfAddress address, unsigned word) {
-    RowBuilder builder(entry, address, word);
+std::optional<FrameRow> row_at(const FrameEntry& entry, ElfAddress address,
+                               const Architecture& architecture) {
+    RowBuilder builder(entry, address, architecture);
     if (!builder.run(entry.common->instructions)) {
         return std::nullopt;
     }
@@ -181,7 +189,24 @@ std::optional<FrameRow> row_at(const FrameEntry& entry, ElfAddress address, unsi
     if (!builder.run(entry.instructions)) {
         return std::nullopt;
     }
+    RegisterRule& return_address = builder.row().registers[reg::program_counter];
+    if (architecture.has_link_register && return_address.kind == Kind::same) {
+        const std::optional<Register> link = architecture.register_of(entry.common->return_address_column);
+        if (!link) {
+            return std::nullopt;
+        }
+        return_address = {Kind::from_register, *link};
+    }
     return std::move(builder.row());
+}
+
+FrameRow frame_pointer_row(unsigned word) {
+    const std::int64_t size = word;
+    FrameRow row{.cfa = {Kind::from_register, reg::frame_pointer, 2 * size},
+                 .evidence = Evidence::frame_pointer};
+    row.registers[reg::program_counter] = {.kind = Kind::saved_at_offset, .offset = -size};
+    row.registers[reg::frame_pointer] = {.kind = Kind::saved_at_offset, .offset = -2 * size};
+    return row;
 }
 
 }  // namespace op

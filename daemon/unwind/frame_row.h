@@ -1,12 +1,10 @@
 // How to get a caller's registers at one address: a row of DWARF's call frame table.
 #pragma once
 
-#include "daemon/unwind/x86.h"
+#include "daemon/unwind/architecture.h"
 #include "libop/elf/eh_frame.h"
 
 namespace op {
-
-inline constexpr std::size_t register_count = std::tuple_size_v<UserRegisters>;
 
 struct RegisterRule {
     enum class Kind : std::uint8_t {
@@ -20,7 +18,7 @@ struct RegisterRule {
     };
 
     Kind kind = Kind::same;
-    x86::Register base = 0;
+    Register base = 0;
     std::int64_t offset = 0;
     std::string expression;
 };
@@ -42,7 +40,11 @@ struct FrameRow {
     Evidence evidence = Evidence::table;
 };
 
-/// Empty if the instructions are damaged. `word` is the size of an address.
-[[nodiscard]] std::optional<FrameRow> row_at(const FrameEntry& entry, ElfAddress address, unsigned word);
+/// Empty if the instructions are damaged.
+[[nodiscard]] std::optional<FrameRow> row_at(const FrameEntry& entry, ElfAddress address,
+                                             const Architecture& architecture);
+
+/// The row for a function that has put a frame record at the top of its frame, and points to it.
+[[nodiscard]] FrameRow frame_pointer_row(unsigned word);
 
 }  // namespace op

@@ -14,7 +14,7 @@ enum class Arrival : std::uint8_t {
 
 struct FrameRule {
     enum class Kind : std::uint8_t {
-        offsets,  ///< All is in this rule. The return address lies just below the CFA.
+        offsets,  ///< All is in this rule.
         row,      ///< `cfa_offset` is the index of a whole row.
         outermost,
         no_data,
@@ -28,14 +28,16 @@ struct FrameRule {
 
     Kind kind = Kind::no_data;
     Evidence evidence = Evidence::table;
-    x86::Register cfa_register = 0;
+    Register cfa_register = 0;
     bool is_signal_frame = false;
     bool is_planted = false;  ///< It is returned to, but made no call.
     /// The frame pointer points to the caller's, with the return address above that.
     bool has_frame_record = false;
-    std::uint8_t saved_mask = 0;  ///< Which of x86::preserved are saved.
+    std::uint8_t saved_mask = 0;  ///< Which of reg::preserved are saved.
     std::int32_t cfa_offset = 0;
-    std::array<std::uint8_t, x86::preserved.size()> saved_at{};  ///< In words below the CFA.
+    /// How far below the CFA the return address is. 0 if it is in the link register.
+    std::uint32_t return_at = 0;
+    std::array<std::int8_t, reg::preserved.size()> saved_at{};  ///< In words below that.
 
     [[nodiscard]] bool is_guess() const { return evidence != Evidence::table; }
     /// Whether to try every other way first.
@@ -45,7 +47,7 @@ struct FrameRule {
 };
 
 /// Empty if the row needs more than offsets.
-[[nodiscard]] std::optional<FrameRule> compact_rule(const FrameRow& row, unsigned word);
+[[nodiscard]] std::optional<FrameRule> compact_rule(const FrameRow& row, const Architecture& architecture);
 
 [[nodiscard]] const FrameRule& frame_pointer_rule(unsigned word);
 

@@ -1,7 +1,5 @@
 #include "daemon/unwind/generated_rules.h"
 
-#include "daemon/unwind/x86_paths.h"
-
 namespace op {
 
 std::string GeneratedRules::bytes_at(const Sample& sample, const Mapping& mapping, RuntimeAddress address,
@@ -29,15 +27,15 @@ FrameRule GeneratedRules::rule_at(const Sample& sample, const Mapping& mapping, 
     constexpr std::size_t max_rules = 65536;
     constexpr std::size_t max_instructions = 2000;
     constexpr std::size_t checked_size = 32;
-    const unsigned word = sample.stack->abi == UserAbi::bits32 ? 4 : 8;
-    const auto rule_of = [word](const std::optional<FrameRow>& row) {
-        FrameRule rule = (row ? compact_rule(*row, word) : std::nullopt).value_or(FrameRule{});
+    const Architecture& architecture = Architecture::of(sample.stack->abi);
+    const auto rule_of = [&](const std::optional<FrameRow>& row) {
+        FrameRule rule = (row ? compact_rule(*row, architecture) : std::nullopt).value_or(FrameRule{});
         rule.evidence = std::max(rule.evidence, Evidence::return_path);  // Runtimes' tables are often wrong.
         return rule;
     };
     const RuntimeAddress within{address.value - (arrival == Arrival::interrupted ? 0 : 1)};
     if (const auto entry = tables != nullptr ? tables->find(within, sample.time) : std::nullopt) {
-        return rule_of(row_at(*entry, {within.value}, word));
+        return rule_of(row_at(*entry, {within.value}, architecture));
     }
     if (rules_.size() >= max_rules) {
         rules_.clear();
@@ -52,11 +50,11 @@ FrameRule GeneratedRules::rule_at(const Sample& sample, const Mapping& mapping, 
     // If the process has gone, the last rule stands.
     if (const std::size_t hash = std::hash<std::string>{}(bytes);
         !bytes.empty() && std::exchange(known.code_hash, hash) != hash) {
-        const x86::CodeReader code{word, {}, [&](ElfAddress from, std::size_t size) {
-                                       return bytes_at(sample, mapping, {from.value}, size);
-                                   }};
-        known.rule =
-            rule_of(x86::follow_to_return(code, {address.value}, arrival == Arrival::call, max_instructions));
+        const CodeReader code{architecture.word, {}, [&](ElfAddress from, std::size_t size) {
+                                  return bytes_at(sample, mapping, {from.value}, size);
+                              }};
+        known.rule = rule_of(
+            architecture.follow_to_return(code, {address.value}, arrival == Arrival::call, max_instructions));
     }
     return known.rule;
 }

@@ -13,7 +13,7 @@ ElfAddress relative_target(std::string_view code, ElfAddress start, std::size_t 
     return start + at + 4 + ByteCursor(code.substr(at)).signed_number(4);
 }
 
-const GoFrames::Function* function_called_before(const GoFrames& go, const x86::CodeReader& code,
+const GoFrames::Function* function_called_before(const GoFrames& go, const CodeReader& code,
                                                  ElfAddress return_address) {
     const ElfAddress start{return_address.value - call_size};
     const std::string call = code.bytes_at(start, call_size);
@@ -24,7 +24,8 @@ const GoFrames::Function* function_called_before(const GoFrames& go, const x86::
 
 }  // namespace
 
-FrameRule go_rule(const GoFrames& go, const x86::CodeReader& code, ElfAddress address, Arrival arrival) {
+FrameRule go_rule(const GoFrames& go, const Architecture& architecture, const CodeReader& code,
+                  ElfAddress address, Arrival arrival) {
     using Role = GoFrames::Role;
     const GoFrames::Function& function = *go.find(address);
     const std::optional<std::uint32_t> size = go.frame_size(function, address);
@@ -35,16 +36,22 @@ FrameRule go_rule(const GoFrames& go, const x86::CodeReader& code, ElfAddress ad
     if (!size || *size > INT32_MAX / 2) {
         return {};
     }
+    // On arm64 the return address is at the bottom of the frame, and the frame pointer just below that.
+    const std::uint32_t pushed_by_call = architecture.has_link_register ? 0 : architecture.word;
     FrameRule rule{.kind = FrameRule::Kind::offsets,
-                   .cfa_register = x86::stack_pointer,
-                   .cfa_offset = static_cast<std::int32_t>(*size + code.address_size)};
-    if (*size != 0 && code.address_size == 8) {
+                   .cfa_register = reg::stack_pointer,
+                   .cfa_offset = static_cast<std::int32_t>(*size + pushed_by_call),
+                   .return_at = architecture.has_link_register ? *size : pushed_by_call};
+    if (*size != 0 && architecture.word == 8) {
         rule.has_frame_record = true;
         rule.saved_mask = frame_pointer_rule(8).saved_mask;
         rule.saved_at = frame_pointer_rule(8).saved_at;
     }
+    if (function.role == Role::injected) {  // On arm64 it has more on the stack than its table says.
+        return architecture.has_link_register ? FrameRule{} : rule;
+    }
     if (function.role == Role::plain || address == function.start ||
-        (arrival == Arrival::interrupted && code.bytes_at(address, 1) == "\xc3")) {
+        (arrival == Arrival::interrupted && architecture.is_return(code, address))) {
         return rule;
     }
     constexpr std::uint64_t longest_prologue = 16;
@@ -65,8 +72,8 @@ FrameRule go_rule(const GoFrames& go, const x86::CodeReader& code, ElfAddress ad
     return rule;
 }
 
-std::optional<ElfAddress> find_go_call_site(const GoFrames& go, const x86::CodeReader& code,
-                                            ElfAddress callee, ElfAddress own, ElfAddress beyond_caller) {
+std::optional<ElfAddress> find_go_call_site(const GoFrames& go, const CodeReader& code, ElfAddress callee,
+                                            ElfAddress own, ElfAddress beyond_caller) {
     constexpr std::uint64_t max_function_size = 65536;
     const GoFrames::Function* switcher = go.find(own);
     const GoFrames::Function* closure = go.find(callee);

@@ -66,8 +66,8 @@ std::string ImageCode::bytes_at(const ImageRef& image, ElfAddress address, std::
     return is_in_window ? window_.substr(offset - window_start_, size) : "";
 }
 
-x86::CodeReader ImageCode::reader(const ImageRef& image) {
-    return {eh_frame_->address_size, eh_frame_->entry,
+CodeReader ImageCode::reader(const ImageRef& image) {
+    return {architecture().word, eh_frame_->entry,
             [this, &image](ElfAddress address, std::size_t size) { return bytes_at(image, address, size); }};
 }
 

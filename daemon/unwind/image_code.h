@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/host/host.h"
-#include "daemon/unwind/x86.h"
+#include "daemon/unwind/architecture.h"
 
 namespace op {
 
@@ -17,13 +17,13 @@ public:
     /// The calls below need this to have succeeded.
     [[nodiscard]] bool load(const ImageRef& image);
 
-    [[nodiscard]] unsigned address_size() const { return eh_frame_->address_size; }
+    [[nodiscard]] const Architecture& architecture() const { return Architecture::of(eh_frame_->abi); }
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
     [[nodiscard]] const UnwindTable& table() const { return *eh_frame_; }
     /// In .debug_frame, which is loaded only now.
     [[nodiscard]] std::optional<FrameEntry> find_debug_entry(const ImageRef& image, ElfAddress address);
     /// Valid as long as `image` and this.
-    [[nodiscard]] x86::CodeReader reader(const ImageRef& image);
+    [[nodiscard]] CodeReader reader(const ImageRef& image);
 
     /// Whether the host has failed to give something since the last load(). What follows from that may be
     /// different next time.

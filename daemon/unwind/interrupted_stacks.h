@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/host/host.h"
+#include "daemon/unwind/architecture.h"
 #include "daemon/unwind/stack_memory.h"
 
 #include <string>
@@ -16,9 +17,9 @@ class InterruptedStacks {
 public:
     explicit InterruptedStacks(Host& host) : host_(&host) {}
 
-    /// `interrupted` came from a signal frame in `handler`, which has the program counter at `counter_slot`.
+    /// `interrupted` came from a signal frame in `handler`, at `context`.
     /// The result is valid until the next call.
-    std::optional<StackMemory> find(TaskRef task, const StackMemory& handler, std::uint64_t counter_slot,
+    std::optional<StackMemory> find(TaskRef task, const StackMemory& handler, const SignalContext& context,
                                     const UserRegisters& interrupted);
 
     /// For a thread that was seen outside any handler.

@@ -36,14 +36,14 @@ ImageCode* RuleCache::code_of(const ImageRef& image) {
     return is_loaded ? &images_.front() : nullptr;
 }
 
-FrameRule RuleCache::rule_of(std::optional<FrameRow> row, unsigned word) {
+FrameRule RuleCache::rule_of(std::optional<FrameRow> row, const Architecture& architecture) {
     if (!row) {
         return {};
     }
-    if (row->registers[x86::program_counter].kind == RegisterRule::Kind::undefined) {
+    if (row->registers[reg::program_counter].kind == RegisterRule::Kind::undefined) {
         return {.kind = FrameRule::Kind::outermost};
     }
-    if (const std::optional<FrameRule> compact = compact_rule(*row, word)) {
+    if (const std::optional<FrameRule> compact = compact_rule(*row, architecture)) {
         return *compact;
     }
     const FrameRule rule{.kind = FrameRule::Kind::row,
@@ -61,11 +61,11 @@ FrameRule RuleCache::rule_from(ImageCode& code, const ImageRef& image, FileOffse
         return {};
     }
     const ElfAddress address = *within + back;
-    const unsigned word = code.address_size();
+    const Architecture& architecture = code.architecture();
     const UnwindTable& table = code.table();
-    const x86::CodeReader reader = code.reader(image);
+    const CodeReader reader = code.reader(image);
     if (table.go && table.go->find(*within) != nullptr) {
-        return go_rule(*table.go, reader, *within, arrival);
+        return go_rule(*table.go, architecture, reader, *within, arrival);
     }
     // A handler or a fiber returns to the very start of some code, and not every table allows for that.
     std::optional<FrameEntry> entry = table.frames.find(*within);
@@ -73,20 +73,22 @@ FrameRule RuleCache::rule_from(ImageCode& code, const ImageRef& image, FileOffse
         arrival == Arrival::call ? table.frames.find(address) : std::nullopt;
     const bool starts_entry = own && own->range.start == address;
     if (starts_entry && own->common->is_signal_frame) {
-        return rule_of(row_at(*own, address, word), word);
+        return rule_of(row_at(*own, address, architecture), architecture);
     }
-    if (arrival == Arrival::call && (!entry || starts_entry) && x86::is_stack_start(reader, address)) {
+    if (std::optional<FrameRow> row =
+            entry ? std::nullopt : architecture.signal_return_row(reader, address)) {
+        return rule_of(std::move(row), architecture);
+    }
+    if (arrival == Arrival::call && (!entry || starts_entry) &&
+        architecture.is_stack_start(reader, address)) {
         return {.kind = FrameRule::Kind::outermost,
-                .is_planted = starts_entry || x86::call_before(reader, address) == x86::CallKind::none};
-    }
-    if (std::optional<FrameRow> row = entry ? std::nullopt : x86::signal_return_row(reader, address)) {
-        return rule_of(std::move(row), word);
+                .is_planted = starts_entry || architecture.call_before(reader, address) == CallKind::none};
     }
     const bool may_be_go = !entry && table.is_unknown_go;
     entry = entry ? entry : code.find_debug_entry(image, *within);
-    FrameRule rule = rule_of(
-        entry ? row_at(*entry, *within, word) : x86::row_from_code(reader, address, arrival == Arrival::call),
-        word);
+    FrameRule rule = rule_of(entry ? row_at(*entry, *within, architecture)
+                                   : architecture.row_from_code(reader, address, arrival == Arrival::call),
+                             architecture);
     if (may_be_go) {  // Its .debug_frame does not describe the switches between stacks.
         rule.evidence = std::max(rule.evidence, Evidence::return_path);
     }
@@ -111,8 +113,9 @@ RuleCache::CodeBefore RuleCache::code_before(const ImageRef& image, FileOffset o
     }
     CodeBefore found;
     if (const std::optional<ElfAddress> within = code->address_of(FileOffset{offset.value - 1})) {
-        const x86::CodeReader reader = code->reader(image);
-        found = {x86::call_before(reader, *within + 1), x86::follows_system_call(reader, *within + 1)};
+        const CodeReader reader = code->reader(image);
+        found = {code->architecture().call_before(reader, *within + 1),
+                 code->architecture().follows_system_call(reader, *within + 1)};
     }
     return code->has_failed() ? found : calls_[key] = found;
 }

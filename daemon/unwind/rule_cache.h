@@ -24,7 +24,7 @@ public:
 
     /// What the instruction before a possible return address could be.
     struct CodeBefore {
-        x86::CallKind call = x86::CallKind::none;
+        CallKind call = CallKind::none;
         bool is_system_call = false;
     };
     [[nodiscard]] CodeBefore code_before(const ImageRef& image, FileOffset offset);
@@ -63,7 +63,7 @@ private:
     };
 
     const FrameRule& compile(const ImageRef& image, FileOffset offset, Arrival arrival);
-    FrameRule rule_of(std::optional<FrameRow> row, unsigned word);
+    FrameRule rule_of(std::optional<FrameRow> row, const Architecture& architecture);
     FrameRule rule_from(ImageCode& code, const ImageRef& image, FileOffset offset, Arrival arrival);
     /// Null if the image cannot be read.
     ImageCode* code_of(const ImageRef& image);

@@ -21,7 +21,7 @@ WalkEnd Unwinder::Walk::run(std::size_t max_frames) {
 }
 
 bool Unwinder::Walk::is_in_system_call() {
-    if (sample_->mode != CpuMode::kernel || !x86::may_be_in_system_call(*sample_->stack)) {
+    if (sample_->mode != CpuMode::kernel || !cursor_.architecture().may_be_in_system_call(*sample_->stack)) {
         return false;
     }
     const Mapping* mapping = mapping_at(cursor_.address());
@@ -65,6 +65,9 @@ Failure Unwinder::Walk::add_frames(std::size_t max_frames) {
             continue;
         }
         frames_->push_back(frame);
+        if (sample_->stack->abi == UserAbi::unknown) {
+            return Counter::truncated_no_unwind_data;
+        }
         if (rule.kind == Kind::outermost || is_scheduling_no_goroutine(rule)) {
             return std::nullopt;
         }
@@ -137,19 +140,22 @@ const Mapping* Unwinder::Walk::mapping_at(RuntimeAddress address) {
 /// An interpreter pushes its return addresses itself, so any address in generated code may be one.
 bool Unwinder::Walk::follows_call(const Mapping& mapping, RuntimeAddress address) {
     return mapping.image->is_anonymous() ||
-           rules_->code_before(mapping.image, mapping.offset_of(address)).call != x86::CallKind::none;
+           rules_->code_before(mapping.image, mapping.offset_of(address)).call != CallKind::none;
 }
 
 bool Unwinder::Walk::may_be_return_address(std::uint64_t word) {
-    const Mapping* mapping = mapping_at({word});
-    return mapping != nullptr && follows_call(*mapping, {word});
+    const RuntimeAddress address{cursor_.stripped(word)};
+    const Mapping* mapping = mapping_at(address);
+    return mapping != nullptr && follows_call(*mapping, address);
 }
 
 Failure Unwinder::Walk::step(const FrameRule& rule) {
     was_guess_ = rule.is_guess();
     switch (rule.kind) {
         case Kind::offsets:
-            return cursor_.step(rule);
+            return rule.return_at == 0 && rule.is_weak() && may_have_stale_link()
+                       ? Counter::truncated_no_unwind_data
+                       : cursor_.step(rule);
         case Kind::row:
             return step_by_row(rules_->row_of(rule));
         case Kind::no_image:
@@ -161,6 +167,11 @@ Failure Unwinder::Walk::step(const FrameRule& rule) {
     }
 }
 
+Failure Unwinder::Walk::step_by_frame_pointer() {
+    was_guess_ = true;
+    return cursor_.step_by_frame_pointer();
+}
+
 Failure Unwinder::Walk::step_by_row(const FrameRow& row) {
     std::uint64_t counter_slot = 0;
     const Failure failure = cursor_.step(row, counter_slot);
@@ -169,9 +180,11 @@ Failure Unwinder::Walk::step_by_row(const FrameRow& row) {
     }
     met_signal_frame_ = true;
     if (const StackMemory handler = cursor_.memory(); !cursor_.read(cursor_.stack_pointer())) {
-        cursor_.change_stack(
-            caches_->interrupted_.find(sample_->task, handler, counter_slot, cursor_.registers())
-                .value_or(StackMemory{}));
+        cursor_.change_stack(caches_->interrupted_
+                                 .find(sample_->task, handler,
+                                       cursor_.architecture().signal_context(counter_slot),
+                                       cursor_.registers())
+                                 .value_or(StackMemory{}));
     }
     return std::nullopt;
 }
@@ -184,8 +197,9 @@ Failure Unwinder::Walk::step_from_file(const Mapping& mapping, const FrameRule& 
         if (rule.has_frame_record && !rule.is_weak()) {
             return step_on_chain(rule);
         }
-        const std::optional<StackMemory> base =
-            base_ ? std::nullopt : caches_->bases_.find(*sample_, cursor_);
+        const std::optional<StackMemory> base = base_ || cursor_.architecture().has_link_register
+                                                    ? std::nullopt
+                                                    : caches_->bases_.find(*sample_, cursor_);
         if (!base) {
             return chain->why_joined;
         }
@@ -196,7 +210,7 @@ Failure Unwinder::Walk::step_from_file(const Mapping& mapping, const FrameRule& 
         return step(rule);
     }
     if (has_own_frame_pointer()) {
-        return step(frame_pointer_rule(cursor_.word()));
+        return step_by_frame_pointer();
     }
     return step_to_stack_start() ? std::nullopt : step(rule);
 }

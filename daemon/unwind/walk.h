@@ -13,7 +13,7 @@ public:
           sample_(&sample),
           code_(code),
           frames_(&frames),
-          cursor_(*sample.stack) {}
+          cursor_(*sample.stack, code.mappings->all().empty() ? 0 : code.mappings->all().back().end.value) {}
 
     WalkEnd run(std::size_t max_frames);
 
@@ -47,12 +47,15 @@ private:
     bool follows_call(const Mapping& mapping, RuntimeAddress address);
     bool may_be_return_address(std::uint64_t word);
     Failure step(const FrameRule& rule);
+    Failure step_by_frame_pointer();
     Failure step_by_row(const FrameRow& row);
     Failure step_from_file(const Mapping& mapping, const FrameRule& rule);
     Failure step_on_chain(const FrameRule& rule);
 
     // In walk_without_tables.cpp.
     bool has_own_frame_pointer();
+    bool has_saved_link();
+    [[nodiscard]] bool may_have_stale_link() const;
     bool step_to_stack_start();
     FrameRule generated_rule(const Mapping& mapping, RuntimeAddress address, Arrival arrival);
     Failure step_from_generated(const Mapping& mapping);

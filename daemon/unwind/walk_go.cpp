@@ -26,17 +26,20 @@ Failure Unwinder::Walk::step_across_go_stacks(const Mapping& mapping, FrameRule 
         return std::nullopt;
     }
     // The frame pointer is on the system stack if the call was made from there.
+    // On arm64 it is just below the stack pointer, and older versions clear it.
+    const bool has_link = cursor_.architecture().has_link_register;
     if (kind == Kind::go_calls_on_system_stack && has_goroutine &&
-        cursor_.frame_pointer() - goroutine.stack_pointer < max_frame_size) {
+        (cursor_.frame_pointer() + (has_link ? 8 : 0) - goroutine.stack_pointer < max_frame_size ||
+         (has_link && cursor_.frame_pointer() == 0))) {
         cursor_.set_stack_pointer(goroutine.stack_pointer);
         return step(rule);
     }
     if (!rule.has_frame_record) {
-        return step_to_go_call_site(mapping);
+        return has_link ? Counter::truncated_other_stack : step_to_go_call_site(mapping);
     }
     // In an epilogue, the frame pointer is the caller's already.
     const std::uint64_t record = cursor_.stack_pointer() + static_cast<std::uint64_t>(rule.cfa_offset) -
-                                 std::uint64_t{2} * cursor_.word();
+                                 rule.return_at - cursor_.word();
     if (!cursor_.chain() &&
         (cursor_.frame_pointer() == record ||
          (cursor_.arrival() == Arrival::interrupted && cursor_.read(record) == cursor_.frame_pointer()))) {

@@ -13,6 +13,9 @@ bool Unwinder::Walk::has_own_frame_pointer() {
     if (end - slot > max_frame_size || (end - slot) % word != 0) {
         return false;
     }
+    if (cursor_.architecture().has_link_register && cursor_.arrival() != Arrival::call) {
+        return has_saved_link();
+    }
     // Code that realigns the stack for its callee leaves padding, and a copy of the return address.
     if (cursor_.arrival() == Arrival::call && end - slot >= word &&
         cursor_.read(slot + word) == cursor_.address().value) {
@@ -27,12 +30,30 @@ bool Unwinder::Walk::has_own_frame_pointer() {
     return true;
 }
 
+/// Until a function has made a frame record, its return address is only in the link register.
+bool Unwinder::Walk::has_saved_link() {
+    const std::uint64_t link = cursor_.stripped(cursor_.registers()[reg::link]);
+    return link == cursor_.stripped(cursor_.read(cursor_.frame_pointer() + cursor_.word()).value_or(0)) ||
+           !may_be_return_address(link);
+}
+
+/// After a call of its own, the link register leads back into the function itself.
+bool Unwinder::Walk::may_have_stale_link() const {
+    constexpr std::uint64_t max_function_size = 32768;
+    return cursor_.stripped(cursor_.registers()[reg::link]) - cursor_.address().value + max_function_size <
+           2 * max_function_size;
+}
+
 /// For a function that never returns: whether the next return address on the stack is the outermost one.
 bool Unwinder::Walk::step_to_stack_start() {
     constexpr std::uint64_t max_words = 64;
+    if (cursor_.architecture().has_link_register && cursor_.arrival() != Arrival::call) {
+        return false;
+    }
     const unsigned word = cursor_.word();
     for (std::uint64_t index = 0; index < max_words; ++index) {
-        const RuntimeAddress address{cursor_.read(cursor_.stack_pointer() + index * word).value_or(0)};
+        const RuntimeAddress address{
+            cursor_.stripped(cursor_.read(cursor_.stack_pointer() + index * word).value_or(0))};
         const Mapping* mapping = mapping_at(address);
         if (mapping == nullptr) {
             continue;
@@ -59,13 +80,13 @@ Failure Unwinder::Walk::step_from_generated(const Mapping& mapping) {
         ((code_.frames == FrameStyle::frame_pointers && cursor_.arrival() == Arrival::call) ||
          has_own_frame_pointer() || is_innermost_hotspot_frame())) {
         callee_ = {frames_->size(), &mapping, cursor_.address(), cursor_.arrival()};
-        return step(frame_pointer_rule(cursor_.word()));
+        return step_by_frame_pointer();
     }
     const FrameRule rule = generated_rule(mapping, cursor_.address(), cursor_.arrival());
     if (const std::optional<ChainPosition>& chain = cursor_.chain()) {
         return rule.has_frame_record && !rule.is_weak() ? step_on_chain(rule) : chain->why_joined;
     }
-    if (rule.kind == Kind::offsets && rule.cfa_register == x86::stack_pointer && !settle_stack_pointer()) {
+    if (rule.kind == Kind::offsets && rule.cfa_register == reg::stack_pointer && !settle_stack_pointer()) {
         return Counter::truncated_no_unwind_data;
     }
     return step(rule);

@@ -1,7 +1,7 @@
 // Decodes machine code, one instruction at a time.
 #pragma once
 
-#include "daemon/unwind/x86.h"
+#include "daemon/unwind/architecture.h"
 #include "libop/elf/capstone_api.h"
 #include "libop/elf/instruction_length.h"
 

@@ -55,7 +55,7 @@ std::string load_expression(Value address, std::int64_t offset, unsigned word) {
         return code + static_cast<char>(DW_OP_plus);
     };
     unsigned number = 0;
-    while (number < register_count && register_of(number, word) != address.origin) {
+    while (number < register_count && x86_architecture(word).register_of(number) != address.origin) {
         ++number;
     }
     return std::string{static_cast<char>(DW_OP_breg0 + number), '\0'} + add(address.offset) +
@@ -83,7 +83,7 @@ public:
         drop_words(reads_its_address ? -1 : 0);
     }
 
-    void drop_words(std::int64_t count) { values_[stack_pointer].offset += count * word_; }
+    void drop_words(std::int64_t count) { values_[reg::stack_pointer].offset += count * word_; }
 
     void apply(const cs_insn& instruction, const InstructionReader& reader) {
         const std::span operands(instruction.detail->x86.operands, instruction.detail->x86.op_count);
@@ -96,7 +96,7 @@ public:
     /// If it returns now.
     [[nodiscard]] std::optional<FrameRow> row() const {
         const auto [origin, offset] = stack();
-        if (stored_.contains(stack()) || (origin == stack_pointer && offset < 0)) {
+        if (stored_.contains(stack()) || (origin == reg::stack_pointer && offset < 0)) {
             return std::nullopt;
         }
         const auto word = static_cast<unsigned>(word_);
@@ -113,7 +113,7 @@ public:
         // So it seems, too, when a call never returns and the path has run on into the next function.
         row.evidence =
             stacks_at_calls_.contains(stack()) ? Evidence::return_after_call : Evidence::return_path;
-        for (const Register name : preserved) {
+        for (const Register name : reg::preserved) {
             if (const auto slot = origins_->address_of(values_.at(name).origin);
                 slot && slot->origin == origin && slot->offset < offset) {
                 row.registers.at(name) = {.kind = RegisterRule::Kind::saved_at_offset,
@@ -130,7 +130,7 @@ public:
     bool pushed_memory = false;  ///< By the last instruction.
 
 private:
-    [[nodiscard]] Value stack() const { return values_[stack_pointer]; }
+    [[nodiscard]] Value stack() const { return values_[reg::stack_pointer]; }
 
     [[nodiscard]] std::optional<Register> whole_register(const cs_x86_op& operand) const {
         return operand.type == X86_OP_REG && operand.size == word_ ? sampled_register(operand.reg)
@@ -173,7 +173,7 @@ private:
     /// Only the stack is followed, and not all of it, since each branch copies what has been stored.
     void store(std::optional<Value> address, Value value) {
         constexpr std::size_t max_stored = 64;
-        if (address && (address->origin == stack().origin || address->origin == frame_pointer) &&
+        if (address && (address->origin == stack().origin || address->origin == reg::frame_pointer) &&
             (stored_.size() < max_stored || stored_.contains(*address) || *address == stack())) {
             stored_[*address] = value;
         }
@@ -188,8 +188,8 @@ private:
         } else if (id == X86_INS_POP) {
             pop(name);
         } else if (id == X86_INS_LEAVE) {
-            values_[stack_pointer] = values_[frame_pointer];
-            pop(frame_pointer);
+            values_[reg::stack_pointer] = values_[reg::frame_pointer];
+            pop(reg::frame_pointer);
         } else if (id == X86_INS_MOV && operands[0].type == X86_OP_MEM) {
             store(address_of(operands[0]), value_of(operands[1]));
         } else if (id == X86_INS_MOV && name) {

@@ -5,8 +5,10 @@
 
 namespace op::x86 {
 
-/// The row that the way to the nearest return implies. Failing that, the one of an indirect jump, which may
-/// be a tail call. `after_call` if the address is one that a callee returns to.
+/// The row for a function that has not touched the stack.
+[[nodiscard]] FrameRow entry_row(unsigned word);
+
+/// As Architecture::follow_to_return().
 [[nodiscard]] std::optional<FrameRow> follow_to_return(const CodeReader& code, ElfAddress address,
                                                        bool after_call, std::size_t max_instructions);
 

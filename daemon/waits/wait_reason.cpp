@@ -27,7 +27,6 @@ WaitReason reason_of_call(const opkin_wait& wait) {
             return WaitReason::lock;
         case __NR_nanosleep:
         case __NR_clock_nanosleep:
-        case __NR_pause:
             return WaitReason::sleep;
         case __NR_fsync:
         case __NR_fdatasync:
@@ -50,15 +49,11 @@ WaitReason reason_of_call(const opkin_wait& wait) {
             return WaitReason::network;
         case __NR_wait4:
         case __NR_waitid:
-        case __NR_vfork:
         case __NR_clone:
         case __NR_clone3:
             return WaitReason::child;
-        case __NR_poll:
         case __NR_ppoll:
-        case __NR_select:
         case __NR_pselect6:
-        case __NR_epoll_wait:
         case __NR_epoll_pwait:
         case __NR_epoll_pwait2:
         case __NR_io_uring_enter:
@@ -78,6 +73,16 @@ WaitReason reason_of_call(const opkin_wait& wait) {
         case __NR_splice:
         case __NR_copy_file_range:
             return reason_of_file(wait.file_mode);
+#ifdef __x86_64__  // Later architectures have only the newer forms of these.
+        case __NR_pause:
+            return WaitReason::sleep;
+        case __NR_vfork:
+            return WaitReason::child;
+        case __NR_poll:
+        case __NR_select:
+        case __NR_epoll_wait:
+            return WaitReason::poll;
+#endif
         default:
             return WaitReason::other;
     }

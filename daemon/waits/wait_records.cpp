@@ -53,7 +53,7 @@ bool decode_stacks(std::string_view record, std::uint32_t window, StackInRing& s
     stack.kernel_frames = record.substr(offsetof(Layout, kernel_frames), fields.kernel_frame_bytes);
     stack.facts.kernel_frames_cut = fields.kernel_frame_bytes == sizeof fields.kernel_frames;
     if (fields.wait.user_abi != OPKIN_ABI_NONE) {
-        stack.facts.abi = fields.wait.user_abi == OPKIN_ABI_32 ? UserAbi::bits32 : UserAbi::bits64;
+        stack.facts.abi = abi_in_record(fields.wait.user_abi);
         std::ranges::copy(fields.registers, stack.facts.registers.begin());
         stack.facts.fills_window = fields.stack_size >= window;
         stack.user_frames = record.substr(offsetof(Layout, user_frames), fields.user_frame_bytes);

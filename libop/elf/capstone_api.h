@@ -6,3 +6,14 @@
 #else
 #include <capstone/capstone.h>
 #endif
+
+namespace op {
+
+/// Its name changed too.
+#if CS_API_MAJOR >= 6
+inline constexpr cs_arch capstone_arm64 = CS_ARCH_AARCH64;
+#else
+inline constexpr cs_arch capstone_arm64 = CS_ARCH_ARM64;
+#endif
+
+}  // namespace op

@@ -56,7 +56,7 @@ unsigned address_encoding(const Dwarf_CIE& common, unsigned address_size) {
         } else if (letter == 'P') {
             const unsigned personality_encoding = data.byte();
             read_encoded(data, personality_encoding, address_size);
-        } else if (letter != 'z' && letter != 'S') {
+        } else if (std::string_view("zSBG").find(letter) == std::string_view::npos) {  // These have no data.
             return DW_EH_PE_omit;
         }
     }

@@ -1,6 +1,6 @@
 // The instructions and relocations that symbolization needs to know, which depend on the architecture.
 //
-// x86.cpp implements this for x86-64 and i386. For other machines the results are empty.
+// For machines other than x86-64, i386 and arm64 the results are empty.
 #pragma once
 
 #include "libop/elf/elf_file.h"
@@ -33,5 +33,15 @@ struct StubCode {
 
 /// Whether `function` has what looks like a jump to somewhere in `target`.
 [[nodiscard]] bool jumps_into(const ElfFile& image, const ElfRange& function, const ElfRange& target);
+
+/// One architecture's versions of those.
+struct MachineCode {
+    decltype(op::slot_kind)* slot_kind;
+    decltype(op::decode_plt)* decode_plt;
+    decltype(op::tail_jump_target)* tail_jump_target;
+    decltype(op::jumps_into)* jumps_into;
+};
+extern const MachineCode x86_code;
+extern const MachineCode arm64_code;
 
 }  // namespace op

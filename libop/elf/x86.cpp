@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-namespace op {
+namespace op::x86 {
 namespace {
 
 using namespace std::string_view_literals;
@@ -24,10 +24,6 @@ constexpr auto empty_frame32 = "\x55\x89\xe5\x5d"sv;
 
 constexpr std::uint64_t short_stub = 8;
 constexpr std::uint64_t long_stub = 16;
-
-bool is_x86(const ElfFile& image) {
-    return image.machine() == EM_X86_64 || image.machine() == EM_386;
-}
 
 bool skip_landing_pad(ByteCursor& code) {
     return code.skip(endbr64) || code.skip(endbr32);
@@ -68,13 +64,8 @@ std::optional<StubCode> decode_stub(ElfAddress start, std::string_view bytes, bo
     return stub.slot && !code.failed() ? std::optional(stub) : std::nullopt;
 }
 
-}  // namespace
-
 SlotKind slot_kind(const ElfFile& image, std::uint32_t relocation_type) {
     static_assert(R_386_JMP_SLOT == R_X86_64_JUMP_SLOT && R_386_GLOB_DAT == R_X86_64_GLOB_DAT);
-    if (!is_x86(image)) {
-        return SlotKind::other;
-    }
     if (relocation_type == R_X86_64_JUMP_SLOT || relocation_type == R_X86_64_GLOB_DAT) {
         return SlotKind::symbol;
     }
@@ -85,9 +76,6 @@ SlotKind slot_kind(const ElfFile& image, std::uint32_t relocation_type) {
 // Linkers differ in the size and order of the header and stubs, and sh_entsize is unreliable. But all align
 // stubs to 8 bytes, so try to decode one at each multiple of 8.
 std::vector<StubCode> decode_plt(const ElfFile& image, const ElfSection& section) {
-    if (!is_x86(image)) {
-        return {};
-    }
     const bool is_i386 = image.machine() == EM_386;
     const std::optional<ElfAddress> table_base = is_i386 ? i386_table_base(image) : std::nullopt;
     const std::string_view bytes = image.contents(&section);
@@ -102,9 +90,6 @@ std::vector<StubCode> decode_plt(const ElfFile& image, const ElfSection& section
 }
 
 std::optional<ElfAddress> tail_jump_target(const ElfFile& image, ElfAddress start) {
-    if (!is_x86(image)) {
-        return std::nullopt;
-    }
     const std::string bytes = image.bytes_at(start, long_stub);
     ByteCursor code(bytes);
     skip_landing_pad(code);
@@ -121,7 +106,7 @@ std::optional<ElfAddress> tail_jump_target(const ElfFile& image, ElfAddress star
 }
 
 bool jumps_into(const ElfFile& image, const ElfRange& function, const ElfRange& target) {
-    const std::string bytes = is_x86(image) ? image.bytes_at(function.start, function.size) : "";
+    const std::string bytes = image.bytes_at(function.start, function.size);
     for (std::size_t at = 0; at < bytes.size(); ++at) {
         ByteCursor code(std::string_view(bytes).substr(at));
         const bool is_jump = code.skip(jump_near) || (code.byte() == 0x0f && (code.byte() & 0xf0U) == 0x80);
@@ -133,4 +118,7 @@ bool jumps_into(const ElfFile& image, const ElfRange& function, const ElfRange& 
     return false;
 }
 
-}  // namespace op
+}  // namespace
+}  // namespace op::x86
+
+const op::MachineCode op::x86_code{x86::slot_kind, x86::decode_plt, x86::tail_jump_target, x86::jumps_into};

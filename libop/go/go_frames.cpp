@@ -13,7 +13,7 @@ GoFrames::Role role_of(const GoFunction& function) {
         return name == "runtime.sigtramp" ? Role::plain : Role::outermost;
     }
     if (!function.writes_stack_pointer) {
-        return Role::plain;
+        return name == "runtime.asyncPreempt" || name == "runtime.sigpanic" ? Role::injected : Role::plain;
     }
     if (name == "runtime.systemstack" || name == "runtime.asmcgocall") {
         return Role::calls_on_system_stack;

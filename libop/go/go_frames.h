@@ -11,6 +11,7 @@ public:
     enum class Role : std::uint8_t {
         plain,
         outermost,
+        injected,  ///< A signal's handler makes it seem that the interrupted code has called it.
         writes_stack_pointer,
         calls_on_system_stack,  ///< And returns to the goroutine.
         grows_stack,

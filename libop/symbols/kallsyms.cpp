@@ -23,7 +23,7 @@ struct Line {
     [[nodiscard]] bool is_section_marker() const {
         return name == "_text" || name == "_stext" || name == "_sinittext" || name.ends_with("_text_start") ||
                name.ends_with("_text_end") || name.ends_with("_text_begin") || name.starts_with("__start_") ||
-               name.starts_with("__stop_") || name.starts_with("__end_");
+               name.starts_with("__stop_") || name.starts_with("__end_") || name.starts_with('$');
     }
 
     [[nodiscard]] bool is_wrapper_name() const {
@@ -126,8 +126,9 @@ void add_function(KernelUnit& unit, const Line& line, std::span<const Line> othe
         unit.ranges.push_back({start, end});
     }
     unit.ranges.back().end = end;
-    // *_startup_64 is where each CPU's idle task starts.
-    if (line.name.starts_with("ret_from_fork") || line.name.find("_startup_64") != std::string_view::npos) {
+    // Each CPU's idle task starts in *_startup_64 on x86, and in *ary_switched on arm64.
+    if (line.name.starts_with("ret_from_fork") || line.name.find("_startup_64") != std::string_view::npos ||
+        line.name.ends_with("ary_switched")) {
         unit.task_starts.push_back({start, end});
     }
     unit.symbols.push_back(

@@ -109,9 +109,11 @@ std::string image_title(const Layout& layout, const Image& image, const ElfFile&
     if (layout.appearance().compact()) {
         return {};
     }
+    const char* x86_name = file.machine() == EM_386 ? "i386" : "x86-64";
     return layout.line({}) +
-           layout.line({fmt::format("{}:     file format elf{}-{}", printable(image.path),
-                                    8 * file.address_size(), file.machine() == EM_386 ? "i386" : "x86-64")});
+           layout.line(
+               {fmt::format("{}:     file format elf{}-{}", printable(image.path), 8 * file.address_size(),
+                            file.machine() == EM_AARCH64 ? "littleaarch64" : x86_name)});
 }
 
 /// Fills in the text of each of one image's functions that has code. Returns the number of samples on

@@ -1,6 +1,7 @@
 #include "pp/annotate/decoder.h"
 
 #include "libop/base/error.h"
+#include "libop/elf/arm64_instruction.h"
 #include "libop/elf/capstone_api.h"
 #include "libop/elf/instruction_length.h"
 #include "pp/output/plain_text.h"
@@ -66,6 +67,37 @@ bool is_wide_movd(const cs_insn& found) {
                                [](const cs_x86_op& operand) { return operand.size >= 8; });
 }
 
+/// Capstone 4 does not know those that sign return addresses and mark branch targets.
+std::string_view arm64_protection_name(Arm64Instruction instruction) {
+    constexpr auto names =
+        std::to_array<std::pair<std::uint32_t, std::string_view>>({{0xd50320ff, "xpaclri"},
+                                                                   {0xd503219f, "autia1716"},
+                                                                   {0xd503233f, "paciasp"},
+                                                                   {0xd503237f, "pacibsp"},
+                                                                   {0xd50323bf, "autiasp"},
+                                                                   {0xd50323ff, "autibsp"},
+                                                                   {0xd503241f, "bti"},
+                                                                   {0xd503245f, "bti    c"},
+                                                                   {0xd503249f, "bti    j"},
+                                                                   {0xd50324df, "bti    jc"},
+                                                                   {0xd65f0bff, "retaa"},
+                                                                   {0xd65f0fff, "retab"}});
+    const auto* found = std::ranges::find(names, instruction.bits, &decltype(names)::value_type::first);
+    return found != names.end() ? found->second : "";
+}
+
+Instruction unknown_arm64(ElfAddress address, std::string_view code) {
+    if (code.size() < Arm64Instruction::size) {
+        return undecoded(address, code);
+    }
+    const Arm64Instruction instruction(code);
+    const std::string name(arm64_protection_name(instruction));
+    return {.address = address,
+            .size = Arm64Instruction::size,
+            .text = name.empty() ? fmt::format(".inst  {:#010x}", instruction.bits) : name,
+            .decoded = !name.empty()};
+}
+
 }  // namespace
 
 Instruction undecoded(ElfAddress address, std::string_view bytes) {
@@ -75,20 +107,23 @@ Instruction undecoded(ElfAddress address, std::string_view bytes) {
 }
 
 bool Decoder::supports(const ElfFile& image) {
-    return image.machine() == EM_X86_64 || image.machine() == EM_386;
+    return image.machine() == EM_X86_64 || image.machine() == EM_386 || image.machine() == EM_AARCH64;
 }
 
 Decoder::Decoder(const ElfFile& image, Syntax syntax)
-    : long_mode_(image.machine() == EM_X86_64), syntax_(syntax) {
-    if (cs_open(CS_ARCH_X86, long_mode_ ? CS_MODE_64 : CS_MODE_32, &handle_) == CS_ERR_OK &&
-        cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK &&
-        cs_option(handle_, CS_OPT_SYNTAX, syntax == Syntax::att ? CS_OPT_SYNTAX_ATT : CS_OPT_SYNTAX_INTEL) ==
-            CS_ERR_OK) {
+    : is_arm64_(image.machine() == EM_AARCH64), long_mode_(image.machine() == EM_X86_64), syntax_(syntax) {
+    const auto open_x86 = [&] {
+        return cs_open(CS_ARCH_X86, long_mode_ ? CS_MODE_64 : CS_MODE_32, &handle_) == CS_ERR_OK &&
+               cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK &&
+               cs_option(handle_, CS_OPT_SYNTAX,
+                         syntax == Syntax::att ? CS_OPT_SYNTAX_ATT : CS_OPT_SYNTAX_INTEL) == CS_ERR_OK;
+    };
+    if (is_arm64_ ? cs_open(capstone_arm64, CS_MODE_LITTLE_ENDIAN, &handle_) == CS_ERR_OK : open_x86()) {
         found_ = cs_malloc(handle_);
     }
     if (found_ == nullptr) {
         cs_close(&handle_);
-        throw Error("the Capstone library cannot disassemble x86 in this syntax",
+        throw Error("the Capstone library cannot disassemble this architecture or syntax",
                     "Install a full build of it, such as Debian's libcapstone4.");
     }
 }
@@ -103,6 +138,9 @@ std::optional<Instruction> Decoder::decode(std::string_view code, ElfAddress add
     std::size_t size = code.size();
     std::uint64_t next = address.value;
     const bool known = cs_disasm_iter(handle_, &bytes, &size, &next, found_);
+    if (is_arm64_) {
+        return known ? describe_arm64(code) : unknown_arm64(address, code);
+    }
     const std::optional<Encoding> encoding = regular_encoding(code, long_mode_);
     if (encoding &&
         (!known || found_->size != encoding->length || (encoding->evex && is_misread_evex(*found_)))) {
@@ -123,6 +161,25 @@ std::string Decoder::mnemonic() const {
         text.pop_back();
     }
     return text;
+}
+
+Instruction Decoder::describe_arm64(std::string_view code) const {
+    const Arm64Instruction bits(code);
+    Instruction instruction = unknown_arm64({found_->address}, code);
+    if (instruction.decoded) {
+        return instruction;
+    }
+    std::string_view operands = found_->op_str;
+    if (const std::optional<std::uint64_t> target = bits.target(found_->address)) {
+        instruction.target = ElfAddress{*target};
+        const std::size_t last = operands.rfind(' ');
+        operands = last == std::string_view::npos ? "" : operands.substr(0, last + 1);
+    }
+    instruction.decoded = true;
+    instruction.text = operands.empty() && !instruction.target
+                           ? found_->mnemonic
+                           : fmt::format("{:6} {}", found_->mnemonic, operands);
+    return instruction;
 }
 
 Instruction Decoder::describe() const {

@@ -1,4 +1,4 @@
-// Decodes one x86 instruction with Capstone, and formats it much as objdump does.
+// Decodes one x86 or arm64 instruction with Capstone, and formats it much as objdump does.
 #pragma once
 
 #include "libop/base/address.h"
@@ -40,8 +40,10 @@ public:
 
 private:
     [[nodiscard]] Instruction describe() const;
+    [[nodiscard]] Instruction describe_arm64(std::string_view code) const;
     [[nodiscard]] std::string mnemonic() const;
 
+    bool is_arm64_;
     bool long_mode_;
     Syntax syntax_;
     std::size_t handle_ = 0;

@@ -1,6 +1,6 @@
 #include "tests/bench/replay_machine.h"
 
-#include "daemon/unwind/x86.h"
+#include "daemon/unwind/architecture.h"
 
 #include <fmt/format.h>
 
@@ -101,7 +101,7 @@ void ReplayedMachine::write_sample(Cpu& cpu, Nanoseconds time) {
     const Moment& moment = moments_[index];
     const bool in_kernel = index % 10 == 0;
     const std::uint64_t address = in_kernel ? kernel_text + index * 977 % (kernel_end - kernel_text)
-                                            : moment.registers[x86::program_counter];
+                                            : moment.registers[reg::program_counter];
     const std::uint64_t chain = in_kernel ? kernel_depth + 1 : 0;
     const std::uint64_t size =
         5 * word + (shape_.stacks ? (4 + chain + moment.registers.size()) * word + flow_.window : 0);
@@ -125,7 +125,8 @@ void ReplayedMachine::write_sample(Cpu& cpu, Nanoseconds time) {
             cpu.put(kernel_entry + 64);
         }
         cpu.put(PERF_SAMPLE_REGS_ABI_64);
-        for (const std::uint8_t number : perf_register_order) {
+        for (const unsigned number :
+             {0U, 3U, 2U, 1U, 4U, 5U, 6U, 7U, 16U, 8U, 9U, 10U, 11U, 12U, 13U, 14U, 15U}) {  // Perf's order.
             cpu.put(moment.registers.at(number));
         }
         cpu.put(flow_.window);

@@ -2,7 +2,7 @@
 
 #include "daemon/drivers/ring_pump.h"
 #include "daemon/process/child_process.h"
-#include "daemon/unwind/x86.h"
+#include "daemon/unwind/architecture.h"
 #include "libop/base/error.h"
 
 namespace op::bench {
@@ -14,7 +14,7 @@ Moment moment_of(const Sample& sample) {
         const std::span<const std::byte> bytes = sample.stack->user_bytes;
         moment = {sample.stack->registers, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}};
     }
-    moment.registers[x86::program_counter] = sample.address.value;
+    moment.registers[reg::program_counter] = sample.address.value;
     return moment;
 }
 

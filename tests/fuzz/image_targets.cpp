@@ -2,6 +2,7 @@
 #include "daemon/runtimes/python/python_build.h"
 #include "daemon/unwind/dwarf_expression.h"
 #include "daemon/unwind/frame_row.h"
+#include "daemon/unwind/frame_rule.h"
 #include "libop/dwarf/line_program.h"
 #include "libop/go/go_frames.h"
 #include "libop/symbols/kallsyms.h"
@@ -11,27 +12,30 @@ namespace op::fuzz {
 namespace {
 
 constexpr std::uint64_t stack_start = 0x1000;
+constexpr std::array known_abis{UserAbi::x86_32, UserAbi::x86_64, UserAbi::arm64};
 
-void evaluate(std::string_view expression, std::string_view stack, unsigned word) {
+void evaluate(std::string_view expression, std::string_view stack, const Architecture& architecture) {
     UserRegisters registers{};
     registers.fill(stack_start + 8);
-    const StackMemory memory{stack_start, std::as_bytes(std::span(stack)), word};
+    const StackMemory memory{stack_start, std::as_bytes(std::span(stack)), architecture.word};
     for (const std::optional<std::uint64_t> first : {std::optional<std::uint64_t>{}, {stack_start}}) {
-        const ExpressionResult result = evaluate_expression(expression, registers, memory, first);
+        const ExpressionResult result =
+            evaluate_expression(expression, architecture, registers, memory, first);
         require(!result.value || *result.value == memory.wrapped(*result.value), "a value fits in a word");
         require(!result.unreadable || (!result.value && !memory.holds(*result.unreadable)),
                 "only what is off the stack is unreadable");
     }
 }
 
-void check_row(const std::optional<FrameRow>& row, std::string_view stack, unsigned word) {
+void check_row(const std::optional<FrameRow>& row, std::string_view stack, const Architecture& architecture) {
     const auto check = [&](const RegisterRule& rule) {
         require(rule.base < register_count, "a rule names a register that is sampled");
         if (!rule.expression.empty()) {
-            evaluate(rule.expression, stack, word);
+            evaluate(rule.expression, stack, architecture);
         }
     };
     if (row) {
+        std::ignore = compact_rule(*row, architecture);
         check(row->cfa);
         std::ranges::for_each(row->registers, check);
     }
@@ -40,8 +44,9 @@ void check_row(const std::optional<FrameRow>& row, std::string_view stack, unsig
 /// Parts: the expression, and the stack.
 void dwarf_expression(std::string_view input) {
     const Parts parts(input, 2);
-    evaluate(parts[0], parts[1], 4);
-    evaluate(parts[0], parts[1], 8);
+    for (const UserAbi abi : known_abis) {
+        evaluate(parts[0], parts[1], Architecture::of(abi));
+    }
 }
 
 /// Parts: a CIE from its alignments on, an FDE's instructions, and the stack.
@@ -53,9 +58,9 @@ void cfi(std::string_view input) {
                           .return_address_column = cursor.uleb128(),
                           .instructions = cursor.rest()};
     const FrameEntry entry{{{}, UINT64_MAX}, &common, parts[1]};
-    for (const unsigned word : {4U, 8U}) {
+    for (const UserAbi abi : known_abis) {
         for (const std::uint64_t address : {std::uint64_t{5}, UINT64_MAX - 1}) {
-            check_row(row_at(entry, {address}, word), parts[2], word);
+            check_row(row_at(entry, {address}, Architecture::of(abi)), parts[2], Architecture::of(abi));
         }
     }
 }
@@ -84,14 +89,14 @@ void elf(std::string_view input) {
     }
     std::ignore = file->build_id();
     std::ignore = file->shared_object_name();
-    const unsigned word = file->address_size();
+    const Architecture& architecture = Architecture::of(user_abi(file->machine(), file->address_size() == 8));
     for (const FrameTable::Kind kind : {FrameTable::Kind::eh_frame, FrameTable::Kind::debug_frame}) {
         const FrameTable table(*file, kind);
         for (const ElfRange& range : table.ranges()) {
             const ElfAddress address = range.start + (range.size - 1);
             if (const std::optional<FrameEntry> entry = table.find(address)) {
                 require(covers(entry->range, address), "an entry covers the address that found it");
-                check_row(row_at(*entry, address, word), input, word);
+                check_row(row_at(*entry, address, architecture), input, architecture);
             }
         }
     }
@@ -100,13 +105,13 @@ void elf(std::string_view input) {
     }
     std::ignore = read_python_build(*file);
     std::ignore = read_shown_python_functions(*file);
-    const x86::CodeReader code{word, file->entry(), [&](ElfAddress address, std::size_t size) {
-                                   return file->bytes_at(address, size);
-                               }};
+    const CodeReader code{architecture.word, file->entry(), [&](ElfAddress address, std::size_t size) {
+                              return file->bytes_at(address, size);
+                          }};
     for (const bool after_call : {false, true}) {
-        check_row(x86::row_from_code(code, file->entry(), after_call), input, word);
+        check_row(architecture.row_from_code(code, file->entry(), after_call), input, architecture);
     }
-    std::ignore = x86::call_before(code, file->entry());
+    std::ignore = architecture.call_before(code, file->entry());
 }
 
 /// Parts: .debug_line, .debug_line_str and .debug_str.

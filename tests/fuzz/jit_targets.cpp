@@ -31,7 +31,7 @@ void check_names(const Functions& functions) {
         history.add(function);
         tables.add(function, function.eh_frame);
         if (const std::optional<FrameEntry> entry = tables.find(function.start, UINT64_MAX)) {
-            std::ignore = row_at(*entry, {function.start.value}, 8);
+            std::ignore = row_at(*entry, {function.start.value}, x86_architecture(8));
         }
     }
     GeneratedPlaces places;

@@ -17,12 +17,15 @@ FUZZED = \
 	daemon/runtimes/jvm/java_method.cpp \
 	daemon/runtimes/jvm/vm_layout.cpp \
 	daemon/runtimes/jvm/vm_tables.cpp \
-	daemon/runtimes/jvm/x86_safepoints.cpp \
+	daemon/runtimes/jvm/safepoints.cpp \
 	daemon/runtimes/python/python_build.cpp \
 	daemon/runtimes/python/python_code.cpp \
 	daemon/runtimes/python/python_groups.cpp \
 	daemon/unwind/dwarf_expression.cpp \
 	daemon/unwind/frame_row.cpp \
+	daemon/unwind/arm64.cpp \
+	daemon/unwind/arm64_paths.cpp \
+	daemon/unwind/frame_rule.cpp \
 	daemon/unwind/x86.cpp \
 	daemon/unwind/x86_paths.cpp \
 	libop/go/go_frames.cpp \

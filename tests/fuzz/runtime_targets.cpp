@@ -1,6 +1,6 @@
 // What is read from a Python or a Java process, which may hold anything.
 #include "daemon/runtimes/jvm/code_blob.h"
-#include "daemon/runtimes/jvm/x86_safepoints.h"
+#include "daemon/runtimes/jvm/safepoints.h"
 #include "daemon/runtimes/python/python_build.h"
 #include "daemon/runtimes/python/python_code.h"
 #include "daemon/runtimes/python/python_groups.h"

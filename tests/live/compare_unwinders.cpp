@@ -35,7 +35,7 @@ public:
     }
 
 private:
-    [[nodiscard]] unsigned word() const { return stack_->abi == UserAbi::bits32 ? 4 : 8; }
+    [[nodiscard]] unsigned word() const { return stack_->abi == UserAbi::x86_32 ? 4 : 8; }
 
     static int add_frame(Dwfl_Frame* frame, void* addresses) {
         Dwarf_Addr address = 0;
@@ -53,7 +53,7 @@ private:
 
     static bool read_memory(Dwfl*, Dwarf_Addr address, Dwarf_Word* result, void* argument) {
         const auto& self = *static_cast<LibdwUnwinder*>(argument);
-        const StackMemory memory{self.stack_->registers[x86::stack_pointer], self.stack_->user_bytes,
+        const StackMemory memory{self.stack_->registers[reg::stack_pointer], self.stack_->user_bytes,
                                  self.word()};
         *result = memory.read(address).value_or(0);
         return memory.holds(address);
@@ -86,8 +86,8 @@ private:
 /// SYSCALL leaves its return address in rcx.
 bool is_in_system_call(std::uint32_t pid, const Sample& sample) {
     const UserRegisters& registers = sample.stack->registers;
-    const std::uint64_t address = registers[x86::program_counter];
-    if (sample.mode != CpuMode::kernel || sample.stack->abi != UserAbi::bits64 || registers[2] != address) {
+    const std::uint64_t address = registers[reg::program_counter];
+    if (sample.mode != CpuMode::kernel || sample.stack->abi != UserAbi::x86_64 || registers[2] != address) {
         return false;
     }
     std::string before(2, '\0');

@@ -107,7 +107,7 @@ class LimitsTest : public CppUnit::TestFixture {
 
     static std::optional<FrameRow> row_after(const std::string& instructions, std::uint64_t code_alignment) {
         const FrameCie common{.code_alignment = code_alignment, .instructions = "\x0c\x07\x08"};
-        return row_at({{{}, 16}, &common, instructions}, {5}, 8);
+        return row_at({{{}, 16}, &common, instructions}, {5}, x86_architecture(8));
     }
 
     void an_advance_past_the_last_address_ends_the_row() {

@@ -1,6 +1,6 @@
 #include "daemon/runtimes/jvm/jvm.h"
 
-#include "daemon/runtimes/jvm/x86_frames.h"
+#include "daemon/runtimes/jvm/hotspot_step.h"
 #include "libop/base/text.h"
 #include "libop/elf/exported_symbols.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 using SymbolAddresses = std::map<std::string, std::uint64_t>;
 
-/// Empty unless `mapping` is the code of a HotSpot for x86-64.
+/// Empty unless `mapping` is the code of a HotSpot for this machine.
 SymbolAddresses find_vm_symbols(const ElfFile& image, RuntimeAddress mapped_at, FileOffset offset) {
     const ExportedSymbols symbols(image);
     const ElfAddress code = symbols["JNI_CreateJavaVM"].start;
@@ -17,7 +17,7 @@ SymbolAddresses find_vm_symbols(const ElfFile& image, RuntimeAddress mapped_at, 
         mapped_at.value + (image.offset_of(code).value_or(offset) - offset) - code.value;
     SymbolAddresses addresses;
     for (const std::string& name : VmTables::symbol_names()) {
-        if (image.machine() != EM_X86_64 || symbols[name].size == 0) {
+        if (image.machine() != own_machine || symbols[name].size == 0) {
             return {};
         }
         addresses[name] = bias + symbols[name].start.value;
@@ -41,14 +41,14 @@ public:
     }
 
     void name(const Sample& sample, const UserFrame& native, std::vector<UserFrame>& frames) override {
-        code_->name(sample, code_->blob_at(sample, native.address.value), native.address.value,
-
-                    native, frames);
+        code_->name(sample, code_->blob_at(sample, native.address.value), native.address.value, native,
+                    frames);
     }
 
     Failure step(const Sample& sample, const UserFrame& native, FrameCursor& cursor,
                  std::vector<UserFrame>& frames) override {
-        return step_in_hotspot(*code_, sample, native, cursor, frames);
+        const HotSpotStep::Context context{code_.get(), &sample, &native, &cursor, &frames};
+        return own_machine == EM_AARCH64 ? step_in_arm64_hotspot(context) : step_in_x86_hotspot(context);
     }
 
 private:

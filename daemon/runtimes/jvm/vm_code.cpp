@@ -1,6 +1,6 @@
 #include "daemon/runtimes/jvm/vm_code.h"
 
-#include "daemon/runtimes/jvm/x86_safepoints.h"
+#include "daemon/runtimes/jvm/safepoints.h"
 
 namespace op {
 namespace {

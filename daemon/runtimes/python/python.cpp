@@ -216,7 +216,7 @@ public:
         std::string_view why =
             "they need call stacks: record with 'operf -g' or 'opcontrol --callgraph=DEPTH'";
         if (!build->layout) {
-            why = "it is not a known build of CPython 3.10 to 3.15 for x86-64";
+            why = "it is not a known build of CPython 3.10 to 3.15, with 64 bits";
         } else if (has_stacks_) {
             why =
                 "they need the module, or BPF on Linux 5.17 or later: record as root, or run Python 3.12 or "

@@ -1,5 +1,6 @@
 #include "daemon/runtimes/python/python_build.h"
 
+#include "daemon/records/user_registers.h"
 #include "libop/elf/eh_frame.h"
 #include "libop/elf/exported_symbols.h"
 #include "libop/symbols/python_builtins.h"
@@ -136,7 +137,7 @@ std::optional<PythonBuild> read_python_build(const ElfFile& image) {
     build.evaluator_offset = image.offset_of(build.evaluator.start).value_or(FileOffset{});
     const ElfRange runtime = symbols["_PyRuntime"];
     const ElfRange code_type = symbols["PyCode_Type"];
-    if (image.machine() != EM_X86_64 || image.address_size() != 8 || runtime.size == 0 ||
+    if (image.machine() != own_machine || image.address_size() != 8 || runtime.size == 0 ||
         code_type.size == 0) {
         return build;
     }

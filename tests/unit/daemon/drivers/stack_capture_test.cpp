@@ -98,7 +98,7 @@ class StackCaptureTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT((stack.registers == UserRegisters{100, 103, 102, 101, 104, 105, 106, 107, 109, 110,
                                                              111, 112, 113, 114, 115, 116, 108}));
             CPPUNIT_ASSERT_EQUAL(std::string("0123456789abcdefghij"), bytes_of(stack));
-            CPPUNIT_ASSERT(stack.abi == UserAbi::bits64);
+            CPPUNIT_ASSERT(stack.abi == UserAbi::x86_64);
             CPPUNIT_ASSERT(!stack.kernel_frames_cut && !stack.fills_window && !stack.shortened);
         }
     }
@@ -159,7 +159,7 @@ class StackCaptureTest : public CppUnit::TestFixture {
                                    bytes_of({0xa1, 0xa2}) + bytes_of(Words(17, 5)) + "in stack, spare";
         const StackInRing stack = decode_module_stack(record, 8).value_or(StackInRing{});
         CPPUNIT_ASSERT(stack.kernel_frames == bytes_of({0xa1, 0xa2}) && stack.user_bytes == "in stack");
-        CPPUNIT_ASSERT(stack.facts.abi == UserAbi::bits32 && stack.facts.registers.back() == 5);
+        CPPUNIT_ASSERT(stack.facts.abi == UserAbi::x86_32 && stack.facts.registers.back() == 5);
         CPPUNIT_ASSERT(stack.facts.kernel_frames_cut && stack.facts.fills_window);
         CPPUNIT_ASSERT(!decode_module_stack(record, 16).value_or(stack).facts.fills_window);
         CPPUNIT_ASSERT(!decode_module_stack(record.substr(0, record.size() - 8), 8));

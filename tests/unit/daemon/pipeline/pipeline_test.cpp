@@ -254,10 +254,10 @@ class PipelineTest : public CppUnit::TestFixture {
     void guessing_at_callers_reads_nothing_from_proc() {
         constexpr std::uint64_t generated = 0x7000;
         const std::array<std::uint64_t, 3> words{0x5555000, 0, 0x6666000};  // Pointers to the heap.
-        StackCopy stack{.abi = UserAbi::bits64, .user_bytes = std::as_bytes(std::span(words))};
-        stack.registers[x86::program_counter] = generated;
-        stack.registers[x86::stack_pointer] = 0x9000;
-        stack.registers[x86::frame_pointer] = 0x9008;
+        StackCopy stack{.abi = UserAbi::x86_64, .user_bytes = std::as_bytes(std::span(words))};
+        stack.registers[reg::program_counter] = generated;
+        stack.registers[reg::stack_pointer] = 0x9000;
+        stack.registers[reg::frame_pointer] = 0x9008;
 
         ScriptedPipeline script({.has_task_details = true}, 16);
         script.add(CodeMapped{shell, {generated}, {generated + 0x1000}});

@@ -1,5 +1,5 @@
 #include "daemon/runtimes/jvm/packed_numbers.h"
-#include "daemon/runtimes/jvm/x86_safepoints.h"
+#include "daemon/runtimes/jvm/safepoints.h"
 #include "daemon/runtimes/python/python_code.h"
 #include "daemon/runtimes/python/python_groups.h"
 #include "tests/unit/daemon/runtimes/python_walker.h"

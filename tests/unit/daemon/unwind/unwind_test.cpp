@@ -17,11 +17,13 @@ constexpr FrameCie usual_common{.code_alignment = 1,
                                 .instructions = "\x0c\x07\x08\x90\x01"};
 
 std::optional<FrameRow> row_of(std::string_view instructions, std::uint64_t offset) {
-    return row_at({{{0x1000}, 0x100}, &usual_common, instructions}, ElfAddress{0x1000 + offset}, 8);
+    return row_at({{{0x1000}, 0x100}, &usual_common, instructions}, ElfAddress{0x1000 + offset},
+                  x86_architecture(8));
 }
 
 FrameRule rule_of(std::string_view instructions, std::uint64_t offset) {
-    return compact_rule(row_of(instructions, offset).value_or(FrameRow{}), 8).value_or(FrameRule{});
+    return compact_rule(row_of(instructions, offset).value_or(FrameRow{}), x86_architecture(8))
+        .value_or(FrameRule{});
 }
 
 std::string describe(const std::vector<StackFrame>& frames) {
@@ -55,9 +57,9 @@ class UnwindTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(8, rule_of(prologue, 0).cfa_offset);
         CPPUNIT_ASSERT(rule_of(prologue, 0).saved_mask == 0);
         CPPUNIT_ASSERT_EQUAL(16, rule_of(prologue, 3).cfa_offset);
-        CPPUNIT_ASSERT(rule_of(prologue, 3).cfa_register == x86::stack_pointer);
-        CPPUNIT_ASSERT(rule_of(prologue, 3).saved_mask == 1 && rule_of(prologue, 3).saved_at[0] == 2);
-        CPPUNIT_ASSERT(rule_of(prologue, 4).cfa_register == x86::frame_pointer);
+        CPPUNIT_ASSERT(rule_of(prologue, 3).cfa_register == reg::stack_pointer);
+        CPPUNIT_ASSERT(rule_of(prologue, 3).saved_mask == 1 && rule_of(prologue, 3).saved_at[0] == 1);
+        CPPUNIT_ASSERT(rule_of(prologue, 4).cfa_register == reg::frame_pointer);
     }
 
     void code_after_an_epilogue_gets_the_remembered_rule() {
@@ -76,17 +78,18 @@ class UnwindTest : public CppUnit::TestFixture {
 
     void a_return_address_in_a_register_needs_a_whole_row() {
         const FrameRow row = row_of("\x0e\x00\x09\x10\x05"sv, 0).value_or(FrameRow{});
-        CPPUNIT_ASSERT(row.registers[x86::program_counter].kind == Kind::from_register);
-        CPPUNIT_ASSERT(row.registers[x86::program_counter].base == 5);
-        CPPUNIT_ASSERT(!compact_rule(row, 8));
+        CPPUNIT_ASSERT(row.registers[reg::program_counter].kind == Kind::from_register);
+        CPPUNIT_ASSERT(row.registers[reg::program_counter].base == 5);
+        CPPUNIT_ASSERT(!compact_rule(row, x86_architecture(8)));
     }
 
     void the_expression_of_a_plt_depends_on_the_address() {
         const auto cfa_at = [](std::uint64_t address) {
             UserRegisters registers{};
-            registers[x86::stack_pointer] = 1000;
-            registers[x86::program_counter] = address;
-            return evaluate_expression("\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22"sv, registers, {}, {})
+            registers[reg::stack_pointer] = 1000;
+            registers[reg::program_counter] = address;
+            return evaluate_expression("\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22"sv, x86_architecture(8),
+                                       registers, {}, {})
                 .value;
         };
         CPPUNIT_ASSERT(cfa_at(0x102a) == 1008);
@@ -96,16 +99,17 @@ class UnwindTest : public CppUnit::TestFixture {
     void an_expression_says_what_it_could_not_read() {
         const std::array<std::uint64_t, 2> words{7, 9};
         const StackMemory memory{8, std::as_bytes(std::span(words))};
-        CPPUNIT_ASSERT(evaluate_expression("\x40\x06", {}, memory, {}).value == 9);
-        const ExpressionResult beyond = evaluate_expression("\x41\x06", {}, memory, {});
+        CPPUNIT_ASSERT(evaluate_expression("\x40\x06", x86_architecture(8), {}, memory, {}).value == 9);
+        const ExpressionResult beyond = evaluate_expression("\x41\x06", x86_architecture(8), {}, memory, {});
         CPPUNIT_ASSERT(!beyond.value && beyond.unreadable == 17);
     }
 
     void any_bytes_are_safe_and_a_rule_agrees_with_its_row() {
         assert_property([](const std::string& bytes, std::uint8_t offset) {
-            std::ignore = evaluate_expression(bytes, {}, {}, 1);
+            std::ignore = evaluate_expression(bytes, x86_architecture(8), {}, {}, 1);
             const std::optional<FrameRow> row = row_of(bytes, offset);
-            if (const std::optional<FrameRule> rule = row ? compact_rule(*row, 8) : std::nullopt;
+            if (const std::optional<FrameRule> rule =
+                    row ? compact_rule(*row, x86_architecture(8)) : std::nullopt;
                 rule && row) {
                 RC_ASSERT(rule->cfa_offset == row->cfa.offset);
             }
@@ -116,10 +120,10 @@ class UnwindTest : public CppUnit::TestFixture {
     void a_rule_has_the_last_offset_given_for_each_register() {
         assert_property([](const std::vector<std::tuple<std::uint8_t, std::uint8_t, bool>>& steps) {
             std::string instructions;
-            FrameRule expected{.cfa_register = x86::stack_pointer, .cfa_offset = 8};
+            FrameRule expected{.cfa_register = reg::stack_pointer, .cfa_offset = 8};
             for (const auto& [pick, number, is_cfa] : steps) {
-                const std::size_t index = pick % x86::preserved.size();
-                const x86::Register chosen = x86::preserved.at(index);
+                const std::size_t index = pick % reg::preserved.size();
+                const Register chosen = reg::preserved.at(index);
                 const auto offset = static_cast<std::uint8_t>(1 + number % 127);
                 if (is_cfa) {  // DW_CFA_def_cfa
                     instructions += {'\x0c', static_cast<char>(chosen), static_cast<char>(offset)};
@@ -128,7 +132,7 @@ class UnwindTest : public CppUnit::TestFixture {
                 } else {  // DW_CFA_offset
                     instructions += {static_cast<char>(0x80 + chosen), static_cast<char>(offset)};
                     expected.saved_mask |= static_cast<std::uint8_t>(1U << index);
-                    expected.saved_at.at(index) = offset;
+                    expected.saved_at.at(index) = static_cast<std::int8_t>(offset - 1);
                 }
             }
             const FrameRule rule = rule_of(instructions, 0);

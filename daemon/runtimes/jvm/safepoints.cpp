@@ -1,8 +1,9 @@
 // Few safepoints lie in hot code. But each check that C2 has compiled leads to a trap, far away, which is
 // one. So the checks are described points too.
-#include "daemon/runtimes/jvm/x86_safepoints.h"
+#include "daemon/runtimes/jvm/safepoints.h"
 
 #include "daemon/unwind/x86_instructions.h"
+#include "libop/elf/arm64_instruction.h"
 
 #include <set>
 
@@ -46,7 +47,20 @@ private:
         std::uint64_t target = 0;  ///< Of a conditional jump.
     };
 
-    Step read(std::uint64_t at) {
+    Step read(std::uint64_t at) { return own_machine == EM_AARCH64 ? read_arm64(at) : read_x86(at); }
+
+    [[nodiscard]] Step read_arm64(std::uint64_t at) const {
+        const Arm64Instruction instruction(blob_->code_at(at));
+        const std::uint64_t end = blob_->code_at(at).empty() ? 0 : at + Arm64Instruction::size;
+        const std::uint64_t target = instruction.is_call() ? 0 : instruction.target(at).value_or(0);
+        if (instruction.is_direct_jump() || instruction.is_indirect_jump() || instruction.is_return() ||
+            instruction.is_trap()) {
+            return {end, target};
+        }
+        return {end, end, target};
+    }
+
+    Step read_x86(std::uint64_t at) {
         const auto [size, detail] = reader_.at({at});
         const std::uint64_t end = size != 0 ? at + size : 0;
         if (detail == nullptr || !reader_.is_in(X86_GRP_JUMP)) {
@@ -58,12 +72,13 @@ private:
         return detail->id == X86_INS_JMP ? Step{end, target} : Step{end, end, target};
     }
 
-    /// A trap starts by putting its reason, a small negative number, in esi.
+    /// A trap starts by putting its reason, a small negative number, in esi or w1.
     [[nodiscard]] std::uint32_t scope_of_trap(std::uint64_t at) const {
         const std::string_view code = blob_->code_at(at);
-        return at != 0 && code.size() > 5 && code.front() == '\xbe' && code.substr(3, 2) == "\xff\xff"
-                   ? blob_->scope_after(at)
-                   : 0;
+        const bool is_trap = own_machine == EM_AARCH64 ? Arm64Instruction(code).is(0x12800001, 0xffe0001f)
+                                                       : code.size() > 5 && code.front() == '\xbe' &&
+                                                             code.substr(3, 2) == "\xff\xff";
+        return at != 0 && is_trap ? blob_->scope_after(at) : 0;
     }
 
     [[nodiscard]] std::uint32_t scope_of(std::uint64_t at, const Step& step) const {
@@ -84,7 +99,7 @@ private:
     }
 
     const CodeBlob* blob_;
-    x86::CodeReader code_;
+    CodeReader code_;
     x86::InstructionReader reader_{code_};
 };
 
