@@ -10,7 +10,7 @@
 	(OPKIN_CONFIG_CGROUP | OPKIN_CONFIG_COMMAND_LINES | OPKIN_CONFIG_KERNEL_STACK |                      \
 	 OPKIN_CONFIG_USER_STACK | OPKIN_CONFIG_FAMILY | OPKIN_CONFIG_MORE_STACK)
 #define EVENT_MODES (OPKIN_EVENT_KERNEL | OPKIN_EVENT_USER)
-#define EVENT_FLAGS (EVENT_MODES | OPKIN_EVENT_REDRAW | OPKIN_EVENT_FREQUENCY)
+#define EVENT_FLAGS (EVENT_MODES | OPKIN_EVENT_REDRAW | OPKIN_EVENT_FREQUENCY | OPKIN_EVENT_HOST_ONLY | OPKIN_EVENT_PRECISE)
 
 /* Below this, a hardware counter would do little but interrupt. */
 #define MIN_HARDWARE_PERIOD 100
@@ -79,6 +79,10 @@ static int check_events(struct opkin_config *config)
 		}
 		if (event->reserved || (event->flags & ~EVENT_FLAGS) || !(event->flags & EVENT_MODES))
 			return opkin_refuse(config, -EINVAL, "event %u has bad flags", i);
+		if (event->source == OPKIN_SOURCE_HPET && !IS_ENABLED(CONFIG_X86_64)) {
+			config->failed_source = OPKIN_SOURCE_HPET;
+			return opkin_refuse(config, -ENODEV, "only x86 machines have an HPET");
+		}
 		if (!is_valid_event(event))
 			return opkin_refuse(config, -EINVAL, "event %u has a bad source or type", i);
 		if (!has_valid_period(event))

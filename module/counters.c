@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /*
- * Samples from perf counters: a PMU's overflow NMI, the CPU clock's timer, or a software event. One handler
+ * Samples from perf counters: a PMU's overflow, the CPU clock's timer, or a software event. One handler
  * serves them all.
  *
  * Creating a counter takes the CPU hotplug lock, and changing a period takes a mutex. Neither can be done in
@@ -8,6 +8,7 @@
  */
 #include "opkin.h"
 
+#include <linux/bitfield.h>
 #include <linux/perf_event.h>
 #include <linux/random.h>
 #include <linux/workqueue.h>
@@ -16,6 +17,8 @@
 
 /* What the kernel sets an event's interrupt count to when it throttles it. */
 #define THROTTLED (~0ULL)
+/* How many CPUs without overflows are asked for their counts each time. */
+#define QUIET_CPUS_READ 8
 
 struct counter {
 	struct perf_event *event;
@@ -23,6 +26,13 @@ struct counter {
 	u64 period;		 /* For a clock, the kernel keeps reporting the first period. */
 	atomic64_t extra_weight; /* For the next sample: the part of a period lost in a redraw. */
 	atomic_t overflows;
+	u64 overflowed_at;
+	u64 usual_interval; /* Between two overflows that were not throttled. */
+	bool is_throttled;
+	bool was_profiled; /* The task of the last overflow. */
+	u64 overflowed;
+	u64 throttled_ns;
+	struct opkin_event_coverage last_read;
 };
 
 struct cpu_counters {
@@ -32,7 +42,8 @@ struct cpu_counters {
 static DEFINE_PER_CPU(struct cpu_counters, cpu_counters);
 static DEFINE_MUTEX(counters_lock);
 static struct cpumask changed_cpus;
-static struct opkin_totals released_totals;
+static struct opkin_coverage released_totals;
+static unsigned int totals_turn;
 static bool is_open;
 static bool is_sampling;
 
@@ -44,19 +55,39 @@ static struct counter *counter_of(unsigned int cpu, unsigned int index)
 	return &per_cpu(cpu_counters, cpu).of[index];
 }
 
+/* A throttled counter stops until the next tick. So that took from the time until its next overflow. */
+static void account_throttling(struct counter *counter, bool is_profiled)
+{
+	u64 now = ktime_get_mono_fast_ns();
+	u64 interval = now - counter->overflowed_at;
+
+	if (!counter->is_throttled) {
+		counter->usual_interval = interval;
+	} else if (counter->was_profiled) {
+		u64 usual = min_t(u64, counter->usual_interval, TICK_NSEC);
+		u64 stopped = min_t(u64, interval - min(interval, usual), TICK_NSEC);
+
+		WRITE_ONCE(counter->throttled_ns, counter->throttled_ns + stopped);
+		opkin_count_missed(max_t(u64, div64_u64(stopped, usual + 1), 1));
+	}
+	counter->overflowed_at = now;
+	counter->is_throttled = counter->event && counter->event->hw.interrupts == THROTTLED;
+	counter->was_profiled = is_profiled;
+}
+
 static void on_overflow(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *registers)
 {
 	unsigned int index = (unsigned long)event->overflow_handler_context;
 	struct counter *counter = counter_of(event->cpu, index);
 	u64 weight = event->attr.freq ? data->period : READ_ONCE(counter->period);
+	bool is_wanted = opkin_wants_sample(index, registers);
 
 	weight += atomic64_xchg(&counter->extra_weight, 0);
 	atomic_inc(&counter->overflows);
-	if (!opkin_wants_sample(index, registers))
-		return;
-	opkin_record_sample(index, registers, weight);
-	if (event->hw.interrupts == THROTTLED)
-		opkin_count_missed(1);
+	WRITE_ONCE(counter->overflowed, counter->overflowed + weight);
+	account_throttling(counter, is_wanted);
+	if (is_wanted)
+		opkin_record_sample(index, registers, weight);
 }
 
 /*
@@ -89,6 +120,8 @@ static int create_counter(unsigned int cpu, unsigned int index)
 		.freq = !!(wanted->flags & OPKIN_EVENT_FREQUENCY),
 		.exclude_kernel = !(wanted->flags & OPKIN_EVENT_KERNEL),
 		.exclude_user = !(wanted->flags & OPKIN_EVENT_USER),
+		.exclude_guest = !!(wanted->flags & OPKIN_EVENT_HOST_ONLY),
+		.precise_ip = FIELD_GET(OPKIN_EVENT_PRECISE, wanted->flags),
 		.disabled = !is_sampling,
 	};
 	struct perf_event *event;
@@ -102,22 +135,30 @@ static int create_counter(unsigned int cpu, unsigned int index)
 	return is_sampling ? 0 : activate_context(cpu);
 }
 
-static void add_counts(struct opkin_totals *totals, unsigned int cpu)
+/* Reading a counter interrupts its CPU, so one that has not overflowed since is read only if `is_exact`. */
+static void add_counts(struct opkin_coverage *totals, unsigned int cpu, bool is_exact)
 {
 	for (unsigned int index = 0; index < OPKIN_MAX_EVENTS; index++) {
-		struct perf_event *event = counter_of(cpu, index)->event;
-		u64 enabled, running;
+		struct counter *counter = counter_of(cpu, index);
+		struct opkin_event_coverage *last = &counter->last_read, *sum = &totals->events[index];
 
-		if (event) {
-			totals->events[index].count += perf_event_read_value(event, &enabled, &running);
-			totals->events[index].running_ns += running;
+		if (!counter->event)
+			continue;
+		if (is_exact || READ_ONCE(counter->overflowed) != last->overflowed) {
+			last->count = perf_event_read_value(counter->event, &last->enabled_ns, &last->running_ns);
+			last->overflowed = READ_ONCE(counter->overflowed);
 		}
+		sum->count += last->count;
+		sum->running_ns += last->running_ns;
+		sum->enabled_ns += last->enabled_ns;
+		sum->throttled_ns += READ_ONCE(counter->throttled_ns);
+		sum->overflowed += last->overflowed;
 	}
 }
 
 static void release_counters(unsigned int cpu)
 {
-	add_counts(&released_totals, cpu);
+	add_counts(&released_totals, cpu, true);
 	for (unsigned int index = 0; index < OPKIN_MAX_EVENTS; index++) {
 		struct counter *counter = counter_of(cpu, index);
 
@@ -176,7 +217,7 @@ static void maintain_counters(struct work_struct *work)
 			redraw_periods(cpu);
 	}
 	if (is_sampling)
-		schedule_delayed_work(&maintenance_work, msecs_to_jiffies(OPKIN_REDRAW_MILLISECONDS));
+		queue_delayed_work(system_long_wq, &maintenance_work, msecs_to_jiffies(OPKIN_REDRAW_MILLISECONDS));
 	mutex_unlock(&counters_lock);
 }
 
@@ -233,7 +274,7 @@ void opkin_counters_set_sampling(bool on)
 	}
 	mutex_unlock(&counters_lock);
 	if (on)
-		schedule_delayed_work(&maintenance_work, 0);
+		queue_delayed_work(system_long_wq, &maintenance_work, 0);
 }
 
 void opkin_counters_cpu_changed(unsigned int cpu)
@@ -241,16 +282,18 @@ void opkin_counters_cpu_changed(unsigned int cpu)
 	cpumask_set_cpu(cpu, &changed_cpus);
 	smp_mb__after_atomic();
 	if (READ_ONCE(is_open))
-		mod_delayed_work(system_wq, &maintenance_work, 0);
+		mod_delayed_work(system_long_wq, &maintenance_work, 0);
 }
 
-void opkin_counters_totals(struct opkin_totals *totals)
+void opkin_counters_totals(struct opkin_coverage *totals, bool is_exact)
 {
+	unsigned int turns = DIV_ROUND_UP(nr_cpu_ids, QUIET_CPUS_READ);
 	unsigned int cpu;
 
 	mutex_lock(&counters_lock);
 	*totals = released_totals;
+	totals_turn = (totals_turn + 1) % turns;
 	for_each_possible_cpu(cpu)
-		add_counts(totals, cpu);
+		add_counts(totals, cpu, is_exact || cpu / QUIET_CPUS_READ == totals_turn);
 	mutex_unlock(&counters_lock);
 }

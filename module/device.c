@@ -94,10 +94,23 @@ static int get_status(void __user *argument)
 
 static int get_totals(void __user *argument)
 {
-	struct opkin_totals totals = {};
+	struct opkin_coverage coverage = {};
+	struct opkin_totals totals;
 
-	opkin_session_totals(&totals);
+	opkin_session_totals(&coverage, true);
+	for (unsigned int index = 0; index < OPKIN_MAX_EVENTS; index++) {
+		totals.events[index].count = coverage.events[index].count;
+		totals.events[index].running_ns = coverage.events[index].running_ns;
+	}
 	return copy_out(argument, &totals, sizeof(totals));
+}
+
+static int get_coverage(void __user *argument)
+{
+	struct opkin_coverage coverage = {};
+
+	opkin_session_totals(&coverage, false);
+	return copy_out(argument, &coverage, sizeof(coverage));
 }
 
 static int watch_python(void __user *argument)
@@ -129,6 +142,10 @@ static long opkin_ioctl(struct file *file, unsigned int command, unsigned long v
 		return has_session() ? get_status(argument) : -EINVAL;
 	case OPKIN_GET_TOTALS:
 		return has_session() ? get_totals(argument) : -EINVAL;
+	case OPKIN_GET_COVERAGE:
+		return has_session() ? get_coverage(argument) : -EINVAL;
+	case OPKIN_GET_PMU_IS_NMI:
+		return put_user(opkin_pmu_is_nmi(), (u32 __user *)argument);
 	case OPKIN_FOLLOW:
 		return has_session() ? opkin_family_follow(value) : -EINVAL;
 	case OPKIN_GET_RUN_TIME:
@@ -174,5 +191,5 @@ static struct miscdevice opkin_device = {
 };
 module_misc_device(opkin_device);
 
-MODULE_DESCRIPTION("NMI sampling and task records for the opkin profiler");
+MODULE_DESCRIPTION("Sampling and task records for the opkin profiler");
 MODULE_LICENSE("Dual MIT/GPL");

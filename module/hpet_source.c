@@ -340,7 +340,7 @@ bool opkin_hpet_is_blocked(void)
 	return blocked;
 }
 
-void opkin_hpet_totals(struct opkin_totals *totals)
+void opkin_hpet_totals(struct opkin_coverage *totals)
 {
 	mutex_lock(&source_lock);
 	if (event) {

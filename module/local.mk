@@ -6,19 +6,22 @@ EXTRA_DIST += module/.clang-format $(call files,module/bpf/*.[ch])
 BUILT_SOURCES += $(bpf_bytes)
 CLEANFILES += $(bpf_bytes) $(bpf_objects)
 
+# Newer versions of the instruction set have atomics that Linux 5.10 rejects.
 $(bpf_objects): %.o: %.c $(call files,module/bpf/*.h) $(call files,module/opkin_*.h)
 	@$(MKDIR_P) module/bpf
-	$(AM_V_GEN)$(BPF_CC) -target bpf -O2 -g -fdebug-compilation-dir=. -Wall -Werror -I$(srcdir) $(BPF_CFLAGS) \
+	$(AM_V_GEN)$(BPF_CC) -target bpf -mcpu=v2 -O2 -g -fdebug-compilation-dir=. -Wall -Werror -I$(srcdir) $(BPF_CFLAGS) \
+		$$($(CXX) -dumpmachine | sed -n 's/^aarch64.*/-DOPKIN_ARM64/p') \
 		-idirafter /usr/include/$$(cc -print-multiarch) -c $< -o $@
 
 $(bpf_bytes): %.bytes: %.bpf.o
 	$(AM_V_GEN)od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # opkin.ko is built only on request, by the kernel's own build system.
-MODULE_FILES = module/Kbuild module/config.c module/counters.c module/device.c module/family.c \
+MODULE_FILES = module/Kbuild module/arm64.c module/config.c module/counters.c module/device.c module/family.c \
 	module/hpet_comparator.c module/hpet_nmi.c module/hpet_panic.c module/hpet_source.c module/opkin.h \
 	module/opkin_device.h module/opkin_period.h module/opkin_python.h module/opkin_python_walk.h \
-	module/opkin_records.h module/opkin_stack_pages.h module/python.c module/ring.c module/sample.c module/session.c module/tasks.c
+	module/opkin_records.h module/opkin_stack_pages.h module/python.c module/ring.c module/sample.c \
+	module/session.c module/tasks.c module/x86.c
 EXTRA_DIST += $(MODULE_FILES) module/dkms.conf
 CLEANFILES += module/*.ko module/*.o module/*.mod module/*.mod.c module/.*.cmd module/.*.o module/Module.symvers \
 	module/modules.order

@@ -31,7 +31,8 @@ extern struct opkin_session opkin_session;
 int opkin_session_open(struct opkin_config *config);
 void opkin_session_close(void);
 int opkin_session_set_sampling(bool on);
-void opkin_session_totals(struct opkin_totals *totals);
+/* To spare idle CPUs an interrupt, their counts may be old unless `is_exact`. */
+void opkin_session_totals(struct opkin_coverage *totals, bool is_exact);
 
 /* config.c */
 int opkin_check_config(struct opkin_config *config);
@@ -59,6 +60,16 @@ bool opkin_ring_try_reserve(struct opkin_slot *slot, u32 size);
 /* Writes the header. `used` may be less than was reserved. */
 void opkin_ring_commit(struct opkin_slot *slot, u16 type, u32 used);
 void opkin_count_missed(u64 samples);
+
+/* x86.c or arm64.c. Safe in any context. All are of the current task. */
+bool opkin_pmu_is_nmi(void);
+/* Returns 0 on success. It never faults a page in. */
+int opkin_copy_from_user(void *to, u64 from, u32 size);
+/* Sets the count and the flags in `sample`. */
+void opkin_walk_kernel_stack(struct opkin_sample *sample, struct pt_regs *registers, u64 *frames);
+/* Fills in OPKIN_USER_REGISTERS values, and returns an OPKIN_ABI_. */
+u8 opkin_read_registers(struct pt_regs *user, u64 *values);
+u64 opkin_thread_pointer(void);
 
 /* sample.c. Safe in any context. */
 bool opkin_wants_sample(unsigned int event, struct pt_regs *registers);
@@ -94,15 +105,25 @@ int opkin_counters_open(struct opkin_config *config);
 void opkin_counters_close(void);
 void opkin_counters_set_sampling(bool on);
 void opkin_counters_cpu_changed(unsigned int cpu);
-void opkin_counters_totals(struct opkin_totals *totals);
+void opkin_counters_totals(struct opkin_coverage *totals, bool is_exact);
 
+#ifdef CONFIG_X86_64
 /* hpet_source.c. These do nothing unless an event uses the HPET. */
 int opkin_hpet_open(struct opkin_config *config);
 void opkin_hpet_close(void);
 int opkin_hpet_set_sampling(bool on);
 void opkin_hpet_hold_for_cpu(unsigned int cpu, bool hold);
 bool opkin_hpet_is_blocked(void);
-void opkin_hpet_totals(struct opkin_totals *totals);
+void opkin_hpet_totals(struct opkin_coverage *totals);
+#else
+/* config.c has refused any event that would use it. */
+#define opkin_hpet_open(config) 0
+#define opkin_hpet_close() ((void)0)
+#define opkin_hpet_set_sampling(on) 0
+#define opkin_hpet_hold_for_cpu(cpu, hold) ((void)0)
+#define opkin_hpet_is_blocked() 0
+#define opkin_hpet_totals(totals) ((void)0)
+#endif
 
 /* hpet_comparator.c. Periods are in nanoseconds. */
 int opkin_comparator_take(struct opkin_config *config);

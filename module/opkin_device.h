@@ -7,7 +7,7 @@
  *
  * A later module keeps serving every earlier version. Reserved fields must be 0.
  * Version 2 has OPKIN_CONFIG_FAMILY, OPKIN_CONFIG_MORE_STACK and OPKIN_WATCH_PYTHON, and samples the
- * interrupts and softirqs of idle CPUs, with pid 0.
+ * interrupts and softirqs of idle CPUs, with pid 0. It also has OPKIN_MODE_GUEST.
  */
 #ifndef OPKIN_DEVICE_H
 #define OPKIN_DEVICE_H
@@ -29,7 +29,7 @@
 #define OPKIN_MAX_PERIOD (1ULL << 48)
 #define OPKIN_MAX_FREQUENCY 100000
 
-/* A perf counter. Only hardware counters overflow into an NMI. */
+/* A perf counter. Only hardware counters overflow into an NMI: see OPKIN_GET_PMU_IS_NMI. */
 #define OPKIN_SOURCE_COUNTER 1
 /* An HPET comparator, delivered as an NMI. For one event at most, whose period is in nanoseconds. */
 #define OPKIN_SOURCE_HPET 2
@@ -38,6 +38,8 @@
 #define OPKIN_EVENT_USER (1U << 1)
 #define OPKIN_EVENT_REDRAW (1U << 2)	/* Vary the period at random. */
 #define OPKIN_EVENT_FREQUENCY (1U << 3) /* `period` is samples a second. Only for a counter. */
+#define OPKIN_EVENT_HOST_ONLY (1U << 4) /* Perf's exclude_guest. */
+#define OPKIN_EVENT_PRECISE (3U << 5) /* Perf's precise_ip, in two bits. */
 
 struct opkin_event {
 	__u32 source;
@@ -103,6 +105,17 @@ struct opkin_totals {
 	} events[OPKIN_MAX_EVENTS];
 };
 
+/* The totals, with what is needed to tell how much of each event the samples cover. */
+struct opkin_coverage {
+	struct opkin_event_coverage {
+		__u64 count;
+		__u64 running_ns;
+		__u64 enabled_ns; /* More than `running_ns` if events took turns on the counters. */
+		__u64 throttled_ns; /* In tasks that are profiled. */
+		__u64 overflowed; /* The weight of all overflows, in any task. */
+	} events[OPKIN_MAX_EVENTS];
+};
+
 /* It replaces any other of that key. With `python` all zero, it only removes that one. */
 struct opkin_watched_python {
 	__u64 key; /* OPKIN_PROGRAM_KEY */
@@ -122,5 +135,8 @@ struct opkin_watched_python {
 #define OPKIN_GET_HPET_BLOCKED _IOR(OPKIN_IOCTL_TYPE, 8, __u32)
 #define OPKIN_WATCH_PYTHON _IOW(OPKIN_IOCTL_TYPE, 9, struct opkin_watched_python)
 #define OPKIN_FORGET_PYTHON_CODE _IO(OPKIN_IOCTL_TYPE, 10) /* Each code object will be described again. */
+#define OPKIN_GET_COVERAGE _IOR(OPKIN_IOCTL_TYPE, 11, struct opkin_coverage)
+/* 1 if a hardware counter's overflow is an NMI. On arm64 that takes the kernel's pseudo-NMIs. */
+#define OPKIN_GET_PMU_IS_NMI _IOR(OPKIN_IOCTL_TYPE, 12, __u32)
 
 #endif

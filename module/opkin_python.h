@@ -81,8 +81,8 @@ struct opkin_python_stack {
 };
 
 struct opkin_python_string {
-	__u32 size;  /* In bytes, of which only those that fit are sent. 0 if it could not be read. */
-	__u32 width; /* Of a character: 1, 2 or 4. */
+	__u32 size;  /* In bytes, of which only those that fit are sent. */
+	__u32 width; /* Of a character: 1, 2 or 4. 0 if it could not be read. */
 };
 
 /* OPKIN_RECORD_PYTHON_CODE: sent before a code object's first sample, as its process may soon be gone. */

@@ -13,6 +13,7 @@
 
 #define OPKIN_MAX_PYTHON_STEPS 8192
 #define OPKIN_MAX_THREAD_STATE_SIZE 512
+#define OPKIN_MAX_DESCRIPTIONS 256 /* For one sample. */
 #define OPKIN_FRAME_OWNED_BY_C 3
 #define OPKIN_HASHED_STRING_BYTES 144
 
@@ -27,7 +28,7 @@ struct opkin_python_walk {
 	__u64 group_end; /* The first frame of the next CFrame. */
 	__u64 hashed_file;
 	__u64 file_hash;
-	__u32 groups;
+	__u32 descriptions;
 	__u8 has_one_interpreter;
 	__u8 is_remembered_thread;
 	__u8 has_frames;
@@ -119,13 +120,13 @@ static __always_inline void opkin_copy_string(const struct opkin_python_reader *
 {
 	__u64 size;
 
-	string->size = 0;
+	string->size = string->width = 0;
 	if (!opkin_load(reader, address, reader->python->string_ascii_data))
 		return;
 	address += opkin_measure_string(reader, string);
 	size = *(volatile __u32 *)&string->size;
 	if (opkin_read_user(reader, to, address, size < room ? size : room))
-		string->size = 0;
+		string->size = string->width = 0;
 }
 
 struct opkin_code_members {
@@ -151,8 +152,11 @@ static __always_inline int opkin_describe_code(const struct opkin_python_reader 
 		size = sizeof(code->lines);
 	failed = opkin_read_user(reader, code->lines, members->lines + reader->python->bytes_data, size) != 0;
 	code->lines_size = failed ? 0 : size;
-	return !opkin_send_code(reader->task, code, sizeof(*code) - sizeof(code->lines) + size) && !failed &&
-	       code->name_string.size && code->file_string.size;
+	if (opkin_send_code(reader->task, code, sizeof(*code) - sizeof(code->lines) + size)) {
+		reader->walk->descriptions = OPKIN_MAX_DESCRIPTIONS; /* The ring has no room. */
+		return 0;
+	}
+	return !failed && code->name_string.width && code->file_string.width;
 }
 
 /*
@@ -181,9 +185,13 @@ static __always_inline __u64 opkin_identify_code(const struct opkin_python_reade
 			walk->file_hash = opkin_hash_string(reader, members.file);
 		walk->hashed_file = members.file;
 		id = opkin_mix(opkin_mix(id, walk->file_hash), opkin_hash_string(reader, members.name));
+		/* Every module starts at line 1, so one that is compiled again may differ only in its lines. */
+		if (members.first_line == 1 && opkin_load(reader, members.lines + python->object_size, 24))
+			id = opkin_mix(opkin_mix(id, opkin_member(reader, 0)),
+				       opkin_member(reader, 16));
 	}
 	slots = reader->memo->sent_code + (id & (OPKIN_SENT_CODE_SLOTS - 2));
-	if (slots[0] != id && slots[1] != id && opkin_describe_code(reader, id, &members)) {
+	if (slots[0] != id && slots[1] != id && walk->descriptions++ < OPKIN_MAX_DESCRIPTIONS && opkin_describe_code(reader, id, &members)) {
 		slots[1] = slots[0];
 		slots[0] = id;
 	}
@@ -215,8 +223,7 @@ static __always_inline void opkin_note_bad_frame(const struct opkin_python_reade
 	struct opkin_python_walk *walk = reader->walk;
 
 	/* The evaluator links its CFrame a few instructions before it fills it in. */
-	if (reader->python->anchors == OPKIN_CFRAME_BEFORE_GROUP && walk->groups == 1) {
-		walk->stack.count = 1;
+	if (reader->python->anchors == OPKIN_CFRAME_BEFORE_GROUP && walk->stack.count == 1) {
 		walk->frame = walk->group_end;
 	} else {
 		walk->stack.flags |= OPKIN_PYTHON_BROKEN;
@@ -274,7 +281,6 @@ static __always_inline void opkin_visit_cframe(const struct opkin_python_reader 
 	if (python->anchors == OPKIN_CFRAME_BEFORE_GROUP) {
 		walk->frame = opkin_member(reader, python->cframe_frame);
 		walk->group_end = opkin_word_at(reader, walk->cframe + python->cframe_frame);
-		walk->groups++;
 	}
 }
 

@@ -10,6 +10,11 @@
 
 #include <linux/types.h>
 
+/* BPF is told by the build. */
+#if defined(__aarch64__) && !defined(OPKIN_ARM64)
+#define OPKIN_ARM64
+#endif
+
 #define OPKIN_COMM_SIZE 16
 #define OPKIN_MAX_ARGUMENTS 4096
 #define OPKIN_NO_SYSTEM_CALL (-1)
@@ -74,6 +79,7 @@ struct opkin_exit {
 
 #define OPKIN_MODE_USER 0
 #define OPKIN_MODE_KERNEL 1
+#define OPKIN_MODE_GUEST 2 /* In a virtual machine that the task runs. The address means nothing. */
 
 #define OPKIN_ABI_NONE 0 /* Not asked for, or the task has no user space. */
 #define OPKIN_ABI_32 1
@@ -89,6 +95,9 @@ struct opkin_exit {
 #define OPKIN_MAX_USER_FRAMES 127
 /* On x86, in the order of x86-64's DWARF numbers: ax, dx, cx, bx, si, di, bp, sp, r8 to r15, ip. */
 #define OPKIN_USER_REGISTERS 17
+#define OPKIN_FRAME_POINTER 6
+#define OPKIN_STACK_POINTER 7
+#define OPKIN_ARM64_X28 5
 /* On arm64, those that unwind tables and runtimes use, each in the place of one with the same role on x86. */
 #define OPKIN_ARM64_REGISTERS { 30, 9, 11, 19, 24, 28, 29, 31, 12, 13, 15, 16, 20, 21, 22, 23, 32 }
 

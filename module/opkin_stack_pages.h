@@ -13,10 +13,19 @@
 #define OPKIN_MAX_STACK_DEPTH (64ULL << 20)
 #define OPKIN_GO_SYSTEM_STACK_SIZE (16U << 10)
 
+#ifdef OPKIN_ARM64
+#define OPKIN_ADDRESS_BITS 48
+#define OPKIN_GO_TLS_OFFSET 16
+#else
+#define OPKIN_ADDRESS_BITS 47
+#define OPKIN_GO_TLS_OFFSET (-8)
+#endif
+
 struct opkin_user_stack {
 	struct task_struct *task; /* Null for the current one. */
 	__u64 pointer;
 	__u64 thread_pointer; /* A thread's stack ends just below it. */
+	__u64 x28; /* Only on arm64. */
 	__u64 main_stack_end;
 	__u32 window;
 };
@@ -35,7 +44,7 @@ struct opkin_go_g {
 static __always_inline int opkin_read_object(const struct opkin_user_stack *stack, void *to, __u64 from,
 					     __u32 size)
 {
-	return from % 8 || from < 0x10000 || from >> 47 || opkin_read_user(stack, to, from, size);
+	return from % 8 || from < 0x10000 || from >> OPKIN_ADDRESS_BITS || opkin_read_user(stack, to, from, size);
 }
 
 /* Copies the pages that are present, as far as the window's size and the record allow. */
@@ -108,18 +117,35 @@ static __always_inline void opkin_add_pages_past_hole(struct opkin_stack_pages *
 	opkin_add_pages(pages, bytes, page + OPKIN_STACK_PAGE_SIZE, end, stack);
 }
 
+/* Reads the g at `address`, and its m's first member, which is the g of the system stack. */
+static __always_inline int opkin_read_g(const struct opkin_user_stack *stack, __u64 address, struct opkin_go_g *g, __u64 *system_g)
+{
+	return opkin_read_object(stack, g, address, sizeof(*g)) || opkin_read_object(stack, system_g, g->m, sizeof(*system_g));
+}
+
+/* Go keeps the current g next to the thread pointer. On arm64 it is in x28, and there only while C runs. */
+static __always_inline __u64 opkin_find_g(const struct opkin_user_stack *stack, struct opkin_go_g *g, __u64 *system_g)
+{
+	__u64 address;
+
+#ifdef OPKIN_ARM64
+	if (!opkin_read_g(stack, stack->x28, g, system_g) && (*system_g == stack->x28 || (g->stack_low <= stack->pointer && stack->pointer < g->stack_high)))
+		return stack->x28;
+#endif
+	return opkin_read_object(stack, &address, stack->thread_pointer + OPKIN_GO_TLS_OFFSET, sizeof(address)) ||
+	       opkin_read_g(stack, address, g, system_g) ? 0 : address;
+}
+
 /* `bytes` has room for OPKIN_MAX_STACK_PAGES. Returns whether there is anything to report. */
 static __always_inline int opkin_copy_stack_pages(struct opkin_stack_pages *pages, char *bytes,
 						  const struct opkin_user_stack *stack)
 {
-	__u64 current_g, system_g;
 	struct opkin_go_g g;
+	__u64 system_g;
+	__u64 current_g = opkin_find_g(stack, &g, &system_g);
 
 	*pages = (struct opkin_stack_pages){};
-	/* Go keeps the current g just below the thread pointer, and an m starts with its system stack's g. */
-	if (!opkin_read_object(stack, &current_g, stack->thread_pointer - 8, sizeof(current_g)) &&
-	    !opkin_read_object(stack, &g, current_g, sizeof(g)) &&
-	    !opkin_read_object(stack, &system_g, g.m, sizeof(system_g))) {
+	if (current_g) {
 		if (system_g == current_g) {
 			pages->flags = OPKIN_ON_GO_SYSTEM_STACK;
 			opkin_add_goroutine(pages, bytes, g.m, stack);

@@ -21,7 +21,7 @@ static int opkin_send_code(struct task_struct *other, struct opkin_python_code *
 	return 0;
 }
 
-#define opkin_read_user(reader, to, from, size) copy_from_user_nmi(to, (void __user *)(from), size)
+#define opkin_read_user(reader, to, from, size) opkin_copy_from_user(to, from, size)
 #include "opkin_python_walk.h"
 
 struct entry {
@@ -47,9 +47,10 @@ static struct entry *find_entry(u64 key)
 {
 	struct entry *entry;
 
-	hash_for_each_possible_rcu(pythons, entry, node, key,
-				   lockdep_is_held(&pythons_lock)) if (entry->watched.key ==
-								       key) return entry;
+	hash_for_each_possible_rcu(pythons, entry, node, key, lockdep_is_held(&pythons_lock)) {
+		if (entry->watched.key == key)
+			return entry;
+	}
 	return NULL;
 }
 
@@ -128,7 +129,7 @@ const struct opkin_python_stack *opkin_python_take_stack(u32 *size)
 		reader.walk = &scratch->cpus[cpu].walk;
 		opkin_start_python_walk(&reader,
 					opkin_mix(entry->watched.key, current->group_leader->start_time),
-					current->thread.fsbase);
+					opkin_thread_pointer());
 		for (int i = 0; i < OPKIN_MAX_PYTHON_STEPS && !opkin_step_python_walk(&reader); i++)
 			continue;
 		*size = opkin_end_python_walk(reader.walk);

@@ -18,7 +18,6 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
-#include <linux/version.h>
 #include <linux/vmalloc.h>
 
 /* The mapping cannot grow, and other programs' stacks do not belong in a core file. */
@@ -124,7 +123,7 @@ int opkin_ring_map(struct vm_area_struct *area)
 		return -EINVAL;
 	if (!ring)
 		return -ENXIO;
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+#ifdef OPKIN_HAS_VM_FLAGS_SET
 	vm_flags_set(area, RING_MAPPING_FLAGS);
 #else
 	area->vm_flags |= RING_MAPPING_FLAGS;
@@ -139,7 +138,7 @@ int opkin_ring_map(struct vm_area_struct *area)
 	ring_file = anon_inode_getfile("[opkin ring]", &mapped_ring_operations, NULL, O_RDWR);
 	if (IS_ERR(ring_file))
 		return PTR_ERR(ring_file);
-	vma_set_file(area, ring_file);
+	swap(area->vm_file, ring_file);
 	fput(ring_file);
 	return 0;
 }

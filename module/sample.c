@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* Writes a sample. This runs in NMI context: it allocates nothing, takes no lock and cannot fault. */
+/* Writes a sample. This may run in NMI context: it allocates nothing, takes no lock and cannot fault. */
 #include "opkin.h"
 
-#include <asm/unwind.h>
 #include <linux/sched/task_stack.h>
-#include <linux/uaccess.h>
+#include <linux/mm.h>
 
-#define opkin_read_user(stack, to, from, size) copy_from_user_nmi(to, (void __user *)(from), size)
+#define opkin_read_user(stack, to, from, size) opkin_copy_from_user(to, from, size)
 #include "opkin_stack_pages.h"
 
 #define MAX_MORE_STACK                                                                                       \
@@ -20,31 +19,22 @@ static bool is_idling(struct pt_regs *registers)
 	       (opkin_session.config.version < 2 || object_is_on_stack((void *)registers->sp));
 }
 
-bool opkin_wants_sample(unsigned int event, struct pt_regs *registers)
+static bool is_in_wanted_mode(unsigned int event, struct pt_regs *registers)
 {
-	u32 mode = user_mode(registers) ? OPKIN_EVENT_USER : OPKIN_EVENT_KERNEL;
-
-	return (opkin_session.config.events[event].flags & mode) && !is_idling(registers) &&
-	       opkin_current_is_profiled();
+	return opkin_session.config.events[event].flags & (user_mode(registers) ? OPKIN_EVENT_USER : OPKIN_EVENT_KERNEL);
 }
 
-/* Returns the bytes written. */
-static u32 write_kernel_stack(struct opkin_sample *sample, struct pt_regs *registers, u64 *frames)
+/* A counter counts only in its modes, but its interrupt may come a little later, in the other. */
+bool opkin_wants_sample(unsigned int event, struct pt_regs *registers)
 {
-	struct unwind_state state;
+	return (opkin_session.config.events[event].source == OPKIN_SOURCE_COUNTER || is_in_wanted_mode(event, registers)) &&
+	       !is_idling(registers) && opkin_current_is_profiled();
+}
 
-	unwind_start(&state, current, registers, NULL);
-	for (; !unwind_done(&state); unwind_next_frame(&state)) {
-		unsigned long address = unwind_get_return_address(&state);
-
-		if (!address || sample->kernel_frames == OPKIN_MAX_KERNEL_FRAMES)
-			break;
-		frames[sample->kernel_frames++] = address;
-	}
-
-	if (unwind_error(&state) || sample->kernel_frames == OPKIN_MAX_KERNEL_FRAMES)
-		sample->flags |= OPKIN_SAMPLE_KERNEL_STACK_CUT;
-	return sample->kernel_frames * sizeof(*frames);
+/* KVM passes an interrupt of a guest on to the host's handler, with the host's registers. */
+static bool is_in_guest(struct pt_regs *registers)
+{
+	return (current->flags & PF_VCPU) && !user_mode(registers) && opkin_session.config.version >= 2;
 }
 
 static struct pt_regs *user_registers(struct pt_regs *interrupted)
@@ -62,37 +52,32 @@ static struct pt_regs *user_registers(struct pt_regs *interrupted)
 }
 
 /* Returns the bytes written. */
-static u32 write_user_stack(struct opkin_sample *sample, struct pt_regs *user, void *destination)
+static u32 write_user_stack(struct opkin_sample *sample, const u64 *values, void *destination)
 {
-	const u64 values[OPKIN_USER_REGISTERS] = {
-		user->ax,  user->dx,  user->cx,	 user->bx,  user->si,  user->di,
-		user->bp,  user->sp,  user->r8,	 user->r9,  user->r10, user->r11,
-		user->r12, user->r13, user->r14, user->r15, user->ip,
-	};
+	const u32 registers_size = OPKIN_USER_REGISTERS * sizeof(u64);
 	u32 wanted = opkin_session.config.stack_size;
 	u32 copied = 0;
 
-	memcpy(destination, values, sizeof(values));
-	destination += sizeof(values);
+	memcpy(destination, values, registers_size);
+	destination += registers_size;
 	/* Copy a page at a time, since the stack may end before `wanted` bytes. */
 	while (copied < wanted) {
-		unsigned long from = user->sp + copied;
+		unsigned long from = values[OPKIN_STACK_POINTER] + copied;
 		u32 piece = min_t(u32, wanted - copied, PAGE_SIZE - offset_in_page(from));
 
-		if (copy_from_user_nmi(destination + copied, (void __user *)from, piece))
+		if (opkin_copy_from_user(destination + copied, from, piece))
 			break;
 		copied += piece;
 	}
-	sample->user_abi = user_64bit_mode(user) ? OPKIN_ABI_64 : OPKIN_ABI_32;
 	sample->stack_size = copied;
-	return sizeof(values) + copied;
+	return registers_size + copied;
 }
 
 /* Returns the bytes written. */
-static u32 write_user_frames(struct opkin_sample *sample, struct pt_regs *user, u64 *destination)
+static u32 write_user_frames(struct opkin_sample *sample, const u64 *values, u64 *destination)
 {
-	u32 word = user_64bit_mode(user) ? 8 : 4;
-	u64 frame = word == 8 ? user->bp : (u32)user->bp;
+	u32 word = sample->user_abi == OPKIN_ABI_64 ? 8 : 4;
+	u64 frame = word == 8 ? values[OPKIN_FRAME_POINTER] : (u32)values[OPKIN_FRAME_POINTER];
 	u64 count = 0;
 
 	while (frame && count < OPKIN_MAX_USER_FRAMES) {
@@ -110,12 +95,13 @@ static u32 write_user_frames(struct opkin_sample *sample, struct pt_regs *user, 
 }
 
 /* Returns the bytes written. */
-static u32 write_stack_pages(struct opkin_sample *sample, struct pt_regs *user,
+static u32 write_stack_pages(struct opkin_sample *sample, const u64 *values,
 			     struct opkin_stack_pages *pages)
 {
 	struct opkin_user_stack stack = {
-		.pointer = user->sp,
-		.thread_pointer = current->thread.fsbase,
+		.pointer = values[OPKIN_STACK_POINTER],
+		.thread_pointer = opkin_thread_pointer(),
+		.x28 = values[OPKIN_ARM64_X28],
 		.main_stack_end = current->mm ? current->mm->start_stack : 0,
 		.window = opkin_session.config.stack_size,
 	};
@@ -129,20 +115,22 @@ static u32 write_stack_pages(struct opkin_sample *sample, struct pt_regs *user,
 	return sizeof(*pages) + count * OPKIN_STACK_PAGE_SIZE;
 }
 
-void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weight)
+static void write_sample(unsigned int event, struct pt_regs *registers, u64 weight, u8 mode, u64 address)
 {
 	const struct opkin_config *config = &opkin_session.config;
-	bool kernel_stack = (config->flags & OPKIN_CONFIG_KERNEL_STACK) && !user_mode(registers);
+	bool kernel_stack = (config->flags & OPKIN_CONFIG_KERNEL_STACK) && mode == OPKIN_MODE_KERNEL && address;
 	struct pt_regs *user = config->flags & OPKIN_CONFIG_USER_STACK ? user_registers(registers) : NULL;
+	u64 values[OPKIN_USER_REGISTERS];
 	bool more_stack = user && (config->flags & OPKIN_CONFIG_MORE_STACK);
 	struct opkin_sample sample = {
 		.pid = opkin_id_of(current, PIDTYPE_TGID),
 		.tid = opkin_id_of(current, PIDTYPE_PID),
-		.address = instruction_pointer(registers),
+		.address = address,
 		.weight = weight,
 		.cgroup = opkin_cgroup_of(current),
 		.event = event,
-		.mode = user_mode(registers) ? OPKIN_MODE_USER : OPKIN_MODE_KERNEL,
+		.mode = mode,
+		.user_abi = user ? opkin_read_registers(user, values) : OPKIN_ABI_NONE,
 	};
 	u32 size = sizeof(sample);
 	u32 python_size = 0;
@@ -156,22 +144,40 @@ void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weig
 		goto release;
 	size = sizeof(sample);
 	if (kernel_stack)
-		size += write_kernel_stack(&sample, registers, slot.record + size);
+		opkin_walk_kernel_stack(&sample, registers, slot.record + size);
+	size += sample.kernel_frames * sizeof(u64);
 	if (user)
-		size += write_user_stack(&sample, user, slot.record + size);
+		size += write_user_stack(&sample, values, slot.record + size);
 	if (more_stack) {
 		size = ALIGN(size, 8);
-		size += write_user_frames(&sample, user, slot.record + size);
+		size += write_user_frames(&sample, values, slot.record + size);
 		if (python_size) {
 			memcpy(slot.record + size, python, python_size);
 			size += python_size;
 			sample.flags |= OPKIN_SAMPLE_PYTHON_STACK;
 		}
-		size += write_stack_pages(&sample, user, slot.record + size);
+		size += write_stack_pages(&sample, values, slot.record + size);
 	}
 	memcpy(slot.record, &sample, sizeof(sample));
 	opkin_ring_commit(&slot, OPKIN_RECORD_SAMPLE, size);
 release:
 	if (python)
 		opkin_python_release_stack();
+}
+
+void opkin_record_sample(unsigned int event, struct pt_regs *registers, u64 weight)
+{
+	u8 mode = user_mode(registers) ? OPKIN_MODE_USER : OPKIN_MODE_KERNEL;
+	u64 address = instruction_pointer(registers);
+
+	if (is_in_guest(registers)) {
+		mode = OPKIN_MODE_GUEST;
+	} else if (!is_in_wanted_mode(event, registers)) {
+		/* It belongs where the task left user space, or somewhere in the kernel. */
+		struct pt_regs *user = mode == OPKIN_MODE_KERNEL ? user_registers(registers) : NULL;
+
+		address = user ? instruction_pointer(user) : 0;
+		mode = mode == OPKIN_MODE_KERNEL ? OPKIN_MODE_USER : OPKIN_MODE_KERNEL;
+	}
+	write_sample(event, registers, weight, mode, address);
 }

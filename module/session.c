@@ -131,8 +131,8 @@ int opkin_session_set_sampling(bool on)
 	return error;
 }
 
-void opkin_session_totals(struct opkin_totals *totals)
+void opkin_session_totals(struct opkin_coverage *totals, bool is_exact)
 {
-	opkin_counters_totals(totals);
+	opkin_counters_totals(totals, is_exact);
 	opkin_hpet_totals(totals);
 }

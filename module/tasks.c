@@ -70,7 +70,11 @@ static u32 root_flag(struct task_struct *task)
 	return same ? 0 : OPKIN_TASK_OWN_ROOT;
 }
 
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 18, 0)
+static void on_new_task(void *unused, struct task_struct *task, u64 clone_flags)
+#else
 static void on_new_task(void *unused, struct task_struct *task, unsigned long clone_flags)
+#endif
 {
 	struct opkin_create record = {
 		.creator_pid = opkin_id_of(current, PIDTYPE_TGID),

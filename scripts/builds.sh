@@ -4,6 +4,7 @@ plain_build=_build-plain
 sanitized_build=_build-sanitized
 threads_build=_build-threads
 fuzz_build=_build-fuzz
+arm64_build=_build-arm64
 sources_from_build=..
 
 # Automake will not build elsewhere from a tree that was configured in place. To leave that build

@@ -2,6 +2,7 @@
 
 phase_times=()
 other_failures=0
+more_kernels=()
 
 # phase NAME COMMAND...: runs the command, and notes how long it took.
 phase() {
@@ -39,8 +40,9 @@ close_check() {
 fetch_for_check() {
     install_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
         "${packaging_packages[@]}" "$@"
+    [[ $(uname -m) != x86_64 ]] || install_packages "${x86_test_packages[@]}"
     command -v ld.gold >/dev/null || install_packages binutils-gold # Debian 13 has it apart.
-    fetch_kernels || say "the guest tests of a missing kernel will be skipped"
+    fetch_kernels "${more_kernels[@]}" || say "the guest tests of a missing kernel will be skipped"
     fetch_node_tools || say "the test of speedscope's schema will be skipped"
 }
 
@@ -57,6 +59,7 @@ configure_sanitized() {
 configure_for_check() {
     prepare_sources
     configure_in "$plain_build" "$@"
+    configure_for_arm64 "$@"
     # Optimizing would take longer than it saves. Without PIE, each unit test starts sooner.
     configure_sanitized "$sanitized_build" "$@" --enable-sanitizers CXXFLAGS='-O0 -g1' \
         LDFLAGS="-no-pie$(command -v mold >/dev/null && echo ' -fuse-ld=mold')"
@@ -67,6 +70,7 @@ build_for_check() {
     phase "configure" configure_for_check "$@"
     phase "build" make_in "$plain_build" all
     phase "build the unit tests" make_in "$plain_build" unit-tests
+    phase "build for arm64" build_for_arm64
     phase "build with ASan and UBSan" make_in "$sanitized_build" unit-tests
 }
 
@@ -88,6 +92,7 @@ check() {
 # check_long OPTION...
 check_long() {
     open_check
+    more_kernels=("${long_guest_kernels[@]}")
     phase "fetch packages and kernels" fetch_for_check "${fuzz_packages[@]}" "${long_packages[@]}"
     build_for_check "$@"
     phase "tests at full counts, and on other systems" \

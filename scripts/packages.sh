@@ -35,12 +35,10 @@ test_packages=(
     clang-19
     dwz
     default-jdk-headless
-    gcc-multilib
     golang-go
     kcachegrind-converters
     libboost-fiber-dev
     libc6-dbg
-    libc6-dev-i386
     libclang-rt-19-dev
     libcppunit-dev
     libdebuginfod-dev
@@ -63,6 +61,11 @@ test_packages=(
     valgrind
     x264
     xz-utils
+)
+
+x86_test_packages=(
+    gcc-multilib
+    libc6-dev-i386
 )
 
 bench_packages=(

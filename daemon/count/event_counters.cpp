@@ -4,6 +4,7 @@
 #include "daemon/system/online_cpus.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
+#include "libop/events/counter_options.h"
 #include "libop/events/machine.h"
 
 #include <sys/ioctl.h>
@@ -89,7 +90,13 @@ bool EventCounters::open_counter(const PerfCode& code, const EventInfo& event, i
     attributes.enable_on_exec = target_.scope == Scope::command ? 1 : 0;
     attributes.exclude_kernel = event.kernel ? 0 : 1;
     attributes.exclude_user = event.user ? 0 : 1;
+    static const bool is_mediated = CounterFacts::read().is_mediated;
+    attributes.exclude_guest = is_mediated && code.type != PERF_TYPE_SOFTWARE ? 1 : 0;
     UniqueFd counter = open_perf_event(attributes, tid, cpu);
+    if (!counter && errno == EOPNOTSUPP) {  // Some PMUs cannot count in a guest.
+        attributes.exclude_guest = 1;
+        counter = open_perf_event(attributes, tid, cpu);
+    }
     if (!counter && errno != ESRCH) {
         throw counting_error(event.name, target_, errno);
     }

@@ -71,6 +71,8 @@ public:
                          object_.program_fd("on_native_stack_sample")});
     }
 
+    [[nodiscard]] int unwanted_map() const { return object_.map_fd("unwanted"); }
+
     [[nodiscard]] KernelPythons* pythons() { return reads_python_ ? &pythons_ : nullptr; }
 
     [[nodiscard]] int page_output() const { return has_stacks_ ? object_.map_fd("page_output") : -1; }
@@ -106,6 +108,11 @@ public:
     }
 
     void audit(RecordBatch& batch) override {
+        const Nanoseconds last_audit = std::exchange(audited_at_, record_clock_now());
+        if (const std::uint64_t skipped = object_.take_skipped_runs({"on_exit", "on_exec", "on_new_task"})) {
+            batch.counters.add(Counter::lost_task_records, skipped);
+            batch.changes.push_back({last_audit, RecordsLost{audited_at_}});
+        }
         opkin_bpf_state state{};
         if (bpf_map_lookup_elem(object_.map_fd("state"), &only_key, &state) == 0 &&
             state.dropped > dropped_) {
@@ -123,6 +130,7 @@ private:
     BpfObject object_{compiled_program};
     BpfPythons pythons_{object_};
     MappedMemory family_;
+    Nanoseconds audited_at_ = record_clock_now();
     std::uint64_t dropped_ = 0;
     Nanoseconds safe_until_ = 0;  ///< Nothing can have been dropped before this.
 };
@@ -133,7 +141,7 @@ LoadedBpf load_bpf(const Target& target, const CaptureOptions& options, const Wa
     auto tasks = std::make_unique<BpfTasks>(target, options, waker);
     BpfTasks& loaded = *tasks;
     return {std::move(tasks), target.is_family() ? &loaded : nullptr, loaded.sample_filter(),
-            loaded.page_output(), loaded.pythons()};
+            loaded.page_output(), loaded.pythons(), loaded.unwanted_map()};
 }
 
 }  // namespace op

@@ -15,6 +15,7 @@ struct LoadedBpf {
     int sample_filter = -1;               ///< For the sampling events. -1 if they need none.
     int page_output = -1;                 ///< With stacks: the map for PerfStackPages.
     KernelPythons* pythons = nullptr;     ///< Null without stacks, or before Linux 5.17.
+    int unwanted_map = -1;  ///< By event and CPU, the weight of the samples that the filter has dropped.
 };
 
 /// Throws if BPF cannot be used, with a message that fits inside a sentence.

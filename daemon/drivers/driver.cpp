@@ -9,9 +9,11 @@
 #include "daemon/waits/bpf_waits.h"
 #include "daemon/waits/switch_records.h"
 #include "libop/base/tool.h"
+#include "libop/events/counter_options.h"
 #include "libop/events/machine.h"
 
 #include <fmt/format.h>
+#include <linux/capability.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -20,7 +22,7 @@ namespace op {
 namespace {
 
 constexpr std::size_t max_ring_size = std::size_t{1} << 20U;
-constexpr std::size_t min_ring_size = std::size_t{16} << 10U;
+const std::size_t min_ring_size = std::max<std::size_t>(16384, static_cast<std::size_t>(getpagesize()));
 
 void restrict_to_user_space(std::vector<PlannedEvent>& events, DriverInfo& info) {
     const std::string why =
@@ -47,9 +49,9 @@ struct RingSizes {
 };
 
 /// Best first. Locked memory is one budget for all rings, so all shrink together.
-std::vector<RingSizes> plain_ring_sizes() {
+std::vector<RingSizes> plain_ring_sizes(std::size_t events) {
     std::vector<RingSizes> choices;
-    for (std::size_t size = max_ring_size; size >= min_ring_size; size /= 2) {
+    for (std::size_t size = plain_ring_size(events + 1); size >= min_ring_size; size /= 2) {
         choices.push_back({size, size});
     }
     return choices;
@@ -57,8 +59,8 @@ std::vector<RingSizes> plain_ring_sizes() {
 
 /// Stacks fill a ring far faster than changes do, so they get most of what can be had.
 std::vector<RingSizes> ring_sizes_for_stacks(const StackFlow& flow, std::size_t events) {
-    std::vector<RingSizes> choices{{flow.ring_size(events), max_ring_size}};
-    for (std::size_t size = flow.ring_size(events); size >= flow.min_ring_size(); size /= 2) {
+    std::vector<RingSizes> choices{{flow.ring_size(events), plain_ring_size(2)}};
+    for (std::size_t size = flow.ring_size(events); size >= std::max(flow.min_ring_size(), min_ring_size); size /= 2) {
         choices.push_back({size, std::clamp(size / 2, min_ring_size, max_ring_size / 4)});
     }
     return choices;
@@ -82,7 +84,7 @@ std::vector<RingSizes> with_requested_size(std::size_t size, std::vector<RingSiz
     }
     const std::size_t for_changes = choices.front().changes;
     std::erase_if(choices, [size](RingSizes sizes) { return sizes.samples > size; });
-    choices.insert(choices.begin(), {size, for_changes});
+    choices.insert(choices.begin(), {std::max(size, min_ring_size), for_changes});
     return choices;
 }
 
@@ -127,13 +129,15 @@ void note_small_plain_rings(std::size_t ring_size, DriverInfo& info) {
 }
 
 void raise_locked_memory_limit() {
-    if (rlimit locked{}; getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
+    // Root may lift it, and before Linux 5.11 must, for BPF's maps.
+    constexpr rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
+    if (rlimit locked{}; (!has_capability(CAP_IPC_LOCK) || setrlimit(RLIMIT_MEMLOCK, &unlimited) != 0) && getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
         locked.rlim_cur = locked.rlim_max;
         setrlimit(RLIMIT_MEMLOCK, &locked);
     }
 }
 
-void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpet, DriverInfo& info) {
+void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpet, bool pmu_is_nmi, DriverInfo& info) {
     info.nmi = true;
     bool any_by_pmu = false;
     bool any_by_clock = false;
@@ -144,7 +148,7 @@ void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpe
         // Other software events are sampled exactly where they happen, so they need no NMI.
         info.nmi &= !event.is_clock() || clock_by_hpet;
     }
-    info.nmi &= any_by_pmu || any_by_clock;
+    info.nmi &= any_by_pmu ? pmu_is_nmi : any_by_clock;
     if (any_by_clock) {
         info.sample_source = clock_by_hpet ? "hpet" : "timer";
     } else {
@@ -162,12 +166,15 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     Driver driver{{.name = "module", .task_source = "module", .notices = plan.notices}};
     // Mappings still come from perf, since no tracepoint reports them.
     auto changes = with_largest_rings(
-        with_lossless_sizes(options, plan.events, plain_ring_sizes()),
+        with_lossless_sizes(options, plan.events, plain_ring_sizes(1)),
         [&](RingSizes sizes) { return std::make_unique<PerfChanges>(target, sizes.changes, waker); });
     changes->ignore_new_tasks();
     driver.change_sources.push_back(std::move(changes));
     auto sampler = std::make_unique<ModuleSampler>(options, plan.events, target, waker);
-    describe_sources(plan.events, sampler->uses_hpet(), driver.info);
+    describe_sources(plan.events, sampler->uses_hpet(), sampler->pmu_is_nmi(), driver.info);
+    if (const std::string_view why = why_hpet_is_unfit(plan.events); sampler->uses_hpet() && !why.empty()) {
+        driver.info.notices.push_back(fmt::format("samples may be missed, as {}; use --nmi-source=auto", why));
+    }
     note_if_smaller_than_requested(options, sampler->ring_size(), driver.info);
     if (!sampler->why_not_hpet().empty()) {
         driver.info.notices.push_back("sampling by a timer, which is not an NMI: " + sampler->why_not_hpet());
@@ -197,7 +204,7 @@ PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& eve
         options.ring_size(),
         with_lossless_sizes(
             options, events,
-            stack_window == 0 ? plain_ring_sizes() : ring_sizes_for_stacks(flow, events.size())));
+            stack_window == 0 ? plain_ring_sizes(events.size()) : ring_sizes_for_stacks(flow, events.size())));
     // A listing may read all of /proc, so the one that checks a try also begins the next.
     const auto list_tids = [&target] {
         std::vector<std::uint32_t> listed =
@@ -263,11 +270,11 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
     if (target.per_task() && !may_sample_kernel()) {
         restrict_to_user_space(plan.events, info);
     }
-    describe_sources(plan.events, false, info);
+    describe_sources(plan.events, false, pmu_seems_nmi(), info);
     PerfEvents events = open_perf_events(driver, plan.events, options, target, waker);
     require_spare_descriptors();
     if (LoadedBpf bpf = try_bpf(options, target, waker, info); bpf.tasks) {
-        events.sampler->set_filter(bpf.sample_filter);
+        events.sampler->set_filter(bpf.sample_filter, bpf.unwanted_map);
         if (bpf.page_output >= 0) {
             try {
                 events.sampler->add_stack_pages(bpf.page_output, waker);
@@ -359,9 +366,12 @@ Driver open_driver(const CaptureOptions& options, const Target& target, const Wa
     require_spare_descriptors();  // Otherwise a probe would fail for lack of fds, and blame something else.
     raise_locked_memory_limit();
     EventPlan plan = plan_capture(options, probe_counters());
+    const bool is_user_only = target.per_task() && !may_sample_kernel();
+    const std::vector<Warning> warnings = choose_counter_options(plan, {options.depth() != 0, target.per_task(), is_user_only});
     // First, as the samples' rings take all the locked memory that is left.
     OpenWaits waits = options.wall ? open_waits(options, target, waker) : OpenWaits{};
     Driver driver = open_sampling(options, std::move(plan), target, waker);
+    driver.info.warnings.insert(driver.info.warnings.end(), warnings.begin(), warnings.end());
     if (waits.source) {
         describe_waits(options, waits.why_no_bpf, driver.info);
         if (KernelPythons* pythons = waits.source->pythons()) {

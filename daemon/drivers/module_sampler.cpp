@@ -3,6 +3,7 @@
 #include "daemon/drivers/kernel_records.h"
 #include "daemon/lossless/ring_capacity.h"
 #include "daemon/perf/stack_records.h"
+#include "daemon/system/online_cpus.h"
 #include "libop/base/error.h"
 #include "libop/events/machine.h"
 
@@ -10,11 +11,10 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace op {
 namespace {
-
-constexpr std::size_t plain_ring_size = std::size_t{1} << 20U;
 
 UniqueFd open_device() {
     UniqueFd device{open("/dev/opkin", O_RDWR | O_CLOEXEC)};
@@ -40,7 +40,8 @@ opkin_event describe(const PlannedEvent& event, bool clock_by_hpet) {
         .source = by_hpet ? std::uint32_t{OPKIN_SOURCE_HPET} : std::uint32_t{OPKIN_SOURCE_COUNTER},
         .flags =
             (event.info.kernel ? OPKIN_EVENT_KERNEL : 0) | (event.info.user ? OPKIN_EVENT_USER : 0) |
-            period_flags |
+            period_flags | (event.excludes_guests ? OPKIN_EVENT_HOST_ONLY : 0) |
+            event.info.precision << std::countr_zero(OPKIN_EVENT_PRECISE) |
             (event.type.measures_time() && event.info.count >= OPKIN_MIN_CLOCK_PERIOD ? OPKIN_EVENT_REDRAW
                                                                                       : 0),
         .period = event.info.count == 0 ? event.frequency : event.info.count,
@@ -73,6 +74,7 @@ opkin_config describe(const CaptureOptions& options, const std::vector<PlannedEv
 
 Sample decode_sample(std::string_view record) {
     const auto fields = RecordCursor(record).take<opkin_sample>();
+    const CpuMode unless_user = fields.mode == OPKIN_MODE_GUEST ? CpuMode::guest : CpuMode::kernel;
     return {
         .time = fields.header.time,
         .address = {fields.address},
@@ -81,11 +83,19 @@ Sample decode_sample(std::string_view record) {
         .task = {fields.pid, fields.tid},
         .cpu = fields.header.cpu,
         .event = fields.event,
-        .mode = fields.mode == OPKIN_MODE_USER ? CpuMode::user : CpuMode::kernel,
+        .mode = fields.mode == OPKIN_MODE_USER ? CpuMode::user : unless_user,
     };
 }
 
 }  // namespace
+
+std::string_view why_hpet_is_unfit(std::span<const PlannedEvent> events) {
+    constexpr std::size_t max_cpus = 16;
+    if (std::ranges::any_of(events, [](const PlannedEvent& event) { return event.type.needs_pmu(); })) {
+        return "a hardware counter's handler may take the HPET's NMIs for its own";
+    }
+    return online_cpus().size() > max_cpus ? "each of the HPET's NMIs takes a lock that all CPUs share, which is slow with more than 16" : "";
+}
 
 void check_module_can_sample(const PlannedEvent& event) {
     const PerfCode& code = event.type.codes.front();
@@ -103,7 +113,7 @@ ModuleSampler::ModuleSampler(const CaptureOptions& options, const std::vector<Pl
                              const Target& target, const Waker& waker)
     : device_(open_device()),
       stack_window_(options.stack_window()),
-      ring_size_(stack_window_ == 0 ? plain_ring_size : StackFlow::of(events, stack_window_).ring_size()),
+      ring_size_(stack_window_ == 0 ? plain_ring_size(1) : StackFlow::of(events, stack_window_).ring_size()),
       stacks_(StackFlow::of(events, stack_window_).budget()),
       totals_(events.size()) {
     if (options.is_lossless()) {
@@ -121,7 +131,8 @@ ModuleSampler::ModuleSampler(const CaptureOptions& options, const std::vector<Pl
 void ModuleSampler::configure(const CaptureOptions& options, const std::vector<PlannedEvent>& events,
                               const Target& target) {
     // On real hardware the firmware may be using the HPET, and there is no way to find out.
-    const bool is_default = options.source == SourceChoice::automatic && is_under_hypervisor();
+    const bool is_default = options.source == SourceChoice::automatic && is_under_hypervisor() &&
+                            why_hpet_is_unfit(events).empty();
     const auto clock = std::ranges::find_if(events, &PlannedEvent::is_clock);
     uses_hpet_ = clock != events.end() && (options.source == SourceChoice::hpet ||
                                            (is_default && clock->info.count <= OPKIN_MAX_HPET_PERIOD));
@@ -131,7 +142,7 @@ void ModuleSampler::configure(const CaptureOptions& options, const std::vector<P
             return;
         }
         const int error_number = errno;
-        if (error_number == ENOMEM && ring_size_ > plain_ring_size) {
+        if (error_number == ENOMEM && ring_size_ > plain_ring_size(1)) {
             ring_size_ /= 2;
             continue;
         }
@@ -217,12 +228,18 @@ void ModuleSampler::read(RecordBatch& batch) {
 }
 
 void ModuleSampler::audit(RecordBatch& /*batch*/) {
-    opkin_totals totals{};
-    if (ioctl(device_.get(), OPKIN_GET_TOTALS, &totals) == 0) {
+    opkin_coverage totals{};
+    if (ioctl(device_.get(), OPKIN_GET_COVERAGE, &totals) == 0) {
         for (std::size_t i = 0; i < totals_.size(); ++i) {
-            totals_[i] = {totals.events[i].count, totals.events[i].running_ns};
+            const auto& event = totals.events[i];
+            totals_[i] = {event.count, event.running_ns, event.enabled_ns, event.throttled_ns, event.overflowed};
         }
     }
+}
+
+bool ModuleSampler::pmu_is_nmi() const {
+    std::uint32_t is_nmi = 0;
+    return ioctl(device_.get(), OPKIN_GET_PMU_IS_NMI, &is_nmi) == 0 && is_nmi != 0;
 }
 
 bool ModuleSampler::is_blocked() const {

@@ -18,6 +18,9 @@ namespace op {
 /// Throws for an event that only the perf driver can express.
 void check_module_can_sample(const PlannedEvent& event);
 
+/// Empty unless it would sample badly.
+[[nodiscard]] std::string_view why_hpet_is_unfit(std::span<const PlannedEvent> events);
+
 class ModuleSampler : public Sampler, public KernelFamily, public KernelPythons {
 public:
     /// The module must be loaded. Throws if it is busy, or refuses the configuration.
@@ -28,6 +31,7 @@ public:
     [[nodiscard]] bool has_more_stack() const {
         return stack_window_ != 0 && ring_size_ >= OPKIN_MIN_MORE_STACK_RING_SIZE;
     }
+    [[nodiscard]] bool pmu_is_nmi() const;
     [[nodiscard]] bool uses_hpet() const { return uses_hpet_; }
     /// Empty unless the HPET was tried by default, and did not work.
     [[nodiscard]] const std::string& why_not_hpet() const { return why_not_hpet_; }

@@ -11,6 +11,9 @@ namespace {
 /// The backlog grows while the pipeline is busy. This many take about 12 MB.
 constexpr std::size_t default_backlog_samples = std::size_t{1} << 18U;
 
+/// Most take 3 kB, and none more than 19.
+constexpr std::size_t max_backlog_code = 4096;
+
 /// Bounds the cost of a burst of forks, in which every record asks for a wake-up.
 constexpr auto min_pass_interval = std::chrono::milliseconds(1);
 
@@ -130,7 +133,7 @@ void RingPump::move_to_backlog() {
         backlog_.counters.add(Counter::lost_task_records, lost);
         backlog_.changes.push_back({backlog_.read_at, RecordsLost{record_clock_now()}});
     }
-    std::ranges::move(pass_.python_code, std::back_inserter(backlog_.python_code));
+    backlog_.has_lost_python_code |= move_records(pass_.python_code, backlog_.python_code, max_backlog_code) != 0;
     backlog_.read_at = pass_.read_at;
     pass_.clear();
     ready_.ring();

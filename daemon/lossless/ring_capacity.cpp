@@ -38,6 +38,11 @@ std::uint64_t bytes_per_second(std::span<const PlannedEvent> events, std::uint32
 
 }  // namespace
 
+std::size_t plain_ring_size(std::size_t rings_per_cpu, std::size_t cpus) {
+    // The least holds 40 ms of samples at the highest rate, and 2 s at the default one.
+    return std::clamp(std::bit_floor(128 * mebibyte / (rings_per_cpu * cpus)), mebibyte / 8, mebibyte);
+}
+
 LosslessRings LosslessRings::of(std::span<const PlannedEvent> events, std::uint32_t stack_window) {
     const std::size_t cpus = online_cpus().size();
     const auto within = [](std::size_t wanted, std::size_t for_all, std::size_t rings) {

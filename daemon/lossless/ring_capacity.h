@@ -1,11 +1,15 @@
 // Ring sizes for --on-overflow=block, and how long the rings can be left unread.
 #pragma once
 
+#include "daemon/system/online_cpus.h"
 #include "daemon/records/capture_options.h"
 
 #include <span>
 
 namespace op {
+
+/// For samples without stacks, or for changes, where each CPU has so many such rings.
+[[nodiscard]] std::size_t plain_ring_size(std::size_t rings_per_cpu, std::size_t cpus = online_cpus().size());
 
 /// Bytes for each CPU. Larger than usual, to last until a stall is noticed and the tasks are frozen.
 struct LosslessRings {

@@ -31,14 +31,15 @@ std::uint64_t PerfEventSet::Cpu::take_lost() {
 }
 
 void PerfEventSet::Cpu::read_counts() {
-    total = {};
+    total.count = total.enabled = total.running = 0;
     lost_in_counter = 0;
     for (const UniqueFd& event : events) {
         struct {
-            std::uint64_t count, running, lost;
+            std::uint64_t count, enabled, running, lost;
         } values{};
         if (::read(event.get(), &values, sizeof values) > 0) {
             total.count += values.count;
+            total.enabled += values.enabled;
             total.running += values.running;
             lost_in_counter += values.lost;
         }
@@ -54,7 +55,7 @@ PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, 
       tids_(target.per_task() ? target.list_tasks() : std::vector{UINT32_MAX}),
       ring_size_(ring_size),
       waker_(&waker) {
-    attributes_.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
+    attributes_.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
     attributes_.use_clockid = 1;
     attributes_.clockid = CLOCK_MONOTONIC;
     attributes_.sample_id_all = 1;
@@ -70,7 +71,9 @@ void PerfEventSet::open_first_cpus() {
     const std::vector<CoreKind> kinds = current_core_kinds();
     // A task's events can be opened on a CPU that is offline, and must be: one that is opened later does not
     // reach the tasks that were started meanwhile.
-    for (const int cpu : target_.per_task() ? present_cpus() : online_cpus()) {
+    const std::vector<int> numbers = target_.per_task() ? present_cpus() : online_cpus();
+    present_cpu_count_ = numbers.size();
+    for (const int cpu : numbers) {
         try {
             open_cpu(cpu, kinds);
         } catch (const Error& error) {
@@ -180,8 +183,7 @@ void PerfEventSet::drop_offline_cpus(const std::function<void()>& drain) {
         drain();
     }
     for (const int number : offline) {
-        offline_total_.count += cpus_[number].total.count;
-        offline_total_.running += cpus_[number].total.running;
+        offline_total_ += cpus_[number].total;
         cpus_.erase(number);
     }
 }
@@ -219,8 +221,11 @@ PerfEventSet::Hotplug PerfEventSet::follow_hotplug(const std::function<void()>& 
 EventTotal PerfEventSet::total() const {
     EventTotal sum = offline_total_;
     for (const auto& [number, cpu] : cpus_) {
-        sum.count += cpu.total.count;
-        sum.running += cpu.total.running;
+        sum += cpu.total;
+    }
+    // A task's event on one CPU is enabled wherever the task runs, even where a kind of core lacks the event.
+    if (target_.per_task() && !cpus_.empty()) {
+        sum.enabled = cpus_.size() < present_cpu_count_ ? sum.running : sum.enabled / cpus_.size();
     }
     return sum;
 }

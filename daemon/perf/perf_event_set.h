@@ -34,7 +34,7 @@ public:
 
         /// Records lost since the last call.
         std::uint64_t take_lost();
-        /// Brings `total` and `lost_in_counter` up to date.
+        /// Brings `total`'s count and times, and `lost_in_counter`, up to date. It interrupts that CPU.
         void read_counts();
     };
 
@@ -77,6 +77,7 @@ private:
     std::vector<std::uint32_t> tids_;  ///< Just -1, for every task, if the events are per CPU.
     std::size_t ring_size_;
     const Waker* waker_;
+    std::size_t present_cpu_count_ = 0;
     int filter_ = -1;
     std::map<int, Cpu> cpus_;
     EventTotal offline_total_;  ///< Of CPUs that went offline.

@@ -33,6 +33,10 @@ std::uint64_t perf_register_mask(unsigned machine) {
     return mask;
 }
 
+std::uint64_t perf_program_counter_mask(unsigned machine) {
+    return std::uint64_t{1} << (machine == EM_AARCH64 ? arm64_register_numbers : x86_register_numbers).back();
+}
+
 void take_perf_registers(RecordCursor& fields, unsigned machine, std::uint64_t mask, StackCopy& stack) {
     const auto abi = fields.take<std::uint64_t>();
     stack.abi =

@@ -1,9 +1,13 @@
 #include "daemon/perf/perf_sampler.h"
 
+#include "daemon/perf/perf_registers.h"
 #include "daemon/records/record_cursor.h"
+#include "daemon/system/bpf_object.h"
 #include "daemon/system/cgroup_tree.h"
+#include "module/bpf/task_events.h"
 #include "module/opkin_period.h"
 
+#include <bpf/bpf.h>
 #include <sys/ioctl.h>
 
 namespace op {
@@ -38,17 +42,18 @@ perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) 
     attributes.enable_on_exec = target.per_task() && target.scope == Scope::command ? 1 : 0;
     attributes.exclude_kernel = event.info.kernel ? 0 : 1;
     attributes.exclude_user = event.info.user ? 0 : 1;
+    attributes.exclude_guest = event.excludes_guests ? 1 : 0;
+    attributes.precise_ip = event.info.precision & 3U;
     // This also drops interrupts on an idle CPU, which a whole-machine profile needs. PMUs may refuse it.
     attributes.exclude_idle = event.type.needs_pmu() || target.scope == Scope::machine ? 0 : 1;
     return attributes;
 }
 
-/// Roughly how many samples were missed while the event was throttled.
-std::uint64_t missed_samples(Nanoseconds duration, const PlannedEvent& event) {
-    if (event.frequency != 0) {
-        return duration * event.frequency / second;
+std::optional<CpuMode> only_mode_of(const PlannedEvent& event) {
+    if (!event.type.needs_pmu() || event.info.kernel == event.info.user) {
+        return std::nullopt;
     }
-    return event.type.measures_time() ? duration / event.info.count : 0;
+    return event.info.user ? CpuMode::user : CpuMode::kernel;
 }
 
 }  // namespace
@@ -57,19 +62,25 @@ PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t 
                          const Target& target, std::size_t ring_size, const Waker& waker)
     : ring_size_(ring_size),
       stacks_(StackFlow::of(events, stack_window).budget()),
+      is_per_task_(target.per_task()),
       starts_at_exec_(target.per_task() && target.scope == Scope::command) {
     for (const PlannedEvent& plan : events) {
         perf_event_attr attributes = attributes_for(plan, target);
-        std::optional<PerfStackLayout> stack_layout;
+        static_assert(max_events <= OPKIN_BPF_MAX_EVENTS);
+        attributes.aux_watermark = static_cast<std::uint32_t>(events_.size());
+        PerfSampleLayout layout{.period = first_period(plan, target), .only_mode = only_mode_of(plan)};
         if (stack_window != 0) {
-            stack_layout.emplace(PerfStackLayout::of(plan, stack_window)).request_in(attributes);
+            layout.stack.emplace(PerfStackLayout::of(plan, stack_window)).request_in(attributes);
             // Early, as the ring may hold only a few milliseconds of these.
             attributes.watermark = 1;
             attributes.wakeup_watermark = static_cast<std::uint32_t>(ring_size / 8);
+        } else if (layout.has_user_address()) {
+            attributes.sample_type |= PERF_SAMPLE_REGS_USER;
+            attributes.sample_regs_user = perf_program_counter_mask(own_machine);
         }
         Event& event = events_.emplace_back(
             Event{plan,
-                  {first_period(plan, target), stack_layout},
+                  layout,
                   is_redrawn(plan, target),
                   {plan.info.name, attributes, target, ring_size, waker, plan.type.codes}});
         for (const auto& [number, cpu] : event.set.cpus()) {
@@ -78,7 +89,8 @@ PerfSampler::PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t 
     }
 }
 
-void PerfSampler::set_filter(int program) {
+void PerfSampler::set_filter(int program, int unwanted_map) {
+    unwanted_map_ = unwanted_map;
     for (Event& event : events_) {
         event.set.set_filter(program);
     }
@@ -92,6 +104,7 @@ void PerfSampler::add_stack_pages(int output_map, const Waker& waker) {
 void PerfSampler::reset_cpu(Event& event, int cpu) {
     CpuState& state = event.states[cpu] = {
         {static_cast<std::uint8_t>(&event - events_.data()), static_cast<std::uint16_t>(cpu)}};
+    state.unwanted_before = read_unwanted(event).at(static_cast<std::size_t>(cpu));
     if (event.redrawn) {
         state.draw.emplace(event.plan.info.count, std::random_device{}());
     }
@@ -106,15 +119,12 @@ void PerfSampler::read_cpu(const Event& event, CpuState& state, PerfEventSet::Cp
             fields.take<std::uint64_t>();
             cpu.lost_in_records += fields.take<std::uint64_t>();
         } else if (header.type == PERF_RECORD_THROTTLE) {
-            state.throttled_at = fields.take<Nanoseconds>();
-            batch.counters.add(Counter::throttled_by_kernel);
-        } else if (header.type == PERF_RECORD_UNTHROTTLE && state.throttled_at != 0) {
-            // Throttling ends at the next tick that finds the event running, so cap it at 10 ms (HZ=100).
-            const Nanoseconds duration = fields.take<Nanoseconds>() - std::exchange(state.throttled_at, 0);
-            batch.counters.add(Counter::throttled_by_kernel,
-                               missed_samples(std::min(duration, 10 * millisecond), event.plan));
+            state.throttling.note_stop(fields.take<Nanoseconds>(), state.last_sample_at);
+        } else if (header.type == PERF_RECORD_UNTHROTTLE) {
+            batch.counters.add(Counter::throttled_by_kernel, state.throttling.note_restart(fields.take<Nanoseconds>(), state.last_sample_at));
         }
     });
+    state.has_new_records |= used != 0;
     if (used > cpu.ring.capacity() / 2) {
         state.loss = Counter::lost_ring_full;
     }
@@ -139,16 +149,45 @@ void PerfSampler::read(RecordBatch& batch) {
     }
 }
 
+std::vector<std::uint64_t> PerfSampler::read_unwanted(const Event& event) const {
+    std::vector<std::uint64_t> weights(possible_cpus());
+    if (const auto index = static_cast<std::uint32_t>(&event - events_.data()); unwanted_map_ >= 0 && !event.plan.is_clock()) {
+        bpf_map_lookup_elem(unwanted_map_, &index, weights.data());
+    }
+    return weights;
+}
+
+/// Reading a count interrupts its CPU, so only a few of those without new samples are asked each time.
+void PerfSampler::read_counts(Event& event, RecordBatch& batch) {
+    constexpr std::size_t cpus_at_once = 8;
+    const std::size_t turns = (event.set.cpus().size() + cpus_at_once - 1) / cpus_at_once;
+    const std::vector<std::uint64_t> unwanted = read_unwanted(event);
+    std::size_t position = 0;
+    std::size_t asked = 0;
+    for (auto& [number, cpu] : event.set.cpus()) {
+        CpuState& state = event.states[number];
+        if (position++ / cpus_at_once != audits_ % turns && !state.has_new_records && !is_per_task_) {
+            continue;
+        }
+        if (++asked % (4 * cpus_at_once) == 0) {
+            read(batch);  // Or on a large machine the rings would fill meanwhile.
+        }
+        cpu.read_counts();
+        read_cpu(event, state, cpu, batch);
+        state.has_new_records = false;
+        state.loss = Counter::lost_by_kernel;
+        cpu.total.throttled = state.throttling.total();
+        cpu.total.overflowed = state.weight_seen + unwanted.at(static_cast<std::size_t>(number)) - state.unwanted_before;
+    }
+}
+
 void PerfSampler::audit(RecordBatch& batch) {
+    ++audits_;
     if (pages_) {
         pages_->follow_hotplug();
     }
     for (Event& event : events_) {
-        for (auto& [number, cpu] : event.set.cpus()) {
-            cpu.read_counts();
-            batch.counters.add(std::exchange(event.states[number].loss, Counter::lost_by_kernel),
-                               cpu.take_lost());
-        }
+        read_counts(event, batch);
         const PerfEventSet::Hotplug hotplug = event.set.follow_hotplug([&] { read(batch); });
         for (const int cpu : hotplug.opened) {
             reset_cpu(event, cpu);

@@ -3,6 +3,7 @@
 
 #include "daemon/perf/perf_event_set.h"
 #include "daemon/perf/perf_samples.h"
+#include "daemon/perf/throttle_meter.h"
 #include "daemon/records/record_source.h"
 #include "libop/events/event_plan.h"
 
@@ -14,8 +15,8 @@ public:
     PerfSampler(const std::vector<PlannedEvent>& events, std::uint32_t stack_window, const Target& target,
                 std::size_t ring_size, const Waker& waker);
 
-    /// As PerfEventSet::set_filter(), for every event.
-    void set_filter(int program);
+    /// As PerfEventSet::set_filter(), for every event. `unwanted_map` has the weights that it drops.
+    void set_filter(int program, int unwanted_map);
 
     /// Reads the pages that the filter copies. Throws if there is no room for their rings.
     void add_stack_pages(int output_map, const Waker& waker);
@@ -28,7 +29,9 @@ public:
 
 private:
     struct CpuState : PerfSampleOrigin {
-        Nanoseconds throttled_at = 0;
+        ThrottleMeter throttling;
+        bool has_new_records = false;  ///< Since its counts were read.
+        std::uint64_t unwanted_before = 0;  ///< The filter's total for that CPU when the event was opened.
         /// Where the next loss is counted. The kernel does not say whether a full ring was the cause.
         Counter loss = Counter::lost_by_kernel;
     };
@@ -41,6 +44,9 @@ private:
         std::map<int, CpuState> states;
     };
 
+    /// By CPU.
+    [[nodiscard]] std::vector<std::uint64_t> read_unwanted(const Event& event) const;
+    void read_counts(Event& event, RecordBatch& batch);
     void reset_cpu(Event& event, int cpu);
     void read_cpu(const Event& event, CpuState& state, PerfEventSet::Cpu& cpu, RecordBatch& batch);
 
@@ -48,6 +54,9 @@ private:
     std::size_t ring_size_;
     std::optional<PerfStackPages> pages_;
     StackStore stacks_;
+    int unwanted_map_ = -1;
+    std::size_t audits_ = 0;
+    bool is_per_task_;
     bool starts_at_exec_;
     bool sampling_ = false;
 };

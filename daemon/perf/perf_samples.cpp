@@ -1,5 +1,7 @@
 #include "daemon/perf/perf_samples.h"
 
+#include "daemon/perf/perf_registers.h"
+
 namespace op {
 namespace {
 
@@ -11,6 +13,14 @@ CpuMode mode_of(const perf_event_header& header) {
             return CpuMode::kernel;
         default:
             return CpuMode::guest;
+    }
+}
+
+/// The sample belongs where the task left user space, or somewhere in the kernel.
+void undo_skid(const PerfSampleLayout& layout, const StackCopy& user, Sample& sample) {
+    if (layout.only_mode && sample.mode != CpuMode::guest && sample.mode != *layout.only_mode) {
+        sample.mode = *layout.only_mode;
+        sample.address = {sample.mode == CpuMode::user ? user.registers[reg::program_counter] : 0};
     }
 }
 
@@ -31,7 +41,16 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
     if (origin.draw) {
         sample.weight = origin.draw->weigh(sample.time);
     }
+    origin.weight_seen += sample.weight;
+    origin.last_sample_at = sample.time;
     if (!layout.stack) {
+        if (layout.only_mode) {
+            StackCopy user;
+            if (layout.has_user_address()) {
+                take_perf_registers(fields, own_machine, perf_program_counter_mask(own_machine), user);
+            }
+            undo_skid(layout, user, sample);
+        }
         sample.cgroup = fields.take<CgroupId>();
         return;
     }
@@ -39,6 +58,7 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
     batch.samples.pop_back();
     if (std::optional<StackInRing> stack = layout.stack->take(fields, with_stack.address)) {
         with_stack.cgroup = fields.take<CgroupId>();
+        undo_skid(layout, stack->facts, with_stack);
         if (pages != nullptr) {
             const auto find = [&](opkin_bpf_sample_part part) {
                 return pages->find(origin.cpu,

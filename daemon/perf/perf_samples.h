@@ -11,6 +11,11 @@ namespace op {
 struct PerfSampleLayout {
     std::uint64_t period = 0;  ///< As opened. 0 if each sample carries its own.
     std::optional<PerfStackLayout> stack;
+    /// Set if a counter is only for that mode. Its interrupt may come a little later, in the other.
+    std::optional<CpuMode> only_mode;
+
+    /// Without a stack, one for user space has the address at which the task left that.
+    [[nodiscard]] bool has_user_address() const { return !stack && only_mode == CpuMode::user; }
 };
 
 /// The event and the CPU that a ring belongs to.
@@ -18,6 +23,8 @@ struct PerfSampleOrigin {
     std::uint8_t event = 0;
     std::uint16_t cpu = 0;
     std::optional<PeriodDraw> draw;
+    std::uint64_t weight_seen = 0;  ///< Of all its samples.
+    Nanoseconds last_sample_at = 0;
 };
 
 /// Adds a whole PERF_RECORD_SAMPLE to `batch`, or counts it as lost.

@@ -6,7 +6,7 @@ void ChangeResolver::add(Nanoseconds time, const CodeMapped& mapped) {
     if (mapped.task.tid != 0) {
         Mapping mapping = host_->open_mapping({mapped, time});
         mapping.since = time;
-        runtimes_->note_mapping(mapped.task, mapping);
+        runtimes_->note_mapping(mapped.task, mapping, std::erase(execs_without_program_, mapped.task.pid) != 0);
         resolved_.push_back({time, MappingOpened{mapped.task, std::move(mapping)}});
     }
 }
@@ -16,6 +16,11 @@ void ChangeResolver::add(Nanoseconds time, Kind what) {
     if constexpr (std::is_same_v<Kind, ExecFinished>) {
         host_->cgroup_name(what.cgroup);  // Cached now, as the cgroup may be removed.
     } else if constexpr (std::is_same_v<Kind, ExecBegan>) {
+        constexpr std::size_t max_execs = 256;
+        if (execs_without_program_.size() == max_execs) {
+            execs_without_program_.erase(execs_without_program_.begin());
+        }
+        execs_without_program_.push_back(what.pid);
         if (reads_command_lines_) {
             execs_without_line_.push_back({what.pid, time});
         }

@@ -34,6 +34,7 @@ private:
     bool reads_command_lines_;
     std::vector<ResolvedChange> resolved_;
     std::vector<Exec> execs_without_line_;
+    std::vector<std::uint32_t> execs_without_program_;  ///< Their pids. An exec maps its program first.
     bool needs_census_ = false;
     Nanoseconds next_census_ = 0;
 };

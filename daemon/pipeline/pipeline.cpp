@@ -52,8 +52,10 @@ void Pipeline::begin_recording(Nanoseconds origin) {
     waits_.restart(origin);
     tracker_.begin_recording(origin);
     // An interpreter that is running already must be known before its first sample.
-    tracker_.for_each_mapping(
-        [this](TaskRef task, const Mapping& mapping) { runtimes_.note_mapping(task, mapping); });
+    std::uint32_t last_pid = 0;  // A program is mapped below its libraries.
+    tracker_.for_each_mapping([&](TaskRef task, const Mapping& mapping) {
+        runtimes_.note_mapping(task, mapping, std::exchange(last_pid, task.pid) != task.pid);
+    });
 }
 
 void Pipeline::accept(RecordBatch& batch) {

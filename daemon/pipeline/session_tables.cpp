@@ -70,7 +70,7 @@ void SessionTables::describe(const RuntimeFunction& function) {
         page_.images.push_back({.id = image,
                                 .kind = ImageKind::source,
                                 .path = function.file,
-                                .stamp = {.modified = wall_clock_now()},
+                                .stamp = {.modified = function.loaded_since != 0 ? function.loaded_since : wall_clock_now()},
                                 .owner = function.owner,
                                 .hint = std::string(function.hint)});
         sample_files_[image] = sample_file_name(page_.images.back());

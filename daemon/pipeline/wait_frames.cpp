@@ -46,6 +46,14 @@ WaitReason refine_reason(WaitReason reason, KernelFrames frames, const KernelRol
     return is_in(KernelRole::fifo) ? WaitReason::pipe : reason;
 }
 
+WaitReason refine_reason(WaitReason reason, std::span<const UserFrame> frames) {
+    // HotSpot sleeps on a condition variable.
+    const auto sleeps = [](const UserFrame& frame) {
+        return frame.function != nullptr && frame.function->name.starts_with("java.lang.Thread.sleep");
+    };
+    return reason == WaitReason::lock && std::ranges::any_of(frames, sleeps) ? WaitReason::sleep : reason;
+}
+
 WakerKind waker_kind(const Wakeup& wakeup, KernelFrames frames, const KernelRoles& roles) {
     if (roles.empty() || frames.empty()) {
         return WakerKind::unknown;
@@ -74,10 +82,17 @@ WakerKind waker_kind(const Wakeup& wakeup, KernelFrames frames, const KernelRole
 
 std::size_t asking_frame(std::span<const UserFrame> frames, std::string_view executable) {
     // Beneath a Python or Java function, native code is only the means.
-    for (const bool may_be_library : {false, true}) {
-        const auto found = std::ranges::find_if(frames, [&](const UserFrame& frame) {
-            return frame.function != nullptr && (may_be_library || !frame.function->is_library);
+    const auto first_that = [&](auto is_wanted) {
+        return std::ranges::find_if(frames, [&](const UserFrame& frame) {
+            return frame.function != nullptr && is_wanted(*frame.function);
         });
+    };
+    const auto own = first_that([](const auto& function) { return !function.is_library && !function.is_package; });
+    const auto outside = first_that([](const auto& function) { return !function.is_library; });
+    const auto any = first_that([](const auto& /*function*/) { return true; });
+    // The top level of a script may only be what starts an installed program.
+    const bool is_launcher = own != frames.end() && own->function->name == "<module>";
+    for (const auto& found : {is_launcher ? outside : own, outside, any}) {
         if (found != frames.end()) {
             return static_cast<std::size_t>(found - frames.begin());
         }

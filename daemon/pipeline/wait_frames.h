@@ -17,6 +17,7 @@ using KernelFrames = std::span<const std::uint64_t>;
 
 /// A wait for one of the kernel's own locks can come in any system call.
 [[nodiscard]] WaitReason refine_reason(WaitReason reason, KernelFrames frames, const KernelRoles& roles);
+[[nodiscard]] WaitReason refine_reason(WaitReason reason, std::span<const UserFrame> frames);
 
 /// An interrupt's wakes are not those of the task that it interrupted.
 [[nodiscard]] WakerKind waker_kind(const Wakeup& wakeup, KernelFrames frames, const KernelRoles& roles);

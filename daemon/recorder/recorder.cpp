@@ -91,6 +91,21 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
     };
 }
 
+/// Where events took turns on the counters, each sample also stands for the turns that its event missed.
+void scale_for_turns(const Window& window, WindowOutput& output) {
+    for (SampleFileBlocks& file : output.samples) {
+        for (SampleBlock& block : file.blocks) {
+            const EventTotal total = block.has_samples() && block.event < window.events.size() ? window.events[block.event] : EventTotal{};
+            if (total.running != 0 && total.running < total.enabled - total.enabled / 50) {
+                const double scale = static_cast<double>(total.enabled) / static_cast<double>(total.running);
+                for (SampleRow& row : block.rows) {
+                    row.weight = static_cast<std::uint64_t>(scale * static_cast<double>(row.weight) + 0.5);
+                }
+            }
+        }
+    }
+}
+
 std::shared_ptr<ImageStore> open_image_store(const Destination& destination) {
     const auto* session_dir = std::get_if<const SessionDir*>(&destination);
     return session_dir != nullptr ? std::make_shared<ImageStore>((*session_dir)->image_store()) : nullptr;
@@ -190,10 +205,8 @@ RunningTotals Recorder::read_totals() {
         reading.charged = read_cpu_time(target_);
         return reading;
     }
-    if (!target_.per_task()) {  // The events' totals include every other task.
-        std::ranges::fill(reading.events, EventTotal{});
-    }
-    reading.charged = family_->cpu_time(reading.events.front().running);
+    // A CPU's events also run in every other task.
+    reading.charged = family_->cpu_time(target_.per_task() ? reading.events.front().running : 0);
     return reading;
 }
 
@@ -395,7 +408,9 @@ void Recorder::store_window(RunningTotals reading) {
     WindowOutput output = pipeline_.end_window();
     output.tables.contents = keeper_.take_results();
     log_.write(output);
-    output_->write(std::move(output), windows_.cut(std::move(reading), sampling_));
+    Window window = windows_.cut(std::move(reading), sampling_);
+    scale_for_turns(window, output);
+    output_->write(std::move(output), std::move(window));
     maintain_session(wants_compaction);
 }
 

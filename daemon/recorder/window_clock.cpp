@@ -21,8 +21,10 @@ Window WindowClock::cut(RunningTotals now, bool was_sampling) {
     window.sampling_time = was_sampling ? window.length : 0;
     last_.events.resize(now.events.size());
     for (std::size_t i = 0; i < now.events.size(); ++i) {
-        window.events.push_back({advance(last_.events[i].count, now.events[i].count),
-                                 advance(last_.events[i].running, now.events[i].running)});
+        EventTotal& growth = window.events.emplace_back();
+        for (const auto member : EventTotal::members) {
+            growth.*member = advance(last_.events[i].*member, now.events[i].*member);
+        }
     }
     if (now.charged && last_.charged) {
         const CpuTime charged{advance(last_.charged->user, now.charged->user),

@@ -34,6 +34,7 @@ void RecordBatch::clear() {
     shrink_after_storm(changes);
     stacks.clear();
     python_code.clear();
+    has_lost_python_code = false;
     counters = {};
 }
 

@@ -148,6 +148,7 @@ struct RecordBatch {
     Nanoseconds read_at = 0;  ///< Every ring was emptied after this time.
     std::vector<StackChunkRef> stacks;
     std::vector<std::string> python_code;  ///< Each is an opkin_python_code.
+    bool has_lost_python_code = false;
 
     /// For a sample of this time whose stack is in `chunk`.
     void hold(const std::shared_ptr<const StackChunk>& chunk, Nanoseconds time);

@@ -40,8 +40,8 @@ inline constexpr std::size_t register_count = OPKIN_USER_REGISTERS;
 
 namespace reg {
 inline constexpr Register link = 0;  ///< On arm64, where a call puts its return address.
-inline constexpr Register frame_pointer = 6;
-inline constexpr Register stack_pointer = 7;
+inline constexpr Register frame_pointer = OPKIN_FRAME_POINTER;
+inline constexpr Register stack_pointer = OPKIN_STACK_POINTER;
 inline constexpr Register program_counter = 16;
 /// What a function may have to save for its caller, in any ABI.
 inline constexpr std::array<Register, 8> preserved{frame_pointer, 3, 12, 13, 14, 15, 4, 5};

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace op {
 namespace {
@@ -84,6 +85,18 @@ int BpfObject::map_fd(const char* map) const {
 
 int BpfObject::program_fd(const char* program) const {
     return std::max(bpf_program__fd(find_program(program)), -1);
+}
+
+std::uint64_t BpfObject::take_skipped_runs(std::initializer_list<const char*> programs) {
+    std::uint64_t total = 0;
+    for (const char* program : programs) {
+        bpf_prog_info info{};
+        std::uint32_t size = sizeof info;
+        if (const int fd = program_fd(program); fd >= 0 && bpf_obj_get_info_by_fd(fd, &info, &size) == 0) {
+            total += info.recursion_misses;
+        }
+    }
+    return total - std::exchange(skipped_runs_, total);
 }
 
 void BpfObject::set_value(const char* map, const void* value) const {

@@ -42,7 +42,12 @@ public:
     /// Empties the map `records`, which is a ring.
     void read_records(const std::function<void(std::string_view)>& visit);
 
+    /// Since the last call, which must have named the same programs. The kernel skips a run while another of
+    /// that program is preempted on the same CPU.
+    [[nodiscard]] std::uint64_t take_skipped_runs(std::initializer_list<const char*> programs);
+
 private:
+    std::uint64_t skipped_runs_ = 0;
     struct Destroy {
         void operator()(bpf_link* link) const;
         void operator()(bpf_object* object) const;

@@ -143,6 +143,7 @@ public:
         const Nanoseconds dropped = std::atomic_ref(state().dropped_time).exchange(0);
         batch.counters.add(Counter::lost_ring_full, (dropped + period_ - 1) / period_);
         batch.counters.add(Counter::lost_wait_records, std::atomic_ref(state().dropped_records).exchange(0));
+        batch.counters.add(Counter::lost_wait_records, object_.take_skipped_runs({"on_exit", "on_new_task", "on_waking", "on_switch", "on_resume", "on_perf_resume"}));
         batch.counters.add(Counter::host_timeouts, hung_sweeps_.exchange(0));
     }
 

@@ -46,6 +46,11 @@ std::vector<CoreKind> read_core_kinds(std::string_view dir) {
     return kinds.size() > 1 ? kinds : std::vector<CoreKind>{};
 }
 
+std::vector<CoreKind> kinds_in_use(std::vector<CoreKind> kinds) {
+    std::erase_if(kinds, [](const CoreKind& kind) { return kind.cpus.empty(); });
+    return kinds.size() > 1 ? kinds : std::vector<CoreKind>{};
+}
+
 std::vector<PerfCode> codes_for_kinds(const PerfCode& code, std::span<const CoreKind> kinds) {
     if (kinds.empty() || code.type == PERF_TYPE_SOFTWARE) {
         return {code};

@@ -33,6 +33,9 @@ struct PerfCode {
 /// Empty unless the CPU is hybrid.
 [[nodiscard]] std::vector<CoreKind> read_core_kinds(std::string_view dir = event_sources_dir);
 
+/// Without those that have no CPU: a model that lacks efficient cores may still have their PMU.
+[[nodiscard]] std::vector<CoreKind> kinds_in_use(std::vector<CoreKind> kinds);
+
 /// One code for each of `kinds`. Returns only `code` for a software event, or if `kinds` is empty.
 [[nodiscard]] std::vector<PerfCode> codes_for_kinds(const PerfCode& code, std::span<const CoreKind> kinds);
 

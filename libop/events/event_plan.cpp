@@ -83,12 +83,19 @@ PlannedEvent plan_counted(const EventSpec& spec, const PmuCapabilities& machine,
     }
 }
 
-std::uint64_t count_for(const EventType& type, std::uint32_t frequency, const PmuCapabilities& machine) {
-    if (frequency > machine.max_sample_rate) {
-        throw Error(fmt::format("cannot sample at {} Hz: kernel.perf_event_max_sample_rate is {}", frequency,
-                                machine.max_sample_rate),
-                    "Choose a lower --frequency, or raise that setting with sysctl.");
+/// The kernel lowers its limit by itself, and for good, whenever interrupts are slow.
+std::uint32_t allowed_frequency(std::uint32_t wanted, const PmuCapabilities& machine, std::vector<std::string>& notices) {
+    // It applies the limit to each tick, and the period varies.
+    const std::uint64_t allowed = std::max<std::uint64_t>(machine.max_sample_rate * 3 / 4, 1);
+    if (wanted <= allowed) {
+        return wanted;
     }
+    notices.push_back(fmt::format("sampling at {} Hz and not {}, as kernel.perf_event_max_sample_rate is {}; raise that with sysctl",
+                                  allowed, wanted, machine.max_sample_rate));
+    return static_cast<std::uint32_t>(allowed);
+}
+
+std::uint64_t count_for(const EventType& type, std::uint32_t frequency, const PmuCapabilities& machine) {
     if (!type.measures_time()) {
         return 0;
     }
@@ -109,6 +116,7 @@ EventPlan plan_events(std::vector<EventSpec> specs, std::uint32_t frequency, con
             }
         }
         if (event.info.count == 0) {
+            frequency = allowed_frequency(frequency, machine, plan.notices);
             event.info.count = count_for(event.type, frequency, machine);
             event.frequency = frequency;
         }

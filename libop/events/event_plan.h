@@ -17,6 +17,7 @@ struct PlannedEvent {
     EventInfo info;               ///< Its count is 0 if the kernel adjusts it to meet `frequency`.
     std::uint32_t frequency = 0;  ///< 0 if the user gave the count.
     bool is_substitute = false;   ///< The CPU clock, used because cycles are not available.
+    bool excludes_guests = false;
 
     [[nodiscard]] bool is_clock() const { return type.is_clock(); }
     [[nodiscard]] EventSpec spec() const {

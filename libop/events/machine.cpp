@@ -2,12 +2,14 @@
 
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
+#include "libop/files/directory.h"
 
 #include <fmt/format.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include <array>
 #include <charconv>
@@ -33,6 +35,7 @@ UniqueFd open_own_counter(const PerfCode& code, CounterUse use, bool enabled) {
     perf_event_attr attributes{.sample_period = use == CounterUse::sampling ? 1U << 30U : 0};
     select_event(attributes, code);
     attributes.exclude_kernel = 1;
+    attributes.exclude_guest = 1;  // Some PMUs insist on it.
     attributes.disabled = enabled ? 0 : 1;
     return open_perf_event(attributes, 0, -1);
 }
@@ -50,8 +53,8 @@ std::uint64_t measure_cycles_per_second(const PmuCapabilities& machine, CounterU
         } else if (is_forbidden(errno)) {
             // We may not measure, so trust sysfs. The user then gets an error about permissions, and not
             // about a missing PMU.
-            const std::string usual_pmu = fmt::format("{}/cpu", event_sources_dir);
-            const bool has_pmu = !machine.kinds.empty() || access(usual_pmu.c_str(), F_OK) == 0;
+            const auto has = [](const char* name) { return access(fmt::format("{}/{}", event_sources_dir, name).c_str(), F_OK) == 0; };
+            const bool has_pmu = !machine.kinds.empty() || has("cpu") || has("cpu_core") || has("armv8_pmuv3_0");
             return has_pmu ? std::max(machine.cpu_khz * 1000, second) : 0;
         }
     }
@@ -63,7 +66,8 @@ std::uint64_t measure_cycles_per_second(const PmuCapabilities& machine, CounterU
         best = std::max(best, (sum_of_counts(counters) - before) * second / elapsed);
     }
     constexpr std::uint64_t min_credible_rate = 50'000'000;
-    return best >= min_credible_rate ? best : 0;
+    // The clock may be far below its top rate for now, and a period must not give too many samples there.
+    return best >= min_credible_rate ? std::max(best, 1000 * std::max(machine.cpu_khz, top_cpu_khz())) : 0;
 }
 
 bool may_open_event(int pid, int cpu, unsigned long flags = 0) {
@@ -144,6 +148,12 @@ CpuDescription describe_cpu() {
             cpu.model = value;
         } else if (key == "vendor_id") {
             cpu.is_amd = value == "AuthenticAMD" || value == "HygonGenuine";
+        } else if (key == "CPU implementer") {  // arm64 has only numbers.
+            cpu.model = fmt::format("Arm implementer {}", value);
+        } else if (key == "CPU part") {
+            cpu.model += fmt::format(", part {}", value);
+            cpu.khz = top_cpu_khz();
+            break;
         } else if (key == "cpu MHz") {
             double mhz = 0;
             std::from_chars(value.begin(), value.end(), mhz);
@@ -154,6 +164,29 @@ CpuDescription describe_cpu() {
     return cpu;
 }
 
+std::uint64_t top_cpu_khz(const std::string& policies) {
+    std::uint64_t top = 0;
+    for (const std::string& name : access(policies.c_str(), R_OK) == 0 ? Directory::open(policies).list() : std::vector<std::string>{}) {
+        const std::string text = read_file(fmt::format("{}/{}/cpuinfo_max_freq", policies, name)).value_or("");
+        top = std::max(top, parse_number(trim(text)).value_or(0));
+    }
+    return top;
+}
+
+bool pmu_seems_nmi() {
+#ifdef __aarch64__
+    utsname system{};
+    uname(&system);
+    const auto has = [](const std::string& file, std::string_view text) {
+        return read_file(file).value_or("").find(text) != std::string::npos;
+    };
+    return has("/proc/cmdline", "irqchip.gicv3_pseudo_nmi=1") &&
+           has(fmt::format("/boot/config-{}", system.release), "CONFIG_ARM64_PSEUDO_NMI=y");
+#else
+    return true;
+#endif
+}
+
 bool is_under_hypervisor() {
     return read_at(open_regular_file("/proc/cpuinfo").get(), 0, 4096).find(" hypervisor ") !=
            std::string::npos;
@@ -161,7 +194,7 @@ bool is_under_hypervisor() {
 
 PmuCapabilities probe_counters(CounterUse use) {
     const CpuDescription cpu = describe_cpu();
-    PmuCapabilities abilities{.cpu_khz = cpu.khz, .kinds = read_core_kinds(), .is_amd = cpu.is_amd};
+    PmuCapabilities abilities{.cpu_khz = cpu.khz, .kinds = kinds_in_use(read_core_kinds()), .is_amd = cpu.is_amd};
     abilities.cycles_per_second = measure_cycles_per_second(abilities, use);
     abilities.knows = [use](const PerfCode& code) {
         // Other errors are not about the event, and are reported when it is opened for use.

@@ -42,6 +42,12 @@ struct CpuDescription {
 
 [[nodiscard]] CpuDescription describe_cpu();
 
+/// Of the fastest CPU. 0 if the kernel does not set their clocks.
+[[nodiscard]] std::uint64_t top_cpu_khz(const std::string& policies = "/sys/devices/system/cpu/cpufreq");
+
+/// Whether a counter's overflow is an NMI. On arm64 it errs towards no.
+[[nodiscard]] bool pmu_seems_nmi();
+
 [[nodiscard]] bool is_under_hypervisor();
 
 enum class CounterUse : std::uint8_t { sampling, counting };

@@ -23,6 +23,7 @@ static void fields(auto& field, EventInfo& value) {
     field(6, value.kernel);
     field(7, value.user);
     field(8, value.is_wait);
+    field(9, value.precision);
 }
 
 static void fields(auto& field, Recording& value) {
@@ -243,6 +244,9 @@ static void fields(auto& field, NamedCount& value) {
 static void fields(auto& field, EventTotal& value) {
     field(1, value.count);
     field(2, value.running);
+    field(3, value.enabled);
+    field(4, value.throttled);
+    field(5, value.overflowed);
 }
 
 static void fields(auto& field, CpuTime& value) {

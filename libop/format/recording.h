@@ -21,6 +21,7 @@ struct EventInfo {
     bool kernel = false;  ///< Whether that mode was sampled.
     bool user = false;
     bool is_wait = false;  ///< It measures time off the CPU.
+    std::uint32_t precision = 0;  ///< Perf's precise_ip. 0 if a sample may come some instructions late.
 };
 
 enum class Scope : std::uint8_t { machine = 0, cgroup = 1, command = 2, processes = 3 };

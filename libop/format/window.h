@@ -3,6 +3,7 @@
 
 #include "libop/base/clock.h"
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,9 +31,23 @@ struct NamedCount {
     std::uint64_t count = 0;
 };
 
+/// A counter's own figures. On a CPU they include tasks that are not profiled.
 struct EventTotal {
     std::uint64_t count = 0;  ///< Events counted, sampled or not.
     Nanoseconds running = 0;
+    Nanoseconds enabled = 0;    ///< More than `running` if events took turns on the counters. 0 if unknown.
+    Nanoseconds throttled = 0;  ///< Of `running`, in profiled tasks. It counted nothing then.
+    std::uint64_t overflowed = 0;  ///< The events that its interrupts stood for.
+
+    static constexpr std::array members{&EventTotal::count, &EventTotal::running, &EventTotal::enabled,
+                                        &EventTotal::throttled, &EventTotal::overflowed};
+
+    EventTotal& operator+=(const EventTotal& other) {
+        for (const auto member : members) {
+            this->*member += other.*member;
+        }
+        return *this;
+    }
 };
 
 struct CpuTime {

@@ -1,6 +1,7 @@
 #include "libop/session/accounts.h"
 
 #include "libop/base/text.h"
+#include "libop/session/event_coverage.h"
 
 #include <fmt/format.h>
 
@@ -46,6 +47,10 @@ EventSum taken_of(const StoredRecording& recording, std::size_t event) {
 
 /// A CPU's speed varies, so sampled cycles are compared with counted cycles, not with a clock rate.
 double share_explained_by_cycles(const StoredRecording& recording, std::size_t event, double all_charged) {
+    if (const std::optional<EventCoverage> coverage = event_coverage(recording, event)) {
+        return coverage->share();
+    }
+    // Format 1 first had only each counter's count and running time.
     const EventSum sampled = taken_of(recording, event);
     const EventTotal& total = recording.event_totals[event];
     if (recording.scope != Scope::machine && recording.driver == "perf" && total.count != 0) {
@@ -90,6 +95,22 @@ std::optional<Coverage> coverage_of(const StoredRecording& recording) {
     return coverage;
 }
 
+void add_counters(const StoredRecording& recording, Accounts& accounts) {
+    for (std::size_t i = 0; i < recording.sampled.size(); ++i) {
+        const bool is_wait = i < recording.events.size() && recording.events[i].is_wait;
+        accounts.stored += recording.sampled[i].samples;
+        accounts.stored_waits += is_wait ? recording.sampled[i].samples : 0;
+    }
+    for (const auto& [name, amount] : recording.counters) {
+        accounts.counters[name] += amount;
+    }
+}
+
+bool has_other_cause(const StoredRecording& recording, std::span<const Warning> known) {
+    return count_in(recording, counter_group::missing) != 0 ||
+           std::ranges::find(known, "detached", &Warning::code) != known.end();
+}
+
 std::string likely_cause(const StoredRecording& recording, const Coverage& coverage,
                          std::span<const Warning> known) {
     const double missing_samples = (coverage.charged - coverage.explained) / std::max(1.0, coverage.period);
@@ -115,8 +136,7 @@ std::string likely_cause(const StoredRecording& recording, const Coverage& cover
         return "A setuid or unreadable program was not sampled: run 'operf COMMAND' as root";
     }
     if (recording.per_task) {
-        return "Most likely tasks were too short: with per-task events, each must run a whole period for its "
-               "first sample. Run 'operf COMMAND' or opcontrol as root, which sample per CPU, or raise "
+        return "Most likely tasks were too short: with per-task events, each must run a whole period on a CPU for its first sample there. Run 'operf COMMAND' or opcontrol as root, which sample per CPU, or raise "
                "--frequency";
     }
     return recording.nmi
@@ -166,17 +186,16 @@ std::size_t timing_event(std::span<const EventInfo> events) {
     return static_cast<std::size_t>(event - events.begin());
 }
 
+Accounts accounts_of_counters(const StoredRecording& recording) {
+    Accounts accounts;
+    add_counters(recording, accounts);
+    return accounts;
+}
+
 Accounts accounts_of(std::span<const StoredRecording> recordings) {
     Accounts accounts;
     for (const StoredRecording& recording : recordings) {
-        for (std::size_t i = 0; i < recording.sampled.size(); ++i) {
-            const bool is_wait = i < recording.events.size() && recording.events[i].is_wait;
-            accounts.stored += recording.sampled[i].samples;
-            accounts.stored_waits += is_wait ? recording.sampled[i].samples : 0;
-        }
-        for (const auto& [name, amount] : recording.counters) {
-            accounts.counters[name] += amount;
-        }
+        add_counters(recording, accounts);
         if (const std::optional<Coverage> coverage = coverage_of(recording)) {
             constexpr double max_value = 1e18;  // A damaged session can hold any number.
             accounts.user_time_only =
@@ -188,9 +207,13 @@ Accounts accounts_of(std::span<const StoredRecording> recordings) {
     return accounts;
 }
 
-std::optional<Warning> check_coverage(const StoredRecording& recording, std::span<const Warning> known) {
+namespace {
+
+std::optional<Warning> check_cpu_time(const StoredRecording& recording, std::span<const Warning> known) {
     const std::optional<Coverage> coverage = coverage_of(recording);
-    if (!coverage || coverage->charged < min_expected_samples * coverage->period ||
+    // A setuid program or a damaged file is better told here, but a counter says why itself.
+    const auto counted = coverage ? event_coverage(recording, timing_event(recording.events)) : std::nullopt;
+    if (!coverage || (counted && !has_other_cause(recording, known)) || coverage->charged < min_expected_samples * coverage->period ||
         coverage->explained >= min_coverage * coverage->charged ||
         coverage->charged - coverage->explained < 3 * coverage->noise) {
         return std::nullopt;
@@ -201,6 +224,17 @@ std::optional<Warning> check_coverage(const StoredRecording& recording, std::spa
             "the samples explain only {:.1f}% of the {:.0f} ms of {} time that the kernel charged. {}",
             100 * coverage->explained / coverage->charged, coverage->charged / millisecond,
             coverage->user_time_only ? "user" : "CPU", likely_cause(recording, *coverage, known))};
+}
+
+}  // namespace
+
+std::vector<Warning> check_coverage(const StoredRecording& recording, std::span<const Warning> known) {
+    const bool is_told_by_counters = !has_other_cause(recording, known) && count_in(recording, counter_group::left_out) == 0;
+    std::vector<Warning> warnings = is_told_by_counters ? check_event_coverage(recording) : std::vector<Warning>{};
+    if (std::optional<Warning> warning = check_cpu_time(recording, known)) {
+        warnings.insert(warnings.begin(), std::move(*warning));
+    }
+    return warnings;
 }
 
 }  // namespace op

@@ -53,10 +53,12 @@ struct Accounts {
 
 /// The recordings' samples must have been read.
 [[nodiscard]] Accounts accounts_of(std::span<const StoredRecording> recordings);
+/// Without the CPU time.
+[[nodiscard]] Accounts accounts_of_counters(const StoredRecording& recording);
 
-/// A warning with the likely cause and the cure, if the samples explain less than 90% and that is more
+/// A warning with the likely cause and the cure, for each event of which the samples cover less than 90%, if that is more
 /// than chance. `known` are the session's other warnings, which may hold the cause.
-[[nodiscard]] std::optional<Warning> check_coverage(const StoredRecording& recording,
+[[nodiscard]] std::vector<Warning> check_coverage(const StoredRecording& recording,
                                                     std::span<const Warning> known);
 
 }  // namespace op

@@ -20,8 +20,7 @@ void StoredRecording::add(const Window& window) {
     duration = std::max(duration, window.start + window.length);
     sampling_time += window.sampling_time;
     for (std::size_t i = 0; i < std::min(window.events.size(), event_totals.size()); ++i) {
-        event_totals[i].count += window.events[i].count;
-        event_totals[i].running += window.events[i].running;
+        event_totals[i] += window.events[i];
     }
     if (window.charged) {
         const CpuTime before = charged.value_or(CpuTime{});

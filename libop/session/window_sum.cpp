@@ -18,8 +18,7 @@ void extend(Window& window, const Window& next) {
     window.sampling_time += next.sampling_time;
     window.events.resize(std::max(window.events.size(), next.events.size()));
     for (std::size_t i = 0; i < next.events.size(); ++i) {
-        window.events[i].count += next.events[i].count;
-        window.events[i].running += next.events[i].running;
+        window.events[i] += next.events[i];
     }
     if (next.charged) {
         const CpuTime before = window.charged.value_or(CpuTime{});

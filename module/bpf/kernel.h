@@ -89,9 +89,52 @@ struct sched_info {
 	__u64 run_delay;
 };
 
+#ifdef OPKIN_ARM64
+struct cpu_context {
+	unsigned long sp;
+};
+struct thread_struct {
+	struct cpu_context cpu_context;
+	struct {
+		unsigned long tp_value;
+	} uw;
+};
+struct pt_regs {
+	__u64 regs[31];
+	__u64 sp, pc, pstate, orig_x0;
+	__s32 syscallno;
+};
+#define THREAD_POINTER thread.uw.tp_value
+#define SWITCHED_STACK_POINTER thread.cpu_context.sp
+#define SYSTEM_CALL syscallno
+#define FIRST_ARGUMENT orig_x0
+#else
 struct thread_struct {
 	unsigned long sp;
 	unsigned long fsbase;
+};
+struct pt_regs {
+	unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
+	unsigned long orig_ax;
+	unsigned long cs;
+};
+#define THREAD_POINTER thread.fsbase
+#define SWITCHED_STACK_POINTER thread.sp
+#define SYSTEM_CALL orig_ax
+#define FIRST_ARGUMENT di
+#endif
+struct perf_event_attr {
+	__u32 aux_watermark;
+};
+struct perf_event {
+	struct perf_event_attr attr;
+};
+struct perf_sample_data {
+	__u64 period;
+};
+struct bpf_perf_event_data_kern {
+	struct perf_sample_data *data;
+	struct perf_event *event;
 };
 typedef struct {
 	unsigned int val;
@@ -122,11 +165,6 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct css_set *cgroups;
 	struct thread_struct thread;
-};
-struct pt_regs {
-	unsigned long ax, dx, cx, bx, si, di, bp, sp, r8, r9, r10, r11, r12, r13, r14, r15, ip;
-	unsigned long orig_ax;
-	unsigned long cs;
 };
 #pragma clang attribute pop
 

@@ -63,7 +63,7 @@ static __always_inline __u64 walk_python(struct opkin_python_walk *walk, struct 
 	if (!reader.memo)
 		return 0;
 	opkin_start_python_walk(&reader, opkin_mix(key, BPF_CORE_READ(task, group_leader, start_time)),
-				BPF_CORE_READ(task, thread.fsbase));
+				BPF_CORE_READ(task, THREAD_POINTER));
 	bpf_loop(OPKIN_MAX_PYTHON_STEPS, is_current ? step_in_current_task : step_in_other_task, &reader, 0);
 	return opkin_end_python_walk(walk);
 }

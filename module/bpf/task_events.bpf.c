@@ -49,6 +49,14 @@ struct {
 	__type(value, __u64);
 } run_time SEC(".maps");
 
+/* By event: the weight of the samples that were dropped as not being profiled. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, OPKIN_BPF_MAX_EVENTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} unwanted SEC(".maps");
+
 /* An exec record is too large for the stack. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -158,8 +166,7 @@ static __always_inline __s32 current_system_call(struct task_struct *current)
 {
 	struct pt_regs *registers = user_registers(current);
 
-	return registers && bpf_core_field_exists(registers->orig_ax) ? BPF_CORE_READ(registers, orig_ax)
-								      : OPKIN_NO_SYSTEM_CALL;
+	return registers ? BPF_CORE_READ(registers, SYSTEM_CALL) : OPKIN_NO_SYSTEM_CALL;
 }
 
 static __always_inline void submit(struct opkin_header *header, __u16 type, __u32 size,
@@ -292,7 +299,19 @@ static __always_inline int is_idling(struct task_struct *task, unsigned long sta
 	const unsigned long idle_depth = 8192;
 
 	return BPF_CORE_READ(task, pid) == 0 &&
-	       stack_pointer - BPF_CORE_READ(task, thread.sp) + idle_depth < 2 * idle_depth;
+	       stack_pointer - BPF_CORE_READ(task, SWITCHED_STACK_POINTER) + idle_depth < 2 * idle_depth;
+}
+
+/* Returns 0. The context that the kernel really passes is larger than the one that it documents. */
+static __always_inline int drop_sample(void *context)
+{
+	struct bpf_perf_event_data_kern *real = context;
+	__u32 index = BPF_CORE_READ(real, event, attr.aux_watermark);
+	__u64 *total = bpf_map_lookup_elem(&unwanted, &index);
+
+	if (total)
+		*total += BPF_CORE_READ(real, data, period);
+	return 0;
 }
 
 /* A sample is written only if its program returns 1. The context starts with the interrupted registers. */
@@ -302,7 +321,7 @@ int on_sample(struct pt_regs *registers)
 	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
 	struct opkin_bpf_state *config = only_value(&state);
 
-	return config && is_followed(current, config) && !is_idling(current, registers->sp);
+	return (config && is_followed(current, config) && !is_idling(current, registers->sp)) || drop_sample(registers);
 }
 
 static __always_inline void send_pages(struct pt_regs *registers, struct sample_pages *record,
@@ -342,17 +361,23 @@ static __always_inline int take_stack_sample(struct pt_regs *registers, int with
 	struct opkin_user_stack stack = { .pointer = registers->sp };
 
 	if (!config || !is_followed(current, config) || is_idling(current, stack.pointer))
-		return 0;
+		return drop_sample(registers);
+#ifdef OPKIN_ARM64
+	stack.x28 = registers->regs[28];
+#endif
 	if ((__s64)stack.pointer < 0) {
 		struct pt_regs *user = user_registers(current);
 
 		stack.pointer = user ? BPF_CORE_READ(user, sp) : 0;
+#ifdef OPKIN_ARM64
+		stack.x28 = user ? BPF_CORE_READ(user, regs[28]) : 0;
+#endif
 	}
 	if (!scratch || !stack.pointer)
 		return 1;
 	if (with_python)
 		send_python_stack(registers, &scratch->walk, current, stack.pointer);
-	stack.thread_pointer = BPF_CORE_READ(current, thread.fsbase);
+	stack.thread_pointer = BPF_CORE_READ(current, THREAD_POINTER);
 	stack.main_stack_end = BPF_CORE_READ(current, mm, start_stack);
 	stack.window = config->stack_window;
 	send_pages(registers, &scratch->record, &stack);

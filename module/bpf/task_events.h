@@ -6,6 +6,8 @@
 #include "module/opkin_records.h"
 
 #define OPKIN_BPF_RING_SIZE (4U << 20)
+/* The recorder puts each event's index in its aux_watermark, which has no other use there. */
+#define OPKIN_BPF_MAX_EVENTS 8
 
 /*
  * The map `family` has a byte for each possible pid: 1 if the last process to get that pid is being

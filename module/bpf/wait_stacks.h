@@ -18,8 +18,6 @@ struct {
 
 #include "module/bpf/python.h"
 
-#define USER32_CS 0x23
-
 struct wait_buffer {
 	struct opkin_wait_with_stacks record;
 	char bytes[(OPKIN_MAX_STACK_PAGES + 1) * OPKIN_STACK_PAGE_SIZE + OPKIN_MAX_WAIT_STACK +
@@ -37,8 +35,21 @@ static __always_inline __u16 mode_of_fd(struct task_struct *task, __u32 fd)
 	return file ? BPF_CORE_READ(file, f_inode, i_mode) : 0;
 }
 
-static __always_inline void copy_registers(__u64 *to, struct pt_regs *from)
+/* Returns an OPKIN_ABI_. */
+static __always_inline __u8 copy_registers(__u64 *to, struct pt_regs *from)
 {
+#ifdef OPKIN_ARM64
+	const __u8 numbers[OPKIN_USER_REGISTERS] = OPKIN_ARM64_REGISTERS;
+	const __u64 is_32_bit = 0x10;
+	__u64 *all = (void *)from + bpf_core_field_offset(from->regs);
+
+#pragma unroll
+	for (int i = 0; i < OPKIN_USER_REGISTERS; i++)
+		bpf_probe_read_kernel(to + i, sizeof(*to), all + numbers[i]);
+	return from->pstate & is_32_bit ? OPKIN_ABI_32 : OPKIN_ABI_64;
+#else
+	const __u16 user32_cs = 0x23;
+
 	to[0] = from->ax;
 	to[1] = from->dx;
 	to[2] = from->cx;
@@ -56,6 +67,8 @@ static __always_inline void copy_registers(__u64 *to, struct pt_regs *from)
 	to[14] = from->r14;
 	to[15] = from->r15;
 	to[16] = from->ip;
+	return (__u16)from->cs == user32_cs ? OPKIN_ABI_32 : OPKIN_ABI_64;
+#endif
 }
 
 /* Page by page, up to the first that is absent, or the end of the stack or of the window. */
@@ -99,15 +112,15 @@ static __always_inline void copy_user_stack(struct wait_buffer *buffer, struct t
 	struct opkin_user_stack stack = {
 		.task = is_current ? 0 : task,
 		.pointer = registers->sp,
-		.thread_pointer = task->thread.fsbase,
+		.thread_pointer = task->THREAD_POINTER,
 		.main_stack_end = BPF_CORE_READ(task, mm, start_stack),
 		.window = window,
 	};
 
-	copy_registers(record->registers, registers);
-	record->wait.user_abi = (registers->cs & 0xffff) == USER32_CS ? OPKIN_ABI_32 : OPKIN_ABI_64;
-	record->wait.system_call = registers->orig_ax;
-	record->wait.file_mode = mode_of_fd(task, registers->di);
+	record->wait.user_abi = copy_registers(record->registers, registers);
+	record->wait.system_call = registers->SYSTEM_CALL;
+	record->wait.file_mode = mode_of_fd(task, registers->FIRST_ARGUMENT);
+	stack.x28 = record->registers[OPKIN_ARM64_X28];
 	opkin_copy_stack_pages(&record->pages, buffer->bytes, &stack);
 	copy_stack_bytes(buffer, &stack);
 	copy_python_stack(buffer, task, is_current);

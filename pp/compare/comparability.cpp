@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include "libop/session/event_coverage.h"
 
 namespace op {
 namespace {
@@ -81,9 +82,12 @@ struct TimedCycles {
 TimedCycles time_cycles(const StoredRecording& recording, std::size_t event) {
     const EventInfo& info = recording.events[event];
     const double in_sampled_modes = charged_in_sampled_modes(recording, event);
-    const double counted = real(recording.event_totals[event].count);
+    const EventTotal& total = recording.event_totals[event];
+    const double counted = real(total.count);
     if (recording.scope == Scope::machine) {
-        return {in_sampled_modes, counted};  // Its counters also run while a CPU is idle.
+        // Its counters also run while a CPU is idle.
+        const EventCoverage coverage = event_coverage(recording, event).value_or(EventCoverage{});
+        return {in_sampled_modes * coverage.scheduled * coverage.unthrottled, counted};
     }
     if (recording.driver != "perf") {
         return {};  // The module's counters also count what was not being profiled.
@@ -95,7 +99,7 @@ TimedCycles time_cycles(const StoredRecording& recording, std::size_t event) {
                                       real(accounts.stored - accounts.stored_waits)};
     }
     const CpuTime charged = recording.charged.value_or(CpuTime{});
-    const double running = real(recording.event_totals[event].running);
+    const double running = real(total.running - std::min(total.running, total.throttled));
     return {info.user && info.kernel
                 ? running
                 : running * in_sampled_modes / std::max(1.0, real(charged.user + charged.system)),

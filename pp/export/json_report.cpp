@@ -1,5 +1,6 @@
 #include "libop/base/content_hash.h"
 #include "libop/session/accounts.h"
+#include "libop/session/event_coverage.h"
 #include "libop/session/elapsed.h"
 #include "libop/session/wait_accounts.h"
 #include "libop/session/wall_span.h"
@@ -102,6 +103,8 @@ void write_event(JsonWriter& json, const Profile& profile, std::uint32_t index) 
     json.member("unit_mask", event.unit_mask);
     json.member("kernel", event.kernel);
     json.member("user", event.user);
+    json.member("precise", event.precision != 0);
+    json.member("coverage_percent", coverage_percent(profile.session, index));
 }
 
 void write_accounts(JsonWriter& json, const Accounts& accounts) {

@@ -184,8 +184,8 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
              fmt::format("{} samples of other images were left out by the recorder's --image", filtered)});
     }
     for (const StoredRecording& recording : session.recordings) {
-        if (std::optional<Warning> warning = check_coverage(recording, session.warnings)) {
-            session.warn(std::move(*warning));
+        for (Warning& warning : check_coverage(recording, session.warnings)) {
+            session.warn(std::move(warning));
         }
     }
     if (std::optional<Warning> warning = check_wait_accounts(session.recordings)) {

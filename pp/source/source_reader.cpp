@@ -73,7 +73,7 @@ SourceContent read_source(const FoundSource& source, const std::vector<SourceUse
             return {std::move(text),
                     fmt::format("{} is newer than {}, so samples may be shown on the wrong lines",
                                 printable(path),
-                                image->kind == ImageKind::source ? "its samples" : printable(image->path))};
+                                image->kind == ImageKind::source ? "the code that was sampled" : printable(image->path))};
         }
     }
     return {std::move(text)};

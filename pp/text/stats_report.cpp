@@ -1,5 +1,6 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
+#include "libop/session/event_coverage.h"
 #include "libop/session/elapsed.h"
 #include "libop/session/wait_accounts.h"
 #include "libop/session/wall_span.h"
@@ -82,6 +83,12 @@ std::vector<std::string> stats_lines(const Session& session) {
              fmt::format("{:.1f}%", *share));
     } else {
         lines.emplace_back("No CPU time was charged, or no event measures time.");
+    }
+    for (std::uint32_t index = 0; index < session.events.size(); ++index) {
+        const EventInfo& event = session.events[index];
+        if (const auto share = event.unit != "ns" ? coverage_percent(session, index) : std::nullopt) {
+            line("Event covered", fmt::format("{:.1f}%", *share), printable(event.name) + (event.precision != 0 ? ", precise" : ""));
+        }
     }
     if (const std::optional<WaitAccounts> waits = wait_accounts_of(session.recordings)) {
         add_wait_lines(*waits, lines);

@@ -98,8 +98,7 @@ def test_the_waits_of_a_jvm_that_was_running_already(recorder, workloads, java):
         finish(jvm, stdin="\n")
         finish(operf)
     report = recorder.report("--waits")
-    (nap,) = [wait for wait in report["waits"] if wait["symbol"] == "Waits.takeNap" and wait["reason"] != "cpu"]
-    assert nap["weight"] == pytest.approx(1300 * MS, rel=0.03)
+    assert wait_in(report, "Waits.takeNap", "sleep")["weight"] == pytest.approx(1300 * MS, rel=0.03)
     assert woken_share(wait_in(report, "Waits.awaitLatch", "lock"), symbol="Waits.openLatch") > 0.95
 
 

@@ -63,6 +63,7 @@ def test_mixed_frames(recorder, workloads, python, mixed):
     stacks = record_stacks(recorder, python, *mixed)
     assert_answers_of_mixed_py(stacks)
     assert through(only(stacks, rf"outer|{EVALUATOR}"), "outer", EVALUATOR) == 0
+    assert samples_under(recorder, "[python]") < 0.01 * stacks.total()
     lines = line_samples(recorder, "mixed.py")
     assert lines[workloads.line_of("mixed.py", "The hot line")] > 0.97 * lines.total() > 300
     assert not recorder.report().warnings().keys() - {"low-coverage"}
@@ -109,6 +110,50 @@ def test_waits(recorder, python, version, shapes):
     assert forgotten["weight"] > 1200 * MS
 
 
+def test_a_wait_in_an_installed_program_belongs_to_it(recorder):
+    package = recorder.home / "lib/python3.11/site-packages"
+    package.mkdir(parents=True)
+    (package / "tool.py").write_text("import threading\ndef serve(): threading.Event().wait(0.3)\n")
+    recorder.run("operf", "--wall", "env", f"PYTHONPATH={package}", DEBIAN, "-c",
+                 "import tool\ndef own(): tool.serve()\nown(); tool.serve()")
+    report = recorder.report("--waits")
+    for function in ("own", "serve"):
+        assert wait_in(report, function, "lock")["weight"] == pytest.approx(300 * MS, rel=0.2)
+
+
+def test_a_second_python_library_adds_no_frames(recorder, shapes, unit):
+    stacks = only(record_stacks(recorder, DEBIAN, shapes, unit, "second_library"), "second_library|spin")
+    assert_all_start(stacks, ("second_library", "spin"))
+    assert stacks["second_library", "spin"] > 0.8 * unit
+
+
+def test_an_unreadable_frame_is_not_passed_over(recorder, shapes, unit):
+    stacks = only(record_stacks(recorder, DEBIAN, shapes, unit, "unreadable_frame"), "unreadable_frame")
+    assert samples_under(recorder, "[python]") > 0.8 * unit and stacks["unreadable_frame",] < 0.1 * unit
+
+
+def test_a_relative_that_exits_takes_no_names_with_it(recorder, shapes, unit):
+    """Without ASLR, the kernel's side cannot tell the two runs apart."""
+    stacks = record_stacks(recorder, "setarch", "-R", DEBIAN, shapes, unit, "runs_its_twin")
+    assert through(stacks, "runs_its_twin", "spin") > 0.9 * unit
+
+
+def test_code_that_is_compiled_again_has_its_own_lines(recorder, shapes, unit):
+    stacks = record_stacks(recorder, DEBIAN, shapes, unit, "compiled_again")
+    lines = line_samples(recorder, "<no file>")
+    assert min(lines[11], lines[21]) > 0.35 * stacks.total()
+
+
+def test_a_source_that_was_edited_before_attaching_is_noticed(recorder, shapes, unit):
+    script = shutil.copy(shapes, recorder.home)
+    with recorder.start_waiting(DEBIAN, script, unit, "when_asked") as python:
+        os.utime(script)
+        with attached(recorder, "-g", f"--pid={python.pid}") as operf:
+            finish(python, stdin="\n")
+            finish(operf)
+    assert "newer than the code that was sampled" in recorder.run("opannotate", "--source").stderr
+
+
 def test_a_stripped_python_has_its_built_in_functions(recorder, mixed):
     stacks = record_stacks(recorder, *copy_of_python(recorder.home, "python3"), *mixed)
     assert_answers_of_mixed_py(stacks)
@@ -149,9 +194,12 @@ def test_it_says_what_gives_python_names(recorder, unprivileged_recorder, mixed)
 
 
 @pytest.mark.alone
-def test_processes_that_live_for_50_ms(recorder, mixed):
-    stacks = record_stacks(recorder, "sh", "-c", f"for i in $(seq 20); do {DEBIAN} {mixed[0]} 12.5; done")
+@pytest.mark.parametrize("name", ["python3", "server"])
+def test_processes_that_live_for_50_ms(recorder, mixed, name):
+    python = " ".join(map(str, copy_of_python(recorder.home, name)))
+    stacks = record_stacks(recorder, "sh", "-c", f"for i in $(seq 20); do {python} {mixed[0]} 12.5; done")
     assert_answers_of_mixed_py(stacks, least=500)
+    assert samples_under(recorder, "[python]") < 0.05 * stacks.total()
 
 
 def test_a_process_that_was_running_already(recorder, shapes, unit):
@@ -213,7 +261,7 @@ def test_every_export_has_the_functions(recorder, recorded, form):
     file = export(recorder, form, *options)
     text = subprocess.run(["gzip", "--decompress", "--force", "--stdout", file], capture_output=True,
                           cwd=recorder.home, check=True).stdout
-    assert b"listcomp" in text and b"work" in text
+    assert b"listcomp" in text and b"mixed.py" in text or form == "folded" and b";work.<locals>" in text
 
 
 def test_a_diff_finds_the_function_in_another_checkout(recorder, mixed):
@@ -234,7 +282,7 @@ def test_an_edited_source_is_noticed_and_an_archive_keeps_the_old_one(recorder, 
     recorder.run("oparchive", "--sources", "-o", "kept")
     with open(script, "w") as file:
         file.write("# Gone.\n" * 50)
-    assert "newer than its samples" in recorder.run("opannotate", "--source").stderr
+    assert "newer than the code that was sampled" in recorder.run("opannotate", "--source").stderr
     assert "The hot line" in recorder.run("opannotate", "--source", "archive:kept").stdout
     assert folded(recorder, "archive:kept") == stacks
     assert through(folded(recorder, "archive:kept", "--interpreter-frames"), EVALUATOR) > 100

@@ -51,6 +51,44 @@ def generators(seconds):
         sum(doubled())
 
 
+def second_library(seconds):
+    import ctypes
+    ctypes.CDLL("libpython%d.%d.so.1.0" % sys.version_info[:2])
+    spin(seconds)
+
+
+def unreadable_frame(seconds):
+    """For a while, a caller's code object seems to be something else."""
+    import ctypes
+
+    def disguised(_):
+        kind = ctypes.c_uint64.from_address(id(disguised.__code__) + 8)
+        real, kind.value = kind.value, id(tuple)
+        spin(seconds)
+        kind.value = real
+
+    list(map(disguised, [0]))
+
+
+def runs_its_twin(seconds):
+    """The twin's arguments are as long as its own."""
+    import subprocess
+    for _ in range(4):
+        subprocess.run([sys.executable, *sys.argv[:2], "ends_as_begun"], check=True)
+        spin(seconds / 4)
+
+
+def ends_as_begun(seconds):
+    pass
+
+
+def compiled_again(seconds):
+    for padding in (10, 20):
+        end = time.thread_time() + seconds / 2
+        while time.thread_time() < end:
+            exec(compile("\n" * padding + "for _ in range(100000): pass", "", "exec"))
+
+
 class Pause:
     def __await__(self):
         yield

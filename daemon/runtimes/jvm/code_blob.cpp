@@ -138,7 +138,9 @@ std::shared_ptr<const CodeBlob> CodeBlob::read(const ProcessMemory& memory, cons
     }
     const std::uint64_t frame_words = vm.blob.frame_size.in(header);
     blob->frame_size = frame_words <= max_frame_words ? 8 * frame_words : 0;
-    if (blob->function.name == "Interpreter") {
+    if (blob->function.name.starts_with("StubRoutines")) {
+        blob->function.name = "StubRoutines";  // Each version divides them in its own way.
+    } else if (blob->function.name == "Interpreter") {
         blob->kind = Kind::interpreter;
         blob->function.file = "[jvm interpreter]";
         blob->function.hint =

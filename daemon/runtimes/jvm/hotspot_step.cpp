@@ -102,6 +102,10 @@ Failure HotSpotStep::step_stub(const CodeBlob& blob) {
     if (is_leaf_ ? try_without_frame() : try_frame_of(blob.frame_size)) {
         return std::nullopt;
     }
+    // x86's entry barrier pushes a marker before its frame pointer.
+    if (word_at(fp() + 8) == UINT64_MAX && fp() - sp() < max_gap && try_caller({word_at(fp() + 16), fp() + 24, word_at(fp())})) {
+        return std::nullopt;
+    }
     // One that calls C++ has a frame pointer of its own.
     if (!is_leaf_ && blob.frame_size == 0 && try_caller({word_at(fp() + 8), fp() + 16, word_at(fp())})) {
         return std::nullopt;

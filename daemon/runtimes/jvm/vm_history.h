@@ -89,7 +89,8 @@ private:
             } else if (verdicts) {
                 sighting.last_seen = now;
             } else if (sighting.last_seen < reader_->sure_since(*sighting.thing) + 100 * millisecond) {
-                current_.erase(sighting.thing->end);
+                sighting.last_seen = 0;  // It answers for no time, but frames may still point to it.
+                retire(sighting);
             }
         }
     }

@@ -28,7 +28,9 @@ struct PythonState {
     Host* host = nullptr;
     std::vector<KernelPythons*> kernels;
     PythonCodeCache code;
-    std::map<std::uint64_t, const PythonProcess*> watchers;  ///< By OPKIN_PROGRAM_KEY.
+    /// By OPKIN_PROGRAM_KEY. Forks share a key, as do runs without ASLR and two CPythons in one process. The
+    /// kernel's side has the layout of the last.
+    std::map<std::uint64_t, std::vector<const PythonProcess*>> watchers;
     RuntimeFunction unknown{.file = "[python]",
                             .hint =
                                 "some Python functions are shown as [unknown]: their process had only just "
@@ -53,6 +55,7 @@ public:
           build_(std::move(build)),
           image_(mapping.image),
           python_(layout),
+          was_running_(mapping.since == 0),
           is_whole_image_(has_python_name(*image_)),
           bias_(mapping.start.value + (build_->evaluator_offset - mapping.offset) -
                 build_->evaluator.start.value) {
@@ -60,24 +63,39 @@ public:
         python_.code_type += bias_;
     }
 
-    ~PythonProcess() override { stop_watching(); }
+    ~PythonProcess() override {
+        while (!programs_.empty()) {
+            stop_watching_oldest();
+        }
+    }
 
-    /// Tells the kernel's side of it. False if its exec has yet to finish.
-    bool watch(std::uint32_t pid) {
+    /// Tells the kernel's side of it. False if its exec has yet to finish. `is_running_code` if it is known to
+    /// be the CPython that the process uses.
+    bool watch(std::uint32_t pid, bool is_running_code = false) {
+        constexpr std::size_t max_programs = 8;
         const std::optional<TaskStat> stat = state_->host->read_stat(pid);
         if (stat && stat->end_code != 0 && stat->start_stack != 0) {
-            if (const std::uint64_t program = OPKIN_PROGRAM_KEY(stat->start_stack, stat->end_code);
-                program != program_) {
-                stop_watching();
-                program_ = program;
+            const std::uint64_t program = OPKIN_PROGRAM_KEY(stat->start_stack, stat->end_code);
+            if (programs_.size() == max_programs) {
+                stop_watching_oldest();
             }
-            state_->watchers[program_] = this;
-            state_->watch(program_, python_);
+            std::erase(programs_, program);
+            programs_.push_back(program);
+            pid_ = pid;
+            started_ = was_running_ && started_ == 0 ? wall_time_of_start(*stat) : started_;
+            std::vector<const PythonProcess*>& watchers = state_->watchers[program];
+            std::erase(watchers, this);
+            const bool is_second = !is_running_code && !watchers.empty() && watchers.back()->pid_ == pid;
+            watchers.insert(is_second ? watchers.begin() : watchers.end(), this);
+            state_->watch(program, watchers.back()->python_);
         }
         return !stat || stat->exited || stat->end_code != 0;
     }
 
     void interleave(const Sample& sample, std::vector<UserFrame>& frames, WalkEnd& end) override {
+        if (is_for_another(frames, end)) {
+            return;
+        }
         // With -X perf, CPython has put a named frame of its own around each call of the evaluator.
         const auto evaluator =
             std::ranges::find_if(frames, [this](const UserFrame& frame) { return is_evaluator(frame); });
@@ -106,20 +124,35 @@ public:
     }
 
 private:
-    void stop_watching() {
-        // A later program may have the same key.
-        if (const auto found = state_->watchers.find(program_);
-            found != state_->watchers.end() && found->second == this) {
-            state_->watchers.erase(found);
-            state_->watch(program_, {});
+    void stop_watching_oldest() {
+        const std::uint64_t program = programs_.front();
+        programs_.erase(programs_.begin());
+        std::vector<const PythonProcess*>& watchers = state_->watchers[program];
+        std::erase(watchers, this);
+        state_->watch(program, watchers.empty() ? opkin_python{} : watchers.back()->python_);
+        if (watchers.empty()) {
+            state_->watchers.erase(program);
         }
+    }
+
+    static Nanoseconds wall_time_of_start(const TaskStat& stat) {
+        return wall_clock_now() - read_clock(CLOCK_BOOTTIME) + (stat.start_ticks + 1) * clock_tick();
+    }
+
+    /// Whether the frames are those of another CPython in the same process. A truncated stack may not say.
+    [[nodiscard]] bool is_for_another(std::span<const UserFrame> frames, const WalkEnd& end) const {
+        const auto is_own = [&](const UserFrame& frame) {
+            return frame.mapping->image->identity == image_->identity;
+        };
+        const auto is_merged = [](const UserFrame& frame) { return frame.function != nullptr && !frame.is_generated; };
+        return std::ranges::any_of(frames, is_merged) || (!end.cut && std::ranges::none_of(frames, is_own));
     }
 
     /// Its key may have been read too early, or may have changed.
     void watch_again(const Sample& sample) {
         if (sample.stack->python_frames.empty() && sample.time >= next_try_) {
             next_try_ = sample.time + second;
-            watch(sample.task.pid);
+            watch(sample.task.pid, true);
         }
     }
 
@@ -153,6 +186,7 @@ private:
                     if (code == nullptr) {
                         merged.push_back(frames[index].running(state_->unknown));
                     } else if (!code->is_shim()) {
+                        code->function().loaded_since = started_;
                         merged.push_back(frames[index].running(
                             code->function(), code->line_of(frame.instruction,
                                                             python_.anchors == OPKIN_CFRAME_FOR_EACH_FRAME)));
@@ -181,9 +215,12 @@ private:
     std::shared_ptr<KnownBuild> build_;
     ImageRef image_;
     opkin_python python_;
+    bool was_running_;  ///< Before the recorder was.
     bool is_whole_image_;
     std::uint64_t bias_;
-    std::uint64_t program_ = 0;
+    std::vector<std::uint64_t> programs_;  ///< The keys that it is watched by, the oldest first.
+    std::uint32_t pid_ = 0;
+    Nanoseconds started_ = 0;
     Nanoseconds next_try_ = 0;
 };
 
@@ -230,7 +267,7 @@ public:
             const std::shared_ptr<PythonProcess> process = entry.second.lock();
             return !process || process->watch(entry.first);
         });
-        if (state_.code.make_room()) {
+        if (state_.code.make_room() || batch.has_lost_python_code) {
             std::ranges::for_each(state_.kernels, &KernelPythons::forget_code);
         }
         for (const std::string& record : std::exchange(batch.python_code, {})) {

@@ -86,7 +86,11 @@ PythonCode::PythonCode(std::string_view record) {
     const auto file = fields.take<opkin_python_string>();
     function_.name = decode_string(name, fields.take_bytes(sizeof(opkin_python_code::name)));
     function_.file = decode_string(file, fields.take_bytes(sizeof(opkin_python_code::file)));
-    function_.is_library = is_python_library(function_.file);
+    if (function_.file.empty() && file.width != 0) {
+        function_.file = "<no file>";
+    }
+    function_.is_package = function_.file.find("-packages/") != std::string::npos;
+    function_.is_library = !function_.is_package && is_python_library(function_.file);
     line_table_ = fields.take_bytes(lines_size);
 }
 

@@ -16,7 +16,8 @@ StoredRecording recording_with(std::uint64_t samples, CpuTime charged_ms) {
 }
 
 std::string warning_for(const StoredRecording& recording, const std::vector<Warning>& known = {}) {
-    return check_coverage(recording, known).value_or(Warning{}).message;
+    const std::vector<Warning> warnings = check_coverage(recording, known);
+    return warnings.empty() ? "" : warnings.front().message;
 }
 
 class AccountingTest : public CppUnit::TestFixture {

@@ -68,8 +68,6 @@ class EventPlanTest : public CppUnit::TestFixture {
              }) {
             test::assert_contains(test::error_from([text = list] { planned(text, without_pmu); }), cause);
         }
-        test::assert_contains(test::error_from([] { planned("default", {.max_sample_rate = 2000}, 4000); }),
-                              "kernel.perf_event_max_sample_rate is 2000");
     }
 };
 REGISTER_SUITE(EventPlanTest);
