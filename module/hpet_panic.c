@@ -9,6 +9,11 @@
 
 #include <linux/file.h>
 #include <linux/mount.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 14, 0)
+#define file_open_root_mnt(mount, ...) file_open_root((mount)->mnt_root, mount, __VA_ARGS__)
+#endif
 
 /* panic_on_io_nmi does not matter: it applies only to NMIs that the chipset flags as I/O errors. */
 static struct setting {

@@ -17,6 +17,12 @@
 #define OPKIN_FRAME_OWNED_BY_C 3
 #define OPKIN_HASHED_STRING_BYTES 144
 
+#ifdef OPKIN_ARM64
+#define OPKIN_MAX_PTHREAD_OFFSET 4096
+#else
+#define OPKIN_MAX_PTHREAD_OFFSET 0
+#endif
+
 struct opkin_python_walk {
 	__u64 process; /* Differs between any two. */
 	__u64 thread_pointer;
@@ -185,13 +191,14 @@ static __always_inline __u64 opkin_identify_code(const struct opkin_python_reade
 			walk->file_hash = opkin_hash_string(reader, members.file);
 		walk->hashed_file = members.file;
 		id = opkin_mix(opkin_mix(id, walk->file_hash), opkin_hash_string(reader, members.name));
-		/* Every module starts at line 1, so one that is compiled again may differ only in its lines. */
+		/* Every module starts at line 1, so one that is compiled again may differ only in its lines.
+		 */
 		if (members.first_line == 1 && opkin_load(reader, members.lines + python->object_size, 24))
-			id = opkin_mix(opkin_mix(id, opkin_member(reader, 0)),
-				       opkin_member(reader, 16));
+			id = opkin_mix(opkin_mix(id, opkin_member(reader, 0)), opkin_member(reader, 16));
 	}
 	slots = reader->memo->sent_code + (id & (OPKIN_SENT_CODE_SLOTS - 2));
-	if (slots[0] != id && slots[1] != id && walk->descriptions++ < OPKIN_MAX_DESCRIPTIONS && opkin_describe_code(reader, id, &members)) {
+	if (slots[0] != id && slots[1] != id && walk->descriptions++ < OPKIN_MAX_DESCRIPTIONS &&
+	    opkin_describe_code(reader, id, &members)) {
 		slots[1] = slots[0];
 		slots[0] = id;
 	}
@@ -284,7 +291,7 @@ static __always_inline void opkin_visit_cframe(const struct opkin_python_reader 
 	}
 }
 
-/* A thread's id is its pthread_t, which is the thread pointer. */
+/* A thread's id is its pthread_t. That is the thread pointer, or on arm64 the struct that ends there. */
 static __always_inline void opkin_visit_thread(const struct opkin_python_reader *reader)
 {
 	const struct opkin_python *python = reader->python;
@@ -295,7 +302,8 @@ static __always_inline void opkin_visit_thread(const struct opkin_python_reader 
 	walk->thread =
 		is_loaded && !walk->is_remembered_thread ? opkin_member(reader, python->thread_next) : 0;
 	walk->is_remembered_thread = 0;
-	if (!is_loaded || opkin_member(reader, python->thread_id) != walk->thread_pointer)
+	if (!is_loaded ||
+	    walk->thread_pointer - opkin_member(reader, python->thread_id) > OPKIN_MAX_PTHREAD_OFFSET)
 		return;
 	*opkin_remembered_thread(reader) = walk->own_thread = thread;
 	walk->frame = python->thread_frame ? opkin_member(reader, python->thread_frame) : 0;

@@ -50,7 +50,7 @@ fetch_kernel() {
     fi
 }
 
-# fetch_kernels [SERIES...]: those beside the usual ones.
+# fetch_kernels [SERIES...]: those beside the usual ones. With any, it also fetches Java for arm64.
 fetch_kernels() {
     local series status=0
     if ! command -v apt-get >/dev/null || [[ $(dpkg --print-architecture) != amd64 ]]; then
@@ -59,6 +59,9 @@ fetch_kernels() {
     fi
     install_packages "${guest_packages[@]}" || return
     fetch_arm64 || status=1
+    if (($# > 0)); then
+        fetch_arm64_root "$arm64_cache/java" default-jre-headless || status=1
+    fi
     for series in "${guest_kernels[@]}" "$@"; do
         fetch_kernel "$series" && continue
         # Debian's archive drops a kernel soon after the next comes out, so old package lists are no use.

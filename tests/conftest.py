@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("guest.support", "live.support", "plugins")
+pytest.register_assert_rewrite("arm64.support", "guest.support", "live.support", "plugins")
 pytest_plugins = ["plugins.sanitizers", "plugins.side_by_side", "plugins.skipping", "plugins.summary"]
 
 

@@ -7,6 +7,7 @@ EXTRA_DIST += tests/.clang-tidy tests/pytest.ini tests/guest/helper_module/.clan
 EXTRA_DIST += tests/ubsan-ignorelist.txt
 EXTRA_DIST += tests/guest/helper_module/Kbuild $(call files,tests/guest/*/*.[ch] tests/guest/*.py tests/guest/*/*.py)
 EXTRA_DIST += $(call files,tests/*.py tests/live/*.py tests/live/*/*.py tests/long/*.py tests/plugins/*.py)
+EXTRA_DIST += $(call files,tests/arm64/*.py)
 EXTRA_DIST += $(call files,tests/data/*.* tests/node/*.* tests/workloads/*.*)
 CLEANFILES += test-summary
 

@@ -54,7 +54,8 @@ public:
         constexpr std::uint32_t take_next_context = 0xaa1303e0;  // Where makecontext()'s function returns.
         return closely_follows(code, address, clear_frame_pointer, 16) ||
                (call_before(code, address) == CallKind::none &&
-                instruction_near(code, address, 0).is(take_next_context)) ||
+                instruction_near(code, address, instruction_near(code, address, 0).is_hint() ? 1 : 0)
+                    .is(take_next_context)) ||
                (instruction_near(code, address, 0).is(choose_exit) &&
                 instruction_near(code, address, 1).is(system_call));
     }

@@ -52,8 +52,14 @@ WaitReason reason_of_call(const opkin_wait& wait) {
         case __NR_clone:
         case __NR_clone3:
             return WaitReason::child;
+#ifdef __x86_64__
+        case __NR_poll:
+        case __NR_select:
+#endif
         case __NR_ppoll:
         case __NR_pselect6:
+            // With no fds it only sleeps. That is how arm64 has pause().
+            return wait.first_argument_is_0 != 0 ? WaitReason::sleep : WaitReason::poll;
         case __NR_epoll_pwait:
         case __NR_epoll_pwait2:
         case __NR_io_uring_enter:
@@ -78,8 +84,6 @@ WaitReason reason_of_call(const opkin_wait& wait) {
             return WaitReason::sleep;
         case __NR_vfork:
             return WaitReason::child;
-        case __NR_poll:
-        case __NR_select:
         case __NR_epoll_wait:
             return WaitReason::poll;
 #endif

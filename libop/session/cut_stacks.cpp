@@ -13,7 +13,7 @@ namespace {
 
 std::string cure_for(std::string_view reason, const Session& session) {
     static const std::map<std::string_view, std::string_view> cures{
-        {"depth", "raise opcontrol's --callgraph, if that is the limit; Python has one of 1,024 frames"},
+        {"depth", "raise --callgraph"},
         {"window", "raise --stack-size, or build with -fno-omit-frame-pointer"},
         {"shortened", "lower --frequency, as the recorder fell behind"},
         {"unreadable-stack",
@@ -21,12 +21,18 @@ std::string cure_for(std::string_view reason, const Session& session) {
          "-fno-omit-frame-pointer"},
         {"no-unwind-data", "build with -fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
         {"other-stack",
-         "their callers are on another stack, as a Java virtual thread's are; for Go, record as root, at a --frequency that the recorder keeps up with"},
+         "their callers are on another stack, as a Java virtual thread's are; for Go, record as root, at a "
+         "--frequency that the recorder keeps up with"},
         {"image-unavailable", "record as a user who can read the programs and libraries"},
-        {"unmapped", "stacks were switched, as by greenlet, an unwind table is wrong, or code was mapped unseen; for the last two, rebuild it, or record as root"},
+        {"unmapped",
+         "stacks were switched, as by greenlet, an unwind table is wrong, or code was mapped unseen; for the "
+         "last two, rebuild it, or record as root"},
         {"bad-frame", "an unwind table is wrong; correct it, or leave it out"},
         {"kernel", "raise kernel.perf_event_max_stack"},
     };
+    if (reason == "depth" && std::ranges::any_of(session.images, &Image::is_interpreter)) {
+        return "at most 1,024 of Python's frames are kept; for opcontrol, raise --callgraph";
+    }
     std::set<std::string_view> for_runtimes;
     for (const Image& image : session.images) {
         if (reason == "no-unwind-data" && !image.runtime->if_stacks_are_cut.empty()) {

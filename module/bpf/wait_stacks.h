@@ -120,6 +120,7 @@ static __always_inline void copy_user_stack(struct wait_buffer *buffer, struct t
 	record->wait.user_abi = copy_registers(record->registers, registers);
 	record->wait.system_call = registers->SYSTEM_CALL;
 	record->wait.file_mode = mode_of_fd(task, registers->FIRST_ARGUMENT);
+	record->wait.first_argument_is_0 = !registers->FIRST_ARGUMENT;
 	stack.x28 = record->registers[OPKIN_ARM64_X28];
 	opkin_copy_stack_pages(&record->pages, buffer->bytes, &stack);
 	copy_stack_bytes(buffer, &stack);

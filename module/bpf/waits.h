@@ -77,7 +77,7 @@ struct opkin_wait {
 	__s32 system_call;
 	__u16 file_mode; /* Of the system call's first argument, if that is an fd. */
 	__u8 user_abi;
-	__u8 reserved;
+	__u8 first_argument_is_0;
 	char comm[OPKIN_COMM_SIZE];
 };
 

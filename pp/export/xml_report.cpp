@@ -196,8 +196,9 @@ private:
 
     [[nodiscard]] XmlAttributes profile_attributes() const {
         const Recording& recording = profile_->session.recordings.front();
-        XmlAttributes attributes{
-            {"schemaversion", "3.1", wide}, {"cputype", "x86-64"}, {"processor", recording.cpu_model, "\n "}};
+        XmlAttributes attributes{{"schemaversion", "3.1", wide},
+                                 {"cputype", recording.cpu_model.starts_with("Arm ") ? "arm64" : "x86-64"},
+                                 {"processor", recording.cpu_model, "\n "}};
         if (cpus_.size() > 1) {
             attributes.push_back({"separatedcpus", std::to_string(cpus_.size()), "\n "});
         }

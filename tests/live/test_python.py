@@ -63,7 +63,7 @@ def test_mixed_frames(recorder, workloads, python, mixed):
     stacks = record_stacks(recorder, python, *mixed)
     assert_answers_of_mixed_py(stacks)
     assert through(only(stacks, rf"outer|{EVALUATOR}"), "outer", EVALUATOR) == 0
-    assert samples_under(recorder, "[python]") < 0.01 * stacks.total()
+    assert samples_under(recorder, "[python]") < 40  # On a busy machine, the interpreter's start-up.
     lines = line_samples(recorder, "mixed.py")
     assert lines[workloads.line_of("mixed.py", "The hot line")] > 0.97 * lines.total() > 300
     assert not recorder.report().warnings().keys() - {"low-coverage"}
@@ -103,7 +103,7 @@ def test_threads_generators_forks_and_reused_addresses(recorder, python, version
 def test_waits(recorder, python, version, shapes):
     recorder.run("operf", "--wall", python, shapes, 1300, "waits")
     report = recorder.report("--waits")
-    nap = wait_in(report, "take_nap", "poll" if version == "3.10" else "sleep")
+    nap = wait_in(report, "take_nap", "sleep")
     assert nap["weight"] == pytest.approx(1300 * MS, rel=0.03)
     assert woken_share(wait_in(report, "await_event", "lock"), symbol="set_event") > 0.95
     (forgotten,) = [wait for wait in report["waits"] if wait["symbol"] == "never_woken" and wait["idle"]]

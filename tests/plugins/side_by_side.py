@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 # Long groups go first, so that the processes end together.
-SUITES = ["long", "guest", "live", "fuzz", "unit"]
+SUITES = ["long", "guest", "arm64", "live", "fuzz", "unit"]
 LONGEST_FILES = ["test_installing.py"]
 
 TESTS = Path(__file__).parents[1]
@@ -20,7 +20,7 @@ def group_of(item):
     """The tests that share costly fixtures, and so should run in one process."""
     if item.get_closest_marker("alone"):
         return "alone"
-    if suite_of(item) == "guest" and "kernel" in item.fixturenames:
+    if suite_of(item) in ("guest", "arm64") and "kernel" in item.fixturenames:
         return f"guest-{item.callspec.params['kernel']}"
     return None if suite_of(item) == "unit" else f"{suite_of(item)}-{item.path.stem}"  # Those have theirs.
 

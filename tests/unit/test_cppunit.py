@@ -9,7 +9,13 @@ import subprocess
 
 import pytest
 
+from live.support.workloads import IS_X86
+
 pytestmark = pytest.mark.sanitized
+
+# They have x86's assembly or registers.
+X86_SUITES = {"DamagedImageTest", "DisassemblyTest", "ElfFileTest", "FunctionNamesTest", "InlineChainTest",
+              "SharedCodeTest", "SourceLinesTest", "SplitDwarfTest", "StackCaptureTest"}
 
 
 def pytest_generate_tests(metafunc):
@@ -21,6 +27,8 @@ def pytest_generate_tests(metafunc):
         assert names, f"{program} has no tests"
         for name in names:
             suite, test = name.split("::")[-2:]
+            if suite in X86_SUITES and not IS_X86:
+                continue
             cases.append(pytest.param(program, name, id=f"{label}-{suite}.{test}",
                                       marks=pytest.mark.xdist_group(f"unit-{label}-{suite}")))
     metafunc.parametrize("program, name", cases)

@@ -18,6 +18,8 @@ def find_program(name):
 
 
 class Initramfs:
+    strip = "strip"
+
     def __init__(self, root):
         self.root = root
         for folder in ("dev", "home/test", "proc", "run", "sys", "tmp", "var/lib"):
@@ -25,8 +27,11 @@ class Initramfs:
         for folder in ("home/test", "tmp"):
             (root / folder).chmod(0o777)
         self.add_file(Path(__file__).with_name("init"), "/init")
-        self.add_program(find_program("busybox"), "/bin/busybox")
+        self.add_tools()
         (root / "bin/sh").symlink_to("busybox")
+
+    def add_tools(self):
+        self.add_program(find_program("busybox"), "/bin/busybox")
         self.add_program(find_program("modprobe"), "/sbin/modprobe")
         self.add_program(find_program("setpriv"), "/usr/bin/setpriv")
 
@@ -54,10 +59,10 @@ class Initramfs:
 
     def add_commands(self, bindir):
         for command in bindir.iterdir():
-            subprocess.run(["strip", self.add_program(command, BINDIR / command.name)], check=True)
+            subprocess.run([self.strip, self.add_program(command, BINDIR / command.name)], check=True)
 
     def pack(self, archive):
-        subprocess.run(["strip", "--strip-debug", *self.root.rglob("*.ko")], check=True)
+        subprocess.run([self.strip, "--strip-debug", *self.root.rglob("*.ko")], check=True)
         subprocess.run(["chmod", "-R", "a+rX", self.root], check=True)
         names = "".join(f"{path.relative_to(self.root)}\n" for path in sorted(self.root.rglob("*")))
         with archive.open("wb") as output:

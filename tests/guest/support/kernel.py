@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 SERIES = ["6.1", "6.12"]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "opkin"
 JOBS = f"--jobs={len(os.sched_getaffinity(0))}"
 
 
@@ -44,9 +45,8 @@ def set_aside(file):
 
 class Kernel:
     def __init__(self, series):
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self.series = series
-        self.folder = cache / "opkin/kernels" / series
+        self.folder = CACHE / "kernels" / series
         self.image = self.folder / "vmlinuz"
         self.headers = self.folder / "headers"
         self.overlay_module = self.folder / "overlay.ko"
@@ -57,13 +57,13 @@ class Kernel:
     def release(self):
         return (self.folder / "release").read_text().strip()
 
-    def install_opkin(self, builddir, root):
+    def install_opkin(self, builddir, root, flags=""):
         """Builds opkin.ko afresh and installs it under `root`, as a user would. Gives the build's output."""
         # Set aside, or a later `make install-module` would install a guest's module in place of the user's.
         with locked(builddir / "config.status"), set_aside(builddir / "module/opkin.ko"):
             for stale in (builddir / "module").glob("*.o"):
                 stale.unlink()
-            output = make(builddir, "module", f"KDIR={self.headers}", f"MODULE_FLAGS={JOBS}")
+            output = make(builddir, "module", f"KDIR={self.headers}", f"MODULE_FLAGS={JOBS} {flags}")
             make(builddir, "install-module", f"DESTDIR={root}")
         return output
 

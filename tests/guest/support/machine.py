@@ -11,16 +11,15 @@ from pathlib import Path
 
 import pytest
 
-# On a busy host the check of the timer fails, and the boot panics. The last two only save time.
-KERNEL_OPTIONS = ("console=ttyS0 quiet panic=-1 slub_debug=FZP no_timer_check "
-                  "cryptomgr.notests mitigations=off")
+# The last two only save time.
+KERNEL_OPTIONS = "quiet panic=-1 slub_debug=FZP cryptomgr.notests mitigations=off"
 # With ERMS and FSRM, memory is copied by an instruction that QEMU emulates byte by byte.
 CPU_MODEL = "max,la57=off,erms=off,fsrm=off"
 
 GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 TROUBLE = re.compile(
-    r"Oops|BUG|WARNING|Call Trace|Kernel panic|general protection|Redzone|Poison|detected stall|LOCKUP|"
+    r"Oops|BUG|WARNING|Call [Tt]race|Kernel panic|general protection|Redzone|Poison|detected stall|LOCKUP|"
     r"blocked for more than|NMI received for unknown reason|Dazed and confused|nobody cared")
 
 
@@ -44,8 +43,15 @@ class Hardware:
     disk: Path | None = None
     patience: int = 240  # Seconds of silence. It only ends a hang.
 
-    def qemu_options(self):
-        return ["-accel", "tcg,thread=single",  # With a thread for each CPU, patching kernel code crashes.
+    def boot_options(self):
+        # On a busy host the check of the timer fails, and the boot panics.
+        return (f"console=ttyS0 no_timer_check {self.kernel_options} "
+                f"tsc_early_khz={round(tsc_khz() / self.clock_speed)}")
+
+    def qemu_command(self):
+        """The console is the first serial port, and the second is the character device `port`."""
+        return ["qemu-system-x86_64", "-serial", "stdio", "-serial", "chardev:port",
+                "-accel", "tcg,thread=single",  # With a thread for each CPU, patching kernel code crashes.
                 "-machine", f"q35,hpet={'on' if self.hpet else 'off'}", "-cpu", CPU_MODEL,
                 "-smp", str(self.cpus), "-m", str(self.megabytes),
                 "-global", f"hpet.msi={'on' if self.hpet_msi else 'off'}",
@@ -71,12 +77,10 @@ class Machine:
         console.write_bytes(b"")
         with far_end, console.open("ab") as log:
             self.qemu = subprocess.Popen(
-                ["setpriv", "--pdeathsig=KILL", "qemu-system-x86_64", *hardware.qemu_options(),
-                 "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-serial", "stdio",
-                 "-chardev", f"socket,id=port,fd={far_end.fileno()}", "-serial", "chardev:port",
-                 "-kernel", kernel.image, "-initrd", initramfs,
-                 "-append", f"{KERNEL_OPTIONS} {hardware.kernel_options} "
-                            f"tsc_early_khz={round(tsc_khz() / hardware.clock_speed)}"],
+                ["setpriv", "--pdeathsig=KILL", *hardware.qemu_command(),
+                 "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
+                 "-chardev", f"socket,id=port,fd={far_end.fileno()}", "-kernel", kernel.image,
+                 "-initrd", initramfs, "-append", f"{KERNEL_OPTIONS} {hardware.boot_options()}"],
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, pass_fds=[far_end.fileno()],
                 start_new_session=True)  # The scheduler may share CPUs out by session.
 

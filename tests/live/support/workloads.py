@@ -2,10 +2,17 @@
 
 import functools
 import os
+import platform
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+
+import pytest
+
+IS_X86 = platform.machine() == "x86_64"
+X86_SOURCES = {"bare_assembly.c", "call_through_rcx.c", "jit_threads.c", "late_map.c", "plt.c", "stripped.c",
+               "trampoline.c"}
 
 
 class Workloads:
@@ -20,6 +27,9 @@ class Workloads:
     @functools.cache
     def build(self, source, *flags, compiler=None):
         """The program's path. It is shared between tests: copy it before changing it."""
+        if not IS_X86 and (source in X86_SOURCES or "-m32" in flags
+                           or '"generated.h"' in (self.sources / source).read_text()):
+            pytest.skip("needs x86")
         program = Path(tempfile.mkdtemp(dir=self.folder)) / Path(source).stem
         program.parent.chmod(0o755)
         if "-shared" in flags:
@@ -30,12 +40,12 @@ class Workloads:
         return program
 
     @functools.cache
-    def build_go(self, source, *flags, go="go"):
+    def build_go(self, source, *flags, go="go", architecture="", compiler="gcc"):
         program = Path(tempfile.mkdtemp(dir=self.folder)) / Path(source).stem
         program.parent.chmod(0o755)
         subprocess.run([go, "build", "-o", program, *flags, self.sources / source], check=True,
                        env={**os.environ, "GOCACHE": str(self.folder / "go-cache"),
-                            "CGO_ENABLED": "1", "CC": "gcc"})
+                            "CGO_ENABLED": "1", "CC": str(compiler), "GOARCH": architecture})
         return program
 
     @functools.cache

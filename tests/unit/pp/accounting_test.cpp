@@ -26,6 +26,7 @@ class AccountingTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(only_what_can_be_judged_is);
     CPPUNIT_TEST(the_likely_cause_is_named);
     CPPUNIT_TEST(cycles_are_held_against_those_counted);
+    CPPUNIT_TEST(any_event_is_held_against_its_counter);
     CPPUNIT_TEST(stats_add_up);
     CPPUNIT_TEST_SUITE_END();
 
@@ -64,6 +65,30 @@ class AccountingTest : public CppUnit::TestFixture {
         assert_contains(warning_for(recording), "only 25.0%");
         recording.event_totals[0].count = 260'000'000;  // A slow CPU, fully sampled.
         assert_text("", warning_for(recording));
+    }
+
+    void any_event_is_held_against_its_counter() {
+        StoredRecording recording = recording_with(1000, {1000, 0});
+        recording.events[0] = {.name = "cache-misses", .unit = "events", .count = 1000};
+        // The command had one of four CPUs. The counters ran on all, and for other tasks too.
+        const EventTotal whole{
+            .count = 3'000'000, .running = 4 * second, .enabled = 4 * second, .overflowed = 3'000'000};
+        const auto warning_with = [&](std::uint64_t EventTotal::* member, std::uint64_t value) {
+            recording.event_totals[0] = whole;
+            recording.event_totals[0].*member = value;
+            return warning_for(recording);
+        };
+        assert_text("", warning_with(&EventTotal::throttled, 0));
+        assert_contains(warning_with(&EventTotal::throttled, 800 * millisecond),
+                        "20.0% of cache-misses. The kernel throttled");
+        assert_contains(warning_with(&EventTotal::running, 3 * second),
+                        "75.0% of cache-misses. Events took turns");
+        assert_contains(warning_with(&EventTotal::running, 0), "only 0.0%");
+        assert_contains(warning_with(&EventTotal::overflowed, 1'500'000),
+                        "50.0% of cache-misses. Its interrupts");
+        recording.counters["lost.ring-full"] = 1000;
+        assert_contains(warning_with(&EventTotal::overflowed, 1'500'000),
+                        "50.0% of cache-misses. Samples were lost");
     }
 
     void stats_add_up() {

@@ -198,7 +198,8 @@ class StackCaptureTest : public CppUnit::TestFixture {
             CPPUNIT_ASSERT_EQUAL(sample.time >= whole, sample.stack->shortened);
             CPPUNIT_ASSERT_EQUAL(sample.time >= whole ? 1024UL : 32768UL, sample.stack->user_bytes.size());
         }
-        CPPUNIT_ASSERT(batch.samples.size() > 400 && batch.samples.size() < 600);
+        const std::size_t room = (StackStore::chunk_size - 32768) / (1024 + sizeof(StackCopy));
+        CPPUNIT_ASSERT(batch.samples.size() <= whole + room && batch.samples.size() > whole + room * 9 / 10);
         CPPUNIT_ASSERT_EQUAL(batch.samples.size() - whole, batch.counters[Counter::stacks_shortened]);
         CPPUNIT_ASSERT_EQUAL(1000 - batch.samples.size(), batch.counters[Counter::lost_stack_backlog]);
 
