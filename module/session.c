@@ -54,15 +54,18 @@ static void stop_following_cpus(void)
 	prepare_state = 0;
 }
 
-/* The callbacks also run for the CPUs that are already online, which creates their rings. */
 static int follow_cpus(struct opkin_config *config)
 {
-	int state;
+	unsigned int cpu;
+	int state = 0;
 
 	cpus_read_lock();
-	state = cpuhp_setup_state_cpuslocked(CPUHP_BP_PREPARE_DYN, "opkin:prepare", on_cpu_prepare,
-					     on_cpu_dead);
-
+	/* Before Linux 6.10, on_cpu_prepare() would not be called for those that are online already. */
+	for_each_online_cpu(cpu)
+		state = state ?: opkin_ring_create(cpu);
+	state = state
+			?: cpuhp_setup_state_nocalls_cpuslocked(CPUHP_BP_PREPARE_DYN, "opkin:prepare",
+								on_cpu_prepare, on_cpu_dead);
 	if (state > 0) {
 		prepare_state = state;
 		state = cpuhp_setup_state_cpuslocked(CPUHP_AP_ONLINE_DYN, "opkin:online", on_cpu_online,
