@@ -45,16 +45,28 @@ MappedMemory map_array(int fd, std::size_t size) {
     return memory;
 }
 
+constexpr std::array resume_programs{"on_resume", "on_perf_resume", "on_probed_resume"};
+
+/// The cheapest of those that this kernel can attach.
+const char* choose_resume_program() {
+    if (libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) >= 0) {
+        return resume_programs[0];
+    }
+    return resume_programs.at(
+        libbpf_find_vmlinux_btf_id("register_ftrace_direct", BPF_TRACE_FENTRY) >= 0 ? 1 : 2);
+}
+
 class BpfWaits : public WaitSource {
 public:
     BpfWaits(const Target& target, const CaptureOptions& options, const Waker& waker)
         : period_(options.wait_period()), stack_window_(options.stack_window()) {
-        const bool has_tracepoint = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP) >= 0;
+        const char* resume = choose_resume_program();
         const std::uint64_t copies = copies_per_second(options);
         const auto ring_size = static_cast<std::uint32_t>(
             std::clamp<std::uint64_t>(std::bit_floor(copies * 4096), 16 * mebibyte, 64 * mebibyte));
-        object_.set_autoload("on_resume", has_tracepoint);
-        object_.set_autoload("on_perf_resume", !has_tracepoint);
+        for (const char* name : resume_programs) {
+            object_.set_autoload(name, name == resume);
+        }
         object_.set_max_entries("records", ring_size);
         object_.set_max_entries("buffers", 1 + 2 * possible_cpus());
         object_.set_max_entries("cpu_logs", possible_cpus());
@@ -72,12 +84,11 @@ public:
             state().cgroup = stamp_of(target.cgroup_fd).value_or(FileStamp{}).inode;
             object_.set_value("cgroup", &target.cgroup_fd);
         }
-        if (!has_tracepoint) {
+        if (resume != resume_programs[0]) {
             keep_perf_hook_on();
         }
         waker.watch(object_.map_fd("records"));
-        for (const char* name : {"on_exit", "on_new_task", "on_waking", "on_switch",
-                                 has_tracepoint ? "on_resume" : "on_perf_resume"}) {
+        for (const char* name : {"on_exit", "on_new_task", "on_waking", "on_switch", resume}) {
             object_.attach(name);
         }
         sweep_link_ = object_.attach("sweep");
@@ -143,7 +154,9 @@ public:
         const Nanoseconds dropped = std::atomic_ref(state().dropped_time).exchange(0);
         batch.counters.add(Counter::lost_ring_full, (dropped + period_ - 1) / period_);
         batch.counters.add(Counter::lost_wait_records, std::atomic_ref(state().dropped_records).exchange(0));
-        batch.counters.add(Counter::lost_wait_records, object_.take_skipped_runs({"on_exit", "on_new_task", "on_waking", "on_switch", "on_resume", "on_perf_resume"}));
+        batch.counters.add(Counter::lost_wait_records,
+                           object_.take_skipped_runs({"on_exit", "on_new_task", "on_waking", "on_switch",
+                                                      "on_resume", "on_perf_resume"}));
         batch.counters.add(Counter::host_timeouts, hung_sweeps_.exchange(0));
     }
 

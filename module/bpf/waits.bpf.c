@@ -221,6 +221,13 @@ int on_perf_resume(__u64 *context)
 	return resume(context);
 }
 
+/* The same where functions have no such hook, as on arm64 before Linux 6.4. It is slower. */
+SEC("kprobe/__perf_event_task_sched_in")
+int on_probed_resume(void *context)
+{
+	return resume(context);
+}
+
 /* This runs in the waker, or in an interrupt. The daemon tells which from the kernel's stack. */
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *sleeper)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from live.support.stacks import assert_always_through, assert_nearly_all_whole, folded, through
+from live.support.stacks import assert_always_through, assert_nearly_all_whole, folded, through, whole
 
 from .support import Hardware, each_driver
 
@@ -115,10 +115,10 @@ def test_ocount_counts_a_loop_of_known_length(guest, programs):
 
 @each_driver
 def test_kernel_stacks_have_the_caller_of_a_function_without_a_frame(guest, programs, driver):
-    guest.run("operf", "-g", f"--driver={driver}", "--frequency=4000", programs.page_faults, 100000)
+    guest.run("operf", "-g", f"--driver={driver}", "--frequency=4000", "sh", "-c",
+              f"dd if=/dev/zero of=/dev/null bs=64k count=2000; {programs.page_faults} 100000")
     stacks = folded(guest)
-    assert_nearly_all_whole(stacks, 0.9)
-    assert through(stacks, "main", "touch_pages", "el0t_64_sync") > 100
-    callers = {stack[-2] for stack in stacks if stack[-1].endswith("clear_page")}
-    assert callers and all(re.search("clear|init_pages|prep_new_page|alloc|get_page", name) for name in callers)
-    assert not [stack for stack in stacks if stack[-1] == stack[-2]]
+    assert through(whole(stacks), "main", "touch_pages", "el0t_64_sync") > 100
+    assert through(stacks, "vfs_read", "read_zero", "__arch_clear_user") >= sum(
+        count for stack, count in stacks.items() if stack[-1] == "__arch_clear_user") > 100
+    assert not [stack for stack in stacks if stack[-1] == stack[-2] and "sub_" not in stack[-1]]

@@ -12,7 +12,7 @@ from guest.support.initramfs import Initramfs, find_program
 from guest.support.machine import ONE_CPU
 from guest.support.shell import GuestDaemon
 from live.support.scratch_system import mount_namespace
-from live.support.stacks import assert_always_through, folded
+from live.support.stacks import folded, through, whole
 
 from .test_debian_13 import ENTER_ROOT, INSTALL, script
 
@@ -94,7 +94,8 @@ def test_the_daemon_with_stacks(guest, driver, basic):
     daemon.control("--shutdown")
     samples = daemon.report("-l", basic).samples_by("symbol")
     assert samples["hot75"] / (samples["hot75"] + samples["hot25"]) == pytest.approx(0.75, abs=0.06)
-    assert_always_through(folded(guest, daemon.option), "main", "outer", "hot75")
+    stacks = folded(guest, daemon.option)  # An NMI may come while the kernel is saving the registers.
+    assert through(whole(stacks), "main", "outer", "hot75") > 0.99 * through(stacks, "hot75") > 500
 
 
 def test_fork_and_vfork(guest, driver, workloads):

@@ -68,7 +68,8 @@ def assert_answers_of_waits_c(shell, output):
 
     stacks = folded(shell, "event:blocked")
     assert through(whole(stacks), "take_nap") == through(stacks, "take_nap") > 0
-    assert all("_start" in stack and "do_syscall_64" in stack for stack in stacks if "take_nap" in stack)
+    assert all("_start" in stack and {"do_syscall_64", "el0_svc"} & set(stack)
+               for stack in stacks if "take_nap" in stack)
     assert not any(stack[-1] in ("__schedule", "schedule") or "bpf" in stack[-1] for stack in stacks), stacks
 
 
