@@ -14,9 +14,17 @@ bool opkin_pmu_is_nmi(void)
 	return system_uses_irq_prio_masking();
 }
 
+/* In some kernels copy_from_user_nofault() checks its destination under a lock, which may be held. */
 int opkin_copy_from_user(void *to, u64 from, u32 size)
 {
-	return copy_from_user_nofault(to, (void __user *)from, size);
+	unsigned long left = size;
+
+	if (access_ok((void __user *)from, size)) {
+		pagefault_disable();
+		left = raw_copy_from_user(to, (void __user *)from, size);
+		pagefault_enable();
+	}
+	return left ? -EFAULT : 0;
 }
 
 /*
@@ -29,7 +37,8 @@ void opkin_walk_kernel_stack(struct opkin_sample *sample, struct pt_regs *regist
 	unsigned int count = stack_trace_save(walk, OPKIN_MAX_KERNEL_FRAMES, 0);
 	unsigned int own = 0;
 
-	while (own < min(count, (unsigned int)MAX_HANDLER_FRAMES) && walk[own] != instruction_pointer(registers))
+	while (own < min(count, (unsigned int)MAX_HANDLER_FRAMES) &&
+	       walk[own] != instruction_pointer(registers))
 		own++;
 	if (own >= count || own == MAX_HANDLER_FRAMES) {
 		sample->flags |= OPKIN_SAMPLE_KERNEL_STACK_CUT;

@@ -31,6 +31,7 @@ struct counter {
 	bool is_throttled;
 	bool was_profiled; /* The task of the last overflow. */
 	u64 overflowed;
+	u64 profiled;
 	u64 throttled_ns;
 	struct opkin_event_coverage last_read;
 };
@@ -86,8 +87,10 @@ static void on_overflow(struct perf_event *event, struct perf_sample_data *data,
 	atomic_inc(&counter->overflows);
 	WRITE_ONCE(counter->overflowed, counter->overflowed + weight);
 	account_throttling(counter, is_wanted);
-	if (is_wanted)
+	if (is_wanted) {
+		WRITE_ONCE(counter->profiled, counter->profiled + weight);
 		opkin_record_sample(index, registers, weight);
+	}
 }
 
 /*
@@ -123,6 +126,8 @@ static int create_counter(unsigned int cpu, unsigned int index)
 		.exclude_guest = !!(wanted->flags & OPKIN_EVENT_HOST_ONLY),
 		.precise_ip = FIELD_GET(OPKIN_EVENT_PRECISE, wanted->flags),
 		.disabled = !is_sampling,
+		.wakeup_events =
+			1, /* Or PEBS would gather its samples for a ring, and not call on_overflow(). */
 	};
 	struct perf_event *event;
 
@@ -135,6 +140,23 @@ static int create_counter(unsigned int cpu, unsigned int index)
 	return is_sampling ? 0 : activate_context(cpu);
 }
 
+static void read_counter(struct counter *counter)
+{
+	struct opkin_event_coverage *now = &counter->last_read;
+	const struct opkin_event_coverage before = *now;
+	u64 enabled, running;
+
+	now->count = perf_event_read_value(counter->event, &now->enabled_ns, &now->running_ns);
+	now->overflowed = READ_ONCE(counter->overflowed);
+	now->profiled = READ_ONCE(counter->profiled);
+	enabled = now->enabled_ns - before.enabled_ns;
+	running = now->running_ns - before.running_ns;
+	if (running && running < enabled)
+		now->missed += mul_u64_u32_shr(
+			now->profiled - before.profiled,
+			min_t(u64, div64_u64((enabled - running) << 10, running), U32_MAX), 10);
+}
+
 /* Reading a counter interrupts its CPU, so one that has not overflowed since is read only if `is_exact`. */
 static void add_counts(struct opkin_coverage *totals, unsigned int cpu, bool is_exact)
 {
@@ -144,15 +166,15 @@ static void add_counts(struct opkin_coverage *totals, unsigned int cpu, bool is_
 
 		if (!counter->event)
 			continue;
-		if (is_exact || READ_ONCE(counter->overflowed) != last->overflowed) {
-			last->count = perf_event_read_value(counter->event, &last->enabled_ns, &last->running_ns);
-			last->overflowed = READ_ONCE(counter->overflowed);
-		}
+		if (is_exact || READ_ONCE(counter->overflowed) != last->overflowed)
+			read_counter(counter);
 		sum->count += last->count;
 		sum->running_ns += last->running_ns;
 		sum->enabled_ns += last->enabled_ns;
 		sum->throttled_ns += READ_ONCE(counter->throttled_ns);
 		sum->overflowed += last->overflowed;
+		sum->profiled += last->profiled;
+		sum->missed += last->missed;
 	}
 }
 
@@ -217,7 +239,8 @@ static void maintain_counters(struct work_struct *work)
 			redraw_periods(cpu);
 	}
 	if (is_sampling)
-		queue_delayed_work(system_long_wq, &maintenance_work, msecs_to_jiffies(OPKIN_REDRAW_MILLISECONDS));
+		queue_delayed_work(system_long_wq, &maintenance_work,
+				   msecs_to_jiffies(OPKIN_REDRAW_MILLISECONDS));
 	mutex_unlock(&counters_lock);
 }
 

@@ -39,7 +39,7 @@
 #define OPKIN_EVENT_REDRAW (1U << 2)	/* Vary the period at random. */
 #define OPKIN_EVENT_FREQUENCY (1U << 3) /* `period` is samples a second. Only for a counter. */
 #define OPKIN_EVENT_HOST_ONLY (1U << 4) /* Perf's exclude_guest. */
-#define OPKIN_EVENT_PRECISE (3U << 5) /* Perf's precise_ip, in two bits. */
+#define OPKIN_EVENT_PRECISE (3U << 5)	/* Perf's precise_ip, in two bits. */
 
 struct opkin_event {
 	__u32 source;
@@ -110,9 +110,11 @@ struct opkin_coverage {
 	struct opkin_event_coverage {
 		__u64 count;
 		__u64 running_ns;
-		__u64 enabled_ns; /* More than `running_ns` if events took turns on the counters. */
+		__u64 enabled_ns;   /* More than `running_ns` if events took turns on the counters. */
 		__u64 throttled_ns; /* In tasks that are profiled. */
-		__u64 overflowed; /* The weight of all overflows, in any task. */
+		__u64 overflowed;   /* The weight of all overflows, in any task. */
+		__u64 profiled;	    /* The part of that in tasks that are profiled. */
+		__u64 missed;	    /* What those would have had in the turns that it missed, CPU by CPU. */
 	} events[OPKIN_MAX_EVENTS];
 };
 

@@ -94,7 +94,9 @@ std::string_view why_hpet_is_unfit(std::span<const PlannedEvent> events) {
     if (std::ranges::any_of(events, [](const PlannedEvent& event) { return event.type.needs_pmu(); })) {
         return "a hardware counter's handler may take the HPET's NMIs for its own";
     }
-    return online_cpus().size() > max_cpus ? "each of the HPET's NMIs takes a lock that all CPUs share, which is slow with more than 16" : "";
+    return online_cpus().size() > max_cpus
+               ? "each of the HPET's NMIs takes a lock that all CPUs share, which is slow with more than 16"
+               : "";
 }
 
 void check_module_can_sample(const PlannedEvent& event) {
@@ -232,7 +234,8 @@ void ModuleSampler::audit(RecordBatch& /*batch*/) {
     if (ioctl(device_.get(), OPKIN_GET_COVERAGE, &totals) == 0) {
         for (std::size_t i = 0; i < totals_.size(); ++i) {
             const auto& event = totals.events[i];
-            totals_[i] = {event.count, event.running_ns, event.enabled_ns, event.throttled_ns, event.overflowed};
+            totals_[i] = {event.count,      event.running_ns, event.enabled_ns, event.throttled_ns,
+                          event.overflowed, event.profiled,   event.missed};
         }
     }
 }

@@ -55,7 +55,8 @@ PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, 
       tids_(target.per_task() ? target.list_tasks() : std::vector{UINT32_MAX}),
       ring_size_(ring_size),
       waker_(&waker) {
-    attributes_.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
+    attributes_.read_format =
+        PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
     attributes_.use_clockid = 1;
     attributes_.clockid = CLOCK_MONOTONIC;
     attributes_.sample_id_all = 1;
@@ -69,11 +70,10 @@ PerfEventSet::PerfEventSet(std::string name, const perf_event_attr& attributes, 
 
 void PerfEventSet::open_first_cpus() {
     const std::vector<CoreKind> kinds = current_core_kinds();
+    lacks_a_kind_ = codes_.size() < kinds.size();
     // A task's events can be opened on a CPU that is offline, and must be: one that is opened later does not
     // reach the tasks that were started meanwhile.
-    const std::vector<int> numbers = target_.per_task() ? present_cpus() : online_cpus();
-    present_cpu_count_ = numbers.size();
-    for (const int cpu : numbers) {
+    for (const int cpu : target_.per_task() ? present_cpus() : online_cpus()) {
         try {
             open_cpu(cpu, kinds);
         } catch (const Error& error) {
@@ -225,7 +225,7 @@ EventTotal PerfEventSet::total() const {
     }
     // A task's event on one CPU is enabled wherever the task runs, even where a kind of core lacks the event.
     if (target_.per_task() && !cpus_.empty()) {
-        sum.enabled = cpus_.size() < present_cpu_count_ ? sum.running : sum.enabled / cpus_.size();
+        sum.enabled = lacks_a_kind_ ? sum.running : sum.enabled / cpus_.size();
     }
     return sum;
 }

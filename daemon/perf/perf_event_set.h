@@ -77,7 +77,7 @@ private:
     std::vector<std::uint32_t> tids_;  ///< Just -1, for every task, if the events are per CPU.
     std::size_t ring_size_;
     const Waker* waker_;
-    std::size_t present_cpu_count_ = 0;
+    bool lacks_a_kind_ = false;  ///< Of core.
     int filter_ = -1;
     std::map<int, Cpu> cpus_;
     EventTotal offline_total_;  ///< Of CPUs that went offline.

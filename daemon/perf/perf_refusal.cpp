@@ -46,7 +46,7 @@ std::string cure(const Target& target, int error_number, std::string_view withou
             return "This machine cannot use that event. cpu-clock works everywhere.";
         case EINVAL:
         case E2BIG:
-            return "opkin needs Linux 5.8 or later, and an event that this CPU has.";
+            return "opkin needs Linux 5.10 or later, and an event that this CPU has.";
         case EBUSY:
             return "Another program has taken the counters. Stop it, or use the event cpu-clock.";
         default:

@@ -49,6 +49,16 @@ perf_event_attr attributes_for(const PlannedEvent& event, const Target& target) 
     return attributes;
 }
 
+/// The weight that one CPU's samples would have had in the turns that their event missed.
+std::uint64_t missed_since(const EventTotal& before, const EventTotal& now) {
+    const auto running = static_cast<double>(now.running - before.running);
+    const auto enabled = static_cast<double>(now.enabled - before.enabled);
+    return running > 0 && running < enabled
+               ? static_cast<std::uint64_t>(static_cast<double>(now.profiled - before.profiled) *
+                                            (enabled / running - 1))
+               : 0;
+}
+
 std::optional<CpuMode> only_mode_of(const PlannedEvent& event) {
     if (!event.type.needs_pmu() || event.info.kernel == event.info.user) {
         return std::nullopt;
@@ -121,7 +131,9 @@ void PerfSampler::read_cpu(const Event& event, CpuState& state, PerfEventSet::Cp
         } else if (header.type == PERF_RECORD_THROTTLE) {
             state.throttling.note_stop(fields.take<Nanoseconds>(), state.last_sample_at);
         } else if (header.type == PERF_RECORD_UNTHROTTLE) {
-            batch.counters.add(Counter::throttled_by_kernel, state.throttling.note_restart(fields.take<Nanoseconds>(), state.last_sample_at));
+            batch.counters.add(
+                Counter::throttled_by_kernel,
+                state.throttling.note_restart(fields.take<Nanoseconds>(), state.last_sample_at));
         }
     });
     state.has_new_records |= used != 0;
@@ -151,7 +163,8 @@ void PerfSampler::read(RecordBatch& batch) {
 
 std::vector<std::uint64_t> PerfSampler::read_unwanted(const Event& event) const {
     std::vector<std::uint64_t> weights(possible_cpus());
-    if (const auto index = static_cast<std::uint32_t>(&event - events_.data()); unwanted_map_ >= 0 && !event.plan.is_clock()) {
+    if (const auto index = static_cast<std::uint32_t>(&event - events_.data());
+        unwanted_map_ >= 0 && !event.plan.is_clock()) {
         bpf_map_lookup_elem(unwanted_map_, &index, weights.data());
     }
     return weights;
@@ -172,12 +185,18 @@ void PerfSampler::read_counts(Event& event, RecordBatch& batch) {
         if (++asked % (4 * cpus_at_once) == 0) {
             read(batch);  // Or on a large machine the rings would fill meanwhile.
         }
+        const EventTotal before = cpu.total;
         cpu.read_counts();
         read_cpu(event, state, cpu, batch);
         state.has_new_records = false;
         state.loss = Counter::lost_by_kernel;
+        if (!is_per_task_) {
+            cpu.total.profiled = state.weight_seen;
+            cpu.total.missed += missed_since(before, cpu.total);
+        }
         cpu.total.throttled = state.throttling.total();
-        cpu.total.overflowed = state.weight_seen + unwanted.at(static_cast<std::size_t>(number)) - state.unwanted_before;
+        cpu.total.overflowed =
+            state.weight_seen + unwanted.at(static_cast<std::size_t>(number)) - state.unwanted_before;
     }
 }
 

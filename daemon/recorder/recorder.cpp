@@ -13,6 +13,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include <cmath>
 #include <csignal>
 
 namespace op {
@@ -95,11 +96,13 @@ Recording describe_recording(const RecorderOptions& options, const Target& targe
 void scale_for_turns(const Window& window, WindowOutput& output) {
     for (SampleFileBlocks& file : output.samples) {
         for (SampleBlock& block : file.blocks) {
-            const EventTotal total = block.has_samples() && block.event < window.events.size() ? window.events[block.event] : EventTotal{};
-            if (total.running != 0 && total.running < total.enabled - total.enabled / 50) {
-                const double scale = static_cast<double>(total.enabled) / static_cast<double>(total.running);
+            const EventTotal total = block.has_samples() && block.event < window.events.size()
+                                         ? window.events[block.event]
+                                         : EventTotal{};
+            if (const double share = total.share_of_turns(); share > 0 && share < 0.99) {
                 for (SampleRow& row : block.rows) {
-                    row.weight = static_cast<std::uint64_t>(scale * static_cast<double>(row.weight) + 0.5);
+                    row.weight =
+                        static_cast<std::uint64_t>(std::round(static_cast<double>(row.weight) / share));
                 }
             }
         }

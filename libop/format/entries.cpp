@@ -247,6 +247,8 @@ static void fields(auto& field, EventTotal& value) {
     field(3, value.enabled);
     field(4, value.throttled);
     field(5, value.overflowed);
+    field(6, value.profiled);
+    field(7, value.missed);
 }
 
 static void fields(auto& field, CpuTime& value) {

@@ -38,9 +38,19 @@ struct EventTotal {
     Nanoseconds enabled = 0;    ///< More than `running` if events took turns on the counters. 0 if unknown.
     Nanoseconds throttled = 0;  ///< Of `running`, in profiled tasks. It counted nothing then.
     std::uint64_t overflowed = 0;  ///< The events that its interrupts stood for.
+    std::uint64_t profiled = 0;    ///< Those of them in profiled tasks. 0 for per-task events.
+    std::uint64_t missed = 0;  ///< What those tasks would have had in the turns that it missed, CPU by CPU.
 
-    static constexpr std::array members{&EventTotal::count, &EventTotal::running, &EventTotal::enabled,
-                                        &EventTotal::throttled, &EventTotal::overflowed};
+    static constexpr std::array members{
+        &EventTotal::count,      &EventTotal::running,  &EventTotal::enabled, &EventTotal::throttled,
+        &EventTotal::overflowed, &EventTotal::profiled, &EventTotal::missed};
+
+    /// The share of the time that it had a counter, where the samples were.
+    [[nodiscard]] double share_of_turns() const {
+        const auto part = static_cast<double>(profiled != 0 ? profiled : running);
+        const double all = profiled != 0 ? part + static_cast<double>(missed) : static_cast<double>(enabled);
+        return part < all ? part / all : 1;
+    }
 
     EventTotal& operator+=(const EventTotal& other) {
         for (const auto member : members) {

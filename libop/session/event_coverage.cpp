@@ -10,15 +10,22 @@
 namespace op {
 namespace {
 
+constexpr std::uint64_t min_periods = 50;
+
 double ratio(std::uint64_t part, std::uint64_t all) {
     return all == 0 ? 1 : std::min(1.0, static_cast<double>(part) / static_cast<double>(all));
 }
 
 std::string_view cause_of(const EventCoverage& coverage, const StoredRecording& recording) {
-    const double least =
-        std::min({coverage.scheduled, coverage.unthrottled, coverage.delivered, coverage.kept});
+    const double least = std::min(
+        {coverage.followed, coverage.scheduled, coverage.unthrottled, coverage.delivered, coverage.kept});
+    if (least == coverage.followed) {
+        return "A per-task event misses a task's start and end, and any kind of core that lacks it: record "
+               "as root";
+    }
     if (least == coverage.scheduled) {
-        return "Events took turns on the CPU's counters, so its totals are estimates: record fewer at once, and "
+        return "Events took turns on the CPU's counters, so its totals are estimates: record fewer at once, "
+               "and "
                "stop other profilers";
     }
     if (least == coverage.unthrottled) {
@@ -28,10 +35,11 @@ std::string_view cause_of(const EventCoverage& coverage, const StoredRecording& 
     if (least == coverage.kept) {
         return "Samples were lost: record with a lower --frequency, and with room on the disk";
     }
-    return recording.per_task ? "With per-task events, a task must count a whole period on a CPU for a sample "
-                                "there: record as root, or raise --frequency"
-                              : "Its interrupts were held back, as by a hypervisor: record with a lower "
-                                "--frequency";
+    return recording.per_task
+               ? "With per-task events, a task must count a whole period on a CPU for a sample "
+                 "there: record as root, or raise --frequency"
+               : "Its interrupts were held back, as by a hypervisor: record with a lower "
+                 "--frequency";
 }
 
 }  // namespace
@@ -44,23 +52,33 @@ std::optional<EventCoverage> event_coverage(const StoredRecording& recording, st
     }
     const Accounts accounts = accounts_of_counters(recording);
     const std::uint64_t lost = accounts.count(counter_group::lost);
-    const Nanoseconds charged = recording.charged ? recording.charged->user + recording.charged->system : total.enabled;
-    EventCoverage coverage{.scheduled = ratio(total.running, total.enabled)};
-    if (recording.per_task && recording.charged) {  // Its events do not follow a setuid program.
-        coverage.scheduled = std::min(coverage.scheduled, ratio(total.running + total.running / 50, charged));
+    const Nanoseconds charged =
+        recording.charged ? recording.charged->user + recording.charged->system : total.enabled;
+    // A CPU where it never had a turn has no samples to say so.
+    EventCoverage coverage{.scheduled =
+                               std::min(total.share_of_turns(), ratio(total.running, total.enabled))};
+    if (recording.per_task && recording.charged) {
+        constexpr Nanoseconds two_ticks = 20 * millisecond;
+        coverage.followed = ratio(total.enabled + two_ticks, charged);
     }
-    coverage.unthrottled =
-        1 - std::min(1.0, ratio(total.throttled, std::max<Nanoseconds>(charged, 1)) / std::max(coverage.scheduled, 1e-9));
+    coverage.unthrottled = 1 - std::min(1.0, ratio(total.throttled, std::max<Nanoseconds>(charged, 1)) /
+                                                 std::max(coverage.scheduled, 1e-9));
 
     const EventSum& sampled = recording.sampled[event];
-    const std::uint64_t period = info.count != 0 ? info.count : sampled.weight / std::max<std::uint64_t>(sampled.samples, 1);
+    const std::uint64_t period = info.count != 0 ? info.count
+                                                 : std::max<std::uint64_t>(sampled.weight, 1) /
+                                                       std::max<std::uint64_t>(sampled.samples, 1);
     // A CPU's counter is left part of the way through a period.
     const std::uint64_t unfinished = period * (recording.per_task ? 1 : std::max(recording.cpu_count, 1U));
-    coverage.kept = 1 - ratio(lost + accounts.count(counter_group::missing), std::max<std::uint64_t>(accounts.taken_on_cpu(), 1));
+    coverage.is_sure = total.count - std::min(total.count, unfinished) >= min_periods * period;
+    coverage.kept = 1 - ratio(lost + accounts.count(counter_group::missing),
+                              std::max<std::uint64_t>(accounts.taken_on_cpu(), 1));
     // What found its ring full never reached the recorder.
-    const std::uint64_t unseen = recording.driver == "perf" ? accounts.count("lost.ring-full") + accounts.count("lost.in-kernel") : 0;
+    const std::uint64_t unseen =
+        recording.driver == "perf" ? accounts.count("lost.ring-full") + accounts.count("lost.in-kernel") : 0;
     const double seen = 1 - ratio(unseen, std::max<std::uint64_t>(accounts.taken_on_cpu(), 1));
-    coverage.delivered = std::min(1.0, ratio(total.overflowed, total.count - std::min(total.count, unfinished)) / std::max(seen, 1e-9));
+    coverage.delivered = std::min(
+        1.0, ratio(total.overflowed, total.count - std::min(total.count, unfinished)) / std::max(seen, 1e-9));
     return coverage;
 }
 
@@ -75,7 +93,8 @@ std::optional<double> coverage_percent(const Session& session, std::uint32_t eve
         }
         const Accounts accounts = accounts_of({&recording, 1});
         const std::optional<EventCoverage> counted = event_coverage(recording, index);
-        const auto by_time = index == timing_event(recording.events) ? accounts.explained_percent() : std::nullopt;
+        const auto by_time =
+            index == timing_event(recording.events) ? accounts.explained_percent() : std::nullopt;
         if (const std::optional<double> percent = counted ? 100 * counted->share() : by_time) {
             const CpuTime charged = recording.charged.value_or(CpuTime{});
             const auto weight = static_cast<double>(1 + charged.user + charged.system);
@@ -88,15 +107,15 @@ std::optional<double> coverage_percent(const Session& session, std::uint32_t eve
 
 std::vector<Warning> check_event_coverage(const StoredRecording& recording) {
     constexpr double min_coverage = 0.9;
-    constexpr std::uint64_t min_samples = 50;
     std::vector<Warning> warnings;
     for (std::size_t event = 0; event < recording.events.size(); ++event) {
         std::optional<EventCoverage> coverage = event_coverage(recording, event);
-        // With a few samples, the unfinished periods are most of the count.
         if (coverage && coverage->share() < min_coverage &&
-            (coverage->share() < min_coverage * coverage->delivered || recording.sampled[event].samples >= min_samples)) {
-            warnings.push_back({"low-coverage", fmt::format("the samples cover only {:.1f}% of {}. {}", 100 * coverage->share(),
-                                                            printable(recording.events[event].name), cause_of(*coverage, recording))});
+            (coverage->share() < min_coverage * coverage->delivered || coverage->is_sure)) {
+            warnings.push_back(
+                {"low-coverage",
+                 fmt::format("the samples cover only {:.1f}% of {}. {}", 100 * coverage->share(),
+                             printable(recording.events[event].name), cause_of(*coverage, recording))});
         }
     }
     return warnings;

@@ -83,7 +83,8 @@ def programs(workloads):
 def make_guests(request, kernel, arm64_build, builddir, scratch, programs, workloads):
     """Takes a name for their logs, and a function that adds to their file system."""
     modules = Path(tempfile.mkdtemp(dir=scratch))
-    output = kernel.install_opkin(arm64_build, modules, f"ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- CC={GCC}")
+    output = kernel.install_opkin(arm64_build, modules,
+                                  f"ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- CC={GCC}")
     assert "warning:" not in output, output
 
     def make(name, add_files):

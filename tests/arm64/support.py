@@ -18,6 +18,12 @@ LIBRARY_FOLDERS = ["lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu"]
 each_driver = pytest.mark.parametrize("driver", ["module", "perf"])
 
 
+def driver_and_more(*drivers):
+    """Only --long runs those after the first."""
+    return pytest.mark.parametrize(
+        "driver", [drivers[0], *(pytest.param(other, marks=pytest.mark.long) for other in drivers[1:])])
+
+
 @dataclasses.dataclass(frozen=True)
 class Hardware:
     cpus: int = 1

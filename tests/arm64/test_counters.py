@@ -7,7 +7,7 @@ import pytest
 
 from live.support.stacks import assert_always_through, assert_nearly_all_whole, folded, through, whole
 
-from .support import Hardware, each_driver
+from .support import Hardware, driver_and_more, each_driver
 
 LIMIT = "/proc/sys/kernel/perf_event_max_sample_rate"
 # With cycles, one more than there are counters. QEMU counts none of these.
@@ -31,8 +31,8 @@ def true_cycles(report, hardware):
 
 
 @each_driver
-@pytest.mark.parametrize("hardware", [Hardware(), pytest.param(Hardware(gigahertz=3), marks=pytest.mark.long)],
-                         ids=["2GHz", "3GHz"])
+@pytest.mark.parametrize("hardware", [pytest.param(Hardware(), id="2GHz"),
+                                      pytest.param(Hardware(gigahertz=3), id="3GHz", marks=pytest.mark.long)])
 def test_cycles_with_stacks(guest, programs, hardware, driver):
     guest.run("operf", "-g", f"--driver={driver}", programs.basic, 100)
     report = guest.report("-l")
@@ -47,7 +47,7 @@ def test_cycles_with_stacks(guest, programs, hardware, driver):
     assert_nearly_all_whole(stacks)
 
 
-@each_driver
+@driver_and_more("module", "perf")
 @pytest.mark.parametrize("scope", ["command", pytest.param("machine", marks=pytest.mark.long)])
 def test_a_throttled_run_says_what_it_covers(guest, daemon, programs, hardware, driver, scope):
     options = [f"--driver={driver}", "--event=cycles:400000"]
@@ -68,7 +68,7 @@ def test_a_throttled_run_says_what_it_covers(guest, daemon, programs, hardware, 
     assert report["accounting"]["throttled"] == pytest.approx(missed, rel=0.25)
 
 
-@pytest.mark.parametrize("driver", ["module", "perf", pytest.param("per-task", marks=pytest.mark.long)])
+@driver_and_more("perf", "module", "per-task")
 def test_events_that_take_turns_say_so_and_keep_their_totals(guest, programs, hardware, driver):
     guest.write("/proc/sys/kernel/perf_event_paranoid", 1)
     user = guest.through("/usr/bin/setpriv", "--reuid=65534") if driver == "per-task" else guest
@@ -85,6 +85,7 @@ def test_events_that_take_turns_say_so_and_keep_their_totals(guest, programs, ha
     assert re.search(r"Event covered +8\d\.\d% +cycles", user.run("opreport", "--stats").stdout)
 
 
+@pytest.mark.long
 @each_driver
 def test_a_lowered_rate_limit_does_not_stop_the_next_start(guest, daemon, programs, driver):
     with rate_limit(guest, 500):
@@ -96,7 +97,7 @@ def test_a_lowered_rate_limit_does_not_stop_the_next_start(guest, daemon, progra
     assert report["samples"] == pytest.approx(75, rel=0.15) and report["accounting"]["explained_percent"] > 90
 
 
-@each_driver
+@driver_and_more("perf", "module")
 def test_an_event_for_user_space_has_no_kernel_rows(guest, programs, driver):
     guest.run("operf", f"--driver={driver}", "--event=cycles:30000:0:0:1", programs.known_loop, 200000,
               "system-calls")
@@ -107,12 +108,14 @@ def test_an_event_for_user_space_has_no_kernel_rows(guest, programs, driver):
 
 def test_ocount_counts_a_loop_of_known_length(guest, programs):
     def instructions(turns):
-        result = guest.run("ocount", "--brief-format", "--events=instructions:0:0:1", programs.known_loop, turns)
+        result = guest.run("ocount", "--brief-format", "--events=instructions:0:0:1", programs.known_loop,
+                           turns)
         return int(re.search(r"instructions[^,]*,(\d+)", result.stdout)[1])
 
     assert instructions(10_000_001) - instructions(1) == pytest.approx(20_000_000, rel=0.001)
 
 
+@pytest.mark.long
 @each_driver
 def test_kernel_stacks_have_the_caller_of_a_function_without_a_frame(guest, programs, driver):
     guest.run("operf", "-g", f"--driver={driver}", "--frequency=4000", "sh", "-c",
@@ -121,4 +124,4 @@ def test_kernel_stacks_have_the_caller_of_a_function_without_a_frame(guest, prog
     assert through(whole(stacks), "main", "touch_pages", "el0t_64_sync") > 100
     assert through(stacks, "vfs_read", "read_zero", "__arch_clear_user") >= sum(
         count for stack, count in stacks.items() if stack[-1] == "__arch_clear_user") > 100
-    assert not [stack for stack in stacks if stack[-1] == stack[-2] and "sub_" not in stack[-1]]
+    assert not [stack for stack in stacks if stack[-1] == stack[-2] != "[unknown]"]

@@ -77,7 +77,8 @@ def test_java_samples_between_frames(guest, workloads, flags):
 def test_go(guest, go_programs, driver):
     stacks = record(guest, f"--driver={driver}", go_programs["callers"], 700, "plain")
     assert_nearly_all_whole(stacks, 0.95)
-    assert_one_to_three(stacks, *(("main.worker", f"main.{name}", "main.leaf") for name in ("small", "large")))
+    assert_one_to_three(stacks, ("main.worker", "main.small", "main.leaf"),
+                        ("main.worker", "main.large", "main.leaf"))
 
 
 def test_go_on_the_system_stack(guest, go_programs):

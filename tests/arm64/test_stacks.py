@@ -2,11 +2,11 @@
 
 import pytest
 
-from live.support.stacks import (TRUNCATED, assert_always_through, assert_answers_of_mixed_py, folded, through,
-                                 whole)
+from live.support.stacks import (TRUNCATED, assert_always_through, assert_answers_of_mixed_py, folded,
+                                 through, whole)
 from live.support.waits import MS, assert_answers_of_waits_c, wait_in
 
-from .support import Hardware, each_driver
+from .support import Hardware, driver_and_more, each_driver
 
 
 @pytest.fixture(scope="module", params=["perf", pytest.param("module", marks=pytest.mark.long)])
@@ -59,21 +59,23 @@ def test_frame_records_lead_past_the_copy(recorded):
     assert_always_through(stacks_of(recorded, "large_frames"), "main", "driver", "with_huge_table")
 
 
-@pytest.mark.parametrize("driver", ["module", pytest.param("perf", marks=pytest.mark.long)])
+@driver_and_more("module", "perf")
 def test_waits(guest, programs, driver):
     output = guest.run("operf", "--wall", f"--driver={driver}", programs.waits, 10).stdout
     assert_answers_of_waits_c(guest, output)
 
 
-@pytest.mark.parametrize("driver", ["perf", pytest.param("module", marks=pytest.mark.long)])
+@pytest.mark.long
+@each_driver
 def test_python(guest, workloads, driver):
-    script = f"import time\ndef take_nap(): time.sleep(0.3)\ntake_nap(); exec(open('{workloads.sources}/mixed.py').read())"
+    script = ("import time\ndef take_nap(): time.sleep(0.3)\n"
+              f"take_nap(); exec(open('{workloads.sources}/mixed.py').read())")
     guest.run("operf", "--wall", f"--driver={driver}", "/usr/bin/python3", "-S", "-c", script, 100)
     assert_answers_of_mixed_py(folded(guest, "event:cpu-clock"), least=300, callers=("<module>",))
     assert wait_in(guest.report("--waits"), "take_nap", "sleep")["weight"] == pytest.approx(300 * MS, rel=0.1)
 
 
-@each_driver
+@driver_and_more("module", "perf")
 def test_clone_fork_and_vfork(guest, programs, driver):
     guest.run("operf", f"--driver={driver}", "sh", "-c",
               f"{programs.large_frames} 1 sparse thread; exec {programs.spawn_kinds} 1")

@@ -22,4 +22,5 @@ def test_samples_and_waits(guest, workloads, time_scale, driver):
               NAP.format(workloads.sources / "mixed.py"), 750 * time_scale)
     stacks = folded(guest, "event:cpu-clock")
     assert_answers_of_mixed_py(stacks, least=100, callers=("<module>",))
-    assert wait_in(guest.report("--waits"), "take_nap", "sleep")["weight"] == pytest.approx(1200 * MS, rel=0.1)
+    nap = wait_in(guest.report("--waits"), "take_nap", "sleep")
+    assert nap["weight"] == pytest.approx(1200 * MS, rel=0.1)

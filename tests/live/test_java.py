@@ -55,7 +55,8 @@ def test_without_root(unprivileged_recorder, workloads, unit):
 def test_inlined_code_without_safepoints_is_not_given_to_another_method(recorder, workloads, java, unit):
     command = "-XX:+UseSerialGC", *workloads.build_java("Callers.java"), unit
     stacks = only(record_stacks(recorder, java, *command), r"Callers\.(outer|light|heavy)")
-    assert stacks["outer", "light"] < 0.32 * stacks.total() and stacks["outer", "heavy"] < 0.8 * stacks.total()
+    assert stacks["outer", "light"] < 0.32 * stacks.total()
+    assert stacks["outer", "heavy"] < 0.8 * stacks.total()
     assert_answers_of_callers_java(record_stacks(recorder, java, "-XX:+UnlockDiagnosticVMOptions",
                                                  "-XX:+DebugNonSafepoints", *command))
 

@@ -29,7 +29,8 @@ def system(request, scratch, builddir):
     with mount_namespace(ENTER_ROOT, root) as debian:
         script(debian, f"""{INSTALL} dkms linux-headers-cloud-amd64
             image=$(apt-cache depends linux-image-cloud-amd64 | sed -n 's/ *Depends: //p')
-            cd /opt; apt-get download $image $(apt-cache depends $image | grep -o 'linux-\\(binary\\|base\\)-[0-9].*')
+            parts=$(apt-cache depends $image | grep -o 'linux-\\(binary\\|base\\)-[0-9].*' || true)
+            cd /opt; apt-get download $image $parts
             for package in *.deb; do dpkg-deb --extract $package .; done""")
         (release,) = [folder.name for folder in (root / "lib/modules").iterdir()]
         script(debian, f"dkms build opkin/0.1.0 -k {release}")

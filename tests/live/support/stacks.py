@@ -85,7 +85,7 @@ def assert_answers_of_mixed_py(stacks, least=600, callers=()):
     own = only(stacks, r"<module>|outer|light|heavy|key|work|.*(sorted).*|\[truncated\]")
     light = (*callers, "<module>", "outer", "light", "work")
     heavy = (*callers, "<module>", "outer", "heavy", "sorted", "key", "work")
-    begun = collections.Counter({stack: count for stack, count in own.items() if set(stack) & set(heavy[-5:])})
+    begun = collections.Counter({stack: count for stack, count in own.items() if {*stack} & {*heavy[-5:]}})
     named = whole(begun) - collections.Counter({("sorted",): begun["sorted",]})
     assert_all_start(named, light, heavy)
     right = begun[light] + begun[heavy]

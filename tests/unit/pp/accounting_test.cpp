@@ -86,6 +86,12 @@ class AccountingTest : public CppUnit::TestFixture {
         assert_contains(warning_with(&EventTotal::running, 0), "only 0.0%");
         assert_contains(warning_with(&EventTotal::overflowed, 1'500'000),
                         "50.0% of cache-misses. Its interrupts");
+        recording.event_totals[0] = whole;  // Only the command's CPU had turns.
+        recording.event_totals[0].profiled = recording.event_totals[0].missed = 1'000'000;
+        assert_contains(warning_for(recording), "50.0% of cache-misses. Events took turns");
+        const EventSum stored = std::exchange(recording.sampled[0], {3, 3000});
+        assert_contains(warning_with(&EventTotal::overflowed, 3000), "only 0.1%");
+        recording.sampled[0] = stored;
         recording.counters["lost.ring-full"] = 1000;
         assert_contains(warning_with(&EventTotal::overflowed, 1'500'000),
                         "50.0% of cache-misses. Samples were lost");
