@@ -71,4 +71,4 @@ def measure(bench):
         ["The program's time lost at 1 kHz", "py-spy", *map(percent, slowed), "less",
          verdict(slowed[1] < slowed[0])],
         ["A C sample, in the program", "no BPF at all", *(microseconds(runs[name].gap)
-                                                         for name in ("no BPF", "native")), "", ""]])
+                                                          for name in ("no BPF", "native")), "", ""]])

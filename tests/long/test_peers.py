@@ -32,12 +32,12 @@ def assert_top_functions_agree(ours, theirs, within):
         assert points is None or not [name for name in top if abs(mine[name] - other[name]) > points]
 
 
-def named_stacks(shell, selector, is_kept, rename):
+def named_stacks(user, selector, is_kept, rename):
     """Only the frames whose image is kept. Stacks that have none are left out."""
-    kept = {row["symbol"] for row in shell.report("--inclusive", selector)["inclusive"]
+    kept = {row["symbol"] for row in user.report("--inclusive", selector)["inclusive"]
             if is_kept(row["image"])}
     stacks = collections.Counter()
-    for stack, count in whole(folded(shell, selector)).items():
+    for stack, count in whole(folded(user, selector)).items():
         stacks[tuple(rename(name) for name in stack[1:] if name in kept), stack[-1] in kept] += count
     return {key: count for key, count in stacks.items() if key[0]}
 
