@@ -1,3 +1,4 @@
+#include "daemon/import/import_main.h"
 #include "daemon/lossless/watchdog.h"
 #include "daemon/service/service.h"
 #include "daemon/settings/setting_flags.h"
@@ -45,5 +46,8 @@ int oprofiled(const Arguments& arguments) {
 }  // namespace op
 
 int main(int argc, char** argv) {
+    if (argc > 0 && *argv == op::perf_importer_name) {
+        return op::run_tool("opimport", argc, argv, op::run_perf_importer);
+    }
     return op::run_recorder("oprofiled", argc, argv, op::oprofiled);
 }

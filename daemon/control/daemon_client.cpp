@@ -26,11 +26,6 @@ bool is_other_program(int pid) {
 
 }  // namespace
 
-std::string sibling_program(const std::string& name) {
-    const std::string self = read_link("/proc/self/exe").value_or("");
-    return self.substr(0, self.size() - base_name(self).size()) + name;
-}
-
 DaemonGone::DaemonGone(const std::string& session_dir)
     : Error("the daemon has ended", fmt::format("See samples/oprofiled.log in {}.", session_dir)) {}
 

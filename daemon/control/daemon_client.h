@@ -7,9 +7,6 @@
 
 namespace op {
 
-/// The path of a command installed beside this one, whatever the prefix and PATH.
-[[nodiscard]] std::string sibling_program(const std::string& name);
-
 /// The daemon was there a moment ago. Another opcontrol has shut it down, or it was killed.
 struct DaemonGone : Error {
     explicit DaemonGone(const std::string& session_dir);

@@ -12,6 +12,9 @@ std::unique_ptr<ElfFile> open_elf_of(const MappedImage& image) {
 }
 
 DebugSearch debug_search_for(const MappedImage& image) {
+    if (image.mapped_by == 0) {
+        return {image.info.path};
+    }
     return {image.info.path, {"/", fmt::format("/proc/{}/root", image.mapped_by)}};
 }
 

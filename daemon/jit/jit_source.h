@@ -38,6 +38,8 @@ public:
     JitSource(std::uint32_t pid, std::shared_ptr<const JitProcess> process, Nanoseconds began)
         : pid_(pid), process_(std::move(process)), began_(began) {}
 
+    [[nodiscard]] std::uint32_t pid() const { return pid_; }
+
     /// find_files() and read() in one call. The functions wait for take_update(), in case it returns late.
     void refresh(const JitQuery& query);
     /// It never blocks.

@@ -57,6 +57,12 @@ KernelSpace::KernelSpace(Reader read, std::string vmlinux)
     }
 }
 
+KernelSpace::KernelSpace(KernelRange traps, std::vector<KernelRange> task_starts)
+    : read_([](std::string_view) { return std::string(); }),
+      nameless_(share_image({})),
+      traps_(traps),
+      task_starts_(std::move(task_starts)) {}
+
 KernelSpace KernelSpace::of_running_kernel(const std::string& vmlinux) {
     // Reading kallsyms takes a tenth of a second, which is wasted if the kernel cannot be sampled. The
     // first question is the quicker: an event on a task may have to wait for every CPU.

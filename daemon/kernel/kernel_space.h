@@ -31,6 +31,10 @@ public:
     /// `vmlinux` names the kernel's ELF file, if it is to be used.
     explicit KernelSpace(Reader read, std::string vmlinux = {});
     static KernelSpace of_running_kernel(const std::string& vmlinux);
+    /// For a kernel that perf recorded, which has only the code that is put in mappings().
+    KernelSpace(KernelRange traps, std::vector<KernelRange> task_starts);
+
+    [[nodiscard]] MappingSet& mappings() { return space_; }
 
     /// Empty unless that file was named and cannot be used.
     [[nodiscard]] const std::string& vmlinux_problem() const { return vmlinux_problem_; }

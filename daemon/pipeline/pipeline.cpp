@@ -34,6 +34,7 @@ Pipeline::Pipeline(PipelineOptions options, Host& host)
       tracker_(options_.tracker, host),
       generated_(host),
       unwinder_(host),
+      chains_(host),
       tables_(host, runtimes_, counters_),
       stacks_(options_.stack_depth, host.kernel(), tables_) {
     if (is_family(options_.tracker.scope) && !options_.tracker.per_task) {
@@ -95,7 +96,7 @@ void Pipeline::advance(Nanoseconds until) {
 }
 
 bool Pipeline::is_profiled(const Sample& sample) {
-    if (options_.tracker.has_task_details) {
+    if (options_.tracker.has_task_details || options_.tracker.is_imported) {
         return true;
     }
     if (family_) {
@@ -170,7 +171,23 @@ WalkEnd Pipeline::walk(Work& work) {
     if (end) {
         return *end;
     }
-    return work.task != nullptr ? add_user_frames(work) : WalkEnd{Counter::truncated_unmapped};
+    if (work.task == nullptr) {
+        return {Counter::truncated_unmapped};
+    }
+    return work.sample.stack->user_chain.empty() ? add_user_frames(work) : add_chained_frames(work);
+}
+
+WalkEnd Pipeline::add_chained_frames(Work& work) {
+    const AddressSpace& space = *work.task->process->space;
+    if (space.has_had_anonymous_code()) {
+        for (const std::uint64_t address : work.sample.stack->user_chain) {
+            update_mapping(work, {address});
+        }
+    }
+    WalkEnd end = chains_.follow(work.sample, space.mappings(), user_frames_);
+    stacks_.limit(user_frames_, end);
+    stacks_.add(user_frames_);
+    return end;
 }
 
 WalkEnd Pipeline::add_user_frames(Work& work) {

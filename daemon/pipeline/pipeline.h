@@ -5,6 +5,7 @@
 
 #include "daemon/pipeline/change_resolver.h"
 #include "daemon/pipeline/family_filter.h"
+#include "daemon/pipeline/frame_pointer_chains.h"
 #include "daemon/pipeline/record_order.h"
 #include "daemon/pipeline/sample_counts.h"
 #include "daemon/pipeline/stack_builder.h"
@@ -92,6 +93,8 @@ private:
     /// Calls update_mapping() for each frame. True if the walk must be done again.
     [[nodiscard]] bool update_mappings(Work& work, const WalkEnd& end);
     [[nodiscard]] WalkEnd add_user_frames(Work& work);
+    /// The same, for a sample that has only StackCopy::user_chain.
+    [[nodiscard]] WalkEnd add_chained_frames(Work& work);
 
     /// Fills `stacks_`, and `user_frames_` if it gets that far.
     [[nodiscard]] WalkEnd walk(Work& work);
@@ -118,6 +121,7 @@ private:
     TaskTracker tracker_;
     CodeStreams generated_;
     Unwinder unwinder_;
+    FramePointerChains chains_;
     std::vector<UserFrame> user_frames_;
     SessionTables tables_;
     StackBuilder stacks_;

@@ -45,6 +45,9 @@ void SessionTables::tidy() {
 }
 
 ImageId SessionTables::describe(const ImageRef& image) {
+    if (image->info.kind == ImageKind::unknown) {
+        return ImageId::none;
+    }
     Described& known = by_identity_[image->identity];
     known.image = image;
     if (known.id != ImageId::none) {
@@ -67,12 +70,13 @@ void SessionTables::describe(const RuntimeFunction& function) {
     ImageId& image = source_files_[{function.file, function.owner}];
     if (image == ImageId::none) {
         image = static_cast<ImageId>(++last_image_);
-        page_.images.push_back({.id = image,
-                                .kind = ImageKind::source,
-                                .path = function.file,
-                                .stamp = {.modified = function.loaded_since != 0 ? function.loaded_since : wall_clock_now()},
-                                .owner = function.owner,
-                                .hint = std::string(function.hint)});
+        page_.images.push_back(
+            {.id = image,
+             .kind = ImageKind::source,
+             .path = function.file,
+             .stamp = {.modified = function.loaded_since != 0 ? function.loaded_since : wall_clock_now()},
+             .owner = function.owner,
+             .hint = std::string(function.hint)});
         sample_files_[image] = sample_file_name(page_.images.back());
     }
     SourceFunctionId& id = source_functions_[{image, function.first_line, function.name}];

@@ -31,7 +31,9 @@ std::optional<WalkEnd> StackBuilder::begin(const Sample& sample, bool is_in_exec
         return WalkEnd{Counter::truncated_unreadable_stack};
     }
     const StackCopy& stack = *sample.stack;
-    const bool has_user_part = stack.abi != UserAbi::none && stack.registers[reg::program_counter] != 0;
+    const bool has_chain = !stack.user_chain.empty();
+    const bool has_user_part =
+        has_chain || (stack.abi != UserAbi::none && stack.registers[reg::program_counter] != 0);
     if (sample.mode == CpuMode::kernel) {
         const KernelEntry outermost = add_kernel_frames(sample);
         if (frames_.size() > depth_) {
@@ -48,7 +50,8 @@ std::optional<WalkEnd> StackBuilder::begin(const Sample& sample, bool is_in_exec
             return WalkEnd{Counter::truncated_exec_or_exit};
         }
     }
-    return stack.abi == UserAbi::none ? std::optional(WalkEnd{Counter::truncated_unmapped}) : std::nullopt;
+    return stack.abi == UserAbi::none && !has_chain ? std::optional(WalkEnd{Counter::truncated_unmapped})
+                                                    : std::nullopt;
 }
 
 void StackBuilder::limit(std::vector<UserFrame>& frames, WalkEnd& end) const {
@@ -70,6 +73,10 @@ void StackBuilder::add(std::span<const UserFrame> frames) {
         if (frame.function != nullptr) {
             const auto [file, offset] = tables_->place_of(*frame.function, frame.line);
             frames_.push_back({.image = file, .offset = offset});
+            continue;
+        }
+        if (frame.mapping == nullptr) {  // A caller that a chain of frame pointers has skipped.
+            frames_.emplace_back();
             continue;
         }
         if (std::exchange(mapping, frame.mapping) != frame.mapping) {

@@ -106,6 +106,7 @@ struct CodeMapped {
     std::uint64_t inode = 0;       ///< 0 if no file lies behind it.
     std::uint64_t generation = 0;  ///< Of the inode. 0 if unknown.
     std::string path;
+    std::string build_id;  ///< Only from `perf record --buildid-mmap`, which gives no inode.
 };
 
 /// Some changes are missing, from this one's time on.

@@ -32,6 +32,9 @@ struct StackCopy {
 
     /// The return addresses that the kernel found by following the frame pointer, whether or not it is one.
     std::span<const std::uint64_t> user_frames;
+    /// From `perf record -g`, in place of all the user's above: the program counter, and those addresses.
+    std::span<const std::uint64_t> user_chain;
+    bool user_chain_cut = false;  ///< The kernel stopped at its limit.
 
     // From BPF or the module: pages past a hole in the stack, and those of a goroutine.
     std::span<const std::uint64_t> page_addresses;

@@ -24,6 +24,10 @@ LiveTask* TaskTracker::find_live(TaskRef ref) const {
     return task != nullptr && !task->exited && task->process->pid == ref.pid ? task : nullptr;
 }
 
+std::string TaskTracker::name_of_unknown(std::uint32_t tid) const {
+    return options_.is_imported ? ":" + std::to_string(tid) : "[unknown]";
+}
+
 bool TaskTracker::is_in_scope(const ProcessSnapshot& snapshot) const {
     return options_.cgroup.empty() || is_within_cgroup(snapshot.threads.front().cgroup, options_.cgroup);
 }
@@ -143,7 +147,7 @@ LiveTask& TaskTracker::find_or_create(TaskRef ref) {
     return add_task({.kind = is_thread ? TaskKind::clone : TaskKind::unknown,
                      .tid = ref.tid,
                      .time = now_,
-                     .comm = "[unknown]",
+                     .comm = name_of_unknown(ref.tid),
                      .inferred = true},
                     joins ? leader->process : std::make_shared<LiveProcess>(LiveProcess{.pid = ref.pid}));
 }

@@ -133,8 +133,9 @@ LiveTask* TaskTracker::task_of(const Sample& sample, Upcoming upcoming) {
     LiveTask* task = tasks_.find(sample.task.tid);
     if (sample.task.tid == TaskRef::reaped || sample.task.pid == TaskRef::reaped) {
         task = task != nullptr && task->exited ? task : tasks_.find_reaped(sample);
-    } else if (task == nullptr || task->process->pid != sample.task.pid ||
-               (task->exited && sample.mode == CpuMode::user)) {
+    } else if (task == nullptr || task->process->pid != sample.task.pid) {
+        task = options_.is_imported ? &find_or_create(sample.task) : discover(sample.task);
+    } else if (task->exited && sample.mode == CpuMode::user && !options_.is_imported) {
         task = discover(sample.task);
     }
     if (task != nullptr && task->exited) {
@@ -155,7 +156,8 @@ LiveTask* TaskTracker::task_of(const Sample& sample, Upcoming upcoming) {
 LiveTask& TaskTracker::interrupt_task() {
     LiveTask* task = tasks_.find(0);
     if (task == nullptr) {
-        task = &tasks_.add({.kind = TaskKind::existing, .comm = "[interrupts]", .kernel_thread = true},
+        const char* comm = options_.is_imported ? "swapper" : "[interrupts]";
+        task = &tasks_.add({.kind = TaskKind::existing, .comm = comm, .kernel_thread = true},
                            std::make_shared<LiveProcess>());
     }
     journal_.describe(*task);
@@ -205,7 +207,12 @@ void TaskTracker::end_task(LiveTask& task, TaskExit exit, std::optional<std::uin
     exit.time = now_;
     task.wait_status = exit.wait_status;
     journal_.add_exit(task, exit);
+    // Perf's clock can be coarse, or differ between CPUs, so a sample may seem to follow the exit.
+    const std::shared_ptr<AddressSpace> kept = options_.is_imported ? task.process->space : nullptr;
     tasks_.mark_exited(task, now_, cpu);
+    if (kept) {
+        task.process->space = kept;
+    }
 }
 
 void TaskTracker::move_to_cgroup(LiveTask& task, CgroupId cgroup) {
@@ -270,7 +277,9 @@ void TaskTracker::on(const TaskCreated& created) {
 }
 
 void TaskTracker::on(const TaskRenamed& renamed) {
-    if (LiveTask* task = find_live(renamed.task); task != nullptr && task->comm != renamed.comm) {
+    LiveTask* task = options_.is_imported && renamed.task.tid != 0 ? &find_or_create(renamed.task)
+                                                                   : find_live(renamed.task);
+    if (task != nullptr && task->comm != renamed.comm) {
         task->comm = renamed.comm;
         task->context = ContextId::none;
         journal_.add_rename(*task, now_);

@@ -18,6 +18,9 @@ struct TrackerOptions {
     Scope scope = Scope::machine;
     std::string cgroup;  ///< The one being sampled, if any.
     bool command_lines = false;
+    /// The records are from a file of perf's, so /proc cannot make up for any. Tasks are then kept and named
+    /// as `perf report` does.
+    bool is_imported = false;
 };
 
 class TaskTracker {
@@ -94,6 +97,7 @@ private:
 
     // In task_recovery.cpp: for what the records did not report.
     [[nodiscard]] LiveTask* find_live(TaskRef ref) const;
+    [[nodiscard]] std::string name_of_unknown(std::uint32_t tid) const;
     LiveTask* discover(TaskRef ref);
     LiveTask& find_or_create(TaskRef ref);
     void add_snapshot(const ProcessSnapshot& snapshot, bool inferred);

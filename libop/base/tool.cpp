@@ -1,5 +1,6 @@
 #include "libop/base/tool.h"
 
+#include "libop/base/file_io.h"
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 
@@ -33,6 +34,11 @@ void exit_on_broken_pipe(int error_number) {
 
 const std::string& tool_name() {
     return current_name();
+}
+
+std::string sibling_program(const std::string& name) {
+    const std::string self = read_link("/proc/self/exe").value_or("");
+    return self.substr(0, self.size() - base_name(self).size()) + name;
 }
 
 void notice(std::string_view message) {

@@ -16,6 +16,9 @@ int run_tool(std::string_view name, int argc, char** argv, int (*body)(const Arg
 
 [[nodiscard]] const std::string& tool_name();
 
+/// The path of a command installed beside this one, whatever the prefix and PATH.
+[[nodiscard]] std::string sibling_program(const std::string& name);
+
 /// "TOOL: MESSAGE" on standard error, with later lines indented and control bytes escaped.
 void notice(std::string_view message);
 /// A notice that starts with "warning: ", and is kept to one line.

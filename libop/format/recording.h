@@ -20,9 +20,12 @@ struct EventInfo {
     std::uint64_t unit_mask = 0;
     bool kernel = false;  ///< Whether that mode was sampled.
     bool user = false;
-    bool is_wait = false;  ///< It measures time off the CPU.
+    bool is_wait = false;         ///< It measures time off the CPU.
     std::uint32_t precision = 0;  ///< Perf's precise_ip. 0 if a sample may come some instructions late.
 };
+
+/// As Recording::driver, for what opimport took from `perf record`.
+inline constexpr std::string_view perf_data_driver = "perf.data";
 
 enum class Scope : std::uint8_t { machine = 0, cgroup = 1, command = 2, processes = 3 };
 
@@ -37,7 +40,7 @@ struct Recording {
     std::uint32_t cpu_count = 0;
     Nanoseconds start_wall_time = 0;  ///< The recording's other times count from here.
 
-    std::string driver;         ///< "perf", "module" or "oprofile".
+    std::string driver;         ///< "perf", "module", "oprofile" or "perf.data".
     std::string sample_source;  ///< "pmu", "hpet", "timer" or "software".
     bool nmi = false;
     std::string task_source;  ///< "bpf", "module" or "perf".

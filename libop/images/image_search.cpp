@@ -218,6 +218,12 @@ std::string recorded_path(const Image& image) {
     return image.path.starts_with('/') ? image.path : image.file_path;
 }
 
+std::vector<std::string> possible_paths(const Image& image) {
+    std::vector<std::string> paths = default_paths(image);
+    std::ranges::move(searched_paths(image), std::back_inserter(paths));
+    return paths;
+}
+
 FoundImage find_image(const Image& image) {
     FoundImage found = open_large_original(image);
     if (!found.file) {

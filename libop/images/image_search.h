@@ -41,6 +41,9 @@ struct FoundImage {
 /// The file's path when it was recorded. Empty if unknown, as for a kernel module.
 [[nodiscard]] std::string recorded_path(const Image& image);
 
+/// Where its file may be: the recorded path under each root, and its namesakes in the folders.
+[[nodiscard]] std::vector<std::string> possible_paths(const Image& image);
+
 [[nodiscard]] FoundImage find_image(const Image& image);
 
 /// The path to give to a tool such as gprof, which does not check for stale binaries: the recorded path if

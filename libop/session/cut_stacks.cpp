@@ -11,7 +11,25 @@
 namespace op {
 namespace {
 
+/// Empty if the usual one holds.
+std::string_view cure_with_perf(std::string_view reason) {
+    static const std::map<std::string_view, std::string_view> cures{
+        {"frame-pointers", "build with -fno-omit-frame-pointer, or use 'perf record --call-graph dwarf'"},
+        {"depth", "raise kernel.perf_event_max_stack"},
+        {"window", "copy more of the stack, as with 'perf record --call-graph dwarf,65528'"},
+        {"unreadable-stack", "perf has no user stack for them, or not all of it; record with 'operf -g'"},
+        {"image-unavailable", "give opimport the programs and libraries, and record with --buildid-all"},
+    };
+    const auto cure = cures.find(reason);
+    return cure != cures.end() ? cure->second : "";
+}
+
 std::string cure_for(std::string_view reason, const Session& session) {
+    const auto is_perfs = [](const Recording& recording) { return recording.driver == perf_data_driver; };
+    if (!cure_with_perf(reason).empty() &&
+        (reason == "frame-pointers" || std::ranges::all_of(session.recordings, is_perfs))) {
+        return std::string(cure_with_perf(reason));
+    }
     static const std::map<std::string_view, std::string_view> cures{
         {"depth", "raise --callgraph"},
         {"window", "raise --stack-size, or build with -fno-omit-frame-pointer"},

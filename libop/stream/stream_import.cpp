@@ -19,7 +19,7 @@ namespace {
 class StreamImporter {
 public:
     StreamImporter(const Directory& dir, std::string session) : root_(&dir), session_(std::move(session)) {
-        check_name_is_free();
+        check_session_is_new(dir, session_);
     }
 
     /// Returns false for a block that is malformed or out of place.
@@ -108,18 +108,10 @@ private:
         return entry.has_value();
     }
 
-    void check_name_is_free() const {
-        const std::optional<Directory> taken =
-            root_->make_directory(layout::sessions).find_directory(session_);
-        if (taken && !taken->list().empty()) {
-            throw Error(taken->path() + " exists already", "Choose another name with --name, or remove it.");
-        }
-    }
-
     /// Begins a recording if none is open. If its first block was lost, reports salvage what they can.
     SessionWriter& writer() {
         if (!files_) {
-            check_name_is_free();
+            check_session_is_new(*root_, session_);
             files_ = std::make_shared<SessionFolder>(
                 root_->make_directory(layout::sessions).make_directory(session_));
         }
@@ -213,13 +205,19 @@ private:
 
 }  // namespace
 
-ImportedStream import_stream(int fd, const std::string& name, const Directory& dir,
-                             const std::string& session) {
+void check_session_is_new(const Directory& dir, const std::string& session) {
+    const std::optional<Directory> taken = dir.make_directory(layout::sessions).find_directory(session);
+    if (taken && !taken->list().empty()) {
+        throw Error(taken->path() + " exists already", "Choose another name with --name, or remove it.");
+    }
+}
+
+ImportedStream import_stream(StreamInput& input, const Directory& dir, const std::string& session) {
     StreamImporter importer(dir, session);
     const std::vector<Damage> damage = read_streamed_blocks(
-        fd, name, [&] { importer.abandon_recording(); },
+        input, [&] { importer.abandon_recording(); },
         [&](const Block& block) { return importer.take(block); });
-    return importer.close(name, damage);
+    return importer.close(input.name(), damage);
 }
 
 }  // namespace op

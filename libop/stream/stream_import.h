@@ -6,6 +6,7 @@
 
 #include "libop/files/directory.h"
 #include "libop/format/recording.h"
+#include "libop/stream/stream_input.h"
 
 namespace op {
 
@@ -15,9 +16,12 @@ struct ImportedStream {
     std::vector<Warning> warnings;  ///< About the stream itself. They are also stored in the session.
 };
 
-/// Reads `fd` to its end, and writes the session named `session` in the session directory `dir`. `name` is
-/// for messages. Throws if the stream has no recording, the session exists, or a write fails.
-[[nodiscard]] ImportedStream import_stream(int fd, const std::string& name, const Directory& dir,
+/// Throws if the session directory `dir` has a session of that name. An empty folder is none.
+void check_session_is_new(const Directory& dir, const std::string& session);
+
+/// Reads `input` to its end, and writes the session named `session` in the session directory `dir`. Throws if
+/// the stream has no recording, the session exists, or a write fails.
+[[nodiscard]] ImportedStream import_stream(StreamInput& input, const Directory& dir,
                                            const std::string& session);
 
 }  // namespace op

@@ -8,11 +8,13 @@
 #include "libop/images/image_store.h"
 #include "libop/oprofile/oprofile_file.h"
 #include "libop/oprofile/oprofile_session.h"
+#include "libop/stream/stream_import.h"
 #include "libop/symbols/elf_symbols.h"
+#include "libop/writer/draft_session.h"
+#include "libop/writer/import_lock.h"
 #include "libop/writer/open_for_writing.h"
 #include "libop/writer/session_writer.h"
-#include "pp/archive/draft_session.h"
-#include "pp/archive/import_lock.h"
+#include "pp/archive/perf_command.h"
 #include "pp/archive/stream_command.h"
 #include "pp/command/session_search.h"
 #include "pp/output/output.h"
@@ -37,26 +39,31 @@ struct ImportOptions {
     std::string abi_file;
     bool force = false;
     bool verbose = false;
+    bool by_cpu = false;
 
-    /// Whether any was given that is only for a whole session of OProfile's.
-    [[nodiscard]] bool has_session_options() const {
+    [[nodiscard]] bool has_search_options() const {
         const ImageSearch& search = query.image_search;
-        return search.trust_binaries || !search.roots.empty() || !search.folders.empty() ||
-               !query.specification.sessions.empty();
+        return search.trust_binaries || !search.roots.empty() || !search.folders.empty();
+    }
+    /// Whether any was given that is for a whole session of OProfile's.
+    [[nodiscard]] bool has_session_options() const {
+        return has_search_options() || !query.specification.sessions.empty();
     }
 };
 
 Command describe(ImportOptions& options) {
     Command command{
         .synopsis =
-            "[OPTION...] STREAM\n       opimport [OPTION...] [FOLDER] [session:NAME] [archive:DIR]\n       "
+            "[OPTION...] STREAM\n       opimport [OPTION...] PERF-DATA\n       opimport [OPTION...] [FOLDER] "
+            "[session:NAME] [archive:DIR]\n       "
             "opimport [--abi=FILE] --output=FILE SAMPLE-FILE",
         .summary =
-            "Makes a session of a stream, or of a session of OProfile's. STREAM is what operf --stream\n"
-            "wrote: a file, a pipe, or - for standard input. OProfile's session is read from FOLDER, and\n"
-            "written with copies of its binaries to --output; each of those defaults to --session-dir.\n"
+            "Makes a session of a stream, a recording of perf's, or a session of OProfile's. STREAM is\n"
+            "what operf --stream wrote, and PERF-DATA what perf record did: a file, a pipe, or - for\n"
+            "standard input. OProfile's session is read from FOLDER, and written with copies of its\n"
+            "binaries to --output; each of those defaults to --session-dir.\n"
             "One SAMPLE-FILE of OProfile's is only converted to the layout of x86-64.",
-        .examples = {"opimport --session-dir=new old/oprofile_data",
+        .examples = {"opimport perf.data", "opimport --session-dir=new old/oprofile_data",
                      "operf --stream=- ./program | opimport --session-dir=DIR -",
                      "opimport --root=sysroot session:previous",
                      "opimport -a board/abi -o converted SAMPLE-FILE"}};
@@ -65,6 +72,7 @@ Command describe(ImportOptions& options) {
         {"output", 'o', "PATH", "the session directory, or the sample file, to write",
          set_text(options.output)},
         {"name", 0, "NAME", "of the new session; default: the old one's, or current", set_text(options.name)},
+        {"separate-cpu", 0, "", "keep the CPU of each of perf's samples", set_flag(options.by_cpu)},
         {"abi", 'a', "FILE", "the recording machine's abi file, if it is not with the session",
          set_text(options.abi_file)},
         {"force", 'f', "", "not needed: files are converted even if their layout is this machine's",
@@ -72,6 +80,8 @@ Command describe(ImportOptions& options) {
         {"verbose", 'V', "", "say what each file holds", set_flag(options.verbose)},
     };
     add_image_search_options(command.options, options.query.image_search);
+    std::ranges::find(command.options, "trust-binaries", &Option::name)->help =
+        "use a binary that is not shown to be the one that ran";
     return command;
 }
 
@@ -96,10 +106,11 @@ std::optional<OProfileAbi> given_abi(const ImportOptions& options) {
 void convert_file(const std::string& source, const ImportOptions& options) {
     const QueryOptions& query = options.query;
     if (options.output.empty()) {
-        throw Error(source + " is not a stream of opkin's",
-                    "If operf --stream wrote it, it is compressed, or cut or damaged at its start.\n"
-                    "For a session of OProfile's give its folder, and for one of its sample files add "
-                    "--output=FILE.");
+        throw Error(
+            source + " is not a stream of opkin's",
+            "If operf --stream or perf record wrote it, it is compressed, or cut or damaged at its start.\n"
+            "For a session of OProfile's give its folder, and for one of its sample files add "
+            "--output=FILE.");
     }
     if (!query.session_dir.empty() || !options.name.empty() || options.has_session_options()) {
         throw Error(
@@ -209,13 +220,27 @@ std::string checked_name(const std::string& name) {
 
 void convert_streamed(const std::string& source, const ImportOptions& options) {
     const QueryOptions& query = options.query;
-    if (!options.abi_file.empty() || options.has_session_options() || !query.specification.archive.empty()) {
+    const std::string& given = options.output.empty() ? query.session_dir : options.output;
+    const std::string destination = given.empty() ? layout::local_session_dir : given;
+    const std::string name = options.name.empty() ? layout::current_session : checked_name(options.name);
+    StreamInput input = open_stream(source);
+    const bool has_oprofile_options = !options.abi_file.empty() || !query.specification.sessions.empty() ||
+                                      !query.specification.archive.empty();
+    if ((has_oprofile_options || options.has_search_options() || options.by_cpu) && !is_from_perf(input)) {
         throw Error("a stream has its images with it, and is one session",
                     "Give only --session-dir and --name.");
     }
-    const std::string& destination = options.output.empty() ? query.session_dir : options.output;
-    convert_stream(source, destination.empty() ? layout::local_session_dir : destination,
-                   options.name.empty() ? layout::current_session : checked_name(options.name));
+    if (has_oprofile_options) {
+        throw Error("a recording of perf's is one session", "Leave out --abi, session: and archive:.");
+    }
+    // A pipe's first bytes may be long in coming, so what can be refused without them is.
+    const Directory dir = open_for_writing(destination);
+    const UniqueFd lock = lock_for_import(dir);
+    check_session_is_new(dir, name);
+    if (is_from_perf(input)) {
+        exec_perf_importer(input, {destination, name, *image_search_of(query), options.by_cpu});
+    }
+    convert_stream(input, dir, name);
 }
 
 void convert_session(const std::string& source, const std::string& destination_path,
@@ -273,7 +298,8 @@ std::string session_dir_of(const std::string& source, const std::string& session
 std::string find_source(const std::string& place, bool is_operand, const Specification& specification) {
     if (access(place.c_str(), F_OK) != 0 && is_operand) {
         const int reason = errno;
-        throw os_error("cannot read " + place, reason, "Give a stream, or a session of OProfile's.");
+        throw os_error("cannot read " + place, reason,
+                       "Give a stream, a recording of perf's, or a session of OProfile's.");
     }
     try {
         return find_sessions(place, specification).directories.front();
@@ -306,7 +332,11 @@ int run_opimport(const Arguments& arguments) {
     if (options.force) {
         notice("--force is not needed: files are always converted, and a session is never replaced");
     }
-    const bool is_streamed = !sources.empty() && is_stream(sources.front());
+    const bool is_streamed =
+        !sources.empty() && (is_stream(sources.front()) || is_perf_data(sources.front()));
+    if (options.by_cpu && !is_streamed) {
+        throw Error("--separate-cpu is only for a recording of perf's", "Leave it out.");
+    }
     if (!sources.empty() && !is_streamed && open_regular_file(sources.front())) {
         convert_file(sources.front(), options);
         return 0;

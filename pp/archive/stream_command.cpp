@@ -5,13 +5,9 @@
 #include "libop/format/block.h"
 #include "libop/format/layout.h"
 #include "libop/stream/stream_import.h"
-#include "libop/writer/open_for_writing.h"
-#include "pp/archive/import_lock.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
-
-#include <csignal>
 
 namespace op {
 
@@ -24,10 +20,10 @@ bool is_stream(const std::string& source) {
     return file && is_file_header(read_at(file.get(), 0, file_header_size), source);
 }
 
-void convert_stream(const std::string& source, const std::string& session_dir, const std::string& session) {
+StreamInput open_stream(const std::string& source) {
     const std::string name = source == "-" ? "standard input" : source;
-    const UniqueFd input(source == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                       : open(source.c_str(), O_RDONLY | O_CLOEXEC));
+    UniqueFd input(source == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                 : open(source.c_str(), O_RDONLY | O_CLOEXEC));
     if (!input) {
         const int reason = errno;
         throw os_error("cannot read " + name, reason);
@@ -36,16 +32,12 @@ void convert_stream(const std::string& source, const std::string& session_dir, c
         throw Error(name + " is a terminal",
                     "Pipe a stream into it, as in 'operf --stream=- ./program | opimport -'.");
     }
-    // Ignore the first Ctrl-C: it reaches the whole pipeline, and the recorder still has data to send.
-    struct sigaction once{};
-    once.sa_handler = [](int) {};
-    once.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    if (lseek(input.get(), 0, SEEK_CUR) < 0) {
-        sigaction(SIGINT, &once, nullptr);
-    }
-    const Directory dir = open_for_writing(session_dir);
-    const UniqueFd lock = lock_for_import(dir);
-    const ImportedStream imported = import_stream(input.get(), name, dir, session);
+    outlast_interrupt(input.get());
+    return {std::move(input), name};
+}
+
+void convert_stream(StreamInput& input, const Directory& dir, const std::string& session) {
+    const ImportedStream imported = import_stream(input, dir, session);
     for (const Warning& warning : imported.warnings) {
         notice("warning: " + warning.message);
     }

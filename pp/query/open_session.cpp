@@ -37,7 +37,9 @@ void check_cpus_were_recorded(const Query& query, Session& session) {
     const bool some = std::ranges::any_of(session.recordings, has_cpus);
     if (needed && !some) {
         throw Error("the session does not say which CPU each sample was taken on",
-                    "Record with 'opcontrol --separate=cpu' or 'operf --separate-cpu'.");
+                    session.recordings.front().driver == perf_data_driver
+                        ? "Record with 'perf record --sample-cpu', and import with 'opimport --separate-cpu'."
+                        : "Record with 'opcontrol --separate=cpu' or 'operf --separate-cpu'.");
     }
     session.warn(
         {"no-cpu", fmt::format("{} without 'opcontrol --separate=cpu' or 'operf --separate-cpu', so "

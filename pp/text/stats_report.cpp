@@ -1,7 +1,7 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
-#include "libop/session/event_coverage.h"
 #include "libop/session/elapsed.h"
+#include "libop/session/event_coverage.h"
 #include "libop/session/wait_accounts.h"
 #include "libop/session/wall_span.h"
 #include "pp/text/text_reports.h"
@@ -81,13 +81,16 @@ std::vector<std::string> stats_lines(const Session& session) {
              milliseconds_text(accounts.charged));
         line("  explained by the samples", milliseconds_text(accounts.explained),
              fmt::format("{:.1f}%", *share));
+    } else if (std::ranges::count(session.recordings, perf_data_driver, &Recording::driver) != 0) {
+        lines.emplace_back("Perf recorded no CPU time, so the share that the samples explain is unknown.");
     } else {
         lines.emplace_back("No CPU time was charged, or no event measures time.");
     }
     for (std::uint32_t index = 0; index < session.events.size(); ++index) {
         const EventInfo& event = session.events[index];
         if (const auto share = event.unit != "ns" ? coverage_percent(session, index) : std::nullopt) {
-            line("Event covered", fmt::format("{:.1f}%", *share), printable(event.name) + (event.precision != 0 ? ", precise" : ""));
+            line("Event covered", fmt::format("{:.1f}%", *share),
+                 printable(event.name) + (event.precision != 0 ? ", precise" : ""));
         }
     }
     if (const std::optional<WaitAccounts> waits = wait_accounts_of(session.recordings)) {

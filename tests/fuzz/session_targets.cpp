@@ -140,7 +140,8 @@ void stream(std::string_view input) {
     ImportedStream imported;
     std::uint64_t samples = 0;
     const bool is_read = accepts([&] {
-        imported = import_stream(file_in_memory(bytes).get(), "stream", folder, "current");
+        StreamInput stream(file_in_memory(bytes), "stream");
+        imported = import_stream(stream, folder, "current");
         samples = read_and_check(scratch / "dir/samples/current");
     });
     require(Directory::open(scratch.path()).list().size() == 1, "nothing is written beside the folder");
