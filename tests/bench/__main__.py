@@ -22,6 +22,7 @@ MEASURES = {
     "startup": ("Starting and ending", recording.measure_startup),
     "size": ("Size on disk", recording.measure_size),
     "reports": ("Reports", reports.measure),
+    "import": ("Importing perf's recordings", reports.measure_import),
     "memory": ("The daemon's memory", daemon_cost.measure_memory),
     "idle": ("The daemon on an idle machine", daemon_cost.measure_idle),
     "recorder-growth": ("Growth of the recorder", growth.measure_recorder),

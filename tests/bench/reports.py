@@ -1,6 +1,7 @@
 """How long one waits for a report."""
 
 import functools
+import shutil
 from typing import NamedTuple
 
 from .profilers import Opkin, Perf
@@ -68,3 +69,28 @@ def measure(bench):
     rows = [row for workload in bench.workloads for contest in CONTESTS
             for row in rows_of(bench, workload, contest)]
     return Table(["Workload", "Report", "Time", "Against", "Time", "Ratio", "Target", "Met"], rows)
+
+
+def import_row(bench, workload):
+    folder = recording_of(bench, workload, Perf(stacks=True))
+    rival = "perf script --no-inline"
+
+    def ours():
+        """A new session directory each time, so that the images are copied again."""
+        usage = bench.time("sh", "-c", "opimport perf.data && opreport --format=folded", home=folder)
+        stored = Opkin(stacks=True).counts(bench, folder).kept
+        shutil.rmtree(folder / "oprofile_data")
+        if stored != samples:
+            raise Failure(f"opimport stored {stored} of perf's {samples} samples")
+        return usage
+
+    samples = Perf(stacks=True).counts(bench, folder).kept
+    usage = bench.interleaved_medians(
+        {"ours": ours, "theirs": functools.partial(bench.time, *rival.split(), home=folder)}, 5)
+    return [workload.name, f"{samples:,}", duration(usage["ours"].wall), duration(usage["theirs"].wall),
+            *against(usage["ours"].wall, usage["theirs"].wall, 0.33)]
+
+
+def measure_import(bench):
+    return Table(["Workload", "Samples", "`opimport` and folded stacks", "`perf script --no-inline`", "Ratio",
+                  "Target", "Met"], [import_row(bench, workload) for workload in bench.workloads])

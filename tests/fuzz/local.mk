@@ -10,6 +10,23 @@ FUZZED = \
 	daemon/settings/setting_table.cpp \
 	daemon/settings/setting_values.cpp \
 	daemon/settings/settings.cpp \
+	daemon/import/import_driver.cpp \
+	daemon/import/import_plan.cpp \
+	daemon/import/recorded_images.cpp \
+	daemon/import/recorded_kernel.cpp \
+	daemon/import/throttle_ledger.cpp \
+	daemon/perf_data/existing_processes.cpp \
+	daemon/perf_data/perf_file.cpp \
+	daemon/perf_data/perf_header.cpp \
+	daemon/perf_data/record_decoder.cpp \
+	daemon/perf_data/record_reader.cpp \
+	daemon/perf_data/recorded_events.cpp \
+	daemon/perf_data/recorded_stack.cpp \
+	daemon/perf_data/replay.cpp \
+	daemon/perf_data/resource_guard.cpp \
+	daemon/perf_data/sample_fields.cpp \
+	daemon/perf_data/survey.cpp \
+	daemon/perf_data/unmarked_execs.cpp \
 	daemon/jit/jit_formats.cpp \
 	daemon/jit/jitdump_lines.cpp \
 	daemon/jit/jit_unwind_tables.cpp \

@@ -1,4 +1,5 @@
-// Sessions, ours and OProfile's, from their bytes to the tables and rows that reports rely on.
+// Sessions, ours, OProfile's and perf's, from their bytes to the tables and rows that reports rely on.
+#include "daemon/import/perf_import.h"
 #include "libop/base/content_hash.h"
 #include "libop/format/block.h"
 #include "libop/images/image_store.h"
@@ -6,6 +7,7 @@
 #include "libop/reader/session_reader.h"
 #include "libop/session/accounts.h"
 #include "libop/stream/stream_import.h"
+#include "libop/writer/session_folder.h"
 #include "tests/fuzz/target.h"
 #include "tests/unit/support.h"
 
@@ -148,6 +150,18 @@ void stream(std::string_view input) {
     require(!is_read || !imported.warnings.empty() || samples <= imported.samples, "no sample is made up");
 }
 
+void perf_data(std::string_view input) {
+    const test::ScratchFolder scratch;
+    ImportedPerfData imported;
+    const bool is_imported = accepts([&] {
+        imported = import_perf_data(PerfFile::open(file_in_memory(input), "perf.data"), BuildIdSearch({}, ""), false,
+                                    std::make_shared<SessionFolder>(Directory::create(scratch / "samples/current")),
+                                    ImageStore(Directory::create(scratch / "images")));
+    });
+    require(!is_imported || read_and_check(scratch / "samples/current") == imported.samples,
+            "every sample that was imported can be read");
+}
+
 /// One file as it is on disk, followed by a block that no damage may hide.
 void blocks(std::string_view input) {
     const std::string last = "the last of " + content_hash(input);
@@ -202,6 +216,7 @@ void oprofile_session(std::string_view input) {
 }
 
 const Target session_target("session", session, Form::blocks);
+const Target perf_data_target("perf-data", perf_data);
 const Target stream_target("stream", stream, Form::blocks);
 const Target blocks_target("blocks", blocks);
 const Target kept_symbols_target("kept-symbols", kept_symbols);
