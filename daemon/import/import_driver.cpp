@@ -13,9 +13,6 @@ constexpr std::size_t max_batch_size = 512;
 /// Each window has a cost, and a file may claim any length of time.
 constexpr std::uint64_t max_windows = 16384;
 
-/// Each gets a file.
-constexpr std::size_t max_sampled_images = 65536;
-
 PipelineOptions options_for(const Recording& recording) {
     // With the whole machine as its scope, the tracker takes every task that perf did.
     return {.tracker = {.per_task = recording.per_task, .is_imported = true},
@@ -28,11 +25,12 @@ PipelineOptions options_for(const Recording& recording) {
 
 ImportDriver::ImportDriver(const PerfFile& file, const Survey& survey, const ImportPlan& plan,
                            const RecordedMachine& machine, const ResourceGuard& guard, RecordedHost& host,
-                           const std::shared_ptr<BlockSink>& sink)
+                           ImportKeeper& keeper, const std::shared_ptr<BlockSink>& sink)
     : plan_(&plan),
       machine_(&machine),
       guard_(&guard),
       host_(&host),
+      keeper_(&keeper),
       pipeline_(options_for(plan.recording), host),
       output_(sink, plan.recording),
       throttles_(file.header.events),
@@ -49,6 +47,7 @@ ImportDriver::ImportDriver(const PerfFile& file, const Survey& survey, const Imp
 void ImportDriver::add(Nanoseconds recorded_time, ReplayedRecord record) {
     const Nanoseconds time = std::max(now_, machine_->pipeline_time(recorded_time));
     if (time - window_start_ >= window_length_) {
+        flush();
         store_window(std::max(window_start_ + window_length_, now_));
     }
     if (time - window_start_ >= window_length_) {  // One window does for a time without records.
@@ -103,14 +102,10 @@ void ImportDriver::flush() {
     batch_.clear();
     stacks_.clear();
     largest_space_ = 0;
-    std::ranges::move(pipeline_.take_images_to_keep(), std::back_inserter(images_));
-    if (images_.size() > max_sampled_images) {
-        throw Error(fmt::format("the recording has samples in over {} images", max_sampled_images),
-                    "It may be damaged. If not, record for less time.");
+    for (KeepRequest& request : pipeline_.take_images_to_keep()) {
+        keeper_->add(std::move(request));
     }
-    if (guard_ != nullptr) {
-        guard_->check();
-    }
+    guard_->check();
 }
 
 void ImportDriver::check_writes() const {
@@ -120,7 +115,6 @@ void ImportDriver::check_writes() const {
 }
 
 void ImportDriver::store_window(Nanoseconds end, std::vector<ImageContent> contents) {
-    flush();
     WindowOutput output = pipeline_.end_window();
     output.tables.contents = std::move(contents);
     std::ranges::move(std::exchange(warnings_, {}), std::back_inserter(output.warnings));
@@ -142,16 +136,11 @@ void ImportDriver::store_window(Nanoseconds end, std::vector<ImageContent> conte
     check_writes();
 }
 
-std::vector<KeepRequest> ImportDriver::take_images() {
-    flush();
-    return std::exchange(images_, {});
-}
-
-RecordingTotals ImportDriver::finish(const Counters& counters, std::vector<ImageContent> contents) {
+RecordingTotals ImportDriver::finish(const Counters& counters) {
     batch_.counters += counters;
     std::ranges::move(throttles_.warnings(), std::back_inserter(warnings_));
-    guard_ = nullptr;  // Copying the images took what their size asks for.
-    store_window(now_ + 1, std::move(contents));
+    flush();
+    store_window(now_ + 1, keeper_->finish());
     output_.finish(window_start_ - RecordedMachine::origin);
     check_writes();
     return output_.totals();

@@ -2,6 +2,7 @@
 // what comes out of it, a window at a time.
 #pragma once
 
+#include "daemon/import/import_keeper.h"
 #include "daemon/import/import_plan.h"
 #include "daemon/import/recorded_host.h"
 #include "daemon/import/throttle_ledger.h"
@@ -14,15 +15,13 @@ class ImportDriver {
 public:
     ImportDriver(const PerfFile& file, const Survey& survey, const ImportPlan& plan,
                  const RecordedMachine& machine, const ResourceGuard& guard, RecordedHost& host,
-                 const std::shared_ptr<BlockSink>& sink);
+                 ImportKeeper& keeper, const std::shared_ptr<BlockSink>& sink);
 
     /// In the order that replay() gives.
     void add(Nanoseconds recorded_time, ReplayedRecord record);
 
-    /// Counts what is left, and returns the images that have samples or frames.
-    [[nodiscard]] std::vector<KeepRequest> take_images();
     /// Throws if a write failed, as each window does.
-    RecordingTotals finish(const Counters& counters, std::vector<ImageContent> contents);
+    RecordingTotals finish(const Counters& counters);
 
 private:
     void on(ReplayedSample replayed);
@@ -32,6 +31,7 @@ private:
     void on(const Throttling& throttling) { throttles_.add(now_, throttling, batch_.counters); }
 
     void flush();
+    /// After flush().
     void store_window(Nanoseconds end, std::vector<ImageContent> contents = {});
     void check_writes() const;
 
@@ -39,11 +39,12 @@ private:
     const RecordedMachine* machine_;
     const ResourceGuard* guard_;
     RecordedHost* host_;
+    ImportKeeper* keeper_;
     Pipeline pipeline_;
     SessionOutput output_;
     ThrottleLedger throttles_;
     std::vector<Warning> warnings_;
-    std::vector<KeepRequest> images_;
+
     Nanoseconds window_length_;
     Nanoseconds window_start_ = RecordedMachine::origin;
     Nanoseconds now_ = RecordedMachine::origin;

@@ -61,9 +61,10 @@ int run_perf_importer(const Arguments& arguments) {
 
     const Progress progress("importing");
     const DraftSession draft(sessions.duplicate());
-    const ImportedPerfData imported = import_perf_data(
-        std::move(file), BuildIdSearch(request.search, default_perf_cache()), request.by_cpu,
-        std::make_shared<SessionFolder>(draft.folder()), ImageStore(dir.make_directory(layout::images)));
+    const ImportedPerfData imported =
+        import_perf_data(std::move(file), BuildIdSearch(request.search, default_perf_cache()), request.by_cpu,
+                         std::make_shared<SessionFolder>(draft.folder()),
+                         std::make_shared<ImageStore>(dir.make_directory(layout::images)));
     check_session_is_new(dir, request.session);
     draft.publish(request.session);
 

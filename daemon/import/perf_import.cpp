@@ -1,74 +1,66 @@
 #include "daemon/import/perf_import.h"
 
 #include "daemon/import/import_driver.h"
-#include "libop/base/error.h"
-#include "libop/base/progress.h"
 #include "libop/session/accounts.h"
-#include "libop/symbols/elf_symbols.h"
-
-#include <fmt/format.h>
 
 namespace op {
 namespace {
 
-ImageContent keep_recorded_image(const KeepRequest& request, const BuildIdSearch& search,
-                                 const ImageSink& store) {
-    const MappedImage& image = *request.image;
-    StoreGate gate;
-    const KeptImage kept = keep_image(image, store, {}, {}, gate);
-    if (kept.lacked_room) {
-        throw Error(fmt::format("cannot import {}: {}", image.info.path, kept.problem),
-                    "Make room, or choose another --session-dir.");
+/// Reading kallsyms takes longer than most surveys, so it starts at the first sample in the kernel.
+class EarlyKernelSymbols {
+public:
+    explicit EarlyKernelSymbols(const BuildIdSearch& search) : search_(&search) {}
+
+    void start(const Survey& so_far, const RecordedMachine& machine) {
+        basis_ = {so_far.kernel_mappings.size(), machine.kernel_build_id()};
+        symbols_ = std::async(std::launch::async, find_kernel_symbols, so_far.kernel_mappings, machine,
+                              std::cref(*search_));
     }
-    ImageContent content = kept;
-    const std::unique_ptr<ElfFile> elf = content.symbols_hash.empty() ? open_elf_of(image) : nullptr;
-    if (elf && elf->find_section(".symtab") == nullptr) {
-        if (const std::unique_ptr<ElfFile> debug_file = search.find_debug_file(*elf, image.info.path)) {
-            content.symbols_hash = store.store_symbols(encode_symbols(read_function_symbols(*debug_file)));
+
+    KernelSymbols take(const Survey& survey, const RecordedMachine& machine) {
+        if (symbols_.valid() &&
+            basis_ != std::pair(survey.kernel_mappings.size(), machine.kernel_build_id())) {
+            start(survey, machine);
         }
+        return symbols_.valid() ? symbols_.get() : KernelSymbols{};
     }
-    return content;
-}
+
+private:
+    const BuildIdSearch* search_;
+    std::pair<std::size_t, std::string> basis_;
+    std::future<KernelSymbols> symbols_;
+};
 
 }  // namespace
 
 ImportedPerfData import_perf_data(PerfFile file, const BuildIdSearch& search, bool by_cpu,
-                                  const std::shared_ptr<BlockSink>& session, const ImageSink& images) {
+                                  const std::shared_ptr<BlockSink>& session,
+                                  std::shared_ptr<const ImageSink> images) {
     const ResourceGuard guard(file);
-    Survey survey = take_survey(file, guard);
+    EarlyKernelSymbols early(search);
+    Survey survey =
+        take_survey(file, guard, [&](const Survey& so_far) { early.start(so_far, {file, so_far}); });
     const RecordedMachine machine(file, survey);
     const ImportPlan plan = plan_import(file, survey, machine, by_cpu);
-    RecordedHost host(file, survey, machine, search, guard);
-    ImportDriver driver(file, survey, plan, machine, guard, host, session);
 
+    KernelSymbols symbols = early.take(survey, machine);
+    RecordedHost host(file, survey, machine, search, symbols, guard);
+    ImportKeeper keeper(std::move(images), search);
+    if (const auto core = symbols.units.find(""); core != symbols.units.end()) {
+        keeper.set_kernel_symbols(std::move(core->second.symbols));
+    }
+
+    ImportDriver driver(file, survey, plan, machine, guard, host, keeper, session);
     Counters counters;
     counters.add(Counter::lost_ring_full, survey.lost_at_end);
     counters.add(Counter::late_records,
                  replay(file, survey, guard, [&](Nanoseconds time, ReplayedRecord record) {
                      driver.add(time, std::move(record));
                  }));
-
-    const std::vector<KeepRequest> requests = driver.take_images();
-    ImportedPerfData imported{.images = requests.size()};
-    std::vector<ImageContent> contents;
-    std::map<FileStamp, std::size_t> by_stamp;
-    Progress progress = Progress::nested("copying images", requests.size());
-    for (const KeepRequest& request : requests) {
-        // One file may stand for any number of paths.
-        const FileStamp& stamp = request.image->info.stamp;
-        const auto [same, is_new] = by_stamp.try_emplace(stamp, contents.size());
-        contents.push_back(is_new || !request.image->file ? keep_recorded_image(request, search, images)
-                                                          : contents[same->second]);
-        contents.back().image = request.id;
-        imported.found_images += request.image->problem.empty() ? 1 : 0;
-        progress.advance();
-    }
-    RecordingTotals totals = driver.finish(counters, std::move(contents));
+    RecordingTotals totals = driver.finish(counters);
     const Accounts accounts = accounts_of({&totals.recording, 1});
-    imported.samples = accounts.stored;
-    imported.lost = accounts.count(counter_group::lost);
-    imported.warnings = std::move(totals.warnings);
-    return imported;
+    return {accounts.stored, accounts.count(counter_group::lost), keeper.image_count(), keeper.found_count(),
+            std::move(totals.warnings)};
 }
 
 }  // namespace op

@@ -1,6 +1,6 @@
 // Makes a session of a recording of perf's.
 //
-//     survey -> plan -> replay -> the recorder's pipeline, with a RecordedHost -> keep the images
+//     survey -> plan -> replay -> the recorder's pipeline, with a RecordedHost  -> session
 #pragma once
 
 #include "daemon/import/build_id_search.h"
@@ -21,6 +21,6 @@ struct ImportedPerfData {
 /// Throws if it has no samples, is past a limit, or a write fails.
 [[nodiscard]] ImportedPerfData import_perf_data(PerfFile file, const BuildIdSearch& search, bool by_cpu,
                                                 const std::shared_ptr<BlockSink>& session,
-                                                const ImageSink& images);
+                                                std::shared_ptr<const ImageSink> images);
 
 }  // namespace op

@@ -8,10 +8,11 @@
 namespace op {
 
 RecordedHost::RecordedHost(const PerfFile& file, Survey& survey, const RecordedMachine& machine,
-                           const BuildIdSearch& search, const ResourceGuard& guard)
+                           const BuildIdSearch& search, const KernelSymbols& symbols,
+                           const ResourceGuard& guard)
     : survey_(&survey),
       guard_(&guard),
-      kernel_(recorded_kernel(file.header, survey, machine, search, warnings_)),
+      kernel_(recorded_kernel(file.header, survey, machine, search, symbols, warnings_)),
       images_(file.header, survey, machine, search),
       jit_(machine, file.owner, machine.pipeline_time(survey.last) + second) {}
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/host/host.h"
+#include "daemon/import/kernel_symbols.h"
 #include "daemon/import/recorded_images.h"
 #include "daemon/import/recorded_jit.h"
 
@@ -12,7 +13,7 @@ class RecordedHost final : public Host {
 public:
     /// It takes the existing processes out of `survey` as it is asked for them.
     RecordedHost(const PerfFile& file, Survey& survey, const RecordedMachine& machine,
-                 const BuildIdSearch& search, const ResourceGuard& guard);
+                 const BuildIdSearch& search, const KernelSymbols& symbols, const ResourceGuard& guard);
 
     [[nodiscard]] std::vector<Warning> take_warnings() { return std::exchange(warnings_, {}); }
 

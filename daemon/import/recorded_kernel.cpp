@@ -12,27 +12,6 @@
 namespace op {
 namespace {
 
-/// Empty if the mapping is not a module's.
-std::string module_name(const std::string& path) {
-    std::string name(base_name(path));
-    if (name.starts_with('[') && name.ends_with(']') && !name.starts_with(kernel_mapping_prefix)) {
-        return name.substr(1, name.size() - 2);
-    }
-    name.resize(path.starts_with('/') && name.find(".ko") != std::string::npos ? name.rfind(".ko") : 0);
-    std::ranges::replace(name, '-', '_');
-    return name;
-}
-
-/// 0 if it is missing or hidden.
-std::uint64_t address_in_kallsyms(std::string_view kallsyms, std::string_view symbol) {
-    const std::size_t name = kallsyms.find(fmt::format(" {}\n", symbol));
-    if (name == std::string_view::npos) {
-        return 0;
-    }
-    std::string_view line = kallsyms.substr(kallsyms.rfind('\n', name) + 1);
-    return parse_number(take_word(line), 16).value_or(0);
-}
-
 /// Whether the module's lowest address is that of its .text, as read_module_functions() has it.
 bool starts_with_text(const ElfFile& module) {
     const auto first = std::ranges::find_if(module.sections(), [](const ElfSection& section) {
@@ -44,20 +23,18 @@ bool starts_with_text(const ElfFile& module) {
 class KernelBuilder {
 public:
     KernelBuilder(const PerfHeader& header, const Survey& survey, const RecordedMachine& machine,
-                  const BuildIdSearch& search)
-        : header_(&header), survey_(&survey), machine_(&machine), search_(&search) {
-        for (const CodeMapped& mapped : survey.kernel_mappings) {
-            core_ = mapped.path.starts_with(kernel_mapping_prefix) ? &mapped : core_;
-        }
-        if (core_ != nullptr && survey.has_kernel_samples) {
-            find_symbols();
-        }
-    }
+                  const BuildIdSearch& search, const KernelSymbols& symbols)
+        : header_(&header),
+          survey_(&survey),
+          machine_(&machine),
+          search_(&search),
+          symbols_(&symbols),
+          core_(core_mapping(survey.kernel_mappings)) {}
 
-    [[nodiscard]] bool is_trusted() const { return is_running_ && !machine_->has_our_kernel(); }
-
-    KernelSpace build() {
-        const KernelUnit& unit = units_[""];
+    [[nodiscard]] KernelSpace build() const {
+        static const KernelUnit none;
+        const auto found = symbols_->units.find("");
+        const KernelUnit& unit = found != symbols_->units.end() ? found->second : none;
         std::vector<KernelRange> task_starts;
         for (const KernelRange& range : unit.task_starts) {
             task_starts.push_back(moved(range));
@@ -81,45 +58,7 @@ public:
 
 private:
     [[nodiscard]] KernelRange moved(const KernelRange& range) const {
-        return {range.start + shift_, range.end + shift_};
-    }
-
-    void find_symbols() {
-        const std::string& build_id = machine_->kernel_build_id();
-        is_running_ = machine_->has_our_kernel() ||
-                      (build_id.empty() && search_->trusts_binaries() && machine_->has_our_release());
-        is_running_ = is_running_ && read_symbols("/proc/kallsyms");
-        if (is_running_) {
-            return;
-        }
-        for (const std::string& path : search_->cached_paths(build_id, "kallsyms")) {
-            if (read_symbols(path)) {
-                return;
-            }
-        }
-    }
-
-    /// The file may be from another boot, at which the kernel was moved as a whole.
-    bool read_symbols(const std::string& path) {
-        const std::string kallsyms = core_->offset.value != 0 ? read_file(path).value_or("") : "";
-        const std::uint64_t address =
-            address_in_kallsyms(kallsyms, std::string_view(core_->path).substr(kernel_mapping_prefix.size()));
-        if (address == 0) {
-            return false;
-        }
-        shift_ = core_->offset.value - address;
-        std::string modules;
-        for (const CodeMapped& mapped : survey_->kernel_mappings) {
-            if (const std::string name = module_name(mapped.path); !name.empty()) {
-                modules += fmt::format("{} {} 0 - Live {:#x}\n", name, mapped.end - mapped.start,
-                                       mapped.start.value);
-            }
-        }
-        for (KernelUnit& unit : parse_kallsyms(kallsyms, modules)) {
-            const std::string name = unit.module;
-            units_[name] = std::move(unit);
-        }
-        return true;
+        return {range.start + symbols_->shift, range.end + symbols_->shift};
     }
 
     [[nodiscard]] std::string why_no_symbols() const {
@@ -143,8 +82,7 @@ private:
             image.info.load_address = {core_->offset.value};
             image.problem = why_no_symbols();
         } else {
-            image.info.load_address = unit.base + shift_;
-            image.symbol_table = encode_symbols(unit.symbols);
+            image.info.load_address = unit.base + symbols_->shift;
         }
         ImageRef core = share_image(std::move(image));
         // Where the addresses were hidden from perf, it gives an empty range for all of them.
@@ -161,12 +99,12 @@ private:
 
     /// Modules move by themselves, so kallsyms counts only if it has this one just where the recording does.
     [[nodiscard]] const KernelUnit* unit_of(const std::string& name, const CodeMapped& module) const {
-        const auto found = units_.find(name);
-        if (found == units_.end() || shift_ != 0 || found->second.base != module.start) {
+        const auto found = symbols_->units.find(name);
+        if (found == symbols_->units.end() || symbols_->shift != 0 || found->second.base != module.start) {
             return nullptr;
         }
         const std::string build_id = build_id_of(module);
-        if (!is_running_ || build_id.empty()) {
+        if (!symbols_->is_running || build_id.empty()) {
             return &found->second;
         }
         const auto notes = read_file(fmt::format("/sys/module/{}/notes/.note.gnu.build-id", name));
@@ -209,23 +147,21 @@ private:
     const Survey* survey_;
     const RecordedMachine* machine_;
     const BuildIdSearch* search_;
-    const CodeMapped* core_ = nullptr;
-    std::map<std::string, KernelUnit> units_;  ///< By module, at the addresses that kallsyms gave.
-    std::uint64_t shift_ = 0;                  ///< From those to the recording's.
-    bool is_running_ = false;                  ///< They are the running kernel's.
+    const KernelSymbols* symbols_;
+    const CodeMapped* core_;
 };
 
 }  // namespace
 
 KernelSpace recorded_kernel(const PerfHeader& header, const Survey& survey, const RecordedMachine& machine,
-                            const BuildIdSearch& search, std::vector<Warning>& warnings) {
-    KernelBuilder builder(header, survey, machine, search);
-    if (builder.is_trusted()) {
+                            const BuildIdSearch& search, const KernelSymbols& symbols,
+                            std::vector<Warning>& warnings) {
+    if (symbols.is_running && !machine.has_our_kernel()) {
         warnings.push_back({"trusted-binary",
                             "the kernel's function names may be wrong: they are those of the kernel on which "
                             "opimport ran, which is known only to have the same release"});
     }
-    return builder.build();
+    return KernelBuilder(header, survey, machine, search, symbols).build();
 }
 
 void apply(const KernelSymbol& symbol, KernelSpace& kernel) {

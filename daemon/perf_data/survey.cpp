@@ -15,7 +15,8 @@ constexpr std::uint64_t max_total = std::uint64_t{1} << 62U;
 
 class Surveyor {
 public:
-    explicit Surveyor(PerfFile& file) : file_(&file) {}
+    Surveyor(PerfFile& file, std::function<void(const Survey&)> on_kernel_sample)
+        : file_(&file), on_kernel_sample_(std::move(on_kernel_sample)) {}
 
     void read(const PerfPart& part, const ResourceGuard& guard, Progress& progress) {
         RecordStream stream(part, file_->header.events);
@@ -105,7 +106,9 @@ private:
             ++survey_.samples[event];
             add_to_total(weight);
         }
-        survey_.has_kernel_samples |= sample.mode == CpuMode::kernel;
+        if (sample.mode == CpuMode::kernel && !std::exchange(survey_.has_kernel_samples, true)) {
+            on_kernel_sample_(survey_);
+        }
         survey_.has_idle_samples |= sample.task.tid == 0;
     }
 
@@ -176,6 +179,7 @@ private:
     }
 
     PerfFile* file_;
+    std::function<void(const Survey&)> on_kernel_sample_;
     Survey survey_;
     UnmarkedExecs execs_;
     bool has_marked_exec_ = false;
@@ -201,9 +205,10 @@ bool Survey::was_replaced(const CodeMapped& mapped) const {
            (latest.generation != mapped.generation && latest.generation != 0 && mapped.generation != 0);
 }
 
-Survey take_survey(PerfFile& file, const ResourceGuard& guard) {
+Survey take_survey(PerfFile& file, const ResourceGuard& guard,
+                   const std::function<void(const Survey&)>& on_kernel_sample) {
     Progress progress = Progress::nested("surveying records", file.size);
-    Surveyor surveyor(file);
+    Surveyor surveyor(file, on_kernel_sample);
     for (const PerfPart& part : file.parts) {
         surveyor.read(part, guard, progress);
     }

@@ -8,6 +8,8 @@
 #include "daemon/perf_data/resource_guard.h"
 #include "daemon/perf_data/unmarked_execs.h"
 
+#include <functional>
+
 namespace op {
 
 /// The last file to be mapped from some path and device.
@@ -43,7 +45,8 @@ struct Survey {
     [[nodiscard]] bool was_replaced(const CodeMapped& mapped) const;
 };
 
-/// Completes the file's header too.
-[[nodiscard]] Survey take_survey(PerfFile& file, const ResourceGuard& guard);
+/// Completes the file's header too. It tells `on_kernel_sample` of the first, with what is known by then.
+[[nodiscard]] Survey take_survey(PerfFile& file, const ResourceGuard& guard,
+                                 const std::function<void(const Survey&)>& on_kernel_sample);
 
 }  // namespace op

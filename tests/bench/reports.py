@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .profilers import Opkin, Perf
 from .recording import recording_of
 from .tables import Table, against, duration, noting_losses
-from .workbench import Failure
+from .workbench import FREQUENCY, Failure
 
 
 class Contest(NamedTuple):
@@ -72,7 +72,10 @@ def measure(bench):
 
 
 def import_row(bench, workload):
-    folder = recording_of(bench, workload, Perf(stacks=True))
+    folder = bench.new_folder()
+    # With -z it records no build IDs unless asked, and the kernel would go without names.
+    *record, _ = Perf(stacks=True).command(FREQUENCY)
+    bench.run(*record, "--buildid-mmap", "--", *workload.whole, home=folder)
     rival = "perf script --no-inline"
 
     def ours():

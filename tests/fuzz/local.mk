@@ -12,6 +12,7 @@ FUZZED = \
 	daemon/settings/settings.cpp \
 	daemon/import/import_driver.cpp \
 	daemon/import/import_plan.cpp \
+	daemon/import/kernel_symbols.cpp \
 	daemon/import/recorded_images.cpp \
 	daemon/import/recorded_kernel.cpp \
 	daemon/import/throttle_ledger.cpp \

@@ -154,9 +154,10 @@ void perf_data(std::string_view input) {
     const test::ScratchFolder scratch;
     ImportedPerfData imported;
     const bool is_imported = accepts([&] {
-        imported = import_perf_data(PerfFile::open(file_in_memory(input), "perf.data"), BuildIdSearch({}, ""), false,
-                                    std::make_shared<SessionFolder>(Directory::create(scratch / "samples/current")),
-                                    ImageStore(Directory::create(scratch / "images")));
+        imported =
+            import_perf_data(PerfFile::open(file_in_memory(input), "perf.data"), BuildIdSearch({}, ""), false,
+                             std::make_shared<SessionFolder>(Directory::create(scratch / "samples/current")),
+                             std::make_shared<ImageStore>(Directory::create(scratch / "images")));
     });
     require(!is_imported || read_and_check(scratch / "samples/current") == imported.samples,
             "every sample that was imported can be read");

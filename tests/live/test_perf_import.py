@@ -97,8 +97,8 @@ def test_the_running_kernel_has_names_and_leads_back_to_its_caller(perf, options
     perf.run("opimport", "perf.data")
     (_, _, hottest), count = by_perf(perf, "image", "symbol").most_common(1)[0]
     assert symbols(perf)[hottest] == count
-    reading = [stack for stack in folded(perf) if "urandom_read_iter" in stack]
-    assert reading and all("__libc_start_main" in stack for stack in reading)
+    reading = [stack for stack in folded(perf) if "vfs_read" in stack]
+    assert reading and all("__libc_start_main" in stack for stack in reading), reading
 
 
 @pytest.mark.parametrize("flags, options", [
