@@ -32,7 +32,7 @@ std::vector<Mapping> RecordedHost::open_mappings(const ProcessSnapshot& process,
 }
 
 ImageDetails RecordedHost::read_details(const ImageRef& image) {
-    if (images_.is_trusted(*image)) {
+    if (image->file && images_.is_trusted(*image)) {
         warnings_.push_back(
             {"trusted-binary",
              fmt::format("function names may be wrong for {}: nothing shows that {} is the file "

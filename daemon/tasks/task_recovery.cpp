@@ -141,8 +141,11 @@ LiveTask& TaskTracker::find_or_create(TaskRef ref) {
     if (task != nullptr) {
         return *task;
     }
-    const LiveTask* leader = tasks_.find_process(ref.pid);
     const bool is_thread = ref.tid != ref.pid;
+    if (options_.is_imported && is_thread && ref.pid != 0 && tasks_.find_process(ref.pid) == nullptr) {
+        find_or_create({ref.pid, ref.pid});  // So that its other threads share its mappings.
+    }
+    const LiveTask* leader = tasks_.find_process(ref.pid);
     const bool joins = is_thread && leader != nullptr;
     return add_task({.kind = is_thread ? TaskKind::clone : TaskKind::unknown,
                      .tid = ref.tid,

@@ -71,15 +71,15 @@ def measure(bench):
     return Table(["Workload", "Report", "Time", "Against", "Time", "Ratio", "Target", "Met"], rows)
 
 
-def import_row(bench, workload):
+def import_rows(bench, workload):
     folder = bench.new_folder()
     # With -z it records no build IDs unless asked, and the kernel would go without names.
     *record, _ = Perf(stacks=True).command(FREQUENCY)
     bench.run(*record, "--buildid-mmap", "--", *workload.whole, home=folder)
-    rival = "perf script --no-inline"
+    samples = Perf(stacks=True).counts(bench, folder).kept
 
     def ours():
-        """A new session directory each time, so that the images are copied again."""
+        """Into a new session directory each time, so that the images are copied again."""
         usage = bench.time("sh", "-c", "opimport perf.data && opreport --format=folded", home=folder)
         stored = Opkin(stacks=True).counts(bench, folder).kept
         shutil.rmtree(folder / "oprofile_data")
@@ -87,13 +87,17 @@ def import_row(bench, workload):
             raise Failure(f"opimport stored {stored} of perf's {samples} samples")
         return usage
 
-    samples = Perf(stacks=True).counts(bench, folder).kept
-    usage = bench.interleaved_medians(
-        {"ours": ours, "theirs": functools.partial(bench.time, *rival.split(), home=folder)}, 5)
-    return [workload.name, f"{samples:,}", duration(usage["ours"].wall), duration(usage["theirs"].wall),
-            *against(usage["ours"].wall, usage["theirs"].wall, 0.33)]
+    def rival(command):
+        return functools.partial(bench.time, *command.split(), home=folder, limit=patience(bench))
+
+    # Folded stacks name inlined functions, as perf does by default. That is slow, so it is timed only once.
+    rivals = {"perf script": functools.cache(rival("perf script")),
+              "perf script --no-inline": rival("perf script --no-inline")}
+    usage = bench.interleaved_medians({"ours": ours} | rivals, 7)
+    return [[workload.name, f"{samples:,}", duration(usage["ours"].wall), f"`{command}`",
+             *comparison(bench, usage["ours"].wall, usage[command].wall, 0.33, None)] for command in rivals]
 
 
 def measure_import(bench):
-    return Table(["Workload", "Samples", "`opimport` and folded stacks", "`perf script --no-inline`", "Ratio",
-                  "Target", "Met"], [import_row(bench, workload) for workload in bench.workloads])
+    return Table(["Workload", "Samples", "Import and report", "Against", "Time", "Ratio", "Target", "Met"],
+                 [row for workload in bench.workloads for row in import_rows(bench, workload)])

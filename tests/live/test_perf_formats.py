@@ -83,6 +83,15 @@ def test_records_count_in_the_order_of_their_times_and_then_of_the_file(shell):
     assert shell.report()["elapsed_ns"] == pytest.approx(5e9, abs=200)
 
 
+def test_the_threads_of_an_unannounced_process_share_its_mappings(shell):
+    data = PerfData()
+    data.sample(1, 20, 0x1800, tid=21)
+    data.mmap(2, 20, 0x1000, 0x1000, "/bin/late")
+    data.sample(3, 20, 0x1800, tid=21)
+    imported(shell, data)
+    assert samples(shell, "comm::21") == {(21, "[unknown]"): 1, (21, "/bin/late"): 1}
+
+
 def test_an_old_recording_has_no_times_and_marks_no_exec(shell):
     data = with_program(fields=perf.IP | perf.TID, flags=0, size=64)
     data.sample(0, 10, 0x1800)
@@ -297,6 +306,16 @@ def test_a_small_file_cannot_ask_for_much(shell):
     blocks = (8 << 3).to_bytes(3, "little") + head + (65520 << 3 | 2).to_bytes(3, "little") + b"\0"
     stream = perf.zstd_frame(b"") + blocks * 20_000
     assert "expands to over" in refusal(shell, with_program().as_pipe() + perf.compressed(stream, 60_000))
+
+
+def test_forks_cannot_multiply_mappings_without_end(shell):
+    data = PerfData()
+    data.sample(1, 10, 0x1800)
+    for number in range(6000):
+        data.mmap(2, 10, 0x1000 * number, 0x800, "/a")
+    for child in range(11, 6000):
+        data.fork(3, 10, child)
+    assert "MiB of memory to import" in refusal(shell, data.as_file())
 
 
 def test_nothing_is_replaced(shell):
