@@ -89,7 +89,9 @@ ImageRef RecordedImages::image_by_build_id(const std::string& path, const std::s
 
 RecordedImages::Match RecordedImages::match_by_table(const std::string& path, const std::string& build_id) {
     Match found{image_by_build_id(path, build_id)};
-    const std::unique_ptr<ElfFile> here = machine_->is_this_one() ? open_binary(path) : nullptr;
+    // `perf inject --jit` makes a file of each function afterwards, and dates its mapping back.
+    const bool may_have_changed = machine_->is_this_one() && !base_name(path).starts_with("jitted-");
+    const std::unique_ptr<ElfFile> here = may_have_changed ? open_binary(path) : nullptr;
     if (here && is_same_build_id(build_id, here->build_id()) &&
         modified_at(*here) <= machine_->written_at()) {
         found.since = modified_at(*here);

@@ -63,6 +63,11 @@ JitUpdate RecordedJit::read(const JitSource& source, const JitQuery& query) {
                     "they are in a jitdump; import what 'perf inject --jit' makes of the recording";
             }
         }
+        if (known.functions.empty() && known.problem.empty() && !known.runtime.empty()) {
+            known.problem = machine_->is_this_one()
+                                ? runtime_named(known.runtime).if_no_names
+                                : "a perf map is read only on the machine that the recording names";
+        }
     }
     std::vector<ReportedFunction> functions = std::exchange(known.functions, {});
     JitUpdate update = known;

@@ -46,10 +46,12 @@ WalkEnd FramePointerChains::follow(const Sample& sample, const MappingSet& mappi
     rules_.trim();
     frames.clear();
     bool skips_caller = false;
+    bool is_cut = sample.stack->user_chain_cut;
     for (const std::uint64_t word : sample.stack->user_chain) {
         const RuntimeAddress address{word};
         const Mapping* mapping = mappings.find(address);
         if (mapping == nullptr) {  // The register held something else, and all that follows is noise.
+            is_cut = false;
             break;
         }
         const Arrival arrival = frames.empty() ? first_arrival(sample, *mapping, address) : Arrival::call;
@@ -71,7 +73,7 @@ WalkEnd FramePointerChains::follow(const Sample& sample, const MappingSet& mappi
     if (frames.empty()) {
         return {Counter::truncated_unmapped};
     }
-    if (sample.stack->user_chain_cut) {
+    if (is_cut) {
         return {Counter::truncated_depth};
     }
     return ends_at_start_of_thread(frames) ? WalkEnd{.guessed = true}

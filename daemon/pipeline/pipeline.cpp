@@ -187,6 +187,13 @@ WalkEnd Pipeline::add_chained_frames(Work& work) {
     WalkEnd end = chains_.follow(work.sample, space.mappings(), user_frames_);
     stacks_.limit(user_frames_, end);
     stacks_.add(user_frames_);
+    // The registers are the old program's until an exec has ended, and perf does not report that moment.
+    constexpr Nanoseconds slowest_exec = 50 * millisecond;
+    if (work.sample.mode == CpuMode::kernel && user_frames_.empty() &&
+        (work.sample.time < work.task->process->program_began + slowest_exec ||
+         is_leaving_program(work.sample, *work.task, work.upcoming))) {
+        end.cut = Counter::truncated_exec_or_exit;
+    }
     return end;
 }
 

@@ -190,3 +190,13 @@ def test_generated_code_is_named_by_a_perf_map_of_that_time(perf, workloads):
         assert "may be another process's" in perf.report("-l", "session:stale").notices
     finally:
         perf_map.unlink()
+
+
+def test_a_jitdump_names_its_code_once_perf_has_injected_it(perf, workloads):
+    perf.run(*RECORD, CLOCK, "-k", "monotonic", workloads.build("toy_jit.c"), 20, "dump")
+    perf.run("opimport", "--name=plain", "perf.data")
+    assert "perf inject --jit" in perf.report("-l", "session:plain").notices
+    perf.run(PERF, "inject", "--jit", "--force", "--input=perf.data", "--output=injected")
+    perf.run("opimport", "injected")
+    counts = symbols(perf)
+    assert counts["first"] > counts["second"] > 10
