@@ -54,12 +54,13 @@ public:
         return jit_.read(*source, query);
     }
 
-private:
+protected:
     bool inspect_memory(TaskRef /*task*/, std::function<void(const ProcessMemory&)> /*job*/) override {
         return false;
     }
     bool inspect_elf(const ImageRef& image, std::function<void(const ElfFile&)> job) override;
 
+private:
     Survey* survey_;
     const ResourceGuard* guard_;
     std::vector<Warning> warnings_;

@@ -35,9 +35,9 @@ public:
         static const KernelUnit none;
         const auto found = symbols_->units.find("");
         const KernelUnit& unit = found != symbols_->units.end() ? found->second : none;
-        std::vector<KernelRange> task_starts;
-        for (const KernelRange& range : unit.task_starts) {
-            task_starts.push_back(moved(range));
+        std::vector<KernelRange> task_starts = unit.task_starts;
+        for (KernelRange& range : task_starts) {
+            range = moved(range);
         }
         KernelSpace kernel(unit.traps.end.value != 0 ? moved(unit.traps) : KernelRange{}, task_starts);
         if (!survey_->has_kernel_samples) {

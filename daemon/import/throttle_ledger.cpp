@@ -33,6 +33,7 @@ void ThrottleLedger::add(Nanoseconds time, const Throttling& throttling, Counter
 
 std::vector<Warning> ThrottleLedger::warnings() const {
     std::vector<Warning> warnings;
+    warnings.reserve(totals_.size());
     for (const auto& [event, total] : totals_) {
         warnings.push_back(
             {"throttled",

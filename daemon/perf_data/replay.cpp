@@ -16,7 +16,7 @@ public:
 
     void add(DecodedRecord record) {
         if (!record.is_initial) {
-            std::visit([&](auto& what) { on(record.time, std::move(what)); }, record.what);
+            std::visit([this, &record](auto& what) { this->on(record.time, std::move(what)); }, record.what);
         }
     }
 

@@ -59,8 +59,9 @@ def test_each_form_has_the_same_events_and_weights(shell, form):
         data.records = perf.compressed(perf.zstd_frame(data.records), 101, form == "aligned")
     imported(shell, data.as_pipe() if form == "pipe" else data.as_file())
     report = shell.report()
-    assert [(event["name"], event["unit"], event["samples"], event["weight"]) for event in report["events"]] == [
-        ("cpu_core/cycles/", "cycles", 15, 240), ("cpu_atom/cycles/", "cycles", 15, 225)]
+    assert [(event["name"], event["samples"], event["weight"]) for event in report["events"]] == [
+        ("cpu_core/cycles/", 15, 240), ("cpu_atom/cycles/", 15, 225)]
+    assert {event["unit"] for event in report["events"]} == {"cycles"}
     assert report.values("image") == {"/bin/one"}
     assert report["driver"] == "perf.data" and report["accounting"]["explained_percent"] is None
 
@@ -259,8 +260,9 @@ def test_a_path_alone_names_nothing(shell, workloads):
     assert names("replaced", build_id=perf.build_id_of(program), inodes=(1, 2)) == (1, {"no-names"})
 
 
-@pytest.mark.parametrize("harm, code", [("cut", "cut-short"), ("unfinished", "cut-short"), ("empty record", "damaged"),
-                                        ("stray byte", "cut-short"), ("bad zstd", "damaged")])
+@pytest.mark.parametrize("harm, code", [("cut", "cut-short"), ("unfinished", "cut-short"),
+                                        ("empty record", "damaged"), ("stray byte", "cut-short"),
+                                        ("bad zstd", "damaged")])
 def test_what_comes_before_the_harm_is_imported(shell, harm, code):
     data = with_program()
     for time in range(1, 6):

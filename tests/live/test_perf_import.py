@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 
 from .support.shell import finish, wait_until
-from .support.stacks import assert_always_through, folded
+from .support.stacks import assert_always_through, folded, through
 
 PERF = "/usr/bin/perf"
 # Without --no-bpf-event it sleeps for up to a second at the end.
 RECORD = [PERF, "record", "--no-bpf-event", "--freq=2000", "--output=perf.data"]
 SCRIPT = [PERF, "script", "--input=perf.data"]
 CLOCK = "--event=cpu-clock"
+DWARF = "--call-graph=dwarf,2048"  # With more, the ring overflows on a busy machine.
 
 
 @pytest.fixture
@@ -55,12 +56,11 @@ def assert_same_as_perf(shell, program):
         return {key: count for key, count in counts.items()
                 if key[1] == str(program) and key[2] in functions}
 
-    functions = {line.split()[-1] for line in shell.run("/usr/bin/nm", "--print-size", program).stdout.splitlines()
-                 if len(line.split()) == 4}
+    listed = shell.run("/usr/bin/nm", "--print-size", program).stdout.splitlines()
+    functions = {line.split()[-1] for line in listed if len(line.split()) == 4}
     assert by_opkin(shell, "image") == by_perf(shell, "image")
     # Perf has no tid for a task that has been reaped, and opkin infers one.
-    theirs = by_perf(shell, "tid", "image")
-    assert not collections.Counter({key: n for key, n in theirs.items() if key[1] != -1}) - by_opkin(shell, "tid", "image")
+    assert all(tid == -1 for _, tid, _ in by_perf(shell, "tid", "image") - by_opkin(shell, "tid", "image"))
     assert own(by_opkin(shell, "image", "symbol")) == own(by_perf(shell, "image", "symbol")) != {}
 
 
@@ -77,6 +77,12 @@ def test_samples_by_event_task_image_and_symbol_are_perfs(perf, workloads, optio
     assert_same_as_perf(perf, program)
     tree = perf.report("--tree")
     assert len(tree.made_by(tree["tasks"][0])) == 3
+
+
+def test_a_user_imports_their_own_recording(perf, unprivileged_recorder, basic):
+    unprivileged_recorder.run(*RECORD, CLOCK, basic, 20)
+    unprivileged_recorder.run("opimport", "perf.data")
+    assert_same_as_perf(unprivileged_recorder, basic)
 
 
 def test_a_leader_samples_its_group(perf, basic):
@@ -97,15 +103,16 @@ def test_the_running_kernel_has_names_and_leads_back_to_its_caller(perf, options
     perf.run("opimport", "perf.data")
     (_, _, hottest), count = by_perf(perf, "image", "symbol").most_common(1)[0]
     assert symbols(perf)[hottest] == count
-    reading = [stack for stack in folded(perf) if "vfs_read" in stack]
-    assert reading and all("__libc_start_main" in stack for stack in reading), reading
+    stacks = folded(perf)
+    in_program = {stack: count for stack, count in stacks.items() if "__libc_start_main" in stack}
+    assert through(in_program, "vfs_read") > 0.8 * through(stacks, "vfs_read")  # The loader reads too.
 
 
 @pytest.mark.parametrize("flags, options", [
     (["-fno-omit-frame-pointer"], ["-g"]),
-    (["-O2", "-fomit-frame-pointer"], ["--call-graph=dwarf"]),
-    (["-O2", "-fomit-frame-pointer"], ["--call-graph=dwarf", "-z"]),
-    pytest.param(["-m32", "-O2", "-fomit-frame-pointer"], ["--call-graph=dwarf"],
+    (["-O2", "-fomit-frame-pointer"], [DWARF]),
+    (["-O2", "-fomit-frame-pointer"], [DWARF, "-z"]),
+    pytest.param(["-m32", "-O2", "-fomit-frame-pointer"], [DWARF],
                  marks=[pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86-64")])],
     ids=" ".join)
 def test_stacks_are_whole(perf, workloads, flags, options):
@@ -122,7 +129,7 @@ def test_stacks_are_whole(perf, workloads, flags, options):
                                  "mkfifo fifo; {record} >fifo & {opimport} fifo",
                                  "{record} | {perf} inject -b | {opimport} -"])
 def test_the_pipe_form(perf, basic, way):
-    record = shlex.join([*RECORD, CLOCK, "--call-graph=dwarf", "--output=-", str(basic), "40"])
+    record = shlex.join([*RECORD, CLOCK, DWARF, "--output=-", str(basic), "40"])
     perf.run("/bin/sh", "-c", way.format(record=record, perf=PERF, opimport=perf.bindir / "opimport"))
     stacks = folded(perf)
     assert_always_through(collections.Counter({stack: count for stack, count in stacks.items()
@@ -155,7 +162,8 @@ def test_a_rebuilt_program_is_found_by_its_build_id_or_not_at_all(perf, workload
 def test_a_program_that_is_overwritten_between_two_runs_does_not_name_the_first(perf, workloads):
     old, new = (workloads.build("rebuilt.c", f"-DVERSION={version}") for version in (1, 2))
     shutil.copy(old, perf.home / "program")
-    perf.run(*RECORD, CLOCK, "-k", "monotonic", "/bin/sh", "-c", f"./program 40; cp {new} program; ./program 40")
+    script = f"./program 40; cp {new} program; ./program 40"
+    perf.run(*RECORD, CLOCK, "-k", "monotonic", "/bin/sh", "-c", script)
     perf.run("opimport", "perf.data")
     report = perf.report("-l")
     assert {symbol for symbol in report.values("symbol") if re.match(r"v\d_", symbol)} == {"v2_hot"}
@@ -172,7 +180,8 @@ def test_a_running_process_and_a_killed_perf(perf, basic):
     assert "perf was killed" in perf.run("opimport", "perf.data").stderr
     report = perf.report("-l")
     assert report.samples_by("symbol")["hot75"] > 100
-    assert [(each["scope"], each["target"]) for each in report["recordings"]] == [("processes", str(program.pid))]
+    (described,) = report["recordings"]
+    assert (described["scope"], described["target"]) == ("processes", str(program.pid))
 
 
 def test_generated_code_is_named_by_a_perf_map_of_that_time(perf, workloads):

@@ -51,8 +51,9 @@ def zstd_frame(data):
 def compressed(stream, piece=100, aligned=False):
     """Records that hold a zstd stream."""
     pieces = [stream[start:start + piece] for start in range(0, len(stream), piece)]
-    return b"".join(record(83, words(len(each)) + each + bytes(-len(each) % 8)) if aligned else record(81, each)
-                    for each in pieces)
+    if aligned:
+        return b"".join(record(83, words(len(each)) + each + bytes(-len(each) % 8)) for each in pieces)
+    return b"".join(record(81, each) for each in pieces)
 
 
 class PerfData:
@@ -62,9 +63,9 @@ class PerfData:
                  registers=0, size=112):
         self.fields = fields
         self.flags = flags
-        self.attributes = [
-            (struct.pack("<II", kind, size) + words(config, period, fields, read_format, flags, 0, 0, 0, 0, registers)
-             ).ljust(size, b"\0")[:size] for kind, config in events or [CYCLES]]
+        rest = words(period, fields, read_format, flags, 0, 0, 0, 0, registers) + bytes(size)
+        self.attributes = [(pair(kind, size) + words(config) + rest)[:size]
+                           for kind, config in events or [CYCLES]]
         self.features = {}
         self.records = b""
 
@@ -103,7 +104,8 @@ class PerfData:
             9, b"".join(value for field, value in values.items() if self.fields & field) + rest, mode)
 
     def build_id(self, path, build_id, mode=USER):
-        entry = record(67, struct.pack("<i20sI", -1, build_id, len(build_id)) + text(str(path)), mode | 1 << 15)
+        body = struct.pack("<i20sI", -1, build_id, len(build_id)) + text(str(path))
+        entry = record(67, body, mode | 1 << 15)
         self.features[BUILD_IDS] = self.features.get(BUILD_IDS, b"") + entry
 
     def name_events(self, *names):
@@ -127,7 +129,7 @@ class PerfData:
 
     def as_pipe(self):
         """Its build IDs come last, long after their mappings."""
-        events = b"".join(record(64, each + words(100 + number)) for number, each in enumerate(self.attributes))
+        events = b"".join(record(64, each + words(id)) for id, each in enumerate(self.attributes, 100))
         features = b"".join(record(80, words(number) + content)
                             for number, content in self.features.items() if number != BUILD_IDS)
         return b"PERFILE2" + words(16) + events + features + self.records + self.features.get(BUILD_IDS, b"")
