@@ -34,6 +34,8 @@ ImportDriver::ImportDriver(const PerfFile& file, const Survey& survey, const Imp
       pipeline_(options_for(plan.recording), host),
       output_(sink, plan.recording),
       throttles_(file.header.events),
+      has_throttling_(survey.has_throttling),
+      totals_(plan.recording.events.size()),
       warnings_(plan.warnings),
       window_length_(second * (1 + (survey.last - survey.first) / second / max_windows)) {
     for (const std::uint32_t pid : survey.existing.pids()) {
@@ -65,6 +67,9 @@ void ImportDriver::on(ReplayedSample replayed) {
     }
     last_sample_ = replayed.sample.time = now_;
     replayed.sample.event = *event;
+    if (has_throttling_) {
+        throttles_.note_sample(replayed.event, replayed.sample);
+    }
     batch_.samples.push_back(replayed.sample);
     stacks_.push_back(std::move(replayed.stack));
     if (batch_.samples.size() >= max_batch_size) {
@@ -94,6 +99,13 @@ void ImportDriver::on(const KernelSymbol& symbol) {
     }
     apply(symbol, host_->kernel());
     guard_->check();
+}
+
+void ImportDriver::on(const Throttling& throttling) {
+    const Nanoseconds duration = throttles_.add(now_, throttling, batch_.counters);
+    if (const std::optional<std::uint8_t> event = plan_->events[throttling.event]) {
+        totals_[*event].throttled += duration;
+    }
 }
 
 void ImportDriver::flush() {
@@ -128,11 +140,12 @@ void ImportDriver::store_window(Nanoseconds end, std::vector<ImageContent> conte
         }
     }
     const Nanoseconds start = std::exchange(window_start_, end);
-    output_.write(std::move(output), {.start = start - RecordedMachine::origin,
-                                      .length = end - start,
-                                      .start_wall_time = machine_->wall_time(start),
-                                      .sampling_time = end - start,
-                                      .events = std::vector<EventTotal>(plan_->recording.events.size())});
+    output_.write(std::move(output),
+                  {.start = start - RecordedMachine::origin,
+                   .length = end - start,
+                   .start_wall_time = machine_->wall_time(start),
+                   .sampling_time = end - start,
+                   .events = std::exchange(totals_, std::vector<EventTotal>(totals_.size()))});
     check_writes();
 }
 

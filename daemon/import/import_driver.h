@@ -28,7 +28,7 @@ private:
     void on(Change change);
     void on(const KernelSymbol& symbol);
     void on(const RecordedLoss& loss) { batch_.counters.add(loss.reason, loss.count); }
-    void on(const Throttling& throttling) { throttles_.add(now_, throttling, batch_.counters); }
+    void on(const Throttling& throttling);
 
     void flush();
     /// After flush().
@@ -43,6 +43,9 @@ private:
     Pipeline pipeline_;
     SessionOutput output_;
     ThrottleLedger throttles_;
+    bool has_throttling_;
+    /// Of the open window. Only their time throttled is known, so reports give no coverage.
+    std::vector<EventTotal> totals_;
     std::vector<Warning> warnings_;
 
     Nanoseconds window_length_;

@@ -5,30 +5,41 @@
 #include <fmt/format.h>
 
 namespace op {
-namespace {
 
-/// 0 if the event's rate is unknown.
-std::uint64_t samples_due_in(Nanoseconds duration, const RecordedEvent& event) {
-    if (event.attributes.freq != 0) {
-        return duration * std::min<std::uint64_t>(event.attributes.sample_freq, second) / second;
-    }
-    return event.is_clock() && event.period() != 0 ? duration / event.period() : 0;
+void ThrottleLedger::note_sample(std::size_t event, const Sample& sample) {
+    last_samples_[{event, sample.cpu, sample.task.tid}] = sample.time;
 }
 
-}  // namespace
+Nanoseconds ThrottleLedger::interval_at(Nanoseconds time, const Throttling& throttling) const {
+    const RecordedEvent& event = events_->all()[throttling.event];
+    if (event.is_clock()) {
+        return event.period();
+    }
+    if (event.attributes.freq != 0) {
+        return second / std::max<std::uint64_t>(event.attributes.sample_freq, 1);
+    }
+    // The record comes before the sample that caused it. No kernel takes one in under a microsecond.
+    const auto last = last_samples_.find({throttling.event, throttling.cpu, throttling.tid});
+    return last != last_samples_.end() && time - last->second >= microsecond ? time - last->second : 0;
+}
 
-void ThrottleLedger::add(Nanoseconds time, const Throttling& throttling, Counters& counters) {
+Nanoseconds ThrottleLedger::add(Nanoseconds time, const Throttling& throttling, Counters& counters) {
     if (throttling.is_on) {
-        throttled_at_[throttling.stream] = time;
+        stops_[throttling.stream] = {time, interval_at(time, throttling)};
         ++totals_[throttling.event].times;
         counters.add(Counter::throttled_by_kernel);
-    } else if (const auto start = throttled_at_.extract(throttling.stream)) {
-        // It ends at the next tick that finds the event running. For any longer, the task or the CPU slept.
-        const Nanoseconds duration = std::min(time - start.mapped(), 10 * millisecond);
-        totals_[throttling.event].duration += duration;
-        counters.add(Counter::throttled_by_kernel,
-                     samples_due_in(duration, events_->all()[throttling.event]));
+        return 0;
     }
+    const auto entry = stops_.extract(throttling.stream);
+    if (!entry) {
+        return 0;
+    }
+    // It ends at the next tick that finds the event running. For any longer, the task or the CPU slept.
+    const Stop& stop = entry.mapped();
+    const Nanoseconds duration = std::min(time - stop.time, 10 * millisecond);
+    totals_[throttling.event].duration += duration;
+    counters.add(Counter::throttled_by_kernel, stop.interval != 0 ? duration / stop.interval : 0);
+    return duration;
 }
 
 std::vector<Warning> ThrottleLedger::warnings() const {

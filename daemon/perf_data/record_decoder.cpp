@@ -82,6 +82,7 @@ What decode_kernel_symbol(RecordCursor& fields) {
 
 /// What the kernel adds to each record but a sample, if the event has sample_id_all.
 struct Trailer {
+    std::uint32_t tid = 0;
     Nanoseconds time = 0;
     std::uint32_t cpu = 0;
 };
@@ -97,7 +98,7 @@ Trailer trailer_of(std::string_view body, const RecordedEvent& event) {
     const auto word = [&](std::uint64_t field) {
         return (present & field) != 0 ? fields.take<std::uint64_t>() : 0;
     };
-    word(PERF_SAMPLE_TID);
+    trailer.tid = static_cast<std::uint32_t>(word(PERF_SAMPLE_TID) >> 32U);
     trailer.time = word(PERF_SAMPLE_TIME);
     word(PERF_SAMPLE_ID);
     word(PERF_SAMPLE_STREAM_ID);
@@ -176,7 +177,8 @@ DecodedRecord RecordDecoder::decode_other(const PerfRecord& record, const Record
         case PERF_RECORD_THROTTLE:
         case PERF_RECORD_UNTHROTTLE:
             word();  // The time.
-            what = Throttling{events_->find(word()).value_or(0), word(), record.type == PERF_RECORD_THROTTLE};
+            what = Throttling{events_->find(word()).value_or(0), word(), record.type == PERF_RECORD_THROTTLE,
+                              static_cast<std::uint16_t>(trailer.cpu), trailer.tid};
             break;
         case PERF_RECORD_CGROUP:
             what = CgroupNamed{word(), take_path(fields)};

@@ -41,6 +41,8 @@ struct Throttling {
     std::size_t event = 0;
     std::uint64_t stream = 0;  ///< The event on one CPU, or in one task.
     bool is_on = false;
+    std::uint16_t cpu = 0;
+    std::uint32_t tid = 0;
 };
 
 /// The user frames of the samples that were taken since a task entered the kernel.

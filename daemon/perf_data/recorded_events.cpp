@@ -72,7 +72,8 @@ EventInfo RecordedEvent::describe() const {
             .unit = std::string(portable != nullptr ? portable->unit : "events"),
             .count = period(),
             .kernel = attributes.exclude_kernel == 0,
-            .user = attributes.exclude_user == 0};
+            .user = attributes.exclude_user == 0,
+            .precision = static_cast<std::uint32_t>(attributes.precise_ip)};
 }
 
 void RecordedEvents::add(std::string_view attributes, std::string_view ids) {

@@ -91,6 +91,7 @@ private:
 
     void take(const PerfRecord& record, const DecodedRecord& decoded) {
         file_->header.add(record);
+        survey_.has_throttling |= record.type == PERF_RECORD_THROTTLE;
         survey_.has_aux_trace |= record.type == perf_record::aux_trace || record.type == PERF_RECORD_AUX;
         if (!decoded.is_initial && !std::holds_alternative<std::monostate>(decoded.what)) {
             earliest_ = std::min(earliest_, decoded.time);

@@ -37,6 +37,7 @@ struct Survey {
     bool has_idle_samples = false;
     bool has_deferred_chains = false;
     bool has_aux_trace = false;
+    bool has_throttling = false;
     /// Lost, and reported only in the totals at the end.
     std::uint64_t lost_at_end = 0;
     std::vector<Warning> warnings;  ///< Of damage, and of what perf itself missed.

@@ -139,6 +139,16 @@ def test_losses_and_throttling_are_counted_once(shell):
     assert "the share that the samples explain is unknown" in shell.run("opreport", "--stats").stdout
 
 
+def test_a_throttled_counter_would_have_kept_its_pace_and_has_no_coverage(shell):
+    data = with_program()
+    data.sample(10**6, 10, 0x1800)
+    data.add(5, words(0, 100, 7), 10**6 + 10_000, (10, 10))
+    data.add(6, words(0, 100, 7), 2 * 10**6 + 10_000, (10, 10))
+    assert "about 1.0 ms in all" in imported(shell, data)
+    assert shell.report()["accounting"]["throttled"] == 101
+    assert "covered" not in shell.run("opreport", "--stats").stdout
+
+
 def test_the_kernel_is_named_by_its_cached_kallsyms_wherever_it_was_moved(shell):
     cache = shell.home / ".debug/.build-id/6b" / ("6b" * 19)
     cache.mkdir(parents=True)
