@@ -25,7 +25,7 @@ struct opkin_user_stack {
 	struct task_struct *task; /* Null for the current one. */
 	__u64 pointer;
 	__u64 thread_pointer; /* A thread's stack ends just below it. */
-	__u64 x28; /* Only on arm64. */
+	__u64 x28;	      /* Only on arm64. */
 	__u64 main_stack_end;
 	__u32 window;
 };
@@ -44,7 +44,8 @@ struct opkin_go_g {
 static __always_inline int opkin_read_object(const struct opkin_user_stack *stack, void *to, __u64 from,
 					     __u32 size)
 {
-	return from % 8 || from < 0x10000 || from >> OPKIN_ADDRESS_BITS || opkin_read_user(stack, to, from, size);
+	return from % 8 || from < 0x10000 || from >> OPKIN_ADDRESS_BITS ||
+	       opkin_read_user(stack, to, from, size);
 }
 
 /* Copies the pages that are present, as far as the window's size and the record allow. */
@@ -118,22 +119,29 @@ static __always_inline void opkin_add_pages_past_hole(struct opkin_stack_pages *
 }
 
 /* Reads the g at `address`, and its m's first member, which is the g of the system stack. */
-static __always_inline int opkin_read_g(const struct opkin_user_stack *stack, __u64 address, struct opkin_go_g *g, __u64 *system_g)
+static __always_inline int opkin_read_g(const struct opkin_user_stack *stack, __u64 address,
+					struct opkin_go_g *g, __u64 *system_g)
 {
-	return opkin_read_object(stack, g, address, sizeof(*g)) || opkin_read_object(stack, system_g, g->m, sizeof(*system_g));
+	return opkin_read_object(stack, g, address, sizeof(*g)) ||
+	       opkin_read_object(stack, system_g, g->m, sizeof(*system_g));
 }
 
 /* Go keeps the current g next to the thread pointer. On arm64 it is in x28, and there only while C runs. */
-static __always_inline __u64 opkin_find_g(const struct opkin_user_stack *stack, struct opkin_go_g *g, __u64 *system_g)
+static __always_inline __u64 opkin_find_g(const struct opkin_user_stack *stack, struct opkin_go_g *g,
+					  __u64 *system_g)
 {
 	__u64 address;
 
 #ifdef OPKIN_ARM64
-	if (!opkin_read_g(stack, stack->x28, g, system_g) && (*system_g == stack->x28 || (g->stack_low <= stack->pointer && stack->pointer < g->stack_high)))
+	if (!opkin_read_g(stack, stack->x28, g, system_g) &&
+	    (*system_g == stack->x28 || (g->stack_low <= stack->pointer && stack->pointer < g->stack_high)))
 		return stack->x28;
 #endif
-	return opkin_read_object(stack, &address, stack->thread_pointer + OPKIN_GO_TLS_OFFSET, sizeof(address)) ||
-	       opkin_read_g(stack, address, g, system_g) ? 0 : address;
+	return opkin_read_object(stack, &address, stack->thread_pointer + OPKIN_GO_TLS_OFFSET,
+				 sizeof(address)) ||
+			       opkin_read_g(stack, address, g, system_g)
+		       ? 0
+		       : address;
 }
 
 /* `bytes` has room for OPKIN_MAX_STACK_PAGES. Returns whether there is anything to report. */

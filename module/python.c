@@ -47,7 +47,8 @@ static struct entry *find_entry(u64 key)
 {
 	struct entry *entry;
 
-	hash_for_each_possible_rcu(pythons, entry, node, key, lockdep_is_held(&pythons_lock)) {
+	hash_for_each_possible_rcu(pythons, entry, node, key, lockdep_is_held(&pythons_lock))
+	{
 		if (entry->watched.key == key)
 			return entry;
 	}

@@ -21,13 +21,15 @@ static bool is_idling(struct pt_regs *registers)
 
 static bool is_in_wanted_mode(unsigned int event, struct pt_regs *registers)
 {
-	return opkin_session.config.events[event].flags & (user_mode(registers) ? OPKIN_EVENT_USER : OPKIN_EVENT_KERNEL);
+	return opkin_session.config.events[event].flags &
+	       (user_mode(registers) ? OPKIN_EVENT_USER : OPKIN_EVENT_KERNEL);
 }
 
 /* A counter counts only in its modes, but its interrupt may come a little later, in the other. */
 bool opkin_wants_sample(unsigned int event, struct pt_regs *registers)
 {
-	return (opkin_session.config.events[event].source == OPKIN_SOURCE_COUNTER || is_in_wanted_mode(event, registers)) &&
+	return (opkin_session.config.events[event].source == OPKIN_SOURCE_COUNTER ||
+		is_in_wanted_mode(event, registers)) &&
 	       !is_idling(registers) && opkin_current_is_profiled();
 }
 
@@ -95,8 +97,7 @@ static u32 write_user_frames(struct opkin_sample *sample, const u64 *values, u64
 }
 
 /* Returns the bytes written. */
-static u32 write_stack_pages(struct opkin_sample *sample, const u64 *values,
-			     struct opkin_stack_pages *pages)
+static u32 write_stack_pages(struct opkin_sample *sample, const u64 *values, struct opkin_stack_pages *pages)
 {
 	struct opkin_user_stack stack = {
 		.pointer = values[OPKIN_STACK_POINTER],
@@ -118,7 +119,8 @@ static u32 write_stack_pages(struct opkin_sample *sample, const u64 *values,
 static void write_sample(unsigned int event, struct pt_regs *registers, u64 weight, u8 mode, u64 address)
 {
 	const struct opkin_config *config = &opkin_session.config;
-	bool kernel_stack = (config->flags & OPKIN_CONFIG_KERNEL_STACK) && mode == OPKIN_MODE_KERNEL && address;
+	bool kernel_stack =
+		(config->flags & OPKIN_CONFIG_KERNEL_STACK) && mode == OPKIN_MODE_KERNEL && address;
 	struct pt_regs *user = config->flags & OPKIN_CONFIG_USER_STACK ? user_registers(registers) : NULL;
 	u64 values[OPKIN_USER_REGISTERS];
 	bool more_stack = user && (config->flags & OPKIN_CONFIG_MORE_STACK);

@@ -140,8 +140,9 @@ private:
 LoadedBpf load_bpf(const Target& target, const CaptureOptions& options, const Waker& waker) {
     auto tasks = std::make_unique<BpfTasks>(target, options, waker);
     BpfTasks& loaded = *tasks;
-    return {std::move(tasks), target.is_family() ? &loaded : nullptr, loaded.sample_filter(),
-            loaded.page_output(), loaded.pythons(), loaded.unwanted_map()};
+    return {std::move(tasks),       target.is_family() ? &loaded : nullptr,
+            loaded.sample_filter(), loaded.page_output(),
+            loaded.pythons(),       loaded.unwanted_map()};
 }
 
 }  // namespace op

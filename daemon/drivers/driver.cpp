@@ -60,7 +60,8 @@ std::vector<RingSizes> plain_ring_sizes(std::size_t events) {
 /// Stacks fill a ring far faster than changes do, so they get most of what can be had.
 std::vector<RingSizes> ring_sizes_for_stacks(const StackFlow& flow, std::size_t events) {
     std::vector<RingSizes> choices{{flow.ring_size(events), plain_ring_size(2)}};
-    for (std::size_t size = flow.ring_size(events); size >= std::max(flow.min_ring_size(), min_ring_size); size /= 2) {
+    for (std::size_t size = flow.ring_size(events); size >= std::max(flow.min_ring_size(), min_ring_size);
+         size /= 2) {
         choices.push_back({size, std::clamp(size / 2, min_ring_size, max_ring_size / 4)});
     }
     return choices;
@@ -131,13 +132,15 @@ void note_small_plain_rings(std::size_t ring_size, DriverInfo& info) {
 void raise_locked_memory_limit() {
     // Root may lift it, and before Linux 5.11 must, for BPF's maps.
     constexpr rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
-    if (rlimit locked{}; (!has_capability(CAP_IPC_LOCK) || setrlimit(RLIMIT_MEMLOCK, &unlimited) != 0) && getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
+    if (rlimit locked{}; (!has_capability(CAP_IPC_LOCK) || setrlimit(RLIMIT_MEMLOCK, &unlimited) != 0) &&
+                         getrlimit(RLIMIT_MEMLOCK, &locked) == 0) {
         locked.rlim_cur = locked.rlim_max;
         setrlimit(RLIMIT_MEMLOCK, &locked);
     }
 }
 
-void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpet, bool pmu_is_nmi, DriverInfo& info) {
+void describe_sources(const std::vector<PlannedEvent>& events, bool clock_by_hpet, bool pmu_is_nmi,
+                      DriverInfo& info) {
     info.nmi = true;
     bool any_by_pmu = false;
     bool any_by_clock = false;
@@ -173,7 +176,8 @@ Driver open_module_driver(const CaptureOptions& options, const EventPlan& plan, 
     auto sampler = std::make_unique<ModuleSampler>(options, plan.events, target, waker);
     describe_sources(plan.events, sampler->uses_hpet(), sampler->pmu_is_nmi(), driver.info);
     if (const std::string_view why = why_hpet_is_unfit(plan.events); sampler->uses_hpet() && !why.empty()) {
-        driver.info.notices.push_back(fmt::format("samples may be missed, as {}; use --nmi-source=auto", why));
+        driver.info.notices.push_back(
+            fmt::format("samples may be missed, as {}; use --nmi-source=auto", why));
     }
     note_if_smaller_than_requested(options, sampler->ring_size(), driver.info);
     if (!sampler->why_not_hpet().empty()) {
@@ -202,9 +206,9 @@ PerfEvents open_perf_events(Driver& driver, const std::vector<PlannedEvent>& eve
     const StackFlow flow = StackFlow::of(events, stack_window);
     const std::vector<RingSizes> choices = with_requested_size(
         options.ring_size(),
-        with_lossless_sizes(
-            options, events,
-            stack_window == 0 ? plain_ring_sizes(events.size()) : ring_sizes_for_stacks(flow, events.size())));
+        with_lossless_sizes(options, events,
+                            stack_window == 0 ? plain_ring_sizes(events.size())
+                                              : ring_sizes_for_stacks(flow, events.size())));
     // A listing may read all of /proc, so the one that checks a try also begins the next.
     const auto list_tids = [&target] {
         std::vector<std::uint32_t> listed =
@@ -367,7 +371,8 @@ Driver open_driver(const CaptureOptions& options, const Target& target, const Wa
     raise_locked_memory_limit();
     EventPlan plan = plan_capture(options, probe_counters());
     const bool is_user_only = target.per_task() && !may_sample_kernel();
-    const std::vector<Warning> warnings = choose_counter_options(plan, {options.depth() != 0, target.per_task(), is_user_only});
+    const std::vector<Warning> warnings =
+        choose_counter_options(plan, {options.depth() != 0, target.per_task(), is_user_only});
     // First, as the samples' rings take all the locked memory that is left.
     OpenWaits waits = options.wall ? open_waits(options, target, waker) : OpenWaits{};
     Driver driver = open_sampling(options, std::move(plan), target, waker);

@@ -133,7 +133,8 @@ void RingPump::move_to_backlog() {
         backlog_.counters.add(Counter::lost_task_records, lost);
         backlog_.changes.push_back({backlog_.read_at, RecordsLost{record_clock_now()}});
     }
-    backlog_.has_lost_python_code |= move_records(pass_.python_code, backlog_.python_code, max_backlog_code) != 0;
+    backlog_.has_lost_python_code |=
+        move_records(pass_.python_code, backlog_.python_code, max_backlog_code) != 0;
     backlog_.read_at = pass_.read_at;
     pass_.clear();
     ready_.ring();

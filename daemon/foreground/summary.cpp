@@ -31,7 +31,8 @@ void print_summary(const RecordingTotals& totals, const std::vector<Warning>& an
         notice(fmt::format("warning: {} samples were not stored: {}", totals.unstored_samples,
                            totals.unstored_cause));
     }
-    for (const Warning& warning : could_write ? check_coverage(totals.recording, totals.warnings) : std::vector<Warning>{}) {
+    for (const Warning& warning :
+         could_write ? check_coverage(totals.recording, totals.warnings) : std::vector<Warning>{}) {
         notice("warning: " + warning.message);
     }
     const Accounts accounts = accounts_of({&totals.recording, 1});

@@ -75,6 +75,14 @@ KernelSymbols find_kernel_symbols(const std::vector<CodeMapped>& mappings, const
         (build_id.empty() && search.trusts_binaries() && machine.has_our_release())) {
         paths.emplace(paths.begin(), running);
     }
+    // Each boot moves the kernel at random, so its address bears out the file's time.
+    if (KernelSymbols symbols = build_id.empty() && machine.is_of_this_boot()
+                                    ? read_kernel_symbols(running, *core, mappings)
+                                    : KernelSymbols{};
+        !symbols.units.empty() && symbols.shift == 0) {
+        symbols.is_running = true;
+        return symbols;
+    }
     for (const std::string& path : paths) {
         if (KernelSymbols symbols = read_kernel_symbols(path, *core, mappings); !symbols.units.empty()) {
             symbols.is_running = path == running;

@@ -26,6 +26,10 @@ public:
     [[nodiscard]] bool is_this_one() const { return is_this_one_; }
     [[nodiscard]] bool is_another() const { return is_another_; }
     [[nodiscard]] bool has_our_release() const { return has_our_release_; }
+    [[nodiscard]] bool is_of_this_boot() const {
+        return is_this_one_ && has_our_release_ &&
+               start_wall_time_ > wall_clock_now() - read_clock(CLOCK_BOOTTIME);
+    }
     /// By build ID.
     [[nodiscard]] bool has_our_kernel() const { return has_our_kernel_; }
     /// Empty if the file has none.

@@ -1,8 +1,8 @@
 // Ring sizes for --on-overflow=block, and how long the rings can be left unread.
 #pragma once
 
-#include "daemon/system/online_cpus.h"
 #include "daemon/records/capture_options.h"
+#include "daemon/system/online_cpus.h"
 
 #include <span>
 

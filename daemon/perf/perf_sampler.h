@@ -30,7 +30,7 @@ public:
 private:
     struct CpuState : PerfSampleOrigin {
         ThrottleMeter throttling;
-        bool has_new_records = false;  ///< Since its counts were read.
+        bool has_new_records = false;       ///< Since its counts were read.
         std::uint64_t unwanted_before = 0;  ///< The filter's total for that CPU when the event was opened.
         /// Where the next loss is counted. The kernel does not say whether a full ring was the cause.
         Counter loss = Counter::lost_by_kernel;

@@ -6,7 +6,8 @@ void ChangeResolver::add(Nanoseconds time, const CodeMapped& mapped) {
     if (mapped.task.tid != 0) {
         Mapping mapping = host_->open_mapping({mapped, time});
         mapping.since = time;
-        runtimes_->note_mapping(mapped.task, mapping, std::erase(execs_without_program_, mapped.task.pid) != 0);
+        runtimes_->note_mapping(mapped.task, mapping,
+                                std::erase(execs_without_program_, mapped.task.pid) != 0);
         resolved_.push_back({time, MappingOpened{mapped.task, std::move(mapping)}});
     }
 }

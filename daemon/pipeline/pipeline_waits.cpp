@@ -64,7 +64,8 @@ void Pipeline::count_sched(const Sample& sample, const Wait& wait, Upcoming upco
     std::optional<WaitSite> site;
     if (wait.has_stacks) {
         site = unwind_wait(work, KernelRole::scheduler);
-        site->reason = refine_reason(refine_reason(wait.reason, user_frames_), sample.stack->kernel_frames, host_->kernel().roles());
+        site->reason = refine_reason(refine_reason(wait.reason, user_frames_), sample.stack->kernel_frames,
+                                     host_->kernel().roles());
     }
     waits_.add_wait(*work.task, tables_.context_of(*work.task), wait, sample.time, site);
 }

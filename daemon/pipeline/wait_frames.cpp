@@ -87,7 +87,8 @@ std::size_t asking_frame(std::span<const UserFrame> frames, std::string_view exe
             return frame.function != nullptr && is_wanted(*frame.function);
         });
     };
-    const auto own = first_that([](const auto& function) { return !function.is_library && !function.is_package; });
+    const auto own =
+        first_that([](const auto& function) { return !function.is_library && !function.is_package; });
     const auto outside = first_that([](const auto& function) { return !function.is_library; });
     const auto any = first_that([](const auto& /*function*/) { return true; });
     // The top level of a script may only be what starts an installed program.

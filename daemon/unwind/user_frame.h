@@ -14,7 +14,7 @@ struct RuntimeFunction {
     std::optional<std::uint32_t> owner;  ///< The user who chose those names.
     bool is_library = false;             ///< A wait belongs to its caller.
     bool is_package = false;  ///< Installed from elsewhere. A wait belongs to a caller that is not.
-    std::string_view hint;               ///< For its file. See ImageInfo.
+    std::string_view hint;    ///< For its file. See ImageInfo.
 
     /// If it may have been loaded before the recording: the earliest wall time for that.
     mutable Nanoseconds loaded_since = 0;

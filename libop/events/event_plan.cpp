@@ -84,14 +84,16 @@ PlannedEvent plan_counted(const EventSpec& spec, const PmuCapabilities& machine,
 }
 
 /// The kernel lowers its limit by itself, and for good, whenever interrupts are slow.
-std::uint32_t allowed_frequency(std::uint32_t wanted, const PmuCapabilities& machine, std::vector<std::string>& notices) {
+std::uint32_t allowed_frequency(std::uint32_t wanted, const PmuCapabilities& machine,
+                                std::vector<std::string>& notices) {
     // It applies the limit to each tick, and the period varies.
     const std::uint64_t allowed = std::max<std::uint64_t>(machine.max_sample_rate * 3 / 4, 1);
     if (wanted <= allowed) {
         return wanted;
     }
-    notices.push_back(fmt::format("sampling at {} Hz and not {}, as kernel.perf_event_max_sample_rate is {}; raise that with sysctl",
-                                  allowed, wanted, machine.max_sample_rate));
+    notices.push_back(fmt::format(
+        "sampling at {} Hz and not {}, as kernel.perf_event_max_sample_rate is {}; raise that with sysctl",
+        allowed, wanted, machine.max_sample_rate));
     return static_cast<std::uint32_t>(allowed);
 }
 

@@ -8,7 +8,8 @@
 namespace op {
 
 struct PmuCapabilities {
-    std::uint64_t cycles_per_second = 0;  ///< At the top clock rate. 0 unless a cycle counter was seen to tick.
+    std::uint64_t cycles_per_second =
+        0;  ///< At the top clock rate. 0 unless a cycle counter was seen to tick.
     std::uint64_t cpu_khz = 0;
     std::uint64_t max_sample_rate = 100000;  ///< The kernel throttles an event above this.
     std::vector<CoreKind> kinds;

@@ -53,8 +53,11 @@ std::uint64_t measure_cycles_per_second(const PmuCapabilities& machine, CounterU
         } else if (is_forbidden(errno)) {
             // We may not measure, so trust sysfs. The user then gets an error about permissions, and not
             // about a missing PMU.
-            const auto has = [](const char* name) { return access(fmt::format("{}/{}", event_sources_dir, name).c_str(), F_OK) == 0; };
-            const bool has_pmu = !machine.kinds.empty() || has("cpu") || has("cpu_core") || has("armv8_pmuv3_0");
+            const auto has = [](const char* name) {
+                return access(fmt::format("{}/{}", event_sources_dir, name).c_str(), F_OK) == 0;
+            };
+            const bool has_pmu =
+                !machine.kinds.empty() || has("cpu") || has("cpu_core") || has("armv8_pmuv3_0");
             return has_pmu ? std::max(machine.cpu_khz * 1000, second) : 0;
         }
     }
@@ -166,8 +169,10 @@ CpuDescription describe_cpu() {
 
 std::uint64_t top_cpu_khz(const std::string& policies) {
     std::uint64_t top = 0;
-    for (const std::string& name : access(policies.c_str(), R_OK) == 0 ? Directory::open(policies).list() : std::vector<std::string>{}) {
-        const std::string text = read_file(fmt::format("{}/{}/cpuinfo_max_freq", policies, name)).value_or("");
+    for (const std::string& name : access(policies.c_str(), R_OK) == 0 ? Directory::open(policies).list()
+                                                                       : std::vector<std::string>{}) {
+        const std::string text =
+            read_file(fmt::format("{}/{}/cpuinfo_max_freq", policies, name)).value_or("");
         top = std::max(top, parse_number(trim(text)).value_or(0));
     }
     return top;
@@ -194,7 +199,8 @@ bool is_under_hypervisor() {
 
 PmuCapabilities probe_counters(CounterUse use) {
     const CpuDescription cpu = describe_cpu();
-    PmuCapabilities abilities{.cpu_khz = cpu.khz, .kinds = kinds_in_use(read_core_kinds()), .is_amd = cpu.is_amd};
+    PmuCapabilities abilities{
+        .cpu_khz = cpu.khz, .kinds = kinds_in_use(read_core_kinds()), .is_amd = cpu.is_amd};
     abilities.cycles_per_second = measure_cycles_per_second(abilities, use);
     abilities.knows = [use](const PerfCode& code) {
         // Other errors are not about the event, and are reported when it is opened for use.

@@ -136,7 +136,9 @@ std::string likely_cause(const StoredRecording& recording, const Coverage& cover
         return "A setuid or unreadable program was not sampled: run 'operf COMMAND' as root";
     }
     if (recording.per_task) {
-        return "Most likely tasks were too short: with per-task events, each must run a whole period on a CPU for its first sample there. Run 'operf COMMAND' or opcontrol as root, which sample per CPU, or raise "
+        return "Most likely tasks were too short: with per-task events, each must run a whole period on a "
+               "CPU for its first sample there. Run 'operf COMMAND' or opcontrol as root, which sample per "
+               "CPU, or raise "
                "--frequency";
     }
     return recording.nmi
@@ -213,7 +215,8 @@ std::optional<Warning> check_cpu_time(const StoredRecording& recording, std::spa
     const std::optional<Coverage> coverage = coverage_of(recording);
     // A setuid program or a damaged file is better told here, but a counter says why itself.
     const auto counted = coverage ? event_coverage(recording, timing_event(recording.events)) : std::nullopt;
-    if (!coverage || (counted && !has_other_cause(recording, known)) || coverage->charged < min_expected_samples * coverage->period ||
+    if (!coverage || (counted && !has_other_cause(recording, known)) ||
+        coverage->charged < min_expected_samples * coverage->period ||
         coverage->explained >= min_coverage * coverage->charged ||
         coverage->charged - coverage->explained < 3 * coverage->noise) {
         return std::nullopt;
@@ -229,8 +232,10 @@ std::optional<Warning> check_cpu_time(const StoredRecording& recording, std::spa
 }  // namespace
 
 std::vector<Warning> check_coverage(const StoredRecording& recording, std::span<const Warning> known) {
-    const bool is_told_by_counters = !has_other_cause(recording, known) && count_in(recording, counter_group::left_out) == 0;
-    std::vector<Warning> warnings = is_told_by_counters ? check_event_coverage(recording) : std::vector<Warning>{};
+    const bool is_told_by_counters =
+        !has_other_cause(recording, known) && count_in(recording, counter_group::left_out) == 0;
+    std::vector<Warning> warnings =
+        is_told_by_counters ? check_event_coverage(recording) : std::vector<Warning>{};
     if (std::optional<Warning> warning = check_cpu_time(recording, known)) {
         warnings.insert(warnings.begin(), std::move(*warning));
     }

@@ -56,9 +56,9 @@ struct Accounts {
 /// Without the CPU time.
 [[nodiscard]] Accounts accounts_of_counters(const StoredRecording& recording);
 
-/// A warning with the likely cause and the cure, for each event of which the samples cover less than 90%, if that is more
-/// than chance. `known` are the session's other warnings, which may hold the cause.
+/// A warning with the likely cause and the cure, for each event of which the samples cover less than 90%, if
+/// that is more than chance. `known` are the session's other warnings, which may hold the cause.
 [[nodiscard]] std::vector<Warning> check_coverage(const StoredRecording& recording,
-                                                    std::span<const Warning> known);
+                                                  std::span<const Warning> known);
 
 }  // namespace op

@@ -321,7 +321,8 @@ int on_sample(struct pt_regs *registers)
 	struct task_struct *current = (struct task_struct *)bpf_get_current_task();
 	struct opkin_bpf_state *config = only_value(&state);
 
-	return (config && is_followed(current, config) && !is_idling(current, registers->sp)) || drop_sample(registers);
+	return (config && is_followed(current, config) && !is_idling(current, registers->sp)) ||
+	       drop_sample(registers);
 }
 
 static __always_inline void send_pages(struct pt_regs *registers, struct sample_pages *record,

@@ -3,13 +3,13 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
+#include "libop/session/event_coverage.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include "libop/session/event_coverage.h"
 
 namespace op {
 namespace {

@@ -1,7 +1,7 @@
 #include "libop/base/content_hash.h"
 #include "libop/session/accounts.h"
-#include "libop/session/event_coverage.h"
 #include "libop/session/elapsed.h"
+#include "libop/session/event_coverage.h"
 #include "libop/session/wait_accounts.h"
 #include "libop/session/wall_span.h"
 #include "pp/export/exports.h"

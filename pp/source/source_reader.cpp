@@ -70,10 +70,11 @@ SourceContent read_source(const FoundSource& source, const std::vector<SourceUse
                                 printable(path), printable(image->path))};
         }
         if (md5.empty() && image->stamp.modified != 0 && modified > image->stamp.modified) {
-            return {std::move(text),
-                    fmt::format("{} is newer than {}, so samples may be shown on the wrong lines",
-                                printable(path),
-                                image->kind == ImageKind::source ? "the code that was sampled" : printable(image->path))};
+            return {
+                std::move(text),
+                fmt::format(
+                    "{} is newer than {}, so samples may be shown on the wrong lines", printable(path),
+                    image->kind == ImageKind::source ? "the code that was sampled" : printable(image->path))};
         }
     }
     return {std::move(text)};

@@ -96,7 +96,7 @@ def test_a_leader_samples_its_group(perf, basic):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("options", [["--no-buildid-cache"], ["-z", "--buildid-mmap"]], ids=" ".join)
+@pytest.mark.parametrize("options", [["--no-buildid-cache"], ["-z"], ["-z", "--buildid-mmap"]], ids=" ".join)
 def test_the_running_kernel_has_names_and_leads_back_to_its_caller(perf, options):
     perf.run(*RECORD, CLOCK, "--call-graph=dwarf", *options, "/usr/bin/dd", "if=/dev/urandom", "of=/dev/null",
              "bs=1M", "count=20")

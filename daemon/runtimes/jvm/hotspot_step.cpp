@@ -103,7 +103,8 @@ Failure HotSpotStep::step_stub(const CodeBlob& blob) {
         return std::nullopt;
     }
     // x86's entry barrier pushes a marker before its frame pointer.
-    if (word_at(fp() + 8) == UINT64_MAX && fp() - sp() < max_gap && try_caller({word_at(fp() + 16), fp() + 24, word_at(fp())})) {
+    if (word_at(fp() + 8) == UINT64_MAX && fp() - sp() < max_gap &&
+        try_caller({word_at(fp() + 16), fp() + 24, word_at(fp())})) {
         return std::nullopt;
     }
     // One that calls C++ has a frame pointer of its own.

@@ -69,8 +69,8 @@ public:
         }
     }
 
-    /// Tells the kernel's side of it. False if its exec has yet to finish. `is_running_code` if it is known to
-    /// be the CPython that the process uses.
+    /// Tells the kernel's side of it. False if its exec has yet to finish. `is_running_code` if it is known
+    /// to be the CPython that the process uses.
     bool watch(std::uint32_t pid, bool is_running_code = false) {
         constexpr std::size_t max_programs = 8;
         const std::optional<TaskStat> stat = state_->host->read_stat(pid);
@@ -144,7 +144,9 @@ private:
         const auto is_own = [&](const UserFrame& frame) {
             return frame.mapping->image->identity == image_->identity;
         };
-        const auto is_merged = [](const UserFrame& frame) { return frame.function != nullptr && !frame.is_generated; };
+        const auto is_merged = [](const UserFrame& frame) {
+            return frame.function != nullptr && !frame.is_generated;
+        };
         return std::ranges::any_of(frames, is_merged) || (!end.cut && std::ranges::none_of(frames, is_own));
     }
 
