@@ -30,8 +30,8 @@ void check_python_groups(const test::PythonWalk& walk, opkin_python_anchors anch
     group_python_frames({.python_frames = walk.frames, .python_flags = walk.flags}, anchors, groups);
     std::vector<UserFrame> frames;
     for (const char byte : native) {
-        frames.push_back(
-            {.line = byte % 2U, .stack_pointer = static_cast<std::uint8_t>(byte) * std::uint64_t{16}});
+        frames.push_back({.line = static_cast<std::uint8_t>(byte) % 2U,
+                          .stack_pointer = static_cast<std::uint8_t>(byte) * std::uint64_t{16}});
     }
     WalkEnd end{native.size() % 2 == 0 ? std::optional(Counter::truncated_window) : std::nullopt};
     if (place_python_groups(groups, frames, end, [](const UserFrame& frame) { return frame.line != 0; })) {
