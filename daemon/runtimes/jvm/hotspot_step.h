@@ -54,15 +54,6 @@ protected:
         Register while_running = 0;
     };
 
-    [[nodiscard]] virtual bool is_after_call(const CodeBlob& blob, std::uint64_t address) const = 0;
-    /// The bytes that a compiled method has pushed beyond its frame, for the call that it is in.
-    [[nodiscard]] virtual std::uint64_t pushed_for_call(const CodeBlob& /*blob*/) const { return 0; }
-    /// Moves on to the caller of code that has not touched the stack.
-    virtual bool try_without_frame() = 0;
-    virtual Failure step_interrupted_method(const CodeBlob& blob) = 0;
-    virtual Failure step_adapter() = 0;
-    virtual Failure step_interpreter(const CodeBlob& interpreter) = 0;
-
     [[nodiscard]] std::uint64_t address() const { return cursor_->address().value; }
     [[nodiscard]] std::uint64_t sp() const { return cursor_->stack_pointer(); }
     [[nodiscard]] std::uint64_t fp() const { return cursor_->frame_pointer(); }
@@ -95,6 +86,15 @@ protected:
     bool is_leaf_;
 
 private:
+    [[nodiscard]] virtual bool is_after_call(const CodeBlob& blob, std::uint64_t address) const = 0;
+    /// The bytes that a compiled method has pushed beyond its frame, for the call that it is in.
+    [[nodiscard]] virtual std::uint64_t pushed_for_call(const CodeBlob& /*blob*/) const { return 0; }
+    /// Moves on to the caller of code that has not touched the stack.
+    virtual bool try_without_frame() = 0;
+    virtual Failure step_interrupted_method(const CodeBlob& blob) = 0;
+    virtual Failure step_adapter() = 0;
+    virtual Failure step_interpreter(const CodeBlob& interpreter) = 0;
+
     [[nodiscard]] bool follows_call(const CodeBlob& blob, std::uint64_t address) const;
     [[nodiscard]] bool has_own_frame_pointer() const;
     Failure step_calling_method(const CodeBlob& blob);

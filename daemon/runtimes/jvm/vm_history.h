@@ -77,6 +77,7 @@ private:
         const auto verdicts =
             reader_->call(sample, [things](const ProcessMemory& memory, const VmLayout& vm) {
                 std::vector<bool> are_there;
+                are_there.reserve(things.size());
                 for (const auto& thing : things) {
                     are_there.push_back(thing->is_still_there(memory, vm));
                 }

@@ -15,7 +15,7 @@ public:
     /// Calls `read(memory, layout)`, as Host::with_memory() does. Empty if the JVM has gone, or did not
     /// answer.
     template <class Read, class Result = std::invoke_result_t<Read, ProcessMemory, VmLayout>>
-    std::optional<Result> call(const Sample& sample, Read read) {
+    std::optional<Result> call(const Sample& sample, const Read& read) {
         if (sample.time <= failed_at_) {
             return std::nullopt;
         }

@@ -1,5 +1,7 @@
 #include "daemon/runtimes/jvm/vm_tables.h"
 
+#include <algorithm>
+
 namespace op {
 namespace {
 

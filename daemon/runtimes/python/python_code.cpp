@@ -19,6 +19,13 @@ std::uint32_t take_line_change(ByteCursor& table) {
     return (value & 1U) != 0 ? 0 - (value >> 1U) : value >> 1U;
 }
 
+/// Only the first byte of an entry has its top bit set.
+void skip_columns(ByteCursor& rest) {
+    while (!rest.empty() && static_cast<std::uint8_t>(rest.rest().front()) < 0x80) {
+        rest.byte();
+    }
+}
+
 std::string decode_string(const opkin_python_string& string, std::string_view room) {
     std::u32string characters;
     if (string.width == 1 || string.width == 2 || string.width == 4) {
@@ -58,10 +65,7 @@ std::vector<PythonLine> decode_python_lines(std::string_view table, std::uint32_
             if (has_line && form >= first_one_line_form) {
                 line += form >= first_long_form ? take_line_change(rest) : form - first_one_line_form;
             }
-            // The columns follow. Only the first byte of an entry has its top bit set.
-            while (!rest.empty() && static_cast<std::uint8_t>(rest.rest().front()) < 0x80) {
-                rest.byte();
-            }
+            skip_columns(rest);
         }
         if (rest.failed()) {
             break;

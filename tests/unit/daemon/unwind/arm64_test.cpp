@@ -101,6 +101,7 @@ class Arm64Test : public CppUnit::TestFixture {
     void any_instructions_are_safe() {
         assert_property([](const std::vector<std::pair<std::uint8_t, std::uint16_t>>& changes) {
             std::vector<std::uint32_t> code;
+            code.reserve(changes.size() + 1);
             for (const auto& [pick, bits] : changes) {
                 code.push_back(function.at(pick % function.size()) ^ std::uint32_t{bits} << (pick % 17));
             }
