@@ -14,7 +14,8 @@ namespace op {
 namespace {
 
 constexpr std::string_view help_order =
-    "session-dir stream group pid system-wide callgraph wall stack-size cmdline no-cmdline append repeat "
+    "session-dir stream group pid cgroup system-wide callgraph wall stack-size cmdline no-cmdline append "
+    "repeat "
     "separate-thread separate-cpu vmlinux lazy-conversion verbose events frequency no-keep-images "
     "max-image-size";
 
@@ -53,6 +54,13 @@ int operf(const Arguments& arguments) {
             pids.push_back(static_cast<std::uint32_t>(number_argument("--pid", pid, 1, INT32_MAX)));
         }
     };
+    std::string cgroup;
+    const auto set_cgroup = [&cgroup](const std::string& path) {
+        if (path.empty()) {
+            throw Error("--cgroup is empty", "Give a cgroup's folder, or its name as in /proc/PID/cgroup.");
+        }
+        cgroup = path;
+    };
     bool system_wide = false;
     std::optional<std::string> stream;
     std::optional<std::uint64_t> runs;
@@ -60,11 +68,13 @@ int operf(const Arguments& arguments) {
         {"stream", 0, "FILE", "write the session as one stream to a file or pipe, or - for standard output",
          [&](const std::string& path) { stream = path; }},
         {"pid", 'p', "PID,...", "attach to running processes, until they end or SIGINT", add_pids},
+        {"cgroup", 0, "PATH", "sample this cgroup and those below it until SIGINT; needs root", set_cgroup},
         {"system-wide", 's', "", "sample the whole machine until SIGINT; needs root", set_flag(system_wide)},
         {"append", 'a', "", "add to the current session, rather than make it 'previous'",
          set_flag(options.append)},
         {"repeat", 0, "N", "run the command N times, so that opreport --diff can measure the noise",
          [&](const std::string& text) { runs = number_argument("--repeat", text, 1, 1000); }},
+        {"early-window", 0, "", "", set_flag(given.values.recorder.early_window)},
         {"lazy-conversion", 'l', "", "accepted for old scripts; has no effect",
          [](const std::string&) {
              notice("--lazy-conversion has no effect: samples are stored as they come, and never converted");
@@ -73,8 +83,8 @@ int operf(const Arguments& arguments) {
     const Command command{
         .synopsis =
             "[OPTION...] COMMAND [ARGUMENT...]\n       operf [OPTION...] --pid PID,...\n       operf "
-            "[OPTION...] --system-wide",
-        .summary = "Profiles a command and all that it starts, running processes, or the whole machine.",
+            "[OPTION...] --cgroup PATH\n       operf [OPTION...] --system-wide",
+        .summary = "Profiles a command and all that it starts, running processes, a cgroup, or the machine.",
         .options = with_setting_flags(in_operf, given, own_options, help_order),
         .examples = {"operf ./program --its-option; opreport -l", "operf -g ./program; opreport --call-tree",
                      "operf --wall make -j8; opreport --critical-path",
@@ -84,7 +94,7 @@ int operf(const Arguments& arguments) {
         .options_end_at_operand = true,
         .manual = {{"EXIT STATUS",
                     "That of the command: 128 plus the number of a signal that killed it, 127 if it was not "
-                    "found, and 126 if it could not be run. With --pid or --system-wide it is 0. It is 1 if "
+                    "found, and 126 if it could not be run. Without a command it is 0. It is 1 if "
                     "the recording fails."},
                    {"FILES",
                     "The session is samples/current in the session directory. The one before it becomes "
@@ -96,11 +106,13 @@ int operf(const Arguments& arguments) {
     }
     options.settings = given.values;
     const bool has_command = !operands->empty();
-    if (const auto targets = std::ranges::count(std::array{has_command, !pids.empty(), system_wide}, true);
+    if (const auto targets =
+            std::ranges::count(std::array{has_command, !pids.empty(), !cgroup.empty(), system_wide}, true);
         targets != 1) {
         throw Error(targets == 0 ? "there is no command to profile"
-                                 : "only one of a command, --pid and --system-wide can be given",
-                    "Write it as 'operf ./program', 'operf --pid 4100' or 'operf --system-wide'.");
+                                 : "only one of a command, --pid, --cgroup and --system-wide can be given",
+                    "Write it as 'operf ./program', 'operf --pid 4100', 'operf --cgroup /system.slice' or "
+                    "'operf --system-wide'.");
     }
     if (runs) {
         check_repeat_options(options, has_command, stream.has_value());
@@ -110,7 +122,7 @@ int operf(const Arguments& arguments) {
     if (!given.names.contains("cmdline")) {
         capture.command_lines = has_command;
     }
-    if (capture.is_lossless() && !has_command) {
+    if (capture.is_lossless() && !has_command && cgroup.empty()) {
         require_pausable(system_wide ? Scope::machine : Scope::processes);
     }
     reserve_standard_fds();
@@ -124,6 +136,9 @@ int operf(const Arguments& arguments) {
     }
     if (system_wide) {
         return profile_machine(options);
+    }
+    if (!cgroup.empty()) {
+        return profile_cgroup(options, cgroup);
     }
     if (runs) {
         return profile_repeatedly(options, *operands, *runs);

@@ -9,8 +9,10 @@
 #include "daemon/process/signal_relay.h"
 #include "daemon/recorder/recorder.h"
 #include "daemon/recorder/recorder_loop.h"
+#include "daemon/system/cgroup_tree.h"
 #include "libop/events/machine.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/wait.h>
 
@@ -130,6 +132,33 @@ private:
     std::unique_ptr<Recorder> recorder_;
 };
 
+/// A removed cgroup has no files.
+bool cgroup_was_removed(const Target& target) {
+    return target.scope == Scope::cgroup && faccessat(target.cgroup_fd, "cgroup.procs", F_OK, 0) != 0 &&
+           errno == ENOENT;
+}
+
+/// For the machine or a cgroup.
+int profile_until_stopped(const ForegroundOptions& options, const Target& target) {
+    const SignalQueue signals(termination_signals);
+    if (!may_sample_cpus()) {
+        throw sampling_error("an event", 0, target, errno);
+    }
+    ForegroundRun run(options, target, signals);
+    notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
+    run.start();
+    run.open_session();
+    run_recorder_loop(run.recorder(), [&] {
+        return run.interruption().check() || cgroup_was_removed(target) ? std::nullopt
+                                                                        : std::optional(WakeOn{signals.fd()});
+    });
+    if (cgroup_was_removed(target)) {
+        notice(fmt::format("the cgroup {} was removed", target.cgroup_name));
+    }
+    run.finish();
+    return 0;
+}
+
 }  // namespace
 
 int profile_command(const ForegroundOptions& options, const Arguments& command) {
@@ -188,20 +217,15 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
 }
 
 int profile_machine(const ForegroundOptions& options) {
-    const SignalQueue signals(termination_signals);
-    const Target target;
-    if (!may_sample_cpus()) {
-        throw sampling_error("an event", 0, target, errno);
-    }
-    ForegroundRun run(options, target, signals);
-    notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
-    run.start();
-    run.open_session();
-    run_recorder_loop(run.recorder(), [&] {
-        return run.interruption().check() ? std::nullopt : std::optional(WakeOn{signals.fd()});
-    });
-    run.finish();
-    return 0;
+    return profile_until_stopped(options, {});
+}
+
+int profile_cgroup(const ForegroundOptions& options, const std::string& directory_or_name) {
+    const OpenCgroup cgroup = open_cgroup(directory_or_name);
+    return profile_until_stopped(options, {.scope = Scope::cgroup,
+                                           .description = cgroup.name,
+                                           .cgroup_fd = cgroup.fd.get(),
+                                           .cgroup_name = cgroup.name});
 }
 
 }  // namespace op

@@ -24,4 +24,7 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
 /// Records until a signal comes.
 int profile_machine(const ForegroundOptions& options);
 
+/// Records a cgroup and those below it, until a signal comes or it is removed.
+int profile_cgroup(const ForegroundOptions& options, const std::string& directory_or_name);
+
 }  // namespace op

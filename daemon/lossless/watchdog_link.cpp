@@ -66,13 +66,12 @@ void wait_for_exit(int pid) {
 void require_pausable(Scope scope) {
     if (scope == Scope::machine) {
         throw Error("--on-overflow=block cannot pause the whole machine, only a command or a cgroup",
-                    "Use 'operf COMMAND', give opcontrol a --cgroup, or use --on-overflow=drop.");
+                    "Use 'operf COMMAND', give a --cgroup, or use --on-overflow=drop.");
     }
     if (scope == Scope::processes) {
         throw Error(
             "--on-overflow=block cannot pause the processes of --pid, which have no cgroup of their own",
-            "Use 'operf COMMAND', give their cgroup to 'opcontrol --cgroup', or use "
-            "--on-overflow=drop.");
+            "Use 'operf COMMAND', name their cgroup with --cgroup, or use --on-overflow=drop.");
     }
 }
 

@@ -22,6 +22,7 @@ namespace {
 /// How long a record may take to appear in its ring. It is microseconds, unless a hypervisor steps in.
 constexpr Nanoseconds reorder_delay = 20 * millisecond;
 constexpr Nanoseconds window_length = second;
+constexpr Nanoseconds early_window_length = second / 4;
 
 /// The kernel and its modules go by names, which are no paths.
 std::string image_name(const std::string& given) {
@@ -294,7 +295,8 @@ void Recorder::set_sampling(bool on) {
 }
 
 Nanoseconds Recorder::time_to_end_window() const {
-    return windows_.window_start() + window_length + reorder_delay;
+    const Nanoseconds length = ends_window_early_ && sampling_ ? early_window_length : window_length;
+    return windows_.window_start() + length + reorder_delay;
 }
 
 int Recorder::poll_timeout() const {
@@ -344,6 +346,7 @@ void Recorder::work() {
     reading.wall_time -= reorder_delay;
     process_window(reading.time);
     store_window(std::move(reading));
+    ends_window_early_ &= !sampling_;
     if (output_ && output_->is_running_out_of_ids()) {
         end_recording();
         begin_recording();

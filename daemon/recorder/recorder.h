@@ -112,6 +112,7 @@ private:
     Nanoseconds host_tidied_at_ = 0;
     std::optional<Nanoseconds> release_mounts_at_;
     bool sampling_ = false;
+    bool ends_window_early_ = options_.early_window;
 };
 
 }  // namespace op
