@@ -6,16 +6,16 @@
 namespace op {
 
 std::optional<FrameRule> compact_rule(const FrameRow& row, const Architecture& architecture) {
-    using Kind = RegisterRule::Kind;
     const std::int64_t size = architecture.word;
     const RegisterRule& return_address = row.registers[reg::program_counter];
-    const bool is_in_link = architecture.has_link_register && return_address.kind == Kind::from_register &&
+    const bool is_in_link = architecture.has_link_register &&
+                            return_address.kind == RegisterRule::Kind::from_register &&
                             return_address.base == reg::link && return_address.offset == 0;
-    const bool is_saved = return_address.kind == Kind::saved_at_offset && return_address.offset < 0 &&
-                          return_address.offset > INT32_MIN;
-    if (row.is_signal_frame || row.cfa.kind != Kind::from_register ||
+    const bool is_saved = return_address.kind == RegisterRule::Kind::saved_at_offset &&
+                          return_address.offset < 0 && return_address.offset > INT32_MIN;
+    if (row.is_signal_frame || row.cfa.kind != RegisterRule::Kind::from_register ||
         !std::in_range<std::int32_t>(row.cfa.offset) || (!is_in_link && !is_saved) ||
-        row.registers[reg::stack_pointer].kind != Kind::same) {
+        row.registers[reg::stack_pointer].kind != RegisterRule::Kind::same) {
         return std::nullopt;
     }
     FrameRule rule{.kind = FrameRule::Kind::offsets,
@@ -27,11 +27,11 @@ std::optional<FrameRule> compact_rule(const FrameRow& row, const Architecture& a
         const RegisterRule& saved = row.registers.at(reg::preserved.at(index));
         const std::int64_t below =
             return_address.offset - std::clamp<std::int64_t>(saved.offset, INT32_MIN, 0);
-        if (saved.kind == Kind::saved_at_offset && saved.offset < 0 && saved.offset > INT32_MIN &&
-            below % size == 0 && std::in_range<std::int8_t>(below / size)) {
+        if (saved.kind == RegisterRule::Kind::saved_at_offset && saved.offset < 0 &&
+            saved.offset > INT32_MIN && below % size == 0 && std::in_range<std::int8_t>(below / size)) {
             rule.saved_mask |= static_cast<std::uint8_t>(1U << index);
             rule.saved_at.at(index) = static_cast<std::int8_t>(below / size);
-        } else if (saved.kind != Kind::same && saved.kind != Kind::undefined) {
+        } else if (saved.kind != RegisterRule::Kind::same && saved.kind != RegisterRule::Kind::undefined) {
             return std::nullopt;
         }
     }
