@@ -21,6 +21,8 @@ dist_manual_DATA = \
 	doc/security.md \
 	doc/testing.md \
 	doc/troubleshooting.md \
+	doc/view.md \
+	doc/view.png \
 	doc/waits.md
 
 # Each command prints its own man page and bash completion, from its table of options.

@@ -1,20 +1,26 @@
-PP_OBJECTS := $(call batch_objects,$(filter-out pp/annotate/%,$(call files,pp/*/*.cpp)))
+PP_OBJECTS := $(call batch_objects,$(filter-out pp/annotate/% pp/view/%,$(call files,pp/*/*.cpp)))
 ANNOTATE_OBJECTS := $(call batch_objects,pp/annotate/*.cpp)
-BATCH_OBJECTS += $(PP_OBJECTS) $(ANNOTATE_OBJECTS)
-BATCH_ARCHIVES += pp/libpp.a pp/libannotate.a
+# ncurses has macros with common names, so the one file that includes it is compiled alone.
+VIEW_OBJECTS := $(call batch_objects,$(filter-out pp/view/screen.cpp,$(call files,pp/view/*.cpp)))
+BATCH_OBJECTS += $(PP_OBJECTS) $(ANNOTATE_OBJECTS) $(VIEW_OBJECTS)
+BATCH_ARCHIVES += pp/libpp.a pp/libannotate.a pp/libview.a
 EXTRA_DIST += $(call files,pp/*/*.cpp pp/*/*.h)
 
 pp/libpp.a: $(PP_OBJECTS)
 # Apart, so that a linker cannot take a template instance from it and make opreport need Capstone.
 pp/libannotate.a: $(ANNOTATE_OBJECTS)
+pp/libview.a: $(VIEW_OBJECTS)
 
-bin_PROGRAMS += pp/opannotate pp/oparchive pp/opgprof pp/ophelp pp/opimport pp/opreport
+bin_PROGRAMS += pp/opannotate pp/oparchive pp/opgprof pp/ophelp pp/opimport pp/opreport pp/optop
 pp_opannotate_LDADD = pp/libannotate.a pp/libpp.a $(LIBOP) $(CAPSTONE_LIBS)
 pp_oparchive_LDADD = pp/libpp.a $(LIBOP)
 pp_opgprof_LDADD = pp/libpp.a $(LIBOP)
 pp_ophelp_LDADD = pp/libpp.a $(LIBOP)
 pp_opimport_LDADD = pp/libpp.a $(LIBOP)
 pp_opreport_LDADD = pp/libpp.a $(LIBOP)
+pp_optop_SOURCES = pp/optop.cpp pp/view/screen.cpp
+pp_optop_CPPFLAGS = $(AM_CPPFLAGS) $(NCURSES_CFLAGS)
+pp_optop_LDADD = pp/libview.a pp/libannotate.a pp/libpp.a $(LIBOP) $(CAPSTONE_LIBS) $(NCURSES_LIBS)
 
 # The HTML report's viewer goes into opreport as one text. Its scripts share a scope, in this order.
 PAGE_SCRIPT_FILES = \

@@ -14,6 +14,7 @@ build_packages=(
     libfmt-dev
     libiberty-dev
     liblzma-dev
+    libncurses-dev
     libpfm4-dev
     libprotozero-dev
     libzstd-dev
@@ -57,6 +58,7 @@ test_packages=(
     python3-pytest-timeout
     python3-pytest-xdist
     python3-selenium
+    tmux
     util-linux
     valgrind
     x264

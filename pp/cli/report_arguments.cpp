@@ -69,6 +69,7 @@ Command describe(ReportArguments& typed) {
         {"critical-path", 0, "", "the chain of tasks that set the elapsed time; needs --wall"},
         {"latency", 0, "", "weigh CPU samples by how few tasks were running; needs --wall",
          set_flag(query.latency)},
+        {"tui", 0, "", "explore it in the terminal, as optop does"},
         {"stats", 0, "", "account for every sample, and for the CPU time"},
         one_of({"format", 0, "FORMAT", join(formats, ", ")}, formats,
                [&typed, formats](std::size_t choice) { set_format(typed, formats[choice]); }),

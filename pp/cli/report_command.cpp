@@ -11,6 +11,18 @@
 namespace op {
 namespace {
 
+[[noreturn]] void hand_over_to_view(Arguments arguments) {
+    arguments.insert(arguments.begin(), "opreport");
+    std::vector<char*> words;
+    for (std::string& argument : arguments) {
+        words.push_back(argument.data());
+    }
+    words.push_back(nullptr);
+    const std::string program = sibling_program("optop");
+    execv(program.c_str(), words.data());
+    throw os_error("cannot run " + program, errno, "Install opkin's commands together.");
+}
+
 void keep_pprof_off_terminal(const Output& output) {
     if (output.is_terminal()) {
         throw Error("--format=pprof is binary, and the output is a terminal",
@@ -54,6 +66,9 @@ int run_opreport(const Arguments& arguments) {
     std::optional<ReportArguments> typed = parse_report_arguments(arguments);
     if (!typed) {
         return 0;
+    }
+    if (typed->has("--tui")) {
+        hand_over_to_view(arguments);
     }
     const ReportKind report = choose_report(*typed);
     const Progress progress("writing the report");

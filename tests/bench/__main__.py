@@ -10,7 +10,8 @@ import time
 import traceback
 from pathlib import Path
 
-from . import daemon_cost, growth, hardware, pipeline, python_cost, recording, reports, sample_cost, wait_cost
+from . import (daemon_cost, growth, hardware, pipeline, python_cost, recording, reports, sample_cost, view,
+               wait_cost)
 from .tables import put_in_page
 from .workbench import HERE, WORKLOADS, Failure, Workbench
 
@@ -22,6 +23,7 @@ MEASURES = {
     "startup": ("Starting and ending", recording.measure_startup),
     "size": ("Size on disk", recording.measure_size),
     "reports": ("Reports", reports.measure),
+    "view": ("The terminal view", view.measure),
     "import": ("Importing perf's recordings", reports.measure_import),
     "memory": ("The daemon's memory", daemon_cost.measure_memory),
     "idle": ("The daemon on an idle machine", daemon_cost.measure_idle),

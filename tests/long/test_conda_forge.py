@@ -15,7 +15,8 @@ from live.support.shell import Shell
 pytestmark = pytest.mark.timeout(3600)
 
 PACKAGES = ["cppunit", "elfutils", "fmt", "gxx_linux-64", "libboost-devel", "libcapstone", "liblzma-devel",
-            "nettle", "rapidcheck", "rapidjson", "sysroot_linux-64", "tsl_robin_map", "zlib", "zstd"]
+            "ncurses", "nettle", "rapidcheck", "rapidjson", "sysroot_linux-64", "tsl_robin_map", "zlib",
+            "zstd"]
 
 # conda-forge has none of these, and its compiler does not look in the system's folders.
 SYSTEM_HEADERS = ["bpf", "libiberty", "perfmon", "protozero"]

@@ -1,0 +1,13 @@
+// Starts another of our commands, out of the terminal's way.
+#pragma once
+
+#include "libop/base/tool.h"
+
+#include <sys/types.h>
+
+namespace op {
+
+/// It has no input, a session of its own, and `output` for both its outputs.
+[[nodiscard]] pid_t start_sibling(const std::string& name, Arguments arguments, int output);
+
+}  // namespace op
