@@ -1,4 +1,5 @@
 // A flame graph that hangs from the top, with the costliest callee on the left.
+#include "libop/base/encoding.h"
 #include "libop/base/text.h"
 #include "pp/output/terminal.h"
 #include "pp/view/pane.h"
@@ -10,6 +11,19 @@
 
 namespace op {
 namespace {
+
+/// A name that is cut must not look like another.
+std::string label_for(const std::string& name, std::size_t room) {
+    if (room >= 12 || display_width(name) <= room) {
+        return shorten_symbol(name, room);
+    }
+    std::string start;
+    for (std::string_view rest = name; display_width(start) + display_width(first_character(rest)) < room;) {
+        start += first_character(rest);
+        rest.remove_prefix(first_character(rest).size());
+    }
+    return room > 2 ? start + "~" : "";
+}
 
 class FlamePane : public Pane {
 public:
@@ -32,10 +46,8 @@ public:
         top_ = std::clamp(top_, depth - std::min(depth, std::max<std::size_t>(rows.count, 1) - 1), depth);
         for (const Box& box : boxes_) {
             if (box.depth >= top_ && box.depth < top_ + rows.count) {
-                const std::string name = printable(name_of(box.node));
-                const std::size_t room = box.width - 1;
                 screen.put(rows.first + box.depth - top_, box.column,
-                           "|" + (room >= 12 ? shorten_symbol(name, room) : name), style_of(box.node),
+                           "|" + label_for(printable(name_of(box.node)), box.width - 1), style_of(box.node),
                            box.width);
             }
         }

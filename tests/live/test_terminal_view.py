@@ -122,6 +122,12 @@ def test_the_flame_graph_has_the_widths_and_zooms(stored):
     stored.wait_for("zoomed", r"^\|hot25", r"^2\d\.\d% hot25 in ", without="hot75")
 
 
+def test_a_name_that_is_cut_short_in_the_flame_graph_is_marked(stored):
+    stored.command("resize-window", "-x", 20, "-y", 24)
+    stored.press("g")
+    stored.wait_for(r"^\|hot75 +\|hot?~$")
+
+
 def test_a_task_filters_every_view_and_what_is_saved(two_programs, shell):
     tmux = two_programs
     tmux.press("t")
