@@ -106,12 +106,12 @@ std::optional<double> coverage_percent(const Session& session, std::uint32_t eve
 }
 
 std::vector<Warning> check_event_coverage(const StoredRecording& recording) {
-    constexpr double min_coverage = 0.9;
+    constexpr double min_share = 0.9;
     std::vector<Warning> warnings;
     for (std::size_t event = 0; event < recording.events.size(); ++event) {
         std::optional<EventCoverage> coverage = event_coverage(recording, event);
-        if (coverage && coverage->share() < min_coverage &&
-            (coverage->share() < min_coverage * coverage->delivered || coverage->is_sure)) {
+        if (coverage && coverage->share() < min_share &&
+            (coverage->share() < min_share * coverage->delivered || coverage->is_sure)) {
             warnings.push_back(
                 {"low-coverage",
                  fmt::format("the samples cover only {:.1f}% of {}. {}", 100 * coverage->share(),
