@@ -47,22 +47,11 @@ protected:
         }
     }
 
-    [[nodiscard]] std::size_t size() const override { return rows_.size(); }
-    [[nodiscard]] bool matches(std::size_t index) const override { return is_match(rows_[index].place); }
+    [[nodiscard]] bool has_rows() const { return !rows_.empty(); }
 
     [[nodiscard]] bool is_match(PlaceId place) const {
         return !scene().search.empty() && place != PlaceId::none &&
                (scene().matches(name_of(place)) || scene().matches(image_of(place)));
-    }
-
-    [[nodiscard]] Line line(std::size_t index) const override {
-        const Row& row = rows_[index];
-        if (row.place == PlaceId::none) {
-            return {std::string(row.heading), Style::strong};
-        }
-        const std::uint64_t whole = scene().costs.whole.weight;
-        return {cells(share_cell(row.first, whole), share_cell(row.second, whole),
-                      printable(name_of(row.place)), image_of(row.place))};
     }
 
     static std::string cells(std::string_view first, std::string_view second, const std::string& name,
@@ -76,6 +65,19 @@ protected:
     }
 
 private:
+    [[nodiscard]] std::size_t size() const override { return rows_.size(); }
+    [[nodiscard]] bool matches(std::size_t index) const override { return is_match(rows_[index].place); }
+
+    [[nodiscard]] Line line(std::size_t index) const override {
+        const Row& row = rows_[index];
+        if (row.place == PlaceId::none) {
+            return {std::string(row.heading), Style::strong};
+        }
+        const std::uint64_t whole = scene().costs.whole.weight;
+        return {cells(share_cell(row.first, whole), share_cell(row.second, whole),
+                      printable(name_of(row.place)), image_of(row.place))};
+    }
+
     [[nodiscard]] std::string_view name_of(PlaceId place) const {
         return symbol_name(scene().profile(), scene().profile().places[place]);
     }
@@ -123,7 +125,7 @@ public:
     }
 
     /// Only the matches are listed.
-    bool find_next() override { return size() != 0; }
+    bool find_next() override { return has_rows(); }
 
     [[nodiscard]] std::string title() const override {
         return is_by_total_ ? "Functions by total" : "Functions by self";

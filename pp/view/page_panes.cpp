@@ -11,8 +11,8 @@ class PagePane : public ListPane {
 public:
     PagePane(const Scene& scene, std::string title) : ListPane(scene), title_(std::move(title)) {}
 
-    void show(Page page) override {
-        page_ = std::move(page);
+    void show(const Page& page) override {
+        page_ = page;
         if (!has_moved_) {
             select(page_.start, true);
         }
@@ -114,7 +114,7 @@ std::unique_ptr<Pane> make_help_pane(const Scene& scene) {
     for (const std::string_view line : split(help_text, '\n')) {
         page.lines.push_back({std::string(line)});
     }
-    pane->show(std::move(page));
+    pane->show(page);
     return pane;
 }
 

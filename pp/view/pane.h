@@ -51,7 +51,7 @@ public:
 
     /// For one that needs a query of its own, and its answer.
     [[nodiscard]] virtual std::optional<PageRequest> request() const { return std::nullopt; }
-    virtual void show(Page /*page*/) {}
+    virtual void show(const Page& /*page*/) {}
 
 protected:
     [[nodiscard]] const Scene& scene() const { return *scene_; }
@@ -75,12 +75,6 @@ protected:
         Style style = Style::plain;
     };
 
-    [[nodiscard]] virtual std::size_t size() const = 0;
-    [[nodiscard]] virtual std::string heading() const = 0;
-    [[nodiscard]] virtual Line line(std::size_t index) const = 0;
-    [[nodiscard]] virtual bool matches(std::size_t index) const { return scene().matches(line(index).text); }
-    [[nodiscard]] virtual std::string_view why_empty() const { return "No samples."; }
-
     /// It is brought to the middle of the screen, if `centres`.
     void select(std::size_t index, bool centres = false);
 
@@ -88,6 +82,12 @@ protected:
     bool has_moved_ = false;  ///< Until then, it stays on the top row as the rows change places.
 
 private:
+    [[nodiscard]] virtual std::size_t size() const = 0;
+    [[nodiscard]] virtual std::string heading() const = 0;
+    [[nodiscard]] virtual Line line(std::size_t index) const = 0;
+    [[nodiscard]] virtual bool matches(std::size_t index) const { return scene().matches(line(index).text); }
+    [[nodiscard]] virtual std::string_view why_empty() const { return "No samples."; }
+
     std::size_t top_ = 0;
     std::size_t height_ = 1;
     bool wants_centre_ = false;

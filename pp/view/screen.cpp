@@ -166,8 +166,7 @@ std::optional<char32_t> Screen::take_key() {
         const auto found = named.find(code);
         return found != named.end() ? found->second : char32_t{key::other};
     }
-    return kind == OK ? std::optional<char32_t>(code == U'\b' ? char32_t{key::backspace} : code)
-                      : std::nullopt;
+    return kind == OK ? std::optional<char32_t>(code == U'\b' ? key::backspace : code) : std::nullopt;
 }
 
 bool Screen::is_asked_to_end() {

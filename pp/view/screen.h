@@ -25,10 +25,10 @@ enum class Style : std::uint8_t {
 
 /// A character, or one of these.
 namespace key {
+constexpr char32_t enter = U'\n';
+constexpr char32_t escape = 0x1b;
+constexpr char32_t backspace = 0x7f;
 enum : char32_t {
-    enter = U'\n',
-    escape = 0x1b,
-    backspace = 0x7f,
     up = 0x110000,
     down,
     left,

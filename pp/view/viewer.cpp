@@ -22,8 +22,8 @@ public:
             draw();
             std::array<pollfd, 2> events{{{STDIN_FILENO, POLLIN, 0}, {loader_.fd(), POLLIN, 0}}};
             poll(events.data(), events.size(), timeout_ms());
-            if (std::optional<Loader::Answer> answer = loader_.take()) {
-                accept(std::move(*answer));
+            if (const std::optional<Loader::Answer> answer = loader_.take()) {
+                accept(*answer);
             }
             while (const std::optional<char32_t> key = has_quit_ ? std::nullopt : Screen::take_key()) {
                 prompt_ ? edit_prompt(*key) : handle(*key);
@@ -65,7 +65,7 @@ private:
         }
     }
 
-    void accept(Loader::Answer answer) {
+    void accept(const Loader::Answer& answer) {
         // A slow session is read less often, so that the view takes at most a quarter of a CPU.
         const Nanoseconds now = monotonic_now();
         const bool is_starting = recording_ != nullptr && !has_recording_ended_ && quick_tries_left_ > 0 &&
@@ -83,7 +83,7 @@ private:
                 update();
             }
             if (answer.page && answer.request.page == pane()->request()) {
-                pane()->show(std::move(*answer.page));
+                pane()->show(*answer.page);
             }
         }
     }
@@ -270,33 +270,45 @@ private:
             case U's':
             case U'a':
             case U'i':
-                return handle_for_function(key);
+                handle_for_function(key);
+                break;
             case key::escape:
             case key::backspace:
-                return go_back();
+                go_back();
+                break;
             case U'f':
-                return show_functions();
+                show_functions();
+                break;
             case U't':
-                return open(make_task_pane(scene_));
+                open(make_task_pane(scene_));
+                break;
             case U'g':
-                return open(make_flame_pane(scene_));
+                open(make_flame_pane(scene_));
+                break;
             case U'w':
-                return open(make_page_pane(scene_, PageRequest::Kind::waits));
+                open(make_page_pane(scene_, PageRequest::Kind::waits));
+                break;
             case U'!':
-                return open(make_accounts_pane(scene_));
+                open(make_accounts_pane(scene_));
+                break;
             case U'?':
-                return open(make_help_pane(scene_));
+                open(make_help_pane(scene_));
+                break;
             case U'e':
-                return show_next_event();
+                show_next_event();
+                break;
             case U'x':
-                return change_picks({.event = picks.event});
+                change_picks({.event = picks.event});
+                break;
             case U'n':
-                return search(scene_.search);
+                search(scene_.search);
+                break;
             case U' ':
                 is_frozen_ = is_following();
-                return;
+                break;
             default:
-                return open_prompt(key);
+                open_prompt(key);
+                break;
         }
     }
 
