@@ -78,10 +78,22 @@ Rows draw_border(const Screen& screen, const Scene& scene, const Pane* pane, con
         draw_totals(screen, scene, state);
         draw_picks(screen, scene, *pane, state);
     }
-    const std::string detail =
-        state.message.empty() && pane != nullptr ? pane->detail() : printable(state.message);
-    screen.put(status, 0, shorten(detail, Screen::columns()), state.is_alarm ? Style::alarm : Style::plain);
-    return {above, status - above};
+    if (state.message.empty()) {
+        screen.put(status, 0, pane != nullptr ? shorten(pane->detail(), Screen::columns()) : "");
+        return {above, status - above};
+    }
+    Page message;
+    if (state.is_alarm || display_width(printable(state.message)) > Screen::columns()) {
+        message.add_text(state.message);
+    } else {
+        message.lines = {{printable(state.message)}};
+    }
+    const std::size_t count = std::min(message.lines.size(), status - above);
+    for (std::size_t line = 0; line < count; ++line) {
+        screen.put(status + 1 - count + line, 0, message.lines[line].text,
+                   state.is_alarm ? Style::alarm : Style::plain);
+    }
+    return {above, status + 1 - count - above};
 }
 
 }  // namespace op

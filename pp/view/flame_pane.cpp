@@ -30,8 +30,8 @@ public:
     using Pane::Pane;
 
     void update() override {
-        const std::vector<std::string> root = path_to(root_);
-        const std::vector<std::string> cursor = path_to(cursor_);
+        const auto root = path_to(root_);
+        const auto cursor = path_to(cursor_);
         shown_ = scene().snapshot;
         root_ = follow(root);
         cursor_ = follow(cursor);
@@ -140,26 +140,36 @@ private:
         return children;
     }
 
+    /// A name, and the address that tells functions of that name apart.
+    using Step = std::pair<std::string, std::uint64_t>;
+
+    [[nodiscard]] Step step_to(std::uint32_t node) const {
+        const Profile& profile = shown_->profile;
+        return {std::string(name_of(node)),
+                profile.functions[profile.places[nodes()[node].function].function].address};
+    }
+
     /// Innermost first.
-    [[nodiscard]] std::vector<std::string> path_to(std::uint32_t node) const {
-        std::vector<std::string> names;
+    [[nodiscard]] std::vector<Step> path_to(std::uint32_t node) const {
+        std::vector<Step> steps;
         for (; node != 0; node = nodes()[node].parent) {
-            names.emplace_back(name_of(node));
+            steps.push_back(step_to(node));
         }
-        return names;
+        return steps;
     }
 
     /// As far as it still goes.
-    [[nodiscard]] std::uint32_t follow(const std::vector<std::string>& path) const {
+    [[nodiscard]] std::uint32_t follow(const std::vector<Step>& path) const {
         std::uint32_t node = 0;
-        for (const std::string& name : std::views::reverse(path)) {
-            const std::vector<std::uint32_t> below = children_of(node, 1);
-            const auto found =
-                std::ranges::find(below, name, [this](std::uint32_t child) { return name_of(child); });
-            if (found == below.end()) {
+        for (const Step& step : std::views::reverse(path)) {
+            std::uint32_t next = 0;
+            for (const std::uint32_t child : children_of(node, 1)) {
+                next = name_of(child) == step.first && (next == 0 || step_to(child) == step) ? child : next;
+            }
+            if (next == 0) {
                 break;
             }
-            node = *found;
+            node = next;
         }
         return node;
     }

@@ -168,7 +168,11 @@ public:
             }
         }
         std::vector<Row> rows;
-        add(callers.empty() ? "No callers were recorded" : "Callers", callers, rows);
+        const bool has_calls =
+            std::ranges::any_of(scene().profile().session.recordings,
+                                [](const Recording& recording) { return has_stacks(recording); });
+        const std::string_view none = has_calls ? "No callers" : "No call stacks were recorded. Use operf -g";
+        add(callers.empty() ? none : "Callers", callers, rows);
         rows.push_back({.heading = "Itself"});
         const std::size_t position = rows.size();
         rows.push_back({own, costs.self[number_of(own)], costs.total[number_of(own)], "No samples."});

@@ -1,6 +1,9 @@
 #include "pp/view/loader.h"
 
+#include "libop/base/text.h"
+#include "libop/session/wall_span.h"
 #include "pp/command/session_search.h"
+#include "pp/output/plain_text.h"
 
 #include <fmt/format.h>
 #include <sys/eventfd.h>
@@ -24,6 +27,22 @@ Snapshot::Snapshot(Profile whole)
       tree(profile),
       processes(build_family(profile, false)),
       threads(build_family(profile, true)) {}
+
+std::string Snapshot::span() const {
+    std::vector<WallSpan> spans;
+    for (const StoredRecording& recording : profile.session.recordings) {
+        for (const WindowSpan& window : recording.windows) {
+            spans.push_back({window.start_wall_time, window.start_wall_time + window.length});
+        }
+    }
+    Arguments items;
+    for (const WallSpan& span : joined(spans, 10 * millisecond)) {
+        // A span takes in every window that it touches.
+        const Nanoseconds margin = std::min(5 * millisecond, (span.to - span.from) / 4);
+        items.push_back(wall_time_text(span.from + margin) + ".." + wall_time_text(span.to - margin));
+    }
+    return join(items, ",");
+}
 
 class Loader::Worker {
 public:
@@ -101,12 +120,15 @@ private:
 
     Page page_for(OpenSession& session, const PageRequest& asked) {
         try {
-            return asked.kind == PageRequest::Kind::waits
-                       ? waits_page(session, query_for(span_), asked.picks)
-                       : code_page(session, query_for(span_), asked, source_.sources);
+            const Query query = query_for(span_.empty() ? "" : snapshot_->span());
+            return asked.kind == PageRequest::Kind::waits ? waits_page(session, query, asked.picks)
+                                                          : code_page(session, query, asked, source_.sources);
         } catch (const Error& error) {
             Page page;
             page.add_text(describe(error));
+            if (source_.is_live && asked.kind == PageRequest::Kind::waits) {
+                page.add_text("optop takes --wall too.");
+            }
             return page;
         }
     }

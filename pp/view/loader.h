@@ -23,6 +23,9 @@ struct Snapshot {
     Snapshot(const Snapshot&) = delete;
     Snapshot& operator=(const Snapshot&) = delete;
 
+    /// What follows `time:` to select its windows, however long ago that was.
+    [[nodiscard]] std::string span() const;
+
     Profile profile;
     StackTree tree;
     Family processes;

@@ -1,15 +1,24 @@
 #include "pp/view/picks.h"
 
+#include <algorithm>
+
 namespace op {
 
 FunctionKey FunctionKey::of(const Profile& profile, const Place& place) {
-    const Image& image = profile.session.images[place.image];
     const Function& function = profile.functions[place.function];
-    return {image.path, function.name, image.kind == ImageKind::source ? function.address : 0};
+    FunctionKey key{profile.session.images[place.image].path, function.name};
+    if (std::ranges::any_of(profile.places, [&](const Place& other) {
+            return other.function != place.function && key.is(profile, other);
+        })) {
+        key.address = function.address;
+    }
+    return key;
 }
 
 bool FunctionKey::is(const Profile& profile, const Place& place) const {
-    return profile.functions[place.function].name == name && of(profile, place) == *this;
+    const Function& function = profile.functions[place.function];
+    return function.name == name && address.value_or(function.address) == function.address &&
+           profile.session.images[place.image].path == image;
 }
 
 TaskKey TaskKey::of(const Session& session, const Task& task, bool is_thread) {
@@ -20,7 +29,7 @@ TaskKey TaskKey::of(const Session& session, const Task& task, bool is_thread) {
 
 Choice Picks::choice_in(const Profile& profile) const {
     const Session& session = profile.session;
-    Choice choice{.image = image};
+    Choice choice{.column = UINT32_MAX, .image = image};
     for (std::uint32_t column = 0; column < profile.columns.size(); ++column) {
         choice.column = session.events[profile.columns[column].event].name == event ? column : choice.column;
     }

@@ -8,7 +8,8 @@ namespace op {
 struct FunctionKey {
     std::string image;
     std::string name;
-    std::uint64_t line = 0;  ///< Two functions of one source file may share a name.
+    /// Only where several have the name. That of a function in pieces depends on which were sampled.
+    std::optional<std::uint64_t> address;
 
     [[nodiscard]] static FunctionKey of(const Profile& profile, const Place& place);
     [[nodiscard]] bool is(const Profile& profile, const Place& place) const;
@@ -28,7 +29,7 @@ struct TaskKey {
 };
 
 struct Picks {
-    std::string event;  ///< Empty for the first.
+    std::string event;
     std::optional<TaskKey> task;
     std::string task_label;
     std::string image;

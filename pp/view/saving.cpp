@@ -1,30 +1,31 @@
 #include "pp/view/saving.h"
 
 #include "libop/base/file_io.h"
+#include "libop/base/shell_word.h"
 #include "libop/base/text.h"
-#include "libop/session/wall_span.h"
 #include "pp/output/plain_text.h"
 #include "pp/view/child_program.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+
+#include <set>
 
 namespace op {
 namespace {
 
-/// Up to the last window that is shown, though the recorder may have gone on since.
-std::string time_word(const Session& session) {
-    WallSpan span{UINT64_MAX, 0};
-    for (const StoredRecording& recording : session.recordings) {
-        for (const WindowSpan& window : recording.windows) {
-            span = {std::min(span.from, window.start_wall_time),
-                    std::max(span.to, window.start_wall_time + window.length)};
+/// Those of the picked tasks that have samples.
+std::string picked_pids(const Scene& scene) {
+    const Choice choice = scene.picks.choice_in(scene.profile());
+    std::set<std::uint32_t> pids;
+    for (const Task& task : scene.profile().session.tasks) {
+        if (choice.has(task.id) && scene.costs.tasks[number_of(task.id)] != 0) {
+            pids.insert(task.pid);
         }
     }
-    // A span takes in every window that it touches.
-    const Nanoseconds margin = span.from < span.to ? std::min(5 * millisecond, (span.to - span.from) / 4) : 0;
-    return fmt::format("time:{}..{}", wall_time_text(span.from + margin), wall_time_text(span.to - margin));
+    return fmt::format("{}", fmt::join(pids, ","));
 }
 
 Arguments words_for(const ViewSource& source, const Scene& scene) {
@@ -35,24 +36,35 @@ Arguments words_for(const ViewSource& source, const Scene& scene) {
         std::erase_if(words, [&](const std::string& word) { return word.starts_with(tag); });
         words.push_back(tag + item);
     };
-    if (picks.task) {
+    if (picks.task && !picks.task->is_thread && !source.query.specification.subtrees.empty()) {
+        narrow("tgid:", picked_pids(scene));  // It may be an ancestor of the subtrees that were typed.
+    } else if (picks.task) {
         narrow(picks.task->is_thread ? "tid:" : "subtree:", std::to_string(picks.task->tid));
     }
     if (!picks.image.empty()) {
         narrow("lib-image:", replaced(picks.image, ",", "\\,"));
     }
     if (source.is_live || scene.profile().session.span) {
-        words.push_back(time_word(scene.profile().session));
+        words.push_back("time:" + scene.snapshot->span());
     }
     return words;
 }
 
 }  // namespace
 
-void save_scene(const ViewSource& source, const Scene& scene, const std::string& directory) {
+std::string save_scene(const ViewSource& source, const Scene& scene, std::string directory) {
+    if (scene.costs.whole.samples == 0) {
+        throw Error("No samples are shown, so nothing was saved.");
+    }
+    if (const char* home = std::getenv("HOME"); home != nullptr && directory.starts_with("~/")) {
+        directory.replace(0, 1, home);
+    }
     Arguments arguments{"--output-directory=" + directory};
     if (!source.query.session_dir.empty()) {
         arguments.push_back("--session-dir=" + source.query.session_dir);
+    }
+    if (source.query.exclude_dependent) {
+        arguments.emplace_back("--exclude-dependent");
     }
     std::ranges::move(words_for(source, scene), std::back_inserter(arguments));
     const UniqueFd said{memfd_create("oparchive", MFD_CLOEXEC)};
@@ -64,6 +76,9 @@ void save_scene(const ViewSource& source, const Scene& scene, const std::string&
         throw Error(
             replaced(trim(std::string_view(text).substr(last != std::string::npos ? last : 0)), "\n ", "."));
     }
+    return fmt::format("Saved{}. Read it with: opreport --tui {}",
+                       source.query.filters_symbols() ? ", with the functions that -i and -e leave out" : "",
+                       shell_word("archive:" + directory));
 }
 
 }  // namespace op

@@ -6,6 +6,7 @@
 namespace op {
 
 /// Throws with oparchive's own message.
-void save_scene(const ViewSource& source, const Scene& scene, const std::string& directory);
+/// Returns what to tell the user.
+[[nodiscard]] std::string save_scene(const ViewSource& source, const Scene& scene, std::string directory);
 
 }  // namespace op

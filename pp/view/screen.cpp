@@ -27,6 +27,7 @@ volatile std::sig_atomic_t ending_signal = 0;
 
 void note_signal(int number) {
     ending_signal = number;
+    std::signal(SIGTTOU, SIG_IGN);  // Or a stopped job would stop again, on restoring the terminal.
 }
 
 /// Names are UTF-8, whatever the locale says.

@@ -55,6 +55,7 @@ private:
 
     void ask(bool refreshes) {
         asked_at_ = monotonic_now();
+        is_refreshing_ |= refreshes;
         loader_.ask({refreshes, span_, pane() != nullptr ? pane()->request() : std::nullopt});
     }
 
@@ -73,10 +74,11 @@ private:
         quick_tries_left_ = is_starting ? quick_tries_left_ - 1 : 0;
         next_refresh_ =
             is_starting ? now + 50 * millisecond : asked_at_ + std::max(second, 4 * (now - asked_at_));
-        has_last_snapshot_ |= has_recording_ended_ && answer.request.refreshes && !is_frozen_;
+        has_last_snapshot_ |= has_recording_ended_ && answer.request.refreshes;
+        is_refreshing_ &= !answer.request.refreshes && loader_.is_busy();
         if (!answer.snapshot) {
             note_problem(answer, is_starting);
-        } else if (!is_starting && !(is_frozen_ && answer.request.refreshes)) {
+        } else if (!is_starting) {
             problem_.clear();
             shown_span_ = answer.request.span;
             if (std::exchange(scene_.snapshot, answer.snapshot) != answer.snapshot) {
@@ -93,19 +95,34 @@ private:
             span_ = shown_span_;
             say(answer.problem, true);
         } else if (!is_starting) {
-            problem_ = answer.problem;
+            const bool has_span = is_following() && recording_ == nullptr && !answer.request.span.empty();
+            problem_ =
+                answer.problem + (has_span ? " Is it still recording? Press p to pick another span." : "");
             has_quit_ = !scene_.snapshot && !is_following();
         }
+    }
+
+    /// Live, one that has no samples now may have them soon.
+    [[nodiscard]] Arguments event_names() const {
+        const Profile& profile = scene_.profile();
+        Arguments names;
+        for (std::size_t event = 0; event < profile.session.events.size(); ++event) {
+            const std::string& name = profile.session.events[event].name;
+            const bool has_samples = std::ranges::count(profile.columns, event, &Column::event) != 0;
+            if ((source_.is_live || has_samples) && std::ranges::count(names, name) == 0) {
+                names.push_back(name);
+            }
+        }
+        return names;
     }
 
     /// After a change of the snapshot or the picks.
     void update() {
         const Profile& profile = scene_.profile();
-        const Choice choice = scene_.picks.choice_in(profile);
-        if (!profile.columns.empty()) {
-            scene_.picks.event = profile.session.events[profile.columns[choice.column].event].name;
+        if (const Arguments names = event_names(); scene_.picks.event.empty() && !names.empty()) {
+            scene_.picks.event = names.front();
         }
-        scene_.costs = scene_.snapshot->tree.costs(profile, choice);
+        scene_.costs = scene_.snapshot->tree.costs(profile, scene_.picks.choice_in(profile));
         if (panes_.empty()) {
             panes_.push_back(make_function_pane(scene_));
         }
@@ -118,8 +135,11 @@ private:
     }
 
     [[nodiscard]] std::string mode() const {
-        if (!source_.is_live || is_frozen_) {
+        if (!source_.is_live || (is_frozen_ && !is_refreshing_)) {
             return is_frozen_ ? "frozen" : "";
+        }
+        if (!problem_.empty()) {
+            return "stale";
         }
         const int status = has_last_snapshot_ ? recording_->exit_status().value_or(0) : 0;
         if (status != 0) {
@@ -140,7 +160,7 @@ private:
         const Rows rows = draw_border(screen_, scene_, pane(), state);
         if (pane() != nullptr) {
             pane()->draw(screen_, rows);
-        } else {
+        } else if (problem_.empty()) {
             screen_.put(rows.first, 0,
                         recording_ != nullptr ? "Waiting for the first samples..." : "Reading...");
         }
@@ -199,23 +219,27 @@ private:
         say("Saving...");
         draw();
         try {
-            save_scene(source_, scene_, directory);
-            say(fmt::format("Saved. Read it with: opreport --tui archive:{}", directory));
+            say(save_scene(source_, scene_, directory));
         } catch (const Error& error) {
             say(error.what(), true);
         }
     }
 
-    void show_next_event() {
-        const Profile& profile = scene_.profile();
+    void show_event(const std::string& name) {
         Picks picks = scene_.picks;
-        if (profile.columns.size() < 2) {
+        picks.event = name;
+        change_picks(picks);
+    }
+
+    void show_next_event() {
+        const Arguments names = event_names();
+        if (names.size() < 2) {
             say("There is only one event.");
             return;
         }
-        const Column& next = profile.columns[(picks.choice_in(profile).column + 1) % profile.columns.size()];
-        picks.event = profile.session.events[next.event].name;
-        change_picks(picks);
+        const auto shown =
+            static_cast<std::size_t>(std::ranges::find(names, scene_.picks.event) - names.begin());
+        show_event(names[(shown + 1) % names.size()]);
     }
 
     void go_back() {
@@ -230,6 +254,10 @@ private:
     /// The keys that are about the selected function.
     void handle_for_function(char32_t key) {
         const std::optional<FunctionKey> function = pane()->function();
+        const std::optional<PageRequest> page = pane()->request();
+        if (function && key != U'i' && page && page->kind == PageRequest::Kind::waits) {
+            show_event("blocked");
+        }
         if (!function) {
             say("Select a function first.");
         } else if (key == U'i') {
@@ -252,12 +280,14 @@ private:
     void handle(char32_t key) {
         has_quit_ = key == U'q';
         if (key == key::other || pane() == nullptr) {
+            open_prompt(key == U'p' ? key : U' ');
             return;
         }
         say("");
         Picks picks = scene_.picks;
         if (key == key::enter && pane()->pick_task(picks)) {
             panes_.resize(1);
+            pane()->handle(key::home);
             change_picks(picks);
             return;
         }
@@ -342,6 +372,7 @@ private:
     Nanoseconds next_refresh_ = 0;
     int quick_tries_left_ = 40;
     bool is_alarm_ = false;
+    bool is_refreshing_ = false;  ///< Freezing waits for that, as later pages are read from its state.
     bool is_frozen_ = false;
     bool has_recording_ended_ = false;  ///< Before the last refresh was asked for.
     bool has_last_snapshot_ = false;

@@ -185,6 +185,67 @@ def test_waits_are_listed_with_their_wakers(tmux, workloads):
     tmux.wait_for(r"sleep +subject +take_nap", r"lock +subject +take_lock\n.*\n.*woken by holder")
 
 
+@pytest.mark.root
+def test_a_wait_leads_to_its_callers_and_its_line(tmux, recorder):
+    (recorder.home / "naps.py").write_text("import time\ndef nap():\n    time.sleep(0.5)\nnap()\n")
+    recorder.run("operf", "--wall", "/usr/bin/python3", "naps.py")
+    tmux.start("opreport", "--tui")
+    tmux.wait_for("by self")
+    tmux.press("w")
+    tmux.wait_for(r"function\n.*sleep +python3 +nap")
+    tmux.press("c")
+    tmux.wait_for("samples of blocked", r"Callers\n.*% +<module>")
+    tmux.press("s")
+    tmux.wait_for(r"100\.0% +3 +time\.sleep")
+
+
+@pytest.mark.root
+def test_a_process_that_is_asleep_at_first_is_shown_when_it_works(tmux, shell, basic):
+    with shell.start_waiting(basic, 1000000) as process:
+        tmux.start("optop", "--wall", "--pid", process.pid)
+        tmux.wait_for(" 0 samples of cpu-clock")
+        print(file=process.stdin, flush=True)
+        tmux.wait_for("samples of cpu-clock", "hot75")
+
+
+def test_functions_of_one_name_are_told_apart(tmux, recorder, workloads):
+    for name, ms in (("large", 600), ("small", 200)):
+        (recorder.home / f"{name}.c").write_text(
+            f'#include "burn.h"\nstatic KEEP void work(void) {{ BURN({ms}); }}\n'
+            f"KEEP void {name}(void) {{ work(); NO_TAIL_CALL(); }}\n")
+    (recorder.home / "main.c").write_text("void large(), small(); int main() { large(); small(); }\n")
+    recorder.run("/usr/bin/gcc", "-O1", "-g", f"-I{workloads.sources}", "large.c", "small.c", "main.c")
+    recorder.run("operf", "-g", "./a.out")
+    tmux.start("opreport", "--tui")
+    tmux.wait_for(r" work .*\n.* work ")
+    tmux.press("Down", "c")
+    tmux.wait_for(r"Callers\n.*% +small ", without=" large ")
+    tmux.press("s")
+    tmux.wait_for(r"small\.c$", r"BURN\(200\)")
+    tmux.press("g")
+    select(tmux, "work")
+    tmux.press("n", "Escape")
+    tmux.wait_for(r"^2\d\.\d% work in ", without="/work")
+
+
+def test_no_more_is_saved_than_a_typed_subtree_or_span_shows(tmux, recorder, workloads, basic):
+    now = "date +%s.%N >>times; sleep 1.2"
+    recorder.run("operf", "-g", "sh", "-c",
+                 f"{basic} 20; {now}; {workloads.build('many_stacks.c')} 80; sleep 1.2; {now}; {basic} 20; :")
+    first, second = (int(float(word)) for word in (recorder.home / "times").read_text().split())
+    for number, word in enumerate(("subtree:basic", f"time:..@{first}.999,@{second + 1}..")):
+        tmux.start("opreport", "--tui", word)
+        tmux.wait_for("by self")
+        tmux.press("t", "Enter")
+        shown = samples_on(tmux.wait_for(r"by self \| sh"))
+        tmux.press("S")
+        tmux.type(f"~/kept{number}")
+        tmux.wait_for("Saved")
+        tmux.press("q")
+        tmux.wait_for("status=0")
+        assert recorder.report("-l", f"archive:kept{number}")["samples"] == shown
+
+
 def test_a_view_without_its_data_says_how_to_get_it(stored):
     stored.press("w")
     stored.wait_for("^Waits", "--wall")
@@ -238,8 +299,10 @@ def test_a_process_is_shown_live_and_can_be_frozen_and_saved(tmux, recorder, bas
         wait_until(lambda: samples_on(tmux.screen()) > first, "it shows more samples")
         tmux.press("Space")
         frozen = tmux.wait_for(r"\[frozen\]")
-        time.sleep(2.5)
+        time.sleep(11)  # Longer than the span that it shows.
         assert tmux.screen() == frozen
+        tmux.press("s")
+        tmux.wait_for("The loop of hot75|spin")
         tmux.press("S")
         tmux.type("kept")
         tmux.wait_for("Saved")
@@ -281,7 +344,10 @@ def test_the_daemon_is_followed_and_left_running(tmux, daemon, cgroup, basic):
     tmux.press("q")
     tmux.wait_for("status=0")
     assert daemon.processes()
+    tmux.start("optop", daemon.option)
+    tmux.wait_for(r"\[live\]")
     daemon.control("--shutdown")
+    tmux.wait_for(r"\[stale\]")
 
 
 def processes_in(folder):
@@ -309,6 +375,15 @@ def test_however_it_ends_the_terminal_is_restored_and_nothing_is_left(tmux, reco
     tmux.type("stty -g | cmp - before; echo same=$?")
     tmux.wait_for("same=0")
     assert os.listdir(recorder.home / "tmp") == []
+
+
+def test_a_stopped_view_can_be_ended(stored):
+    job = stored.job()
+    stored.press("C-z")
+    stored.wait_for("Stopped")
+    os.kill(job, signal.SIGTERM)
+    stored.type("bg; wait %1; echo ended=$?")
+    stored.wait_for("ended=0")
 
 
 @pytest.mark.parametrize("command, status, words", [
