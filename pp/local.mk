@@ -26,13 +26,19 @@ pp_optop_LDADD = pp/libview.a pp/libannotate.a pp/libpp.a $(LIBOP) $(CAPSTONE_LI
 PAGE_SCRIPT_FILES = \
 	pp/export/page/profile.js \
 	pp/export/page/parts.js \
+	pp/export/page/view.js \
+	pp/export/page/search.js \
 	pp/export/page/row_list.js \
+	pp/export/page/call_tree.js \
 	pp/export/page/flame_tree.js \
 	pp/export/page/flame_pane.js \
 	pp/export/page/family_pane.js \
 	pp/export/page/function_pane.js \
 	pp/export/page/source_pane.js \
+	pp/export/page/task_times.js \
 	pp/export/page/activity_pane.js \
+	pp/export/page/lane_painter.js \
+	pp/export/page/lanes_pane.js \
 	pp/export/page/page.js
 PAGE_FILES = pp/export/page/page.html pp/export/page/page.css $(PAGE_SCRIPT_FILES)
 EXTRA_DIST += $(PAGE_FILES)

@@ -105,6 +105,7 @@ fuzz_packages=(
 
 long_packages=(
     debootstrap
+    firefox-esr
     postgresql
     e2fsprogs
 )

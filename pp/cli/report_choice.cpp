@@ -252,7 +252,7 @@ ProfileReport choose_page(ReportArguments& typed) {
     StackQuery& stacks = ask_for_export(typed, "the HTML page, which has controls of its own",
                                         {"--debug-info", "--long-filenames", "--global-percent",
                                          "--no-source", "--search-dirs", "--trust-sources"});
-    stacks.timeline = stacks.detail.thread = true;
+    stacks.timeline = stacks.spans = stacks.detail.thread = true;
     typed.options.query.count_tasks = typed.options.query.allows_empty = true;
     const auto sources = typed.has("--no-source") ? std::nullopt : std::optional(typed.sources);
     return {std::bind_front(write_html_page, sources)};
@@ -263,6 +263,7 @@ ProfileReport choose_flame_graph(ReportArguments& typed) {
     StackQuery& stacks = ask_for_export(typed, "a flame graph",
                                         {"--call-tree", "--bottom-up", "--threshold", "--debug-info",
                                          "--long-filenames", "--global-percent"});
+    stacks.detail.process = true;
     stacks.detail.thread = options.command_lines;
     options.query.lines = options.show_lines ? Lines::own : Lines::none;
     options.query.one_event = true;

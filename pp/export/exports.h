@@ -33,12 +33,12 @@ void write_trace_file(const Profile& profile, const ReportOptions& options, Outp
 /// OProfile's schema 3.1. The query must have Separated::in_owners.
 void write_xml_report(const Profile& profile, const ReportOptions& options, Output& output);
 
-/// The viewer in page/, with the profile inside. The query must have asked for stacks, lines, time slots, and
-/// the tasks in owners.
+/// The viewer in page/, with the profile inside. The query must have asked for stacks, lines, time slots,
+/// spans, and the tasks in owners.
 void write_html_page(const std::optional<SourceSearch>& sources, const Profile& profile,
                      const ReportOptions& options, Output& output);
 
-/// A flame graph. The profile must have stacks, and one column.
+/// A flame graph. The profile must have stacks with their processes, and one column.
 void write_svg_report(const Profile& profile, const ReportOptions& options, Output& output);
 
 /// pprof's profile.proto, compressed with gzip. The profile must have stacks with lines, and events for

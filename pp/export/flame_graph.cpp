@@ -2,6 +2,7 @@
 
 #include "libop/base/encoding.h"
 #include "libop/base/text.h"
+#include "pp/export/flame_index.h"
 #include "pp/output/terminal.h"
 #include "pp/output/xml_writer.h"
 
@@ -37,6 +38,9 @@ text { font: 11px "DejaVu Sans Mono", Menlo, Consolas, monospace; fill: #161a23;
 .live .box { cursor: pointer; }
 .above { opacity: 0.55; }
 .searching .box:not(.match) rect { fill: #eceef2; }
+.searching .match rect { stroke: #c2410c; }
+.searching .holds:not(.match) rect { stroke: #c2410c; stroke-dasharray: 3 2; }
+.searching .box.current rect { stroke: #2563d9; stroke-width: 2; }
 </style>)";
 
 struct PlacedBox : FlameBox {
@@ -196,9 +200,13 @@ void write_flame_graph(const FlameGraph& graph, Output& output) {
     output.write_line(style);
     output.write_line(R"(<rect width="100%" height="100%" fill="#fff"/>)");
     output.write(heading);
+    std::vector<std::optional<std::uint32_t>> drawn;
+    drawn.reserve(boxes.size());
     for (const PlacedBox& box : boxes) {
         write_box(box, boxes.front().weight, top, output);
+        drawn.push_back(box.node);
     }
+    write_flame_index(graph, drawn, output);
     output.write_line("<script><![CDATA[");
     output.write(script);
     output.write_line("]]></script>\n</svg>");

@@ -24,6 +24,15 @@ struct FlameBox {
     std::vector<std::string> tooltip;  ///< The lines beneath the name.
 };
 
+/// What a search finds a node by.
+struct FlameSubject {
+    std::string name;
+    std::string file;  ///< The base name of its image, or of its program.
+    bool is_program = false;
+
+    friend auto operator<=>(const FlameSubject&, const FlameSubject&) = default;
+};
+
 struct LegendEntry {
     std::string colour;
     std::string text;
@@ -33,9 +42,10 @@ struct FlameGraph {
     std::string title;
     std::vector<std::string> notes;  ///< Beneath the title.
     std::vector<LegendEntry> legend;
-    std::vector<FlameNode> nodes;                   ///< The first is the root, which has the whole width.
-    std::function<FlameBox(std::uint32_t)> box_of;  ///< Called only for the nodes that are drawn.
-    double threshold = 0;                           ///< In percent. Smaller siblings share one grey box.
+    std::vector<FlameNode> nodes;  ///< Parents come first. The root has the whole width.
+    std::function<FlameBox(std::uint32_t)> box_of;
+    std::function<FlameSubject(std::uint32_t)> subject_of;  ///< If null, a node has only its box's name.
+    double threshold = 0;   ///< In percent. Smaller siblings share one grey box.
     double root_share = 1;  ///< The root's fraction of the total that percentages refer to.
 };
 

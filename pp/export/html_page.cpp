@@ -1,11 +1,15 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
 #include "libop/session/elapsed.h"
+#include "libop/session/wall_span.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/exports.h"
+#include "pp/export/page_lanes.h"
+#include "pp/export/page_programs.h"
 #include "pp/export/page_sources.h"
 #include "pp/output/json_writer.h"
 #include "pp/profile/family.h"
+#include "pp/rows/intern.h"
 #include "pp/text/text_parts.h"
 #include "pp/text/text_reports.h"
 
@@ -74,6 +78,7 @@ public:
             write_code();
             write_tasks();
             write_stacks();
+            write_lanes();
         });
     }
 
@@ -107,6 +112,7 @@ private:
         json_.member("elapsed", elapsed.time != 0 ? elapsed.text() : "");
         json_.member("advice", elapsed.advice());
         json_.member("selection", filter_summary(*profile_));
+        json_.member("span", session.span ? used_span_text(*session.span) : "");
         json_.member("accounts", join(stats_lines(session), "\n"));
         json_.objects("events", profile_->columns, [&](const Column& column) {
             json_.member("name", printable(event_label(*profile_, column)));
@@ -151,6 +157,7 @@ private:
             column("file", functions, [&](const PageFunction& one) { return file_numbers_[one.entry.file]; });
             column("line", functions, [](const PageFunction& one) { return one.entry.number; });
             column("role", functions, &PageFunction::role);
+            column("program", functions, &PageFunction::program);
         });
         const auto& frames = page_.frames.with_none();
         json_.object("frames", [&] {
@@ -177,6 +184,7 @@ private:
             }
         }
         const Family family = build_family(*profile_, true);
+        const ProgramNames programs(*profile_);
         json_.object("tasks", [&] {
             column("creator", tasks,
                    [&](const Task* task) { return task_numbers_[number_of(task->creator)]; });
@@ -187,6 +195,9 @@ private:
             column("folded", tasks, &Task::folded);
             column("name", tasks, [&](const Task* task) {
                 return task->id == task->process ? profile_->process_names[task->id] : task->last_comm;
+            });
+            column("startedAs", tasks, [&](const Task* task) {
+                return task->id == task->process ? programs.last_of(task->id).name : "";
             });
             column("remark", tasks, [&](const Task* task) {
                 return remark_on(family[number_of(task->id)], options_->command_lines);
@@ -211,6 +222,35 @@ private:
             column("samples", page_.stacks, [](const Stack& stack) { return stack.second.samples; });
             column("weight", page_.stacks, [](const Stack& stack) { return stack.second.weight; });
         });
+    }
+
+    void write_lanes() {
+        const PageLanes lanes = page_lanes_of(*profile_);
+        json_.object("lives", [&] {
+            write_times(lanes.lives);
+            column("hasStates", lanes.lives, &LaneLife::has_states);
+        });
+        std::vector<TextId> notes;
+        std::map<TextId, std::uint32_t> note_numbers;
+        const auto write_stretches = [&](const std::vector<LaneStretch>& all) {
+            write_times(all);
+            column("runnable", all, [](const LaneStretch& one) { return one.runnable / microsecond; });
+            column("blocked", all, [](const LaneStretch& one) { return one.blocked / microsecond; });
+            column("note", all, [&](const LaneStretch& one) {
+                return intern(note_numbers, one.note, notes, [&] { return one.note; });
+            });
+        };
+        json_.object("waits", [&] { write_stretches(lanes.waits); });
+        json_.object("path", [&] { write_stretches(lanes.path); });
+        column("notes", notes, [&](TextId id) { return lanes.notes[id]; });
+    }
+
+    template <class Item>
+    void write_times(const std::vector<Item>& items) {
+        column("task", items, [&](const Item& item) { return task_numbers_[number_of(item.task)]; });
+        column("start", items, [](const Item& item) { return item.start / microsecond; });
+        column("length", items,
+               [](const Item& item) { return item.end / microsecond - item.start / microsecond; });
     }
 
     const Profile* profile_;

@@ -1,5 +1,6 @@
 #include "pp/export/page_stacks.h"
 
+#include "pp/export/page_programs.h"
 #include "pp/profile/ordered_map.h"
 #include "pp/rows/intern.h"
 #include "pp/text/text_parts.h"
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <tuple>
 
 namespace op {
 namespace {
@@ -16,6 +18,7 @@ public:
     PageStackBuilder(const Profile& profile, const Grouping& grouping)
         : profile_(&profile),
           grouping_(grouping),
+          programs_(profile),
           has_stacks_(has_stacks(profile.session)),
           functions_(profile.places.id_limit()) {}
 
@@ -33,17 +36,26 @@ private:
     CallId heading_of(const StackEntry& stack) {
         CallId& heading = headings_[{stack.owner, stack.comm}];
         if (heading == CallId::none) {
-            for (const std::string& name : stack_heading(*profile_, grouping_, stack.owner, stack.comm)) {
-                heading = add_heading(heading, name);
+            std::vector<std::string> names = stack_heading(*profile_, grouping_, stack.owner, stack.comm);
+            const TaskId process = process_of_owner(profile_->session, profile_->owners[stack.owner]);
+            const ProgramName program = grouping_.process ? programs_.last_of(process) : programs_.of(stack);
+            const PageFunction task{
+                .name = grouping_.process || program.name.empty() ? names.back() : std::string(program.name),
+                .role = PageRole::program,
+                .program = std::string(program.file)};
+            names.pop_back();
+            for (const std::string& name : names) {
+                heading = add_heading(heading, {name});
             }
+            heading = add_heading(heading, task);
         }
         return heading;
     }
 
-    CallId add_heading(CallId parent, const std::string& name) {
-        FunctionId& function = heading_names_[name];
+    CallId add_heading(CallId parent, const PageFunction& heading) {
+        FunctionId& function = heading_names_[{heading.name, heading.role, heading.program}];
         if (function == FunctionId::none) {
-            function = page_.functions.add({name});
+            function = page_.functions.add(heading);
         }
         return add_call(parent, {function});
     }
@@ -60,7 +72,7 @@ private:
             const Frame& frame = profile_->frames[profile_->calls[id].frame];
             if (copy == heading && !has_stacks_) {
                 const Image& image = profile_->session.images[profile_->places[frame.function].image];
-                copy = add_heading(copy, path_label(image.path, false));
+                copy = add_heading(copy, {path_label(image.path, false), image.id});
             }
             copy = copies_[{heading, id}] = add_call(copy, {function_at(frame.function), frame.line});
         }
@@ -93,10 +105,11 @@ private:
 
     const Profile* profile_;
     Grouping grouping_;
+    ProgramNames programs_;
     bool has_stacks_;
     PageStacks page_;
     std::vector<FunctionId> functions_;  ///< By the profile's place.
-    std::map<std::string, FunctionId> heading_names_;
+    std::map<std::tuple<std::string, PageRole, std::string>, FunctionId> heading_names_;
     HashMap<KeyPair<OwnerId, TextId>, CallId> headings_;  ///< By owner and comm.
     HashMap<KeyPair<CallId>, CallId> copies_;             ///< By heading and the profile's call.
     HashMap<PageFrame, FrameId> frames_;

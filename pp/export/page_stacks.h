@@ -6,7 +6,7 @@
 namespace op {
 
 /// The numbers are those of `Role` in page/profile.js.
-enum class PageRole : std::uint8_t { code, inlined, mark, heading };
+enum class PageRole : std::uint8_t { code, inlined, mark, heading, program };
 
 /// By image id: the kind of code, which decides its colour. One of "program", "library", "kernel",
 /// "generated" and "unknown".
@@ -17,6 +17,7 @@ struct PageFunction {
     ImageId image{};
     Line entry;
     PageRole role = PageRole::heading;
+    std::string program;  ///< For the heading of a process or a thread: the base name of its executable.
 
     [[nodiscard]] bool is_code() const { return role == PageRole::code || role == PageRole::inlined; }
 };
@@ -48,7 +49,8 @@ struct PageStacks {
     std::vector<std::pair<PageStackKey, Count>> stacks;
 };
 
-/// The profile's owners must tell tasks apart. `grouping` gives the headings.
+/// The profile's owners must tell processes apart. `grouping` gives the headings. Unless it is by process,
+/// the processes that were started under one name share a heading.
 [[nodiscard]] PageStacks page_stacks_of(const Profile& profile, const Grouping& grouping);
 
 }  // namespace op

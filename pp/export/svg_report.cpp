@@ -68,6 +68,7 @@ public:
         FlameGraph graph{.title = profile_title(profile_->session), .threshold = options_->threshold};
         graph.root_share = percent(profile_->total(), profile_->whole()) / 100;
         graph.box_of = [this](std::uint32_t id) { return box_of(id); };
+        graph.subject_of = [this](std::uint32_t id) { return subject_of(id); };
         std::set<const CodeKind*> kinds;
         for (const Node& node : nodes_) {
             graph.nodes.push_back({node.parent, static_cast<double>(node.total.weight)});
@@ -105,7 +106,7 @@ private:
     };
 
     [[nodiscard]] bool is_heading(FunctionId id) const {
-        return stacks_.functions[id].role == PageRole::heading;
+        return stacks_.functions[id].role >= PageRole::heading;
     }
 
     /// In the order in which they are drawn.
@@ -142,6 +143,16 @@ private:
         nodes_[node].own_samples += count.samples;
     }
 
+    [[nodiscard]] FlameSubject subject_of(std::uint32_t id) const {
+        const PageFunction& function = stacks_.functions[nodes_[id].function];
+        if (function.role == PageRole::program) {
+            return {function.name, function.program, true};
+        }
+        const bool has_image = function.role != PageRole::mark && function.image != ImageId::none;
+        return {function.name,
+                has_image ? path_label(profile_->session.images[function.image].path, false) : ""};
+    }
+
     [[nodiscard]] FlameBox box_of(std::uint32_t id) const {
         const Node& node = nodes_[id];
         if (id == 0) {
@@ -159,6 +170,9 @@ private:
         if (is_code) {
             box.tooltip.push_back((function.role == PageRole::inlined ? "inlined in " : "in ") +
                                   path_label(image.path, options_->long_names));
+        }
+        if (!function.program.empty() && function.program != function.name) {
+            box.tooltip.push_back("runs " + function.program);
         }
         if (function.entry.file != TextId::none) {
             box.tooltip.push_back(

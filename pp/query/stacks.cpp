@@ -294,7 +294,7 @@ private:
     }
 
     void warn_of_missing_stacks() {
-        if (samples_without_stacks_ == 0 || wanted_.spans) {
+        if (samples_without_stacks_ == 0 || (wanted_.spans && !wanted_.timeline)) {
             return;
         }
         for (const StoredRecording& recording : profile_->session.recordings) {

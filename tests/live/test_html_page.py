@@ -66,7 +66,7 @@ def test_a_process_a_zoom_a_search_and_source(recorder, workloads, basic, unit, 
     assert samples_in(page.text("#flame-status")) == through(stacks, "outer", "hot25")
     at_frame(page, depth, 0.05).perform()
     assert page.text("#tip .name") == "hot25"
-    page.one("#reset-zoom").click()
+    page.click("#reset-zoom")
     at_frame(page, depth, 0.05).perform()
     assert page.text("#tip .name") == "hot75"
 
@@ -103,7 +103,7 @@ def test_all_of_it_by_keyboard(recorder, workloads, unit, open_page):
     assert page.text("#flame-status .name") == "descend"
     in_leaf = sum(count for stack, count in stacks.items() if stack[-2:] == ("descend", "leaf"))
     assert samples_in(page.text("#flame-status")) == in_leaf
-    page.press("m", "DOWN")
+    page.press("m", *["DOWN"] * 5)
     assert page.text("#flame-status .name") == "main"
     assert samples_in(page.text("#flame-status")) == through(stacks, "main", "descend")
 

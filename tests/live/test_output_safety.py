@@ -102,14 +102,14 @@ def test_exports_keep_odd_names(odd):
 
 
 def test_a_flame_graph_keeps_odd_names(odd, browser):
-    path = export(odd, "svg", "-g", "--cmdline")
+    path = export(odd, "svg", "-g", "--cmdline", "--group-by=thread")
     boxes = flame_boxes(path)
-    assert {box.name for box in boxes if box.depth == 1} >= THREADS
+    assert {box.name.rsplit("-", 1)[0] for box in boxes if box.depth == 1} >= THREADS
     assert {box.tooltip[-2] for box in boxes if box.name == FUNCTION} == {f"in {NAME}"}
     page = Page(browser, path)
     assert (len(page.all("script")), page.all("b, i"), page.text("#title")) == (1, [], NAME)
     page.press("/", "</script>")
-    assert page.text(".match text") == "</script><b>"
+    assert page.one(".match title").get_property("textContent").startswith("</script><b>-")
 
 
 def test_no_control_character_reaches_a_terminal(odd):

@@ -11,10 +11,15 @@ class ActivityPane {
     this.anchor = 0;
     this.cursor = 0;
     this.isPointedAt = false;
-    /** Where each slot begins, and where the last ends, from 0 to 1. Recordings lie end to end. */
-    this.edges = [0];
-    const whole = this.slots.length.reduce((sum, length) => sum + length, 0);
-    this.slots.length.forEach((length, slot) => this.edges.push(this.edges[slot] + length / whole));
+    const { slotEdges, duration } = page.profile;
+    /** Where each slot begins, and where the last ends, from 0 to 1. */
+    this.edges = slotEdges.map((edge) => edge / duration);
+    /** How many bars each slot has. A short recording has too few slots to show its shape. */
+    this.barCounts = this.slots.length.map((length) => Math.max(1, Math.floor(length / Math.max(duration / 200, 5))));
+    this.isEstimated = this.barCounts.some((count) => count > 1);
+    /** By slot and bar: the weight in a millisecond. @type {Float64Array[]} */
+    this.ofAll = [];
+    this.ofPicked = this.ofAll;
 
     // OProfile's recordings have no times, and so slots of no length.
     const timed = this.slots.length.flatMap((length, slot) => (length > 0 ? [slot] : []));
@@ -33,7 +38,7 @@ class ActivityPane {
       ArrowLeft: (event) => this.mark(this.cursor - 1, event.shiftKey),
       ArrowRight: (event) => this.mark(this.cursor + 1, event.shiftKey),
       Enter: () => this.pickMarked(),
-      Escape: () => page.pickSlots(null, ""),
+      Escape: () => page.change({ slots: null }),
     });
     for (const event of ["focus", "blur"]) this.canvas.addEventListener(event, () => this.paint());
     new ResizeObserver(() => this.paint()).observe(byId("activity"));
@@ -77,18 +82,41 @@ class ActivityPane {
 
   /** @returns {[number, number]} */
   marked() {
-    return [Math.min(this.anchor, this.cursor), Math.max(this.anchor, this.cursor)];
+    return ordered(this.anchor, this.cursor);
   }
 
-  markedText() {
-    const [first, last] = this.marked();
+  /** @param {[number, number]} slots */
+  spanText([first, last]) {
     const withDate = this.endOf(this.lastSlot) - this.slots.start[this.firstSlot] > 86400e3;
     return `${ActivityPane.timeText(this.slots.start[first], withDate)} to ${ActivityPane.timeText(this.endOf(last), withDate)}`;
   }
 
   pickMarked() {
-    const again = String(this.page.filter.slots) === String(this.marked());
-    this.page.pickSlots(again ? null : this.marked(), again ? "" : this.markedText());
+    const again = String(this.page.view.slots) === String(this.marked());
+    this.page.change({ slots: again ? null : this.marked() });
+  }
+
+  /** @param {Counts} bySlot @param {Uint8Array | null} tasks */
+  ratesOf(bySlot, tasks) {
+    const { profile, times, view } = this.page;
+    const bars = this.barCounts.map((count, slot) => new Float64Array(count).fill(count > 1 ? 0 : bySlot.weight[slot]));
+    (this.isEstimated ? times.bursts(view.event) : []).forEach((bursts, task) => {
+      for (const burst of tasks?.[task] === 0 ? [] : bursts) {
+        const [from, to] = profile.slotEdges.slice(burst.slot, burst.slot + 2);
+        if (bars[burst.slot].length > 1) addToBins(bars[burst.slot], from, to, burst, burst.weight);
+      }
+    });
+    return bars.map((weights, slot) => {
+      const length = this.slots.length[slot] / weights.length;
+      return weights.map((weight) => (length > 0 ? weight / length : 0));
+    });
+  }
+
+  update() {
+    const { sums, filter } = this.page;
+    this.ofAll = this.ratesOf(sums.slotsOfAllTasks, null);
+    this.ofPicked = filter.tasks ? this.ratesOf(sums.slots, filter.tasks) : this.ofAll;
+    this.paint();
   }
 
   paint() {
@@ -96,27 +124,29 @@ class ActivityPane {
     const height = 38;
     const pen = blankCanvas(this.canvas, height);
     const width = this.canvas.clientWidth;
-    const rates = (/** @type {Counts} */ counts) =>
-      this.slots.length.map((length, slot) => (length > 0 ? counts.weight[slot] / length : 0));
-    const [ofAll, ofPicked] = [rates(sums.slotsOfAllTasks), rates(sums.slots)];
-    const peak = Math.max(...ofAll) || 1;
-    const fill = (/** @type {number} */ slot, /** @type {number} */ rate, /** @type {string} */ colour) => {
+    const peak = Math.max(0, ...this.ofAll.map((rates) => Math.max(...rates))) || 1;
+    const fill = (/** @type {number} */ slot, /** @type {Float64Array} */ rates, /** @type {string} */ colour) => {
       const [x, end] = [this.edges[slot] * width, this.edges[slot + 1] * width];
-      const bar = rate > 0 ? Math.max(1, (height * rate) / peak) : 0;
+      const step = (end - x > 3 ? end - x - 1 : end - x) / rates.length;
       pen.fillStyle = colour;
-      pen.fillRect(x, height - bar, end - x > 3 ? end - x - 1 : end - x, bar);
+      pen.beginPath();
+      rates.forEach((rate, index) => {
+        const bar = rate > 0 ? Math.max(1, (height * rate) / peak) : 0;
+        pen.rect(x + index * step, height - bar, step, bar);
+      });
+      pen.fill();
     };
     const isMarking = this.isPointedAt || this.canvas.matches(":focus-visible");
     const [first, last] = this.marked();
     const [firstPicked, lastPicked] = filter.slots ?? [0, Infinity];
     const sum = new Counts(1);
-    ofAll.forEach((rate, slot) => {
-      fill(slot, rate, palette.rest);
+    this.ofAll.forEach((rates, slot) => {
+      fill(slot, rates, palette.rest);
       pen.globalAlpha = slot >= firstPicked && slot <= lastPicked ? 0.6 : 0.15;
-      fill(slot, ofPicked[slot], palette.accent);
+      fill(slot, this.ofPicked[slot], palette.accent);
       pen.globalAlpha = 1;
       if (isMarking && slot >= first && slot <= last) {
-        fill(slot, peak, palette.wash);
+        fill(slot, Float64Array.of(peak), palette.wash);
         sum.add(0, sums.slots, slot);
       }
     });
@@ -124,7 +154,7 @@ class ActivityPane {
     const top =
       sums.unit === "ns" ? `${(peak / 1e6).toFixed(2)} ${busy}` : `${weightText(peak * 1e3, sums.unit)} a second`;
     byId("activity-status").textContent = isMarking
-      ? `${this.markedText()}: ${costText(sum.at(0), sums.unit)}`
-      : `Peak ${top}. Drag to pick a span.`;
+      ? `${this.spanText(this.marked())}: ${costText(sum.at(0), sums.unit)}`
+      : `Peak ${top}${this.isEstimated ? ", estimated from when each task ran" : ""}. Drag to pick a span.`;
   }
 }

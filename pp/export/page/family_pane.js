@@ -6,7 +6,9 @@ class FamilyPane {
     this.page = page;
     this.tasks = page.profile.data.tasks;
     this.children = new Children(this.tasks.creator);
-    this.picked = 0;
+    this.namesWidth = 0;
+    this.ruler = blankCanvas(/** @type {HTMLCanvasElement} */ (make("canvas", "")), 0);
+    this.ruler.font = "13px system-ui, sans-serif";
     /** @type {{task: number, depth: number, hasChildren: boolean}[]} */
     this.rows = [];
     this.own = this.subtrees = new Counts(0);
@@ -16,7 +18,7 @@ class FamilyPane {
       (index, target) => {
         const { task } = this.rows[index];
         if (target?.matches(".twist")) this.fold(task, this.unfolded[task] === 1);
-        else this.pick(task === this.picked ? 0 : task);
+        else page.change({ task: task === page.view.task ? 0 : task });
       },
     );
     this.sum();
@@ -25,24 +27,28 @@ class FamilyPane {
       Number(task === 0 || this.subtrees.weight[task] >= worthSeeing),
     );
 
-    byId("with-children").addEventListener("change", () => this.pick(this.picked));
-    byId("with-idle").addEventListener("change", () => this.listRows());
     onKeys(this.list.element, {
       ArrowRight: () => this.fold(this.rows[this.list.cursor].task, false),
       ArrowLeft: () => this.foldOrAscend(),
-      Escape: () => this.pick(0),
+      Escape: () => page.change({ task: 0 }),
     });
-  }
-
-  /** @param {string} id */
-  static isChecked(id) {
-    return /** @type {HTMLInputElement} */ (byId(id)).checked;
   }
 
   /** Its tid, or how many tasks it stands for. @param {number} task */
   numberText(task) {
     const { folded, tid } = this.tasks;
     return folded[task] > 0 ? `× ${folded[task]} (folded)` : String(tid[task]);
+  }
+
+  /** With the name that it was started under, if it took another. @param {number} task */
+  nameText(task) {
+    const { name, startedAs } = this.tasks;
+    return startedAs[task] && startedAs[task] !== name[task] ? `${name[task]} (${startedAs[task]})` : name[task];
+  }
+
+  /** @param {number} task */
+  label(task) {
+    return `${this.nameText(task)} ${this.numberText(task)}`;
   }
 
   /** A process's own cost takes in its threads. */
@@ -61,21 +67,31 @@ class FamilyPane {
     this.listRows();
   }
 
-  /** @param {number} task 0 for all. */
-  pick(task) {
-    this.picked = task;
-    if (task === 0) {
-      this.page.pickTasks(null, "");
-      return;
-    }
-    const { creator, process, name } = this.tasks;
-    const withChildren = FamilyPane.isChecked("with-children");
+  /** Whether each task is picked. Null for all. @param {View} view */
+  tasksOf({ task, subtree }) {
+    if (task === 0) return null;
+    const { creator, process } = this.tasks;
     const tasks = new Uint8Array(creator.length);
     for (let other = task; other < tasks.length; other++) {
-      tasks[other] = Number(other === task || process[other] === task || (withChildren && tasks[creator[other]] === 1));
+      tasks[other] = Number(other === task || process[other] === task || (subtree && tasks[creator[other]] === 1));
     }
-    const madeOthers = tasks.some((isPicked, other) => isPicked && other !== task && process[other] !== task);
-    this.page.pickTasks(tasks, `${name[task]} ${this.numberText(task)}${madeOthers ? " and subtree" : ""}`);
+    return tasks;
+  }
+
+  pickText() {
+    const { task } = this.page.view;
+    const madeOthers = this.page.filter.tasks?.some(
+      (isPicked, other) => isPicked && other !== task && this.tasks.process[other] !== task,
+    );
+    return task === 0 ? "" : `${this.label(task)}${madeOthers ? " and subtree" : ""}`;
+  }
+
+  showPicked() {
+    const { task } = this.page.view;
+    for (let above = this.tasks.creator[task]; above !== 0; above = this.tasks.creator[above]) this.unfolded[above] = 1;
+    this.listRows();
+    const index = this.rows.findIndex((row) => row.task === task);
+    if (index > 0) this.list.moveTo(index);
   }
 
   /** @param {number} task @param {boolean} folded */
@@ -91,7 +107,7 @@ class FamilyPane {
   }
 
   listRows() {
-    const withIdle = FamilyPane.isChecked("with-idle");
+    const withIdle = this.page.view.idle;
     const { samples, weight } = this.subtrees;
     const waiting = [{ task: 0, depth: -1 }];
     this.rows = [];
@@ -104,32 +120,50 @@ class FamilyPane {
       }
     }
     this.list.show(this.rows.length);
+    // It only grows, so that the panes do not move at each pick.
+    this.namesWidth = Math.max(this.namesWidth, this.widestName(this.rows) + 16 + 44);
+    byId("family").style.setProperty("--names", `${this.namesWidth}px`);
+  }
+
+  /** Deep levels are indented less, or a long chain would leave no room for names. @param {number} depth */
+  static indent(depth) {
+    return Math.round(90 * (1 - 0.89 ** depth));
+  }
+
+  /** In pixels, of the first few hundred. @param {{task: number, depth: number}[]} rows */
+  widestName(rows) {
+    const widths = rows
+      .slice(0, 500)
+      .map(({ task, depth }) => FamilyPane.indent(depth) + this.ruler.measureText(this.label(task)).width);
+    return Math.ceil(Math.max(90, ...widths)) + 4;
+  }
+
+  /** @param {number} task @param {number} depth @param {(string | Node)[]} marks They come before the name. */
+  nameCell(task, depth, ...marks) {
+    const { kind, remark, process } = this.tasks;
+    const name = this.nameText(task);
+    const cell = span("name task", ...marks, span("comm", name), span("faint", ` ${this.numberText(task)}`));
+    cell.style.paddingLeft = `${FamilyPane.indent(depth)}px`;
+    cell.title = `${name}: ${process[task] === task ? "process" : "thread"} ${this.numberText(task)}, ${kind[task]}\n${remark[task]}`;
+    return cell;
   }
 
   /** @param {number} index */
   makeRow(index) {
     const { task, depth, hasChildren } = this.rows[index];
-    const { kind, name, remark, process } = this.tasks;
+    const kind = this.tasks.kind[task];
     const all = this.subtrees.at(0);
-    const label = span("name", "All tasks");
-    if (task !== 0) {
-      const twist = hasChildren ? span("twist", this.unfolded[task] ? "▾" : "▸") : span("no-twist");
-      const badge = kind[task] === "existing" ? "" : span(`kind ${kind[task]}`, kind[task]);
-      label.replaceChildren(twist, badge, span("comm", name[task]), span("faint", ` ${this.numberText(task)}`));
-      // Deep levels are indented less, or a long chain would leave no room for names.
-      label.style.paddingLeft = `${Math.round(110 * (1 - 0.91 ** depth))}px`;
-    }
+    const twist = hasChildren ? span("twist", this.unfolded[task] ? "▾" : "▸") : span("no-twist");
+    const badge = kind === "existing" ? "" : span(`kind ${kind}`, kind);
+    const label = task === 0 ? span("name", "All tasks") : this.nameCell(task, depth, twist, badge);
+    if (task === 0) label.title = "Its own cost is that of samples whose task is unknown";
     const cells = [this.own.at(task), this.subtrees.at(task)].map((count) => {
       const cell = barCell("number", count, all, shareText(count, this.page.sums.whole(all)));
       cell.title = costText(count, this.page.sums.unit);
       return cell;
     });
-    label.title =
-      task === 0
-        ? "Its own cost is that of samples whose task is unknown"
-        : `${name[task]}: ${process[task] === task ? "process" : "thread"} ${this.numberText(task)}, ${kind[task]}\n${remark[task]}`;
     const row = make("div", "row", label, ...cells);
-    row.ariaSelected = String(task === this.picked);
+    row.ariaSelected = String(task === this.page.view.task);
     row.ariaLevel = String(depth + 2);
     if (hasChildren) row.ariaExpanded = String(this.unfolded[task] === 1);
     return row;

@@ -9,36 +9,29 @@ class FlamePane {
     this.scroller = byId("flame-scroll");
     /** @type {HTMLCanvasElement} */
     this.canvas = byId("flame-boxes");
-    this.bottomUp = false;
-    /** The function that the graph starts from, or 0. */
-    this.start = 0;
-    this.zoomed = Box.root(page.sums, false, 0);
+    /** The last one, since folding takes a while. @type {{start: number, tree: CallTree} | null} */
+    this.folded = null;
+    this.root = this.zoomed = Box.root(page.sums, CallTree.whole(page.profile), false, 0);
+    /** @type {BoxMatches | null} */
+    this.matches = null;
     this.cursor = this.zoomed;
     /** @type {Box | null} */
     this.hovered = null;
     /** @type {PlacedBox[][]} */
     this.rows = [];
-    this.listenToControls();
     this.listenToPointer();
     this.listenToKeys();
+    for (const event of ["scroll", "focus", "blur"]) this.scroller.addEventListener(event, () => this.paint());
     new ResizeObserver(() => this.layOut()).observe(this.scroller);
   }
 
-  listenToControls() {
-    byId("top-down").addEventListener("click", () => this.reroot(false, this.start));
-    byId("bottom-up").addEventListener("click", () => this.reroot(true, this.start));
-    byId("merge").addEventListener("click", () => this.toggleStart());
-    byId("reset-zoom").addEventListener("click", () => this.zoom(this.root()));
-    for (const event of ["scroll", "focus", "blur"]) this.scroller.addEventListener(event, () => this.paint());
-  }
-
   listenToPointer() {
-    this.canvas.addEventListener("mousemove", (event) => this.hover(event));
-    this.canvas.addEventListener("mouseleave", () => this.hover(null));
+    this.canvas.addEventListener("mousemove", (event) => this.hover(event, this.placedAt(event)));
+    this.canvas.addEventListener("mouseleave", (event) => this.hover(event));
     this.canvas.addEventListener("click", (event) => {
       const box = this.placedAt(event)?.box;
-      if (box) this.choose(box);
-      this.hover(null);
+      if (box) this.choose(box, event.shiftKey);
+      this.hover(event);
     });
   }
 
@@ -59,49 +52,90 @@ class FlamePane {
         ),
       ArrowLeft: () => beside(-1),
       ArrowRight: () => beside(1),
-      Enter: () => this.choose(this.cursor),
-      Backspace: () => this.zoom(this.zoomed.parent ?? this.zoomed),
-      Escape: () => (this.zoomed.parent ? this.zoom(this.root()) : this.page.pickFunction(0)),
+      Enter: (event) => this.choose(this.cursor, event.shiftKey),
+      Backspace: () => this.page.change({ zoom: this.zoomed.path().slice(0, -1) }),
+      Escape: () => this.page.change(this.zoomed.parent ? { zoom: [] } : { picked: 0 }),
     });
   }
 
-  root() {
-    return this.zoomed.lineage()[0];
+  /** For new sums, or another kind of graph. */
+  rebuild() {
+    const { profile, sums, view } = this.page;
+    const start = view.merged ? view.picked : 0;
+    const top = view.bottomUp ? 0 : start;
+    if (view.folded && this.folded?.start !== top) this.folded = { start: top, tree: CallTree.folded(profile, top) };
+    const tree = view.folded && this.folded ? this.folded.tree : CallTree.whole(profile);
+    this.root = Box.root(sums, tree, view.bottomUp, start);
+    const whyEmpty =
+      start !== 0 && sums.all.samples > 0 ? "This function has no samples in the picked tasks and time." : "";
+    byId("flame-empty").textContent = this.root.samples > 0 ? "" : whyEmpty || this.page.whyEmpty();
   }
 
-  /** For new sums. It keeps as much of the zoom as they allow. */
-  update() {
-    this.zoomed = this.cursor = Box.root(this.page.sums, this.bottomUp, this.start).nearest(this.zoomed);
-    this.layOut();
-  }
-
-  /** @param {boolean} bottomUp @param {number} start */
-  reroot(bottomUp, start) {
-    this.bottomUp = bottomUp;
-    this.start = start;
-    this.zoom(Box.root(this.page.sums, bottomUp, start));
-  }
-
-  toggleStart() {
-    this.reroot(this.bottomUp, this.start === 0 ? this.page.picked : 0);
-  }
-
-  /** @param {Box} box */
-  choose(box) {
-    this.page.pickFunction(this.page.profile.isCode(box.id) ? box.id : 0);
-    this.zoom(box);
-  }
-
-  /** @param {Box} box */
-  zoom(box) {
-    this.zoomed = this.cursor = box;
+  /** It keeps as much of the view's zoom as the graph has. */
+  zoom() {
+    this.zoomed = this.cursor = this.root.nearest(this.page.view.zoom);
     this.hovered = null;
     this.layOut();
     const callersInView = 3;
-    const top = (box.depth - callersInView) * FlamePane.rowHeight;
-    if (top < this.scroller.scrollTop || top > this.scroller.scrollTop + this.scroller.clientHeight / 3) {
-      this.scroller.scrollTop = top;
+    const overflow = (broadDepth(this.rows) + 1) * FlamePane.rowHeight - this.scroller.clientHeight;
+    this.scroller.scrollTop = Math.min(overflow, (this.zoomed.depth - callersInView) * FlamePane.rowHeight);
+  }
+
+  /** For the graph of all tasks and time, so that a pick does not move the panes. */
+  neededHeight() {
+    const { profile, filter } = this.page;
+    const sums =
+      filter.tasks || filter.slots ? new Sums(profile, { ...filter, tasks: null, slots: null }) : this.page.sums;
+    const root = Box.root(sums, CallTree.whole(profile), false, 0);
+    return (broadDepth(placeBoxes(root, 300)) + 2) * FlamePane.rowHeight;
+  }
+
+  /** @param {Box} box @param {boolean} keepingPick */
+  choose(box, keepingPick) {
+    const { profile, view } = this.page;
+    const isCode = profile.isCode(box.id);
+    const picked = keepingPick || (view.merged && !isCode) ? view.picked : isCode ? box.id : 0;
+    this.page.change(view.merged && picked !== view.picked ? { picked } : { picked, zoom: box.path() });
+  }
+
+  /** For a new search, or a new graph. */
+  findMatches() {
+    const { search, profile } = this.page;
+    this.matches = search.marked && new BoxMatches(this.root, search.marked, profile);
+  }
+
+  /** Whether it is marked, or stands for narrow boxes that hold a mark. @param {PlacedBox} placed */
+  isMarked({ box, narrow }) {
+    return box ? this.matches?.marked[box.id] === 1 : (narrow ?? []).some((box) => this.matches?.holds(box));
+  }
+
+  /** Unless one is in view. */
+  scrollToMatch() {
+    const { clientHeight, scrollTop } = this.scroller;
+    const tops = this.rows.flatMap((row, depth) =>
+      row.some((placed) => this.isMarked(placed)) ? [depth * FlamePane.rowHeight] : [],
+    );
+    const isInView = (/** @type {number} */ top) =>
+      top >= scrollTop && top + FlamePane.rowHeight <= scrollTop + clientHeight;
+    if (tops.length > 0 && !tops.some(isInView)) this.scroller.scrollTop = tops[0] - clientHeight / 2;
+  }
+
+  /** Zooms as little as will show it with some of its name. @param {number} by 1 or -1. */
+  goToMatch(by) {
+    if (!this.matches) return;
+    this.page.change({ lanes: false });
+    const box = this.matches.step(by);
+    if (!box) {
+      byId("flame-status").replaceChildren("This graph has no match.");
+      return;
     }
+    const lineage = box.lineage();
+    const shows = (/** @type {Box} */ zoomed) => box.weight * this.canvas.clientWidth >= 40 * zoomed.weight;
+    if (!lineage.includes(this.zoomed) || !shows(this.zoomed)) {
+      this.page.change({ zoom: (lineage.find(shows) ?? box).path() }, "match");
+    }
+    this.scroller.focus();
+    this.moveTo(box);
   }
 
   /** @param {Box | null | undefined} box */
@@ -124,19 +158,10 @@ class FlamePane {
     return row?.find(({ x, width }) => event.offsetX >= x && event.offsetX < x + width);
   }
 
-  /** @param {MouseEvent | null} event */
-  hover(event) {
-    const placed = event && this.placedAt(event);
-    const tip = byId("tip");
-    tip.hidden = !placed;
-    if (event && placed) {
-      tip.replaceChildren(
-        ...(placed.box ? this.describe(placed.box) : ["Frames too narrow to draw. Zoom in to see them."]),
-      );
-      const below = event.clientY + 18 + tip.offsetHeight < innerHeight;
-      tip.style.left = `${clamp(event.clientX + 12, 0, innerWidth - tip.offsetWidth - 4)}px`;
-      tip.style.top = `${below ? event.clientY + 18 : event.clientY - 8 - tip.offsetHeight}px`;
-    }
+  /** @param {MouseEvent} event @param {PlacedBox} [placed] */
+  hover(event, placed) {
+    const narrow = placed ? ["Frames too narrow to draw. Zoom in to see them."] : [];
+    showTip(event, placed?.box ? this.describe(placed.box) : narrow);
     const box = placed?.box ?? null;
     this.canvas.style.cursor = box ? "pointer" : "";
     if (box !== this.hovered) {
@@ -157,12 +182,13 @@ class FlamePane {
       span("name", this.label(box)),
       span("", `${shareText(box, sums.whole())}, ${costText(box, sums.unit)}`),
     ];
+    const { file, line, role, program } = profile.data.functions;
+    if (program[box.id] && program[box.id] !== this.label(box)) parts.push(span("faint", `runs ${program[box.id]}`));
     if (!profile.isCode(box.id)) return parts;
-    if (!this.bottomUp) {
+    if (!box.direction.bottomUp) {
       const self = box.remainder();
       parts.push(span("", `self ${shareText(self, sums.whole())}, ${counted(self.samples, "sample")}`));
     }
-    const { file, line, role } = profile.data.functions;
     const where = [
       role[box.id] === Role.inlined ? "inlined" : "",
       baseName(profile.imageOf(box.id).path),
@@ -172,7 +198,7 @@ class FlamePane {
   }
 
   layOut() {
-    this.rows = placeBoxes(this.zoomed, this.canvas.clientWidth);
+    this.rows = this.root.samples > 0 ? placeBoxes(this.zoomed, this.canvas.clientWidth) : [];
     byId("flame-height").style.height = `max(100%, ${this.rows.length * FlamePane.rowHeight}px)`;
     this.paint();
   }
@@ -187,27 +213,26 @@ class FlamePane {
     });
 
     byId("flame-status").replaceChildren(...this.describe(this.cursor));
-    byId("top-down").ariaPressed = String(!this.bottomUp);
-    byId("bottom-up").ariaPressed = String(this.bottomUp);
-    byId("merge").ariaPressed = String(this.start !== 0);
-    byId("merge").textContent = this.bottomUp ? "All its callers" : "All its callees";
-    byId("merge").toggleAttribute("disabled", this.start === 0 && this.page.picked === 0);
-    byId("reset-zoom").toggleAttribute("disabled", this.zoomed.parent === null);
   }
 
   /** @param {CanvasRenderingContext2D} pen @param {PlacedBox} placed @param {number} y */
-  paintBox(pen, { box, x, width }, y) {
-    const { palette, matching, picked, profile } = this.page;
+  paintBox(pen, placed, y) {
+    const { box, x, width } = placed;
+    const { palette, profile } = this.page;
+    const { picked } = this.page.view;
     const height = FlamePane.rowHeight - 1;
     const drawn = width > 3 ? width - 1 : width - 0.3;
-    const unmatched = box !== null && matching !== null && matching[box.id] === 0;
+    const unmatched = this.matches !== null && !this.isMarked(placed);
     pen.globalAlpha = box && box.depth < this.zoomed.depth ? 0.55 : 1;
     pen.fillStyle = box && box.id !== 0 && !unmatched ? palette.ofFunction(box.id) : palette.rest;
-    pen.fillRect(x, y, drawn, height);
+    const holdsMatch = !box && this.matches !== null && !unmatched;
+    if (holdsMatch) pen.fillStyle = palette.accent;
+    pen.fillRect(x, y, holdsMatch ? Math.max(1, drawn) : drawn, height);
     if (!box) return;
 
     pen.globalAlpha = 1;
-    const hasCursor = box === this.cursor && this.scroller.matches(":focus-visible") && box.depth > 0;
+    const hasCursor =
+      box === this.cursor && (this.scroller.matches(":focus-visible") || box !== this.zoomed) && box.depth > 0;
     if (hasCursor || box === this.hovered || (box.id === picked && picked !== 0)) {
       pen.lineWidth = hasCursor ? 2 : 1;
       pen.strokeStyle = hasCursor || box === this.hovered ? palette.accent : palette.ink;
@@ -225,6 +250,11 @@ class FlamePane {
       pen.fillText(fitted(pen, this.label(box), width - 9), x + 4, y + height / 2 + 1);
     }
   }
+}
+
+/** How many rows are a quarter full. Those beneath them are mostly empty. @param {PlacedBox[][]} rows */
+function broadDepth(rows) {
+  return rows.filter((row) => row.reduce((sum, { width }) => sum + width, 0) >= rows[0][0].width / 4).length;
 }
 
 /** Cuts a name to a width: its template and call parameters first, then its end. @param {CanvasRenderingContext2D} pen @param {string} name @param {number} width */

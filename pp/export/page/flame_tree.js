@@ -2,7 +2,7 @@
 
 /**
  * @typedef {object} Direction
- * @property {Sums} sums
+ * @property {CallTree} tree
  * @property {boolean} bottomUp
  * @property {Counts} counts What a box's `origins` refer to.
  */
@@ -26,16 +26,19 @@ class Box {
   }
 
   /**
-   * @param {Sums} sums @param {boolean} bottomUp
+   * @param {Sums} sums @param {CallTree} tree @param {boolean} bottomUp
    * @param {number} id The function to start from, wherever it was called; or 0.
    */
-  static root(sums, bottomUp, id) {
-    const { functionOf, outermostOfFunction } = sums.profile;
-    const fromLeaves = bottomUp && id === 0;
-    const root = new Box({ sums, bottomUp, counts: fromLeaves ? sums.callSelf : sums.callTotal }, null, id);
-    for (let call = 0; call < functionOf.length; call++) {
-      const starts = id === 0 ? fromLeaves || call === 0 : functionOf[call] === id && outermostOfFunction[call];
-      if (starts && root.direction.counts.samples[call] > 0) root.add(call, call);
+  static root(sums, tree, bottomUp, id) {
+    // From its innermost call, the way up passes all the callers of a recursive function.
+    const own = tree.gather(bottomUp && id !== 0 ? sums.innermostCalls(id) : sums.callSelf);
+    const counts = bottomUp ? own : own.subtrees(tree.callers);
+    const root = new Box({ tree, bottomUp, counts }, null, id);
+    const isCovered = new Uint8Array(tree.callers.length);
+    for (let call = 0; call < isCovered.length; call++) {
+      const isOutermost = !isCovered[tree.callers[call]];
+      isCovered[call] = Number(!isOutermost || tree.functionOf[call] === id);
+      if ((bottomUp || (isOutermost && isCovered[call])) && counts.samples[call] > 0) root.add(call, call);
     }
     return root;
   }
@@ -51,8 +54,8 @@ class Box {
   /** Heaviest first. @returns {Box[]} */
   children() {
     if (this.knownChildren) return this.knownChildren;
-    const { sums, bottomUp, counts } = this.direction;
-    const { callees, functionOf, data } = sums.profile;
+    const { tree, bottomUp, counts } = this.direction;
+    const { callees, callers, functionOf } = tree;
     /** @type {Map<number, Box>} */
     const children = new Map();
     /** @type {Box | undefined} */
@@ -68,7 +71,7 @@ class Box {
     };
     this.calls.forEach((call, index) => {
       if (bottomUp) {
-        add(this.id === 0 ? call : data.calls.caller[call], this.origins[index]);
+        add(this.id === 0 ? call : callers[call], this.origins[index]);
       } else {
         for (let callee = callees.first[call]; callee !== 0; callee = callees.next[callee]) add(callee, callee);
       }
@@ -84,11 +87,18 @@ class Box {
     return boxes.reverse();
   }
 
-  /** Of a root: the box that goes furthest along the way to a box of another tree. @param {Box} other */
-  nearest(other) {
+  /** The functions on the way from the root. */
+  path() {
+    return this.lineage()
+      .slice(1)
+      .map(({ id }) => id);
+  }
+
+  /** Of a root: the box that goes furthest along this way. @param {number[]} path */
+  nearest(path) {
     let box = /** @type {Box} */ (this);
-    for (const step of other.lineage().slice(1)) {
-      const child = box.children().find(({ id }) => id === step.id);
+    for (const step of path) {
+      const child = box.children().find(({ id }) => id === step);
       if (!child) break;
       box = child;
     }
@@ -106,7 +116,47 @@ class Box {
   }
 }
 
-/** @typedef {{box: Box | null, x: number, width: number}} PlacedBox Null for siblings too narrow to draw. */
+/** The boxes that a search marks, drawn or not. They are found as they are asked for, heavier branches first. */
+class BoxMatches {
+  /** @param {Box} root @param {Uint8Array} marked By function. @param {Profile} profile */
+  constructor(root, marked, profile) {
+    const { tree, bottomUp, counts } = root.direction;
+    this.marked = marked;
+    this.profile = profile;
+    this.leads = tree.leadingTo(marked, bottomUp, counts);
+    this.waiting = [root];
+    /** @type {Box[]} */
+    this.found = [];
+    this.position = -1;
+  }
+
+  /** Whether it or a box beneath it is marked. @param {Box} box */
+  holds(box) {
+    return box.calls.some((call) => this.leads[call]);
+  }
+
+  /** Goes round at the end. @param {number} by 1 or -1. @returns {Box | undefined} */
+  step(by) {
+    const wanted = Math.max(0, this.position + by);
+    while (this.found.length <= wanted && this.waiting.length > 0) {
+      const box = /** @type {Box} */ (this.waiting.pop());
+      const above = box.parent?.id ?? 0;
+      // A run of marked functions is one match.
+      if (this.marked[box.id] && !(this.marked[above] && this.profile.isCode(above))) this.found.push(box);
+      for (const child of [...box.children()].reverse()) if (this.holds(child)) this.waiting.push(child);
+    }
+    this.position = wanted < this.found.length ? wanted : 0;
+    return this.found[this.position];
+  }
+}
+
+/**
+ * @typedef {object} PlacedBox
+ * @property {Box | null} box Null for siblings too narrow to draw.
+ * @property {Box[]} [narrow] Those siblings.
+ * @property {number} x
+ * @property {number} width
+ */
 
 /** The boxes by depth and from left to right, when `zoomed` fills the width. @param {Box} zoomed @param {number} width */
 function placeBoxes(zoomed, width) {
@@ -120,15 +170,17 @@ function placeBoxes(zoomed, width) {
     for (const parent of rows[rows.length - 1]) {
       let x = parent.x;
       let rest = 0;
+      const narrow = [];
       for (const box of parent.box?.children() ?? []) {
         if (box.weight * scale < narrowest) {
           rest += box.weight * scale;
+          narrow.push(box);
         } else {
           row.push({ box, x, width: box.weight * scale });
           x += box.weight * scale;
         }
       }
-      if (rest > 0) row.push({ box: null, x, width: rest });
+      if (rest > 0) row.push({ box: null, narrow, x, width: rest });
     }
     if (row.length === 0) return rows;
     rows.push(row);

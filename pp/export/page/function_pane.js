@@ -1,22 +1,24 @@
 // The table of functions.
 
 class FunctionPane {
+  static sortKeys = ["self", "total", "name", "image"];
+
   /** @param {Page} page */
   constructor(page) {
     this.page = page;
-    this.sortKey = "self";
-    this.descending = true;
     /** @type {number[]} */
     this.ids = [];
     this.list = new RowList(
       byId("function-list"),
       (index) => this.makeRow(this.ids[index]),
-      (index) => page.pickFunction(this.ids[index]),
+      (index) => page.change({ picked: this.ids[index] }, "table"),
     );
-    for (const key of Object.keys(this.orders())) {
-      byId(`sort-${key}`).addEventListener("click", () => this.sortBy(key));
+    for (const sort of FunctionPane.sortKeys) {
+      byId(`sort-${sort}`).addEventListener("click", () =>
+        page.change({ sort, reversed: sort === page.view.sort && !page.view.reversed }),
+      );
     }
-    onKeys(this.list.element, { Escape: () => page.pickFunction(0) });
+    onKeys(this.list.element, { Escape: () => page.change({ picked: 0 }, "table") });
   }
 
   /** Each is ascending. @returns {Record<string, (left: number, right: number) => number>} */
@@ -34,38 +36,30 @@ class FunctionPane {
     };
   }
 
-  /** @param {string} key */
-  sortBy(key) {
-    this.descending = key === this.sortKey ? !this.descending : key === "self" || key === "total";
-    this.sortKey = key;
-    this.update();
+  /** Lists them anew, from the top. */
+  update() {
+    const { sums, profile, search, view } = this.page;
+    const orders = this.orders();
+    const order = orders[view.sort];
+    const sign = ["self", "total"].includes(view.sort) === view.reversed ? 1 : -1;
+    this.ids = [...sums.functionTotal.samples.keys()]
+      .filter((id) => sums.functionTotal.samples[id] > 0 && profile.isCode(id) && search.lists(id))
+      .sort((left, right) => sign * order(left, right) || orders.self(right, left) || orders.total(right, left));
+    for (const key of FunctionPane.sortKeys) {
+      const title = /** @type {HTMLElement} */ (byId(`sort-${key}`).parentElement);
+      title.ariaSort = key === view.sort ? `${sign < 0 ? "de" : "a"}scending` : null;
+    }
+    this.paint();
     this.list.moveTo(0);
   }
 
-  update() {
-    const { sums, profile, matching } = this.page;
-    const orders = this.orders();
-    const order = orders[this.sortKey];
-    const sign = this.descending ? -1 : 1;
-    this.ids = [...sums.functionTotal.samples.keys()]
-      .filter((id) => sums.functionTotal.samples[id] > 0 && profile.isCode(id) && matching?.[id] !== 0)
-      .sort((left, right) => sign * order(left, right) || orders.self(right, left) || orders.total(right, left));
-    for (const key of Object.keys(orders)) {
-      const title = /** @type {HTMLElement} */ (byId(`sort-${key}`).parentElement);
-      title.ariaSort = key === this.sortKey ? `${this.descending ? "de" : "a"}scending` : null;
-    }
-    this.list.show(this.ids.length);
-  }
-
-  showPicked() {
-    this.list.show(this.ids.length);
-    const index = this.ids.indexOf(this.page.picked);
-    if (index >= 0) this.list.moveTo(index);
+  paint() {
+    this.list.show(this.ids.length, this.page.sums.all.samples > 0 ? "No function matches." : this.page.whyEmpty());
   }
 
   /** @param {number} id */
   makeRow(id) {
-    const { sums, profile, palette, picked } = this.page;
+    const { sums, profile, palette, view } = this.page;
     const { name, role } = profile.data.functions;
     const swatch = span("swatch");
     swatch.style.background = palette.ofFunction(id);
@@ -75,7 +69,7 @@ class FunctionPane {
     image.title = profile.imageOf(id).path;
     const costs = [sums.functionSelf, sums.functionTotal].map((counts) => costCell(counts.at(id), sums, sums.all));
     const row = make("div", "row", ...costs, label, image);
-    row.ariaSelected = String(id === picked);
+    row.ariaSelected = String(id === view.picked);
     return row;
   }
 }

@@ -27,6 +27,11 @@ function clamp(value, least, most) {
   return Math.max(least, Math.min(most, value));
 }
 
+/** @param {number} one @param {number} other @returns {[number, number]} */
+function ordered(one, other) {
+  return [Math.min(one, other), Math.max(one, other)];
+}
+
 /** @param {string} path */
 function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);
@@ -77,13 +82,23 @@ function costCell(part, sums, fullBar) {
 }
 
 /** Makes the canvas blank and sharp at this size in CSS pixels. @param {HTMLCanvasElement} canvas @param {number} height */
-function blankCanvas(canvas, height) {
+function blankCanvas(canvas, height, width = canvas.clientWidth) {
   canvas.style.height = `${height}px`;
-  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.scale(devicePixelRatio, devicePixelRatio);
   return pen;
+}
+
+/** Shows these lines beside the pointer, or hides the tip for none. @param {MouseEvent} event @param {(string | Node)[]} lines */
+function showTip(event, lines) {
+  const tip = byId("tip");
+  tip.hidden = lines.length === 0;
+  tip.replaceChildren(...lines);
+  const below = event.clientY + 18 + tip.offsetHeight < innerHeight;
+  tip.style.left = `${clamp(event.clientX + 12, 0, innerWidth - tip.offsetWidth - 4)}px`;
+  tip.style.top = `${below ? event.clientY + 18 : event.clientY - 8 - tip.offsetHeight}px`;
 }
 
 /** Calls the action for a key, if there is one. @param {HTMLElement} element @param {Record<string, (event: KeyboardEvent) => void>} actions */
@@ -125,6 +140,8 @@ class Palette {
     this.wash = value("--wash");
     this.boxInk = value("--box-ink");
     this.rest = value("--box-rest");
+    /** @type {Record<string, string>} */
+    this.states = Object.fromEntries([...taskStates, "alive", "path"].map((state) => [state, value(`--${state}`)]));
     this.saturation = Number(value("--box-saturation"));
     this.lightness = Number(value("--box-lightness"));
     /** @type {string[]} */

@@ -8,6 +8,7 @@
  * @property {string[]} recordings
  * @property {string[]} warnings
  * @property {string} selection How many samples the report's filters left. Empty if they left all.
+ * @property {string} span The time that the report was made for. Empty for the whole session.
  * @property {string} accounts
  * @property {string} elapsed
  * @property {string} advice
@@ -15,15 +16,23 @@
  *   The weight is 0 without --global-percent.
  * @property {{path: string, kind: string}[]} images
  * @property {{path: string, problem: string, numbers: number[], lines: string[]}[]} files
- * @property {{name: string[], image: number[], file: number[], line: number[], role: number[]}} functions
+ * @property {{name: string[], image: number[], file: number[], line: number[], role: number[],
+ *             program: string[]}} functions
  * @property {{function: number[], file: number[], line: number[]}} frames
  * @property {{caller: number[], frame: number[]}} calls The prefix tree of all stacks.
  * @property {{creator: number[], process: number[], kind: string[], tid: number[], name: string[],
- *             folded: number[], remark: string[]}} tasks
+ *             folded: number[], startedAs: string[], remark: string[]}} tasks
  * @property {{start: number[], length: number[]}} slots Spans of the wall clock in milliseconds, from 0 on.
  * @property {{call: number[], task: number[], slot: number[], event: number[], samples: number[],
  *             weight: number[]}} stacks
+ * @property {{task: number[], start: number[], length: number[], hasStates: boolean[]}} lives
+ *   This and the next two are PageLanes of page_lanes.h, in microseconds.
+ * @property {StretchTable} waits
+ * @property {StretchTable} path
+ * @property {string[]} notes
  */
+
+/** @typedef {Record<"task" | "start" | "length" | "runnable" | "blocked" | "note", number[]>} StretchTable */
 
 /** @typedef {{samples: number, weight: number}} Count */
 
@@ -35,7 +44,7 @@
  */
 
 /** What an entry in the table of functions stands for. */
-const Role = { code: 0, inlined: 1, mark: 2, heading: 3 };
+const Role = { code: 0, inlined: 1, mark: 2, heading: 3, program: 4 };
 
 /** A count for each entry of a table. */
 class Counts {
@@ -103,6 +112,10 @@ class Profile {
     // Totals add up only these calls, so that recursion counts once.
     this.outermostOfFunction = this.outermost(this.functionOf, data.functions.name.length);
     this.outermostOfFrame = this.outermost(data.calls.frame, data.frames.line.length);
+    /** Where each slot begins, and where the last ends, in milliseconds. Recordings lie end to end. */
+    this.slotEdges = [0];
+    data.slots.length.forEach((length, slot) => this.slotEdges.push(this.slotEdges[slot] + length));
+    this.duration = this.slotEdges[data.slots.length.length];
   }
 
   /**
@@ -180,6 +193,18 @@ class Sums {
   /** What shares are of. @param {Count} picked */
   whole(picked = this.all) {
     return { samples: picked.samples, weight: this.grandWeight || picked.weight };
+  }
+
+  /** By call: the samples in whose stack it is this function's innermost call. @param {number} id */
+  innermostCalls(id) {
+    const callers = this.profile.data.calls.caller;
+    const nearest = new Int32Array(callers.length);
+    const counts = new Counts(callers.length);
+    for (let call = 1; call < callers.length; call++) {
+      nearest[call] = this.profile.functionOf[call] === id ? call : nearest[callers[call]];
+      if (nearest[call] !== 0) counts.add(nearest[call], this.callSelf, call);
+    }
+    return counts;
   }
 
   /** The samples that have any of these functions in their stack. @param {Uint8Array} marked */

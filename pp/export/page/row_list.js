@@ -7,8 +7,11 @@ class RowList {
    * @param {HTMLElement} element Its first child is the row of titles.
    * @param {(index: number) => HTMLElement} makeRow
    * @param {(index: number, target: Element | null) => void} activate On a click, and on Enter.
+   * @param {() => void} moved After the cursor has.
    */
-  constructor(element, makeRow, activate) {
+  constructor(element, makeRow, activate, moved = () => {}) {
+    this.moved = moved;
+    this.message = make("p", "empty");
     this.element = element;
     this.makeRow = makeRow;
     this.rows = make("div", "rows");
@@ -16,12 +19,12 @@ class RowList {
     this.cursor = 0;
     this.shown = "";
     this.rows.setAttribute("role", "rowgroup");
-    element.append(this.rows);
+    element.append(this.rows, this.message);
 
     element.addEventListener("scroll", () => this.fillView());
     new ResizeObserver(() => this.fillView()).observe(element);
     this.rows.addEventListener("click", (event) => {
-      const index = Math.floor((event.clientY - this.rows.getBoundingClientRect().top) / RowList.rowHeight);
+      const index = this.indexAt(event);
       if (index < this.length && getSelection()?.isCollapsed) {
         this.moveTo(index);
         activate(index, /** @type {Element} */ (event.target));
@@ -40,12 +43,18 @@ class RowList {
     });
   }
 
+  /** @param {MouseEvent} event */
+  indexAt(event) {
+    return Math.floor((event.clientY - this.rows.getBoundingClientRect().top) / RowList.rowHeight);
+  }
+
   rowsInView() {
     return Math.max(1, Math.floor(this.element.clientHeight / RowList.rowHeight) - 1);
   }
 
   /** Draws the rows anew. @param {number} length */
-  show(length) {
+  show(length, whyEmpty = "") {
+    this.message.textContent = length === 0 ? whyEmpty : "";
     this.length = length;
     this.cursor = clamp(this.cursor, 0, length - 1);
     this.shown = "";
@@ -55,12 +64,13 @@ class RowList {
     this.fillView();
   }
 
-  /** Moves the cursor, and scrolls to leave this many rows on each side of it. @param {number} index */
-  moveTo(index, margin = 0) {
+  /** Moves the cursor, and scrolls to it. @param {number} index */
+  moveTo(index) {
     this.cursor = clamp(index, 0, this.length - 1);
-    const least = (this.cursor + 1 + margin - this.rowsInView()) * RowList.rowHeight;
-    this.element.scrollTop = clamp(this.element.scrollTop, least, (this.cursor - margin) * RowList.rowHeight);
+    const least = (this.cursor + 1 - this.rowsInView()) * RowList.rowHeight;
+    this.element.scrollTop = clamp(this.element.scrollTop, least, this.cursor * RowList.rowHeight);
     this.fillView();
+    this.moved();
   }
 
   fillView() {

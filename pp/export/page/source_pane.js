@@ -1,4 +1,4 @@
-// The picked function's source, with the cost of each line.
+// The picked function's source, with the cost of each line. Long lines wrap, so this is no RowList.
 
 /**
  * @typedef {object} SourceRow A line of code; or without a number, a note.
@@ -11,48 +11,47 @@ class SourcePane {
   /** @param {Page} page */
   constructor(page) {
     this.page = page;
-    /** @type {SourceRow[]} */
-    this.rows = [];
-    this.list = new RowList(
-      byId("source-list"),
-      (index) => this.makeRow(this.rows[index]),
-      () => {},
-    );
+    this.list = byId("source-list");
     const close = () => {
-      page.pickFunction(0);
+      page.change({ picked: 0 }, "table");
       byId("function-list").focus();
     };
     byId("close-source").addEventListener("click", close);
-    onKeys(this.list.element, { Escape: close });
+    onKeys(this.list, { Escape: close });
   }
 
   update() {
-    const { picked, profile } = this.page;
+    const { profile, sums } = this.page;
+    const { picked } = this.page.view;
     byId("source").hidden = picked === 0;
     if (picked === 0) return;
+    const [own, total] = [sums.functionSelf, sums.functionTotal].map((all) => shareText(all.at(picked), sums.whole()));
+    byId("source-costs").textContent = `self ${own}, total ${total}`;
     byId("source-title").textContent = byId("source-title").title = profile.data.functions.name[picked];
     const home = profile.data.functions.file[picked];
     const rank = (/** @type {number} */ file) => (file === home ? -1 : file || Infinity);
     const files = [...this.costsByFile()].sort(([left], [right]) => rank(left) - rank(right));
-    this.rows = files.flatMap(([file, costs]) =>
+    const rows = files.flatMap(([file, costs]) =>
       file === 0 ? this.rowsWithoutLines(costs) : this.rowsOf(file, costs),
     );
     const problems = files.map(([file]) => profile.data.files[file].problem).filter(Boolean);
     byId("source-problem").textContent = [...new Set(problems)].join("\n");
-    if (files.length === 0) this.rows = [{ text: "It has no samples in the picked tasks and time." }];
-    this.list.show(this.rows.length);
-  }
+    if (files.length === 0) rows.push({ text: "It has no samples in the picked tasks and time." });
+    const elements = rows.map((row) => this.makeRow(row));
+    const body = byId("source-rows");
+    body.replaceChildren();
+    for (const element of elements) body.append(element);
 
-  showHottestLine() {
     const weight = (/** @type {SourceRow} */ row) => row.costs?.[1].weight ?? 0;
-    const hottest = this.rows.reduce((best, row, index) => (weight(row) > weight(this.rows[best]) ? index : best), 0);
-    this.list.element.scrollTo(0, 0);
-    this.list.moveTo(hottest, Math.floor(this.list.rowsInView() / 3));
+    const hottest = elements[rows.reduce((best, row, index) => (weight(row) > weight(rows[best]) ? index : best), 0)];
+    const spare = this.list.clientHeight - RowList.rowHeight - hottest.offsetHeight;
+    this.list.scrollTop = hottest.offsetTop - RowList.rowHeight - Math.max(0, spare / 2);
   }
 
   /** @returns {Map<number, Map<number, Count[]>>} By file, then by line. */
   costsByFile() {
-    const { picked, profile, sums } = this.page;
+    const { profile, sums } = this.page;
+    const { picked } = this.page.view;
     const { calls, frames } = profile.data;
     const [own, total] = [new Counts(frames.line.length), new Counts(frames.line.length)];
     for (let call = 1; call < profile.functionOf.length; call++) {
@@ -71,7 +70,7 @@ class SourcePane {
 
   /** @param {Map<number, Count[]>} costs @returns {SourceRow[]} */
   rowsWithoutLines(costs) {
-    const image = baseName(this.page.profile.imageOf(this.page.picked).path);
+    const image = baseName(this.page.profile.imageOf(this.page.view.picked).path);
     return [
       {
         text: `No line data for these samples in ${image}. Build with -g, or install its debug package.`,
@@ -83,11 +82,9 @@ class SourcePane {
   /** The function's stretch of the file, as far as the page holds it. @param {number} id @param {Map<number, Count[]>} costs */
   rowsOf(id, costs) {
     const { files, functions } = this.page.profile.data;
+    const { picked } = this.page.view;
     const { path, numbers, lines } = files[id];
-    const anchors = [
-      ...costs.keys(),
-      ...(functions.file[this.page.picked] === id ? [functions.line[this.page.picked]] : []),
-    ];
+    const anchors = [...costs.keys(), ...(functions.file[picked] === id ? [functions.line[picked]] : [])];
     const [first, last] = [Math.min(...anchors) - 2, Math.max(...anchors) + 8];
     const texts = new Map([...costs.keys()].map((number) => [number, ""]));
     numbers.forEach((number, index) => number >= first && number <= last && texts.set(number, lines[index]));
@@ -104,13 +101,17 @@ class SourcePane {
 
   /** @param {SourceRow} row */
   makeRow({ text, number, costs }) {
-    const { sums, picked } = this.page;
+    const { sums, view } = this.page;
     const cells = [0, 1].map((kind) =>
-      costs ? costCell(costs[kind], sums, sums.functionTotal.at(picked)) : span("cost"),
+      costs ? costCell(costs[kind], sums, sums.functionTotal.at(view.picked)) : span("cost"),
     );
-    if (number === undefined) return make("div", "row", ...(costs ? cells : []), span("note", text));
-    const row = make("div", "row", ...cells, span("line", String(number)), span("text", text));
-    row.style.setProperty("--fill", cells[1].style.getPropertyValue("--fill"));
+    const row =
+      number === undefined
+        ? make("div", "row", ...(costs ? cells : []), span("note", text))
+        : make("div", "row", ...cells, span("line", String(number)), span("text", text));
+    if (number !== undefined) row.style.setProperty("--fill", cells[1].style.getPropertyValue("--fill"));
+    row.setAttribute("role", "row");
+    for (const cell of row.children) cell.setAttribute("role", "cell");
     return row;
   }
 }
