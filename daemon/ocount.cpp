@@ -6,6 +6,7 @@
 #include "libop/events/event_spec.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -99,14 +100,18 @@ int ocount(const Arguments& arguments) {
                 {"verbose", 'V', "", "show each event's code and times on standard error",
                  set_flag(options.verbose)},
             },
-        .examples = {"ocount -e cycles,instructions ./program", "ocount -e page-faults -t -p 4100",
-                     "ocount -e context-switches -s -c -b -i 1000:10"},
+        .examples = {"ocount ./program", "ocount -e cycles,instructions ./program",
+                     "ocount -e page-faults -t -p 4100", "ocount -e context-switches -s -c -b -i 1000:10"},
         .options_end_at_operand = true,
         .manual =
             {{"COUNTS",
               "Without a command, ocount counts until SIGINT, or until the last of the tasks has ended. "
               "ophelp lists the events. With more events than counters, each is counted for a part of the "
-              "time and scaled to the whole."},
+              "time and scaled to the whole.\n\n"
+              "On a terminal, and without --events or an option for the layout, ocount prints a summary: CPU "
+              "time, "
+              "context switches, migrations and page faults, and with a PMU, cycles, instructions and "
+              "branches."},
              {"EXIT STATUS",
               "The command's: 128 plus the number of a signal that killed it, 127 if it was not found, and "
               "126 if it could not be run. Otherwise 0, or 1 after an error."}},
@@ -129,6 +134,8 @@ int ocount(const Arguments& arguments) {
     }
     reserve_standard_fds();
     options.separate = by_thread || by_cpu;
+    options.summary = options.events.empty() && !options.separate && !options.brief &&
+                      options.interval == 0 && options.output_file.empty() && isatty(STDOUT_FILENO) != 0;
     if (!operands->empty()) {
         return count_command(options, *operands);
     }

@@ -1,6 +1,7 @@
 #include "daemon/count/count_run.h"
 
 #include "daemon/count/count_report.h"
+#include "daemon/count/count_summary.h"
 #include "daemon/perf/perf_refusal.h"
 #include "daemon/process/attached_processes.h"
 #include "daemon/process/child_process.h"
@@ -65,10 +66,16 @@ void restrict_to_user_space(EventPlan& plan, const Target& target) {
 class CountRun {
 public:
     CountRun(const CountOptions& options, Target target) : options_(options), target_(std::move(target)) {
+        const PmuCapabilities machine = probe_counters(CounterUse::counting);
+        const bool is_user_only = target_.per_task() && !may_sample_kernel();
+        if (options.summary) {
+            summary_ = plan_summary(machine, !is_user_only);
+        }
+        const std::vector<std::string>& events = summary_ ? summary_->events : options.events;
         std::vector<EventSpec> specs;
-        std::ranges::transform(options.events, std::back_inserter(specs), parse_counted_event_spec);
-        plan_ = plan_counting(specs, probe_counters(CounterUse::counting));
-        if (target_.per_task() && !may_sample_kernel()) {
+        std::ranges::transform(events, std::back_inserter(specs), parse_counted_event_spec);
+        plan_ = plan_counting(specs, machine);
+        if (is_user_only) {
             restrict_to_user_space(plan_, target_);
         }
         layout_ = {.subject = target_.description, .brief = options.brief};
@@ -76,8 +83,7 @@ public:
             layout_.separated_by = target_.per_task() ? "Thread" : "CPU";
         }
         for (std::size_t index = 0; index < plan_.events.size(); ++index) {
-            layout_.labels.push_back(
-                label_for(specs.empty() ? "" : options.events[index], plan_.events[index]));
+            layout_.labels.push_back(label_for(specs.empty() ? "" : events[index], plan_.events[index]));
         }
         raise_open_file_limit();
     }
@@ -85,6 +91,8 @@ public:
     EventCounters& open(const std::vector<std::uint32_t>& numbers, bool inherit) {
         return counters_.emplace(plan_.events, numbers, target_, inherit);
     }
+
+    void note_exit(CpuTime charged) { charged_ = charged; }
 
     /// The output file is truncated only here, when nothing else can fail.
     void start() {
@@ -165,7 +173,9 @@ private:
             }
         }
         const auto end = options_.interval != 0 ? std::optional(wall_clock_now()) : std::nullopt;
-        write_all(file_ ? file_.get() : STDOUT_FILENO, format_counts(layout_, counts, duration, end),
+        write_all(file_ ? file_.get() : STDOUT_FILENO,
+                  summary_ ? format_summary(*summary_, layout_.subject, sums, {duration, charged_})
+                           : format_counts(layout_, counts, duration, end),
                   file_ ? options_.output_file : "standard output");
     }
 
@@ -173,6 +183,8 @@ private:
     Target target_;
     EventPlan plan_;
     CountLayout layout_;
+    std::optional<SummaryPlan> summary_;
+    std::optional<CpuTime> charged_;
     std::optional<EventCounters> counters_;
     UniqueFd file_;
     Nanoseconds started_ = 0;
@@ -237,9 +249,13 @@ int count_command(const CountOptions& options, const Arguments& command) {
         return report_failed_exec(child, command.front(), reason);
     }
     try {
-        run.count([&] {
+        run.count([&]() -> std::optional<WakeOn> {
             const WakeOn wake{.signal_fd = relay.signals().fd(), .timeout = relay.work()};
-            return child.reap(false) ? std::nullopt : std::optional(wake);
+            if (!child.reap(false)) {
+                return wake;
+            }
+            run.note_exit(child.cpu_time());
+            return std::nullopt;
         });
     } catch (const std::exception& error) {
         report_error(error);

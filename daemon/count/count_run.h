@@ -10,6 +10,7 @@ struct CountOptions {
     std::vector<std::string> events;  ///< As typed, one each.
     bool separate = false;            ///< A row for each thread or CPU.
     bool brief = false;
+    bool summary = false;  ///< See count_summary.h. It chooses the events.
     bool verbose = false;
     std::string output_file;  ///< Empty for standard output.
     Nanoseconds interval = 0;

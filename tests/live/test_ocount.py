@@ -10,6 +10,7 @@ import pytest
 
 from .support.counts import brief_counts
 from .support.shell import ON_ONE_CPU, await_line, finish, perf_event_paranoid
+from .support.terminal import at_terminal
 
 UNIT = 5000
 FAULTS = ["--brief-format", "--events=page-faults"]
@@ -184,3 +185,21 @@ def test_without_root_what_is_left_out_is_said(unprivileged_recorder):
     assert "perf_event_paranoid=1" in user.refusal("ocount", "-e", "context-switches", "true")
     assert "perf_event_paranoid=0" in user.refusal("ocount", "-s")
     assert "another user's" in user.refusal("ocount", "-p", os.getpid())
+
+
+def test_a_terminal_gets_a_summary_unless_events_or_a_layout_are_chosen(user):
+    command = ("/usr/bin/python3", "-c", "bytearray(b'x') * 10**7; sum(range(10**7)); exit(3)")
+    seen = at_terminal(user, "ocount", *command, status=3)
+
+    def seconds(name):
+        number, unit = re.search(rf"([\d.]+) (m?s)  {name}", seen).groups()
+        return float(number) / (1000 if unit == "ms" else 1)
+    assert seconds("cpu-clock") == pytest.approx(seconds("user") + seconds("system"), rel=0.3)
+    busy = float(re.search(r"([\d.]+) CPUs busy", seen)[1])
+    assert busy == pytest.approx(seconds("cpu-clock") / seconds("elapsed"), abs=0.02)
+    assert int(re.search(r"([\d,]+)  page-faults", seen)[1].replace(",", "")) > 500
+    assert ("  context-switches" in seen) != ("run as root for them" in seen)
+    for options in (["-e", "default"], ["-i", "1000"]):
+        assert "Event counts (actual)" in at_terminal(user, "ocount", *options, "true")
+    assert len(brief_counts(at_terminal(user, "ocount", "-b", "true"))) == 1
+    assert "page-faults" not in user.run("ocount", "true").stdout

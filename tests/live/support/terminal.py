@@ -44,6 +44,27 @@ def errors_on_terminal(shell, program, *arguments, until, columns=80, **variable
     return seen.decode()
 
 
+def at_terminal(shell, program, *arguments, until=None, keys=(), rows=24, status=0, **variables):
+    """All that is sent to a controlling terminal. Once `until` has been seen, each of `keys` is typed."""
+    keyboard, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (rows, 80))
+    command = ["/usr/bin/setsid", "--ctty", *shell.wrapper, shell.bindir / program, *arguments]
+    with subprocess.Popen([str(word) for word in command], cwd=shell.home, stdin=terminal, stdout=terminal,
+                          stderr=terminal, env={"TERM": "xterm", **variables}) as process, \
+            open(keyboard, "r+b", 0) as screen:
+        os.close(terminal)
+        seen, keys = b"", list(keys)
+        deadline = time.monotonic() + 60
+        with contextlib.suppress(OSError):
+            while time.monotonic() < deadline:
+                if select.select([screen], [], [], 0.2)[0]:
+                    seen += screen.read(65536)
+                elif keys and until.encode() in seen:
+                    screen.write(keys.pop(0).encode())
+    assert (process.returncode, keys) == (status, []), seen
+    return seen.decode().replace("\r\n", "\n")
+
+
 def left_on_screen(sent):
     """The lines that remain, once carriage returns have let text overwrite text."""
     lines = []
