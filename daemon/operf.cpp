@@ -5,7 +5,9 @@
 #include "daemon/lossless/watchdog.h"
 #include "daemon/lossless/watchdog_link.h"
 #include "daemon/process/child_process.h"
+#include "daemon/process/sudo_caller.h"
 #include "daemon/settings/setting_flags.h"
+#include "libop/base/quantity.h"
 #include "libop/base/text.h"
 
 #include <algorithm>
@@ -14,7 +16,8 @@ namespace op {
 namespace {
 
 constexpr std::string_view help_order =
-    "session-dir stream group pid cgroup system-wide callgraph wall stack-size cmdline no-cmdline append "
+    "session-dir stream group pid cgroup system-wide duration as-caller callgraph wall stack-size cmdline "
+    "no-cmdline append "
     "repeat "
     "separate-thread separate-cpu vmlinux lazy-conversion verbose events frequency no-keep-images "
     "max-image-size";
@@ -36,12 +39,30 @@ void check_repeat_options(const ForegroundOptions& options, bool has_command, bo
     if (!has_command) {
         throw Error("--repeat needs a command to run", "Write it as 'operf --repeat=5 ./program'.");
     }
-    if (has_stream || options.settings.recorder.retention != RetentionOptions{}) {
+    if (has_stream || options.duration || options.settings.recorder.retention != RetentionOptions{}) {
         throw Error(
-            "--repeat keeps every run whole in one session, so it takes none of --stream, --max-size, "
+            "--repeat keeps every run whole in one session, so it takes none of --stream, --duration, "
+            "--max-size, "
             "--max-age and --coarsen",
             "Leave those out.");
     }
+}
+
+void check_one_target(std::initializer_list<bool> given) {
+    if (const auto targets = std::ranges::count(given, true); targets != 1) {
+        throw Error(targets == 0 ? "there is no command to profile"
+                                 : "only one of a command, --pid, --cgroup and --system-wide can be given",
+                    "Write it as 'operf ./program', 'operf --pid 4100', 'operf --cgroup /system.slice' or "
+                    "'operf --system-wide'.");
+    }
+}
+
+Nanoseconds duration_argument(const std::string& text) {
+    const std::optional<Nanoseconds> duration = parse_duration(text);
+    if (!duration || *duration == 0) {
+        throw invalid_value("--duration", text, "Give a time above 0, as in 10, 0.5, 90s or 1h30m.");
+    }
+    return *duration;
 }
 
 int operf(const Arguments& arguments) {
@@ -62,6 +83,7 @@ int operf(const Arguments& arguments) {
         cgroup = path;
     };
     bool system_wide = false;
+    bool as_caller = false;
     std::optional<std::string> stream;
     std::optional<std::uint64_t> runs;
     const std::vector<Option> own_options{
@@ -70,6 +92,9 @@ int operf(const Arguments& arguments) {
         {"pid", 'p', "PID,...", "attach to running processes, until they end or SIGINT", add_pids},
         {"cgroup", 0, "PATH", "sample this cgroup and those below it until SIGINT; needs root", set_cgroup},
         {"system-wide", 's', "", "sample the whole machine until SIGINT; needs root", set_flag(system_wide)},
+        {"duration", 0, "TIME", "stop recording after so many seconds, or a time such as 5m",
+         [&](const std::string& text) { options.duration = duration_argument(text); }},
+        {"as-caller", 0, "", "under sudo, run the command as the user who called it", set_flag(as_caller)},
         {"append", 'a', "", "add to the current session, rather than make it 'previous'",
          set_flag(options.append)},
         {"repeat", 0, "N", "run the command N times, so that opreport --diff can measure the noise",
@@ -87,6 +112,7 @@ int operf(const Arguments& arguments) {
         .summary = "Profiles a command and all that it starts, running processes, a cgroup, or the machine.",
         .options = with_setting_flags(in_operf, given, own_options, help_order),
         .examples = {"operf ./program --its-option; opreport -l", "operf -g ./program; opreport --call-tree",
+                     "sudo operf --as-caller -g ./program", "sudo operf --cgroup=/system.slice --duration=10",
                      "operf --wall make -j8; opreport --critical-path",
                      "operf --frequency=4000 -d /tmp/build-profile make -j8",
                      "operf --repeat=5 ./old; operf --repeat=5 ./new; opreport --diff previous current",
@@ -106,17 +132,15 @@ int operf(const Arguments& arguments) {
     }
     options.settings = given.values;
     const bool has_command = !operands->empty();
-    if (const auto targets =
-            std::ranges::count(std::array{has_command, !pids.empty(), !cgroup.empty(), system_wide}, true);
-        targets != 1) {
-        throw Error(targets == 0 ? "there is no command to profile"
-                                 : "only one of a command, --pid, --cgroup and --system-wide can be given",
-                    "Write it as 'operf ./program', 'operf --pid 4100', 'operf --cgroup /system.slice' or "
-                    "'operf --system-wide'.");
-    }
+    check_one_target({has_command, !pids.empty(), !cgroup.empty(), system_wide});
     if (runs) {
         check_repeat_options(options, has_command, stream.has_value());
     }
+    if (as_caller && !has_command) {
+        throw Error("--as-caller needs a command to run",
+                    "Leave it out: the session is the caller's anyway.");
+    }
+    options.change_of_user = as_caller ? step_to_become_sudo_caller() : std::nullopt;
     check_stack_size(given, "-g");
     CaptureOptions& capture = options.settings.recorder.capture;
     if (!given.names.contains("cmdline")) {
@@ -143,7 +167,7 @@ int operf(const Arguments& arguments) {
     if (runs) {
         return profile_repeatedly(options, *operands, *runs);
     }
-    return has_command ? profile_command(options, *operands) : profile_processes(options, pids);
+    return has_command ? profile_command(std::move(options), *operands) : profile_processes(options, pids);
 }
 
 }  // namespace

@@ -40,16 +40,18 @@ std::unique_ptr<CommandCgroup> freezer_cgroup(const CaptureOptions& options) {
     }
 }
 
-ChildProcess fork_command(const Arguments& command, const CommandCgroup* cgroup) {
-    if (cgroup == nullptr) {
-        return ChildProcess(command);
+std::vector<ChildStep> steps_before_exec(const ForegroundOptions& options, const CommandCgroup* cgroup) {
+    std::vector<ChildStep> steps;
+    if (cgroup != nullptr) {
+        steps.push_back(
+            {[cgroup] { return cgroup->enter(); },
+             "--on-overflow=block cannot give the command a cgroup that shows the caller's limits",
+             "Run as root, or use --on-overflow=drop."});
     }
-    try {
-        return ChildProcess(command, [cgroup] { return cgroup->enter(); });
-    } catch (const Error& error) {
-        throw os_error("--on-overflow=block cannot give the command a cgroup that shows the caller's limits",
-                       error.error_number(), "Run as root, or use --on-overflow=drop.");
+    if (options.change_of_user) {  // Last, as the other step needs root.
+        steps.push_back(*options.change_of_user);
     }
+    return steps;
 }
 
 Target command_target(const Arguments& command, const ChildProcess& child, const CommandCgroup* cgroup) {
@@ -86,6 +88,9 @@ public:
     void start() {
         recorder_->begin_recording();
         recorder_->set_sampling(true);
+        if (options_->duration) {
+            interruption_.end_after(*options_->duration);
+        }
         notice("Profiler started");
     }
 
@@ -96,7 +101,8 @@ public:
         recorder_->open_session(warnings);
     }
 
-    void record_until_exit(ChildProcess& child, SignalRelay& relay) {
+    /// Returns false if the duration was over first.
+    bool record_until_exit(ChildProcess& child, SignalRelay& relay) {
         bool has_warned = false;
         run_recorder_loop(*recorder_, [&]() -> std::optional<WakeOn> {
             const Nanoseconds timeout =
@@ -104,11 +110,15 @@ public:
             if (interruption_.is_stream_broken() && !std::exchange(has_warned, true)) {
                 notice("the stream can no longer be written; the command runs on, and its samples are lost");
             }
-            return child.reap(false) ? std::nullopt
-                                     : std::optional(WakeOn{relay.signals().fd(), -1, timeout});
+            const WakeOn wake{relay.signals().fd(), -1, std::min(timeout, interruption_.time_left())};
+            return child.reap(false) || interruption_.is_time_up() ? std::nullopt : std::optional(wake);
         });
+        if (!child.is_reaped()) {
+            return false;
+        }
         interruption_.forget_if_survived(child.exit_status());
         recorder_->note_exit(child.wait_status(), child.cpu_time());
+        return true;
     }
 
     void finish() {
@@ -121,9 +131,6 @@ public:
             throw Error(totals.write_error, totals.write_cure);
         }
     }
-
-    /// Call it first after an error, to thaw the command and free memory for the message.
-    void abandon() { recorder_.reset(); }
 
 private:
     const ForegroundOptions* options_;
@@ -145,12 +152,14 @@ int profile_until_stopped(const ForegroundOptions& options, const Target& target
         throw sampling_error("an event", 0, target, errno);
     }
     ForegroundRun run(options, target, signals);
-    notice(fmt::format("press Ctrl-C, or run 'kill -INT {}', to stop", getpid()));
+    notice(fmt::format(
+        "press Ctrl-C, or run 'kill -INT {}', to stop{}", getpid(),
+        options.duration ? fmt::format(" before {} have passed", format_duration(*options.duration)) : ""));
     run.start();
     run.open_session();
     run_recorder_loop(run.recorder(), [&] {
-        return run.interruption().check() || cgroup_was_removed(target) ? std::nullopt
-                                                                        : std::optional(WakeOn{signals.fd()});
+        const WakeOn wake{signals.fd(), -1, run.interruption().time_left()};
+        return run.interruption().check() || cgroup_was_removed(target) ? std::nullopt : std::optional(wake);
     });
     if (cgroup_was_removed(target)) {
         notice(fmt::format("the cgroup {} was removed", target.cgroup_name));
@@ -161,41 +170,45 @@ int profile_until_stopped(const ForegroundOptions& options, const Target& target
 
 }  // namespace
 
-int profile_command(const ForegroundOptions& options, const Arguments& command) {
+int profile_command(ForegroundOptions options, const Arguments& command) {
     const std::unique_ptr<CommandCgroup> cgroup = freezer_cgroup(options.settings.recorder.capture);
-    ChildProcess child = fork_command(command, cgroup.get());
+    ChildProcess child(command, steps_before_exec(options, cgroup.get()));
     SignalRelay relay(child);
     const Target target = command_target(command, child, cgroup.get());
-    ForegroundRun run(options, target, relay.signals());
+    auto run = std::make_unique<ForegroundRun>(options, target, relay.signals());
     if (target.per_task()) {
         notice("without root, events are per task: one that runs for less than a period gets no sample");
     }
-    run.recorder().expect_command(command);
-    run.start();
+    run->recorder().expect_command(command);
+    run->start();
 
     if (const int reason = child.release(); reason != 0) {
         return report_failed_exec(child, command.front(), reason);
     }
+    bool has_failed = false;
     try {
-        run.open_session();
-        run.record_until_exit(child, relay);
-        if (const int status = child.wait_status(); WIFSIGNALED(status)) {
-            notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
-                               strsignal(WTERMSIG(status))));
+        run->open_session();
+        if (run->record_until_exit(child, relay)) {
+            if (const int status = child.wait_status(); WIFSIGNALED(status)) {
+                notice(fmt::format("{} was killed by signal {} ({})", command.front(), WTERMSIG(status),
+                                   strsignal(WTERMSIG(status))));
+            }
+            record_survivors(run->recorder(), run->interruption());
         }
-        record_survivors(run.recorder(), run.interruption());
-        run.finish();
+        run->finish();
     } catch (const std::exception& error) {
-        // The command is running. An error in operf must not kill or orphan it.
-        run.abandon();
+        run.reset();  // First, to thaw the command and free memory for the message.
         report_error(error);
-        if (!child.reap(false)) {
-            notice(fmt::format("recording has stopped; waiting for {} to end", command.front()));
-            relay.wait_for_command();
-        }
-        return std::max(child.exit_status(), 1);
+        has_failed = true;
     }
-    return child.exit_status();
+    // Neither an error in operf nor the end of the duration may kill or orphan the command.
+    if (!child.reap(false)) {
+        run.reset();
+        options.stream.reset();  // Its reader need not wait too.
+        notice(fmt::format("recording has stopped; waiting for {} to end", command.front()));
+        relay.wait_for_command();
+    }
+    return std::max(child.exit_status(), has_failed ? 1 : 0);
 }
 
 int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids) {
@@ -206,8 +219,8 @@ int profile_processes(const ForegroundOptions& options, const std::vector<std::u
     run.open_session(processes.warnings());
     run_recorder_loop(run.recorder(), [&] {
         const int pidfd = processes.live_pidfd();
-        return pidfd < 0 || run.interruption().check() ? std::nullopt
-                                                       : std::optional(WakeOn{signals.fd(), pidfd});
+        const WakeOn wake{signals.fd(), pidfd, run.interruption().time_left()};
+        return pidfd < 0 || run.interruption().check() ? std::nullopt : std::optional(wake);
     });
     if (processes.live_pidfd() < 0) {
         record_survivors(run.recorder(), run.interruption());

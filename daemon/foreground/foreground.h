@@ -1,6 +1,7 @@
 // operf's work: the recorder run in the foreground, for as long as its target lives.
 #pragma once
 
+#include "daemon/process/child_process.h"
 #include "daemon/settings/settings.h"
 #include "libop/stream/stream_writer.h"
 
@@ -12,11 +13,13 @@ struct ForegroundOptions {
     Settings settings;
     std::shared_ptr<StreamWriter> stream;  ///< In place of the session directory.
     bool append = false;
+    std::optional<Nanoseconds> duration;      ///< Any recording ends when it has lasted so long.
+    std::optional<ChildStep> change_of_user;  ///< For a command.
 };
 
 /// Records until the command has exited, and whatever it left running has exited too or is idle.
-/// Returns the command's exit status, as a shell would give it.
-int profile_command(const ForegroundOptions& options, const Arguments& command);
+/// Returns the command's exit status, as a shell would give it, even if it outlasts the duration.
+int profile_command(ForegroundOptions options, const Arguments& command);
 
 /// The same for running processes. A signal ends the recording early.
 int profile_processes(const ForegroundOptions& options, const std::vector<std::uint32_t>& pids);

@@ -1,14 +1,26 @@
 #include "daemon/foreground/interruption.h"
 
+#include "libop/base/quantity.h"
+
+#include <algorithm>
 #include <csignal>
 
 namespace op {
+
+void Interruption::end_after(Nanoseconds duration) {
+    const Nanoseconds now = monotonic_now();
+    deadline_ = now + std::min(duration, UINT64_MAX - now);
+}
+
+Nanoseconds Interruption::time_left() const {
+    return std::min(deadline_ - std::min(deadline_, monotonic_now()), minute);
+}
 
 bool Interruption::check() {
     while (const std::optional<Signal> signal = signals_->take()) {
         note(*signal);
     }
-    return signalled_at_ != 0 || is_stream_broken();
+    return signalled_at_ != 0 || is_stream_broken() || is_time_up();
 }
 
 void Interruption::note(const Signal& signal) {

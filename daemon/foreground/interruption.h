@@ -1,4 +1,4 @@
-// Whether operf should end its recording early, because of a signal or a broken stream.
+// Whether operf should end its recording early, because of a signal, a broken stream or --duration.
 #pragma once
 
 #include "daemon/process/signals.h"
@@ -15,6 +15,11 @@ public:
     [[nodiscard]] int signal_fd() const { return signals_->fd(); }
     [[nodiscard]] bool is_stream_broken() const { return stream_ != nullptr && stream_->is_broken(); }
 
+    void end_after(Nanoseconds duration);
+    /// At most a minute, which is as long as anything waits.
+    [[nodiscard]] Nanoseconds time_left() const;
+    [[nodiscard]] bool is_time_up() const { return time_left() == 0; }
+
     /// Takes the queued signals, and returns whether to end.
     [[nodiscard]] bool check();
 
@@ -28,6 +33,7 @@ public:
 private:
     const SignalQueue* signals_;
     StreamWriter* stream_;
+    Nanoseconds deadline_ = UINT64_MAX;
     Nanoseconds signalled_at_ = 0;
     bool had_sigterm_ = false;
 };

@@ -97,7 +97,7 @@ void record_survivors(Recorder& recorder, Interruption& interruption) {
         }
         const bool oldest_is_alive = is_alive(oldest);
         return WakeOn{interruption.signal_fd(), oldest_is_alive ? oldest.get() : -1,
-                      std::max(next_listing(oldest_is_alive), now) - now};
+                      std::min(std::max(next_listing(oldest_is_alive), now) - now, interruption.time_left())};
     });
     survivors = recorder.running_processes();
     if (!survivors.empty()) {

@@ -42,7 +42,7 @@ void reserve_standard_fds() {
     }
 }
 
-ChildProcess::ChildProcess(const Arguments& command, const std::function<int()>& prepare) {
+ChildProcess::ChildProcess(const Arguments& command, const std::vector<ChildStep>& steps) {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw os_error("cannot start " + command.front());
@@ -52,9 +52,12 @@ ChildProcess::ChildProcess(const Arguments& command, const std::function<int()>&
     pid_ = fork();
     if (pid_ == 0) {
         channel_.reset();
-        if (prepare) {
-            const int reason = prepare();
+        for (const ChildStep& step : steps) {
+            const int reason = step.run();
             send(child_end.get(), &reason, sizeof reason, MSG_NOSIGNAL);
+            if (reason != 0) {
+                _exit(127);
+            }
         }
         exec_when_released(child_end.get(), command);
     }
@@ -63,11 +66,13 @@ ChildProcess::ChildProcess(const Arguments& command, const std::function<int()>&
     }
     std::ignore = std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, the kernel discards the exit status.
     child_end.reset();
-    if (int reason = 0;
-        prepare && TEMP_FAILURE_RETRY(read(channel_.get(), &reason, sizeof reason)) > 0 && reason != 0) {
-        channel_.reset();
-        reap(true);
-        throw os_error("cannot start " + command.front(), reason);
+    for (const ChildStep& step : steps) {
+        if (int reason = 0;
+            TEMP_FAILURE_RETRY(read(channel_.get(), &reason, sizeof reason)) > 0 && reason != 0) {
+            channel_.reset();
+            reap(true);
+            throw os_error(step.failure, reason, step.cure);
+        }
     }
 }
 

@@ -16,12 +16,18 @@ void reserve_standard_fds();
 /// The exit status as a shell gives it.
 [[nodiscard]] int shell_status(int wait_status);
 
+/// Something that the child does as soon as it is forked.
+struct ChildStep {
+    std::function<int()> run;  ///< Returns 0 or an errno.
+    std::string failure;       ///< This and the next are for the error.
+    std::string cure;
+};
+
 /// The child has the caller's input, output, environment and signal mask as they were at the fork.
 class ChildProcess {
 public:
-    /// The program is looked for in PATH. `prepare` runs in the child at once, and returns 0 or an errno,
-    /// which is thrown here.
-    explicit ChildProcess(const Arguments& command, const std::function<int()>& prepare = {});
+    /// The program is looked for in PATH. Throws if one of `steps` fails, and the child then runs nothing.
+    explicit ChildProcess(const Arguments& command, const std::vector<ChildStep>& steps = {});
     /// A child that was never released ends without running anything.
     ~ChildProcess();
     ChildProcess(const ChildProcess&) = delete;
