@@ -3,6 +3,7 @@
 #include "libop/base/file_io.h"
 #include "libop/base/progress.h"
 #include "libop/base/real_path.h"
+#include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 #include "libop/format/layout.h"
 #include "libop/images/image_store.h"
@@ -16,6 +17,7 @@
 #include "libop/writer/session_writer.h"
 #include "pp/archive/perf_command.h"
 #include "pp/archive/stream_command.h"
+#include "pp/archive/unknown_file.h"
 #include "pp/command/session_search.h"
 #include "pp/output/output.h"
 #include "pp/query/image_names.h"
@@ -105,12 +107,14 @@ std::optional<OProfileAbi> given_abi(const ImportOptions& options) {
 /// Converts one sample file, as OProfile's opimport does.
 void convert_file(const std::string& source, const ImportOptions& options) {
     const QueryOptions& query = options.query;
+    if (const std::optional<Error> error = explain_unknown_file(source)) {
+        throw Error(*error);
+    }
     if (options.output.empty()) {
-        throw Error(
-            source + " is not a stream of opkin's",
-            "If operf --stream or perf record wrote it, it is compressed, or cut or damaged at its start.\n"
-            "For a session of OProfile's give its folder, and for one of its sample files add "
-            "--output=FILE.");
+        throw Error(source + " is not a stream or a recording of perf's",
+                    "If operf --stream or perf record wrote it, it is cut or damaged at its start.\n"
+                    "For a session of OProfile's give its folder, and for one of its sample files add "
+                    "--output=FILE.");
     }
     if (!query.session_dir.empty() || !options.name.empty() || options.has_session_options()) {
         throw Error(
@@ -304,6 +308,10 @@ std::string find_source(const std::string& place, bool is_operand, const Specifi
     try {
         return find_sessions(place, specification).directories.front();
     } catch (const Error& error) {
+        if (const std::string data = is_operand ? (fs::path(place) / "perf.data").string() : "perf.data";
+            is_perf_data(data)) {
+            throw Error(error.what(), fmt::format("Did you mean 'opimport {}'?", shell_word(data)));
+        }
         if (is_operand || !specification.sessions.empty() || !specification.archive.empty()) {
             throw;
         }

@@ -26,13 +26,31 @@ void print_each(const std::vector<Warning>& warnings, std::string_view prefix = 
     }
 }
 
+/// Replaces the cure of `error`, by throwing, if an operand was probably not meant as an image.
+void check_operands(const QueryOptions& query, const Error& error) {
+    if (const std::string advice = advice_on_operands(query); !advice.empty()) {
+        throw Error(error.what(), advice);
+    }
+}
+
+FoundSessions find_sessions_of(const QueryOptions& query) {
+    try {
+        return find_sessions(query.session_dir, query.specification);
+    } catch (const Error& error) {
+        if (query.session_dir.empty() && query.specification.sessions.empty()) {
+            check_operands(query, error);
+        }
+        throw;
+    }
+}
+
 }  // namespace
 
 Profile run_query(const QueryOptions& query) {
     static const Nanoseconds now = wall_clock_now();  // So that "-10m" is the same on both sides of a diff.
     const Progress progress("adding up");
     reuse_freed_memory();
-    const FoundSessions found = find_sessions(query.session_dir, query.specification);
+    const FoundSessions found = find_sessions_of(query);
     OpenSession session(found.directories, {.image_search = image_search_of(query),
                                             .max_open_images = 0,
                                             .warnings = found.warnings,
@@ -44,6 +62,7 @@ Profile run_query(const QueryOptions& query) {
         return profile;
     } catch (const EmptyProfile& empty) {
         std::ranges::for_each(empty.notices, notice);
+        check_operands(query, empty);
         print_each(empty.warnings);
         throw;
     }

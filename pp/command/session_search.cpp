@@ -1,11 +1,14 @@
 #include "pp/command/session_search.h"
 
+#include "libop/base/file_io.h"
 #include "libop/base/real_path.h"
 #include "libop/base/shell_word.h"
 #include "libop/base/text.h"
 #include "libop/base/tool.h"
+#include "libop/format/block.h"
 #include "libop/format/layout.h"
 #include "libop/reader/session_reader.h"
+#include "libop/stream/perf_magic.h"
 
 #include <boost/filesystem/directory.hpp>
 #include <boost/filesystem/operations.hpp>
@@ -103,6 +106,22 @@ std::vector<std::string> sessions_in(const fs::path& samples) {
     return names;
 }
 
+bool is_archive(const std::string& directory) {
+    return is_present(fs::path(path_under(directory, layout::system_session_dir)) / layout::sessions);
+}
+
+/// Empty unless `path` is a stream or a recording of perf's.
+std::string advice_to_import(const std::string& path) {
+    const UniqueFd file = open_regular_file(path);
+    const std::string start = file ? read_at(file.get(), 0, file_header_size) : "";
+    const bool is_perfs = is_perf_magic(start.substr(0, perf_magic.size()));
+    if (!is_perfs && start != file_header()) {
+        return {};
+    }
+    return fmt::format("{0} is {1}. Make a session of it first: opimport {0}", shell_word(path),
+                       is_perfs ? "a recording of perf's" : "a stream");
+}
+
 /// `typed` is the directory that the user gave, if any.
 void require_session(const fs::path& directory, const SessionLocation& location, const std::string& typed,
                      bool defaulted) {
@@ -118,8 +137,10 @@ void require_session(const fs::path& directory, const SessionLocation& location,
                            : "");
     }
     const std::string cause = fmt::format("no session in {}", directory.string());
-    if (!typed.empty() &&
-        is_present(fs::path(path_under(typed, layout::system_session_dir)) / layout::sessions)) {
+    if (const std::string advice = advice_to_import(typed); !advice.empty()) {
+        throw Error(cause, advice);
+    }
+    if (!typed.empty() && is_archive(typed)) {
         throw Error(cause,
                     fmt::format("That folder is an archive. Name it as archive:{}", shell_word(typed)));
     }
@@ -284,6 +305,32 @@ std::vector<std::string> sessions_meant_by(const std::string& word, const std::s
         item.insert(0, is_name || is_path(item) ? "" : "./");
     }
     return items;
+}
+
+std::string advice_on_operands(const QueryOptions& query) {
+    const fs::path samples = location_of(query.session_dir, "").samples;
+    for (const std::string& word : query.specification.names) {
+        const auto advise = [&](std::string_view prefix) {
+            return fmt::format("{0} was taken for the name of an image.\nDid you mean {1}{0}?",
+                               shell_word(word), prefix);
+        };
+        if (const fs::path inner = location_in(word).samples;
+            is_present(word + "/") &&
+            (!sessions_in(inner).empty() || check_access(inner / layout::current_session, F_OK) == EACCES)) {
+            const bool has_details = tool_name() == "opreport" && query.depth == Depth::addresses;
+            return advise("--session-dir=") + (has_details ? "\nIn opreport, -d is --details." : "");
+        }
+        if (is_archive(word)) {
+            return advise("archive:");
+        }
+        if (word.find('/') == std::string::npos && is_session(samples / word)) {
+            return advise("session:");
+        }
+        if (std::string advice = advice_to_import(word); !advice.empty()) {
+            return advice;
+        }
+    }
+    return {};
 }
 
 }  // namespace op

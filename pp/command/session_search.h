@@ -29,4 +29,8 @@ void add_image_search_options(std::vector<Option>& options, ImageSearch& search)
 /// For the tools that read source files.
 [[nodiscard]] Option trust_sources_option(ImageSearch& search);
 
+/// For a specification that matched nothing: if one of its plain words is no image but a session, an archive
+/// or a recording, how to name that. Otherwise empty.
+[[nodiscard]] std::string advice_on_operands(const QueryOptions& query);
+
 }  // namespace op
