@@ -38,6 +38,7 @@ test_packages=(
     default-jdk-headless
     golang-go
     kcachegrind-converters
+    less
     libboost-fiber-dev
     libc6-dbg
     libclang-rt-19-dev

@@ -1,6 +1,7 @@
 #include "libop/base/tool.h"
 
 #include "libop/base/file_io.h"
+#include "libop/base/notice_log.h"
 #include "libop/base/progress.h"
 #include "libop/base/text.h"
 
@@ -46,6 +47,7 @@ void notice(std::string_view message) {
     for (const std::string_view line : split(message, '\n')) {
         text += fmt::format("{}{}\n", text.empty() ? tool_name() + ": " : "  ", printable(line));
     }
+    log_notice(text);
     Progress::print_above(text);
 }
 

@@ -15,9 +15,10 @@ std::string_view variable(const char* name) {
     return value != nullptr ? value : "";
 }
 
-Appearance choose_appearance(const AnnotateOptions& options, bool terminal) {
+Appearance choose_appearance(const AnnotateOptions& options, std::optional<std::size_t> screen_width) {
     constexpr unsigned usual_context = 3;
-    Appearance appearance{.terminal = terminal, .context = options.context};
+    const bool terminal = screen_width.has_value();
+    Appearance appearance{.screen_width = screen_width, .context = options.context};
     appearance.colour = options.colour == ColourChoice::automatic
                             ? terminal && variable("NO_COLOR").empty() && variable("TERM") != "dumb"
                             : options.colour == ColourChoice::always;
@@ -39,15 +40,19 @@ int run_opannotate(const Arguments& arguments) {
     print_warnings(profile);
 
     Output output;
-    const Layout layout(profile,
-                        choose_appearance(*options, options->output_dir.empty() && output.is_terminal()));
+    if (!options->no_pager) {
+        output.hold_for_pager();
+    }
+    const Layout layout(
+        profile,
+        choose_appearance(*options, options->output_dir.empty() ? output.screen_width() : std::nullopt));
     const std::string heading = banner(layout, *options, arguments);
     if (options->assembly) {
         annotate_assembly(layout, *options, heading, output);
     } else {
         annotate_source(layout, *options, heading, output);
     }
-    output.flush();
+    output.finish();
     return 0;
 }
 

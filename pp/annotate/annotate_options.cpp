@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "pp/command/query_options.h"
 #include "pp/command/session_search.h"
+#include "pp/output/pager.h"
 
 #include <fmt/format.h>
 
@@ -99,6 +100,7 @@ Command describe(AnnotateOptions& options) {
              options.all = true;
          }},
         {"color", 0, "[WHEN]", "heat colours: auto, always or never", set_colour, colours},
+        no_pager_option(options.no_pager),
     };
     add_query_options(command.options, options.query);
     return command;

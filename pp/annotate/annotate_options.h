@@ -19,6 +19,7 @@ struct AnnotateOptions {
     ColourChoice colour = ColourChoice::automatic;
     std::optional<unsigned> context;
     bool all = false;
+    bool no_pager = false;
     std::string output_dir;  ///< Empty for standard output.
     SourceSearch search;
     std::vector<std::string> included_files;

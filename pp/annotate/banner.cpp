@@ -1,6 +1,7 @@
 #include "pp/annotate/banner.h"
 
 #include "libop/base/text.h"
+#include "pp/text/screen_header.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -34,7 +35,9 @@ std::vector<std::string> interpretation(const AnnotateOptions& options) {
 }  // namespace
 
 std::string banner(const Layout& layout, const AnnotateOptions& options, const Arguments& arguments) {
-    const std::vector<std::string> header = header_lines(layout.profile());
+    const std::optional<std::size_t> width = layout.appearance().screen_width;
+    const std::vector<std::string> header =
+        width ? screen_header(layout.profile(), *width) : header_lines(layout.profile());
     std::string text;
     if (layout.appearance().compact()) {
         for (const std::string& line : header) {

@@ -157,7 +157,7 @@ const std::vector<std::string>& FunctionLister::lines_of(const SourceLine& sourc
         const std::string text =
             reader_->read(find_source(source.file, options_->search), {use}).value_or("");
         for (const std::string_view line : split_lines(text)) {
-            entry->second.push_back(escape_source_line(line, layout_->appearance().terminal));
+            entry->second.push_back(escape_source_line(line, layout_->appearance().is_terminal()));
         }
     }
     return entry->second;

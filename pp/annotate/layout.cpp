@@ -3,6 +3,7 @@
 #include "libop/base/encoding.h"
 #include "libop/base/text.h"
 #include "pp/output/plain_text.h"
+#include "pp/output/terminal.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -72,6 +73,9 @@ std::string Layout::cells(const Counts& counts) const {
 
 std::string Layout::abbreviate(const std::string& name) const {
     constexpr std::size_t each_end = 30;
+    if (appearance_.is_terminal()) {
+        return shorten_symbol(printable(name), 2 * each_end + 3);
+    }
     if (!appearance_.compact() || name.size() <= 2 * each_end + 3) {
         return name;
     }

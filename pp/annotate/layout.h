@@ -25,12 +25,13 @@ struct ListingLine {
 
 /// The default is OProfile's plain layout.
 struct Appearance {
-    bool terminal = false;
+    std::optional<std::size_t> screen_width;  ///< Set on a terminal.
     bool colour = false;
     std::optional<unsigned> context;  ///< If set, only hot lines are shown, with this many on each side.
 
+    [[nodiscard]] bool is_terminal() const { return screen_width.has_value(); }
     /// The layout for reading on screen, with short headings and line numbers.
-    [[nodiscard]] bool compact() const { return terminal || context; }
+    [[nodiscard]] bool compact() const { return is_terminal() || context; }
 };
 
 enum class Style : std::uint8_t { plain, faint, heading, caption, cool, warm, hot };

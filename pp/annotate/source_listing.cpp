@@ -67,7 +67,8 @@ std::string annotated_lines(const Layout& layout, const SourceFile& file) {
     std::vector<ListingLine> lines;
     std::uint32_t length = 0;
     for (const std::string_view line : split_lines(*text)) {
-        lines.push_back({.text = escape_source_line(line, layout.appearance().terminal), .number = ++length});
+        lines.push_back(
+            {.text = escape_source_line(line, layout.appearance().is_terminal()), .number = ++length});
     }
     for (const auto& [number, samples] : file.lines) {
         if (number > length) {

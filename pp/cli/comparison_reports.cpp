@@ -3,9 +3,9 @@
 #include "libop/base/error.h"
 #include "libop/base/text.h"
 #include "libop/session/wall_span.h"
+#include "pp/cli/open_report.h"
 #include "pp/command/run_query.h"
 #include "pp/select/time_selection.h"
-#include "pp/text/text_parts.h"
 #include "pp/text/text_reports.h"
 
 #include <fmt/format.h>
@@ -76,18 +76,18 @@ void with_diagnostics(const Comparison& comparison, const std::function<void()>&
 int run_report(const DifferentialReport& report, const ReportOptions& options) {
     Comparison comparison = run_both_sides(options.query, report.old_specification);
     with_diagnostics(comparison, [&] { compare_profiles(comparison); });
-    Output output = Output::open(options.output_file);
+    Output output = open_report(options);
     if (options.no_header) {
         announce_span(comparison.before.session);
         announce_span(comparison.after.session);
     } else {
-        output.write_line(join(header_lines(comparison.after), "\n"));
+        write_header(comparison.after, output);
         if (const std::optional<UsedSpan>& span = comparison.before.session.span) {
-            output.write_line("Old time span: " + used_span_text(*span));
+            output.write_prose("Old time span: " + used_span_text(*span));
         }
     }
     write_differences(comparison, options, output);
-    output.flush();
+    output.finish();
     return 0;
 }
 
@@ -100,7 +100,7 @@ int run_report(const DiffOptions& diff, const ReportOptions& options) {
         announce_span(difference.comparison.before.session);
         announce_span(difference.comparison.after.session);
     }
-    Output output = Output::open(options.output_file);
+    Output output = open_report(options);
     if (diff.format == DiffOptions::Format::json) {
         write_diff_json(difference, gate, diff, output);
     } else if (diff.format == DiffOptions::Format::svg) {
@@ -109,7 +109,8 @@ int run_report(const DiffOptions& diff, const ReportOptions& options) {
         write_diff_table(difference, diff, options, output);
     }
     output.flush();
-    std::ranges::for_each(gate.explain(), notice);
+    std::ranges::for_each(gate.explain(), notice);  // After the report, or with a pager before it.
+    output.finish();
     return gate.fails() ? status_of_regression : 0;
 }
 

@@ -55,7 +55,8 @@ DiffOptions::Format check_other_options(const ReportArguments& typed) {
                  "It compares functions, and their inclusive time too if both sides have stacks. Leave that "
                  "option out.");
     if (typed.format != "text" && typed.format != "json" && typed.format != "svg") {
-        throw Error("--diff cannot be combined with that format", "Choose --format=text, json or svg.");
+        throw Error("--diff cannot be combined with that format",
+                    "Choose --format=text, json or svg." + typed.format_remark);
     }
     typed.ignore("--diff", {"--debug-info", "--show-address", "--accumulated", "--global-percent", "--sort",
                             "--reverse-sort", "--cmdline", "--no-source", "--search-dirs"});

@@ -4,6 +4,7 @@
 #include "libop/events/machine.h"
 #include "libop/events/native_events.h"
 #include "pp/cli/commands.h"
+#include "pp/output/pager.h"
 #include "pp/output/xml_writer.h"
 
 #include <fmt/format.h>
@@ -23,6 +24,7 @@ struct HelpRequest {
     std::optional<std::string> cpu_type;
     std::optional<std::uint64_t> stack_depth;
     bool ignore_count = false;
+    bool no_pager = false;
 };
 
 struct HelpMachine {
@@ -229,6 +231,7 @@ std::optional<HelpRequest> parse_request(const Arguments& arguments) {
                 action(HelpAction::unit_mask, "unit-mask", 'u', "[SPEC]", "print an event's unit mask"),
                 action(HelpAction::extra_mask, "extra-mask", 'E', "[SPEC]",
                        "print the edge, invert and threshold bits that its mask sets"),
+                no_pager_option(request.no_pager),
             },
         .examples = {"ophelp", "ophelp --check-events cpu-clock:250000 page-faults",
                      "ophelp --cpu-type=i386/skylake --unit-mask L2_RQSTS:100000:miss"},
@@ -261,6 +264,9 @@ int run_ophelp(const Arguments& arguments) {
     const HelpMachine machine = request->cpu_type ? machine_of_type(*request->cpu_type)
                                                   : HelpMachine{probe_counters(), describe_cpu().model};
     Output output;
+    if (!request->no_pager) {
+        output.hold_for_pager();
+    }
     if (request->action == HelpAction::xml) {
         write_xml(machine, output);
     } else if (request->action == HelpAction::cpu_type) {
@@ -274,7 +280,7 @@ int run_ophelp(const Arguments& arguments) {
     } else {
         output.write_line(std::to_string(number_asked(*request, machine)));
     }
-    output.flush();
+    output.finish();
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "pp/command/query_options.h"
 #include "pp/command/session_search.h"
+#include "pp/output/pager.h"
 
 #include <fmt/format.h>
 
@@ -25,6 +26,17 @@ void set_format(ReportArguments& typed, const std::string& format) {
     typed.format = format;
 }
 
+/// Other endings, such as .xml, have long meant nothing, and scripts rely on that.
+void take_format_from_name(ReportArguments& typed) {
+    const std::string name = to_lower(typed.options.output_file);
+    const bool is_page = name.ends_with(".html") || name.ends_with(".htm");
+    if (!typed.has("--format") && !typed.has("--xml") && (is_page || name.ends_with(".svg"))) {
+        typed.format = is_page ? "html" : "svg";
+        typed.format_remark = fmt::format("\nThe name {} means --format={}, unless you give another.",
+                                          typed.options.output_file, typed.format);
+    }
+}
+
 /// An option without an `apply` function only adds its name to ReportArguments::given.
 Command describe(ReportArguments& typed) {
     ReportOptions& options = typed.options;
@@ -42,14 +54,13 @@ Command describe(ReportArguments& typed) {
             "count:NUMBERS, unit-mask:NUMBERS, tgid:PIDS, tid:TIDS, comm:GLOBS, cgroup:GLOBS,\n"
             "subtree:PID-OR-NAME, cpu:CPUS, time:FROM..TO, archive:DIR.\n"
             "COMMON { OLD } { NEW } compares two profiles.",
-        .examples = {"opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
-                     "opreport -l time:03:12", "opreport --tree time:-10m..",
-                     "opreport --tree --threshold=1 subtree:make", "opreport --call-tree --threshold=2",
-                     "opreport --waits", "opreport --format=svg -o wall.svg event:wall",
-                     "opreport --format=html -o profile.html", "opreport --format=svg -o flames.svg",
-                     "opreport -l -d -g --format=json session:previous",
-                     "opreport --diff previous current --fail-above=2",
-                     "opreport -l { session:previous } { }"}};
+        .examples = {
+            "opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
+            "opreport -l time:03:12", "opreport --tree time:-10m..",
+            "opreport --tree --threshold=1 subtree:make", "opreport --call-tree --threshold=2",
+            "opreport --waits", "opreport --format=svg -o wall.svg event:wall", "opreport -o profile.html",
+            "opreport -o flames.svg", "opreport -l -d -g --format=json session:previous",
+            "opreport --diff previous current --fail-above=2", "opreport -l { session:previous } { }"}};
     command.options = {
         {"symbols", 'l', "", "a row for each function", deepen(Depth::functions)},
         {"details", 'd', "", "and one for each sampled address", deepen(Depth::addresses)},
@@ -65,6 +76,8 @@ Command describe(ReportArguments& typed) {
         {"call-tree", 0, "", "the call stacks as a tree, from their roots"},
         {"bottom-up", 0, "", "that tree, from the sampled functions to their callers"},
         {"tree", 0, "", "the family tree of processes, with costs"},
+        {"expand", 0, "", "with --tree: a line for each task, and none such as NAME x 9",
+         set_flag(options.expand)},
         {"waits", 0, "", "what the tasks waited for, and who woke them; needs --wall"},
         {"critical-path", 0, "", "the chain of tasks that set the elapsed time; needs --wall"},
         {"latency", 0, "", "weigh CPU samples by how few tasks were running; needs --wall",
@@ -75,7 +88,8 @@ Command describe(ReportArguments& typed) {
                [&typed, formats](std::size_t choice) { set_format(typed, formats[choice]); }),
         {"xml", 'X', "", "the same as --format=xml",
          [&typed](const std::string&) { set_format(typed, "xml"); }},
-        {"output-file", 'o', "FILE", "write the report there", set_text(options.output_file)},
+        {"output-file", 'o', "FILE", "write the report there; .html and .svg choose those formats",
+         set_text(options.output_file)},
         {"threshold", 't', "PERCENT", "hide smaller rows",
          [&options](const std::string& text) {
              options.terminal_threshold = options.threshold = parse_threshold(text);
@@ -91,6 +105,7 @@ Command describe(ReportArguments& typed) {
         {"long-filenames", 'f', "", "show full paths, and never shorten a name",
          set_flag(options.long_names)},
         {"no-header", 'n', "", "leave out the header and the titles", set_flag(options.no_header)},
+        no_pager_option(options.no_pager),
         {"cmdline", 0, "", "put command lines in an export or a file, and make that private",
          set_flag(options.command_lines)},
         {"no-source", 0, "", "put no source text in the HTML page"},
@@ -160,6 +175,7 @@ std::optional<ReportArguments> parse_report_arguments(const Arguments& arguments
         return std::nullopt;
     }
     typed.operands = *operands;
+    take_format_from_name(typed);
     note_values(typed);
     return typed;
 }

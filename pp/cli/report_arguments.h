@@ -14,6 +14,8 @@ struct ReportArguments {
     ReportOptions options;
     Arguments operands;
     std::string format = "text";
+    /// If the output file's name chose the format: a sentence that says so, to follow a cure.
+    std::string format_remark;
     SourceSearch sources;
     DiffOptions diff;
     /// The long names of the options that ask for something, such as "--tree" and "--format=csv".

@@ -304,7 +304,8 @@ ProfileReport choose_trace(ReportArguments& typed) {
 }
 
 DifferentialReport choose_differential(ReportArguments& typed, const Specification& old_specification) {
-    const std::string cure = "It is a table of functions, in text. Leave that option out.";
+    const std::string cure =
+        "It is a table of functions, in text. Leave that option out." + typed.format_remark;
     typed.refuse("a differential report", newer_reports, cure);
     typed.refuse("a differential report", {"--details", "--callgraph", "--group-by", "--xml", "--format"},
                  cure);
@@ -318,6 +319,9 @@ DifferentialReport choose_differential(ReportArguments& typed, const Specificati
 ReportKind choose_report(ReportArguments& typed) {
     if (typed.options.query.latency) {
         typed.options.query.wait_need = WaitNeed::stacks;
+    }
+    if (!typed.has("--tree") || typed.format != "text") {
+        typed.ignore("any report but the text of --tree", {"--expand"});
     }
     if (typed.has("--diff") || typed.has("--fail-above") || typed.has("--drift")) {
         return choose_diff(typed);

@@ -1,12 +1,12 @@
 #include "libop/base/progress.h"
-#include "libop/base/text.h"
 #include "libop/session/elapsed.h"
 #include "pp/cli/commands.h"
 #include "pp/cli/comparison_reports.h"
+#include "pp/cli/open_report.h"
 #include "pp/cli/report_choice.h"
 #include "pp/command/run_query.h"
 #include "pp/select/time_selection.h"
-#include "pp/text/text_parts.h"
+#include "pp/text/text_reports.h"
 
 namespace op {
 namespace {
@@ -43,8 +43,8 @@ int run_report(const ProfileReport& report, const ReportOptions& options) {
     if (!has_header) {
         announce_span(profile.session);
     }
-    Output output = Output::open(options.output_file,
-                                 options.command_lines ? Output::Readers::owner : Output::Readers::by_umask);
+    Output output =
+        open_report(options, options.command_lines ? Output::Readers::owner : Output::Readers::by_umask);
     if (const Elapsed elapsed = elapsed_of(profile.session.recordings);
         has_header && output.is_terminal() && elapsed.mostly_waited() && !elapsed.has_waits) {
         notice(elapsed.advice());
@@ -53,10 +53,10 @@ int run_report(const ProfileReport& report, const ReportOptions& options) {
         keep_pprof_off_terminal(output);
     }
     if (has_header) {
-        output.write_line(join(header_lines(profile), "\n"));
+        write_header(profile, output);
     }
     report.write(profile, options, output);
-    output.flush();
+    output.finish();
     return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "pp/export/exports.h"
 #include "pp/output/json_writer.h"
 #include "pp/text/fields.h"
+#include "pp/text/screen_header.h"
 #include "pp/text/text_parts.h"
 
 #include <fmt/format.h>
@@ -34,31 +35,32 @@ const std::string& application_of(const Profile& profile, const FunctionChange& 
 void write_heading(const Difference& difference, const DiffOptions& options, Output& output) {
     const auto write_side = [&](std::string_view side, const std::string& name, const Profile& profile,
                                 const Cost& cost, const Runs& runs) {
-        output.write_line(fmt::format(
-            "{}: {}, {} of {} {}in {} samples", side, printable(name), difference.amount_text(cost.amount),
-            printable(sole_event(profile).name),
+        output.write_prose(fmt::format(
+            "{}: {}{}, {} of {} {}in {} samples", side, printable(name),
+            output.is_terminal() ? fmt::format(" ({})", target_label(profile.session)) : "",
+            difference.amount_text(cost.amount), printable(sole_event(profile).name),
             runs.count() > 1 ? fmt::format("as the mean of {} runs, ", runs.count()) : "", cost.samples));
         if (const Elapsed elapsed = elapsed_of(profile.session.recordings); elapsed.time != 0) {
             const std::string advice =
                 elapsed.has_waits ? "it mostly waited; add event:wall to compare that too" : elapsed.advice();
             const bool needs_advice = elapsed.mostly_waited() && !sole_event(profile).is_wait;
-            output.write_line(fmt::format("     {}{}", elapsed.text(runs.count() + runs.failed()),
-                                          needs_advice ? ": " + advice : ""));
+            output.write_prose(fmt::format("     {}{}", elapsed.text(runs.count() + runs.failed()),
+                                           needs_advice ? ": " + advice : ""));
         }
         if (profile.session.span) {
-            output.write_line(fmt::format("{} time span: {}", side, used_span_text(*profile.session.span)));
+            output.write_prose(fmt::format("{} time span: {}", side, used_span_text(*profile.session.span)));
         }
     };
     write_side("Old", options.old_name, difference.comparison.before, difference.total.before,
                difference.old_runs);
     write_side("New", options.new_name, difference.comparison.after, difference.total.after,
                difference.new_runs);
-    output.write_line("Total: " + difference.describe(difference.total));
+    output.write_prose("Total: " + difference.describe(difference.total));
     if (difference.total.verdict == ChangeVerdict::unmeasured) {
-        output.write_line("What both sides measured: " + difference.describe(difference.measured_total));
+        output.write_prose("What both sides measured: " + difference.describe(difference.measured_total));
     }
-    output.write_line(difference.sensitivity());
-    output.write_line(difference.summary());
+    output.write_prose(difference.sensitivity());
+    output.write_prose(difference.summary());
 }
 
 /// Has the flagged rows, and those whose change is at least `threshold`. Returns how many it left out.
@@ -148,7 +150,7 @@ void write_diff_table(const Difference& difference, const DiffOptions& diff, con
     if (const std::size_t hidden =
             write_changes(difference, difference.functions, threshold, options, output);
         hidden > 0) {
-        output.write_line(
+        output.write_prose(
             fmt::format("... and {} more within noise, each under {:g}% of the old total; -t 0 shows them",
                         hidden, threshold));
     }

@@ -3,12 +3,14 @@
 #include "libop/base/error.h"
 #include "libop/base/file_io.h"
 #include "libop/base/progress.h"
+#include "pp/output/pager.h"
 #include "pp/output/terminal.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include <csignal>
+#include <utility>
 
 namespace op {
 
@@ -67,7 +69,7 @@ Output Output::in_memory() {
 
 void Output::write_without_room(std::string_view text) {
     constexpr std::size_t buffer_size = std::size_t{64} << 10U;
-    if (!is_in_memory_ && used_ + text.size() > buffer_size) {
+    if (!is_in_memory_ && !is_held_ && used_ + text.size() > buffer_size) {
         flush();
         send(text);
         return;
@@ -83,9 +85,29 @@ void Output::write_line(std::string_view text) {
     write("\n");
 }
 
+void Output::write_prose(std::string_view text) {
+    for (const std::string& line : wrap_words(text, screen_width().value_or(SIZE_MAX))) {
+        write_line(line);
+    }
+}
+
 void Output::flush() {
-    send(unflushed());
-    used_ = 0;
+    if (!is_held_) {
+        send(unflushed());
+        used_ = 0;
+    }
+}
+
+void Output::hold_for_pager() {
+    is_held_ = !file_ && !is_in_memory_ && may_use_pager();
+}
+
+void Output::finish() {
+    if (std::exchange(is_held_, false)) {
+        Progress::stop_showing();
+        used_ = show_in_pager(unflushed()) ? 0 : used_;
+    }
+    flush();
 }
 
 void Output::send(std::string_view text) const {

@@ -32,8 +32,15 @@ public:
         used_ += text.size();
     }
     void write_line(std::string_view text);
+    /// A line of words. On a terminal, it is broken between them where it is too long.
+    void write_prose(std::string_view text);
     /// The destructor does not flush.
     void flush();
+
+    /// If this is standard output and may_use_pager(), holds back all that is written until finish().
+    void hold_for_pager();
+    /// Flushes, through a pager if it was held back and is long.
+    void finish();
 
     [[nodiscard]] std::string_view unflushed() const { return {buffer_.data(), used_}; }
 
@@ -51,6 +58,7 @@ private:
     UniqueFd file_;
     std::string name_;
     bool is_in_memory_ = false;
+    bool is_held_ = false;
     std::string buffer_;
     std::size_t used_ = 0;
 };

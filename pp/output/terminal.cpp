@@ -2,7 +2,6 @@
 
 #include "libop/base/encoding.h"
 #include "libop/base/text.h"
-#include "pp/select/symbol_pattern.h"
 
 #include <sys/ioctl.h>
 
@@ -42,30 +41,25 @@ std::size_t fitting_bytes(std::string_view text, std::size_t room) {
     return bytes;
 }
 
-/// With an ellipsis for whatever is nested `level` deep or more, and is longer than one.
-std::string without_nested(std::string_view name, const std::vector<unsigned>& depths, unsigned level) {
-    std::string text;
-    for (std::size_t at = 0; at < name.size();) {
-        const bool nested = depths[at] >= level;
-        const std::size_t start = at;
-        while (at < name.size() && (depths[at] >= level) == nested) {
-            ++at;
-        }
-        text += nested && at - start > ellipsis.size() ? ellipsis : name.substr(start, at - start);
+/// A variable such as COLUMNS, or else the terminal's own size.
+std::size_t terminal_size(int fd, const char* name, unsigned short winsize::* member, std::size_t usual) {
+    const char* variable = std::getenv(name);
+    if (const std::uint64_t given = parse_number(variable != nullptr ? variable : "").value_or(0);
+        given != 0) {
+        return given;
     }
-    return text;
+    winsize size{};
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.*member != 0 ? size.*member : usual;
 }
 
 }  // namespace
 
 std::size_t terminal_width(int fd) {
-    const char* variable = std::getenv("COLUMNS");
-    if (const std::uint64_t columns = parse_number(variable != nullptr ? variable : "").value_or(0);
-        columns != 0) {
-        return columns;
-    }
-    winsize size{};
-    return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col : 80;
+    return terminal_size(fd, "COLUMNS", &winsize::ws_col, 80);
+}
+
+std::size_t terminal_height(int fd) {
+    return terminal_size(fd, "LINES", &winsize::ws_row, 24);
 }
 
 std::size_t display_width(std::string_view text) {
@@ -91,16 +85,50 @@ std::string shorten(std::string_view text, std::size_t room) {
     return std::string(text.substr(0, fitting_bytes(text, kept / 2))).append(ellipsis).append(tail);
 }
 
-std::string shorten_symbol(std::string_view name, std::size_t room) {
-    constexpr unsigned deepest_worth_keeping = 4;
-    std::string text(name);
-    if (display_width(text) > room) {
-        const std::vector<unsigned> depths = nesting_of(name);
-        for (unsigned level = deepest_worth_keeping; level > 0 && display_width(text) > room; --level) {
-            text = without_nested(name, depths, level);
+std::size_t rows_filled(std::string_view lines, std::size_t width, std::size_t limit) {
+    constexpr std::size_t tab_width = 8;
+    std::size_t rows = 0;
+    for (std::size_t column = 0; !lines.empty() && rows < limit;) {
+        std::string_view piece = first_character(lines);
+        if (piece == "\n") {
+            rows += column == 0 ? 1 : 1 + (column - 1) / width;
+            column = 0;
+        } else if (piece == "\x1b") {
+            piece = lines.substr(0, std::min(lines.find('m'), lines.size()) + 1);
+        } else {
+            column += piece == "\t" ? tab_width - column % tab_width : character_width(piece);
+        }
+        lines.remove_prefix(piece.size());
+    }
+    return rows;
+}
+
+std::vector<std::string> wrap_words(std::string_view text, std::size_t width) {
+    if (display_width(text) <= width) {
+        return {std::string(text)};
+    }
+    const std::string margin(std::min(text.find_first_not_of(' '), width / 2), ' ');
+    std::vector<std::string> lines;
+    for (std::string_view word = take_word(text); !word.empty(); word = take_word(text)) {
+        if (!lines.empty() && display_width(lines.back()) + 1 + display_width(word) <= width) {
+            lines.back().append(" ").append(word);
+        } else {
+            const std::string indent = lines.empty() ? margin : margin + "  ";
+            lines.push_back(indent + shorten(word, width - std::min(width, indent.size())));
         }
     }
-    return shorten(text, room);
+    return lines;
+}
+
+std::string brief_label(std::string_view label) {
+    constexpr std::string_view before_pid = " (tgid:";
+    const std::size_t start = label.rfind(before_pid);
+    const std::size_t end = label.find(" range:0x", start);
+    if (end == std::string_view::npos || !label.ends_with(')')) {
+        return std::string(label);
+    }
+    const std::size_t pid = start + before_pid.size();
+    return std::string(label.substr(0, start)).append(":").append(label.substr(pid, end - pid));
 }
 
 }  // namespace op

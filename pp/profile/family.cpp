@@ -37,6 +37,25 @@ private:
     ExitState last_;
 };
 
+/// A server that sets its title fills the rest of its arguments' memory with zeros, which read as empty
+/// words.
+void drop_padding(std::vector<std::string_view>& words) {
+    constexpr std::ptrdiff_t min_at_end = 2;
+    constexpr std::ptrdiff_t min_within = 4;  // A script may well be given a few.
+    const auto has_text = [](std::string_view word) { return !word.empty(); };
+    for (auto run = words.begin(); (run = std::find_if_not(run, words.end(), has_text)) != words.end();) {
+        const auto next = std::find_if(run, words.end(), has_text);
+        if (next - run < (next == words.end() ? min_at_end : min_within)) {
+            run = next;
+            continue;
+        }
+        if (run != words.begin()) {
+            run[-1] = trim(run[-1]);
+        }
+        run = words.erase(run, next);
+    }
+}
+
 }  // namespace
 
 ExitState exit_state_of(const Task& task) {
@@ -78,6 +97,9 @@ std::string command_line_of(const Task& task) {
     const bool is_whole = raw.ends_with('\0');
     std::vector<std::string_view> words = split(raw, '\0');
     words.resize(words.size() - (is_whole ? 1 : 0));
+    if (task.execs.empty()) {  // Those of an exec are as they were given.
+        drop_padding(words);
+    }
     std::string text;
     for (const std::string_view word : words) {
         text += (text.empty() ? "" : " ") + shell_word(word, Quoting::for_reading);

@@ -41,6 +41,8 @@ struct ReportOptions {
     bool accumulated = false;
     bool long_names = false;
     bool no_header = false;
+    bool no_pager = false;
+    bool expand = false;         ///< A line for each task of --tree.
     bool command_lines = false;  ///< In exports and files, which are often passed on.
 
     [[nodiscard]] View view() const { return views.empty() ? View::flat : *views.begin(); }

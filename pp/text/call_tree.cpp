@@ -4,6 +4,7 @@
 #include "pp/rows/function_tree.h"
 #include "pp/rows/walk_tree.h"
 #include "pp/text/fields.h"
+#include "pp/text/screen_tree.h"
 #include "pp/text/text_parts.h"
 #include "pp/text/text_reports.h"
 
@@ -29,18 +30,22 @@ public:
 
     void write() {
         if (!options_->no_header) {
-            output_->write_line(bottom_up_ ? cells("samples", "%") + " function, then its callers"
-                                           : cells("total", "%") + cells("self", "%") +
-                                                 " function, then what it calls");
+            const std::string numbers =
+                bottom_up_ ? cells("samples", "%") : cells("total", "%") + cells("self", "%");
+            const std::string title =
+                bottom_up_ ? "function, then its callers" : "function, then what it calls";
+            output_->write_line(fmt::format("{} {}", numbers, title.size() <= room_ ? title : "function"));
         }
-        walk_tree(branches_below(0), std::bind_front(&CallTreeWriter::write_branch, this));
+        walk_tree(branches_below(0),
+                  std::bind_front(
+                      screen_width_ ? &CallTreeWriter::draw_branch : &CallTreeWriter::write_branch, this));
     }
 
 private:
     /// A node, or else the siblings that are below the threshold.
     struct Branch {
         std::uint32_t node = 0;
-        std::size_t hidden = 0;
+        std::vector<std::uint32_t> hidden;
         Count hidden_total;
     };
 
@@ -52,25 +57,41 @@ private:
         Branch rest;
         for (const std::uint32_t id : children_of(tree_, parent)) {
             if (percent(tree_[id].total, whole_) < threshold_) {
-                ++rest.hidden;
+                rest.hidden.push_back(id);
                 rest.hidden_total += tree_[id].total;
             }
         }
-        if (rest.hidden != 0) {
+        if (!rest.hidden.empty()) {
             below.push_back(rest);
         }
         return below;
     }
 
+    /// For a terminal.
+    std::vector<Branch> draw_branch(const Branch& branch, std::size_t depth, bool is_last) {
+        const std::string margin = screen_branches_.before(depth, is_last);
+        if (branch.hidden.empty()) {
+            return branches_below(write_run(branch.node, margin));
+        }
+        if (branch.hidden.size() == 1) {
+            write_run(branch.hidden.front(), margin, true);
+        } else {
+            write_hidden(branch, margin);
+        }
+        return {};
+    }
+
+    /// For a pipe or a file.
     std::vector<Branch> write_branch(const Branch& branch, std::size_t depth, bool is_last) {
         std::string margin = branches_.before(depth, is_last);
-        if (branch.hidden != 0) {
+        if (!branch.hidden.empty()) {
             write_hidden(branch, margin);
             return {};
         }
         std::vector<Branch> below = branches_below(write_run(branch.node, margin));
+        const auto is_shown = [](const Branch& each) { return each.hidden.empty(); };
         // An only child goes straight beneath its parent, or a deep stack would run off the screen.
-        while (depth != 0 && std::ranges::count(below, 0U, &Branch::hidden) == 1) {
+        while (depth != 0 && std::ranges::count_if(below, is_shown) == 1) {
             margin = branches_.beneath(depth);
             if (below.size() > 1) {
                 write_hidden(below.back(), margin + "|- ");
@@ -81,7 +102,8 @@ private:
     }
 
     /// Writes one line for a node and any chain of direct recursion below it. Returns the chain's last node.
-    std::uint32_t write_run(std::uint32_t first, const std::string& margin) {
+    /// `is_pruned` says that whatever is below that will not be shown.
+    std::uint32_t write_run(std::uint32_t first, const std::string& margin, bool is_pruned = false) {
         const FunctionNode& node = tree_[first];
         std::uint32_t last = first;
         std::size_t length = 1;
@@ -93,16 +115,53 @@ private:
             ++length;
             self += tree_[next].self;
         }
-        write_line(
-            node.total, self,
-            margin + (node.is_function() ? function_label(node, length, margin) : heading_label(node)));
+        TreeLabel label = node.is_function() ? function_label(node, length) : TreeLabel{heading_label(node)};
+        label.tags += is_pruned && tree_[last].first_child != 0 ? " ..." : "";
+        if (!node.is_function() && fits_names()) {
+            label.name = shorten(label.name, room_after(margin + label.tags));
+        }
+        write_line(node.total, self,
+                   margin + (fits_names() ? label.fitted(room_after(margin)) : label.whole()));
         return last;
     }
 
     /// Hidden cost counts as the line's own, so that the column adds up to the whole.
     void write_hidden(const Branch& rest, const std::string& margin) {
+        const std::string text = fmt::format("{}... {} below {:g}%", margin, rest.hidden.size(), threshold_);
         write_line(rest.hidden_total, rest.hidden_total,
-                   fmt::format("{}... {} below {:g}%", margin, rest.hidden, threshold_));
+                   screen_width_ ? text + names_of(rest.hidden, room_after(text)) : text);
+    }
+
+    /// ": a, b, ...", the costliest first.
+    [[nodiscard]] std::string names_of(std::vector<std::uint32_t> nodes, std::size_t room) const {
+        constexpr std::size_t min_width = 12;
+        constexpr std::string_view more = ", ...";
+        std::ranges::stable_sort(nodes, std::greater(),
+                                 [&](std::uint32_t id) { return tree_[id].total.weight; });
+        std::string text;
+        for (const std::uint32_t id : nodes) {
+            const FunctionNode& node = tree_[id];
+            const std::string name = node.is_function() ? function_label(node, 1).name : heading_label(node);
+            const std::size_t left =
+                room - std::min(room, display_width(text) + 2 + (id != nodes.back() ? more.size() : 0));
+            if (display_width(name) > left && (!text.empty() || left < min_width)) {
+                return text.empty() ? text : text.append(more);
+            }
+            text += (text.empty() ? ": " : ", ") + shorten_symbol(name, left);
+        }
+        return text;
+    }
+
+    [[nodiscard]] bool fits_names() const { return screen_width_ && !options_->long_names; }
+
+    [[nodiscard]] std::size_t room_after(const std::string& start) const {
+        return room_ - std::min(room_, start.size());
+    }
+
+    /// What a line has left after its numbers.
+    [[nodiscard]] std::size_t room_for_text() const {
+        const std::size_t width = screen_width_.value_or(SIZE_MAX);
+        return width - std::min(width, cells("", "").size() * (bottom_up_ ? 1 : 2) + 1);
     }
 
     void write_line(const Count& total, const Count& self, const std::string& text) {
@@ -112,12 +171,13 @@ private:
         output_->write_line(fmt::format("{}{} {}", cells_of(total), bottom_up_ ? "" : cells_of(self), text));
     }
 
-    static std::string cells(std::string_view samples, std::string_view share) {
-        return fmt::format("{:>9} {:>7} ", samples, share);
+    [[nodiscard]] std::string cells(std::string_view samples, std::string_view share) const {
+        return fmt::format("{:>{}} {:>7} ", samples, count_width_, share);
     }
 
     [[nodiscard]] std::string path(TextId text) const {
-        return path_label(profile_->texts[text], options_->long_names);
+        const std::string label = path_label(profile_->texts[text], options_->long_names);
+        return fits_names() ? brief_label(label) : label;
     }
 
     [[nodiscard]] std::string heading_label(const FunctionNode& node) const {
@@ -129,35 +189,22 @@ private:
         return label;
     }
 
-    [[nodiscard]] std::string function_label(const FunctionNode& node, std::size_t repeats,
-                                             const std::string& margin) const {
-        constexpr std::size_t min_width = 28;
-        const std::string name = printable(symbol_name(*profile_, profile_->places[node.place]));
-        const std::string remarks = remarks_on(node, repeats);
-        if (!screen_width_ || options_->long_names) {
-            return name + remarks;
-        }
-        const std::size_t taken =
-            cells("", "").size() * (bottom_up_ ? 1 : 2) + 1 + margin.size() + display_width(remarks);
-        return shorten_symbol(name, std::max(*screen_width_, taken + min_width) - taken) + remarks;
-    }
-
-    [[nodiscard]] std::string remarks_on(const FunctionNode& node, std::size_t repeats) const {
+    [[nodiscard]] TreeLabel function_label(const FunctionNode& node, std::size_t repeats) const {
         const Place& place = profile_->places[node.place];
         const Function& function = profile_->functions[place.function];
-        std::string label = function.inlined ? " (inlined)" : "";
-        label += repeats > 1 ? fmt::format(" x {}", repeats) : "";
+        TreeLabel label{printable(symbol_name(*profile_, place)), function.inlined ? " (inlined)" : ""};
+        label.tags += repeats > 1 ? fmt::format(" x {}", repeats) : "";
         if (function.is_mark) {
             return label;
         }
         if (!is_in_own_image(*profile_, {node.owner, node.place})) {
-            label += "  in " + path(profile_->image_paths[place.image]);
+            label.place += "  in " + path(profile_->image_paths[place.image]);
         }
         if (options_->show_addresses) {
-            label += fmt::format("  {:#x}", function.address);
+            label.details += fmt::format("  {:#x}", function.address);
         }
         if (options_->show_lines && function.entry.file != TextId::none) {
-            label += fmt::format("  {}:{}", path(function.entry.file), function.entry.number);
+            label.details += fmt::format("  {}:{}", path(function.entry.file), function.entry.number);
         }
         return label;
     }
@@ -168,11 +215,15 @@ private:
     bool bottom_up_;
     std::optional<std::size_t> screen_width_ = output_->screen_width();
     Count whole_ = profile_->whole();
+    std::size_t count_width_ =
+        screen_width_ ? std::max<std::size_t>(std::to_string(whole_.samples).size(), bottom_up_ ? 7 : 5) : 9;
+    std::size_t room_ = room_for_text();
     FunctionTree tree_;
     std::vector<GroupField> groups_;
     RowComparison comparison_;
     double threshold_;
     Branches branches_;
+    ScreenBranches screen_branches_{room_};
 };
 
 std::string folded_frame(std::string_view name) {

@@ -49,6 +49,13 @@ void FieldTable::start_line(std::string_view indent) {
     }
 }
 
+void FieldTable::hold(std::string_view text, FieldKind kind) {
+    // Code without a name has its image's label for a symbol.
+    const bool may_be_image = kind == FieldKind::path || kind == FieldKind::symbol;
+    lines_.back().fields.push_back(
+        {may_be_image && !whole_names_ ? brief_label(text) : std::string(text), kind});
+}
+
 void FieldTable::end_line(std::string_view remark) {
     if (is_aligned()) {
         lines_.back().end = remark;
@@ -91,6 +98,8 @@ std::vector<std::size_t> FieldTable::column_widths() const {
     narrow(FieldKind::symbol, 48);
     narrow(FieldKind::path, 16);
     narrow(FieldKind::symbol, 28);
+    narrow(FieldKind::path, 12);
+    narrow(FieldKind::symbol, 20);
     return widths;
 }
 

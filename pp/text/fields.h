@@ -56,13 +56,14 @@ public:
     void start_line(std::string_view indent = {});
     /// A line may omit the table's last fields. A symbol is always last.
     void add(std::string_view text, std::size_t width, FieldKind kind = FieldKind::text) {
-        is_aligned() ? lines_.back().fields.push_back({std::string(text), kind}) : padded_.add(text, width);
+        is_aligned() ? hold(text, kind) : padded_.add(text, width);
     }
     void end_line(std::string_view remark = {});
     void add_rule();
     void finish();
 
 private:
+    void hold(std::string_view text, FieldKind kind);
     [[nodiscard]] std::vector<std::size_t> column_widths() const;
 
     Output* output_;

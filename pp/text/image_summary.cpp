@@ -1,3 +1,4 @@
+#include "pp/output/terminal.h"
 #include "pp/rows/sorted_rows.h"
 #include "pp/text/fields.h"
 #include "pp/text/text_parts.h"
@@ -41,13 +42,16 @@ void write_image_summary(const Profile& profile, const ReportOptions& options, O
     const std::string nested_titles = options.no_header ? "" : titles(profile, "\t", {});
     output.write(options.no_header ? "" : titles(profile, "", groups));
     const IdTable<TextId, std::string> labels = path_labels(profile, options.long_names);
+    const auto label = [&labels, is_brief = output.is_terminal() && !options.long_names](TextId path) {
+        return is_brief ? brief_label(labels[path]) : labels[path];
+    };
     const auto write_row = [&](const Row& row, Output& piece) {
         write_cells(row.counts, totals, piece);
         PaddedLine line(piece);
         for (const GroupField& field : groups) {
             line.add(field.texts[row.owner], field.width);
         }
-        line.add(labels[profile.owners[row.owner].application]);
+        line.add(label(profile.owners[row.owner].application));
         piece.write("\n");
         if (row.parts.size() == 1 && is_in_own_image(profile, row)) {
             return;
@@ -56,7 +60,7 @@ void write_image_summary(const Profile& profile, const ReportOptions& options, O
         for (const Row& part : row.parts) {
             piece.write("\t");
             write_cells(part.counts, options.query.global_percent ? totals : row.counts, piece);
-            piece.write_line(labels[profile.image_paths[profile.places[part.place].image]]);
+            piece.write_line(label(profile.image_paths[profile.places[part.place].image]));
         }
     };
     const SortedRows rows(profile, options, SortedRows::Unit::whole, options.threshold);

@@ -3,6 +3,7 @@
 #include "libop/session/elapsed.h"
 #include "pp/profile/family.h"
 #include "pp/text/fields.h"
+#include "pp/text/screen_header.h"
 #include "pp/text/text_reports.h"
 #include "pp/waits/critical_path.h"
 
@@ -33,7 +34,10 @@ public:
 
     void write() {
         if (!options_->no_header) {
-            output_->write_line(
+            if (const std::optional<std::size_t> width = output_->screen_width()) {
+                output_->write_line(join(target_lines(*profile_, *width), "\n"));
+            }
+            output_->write_prose(
                 fmt::format("The critical path takes {}. Its time by task and function:", time_text(whole_)));
         }
         write_sums();

@@ -1,5 +1,6 @@
 #include "libop/base/text.h"
 #include "libop/session/wait_accounts.h"
+#include "pp/output/terminal.h"
 #include "pp/text/text_parts.h"
 #include "pp/text/text_reports.h"
 #include "pp/text/tree_lines.h"
@@ -7,6 +8,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 namespace op {
 namespace {
@@ -71,7 +74,7 @@ std::string shortened(const std::string& command_line) {
     return brief.substr(0, short_command_line) + "...";
 }
 
-std::string label_of(const TreeLine& line, bool with_command_line, bool in_full) {
+std::string label_of(const TreeLine& line) {
     std::uint64_t count = 0;
     bool has_folded = false;
     for (const FamilyMember* member : line.members) {
@@ -83,31 +86,120 @@ std::string label_of(const TreeLine& line, bool with_command_line, bool in_full)
                            line.kind == TreeLine::Kind::generations ? ", each below the last" : "");
     }
     const FamilyMember& first = *line.members.front();
-    const bool same_command = std::ranges::all_of(
-        line.members, [&](const FamilyMember* member) { return member->command_line == first.command_line; });
-    std::string label = count > 1 || has_folded
-                            ? fmt::format("{} x {}{}", first.name, count, has_folded ? " (folded)" : "")
-                            : fmt::format("{} ({})", first.name, first.task->tid);
-    if (with_command_line && same_command && !first.command_line.empty()) {
-        label += ": " + (in_full ? first.command_line : shortened(first.command_line));
+    return printable(count > 1 || has_folded
+                         ? fmt::format("{} x {}{}", first.name, count, has_folded ? " (folded)" : "")
+                         : fmt::format("{} ({})", first.name, first.task->tid));
+}
+
+/// Empty unless all its members have the same one.
+std::string common_command(const TreeLine& line, bool in_full) {
+    const std::string& first = line.members.front()->command_line;
+    const bool is_common = line.kind == TreeLine::Kind::members &&
+                           std::ranges::all_of(line.members, [&](const FamilyMember* member) {
+                               return member->command_line == first;
+                           });
+    return is_common ? printable(in_full ? first : shortened(first)) : "";
+}
+
+struct TreeColumn {
+    std::string_view title;
+    std::size_t width = 0;  ///< In a pipe or a file.
+    std::size_t gap = 1;    ///< Before it.
+    bool is_text = false;
+};
+
+/// The times are in seconds. The last three are there only with --wall.
+constexpr auto tree_columns = std::to_array<TreeColumn>({{"total", 9, 0},
+                                                         {"%", 7},
+                                                         {"self", 9},
+                                                         {"%", 7},
+                                                         {"made by", 9, 2, true},
+                                                         {"status", 10, 1, true},
+                                                         {"start", 8},
+                                                         {"end", 8},
+                                                         {"running", 8},
+                                                         {"runnable", 8},
+                                                         {"blocked", 8}});
+constexpr std::size_t state_columns = 3;
+
+struct TreeRow {
+    std::array<std::string, tree_columns.size()> cells;
+    std::string name;
+    std::string command;
+};
+
+/// 0 for a column that is left out.
+using TreeWidths = std::array<std::size_t, tree_columns.size()>;
+
+/// On a terminal each column is as wide as its contents. With `may_drop`, some give way to the names.
+void fit_columns(TreeWidths& widths, const std::vector<TreeRow>& rows, std::size_t screen_width,
+                 bool may_drop) {
+    constexpr std::size_t min_name_width = 18;
+    constexpr std::size_t useful_name_width = 28;
+    std::size_t used = 0;
+    for (std::size_t i = 0; i < widths.size() && widths[i] != 0; ++i) {
+        widths[i] = 1;
+        for (const TreeRow& row : rows) {
+            widths[i] = std::max(widths[i], row.cells[i].size());
+        }
+        used += tree_columns[i].gap + widths[i];
     }
-    return printable(label);
+    if (!may_drop || used + min_name_width <= screen_width) {
+        return;
+    }
+    std::size_t wanted = min_name_width;
+    for (const TreeRow& row : rows) {
+        wanted = std::clamp(display_width(row.name) + 3, wanted, useful_name_width);
+    }
+    for (const std::size_t i : {3U, 6U, 7U, 4U, 5U}) {  // The share of self, start, end, made by and status.
+        if (used + wanted > screen_width) {
+            used -= tree_columns[i].gap + std::exchange(widths[i], 0);
+        }
+    }
 }
 
-std::string columns(const auto& total, std::string_view total_share, const auto& own,
-                    std::string_view own_share, std::string_view creation, std::string_view status,
-                    std::string_view times, std::string_view name) {
-    return fmt::format("{:>9} {:>7} {:>9} {:>7}  {:<9} {:<10}{}  {}", total, total_share, own, own_share,
-                       creation, status, times, name);
-}
-
-/// The start and the end, and with --wall the time in each state. All are in seconds.
-std::string time_columns(const std::array<std::string, 5>& cells, bool with_states) {
+std::string row_text(const TreeRow& row, const TreeWidths& widths) {
     std::string text;
-    for (const std::string& cell : std::span(cells).first(with_states ? 5 : 2)) {
-        text += fmt::format(" {:>8}", cell);
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+        if (widths[i] != 0) {
+            text.append(tree_columns[i].gap, ' ');
+            text += tree_columns[i].is_text ? fmt::format("{:<{}}", row.cells[i], widths[i])
+                                            : fmt::format("{:>{}}", row.cells[i], widths[i]);
+        }
     }
-    return text;
+    return text + "  " + row.name;
+}
+
+void write_rows(const std::vector<TreeRow>& rows, bool with_states, const ReportOptions& options,
+                Output& output) {
+    TreeWidths widths{};
+    for (std::size_t i = 0; i < widths.size() - (with_states ? 0 : state_columns); ++i) {
+        widths[i] = tree_columns[i].width;
+    }
+    const std::optional<std::size_t> screen_width = output.screen_width();
+    if (screen_width) {
+        fit_columns(widths, rows, *screen_width, !options.long_names);
+    }
+    for (const TreeRow& row : rows) {
+        const std::string text = row_text(row, widths);
+        if (row.command.empty()) {
+            output.write_line(text);
+        } else if (!screen_width || display_width(text + row.command) + 2 <= *screen_width) {
+            output.write_line(text + ": " + row.command);
+        } else {  // On the next line, to the right, where it does not mix with the numbers.
+            const std::size_t spare = *screen_width - std::min(*screen_width, display_width(row.command));
+            output.write_line(text + ":");
+            output.write_line(std::string(std::min(spare, text.size() - row.name.size() + 3), ' ') +
+                              row.command);
+        }
+    }
+}
+
+/// On a terminal, tasks that were asked for by number are not collapsed either.
+bool expands_tasks(const ReportOptions& options, const Output& output) {
+    const Specification& given = options.query.specification;
+    return options.expand ||
+           (output.is_terminal() && !(options.query.group_by.thread ? given.tids : given.pids).empty());
 }
 
 std::array<std::string, 5> time_cells(const TreeLine& line) {
@@ -134,29 +226,35 @@ void write_task_tree(const Profile& profile, const ReportOptions& options, Outpu
         notice("command lines can hold secrets, so a file gets them only with --cmdline");
     }
     const Count whole = profile.whole();
-    const bool with_states = wait_accounts_of(profile.session.recordings).has_value();
-    const auto write = [&](const Count& total, const Count& own, std::string_view creation,
-                           std::string_view status, const std::array<std::string, 5>& times,
-                           const std::string& name) {
-        output.write_line(columns(total.samples, format_percent(percent(total, whole)), own.samples,
-                                  format_percent(percent(own, whole)), creation, status,
-                                  time_columns(times, with_states), name));
+    std::vector<TreeRow> rows;
+    const auto add = [&](const Count& total, const Count& own, const std::string& creation,
+                         const std::string& status, const std::array<std::string, 5>& times,
+                         const std::string& name) {
+        rows.push_back({{std::to_string(total.samples), format_percent(percent(total, whole)),
+                         std::to_string(own.samples), format_percent(percent(own, whole)), creation, status,
+                         times[0], times[1], times[2], times[3], times[4]},
+                        name});
     };
     if (!options.no_header) {
-        output.write_line(
-            columns("total", "%", "self", "%", "made by", "status",
-                    time_columns({"start", "end", "running", "runnable", "blocked"}, with_states), "name"));
+        rows.push_back({.name = "name"});
+        std::ranges::transform(tree_columns, rows.back().cells.begin(), &TreeColumn::title);
     }
     Branches branches;
-    for (const TreeLine& line : tree_lines(family, whole, options.threshold)) {
+    bool has_collapsed = false;
+    for (const TreeLine& line :
+         tree_lines(family, whole, options.threshold, expands_tasks(options, output))) {
         const bool is_named = line.kind == TreeLine::Kind::members;
-        write(line.total, line.own, is_named ? creation_label(line) : "", is_named ? common_status(line) : "",
-              time_cells(line),
-              branches.before(line.depth, line.is_last) +
-                  label_of(line, with_command_lines, options.long_names));
+        has_collapsed |= line.kind != TreeLine::Kind::pruned && line.members.size() > 1;
+        add(line.total, line.own, is_named ? creation_label(line) : "", is_named ? common_status(line) : "",
+            time_cells(line), branches.before(line.depth, line.is_last) + label_of(line));
+        rows.back().command = with_command_lines ? common_command(line, options.long_names) : "";
     }
     if (const Count& unknown = family.front().own; unknown.samples != 0) {
-        write(unknown, unknown, "", "", {}, "[unknown]");
+        add(unknown, unknown, "", "", {}, "[unknown]");
+    }
+    write_rows(rows, wait_accounts_of(profile.session.recordings).has_value(), options, output);
+    if (has_collapsed && output.is_terminal() && !options.no_header) {
+        output.write_prose("Similar tasks share a line; --expand shows each.");
     }
 }
 

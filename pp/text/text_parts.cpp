@@ -15,27 +15,6 @@ namespace {
 
 constexpr std::size_t max_indented_levels = 40;
 
-/// "; module driver, hpet, NMI". OProfile's layout has no other place for it than the description.
-std::string how_sampled(const Session& session, const EventInfo& event) {
-    std::vector<std::string> ways;
-    for (const Recording& recording : session.recordings) {
-        // If a recording has the clock, its source describes only the clock.
-        const bool is_known =
-            event.unit == "ns" || std::ranges::none_of(recording.events, [](const EventInfo& other) {
-                return other.unit == "ns" && !other.is_wait;
-            });
-        const std::string source =
-            fmt::format(", {}, {}", recording.sample_source, recording.nmi ? "NMI" : "not NMI");
-        const std::string way = recording.driver + " driver" + (is_known ? source : "");
-        const bool has_event = std::ranges::count(recording.events, event.name, &EventInfo::name) != 0;
-        if (has_event && !event.is_wait && !recording.sample_source.empty() &&
-            std::ranges::find(ways, way) == ways.end()) {
-            ways.push_back(way);
-        }
-    }
-    return ways.empty() ? "" : "; " + join(ways, "; ");
-}
-
 std::string_view mask_description(const EventInfo& event, const Column& column) {
     if (column.merges_masks) {
         return "Merged with other masks";
@@ -65,6 +44,26 @@ std::string share_text(double percent, std::chars_format format, int precision) 
 }
 
 }  // namespace
+
+std::string how_sampled(const Session& session, const EventInfo& event) {
+    std::vector<std::string> ways;
+    for (const Recording& recording : session.recordings) {
+        // If a recording has the clock, its source describes only the clock.
+        const bool is_known =
+            event.unit == "ns" || std::ranges::none_of(recording.events, [](const EventInfo& other) {
+                return other.unit == "ns" && !other.is_wait;
+            });
+        const std::string source =
+            fmt::format(", {}, {}", recording.sample_source, recording.nmi ? "NMI" : "not NMI");
+        const std::string way = recording.driver + " driver" + (is_known ? source : "");
+        const bool has_event = std::ranges::count(recording.events, event.name, &EventInfo::name) != 0;
+        if (has_event && !event.is_wait && !recording.sample_source.empty() &&
+            std::ranges::find(ways, way) == ways.end()) {
+            ways.push_back(way);
+        }
+    }
+    return ways.empty() ? "" : "; " + join(ways, "; ");
+}
 
 bool is_timer_mode(const EventInfo& event) {
     return event.name == "TIMER" && event.count == 0;
@@ -144,6 +143,10 @@ std::string class_label(const Profile& profile, const Column& column) {
                           .task = profile.axis == Axis::thread ? column.task : TaskId::none};
         return fmt::format("{}:{}", printable(profile.name_of(owner)), task_label(profile, column));
     }
+    return event_with_mask(profile, column);
+}
+
+std::string event_with_mask(const Profile& profile, const Column& column) {
     const EventInfo& event = profile.session.events[column.event];
     return printable(event.name) +
            (event.unit_mask != 0 && !column.merges_masks ? fmt::format(":{:#x}", event.unit_mask) : "");

@@ -8,6 +8,9 @@ namespace op {
 /// Whether it is the timer interrupt, which has a layout of its own.
 [[nodiscard]] bool is_timer_mode(const EventInfo& event);
 
+/// "; module driver, hpet, NMI", or empty. It is not yet safe for a terminal.
+[[nodiscard]] std::string how_sampled(const Session& session, const EventInfo& event);
+
 /// The event's period. If the kernel chose it, or the recordings differ, the mean.
 [[nodiscard]] std::uint64_t event_count(const Profile& profile, std::uint32_t event);
 
@@ -25,6 +28,9 @@ namespace op {
 
 /// For a terminal, such as "cpu-clock" or "worker:4100".
 [[nodiscard]] std::string class_label(const Profile& profile, const Column& column);
+
+/// The name of its event, with any unit mask.
+[[nodiscard]] std::string event_with_mask(const Profile& profile, const Column& column);
 
 /// A CPU's number, or "all" where none was recorded.
 [[nodiscard]] std::string cpu_label(std::uint32_t cpu);

@@ -7,6 +7,9 @@
 
 namespace op {
 
+/// OProfile's header, or on a terminal screen_header().
+void write_header(const Profile& profile, Output& output);
+
 /// The default table: applications, with their images nested beneath them.
 void write_image_summary(const Profile& profile, const ReportOptions& options, Output& output);
 

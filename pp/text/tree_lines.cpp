@@ -51,11 +51,11 @@ bool stands_out(const FamilyMember& member, const TreeLine& alike, const Count& 
            member.total.weight / 3 > alike.total.weight / alike.members.size();
 }
 
-void add_alike(Members members, const Count& all, std::vector<TreeLine>& lines) {
+void add_alike(Members members, const Count& all, bool expand, std::vector<TreeLine>& lines) {
     const TreeLine alike = line_of(TreeLine::Kind::members, std::move(members));
     Members rest;
     for (const FamilyMember* member : alike.members) {
-        if (alike.members.size() < min_to_collapse || stands_out(*member, alike, all)) {
+        if (expand || alike.members.size() < min_to_collapse || stands_out(*member, alike, all)) {
             lines.push_back(line_of(TreeLine::Kind::members, {member}));
         } else {
             rest.push_back(member);
@@ -68,7 +68,7 @@ void add_alike(Members members, const Count& all, std::vector<TreeLine>& lines) 
 
 /// In order of creation, which is how a build or a script reads. `threshold` is in percent of `whole`.
 std::vector<TreeLine> lines_below(const TreeLine& above, const Family& family, const Count& whole,
-                                  double threshold) {
+                                  double threshold, bool expand) {
     if (above.kind != TreeLine::Kind::members) {
         return {};
     }
@@ -81,7 +81,7 @@ std::vector<TreeLine> lines_below(const TreeLine& above, const Family& family, c
     }
     std::vector<TreeLine> lines;
     for (auto& [likeness, members] : groups) {
-        add_alike(std::move(members), family.front().total, lines);
+        add_alike(std::move(members), family.front().total, expand, lines);
     }
     std::ranges::sort(lines, {}, [](const TreeLine& line) { return line.members.front()->task->id; });
 
@@ -100,8 +100,10 @@ std::vector<TreeLine> lines_below(const TreeLine& above, const Family& family, c
 
 }  // namespace
 
-std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, double threshold) {
-    const auto below = [&](const TreeLine& line) { return lines_below(line, family, whole, threshold); };
+std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, double threshold, bool expand) {
+    const auto below = [&](const TreeLine& line) {
+        return lines_below(line, family, whole, threshold, expand);
+    };
     std::vector<TreeLine> lines;
     walk_tree(below({.members{family.data()}}), [&](const TreeLine& first, std::size_t, bool is_last) {
         std::vector<TreeLine> lineage{first};  // With its only child, and that one's, and so on.
@@ -109,7 +111,9 @@ std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, doubl
         for (; children.size() == 1; children = below(lineage.back())) {
             lineage.push_back(std::move(children.front()));
         }
-        elide_generations(lineage);
+        if (!expand) {
+            elide_generations(lineage);
+        }
         std::size_t depth = first.depth;
         for (TreeLine& line : lineage) {
             line.depth = depth++;

@@ -20,7 +20,9 @@ struct TreeLine {
     bool is_last = false;  ///< Among its siblings.
 };
 
-/// In the order in which they are printed. `threshold` is in percent of `whole`.
-[[nodiscard]] std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, double threshold);
+/// In the order in which they are printed. `threshold` is in percent of `whole`. With `expand`, each member
+/// that reaches it has a line of its own.
+[[nodiscard]] std::vector<TreeLine> tree_lines(const Family& family, const Count& whole, double threshold,
+                                               bool expand);
 
 }  // namespace op

@@ -4,6 +4,7 @@
 #include "pp/output/terminal.h"
 #include "pp/profile/family.h"
 #include "pp/text/fields.h"
+#include "pp/text/screen_header.h"
 #include "pp/text/text_parts.h"
 #include "pp/text/text_reports.h"
 #include "pp/waits/wait_list.h"
@@ -63,7 +64,8 @@ private:
                      {function});
     }
 
-    /// On a terminal, each name gets an equal part of the room that is left.
+    /// On a terminal, each name gets an equal part of the room that is left, and the outermost may be left
+    /// out.
     void write_fitted(const std::string& start, std::vector<std::string> names) {
         constexpr std::size_t min_width = 24;
         const std::size_t width = output_->screen_width().value_or(0);
@@ -73,6 +75,10 @@ private:
             name = width == 0 || options_->long_names
                        ? printable(name)
                        : shorten_symbol(printable(name), std::max(room, min_width));
+        }
+        while (width != 0 && !options_->long_names && names.size() > 1 &&
+               display_width(start + join(names, " < ")) > width) {
+            names.pop_back();
         }
         output_->write_line(start + join(names, " < "));
     }
@@ -121,7 +127,10 @@ void write_wait_list(const Profile& profile, const ReportOptions& options, Outpu
             }
         }
     }
-    if (!options.no_header) {
+    if (const std::optional<std::size_t> width = output.screen_width(); width && !options.no_header) {
+        output.write_line(join(target_lines(profile, *width), "\n"));
+        output.write_prose("Over all tasks: " + times_text(total));
+    } else if (!options.no_header) {
         output.write_line(fmt::format("{}. Over all tasks: {}", elapsed_of(profile.session.recordings).text(),
                                       times_text(total)));
     }

@@ -130,7 +130,11 @@ def test_a_terminal_gets_hot_regions_in_colour(recorder, copy_recording, workloa
     assert on_terminal(recorder, *words, "--color=never") == plain
     assert on_terminal(recorder, *words, NO_COLOR="") == coloured
     assert on_terminal(recorder, *words, "--color=always", NO_COLOR="1") == coloured
-    assert recorder.run("opannotate", *words, "--context=3").stdout == plain
+    header, listing = plain.split("\n\n", 1)
+    assert re.match(r"\S*basic: \d+( of \d+)? samples, .* elapsed", header)
+    assert max(map(len, header.splitlines())) <= 80
+    header, piped_listing = recorder.run("opannotate", *words, "--context=3").stdout.split("\n\n", 1)
+    assert header.startswith("CPU: ") and piped_listing == listing
 
     piped = recorder.run("opannotate", *words, env={"TERM": "xterm"}).stdout
     assert "\x1b" not in piped and "int main" in piped

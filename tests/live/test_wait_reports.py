@@ -7,6 +7,7 @@ import re
 import pytest
 
 from .support.stacks import folded, through
+from .support.terminal import on_terminal
 from .support.waits import MS, life_of, path_of, wait_in
 from .test_waits import waits  # noqa: F401
 
@@ -15,6 +16,14 @@ from .test_waits import waits  # noqa: F401
 def recorded(shell, copy_recording, waits):  # noqa: F811
     copy_recording("--wall", waits, 10)
     return shell
+
+
+@pytest.mark.root
+def test_reports_of_waits_fit_a_terminal(recorded):
+    for report in ("--waits", "--critical-path", "--tree"):
+        text = on_terminal(recorded, "opreport", report, columns=80)
+        assert re.match(r"\S*waits: \d+ samples, .* elapsed", text)
+        assert max(map(len, text.splitlines()[:None if report == "--waits" else 3])) <= 80, text
 
 
 def test_a_program_that_mostly_waited_is_said_to_have(recorder, basic):

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <rapidjson/reader.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include <cstdio>
@@ -184,6 +185,21 @@ std::string Sketch::text(const std::string& words) const {
     const Outcome outcome = opreport(words);
     CPPUNIT_ASSERT_EQUAL_MESSAGE(outcome.errors, 0, outcome.status);
     return outcome.output;
+}
+
+std::string Sketch::on_screen(const std::string& words, unsigned short columns) const {
+    const UniqueFd screen{posix_openpt(O_RDWR | O_NOCTTY)};
+    const winsize size{.ws_row = 24, .ws_col = columns};
+    CPPUNIT_ASSERT(unlockpt(screen.get()) == 0 && ioctl(screen.get(), TIOCSWINSZ, &size) == 0);
+    const Outcome outcome = opreport(std::string(trim(words + " -o ")) + " " + ptsname(screen.get()),
+                                     [] { unsetenv("COLUMNS"); });
+    CPPUNIT_ASSERT_EQUAL_MESSAGE(outcome.errors, 0, outcome.status);
+    assert_text("", outcome.output);
+    std::string seen;
+    for (char byte = 0; ::read(screen.get(), &byte, 1) == 1;) {
+        seen += byte == '\r' ? "" : std::string(1, byte);
+    }
+    return seen;
 }
 
 std::string Sketch::json(const std::string& words, const std::string& keys, const std::string& array) const {

@@ -51,6 +51,8 @@ public:
 
     /// The output of a report that must succeed.
     [[nodiscard]] std::string text(const std::string& words) const;
+    /// The same on a terminal of that width. It must fit in the terminal's buffer.
+    [[nodiscard]] std::string on_screen(const std::string& words, unsigned short columns = 80) const;
     /// A line for each element of a JSON array, with the values of `keys`. An empty `array` is the report
     /// itself. Checks that the rows add up.
     [[nodiscard]] std::string json(const std::string& words, const std::string& keys,

@@ -73,6 +73,8 @@ class StackReportsTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(the_call_graph_counts_an_arc_once_a_sample);
     CPPUNIT_TEST(totals_count_recursion_once);
     CPPUNIT_TEST(trees_sum_what_they_hide);
+    CPPUNIT_TEST(a_terminal_indents_every_callee_and_names_the_small_ones);
+    CPPUNIT_TEST(a_deep_tree_stays_within_a_terminal);
     CPPUNIT_TEST(folded_lines_are_merged_and_keep_their_shape);
     CPPUNIT_TEST(symbol_filters_choose_whole_stacks);
     CPPUNIT_TEST(a_caller_is_not_split_by_where_its_samples_fell);
@@ -152,6 +154,50 @@ class StackReportsTest : public CppUnit::TestFixture {
                     sketch.text("--bottom-up -n -t 20"));
         assert_text("2 null cold 4\n3 2 outer 0\n4 3 main 0\n",
                     sketch.json("--bottom-up -i cold", "id parent symbol self_samples", "call_tree"));
+    }
+
+    void a_terminal_indents_every_callee_and_names_the_small_ones() {
+        Stacked sketch;
+        sketch.save_usual();
+        assert_text(R"(  100 100.000     0       0  demo
+   94 94.0000     0       0  |- main
+   64 64.0000    10 10.0000  | |- outer
+   50 50.0000    50 50.0000  | | |- hot
+    4  4.0000     4  4.0000  | | `- cold
+   30 30.0000     0       0  | `- rec x 3
+   30 30.0000    30 30.0000  |   `- hot
+    6  6.0000     0       0  `- [truncated]
+    6  6.0000     6  6.0000    `- hot
+)",
+                    sketch.on_screen("--call-tree -n -t 5"));
+        assert_contains(sketch.on_screen("--call-tree -n -t 7"),
+                        "    6  6.0000     0       0  `- [truncated] ...\n");
+        assert_text(R"(    100 100.000  demo
+     86 86.0000  |- hot
+     50 50.0000  | |- outer
+     50 50.0000  | | `- main
+     30 30.0000  | |- rec x 3
+     30 30.0000  | | `- main
+      6  6.0000  | `- [truncated]
+     14 14.0000  `- ... 2 below 20%: outer, cold
+)",
+                    sketch.on_screen("--bottom-up -n -t 20"));
+    }
+
+    void a_deep_tree_stays_within_a_terminal() {
+        Stacked sketch;
+        std::string path = "main";
+        for (int i = 0; i < 12; ++i) {
+            path += " outer rec";
+        }
+        sketch.sample(path + " sys_read", 1);
+        sketch.save();
+        const std::string text = sketch.on_screen("--call-tree -n");
+        for (const std::string_view line : split(text, '\n')) {
+            CPPUNIT_ASSERT_MESSAGE(text, line.size() <= 80);
+        }
+        assert_contains(text, "0  +11 `- outer\n");
+        assert_contains(text, "100.000  +22       `- sys_read  in kallsyms\n");
     }
 
     void folded_lines_are_merged_and_keep_their_shape() {

@@ -10,6 +10,8 @@ class TaskTreeTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(TaskTreeTest);
     CPPUNIT_TEST(threads_fold_into_their_process_and_unfold_under_their_creators);
     CPPUNIT_TEST(like_siblings_collapse_unless_one_stands_out);
+    CPPUNIT_TEST(workers_are_shown_one_by_one_when_asked);
+    CPPUNIT_TEST(the_padding_of_a_title_is_no_argument);
     CPPUNIT_TEST(pruned_siblings_keep_their_cost);
     CPPUNIT_TEST(a_very_deep_tree_is_a_few_lines);
     CPPUNIT_TEST(selectors_keep_the_chosen_and_their_ancestors);
@@ -67,6 +69,45 @@ class TaskTreeTest : public CppUnit::TestFixture {
             "101 0 running make (1)\n10 5 1 failed |- cc x 5\n5 5 running |  `- as x 5\n"
             "91 90 exit 0 `- cc (6): cc 'file 2'\n1 1 running    `- as (7)\n",
             tree("--cmdline"));
+    }
+
+    void workers_are_shown_one_by_one_when_asked() {
+        for (const std::uint64_t samples : {9U, 9U, 1U, 1U}) {
+            child(make_, "worker", samples);
+        }
+        sketch_.save();
+        assert_text("20 0 running make (1)\n20 20 running `- worker x 4\n", tree());
+        assert_text(
+            "20 0 running make (1)\n9 9 running |- worker (2)\n9 9 running |- worker (3)\n2 2  `- ... 2 "
+            "more\n",
+            tree("--expand -t 10"));
+        assert_contains(sketch_.on_screen("--tree"),
+                        "total       % self       %  made by status  start end  name\n"
+                        "   20 100.000    0       0  fork    running 0.000   -  make (1)\n"
+                        "   20 100.000   20 100.000  fork    running 0.000   -  `- worker x 4\n"
+                        "Similar tasks share a line; --expand shows each.\n");
+        assert_contains(sketch_.on_screen("--tree tgid:2,3,4,5"), "`- worker (5)\n");
+        assert_contains(sketch_.on_screen("--tree", 60), "\ntotal       % self  made by status  end  name\n");
+        assert_contains(sketch_.opreport("-l --expand").errors, "--expand has no effect");
+    }
+
+    void the_padding_of_a_title_is_no_argument() {
+        using namespace std::string_literals;
+        const std::string padding(40, '\0');
+        for (const std::string& line :
+             {"db: writer "s + padding, "db: log"s + padding + "old\0"s, "sh\0\0\0x\0"s}) {
+            child(make_, "a" + std::to_string(last_pid_), 1);
+            sketch_.journal.starts.back().command_line = line;
+        }
+        sketch_.journal.execs.push_back(
+            {TaskId{number_of(child(make_, "b", 1))}, 1, "b", "/bin/b", "b\0\0\0"s});
+        sketch_.save();
+        const std::string text = tree("--cmdline");
+        for (const char* end : {": 'db: writer'\n", ": 'db: log' old\n", ": sh '' '' x\n", ": b '' ''\n"}) {
+            assert_contains(text, end);
+        }
+        assert_contains(sketch_.on_screen("--tree -n", 62),
+                        "|- a1 (2):\n" + std::string(46, ' ') + "'db: writer'\n");
     }
 
     void pruned_siblings_keep_their_cost() {

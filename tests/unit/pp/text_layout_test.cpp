@@ -353,14 +353,7 @@ class TextLayoutTest : public CppUnit::TestFixture {
         Demo demo;
         demo.recording.separation.thread = true;
         demo.save();
-        const UniqueFd screen{posix_openpt(O_RDWR | O_NOCTTY)};
-        CPPUNIT_ASSERT_EQUAL(0, unlockpt(screen.get()));
-        assert_text("", demo.text(std::string("-d -t 50 -o ") + ptsname(screen.get())));
-        std::string seen;
-        for (char byte = 0; read(screen.get(), &byte, 1) == 1;) {
-            seen += byte == '\r' ? "" : std::string(1, byte);
-        }
-        assert_contains(seen,
+        assert_contains(demo.on_screen("-d -t 50"),
                         "vma         demo:100        %  worker:101        %  symbol name\n"
                         "00001200          45  100.000          15  27.2727  heavy\n"
                         "  00001210         0        0          15  100.000\n"
@@ -372,7 +365,7 @@ class TextLayoutTest : public CppUnit::TestFixture {
         assert_text(name, shorten_symbol(name, name.size()));
         assert_text("map<pair<...>, int>::operator<(const_iterator) const", shorten_symbol(name, 55));
         assert_text("map<...>::operator<(...) const", shorten_symbol(name, 40));
-        assert_text("map...onst", shorten_symbol(name, 10));
+        assert_text("operator<", shorten_symbol(name, 10));
         assert_text("一...六", shorten("一二三四五六", 9));
         CPPUNIT_ASSERT_EQUAL(std::size_t{4}, display_width("一e\u0301é"));
     }
