@@ -100,6 +100,7 @@ int operf(const Arguments& arguments) {
         {"repeat", 0, "N", "run the command N times, so that opreport --diff can measure the noise",
          [&](const std::string& text) { runs = number_argument("--repeat", text, 1, 1000); }},
         {"early-window", 0, "", "", set_flag(given.values.recorder.early_window)},
+        {"join-output", 0, "", "", set_flag(options.joins_output)},
         {"lazy-conversion", 'l', "", "accepted for old scripts; has no effect",
          [](const std::string&) {
              notice("--lazy-conversion has no effect: samples are stored as they come, and never converted");

@@ -48,7 +48,11 @@ std::vector<ChildStep> steps_before_exec(const ForegroundOptions& options, const
              "--on-overflow=block cannot give the command a cgroup that shows the caller's limits",
              "Run as root, or use --on-overflow=drop."});
     }
-    if (options.change_of_user) {  // Last, as the other step needs root.
+    if (options.joins_output) {
+        steps.push_back({[] { return dup2(STDOUT_FILENO, STDERR_FILENO) < 0 ? errno : 0; },
+                         "cannot redirect the command's errors", ""});
+    }
+    if (options.change_of_user) {  // Last, as entering a cgroup needs root.
         steps.push_back(*options.change_of_user);
     }
     return steps;

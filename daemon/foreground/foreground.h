@@ -13,6 +13,8 @@ struct ForegroundOptions {
     Settings settings;
     std::shared_ptr<StreamWriter> stream;  ///< In place of the session directory.
     bool append = false;
+    bool joins_output =
+        false;  ///< A command's errors go to standard output, so optop can tell them from ours.
     std::optional<Nanoseconds> duration;      ///< Any recording ends when it has lasted so long.
     std::optional<ChildStep> change_of_user;  ///< For a command.
 };

@@ -45,7 +45,7 @@ void draw_totals(const Screen& screen, const Scene& scene, const BorderState& st
 void draw_picks(const Screen& screen, const Scene& scene, const Pane& pane, const BorderState& state) {
     std::string text = pane.title();
     text += scene.picks.task ? " | " + scene.picks.task_label : "";
-    text += scene.picks.image.empty() ? "" : " | " + path_label(scene.picks.image, false);
+    text += scene.picks.image.empty() ? "" : " | " + brief_label(path_label(scene.picks.image, false));
     text += state.span.empty() ? "" : " | time:" + printable(state.span);
     text += scene.search.empty() ? "" : " | /" + printable(scene.search);
     const std::size_t count = scene.profile().session.warnings.size();

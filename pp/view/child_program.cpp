@@ -8,7 +8,7 @@
 
 namespace op {
 
-pid_t start_sibling(const std::string& name, Arguments arguments, int output) {
+pid_t start_sibling(const std::string& name, Arguments arguments, int output, int errors) {
     const std::string program = sibling_program(name);
     arguments.insert(arguments.begin(), program);
     std::vector<char*> words;
@@ -21,7 +21,7 @@ pid_t start_sibling(const std::string& name, Arguments arguments, int output) {
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&files, errors, STDERR_FILENO);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     sigset_t all;

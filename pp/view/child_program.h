@@ -7,7 +7,7 @@
 
 namespace op {
 
-/// It has no input, a session of its own, and `output` for both its outputs.
-[[nodiscard]] pid_t start_sibling(const std::string& name, Arguments arguments, int output);
+/// It has no input, and a session of its own.
+[[nodiscard]] pid_t start_sibling(const std::string& name, Arguments arguments, int output, int errors);
 
 }  // namespace op

@@ -87,7 +87,7 @@ private:
         const Place& place = profile.places[id];
         return profile.functions[place.function].is_mark
                    ? ""
-                   : path_label(profile.session.images[place.image].path, false);
+                   : brief_label(path_label(profile.session.images[place.image].path, false));
     }
 
     std::vector<Row> rows_;

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -48,13 +49,14 @@ LiveRecording::LiveRecording(const Arguments& arguments)
     const UniqueFd reporting{ends[1]};
     const std::string log = session_dir_ + "/output";
     output_.reset(open(log.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    messages_.reset(memfd_create("operf", MFD_CLOEXEC));
     session_dir_ += "/session";
     guardian_.emplace([&](int gone) {
-        Arguments all{"--session-dir=" + session_dir_, "--early-window"};
+        Arguments all{"--session-dir=" + session_dir_, "--early-window", "--join-output"};
         all.insert(all.end(), arguments.begin(), arguments.end());
         const auto remove = [&] { std::filesystem::remove_all(std::filesystem::path(log).parent_path()); };
         try {
-            supervise(start_sibling("operf", all, output_.get()), gone, reporting.get());
+            supervise(start_sibling("operf", all, output_.get(), messages_.get()), gone, reporting.get());
         } catch (const Error&) {
             remove();
             throw;
@@ -74,13 +76,13 @@ std::optional<int> LiveRecording::exit_status() {
 
 void LiveRecording::finish(bool has_failed) {
     guardian_.reset();
-    std::ifstream said("/proc/self/fd/" + std::to_string(output_.get()));
-    for (std::string line; std::getline(said, line);) {
-        if (has_failed || (!line.starts_with("operf: ") && line != "Profiling done.")) {
-            (has_failed ? std::cerr : std::cout) << line << '\n';
-        }
+    const auto copy = [](const UniqueFd& from, std::ostream& to) {
+        to << std::ifstream("/proc/self/fd/" + std::to_string(from.get())).rdbuf() << std::flush;
+    };
+    copy(output_, std::cout);
+    if (has_failed) {
+        copy(messages_, std::cerr);
     }
-    std::cout.flush();
 }
 
 }  // namespace op

@@ -26,7 +26,8 @@ public:
 
 private:
     std::string session_dir_;
-    UniqueFd output_;
+    UniqueFd output_;    ///< The command's.
+    UniqueFd messages_;  ///< operf's.
     UniqueFd statuses_;
     std::optional<int> status_;
     std::optional<Guardian> guardian_;

@@ -69,7 +69,7 @@ std::string save_scene(const ViewSource& source, const Scene& scene, std::string
     std::ranges::move(words_for(source, scene), std::back_inserter(arguments));
     const UniqueFd said{memfd_create("oparchive", MFD_CLOEXEC)};
     int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(start_sibling("oparchive", arguments, said.get()), &status, 0));
+    TEMP_FAILURE_RETRY(waitpid(start_sibling("oparchive", arguments, said.get(), said.get()), &status, 0));
     if (status != 0) {
         const std::string text = read_at(said.get(), 0, 65536);
         const std::size_t last = text.rfind("oparchive: ");

@@ -283,11 +283,11 @@ def test_no_color_leaves_out_the_colours(shell, copy_recording, basic, unit, no_
 
 
 def test_a_command_is_followed_to_its_end_with_its_output_and_status(tmux, recorder, basic, unit):
-    tmux.start("optop", "sh", "-c", f"{basic} {unit}; echo all done; exit 3")
+    tmux.start("optop", "sh", "-c", f"{basic} {unit}; echo operf: all >&2; printf done; exit 3")
     rows = rows_of(tmux.wait_for(r"\[ended with 3\]", "hot25"))
     assert_near({name: rows[name][0] for name in ("hot75", "hot25")}, {"hot75": 75, "hot25": 25}, within=5)
     tmux.press("q")
-    tmux.wait_for(r"\Aall done\nstatus=3$")
+    tmux.wait_for(r"\Aoperf: all\ndonestatus=3$")
     assert sorted(os.listdir(recorder.home)) == ["tmp", "tmux"]
     assert os.listdir(recorder.home / "tmp") == []
 

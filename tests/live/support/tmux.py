@@ -7,6 +7,8 @@ import shlex
 import subprocess
 import time
 
+from .shell import sanitizer_options, wait_until
+
 
 class Tmux:
     def __init__(self, home, environment):
@@ -41,7 +43,7 @@ class Tmux:
 
     def wait_for(self, *patterns, without=None):
         """Gives the first screen that has them all."""
-        deadline = time.monotonic() + int(os.environ.get("PATIENCE", 120))
+        deadline = time.monotonic() + 120
         while True:
             screen = self.screen()
             if all(re.search(pattern, screen, re.MULTILINE) for pattern in patterns) \
@@ -68,7 +70,7 @@ def tmux_shell(bindir, home, columns=80, rows=24, **variables):
     (home / "tmp").mkdir()
     tmux = Tmux(home, {"HOME": str(home), "PATH": f"{bindir}:/usr/bin:/bin", "LC_ALL": "C.UTF-8",
                        "TMPDIR": str(home / "tmp"), "SHELL": "/bin/sh", "PS1": "> ", **variables,
-                       **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}})
+                       **sanitizer_options()})
     tmux.command("start-server", ";", "set-option", "-g", "status", "off", ";",
                  "new-session", "-d", "-x", columns, "-y", rows, "/bin/sh", "-i")
     try:
@@ -76,3 +78,4 @@ def tmux_shell(bindir, home, columns=80, rows=24, **variables):
         yield tmux
     finally:
         tmux.command("kill-server")
+        wait_until(lambda: not os.listdir(home / "tmp"), "what was hung up on has removed its files")
