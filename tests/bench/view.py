@@ -8,15 +8,17 @@ import statistics
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 from .tables import Table, duration, percent, verdict
-from .workbench import HERE, INTERPRETER, Failure, Usage
+from .workbench import HERE, INTERPRETER, Failure
 
 KEYS = "oj\n\x1btHfgjj\nfixo"  # Each of these changes the screen.
 
 
 class Terminal:
-    def __init__(self, keyboard):
+    def __init__(self, keyboard, pid):
+        self.pid = pid
         self.keyboard = keyboard
         self.start = time.monotonic()
 
@@ -50,9 +52,9 @@ def on_terminal(bench, *command, home=None):
     termios.tcsetwinsize(terminal, (50, 160))
     environment = {"HOME": str(bench.home), "PATH": f"{bench.options.bindir}:/usr/bin:/bin", "TERM": "xterm"}
     with subprocess.Popen(["setsid", "--ctty", "--wait", *map(str, command)], cwd=home or bench.home,
-                          env=environment, stdin=terminal, stdout=terminal, stderr=terminal):
+                          env=environment, stdin=terminal, stdout=terminal, stderr=terminal) as process:
         os.close(terminal)
-        screen = Terminal(keyboard)
+        screen = Terminal(keyboard, process.pid)
         try:
             yield screen
         finally:
@@ -68,7 +70,7 @@ def on_terminal(bench, *command, home=None):
 def busy_interpreter():
     with subprocess.Popen([*INTERPRETER.whole, "1000000", "60"], stdout=subprocess.DEVNULL) as process:
         try:
-            yield process.pid
+            yield str(process.pid)
         finally:
             process.kill()
 
@@ -78,30 +80,45 @@ def first_screen(bench, *command):
         return terminal.time_until("python3")
 
 
-def cpu_share(bench, *command):
-    """Of the command and all that it starts."""
-    with on_terminal(bench, *bench.timed(bench.scratch / "usage", *command)) as terminal:
-        while time.monotonic() < terminal.start + (1 if bench.options.quick else 15):
-            terminal.read(0.5)
-    usage = Usage.read(bench.scratch / "usage")
-    return usage.cpu / usage.wall
+def cpu_of(pid):
+    """In seconds, with its descendants, whether they have ended or not."""
+    try:
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+        children = "".join(file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/children")).split()
+    except OSError:
+        return 0
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_of, children))
+
+
+def cpu_use(bench, *command):
+    """The CPU time of its first five seconds, and its share of a CPU in the next fifteen."""
+    with on_terminal(bench, *command) as terminal:
+        def cpu_at(seconds):
+            while time.monotonic() < terminal.start + (seconds / 10 if bench.options.quick else seconds):
+                terminal.read(0.05)
+            return cpu_of(terminal.pid)
+
+        starting = cpu_at(5)
+        return starting, (cpu_at(20) - starting) / 15
 
 
 def live_rows(bench):
-    def median_of(function, commands, rounds):
-        trials = {name: functools.partial(function, bench, *name.replace("PID", str(pid)).split())
-                  for name in commands}
-        return {name: statistics.median(values) for name, values in bench.interleave(trials, rounds).items()}
+    def results_of(function, commands, rounds):
+        return bench.interleave({name: functools.partial(function, bench, *name.replace("PID", pid).split())
+                                 for name in commands}, rounds)
 
-    pairs = {"optop --no-callgraph": "perf top",
-             "optop -p PID": "perf top -p PID -F 1000 --call-graph dwarf"}
+    pairs = {"optop --no-callgraph": "perf top", "optop -p PID": "perf top -p PID -F 1000 --call-graph dwarf"}
     with busy_interpreter() as pid:
-        times = median_of(first_screen, pairs, 3)
-        shares = median_of(cpu_share, [*pairs, *pairs.values()], 1)
-    return [[f"The first screen of `{name}`", duration(value), "", "1 s", verdict(value < 1)]
-            for name, value in times.items()] + \
-        [[f"CPU used by `{ours}`", percent(shares[ours]), f"`{theirs}`: {percent(shares[theirs])}", "less",
-          verdict(shares[ours] < shares[theirs])] for ours, theirs in pairs.items()]
+        times = results_of(first_screen, pairs, 3)
+        uses = results_of(cpu_use, [*pairs, *pairs.values()], 1)
+    rows = []
+    for ours, theirs in pairs.items():
+        first = statistics.median(times[ours])
+        rows.append([f"`{ours}`: first screen", duration(first), "", "1 s", verdict(first < 1)])
+        for index, (title, text) in enumerate((("CPU in the first 5 s", duration), ("CPU after", percent))):
+            own, other = (statistics.median(use[index] for use in uses[name]) for name in (ours, theirs))
+            rows.append([title, text(own), f"`{theirs}`: {text(other)}", "less", verdict(own < other)])
+    return rows
 
 
 def stored_rows(bench):

@@ -18,7 +18,7 @@ INVALID_SETTINGS = [
     [RARE_EVENT, "stack_size=8"],
     *([RARE_EVENT, f"flags={USER_STACK}", f"stack_size={size}"] for size in (12, 16392, 2**32 - 8)),
     [RARE_EVENT, f"flags={USER_STACK}", f"ring_size={1 << 20}", "stack_size=65536"],
-    *([counter(PAGE_FAULTS, 1, flags)] for flags in (0, KERNEL | 16, KERNEL | REDRAW)),
+    *([counter(PAGE_FAULTS, 1, flags)] for flags in (0, KERNEL | 128, KERNEL | REDRAW)),
     *([counter(PAGE_FAULTS, period)] for period in (0, 1 << 63)),
     [counter(PAGE_FAULTS, 100001, KERNEL | FREQUENCY)],
     [counter(PAGE_FAULTS, 1, reserved=1)],
