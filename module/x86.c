@@ -22,7 +22,11 @@ void opkin_walk_kernel_stack(struct opkin_sample *sample, struct pt_regs *regist
 	unwind_start(&state, current, registers, NULL);
 	for (; !unwind_done(&state); unwind_next_frame(&state)) {
 		unsigned long address = unwind_get_return_address(&state);
+		struct pt_regs *entry = unwind_get_entry_regs(&state, NULL);
 
+		/* Whole, though ORC notes an error on passing through BPF code. */
+		if (entry && user_mode(entry))
+			return;
 		if (!address || sample->kernel_frames == OPKIN_MAX_KERNEL_FRAMES)
 			break;
 		frames[sample->kernel_frames++] = address;

@@ -2,6 +2,7 @@
 
 import pytest
 
+from live.support.stacks import folded
 from live.support.waits import assert_answers_of_waits_c, assert_path_of_critical_path_mk, wait_in
 
 from .support.machine import on_one_cpu
@@ -12,6 +13,8 @@ def test_a_sleep_a_lock_and_work_beside_the_module(guest, programs, time_scale):
     output = guest.run("operf", "--wall", "--driver=module", programs.waits, 25 * time_scale).stdout
     assert_answers_of_waits_c(guest, output)
     assert guest.report("--latency").shares("symbol").most_common(1)[0][0] == "compute"
+    assert any(name.startswith("bpf_prog_") and "[truncated]" not in stack
+               for stack in folded(guest, "event:cpu-clock") for name in stack)
 
 
 @on_one_cpu
