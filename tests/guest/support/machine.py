@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import select
 import socket
 import subprocess
 import tempfile
@@ -92,6 +93,11 @@ class Machine:
     def execute(self, script):
         """Gives the exit status, standard output and standard error."""
         self.port.sendall(script.replace("\\", "\\\\").replace("\n", "\\n").encode() + b"\n")
+        # An emulated guest has, rarely, stayed idle without an answer. A blank gives it an interrupt.
+        for _ in range(int(self.port.gettimeout()) // 10):
+            if select.select([self.port], [], [], 10)[0]:
+                break
+            self.port.sendall(b" ")
         return int(self._receive(self.answers.readline)), self._receive_output(), self._receive_output()
 
     def _receive_output(self):
