@@ -68,6 +68,7 @@ AS_IF([test -z "$BPF_CC"], [OPKIN_MISSING([clang])])
 
 OPKIN_LIBRARY([BPF], [libbpf], [libbpf-dev], [1.0])
 OPKIN_LIBRARY([CAPSTONE], [capstone], [libcapstone-dev], [4])
+OPKIN_LIBRARY([CURL], [libcurl], [libcurl4-openssl-dev], [7.56])
 OPKIN_LIBRARY([DW], [libdw], [libdw-dev], [0.171])
 OPKIN_LIBRARY([ELF], [libelf], [libelf-dev])
 OPKIN_LIBRARY([FMT], [fmt], [libfmt-dev], [9])

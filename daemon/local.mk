@@ -11,13 +11,3 @@ daemon_ocount_LDADD = $(LIBDAEMON) $(LIBOP)
 daemon_opcontrol_LDADD = $(LIBDAEMON) $(LIBOP)
 daemon_operf_LDADD = $(LIBDAEMON) $(LIBOP)
 daemon_oprofiled_LDADD = $(LIBDAEMON) $(LIBOP)
-
-systemdunitdir = $(prefix)/lib/systemd/system
-systemdunit_DATA = daemon/opkin.service
-EXTRA_DIST += daemon/opkin.service.in
-CLEANFILES += daemon/opkin.service
-
-daemon/opkin.service: daemon/opkin.service.in Makefile
-	@$(MKDIR_P) daemon
-	$(AM_V_GEN)sed -e 's|@bindir[@]|$(subst $() ,\\x20,$(bindir))|' -e 's|@docdir[@]|$(subst $() ,%%20,$(docdir))|' \
-		$(srcdir)/daemon/opkin.service.in >$@

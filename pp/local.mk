@@ -11,12 +11,13 @@ pp/libpp.a: $(PP_OBJECTS)
 pp/libannotate.a: $(ANNOTATE_OBJECTS)
 pp/libview.a: $(VIEW_OBJECTS)
 
-bin_PROGRAMS += pp/opannotate pp/oparchive pp/opgprof pp/ophelp pp/opimport pp/opreport pp/optop
+bin_PROGRAMS += pp/opannotate pp/oparchive pp/opgprof pp/ophelp pp/opimport pp/oppush pp/opreport pp/optop
 pp_opannotate_LDADD = pp/libannotate.a pp/libpp.a $(LIBOP) $(CAPSTONE_LIBS)
 pp_oparchive_LDADD = pp/libpp.a $(LIBOP)
 pp_opgprof_LDADD = pp/libpp.a $(LIBOP)
 pp_ophelp_LDADD = pp/libpp.a $(LIBOP)
 pp_opimport_LDADD = pp/libpp.a $(LIBOP)
+pp_oppush_LDADD = pp/libpp.a $(LIBOP)
 pp_opreport_LDADD = pp/libpp.a $(LIBOP)
 pp_optop_SOURCES = pp/optop.cpp pp/view/screen.cpp
 pp_optop_CPPFLAGS = $(AM_CPPFLAGS) $(NCURSES_CFLAGS)

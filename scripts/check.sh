@@ -43,6 +43,7 @@ fetch_for_check() {
     [[ $(uname -m) != x86_64 ]] || install_packages "${x86_test_packages[@]}"
     command -v ld.gold >/dev/null || install_packages binutils-gold # Debian 13 has it apart.
     fetch_kernels "${more_kernels[@]}" || say "the guest tests of a missing kernel will be skipped"
+    fetch_clickhouse || say "the tests of fleets will be skipped"
     fetch_node_tools || say "the test of speedscope's schema will be skipped"
 }
 
@@ -119,6 +120,7 @@ bench() {
     local sudo=
     [[ $EUID == 0 ]] || sudo=sudo
     install_packages "${build_packages[@]}" "${bench_packages[@]}" libbpf-tools postgresql
+    fetch_clickhouse || say "the benchmark of a fleet will fail"
     prepare_sources
     configure_in "$plain_build"
     make_in "$plain_build" --silent bench SUDO="$sudo" BENCH_FLAGS="${BENCH_FLAGS-} ${*@Q}"

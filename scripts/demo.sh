@@ -49,7 +49,8 @@ demo_record() {
     fi
 }
 
-demo() {
+# prepare_demo OPTION...: builds, and makes the scratch folder.
+prepare_demo() {
     install_packages "${build_packages[@]}"
     prepare_sources
     configure_in "$plain_build" "$@"
@@ -61,7 +62,10 @@ demo() {
     trap demo_clean_up EXIT
     trap 'exit 1' HUP INT PIPE TERM
     gcc -O1 -g -pthread -o "$scratch/demo" "$PWD/tests/workloads/demo.c"
+}
 
+demo() {
+    prepare_demo "$@"
     demo_record
     demo_step opreport --symbols --threshold=1 ./demo
     demo_step opreport --symbols --threshold=1 --group-by=thread ./demo

@@ -9,6 +9,7 @@ build_packages=(
     libboost-filesystem-dev
     libbpf-dev
     libcapstone-dev
+    libcurl4-openssl-dev
     libdw-dev
     libelf-dev
     libfmt-dev
@@ -54,6 +55,7 @@ test_packages=(
     mold
     musl-tools
     nodejs
+    openssl
     python3-jsonschema
     python3-pytest
     python3-pytest-timeout

@@ -18,7 +18,7 @@ public:
     virtual void describe_times(std::vector<WallSpan>& covered, PrunedPart& pruned) const = 0;
 
     /// Adds everything but the rows to the session. With `spans`, it adds only the recordings that overlap
-    /// them, and returns false if there are none.
+    /// them. Returns false if it adds none, which can also be for their hosts.
     virtual bool load(MergeIndex& shared, const std::vector<WallSpan>& spans) = 0;
 
     virtual void read_samples(const SessionReader::SampleVisitor& visit) = 0;

@@ -65,6 +65,10 @@ void NativeDirectory::describe_times(std::vector<WallSpan>& covered, PrunedPart&
 
 bool NativeDirectory::load(MergeIndex& shared, const std::vector<WallSpan>& spans) {
     choose_parts(shared, spans);
+    if (std::ranges::none_of(index_.recordings,
+                             [&](const auto& entry) { return shared.keeps(entry.second.recording); })) {
+        return false;
+    }
     add_pruned_note(spans);
     if (parts_.empty()) {
         return false;
@@ -95,6 +99,9 @@ bool NativeDirectory::load(MergeIndex& shared, const std::vector<WallSpan>& span
 void NativeDirectory::choose_parts(MergeIndex& shared, const std::vector<WallSpan>& spans) {
     std::map<std::string, std::uint32_t> last_of_boot;
     for (auto& [number, indexed] : index_.recordings) {
+        if (!shared.keeps(indexed.recording)) {
+            continue;
+        }
         if (!spans.empty()) {
             indexed.windows.choose(spans);
             const std::optional<WallSpan> unlisted = unlisted_time(number);
@@ -107,7 +114,8 @@ void NativeDirectory::choose_parts(MergeIndex& shared, const std::vector<WallSpa
     }
     // Earlier recordings of the same boot go last in the session, where drop_earlier_parts() removes them.
     for (auto& [number, indexed] : index_.recordings) {
-        if (!parts_.contains(number) && number < last_of_boot[indexed.recording.boot_id]) {
+        if (!parts_.contains(number) && number < last_of_boot[indexed.recording.boot_id] &&
+            shared.keeps(indexed.recording)) {
             Recording bare = indexed.recording;
             bare.events.clear();
             parts_.emplace(number, Part{number, &indexed, RecordingMerger(*session_, shared, bare), false});

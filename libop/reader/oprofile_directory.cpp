@@ -25,6 +25,9 @@ public:
     }
 
     bool load(MergeIndex& shared, const std::vector<WallSpan>&) override {
+        if (!shared.keeps(stored_->recording)) {
+            return false;
+        }
         merger_ = std::make_unique<RecordingMerger>(*session_, shared, stored_->recording);
         session_->recordings.back().state = RecordingState::finished;
         merger_->add(stored_->journal);

@@ -17,6 +17,14 @@ struct MergeIndex {
     bool with_stacks = true;
     bool with_hidden_frames = false;
     OtherPaths other_paths;
+    RecordingChooser chooser;
+    std::map<std::string, bool> hosts;  ///< Those that were asked about, and whether any recording was kept.
+
+    bool keeps(const Recording& recording) {
+        const bool is_kept = !chooser || chooser(recording);
+        hosts[recording.host] |= is_kept;
+        return is_kept;
+    }
 };
 
 /// Give it the journal, then the tables, then call add_images(), and only then translate samples.

@@ -8,6 +8,7 @@
 #include "libop/reader/hidden_frames.h"
 #include "libop/reader/reading_budget.h"
 #include "libop/reader/session_files.h"
+#include "libop/session/hosts.h"
 #include "libop/session/wall_span.h"
 
 #include <fmt/format.h>
@@ -29,6 +30,20 @@ std::string spans_text(const std::vector<WallSpan>& spans, std::string_view sepa
         }
     }
     return join(texts, separator);
+}
+
+void require_some_host(const std::map<std::string, bool>& hosts) {
+    std::vector<std::string> names;
+    for (const auto& [host, is_kept] : hosts) {
+        if (is_kept) {
+            return;
+        }
+        names.push_back(host.empty() ? "[unknown]" : host);
+    }
+    if (!names.empty()) {
+        throw Error("host: and host-exclude: leave no host to report on",
+                    fmt::format("The hosts are: {}.", brief_list(names)));
+    }
 }
 
 }  // namespace
@@ -62,11 +77,15 @@ SessionReader::SessionReader(SessionSnapshot snapshot, const ReadOptions& option
     }
     MergeIndex shared{.joins_copies = options.joins_copies,
                       .with_stacks = options.with_stacks,
-                      .with_hidden_frames = options.with_hidden_frames};
+                      .with_hidden_frames = options.with_hidden_frames,
+                      .chooser = options.keeps_recording};
     for (auto& directory : directories_) {
         if (!directory->load(shared, spans_)) {
             directory.reset();
         }
+    }
+    if (options.keeps_recording) {
+        require_some_host(shared.hosts);
     }
     if (options.choose_spans) {
         if (session_.recordings.empty()) {

@@ -35,10 +35,13 @@ using SessionSnapshot = std::vector<OpenDirectory>;
 /// Gets the times that the sessions cover, in order, and returns the spans to read: at least one.
 using SpanChooser = std::function<std::vector<WallSpan>(const std::vector<WallSpan>& covered)>;
 
+using RecordingChooser = std::function<bool(const Recording&)>;
+
 struct ReadOptions {
     std::shared_ptr<const ImageSearch> image_search;
     bool joins_copies = false;  ///< Copies of a file are one image, under the first of their paths.
     SpanChooser choose_spans;   ///< Null to read all.
+    RecordingChooser keeps_recording;    ///< Likewise.
     bool with_stacks = true;    ///< If not, the Session has no stack frames, and rows refer to none.
     /// Stacks keep an interpreter's own frames, and samples stay where they fell. It needs `with_stacks`.
     bool with_hidden_frames = false;
@@ -47,8 +50,8 @@ struct ReadOptions {
 /// One pass over a snapshot, whose sessions it sums.
 class SessionReader {
 public:
-    /// Reads everything but the sample rows. Throws for a span in which nothing was recorded. Moving in the
-    /// last copy of the snapshot saves memory.
+    /// Reads everything but the sample rows. Throws if nothing was recorded in that span, or on those
+    /// hosts. Moving in the last copy of the snapshot saves memory.
     SessionReader(SessionSnapshot snapshot, const ReadOptions& options);
     explicit SessionReader(const std::vector<std::string>& directories)
         : SessionReader(open_snapshot(directories), {}) {}

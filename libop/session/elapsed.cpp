@@ -15,12 +15,12 @@ std::optional<double> Elapsed::cpus_busy() const {
 
 bool Elapsed::mostly_waited() const {
     constexpr Nanoseconds min_time = 200 * millisecond;  // Starting and stopping are part of `time`.
-    return is_of_programs && time >= min_time && cpus_busy().value_or(1) < 0.5;
+    return is_of_programs && time >= min_time && hosts == 1 && cpus_busy().value_or(1) < 0.5;
 }
 
 std::string Elapsed::text(std::size_t runs) const {
     const std::optional<double> busy = cpus_busy();
-    return fmt::format("{} elapsed{}", time_text(time / runs),
+    return fmt::format("{} elapsed{}{}", time_text(time / runs), hosts > 1 ? fmt::format(" on {} hosts", hosts) : "",
                        busy ? fmt::format(", {:.2f} CPUs busy", *busy) : "");
 }
 
@@ -37,8 +37,9 @@ std::string Elapsed::advice() const {
 Elapsed elapsed_of(std::span<const StoredRecording> recordings) {
     Elapsed elapsed;
     bool lacks_cpu_time = false;
+    std::map<std::string_view, Nanoseconds> by_host;
     for (const StoredRecording& recording : recordings) {
-        elapsed.time += recording.sampling_time;
+        elapsed.time = std::max(elapsed.time, by_host[recording.host] += recording.sampling_time);
         elapsed.is_of_programs &= recording.scope == Scope::command || recording.scope == Scope::processes;
         elapsed.has_waits &= has_waits(recording);
         if (recording.charged) {
@@ -47,6 +48,8 @@ Elapsed elapsed_of(std::span<const StoredRecording> recordings) {
         }
         lacks_cpu_time |= !recording.charged && recording.sampling_time != 0;
     }
+    by_host.erase("");
+    elapsed.hosts = std::max<std::size_t>(by_host.size(), 1);
     if (lacks_cpu_time) {  // A sum that left out a recording would look complete, and be wrong.
         elapsed.cpu_time.reset();
     }

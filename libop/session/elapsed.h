@@ -10,7 +10,9 @@
 namespace op {
 
 struct Elapsed {
-    Nanoseconds time = 0;                 ///< While sampling was on. 0 if unknown.
+    /// While sampling was on. Hosts run side by side, so it is that of the longest. 0 if unknown.
+    Nanoseconds time = 0;
+    std::size_t hosts = 1;
     std::optional<Nanoseconds> cpu_time;  ///< Empty unless every recording has it.
     bool is_of_programs = true;           ///< A machine or a cgroup does not wait: it is idle.
     bool has_waits = true;

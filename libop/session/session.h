@@ -7,6 +7,7 @@
 #include "libop/format/tables.h"
 #include "libop/format/window.h"
 #include "libop/session/generated_code.h"
+#include "libop/session/named_code.h"
 #include "libop/session/runtimes.h"
 
 #include <algorithm>
@@ -43,6 +44,7 @@ struct Image : ImageInfo {
     /// If not empty, the image is a source file or one process's generated code, and its rows' offsets index
     /// this.
     GeneratedPlaces generated;
+    std::shared_ptr<const NamedCode> named;  ///< Set for a fleet's image. Its rows' offsets index this.
     const Runtime* runtime = &runtime_named("");  ///< That made the generated code.
     std::shared_ptr<const ImageSearch> search;    ///< Where else its file may be. Can be null.
     Provenance provenance;
@@ -113,6 +115,7 @@ struct StoredRecording : Recording {
 
     RecordingState state = RecordingState::cut_short;
     FormatLimits limits;
+    std::map<std::string, std::string> labels;  ///< In a fleet: those that oppush was given.
     std::vector<std::uint32_t> event_indexes;  ///< Where each of its events is in Session::events.
 
     std::vector<EventSum> sampled;  ///< For each of its events, once its samples have been read.
@@ -125,6 +128,14 @@ struct StoredRecording : Recording {
     std::vector<EventTotal> event_totals;
     std::optional<CpuTime> charged;
     std::map<std::string, std::uint64_t> counters;
+};
+
+/// What is known of sums from a fleet's servers, which have no tasks, CPUs or addresses.
+struct FleetFacts {
+    bool has_all_detail = true;  ///< If not, rows tell hosts and cgroups apart only where a report groups by them.
+    WallSpan time;               ///< If the query asked for times, they are a grid over this.
+    Nanoseconds slot_length = second;
+    std::vector<bool> idle_causes;  ///< By CauseId: the host judged that its threads were waiting for work.
 };
 
 /// Every id in here is valid in its table. What was lost to damage is `none`, with a warning.
@@ -140,6 +151,7 @@ struct Session {
     /// Set if it was read for a span of time. It then has only that span's recordings and windows.
     std::optional<UsedSpan> span;
     PrunedPart pruned;  ///< Empty if the span starts later.
+    std::optional<FleetFacts> fleet;
 
     /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.
     [[nodiscard]] std::uint64_t counted(std::string_view prefix) const;

@@ -20,6 +20,7 @@
 #include "pp/output/output.h"
 #include "pp/profile/family.h"
 #include "pp/query/image_names.h"
+#include "pp/select/host_selection.h"
 #include "pp/select/time_selection.h"
 #include "pp/source/open_as_user.h"
 #include "pp/source/source_access.h"
@@ -320,13 +321,14 @@ private:
 
 void write_archive(const ArchiveOptions& options) {
     const QueryOptions& query = options.query;
-    const auto [dirs, warnings] = find_sessions(query.session_dir, query.specification);
+    const auto [dirs, warnings, no_fleet] = find_sessions(query.session_dir, query.specification);
     for (const Warning& warning : warnings) {
         print_warning(warning.message);
     }
     const Progress archiving("archiving");
     const ReadOptions read_options{.image_search = image_search_of(query),
                                    .choose_spans = span_chooser_of(query.specification, wall_clock_now()),
+                                   .keeps_recording = host_chooser_of(query.specification),
                                    .with_hidden_frames = true};
     SessionReader reader(open_snapshot(dirs), read_options);
     const Session& session = reader.session();

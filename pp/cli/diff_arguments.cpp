@@ -12,8 +12,8 @@ namespace {
 
 Error bad_sides(const std::string& cause) {
     return Error(cause,
-                 "Write --diff OLD NEW, where each is a session's name, its folder, a session directory "
-                 "or time:FROM..TO: "
+                 "Write --diff OLD NEW, where each is a session's name, its folder, a session directory, "
+                 "time:FROM..TO, host:GLOB or label:KEY=GLOB: "
                  "opreport --diff previous current");
 }
 
@@ -32,12 +32,20 @@ std::array<std::string, 2> take_sides(const Arguments& arguments, Arguments& ope
     return sides;
 }
 
+bool is_part_of_session(const std::string& side) {
+    return side.starts_with("time:") || chooses_hosts(side);
+}
+
 Specification specification_of(const std::string& side, Arguments words, const std::string& session_dir) {
-    if (side.starts_with("session:") || side.starts_with("archive:") || side.starts_with("time:")) {
+    if (side.starts_with("session:") || side.starts_with("archive:") || side.starts_with("fleet:") ||
+        is_part_of_session(side)) {
         words.push_back(side);
         return parse_specification(words);
     }
     Specification specification = parse_specification(words);
+    if (!specification.fleet.empty()) {
+        throw bad_sides(fmt::format("'{}' is no part of a fleet", side));
+    }
     if (!side.empty()) {
         specification.sessions = sessions_meant_by(side, session_dir, specification.archive);
     }
@@ -57,6 +65,9 @@ DiffOptions::Format check_other_options(const ReportArguments& typed) {
     if (typed.format != "text" && typed.format != "json" && typed.format != "svg") {
         throw Error("--diff cannot be combined with that format",
                     "Choose --format=text, json or svg." + typed.format_remark);
+    }
+    if (typed.format == "svg") {
+        typed.refuse("the flame graph of --diff", {"--group-by=host"}, "Choose one host with host:NAME.");
     }
     typed.ignore("--diff", {"--debug-info", "--show-address", "--accumulated", "--global-percent", "--sort",
                             "--reverse-sort", "--cmdline", "--no-source", "--search-dirs"});
@@ -81,12 +92,15 @@ DiffOptions choose_diff(ReportArguments& typed) {
     }
     diff.format = check_other_options(typed);
     std::tie(diff.old_name, diff.new_name) = std::tuple_cat(take_sides(typed.options.arguments, operands));
-    const bool compares_spans = diff.old_name.starts_with("time:") && diff.new_name.starts_with("time:");
+    const bool compares_parts = is_part_of_session(diff.old_name) && is_part_of_session(diff.new_name);
     const Specification common = parse_specification(operands);
     if (!common.times.empty() && (diff.old_name.starts_with("time:") || diff.new_name.starts_with("time:"))) {
         throw bad_sides("time: is given both as a side and for both sides");
     }
-    if (!common.sessions.empty() && !compares_spans) {
+    if (!common.hosts.empty() && (diff.old_name.starts_with("host:") || diff.new_name.starts_with("host:"))) {
+        throw bad_sides("host: is given both as a side and for both sides");
+    }
+    if (!common.sessions.empty() && !compares_parts) {
         throw bad_sides("session: would choose the same session for both sides");
     }
     diff.old_specification = specification_of(diff.old_name, operands, query.session_dir);

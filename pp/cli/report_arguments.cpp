@@ -17,6 +17,7 @@ void add_grouping(Grouping& grouping, const std::string& word) {
     grouping.process |= grouping.thread || word == "process";
     grouping.cpu |= word == "cpu";
     grouping.cgroup |= word == "cgroup";
+    grouping.host |= word == "host";
 }
 
 void set_format(ReportArguments& typed, const std::string& format) {
@@ -52,7 +53,8 @@ Command describe(ReportArguments& typed) {
             "Shows where the samples of a session fell. A specification is any of: PATH, GLOB, image:GLOBS,\n"
             "lib-image:GLOBS, image-exclude:GLOBS, session:NAMES, session-exclude:NAMES, event:NAMES,\n"
             "count:NUMBERS, unit-mask:NUMBERS, tgid:PIDS, tid:TIDS, comm:GLOBS, cgroup:GLOBS,\n"
-            "subtree:PID-OR-NAME, cpu:CPUS, time:FROM..TO, archive:DIR.\n"
+            "subtree:PID-OR-NAME, cpu:CPUS, time:FROM..TO, host:GLOBS, host-exclude:GLOBS, archive:DIR,\n"
+            "fleet:URL, label:KEY=GLOB, label-exclude:KEY=GLOB.\n"
             "COMMON { OLD } { NEW } compares two profiles.",
         .examples = {
             "opreport", "opreport -l ./server", "opreport -l --group-by=thread --threshold=1",
@@ -68,8 +70,8 @@ Command describe(ReportArguments& typed) {
         {"inlines", 0, "", "give inlined functions rows of their own", set_flag(query.inlines)},
         {"show-address", 'w', "", "show each function's address", set_flag(options.show_addresses)},
         {"accumulated", 'a', "", "show running totals", set_flag(options.accumulated)},
-        some_of({"group-by", 0, "LIST", "split rows by: process, thread, cpu, cgroup"},
-                {"process", "thread", "cpu", "cgroup"},
+        some_of({"group-by", 0, "LIST", "split rows by: process, thread, cpu, cgroup, host"},
+                {"process", "thread", "cpu", "cgroup", "host"},
                 [&query](std::size_t, const std::string& word) { add_grouping(query.group_by, word); }),
         {"callgraph", 'c', "", "each function's callers and callees"},
         {"inclusive", 0, "", "each function's own cost, and its total with all it called"},
@@ -139,6 +141,9 @@ void note_values(ReportArguments& typed) {
     set_given("--format=" + typed.format, true);
     set_given("--xml", typed.format == "xml");
     set_given("--group-by=cgroup", typed.options.query.group_by.cgroup);
+    const Grouping& groups = typed.options.query.group_by;
+    set_given("--group-by=host", groups.host);
+    set_given("--group-by", groups.process || groups.cpu || groups.cgroup);  // More reports take hosts.
     set_given("--threshold", typed.options.threshold > 0);
     set_given("--search-dirs", !typed.sources.folders.empty());
 }
@@ -160,6 +165,7 @@ void ReportArguments::ignore(std::string_view report, OptionNames names) const {
 }
 
 std::optional<ReportArguments> parse_report_arguments(const Arguments& arguments) {
+    std::ranges::for_each(arguments, refuse_credentials);
     ReportArguments typed{.options{.arguments = arguments}};
     Command command = describe(typed);
     for (Option& option : command.options) {

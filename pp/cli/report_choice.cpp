@@ -1,6 +1,7 @@
 #include "pp/cli/report_choice.h"
 
 #include "pp/export/exports.h"
+#include "pp/fleet/fleet_reader.h"
 #include "pp/text/text_reports.h"
 
 #include <algorithm>
@@ -106,6 +107,9 @@ void ask_for_waits(ReportArguments& typed, std::string_view report) {
     const std::string cure = "Each is a report of its own, in text or JSON. Run opreport once for each.";
     typed.refuse(report, {"--format=csv"}, "It is written as text, or with --format=json.");
     typed.refuse(report, {"--latency", "--details", "--group-by"}, cure);
+    if (typed.has("--critical-path")) {
+        typed.refuse("--critical-path", {"--group-by=host"}, "It follows one command. Choose its host with host:NAME.");
+    }
     if (typed.format != "json") {
         typed.refuse(report, {"--tree", "--stats", "--critical-path"}, cure);
         typed.ignore(report, {"--debug-info", "--show-address", "--accumulated", "--sort", "--reverse-sort"});
@@ -193,7 +197,7 @@ ProfileReport choose_table(ReportArguments& typed) {
     } else if (typed.format == "xml") {
         const std::string cure = "OProfile's XML has no place for that. Use --format=json.";
         typed.refuse("--xml", newer_reports, cure);
-        typed.refuse("--xml", {"--group-by=cgroup"}, cure);
+        typed.refuse("--xml", {"--group-by=cgroup", "--group-by=host"}, cure);
     }
     if (typed.has("--bottom-up")) {
         typed.given.erase("--call-tree");
@@ -289,7 +293,7 @@ ProfileReport choose_viewer_file(ReportArguments& typed) {
     const Merging& merge = typed.options.query.merge;
     stacks.detail =
         stacks.detail |
-        Grouping{.process = !merge.processes, .thread = !merge.threads, .cpu = !merge.cpus, .cgroup = true};
+        Grouping{.process = !merge.processes, .thread = !merge.threads, .cpu = !merge.cpus, .cgroup = true, .host = true};
     return {write_pprof_file, ProfileReport::Form::binary};
 }
 
@@ -307,7 +311,7 @@ DifferentialReport choose_differential(ReportArguments& typed, const Specificati
     const std::string cure =
         "It is a table of functions, in text. Leave that option out." + typed.format_remark;
     typed.refuse("a differential report", newer_reports, cure);
-    typed.refuse("a differential report", {"--details", "--callgraph", "--group-by", "--xml", "--format"},
+    typed.refuse("a differential report", {"--details", "--callgraph", "--group-by", "--group-by=host", "--xml", "--format"},
                  cure);
     typed.options.query.depth = Depth::functions;
     choose_table(typed);
@@ -328,6 +332,11 @@ ReportKind choose_report(ReportArguments& typed) {
     }
     const std::optional<SpecificationPair> pair = parse_braces(typed.operands);
     typed.options.query.specification = pair ? pair->after : parse_specification(typed.operands);
+    for (const std::string_view name : {"--tree", "--critical-path", "--format=trace", "--cmdline"}) {
+        if (typed.has(name) && !typed.options.query.specification.fleet.empty()) {
+            throw fleet::needs_local_session(name);
+        }
+    }
     check_source_search(typed.sources);
     if (pair) {
         return choose_differential(typed, pair->before);

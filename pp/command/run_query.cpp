@@ -35,7 +35,7 @@ void check_operands(const QueryOptions& query, const Error& error) {
 
 FoundSessions find_sessions_of(const QueryOptions& query) {
     try {
-        return find_sessions(query.session_dir, query.specification);
+        return find_sessions_or_fleet(query.session_dir, query.specification);
     } catch (const Error& error) {
         if (query.session_dir.empty() && query.specification.sessions.empty()) {
             check_operands(query, error);
@@ -55,7 +55,8 @@ Profile run_query(const QueryOptions& query) {
                                             .max_open_images = 0,
                                             .warnings = found.warnings,
                                             .announce_download = notice,
-                                            .now = now});
+                                            .now = now,
+.source = found.fleet});
     try {
         Profile profile = std::move(session).query(query);
         std::ranges::for_each(profile.notices, notice);

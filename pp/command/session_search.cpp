@@ -9,6 +9,7 @@
 #include "libop/format/layout.h"
 #include "libop/reader/session_reader.h"
 #include "libop/stream/perf_magic.h"
+#include "pp/fleet/fleet_reader.h"
 
 #include <boost/filesystem/directory.hpp>
 #include <boost/filesystem/operations.hpp>
@@ -254,7 +255,39 @@ Option trust_sources_option(ImageSearch& search) {
             set_flag(search.trust_sources)};
 }
 
+FoundSessions find_sessions_or_fleet(const std::string& session_dir, const Specification& specification) {
+    if (specification.fleet.empty()) {
+        return find_sessions(session_dir, specification);
+    }
+    if (tool_name() == "opannotate" || tool_name() == "opgprof") {
+        throw fleet::needs_local_session(tool_name());
+    }
+    if (!specification.archive.empty() || !specification.sessions.empty() || !specification.excluded_sessions.empty()) {
+        throw Error("fleet: cannot be combined with session: or archive:",
+                    "Choose among a fleet's recordings with host:, label: and time:.");
+    }
+    return {.fleet = fleet::open_fleet(specification.fleet)};
+}
+
+std::vector<std::string> all_sessions_in(const std::string& session_dir) {
+    if (!session_dir.empty() && is_session(session_dir)) {
+        return {session_dir};
+    }
+    const fs::path samples = location_of(session_dir, "").samples;
+    std::vector<std::string> paths = sessions_in(samples);
+    for (std::string& path : paths) {
+        path = (samples / path).string();
+    }
+    return paths;
+}
+
 FoundSessions find_sessions(const std::string& session_dir, const Specification& specification) {
+    if (!specification.fleet.empty()) {
+        throw fleet::needs_local_session(tool_name());
+    }
+    if (!specification.labels.empty() || !specification.excluded_labels.empty()) {
+        throw Error("only a fleet has labels, which oppush gives it", "Add fleet:URL, or choose with host:GLOB.");
+    }
     const SessionLocation location = location_of(session_dir, specification.archive);
     const bool defaulted = session_dir.empty() && specification.archive.empty();
     std::vector<std::string> names = specification.sessions;
@@ -310,6 +343,9 @@ std::vector<std::string> sessions_meant_by(const std::string& word, const std::s
 std::string advice_on_operands(const QueryOptions& query) {
     const fs::path samples = location_of(query.session_dir, "").samples;
     for (const std::string& word : query.specification.names) {
+        if (word.starts_with("http://") || word.starts_with("https://")) {
+            return fmt::format("Did you mean fleet:{}?", shell_word(word));
+        }
         const auto advise = [&](std::string_view prefix) {
             return fmt::format("{0} was taken for the name of an image.\nDid you mean {1}{0}?",
                                shell_word(word), prefix);

@@ -3,17 +3,25 @@
 
 #include "libop/cli/command_line.h"
 #include "pp/command/query_options.h"
+#include "pp/query/open_session.h"
 
 namespace op {
 
 struct FoundSessions {
     std::vector<std::string> directories;
     std::vector<Warning> warnings;
+    SnapshotSource fleet;  ///< In place of the directories.
 };
 
 /// An empty `session_dir` means the default, which is announced on standard error. If a session cannot be
 /// read, the error lists those that can.
 [[nodiscard]] FoundSessions find_sessions(const std::string& session_dir, const Specification& specification);
+
+/// The same, but the specification may name a fleet.
+[[nodiscard]] FoundSessions find_sessions_or_fleet(const std::string& session_dir, const Specification& specification);
+
+/// All in a session directory, or the one that `session_dir` itself is. None if there is no such directory.
+[[nodiscard]] std::vector<std::string> all_sessions_in(const std::string& session_dir);
 
 /// Turns a word into items for `session:`. It is tried as a session's name, a directory, and a list of those.
 [[nodiscard]] std::vector<std::string> sessions_meant_by(const std::string& word,

@@ -4,6 +4,7 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
 #include "libop/session/event_coverage.h"
+#include "libop/session/hosts.h"
 
 #include <fmt/format.h>
 
@@ -126,7 +127,7 @@ std::optional<SampledTime> sampled_time(const Profile& profile, const Runs& runs
             return std::nullopt;
         }
         time.sampled += runs.amount_of(recording.sampled[event].weight, i);
-        time.charged += charged_in_sampled_modes(recording, event) / real(runs.count());
+        time.charged += charged_in_sampled_modes(recording, event) * runs.scale() / real(runs.count());
     }
     return time;
 }
@@ -217,6 +218,25 @@ std::optional<ChargedTime> charged_time(const Comparison& comparison, const Runs
                        std::max(0.0, after->sampled - total.after.amount)};
 }
 
+void scale_to_new_hosts(Comparison& comparison, Runs& old_runs, const Runs& new_runs) {
+    const Session& before = comparison.before.session;
+    const Session& after = comparison.after.session;
+    const std::set<std::string> old_hosts = hosts_of(before.recordings);
+    const std::set<std::string> new_hosts = hosts_of(after.recordings);
+    if (old_hosts == new_hosts || std::min(old_hosts.size(), new_hosts.size()) == 0 ||
+        std::max(old_hosts.size(), new_hosts.size()) == 1 || std::max(old_runs.count(), new_runs.count()) > 1) {
+        return;
+    }
+    const bool by_time = watched_seconds(before) > 0 && watched_seconds(after) > 0;
+    old_runs.scale_by(by_time ? watched_seconds(after) / watched_seconds(before)
+                              : real(new_hosts.size()) / real(old_hosts.size()));
+    if (old_runs.scale() != 1) {
+        comparison.notices.push_back(fmt::format(
+            "the sides have other hosts, {} and {}, so the old one is scaled by {:.3g} to the new one's {}",
+            old_hosts.size(), new_hosts.size(), old_runs.scale(), by_time ? "time sampled" : "number of hosts"));
+    }
+}
+
 void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const Runs& new_runs) {
     const Session& before = comparison.before.session;
     const Session& after = comparison.after.session;
@@ -237,7 +257,7 @@ void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const 
                 "{:.1f}% of the old profile's samples were lost or throttled, and {:.1f}% of the new one's; "
                 "what is missing makes functions look cheaper",
                 missing_percent(before), missing_percent(after)));
-    const double old_seconds = watched_seconds(before);
+    const double old_seconds = watched_seconds(before) * old_runs.scale();
     const double new_seconds = watched_seconds(after);
     warn_if(old_seconds > 0 && new_seconds > 0 && std::abs(new_seconds - old_seconds) > old_seconds / 10,
             fmt::format(
@@ -245,7 +265,8 @@ void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const 
                 "only if both did the same work",
                 old_seconds, new_seconds));
     warn_if(
-        old_runs.recordings_per_run() != new_runs.recordings_per_run(),
+        std::abs(real(old_runs.recordings_per_run()) * old_runs.scale() - real(new_runs.recordings_per_run())) >= 0.5 &&
+            (old_seconds == 0 || new_seconds == 0 || !(needs_host_names(before) || needs_host_names(after))),
         fmt::format(
             "the old profile sums {} recordings and the new one {}; times are comparable only if both did "
             "the same work",

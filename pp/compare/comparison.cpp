@@ -74,10 +74,11 @@ public:
           inlined_(inlined) {}
 
     OwnerId owner(const Profile& profile, OwnerId id) {
-        OwnerId& shared = owners_[images_.key(profile.texts[profile.owners[id].application])];
+        const Owner& own = profile.owners[id];
+        OwnerId& shared = owners_[{images_.key(profile.texts[own.application]), profile.texts[own.host]}];
         if (shared == OwnerId::none) {
             shared =
-                &profile == after_ ? id : after_->owners.add({import_text(profile.owners[id].application)});
+                &profile == after_ ? id : after_->owners.add({.application = import_text(own.application), .host = import_text(own.host)});
         }
         return shared;
     }
@@ -171,7 +172,7 @@ private:
     Profile* after_;
     InlinedCode inlined_;
     HashMap<ImageId, ImageId> imported_images_;
-    std::map<std::string, OwnerId> owners_;
+    std::map<std::pair<std::string, std::string>, OwnerId> owners_;  ///< By application and host.
     std::map<std::string, PlacesByName> places_;  ///< By an image's key.
     const Image* last_image_ = nullptr;
     PlacesByName* last_places_ = nullptr;

@@ -65,6 +65,11 @@ Runs::Runs(Profile& profile, bool as_time)
     }
 }
 
+void Runs::scale_by(double scale) {
+    scale_ *= scale;
+    std::ranges::for_each(scales_, [&](double& each) { each *= scale; });
+}
+
 double Runs::amount_of(std::uint64_t weight, std::size_t recording) const {
     return static_cast<double>(weight) * scales_[recording] / static_cast<double>(count_);
 }

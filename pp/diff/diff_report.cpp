@@ -32,6 +32,13 @@ const std::string& application_of(const Profile& profile, const FunctionChange& 
                                        : profile.session.images[profile.places[function.place].image].path;
 }
 
+std::string how_summed(const Runs& runs) {
+    if (runs.scale() != 1) {
+        return fmt::format("after scaling by {:.3g}, ", runs.scale());
+    }
+    return runs.count() > 1 ? fmt::format("as the mean of {} runs, ", runs.count()) : "";
+}
+
 void write_heading(const Difference& difference, const DiffOptions& options, Output& output) {
     const auto write_side = [&](std::string_view side, const std::string& name, const Profile& profile,
                                 const Cost& cost, const Runs& runs) {
@@ -39,7 +46,7 @@ void write_heading(const Difference& difference, const DiffOptions& options, Out
             "{}: {}{}, {} of {} {}in {} samples", side, printable(name),
             output.is_terminal() ? fmt::format(" ({})", target_label(profile.session)) : "",
             difference.amount_text(cost.amount), printable(sole_event(profile).name),
-            runs.count() > 1 ? fmt::format("as the mean of {} runs, ", runs.count()) : "", cost.samples));
+            how_summed(runs), cost.samples));
         if (const Elapsed elapsed = elapsed_of(profile.session.recordings); elapsed.time != 0) {
             const std::string advice =
                 elapsed.has_waits ? "it mostly waited; add event:wall to compare that too" : elapsed.advice();
@@ -67,17 +74,21 @@ void write_heading(const Difference& difference, const DiffOptions& options, Out
 std::size_t write_changes(const Difference& difference, const std::vector<FunctionChange>& functions,
                           double threshold, const ReportOptions& options, Output& output) {
     const Profile& profile = difference.comparison.after;
-    const bool several_programs = std::ranges::any_of(
-        functions, [&](const FunctionChange& function) { return function.owner != functions.front().owner; });
+    const bool several_programs = std::ranges::any_of(functions, [&](const FunctionChange& function) {
+        return profile.owners[function.owner].application != profile.owners[functions.front().owner].application;
+    });
     FieldTable table(output, options.long_names);
     const auto add_line = [&](const std::array<std::string, 5>& numbers, std::string_view verdict,
-                              const std::string& image, const std::string& program,
+                              const std::string& host, const std::string& image, const std::string& program,
                               const std::string& symbol) {
         table.start_line();
         for (const std::string& number : numbers) {
             table.add(number, 13, FieldKind::number);
         }
         table.add(verdict, 11);
+        if (options.query.group_by.host) {
+            table.add(host, 17);
+        }
         table.add(image, 25, FieldKind::path);
         if (several_programs) {
             table.add(program, 25, FieldKind::path);
@@ -86,7 +97,7 @@ std::size_t write_changes(const Difference& difference, const std::vector<Functi
         table.end_line();
     };
     if (!options.no_header) {
-        add_line({"old", "new", "change", "change %", "noise"}, "verdict", "image name", "app name",
+        add_line({"old", "new", "change", "change %", "noise"}, "verdict", "host", "image name", "app name",
                  "symbol name");
     }
     std::size_t hidden = 0;
@@ -102,6 +113,7 @@ std::size_t write_changes(const Difference& difference, const std::vector<Functi
              difference.amount_text(function.change(), true), function.relative_text(),
              difference.amount_text(function.noise)},
             function.verdict == ChangeVerdict::within_noise ? "-" : verdict_name(function.verdict),
+            printable(profile.texts[profile.owners[function.owner].host]),
             path_label(profile.session.images[place.image].path, options.long_names),
             path_label(application_of(profile, function), options.long_names),
             printable(symbol_name(profile, place)));
@@ -172,6 +184,7 @@ void write_diff_json(const Difference& difference, const Gate& gate, const DiffO
             json.member("name", name);
             json.member("event", sole_event(side).name);
             json.member("runs", runs.count());
+            json.member("scale", runs.scale());
             json.member("samples", side.total().samples);
             json.member("weight", side.total().weight);
             json.member("lost", side.session.counted(counter_group::lost));
@@ -188,6 +201,9 @@ void write_diff_json(const Difference& difference, const Gate& gate, const DiffO
         json.member("aliases", profile.functions[place.function].aliases);
         json.member("image", profile.session.images[place.image].path);
         json.member("application", application_of(profile, function));
+        if (const TextId host = profile.owners[function.owner].host; host != TextId::none) {
+            json.member("host", profile.texts[host]);
+        }
         write_change(json, difference, gate, function);
     };
     json.object([&] {

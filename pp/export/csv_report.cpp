@@ -276,6 +276,9 @@ private:
             const Task* task = member.task;
             add_count("self_", member.own, whole);
             add_count("total_", task != nullptr ? member.total : member.own, whole);
+            if (options_->query.group_by.host) {
+                add("host", task != nullptr ? profile_->session.recordings[task->recording].host : "");
+            }
             add("pid", task != nullptr ? pid_label(profile_->session, task->id) : "");
             add("tid", task != nullptr ? tid_label(profile_->session, task->id) : "");
             add("comm", task != nullptr ? member.name : "[unknown]");

@@ -1,6 +1,7 @@
 #include "pp/export/export_parts.h"
 
 #include "libop/base/text.h"
+#include "libop/session/hosts.h"
 #include "pp/profile/family.h"
 #include "pp/text/text_parts.h"
 
@@ -11,6 +12,7 @@
 namespace op {
 
 std::string profile_title(const Session& session) {
+    constexpr std::size_t max_names_in_title = 8;
     std::vector<std::string> names;
     for (const StoredRecording& recording : session.recordings) {
         std::string name(recording.scope == Scope::command ? base_name(recording.target) : recording.target);
@@ -19,11 +21,14 @@ std::string profile_title(const Session& session) {
             names.push_back(std::move(name));
         }
     }
-    return names.empty() ? "profile" : join(names, ", ");
+    return names.empty() ? "profile" : brief_list(names, max_names_in_title);
 }
 
 std::vector<std::string> profile_remarks(const Profile& profile) {
     std::vector<std::string> remarks = header_lines(profile);
+    if (const std::set<std::string> hosts = hosts_of(profile.session.recordings); !hosts.empty()) {
+        remarks.push_back((hosts.size() == 1 ? "Host: " : "Hosts: ") + brief_list(hosts));
+    }
     if (const std::string summary = filter_summary(profile); !summary.empty()) {
         remarks.push_back("Selection: " + summary);
     }

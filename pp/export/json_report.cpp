@@ -69,6 +69,11 @@ void write_recording(JsonWriter& json, const StoredRecording& recording) {
     constexpr std::array<std::string_view, 4> scopes{"machine", "cgroup", "command", "processes"};
     constexpr std::array<std::string_view, 3> states{"finished", "running", "cut-short"};
     json.member("host", recording.host);
+    json.object("labels", [&] {
+        for (const auto& [key, value] : recording.labels) {
+            json.member(key, value);
+        }
+    });
     json.member("driver", recording.driver);
     json.member("nmi", recording.nmi);
     json.member("sample_source", recording.sample_source);
@@ -189,6 +194,9 @@ void write_code(JsonWriter& json, const Profile& profile, const ReportOptions& o
 
 void write_group(JsonWriter& json, const Profile& profile, const Grouping& grouping, const Owner& owner) {
     const auto& tasks = profile.session.tasks;
+    if (grouping.host) {
+        json.member("host", null_unless<std::string_view>(owner.host != TextId::none, profile.texts[owner.host]));
+    }
     if (grouping.process) {
         json.member("process", task_id(owner.process));
         json.member("pid", pid_of(profile.session, owner.process));
@@ -354,6 +362,7 @@ void write_tasks(JsonWriter& json, const Profile& profile, bool with_command_lin
             json.member("folded", task.folded);
             json.member("comm", task.last_comm);
             json.member("recording", task.recording);
+            json.member("host", profile.session.recordings[task.recording].host);
             json.member("start_ns", life_of(profile.session, task).start);
             json.member("end_ns", life_of(profile.session, task).end);
             if (const TaskTimes& times = profile.waits.task_times[number_of(task.id)]; has_times) {

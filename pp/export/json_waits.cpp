@@ -18,12 +18,15 @@ void write_waker(JsonWriter& json, const WakerName& waker) {
 
 void write_waits(JsonWriter& json, const Profile& profile) {
     json.objects("waits", list_waits(profile), [&](const WaitRow& row) {
+        if (!row.host.empty()) {
+            json.member("host", row.host);
+        }
         json.member("comm", row.comm);
         json.member("symbol", row.symbol);
         json.member("image", profile.session.images[row.image].path);
         json.member("reason", name_of(row.reason));
         json.member("idle", row.is_idle);
-        json.member("threads", row.threads);
+        json.member("threads", row.threads != 0 ? std::optional(row.threads) : std::nullopt);
         json.member("weight", row.weight);
         json.member("not_woken_weight", row.not_woken);
         json.objects("callers", row.callers, [&](const CallerShare& caller) {

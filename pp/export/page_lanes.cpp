@@ -80,6 +80,9 @@ public:
     }
 
     PageLanes build() {
+        if (session_->fleet) {
+            return {};
+        }
         const std::vector<Nanoseconds> sampled_until = last_samples();
         for (std::uint32_t index = 0; index < axes_.size(); ++index) {
             const RecordingTimeline timeline(*profile_, index);

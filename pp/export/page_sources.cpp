@@ -73,6 +73,10 @@ std::vector<PageSource> page_sources_of(const Profile& profile, const PageStacks
     std::vector<std::string> refusals;
     for (const auto& [file, needs] : needs_of(page)) {
         PageSource& source = sources.emplace_back(PageSource{file});
+        if (profile.session.fleet) {
+            source.problem = "Sources are not sent to a fleet. Make the page on one of its hosts.";
+            continue;
+        }
         if (search == nullptr || bytes > max_bytes) {
             source.problem = search != nullptr
                                  ? "The page holds only so much source, hottest first. Use opannotate."

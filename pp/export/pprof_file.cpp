@@ -148,14 +148,15 @@ private:
         }
         Nanoseconds start = 0;
         Nanoseconds duration = 0;
+        std::map<std::string_view, Nanoseconds> by_host;
         for (const StoredRecording& recording : session.recordings) {
-            duration += recording.duration;
+            duration = std::max(duration, by_host[recording.host] += recording.duration);
             for (const WindowSpan& window : recording.windows) {
                 start = start == 0 ? window.start_wall_time : std::min(start, window.start_wall_time);
             }
         }
         file_.add_uint64(ProfileField::time_nanos, session.span ? session.span->from : start);
-        file_.add_uint64(ProfileField::duration_nanos, session.span ? session.span->recorded : duration);
+        file_.add_uint64(ProfileField::duration_nanos, session.span ? std::min(session.span->recorded, by_host.size() > 1 ? session.span->to - session.span->from : UINT64_MAX) : duration);
         for (const std::string& remark : profile_remarks(*profile_)) {
             file_.add_uint64(ProfileField::comment, text(remark));
         }
@@ -201,6 +202,7 @@ private:
         const Owner& owner = profile_->owners[stack.owner];
         name("application", profile_->texts[owner.application]);
         name("thread", profile_->texts[stack.comm]);
+        name("host", profile_->texts[owner.host]);
         name("cgroup", profile_->texts[owner.cgroup]);
         name("cmdline", commands_.of(owner));
         if (owner.process != TaskId::none) {

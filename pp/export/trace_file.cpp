@@ -1,5 +1,6 @@
 // Tasks over time in the trace-event format, for Perfetto and the Firefox Profiler.
 #include "libop/session/wall_span.h"
+#include "libop/session/hosts.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/exports.h"
 #include "pp/output/json_writer.h"
@@ -43,6 +44,10 @@ private:
         return task != TaskId::none && profile_->chosen_tasks[number_of(task)];
     }
 
+    [[nodiscard]] const std::string& host_of(TaskId task) const {
+        return session_->recordings[session_->tasks[task].recording].host;
+    }
+
     template <class Fill>
     void event(std::string_view phase, std::string_view category, std::string_view name, TaskId task,
                Nanoseconds time, Fill fill) {
@@ -52,8 +57,13 @@ private:
             json_.member("ph", phase);
             json_.member("cat", category);
             json_.member("name", name);
-            json_.member("pid", pid_of(*session_, task).value_or(past_all_pids + number_of(process)));
-            json_.member("tid", tid_of(*session_, task).value_or(past_all_pids + number_of(task)));
+            // Hosts have the same pids, so only the first keeps its own.
+            const bool keeps_pids = host_of(task) == session_->recordings.front().host;
+            const auto number = [&](std::optional<std::uint32_t> own, TaskId id) {
+                return keeps_pids && own ? *own : past_all_pids + number_of(id);
+            };
+            json_.member("pid", number(pid_of(*session_, task), process));
+            json_.member("tid", number(tid_of(*session_, task), task));
             json_.member("ts", microseconds(origin_ + time));
             fill();
         });
@@ -88,6 +98,7 @@ private:
             event("M", "__metadata", what, task, 0,
                   [&] { json_.object("args", [&] { json_.member("name", name); }); });
         };
+        const bool names_hosts = needs_host_names(*session_);
         std::vector<bool> is_named(session_->tasks.id_limit());
         for (const Task& task : session_->tasks) {
             if (!is_shown(task.id)) {
@@ -95,8 +106,8 @@ private:
             }
             if (!is_named[number_of(task.process)]) {
                 const std::string& command = commands_.of({.process = task.process});
-                write_name("process_name", task.id,
-                           command.empty() ? profile_->process_names[task.process] : command);
+                const std::string& name = command.empty() ? profile_->process_names[task.process] : command;
+                write_name("process_name", task.id, names_hosts ? name + " on " + host_of(task.id) : name);
                 is_named[number_of(task.process)] = true;
             }
             write_name("thread_name", task.id, task.last_comm);

@@ -45,6 +45,7 @@ struct Owner {
     TaskId process{};
     TaskId task{};
     TextId cgroup{};
+    TextId host{};
     std::uint32_t cpu = no_cpu;
     std::uint32_t recording = 0;  ///< An index into Session::recordings, if that one is a repeat.
 

@@ -4,7 +4,14 @@
 
 namespace op {
 
-Timeline::Timeline(const Session& session, std::size_t wanted) {
+Timeline::Timeline(const Session& session, std::size_t wanted) : is_grid_(session.fleet.has_value()) {
+    if (const std::optional<FleetFacts>& fleet = session.fleet) {
+        for (Nanoseconds time = fleet->time.from; slots_.empty() || time < fleet->time.to; time += fleet->slot_length) {
+            slots_.push_back({time, std::min(fleet->slot_length, fleet->time.to - time)});
+            starts_.emplace_back(0, time);
+        }
+        return;
+    }
     Nanoseconds whole = 0;
     for (const StoredRecording& recording : session.recordings) {
         for (const WindowSpan& window : recording.windows) {
@@ -29,6 +36,7 @@ Timeline::Timeline(const Session& session, std::size_t wanted) {
 }
 
 std::uint32_t Timeline::slot_of(std::uint32_t recording, Nanoseconds time) const {
+    recording = is_grid_ ? 0 : recording;
     auto slot = std::ranges::upper_bound(starts_, std::pair(recording, time));
     const bool precedes_its_windows = slot != starts_.end() && slot->first == recording &&
                                       (slot == starts_.begin() || std::prev(slot)->first != recording);

@@ -5,12 +5,15 @@
 
 namespace op {
 
+inline constexpr std::size_t max_time_slots = 120;
+
 struct TimeSlot {
     Nanoseconds start_wall_time = 0;
     Nanoseconds length = 0;
 };
 
-/// Slots are made of whole windows, since a fixed grid would cut some in two. Recordings lie end to end.
+/// Slots are made of whole windows, since a fixed grid would cut some in two. Recordings lie end to end,
+/// except a fleet's, which its servers have summed on a grid of the wall clock.
 class Timeline {
 public:
     Timeline() = default;
@@ -25,6 +28,7 @@ public:
 private:
     std::vector<TimeSlot> slots_;
     std::vector<std::pair<std::uint32_t, Nanoseconds>> starts_;  ///< Of each slot: its recording and time.
+    bool is_grid_ = false;  ///< Then rows' times are on the wall clock too.
 };
 
 }  // namespace op

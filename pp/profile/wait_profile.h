@@ -21,6 +21,8 @@ struct WaitEntry {
     WaitStack stack;
     CauseId cause{};  ///< In Session::causes.
     Nanoseconds weight = 0;
+    TextId host{};           ///< If the query tells hosts apart.
+    StackId stored_stack{};  ///< In Session::stacks.
 };
 
 /// A wait or, if it has no cause, a CPU sample. Times count from the start of its recording.

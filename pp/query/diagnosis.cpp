@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "libop/reader/damage_audit.h"
 #include "libop/session/accounts.h"
+#include "libop/session/hosts.h"
 #include "libop/session/wait_accounts.h"
 #include "libop/session/wall_span.h"
 
@@ -152,6 +153,8 @@ Error explain_no_match(const Query& query, const Selection& selection, const Tal
         cure += "'opreport --tree' lists the tasks and what each cost.\n";
     } else if (!specification.cgroups.empty()) {
         cure += "'opreport --group-by=cgroup' lists the cgroups that were sampled.\n";
+    } else if (session.fleet && !specification.comms.empty()) {
+        cure += "'opreport --call-tree' lists the names of the threads that were sampled.\n";
     } else if (!specification.pids.empty() || !specification.tids.empty() || !specification.comms.empty()) {
         cure += "'opreport --group-by=thread' lists the processes and threads that were sampled.\n";
     } else if (!specification.cpus.empty()) {
@@ -171,6 +174,11 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
                                                   share, accounts.stored_waits != 0 ? " on a CPU" : "",
                                                   accounts.reasons(counter_group::lost))});
     }
+    const bool names_hosts = needs_host_names(session);
+    if (names_hosts && accounts.count(counter_group::lost) > 0) {
+        session.warn({"lost-samples",
+                      "these hosts lost samples: " + hosts_that_counted(session, counter_group::lost)});
+    }
     if (accounts.count(counter_group::lost_records) > 0) {
         session.warn(
             {"lost-records", fmt::format("the recorder fell behind and lost records ({}); some tasks are "
@@ -183,11 +191,13 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
             {"filtered",
              fmt::format("{} samples of other images were left out by the recorder's --image", filtered)});
     }
+    HostWarnings by_host;
     for (const StoredRecording& recording : session.recordings) {
-        for (Warning& warning : check_coverage(recording, session.warnings)) {
-            session.warn(std::move(warning));
+        for (const Warning& warning : check_coverage(recording, session.warnings)) {
+            names_hosts ? by_host.add(recording.host, warning) : session.warn(warning);
         }
     }
+    by_host.move_to(session);
     if (std::optional<Warning> warning = check_wait_accounts(session.recordings)) {
         session.warn(std::move(*warning));
     }
@@ -195,7 +205,9 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
         session.warn({"left-out", fmt::format("{} other samples were left out of this archive", absent)});
     }
     if (session.pruned.samples != 0) {
-        session.warn({"pruned", pruned_text(session.pruned)});
+        session.warn({"pruned", session.fleet ? "these hosts pruned samples before they could be sent: " +
+                                                    hosts_that_counted(session, "pruned.samples")
+                                              : pruned_text(session.pruned)});
     }
     if (tally.samples_filed_elsewhere > 0) {
         session.warn(

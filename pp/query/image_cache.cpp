@@ -42,8 +42,8 @@ void ImageCache::reserve(const Session& session, std::span<const ImageId> most_w
     std::list<KeptImage> wanted;
     for (const ImageId id : most_wanted_first) {
         const Image& image = session.images[id];
-        // Generated code has no file, and its offsets mean something else in each query.
-        if (wanted.size() == max_images_ || !image.generated.empty()) {
+        // Generated code and a fleet's have no file, and their offsets mean something else in each query.
+        if (wanted.size() == max_images_ || !image.generated.empty() || image.named) {
             continue;
         }
         const auto found = std::ranges::find_if(

@@ -59,7 +59,12 @@ std::optional<SourceLine> charged_line(ImageSymbols& symbols, ElfAddress address
 }
 
 ImageNames::ImageNames(const Image& image, const SymbolChoice& kernel_symbols) : image_(&image) {
-    if (!image.generated.empty()) {
+    if (image.named) {
+        named_ = image.named.get();
+        if (!named_->problem.empty()) {
+            warning_ = Warning{named_->problem_code, named_->problem};
+        }
+    } else if (!image.generated.empty()) {
         generated_ = &image.generated;
         if (image.content) {
             warning_ = Warning{"no-names", fmt::format("function names are missing for {}: {}", image.path,
@@ -195,6 +200,9 @@ std::optional<ElfAddress> ImageNames::address_of(FileOffset offset) const {
 }
 
 ImageNames::Code ImageNames::code_at(FileOffset offset) {
+    if (named_ != nullptr) {
+        return {0, named_->positions.at(offset.value).function};
+    }
     if (generated_ != nullptr) {
         return {generated_->address_at(offset).value, generated_->function_at(offset)};
     }
@@ -218,6 +226,10 @@ ImageNames::Code ImageNames::code_at(FileOffset offset) {
 }
 
 std::optional<SourceLine> ImageNames::line_at(FileOffset offset, bool inlined_at) {
+    if (named_ != nullptr) {
+        const NamedPosition& position = named_->positions.at(offset.value);
+        return inlined_at && !position.inlined.empty() ? position.inlined.back().call_site : position.line;
+    }
     if (generated_ != nullptr) {
         return generated_->line_at(offset);
     }
@@ -225,7 +237,29 @@ std::optional<SourceLine> ImageNames::line_at(FileOffset offset, bool inlined_at
     return elf_ && address ? charged_line(*elf_, *address, inlined_at) : std::nullopt;
 }
 
+std::vector<InlinedCall> ImageNames::inlines_at(FileOffset offset) {
+    if (named_ != nullptr) {
+        return named_->positions.at(offset.value).inlined;
+    }
+    const std::optional<ElfAddress> address = address_of(offset);
+    return elf_ && address ? elf_->inlines_at(*address) : std::vector<InlinedCall>{};
+}
+
+SourceLine ImageNames::entry_line(const Symbol& function) {
+    if (named_ != nullptr) {
+        return static_cast<const NamedFunction&>(function).entry;
+    }
+    if (image_->kind == ImageKind::source) {
+        return {image_->path, static_cast<unsigned>(function.start.value)};
+    }
+    return elf_ ? elf_->entry_line(function).value_or(SourceLine{}) : SourceLine{};
+}
+
 const Symbol* ImageNames::whole_of(const Symbol* function) {
+    if (named_ != nullptr && function != nullptr) {
+        const Symbol* whole = static_cast<const NamedFunction*>(function)->whole;
+        return whole != nullptr ? whole : function;
+    }
     if (function == nullptr || !ColdParts::is_part(*function)) {
         return function;
     }

@@ -59,6 +59,10 @@ public:
     [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
     [[nodiscard]] Code code_at(FileOffset offset);
     [[nodiscard]] std::optional<SourceLine> line_at(FileOffset offset, bool inlined_at);
+    /// Innermost first.
+    [[nodiscard]] std::vector<InlinedCall> inlines_at(FileOffset offset);
+    /// Where the function begins. Its line is 0 if that is unknown.
+    [[nodiscard]] SourceLine entry_line(const Symbol& function);
     /// For `f.cold`, this is `f`. Otherwise it is `function` itself.
     [[nodiscard]] const Symbol* whole_of(const Symbol* function);
     /// The other functions that share its code, not demangled.
@@ -78,6 +82,7 @@ private:
     std::optional<ImageSymbols> elf_;
     std::optional<ElfAddress> kernel_text_;  ///< Where offsets count from, if `elf_` is a vmlinux.
     const GeneratedPlaces* generated_ = nullptr;
+    const NamedCode* named_ = nullptr;  ///< If set, every Symbol is one of its functions.
     SymbolTable by_offset_;
     std::vector<LoadedRange> segments_;       ///< If any, `by_offset_` is keyed by their addresses.
     DebugSearch debug_search_;                ///< For an image that has `segments_`.

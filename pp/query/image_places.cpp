@@ -23,15 +23,15 @@ bool comes_in_pieces(const Image& image, std::string_view name) {
     return image.kind == ImageKind::vdso || (image.kind == ImageKind::file && name.ends_with("@plt"));
 }
 
-std::optional<Warning> check_generated_names(const Image& image, const ImageTally& counts) {
-    if (image.generated.empty() || image.content || image.kind == ImageKind::source) {
+std::optional<Warning> check_generated_names(const Image& image, ImageNames& names, const ImageTally& counts) {
+    if ((image.generated.empty() && !image.named) || image.content || image.kind != ImageKind::anonymous) {
         return std::nullopt;
     }
     std::uint64_t all = 0;
     std::uint64_t nameless = 0;
     counts.for_each([&](const TallyKey& key, const Count& count) {
         all += count.samples;
-        nameless += image.generated.function_at(key.offset) == nullptr ? count.samples : 0;
+        nameless += names.code_at(key.offset).function == nullptr ? count.samples : 0;
     });
     if (nameless == 0 || nameless * 20 < all) {  // Code that is only a caller has no samples.
         return std::nullopt;
@@ -55,7 +55,7 @@ ImagePlaces::ImagePlaces(const Image& image, const Query& query, ImageCache& cac
         return;
     }
     std::vector<FileOffset> offsets;
-    const bool may_fetch = has_debuginfod_servers() && has_file(image);
+    const bool may_fetch = has_debuginfod_servers() && has_file(image) && !image.named;
     if (image.kind == ImageKind::kernel || may_fetch) {
         list_offsets(offsets);
         std::ranges::sort(offsets);
@@ -85,7 +85,7 @@ NamedSite ImagePlaces::name(const Site& site) {
 
 NamedImage ImagePlaces::finish(const ImageTally& counts) {
     if (names_) {
-        named_.warning = names_->warning() ? names_->warning() : check_generated_names(*image_, counts);
+        named_.warning = names_->warning() ? names_->warning() : check_generated_names(*image_, *names_, counts);
         named_.warnings = names_->file_warnings(debug_need_of(*query_), has_nameless_code_);
         // An image that stayed open remembers what earlier queries lacked.
         const bool wants_inlines =
@@ -175,8 +175,7 @@ std::vector<InlinedCall> ImagePlaces::inlines_at(FileOffset offset) {
     if (image_->is_interpreter && !query_->interpreter_frames) {
         return {};
     }
-    const std::optional<ElfAddress> address = names_->address_of(offset);
-    return address ? names_->elf()->inlines_at(*address) : std::vector<InlinedCall>{};
+    return names_->inlines_at(offset);
 }
 
 PlaceId ImagePlaces::function_of(ImageNames::Code code, FileOffset offset) {
@@ -193,10 +192,8 @@ PlaceId ImagePlaces::function_of(ImageNames::Code code, FileOffset offset) {
     if (code.function == nullptr) {
         return whole.emplace(add_function("", function));
     }
-    if (wants_lines() && names_->elf() != nullptr) {
-        function.entry = line_of(names_->elf()->entry_line(*code.function).value_or(SourceLine{}));
-    } else if (image_->kind == ImageKind::source) {
-        function.entry = line_of({image_->path, static_cast<unsigned>(code.function->start.value)});
+    if (wants_lines()) {
+        function.entry = line_of(names_->entry_line(*code.function));
     }
     const std::string& name = code.function->name;
     return whole.emplace(comes_in_pieces(*image_, name)

@@ -6,6 +6,7 @@
 #include "pp/query/places.h"
 #include "pp/query/stacks.h"
 #include "pp/query/wall_clock.h"
+#include "pp/select/host_selection.h"
 #include "pp/select/time_selection.h"
 
 #include <fmt/format.h>
@@ -109,16 +110,21 @@ void OpenSession::refresh() {
 }
 
 Profile OpenSession::answer(Query query, SessionSnapshot snapshot) {
+    const Specification& specification = query.specification;
     // Within one session, copies of a file were run under several names on purpose.
-    SessionReader reader(std::move(snapshot),
+    SessionReader reader(options_.source ? options_.source(query) : std::move(snapshot),
                          {.image_search = options_.image_search,
                           .joins_copies = directories_.size() > 1,
-                          .choose_spans = span_chooser_of(query.specification, options_.now),
+                          .choose_spans = options_.choose_spans ? options_.choose_spans : span_chooser_of(specification, options_.now),
+                          .keeps_recording = options_.keeps_recording ? options_.keeps_recording : host_chooser_of(specification),
                           .with_stacks = query.stacks || query.interpreter_frames,
                           .with_hidden_frames = query.interpreter_frames});
     std::ranges::for_each(options_.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
     if (query.stacks && query.stacks->if_recorded && !all_have_stacks(reader.session())) {
         query.stacks.reset();
+    }
+    if (query.stacks && !reader.session().fleet.value_or(FleetFacts{}).has_all_detail) {
+        query.stacks->detail = {};
     }
     check_cpus_were_recorded(query, reader.session());
     prepare_waits(query, reader.session());

@@ -10,6 +10,9 @@
 
 namespace op {
 
+/// Gives what one query reads. A fleet's servers sum differently for each.
+using SnapshotSource = std::function<SessionSnapshot(const Query&)>;
+
 struct OpenOptions {
     std::shared_ptr<const ImageSearch> image_search;
     /// How many images stay open between queries. Others are closed as soon as they have been named.
@@ -17,6 +20,9 @@ struct OpenOptions {
     std::vector<Warning> warnings;  ///< For every profile to carry.
     Announce announce_download;
     Nanoseconds now = wall_clock_now();  ///< What `time:` counts back from, until the first refresh().
+    SnapshotSource source;               ///< If set, it takes the place of the directories.
+    SpanChooser choose_spans;            ///< If set, it takes the place of `time:`.
+    RecordingChooser keeps_recording;    ///< Likewise for `host:`.
 };
 
 /// A query found no samples. The diagnostics may say why.

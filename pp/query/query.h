@@ -29,13 +29,14 @@ struct Grouping {
     bool thread = false;  ///< Only with `process`.
     bool cpu = false;
     bool cgroup = false;
+    bool host = false;
     bool repeat = false;  ///< The runs of `operf --repeat`. No report has rows for them.
 
-    [[nodiscard]] bool any() const { return process || cpu || cgroup; }
+    [[nodiscard]] bool any() const { return process || cpu || cgroup || host; }
 
     friend Grouping operator|(const Grouping& one, const Grouping& other) {
         return {one.process || other.process, one.thread || other.thread, one.cpu || other.cpu,
-                one.cgroup || other.cgroup, one.repeat || other.repeat};
+                one.cgroup || other.cgroup, one.host || other.host, one.repeat || other.repeat};
     }
 };
 

@@ -4,6 +4,7 @@
 #include "libop/base/text.h"
 #include "libop/events/event_names.h"
 #include "pp/query/wall_clock.h"
+#include "pp/select/host_selection.h"
 
 #include <fmt/format.h>
 
@@ -114,7 +115,7 @@ bool matches_some_task(const Specification& specification, const Session& sessio
 
 /// A list's only item needs no warning: if it matches nothing, the query fails.
 std::vector<std::string> find_unmatched_items(const Specification& specification, const Session& session) {
-    std::vector<std::string> unmatched;
+    std::vector<std::string> unmatched = unmatched_host_items(specification, session);
     const auto check = [&](std::string_view tag, auto list, auto matches_something) {
         for (const auto& item : specification.*list) {
             Specification alone;

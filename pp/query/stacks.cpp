@@ -115,7 +115,9 @@ private:
                 text_of(comms_, key.context, &Context::comm),
                 {find_asker(path, site), path.innermost},
                 key.cause,
-                count.weight};
+                count.weight,
+                tally_->owners[key.owner].host,
+                key.callers};
     }
 
     void add_stack(const StackTallyKey& key, const Count& count, const NamedSite& site, const Path& path) {

@@ -6,8 +6,6 @@
 namespace op {
 namespace {
 
-constexpr std::size_t max_slots = 120;
-
 using Rows = std::span<const SampleRow>;
 
 Count sum_of(Rows rows) {
@@ -92,12 +90,13 @@ public:
           chosen_events_(session.events.size()) {
         tally_.idle_cpus = query.specification.cpus;
         for (std::uint32_t recording = 0; recording < session.recordings.size(); ++recording) {
+            hosts_.push_back(detail.host ? texts.add(session.recordings[recording].host) : TextId::none);
             for (const std::uint32_t event : session.recordings[recording].event_indexes) {
                 chosen_events_[event] = chosen_events_[event] || selection.keeps_event(recording, event);
             }
         }
         if (query.stacks && query.stacks->timeline) {
-            tally_.timeline = Timeline(session, max_slots);
+            tally_.timeline = Timeline(session, max_time_slots);
         }
         tally_.task_times.resize(query.count_tasks ? session.tasks.id_limit() : 0);
         tally_.images.resize(session.images.id_limit());
@@ -253,7 +252,8 @@ private:
         const std::uint32_t cpu = by_cpu_ ? row.cpu : no_cpu;
         const std::uint32_t repeat = by_repeat_ && session_->recordings[recording].is_repeat ? recording : 0;
         if (id == OwnerId::none || owner.application != application || owner.cpu != cpu ||
-            owner.recording != repeat) {
+            owner.recording != repeat || owner.host != hosts_[recording]) {
+            owner.host = hosts_[recording];
             owner.application = application;
             owner.cpu = cpu;
             owner.recording = repeat;
@@ -271,6 +271,7 @@ private:
     bool by_cause_;
     bool by_class_;  ///< Otherwise unfiltered totals are needed only by event.
     std::vector<bool> chosen_events_;
+    std::vector<TextId> hosts_;  ///< By recording.
     Tally tally_;
     OwnerIndex index_{tally_.owners};
     IdTable<ContextId, Recent> recent_;
@@ -284,6 +285,7 @@ Owner coarsen(const Owner& owner, const Grouping& detail) {
             .process = detail.process ? owner.process : TaskId::none,
             .task = detail.thread ? owner.task : TaskId::none,
             .cgroup = detail.cgroup ? owner.cgroup : TextId::none,
+            .host = detail.host ? owner.host : TextId::none,
             .cpu = detail.cpu ? owner.cpu : no_cpu,
             .recording = detail.repeat ? owner.recording : 0};
 }

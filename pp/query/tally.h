@@ -68,7 +68,7 @@ struct Tally {
     std::vector<bool> sampled_contexts;    ///< By ContextId, kept or not.
 };
 
-/// `detail` says which fields owners distinguish. Cgroups are added to `texts`.
+/// `detail` says which fields owners distinguish. Cgroups and hosts are added to `texts`.
 [[nodiscard]] Tally tally_samples(SessionReader& reader, const Selection& selection, const Grouping& detail,
                                   const Query& query, TextTable& texts);
 

@@ -23,6 +23,10 @@ struct Tag {
 constexpr std::array tags{
     Tag{.prefix = "session:", .texts = &Specification::sessions},
     Tag{.prefix = "session-exclude:", .texts = &Specification::excluded_sessions},
+    Tag{.prefix = "host:", .texts = &Specification::hosts},
+    Tag{.prefix = "host-exclude:", .texts = &Specification::excluded_hosts},
+    Tag{.prefix = "label:", .texts = &Specification::labels},
+    Tag{.prefix = "label-exclude:", .texts = &Specification::excluded_labels},
     Tag{.prefix = "image:", .texts = &Specification::applications},
     Tag{.prefix = "lib-image:", .texts = &Specification::images},
     Tag{.prefix = "image-exclude:", .texts = &Specification::excluded_names},
@@ -55,6 +59,10 @@ void add_tagged(Specification& specification, const Tag& tag, std::string_view w
         return;
     }
     for (const std::string& item : items) {
+        if (tag.prefix.starts_with("label") && (item.starts_with('=') || item.find('=') == std::string::npos)) {
+            throw Error(fmt::format("'{}' in {} is not KEY=VALUE", item, word),
+                        "Give each item its key: label:version=1.4,version=1.5");
+        }
         if (tag.texts != nullptr) {
             (specification.*tag.texts).push_back(item);
         } else {
@@ -68,6 +76,13 @@ void set_archive(Specification& specification, const std::string& directory) {
         throw Error("archive: takes one folder", "Give it once, after the colon, with no space.");
     }
     specification.archive = directory;
+}
+
+void set_fleet(Specification& specification, const std::string& url) {
+    if (url.empty() || !specification.fleet.empty()) {
+        throw Error("fleet: takes one URL", "Give it once, after the colon: fleet:http://localhost:8123");
+    }
+    specification.fleet = url;
 }
 
 constexpr std::string_view time_tag = "time:";
@@ -95,7 +110,7 @@ bool is_brace(const std::string& word) {
 bool starts_with_attached_brace(std::string_view word) {
     return word.starts_with('{') &&
            (word.starts_with("{./") || word.starts_with("{/") || word.starts_with("{archive:") ||
-            word.starts_with("{time:") || std::ranges::any_of(tags, [&](const Tag& tag) {
+            word.starts_with("{time:") || word.starts_with("{fleet:") || std::ranges::any_of(tags, [&](const Tag& tag) {
                 return word.substr(1).starts_with(tag.prefix);
             }));
 }
@@ -139,6 +154,7 @@ void check_size(const std::vector<std::string>& words) {
 }  // namespace
 
 Specification parse_specification(const std::vector<std::string>& words) {
+    std::ranges::for_each(words, refuse_credentials);
     check_size(words);
     Specification specification{.text = join(words, " ")};
     for (std::size_t i = 0; i < words.size(); ++i) {
@@ -155,6 +171,8 @@ Specification parse_specification(const std::vector<std::string>& words) {
             add_times(specification, span);
         } else if (word.starts_with("archive:")) {
             set_archive(specification, word.substr(word.find(':') + 1));
+        } else if (word.starts_with("fleet:")) {
+            set_fleet(specification, word.substr(word.find(':') + 1));
         } else {
             add_name(specification, word);
         }
@@ -162,7 +180,22 @@ Specification parse_specification(const std::vector<std::string>& words) {
     return specification;
 }
 
+bool chooses_hosts(std::string_view word) {
+    return word.starts_with("host:") || word.starts_with("host-exclude:") || word.starts_with("label:") ||
+           word.starts_with("label-exclude:");
+}
+
+void refuse_credentials(std::string_view word) {
+    if ((word.starts_with("fleet:") || word.find("://") != std::string_view::npos) &&
+        word.find_first_of("@?#") != std::string_view::npos) {
+        throw Error("a server's URL may not have a user, a password or parameters, since all users can see it",
+                    "Put USER:PASSWORD in a file that OPKIN_FLEET_CREDENTIALS names, or set OPKIN_FLEET_USER and "
+                    "OPKIN_FLEET_PASSWORD.");
+    }
+}
+
 std::optional<SpecificationPair> parse_braces(const std::vector<std::string>& words) {
+    std::ranges::for_each(words, refuse_credentials);
     std::vector<std::string> common;
     std::vector<std::vector<std::string>> sides;
     bool open = false;

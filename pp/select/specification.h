@@ -11,8 +11,13 @@ namespace op {
 /// A sample must match every list that is not empty, and one item of a list is enough.
 struct Specification {
     std::string archive;  ///< The directory that oparchive wrote, if the sessions are in one.
+    std::string fleet;    ///< A ClickHouse server's URL, in place of sessions. It holds no credentials.
     std::vector<std::string> sessions;
     std::vector<std::string> excluded_sessions;
+    std::vector<std::string> hosts;
+    std::vector<std::string> excluded_hosts;
+    std::vector<std::string> labels;  ///< Each KEY=GLOB. The items of each key are a list of their own.
+    std::vector<std::string> excluded_labels;
 
     std::vector<std::string> names;  ///< Of the application or the sampled image.
     std::vector<std::string> applications;
@@ -42,6 +47,12 @@ struct Specification {
 
 /// Throws on a tag with a missing or malformed value.
 [[nodiscard]] Specification parse_specification(const std::vector<std::string>& words);
+
+/// Whether the word chooses recordings by their host or label.
+[[nodiscard]] bool chooses_hosts(std::string_view word);
+
+/// Throws, without repeating the word, if it is a URL that may hold a password.
+void refuse_credentials(std::string_view word);
 
 /// `COMMON { OLD } { NEW }`, with the common words joined to each side.
 struct SpecificationPair {

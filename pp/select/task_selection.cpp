@@ -14,18 +14,6 @@ bool matches_comm(const std::string& word, const std::string& comm) {
     return matches_glob(word, comm) || (comm.size() == max_length && word.starts_with(comm));
 }
 
-/// A cgroup also matches those below it.
-bool matches_cgroup(std::string word, const std::string& cgroup) {
-    while (word.size() > 1 && word.ends_with('/')) {
-        word.pop_back();
-    }
-    if (!word.starts_with('/') && !word.starts_with('*')) {
-        word.insert(0, "/");
-    }
-    return !cgroup.empty() && (word == "/" || matches_glob(word, cgroup) ||
-                               matches_glob(word + "/*", cgroup) || cgroup.starts_with(word + "/"));
-}
-
 bool is_subtree_root(const std::string& word, const Task& task) {
     if (const std::optional<std::uint64_t> id = parse_number(word)) {
         return task.folded == 0 && (task.pid == *id || task.tid == *id);
@@ -43,6 +31,17 @@ bool any_word(const std::vector<std::string>& words, Fits fits) {
 }
 
 }  // namespace
+
+bool matches_cgroup(std::string word, const std::string& cgroup) {
+    while (word.size() > 1 && word.ends_with('/')) {
+        word.pop_back();
+    }
+    if (!word.starts_with('/') && !word.starts_with('*')) {
+        word.insert(0, "/");
+    }
+    return !cgroup.empty() && (word == "/" || matches_glob(word, cgroup) ||
+                               matches_glob(word + "/*", cgroup) || cgroup.starts_with(word + "/"));
+}
 
 bool allows(const std::vector<std::uint64_t>& numbers, std::uint64_t number) {
     return numbers.empty() || std::ranges::find(numbers, number) != numbers.end();

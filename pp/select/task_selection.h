@@ -19,6 +19,9 @@ private:
     std::vector<bool> tasks_;
 };
 
+/// Whether a word of cgroup: matches that cgroup, or one above it.
+[[nodiscard]] bool matches_cgroup(std::string word, const std::string& cgroup);
+
 /// Whether a list of numbers is empty or holds this one.
 [[nodiscard]] bool allows(const std::vector<std::uint64_t>& numbers, std::uint64_t number);
 

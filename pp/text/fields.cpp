@@ -120,6 +120,17 @@ std::vector<GroupField> group_fields(const Profile& profile, const Grouping& gro
         }
         fields.push_back({title, width, std::move(texts)});
     };
+    const auto add_text = [&](std::string_view title, TextId Owner::* field) {
+        add(title, title.size() + column_gap, [&](const Owner& owner) {
+            return owner.*field == TextId::none ? "[unknown]" : printable(profile.texts[owner.*field]);
+        });
+        for (const std::string& text : fields.back().texts) {
+            fields.back().width = std::max(fields.back().width, text.size() + column_gap);
+        }
+    };
+    if (grouping.host) {
+        add_text("host", &Owner::host);
+    }
     if (grouping.process) {
         add("pid", 9, [&](const Owner& owner) {
             return owner.process == TaskId::none ? "-" : pid_label(profile.session, owner.process);
@@ -137,12 +148,7 @@ std::vector<GroupField> group_fields(const Profile& profile, const Grouping& gro
         add("cpu", 5, [](const Owner& owner) { return cpu_label(owner.cpu); });
     }
     if (grouping.cgroup) {
-        add("cgroup", std::string_view("cgroup").size() + column_gap, [&](const Owner& owner) {
-            return owner.cgroup == TextId::none ? "[unknown]" : printable(profile.texts[owner.cgroup]);
-        });
-        for (const std::string& text : fields.back().texts) {
-            fields.back().width = std::max(fields.back().width, text.size() + column_gap);
-        }
+        add_text("cgroup", &Owner::cgroup);
     }
     return fields;
 }

@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
 #include "libop/session/elapsed.h"
+#include "libop/session/hosts.h"
 #include "libop/session/wall_span.h"
 #include "pp/output/terminal.h"
 #include "pp/text/text_parts.h"
@@ -70,6 +71,9 @@ std::string event_summary(const Profile& profile, const Column& column, bool is_
 }  // namespace
 
 std::string target_label(const Session& session) {
+    if (const std::set<std::string> hosts = hosts_of(session.recordings); needs_host_names(session)) {
+        return printable(brief_list(hosts, 3));
+    }
     std::vector<std::string> targets;
     std::set<std::string> seen;
     for (std::uint32_t index = 0; index < session.recordings.size(); ++index) {

@@ -109,7 +109,20 @@ void write_stats(const Profile& profile, const ReportOptions& options, Output& o
     if (options.view() == View::tasks) {
         write_task_tree(profile, options, output);
     }
-    output.write_line(join(stats_lines(profile.session), "\n"));
+    if (!options.query.group_by.host) {
+        output.write_line(join(stats_lines(profile.session), "\n"));
+        return;
+    }
+    std::map<std::string, Session> by_host;
+    for (const StoredRecording& recording : profile.session.recordings) {
+        Session& part = by_host[recording.host];
+        part.events = profile.session.events;
+        part.recordings.push_back(recording);
+        part.pruned = {accounts_of(part.recordings).count("pruned.samples"), 0, profile.session.pruned.until};
+    }
+    for (const auto& [host, part] : by_host) {
+        output.write_line(fmt::format("\nHost {}\n{}", printable(host), join(stats_lines(part), "\n")));
+    }
 }
 
 }  // namespace op

@@ -1,4 +1,5 @@
 #include "libop/base/text.h"
+#include "libop/session/hosts.h"
 #include "libop/session/wait_accounts.h"
 #include "pp/output/terminal.h"
 #include "pp/text/text_parts.h"
@@ -89,6 +90,14 @@ std::string label_of(const TreeLine& line) {
     return printable(count > 1 || has_folded
                          ? fmt::format("{} x {}{}", first.name, count, has_folded ? " (folded)" : "")
                          : fmt::format("{} ({})", first.name, first.task->tid));
+}
+
+std::string hosts_label(const Session& session, const TreeLine& line) {
+    std::set<std::string> hosts;
+    for (const FamilyMember* member : line.members) {
+        hosts.insert(session.recordings[member->task->recording].host);
+    }
+    return " on " + printable(brief_list(hosts));
 }
 
 /// Empty unless all its members have the same one.
@@ -246,7 +255,7 @@ void write_task_tree(const Profile& profile, const ReportOptions& options, Outpu
         const bool is_named = line.kind == TreeLine::Kind::members;
         has_collapsed |= line.kind != TreeLine::Kind::pruned && line.members.size() > 1;
         add(line.total, line.own, is_named ? creation_label(line) : "", is_named ? common_status(line) : "",
-            time_cells(line), branches.before(line.depth, line.is_last) + label_of(line));
+            time_cells(line), branches.before(line.depth, line.is_last) + label_of(line) + (options.query.group_by.host && line.depth == 0 ? hosts_label(profile.session, line) : ""));
         rows.back().command = with_command_lines ? common_command(line, options.long_names) : "";
     }
     if (const Count& unknown = family.front().own; unknown.samples != 0) {

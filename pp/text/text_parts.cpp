@@ -178,6 +178,9 @@ std::vector<std::string> stack_heading(const Profile& profile, const Grouping& g
     const Owner& owner = profile.owners[id];
     const auto known = [](const std::string& name) { return name.empty() ? "[unknown]" : name; };
     std::vector<std::string> names;
+    if (grouping.host) {
+        names.push_back(known(profile.texts[owner.host]));
+    }
     if (grouping.cgroup) {
         names.push_back(known(profile.texts[owner.cgroup]));
     }

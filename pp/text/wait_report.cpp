@@ -1,6 +1,7 @@
 // opreport --waits, in text.
 #include "libop/base/text.h"
 #include "libop/session/elapsed.h"
+#include "libop/session/wait_accounts.h"
 #include "pp/output/terminal.h"
 #include "pp/profile/family.h"
 #include "pp/text/fields.h"
@@ -47,9 +48,10 @@ public:
                     fmt::format("... {} more, each below {:g}%", rows.end() - row, threshold_));
                 return;
             }
+            const std::string task = row->threads > 1 ? fmt::format("{} x {}", row->comm, row->threads) : row->comm;
             write_line(time_text(row->weight), fmt::format("{:.1f}", percent({0, row->weight}, {0, whole})),
                        name_of(row->reason),
-                       row->threads > 1 ? fmt::format("{} x {}", row->comm, row->threads) : row->comm,
+                       row->host.empty() ? task : task + " on " + row->host,
                        row->symbol);
             if (!row->is_idle) {
                 write_details(*row);
@@ -116,7 +118,9 @@ private:
 
 void write_wait_list(const Profile& profile, const ReportOptions& options, Output& output) {
     const bool has_stacks = std::ranges::any_of(profile.session.events, &EventInfo::is_wait);
-    TaskTimes total;
+    TaskTimes total = profile.session.fleet
+                          ? wait_accounts_of(profile.session.recordings).value_or(WaitAccounts{}).measured
+                          : TaskTimes{};
     for (const Task& task : profile.session.tasks) {
         if (const TaskTimes& times = profile.waits.task_times[number_of(task.id)];
             profile.chosen_tasks[number_of(task.id)]) {

@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
 #include "libop/session/elapsed.h"
+#include "libop/session/hosts.h"
 #include "pp/output/terminal.h"
 #include "pp/text/text_parts.h"
 
@@ -14,6 +15,9 @@ namespace {
 std::string target_of(const Session& session) {
     if (session.recordings.empty()) {
         return "";
+    }
+    if (needs_host_names(session)) {
+        return printable(brief_list(hosts_of(session.recordings), 2));
     }
     const Recording& last = session.recordings.back();
     if (last.scope == Scope::machine || last.scope == Scope::command) {

@@ -89,7 +89,7 @@ private:
         if (!session_) {
             return session_.emplace(source_.directories,
                                     OpenOptions{image_search_of(source_.query), max_open_images,
-                                                source_.warnings, [](std::string_view /*unused*/) {}});
+                                                source_.warnings, [](std::string_view /*unused*/) {}, wall_clock_now(), source_.fleet});
         }
         if (refreshes) {
             session_->refresh();

@@ -14,6 +14,7 @@ struct ViewSource {
     std::string span;    ///< As after `time:`. Empty for all.
     SourceSearch sources;
     std::vector<std::string> directories;
+    SnapshotSource fleet;  ///< In place of the directories.
     std::vector<Warning> warnings;
     bool is_live = false;
 };

@@ -22,8 +22,9 @@ constexpr const char* live_span = "-10s..";
 }
 
 [[noreturn]] void view_session(ViewSource source) {
-    FoundSessions found = find_sessions(source.query.session_dir, source.query.specification);
+    FoundSessions found = find_sessions_or_fleet(source.query.session_dir, source.query.specification);
     source.directories = std::move(found.directories);
+    source.fleet = std::move(found.fleet);
     source.warnings = std::move(found.warnings);
     std::ignore = run_viewer(std::move(source), nullptr);
     leave(0);
@@ -139,7 +140,7 @@ int run_stored_view(const Arguments& arguments) {
         return 0;
     }
     typed->refuse("--tui",
-                  {"--format", "--output-file", "--diff", "--fail-above", "--group-by", "--critical-path"},
+                  {"--format", "--output-file", "--diff", "--fail-above", "--group-by", "--group-by=host", "--critical-path"},
                   "The view has keys for what it shows: press ? there. Leave that option out.");
     typed->ignore(
         "the view, which has keys of its own",

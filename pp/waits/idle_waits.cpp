@@ -53,7 +53,15 @@ IdleWaits::Key IdleWaits::key_of(const WaitEntry& entry) const {
             profile_->session.causes[entry.cause].reason};
 }
 
+bool IdleWaits::includes(const WaitEntry& entry) const {
+    const std::optional<FleetFacts>& fleet = profile_->session.fleet;
+    return fleet ? fleet->idle_causes[number_of(entry.cause)] : idle_.contains(key_of(entry));
+}
+
 IdleWaits::IdleWaits(const Profile& profile) : profile_(&profile) {
+    if (profile.session.fleet) {  // It has no tasks, so its hosts have judged.
+        return;
+    }
     std::map<Key, Nanoseconds> weights;
     for (const WaitEntry& entry : profile.waits.entries) {
         const Key key = key_of(entry);

@@ -15,7 +15,7 @@ class IdleWaits {
 public:
     explicit IdleWaits(const Profile& profile);
 
-    [[nodiscard]] bool includes(const WaitEntry& entry) const { return idle_.contains(key_of(entry)); }
+    [[nodiscard]] bool includes(const WaitEntry& entry) const;
 
 private:
     using Key = std::tuple<TaskId, PlaceId, WaitReason>;

@@ -17,7 +17,9 @@ public:
     void add(const WaitEntry& entry, CallId asker) {
         const WaitCause& cause = profile_->session.causes[entry.cause];
         weight_ += entry.weight;
-        tasks_.insert(entry.task);
+        if (!profile_->session.fleet) {
+            tasks_.insert(entry.task);
+        }
         callers_[profile_->calls[asker].caller] += entry.weight;
         if (cause.waker != WakerKind::none) {
             causes_[entry.cause] += entry.weight;
@@ -80,11 +82,11 @@ private:
 
 std::vector<WaitRow> list_waits(const Profile& profile) {
     const IdleWaits idle(profile);
-    using Key = std::tuple<std::string, std::string, ImageId, WaitReason, bool>;
+    using Key = std::tuple<std::string, std::string, ImageId, WaitReason, bool, std::string>;
     std::map<Key, WaitSum> sums;
     const auto key_of = [&](const WaitEntry& entry, CallId asker) {
         return Key{profile.texts[entry.comm], name_of(profile, asker), place_of(profile, asker).image,
-                   profile.session.causes[entry.cause].reason, idle.includes(entry)};
+                   profile.session.causes[entry.cause].reason, idle.includes(entry), profile.texts[entry.host]};
     };
     for (const WaitEntry& entry : profile.waits.entries) {
         const CallId asker = outside_wrappers(profile, entry.stack.asker);
@@ -99,8 +101,8 @@ std::vector<WaitRow> list_waits(const Profile& profile) {
 
     std::vector<WaitRow> rows;
     for (const auto& [key, sum] : sums) {
-        const auto& [comm, symbol, image, reason, is_idle] = key;
-        rows.push_back({comm, symbol, image, reason, is_idle});
+        const auto& [comm, symbol, image, reason, is_idle, host] = key;
+        rows.push_back({comm, symbol, image, reason, is_idle, host});
         sum.fill(rows.back());
     }
     std::ranges::stable_sort(rows, std::greater(),

@@ -24,8 +24,9 @@ struct WaitRow {
     std::string symbol;
     ImageId image{};
     WaitReason reason = WaitReason::other;
-    bool is_idle = false;  ///< Its threads were waiting for work.
-    std::size_t threads = 0;
+    bool is_idle = false;     ///< Its threads were waiting for work.
+    std::string host;         ///< If the query groups by that.
+    std::size_t threads = 0;  ///< 0 if unknown, as in a fleet.
     Nanoseconds weight = 0;
     Nanoseconds not_woken = 0;         ///< The part that had not ended when the recording or the span did.
     std::vector<CallerShare> callers;  ///< This and the next: costliest first.

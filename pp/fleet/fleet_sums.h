@@ -1,0 +1,122 @@
+// The statements with which a fleet's servers sum the chosen windows.
+//
+// A minute that lies wholly in the span is summed from its totals. Only those at the span's ends are taken apart.
+#pragma once
+
+#include "libop/session/session.h"
+#include "pp/fleet/clickhouse.h"
+
+namespace op::fleet {
+
+/// The time that the rows of one minute cover, over all hosts.
+struct MinuteTimes {
+    DateTime minute{};
+    WallSpan time;
+
+    void columns(auto& column) {
+        column("minute", minute);
+        column("from", time.from);
+        column("to", time.to);
+    }
+};
+
+[[nodiscard]] std::vector<MinuteTimes> read_minute_times(ClickHouse& server);
+
+struct AccountSum {
+    Id source = 0;
+    std::string name;
+    std::uint64_t total = 0;
+    WallSpan time;  ///< Of the chosen windows, in the rows that have this account.
+
+    void columns(auto& column) {
+        column("source", source);
+        column("name", name);
+        column("total", total);
+        column("from", time.from);
+        column("to", time.to);
+    }
+};
+
+/// What sums are kept apart by, besides their stacks.
+struct SumKeys {
+    bool source = false;
+    bool cgroup = false;
+    std::uint32_t slot_seconds = 0;  ///< 0 for no times.
+    DateTime first_slot{};
+};
+
+struct StackSum {
+    SumKeys keys;  ///< Which of the following the reply has.
+    Id stack = 0;
+    Id source = 0;
+    Id cgroup = 0;
+    std::uint32_t slot = 0;
+    EventSum sum;
+
+    void columns(auto& column) {
+        column("stack", stack);
+        if (keys.source) {
+            column("source", source);
+        }
+        if (keys.cgroup) {
+            column("cgroup", cgroup);
+        }
+        if (keys.slot_seconds != 0) {
+            column("slot", slot);
+        }
+        column("samples", sum.samples);
+        column("weight", sum.weight);
+    }
+};
+
+enum class Counted : std::uint8_t { stacks, functions, late_wakes };
+
+inline constexpr std::size_t max_sums = 2'000'000;
+
+/// In the results, a key can come twice.
+class FleetSums {
+public:
+    /// No `spans` means all time.
+    FleetSums(ClickHouse& server, const std::vector<MinuteTimes>& minutes, std::vector<WallSpan> spans);
+
+    [[nodiscard]] bool has_minutes() const { return !whole_.empty() || !partial_.empty(); }
+    /// The first and the last.
+    [[nodiscard]] std::pair<DateTime, DateTime> minute_range() const;
+
+    void choose_sources(std::vector<Id> sources, std::vector<Id> recordings);
+    void choose_cgroups(std::vector<Id> cgroups) { cgroups_ = std::move(cgroups); }
+
+    [[nodiscard]] std::vector<AccountSum> accounts();
+    /// Throws if there are more than max_sums.
+    [[nodiscard]] std::vector<StackSum> stacks(Counted counted, const SumKeys& keys);
+
+    /// The rows of a table of names, for the chosen days. No `ids` means all.
+    template <class Row>
+    [[nodiscard]] std::vector<Row> names(std::optional<std::vector<Id>> ids = {}) {
+        if (ids && ids->empty()) {
+            return {};
+        }
+        return server_->select<Row>(
+            fmt::format("SELECT {} FROM {} {} WHERE {} LIMIT 1 BY id", row_binary::column_list<Row>(),
+                        server_->table(Row::table), ids ? "PREWHERE id IN wanted" : "", in_days(minute_range())),
+            ids ? IdLists{{"wanted", std::move(*ids)}} : IdLists{});
+    }
+
+private:
+    using Minutes = std::vector<Id>;  ///< In order, as seconds since 1970.
+
+    static std::string in_days(std::pair<DateTime, DateTime> range);
+    /// From FROM to the first conditions of WHERE. Adds the lists that it names.
+    [[nodiscard]] std::string rows_of(const Minutes& minutes, std::string_view nested, IdLists& lists) const;
+    /// An array that says of each of a row's windows whether it is chosen.
+    [[nodiscard]] std::string window_mask() const;
+
+    ClickHouse* server_;
+    std::vector<WallSpan> spans_;
+    Minutes whole_;
+    Minutes partial_;
+    IdLists source_lists_;  ///< Empty for all.
+    std::vector<Id> cgroups_;  ///< Likewise.
+};
+
+}  // namespace op::fleet

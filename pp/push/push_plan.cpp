@@ -1,0 +1,201 @@
+#include "pp/push/push_plan.h"
+
+#include <set>
+
+namespace op::fleet {
+namespace {
+
+constexpr std::uint32_t minute_seconds = 60;
+
+std::uint32_t minute_of(Nanoseconds wall_time) {
+    return seconds_of(time_at(wall_time)) / minute_seconds * minute_seconds;
+}
+
+bool has_ended(const MinuteHead& row) {
+    return row.state != state_names.at(static_cast<std::size_t>(RecordingState::running));
+}
+
+class Planner {
+public:
+    Planner(const LocalRecording& recording, std::span<const MinuteHead> sent, const PlanLimits& limits)
+        : windows_(recording.windows),
+          state_(recording.state),
+          sent_(sent),
+          limits_(limits),
+          closed_(count_closed()),
+          cursor_(sent.empty() ? 0 : sent.back().to) {}
+
+    PushPlan plan() {
+        const std::size_t unsent = first_where([&](const LocalWindow& window) { return window.end() > cursor_; });
+        const bool ends_now = state_ != RecordingState::running && !sent_.empty() && !has_ended(sent_.back());
+        if (unsent >= closed_ && !ends_now) {
+            return {};
+        }
+        const MinuteHead* replaced = find_first_replaced(unsent);
+        add_minutes(replaced != nullptr ? start_again(*replaced) : start_after_sent());
+        if (plan_.minutes.empty() || plan_.minutes.back().to < cursor_ + (ends_now ? 0 : 1)) {
+            return {};
+        }
+        if (plan_.minutes.back().limit != windows_.size()) {
+            state_ = RecordingState::running;
+        }
+        for (PlannedMinute& row : plan_.minutes) {
+            row.state = state_names.at(static_cast<std::size_t>(state_));
+        }
+        plan_.version = 2 * plan_.minutes.back().to + (state_ != RecordingState::running ? 1 : 0);
+        list_emptied();
+        return std::move(plan_);
+    }
+
+private:
+    /// `test` must be false up to some window, and true from there on.
+    [[nodiscard]] std::size_t first_where(auto test) const {
+        return static_cast<std::size_t>(std::ranges::partition_point(windows_, std::not_fn(test)) - windows_.begin());
+    }
+
+    [[nodiscard]] std::size_t count_closed() const {
+        constexpr Nanoseconds max_lateness = 5 * second;  // Of rows of generated code.
+        if (state_ != RecordingState::running || windows_.empty()) {
+            return windows_.size();
+        }
+        std::size_t closed = first_where(
+            [&](const LocalWindow& window) { return window.end() + max_lateness > windows_.back().end(); });
+        while (limits_.whole_minutes && closed != 0 && share_minute(closed - 1, closed)) {
+            --closed;
+        }
+        return closed;
+    }
+
+    [[nodiscard]] bool share_minute(std::size_t one, std::size_t other) const {
+        return minute_of(windows_[one].start_wall_time) == minute_of(windows_[other].start_wall_time);
+    }
+
+    [[nodiscard]] std::size_t first_from(Nanoseconds time) const {
+        return first_where([&](const LocalWindow& window) { return window.start >= time; });
+    }
+
+    /// Null if new rows will do, or if the windows that a row would need again have been pruned.
+    [[nodiscard]] const MinuteHead* find_first_replaced(std::size_t unsent) const {
+        if (sent_.empty()) {
+            return nullptr;
+        }
+        const bool is_merged = unsent < windows_.size() && windows_[unsent].start < cursor_;
+        const bool grows = unsent == windows_.size() || has_ended(sent_.back()) ||
+                           (unsent != 0 && share_minute(unsent - 1, unsent));
+        for (auto row = sent_.rbegin(); (is_merged || grows) && row != sent_.rend(); ++row) {
+            if (const std::size_t index = first_from(row->from);
+                index < windows_.size() && windows_[index].start == row->from) {
+                return &*row;
+            }
+        }
+        return nullptr;
+    }
+
+    [[nodiscard]] PlannedMinute start_again(const MinuteHead& row) const {
+        const std::size_t first = first_from(row.from);
+        return {{.minute = row.minute,
+                 .start = row.unsent != 0 ? row.start : windows_[first].start_wall_time,
+                 .unsent = row.unsent},
+                first};
+    }
+
+    [[nodiscard]] PlannedMinute start_after_sent() const {
+        const std::size_t next = first_from(cursor_);
+        std::size_t first = next;
+        while (first < closed_ && windows_[first].start_wall_time < limits_.kept_since) {
+            ++first;
+        }
+        if (first >= closed_) {
+            return {.first = closed_};
+        }
+        const LocalWindow& window = windows_[first];
+        PlannedMinute row = row_after(sent_.empty() ? DateTime{} : sent_.back().minute, first);
+        const std::uint64_t reached = sent_.empty() ? limits_.earlier_position.value_or(window.position) : sent_.back().position;
+        if (first == next && (sent_.empty() || window.start != cursor_) && window.position > reached) {
+            row.unsent = window.position - reached;
+            row.start = std::min(row.start - 1, sent_.empty() ? row.start : sent_.back().end);
+        }
+        return row;
+    }
+
+    /// Minutes only go forwards, even if the clock is set back.
+    [[nodiscard]] PlannedMinute row_after(DateTime earlier, std::size_t first) const {
+        const Nanoseconds start = windows_[first].start_wall_time;
+        return {{.minute = static_cast<DateTime>(std::max(minute_of(start), seconds_of(earlier) + minute_seconds)),
+                 .start = start},
+                first};
+    }
+
+    void add_minutes(PlannedMinute row) {
+        constexpr std::size_t max_windows_in_row = 1024;
+        constexpr std::size_t max_rows = 240;
+        while (row.first < closed_) {
+            for (row.limit = row.first;
+                 row.limit < closed_ && share_minute(row.first, row.limit) && row.limit - row.first < max_windows_in_row;
+                 ++row.limit) {
+                const LocalWindow& window = windows_[row.limit];
+                row.start = std::min(row.start, window.start_wall_time);
+                row.end = std::max(row.end, window.start_wall_time + window.length);
+            }
+            row.from = windows_[row.first].start;
+            row.to = windows_[row.limit - 1].end();
+            row.position = windows_[row.limit - 1].end_position();
+            plan_.minutes.push_back(row);
+            if (row.limit == closed_) {
+                return;
+            }
+            const PlannedMinute next = row_after(row.minute, row.limit);
+            const PlannedMinute& first = plan_.minutes.front();
+            // An insert is atomic only within a day's partition.
+            const bool is_full = day_of(next.minute) != day_of(first.minute) || plan_.minutes.size() >= max_rows ||
+                                 row.position - windows_[first.first].position >= limits_.max_samples;
+            if (is_full && row.to > cursor_) {
+                return;
+            }
+            row = next;
+        }
+    }
+
+    /// It includes rows that only an earlier oppush knew of, in case one is still on its way.
+    void list_emptied() {
+        std::set<DateTime> emptied;
+        for (const MinuteHead& row : sent_) {
+            if (row.from >= plan_.minutes.front().from) {
+                emptied.insert(row.minute);
+            }
+        }
+        for (const PlannedMinute& row : plan_.minutes) {
+            const std::uint32_t end_of_hour = (seconds_of(row.minute) / 3600 + 1) * 3600;
+            for (std::uint32_t covered = seconds_of(row.minute) + minute_seconds;
+                 covered < end_of_hour && covered + 2 < row.end / second; covered += minute_seconds) {
+                emptied.insert(static_cast<DateTime>(covered));
+            }
+        }
+        for (const PlannedMinute& row : plan_.minutes) {
+            emptied.erase(row.minute);
+        }
+        plan_.emptied.assign(emptied.begin(), emptied.end());
+    }
+
+    std::span<const LocalWindow> windows_;
+    RecordingState state_;
+    std::span<const MinuteHead> sent_;
+    PlanLimits limits_;
+    std::size_t closed_;  ///< How many windows can get no more rows.
+    Nanoseconds cursor_;
+    PushPlan plan_;
+};
+
+}  // namespace
+
+PushPlan plan_push(const LocalRecording& recording, std::span<const MinuteHead> sent, const PlanLimits& limits) {
+    return Planner(recording, sent, limits).plan();
+}
+
+void note_sent(const PushPlan& plan, std::vector<MinuteHead>& sent) {
+    std::erase_if(sent, [&](const MinuteHead& row) { return row.from >= plan.minutes.front().from; });
+    sent.insert(sent.end(), plan.minutes.begin(), plan.minutes.end());
+    sent.erase(sent.begin(), sent.end() - static_cast<std::ptrdiff_t>(std::min(sent.size(), max_remembered_minutes)));
+}
+
+}  // namespace op::fleet
