@@ -7,6 +7,7 @@ dist_manual_DATA = \
 	doc/comparing.md \
 	doc/events.md \
 	doc/exports.md \
+	doc/fleet.md \
 	doc/format.md \
 	doc/guide.md \
 	doc/html.png \

@@ -15,7 +15,8 @@ bool is_one_of(std::uint64_t code, std::initializer_list<std::uint64_t> codes) {
 std::string brief_message(std::string_view text, const std::string& password) {
     constexpr std::size_t max_length = 600;
     std::string message(text.substr(0, 16 * max_length));
-    for (std::size_t at = 0; !password.empty() && (at = message.find(password, at)) != std::string::npos; at += 3) {
+    for (std::size_t at = 0; !password.empty() && (at = message.find(password, at)) != std::string::npos;
+         at += 3) {
         message.replace(at, password.size(), "***");
     }
     std::string words;
@@ -28,7 +29,9 @@ std::string brief_message(std::string_view text, const std::string& password) {
 }  // namespace
 
 ClickHouse::ClickHouse(ServerAddress address, Credentials credentials, Nanoseconds timeout)
-    : address_(std::move(address)), credentials_(std::move(credentials)), http_(address_, credentials_, timeout) {}
+    : address_(std::move(address)),
+      credentials_(std::move(credentials)),
+      http_(address_, credentials_, timeout) {}
 
 std::string ClickHouse::table(std::string_view name) const {
     return fmt::format("`{}`.{}", address_.database, name);
@@ -62,22 +65,28 @@ std::string ClickHouse::request(const std::string& statement, HttpRequest reques
 void ClickHouse::fail(const HttpReply& reply) const {
     constexpr std::string_view start = "Code: ";
     const std::string message = brief_message(reply.body, credentials_.password);
-    const std::string_view rest = message.starts_with(start) ? std::string_view(message).substr(start.size()) : "";
-    const std::uint64_t code = parse_number(rest.substr(0, rest.find_first_not_of(decimal_digits))).value_or(0);
+    const std::string_view rest =
+        message.starts_with(start) ? std::string_view(message).substr(start.size()) : "";
+    const std::uint64_t code =
+        parse_number(rest.substr(0, rest.find_first_not_of(decimal_digits))).value_or(0);
     const std::string& origin = address_.origin;
     if (reply.status == 401 || is_one_of(code, {192, 193, 194, 195, 516})) {
-        throw Refusal(fmt::format("{} did not accept the credentials", origin),
-                      "Put USER:PASSWORD in a file that OPKIN_FLEET_CREDENTIALS names, or set OPKIN_FLEET_USER and "
-                      "OPKIN_FLEET_PASSWORD.");
+        throw Refusal(
+            fmt::format("{} did not accept the credentials", origin),
+            "Put USER:PASSWORD in a file that OPKIN_FLEET_CREDENTIALS names, or set OPKIN_FLEET_USER and "
+            "OPKIN_FLEET_PASSWORD.");
     }
     if (is_one_of(code, {164, 291, 497})) {
-        throw Refusal(fmt::format("{} does not allow that to this user: {}", origin, message),
-                      "Reports need SELECT, and readonly = 2 or 0. oppush needs INSERT too, and CREATE and ALTER "
-                      "where it makes the tables and drops old days.");
+        throw Refusal(
+            fmt::format("{} does not allow that to this user: {}", origin, message),
+            "Reports need SELECT, and readonly = 2 or 0. oppush needs INSERT too, and CREATE and ALTER "
+            "where it makes the tables and drops old days.");
     }
-    if (is_one_of(code, {60, 81})) {
-        throw MissingTable(fmt::format("{} lacks a table of the fleet: {}", origin, message),
-                           "Run oppush once with the URL of every server, and --cluster if there are several.");
+    if (is_one_of(code, {60, 81}) ||
+        (code == 279 && message.find("There is no table") != std::string::npos)) {
+        throw MissingTable(
+            fmt::format("{} lacks a table of the fleet: {}", origin, message),
+            "Run oppush once with the URL of every server, and --cluster if there are several.");
     }
     if (is_one_of(code, {32, 198, 209, 210, 279})) {
         throw Error(fmt::format("a shard of {} is missing: {}", origin, message),

@@ -11,6 +11,7 @@ import pytest
 
 from .support.browser import start_browser
 from .support.cgroup import Cgroup, cgroup_mount
+from .support.clickhouse import Fleet, running_shards
 from .support.daemon import Daemon
 from .support.recording import EVERY_WAY
 from .support.report import SCRATCH_PREFIX
@@ -154,3 +155,14 @@ def cgroup():
 def browser(tmp_path_factory):
     with start_browser(tmp_path_factory.mktemp("browser")) as browser:
         yield browser
+
+
+@pytest.fixture(scope="session")
+def shards():
+    with running_shards() as shards:
+        yield shards
+
+
+@pytest.fixture
+def fleet(shards):
+    return Fleet(shards)

@@ -44,10 +44,10 @@ def pprof_costs(shell, path, *options, index="samples"):
     return total, {name: (int(own), int(inclusive)) for own, inclusive, name in rows}
 
 
-def pprof_labels(shell, path):
+def pprof_labels(shell, path, index="samples"):
     """Samples by key and value."""
     labels = collections.defaultdict(dict)
-    for line in pprof(shell, path, "-tags", "-sample_index=samples").splitlines():
+    for line in pprof(shell, path, "-tags", f"-sample_index={index}").splitlines():
         if heading := re.match(r" (\w+): Total", line):
             values = labels[heading[1]]
         elif row := re.match(r" +([\d.]+) *\( *[\d.]+%\): (.*)", line):
