@@ -78,6 +78,7 @@ bench_packages=(
     linux-perf
     python3
     python3-dbg
+    python3-pytest
 )
 
 packaging_packages=(

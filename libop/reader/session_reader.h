@@ -39,10 +39,10 @@ using RecordingChooser = std::function<bool(const Recording&)>;
 
 struct ReadOptions {
     std::shared_ptr<const ImageSearch> image_search;
-    bool joins_copies = false;  ///< Copies of a file are one image, under the first of their paths.
-    SpanChooser choose_spans;   ///< Null to read all.
-    RecordingChooser keeps_recording;    ///< Likewise.
-    bool with_stacks = true;    ///< If not, the Session has no stack frames, and rows refer to none.
+    bool joins_copies = false;         ///< Copies of a file are one image, under the first of their paths.
+    SpanChooser choose_spans;          ///< Null to read all.
+    RecordingChooser keeps_recording;  ///< Likewise.
+    bool with_stacks = true;           ///< If not, the Session has no stack frames, and rows refer to none.
     /// Stacks keep an interpreter's own frames, and samples stay where they fell. It needs `with_stacks`.
     bool with_hidden_frames = false;
 };

@@ -20,7 +20,8 @@ bool Elapsed::mostly_waited() const {
 
 std::string Elapsed::text(std::size_t runs) const {
     const std::optional<double> busy = cpus_busy();
-    return fmt::format("{} elapsed{}{}", time_text(time / runs), hosts > 1 ? fmt::format(" on {} hosts", hosts) : "",
+    return fmt::format("{} elapsed{}{}", time_text(time / runs),
+                       hosts > 1 ? fmt::format(" on {} hosts", hosts) : "",
                        busy ? fmt::format(", {:.2f} CPUs busy", *busy) : "");
 }
 

@@ -44,7 +44,7 @@ struct Image : ImageInfo {
     /// If not empty, the image is a source file or one process's generated code, and its rows' offsets index
     /// this.
     GeneratedPlaces generated;
-    std::shared_ptr<const NamedCode> named;  ///< Set for a fleet's image. Its rows' offsets index this.
+    std::shared_ptr<const NamedCode> named;       ///< Set for a fleet's image. Its rows' offsets index this.
     const Runtime* runtime = &runtime_named("");  ///< That made the generated code.
     std::shared_ptr<const ImageSearch> search;    ///< Where else its file may be. Can be null.
     Provenance provenance;
@@ -116,7 +116,7 @@ struct StoredRecording : Recording {
     RecordingState state = RecordingState::cut_short;
     FormatLimits limits;
     std::map<std::string, std::string> labels;  ///< In a fleet: those that oppush was given.
-    std::vector<std::uint32_t> event_indexes;  ///< Where each of its events is in Session::events.
+    std::vector<std::uint32_t> event_indexes;   ///< Where each of its events is in Session::events.
 
     std::vector<EventSum> sampled;  ///< For each of its events, once its samples have been read.
 
@@ -132,8 +132,9 @@ struct StoredRecording : Recording {
 
 /// What is known of sums from a fleet's servers, which have no tasks, CPUs or addresses.
 struct FleetFacts {
-    bool has_all_detail = true;  ///< If not, rows tell hosts and cgroups apart only where a report groups by them.
-    WallSpan time;               ///< If the query asked for times, they are a grid over this.
+    bool has_all_detail =
+        true;       ///< If not, rows tell hosts and cgroups apart only where a report groups by them.
+    WallSpan time;  ///< If the query asked for times, they are a grid over this.
     Nanoseconds slot_length = second;
     std::vector<bool> idle_causes;  ///< By CauseId: the host judged that its threads were waiting for work.
 };

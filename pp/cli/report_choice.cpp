@@ -108,7 +108,8 @@ void ask_for_waits(ReportArguments& typed, std::string_view report) {
     typed.refuse(report, {"--format=csv"}, "It is written as text, or with --format=json.");
     typed.refuse(report, {"--latency", "--details", "--group-by"}, cure);
     if (typed.has("--critical-path")) {
-        typed.refuse("--critical-path", {"--group-by=host"}, "It follows one command. Choose its host with host:NAME.");
+        typed.refuse("--critical-path", {"--group-by=host"},
+                     "It follows one command. Choose its host with host:NAME.");
     }
     if (typed.format != "json") {
         typed.refuse(report, {"--tree", "--stats", "--critical-path"}, cure);
@@ -291,9 +292,11 @@ ProfileReport choose_viewer_file(ReportArguments& typed) {
         return {write_callgrind_file};
     }
     const Merging& merge = typed.options.query.merge;
-    stacks.detail =
-        stacks.detail |
-        Grouping{.process = !merge.processes, .thread = !merge.threads, .cpu = !merge.cpus, .cgroup = true, .host = true};
+    stacks.detail = stacks.detail | Grouping{.process = !merge.processes,
+                                             .thread = !merge.threads,
+                                             .cpu = !merge.cpus,
+                                             .cgroup = true,
+                                             .host = true};
     return {write_pprof_file, ProfileReport::Form::binary};
 }
 
@@ -311,8 +314,8 @@ DifferentialReport choose_differential(ReportArguments& typed, const Specificati
     const std::string cure =
         "It is a table of functions, in text. Leave that option out." + typed.format_remark;
     typed.refuse("a differential report", newer_reports, cure);
-    typed.refuse("a differential report", {"--details", "--callgraph", "--group-by", "--group-by=host", "--xml", "--format"},
-                 cure);
+    typed.refuse("a differential report",
+                 {"--details", "--callgraph", "--group-by", "--group-by=host", "--xml", "--format"}, cure);
     typed.options.query.depth = Depth::functions;
     choose_table(typed);
     return {old_specification};

@@ -56,7 +56,7 @@ Profile run_query(const QueryOptions& query) {
                                             .warnings = found.warnings,
                                             .announce_download = notice,
                                             .now = now,
-.source = found.fleet});
+                                            .source = found.fleet});
     try {
         Profile profile = std::move(session).query(query);
         std::ranges::for_each(profile.notices, notice);

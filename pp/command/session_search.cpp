@@ -262,7 +262,8 @@ FoundSessions find_sessions_or_fleet(const std::string& session_dir, const Speci
     if (tool_name() == "opannotate" || tool_name() == "opgprof") {
         throw fleet::needs_local_session(tool_name());
     }
-    if (!specification.archive.empty() || !specification.sessions.empty() || !specification.excluded_sessions.empty()) {
+    if (!specification.archive.empty() || !specification.sessions.empty() ||
+        !specification.excluded_sessions.empty()) {
         throw Error("fleet: cannot be combined with session: or archive:",
                     "Choose among a fleet's recordings with host:, label: and time:.");
     }
@@ -286,7 +287,8 @@ FoundSessions find_sessions(const std::string& session_dir, const Specification&
         throw fleet::needs_local_session(tool_name());
     }
     if (!specification.labels.empty() || !specification.excluded_labels.empty()) {
-        throw Error("only a fleet has labels, which oppush gives it", "Add fleet:URL, or choose with host:GLOB.");
+        throw Error("only a fleet has labels, which oppush gives it",
+                    "Add fleet:URL, or choose with host:GLOB.");
     }
     const SessionLocation location = location_of(session_dir, specification.archive);
     const bool defaulted = session_dir.empty() && specification.archive.empty();

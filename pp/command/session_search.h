@@ -18,7 +18,8 @@ struct FoundSessions {
 [[nodiscard]] FoundSessions find_sessions(const std::string& session_dir, const Specification& specification);
 
 /// The same, but the specification may name a fleet.
-[[nodiscard]] FoundSessions find_sessions_or_fleet(const std::string& session_dir, const Specification& specification);
+[[nodiscard]] FoundSessions find_sessions_or_fleet(const std::string& session_dir,
+                                                   const Specification& specification);
 
 /// All in a session directory, or the one that `session_dir` itself is. None if there is no such directory.
 [[nodiscard]] std::vector<std::string> all_sessions_in(const std::string& session_dir);

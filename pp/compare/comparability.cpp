@@ -224,7 +224,8 @@ void scale_to_new_hosts(Comparison& comparison, Runs& old_runs, const Runs& new_
     const std::set<std::string> old_hosts = hosts_of(before.recordings);
     const std::set<std::string> new_hosts = hosts_of(after.recordings);
     if (old_hosts == new_hosts || std::min(old_hosts.size(), new_hosts.size()) == 0 ||
-        std::max(old_hosts.size(), new_hosts.size()) == 1 || std::max(old_runs.count(), new_runs.count()) > 1) {
+        std::max(old_hosts.size(), new_hosts.size()) == 1 ||
+        std::max(old_runs.count(), new_runs.count()) > 1) {
         return;
     }
     const bool by_time = watched_seconds(before) > 0 && watched_seconds(after) > 0;
@@ -233,7 +234,8 @@ void scale_to_new_hosts(Comparison& comparison, Runs& old_runs, const Runs& new_
     if (old_runs.scale() != 1) {
         comparison.notices.push_back(fmt::format(
             "the sides have other hosts, {} and {}, so the old one is scaled by {:.3g} to the new one's {}",
-            old_hosts.size(), new_hosts.size(), old_runs.scale(), by_time ? "time sampled" : "number of hosts"));
+            old_hosts.size(), new_hosts.size(), old_runs.scale(),
+            by_time ? "time sampled" : "number of hosts"));
     }
 }
 
@@ -265,7 +267,8 @@ void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const 
                 "only if both did the same work",
                 old_seconds, new_seconds));
     warn_if(
-        std::abs(real(old_runs.recordings_per_run()) * old_runs.scale() - real(new_runs.recordings_per_run())) >= 0.5 &&
+        std::abs(real(old_runs.recordings_per_run()) * old_runs.scale() -
+                 real(new_runs.recordings_per_run())) >= 0.5 &&
             (old_seconds == 0 || new_seconds == 0 || !(needs_host_names(before) || needs_host_names(after))),
         fmt::format(
             "the old profile sums {} recordings and the new one {}; times are comparable only if both did "

@@ -23,8 +23,8 @@ void keep_one_event(Comparison& comparison);
 [[nodiscard]] std::optional<ChargedTime> charged_time(const Comparison& comparison, const Runs& old_runs,
                                                       const Runs& new_runs, const CostPair& total);
 
-/// Lets a canary be compared with the rest of a fleet. It does nothing if both sides have the same hosts, or one
-/// each.
+/// Lets a canary be compared with the rest of a fleet. It does nothing if both sides have the same hosts, or
+/// one each.
 void scale_to_new_hosts(Comparison& comparison, Runs& old_runs, const Runs& new_runs);
 
 /// Warns of each difference between the recordings that could be mistaken for a change in the program.

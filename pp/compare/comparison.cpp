@@ -77,8 +77,9 @@ public:
         const Owner& own = profile.owners[id];
         OwnerId& shared = owners_[{images_.key(profile.texts[own.application]), profile.texts[own.host]}];
         if (shared == OwnerId::none) {
-            shared =
-                &profile == after_ ? id : after_->owners.add({.application = import_text(own.application), .host = import_text(own.host)});
+            shared = &profile == after_ ? id
+                                        : after_->owners.add({.application = import_text(own.application),
+                                                              .host = import_text(own.host)});
         }
         return shared;
     }
@@ -173,7 +174,7 @@ private:
     InlinedCode inlined_;
     HashMap<ImageId, ImageId> imported_images_;
     std::map<std::pair<std::string, std::string>, OwnerId> owners_;  ///< By application and host.
-    std::map<std::string, PlacesByName> places_;  ///< By an image's key.
+    std::map<std::string, PlacesByName> places_;                     ///< By an image's key.
     const Image* last_image_ = nullptr;
     PlacesByName* last_places_ = nullptr;
     bool last_lost_names_ = false;

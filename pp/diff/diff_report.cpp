@@ -42,11 +42,11 @@ std::string how_summed(const Runs& runs) {
 void write_heading(const Difference& difference, const DiffOptions& options, Output& output) {
     const auto write_side = [&](std::string_view side, const std::string& name, const Profile& profile,
                                 const Cost& cost, const Runs& runs) {
-        output.write_prose(fmt::format(
-            "{}: {}{}, {} of {} {}in {} samples", side, printable(name),
-            output.is_terminal() ? fmt::format(" ({})", target_label(profile.session)) : "",
-            difference.amount_text(cost.amount), printable(sole_event(profile).name),
-            how_summed(runs), cost.samples));
+        output.write_prose(
+            fmt::format("{}: {}{}, {} of {} {}in {} samples", side, printable(name),
+                        output.is_terminal() ? fmt::format(" ({})", target_label(profile.session)) : "",
+                        difference.amount_text(cost.amount), printable(sole_event(profile).name),
+                        how_summed(runs), cost.samples));
         if (const Elapsed elapsed = elapsed_of(profile.session.recordings); elapsed.time != 0) {
             const std::string advice =
                 elapsed.has_waits ? "it mostly waited; add event:wall to compare that too" : elapsed.advice();
@@ -75,7 +75,8 @@ std::size_t write_changes(const Difference& difference, const std::vector<Functi
                           double threshold, const ReportOptions& options, Output& output) {
     const Profile& profile = difference.comparison.after;
     const bool several_programs = std::ranges::any_of(functions, [&](const FunctionChange& function) {
-        return profile.owners[function.owner].application != profile.owners[functions.front().owner].application;
+        return profile.owners[function.owner].application !=
+               profile.owners[functions.front().owner].application;
     });
     FieldTable table(output, options.long_names);
     const auto add_line = [&](const std::array<std::string, 5>& numbers, std::string_view verdict,

@@ -1,8 +1,8 @@
 #include "libop/base/text.h"
 #include "libop/session/accounts.h"
 #include "libop/session/elapsed.h"
-#include "libop/session/wall_span.h"
 #include "libop/session/hosts.h"
+#include "libop/session/wall_span.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/exports.h"
 #include "pp/export/page_lanes.h"
@@ -31,7 +31,8 @@ constexpr std::string_view place_of_profile = "@PROFILE@";
 std::vector<std::string> describe_recordings(const Profile& profile) {
     std::vector<std::string> lines = header_lines(profile);
     constexpr std::size_t max_described_hosts = 20;
-    if (const std::set<std::string> hosts = hosts_of(profile.session.recordings); hosts.size() > max_described_hosts) {
+    if (const std::set<std::string> hosts = hosts_of(profile.session.recordings);
+        hosts.size() > max_described_hosts) {
         lines.push_back("Recorded on " + brief_list(hosts));
         return lines;
     }

@@ -195,7 +195,8 @@ void write_code(JsonWriter& json, const Profile& profile, const ReportOptions& o
 void write_group(JsonWriter& json, const Profile& profile, const Grouping& grouping, const Owner& owner) {
     const auto& tasks = profile.session.tasks;
     if (grouping.host) {
-        json.member("host", null_unless<std::string_view>(owner.host != TextId::none, profile.texts[owner.host]));
+        json.member("host",
+                    null_unless<std::string_view>(owner.host != TextId::none, profile.texts[owner.host]));
     }
     if (grouping.process) {
         json.member("process", task_id(owner.process));

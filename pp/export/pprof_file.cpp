@@ -156,7 +156,11 @@ private:
             }
         }
         file_.add_uint64(ProfileField::time_nanos, session.span ? session.span->from : start);
-        file_.add_uint64(ProfileField::duration_nanos, session.span ? std::min(session.span->recorded, by_host.size() > 1 ? session.span->to - session.span->from : UINT64_MAX) : duration);
+        file_.add_uint64(
+            ProfileField::duration_nanos,
+            session.span ? std::min(session.span->recorded,
+                                    by_host.size() > 1 ? session.span->to - session.span->from : UINT64_MAX)
+                         : duration);
         for (const std::string& remark : profile_remarks(*profile_)) {
             file_.add_uint64(ProfileField::comment, text(remark));
         }

@@ -1,6 +1,6 @@
 // Tasks over time in the trace-event format, for Perfetto and the Firefox Profiler.
-#include "libop/session/wall_span.h"
 #include "libop/session/hosts.h"
+#include "libop/session/wall_span.h"
 #include "pp/export/export_parts.h"
 #include "pp/export/exports.h"
 #include "pp/output/json_writer.h"

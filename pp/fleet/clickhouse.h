@@ -1,6 +1,7 @@
 // Statements for one ClickHouse server, in the SQL that every release from 18.16 on accepts.
 //
-// Only our own words, numbers and plain names go into a statement. Everything else is sent beside it, as rows.
+// Only our own words, numbers and plain names go into a statement. Everything else is sent beside it, as
+// rows.
 #pragma once
 
 #include "pp/fleet/fleet_tables.h"

@@ -17,8 +17,8 @@ Enum value_named(const std::string& name, Enum last) {
 
 std::vector<InlinedCall> calls_of(const InlinedNames& names) {
     const std::size_t count = names.symbols.size();
-    if (names.call_files.size() != count || names.call_lines.size() != count || names.entry_files.size() != count ||
-        names.entry_lines.size() != count) {
+    if (names.call_files.size() != count || names.call_lines.size() != count ||
+        names.entry_files.size() != count || names.entry_lines.size() != count) {
         throw row_binary::malformed_reply();
     }
     std::vector<InlinedCall> calls;
@@ -41,7 +41,8 @@ std::string bytes_of_hex(const std::string& digits) {
 
 }  // namespace
 
-FleetNames::FleetNames(Session& session) : session_(&session), idle_causes_(&session.fleet.emplace().idle_causes) {
+FleetNames::FleetNames(Session& session)
+    : session_(&session), idle_causes_(&session.fleet.emplace().idle_causes) {
     idle_causes_->push_back(false);
 }
 
@@ -131,12 +132,14 @@ StackId FleetNames::stack_of(const std::vector<Id>& frames) {
     return stack;
 }
 
-ContextId FleetNames::context_of(const std::string& program, const std::string& thread, const std::string& cgroup) {
+ContextId FleetNames::context_of(const std::string& program, const std::string& thread,
+                                 const std::string& cgroup) {
     if (const auto found = contexts_.find(std::tie(program, thread, cgroup)); found != contexts_.end()) {
         return found->second;
     }
     const auto id = static_cast<ContextId>(session_->contexts.id_limit());
-    return contexts_[{program, thread, cgroup}] = session_->contexts.add({id, TaskId::none, program, thread, cgroup});
+    return contexts_[{program, thread, cgroup}] =
+               session_->contexts.add({id, TaskId::none, program, thread, cgroup});
 }
 
 CauseId FleetNames::cause_of(const StackRow& stack) {

@@ -79,7 +79,8 @@ public:
         if (!spans.empty() && std::ranges::any_of(spans, [&](const WallSpan& span) {
                 return span.from != 0 && span.from < about_.kept_since();
             })) {
-            session_->warn({"expired", "the fleet keeps nothing from before " + wall_time_text(about_.kept_since())});
+            session_->warn(
+                {"expired", "the fleet keeps nothing from before " + wall_time_text(about_.kept_since())});
         }
         rows_.emplace(*session_, query_, sums, std::move(indexes));
         return true;
@@ -117,8 +118,9 @@ private:
         }
         if (keeps_some_host && ids.empty()) {
             throw Error("label: and label-exclude: leave no host to report on",
-                        labels.empty() ? "The hosts have no labels. Give them some with 'oppush --label KEY=VALUE'."
-                                       : fmt::format("The labels are: {}.", brief_list(labels, 50)));
+                        labels.empty()
+                            ? "The hosts have no labels. Give them some with 'oppush --label KEY=VALUE'."
+                            : fmt::format("The labels are: {}.", brief_list(labels, 50)));
         }
         if (sources.empty()) {
             throw row_binary::malformed_reply();
@@ -136,8 +138,10 @@ private:
         for (const AccountSum& account : accounts) {
             SourceSums& sums = by_source[account.source];
             sums.accounts[account.name] += account.total;
-            sums.time = {std::min(sums.time.from, account.time.from), std::max(sums.time.to, account.time.to)};
-            sums.unsent_until = std::max(sums.unsent_until, account.name == unsent_account ? account.time.to : 0);
+            sums.time = {std::min(sums.time.from, account.time.from),
+                         std::max(sums.time.to, account.time.to)};
+            sums.unsent_until =
+                std::max(sums.unsent_until, account.name == unsent_account ? account.time.to : 0);
         }
         std::map<Id, std::uint32_t> indexes;
         HostWarnings warnings;
@@ -172,8 +176,10 @@ private:
         set_accounts(recording, std::move(sums.accounts));
         recording.labels = source.labels;
         recording.state = source.state;
-        recording.separation.thread = recording.separation.cpu = recording.is_repeat = recording.has_arcs = false;
-        recording.windows = {{time.from - std::min(time.from, recording.start_wall_time), time.to - time.from, time.from}};
+        recording.separation.thread = recording.separation.cpu = recording.is_repeat = recording.has_arcs =
+            false;
+        recording.windows = {
+            {time.from - std::min(time.from, recording.start_wall_time), time.to - time.from, time.from}};
     }
 
     Session* session_;
@@ -187,9 +193,10 @@ private:
 }  // namespace
 
 Error needs_local_session(std::string_view what) {
-    return Error(fmt::format("{} needs a local session", what),
-                 "A fleet has sums by function, stack, thread name and cgroup, and no tasks, CPUs, binaries or "
-                 "sources. Find the host with --group-by=host, and ask there.");
+    return Error(
+        fmt::format("{} needs a local session", what),
+        "A fleet has sums by function, stack, thread name and cgroup, and no tasks, CPUs, binaries or "
+        "sources. Find the host with --group-by=host, and ask there.");
 }
 
 SnapshotSource open_fleet(const std::string& url) {
@@ -197,7 +204,9 @@ SnapshotSource open_fleet(const std::string& url) {
     const auto server = std::make_shared<ClickHouse>(parse_server_url(url), find_credentials(), timeout);
     return [server](const Query& query) -> SessionSnapshot {
         check_fleet_can_answer(query);
-        return {[server, query](Session& session) { return std::make_unique<FleetReader>(session, *server, query); }};
+        return {[server, query](Session& session) {
+            return std::make_unique<FleetReader>(session, *server, query);
+        }};
     };
 }
 

@@ -17,7 +17,8 @@ auto event_key(const StackRow& stack) {
 
 }  // namespace
 
-FleetRows::FleetRows(Session& session, const Query& query, FleetSums& sums, std::map<Id, std::uint32_t> recordings)
+FleetRows::FleetRows(Session& session, const Query& query, FleetSums& sums,
+                     std::map<Id, std::uint32_t> recordings)
     : session_(&session),
       query_(&query),
       sums_(&sums),
@@ -27,16 +28,18 @@ FleetRows::FleetRows(Session& session, const Query& query, FleetSums& sums, std:
     for (std::uint32_t index = 0; index < session.recordings.size(); ++index) {
         const StoredRecording& recording = session.recordings[index];
         for (std::uint32_t event = 0; event < recording.events.size(); ++event) {
-            const auto first = first_columns_.try_emplace(event_key(recording, recording.events[event]), index, event);
+            const auto first =
+                first_columns_.try_emplace(event_key(recording, recording.events[event]), index, event);
             unplaced_[first.first->second].samples += recording.sampled[event].samples;
             unplaced_[first.first->second].weight += recording.sampled[event].weight;
         }
     }
     if (choose_cgroups()) {
         const std::vector<StackSum> samples = fetch_sums();
-        const std::vector<StackSum> wakes = query.stacks && query.stacks->causes
-                                                ? sums.stacks(Counted::late_wakes, {keys_.source, keys_.cgroup})
-                                                : std::vector<StackSum>{};
+        const std::vector<StackSum> wakes =
+            query.stacks && query.stacks->causes
+                ? sums.stacks(Counted::late_wakes, {keys_.source, keys_.cgroup})
+                : std::vector<StackSum>{};
         fetch_names(samples, wakes);
         add_rows(samples, BlockKind::samples);
         add_rows(wakes, BlockKind::late_wakes);
@@ -45,7 +48,8 @@ FleetRows::FleetRows(Session& session, const Query& query, FleetSums& sums, std:
         add_other_cgroups();
     }
     if (names_.lacked_frames()) {
-        session.warn({"lost-entries", "the fleet has lost the names of some frames; they are shown as [unknown]"});
+        session.warn(
+            {"lost-entries", "the fleet has lost the names of some frames; they are shown as [unknown]"});
     }
 }
 
@@ -56,10 +60,12 @@ bool FleetRows::choose_cgroups() {
     }
     std::vector<Id> chosen;
     for (const CgroupRow& row : sums_->names<CgroupRow>()) {
-        if (std::ranges::any_of(words, [&](const std::string& word) { return matches_cgroup(word, row.path); })) {
+        if (std::ranges::any_of(words,
+                                [&](const std::string& word) { return matches_cgroup(word, row.path); })) {
             chosen.push_back(row.id);
             any_chosen_cgroup_ = row.path;
-            std::ignore = names_.context_of("", "", row.path);  // So that its word is seen to match something.
+            std::ignore =
+                names_.context_of("", "", row.path);  // So that its word is seen to match something.
         }
     }
     sums_->choose_cgroups(chosen);
@@ -92,9 +98,10 @@ std::vector<StackSum> FleetRows::fetch_sums() {
     }
     facts_->has_all_detail = false;
     if ((wanted.detail.host && !keys_.source) || (wanted.detail.cgroup && !keys_.cgroup)) {
-        session_->warn({"no-labels", fmt::format("with more than {} samples, only what --group-by names is a label; "
-                                                 "the samples are summed over other hosts and cgroups",
-                                                 max_sums)});
+        session_->warn(
+            {"no-labels", fmt::format("with more than {} samples, only what --group-by names is a label; "
+                                      "the samples are summed over other hosts and cgroups",
+                                      max_sums)});
     }
     std::vector<StackSum> sums = sums_->stacks(counted, keys_);
     if (!wanted.timeline) {
@@ -136,7 +143,8 @@ void FleetRows::fetch_names(const std::vector<StackSum>& sums, const std::vector
         }
     }
     std::vector<FrameRow> rows = sums_->names<FrameRow>(list_of(frames));
-    std::ranges::sort(rows, {}, [](const FrameRow& row) { return std::tie(row.image, row.own.address, row.id); });
+    std::ranges::sort(rows, {},
+                      [](const FrameRow& row) { return std::tie(row.image, row.own.address, row.id); });
     std::ranges::for_each(rows, [&](const FrameRow& row) { names_.add(row); });
 }
 
@@ -172,22 +180,26 @@ void FleetRows::add_rows(const std::vector<StackSum>& sums, BlockKind kind) {
         const FleetNames::Site site = names_.site_of(stack->frame);
         std::optional<SampleRow>& known = named[static_cast<std::size_t>(stack - stacks_.begin())];
         if (!known) {
-            known = {.stack = names_.stack_of(stack->callers), .offset = site.offset, .cause = names_.cause_of(*stack)};
+            known = {.stack = names_.stack_of(stack->callers),
+                     .offset = site.offset,
+                     .cause = names_.cause_of(*stack)};
         }
         const Nanoseconds time = facts_->time.from + sum.slot * facts_->slot_length;
         SampleRow& row = blocks_[{site.image, *column, time, kind}].emplace_back(*known);
-        row.context =
-            names_.context_of(stack->program, stack->thread, keys_.cgroup ? cgroups_[sum.cgroup] : any_chosen_cgroup_);
+        row.context = names_.context_of(stack->program, stack->thread,
+                                        keys_.cgroup ? cgroups_[sum.cgroup] : any_chosen_cgroup_);
         row.samples = sum.sum.samples;
         row.weight = sum.sum.weight;
         if (kind == BlockKind::samples && !any_chosen_cgroup_.empty()) {
             EventSum& rest = unplaced_[first_columns_[event_key(*stack)]];
-            rest = {rest.samples - std::min(rest.samples, row.samples), rest.weight - std::min(rest.weight, row.weight)};
+            rest = {rest.samples - std::min(rest.samples, row.samples),
+                    rest.weight - std::min(rest.weight, row.weight)};
         }
     }
     if (nameless != 0 && kind == BlockKind::samples) {
-        session_->warn({"missing-samples",
-                        fmt::format("{} samples are left out, as the fleet has lost their stacks", nameless)});
+        session_->warn(
+            {"missing-samples",
+             fmt::format("{} samples are left out, as the fleet has lost their stacks", nameless)});
     }
 }
 

@@ -56,7 +56,7 @@ std::vector<Source> read_sources(ClickHouse& server, Nanoseconds since) {
     const auto first_day = static_cast<std::uint16_t>(day_of(time_at(since)));
     std::map<Id, LastHeard> heard;
     for (LastHeard& last : server.select<LastHeard>(fmt::format(
-             "SELECT source, max(end_ns), argMax(state, version), argMax(interval_s, version), "
+             "SELECT source, max(end_ns), argMax(state, (version, to_ns)), argMax(interval_s, version), "
              "argMax(warnings.code, version), argMax(warnings.message, version) FROM {} "
              "WHERE day >= toDate({}) AND minute >= toDateTime({}) AND source != 0 GROUP BY source",
              server.table(MinuteRow::table), first_day, seconds_of(time_at(since))))) {
@@ -71,7 +71,8 @@ std::vector<Source> read_sources(ClickHouse& server, Nanoseconds since) {
         }
     }
     if (!heard.empty()) {
-        throw Error(fmt::format("the fleet has samples of {} recordings that its table `sources` lacks", heard.size()),
+        throw Error(fmt::format("the fleet has samples of {} recordings that its table `sources` lacks",
+                                heard.size()),
                     "Restore that table, or choose a later span with time:.");
     }
     std::ranges::sort(sources, {}, [](const Source& source) {
@@ -85,7 +86,8 @@ std::vector<Warning> warn_of_silence(const std::vector<Source>& sources, Nanosec
     std::map<std::tuple<std::string, Scope, std::string>, const Source*> latest;
     Nanoseconds newest = 0;
     for (const Source& source : sources) {
-        const Source*& known = latest[{source.recording.host, source.recording.scope, source.recording.target}];
+        const Source*& known =
+            latest[{source.recording.host, source.recording.scope, source.recording.target}];
         known = known == nullptr || source.heard_until >= known->heard_until ? &source : known;
         newest = std::max(newest, source.heard_until);
     }
@@ -108,7 +110,8 @@ std::vector<Warning> warn_of_silence(const std::vector<Source>& sources, Nanosec
                                                 brief_list(silent)});
     }
     if (!stopped.empty()) {
-        warnings.push_back({"stopped-hosts", "these hosts stopped recording before the others: " + brief_list(stopped)});
+        warnings.push_back(
+            {"stopped-hosts", "these hosts stopped recording before the others: " + brief_list(stopped)});
     }
     return warnings;
 }

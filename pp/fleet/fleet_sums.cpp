@@ -17,8 +17,11 @@ FleetSums::FleetSums(ClickHouse& server, const std::vector<MinuteTimes>& minutes
     for (const MinuteTimes& each : minutes) {
         // Its rows may grow to the end of the minute while the report is being made.
         const Nanoseconds start = seconds_of(each.minute) * second;
-        const WallSpan reach{std::min(each.time.from, start), std::max(each.time.to, start + minute + 2 * second)};
-        const auto holds_it = [&](const WallSpan& span) { return span.from <= reach.from && reach.to <= span.to; };
+        const WallSpan reach{std::min(each.time.from, start),
+                             std::max(each.time.to, start + minute + 2 * second)};
+        const auto holds_it = [&](const WallSpan& span) {
+            return span.from <= reach.from && reach.to <= span.to;
+        };
         if (spans_.empty() || std::ranges::any_of(spans_, holds_it)) {
             whole_.push_back(seconds_of(each.minute));
         } else if (overlaps(spans_, each.time)) {
@@ -39,7 +42,8 @@ void FleetSums::choose_sources(std::vector<Id> sources, std::vector<Id> recordin
 }
 
 std::string FleetSums::in_days(std::pair<DateTime, DateTime> range) {
-    return fmt::format("day >= toDate({}) AND day <= toDate({})", static_cast<std::uint16_t>(day_of(range.first)),
+    return fmt::format("day >= toDate({}) AND day <= toDate({})",
+                       static_cast<std::uint16_t>(day_of(range.first)),
                        static_cast<std::uint16_t>(day_of(range.second)));
 }
 
@@ -48,11 +52,14 @@ std::string FleetSums::rows_of(const Minutes& minutes, std::string_view nested, 
     lists["chosen_minutes"] = minutes;
     // FINAL drops the rows that were replaced. PREWHERE comes before that, so it may test only the key.
     return fmt::format(
-        "FROM {} FINAL ARRAY JOIN {} PREWHERE {} AND minute >= toDateTime({}) AND minute <= toDateTime({}) AND "
+        "FROM {} FINAL ARRAY JOIN {} PREWHERE {} AND minute >= toDateTime({}) AND minute <= toDateTime({}) "
+        "AND "
         "toUInt64(toUInt32(minute)) IN chosen_minutes{}",
         server_->table(MinuteRow::table), nested,
-        in_days({static_cast<DateTime>(minutes.front()), static_cast<DateTime>(minutes.back())}), minutes.front(),
-        minutes.back(), source_lists_.empty() ? " WHERE 1" : " AND recording IN chosen_recordings WHERE source IN chosen_sources");
+        in_days({static_cast<DateTime>(minutes.front()), static_cast<DateTime>(minutes.back())}),
+        minutes.front(), minutes.back(),
+        source_lists_.empty() ? " WHERE 1"
+                              : " AND recording IN chosen_recordings WHERE source IN chosen_sources");
 }
 
 std::string FleetSums::window_mask() const {
@@ -70,11 +77,12 @@ std::vector<AccountSum> FleetSums::accounts() {
         if (!minutes.empty()) {
             IdLists lists;
             const std::string rows = rows_of(minutes, "accounts", lists);
-            std::ranges::move(server_->select<AccountSum>(
-                                  fmt::format("SELECT source, accounts.name, {} {}{} GROUP BY source, accounts.name",
-                                              values, rows, condition),
-                                  lists),
-                              std::back_inserter(sums));
+            std::ranges::move(
+                server_->select<AccountSum>(
+                    fmt::format("SELECT source, accounts.name, {} {}{} GROUP BY source, accounts.name",
+                                values, rows, condition),
+                    lists),
+                std::back_inserter(sums));
         }
     };
     const auto chosen = [&](std::string_view array) {
@@ -111,8 +119,8 @@ std::vector<StackSum> FleetSums::stacks(Counted counted, const SumKeys& keys) {
                                    seconds_of(keys.first_slot), keys.slot_seconds);
         }
         const std::vector<StackSum> part = server_->select(
-            fmt::format("SELECT {0}, sum({1}.count), sum({1}.weight) {2} GROUP BY {0} LIMIT {3}", columns, nested, rows,
-                        max_sums + 1),
+            fmt::format("SELECT {0}, sum({1}.count), sum({1}.weight) {2} GROUP BY {0} LIMIT {3}", columns,
+                        nested, rows, max_sums + 1),
             lists, StackSum{keys});
         if (part.size() > max_sums) {
             throw Error(fmt::format("the report would need more than {} sums from the fleet", max_sums),

@@ -1,6 +1,7 @@
 // The statements with which a fleet's servers sum the chosen windows.
 //
-// A minute that lies wholly in the span is summed from its totals. Only those at the span's ends are taken apart.
+// A minute that lies wholly in the span is summed from its totals. Only those at the span's ends are taken
+// apart.
 #pragma once
 
 #include "libop/session/session.h"
@@ -96,10 +97,10 @@ public:
         if (ids && ids->empty()) {
             return {};
         }
-        return server_->select<Row>(
-            fmt::format("SELECT {} FROM {} {} WHERE {} LIMIT 1 BY id", row_binary::column_list<Row>(),
-                        server_->table(Row::table), ids ? "PREWHERE id IN wanted" : "", in_days(minute_range())),
-            ids ? IdLists{{"wanted", std::move(*ids)}} : IdLists{});
+        return server_->select<Row>(fmt::format("SELECT {} FROM {} {} WHERE {} LIMIT 1 BY id",
+                                                row_binary::column_list<Row>(), server_->table(Row::table),
+                                                ids ? "PREWHERE id IN wanted" : "", in_days(minute_range())),
+                                    ids ? IdLists{{"wanted", std::move(*ids)}} : IdLists{});
     }
 
 private:
@@ -115,7 +116,7 @@ private:
     std::vector<WallSpan> spans_;
     Minutes whole_;
     Minutes partial_;
-    IdLists source_lists_;  ///< Empty for all.
+    IdLists source_lists_;     ///< Empty for all.
     std::vector<Id> cgroups_;  ///< Likewise.
 };
 

@@ -1,4 +1,5 @@
-// The rows of a fleet's tables. doc/fleet.md describes the columns, and changing one needs a new schema version.
+// The rows of a fleet's tables. doc/fleet.md describes the columns, and changing one needs a new schema
+// version.
 #pragma once
 
 #include "libop/base/content_hash.h"
@@ -29,7 +30,8 @@ Id id_of(const Values&... values) {
     return std::max<Id>(parse_number(content_hash(writer.bytes).substr(0, 16), 16).value_or(0), 1);
 }
 
-/// The start of a row in a table of names. Names are sent again each day, so that they expire with the samples.
+/// The start of a row in a table of names. Names are sent again each day, so that they expire with the
+/// samples.
 struct NameKey {
     Date day{};
     Id recording = 0;  ///< The first to send it, which chooses the shard.
@@ -221,10 +223,10 @@ struct TimedCountArrays : CountArrays {
 struct MinuteHead {
     static constexpr std::string_view table = "minutes";
 
-    DateTime minute{};          ///< That its windows start in, or later if that one was taken.
-    Nanoseconds start = 0;      ///< This and the next are on the wall clock.
+    DateTime minute{};      ///< That its windows start in, or later if that one was taken.
+    Nanoseconds start = 0;  ///< This and the next are on the wall clock.
     Nanoseconds end = 0;
-    Nanoseconds from = 0;       ///< This and the next count from the start of the recording.
+    Nanoseconds from = 0;  ///< This and the next count from the start of the recording.
     Nanoseconds to = 0;
     std::uint64_t position = 0;  ///< The samples that its session had stored by its end.
     std::uint64_t unsent = 0;    ///< Those that were pruned between the row before and this one.
@@ -244,8 +246,8 @@ struct MinuteHead {
 
 inline constexpr std::array<std::string_view, 3> state_names{"finished", "running", "cut-short"};
 
-/// The windows of a recording that start in one minute. A row replaces any of the same recording and minute that
-/// has a lower version, so sending one twice does no harm. One without a source only does that.
+/// The windows of a recording that start in one minute. A row replaces any of the same recording and minute
+/// that has a lower version, so sending one twice does no harm. One without a source only does that.
 struct MinuteRow : MinuteHead {
     Date day{};
     Id recording = 0;

@@ -29,8 +29,9 @@ constexpr std::size_t max_reply_size = std::size_t{1} << 30U;
 template <class Value>
 void set_option(CURL* handle, CURLoption option, Value value) {
     if (const CURLcode code = LIBCURL(easy_setopt)(handle, option, value); code != CURLE_OK) {
-        throw Refusal(fmt::format("libcurl lacks something that a fleet needs: {}", LIBCURL(easy_strerror)(code)),
-                      "Install a libcurl with HTTP and TLS.");
+        throw Refusal(
+            fmt::format("libcurl lacks something that a fleet needs: {}", LIBCURL(easy_strerror)(code)),
+            "Install a libcurl with HTTP and TLS.");
     }
 }
 
@@ -66,9 +67,10 @@ std::string deflated(const std::string& bytes) {
     switch (code) {
         case CURLE_PEER_FAILED_VERIFICATION:
         case CURLE_SSL_CACERT_BADFILE:
-            throw Refusal(fmt::format("cannot trust {}: {}", origin, detail),
-                          "Use the name that is in its certificate. For a private authority, name the authority's "
-                          "certificate in OPKIN_FLEET_CA_FILE.");
+            throw Refusal(
+                fmt::format("cannot trust {}: {}", origin, detail),
+                "Use the name that is in its certificate. For a private authority, name the authority's "
+                "certificate in OPKIN_FLEET_CA_FILE.");
         case CURLE_URL_MALFORMAT:
             throw Refusal(cause, "Check the URL's host and port.");
         case CURLE_WRITE_ERROR:
@@ -119,7 +121,8 @@ HttpReply HttpClient::post(const HttpRequest& request) {
     if (!body.empty()) {
         LIBCURL(slist_append)(headers.get(), "Content-Encoding: deflate");
     }
-    const std::unique_ptr<curl_mime, decltype(&curl_mime_free)> form(LIBCURL(mime_init)(handle), LIBCURL(mime_free));
+    const std::unique_ptr<curl_mime, decltype(&curl_mime_free)> form(LIBCURL(mime_init)(handle),
+                                                                     LIBCURL(mime_free));
     for (const FormFile& file : request.files) {
         curl_mimepart* part = LIBCURL(mime_addpart)(form.get());
         LIBCURL(mime_name)(part, file.name.c_str());

@@ -23,7 +23,7 @@ struct FormFile {
 
 struct HttpRequest {
     std::vector<std::pair<std::string, std::string>> parameters;
-    std::string body;  ///< Sent compressed.
+    std::string body;             ///< Sent compressed.
     std::vector<FormFile> files;  ///< In place of the body.
 };
 

@@ -32,7 +32,8 @@ void read_credentials(const std::string& file, Credentials& credentials) {
     }
     const std::string text = decode_text(*bytes).value_or("");
     std::vector<std::string_view> lines = split_lines(text);
-    std::erase_if(lines, [](std::string_view line) { return trim(line).empty() || trim(line).starts_with('#'); });
+    std::erase_if(lines,
+                  [](std::string_view line) { return trim(line).empty() || trim(line).starts_with('#'); });
     const std::size_t colon = lines.size() == 1 ? lines.front().find(':') : std::string_view::npos;
     if (colon == std::string_view::npos || trim(lines.front().substr(0, colon)).empty()) {
         throw Error(fmt::format("{} does not hold credentials", file), "Give it one line: USER:PASSWORD");
@@ -54,7 +55,8 @@ bool ServerAddress::is_loopback() const {
 bool is_plain_name(std::string_view name, std::string_view others) {
     constexpr std::size_t max_length = 255;
     return !name.empty() && name.size() <= max_length && std::ranges::all_of(name, [&](char letter) {
-        return std::isalnum(static_cast<unsigned char>(letter)) != 0 || others.find(letter) != std::string_view::npos;
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+               others.find(letter) != std::string_view::npos;
     });
 }
 
@@ -69,12 +71,15 @@ ServerAddress parse_server_url(const std::string& url) {
         parts.pop_back();
     }
     if ((scheme != "http" && scheme != "https") || parts.empty() || parts.size() > 2 ||
-        !is_plain_name(parts.front(), "_-.:[]") || !is_plain_name(parts.back(), parts.size() == 2 ? "_" : "_-.:[]")) {
-        throw Error(fmt::format("'{:.200}' is not the URL of a ClickHouse server", text),
-                    "Give its HTTP port, as in https://HOST:8443 or http://localhost:8123. /DATABASE may follow, "
-                    "in letters, digits and _.");
+        !is_plain_name(parts.front(), "_-.:[]") ||
+        !is_plain_name(parts.back(), parts.size() == 2 ? "_" : "_-.:[]")) {
+        throw Error(
+            fmt::format("'{:.200}' is not the URL of a ClickHouse server", text),
+            "Give its HTTP port, as in https://HOST:8443 or http://localhost:8123. /DATABASE may follow, "
+            "in letters, digits and _.");
     }
-    return {scheme + "://" + to_lower(parts.front()), std::string(parts.size() == 2 ? parts.back() : "opkin")};
+    return {scheme + "://" + to_lower(parts.front()),
+            std::string(parts.size() == 2 ? parts.back() : "opkin")};
 }
 
 Credentials find_credentials(std::string file, const std::string& ca_file) {

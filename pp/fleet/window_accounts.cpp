@@ -10,7 +10,8 @@ constexpr const char* system_account = "cpu.system-ns";
 constexpr const char* sampling_account = "window.sampling-ns";
 
 void for_each_of_event(std::size_t event, EventSum& sampled, EventTotal& total, auto visit) {
-    constexpr std::array names{"counted", "running-ns", "enabled-ns", "throttled-ns", "overflowed", "profiled", "missed"};
+    constexpr std::array names{"counted",    "running-ns", "enabled-ns", "throttled-ns",
+                               "overflowed", "profiled",   "missed"};
     static_assert(names.size() == EventTotal::members.size());
     visit(fmt::format("event.{}.samples", event), sampled.samples);
     visit(fmt::format("event.{}.weight", event), sampled.weight);

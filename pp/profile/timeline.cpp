@@ -6,7 +6,8 @@ namespace op {
 
 Timeline::Timeline(const Session& session, std::size_t wanted) : is_grid_(session.fleet.has_value()) {
     if (const std::optional<FleetFacts>& fleet = session.fleet) {
-        for (Nanoseconds time = fleet->time.from; slots_.empty() || time < fleet->time.to; time += fleet->slot_length) {
+        for (Nanoseconds time = fleet->time.from; slots_.empty() || time < fleet->time.to;
+             time += fleet->slot_length) {
             slots_.push_back({time, std::min(fleet->slot_length, fleet->time.to - time)});
             starts_.emplace_back(0, time);
         }

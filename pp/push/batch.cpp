@@ -1,7 +1,6 @@
 #include "pp/push/batch.h"
 
 #include "pp/fleet/window_accounts.h"
-
 #include "pp/push/frame_namer.h"
 #include "pp/waits/idle_waits.h"
 
@@ -102,8 +101,10 @@ public:
         }
         Batch batch{take_rows(cgroups_), take_rows(namer_.rows()), take_rows(stacks_)};
         // Similar stacks compress better side by side.
-        std::ranges::sort(batch.stacks, {}, [](const StackRow& row) { return std::tie(row.program, row.callers); });
-        std::ranges::sort(batch.frames, {}, [](const FrameRow& row) { return std::tie(row.image, row.own.address); });
+        std::ranges::sort(batch.stacks, {},
+                          [](const StackRow& row) { return std::tie(row.program, row.callers); });
+        std::ranges::sort(batch.frames, {},
+                          [](const FrameRow& row) { return std::tie(row.image, row.own.address); });
         for (const PlannedMinute& planned : plan_->minutes) {
             batch.minutes.push_back(row_of(planned));
         }
@@ -115,22 +116,30 @@ private:
 
     void add_block(const SampleBlock& block, std::uint32_t /*recording*/) {
         const std::vector<LocalWindow>& windows = recording_->windows;
-        const auto begun = std::ranges::upper_bound(windows, block.window_start, {}, &Window::start) - windows.begin();
+        const auto begun =
+            std::ranges::upper_bound(windows, block.window_start, {}, &Window::start) - windows.begin();
         const auto window = static_cast<std::uint32_t>(std::max<std::ptrdiff_t>(begun, 1) - 1);
-        if ((!block.has_samples() && block.kind != BlockKind::late_wakes) || window < plan_->minutes.front().first ||
-            window >= plan_->minutes.back().limit) {
+        if ((!block.has_samples() && block.kind != BlockKind::late_wakes) ||
+            window < plan_->minutes.front().first || window >= plan_->minutes.back().limit) {
             return;
         }
         const std::vector<std::uint32_t>& events = session_->recordings.front().event_indexes;
-        const auto event = static_cast<std::uint32_t>(std::ranges::find(events, block.event) - events.begin());
+        const auto event =
+            static_cast<std::uint32_t>(std::ranges::find(events, block.event) - events.begin());
         for (const SampleRow& row : block.rows) {
-            const StoredStack stored{row.offset, block.image, row.stack, row.context,
-                                     row.cause,  event,       block.has_samples() ? 0U : 1U};
+            const StoredStack stored{row.offset,
+                                     block.image,
+                                     row.stack,
+                                     row.context,
+                                     row.cause,
+                                     event,
+                                     block.has_samples() ? 0U : 1U};
             const auto [index, is_new] = indexes_.try_emplace(stored, stored_.size());
             if (is_new) {
                 stored_.push_back(stored);
                 namer_.note(block.image, row.offset);
-                for (const StackId stack : {row.stack, session_->causes[row.cause].stack, session_->causes[row.cause].site}) {
+                for (const StackId stack :
+                     {row.stack, session_->causes[row.cause].stack, session_->causes[row.cause].site}) {
                     namer_.note(stack);
                 }
             }
@@ -163,7 +172,8 @@ private:
             row.reason = name_of(cause.reason);
             row.is_idle = idle_.contains({context.task, stored.stack, stored.cause});
             row.waker = name_of(cause.waker);
-            row.waker_thread = cause.context != ContextId::none ? session_->contexts[cause.context].comm : cause.outsider;
+            row.waker_thread =
+                cause.context != ContextId::none ? session_->contexts[cause.context].comm : cause.outsider;
             row.waker_stack = namer_.frames_of(cause.stack);
             row.waker_site = namer_.frames_of(cause.site);
         }
@@ -186,7 +196,8 @@ private:
             accounts.push_back(name_accounts(window, add_counts(index, row, functions)));
         }
         if (&planned == plan_->minutes.data() && missing_samples() > missing_before_) {
-            accounts.back()[std::string(counter_group::missing) + "samples"] += missing_samples() - missing_before_;
+            accounts.back()[std::string(counter_group::missing) + "samples"] +=
+                missing_samples() - missing_before_;
         }
         for (const auto& [key, sum] : functions) {
             append_count(row.functions, key.first, key.second, sum);
@@ -255,10 +266,11 @@ private:
 
 }  // namespace
 
-std::optional<Batch> read_batch(const LocalSession& session, const PushedRecording& recording, const PushPlan& plan,
-                                ImageCache& images, bool may_wait) {
-    BatchBuilder builder(recording, plan,
-                         session.options_for(recording, plan.minutes.front().first, plan.minutes.back().limit));
+std::optional<Batch> read_batch(const LocalSession& session, const PushedRecording& recording,
+                                const PushPlan& plan, ImageCache& images, bool may_wait) {
+    BatchBuilder builder(
+        recording, plan,
+        session.options_for(recording, plan.minutes.front().first, plan.minutes.back().limit));
     return may_wait && builder.awaits_images() ? std::nullopt : std::optional(builder.build(images));
 }
 

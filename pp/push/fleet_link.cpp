@@ -39,7 +39,8 @@ std::vector<MinuteHead>& FleetLink::sent_of(Id recording) {
     }
     std::vector<MinuteHead> rows = server_->select<MinuteHead>(fmt::format(
         "SELECT {} FROM {} FINAL PREWHERE recording = {} WHERE source != 0 ORDER BY minute DESC LIMIT {}",
-        row_binary::column_list<MinuteHead>(), server_->table(MinuteHead::table), recording, max_remembered_minutes));
+        row_binary::column_list<MinuteHead>(), server_->table(MinuteHead::table), recording,
+        max_remembered_minutes));
     std::ranges::sort(rows, {}, &MinuteHead::minute);
     return sent_[recording] = std::move(rows);
 }
@@ -49,10 +50,10 @@ std::uint64_t FleetLink::position_before(Id directory, std::uint32_t number, con
         return 0;
     }
     // The newest row of the directory may be of a session that was reset since.
-    const std::vector<std::uint64_t> found = server_->select<std::uint64_t>(
-        fmt::format("SELECT if(number < {} AND position <= {}, position, toUInt64(0)) FROM {} "
-                    "WHERE directory = {} AND end_ns <= {} ORDER BY end_ns DESC LIMIT 1",
-                    number, first.position, server_->table(MinuteHead::table), directory, first.start_wall_time));
+    const std::vector<std::uint64_t> found = server_->select<std::uint64_t>(fmt::format(
+        "SELECT if(number < {} AND position <= {}, position, toUInt64(0)) FROM {} "
+        "WHERE directory = {} AND end_ns <= {} ORDER BY end_ns DESC LIMIT 1",
+        number, first.position, server_->table(MinuteHead::table), directory, first.start_wall_time));
     return found.empty() ? 0 : found.front();
 }
 

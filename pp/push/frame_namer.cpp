@@ -32,8 +32,8 @@ FrameRow describe_image(const Image& image, const Recording& recording, const Im
 
 FunctionName describe_function(const Symbol& function, const Image& image, ImageNames& names) {
     const SourceLine entry = names.entry_line(function);
-    return {function.name, names.aliases_of(function), image.kind == ImageKind::anonymous ? 0 : function.start.value,
-            entry.file, entry.line};
+    return {function.name, names.aliases_of(function),
+            image.kind == ImageKind::anonymous ? 0 : function.start.value, entry.file, entry.line};
 }
 
 InlinedNames describe_inlined(const std::vector<InlinedCall>& calls) {
@@ -51,7 +51,8 @@ InlinedNames describe_inlined(const std::vector<InlinedCall>& calls) {
 }  // namespace
 
 void FrameNamer::note(StackId stack) {
-    for (; stack != StackId::none && stack_frames_.try_emplace(stack).second; stack = session_->stacks[stack].caller) {
+    for (; stack != StackId::none && stack_frames_.try_emplace(stack).second;
+         stack = session_->stacks[stack].caller) {
         note(session_->stacks[stack].image, session_->stacks[stack].offset);
     }
 }

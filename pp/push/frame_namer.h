@@ -21,9 +21,13 @@ public:
     /// Opens one image at a time.
     void name_all(ImageCache& images);
 
-    [[nodiscard]] Id frame_at(ImageId image, FileOffset offset) const { return sites_.at(image).at(offset).frame; }
+    [[nodiscard]] Id frame_at(ImageId image, FileOffset offset) const {
+        return sites_.at(image).at(offset).frame;
+    }
     /// The frame of its function as a whole.
-    [[nodiscard]] Id function_at(ImageId image, FileOffset offset) const { return sites_.at(image).at(offset).function; }
+    [[nodiscard]] Id function_at(ImageId image, FileOffset offset) const {
+        return sites_.at(image).at(offset).function;
+    }
     /// Outermost first.
     [[nodiscard]] std::vector<Id> frames_of(StackId stack);
 

@@ -51,7 +51,8 @@ LocalSession::LocalSession(const std::string& path) : opened_(std::make_shared<I
         recording.lacks_windows = recording.windows.empty() && indexed.state != RecordingState::running &&
                                   indexed.recording.start_wall_time > pruned.until;
         if (recording.lacks_windows) {
-            recording.windows.push_back({{.length = 1, .start_wall_time = indexed.recording.start_wall_time}});
+            recording.windows.push_back(
+                {{.length = 1, .start_wall_time = indexed.recording.start_wall_time}});
         }
         for (LocalWindow& window : recording.windows) {
             window.position = position;
@@ -63,21 +64,25 @@ LocalSession::LocalSession(const std::string& path) : opened_(std::make_shared<I
     }
 }
 
-OpenOptions LocalSession::options_for(const PushedRecording& recording, std::size_t first, std::size_t limit) const {
+OpenOptions LocalSession::options_for(const PushedRecording& recording, std::size_t first,
+                                      std::size_t limit) const {
     OpenOptions options{
         .max_open_images = 0,
-        .source =
-            [opened = opened_](const Query&) -> SessionSnapshot {
-            return {[opened](Session& session) { return std::make_unique<NativeDirectory>(session, *opened); }};
+        .source = [opened = opened_](const Query&) -> SessionSnapshot {
+            return {
+                [opened](Session& session) { return std::make_unique<NativeDirectory>(session, *opened); }};
         },
-        .keeps_recording = [id = recording.id](const Recording& other) { return id_of_recording(other) == id; }};
+        .keeps_recording =
+            [id = recording.id](const Recording& other) { return id_of_recording(other) == id; }};
     const std::vector<LocalWindow>& windows = recording.windows;
     if (first != 0 || limit != windows.size()) {
         // Rows that no window covers go with the one before them.
         std::vector<WallSpan> spans;
         for (std::size_t i = first; i < limit; ++i) {
-            const Nanoseconds length = i + 1 < windows.size() ? windows[i + 1].start - windows[i].start : end_of_time;
-            spans.push_back({i == 0 ? 0 : windows[i].start_wall_time, later_by(windows[i].start_wall_time, length)});
+            const Nanoseconds length =
+                i + 1 < windows.size() ? windows[i + 1].start - windows[i].start : end_of_time;
+            spans.push_back(
+                {i == 0 ? 0 : windows[i].start_wall_time, later_by(windows[i].start_wall_time, length)});
         }
         options.choose_spans = [all = joined(spans, second)](const std::vector<WallSpan>&) { return all; };
     }

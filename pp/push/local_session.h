@@ -29,7 +29,8 @@ public:
     [[nodiscard]] const std::vector<PushedRecording>& recordings() const { return recordings_; }
 
     /// For reading at least the rows of those windows, and only that recording's.
-    [[nodiscard]] OpenOptions options_for(const PushedRecording& recording, std::size_t first, std::size_t limit) const;
+    [[nodiscard]] OpenOptions options_for(const PushedRecording& recording, std::size_t first,
+                                          std::size_t limit) const;
 
 private:
     std::shared_ptr<const IndexedDirectory> opened_;

@@ -24,11 +24,13 @@ struct PushArguments {
     bool once = false;
 };
 
-Nanoseconds duration_argument(std::string_view option, const std::string& text, Nanoseconds min, Nanoseconds max) {
+Nanoseconds duration_argument(std::string_view option, const std::string& text, Nanoseconds min,
+                              Nanoseconds max) {
     const std::optional<Nanoseconds> length = parse_duration(text);
     if (!length || *length < min || *length > max) {
-        throw invalid_value(option, text,
-                            fmt::format("Give a time from {} to {}.", format_duration(min), format_duration(max)));
+        throw invalid_value(
+            option, text,
+            fmt::format("Give a time from {} to {}.", format_duration(min), format_duration(max)));
     }
     return *length;
 }
@@ -40,8 +42,9 @@ void add_label(std::map<std::string, std::string>& labels, const std::string& te
     const std::string key(trim(std::string_view(text).substr(0, sign)));
     const std::string value(trim(std::string_view(text).substr(std::min(sign + 1, text.size()))));
     if (!is_plain_name(key, "_-./") || value.empty() || value.size() > max_length) {
-        throw invalid_value("--label", text.substr(0, 2 * max_length),
-                            "Give KEY=VALUE, each of at most 255 bytes. A key has letters, digits and _ - . /");
+        throw invalid_value(
+            "--label", text.substr(0, 2 * max_length),
+            "Give KEY=VALUE, each of at most 255 bytes. A key has letters, digits and _ - . /");
     }
     if (labels.try_emplace(key, value).first->second != value || labels.size() > max_labels) {
         throw invalid_value("--label", text, "Give each key one value, and at most 32 keys.");
@@ -51,7 +54,8 @@ void add_label(std::map<std::string, std::string>& labels, const std::string& te
 Command describe_oppush(PushArguments& typed) {
     const auto set_cluster = [&typed](const std::string& name) {
         if (!is_plain_name(name, "_-.")) {
-            throw invalid_value("--cluster", name, "Give a name from remote_servers, of letters, digits and _ - .");
+            throw invalid_value("--cluster", name,
+                                "Give a name from remote_servers, of letters, digits and _ - .");
         }
         typed.link.schema.cluster = name;
     };
@@ -63,9 +67,10 @@ Command describe_oppush(PushArguments& typed) {
     };
     return {
         .synopsis = "[OPTION...] URL [URL...]",
-        .summary = "Sends a session directory's samples to ClickHouse, as they are recorded.\n"
-                   "Names travel, and binaries, sources and command lines do not. 'opreport fleet:URL' reads them.\n"
-                   "URL is http[s]://HOST:PORT[/DATABASE]. Give several for the servers of one cluster.",
+        .summary =
+            "Sends a session directory's samples to ClickHouse, as they are recorded.\n"
+            "Names travel, and binaries, sources and command lines do not. 'opreport fleet:URL' reads them.\n"
+            "URL is http[s]://HOST:PORT[/DATABASE]. Give several for the servers of one cluster.",
         .options = {{"session-dir", 0, "DIR", "default: ./oprofile_data if present, else /var/lib/oprofile",
                      set_text(typed.push.session_dir)},
                     {"label", 'l', "KEY=VALUE", "label what is sent, as with service=shop; may be repeated",
@@ -87,19 +92,21 @@ Command describe_oppush(PushArguments& typed) {
                              (duration_argument("--retention", text, day, 3650 * day) + day - 1) / day;
                      }},
                     {"credentials", 0, "FILE", "a file with USER:PASSWORD", set_text(typed.credentials_file)},
-                    {"ca-file", 0, "FILE", "the certificate of a private authority", set_text(typed.ca_file)}},
+                    {"ca-file", 0, "FILE", "the certificate of a private authority",
+                     set_text(typed.ca_file)}},
         .examples = {"oppush --once http://localhost:8123",
                      "oppush --label service=shop --label version=1.4 https://clickhouse.example.com:8443",
                      "oppush --cluster=profiles https://one.example.com:8443 https://two.example.com:8443"},
-        .manual = {{"ENVIRONMENT",
-                    "OPKIN_FLEET_CREDENTIALS and OPKIN_FLEET_CA_FILE stand in for those options. Without a file, "
-                    "OPKIN_FLEET_USER and OPKIN_FLEET_PASSWORD give the credentials."}}};
+        .manual = {
+            {"ENVIRONMENT",
+             "OPKIN_FLEET_CREDENTIALS and OPKIN_FLEET_CA_FILE stand in for those options. Without a file, "
+             "OPKIN_FLEET_USER and OPKIN_FLEET_PASSWORD give the credentials."}}};
 }
 
 void tell_of_pruned(const PushOutcome& outcome) {
     if (outcome.unsent != 0) {
-        print_warning(fmt::format("{} samples were pruned before they could be sent; the fleet's reports say so",
-                                  outcome.unsent));
+        print_warning(fmt::format(
+            "{} samples were pruned before they could be sent; the fleet's reports say so", outcome.unsent));
     }
 }
 
@@ -152,7 +159,8 @@ PushOutcome push_until_it_works(Pusher& pusher, Nanoseconds interval, bool is_fi
         }
         const Nanoseconds due = monotonic_now() + interval;
         if (!typed_interval && !is_first && outcome.inserts == 1) {  // A large session is costly to open.
-            interval = std::clamp(100 * (read_clock(CLOCK_PROCESS_CPUTIME_ID) - began), default_interval, 5 * minute);
+            interval = std::clamp(100 * (read_clock(CLOCK_PROCESS_CPUTIME_ID) - began), default_interval,
+                                  5 * minute);
         }
         do {
             std::this_thread::sleep_for(std::chrono::seconds(1));
@@ -164,17 +172,20 @@ PushOutcome push_until_it_works(Pusher& pusher, Nanoseconds interval, bool is_fi
 
 int run_oppush(const Arguments& arguments) {
     std::ranges::for_each(arguments, refuse_credentials);
-    unsetenv("DEBUGINFOD_URLS");  // NOLINT(concurrency-mt-unsafe): it talks only to the servers that it is given.
+    unsetenv(
+        "DEBUGINFOD_URLS");  // NOLINT(concurrency-mt-unsafe): it talks only to the servers that it is given.
     PushArguments typed;
     const std::optional<Arguments> urls = parse_command_line(describe_oppush(typed), arguments);
     if (!urls) {
         return 0;
     }
     if (urls->empty()) {
-        throw Error("no server was named", "Give the URL of ClickHouse's HTTP port: oppush http://localhost:8123");
+        throw Error("no server was named",
+                    "Give the URL of ClickHouse's HTTP port: oppush http://localhost:8123");
     }
     for (const std::string& url : *urls) {
-        typed.link.servers.push_back(parse_server_url(url.starts_with("fleet:") ? url.substr(url.find(':') + 1) : url));
+        typed.link.servers.push_back(
+            parse_server_url(url.starts_with("fleet:") ? url.substr(url.find(':') + 1) : url));
         if (typed.link.servers.back().database != typed.link.servers.front().database) {
             throw Error("the URLs name different databases", "End each with the same /DATABASE.");
         }

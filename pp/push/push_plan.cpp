@@ -15,6 +15,10 @@ bool has_ended(const MinuteHead& row) {
     return row.state != state_names.at(static_cast<std::size_t>(RecordingState::running));
 }
 
+bool covers(const MinuteHead& row, DateTime later) {
+    return row.end > seconds_of(later) * second;
+}
+
 class Planner {
 public:
     Planner(const LocalRecording& recording, std::span<const MinuteHead> sent, const PlanLimits& limits)
@@ -26,7 +30,8 @@ public:
           cursor_(sent.empty() ? 0 : sent.back().to) {}
 
     PushPlan plan() {
-        const std::size_t unsent = first_where([&](const LocalWindow& window) { return window.end() > cursor_; });
+        const std::size_t unsent =
+            first_where([&](const LocalWindow& window) { return window.end() > cursor_; });
         const bool ends_now = state_ != RecordingState::running && !sent_.empty() && !has_ended(sent_.back());
         if (unsent >= closed_ && !ends_now) {
             return {};
@@ -36,13 +41,13 @@ public:
         if (plan_.minutes.empty() || plan_.minutes.back().to < cursor_ + (ends_now ? 0 : 1)) {
             return {};
         }
+        plan_.version = version();
         if (plan_.minutes.back().limit != windows_.size()) {
             state_ = RecordingState::running;
         }
         for (PlannedMinute& row : plan_.minutes) {
             row.state = state_names.at(static_cast<std::size_t>(state_));
         }
-        plan_.version = 2 * plan_.minutes.back().to + (state_ != RecordingState::running ? 1 : 0);
         list_emptied();
         return std::move(plan_);
     }
@@ -50,7 +55,17 @@ public:
 private:
     /// `test` must be false up to some window, and true from there on.
     [[nodiscard]] std::size_t first_where(auto test) const {
-        return static_cast<std::size_t>(std::ranges::partition_point(windows_, std::not_fn(test)) - windows_.begin());
+        return static_cast<std::size_t>(std::ranges::partition_point(windows_, std::not_fn(test)) -
+                                        windows_.begin());
+    }
+
+    /// It grows whenever the recording does, ends, or has windows merged, and needs no clock.
+    [[nodiscard]] std::uint64_t version() const {
+        constexpr std::uint64_t many_windows = 1U << 21U;
+        const std::uint64_t progress =
+            2 * (windows_.back().end() / millisecond) + (state_ != RecordingState::running ? 1 : 0);
+        return 2 * ((progress + 1) * many_windows - std::min<std::uint64_t>(windows_.size(), many_windows)) +
+               1;
     }
 
     [[nodiscard]] std::size_t count_closed() const {
@@ -110,7 +125,8 @@ private:
         }
         const LocalWindow& window = windows_[first];
         PlannedMinute row = row_after(sent_.empty() ? DateTime{} : sent_.back().minute, first);
-        const std::uint64_t reached = sent_.empty() ? limits_.earlier_position.value_or(window.position) : sent_.back().position;
+        const std::uint64_t reached =
+            sent_.empty() ? limits_.earlier_position.value_or(window.position) : sent_.back().position;
         if (first == next && (sent_.empty() || window.start != cursor_) && window.position > reached) {
             row.unsent = window.position - reached;
             row.start = std::min(row.start - 1, sent_.empty() ? row.start : sent_.back().end);
@@ -121,7 +137,8 @@ private:
     /// Minutes only go forwards, even if the clock is set back.
     [[nodiscard]] PlannedMinute row_after(DateTime earlier, std::size_t first) const {
         const Nanoseconds start = windows_[first].start_wall_time;
-        return {{.minute = static_cast<DateTime>(std::max(minute_of(start), seconds_of(earlier) + minute_seconds)),
+        return {{.minute =
+                     static_cast<DateTime>(std::max(minute_of(start), seconds_of(earlier) + minute_seconds)),
                  .start = start},
                 first};
     }
@@ -130,8 +147,8 @@ private:
         constexpr std::size_t max_windows_in_row = 1024;
         constexpr std::size_t max_rows = 240;
         while (row.first < closed_) {
-            for (row.limit = row.first;
-                 row.limit < closed_ && share_minute(row.first, row.limit) && row.limit - row.first < max_windows_in_row;
+            for (row.limit = row.first; row.limit < closed_ && share_minute(row.first, row.limit) &&
+                                        row.limit - row.first < max_windows_in_row;
                  ++row.limit) {
                 const LocalWindow& window = windows_[row.limit];
                 row.start = std::min(row.start, window.start_wall_time);
@@ -147,9 +164,14 @@ private:
             const PlannedMinute next = row_after(row.minute, row.limit);
             const PlannedMinute& first = plan_.minutes.front();
             // An insert is atomic only within a day's partition.
-            const bool is_full = day_of(next.minute) != day_of(first.minute) || plan_.minutes.size() >= max_rows ||
+            const bool is_full = day_of(next.minute) != day_of(first.minute) ||
+                                 plan_.minutes.size() >= max_rows ||
                                  row.position - windows_[first.first].position >= limits_.max_samples;
-            if (is_full && row.to > cursor_) {
+            // A merged window may have taken the start of the next row, which must then be replaced with it.
+            const bool splits_minute = windows_[row.limit - 1].length > 1500 * millisecond &&
+                                       covers(row, next.minute) &&
+                                       day_of(next.minute) == day_of(first.minute);
+            if (is_full && row.to > cursor_ && !splits_minute) {
                 return;
             }
             row = next;
@@ -167,7 +189,8 @@ private:
         for (const PlannedMinute& row : plan_.minutes) {
             const std::uint32_t end_of_hour = (seconds_of(row.minute) / 3600 + 1) * 3600;
             for (std::uint32_t covered = seconds_of(row.minute) + minute_seconds;
-                 covered < end_of_hour && covered + 2 < row.end / second; covered += minute_seconds) {
+                 covered < end_of_hour && covers(row, static_cast<DateTime>(covered));
+                 covered += minute_seconds) {
                 emptied.insert(static_cast<DateTime>(covered));
             }
         }
@@ -188,14 +211,16 @@ private:
 
 }  // namespace
 
-PushPlan plan_push(const LocalRecording& recording, std::span<const MinuteHead> sent, const PlanLimits& limits) {
+PushPlan plan_push(const LocalRecording& recording, std::span<const MinuteHead> sent,
+                   const PlanLimits& limits) {
     return Planner(recording, sent, limits).plan();
 }
 
 void note_sent(const PushPlan& plan, std::vector<MinuteHead>& sent) {
     std::erase_if(sent, [&](const MinuteHead& row) { return row.from >= plan.minutes.front().from; });
     sent.insert(sent.end(), plan.minutes.begin(), plan.minutes.end());
-    sent.erase(sent.begin(), sent.end() - static_cast<std::ptrdiff_t>(std::min(sent.size(), max_remembered_minutes)));
+    sent.erase(sent.begin(),
+               sent.end() - static_cast<std::ptrdiff_t>(std::min(sent.size(), max_remembered_minutes)));
 }
 
 }  // namespace op::fleet

@@ -1,8 +1,8 @@
 // Decides which of a recording's windows go into which rows, so that each is on the server exactly once.
 //
-// oppush keeps no state: it asks what the server has. A row holds the windows that start in one minute, and is
-// sent again, whole, as it grows. If a compaction has merged windows that were sent with some that were not, the
-// rows are replaced from the last point at which both sides agree.
+// oppush keeps no state: it asks what the server has. A row holds the windows that start in one minute, and
+// is sent again, whole, as it grows. If a compaction has merged windows that were sent with some that were
+// not, the rows are replaced from the last point at which both sides agree.
 #pragma once
 
 #include "libop/session/session.h"
@@ -33,12 +33,12 @@ struct PlannedMinute : MinuteHead {
 struct PushPlan {
     std::vector<PlannedMinute> minutes;  ///< Empty if there is nothing to send.
     std::vector<DateTime> emptied;       ///< Rows whose windows are now in those.
-    std::uint64_t version = 0;
+    std::uint64_t version = 0;  ///< Emptied rows get one less, since this version may go on to fill them.
 };
 
 struct PlanLimits {
-    Nanoseconds kept_since = 0;  ///< Earlier windows have expired.
-    bool whole_minutes = false;  ///< While it is recording, hold back a minute that can still grow.
+    Nanoseconds kept_since = 0;           ///< Earlier windows have expired.
+    bool whole_minutes = false;           ///< While it is recording, hold back a minute that can still grow.
     std::uint64_t max_samples = 200'000;  ///< It may be exceeded by one minute.
     /// If nothing of this recording has been sent: the position up to which its session has been.
     std::optional<std::uint64_t> earlier_position;

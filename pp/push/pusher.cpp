@@ -44,7 +44,7 @@ void complete_rows(Batch& batch, const PushPlan& plan, const PushedRecording& re
     for (MinuteRow& row : batch.minutes) {
         row.day = day_of(row.minute);
         row.recording = recording.id;
-        row.version = plan.version;
+        row.version = plan.version - (row.source == 0 ? 1 : 0);
     }
 }
 
@@ -99,7 +99,8 @@ bool Pusher::push_session(const std::string& path, FleetLink& link) {
     const LocalSession session = reading([&] { return LocalSession(path); });
     bool is_finished = !session.is_being_written();
     for (const PushedRecording& recording : session.recordings()) {
-        if (recording.windows.front().start_wall_time < link.about().kept_since() && link.sent_of(recording.id).empty()) {
+        if (recording.windows.front().start_wall_time < link.about().kept_since() &&
+            link.sent_of(recording.id).empty()) {
             warn_once(fmt::format("what {} has from before {} is not sent, as the fleet keeps {} days", path,
                                   wall_time_text(link.about().kept_since()), link.about().retention_days));
         }
@@ -116,14 +117,17 @@ bool Pusher::push_recording(const LocalSession& session, const PushedRecording& 
     }
     PlanLimits limits{link.about().kept_since(), options_.whole_minutes};
     if (recording.follows_pruned && sent.empty()) {
-        limits.earlier_position = link.position_before(directory_of(recording), recording.number, recording.windows.front());
+        limits.earlier_position =
+            link.position_before(directory_of(recording), recording.number, recording.windows.front());
     }
     const SourceRow source = source_of(recording);
-    for (PushPlan plan; plan = plan_push(recording, sent, limits), !plan.minutes.empty(); note_sent(plan, sent)) {
+    for (PushPlan plan; plan = plan_push(recording, sent, limits), !plan.minutes.empty();
+         note_sent(plan, sent)) {
         const PlannedMinute& first = plan.minutes.front();
         const bool may_wait = recording.state == RecordingState::running &&
                               recording.windows.back().end() - first.from < max_wait_for_images;
-        std::optional<Batch> batch = reading([&] { return read_batch(session, recording, plan, images_, may_wait); });
+        std::optional<Batch> batch =
+            reading([&] { return read_batch(session, recording, plan, images_, may_wait); });
         if (!batch) {
             return false;
         }

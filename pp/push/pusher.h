@@ -22,10 +22,11 @@ struct PushOutcome {
 
 class Pusher {
 public:
-    Pusher(PushOptions options, LinkOptions link) : options_(std::move(options)), link_options_(std::move(link)) {}
+    Pusher(PushOptions options, LinkOptions link)
+        : options_(std::move(options)), link_options_(std::move(link)) {}
 
-    /// Throws if the fleet fails. A session that cannot be read gets a warning. `interval` is how soon the next
-    /// call will come.
+    /// Throws if the fleet fails. A session that cannot be read gets a warning. `interval` is how soon the
+    /// next call will come.
     PushOutcome push(Nanoseconds interval);
 
     /// Whether a recording has begun or ended since the last push(). It costs little.

@@ -23,7 +23,8 @@ bool comes_in_pieces(const Image& image, std::string_view name) {
     return image.kind == ImageKind::vdso || (image.kind == ImageKind::file && name.ends_with("@plt"));
 }
 
-std::optional<Warning> check_generated_names(const Image& image, ImageNames& names, const ImageTally& counts) {
+std::optional<Warning> check_generated_names(const Image& image, ImageNames& names,
+                                             const ImageTally& counts) {
     if ((image.generated.empty() && !image.named) || image.content || image.kind != ImageKind::anonymous) {
         return std::nullopt;
     }
@@ -85,7 +86,8 @@ NamedSite ImagePlaces::name(const Site& site) {
 
 NamedImage ImagePlaces::finish(const ImageTally& counts) {
     if (names_) {
-        named_.warning = names_->warning() ? names_->warning() : check_generated_names(*image_, *names_, counts);
+        named_.warning =
+            names_->warning() ? names_->warning() : check_generated_names(*image_, *names_, counts);
         named_.warnings = names_->file_warnings(debug_need_of(*query_), has_nameless_code_);
         // An image that stayed open remembers what earlier queries lacked.
         const bool wants_inlines =

@@ -112,13 +112,16 @@ void OpenSession::refresh() {
 Profile OpenSession::answer(Query query, SessionSnapshot snapshot) {
     const Specification& specification = query.specification;
     // Within one session, copies of a file were run under several names on purpose.
-    SessionReader reader(options_.source ? options_.source(query) : std::move(snapshot),
-                         {.image_search = options_.image_search,
-                          .joins_copies = directories_.size() > 1,
-                          .choose_spans = options_.choose_spans ? options_.choose_spans : span_chooser_of(specification, options_.now),
-                          .keeps_recording = options_.keeps_recording ? options_.keeps_recording : host_chooser_of(specification),
-                          .with_stacks = query.stacks || query.interpreter_frames,
-                          .with_hidden_frames = query.interpreter_frames});
+    SessionReader reader(
+        options_.source ? options_.source(query) : std::move(snapshot),
+        {.image_search = options_.image_search,
+         .joins_copies = directories_.size() > 1,
+         .choose_spans =
+             options_.choose_spans ? options_.choose_spans : span_chooser_of(specification, options_.now),
+         .keeps_recording =
+             options_.keeps_recording ? options_.keeps_recording : host_chooser_of(specification),
+         .with_stacks = query.stacks || query.interpreter_frames,
+         .with_hidden_frames = query.interpreter_frames});
     std::ranges::for_each(options_.warnings, [&](const Warning& warning) { reader.session().warn(warning); });
     if (query.stacks && query.stacks->if_recorded && !all_have_stacks(reader.session())) {
         query.stacks.reset();

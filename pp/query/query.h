@@ -36,7 +36,7 @@ struct Grouping {
 
     friend Grouping operator|(const Grouping& one, const Grouping& other) {
         return {one.process || other.process, one.thread || other.thread, one.cpu || other.cpu,
-                one.cgroup || other.cgroup, one.host || other.host, one.repeat || other.repeat};
+                one.cgroup || other.cgroup,   one.host || other.host,     one.repeat || other.repeat};
     }
 };
 

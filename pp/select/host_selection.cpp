@@ -24,7 +24,8 @@ RecordingChooser host_chooser_of(const Specification& specification) {
     }
     return [kept = specification.hosts, excluded = specification.excluded_hosts](const Recording& recording) {
         const auto matches = [&](const std::string& word) { return matches_glob(word, recording.host); };
-        return (kept.empty() || std::ranges::any_of(kept, matches)) && std::ranges::none_of(excluded, matches);
+        return (kept.empty() || std::ranges::any_of(kept, matches)) &&
+               std::ranges::none_of(excluded, matches);
     };
 }
 
@@ -41,8 +42,9 @@ bool keeps_labels(const Specification& specification, const std::map<std::string
 std::vector<std::string> unmatched_host_items(const Specification& specification, const Session& session) {
     std::vector<std::string> unmatched;
     for (const std::string& word : specification.hosts) {
-        if (std::ranges::none_of(session.recordings,
-                                 [&](const Recording& recording) { return matches_glob(word, recording.host); })) {
+        if (std::ranges::none_of(session.recordings, [&](const Recording& recording) {
+                return matches_glob(word, recording.host);
+            })) {
             unmatched.push_back("host:" + word);
         }
     }

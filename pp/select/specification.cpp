@@ -59,7 +59,8 @@ void add_tagged(Specification& specification, const Tag& tag, std::string_view w
         return;
     }
     for (const std::string& item : items) {
-        if (tag.prefix.starts_with("label") && (item.starts_with('=') || item.find('=') == std::string::npos)) {
+        if (tag.prefix.starts_with("label") &&
+            (item.starts_with('=') || item.find('=') == std::string::npos)) {
             throw Error(fmt::format("'{}' in {} is not KEY=VALUE", item, word),
                         "Give each item its key: label:version=1.4,version=1.5");
         }
@@ -110,9 +111,9 @@ bool is_brace(const std::string& word) {
 bool starts_with_attached_brace(std::string_view word) {
     return word.starts_with('{') &&
            (word.starts_with("{./") || word.starts_with("{/") || word.starts_with("{archive:") ||
-            word.starts_with("{time:") || word.starts_with("{fleet:") || std::ranges::any_of(tags, [&](const Tag& tag) {
-                return word.substr(1).starts_with(tag.prefix);
-            }));
+            word.starts_with("{time:") || word.starts_with("{fleet:") ||
+            std::ranges::any_of(tags,
+                                [&](const Tag& tag) { return word.substr(1).starts_with(tag.prefix); }));
 }
 
 Error bad_braces(const std::string& cause) {
@@ -188,9 +189,10 @@ bool chooses_hosts(std::string_view word) {
 void refuse_credentials(std::string_view word) {
     if ((word.starts_with("fleet:") || word.find("://") != std::string_view::npos) &&
         word.find_first_of("@?#") != std::string_view::npos) {
-        throw Error("a server's URL may not have a user, a password or parameters, since all users can see it",
-                    "Put USER:PASSWORD in a file that OPKIN_FLEET_CREDENTIALS names, or set OPKIN_FLEET_USER and "
-                    "OPKIN_FLEET_PASSWORD.");
+        throw Error(
+            "a server's URL may not have a user, a password or parameters, since all users can see it",
+            "Put USER:PASSWORD in a file that OPKIN_FLEET_CREDENTIALS names, or set OPKIN_FLEET_USER and "
+            "OPKIN_FLEET_PASSWORD.");
     }
 }
 

@@ -255,7 +255,9 @@ void write_task_tree(const Profile& profile, const ReportOptions& options, Outpu
         const bool is_named = line.kind == TreeLine::Kind::members;
         has_collapsed |= line.kind != TreeLine::Kind::pruned && line.members.size() > 1;
         add(line.total, line.own, is_named ? creation_label(line) : "", is_named ? common_status(line) : "",
-            time_cells(line), branches.before(line.depth, line.is_last) + label_of(line) + (options.query.group_by.host && line.depth == 0 ? hosts_label(profile.session, line) : ""));
+            time_cells(line),
+            branches.before(line.depth, line.is_last) + label_of(line) +
+                (options.query.group_by.host && line.depth == 0 ? hosts_label(profile.session, line) : ""));
         rows.back().command = with_command_lines ? common_command(line, options.long_names) : "";
     }
     if (const Count& unknown = family.front().own; unknown.samples != 0) {

@@ -48,10 +48,10 @@ public:
                     fmt::format("... {} more, each below {:g}%", rows.end() - row, threshold_));
                 return;
             }
-            const std::string task = row->threads > 1 ? fmt::format("{} x {}", row->comm, row->threads) : row->comm;
+            const std::string task =
+                row->threads > 1 ? fmt::format("{} x {}", row->comm, row->threads) : row->comm;
             write_line(time_text(row->weight), fmt::format("{:.1f}", percent({0, row->weight}, {0, whole})),
-                       name_of(row->reason),
-                       row->host.empty() ? task : task + " on " + row->host,
+                       name_of(row->reason), row->host.empty() ? task : task + " on " + row->host,
                        row->symbol);
             if (!row->is_idle) {
                 write_details(*row);

@@ -87,9 +87,10 @@ private:
     OpenSession& open_session(bool refreshes) {
         constexpr std::size_t max_open_images = 256;
         if (!session_) {
-            return session_.emplace(source_.directories,
-                                    OpenOptions{image_search_of(source_.query), max_open_images,
-                                                source_.warnings, [](std::string_view /*unused*/) {}, wall_clock_now(), source_.fleet});
+            return session_.emplace(
+                source_.directories,
+                OpenOptions{image_search_of(source_.query), max_open_images, source_.warnings,
+                            [](std::string_view /*unused*/) {}, wall_clock_now(), source_.fleet});
         }
         if (refreshes) {
             session_->refresh();

@@ -67,8 +67,9 @@ public:
 
 private:
     [[nodiscard]] std::string_view why_empty() const override {
-        return scene().profile().session.fleet ? "A fleet has no tasks. The family tree needs a local session."
-                                               : "No samples.";
+        return scene().profile().session.fleet
+                   ? "A fleet has no tasks. The family tree needs a local session."
+                   : "No samples.";
     }
 
     struct Row {

@@ -140,7 +140,8 @@ int run_stored_view(const Arguments& arguments) {
         return 0;
     }
     typed->refuse("--tui",
-                  {"--format", "--output-file", "--diff", "--fail-above", "--group-by", "--group-by=host", "--critical-path"},
+                  {"--format", "--output-file", "--diff", "--fail-above", "--group-by", "--group-by=host",
+                   "--critical-path"},
                   "The view has keys for what it shows: press ? there. Leave that option out.");
     typed->ignore(
         "the view, which has keys of its own",

@@ -85,8 +85,9 @@ std::vector<WaitRow> list_waits(const Profile& profile) {
     using Key = std::tuple<std::string, std::string, ImageId, WaitReason, bool, std::string>;
     std::map<Key, WaitSum> sums;
     const auto key_of = [&](const WaitEntry& entry, CallId asker) {
-        return Key{profile.texts[entry.comm], name_of(profile, asker), place_of(profile, asker).image,
-                   profile.session.causes[entry.cause].reason, idle.includes(entry), profile.texts[entry.host]};
+        return Key{profile.texts[entry.comm],      name_of(profile, asker),
+                   place_of(profile, asker).image, profile.session.causes[entry.cause].reason,
+                   idle.includes(entry),           profile.texts[entry.host]};
     };
     for (const WaitEntry& entry : profile.waits.entries) {
         const CallId asker = outside_wrappers(profile, entry.stack.asker);

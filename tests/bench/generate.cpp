@@ -20,17 +20,18 @@ namespace {
 constexpr std::uint64_t default_samples_a_second = 32'000;  // Eight busy CPUs.
 
 Recording recording_of(const LoadShape& shape) {
-    const std::uint64_t busy_cpus = shape.samples / shape.seconds / (second / made_up_period);
+    const std::uint64_t busy_cpus = shape.samples / shape.seconds / shape.frequency;
     return {.version = OPKIN_VERSION,
-            .host = "generated",
+            .host = shape.host != 0 ? fmt::format("host{}", shape.host) : "generated",
             .boot_id = "generated",
             .cpu_model = "generated",
             .cpu_count = static_cast<std::uint32_t>(busy_cpus + 1),
-            .start_wall_time = (wall_clock_now() / second - shape.seconds) * second,
+            .start_wall_time =
+                (shape.start != 0 ? shape.start : wall_clock_now() / second - shape.seconds) * second,
             .driver = "perf",
             .sample_source = "timer",
             .task_source = "bpf",
-            .events{{"cpu-clock", "CPU time in nanoseconds", "ns", made_up_period, 0, true, true}},
+            .events{{"cpu-clock", "CPU time in nanoseconds", "ns", shape.period(), 0, true, true}},
             .separation{.library = true, .kernel = true},
             .stack_depth = shape.stacks ? 1024U : 0U};
 }
@@ -78,7 +79,7 @@ std::uint64_t write_load(const LoadShape& shape, const Recording& recording, con
                 writer.append(sample_file_name(images.images[image]), std::exchange(blocks, {}));
             }
         }
-        const Nanoseconds time = samples * made_up_period;
+        const Nanoseconds time = samples * shape.period();
         writer.write(Window{start,
                             second,
                             recording.start_wall_time + start,
@@ -150,6 +151,10 @@ int run_generate(const Arguments& arguments) {
                    "its length (default: what eight CPUs need at 4 kHz)"),
             {"samples-per-row", 0, "X", "how many samples of a task and second share a place (default 2.2)",
              [&](const std::string& text) { shape.samples_per_row = samples_per_row_argument(text); }},
+            number("frequency", shape.frequency, 100'000, "of sampling (default 4000)"),
+            number("start", shape.start, UINT32_MAX, "in seconds since 1970 (default: so that it ends now)"),
+            number("service", shape.service, 1'000'000, "in a fleet: which programs it runs"),
+            number("host", shape.host, 1'000'000, "in a fleet: which host it is"),
             {"stacks", 0, "", "with call stacks", set_flag(shape.stacks)},
             number("later", later, 100'000'000, "with --compact: do that so many seconds after its end"),
             {"compact", 0, "", "then compact it as the daemon would at its end", set_flag(compacts)}},

@@ -39,7 +39,7 @@ std::uint64_t due(std::uint64_t total, std::uint64_t done, std::uint64_t all) {
 
 MadeUpLoad::MadeUpLoad(const LoadShape& shape)
     : shape_(shape),
-      random_(shape.images),
+      random_(shape.images + 1000 * shape.service),
       programs_((shape.images + 3) / 4),
       row_of_place_(DrawnPlace{.path = paths_per_function}.index()) {
     for (std::uint32_t i = 0; i < shape.images; ++i) {
@@ -64,8 +64,10 @@ MadeUpLoad::MadeUpLoad(const LoadShape& shape)
 }
 
 std::string MadeUpLoad::path_of(std::uint32_t image) const {
-    return image < programs_.size() ? fmt::format("/opt/generated/bin/program{}", image)
-                                    : fmt::format("/opt/generated/lib/libpart{}.so", image);
+    const std::string top =
+        shape_.service != 0 ? fmt::format("/opt/service{}", shape_.service) : "/opt/generated";
+    return image < programs_.size() ? fmt::format("{}/bin/program{}", top, image)
+                                    : fmt::format("{}/lib/libpart{}.so", top, image);
 }
 
 double MadeUpLoad::uniform() {
@@ -102,7 +104,7 @@ void MadeUpLoad::start_task(TaskKind kind, const LiveTask& creator, LiveTask tas
 }
 
 void MadeUpLoad::start_services() {
-    const std::uint64_t busy_cpus = shape_.samples / shape_.seconds / (second / made_up_period) + 1;
+    const std::uint64_t busy_cpus = shape_.samples / shape_.seconds / shape_.frequency + 1;
     service_threads_ =
         static_cast<std::uint32_t>(std::min<std::uint64_t>(16 * busy_cpus, (shape_.tasks + 1) / 2));
     constexpr std::uint32_t threads_each = 8;
@@ -177,7 +179,7 @@ void MadeUpLoad::sample(const LiveTask& task, std::uint64_t samples) {
     }
 
     std::array<Nanoseconds, 8> periods{};
-    std::ranges::generate(periods, [&] { return made_up_period / 1000 * (940 + random_() % 121); });
+    std::ranges::generate(periods, [&] { return shape_.period() / 1000 * (940 + random_() % 121); });
     std::vector<std::pair<std::uint32_t, SampleRow>> rows;
     for (const DrawnPlace& place : places) {
         row_of_place_[place.index()] = 0;
@@ -237,6 +239,14 @@ const MadeUpSecond& MadeUpLoad::next_second() {
     }
     if (seconds_ == 0) {
         start_services();
+    }
+    if (seconds_ == 0 && shape_.host != 0) {
+        for (Program& program : programs_) {
+            for (std::uint32_t number = 0; number < program.paths.size(); ++number) {
+                path(program, number);
+            }
+        }
+        random_.seed(shape_.host);
     }
     start_brief_tasks();
     share_out(due(shape_.samples, seconds_ + 1, shape_.seconds) -

@@ -21,8 +21,6 @@
 
 namespace op {
 
-inline constexpr Nanoseconds made_up_period = 250 * microsecond;
-
 struct LoadShape {
     std::uint64_t samples = 10'000'000;
     std::uint32_t tasks = 10'000;
@@ -31,6 +29,13 @@ struct LoadShape {
     /// What interpreter.py has in a second of its own. Brief tasks get as many, though real ones have fewer.
     double samples_per_row = 2.2;
     bool stacks = false;
+    std::uint32_t frequency = 4000;
+    std::uint32_t start = 0;  ///< In seconds since 1970. 0 to end now.
+    /// In a fleet, the hosts of one service have the same programs and call paths, and samples of their own.
+    std::uint32_t service = 0;
+    std::uint32_t host = 0;
+
+    [[nodiscard]] Nanoseconds period() const { return second / frequency; }
 };
 
 struct MadeUpSecond {

@@ -1,6 +1,7 @@
 """A guest whose first process is this machine's systemd, with no units but those that opkin's needs."""
 
 import dataclasses
+import re
 import shutil
 from pathlib import Path
 
@@ -24,6 +25,7 @@ FILES = {
     UNITS / "opkin.service.d/test.conf": "[Service]\nStandardOutput=append:/run/log\nSystemCallErrorNumber=\n"
                                          "TimeoutSec=infinity",
 }
+FILES[UNITS / "opkin-push.service.d/test.conf"] = FILES[UNITS / "opkin.service.d/test.conf"]
 
 
 def initramfs_with_systemd(root, bindir):
@@ -39,8 +41,7 @@ def initramfs_with_systemd(root, bindir):
         file.write_text(text + "\n")
     units = root / UNITS.relative_to("/")
     shutil.copy(SYSTEMD.with_name("system") / "modprobe@.service", units)
-    lines = (bindir.parent / "lib/systemd/system/opkin.service").read_text().splitlines(keepends=True)
-    (units / "opkin.service").write_text("".join(
-        f"ExecStart={BINDIR}{line[line.rindex('/oprofiled '):]}" if line.startswith("ExecStart=") else line
-        for line in lines))
+    for name in ("opkin.service", "opkin-push.service"):
+        text = (bindir.parent / "lib/systemd/system" / name).read_text()
+        (units / name).write_text(re.sub(r"(?m)^(Exec\w+=-?)\S*/", rf"\1{BINDIR}/", text))
     return initramfs
