@@ -43,7 +43,7 @@ def test_the_confined_pusher_sends_all_up_to_the_daemons_end(guest):
         HTTP_PORT=8123 TCP_PORT=9000 FIRST_TCP_PORT=9000 SECOND_TCP_PORT=9001 \\
             setsid clickhouse-server --config-file=config.xml >/run/clickhouse.log 2>&1 &
         until wget -qO- {URL}; do kill -0 $! || {{ cat /run/clickhouse.log; exit 1; }}; sleep 1; done
-        mkdir -p /etc/default; echo 'OPROFILED_OPTIONS="--driver=perf --frequency=100 -c 32"' >/etc/default/opkin
+        mkdir -p /etc/default; echo 'OPROFILED_OPTIONS="--driver=perf --frequency=100 --callgraph=32"' >/etc/default/opkin
         echo 'OPPUSH_OPTIONS="--label service=guest {URL}"' >/etc/default/opkin-push
         systemctl start opkin opkin-push
         until grep 'and following' /run/log; do systemctl is-active opkin-push || {{ cat /run/log; exit 1; }}

@@ -62,7 +62,8 @@ class Initramfs:
             subprocess.run([self.strip, self.add_program(command, BINDIR / command.name)], check=True)
 
     def pack(self, archive):
-        subprocess.run([self.strip, "--strip-debug", *self.root.rglob("*.ko")], check=True)
+        for module in self.root.rglob("*.ko"):
+            subprocess.run([self.strip, "--strip-debug", module], check=True)
         subprocess.run(["chmod", "-R", "a+rX", self.root], check=True)
         names = "".join(f"{path.relative_to(self.root)}\n" for path in sorted(self.root.rglob("*")))
         with archive.open("wb") as output:
