@@ -32,18 +32,19 @@ std::string spans_text(const std::vector<WallSpan>& spans, std::string_view sepa
     return join(texts, separator);
 }
 
-void require_some_host(const std::map<std::string, bool>& hosts) {
+/// Throws if that is all of them.
+std::vector<std::string> hosts_not_chosen(const std::map<std::string, bool>& hosts) {
     std::vector<std::string> names;
     for (const auto& [host, is_kept] : hosts) {
-        if (is_kept) {
-            return;
+        if (!is_kept) {
+            names.push_back(host.empty() ? "[unknown]" : host);
         }
-        names.push_back(host.empty() ? "[unknown]" : host);
     }
-    if (!names.empty()) {
+    if (!names.empty() && names.size() == hosts.size()) {
         throw Error("host: and host-exclude: leave no host to report on",
                     fmt::format("The hosts are: {}.", brief_list(names)));
     }
+    return names;
 }
 
 }  // namespace
@@ -84,9 +85,7 @@ SessionReader::SessionReader(SessionSnapshot snapshot, const ReadOptions& option
             directory.reset();
         }
     }
-    if (options.keeps_recording) {
-        require_some_host(shared.hosts);
-    }
+    session_.other_hosts = hosts_not_chosen(shared.hosts);
     if (options.choose_spans) {
         if (session_.recordings.empty()) {
             throw empty_span();

@@ -136,6 +136,8 @@ struct FleetFacts {
         true;       ///< If not, rows tell hosts and cgroups apart only where a report groups by them.
     WallSpan time;  ///< If the query asked for times, they are a grid over this.
     Nanoseconds slot_length = second;
+    /// For a comparison with filters, by recording: whether they keep any of its samples.
+    std::vector<bool> matching_recordings;
     std::vector<bool> idle_causes;  ///< By CauseId: the host judged that its threads were waiting for work.
 };
 
@@ -153,6 +155,7 @@ struct Session {
     std::optional<UsedSpan> span;
     PrunedPart pruned;  ///< Empty if the span starts later.
     std::optional<FleetFacts> fleet;
+    std::vector<std::string> other_hosts;  ///< Those whose recordings were not chosen.
 
     /// The sum of the counters whose names start with `prefix`, such as counter_group::lost.
     [[nodiscard]] std::uint64_t counted(std::string_view prefix) const;

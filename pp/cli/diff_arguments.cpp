@@ -44,7 +44,9 @@ Specification specification_of(const std::string& side, Arguments words, const s
     }
     Specification specification = parse_specification(words);
     if (!specification.fleet.empty()) {
-        throw bad_sides(fmt::format("'{}' is no part of a fleet", side));
+        throw Error(fmt::format("'{}' is no part of a fleet", side),
+                    "With fleet:, each side is time:FROM..TO, host:GLOB, label:KEY=GLOB, host-exclude:GLOB "
+                    "or label-exclude:KEY=GLOB.");
     }
     if (!side.empty()) {
         specification.sessions = sessions_meant_by(side, session_dir, specification.archive);

@@ -340,6 +340,7 @@ ReportKind choose_report(ReportArguments& typed) {
             throw fleet::needs_local_session(name);
         }
     }
+    typed.ignore("a fleet", {typed.options.query.specification.fleet.empty() || pair ? "" : "--session-dir"});
     check_source_search(typed.sources);
     if (pair) {
         return choose_differential(typed, pair->before);

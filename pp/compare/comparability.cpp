@@ -140,13 +140,29 @@ double missing_percent(const Session& session) {
 }
 
 /// 0 if whole commands were recorded, which end when their work is done.
-double watched_seconds(const Session& session) {
-    double seconds = 0;
-    for (const StoredRecording& recording : session.recordings) {
-        seconds +=
-            recording.scope == Scope::command && !session.span ? 0 : real(recording.sampling_time) / second;
+double watched_seconds(const Session& session, const StoredRecording& recording) {
+    return recording.scope == Scope::command && !session.span ? 0 : real(recording.sampling_time) / second;
+}
+
+struct HostTime {
+    std::size_t hosts = 0;
+    double seconds = 0;  ///< That they were watched for, in all.
+};
+
+/// With `only_matching`, a host that does not run what was chosen does not count.
+HostTime time_of_hosts(const Profile& profile, bool only_matching) {
+    const Session& session = profile.session;
+    std::set<std::string_view> hosts;
+    for (std::size_t i = 0; i < session.recordings.size(); ++i) {
+        if (!only_matching || profile.matching_recordings[i]) {
+            hosts.insert(session.recordings[i].host);
+        }
     }
-    return seconds;
+    HostTime time{hosts.size()};
+    for (const StoredRecording& recording : session.recordings) {
+        time.seconds += hosts.contains(recording.host) ? watched_seconds(session, recording) : 0;
+    }
+    return time;
 }
 
 std::string cpu_models(const Session& session) {
@@ -218,25 +234,25 @@ std::optional<ChargedTime> charged_time(const Comparison& comparison, const Runs
                        std::max(0.0, after->sampled - total.after.amount)};
 }
 
-void scale_to_new_hosts(Comparison& comparison, Runs& old_runs, const Runs& new_runs) {
-    const Session& before = comparison.before.session;
-    const Session& after = comparison.after.session;
-    const std::set<std::string> old_hosts = hosts_of(before.recordings);
-    const std::set<std::string> new_hosts = hosts_of(after.recordings);
-    if (old_hosts == new_hosts || std::min(old_hosts.size(), new_hosts.size()) == 0 ||
-        std::max(old_hosts.size(), new_hosts.size()) == 1 ||
+void scale_to_new_hosts(Comparison& comparison, const Query& query, Runs& old_runs, const Runs& new_runs) {
+    const std::set<std::string> old_hosts = hosts_of(comparison.before.session.recordings);
+    const std::set<std::string> new_hosts = hosts_of(comparison.after.session.recordings);
+    if (old_hosts == new_hosts || std::max(old_hosts.size(), new_hosts.size()) == 1 || query.group_by.host ||
         std::max(old_runs.count(), new_runs.count()) > 1) {
         return;
     }
-    const bool by_time = watched_seconds(before) > 0 && watched_seconds(after) > 0;
-    old_runs.scale_by(by_time ? watched_seconds(after) / watched_seconds(before)
-                              : real(new_hosts.size()) / real(old_hosts.size()));
-    if (old_runs.scale() != 1) {
-        comparison.notices.push_back(fmt::format(
-            "the sides have other hosts, {} and {}, so the old one is scaled by {:.3g} to the new one's {}",
-            old_hosts.size(), new_hosts.size(), old_runs.scale(),
-            by_time ? "time sampled" : "number of hosts"));
+    const HostTime before = time_of_hosts(comparison.before, query.specification.filters_samples());
+    const HostTime after = time_of_hosts(comparison.after, query.specification.filters_samples());
+    if (before.hosts == 0 || after.hosts == 0) {
+        return;
     }
+    const bool by_time = before.seconds > 0 && after.seconds > 0;
+    old_runs.scale_by(by_time ? after.seconds / before.seconds : real(after.hosts) / real(before.hosts));
+    comparison.notices.push_back(
+        fmt::format("the old side has {} host{} with such samples and the new one {}, so the old one is "
+                    "scaled by {:.3g}, to the same {}",
+                    before.hosts, before.hosts == 1 ? "" : "s", after.hosts, old_runs.scale(),
+                    by_time ? "time sampled" : "number of hosts"));
 }
 
 void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const Runs& new_runs) {
@@ -259,17 +275,17 @@ void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const 
                 "{:.1f}% of the old profile's samples were lost or throttled, and {:.1f}% of the new one's; "
                 "what is missing makes functions look cheaper",
                 missing_percent(before), missing_percent(after)));
-    const double old_seconds = watched_seconds(before) * old_runs.scale();
-    const double new_seconds = watched_seconds(after);
-    warn_if(old_seconds > 0 && new_seconds > 0 && std::abs(new_seconds - old_seconds) > old_seconds / 10,
+    const double old_seconds = time_of_hosts(comparison.before, false).seconds;
+    const double new_seconds = time_of_hosts(comparison.after, false).seconds;
+    const bool has_seconds = old_seconds > 0 && new_seconds > 0;
+    warn_if(!old_runs.is_scaled() && has_seconds && std::abs(new_seconds - old_seconds) > old_seconds / 10,
             fmt::format(
                 "the old profile was sampled for {:.1f} s and the new one for {:.1f} s; times are comparable "
                 "only if both did the same work",
                 old_seconds, new_seconds));
     warn_if(
-        std::abs(real(old_runs.recordings_per_run()) * old_runs.scale() -
-                 real(new_runs.recordings_per_run())) >= 0.5 &&
-            (old_seconds == 0 || new_seconds == 0 || !(needs_host_names(before) || needs_host_names(after))),
+        !old_runs.is_scaled() && old_runs.recordings_per_run() != new_runs.recordings_per_run() &&
+            !(has_seconds && needs_host_names(before)),
         fmt::format(
             "the old profile sums {} recordings and the new one {}; times are comparable only if both did "
             "the same work",

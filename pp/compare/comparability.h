@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pp/compare/runs.h"
+#include "pp/query/query.h"
 
 namespace op {
 
@@ -25,7 +26,7 @@ void keep_one_event(Comparison& comparison);
 
 /// Lets a canary be compared with the rest of a fleet. It does nothing if both sides have the same hosts, or
 /// one each.
-void scale_to_new_hosts(Comparison& comparison, Runs& old_runs, const Runs& new_runs);
+void scale_to_new_hosts(Comparison& comparison, const Query& query, Runs& old_runs, const Runs& new_runs);
 
 /// Warns of each difference between the recordings that could be mistaken for a change in the program.
 void warn_if_not_comparable(Comparison& comparison, const Runs& old_runs, const Runs& new_runs);

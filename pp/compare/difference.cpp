@@ -192,9 +192,7 @@ void find_difference(Difference& difference, const Query& query, std::optional<d
     difference.unit = choose_unit(comparison);
     difference.old_runs = Runs(comparison.before, difference.unit == "ns");
     difference.new_runs = Runs(comparison.after, difference.unit == "ns");
-    if (!query.group_by.host) {
-        scale_to_new_hosts(comparison, difference.old_runs, difference.new_runs);
-    }
+    scale_to_new_hosts(comparison, query, difference.old_runs, difference.new_runs);
     difference.kernel_on_one_side =
         sole_event(comparison.before).kernel != sole_event(comparison.after).kernel;
     difference.user_on_one_side = sole_event(comparison.before).user != sole_event(comparison.after).user;

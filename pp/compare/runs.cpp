@@ -66,7 +66,7 @@ Runs::Runs(Profile& profile, bool as_time)
 }
 
 void Runs::scale_by(double scale) {
-    scale_ *= scale;
+    scale_ = scale;
     std::ranges::for_each(scales_, [&](double& each) { each *= scale; });
 }
 

@@ -22,15 +22,16 @@ public:
 
     /// Multiplies every amount.
     void scale_by(double scale);
-    [[nodiscard]] double scale() const { return scale_; }
+    [[nodiscard]] bool is_scaled() const { return scale_.has_value(); }
+    [[nodiscard]] double scale() const { return scale_.value_or(1); }
 
     /// What `weight` adds to the mean run.
     [[nodiscard]] double amount_of(std::uint64_t weight, std::size_t recording) const;
     void add(Cost& cost, const Count& count, const Owner& owner) const;
 
 private:
-    std::vector<double> scales_;  ///< By recording: the amount per unit of weight.
-    double scale_ = 1;            ///< They include this.
+    std::vector<double> scales_;   ///< By recording: the amount per unit of weight.
+    std::optional<double> scale_;  ///< They include this.
     std::size_t count_ = 1;
     std::size_t failed_ = 0;
     std::size_t recordings_ = 0;

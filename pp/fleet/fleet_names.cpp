@@ -5,16 +5,6 @@
 namespace op::fleet {
 namespace {
 
-/// One that a later release added is the first.
-template <class Enum>
-Enum value_named(const std::string& name, Enum last) {
-    auto value = static_cast<std::uint8_t>(last);
-    while (value != 0 && name_of(static_cast<Enum>(value)) != name) {
-        --value;
-    }
-    return static_cast<Enum>(value);
-}
-
 std::vector<InlinedCall> calls_of(const InlinedNames& names) {
     const std::size_t count = names.symbols.size();
     if (names.call_files.size() != count || names.call_lines.size() != count ||
@@ -46,61 +36,63 @@ FleetNames::FleetNames(Session& session)
     idle_causes_->push_back(false);
 }
 
-FleetNames::NamedImage& FleetNames::image_of(const FrameRow& frame) {
-    NamedImage& known = images_[{frame.image, frame.image_kind, frame.image_version}];
+void FleetNames::add(const ImageRow& row) {
+    NamedImage& known = images_[{row.path, row.kind, row.version}];
+    images_by_id_[row.id] = &known;
     if (!known.code) {
         known.id = static_cast<ImageId>(session_->images.id_limit());
         known.code = std::make_shared<NamedCode>();
         Image image{{.id = known.id,
-                     .kind = static_cast<ImageKind>(frame.image_kind),
-                     .path = frame.image,
-                     .build_id = bytes_of_hex(frame.build_id)}};
-        if (!frame.image_version.empty()) {
-            const bool is_hash = is_content_hash(frame.image_version);
+                     .kind = static_cast<ImageKind>(row.kind),
+                     .path = row.path,
+                     .build_id = bytes_of_hex(row.build_id)}};
+        if (!row.version.empty()) {
             image.content = ImageContent{.image = known.id,
-                                         .hash = is_hash ? frame.image_version : "",
-                                         .symbols_hash = content_hash(frame.image_version)};
+                                         .hash = is_content_hash(row.version) ? row.version : "",
+                                         .symbols_hash = content_hash(row.version)};
         }
         image.named = known.code;
-        image.runtime = &runtime_named(frame.runtime);
+        image.runtime = &runtime_named(row.runtime);
         session_->images.add(std::move(image));
     }
-    if (!frame.hint.empty()) {
-        session_->images[known.id].hint = frame.hint;
+    if (!row.hint.empty()) {
+        session_->images[known.id].hint = row.hint;
     }
-    if (!frame.problem.empty()) {
-        known.code->problem_code = frame.problem_code;
-        known.code->problem = frame.problem;
+    if (!row.problem.empty()) {
+        known.code->problem_code = row.problem_code;
+        known.code->problem = row.problem;
     }
-    return known;
 }
 
-NamedFunction* FleetNames::function_in(NamedImage& image, const FunctionName& name) {
+NamedFunction* FleetNames::function_in(NamedImage& image, FunctionName name) {
     if (name.symbol.empty()) {
         return nullptr;
     }
-    NamedFunction*& function = image.functions[{name.symbol, name.address}];
-    if (function == nullptr) {
+    NamedFunction*& function = image.functions[{std::hash<std::string>()(name.symbol), name.address}];
+    if (function == nullptr || function->name != name.symbol) {
         function = &image.code->functions.emplace_back(
-            NamedFunction{{ElfAddress{name.address}, 0, name.symbol, name.aliases}});
+            NamedFunction{{ElfAddress{name.address}, 0, std::move(name.symbol), std::move(name.aliases)}});
     }
     if (name.entry_line != 0) {  // Only some hosts may have its debug data.
-        function->entry = {name.entry_file, name.entry_line};
+        function->entry = {std::move(name.entry_file), name.entry_line};
     }
     return function;
 }
 
-void FleetNames::add(const FrameRow& frame) {
+void FleetNames::add(FrameRow frame) {
     StackFrame added{.cut_reason = frame.cut_reason, .is_signal_frame = frame.is_signal_frame};
-    if (!frame.image.empty()) {
-        NamedImage& image = image_of(frame);
-        NamedFunction* function = function_in(image, frame.own);
+    if (const auto found = images_by_id_.find(frame.image); found != images_by_id_.end()) {
+        NamedImage& image = *found->second;
+        NamedFunction* function = function_in(image, std::move(frame.own));
         if (function != nullptr && !frame.whole.symbol.empty()) {
-            function->whole = function_in(image, frame.whole);
+            function->whole = function_in(image, std::move(frame.whole));
         }
         added.image = image.id;
         added.offset = {image.code->positions.size()};
-        image.code->positions.push_back({function, {frame.file, frame.line}, calls_of(frame.inlined)});
+        image.code->positions.push_back(
+            {function, {std::move(frame.file), frame.line}, calls_of(frame.inlined)});
+    } else {
+        lacked_frames_ |= frame.image != 0;
     }
     frame_indexes_[frame.id] = static_cast<std::uint32_t>(frames_.size());
     frames_.push_back(std::move(added));

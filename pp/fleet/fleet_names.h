@@ -7,7 +7,7 @@
 
 namespace op::fleet {
 
-/// Add all the frames first.
+/// Add the images first, and then the frames.
 class FleetNames {
 public:
     struct Site {
@@ -17,7 +17,8 @@ public:
 
     explicit FleetNames(Session& session);
 
-    void add(const FrameRow& frame);
+    void add(const ImageRow& row);
+    void add(FrameRow frame);
 
     /// A frame that was not added is in the unknown image.
     [[nodiscard]] Site site_of(Id frame);
@@ -33,7 +34,8 @@ private:
     struct NamedImage {
         ImageId id{};
         std::shared_ptr<NamedCode> code;
-        std::map<std::pair<std::string, std::uint64_t>, NamedFunction*> functions;  ///< By name and address.
+        HashMap<std::array<std::uint64_t, 2>, NamedFunction*>
+            functions;  ///< By their name's hash, and address.
     };
     struct Link {
         StackId caller{};
@@ -42,12 +44,12 @@ private:
         friend bool operator==(const Link&, const Link&) = default;
     };
 
-    NamedImage& image_of(const FrameRow& frame);
-    static NamedFunction* function_in(NamedImage& image, const FunctionName& name);
+    static NamedFunction* function_in(NamedImage& image, FunctionName name);
     std::uint32_t index_of(Id frame);
 
     Session* session_;
     std::map<std::tuple<std::string, std::uint8_t, std::string>, NamedImage> images_;
+    HashMap<Id, NamedImage*> images_by_id_;
     std::vector<StackFrame> frames_ = std::vector<StackFrame>(1);  ///< Without callers. The first is unknown.
     HashMap<Id, std::uint32_t> frame_indexes_;
     HashMap<Link, StackId> stacks_;

@@ -37,48 +37,65 @@ struct SourceSums {
     Nanoseconds unsent_until = 0;
 };
 
+Error nothing_from(const std::vector<Source>& sources, const WallSpan& asked,
+                   const std::vector<Warning>& silence) {
+    std::map<std::string, Nanoseconds> last;
+    for (const Source& source : sources) {
+        if (source.is_chosen) {
+            last[source.recording.host] = std::max(last[source.recording.host], source.heard_until);
+        }
+    }
+    std::set<std::string> hosts;
+    for (const auto& [host, time] : last) {
+        hosts.insert(fmt::format("{} ({})", host, wall_time_text(time)));
+    }
+    std::string cure = fmt::format("Their last samples are from: {}.", brief_list(hosts));
+    for (const Warning& warning : silence) {
+        cure += fmt::format("\nWarning: {}.", warning.message);
+    }
+    return Error(fmt::format("nothing was recorded in the span {} on the chosen hosts", span_text(asked)),
+                 cure + "\nChoose another span, or other hosts.");
+}
+
 class FleetReader : public DirectoryReader {
 public:
     FleetReader(Session& session, ClickHouse& server, Query query)
-        : session_(&session),
-          server_(&server),
-          query_(std::move(query)),
-          about_(read_about(server)),
-          minutes_(read_minute_times(server)) {
-        if (minutes_.empty()) {
+        : session_(&session), server_(&server), query_(std::move(query)), about_(read_about(server)) {
+        const std::optional<WallSpan> covered = read_time_covered(server);
+        if (!covered) {
             throw Error(fmt::format("the fleet at {} has no samples", server.address().origin),
                         fmt::format("Run 'oppush URL' on a host that records. Samples are kept for {} days.",
                                     about_.retention_days));
         }
+        covered_ = *covered;
     }
 
     void describe_times(std::vector<WallSpan>& covered, PrunedPart& /*pruned*/) const override {
-        std::ranges::transform(minutes_, std::back_inserter(covered), &MinuteTimes::time);
+        covered.push_back(covered_);
     }
 
     bool load(MergeIndex& shared, const std::vector<WallSpan>& spans) override {
         const Progress progress = Progress::nested("asking the fleet");
-        FleetSums sums(*server_, minutes_, spans);
-        if (!sums.has_minutes()) {
+        const WallSpan asked = spans.empty() ? WallSpan{0, end_of_time}
+                                             : WallSpan{std::ranges::min(spans, {}, &WallSpan::from).from,
+                                                        std::ranges::max(spans, {}, &WallSpan::to).to};
+        if (asked.to <= covered_.from) {
             return false;
         }
-        // A host that fell silent before the span has no rows in it, so look back for a day.
-        const Nanoseconds first = seconds_of(sums.minute_range().first) * second;
-        std::vector<Source> sources = read_sources(*server_, first - std::min(first, day));
+        FleetSums sums(*server_, spans);
+        std::vector<Source> sources =
+            read_sources(*server_, sums.has_minutes() ? seconds_of(sums.minute_range().first) * second
+                                                      : std::min(asked.from, covered_.to));
         if (!choose_sources(sources, shared, sums)) {
             return false;
         }
+        const std::vector<Warning> silence = warn_of_silence(sources, std::min(asked.to, about_.wall_time()));
         std::map<Id, std::uint32_t> indexes = add_recordings(sources, sums.accounts(), shared);
         if (indexes.empty()) {
-            return spans.empty() ? throw row_binary::malformed_reply() : false;
+            throw nothing_from(sources, asked, silence);
         }
-        const Nanoseconds end = spans.empty() ? end_of_time : std::ranges::max(spans, {}, &WallSpan::to).to;
-        for (Warning& warning : warn_of_silence(sources, std::min(end, about_.wall_time()))) {
-            session_->warn(std::move(warning));
-        }
-        if (!spans.empty() && std::ranges::any_of(spans, [&](const WallSpan& span) {
-                return span.from != 0 && span.from < about_.kept_since();
-            })) {
+        std::ranges::for_each(silence, [&](const Warning& warning) { session_->warn(warning); });
+        if (asked.from != 0 && asked.from < about_.kept_since()) {
             session_->warn(
                 {"expired", "the fleet keeps nothing from before " + wall_time_text(about_.kept_since())});
         }
@@ -124,6 +141,15 @@ private:
         }
         if (sources.empty()) {
             throw row_binary::malformed_reply();
+        }
+        for (const std::string& item : query_.specification.excluded_labels) {
+            const auto is_excluded = [&](const Source& source) {
+                return !keeps_labels({.excluded_labels{item}}, source.labels);
+            };
+            if (std::ranges::none_of(sources, is_excluded)) {
+                session_->warn({"unmatched-filter",
+                                fmt::format("nothing in the fleet matches 'label-exclude:{}'", item)});
+            }
         }
         if (ids.size() != sources.size()) {
             sums.choose_sources(ids, recordings);
@@ -175,7 +201,9 @@ private:
         }
         set_accounts(recording, std::move(sums.accounts));
         recording.labels = source.labels;
-        recording.state = source.state;
+        constexpr std::array states{RecordingState::running, RecordingState::running,
+                                    RecordingState::cut_short, RecordingState::finished};
+        recording.state = states.at(static_cast<std::size_t>(source.state));
         recording.separation.thread = recording.separation.cpu = recording.is_repeat = recording.has_arcs =
             false;
         recording.windows = {
@@ -186,7 +214,7 @@ private:
     ClickHouse* server_;
     Query query_;
     About about_;
-    std::vector<MinuteTimes> minutes_;
+    WallSpan covered_;
     std::optional<FleetRows> rows_;
 };
 

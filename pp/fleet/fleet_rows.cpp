@@ -2,7 +2,7 @@
 
 #include "libop/session/accounts.h"
 #include "libop/session/wall_span.h"
-#include "pp/select/task_selection.h"
+#include "pp/query/selection.h"
 
 namespace op::fleet {
 namespace {
@@ -11,8 +11,28 @@ auto event_key(const Recording& recording, const EventInfo& event) {
     return std::tuple(event.name, event.unit_mask, event.count, has_stacks(recording));
 }
 
-auto event_key(const StackRow& stack) {
-    return std::tuple(stack.event, stack.unit_mask, stack.period, stack.has_callers);
+auto event_key(const ContextRow& context) {
+    return std::tuple(context.event, context.unit_mask, context.period, context.has_callers);
+}
+
+std::vector<Id> list_of(const HashSet<Id>& ids) {
+    std::vector<Id> list;
+    std::ranges::copy_if(ids, std::back_inserter(list), [](Id id) { return id != 0; });
+    return list;
+}
+
+/// In an order that does not depend on the servers.
+template <class Row>
+void add_frames(std::vector<Row> rows, FleetNames& names) {
+    std::vector<std::pair<std::array<std::uint64_t, 3>, Row*>> sorted;
+    sorted.reserve(rows.size());
+    for (Row& row : rows) {
+        sorted.push_back({{row.image, row.own.address, row.id}, &row});
+    }
+    std::ranges::sort(sorted);
+    for (const auto& [key, row] : sorted) {
+        names.add(FrameRow{std::move(*row)});
+    }
 }
 
 }  // namespace
@@ -43,6 +63,9 @@ FleetRows::FleetRows(Session& session, const Query& query, FleetSums& sums,
         fetch_names(samples, wakes);
         add_rows(samples, BlockKind::samples);
         add_rows(wakes, BlockKind::late_wakes);
+        if (query.group_by.repeat && query.specification.filters_samples() && !keys_.source) {
+            find_matching_recordings();
+        }
     }
     if (!query.specification.cgroups.empty()) {
         add_other_cgroups();
@@ -88,13 +111,12 @@ SumKeys FleetRows::with_slots(SumKeys keys, std::size_t count) {
 
 std::vector<StackSum> FleetRows::fetch_sums() {
     const StackQuery wanted = query_->stacks.value_or(StackQuery{});
-    const Counted counted = query_->stacks || query_->inlines ? Counted::stacks : Counted::functions;
     keys_ = {.source = query_->group_by.host, .cgroup = query_->group_by.cgroup};
     if (accounts_of(session_->recordings).stored <= max_sums) {  // There cannot be more sums than samples.
         keys_.source |= wanted.detail.host;
         keys_.cgroup |= wanted.detail.cgroup;
         keys_ = wanted.timeline ? with_slots(keys_, max_time_slots) : keys_;
-        return sums_->stacks(counted, keys_);
+        return sums_->stacks(counted(), keys_);
     }
     facts_->has_all_detail = false;
     if ((wanted.detail.host && !keys_.source) || (wanted.detail.cgroup && !keys_.cgroup)) {
@@ -103,17 +125,16 @@ std::vector<StackSum> FleetRows::fetch_sums() {
                                       "the samples are summed over other hosts and cgroups",
                                       max_sums)});
     }
-    std::vector<StackSum> sums = sums_->stacks(counted, keys_);
+    std::vector<StackSum> sums = sums_->stacks(counted(), keys_);
     if (!wanted.timeline) {
         return sums;
     }
     const std::size_t slots = std::clamp<std::size_t>(max_sums / (sums.size() + 1), 1, max_time_slots);
     keys_ = with_slots(keys_, slots);
-    return slots > 1 ? sums_->stacks(counted, keys_) : sums;
+    return slots > 1 ? sums_->stacks(counted(), keys_) : sums;
 }
 
 void FleetRows::fetch_names(const std::vector<StackSum>& sums, const std::vector<StackSum>& wakes) {
-    const auto list_of = [](const HashSet<Id>& ids) { return std::vector<Id>(ids.begin(), ids.end()); };
     HashSet<Id> stacks;
     HashSet<Id> cgroups;
     for (const auto* list : {&sums, &wakes}) {
@@ -122,41 +143,76 @@ void FleetRows::fetch_names(const std::vector<StackSum>& sums, const std::vector
             cgroups.insert(sum.cgroup);
         }
     }
-    cgroups.erase(0);
     for (CgroupRow& row : sums_->names<CgroupRow>(list_of(cgroups))) {
         cgroups_[row.id] = std::move(row.path);
     }
     if (query_->stacks) {
-        stacks_ = sums_->names<StackRow>(list_of(stacks));
+        name_stacks(sums_->names<StackRow>(list_of(stacks)));
     } else {
-        for (StackHead& head : sums_->names<StackHead>(list_of(stacks))) {
-            stacks_.push_back({std::move(head)});
-        }
+        name_stacks(sums_->names<StackHead>(list_of(stacks)));
     }
-    std::ranges::sort(stacks_, {}, &StackRow::id);
-
-    HashSet<Id> frames;
-    for (const StackRow& stack : stacks_) {
-        frames.insert(stack.frame);
-        for (const std::vector<Id>* list : {&stack.callers, &stack.waker_stack, &stack.waker_site}) {
-            std::ranges::for_each(*list, [&](Id frame) { frames.insert(frame); });
-        }
-    }
-    std::vector<FrameRow> rows = sums_->names<FrameRow>(list_of(frames));
-    std::ranges::sort(rows, {},
-                      [](const FrameRow& row) { return std::tie(row.image, row.own.address, row.id); });
-    std::ranges::for_each(rows, [&](const FrameRow& row) { names_.add(row); });
 }
 
-std::optional<FleetRows::Column> FleetRows::column_of(const StackSum& sum, const StackRow& stack) const {
+template <class Row>
+void FleetRows::name_stacks(std::vector<Row> rows) {
+    HashSet<Id> contexts;
+    HashSet<Id> frames;
+    for (const Row& row : rows) {
+        contexts.insert(row.context);
+        frames.insert(row.frame);
+        if constexpr (std::same_as<Row, StackRow>) {
+            for (const std::vector<Id>* list : {&row.callers, &row.waker_stack, &row.waker_site}) {
+                std::ranges::for_each(*list, [&](Id frame) { frames.insert(frame); });
+            }
+        }
+    }
+    for (ContextRow& row : sums_->names<ContextRow>(list_of(contexts))) {
+        if (const auto first = first_columns_.find(event_key(row)); first != first_columns_.end()) {
+            contexts_[row.id] = {std::move(row), first->second};
+        }
+    }
+    if (query_->stacks || query_->inlines) {
+        name_frames(sums_->names<FrameRow>(list_of(frames)));
+    } else {
+        name_frames(sums_->names<FrameHead>(list_of(frames)));
+    }
+
+    std::ranges::sort(rows, {}, &Row::id);
+    stacks_.reserve(rows.size());
+    for (const Row& row : rows) {
+        if (const auto context = contexts_.find(row.context); context != contexts_.end()) {
+            NamedStack& stack = stacks_[row.id] = {&context->second, names_.site_of(row.frame)};
+            if constexpr (std::same_as<Row, StackRow>) {
+                stack.callers = names_.stack_of(row.callers);
+                stack.cause = names_.cause_of(row);
+            }
+        }
+    }
+}
+
+template <class Row>
+void FleetRows::name_frames(std::vector<Row> rows) {
+    HashSet<Id> ids;
+    for (const Row& row : rows) {
+        ids.insert(row.image);
+    }
+    std::vector<ImageRow> images = sums_->names<ImageRow>(list_of(ids));
+    std::ranges::sort(images, {}, [](const ImageRow& image) { return std::tie(image.path, image.id); });
+    for (const ImageRow& image : images) {
+        names_.add(image);
+    }
+    add_frames(std::move(rows), names_);
+}
+
+std::optional<FleetRows::Column> FleetRows::column_of(const StackSum& sum,
+                                                      const NamedContext& context) const {
     if (!keys_.source) {
-        const auto first = first_columns_.find(event_key(stack));
-        return first != first_columns_.end() ? std::optional(first->second) : std::nullopt;
+        return context.first_column;
     }
     if (const auto index = recordings_.find(sum.source); index != recordings_.end()) {
         const Recording& recording = session_->recordings[index->second];
         for (std::uint32_t event = 0; event < recording.events.size(); ++event) {
-            if (event_key(recording, recording.events[event]) == event_key(stack)) {
+            if (event_key(recording, recording.events[event]) == event_key(context.row)) {
                 return Column{index->second, event};
             }
         }
@@ -164,42 +220,67 @@ std::optional<FleetRows::Column> FleetRows::column_of(const StackSum& sum, const
     return std::nullopt;
 }
 
+ContextId FleetRows::context_in(NamedContext& context, Id cgroup) {
+    ContextId& id = context.by_cgroup[cgroup];
+    if (id == ContextId::none) {
+        id = names_.context_of(context.row.program, context.row.thread,
+                               keys_.cgroup ? cgroups_[cgroup] : any_chosen_cgroup_);
+    }
+    return id;
+}
+
 void FleetRows::add_rows(const std::vector<StackSum>& sums, BlockKind kind) {
-    std::vector<std::optional<SampleRow>> named(stacks_.size());
     std::uint64_t nameless = 0;
     for (const StackSum& sum : sums) {
-        const auto stack = std::ranges::lower_bound(stacks_, sum.stack, {}, &StackRow::id);
-        if (stack == stacks_.end() || stack->id != sum.stack) {
+        const auto found = stacks_.find(sum.stack);
+        if (found == stacks_.end()) {
             nameless += sum.sum.samples;
             continue;
         }
-        const std::optional<Column> column = column_of(sum, *stack);
+        const NamedStack& stack = found->second;
+        const std::optional<Column> column = column_of(sum, *stack.context);
         if (!column) {  // Its recording was first sent after the accounts were read.
             continue;
         }
-        const FleetNames::Site site = names_.site_of(stack->frame);
-        std::optional<SampleRow>& known = named[static_cast<std::size_t>(stack - stacks_.begin())];
-        if (!known) {
-            known = {.stack = names_.stack_of(stack->callers),
-                     .offset = site.offset,
-                     .cause = names_.cause_of(*stack)};
-        }
         const Nanoseconds time = facts_->time.from + sum.slot * facts_->slot_length;
-        SampleRow& row = blocks_[{site.image, *column, time, kind}].emplace_back(*known);
-        row.context = names_.context_of(stack->program, stack->thread,
-                                        keys_.cgroup ? cgroups_[sum.cgroup] : any_chosen_cgroup_);
-        row.samples = sum.sum.samples;
-        row.weight = sum.sum.weight;
+        blocks_[{stack.site.image, *column, time, kind}].push_back(
+            {context_in(*stack.context, sum.cgroup), stack.callers, no_cpu, stack.site.offset,
+             sum.sum.samples, sum.sum.weight, stack.cause});
         if (kind == BlockKind::samples && !any_chosen_cgroup_.empty()) {
-            EventSum& rest = unplaced_[first_columns_[event_key(*stack)]];
-            rest = {rest.samples - std::min(rest.samples, row.samples),
-                    rest.weight - std::min(rest.weight, row.weight)};
+            EventSum& rest = unplaced_[stack.context->first_column];
+            rest = {rest.samples - std::min(rest.samples, sum.sum.samples),
+                    rest.weight - std::min(rest.weight, sum.sum.weight)};
         }
     }
     if (nameless != 0 && kind == BlockKind::samples) {
         session_->warn(
             {"missing-samples",
              fmt::format("{} samples are left out, as the fleet has lost their stacks", nameless)});
+    }
+}
+
+void FleetRows::find_matching_recordings() {
+    std::vector<ContextId> contexts;
+    contexts.reserve(stacks_.size());
+    for (const auto& [id, stack] : stacks_) {
+        contexts.push_back(context_in(*stack.context, 0));
+    }
+    TextTable paths;
+    Query without_events = *query_;  // event:wall is not there yet.
+    without_events.specification.events.clear();
+    const Selection selection(without_events, query_->separation.value_or(session_->separation()), *session_,
+                              paths);
+    std::vector<Id> kept;
+    for (auto context = contexts.begin(); const auto& [id, stack] : stacks_) {
+        if (selection.file(*context++, stack.site.image).verdict == Selection::Verdict::kept) {
+            kept.push_back(id);
+        }
+    }
+    facts_->matching_recordings.resize(session_->recordings.size());
+    for (const Id source : sums_->sources_with(counted(), kept)) {
+        if (const auto index = recordings_.find(source); index != recordings_.end()) {
+            facts_->matching_recordings[index->second] = true;
+        }
     }
 }
 

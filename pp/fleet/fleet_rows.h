@@ -29,12 +29,35 @@ private:
         friend auto operator<=>(const BlockKey&, const BlockKey&) = default;
     };
 
+    struct NamedContext {
+        ContextRow row;
+        Column first_column;
+        std::map<Id, ContextId> by_cgroup;
+    };
+
+    struct NamedStack {
+        NamedContext* context = nullptr;
+        FleetNames::Site site;
+        StackId callers{};
+        CauseId cause{};
+    };
+
+    [[nodiscard]] Counted counted() const {
+        return query_->stacks || query_->inlines ? Counted::stacks : Counted::functions;
+    }
     /// False if cgroup: matches none.
     bool choose_cgroups();
     [[nodiscard]] std::vector<StackSum> fetch_sums();
     [[nodiscard]] SumKeys with_slots(SumKeys keys, std::size_t count);
     void fetch_names(const std::vector<StackSum>& sums, const std::vector<StackSum>& wakes);
-    [[nodiscard]] std::optional<Column> column_of(const StackSum& sum, const StackRow& stack) const;
+    template <class Row>
+    void name_stacks(std::vector<Row> rows);
+    template <class Row>
+    void name_frames(std::vector<Row> rows);
+    [[nodiscard]] std::optional<Column> column_of(const StackSum& sum, const NamedContext& context) const;
+    [[nodiscard]] ContextId context_in(NamedContext& context, Id cgroup);
+    /// For a comparison, whose sums do not tell hosts apart.
+    void find_matching_recordings();
     void add_rows(const std::vector<StackSum>& sums, BlockKind kind);
     /// What the servers left out for cgroup: still counts towards the totals before any filter.
     void add_other_cgroups();
@@ -51,7 +74,8 @@ private:
     std::map<Id, std::string> cgroups_;
     std::string any_chosen_cgroup_;
     SumKeys keys_;
-    std::vector<StackRow> stacks_;  ///< In order of id.
+    std::map<Id, NamedContext> contexts_;
+    HashMap<Id, NamedStack> stacks_;
     std::map<BlockKey, std::vector<SampleRow>> blocks_;
 };
 

@@ -29,8 +29,7 @@ struct LastHeard {
 
 Source source_of(const SourceRow& row, const LastHeard& last) {
     std::optional<Recording> recording = decode_entry<Recording>(row.description);
-    const auto* state = std::ranges::find(state_names, last.state);
-    if (!recording || state == state_names.end() || row.label_keys.size() != row.label_values.size() ||
+    if (!recording || row.label_keys.size() != row.label_values.size() ||
         last.codes.size() != last.messages.size()) {
         throw row_binary::malformed_reply();
     }
@@ -38,7 +37,7 @@ Source source_of(const SourceRow& row, const LastHeard& last) {
     Source source{.id = row.id,
                   .recording_id = row.recording,
                   .recording = std::move(*recording),
-                  .state = static_cast<RecordingState>(state - state_names.begin()),
+                  .state = value_named(last.state, SentState::finished),
                   .heard_until = last.end,
                   .interval = last.interval * second};
     for (std::size_t i = 0; i < row.label_keys.size(); ++i) {
@@ -50,22 +49,44 @@ Source source_of(const SourceRow& row, const LastHeard& last) {
     return source;
 }
 
+void read_last_heard(ClickHouse& server, const std::string& condition, const IdLists& lists,
+                     std::map<Id, LastHeard>& heard) {
+    for (LastHeard& last : server.select<LastHeard>(
+             fmt::format(
+                 "SELECT source, max(end_ns), argMax(state, version), argMax(interval_s, version), "
+                 "argMax(warnings.code, version), argMax(warnings.message, version) FROM {} WHERE {} AND "
+                 "source != 0 GROUP BY source",
+                 server.table(MinuteRow::table), condition),
+             lists)) {
+        heard.try_emplace(last.source, std::move(last));
+    }
+}
+
 }  // namespace
 
 std::vector<Source> read_sources(ClickHouse& server, Nanoseconds since) {
-    const auto first_day = static_cast<std::uint16_t>(day_of(time_at(since)));
+    const Nanoseconds first_day = std::min<Nanoseconds>(since / day, UINT16_MAX);
+    const Nanoseconds day_before = std::max<Nanoseconds>(first_day, 1) - 1;
     std::map<Id, LastHeard> heard;
-    for (LastHeard& last : server.select<LastHeard>(fmt::format(
-             "SELECT source, max(end_ns), argMax(state, (version, to_ns)), argMax(interval_s, version), "
-             "argMax(warnings.code, version), argMax(warnings.message, version) FROM {} "
-             "WHERE day >= toDate({}) AND minute >= toDateTime({}) AND source != 0 GROUP BY source",
-             server.table(MinuteRow::table), first_day, seconds_of(time_at(since))))) {
-        heard[last.source] = std::move(last);
+    read_last_heard(
+        server,
+        fmt::format("day >= toDate({}) AND minute >= toDateTime({})", first_day, seconds_of(time_at(since))),
+        {}, heard);
+    const std::vector<SourceRow> rows = server.select<SourceRow>(
+        fmt::format("SELECT {} FROM {} WHERE day >= toDate({}) LIMIT 1 BY id",
+                    row_binary::column_list<SourceRow>(), server.table(SourceRow::table), day_before));
+    std::vector<Id> quiet;
+    for (const SourceRow& row : rows) {
+        if (!heard.contains(row.id)) {
+            quiet.push_back(row.recording);
+        }
+    }
+    if (!quiet.empty()) {
+        read_last_heard(server, fmt::format("day >= toDate({}) AND recording IN quiet", day_before),
+                        {{"quiet", quiet}}, heard);
     }
     std::vector<Source> sources;
-    for (const SourceRow& row : server.select<SourceRow>(
-             fmt::format("SELECT {} FROM {} WHERE day >= toDate({}) LIMIT 1 BY id",
-                         row_binary::column_list<SourceRow>(), server.table(SourceRow::table), first_day))) {
+    for (const SourceRow& row : rows) {
         if (const auto last = heard.extract(row.id)) {
             sources.push_back(source_of(row, last.mapped()));
         }
@@ -98,7 +119,7 @@ std::vector<Warning> warn_of_silence(const std::vector<Source>& sources, Nanosec
         const std::string label = fmt::format("{} ({})", recording.host, wall_time_text(source->heard_until));
         const Nanoseconds due = later_by(source->heard_until, 2 * source->interval + 10 * second);
         const bool is_daemon = recording.scope == Scope::machine || recording.scope == Scope::cgroup;
-        if (source->is_chosen && source->state == RecordingState::running && due < until) {
+        if (source->is_chosen && source->state == SentState::running && due < until) {
             silent.push_back(label);
         } else if (source->is_chosen && is_daemon && due < std::min(until, newest)) {
             stopped.push_back(label);

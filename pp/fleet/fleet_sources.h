@@ -13,7 +13,7 @@ struct Source {
     std::map<std::string, std::string> labels;
 
     // From its newest row.
-    RecordingState state = RecordingState::running;
+    SentState state = SentState::running;
     Nanoseconds heard_until = 0;
     Nanoseconds interval = 0;
     std::vector<Warning> warnings;
@@ -21,7 +21,7 @@ struct Source {
     bool is_chosen = false;
 };
 
-/// Those with a row from that time on, in order of host and start.
+/// Those with a row from the day before that time on, in order of host and start.
 [[nodiscard]] std::vector<Source> read_sources(ClickHouse& server, Nanoseconds since);
 
 /// Names the chosen hosts that should have sent more by `until`, and the daemons that ended before it.

@@ -4,16 +4,54 @@
 
 namespace op::fleet {
 
-std::vector<MinuteTimes> read_minute_times(ClickHouse& server) {
-    std::vector<MinuteTimes> minutes = server.select<MinuteTimes>(
-        fmt::format("SELECT minute, min(start_ns), max(end_ns) FROM {} WHERE source != 0 GROUP BY minute",
-                    server.table(MinuteRow::table)));
+namespace {
+
+/// The time that the rows of one minute cover, over all hosts.
+struct MinuteTimes {
+    DateTime minute{};
+    WallSpan time;
+
+    void columns(auto& column) {
+        column("minute", minute);
+        column("from", time.from);
+        column("to", time.to);
+    }
+};
+
+/// In order.
+std::vector<MinuteTimes> read_minute_times(ClickHouse& server, const std::string& condition) {
+    std::vector<MinuteTimes> minutes = server.select<MinuteTimes>(fmt::format(
+        "SELECT minute, min(start_ns), max(end_ns) FROM {} WHERE source != 0 AND ({}) GROUP BY minute",
+        server.table(MinuteRow::table), condition));
     std::ranges::sort(minutes, {}, &MinuteTimes::minute);
     return minutes;
 }
 
-FleetSums::FleetSums(ClickHouse& server, const std::vector<MinuteTimes>& minutes, std::vector<WallSpan> spans)
+}  // namespace
+
+std::optional<WallSpan> read_time_covered(ClickHouse& server) {
+    // The table of sources is far smaller, and has the same days.
+    const std::vector<std::uint16_t> days = server.select<std::uint16_t>(
+        fmt::format("SELECT DISTINCT toUInt16(day) FROM {}", server.table(SourceRow::table)));
+    std::optional<WallSpan> covered;
+    if (!days.empty()) {
+        for (const MinuteTimes& each :
+             read_minute_times(server, fmt::format("day <= toDate({}) OR day >= toDate({})",
+                                                   std::ranges::min(days), std::ranges::max(days)))) {
+            const WallSpan known = covered.value_or(each.time);
+            covered = {std::min(known.from, each.time.from), std::max(known.to, each.time.to)};
+        }
+    }
+    return covered;
+}
+
+FleetSums::FleetSums(ClickHouse& server, std::vector<WallSpan> spans)
     : server_(&server), spans_(joined(std::move(spans), 0)) {
+    // A row can reach well past its minute. It can also start long before, so there is no bound on that side.
+    const Nanoseconds from = spans_.empty() ? 0 : spans_.front().from - std::min(spans_.front().from, day);
+    const std::vector<MinuteTimes> minutes = read_minute_times(
+        server, fmt::format("day >= toDate({}) AND minute >= toDateTime({})",
+                            static_cast<std::uint16_t>(day_of(time_at(from))), seconds_of(time_at(from))));
     for (const MinuteTimes& each : minutes) {
         // Its rows may grow to the end of the minute while the report is being made.
         const Nanoseconds start = seconds_of(each.minute) * second;
@@ -96,23 +134,51 @@ std::vector<AccountSum> FleetSums::accounts() {
     return sums;
 }
 
+std::string FleetSums::samples_of(const Minutes& minutes, Counted counted, IdLists& lists,
+                                  std::string& nested, std::string& stack) const {
+    const bool is_whole = &minutes == &whole_;
+    nested = counted == Counted::functions && is_whole ? "functions" : "samples";
+    nested = counted == Counted::late_wakes ? "late_wakes" : nested;
+    stack = nested + (counted == Counted::functions && !is_whole ? ".function" : ".stack");
+    std::string rows = rows_of(minutes, nested, lists);
+    rows += is_whole ? "" : fmt::format(" AND {}[{}.window]", window_mask(), nested);
+    if (!cgroups_.empty()) {
+        lists["chosen_cgroups"] = cgroups_;
+        rows += fmt::format(" AND {}.cgroup IN chosen_cgroups", nested);
+    }
+    return rows;
+}
+
+std::vector<Id> FleetSums::sources_with(Counted counted, const std::vector<Id>& stacks) {
+    std::vector<Id> sources;
+    for (const Minutes* minutes : {&whole_, &partial_}) {
+        if (!minutes->empty() && !stacks.empty()) {
+            IdLists lists;
+            std::string nested;
+            std::string stack;
+            const std::string rows = samples_of(*minutes, counted, lists, nested, stack);
+            lists["chosen_stacks"] = stacks;
+            std::ranges::copy(
+                server_->select<Id>(
+                    fmt::format("SELECT source {} AND {} IN chosen_stacks GROUP BY source", rows, stack),
+                    lists),
+                std::back_inserter(sources));
+        }
+    }
+    return sources;
+}
+
 std::vector<StackSum> FleetSums::stacks(Counted counted, const SumKeys& keys) {
     std::vector<StackSum> sums;
     for (const Minutes* minutes : {&whole_, &partial_}) {
         if (minutes->empty()) {
             continue;
         }
-        const bool is_whole = minutes == &whole_;
-        std::string_view nested = counted == Counted::functions && is_whole ? "functions" : "samples";
-        nested = counted == Counted::late_wakes ? "late_wakes" : nested;
         IdLists lists;
-        std::string rows = rows_of(*minutes, nested, lists);
-        rows += is_whole ? "" : fmt::format(" AND {}[{}.window]", window_mask(), nested);
-        if (!cgroups_.empty()) {
-            lists["chosen_cgroups"] = cgroups_;
-            rows += fmt::format(" AND {}.cgroup IN chosen_cgroups", nested);
-        }
-        std::string columns = fmt::format("{}.stack{}", nested, keys.source ? ", source" : "");
+        std::string nested;
+        std::string columns;
+        const std::string rows = samples_of(*minutes, counted, lists, nested, columns);
+        columns += keys.source ? ", source" : "";
         columns += keys.cgroup ? fmt::format(", {}.cgroup", nested) : "";
         if (keys.slot_seconds != 0) {
             columns += fmt::format(", toUInt32(intDiv(greatest(toUInt32({0}.time), {1}) - {1}, {2}))", nested,

@@ -9,19 +9,8 @@
 
 namespace op::fleet {
 
-/// The time that the rows of one minute cover, over all hosts.
-struct MinuteTimes {
-    DateTime minute{};
-    WallSpan time;
-
-    void columns(auto& column) {
-        column("minute", minute);
-        column("from", time.from);
-        column("to", time.to);
-    }
-};
-
-[[nodiscard]] std::vector<MinuteTimes> read_minute_times(ClickHouse& server);
+/// From the first sample to the last. Empty if there is none.
+[[nodiscard]] std::optional<WallSpan> read_time_covered(ClickHouse& server);
 
 struct AccountSum {
     Id source = 0;
@@ -78,7 +67,7 @@ inline constexpr std::size_t max_sums = 2'000'000;
 class FleetSums {
 public:
     /// No `spans` means all time.
-    FleetSums(ClickHouse& server, const std::vector<MinuteTimes>& minutes, std::vector<WallSpan> spans);
+    FleetSums(ClickHouse& server, std::vector<WallSpan> spans);
 
     [[nodiscard]] bool has_minutes() const { return !whole_.empty() || !partial_.empty(); }
     /// The first and the last.
@@ -90,6 +79,9 @@ public:
     [[nodiscard]] std::vector<AccountSum> accounts();
     /// Throws if there are more than max_sums.
     [[nodiscard]] std::vector<StackSum> stacks(Counted counted, const SumKeys& keys);
+
+    /// Those that have samples with any of these stacks.
+    [[nodiscard]] std::vector<Id> sources_with(Counted counted, const std::vector<Id>& stacks);
 
     /// The rows of a table of names, for the chosen days. No `ids` means all.
     template <class Row>
@@ -109,6 +101,9 @@ private:
     static std::string in_days(std::pair<DateTime, DateTime> range);
     /// From FROM to the first conditions of WHERE. Adds the lists that it names.
     [[nodiscard]] std::string rows_of(const Minutes& minutes, std::string_view nested, IdLists& lists) const;
+    /// The same, for the chosen samples. Sets the names of their nested table, and of their stacks' column.
+    [[nodiscard]] std::string samples_of(const Minutes& minutes, Counted counted, IdLists& lists,
+                                         std::string& nested, std::string& stack) const;
     /// An array that says of each of a row's windows whether it is chosen.
     [[nodiscard]] std::string window_mask() const;
 

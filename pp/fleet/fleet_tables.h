@@ -102,21 +102,12 @@ struct InlinedNames {
     std::vector<std::uint32_t> entry_lines;
 };
 
-struct FrameRow : NameKey {
-    static constexpr std::string_view table = "frames";
+struct ImageRow : NameKey {
+    static constexpr std::string_view table = "images";
 
-    std::string function;  ///< Demangled, for people's own SQL.
-    std::string file;
-    std::uint32_t line = 0;
-    FunctionName own;
-    FunctionName whole;  ///< For `f.cold`, this is `f`.
-    InlinedNames inlined;
-    std::string cut_reason;  ///< If set, it is no frame, but marks a stack that was truncated.
-    bool is_signal_frame = false;
-
-    std::string image;
-    std::uint8_t image_kind = 0;
-    std::string image_version;  ///< A hash of its content, or the kernel's release.
+    std::string path;
+    std::uint8_t kind = 0;
+    std::string version;  ///< A hash of its content, or the kernel's release.
     std::string build_id;
     std::string runtime;
     std::string hint;
@@ -125,21 +116,9 @@ struct FrameRow : NameKey {
 
     void columns(auto& column) {
         key_columns(column);
-        column("function", function);
-        column("file", file);
-        column("line", line);
-        own.columns(column, "");
-        whole.columns(column, "whole_");
-        column("inlined.symbol", inlined.symbols);
-        column("inlined.call_file", inlined.call_files);
-        column("inlined.call_line", inlined.call_lines);
-        column("inlined.entry_file", inlined.entry_files);
-        column("inlined.entry_line", inlined.entry_lines);
-        column("cut_reason", cut_reason);
-        column("is_signal_frame", is_signal_frame);
-        column("image", image);
-        column("image_kind", image_kind);
-        column("image_version", image_version);
+        column("path", path);
+        column("kind", kind);
+        column("version", version);
         column("build_id", build_id);
         column("runtime", runtime);
         column("hint", hint);
@@ -148,9 +127,48 @@ struct FrameRow : NameKey {
     }
 };
 
-/// All of a stack that a report without stacks needs.
-struct StackHead : NameKey {
-    static constexpr std::string_view table = "stacks";
+/// All of a frame that a list of functions needs.
+struct FrameHead : NameKey {
+    static constexpr std::string_view table = "frames";
+
+    Id image = 0;
+    FunctionName own;
+
+    void columns(auto& column) {
+        key_columns(column);
+        column("image", image);
+        own.columns(column, "");
+    }
+};
+
+struct FrameRow : FrameHead {
+    std::string function;  ///< Demangled, for people's own SQL.
+    std::string file;
+    std::uint32_t line = 0;
+    FunctionName whole;  ///< For `f.cold`, this is `f`.
+    InlinedNames inlined;
+    std::string cut_reason;  ///< If set, it is no frame, but marks a stack that was truncated.
+    bool is_signal_frame = false;
+
+    void columns(auto& column) {
+        FrameHead::columns(column);
+        column("function", function);
+        column("file", file);
+        column("line", line);
+        whole.columns(column, "whole_");
+        column("inlined.symbol", inlined.symbols);
+        column("inlined.call_file", inlined.call_files);
+        column("inlined.call_line", inlined.call_lines);
+        column("inlined.entry_file", inlined.entry_files);
+        column("inlined.entry_line", inlined.entry_lines);
+        column("cut_reason", cut_reason);
+        column("is_signal_frame", is_signal_frame);
+    }
+};
+
+/// Who was sampled, and by which event.
+struct ContextRow : NameKey {
+    static constexpr std::string_view table = "contexts";
 
     std::string program;
     std::string thread;
@@ -158,7 +176,6 @@ struct StackHead : NameKey {
     std::uint64_t unit_mask = 0;
     std::uint64_t period = 0;
     bool has_callers = false;  ///< Whether its recording has stacks.
-    Id frame = 0;              ///< That was sampled, or that asked for the wait.
 
     void columns(auto& column) {
         key_columns(column);
@@ -168,6 +185,19 @@ struct StackHead : NameKey {
         column("unit_mask", unit_mask);
         column("period", period);
         column("has_callers", has_callers);
+    }
+};
+
+/// All of a stack that a report without stacks needs.
+struct StackHead : NameKey {
+    static constexpr std::string_view table = "stacks";
+
+    Id context = 0;
+    Id frame = 0;  ///< That was sampled, or that asked for the wait.
+
+    void columns(auto& column) {
+        key_columns(column);
+        column("context", context);
         column("frame", frame);
     }
 };
@@ -197,7 +227,7 @@ struct StackRow : StackHead {
 struct CountArrays {
     std::vector<Id> stacks;
     std::vector<Id> cgroups;
-    std::vector<std::uint64_t> counts;
+    std::vector<std::uint32_t> counts;
     std::vector<std::uint64_t> weights;
 
     void columns(auto& column, const std::string& name) {
@@ -209,11 +239,13 @@ struct CountArrays {
 };
 
 struct TimedCountArrays : CountArrays {
+    std::vector<Id> functions;           ///< The stack of its function alone.
     std::vector<std::uint16_t> windows;  ///< From 1, as ClickHouse counts.
     std::vector<DateTime> times;
 
     void timed_columns(auto& column, const std::string& name) {
         columns(column, name);
+        column(name + ".function", functions);
         column(name + ".window", windows);
         column(name + ".time", times);
     }
@@ -223,7 +255,9 @@ struct TimedCountArrays : CountArrays {
 struct MinuteHead {
     static constexpr std::string_view table = "minutes";
 
-    DateTime minute{};      ///< That its windows start in, or later if that one was taken.
+    DateTime minute{};  ///< That its windows start in, or later if that one was taken.
+    std::uint64_t version = 0;
+    Id source = 0;
     Nanoseconds start = 0;  ///< This and the next are on the wall clock.
     Nanoseconds end = 0;
     Nanoseconds from = 0;  ///< This and the next count from the start of the recording.
@@ -234,6 +268,8 @@ struct MinuteHead {
 
     void columns(auto& column) {
         column("minute", minute);
+        column("version", version);
+        column("source", source);
         column("start_ns", start);
         column("end_ns", end);
         column("from_ns", from);
@@ -244,15 +280,29 @@ struct MinuteHead {
     }
 };
 
-inline constexpr std::array<std::string_view, 3> state_names{"finished", "running", "cut-short"};
+/// In the order that a recording passes through them, though a stopped one can run again.
+enum class SentState : std::uint8_t { running, stopped, cut_short, finished };
+
+constexpr std::string_view name_of(SentState state) {
+    constexpr std::array<std::string_view, 4> names{"running", "stopped", "cut-short", "finished"};
+    return names.at(static_cast<std::size_t>(state));
+}
+
+/// One that a later release added is the first.
+template <class Enum>
+Enum value_named(const std::string& name, Enum last) {
+    auto value = static_cast<std::uint8_t>(last);
+    while (value != 0 && name_of(static_cast<Enum>(value)) != name) {
+        --value;
+    }
+    return static_cast<Enum>(value);
+}
 
 /// The windows of a recording that start in one minute. A row replaces any of the same recording and minute
 /// that has a lower version, so sending one twice does no harm. One without a source only does that.
 struct MinuteRow : MinuteHead {
     Date day{};
     Id recording = 0;
-    std::uint64_t version = 0;
-    Id source = 0;
     Id directory = 0;            ///< The session directory, on that host.
     std::uint32_t number = 0;    ///< Of the recording, in its session.
     std::uint32_t interval = 0;  ///< The seconds until oppush means to send again.
@@ -272,8 +322,6 @@ struct MinuteRow : MinuteHead {
     void columns(auto& column) {
         column("day", day);
         column("recording", recording);
-        column("version", version);
-        column("source", source);
         MinuteHead::columns(column);
         column("directory", directory);
         column("number", number);

@@ -10,7 +10,7 @@ namespace op::fleet {
 inline constexpr std::uint32_t schema_version = 1;
 inline constexpr std::uint32_t default_retention_days = 30;
 
-/// Each server has a table of these. The highest revision counts.
+/// The highest revision counts.
 struct AboutRow {
     static constexpr std::string_view table = "about";
 
@@ -42,12 +42,16 @@ struct About : AboutRow {
 [[nodiscard]] About read_about(ClickHouse& server);
 
 struct SchemaOptions {
-    std::string cluster;
+    std::optional<std::string> cluster;  ///< Empty for one server.
     std::optional<std::uint32_t> retention_days;
 };
 
-/// Makes the tables unless they are there, and sets the retention if that is given.
-[[nodiscard]] About set_up(ClickHouse& server, const SchemaOptions& options, bool is_one_of_several);
+/// Makes the tables on this server, unless they are there.
+void create_tables(ClickHouse& server, const SchemaOptions& options, bool is_one_of_several);
+
+/// Once every server has its tables: checks them against the options, and sets the retention if that is
+/// given.
+[[nodiscard]] About finish_setting_up(ClickHouse& server, const SchemaOptions& options);
 
 /// On this server alone.
 void drop_expired_days(ClickHouse& server, const About& about);

@@ -158,10 +158,11 @@ struct Profile {
     std::map<ImageId, BinaryOrigin> origins;  ///< Of the images that have lines.
 
     Axis axis = Axis::event;
-    std::vector<Column> columns;    ///< Each has samples.
-    std::vector<Entry> entries;     ///< No two have the same owner, place and column.
-    std::vector<Count> unfiltered;  ///< By event: all its samples, if it was chosen.
-    bool global_percent = false;    ///< See Query.
+    std::vector<Column> columns;            ///< Each has samples.
+    std::vector<Entry> entries;             ///< No two have the same owner, place and column.
+    std::vector<Count> unfiltered;          ///< By event: all its samples, if it was chosen.
+    std::vector<bool> matching_recordings;  ///< Whether the specification keeps any of each one's samples.
+    bool global_percent = false;            ///< See Query.
 
     // If the query asked for stacks.
     IdTable<FrameId, Frame> frames;

@@ -61,11 +61,17 @@ void add_to(EventSum& sum, const EventSum& more) {
     sum = {sum.samples + more.samples, sum.weight + more.weight};
 }
 
-void append_count(CountArrays& arrays, Id stack, Id cgroup, const EventSum& sum) {
-    arrays.stacks.push_back(stack);
-    arrays.cgroups.push_back(cgroup);
-    arrays.counts.push_back(sum.samples);
-    arrays.weights.push_back(sum.weight);
+/// A count that is too large takes several elements.
+void append_count(CountArrays& arrays, Id stack, Id cgroup, EventSum sum) {
+    do {
+        const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(sum.samples, UINT32_MAX));
+        const std::uint64_t weight = count == sum.samples ? sum.weight : sum.weight / sum.samples * count;
+        arrays.stacks.push_back(stack);
+        arrays.cgroups.push_back(cgroup);
+        arrays.counts.push_back(count);
+        arrays.weights.push_back(weight);
+        sum = {sum.samples - count, sum.weight - weight};
+    } while (sum.samples != 0);
 }
 
 template <class Row>
@@ -99,10 +105,11 @@ public:
         for (const StoredStack& stored : stored_) {
             ids_.push_back(name(stored));
         }
-        Batch batch{take_rows(cgroups_), take_rows(namer_.rows()), take_rows(stacks_)};
+        Batch batch{take_rows(cgroups_), take_rows(contexts_), take_rows(namer_.image_rows()),
+                    take_rows(namer_.rows()), take_rows(stacks_)};
         // Similar stacks compress better side by side.
         std::ranges::sort(batch.stacks, {},
-                          [](const StackRow& row) { return std::tie(row.program, row.callers); });
+                          [](const StackRow& row) { return std::tie(row.context, row.callers); });
         std::ranges::sort(batch.frames, {},
                           [](const FrameRow& row) { return std::tie(row.image, row.own.address); });
         for (const PlannedMinute& planned : plan_->minutes) {
@@ -147,23 +154,16 @@ private:
         }
     }
 
-    template <class Row>
-    static Id add_row(std::map<Id, Row>& rows, Row row) {
-        const Id id = row.id = id_of(row);
-        rows.try_emplace(id, std::move(row));
-        return id;
-    }
-
     SentIds name(const StoredStack& stored) {
         const Context& context = session_->contexts[stored.context];
         const EventInfo& event = recording_->description.events.at(stored.event);
-        StackRow row{{.program = context.executable,
-                      .thread = context.comm,
-                      .event = event.name,
-                      .unit_mask = event.unit_mask,
-                      .period = event.count,
-                      .has_callers = has_stacks(recording_->description),
-                      .frame = namer_.function_at(stored.image, stored.offset)}};
+        const Id sampled = add_row(contexts_, {.program = context.executable,
+                                               .thread = context.comm,
+                                               .event = event.name,
+                                               .unit_mask = event.unit_mask,
+                                               .period = event.count,
+                                               .has_callers = has_stacks(recording_->description)});
+        StackRow row{{.context = sampled, .frame = namer_.function_at(stored.image, stored.offset)}};
         const Id function = add_row(stacks_, row);
         row.frame = namer_.frame_at(stored.image, stored.offset);
         row.callers = namer_.frames_of(stored.stack);
@@ -200,7 +200,7 @@ private:
                 missing_samples() - missing_before_;
         }
         for (const auto& [key, sum] : functions) {
-            append_count(row.functions, key.first, key.second, sum);
+            append_count(row.functions, key.second, key.first, sum);
         }
         add_accounts(accounts, row);
         for (const Warning& warning : session_->warnings) {
@@ -214,22 +214,23 @@ private:
     std::vector<EventSum> add_counts(std::size_t window, MinuteRow& row,
                                      std::map<std::pair<Id, Id>, EventSum>& functions) const {
         std::vector<EventSum> sampled(recording_->description.events.size());
-        std::map<std::tuple<bool, Id, Id>, EventSum> sums;
+        std::map<std::tuple<bool, Id, Id, Id>, EventSum> sums;
         for (const StoredCount& count : std::ranges::equal_range(counts_, window, {}, &StoredCount::window)) {
             const StoredStack& stored = stored_[count.stack];
             const SentIds& ids = ids_[count.stack];
-            add_to(sums[{stored.is_late_wake != 0, ids.cgroup, ids.stack}], count.sum);
+            add_to(sums[{stored.is_late_wake != 0, ids.cgroup, ids.function, ids.stack}], count.sum);
             if (stored.is_late_wake == 0) {
-                add_to(functions[{ids.function, ids.cgroup}], count.sum);
+                add_to(functions[{ids.cgroup, ids.function}], count.sum);
                 add_to(sampled[stored.event], count.sum);
             }
         }
         for (const auto& [key, sum] : sums) {
-            const auto [is_late_wake, cgroup, stack] = key;
+            const auto [is_late_wake, cgroup, function, stack] = key;
             TimedCountArrays& arrays = is_late_wake ? row.late_wakes : row.samples;
             append_count(arrays, stack, cgroup, sum);
-            arrays.windows.push_back(static_cast<std::uint16_t>(row.window_starts.size()));
-            arrays.times.push_back(time_at(row.window_starts.back()));
+            arrays.functions.resize(arrays.stacks.size(), function);
+            arrays.windows.resize(arrays.stacks.size(), static_cast<std::uint16_t>(row.window_starts.size()));
+            arrays.times.resize(arrays.stacks.size(), time_at(row.window_starts.back()));
         }
         return sampled;
     }
@@ -261,6 +262,7 @@ private:
     std::vector<SentIds> ids_;  ///< By the same index.
     std::vector<StoredCount> counts_;
     std::map<Id, CgroupRow> cgroups_;
+    std::map<Id, ContextRow> contexts_;
     std::map<Id, StackRow> stacks_;
 };
 

@@ -9,6 +9,8 @@ namespace op::fleet {
 /// The rows' days and recordings are left to the sender, and so is what it knows of itself.
 struct Batch {
     std::vector<CgroupRow> cgroups;
+    std::vector<ContextRow> contexts;
+    std::vector<ImageRow> images;
     std::vector<FrameRow> frames;
     std::vector<StackRow> stacks;
     std::vector<MinuteRow> minutes;  ///< One for each of the plan's.

@@ -5,44 +5,49 @@
 namespace op::fleet {
 
 FleetLink::FleetLink(const LinkOptions& options) {
-    std::exception_ptr first_failure;
-    std::vector<std::string> problems;
+    std::vector<ClickHouse> servers;
+    std::vector<Error> failures;
     for (const ServerAddress& address : options.servers) {
         try {
             ClickHouse server(address, options.credentials, options.timeout);
-            const About about = set_up(server, options.schema, options.servers.size() > 1);
-            try {
-                drop_expired_days(server, about);
-            } catch (const Error& error) {
-                problems.push_back(fmt::format("expired days are not dropped: {}", error.what()));
-            }
-            if (!server_) {
-                server_ = std::make_unique<ClickHouse>(std::move(server));
-                about_ = about;
-            }
+            create_tables(server, options.schema, options.servers.size() > 1);
+            servers.push_back(std::move(server));
         } catch (const Refusal&) {
             throw;
         } catch (const Error& error) {
-            first_failure = first_failure ? first_failure : std::current_exception();
-            problems.emplace_back(error.what());
+            failures.push_back(error);
         }
     }
-    if (!server_) {
-        std::rethrow_exception(first_failure);
+    if (servers.empty()) {
+        throw Error(failures.front());
     }
-    std::ranges::for_each(problems, print_warning);
+    about_ = finish_setting_up(servers.front(), options.schema);
+    for (const Error& failure : failures) {
+        print_warning(failure.what());
+    }
+    for (ClickHouse& server : servers) {
+        try {
+            drop_expired_days(server, about_);
+        } catch (const Error& error) {
+            print_warning(fmt::format("expired days are not dropped: {}", error.what()));
+        }
+    }
+    server_ = std::make_unique<ClickHouse>(std::move(servers.front()));
 }
 
-std::vector<MinuteHead>& FleetLink::sent_of(Id recording) {
-    if (const auto known = sent_.find(recording); known != sent_.end()) {
+std::vector<MinuteHead>& FleetLink::sent_of(const PushedRecording& recording) {
+    if (const auto known = sent_.find(recording.id); known != sent_.end()) {
         return known->second;
     }
-    std::vector<MinuteHead> rows = server_->select<MinuteHead>(fmt::format(
-        "SELECT {} FROM {} FINAL PREWHERE recording = {} WHERE source != 0 ORDER BY minute DESC LIMIT {}",
-        row_binary::column_list<MinuteHead>(), server_->table(MinuteHead::table), recording,
-        max_remembered_minutes));
+    const Nanoseconds start =
+        std::min(recording.description.start_wall_time, recording.windows.front().start_wall_time);
+    std::vector<MinuteHead> rows = server_->select<MinuteHead>(
+        fmt::format("SELECT {} FROM {} FINAL PREWHERE recording = {} AND day >= toDate({}) WHERE source != 0 "
+                    "ORDER BY minute DESC LIMIT {}",
+                    row_binary::column_list<MinuteHead>(), server_->table(MinuteHead::table), recording.id,
+                    std::max<Nanoseconds>(start / day, 1) - 1, max_remembered_minutes));
     std::ranges::sort(rows, {}, &MinuteHead::minute);
-    return sent_[recording] = std::move(rows);
+    return sent_[recording.id] = std::move(rows);
 }
 
 std::uint64_t FleetLink::position_before(Id directory, std::uint32_t number, const LocalWindow& first) {
@@ -76,10 +81,16 @@ void FleetLink::send_names(std::span<const Row> rows, Date date, Id recording) {
 
 void FleetLink::send(const SourceRow& source, const Batch& batch) {
     std::set<Date> days;
-    std::ranges::transform(batch.minutes, std::inserter(days, days.end()), &MinuteRow::day);
+    for (const MinuteRow& row : batch.minutes) {
+        if (row.source != 0) {
+            days.insert(row.day);
+        }
+    }
     for (const Date each : days) {
         send_names<SourceRow>({&source, 1}, each, source.recording);
         send_names<CgroupRow>(batch.cgroups, each, source.recording);
+        send_names<ContextRow>(batch.contexts, each, source.recording);
+        send_names<ImageRow>(batch.images, each, source.recording);
         send_names<FrameRow>(batch.frames, each, source.recording);
         send_names<StackRow>(batch.stacks, each, source.recording);
     }

@@ -22,7 +22,7 @@ public:
     [[nodiscard]] const About& about() const { return about_; }
 
     /// The newest rows that the fleet has of a recording, in order. The caller keeps them up to date.
-    [[nodiscard]] std::vector<MinuteHead>& sent_of(Id recording);
+    [[nodiscard]] std::vector<MinuteHead>& sent_of(const PushedRecording& recording);
     /// How far the recordings before that one in its session were sent.
     [[nodiscard]] std::uint64_t position_before(Id directory, std::uint32_t number, const LocalWindow& first);
 

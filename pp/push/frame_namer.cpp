@@ -8,32 +8,40 @@ namespace op::fleet {
 namespace {
 
 /// Leaves out what differs between hosts that run the same code: pids, inodes and load addresses.
-FrameRow describe_image(const Image& image, const Recording& recording, const ImageNames& names) {
-    if (image.id == ImageId::none) {
-        return {};
-    }
+ImageRow describe_image(const Image& image, const Recording& recording, const ImageNames& names) {
     const bool is_anonymous = image.kind == ImageKind::anonymous;
-    FrameRow row{.image = is_anonymous ? image.path.substr(0, image.path.find(" (tgid:")) : image.path,
-                 .image_kind = static_cast<std::uint8_t>(image.kind),
+    ImageRow row{.path = is_anonymous ? image.path.substr(0, image.path.find(" (tgid:")) : image.path,
+                 .kind = static_cast<std::uint8_t>(image.kind),
                  .build_id = to_hex(image.build_id),
                  .runtime = std::string(image.runtime->name),
                  .hint = image.hint};
     if (image.kind == ImageKind::kernel) {
-        row.image_version = recording.kernel_release;
+        row.version = recording.kernel_release;
     } else if (!is_anonymous && image.kind != ImageKind::source) {
-        row.image_version = image.hash().empty() ? row.build_id : image.hash();
+        row.version = image.hash().empty() ? row.build_id : image.hash();
     }
     if (const std::optional<Warning>& warning = names.warning()) {
         row.problem_code = warning->code;
-        row.problem = replaced(warning->message, image.path, row.image);
+        row.problem = replaced(warning->message, image.path, row.path);
     }
     return row;
 }
 
+/// V8 names a regular expression by its pattern, and a script from a data: URL by its whole text.
+std::string without_source_text(const std::string& name) {
+    if (name.starts_with("RegExp") && name.find(':') != std::string::npos) {
+        return "RegExp";
+    }
+    const std::size_t url = (" " + name).find(" data:");
+    return url != std::string::npos ? name.substr(0, url) + "data:" : name;
+}
+
 FunctionName describe_function(const Symbol& function, const Image& image, ImageNames& names) {
+    if (image.kind == ImageKind::anonymous) {
+        return {without_source_text(function.name)};
+    }
     const SourceLine entry = names.entry_line(function);
-    return {function.name, names.aliases_of(function),
-            image.kind == ImageKind::anonymous ? 0 : function.start.value, entry.file, entry.line};
+    return {function.name, names.aliases_of(function), function.start.value, entry.file, entry.line};
 }
 
 InlinedNames describe_inlined(const std::vector<InlinedCall>& calls) {
@@ -80,7 +88,10 @@ void FrameNamer::name_image(const Image& image, ImageCache& images) {
     std::map<FileOffset, Ids>& sites = sites_[image.id];
     const auto offsets = std::views::keys(sites);
     const std::shared_ptr<ImageNames> names = images.open(image, std::vector(offsets.begin(), offsets.end()));
-    const FrameRow nameless = describe_image(image, session_->recordings.front(), *names);
+    FrameRow nameless;
+    if (image.id != ImageId::none) {
+        nameless.image = add_row(images_, describe_image(image, session_->recordings.front(), *names));
+    }
     std::map<const Symbol*, Id> functions;
     for (auto& [offset, ids] : sites) {
         const Symbol* symbol = names->code_at(offset).function;
@@ -88,20 +99,20 @@ void FrameNamer::name_image(const Image& image, ImageCache& images) {
         if (is_new) {
             FrameRow row = nameless;
             if (symbol != nullptr) {
-                row.function = demangle(symbol->name, Demangle::normal);
                 row.own = describe_function(*symbol, image, *names);
+                row.function = demangle(row.own.symbol, Demangle::normal);
                 if (const Symbol* whole = names->whole_of(symbol); whole != symbol) {
                     row.whole = describe_function(*whole, image, *names);
                 }
             }
-            function->second = add(std::move(row));
+            function->second = add_row(rows_, std::move(row));
         }
         FrameRow row = rows_[function->second];
         const SourceLine line = names->line_at(offset, false).value_or(SourceLine{});
-        row.file = line.file;
+        row.file = without_source_text(line.file);
         row.line = line.line;
         row.inlined = image.is_interpreter ? InlinedNames{} : describe_inlined(names->inlines_at(offset));
-        ids = {add(std::move(row)), function->second};
+        ids = {add_row(rows_, std::move(row)), function->second};
     }
 }
 
@@ -117,20 +128,13 @@ std::vector<Id> FrameNamer::frames_of(StackId stack) {
                 mark.cut_reason = frame.cut_reason;
                 mark.is_signal_frame = frame.is_signal_frame;
                 mark.function = frame.cut_reason.empty() ? "<signal frame>" : "[truncated]";
-                id = add(std::move(mark));
+                id = add_row(rows_, std::move(mark));
             }
         }
         frames.push_back(id);
     }
     std::ranges::reverse(frames);
     return frames;
-}
-
-Id FrameNamer::add(FrameRow row) {
-    row.id = 0;
-    const Id id = row.id = id_of(row);
-    rows_.try_emplace(id, std::move(row));
-    return id;
 }
 
 }  // namespace op::fleet

@@ -7,6 +7,15 @@
 
 namespace op::fleet {
 
+/// Gives the row its id, which it returns.
+template <class Row>
+Id add_row(std::map<Id, Row>& rows, Row row) {
+    row.id = 0;
+    const Id id = row.id = id_of(std::string(Row::table), row);
+    rows.try_emplace(id, std::move(row));
+    return id;
+}
+
 /// Note every site, then call name_all(), and then ask for ids.
 class FrameNamer {
 public:
@@ -32,6 +41,7 @@ public:
     [[nodiscard]] std::vector<Id> frames_of(StackId stack);
 
     [[nodiscard]] std::map<Id, FrameRow>& rows() { return rows_; }
+    [[nodiscard]] std::map<Id, ImageRow>& image_rows() { return images_; }
 
 private:
     struct Ids {
@@ -40,12 +50,12 @@ private:
     };
 
     void name_image(const Image& image, ImageCache& images);
-    Id add(FrameRow row);
 
     const Session* session_;
     std::map<ImageId, std::map<FileOffset, Ids>> sites_;
     HashMap<StackId, Id> stack_frames_;  ///< 0 until it is asked for.
     std::map<Id, FrameRow> rows_;
+    std::map<Id, ImageRow> images_;
 };
 
 }  // namespace op::fleet

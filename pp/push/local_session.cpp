@@ -31,6 +31,30 @@ std::vector<LocalWindow> windows_of(const IndexedRecording& indexed) {
     return windows;
 }
 
+/// A daemon writes no windows while sampling is stopped.
+SentState sent_state(RecordingState state, const std::vector<LocalWindow>& windows) {
+    constexpr Nanoseconds max_pause = 6 * second;
+    if (state != RecordingState::running) {
+        return state == RecordingState::finished ? SentState::finished : SentState::cut_short;
+    }
+    return !windows.empty() &&
+                   windows.back().start_wall_time + windows.back().length + max_pause < wall_clock_now()
+               ? SentState::stopped
+               : SentState::running;
+}
+
+void require_whole(const IndexedRecording& indexed) {
+    bool is_filtered = std::ranges::count(indexed.warnings, "left-out", &Warning::code) != 0;
+    indexed.windows.for_each_chosen([&](const Window& window) {
+        is_filtered |= std::ranges::any_of(window.counters, [](const NamedCount& counter) {
+            return counter.name.starts_with(counter_group::left_out) && counter.count != 0;
+        });
+    });
+    if (is_filtered) {
+        throw Error("it is an archive of part of a session, which would keep the whole from being sent");
+    }
+}
+
 }  // namespace
 
 Id id_of_recording(const Recording& recording) {
@@ -43,11 +67,13 @@ LocalSession::LocalSession(const std::string& path) : opened_(std::make_shared<I
     std::uint64_t position = pruned.samples;
     for (const auto& [number, indexed] : opened_->index.recordings) {
         require_times(indexed.recording.driver, path);
-        PushedRecording recording{{windows_of(indexed), indexed.state},
+        require_whole(indexed);
+        PushedRecording recording{{windows_of(indexed)},
                                   id_of_recording(indexed.recording),
                                   number,
                                   indexed.recording,
                                   recordings_.empty() && pruned.samples != 0};
+        recording.state = sent_state(indexed.state, recording.windows);
         recording.lacks_windows = recording.windows.empty() && indexed.state != RecordingState::running &&
                                   indexed.recording.start_wall_time > pruned.until;
         if (recording.lacks_windows) {

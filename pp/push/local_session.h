@@ -23,6 +23,7 @@ class LocalSession {
 public:
     explicit LocalSession(const std::string& path);
 
+    [[nodiscard]] Nanoseconds read_at() const { return read_at_; }
     [[nodiscard]] bool is_being_written() const { return opened_->files.is_being_written(); }
 
     /// In order, without those that have no windows.
@@ -33,6 +34,7 @@ public:
                                           std::size_t limit) const;
 
 private:
+    Nanoseconds read_at_ = wall_clock_now();
     std::shared_ptr<const IndexedDirectory> opened_;
     std::vector<PushedRecording> recordings_;
 };

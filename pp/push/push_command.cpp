@@ -86,6 +86,8 @@ Command describe_oppush(PushArguments& typed) {
                          typed.link.timeout = duration_argument("--timeout", text, second, hour);
                      }},
                     {"cluster", 0, "NAME", "make the tables for this cluster", set_cluster},
+                    {"no-cluster", 0, "", "make them on this server alone, though it is in one",
+                     [&typed](const std::string&) { typed.link.schema.cluster = ""; }},
                     {"retention", 0, "TIME", "set how long the whole fleet's samples are kept; at first 30d",
                      [&typed](const std::string& text) {
                          typed.link.schema.retention_days =
@@ -196,7 +198,7 @@ int run_oppush(const Arguments& arguments) {
         try {
             std::ignore = find_sessions(typed.push.session_dir, {});
         } catch (const Error& error) {
-            const bool only_sets_up = !typed.link.schema.cluster.empty() || typed.link.schema.retention_days;
+            const bool only_sets_up = typed.link.schema.cluster || typed.link.schema.retention_days;
             if ((typed.once && !only_sets_up) || error.error_number() != 0) {
                 throw;
             }
@@ -209,7 +211,10 @@ int run_oppush(const Arguments& arguments) {
     }
     const PushOutcome outcome = pusher.push(typed.interval.value_or(default_interval));
     tell_of_pruned(outcome);
-    notice(fmt::format("sent {} samples", outcome.samples));
+    const bool is_relabelled =
+        outcome.inserts == 0 && !(typed.push.labels.empty() && typed.push.host.empty());
+    notice(fmt::format("sent {} samples{}", outcome.samples,
+                       is_relabelled ? "; what was sent before keeps its host and labels" : ""));
     return outcome.has_unread_session ? 1 : 0;
 }
 

@@ -1,5 +1,7 @@
 #include "pp/push/push_plan.h"
 
+#include <algorithm>
+#include <functional>
 #include <set>
 
 namespace op::fleet {
@@ -11,12 +13,8 @@ std::uint32_t minute_of(Nanoseconds wall_time) {
     return seconds_of(time_at(wall_time)) / minute_seconds * minute_seconds;
 }
 
-bool has_ended(const MinuteHead& row) {
-    return row.state != state_names.at(static_cast<std::size_t>(RecordingState::running));
-}
-
-bool covers(const MinuteHead& row, DateTime later) {
-    return row.end > seconds_of(later) * second;
+bool is_running(const MinuteHead& row) {
+    return row.state == name_of(SentState::running);
 }
 
 class Planner {
@@ -32,7 +30,8 @@ public:
     PushPlan plan() {
         const std::size_t unsent =
             first_where([&](const LocalWindow& window) { return window.end() > cursor_; });
-        const bool ends_now = state_ != RecordingState::running && !sent_.empty() && !has_ended(sent_.back());
+        const bool ends_now = state_ != SentState::running && !sent_.empty() &&
+                              value_named(sent_.back().state, SentState::finished) < state_;
         if (unsent >= closed_ && !ends_now) {
             return {};
         }
@@ -41,12 +40,13 @@ public:
         if (plan_.minutes.empty() || plan_.minutes.back().to < cursor_ + (ends_now ? 0 : 1)) {
             return {};
         }
-        plan_.version = version();
+        const std::uint64_t version = next_version();
         if (plan_.minutes.back().limit != windows_.size()) {
-            state_ = RecordingState::running;
+            state_ = SentState::running;
         }
         for (PlannedMinute& row : plan_.minutes) {
-            row.state = state_names.at(static_cast<std::size_t>(state_));
+            row.state = name_of(state_);
+            row.version = version;
         }
         list_emptied();
         return std::move(plan_);
@@ -59,18 +59,18 @@ private:
                                         windows_.begin());
     }
 
-    /// It grows whenever the recording does, ends, or has windows merged, and needs no clock.
-    [[nodiscard]] std::uint64_t version() const {
-        constexpr std::uint64_t many_windows = 1U << 21U;
-        const std::uint64_t progress =
-            2 * (windows_.back().end() / millisecond) + (state_ != RecordingState::running ? 1 : 0);
-        return 2 * ((progress + 1) * many_windows - std::min<std::uint64_t>(windows_.size(), many_windows)) +
-               1;
+    /// A later reading of the session wins, even if the clock has been set back.
+    [[nodiscard]] std::uint64_t next_version() const {
+        std::uint64_t version = limits_.read_at;
+        for (const MinuteHead& row : sent_) {
+            version = std::max(version, row.version + 1);
+        }
+        return version;
     }
 
     [[nodiscard]] std::size_t count_closed() const {
         constexpr Nanoseconds max_lateness = 5 * second;  // Of rows of generated code.
-        if (state_ != RecordingState::running || windows_.empty()) {
+        if (state_ != SentState::running || windows_.empty()) {
             return windows_.size();
         }
         std::size_t closed = first_where(
@@ -95,8 +95,9 @@ private:
             return nullptr;
         }
         const bool is_merged = unsent < windows_.size() && windows_[unsent].start < cursor_;
-        const bool grows = unsent == windows_.size() || has_ended(sent_.back()) ||
-                           (unsent != 0 && share_minute(unsent - 1, unsent));
+        const bool grows = unsent == windows_.size() || !is_running(sent_.back()) ||
+                           (unsent != 0 && share_minute(unsent - 1, unsent)) ||
+                           minute_of(windows_[unsent].start_wall_time) == seconds_of(sent_.back().minute);
         for (auto row = sent_.rbegin(); (is_merged || grows) && row != sent_.rend(); ++row) {
             if (const std::size_t index = first_from(row->from);
                 index < windows_.size() && windows_[index].start == row->from) {
@@ -143,13 +144,30 @@ private:
                 first};
     }
 
-    void add_minutes(PlannedMinute row) {
+    [[nodiscard]] Id source_of(std::size_t window) const {
+        const Nanoseconds start = windows_[window].start;
+        const auto row = std::ranges::upper_bound(sent_, start, {}, &MinuteHead::to);
+        return row != sent_.end() && row->from <= start ? row->source : limits_.source;
+    }
+
+    /// A row that found its own minute taken, as when the labels changed, goes on through the one that it
+    /// got.
+    [[nodiscard]] bool takes(const PlannedMinute& row, std::size_t window) const {
         constexpr std::size_t max_windows_in_row = 1024;
+        constexpr std::uint32_t max_lead = 10 * minute_seconds;
+        const std::uint32_t first = minute_of(windows_[row.first].start_wall_time);
+        const std::uint32_t last =
+            seconds_of(row.minute) - first <= max_lead ? seconds_of(row.minute) : first;
+        const std::uint32_t own = minute_of(windows_[window].start_wall_time);
+        return first <= own && own <= last && source_of(window) == row.source &&
+               window - row.first < max_windows_in_row;
+    }
+
+    void add_minutes(PlannedMinute row) {
         constexpr std::size_t max_rows = 240;
         while (row.first < closed_) {
-            for (row.limit = row.first; row.limit < closed_ && share_minute(row.first, row.limit) &&
-                                        row.limit - row.first < max_windows_in_row;
-                 ++row.limit) {
+            row.source = source_of(row.first);
+            for (row.limit = row.first; row.limit < closed_ && takes(row, row.limit); ++row.limit) {
                 const LocalWindow& window = windows_[row.limit];
                 row.start = std::min(row.start, window.start_wall_time);
                 row.end = std::max(row.end, window.start_wall_time + window.length);
@@ -168,14 +186,18 @@ private:
                                  plan_.minutes.size() >= max_rows ||
                                  row.position - windows_[first.first].position >= limits_.max_samples;
             // A merged window may have taken the start of the next row, which must then be replaced with it.
-            const bool splits_minute = windows_[row.limit - 1].length > 1500 * millisecond &&
-                                       covers(row, next.minute) &&
-                                       day_of(next.minute) == day_of(first.minute);
+            const bool splits_minute =
+                covers(row, next.minute) && day_of(next.minute) == day_of(first.minute);
             if (is_full && row.to > cursor_ && !splits_minute) {
                 return;
             }
             row = next;
         }
+    }
+
+    [[nodiscard]] bool covers(const PlannedMinute& row, DateTime later) const {
+        const bool ends_merged = windows_[row.limit - 1].length > 1500 * millisecond;
+        return ends_merged && row.end > seconds_of(later) * second;
     }
 
     /// It includes rows that only an earlier oppush knew of, in case one is still on its way.
@@ -194,6 +216,10 @@ private:
                 emptied.insert(static_cast<DateTime>(covered));
             }
         }
+        // Another oppush, with other labels, may have put the rest of this minute in the next one's row.
+        if (plan_.minutes.front().from < cursor_) {
+            emptied.insert(static_cast<DateTime>(seconds_of(sent_.back().minute) + minute_seconds));
+        }
         for (const PlannedMinute& row : plan_.minutes) {
             emptied.erase(row.minute);
         }
@@ -201,7 +227,7 @@ private:
     }
 
     std::span<const LocalWindow> windows_;
-    RecordingState state_;
+    SentState state_;
     std::span<const MinuteHead> sent_;
     PlanLimits limits_;
     std::size_t closed_;  ///< How many windows can get no more rows.

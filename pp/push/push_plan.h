@@ -5,7 +5,7 @@
 // not, the rows are replaced from the last point at which both sides agree.
 #pragma once
 
-#include "libop/session/session.h"
+#include "libop/format/window.h"
 #include "pp/fleet/fleet_tables.h"
 
 #include <span>
@@ -21,7 +21,7 @@ struct LocalWindow : Window {
 
 struct LocalRecording {
     std::vector<LocalWindow> windows;  ///< In order, and none of length 0.
-    RecordingState state = RecordingState::running;
+    SentState state = SentState::running;
 };
 
 struct PlannedMinute : MinuteHead {
@@ -33,10 +33,11 @@ struct PlannedMinute : MinuteHead {
 struct PushPlan {
     std::vector<PlannedMinute> minutes;  ///< Empty if there is nothing to send.
     std::vector<DateTime> emptied;       ///< Rows whose windows are now in those.
-    std::uint64_t version = 0;  ///< Emptied rows get one less, since this version may go on to fill them.
 };
 
 struct PlanLimits {
+    Nanoseconds read_at = 0;              ///< When the session was opened, on the wall clock.
+    Id source = 0;                        ///< Of what is new. Windows that were sent keep theirs.
     Nanoseconds kept_since = 0;           ///< Earlier windows have expired.
     bool whole_minutes = false;           ///< While it is recording, hold back a minute that can still grow.
     std::uint64_t max_samples = 200'000;  ///< It may be exceeded by one minute.

@@ -30,21 +30,19 @@ Id directory_of(const PushedRecording& recording) {
     return id_of(recording.description.host, recording.description.directory_id);
 }
 
-void complete_rows(Batch& batch, const PushPlan& plan, const PushedRecording& recording, Id source,
+void complete_rows(Batch& batch, const PushPlan& plan, const PushedRecording& recording,
                    Nanoseconds interval) {
     for (MinuteRow& row : batch.minutes) {
-        row.source = source;
         row.directory = directory_of(recording);
         row.number = recording.number;
         row.interval = static_cast<std::uint32_t>(interval / second);
     }
     for (const DateTime emptied : plan.emptied) {
-        batch.minutes.push_back({{.minute = emptied}});
+        batch.minutes.push_back({{emptied, plan.minutes.front().version}});
     }
     for (MinuteRow& row : batch.minutes) {
         row.day = day_of(row.minute);
         row.recording = recording.id;
-        row.version = plan.version - (row.source == 0 ? 1 : 0);
     }
 }
 
@@ -100,7 +98,7 @@ bool Pusher::push_session(const std::string& path, FleetLink& link) {
     bool is_finished = !session.is_being_written();
     for (const PushedRecording& recording : session.recordings()) {
         if (recording.windows.front().start_wall_time < link.about().kept_since() &&
-            link.sent_of(recording.id).empty()) {
+            link.sent_of(recording).empty()) {
             warn_once(fmt::format("what {} has from before {} is not sent, as the fleet keeps {} days", path,
                                   wall_time_text(link.about().kept_since()), link.about().retention_days));
         }
@@ -111,27 +109,27 @@ bool Pusher::push_session(const std::string& path, FleetLink& link) {
 
 bool Pusher::push_recording(const LocalSession& session, const PushedRecording& recording, FleetLink& link) {
     constexpr Nanoseconds max_wait_for_images = 2 * minute;
-    std::vector<MinuteHead>& sent = link.sent_of(recording.id);
+    std::vector<MinuteHead>& sent = link.sent_of(recording);
     if (recording.lacks_windows && !sent.empty()) {
         return true;
     }
-    PlanLimits limits{link.about().kept_since(), options_.whole_minutes};
+    const SourceRow source = source_of(recording);
+    PlanLimits limits{session.read_at(), source.id, link.about().kept_since(), options_.whole_minutes};
     if (recording.follows_pruned && sent.empty()) {
         limits.earlier_position =
             link.position_before(directory_of(recording), recording.number, recording.windows.front());
     }
-    const SourceRow source = source_of(recording);
     for (PushPlan plan; plan = plan_push(recording, sent, limits), !plan.minutes.empty();
          note_sent(plan, sent)) {
         const PlannedMinute& first = plan.minutes.front();
-        const bool may_wait = recording.state == RecordingState::running &&
-                              recording.windows.back().end() - first.from < max_wait_for_images;
+        const bool may_wait =
+            recording.state <= SentState::stopped && wall_clock_now() - first.start < max_wait_for_images;
         std::optional<Batch> batch =
             reading([&] { return read_batch(session, recording, plan, images_, may_wait); });
         if (!batch) {
             return false;
         }
-        complete_rows(*batch, plan, recording, source.id, interval_);
+        complete_rows(*batch, plan, recording, interval_);
         link.send(source, *batch);
 
         const bool is_new = sent.empty() || first.from >= sent.back().to;
@@ -140,7 +138,7 @@ bool Pusher::push_recording(const LocalSession& session, const PushedRecording& 
         outcome_.unsent += is_new ? first.unsent : 0;
         ++outcome_.inserts;
     }
-    return recording.state != RecordingState::running;
+    return recording.state > SentState::stopped;
 }
 
 SourceRow Pusher::source_of(const PushedRecording& recording) const {

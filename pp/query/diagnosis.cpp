@@ -95,6 +95,10 @@ Error explain_empty_recordings(const Session& session) {
     if (session.pruned.samples != 0) {
         return no_samples(pruned_text(session.pruned), "Raise those limits, or save a session to keep it.");
     }
+    if (session.fleet) {
+        return no_samples("the chosen hosts were idle, or not sampling",
+                          "'opreport --stats --group-by=host' shows their accounts.");
+    }
     if (std::ranges::any_of(session.warnings, is_damage_warning)) {
         return no_samples("its files are damaged or missing", "Restore it from a copy, or record it again.");
     }

@@ -138,6 +138,10 @@ Profile OpenSession::answer(Query query, SessionSnapshot snapshot) {
     const Selection selection(query, separation, reader.session(), profile.texts, reader.other_paths());
     Tally tally = tally_samples(reader, selection, detail_for(query, candidates), query, profile.texts);
     profile.session = std::move(reader.session());
+    profile.matching_recordings = profile.session.fleet.value_or(FleetFacts{}).matching_recordings;
+    if (profile.matching_recordings.empty()) {
+        profile.matching_recordings = tally.matching_recordings;
+    }
     profile.notices = selection.notices();
     profile.process_names = name_processes(profile.session);
     profile.separation = separation;

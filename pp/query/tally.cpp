@@ -100,6 +100,7 @@ public:
         }
         tally_.task_times.resize(query.count_tasks ? session.tasks.id_limit() : 0);
         tally_.images.resize(session.images.id_limit());
+        tally_.matching_recordings.resize(session.recordings.size());
         tally_.sampled_images.resize(session.images.id_limit());
         tally_.sampled_contexts.resize(session.contexts.id_limit());
         std::map<std::pair<std::string_view, std::string_view>, ContextId> by_names;
@@ -224,6 +225,7 @@ private:
             tally_.samples_filed_elsewhere += verdict == Selection::Verdict::filed_elsewhere ? samples : 0;
             return;
         }
+        tally_.matching_recordings[recording] = true;
         const OwnerId owner = owner_of(first, application, recording);
         if (!by_offset_) {
             sums_.places()[{{}, owner, block.event}] += sum_of(rows);

@@ -63,9 +63,10 @@ struct Tally {
     OrderedMap<ClassKey, Count> unfiltered;  ///< All the samples of the chosen events.
     std::uint64_t samples_read = 0;
     std::uint64_t samples_filed_elsewhere = 0;
-    std::vector<bool> sampled_images;      ///< By ImageId, kept or not.
-    std::vector<std::uint64_t> idle_cpus;  ///< Named by the specification, but in no row.
-    std::vector<bool> sampled_contexts;    ///< By ContextId, kept or not.
+    std::vector<bool> sampled_images;       ///< By ImageId, kept or not.
+    std::vector<std::uint64_t> idle_cpus;   ///< Named by the specification, but in no row.
+    std::vector<bool> matching_recordings;  ///< See Profile.
+    std::vector<bool> sampled_contexts;     ///< By ContextId, kept or not.
 };
 
 /// `detail` says which fields owners distinguish. Cgroups and hosts are added to `texts`.

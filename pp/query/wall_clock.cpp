@@ -2,6 +2,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/text.h"
+#include "libop/session/hosts.h"
 
 #include <algorithm>
 
@@ -40,6 +41,12 @@ void prepare_waits(const Query& query, Session& session) {
         !names_a_wait) {
         throw Error("--waits lists the events blocked and runnable, and neither is selected",
                     "Leave event: out, or give event:blocked or event:runnable.");
+    }
+    if (const std::set<std::string> hosts = hosts_of(session.recordings);
+        query.wait_need == WaitNeed::stacks && query.stacks && query.stacks->spans && !query.latency &&
+        hosts.size() > 1) {
+        throw Error("--critical-path follows one command, and the session has several hosts",
+                    "Choose one with host:NAME. They are: " + brief_list(hosts));
     }
     const WaitNeed need = sums_all || names_a_wait ? WaitNeed::stacks : query.wait_need;
     const auto suffices = [&](const Recording& recording) {

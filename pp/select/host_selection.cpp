@@ -48,6 +48,12 @@ std::vector<std::string> unmatched_host_items(const Specification& specification
             unmatched.push_back("host:" + word);
         }
     }
+    for (const std::string& word : specification.excluded_hosts) {
+        if (std::ranges::none_of(session.other_hosts,
+                                 [&](const std::string& host) { return matches_glob(word, host); })) {
+            unmatched.push_back("host-exclude:" + word);
+        }
+    }
     for (const std::string& item : specification.labels) {
         if (std::ranges::none_of(session.recordings, [&](const StoredRecording& recording) {
                 return has_label(recording.labels, item);

@@ -12,7 +12,7 @@ namespace op {
 [[nodiscard]] bool keeps_labels(const Specification& specification,
                                 const std::map<std::string, std::string>& labels);
 
-/// The items of host: and label: that none of the chosen recordings matches, each as "tag:item".
+/// The items of host:, host-exclude: and label: that match nothing, each as "tag:item".
 [[nodiscard]] std::vector<std::string> unmatched_host_items(const Specification& specification,
                                                             const Session& session);
 

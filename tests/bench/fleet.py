@@ -40,7 +40,7 @@ def stored_bytes(fleet, tables):
     return total
 
 
-NAMES = ["stacks", "frames", "cgroups", "sources"]
+NAMES = ["stacks", "frames", "images", "contexts", "cgroups", "sources"]
 
 
 def day_rows(bench, shards):

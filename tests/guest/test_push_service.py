@@ -44,7 +44,7 @@ def test_the_confined_pusher_sends_all_up_to_the_daemons_end(guest):
             setsid clickhouse-server --config-file=config.xml >/run/clickhouse.log 2>&1 &
         until wget -qO- {URL}; do kill -0 $! || {{ cat /run/clickhouse.log; exit 1; }}; sleep 1; done
         mkdir -p /etc/default; echo 'OPROFILED_OPTIONS="--driver=perf --frequency=100 --callgraph=32"' >/etc/default/opkin
-        echo 'OPPUSH_OPTIONS="--label service=guest {URL}"' >/etc/default/opkin-push
+        echo 'OPPUSH_OPTIONS="--no-cluster --label service=guest {URL}"' >/etc/default/opkin-push
         systemctl start opkin opkin-push
         until grep 'and following' /run/log; do systemctl is-active opkin-push || {{ cat /run/log; exit 1; }}
             sleep 1; done""")

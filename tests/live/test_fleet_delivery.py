@@ -230,9 +230,53 @@ def test_a_host_that_falls_silent_or_loses_samples_is_named(daemon, cgroup, flee
     recent = shell.report(fleet.selector, "time:-3s..", "--group-by=host")
     assert recent.values("host") == {"alive"} and "quiet (" in recent.warnings()["silent-hosts"]
     assert "silent-hosts" not in shell.report(fleet.selector, "host:alive").warnings()
+    assert "fell silent" in shell.refusal("opreport", fleet.selector, "host:quiet", "time:-3s..")
     daemon.control("--shutdown")
     fleet.push(shell, daemon.session_dir, "--host=quiet")
     assert "silent-hosts" not in shell.report(fleet.selector).warnings()
+
+
+def test_what_was_sent_keeps_its_labels(shell, current, fleet):
+    recording = stored(current, [], finished=False)
+    for version, windows in ((1, 4), (2, 3), (3, 20)):
+        for _ in range(windows):
+            recording.window(5, {"code": 10**version})
+        fleet.push(shell, "oprofile_data", f"--label=version={version}")
+    assert "keeps its host and labels" in fleet.push(shell, "oprofile_data", "--label=version=4")
+    assert [shell.report(fleet.selector, f"label:version={version}")["samples"]
+            for version in (1, 2, 3)] == [40, 300, 20000]
+    assert_same_counts(shell, fleet.selector, "session:current")
+
+
+@pytest.mark.root
+def test_a_daemon_that_is_stopped_has_sent_all_and_a_second_pusher_adds_nothing(daemon, cgroup, fleet, basic):
+    shell, local = daemon.shell, sessions_of(daemon.session_dir)
+    daemon.control(f"--cgroup={cgroup.name}", CLOCK, "--start")
+    with shell.start("oppush", daemon.option, "--interval=3s", "--label=by=service", *fleet.targets) as service:
+        await_line(service, "and following")
+        for _ in range(2):
+            wait_until(lambda: cgroup.enter(shell).run(basic, 50)
+                       and "sent 0 " not in fleet.push(shell, daemon.session_dir), "the second pusher has sent")
+        daemon.control("--stop")
+        total = daemon.report()["samples"]
+        wait_until(lambda: fleet.sql("SELECT count() FROM opkin.minutes FINAL WHERE state = 'stopped'") != [[0]]
+                   and samples_in(shell, fleet.selector) == total, "the last windows arrive")
+        assert assert_same_counts(shell, fleet.selector, local).warnings() == {}
+
+
+@pytest.mark.root
+def test_source_text_in_generated_names_stays_on_the_host(shell, fleet):
+    module = "export function hot() { const s = 'PRIVATE'; let n = 0; while (n < 3e8) n++; return s + n; }"
+    script = f"""console.log(process.pid); const pattern = new RegExp('(a|b)*' + process.argv[1] + 'x+$');
+        for (let i = 0; i < 300; i++) pattern.test('ab'.repeat(300));
+        import("data:text/javascript,{module}").then((module) => module.hot());"""
+    result = shell.run("operf", shutil.which("node"), "--perf-basic-prof", "-e", script, "PRIVATE")
+    os.unlink(f"/tmp/perf-{int(result.stdout)}.map")
+    assert len([name for name in shell.report("-l").values("symbol") if "PRIVATE" in name]) >= 2
+    fleet.push(shell, "oprofile_data")
+    assert "PRIVATE" not in str(fleet.sql("SELECT * FROM opkin.frames"))
+    names = shell.report(fleet.selector, "-l").values("symbol")
+    assert "RegExp" in names and any(name.endswith("hot data:") for name in names)
 
 
 def test_it_backs_off(shell, current):
@@ -259,9 +303,9 @@ def test_retention(shell, current, fleet):
         stored(current.with_name(name), [(1, age + 1)], last_hour() - age * day)
     assert "as the fleet keeps 30 days" in fleet.push(shell, "oprofile_data")
     assert shell.report(fleet.selector)["samples"] == 11
-    fleet.push(shell, "oprofile_data", "--retention=1w")
+    shell.run("oppush", "--once", "--retention=1w", fleet.urls[-1])
     assert "as the fleet keeps 7 days" in fleet.push(shell, "oprofile_data")
     report = shell.report(fleet.selector, "time:-20d..")
     assert report["samples"] == 1 and "keeps nothing from before" in report.warnings()["expired"]
-    for table in ("minutes", "stacks", "frames", "cgroups", "sources"):
+    for table in ("minutes", "stacks", "frames", "images", "contexts", "cgroups", "sources"):
         assert fleet.sql(f"SELECT uniqExact(day) FROM opkin.{table}") == [[1]]

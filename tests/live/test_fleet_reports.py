@@ -70,6 +70,9 @@ def test_what_matches_no_host_says_what_there_is(shell, pushed):
     for source in (pushed.selector, pushed.local):
         assert "The hosts are: db-1, web-1, web-2." in shell.refusal("opreport", source, "host:mail")
         assert "'host:mail'" in shell.report(source, "host:mail,web-1").warnings()["unmatched-filter"]
+        assert "'host-exclude:db1'" in shell.report(source, "host-exclude:db1").warnings()["unmatched-filter"]
+    assert "verson=2" in shell.report(pushed.selector, "label-exclude:verson=2").warnings()["unmatched-filter"]
+    assert "They are: db-1, web-1" in shell.refusal("opreport", "--critical-path", pushed.local)
     assert "service=db, service=web" in shell.refusal("opreport", pushed.selector, "label:service=mail")
     assert "only a fleet has labels" in shell.refusal("opreport", pushed.local, "label:service=web")
     assert "samples matches" in shell.refusal("opreport", pushed.selector, "cgroup:/no-such")
@@ -89,11 +92,12 @@ def test_a_canary_against_the_rest(shell, pushed):
     old, new, verdict = rows[None, str(pushed.basic), "hot75"]
     assert verdict == "grew" and new / old == pytest.approx(2, rel=0.15) and document["old"]["scale"] == 1
 
-    document, halved = difference(shell, "label-exclude:version=2", "label:version=2", pushed.selector)
-    assert halved == difference(shell, "host-exclude:web-2", "host:web-2", pushed.local)[1]
-    assert document["old"]["scale"] == 0.5
+    for selectors, scale in (([], 0.5), (["comm:subject"], 1), (["*/python*", "*/basic"], 0.5)):
+        document, rest = difference(shell, "label-exclude:version=2", "label:version=2", pushed.selector, *selectors)
+        assert rest == difference(shell, "host-exclude:web-2", "host:web-2", pushed.local, *selectors)[1]
+        assert document["old"]["scale"] == scale
     own = shell.report(pushed.local, "-l", "-i", "hot75", "event:cpu-clock", "host-exclude:web-2")
-    assert halved[None, str(pushed.basic), "hot75"][0] == own["events"][0]["weight"] / 2
+    assert rest[None, str(pushed.basic), "hot75"][0] == own["events"][0]["weight"] / 2
 
 
 def test_spans_are_compared_host_by_host(shell, pushed):
@@ -146,7 +150,7 @@ def test_only_names_travel_and_only_sums_come_back(shell, pushed, shards):
         return requests[-1][1]
 
     with serving(watch) as origin:
-        fleet.targets = [f"{origin}/{fleet.database}"]
+        fleet.targets = [f"{origin}/{fleet.database}", "--no-cluster"]
         pushed.push(fleet)
         sent = b"".join(zlib.decompress(request.body) for request, _ in requests if request.body)
         inserts = len(requests)

@@ -53,7 +53,7 @@ def test_tls_is_verified(shell, guarded):
     assert "cannot trust" in shell.refusal("opreport", f"fleet:{url}")
     assert "cannot trust" in shell.refusal("oppush", "--ca-file", guarded.certificate,
                                            url.replace("127.0.0.1", "localhost"))
-    shell.run("oppush", "--once", "--ca-file", guarded.certificate, url, env=as_user("writer"))
+    shell.run("oppush", "--once", "--no-cluster", "--ca-file", guarded.certificate, url, env=as_user("writer"))
     trusting = {"OPKIN_FLEET_CA_FILE": guarded.certificate, **as_user("reader")}
     assert shell.report(f"fleet:{url}", "host:db1", env=trusting)["samples"] == 12
 
@@ -63,7 +63,7 @@ def test_tls_is_verified(shell, guarded):
 def test_credentials_from_a_file(shell, guarded, text, encoding):
     (shell.home / "credentials").write_bytes(text.format(PASSWORD).encode(encoding))
     (url,) = Fleet([guarded]).urls
-    with shell.start("oppush", "--credentials=credentials", url) as process:
+    with shell.start("oppush", "--no-cluster", "--credentials=credentials", url) as process:
         await_line(process, "sent 12 samples")
         assert b"s3cret" not in Path(f"/proc/{process.pid}/cmdline").read_bytes()
     for format in ("json", "html", "xml", "svg"):
@@ -82,7 +82,7 @@ def test_refusals_say_why_and_never_show_a_password(shell, guarded):
         return message
 
     assert "did not accept the credentials" in refusal("oppush", url, env=as_user("writer", "s3cret"))
-    assert "does not allow that" in refusal("oppush", url, env=as_user("reader"))
+    assert "does not allow that" in refusal("oppush", "--no-cluster", url, env=as_user("reader"))
     assert "one line: USER:PASSWORD" in refusal("oppush", "--credentials=torn", url)
     assert "cannot read the file of credentials" in refusal("oppush", "--credentials=writer:s3cret", url)
     for typed in (url.replace("//", "//writer:s3cret@"), f"{url}?password=s3cret"):
@@ -106,18 +106,22 @@ def test_a_later_schema_is_left_alone(shell, fleet):
     assert "has no fleet in the database" in shell.refusal("opreport", fleet.selector)
     shell.run("oppush", "--once", "--session-dir=none", *fleet.targets)
     assert "has no samples" in shell.refusal("opreport", fleet.selector)
-    fleet.sql("INSERT INTO opkin.about (revision, version) VALUES (9, 2)")
+    fleet.sql("INSERT INTO opkin.about_local (revision, version) VALUES (9, 2)")
     for command in (["oppush", *fleet.targets], ["opreport", fleet.selector]):
         assert "schema version 2" in shell.refusal(*command)
     assert fleet.rows_by_shard() == [0, 0]
 
 
 def test_mistakes_in_setting_up(shell, fleet):
-    assert "Name their cluster" in shell.refusal("oppush", *fleet.urls)
+    for urls in (fleet.urls, fleet.urls[1:]):
+        assert "Name their cluster" in shell.refusal("oppush", *urls)
     assert "remote_servers in its settings: profiles" in shell.refusal("oppush", "--cluster=other", *fleet.urls)
     assert "the URL of every server" in shell.refusal("oppush", "--once", "--cluster=profiles", fleet.urls[0])
     assert "sent 12 samples" in fleet.push(shell, "oprofile_data")
     assert "was made for the cluster profiles" in shell.refusal("oppush", "--cluster=other", *fleet.urls)
+    alone = Fleet(fleet.shards[:1])
+    alone.push(shell, "oprofile_data")
+    assert "for that server alone" in shell.refusal("oppush", "--cluster=profiles", *alone.urls)
     assert "no session in" in shell.refusal("oppush", "--once", "--session-dir=none", *fleet.urls)
     assert f"Did you mean fleet:{fleet.urls[0]}?" in shell.refusal("opreport", fleet.urls[0])
     for url in ("localhost:8123", "file:///etc/passwd", f"{fleet.urls[0]}`;x", "http://", f"{fleet.urls[0]}/a"):
@@ -139,6 +143,17 @@ def test_a_redirection_is_not_followed(shell):
             serving(lambda request: (307, b"", ("Location", other + request.path))) as origin:
         assert "status 307" in shell.refusal("opreport", f"fleet:{origin}")
     assert not reached
+
+
+def test_part_of_a_session_is_not_sent(shell, fleet, current):
+    recording = stored(current, [(1, 5)], finished=False)
+    recording.window(1, {"code": 1, "other": 2})
+    recording.finish()
+    for number, selector in enumerate(("other", f"time:..@{recording.start // 10**9}.5")):
+        shell.run("oparchive", "-o", f"part{number}", selector)
+        said = shell.run("oppush", "--once", f"--session-dir=part{number}/var/lib/oprofile", *fleet.targets, status=1)
+        assert "an archive of part of a session" in said.stderr
+    assert "sent 8 samples" in fleet.push(shell, "oprofile_data")
 
 
 def test_lost_names_are_told(shell, shards):

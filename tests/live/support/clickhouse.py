@@ -99,7 +99,7 @@ class Fleet:
         self.database = f"fleet_{next(database_numbers)}"
         self.urls = [f"{shard.origin}/{self.database}" for shard in shards]
         self.selector = f"fleet:{self.urls[0]}"
-        self.targets = (["--cluster=profiles"] if len(shards) > 1 else []) + self.urls
+        self.targets = (["--cluster=profiles"] if len(shards) > 1 else ["--no-cluster"]) + self.urls
 
     def push(self, shell, session_dir, *options):
         return shell.run("oppush", "--once", f"--session-dir={session_dir}", *options, *self.targets).stderr

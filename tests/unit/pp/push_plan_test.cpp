@@ -28,6 +28,7 @@ public:
             case 4:
                 return record(below(4000));
             case 5:
+                limit_lateness();
                 if (const PushPlan plan = next_plan(); !plan.minutes.empty()) {  // The pusher is killed.
                     on_the_way_.push_back(plan);
                 }
@@ -36,6 +37,11 @@ public:
             case 7:
             case 8:
                 return push();
+            case 9:
+                limit_lateness(was_set_back_);
+                is_disturbed_ = true;
+                source_ = 1 + below(2);
+                return;
             default:
                 return record(below(50));
         }
@@ -43,7 +49,7 @@ public:
 
     void finish() {
         record(1);
-        local_.state = RecordingState::finished;
+        local_.state = SentState::finished;
         for (int pushes = 0; pushes < 2000 && !next_plan().minutes.empty(); ++pushes) {
             push();
         }
@@ -81,6 +87,7 @@ private:
     }
 
     void merge_oldest(Nanoseconds length) {
+        limit_lateness();
         const std::size_t old = below(local_.windows.size() + 1);
         std::vector<LocalWindow> merged;
         for (std::size_t i = 0; i < local_.windows.size(); ++i) {
@@ -94,19 +101,18 @@ private:
             }
         }
         local_.windows = merged;
-        if (has_pruned_ || was_set_back_) {  // A request that outlasts a compaction too is not provided for.
-            on_the_way_.clear();
-        }
     }
 
     void step_clock() {
         const Nanoseconds stepped = below(8) == 0 ? wall_ + below(7200) * second - hour : wall_;
+        limit_lateness();
         was_set_back_ |= stepped < std::exchange(wall_, stepped);
+        is_disturbed_ |= was_set_back_;
     }
 
     void prune() {
         if (prunes && !local_.windows.empty()) {
-            has_pruned_ = true;
+            has_pruned_ = is_disturbed_ = true;
             on_the_way_.clear();  // A request does not outlast a session's whole reach.
             local_.windows.erase(
                 local_.windows.begin(),
@@ -116,9 +122,9 @@ private:
 
     [[nodiscard]] std::vector<MinuteHead> live_rows() const {
         std::vector<MinuteHead> rows;
-        for (const auto& [key, versioned] : server_) {
-            if (versioned.second.to != 0) {
-                rows.push_back(versioned.second);
+        for (const auto& [key, row] : server_) {
+            if (row.source != 0) {
+                rows.push_back(row);
             }
         }
         return rows;
@@ -126,24 +132,33 @@ private:
 
     PushPlan next_plan() {
         const std::vector<MinuteHead> sent = live_rows();
-        return plan_push(
-            local_, std::span(sent).last(std::min(sent.size(), max_remembered_minutes)),
-            {.whole_minutes = below(4) == 0, .max_samples = 1 + below(5000), .earlier_position = 0});
+        return plan_push(local_, std::span(sent).last(std::min(sent.size(), max_remembered_minutes)),
+                         {.read_at = ++plans_ * second,
+                          .source = source_,
+                          .whole_minutes = below(4) == 0,
+                          .max_samples = 1 + below(5000),
+                          .earlier_position = 0});
     }
 
     void store(const PushPlan& plan) {
         std::vector<MinuteHead> rows(plan.minutes.begin(), plan.minutes.end());
         for (const DateTime emptied : plan.emptied) {
-            rows.push_back({emptied});
+            rows.push_back({emptied, plan.minutes.front().version});
         }
         for (const MinuteHead& row : rows) {
-            auto& stored = server_[row.minute];
-            const std::uint64_t version = plan.version - (row.to == 0 ? 1 : 0);
-            stored = version >= stored.first ? std::pair(version, row) : stored;
+            MinuteHead& stored = server_[row.minute];
+            stored = row.version >= stored.version ? row : stored;
         }
     }
 
     void push() { store(next_plan()); }
+
+    /// After pruning, new labels or a clock set back, a request may be late, but not past another upset too.
+    void limit_lateness(bool applies = true) {
+        while (applies && is_disturbed_ && !on_the_way_.empty()) {
+            deliver_late();
+        }
+    }
 
     void deliver_late() {
         if (!on_the_way_.empty()) {
@@ -154,11 +169,14 @@ private:
 
     std::mt19937 random_;
     Nanoseconds wall_;
+    Id source_ = 1;
+    std::uint64_t plans_ = 0;
     std::uint64_t recorded_ = 0;
     bool has_pruned_ = false;
     bool was_set_back_ = false;
+    bool is_disturbed_ = false;
     LocalRecording local_;
-    std::map<DateTime, std::pair<std::uint64_t, MinuteHead>> server_;
+    std::map<DateTime, MinuteHead> server_;
     std::vector<PushPlan> on_the_way_;
 };
 
