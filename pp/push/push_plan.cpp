@@ -181,14 +181,14 @@ private:
             }
             const PlannedMinute next = row_after(row.minute, row.limit);
             const PlannedMinute& first = plan_.minutes.front();
-            // An insert is atomic only within a day's partition.
-            const bool is_full = day_of(next.minute) != day_of(first.minute) ||
-                                 plan_.minutes.size() >= max_rows ||
+            const bool is_full = plan_.minutes.size() >= max_rows ||
                                  row.position - windows_[first.first].position >= limits_.max_samples;
-            // A merged window may have taken the start of the next row, which must then be replaced with it.
-            const bool splits_minute =
-                covers(row, next.minute) && day_of(next.minute) == day_of(first.minute);
-            if (is_full && row.to > cursor_ && !splits_minute) {
+            // A row that would be emptied, though it has windows, is sent too.
+            const bool needs_next =
+                covers(row, next.minute) || (!sent_.empty() && row.minute <= sent_.back().minute);
+            // An insert is atomic only within a day's partition.
+            if (row.to > cursor_ &&
+                (day_of(next.minute) != day_of(first.minute) || (is_full && !needs_next))) {
                 return;
             }
             row = next;
