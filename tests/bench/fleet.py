@@ -23,7 +23,8 @@ def push_host(bench, targets, host, start, seconds):
     with bench.brief_folder() as folder:
         bench.run(bench.program("generate"), folder, "--stacks", "--images=16", "--samples-per-row=1",
                   f"--frequency={FREQUENCY}", f"--samples={FREQUENCY * seconds}", f"--seconds={seconds}",
-                  f"--tasks={seconds // 4 + 32}", f"--start={start}", f"--service={service}", f"--host={host}")
+                  f"--tasks={seconds // 4 + 32}", f"--start={start}", f"--service={service}",
+                  f"--host={host}")
         bench.run(*bench.timed(folder / "usage", "oppush", "--once", f"--session-dir={folder}",
                                f"--label=service=s{service}", *targets))
         return Usage.read(folder / "usage")
@@ -57,11 +58,13 @@ def day_rows(bench, shards):
     return [["A host's day, sent: samples; names", f"{size(sent[True])}; {size(sent[False])}", "", ""],
             ["Stored: samples; names",
              f"{size(stored_bytes(fleet, ['minutes']))}; {size(stored_bytes(fleet, NAMES))}", "", ""],
-            ["`oppush` catching up on that day: CPU; memory", f"{duration(usage.cpu)}; {size(usage.peak_rss)}", "", ""]]
+            ["`oppush` catching up on that day: CPU; memory",
+             f"{duration(usage.cpu)}; {size(usage.peak_rss)}", "", ""]]
 
 
 def server_cpu(shards):
-    fields = [Path(f"/proc/{shard.process.pid}/stat").read_text().rpartition(")")[2].split() for shard in shards]
+    fields = [Path(f"/proc/{shard.process.pid}/stat").read_text().rpartition(")")[2].split()
+              for shard in shards]
     return sum(int(each[11]) + int(each[12]) for each in fields) / os.sysconf("SC_CLK_TCK")
 
 
@@ -86,7 +89,8 @@ def hour_rows(bench, shards):
                f"One service's flame graph, {stacks:,} stacks": ["--format=svg", "label:service=s2"]}
     usages = bench.interleaved_medians({title: functools.partial(bench.time, "opreport", *words, *source)
                                         for title, words in reports.items()}, 5)
-    return [[title, duration(usage.wall), "2 s", verdict(usage.wall < 2)] for title, usage in usages.items()] + [
+    return [
+        *([title, duration(usage.wall), "2 s", verdict(usage.wall < 2)] for title, usage in usages.items()),
         ["The servers' CPU time to take that hour in", duration(taking_in), "", ""],
         ["That hour, stored: samples; names",
          f"{size(stored_bytes(fleet, ['minutes']))}; {size(stored_bytes(fleet, NAMES))}", "", ""]]

@@ -38,7 +38,8 @@ def pytest_collection_modifyitems(config, items):
 
     if not config.getoption("long"):
         items[:] = [item for item in items
-                    if not item.get_closest_marker("long") and not (hasattr(item, "callspec") and is_repeat(item))]
+                    if not item.get_closest_marker("long")
+                    and not (hasattr(item, "callspec") and is_repeat(item))]
 
 
 @pytest.fixture(scope="session", params=SERIES)

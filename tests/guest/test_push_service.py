@@ -26,7 +26,8 @@ def guest(pytestconfig, kernel, programs, scratch, logs):
     initramfs = initramfs_with_systemd(root, pytestconfig.getoption("bindir").resolve())
     initramfs.add_program(programs.basic, "/bin/basic")
     initramfs.add_program(SERVER, "/bin/clickhouse-server")
-    initramfs.add_program(subprocess.check_output(["gcc", "-print-file-name=libcurl.so.4"], text=True).strip(),
+    initramfs.add_program(subprocess.check_output(["gcc", "-print-file-name=libcurl.so.4"],
+                                                  text=True).strip(),
                           "/usr/lib/libcurl.so.4")
     initramfs.add_file(CONFIG, "/home/test/config.xml")
     for zone in ("UTC", "Asia/Kathmandu"):
@@ -43,7 +44,8 @@ def test_the_confined_pusher_sends_all_up_to_the_daemons_end(guest):
         HTTP_PORT=8123 TCP_PORT=9000 FIRST_TCP_PORT=9000 SECOND_TCP_PORT=9001 \\
             setsid clickhouse-server --config-file=config.xml >/run/clickhouse.log 2>&1 &
         until wget -qO- {URL}; do kill -0 $! || {{ cat /run/clickhouse.log; exit 1; }}; sleep 1; done
-        mkdir -p /etc/default; echo 'OPROFILED_OPTIONS="--driver=perf --frequency=100 --callgraph=32"' >/etc/default/opkin
+        mkdir -p /etc/default
+        echo 'OPROFILED_OPTIONS="--driver=perf --frequency=100 --callgraph=32"' >/etc/default/opkin
         echo 'OPPUSH_OPTIONS="--no-cluster --label service=guest {URL}"' >/etc/default/opkin-push
         systemctl start opkin opkin-push
         until grep 'and following' /run/log; do systemctl is-active opkin-push || {{ cat /run/log; exit 1; }}

@@ -50,8 +50,8 @@ class Host:
         stack.callback(self.cgroup.remove)
         self.daemon = Daemon(self.shell, self.shell.home / "session")
         stack.callback(self.daemon.close)
-        self.daemon.control(f"--cgroup={self.cgroup.name}", "--wall", "--separate=kernel", CLOCK, "--coarsen=2s,4s",
-                            "--start")
+        self.daemon.control(f"--cgroup={self.cgroup.name}", "--wall", "--separate=kernel", CLOCK,
+                            "--coarsen=2s,4s", "--start")
         self.pushers = stack.enter_context(contextlib.ExitStack())
 
     def start_pusher(self, *arguments):
@@ -61,25 +61,32 @@ class Host:
             self.shell.start("oppush", self.daemon.option, "--interval=1s", "--timeout=2s", *arguments))
 
 
+class FaultyNetwork:
+    """Passes requests on to a shard. Those with samples meet each fault in turn."""
+
+    def __init__(self, port):
+        self.port, self.met, self.late = port, set(), []
+        self.faults = itertools.cycle(["twice", "no reply", "late", "timeout", "error", None])
+
+    def answer(self, request):
+        fault = next(self.faults) if request.inserts_samples else None
+        self.met.add(fault)
+        if fault == "late":
+            return self.late.append(request)
+        reply = request.forward(self.port)
+        time.sleep(4 if fault == "timeout" else 0)
+        if fault == "twice":
+            request.forward(self.port)
+        return {"no reply": None, "error": (503, b"try later")}.get(fault, reply)
+
+
 @pytest.mark.root
 def test_three_daemons_through_kills_repeats_compactions_and_an_outage(shell, cgroup, basic):
     with running_shards() as shards, contextlib.ExitStack() as stack:
         fleet = Fleet(shards)
-        faults, met, late = itertools.cycle(["twice", "no reply", "late", "timeout", "error", None]), set(), []
-
-        def misbehave(request):
-            fault = next(faults) if request.inserts_samples else None
-            met.add(fault)
-            if fault == "late":
-                return late.append(request)
-            reply = request.forward(shards[0].port)
-            time.sleep(4 if fault == "timeout" else 0)
-            if fault == "twice":
-                request.forward(shards[0].port)
-            return {"no reply": None, "error": (503, b"try later")}.get(fault, reply)
-
+        network = FaultyNetwork(shards[0].port)
         shell.run("oppush", "--once", "--session-dir=none", *fleet.targets)
-        url = f"{stack.enter_context(serving(misbehave))}/{fleet.database}"
+        url = f"{stack.enter_context(serving(network.answer))}/{fleet.database}"
         hosts = [Host(stack, shell, name) for name in ("one", "two", "three")]
 
         def work():
@@ -97,7 +104,8 @@ def test_three_daemons_through_kills_repeats_compactions_and_an_outage(shell, cg
             host.start_pusher(url)
         # Each reload begins another recording, on either shard.
         wait_until(lambda: os.kill(hosts[0].daemon.pid(), signal.SIGHUP) or work() or work()
-                   or (0 not in fleet.rows_by_shard() and len(met) == 6), "both shards have met every fault")
+                   or (0 not in fleet.rows_by_shard() and len(network.met) == 6),
+                   "both shards have met every fault")
 
         shards[1].kill()
         work()
@@ -116,7 +124,7 @@ def test_three_daemons_through_kills_repeats_compactions_and_an_outage(shell, cg
             await_line(host.pusher, "and following")
 
         local = sessions_of(*(host.daemon.session_dir for host in hosts))
-        for request in [None, *late]:
+        for request in [None, *network.late]:
             assert request is None or request.forward(shards[0].port)[0] == 200
             report = assert_same_counts(shell, fleet.selector, local)
         assert report.warnings()["cut-short"].startswith("on three: ")
@@ -168,7 +176,8 @@ def test_minutes_that_were_merged_into_an_hour_are_replaced(shell, current, flee
     start = last_hour()
     stored(current, [(20, 1)] * 31, start, finished=False)
     assert "sent 31 samples" in fleet.push(shell, "oprofile_data")
-    assert shell.report(fleet.selector, f"time:@{start // SECOND + 100}..@{start // SECOND + 330}")["samples"] == 12
+    assert shell.report(fleet.selector,
+                        f"time:@{start // SECOND + 100}..@{start // SECOND + 330}")["samples"] == 12
     stored(current, [(3600, 180), (60, 3)], start)
     assert "sent 152 samples" in fleet.push(shell, "oprofile_data")
     assert_same_json(shell, fleet.selector, "session:current")
@@ -180,7 +189,8 @@ def test_a_clock_that_is_set_back_and_a_session_across_midnight(shell, current, 
     midnight = (time.time_ns() // (24 * HOUR) - 1) * 24 * HOUR
     recording = StoredRecording(current, midnight - 90 * SECOND)
     for number in range(1, 13):
-        recording.window(30, {f"code{number % 3}": number}, wall=midnight - 90 * SECOND if number == 7 else None)
+        recording.window(30, {f"code{number % 3}": number}, wall=midnight - 90 * SECOND if number == 7
+                         else None)
         fleet.push(shell, "oprofile_data")
     recording.finish()
     for span in ("-3d..", f"..@{midnight // SECOND - 50}", f"@{midnight // SECOND + 10}..+1s"):
@@ -219,11 +229,14 @@ def test_a_host_that_falls_silent_or_loses_samples_is_named(daemon, cgroup, flee
     daemon.control(f"--cgroup={cgroup.name}", "--start")
     with shell.start("oppush", daemon.option, "--host=quiet", "--interval=1s", *fleet.targets):
         cgroup.enter(shell).run(basic, 10)
-        wait_until(lambda: "quiet" in shell.report(fleet.selector, "--group-by=host").values("host"), "it is heard")
+        wait_until(lambda: "quiet" in shell.report(fleet.selector, "--group-by=host").values("host"),
+                   "it is heard")
     report = shell.report(fleet.selector)
     assert "these hosts lost samples: lossy (9)" in report.notices
-    assert "lossy (" in report.warnings()["stopped-hosts"] and "quiet" not in report.warnings()["stopped-hosts"]
-    wait_until(lambda: "quiet (" in shell.report(fleet.selector).warnings().get("silent-hosts", ""), "it is named")
+    assert "lossy (" in report.warnings()["stopped-hosts"] and "quiet" not in report.warnings()[
+        "stopped-hosts"]
+    wait_until(lambda: "quiet (" in shell.report(fleet.selector).warnings().get("silent-hosts", ""),
+               "it is named")
 
     stored(current, [(1, 1)], time.time_ns() - SECOND, host="alive")
     fleet.push(shell, "oprofile_data")
@@ -252,15 +265,18 @@ def test_what_was_sent_keeps_its_labels(shell, current, fleet):
 def test_a_daemon_that_is_stopped_has_sent_all_and_a_second_pusher_adds_nothing(daemon, cgroup, fleet, basic):
     shell, local = daemon.shell, sessions_of(daemon.session_dir)
     daemon.control(f"--cgroup={cgroup.name}", CLOCK, "--start")
-    with shell.start("oppush", daemon.option, "--interval=3s", "--label=by=service", *fleet.targets) as service:
+    with shell.start("oppush", daemon.option, "--interval=3s", "--label=by=service",
+                     *fleet.targets) as service:
         await_line(service, "and following")
         for _ in range(2):
             wait_until(lambda: cgroup.enter(shell).run(basic, 50)
-                       and "sent 0 " not in fleet.push(shell, daemon.session_dir), "the second pusher has sent")
+                       and "sent 0 " not in fleet.push(shell, daemon.session_dir),
+                       "the second pusher has sent")
         daemon.control("--stop")
         total = daemon.report()["samples"]
-        wait_until(lambda: fleet.sql("SELECT count() FROM opkin.minutes FINAL WHERE state = 'stopped'") != [[0]]
-                   and samples_in(shell, fleet.selector) == total, "the last windows arrive")
+        stopped = "SELECT count() FROM opkin.minutes FINAL WHERE state = 'stopped'"
+        wait_until(lambda: fleet.sql(stopped) != [[0]] and samples_in(shell, fleet.selector) == total,
+                   "the last windows arrive")
         assert assert_same_counts(shell, fleet.selector, local).warnings() == {}
 
 

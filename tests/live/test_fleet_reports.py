@@ -71,18 +71,21 @@ def test_what_matches_no_host_says_what_there_is(shell, pushed):
         assert "The hosts are: db-1, web-1, web-2." in shell.refusal("opreport", source, "host:mail")
         assert "'host:mail'" in shell.report(source, "host:mail,web-1").warnings()["unmatched-filter"]
         assert "'host-exclude:db1'" in shell.report(source, "host-exclude:db1").warnings()["unmatched-filter"]
-    assert "verson=2" in shell.report(pushed.selector, "label-exclude:verson=2").warnings()["unmatched-filter"]
+    assert "verson=2" in shell.report(pushed.selector,
+                                      "label-exclude:verson=2").warnings()["unmatched-filter"]
     assert "They are: db-1, web-1" in shell.refusal("opreport", "--critical-path", pushed.local)
     assert "service=db, service=web" in shell.refusal("opreport", pushed.selector, "label:service=mail")
     assert "only a fleet has labels" in shell.refusal("opreport", pushed.local, "label:service=web")
     assert "samples matches" in shell.refusal("opreport", pushed.selector, "cgroup:/no-such")
     assert {"service": "db", "version": ODD_VALUE} in [each["labels"]
-                                                       for each in shell.report(pushed.selector)["recordings"]]
+                                                       for each in shell.report(pushed.selector)[
+                                                           "recordings"]]
 
 
 def difference(shell, *arguments):
     document = json.loads(shell.run("opreport", "--format=json", "--diff", *arguments).stdout)
-    return document, {(row.get("host"), row["application"], row["symbol"]): (row["old"], row["new"], row["verdict"])
+    return document, {(row.get("host"), row["application"], row["symbol"]): (row["old"], row["new"],
+                                                                             row["verdict"])
                       for row in document["rows"]}
 
 
@@ -93,7 +96,8 @@ def test_a_canary_against_the_rest(shell, pushed):
     assert verdict == "grew" and new / old == pytest.approx(2, rel=0.15) and document["old"]["scale"] == 1
 
     for selectors, scale in (([], 0.5), (["comm:subject"], 1), (["*/python*", "*/basic"], 0.5)):
-        document, rest = difference(shell, "label-exclude:version=2", "label:version=2", pushed.selector, *selectors)
+        document, rest = difference(shell, "label-exclude:version=2", "label:version=2", pushed.selector,
+                                    *selectors)
         assert rest == difference(shell, "host-exclude:web-2", "host:web-2", pushed.local, *selectors)[1]
         assert document["old"]["scale"] == scale
     own = shell.report(pushed.local, "-l", "-i", "hot75", "event:cpu-clock", "host-exclude:web-2")
@@ -135,7 +139,8 @@ def test_the_terminal_view(shell, pushed):
 
 
 @pytest.mark.parametrize("command", [
-    "opreport --tree", "opreport --critical-path", "opreport --format=trace", "opreport -d", "opreport tgid:1",
+    "opreport --tree", "opreport --critical-path", "opreport --format=trace", "opreport -d",
+    "opreport tgid:1",
     "opreport subtree:make", "opreport cpu:0", "opreport --group-by=thread", "opreport --latency",
     "opannotate --source", "opannotate --assembly", "opgprof basic", "oparchive -o archive"])
 def test_what_needs_a_local_session_says_so(shell, pushed, command):
@@ -154,13 +159,16 @@ def test_only_names_travel_and_only_sums_come_back(shell, pushed, shards):
         pushed.push(fleet)
         sent = b"".join(zlib.decompress(request.body) for request, _ in requests if request.body)
         inserts = len(requests)
-        report = shell.report(f"fleet:{fleet.targets[0]}", "-l", "host:web-*,db-1", "label:service=*", "cgroup:*")
+        report = shell.report(f"fleet:{fleet.targets[0]}", "-l", "host:web-*,db-1", "label:service=*",
+                              "cgroup:*")
     assert b"hot75" in sent and b"basic.c" in sent and ODD_VALUE.encode() in sent
     assert "secret-argument" in shell.run("opreport", "--tree", pushed.local).stdout
     for private in (b"secret-argument", b"\x7fELF", b"The loop of hot75", b"The hot line"):
         assert private not in sent
-    assert not [request.statement for request, _ in requests if re.search("web-|db-1|DROP T|hot75", request.statement)]
-    (sums,) = [reply[1] for request, reply in requests[inserts:] if "sum(functions.count)" in request.statement]
+    assert not [request.statement for request, _ in requests
+                if re.search("web-|db-1|DROP T|hot75", request.statement)]
+    (sums,) = [reply[1] for request, reply in requests[inserts:]
+               if "sum(functions.count)" in request.statement]
     assert len(sums) / 24 < 2 * len(report.rows) < report["samples"] / 10
 
 

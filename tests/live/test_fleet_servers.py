@@ -15,10 +15,12 @@ PASSWORD = "s3cret: wörd"
 USER = """<{name}><password_sha256_hex>{hash}</password_sha256_hex><networks><ip>127.0.0.1</ip></networks>
           <profile>{name}</profile><quota>default</quota></{name}>"""
 SETTINGS = """<https_port>{port}</https_port>
-<openSSL><server><certificateFile>{folder}/certificate</certificateFile><privateKeyFile>{folder}/key</privateKeyFile>
+<openSSL><server><certificateFile>{folder}/certificate</certificateFile>
+<privateKeyFile>{folder}/key</privateKeyFile>
 <verificationMode>none</verificationMode></server></openSSL>
 <profiles><writer/><reader><readonly>2</readonly></reader>
-<limited><max_rows_to_read>1</max_rows_to_read><read_overflow_mode>break</read_overflow_mode></limited></profiles>
+<limited><max_rows_to_read>1</max_rows_to_read><read_overflow_mode>break</read_overflow_mode></limited>
+</profiles>
 <users>{users}</users>"""
 
 pytestmark = pytest.mark.xdist_group("fleet-servers")
@@ -28,7 +30,8 @@ pytestmark = pytest.mark.xdist_group("fleet-servers")
 def guarded(tmp_path_factory):
     """A server with users and a certificate of its own."""
     folder, port = tmp_path_factory.mktemp("tls"), free_port()
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-addext",
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test",
+                    "-addext",
                     "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "certificate"],
                    cwd=folder, check=True, capture_output=True)
     users = "".join(USER.format(name=name, hash=hashlib.sha256(PASSWORD.encode()).hexdigest())
@@ -53,13 +56,15 @@ def test_tls_is_verified(shell, guarded):
     assert "cannot trust" in shell.refusal("opreport", f"fleet:{url}")
     assert "cannot trust" in shell.refusal("oppush", "--ca-file", guarded.certificate,
                                            url.replace("127.0.0.1", "localhost"))
-    shell.run("oppush", "--once", "--no-cluster", "--ca-file", guarded.certificate, url, env=as_user("writer"))
+    shell.run("oppush", "--once", "--no-cluster", "--ca-file", guarded.certificate, url,
+              env=as_user("writer"))
     trusting = {"OPKIN_FLEET_CA_FILE": guarded.certificate, **as_user("reader")}
     assert shell.report(f"fleet:{url}", "host:db1", env=trusting)["samples"] == 12
 
 
 @pytest.mark.parametrize("text, encoding", [
-    ("writer:{}", "utf-8"), ("writer:{}\r\n", "utf-8-sig"), ("# Ours\r\n\r\n writer : {} \r\n\r\n", "utf-16")])
+    ("writer:{}", "utf-8"), ("writer:{}\r\n", "utf-8-sig"),
+    ("# Ours\r\n\r\n writer : {} \r\n\r\n", "utf-16")])
 def test_credentials_from_a_file(shell, guarded, text, encoding):
     (shell.home / "credentials").write_bytes(text.format(PASSWORD).encode(encoding))
     (url,) = Fleet([guarded]).urls
@@ -87,7 +92,8 @@ def test_refusals_say_why_and_never_show_a_password(shell, guarded):
     assert "cannot read the file of credentials" in refusal("oppush", "--credentials=writer:s3cret", url)
     for typed in (url.replace("//", "//writer:s3cret@"), f"{url}?password=s3cret"):
         for command in (["oppush", typed], ["opreport", f"fleet:{typed}"], ["opreport", typed],
-                        ["opannotate", "-s", f"fleet:{typed}"], ["opreport", "--diff", f"fleet:{typed}", "x"]):
+                        ["opannotate", "-s", f"fleet:{typed}"],
+                        ["opreport", "--diff", f"fleet:{typed}", "x"]):
             assert "may not have a user, a password" in refusal(*command)
     # It is refused before the name is looked up.
     assert "unencrypted" in refusal("oppush", "http://clickhouse.invalid:8123", env=as_user("writer"))
@@ -115,7 +121,8 @@ def test_a_later_schema_is_left_alone(shell, fleet):
 def test_mistakes_in_setting_up(shell, fleet):
     for urls in (fleet.urls, fleet.urls[1:]):
         assert "Name their cluster" in shell.refusal("oppush", *urls)
-    assert "remote_servers in its settings: profiles" in shell.refusal("oppush", "--cluster=other", *fleet.urls)
+    assert "remote_servers in its settings: profiles" in shell.refusal("oppush", "--cluster=other",
+                                                                       *fleet.urls)
     assert "the URL of every server" in shell.refusal("oppush", "--once", "--cluster=profiles", fleet.urls[0])
     assert "sent 12 samples" in fleet.push(shell, "oprofile_data")
     assert "was made for the cluster profiles" in shell.refusal("oppush", "--cluster=other", *fleet.urls)
@@ -124,9 +131,11 @@ def test_mistakes_in_setting_up(shell, fleet):
     assert "for that server alone" in shell.refusal("oppush", "--cluster=profiles", *alone.urls)
     assert "no session in" in shell.refusal("oppush", "--once", "--session-dir=none", *fleet.urls)
     assert f"Did you mean fleet:{fleet.urls[0]}?" in shell.refusal("opreport", fleet.urls[0])
-    for url in ("localhost:8123", "file:///etc/passwd", f"{fleet.urls[0]}`;x", "http://", f"{fleet.urls[0]}/a"):
+    for url in ("localhost:8123", "file:///etc/passwd", f"{fleet.urls[0]}`;x", "http://",
+                f"{fleet.urls[0]}/a"):
         assert "is not the URL of a ClickHouse server" in shell.refusal("opreport", f"fleet:{url}")
-    for option in ("--label=x", "--label=a b=c", "--label=a=", "--interval=0", "--retention=1h", "--cluster=a'b"):
+    for option in ("--label=x", "--label=a b=c", "--label=a=", "--interval=0", "--retention=1h",
+                   "--cluster=a'b"):
         assert "not a valid value" in shell.refusal("oppush", option, *fleet.urls)
 
 
@@ -151,7 +160,8 @@ def test_part_of_a_session_is_not_sent(shell, fleet, current):
     recording.finish()
     for number, selector in enumerate(("other", f"time:..@{recording.start // 10**9}.5")):
         shell.run("oparchive", "-o", f"part{number}", selector)
-        said = shell.run("oppush", "--once", f"--session-dir=part{number}/var/lib/oprofile", *fleet.targets, status=1)
+        said = shell.run("oppush", "--once", f"--session-dir=part{number}/var/lib/oprofile", *fleet.targets,
+                         status=1)
         assert "an archive of part of a session" in said.stderr
     assert "sent 8 samples" in fleet.push(shell, "oprofile_data")
 
@@ -187,11 +197,13 @@ def test_damaged_replies_give_an_error_or_a_report(shell, shards, workloads, sca
             shell.run(*command)
             for statement, (_, body) in list(replies.items()) * 4 * scale:
                 at = choose.randrange(len(body) + 1)
-                damage[statement] = body[:at] + choose.choice([b"", b"\xff" * 9 + body[at + 9:], b"\0" + body[at + 1:],
+                damage[statement] = body[:at] + choose.choice([b"", b"\xff" * 9 + body[at + 9:],
+                                                               b"\0" + body[at + 1:],
                                                                choose.randbytes(1) + body[at + 1:], body])
                 with shell.start(*command) as process:
                     said = process.communicate()[1]
-                assert process.returncode in (0, 1) and "\x1b" not in said and "out of memory" not in said, statement
+                assert process.returncode in (
+                    0, 1) and "\x1b" not in said and "out of memory" not in said, statement
                 outcomes.add(process.returncode)
                 damage.clear()
     assert outcomes == {0, 1}

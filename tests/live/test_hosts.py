@@ -15,8 +15,10 @@ from .support.stored import StoredRecording, at
 @pytest.fixture
 def three(shell, current):
     """Each host has a task 100. b has lost samples, and has run twice."""
-    for number, (host, samples, lost) in enumerate([("a", 10, 0), ("b", 20, 7), ("c\x1b[2J", 40, 0), ("b", 80, 0)], 1):
-        recording = StoredRecording(current, at("2026-03-01 10:00") + number * 10**10, number, host, f"boot-{host}")
+    for number, (host, samples,
+                 lost) in enumerate([("a", 10, 0), ("b", 20, 7), ("c\x1b[2J", 40, 0), ("b", 80, 0)], 1):
+        recording = StoredRecording(current, at("2026-03-01 10:00") + number * 10**10, number, host,
+                                    f"boot-{host}")
         recording.window(2, {"code": samples}, recording.task(f"job{number}", 100, end=2), lost)
         recording.finish()
     return shell
@@ -24,7 +26,8 @@ def three(shell, current):
 
 def test_host_chooses_recordings_with_their_accounts(three):
     assert [three.report(*words)["samples"] for words in (["host:b"], ["host:a,c*"], ["host-exclude:b"],
-                                                          ["host:[ab]", "host-exclude:a"])] == [100, 50, 50, 100]
+                                                          ["host:[ab]", "host-exclude:a"])] == [100, 50, 50,
+                                                                                                100]
     assert (three.report("host:a")["lost"], three.report("host:b")["lost"]) == (0, 7)
     assert three.report("host:b", "time:..2026-03-01T10:00:30Z")["samples"] == 20
     assert [task["comm"] for task in three.report("--tree", "host:b")["tasks"]] == ["job2", "job4"]
@@ -50,7 +53,8 @@ def test_every_report_can_group_by_host(three):
     for report in ("-l", "--inclusive", "--call-tree", "--callgraph", "--tree", "--stats"):
         text = three.run("opreport", report, "--group-by=host").stdout
         assert "c\\x1b[2J" in text and "\x1b" not in text, report
-    assert re.search(r"Host b\nSamples taken +107\n", three.run("opreport", "--stats", "--group-by=host").stdout)
+    assert re.search(r"Host b\nSamples taken +107\n",
+                     three.run("opreport", "--stats", "--group-by=host").stdout)
 
 
 def test_a_trace_keeps_the_hosts_processes_apart(three):
@@ -69,7 +73,9 @@ def test_an_archive_of_one_host(three):
 def test_streams_of_two_hosts(shell, basic):
     with (shell.home / "both").open("wb") as both:
         for host, unit in (("one", 50), ("two", 100)):
-            subprocess.run([*on_host(shell, host).wrapper, shell.bindir / "operf", "--stream=-", basic, str(unit)],
+            subprocess.run([*on_host(shell, host).wrapper, shell.bindir / "operf", "--stream=-", basic,
+                            str(unit)],
                            stdout=both, cwd=shell.home, check=True)
     shell.run("opimport", "both")
-    shell.report("-l", "-i", "hot*", "--group-by=host").assert_shares("host", {"one": 33, "two": 67}, within=5)
+    shell.report("-l", "-i", "hot*", "--group-by=host").assert_shares("host", {"one": 33, "two": 67},
+                                                                      within=5)

@@ -22,7 +22,8 @@ class Engine:
     def __init__(self, folder):
         path = CACHE / "node_modules" / PACKAGE / "libchdb.so"
         if not path.exists():
-            subprocess.run(["npm", "install", f"--prefix={CACHE}", "--ignore-scripts", "--no-audit", "--no-fund",
+            subprocess.run(["npm", "install", f"--prefix={CACHE}", "--ignore-scripts", "--no-audit",
+                            "--no-fund",
                             f"{PACKAGE}@{VERSION}"], check=True)
         self.folder, self.lock, self.library = folder, threading.Lock(), ctypes.CDLL(str(path))
         self.library.chdb_set_signal_handlers_enabled(0)
@@ -33,11 +34,13 @@ class Engine:
         self.connection = self.library.chdb_connect(len(words), (ctypes.c_char_p * len(words))(*words))
 
     def run(self, statement, format="TSV"):
-        result = ctypes.c_void_p(self.library.chdb_query(ctypes.c_void_p(self.connection[0]), statement.encode(),
+        result = ctypes.c_void_p(self.library.chdb_query(ctypes.c_void_p(self.connection[0]),
+                                                         statement.encode(),
                                                          format.encode()))
         if error := self.library.chdb_result_error(result):
             raise ValueError(error)
-        return ctypes.string_at(self.library.chdb_result_buffer(result), self.library.chdb_result_length(result))
+        return ctypes.string_at(self.library.chdb_result_buffer(result),
+                                self.library.chdb_result_length(result))
 
     def with_data(self, insert, data):
         (self.folder / "rows").write_bytes(data)

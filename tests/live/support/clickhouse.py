@@ -61,7 +61,8 @@ class Shard:
     def start(self):
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen([SERVER, "--config-file=config.xml"], cwd=self.folder, stdout=log,
-                                            stderr=log, env={key: str(port) for key, port in self.ports.items()})
+                                            stderr=log,
+                                            env={key: str(port) for key, port in self.ports.items()})
         wait_until(self.answers, "ClickHouse answers")
 
     def answers(self):
@@ -84,7 +85,8 @@ def running_shards(count=2, more_settings=""):
         pytest.skip("needs ClickHouse, which ./bootstrap check fetches")
     tcp_ports = [free_port(), free_port()]
     with tempfile.TemporaryDirectory(prefix="opkin-clickhouse-") as folder, contextlib.ExitStack() as stack:
-        shards = [Shard(Path(folder, str(port)), port, tcp_ports, more_settings) for port in tcp_ports[:count]]
+        shards = [Shard(Path(folder, str(port)), port, tcp_ports, more_settings)
+                  for port in tcp_ports[:count]]
         for shard in shards:
             stack.callback(shard.kill)
             shard.start()
@@ -108,7 +110,8 @@ class Fleet:
         return self.shards[0].sql(statement.replace("opkin.", f"{self.database}."))
 
     def rows_by_shard(self):
-        return [shard.sql(f"SELECT count() FROM {self.database}.minutes_local")[0][0] for shard in self.shards]
+        return [shard.sql(f"SELECT count() FROM {self.database}.minutes_local")[0][0]
+                for shard in self.shards]
 
 
 class Request:

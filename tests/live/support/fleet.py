@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from .exports import callgrind_costs, csv_rows, export, flame_boxes, pprof_costs, pprof_labels, speedscope_profiles
+from .exports import (callgrind_costs, csv_rows, export, flame_boxes, pprof_costs, pprof_labels,
+                      speedscope_profiles)
 from .recording import CLOCK
 from .shell import Shell
 from .stacks import folded
@@ -16,7 +17,8 @@ ODD_VALUE = "x'); DROP TABLE opkin.minutes; -- \\ `\"é<b>"
 
 def on_host(shell, name):
     """A shell whose commands see that host name. The machine's own stays as it is."""
-    return shell.through("unshare", "--uts", "sh", "-c", 'echo "$0" >/proc/sys/kernel/hostname && exec "$@"', name)
+    return shell.through("unshare", "--uts", "sh", "-c", 'echo "$0" >/proc/sys/kernel/hostname && exec "$@"',
+                         name)
 
 
 def new_host(shell, name):
@@ -40,7 +42,8 @@ class RecordedHosts:
         self.commands = {
             "web-1": f"{self.basic} 100; {waits}; {workloads.build('inline_callers.cpp', '-O2')} 60",
             "web-2": f"{self.basic} 200; {workloads.build('odd_names.c')} 10; {waits}",
-            "db-1": f"{sys.executable} {workloads.sources / 'mixed.py'} 100; {workloads.build('signal_frames.c')} 50"}
+            "db-1": f"{sys.executable} {workloads.sources / 'mixed.py'} 100; "
+                    f"{workloads.build('signal_frames.c')} 50"}
         self.hosts = {name: new_host(shell, name) for name in self.commands}
         for name, host in self.hosts.items():
             host.run("operf", "--wall", CLOCK, "sh", "-c", self.commands[name] + "; : secret-argument")
@@ -109,7 +112,8 @@ def assert_same_counts(shell, fleet, local):
 SELECTIONS = [
     "", "-l", "-l -g", "-l --inlines", "-l --demangle=none", "--group-by=host", "-l --group-by=host,cgroup",
     "--inclusive", "--inclusive --group-by=host", "--callgraph", "--call-tree -g", "--bottom-up",
-    "--inclusive event:wall", "-l event:blocked", "-l host:web-*", "-l host-exclude:web-1", "-l comm:subject,basic",
+    "--inclusive event:wall", "-l event:blocked", "-l host:web-*", "-l host-exclude:web-1",
+    "-l comm:subject,basic",
     "-l */basic", "-l image-exclude:*/basic", "-l cgroup:/", "-l -i hot*", "--inclusive -i outer",
     "-l --merge=lib", "--waits", "--waits --group-by=host", "--waits comm:subject host:web-2"]
 
@@ -125,7 +129,8 @@ def assert_same_exports(shell, fleet, local):
         lambda source: folded(shell, source, "event:wall"),
         lambda source: sorted(map(str, csv_rows(shell, "-l", "--group-by=host", source))),
         pprof_of,
-        lambda source: callgrind_costs(shell, export(shell, "callgrind", source, "event:cpu-clock", "*/basic")),
+        lambda source: callgrind_costs(shell,
+                                       export(shell, "callgrind", source, "event:cpu-clock", "*/basic")),
         lambda source: speedscope_profiles(export(shell, "speedscope", "--group-by=host", source)),
         lambda source: sorted(box[:3] for box in flame_boxes(export(shell, "svg", source, "*/basic"))),
         lambda source: sorted(shell.run("opreport", "-l", source).stdout.splitlines()),
