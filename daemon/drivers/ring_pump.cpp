@@ -64,6 +64,7 @@ void RingPump::run(const std::stop_token& stop) {
 
 void RingPump::pump_until(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
+        crowd_.check();
         std::unique_lock lock(driver_mutex_);
         read_rings();
         if (hardware_changed()) {

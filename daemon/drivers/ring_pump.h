@@ -4,6 +4,7 @@
 
 #include "daemon/drivers/driver.h"
 #include "daemon/drivers/pump_pace.h"
+#include "daemon/system/priority.h"
 
 #include <functional>
 #include <mutex>
@@ -55,6 +56,7 @@ private:
     void audit_sources();
     void move_to_backlog();
 
+    CrowdWatch crowd_;  ///< First, as opening the driver is slow in a crowd too.
     std::size_t max_backlog_samples_;
     std::size_t max_backlog_changes_ = std::size_t{1} << 18U;  ///< About 32 MB.
     std::unique_ptr<OverflowBrake> brake_;  ///< Under driver_mutex_. Null unless --on-overflow=block.

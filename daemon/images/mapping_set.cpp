@@ -12,38 +12,46 @@ Mapping Mapping::part(RuntimeAddress from, RuntimeAddress to) const {
     return piece;
 }
 
-std::span<const Mapping> MappingSet::overlapping(RuntimeAddress start, RuntimeAddress end) const {
-    const auto first = std::ranges::upper_bound(mappings_, start, {}, &Mapping::end);
-    return {first, start < end ? std::ranges::lower_bound(mappings_, end, {}, &Mapping::start) : first};
+bool MappingSet::overlaps(RuntimeAddress start, RuntimeAddress end) const {
+    const auto first = by_end_.upper_bound(start);
+    return start < end && first != by_end_.end() && first->second.start < end;
+}
+
+std::vector<Mapping> MappingSet::overlapping(RuntimeAddress start, RuntimeAddress end) const {
+    std::vector<Mapping> found;
+    for (auto next = by_end_.upper_bound(start);
+         start < end && next != by_end_.end() && next->second.start < end; ++next) {
+        found.push_back(next->second);
+    }
+    return found;
 }
 
 void MappingSet::erase(RuntimeAddress start, RuntimeAddress end) {
-    const std::span<const Mapping> covered = overlapping(start, end);
-    if (covered.empty()) {
-        return;
+    for (const Mapping& covered : overlapping(start, end)) {
+        by_end_.erase(covered.end);
+        if (covered.start < start) {
+            by_end_.emplace(start, covered.part(covered.start, start));
+        }
+        if (covered.end > end) {
+            by_end_.emplace(covered.end, covered.part(end, covered.end));
+        }
     }
-    std::vector<Mapping> remains;
-    if (covered.front().start < start) {
-        remains.push_back(covered.front().part(covered.front().start, start));
-    }
-    if (covered.back().end > end) {
-        remains.push_back(covered.back().part(end, covered.back().end));
-    }
-    const auto first = mappings_.begin() + (covered.data() - mappings_.data());
-    mappings_.insert(mappings_.erase(first, first + std::ssize(covered)), remains.begin(), remains.end());
+}
+
+void MappingSet::erase_if(const std::function<bool(const Mapping&)>& is_unwanted) {
+    std::erase_if(by_end_, [&](const auto& entry) { return is_unwanted(entry.second); });
 }
 
 void MappingSet::add(Mapping mapping) {
-    if (mapping.start < mapping.end) {
-        erase(mapping.start, mapping.end);
-        const auto place = std::ranges::upper_bound(mappings_, mapping.start, {}, &Mapping::start);
-        mappings_.insert(place, std::move(mapping));
+    if (const RuntimeAddress end = mapping.end; mapping.start < end) {
+        erase(mapping.start, end);
+        by_end_.emplace(end, std::move(mapping));
     }
 }
 
 const Mapping* MappingSet::find(RuntimeAddress address) const {
-    const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
-    return found != mappings_.end() && found->start <= address ? &*found : nullptr;
+    const auto found = by_end_.upper_bound(address);
+    return found != by_end_.end() && found->second.start <= address ? &found->second : nullptr;
 }
 
 }  // namespace op

@@ -6,8 +6,9 @@
 #include "libop/base/clock.h"
 
 #include <functional>
+#include <map>
 #include <memory>
-#include <span>
+#include <ranges>
 #include <vector>
 
 namespace op {
@@ -28,23 +29,27 @@ struct Mapping {
     [[nodiscard]] Mapping part(RuntimeAddress from, RuntimeAddress to) const;
 };
 
-/// Mappings that never overlap. Pointers and spans are valid until the next change.
+/// Mappings that never overlap, in order of address. Pointers and ranges are valid until the next change.
 class MappingSet {
 public:
     /// Replaces whatever `mapping` covers, and keeps the parts on either side.
     void add(Mapping mapping);
     void erase(RuntimeAddress start, RuntimeAddress end);
-    void erase_if(const std::function<bool(const Mapping&)>& is_unwanted) {
-        std::erase_if(mappings_, is_unwanted);
-    }
+    void erase_if(const std::function<bool(const Mapping&)>& is_unwanted);
 
     /// Null for an unmapped address.
     [[nodiscard]] const Mapping* find(RuntimeAddress address) const;
-    [[nodiscard]] std::span<const Mapping> overlapping(RuntimeAddress start, RuntimeAddress end) const;
-    [[nodiscard]] std::span<const Mapping> all() const { return mappings_; }
+    [[nodiscard]] std::vector<Mapping> overlapping(RuntimeAddress start, RuntimeAddress end) const;
+    [[nodiscard]] bool overlaps(RuntimeAddress start, RuntimeAddress end) const;
+    [[nodiscard]] auto all() const { return by_end_ | std::views::values; }
+    [[nodiscard]] std::size_t size() const { return by_end_.size(); }
+    /// Where the highest ends. 0 if there are none.
+    [[nodiscard]] RuntimeAddress top() const {
+        return by_end_.empty() ? RuntimeAddress{} : by_end_.rbegin()->first;
+    }
 
 private:
-    std::vector<Mapping> mappings_;  // Sorted.
+    std::map<RuntimeAddress, Mapping> by_end_;
 };
 
 }  // namespace op

@@ -82,8 +82,8 @@ void ImportDriver::on(Change change) {
     change.time = now_;
     if (const auto* created = std::get_if<TaskCreated>(&change.what)) {
         const LiveTask* creator = pipeline_.tracker().find_task(created->creator.tid);
-        largest_space_ = std::max(largest_space_,
-                                  creator != nullptr ? creator->process->space->mappings().all().size() : 0);
+        largest_space_ =
+            std::max(largest_space_, creator != nullptr ? creator->process->space->mappings().size() : 0);
     }
     batch_.changes.push_back(std::move(change));
     // Each fork copies its parent's mappings, and the guard must be asked before that has gone far.

@@ -1,6 +1,7 @@
 #include "daemon/recorder/recorder.h"
 
 #include "daemon/system/cpu_meter.h"
+#include "daemon/system/priority.h"
 #include "daemon/system/proc_rights.h"
 #include "libop/base/file_io.h"
 #include "libop/base/real_path.h"
@@ -10,7 +11,6 @@
 #include "module/opkin_records.h"
 
 #include <malloc.h>
-#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <cmath>
@@ -115,12 +115,11 @@ std::shared_ptr<ImageStore> open_image_store(const Destination& destination) {
     return session_dir != nullptr ? std::make_shared<ImageStore>((*session_dir)->image_store()) : nullptr;
 }
 
-/// Raises the fd limit and the priority, best effort: each mapped file is held open, and rings overflow if
-/// the recorder has to queue for a CPU. Then starts a thread that reads the kernel's symbols.
+/// Raises the priority and the fd limit, as each mapped file is held open. Then starts a thread that reads
+/// the kernel's symbols.
 std::future<KernelSpace> prepare_process(const RecorderOptions& options) {
     raise_open_file_limit();
-    constexpr int niceness = -10;
-    setpriority(PRIO_PROCESS, 0, niceness);
+    raise_priority();
     return std::async(std::launch::async, KernelSpace::of_running_kernel, image_name(options.vmlinux));
 }
 

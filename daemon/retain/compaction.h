@@ -5,6 +5,7 @@
 // recorder describes images, contexts and stacks again, and refers to nothing older except remembered tasks.
 #pragma once
 
+#include "daemon/retain/frame_plan.h"
 #include "daemon/retain/other_sessions.h"
 #include "daemon/retain/retention_options.h"
 #include "daemon/retain/size_budget.h"
@@ -23,6 +24,7 @@ struct CompactionRequest {
     Nanoseconds elapsed = 0;        ///< Of that recording.
     RememberedTasks remembered;
     std::uint64_t refused_image = 0;  ///< The size of an image that is waiting for disk space.
+    FrameLimits frame_limits;
 };
 
 struct Dropped {

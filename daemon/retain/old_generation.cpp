@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace op {
 
@@ -25,6 +26,35 @@ void OldGeneration::read(const FileLength& file, const std::function<bool(const 
         if (!found.is_torn) {
             damage_.try_emplace(file.name,
                                 FirstDamage{found.offset, found.reaches_end ? found.recording : newest});
+        }
+    }
+}
+
+void OldGeneration::read_tables_backwards(
+    const std::function<void(std::uint32_t, const TablesPage&)>& visit) {
+    const std::vector<FileLength> files = files_of(layout::FileKind::tables);
+    for (const FileLength& file : std::views::reverse(files)) {
+        std::vector<std::uint64_t> offsets;
+        read(file, [&](const Block& block) {
+            offsets.push_back(block.offset);
+            return true;
+        });
+        const UniqueFd fd = directory_.open_file(file.name, O_RDONLY);
+        const std::string path = directory_.path_of(file.name);
+        for (const std::uint64_t offset : std::views::reverse(offsets)) {
+            throw_if_stopped();
+            bool is_read = false;
+            read_intact_blocks(fd.get(), file.length, path, offset, offset + 1, [&](const Block& block) {
+                if (const auto page = block.kind == BlockKind::tables
+                                          ? decode_entry<TablesPage>(block.payload)
+                                          : std::nullopt) {
+                    visit(block.recording, *page);
+                }
+                return is_read = true;
+            });
+            if (!is_read) {  // Going on would drop the callers of its frames.
+                throw Error(path + " changed while it was being compacted");
+            }
         }
     }
 }

@@ -40,6 +40,9 @@ public:
         }
     }
 
+    /// From the last page to the first.
+    void read_tables_backwards(const std::function<void(std::uint32_t recording, const TablesPage&)>& visit);
+
     /// Notes damage if the file is missing, or shorter than the recording's end block says.
     void expect(const FileLength& file, std::uint32_t recording);
 

@@ -2,6 +2,7 @@
 
 #include "daemon/output/log_line.h"
 #include "daemon/retain/generation_swap.h"
+#include "daemon/system/priority.h"
 #include "libop/base/error.h"
 #include "libop/files/free_space.h"
 #include "libop/format/layout.h"
@@ -9,7 +10,6 @@
 
 #include <fmt/format.h>
 #include <malloc.h>
-#include <sys/resource.h>
 
 namespace op {
 namespace {
@@ -17,12 +17,6 @@ namespace {
 template <class Future>
 bool is_ready(const Future& future, Nanoseconds wait = 0) {
     return future.valid() && future.wait_for(std::chrono::nanoseconds(wait)) == std::future_status::ready;
-}
-
-/// A new thread inherits the recorder's raised priority, which a compaction does not need.
-void lower_priority() {
-    const auto self = static_cast<id_t>(gettid());
-    setpriority(PRIO_PROCESS, self, std::max(0, getpriority(PRIO_PROCESS, self)));
 }
 
 std::string megabytes(std::uint64_t bytes) {

@@ -142,12 +142,24 @@ void SessionPlan::read_descriptions() {
         RecordingPlan& recording = recordings_[block.recording];
         recording.tables.add(page, block.stored_size, recording.tasks);
     });
-    for (auto& [number, recording] : recordings_) {
-        recording.tables.merge_images();
+    std::size_t all_frames = 0;
+    for (const auto& [number, recording] : recordings_) {
+        all_frames += recording.tables.stored_frames();
     }
-    old_->read_entries<TablesPage>([this](const Block& block, TablesPage& page) {
-        recordings_[block.recording].tables.add_frames(page);
+    for (auto& [number, recording] : recordings_) {
+        recording.tables.begin_frames(all_frames, request_->frame_limits);
+    }
+    TablePlan* open = nullptr;
+    old_->read_entries<TablesPage>([&](const Block& block, TablesPage& page) {
+        TablePlan& tables = recordings_[block.recording].tables;
+        if (TablePlan* last = std::exchange(open, &tables); last != nullptr && last != open) {
+            last->end_frames();
+        }
+        tables.add_frames(page);
     });
+    if (open != nullptr) {
+        open->end_frames();
+    }
 }
 
 void SessionPlan::merge_rows(const FileLength& file, const RowVisitor& visit) {
@@ -180,6 +192,12 @@ void SessionPlan::merge_rows(const FileLength& file, const RowVisitor& visit) {
 }
 
 void SessionPlan::propagate_uses() {
+    for (auto& [number, recording] : recordings_) {
+        recording.tables.pass_uses_to_wakers();
+    }
+    old_->read_tables_backwards([this](std::uint32_t recording, const TablesPage& page) {
+        recordings_[recording].tables.pass_uses_to_callers(page);
+    });
     std::map<std::uint32_t, std::vector<Origin>> origins = find_origins(recordings_);
     for (auto& [number, recording] : std::views::reverse(recordings_)) {
         recording.tables.propagate_uses(recording.tasks, remembered_in(number));

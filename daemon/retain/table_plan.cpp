@@ -14,6 +14,7 @@ std::uint64_t TablePlan::intern(const std::string& text) {
 void TablePlan::add(const TablesPage& page, std::uint64_t stored_size, const TaskPlan& tasks) {
     stored_size_ += stored_size;
     stored_entries_ += page.size();
+    stored_frames_ += page.frames.size();
     for (const ImageInfo& image : page.images) {
         unmerged_images_[image.id].images = {image};
     }
@@ -26,7 +27,7 @@ void TablePlan::add(const TablesPage& page, std::uint64_t stored_size, const Tas
         const TaskId task = tasks.canonical(context.task);
         const EntryKey key{number_of(task), intern(context.executable), intern(context.comm),
                            intern(context.cgroup)};
-        contexts_.add(known_, key, {.id = context.id, .task = task});
+        contexts_.add(known_contexts_, key, {.id = context.id, .task = task});
     }
     for (const CodeStream& stream : page.code_streams) {
         streams_[stream.id].pid = stream.pid;
@@ -41,8 +42,13 @@ void TablePlan::add(const TablesPage& page, std::uint64_t stored_size, const Tas
     }
 }
 
+void TablePlan::begin_frames(std::size_t all_frames, const FrameLimits& limits) {
+    known_contexts_ = {};
+    merge_images();
+    frames_ = FramePlan(stored_frames_, all_frames, limits);
+}
+
 void TablePlan::merge_images() {
-    known_ = {};
     tsl::robin_map<std::string, std::uint32_t> known;
     for (auto& [id, page] : std::exchange(unmerged_images_, {})) {
         ImageInfo& info = page.images.front();
@@ -78,20 +84,14 @@ void TablePlan::add_frames(const TablesPage& page) {
                            function.first_line};
         functions_.add(known_functions_, key, {.id = function.id});
     }
-    for (const StackFrame& stored : page.frames) {
-        const PlannedFrame* caller = frames_.find(stored.caller);
-        const PlannedImage* image = images_.find(stored.image);
-        const PlannedFrame frame{
-            .id = stored.id,
-            .caller = frames_.canonical(stored.caller),
-            .image = images_.canonical(stored.image),
-            .offset = use(stored.image, stored.offset, never_used),
-            .reaches_generated_code = (caller != nullptr && caller->reaches_generated_code) ||
-                                      (image != nullptr && image->code_stream != 0)};
-        const EntryKey key{
-            number_of(frame.caller), number_of(frame.image), frame.offset.value,
-            4 * intern(stored.cut_reason) + (stored.is_hidden ? 2 : 0) + (stored.is_signal_frame ? 1 : 0)};
-        frames_.add(known_, key, frame);
+    for (StackFrame frame : page.frames) {
+        make_canonical(frame);
+        const PlannedImage* image = images_.find(frame.image);
+        if (frames_.add(frame, static_cast<std::uint32_t>(intern(frame.cut_reason))) &&
+            frame.caller < frame.id &&
+            (timed_frames_.contains(frame.caller) || (image != nullptr && image->code_stream != 0))) {
+            timed_frames_[frame.id] = {frame.caller, frame.image, frame.offset};
+        }
     }
     for (WaitCause cause : page.causes) {
         make_canonical(cause);
@@ -99,6 +99,18 @@ void TablePlan::add_frames(const TablesPage& page) {
         cause.id = CauseId::none;
         causes_.add(known_causes_, std::move(cause), planned);
     }
+}
+
+void TablePlan::end_frames() {
+    frames_.end_adding();
+    known_causes_ = {};
+    known_functions_ = {};
+}
+
+void TablePlan::make_canonical(StackFrame& frame) {
+    frame.offset = use(frame.image, frame.offset, never_used);
+    frame.caller = frames_.canonical(frame.caller);
+    frame.image = images_.canonical(frame.image);
 }
 
 void TablePlan::make_canonical(WaitCause& cause) {
@@ -137,29 +149,33 @@ bool TablePlan::can_widen(const SampleBlock& block, const SampleRow& row, const 
     if (streams_.empty()) {
         return true;
     }
-    for (const PlannedFrame* frame = frames_.find(row.stack);
-         frame != nullptr && frame->reaches_generated_code;
-         frame = frame->caller < frame->id ? frames_.find(frame->caller) : nullptr) {
-        if (!has_same_name(frame->image, frame->offset, block, window)) {
+    for (auto frame = timed_frames_.find(row.stack); frame != timed_frames_.end();
+         frame = timed_frames_.find(frame->second.caller)) {
+        if (!has_same_name(frame->second.image, frame->second.offset, block, window)) {
             return false;
         }
     }
     return has_same_name(block.image, row.offset, block, window);
 }
 
-void TablePlan::propagate_uses(TaskPlan& tasks, const RememberedTasks& remembered) {
-    known_ = {};
-    known_causes_ = {};
-    known_functions_ = {};
+void TablePlan::pass_uses_to_wakers() {
     for (const PlannedCause& cause : causes_.all()) {
         contexts_.use(cause.context, cause.last_use);
         frames_.use(cause.stack, cause.last_use);
         frames_.use(cause.site, cause.last_use);
     }
-    for (const PlannedFrame& frame : std::views::reverse(frames_.all())) {
-        frames_.use(frame.caller, frame.last_use);
-        use(images_.use(frame.image, frame.last_use), frame.offset, frame.last_use);
+}
+
+void TablePlan::pass_uses_to_callers(const TablesPage& page) {
+    for (const StackFrame& frame : std::views::reverse(page.frames)) {
+        if (const WindowRank last_use = frames_.last_use(frame.id); last_use != never_used) {
+            frames_.use(frame.caller, last_use);
+            use(images_.use(frame.image, last_use), frame.offset, last_use);
+        }
     }
+}
+
+void TablePlan::propagate_uses(TaskPlan& tasks, const RememberedTasks& remembered) {
     for (const PlannedContext& context : contexts_.all()) {
         tasks.use(context.task, context.last_use);
     }
@@ -181,7 +197,7 @@ void TablePlan::add_costs(CostByWindow& costs) const {
     std::ranges::for_each(images_.all(), add_entry);  // Its content.
     std::ranges::for_each(contexts_.all(), add_entry);
     std::ranges::for_each(functions_.all(), add_entry);
-    std::ranges::for_each(frames_.all(), add_entry);
+    frames_.add_costs(costs, entry_size);
     std::ranges::for_each(causes_.all(), add_entry);
     for (const auto& [id, stream] : streams_) {
         costs.add(stream.last_use, stream.entries * entry_size);
@@ -205,7 +221,7 @@ void TablePlan::rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank firs
     std::erase_if(page.contexts,
                   [&](const Context& context) { return contexts_.is_dropped(context.id, first_kept); });
     std::erase_if(page.frames,
-                  [&](const StackFrame& frame) { return frames_.is_dropped(frame.id, first_kept); });
+                  [&](const StackFrame& frame) { return frames_.last_use(frame.id) < first_kept; });
     std::erase_if(page.code_streams, [&](const CodeStream& stream) { return is_stream_dropped(stream.id); });
     std::erase_if(page.generated_functions,
                   [&](const GeneratedFunction& code) { return is_stream_dropped(code.stream); });
@@ -223,11 +239,7 @@ void TablePlan::rewrite(TablesPage& page, const TaskPlan& tasks, WindowRank firs
     for (SourceFunction& function : page.source_functions) {
         function.image = images_.canonical(function.image);
     }
-    for (StackFrame& frame : page.frames) {
-        frame.offset = use(frame.image, frame.offset, never_used);
-        frame.caller = frames_.canonical(frame.caller);
-        frame.image = images_.canonical(frame.image);
-    }
+    std::ranges::for_each(page.frames, [this](StackFrame& frame) { make_canonical(frame); });
 }
 
 }  // namespace op

@@ -4,6 +4,7 @@
 // tasks makes contexts equal. The first of equal entries is the canonical one. No other id changes.
 #pragma once
 
+#include "daemon/retain/frame_plan.h"
 #include "daemon/retain/task_plan.h"
 #include "libop/base/hash_map.h"
 #include "libop/format/sample_block.h"
@@ -58,18 +59,24 @@ private:
     std::vector<Entry> entries_;
 };
 
-/// Call in this order: add(), merge_images(), add_frames(), use(), propagate_uses(), rewrite().
+/// Call its functions in the order in which they are declared.
 class TablePlan {
 public:
     void add(const TablesPage& page, std::uint64_t stored_size, const TaskPlan& tasks);
-    void merge_images();
+    [[nodiscard]] std::size_t stored_frames() const { return stored_frames_; }
+    /// `all_frames` are those of the whole session.
+    void begin_frames(std::size_t all_frames, const FrameLimits& limits);
     void add_frames(const TablesPage& page);  ///< And the source functions and causes of waits.
+    void end_frames();
 
     /// Notes the uses, and replaces ids with the canonical ones.
     void use(SampleBlock& block, WindowRank rank);
     /// Whether generated code in the row has the same names over the window as over the block's own time.
     [[nodiscard]] bool can_widen(const SampleBlock& block, const SampleRow& row, const Window& window);
 
+    void pass_uses_to_wakers();
+    /// Give it the pages from the last to the first.
+    void pass_uses_to_callers(const TablesPage& page);
     void propagate_uses(TaskPlan& tasks, const RememberedTasks& remembered);
     void add_costs(CostByWindow& costs) const;
     /// Notes the last use of each file in the image store.
@@ -95,13 +102,10 @@ private:
         WindowRank last_use = never_used;
         TaskId task{};
     };
-    struct PlannedFrame {
-        StackId id{};
-        WindowRank last_use = never_used;
+    struct TimedFrame {
         StackId caller{};
         ImageId image{};
         FileOffset offset;
-        bool reaches_generated_code = false;  ///< It, or one of its callers.
     };
     struct PlannedCause : WaitCause {
         WindowRank last_use = never_used;
@@ -116,6 +120,8 @@ private:
 
     using EntryKey = std::array<std::uint64_t, 4>;
 
+    void merge_images();
+    void make_canonical(StackFrame& frame);
     void make_canonical(WaitCause& cause);
     /// Notes the use of the source function at an offset, if there is one. Returns the canonical offset.
     FileOffset use(ImageId image, FileOffset offset, WindowRank rank);
@@ -125,18 +131,20 @@ private:
 
     std::map<ImageId, TablesPage> unmerged_images_;  ///< Each image with its content.
     tsl::robin_map<std::string, std::uint64_t> interned_;
-    HashMap<EntryKey, std::uint32_t> known_;  ///< Contexts, and afterwards frames.
+    HashMap<EntryKey, std::uint32_t> known_contexts_;
 
     DistinctEntries<ImageId, PlannedImage> images_;
     DistinctEntries<ContextId, PlannedContext> contexts_;
     HashMap<EntryKey, std::uint32_t> known_functions_;
     DistinctEntries<SourceFunctionId, PlannedFunction> functions_;
-    DistinctEntries<StackId, PlannedFrame> frames_;
+    FramePlan frames_;
+    HashMap<StackId, TimedFrame> timed_frames_;  ///< Those in generated code, and their callees.
     std::map<WaitCause, std::uint32_t> known_causes_;
     DistinctEntries<CauseId, PlannedCause> causes_;
     std::map<std::uint32_t, PlannedStream> streams_;
     std::uint64_t stored_size_ = 0;
     std::uint64_t stored_entries_ = 0;
+    std::size_t stored_frames_ = 0;
 };
 
 }  // namespace op

@@ -26,17 +26,9 @@ void Runtimes::accept(RecordBatch& batch) {
 
 std::span<const std::shared_ptr<LanguageRuntime>> Runtimes::of(const LiveTask& task) {
     const LiveProcess& process = *task.process;
-    auto& found = process.space->runtimes();
-    if (!found) {
-        found.emplace();
-        for (const Mapping& mapping : process.space->mappings().all()) {
-            note_mapping({process.pid, task.tid}, mapping, mapping.image->info.path == process.executable);
-            if (mapping.runtime && std::ranges::count(*found, mapping.runtime) == 0) {
-                found->push_back(mapping.runtime);
-            }
-        }
-    }
-    return *found;
+    return process.space->runtimes([&](const Mapping& mapping) {
+        note_mapping({process.pid, task.tid}, mapping, mapping.image->info.path == process.executable);
+    });
 }
 
 void Runtimes::describe(const ImageRef& image, ImageInfo& info) {

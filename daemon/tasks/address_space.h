@@ -6,6 +6,9 @@
 
 #include "daemon/images/mapping_set.h"
 
+#include <optional>
+#include <span>
+
 namespace op {
 
 /// Copy it to give a forked child its parent's mappings.
@@ -28,15 +31,24 @@ public:
 
     [[nodiscard]] bool has_had_anonymous_code() const { return has_had_anonymous_code_; }
 
-    /// Those of its mappings. Empty until they have been looked for, and again whenever a file is mapped.
-    [[nodiscard]] auto& runtimes() { return runtimes_; }
+    /// Those of its mappings. `examine` is first given each mapping of a file that it has yet to see.
+    template <class Examine>
+    std::span<const std::shared_ptr<LanguageRuntime>> runtimes(Examine examine) {
+        if (!unexamined_ || !unexamined_->empty()) {
+            find_runtimes(examine);
+        }
+        return runtimes_;
+    }
 
 private:
     static constexpr std::size_t min_reviewed = 256;
 
+    void find_runtimes(const std::function<void(const Mapping&)>& examine);
+
     MappingSet mappings_;
     MappingSet displaced_;
-    std::optional<std::vector<std::shared_ptr<LanguageRuntime>>> runtimes_;
+    std::vector<std::shared_ptr<LanguageRuntime>> runtimes_;
+    std::optional<std::vector<RuntimeAddress>> unexamined_;  ///< Their starts. Unset if all are.
     std::size_t next_review_ = min_reviewed;
     std::uint64_t version_ = 0;
     bool has_had_anonymous_code_ = false;

@@ -23,7 +23,7 @@ void StaleMappings::drop_due(Nanoseconds now) {
         }
         process->space->forget_if([&](const Mapping& mapping) {
             return mapping.since <= review.covers_until &&
-                   review.present.overlapping(mapping.start, mapping.end).empty() &&
+                   !review.present.overlaps(mapping.start, mapping.end) &&
                    !is_jitdump_path(mapping.image->info.path);
         });
     }

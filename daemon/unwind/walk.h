@@ -13,7 +13,7 @@ public:
           sample_(&sample),
           code_(code),
           frames_(&frames),
-          cursor_(*sample.stack, code.mappings->all().empty() ? 0 : code.mappings->all().back().end.value) {}
+          cursor_(*sample.stack, code.mappings->top().value) {}
 
     WalkEnd run(std::size_t max_frames);
 

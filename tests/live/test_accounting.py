@@ -4,6 +4,7 @@ import math
 import os
 import re
 import signal
+import subprocess
 
 import pytest
 
@@ -177,3 +178,16 @@ def test_a_recording_of_the_machine_explains_its_time(daemon, basic, unit):
     report = daemon.report()
     assert accounting_of(report)["explained_percent"] == pytest.approx(100, abs=10)
     assert "low-coverage" not in report.warnings()
+
+
+@pytest.mark.alone
+@pytest.mark.root
+def test_nothing_is_lost_among_thousands_of_runnable_threads(shell, workloads):
+    if subprocess.run(["chrt", "--rr", "1", "true"], check=False).returncode != 0:
+        pytest.skip("needs the right to a real-time priority")
+    shell.run("operf", "-g", CLOCK, workloads.build("crowd.c"), 2000, 8000)
+    report = shell.report("-l")
+    accounting = accounting_of(report)
+    assert accounting["lost"] == 0 and "truncated.shortened" not in report["recordings"][0]["counters"]
+    assert accounting["explained_percent"] == pytest.approx(100, abs=5)
+    assert weight_of(row for row in report.rows if row["symbol"] == "jostle") > 6e9

@@ -80,6 +80,15 @@ class FaultyNetwork:
         return {"no reply": None, "error": (503, b"try later")}.get(fault, reply)
 
 
+def assert_unchanged_by_late_requests_and_merges(shell, fleet, shards, network, local):
+    for request in network.late:
+        assert request.forward(shards[0].port)[0] == 200
+        assert_same_counts(shell, fleet.selector, local)
+    for shard in shards:
+        shard.sql(f"OPTIMIZE TABLE {fleet.database}.minutes_local FINAL")
+    assert_same_counts(shell, fleet.selector, local)
+
+
 @pytest.mark.root
 def test_three_daemons_through_kills_repeats_compactions_and_an_outage(shell, cgroup, basic):
     with running_shards() as shards, contextlib.ExitStack() as stack:
@@ -124,13 +133,9 @@ def test_three_daemons_through_kills_repeats_compactions_and_an_outage(shell, cg
             await_line(host.pusher, "and following")
 
         local = sessions_of(*(host.daemon.session_dir for host in hosts))
-        for request in [None, *network.late]:
-            assert request is None or request.forward(shards[0].port)[0] == 200
-            report = assert_same_counts(shell, fleet.selector, local)
+        report = assert_same_counts(shell, fleet.selector, local)
         assert report.warnings()["cut-short"].startswith("on three: ")
-        for shard in shards:
-            shard.sql(f"OPTIMIZE TABLE {fleet.database}.minutes_local FINAL")
-        assert_same_counts(shell, fleet.selector, local)
+        assert_unchanged_by_late_requests_and_merges(shell, fleet, shards, network, local)
         assert_same_json(shell, fleet.selector, local, "--inclusive", f"cgroup:{hosts[1].cgroup.name}")
         assert_same_json(shell, fleet.selector, local, "-l", "--group-by=cgroup")
 

@@ -52,9 +52,18 @@ public:
 
     /// At offset 0x10, called from `call_site`. Its context and frame are described afresh.
     void sample(TaskId task, ImageId image, std::uint64_t call_site = 1, Nanoseconds length = second) {
+        sample_in(task, image, frame(image, call_site), length);
+    }
+
+    StackId frame(ImageId image, std::uint64_t call_site, StackId caller = {}) {
+        const auto id = static_cast<StackId>(++last_id_);
+        writer_.write(TablesPage{.frames{{id, caller, image, {call_site}}}});
+        return id;
+    }
+
+    void sample_in(TaskId task, ImageId image, StackId stack, Nanoseconds length = second) {
         const auto context = static_cast<ContextId>(++last_id_);
-        const auto stack = static_cast<StackId>(++last_id_);
-        writer_.write(TablesPage{.contexts{{context, task}}, .frames{{stack, {}, image, {call_site}}}});
+        writer_.write(TablesPage{.contexts{{context, task}}});
         const SampleBlock block{image, 0, now_, length, {{context, stack, no_cpu, {0x10}, 1, 7}}};
         writer_.write_samples("all.samples", {&block, 1});
         ++samples_in_window_;
@@ -78,8 +87,8 @@ public:
 
     /// `meanwhile` runs between the building of the new generation and the swap.
     Compacted compact_with(const RetentionOptions& options, const std::function<void()>& meanwhile = {}) {
-        const CompactionRequest request{options, files_in(current_->folder()), writer_.number(), now_,
-                                        living_};
+        const CompactionRequest request{
+            options, files_in(current_->folder()), writer_.number(), now_, living_, 0, frame_limits};
         Compacted result = compact(root_, request, others_);
         if (meanwhile) {
             meanwhile();
@@ -95,6 +104,8 @@ public:
 
     SessionWriter& writer() { return writer_; }
     void finish() { writer_.finish(now_); }
+
+    FrameLimits frame_limits;
 
 private:
     Directory root_;
