@@ -10,8 +10,8 @@ import time
 import traceback
 from pathlib import Path
 
-from . import (daemon_cost, fleet, growth, hardware, pipeline, python_cost, recording, reports, sample_cost,
-               view, wait_cost)
+from . import (daemon_cost, extremes, fleet, growth, hardware, pipeline, python_cost, recording, reports,
+               sample_cost, view, wait_cost)
 from .tables import put_in_page
 from .workbench import HERE, WORKLOADS, Failure, Workbench
 
@@ -31,6 +31,7 @@ MEASURES = {
     "report-growth": ("Growth of reports", growth.measure_reports),
     "compacted": ("Growth on disk", growth.measure_compacted),
     "large": ("A large session", growth.measure_large),
+    "extremes": ("Extreme loads", extremes.measure),
     "fleet": ("A fleet", fleet.measure),
     "saturation": ("Many CPUs", pipeline.measure_saturation),
 }

@@ -25,12 +25,12 @@ class Daemon(NamedTuple):
 
 
 @contextlib.contextmanager
-def running_daemon(bench, stacks):
+def running_daemon(bench, stacks, *more):
     """Stacks can hold secrets, so they are taken only in a cgroup of our own."""
     home = bench.new_folder()
     session_dir = home / "session"
     control = ["opcontrol", f"--session-dir={session_dir}"]
-    settings, entry = ["--driver=perf", "--event=cpu-clock", f"--frequency={FREQUENCY}"], []
+    settings, entry = ["--driver=perf", "--event=cpu-clock", f"--frequency={FREQUENCY}", *more], []
     with contextlib.ExitStack() as cleanup:
         if stacks:
             if cgroup_mount() is None:
@@ -53,16 +53,20 @@ def peak_beyond_rings(pid):
     return 1024 * (peak - sum(resident for _, resident in rings)), 1024 * sum(length for length, _ in rings)
 
 
+def peak_under(bench, daemon, *command):
+    """Some kernels make a ring resident as it fills, so the last reading alone could hide an early peak."""
+    readings = []
+    with bench.start(*daemon.entry, *command) as load:
+        while load.poll() is None:
+            readings.append(peak_beyond_rings(daemon.pid))
+            time.sleep(0.1)
+    bench.run("opcontrol", f"--session-dir={daemon.session_dir}", "--dump")
+    return max([*readings, peak_beyond_rings(daemon.pid)])
+
+
 def memory_row(bench, workload, stacks):
     with running_daemon(bench, stacks) as daemon:
-        # Some kernels make a ring resident as it fills, so the last reading alone could hide an early peak.
-        readings = []
-        with bench.start(*daemon.entry, *workload.whole) as load:
-            while load.poll() is None:
-                readings.append(peak_beyond_rings(daemon.pid))
-                time.sleep(0.1)
-        bench.run("opcontrol", f"--session-dir={daemon.session_dir}", "--dump")
-        peak, rings = max([*readings, peak_beyond_rings(daemon.pid)])
+        peak, rings = peak_under(bench, daemon, *workload.whole)
     counts = session_counts(bench, daemon.session_dir)
     target = MEMORY_TARGET[stacks]
     return [workload.name, SCOPE[stacks], size(rings), noting_losses(size(peak), counts),

@@ -1,10 +1,9 @@
 // Usage: floor HZ COMMAND [ARGUMENT...]
 //
 // The least that any profiler can cost: interrupts the command and its children by cpu-clock, with no ring,
-// so that the kernel discards each sample. Prints the number of periods that passed.
+// so that the kernel discards each sample.
 #include <err.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -37,10 +36,5 @@ int main(int argc, char** argv) {
     if (child < 0 || waitpid(child, &status, 0) < 0) {
         err(1, "running %s", argv[2]);
     }
-    unsigned long long nanoseconds;
-    if (read(event, &nanoseconds, sizeof nanoseconds) != sizeof nanoseconds) {
-        err(1, "reading cpu-clock");
-    }
-    printf("%llu\n", nanoseconds / attributes.sample_period);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

@@ -1,4 +1,5 @@
-// Spins for so many seconds. Prints the median time for which it was interrupted, and their share.
+// Spins for so many seconds over a stack of 6 kB. Prints the median time for which it was interrupted, and
+// their share.
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -17,6 +18,10 @@ static int by_length(const void* one, const void* other) {
 }
 
 int main(int argc, char** argv) {
+    volatile char frame[6000];
+    for (size_t i = 0; i < sizeof frame; i += 512) {
+        frame[i] = 1;
+    }
     const long length = argc > 1 ? (long)(atof(argv[1]) * 1e9) : 0;
     long count = 0;
     long total = 0;

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .workbench import FREQUENCY, Failure, bytes_in
+from .workbench import Failure, bytes_in
 
 
 class Counts(NamedTuple):
@@ -58,11 +58,9 @@ class Perf:
     name = "perf"
 
     def command(self, frequency):
-        # At a high rate it loses stacks in its default ring.
-        ring = ["--mmap-pages=16M"] if frequency > FREQUENCY else []
         # Without --no-bpf-event it sleeps for up to a second at the end.
         return ["perf", "record", "--no-bpf-event", "--event=cpu-clock", f"--freq={frequency}",
-                "--output=perf.data", *(["-z", "--call-graph=dwarf", *ring] if self.stacks else []), "--"]
+                "--output=perf.data", *(["-z", "--call-graph=dwarf"] if self.stacks else []), "--"]
 
     def counts(self, bench, folder):
         statistics = bench.run("perf", "report", "--stats", home=folder)

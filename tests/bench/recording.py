@@ -23,8 +23,8 @@ def measure_startup(bench):
         {name: functools.partial(time_afresh, *command) for name, command in commands.items()}, 5)
     ours, usual, hurried = (usage[name].wall for name in commands)
     return Table(["Against", "`operf true`", "perf", "Ratio", "Target", "Met"], [
-        ["`perf record true`", duration(ours), duration(usual), *against(ours, usual, 0.2)],
-        ["The same with `--no-bpf-event`", duration(ours), duration(hurried), times(ours / hurried), "", ""],
+        ["`perf record true`", duration(ours), duration(usual), times(ours / usual), "", ""],
+        ["The same with `--no-bpf-event`", duration(ours), duration(hurried), *against(ours, hurried, 0.2)],
     ])
 
 
