@@ -1,6 +1,5 @@
 #include "daemon/pipeline/pipeline.h"
 
-#include "daemon/records/prefetch.h"
 #include "daemon/tasks/mapping_checks.h"
 #include "libop/format/layout.h"
 
@@ -69,18 +68,12 @@ void Pipeline::accept(RecordBatch& batch) {
 
 void Pipeline::advance(Nanoseconds until) {
     generated_.read_files(false);
+    ahead_.begin(order_.due(until));
     order_.release(
         until, [this](const ResolvedChange& change, Upcoming upcoming) { tracker_.apply(change, upcoming); },
         [this](std::span<const Sample> samples, Upcoming upcoming) {
-            for (; !samples.empty(); samples = samples.subspan(1)) {
-                // The next stacks are no longer in the CPU's caches, and a walk would miss at each frame.
-                if (samples.size() > 2 && samples[1].stack != nullptr && samples[2].stack != nullptr) {
-                    constexpr std::size_t max_bytes = 16384;
-                    const std::span<const std::byte> next = samples[1].stack->user_bytes;
-                    prefetch_once(std::as_bytes(std::span(samples[2].stack, 1)));
-                    prefetch_once(next.first(std::min(next.size(), max_bytes)));
-                }
-                const Sample& sample = samples.front();
+            for (const Sample& sample : samples) {
+                ahead_.next();
                 if (sample.stack == nullptr) {
                     count(sample, upcoming);
                 } else {
@@ -89,6 +82,7 @@ void Pipeline::advance(Nanoseconds until) {
                 }
             }
         });
+    ahead_.end();
     advanced_to_ = until;
     if (family_) {
         family_->settle(until);
@@ -199,10 +193,12 @@ WalkEnd Pipeline::add_chained_frames(Work& work) {
 
 WalkEnd Pipeline::add_user_frames(Work& work) {
     const auto unwind = [&] {
-        SampledCode code = generated_.code_of(*work.task->process->space);
+        const AddressSpace& space = *work.task->process->space;
+        SampledCode code = generated_.code_of(space);
         code.runtimes = runtimes_.of(*work.task);
-        return unwinder_.walk(work.sample, code, code.runtimes.empty() ? stacks_.frames_left() : SIZE_MAX,
-                              user_frames_);
+        const std::size_t max_frames = code.runtimes.empty() ? stacks_.frames_left() : SIZE_MAX;
+        const std::optional<WalkEnd> done = ahead_.take(space, max_frames, user_frames_);
+        return done ? *done : unwinder_.walk(work.sample, code, max_frames, user_frames_);
     };
     // Only a walk shows which mappings matter. Each is corrected once, so a second walk is rare.
     constexpr int max_walks = 64;

@@ -10,6 +10,7 @@
 #include "daemon/pipeline/sample_counts.h"
 #include "daemon/pipeline/stack_builder.h"
 #include "daemon/pipeline/wait_ledger.h"
+#include "daemon/pipeline/walks_ahead.h"
 #include "daemon/tasks/task_tracker.h"
 
 #include <set>
@@ -27,6 +28,7 @@ struct PipelineOptions {
     std::size_t timing_event = 0;  ///< The event whose weights are compared with CPU time.
     WaitEvents waits;
     std::vector<KernelPythons*> pythons;
+    unsigned unwinding_threads = 1;
 };
 
 struct SampleFileBlocks {
@@ -121,6 +123,7 @@ private:
     TaskTracker tracker_;
     CodeStreams generated_;
     Unwinder unwinder_;
+    WalksAhead ahead_{options_.unwinding_threads, options_.stack_depth, tracker_, unwinder_};
     FramePointerChains chains_;
     std::vector<UserFrame> user_frames_;
     SessionTables tables_;

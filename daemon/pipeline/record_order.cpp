@@ -1,6 +1,7 @@
 #include "daemon/pipeline/record_order.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace op {
 
@@ -10,12 +11,22 @@ std::size_t RecordOrder::add(RecordBatch& batch, std::vector<ResolvedChange> cha
     samples_.insert(samples_.end(), batch.samples.begin(), batch.samples.end());
     std::ranges::move(changes, std::back_inserter(changes_));
     std::ranges::move(batch.stacks, std::back_inserter(stacks_));
+    is_sorted_ = false;
     batch.stacks.clear();
     batch.samples.clear();
     return static_cast<std::size_t>(late);
 }
 
+std::span<const Sample> RecordOrder::due(Nanoseconds until) {
+    sort();
+    std::span<const Sample> samples = samples_;
+    return take_before(until + 1, samples);
+}
+
 void RecordOrder::sort() {
+    if (std::exchange(is_sorted_, true)) {
+        return;
+    }
     std::ranges::stable_sort(samples_, {}, &Sample::time);
     if (!std::ranges::is_sorted(changes_, {}, &ResolvedChange::time)) {
         std::ranges::stable_sort(changes_, {}, &ResolvedChange::time);

@@ -15,6 +15,9 @@ public:
     /// Takes the samples out of `batch`. Returns how many records are older than what has been released.
     std::size_t add(RecordBatch& batch, std::vector<ResolvedChange> changes = {});
 
+    /// The samples that release() would give, valid until that returns.
+    [[nodiscard]] std::span<const Sample> due(Nanoseconds until);
+
     /// Calls `on_change(change, upcoming)` and `on_samples(samples, upcoming)` for all up to `until`,
     /// oldest first. At equal times changes come first, in the order they were added. A sample's stack
     /// is gone when this returns.
@@ -45,6 +48,7 @@ private:
     std::vector<ResolvedChange> changes_;
     std::vector<StackChunkRef> stacks_;
     Nanoseconds released_until_ = 0;
+    bool is_sorted_ = true;
 };
 
 }  // namespace op

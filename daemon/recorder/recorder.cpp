@@ -46,6 +46,12 @@ std::string own_pid_namespace() {
     return read_link("/proc/self/ns/pid").value_or(first_pid_namespace);
 }
 
+/// Beyond eight, the thread that counts is the limit.
+unsigned unwinding_threads() {
+    const unsigned cpus = std::thread::hardware_concurrency();
+    return cpus > 1 ? std::clamp(cpus / 16, 2U, 8U) : 1;
+}
+
 PipelineOptions pipeline_options(const RecorderOptions& options, const Target& target, const RingPump& pump) {
     const DriverInfo& driver = pump.info();
     const auto index_of = [&](TaskState state) {
@@ -62,6 +68,7 @@ PipelineOptions pipeline_options(const RecorderOptions& options, const Target& t
         .timing_event = timing_event(driver.events),
         .waits = {options.capture.wait_period(), index_of(TaskState::blocked), index_of(TaskState::runnable)},
         .pythons = pump.pythons(),
+        .unwinding_threads = unwinding_threads(),
     };
 }
 

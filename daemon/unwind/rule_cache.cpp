@@ -95,17 +95,24 @@ FrameRule RuleCache::rule_from(ImageCode& code, const ImageRef& image, FileOffse
     return !entry && code.has_failed() ? FrameRule{.kind = FrameRule::Kind::no_image} : rule;
 }
 
-const FrameRule& RuleCache::compile(const ImageRef& image, FileOffset offset, Arrival arrival) {
+FrameRule RuleCache::rule_at(const ImageRef& image, FileOffset offset, Arrival arrival) {
+    if (const FrameRule* known = known_rule(*image, offset, arrival)) {
+        return *known;
+    }
     static constexpr FrameRule unavailable{.kind = FrameRule::Kind::no_image};
     ImageCode* code = image->file ? code_of(image) : nullptr;
     const FrameRule rule = code != nullptr ? rule_from(*code, image, offset, arrival) : unavailable;
     return rule.kind == FrameRule::Kind::no_image ? unavailable : rules_[Key(*image, offset, arrival)] = rule;
 }
 
+const RuleCache::CodeBefore* RuleCache::known_code_before(const MappedImage& image, FileOffset offset) const {
+    const auto known = calls_.find(Key(image, offset, Arrival::call));
+    return known != calls_.end() ? &known->second : nullptr;
+}
+
 RuleCache::CodeBefore RuleCache::code_before(const ImageRef& image, FileOffset offset) {
-    const Key key(*image, offset, Arrival::call);
-    if (const auto known = calls_.find(key); known != calls_.end()) {
-        return known->second;
+    if (const CodeBefore* known = known_code_before(*image, offset)) {
+        return *known;
     }
     ImageCode* code = image->file ? code_of(image) : nullptr;
     if (code == nullptr) {
@@ -117,7 +124,7 @@ RuleCache::CodeBefore RuleCache::code_before(const ImageRef& image, FileOffset o
         found = {code->architecture().call_before(reader, *within + 1),
                  code->architecture().follows_system_call(reader, *within + 1)};
     }
-    return code->has_failed() ? found : calls_[key] = found;
+    return code->has_failed() ? found : calls_[Key(*image, offset, Arrival::call)] = found;
 }
 
 std::optional<std::int64_t> RuleCache::go_call_site(const ImageRef& image, const GoSwitch& frames) {

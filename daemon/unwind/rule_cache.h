@@ -16,17 +16,21 @@ class RuleCache {
 public:
     explicit RuleCache(Host& host);
 
-    /// `offset` is that of the program counter itself. The rule is valid until the next call.
-    [[nodiscard]] const FrameRule& rule_at(const ImageRef& image, FileOffset offset, Arrival arrival) {
-        const auto found = rules_.find(Key(*image, offset, arrival));
-        return found != rules_.end() ? found->second : compile(image, offset, arrival);
+    /// `offset` is that of the program counter itself. Null until rule_at() has been asked for it.
+    [[nodiscard]] const FrameRule* known_rule(const MappedImage& image, FileOffset offset,
+                                              Arrival arrival) const {
+        const auto found = rules_.find(Key(image, offset, arrival));
+        return found != rules_.end() ? &found->second : nullptr;
     }
+    [[nodiscard]] FrameRule rule_at(const ImageRef& image, FileOffset offset, Arrival arrival);
 
     /// What the instruction before a possible return address could be.
     struct CodeBefore {
         CallKind call = CallKind::none;
         bool is_system_call = false;
     };
+    /// Null until code_before() has been asked for it.
+    [[nodiscard]] const CodeBefore* known_code_before(const MappedImage& image, FileOffset offset) const;
     [[nodiscard]] CodeBefore code_before(const ImageRef& image, FileOffset offset);
 
     /// The arguments of find_go_call_site().
@@ -62,7 +66,6 @@ private:
         }
     };
 
-    const FrameRule& compile(const ImageRef& image, FileOffset offset, Arrival arrival);
     FrameRule rule_of(std::optional<FrameRow> row, const Architecture& architecture);
     FrameRule rule_from(ImageCode& code, const ImageRef& image, FileOffset offset, Arrival arrival);
     /// Null if the image cannot be read.

@@ -14,10 +14,24 @@ WalkEnd Unwinder::Walk::run(std::size_t max_frames) {
         frames_->resize(base_->frames);
         return {base_->why_cut, guessed_};
     }
-    if (!met_signal_frame_ && !cut) {
+    if (!met_signal_frame_ && !cut && !is_from_caches_) {
         caches_->interrupted_.forget(sample_->task.tid);
     }
     return {cut, guessed_, unmapped_};
+}
+
+std::optional<WalkEnd> Unwinder::Walk::run_from_caches(std::size_t max_frames) {
+    is_from_caches_ = true;
+    const WalkEnd end = run(max_frames);
+    return gave_up_ ? std::nullopt : std::optional(end);
+}
+
+RuleCache::CodeBefore Unwinder::Walk::code_before(const Mapping& mapping, RuntimeAddress address) {
+    const FileOffset offset = mapping.offset_of(address);
+    if (const RuleCache::CodeBefore* known = rules_->known_code_before(*mapping.image, offset)) {
+        return *known;
+    }
+    return gives_up() ? RuleCache::CodeBefore{} : rules_->code_before(mapping.image, offset);
 }
 
 bool Unwinder::Walk::is_in_system_call() {
@@ -26,8 +40,7 @@ bool Unwinder::Walk::is_in_system_call() {
     }
     const Mapping* mapping = mapping_at(cursor_.address());
     return mapping != nullptr &&
-           (mapping->image->is_anonymous() ||
-            rules_->code_before(mapping->image, mapping->offset_of(cursor_.address())).is_system_call);
+           (mapping->image->is_anonymous() || code_before(*mapping, cursor_.address()).is_system_call);
 }
 
 Failure Unwinder::Walk::add_frames(std::size_t max_frames) {
@@ -40,6 +53,9 @@ Failure Unwinder::Walk::add_frames(std::size_t max_frames) {
             return end_outside_code();
         }
         const bool is_generated = mapping->image->is_anonymous();
+        if (is_generated && gives_up()) {
+            return Counter::truncated_no_unwind_data;
+        }
         const FrameRule rule = table_rule(*mapping, address, cursor_.arrival());
         if (was_guess_ && !rule.is_signal_frame && rule.kind != Kind::outermost &&
             !follows_call(*mapping, address)) {
@@ -124,9 +140,14 @@ RuntimeAddress Unwinder::Walk::site_in(const Mapping& mapping, const FrameRule& 
 }
 
 FrameRule Unwinder::Walk::table_rule(const Mapping& mapping, RuntimeAddress address, Arrival arrival) {
-    return mapping.image->is_anonymous()
-               ? FrameRule{}
-               : rules_->rule_at(mapping.image, mapping.offset_of(address), arrival);
+    if (mapping.image->is_anonymous()) {
+        return {};
+    }
+    const FileOffset offset = mapping.offset_of(address);
+    if (const FrameRule* known = rules_->known_rule(*mapping.image, offset, arrival)) {
+        return *known;
+    }
+    return gives_up() ? FrameRule{.kind = Kind::no_image} : rules_->rule_at(mapping.image, offset, arrival);
 }
 
 const Mapping* Unwinder::Walk::mapping_at(RuntimeAddress address) {
@@ -139,8 +160,7 @@ const Mapping* Unwinder::Walk::mapping_at(RuntimeAddress address) {
 
 /// An interpreter pushes its return addresses itself, so any address in generated code may be one.
 bool Unwinder::Walk::follows_call(const Mapping& mapping, RuntimeAddress address) {
-    return mapping.image->is_anonymous() ||
-           rules_->code_before(mapping.image, mapping.offset_of(address)).call != CallKind::none;
+    return mapping.image->is_anonymous() || code_before(mapping, address).call != CallKind::none;
 }
 
 bool Unwinder::Walk::may_be_return_address(std::uint64_t word) {
@@ -178,6 +198,9 @@ Failure Unwinder::Walk::step_by_row(const FrameRow& row) {
     if (failure || !row.is_signal_frame) {
         return failure;
     }
+    if (gives_up()) {
+        return Counter::truncated_other_stack;
+    }
     met_signal_frame_ = true;
     if (const StackMemory handler = cursor_.memory(); !cursor_.read(cursor_.stack_pointer())) {
         cursor_.change_stack(caches_->interrupted_
@@ -197,9 +220,10 @@ Failure Unwinder::Walk::step_from_file(const Mapping& mapping, const FrameRule& 
         if (rule.has_frame_record && !rule.is_weak()) {
             return step_on_chain(rule);
         }
-        const std::optional<StackMemory> base = base_ || cursor_.architecture().has_link_register
-                                                    ? std::nullopt
-                                                    : caches_->bases_.find(*sample_, cursor_);
+        const std::optional<StackMemory> base =
+            base_ || cursor_.architecture().has_link_register || gives_up()
+                ? std::nullopt
+                : caches_->bases_.find(*sample_, cursor_);
         if (!base) {
             return chain->why_joined;
         }
@@ -225,6 +249,18 @@ WalkEnd Unwinder::walk(const Sample& sample, const SampledCode& code, std::size_
     rules_.trim();
     frames.clear();
     return Walk(*this, sample, code, frames).run(max_frames);
+}
+
+std::optional<WalkEnd> Unwinder::walk_from_caches(const Sample& sample, const MappingSet& mappings,
+                                                  std::size_t max_frames, std::vector<UserFrame>& frames) {
+    frames.clear();
+    return Walk(*this, sample, {&mappings}, frames).run_from_caches(max_frames);
+}
+
+void Unwinder::note_used(const Sample& sample, const WalkEnd& end) {
+    if (!end.cut) {
+        interrupted_.forget(sample.task.tid);
+    }
 }
 
 }  // namespace op

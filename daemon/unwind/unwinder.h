@@ -28,6 +28,14 @@ public:
     WalkEnd walk(const Sample& sample, const SampledCode& code, std::size_t max_frames,
                  std::vector<UserFrame>& frames);
 
+    /// The same, but it gives up if it would change a cache or ask the host. So several threads may call it
+    /// at once, while none calls anything else.
+    [[nodiscard]] std::optional<WalkEnd> walk_from_caches(const Sample& sample, const MappingSet& mappings,
+                                                          std::size_t max_frames,
+                                                          std::vector<UserFrame>& frames);
+    /// Call it if such a walk is used, in place of walk().
+    void note_used(const Sample& sample, const WalkEnd& end);
+
 private:
     class Walk;
 

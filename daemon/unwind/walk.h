@@ -16,6 +16,7 @@ public:
           cursor_(*sample.stack, code.mappings->top().value) {}
 
     WalkEnd run(std::size_t max_frames);
+    std::optional<WalkEnd> run_from_caches(std::size_t max_frames);
 
 private:
     using Kind = FrameRule::Kind;
@@ -35,6 +36,9 @@ private:
         Arrival arrival{};
     };
 
+    /// Ask before anything that is not only a lookup. If it says yes, the walk's result no longer matters.
+    bool gives_up() { return gave_up_ = is_from_caches_; }
+    RuleCache::CodeBefore code_before(const Mapping& mapping, RuntimeAddress address);
     bool is_in_system_call();
     Failure add_frames(std::size_t max_frames);
     [[nodiscard]] LanguageRuntime* maker_of(RuntimeAddress address) const;
@@ -76,6 +80,8 @@ private:
     bool was_guess_ = false;  ///< The last step.
     bool guessed_ = false;
     bool met_signal_frame_ = false;
+    bool is_from_caches_ = false;
+    bool gave_up_ = false;
     const Mapping* last_mapping_ = nullptr;
     std::optional<RuntimeAddress> unmapped_;
     std::optional<Base> base_;

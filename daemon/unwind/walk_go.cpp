@@ -54,7 +54,7 @@ Failure Unwinder::Walk::step_to_go_call_site(const Mapping& mapping) {
     const std::optional<RuntimeAddress> beyond =
         cursor_.join_chain(cursor_.frame_pointer(), Counter::truncated_other_stack) ? cursor_.next_on_chain()
                                                                                     : std::nullopt;
-    if (!beyond || mapping_at(*beyond) != &mapping) {
+    if (!beyond || mapping_at(*beyond) != &mapping || gives_up()) {
         return Counter::truncated_other_stack;
     }
     const UserFrame& own = frames_->back();

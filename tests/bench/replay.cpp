@@ -1,4 +1,4 @@
-// Times the recorder's pipeline alone, on one core: from perf's records in rings to encoded blocks.
+// Times the recorder's pipeline alone: from perf's records in rings to encoded blocks.
 #include "daemon/output/session_output.h"
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
@@ -39,13 +39,16 @@ struct Outcome {
     std::uint64_t samples = 0;
     std::uint64_t rows = 0;
     Nanoseconds cpu_time = 0;
+    Nanoseconds counting_time = 0;  ///< Elapsed, without reading the rings, which a recorder does meanwhile.
     Counters counters;
 };
 
 /// Records are stamped by the real clock, which the pipeline reads too. Windows go by the number of samples.
-Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_t samples,
+Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_t samples, unsigned threads,
                SessionOutput& output) {
-    Pipeline pipeline({.tracker = {.has_task_details = true}, .stack_depth = shape.stacks ? whole_stacks : 0},
+    Pipeline pipeline({.tracker = {.has_task_details = true},
+                       .stack_depth = shape.stacks ? whole_stacks : 0,
+                       .unwinding_threads = threads},
                       machine);
     pipeline.tracker().adopt(machine.pids());
     Nanoseconds last_pass = record_clock_now();
@@ -74,6 +77,7 @@ Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_
         batch.clear();
         batch.read_at = now;
         machine.read(batch);
+        const Nanoseconds read_at = monotonic_now();
         pipeline.accept(batch);
         pipeline.advance(marks.front());
         std::ignore = pipeline.take_images_to_keep();
@@ -90,6 +94,7 @@ Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_
                                               .length = second,
                                               .sampling_time = second});
         }
+        outcome.counting_time += monotonic_now() - read_at;
         outcome.cpu_time += read_clock(CLOCK_PROCESS_CPUTIME_ID) - began;
     }
     return outcome;
@@ -98,6 +103,7 @@ Outcome replay(ReplayedMachine& machine, const MachineShape& shape, std::uint64_
 int run(const Arguments& arguments) {
     MachineShape shape;
     std::optional<std::uint32_t> samples;
+    unsigned threads = 1;
     const auto number = [](const char* name, const char* help, auto& value, std::uint32_t most) {
         return Option{
             name, 0, "N", help, [=, &value](const std::string& text) {
@@ -112,6 +118,7 @@ int run(const Arguments& arguments) {
             "peak_rss is the bytes that the pipeline added to those of the rings and the load.",
         .options = {{"stacks", 0, "", "with whole stacks", set_flag(shape.stacks)},
                     number("cpus", "rings (default 8)", shape.cpus, 1024),
+                    number("threads", "that unwind (default 1)", threads, 64),
                     number("tasks", "processes that take turns (default 100)", shape.tasks, 1'000'000),
                     number("images", "about how many they map in all (default 20)", shape.images, 100'000),
                     number("samples", "at least so many (default 5000000; with --stacks 400000)", samples,
@@ -131,17 +138,18 @@ int run(const Arguments& arguments) {
     const auto sink = std::make_shared<CountingSink>();
     SessionOutput output(sink, {.events = {{.name = "cpu-clock", .unit = "ns"}}});
     const Outcome outcome =
-        replay(machine, shape, samples.value_or(shape.stacks ? 400'000 : 5'000'000), output);
+        replay(machine, shape, samples.value_or(shape.stacks ? 400'000 : 5'000'000), threads, output);
 
     std::vector<std::string> counters;
     for (const NamedCount& counter : outcome.counters.named()) {
         counters.push_back(fmt::format(R"("{}": {})", counter.name, counter.count));
     }
     fmt::print(R"({{"samples": {}, "cpu_seconds": {:.4f}, "peak_rss": {}, "rows": {}, "bytes": {}, )"
-               R"("stack_size": {}, "counters": {{{}}}}})"
+               R"("counting_seconds": {:.4f}, "stack_size": {}, "counters": {{{}}}}})"
                "\n",
                outcome.samples, static_cast<double>(outcome.cpu_time) / second,
-               memory_figure("VmHWM:") - rss_of_machine, outcome.rows, sink->bytes, machine.mean_stack_size(),
+               memory_figure("VmHWM:") - rss_of_machine, outcome.rows, sink->bytes,
+               static_cast<double>(outcome.counting_time) / second, machine.mean_stack_size(),
                join(counters, ", "));
     return 0;
 }

@@ -18,6 +18,7 @@ pytestmark = [pytest.mark.root, pytest.mark.alone]
 
 SECONDS = 60 * int(os.environ.get("SOAK_MINUTES", "6"))
 ROUND_SECONDS = 8
+JAVA = "/usr/bin/java"
 STEADY_PYTHON = "import time\nwhile True: sum(n * n for n in range(50_000)); time.sleep(0.2)"
 
 
@@ -53,7 +54,7 @@ def test_use_stays_level_and_every_sample_is_accounted_for(daemon, cgroup, fleet
     readings = []
     with (daemon.shell.start("oppush", daemon.option, "--interval=5s", *fleet.targets) as pusher,
           inside.start(sys.executable, "-c", STEADY_PYTHON),
-          inside.start("java", *workloads.build_java("Waits.java"), 2000 * SECONDS),
+          inside.start(JAVA, *workloads.build_java("Waits.java"), 2000 * SECONDS),
           churning(inside, workloads) as order):
         start = time.monotonic()
         while time.monotonic() < start + SECONDS:
@@ -62,7 +63,7 @@ def test_use_stays_level_and_every_sample_is_accounted_for(daemon, cgroup, fleet
             order("runtimes", 2)
             order("cgroups", 2, cgroup.folder)
             inside.run(sys.executable, workloads.sources / "mixed.py", 20)
-            inside.run("java", *callers, 20)
+            inside.run(JAVA, *callers, 20)
             time.sleep(max(0, start + ROUND_SECONDS * (len(readings) + 1) - time.monotonic()))
             readings.append(read_use(daemon.session_dir, daemon.pid(), pusher.pid))
     daemon.control("--shutdown")
