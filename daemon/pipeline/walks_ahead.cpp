@@ -67,6 +67,7 @@ void WalksAhead::walk_ahead() {
     for (std::size_t index = 0; index < waiting_.size(); ++index) {
         Walk& walk = waiting_[index];
         walk.sample = &due_[index];
+        walk.end.reset();
         const LiveTask* task =
             walk.sample->stack != nullptr ? tracker_->find_task(walk.sample->task.tid) : nullptr;
         walk.space = task != nullptr ? task->process->space : nullptr;
@@ -81,12 +82,14 @@ void WalksAhead::walk_ahead() {
 void WalksAhead::walk_group(std::span<Walk> walks, std::span<const Sample> samples) const {
     for (Walk& walk : walks) {
         prefetch_stacks_after_first(std::exchange(samples, samples.subspan(1)));
-        walk.end.reset();
         if (walk.space && walk.sample->stack->abi != UserAbi::none) {
             walk.version = walk.space->version();
-            walk.end =
-                unwinder_->walk_from_caches(*walk.sample, walk.space->mappings(),
+            try {
+                walk.end = unwinder_->walk_from_caches(*walk.sample, walk.space->mappings(),
                                             std::min<std::size_t>(depth_, max_frames_ahead), walk.frames);
+            } catch (const std::bad_alloc&) {
+                return;  // The thread that counts will try again, and can report it.
+            }
         }
     }
 }

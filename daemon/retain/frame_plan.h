@@ -13,11 +13,11 @@
 
 namespace op {
 
-/// For all the recordings of a session. These come to about 30 MB.
+/// For all the recordings of a session. These come to about 18 MB.
 struct FrameLimits {
     std::size_t last_uses = std::size_t{1} << 19U;
-    std::size_t duplicates = std::size_t{1} << 20U;  ///< The next compaction finds the rest.
-    std::size_t compared = 400'000;                  ///< How far back a frame's duplicate is looked for.
+    std::size_t duplicates = std::size_t{1} << 19U;  ///< The next compaction finds the rest.
+    std::size_t compared = 200'000;                  ///< How far back a frame's duplicate is looked for.
 };
 
 class FramePlan {

@@ -34,6 +34,7 @@ MEASURES = {
     "extremes": ("Extreme loads", extremes.measure),
     "fleet": ("A fleet", fleet.measure),
     "saturation": ("Many CPUs", pipeline.measure_saturation),
+    "threads": ("Unwinding on several threads", pipeline.measure_threads),
 }
 PRINTED_ONLY = {"pipeline"}  # The page has the same rates under "saturation".
 PACKAGES = {"perf": "linux-perf", "python3-dbg": "python3-dbg", "addr2line": "binutils"}  # By command.

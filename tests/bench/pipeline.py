@@ -9,7 +9,8 @@ from .tables import Table, figure, percent, size, verdict
 from .workbench import FREQUENCY, INTERPRETER
 
 SAMPLES = {False: 5_000_000, True: 400_000}  # Without and with stacks.
-TARGET = {False: 5_000_000, True: 350_000}
+TARGET = {False: 5_000_000, True: 400_000}
+TARGET_GAIN = 1.7  # From a second thread.
 
 
 class Replay(NamedTuple):
@@ -17,6 +18,7 @@ class Replay(NamedTuple):
     cpu_seconds: float
     peak_rss: float
     stack_size: float
+    counting_seconds: float  # Elapsed, without reading the rings.
 
     @property
     def rate(self):
@@ -34,9 +36,9 @@ def replay(bench, stacks, **counts):
     return Replay(*(result[field] for field in Replay._fields))
 
 
-def replay_trial(bench, stacks, cpus=8):
+def replay_trial(bench, stacks, cpus=8, threads=1):
     samples = max(SAMPLES[stacks], 2 * FREQUENCY * cpus)  # In less time, the caches' filling would dominate.
-    return functools.partial(replay, bench, stacks, samples=bench.scaled(samples), cpus=cpus)
+    return functools.partial(replay, bench, stacks, samples=bench.scaled(samples), cpus=cpus, threads=threads)
 
 
 def measure_speed(bench):
@@ -45,6 +47,15 @@ def measure_speed(bench):
                  [[kind_of(stacks), f"{result.stack_size:,.0f}", f"{round(result.rate, -3):,.0f}",
                    f"{TARGET[stacks]:,}", verdict(result.rate >= TARGET[stacks])]
                   for stacks, result in results.items()])
+
+
+def measure_threads(bench):
+    trials = {threads: replay_trial(bench, True, 32, threads) for threads in (1, 2)}
+    results = bench.interleaved_medians(trials, 5)
+    one, two = (result.samples / result.counting_seconds for result in results.values())
+    return Table(["Threads", "Stacks a second", "Target", "Met"],
+                 [[1, f"{round(one, -3):,.0f}", f"{TARGET[True]:,}", verdict(one >= TARGET[True])],
+                  [2, f"{round(two, -3):,.0f}", f"{TARGET_GAIN}x that", verdict(two >= TARGET_GAIN * one)]])
 
 
 def measure_saturation(bench):
