@@ -72,6 +72,13 @@ ExitState exit_state_of(const Task& task) {
     return exit_state;
 }
 
+TaskId awaited_task(const Session& session, CauseId cause) {
+    const WaitCause& stored = session.causes[cause];
+    const TaskId waker = session.contexts[stored.context].task;
+    const bool is_join = stored.reason == WaitReason::lock;
+    return stored.waker == WakerKind::exit && !is_join ? session.tasks[waker].process : waker;
+}
+
 bool is_command(const Session& session, const Task& task) {
     return task.id != TaskId::none && task.kind == TaskKind::existing && task.creator == TaskId::none &&
            session.recordings[task.recording].scope == Scope::command;

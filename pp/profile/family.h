@@ -19,6 +19,10 @@ struct ExitState {
 /// Whether it is the first task of a command that operf ran.
 [[nodiscard]] bool is_command(const Session& session, const Task& task);
 
+/// The task that ended a wait. The end of a process counts as its first task's doing, since it is chance
+/// which of its threads exits last.
+[[nodiscard]] TaskId awaited_task(const Session& session, CauseId cause);
+
 /// Since the start of the recording that first saw a task. Each is empty if it was not seen.
 struct Life {
     std::optional<Nanoseconds> start;

@@ -1,5 +1,7 @@
 #include "pp/query/tally.h"
 
+#include "pp/profile/family.h"
+
 #include <map>
 #include <span>
 
@@ -153,8 +155,8 @@ public:
     void add_awaited(const SampleBlock& block) {
         tally_.awaited.resize(session_->tasks.id_limit());
         for (const SampleRow& row : block.rows) {
-            if (const ContextId waker = session_->causes[row.cause].context; waker != ContextId::none) {
-                tally_.awaited[number_of(session_->contexts[waker].task)] += row.weight;
+            if (session_->causes[row.cause].context != ContextId::none) {
+                tally_.awaited[number_of(awaited_task(*session_, row.cause))] += row.weight;
             }
         }
     }

@@ -89,8 +89,7 @@ void IdleWaits::keep_awaited_tasks() {
         std::vector<Nanoseconds> awaited = profile_->waits.awaited;
         for (const auto* entries : {&profile_->waits.entries, &profile_->waits.late_wakes}) {
             for (const WaitEntry& entry : *entries) {
-                const ContextId waker = profile_->session.causes[entry.cause].context;
-                Nanoseconds& time = awaited[number_of(profile_->session.contexts[waker].task)];
+                Nanoseconds& time = awaited[number_of(awaited_task(profile_->session, entry.cause))];
                 time -= includes(entry) ? std::min(time, entry.weight) : 0;
             }
         }

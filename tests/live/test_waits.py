@@ -250,6 +250,13 @@ with concurrent.futures.ThreadPoolExecutor(3) as pool:
     assert (sleep["idle"], sleep["threads"]) == (False, 3)
 
 
+def test_a_pool_stays_idle_if_its_thread_is_the_last_to_exit(shell, waits):
+    """That thread wakes the parent. Which one it is, is a matter of chance."""
+    shell.run("operf", "--wall", "sh", "-c", f"for run in $(seq 6); do ({waits} 10; :) & done; wait")
+    assert [(wait["idle"], wait["threads"]) for wait in shell.report("--waits")["waits"]
+            if (wait["symbol"], wait["reason"]) == ("never_woken", "sleep")] == [(True, 6)]
+
+
 def test_the_commands_start_is_not_called_running(shell):
     shell.run("operf", "--wall", "sleep", 0.1)
     (task,) = shell.report("--tree")["tasks"]
