@@ -28,10 +28,6 @@ void prefetch_stacks_after_first(std::span<const Sample> samples) {
 void WalksAhead::begin(std::span<const Sample> due) {
     due_ = due;
     is_busy_ = threads_ > 1 && depth_ != 0 && due.size() >= min_due;
-    if (is_busy_ && !team_) {
-        team_.emplace(threads_ - 1, "opkin-unwind");
-        walks_.resize(walks_per_thread * threads_);
-    }
 }
 
 void WalksAhead::end() {
@@ -63,6 +59,10 @@ void WalksAhead::next() {
 }
 
 void WalksAhead::walk_ahead() {
+    if (!team_) {
+        team_ = std::make_unique<ThreadTeam>(threads_ - 1, "opkin-unwind");
+        walks_.resize(walks_per_thread * threads_);
+    }
     waiting_ = std::span(walks_).first(std::min(walks_.size(), due_.size()));
     for (std::size_t index = 0; index < waiting_.size(); ++index) {
         Walk& walk = waiting_[index];
@@ -85,8 +85,9 @@ void WalksAhead::walk_group(std::span<Walk> walks, std::span<const Sample> sampl
         if (walk.space && walk.sample->stack->abi != UserAbi::none) {
             walk.version = walk.space->version();
             try {
-                walk.end = unwinder_->walk_from_caches(*walk.sample, walk.space->mappings(),
-                                            std::min<std::size_t>(depth_, max_frames_ahead), walk.frames);
+                walk.end =
+                    unwinder_->walk_from_caches(*walk.sample, walk.space->mappings(),
+                                                std::min<std::size_t>(depth_, max_frames_ahead), walk.frames);
             } catch (const std::bad_alloc&) {
                 return;  // The thread that counts will try again, and can report it.
             }

@@ -51,7 +51,7 @@ private:
     std::vector<Walk> walks_;
     std::span<Walk> waiting_;
     Walk* current_ = nullptr;
-    std::optional<ThreadTeam> team_;
+    std::unique_ptr<ThreadTeam> team_;
 };
 
 }  // namespace op

@@ -64,16 +64,7 @@ Failure Unwinder::Walk::add_frames(std::size_t max_frames) {
         if (frames_->size() >= max_frames) {
             return Counter::truncated_depth;
         }
-        const RuntimeAddress site = site_in(*mapping, rule);
-        const UserFrame frame{mapping,
-                              address,
-                              site,
-                              mapping->offset_of(site),
-                              rule.is_signal_frame,
-                              is_generated,
-                              false,
-                              0,
-                              cursor_.chain() || base_ ? 0 : cursor_.stack_pointer()};
+        const UserFrame frame = frame_in(*mapping, rule);
         if (LanguageRuntime* runtime = is_generated ? maker_of(address) : nullptr) {
             if (const Failure failure = step_in_runtime(*runtime, frame)) {
                 return failure;
@@ -131,12 +122,21 @@ bool Unwinder::Walk::is_top_of_fiber() {
     return is_top;
 }
 
-/// A return address lies past its call. But a handler or a fiber returns to the very start of some code.
-RuntimeAddress Unwinder::Walk::site_in(const Mapping& mapping, const FrameRule& rule) const {
+UserFrame Unwinder::Walk::frame_in(const Mapping& mapping, const FrameRule& rule) const {
+    // A return address lies past its call. But a handler or a fiber returns to the very start of some code.
     const bool is_exact = cursor_.arrival() == Arrival::interrupted || rule.is_planted ||
                           (rule.is_signal_frame && cursor_.arrival() == Arrival::call) ||
                           cursor_.address() == mapping.start;
-    return {cursor_.address().value - (is_exact ? 0 : 1)};
+    const RuntimeAddress site{cursor_.address().value - (is_exact ? 0 : 1)};
+    return {&mapping,
+            cursor_.address(),
+            site,
+            mapping.offset_of(site),
+            rule.is_signal_frame,
+            mapping.image->is_anonymous(),
+            false,
+            0,
+            cursor_.chain() || base_ ? 0 : cursor_.stack_pointer()};
 }
 
 FrameRule Unwinder::Walk::table_rule(const Mapping& mapping, RuntimeAddress address, Arrival arrival) {

@@ -45,7 +45,7 @@ private:
     Failure step_in_runtime(LanguageRuntime& runtime, const UserFrame& native);
     Failure end_outside_code();
     bool is_top_of_fiber();
-    [[nodiscard]] RuntimeAddress site_in(const Mapping& mapping, const FrameRule& rule) const;
+    [[nodiscard]] UserFrame frame_in(const Mapping& mapping, const FrameRule& rule) const;
     FrameRule table_rule(const Mapping& mapping, RuntimeAddress address, Arrival arrival);
     const Mapping* mapping_at(RuntimeAddress address);
     bool follows_call(const Mapping& mapping, RuntimeAddress address);

@@ -271,25 +271,26 @@ private:
             }
             return children;
         };
-        write_tree(below, [&](std::uint32_t id) {
-            const FamilyMember& member = family[id];
-            const Task* task = member.task;
-            add_count("self_", member.own, whole);
-            add_count("total_", task != nullptr ? member.total : member.own, whole);
-            if (options_->query.group_by.host) {
-                add("host", task != nullptr ? profile_->session.recordings[task->recording].host : "");
-            }
-            add("pid", task != nullptr ? pid_label(profile_->session, task->id) : "");
-            add("tid", task != nullptr ? tid_label(profile_->session, task->id) : "");
-            add("comm", task != nullptr ? member.name : "[unknown]");
-            add("kind", task != nullptr ? task_kind_name(task->kind) : "");
-            add("exited", member.exit_state.exited ? "true" : "false");
-            add("exit_status", member.exit_state.exit_status);
-            add("signal", member.exit_state.signal);
-            if (options_->command_lines) {
-                add("cmdline", member.command_line);
-            }
-        });
+        write_tree(below, [&](std::uint32_t id) { add_member(family[id], whole); });
+    }
+
+    void add_member(const FamilyMember& member, Count whole) {
+        const Task* task = member.task;
+        add_count("self_", member.own, whole);
+        add_count("total_", task != nullptr ? member.total : member.own, whole);
+        if (options_->query.group_by.host) {
+            add("host", task != nullptr ? profile_->session.recordings[task->recording].host : "");
+        }
+        add("pid", task != nullptr ? pid_label(profile_->session, task->id) : "");
+        add("tid", task != nullptr ? tid_label(profile_->session, task->id) : "");
+        add("comm", task != nullptr ? member.name : "[unknown]");
+        add("kind", task != nullptr ? task_kind_name(task->kind) : "");
+        add("exited", member.exit_state.exited ? "true" : "false");
+        add("exit_status", member.exit_state.exit_status);
+        add("signal", member.exit_state.signal);
+        if (options_->command_lines) {
+            add("cmdline", member.command_line);
+        }
     }
 
     const Profile* profile_;

@@ -23,7 +23,7 @@ std::vector<Id> list_of(const HashSet<Id>& ids) {
 
 /// In an order that does not depend on the servers.
 template <class Row>
-void add_frames(std::vector<Row> rows, FleetNames& names) {
+void add_frames(std::vector<Row>& rows, FleetNames& names) {
     std::vector<std::pair<std::array<std::uint64_t, 3>, Row*>> sorted;
     sorted.reserve(rows.size());
     for (Row& row : rows) {
@@ -168,7 +168,8 @@ void FleetRows::name_stacks(std::vector<Row> rows) {
     }
     for (ContextRow& row : sums_->names<ContextRow>(list_of(contexts))) {
         if (const auto first = first_columns_.find(event_key(row)); first != first_columns_.end()) {
-            contexts_[row.id] = {std::move(row), first->second};
+            const Id id = row.id;
+            contexts_[id] = {std::move(row), first->second};
         }
     }
     if (query_->stacks || query_->inlines) {
@@ -181,10 +182,11 @@ void FleetRows::name_stacks(std::vector<Row> rows) {
     stacks_.reserve(rows.size());
     for (const Row& row : rows) {
         if (const auto context = contexts_.find(row.context); context != contexts_.end()) {
-            NamedStack& stack = stacks_[row.id] = {&context->second, names_.site_of(row.frame)};
             if constexpr (std::same_as<Row, StackRow>) {
-                stack.callers = names_.stack_of(row.callers);
-                stack.cause = names_.cause_of(row);
+                stacks_[row.id] = {&context->second, names_.site_of(row.frame), names_.stack_of(row.callers),
+                                   names_.cause_of(row)};
+            } else {
+                stacks_[row.id] = {&context->second, names_.site_of(row.frame)};
             }
         }
     }
@@ -201,7 +203,7 @@ void FleetRows::name_frames(std::vector<Row> rows) {
     for (const ImageRow& image : images) {
         names_.add(image);
     }
-    add_frames(std::move(rows), names_);
+    add_frames(rows, names_);
 }
 
 std::optional<FleetRows::Column> FleetRows::column_of(const StackSum& sum,

@@ -51,14 +51,14 @@ Source source_of(const SourceRow& row, const LastHeard& last) {
 
 void read_last_heard(ClickHouse& server, const std::string& condition, const IdLists& lists,
                      std::map<Id, LastHeard>& heard) {
-    for (LastHeard& last : server.select<LastHeard>(
+    for (const LastHeard& last : server.select<LastHeard>(
              fmt::format(
                  "SELECT source, max(end_ns), argMax(state, version), argMax(interval_s, version), "
                  "argMax(warnings.code, version), argMax(warnings.message, version) FROM {} WHERE {} AND "
                  "source != 0 GROUP BY source",
                  server.table(MinuteRow::table), condition),
              lists)) {
-        heard.try_emplace(last.source, std::move(last));
+        heard.try_emplace(last.source, last);
     }
 }
 

@@ -135,7 +135,8 @@ private:
     /// A byte of a reply can take many in memory.
     void charge(std::size_t bytes) {
         constexpr std::size_t max_memory = std::size_t{2} << 30U;
-        if ((used_memory_ += bytes) > max_memory) {
+        used_memory_ += bytes;
+        if (used_memory_ > max_memory) {
             throw malformed_reply();
         }
     }

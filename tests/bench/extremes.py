@@ -46,7 +46,7 @@ def crowd_row(bench):
 
     shares = {threads: missed(threads) for threads in (2000, 10_000)}
     return ["Samples lost or shortened, with stacks",
-            *(cell for threads, share in shares.items() for cell in (f"{threads:,} runnable", percent(share))),
+            *(cell for count, share in shares.items() for cell in (f"{count:,} runnable", percent(share))),
             "none", verdict(not any(shares.values()))]
 
 

@@ -1,4 +1,4 @@
-"""What a sample costs the program, by the gaps that a spinning thread sees, and what it costs the recorder."""
+"""What a sample costs the program, by the gaps that a spinning thread sees, and the recorder."""
 
 import functools
 import statistics

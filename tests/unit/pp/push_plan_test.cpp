@@ -18,32 +18,39 @@ public:
     void step() {
         switch (below(12)) {
             case 0:
-                return merge_oldest(below(2) == 0 ? minute : hour);
+                merge_oldest(below(2) == 0 ? minute : hour);
+                break;
             case 1:
-                return prune();
+                prune();
+                break;
             case 2:
-                return step_clock();
+                step_clock();
+                break;
             case 3:
-                return deliver_late();
+                deliver_late();
+                break;
             case 4:
-                return record(below(4000));
+                record(below(4000));
+                break;
             case 5:
                 limit_lateness();
                 if (const PushPlan plan = next_plan(); !plan.minutes.empty()) {  // The pusher is killed.
                     on_the_way_.push_back(plan);
                 }
-                return;
+                break;
             case 6:
             case 7:
             case 8:
-                return push();
+                push();
+                break;
             case 9:
                 limit_lateness(was_set_back_);
                 is_disturbed_ = true;
                 source_ = 1 + below(2);
-                return;
+                break;
             default:
-                return record(below(50));
+                record(below(50));
+                break;
         }
     }
 

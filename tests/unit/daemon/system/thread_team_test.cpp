@@ -2,6 +2,8 @@
 
 #include "tests/unit/support.h"
 
+#include <algorithm>
+#include <array>
 #include <latch>
 
 namespace op::test {
