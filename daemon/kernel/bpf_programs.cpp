@@ -69,16 +69,16 @@ std::vector<Mapping> map_program(const ProgramCode& code) {
     MappedImage image;
     std::vector<Symbol> symbols;
     std::vector<Mapping> mappings;
-    for (std::size_t i = 0; i < names.size() && code.starts[i] != 0; ++i) {
+    // Its functions are put end to end, so that it is the same image wherever the kernel has loaded them.
+    std::uint64_t offset = 0;
+    for (std::size_t i = 0; i < names.size() && code.starts[i] != 0; offset += code.sizes[i++]) {
         const RuntimeAddress start{code.starts[i]};
-        const RuntimeAddress base{std::ranges::min(code.starts)};
         image.info = {.kind = ImageKind::kernel,
-                      .path = fmt::format("[bpf:{}]", names[0].empty() ? tag : names[0]),
-                      .load_address = base};
+                      .path = fmt::format("[bpf:{}]", names[0].empty() ? tag : names[0])};
         // In the form that kallsyms and perf give them.
-        symbols.push_back({ElfAddress{start - base}, code.sizes[i],
+        symbols.push_back({ElfAddress{offset}, code.sizes[i],
                            fmt::format("bpf_prog_{}{}{}", tag, names[i].empty() ? "" : "_", names[i])});
-        mappings.push_back({start, start + code.sizes[i], FileOffset{start - base}, nullptr, loaded});
+        mappings.push_back({start, start + code.sizes[i], FileOffset{offset}, nullptr, loaded});
     }
     image.symbol_table = encode_symbols(symbols);
     const ImageRef shared = share_image(std::move(image));

@@ -110,6 +110,7 @@ def test_a_stranger_that_gets_a_pid_of_ours_is_not_taken_for_ours(per_cpu, shell
     assert tree["cpu_ns"] == pytest.approx(100e6, rel=0.25)
 
 
+@pytest.mark.alone  # Samples and the kernel's charges differ by a little at each switch.
 @pytest.mark.parametrize("attaches", [False, True], ids=["command", "pid"])
 def test_short_children_that_nobody_waits_for_are_sampled_and_charged(per_cpu, workloads, attaches):
     shell, command = per_cpu, [workloads.build("orphans.c"), 3]

@@ -204,6 +204,14 @@ def test_a_bpf_program_has_its_name_after_it_is_unloaded(shell, workloads):
 
 
 @pytest.mark.root
+def test_a_bpf_program_that_is_loaded_twice_has_one_row(shell, workloads):
+    program = workloads.build("bpf_loop.c")
+    shell.run("operf", "sh", "-c", f"{program} 400 & {program} 400; wait")
+    (row,) = [row for row in shell.report("-l").rows if row["image"] == "[bpf:opkin_test_loop]"]
+    assert row["samples"] > 500
+
+
+@pytest.mark.root
 def test_hidden_kernel_addresses_give_one_row_and_the_reason(shell, workloads):
     without_syslog = shell.through("setpriv", "--bounding-set=-syslog", "--inh-caps=-syslog")
     if int(without_syslog.run("/usr/bin/tail", "-n1", "/proc/kallsyms").stdout.split()[0], 16) != 0:

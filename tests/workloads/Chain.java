@@ -44,7 +44,14 @@ public class Chain {
     }
 
     public static void main(String[] arguments) {
-        long end = System.nanoTime() + 4000000 * Long.parseLong(arguments[0]);
-        while (System.nanoTime() < end) run();
+        // A round that was preempted counts for little, so that a busy machine gives enough samples too.
+        long fastest = Integer.MAX_VALUE;
+        for (long left = 4000000 * Long.parseLong(arguments[0]); left > 0;) {
+            long start = System.nanoTime();
+            run();
+            long took = System.nanoTime() - start;
+            if (took < fastest) fastest = took;
+            left -= took < 2 * fastest ? took : 2 * fastest;
+        }
     }
 }
