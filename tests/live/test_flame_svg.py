@@ -74,7 +74,7 @@ def test_the_address_keeps_zoom_and_search_and_leads_to_deep_matches(recorder, c
 
     page = Page(browser, export(recorder, "svg"))
     page.actions().click(box_named(page, "main")).perform()
-    page.press("/", "^ping$", *["ENTER"] * 31)
+    page.press("/", "/^ping$/", *["ENTER"] * 31)
     assert page.is_in_view(page.one(".current rect")) and page.is_in_view(box_named(page, "bottom"))
     assert page.is_in_view(page.one("input"))
     page.back()
