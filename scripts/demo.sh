@@ -2,7 +2,9 @@
 
 # Runs one of the demo's commands in its scratch folder, which is also its HOME.
 demo_run() {
-    "${demo_privilege[@]}" env --chdir="$scratch" HOME="$scratch" "$tools/$1" --session-dir="$scratch/session" "${@:2}"
+    local session=(--session-dir="$scratch/session")
+    [[ $* != *' fleet:'* ]] || session=()
+    "${demo_privilege[@]}" env --chdir="$scratch" HOME="$scratch" "$tools/$1" "${session[@]}" "${@:2}"
 }
 
 demo_step() {
