@@ -32,7 +32,8 @@ std::size_t move_records(std::vector<Record>& from, std::vector<Record>& to, std
 }  // namespace
 
 RingPump::RingPump(const CaptureOptions& options, const Target& target, const OpenDriver& open)
-    : max_backlog_samples_(options.backlog_samples != 0 ? options.backlog_samples : default_backlog_samples),
+    : crowd_(options.stack_window() != 0),
+      max_backlog_samples_(options.backlog_samples != 0 ? options.backlog_samples : default_backlog_samples),
       brake_(options.is_lossless() ? std::make_unique<OverflowBrake>(target) : nullptr),
       driver_(open(options, target, rings_)),
       uevent_seqnum_(open_regular_file("/sys/kernel/uevent_seqnum")) {
@@ -60,6 +61,7 @@ void RingPump::run(const std::stop_token& stop) {
         failure_ = std::current_exception();
         ready_.ring();
     }
+    crowd_.end_checks();
 }
 
 void RingPump::pump_until(const std::stop_token& stop) {

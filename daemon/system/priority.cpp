@@ -4,10 +4,15 @@
 #include "libop/base/file_io.h"
 #include "libop/base/text.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <system_error>
 
 namespace op {
 namespace {
@@ -21,10 +26,11 @@ void set_policy(pid_t tid, int policy, int priority = 0) {
     sched_setscheduler(tid, policy, &parameters);
 }
 
-/// Leaves alone the threads that have called lower_priority().
+/// Leaves alone the threads that have called lower_priority(), and the lookout.
 void set_policy_of_threads(int policy, int priority) {
     for (const std::uint32_t tid : list_threads(std::vector{static_cast<std::uint32_t>(getpid())})) {
-        if (sched_getscheduler(static_cast<pid_t>(tid)) != SCHED_BATCH) {
+        if (const int old = sched_getscheduler(static_cast<pid_t>(tid));
+            old != SCHED_BATCH && old != SCHED_FIFO) {
             set_policy(static_cast<pid_t>(tid), policy, priority);
         }
     }
@@ -47,14 +53,49 @@ void lower_priority() {
     setpriority(PRIO_PROCESS, 0, std::max(0, getpriority(PRIO_PROCESS, 0)));
 }
 
-CrowdWatch::CrowdWatch() {
+CrowdWatch::CrowdWatch(bool needs_lookout) {
     if (sched_getscheduler(0) == SCHED_OTHER) {
         cpu_set_t cpus;
         const int count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE;
         crowd_ = crowd_per_cpu * static_cast<std::uint64_t>(count);
         load_ = open_regular_file("/proc/loadavg");
         follow_load(monotonic_now());
+        if (needs_lookout) {
+            start_lookout();
+        }
     }
+}
+
+void CrowdWatch::start_lookout() {
+    try {
+        lookout_ = std::jthread([this](const std::stop_token& stop) { look_out(stop); });
+    } catch (const std::system_error&) {
+        return;
+    }
+    if (const sched_param parameters{2};
+        pthread_setschedparam(lookout_.native_handle(), SCHED_FIFO, &parameters) != 0) {
+        lookout_ = {};
+    }
+}
+
+void CrowdWatch::look_out(const std::stop_token& stop) {
+    std::mutex mutex;
+    std::condition_variable_any stopped;
+    std::unique_lock lock(mutex);
+    while (!stopped.wait_for(lock, stop, std::chrono::milliseconds(100),
+                             [&] { return stop.stop_requested(); })) {
+        if (const pid_t checker = checker_; checker != 0 && is_crowded()) {
+            set_policy(checker, SCHED_RR, 2);
+            was_boosted_ = true;
+        }
+    }
+}
+
+/// It allocates nothing, since a thread that is queueing may hold the heap's lock.
+bool CrowdWatch::is_crowded() const {
+    std::array<char, 128> text{};
+    const ssize_t size = pread(load_.get(), text.data(), text.size(), 0);
+    return size > 0 && runnable_tasks({text.data(), static_cast<std::size_t>(size)}) > crowd_;
 }
 
 CrowdWatch::~CrowdWatch() {
@@ -65,7 +106,7 @@ CrowdWatch::~CrowdWatch() {
 
 void CrowdWatch::follow_load(Nanoseconds now) {
     checked_at_ = now;
-    if (runnable_tasks(read_at(load_.get(), 0, 128)) > crowd_) {
+    if (was_boosted_.exchange(false) || is_crowded()) {
         if (std::exchange(crowded_until_, now + 2 * second) == 0) {
             set_policy_of_threads(SCHED_RR, 1);
         }
@@ -76,7 +117,9 @@ void CrowdWatch::follow_load(Nanoseconds now) {
 }
 
 void CrowdWatch::check() {
-    if (const Nanoseconds now = monotonic_now(); load_ && now >= checked_at_ + 5 * millisecond) {
+    if (const Nanoseconds now = monotonic_now();
+        load_ && (checker_ == 0 || now >= checked_at_ + 5 * millisecond)) {
+        checker_ = gettid();
         follow_load(now);
         if (crowded_until_ != 0) {
             set_policy(0, SCHED_RR, 2);
