@@ -70,7 +70,9 @@ def test_each_reason_and_its_waker(shell, kinds):
 
 
 def test_waits_of_50_microseconds(shell, kinds):
-    in_naps = int(shell.run("operf", "--wall", kinds, "short").stdout)
+    # A virtual CPU that halted would take about as long to wake, with interrupts off and so unsampled.
+    with shell.start(*ON_ONE_CPU, "/usr/bin/chrt", "--idle", 0, "sh", "-c", "while :; do :; done"):
+        in_naps = int(shell.run("operf", "--wall", *ON_ONE_CPU, kinds, "short").stdout)
     report = shell.report("--inclusive", "--tree")
     (task,) = report["tasks"]
     sampled = sum(row["total_weight"] for row in report["inclusive"] if row["symbol"] == "short_naps")
