@@ -53,10 +53,8 @@ KernelRoles::KernelRoles(const KernelUnit& kernel) {
         // The compiler adds endings such as ".isra.0".
         const std::string_view name = std::string_view(symbol.name).substr(0, symbol.name.find('.'));
         const auto* found = std::ranges::find_if(named_roles, [&](const NamedRole& known) {
-            // The last letter goes first, as it rules out nearly every pair without a call.
-            const std::size_t size = known.name.size() - (known.name.ends_with('*') ? 1 : 0);
-            return name.size() >= size && name[size - 1] == known.name[size - 1] &&
-                   (size < known.name.size() ? name.substr(0, size) : name) == known.name.substr(0, size);
+            return known.name.ends_with('*') ? name.starts_with(known.name.substr(0, known.name.size() - 1))
+                                             : name == known.name;
         });
         if (found != named_roles.end()) {
             const RuntimeAddress start = kernel.base + symbol.start.value;

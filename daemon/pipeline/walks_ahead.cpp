@@ -12,8 +12,7 @@ constexpr std::size_t walks_per_thread = 128;
 constexpr std::size_t group_size = 16;
 constexpr std::size_t max_frames_ahead = 1024;  ///< Bounds the memory.
 
-}  // namespace
-
+/// The next samples' stacks have left the CPU's caches, and a walk would miss at each frame.
 void prefetch_stacks_after_first(std::span<const Sample> samples) {
     constexpr std::size_t max_bytes = 16384;
     if (samples.size() > 2 && samples[2].stack != nullptr) {
@@ -24,6 +23,8 @@ void prefetch_stacks_after_first(std::span<const Sample> samples) {
         prefetch_once(next.first(std::min(next.size(), max_bytes)));
     }
 }
+
+}  // namespace
 
 void WalksAhead::begin(std::span<const Sample> due) {
     due_ = due;

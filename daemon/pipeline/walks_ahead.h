@@ -11,10 +11,6 @@
 
 namespace op {
 
-/// Starts fetching the stacks of the next samples. They have left the CPU's caches, and a walk would miss at
-/// each frame.
-void prefetch_stacks_after_first(std::span<const Sample> samples);
-
 class WalksAhead {
 public:
     /// `threads` counts the caller's.

@@ -117,9 +117,10 @@ void CrowdWatch::follow_load(Nanoseconds now) {
 }
 
 void CrowdWatch::check() {
-    if (const Nanoseconds now = monotonic_now();
-        load_ && (checker_ == 0 || now >= checked_at_ + 5 * millisecond)) {
+    if (checker_ == 0) {
         checker_ = gettid();
+    }
+    if (const Nanoseconds now = monotonic_now(); load_ && now >= checked_at_ + 5 * millisecond) {
         follow_load(now);
         if (crowded_until_ != 0) {
             set_policy(0, SCHED_RR, 2);
