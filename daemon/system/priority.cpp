@@ -2,6 +2,7 @@
 
 #include "daemon/system/proc_scan.h"
 #include "libop/base/file_io.h"
+#include "libop/base/parallel.h"
 #include "libop/base/text.h"
 
 #include <pthread.h>
@@ -55,9 +56,7 @@ void lower_priority() {
 
 CrowdWatch::CrowdWatch(bool needs_lookout) {
     if (sched_getscheduler(0) == SCHED_OTHER) {
-        cpu_set_t cpus;
-        const int count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE;
-        crowd_ = crowd_per_cpu * static_cast<std::uint64_t>(count);
+        crowd_ = crowd_per_cpu * usable_cpus();
         load_ = open_regular_file("/proc/loadavg");
         follow_load(monotonic_now());
         if (needs_lookout) {

@@ -18,12 +18,6 @@ namespace {
 constexpr std::size_t max_threads = 4;
 constexpr std::size_t max_ahead = 32;
 
-std::size_t usable_cpus() {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? static_cast<std::size_t>(CPU_COUNT(&allowed))
-                                                               : std::thread::hardware_concurrency();
-}
-
 std::size_t job_threads() {
     // A job that opens an image needs several fds, and would lose its function names without them.
     constexpr rlim_t fds_per_job = 16;
@@ -34,6 +28,12 @@ std::size_t job_threads() {
 }
 
 }  // namespace
+
+std::size_t usable_cpus() {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? static_cast<std::size_t>(CPU_COUNT(&allowed))
+                                                               : std::thread::hardware_concurrency();
+}
 
 void run_in_order(std::size_t count, const std::function<LastStep(std::size_t)>& job) {
     std::mutex mutex;

@@ -6,6 +6,9 @@
 
 namespace op {
 
+/// Those that the calling thread may run on.
+[[nodiscard]] std::size_t usable_cpus();
+
 /// The part of a job that must run on the calling thread. It may be empty.
 using LastStep = std::function<void()>;
 
