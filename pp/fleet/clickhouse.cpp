@@ -31,15 +31,16 @@ std::string brief_message(std::string_view text, const std::string& password) {
 ClickHouse::ClickHouse(ServerAddress address, Credentials credentials, Nanoseconds timeout)
     : address_(std::move(address)),
       credentials_(std::move(credentials)),
+      timeout_(timeout),
       http_(address_, credentials_, timeout) {}
 
 std::string ClickHouse::table(std::string_view name) const {
     return fmt::format("`{}`.{}", address_.database, name);
 }
 
-std::string ClickHouse::select_bytes(const std::string& statement, const IdLists& lists) {
-    // A row of `minutes` has thousands of samples, so blocks of the usual size would take gigabytes.
-    HttpRequest query{{{"skip_unavailable_shards", "0"}, {"max_block_size", "1024"}}};
+std::string ClickHouse::select_bytes(const std::string& statement, const IdLists& lists, BlockRows block) {
+    HttpRequest query{
+        {{"skip_unavailable_shards", "0"}, {"max_block_size", std::to_string(static_cast<unsigned>(block))}}};
     // A server's own limits must not cut a sum short in silence.
     for (const char* limit : {"read", "group_by", "result", "timeout", "set"}) {
         query.parameters.emplace_back(fmt::format("{}_overflow_mode", limit), "throw");

@@ -23,10 +23,19 @@ public:
 /// Temporary tables by name, each with the one column `id`.
 using IdLists = std::map<std::string, std::vector<Id>>;
 
+/// How many rows a server reads at a time. It is quickest with a block that fits in the CPU's cache.
+enum class BlockRows : std::uint16_t {
+    of_samples = 64,  ///< Each has thousands, in arrays.
+    small = 8192,
+};
+
 /// Every call throws if the server, or any shard that it needs, fails.
 class ClickHouse {
 public:
     ClickHouse(ServerAddress address, Credentials credentials, Nanoseconds timeout);
+
+    /// For another thread.
+    [[nodiscard]] ClickHouse connect_again() const { return {address_, credentials_, timeout_}; }
 
     [[nodiscard]] const ServerAddress& address() const { return address_; }
     /// "`DATABASE`.NAME"
@@ -37,8 +46,8 @@ public:
     /// The statement must give the row's columns, with their types.
     template <class Row>
     [[nodiscard]] std::vector<Row> select(const std::string& statement, const IdLists& lists = {},
-                                          const Row& blank = {}) {
-        return row_binary::read_rows(select_bytes(statement, lists), blank);
+                                          BlockRows block = BlockRows::small, const Row& blank = {}) {
+        return row_binary::read_rows(select_bytes(statement, lists, block), blank);
     }
 
     /// It returns once the rows are on their shard.
@@ -56,12 +65,13 @@ public:
     }
 
 private:
-    std::string select_bytes(const std::string& statement, const IdLists& lists);
+    std::string select_bytes(const std::string& statement, const IdLists& lists, BlockRows block);
     std::string request(const std::string& statement, HttpRequest request);
     [[noreturn]] void fail(const HttpReply& reply) const;
 
     ServerAddress address_;
     Credentials credentials_;
+    Nanoseconds timeout_;
     HttpClient http_;
 };
 

@@ -136,10 +136,14 @@ std::vector<StackSum> FleetRows::fetch_sums() {
 
 void FleetRows::fetch_names(const std::vector<StackSum>& sums, const std::vector<StackSum>& wakes) {
     HashSet<Id> stacks;
+    stacks.reserve(sums.size());
     HashSet<Id> cgroups;
+    std::vector<StackHead> functions;
     for (const auto* list : {&sums, &wakes}) {
         for (const StackSum& sum : *list) {
-            stacks.insert(sum.stack);
+            if (stacks.insert(sum.stack).second && sum.counted == Counted::functions) {
+                functions.push_back(sum.function());
+            }
             cgroups.insert(sum.cgroup);
         }
     }
@@ -148,8 +152,10 @@ void FleetRows::fetch_names(const std::vector<StackSum>& sums, const std::vector
     }
     if (query_->stacks) {
         name_stacks(sums_->names<StackRow>(list_of(stacks)));
-    } else {
+    } else if (query_->inlines) {
         name_stacks(sums_->names<StackHead>(list_of(stacks)));
+    } else {
+        name_stacks(std::move(functions));
     }
 }
 
@@ -157,6 +163,7 @@ template <class Row>
 void FleetRows::name_stacks(std::vector<Row> rows) {
     HashSet<Id> contexts;
     HashSet<Id> frames;
+    frames.reserve(rows.size());
     for (const Row& row : rows) {
         contexts.insert(row.context);
         frames.insert(row.frame);
@@ -175,7 +182,7 @@ void FleetRows::name_stacks(std::vector<Row> rows) {
     if (query_->stacks || query_->inlines) {
         name_frames(sums_->names<FrameRow>(list_of(frames)));
     } else {
-        name_frames(sums_->names<FrameHead>(list_of(frames)));
+        name_frames(sums_->names<FrameHead>(list_of(frames), "line = 0"));
     }
 
     std::ranges::sort(rows, {}, &Row::id);
@@ -255,9 +262,9 @@ void FleetRows::add_rows(const std::vector<StackSum>& sums, BlockKind kind) {
         }
     }
     if (nameless != 0 && kind == BlockKind::samples) {
-        session_->warn(
-            {"missing-samples",
-             fmt::format("{} samples are left out, as the fleet has lost their stacks", nameless)});
+        session_->warn({"missing-samples",
+                        fmt::format("{} samples are left out, as the fleet has lost their stacks or contexts",
+                                    nameless)});
     }
 }
 

@@ -1,5 +1,6 @@
 #include "pp/fleet/fleet_sums.h"
 
+#include "libop/base/parallel.h"
 #include "libop/session/wall_span.h"
 
 namespace op::fleet {
@@ -85,19 +86,54 @@ std::string FleetSums::in_days(std::pair<DateTime, DateTime> range) {
                        static_cast<std::uint16_t>(day_of(range.second)));
 }
 
-std::string FleetSums::rows_of(const Minutes& minutes, std::string_view nested, IdLists& lists) const {
-    lists = source_lists_;
-    lists["chosen_minutes"] = minutes;
+FleetSums::Rows FleetSums::rows_of(Part part, const std::string& nested) const {
+    const Minutes& minutes = part == Part::whole ? whole_ : partial_;
+    Rows rows{.lists = source_lists_, .nested = nested};
+    rows.lists["chosen_minutes"] = minutes;
     // FINAL drops the rows that were replaced. PREWHERE comes before that, so it may test only the key.
-    return fmt::format(
+    rows.text = fmt::format(
         "FROM {} FINAL ARRAY JOIN {} PREWHERE {} AND minute >= toDateTime({}) AND minute <= toDateTime({}) "
-        "AND "
-        "toUInt64(toUInt32(minute)) IN chosen_minutes{}",
+        "AND minute IN (SELECT toDateTime(id) FROM chosen_minutes){}",
         server_->table(MinuteRow::table), nested,
         in_days({static_cast<DateTime>(minutes.front()), static_cast<DateTime>(minutes.back())}),
         minutes.front(), minutes.back(),
         source_lists_.empty() ? " WHERE 1"
                               : " AND recording IN chosen_recordings WHERE source IN chosen_sources");
+    return rows;
+}
+
+FleetSums::Rows FleetSums::samples_of(Part part, Counted counted) const {
+    const bool has_totals = counted == Counted::functions && part == Part::whole;
+    const std::string nested = counted == Counted::late_wakes ? "late_wakes" : "samples";
+    Rows rows = rows_of(part, has_totals ? "functions" : nested);
+    rows.stack = counted == Counted::functions ? fmt::format("bitXor({0}.function, {0}.context)", rows.nested)
+                                               : rows.nested + ".stack";
+    if (part == Part::partial) {
+        rows.text += fmt::format(" AND {}[{}.window]", window_mask(), rows.nested);
+    }
+    if (!cgroups_.empty()) {
+        rows.lists["chosen_cgroups"] = cgroups_;
+        rows.text += fmt::format(" AND {}.cgroup IN chosen_cgroups", rows.nested);
+    }
+    return rows;
+}
+
+template <class Row>
+std::vector<Row> FleetSums::from_both_parts(auto select) {
+    if (!has_minutes()) {
+        return {};
+    }
+    if (whole_.empty() || partial_.empty()) {
+        return select(*server_, partial_.empty() ? Part::whole : Part::partial);
+    }
+    ClickHouse other = server_->connect_again();
+    std::vector<Row> all;
+    run_in_order(2, [&](std::size_t index) -> LastStep {
+        return [&all, rows = index == 0 ? select(*server_, Part::whole) : select(other, Part::partial)] {
+            all.insert(all.end(), rows.begin(), rows.end());
+        };
+    });
+    return all;
 }
 
 std::string FleetSums::window_mask() const {
@@ -110,91 +146,60 @@ std::string FleetSums::window_mask() const {
 }
 
 std::vector<AccountSum> FleetSums::accounts() {
-    std::vector<AccountSum> sums;
-    const auto add = [&](const Minutes& minutes, const std::string& values, const std::string& condition) {
-        if (!minutes.empty()) {
-            IdLists lists;
-            const std::string rows = rows_of(minutes, "accounts", lists);
-            std::ranges::move(
-                server_->select<AccountSum>(
-                    fmt::format("SELECT source, accounts.name, {} {}{} GROUP BY source, accounts.name",
-                                values, rows, condition),
-                    lists),
-                std::back_inserter(sums));
-        }
-    };
     const auto chosen = [&](std::string_view array) {
         return fmt::format("arrayFilter((v, k) -> k, {}, {})", array, window_mask());
     };
-    add(whole_, "sum(accounts.total), min(start_ns), max(end_ns)", "");
-    add(partial_,
-        fmt::format("sum(arraySum({})), minArray({}), maxArray({})", chosen("accounts.by_window"),
-                    chosen("windows.start_ns"), chosen("windows.end_ns")),
-        fmt::format(" AND has({}, 1)", window_mask()));
-    return sums;
-}
-
-std::string FleetSums::samples_of(const Minutes& minutes, Counted counted, IdLists& lists,
-                                  std::string& nested, std::string& stack) const {
-    const bool is_whole = &minutes == &whole_;
-    nested = counted == Counted::functions && is_whole ? "functions" : "samples";
-    nested = counted == Counted::late_wakes ? "late_wakes" : nested;
-    stack = nested + (counted == Counted::functions && !is_whole ? ".function" : ".stack");
-    std::string rows = rows_of(minutes, nested, lists);
-    rows += is_whole ? "" : fmt::format(" AND {}[{}.window]", window_mask(), nested);
-    if (!cgroups_.empty()) {
-        lists["chosen_cgroups"] = cgroups_;
-        rows += fmt::format(" AND {}.cgroup IN chosen_cgroups", nested);
-    }
-    return rows;
+    return from_both_parts<AccountSum>([&](ClickHouse& server, Part part) {
+        Rows rows = rows_of(part, "accounts");
+        std::string values = "sum(accounts.total), min(start_ns), max(end_ns)";
+        if (part == Part::partial) {
+            values =
+                fmt::format("sum(arraySum({})), minArray({}), maxArray({})", chosen("accounts.by_window"),
+                            chosen("windows.start_ns"), chosen("windows.end_ns"));
+            rows.text += fmt::format(" AND has({}, 1)", window_mask());
+        }
+        return server.select<AccountSum>(
+            fmt::format("SELECT source, accounts.name, {} {} GROUP BY source, accounts.name", values,
+                        rows.text),
+            rows.lists, BlockRows::of_samples);
+    });
 }
 
 std::vector<Id> FleetSums::sources_with(Counted counted, const std::vector<Id>& stacks) {
-    std::vector<Id> sources;
-    for (const Minutes* minutes : {&whole_, &partial_}) {
-        if (!minutes->empty() && !stacks.empty()) {
-            IdLists lists;
-            std::string nested;
-            std::string stack;
-            const std::string rows = samples_of(*minutes, counted, lists, nested, stack);
-            lists["chosen_stacks"] = stacks;
-            std::ranges::copy(
-                server_->select<Id>(
-                    fmt::format("SELECT source {} AND {} IN chosen_stacks GROUP BY source", rows, stack),
-                    lists),
-                std::back_inserter(sources));
-        }
+    if (stacks.empty()) {
+        return {};
     }
-    return sources;
+    return from_both_parts<Id>([&](ClickHouse& server, Part part) {
+        Rows rows = samples_of(part, counted);
+        rows.lists["chosen_stacks"] = stacks;
+        return server.select<Id>(
+            fmt::format("SELECT source {} AND {} IN chosen_stacks GROUP BY source", rows.text, rows.stack),
+            rows.lists, BlockRows::of_samples);
+    });
 }
 
 std::vector<StackSum> FleetSums::stacks(Counted counted, const SumKeys& keys) {
-    std::vector<StackSum> sums;
-    for (const Minutes* minutes : {&whole_, &partial_}) {
-        if (minutes->empty()) {
-            continue;
-        }
-        IdLists lists;
-        std::string nested;
-        std::string columns;
-        const std::string rows = samples_of(*minutes, counted, lists, nested, columns);
+    return from_both_parts<StackSum>([&](ClickHouse& server, Part part) {
+        const Rows rows = samples_of(part, counted);
+        std::string columns = rows.stack;
         columns += keys.source ? ", source" : "";
-        columns += keys.cgroup ? fmt::format(", {}.cgroup", nested) : "";
+        columns += keys.cgroup ? fmt::format(", {}.cgroup", rows.nested) : "";
         if (keys.slot_seconds != 0) {
-            columns += fmt::format(", toUInt32(intDiv(greatest(toUInt32({0}.time), {1}) - {1}, {2}))", nested,
-                                   seconds_of(keys.first_slot), keys.slot_seconds);
+            columns += fmt::format(", toUInt32(intDiv(greatest(toUInt32({0}.time), {1}) - {1}, {2}))",
+                                   rows.nested, seconds_of(keys.first_slot), keys.slot_seconds);
         }
-        const std::vector<StackSum> part = server_->select(
-            fmt::format("SELECT {0}, sum({1}.count), sum({1}.weight) {2} GROUP BY {0} LIMIT {3}", columns,
-                        nested, rows, max_sums + 1),
-            lists, StackSum{keys});
-        if (part.size() > max_sums) {
+        std::string values = fmt::format("sum({0}.count), sum({0}.weight)", rows.nested);
+        values += counted == Counted::functions ? fmt::format(", any({}.context)", rows.nested) : "";
+        std::vector<StackSum> sums =
+            server.select(fmt::format("SELECT {0}, {1} {2} GROUP BY {0} LIMIT {3}", columns, values,
+                                      rows.text, max_sums + 1),
+                          rows.lists, BlockRows::of_samples, StackSum{counted, keys});
+        if (sums.size() > max_sums) {
             throw Error(fmt::format("the report would need more than {} sums from the fleet", max_sums),
                         "Choose less, with time:, host:, label: or cgroup:, or leave --group-by out.");
         }
-        sums.insert(sums.end(), part.begin(), part.end());
-    }
-    return sums;
+        return sums;
+    });
 }
 
 }  // namespace op::fleet

@@ -35,13 +35,20 @@ struct SumKeys {
     DateTime first_slot{};
 };
 
+enum class Counted : std::uint8_t { stacks, functions, late_wakes };
+
 struct StackSum {
-    SumKeys keys;  ///< Which of the following the reply has.
+    Counted counted{};  ///< This and the next say which of the following the reply has.
+    SumKeys keys;
+    /// For a function, this is its frame xor its context. Servers sum by one key twice as fast as by two.
     Id stack = 0;
+    Id context = 0;
     Id source = 0;
     Id cgroup = 0;
     std::uint32_t slot = 0;
     EventSum sum;
+
+    [[nodiscard]] StackHead function() const { return {{.id = stack}, context, stack ^ context}; }
 
     void columns(auto& column) {
         column("stack", stack);
@@ -56,10 +63,11 @@ struct StackSum {
         }
         column("samples", sum.samples);
         column("weight", sum.weight);
+        if (counted == Counted::functions) {
+            column("context", context);
+        }
     }
 };
-
-enum class Counted : std::uint8_t { stacks, functions, late_wakes };
 
 inline constexpr std::size_t max_sums = 2'000'000;
 
@@ -83,27 +91,40 @@ public:
     /// Those that have samples with any of these stacks.
     [[nodiscard]] std::vector<Id> sources_with(Counted counted, const std::vector<Id>& stacks);
 
-    /// The rows of a table of names, for the chosen days. No `ids` means all.
+    /// The rows of a table of names, for the chosen days. No `ids` means all. They must all meet `condition`,
+    /// which lets the servers skip the rest of the table.
     template <class Row>
-    [[nodiscard]] std::vector<Row> names(std::optional<std::vector<Id>> ids = {}) {
+    [[nodiscard]] std::vector<Row> names(std::optional<std::vector<Id>> ids = {},
+                                         std::string_view condition = "1") {
         if (ids && ids->empty()) {
             return {};
         }
-        return server_->select<Row>(fmt::format("SELECT {} FROM {} {} WHERE {} LIMIT 1 BY id",
-                                                row_binary::column_list<Row>(), server_->table(Row::table),
-                                                ids ? "PREWHERE id IN wanted" : "", in_days(minute_range())),
-                                    ids ? IdLists{{"wanted", std::move(*ids)}} : IdLists{});
+        return server_->select<Row>(
+            fmt::format("SELECT {} FROM {} {} WHERE {} AND {} LIMIT 1 BY id", row_binary::column_list<Row>(),
+                        server_->table(Row::table), ids ? "PREWHERE id IN wanted" : "",
+                        in_days(minute_range()), condition),
+            ids ? IdLists{{"wanted", std::move(*ids)}} : IdLists{});
     }
 
 private:
     using Minutes = std::vector<Id>;  ///< In order, as seconds since 1970.
+    enum class Part : std::uint8_t { whole, partial };
 
     static std::string in_days(std::pair<DateTime, DateTime> range);
-    /// From FROM to the first conditions of WHERE. Adds the lists that it names.
-    [[nodiscard]] std::string rows_of(const Minutes& minutes, std::string_view nested, IdLists& lists) const;
-    /// The same, for the chosen samples. Sets the names of their nested table, and of their stacks' column.
-    [[nodiscard]] std::string samples_of(const Minutes& minutes, Counted counted, IdLists& lists,
-                                         std::string& nested, std::string& stack) const;
+    /// A statement's text from FROM to the first conditions of WHERE, and what goes with it.
+    struct Rows {
+        std::string text;
+        IdLists lists;
+        std::string nested;  ///< The table that is joined.
+        std::string stack;   ///< Only for samples: the expression that gives StackSum::stack.
+    };
+
+    [[nodiscard]] Rows rows_of(Part part, const std::string& nested) const;
+    /// Of the chosen windows and cgroups.
+    [[nodiscard]] Rows samples_of(Part part, Counted counted) const;
+    /// Calls `select(server, part)` for both parts at once, and joins the results.
+    template <class Row>
+    [[nodiscard]] std::vector<Row> from_both_parts(auto select);
     /// An array that says of each of a row's windows whether it is chosen.
     [[nodiscard]] std::string window_mask() const;
 

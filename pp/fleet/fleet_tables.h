@@ -225,13 +225,15 @@ struct StackRow : StackHead {
 
 /// Parallel arrays, which ClickHouse reads as a nested table.
 struct CountArrays {
-    std::vector<Id> stacks;
+    std::vector<Id> functions;  ///< Each is a frame without a line.
+    std::vector<Id> contexts;
     std::vector<Id> cgroups;
     std::vector<std::uint32_t> counts;
     std::vector<std::uint64_t> weights;
 
     void columns(auto& column, const std::string& name) {
-        column(name + ".stack", stacks);
+        column(name + ".function", functions);
+        column(name + ".context", contexts);
         column(name + ".cgroup", cgroups);
         column(name + ".count", counts);
         column(name + ".weight", weights);
@@ -239,13 +241,13 @@ struct CountArrays {
 };
 
 struct TimedCountArrays : CountArrays {
-    std::vector<Id> functions;           ///< The stack of its function alone.
+    std::vector<Id> stacks;
     std::vector<std::uint16_t> windows;  ///< From 1, as ClickHouse counts.
     std::vector<DateTime> times;
 
     void timed_columns(auto& column, const std::string& name) {
         columns(column, name);
-        column(name + ".function", functions);
+        column(name + ".stack", stacks);
         column(name + ".window", windows);
         column(name + ".time", times);
     }

@@ -114,7 +114,7 @@ void create_tables(ClickHouse& server, const SchemaOptions& options, bool is_one
     create_daily_table<ContextRow>(server, cluster, "id");
     create_daily_table<ImageRow>(server, cluster, "id");
     create_daily_table<FrameRow>(server, cluster, "line = 0, image, id");
-    create_daily_table<StackRow>(server, cluster, "empty(callers), context, id");
+    create_daily_table<StackRow>(server, cluster, "context, id");
     create_daily_table<MinuteRow>(server, cluster, "toStartOfHour(minute), recording, minute", 8, "version");
     // It comes last, so that a set-up that was interrupted is done again.
     create_table<AboutRow>(server, cluster, "ReplacingMergeTree() ORDER BY revision", "revision");

@@ -29,10 +29,19 @@ struct StoredCount {
     EventSum sum;
 };
 
-struct SentIds {
-    Id stack = 0;
-    Id function = 0;
+/// In the order that compresses best.
+struct FunctionIds {
     Id cgroup = 0;
+    Id context = 0;
+    Id function = 0;
+
+    friend auto operator<=>(const FunctionIds&, const FunctionIds&) = default;
+};
+
+struct SentIds : FunctionIds {
+    Id stack = 0;
+
+    friend auto operator<=>(const SentIds&, const SentIds&) = default;
 };
 
 using IdleStacks = std::set<std::tuple<TaskId, StackId, CauseId>>;
@@ -62,12 +71,13 @@ void add_to(EventSum& sum, const EventSum& more) {
 }
 
 /// A count that is too large takes several elements.
-void append_count(CountArrays& arrays, Id stack, Id cgroup, EventSum sum) {
+void append_count(CountArrays& arrays, const FunctionIds& ids, EventSum sum) {
     do {
         const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(sum.samples, UINT32_MAX));
         const std::uint64_t weight = count == sum.samples ? sum.weight : sum.weight / sum.samples * count;
-        arrays.stacks.push_back(stack);
-        arrays.cgroups.push_back(cgroup);
+        arrays.functions.push_back(ids.function);
+        arrays.contexts.push_back(ids.context);
+        arrays.cgroups.push_back(ids.cgroup);
         arrays.counts.push_back(count);
         arrays.weights.push_back(weight);
         sum = {sum.samples - count, sum.weight - weight};
@@ -163,9 +173,7 @@ private:
                                                .unit_mask = event.unit_mask,
                                                .period = event.count,
                                                .has_callers = has_stacks(recording_->description)});
-        StackRow row{{.context = sampled, .frame = namer_.function_at(stored.image, stored.offset)}};
-        const Id function = add_row(stacks_, row);
-        row.frame = namer_.frame_at(stored.image, stored.offset);
+        StackRow row{{.context = sampled, .frame = namer_.frame_at(stored.image, stored.offset)}};
         row.callers = namer_.frames_of(stored.stack);
         if (stored.cause != CauseId::none) {
             const WaitCause& cause = session_->causes[stored.cause];
@@ -177,7 +185,9 @@ private:
             row.waker_stack = namer_.frames_of(cause.stack);
             row.waker_site = namer_.frames_of(cause.site);
         }
-        return {add_row(stacks_, std::move(row)), function, add_row(cgroups_, {.path = context.cgroup})};
+        return {{add_row(cgroups_, {.path = context.cgroup}), sampled,
+                 namer_.function_at(stored.image, stored.offset)},
+                add_row(stacks_, std::move(row))};
     }
 
     MinuteRow row_of(const PlannedMinute& planned) {
@@ -188,7 +198,7 @@ private:
             row.window_ends.push_back(recording_->windows[planned.first].start_wall_time);
             accounts.push_back({{unsent_account, planned.unsent}});
         }
-        std::map<std::pair<Id, Id>, EventSum> functions;
+        std::map<FunctionIds, EventSum> functions;
         for (std::size_t index = planned.first; index < planned.limit; ++index) {
             const Window& window = recording_->windows[index];
             row.window_starts.push_back(window.start_wall_time);
@@ -199,8 +209,8 @@ private:
             accounts.back()[std::string(counter_group::missing) + "samples"] +=
                 missing_samples() - missing_before_;
         }
-        for (const auto& [key, sum] : functions) {
-            append_count(row.functions, key.second, key.first, sum);
+        for (const auto& [ids, sum] : functions) {
+            append_count(row.functions, ids, sum);
         }
         add_accounts(accounts, row);
         for (const Warning& warning : session_->warnings) {
@@ -212,25 +222,25 @@ private:
 
     /// For the window that was added to the row last. Returns its sums by event.
     std::vector<EventSum> add_counts(std::size_t window, MinuteRow& row,
-                                     std::map<std::pair<Id, Id>, EventSum>& functions) const {
+                                     std::map<FunctionIds, EventSum>& functions) const {
         std::vector<EventSum> sampled(recording_->description.events.size());
-        std::map<std::tuple<bool, Id, Id, Id>, EventSum> sums;
+        std::map<std::pair<bool, SentIds>, EventSum> sums;
         for (const StoredCount& count : std::ranges::equal_range(counts_, window, {}, &StoredCount::window)) {
             const StoredStack& stored = stored_[count.stack];
             const SentIds& ids = ids_[count.stack];
-            add_to(sums[{stored.is_late_wake != 0, ids.cgroup, ids.function, ids.stack}], count.sum);
+            add_to(sums[{stored.is_late_wake != 0, ids}], count.sum);
             if (stored.is_late_wake == 0) {
-                add_to(functions[{ids.cgroup, ids.function}], count.sum);
+                add_to(functions[ids], count.sum);
                 add_to(sampled[stored.event], count.sum);
             }
         }
         for (const auto& [key, sum] : sums) {
-            const auto [is_late_wake, cgroup, function, stack] = key;
+            const auto& [is_late_wake, ids] = key;
             TimedCountArrays& arrays = is_late_wake ? row.late_wakes : row.samples;
-            append_count(arrays, stack, cgroup, sum);
-            arrays.functions.resize(arrays.stacks.size(), function);
-            arrays.windows.resize(arrays.stacks.size(), static_cast<std::uint16_t>(row.window_starts.size()));
-            arrays.times.resize(arrays.stacks.size(), time_at(row.window_starts.back()));
+            append_count(arrays, ids, sum);
+            arrays.stacks.resize(arrays.counts.size(), ids.stack);
+            arrays.windows.resize(arrays.counts.size(), static_cast<std::uint16_t>(row.window_starts.size()));
+            arrays.times.resize(arrays.counts.size(), time_at(row.window_starts.back()));
         }
         return sampled;
     }

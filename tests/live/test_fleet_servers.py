@@ -171,8 +171,9 @@ def test_lost_names_are_told(shell, shards):
     fleet.push(shell, "oprofile_data")
     fleet.sql("TRUNCATE TABLE opkin.frames")
     assert "lost-entries" in shell.report(fleet.selector).warnings()
-    fleet.sql("TRUNCATE TABLE opkin.stacks")
-    assert "12 samples are left out" in shell.report(fleet.selector).warnings()["missing-samples"]
+    for table, words in ("stacks", ["--inlines"]), ("contexts", []):
+        fleet.sql(f"TRUNCATE TABLE opkin.{table}")
+        assert "12 samples are left out" in shell.report(fleet.selector, *words).warnings()["missing-samples"]
 
 
 @pytest.mark.root
