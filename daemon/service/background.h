@@ -3,6 +3,8 @@
 
 #include "libop/files/directory.h"
 
+#include <cstdint>
+
 namespace op {
 
 /// Forks. Only the child returns: the parent waits, and exits with 0 at finish_detaching() or with 1 if the

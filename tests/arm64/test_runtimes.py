@@ -57,7 +57,7 @@ def record(guest, *command):
                                           ("perf", "-Xint")])
 def test_java_callers(guest, workloads, driver, flag):
     assert_answers_of_callers_java(record(guest, f"--driver={driver}", *JAVA, flag,
-                                          *workloads.build_java("Callers.java"), 1000))
+                                          *workloads.build_java("Callers.java"), 3000))
 
 
 @pytest.mark.parametrize("flags", [
@@ -75,14 +75,14 @@ def test_java_samples_between_frames(guest, workloads, flags):
 
 @each_driver
 def test_go(guest, go_programs, driver):
-    stacks = record(guest, f"--driver={driver}", go_programs["callers"], 700, "plain")
+    stacks = record(guest, f"--driver={driver}", go_programs["callers"], 2000, "plain")
     assert_nearly_all_whole(stacks, 0.95)
     assert_one_to_three(stacks, ("main.worker", "main.small", "main.leaf"),
                         ("main.worker", "main.large", "main.leaf"))
 
 
 def test_go_on_the_system_stack(guest, go_programs):
-    stacks = record(guest, go_programs["callers"], 500, "system-stack")
+    stacks = record(guest, go_programs["callers"], 1500, "system-stack")
     assert_nearly_all_whole(stacks, 0.95)
     assert through(whole(stacks), "main.worker") > 0.85 * stacks.total()
     assert through(stacks, "runtime.systemstack") > 0.7 * stacks.total()
@@ -90,5 +90,5 @@ def test_go_on_the_system_stack(guest, go_programs):
 
 def test_c_code_has_its_go_callers(guest, go_programs):
     into_c = ("main._Cfunc_c_spin", "runtime.cgocall", "runtime.asmcgocall", "c_spin")
-    assert_one_to_three(record(guest, go_programs["calls_c"], 700),
+    assert_one_to_three(record(guest, go_programs["calls_c"], 2000),
                         *(("main.main", f"main.{name}", *into_c) for name in ("small", "large")))
