@@ -79,6 +79,11 @@ NamedFunction* FleetNames::function_in(NamedImage& image, FunctionName name) {
     return function;
 }
 
+void FleetNames::reserve_frames(std::size_t count) {
+    frames_.reserve(frames_.size() + count);
+    frame_indexes_.reserve(frame_indexes_.size() + count);
+}
+
 void FleetNames::add(FrameRow frame) {
     StackFrame added{.cut_reason = frame.cut_reason, .is_signal_frame = frame.is_signal_frame};
     if (const auto found = images_by_id_.find(frame.image); found != images_by_id_.end()) {

@@ -18,6 +18,7 @@ public:
     explicit FleetNames(Session& session);
 
     void add(const ImageRow& row);
+    void reserve_frames(std::size_t count);
     void add(FrameRow frame);
 
     /// A frame that was not added is in the unknown image.

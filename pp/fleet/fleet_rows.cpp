@@ -30,6 +30,7 @@ void add_frames(std::vector<Row>& rows, FleetNames& names) {
         sorted.push_back({{row.image, row.own.address, row.id}, &row});
     }
     std::ranges::sort(sorted);
+    names.reserve_frames(rows.size());
     for (const auto& [key, row] : sorted) {
         names.add(FrameRow{std::move(*row)});
     }
@@ -185,7 +186,9 @@ void FleetRows::name_stacks(std::vector<Row> rows) {
         name_frames(sums_->names<FrameHead>(list_of(frames), "line = 0"));
     }
 
-    std::ranges::sort(rows, {}, &Row::id);
+    if constexpr (std::same_as<Row, StackRow>) {
+        std::ranges::sort(rows, {}, &Row::id);  // Their ids in the session must not depend on the servers.
+    }
     stacks_.reserve(rows.size());
     for (const Row& row : rows) {
         if (const auto context = contexts_.find(row.context); context != contexts_.end()) {
