@@ -49,11 +49,13 @@ void AddressSpace::find_runtimes(const std::function<void(const Mapping&)>& exam
     }
 }
 
-bool AddressSpace::is_due_for_review() {
-    if (mappings_.size() < next_review_) {
+bool AddressSpace::is_due_for_review(Nanoseconds now) {
+    reviewed_at_ = reviewed_at_.value_or(now);
+    if (mappings_.size() < next_review_ && now < *reviewed_at_ + 30 * second) {
         return false;
     }
-    next_review_ = 2 * mappings_.size();
+    next_review_ = std::max(min_reviewed, 2 * mappings_.size());
+    reviewed_at_ = now;
     return true;
 }
 

@@ -16,8 +16,9 @@ class AddressSpace {
 public:
     void add(Mapping mapping);
 
-    /// True once each time that the number of mappings has doubled. Some may be stale by then.
-    [[nodiscard]] bool is_due_for_review();
+    /// True once each time that the number of mappings has doubled, or half a minute has passed. Some may be
+    /// stale by then.
+    [[nodiscard]] bool is_due_for_review(Nanoseconds now);
     void forget_if(const std::function<bool(const Mapping&)>& is_stale);
 
     /// Null for an unmapped address. Valid until the next change.
@@ -50,6 +51,7 @@ private:
     std::vector<std::shared_ptr<LanguageRuntime>> runtimes_;
     std::optional<std::vector<RuntimeAddress>> unexamined_;  ///< Their starts. Unset if all are.
     std::size_t next_review_ = min_reviewed;
+    std::optional<Nanoseconds> reviewed_at_;
     std::uint64_t version_ = 0;
     bool has_had_anonymous_code_ = false;
 };

@@ -1,7 +1,7 @@
 // Forgets mappings that a long-lived process has given up.
 //
 // The kernel does not report munmap, so one that keeps mapping code at new addresses would have the
-// recorder hold ever more mappings and files. Each time their number has doubled, /proc is asked which are
+// recorder hold ever more mappings and files. So now and then, at a new mapping, /proc is asked which are
 // left. It shows the present, so the others are dropped only once the stream has got that far.
 #pragma once
 

@@ -404,7 +404,7 @@ void TaskTracker::on(const MappingOpened& mapped) {
     LiveProcess& process = *task.process;
     process.space->add(mapped.mapping);
     stale_mappings_.drop_due(now_);
-    if (process.space->is_due_for_review()) {
+    if (process.space->is_due_for_review(now_)) {
         stale_mappings_.review(task.process, host_->read_mappings(mapped.task), now_);
     }
     if (std::exchange(process.awaits_first_mapping, false)) {

@@ -22,12 +22,16 @@ std::string& current_name() {
     return name;
 }
 
-/// Exits silently after `| head`, even if our parent left SIGPIPE ignored.
+/// Exits silently after `| head`, even if our parent left SIGPIPE ignored or blocked.
 void exit_on_broken_pipe(int error_number) {
     pollfd output{.fd = STDOUT_FILENO};
     if (error_number == EPIPE && poll(&output, 1, 0) > 0) {
         std::ignore = std::signal(SIGPIPE, SIG_DFL);
         std::ignore = std::raise(SIGPIPE);
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, SIGPIPE);
+        pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
     }
 }
 

@@ -142,8 +142,12 @@ def test_binary_output_is_refused_on_a_terminal(recorder, copy_recording, basic)
         assert result.returncode == 1 and "-o FILE" in result.stderr
 
 
-@pytest.mark.parametrize("inherited", [signal.SIG_DFL, signal.SIG_IGN], ids=["default", "ignored"])
-def test_a_closed_pipe_ends_a_tool_quietly(recorder, copy_recording, basic, inherited):
+@pytest.mark.parametrize("inherit", [
+    lambda: signal.signal(signal.SIGPIPE, signal.SIG_DFL),
+    lambda: signal.signal(signal.SIGPIPE, signal.SIG_IGN),
+    lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])],
+    ids=["default", "ignored", "blocked"])
+def test_a_closed_pipe_ends_a_tool_quietly(recorder, copy_recording, basic, inherit):
     copy_recording("-g", basic, 60)
     commands = [["opreport", f"--format={format}"] for format in FORMATS]
     commands += [["opreport", "-o", "/dev/stdout"], ["opannotate", "-s"], ["opannotate", "-a"],
@@ -155,8 +159,7 @@ def test_a_closed_pipe_ends_a_tool_quietly(recorder, copy_recording, basic, inhe
         reader, writer = os.pipe()
         os.close(reader)
         result = subprocess.run([recorder.bindir / tool, *arguments], cwd=recorder.home, stdout=writer,
-                                stderr=subprocess.PIPE,
-                                preexec_fn=lambda: signal.signal(signal.SIGPIPE, inherited))
+                                stderr=subprocess.PIPE, preexec_fn=inherit)
         os.close(writer)
         assert result.returncode == -signal.SIGPIPE, (tool, arguments, result.stderr)
         assert notices.startswith(result.stderr)

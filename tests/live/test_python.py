@@ -74,7 +74,7 @@ def test_threads_generators_forks_and_reused_addresses(recorder, python, version
                            "coroutines", "forks", "churn", "odd_names", "deep", "lines")
     for thread in ("in_first_thread", "in_second_thread"):
         assert_always_through(only(stacks, r"(?:Thread\.)?(run)|in_.*_thread"), "run", thread)
-    generators = only(stacks, r"generators|doubled|numbers|.*[_ ](sum)(?:\W.*)?")
+    generators = only(stacks, r"generators|doubled|numbers|(?:<built-in |builtin_)(sum)(?:\W.*)?")
     # Since 3.11, the call that makes a generator runs its first instruction.
     assert_all_start(generators, ("generators", "sum", "doubled", "numbers"), ("generators", "doubled"))
     assert generators["generators", "doubled"] < 10

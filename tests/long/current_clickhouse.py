@@ -6,6 +6,7 @@ import email
 import os
 import platform
 import re
+import signal
 import subprocess
 import threading
 import zlib
@@ -72,7 +73,9 @@ class Engine:
 
 @contextlib.contextmanager
 def current_server(folder):
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [])
     engine = Engine(folder)
+    signal.pthread_sigmask(signal.SIG_SETMASK, blocked)  # It blocks SIGPIPE, which later tests would inherit.
     with serving(engine.answer) as engine.origin:
         yield engine
     engine.library.chdb_close_conn(engine.connection)

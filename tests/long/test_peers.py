@@ -47,7 +47,9 @@ def test_docutils_and_py_spy(recorder):  # noqa: F811
     text = "".join(f"Title {number}\n===========\n\n* *One* item, with ``code``.\n* Another_.\n\n"
                    "===== =====\na     b\n===== =====\n\n" for number in range(5000))
     (recorder.home / "text.rst").write_text(text + ".. _Another: #top\n")
-    recorder.run("operf", "-g", prefix / "bin/py-spy", "record", "--rate=300", "--format=raw", "--nolineno",
+    # py-spy sometimes fails to wait for its command, after it has written its profile.
+    recorder.run("operf", "-g", "sh", "-c", '"$@" || test -s spied', "sh",
+                 prefix / "bin/py-spy", "record", "--rate=300", "--format=raw", "--nolineno",
                  "--output=spied", "--", prefix / "bin/python", "-m", "docutils", "text.rst", "text.html")
     theirs = collections.Counter()
     for line in (recorder.home / "spied").read_text().splitlines():

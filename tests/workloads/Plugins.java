@@ -21,7 +21,9 @@ public class Plugins {
                                      StandardCharsets.ISO_8859_1);
         var kept = new ArrayList<Object>();
         long end = System.nanoTime() + 1000000 * Long.parseLong(arguments[0]);
-        for (int number = 10000; System.nanoTime() < end; number++) {
+        // On a busy machine, waiting for the compiler could take all of that time.
+        double least = Double.parseDouble(arguments[0]) / Double.parseDouble(arguments[1]) / 4;
+        for (int number = 10000; System.nanoTime() < end || number < 10000 + least; number++) {
             byte[] bytes = template.replace("Plugin00000", "Plugin" + number).getBytes(StandardCharsets.ISO_8859_1);
             var constructor = new Loader().define(bytes).getDeclaredConstructor();
             constructor.setAccessible(true);

@@ -24,7 +24,12 @@ static KEEP void* step(void* number) {
     prctl(PR_SET_NAME, name);
     const long long began = now();
     BURN(10);
-    dprintf(STDOUT_FILENO, "%s %lld %lld %.0f\n", name, began, now(), thread_cpu_ms() * 1e6);
+    char line[96];  // The process's exit could flush half of what dprintf prints.
+    const int size =
+        snprintf(line, sizeof line, "%s %lld %lld %.0f\n", name, began, now(), thread_cpu_ms() * 1e6);
+    if (write(STDOUT_FILENO, line, size) != size) {
+        exit(1);
+    }
     pause();  // A dead thread may be folded together with its siblings.
     return NULL;
 }

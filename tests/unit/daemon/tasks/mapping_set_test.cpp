@@ -12,7 +12,21 @@ class MappingSetTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(MappingSetTest);
     CPPUNIT_TEST(every_byte_has_the_last_mapping_laid_over_it);
     CPPUNIT_TEST(the_vsyscall_page_is_no_generated_code);
+    CPPUNIT_TEST(few_mappings_are_reviewed_too_but_seldom);
     CPPUNIT_TEST_SUITE_END();
+
+    /// Else a program that closes a library now and then would have the recorder hold hundreds of them.
+    void few_mappings_are_reviewed_too_but_seldom() {
+        AddressSpace space;
+        std::vector<std::uint64_t> reviews;
+        for (std::uint64_t time = 100; time < 200; ++time) {
+            space.add({{time}, {time + 1}, {}, share_image(anonymous_image(1, {time}, {time + 1}))});
+            if (space.is_due_for_review(time * second)) {
+                reviews.push_back(time);
+            }
+        }
+        CPPUNIT_ASSERT((reviews == std::vector<std::uint64_t>{130, 160, 190}));
+    }
 
     /// A process that has any costs more to follow.
     void the_vsyscall_page_is_no_generated_code() {
