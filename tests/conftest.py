@@ -19,9 +19,11 @@ def pytest_addoption(parser):
     group.addoption("--long", action="store_true", help="also run the tests in long/")
 
 
-def pytest_configure():
+def pytest_configure(config):
     # A shell ignores SIGINT in a job that it puts in the background, and our commands would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Workers inherit the cure. On a busy machine they run outside the main thread, and cannot apply it.
+    if not hasattr(config, "workerinput"):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_ignore_collect(collection_path, config):
