@@ -114,7 +114,8 @@ public:
     void start(Nanoseconds since) override {
         run_sweep();
         for (opkin_cpu_log& log : logs()) {  // Nothing was logged while sampling was off.
-            log.count = log.switched_at = 0;
+            log.switched_at = 0;
+            __atomic_store_n(&log.count, 0, __ATOMIC_RELAXED);  // The rings' thread reads it.
         }
         std::atomic_ref(state().started_at).store(since);
     }

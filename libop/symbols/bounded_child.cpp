@@ -32,9 +32,10 @@ int reply_pipe = -1;  ///< Set only in the child.
 
 void limit_child(Nanoseconds cpu_time) {
     prctl(PR_SET_DUMPABLE, 0);
-    for (const int number : {SIGPROF, SIGSEGV, SIGBUS, SIGABRT}) {
+    for (const int number : {SIGSEGV, SIGBUS, SIGABRT}) {
         static_cast<void>(std::signal(number, close_pipe_and_exit));
     }
+    static_cast<void>(std::signal(SIGPROF, SIG_DFL));  // ThreadSanitizer would put a handler off for ever.
     sigset_t none;
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, nullptr);

@@ -36,102 +36,108 @@ class PipelineTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_command_line_from_proc_goes_to_the_last_exec_alone);
     CPPUNIT_TEST_SUITE_END();
 
-    ScriptedPipeline script_;
+public:
+    // Every suite is constructed at the start, and its threads would be there when another forks.
+    void setUp() override { script_ = std::make_unique<ScriptedPipeline>(); }
+    void tearDown() override { script_.reset(); }
+
+private:
+    std::unique_ptr<ScriptedPipeline> script_;
 
     void an_unsampled_thread_still_links_its_creator_to_its_child() {
-        script_.create(shell, {1, 2}, thread_flags);
-        script_.create({1, 2}, {1, 3}, thread_flags);
-        script_.exit({1, 2});
-        script_.sample({1, 3});
+        script_->create(shell, {1, 2}, thread_flags);
+        script_->create({1, 2}, {1, 3}, thread_flags);
+        script_->exit({1, 2});
+        script_->sample({1, 3});
         CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 clone by 1 in 1, exit 0\n3 clone by 2 in 1\n"s,
-                             script_.journal());
-        CPPUNIT_ASSERT_EQUAL("3 sh /bin/sh /bin/sh 1\n"s, script_.samples());
+                             script_->journal());
+        CPPUNIT_ASSERT_EQUAL("3 sh /bin/sh /bin/sh 1\n"s, script_->samples());
     }
 
     void what_ran_before_an_exec_is_not_charged_to_the_new_program() {
-        script_.create(shell, child, vfork_flags);
-        script_.sample(child);
-        script_.add(ExecBegan{2, "ls"});
-        script_.sample(child, kernel_address);
-        script_.map(child, "/bin/ls");
-        script_.add(ExecFinished{.pid = 2, .old_tid = 2});
-        script_.sample(child);
-        script_.sample(shell);
-        script_.exit(child, 256);
+        script_->create(shell, child, vfork_flags);
+        script_->sample(child);
+        script_->add(ExecBegan{2, "ls"});
+        script_->sample(child, kernel_address);
+        script_->map(child, "/bin/ls");
+        script_->add(ExecFinished{.pid = 2, .old_tid = 2});
+        script_->sample(child);
+        script_->sample(shell);
+        script_->exit(child, 256);
         CPPUNIT_ASSERT_EQUAL(
             "1 sh /bin/sh /bin/sh 1\n2 ls /bin/ls /bin/ls 1\n2 ls /bin/ls kallsyms 1\n2 sh /bin/sh /bin/sh 1\n"s,
-            script_.samples());
+            script_->samples());
         CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 vfork by 1 in 2, exec ls, exit 256\n"s,
-                             script_.journal());
+                             script_->journal());
     }
 
     void a_fork_copies_the_mappings_and_clone_vm_shares_them() {
-        script_.create(shell, child, fork_flags);
-        script_.create(shell, {3, 3}, CLONE_VM);
-        script_.map(shell, "/lib/plugin");
-        script_.sample(child);
-        script_.sample({3, 3});
-        CPPUNIT_ASSERT_EQUAL("2 sh /bin/sh /bin/sh 1\n3 sh /bin/sh /lib/plugin 1\n"s, script_.samples());
+        script_->create(shell, child, fork_flags);
+        script_->create(shell, {3, 3}, CLONE_VM);
+        script_->map(shell, "/lib/plugin");
+        script_->sample(child);
+        script_->sample({3, 3});
+        CPPUNIT_ASSERT_EQUAL("2 sh /bin/sh /bin/sh 1\n3 sh /bin/sh /lib/plugin 1\n"s, script_->samples());
         CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 fork by 1 in 2\n3 clone by 1 in 3\n"s,
-                             script_.journal());
+                             script_->journal());
     }
 
     void a_reused_pid_is_a_new_task() {
         for (const char* program : {"/bin/first", "/bin/second"}) {
-            script_.create(shell, child, fork_flags);
-            script_.exec(2, program, 2);
-            script_.sample(child);
-            script_.exit(child);
+            script_->create(shell, child, fork_flags);
+            script_->exec(2, program, 2);
+            script_->sample(child);
+            script_->exit(child);
         }
         CPPUNIT_ASSERT_EQUAL("2 first /bin/first /bin/first 1\n3 second /bin/second /bin/second 1\n"s,
-                             script_.samples());
+                             script_->samples());
     }
 
     void a_thread_that_execs_continues_as_the_process() {
-        script_.create(shell, {1, 2}, thread_flags);
-        script_.exit(shell);
-        script_.exec(1, "/bin/ls", 0);
-        script_.sample(shell);
-        script_.exit(shell, 9);
+        script_->create(shell, {1, 2}, thread_flags);
+        script_->exit(shell);
+        script_->exec(1, "/bin/ls", 0);
+        script_->sample(shell);
+        script_->exit(shell, 9);
         CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1, exit 0\n2 clone by 1 in 1, exec ls, exit 9\n"s,
-                             script_.journal());
-        CPPUNIT_ASSERT_EQUAL("2 ls /bin/ls /bin/ls 1\n"s, script_.samples());
+                             script_->journal());
+        CPPUNIT_ASSERT_EQUAL("2 ls /bin/ls /bin/ls 1\n"s, script_->samples());
     }
 
     void threads_keep_their_names_after_the_leader_exits() {
-        script_.create(shell, {1, 2}, thread_flags);
-        script_.exit(shell);
-        script_.wait(60 * second);
-        script_.run();
-        script_.add(TaskRenamed{{1, 2}, "survivor"});
-        script_.sample({1, 2});
-        CPPUNIT_ASSERT_EQUAL("2 survivor /bin/sh /bin/sh 1\n"s, script_.samples());
+        script_->create(shell, {1, 2}, thread_flags);
+        script_->exit(shell);
+        script_->wait(60 * second);
+        script_->run();
+        script_->add(TaskRenamed{{1, 2}, "survivor"});
+        script_->sample({1, 2});
+        CPPUNIT_ASSERT_EQUAL("2 survivor /bin/sh /bin/sh 1\n"s, script_->samples());
     }
 
     void samples_after_an_exit_go_to_the_task_until_it_is_forgotten() {
-        script_.create(shell, child, fork_flags);
-        script_.exit(child);
-        script_.sample(child, kernel_address);
-        script_.sample({TaskRef::reaped, TaskRef::reaped}, kernel_address);
-        script_.wait(60 * second);
-        script_.run();
-        script_.sample(child, kernel_address);
-        CPPUNIT_ASSERT_EQUAL("0 [unknown]  kallsyms 1\n2 sh /bin/sh kallsyms 2\n"s, script_.samples());
-        CPPUNIT_ASSERT_EQUAL("unattributed.task-gone 1\ninferred.reaped-task 1\n"s, script_.counters());
+        script_->create(shell, child, fork_flags);
+        script_->exit(child);
+        script_->sample(child, kernel_address);
+        script_->sample({TaskRef::reaped, TaskRef::reaped}, kernel_address);
+        script_->wait(60 * second);
+        script_->run();
+        script_->sample(child, kernel_address);
+        CPPUNIT_ASSERT_EQUAL("0 [unknown]  kallsyms 1\n2 sh /bin/sh kallsyms 2\n"s, script_->samples());
+        CPPUNIT_ASSERT_EQUAL("unattributed.task-gone 1\ninferred.reaped-task 1\n"s, script_->counters());
     }
 
     void an_idle_cpus_interrupts_have_a_task_and_unmapped_samples_a_count() {
-        script_.sample({0, 0}, kernel_address);
-        script_.sample(shell, code_address + 0x1000);
-        CPPUNIT_ASSERT_EQUAL("1 sh /bin/sh [unknown] 1\n2 [interrupts]  kallsyms 1\n"s, script_.samples());
-        CPPUNIT_ASSERT_EQUAL("unattributed.unmapped 1\nidle-interrupts.weight 1\n"s, script_.counters());
+        script_->sample({0, 0}, kernel_address);
+        script_->sample(shell, code_address + 0x1000);
+        CPPUNIT_ASSERT_EQUAL("1 sh /bin/sh [unknown] 1\n2 [interrupts]  kallsyms 1\n"s, script_->samples());
+        CPPUNIT_ASSERT_EQUAL("unattributed.unmapped 1\nidle-interrupts.weight 1\n"s, script_->counters());
     }
 
     void an_image_is_described_only_once_it_is_sampled() {
-        script_.map(shell, "/lib/idle", 0x7000);
-        script_.sample(shell);
-        script_.run();
-        const WindowOutput& harvest = script_.windows().back();
+        script_->map(shell, "/lib/idle", 0x7000);
+        script_->sample(shell);
+        script_->run();
+        const WindowOutput& harvest = script_->windows().back();
         CPPUNIT_ASSERT(harvest.tables.images.size() == 1 && harvest.samples.size() == 1);
         CPPUNIT_ASSERT(harvest.samples[0].file_name.starts_with("sh-"));
     }
@@ -211,44 +217,44 @@ class PipelineTest : public CppUnit::TestFixture {
     }
 
     void a_loss_is_blamed_only_for_the_processes_that_it_left_without_mappings() {
-        script_.create(shell, child, fork_flags);  // /proc will show the shell, but not this.
-        script_.add(RecordsLost{script_.now() + millisecond});
-        script_.wait(second);
-        script_.sample(child);
-        script_.sample(shell, code_address + 0x1000);
-        script_.exec(2, "/bin/ls", 2);
-        script_.sample(child, code_address + 0x1000);
-        CPPUNIT_ASSERT_EQUAL("unattributed.unmapped 2\nunattributed.records-lost 1\n"s, script_.counters());
+        script_->create(shell, child, fork_flags);  // /proc will show the shell, but not this.
+        script_->add(RecordsLost{script_->now() + millisecond});
+        script_->wait(second);
+        script_->sample(child);
+        script_->sample(shell, code_address + 0x1000);
+        script_->exec(2, "/bin/ls", 2);
+        script_->sample(child, code_address + 0x1000);
+        CPPUNIT_ASSERT_EQUAL("unattributed.unmapped 2\nunattributed.records-lost 1\n"s, script_->counters());
     }
 
     void after_a_loss_old_mappings_are_not_trusted() {
-        script_.create(shell, child, fork_flags);
-        script_.create(shell, {3, 3}, fork_flags);
-        script_.add(RecordsLost{script_.now() + millisecond});
-        script_.show_in_proc(2, 1, "/bin/other");  // Its exec was lost. Process 3 has gone.
-        script_.sample(shell);
-        script_.sample(child);
-        script_.wait(millisecond);
-        script_.sample(child);
-        script_.sample({3, 3});
+        script_->create(shell, child, fork_flags);
+        script_->create(shell, {3, 3}, fork_flags);
+        script_->add(RecordsLost{script_->now() + millisecond});
+        script_->show_in_proc(2, 1, "/bin/other");  // Its exec was lost. Process 3 has gone.
+        script_->sample(shell);
+        script_->sample(child);
+        script_->wait(millisecond);
+        script_->sample(child);
+        script_->sample({3, 3});
         CPPUNIT_ASSERT_EQUAL(
             "1 sh /bin/sh /bin/sh 1\n2 other /bin/other /bin/other 1\n2 other /bin/other [unknown] 1\n3 sh /bin/sh [unknown] 1\n"s,
-            script_.samples());
-        CPPUNIT_ASSERT_EQUAL("unattributed.records-lost 2\n"s, script_.counters());
+            script_->samples());
+        CPPUNIT_ASSERT_EQUAL("unattributed.records-lost 2\n"s, script_->counters());
     }
 
     void a_task_whose_creation_was_missed_comes_from_proc() {
-        script_.show_in_proc(2, 1, "/bin/missed");
-        script_.sample(child);
-        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 unknown by 1 in 2 inferred\n"s, script_.journal());
-        CPPUNIT_ASSERT_EQUAL("2 missed /bin/missed /bin/missed 1\n"s, script_.samples());
+        script_->show_in_proc(2, 1, "/bin/missed");
+        script_->sample(child);
+        CPPUNIT_ASSERT_EQUAL("1 existing by 0 in 1\n2 unknown by 1 in 2 inferred\n"s, script_->journal());
+        CPPUNIT_ASSERT_EQUAL("2 missed /bin/missed /bin/missed 1\n"s, script_->samples());
     }
 
     void proc_is_not_believed_across_an_exec() {
-        script_.show_in_proc(2, 1, "/bin/later");
-        script_.sample(child);
-        script_.exec(2, "/bin/later", 2);
-        CPPUNIT_ASSERT_EQUAL("2 later  [unknown] 1\n"s, script_.samples());
+        script_->show_in_proc(2, 1, "/bin/later");
+        script_->sample(child);
+        script_->exec(2, "/bin/later", 2);
+        CPPUNIT_ASSERT_EQUAL("2 later  [unknown] 1\n"s, script_->samples());
     }
 
     void guessing_at_callers_reads_nothing_from_proc() {
@@ -284,16 +290,16 @@ class PipelineTest : public CppUnit::TestFixture {
     }
 
     void a_new_recording_describes_live_tasks_afresh() {
-        script_.create(shell, child, fork_flags);
-        script_.create(shell, {3, 3}, fork_flags);
-        script_.exit(child);
-        script_.sample({3, 3});
-        script_.run();
-        script_.wait(second);
-        script_.pipeline().begin_recording(script_.now());
-        script_.sample({3, 3});
-        script_.run();
-        const WindowOutput& harvest = script_.windows().back();
+        script_->create(shell, child, fork_flags);
+        script_->create(shell, {3, 3}, fork_flags);
+        script_->exit(child);
+        script_->sample({3, 3});
+        script_->run();
+        script_->wait(second);
+        script_->pipeline().begin_recording(script_->now());
+        script_->sample({3, 3});
+        script_->run();
+        const WindowOutput& harvest = script_->windows().back();
         CPPUNIT_ASSERT_EQUAL(std::size_t{2}, harvest.journal.starts.size());
         const TaskStart& survivor = harvest.journal.starts[1];
         CPPUNIT_ASSERT(survivor.kind == TaskKind::existing && survivor.pid == 3 &&

@@ -17,25 +17,31 @@ class HostThreadsTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(an_exception_reaches_the_caller);
     CPPUNIT_TEST_SUITE_END();
 
+public:
+    // Every suite is constructed at the start, and its threads would be there when another forks.
+    void setUp() override { threads_ = std::make_unique<HostThreads>(timeout); }
+    void tearDown() override { threads_.reset(); }
+
+private:
     static constexpr Nanoseconds timeout = 200 * millisecond;
 
-    HostThreads threads_{timeout};
+    std::unique_ptr<HostThreads> threads_;
     std::promise<int> release_;
     std::shared_future<int> released_ = release_.get_future();
 
     std::optional<int> hang(CallTarget target, const HostThreads::GiveUp& give_up = {}) {
-        return threads_.call(target, [released = released_] { return released.get(); }, give_up);
+        return threads_->call(target, [released = released_] { return released.get(); }, give_up);
     }
 
     bool answers(CallTarget target) {
-        return threads_.call(target, [] { return 7; }) == 7;
+        return threads_->call(target, [] { return 7; }) == 7;
     }
 
     void a_hung_call_holds_up_only_its_own_target_until_it_returns() {
         CPPUNIT_ASSERT(!hang(CallTarget::process(1)));
         CPPUNIT_ASSERT(!answers(CallTarget::process(1)));
         CPPUNIT_ASSERT(answers(CallTarget::process(2)));
-        CPPUNIT_ASSERT_EQUAL(std::uint64_t{2}, threads_.take_failures());
+        CPPUNIT_ASSERT_EQUAL(std::uint64_t{2}, threads_->take_failures());
         release_.set_value(1);
         while (!answers(CallTarget::process(1))) {
             std::this_thread::yield();
@@ -53,7 +59,7 @@ class HostThreadsTest : public CppUnit::TestFixture {
     }
 
     void a_call_that_works_for_longer_than_the_timeout_is_waited_for() {
-        CPPUNIT_ASSERT(threads_.call(CallTarget::process(1), [] {
+        CPPUNIT_ASSERT(threads_->call(CallTarget::process(1), [] {
             while (read_clock(CLOCK_THREAD_CPUTIME_ID) < 2 * timeout) {
             }
             return true;
@@ -71,7 +77,7 @@ class HostThreadsTest : public CppUnit::TestFixture {
     }
 
     void an_exception_reaches_the_caller() {
-        CPPUNIT_ASSERT_THROW(threads_.call(CallTarget::process(1), []() -> int { throw Error("no"); }),
+        CPPUNIT_ASSERT_THROW(threads_->call(CallTarget::process(1), []() -> int { throw Error("no"); }),
                              Error);
     }
 };

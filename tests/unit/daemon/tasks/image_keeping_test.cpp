@@ -22,8 +22,16 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_released_file_is_found_again_but_not_its_replacement);
     CPPUNIT_TEST_SUITE_END();
 
+public:
+    // Every suite is constructed at the start, and its threads would be there when another forks.
+    void setUp() override {
+        host_ = std::make_unique<LiveHost>(KernelSpace([](std::string_view) { return ""; }), std::nullopt);
+    }
+    void tearDown() override { host_.reset(); }
+
+private:
     test::ScratchFolder scratch_;
-    LiveHost host_{KernelSpace([](std::string_view) { return ""; }), std::nullopt};
+    std::unique_ptr<LiveHost> host_;
     const std::string program_ = read_file("/bin/true").value_or("");
     const std::string path_ = scratch_.write("program", program_);
 
@@ -38,7 +46,7 @@ class ImageKeepingTest : public CppUnit::TestFixture {
     }
 
     ImageRef hold(const Change& change) {
-        return host_.open_mapping({std::get<CodeMapped>(change.what), change.time}).image;
+        return host_->open_mapping({std::get<CodeMapped>(change.what), change.time}).image;
     }
 
     ImageContent keep(const ImageRef& image, const KeepOptions& options = {}) {
@@ -110,7 +118,7 @@ class ImageKeepingTest : public CppUnit::TestFixture {
         const ImageRef image = hold(map_file());
         image->file->release_unless_used_since(UINT64_MAX);
         CPPUNIT_ASSERT(!image->file->handle());
-        CPPUNIT_ASSERT_EQUAL(program_.substr(0, 64), host_.read_file(image, {}, 64));
+        CPPUNIT_ASSERT_EQUAL(program_.substr(0, 64), host_->read_file(image, {}, 64));
 
         image->file->release_unless_used_since(UINT64_MAX);
         std::filesystem::rename(scratch_.write("other", program_), path_);
