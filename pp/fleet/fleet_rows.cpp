@@ -152,16 +152,19 @@ void FleetRows::fetch_names(const std::vector<StackSum>& sums, const std::vector
         cgroups_[row.id] = std::move(row.path);
     }
     if (query_->stacks) {
-        name_stacks(sums_->names<StackRow>(list_of(stacks)));
+        std::vector<StackRow> rows = sums_->names<StackRow>(list_of(stacks));
+        std::ranges::sort(rows, {},
+                          &StackRow::id);  // Their ids in the session must not depend on the servers.
+        name_stacks(rows);
     } else if (query_->inlines) {
         name_stacks(sums_->names<StackHead>(list_of(stacks)));
     } else {
-        name_stacks(std::move(functions));
+        name_stacks(functions);
     }
 }
 
 template <class Row>
-void FleetRows::name_stacks(std::vector<Row> rows) {
+void FleetRows::name_stacks(const std::vector<Row>& rows) {
     HashSet<Id> contexts;
     HashSet<Id> frames;
     frames.reserve(rows.size());
@@ -186,9 +189,6 @@ void FleetRows::name_stacks(std::vector<Row> rows) {
         name_frames(sums_->names<FrameHead>(list_of(frames), "line = 0"));
     }
 
-    if constexpr (std::same_as<Row, StackRow>) {
-        std::ranges::sort(rows, {}, &Row::id);  // Their ids in the session must not depend on the servers.
-    }
     stacks_.reserve(rows.size());
     for (const Row& row : rows) {
         if (const auto context = contexts_.find(row.context); context != contexts_.end()) {

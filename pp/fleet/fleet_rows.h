@@ -51,7 +51,7 @@ private:
     [[nodiscard]] SumKeys with_slots(SumKeys keys, std::size_t count);
     void fetch_names(const std::vector<StackSum>& sums, const std::vector<StackSum>& wakes);
     template <class Row>
-    void name_stacks(std::vector<Row> rows);
+    void name_stacks(const std::vector<Row>& rows);
     template <class Row>
     void name_frames(std::vector<Row> rows);
     [[nodiscard]] std::optional<Column> column_of(const StackSum& sum, const NamedContext& context) const;
