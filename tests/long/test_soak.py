@@ -66,6 +66,7 @@ def test_use_stays_level_and_every_sample_is_accounted_for(daemon, cgroup, fleet
             inside.run(JAVA, *callers, 20)
             time.sleep(max(0, start + ROUND_SECONDS * (len(readings) + 1) - time.monotonic()))
             readings.append(read_use(daemon.session_dir, daemon.pid(), pusher.pid))
+        held = sum("/copy-" in os.path.realpath(link) for link in Path(f"/proc/{daemon.pid()}/fd").iterdir())
     daemon.control("--shutdown")
     fleet.push(daemon.shell, daemon.session_dir)
 
@@ -73,9 +74,11 @@ def test_use_stays_level_and_every_sample_is_accounted_for(daemon, cgroup, fleet
     _, early, _, late = quarters = [
         Reading(*map(statistics.median, zip(*readings[index * quarter:(index + 1) * quarter])))
         for index in range(4)]
-    print(*quarters, sep="\n")
+    print(*quarters, f"{held} closed libraries are held", sep="\n")
     for name, before, after in zip(Reading._fields, early, late):
         assert after < 1.2 * before + 4, name
+
+    assert 0 < held <= 4 * (30 // ROUND_SECONDS + 3)  # Closed libraries, of about the last half minute.
 
     local, sent = (report["accounting"] for report in (daemon.report(), daemon.shell.report(fleet.selector)))
     print(local, sent, sep="\n")
