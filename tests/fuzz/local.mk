@@ -93,7 +93,8 @@ FUZZ_CXXFLAGS = -O1 -gline-tables-only
 FUZZ_SECONDS = 30
 FUZZ_ONLY =
 
-fuzz_compiler = $(FUZZ_CXX) -std=c++20 -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+fuzz_compiler = $(FUZZ_CXX) -std=c++20 -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	-fsanitize-ignorelist=$(srcdir)/tests/ubsan-ignorelist.txt
 fuzz_objects = $(patsubst %.cpp,fuzzing/%.o,$(FUZZED) $(FUZZ_TARGETS) $(FUZZ_DRIVER) $(FUZZ_SUPPORT))
 
 $(fuzz_objects): fuzzing/%.o: $(srcdir)/%.cpp
