@@ -33,6 +33,7 @@ FUZZED = \
 	daemon/jit/jit_unwind_tables.cpp \
 	daemon/runtimes/jvm/code_blob.cpp \
 	daemon/runtimes/jvm/java_method.cpp \
+	daemon/runtimes/jvm/vm_counters.cpp \
 	daemon/runtimes/jvm/vm_layout.cpp \
 	daemon/runtimes/jvm/vm_tables.cpp \
 	daemon/runtimes/jvm/safepoints.cpp \

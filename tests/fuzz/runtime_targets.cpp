@@ -1,6 +1,7 @@
 // What is read from a Python or a Java process, which may hold anything.
 #include "daemon/runtimes/jvm/code_blob.h"
 #include "daemon/runtimes/jvm/safepoints.h"
+#include "daemon/runtimes/jvm/vm_counters.h"
 #include "daemon/runtimes/python/python_build.h"
 #include "daemon/runtimes/python/python_code.h"
 #include "daemon/runtimes/python/python_groups.h"
@@ -64,6 +65,7 @@ void jvm(std::string_view input) {
     for (const std::uint64_t version : {17U, 25U}) {
         const VmLayout vm = test::toy_jvm_layout(version);
         std::ignore = read_vm_layout(memory, test::toy_jvm_tables(version));
+        VmCounters().update(memory, vm);
         const std::uint64_t address = test::toy_code_address;
         if (const auto method = JavaMethod::read(memory, vm, test::toy_method_address)) {
             require(method->is_still_there(memory, vm), "a method reads the same twice");

@@ -147,6 +147,11 @@ std::shared_ptr<const CodeBlob> CodeBlob::read(const ProcessMemory& memory, cons
             "the Java methods that were interpreted are shown only as Interpreter, as naming them needs "
             "call stacks: record with 'operf -g' or 'opcontrol --callgraph=DEPTH'";
     } else if (blob->function.name == "nmethod" || blob->function.name == "native nmethod") {
+        // Its header is written before its tables, which until then hold what other code left there.
+        constexpr std::uint64_t not_installed = 0xff;
+        if (vm.nmethod.state.in(header) == not_installed) {
+            return nullptr;
+        }
         blob->kind = Kind::compiled;
         read_nmethod(memory, vm, header, *blob);
     }

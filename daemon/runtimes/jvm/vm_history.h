@@ -89,7 +89,9 @@ private:
                 retire(sighting);
             } else if (verdicts) {
                 sighting.last_seen = now;
-            } else if (sighting.last_seen < reader_->sure_since(*sighting.thing) + 100 * millisecond) {
+            } else if (sighting.last_seen <
+                       std::max(reader_->last_freed(*sighting.thing),
+                                reader_->sure_since(*sighting.thing) + 100 * millisecond)) {
                 sighting.last_seen = 0;  // It answers for no time, but frames may still point to it.
                 retire(sighting);
             }

@@ -1,7 +1,5 @@
 #include "daemon/runtimes/jvm/vm_layout.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace op {
@@ -55,24 +53,6 @@ std::vector<CodeHeap> read_heaps(const ProcessMemory& memory, Lookup& field) {
     return heaps;
 }
 
-/// One of the counters that jstat shows.
-VmField find_counter(const ProcessMemory& memory, Lookup& field, std::string_view name) {
-    constexpr std::size_t max_size = 65536;
-    const std::uint64_t start = field("PerfMemory::_start").at(memory);
-    const std::string all =
-        memory.bytes(start, std::min(field("PerfMemory::_top").at(memory) - start, max_size));
-    const VmField length = field("PerfDataEntry::entry_length");
-    for (std::size_t at = field("PerfDataPrologue::entry_offset").in(all); at < all.size();) {
-        const std::string_view entry = std::string_view(all).substr(at);
-        const std::size_t name_offset = std::min(field("PerfDataEntry::name_offset").in(entry), entry.size());
-        if (ByteCursor(entry.substr(name_offset)).string() == name) {
-            return {start + at + field("PerfDataEntry::data_offset").in(entry), 8};
-        }
-        at += std::clamp<std::size_t>(length.in(entry), 16, max_size);
-    }
-    return {};
-}
-
 bool is_flag_set(const ProcessMemory& memory, Lookup& field, std::string_view name) {
     constexpr std::uint64_t max_flags = 4096;
     const std::uint64_t size = std::min<std::uint64_t>(field.size_of("JVMFlag"), 64);
@@ -94,6 +74,7 @@ void find_code_fields(Lookup& field, VmLayout& vm) {
     vm.nmethod = {field.size_of("nmethod"),
                   field("nmethod::_method", "CompiledMethod::_method"),
                   field("nmethod::_compile_id"),
+                  {field("nmethod::_state").offset, 1},
                   field("nmethod::_orig_pc_offset"),
                   field("nmethod::_scopes_pcs_offset"),
                   field("nmethod::_stub_offset"),
@@ -150,15 +131,16 @@ const CodeHeap* VmLayout::heap_at(std::uint64_t address) const {
 std::optional<VmLayout> read_vm_layout(const ProcessMemory& memory, const VmTables& tables) {
     Lookup field(tables);
     VmLayout vm{.version = field("Abstract_VM_Version::_vm_major_version").at(memory)};
-    // This is set after the heaps and the counters have been made.
+    // This is set after the heaps have been made.
     vm.call_stub_return_variable = field("StubRoutines::_call_stub_return_address");
     vm.call_stub_return = vm.call_stub_return_variable.at(memory);
     vm.heaps = read_heaps(memory, field);
-    vm.unloaded_classes = find_counter(memory, field, "java.cls.unloadedClasses");
-    for (const char* number : {"1", "2", "3"}) {  // Collector 0 has only the young objects.
-        vm.major_collections.push_back(
-            find_counter(memory, field, fmt::format("sun.gc.collector.{}.invocations", number)));
-    }
+    vm.perf_data = {field("PerfMemory::_start"),
+                    field("PerfMemory::_top"),
+                    field("PerfDataPrologue::entry_offset"),
+                    field("PerfDataEntry::entry_length"),
+                    field("PerfDataEntry::name_offset"),
+                    field("PerfDataEntry::data_offset")};
     vm.describes_all_code = is_flag_set(memory, field, "DebugNonSafepoints");
     find_code_fields(field, vm);
     find_method_fields(field, vm);

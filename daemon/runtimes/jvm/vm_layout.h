@@ -24,10 +24,11 @@ struct VmLayout {
     std::vector<CodeHeap> heaps;
     std::uint64_t call_stub_return = 0;  ///< Where Java code returns to C++.
     VmField call_stub_return_variable;   ///< It can be read for as long as the JVM lives.
-    // The counters are missing with -XX:-UsePerfData.
-    VmField unloaded_classes;
-    std::vector<VmField> major_collections;
-    bool describes_all_code = false;  ///< -XX:+DebugNonSafepoints
+    bool describes_all_code = false;     ///< -XX:+DebugNonSafepoints
+
+    struct {
+        VmField start, top, entry_offset, entry_length, name_offset, data_offset;
+    } perf_data;
 
     struct {
         std::uint64_t size = 0;
@@ -43,8 +44,8 @@ struct VmLayout {
 
     struct {
         std::uint64_t size = 0;
-        VmField method, compile_id, orig_pc_offset, scopes_pcs_offset, stub_offset, nul_chk_table_offset,
-            handler_table_offset;
+        VmField method, compile_id, state, orig_pc_offset, scopes_pcs_offset, stub_offset,
+            nul_chk_table_offset, handler_table_offset;
         VmField metadata_offset;  ///< Up to JDK 24.
         /// Up to JDK 22.
         VmField scopes_data_begin, dependencies_offset, deopt_handler_begin, deopt_mh_handler_begin;

@@ -2,12 +2,13 @@
 
 namespace op {
 
-VmReader::State VmReader::read_state(const ProcessMemory& memory, const VmLayout& vm) {
-    State state{.unloaded_classes = vm.unloaded_classes.at(memory)};
+VmReader::State VmReader::read_state(const ProcessMemory& memory, const VmLayout& vm, VmCounters counters) {
+    counters.update(memory, vm);
+    State state{.counters = counters, .unloaded_classes = counters.unloaded_classes.at(memory)};
     // From JDK 20 the garbage collector frees code. Before that a sweeper does, which has no counter, and
     // which takes seconds unless room is short.
     if (vm.version >= 20) {
-        for (const VmField& counter : vm.major_collections) {
+        for (const VmField& counter : counters.major_collections) {
             state.major_collections += counter.at(memory);
         }
     } else {
@@ -43,17 +44,14 @@ bool VmReader::note(const State& state) {
 // A class's memory is freed some time after it is counted. An agent that redefines one is not counted at all.
 Nanoseconds VmReader::sure_until(const JavaMethod& /*method*/, Nanoseconds seen) const {
     const bool is_calm =
-        layout_->unloaded_classes && unloaded_at_ + second < seen && read_at_ < seen + 5 * second;
+        last_.counters.unloaded_classes && unloaded_at_ + second < seen && read_at_ < seen + 5 * second;
     return is_calm ? std::max(seen, read_at_) : seen;
 }
 
 Nanoseconds VmReader::sure_since(const CodeBlob& blob) {
     newest_compile_id_ = std::max(newest_compile_id_, blob.compile_id());
-    if (blob.kind != CodeBlob::Kind::compiled) {
-        return 0;
-    }
-    return blob.compile_id() <= marks_[0].compile_id ? std::min(marks_[0].time, code_freed_at_)
-                                                     : code_freed_at_;
+    return blob.compile_id() <= marks_[0].compile_id ? std::min(marks_[0].time, last_freed(blob))
+                                                     : last_freed(blob);
 }
 
 }  // namespace op

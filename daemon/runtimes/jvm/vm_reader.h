@@ -3,6 +3,7 @@
 
 #include "daemon/host/host.h"
 #include "daemon/runtimes/jvm/code_blob.h"
+#include "daemon/runtimes/jvm/vm_counters.h"
 
 namespace op {
 
@@ -19,16 +20,22 @@ public:
         if (sample.time <= failed_at_) {
             return std::nullopt;
         }
-        auto [result, state] =
-            host_->with_memory(sample.task, [vm = layout_, read](const ProcessMemory& memory) {
+        auto [result, state] = host_->with_memory(
+            sample.task, [vm = layout_, counters = last_.counters, read](const ProcessMemory& memory) {
                 Result first = read(memory, *vm);
-                return std::pair(std::move(first), read_state(memory, *vm));
+                return std::pair(std::move(first), read_state(memory, *vm, counters));
             });
         return note(state) ? std::optional(std::move(result)) : std::nullopt;
     }
 
+    // When the JVM was last seen to free things of that kind.
+    [[nodiscard]] Nanoseconds last_freed(const JavaMethod& /*method*/) const { return unloaded_at_; }
+    [[nodiscard]] Nanoseconds last_freed(const CodeBlob& blob) const {
+        return blob.kind == CodeBlob::Kind::compiled ? code_freed_at_ : 0;
+    }
+
     // For one that has just been read: before this time, its address may have been another's.
-    [[nodiscard]] Nanoseconds sure_since(const JavaMethod& /*method*/) const { return unloaded_at_; }
+    [[nodiscard]] Nanoseconds sure_since(const JavaMethod& method) const { return last_freed(method); }
     [[nodiscard]] Nanoseconds sure_since(const CodeBlob& blob);
 
     /// For one that was confirmed at `seen`: until when it has surely stayed, without another look.
@@ -37,6 +44,7 @@ public:
 
 private:
     struct State {
+        VmCounters counters;
         bool is_alive = false;
         std::uint64_t unloaded_classes = 0;
         std::uint64_t major_collections = 0;
@@ -49,7 +57,7 @@ private:
         Nanoseconds time = 0;
     };
 
-    static State read_state(const ProcessMemory& memory, const VmLayout& vm);
+    static State read_state(const ProcessMemory& memory, const VmLayout& vm, VmCounters counters);
     /// Returns whether the JVM is alive.
     bool note(const State& state);
 

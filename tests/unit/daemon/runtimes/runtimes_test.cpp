@@ -1,5 +1,6 @@
 #include "daemon/runtimes/jvm/packed_numbers.h"
 #include "daemon/runtimes/jvm/safepoints.h"
+#include "daemon/runtimes/jvm/vm_counters.h"
 #include "daemon/runtimes/python/python_code.h"
 #include "daemon/runtimes/python/python_groups.h"
 #include "tests/unit/daemon/runtimes/python_walker.h"
@@ -68,6 +69,8 @@ class RuntimesTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(hotspots_numbers_in_both_forms);
     CPPUNIT_TEST(a_lambdas_class_has_the_same_name_in_every_run);
     CPPUNIT_TEST(a_compiled_loop_has_the_scopes_of_its_own_safepoint);
+    CPPUNIT_TEST(code_that_is_being_installed_is_not_read);
+    CPPUNIT_TEST(a_counter_that_the_jvm_makes_later_is_found);
     CPPUNIT_TEST(an_unknown_jvm_is_refused);
     CPPUNIT_TEST_SUITE_END();
 
@@ -199,6 +202,33 @@ class RuntimesTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT((blob->decode_scopes(near.next, vm) == std::vector<JavaScope>{{1, 5}, {1, 0}}));
         put(bytes, 0x52a, 8, 2);  // Another compilation.
         CPPUNIT_ASSERT(!blob->is_still_there(memory_of(bytes), vm));
+    }
+
+    void code_that_is_being_installed_is_not_read() {
+        std::string bytes = toy_jvm_memory();
+        put(bytes, 0x53a, 0xff, 1);
+        CPPUNIT_ASSERT(!CodeBlob::read(memory_of(bytes), toy_jvm_layout(17), toy_code_address));
+        put(bytes, 0x53a, 0, 1);
+        CPPUNIT_ASSERT(CodeBlob::read(memory_of(bytes), toy_jvm_layout(17), toy_code_address));
+    }
+
+    void a_counter_that_the_jvm_makes_later_is_found() {
+        std::string bytes = toy_jvm_memory();
+        put(bytes, 6, "\x00\x06"sv);
+        put(bytes, 0x600, 8);
+        std::uint64_t end = 0x608;
+        VmCounters counters;
+        const auto add = [&](std::string_view name, std::uint64_t value) {
+            put(bytes, end, "\x40\x00\x06\x00\x38\x00"s.append(name));
+            put(bytes, end + 0x38, value);
+            put(bytes, 8, end += 0x40, 2);
+            counters.update(memory_of(bytes), toy_jvm_layout(17));
+        };
+        add("java.cls.unloadedClasses", 3);
+        CPPUNIT_ASSERT(!counters.major_collections[1]);
+        add("sun.gc.collector.2.invocations", 5);
+        CPPUNIT_ASSERT_EQUAL(std::uint64_t{3}, counters.unloaded_classes.at(memory_of(bytes)));
+        CPPUNIT_ASSERT_EQUAL(std::uint64_t{5}, counters.major_collections[1].at(memory_of(bytes)));
     }
 
     void an_unknown_jvm_is_refused() {

@@ -43,7 +43,7 @@ VmTables toy_jvm_tables(std::uint64_t version) {
         "_mutable_data_size _relocation_size");
     add("nmethod::",
         "_method _compile_id _orig_pc_offset _scopes_pcs_offset _stub_offset _nul_chk_table_offset "
-        "_handler_table_offset _metadata_offset _dependencies_offset",
+        "_handler_table_offset _metadata_offset _dependencies_offset _state",
         0x20);
     if (version <= 22) {
         add("CompiledMethod::", "_scopes_data_begin _deopt_handler_begin _deopt_mh_handler_begin", 0x40);

@@ -1,0 +1,20 @@
+// Those of jstat's counters that tell when a JVM may have freed classes or code.
+#pragma once
+
+#include "daemon/runtimes/jvm/vm_layout.h"
+
+#include <array>
+
+namespace op {
+
+/// One that is missing reads as 0. All are with -XX:-UsePerfData.
+struct VmCounters {
+    /// Looks for them again if the JVM has added any. It makes the collector's after its first code has run.
+    void update(const ProcessMemory& memory, const VmLayout& vm);
+
+    VmField unloaded_classes;
+    std::array<VmField, 3> major_collections;
+    std::uint64_t searched_end = 0;
+};
+
+}  // namespace op
