@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from .support.blocks import block_offsets, file_header, varint
-from .support.shell import finish, wait_until
+from .support.shell import finish, open_files, wait_until
 from .support.stored import StoredRecording, at
 
 
@@ -125,12 +125,10 @@ def test_a_report_holds_its_folder_and_is_whole_or_refused(shell, current, remov
     length = (current / "a.samples").stat().st_size
     os.truncate(current / "a.samples", 64 << 30)  # A hole, to be caught in the middle of.
     with shell.start("opreport", "--stats") as report:
-        descriptors = Path(f"/proc/{report.pid}/fd")
-
         def is_stopped_in_first_file():
             report.send_signal(signal.SIGSTOP)
             os.waitid(os.P_PID, report.pid, os.WSTOPPED)
-            found = any(link.readlink().name == "a.samples" for link in descriptors.iterdir())
+            found = any(path.endswith("/a.samples") for path in open_files(report.pid))
             if not found:
                 report.send_signal(signal.SIGCONT)
             return found

@@ -1,6 +1,5 @@
 """The daemon's memory does not grow with what has come and gone. Scale 10 has a million tasks."""
 
-import os
 import re
 import time
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from .support.churn import churning
+from .support.shell import open_files
 
 ROUNDS = 10
 MOST_GROWTH_KIB = 3072
@@ -38,7 +38,7 @@ def test_memory_stays_level(daemon, cgroup, workloads, scale):
             if (round + 1) % (ROUNDS * scale // 5) == 0 and (scale > 1 or round in (3, ROUNDS - 1)):
                 sizes.append(settled_kib())
                 print(f"RssAnon after round {round + 1}: {sizes[-1]} KiB")
-        held = [os.readlink(link) for link in Path(f"/proc/{daemon.pid()}/fd").iterdir()]
+        held = open_files(daemon.pid())
     daemon.control("--shutdown")
     assert sizes[-1] - sizes[0] < MOST_GROWTH_KIB
     assert sum("/copy-" in path for path in held) < 600

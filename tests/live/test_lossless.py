@@ -12,7 +12,7 @@ import pytest
 from .support.freezer import (is_set_to_freeze, kill_with_watchdog, losses, stop, stopped, wait_until_dead,
                               wait_until_frozen, wait_until_thawed, watchdog_of)
 from .support.recording import CLOCK
-from .support.shell import await_line, finish, wait_until
+from .support.shell import await_line, finish, open_files, wait_until
 from .test_opcontrol_settings import daemonrc
 
 BLOCK = "--on-overflow=block"
@@ -260,7 +260,7 @@ def test_the_watchdog_thaws_the_cgroup_of_a_killed_daemon(cgroup, inside, blocki
 def test_the_watchdog_holds_nothing_of_the_recorders(cgroup, inside, basic):
     with inside.start_waiting("operf", BLOCK, basic, 1) as operf:
         folder = Path(f"/proc/{watchdog_of(operf.pid)}")
-        held = {os.readlink(link) for link in (folder / "fd").iterdir()} | {os.readlink(folder / "cwd")}
+        held = [*open_files(folder.name), os.readlink(folder / "cwd")]
         assert [name for name in held if re.search(f"pipe:|perf_event|bpf|{inside.home}", name)] == []
         assert not any("lock:" in info.read_text() for info in (folder / "fdinfo").iterdir())
         finish(operf)

@@ -13,6 +13,7 @@ import pytest
 from live.conftest import bindir, cgroup, daemon, fleet, shards, shell  # noqa: F401
 from live.support.churn import churning
 from live.support.recording import CLOCK
+from live.support.shell import open_files
 
 pytestmark = [pytest.mark.root, pytest.mark.alone]
 
@@ -66,7 +67,7 @@ def test_use_stays_level_and_every_sample_is_accounted_for(daemon, cgroup, fleet
             inside.run(JAVA, *callers, 20)
             time.sleep(max(0, start + ROUND_SECONDS * (len(readings) + 1) - time.monotonic()))
             readings.append(read_use(daemon.session_dir, daemon.pid(), pusher.pid))
-        held = sum("/copy-" in os.path.realpath(link) for link in Path(f"/proc/{daemon.pid()}/fd").iterdir())
+        held = sum("/copy-" in path for path in open_files(daemon.pid()))
     daemon.control("--shutdown")
     fleet.push(daemon.shell, daemon.session_dir)
 

@@ -5,6 +5,8 @@ import os
 import signal
 from pathlib import Path
 
+from .shell import open_files
+
 
 class Daemon:
     def __init__(self, shell, session_dir):
@@ -40,10 +42,10 @@ class Daemon:
         try:
             if (process_folder / "comm").read_bytes() != b"oprofiled\n":
                 return False
-            paths = [Path(os.path.realpath(link)) for link in (process_folder / "fd").iterdir()]
+            paths = open_files(process_folder.name)
         except OSError:  # It has gone, or is another user's.
             return False
-        return any(path.is_relative_to(self.session_dir) for path in paths)
+        return any(Path(path).is_relative_to(self.session_dir) for path in paths)
 
     def close(self):
         try:

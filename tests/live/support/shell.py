@@ -22,6 +22,15 @@ def sanitizer_options():
     return {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
 
+def open_files(pid):
+    """Their paths. A descriptor that is closed meanwhile is left out."""
+    paths = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            paths.append(os.readlink(link))
+    return paths
+
+
 def wait_until(condition, what):
     deadline = time.monotonic() + 120
     while not condition():
