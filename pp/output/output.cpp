@@ -9,15 +9,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <csignal>
 #include <utility>
 
 namespace op {
 
-Output::Output() : name_("standard output") {
-    // The caller may have left it ignored, which would turn `| head` into an error message.
-    std::signal(SIGPIPE, SIG_DFL);
-}
+Output::Output() : name_("standard output") {}
 
 Output Output::open(const std::string& path, Readers readers) {
     const bool is_private = readers == Readers::owner;

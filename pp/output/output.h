@@ -13,7 +13,7 @@ namespace op {
 
 class Output {
 public:
-    /// Standard output. A closed pipe ends the program quietly.
+    /// Standard output.
     Output();
     Output(UniqueFd file, std::string name) : file_(std::move(file)), name_(std::move(name)) {}
     enum class Readers : std::uint8_t { by_umask, owner };
