@@ -2,9 +2,7 @@
 
 # Runs one of the demo's commands in its scratch folder, which is also its HOME.
 demo_run() {
-    local session=(--session-dir="$scratch/session")
-    [[ $* != *' fleet:'* ]] || session=()
-    "${demo_privilege[@]}" env --chdir="$scratch" HOME="$scratch" "$tools/$1" "${session[@]}" "${@:2}"
+    "${demo_privilege[@]}" env --chdir="$scratch" HOME="$scratch" "$tools/$1" "${demo_session[@]}" "${@:2}"
 }
 
 demo_step() {
@@ -61,6 +59,7 @@ prepare_demo() {
     tools=$PWD/$plain_build/installed/bin
     demo_privilege=()
     scratch=$(mktemp --directory --tmpdir opkin-demo.XXXXXX)
+    demo_session=(--session-dir="$scratch/session")
     trap demo_clean_up EXIT
     trap 'exit 1' HUP INT PIPE TERM
     gcc -O1 -g -pthread -o "$scratch/demo" "$PWD/tests/workloads/demo.c"

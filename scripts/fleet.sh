@@ -49,6 +49,7 @@ demo_fleet() {
         demo_step operf --callgraph ./demo
         demo_step oppush --once --cluster=profiles --host="${host%:*}" --label=version="${host#*:}" "${urls[@]}"
     done
+    demo_session=()
     demo_step opreport --symbols --threshold=1 "fleet:${urls[0]}"
     demo_step opreport --symbols --threshold=5 --group-by=host "fleet:${urls[0]}"
     demo_step opreport --diff label-exclude:version=1.1 label:version=1.1 --threshold=1 "fleet:${urls[0]}"

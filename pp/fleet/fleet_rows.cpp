@@ -151,15 +151,15 @@ void FleetRows::fetch_names(const std::vector<StackSum>& sums, const std::vector
     for (CgroupRow& row : sums_->names<CgroupRow>(list_of(cgroups))) {
         cgroups_[row.id] = std::move(row.path);
     }
-    if (query_->stacks) {
-        std::vector<StackRow> rows = sums_->names<StackRow>(list_of(stacks));
-        std::ranges::sort(rows, {},
-                          &StackRow::id);  // Their ids in the session must not depend on the servers.
-        name_stacks(rows);
-    } else if (query_->inlines) {
-        name_stacks(sums_->names<StackHead>(list_of(stacks)));
-    } else {
+    if (counted() == Counted::functions) {
         name_stacks(functions);
+    } else if (query_->stacks) {
+        // Their ids in the session must not depend on the servers.
+        std::vector<StackRow> rows = sums_->names<StackRow>(list_of(stacks));
+        std::ranges::sort(rows, {}, &StackRow::id);
+        name_stacks(rows);
+    } else {
+        name_stacks(sums_->names<StackHead>(list_of(stacks)));
     }
 }
 
@@ -183,7 +183,7 @@ void FleetRows::name_stacks(const std::vector<Row>& rows) {
             contexts_[id] = {std::move(row), first->second};
         }
     }
-    if (query_->stacks || query_->inlines) {
+    if (counted() == Counted::stacks) {
         name_frames(sums_->names<FrameRow>(list_of(frames)));
     } else {
         name_frames(sums_->names<FrameHead>(list_of(frames), "line = 0"));

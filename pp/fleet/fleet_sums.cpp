@@ -126,10 +126,10 @@ std::vector<Row> FleetSums::from_both_parts(auto select) {
     if (whole_.empty() || partial_.empty()) {
         return select(*server_, partial_.empty() ? Part::whole : Part::partial);
     }
-    ClickHouse other = server_->connect_again();
     std::vector<Row> all;
     run_in_order(2, [&](std::size_t index) -> LastStep {
-        return [&all, rows = index == 0 ? select(*server_, Part::whole) : select(other, Part::partial)] {
+        return [&all, rows = index == 0 ? select(*server_, Part::whole)
+                                        : select(second_connection_, Part::partial)] {
             all.insert(all.end(), rows.begin(), rows.end());
         };
     });

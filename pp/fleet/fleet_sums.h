@@ -129,6 +129,7 @@ private:
     [[nodiscard]] std::string window_mask() const;
 
     ClickHouse* server_;
+    ClickHouse second_connection_ = server_->connect_again();
     std::vector<WallSpan> spans_;
     Minutes whole_;
     Minutes partial_;
