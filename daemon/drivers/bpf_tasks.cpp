@@ -75,7 +75,7 @@ public:
 
     [[nodiscard]] KernelPythons* pythons() { return reads_python_ ? &pythons_ : nullptr; }
 
-    [[nodiscard]] int page_output() const { return has_stacks_ ? object_.map_fd("page_output") : -1; }
+    [[nodiscard]] int part_output() const { return has_stacks_ ? object_.map_fd("part_output") : -1; }
 
     void follow(std::uint32_t pid) override {
         if (pid < family_.bytes().size()) {
@@ -141,7 +141,7 @@ LoadedBpf load_bpf(const Target& target, const CaptureOptions& options, const Wa
     auto tasks = std::make_unique<BpfTasks>(target, options, waker);
     BpfTasks& loaded = *tasks;
     return {std::move(tasks),       target.is_family() ? &loaded : nullptr,
-            loaded.sample_filter(), loaded.page_output(),
+            loaded.sample_filter(), loaded.part_output(),
             loaded.pythons(),       loaded.unwanted_map()};
 }
 

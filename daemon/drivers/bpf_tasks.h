@@ -13,7 +13,7 @@ struct LoadedBpf {
     std::unique_ptr<RecordSource> tasks;  ///< Owns the others.
     KernelFamily* family = nullptr;       ///< Null unless the target is a family.
     int sample_filter = -1;               ///< For the sampling events. -1 if they need none.
-    int page_output = -1;                 ///< With stacks: the map for PerfStackPages.
+    int part_output = -1;                 ///< With stacks: the map for SampleParts.
     KernelPythons* pythons = nullptr;     ///< Null without stacks, or before Linux 5.17.
     int unwanted_map = -1;  ///< By event and CPU, the weight of the samples that the filter has dropped.
 };

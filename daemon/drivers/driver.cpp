@@ -5,6 +5,7 @@
 #include "daemon/drivers/module_sampler.h"
 #include "daemon/perf/perf_changes.h"
 #include "daemon/perf/perf_sampler.h"
+#include "daemon/perf/stack_flow.h"
 #include "daemon/system/descriptor_budget.h"
 #include "daemon/waits/bpf_waits.h"
 #include "daemon/waits/switch_records.h"
@@ -279,14 +280,15 @@ Driver open_perf_driver(const CaptureOptions& options, EventPlan plan, const Tar
     require_spare_descriptors();
     if (LoadedBpf bpf = try_bpf(options, target, waker, info); bpf.tasks) {
         events.sampler->set_filter(bpf.sample_filter, bpf.unwanted_map);
-        if (bpf.page_output >= 0) {
+        if (bpf.part_output >= 0) {
             try {
-                events.sampler->add_stack_pages(bpf.page_output, waker);
+                events.sampler->add_sample_parts(bpf.part_output, waker);
                 if (bpf.pythons != nullptr) {
                     driver.pythons.push_back(bpf.pythons);
                 }
             } catch (const Error& error) {
-                info.notices.push_back(fmt::format("more stacks may be truncated: {}", error.what()));
+                info.notices.push_back(fmt::format(
+                    "Python functions have no names, and more stacks may be truncated: {}", error.what()));
             }
         }
         events.changes->ignore_new_tasks();

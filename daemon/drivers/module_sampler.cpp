@@ -2,7 +2,8 @@
 
 #include "daemon/drivers/kernel_records.h"
 #include "daemon/lossless/ring_capacity.h"
-#include "daemon/perf/stack_records.h"
+#include "daemon/perf/stack_flow.h"
+#include "daemon/records/stack_records.h"
 #include "daemon/system/online_cpus.h"
 #include "libop/base/error.h"
 #include "libop/events/machine.h"

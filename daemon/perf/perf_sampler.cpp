@@ -1,6 +1,7 @@
 #include "daemon/perf/perf_sampler.h"
 
 #include "daemon/perf/perf_registers.h"
+#include "daemon/perf/stack_flow.h"
 #include "daemon/records/record_cursor.h"
 #include "daemon/system/bpf_object.h"
 #include "daemon/system/cgroup_tree.h"
@@ -106,9 +107,9 @@ void PerfSampler::set_filter(int program, int unwanted_map) {
     }
 }
 
-void PerfSampler::add_stack_pages(int output_map, const Waker& waker) {
+void PerfSampler::add_sample_parts(int output_map, const Waker& waker) {
     constexpr std::size_t min_ring_size = std::size_t{256} << 10U;
-    pages_.emplace(output_map, std::max(ring_size_ / 2, min_ring_size), waker);
+    parts_.emplace(output_map, std::max(ring_size_ / 2, min_ring_size), waker);
 }
 
 void PerfSampler::reset_cpu(Event& event, int cpu) {
@@ -124,9 +125,10 @@ void PerfSampler::read_cpu(const Event& event, CpuState& state, PerfEventSet::Cp
     const std::size_t used = cpu.ring.drain([&](const perf_event_header& header, std::string_view record) {
         RecordCursor fields(record.substr(sizeof header));
         if (header.type == PERF_RECORD_SAMPLE) {
-            decode_perf_sample(record, event.layout, state, stacks_, batch, pages_ ? &*pages_ : nullptr);
+            decode_perf_sample(record, event.layout, state, stacks_, batch, parts_ ? &*parts_ : nullptr);
         } else if (header.type == PERF_RECORD_LOST) {
             fields.take<std::uint64_t>();
+            state.is_after_loss = true;
             cpu.lost_in_records += fields.take<std::uint64_t>();
         } else if (header.type == PERF_RECORD_THROTTLE) {
             state.throttling.note_stop(fields.take<Nanoseconds>(), state.last_sample_at);
@@ -156,8 +158,8 @@ void PerfSampler::read(RecordBatch& batch) {
             read_cpu(event, event.states[number], cpu, batch);
         }
     }
-    if (pages_) {
-        pages_->forget_before(batch.read_at);
+    if (parts_) {
+        parts_->forget_before(batch.read_at);
     }
 }
 
@@ -202,8 +204,8 @@ void PerfSampler::read_counts(Event& event, RecordBatch& batch) {
 
 void PerfSampler::audit(RecordBatch& batch) {
     ++audits_;
-    if (pages_) {
-        pages_->follow_hotplug();
+    if (parts_) {
+        parts_->follow_hotplug();
     }
     for (Event& event : events_) {
         read_counts(event, batch);

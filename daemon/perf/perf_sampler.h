@@ -18,8 +18,8 @@ public:
     /// As PerfEventSet::set_filter(), for every event. `unwanted_map` has the weights that it drops.
     void set_filter(int program, int unwanted_map);
 
-    /// Reads the pages that the filter copies. Throws if there is no room for their rings.
-    void add_stack_pages(int output_map, const Waker& waker);
+    /// Reads what the filter adds to each sample. Throws if there is no room for their rings.
+    void add_sample_parts(int output_map, const Waker& waker);
 
     void read(RecordBatch& batch) override;
     void audit(RecordBatch& batch) override;
@@ -52,7 +52,7 @@ private:
 
     std::vector<Event> events_;
     std::size_t ring_size_;
-    std::optional<PerfStackPages> pages_;
+    std::optional<SampleParts> parts_;
     StackStore stacks_;
     int unwanted_map_ = -1;
     std::size_t audits_ = 0;

@@ -1,6 +1,7 @@
 #include "daemon/perf/perf_samples.h"
 
 #include "daemon/perf/perf_registers.h"
+#include "daemon/records/stack_records.h"
 
 namespace op {
 namespace {
@@ -27,7 +28,7 @@ void undo_skid(const PerfSampleLayout& layout, const StackCopy& user, Sample& sa
 }  // namespace
 
 void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout, PerfSampleOrigin& origin,
-                        StackStore& stacks, RecordBatch& batch, PerfStackPages* pages) {
+                        StackStore& stacks, RecordBatch& batch, SampleParts* parts) {
     RecordCursor fields(record);
     // Built in place: copying a struct right after storing its fields stalls on store forwarding.
     Sample& sample = batch.samples.emplace_back();
@@ -42,6 +43,9 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
         sample.weight = origin.draw->weigh(sample.time);
     }
     origin.weight_seen += sample.weight;
+    // The parts of samples that were lost must not pass for this one's.
+    const Nanoseconds previous =
+        std::exchange(origin.is_after_loss, false) ? sample.time - 1 : origin.last_sample_at;
     origin.last_sample_at = sample.time;
     if (!layout.stack) {
         if (layout.only_mode) {
@@ -59,10 +63,12 @@ void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout,
     if (std::optional<StackInRing> stack = layout.stack->take(fields, with_stack.address)) {
         with_stack.cgroup = fields.take<CgroupId>();
         undo_skid(layout, stack->facts, with_stack);
-        if (pages != nullptr) {
+        if (parts != nullptr) {
+            const PartQueue& queue = parts->of(origin.cpu);
             const auto find = [&](opkin_bpf_sample_part part) {
-                return pages->find(origin.cpu,
-                                   {with_stack.time, stack->facts.registers[reg::stack_pointer], part});
+                return queue.find(
+                    {with_stack.time, stack->facts.registers[reg::stack_pointer], part, origin.event},
+                    previous);
             };
             add_stack_pages(find(OPKIN_BPF_PAGES), *stack);
             RecordCursor python(find(OPKIN_BPF_PYTHON_STACK));

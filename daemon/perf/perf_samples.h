@@ -1,9 +1,9 @@
 // Decodes perf's sample records.
 #pragma once
 
-#include "daemon/perf/perf_stack_pages.h"
+#include "daemon/perf/perf_stack_layout.h"
 #include "daemon/perf/period_draw.h"
-#include "daemon/perf/stack_records.h"
+#include "daemon/perf/sample_parts.h"
 
 namespace op {
 
@@ -25,10 +25,11 @@ struct PerfSampleOrigin {
     std::optional<PeriodDraw> draw;
     std::uint64_t weight_seen = 0;  ///< Of all its samples.
     Nanoseconds last_sample_at = 0;
+    bool is_after_loss = false;
 };
 
 /// Adds a whole PERF_RECORD_SAMPLE to `batch`, or counts it as lost.
 void decode_perf_sample(std::string_view record, const PerfSampleLayout& layout, PerfSampleOrigin& origin,
-                        StackStore& stacks, RecordBatch& batch, PerfStackPages* pages = nullptr);
+                        StackStore& stacks, RecordBatch& batch, SampleParts* parts = nullptr);
 
 }  // namespace op

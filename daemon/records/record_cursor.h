@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <string_view>
 
@@ -29,6 +30,11 @@ public:
         rest_.remove_prefix(bytes.size());
         overran_ |= bytes.size() < size;
         return bytes;
+    }
+
+    /// A count, and then that many words of 8 bytes.
+    std::string_view take_words() {
+        return take_bytes(std::min<std::uint64_t>(take<std::uint64_t>(), UINT16_MAX) * sizeof(std::uint64_t));
     }
 
     [[nodiscard]] std::string_view rest() const { return rest_; }

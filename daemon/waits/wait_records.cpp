@@ -1,7 +1,7 @@
 #include "daemon/waits/wait_records.h"
 
-#include "daemon/perf/stack_records.h"
 #include "daemon/records/record_cursor.h"
+#include "daemon/records/stack_records.h"
 #include "daemon/waits/wait_reason.h"
 #include "module/bpf/waits.h"
 

@@ -130,7 +130,9 @@ struct perf_event {
 	struct perf_event_attr attr;
 };
 struct perf_sample_data {
+	__u64 sample_flags;
 	__u64 period;
+	__u64 time;
 };
 struct bpf_perf_event_data_kern {
 	struct perf_sample_data *data;

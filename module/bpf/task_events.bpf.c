@@ -90,7 +90,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u32));
-} page_output SEC(".maps");
+} part_output SEC(".maps");
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -325,6 +325,20 @@ int on_sample(struct pt_regs *registers)
 	       drop_sample(registers);
 }
 
+/* From Linux 6.3 a sample has its time before this program runs. Until then it gets a later one. */
+static __always_inline struct opkin_bpf_sample_key key_of(void *context, __u64 stack_pointer, __u32 part)
+{
+	const __u64 has_time = 1 << 2; /* PERF_SAMPLE_TIME */
+	struct bpf_perf_event_data_kern *real = context;
+	struct perf_sample_data *data = BPF_CORE_READ(real, data);
+	int is_stamped =
+		bpf_core_field_exists(data->sample_flags) && (BPF_CORE_READ(data, sample_flags) & has_time);
+
+	return (struct opkin_bpf_sample_key){ is_stamped ? BPF_CORE_READ(data, time) : bpf_ktime_get_ns(),
+					      stack_pointer, part,
+					      BPF_CORE_READ(real, event, attr.aux_watermark) };
+}
+
 static __always_inline void send_pages(struct pt_regs *registers, struct sample_pages *record,
 				       const struct opkin_user_stack *stack)
 {
@@ -332,10 +346,10 @@ static __always_inline void send_pages(struct pt_regs *registers, struct sample_
 
 	if (!opkin_copy_stack_pages(&record->pages, record->bytes, stack))
 		return;
-	record->key = (struct opkin_bpf_sample_key){ bpf_ktime_get_ns(), stack->pointer, OPKIN_BPF_PAGES };
+	record->key = key_of(registers, stack->pointer, OPKIN_BPF_PAGES);
 	count = *(volatile __u32 *)&record->pages.count;
 	if (count <= OPKIN_MAX_STACK_PAGES)
-		bpf_perf_event_output(registers, &page_output, BPF_F_CURRENT_CPU, record,
+		bpf_perf_event_output(registers, &part_output, BPF_F_CURRENT_CPU, record,
 				      sizeof(*record) - sizeof(record->bytes) +
 					      count * OPKIN_STACK_PAGE_SIZE);
 }
@@ -343,13 +357,14 @@ static __always_inline void send_pages(struct pt_regs *registers, struct sample_
 static __always_inline void send_python_stack(struct pt_regs *registers, struct opkin_python_walk *walk,
 					      struct task_struct *current, __u64 stack_pointer)
 {
-	struct opkin_bpf_sample_key key = { bpf_ktime_get_ns(), stack_pointer, OPKIN_BPF_PYTHON_STACK };
+	struct opkin_bpf_sample_key key;
 	char *record = (char *)&walk->stack - sizeof(key); /* The walk has done with those bytes by then. */
 	__u64 size = walk_python(walk, current, 0, 1);
 
 	if (size) {
+		key = key_of(registers, stack_pointer, OPKIN_BPF_PYTHON_STACK);
 		__builtin_memcpy(record, &key, sizeof(key));
-		bpf_perf_event_output(registers, &page_output, BPF_F_CURRENT_CPU, record, sizeof(key) + size);
+		bpf_perf_event_output(registers, &part_output, BPF_F_CURRENT_CPU, record, sizeof(key) + size);
 	}
 }
 

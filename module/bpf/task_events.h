@@ -33,7 +33,8 @@ enum opkin_bpf_sample_part { OPKIN_BPF_PAGES, OPKIN_BPF_PYTHON_STACK };
 struct opkin_bpf_sample_key {
 	__u64 time;
 	__u64 stack_pointer;
-	__u64 part;
+	__u32 part;
+	__u32 event;
 };
 
 #endif

@@ -8,6 +8,7 @@
 #include "daemon/host/live_host.h"
 #include "daemon/perf/perf_samples.h"
 #include "daemon/perf/ring_reader.h"
+#include "daemon/perf/stack_flow.h"
 #include "daemon/pipeline/pipeline.h"
 #include "tests/bench/replay_moments.h"
 

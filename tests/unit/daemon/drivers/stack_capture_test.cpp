@@ -1,6 +1,9 @@
+#include "daemon/perf/perf_stack_layout.h"
 #include "daemon/perf/ring_reader.h"
-#include "daemon/perf/stack_records.h"
+#include "daemon/perf/sample_parts.h"
+#include "daemon/perf/stack_flow.h"
 #include "daemon/pipeline/record_order.h"
+#include "daemon/records/stack_records.h"
 #include "libop/base/quantity.h"
 #include "module/opkin_records.h"
 #include "tests/unit/support.h"
@@ -62,6 +65,7 @@ class StackCaptureTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(a_full_chain_and_a_full_window_are_marked);
     CPPUNIT_TEST(a_chain_is_split_between_the_kernel_and_the_user);
     CPPUNIT_TEST(pages_are_taken_whole_or_not_at_all);
+    CPPUNIT_TEST(a_sample_gets_its_own_parts_however_long_it_was_held_up);
     CPPUNIT_TEST(a_kernel_thread_has_no_user_part);
     CPPUNIT_TEST(fields_that_overrun_their_record_are_refused);
     CPPUNIT_TEST(a_module_record_is_read_up_to_its_sizes);
@@ -129,6 +133,23 @@ class StackCaptureTest : public CppUnit::TestFixture {
         add_stack_pages(record, stack);
         CPPUNIT_ASSERT(stack.page_addresses == bytes_of({0x7000}) && stack.page_bytes == page);
         CPPUNIT_ASSERT(stack.facts.goroutine.value_or(Goroutine{}).stack_pointer == 0x7010);
+    }
+
+    void a_sample_gets_its_own_parts_however_long_it_was_held_up() {
+        const auto key = [](Nanoseconds time, std::uint32_t event = 0) {
+            return opkin_bpf_sample_key{time * millisecond, 0x7000, OPKIN_BPF_PYTHON_STACK, event};
+        };
+        PartQueue queue;
+        for (const Nanoseconds time : {1U, 2U, 3U}) {
+            queue.add(key(time), std::to_string(time));
+        }
+        queue.forget_before(50 * millisecond);  // The third sample has yet to be written.
+        queue.add(key(60, 1), "other event");
+        queue.add(key(62), "62");
+        CPPUNIT_ASSERT(queue.find(key(61), 2 * millisecond) == "3");
+        CPPUNIT_ASSERT(queue.find(key(62), 61 * millisecond) == "62");
+        CPPUNIT_ASSERT(queue.find(key(63), 62 * millisecond).empty());
+        CPPUNIT_ASSERT(queue.find(key(1), 0).empty());
     }
 
     void a_kernel_thread_has_no_user_part() {
