@@ -35,7 +35,7 @@ std::shared_ptr<ImageFile> copy_vdso(const CodeMapped& mapped, bool is_like_ours
     const std::size_t size = std::min(mapped.end - mapped.start, std::uint64_t{1} << 20U);
     const std::uint64_t ours = is_like_ours ? getauxval(AT_SYSINFO_EHDR) : 0;
     std::string bytes = ours != 0 ? read_at(open_regular_file("/proc/self/mem").get(), ours, size) : "";
-    bytes = bytes.empty() ? read_task_memory(mapped.task.tid, mapped.start, size) : bytes;
+    bytes = bytes.empty() ? read_task_memory(mapped.task, mapped.start, size) : bytes;
     const UniqueFd copy{memfd_create("vdso", MFD_CLOEXEC)};
     if (!bytes.starts_with(ELFMAG) || write(copy.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) {
         return nullptr;

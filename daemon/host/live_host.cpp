@@ -55,13 +55,12 @@ std::string LiveHost::read_command_line(std::uint32_t pid) {
 }
 
 std::string LiveHost::read_memory(TaskRef task, RuntimeAddress address, std::size_t size) {
-    return call_on_process(task.pid, [=] { return read_task_memory(task.tid, address, size); });
+    return call_on_process(task.pid, [=] { return read_task_memory(task, address, size); });
 }
 
 bool LiveHost::inspect_memory(TaskRef task, std::function<void(const ProcessMemory&)> job) {
     return call_on_process(task.pid, [task, job = std::move(job)] {
-        UniqueFd memory = open_task_memory(task.tid);
-        memory = memory ? std::move(memory) : open_task_memory(task.pid);  // That thread may have ended.
+        const UniqueFd memory = open_task_memory(task);
         job({[&](std::uint64_t address, std::size_t size) { return read_at(memory.get(), address, size); }});
         return true;
     });

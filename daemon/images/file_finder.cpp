@@ -246,7 +246,7 @@ bool has_other_file_in_memory(const CodeMapped& mapping, ImageFile& file) {
     const std::uint64_t start = mapping.start.value - mapping.offset.value;
     // lld loads code a page further from the header than it is in the file.
     for (const std::uint64_t address : {start, start - static_cast<std::uint64_t>(getpagesize())}) {
-        if (const std::string loaded = read_task_memory(mapping.task.tid, {address}, stored.size());
+        if (const std::string loaded = read_task_memory(mapping.task, {address}, stored.size());
             loaded.starts_with(ELFMAG)) {
             return loaded != stored;
         }

@@ -80,8 +80,7 @@ void JitSource::watch_code(const JitQuery& query, std::span<const ReportedFuncti
     if (query.has_ended || !watch_.has_work(now)) {
         return;
     }
-    UniqueFd memory = open_task_memory(query.sampled_tid);
-    memory = memory ? std::move(memory) : open_task_memory(pid_);
+    const UniqueFd memory = open_task_memory({pid_, query.sampled_tid});
     const auto read = [&](RuntimeAddress address, std::size_t size) {
         return read_at(memory.get(), address.value, size);
     };
@@ -98,6 +97,7 @@ void JitSource::find_files(const JitQuery& query) {
     if (map_ && is_unlinked(map_.get()) && map_position_ >= stamp_of(map_.get()).value_or(FileStamp{}).size) {
         map_.reset();  // It may have been replaced.
     }
+    find_map();
     if (process_ && !has_file() &&
         (process_->user == 0 || process_->lacks_descriptor)) {  // It may have given up root.
         const std::shared_ptr<const JitProcess> current =
@@ -105,7 +105,11 @@ void JitSource::find_files(const JitQuery& query) {
         process_ = current && (current->tmp || current->has_our_tmp)
                        ? current
                        : process_;  // An exiting process has no root directory.
+        find_map();
     }
+}
+
+void JitSource::find_map() {
     if (process_ && !map_) {
         std::string ignored;
         map_ = open_perf_map(*process_, dump_ ? ignored : problem_);

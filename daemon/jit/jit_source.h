@@ -40,7 +40,8 @@ public:
 
     [[nodiscard]] std::uint32_t pid() const { return pid_; }
 
-    /// find_files() and read() in one call. The functions wait for take_update(), in case it returns late.
+    /// Reads the files, and checks the sampled code. The results wait for take_update(), as it may return
+    /// late.
     void refresh(const JitQuery& query);
     /// It never blocks.
     [[nodiscard]] JitUpdate take_update() {
@@ -66,6 +67,7 @@ public:
 
 private:
     void find_dump(std::span<const ImageRef> images);
+    void find_map();
     [[nodiscard]] bool is_full() const;
     void add(std::vector<ReportedFunction> found, std::vector<ReportedFunction>& functions);
     void read_map(bool to_the_end, std::vector<ReportedFunction>& functions);
@@ -89,7 +91,7 @@ private:
     std::size_t function_count_ = 0;
     std::size_t name_bytes_ = 0;
     Nanoseconds read_at_ = 0;
-    const Runtime* runtime_ = &runtime_named("");
+    const JitRuntime* runtime_ = &runtime_named("");
     std::string problem_;
     std::vector<ReportedFunction> unread_;
     CodeWatch watch_;

@@ -19,12 +19,12 @@ CodeStreams::Stream& CodeStreams::stream_of(LiveProcess& process, const Mapping&
         return known->second;
     }
     const std::shared_ptr<const JitProcess>& home = mapping.image->jit_process;
-    auto source = std::make_shared<JitSource>(process.pid, home && home->pid == process.pid ? home : nullptr,
-                                              process.program_began);
-    Stream& stream = streams_
-                         .emplace(process.space.get(),
-                                  Stream{++last_id_, process.pid, process.space, std::move(source), time})
-                         .first->second;
+    const std::uint32_t pid = process.space_owner();
+    auto source =
+        std::make_shared<JitSource>(pid, home && home->pid == pid ? home : nullptr, process.program_began);
+    Stream& stream =
+        streams_.emplace(process.space.get(), Stream{++last_id_, pid, process.space, std::move(source), time})
+            .first->second;
     read_stream(stream, true);
     return stream;
 }

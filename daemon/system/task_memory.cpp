@@ -11,12 +11,16 @@
 
 namespace op {
 
-UniqueFd open_task_memory(std::uint32_t tid) {
-    return proc_shows_our_pids() ? open_regular_file(fmt::format("/proc/{}/mem", tid)) : UniqueFd{};
+UniqueFd open_task_memory(TaskRef task) {
+    const auto open = [](std::uint32_t id) {
+        return proc_shows_our_pids() ? open_regular_file(fmt::format("/proc/{}/mem", id)) : UniqueFd{};
+    };
+    UniqueFd memory = open(task.tid);
+    return memory ? std::move(memory) : open(task.pid);
 }
 
-std::string read_task_memory(std::uint32_t tid, RuntimeAddress address, std::size_t size) {
-    return read_at(open_task_memory(tid).get(), address.value, size);
+std::string read_task_memory(TaskRef task, RuntimeAddress address, std::size_t size) {
+    return read_at(open_task_memory(task).get(), address.value, size);
 }
 
 std::string read_task_command_line(std::uint32_t pid) {

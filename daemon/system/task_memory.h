@@ -1,6 +1,7 @@
 // Reads another task's memory, and what depends on it. All of it may hang if the task is stuck.
 #pragma once
 
+#include "daemon/records/records.h"
 #include "libop/base/address.h"
 #include "libop/base/unique_fd.h"
 #include "libop/elf/byte_cursor.h"
@@ -24,11 +25,11 @@ struct ProcessMemory {
     }
 };
 
-/// Its offsets are addresses.
-[[nodiscard]] UniqueFd open_task_memory(std::uint32_t tid);
+/// Its offsets are addresses. Either that thread or the process's first may have ended.
+[[nodiscard]] UniqueFd open_task_memory(TaskRef task);
 
 /// Fewer bytes, or none, where it cannot be read.
-[[nodiscard]] std::string read_task_memory(std::uint32_t tid, RuntimeAddress address, std::size_t size);
+[[nodiscard]] std::string read_task_memory(TaskRef task, RuntimeAddress address, std::size_t size);
 
 /// In the journal's form, and cut to the same length as BPF and the module cut it. Empty if unreadable.
 [[nodiscard]] std::string read_task_command_line(std::uint32_t pid);

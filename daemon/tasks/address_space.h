@@ -49,7 +49,8 @@ private:
     MappingSet mappings_;
     MappingSet displaced_;
     std::vector<std::shared_ptr<LanguageRuntime>> runtimes_;
-    std::optional<std::vector<RuntimeAddress>> unexamined_;  ///< Their starts. Unset if all are.
+    /// The starts of the mappings that have yet to be examined. Unset means all.
+    std::optional<std::vector<RuntimeAddress>> unexamined_;
     std::size_t next_review_ = min_reviewed;
     std::optional<Nanoseconds> reviewed_at_;
     std::uint64_t version_ = 0;

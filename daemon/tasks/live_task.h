@@ -11,6 +11,13 @@ struct LiveTask;
 struct TaskWaits;
 
 struct LiveProcess {
+    /// Gives it an empty address space of its own.
+    void leave_space() {
+        space = std::make_shared<AddressSpace>();
+        lender_pid = 0;
+    }
+    [[nodiscard]] std::uint32_t space_owner() const { return lender_pid != 0 ? lender_pid : pid; }
+
     std::uint32_t pid = 0;
     std::weak_ptr<LiveTask> leader;
     std::size_t live_threads = 0;
@@ -18,6 +25,7 @@ struct LiveProcess {
     std::string executable;
     std::string command_line;  ///< Of its last exec, if those are being recorded.
     std::shared_ptr<AddressSpace> space = std::make_shared<AddressSpace>();  ///< Shared under CLONE_VM.
+    std::uint32_t lender_pid = 0;  ///< Of the process that `space` belongs to, if that is another.
 
     /// When `space` was last known to be complete. Empty if it has to be read from /proc.
     std::optional<Nanoseconds> complete_at;

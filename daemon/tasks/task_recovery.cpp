@@ -165,11 +165,12 @@ void TaskTracker::load_mappings(LiveProcess& process, const ProcessSnapshot& sna
                              old->image->info.stamp == read.image->info.stamp &&
                              old->offset_of(read.start) == read.offset;
         read.since = is_same ? old->since : lost_until_;
+        read.runtime = is_same ? old->runtime : nullptr;
         space.add(std::move(read));
     }
     // A vfork child whose exec was missed must leave its parent's mappings alone.
     if (process.space.use_count() > 1 && snapshot.executable != process.executable) {
-        process.space = std::make_shared<AddressSpace>();
+        process.leave_space();
     }
     *process.space = std::move(space);
     process.complete_at = snapshot.time;
@@ -181,7 +182,7 @@ LiveTask* TaskTracker::reread(LiveTask& task) {
     const std::optional<ProcessSnapshot> snapshot = without_later_changes(read_process(process.pid));
     if (!snapshot || snapshot->mappings.empty()) {
         if (may_have_lost_mappings(process)) {
-            process.space = std::make_shared<AddressSpace>();
+            process.leave_space();
             process.lost_mappings = true;
         }
         process.complete_at = std::max(now_, lost_until_);

@@ -45,7 +45,7 @@ void TaskTable::mark_exited(LiveTask& task, Nanoseconds time, std::optional<std:
     task.exited = true;
     task.last_seen = time;
     if (--task.process->live_threads == 0) {
-        task.process->space = std::make_shared<AddressSpace>();  // Releases its files.
+        task.process->leave_space();  // Releases its files.
     }
     exited_.push_back(share(task.tid));
     if (cpu) {

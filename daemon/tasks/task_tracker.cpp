@@ -57,6 +57,8 @@ std::shared_ptr<LiveProcess> TaskTracker::child_process(const TaskCreated& creat
                                        ? (*created.clone_flags & CLONE_VM) != 0
                                        : host_->shares_memory(created.creator, created.task.pid);
         process->space = shares_memory ? parent.space : std::make_shared<AddressSpace>(*parent.space);
+        process->lender_pid = shares_memory ? parent.space_owner() : 0;
+        process->program_began = shares_memory ? parent.program_began : 0;
         process->executable = parent.executable;
         process->complete_at = parent.complete_at;
         process->lost_mappings = parent.lost_mappings;
@@ -312,7 +314,7 @@ LiveTask& TaskTracker::begin_exec(std::uint32_t pid, const std::string& comm) {
     task.comm = comm;
     task.context = ContextId::none;
     LiveProcess& process = *task.process;
-    process.space = std::make_shared<AddressSpace>();
+    process.leave_space();
     process.lost_mappings = false;
     process.program_began = now_;
     process.executable.clear();

@@ -66,7 +66,7 @@ struct CodeStream {
     std::uint32_t id = 0;
     std::uint32_t pid = 0;
     std::string problem;                 ///< Why names are missing, as a clause.
-    std::string runtime;                 ///< Runtime::name.
+    std::string runtime;                 ///< JitRuntime::name.
     std::optional<std::uint32_t> owner;  ///< Of the files that name it.
 
     friend bool operator==(const CodeStream&, const CodeStream&) = default;

@@ -10,15 +10,16 @@
 namespace op {
 namespace {
 
-struct KnownRuntime : Runtime {
+struct KnownRuntime : JitRuntime {
     const char* files;
     std::string_view code_memfd;
 };
 
-constexpr Runtime other_runtime{.if_no_names =
-                                    "it is code that the program made as it ran, and did not name; look for "
-                                    "the runtime's option to write "
-                                    "a perf map or a jitdump"};
+constexpr JitRuntime other_runtime{
+    .if_no_names =
+        "it is code that the program made as it ran, and did not name; look for "
+        "the runtime's option to write "
+        "a perf map or a jitdump"};
 
 constexpr std::array known_runtimes{
     KnownRuntime{{.name = "node",
@@ -57,7 +58,7 @@ constexpr std::array known_runtimes{
 
 }  // namespace
 
-const Runtime& runtime_in_file(std::string_view path) {
+const JitRuntime& runtime_in_file(std::string_view path) {
     const std::string name(base_name(path));
     const auto* const found = std::ranges::find_if(known_runtimes, [&](const KnownRuntime& runtime) {
         return fnmatch(runtime.files, name.c_str(), FNM_EXTMATCH) == 0;
@@ -71,8 +72,8 @@ bool holds_generated_code(std::string_view path) {
     });
 }
 
-const Runtime& runtime_named(std::string_view name) {
-    const auto* const found = std::ranges::find(known_runtimes, name, &Runtime::name);
+const JitRuntime& runtime_named(std::string_view name) {
+    const auto* const found = std::ranges::find(known_runtimes, name, &JitRuntime::name);
     return found != known_runtimes.end() ? *found : other_runtime;
 }
 

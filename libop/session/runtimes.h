@@ -14,7 +14,7 @@ enum class FrameStyle : std::uint8_t {
 };
 
 /// The `if_` texts are clauses, for a warning.
-struct Runtime {
+struct JitRuntime {
     std::string_view name;
     std::string_view if_no_names;
     std::string_view if_some_names;
@@ -25,8 +25,8 @@ struct Runtime {
 };
 
 /// These give a general one, without a name, if they do not know it.
-[[nodiscard]] const Runtime& runtime_in_file(std::string_view path);
-[[nodiscard]] const Runtime& runtime_named(std::string_view name);
+[[nodiscard]] const JitRuntime& runtime_in_file(std::string_view path);
+[[nodiscard]] const JitRuntime& runtime_named(std::string_view name);
 
 /// Whether a runtime keeps its code in this memfd, which cannot be opened to tell once its process has gone.
 [[nodiscard]] bool holds_generated_code(std::string_view path);

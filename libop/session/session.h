@@ -44,9 +44,9 @@ struct Image : ImageInfo {
     /// If not empty, the image is a source file or one process's generated code, and its rows' offsets index
     /// this.
     GeneratedPlaces generated;
-    std::shared_ptr<const NamedCode> named;       ///< Set for a fleet's image. Its rows' offsets index this.
-    const Runtime* runtime = &runtime_named("");  ///< That made the generated code.
-    std::shared_ptr<const ImageSearch> search;    ///< Where else its file may be. Can be null.
+    std::shared_ptr<const NamedCode> named;  ///< Set for a fleet's image. Its rows' offsets index this.
+    const JitRuntime* runtime = &runtime_named("");  ///< That made the generated code.
+    std::shared_ptr<const ImageSearch> search;       ///< Where else its file may be. Can be null.
     Provenance provenance;
 
     // The reader sets these for an image whose session's format cannot describe it in the usual way.

@@ -2,6 +2,8 @@
 
 import collections
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -101,6 +103,14 @@ def test_the_waits_of_a_jvm_that_was_running_already(recorder, workloads, java):
     report = recorder.report("--waits")
     assert wait_in(report, "Waits.takeNap", "sleep")["weight"] == pytest.approx(1300 * MS, rel=0.03)
     assert woken_share(wait_in(report, "Waits.awaitLatch", "lock"), symbol="Waits.openLatch") > 0.95
+
+
+def test_a_jvm_that_a_fork_starts(recorder, workloads, unit):
+    home = Path(shutil.which("javac")).resolve().parents[1]
+    program = workloads.build("forks_jvm.c", f"-I{home}/include", f"-I{home}/include/linux")
+    recorder.run("operf", program, home / "lib/server/libjvm.so",
+                 *workloads.build_java("Callers.java")[1:], unit)
+    assert recorder.report("-l").shares("symbol")["Callers.leaf"] > 50
 
 
 def test_without_stacks(recorder, workloads, unit):

@@ -60,6 +60,11 @@ def test_inherited_code_does_not_take_a_later_name(recorder, toy_jit, unit):
 
 
 @pytest.mark.root
+def test_a_child_of_vfork_that_is_sampled_first_does_not_hide_the_map(recorder, toy_jit, unit):
+    assert_reuse_is_told_apart(record(recorder, toy_jit, unit, "vforked-map"), most_unknown=20)
+
+
+@pytest.mark.root
 def test_a_map_inside_other_namespaces_and_of_another_user(shell, toy_jit, unit):
     script = (f"exec 3<$0 && mount -t tmpfs none /tmp && cat <&3 >/tmp/jit && chmod +x /tmp/jit && "
               f"exec setpriv --reuid=65534 /tmp/jit {unit} map")

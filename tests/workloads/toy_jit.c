@@ -1,6 +1,7 @@
-// Usage: toy_jit UNIT map|dump|buffered-dump|rewritten-map|forked-map
+// Usage: toy_jit UNIT map|dump|buffered-dump|rewritten-map|forked-map|vforked-map
 // Right answer: generated code called "first" takes 3 units, and then "second", at the same address, 1.
 // With forked-map a child does that, and "first", which it inherits, has no name.
+// With vforked-map a child runs the code for a moment before its parent does.
 #include "generated.h"
 
 #include <stdint.h>
@@ -59,6 +60,10 @@ int main(int argc, char** argv) {
     void* code = generate_loop(NULL, 4096);
     if (is_forked && fork() != 0) {
         return wait(NULL) < 0;
+    }
+    if (strcmp(mode, "vforked-map") == 0 && vfork() == 0) {
+        run_loop(code, 5);
+        _exit(0);
     }
     FILE* file = has_map ? open_map() : strstr(mode, "dump") != NULL ? open_dump() : fopen("/dev/null", "w");
     printf("%d %lx\n", getpid(), (uintptr_t)code);

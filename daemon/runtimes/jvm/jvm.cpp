@@ -25,57 +25,72 @@ SymbolAddresses find_vm_symbols(const ElfFile& image, RuntimeAddress mapped_at, 
     return addresses;
 }
 
+/// A JVM does not survive a fork, but a program that has loaded the library may fork and then start one.
 class HotSpot : public LanguageRuntime {
 public:
     HotSpot(Host& host, std::uint32_t pid, const Mapping& mapping)
-        : host_(&host), pid_(pid), library_{mapping.start, mapping.end, mapping.offset, mapping.image} {}
+        : host_(&host), loader_(pid), library_{mapping.start, mapping.end, mapping.offset, mapping.image} {}
 
     bool has_generated(const Sample& sample, RuntimeAddress address) override {
-        if (sample.task.pid != pid_) {
+        if (const auto own = processes_.find(loader_);
+            sample.task.pid != loader_ && own != processes_.end() && own->second.code) {
             return false;  // A child that has yet to exec.
         }
-        if (!code_ && sample.time > tried_at_ && tries_left_ > 0) {
-            connect(sample);
+        const auto [entry, is_new] = processes_.try_emplace(sample.task.pid);
+        Process& process = entry->second;
+        process.sampled_at = sample.time;
+        if (is_new) {
+            std::erase_if(processes_, [&](const auto& other) {
+                return other.first != loader_ && other.second.sampled_at + minute < sample.time;
+            });
         }
-        return code_ && code_->layout().heap_at(address.value) != nullptr;
+        if (!process.code && sample.time > process.next_try) {
+            connect(sample.task, process);
+        }
+        return process.code && process.code->layout().heap_at(address.value) != nullptr;
     }
 
     void name(const Sample& sample, const UserFrame& native, std::vector<UserFrame>& frames) override {
-        code_->name(sample, code_->blob_at(sample, native.address.value), native.address.value, native,
-                    frames);
+        VmCode& code = *processes_.at(sample.task.pid).code;
+        code.name(sample, code.blob_at(sample, native.address.value), native.address.value, native, frames);
     }
 
     Failure step(const Sample& sample, const UserFrame& native, FrameCursor& cursor,
                  std::vector<UserFrame>& frames) override {
-        const HotSpotStep::Context context{code_.get(), &sample, &native, &cursor, &frames};
+        const HotSpotStep::Context context{processes_.at(sample.task.pid).code.get(), &sample, &native,
+                                           &cursor, &frames};
         return own_machine == EM_AARCH64 ? step_in_arm64_hotspot(context) : step_in_x86_hotspot(context);
     }
 
 private:
-    /// At the first sample in generated code. The JVM may still be starting.
-    void connect(const Sample& sample) {
-        --tries_left_;
-        tried_at_ = record_clock_now();
+    struct Process {
+        std::unique_ptr<VmCode> code;
+        Nanoseconds sampled_at = 0;
+        Nanoseconds next_try = 0;
+        unsigned tries = 0;
+    };
+
+    /// At a sample in anonymous code. The JVM may still be starting, or the code may be another's.
+    void connect(TaskRef task, Process& process) const {
+        constexpr unsigned quick_tries = 20;
+        process.next_try = record_clock_now() + (++process.tries < quick_tries ? 0 : 5 * second);
         const SymbolAddresses symbols = host_->with_elf(
             library_.image, [start = library_.start, offset = library_.offset](const ElfFile& image) {
                 return find_vm_symbols(image, start, offset);
             });
-        std::optional<VmLayout> layout =
-            host_->with_memory(sample.task, [symbols](const ProcessMemory& memory) {
-                return read_vm_layout(memory, VmTables::read(memory, symbols));
-            });
+        std::optional<VmLayout> layout = host_->with_memory(task, [symbols](const ProcessMemory& memory) {
+            return read_vm_layout(memory, VmTables::read(memory, symbols));
+        });
         if (layout) {
-            code_ = std::make_unique<VmCode>(*host_, std::make_shared<const VmLayout>(std::move(*layout)),
-                                             host_->read_user(pid_));
+            process.code = std::make_unique<VmCode>(
+                *host_, std::make_shared<const VmLayout>(std::move(*layout)), host_->read_user(task.pid));
         }
     }
 
     Host* host_;
-    std::uint32_t pid_;
+    std::uint32_t loader_;
     Mapping library_;
-    std::unique_ptr<VmCode> code_;
-    Nanoseconds tried_at_ = 0;
-    int tries_left_ = 20;
+    std::map<std::uint32_t, Process> processes_;
 };
 
 class JvmFinder : public RuntimeFinder {

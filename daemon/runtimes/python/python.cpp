@@ -150,9 +150,11 @@ private:
         return std::ranges::any_of(frames, is_merged) || (!end.cut && std::ranges::none_of(frames, is_own));
     }
 
-    /// Its key may have been read too early, or may have changed.
+    /// Its key may have been read too early, or may have changed. A parent that has gone leaves the turn to
+    /// its fork.
     void watch_again(const Sample& sample) {
-        if (sample.stack->python_frames.empty() && sample.time >= next_try_) {
+        if (sample.stack->python_frames.empty() && sample.time >= next_try_ &&
+            state_->host->read_stat(sample.task.pid)) {
             next_try_ = sample.time + second;
             watch(sample.task.pid, true);
         }
@@ -202,13 +204,15 @@ private:
     /// In a program that has CPython built in, only the evaluator can be told from the program's own code.
     void hide_own_frames(std::span<UserFrame> frames) const {
         if (!build_->shown) {
-            build_->shown = state_->host->with_elf(image_, read_shown_python_functions);
+            build_->shown = state_->host->with_elf(
+                image_, [](const ElfFile& elf) { return std::optional(read_shown_python_functions(elf)); });
         }
-        const std::span<const ElfRange> shown = *build_->shown;
+        const auto shown = build_->shown ? std::span(*build_->shown) : std::span<ElfRange>();
         for (UserFrame& frame : frames) {
             if (frame.function == nullptr && frame.mapping->image->identity == image_->identity) {
-                frame.is_hidden = is_evaluator(frame) ||
-                                  (is_whole_image_ && find_covering(shown, address_of(frame)) == nullptr);
+                frame.is_hidden =
+                    is_evaluator(frame) ||
+                    (is_whole_image_ && find_covering<ElfRange>(shown, address_of(frame)) == nullptr);
             }
         }
     }
@@ -284,9 +288,16 @@ private:
         if (builds_.size() == max_builds) {
             builds_.clear();
         }
-        const auto [entry, is_new] = builds_.try_emplace(image->identity);
-        if (const auto build = is_new ? state_.host->with_elf(image, read_python_build) : std::nullopt) {
-            entry->second = std::make_shared<KnownBuild>(KnownBuild{*build});
+        auto entry = builds_.find(image->identity);
+        if (entry == builds_.end()) {
+            const auto answer = state_.host->with_elf(image, [](const ElfFile& elf) {
+                const std::optional<PythonBuild> build = read_python_build(elf);
+                return std::optional(build ? std::make_shared<KnownBuild>(KnownBuild{*build}) : nullptr);
+            });
+            if (!answer) {
+                return nullptr;  // It may be within reach next time.
+            }
+            entry = builds_.emplace(image->identity, *answer).first;
         }
         return entry->second;
     }
