@@ -33,10 +33,12 @@ def system(request, scratch, builddir):
             cd /opt; apt-get download $image $parts
             for package in *.deb; do dpkg-deb --extract $package .; done""")
         (release,) = [folder.name for folder in (root / "lib/modules").iterdir()]
-        script(debian, f"dkms build opkin/0.1.0 -k {release}")
+        (source,) = (root / "usr/src").glob("opkin-*")
+        module = source.name.replace("-", "/", 1)
+        script(debian, f"dkms build {module} -k {release}")
         yield types.SimpleNamespace(shell=debian, root=root, release=release,
                                     image=next((root / "opt").rglob("vmlinuz*")),
-                                    built=root / f"var/lib/dkms/opkin/0.1.0/{release}/x86_64")
+                                    built=root / f"var/lib/dkms/{module}/{release}/x86_64")
 
 
 @pytest.fixture(scope="module")
