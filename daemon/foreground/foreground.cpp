@@ -10,7 +10,9 @@
 #include "daemon/recorder/recorder.h"
 #include "daemon/recorder/recorder_loop.h"
 #include "daemon/system/cgroup_tree.h"
+#include "libop/base/shell_word.h"
 #include "libop/events/machine.h"
+#include "libop/format/layout.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -128,8 +130,10 @@ public:
     void finish() {
         recorder_->set_sampling(false);
         const RecordingTotals totals = recorder_->end_recording();
+        const std::string& place = options_->settings.session_dir;
         print_summary(totals, recorder_->driver().warnings,
                       session_dir_ ? session_dir_->directory().path() : options_->stream->name(),
+                      place == layout::local_session_dir ? "" : " --session-dir=" + shell_word(place),
                       options_->settings.recorder.capture.is_lossless());
         if (!totals.write_error.empty()) {
             throw Error(totals.write_error, totals.write_cure);

@@ -199,9 +199,9 @@ void DamageAudit::blame(std::uint32_t recording, Missing missing) {
     }
 }
 
-bool DamageAudit::found_damage_in(std::string_view prefix) const {
+bool DamageAudit::found_damage_in(layout::FileKind kind) const {
     return std::ranges::any_of(damaged_names_,
-                               [&](const std::string& name) { return name.starts_with(prefix); });
+                               [&](const std::string& name) { return layout::kind_of_file(name) == kind; });
 }
 
 }  // namespace op

@@ -1,6 +1,7 @@
 // Decides whether an unreadable part of a session is damage, or only a write that a kill interrupted.
 #pragma once
 
+#include "libop/format/layout.h"
 #include "libop/reader/session_files.h"
 #include "libop/session/session.h"
 
@@ -51,7 +52,7 @@ public:
     void blame(std::uint32_t recording, Missing missing);
 
     /// Whether a file with that prefix is known to be damaged or missing.
-    [[nodiscard]] bool found_damage_in(std::string_view prefix) const;
+    [[nodiscard]] bool found_damage_in(layout::FileKind kind) const;
     /// Its warnings about damage, which a copy of the session must repeat.
     [[nodiscard]] const std::vector<Warning>& damage() const { return damage_; }
     void warn(const std::string& name, const Warning& warning);

@@ -33,7 +33,7 @@ NativeDirectory::NativeDirectory(Session& session, const IndexedDirectory& opene
 std::optional<WallSpan> NativeDirectory::unlisted_time(std::uint32_t number) const {
     const auto found = index_.recordings.find(number);
     const IndexedRecording& indexed = found->second;
-    const bool lost_windows = audit_.found_damage_in(layout::windows_prefix);
+    const bool lost_windows = audit_.found_damage_in(layout::FileKind::windows);
     if ((indexed.state == RecordingState::finished && !lost_windows) ||
         indexed.recording.start_wall_time == 0) {
         return std::nullopt;
@@ -354,7 +354,7 @@ void NativeDirectory::finish_rows() {
 void NativeDirectory::check_counts(Part& part) {
     const RecordedWindows& windows = part.indexed->windows;
     const bool lists_all =
-        part.indexed->state == RecordingState::finished && !audit_.found_damage_in(layout::windows_prefix);
+        part.indexed->state == RecordingState::finished && !audit_.found_damage_in(layout::FileKind::windows);
     const std::string& path = files_.directory().path();
     part.missing_samples = windows.missing_samples(lists_all);
     if (part.missing_samples != 0) {

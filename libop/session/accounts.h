@@ -11,6 +11,9 @@ namespace op {
     return static_cast<double>(time) / millisecond;
 }
 
+/// The counter of samples that were dropped to keep a session within its limits.
+inline constexpr const char* pruned_samples = "pruned.samples";
+
 struct Accounts {
     std::uint64_t stored = 0;
     std::uint64_t stored_waits = 0;  ///< Of those. Sleepers add so many that they would hide any loss.

@@ -23,8 +23,9 @@ struct Elapsed {
     /// "4.40 s elapsed, 0.16 CPUs busy". With several `runs`, the time is that of the mean run.
     [[nodiscard]] std::string text(std::size_t runs = 1) const;
 
-    /// If it mostly waited, a clause that says so, and how to see why. Otherwise empty.
-    [[nodiscard]] std::string advice() const;
+    /// If it mostly waited, a clause that says so, and how to see why. Otherwise empty. `options` are those
+    /// with which opreport finds the session.
+    [[nodiscard]] std::string advice(std::string_view options = "") const;
 };
 
 [[nodiscard]] Elapsed elapsed_of(std::span<const StoredRecording> recordings);

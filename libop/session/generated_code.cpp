@@ -51,6 +51,10 @@ std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAdd
     return fmt::format("{} (tgid:{} range:{:#x}-{:#x})", name, pid, start.value, end.value - 1);
 }
 
+std::string name_in_label(std::string_view label) {
+    return std::string(label.substr(0, label.find(" (tgid:")));
+}
+
 void CodeHistory::add(GeneratedFunction function) {
     if (const auto moved = last_by_start_.find(function.moved_from.value);
         function.name.empty() && function.moved_from.value != 0 && moved != last_by_start_.end()) {

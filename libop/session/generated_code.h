@@ -14,6 +14,8 @@ namespace op {
 /// OProfile's label for a range of anonymous memory.
 [[nodiscard]] std::string anonymous_label(std::string_view name, std::uint32_t pid, RuntimeAddress start,
                                           RuntimeAddress end);
+/// The name in such a label, without what differs in each run. Any other text is returned whole.
+[[nodiscard]] std::string name_in_label(std::string_view label);
 
 /// Every function that a runtime reported for one address space.
 class CodeHistory {

@@ -102,6 +102,16 @@ DiffOptions choose_diff(ReportArguments& typed) {
     if (!common.hosts.empty() && (diff.old_name.starts_with("host:") || diff.new_name.starts_with("host:"))) {
         throw bad_sides("host: is given both as a side and for both sides");
     }
+    for (const std::string& side : {diff.old_name, diff.new_name}) {
+        for (const std::string& label :
+             chooses_hosts(side) ? parse_specification({side}).labels : Arguments{}) {
+            const std::string key = label.substr(0, label.find('=') + 1);
+            if (std::ranges::any_of(common.labels,
+                                    [&](const std::string& other) { return other.starts_with(key); })) {
+                throw bad_sides(fmt::format("label:{} is given both as a side and for both sides", key));
+            }
+        }
+    }
     if (!common.sessions.empty() && !compares_parts) {
         throw bad_sides("session: would choose the same session for both sides");
     }

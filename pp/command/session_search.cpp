@@ -276,6 +276,9 @@ std::vector<std::string> all_sessions_in(const std::string& session_dir) {
     }
     const fs::path samples = location_of(session_dir, "").samples;
     std::vector<std::string> paths = sessions_in(samples);
+    if (session_dir.empty() && !paths.empty()) {
+        notice_once(fmt::format("using the session directory {}", samples.parent_path().string()));
+    }
     for (std::string& path : paths) {
         path = (samples / path).string();
     }

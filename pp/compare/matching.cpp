@@ -1,6 +1,8 @@
 #include "pp/compare/matching.h"
 
 #include "libop/base/text.h"
+#include "libop/session/generated_code.h"
+#include "libop/symbols/clone_names.h"
 
 #include <fmt/format.h>
 
@@ -9,33 +11,6 @@
 
 namespace op {
 namespace {
-
-/// Removes ".12" from the end, if that is there.
-bool drop_number(std::string_view& text, char separator) {
-    const std::size_t at = text.find_last_not_of(decimal_digits);
-    const bool found = at != std::string_view::npos && at + 1 < text.size() && text[at] == separator;
-    text = found ? text.substr(0, at) : text;
-    return found;
-}
-
-/// A bare number stays: Go tells its closures apart by one.
-std::string_view without_clone_suffixes(std::string_view name) {
-    constexpr std::array<std::string_view, 10> numbered{
-        ".isra", ".constprop", ".part",        ".cold",       ".lto_priv",
-        ".llvm", ".__uniq",    ".specialized", ".localalias", ".__part"};
-    constexpr std::array<std::string_view, 2> plain{".cold", ".localalias"};
-    for (;;) {
-        std::string_view rest = name;
-        const auto suffixes = drop_number(rest, '.') ? std::span<const std::string_view>(numbered) : plain;
-        const auto found = std::ranges::find_if(suffixes, [&](std::string_view suffix) {
-            return rest.size() > suffix.size() && rest.ends_with(suffix);
-        });
-        if (found == suffixes.end()) {
-            return name;
-        }
-        name = rest.substr(0, rest.size() - found->size());
-    }
-}
 
 /// V8 writes "JS:*name /path/file.js:LINE:COLUMN", where the star is one of its marks for a tier.
 std::string stable_script_name(std::string_view name) {
@@ -64,11 +39,6 @@ std::string without_lambda_numbers(std::string name) {
         }
     }
     return name;
-}
-
-/// The label of anonymous code ends with its pid, which differs in each run.
-std::string stable_path(const std::string& path) {
-    return path.substr(0, path.find(" (tgid:"));
 }
 
 /// "libz.so.1.3" and "libz-1.4.so" are both "libz.so".
@@ -137,7 +107,7 @@ public:
         : keys_(&keys) {
         for (std::size_t side = 0; side < 2; ++side) {
             for (const auto& [path, file] : sides.at(side)) {
-                keys[path] = stable_path(path);
+                keys[path] = name_in_label(path);
                 if (path.starts_with('/') && !sides.at(1 - side).contains(path)) {
                     single_.at(side).emplace(path, file);
                 }

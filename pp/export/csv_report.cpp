@@ -15,9 +15,15 @@ namespace op {
 namespace {
 
 /// A spreadsheet would run a field that starts like a formula, so that gets an apostrophe. So does one that
-/// starts with an apostrophe, which lets a program undo it.
+/// starts with an apostrophe, which lets a program undo it. In many locales a semicolon starts a field too.
 std::string csv_field(std::string_view bytes) {
     std::string text = printable(bytes);
+    for (std::size_t at = text.find(';'); at != std::string::npos; at = text.find(';', at + 1)) {
+        if (const std::size_t next = text.find_first_not_of(" \"", at + 1);
+            next != std::string::npos && text.find_first_of("=+-@", next) == next) {
+            text.replace(at, 1, "\\x3b");
+        }
+    }
     if (const std::size_t first = text.find_first_not_of(' ');
         first != std::string::npos && text.find_first_of("=+-@'") == first) {
         text.insert(0, "'");

@@ -38,12 +38,6 @@ std::vector<std::string> profile_remarks(const Profile& profile) {
     return remarks;
 }
 
-std::string event_label(const Profile& profile, const Column& column) {
-    const EventInfo& event = profile.session.events[column.event];
-    return event.unit_mask == 0 || column.merges_masks ? event.name
-                                                       : fmt::format("{}:{:#x}", event.name, event.unit_mask);
-}
-
 std::string exported_name(const Profile& profile, PlaceId id) {
     const Place& place = profile.places[id];
     const std::string& name = profile.functions[place.function].name;

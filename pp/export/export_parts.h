@@ -11,9 +11,6 @@ namespace op {
 /// How it was recorded, and its warnings, so that they travel with the file.
 [[nodiscard]] std::vector<std::string> profile_remarks(const Profile& profile);
 
-/// Such as "cpu-clock", with its unit mask if it has one. No two of a profile's events have the same.
-[[nodiscard]] std::string event_label(const Profile& profile, const Column& column);
-
 /// A function's name. Viewers sum by name, so nameless code is labelled with its image.
 [[nodiscard]] std::string exported_name(const Profile& profile, PlaceId id);
 

@@ -115,21 +115,6 @@ std::string cut_symbol(const std::string& name, std::size_t room) {
     return text + "\u2026";
 }
 
-/// Broken at spaces to the width of the picture.
-std::vector<std::string> wrapped(const std::string& note) {
-    const std::string text = printable(note);
-    const std::size_t room = letters_in(full_width);
-    std::vector<std::string> lines;
-    for (const std::string_view word : split(text, ' ')) {
-        if (lines.empty() || display_width(lines.back()) + 1 + display_width(word) > room) {
-            lines.push_back(shorten(word, room));
-        } else {
-            lines.back().append(" ").append(word);
-        }
-    }
-    return lines;
-}
-
 /// Adds its height to `y`.
 std::string heading_of(const FlameGraph& graph, double& y) {
     constexpr std::size_t title_room = 76;  // The script's controls are to its right.
@@ -137,7 +122,7 @@ std::string heading_of(const FlameGraph& graph, double& y) {
     std::string text = text_element(R"(id="title")", margin, y, shorten(printable(graph.title), title_room));
     y += 4;
     for (const std::string& note : graph.notes) {
-        for (const std::string& line : wrapped(note)) {
+        for (const std::string& line : wrap_words(printable(note), letters_in(full_width))) {
             y += 15;
             text += text_element(R"(class="note")", margin, y, line);
         }

@@ -118,7 +118,7 @@ void write_accounts(JsonWriter& json, const Accounts& accounts) {
     json.member("filtered", accounts.filtered());
     json.member("lost", accounts.count(counter_group::lost));
     json.member("missing", accounts.count(counter_group::missing));
-    json.member("pruned", accounts.count("pruned.samples"));
+    json.member("pruned", accounts.count(pruned_samples));
     json.member("throttled", accounts.count(counter_group::throttled));
     json.member("unattributed", accounts.count(counter_group::unattributed));
     write_counters(json, "reasons", accounts.counters);

@@ -47,7 +47,7 @@ ProgramName ProgramNames::of(const StackEntry& stack) const {
     const bool is_known = executables_.contains(path);
     const std::string_view file = is_known ? base_name(path) : "";
     if (process == TaskId::none) {
-        return {comm, file};
+        return {file.empty() ? comm : file, file};
     }
     if (!is_known) {
         return last_of(process);

@@ -18,7 +18,7 @@ class ProgramNames {
 public:
     explicit ProgramNames(const Profile& profile);
 
-    /// What was running at the time. The stack's owner must have a process or a task.
+    /// What was running at the time. Without tasks, as in a fleet, it goes by its file.
     [[nodiscard]] ProgramName of(const StackEntry& stack) const;
 
     /// What the process ran last.

@@ -1,5 +1,6 @@
 #include "pp/push/frame_namer.h"
 
+#include "libop/session/generated_code.h"
 #include "pp/output/plain_text.h"
 
 #include <ranges>
@@ -10,7 +11,7 @@ namespace {
 /// Leaves out what differs between hosts that run the same code: pids, inodes and load addresses.
 ImageRow describe_image(const Image& image, const Recording& recording, const ImageNames& names) {
     const bool is_anonymous = image.kind == ImageKind::anonymous;
-    ImageRow row{.path = is_anonymous ? image.path.substr(0, image.path.find(" (tgid:")) : image.path,
+    ImageRow row{.path = is_anonymous ? name_in_label(image.path) : image.path,
                  .kind = static_cast<std::uint8_t>(image.kind),
                  .build_id = to_hex(image.build_id),
                  .runtime = std::string(image.runtime->name),

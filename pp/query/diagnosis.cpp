@@ -210,7 +210,7 @@ void warn_of_missing_samples(const Selection& selection, const Tally& tally, Ses
     }
     if (session.pruned.samples != 0) {
         session.warn({"pruned", session.fleet ? "these hosts pruned samples before they could be sent: " +
-                                                    hosts_that_counted(session, "pruned.samples")
+                                                    hosts_that_counted(session, pruned_samples)
                                               : pruned_text(session.pruned)});
     }
     if (tally.samples_filed_elsewhere > 0) {

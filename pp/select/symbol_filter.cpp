@@ -1,6 +1,7 @@
 #include "pp/select/symbol_filter.h"
 
 #include "libop/base/text.h"
+#include "libop/symbols/clone_names.h"
 #include "libop/symbols/demangle.h"
 
 #include <fmt/format.h>
@@ -46,7 +47,8 @@ void SymbolFilter::warn_of_unmatched(Session& session) const {
 
 bool SymbolFilter::test_name(const std::string& mangled, const std::string& shown, const Image& image,
                              bool& excluded) {
-    const std::array names{mangled, shown, demangle(mangled, Demangle::normal)};
+    const std::array names{mangled, shown, demangle(mangled, Demangle::normal),
+                           std::string(without_clone_suffixes(shown))};
     const auto is_in = [&](const std::vector<SymbolPattern>& patterns) {
         bool found = false;
         for (const SymbolPattern& pattern : patterns) {

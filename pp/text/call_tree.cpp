@@ -236,6 +236,29 @@ std::string folded_heading(const Profile& profile, const Grouping& grouping, con
     return join(names, ";");
 }
 
+/// The format has only counts. Where samples differ in weight, a line gets as many as its weight comes to, in
+/// this unit. Otherwise it is 0.
+std::uint64_t folded_unit(const Profile& profile, const Query& query) {
+    const std::uint32_t event = profile.columns.front().event;
+    std::uint64_t shortest = UINT64_MAX;
+    std::uint64_t longest = 0;
+    for (const StoredRecording& recording : profile.session.recordings) {
+        for (std::size_t own = 0; own < recording.events.size(); ++own) {
+            if (const EventSum& sum = recording.sampled[own];
+                recording.event_indexes[own] == event && sum.samples != 0) {
+                const std::uint64_t count = recording.events[own].count;
+                const std::uint64_t period = count != 0 ? count : sum.weight / sum.samples;
+                shortest = std::min(shortest, period);
+                longest = std::max(longest, period);
+            }
+        }
+    }
+    if (longest > shortest) {
+        return shortest;
+    }
+    return query.latency ? event_count(profile, event) : 0;
+}
+
 }  // namespace
 
 void write_call_tree(const Profile& profile, const ReportOptions& options, Output& output) {
@@ -249,6 +272,7 @@ void write_folded_stacks(const Profile& profile, const ReportOptions& options, O
     }
     const FunctionTree tree = top_down_tree(profile, {.by_comm = true});
     std::map<std::string, std::uint64_t> lines;  // Different functions can have one name.
+    const std::uint64_t unit = profile.columns.empty() ? 0 : folded_unit(profile, options.query);
     std::string line;
     std::vector<std::size_t> lengths{0};  // By depth: the part of `line` that is above it.
     walk_tree(children_of(tree, 0), [&](std::uint32_t id, std::size_t depth, bool) {
@@ -259,17 +283,14 @@ void write_folded_stacks(const Profile& profile, const ReportOptions& options, O
                            : frames[number_of(node.place)];
         lengths.push_back(line.size());
         if (node.self.samples != 0) {
-            lines[line] += options.query.latency ? node.self.weight : node.self.samples;
+            lines[line] += unit != 0 ? node.self.weight : node.self.samples;
         }
         return children_of(tree, id);
     });
-    // The format has only counts, so with --latency a line gets as many as its weight comes to.
-    const std::uint64_t unit =
-        options.query.latency ? event_count(profile, profile.columns.front().event) : 1;
     for (const auto& [text, amount] : lines) {
         output.write(text);
-        output.write_line(fmt::format(
-            " {}", std::max<std::uint64_t>((amount + unit / 2) / std::max<std::uint64_t>(unit, 1), 1)));
+        output.write_line(
+            fmt::format(" {}", unit == 0 ? amount : std::max<std::uint64_t>((amount + unit / 2) / unit, 1)));
     }
 }
 

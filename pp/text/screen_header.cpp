@@ -55,7 +55,7 @@ std::string period_text(const Profile& profile, std::uint32_t index) {
 std::string event_summary(const Profile& profile, const Column& column, bool is_first, std::size_t width) {
     const EventInfo& event = profile.session.events[column.event];
     const bool has_others = profile.axis == Axis::event && profile.columns.size() > 1;
-    std::string text = event_with_mask(profile, column) + period_text(profile, column.event);
+    std::string text = printable(event_label(profile, column)) + period_text(profile, column.event);
     if (event.kernel != event.user && !event.is_wait) {
         text += event.user ? " in user space" : " in the kernel";
     }

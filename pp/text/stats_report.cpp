@@ -118,7 +118,7 @@ void write_stats(const Profile& profile, const ReportOptions& options, Output& o
         Session& part = by_host[recording.host];
         part.events = profile.session.events;
         part.recordings.push_back(recording);
-        part.pruned = {accounts_of(part.recordings).count("pruned.samples"), 0, profile.session.pruned.until};
+        part.pruned = {accounts_of(part.recordings).count(pruned_samples), 0, profile.session.pruned.until};
     }
     for (const auto& [host, part] : by_host) {
         output.write_line(fmt::format("\nHost {}\n{}", printable(host), join(stats_lines(part), "\n")));

@@ -143,12 +143,12 @@ std::string class_label(const Profile& profile, const Column& column) {
                           .task = profile.axis == Axis::thread ? column.task : TaskId::none};
         return fmt::format("{}:{}", printable(profile.name_of(owner)), task_label(profile, column));
     }
-    return event_with_mask(profile, column);
+    return printable(event_label(profile, column));
 }
 
-std::string event_with_mask(const Profile& profile, const Column& column) {
+std::string event_label(const Profile& profile, const Column& column) {
     const EventInfo& event = profile.session.events[column.event];
-    return printable(event.name) +
+    return event.name +
            (event.unit_mask != 0 && !column.merges_masks ? fmt::format(":{:#x}", event.unit_mask) : "");
 }
 

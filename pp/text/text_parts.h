@@ -29,8 +29,8 @@ namespace op {
 /// For a terminal, such as "cpu-clock" or "worker:4100".
 [[nodiscard]] std::string class_label(const Profile& profile, const Column& column);
 
-/// The name of its event, with any unit mask.
-[[nodiscard]] std::string event_with_mask(const Profile& profile, const Column& column);
+/// The name of its event, with any unit mask. Not escaped.
+[[nodiscard]] std::string event_label(const Profile& profile, const Column& column);
 
 /// A CPU's number, or "all" where none was recorded.
 [[nodiscard]] std::string cpu_label(std::uint32_t cpu);

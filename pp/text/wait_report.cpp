@@ -131,12 +131,18 @@ void write_wait_list(const Profile& profile, const ReportOptions& options, Outpu
             }
         }
     }
+    // A fleet has only its hosts' totals, whatever was selected.
+    const bool is_all =
+        profile.session.fleet || std::ranges::all_of(profile.session.tasks, [&](const Task& task) {
+            return profile.chosen_tasks[number_of(task.id)];
+        });
+    const std::string totals =
+        fmt::format("Over {} tasks: {}", is_all ? "all" : "the selected", times_text(total));
     if (const std::optional<std::size_t> width = output.screen_width(); width && !options.no_header) {
         output.write_line(join(target_lines(profile, *width), "\n"));
-        output.write_prose("Over all tasks: " + times_text(total));
+        output.write_prose(totals);
     } else if (!options.no_header) {
-        output.write_line(fmt::format("{}. Over all tasks: {}", elapsed_of(profile.session.recordings).text(),
-                                      times_text(total)));
+        output.write_line(fmt::format("{}. {}", elapsed_of(profile.session.recordings).text(), totals));
     }
 
     const std::vector<WaitRow> rows = list_waits(profile);

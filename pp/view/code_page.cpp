@@ -14,7 +14,8 @@ namespace {
 
 struct FunctionSamples {
     std::uint64_t whole = 0;
-    ImageId image{};  ///< Of several builds at one path, the costliest.
+    bool has_waits = false;  ///< The address of a wait is the last byte of its call.
+    ImageId image{};         ///< Of several builds at one path, the costliest.
     std::vector<std::pair<Place, std::uint64_t>> places;
 };
 
@@ -30,9 +31,11 @@ FunctionSamples samples_of(const Profile& profile, const PageRequest& request) {
     std::map<ImageId, std::uint64_t> images;
     for (const Entry& entry : profile.entries) {
         const Place& place = profile.places[entry.place];
-        if (profile.session.events[profile.columns[entry.column].event].name == event &&
-            choice.has(profile.owners[entry.owner].task) && request.function.is(profile, place)) {
+        const EventInfo& counted = profile.session.events[profile.columns[entry.column].event];
+        if (counted.name == event && choice.has(profile.owners[entry.owner].task) &&
+            request.function.is(profile, place)) {
             samples.places.emplace_back(place, entry.count.weight);
+            samples.has_waits |= counted.is_wait;
             images[place.image] += entry.count.weight;
         }
     }
@@ -112,7 +115,9 @@ Page assembly_page(const Profile& profile, const FunctionSamples& samples) {
     }
     std::set<ElfAddress> anchors;
     for (const auto& [address, weight] : weights) {
-        anchors.insert(address);
+        if (!samples.has_waits) {
+            anchors.insert(address);
+        }
     }
     Decoder decoder(symbols->image(), Syntax::att);
     Page page{.heading = printable(image.path)};
@@ -126,9 +131,12 @@ Page assembly_page(const Profile& profile, const FunctionSamples& samples) {
                         ? " <" + demangle(callee->name, Demangle::normal) + ">"
                         : "";
         }
-        const auto sampled = weights.find(instruction.address);
-        add_code_line(page, sampled != weights.end() ? sampled->second : 0, samples.whole, most,
-                      printable(text));
+        std::uint64_t weight = 0;
+        for (auto sampled = weights.lower_bound(instruction.address);
+             sampled != weights.end() && sampled->first < instruction.address + instruction.size; ++sampled) {
+            weight += sampled->second;
+        }
+        add_code_line(page, weight, samples.whole, most, printable(text));
     }
     return page;
 }

@@ -12,13 +12,10 @@ namespace op {
 
 void Page::add_text(std::string_view text) {
     constexpr std::size_t width = 78;
-    lines.emplace_back();
-    for (std::string_view rest = text; !trim(rest).empty();) {
-        const std::string word = printable(take_word(rest));
-        if (!lines.back().text.empty() && display_width(lines.back().text + word) > width) {
-            lines.emplace_back();
+    for (const std::string_view paragraph : split(text, '\n')) {
+        for (std::string& line : wrap_words(printable(paragraph), width)) {
+            lines.push_back({std::move(line)});
         }
-        lines.back().text += word + ' ';
     }
 }
 

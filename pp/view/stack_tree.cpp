@@ -1,6 +1,7 @@
 #include "pp/view/stack_tree.h"
 
 #include "libop/base/hash_map.h"
+#include "pp/export/page_programs.h"
 
 #include <ranges>
 #include <utility>
@@ -21,9 +22,12 @@ StackTree::StackTree(const Profile& profile) {
     HashMap<NumberPair, std::uint32_t> by_call;  // And by process, so that each is walked once.
     HashMap<NumberPair, std::uint32_t> children;
     std::vector<CallId> unplaced;
+    const ProgramNames programs(profile);
     for (const StackEntry& stack : profile.stacks) {
         const Owner& owner = profile.owners[stack.owner];
-        const std::string& name = profile.process_names[owner.process];
+        const std::string_view program = owner.process == TaskId::none ? programs.of(stack).name : "";
+        const std::string_view name =
+            program.empty() ? std::string_view(profile.process_names[owner.process]) : program;
         std::uint32_t& process = processes[name];
         if (process == 0) {
             process = add(0, PlaceId::none);

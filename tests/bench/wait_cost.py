@@ -118,9 +118,9 @@ def measure(bench):
     added = [seconds - alone for seconds in switches]
     share = sleepers_share(bench, program)
     return Table(["Measure", "Unprofiled", "`operf`", "`operf --wall`", "offcputime", "Target", "Met"], [
-        ["Added to a context switch", microseconds(alone), *map(microseconds, added),
+        ["A context switch, and what is added", microseconds(alone), *map(microseconds, added),
          microseconds(SWITCH_TARGET), verdict(added[1] < SWITCH_TARGET)],
-        ["pgbench's throughput lost", f"{figure(full_rate)} tps",
+        ["pgbench's throughput, and the share lost", f"{figure(full_rate)} tps",
          *(f"{100 * loss:.1f} ± {100 * error:.1f}%" for loss, error in losses),
          percent(PGBENCH_TARGET), verdict(losses[1][0] < PGBENCH_TARGET)],
         ["Share of a CPU, for 2,000 sleeping threads", "", "", percent(share), "", percent(SLEEPERS_TARGET),

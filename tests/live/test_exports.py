@@ -1,8 +1,10 @@
 """The programs that our exports are for read them, and get opreport's own numbers."""
 
 import collections
+import csv
 import gzip
 import re
+import shutil
 
 import pytest
 
@@ -269,3 +271,11 @@ def test_no_option_is_passed_over_in_silence(simple):
         assert "differential report cannot be combined with --format" in simple.refusal(
             "opreport", f"--format={format}", "-o", "out", "{", "session:current", "}", "{", "}")
     assert "--format=json" in simple.refusal("opreport", "--format=csv", "--stats")
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_no_csv_field_is_a_formula_with_either_separator(recorder, basic, separator):
+    recorder.run("operf", shutil.copy(basic, recorder.home / 'x;=1+1;"@y'), 10)
+    text = recorder.run("opreport", "--format=csv").stdout
+    fields = [field for row in csv.reader(text.splitlines(), delimiter=separator) for field in row]
+    assert "1+1" in text and not [field for field in fields if field.lstrip('" ').startswith(("=", "@"))]

@@ -10,7 +10,7 @@ import pytest
 
 from .support.browser import Page, samples_in
 from .support.clickhouse import Fleet, serving
-from .support.exports import export
+from .support.exports import export, flame_boxes
 from .support.fleet import ODD_VALUE, SELECTIONS, RecordedHosts, assert_same_exports, assert_same_json
 from .support.shell import Shell
 from .support.stacks import folded, through
@@ -104,6 +104,18 @@ def test_a_canary_against_the_rest(shell, pushed):
     assert rest[None, str(pushed.basic), "hot75"][0] == own["events"][0]["weight"] / 2
 
 
+def test_a_label_that_would_make_both_sides_the_same_is_refused(shell, pushed):
+    assert "label:version= is given both as a side and for both sides" in shell.refusal(
+        "opreport", "--diff", "label:version=1", "label:version=2", pushed.selector, "label:version=*")
+
+
+def test_a_flame_graph_has_a_tower_for_each_program(shell, pushed):
+    thread = "a b 12/34"
+    assert thread in {stack[0] for stack in folded(shell, pushed.selector, "*/odd_names")}
+    names = {box.name for box in flame_boxes(export(shell, "svg", pushed.selector, "*/odd_names"))}
+    assert "odd_names" in names and thread not in names
+
+
 def test_spans_are_compared_host_by_host(shell, pushed):
     start = shell.report(pushed.local, "host:web-2")["recordings"][0]["start_time_ns"] / 1e9
     sides = f"time:..@{start + 0.1:.3f}", f"time:@{start + 1.2:.3f}..", "--group-by=host"
@@ -130,8 +142,8 @@ def test_the_terminal_view(shell, pushed):
     with tmux_shell(shell.bindir, shell.home) as tmux:
         tmux.start("opreport", "--tui", pushed.selector, "label:service=web")
         tmux.wait_for("web-1, web-2", "hot75")
-        for key, shown in (("c", "outer"), ("w", "take_nap"), ("g", "main"), ("t", "needs a local session"),
-                           ("f", "hot25"), ("s", "needs a local")):
+        for key, shown in (("c", "outer"), ("w", "take_nap"), ("g", r"(?s)(?=.*main).*\bbasic\b"),
+                           ("t", "needs a local session"), ("f", "hot25"), ("s", "needs a local")):
             tmux.press(key)
             tmux.wait_for(shown)
         tmux.press("q")

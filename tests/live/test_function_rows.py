@@ -88,3 +88,11 @@ def test_smart_demangling_shortens_inlined_templates(recorder, copy_recording, w
     smart = recorder.report("--inlines", "--demangle=smart").values("symbol")
     assert not [name for name in smart if noise.search(name)]
     assert any("std::vector<unsigned long>::iterator" in name for name in smart)
+
+
+def test_a_c_function_is_selected_with_the_compilers_copies_of_it(recorder, basic, unit):
+    program = recorder.home / "program"
+    recorder.run("/usr/bin/objcopy", "--redefine-sym=hot25=hot75.part.0", basic, program)
+    recorder.run("operf", program, unit // 2)
+    assert set(recorder.report("-l", "-i", "hot75").shares("symbol")) == {"hot75", "hot75.part.0"}
+    assert set(recorder.report("-l", "-i", "hot75", "-e", "hot75.*").shares("symbol")) == {"hot75"}

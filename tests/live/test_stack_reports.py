@@ -1,6 +1,7 @@
 """The four reports of call stacks agree with each other and with the program, on a real recording."""
 
 import re
+import shutil
 
 import pytest
 
@@ -47,3 +48,11 @@ def test_a_session_without_stacks_says_how_to_record_them(recorder, copy_recordi
     copy_recording(basic, unit)
     assert ("basic", "hot75") in folded(recorder)
     assert "operf -g" in recorder.run("opreport", "--call-tree").stderr
+
+
+def test_folded_stacks_of_two_rates_are_in_proportion_to_time(recorder, workloads, unit):
+    for name, rate in (("slow", 250), ("fast", 2000)):
+        program = shutil.copy(workloads.build("basic.c"), recorder.home / name)
+        recorder.run("operf", "--append", "-g", f"--event=cpu-clock:{10**9 // rate}", program, unit)
+    slow, fast = (through(folded(recorder), name) for name in ("slow", "fast"))
+    assert slow == pytest.approx(fast, rel=0.2) and fast == pytest.approx(8 * unit, rel=0.2)

@@ -186,6 +186,17 @@ def test_waits_are_listed_with_their_wakers(tmux, workloads):
 
 
 @pytest.mark.root
+def test_the_assembly_of_a_wait_is_its_call(tmux, recorder):
+    recorder.run("operf", "--wall", "/bin/sleep", 0.3)
+    tmux.start("opreport", "--tui")
+    tmux.wait_for("by ")
+    tmux.press("w")
+    tmux.wait_for(r"function\n.*sleep +sleep")
+    tmux.press("a")
+    assert ".byte" not in tmux.wait_for(r"100\.0% +[\da-f]+: +(call|bl).*nanosleep")
+
+
+@pytest.mark.root
 def test_a_wait_leads_to_its_callers_and_its_line(tmux, recorder):
     (recorder.home / "naps.py").write_text("import time\ndef nap():\n    time.sleep(0.5)\nnap()\n")
     recorder.run("operf", "--wall", "/usr/bin/python3", "naps.py")

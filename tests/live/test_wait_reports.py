@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import shlex
 
 import pytest
 
@@ -155,3 +156,16 @@ def test_a_wait_is_annotated_at_its_call(recorded):
 def test_an_event_that_a_report_cannot_show_is_refused(recorded):
     assert "event:blocked" in recorded.refusal("opreport", "--waits", "event:cpu-clock")
     assert "--critical-path" in recorded.refusal("opreport", "--latency", "event:blocked")
+
+
+@pytest.mark.root
+def test_totals_say_whether_they_are_of_all_tasks(recorded):
+    assert "Over all tasks" in recorded.run("opreport", "--waits").stdout
+    assert "Over the selected tasks" in recorded.run("opreport", "--waits", "comm:subject").stdout
+
+
+@pytest.mark.root
+def test_the_advice_on_waits_can_be_typed_as_it_is(recorder):
+    notices = recorder.run("operf", "--wall", "--session-dir=else where", "/bin/sleep", 0.5).stderr
+    command = re.search(r"'(opreport --waits.*)' shows why", notices)[1]
+    assert "sleep" in recorder.run(*shlex.split(command)).stdout

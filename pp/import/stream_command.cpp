@@ -1,4 +1,4 @@
-#include "pp/archive/stream_command.h"
+#include "pp/import/stream_command.h"
 
 #include "libop/base/file_io.h"
 #include "libop/base/tool.h"
@@ -41,7 +41,7 @@ void convert_stream(StreamInput& input, const Directory& dir, const std::string&
     for (const Warning& warning : imported.warnings) {
         notice("warning: " + warning.message);
     }
-    notice(fmt::format("wrote {} samples to {}, and kept {} images", imported.samples,
+    notice(fmt::format("wrote {} samples to {}, and kept {} of its images", imported.samples,
                        dir.make_directory(layout::sessions).path_of(session), imported.images));
 }
 

@@ -1,4 +1,4 @@
-#include "pp/archive/unknown_file.h"
+#include "pp/import/unknown_file.h"
 
 #include "libop/base/file_io.h"
 #include "libop/base/shell_word.h"

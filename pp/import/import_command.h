@@ -1,4 +1,4 @@
-// opimport, which converts OProfile's sessions into ours.
+// opimport, which makes a session of a stream, a recording of perf's, or a session of OProfile's.
 #pragma once
 
 #include "libop/base/tool.h"

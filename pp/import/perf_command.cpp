@@ -1,4 +1,4 @@
-#include "pp/archive/perf_command.h"
+#include "pp/import/perf_command.h"
 
 #include "libop/base/file_io.h"
 #include "libop/stream/perf_magic.h"
