@@ -7,6 +7,7 @@
 #include "daemon/lossless/stale_cgroups.h"
 #include "daemon/output/session_dir.h"
 #include "daemon/process/child_process.h"
+#include "daemon/retain/other_sessions.h"
 #include "daemon/settings/settings_store.h"
 #include "libop/events/machine.h"
 
@@ -286,6 +287,7 @@ private:
     void reset() {
         if (const auto directory = !daemon_ && has_current_session() ? lock_session_dir() : nullptr) {
             directory->discard_current();
+            remove_unused_images(directory->directory());
         } else if (daemon_) {
             daemon_->send({verb::reset});
             fmt::print("Signalling daemon... done\n");

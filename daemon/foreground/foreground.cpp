@@ -9,6 +9,7 @@
 #include "daemon/process/signal_relay.h"
 #include "daemon/recorder/recorder.h"
 #include "daemon/recorder/recorder_loop.h"
+#include "daemon/retain/other_sessions.h"
 #include "daemon/system/cgroup_tree.h"
 #include "libop/base/shell_word.h"
 #include "libop/events/machine.h"
@@ -74,6 +75,16 @@ Target command_target(const Arguments& command, const ChildProcess& child, const
     return target;
 }
 
+/// How to see the waits of what was recorded.
+std::string wait_report(const ForegroundOptions& options) {
+    const std::string& place = options.settings.session_dir;
+    if (options.stream) {
+        return "after opimport, 'opreport --waits'";
+    }
+    return fmt::format("'opreport --waits{}'",
+                       place == layout::local_session_dir ? "" : " --session-dir=" + shell_word(place));
+}
+
 /// One recording by operf, into the locked session directory or the stream.
 class ForegroundRun {
 public:
@@ -103,6 +114,7 @@ public:
     void open_session(const std::vector<Warning>& warnings = {}) {
         if (session_dir_ && !options_->append) {
             session_dir_->make_current_previous();
+            remove_unused_images(session_dir_->directory());
         }
         recorder_->open_session(warnings);
     }
@@ -130,11 +142,9 @@ public:
     void finish() {
         recorder_->set_sampling(false);
         const RecordingTotals totals = recorder_->end_recording();
-        const std::string& place = options_->settings.session_dir;
         print_summary(totals, recorder_->driver().warnings,
                       session_dir_ ? session_dir_->directory().path() : options_->stream->name(),
-                      place == layout::local_session_dir ? "" : " --session-dir=" + shell_word(place),
-                      options_->settings.recorder.capture.is_lossless());
+                      wait_report(*options_), options_->settings.recorder.capture.is_lossless());
         if (!totals.write_error.empty()) {
             throw Error(totals.write_error, totals.write_cure);
         }

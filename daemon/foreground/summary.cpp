@@ -18,7 +18,7 @@ std::string describe_pauses(const RecordingTotals& totals) {
 }
 
 void print_summary(const RecordingTotals& totals, const std::vector<Warning>& announced,
-                   const std::string& session_dir, const std::string& report_options, bool is_lossless) {
+                   const std::string& session_dir, const std::string& wait_report, bool is_lossless) {
     std::fputs("Profiling done.\n", stderr);
     for (const Warning& warning : totals.warnings) {
         if (std::ranges::find(announced, warning) == announced.end()) {
@@ -52,7 +52,7 @@ void print_summary(const RecordingTotals& totals, const std::vector<Warning>& an
     }
     const Elapsed elapsed = elapsed_of({&totals.recording, 1});
     if (elapsed.mostly_waited()) {
-        notice(elapsed.advice(report_options));
+        notice(elapsed.advice(wait_report));
     }
 
     const auto part = [&](std::string_view group, std::string_view word) {

@@ -5,9 +5,9 @@
 namespace op {
 
 /// operf's closing summary, on standard error. Warnings in `announced` were printed at the start.
-/// `report_options` are as for Elapsed::advice().
+/// `wait_report` is as for Elapsed::advice().
 void print_summary(const RecordingTotals& totals, const std::vector<Warning>& announced,
-                   const std::string& session_dir, const std::string& report_options, bool is_lossless);
+                   const std::string& session_dir, const std::string& wait_report, bool is_lossless);
 
 /// "12.5 ms in 3 pauses"
 [[nodiscard]] std::string describe_pauses(const RecordingTotals& totals);

@@ -2,32 +2,10 @@
 
 #include "daemon/retain/generation_swap.h"
 #include "daemon/retain/generation_writer.h"
-#include "libop/base/content_hash.h"
 #include "libop/format/layout.h"
 #include "libop/images/disk_use.h"
 
 namespace op {
-namespace {
-
-struct StoredImages {
-    std::vector<FileLength> own;  ///< Those that no other session uses.
-    std::uint64_t space_of_others = 0;
-};
-
-StoredImages classify_images(const Directory& root, const std::optional<std::set<std::string>>& others) {
-    StoredImages images;
-    for (FileLength& file : files_in(root.make_directory(layout::images))) {
-        if (others && !others->contains(file.name) &&
-            is_content_hash(file.name.substr(0, file.name.find('.')))) {
-            images.own.push_back(std::move(file));
-        } else if (!file.name.starts_with('.')) {
-            images.space_of_others += disk_usage(file.length);
-        }
-    }
-    return images;
-}
-
-}  // namespace
 
 Compacted compact(const Directory& root, const CompactionRequest& request, ImagesOfOthers& others,
                   const std::stop_token& stop) {

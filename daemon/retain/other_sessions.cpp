@@ -1,9 +1,9 @@
 #include "daemon/retain/other_sessions.h"
 
 #include "daemon/retain/old_generation.h"
+#include "libop/base/content_hash.h"
 #include "libop/base/error.h"
 #include "libop/format/layout.h"
-#include "libop/images/disk_use.h"
 #include "libop/images/image_store.h"
 
 namespace op {
@@ -79,6 +79,27 @@ std::optional<std::set<std::string>> ImagesOfOthers::find(const Directory& root,
         names.insert(its_names.begin(), its_names.end());
     }
     return names;
+}
+
+StoredImages classify_images(const Directory& root, const std::optional<std::set<std::string>>& others) {
+    StoredImages images;
+    for (FileLength& file : files_in(root.make_directory(layout::images))) {
+        if (others && !others->contains(file.name) &&
+            is_content_hash(file.name.substr(0, file.name.find('.')))) {
+            images.own.push_back(std::move(file));
+        } else if (!file.name.starts_with('.')) {
+            images.space_of_others += disk_usage(file.length);
+        }
+    }
+    return images;
+}
+
+void remove_unused_images(const Directory& root) {
+    if (const std::optional<Directory> store = root.find_directory(layout::images)) {
+        for (const FileLength& file : classify_images(root, ImagesOfOthers().find(root, {})).own) {
+            store->remove(file.name);
+        }
+    }
 }
 
 }  // namespace op

@@ -3,6 +3,7 @@
 
 #include "libop/base/file_stamp.h"
 #include "libop/files/directory.h"
+#include "libop/images/disk_use.h"
 
 #include <map>
 #include <optional>
@@ -29,5 +30,17 @@ private:
 
     NamesByTable known_;
 };
+
+struct StoredImages {
+    std::vector<FileLength> own;  ///< Those that no other session uses.
+    std::uint64_t space_of_others = 0;
+};
+
+/// `others` is what ImagesOfOthers has found.
+[[nodiscard]] StoredImages classify_images(const Directory& root,
+                                           const std::optional<std::set<std::string>>& others);
+
+/// For a locked session directory whose `current` has just been discarded or renamed.
+void remove_unused_images(const Directory& root);
 
 }  // namespace op

@@ -2,6 +2,7 @@
 
 #include "daemon/retain/row_merger.h"
 #include "libop/images/disk_use.h"
+#include "libop/session/accounts.h"
 #include "libop/session/same_task.h"
 
 #include <tsl/robin_map.h>
@@ -11,7 +12,6 @@
 namespace op {
 namespace {
 
-const std::string pruned_samples = std::string(counter_group::pruned) + "samples";
 const std::string pruned_windows = std::string(counter_group::pruned) + "windows";
 
 /// Links a task to its entry in the first recording that saw it, where reports look for its ancestors.

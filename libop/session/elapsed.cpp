@@ -25,14 +25,14 @@ std::string Elapsed::text(std::size_t runs) const {
                        busy ? fmt::format(", {:.2f} CPUs busy", *busy) : "");
 }
 
-std::string Elapsed::advice(std::string_view options) const {
+std::string Elapsed::advice(std::string_view report) const {
     if (!mostly_waited()) {
         return {};
     }
-    return fmt::format("it mostly waited, and CPU samples cover at most {:.0f}% of the elapsed time; {}",
-                       std::ceil(100 * cpus_busy().value_or(0)),
-                       has_waits ? fmt::format("'opreport --waits{}' shows why", options)
-                                 : "record with --wall, as root, to see why");
+    return fmt::format(
+        "it mostly waited, and CPU samples cover at most {:.0f}% of the elapsed time; {}",
+        std::ceil(100 * cpus_busy().value_or(0)),
+        has_waits ? fmt::format("{} shows why", report) : "record with --wall, as root, to see why");
 }
 
 Elapsed elapsed_of(std::span<const StoredRecording> recordings) {

@@ -23,9 +23,9 @@ struct Elapsed {
     /// "4.40 s elapsed, 0.16 CPUs busy". With several `runs`, the time is that of the mean run.
     [[nodiscard]] std::string text(std::size_t runs = 1) const;
 
-    /// If it mostly waited, a clause that says so, and how to see why. Otherwise empty. `options` are those
-    /// with which opreport finds the session.
-    [[nodiscard]] std::string advice(std::string_view options = "") const;
+    /// If it mostly waited, a clause that says so, and how to see why. Otherwise empty. `report` is the
+    /// command for that, in quotes.
+    [[nodiscard]] std::string advice(std::string_view report = "'opreport --waits'") const;
 };
 
 [[nodiscard]] Elapsed elapsed_of(std::span<const StoredRecording> recordings);

@@ -245,3 +245,20 @@ def test_a_program_whose_sections_are_damaged_still_has_all_its_samples(recorder
         annotate.stdout.buffer.read()
         status, errors = annotate.wait(), annotate.stderr.read()
     assert status == 0 or (status == 1 and re.search(r"^opannotate: .*\n  \S", errors, re.MULTILINE)), errors
+
+
+def test_operf_keeps_only_the_images_that_a_session_needs(recorder, basic):
+    store, samples = recorder.home / "oprofile_data/images", recorder.home / "oprofile_data/samples"
+    hashes = []
+    for build in range(5):
+        content = basic.read_bytes() + bytes([build])
+        (recorder.home / "app").write_bytes(content)
+        (recorder.home / "app").chmod(0o755)
+        hashes.append(hashlib.sha256(content).hexdigest())
+        recorder.run("operf", recorder.home / "app", 10)
+        if build == 0:
+            (samples / "current").rename(samples / "saved")
+    (recorder.home / "app").unlink()
+    assert [(store / name).exists() for name in hashes] == [True, False, False, True, True]
+    for session in ("saved", "previous", "current"):
+        assert "hot75" in names_in(recorder.report("-l", f"session:{session}"), "app")
