@@ -58,10 +58,8 @@ struct MappingCheck {
     /// Gives the file back every page that holds its bytes. All at once, as the process may soon be gone.
     void restore_copied_pages() const {
         const Mapping displaced = *space.displaced().find(address);  // A copy, as `space` changes.
-        if (const PageMatch match = compare_page(displaced); match != PageMatch::same) {
-            if (match != PageMatch::unknown) {
-                space.displaced().erase(page(), page() + page_size);
-            }
+        if (compare_page(displaced) != PageMatch::same) {
+            space.displaced().erase(page(), page() + page_size);
             return;
         }
         constexpr std::uint64_t chunk_size = 256 * page_size;

@@ -51,7 +51,7 @@ public:
     enum class Missing : std::uint8_t { rows, entries };
     void blame(std::uint32_t recording, Missing missing);
 
-    /// Whether a file with that prefix is known to be damaged or missing.
+    /// Whether a file of that kind is known to be damaged or missing.
     [[nodiscard]] bool found_damage_in(layout::FileKind kind) const;
     /// Its warnings about damage, which a copy of the session must repeat.
     [[nodiscard]] const std::vector<Warning>& damage() const { return damage_; }

@@ -1,6 +1,7 @@
 // The part of opreport's command line that belongs to --diff.
 #include "pp/cli/report_choice.h"
 #include "pp/command/session_search.h"
+#include "pp/select/host_selection.h"
 
 #include <fmt/format.h>
 
@@ -105,10 +106,9 @@ DiffOptions choose_diff(ReportArguments& typed) {
     for (const std::string& side : {diff.old_name, diff.new_name}) {
         for (const std::string& label :
              chooses_hosts(side) ? parse_specification({side}).labels : Arguments{}) {
-            const std::string key = label.substr(0, label.find('=') + 1);
-            if (std::ranges::any_of(common.labels,
-                                    [&](const std::string& other) { return other.starts_with(key); })) {
-                throw bad_sides(fmt::format("label:{} is given both as a side and for both sides", key));
+            if (const std::string key = key_of_label(label);
+                std::ranges::count(common.labels, key, key_of_label) != 0) {
+                throw bad_sides(fmt::format("label:{}= is given both as a side and for both sides", key));
             }
         }
     }

@@ -7,16 +7,16 @@
 namespace op {
 namespace {
 
-std::string key_of_label(const std::string& item) {
-    return item.substr(0, item.find('='));
-}
-
 bool has_label(const std::map<std::string, std::string>& labels, const std::string& item) {
     const auto found = labels.find(key_of_label(item));
     return found != labels.end() && matches_glob(item.substr(item.find('=') + 1), found->second);
 }
 
 }  // namespace
+
+std::string key_of_label(const std::string& item) {
+    return item.substr(0, item.find('='));
+}
 
 RecordingChooser host_chooser_of(const Specification& specification) {
     if (specification.hosts.empty() && specification.excluded_hosts.empty()) {

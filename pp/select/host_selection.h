@@ -9,6 +9,9 @@ namespace op {
 /// For a SessionReader. Null if the specification keeps every host.
 [[nodiscard]] RecordingChooser host_chooser_of(const Specification& specification);
 
+/// KEY, of "KEY=GLOB".
+[[nodiscard]] std::string key_of_label(const std::string& item);
+
 [[nodiscard]] bool keeps_labels(const Specification& specification,
                                 const std::map<std::string, std::string>& labels);
 

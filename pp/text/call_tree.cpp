@@ -242,18 +242,20 @@ std::uint64_t folded_unit(const Profile& profile, const Query& query) {
     const std::uint32_t event = profile.columns.front().event;
     std::uint64_t shortest = UINT64_MAX;
     std::uint64_t longest = 0;
+    bool has_varied = false;
     for (const StoredRecording& recording : profile.session.recordings) {
         for (std::size_t own = 0; own < recording.events.size(); ++own) {
             if (const EventSum& sum = recording.sampled[own];
                 recording.event_indexes[own] == event && sum.samples != 0) {
                 const std::uint64_t count = recording.events[own].count;
                 const std::uint64_t period = count != 0 ? count : sum.weight / sum.samples;
+                has_varied |= count == 0;
                 shortest = std::min(shortest, period);
                 longest = std::max(longest, period);
             }
         }
     }
-    if (longest > shortest) {
+    if (has_varied || longest > shortest) {
         return shortest;
     }
     return query.latency ? event_count(profile, event) : 0;

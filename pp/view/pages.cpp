@@ -12,10 +12,14 @@ namespace op {
 
 void Page::add_text(std::string_view text) {
     constexpr std::size_t width = 78;
-    for (const std::string_view paragraph : split(text, '\n')) {
-        for (std::string& line : wrap_words(printable(paragraph), width)) {
-            lines.push_back({std::move(line)});
+    // Unlike wrap_words(), this keeps a long path whole: a page may be wider than that.
+    lines.emplace_back();
+    for (std::string_view rest = text; !trim(rest).empty();) {
+        const std::string word = printable(take_word(rest));
+        if (!lines.back().text.empty() && display_width(lines.back().text + word) > width) {
+            lines.emplace_back();
         }
+        lines.back().text += word + ' ';
     }
 }
 

@@ -45,7 +45,7 @@ public:
             });
         }
         if (!process.code && sample.time > process.next_try) {
-            connect(sample.task, process);
+            connect(sample, process);
         }
         return process.code && process.code->layout().heap_at(address.value) != nullptr;
     }
@@ -71,9 +71,12 @@ private:
     };
 
     /// At a sample in anonymous code. The JVM may still be starting, or the code may be another's.
-    void connect(TaskRef task, Process& process) const {
+    void connect(const Sample& sample, Process& process) const {
+        const TaskRef task = sample.task;
         constexpr unsigned quick_tries = 20;
-        process.next_try = record_clock_now() + (++process.tries < quick_tries ? 0 : 5 * second);
+        // An imported sample's time is on another clock.
+        process.next_try =
+            std::max(sample.time, record_clock_now()) + (++process.tries < quick_tries ? 0 : 5 * second);
         const SymbolAddresses symbols = host_->with_elf(
             library_.image, [start = library_.start, offset = library_.offset](const ElfFile& image) {
                 return find_vm_symbols(image, start, offset);
