@@ -9,6 +9,7 @@ import pytest
 
 from .support.stacks import folded, through
 from .support.terminal import on_terminal
+from .support.tree import tasks_of
 from .support.waits import MS, life_of, path_of, wait_in
 from .test_waits import waits  # noqa: F401
 
@@ -84,7 +85,7 @@ def test_a_trace_has_each_tasks_whole_life_without_overlaps(recorded):
     events = json.loads(recorded.run("opreport", "--format=trace").stdout)["traceEvents"]
     names = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
     tree = recorded.report("--tree")
-    for task in tree["tasks"]:
+    for task in tasks_of(tree):
         # A task tells its parent of its exit before its last switch, which may then follow the recording.
         task["end_ns"] = min(task["end_ns"], tree["elapsed_ns"])
         assert names[task["tid"]] == task["comm"]

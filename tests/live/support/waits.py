@@ -6,6 +6,7 @@ import itertools
 import pytest
 
 from .stacks import folded, through, whole
+from .tree import tasks_of
 
 STATES = ("running", "runnable", "blocked")
 MS = 1_000_000
@@ -41,7 +42,7 @@ def path_times(steps, *keys):
 
 
 def assert_lives_are_split_exactly(tree):
-    for task in tree["tasks"]:
+    for task in tasks_of(tree):
         # Two programs stamp a task's birth, one after the other.
         assert sum(task[f"{state}_ns"] for state in STATES) == pytest.approx(life_of(task), abs=10 * MS), task
 
