@@ -53,7 +53,7 @@ demo_record() {
 prepare_demo() {
     install_packages "${build_packages[@]}"
     prepare_sources
-    configure_in "$plain_build" "$@"
+    configure_in "$plain_build" CXXFLAGS=-Og "$@" # With -O2 the first report would come over a minute later.
     make_in "$plain_build" --silent install
 
     tools=$PWD/$plain_build/installed/bin
@@ -71,5 +71,5 @@ demo() {
     demo_step opreport --symbols --threshold=1 ./demo
     demo_step opreport --symbols --threshold=1 --group-by=thread ./demo
     demo_step opannotate --source --include-file='*/demo.c' ./demo
-    printf '\nThe commands are in %s\n' "$tools"
+    printf '\nThe commands are in %s\nThey are barely optimized. For real use, see doc/installing.md.\n' "$tools"
 }
