@@ -32,20 +32,24 @@ def blocked_in(report, symbol):
 @pytest.mark.alone
 @pytest.mark.sanitized
 def test_a_sleep_a_lock_and_work(shell, waits):
-    assert_answers_of_waits_c(shell, shell.run("operf", "--wall", waits, 15).stdout)
+    output = shell.run("operf", "--wall", waits, 15).stdout
+    assert_answers_of_waits_c(shell, output)
     tree = shell.report("--tree")
     subject = tree.task(comm="subject")
+    # These are 30, 20 and 50, unless the hypervisor has taken the CPU away.
+    truth = pytest.approx([100 * int(line.split()[1]) / life_of(subject) for line in output.splitlines()],
+                          abs=3)
     functions = shell.report("-l", "comm:subject")
     shares = [100 * time / life_of(subject) for time in (
         blocked_in(functions, "take_nap"), blocked_in(functions, "take_lock"), subject["running_ns"])]
-    assert shares == pytest.approx([30, 20, 50], abs=3)
+    assert shares == truth
     accounts = tree["accounting"]["wall"]
     assert accounts["kernel_running_ns"] == pytest.approx(accounts["running_ns"], rel=0.05)
     assert accounts["sampled_blocked_ns"] == pytest.approx(accounts["blocked_ns"], rel=0.01)
 
     times = path_times(path_of(shell), "comm", "state")
     keys = ("subject", "blocked"), ("holder", "blocked"), ("subject", "running")
-    assert [100 * times[key] / life_of(subject) for key in keys] == pytest.approx([30, 20, 50], abs=3)
+    assert [100 * times[key] / life_of(subject) for key in keys] == truth
 
 
 def test_the_critical_path_of_a_build(shell, workloads, basic):
@@ -114,14 +118,14 @@ def test_the_path_through_waits_that_are_too_short_to_be_all_sampled(shell, kind
 
 @pytest.mark.alone
 def test_a_serial_phase_stands_out_by_latency(shell, kinds):
-    shell.run("operf", "--wall", kinds, "phases")
+    serial = int(shell.run("operf", "--wall", kinds, "phases").stdout)
     cpu = shell.report("-l", "event:cpu-clock").shares("symbol")
     assert cpu["together"] / cpu["alone"] == pytest.approx(2, abs=0.15)
     latency = shell.report("--latency", "-l", "--tree")
     # With one CPU, or one that is shared, the second phase takes longer, and weighs that much more.
     life = life_of(latency["tasks"][0])
     assert latency["events"][0]["weight"] == pytest.approx(life, rel=0.1)
-    assert latency.shares("symbol")["alone"] == pytest.approx(100 * 300 * MS / life, abs=5)
+    assert latency.shares("symbol")["alone"] == pytest.approx(100 * serial / life, abs=5)
     if len(os.sched_getaffinity(0)) > 1:
         assert latency.shares("symbol")["alone"] > cpu["alone"] + 8
 

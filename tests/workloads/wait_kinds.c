@@ -194,8 +194,11 @@ KEEP void* together(void* unused) {
     return unused;
 }
 
+// Prints the nanoseconds that the first phase really took.
 static void phases(void) {
+    const long start = wall_ns();
     alone();
+    printf("%ld\n", wall_ns() - start);
     const pthread_t other = start_thread_at(together);
     together(NULL);
     pthread_join(other, NULL);
