@@ -44,7 +44,9 @@ def test_a_sleep_a_lock_and_work(shell, waits):
         blocked_in(functions, "take_nap"), blocked_in(functions, "take_lock"), subject["running_ns"])]
     assert shares == truth
     accounts = tree["accounting"]["wall"]
-    assert accounts["kernel_running_ns"] == pytest.approx(accounts["running_ns"], rel=0.05)
+    # The kernel does not charge the time that the hypervisor took from `compute`.
+    stolen = max(0, int(output.split()[-1]) - 15 * 50 * MS - subject["runnable_ns"])
+    assert accounts["kernel_running_ns"] + stolen == pytest.approx(accounts["running_ns"], rel=0.05)
     assert accounts["sampled_blocked_ns"] == pytest.approx(accounts["blocked_ns"], rel=0.01)
 
     times = path_times(path_of(shell), "comm", "state")
