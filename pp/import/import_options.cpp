@@ -1,6 +1,7 @@
 #include "pp/import/import_options.h"
 
 #include "libop/base/text.h"
+#include "pp/command/session_search.h"
 
 #include <fmt/format.h>
 
