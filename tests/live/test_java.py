@@ -79,6 +79,14 @@ def test_samples_between_frames(recorder, workloads, java, unit, flags):
     assert samples_under(recorder, "[java]") < 0.01 * stacks.total()
 
 
+def assert_answers_of_plugins_java(stacks, least_named):
+    calls = only(stacks, r"Plugin(\d+)\.accept|Plugins\.marker\d")
+    marked = {stack: count for stack, count in calls.items() if stack and "marker" in stack[-1]}
+    named = {stack: count for stack, count in marked.items() if len(stack) == 2}
+    assert not {stack for stack in named if int(stack[0]) % 3 != int(stack[1][-1])}
+    assert sum(marked.values()) > 100 and sum(named.values()) >= least_named * sum(marked.values())
+
+
 @pytest.mark.parametrize("arguments, least_named", [
     (["Plugins", 2000, 400, "unload"], 0.7), (["Plugins", 1500, 10, "unload"], 0),
     (["-Xint", "Plugins", 1500, 10, "unload"], 0),
@@ -87,11 +95,16 @@ def test_samples_between_frames(recorder, workloads, java, unit, flags):
 def test_reused_addresses_never_get_the_wrong_name(recorder, workloads, java, arguments, least_named):
     stacks = record_stacks(recorder, java, "-XX:-Inline", "-Xmx64m", "-Xlog:disable",
                            *workloads.build_java("Plugins.java")[:2], *arguments)
-    calls = only(stacks, r"Plugin(\d+)\.accept|Plugins\.marker\d")
-    marked = {stack: count for stack, count in calls.items() if stack and "marker" in stack[-1]}
-    named = {stack: count for stack, count in marked.items() if len(stack) == 2}
-    assert not {stack for stack in named if int(stack[0]) % 3 != int(stack[1][-1])}
-    assert sum(marked.values()) > 100 and sum(named.values()) >= least_named * sum(marked.values())
+    assert_answers_of_plugins_java(stacks, least_named)
+
+
+def test_classes_unloaded_just_before_the_first_read_get_no_wrong_name(recorder, workloads, java):
+    stacks = collections.Counter()
+    with recorder.start("/usr/bin/env", java, "-XX:-Inline", "-Xmx64m",
+                        *workloads.build_java("Plugins.java")[:2], "Plugins", 600000, 10, "unload") as jvm:
+        for _ in range(10):
+            stacks += record_stacks(recorder, "--frequency=4000", "--duration=0.25s", f"--pid={jvm.pid}")
+    assert_answers_of_plugins_java(stacks, 0)
 
 
 @pytest.mark.root

@@ -33,10 +33,23 @@ void VmCounters::update(const ProcessMemory& memory, const VmLayout& vm) {
     const std::uint64_t start = vm.perf_data.start.at(memory);
     const std::string all = memory.bytes(start, std::min(end - start, max_perf_data_size));
     unloaded_classes = find_counter(all, start, vm, "java.cls.unloadedClasses");
+    started_at = find_counter(all, start, vm, "sun.rt.createVmBeginTime");
+    collection_times.clear();
     std::size_t collector = 0;  // That one has only the young objects.
     for (VmField& counter : major_collections) {
-        counter = find_counter(all, start, vm, fmt::format("sun.gc.collector.{}.invocations", ++collector));
+        const std::string prefix = fmt::format("sun.gc.collector.{}.", ++collector);
+        counter = find_counter(all, start, vm, prefix + "invocations");
+        collection_times.push_back(find_counter(all, start, vm, prefix + "lastEntryTime"));
+        collection_times.push_back(find_counter(all, start, vm, prefix + "lastExitTime"));
     }
+}
+
+Nanoseconds VmCounters::last_collected(const ProcessMemory& memory) const {
+    Nanoseconds latest = 0;
+    for (const VmField& time : collection_times) {
+        latest = std::max<Nanoseconds>(latest, time.at(memory));
+    }
+    return started_at.at(memory) * millisecond + latest;
 }
 
 }  // namespace op

@@ -2,7 +2,8 @@
 
 namespace op {
 
-VmReader::State VmReader::read_state(const ProcessMemory& memory, const VmLayout& vm, VmCounters counters) {
+VmReader::State VmReader::read_state(const ProcessMemory& memory, const VmLayout& vm, const State& last) {
+    VmCounters counters = last.counters;
     counters.update(memory, vm);
     State state{.counters = counters, .unloaded_classes = counters.unloaded_classes.at(memory)};
     // From JDK 20 the garbage collector frees code. Before that a sweeper does, which has no counter, and
@@ -16,6 +17,7 @@ VmReader::State VmReader::read_state(const ProcessMemory& memory, const VmLayout
             return heap.used_end.at(memory) - heap.start > (heap.end - heap.start) / 4 * 3;
         });
     }
+    state.has_just_collected = !last.is_alive && counters.last_collected(memory) + second > wall_clock_now();
     state.is_alive = vm.call_stub_return_variable.at(memory) == vm.call_stub_return;
     return state;
 }
@@ -26,7 +28,7 @@ bool VmReader::note(const State& state) {
         failed_at_ = now;
         return false;
     }
-    const State before = last_.is_alive ? last_ : state;
+    const State before = last_.is_alive || state.has_just_collected ? last_ : state;
     last_ = state;
     read_at_ = now;
     if (state.unloaded_classes != before.unloaded_classes) {

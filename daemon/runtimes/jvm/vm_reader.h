@@ -20,10 +20,10 @@ public:
         if (sample.time <= failed_at_) {
             return std::nullopt;
         }
-        auto [result, state] = host_->with_memory(
-            sample.task, [vm = layout_, counters = last_.counters, read](const ProcessMemory& memory) {
+        auto [result, state] =
+            host_->with_memory(sample.task, [vm = layout_, last = last_, read](const ProcessMemory& memory) {
                 Result first = read(memory, *vm);
-                return std::pair(std::move(first), read_state(memory, *vm, counters));
+                return std::pair(std::move(first), read_state(memory, *vm, last));
             });
         return note(state) ? std::optional(std::move(result)) : std::nullopt;
     }
@@ -49,6 +49,7 @@ private:
         std::uint64_t unloaded_classes = 0;
         std::uint64_t major_collections = 0;
         bool is_code_cache_full = false;
+        bool has_just_collected = false;  ///< Only in the first state, which has none to be compared with.
     };
 
     /// The newest compilation that had been seen by some time.
@@ -57,7 +58,7 @@ private:
         Nanoseconds time = 0;
     };
 
-    static State read_state(const ProcessMemory& memory, const VmLayout& vm, VmCounters counters);
+    static State read_state(const ProcessMemory& memory, const VmLayout& vm, const State& last);
     /// Returns whether the JVM is alive.
     bool note(const State& state);
 
