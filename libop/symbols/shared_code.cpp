@@ -1,5 +1,7 @@
 #include "libop/symbols/shared_code.h"
 
+#include "libop/symbols/clone_names.h"
+
 #include <elf.h>
 
 #include <algorithm>
@@ -7,11 +9,6 @@
 
 namespace op {
 namespace {
-
-/// Strips the suffixes that gcc adds when it makes an alias.
-std::string_view without_alias_suffix(std::string_view name) {
-    return name.substr(0, std::min(name.find(".localalias"), name.find(".lto_priv")));
-}
 
 /// The initializer of a thread-local variable, or a clone for transactional memory.
 bool is_generated_alias(std::string_view name) {
@@ -93,9 +90,9 @@ std::vector<std::string> SharedCode::other_functions(std::span<const SymbolEntry
                (has_declared_alias || (!may_fold_any_ && is_exported(symbol) && is_exported(first)));
     };
     std::vector<std::string> others;
-    std::set<std::string_view> seen{without_alias_suffix(first.name)};
+    std::set<std::string_view> seen{without_clone_suffixes(first.name)};
     for (const SymbolEntry& symbol : symbols.subspan(1)) {
-        if (seen.insert(without_alias_suffix(symbol.name)).second && !is_alias(symbol)) {
+        if (seen.insert(without_clone_suffixes(symbol.name)).second && !is_alias(symbol)) {
             others.emplace_back(symbol.name);
         }
     }

@@ -39,6 +39,10 @@ void notice_once(const std::string& message) {
     }
 }
 
+void notice_default(const fs::path& samples) {
+    notice_once(fmt::format("using the session directory {}", samples.parent_path().string()));
+}
+
 /// 0, or an errno.
 int check_access(const fs::path& path, int mode) {
     return faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0 ? 0 : errno;
@@ -277,7 +281,7 @@ std::vector<std::string> all_sessions_in(const std::string& session_dir) {
     const fs::path samples = location_of(session_dir, "").samples;
     std::vector<std::string> paths = sessions_in(samples);
     if (session_dir.empty() && !paths.empty()) {
-        notice_once(fmt::format("using the session directory {}", samples.parent_path().string()));
+        notice_default(samples);
     }
     for (std::string& path : paths) {
         path = (samples / path).string();
@@ -327,7 +331,7 @@ FoundSessions find_sessions(const std::string& session_dir, const Specification&
         throw Error("session-exclude: leaves no session to report on", "Name others with session:NAME.");
     }
     if (defaulted && !std::ranges::all_of(names, is_path)) {
-        notice_once(fmt::format("using the session directory {}", location.samples.parent_path().string()));
+        notice_default(location.samples);
     }
     return found;
 }
