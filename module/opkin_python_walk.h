@@ -228,9 +228,14 @@ static __always_inline __u64 *opkin_remembered_thread(const struct opkin_python_
 static __always_inline void opkin_note_bad_frame(const struct opkin_python_reader *reader)
 {
 	struct opkin_python_walk *walk = reader->walk;
+	int has_groups = reader->python->anchors == OPKIN_CFRAME_BEFORE_GROUP;
 
-	/* The evaluator links its CFrame a few instructions before it fills it in. */
-	if (reader->python->anchors == OPKIN_CFRAME_BEFORE_GROUP && walk->stack.count == 1) {
+	if (has_groups && walk->stack.count == 1) {
+		/* The evaluator links its CFrame a few instructions before it fills it in. */
+		walk->frame = walk->group_end;
+	} else if (has_groups && walk->stack.count == 2 && !walk->frame) {
+		/* A generator that yields may drop its link first. Only the rest of its group is unknown. */
+		opkin_add_frame(walk, 0, 0, 0);
 		walk->frame = walk->group_end;
 	} else {
 		walk->stack.flags |= OPKIN_PYTHON_BROKEN;
@@ -239,7 +244,7 @@ static __always_inline void opkin_note_bad_frame(const struct opkin_python_reade
 	}
 }
 
-/* Returns whether it is a frame. */
+/* Returns whether it is a frame, with a link that can be followed. */
 static __always_inline int opkin_visit_frame(const struct opkin_python_reader *reader)
 {
 	const struct opkin_python *python = reader->python;
@@ -252,6 +257,8 @@ static __always_inline int opkin_visit_frame(const struct opkin_python_reader *r
 	if (python->frame_owner && walk->object[python->frame_owner] >= OPKIN_FRAME_OWNED_BY_C) {
 		if (python->anchors == OPKIN_ENTRY_FRAME_AFTER_GROUP)
 			opkin_add_frame(walk, frame, 0, 1);
+		else /* It ends its group, and may not have its link yet. */
+			walk->frame = walk->group_end;
 		return 1;
 	}
 	code = opkin_member(reader, python->frame_code) & ~3ULL; /* Without its tag. */
@@ -268,7 +275,8 @@ static __always_inline int opkin_visit_frame(const struct opkin_python_reader *r
 	}
 	opkin_add_frame(walk, opkin_identify_code(reader, code), instruction, 0);
 	walk->has_frames = 1;
-	return 1;
+	/* Where entry frames are the anchors, a whole list ends in one. */
+	return walk->frame || python->anchors != OPKIN_ENTRY_FRAME_AFTER_GROUP;
 }
 
 static __always_inline void opkin_visit_cframe(const struct opkin_python_reader *reader)

@@ -74,7 +74,14 @@ def test_threads_generators_forks_and_reused_addresses(recorder, python, version
                            "coroutines", "forks", "churn", "odd_names", "deep", "lines")
     for thread in ("in_first_thread", "in_second_thread"):
         assert_always_through(only(stacks, r"(?:Thread\.)?(run)|in_.*_thread"), "run", thread)
-    generators = only(stacks, r"generators|doubled|numbers|(?:<built-in |builtin_)(sum)(?:\W.*)?")
+    chain = r"generators|doubled|numbers|(?:<built-in |builtin_)(sum)(?:\W.*)?"
+    # As a generator yields, 3.12 has for a few instructions no link to the frame that resumed it.
+    yielding = collections.Counter({stack: count for stack, count in stacks.items()
+                                    if version == "3.12" and {"generators", "[unknown]"} <= set(stack)})
+    assert_all_start(only(yielding, chain + r"|\[unknown\]"),
+                     *(("generators", "sum", "[unknown]", name) for name in ("doubled", "numbers")))
+    assert yielding.total() < 0.15 * through(stacks, "generators")
+    generators = only(stacks - yielding, chain)
     # Since 3.11, the call that makes a generator runs its first instruction.
     assert_all_start(generators, ("generators", "sum", "doubled", "numbers"), ("generators", "doubled"))
     assert generators["generators", "doubled"] < 10
@@ -97,7 +104,7 @@ def test_threads_generators_forks_and_reused_addresses(recorder, python, version
     lines = line_samples(recorder, "far.py")
     assert sum(lines[number] for number in (3, 400, 20000)) > 0.97 * lines.total()
     assert min(lines[number] for number in (3, 400, 20000)) > 0.2 * lines.total()
-    assert samples_under(recorder, "[python]") < 0.01 * stacks.total()
+    assert samples_under(recorder, "[python]") - yielding.total() < 0.01 * stacks.total()
 
 
 def test_waits(recorder, python, version, shapes):

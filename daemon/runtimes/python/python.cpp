@@ -106,7 +106,11 @@ public:
         const StackCopy& stack = *sample.stack;
         std::vector<PythonGroup>& groups = state_->groups;
         group_python_frames(stack, static_cast<opkin_python_anchors>(python_.anchors), groups);
-        const auto evaluator_index = static_cast<std::size_t>(evaluator - frames.begin());
+        // The evaluator's cold part is not known as such, so any of CPython's frames may have to do.
+        const auto host = evaluator != frames.end() || groups.empty()
+                              ? evaluator
+                              : std::ranges::find_if(frames, [this](const auto& one) { return is_own(one); });
+        const auto evaluator_index = static_cast<std::size_t>(host - frames.begin());
         if (!groups.empty() && (stack.python_flags & OPKIN_PYTHON_BROKEN) == 0 && place(frames, end)) {
             if ((stack.python_flags & OPKIN_PYTHON_CUT) != 0) {
                 frames.resize(groups.back().host + 1);
@@ -139,15 +143,17 @@ private:
         return wall_clock_now() - read_clock(CLOCK_BOOTTIME) + (stat.start_ticks + 1) * clock_tick();
     }
 
+    [[nodiscard]] bool is_own(const UserFrame& frame) const {
+        return frame.mapping->image->identity == image_->identity;
+    }
+
     /// Whether the frames are those of another CPython in the same process. A truncated stack may not say.
     [[nodiscard]] bool is_for_another(std::span<const UserFrame> frames, const WalkEnd& end) const {
-        const auto is_own = [&](const UserFrame& frame) {
-            return frame.mapping->image->identity == image_->identity;
-        };
         const auto is_merged = [](const UserFrame& frame) {
             return frame.function != nullptr && !frame.is_generated;
         };
-        return std::ranges::any_of(frames, is_merged) || (!end.cut && std::ranges::none_of(frames, is_own));
+        return std::ranges::any_of(frames, is_merged) ||
+               (!end.cut && std::ranges::none_of(frames, [this](const auto& one) { return is_own(one); }));
     }
 
     /// Its key may have been read too early, or may have changed. A parent that has gone leaves the turn to
@@ -209,7 +215,7 @@ private:
         }
         const auto shown = build_->shown ? std::span(*build_->shown) : std::span<ElfRange>();
         for (UserFrame& frame : frames) {
-            if (frame.function == nullptr && frame.mapping->image->identity == image_->identity) {
+            if (frame.function == nullptr && is_own(frame)) {
                 frame.is_hidden =
                     is_evaluator(frame) ||
                     (is_whole_image_ && find_covering<ElfRange>(shown, address_of(frame)) == nullptr);

@@ -62,6 +62,8 @@ class RuntimesTest : public CppUnit::TestFixture {
     CPPUNIT_TEST_SUITE(RuntimesTest);
     CPPUNIT_TEST(python_code_is_sent_once_and_again_when_its_name_changes);
     CPPUNIT_TEST(a_cframe_that_is_not_filled_in_yet_costs_only_its_own_group);
+    CPPUNIT_TEST(an_entry_frame_ends_its_group_whatever_its_link);
+    CPPUNIT_TEST(a_generator_without_its_link_is_not_taken_for_the_outermost_frame);
     CPPUNIT_TEST(frames_in_a_cycle_end_at_the_limit);
     CPPUNIT_TEST(python_3_10_pairs_its_lists_from_the_outside);
     CPPUNIT_TEST(groups_go_to_the_frames_that_hold_their_anchors);
@@ -74,15 +76,16 @@ class RuntimesTest : public CppUnit::TestFixture {
     CPPUNIT_TEST(an_unknown_jvm_is_refused);
     CPPUNIT_TEST_SUITE_END();
 
-    /// Such as "f:4 |", with a bar for an anchor.
+    /// Such as "f:4 |", with a bar for an anchor and "?" for what is unknown.
     static std::string text_of(const PythonWalk& walk, PythonCodeCache& cache) {
         std::ranges::for_each(walk.code, [&](const std::string& record) { cache.add(record); });
         std::string text;
         for (const opkin_python_frame& frame : walk.frames) {
             PythonCode* code = cache.find(frame.value);
             text += frame.is_anchor != 0 ? "| "
+                    : code == nullptr    ? "? "
                                          : code->function().name + ":" +
-                                               std::to_string(code->line_of(frame.instruction, false)) + " ";
+                                            std::to_string(code->line_of(frame.instruction, false)) + " ";
         }
         return text;
     }
@@ -117,6 +120,34 @@ class RuntimesTest : public CppUnit::TestFixture {
         memory = toy_python_memory();
         put(memory, 0x240, 98);
         CPPUNIT_ASSERT_EQUAL(OPKIN_PYTHON_BROKEN, PythonWalker(toy_python).walk(memory, 1).flags);
+    }
+
+    void an_entry_frame_ends_its_group_whatever_its_link() {
+        opkin_python python = toy_python;
+        python.frame_owner = 23;
+        PythonCodeCache cache;
+        std::string memory = toy_python_memory();
+        put(memory, 0x100, 0x180);
+        put(memory, 0x180, 0x300);
+        put(memory, 0x180 + python.frame_owner, "\3");
+        const PythonWalk walk = PythonWalker(python).walk(memory, 1);
+        CPPUNIT_ASSERT_EQUAL("| g:8 | f:6 "s, text_of(walk, cache));
+        CPPUNIT_ASSERT_EQUAL(0U, walk.flags);
+    }
+
+    void a_generator_without_its_link_is_not_taken_for_the_outermost_frame() {
+        PythonCodeCache cache;
+        std::string memory = toy_python_memory();
+        put(memory, 0x100, std::string(8, 0));
+        const PythonWalk walk = PythonWalker(toy_python).walk(memory, 1);
+        CPPUNIT_ASSERT_EQUAL("| g:8 ? | f:6 "s, text_of(walk, cache));
+        CPPUNIT_ASSERT_EQUAL(0U, walk.flags);
+
+        opkin_python python = toy_python;
+        python.anchors = OPKIN_ENTRY_FRAME_AFTER_GROUP;
+        python.thread_frame = std::exchange(python.thread_cframe, 0);
+        put(memory, 0x30, 0x100);
+        CPPUNIT_ASSERT_EQUAL(OPKIN_PYTHON_BROKEN, PythonWalker(python).walk(memory, 1).flags);
     }
 
     void frames_in_a_cycle_end_at_the_limit() {
