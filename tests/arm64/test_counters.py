@@ -122,6 +122,9 @@ def test_kernel_stacks_have_the_caller_of_a_function_without_a_frame(guest, prog
               f"dd if=/dev/zero of=/dev/null bs=64k count=2000; {programs.page_faults} 100000")
     stacks = folded(guest)
     assert through(whole(stacks), "main", "touch_pages", "el0t_64_sync") > 100
-    assert through(stacks, "vfs_read", "read_zero", "__arch_clear_user") >= sum(
-        count for stack, count in stacks.items() if stack[-1] == "__arch_clear_user") > 100
+    # An exec and a signal's delivery clear memory too.
+    cleared = {stack: count for stack, count in stacks.items()
+               if stack[-1] == "__arch_clear_user" and not {"load_elf_binary", "do_signal"} & set(stack)}
+    assert not [stack for stack in cleared if stack[-3:-1] != ("vfs_read", "read_zero")]
+    assert sum(cleared.values()) > 100
     assert not [stack for stack in stacks if stack[-1] == stack[-2] != "[unknown]"]

@@ -31,6 +31,12 @@ def test_the_whole_machine(daemon, guest, programs):
     daemon.control("--shutdown")
     report = daemon.report("--waits")
     assert wait_in(report, "take_lock", "lock")["wakers"][0]["symbol"] == "release_lock"
-    (kthreadd,) = [wait for wait in report["waits"] if wait["comm"] == "kthreadd" and wait["idle"]]
-    assert (kthreadd["symbol"], kthreadd["weight"]) == (
-        "kthreadd", pytest.approx(report["elapsed_ns"], rel=0.1))
+    # Two kernel threads that slept before the start. One never wakes; the other does to make more threads.
+    reaper, kthreadd = ([wait for wait in report["waits"] if wait["comm"] == comm and wait["reason"] != "cpu"]
+                        for comm in ("oom_reaper", "kthreadd"))
+    assert [(wait["symbol"], wait["idle"], wait["weight"]) for wait in reaper] == [
+        ("oom_reaper", True, pytest.approx(report["elapsed_ns"], rel=0.1))]
+    (task,) = [task for task in daemon.report("--tree")["tasks"] if task["tid"] == 2]
+    assert sum(wait["weight"] for wait in kthreadd if wait["symbol"] == "kthreadd") == pytest.approx(
+        task["blocked_ns"], rel=0.1), kthreadd
+    assert task["blocked_ns"] > report["elapsed_ns"] / 2

@@ -24,7 +24,8 @@ public class Plugins {
         // On a busy machine, waiting for the compiler could take all of that time.
         double least = Double.parseDouble(arguments[0]) / Double.parseDouble(arguments[1]) / 4;
         for (int number = 10000; System.nanoTime() < end || number < 10000 + least; number++) {
-            byte[] bytes = template.replace("Plugin00000", "Plugin" + number).getBytes(StandardCharsets.ISO_8859_1);
+            String name = "Plugin".concat(Integer.toString(number));  // With +, it would need method handles.
+            byte[] bytes = template.replace("Plugin00000", name).getBytes(StandardCharsets.ISO_8859_1);
             var constructor = new Loader().define(bytes).getDeclaredConstructor();
             constructor.setAccessible(true);
             use((IntConsumer) constructor.newInstance(), number % 3, Double.parseDouble(arguments[1]));
