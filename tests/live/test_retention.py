@@ -80,8 +80,13 @@ def test_brief_tasks_are_folded_and_still_counted(daemon, cgroup):
     def copies_of_true():
         return [task["folded"] or 1 for task in daemon.report("--tree")["tasks"] if task["comm"] == "true"]
 
+    def are_folded():
+        # The next compaction waits until the session has grown by a quarter, which an idle one is slow to do.
+        cgroup.enter(daemon.shell).run("/bin/sh", "-c", "for i in $(seq 20); do /bin/false; done; :")
+        return len(copies_of_true()) <= 2
+
     daemon.control("--dump")
-    wait_until(lambda: len(copies_of_true()) <= 2, "they are folded")
+    wait_until(are_folded, "they are folded")
     assert sum(copies_of_true()) == 200
 
 
