@@ -233,8 +233,8 @@ static __always_inline void opkin_note_bad_frame(const struct opkin_python_reade
 	if (has_groups && walk->stack.count == 1) {
 		/* The evaluator links its CFrame a few instructions before it fills it in. */
 		walk->frame = walk->group_end;
-	} else if (has_groups && walk->stack.count == 2 && !walk->frame) {
-		/* A generator that yields may drop its link first. Only the rest of its group is unknown. */
+	} else if (has_groups && reader->python->frame_owner && walk->stack.count == 2 && !walk->frame) {
+		/* In 3.12, a generator may drop its link before it yields. The other groups are whole. */
 		opkin_add_frame(walk, 0, 0, 0);
 		walk->frame = walk->group_end;
 	} else {
@@ -275,8 +275,8 @@ static __always_inline int opkin_visit_frame(const struct opkin_python_reader *r
 	}
 	opkin_add_frame(walk, opkin_identify_code(reader, code), instruction, 0);
 	walk->has_frames = 1;
-	/* Where entry frames are the anchors, a whole list ends in one. */
-	return walk->frame || python->anchors != OPKIN_ENTRY_FRAME_AFTER_GROUP;
+	/* From 3.12, only an entry frame can be the outermost. */
+	return walk->frame || !python->frame_owner;
 }
 
 static __always_inline void opkin_visit_cframe(const struct opkin_python_reader *reader)

@@ -93,7 +93,7 @@ def assert_answers_of_plugins_java(stacks, least_named):
     (["-XX:ReservedCodeCacheSize=2500k", "-XX:TieredStopAtLevel=1", "-Xcomp", "Plugins", 2500, 0.5, "keep"],
      0.2)], ids=["unloaded", "unloaded-at-once", "interpreted", "small-code-cache"])
 def test_reused_addresses_never_get_the_wrong_name(recorder, workloads, java, arguments, least_named):
-    # A JVM dies if its code cache is full when it first needs a method handle.
+    # Native reflection needs no method handle. A JVM dies if it has no room in its code cache for one.
     stacks = record_stacks(recorder, "--frequency=4000", java, "-XX:-Inline", "-Xmx64m", "-Xlog:disable",
                            "-Djdk.reflect.useNativeAccessorOnly=true",
                            *workloads.build_java("Plugins.java")[:2], *arguments)

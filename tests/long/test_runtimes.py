@@ -12,7 +12,8 @@ from live.conftest import bindir, public_bindir, recorder, shell, unprivileged  
 from live.conftest import unprivileged_recorder, user  # noqa: F401
 from live.support.conda import install
 from live.support.exports import export
-from live.support.stacks import assert_nearly_all_whole, assert_one_to_three
+from live.support.stacks import (assert_always_through, assert_nearly_all_whole, assert_one_to_three, only,
+                                 record_stacks)
 from live.test_go import *  # noqa: F401, F403
 from live.test_jit_stacks import record_runtime
 
@@ -56,6 +57,23 @@ def test_pythons_trampolines(recorder, workloads, unit, version, option):  # noq
     assert_nearly_all_whole(stacks)
     assert_one_to_three(only_names(stacks, r"py::(\w+):"),
                         ("outer", "light", "leaf"), ("outer", "heavy", "leaf"))
+
+
+@pytest.mark.root
+def test_the_cold_part_of_a_built_in_function_is_shown(recorder, workloads, unit):  # noqa: F811
+    """In this build, that has the loop of sum()."""
+    python = install("python=3.13.0") / "bin/python"
+    stacks = record_stacks(recorder, python, workloads.sources / "python_shapes.py", 2 * unit, "generators")
+    assert_always_through(stacks, "generators", "builtin_sum", "doubled")
+
+
+@pytest.mark.root
+def test_a_generator_that_yields_is_not_the_outermost_frame(recorder, workloads, unit):  # noqa: F811
+    """This build drops a generator's link several instructions before it leaves."""
+    python = install("python=3.12.1") / "bin/python"
+    stacks = only(record_stacks(recorder, "--frequency=4000", python, workloads.sources / "python_shapes.py",
+                                2 * unit, "loop_over_generator"), r"loop_over_generator|numbers|\[unknown\]")
+    assert stacks["loop_over_generator", "numbers"] > 100 and stacks["numbers",] == 0
 
 
 def test_dotnet_gets_names_by_following_the_advice(recorder, workloads, unit):  # noqa: F811

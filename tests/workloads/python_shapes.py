@@ -51,6 +51,14 @@ def generators(seconds):
         sum(doubled())
 
 
+def loop_over_generator(seconds):
+    """From 3.12, all in one call of the evaluator: loop_over_generator>numbers."""
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        for _ in numbers():
+            pass
+
+
 def second_library(seconds):
     import ctypes
     ctypes.CDLL("libpython%d.%d.so.1.0" % sys.version_info[:2])

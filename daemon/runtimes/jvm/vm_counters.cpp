@@ -34,22 +34,20 @@ void VmCounters::update(const ProcessMemory& memory, const VmLayout& vm) {
     const std::string all = memory.bytes(start, std::min(end - start, max_perf_data_size));
     unloaded_classes = find_counter(all, start, vm, "java.cls.unloadedClasses");
     started_at = find_counter(all, start, vm, "sun.rt.createVmBeginTime");
-    collection_times.clear();
-    std::size_t collector = 0;  // That one has only the young objects.
-    for (VmField& counter : major_collections) {
-        const std::string prefix = fmt::format("sun.gc.collector.{}.", ++collector);
-        counter = find_counter(all, start, vm, prefix + "invocations");
-        collection_times.push_back(find_counter(all, start, vm, prefix + "lastEntryTime"));
-        collection_times.push_back(find_counter(all, start, vm, prefix + "lastExitTime"));
+    std::size_t number = 0;  // That one has only the young objects.
+    for (Collector& collector : major_collectors) {
+        const std::string prefix = fmt::format("sun.gc.collector.{}.", ++number);
+        collector = {find_counter(all, start, vm, prefix + "invocations"),
+                     find_counter(all, start, vm, prefix + "lastEntryTime"),
+                     find_counter(all, start, vm, prefix + "lastExitTime")};
     }
 }
 
-Nanoseconds VmCounters::last_collected(const ProcessMemory& memory) const {
-    Nanoseconds latest = 0;
-    for (const VmField& time : collection_times) {
-        latest = std::max<Nanoseconds>(latest, time.at(memory));
-    }
-    return started_at.at(memory) * millisecond + latest;
+bool VmCounters::has_collected_since(const ProcessMemory& memory, Nanoseconds time) const {
+    return std::ranges::any_of(major_collectors, [&](const Collector& collector) {
+        const Nanoseconds end = collector.ended_at.at(memory);
+        return collector.began_at.at(memory) > end || started_at.at(memory) * millisecond + end > time;
+    });
 }
 
 }  // namespace op

@@ -5,7 +5,6 @@
 #include "libop/base/clock.h"
 
 #include <array>
-#include <vector>
 
 namespace op {
 
@@ -14,13 +13,18 @@ struct VmCounters {
     /// Looks for them again if the JVM has added any. It makes the collector's after its first code has run.
     void update(const ProcessMemory& memory, const VmLayout& vm);
 
-    /// When the last major collection started or ended, on the wall clock. Without one, when the JVM started.
-    [[nodiscard]] Nanoseconds last_collected(const ProcessMemory& memory) const;
+    /// Whether a major collection is under way, or has ended since that time on the wall clock.
+    [[nodiscard]] bool has_collected_since(const ProcessMemory& memory, Nanoseconds time) const;
+
+    struct Collector {
+        VmField collections;
+        VmField began_at;  ///< These are of its last collection, in nanoseconds since `started_at`.
+        VmField ended_at;
+    };
 
     VmField unloaded_classes;
-    std::array<VmField, 3> major_collections;
-    VmField started_at;                     ///< In milliseconds, on the wall clock.
-    std::vector<VmField> collection_times;  ///< In nanoseconds since then.
+    VmField started_at;  ///< In milliseconds, on the wall clock.
+    std::array<Collector, 3> major_collectors;
     std::uint64_t searched_end = 0;
 };
 

@@ -2,22 +2,26 @@
 
 namespace op {
 
-VmReader::State VmReader::read_state(const ProcessMemory& memory, const VmLayout& vm, const State& last) {
+VmReader::State VmReader::read_state(const ProcessMemory& memory, const VmLayout& vm, const State& last,
+                                     Nanoseconds sampled_at) {
     VmCounters counters = last.counters;
     counters.update(memory, vm);
     State state{.counters = counters, .unloaded_classes = counters.unloaded_classes.at(memory)};
     // From JDK 20 the garbage collector frees code. Before that a sweeper does, which has no counter, and
     // which takes seconds unless room is short.
     if (vm.version >= 20) {
-        for (const VmField& counter : counters.major_collections) {
-            state.major_collections += counter.at(memory);
+        for (const VmCounters::Collector& collector : counters.major_collectors) {
+            state.major_collections += collector.collections.at(memory);
         }
     } else {
         state.is_code_cache_full = std::ranges::any_of(vm.heaps, [&](const CodeHeap& heap) {
             return heap.used_end.at(memory) - heap.start > (heap.end - heap.start) / 4 * 3;
         });
     }
-    state.has_just_collected = !last.is_alive && counters.last_collected(memory) + second > wall_clock_now();
+    if (!last.is_alive) {
+        const Nanoseconds lag = std::max(record_clock_now(), sampled_at) - sampled_at;
+        state.has_just_collected = counters.has_collected_since(memory, wall_clock_now() - lag - second);
+    }
     state.is_alive = vm.call_stub_return_variable.at(memory) == vm.call_stub_return;
     return state;
 }

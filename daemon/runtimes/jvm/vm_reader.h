@@ -20,10 +20,10 @@ public:
         if (sample.time <= failed_at_) {
             return std::nullopt;
         }
-        auto [result, state] =
-            host_->with_memory(sample.task, [vm = layout_, last = last_, read](const ProcessMemory& memory) {
+        auto [result, state] = host_->with_memory(
+            sample.task, [vm = layout_, last = last_, time = sample.time, read](const ProcessMemory& memory) {
                 Result first = read(memory, *vm);
-                return std::pair(std::move(first), read_state(memory, *vm, last));
+                return std::pair(std::move(first), read_state(memory, *vm, last, time));
             });
         return note(state) ? std::optional(std::move(result)) : std::nullopt;
     }
@@ -58,7 +58,8 @@ private:
         Nanoseconds time = 0;
     };
 
-    static State read_state(const ProcessMemory& memory, const VmLayout& vm, const State& last);
+    static State read_state(const ProcessMemory& memory, const VmLayout& vm, const State& last,
+                            Nanoseconds sampled_at);
     /// Returns whether the JVM is alive.
     bool note(const State& state);
 

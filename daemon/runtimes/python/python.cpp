@@ -106,20 +106,20 @@ public:
         const StackCopy& stack = *sample.stack;
         std::vector<PythonGroup>& groups = state_->groups;
         group_python_frames(stack, static_cast<opkin_python_anchors>(python_.anchors), groups);
-        // The evaluator's cold part is not known as such, so any of CPython's frames may have to do.
-        const auto host = evaluator != frames.end() || groups.empty()
-                              ? evaluator
-                              : std::ranges::find_if(frames, [this](const auto& one) { return is_own(one); });
-        const auto evaluator_index = static_cast<std::size_t>(host - frames.begin());
+        // The evaluator's cold part has no known range. Frames that were read show that it is running.
+        const auto host = evaluator == frames.end() && is_whole_image_ && !groups.empty()
+                              ? std::ranges::find_if(frames, [this](const auto& one) { return is_own(one); })
+                              : evaluator;
+        const auto host_index = static_cast<std::size_t>(host - frames.begin());
         if (!groups.empty() && (stack.python_flags & OPKIN_PYTHON_BROKEN) == 0 && place(frames, end)) {
             if ((stack.python_flags & OPKIN_PYTHON_CUT) != 0) {
                 frames.resize(groups.back().host + 1);
                 end.cut = Counter::truncated_depth;
             }
             merge(frames);
-        } else if (evaluator_index < frames.size()) {
-            frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(evaluator_index + 1),
-                          frames[evaluator_index].running(state_->unknown));
+        } else if (host_index < frames.size()) {
+            frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(host_index + 1),
+                          frames[host_index].running(state_->unknown));
             watch_again(sample);
         } else {
             return;

@@ -5,6 +5,8 @@
 #include "libop/elf/exported_symbols.h"
 #include "libop/symbols/python_builtins.h"
 
+#include <set>
+
 namespace op {
 namespace {
 
@@ -172,8 +174,18 @@ std::vector<ElfRange> read_shown_python_functions(const ElfFile& image) {
     for (const Symbol& builtin : find_python_builtins(image, read_frame_ranges(image))) {
         shown.push_back({builtin.start, builtin.size});
     }
-    for (const SymbolEntry& entry : read_symbol_entries(image, image.find_section_of_type(SHT_SYMTAB))) {
-        if (entry.name.starts_with("gc_collect_main")) {
+    std::ranges::sort(shown);
+    const std::vector<SymbolEntry> entries =
+        read_symbol_entries(image, image.find_section_of_type(SHT_SYMTAB));
+    // What its training run did not reach, a profile-guided build moves out of the function.
+    std::set<std::string> cold_parts;
+    for (const SymbolEntry& entry : entries) {
+        if (std::ranges::binary_search(shown, entry.start, {}, &ElfRange::start)) {
+            cold_parts.insert(std::string(entry.name) + ".cold");
+        }
+    }
+    for (const SymbolEntry& entry : entries) {
+        if (entry.name.starts_with("gc_collect_main") || cold_parts.contains(std::string(entry.name))) {
             shown.push_back({entry.start, entry.size});
         }
     }

@@ -82,7 +82,9 @@ def assert_all_start(stacks, *chains):
 
 def assert_answers_of_mixed_py(stacks, least=600, callers=()):
     """Of the samples under the script's `outer`, none has a wrong frame."""
-    own = only(stacks, r"<module>|outer|light|heavy|key|work|.*(sorted).*|\[truncated\]")
+    # Python's start-up calls sorted() too.
+    own = only({stack: count for stack, count in stacks.items() if "addsitedir" not in stack},
+               r"<module>|outer|light|heavy|key|work|.*(sorted).*|\[truncated\]")
     light = (*callers, "<module>", "outer", "light", "work")
     heavy = (*callers, "<module>", "outer", "heavy", "sorted", "key", "work")
     begun = collections.Counter({stack: count for stack, count in own.items() if {*stack} & {*heavy[-5:]}})

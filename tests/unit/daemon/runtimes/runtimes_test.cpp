@@ -122,32 +122,46 @@ class RuntimesTest : public CppUnit::TestFixture {
         CPPUNIT_ASSERT_EQUAL(OPKIN_PYTHON_BROKEN, PythonWalker(toy_python).walk(memory, 1).flags);
     }
 
-    void an_entry_frame_ends_its_group_whatever_its_link() {
+    /// As in 3.12, where each group ends in an entry frame.
+    static opkin_python add_entry_frames(std::string& memory) {
         opkin_python python = toy_python;
         python.frame_owner = 23;
+        for (const std::uint64_t frame : {0x100U, 0x140U}) {
+            put(memory, frame, frame + 0x20);
+            put(memory, frame + 0x20 + python.frame_owner, "\3");
+        }
+        put(memory, 0x120, 0x140);
+        return python;
+    }
+
+    static std::string text_of_whole(const opkin_python& python, const std::string& memory) {
         PythonCodeCache cache;
-        std::string memory = toy_python_memory();
-        put(memory, 0x100, 0x180);
-        put(memory, 0x180, 0x300);
-        put(memory, 0x180 + python.frame_owner, "\3");
         const PythonWalk walk = PythonWalker(python).walk(memory, 1);
-        CPPUNIT_ASSERT_EQUAL("| g:8 | f:6 "s, text_of(walk, cache));
-        CPPUNIT_ASSERT_EQUAL(0U, walk.flags);
+        return walk.flags == 0 ? text_of(walk, cache) : "broken";
+    }
+
+    void an_entry_frame_ends_its_group_whatever_its_link() {
+        std::string memory = toy_python_memory();
+        const opkin_python python = add_entry_frames(memory);
+        put(memory, 0x120, 0x300);
+        CPPUNIT_ASSERT_EQUAL("| g:8 | f:6 "s, text_of_whole(python, memory));
     }
 
     void a_generator_without_its_link_is_not_taken_for_the_outermost_frame() {
-        PythonCodeCache cache;
         std::string memory = toy_python_memory();
+        opkin_python python = add_entry_frames(memory);
         put(memory, 0x100, std::string(8, 0));
-        const PythonWalk walk = PythonWalker(toy_python).walk(memory, 1);
-        CPPUNIT_ASSERT_EQUAL("| g:8 ? | f:6 "s, text_of(walk, cache));
-        CPPUNIT_ASSERT_EQUAL(0U, walk.flags);
+        CPPUNIT_ASSERT_EQUAL("| g:8 ? | f:6 "s, text_of_whole(python, memory));
+        // In 3.11 it is left over from an earlier call, and is not running.
+        CPPUNIT_ASSERT_EQUAL("broken"s, text_of_whole(toy_python, memory));
 
-        opkin_python python = toy_python;
+        put(memory, 0x708, 0x40);  // Its group is the only one.
+        CPPUNIT_ASSERT_EQUAL("| g:8 ? "s, text_of_whole(python, memory));
+
         python.anchors = OPKIN_ENTRY_FRAME_AFTER_GROUP;
         python.thread_frame = std::exchange(python.thread_cframe, 0);
         put(memory, 0x30, 0x100);
-        CPPUNIT_ASSERT_EQUAL(OPKIN_PYTHON_BROKEN, PythonWalker(python).walk(memory, 1).flags);
+        CPPUNIT_ASSERT_EQUAL("broken"s, text_of_whole(python, memory));
     }
 
     void frames_in_a_cycle_end_at_the_limit() {
@@ -256,10 +270,17 @@ class RuntimesTest : public CppUnit::TestFixture {
             counters.update(memory_of(bytes), toy_jvm_layout(17));
         };
         add("java.cls.unloadedClasses", 3);
-        CPPUNIT_ASSERT(!counters.major_collections[1]);
+        CPPUNIT_ASSERT(!counters.major_collectors[1].collections);
         add("sun.gc.collector.2.invocations", 5);
         CPPUNIT_ASSERT_EQUAL(std::uint64_t{3}, counters.unloaded_classes.at(memory_of(bytes)));
-        CPPUNIT_ASSERT_EQUAL(std::uint64_t{5}, counters.major_collections[1].at(memory_of(bytes)));
+        CPPUNIT_ASSERT_EQUAL(std::uint64_t{5}, counters.major_collectors[1].collections.at(memory_of(bytes)));
+
+        add("sun.rt.createVmBeginTime", 2);
+        add("sun.gc.collector.2.lastEntryTime", 30);
+        CPPUNIT_ASSERT(counters.has_collected_since(memory_of(bytes), second));  // It has yet to end.
+        add("sun.gc.collector.2.lastExitTime", 40);
+        CPPUNIT_ASSERT(counters.has_collected_since(memory_of(bytes), 2 * millisecond + 35));
+        CPPUNIT_ASSERT(!counters.has_collected_since(memory_of(bytes), 2 * millisecond + 45));
     }
 
     void an_unknown_jvm_is_refused() {
