@@ -82,10 +82,12 @@ class RuntimesTest : public CppUnit::TestFixture {
         std::string text;
         for (const opkin_python_frame& frame : walk.frames) {
             PythonCode* code = cache.find(frame.value);
-            text += frame.is_anchor != 0 ? "| "
-                    : code == nullptr    ? "? "
-                                         : code->function().name + ":" +
-                                            std::to_string(code->line_of(frame.instruction, false)) + " ";
+            if (frame.is_anchor != 0 || code == nullptr) {
+                text += frame.is_anchor != 0 ? "| " : "? ";
+            } else {
+                text += code->function().name + ":" +
+                        std::to_string(code->line_of(frame.instruction, false)) + " ";
+            }
         }
         return text;
     }
