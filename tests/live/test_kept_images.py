@@ -64,13 +64,13 @@ def test_with_nothing_kept_only_the_same_file_gives_names(user, builds, unit):
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("flags", [["-no-pie"], ["-s", "-fuse-ld=lld"]], ids=["fixed", "stripped"])
-def test_a_program_too_large_to_copy_keeps_its_rows_after_a_rebuild(user, workloads, flags):
+def test_a_program_too_large_to_copy_keeps_its_rows_after_a_rebuild(user, workloads, flags, unit):
     def rows(*arguments):
         report = user.report("-l", "-d", "lib-image:*/app", *arguments)
         return report.rows, report.warnings()
 
     app = shutil.copy(workloads.build("basic.c", *flags), user.home / "app")
-    user.run("operf", "--max-image-size=0", app, 40)
+    user.run("operf", "--max-image-size=0", app, unit)
     assert not (user.home / "oprofile_data/images" / hashlib.sha256(app.read_bytes()).hexdigest()).exists()
     before, warnings = rows()
     assert len({row["symbol"] for row in before} - {"[unknown]"}) >= 2 and warnings == {}
