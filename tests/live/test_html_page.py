@@ -293,7 +293,10 @@ def test_each_event_has_its_own_numbers(recorder, workloads, open_page):
 def test_shares_can_be_of_the_grand_total(recorder, copy_recording, basic, open_page):
     copy_recording("-g", basic, 60)
     share = recorder.report("-l").shares("symbol")["hot25"]
-    for options, expected in (([], 100), (["-%"], share)):
+    kept = folded(recorder, "-i", "hot25", "-x")  # Now and then it is sampled as it reads the clock.
+    own_share = 100 * sum(count for stack, count in kept.items() if stack[-1] == "hot25") / kept.total()
+    assert own_share > 90
+    for options, expected in (([], own_share), (["-%"], share)):
         page = open_page("-i", "hot25", "-x", *options)
         (own,) = [own for own, _, name, _ in page.rows("function-list") if name == "hot25"]
         assert float(own.split()[1].rstrip("%")) == pytest.approx(expected, abs=0.06)
