@@ -38,21 +38,17 @@ def two_builds(recorder, shared_recordings, workloads, faster, scale):
     """The session directories `old` and `new`, of programs with different names, at different rates."""
     slower = workloads.build("two_speeds.c")
     for folder, command in (("old", [slower]), ("new", ["--frequency=2500", faster])):
-        shutil.copytree(shared_recordings("-g", *command, 100 * scale), recorder.home / folder)
+        shutil.copytree(shared_recordings("-g", *command, max(300, 100 * scale)), recorder.home / folder)
     return recorder
 
 
 @pytest.mark.sanitized
-def test_only_real_changes_are_flagged(two_builds, scale):
+def test_only_real_changes_are_flagged(two_builds):
     report = diff(two_builds, "old", "new", "--fail-above=1")
     assert flagged(report) == {"changed": "shrank", "dropped": "shrank"}
     rows = {row["symbol"]: row for row in report["rows"]}
-    # The clock event also counts time that a hypervisor stole, in any function. The workload does not.
-    old_stolen, new_stolen = (max(0, report[side]["weight"] - report[side]["cpu_ns"]) / (1e8 * scale)
-                              for side in ("old", "new"))
-    for symbol, old, new, tolerance in (("changed", 4, 1, 5), ("same", 2, 2, 15)):
-        least, most = 100 * new / (old + old_stolen), 100 * (new + new_stolen) / old
-        assert least - tolerance <= 100 + rows[symbol]["change_percent"] <= most + tolerance
+    assert rows["changed"]["change_percent"] == pytest.approx(-75, abs=5)
+    assert rows["same"]["change_percent"] == pytest.approx(0, abs=15)
     assert sum(row["change"] for row in report["rows"]) == pytest.approx(report["total"]["change"])
 
     # The other way, changed() grows by 3 units and dropped() by 1, of a total of 3.
